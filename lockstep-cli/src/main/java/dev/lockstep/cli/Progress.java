@@ -1,0 +1,139 @@
+package dev.lockstep.cli;
+
+import dev.lockstep.tensor.internal.Libtorch;
+import dev.lockstep.train.History;
+import dev.lockstep.train.Listener;
+import dev.lockstep.train.Report;
+import dev.lockstep.train.Training;
+import java.io.PrintWriter;
+import java.util.Locale;
+import me.tongfei.progressbar.DelegatingProgressBarConsumer;
+import me.tongfei.progressbar.ProgressBar;
+import me.tongfei.progressbar.ProgressBarBuilder;
+import me.tongfei.progressbar.ProgressBarStyle;
+import org.jspecify.annotations.Nullable;
+
+/** Shows a run: a bar on a terminal, plain lines elsewhere, and a line for each epoch on both. */
+final class Progress implements Listener, AutoCloseable {
+  private static final String CLEAR_LINE = "\r\033[K";
+  private static final double REFRESH_SECONDS = 0.2;
+
+  private final PrintWriter err;
+  private final int columns;
+  private @Nullable ProgressBar bar;
+  private boolean barShown;
+  private double seconds;
+  private double loss;
+  private long rows;
+
+  /** {@code columns} is the terminal's width, or 0 if there is no terminal. */
+  Progress(PrintWriter err, int columns) {
+    this.err = err;
+    this.columns = columns;
+  }
+
+  synchronized void println(String line) {
+    err.println(barShown ? CLEAR_LINE + line : line);
+  }
+
+  @Override
+  public void onStart(Training training) {
+    println("training with " + training.layout() + ", and " + Libtorch.blas());
+    if (columns > 0) {
+      synchronized (this) {
+        barShown = true;
+      }
+      bar =
+          new ProgressBarBuilder()
+              .setInitialMax(training.epochs() * training.stepsPerEpoch())
+              .setStyle(ProgressBarStyle.ASCII)
+              .setUpdateIntervalMillis((int) (1000 * REFRESH_SECONDS))
+              .setConsumer(new DelegatingProgressBarConsumer(this::draw, columns - 1))
+              .build();
+    }
+  }
+
+  @Override
+  public void afterStep(Training training, Report step) {
+    if (bar == null) {
+      return;
+    }
+    bar.stepTo(step.step());
+    seconds += step.seconds();
+    rows += step.rows();
+    loss += step.metric("loss") * step.rows();
+    if (seconds >= REFRESH_SECONDS || step.step() == 1) {
+      bar.setExtraMessage(format("loss %.4f, %,.0f rows/s", loss / rows, rows / seconds));
+      seconds = 0;
+      loss = 0;
+      rows = 0;
+    }
+  }
+
+  @Override
+  public void onLog(Training training, Report period) {
+    if (bar == null) {
+      println(
+          format(
+              "step %d: loss %.4f, %.2f ms/step, %s",
+              period.step(),
+              period.metric("loss"),
+              1000 * period.seconds() / period.steps(),
+              speed(period)));
+    }
+  }
+
+  @Override
+  public void afterValidation(Training training, Report validation) {
+    if (validation.step() % training.stepsPerEpoch() != 0) {
+      println("step " + validation.step() + ": " + validation);
+    }
+  }
+
+  @Override
+  public void afterEpoch(Training training, Report epoch) {
+    println(format("epoch %d/%d: %s, %s", epoch.epoch(), training.epochs(), epoch, speed(epoch)));
+  }
+
+  @Override
+  public void onEnd(Training training, History history) {
+    close();
+    history
+        .best()
+        .ifPresent(
+            best ->
+                println(
+                    format(
+                        "kept the best weights, from step %d in epoch %d: %s",
+                        best.step(), best.epoch(), best)));
+  }
+
+  @Override
+  public void close() {
+    if (bar != null) {
+      bar.close();
+      bar = null;
+    }
+    synchronized (this) {
+      err.print(barShown ? CLEAR_LINE : "");
+      err.flush();
+      barShown = false;
+    }
+  }
+
+  private synchronized void draw(String line) {
+    if (barShown) {
+      err.print(CLEAR_LINE + line.strip());
+      err.flush();
+    }
+  }
+
+  private static String speed(Report report) {
+    return format("%,.0f rows/s", report.rows() / report.seconds());
+  }
+
+  @SuppressWarnings("AnnotateFormatMethod") // The annotation would be one more dependency.
+  private static String format(String pattern, Object... values) {
+    return String.format(Locale.ROOT, pattern, values);
+  }
+}

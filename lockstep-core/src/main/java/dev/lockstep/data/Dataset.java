@@ -1,0 +1,42 @@
+package dev.lockstep.data;
+
+import java.util.Arrays;
+import java.util.Objects;
+import java.util.function.UnaryOperator;
+
+/** Rows that can be read in any order. {@link Datasets} and {@link Blocks} make the usual ones. */
+public interface Dataset {
+  long size();
+
+  /**
+   * Makes a batch of these rows, in this order, in the current scope. Several threads call it at
+   * once, and never with no rows.
+   */
+  Batch read(long[] rows);
+
+  /**
+   * How many batches each replica should have read ahead, on a thread of its own. With 0 it reads
+   * them itself, which is quicker for data in memory.
+   */
+  default int prefetch() {
+    return 2;
+  }
+
+  /** This dataset with each batch transformed as it is read. */
+  default Dataset map(UnaryOperator<Batch> transform) {
+    return new Source(size(), prefetch(), rows -> transform.apply(read(rows)));
+  }
+
+  /** The rows from {@code start} up to {@code end}, which is excluded. */
+  default Dataset slice(long start, long end) {
+    Objects.checkFromToIndex(start, end, size());
+    return new Source(
+        end - start,
+        prefetch(),
+        rows ->
+            read(
+                Arrays.stream(rows)
+                    .map(row -> start + Objects.checkIndex(row, end - start))
+                    .toArray()));
+  }
+}

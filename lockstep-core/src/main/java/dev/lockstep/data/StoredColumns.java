@@ -1,0 +1,60 @@
+package dev.lockstep.data;
+
+import dev.lockstep.internal.Require;
+import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.Tensors;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/** A dataset whose rows lie ready, on the heap or in mapped files. */
+final class StoredColumns implements Dataset {
+  private final Map<String, StoredColumn> inputs;
+  private final Map<String, StoredColumn> labels;
+  private final long size;
+  private final int prefetch;
+
+  StoredColumns(Map<String, StoredColumn> inputs, Map<String, StoredColumn> labels, int prefetch) {
+    Require.that(!inputs.isEmpty(), "a dataset needs at least one input");
+    this.inputs = new LinkedHashMap<>(inputs);
+    this.labels = new LinkedHashMap<>(labels);
+    this.prefetch = prefetch;
+    var first = inputs.entrySet().iterator().next();
+    size = first.getValue().rows();
+    for (Map<String, StoredColumn> columns : List.of(inputs, labels)) {
+      columns.forEach(
+          (name, column) ->
+              Require.that(
+                  column.rows() == size,
+                  "\""
+                      + name
+                      + "\" has "
+                      + column.rows()
+                      + " rows, but \""
+                      + first.getKey()
+                      + "\" has "
+                      + size));
+    }
+  }
+
+  @Override
+  public long size() {
+    return size;
+  }
+
+  @Override
+  public Batch read(long[] rows) {
+    return new Batch(gather(inputs, rows), gather(labels, rows));
+  }
+
+  @Override
+  public int prefetch() {
+    return prefetch;
+  }
+
+  private static Tensors gather(Map<String, StoredColumn> columns, long[] rows) {
+    Map<String, Tensor> tensors = new LinkedHashMap<>();
+    columns.forEach((name, column) -> tensors.put(name, column.gather(rows)));
+    return Tensors.of(tensors);
+  }
+}

@@ -1,0 +1,128 @@
+package dev.lockstep.data.internal;
+
+import dev.lockstep.LockstepException;
+import dev.lockstep.data.Batch;
+import dev.lockstep.tensor.Scope;
+import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.internal.Libtorch;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.Iterator;
+import java.util.NoSuchElementException;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.function.LongFunction;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Gives one replica its batches in order, reading ahead on another thread if asked. A batch lives
+ * until the next one is taken, or the reader is closed.
+ */
+public final class BatchReader implements Iterator<Batch>, AutoCloseable {
+  private final long count;
+  private final LongFunction<Batch> read;
+  private final int depth;
+  private final @Nullable ExecutorService thread;
+  private final Deque<CompletableFuture<Batch>> ahead = new ArrayDeque<>();
+  private Batch current = Batch.empty();
+  private long requested;
+  private long taken;
+  private boolean finished;
+
+  /** {@code read} makes the batch of each index below {@code count}, in the current scope. */
+  public BatchReader(long count, LongFunction<Batch> read, int depth) {
+    this.count = count;
+    this.read = read;
+    this.depth = depth;
+    thread =
+        depth == 0
+            ? null
+            : Executors.newSingleThreadExecutor(readerThread(Thread.currentThread().getName()));
+  }
+
+  @Override
+  public boolean hasNext() {
+    finished = taken == count;
+    return !finished;
+  }
+
+  /** Whether the caller has asked for more, and been told that there is none. */
+  public boolean isFinished() {
+    return finished;
+  }
+
+  /** The wait for a batch ends when the step's deadline interrupts this thread. */
+  @Override
+  public Batch next() {
+    if (!hasNext()) {
+      throw new NoSuchElementException();
+    }
+    free(current);
+    current = thread == null ? readOwned(taken) : nextFrom(thread);
+    taken++;
+    return current;
+  }
+
+  /** Does not wait: a read that is under way frees its batch when it ends. */
+  @Override
+  @SuppressWarnings("FutureReturnValueIgnored") // A batch that nobody wants may fail unheard.
+  public void close() {
+    taken = count;
+    free(current);
+    ahead.forEach(batch -> batch.thenAccept(BatchReader::free));
+    ahead.clear();
+    if (thread != null) {
+      thread.shutdownNow();
+    }
+  }
+
+  private Batch nextFrom(ExecutorService reader) {
+    while (requested < count && ahead.size() <= depth) {
+      long index = requested++;
+      ahead.add(CompletableFuture.supplyAsync(() -> readOwned(index), reader));
+    }
+    try {
+      Batch batch = ahead.element().get();
+      ahead.remove().join();
+      return batch;
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      throw new LockstepException("interrupted while waiting for data", e);
+    } catch (ExecutionException e) {
+      if (e.getCause() instanceof RuntimeException cause) {
+        throw cause;
+      }
+      if (e.getCause() instanceof Error cause) {
+        throw cause;
+      }
+      throw new LockstepException("reading a batch failed", e.getCause());
+    }
+  }
+
+  /** New handles, because a user's function may return tensors that it goes on using. */
+  private Batch readOwned(long index) {
+    try (Scope scope = Scope.open()) {
+      return read.apply(index).map(tensor -> tensor.detach().keep());
+    }
+  }
+
+  private static void free(Batch batch) {
+    batch.tensors().forEach(Tensor::close);
+  }
+
+  private static java.util.concurrent.ThreadFactory readerThread(String replica) {
+    return work -> {
+      Thread reader =
+          new Thread(
+              () -> {
+                Libtorch.useOneThread();
+                work.run();
+              },
+              replica + "-reader");
+      reader.setDaemon(true);
+      return reader;
+    };
+  }
+}

@@ -1,0 +1,87 @@
+package dev.lockstep.internal;
+
+import dev.lockstep.LockstepException;
+import java.io.IOException;
+import java.nio.channels.FileChannel;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
+
+/** One holder at a time for a folder, across processes. The system releases it if we die. */
+public final class FolderLock implements AutoCloseable {
+  private static final String FILE = ".lockstep.lock";
+  private static final long RETRY_NANOS = Duration.ofMillis(50).toNanos();
+
+  /** Closing any channel to a file drops the process's lock on it, so we never open a second. */
+  private static final Set<Path> HELD = ConcurrentHashMap.newKeySet();
+
+  private final Path file;
+  private final FileChannel channel;
+
+  private FolderLock(Path file, FileChannel channel) {
+    this.file = file;
+    this.channel = channel;
+  }
+
+  /** Takes the lock unless somebody holds it. */
+  public static Optional<FolderLock> attempt(Path folder) {
+    try {
+      Path file = folder.toRealPath().resolve(FILE);
+      if (!HELD.add(file)) {
+        return Optional.empty();
+      }
+      FileChannel channel = null;
+      boolean locked = false;
+      try {
+        channel = FileChannel.open(file, StandardOpenOption.CREATE, StandardOpenOption.WRITE);
+        locked = channel.tryLock() != null;
+        return locked ? Optional.of(new FolderLock(file, channel)) : Optional.empty();
+      } finally {
+        if (!locked) {
+          release(file, channel);
+        }
+      }
+    } catch (IOException e) {
+      throw Disk.cannotWrite(folder, e);
+    }
+  }
+
+  /** Waits for the lock. It polls, because file locks offer no wait with a deadline. */
+  public static FolderLock await(Path folder, Duration deadline) {
+    long start = System.nanoTime();
+    Optional<FolderLock> lock;
+    while ((lock = attempt(folder)).isEmpty()) {
+      if (System.nanoTime() - start > deadline.toNanos()
+          || Thread.currentThread().isInterrupted()) {
+        throw new LockstepException(
+            "gave up waiting for another process to release " + folder.resolve(FILE));
+      }
+      LockSupport.parkNanos(RETRY_NANOS);
+    }
+    return lock.get();
+  }
+
+  @Override
+  public void close() {
+    try {
+      release(file, channel);
+    } catch (IOException e) {
+      throw Disk.cannotWrite(file, e);
+    }
+  }
+
+  private static void release(Path file, @Nullable FileChannel channel) throws IOException {
+    try {
+      if (channel != null) {
+        channel.close();
+      }
+    } finally {
+      HELD.remove(file);
+    }
+  }
+}

@@ -1,0 +1,29 @@
+package dev.lockstep.internal;
+
+import com.fasterxml.jackson.core.JsonFactory;
+import com.fasterxml.jackson.core.StreamReadConstraints;
+import com.fasterxml.jackson.core.StreamReadFeature;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import java.util.Map;
+
+/** The one JSON mapper. It refuses repeated keys and deep nesting. */
+public final class Json {
+  public static final ObjectMapper MAPPER =
+      new ObjectMapper(
+          JsonFactory.builder()
+              .enable(StreamReadFeature.STRICT_DUPLICATE_DETECTION)
+              .streamReadConstraints(StreamReadConstraints.builder().maxNestingDepth(64).build())
+              .build());
+
+  private Json() {}
+
+  /** JSON has no NaN, so an undefined value becomes null. */
+  public static void putNumbers(ObjectNode object, Map<String, Double> values) {
+    values.forEach((name, value) -> object.put(name, Double.isFinite(value) ? value : null));
+  }
+
+  public static ObjectNode object() {
+    return MAPPER.createObjectNode();
+  }
+}

@@ -1,0 +1,138 @@
+package dev.lockstep.metrics;
+
+import dev.lockstep.internal.Require;
+import dev.lockstep.nn.internal.Labels;
+import dev.lockstep.tensor.DType;
+import dev.lockstep.tensor.Tensor;
+import java.util.function.BiFunction;
+import java.util.function.BinaryOperator;
+import java.util.function.Supplier;
+import java.util.function.ToDoubleFunction;
+import java.util.stream.IntStream;
+
+/**
+ * The usual metrics, with scikit-learn's values.
+ *
+ * <p>Those of classifiers take logits: {@code [rows, classes, ...]} with class numbers as labels,
+ * or one logit for each label of 0 or 1. Labels of -100 are left out. With two classes, precision,
+ * recall, F1, AUC and average precision are those of class 1; with more, they are the unweighted
+ * mean over the classes that occur.
+ */
+public final class Metrics {
+  private record Named(String name, boolean higherIsBetter, Supplier<Metric.State> states)
+      implements Metric {
+    @Override
+    public State newState() {
+      return states.get();
+    }
+  }
+
+  private interface RowScore {
+    double of(Predictions batch, int row);
+  }
+
+  private Metrics() {}
+
+  public static Metric accuracy() {
+    return perRow("accuracy", true, (batch, row) -> batch.rank(row) == 0 ? 1 : 0);
+  }
+
+  /**
+   * The share of rows whose label is among the {@code k} likeliest classes; named {@code top_k}.
+   */
+  public static Metric topK(int k) {
+    Require.positive("k", k);
+    return perRow("top_" + k, true, (batch, row) -> batch.rank(row) < k ? 1 : 0);
+  }
+
+  public static Metric precision() {
+    return new Named(
+        "precision", true, () -> Confusion.state((hits, predicted, actual) -> hits / predicted));
+  }
+
+  public static Metric recall() {
+    return new Named(
+        "recall", true, () -> Confusion.state((hits, predicted, actual) -> hits / actual));
+  }
+
+  public static Metric f1() {
+    return new Named(
+        "f1",
+        true,
+        () -> Confusion.state((hits, predicted, actual) -> 2 * hits / (predicted + actual)));
+  }
+
+  /** The exact area under the ROC curve. It keeps every row's score. */
+  public static Metric auc() {
+    return new Named("auc", true, () -> new Ranking(Ranking::auc));
+  }
+
+  /** The exact area under the precision-recall steps. It keeps every row's score. */
+  public static Metric averagePrecision() {
+    return new Named("average_precision", true, () -> new Ranking(Ranking::averagePrecision));
+  }
+
+  public static Metric logLoss() {
+    return perRow(
+        "log_loss", false, (batch, row) -> -batch.logProbabilities(row)[batch.label(row)]);
+  }
+
+  public static Metric mae() {
+    return mean("mae", false, (output, labels) -> errors(output, labels).abs());
+  }
+
+  public static Metric mse() {
+    return mean("mse", false, (output, labels) -> errors(output, labels).square());
+  }
+
+  public static Metric rmse() {
+    return ofSums(
+        "rmse",
+        false,
+        (output, labels) -> sumAndCount(errors(output, labels).square()),
+        sums -> Math.sqrt(sums[0] / sums[1]));
+  }
+
+  /** Your own metric: the mean of all elements that {@code values} gives for all batches. */
+  public static Metric mean(String name, boolean higherIsBetter, BinaryOperator<Tensor> values) {
+    return ofSums(
+        name,
+        higherIsBetter,
+        (output, labels) -> sumAndCount(values.apply(output, labels)),
+        sums -> sums[0] / sums[1]);
+  }
+
+  /**
+   * Your own metric: {@code sums} are added up over all batches, and {@code finish} gets the
+   * totals.
+   */
+  public static Metric ofSums(
+      String name,
+      boolean higherIsBetter,
+      BiFunction<Tensor, Tensor, double[]> sums,
+      ToDoubleFunction<double[]> finish) {
+    return new Named(name, higherIsBetter, () -> new Sums(sums, finish));
+  }
+
+  private static Metric perRow(String name, boolean higherIsBetter, RowScore score) {
+    return ofSums(
+        name,
+        higherIsBetter,
+        (output, labels) -> {
+          Predictions batch = new Predictions(output, labels);
+          return new double[] {
+            IntStream.range(0, batch.count).mapToDouble(row -> score.of(batch, row)).sum(),
+            batch.count
+          };
+        },
+        sums -> sums[0] / sums[1]);
+  }
+
+  private static Tensor errors(Tensor output, Tensor labels) {
+    return output.to(DType.FLOAT64).sub(Labels.shapedLike(output, labels).to(DType.FLOAT64));
+  }
+
+  private static double[] sumAndCount(Tensor values) {
+    return new double[] {values.to(DType.FLOAT64).sum().item(), (double) values.numel()};
+  }
+}

@@ -1,0 +1,86 @@
+package dev.lockstep.metrics;
+
+import dev.lockstep.nn.internal.Labels;
+import dev.lockstep.tensor.Tensor;
+import java.util.stream.IntStream;
+
+/** A classifier's logits and labels, read out of their tensors, without the rows labelled -100. */
+final class Predictions {
+  private static final long IGNORED = -100;
+
+  /** A single logit {@code z} is stored as the two classes {@code 0, z}. */
+  private final double[] logits;
+
+  private final int[] labels;
+  final int classes;
+  final int count;
+
+  Predictions(Tensor output, Tensor labelTensor) {
+    Tensor rows = rows(output, labelTensor);
+    long[] given = Labels.classes(rows, labelTensor);
+    double[] values = rows.toDoubleArray();
+    int width = (int) rows.size(1);
+    classes = Math.max(2, width);
+    logits = new double[given.length * classes];
+    labels = new int[given.length];
+    int kept = 0;
+    for (int row = 0; row < given.length; row++) {
+      if (given[row] != IGNORED) {
+        System.arraycopy(values, row * width, logits, (kept + 1) * classes - width, width);
+        labels[kept++] = Labels.inRange(given[row], classes);
+      }
+    }
+    count = kept;
+  }
+
+  /** The output as one row of logits for each label. */
+  static Tensor rows(Tensor output, Tensor labels) {
+    if (output.numel() == labels.numel() || output.dim() < 2) {
+      return output.reshape(-1, 1);
+    }
+    return Tensor.call("movedim.int", output, 1, -1).get(0).reshape(-1, output.size(1));
+  }
+
+  int label(int row) {
+    return labels[row];
+  }
+
+  /** The class with the largest logit; the first of equals. */
+  int predicted(int row) {
+    int best = 0;
+    for (int other = 1; other < classes; other++) {
+      best = logit(row, other) > logit(row, best) ? other : best;
+    }
+    return best;
+  }
+
+  /** How many classes come before the true one, in the order of {@link #predicted}. */
+  int rank(int row) {
+    double own = logit(row, labels[row]);
+    int before = 0;
+    for (int other = 0; other < classes; other++) {
+      double theirs = logit(row, other);
+      before += theirs > own || (theirs == own && other < labels[row]) ? 1 : 0;
+    }
+    return Double.isNaN(own) ? classes : before;
+  }
+
+  double[] logProbabilities(int row) {
+    double largest = logit(row, predicted(row));
+    double sum = 0;
+    for (int each = 0; each < classes; each++) {
+      sum += Math.exp(logit(row, each) - largest);
+    }
+    double normaliser = largest + Math.log(sum);
+    return IntStream.range(0, classes).mapToDouble(each -> logit(row, each) - normaliser).toArray();
+  }
+
+  /** With two classes, the log-odds of class 1, which never round to a tie as probabilities do. */
+  double logOdds(int row) {
+    return logit(row, 1) - logit(row, 0);
+  }
+
+  private double logit(int row, int each) {
+    return logits[row * classes + each];
+  }
+}

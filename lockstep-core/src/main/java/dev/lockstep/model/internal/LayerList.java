@@ -1,0 +1,155 @@
+package dev.lockstep.model.internal;
+
+import dev.lockstep.LockstepException;
+import dev.lockstep.internal.Setting;
+import dev.lockstep.internal.Spelling;
+import dev.lockstep.nn.Module;
+import dev.lockstep.tensor.Autograd;
+import dev.lockstep.tensor.Scope;
+import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.Tensors;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.OptionalInt;
+import java.util.function.Supplier;
+import java.util.stream.LongStream;
+
+/** A {@code sequential}: layers whose input widths are found by running two rows through them. */
+final class LayerList implements Architecture {
+  private record Layer(String name, Setting setting, Layers.Maker maker) {}
+
+  /** Has the weights' names of a bare {@code Sequential}, and takes the features' inputs. */
+  private static final class Network extends Module {
+    private final List<String> inputs;
+    private final List<Module> layers = new ArrayList<>();
+
+    Network(List<String> inputs, List<Supplier<Module>> makers) {
+      this.inputs = inputs;
+      makers.forEach(maker -> layers.add(child(Integer.toString(layers.size()), maker.get())));
+    }
+
+    @Override
+    public Tensor forward(Tensor input) {
+      Tensor value = input;
+      for (Module layer : layers) {
+        value = layer.forward(value);
+      }
+      return value;
+    }
+
+    @Override
+    public Tensors forward(Tensors named) {
+      if (inputs.size() == 1) {
+        return super.forward(named);
+      }
+      return Tensors.of(
+          OUTPUT,
+          forward(Tensor.cat(inputs.stream().map(name -> named.get(name).flatten(1)).toList(), 1)));
+    }
+  }
+
+  private final Setting setting;
+  private final List<Layer> layers;
+
+  LayerList(Setting setting) {
+    this.setting = setting;
+    layers = setting.require().list().stream().map(LayerList::read).toList();
+    if (layers.isEmpty()) {
+      throw setting.error("is empty");
+    }
+  }
+
+  @Override
+  public OptionalInt outputs(Features features) {
+    return OptionalInt.of((int) shapes(features).get(layers.size())[1]);
+  }
+
+  @Override
+  public Supplier<Module> factory(Features features, Label label) {
+    List<long[]> shapes = shapes(features);
+    long outputs = shapes.get(layers.size())[1];
+    if (outputs != label.outputs() && !(label.task() == Task.BINARY && outputs == 2)) {
+      throw setting.error(
+          "end in "
+              + outputs
+              + " outputs, but "
+              + Spelling.quote(label.name())
+              + " needs "
+              + label.outputs()
+              + " ("
+              + label.summary()
+              + ")");
+    }
+    List<Supplier<Module>> makers = new ArrayList<>();
+    for (Layer layer : layers) {
+      long[] input = shapes.get(makers.size());
+      makers.add(() -> layer.maker().make(input));
+    }
+    return () -> new Network(inputs(features), makers);
+  }
+
+  private static Layer read(Setting item) {
+    if (!item.isMap()) {
+      String name = item.choice(Layers.names());
+      return new Layer(name, item, item.checked(() -> Layers.read(name, item.option(name))));
+    }
+    if (item.keys().size() != 1) {
+      throw item.error("must be one layer, such as {linear: 10}, but has the keys " + item.keys());
+    }
+    String name = item.keys().get(0);
+    if (!Layers.names().contains(name)) {
+      throw item.error(
+          "cannot be " + Spelling.quote(name) + ". " + Spelling.hint(name, Layers.names()));
+    }
+    return new Layer(name, item, item.checked(() -> Layers.read(name, item.get(name))));
+  }
+
+  private static List<String> inputs(Features features) {
+    return features.columns().stream().map(Column::input).distinct().toList();
+  }
+
+  /** One tensor column keeps its shape; otherwise all inputs are flattened, side by side. */
+  private static long[] inputShape(Features features) {
+    if (features.columns().size() == 1
+        && features.columns().get(0) instanceof TensorColumn tensor) {
+      return LongStream.concat(LongStream.of(2), tensor.shape().stream().mapToLong(size -> size))
+          .toArray();
+    }
+    return new long[] {2, features.columns().stream().mapToLong(Column::width).sum()};
+  }
+
+  /** The input shape of each layer, and then the output shape of the last. */
+  private List<long[]> shapes(Features features) {
+    List<long[]> shapes = new ArrayList<>(List.<long[]>of(inputShape(features)));
+    for (Layer layer : layers) {
+      long[] input = shapes.get(shapes.size() - 1);
+      try (Scope scope = Scope.open();
+          Module probe = layer.maker().make(input)) {
+        shapes.add(Autograd.withoutGradients(() -> probe.forward(Tensor.zeros(input))).shape());
+      } catch (LockstepException e) {
+        throw layer
+            .setting()
+            .error(
+                "("
+                    + layer.name()
+                    + ") does not fit its input of shape "
+                    + ofRow(input)
+                    + ": "
+                    + e.getMessage());
+      }
+    }
+    long[] output = shapes.get(layers.size());
+    if (output.length != 2) {
+      throw setting.error(
+          "end in the shape "
+              + ofRow(output)
+              + ", not in one list of outputs. Put flatten before the first linear.");
+    }
+    return shapes;
+  }
+
+  private static String ofRow(long[] shape) {
+    return Arrays.toString(Arrays.copyOfRange(shape, 1, shape.length));
+  }
+}

@@ -1,0 +1,126 @@
+package dev.lockstep.model.internal;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Setting;
+import dev.lockstep.internal.Spelling;
+import dev.lockstep.tensor.DType;
+import dev.lockstep.tensor.Tensor;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Locale;
+import java.util.stream.LongStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A list of numbers, given a shape and multiplied by a scale.
+ *
+ * @param type how staged rows are stored: UINT8 where the file has bytes, and otherwise FLOAT32
+ */
+public record TensorColumn(String name, List<Long> shape, double scale, DType type)
+    implements Column {
+  private static final long MOST_ELEMENTS = 1 << 24;
+
+  public TensorColumn {
+    Require.that(!shape.isEmpty(), "a tensor's shape cannot be empty");
+    double elements = shape.stream().mapToDouble(size -> size).reduce(1, (a, b) -> a * b);
+    Require.that(
+        elements >= 1 && elements <= MOST_ELEMENTS,
+        "the shape " + shape + " must have from 1 to " + MOST_ELEMENTS + " elements");
+  }
+
+  static TensorColumn fromJson(String name, Setting json) {
+    List<Long> shape = Arrays.stream(json.get("shape").require().counts(1)).boxed().toList();
+    return new TensorColumn(name, shape, json.get("scale").number(), DType.FLOAT32);
+  }
+
+  /** The shape that a cell's own nesting gives. */
+  public static List<Long> shapeOf(Object cell) {
+    List<Long> shape = new ArrayList<>();
+    for (List<?> level = Cells.elements(cell); level != null; ) {
+      shape.add((long) level.size());
+      level = level.isEmpty() || level.get(0) == null ? null : Cells.elements(level.get(0));
+    }
+    return shape;
+  }
+
+  public TensorColumn storedAsBytes() {
+    return new TensorColumn(name, shape, scale, DType.UINT8);
+  }
+
+  @Override
+  public String input() {
+    return "tensor." + name;
+  }
+
+  @Override
+  public int width() {
+    return (int) shape.stream().mapToLong(size -> size).reduce(1, (a, b) -> a * b);
+  }
+
+  @Override
+  public void encode(@Nullable Object cell, ByteBuffer out) {
+    List<?> values = cell == null ? null : Cells.elements(cell);
+    if (values == null) {
+      throw new BadCell(
+          name,
+          (cell == null
+                  ? "the value is missing"
+                  : Spelling.quote(Cells.text(cell)) + " is not a list")
+              + ", but a tensor of shape "
+              + shape
+              + " is needed");
+    }
+    long count = put(values, out, width());
+    if (count != width()) {
+      throw new BadCell(
+          name, "it has " + count + " values, but the shape " + shape + " needs " + width());
+    }
+  }
+
+  /** Turns stored rows into what the model takes. */
+  Tensor finish(Tensor stored) {
+    long[] full =
+        LongStream.concat(LongStream.of(stored.size(0)), shape.stream().mapToLong(size -> size))
+            .toArray();
+    Tensor values = stored.to(DType.FLOAT32);
+    return (scale == 1 ? values : values.mulInPlace(scale)).reshape(full);
+  }
+
+  @Override
+  public String summary() {
+    return "tensor "
+        + shape
+        + (scale == 1 ? "" : String.format(Locale.ROOT, ", times %.4g", scale));
+  }
+
+  @Override
+  public ObjectNode toJson() {
+    ObjectNode json = Column.json(name, "tensor");
+    shape.forEach(json.putArray("shape")::add);
+    return json.put("scale", scale);
+  }
+
+  /** Counts all the values, but writes no more than there is room for. */
+  private long put(List<?> values, ByteBuffer out, long room) {
+    long count = 0;
+    for (Object value : values) {
+      if (value == null) {
+        throw new BadCell(name, "the list has a missing value");
+      }
+      List<?> nested = value instanceof Number ? null : Cells.elements(value);
+      if (nested != null) {
+        count += put(nested, out, room - count);
+      } else if (count++ < room) {
+        if (type == DType.UINT8) {
+          out.put(((Number) value).byteValue());
+        } else {
+          out.putFloat((float) Cells.finite(name, value));
+        }
+      }
+    }
+    return count;
+  }
+}

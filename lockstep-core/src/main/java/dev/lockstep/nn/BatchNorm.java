@@ -1,0 +1,95 @@
+package dev.lockstep.nn;
+
+import dev.lockstep.internal.Require;
+import dev.lockstep.tensor.DType;
+import dev.lockstep.tensor.Scope;
+import dev.lockstep.tensor.Tensor;
+
+/**
+ * PyTorch's {@code BatchNorm1d} and {@code BatchNorm2d}, over {@code [rows, features, ...]}.
+ *
+ * <p>In training, each worker normalises with its own rows. The running statistics move once per
+ * step, by the mean and variance of all workers' rows together. A slice with one value per feature
+ * has no variance: it is normalised with the running statistics, and adds nothing to them.
+ */
+public final class BatchNorm extends Module {
+  private final int features;
+  private final double eps;
+  private final double momentum;
+  private final Parameter weight;
+  private final Parameter bias;
+  private final Buffer runningMean;
+  private final Buffer runningVariance;
+  private final Buffer batches;
+
+  public BatchNorm(long features) {
+    this(features, 1e-5, 0.1);
+  }
+
+  public BatchNorm(long features, double eps, double momentum) {
+    this.features = Math.toIntExact(features);
+    this.eps = Require.positive("eps", eps);
+    this.momentum = Require.fraction("momentum", momentum);
+    weight = parameter("weight", Parameter.constant(1, features));
+    bias = parameter("bias", Parameter.constant(0, features));
+    try (Scope scope = Scope.open()) {
+      runningMean = buffer("running_mean", Tensor.zeros(features));
+      runningVariance = buffer("running_var", Tensor.ones(features));
+      batches = buffer("num_batches_tracked", Tensor.full(0, DType.INT64));
+    }
+  }
+
+  @Override
+  public Tensor forward(Tensor input) {
+    long count = input.numel() / features;
+    if (!isTraining() || count < 2) {
+      return normalise(input, runningMean.tensor(), runningVariance.tensor(), false);
+    }
+    Tensor mean = Tensor.zeros(features);
+    Tensor variance = Tensor.zeros(features);
+    Tensor output = normalise(input, mean, variance, true);
+    runningMean.update(moments(count, mean.toDoubleArray(), variance.toDoubleArray()), this::track);
+    return output;
+  }
+
+  /** With a momentum of 1, libtorch leaves the batch's own statistics in the two tensors. */
+  private Tensor normalise(Tensor input, Tensor mean, Tensor variance, boolean byBatch) {
+    return Kernels.call(
+        "batch_norm",
+        input,
+        weight.tensor(),
+        bias.tensor(),
+        mean,
+        variance,
+        byBatch,
+        1.0,
+        eps,
+        true);
+  }
+
+  /** The sums, the sums of squares and the count, all of which add up across workers. */
+  private double[] moments(long count, double[] mean, double[] variance) {
+    double[] sums = new double[2 * features + 1];
+    for (int i = 0; i < features; i++) {
+      sums[i] = count * mean[i];
+      sums[features + i] = (count - 1) * variance[i] + count * mean[i] * mean[i];
+    }
+    sums[2 * features] = (double) count;
+    return sums;
+  }
+
+  private void track(double[] sums) {
+    double count = sums[2 * features];
+    double[] mean = new double[features];
+    double[] variance = new double[features];
+    for (int i = 0; i < features; i++) {
+      mean[i] = sums[i] / count;
+      variance[i] = Math.max(0, sums[features + i] - sums[i] * mean[i]) / (count - 1);
+    }
+    try (Scope scope = Scope.open()) {
+      runningMean.tensor().mulInPlace(1 - momentum).addInPlace(Tensor.of(mean), momentum);
+      runningVariance.tensor().mulInPlace(1 - momentum).addInPlace(Tensor.of(variance), momentum);
+      batches.tensor().copyFrom(batches.tensor().add(1));
+    }
+  }
+}

@@ -1,0 +1,82 @@
+package dev.lockstep.nn;
+
+import dev.lockstep.BadInputException;
+import dev.lockstep.internal.Require;
+import dev.lockstep.nn.internal.Labels;
+import dev.lockstep.tensor.DType;
+import dev.lockstep.tensor.Tensor;
+import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Cross-entropy of logits {@code [rows, classes, ...]}. Labels are class numbers, or probabilities
+ * in the shape of the logits. Immutable.
+ */
+public final class CrossEntropy implements LossFunction {
+  private final double @Nullable [] classWeights;
+  private final long ignoredLabel;
+  private final double smoothing;
+
+  CrossEntropy(double @Nullable [] classWeights, long ignoredLabel, double smoothing) {
+    this.classWeights = classWeights;
+    this.ignoredLabel = ignoredLabel;
+    this.smoothing = smoothing;
+  }
+
+  /** One weight per class. The loss is then a weighted mean. */
+  public CrossEntropy classWeights(double... weights) {
+    Arrays.stream(weights).forEach(weight -> Require.notNegative("a class weight", weight));
+    return new CrossEntropy(weights.clone(), ignoredLabel, smoothing);
+  }
+
+  /** The label that counts for nothing; -100 by default. */
+  public CrossEntropy ignoring(long label) {
+    return new CrossEntropy(classWeights, label, smoothing);
+  }
+
+  public CrossEntropy labelSmoothing(double smoothing) {
+    return new CrossEntropy(
+        classWeights, ignoredLabel, Require.fraction("label smoothing", smoothing));
+  }
+
+  @Override
+  public Loss apply(Tensor logits, Tensor labels) {
+    long classes = logits.dim() < 2 ? 0 : logits.size(1);
+    if (labels.dtype().isFloatingPoint()
+        && classes > 1
+        && Arrays.equals(labels.shape(), logits.shape())) {
+      return Loss.of(
+          sum(logits, labels.to(logits.dtype()), classes, -100), (double) logits.numel() / classes);
+    }
+    long[] numbers = Labels.classes(logits, labels);
+    Tensor targets = labels.to(DType.INT64);
+    if (targets.dim() == logits.dim()) {
+      targets = targets.squeeze(1);
+    }
+    double weight = 0;
+    for (long label : numbers) {
+      if (label != ignoredLabel) {
+        int index = Labels.inRange(label, classes);
+        weight += classWeights == null ? 1 : weightsOf(classWeights, classes)[index];
+      }
+    }
+    return Loss.of(sum(logits, targets, classes, ignoredLabel), weight);
+  }
+
+  private Tensor sum(Tensor logits, Tensor targets, long classes, long ignored) {
+    Tensor weights =
+        classWeights == null
+            ? null
+            : Tensor.of(weightsOf(classWeights, classes)).to(logits.dtype());
+    return Kernels.call(
+        "cross_entropy_loss", logits, targets, weights, Losses.SUM, ignored, smoothing);
+  }
+
+  private static double[] weightsOf(double[] weights, long classes) {
+    if (weights.length != classes) {
+      throw new BadInputException(
+          weights.length + " class weights do not fit " + classes + " classes");
+    }
+    return weights;
+  }
+}

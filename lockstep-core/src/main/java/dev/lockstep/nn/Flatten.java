@@ -1,0 +1,11 @@
+package dev.lockstep.nn;
+
+import dev.lockstep.tensor.Tensor;
+
+/** Merges every dimension but the rows. */
+public final class Flatten extends Module {
+  @Override
+  public Tensor forward(Tensor input) {
+    return input.dim() == 1 ? input.unsqueeze(1) : input.flatten(1);
+  }
+}

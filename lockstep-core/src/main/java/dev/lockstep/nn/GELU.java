@@ -1,0 +1,11 @@
+package dev.lockstep.nn;
+
+import dev.lockstep.tensor.Tensor;
+
+/** {@code x} times the normal distribution function of {@code x}. */
+public final class GELU extends Module {
+  @Override
+  public Tensor forward(Tensor input) {
+    return input.gelu();
+  }
+}

@@ -1,0 +1,174 @@
+package dev.lockstep.nn;
+
+import dev.lockstep.BadInputException;
+import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Spelling;
+import dev.lockstep.tensor.Scope;
+import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.Tensors;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.BiConsumer;
+
+/**
+ * A layer or a model. Register its parts in the constructor, and override one {@code forward}: for
+ * one input and output, for several, or for a model that sees the labels.
+ *
+ * <pre>{@code
+ * final class Residual extends Module {
+ *   private final Linear inner = child("inner", new Linear(64, 64));
+ *
+ *   public Tensor forward(Tensor x) {
+ *     return x.add(inner.forward(x).relu());
+ *   }
+ * }
+ * }</pre>
+ *
+ * <p>Each replica has its own instance, so a module need not be thread-safe.
+ */
+@SuppressWarnings("JavaLangClash") // The field's word for it; an import takes precedence.
+public abstract class Module implements AutoCloseable {
+  /** The name of a model's output when it has only one. */
+  public static final String OUTPUT = "output";
+
+  private final Map<String, Parameter> parameters = new LinkedHashMap<>();
+  private final Map<String, Buffer> buffers = new LinkedHashMap<>();
+  private final Map<String, Module> children = new LinkedHashMap<>();
+  private boolean training = true;
+
+  protected Module() {}
+
+  public Tensor forward(Tensor input) {
+    throw new UnsupportedOperationException(
+        getClass().getName() + " does not override forward(Tensor)");
+  }
+
+  /** What prediction calls. By default, the only input goes to {@link #forward(Tensor)}. */
+  public Tensors forward(Tensors inputs) {
+    if (inputs.asMap().size() != 1) {
+      throw new BadInputException(
+          getClass().getName()
+              + " got the inputs "
+              + inputs.asMap().keySet()
+              + "; override forward(Tensors) to take several");
+    }
+    return Tensors.of(OUTPUT, forward(inputs.only()));
+  }
+
+  /** What training and evaluation call. By default, the labels are ignored. */
+  public Output forward(Tensors inputs, Tensors labels) {
+    return Output.of(forward(inputs));
+  }
+
+  protected final Parameter parameter(String name, Parameter parameter) {
+    parameters.put(unused(name), parameter);
+    return parameter;
+  }
+
+  /** Registers a buffer that starts as a copy of {@code initial}. */
+  protected final Buffer buffer(String name, Tensor initial) {
+    Buffer buffer = new Buffer(initial);
+    buffers.put(unused(name), buffer);
+    return buffer;
+  }
+
+  protected final <M extends Module> M child(String name, M module) {
+    children.put(unused(name), module);
+    return module;
+  }
+
+  /** All parameters by dotted name. A tied one is listed under each of its names. */
+  public final Map<String, Parameter> parameters() {
+    Map<String, Parameter> all = new LinkedHashMap<>();
+    visit(
+        "",
+        (prefix, module) ->
+            module.parameters.forEach((name, each) -> all.put(prefix + name, each)));
+    return all;
+  }
+
+  /** All buffers by dotted name. */
+  public final Map<String, Buffer> buffers() {
+    Map<String, Buffer> all = new LinkedHashMap<>();
+    visit(
+        "",
+        (prefix, module) -> module.buffers.forEach((name, each) -> all.put(prefix + name, each)));
+    return all;
+  }
+
+  /** Views of all parameters and buffers, in the current scope: PyTorch's {@code state_dict}. */
+  public final Tensors state() {
+    Map<String, Tensor> state = new LinkedHashMap<>();
+    parameters().forEach((name, parameter) -> state.put(name, parameter.tensor().detach()));
+    buffers().forEach((name, buffer) -> state.put(name, buffer.tensor().detach()));
+    return Tensors.of(state);
+  }
+
+  /** Copies a state in. Unless all names and shapes match, it throws and changes nothing. */
+  public final void loadState(Tensors state) {
+    try (Scope scope = Scope.open()) {
+      Map<String, Tensor> own = state().asMap();
+      List<String> problems = new ArrayList<>();
+      own.forEach(
+          (name, tensor) -> {
+            Tensor given = state.asMap().get(name);
+            if (given == null) {
+              problems.add(name + " is missing");
+            } else if (!Arrays.equals(given.shape(), tensor.shape())) {
+              problems.add(
+                  name
+                      + " has the shape "
+                      + Arrays.toString(given.shape())
+                      + " where the model has "
+                      + Arrays.toString(tensor.shape()));
+            }
+          });
+      state.asMap().keySet().stream()
+          .filter(name -> !own.containsKey(name))
+          .forEach(name -> problems.add("the model has no " + Spelling.quote(name)));
+      Require.that(
+          problems.isEmpty(), "the weights do not fit the model: " + Spelling.list(problems));
+      own.forEach((name, tensor) -> tensor.copyFrom(state.get(name).detach()));
+    }
+  }
+
+  /** Switches between training and evaluation, which dropout and batch norm tell apart. */
+  public final void setTraining(boolean training) {
+    this.training = training;
+    children.values().forEach(child -> child.setTraining(training));
+  }
+
+  public final boolean isTraining() {
+    return training;
+  }
+
+  /** Freezes or thaws every parameter. Running statistics keep moving, as in PyTorch. */
+  public final void setFrozen(boolean frozen) {
+    parameters().values().forEach(parameter -> parameter.frozen(frozen));
+  }
+
+  /** Frees the parameters and buffers. Memory that another module shares stays. */
+  @Override
+  public final void close() {
+    parameters().values().forEach(Parameter::free);
+    buffers().values().forEach(buffer -> buffer.tensor().close());
+  }
+
+  private void visit(String prefix, BiConsumer<String, Module> visitor) {
+    visitor.accept(prefix, this);
+    children.forEach((name, child) -> child.visit(prefix + name + ".", visitor));
+  }
+
+  private String unused(String name) {
+    Require.that(
+        !name.isEmpty() && !name.contains("."),
+        "\"" + name + "\" cannot name a part of a module: it is empty or has a dot");
+    Require.that(
+        !parameters.containsKey(name) && !buffers.containsKey(name) && !children.containsKey(name),
+        getClass().getName() + " already has a part named \"" + name + "\"");
+    return name;
+  }
+}

@@ -1,0 +1,110 @@
+package dev.lockstep.nn;
+
+import dev.lockstep.internal.Require;
+import dev.lockstep.tensor.DType;
+import dev.lockstep.tensor.Tensor;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** Attention over {@code [rows, length, width]}: PyTorch's layer with {@code batch_first=True}. */
+public final class MultiheadAttention extends Module {
+  private final long width;
+  private final int heads;
+  private final Parameter inWeight;
+  private final Parameter inBias;
+  private final Linear out;
+  private final Dropout dropout;
+
+  public MultiheadAttention(long width, int heads) {
+    this(width, heads, 0);
+  }
+
+  public MultiheadAttention(long width, int heads, double dropout) {
+    Require.that(
+        heads > 0 && width % heads == 0, heads + " heads do not divide a width of " + width);
+    this.width = width;
+    this.heads = heads;
+    double xavier = Math.sqrt(6.0 / (4 * width));
+    inWeight = parameter("in_proj_weight", Parameter.uniform(xavier, 3 * width, width));
+    inBias = parameter("in_proj_bias", Parameter.constant(0, 3 * width));
+    out =
+        child(
+            "out_proj",
+            new Linear(
+                Parameter.uniform(1 / Math.sqrt((double) width), width, width),
+                Parameter.constant(0, width)));
+    this.dropout = child("dropout", new Dropout(dropout));
+  }
+
+  /** Self-attention with no mask. */
+  @Override
+  public Tensor forward(Tensor input) {
+    return forward(input, input, input, null, null);
+  }
+
+  /**
+   * In either mask, true hides a key, and a float is added to its score.
+   *
+   * @param paddingMask {@code [rows, keys]}
+   * @param attentionMask {@code [queries, keys]}, or {@code [rows * heads, queries, keys]}
+   */
+  public Tensor forward(
+      Tensor query,
+      Tensor key,
+      Tensor value,
+      @Nullable Tensor paddingMask,
+      @Nullable Tensor attentionMask) {
+    Require.that(query.dim() == 3, "attention takes [rows, length, width], not " + query);
+    List<Tensor> projected = project(query, key, value).stream().map(this::splitHeads).toList();
+    Tensor mask = mergeMasks(paddingMask, attentionMask);
+    Tensor attended = attend(projected.get(0), projected.get(1), projected.get(2), mask);
+    return out.forward(attended.transpose(1, 2).flatten(2));
+  }
+
+  private List<Tensor> project(Tensor query, Tensor key, Tensor value) {
+    if (query.equals(key) && key.equals(value)) {
+      return Kernels.call("linear", query, inWeight.tensor(), inBias.tensor()).chunk(3, -1);
+    }
+    List<Tensor> inputs = List.of(query, key, value);
+    List<Tensor> weights = inWeight.tensor().chunk(3, 0);
+    List<Tensor> biases = inBias.tensor().chunk(3, 0);
+    return IntStream.range(0, 3)
+        .mapToObj(i -> Kernels.call("linear", inputs.get(i), weights.get(i), biases.get(i)))
+        .toList();
+  }
+
+  private Tensor splitHeads(Tensor projected) {
+    return projected
+        .reshape(projected.size(0), projected.size(1), heads, width / heads)
+        .transpose(1, 2);
+  }
+
+  private Tensor attend(Tensor query, Tensor key, Tensor value, @Nullable Tensor mask) {
+    if (!dropout.isActive()) {
+      return Kernels.call("scaled_dot_product_attention", query, key, value, mask);
+    }
+    // The fused kernel would draw its mask from the global generator.
+    Tensor scores = query.mul(1 / Math.sqrt((double) width / heads)).matmul(key.transpose(2, 3));
+    Tensor weights = Kernels.call("_safe_softmax", mask == null ? scores : scores.add(mask), -1);
+    return dropout.forward(weights).matmul(value);
+  }
+
+  private @Nullable Tensor mergeMasks(@Nullable Tensor padding, @Nullable Tensor attention) {
+    Tensor byRow = padding == null ? null : additive(padding).unsqueeze(1).unsqueeze(1);
+    if (attention == null) {
+      return byRow;
+    }
+    Tensor byPair = additive(attention);
+    if (byPair.dim() == 3) {
+      byPair = byPair.reshape(-1, heads, byPair.size(1), byPair.size(2));
+    }
+    return byRow == null ? byPair : byRow.add(byPair);
+  }
+
+  private static Tensor additive(Tensor mask) {
+    return mask.dtype() == DType.BOOL
+        ? Tensor.zeros(mask.shape()).maskedFill(mask, Double.NEGATIVE_INFINITY)
+        : mask;
+  }
+}

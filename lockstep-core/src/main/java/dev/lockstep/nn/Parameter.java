@@ -1,0 +1,147 @@
+package dev.lockstep.nn;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.internal.Require;
+import dev.lockstep.tensor.DType;
+import dev.lockstep.tensor.Scope;
+import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.internal.ThreadRandom;
+import java.util.Arrays;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A weight that training changes. It takes memory only when first used, so the replicas that share
+ * another's weights never allocate their own. Give one to two layers to tie them.
+ */
+public final class Parameter {
+  private final long[] shape;
+  private final long seed = ThreadRandom.nextSeed();
+  private final Consumer<Tensor> initializer;
+  private boolean frozen;
+  private boolean sparse;
+  private volatile @Nullable Tensor leaf;
+
+  /**
+   * A float32 weight whose first value depends on this thread's seed as it is now.
+   *
+   * @param initializer fills the new tensor in place
+   */
+  public Parameter(Consumer<Tensor> initializer, long... shape) {
+    for (long size : shape) {
+      Require.atLeast("each size in the parameter shape " + Arrays.toString(shape), size, 1);
+    }
+    this.initializer = initializer;
+    this.shape = shape.clone();
+  }
+
+  /** A parameter that starts as a copy of {@code value}. */
+  public static Parameter of(Tensor value) {
+    Parameter parameter = new Parameter(unset -> {}, value.shape());
+    parameter.set(value);
+    return parameter;
+  }
+
+  public static Parameter constant(double value, long... shape) {
+    return new Parameter(tensor -> tensor.fill(value), shape);
+  }
+
+  /** Uniform between {@code -bound} and {@code bound}. */
+  public static Parameter uniform(double bound, long... shape) {
+    return new Parameter(tensor -> tensor.fillUniform(-bound, bound), shape);
+  }
+
+  /** Normal around 0. */
+  public static Parameter normal(double deviation, long... shape) {
+    return new Parameter(tensor -> tensor.fillNormal(0, deviation), shape);
+  }
+
+  /** The value, for use in {@code forward}. It belongs to the parameter: do not close it. */
+  public Tensor tensor() {
+    Tensor current = leaf;
+    return current != null ? current : materialise();
+  }
+
+  public long[] shape() {
+    return shape.clone();
+  }
+
+  /** Overwrites the value. */
+  public void set(Tensor value) {
+    requireShapeOf(value);
+    try (Scope scope = Scope.open()) {
+      tensor().detach().copyFrom(value.detach());
+    }
+  }
+
+  /** Makes {@code storage}'s memory the value, without copying it. */
+  public synchronized void bind(Tensor storage) {
+    requireShapeOf(storage);
+    Require.that(
+        storage.dtype() == DType.FLOAT32, "a parameter is FLOAT32, not " + storage.dtype());
+    Tensor previous = leaf;
+    leaf = (frozen ? storage.detach() : storage.requireGrad()).keep();
+    if (previous != null) {
+      previous.close();
+    }
+  }
+
+  /** A frozen parameter gets no gradient and no update. */
+  public synchronized Parameter frozen(boolean frozen) {
+    if (this.frozen != frozen) {
+      this.frozen = frozen;
+      if (leaf != null) {
+        bind(leaf);
+      }
+    }
+    return this;
+  }
+
+  public synchronized boolean isFrozen() {
+    return frozen;
+  }
+
+  /**
+   * Marks a table of which a step looks up few rows. Its gradient is sparse, and the optimizer
+   * touches those rows alone. Call it before training starts.
+   */
+  public Parameter sparse() {
+    Require.that(
+        shape.length == 2, "a sparse parameter is a table, not of shape " + Arrays.toString(shape));
+    sparse = true;
+    return this;
+  }
+
+  public boolean isSparse() {
+    return sparse;
+  }
+
+  synchronized void free() {
+    if (leaf != null) {
+      leaf.close();
+    }
+  }
+
+  private synchronized Tensor materialise() {
+    if (leaf == null) {
+      try (Scope scope = Scope.open()) {
+        Tensor value = Tensor.empty(DType.FLOAT32, shape);
+        bind(
+            ThreadRandom.withSeed(
+                seed,
+                () -> {
+                  initializer.accept(value);
+                  return value;
+                }));
+      }
+    }
+    return requireNonNull(leaf);
+  }
+
+  private void requireShapeOf(Tensor value) {
+    Require.that(
+        Arrays.equals(shape, value.shape()),
+        "a parameter of shape " + Arrays.toString(shape) + " cannot hold " + value);
+  }
+}

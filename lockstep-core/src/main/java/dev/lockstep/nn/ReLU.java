@@ -1,0 +1,11 @@
+package dev.lockstep.nn;
+
+import dev.lockstep.tensor.Tensor;
+
+/** {@code max(x, 0)}. */
+public final class ReLU extends Module {
+  @Override
+  public Tensor forward(Tensor input) {
+    return input.relu();
+  }
+}

@@ -1,0 +1,37 @@
+package dev.lockstep.nn;
+
+import dev.lockstep.tensor.Tensor;
+import java.util.List;
+
+/** Layers applied in turn, named {@code 0}, {@code 1} and so on. */
+public final class Sequential extends Module {
+  private final List<Module> layers;
+
+  private Sequential(List<? extends Module> layers) {
+    this.layers = List.copyOf(layers);
+    for (int i = 0; i < layers.size(); i++) {
+      child(Integer.toString(i), layers.get(i));
+    }
+  }
+
+  public static Sequential of(Module... layers) {
+    return new Sequential(List.of(layers));
+  }
+
+  public static Sequential of(List<? extends Module> layers) {
+    return new Sequential(layers);
+  }
+
+  public List<Module> layers() {
+    return layers;
+  }
+
+  @Override
+  public Tensor forward(Tensor input) {
+    Tensor value = input;
+    for (Module layer : layers) {
+      value = layer.forward(value);
+    }
+    return value;
+  }
+}

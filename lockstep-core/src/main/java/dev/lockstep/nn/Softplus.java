@@ -1,0 +1,11 @@
+package dev.lockstep.nn;
+
+import dev.lockstep.tensor.Tensor;
+
+/** {@code log(1 + exp(x))}. */
+public final class Softplus extends Module {
+  @Override
+  public Tensor forward(Tensor input) {
+    return input.softplus();
+  }
+}

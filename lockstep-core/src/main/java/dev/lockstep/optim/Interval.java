@@ -1,0 +1,7 @@
+package dev.lockstep.optim;
+
+/** What a schedule counts. */
+public enum Interval {
+  STEP,
+  EPOCH
+}

@@ -1,0 +1,121 @@
+package dev.lockstep.optim;
+
+import dev.lockstep.internal.Require;
+import java.util.Map;
+import java.util.Set;
+
+/**
+ * PyTorch's {@code ReduceLROnPlateau}. Per epoch, it looks at each history line. Per step, it looks
+ * at each step's {@code loss}, or at each validation.
+ */
+public final class Plateau implements Schedule {
+  private record Settings(
+      String monitor,
+      Interval interval,
+      boolean maximize,
+      double factor,
+      int patience,
+      double threshold,
+      int cooldown,
+      double floor) {}
+
+  private final Settings settings;
+  private final double scale;
+  private final double best;
+  private final int waited;
+  private final int cooling;
+
+  private Plateau(Settings settings, double scale, double best, int waited, int cooling) {
+    this.settings = settings;
+    this.scale = scale;
+    this.best = best;
+    this.waited = waited;
+    this.cooling = cooling;
+  }
+
+  @Override
+  public double factor(Position position) {
+    return scale;
+  }
+
+  @Override
+  public Schedule after(Interval interval, Map<String, Double> values) {
+    Double value = values.get(settings.monitor());
+    if (interval != settings.interval() || value == null) {
+      return this;
+    }
+    double margin = Double.isFinite(best) ? Math.abs(best) * settings.threshold() : 0;
+    boolean improved = settings.maximize() ? value > best + margin : value < best - margin;
+    double newBest = improved ? value : best;
+    int newWaited = improved || cooling > 0 ? 0 : waited + 1;
+    if (newWaited > settings.patience()) {
+      double lowered = Math.max(settings.floor(), scale * settings.factor());
+      return new Plateau(settings, lowered, newBest, 0, settings.cooldown());
+    }
+    return new Plateau(settings, scale, newBest, newWaited, Math.max(0, cooling - 1));
+  }
+
+  @Override
+  public Set<String> monitored() {
+    return Set.of(settings.monitor());
+  }
+
+  /** Starts from PyTorch's defaults: lower is better, a factor of 0.1, a patience of 10. */
+  public static final class Builder {
+    private final String monitor;
+    private final Interval interval;
+    private boolean maximize;
+    private double factor = 0.1;
+    private int patience = 10;
+    private double threshold = 1e-4;
+    private int cooldown;
+    private double floor;
+
+    Builder(String monitor, Interval interval) {
+      this.monitor = monitor;
+      this.interval = interval;
+    }
+
+    /** For a value such as accuracy, where higher is better. */
+    public Builder maximize(boolean maximize) {
+      this.maximize = maximize;
+      return this;
+    }
+
+    public Builder factor(double factor) {
+      this.factor = Require.belowOne("factor", factor);
+      return this;
+    }
+
+    /** How many looks without improvement are tolerated. */
+    public Builder patience(int patience) {
+      this.patience = (int) Require.atLeast("patience", patience, 0);
+      return this;
+    }
+
+    /** The share of the best value by which a new one must beat it. */
+    public Builder threshold(double threshold) {
+      this.threshold = Require.notNegative("threshold", threshold);
+      return this;
+    }
+
+    /** How many looks after a reduction are not counted. */
+    public Builder cooldown(int cooldown) {
+      this.cooldown = (int) Require.atLeast("cooldown", cooldown, 0);
+      return this;
+    }
+
+    /** The least share of the rate that remains. */
+    public Builder floor(double floor) {
+      this.floor = Require.fraction("floor", floor);
+      return this;
+    }
+
+    public Plateau build() {
+      Settings settings =
+          new Settings(monitor, interval, maximize, factor, patience, threshold, cooldown, floor);
+      return new Plateau(
+          settings, 1, maximize ? Double.NEGATIVE_INFINITY : Double.POSITIVE_INFINITY, 0, 0);
+    }
+  }
+}

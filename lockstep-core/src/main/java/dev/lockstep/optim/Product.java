@@ -1,0 +1,26 @@
+package dev.lockstep.optim;
+
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** Two schedules multiplied. */
+record Product(Schedule first, Schedule second) implements Schedule {
+  @Override
+  public double factor(Position position) {
+    return first.factor(position) * second.factor(position);
+  }
+
+  @Override
+  public Schedule after(Interval interval, Map<String, Double> values) {
+    return new Product(first.after(interval, values), second.after(interval, values));
+  }
+
+  @Override
+  public Set<String> monitored() {
+    return Stream.of(first, second)
+        .flatMap(each -> each.monitored().stream())
+        .collect(Collectors.toSet());
+  }
+}

@@ -1,0 +1,96 @@
+package dev.lockstep.strategy.internal;
+
+import dev.lockstep.internal.Require;
+import dev.lockstep.nn.Loss;
+import dev.lockstep.nn.Module;
+import dev.lockstep.nn.Parameter;
+import dev.lockstep.tensor.Autograd;
+import dev.lockstep.tensor.Tensor;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+
+/**
+ * Turns one replica's losses into gradients.
+ *
+ * <p>A term must be divided by its weight over all workers and micro-batches, which is not known
+ * until all have run forward. Gradients are linear, so a term is divided by a guess and corrected
+ * when they are added up: nobody waits between forward and backward. Only a loss of several terms
+ * waits for the true weights, to get by with one backward pass; if it also has several
+ * micro-batches, each term gets its own pass.
+ */
+final class Backward implements AutoCloseable {
+  private static final String WHOLE_LOSS = "";
+
+  private final SharedWeights shared;
+  private final List<Parameter> parameters;
+  private final Map<String, Gradients> byTerm = new TreeMap<>();
+
+  Backward(SharedWeights shared, Module model) {
+    this.shared = shared;
+    parameters = ReplicaModels.distinctParameters(model);
+  }
+
+  /** {@code parts} is how many slices, like the one behind this loss, the global batch has. */
+  void termByTerm(Loss loss, int parts) {
+    int left = loss.terms().size();
+    for (Loss.Term term : loss.terms()) {
+      double guess = term.weight() > 0 ? term.weight() * parts : 1;
+      Gradients into =
+          byTerm.computeIfAbsent(
+              "." + term.name(), unused -> new Gradients(term.name(), guess, parameters.size()));
+      differentiate(
+          term.sum().div(into.divisor()),
+          --left > 0 ? Autograd.Graph.RETAIN : Autograd.Graph.FREE,
+          into);
+    }
+  }
+
+  void whole(Loss loss, LossTotals totals) {
+    Gradients into =
+        byTerm.computeIfAbsent(WHOLE_LOSS, unused -> new Gradients(null, 1, parameters.size()));
+    loss.terms().stream()
+        .filter(term -> totals.weight(term.name()) > 0)
+        .map(term -> term.sum().div(totals.weight(term.name())))
+        .reduce(Tensor::add)
+        .ifPresent(objective -> differentiate(objective, Autograd.Graph.FREE, into));
+  }
+
+  List<Gradients> gradients() {
+    return List.copyOf(byTerm.values());
+  }
+
+  /** Frees the gradients, for the next step. No replica may still be reading them. */
+  @Override
+  public void close() {
+    byTerm.values().forEach(Gradients::close);
+    byTerm.clear();
+  }
+
+  private void differentiate(Tensor objective, Autograd.Graph graph, Gradients into) {
+    int[] indices = new int[parameters.size()];
+    List<Tensor> leaves = new ArrayList<>();
+    for (int index = 0; index < parameters.size(); index++) {
+      if (!parameters.get(index).isFrozen()) {
+        Require.that(
+            shared.isTrainable(index),
+            "a parameter that was frozen at the start has no optimizer state, and cannot be thawed. Freeze it once training has started instead.");
+        indices[leaves.size()] = index;
+        leaves.add(parameters.get(index).tensor());
+      }
+    }
+    List<Optional<Tensor>> found = Autograd.gradients(objective, leaves, graph);
+    for (int i = 0; i < found.size(); i++) {
+      int index = indices[i];
+      boolean table = parameters.get(index).isSparse();
+      found
+          .get(i)
+          .ifPresent(
+              table
+                  ? gradient -> into.addRows(index, gradient)
+                  : gradient -> into.addDense(index, gradient));
+    }
+  }
+}

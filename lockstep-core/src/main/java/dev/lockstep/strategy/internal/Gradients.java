@@ -1,0 +1,102 @@
+package dev.lockstep.strategy.internal;
+
+import dev.lockstep.tensor.Tensor;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.stream.LongStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One replica's gradients of one loss term, or of the whole loss, summed over its micro-batches.
+ * Other replicas read them, so they belong to no scope: an exception must not free them.
+ */
+final class Gradients implements AutoCloseable {
+  /** Rows of a table's gradient. An id may repeat. */
+  static final class Rows {
+    final long[] ids;
+    final float[] values;
+
+    Rows(long[] ids, float[] values) {
+      this.ids = ids;
+      this.values = values;
+    }
+  }
+
+  private final @Nullable String term;
+  private final double divisor;
+  private final @Nullable Tensor[] dense;
+
+  /** Autograd's results may alias each other; a sum that we made is safe to add to. */
+  private final boolean[] summed;
+
+  private final Map<Integer, List<Rows>> sparse = new HashMap<>();
+
+  /**
+   * @param term null for a whole loss, whose terms were divided by their true weights
+   * @param divisor what the term's sum was divided by, in place of its yet unknown total weight
+   */
+  Gradients(@Nullable String term, double divisor, int parameters) {
+    this.term = term;
+    this.divisor = divisor;
+    dense = new Tensor[parameters];
+    summed = new boolean[parameters];
+  }
+
+  double divisor() {
+    return divisor;
+  }
+
+  /** What turns these gradients into a share of the global batch's. */
+  double factor(LossTotals totals) {
+    if (term == null) {
+      return 1;
+    }
+    double weight = totals.weight(term);
+    return weight > 0 ? divisor / weight : 0;
+  }
+
+  void addDense(int index, Tensor gradient) {
+    Tensor before = dense[index];
+    Tensor next = gradient.toDense();
+    if (before == null) {
+      dense[index] = next.keep();
+    } else if (summed[index]) {
+      before.addInPlace(next, 1);
+    } else {
+      dense[index] = before.add(next).keep();
+      summed[index] = true;
+      before.close();
+    }
+  }
+
+  /** A table that something also uses whole, such as a tied output layer, gives all its rows. */
+  void addRows(int index, Tensor gradient) {
+    Tensor ids = gradient.isSparse() ? Tensor.call("_indices", gradient).get(0) : null;
+    Rows rows =
+        ids != null && ids.size(0) == 1
+            ? new Rows(ids.toLongArray(), Tensor.call("_values", gradient).get(0).toFloatArray())
+            : new Rows(LongStream.range(0, gradient.size(0)).toArray(), gradient.toFloatArray());
+    sparse.computeIfAbsent(index, unused -> new ArrayList<>()).add(rows);
+  }
+
+  @Nullable Tensor dense(int index) {
+    return dense[index];
+  }
+
+  List<Rows> rows(int index) {
+    return sparse.getOrDefault(index, List.of());
+  }
+
+  boolean has(int index) {
+    return dense[index] != null || sparse.containsKey(index);
+  }
+
+  @Override
+  public void close() {
+    Arrays.stream(dense).filter(Objects::nonNull).forEach(Tensor::close);
+  }
+}

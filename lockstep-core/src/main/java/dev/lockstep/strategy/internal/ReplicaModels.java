@@ -1,0 +1,82 @@
+package dev.lockstep.strategy.internal;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.BadInputException;
+import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Seeds;
+import dev.lockstep.internal.Spelling;
+import dev.lockstep.nn.Buffer;
+import dev.lockstep.nn.Module;
+import dev.lockstep.nn.Parameter;
+import dev.lockstep.tensor.internal.ThreadRandom;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Supplier;
+
+/** One module per replica, all on the memory of the first. */
+public final class ReplicaModels {
+  private ReplicaModels() {}
+
+  /** Calls the supplier for one replica. Every call starts from the same seed. */
+  public static Module make(Supplier<? extends Module> supplier, long seed) {
+    return ThreadRandom.withSeed(Seeds.derive(seed, Seeds.Use.WEIGHTS), supplier::get);
+  }
+
+  /** Makes {@code twin} read and write the parameters and buffers of {@code source}. */
+  public static void share(Module source, Module twin) {
+    Require.that(
+        !source.equals(twin),
+        "the model supplier returned the same module twice; each replica needs a new one");
+    List<String> expected = outline(source);
+    List<String> found = outline(twin);
+    if (!expected.equals(found)) {
+      throw new BadInputException(
+          "the model supplier built a different model: it has "
+              + Spelling.list(without(found, expected))
+              + " in place of "
+              + Spelling.list(without(expected, found)));
+    }
+    Map<String, Parameter> parameters = source.parameters();
+    twin.parameters()
+        .forEach(
+            (name, parameter) -> {
+              Parameter original = requireNonNull(parameters.get(name));
+              parameter.frozen(original.isFrozen()).bind(original.tensor());
+            });
+    Map<String, Buffer> buffers = source.buffers();
+    twin.buffers()
+        .forEach((name, buffer) -> buffer.bind(requireNonNull(buffers.get(name)).tensor()));
+  }
+
+  /** Each parameter once, even if it is tied. */
+  public static List<Parameter> distinctParameters(Module model) {
+    return model.parameters().values().stream().distinct().toList();
+  }
+
+  private static List<String> outline(Module model) {
+    List<String> lines = new ArrayList<>();
+    Map<Parameter, String> firstNames = new IdentityHashMap<>();
+    model
+        .parameters()
+        .forEach(
+            (name, parameter) -> {
+              String first = firstNames.putIfAbsent(parameter, name);
+              lines.add(
+                  name
+                      + (first == null ? Arrays.toString(parameter.shape()) : " tied to " + first));
+            });
+    model
+        .buffers()
+        .forEach((name, buffer) -> lines.add(name + Arrays.toString(buffer.tensor().shape())));
+    return lines;
+  }
+
+  private static List<String> without(List<String> lines, List<String> others) {
+    List<String> rest = lines.stream().filter(line -> !others.contains(line)).toList();
+    return rest.isEmpty() ? List.of("nothing") : rest;
+  }
+}

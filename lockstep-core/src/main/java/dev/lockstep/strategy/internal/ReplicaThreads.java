@@ -1,0 +1,167 @@
+package dev.lockstep.strategy.internal;
+
+import dev.lockstep.BadInputException;
+import dev.lockstep.LockstepException;
+import dev.lockstep.cluster.Layout;
+import dev.lockstep.tensor.internal.Libtorch;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.concurrent.atomic.AtomicReferenceArray;
+import java.util.function.IntConsumer;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** Runs one body on every replica, stops all when one fails or none moves, and reports once. */
+public final class ReplicaThreads {
+  private static final Duration GRACE = Duration.ofSeconds(5);
+  private static final Duration LONGEST_TICK = Duration.ofSeconds(1);
+
+  private final Layout layout;
+  private final Duration timeout;
+  private final Rendezvous rendezvous;
+  private final List<Thread> threads = new ArrayList<>();
+  private final CountDownLatch ended;
+  private final AtomicReference<@Nullable LockstepException> failure = new AtomicReference<>();
+  private final AtomicReferenceArray<Supplier<String>> places;
+  private volatile boolean moved;
+
+  /** {@code timeout} is how long all replicas together may go without a {@link #beat}. */
+  public ReplicaThreads(Layout layout, Duration timeout) {
+    this.layout = layout;
+    this.timeout = timeout;
+    rendezvous = new Rendezvous(layout);
+    ended = new CountDownLatch(layout.replicas());
+    places = new AtomicReferenceArray<>(layout.replicas());
+  }
+
+  public Rendezvous rendezvous() {
+    return rendezvous;
+  }
+
+  /** Call once. Returns when every body has, or throws the first failure. */
+  public void run(IntConsumer body) {
+    for (int replica = 0; replica < layout.replicas(); replica++) {
+      int index = replica;
+      describe(index, () -> "start");
+      Thread thread = new Thread(() -> runReplica(index, body), "lockstep-replica-" + index);
+      thread.setDaemon(true);
+      threads.add(thread);
+    }
+    try {
+      threads.forEach(Thread::start);
+      watch();
+    } catch (InterruptedException e) {
+      fail(new LockstepException("interrupted", e));
+      awaitGrace();
+      Thread.currentThread().interrupt();
+    } catch (OutOfMemoryError e) {
+      fail(
+          new LockstepException(
+              "cannot start " + layout.replicas() + " replicas: " + e.getMessage(), e));
+    }
+    LockstepException first = failure.get();
+    if (first != null) {
+      throw first;
+    }
+  }
+
+  /** Says that work goes on. Throws if another replica has failed. */
+  public void beat() {
+    rendezvous.throwIfAborted();
+    if (!moved) {
+      moved = true;
+    }
+  }
+
+  /** Sets how an error names what a replica is doing, such as "step 12". */
+  public void describe(int replica, Supplier<String> place) {
+    places.set(replica, place);
+  }
+
+  /** True if a replica could not be stopped. The memory that it uses must then not be freed. */
+  public boolean isAnyAlive() {
+    return ended.getCount() > 0;
+  }
+
+  private void runReplica(int replica, IntConsumer body) {
+    try {
+      Libtorch.useThreads(layout.threads(), layout.replicas());
+      body.accept(replica);
+    } catch (Rendezvous.Aborted echo) {
+      // The first cause is already recorded.
+    } catch (Throwable cause) {
+      String where = places.get(replica).get() + ": ";
+      if (cause instanceof BadInputException) {
+        fail(new BadInputException(where + cause.getMessage(), cause));
+      } else if (cause instanceof NotFinite) {
+        fail(new LockstepException(where + cause.getMessage(), cause));
+      } else {
+        String what = cause instanceof LockstepException ? cause.getMessage() : cause.toString();
+        fail(new LockstepException(where + "replica " + replica + " failed: " + what, cause));
+      }
+    } finally {
+      rendezvous.leave(replica);
+      ended.countDown();
+    }
+  }
+
+  /** Counts ticks rather than reading the clock, so that a suspended process is not late. */
+  private void watch() throws InterruptedException {
+    long tick =
+        Math.max(1, Math.min(LONGEST_TICK.toNanos(), timeout.dividedBy(4).toMillis() * 1_000_000));
+    Duration still = Duration.ZERO;
+    while (!ended.await(tick, TimeUnit.NANOSECONDS)) {
+      still = moved ? Duration.ZERO : still.plusNanos(tick);
+      moved = false;
+      if (still.compareTo(timeout) >= 0) {
+        fail(stuck());
+      }
+      if (failure.get() != null) {
+        awaitGrace();
+        return;
+      }
+    }
+  }
+
+  private void awaitGrace() {
+    try {
+      ended.await(GRACE.toNanos(), TimeUnit.NANOSECONDS);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
+  }
+
+  private LockstepException stuck() {
+    int replica =
+        IntStream.range(0, threads.size()).filter(rendezvous::isBusy).findFirst().orElse(0);
+    String stack =
+        Arrays.stream(threads.get(replica).getStackTrace())
+            .limit(20)
+            .map(frame -> "\n    at " + frame)
+            .collect(Collectors.joining());
+    return new LockstepException(
+        places.get(replica).get()
+            + ": replica "
+            + replica
+            + " has made no progress for "
+            + timeout.toMillis() / 1000.0
+            + " s. If a step needs that long, raise cluster.step_timeout. It is"
+            + stack);
+  }
+
+  private void fail(LockstepException cause) {
+    if (failure.compareAndSet(null, cause)) {
+      rendezvous.abort();
+      threads.stream()
+          .filter(thread -> thread != Thread.currentThread())
+          .forEach(Thread::interrupt);
+    }
+  }
+}

@@ -1,0 +1,105 @@
+package dev.lockstep.strategy.internal;
+
+import dev.lockstep.internal.Require;
+import dev.lockstep.nn.Module;
+import dev.lockstep.nn.Parameter;
+import dev.lockstep.optim.Optimizer;
+import dev.lockstep.tensor.DType;
+import dev.lockstep.tensor.Scope;
+import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.Tensors;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+
+/**
+ * The one copy of a model's trainable weights and optimizer state. Dense parameters lie end to end
+ * in a flat buffer, which replicas divide evenly whatever the sizes of the layers. Sparse tables
+ * stay where they are.
+ */
+public final class SharedWeights implements AutoCloseable {
+  /** In floats: a cache line, and the widest vector. */
+  static final int ALIGNMENT = 16;
+
+  /** A dense parameter's place; {@code index} counts the model's distinct parameters. */
+  record Slot(int index, long offset, long length) {}
+
+  record Table(int index, Tensor weights, Tensors state) {}
+
+  final Optimizer optimizer;
+  final List<Slot> slots = new ArrayList<>();
+  final List<Table> tables = new ArrayList<>();
+  final Tensor weights;
+  final Tensor gradient;
+  final Tensors state;
+
+  /** How often each parameter has been updated. Replica 0 counts, while no other reads. */
+  final long[] updates;
+
+  private final boolean[] trainable;
+
+  /** Moves the parameters of {@code model} into the flat buffer. Frozen ones are left out. */
+  public SharedWeights(Module model, Optimizer optimizer) {
+    this.optimizer = optimizer;
+    List<Parameter> parameters = ReplicaModels.distinctParameters(model);
+    Require.that(
+        parameters.stream().anyMatch(each -> !each.isFrozen()),
+        "the model has no parameter to train");
+    updates = new long[parameters.size()];
+    trainable = new boolean[parameters.size()];
+    long length = 0;
+    try (Scope scope = Scope.open()) {
+      for (int index = 0; index < parameters.size(); index++) {
+        Parameter parameter = parameters.get(index);
+        trainable[index] = !parameter.isFrozen();
+        if (trainable[index] && parameter.isSparse()) {
+          tables.add(
+              new Table(
+                  index,
+                  parameter.tensor().detach().keep(),
+                  newState(optimizer, parameter.shape())));
+        } else if (trainable[index]) {
+          Slot slot =
+              new Slot(
+                  index, length, Arrays.stream(parameter.shape()).reduce(1, Math::multiplyExact));
+          slots.add(slot);
+          length += (slot.length() + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+        }
+      }
+      weights = Tensor.zeros(length).keep();
+      for (Slot slot : slots) {
+        Parameter parameter = parameters.get(slot.index());
+        Tensor place = weights.narrow(0, slot.offset(), slot.length()).reshape(parameter.shape());
+        parameter.bind(place.copyFrom(parameter.tensor().detach()));
+      }
+      gradient = Tensor.zeros(length).keep();
+      state = newState(optimizer, length);
+    }
+  }
+
+  boolean isTrainable(int index) {
+    return trainable[index];
+  }
+
+  /** Frees the gradient and the optimizer's state. The weights live on in the modules. */
+  @Override
+  public void close() {
+    weights.close();
+    gradient.close();
+    state.asMap().values().forEach(Tensor::close);
+    for (Table table : tables) {
+      table.weights().close();
+      table.state().asMap().values().forEach(Tensor::close);
+    }
+  }
+
+  private static Tensors newState(Optimizer optimizer, long... shape) {
+    Map<String, Tensor> state = new TreeMap<>();
+    optimizer
+        .initialState()
+        .forEach((name, value) -> state.put(name, Tensor.full(value, DType.FLOAT32, shape).keep()));
+    return Tensors.of(state);
+  }
+}

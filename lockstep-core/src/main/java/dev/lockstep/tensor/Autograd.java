@@ -1,0 +1,71 @@
+package dev.lockstep.tensor;
+
+import dev.lockstep.tensor.internal.Libtorch;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Supplier;
+import org.bytedeco.pytorch.BoolOptional;
+import org.bytedeco.pytorch.GradMode;
+import org.bytedeco.pytorch.TensorVector;
+import org.bytedeco.pytorch.global.torch;
+
+/** Automatic differentiation. Gradients are returned, never stored on a tensor. */
+public final class Autograd {
+  /** What becomes of the recorded operations once they have been differentiated. */
+  public enum Graph {
+    /** They are freed. */
+    FREE,
+    /** They can be differentiated again. */
+    RETAIN,
+    /** The gradients can be differentiated too, as a gradient penalty needs. */
+    EXTEND
+  }
+
+  private Autograd() {}
+
+  /** The gradient of a scalar for each input; empty for an input that it does not depend on. */
+  public static List<Optional<Tensor>> gradients(Tensor scalar, List<Tensor> inputs) {
+    return gradients(scalar, inputs, Graph.FREE);
+  }
+
+  /** The results may be sparse or strided, and may share memory: do not change them in place. */
+  public static List<Optional<Tensor>> gradients(Tensor scalar, List<Tensor> inputs, Graph graph) {
+    if (inputs.isEmpty() || !scalar.requiresGrad()) {
+      return Collections.nCopies(inputs.size(), Optional.empty());
+    }
+    try (TensorVector outputs = vector(List.of(scalar));
+        TensorVector leaves = vector(inputs);
+        TensorVector seeds = new TensorVector();
+        BoolOptional retain = new BoolOptional(graph != Graph.FREE);
+        TensorVector found =
+            Operator.checked(
+                () -> torch.grad(outputs, leaves, seeds, retain, graph == Graph.EXTEND, true))) {
+      List<Optional<Tensor>> gradients = new ArrayList<>(inputs.size());
+      for (int i = 0; i < inputs.size(); i++) {
+        var gradient = found.get(i);
+        gradients.add(
+            gradient.defined() ? Optional.of(Tensor.borrowed(gradient)) : Optional.empty());
+      }
+      return gradients;
+    }
+  }
+
+  /** Runs {@code work} on this thread without recording its operations. */
+  public static <T> T withoutGradients(Supplier<T> work) {
+    Libtorch.load();
+    boolean enabled = GradMode.is_enabled();
+    GradMode.set_enabled(false);
+    try {
+      return work.get();
+    } finally {
+      GradMode.set_enabled(enabled);
+    }
+  }
+
+  private static TensorVector vector(List<Tensor> tensors) {
+    return new TensorVector(
+        tensors.stream().map(Tensor::handle).toArray(org.bytedeco.pytorch.Tensor[]::new));
+  }
+}

@@ -1,0 +1,166 @@
+package dev.lockstep.tensor;
+
+import dev.lockstep.LockstepException;
+import dev.lockstep.internal.Spelling;
+import dev.lockstep.tensor.internal.Libtorch;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Supplier;
+import org.bytedeco.javacpp.PointerScope;
+import org.bytedeco.pytorch.Argument;
+import org.bytedeco.pytorch.Dispatcher;
+import org.bytedeco.pytorch.IValue;
+import org.bytedeco.pytorch.IValueVector;
+import org.bytedeco.pytorch.OperatorHandle;
+import org.bytedeco.pytorch.OperatorHandleOptional;
+import org.bytedeco.pytorch.OperatorName;
+import org.bytedeco.pytorch.global.torch;
+import org.jspecify.annotations.Nullable;
+
+/** Calls libtorch's operators by name, through its dispatcher. */
+final class Operator {
+  private static final Map<String, Operator> BY_NAME = new ConcurrentHashMap<>();
+
+  private final OperatorHandle handle;
+  private final String schema;
+  private final List<OperatorArgument> arguments = new ArrayList<>();
+
+  private Operator(OperatorHandle handle) {
+    this.handle = handle;
+    schema = torch.toString(handle.schema()).getString();
+    Argument declared = handle.schema().arguments();
+    long count = declared == null ? 0 : declared.limit();
+    for (long i = 0; i < count; i++) {
+      arguments.add(new OperatorArgument(declared.position(i)));
+    }
+  }
+
+  /** Calls an operator and returns its results, lists flattened and numbers as scalar tensors. */
+  static List<Tensor> all(String name, @Nullable Object... values) {
+    try (IValueVector stack = named(name).invoke(values)) {
+      List<Tensor> results = new ArrayList<>();
+      for (long i = 0, count = stack.size(); i < count; i++) {
+        collect(stack.get(i), results);
+      }
+      return results;
+    }
+  }
+
+  /** Calls an operator whose first result is a tensor. */
+  static Tensor first(String name, @Nullable Object... values) {
+    try (IValueVector stack = named(name).invoke(values)) {
+      return Tensor.borrowed(stack.get(0).toTensor());
+    }
+  }
+
+  /** Calls an operator for its effect. */
+  static void run(String name, @Nullable Object... values) {
+    named(name).invoke(values).close();
+  }
+
+  /** Runs a call of the binding, and drops the C++ stack trace from its error. */
+  static <T> T checked(Supplier<T> call) {
+    try {
+      return call.get();
+    } catch (RuntimeException e) {
+      if (e.getClass() != RuntimeException.class) {
+        throw e;
+      }
+      String message = String.valueOf(e.getMessage());
+      int trace = message.indexOf("\nException raised from ");
+      throw new LockstepException((trace < 0 ? message : message.substring(0, trace)).strip());
+    }
+  }
+
+  private IValueVector invoke(@Nullable Object[] values) {
+    if (values.length > arguments.size()) {
+      throw new IllegalArgumentException(values.length + " arguments are too many for " + schema);
+    }
+    IValueVector stack = new IValueVector(arguments.size());
+    try {
+      return checked(
+          () -> {
+            for (int i = 0; i < arguments.size(); i++) {
+              arguments.get(i).put(stack, i, i < values.length ? values[i] : null);
+            }
+            handle.callBoxed(stack);
+            return stack;
+          });
+    } catch (RuntimeException e) {
+      stack.close();
+      throw e instanceof IllegalArgumentException
+          ? new IllegalArgumentException(e.getMessage() + " in " + schema, e)
+          : e;
+    }
+  }
+
+  private static void collect(IValue result, List<Tensor> results) {
+    if (result.isTensor()) {
+      if (result.toTensor().defined()) {
+        results.add(Tensor.borrowed(result.toTensor()));
+      }
+    } else if (result.isList()) {
+      try (var list = result.toList();
+          IValueVector elements = list.vec()) {
+        for (long i = 0, count = elements.size(); i < count; i++) {
+          collect(elements.get(i), results);
+        }
+      }
+    } else if (result.isInt()) {
+      results.add(first("scalar_tensor", result.toInt(), DType.INT64));
+    } else if (result.isDouble()) {
+      results.add(first("scalar_tensor", result.toDouble(), DType.FLOAT64));
+    } else if (result.isBool()) {
+      results.add(first("scalar_tensor", result.toBool(), DType.BOOL));
+    } else if (!result.isNone()) {
+      throw new LockstepException("the operator returns neither tensors nor numbers");
+    }
+  }
+
+  private static Operator named(String name) {
+    Operator known = BY_NAME.get(name);
+    if (known != null) {
+      return known;
+    }
+    Libtorch.load();
+    return BY_NAME.computeIfAbsent(name, Operator::find);
+  }
+
+  private static Operator find(String name) {
+    String qualified = name.contains("::") ? name : "aten::" + name;
+    int dot = qualified.indexOf('.');
+    String base = dot < 0 ? qualified : qualified.substring(0, dot);
+    String overload = dot < 0 ? "" : qualified.substring(dot + 1);
+    try (PointerScope temporaries = new PointerScope()) {
+      OperatorHandleOptional found =
+          Dispatcher.singleton().findSchema(new OperatorName(base, overload));
+      if (!found.has_value()) {
+        throw new IllegalArgumentException(
+            "libtorch has no operator \"" + name + "\". " + hint(base));
+      }
+      return new Operator(OperatorArgument.kept(new OperatorHandle(found.get())));
+    }
+  }
+
+  private static String hint(String base) {
+    OperatorName all = Dispatcher.singleton().getAllOpNames();
+    Set<String> names = new TreeSet<>();
+    Set<String> overloads = new TreeSet<>();
+    for (long i = 0, count = all.limit(); i < count; i++) {
+      all.position(i);
+      String name = all.name().getString();
+      names.add(name);
+      if (name.equals(base)) {
+        String overload = all.overload_name().getString();
+        overloads.add(overload.isEmpty() ? name : name + "." + overload);
+      }
+    }
+    return overloads.isEmpty()
+        ? Spelling.hint(base, names)
+        : "Name one of its overloads: " + Spelling.list(overloads) + ".";
+  }
+}

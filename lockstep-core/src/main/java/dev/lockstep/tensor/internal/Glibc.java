@@ -1,0 +1,38 @@
+package dev.lockstep.tensor.internal;
+
+import com.sun.jna.Function;
+import com.sun.jna.NativeLibrary;
+import org.jspecify.annotations.Nullable;
+
+/** The calls that we make to Linux's C library. */
+final class Glibc {
+  private static final int M_TRIM_THRESHOLD = -1;
+  private static final int M_TOP_PAD = -2;
+  private static final int M_MMAP_THRESHOLD = -3;
+
+  private Glibc() {}
+
+  static @Nullable String version() {
+    try {
+      return function("gnu_get_libc_version").invokeString(new Object[0], false);
+    } catch (UnsatisfiedLinkError e) {
+      return null;
+    }
+  }
+
+  /**
+   * Makes malloc keep the memory that a step frees. The next step asks for the same sizes, and
+   * would otherwise fault every page in again.
+   */
+  static void keepFreedMemory() {
+    Function mallopt = function("mallopt");
+    mallopt.invokeInt(new Object[] {M_MMAP_THRESHOLD, 1 << 30});
+    mallopt.invokeInt(new Object[] {M_TRIM_THRESHOLD, 1 << 30});
+    // A thread's arena is a chain of 64 MiB heaps; an empty one is unmapped unless it is padding.
+    mallopt.invokeInt(new Object[] {M_TOP_PAD, 64 << 20});
+  }
+
+  private static Function function(String name) {
+    return NativeLibrary.getProcess().getFunction(name);
+  }
+}

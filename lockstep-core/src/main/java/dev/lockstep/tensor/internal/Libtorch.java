@@ -1,0 +1,133 @@
+package dev.lockstep.tensor.internal;
+
+import dev.lockstep.LockstepException;
+import dev.lockstep.internal.FolderLock;
+import dev.lockstep.internal.Versions;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Optional;
+import org.bytedeco.javacpp.Loader;
+import org.bytedeco.openblas.global.openblas_nolapack;
+import org.bytedeco.pytorch.global.torch;
+import org.jspecify.annotations.Nullable;
+
+/** Loads the native libraries, once, and sets the threads that they compute with. */
+public final class Libtorch {
+  private static final Duration EXTRACTION_DEADLINE = Duration.ofMinutes(10);
+
+  private static volatile boolean loaded;
+  private static @Nullable Mkl mkl;
+
+  private Libtorch() {}
+
+  /** Must precede the first use of any class of the binding. Cheap once it has succeeded. */
+  public static void load() {
+    if (!loaded) {
+      loadOnce();
+    }
+  }
+
+  /** The name of the library that multiplies matrices. */
+  public static String blas() {
+    return threadsBlasPerCaller() ? "MKL" : "OpenBLAS";
+  }
+
+  /** False where the process has one BLAS thread pool, which several callers cannot share. */
+  public static boolean threadsBlasPerCaller() {
+    load();
+    return mkl != null;
+  }
+
+  /** Sets how many threads the caller's operations use, as one of {@code callers} such threads. */
+  public static void useThreads(int threads, int callers) {
+    load();
+    synchronized (Libtorch.class) {
+      // The first call on a thread copies the count that any thread set last; get that over with.
+      torch.get_num_threads();
+      torch.set_num_threads(threads);
+      if (mkl != null) {
+        mkl.setThreadsOfCaller(threads);
+      } else if (callers > 0) {
+        openblas_nolapack.blas_set_num_threads(callers == 1 ? threads : 1);
+      }
+    }
+  }
+
+  /** Keeps a background thread's operations off the other cores. */
+  public static void useOneThread() {
+    useThreads(1, 0);
+  }
+
+  /**
+   * Runs {@code work} with numbers below 1e-38 read as zero. The moments of idle weights decay into
+   * that range, where x86 arithmetic is many times slower. Java's own arithmetic on this thread is
+   * affected too, so keep {@code work} narrow.
+   */
+  public static void flushingDenormals(Runnable work) {
+    torch.globalContext().setFlushDenormal(true);
+    try {
+      work.run();
+    } finally {
+      torch.globalContext().setFlushDenormal(false);
+    }
+  }
+
+  private static synchronized void loadOnce() {
+    if (loaded) {
+      return;
+    }
+    // JavaCPP otherwise throws OutOfMemoryError once the process outgrows four times its heap.
+    System.getProperties().putIfAbsent("org.bytedeco.javacpp.maxPhysicalBytes", "0");
+    System.getProperties().putIfAbsent("org.bytedeco.javacpp.maxBytes", "0");
+    String platform = Loader.getPlatform();
+    boolean hasNatives =
+        Libtorch.class.getResource(
+                "/org/bytedeco/pytorch/" + platform + "/" + System.mapLibraryName("jnitorch"))
+            != null;
+    Optional<String> refusal = Platform.refusal(platform, Glibc::version, hasNatives);
+    if (refusal.isPresent()) {
+      throw new LockstepException(refusal.get());
+    }
+    boolean linux = platform.startsWith("linux");
+    try {
+      extractAndLink(linux && Mkl.isWanted(System.getenv("LOCKSTEP_BLAS")));
+    } catch (IOException | LinkageError e) {
+      throw new LockstepException(
+          "cannot load libtorch ("
+              + e
+              + "); it is unpacked into ~/.javacpp, or the folder in "
+              + "-Dorg.bytedeco.javacpp.cachedir, which needs 1 GB and must allow execution.",
+          e);
+    }
+    if (linux) {
+      Glibc.keepFreedMemory();
+    }
+    loaded = true;
+  }
+
+  /** JVMs that fill JavaCPP's cache together map each other's half-written files, and crash. */
+  private static void extractAndLink(boolean withMkl) throws IOException {
+    Path cache = Loader.getCacheDir().toPath();
+    String contents = Versions.all().get("libtorch") + (withMkl ? "-mkl" : "");
+    Path filled = cache.resolve("lockstep-" + contents + ".filled");
+    if (Files.exists(filled)) {
+      link(withMkl);
+      return;
+    }
+    try (FolderLock lock = FolderLock.await(cache, EXTRACTION_DEADLINE)) {
+      link(withMkl);
+      Files.write(filled, new byte[0]);
+    }
+  }
+
+  private static void link(boolean withMkl) throws IOException {
+    Mkl opened = withMkl ? Mkl.open() : null;
+    Loader.load(torch.class);
+    if (opened != null) {
+      opened.start();
+    }
+    mkl = opened;
+  }
+}

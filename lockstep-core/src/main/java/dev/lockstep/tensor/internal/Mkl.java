@@ -1,0 +1,80 @@
+package dev.lockstep.tensor.internal;
+
+import com.sun.jna.Library;
+import com.sun.jna.NativeLibrary;
+import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Spelling;
+import java.io.File;
+import java.io.IOException;
+import java.util.List;
+import java.util.Map;
+import org.bytedeco.javacpp.Loader;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Puts Intel's MKL in the place of the OpenBLAS that libtorch was linked with. Its matrix products
+ * are faster, and each calling thread has its own thread count.
+ *
+ * <p>The dynamic linker looks a symbol up in globally opened libraries before a library's own
+ * dependencies. So opening MKL globally, before libtorch, is all that it takes.
+ */
+final class Mkl {
+  private static final String FOLDER = "/org/bytedeco/mkl/linux-x86_64/";
+  private static final List<String> PARTS =
+      List.of("core", "intel_lp64", "gnu_thread", "def", "mc3", "avx2", "avx512");
+  private static final int RTLD_LAZY_GLOBAL = 0x101;
+  private static final int THREADING_GNU = 3;
+  private static final int INTERFACE_LP64 = 0;
+
+  private final NativeLibrary library;
+
+  private Mkl(NativeLibrary library) {
+    this.library = library;
+  }
+
+  /** Whether MKL is on the class path, and {@code LOCKSTEP_BLAS} does not decline it. */
+  static boolean isWanted(@Nullable String choice) {
+    boolean present = Mkl.class.getResource(resource("rt")) != null;
+    if (choice == null || choice.isEmpty()) {
+      return present;
+    }
+    Require.that(
+        choice.equals("openblas") || (choice.equals("mkl") && present),
+        "LOCKSTEP_BLAS is "
+            + Spelling.quote(choice)
+            + ", but this installation has "
+            + (present ? "mkl and openblas" : "only openblas"));
+    return choice.equals("mkl");
+  }
+
+  /** Call before libtorch is loaded. */
+  static Mkl open() throws IOException {
+    for (String part : PARTS) {
+      Loader.cacheResource(Mkl.class, resource(part));
+    }
+    File runtime = Loader.cacheResource(Mkl.class, resource("rt"));
+    return new Mkl(
+        NativeLibrary.getInstance(
+            runtime.getPath(), Map.of(Library.OPTION_OPEN_FLAGS, RTLD_LAZY_GLOBAL)));
+  }
+
+  /** Call after libtorch is loaded, so that both use the OpenMP runtime that came with it. */
+  void start() {
+    call("MKL_Set_Interface_Layer", INTERFACE_LP64);
+    call("MKL_Set_Threading_Layer", THREADING_GNU);
+    // A thread count that MKL chose as it went would change the order of additions.
+    call("MKL_Set_Dynamic", 0);
+  }
+
+  void setThreadsOfCaller(int threads) {
+    call("MKL_Set_Num_Threads_Local", threads);
+  }
+
+  private void call(String function, int argument) {
+    library.getFunction(function).invokeVoid(new Object[] {argument});
+  }
+
+  private static String resource(String part) {
+    return FOLDER + "libmkl_" + part + ".so.2";
+  }
+}

@@ -1,0 +1,5 @@
+/** Loads libtorch and sets up its threads, allocator and generators. Not API. */
+@NullMarked
+package dev.lockstep.tensor.internal;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,57 @@
+package dev.lockstep.train;
+
+import dev.lockstep.nn.Module;
+import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.Tensors;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** Early stopping at work: copies the weights at each new best, and puts them back at the end. */
+final class BestWeights implements AutoCloseable {
+  private final EarlyStopping rule;
+  private final double sign;
+  private Tensors copy = Tensors.none();
+  private @Nullable Report best;
+  private double bestScore = Double.NEGATIVE_INFINITY;
+  private double scoreToBeat = Double.NEGATIVE_INFINITY;
+  private int waited;
+
+  BestWeights(EarlyStopping rule, boolean higherIsBetter) {
+    this.rule = rule;
+    sign = Objects.requireNonNullElse(rule.maximize, higherIsBetter) ? 1 : -1;
+  }
+
+  /** True when the patience has run out. */
+  boolean observe(Report validation, Module model) {
+    double score = sign * validation.metric(rule.monitor);
+    if (score > bestScore) {
+      bestScore = score;
+      best = validation;
+      Tensors state = model.state();
+      if (copy.asMap().isEmpty()) {
+        copy = state.map(tensor -> tensor.copy().keep());
+      } else {
+        copy.asMap().forEach((name, tensor) -> tensor.copyFrom(state.get(name)));
+      }
+    }
+    if (score > scoreToBeat) {
+      scoreToBeat = score + rule.minDelta;
+      waited = 0;
+      return false;
+    }
+    return ++waited >= rule.patience;
+  }
+
+  /** Returns the validation whose weights the model now has, unless none had a defined value. */
+  @Nullable Report restore(Module model) {
+    if (best != null) {
+      model.loadState(copy);
+    }
+    return best;
+  }
+
+  @Override
+  public void close() {
+    copy.asMap().values().forEach(Tensor::close);
+  }
+}

@@ -1,0 +1,24 @@
+package dev.lockstep.train;
+
+/**
+ * Watches a run. It is called once per process, between steps, while the replicas wait; tensors
+ * that it makes are freed afterwards. An exception ends the run.
+ */
+public interface Listener {
+  default void onStart(Training training) {}
+
+  /**
+   * The report has {@code loss}, {@code gradient_norm} (before clipping) and {@code learning_rate}.
+   */
+  default void afterStep(Training training, Report step) {}
+
+  /** Every {@code logEvery} steps, with the loss and the time of those steps. */
+  default void onLog(Training training, Report period) {}
+
+  default void afterValidation(Training training, Report validation) {}
+
+  default void afterEpoch(Training training, Report epoch) {}
+
+  /** Once the model has its final weights. Not called if the run fails. */
+  default void onEnd(Training training, History history) {}
+}

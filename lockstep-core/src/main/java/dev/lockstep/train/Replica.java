@@ -1,0 +1,279 @@
+package dev.lockstep.train;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.BadInputException;
+import dev.lockstep.data.Batch;
+import dev.lockstep.data.BatchPlan;
+import dev.lockstep.data.Dataset;
+import dev.lockstep.data.internal.BatchReader;
+import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Seeds;
+import dev.lockstep.internal.Share;
+import dev.lockstep.metrics.Metric;
+import dev.lockstep.nn.Loss;
+import dev.lockstep.nn.LossFunction;
+import dev.lockstep.nn.Module;
+import dev.lockstep.nn.internal.BufferUpdates;
+import dev.lockstep.strategy.internal.ReplicaStep;
+import dev.lockstep.strategy.internal.ReplicaThreads;
+import dev.lockstep.tensor.Autograd;
+import dev.lockstep.tensor.Scope;
+import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.internal.ThreadRandom;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.LongFunction;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One worker, inside {@link Replicas#run}. Use it on its own thread only. Steps and collectives
+ * return once all workers have made the same call.
+ *
+ * <p>Each step frees the tensors that this thread has made since the one before. Call {@link
+ * Tensor#keep} on those that must live longer.
+ */
+public final class Replica {
+  private final ReplicaSettings settings;
+  private final ReplicaThreads threads;
+  private final int index;
+  private final Module model;
+  private final @Nullable ReplicaStep update;
+  private final List<BatchReader> readers = new ArrayList<>();
+  private @Nullable Scope stepScope;
+  private @Nullable BufferUpdates bufferUpdates;
+  private double learningRate;
+  private volatile long steps;
+  private volatile @Nullable String activity;
+
+  Replica(
+      ReplicaSettings settings,
+      ReplicaThreads threads,
+      int index,
+      Module model,
+      @Nullable ReplicaStep update,
+      long steps) {
+    this.settings = settings;
+    this.threads = threads;
+    this.index = index;
+    this.model = model;
+    this.update = update;
+    this.steps = steps;
+    learningRate = settings.optimizer().learningRate();
+  }
+
+  /** This worker's number, from 0. */
+  public int worker() {
+    return index;
+  }
+
+  public int workers() {
+    return threads.rendezvous().size();
+  }
+
+  /** This replica's own module, on the shared weights. It starts in training mode. */
+  public Module model() {
+    return model;
+  }
+
+  /** How many steps have been taken. */
+  public long steps() {
+    return steps;
+  }
+
+  /** For the steps that follow. Worker 0's value counts. */
+  public void setLearningRate(double learningRate) {
+    this.learningRate = Require.notNegative("the learning rate", learningRate);
+  }
+
+  /** This worker's slices of one shuffled epoch, with the builder's batch size and seed. */
+  public Iterable<Batch> batches(Dataset data, long epoch) {
+    return batches(
+        data, BatchPlan.shuffled(data.size(), settings.batchSize(), settings.seed()), epoch);
+  }
+
+  /**
+   * This worker's slice of each batch of an epoch. It may have no rows, and lives until the next.
+   */
+  public Iterable<Batch> batches(Dataset data, BatchPlan plan, long epoch) {
+    return () -> {
+      readers.stream().filter(BatchReader::isFinished).forEach(BatchReader::close);
+      readers.removeIf(BatchReader::isFinished);
+      BatchReader reader = reader(data, plan, epoch);
+      readers.add(reader);
+      return reader;
+    };
+  }
+
+  /**
+   * Takes one step with all other workers. The only writer of the weights. If the loss or its
+   * gradient is not finite, it throws and leaves them as they were.
+   *
+   * @param loss this worker's, or {@link Loss#none} if it has no rows
+   * @return the report of the global batch, with 0 rows since it has seen none
+   */
+  public Report step(Loss loss) {
+    return report(System.nanoTime(), step(List.of(() -> loss), 0));
+  }
+
+  /** As {@link #step(Loss)}, but splits the batch into micro-batches, and copes with no rows. */
+  public Report step(Batch batch, Function<Batch, Loss> loss) {
+    return report(System.nanoTime(), stepOn(batch, loss));
+  }
+
+  /** Adds up all workers' values, element by element, in worker order. */
+  public double[] sum(double... values) {
+    double[] total = new double[values.length];
+    for (double[] each : gather("sum of " + values.length + " values", values.clone())) {
+      Arrays.setAll(total, i -> total[i] + each[i]);
+    }
+    return total;
+  }
+
+  /** Every worker's values, in worker order. Their lengths may differ. */
+  public List<double[]> allGather(double... values) {
+    return gather("allGather", values.clone()).stream().map(double[]::clone).toList();
+  }
+
+  public void barrier() {
+    gather("barrier", true);
+  }
+
+  /** Scores the model as it is now, with all workers, on every row once. */
+  public Report evaluate(Dataset data, LossFunction loss, Metric... metrics) {
+    Objective objective =
+        new Objective(null, Map.of(Objective.ONLY, loss), Map.of(Objective.ONLY, List.of(metrics)));
+    return Evaluation.score(
+        this, objective, data, BatchPlan.inOrder(data.size(), settings.batchSize()));
+  }
+
+  void run(Consumer<Replica> body) {
+    threads.describe(index, this::place);
+    try (Scope scope = Scope.open();
+        BufferUpdates updates = BufferUpdates.collect()) {
+      stepScope = scope;
+      bufferUpdates = updates;
+      model.setTraining(true);
+      seedStep(0);
+      body.accept(this);
+    } finally {
+      readers.forEach(BatchReader::close);
+    }
+  }
+
+  ReplicaStep.Result stepOn(Batch batch, Function<Batch, Loss> loss) {
+    int rows = batch.rows();
+    int count = Math.min(rows, settings.accumulation());
+    List<Supplier<Loss>> microBatches = new ArrayList<>(count);
+    for (int i = 0; i < count; i++) {
+      int part = i;
+      microBatches.add(
+          () -> {
+            // The last of the three parts keeps these streams apart from that of a bare step.
+            ThreadRandom.seed(
+                Seeds.derive(settings.seed(), Seeds.Use.STEP, steps, index, part + 1));
+            Share share = Share.of(rows, part, count);
+            return loss.apply(
+                count == 1
+                    ? batch
+                    : batch.map(whole -> whole.narrow(0, share.start(), share.length())));
+          });
+    }
+    return step(microBatches, rows);
+  }
+
+  BatchReader reader(Dataset data, BatchPlan plan, long epoch) {
+    int depth =
+        settings.prefetch() == ReplicaSettings.DATASET_DECIDES
+            ? data.prefetch()
+            : settings.prefetch();
+    LongFunction<Batch> read =
+        step -> {
+          threads.beat();
+          long[] rows = plan.rows(epoch, step, index, workers());
+          long seed = Seeds.derive(settings.seed(), Seeds.Use.READ, epoch, step, index);
+          return rows.length == 0
+              ? Batch.empty()
+              : checked(ThreadRandom.withSeed(seed, () -> data.read(rows)), rows.length);
+        };
+    return new BatchReader(plan.stepsPerEpoch(), read, depth);
+  }
+
+  <T> List<T> gather(String purpose, T value) {
+    threads.beat();
+    return threads.rendezvous().exchange(index, purpose, value);
+  }
+
+  /** Runs {@code work} in evaluation mode, without gradients, on random numbers of its own. */
+  <T> T evaluating(Supplier<T> work) {
+    boolean training = model.isTraining();
+    model.setTraining(false);
+    try (Scope scope = Scope.open()) {
+      long seed = Seeds.derive(settings.seed(), Seeds.Use.EVALUATION, index);
+      return during(
+          "evaluation", () -> ThreadRandom.withSeed(seed, () -> Autograd.withoutGradients(work)));
+    } finally {
+      model.setTraining(training);
+    }
+  }
+
+  /** Has errors in {@code work} name an activity between steps, instead of the next step. */
+  <T> T during(String name, Supplier<T> work) {
+    String outer = activity;
+    activity = name;
+    T result = work.get();
+    activity = outer;
+    return result;
+  }
+
+  void freeGradients() {
+    if (update != null) {
+      update.close();
+    }
+  }
+
+  private ReplicaStep.Result step(List<Supplier<Loss>> microBatches, long rows) {
+    threads.beat();
+    if (update == null || activity != null) {
+      throw new IllegalStateException("a step cannot be taken during " + activity);
+    }
+    ReplicaStep.Result result =
+        update.run(microBatches, rows, learningRate, requireNonNull(bufferUpdates));
+    requireNonNull(stepScope).clear();
+    seedStep(1);
+    return result;
+  }
+
+  private void seedStep(int taken) {
+    long next = steps + taken;
+    steps = next;
+    ThreadRandom.seed(Seeds.derive(settings.seed(), Seeds.Use.STEP, next, index, 0));
+  }
+
+  private Report report(long start, ReplicaStep.Result result) {
+    return Stretch.ofStep(0, steps, result, (System.nanoTime() - start) / 1e9);
+  }
+
+  private String place() {
+    String doing = activity;
+    if (doing == null) {
+      return "step " + (steps + 1);
+    }
+    return steps == 0 ? doing : doing + " after step " + steps;
+  }
+
+  private static Batch checked(Batch batch, int rows) {
+    for (Tensor tensor : batch.tensors()) {
+      if (tensor.dim() == 0 || tensor.size(0) != rows) {
+        throw new BadInputException(
+            "the dataset was asked for " + rows + " rows, and gave " + batch);
+      }
+    }
+    return batch;
+  }
+}

@@ -1,0 +1,136 @@
+package dev.lockstep.train;
+
+import dev.lockstep.BadInputException;
+import dev.lockstep.internal.Require;
+import dev.lockstep.model.Model;
+import dev.lockstep.model.internal.ModelFiles;
+import dev.lockstep.nn.Module;
+import dev.lockstep.optim.Adam;
+import dev.lockstep.optim.Optimizer;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The settings that a {@link Trainer} and bare {@link Replicas} have in common. Only the model is
+ * required.
+ *
+ * @param <B> the builder's own type
+ */
+public abstract sealed class ReplicaOptions<B extends ReplicaOptions<B>>
+    permits Trainer.Builder, Replicas.Builder {
+  private @Nullable Supplier<? extends Module> model;
+  private Optimizer optimizer = Adam.builder().build();
+  private Consumer<Module> initialWeights = fresh -> {};
+  private long seed;
+  private int batchSize = 256;
+  private int replicas;
+  private int threads;
+  private int accumulation = 1;
+  private double clipNorm = Double.POSITIVE_INFINITY;
+  private int prefetch = ReplicaSettings.DATASET_DECIDES;
+  private Duration stepTimeout = Duration.ofMinutes(10);
+
+  ReplicaOptions() {}
+
+  /** Called once per replica, and must build the same model anew each time. */
+  public final B model(Supplier<? extends Module> model) {
+    this.model = model;
+    return self();
+  }
+
+  /** By default Adam at 0.001. */
+  public final B optimizer(Optimizer optimizer) {
+    this.optimizer = optimizer;
+    return self();
+  }
+
+  /** Starts from a safetensors file, whose names and shapes must be the model's. */
+  public final B initialWeights(Path file) {
+    initialWeights = module -> ModelFiles.loadWeights(file, module);
+    return self();
+  }
+
+  /** Starts from a copy of another model's weights, taken when training starts. */
+  public final B initialWeights(Model source) {
+    initialWeights = module -> module.loadState(source.module().state());
+    return self();
+  }
+
+  /** Decides the first weights, the order of the rows and the dropout masks. By default 0. */
+  public final B seed(long seed) {
+    this.seed = seed;
+    return self();
+  }
+
+  /** The rows of one step, over all workers and micro-batches. By default 256. */
+  public final B batchSize(int batchSize) {
+    this.batchSize = Require.positive("batch_size", batchSize);
+    return self();
+  }
+
+  /** By default chosen by {@link Layout#choose}. */
+  public final B replicas(int replicas) {
+    this.replicas = Require.positive("replicas", replicas);
+    return self();
+  }
+
+  /** The threads of each replica. By default the cores are divided among the replicas. */
+  public final B threads(int threads) {
+    this.threads = Require.positive("threads", threads);
+    return self();
+  }
+
+  /**
+   * Has each worker go through its slice in this many micro-batches: less memory, the same update.
+   */
+  public final B accumulation(int microBatches) {
+    this.accumulation = Require.positive("accumulation", microBatches);
+    return self();
+  }
+
+  /** Scales the gradient of all parameters together down to this norm, where it is longer. */
+  public final B clipNorm(double clipNorm) {
+    this.clipNorm = Require.positive("clip_norm", clipNorm);
+    return self();
+  }
+
+  /** Overrides {@link Dataset#prefetch}. */
+  public final B prefetch(int batches) {
+    this.prefetch = (int) Require.atLeast("prefetch", batches, 0);
+    return self();
+  }
+
+  /** How long the run may go without finishing a step or a batch. By default ten minutes. */
+  public final B stepTimeout(Duration stepTimeout) {
+    Require.that(
+        stepTimeout.compareTo(Duration.ofMillis(10)) >= 0, "step_timeout must be at least 10 ms");
+    this.stepTimeout = stepTimeout;
+    return self();
+  }
+
+  final ReplicaSettings replicaSettings() {
+    if (model == null) {
+      throw new BadInputException("there is no model: call model(() -> ...) on the builder");
+    }
+    return new ReplicaSettings(
+        model,
+        optimizer,
+        initialWeights,
+        seed,
+        batchSize,
+        replicas,
+        threads,
+        accumulation,
+        clipNorm,
+        prefetch,
+        stepTimeout);
+  }
+
+  @SuppressWarnings("unchecked") // The two permitted subclasses each name themselves.
+  private B self() {
+    return (B) this;
+  }
+}

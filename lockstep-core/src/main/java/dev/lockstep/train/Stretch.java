@@ -1,0 +1,39 @@
+package dev.lockstep.train;
+
+import dev.lockstep.strategy.internal.LossTotals;
+import dev.lockstep.strategy.internal.ReplicaStep;
+import java.util.Map;
+
+/** Adds up consecutive steps, for an epoch or a logging period. */
+final class Stretch {
+  private final LossTotals loss = new LossTotals();
+  private long steps;
+  private long rows;
+  private double seconds;
+
+  static Report ofStep(int epoch, long step, ReplicaStep.Result result, double seconds) {
+    Map<String, Double> values = result.loss().named();
+    values.putIfAbsent("loss", 0.0);
+    values.put("gradient_norm", result.gradientNorm());
+    values.put("learning_rate", result.rate());
+    return new Report(epoch, step, 1, result.rows(), seconds, values);
+  }
+
+  void add(ReplicaStep.Result result, double stepSeconds) {
+    loss.add(result.loss());
+    steps++;
+    rows += result.rows();
+    seconds += stepSeconds;
+  }
+
+  long steps() {
+    return steps;
+  }
+
+  Report report(int epoch, long step, Map<String, Double> more) {
+    Map<String, Double> values = loss.named();
+    values.putIfAbsent("loss", 0.0);
+    values.putAll(more);
+    return new Report(epoch, step, steps, rows, seconds, values);
+  }
+}

@@ -1,0 +1,268 @@
+package dev.lockstep.train;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.data.BatchPlan;
+import dev.lockstep.data.Dataset;
+import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Spelling;
+import dev.lockstep.metrics.Metric;
+import dev.lockstep.model.Model;
+import dev.lockstep.nn.LossFunction;
+import dev.lockstep.optim.Schedule;
+import dev.lockstep.optim.Schedules;
+import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.Tensors;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Trains, evaluates and runs a model on all cores. Immutable: each {@link #fit} starts afresh.
+ *
+ * <pre>{@code
+ * Trainer trainer = Trainer.builder()
+ *     .model(() -> Sequential.of(new Linear(784, 256), new ReLU(), new Linear(256, 10)))
+ *     .loss(Losses.crossEntropy())
+ *     .metrics(Metrics.accuracy())
+ *     .epochs(5)
+ *     .build();
+ * try (Fit fit = trainer.fit(train, validation)) {
+ *   fit.model().save(Path.of("run"));
+ * }
+ * }</pre>
+ */
+public final class Trainer {
+  private final ReplicaSettings replicaSettings;
+  private final LoopSettings settings;
+
+  private Trainer(ReplicaSettings replicaSettings, LoopSettings settings) {
+    this.replicaSettings = replicaSettings;
+    this.settings = settings;
+  }
+
+  public static Builder builder() {
+    return new Builder();
+  }
+
+  public Fit fit(Dataset train) {
+    return train(train, null);
+  }
+
+  public Fit fit(Dataset train, Dataset validation) {
+    Require.that(validation.size() > 0, "the validation data has no rows");
+    return train(train, validation);
+  }
+
+  /** The loss and metrics over every row once. The model must be like this trainer's. */
+  public Report evaluate(Model model, Dataset data) {
+    BatchPlan plan = settings.wholePlan(data);
+    AtomicReference<Report> report = new AtomicReference<>();
+    try (Replicas replicas = new Replicas(replicaSettings, model.module())) {
+      replicas.run(
+          replica -> report.set(Evaluation.score(replica, settings.objective(), data, plan)));
+    }
+    return requireNonNull(report.get());
+  }
+
+  /** The outputs for all rows, in their order, in the current scope. Labels are not needed. */
+  public Tensors predict(Model model, Dataset data) {
+    BatchPlan plan = settings.wholePlan(data);
+    Map<Long, Tensors> slices = new java.util.concurrent.ConcurrentSkipListMap<>();
+    try (Replicas replicas = new Replicas(replicaSettings, model.module())) {
+      replicas.run(
+          replica ->
+              replica.evaluating(
+                  () -> {
+                    Evaluation.forEachBatch(
+                        replica,
+                        data,
+                        plan,
+                        (batch, step) ->
+                            slices.put(
+                                step * replica.workers() + replica.worker(),
+                                replica
+                                    .model()
+                                    .forward(batch.inputs())
+                                    .map(output -> output.detach().keep())));
+                    return true;
+                  }));
+      Map<String, Tensor> joined = new LinkedHashMap<>();
+      for (String name : slices.values().iterator().next().asMap().keySet()) {
+        joined.put(
+            name, Tensor.cat(slices.values().stream().map(slice -> slice.get(name)).toList(), 0));
+      }
+      return Tensors.of(joined);
+    } finally {
+      slices.values().forEach(slice -> slice.asMap().values().forEach(Tensor::close));
+    }
+  }
+
+  private Fit train(Dataset train, @Nullable Dataset validation) {
+    settings.checkMonitors(validation != null);
+    BatchPlan plan = settings.trainingPlan(train, replicaSettings);
+    try (Replicas replicas = new Replicas(replicaSettings, null)) {
+      Training training =
+          new Training(
+              replicas.model().module(),
+              replicas.layout(),
+              settings.epochs(),
+              plan.stepsPerEpoch());
+      try (Supervisor supervisor =
+          new Supervisor(settings, training, replicaSettings.optimizer().learningRate())) {
+        replicas.run(
+            replica -> new Loop(replica, settings, supervisor, validation).run(train, plan));
+        return new Fit(replicas.release(), supervisor.history());
+      }
+    }
+  }
+
+  /** Collects a trainer's settings. Each is checked as it is given. */
+  public static final class Builder extends ReplicaOptions<Builder> {
+    private final Map<String, LossFunction> losses = new LinkedHashMap<>();
+    private final Map<String, List<Metric>> metrics = new LinkedHashMap<>();
+    private final List<Listener> listeners = new ArrayList<>();
+    private @Nullable TrainingStep step;
+    private Schedule schedule = Schedules.constant();
+    private int epochs = 1;
+    private boolean shuffle = true;
+    private long stepsPerEpoch;
+    private int logEvery = 100;
+    private long validateEvery;
+    private int validationBatchSize;
+    private long validationSteps;
+    private @Nullable Validation validation;
+    private @Nullable EarlyStopping earlyStopping;
+
+    private Builder() {}
+
+    /** For a model with one output. It is added to any loss that the model computes itself. */
+    public Builder loss(LossFunction loss) {
+      return loss(Objective.ONLY, loss);
+    }
+
+    /** Compares the output of this name with the labels of this name. All losses are added. */
+    public Builder loss(String output, LossFunction loss) {
+      losses.put(output, loss);
+      return this;
+    }
+
+    /** For a model with one output. They are computed at each validation. */
+    public Builder metrics(Metric... metrics) {
+      return metrics(Objective.ONLY, metrics);
+    }
+
+    /** For the output and labels of this name; reported as {@code val_OUTPUT_METRIC}. */
+    public Builder metrics(String output, Metric... metrics) {
+      this.metrics.put(output, List.of(metrics));
+      return this;
+    }
+
+    /** In place of {@link #loss}. */
+    public Builder step(TrainingStep step) {
+      this.step = step;
+      return this;
+    }
+
+    public Builder schedule(Schedule schedule) {
+      this.schedule = schedule;
+      return this;
+    }
+
+    /** By default 1. */
+    public Builder epochs(int epochs) {
+      this.epochs = Require.positive("epochs", epochs);
+      return this;
+    }
+
+    /** By default each epoch has a new order. False is the dataset's own. */
+    public Builder shuffle(boolean shuffle) {
+      this.shuffle = shuffle;
+      return this;
+    }
+
+    /** See {@link BatchPlan#withStepsPerEpoch}. By default an epoch uses every row once. */
+    public Builder stepsPerEpoch(long steps) {
+      this.stepsPerEpoch = Require.atLeast("steps_per_epoch", steps, 1);
+      return this;
+    }
+
+    /** How often the loss and the time per step go to SLF4J and the listeners. By default 100. */
+    public Builder logEvery(int steps) {
+      this.logEvery = Require.positive("log_every", steps);
+      return this;
+    }
+
+    /** Validates every so many steps, as well as at the end of each epoch. */
+    public Builder validateEvery(long steps) {
+      this.validateEvery = Require.atLeast("validate_every", steps, 1);
+      return this;
+    }
+
+    /** The global batch of validation, evaluation and prediction. By default that of training. */
+    public Builder validationBatchSize(int rows) {
+      this.validationBatchSize = Require.positive("validation_batch_size", rows);
+      return this;
+    }
+
+    /** Validates on the first so many batches; short data starts again. */
+    public Builder validationSteps(long batches) {
+      this.validationSteps = Require.atLeast("validation_steps", batches, 1);
+      return this;
+    }
+
+    public Builder validation(Validation validation) {
+      this.validation = validation;
+      return this;
+    }
+
+    public Builder earlyStopping(EarlyStopping earlyStopping) {
+      this.earlyStopping = earlyStopping;
+      return this;
+    }
+
+    /** Adds a listener. They are called in the order that they were added. */
+    public Builder listener(Listener listener) {
+      listeners.add(listener);
+      return this;
+    }
+
+    public Trainer build() {
+      ReplicaSettings replicas = replicaSettings();
+      Require.that(
+          step == null || losses.isEmpty(),
+          "a custom step computes the loss itself: give step(...) or loss(...), not both");
+      Objective objective =
+          new Objective(step, new LinkedHashMap<>(losses), new LinkedHashMap<>(metrics));
+      Set<String> names = new HashSet<>(Set.of("loss"));
+      objective
+          .scored()
+          .forEach(
+              each ->
+                  Require.that(
+                      names.add(each.name()),
+                      "two values are named " + Spelling.quote(each.name())));
+      int evaluationBatch = validationBatchSize > 0 ? validationBatchSize : replicas.batchSize();
+      return new Trainer(
+          replicas,
+          new LoopSettings(
+              objective,
+              schedule,
+              epochs,
+              shuffle,
+              stepsPerEpoch,
+              logEvery,
+              validateEvery,
+              evaluationBatch,
+              validationSteps,
+              validation,
+              earlyStopping,
+              List.copyOf(listeners)));
+    }
+  }
+}

@@ -1,0 +1,30 @@
+package dev.lockstep.files.internal;
+
+import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.Properties;
+import org.duckdb.DuckDBDriver;
+
+/** Connections to an in-memory DuckDB that never goes online. */
+final class DuckDb {
+  private DuckDb() {}
+
+  static Connection connect() throws SQLException {
+    Properties settings = new Properties();
+    settings.setProperty("autoinstall_known_extensions", "false");
+    settings.setProperty("autoload_known_extensions", "false");
+    settings.setProperty("jdbc_stream_results", "true");
+    return new DuckDBDriver().connect("jdbc:duckdb:", settings);
+  }
+
+  /** A path that DuckDB reads as just that file: it would take brackets and stars for a glob. */
+  static String literalPath(Path file) {
+    return file.toAbsolutePath().toString().replaceAll("[\\[*?]", "[$0]");
+  }
+
+  /** DuckDB's messages go on to quote the query. */
+  static String reason(SQLException e) {
+    return String.valueOf(e.getMessage()).lines().findFirst().orElse("");
+  }
+}

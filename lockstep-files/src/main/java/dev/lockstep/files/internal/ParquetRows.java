@@ -1,0 +1,132 @@
+package dev.lockstep.files.internal;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.BadInputException;
+import dev.lockstep.LockstepException;
+import dev.lockstep.jobs.internal.table.Rows;
+import java.nio.file.Path;
+import java.sql.Array;
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.ResultSetMetaData;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Streams a Parquet file. The path is a parameter and columns go by position, so neither is SQL.
+ */
+final class ParquetRows implements Rows {
+  private static final String SOURCE = " FROM read_parquet(?, hive_partitioning = false)";
+
+  private final Path file;
+  private final Connection connection;
+  private final List<String> names = new ArrayList<>();
+  private final List<String> types = new ArrayList<>();
+  private @Nullable ResultSet result;
+  private long row;
+
+  ParquetRows(Path file) {
+    this.file = file;
+    try {
+      connection = DuckDb.connect();
+    } catch (SQLException e) {
+      throw new LockstepException("cannot start DuckDB: " + DuckDb.reason(e), e);
+    }
+    try (ResultSet empty = query("SELECT *" + SOURCE + " LIMIT 0")) {
+      ResultSetMetaData columns = empty.getMetaData();
+      for (int column = 1; column <= columns.getColumnCount(); column++) {
+        names.add(columns.getColumnName(column));
+        types.add(columns.getColumnTypeName(column));
+      }
+    } catch (SQLException e) {
+      close();
+      throw unreadable(e);
+    }
+  }
+
+  @Override
+  public List<String> names() {
+    return names;
+  }
+
+  @Override
+  public boolean holdsBytes(int column) {
+    return types.get(column).startsWith("UTINYINT[");
+  }
+
+  @Override
+  public void select(int[] columns) {
+    try {
+      result =
+          query(
+              "SELECT "
+                  + Arrays.stream(columns)
+                      .mapToObj(column -> "#" + (column + 1))
+                      .collect(Collectors.joining(", "))
+                  + SOURCE);
+    } catch (SQLException e) {
+      throw unreadable(e);
+    }
+  }
+
+  @Override
+  public boolean next(@Nullable Object[] cells) {
+    ResultSet rows = requireNonNull(result);
+    try {
+      if (!rows.next()) {
+        return false;
+      }
+      row++;
+      for (int i = 0; i < cells.length; i++) {
+        cells[i] = plain(rows.getObject(i + 1));
+      }
+      return true;
+    } catch (SQLException e) {
+      throw unreadable(e);
+    }
+  }
+
+  @Override
+  public String where() {
+    return file + ": row " + row;
+  }
+
+  @Override
+  public void close() {
+    try {
+      connection.close();
+    } catch (SQLException e) {
+      throw unreadable(e);
+    }
+  }
+
+  /** The statement closes with the connection. */
+  private ResultSet query(String sql) throws SQLException {
+    PreparedStatement statement = connection.prepareStatement(sql);
+    statement.setString(1, DuckDb.literalPath(file));
+    return statement.executeQuery();
+  }
+
+  private static @Nullable Object plain(@Nullable Object value) throws SQLException {
+    if (!(value instanceof Array array)) {
+      return value;
+    }
+    @Nullable Object[] elements = (Object[]) array.getArray();
+    for (int i = 0; i < elements.length; i++) {
+      if (!(elements[i] instanceof Number)) {
+        elements[i] = plain(elements[i]);
+      }
+    }
+    return Arrays.asList(elements);
+  }
+
+  private BadInputException unreadable(SQLException e) {
+    return new BadInputException(file + " is not readable as Parquet: " + DuckDb.reason(e), e);
+  }
+}

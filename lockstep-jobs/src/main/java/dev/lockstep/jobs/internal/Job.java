@@ -1,0 +1,102 @@
+package dev.lockstep.jobs.internal;
+
+import static java.util.Objects.requireNonNull;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Setting;
+import dev.lockstep.internal.Spelling;
+import dev.lockstep.jobs.internal.table.DataFiles;
+import dev.lockstep.jobs.internal.table.DataSection;
+import dev.lockstep.model.internal.Architecture;
+import dev.lockstep.model.internal.Task;
+import dev.lockstep.nn.Module;
+import dev.lockstep.nn.Parameter;
+import dev.lockstep.train.Trainer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A job file, with every key checked and no data read yet.
+ *
+ * @param trainer has all settings but the model, loss and metrics, which depend on the data
+ * @param resolved the job as it was understood, defaults included
+ */
+record Job(
+    DataSection data,
+    @Nullable Task task,
+    Architecture architecture,
+    JsonNode architectureJson,
+    Setting frozen,
+    Scoring scoring,
+    Trainer.Builder trainer,
+    long seed,
+    boolean asksForCheckpoints,
+    JsonNode resolved) {
+
+  /** {@code overrides} are of the form {@code train.epochs=3}. */
+  static Job read(Path file, List<String> overrides) {
+    JobText text = new JobText(file);
+    overrides.forEach(text::set);
+    Setting job = text.root();
+    Path folder = Objects.requireNonNullElse(file.getParent(), Path.of(""));
+    Setting train = job.get("train");
+    Setting model = job.get("model");
+    Trainer.Builder trainer = Trainer.builder();
+
+    DataSection data = DataSection.read(job.get("data"), folder, !train.get("epochs").isPresent());
+    Task task = job.get("task").isPresent() ? Task.read(job.get("task")) : null;
+    Architecture architecture = Architecture.read(model);
+    JsonNode architectureJson = model.resolved();
+    model
+        .option("init")
+        .ifPresent(
+            init -> trainer.initialWeights(existing(DataFiles.resolve(folder, init.text()))));
+    Setting frozen = model.option("freeze");
+    frozen.list().forEach(Setting::text);
+    Scoring scoring = new Scoring(job);
+    trainer.optimizer(OptimizerSection.read(job.get("optimizer")));
+    trainer.schedule(ScheduleSection.read(job.get("schedule"), data.isValidated()));
+    TrainSection.read(train, trainer);
+    TrainSection.readCluster(job.get("cluster"), trainer);
+    boolean checkpoints = TrainSection.readCheckpoint(job.get("checkpoint"));
+    job.rejectUnknownKeys();
+    return new Job(
+        data,
+        task,
+        architecture,
+        architectureJson,
+        frozen,
+        scoring,
+        trainer,
+        train.get("seed").whole(0),
+        checkpoints,
+        job.resolved());
+  }
+
+  /** Freezes the parameters that {@code model.freeze} names, whole or by a dotted prefix. */
+  Module freeze(Module module) {
+    Map<String, Parameter> parameters = module.parameters();
+    for (Setting each : frozen.list()) {
+      String prefix = each.text();
+      List<String> names =
+          parameters.keySet().stream()
+              .filter(name -> (name + ".").startsWith(prefix + "."))
+              .toList();
+      if (names.isEmpty()) {
+        throw each.error("names no parameter. " + Spelling.hint(prefix, parameters.keySet()));
+      }
+      names.forEach(name -> requireNonNull(parameters.get(name)).frozen(true));
+    }
+    return module;
+  }
+
+  private static Path existing(Path file) {
+    Require.that(Files.isRegularFile(file), "there is no file " + file);
+    return file;
+  }
+}

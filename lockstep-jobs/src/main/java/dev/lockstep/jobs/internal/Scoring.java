@@ -1,0 +1,164 @@
+package dev.lockstep.jobs.internal;
+
+import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Setting;
+import dev.lockstep.internal.Spelling;
+import dev.lockstep.metrics.Metric;
+import dev.lockstep.metrics.Metrics;
+import dev.lockstep.model.internal.ClassLabel;
+import dev.lockstep.model.internal.Label;
+import dev.lockstep.model.internal.NumberLabel;
+import dev.lockstep.model.internal.Task;
+import dev.lockstep.nn.CrossEntropy;
+import dev.lockstep.nn.LossFunction;
+import dev.lockstep.nn.Losses;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** A job's {@code loss} and {@code metrics}, whose defaults wait until the task is known. */
+final class Scoring {
+  private static final List<Metric> OF_CLASSES =
+      List.of(
+          Metrics.accuracy(),
+          Metrics.precision(),
+          Metrics.recall(),
+          Metrics.f1(),
+          Metrics.auc(),
+          Metrics.averagePrecision(),
+          Metrics.logLoss());
+  private static final List<Metric> OF_NUMBERS =
+      List.of(Metrics.mae(), Metrics.mse(), Metrics.rmse());
+  private static final Pattern TOP_K = Pattern.compile("top_?([1-9]\\d{0,5})");
+  private static final List<String> CLASS_LOSSES = List.of("cross_entropy", "binary_cross_entropy");
+  private static final List<String> NUMBER_LOSSES = List.of("mse", "l1", "huber");
+
+  private final Setting lossSetting;
+  private final Setting metricsSetting;
+  private final @Nullable Function<Label, LossFunction> loss;
+
+  Scoring(Setting job) {
+    lossSetting = job.get("loss");
+    metricsSetting = job.get("metrics");
+    loss = lossSetting.isPresent() ? lossSetting.checked(() -> readLoss(lossSetting)) : null;
+    metricsSetting.list().forEach(Scoring::readMetric);
+  }
+
+  static boolean higherIsBetter(String monitor) {
+    return named(monitor.replaceFirst("^val_", "")).map(Metric::higherIsBetter).orElse(false);
+  }
+
+  /** {@code outputs} is how many the model has: a binary one may have one logit, or two. */
+  LossFunction loss(Label label, int outputs) {
+    if (loss == null) {
+      return label.task() == Task.REGRESSION
+          ? Losses.mse()
+          : outputs == 1 ? Losses.binaryCrossEntropy() : Losses.crossEntropy();
+    }
+    List<String> fitting =
+        label.task() == Task.REGRESSION
+            ? NUMBER_LOSSES
+            : List.of(CLASS_LOSSES.get(outputs == 1 ? 1 : 0));
+    if (!fitting.contains(lossSetting.type().text())) {
+      throw lossSetting.error(
+          "does not fit a "
+              + label.task()
+              + " task with "
+              + outputs
+              + " outputs; use "
+              + String.join(" or ", fitting));
+    }
+    return lossSetting.checked(() -> loss.apply(label));
+  }
+
+  List<Metric> metrics(Label label) {
+    List<Metric> metrics = new ArrayList<>();
+    for (Setting each : metricsSetting.list()) {
+      Metric metric = readMetric(each);
+      if (OF_NUMBERS.contains(metric) != (label.task() == Task.REGRESSION)) {
+        throw each.error(
+            "is " + metric.name() + ", which does not fit a " + label.task() + " task");
+      }
+      metrics.add(metric);
+    }
+    if (!metricsSetting.isPresent()) {
+      defaults(label.task()).forEach(name -> metrics.add(named(name).orElseThrow()));
+    }
+    return label instanceof NumberLabel number
+        ? metrics.stream().map(metric -> inUnits(metric, number)).toList()
+        : metrics;
+  }
+
+  private static List<String> defaults(Task task) {
+    return switch (task) {
+      case BINARY -> List.of("auc", "accuracy", "log_loss");
+      case MULTICLASS -> List.of("accuracy", "log_loss");
+      case REGRESSION -> List.of("rmse", "mae");
+    };
+  }
+
+  private static Metric readMetric(Setting setting) {
+    String name = setting.text();
+    List<String> known =
+        Stream.concat(
+                Stream.concat(OF_CLASSES.stream(), OF_NUMBERS.stream()).map(Metric::name),
+                Stream.of("top_5"))
+            .toList();
+    return named(name)
+        .orElseThrow(
+            () ->
+                setting.error(
+                    "cannot be " + Spelling.quote(name) + ". " + Spelling.hint(name, known)));
+  }
+
+  private static Optional<Metric> named(String name) {
+    Matcher topK = TOP_K.matcher(name);
+    if (topK.matches()) {
+      return Optional.of(Metrics.topK(Integer.parseInt(topK.group(1))));
+    }
+    return Stream.concat(OF_CLASSES.stream(), OF_NUMBERS.stream())
+        .filter(metric -> metric.name().equals(name))
+        .findFirst();
+  }
+
+  private static Function<Label, LossFunction> readLoss(Setting section) {
+    return switch (section
+        .type()
+        .choice(Stream.concat(CLASS_LOSSES.stream(), NUMBER_LOSSES.stream()).toList())) {
+      case "cross_entropy" -> crossEntropy(section);
+      case "binary_cross_entropy" ->
+          always(Losses.binaryCrossEntropy(section.option("pos_weight").number(1)));
+      case "mse" -> always(Losses.mse());
+      case "l1" -> always(Losses.l1());
+      default -> always(Losses.huber(section.option("delta").number(1)));
+    };
+  }
+
+  private static Function<Label, LossFunction> always(LossFunction loss) {
+    return label -> loss;
+  }
+
+  private static Function<Label, LossFunction> crossEntropy(Setting section) {
+    CrossEntropy plain =
+        Losses.crossEntropy().labelSmoothing(section.option("label_smoothing").number(0));
+    double[] weights =
+        section.option("class_weights").list().stream().mapToDouble(Setting::number).toArray();
+    CrossEntropy loss = weights.length == 0 ? plain : plain.classWeights(weights);
+    return label -> {
+      int classes = ((ClassLabel) label).classes().size();
+      Require.that(
+          weights.length == 0 || weights.length == classes,
+          "there are " + weights.length + " class_weights for " + classes + " classes");
+      return loss;
+    };
+  }
+
+  private static Metric inUnits(Metric metric, NumberLabel label) {
+    return metric.on(label::inUnits, label::inUnits);
+  }
+}

@@ -1,0 +1,145 @@
+package dev.lockstep.jobs.internal.table;
+
+import dev.lockstep.LockstepException;
+import dev.lockstep.internal.Disk;
+import dev.lockstep.internal.Versions;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.nio.file.attribute.FileTime;
+import java.security.MessageDigest;
+import java.security.NoSuchAlgorithmException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.HexFormat;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.UUID;
+import java.util.function.Consumer;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Folders of staged data, each named by a fingerprint of what it was made from. A folder appears
+ * whole or not at all, so jobs that start together need no lock.
+ */
+final class Cache {
+  /**
+   * Part of every fingerprint. Raise it when the same files and settings would stage differently.
+   */
+  private static final int LAYOUT = 1;
+
+  private static final Duration KEPT_UNUSED = Duration.ofDays(7);
+  private static final Pattern OURS = Pattern.compile("[0-9a-f]{32}(\\.[0-9a-f-]{36})?");
+  private static final Logger LOG = LoggerFactory.getLogger(Cache.class);
+
+  /** A folder, and whether an earlier run made it. */
+  record Entry(Path folder, boolean reused) {}
+
+  private Cache() {}
+
+  /** The folder for a fingerprint, which {@code fill} makes if it is not there. */
+  static Entry get(String fingerprint, Consumer<Path> fill) {
+    Path root = root(System.getenv());
+    Path folder = root.resolve(hash(LAYOUT + Versions.all().get("lockstep") + fingerprint));
+    try {
+      boolean reused = Files.isDirectory(folder);
+      if (reused) {
+        Files.setLastModifiedTime(folder, FileTime.from(Instant.now()));
+      } else {
+        Files.createDirectories(root);
+        evict(root);
+        make(folder, fill);
+      }
+      LOG.debug("{} {}", reused ? "reusing" : "made", folder);
+      return new Entry(folder, reused);
+    } catch (IOException e) {
+      throw new LockstepException(
+          Disk.cannotWrite(root, e).getMessage()
+              + ". Set LOCKSTEP_CACHE to a folder with room for the staged data.",
+          e);
+    }
+  }
+
+  /** Changes whenever a file does. The time of last change cannot be set back, as others can. */
+  static String identity(Table table) {
+    StringBuilder identity = new StringBuilder();
+    for (Path file : table.files()) {
+      try {
+        boolean unix = file.getFileSystem().supportedFileAttributeViews().contains("unix");
+        String attributes = unix ? "unix:size,lastModifiedTime,ctime,ino" : "size,lastModifiedTime";
+        identity
+            .append(file.toRealPath())
+            .append(new TreeMap<>(Files.readAttributes(file, attributes)));
+      } catch (IOException e) {
+        throw Disk.cannotRead(file, e);
+      }
+    }
+    return identity.toString();
+  }
+
+  static Path root(Map<String, String> variables) {
+    String own = variables.getOrDefault("LOCKSTEP_CACHE", "");
+    String shared = variables.getOrDefault("XDG_CACHE_HOME", "");
+    if (!own.isEmpty()) {
+      return Path.of(own, "staged");
+    }
+    return (shared.isEmpty() ? Path.of(System.getProperty("user.home"), ".cache") : Path.of(shared))
+        .resolve("lockstep/staged");
+  }
+
+  private static void make(Path folder, Consumer<Path> fill) throws IOException {
+    Path draft = folder.resolveSibling(folder.getFileName() + "." + UUID.randomUUID());
+    boolean posix = draft.getFileSystem().supportedFileAttributeViews().contains("posix");
+    Files.createDirectory(draft);
+    try {
+      if (posix) {
+        // It holds a copy of data that others may not be allowed to read.
+        Files.setPosixFilePermissions(
+            draft, java.nio.file.attribute.PosixFilePermissions.fromString("rwx------"));
+      }
+      fill.accept(draft);
+      Files.move(draft, folder, StandardCopyOption.ATOMIC_MOVE);
+    } catch (IOException e) {
+      if (!Files.isDirectory(folder)) {
+        throw e;
+      }
+      LOG.debug("another job staged {} first", folder);
+    } finally {
+      Disk.deleteFolder(draft);
+    }
+  }
+
+  /** A running job has mapped its blocks, and so does not miss them. */
+  private static void evict(Path root) {
+    Instant limit = Instant.now().minus(KEPT_UNUSED);
+    try (Stream<Path> entries = Files.list(root)) {
+      for (Path entry : entries.toList()) {
+        if (OURS.matcher(entry.getFileName().toString()).matches()
+            && Files.getLastModifiedTime(entry).toInstant().isBefore(limit)) {
+          // Renamed first, so that nobody finds it half deleted.
+          Disk.deleteFolder(
+              Files.move(entry, root.resolve(hash(entry.toString()) + "." + UUID.randomUUID())));
+        }
+      }
+    } catch (IOException | LockstepException e) {
+      LOG.debug("another job may be clearing {} too", root, e);
+    }
+  }
+
+  private static String hash(String text) {
+    try {
+      return HexFormat.of()
+          .formatHex(
+              MessageDigest.getInstance("SHA-256").digest(text.getBytes(StandardCharsets.UTF_8)),
+              0,
+              16);
+    } catch (NoSuchAlgorithmException e) {
+      throw new IllegalStateException(e);
+    }
+  }
+}

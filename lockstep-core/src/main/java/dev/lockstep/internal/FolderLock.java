@@ -54,14 +54,15 @@ public final class FolderLock implements AutoCloseable {
   /** Waits for the lock. It polls, because file locks offer no wait with a deadline. */
   public static FolderLock await(Path folder, Duration deadline) {
     long start = System.nanoTime();
-    Optional<FolderLock> lock;
-    while ((lock = attempt(folder)).isEmpty()) {
+    Optional<FolderLock> lock = attempt(folder);
+    while (lock.isEmpty()) {
       if (System.nanoTime() - start > deadline.toNanos()
           || Thread.currentThread().isInterrupted()) {
         throw new LockstepException(
             "gave up waiting for another process to release " + folder.resolve(FILE));
       }
       LockSupport.parkNanos(RETRY_NANOS);
+      lock = attempt(folder);
     }
     return lock.get();
   }

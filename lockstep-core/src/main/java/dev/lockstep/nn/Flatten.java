@@ -6,6 +6,6 @@ import dev.lockstep.tensor.Tensor;
 public final class Flatten extends Module {
   @Override
   public Tensor forward(Tensor input) {
-    return input.dim() == 1 ? input.unsqueeze(1) : input.flatten(1);
+    return input.dim() == 1 ? input.unsqueeze(1) : Kernels.keepingLayout(input).flatten(1);
   }
 }

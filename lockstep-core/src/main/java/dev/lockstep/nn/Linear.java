@@ -3,10 +3,19 @@ package dev.lockstep.nn;
 import dev.lockstep.tensor.Tensor;
 import org.jspecify.annotations.Nullable;
 
-/** {@code x W' + b}, over the last dimension. */
+/**
+ * {@code x W' + b}, over the last dimension.
+ *
+ * <p>BLAS is slowest at just this product, where both operands are read across their rows. So one
+ * of them is laid out by columns: the weight of a narrow layer, or the activations of a wide one,
+ * which has enough work to pay for a copy. Shapes and values are as in PyTorch.
+ */
 public final class Linear extends Module {
+  private static final long WIDE = 256;
+
   private final Parameter weight;
   private final @Nullable Parameter bias;
+  private final long outputs;
 
   public Linear(long inputs, long outputs) {
     this(inputs, outputs, true);
@@ -14,7 +23,8 @@ public final class Linear extends Module {
 
   public Linear(long inputs, long outputs, boolean bias) {
     this(
-        Parameter.uniform(1 / Math.sqrt((double) inputs), outputs, inputs),
+        Parameter.uniform(1 / Math.sqrt((double) inputs), outputs, inputs)
+            .byColumns(outputs < WIDE),
         bias ? Parameter.uniform(1 / Math.sqrt((double) inputs), outputs) : null);
   }
 
@@ -24,6 +34,7 @@ public final class Linear extends Module {
   public Linear(Parameter weight, @Nullable Parameter bias) {
     this.weight = parameter("weight", weight);
     this.bias = bias == null ? null : parameter("bias", bias);
+    outputs = weight.shape()[0];
   }
 
   public Parameter weight() {
@@ -32,6 +43,18 @@ public final class Linear extends Module {
 
   @Override
   public Tensor forward(Tensor input) {
-    return Kernels.call("linear", input, weight.tensor(), Kernels.valueOf(bias));
+    if (outputs < WIDE
+        || input.dim() != 2
+        || outputs < 2 * input.size(0)
+        || input.size(1) != weight.tensor().size(1)) {
+      return Kernels.call("linear", input, weight.tensor(), Kernels.valueOf(bias));
+    }
+    // The result is by columns too, so a wide layer that follows copies nothing.
+    Tensor columns = input.transpose(0, 1).contiguous();
+    Tensor product =
+        bias == null
+            ? weight.tensor().matmul(columns)
+            : bias.tensor().unsqueeze(1).addmm(weight.tensor(), columns);
+    return product.transpose(0, 1);
   }
 }

@@ -21,6 +21,7 @@ public final class Parameter {
   private final Consumer<Tensor> initializer;
   private boolean frozen;
   private boolean sparse;
+  private boolean byColumns;
   private volatile @Nullable Tensor leaf;
 
   /**
@@ -117,6 +118,12 @@ public final class Parameter {
     return sparse;
   }
 
+  /** Whether this matrix lies in memory column after column. Its values do not depend on that. */
+  Parameter byColumns(boolean byColumns) {
+    this.byColumns = byColumns;
+    return this;
+  }
+
   synchronized void free() {
     if (leaf != null) {
       leaf.close();
@@ -127,13 +134,13 @@ public final class Parameter {
     if (leaf == null) {
       try (Scope scope = Scope.open()) {
         Tensor value = Tensor.empty(DType.FLOAT32, shape);
-        bind(
-            ThreadRandom.withSeed(
-                seed,
-                () -> {
-                  initializer.accept(value);
-                  return value;
-                }));
+        ThreadRandom.withSeed(
+            seed,
+            () -> {
+              initializer.accept(value);
+              return value;
+            });
+        bind(byColumns ? value.transpose(0, 1).contiguous().transpose(0, 1) : value);
       }
     }
     return requireNonNull(leaf);

@@ -25,6 +25,6 @@ abstract class Pooling extends Module {
 
   @Override
   public final Tensor forward(Tensor input) {
-    return Kernels.call(operator, input, kernel, stride, padding, dilation);
+    return Kernels.keepingLayout(Kernels.call(operator, input, kernel, stride, padding, dilation));
   }
 }

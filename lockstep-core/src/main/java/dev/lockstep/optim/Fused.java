@@ -2,9 +2,7 @@ package dev.lockstep.optim;
 
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
-import java.util.Arrays;
 import java.util.List;
-import java.util.stream.Stream;
 
 /** Calls libtorch's single-pass optimizer kernels. */
 final class Fused {
@@ -21,7 +19,11 @@ final class Fused {
         }
       }
     }
-    Tensor.call(kernel, Stream.concat(Stream.of(weights, gradient), Arrays.stream(rest)).toArray());
+    Object[] arguments = new Object[2 + rest.length];
+    arguments[0] = weights;
+    arguments[1] = gradient;
+    System.arraycopy(rest, 0, arguments, 2, rest.length);
+    Tensor.call(kernel, arguments);
   }
 
   /** The kernels take the step count as a scalar tensor. */
@@ -32,7 +34,7 @@ final class Fused {
   private static void requireLike(Tensor weights, Tensor other) {
     if (other.numel() != weights.numel()
         || other.dtype() != DType.FLOAT32
-        || !other.contiguous().equals(other)) {
+        || !other.isContiguous()) {
       throw new IllegalArgumentException(
           "an optimizer takes contiguous float32 tensors like " + weights + ", not " + other);
     }

@@ -2,6 +2,7 @@ package dev.lockstep.tensor;
 
 import dev.lockstep.tensor.internal.Libtorch;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
@@ -32,12 +33,23 @@ public final class Autograd {
 
   /** The results may be sparse or strided, and may share memory: do not change them in place. */
   public static List<Optional<Tensor>> gradients(Tensor scalar, List<Tensor> inputs, Graph graph) {
-    if (inputs.isEmpty() || !scalar.requiresGrad()) {
+    return gradients(scalar, List.of(), inputs, graph);
+  }
+
+  /** The gradients of the sum of {@code output} times {@code weights}, which has the same shape. */
+  public static List<Optional<Tensor>> gradients(
+      Tensor output, Tensor weights, List<Tensor> inputs, Graph graph) {
+    return gradients(output, List.of(weights), inputs, graph);
+  }
+
+  private static List<Optional<Tensor>> gradients(
+      Tensor output, List<Tensor> weights, List<Tensor> inputs, Graph graph) {
+    if (inputs.isEmpty() || !output.requiresGrad()) {
       return Collections.nCopies(inputs.size(), Optional.empty());
     }
-    try (TensorVector outputs = vector(List.of(scalar));
+    try (TensorVector outputs = vector(List.of(output));
         TensorVector leaves = vector(inputs);
-        TensorVector seeds = new TensorVector();
+        TensorVector seeds = vector(weights);
         BoolOptional retain = new BoolOptional(graph != Graph.FREE);
         TensorVector found =
             Operator.checked(
@@ -65,7 +77,8 @@ public final class Autograd {
   }
 
   private static TensorVector vector(List<Tensor> tensors) {
-    return new TensorVector(
-        tensors.stream().map(Tensor::handle).toArray(org.bytedeco.pytorch.Tensor[]::new));
+    var handles = new org.bytedeco.pytorch.Tensor[tensors.size()];
+    Arrays.setAll(handles, i -> tensors.get(i).handle());
+    return new TensorVector(handles);
   }
 }

@@ -1,16 +1,54 @@
 package dev.lockstep.tensor;
 
+import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.tensor.internal.Libtorch;
 import java.util.Arrays;
+import java.util.EnumMap;
+import java.util.Map;
 import java.util.function.Consumer;
 import org.bytedeco.javacpp.BytePointer;
 import org.bytedeco.javacpp.DoublePointer;
 import org.bytedeco.javacpp.FloatPointer;
 import org.bytedeco.javacpp.LongPointer;
 import org.bytedeco.javacpp.Pointer;
+import org.bytedeco.pytorch.MemoryFormatOptional;
+import org.bytedeco.pytorch.TensorOptions;
+import org.bytedeco.pytorch.global.torch;
 
-/** Copies elements between Java arrays and tensors. */
+/** Allocates tensors, and copies elements between them and Java arrays. */
 final class Elements {
+  /** Loaded only once libtorch is. Its objects are never freed. */
+  private static final class Native {
+    static final MemoryFormatOptional ANY_FORMAT =
+        OperatorArgument.kept(new MemoryFormatOptional());
+    static final Map<DType, torch.ScalarType> TYPES = new EnumMap<>(DType.class);
+    static final Map<DType, TensorOptions> OPTIONS = new EnumMap<>(DType.class);
+
+    static {
+      for (DType type : DType.values()) {
+        torch.ScalarType same =
+            Arrays.stream(torch.ScalarType.values())
+                .filter(each -> each.value == type.code)
+                .findFirst()
+                .orElseThrow();
+        TYPES.put(type, same);
+        OPTIONS.put(type, OperatorArgument.kept(new TensorOptions(same)));
+      }
+    }
+  }
+
   private Elements() {}
+
+  static torch.ScalarType scalarType(DType type) {
+    return requireNonNull(Native.TYPES.get(type));
+  }
+
+  static Tensor allocate(DType type, long[] shape) {
+    Libtorch.load();
+    return Tensor.result(
+        () -> torch.torch_empty(shape, Native.OPTIONS.get(type), Native.ANY_FORMAT));
+  }
 
   static Tensor of(float[] values, long[] shape) {
     return filled(

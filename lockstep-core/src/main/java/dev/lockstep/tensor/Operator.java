@@ -27,6 +27,10 @@ final class Operator {
 
   private final OperatorHandle handle;
   private final String schema;
+
+  /** The argument that an in-place or {@code out} operator returns, or -1. */
+  private final int written;
+
   private final List<OperatorArgument> arguments = new ArrayList<>();
 
   private Operator(OperatorHandle handle) {
@@ -37,11 +41,25 @@ final class Operator {
     for (long i = 0; i < count; i++) {
       arguments.add(new OperatorArgument(declared.position(i)));
     }
+    written =
+        schema.endsWith("-> Tensor(a!)")
+            ? (int)
+                schema
+                    .substring(0, schema.indexOf("(a!)"))
+                    .replaceAll("\\[[^]]*]|\\*,", "")
+                    .chars()
+                    .filter(c -> c == ',')
+                    .count()
+            : -1;
   }
 
   /** Calls an operator and returns its results, lists flattened and numbers as scalar tensors. */
   static List<Tensor> all(String name, @Nullable Object... values) {
-    try (IValueVector stack = named(name).invoke(values)) {
+    Operator operator = named(name);
+    try (IValueVector stack = operator.invoke(values)) {
+      if (operator.written >= 0 && values[operator.written] instanceof Tensor itself) {
+        return List.of(itself);
+      }
       List<Tensor> results = new ArrayList<>();
       for (long i = 0, count = stack.size(); i < count; i++) {
         collect(stack.get(i), results);
@@ -100,8 +118,9 @@ final class Operator {
 
   private static void collect(IValue result, List<Tensor> results) {
     if (result.isTensor()) {
-      if (result.toTensor().defined()) {
-        results.add(Tensor.borrowed(result.toTensor()));
+      var tensor = result.toTensor();
+      if (tensor.defined()) {
+        results.add(Tensor.borrowed(tensor));
       }
     } else if (result.isList()) {
       try (var list = result.toList();

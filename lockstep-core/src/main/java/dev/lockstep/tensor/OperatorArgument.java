@@ -1,9 +1,12 @@
 package dev.lockstep.tensor;
 
 import dev.lockstep.tensor.internal.ThreadRandom;
+import java.nio.LongBuffer;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import org.bytedeco.javacpp.Pointer;
 import org.bytedeco.pytorch.Argument;
 import org.bytedeco.pytorch.Device;
@@ -15,12 +18,34 @@ import org.jspecify.annotations.Nullable;
 
 /** One argument of an operator's schema: turns Java values into what libtorch expects there. */
 final class OperatorArgument {
+  /** Steps repeat the same few constants, and each conversion costs several native calls. */
+  private static final int MOST_CONSTANTS = 32;
+
+  private enum Kind {
+    TENSOR,
+    INT,
+    FLOAT,
+    BOOL,
+    SCALAR,
+    STR,
+    GENERATOR,
+    DEVICE,
+    OTHER;
+
+    static Kind of(String type) {
+      String bare = type.replace("[]", "").replace("?", "").replace("SymInt", "int");
+      return Arrays.stream(values())
+          .filter(kind -> kind.name().equalsIgnoreCase(bare))
+          .findFirst()
+          .orElse(OTHER);
+    }
+  }
+
   private final String name;
   private final String type;
-  private final boolean optional;
 
-  /** The type of the value or, for a list, of its elements; without any "?". */
-  private final String kind;
+  /** Of the value or, for a list, of its elements. */
+  private final Kind kind;
 
   private final Type.@Nullable TypePtr elementType;
 
@@ -28,16 +53,17 @@ final class OperatorArgument {
   private final int repeat;
 
   private final @Nullable IValue fallback;
+  private final Map<Object, IValue> constants = new ConcurrentHashMap<>();
 
   /** What it keeps is never freed: operators live as long as the process. */
   OperatorArgument(Argument argument) {
     name = argument.name().getString();
     Type declared = argument.type().access();
     type = declared.str().getString();
-    optional = type.endsWith("?");
+    boolean optional = type.endsWith("?");
     Type present = optional ? declared.containedType(0).access() : declared;
     elementType = type.contains("[]") ? kept(new Type.TypePtr(present.containedType(0))) : null;
-    kind = type.replace("[]", "").replace("?", "");
+    kind = Kind.of(type);
     repeat = argument.N().has_value() ? argument.N().get() : 1;
     if (argument.default_value().has_value()) {
       fallback = kept(new IValue(argument.default_value().get()));
@@ -48,28 +74,50 @@ final class OperatorArgument {
 
   /** Writes {@code value}, or the default in place of null, into the stack. */
   void put(IValueVector stack, int index, @Nullable Object value) {
-    if (value == null && kind.equals("Generator")) {
-      try (IValue generator = new IValue(ThreadRandom.generator())) {
-        stack.put(index, generator);
-      }
-    } else if (value == null) {
+    if (value == null && kind != Kind.GENERATOR) {
       if (fallback == null) {
         throw new IllegalArgumentException("\"" + name + "\" is missing");
       }
       stack.put(index, fallback);
+    } else if (value instanceof Tensor tensor && kind == Kind.TENSOR && elementType == null) {
+      stack.put(index, tensor.boxed());
     } else {
-      try (IValue converted = elementType == null ? single(value) : list(elementType, value)) {
+      IValue constant = value == null || kind == Kind.TENSOR ? null : constant(value);
+      if (constant != null) {
+        stack.put(index, constant);
+        return;
+      }
+      try (IValue converted =
+          value == null ? new IValue(ThreadRandom.generator()) : convert(value)) {
         stack.put(index, converted);
       }
     }
   }
 
-  private IValue list(Type.TypePtr elements, Object value) {
-    try (GenericList list = new GenericList(elements)) {
+  private @Nullable IValue constant(Object value) {
+    Object key = value instanceof long[] sizes ? LongBuffer.wrap(sizes.clone()) : value;
+    if (key instanceof List || key.getClass().isArray()) {
+      return null;
+    }
+    IValue known = constants.get(key);
+    return known != null || constants.size() >= MOST_CONSTANTS
+        ? known
+        : constants.computeIfAbsent(key, unused -> kept(convert(value)));
+  }
+
+  private IValue convert(Object value) {
+    if (elementType == null) {
+      return single(value);
+    }
+    try (GenericList list = new GenericList(elementType)) {
       for (Object element : elementsOf(value)) {
-        try (IValue converted =
-            element == null && type.contains("?[]") ? new IValue() : single(element)) {
-          list.push_back(converted);
+        if (element instanceof Tensor tensor && kind == Kind.TENSOR) {
+          list.push_back(tensor.boxed());
+        } else {
+          try (IValue converted =
+              element == null && type.contains("?[]") ? new IValue() : single(element)) {
+            list.push_back(converted);
+          }
         }
       }
       return new IValue(list);
@@ -89,20 +137,18 @@ final class OperatorArgument {
 
   private IValue single(@Nullable Object value) {
     boolean whole = value instanceof Long || value instanceof Integer;
-    boolean scalar = kind.equals("Scalar");
-    if (value instanceof Tensor tensor && kind.equals("Tensor")) {
-      return new IValue(tensor.handle());
-    } else if (value instanceof Number number && whole && (scalar || isInt())) {
+    boolean scalar = kind == Kind.SCALAR;
+    if (value instanceof Number number && whole && (scalar || kind == Kind.INT)) {
       return new IValue(number.longValue());
-    } else if (value instanceof Number number && (scalar || kind.equals("float"))) {
+    } else if (value instanceof Number number && (scalar || kind == Kind.FLOAT)) {
       return new IValue(number.doubleValue());
-    } else if (value instanceof Boolean flag && (scalar || kind.equals("bool"))) {
+    } else if (value instanceof Boolean flag && (scalar || kind == Kind.BOOL)) {
       return new IValue(flag.booleanValue());
-    } else if (value instanceof DType dtype && isInt()) {
+    } else if (value instanceof DType dtype && kind == Kind.INT) {
       return new IValue((long) dtype.code);
-    } else if (value instanceof String text && kind.equals("str")) {
+    } else if (value instanceof String text && kind == Kind.STR) {
       return new IValue(text);
-    } else if (value instanceof String text && kind.equals("Device")) {
+    } else if (value instanceof String text && kind == Kind.DEVICE) {
       try (Device device = new Device(text)) {
         return new IValue(device);
       }
@@ -114,10 +160,6 @@ final class OperatorArgument {
             + type
             + ", not "
             + (value == null ? "null" : value.getClass().getSimpleName()));
-  }
-
-  private boolean isInt() {
-    return kind.equals("int") || kind.equals("SymInt");
   }
 
   static <P extends Pointer> P kept(P pointer) {

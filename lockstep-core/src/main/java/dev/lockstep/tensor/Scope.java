@@ -43,6 +43,10 @@ public final class Scope implements AutoCloseable {
     return tensor;
   }
 
+  public boolean owns(Tensor tensor) {
+    return tensor.owner == this;
+  }
+
   /** Frees this scope's tensors, and stays open. */
   public void clear() {
     if (Thread.currentThread() != thread) {
@@ -70,6 +74,12 @@ public final class Scope implements AutoCloseable {
     }
     closed = true;
     INNERMOST.set(outer);
+  }
+
+  /** Closes this scope but frees nothing, as if {@link Tensor#keep} had been called on each. */
+  public void abandon() {
+    tensors.stream().filter(tensor -> tensor.owner == this).forEach(Tensor::keep);
+    close();
   }
 
   static void adopt(Tensor tensor) {

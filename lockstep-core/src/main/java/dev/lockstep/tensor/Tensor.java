@@ -4,6 +4,7 @@ import dev.lockstep.tensor.internal.ThreadRandom;
 import java.util.Arrays;
 import java.util.List;
 import java.util.function.Supplier;
+import org.bytedeco.pytorch.IValue;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -19,6 +20,9 @@ public final class Tensor implements AutoCloseable {
 
   @Nullable Scope owner;
 
+  /** The handle as the dispatcher takes it, made when first needed. */
+  private volatile @Nullable IValue boxed;
+
   private Tensor(org.bytedeco.pytorch.Tensor handle) {
     this.handle = handle;
   }
@@ -30,7 +34,8 @@ public final class Tensor implements AutoCloseable {
    * @param arguments in the order of its schema: tensors, numbers, booleans, strings, {@link
    *     DType}s, and arrays or lists of those. Null or left out means the default; a generator
    *     defaults to this thread's.
-   * @return its results, with lists flattened and numbers as scalar tensors
+   * @return its results, with lists flattened and numbers as scalar tensors; for an in-place
+   *     operator, the very tensor that it changed
    */
   public static List<Tensor> call(String operator, @Nullable Object... arguments) {
     return Operator.all(operator, arguments);
@@ -67,7 +72,7 @@ public final class Tensor implements AutoCloseable {
 
   /** A tensor whose elements are whatever the memory held. */
   public static Tensor empty(DType type, long... shape) {
-    return Operator.first("empty.memory_format", shape, type);
+    return Elements.allocate(type, shape);
   }
 
   public static Tensor zeros(long... shape) {
@@ -149,6 +154,11 @@ public final class Tensor implements AutoCloseable {
     return DType.ofCode(handle().scalar_type().value);
   }
 
+  /** Whether the elements lie in memory in row-major order, with no gaps. */
+  public boolean isContiguous() {
+    return !isSparse() && handle().is_contiguous();
+  }
+
   public boolean isSparse() {
     return handle().is_sparse();
   }
@@ -187,7 +197,7 @@ public final class Tensor implements AutoCloseable {
 
   /** The elements in another type; this very tensor if it has that type. */
   public Tensor to(DType type) {
-    return dtype() == type ? this : Operator.first("to.dtype", this, type);
+    return dtype() == type ? this : result(() -> handle().to(Elements.scalarType(type)));
   }
 
   public Tensor toDense() {
@@ -196,7 +206,7 @@ public final class Tensor implements AutoCloseable {
 
   /** The elements laid out in row-major order; this very tensor if they are. */
   public Tensor contiguous() {
-    return handle().is_contiguous() ? this : result(() -> handle().contiguous());
+    return isContiguous() ? this : result(() -> handle().contiguous());
   }
 
   /** PyTorch's {@code clone}. */
@@ -369,6 +379,11 @@ public final class Tensor implements AutoCloseable {
 
   public Tensor matmul(Tensor other) {
     return result(() -> handle().matmul(other.handle()));
+  }
+
+  /** This plus the matrix product of {@code a} and {@code b}. */
+  public Tensor addmm(Tensor a, Tensor b) {
+    return result(() -> handle().addmm(a.handle(), b.handle()));
   }
 
   public Tensor dot(Tensor other) {
@@ -640,6 +655,11 @@ public final class Tensor implements AutoCloseable {
   public void close() {
     owner = null;
     handle.deallocate();
+    IValue value = boxed;
+    if (value != null) {
+      boxed = null;
+      value.deallocate();
+    }
   }
 
   @Override
@@ -657,12 +677,28 @@ public final class Tensor implements AutoCloseable {
     return handle;
   }
 
+  IValue boxed() {
+    var alive = handle();
+    IValue value = boxed;
+    if (value != null) {
+      return value;
+    }
+    synchronized (this) {
+      value = boxed;
+      if (value == null) {
+        value = OperatorArgument.kept(new IValue(alive));
+        boxed = value;
+      }
+      return value;
+    }
+  }
+
   /** Wraps a handle that a native container owns, and that would die with it. */
   static Tensor borrowed(org.bytedeco.pytorch.Tensor handle) {
     return result(() -> new org.bytedeco.pytorch.Tensor(handle));
   }
 
-  private static Tensor result(Supplier<org.bytedeco.pytorch.Tensor> call) {
+  static Tensor result(Supplier<org.bytedeco.pytorch.Tensor> call) {
     Tensor tensor = new Tensor(Operator.checked(call));
     Scope.adopt(tensor);
     return tensor;

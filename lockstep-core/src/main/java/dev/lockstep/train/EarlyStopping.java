@@ -18,6 +18,8 @@ public final class EarlyStopping {
   }
 
   /**
+   * Watches one value of each validation.
+   *
    * @param monitor such as {@code val_loss} or {@code val_accuracy}
    * @param patience after how many validations in a row without improvement the run stops
    */

@@ -95,6 +95,8 @@ public final class Replicas implements AutoCloseable {
     }
     ReplicaThreads threads = new ReplicaThreads(layout, settings.stepTimeout());
     List<Replica> replicas = new ArrayList<>();
+    // The steps' views are freed together, once no replica can be using them.
+    Scope views = Scope.open();
     for (Module model : models) {
       ReplicaStep step =
           shared == null
@@ -108,8 +110,11 @@ public final class Replicas implements AutoCloseable {
     } finally {
       steps = replicas.get(0).steps();
       abandoned = threads.isAnyAlive();
-      if (!abandoned) {
+      if (abandoned) {
+        views.abandon();
+      } else {
         replicas.forEach(Replica::freeGradients);
+        views.close();
       }
     }
   }

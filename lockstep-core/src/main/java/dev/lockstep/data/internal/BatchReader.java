@@ -101,10 +101,11 @@ public final class BatchReader implements Iterator<Batch>, AutoCloseable {
     }
   }
 
-  /** New handles, because a user's function may return tensors that it goes on using. */
+  /** A tensor from outside the read gets a new handle, because its owner goes on using it. */
   private Batch readOwned(long index) {
     try (Scope scope = Scope.open()) {
-      return read.apply(index).map(tensor -> tensor.detach().keep());
+      return read.apply(index)
+          .map(tensor -> (scope.owns(tensor) ? tensor : tensor.detach()).keep());
     }
   }
 

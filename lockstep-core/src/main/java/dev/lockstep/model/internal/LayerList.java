@@ -10,7 +10,9 @@ import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.OptionalInt;
 import java.util.function.Supplier;
 import java.util.stream.LongStream;
@@ -51,6 +53,7 @@ final class LayerList implements Architecture {
 
   private final Setting setting;
   private final List<Layer> layers;
+  private final Map<Features, List<long[]>> probed = new HashMap<>();
 
   LayerList(Setting setting) {
     this.setting = setting;
@@ -121,6 +124,10 @@ final class LayerList implements Architecture {
 
   /** The input shape of each layer, and then the output shape of the last. */
   private List<long[]> shapes(Features features) {
+    return probed.computeIfAbsent(features, this::probe);
+  }
+
+  private List<long[]> probe(Features features) {
     List<long[]> shapes = new ArrayList<>(List.<long[]>of(inputShape(features)));
     for (Layer layer : layers) {
       long[] input = shapes.get(shapes.size() - 1);

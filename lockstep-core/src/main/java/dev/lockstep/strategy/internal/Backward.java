@@ -42,7 +42,8 @@ final class Backward implements AutoCloseable {
           byTerm.computeIfAbsent(
               "." + term.name(), unused -> new Gradients(term.name(), guess, parameters.size()));
       differentiate(
-          term.sum().div(into.divisor()),
+          term.sum(),
+          1 / into.divisor(),
           --left > 0 ? Autograd.Graph.RETAIN : Autograd.Graph.FREE,
           into);
     }
@@ -55,7 +56,7 @@ final class Backward implements AutoCloseable {
         .filter(term -> totals.weight(term.name()) > 0)
         .map(term -> term.sum().div(totals.weight(term.name())))
         .reduce(Tensor::add)
-        .ifPresent(objective -> differentiate(objective, Autograd.Graph.FREE, into));
+        .ifPresent(objective -> differentiate(objective, 1, Autograd.Graph.FREE, into));
   }
 
   List<Gradients> gradients() {
@@ -69,7 +70,8 @@ final class Backward implements AutoCloseable {
     byTerm.clear();
   }
 
-  private void differentiate(Tensor objective, Autograd.Graph graph, Gradients into) {
+  private void differentiate(
+      Tensor objective, double factor, Autograd.Graph graph, Gradients into) {
     int[] indices = new int[parameters.size()];
     List<Tensor> leaves = new ArrayList<>();
     for (int index = 0; index < parameters.size(); index++) {
@@ -81,7 +83,9 @@ final class Backward implements AutoCloseable {
         leaves.add(parameters.get(index).tensor());
       }
     }
-    List<Optional<Tensor>> found = Autograd.gradients(objective, leaves, graph);
+    List<Optional<Tensor>> found =
+        Autograd.gradients(
+            objective, Tensor.full(factor, objective.dtype(), objective.shape()), leaves, graph);
     for (int i = 0; i < found.size(); i++) {
       int index = indices[i];
       boolean table = parameters.get(index).isSparse();

@@ -2,52 +2,66 @@ package dev.lockstep.strategy.internal;
 
 import dev.lockstep.internal.Share;
 import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.Tensors;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.UnaryOperator;
 
-/** One replica's slice of the flat buffer. */
+/**
+ * One replica's slice of the flat buffer. Its views are made once: on a small model, making them
+ * costs more than the arithmetic.
+ */
 final class DenseShard implements Shard {
-  /** Neighbouring parameters that are used and equally old: one call updates them all. */
-  private record Run(long start, long end, long step) {
-    Tensor of(Tensor flat) {
-      return flat.narrow(0, start, end - start);
+  /** The part of one parameter that lies in this slice, and its view of the flat gradient. */
+  private record Piece(SharedWeights.Slot slot, long start, long end, Tensor sum) {
+    /** The same part of a replica's gradient of the whole parameter. */
+    Tensor of(Tensor whole) {
+      return end - start == slot.length()
+          ? whole
+          : slot.flat(whole).narrow(0, start - slot.offset(), end - start);
     }
   }
 
-  private final SharedWeights shared;
-  private final long start;
-  private final long end;
-  private final List<SharedWeights.Slot> slots;
-  private final List<Run> runs = new ArrayList<>();
+  /** Neighbouring pieces that are used and equally old: one call updates them all. */
+  private record Run(long start, long end, long step) {}
 
+  private record Views(Tensor weights, Tensor gradient, Tensors state) {}
+
+  private final SharedWeights shared;
+  private final List<Piece> pieces = new ArrayList<>();
+  private final List<Run> runs = new ArrayList<>();
+  private final Views all;
+
+  /** The views live in the current scope. */
   DenseShard(SharedWeights shared, int replica, int replicas) {
     this.shared = shared;
     Share lines = Share.of(shared.weights.numel() / SharedWeights.ALIGNMENT, replica, replicas);
-    long first = lines.start() * SharedWeights.ALIGNMENT;
-    long last = lines.end() * SharedWeights.ALIGNMENT;
-    slots =
-        shared.slots.stream()
-            .filter(
-                slot ->
-                    Math.max(first, slot.offset()) < Math.min(last, slot.offset() + slot.length()))
-            .toList();
-    start = first;
-    end = last;
+    for (SharedWeights.Slot slot : shared.slots) {
+      long start = Math.max(lines.start() * SharedWeights.ALIGNMENT, slot.offset());
+      long end = Math.min(lines.end() * SharedWeights.ALIGNMENT, slot.offset() + slot.length());
+      if (start < end) {
+        Tensor sum = shared.gradient.narrow(0, start, end - start);
+        pieces.add(
+            new Piece(slot, start, end, end - start == slot.length() ? slot.shaped(sum) : sum));
+      }
+    }
+    all =
+        pieces.isEmpty()
+            ? views(0, 0)
+            : views(pieces.get(0).start(), pieces.get(pieces.size() - 1).end());
   }
 
   @Override
   public double reduce(List<Contribution> contributions) {
     runs.clear();
-    for (SharedWeights.Slot slot : slots) {
-      long from = Math.max(start, slot.offset());
-      long to = Math.min(end, slot.offset() + slot.length());
-      if (sum(slot, from, to, contributions)) {
-        extendRuns(new Run(from, to, shared.updates[slot.index()] + 1));
+    for (Piece piece : pieces) {
+      if (sum(piece, contributions)) {
+        extendRuns(new Run(piece.start(), piece.end(), shared.updates[piece.slot().index()] + 1));
       }
     }
     double squares = 0;
     for (Run run : runs) {
-      Tensor gradient = run.of(shared.gradient);
+      Tensor gradient = views(run).gradient();
       squares += gradient.dot(gradient).item();
     }
     return squares;
@@ -56,43 +70,37 @@ final class DenseShard implements Shard {
   @Override
   public void update(double clip, double rate) {
     for (Run run : runs) {
-      Tensor gradient = run.of(shared.gradient);
+      Views views = views(run);
       if (clip != 1) {
-        gradient.mulInPlace(clip);
+        views.gradient().mulInPlace(clip);
       }
-      shared.optimizer.update(
-          run.of(shared.weights), gradient, shared.state.map(run::of), run.step(), rate);
+      shared.optimizer.update(views.weights(), views.gradient(), views.state(), run.step(), rate);
     }
   }
 
   /** Writes the sum into the flat gradient. False if no worker used the parameter. */
-  private boolean sum(
-      SharedWeights.Slot slot, long from, long to, List<Contribution> contributions) {
+  private static boolean sum(Piece piece, List<Contribution> contributions) {
     List<Tensor> parts = new ArrayList<>();
     double[] factors = new double[contributions.size()];
     for (Contribution each : contributions) {
-      Tensor whole = each.gradients().dense(slot.index());
+      Tensor whole = each.gradients().dense(piece.slot().index());
       if (whole != null) {
         factors[parts.size()] = each.factor();
-        parts.add(
-            to - from == slot.length()
-                ? whole
-                : whole.reshape(-1).narrow(0, from - slot.offset(), to - from));
+        parts.add(piece.of(whole));
       }
     }
     if (parts.isEmpty()) {
       return false;
     }
-    Tensor sum = shared.gradient.narrow(0, from, to - from).reshape(parts.get(0).shape());
     // Even slices have a factor of 1, and then the first two take a single pass.
     boolean paired = parts.size() > 1 && factors[0] == 1;
     if (paired) {
-      Tensor.call("add.out", parts.get(0), parts.get(1), factors[1], sum);
+      Tensor.call("add.out", parts.get(0), parts.get(1), factors[1], piece.sum());
     } else {
-      Tensor.call("mul.out", parts.get(0), Tensor.scalar(factors[0]), sum);
+      Tensor.call("mul.out", parts.get(0), Tensor.scalar(factors[0]), piece.sum());
     }
     for (int i = paired ? 2 : 1; i < parts.size(); i++) {
-      sum.addInPlace(parts.get(i), factors[i]);
+      piece.sum().addInPlace(parts.get(i), factors[i]);
     }
     return true;
   }
@@ -107,5 +115,17 @@ final class DenseShard implements Shard {
     } else {
       runs.add(next);
     }
+  }
+
+  private Views views(Run run) {
+    boolean whole =
+        run.start() == pieces.get(0).start() && run.end() == pieces.get(pieces.size() - 1).end();
+    return whole ? all : views(run.start(), run.end());
+  }
+
+  private Views views(long start, long end) {
+    UnaryOperator<Tensor> part = flat -> flat.narrow(0, start, end - start);
+    return new Views(
+        part.apply(shared.weights), part.apply(shared.gradient), shared.state.map(part));
   }
 }

@@ -12,7 +12,7 @@ import dev.lockstep.nn.Parameter;
 import dev.lockstep.tensor.internal.ThreadRandom;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.IdentityHashMap;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Supplier;
@@ -59,7 +59,7 @@ public final class ReplicaModels {
 
   private static List<String> outline(Module model) {
     List<String> lines = new ArrayList<>();
-    Map<Parameter, String> firstNames = new IdentityHashMap<>();
+    Map<Parameter, String> firstNames = new HashMap<>();
     model
         .parameters()
         .forEach(

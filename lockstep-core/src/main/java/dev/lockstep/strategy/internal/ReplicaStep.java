@@ -7,7 +7,7 @@ import dev.lockstep.nn.internal.BufferUpdates;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.internal.Libtorch;
 import java.util.ArrayList;
-import java.util.IdentityHashMap;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -38,7 +38,7 @@ public final class ReplicaStep implements AutoCloseable {
   private final double clipNorm;
   private final Backward backward;
   private final List<Shard> shards = new ArrayList<>();
-  private final Map<Buffer, Integer> bufferIndices = new IdentityHashMap<>();
+  private final Map<Buffer, Integer> bufferIndices = new HashMap<>();
 
   /** {@code clipNorm} is infinite for no clipping. */
   public ReplicaStep(
@@ -58,6 +58,8 @@ public final class ReplicaStep implements AutoCloseable {
   }
 
   /**
+   * Differentiates, adds up, decides and updates.
+   *
    * @param microBatches each computes a loss; a worker with no rows has none
    * @param rate the learning rate; replica 0's counts
    */

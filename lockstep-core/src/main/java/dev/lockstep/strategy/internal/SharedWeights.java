@@ -9,7 +9,6 @@ import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -24,7 +23,18 @@ public final class SharedWeights implements AutoCloseable {
   static final int ALIGNMENT = 16;
 
   /** A dense parameter's place; {@code index} counts the model's distinct parameters. */
-  record Slot(int index, long offset, long length) {}
+  record Slot(int index, Parameter parameter, long offset, long length, boolean byColumns) {
+    /** The slot's elements in the parameter's shape. */
+    Tensor shaped(Tensor flat) {
+      long[] shape = parameter.shape();
+      return byColumns ? flat.reshape(shape[1], shape[0]).transpose(0, 1) : flat.reshape(shape);
+    }
+
+    /** The reverse of {@link #shaped}. */
+    Tensor flat(Tensor shaped) {
+      return (byColumns ? shaped.transpose(0, 1) : shaped).reshape(-1);
+    }
+  }
 
   record Table(int index, Tensor weights, Tensors state) {}
 
@@ -61,17 +71,22 @@ public final class SharedWeights implements AutoCloseable {
                   parameter.tensor().detach().keep(),
                   newState(optimizer, parameter.shape())));
         } else if (trainable[index]) {
+          Tensor value = parameter.tensor();
           Slot slot =
               new Slot(
-                  index, length, Arrays.stream(parameter.shape()).reduce(1, Math::multiplyExact));
+                  index,
+                  parameter,
+                  length,
+                  value.numel(),
+                  value.dim() == 2 && !value.isContiguous());
           slots.add(slot);
           length += (slot.length() + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
         }
       }
       weights = Tensor.zeros(length).keep();
       for (Slot slot : slots) {
-        Parameter parameter = parameters.get(slot.index());
-        Tensor place = weights.narrow(0, slot.offset(), slot.length()).reshape(parameter.shape());
+        Parameter parameter = slot.parameter();
+        Tensor place = slot.shaped(weights.narrow(0, slot.offset(), slot.length()));
         parameter.bind(place.copyFrom(parameter.tensor().detach()));
       }
       gradient = Tensor.zeros(length).keep();

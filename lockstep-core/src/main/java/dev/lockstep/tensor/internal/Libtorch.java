@@ -10,6 +10,7 @@ import java.time.Duration;
 import java.util.Optional;
 import org.bytedeco.javacpp.Loader;
 import org.bytedeco.openblas.global.openblas_nolapack;
+import org.bytedeco.pytorch.Context;
 import org.bytedeco.pytorch.global.torch;
 import org.jspecify.annotations.Nullable;
 
@@ -66,11 +67,11 @@ public final class Libtorch {
    * affected too, so keep {@code work} narrow.
    */
   public static void flushingDenormals(Runnable work) {
-    torch.globalContext().setFlushDenormal(true);
+    Context.setFlushDenormal(true);
     try {
       work.run();
     } finally {
-      torch.globalContext().setFlushDenormal(false);
+      Context.setFlushDenormal(false);
     }
   }
 

@@ -29,6 +29,8 @@ public record LabelProfile(
   private static final int MOST_NUMBERED_CLASSES = 20;
 
   /**
+   * Decides what is predicted, and how labels are encoded.
+   *
    * @param asked the job's task, or null to infer one
    * @param outputs how many the model has, if its own settings say
    */

@@ -1,0 +1,104 @@
+package dev.lockstep.cli;
+
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAnyPackage;
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.tngtech.archunit.core.domain.JavaClass;
+import com.tngtech.archunit.core.domain.JavaClasses;
+import com.tngtech.archunit.core.domain.JavaModifier;
+import com.tngtech.archunit.core.importer.ClassFileImporter;
+import com.tngtech.archunit.core.importer.ImportOption;
+import java.util.Collections;
+import java.util.List;
+import java.util.Set;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class ArchitectureTest {
+  /** Each may import those after it. */
+  private static final List<String> LAYERS =
+      List.of(
+          "cli",
+          "files",
+          "jobs",
+          "train",
+          "strategy",
+          "model",
+          "data",
+          "metrics",
+          "optim",
+          "nn",
+          "cluster",
+          "tensor",
+          "internal");
+
+  private static final JavaClasses CLASSES =
+      new ClassFileImporter()
+          .withImportOption(new ImportOption.DoNotIncludeTests())
+          .importPackages("dev.lockstep");
+
+  private static String pattern(String layer) {
+    return "dev.lockstep." + layer + "..";
+  }
+
+  private static boolean isApi(JavaClass type) {
+    return type.getModifiers().contains(JavaModifier.PUBLIC)
+        && !type.getPackageName().matches(".*\\.(internal|cli)\\b.*")
+        && type.getEnclosingClass().map(ArchitectureTest::isApi).orElse(true);
+  }
+
+  @Test
+  void dependenciesPointDownOnly() {
+    assertThat(
+            CLASSES.stream()
+                .map(JavaClass::getPackageName)
+                .filter(name -> !name.equals("dev.lockstep"))
+                .map(name -> name.split("\\.", -1)[2])
+                .distinct())
+        .containsExactlyInAnyOrderElementsOf(LAYERS);
+    for (int i = 1; i < LAYERS.size(); i++) {
+      String[] above =
+          LAYERS.subList(0, i).stream().map(ArchitectureTest::pattern).toArray(String[]::new);
+      noClasses()
+          .that()
+          .resideInAnyPackage(pattern(LAYERS.get(i)), "dev.lockstep")
+          .should()
+          .dependOnClassesThat(resideInAnyPackage(above))
+          .check(CLASSES);
+    }
+  }
+
+  @ParameterizedTest
+  @CsvSource({"tensor, org.bytedeco..", "files, org.duckdb..", "cli, picocli.."})
+  void eachLibraryHasOneImporter(String layer, String library) {
+    noClasses()
+        .that()
+        .resideOutsideOfPackage(pattern(layer))
+        .should()
+        .dependOnClassesThat()
+        .resideInAPackage(library)
+        .check(CLASSES);
+  }
+
+  @Test
+  void theApiShowsNoInternalOrForeignType() {
+    assertThat(
+            CLASSES.stream()
+                .filter(ArchitectureTest::isApi)
+                .flatMap(type -> type.getMembers().stream())
+                .filter(
+                    member ->
+                        !Collections.disjoint(
+                            member.getModifiers(),
+                            Set.of(JavaModifier.PUBLIC, JavaModifier.PROTECTED)))
+                .flatMap(member -> member.getAllInvolvedRawTypes().stream()))
+        .isNotEmpty()
+        .allMatch(
+            type ->
+                type.isPrimitive()
+                    || type.getPackageName().startsWith("java.")
+                    || (type.getPackageName().startsWith("dev.lockstep") && isApi(type)));
+  }
+}

@@ -1,0 +1,171 @@
+package dev.lockstep.tensor;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.lockstep.LockstepException;
+import java.lang.reflect.Method;
+import java.lang.reflect.Modifier;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Supplier;
+import org.junit.jupiter.api.Test;
+
+class TensorTest {
+  private static Tensor matrix() {
+    return Tensor.of(new float[] {1, 2, 3, 4}, 2, 2);
+  }
+
+  @Test
+  void aFreedTensorThrowsAndItsViewLivesOn() {
+    Tensor base;
+    Tensor view;
+    try (Scope scope = Scope.open()) {
+      base = matrix();
+      view = scope.escape(base.select(1, 1));
+    }
+    assertThat(view.toFloatArray()).containsExactly(2, 4);
+    assertThatThrownBy(base::sum)
+        .isInstanceOf(IllegalStateException.class)
+        .hasMessageContaining("freed");
+    assertThatThrownBy(() -> view.add(base)).hasMessageContaining("freed");
+    assertThatThrownBy(() -> Tensor.cat(List.of(view, base), 0)).hasMessageContaining("freed");
+    base.close();
+  }
+
+  @Test
+  void anEscapedTensorDiesWithTheOuterScopeAndAKeptOneDoesNot() {
+    Tensor escaped;
+    Tensor kept;
+    try (Scope outer = Scope.open()) {
+      try (Scope inner = Scope.open()) {
+        escaped = inner.escape(matrix());
+        kept = matrix().keep();
+      }
+      assertThat(escaped.sum().item()).isEqualTo(10);
+    }
+    assertThat(escaped).hasToString("Tensor(freed)");
+    assertThat(kept).hasToString("Tensor(FLOAT32, [2, 2])");
+  }
+
+  @Test
+  void anyOperatorIsCalledByNameWithItsDefaults() {
+    assertThat(Tensor.call("cumprod", matrix(), 1).get(0).toFloatArray())
+        .containsExactly(1, 2, 3, 12);
+    assertThat(Tensor.call("sort", matrix(), -1, true).get(1).toLongArray())
+        .containsExactly(1, 0, 1, 0);
+    assertThat(Tensor.call("equal", matrix(), matrix()).get(0).item()).isEqualTo(1);
+    assertThat(
+            Tensor.call("index.Tensor", matrix(), Arrays.asList(null, Tensor.of(new long[] {1})))
+                .get(0)
+                .toFloatArray())
+        .containsExactly(2, 4);
+    Tensor out = Tensor.zeros(2);
+    assertThat(Tensor.call("sum.IntList_out", matrix(), 0, false, null, out)).containsExactly(out);
+    assertThat(out.toFloatArray()).containsExactly(4, 6);
+  }
+
+  @Test
+  void aWrongCallSaysWhatIsRight() {
+    assertThatThrownBy(() -> Tensor.call("cumprd", matrix())).hasMessageContaining("aten::cumprod");
+    assertThatThrownBy(() -> Tensor.call("xlogy", matrix())).hasMessageContaining("xlogy.Tensor");
+    assertThatThrownBy(() -> Tensor.call("cumprod", matrix()))
+        .hasMessageContaining("\"dim\" is missing");
+    assertThatThrownBy(() -> Tensor.call("cumprod", matrix(), 0.5))
+        .hasMessageContaining("\"dim\" takes int");
+    assertThatThrownBy(() -> matrix().matmul(Tensor.ones(3, 3)))
+        .hasMessage("mat1 and mat2 shapes cannot be multiplied (2x2 and 3x3)");
+    assertThatThrownBy(() -> Tensor.of(new float[3], 2, 2))
+        .hasMessageContaining("3 values do not fill");
+    assertThatThrownBy(() -> Tensor.empty(DType.FLOAT32, 1L << 50))
+        .isInstanceOf(LockstepException.class);
+  }
+
+  /** The operators' names are strings, which only running them checks. */
+  @Test
+  void everyMethodReachesItsOperator() throws ReflectiveOperationException {
+    Set<String> ownArguments =
+        Set.of(
+            "call",
+            "of",
+            "ofBytes",
+            "einsum",
+            "where",
+            "indexSelect",
+            "gather",
+            "maskedSelect",
+            "maskedFill",
+            "oneHot",
+            "dot",
+            "item",
+            "close",
+            "randint");
+    Map<Class<?>, Supplier<Object>> samples =
+        Map.of(
+            Tensor.class,
+            TensorTest::matrix,
+            int.class,
+            () -> 1,
+            long.class,
+            () -> 1L,
+            double.class,
+            () -> 2.0,
+            long[].class,
+            () -> new long[] {2, 2},
+            int[].class,
+            () -> new int[] {1, 0},
+            DType.class,
+            () -> DType.INT64,
+            List.class,
+            () -> List.of(matrix()));
+    int called = 0;
+    for (Method method : Tensor.class.getDeclaredMethods()) {
+      if (Modifier.isPublic(method.getModifiers()) && !ownArguments.contains(method.getName())) {
+        Object result =
+            method.invoke(
+                matrix(),
+                Arrays.stream(method.getParameterTypes())
+                    .map(type -> samples.get(type).get())
+                    .toArray());
+        assertThat(result != null || method.getReturnType() == void.class)
+            .as(method.toString())
+            .isTrue();
+        called++;
+      }
+    }
+    assertThat(called).isGreaterThan(100);
+  }
+
+  @Test
+  void indexingOperationsPickTheRightElements() {
+    Tensor mask = matrix().gt(2);
+    Tensor index = Tensor.of(new long[] {1, 0});
+    assertThat(Tensor.where(mask, matrix(), matrix().neg()).toFloatArray())
+        .containsExactly(-1, -2, 3, 4);
+    assertThat(matrix().maskedSelect(mask).toFloatArray()).containsExactly(3, 4);
+    assertThat(matrix().maskedFill(mask, 0).toFloatArray()).containsExactly(1, 2, 0, 0);
+    assertThat(matrix().indexSelect(0, index).toFloatArray()).containsExactly(3, 4, 1, 2);
+    assertThat(matrix().gather(1, index.unsqueeze(1)).toFloatArray()).containsExactly(2, 3);
+    assertThat(index.oneHot(2).toLongArray()).containsExactly(0, 1, 1, 0);
+    assertThat(Tensor.einsum("ij,jk->ik", matrix(), matrix()).toFloatArray())
+        .containsExactly(7, 10, 15, 22);
+    assertThat(Tensor.randint(3, 5, 50).toLongArray()).containsOnly(3, 4);
+    assertThat(index.add(1).dtype()).isEqualTo(DType.INT64);
+  }
+
+  @Test
+  void gradientsCanBeDifferentiatedAgain() {
+    Tensor x = Tensor.scalar(3).requireGrad();
+    Tensor unused = Tensor.scalar(1).requireGrad();
+    List<Optional<Tensor>> first =
+        Autograd.gradients(x.pow(3), List.of(x, unused), Autograd.Graph.EXTEND);
+    assertThat(first.get(1)).isEmpty();
+    assertThat(
+            Autograd.gradients(first.get(0).orElseThrow(), List.of(x)).get(0).orElseThrow().item())
+        .isEqualTo(18);
+    assertThat(Autograd.withoutGradients(() -> x.mul(2)).requiresGrad()).isFalse();
+  }
+}

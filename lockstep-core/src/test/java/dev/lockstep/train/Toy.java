@@ -1,0 +1,74 @@
+package dev.lockstep.train;
+
+import dev.lockstep.data.Dataset;
+import dev.lockstep.data.Datasets;
+import dev.lockstep.nn.Linear;
+import dev.lockstep.nn.Losses;
+import dev.lockstep.nn.Module;
+import dev.lockstep.nn.Sequential;
+import dev.lockstep.nn.Tanh;
+import dev.lockstep.optim.Optimizer;
+import dev.lockstep.optim.Sgd;
+import dev.lockstep.tensor.DType;
+import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.Tensors;
+import java.util.HexFormat;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.function.BiConsumer;
+
+/** Small models and data for the trainer's tests. */
+final class Toy {
+  private Toy() {}
+
+  static Module network() {
+    return Sequential.of(new Linear(4, 9), new Tanh(), new Linear(9, 2));
+  }
+
+  /** Two classes that the sign of the first feature tells apart. */
+  static Dataset signs(int rows) {
+    Tensor.manualSeed(rows);
+    Tensor x = Tensor.randn(rows, 4);
+    return of(x, x.select(1, 0).gt(0).to(DType.INT64));
+  }
+
+  static Dataset of(Tensor x, Tensor y) {
+    return Datasets.builder().input("x", x).label("y", y).build();
+  }
+
+  static Trainer.Builder classifier() {
+    return Trainer.builder()
+        .model(Toy::network)
+        .loss(Losses.crossEntropy())
+        .optimizer(sgd(0.5))
+        .batchSize(10)
+        .replicas(2);
+  }
+
+  static Optimizer sgd(double rate) {
+    return Sgd.builder().learningRate(rate).build();
+  }
+
+  static Tensors weights(Trainer.Builder trainer, Dataset data) {
+    try (Fit fit = trainer.build().fit(data)) {
+      return fit.model().module().state();
+    }
+  }
+
+  static Map<String, String> bits(Tensors tensors) {
+    Map<String, String> bits = new TreeMap<>();
+    tensors
+        .asMap()
+        .forEach((name, tensor) -> bits.put(name, HexFormat.of().formatHex(tensor.toBytes())));
+    return bits;
+  }
+
+  static Listener afterStep(BiConsumer<Training, Report> action) {
+    return new Listener() {
+      @Override
+      public void afterStep(Training training, Report step) {
+        action.accept(training, step);
+      }
+    };
+  }
+}

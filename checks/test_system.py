@@ -48,8 +48,8 @@ class SystemTest(unittest.TestCase):
         self.assertLess(late, 1.05 * early)
 
     def test_a_replica_adds_a_gradient_but_no_weights_or_optimizer_state(self):
-        weights = 4 * (784 * 4000 + 4000 * 4000) / 2**20
-        layers = "model.layers=[flatten, {linear: 4000}, {linear: 4000}, {linear: 10}]"
+        weights = 4 * (784 * 1000 + 19 * 1000 * 1000) / 2**20
+        layers = f"model.layers=[flatten, {20 * '{linear: 1000}, '}{{linear: 10}}]"
         settings = [layers, "train={epochs: 1, steps_per_epoch: 8, log_every: 1, batch_size: 16}", "data.validation="]
         one, five = (self.memory_at(self.start(*settings, flags=[f"--replicas={r}"]), "VmHWM", 5)[0] for r in (1, 5))
         print(f"peak with {weights:.0f} MB of weights under Adam: {one:.0f} MB on 1 replica and {five:.0f} MB on 5")

@@ -98,6 +98,65 @@ def attention() -> None:
     layer("encoder_masked", first, r(2, 3, 4), padding, causal, call=lambda m, x, p, a: m(x, a, p))
 
 
+class Fields(nn.Module):
+    """Categories of 3 and 4 ids in one table, and a bag of 5."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.randn(7, width))
+        self.bag0 = nn.EmbeddingBag(5, width, mode="mean")
+
+    def forward(self, ids: Tensor, bag: Tensor) -> Tensor:
+        lengths = (bag >= 0).sum(1)
+        pooled = self.bag0(bag[bag >= 0], lengths.cumsum(0) - lengths)
+        return torch.cat([self.weight[ids + torch.tensor([0, 3])], pooled[:, None]], 1)
+
+
+class Recommender(nn.Module):
+    """The five tabular models over 2 numbers and 3 fields, with embedding_dim 3, hidden [4] and bottom [5]."""
+
+    def __init__(self, kind: str) -> None:
+        super().__init__()
+        self.kind, self.table = kind, Fields(3)
+        if kind == "dlrm":
+            self.bottom = nn.Sequential(nn.Linear(2, 5), nn.ReLU(), nn.Linear(5, 3), nn.ReLU())
+            self.top = nn.Sequential(nn.Linear(3 + 6, 4), nn.ReLU(), nn.Linear(4, 1))
+        elif kind == "dcn":
+            self.cross = nn.ModuleList([nn.Linear(11, 11), nn.Linear(11, 11)])
+            self.deep, self.head = nn.Sequential(nn.Linear(11, 4), nn.ReLU()), nn.Linear(11 + 4, 1)
+        else:
+            self.deep = nn.Sequential(nn.Linear(11, 4), nn.ReLU(), nn.Linear(4, 1))
+        if kind in ("wide_deep", "deepfm"):
+            self.wide, self.wide_dense = Fields(1), nn.Linear(2, 1, bias=False)
+
+    def forward(self, numbers: Tensor, ids: Tensor, bag: Tensor) -> Tensor:
+        fields = self.table(ids, bag)
+        if self.kind == "dlrm":
+            dense = self.bottom(numbers)
+            return self.top(torch.cat([dense, pair_products(torch.cat([dense[:, None], fields], 1))], 1))
+        first = torch.cat([numbers, fields.flatten(1)], 1)
+        if self.kind == "dcn":
+            crossed = first
+            for cross in self.cross:
+                crossed = first * cross(crossed) + crossed
+            return self.head(torch.cat([crossed, self.deep(first)], 1))
+        logit = self.deep(first)
+        if self.kind != "mlp":
+            logit = logit + self.wide(ids, bag).sum(1) + self.wide_dense(numbers)
+        return logit + pair_products(fields).sum(1, keepdim=True) if self.kind == "deepfm" else logit
+
+
+def pair_products(fields: Tensor) -> Tensor:
+    row, column = torch.triu_indices(fields.shape[1], fields.shape[1], 1)
+    return (fields[:, row] * fields[:, column]).sum(2)
+
+
+def recommenders() -> None:
+    ids, bag = torch.tensor([[0, 3], [2, 3], [1, 0], [2, 1]]), torch.tensor([[1, 4], [0, -1], [-1, -1], [4, 4]])
+    for kind in ("mlp", "wide_deep", "deepfm", "dcn", "dlrm"):
+        layer(kind, Recommender(kind), torch.randn(4, 2), ids, bag)
+
+
 def initial_weights() -> None:
     modules = {
         "linear": nn.Linear(300, 1000),
@@ -236,6 +295,12 @@ def scores() -> None:
     classifier("two_logits", torch.randn(60, 2) + F.one_hot(bits), bits)
     never_last = torch.tensor([0, 0, 0, -8])
     classifier("four_classes", torch.randn(60, 4) + F.one_hot(classes) + never_last, classes)
+    logits, groups = torch.randn(60) + bits, torch.arange(60).square() // 500
+    groups[:2], bits[:2] = 99, 1  # a group of one class, which is left out
+    keep("metric/grouped", {"output": logits, "labels": torch.stack([bits, groups], 1)})
+    mixed = [groups == each for each in groups.unique() if len(bits[groups == each].unique()) == 2]
+    total = sum(rows.sum().item() * metrics.roc_auc_score(bits[rows], logits[rows]) for rows in mixed)
+    numbers["metric/grouped"] = {"group_auc": total / sum(rows.sum().item() for rows in mixed)}
     output, labels = torch.randn(60, 2), torch.randn(60, 2)
     keep("metric/regression", {"output": output, "labels": labels})
     mse = metrics.mean_squared_error(labels, output)
@@ -243,7 +308,7 @@ def scores() -> None:
 
 
 if __name__ == "__main__":
-    for part in (layers, embeddings, attention, initial_weights, losses, optimizers, schedules, scores):
+    for part in (layers, embeddings, attention, recommenders, initial_weights, losses, optimizers, schedules, scores):
         torch.manual_seed(0)
         part()
     save_file(tensors, FOLDER / "tensors.safetensors")

@@ -21,7 +21,12 @@ import picocli.CommandLine.UnmatchedArgumentException;
     mixinStandardHelpOptions = true,
     scope = ScopeType.INHERIT,
     versionProvider = Main.Version.class,
-    subcommands = {TrainCommand.class})
+    subcommands = {
+      InitCommand.class,
+      TrainCommand.class,
+      EvaluateCommand.class,
+      PredictCommand.class
+    })
 final class Main {
   private static final int FAILED = 1;
   private static final int BAD_INPUT = 2;

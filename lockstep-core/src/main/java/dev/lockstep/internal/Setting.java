@@ -4,6 +4,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.BadInputException;
 import java.math.BigDecimal;
+import java.util.Arrays;
 import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -47,6 +48,10 @@ public final class Setting {
     return new Setting(node, "", locate, null);
   }
 
+  public static String spell(Enum<?> constant) {
+    return constant.name().toLowerCase(Locale.ROOT);
+  }
+
   public Setting get(String key) {
     if (isPresent() && !node.isObject()) {
       throw wrongType("keys with values");
@@ -59,6 +64,10 @@ public final class Setting {
 
   public boolean isPresent() {
     return !node.isMissingNode() && !node.isNull();
+  }
+
+  public boolean has(String key) {
+    return node.has(key);
   }
 
   public boolean isMap() {
@@ -138,6 +147,10 @@ public final class Setting {
     return list().stream().mapToLong(each -> each.count(least)).toArray();
   }
 
+  public List<Integer> counts(int least, List<Integer> otherwise) {
+    return isPresent() ? list().stream().map(each -> each.count(least)).toList() : use(otherwise);
+  }
+
   public double number() {
     try {
       double value = new BigDecimal(numeral("a number")).doubleValue();
@@ -163,6 +176,12 @@ public final class Setting {
       case "false", "no", "off" -> use(false);
       default -> throw wrongType("true or false");
     };
+  }
+
+  /** A constant of an enum, as {@link #spell} writes it. */
+  public <E extends Enum<E>> E choice(Class<E> type, E otherwise) {
+    List<String> known = Arrays.stream(type.getEnumConstants()).map(Setting::spell).toList();
+    return type.getEnumConstants()[known.indexOf(choice(known, spell(otherwise)))];
   }
 
   public String choice(Collection<String> known) {
@@ -230,7 +249,7 @@ public final class Setting {
 
   /** The values that were read, defaults included, with their proper types. */
   public JsonNode resolved() {
-    if (used != null) {
+    if (used != null && !node.isObject()) {
       return Json.MAPPER.valueToTree(used);
     } else if (elements != null) {
       return Json.MAPPER
@@ -241,8 +260,12 @@ public final class Setting {
     children.forEach(
         (key, child) -> {
           JsonNode value = child.resolved();
-          if (child.isPresent() || !value.isObject() || !value.isEmpty() || node.has(key)) {
-            object.set(key, value);
+          // A layer such as "relu:" has no value, but must stay.
+          if (child.isPresent()
+              || !value.isObject()
+              || !value.isEmpty()
+              || (node.has(key) && node.size() == 1)) {
+            object.set(key, child.isPresent() || !value.equals(Json.object()) ? value : child.node);
           }
         });
     return object;

@@ -72,6 +72,14 @@ public final class Metrics {
     return new Named("average_precision", true, () -> new Ranking(Ranking::averagePrecision));
   }
 
+  /**
+   * The mean of each group's own AUC, weighted by its rows, over the groups that have both classes.
+   * Its labels are {@code [rows, 2]}: the class, and the group's number.
+   */
+  public static Metric groupAuc() {
+    return new Named("group_auc", true, GroupedAuc::new);
+  }
+
   public static Metric logLoss() {
     return perRow(
         "log_loss", false, (batch, row) -> -batch.logProbabilities(row)[batch.label(row)]);

@@ -6,7 +6,7 @@ import java.util.stream.IntStream;
 
 /** A classifier's logits and labels, read out of their tensors, without the rows labelled -100. */
 final class Predictions {
-  private static final long IGNORED = -100;
+  static final int IGNORED = -100;
 
   /** A single logit {@code z} is stored as the two classes {@code 0, z}. */
   private final double[] logits;

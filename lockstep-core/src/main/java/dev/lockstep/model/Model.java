@@ -2,9 +2,13 @@ package dev.lockstep.model;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.data.Batch;
+import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Setting;
+import dev.lockstep.model.internal.Architecture;
 import dev.lockstep.model.internal.Blueprint;
+import dev.lockstep.model.internal.Cleaning;
 import dev.lockstep.model.internal.ModelFiles;
 import dev.lockstep.nn.Module;
 import dev.lockstep.tensor.Autograd;
@@ -12,16 +16,23 @@ import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /** A trained module with the record of how it was made. Any number of threads may predict. */
 public final class Model implements AutoCloseable {
+  /** What only the model of a job has. */
+  private record Origin(Architecture architecture, RowPredictor rows) {}
+
+  private final @Nullable Origin origin;
   private final Module module;
   private final ObjectNode description;
 
-  private Model(Module module, ObjectNode description) {
+  private Model(Module module, ObjectNode description, @Nullable Origin origin) {
+    this.origin = origin;
     this.module = module;
     this.description = description;
     module.setTraining(false);
@@ -39,31 +50,43 @@ public final class Model implements AutoCloseable {
         .put("type", "custom")
         .put("class", module.getClass().getName());
     description.set("notes", Json.MAPPER.valueToTree(new TreeMap<>(notes)));
-    return new Model(module, description);
+    return new Model(module, description, null);
   }
 
-  /** Loads the run folder of a job. */
+  /** Loads the run folder of a job, with its encoders. */
   public static Model load(Path folder) {
     ObjectNode description = ModelFiles.readDescription(folder);
-    return load(
-        folder,
-        description,
-        Blueprint.fromJson(description, folder.resolve(ModelFiles.DESCRIPTION)).factory().get());
+    Setting root = Blueprint.root(description, folder);
+    Blueprint blueprint = Blueprint.fromJson(root, folder);
+    Origin origin =
+        new Origin(
+            blueprint.architecture(),
+            new RowPredictor(blueprint, new Cleaning(root.get("job").get("data"))));
+    return new Model(blueprint.load(folder), description, origin);
   }
 
   /** Loads the weights of a saved model into a module that your code builds. */
   public static Model load(Path folder, Supplier<? extends Module> architecture) {
-    return load(folder, ModelFiles.readDescription(folder), architecture.get());
+    ObjectNode description = ModelFiles.readDescription(folder);
+    return new Model(ModelFiles.loaded(folder, architecture.get()), description, null);
   }
 
-  private static Model load(Path folder, ObjectNode description, Module module) {
-    try {
-      ModelFiles.loadWeights(folder.resolve(ModelFiles.WEIGHTS), module);
-    } catch (RuntimeException e) {
-      module.close();
-      throw e;
-    }
-    return new Model(module, description);
+  /** The columns that a job's model reads. */
+  public List<String> columns() {
+    return rows().columns();
+  }
+
+  /**
+   * Predicts one row of raw values, by column name, with a job's model. A value is a string as in a
+   * file, a number, a boolean, a date, a list or array, or null. Other keys are ignored.
+   */
+  public Prediction predict(Map<String, ?> row) {
+    return predict(List.of(row)).get(0);
+  }
+
+  /** As {@link #predict(Map)} for each row, but in batches, which is much faster. */
+  public List<Prediction> predict(List<? extends Map<String, ?>> rows) {
+    return rows().predict(rows, this::predict);
   }
 
   public Module module() {
@@ -92,11 +115,23 @@ public final class Model implements AutoCloseable {
 
   /** As {@link #save}, but replaces a model that is there. */
   public void overwrite(Path folder) {
+    Disk.createFolder(folder);
+    if (origin != null) {
+      origin.architecture().saveCode(module, folder);
+    }
     ModelFiles.write(folder, module, description);
   }
 
   @Override
   public void close() {
     module.close();
+  }
+
+  private RowPredictor rows() {
+    if (origin == null) {
+      throw new IllegalStateException(
+          "only a job's model, from Model.load(folder), knows columns; give this one tensors");
+    }
+    return origin.rows();
   }
 }

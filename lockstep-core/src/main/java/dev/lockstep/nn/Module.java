@@ -155,7 +155,11 @@ public abstract class Module implements AutoCloseable {
   public final void close() {
     parameters().values().forEach(Parameter::free);
     buffers().values().forEach(buffer -> buffer.tensor().close());
+    visit("", (prefix, module) -> module.freeOwn());
   }
+
+  /** Frees native memory that is neither a parameter nor a buffer. */
+  void freeOwn() {}
 
   private void visit(String prefix, BiConsumer<String, Module> visitor) {
     visitor.accept(prefix, this);

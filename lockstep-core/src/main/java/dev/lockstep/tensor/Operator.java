@@ -116,7 +116,7 @@ final class Operator {
     }
   }
 
-  private static void collect(IValue result, List<Tensor> results) {
+  static void collect(IValue result, List<Tensor> results) {
     if (result.isTensor()) {
       var tensor = result.toTensor();
       if (tensor.defined()) {
@@ -127,6 +127,12 @@ final class Operator {
           IValueVector elements = list.vec()) {
         for (long i = 0, count = elements.size(); i < count; i++) {
           collect(elements.get(i), results);
+        }
+      }
+    } else if (result.isTuple()) {
+      try (var tuple = result.toTuple()) {
+        for (long i = 0, count = tuple.size(); i < count; i++) {
+          collect(tuple.elements().get(i), results);
         }
       }
     } else if (result.isInt()) {

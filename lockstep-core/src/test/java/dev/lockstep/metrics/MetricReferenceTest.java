@@ -24,7 +24,8 @@ class MetricReferenceTest {
           Metrics.logLoss(),
           Metrics.mae(),
           Metrics.mse(),
-          Metrics.rmse());
+          Metrics.rmse(),
+          Metrics.groupAuc());
 
   private static double score(Metric metric, Tensor output, Tensor labels) {
     Metric.State state = metric.newState();
@@ -33,7 +34,8 @@ class MetricReferenceTest {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"one_logit_with_ties", "two_logits", "four_classes", "regression"})
+  @ValueSource(
+      strings = {"one_logit_with_ties", "two_logits", "four_classes", "regression", "grouped"})
   void mergedStatesGiveScikitLearnsValues(String name) {
     Tensors data = Reference.tensors("metric/" + name);
     for (var expected : Reference.numbers("metric/" + name).properties()) {

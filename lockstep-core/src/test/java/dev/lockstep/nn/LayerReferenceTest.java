@@ -6,12 +6,23 @@ import static org.assertj.core.api.Assertions.within;
 import static org.junit.jupiter.api.DynamicTest.dynamicTest;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.Reference;
 import dev.lockstep.internal.Json;
+import dev.lockstep.internal.Setting;
+import dev.lockstep.model.internal.Architecture;
+import dev.lockstep.model.internal.BagColumn;
+import dev.lockstep.model.internal.CategoryColumn;
+import dev.lockstep.model.internal.Features;
+import dev.lockstep.model.internal.NumberLabel;
+import dev.lockstep.model.internal.NumericColumn;
+import dev.lockstep.model.internal.Scale;
+import dev.lockstep.model.internal.Vocabulary;
 import dev.lockstep.tensor.Autograd;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
+import java.nio.file.Path;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -53,7 +64,7 @@ class LayerReferenceTest {
             Tensors found = Tensors.of(leaves).map(leaf -> gradients.next().orElseThrow());
             Reference.assertClose(found, Reference.tensors(name + "/gradient"));
             assertThat(found.asMap().values().stream().anyMatch(Tensor::isSparse))
-                .isEqualTo(name.endsWith("sparse"));
+                .isEqualTo(name.endsWith("sparse") || leaves.containsKey("table.weight"));
 
             module
                 .buffers()
@@ -144,6 +155,40 @@ class LayerReferenceTest {
             "encoder_masked",
             () -> encoder().activation(Tensor::gelu).normFirst(true).build(),
             (layer, in) -> layer.forward(in.get(0), in.get(1), in.get(2))));
+  }
+
+  private static Module recommender(String type) {
+    ObjectNode settings =
+        Json.object().put("type", type).put("embedding_dim", 3).put("hidden", 4).put("bottom", 5);
+    Scale unit = new Scale(0, 1);
+    Features features =
+        new Features(
+            List.of(
+                new NumericColumn("a", unit, false),
+                new CategoryColumn("b", Vocabulary.hashed(3)),
+                new BagColumn("c", Vocabulary.hashed(5), "|", 2),
+                new CategoryColumn("d", Vocabulary.hashed(4)),
+                new NumericColumn("e", unit, false)));
+    return Architecture.read(Setting.root(settings, path -> path), path -> Path.of(""))
+        .factory(features, new NumberLabel("y", unit))
+        .get();
+  }
+
+  @TestFactory
+  Stream<DynamicTest> everyRecommenderHasItsTwinsOutputsAndGradients() {
+    return Stream.of("mlp", "wide_deep", "deepfm", "dcn", "dlrm")
+        .map(
+            type ->
+                layer(
+                    type,
+                    () -> recommender(type),
+                    (model, in) ->
+                        model
+                            .forward(
+                                Tensors.of("numbers", in.get(0))
+                                    .with("categories", in.get(1))
+                                    .with("bag.c", in.get(2)))
+                            .only()));
   }
 
   private static Tensor masked(MultiheadAttention attention, List<Tensor> in) {

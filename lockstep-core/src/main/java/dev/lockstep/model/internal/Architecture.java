@@ -1,21 +1,82 @@
 package dev.lockstep.model.internal;
 
+import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
+import dev.lockstep.internal.Spelling;
 import dev.lockstep.nn.Module;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.OptionalInt;
+import java.util.function.Function;
 import java.util.function.Supplier;
 
 /** A job's {@code model} section, checked but not yet fitted to any columns. */
 public interface Architecture {
+  /** The file in a run folder that holds a {@code torchscript} model, with its trained weights. */
+  String SCRIPT = "model.pt";
+
   /** How many outputs the section itself fixes for these columns; empty if it follows the label. */
-  OptionalInt outputs(Features features);
+  default OptionalInt outputs(Features features) {
+    return OptionalInt.empty();
+  }
 
   /** Builds the module, as often as it is called. It takes the inputs that the features name. */
   Supplier<Module> factory(Features features, Label label);
 
-  static Architecture read(Setting model) {
-    model.type().choice(List.of("sequential"));
-    return new LayerList(model.option("layers"));
+  /** Writes any file that a module from {@link #factory} needs besides its weights. */
+  default void saveCode(Module module, Path folder) {}
+
+  /** {@code files} finds the file that a setting names. */
+  static Architecture read(Setting model, Function<Setting, Path> files) {
+    String type =
+        model
+            .type()
+            .choice(
+                List.of("mlp", "wide_deep", "deepfm", "dcn", "dlrm", "sequential", "torchscript"),
+                model.option("layers").isPresent() ? "sequential" : "mlp");
+    return switch (type) {
+      case "sequential" -> new LayerList(model.option("layers"));
+      case "torchscript" -> new Scripted(model.option("path"), files.apply(model.option("path")));
+      default -> tabular(type, model);
+    };
+  }
+
+  /** Fails unless a model with this many outputs can predict the label. */
+  static void requireFit(Setting setting, int outputs, Label label) {
+    if (outputs != label.outputs() && !(label.task() == Task.BINARY && outputs == 2)) {
+      throw setting.error(
+          "has "
+              + Spelling.count(outputs, "output")
+              + ", but "
+              + Spelling.quote(label.name())
+              + " needs "
+              + label.outputs()
+              + " ("
+              + label.summary()
+              + ")");
+    }
+  }
+
+  private static Architecture tabular(String type, Setting model) {
+    int embedding = model.option("embedding_dim").count(1, 16);
+    List<Integer> hidden = model.option("hidden").counts(1, List.of(256, 128));
+    Setting dropout = model.option("dropout");
+    double dropped = dropout.checked(() -> Require.belowOne("it", dropout.number(0)));
+    Function<TabularNetwork.Sizes, Module> network =
+        switch (type) {
+          case "dcn" -> {
+            int layers = model.option("cross_layers").count(1, 2);
+            yield sizes -> new CrossNetwork(sizes, layers);
+          }
+          case "dlrm" -> {
+            List<Integer> bottom = model.option("bottom").counts(1, List.of(64));
+            yield sizes -> new Dlrm(sizes, bottom);
+          }
+          default -> sizes -> new DeepNetwork(sizes, !type.equals("mlp"), type.equals("deepfm"));
+        };
+    return (features, label) ->
+        () ->
+            network.apply(
+                new TabularNetwork.Sizes(features, embedding, hidden, dropped, label.outputs()));
   }
 }

@@ -17,14 +17,17 @@ public final class ClassLabel implements Label {
   private final String name;
   private final Task task;
   private final List<String> classes;
+  private final List<Long> counts;
   private final Map<String, Integer> numbers = new HashMap<>();
 
-  /** {@code classes} are spelt as in the data, in the order of their numbers. */
-  public ClassLabel(String name, Task task, List<String> classes) {
+  /** {@code classes} are spelt as in the data; {@code counts} are their training rows. */
+  public ClassLabel(String name, Task task, List<String> classes, List<Long> counts) {
+    Require.that(counts.size() == classes.size(), "each class needs a count");
+    this.counts = List.copyOf(counts);
     this.name = name;
     this.task = task;
     this.classes = List.copyOf(classes);
-    classes.forEach(each -> numbers.put(each, numbers.size()));
+    classes.forEach(each -> numbers.put(Cells.key(each), numbers.size()));
     Require.that(
         numbers.size() == classes.size()
             && classes.size() >= 2
@@ -43,9 +46,20 @@ public final class ClassLabel implements Label {
 
   static ClassLabel fromJson(String name, Task task, Setting json) {
     return new ClassLabel(
-        name, task, json.get("classes").list().stream().map(Setting::text).toList());
+        name,
+        task,
+        json.get("classes").list().stream().map(Setting::text).toList(),
+        json.get("counts").list().stream().map(Setting::whole).toList());
   }
 
+  @Override
+  public double[] constantOutput(int outputs) {
+    double[] logits =
+        counts.stream().mapToDouble(count -> Math.log(Math.max(0.5, (double) count))).toArray();
+    return outputs == 1 ? new double[] {logits[1] - logits[0]} : logits;
+  }
+
+  @Override
   public List<String> classes() {
     return classes;
   }
@@ -73,11 +87,11 @@ public final class ClassLabel implements Label {
   @Override
   public void encode(Object cell, ByteBuffer out) {
     String text = Cells.text(cell);
-    Integer number = numbers.get(text);
+    Integer number = numbers.get(Cells.key(cell));
     if (number == null) {
       throw new BadCell(
           name,
-          isNumbered()
+          isNumbered() && text.matches("-?[0-9]+")
               ? "the label "
                   + Spelling.quote(text)
                   + " is out of range: the model has "
@@ -88,7 +102,7 @@ public final class ClassLabel implements Label {
                   + Spelling.quote(text)
                   + " is not among those seen in training ("
                   + quoted()
-                  + ")");
+                  + "). Map it with data.label_map.");
     }
     out.putLong(number);
   }
@@ -108,6 +122,7 @@ public final class ClassLabel implements Label {
   public ObjectNode toJson() {
     ObjectNode json = Json.object().put("name", name).put("task", task.toString());
     classes.forEach(json.putArray("classes")::add);
+    counts.forEach(json.putArray("counts")::add);
     return json;
   }
 

@@ -9,9 +9,13 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Turns one column's raw values into numbers. Fitted on training rows, and then immutable. */
-public sealed interface Column permits NumericColumn, TensorColumn {
+public sealed interface Column
+    permits NumericColumn, DateColumn, CategoryColumn, BagColumn, TensorColumn {
   /** The model's input that all numeric features go into, side by side. */
   String NUMBERS = "numbers";
+
+  /** The model's input that all categories' ids go into, side by side. */
+  String CATEGORIES = "categories";
 
   String name();
 
@@ -23,8 +27,10 @@ public sealed interface Column permits NumericColumn, TensorColumn {
   /** How many elements it adds to each row of that input. */
   int width();
 
-  /** Appends this column's elements of one row. */
-  void encode(@Nullable Object cell, ByteBuffer out);
+  /**
+   * Appends this column's elements of one row. False if it met a category that it does not know.
+   */
+  boolean encode(@Nullable Object cell, ByteBuffer out);
 
   /** A few words for the user. */
   String summary();
@@ -33,8 +39,17 @@ public sealed interface Column permits NumericColumn, TensorColumn {
 
   static Column fromJson(Setting json) {
     String name = json.get("name").text();
-    return switch (json.get("type").choice(List.of("numeric", "tensor"))) {
-      case "numeric" -> NumericColumn.fromJson(name, json);
+    return switch (json.get("type")
+        .choice(List.of("numeric", "date", "category", "multi_category", "tensor"))) {
+      case "numeric" -> new NumericColumn(name, Scale.fromJson(json), json.get("log").flag(false));
+      case "date" -> DateColumn.fromJson(name, json);
+      case "category" -> new CategoryColumn(name, Vocabulary.fromJson(json));
+      case "multi_category" ->
+          new BagColumn(
+              name,
+              Vocabulary.fromJson(json),
+              json.get("separator").text(),
+              json.get("max_length").count(1));
       default -> TensorColumn.fromJson(name, json);
     };
   }

@@ -5,8 +5,12 @@ import dev.lockstep.data.Batch;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
+import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 
 /** The fitted columns of a model, and the named inputs that they make up. */
 public record Features(List<Column> columns) {
@@ -21,6 +25,29 @@ public record Features(List<Column> columns) {
 
   public List<String> names() {
     return columns.stream().map(Column::name).toList();
+  }
+
+  /**
+   * The names of the model's inputs: the numbers, the categories, and then the columns with their
+   * own.
+   */
+  public List<String> inputs() {
+    List<String> first = List.of(Column.CATEGORIES, Column.NUMBERS);
+    return columns.stream()
+        .map(Column::input)
+        .distinct()
+        .sorted(Comparator.comparingInt(name -> -first.indexOf(name)))
+        .toList();
+  }
+
+  /** Inputs of all zeros, to try a model on. */
+  Tensors blank(int rows) {
+    Map<String, Tensor> inputs = new LinkedHashMap<>();
+    columns.forEach(
+        column ->
+            inputs.computeIfAbsent(
+                column.input(), name -> Tensor.full(0, column.type(), rows, width(name))));
+    return finish(new Batch(Tensors.of(inputs), Tensors.none())).inputs();
   }
 
   public <C extends Column> List<C> of(Class<C> kind) {

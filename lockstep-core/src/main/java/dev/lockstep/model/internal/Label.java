@@ -3,7 +3,11 @@ package dev.lockstep.model.internal;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.tensor.DType;
+import dev.lockstep.tensor.Tensor;
 import java.nio.ByteBuffer;
+import java.util.Arrays;
+import java.util.List;
+import java.util.stream.IntStream;
 
 /** Turns raw labels into what the loss takes. Fitted on training rows, and then immutable. */
 public sealed interface Label permits ClassLabel, NumberLabel {
@@ -18,16 +22,47 @@ public sealed interface Label permits ClassLabel, NumberLabel {
 
   void encode(Object cell, ByteBuffer out);
 
+  /** In the order of their numbers; none for a regression. */
+  default List<String> classes() {
+    return List.of();
+  }
+
+  /** The output of the best model that ignores its inputs. */
+  double[] constantOutput(int outputs);
+
+  /**
+   * For each row of a model's output, the probability of each class, or the number in its units.
+   */
+  default List<double[]> answers(Tensor output) {
+    Tensor rows = output.reshape(output.size(0), -1).to(DType.FLOAT64);
+    if (this instanceof NumberLabel number) {
+      rows = number.inUnits(rows);
+    } else {
+      rows = (rows.size(1) == 1 ? Tensor.cat(List.of(rows.zerosLike(), rows), 1) : rows).softmax(1);
+    }
+    double[] all = rows.toDoubleArray();
+    int width = (int) rows.size(1);
+    return IntStream.range(0, all.length / width)
+        .mapToObj(row -> Arrays.copyOfRange(all, row * width, (row + 1) * width))
+        .toList();
+  }
+
   /** A few words for the user. */
   String summary();
 
   ObjectNode toJson();
 
+  /** The class with the highest probability; the first of equals. */
+  static int likeliest(double[] probabilities) {
+    return IntStream.range(0, probabilities.length)
+        .reduce(0, (best, each) -> probabilities[each] > probabilities[best] ? each : best);
+  }
+
   static Label fromJson(Setting json) {
     String name = json.get("name").text();
     Task task = Task.read(json.get("task"));
     return task == Task.REGRESSION
-        ? NumberLabel.fromJson(name, json)
+        ? new NumberLabel(name, Scale.fromJson(json))
         : ClassLabel.fromJson(name, task, json);
   }
 }

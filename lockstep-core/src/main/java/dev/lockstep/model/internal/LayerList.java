@@ -5,6 +5,7 @@ import dev.lockstep.internal.Setting;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.nn.Module;
 import dev.lockstep.tensor.Autograd;
+import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
@@ -71,25 +72,13 @@ final class LayerList implements Architecture {
   @Override
   public Supplier<Module> factory(Features features, Label label) {
     List<long[]> shapes = shapes(features);
-    long outputs = shapes.get(layers.size())[1];
-    if (outputs != label.outputs() && !(label.task() == Task.BINARY && outputs == 2)) {
-      throw setting.error(
-          "end in "
-              + outputs
-              + " outputs, but "
-              + Spelling.quote(label.name())
-              + " needs "
-              + label.outputs()
-              + " ("
-              + label.summary()
-              + ")");
-    }
+    Architecture.requireFit(setting, (int) shapes.get(layers.size())[1], label);
     List<Supplier<Module>> makers = new ArrayList<>();
     for (Layer layer : layers) {
       long[] input = shapes.get(makers.size());
       makers.add(() -> layer.maker().make(input));
     }
-    return () -> new Network(inputs(features), makers);
+    return () -> new Network(features.inputs(), makers);
   }
 
   private static Layer read(Setting item) {
@@ -108,10 +97,6 @@ final class LayerList implements Architecture {
     return new Layer(name, item, item.checked(() -> Layers.read(name, item.get(name))));
   }
 
-  private static List<String> inputs(Features features) {
-    return features.columns().stream().map(Column::input).distinct().toList();
-  }
-
   /** One tensor column keeps its shape; otherwise all inputs are flattened, side by side. */
   private static long[] inputShape(Features features) {
     if (features.columns().size() == 1
@@ -128,6 +113,14 @@ final class LayerList implements Architecture {
   }
 
   private List<long[]> probe(Features features) {
+    for (Column column : features.columns()) {
+      if (column.type() == DType.INT32) {
+        throw setting.error(
+            "cannot take the category "
+                + Spelling.quote(column.name())
+                + ". Use the model type mlp, or make that column numeric or ignore it under data.columns.");
+      }
+    }
     List<long[]> shapes = new ArrayList<>(List.<long[]>of(inputShape(features)));
     for (Layer layer : layers) {
       long[] input = shapes.get(shapes.size() - 1);

@@ -79,6 +79,18 @@ public final class ModelFiles {
     return description;
   }
 
+  /** Returns {@code module} with a folder's weights, or closes it and throws. */
+  public static Module loaded(Path folder, Module module) {
+    try {
+      loadWeights(folder.resolve(WEIGHTS), module);
+    } catch (RuntimeException e) {
+      module.close();
+      throw e;
+    }
+    module.setTraining(false);
+    return module;
+  }
+
   public static void loadWeights(Path file, Module module) {
     try (Scope scope = Scope.open()) {
       Tensors state = Safetensors.read(file);

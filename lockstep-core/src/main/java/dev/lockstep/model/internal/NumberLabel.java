@@ -2,21 +2,15 @@ package dev.lockstep.model.internal;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.internal.Json;
-import dev.lockstep.internal.Setting;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
 import java.nio.ByteBuffer;
-import java.util.Locale;
 
 /** A regression target. The model learns it standardised. */
-public record NumberLabel(String name, double mean, double deviation) implements Label {
-  static NumberLabel fromJson(String name, Setting json) {
-    return new NumberLabel(name, json.get("mean").number(), json.get("deviation").number());
-  }
-
+public record NumberLabel(String name, Scale scale) implements Label {
   /** Outputs or encoded labels, in the user's units. */
   public Tensor inUnits(Tensor standardised) {
-    return standardised.to(DType.FLOAT64).mul(deviation).add(mean);
+    return standardised.to(DType.FLOAT64).mul(scale.deviation()).add(scale.mean());
   }
 
   @Override
@@ -36,21 +30,21 @@ public record NumberLabel(String name, double mean, double deviation) implements
 
   @Override
   public void encode(Object cell, ByteBuffer out) {
-    out.putFloat((float) ((Cells.finite(name, cell) - mean) / deviation));
+    out.putFloat(scale.apply(Cells.finite(name, cell)));
+  }
+
+  @Override
+  public double[] constantOutput(int outputs) {
+    return new double[] {0};
   }
 
   @Override
   public String summary() {
-    return String.format(
-        Locale.ROOT, "label, regression, mean %.4g, deviation %.4g", mean, deviation);
+    return "label, regression, " + scale;
   }
 
   @Override
   public ObjectNode toJson() {
-    return Json.object()
-        .put("name", name)
-        .put("task", task().toString())
-        .put("mean", mean)
-        .put("deviation", deviation);
+    return scale.addTo(Json.object().put("name", name).put("task", task().toString()));
   }
 }

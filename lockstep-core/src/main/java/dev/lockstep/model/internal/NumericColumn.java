@@ -1,21 +1,15 @@
 package dev.lockstep.model.internal;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.lockstep.internal.Require;
-import dev.lockstep.internal.Setting;
 import dev.lockstep.tensor.DType;
 import java.nio.ByteBuffer;
-import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
-/** A number, standardised. A missing one becomes the mean. */
-public record NumericColumn(String name, double mean, double deviation) implements Column {
-  static NumericColumn fromJson(String name, Setting json) {
-    Setting deviation = json.get("deviation");
-    return new NumericColumn(
-        name,
-        json.get("mean").number(),
-        deviation.checked(() -> Require.positive("it", deviation.number())));
+/** A number, standardised after an optional logarithm. A missing one becomes the mean. */
+public record NumericColumn(String name, Scale scale, boolean log) implements Column {
+  /** {@code log(1 + x)}, mirrored for negative numbers. */
+  public static double logarithm(double value) {
+    return Math.copySign(Math.log(1 + Math.abs(value)), value);
   }
 
   @Override
@@ -34,17 +28,23 @@ public record NumericColumn(String name, double mean, double deviation) implemen
   }
 
   @Override
-  public void encode(@Nullable Object cell, ByteBuffer out) {
-    out.putFloat(cell == null ? 0 : (float) ((Cells.finite(name, cell) - mean) / deviation));
+  public boolean encode(@Nullable Object cell, ByteBuffer out) {
+    if (cell == null) {
+      out.putFloat(0);
+    } else {
+      double value = Cells.finite(name, cell);
+      out.putFloat(scale.apply(log ? logarithm(value) : value));
+    }
+    return true;
   }
 
   @Override
   public String summary() {
-    return String.format(Locale.ROOT, "numeric, mean %.4g, deviation %.4g", mean, deviation);
+    return "numeric, " + (log ? "log, " : "") + scale;
   }
 
   @Override
   public ObjectNode toJson() {
-    return Column.json(name, "numeric").put("mean", mean).put("deviation", deviation);
+    return scale.addTo(Column.json(name, "numeric")).put("log", log);
   }
 }

@@ -1,7 +1,5 @@
 package dev.lockstep.model.internal;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.lockstep.data.Batch;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
@@ -19,21 +17,21 @@ public final class RowEncoder {
   private record Input(DType type, int width, ByteBuffer bytes) {}
 
   private final List<Column> columns;
-  private final @Nullable Label label;
+  private final @Nullable Target target;
   private final Map<String, Input> inputs = new LinkedHashMap<>();
-  private final List<ByteBuffer> targets = new ArrayList<>();
+  private final List<ByteBuffer> buffers = new ArrayList<>();
   private final ByteBuffer labels;
   private final int capacity;
   private int rows;
 
   /** It holds {@code mostRows} rows, or as many as fit in {@code mostBytes}, but at least one. */
-  public RowEncoder(Features features, @Nullable Label label, int mostRows, int mostBytes) {
+  public RowEncoder(Features features, @Nullable Target target, int mostRows, int mostBytes) {
     columns = features.columns();
-    this.label = label;
+    this.target = target;
     long rowBytes =
         columns.stream().mapToLong(column -> (long) column.width() * column.type().bytes()).sum();
     capacity = (int) Math.max(1, Math.min(mostRows, mostBytes / (rowBytes + Long.BYTES)));
-    labels = allocate(Long.BYTES);
+    labels = allocate(2 * Long.BYTES);
     for (Column column : columns) {
       Input input =
           inputs.computeIfAbsent(
@@ -43,19 +41,26 @@ public final class RowEncoder {
                       column.type(),
                       features.width(name),
                       allocate(features.width(name) * column.type().bytes())));
-      targets.add(input.bytes());
+      buffers.add(input.bytes());
     }
   }
 
-  /** {@code cells} are in the order of the columns, followed by the label's if there is one. */
-  public void add(@Nullable Object[] cells) {
+  /**
+   * Adds cleaned cells, in the order of the columns and then of the target's. Returns the columns
+   * whose category was not in the vocabulary.
+   */
+  public List<String> add(@Nullable Object[] cells) {
+    List<String> unknown = new ArrayList<>(0);
     for (int i = 0; i < columns.size(); i++) {
-      columns.get(i).encode(Cells.isMissing(cells[i]) ? null : cells[i], targets.get(i));
+      if (!columns.get(i).encode(cells[i], buffers.get(i))) {
+        unknown.add(columns.get(i).name());
+      }
     }
-    if (label != null) {
-      label.encode(requireNonNull(cells[columns.size()]), labels);
+    if (target != null) {
+      target.encode(cells, columns.size(), labels);
     }
     rows++;
+    return unknown;
   }
 
   public int rows() {
@@ -74,9 +79,9 @@ public final class RowEncoder {
             tensors.put(
                 name, Tensor.ofBytes(drain(input.bytes()), input.type(), rows, input.width())));
     Tensors encoded =
-        label == null
+        target == null
             ? Tensors.none()
-            : Tensors.of(Batch.LABEL, Tensor.ofBytes(drain(labels), label.type(), rows));
+            : Tensors.of(Batch.LABEL, target.tensor(drain(labels), rows));
     rows = 0;
     return new Batch(Tensors.of(tensors), encoded);
   }

@@ -1,8 +1,6 @@
 package dev.lockstep.model.internal;
 
 import dev.lockstep.internal.Setting;
-import java.util.Arrays;
-import java.util.Locale;
 
 /** What is predicted. */
 public enum Task {
@@ -11,14 +9,11 @@ public enum Task {
   REGRESSION;
 
   public static Task read(Setting setting) {
-    return valueOf(
-        setting
-            .choice(Arrays.stream(values()).map(Task::toString).toList())
-            .toUpperCase(Locale.ROOT));
+    return setting.require().choice(Task.class, BINARY);
   }
 
   @Override
   public String toString() {
-    return name().toLowerCase(Locale.ROOT);
+    return Setting.spell(this);
   }
 }

@@ -36,10 +36,18 @@ public record TensorColumn(String name, List<Long> shape, double scale, DType ty
     return new TensorColumn(name, shape, json.get("scale").number(), DType.FLOAT32);
   }
 
+  /** The elements of a list, or of text with spaces or commas between its numbers. */
+  private static @Nullable List<?> values(Object cell) {
+    List<?> elements = Cells.elements(cell);
+    return elements == null && (cell instanceof String || cell instanceof Numeral)
+        ? List.of(Cells.text(cell).split("[\\s,;]+", -1))
+        : elements;
+  }
+
   /** The shape that a cell's own nesting gives. */
   public static List<Long> shapeOf(Object cell) {
     List<Long> shape = new ArrayList<>();
-    for (List<?> level = Cells.elements(cell); level != null; ) {
+    for (List<?> level = values(cell); level != null; ) {
       shape.add((long) level.size());
       level = level.isEmpty() || level.get(0) == null ? null : Cells.elements(level.get(0));
     }
@@ -61,8 +69,8 @@ public record TensorColumn(String name, List<Long> shape, double scale, DType ty
   }
 
   @Override
-  public void encode(@Nullable Object cell, ByteBuffer out) {
-    List<?> values = cell == null ? null : Cells.elements(cell);
+  public boolean encode(@Nullable Object cell, ByteBuffer out) {
+    List<?> values = cell == null ? null : values(cell);
     if (values == null) {
       throw new BadCell(
           name,
@@ -78,6 +86,7 @@ public record TensorColumn(String name, List<Long> shape, double scale, DType ty
       throw new BadCell(
           name, "it has " + count + " values, but the shape " + shape + " needs " + width());
     }
+    return true;
   }
 
   /** Turns stored rows into what the model takes. */

@@ -15,6 +15,8 @@ final class DuckDb {
     settings.setProperty("autoinstall_known_extensions", "false");
     settings.setProperty("autoload_known_extensions", "false");
     settings.setProperty("jdbc_stream_results", "true");
+    settings.setProperty("memory_limit", "1GB");
+    settings.setProperty("threads", "2");
     return new DuckDBDriver().connect("jdbc:duckdb:", settings);
   }
 

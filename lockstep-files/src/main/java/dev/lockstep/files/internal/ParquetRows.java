@@ -14,6 +14,7 @@ import java.sql.ResultSetMetaData;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -67,7 +68,7 @@ final class ParquetRows implements Rows {
           query(
               "SELECT "
                   + Arrays.stream(columns)
-                      .mapToObj(column -> "#" + (column + 1))
+                      .mapToObj(this::expression)
                       .collect(Collectors.joining(", "))
                   + SOURCE);
     } catch (SQLException e) {
@@ -106,6 +107,11 @@ final class ParquetRows implements Rows {
     }
   }
 
+  /** Times come as text, since JDBC would move them into this machine's zone. */
+  private String expression(int column) {
+    return "#" + (column + 1) + (types.get(column).matches("DATE|TIME[A-Z_ ]*") ? "::VARCHAR" : "");
+  }
+
   /** The statement closes with the connection. */
   private ResultSet query(String sql) throws SQLException {
     PreparedStatement statement = connection.prepareStatement(sql);
@@ -114,6 +120,9 @@ final class ParquetRows implements Rows {
   }
 
   private static @Nullable Object plain(@Nullable Object value) throws SQLException {
+    if (value instanceof java.sql.Blob blob) {
+      return HexFormat.of().formatHex(blob.getBytes(1, (int) blob.length()));
+    }
     if (!(value instanceof Array array)) {
       return value;
     }

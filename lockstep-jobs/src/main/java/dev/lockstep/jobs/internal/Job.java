@@ -42,15 +42,21 @@ record Job(
   static Job read(Path file, List<String> overrides) {
     JobText text = new JobText(file);
     overrides.forEach(text::set);
+    return read(text, Objects.requireNonNullElse(file.getParent(), Path.of("")));
+  }
+
+  /** Paths are relative to {@code folder}. */
+  static Job read(JobText text, Path folder) {
     Setting job = text.root();
-    Path folder = Objects.requireNonNullElse(file.getParent(), Path.of(""));
     Setting train = job.get("train");
     Setting model = job.get("model");
     Trainer.Builder trainer = Trainer.builder();
 
-    DataSection data = DataSection.read(job.get("data"), folder, !train.get("epochs").isPresent());
+    DataSection data = new DataSection(job.get("data"), folder, !train.get("epochs").isPresent());
     Task task = job.get("task").isPresent() ? Task.read(job.get("task")) : null;
-    Architecture architecture = Architecture.read(model);
+    Architecture architecture =
+        Architecture.read(
+            model, path -> path.checked(() -> existing(DataFiles.resolve(folder, path.text()))));
     JsonNode architectureJson = model.resolved();
     model
         .option("init")

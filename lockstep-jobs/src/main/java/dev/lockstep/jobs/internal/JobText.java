@@ -69,6 +69,12 @@ final class JobText {
     root = object;
   }
 
+  /** A job that was not read from YAML. {@link #set} changes {@code root} itself. */
+  JobText(Path file, ObjectNode root) {
+    this.file = file;
+    this.root = root;
+  }
+
   /** Applies {@code a.b=value}, where the value is YAML and a number may index a list. */
   void set(String assignment) {
     String place = "--set " + assignment;
@@ -80,7 +86,12 @@ final class JobText {
         keys.size() <= MAX_DEPTH && !keys.contains(""),
         place + ": " + Spelling.quote(path) + " is not a key");
     places.keySet().removeIf(known -> known.startsWith(path + "."));
-    JsonNode value = parse(assignment.substring(equals + 1), path, mark -> place);
+    String written = assignment.substring(equals + 1);
+    // A lone comma or bar is not YAML, but is plainly a separator.
+    JsonNode value =
+        written.matches("[^~]")
+            ? JsonNodeFactory.instance.textNode(written)
+            : parse(written, path, mark -> place);
     JsonNode parent = root;
     for (int i = 0; i < keys.size(); i++) {
       String key = keys.get(i);

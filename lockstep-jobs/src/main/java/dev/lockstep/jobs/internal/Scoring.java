@@ -5,9 +5,9 @@ import dev.lockstep.internal.Setting;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.metrics.Metric;
 import dev.lockstep.metrics.Metrics;
-import dev.lockstep.model.internal.ClassLabel;
 import dev.lockstep.model.internal.Label;
 import dev.lockstep.model.internal.NumberLabel;
+import dev.lockstep.model.internal.Target;
 import dev.lockstep.model.internal.Task;
 import dev.lockstep.nn.CrossEntropy;
 import dev.lockstep.nn.LossFunction;
@@ -23,6 +23,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A job's {@code loss} and {@code metrics}, whose defaults wait until the task is known. */
 final class Scoring {
+  private static final Metric GROUP_AUC = Metrics.groupAuc();
   private static final List<Metric> OF_CLASSES =
       List.of(
           Metrics.accuracy(),
@@ -31,7 +32,8 @@ final class Scoring {
           Metrics.f1(),
           Metrics.auc(),
           Metrics.averagePrecision(),
-          Metrics.logLoss());
+          Metrics.logLoss(),
+          GROUP_AUC);
   private static final List<Metric> OF_NUMBERS =
       List.of(Metrics.mae(), Metrics.mse(), Metrics.rmse());
   private static final Pattern TOP_K = Pattern.compile("top_?([1-9]\\d{0,5})");
@@ -54,7 +56,12 @@ final class Scoring {
   }
 
   /** {@code outputs} is how many the model has: a binary one may have one logit, or two. */
-  LossFunction loss(Label label, int outputs) {
+  LossFunction loss(Target target, int outputs) {
+    LossFunction plain = loss(target.label(), outputs);
+    return (output, labels) -> plain.apply(output, target.plain(labels));
+  }
+
+  private LossFunction loss(Label label, int outputs) {
     if (loss == null) {
       return label.task() == Task.REGRESSION
           ? Losses.mse()
@@ -76,7 +83,8 @@ final class Scoring {
     return lossSetting.checked(() -> loss.apply(label));
   }
 
-  List<Metric> metrics(Label label) {
+  List<Metric> metrics(Target target) {
+    Label label = target.label();
     List<Metric> metrics = new ArrayList<>();
     for (Setting each : metricsSetting.list()) {
       Metric metric = readMetric(each);
@@ -84,14 +92,25 @@ final class Scoring {
         throw each.error(
             "is " + metric.name() + ", which does not fit a " + label.task() + " task");
       }
+      if (metric.equals(GROUP_AUC) && target.group() == null) {
+        throw each.error(
+            "is group_auc, which needs data.group: the column whose values group the rows");
+      }
       metrics.add(metric);
     }
     if (!metricsSetting.isPresent()) {
       defaults(label.task()).forEach(name -> metrics.add(named(name).orElseThrow()));
+      if (target.group() != null) {
+        metrics.add(GROUP_AUC);
+      }
     }
     return label instanceof NumberLabel number
-        ? metrics.stream().map(metric -> inUnits(metric, number)).toList()
-        : metrics;
+        ? metrics.stream().map(metric -> metric.on(number::inUnits, number::inUnits)).toList()
+        : metrics.stream()
+            .map(
+                metric ->
+                    metric.equals(GROUP_AUC) ? metric : metric.on(output -> output, target::plain))
+            .toList();
   }
 
   private static List<String> defaults(Task task) {
@@ -150,15 +169,11 @@ final class Scoring {
         section.option("class_weights").list().stream().mapToDouble(Setting::number).toArray();
     CrossEntropy loss = weights.length == 0 ? plain : plain.classWeights(weights);
     return label -> {
-      int classes = ((ClassLabel) label).classes().size();
+      int classes = label.classes().size();
       Require.that(
           weights.length == 0 || weights.length == classes,
           "there are " + weights.length + " class_weights for " + classes + " classes");
       return loss;
     };
-  }
-
-  private static Metric inUnits(Metric metric, NumberLabel label) {
-    return metric.on(label::inUnits, label::inUnits);
   }
 }

@@ -3,8 +3,8 @@ package dev.lockstep.jobs.internal.table;
 import dev.lockstep.data.Blocks;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.model.internal.Features;
-import dev.lockstep.model.internal.Label;
 import dev.lockstep.model.internal.RowEncoder;
+import dev.lockstep.model.internal.Target;
 import dev.lockstep.tensor.Scope;
 import java.nio.file.Path;
 import java.util.Locale;
@@ -19,9 +19,9 @@ final class BlockWriter {
   private int blocks;
   private long rows;
 
-  BlockWriter(Path folder, Features features, Label label) {
+  BlockWriter(Path folder, Features features, Target target) {
     this.folder = folder;
-    encoder = new RowEncoder(features, label, Integer.MAX_VALUE, BLOCK_BYTES);
+    encoder = new RowEncoder(features, target, Integer.MAX_VALUE, BLOCK_BYTES);
     Disk.createFolder(folder);
   }
 

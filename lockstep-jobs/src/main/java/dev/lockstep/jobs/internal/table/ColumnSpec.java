@@ -1,36 +1,65 @@
 package dev.lockstep.jobs.internal.table;
 
+import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Setting;
+import dev.lockstep.model.internal.Dates;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Locale;
+import org.jspecify.annotations.Nullable;
 
-/** What a job says about one column, over what would be inferred. */
-record ColumnSpec(Kind kind, List<Long> shape, double scale) {
-  static final ColumnSpec INFERRED = new ColumnSpec(Kind.AUTO, List.of(), 1);
+/**
+ * What a job says about one column, over what would be inferred. A count of 0 means "not set".
+ *
+ * @param log null to decide from the values
+ */
+record ColumnSpec(
+    Kind kind,
+    List<Long> shape,
+    double scale,
+    @Nullable Boolean log,
+    int hashBuckets,
+    int minCount,
+    String separator,
+    int maxLength,
+    Dates.Order order) {
+  static final ColumnSpec INFERRED = read(Setting.root(Json.object(), path -> path));
 
   enum Kind {
     AUTO,
     NUMERIC,
+    CATEGORY,
+    MULTI_CATEGORY,
+    DATE,
     TENSOR,
     IGNORE
   }
 
   static ColumnSpec read(Setting setting) {
-    List<String> kinds =
-        Arrays.stream(Kind.values()).map(kind -> kind.name().toLowerCase(Locale.ROOT)).toList();
-    Kind kind = Kind.valueOf(setting.type().choice(kinds).toUpperCase(Locale.ROOT));
-    if (kind != Kind.TENSOR) {
-      return new ColumnSpec(kind, List.of(), 1);
-    }
+    Kind kind = setting.type().choice(Kind.class, Kind.AUTO);
+    // A key of another kind is never asked for, and so is reported as unknown.
+    Setting none = Setting.root(Json.object(), path -> path);
+    Setting tensor = kind == Kind.TENSOR ? setting : none;
+    Setting bag = kind == Kind.MULTI_CATEGORY ? setting : none;
+    Setting category = kind == Kind.CATEGORY ? setting : bag;
+    Setting log = (kind == Kind.NUMERIC ? setting : none).option("log");
     return new ColumnSpec(
         kind,
-        Arrays.stream(setting.option("shape").counts(1)).boxed().toList(),
-        setting.option("scale").number(1));
+        Arrays.stream(tensor.option("shape").counts(1)).boxed().toList(),
+        tensor.option("scale").number(1),
+        log.isPresent() ? log.flag(false) : null,
+        optional(category.option("hash_buckets")),
+        optional(category.option("min_count")),
+        bag.option("separator").text("|"),
+        optional(bag.option("max_length")),
+        Dates.Order.read((kind == Kind.DATE ? setting : none).option("order")));
   }
 
   /** False where the job has said all that there is to know. */
   boolean needsValues() {
-    return kind != Kind.IGNORE && shape.isEmpty();
+    return shape.isEmpty() && !(kind == Kind.CATEGORY && hashBuckets > 0);
+  }
+
+  private static int optional(Setting count) {
+    return count.isPresent() ? count.count(1) : 0;
   }
 }

@@ -2,12 +2,20 @@ package dev.lockstep.jobs.internal.table;
 
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
+import dev.lockstep.model.internal.Cells;
 import dev.lockstep.model.internal.ClassLabel;
 import dev.lockstep.model.internal.Label;
 import dev.lockstep.model.internal.NumberLabel;
+import dev.lockstep.model.internal.Scale;
 import dev.lockstep.model.internal.Task;
+import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
 import java.util.OptionalInt;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -19,14 +27,11 @@ import org.jspecify.annotations.Nullable;
 public record LabelProfile(
     String name,
     List<String> values,
+    List<Long> counts,
     boolean numeric,
     boolean whole,
-    double mean,
-    double deviation) {
+    Scale scale) {
   static final int MAX_CLASSES = 100_000;
-
-  /** Whole numbers with more distinct values than this are taken for a quantity. */
-  private static final int MOST_NUMBERED_CLASSES = 20;
 
   /**
    * Decides what is predicted, and how labels are encoded.
@@ -34,27 +39,64 @@ public record LabelProfile(
    * @param asked the job's task, or null to infer one
    * @param outputs how many the model has, if its own settings say
    */
-  public Label fit(@Nullable Task asked, OptionalInt outputs) {
-    Task task = asked != null ? asked : infer(outputs);
+  Label fit(@Nullable Task asked, OptionalInt outputs, @Nullable String positive) {
+    Task task = asked != null ? asked : positive != null ? Task.BINARY : infer(outputs);
+    Require.that(
+        positive == null || task == Task.BINARY, "only a binary task has a positive class");
     if (task == Task.REGRESSION) {
-      return new NumberLabel(name, mean, deviation);
+      return new NumberLabel(name, scale);
     }
+    Require.that(
+        values.size() <= MAX_CLASSES,
+        "there are over " + MAX_CLASSES + " classes, which is the limit");
+    List<String> classes = new ArrayList<>(values);
     // With a model of fixed width, whole numbers are class numbers, and the encoder checks their
     // range.
     if (whole
         && outputs.isPresent()
         && (task == Task.MULTICLASS ? outputs.getAsInt() > 1 : values.size() != 2)) {
-      return new ClassLabel(
-          name, task, ClassLabel.numbered(task == Task.BINARY ? 2 : outputs.getAsInt()));
+      classes = new ArrayList<>(ClassLabel.numbered(task == Task.BINARY ? 2 : outputs.getAsInt()));
     }
-    Require.that(
-        values.size() <= MAX_CLASSES,
-        "the label "
-            + Spelling.quote(name)
-            + " has over "
-            + MAX_CLASSES
-            + " classes, which is the limit");
-    return new ClassLabel(name, task, values);
+    if (positive != null) {
+      int index = classes.stream().map(Cells::key).toList().indexOf(Cells.key(positive));
+      Require.that(
+          index >= 0,
+          Spelling.quote(positive)
+              + " is not among the labels. "
+              + Spelling.hint(positive, classes));
+      classes.add(classes.remove(index));
+    }
+    Map<String, Long> byKey = new HashMap<>();
+    IntStream.range(0, values.size())
+        .forEach(i -> byKey.put(Cells.key(values.get(i)), counts.get(i)));
+    return new ClassLabel(
+        name,
+        task,
+        classes,
+        classes.stream().map(each -> byKey.getOrDefault(Cells.key(each), 0L)).toList());
+  }
+
+  /** A warning about classes that look like slips, if there are any. */
+  Optional<String> doubt(Label label) {
+    List<String> lone =
+        IntStream.range(0, values.size())
+            .filter(i -> counts.get(i) == 1)
+            .mapToObj(values::get)
+            .toList();
+    boolean respelt =
+        values.stream()
+                .map(value -> value.toLowerCase(Locale.ROOT).replaceFirst("\\.$", ""))
+                .distinct()
+                .count()
+            < values.size();
+    if (label.task() == Task.REGRESSION || (lone.isEmpty() && !respelt)) {
+      return Optional.empty();
+    }
+    return Optional.of(
+        (respelt
+                ? "has classes that differ only in spelling"
+                : "has classes of one row (" + Spelling.list(lone) + ")")
+            + "; data.label_map merges classes");
   }
 
   private Task infer(OptionalInt outputs) {
@@ -64,7 +106,7 @@ public record LabelProfile(
       return Task.BINARY;
     }
     boolean quantity =
-        numeric && (outputs.isPresent() || !whole || values.size() > MOST_NUMBERED_CLASSES);
+        numeric && (outputs.isPresent() || !whole || values.size() > Strays.FEW_VALUES);
     return quantity ? Task.REGRESSION : Task.MULTICLASS;
   }
 }

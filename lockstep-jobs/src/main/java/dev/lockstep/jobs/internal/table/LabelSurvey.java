@@ -3,49 +3,60 @@ package dev.lockstep.jobs.internal.table;
 import dev.lockstep.model.internal.BadCell;
 import dev.lockstep.model.internal.Cells;
 import java.util.Comparator;
-import java.util.HashSet;
-import java.util.Set;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Supplier;
 
 /** Looks at the training labels. */
 final class LabelSurvey {
   private final String name;
-  private final Set<String> distinct = new HashSet<>();
+  private final Map<String, String> spellings = new HashMap<>();
+  private final Map<String, Long> counts = new HashMap<>();
   private final Moments moments = new Moments();
-  private boolean numeric = true;
+  private final Strays texts = new Strays();
   private boolean whole = true;
 
   LabelSurvey(String name) {
     this.name = name;
   }
 
-  void add(Object cell) {
-    if (Cells.elements(cell) != null) {
+  void add(Object cell, Supplier<String> where) {
+    if (!(cell instanceof String) && Cells.elements(cell) != null) {
       throw new BadCell(name, "a label cannot be a list");
     }
-    if (distinct.size() <= LabelProfile.MAX_CLASSES) {
-      distinct.add(Cells.text(cell));
+    if (counts.size() <= LabelProfile.MAX_CLASSES) {
+      String key = Cells.key(cell);
+      if (counts.merge(key, 1L, Long::sum) == 1) {
+        spellings.put(key, Cells.text(cell));
+      }
     }
-    double value = cell instanceof Boolean ? Double.NaN : Cells.number(cell);
-    if (Double.isFinite(value)) {
+    double value = Cells.number(cell);
+    if (Float.isFinite((float) value)) {
       moments.add(value);
       whole &= value == Math.rint(value);
     } else {
-      numeric = false;
+      texts.add(cell, where);
     }
   }
 
   LabelProfile profile() {
+    if ((counts.size() > Strays.FEW_VALUES || !whole)
+        && texts.areFaults(moments.count(), counts.size())) {
+      throw texts.error(name, Cells::whyNoNumber);
+    }
+    boolean numeric = texts.count() == 0;
     Comparator<String> order =
-        numeric
-            ? Comparator.<String>comparingDouble(Cells::number)
-                .thenComparing(Comparator.naturalOrder())
-            : Comparator.naturalOrder();
+        Comparator.<String>comparingDouble(key -> numeric ? Cells.number(key.replace(',', '.')) : 0)
+            .thenComparing(String.CASE_INSENSITIVE_ORDER)
+            .thenComparing(Comparator.naturalOrder());
+    List<String> keys = counts.keySet().stream().sorted(order).toList();
     return new LabelProfile(
         name,
-        distinct.stream().sorted(order).toList(),
+        keys.stream().map(spellings::get).toList(),
+        keys.stream().map(counts::get).toList(),
         numeric,
         numeric && whole,
-        moments.mean(),
-        moments.deviation());
+        moments.scale());
   }
 }

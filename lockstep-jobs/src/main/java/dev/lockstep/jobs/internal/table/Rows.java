@@ -15,6 +15,16 @@ public interface Rows extends AutoCloseable {
   /** Call once, before {@link #next}: the columns that it delivers, in that order. */
   void select(int[] columns);
 
+  /** What was passed over, for the user to know. Call it after {@link #select}. */
+  default List<String> remarks() {
+    return List.of();
+  }
+
+  /** What to try if a column is not among the names: sentences, each after a space. */
+  default String advice() {
+    return "";
+  }
+
   /** Fills {@code cells} with the next row; false at the end. */
   boolean next(@Nullable Object[] cells);
 

@@ -3,6 +3,7 @@ package dev.lockstep.jobs.internal.table;
 import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.BadInputException;
 import dev.lockstep.LockstepException;
 import dev.lockstep.data.Blocks;
@@ -10,17 +11,20 @@ import dev.lockstep.data.Dataset;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Seeds;
 import dev.lockstep.internal.Spelling;
-import dev.lockstep.model.internal.Cells;
 import dev.lockstep.model.internal.Column;
 import dev.lockstep.model.internal.Features;
-import dev.lockstep.model.internal.Label;
+import dev.lockstep.model.internal.Target;
 import dev.lockstep.model.internal.TensorColumn;
+import dev.lockstep.model.internal.Vocabulary;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Locale;
+import java.util.List;
+import java.util.Map;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -30,11 +34,13 @@ import org.jspecify.annotations.Nullable;
  * Each is cached, so a job that changes only its model or optimizer reads no table again.
  */
 public final class Staging {
+  static final int ONE_UNSEEN_IN = 200;
+
   private static final String PROFILE = "profile.json";
   private static final String COUNTS = "counts.json";
   private static final String TRAIN = "train";
   private static final String VALIDATION = "validation";
-  private static final String UNLABELLED = "unlabelled";
+  private static final String REMARKS = "remarks";
 
   /** The rows, as the model takes them. */
   public record Staged(Dataset train, @Nullable Dataset validation) {}
@@ -43,7 +49,6 @@ public final class Staging {
   private final long seed;
   private final String fingerprint;
   private final Consumer<String> notes;
-  private long unlabelled;
 
   public Staging(DataSection data, long seed, Consumer<String> notes) {
     this.data = data;
@@ -57,7 +62,7 @@ public final class Staging {
         Cache.get(
                 PROFILE + fingerprint,
                 folder -> {
-                  notes.accept("reading " + data.train);
+                  notes.accept("reading " + data.train.table());
                   write(folder.resolve(PROFILE), Profile.of(data, seed).toJson());
                 })
             .folder()
@@ -65,70 +70,82 @@ public final class Staging {
     return Profile.fromJson(read(file), file);
   }
 
-  public Staged stage(Features features, Label label) {
+  public Staged stage(Profile profile, Target target) {
+    Features features = profile.features();
     Cache.Entry entry =
         Cache.get(
-            fingerprint + features.toJson() + label.toJson(),
-            folder -> encode(features, label, folder));
+            fingerprint + features.toJson() + target.label().toJson(),
+            folder -> encode(profile, target, folder));
     JsonNode counts = read(entry.folder().resolve(COUNTS));
     Dataset train = open(entry.folder(), TRAIN, features, counts);
     Dataset validation =
         data.isValidated() ? open(entry.folder(), VALIDATION, features, counts) : null;
+    counts.path(REMARKS).forEach(remark -> notes.accept(remark.asText()));
     notes.accept(
-        String.format(Locale.ROOT, "%,d training rows", train.size())
-            + (validation == null
-                ? ""
-                : String.format(Locale.ROOT, ", %,d validation rows", validation.size()))
+        Spelling.count(train.size(), "training row")
+            + (validation == null ? "" : ", " + Spelling.count(validation.size(), "validation row"))
             + (entry.reused() ? " (reusing staged blocks)" : ""));
-    if (counts.path(UNLABELLED).longValue() > 0) {
-      notes.accept(
-          "warning: dropped "
-              + Spelling.count(counts.path(UNLABELLED).longValue(), "row")
-              + " with no label");
-    }
     return new Staged(train, validation);
   }
 
-  private void encode(Features features, Label label, Path folder) {
-    Features stored = storedFor(data.train, features);
-    BlockWriter train = new BlockWriter(folder.resolve(TRAIN), stored, label);
-    Table separate = data.validation;
+  private void encode(Profile profile, Target target, Path folder) {
+    Features features = profile.features();
+    Features stored = storedFor(data.train.table(), features);
+    Source separate = data.validation;
+    BlockWriter train = new BlockWriter(folder.resolve(TRAIN), stored, target);
     BlockWriter validation =
         new BlockWriter(
             folder.resolve(VALIDATION),
-            separate == null ? stored : storedFor(separate, features),
-            label);
-    HoldOut holdOut = new HoldOut(data.heldOut, seed);
+            separate == null ? stored : storedFor(separate.table(), features),
+            target);
+    List<String> columns =
+        Stream.concat(features.names().stream(), target.names().stream()).toList();
+    ObjectNode counts = Json.object();
+    Consumer<String> remarks = counts.putArray(REMARKS)::add;
     // The validation table is the smaller, so its faults show sooner if it goes first.
-    if (separate != null) {
-      scanLabelled(separate, features, validation::add);
-    }
-    scanLabelled(data.train, features, cells -> (holdOut.next() ? validation : train).add(cells));
+    long unlabelled =
+        separate == null
+            ? 0
+            : separate.scanLabelled(columns, remarks, (cells, where) -> validation.add(cells));
+    HoldOut holdOut = new HoldOut(data.heldOut, seed);
+    Consumer<@Nullable Object[]> hide = hider(profile);
+    unlabelled +=
+        data.train.scanLabelled(
+            columns,
+            remarks,
+            (cells, where) -> {
+              if (holdOut.next()) {
+                validation.add(cells);
+              } else {
+                hide.accept(cells);
+                train.add(cells);
+              }
+            });
+    Source.reportUnlabelled(unlabelled, remarks);
     long validationRows = validation.finish();
     Require.that(
         validationRows > 0 || !data.isValidated(),
         separate != null
-            ? separate + " has no rows with a label"
-            : data.train
+            ? separate.table() + " has no rows with a label"
+            : data.train.table()
                 + " has too few rows to hold any out; give data.validation, or train.epochs");
     write(
-        folder.resolve(COUNTS),
-        Json.object()
-            .put(TRAIN, train.finish())
-            .put(VALIDATION, validationRows)
-            .put(UNLABELLED, unlabelled));
+        folder.resolve(COUNTS), counts.put(TRAIN, train.finish()).put(VALIDATION, validationRows));
   }
 
-  private void scanLabelled(Table table, Features features, Consumer<@Nullable Object[]> visitor) {
-    table.scan(
-        Stream.concat(features.names().stream(), Stream.of(data.label)).toList(),
-        cells -> {
-          if (Cells.isMissing(cells[cells.length - 1])) {
-            unlabelled++;
-          } else {
-            visitor.accept(cells);
-          }
-        });
+  /**
+   * Hides a few values of each category that has no rare ones, so that the id for unseen ones is
+   * trained.
+   */
+  private Consumer<@Nullable Object[]> hider(Profile profile) {
+    Map<Integer, HoldOut> hidden = new TreeMap<>();
+    for (String name : profile.lackingRareValues()) {
+      int column = profile.features().names().indexOf(name);
+      hidden.put(column, new HoldOut(1.0 / ONE_UNSEEN_IN, Seeds.next(seed, column)));
+    }
+    return cells ->
+        hidden.forEach(
+            (column, rows) -> cells[column] = rows.next() ? Vocabulary.UNSEEN : cells[column]);
   }
 
   /** Images stay bytes on disk, a quarter of the size, and become floats as they are read. */

@@ -11,20 +11,26 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashSet;
 import java.util.List;
-import java.util.ServiceLoader;
 import java.util.Set;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** The rows of one or more files, whose columns are matched by name. */
-public record Table(List<Path> files) {
+public record Table(List<Path> files, ReadOptions options) {
   public static final int MAX_COLUMNS = 10_000;
-  private static final int HEAD_BYTES = 4096;
+  private static final int HEAD_BYTES = 8;
 
-  /** The columns of the first file. */
-  public List<String> names() {
-    try (Rows rows = open(files.get(0))) {
-      return rows.names();
+  /** Sees each row. The array is reused, and {@code where} names the row while the call lasts. */
+  public interface Visitor {
+    void visit(@Nullable Object[] cells, Supplier<String> where);
+  }
+
+  /** The named columns of the first file, which must have the {@code expected} ones. */
+  List<String> names(List<String> expected) {
+    try (Rows rows = open(files.get(0), expected)) {
+      expected.forEach(name -> indexOf(name, rows, files.get(0)));
+      return rows.names().stream().filter(name -> !name.isEmpty()).toList();
     }
   }
 
@@ -33,25 +39,27 @@ public record Table(List<Path> files) {
     Set<String> holding = new HashSet<>(columns);
     for (int i = 0; i < files.size() && !holding.isEmpty(); i++) {
       Path file = files.get(i);
-      try (Rows rows = open(file)) {
-        holding.removeIf(name -> !rows.holdsBytes(indexOf(name, rows.names(), file)));
+      try (Rows rows = open(file, columns)) {
+        holding.removeIf(name -> !rows.holdsBytes(indexOf(name, rows, file)));
       }
     }
     return holding;
   }
 
-  /** Visits the cells of these columns, row by row. The array is reused. */
-  public void scan(List<String> columns, Consumer<@Nullable Object[]> visitor) {
+  /** Visits the raw cells of these columns; {@code notes} hears what was passed over. */
+  public void scan(List<String> columns, Consumer<String> notes, Visitor visitor) {
     @Nullable Object[] cells = new Object[columns.size()];
     for (Path file : files) {
-      try (Rows rows = open(file)) {
-        rows.select(columns.stream().mapToInt(name -> indexOf(name, rows.names(), file)).toArray());
+      try (Rows rows = open(file, columns)) {
+        rows.select(columns.stream().mapToInt(name -> indexOf(name, rows, file)).toArray());
+        rows.remarks().forEach(notes);
+        Supplier<String> where = rows::where;
         try {
           while (rows.next(cells)) {
-            visitor.accept(cells);
+            visitor.visit(cells, where);
           }
         } catch (BadCell e) {
-          throw new BadInputException(rows.where() + ", " + e.getMessage(), e);
+          throw e.at(rows.where());
         }
       }
     }
@@ -62,16 +70,31 @@ public record Table(List<Path> files) {
     return files.get(0) + (files.size() == 1 ? "" : " and " + (files.size() - 1) + " more");
   }
 
-  static int indexOf(String name, List<String> names, Path file) {
+  private static int indexOf(String name, Rows rows, Path file) {
+    List<String> names = rows.names();
     int index = names.indexOf(name);
     if (index < 0) {
       throw new BadInputException(
-          file + " has no column " + Spelling.quote(name) + ". " + Spelling.hint(name, names));
+          file
+              + " has no column "
+              + Spelling.quote(name)
+              + ". "
+              + Spelling.hint(name, names)
+              + rows.advice());
     }
+    Require.that(
+        names.lastIndexOf(name) == index,
+        file
+            + " has two columns named "
+            + Spelling.quote(name)
+            + ": "
+            + (index + 1)
+            + " and "
+            + (names.lastIndexOf(name) + 1));
     return index;
   }
 
-  private static Rows open(Path file) {
+  private Rows open(Path file, List<String> expected) {
     byte[] head;
     try (InputStream in = Files.newInputStream(file)) {
       head = in.readNBytes(HEAD_BYTES);
@@ -79,17 +102,12 @@ public record Table(List<Path> files) {
       throw Disk.cannotRead(file, e);
     }
     Require.that(head.length > 0, file + " is empty");
-    for (TableFormat format : ServiceLoader.load(TableFormat.class)) {
-      if (format.recognises(head)) {
-        Rows rows = format.open(file);
-        if (rows.names().size() > MAX_COLUMNS) {
-          rows.close();
-          throw new BadInputException(
-              file + " has " + rows.names().size() + " columns, and the limit is " + MAX_COLUMNS);
-        }
-        return rows;
-      }
+    Rows rows = TableFormat.first(format -> format.recognises(head)).open(file, options, expected);
+    if (rows.names().size() > MAX_COLUMNS) {
+      rows.close();
+      throw new BadInputException(
+          file + " has " + rows.names().size() + " columns, and the limit is " + MAX_COLUMNS);
     }
-    throw new BadInputException(file + " is not a Parquet file");
+    return rows;
   }
 }

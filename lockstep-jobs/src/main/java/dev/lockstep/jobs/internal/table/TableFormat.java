@@ -1,11 +1,48 @@
 package dev.lockstep.jobs.internal.table;
 
+import dev.lockstep.LockstepException;
 import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.ServiceLoader;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 
-/** Opens files of one kind. Found through {@link java.util.ServiceLoader}. */
+/** Reads and writes files of one kind. Found through {@link java.util.ServiceLoader}, in order. */
 public interface TableFormat {
   /** Decides by the file's first bytes, whatever its name. */
   boolean recognises(byte[] head);
 
-  Rows open(Path file);
+  /** {@code expected} are columns that the caller needs, by which a header can be found. */
+  Rows open(Path file, ReadOptions options, List<String> expected);
+
+  /** Whether a file to write should be of this kind. */
+  boolean writes(String fileName);
+
+  /**
+   * Starts writing {@code draft}, which will be named {@code fileName}.
+   *
+   * @param columns each has the type String, Long or Double
+   * @param raw true to leave text that a spreadsheet would run as a formula as it is
+   */
+  Sink create(Path draft, String fileName, Map<String, Class<?>> columns, boolean raw);
+
+  /** A table being written. Closing it without {@link #finish} abandons it. */
+  interface Sink extends AutoCloseable {
+    void add(@Nullable Object[] cells);
+
+    void finish();
+
+    @Override
+    void close();
+  }
+
+  static TableFormat first(Predicate<TableFormat> suits) {
+    return ServiceLoader.load(TableFormat.class).stream()
+        .map(ServiceLoader.Provider::get)
+        .filter(suits)
+        .findFirst()
+        .orElseThrow(
+            () -> new LockstepException("reading files needs lockstep-files on the class path"));
+  }
 }

@@ -1,0 +1,53 @@
+package dev.lockstep.cli;
+
+import dev.lockstep.internal.Json;
+import dev.lockstep.jobs.internal.JobDraft;
+import java.io.PrintWriter;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+import picocli.CommandLine.Spec;
+
+@Command(name = "init", description = "Prints a job drafted from the data.")
+@SuppressWarnings("NullAway.Init") // picocli fills the fields.
+final class InitCommand implements Runnable {
+  @Spec CommandSpec command;
+
+  @Parameters(paramLabel = "DATA", description = "A file, folder or glob.")
+  Path data;
+
+  @Option(
+      names = "--label",
+      required = true,
+      paramLabel = "COLUMN",
+      description = "The column to predict.")
+  String label;
+
+  @Option(
+      names = "--names",
+      split = ",",
+      paramLabel = "COLUMN",
+      description = "The columns of a file with no header.")
+  List<String> names = new ArrayList<>();
+
+  @Option(
+      names = "--set",
+      paramLabel = "KEY=VALUE",
+      description = "Add a key to the job, such as task=regression.")
+  List<String> overrides = new ArrayList<>();
+
+  @Override
+  public void run() {
+    List<String> changes = new ArrayList<>(overrides);
+    if (!names.isEmpty()) {
+      changes.add("data.names=" + Json.MAPPER.valueToTree(names));
+    }
+    PrintWriter out = command.commandLine().getOut();
+    out.print(JobDraft.of(data, label, changes, command.commandLine().getErr()::println));
+    out.flush();
+  }
+}

@@ -1,0 +1,28 @@
+package dev.lockstep.cli;
+
+import dev.lockstep.jobs.internal.SavedRun;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+/** A run folder, and a table to run its model on. */
+@SuppressWarnings("NullAway.Init") // picocli fills the fields.
+final class ReadingFlags {
+  @Parameters(index = "0", paramLabel = "RUN_DIR")
+  Path folder;
+
+  @Parameters(index = "1", paramLabel = "DATA", description = "A file, folder or glob.")
+  Path data;
+
+  @Option(
+      names = "--set",
+      paramLabel = "KEY=VALUE",
+      description = "Change how DATA is read, such as data.skip=2.")
+  List<String> overrides = new ArrayList<>();
+
+  SavedRun open() {
+    return new SavedRun(folder, data, overrides);
+  }
+}

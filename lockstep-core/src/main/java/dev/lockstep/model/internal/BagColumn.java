@@ -1,0 +1,63 @@
+package dev.lockstep.model.internal;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.tensor.DType;
+import java.nio.ByteBuffer;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Several categories in one cell, as the ids of the first {@code width}, padded with -1. */
+public record BagColumn(String name, Vocabulary vocabulary, String separator, int width)
+    implements Column {
+  /** The values of a list, or of text with a separator, without the blank ones. */
+  public static List<Object> values(Object cell, String separator) {
+    List<?> elements = Cells.elements(cell);
+    if (elements == null) {
+      elements =
+          cell instanceof String || cell instanceof Numeral
+              ? List.of(
+                  org.apache.commons.lang3.StringUtils.splitByWholeSeparator(
+                      cell.toString(), separator))
+              : List.of(cell);
+    }
+    return elements.stream()
+        .filter(each -> each != null && !Cells.text(each).isEmpty())
+        .map(Object.class::cast)
+        .toList();
+  }
+
+  @Override
+  public String input() {
+    return "bag." + name;
+  }
+
+  @Override
+  public DType type() {
+    return DType.INT32;
+  }
+
+  @Override
+  public boolean encode(@Nullable Object cell, ByteBuffer out) {
+    List<Object> values = cell == null ? List.of() : values(cell, separator);
+    boolean known = true;
+    for (int i = 0; i < width; i++) {
+      if (i < values.size()) {
+        known &= vocabulary.encode(values.get(i), out);
+      } else {
+        out.putInt(-1);
+      }
+    }
+    return known;
+  }
+
+  @Override
+  public String summary() {
+    return "multi_category, " + vocabulary + ", up to " + width + " a row";
+  }
+
+  @Override
+  public ObjectNode toJson() {
+    return vocabulary.addTo(
+        Column.json(name, "multi_category").put("separator", separator).put("max_length", width));
+  }
+}

@@ -1,0 +1,63 @@
+package dev.lockstep.model.internal;
+
+import dev.lockstep.nn.Embedding;
+import dev.lockstep.nn.EmbeddingBag;
+import dev.lockstep.nn.Module;
+import dev.lockstep.nn.Parameter;
+import dev.lockstep.tensor.DType;
+import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.Tensors;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What the tabular models share: a table with a row for each value of each category, and a bag for
+ * each multi-valued column. Its weights are named {@code weight} and {@code bag0.weight} and so on.
+ */
+final class Fields extends Module {
+  /** PyTorch's default of 1 drowns what rare ids could teach. */
+  static final double DEVIATION = 0.01;
+
+  private final @Nullable Parameter table;
+  private final long[] offsets;
+  private final Map<String, EmbeddingBag> bags = new LinkedHashMap<>();
+
+  Fields(Features features, int width) {
+    List<CategoryColumn> categories = features.of(CategoryColumn.class);
+    offsets = new long[categories.size()];
+    long rows = 0;
+    for (int i = 0; i < offsets.length; i++) {
+      offsets[i] = rows;
+      rows += categories.get(i).vocabulary().size();
+    }
+    table =
+        rows == 0 ? null : parameter("weight", Parameter.normal(DEVIATION, rows, width).sparse());
+    for (BagColumn column : features.of(BagColumn.class)) {
+      Parameter weight = Parameter.normal(DEVIATION, column.vocabulary().size(), width).sparse();
+      bags.put(
+          column.input(),
+          child("bag" + bags.size(), new EmbeddingBag(weight, EmbeddingBag.Mode.MEAN)));
+    }
+  }
+
+  int count() {
+    return offsets.length + bags.size();
+  }
+
+  /**
+   * Parts of shape {@code [rows, fields, width]}, to join along the fields; none if there are none.
+   */
+  List<Tensor> embed(Tensors inputs) {
+    List<Tensor> parts = new ArrayList<>();
+    if (table != null) {
+      parts.add(
+          new Embedding(table).forward(inputs.get(Column.CATEGORIES).add(Tensor.of(offsets))));
+    }
+    bags.forEach(
+        (input, bag) -> parts.add(bag.forward(inputs.get(input).to(DType.INT64)).unsqueeze(1)));
+    return parts;
+  }
+}

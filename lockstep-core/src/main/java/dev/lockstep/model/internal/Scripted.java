@@ -1,0 +1,62 @@
+package dev.lockstep.model.internal;
+
+import dev.lockstep.LockstepException;
+import dev.lockstep.internal.Setting;
+import dev.lockstep.nn.Module;
+import dev.lockstep.nn.TorchScript;
+import dev.lockstep.tensor.Autograd;
+import dev.lockstep.tensor.Scope;
+import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.Tensors;
+import java.nio.file.Path;
+import java.util.OptionalInt;
+import java.util.function.Supplier;
+
+/** A {@code torchscript} model, whose {@code forward} takes the features' inputs in their order. */
+final class Scripted implements Architecture {
+  private final Setting setting;
+  private final Path file;
+
+  Scripted(Setting setting, Path file) {
+    this.setting = setting;
+    this.file = file;
+  }
+
+  @Override
+  public OptionalInt outputs(Features features) {
+    try (Scope scope = Scope.open();
+        TorchScript probe = setting.checked(() -> load(features))) {
+      probe.setTraining(false);
+      Tensors inputs = features.blank(2);
+      Tensor output;
+      try {
+        output = Autograd.withoutGradients(() -> probe.forward(inputs)).only();
+      } catch (LockstepException e) {
+        throw setting.error(
+            "names a module that does not fit the inputs " + inputs + ": " + e.getMessage());
+      }
+      if (output.dim() < 1 || output.dim() > 2 || output.size(0) != 2) {
+        throw setting.error(
+            "names a module that returns "
+                + output
+                + " for two rows, not [rows] or [rows, outputs]");
+      }
+      return OptionalInt.of((int) output.numel() / 2);
+    }
+  }
+
+  @Override
+  public Supplier<Module> factory(Features features, Label label) {
+    Architecture.requireFit(setting, outputs(features).orElseThrow(), label);
+    return () -> load(features);
+  }
+
+  @Override
+  public void saveCode(Module module, Path folder) {
+    ((TorchScript) module).save(folder.resolve(SCRIPT));
+  }
+
+  private TorchScript load(Features features) {
+    return TorchScript.load(file, features.inputs());
+  }
+}

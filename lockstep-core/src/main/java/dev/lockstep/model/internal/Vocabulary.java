@@ -1,0 +1,75 @@
+package dev.lockstep.model.internal;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.internal.Setting;
+import dev.lockstep.internal.Spelling;
+import java.nio.ByteBuffer;
+import java.nio.charset.StandardCharsets;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.commons.codec.digest.MurmurHash3;
+import org.jspecify.annotations.Nullable;
+
+/** Gives each value of a category an id: by a list whose id 0 is for all others, or by a hash. */
+public final class Vocabulary {
+  /** A cell that no list knows. Staging puts it in a few rows, so that id 0 gets trained. */
+  public static final Object UNSEEN = new Object();
+
+  private final Map<String, Integer> ids = new LinkedHashMap<>();
+  private final int buckets;
+
+  private Vocabulary(List<String> values, int buckets) {
+    values.forEach(value -> ids.putIfAbsent(value, ids.size() + 1));
+    this.buckets = buckets;
+  }
+
+  /** {@code values} are {@linkplain Cells#key keys}; the empty one stands for a missing value. */
+  public static Vocabulary of(List<String> values) {
+    return new Vocabulary(values, 0);
+  }
+
+  public static Vocabulary hashed(int buckets) {
+    return new Vocabulary(List.of(), buckets);
+  }
+
+  static Vocabulary fromJson(Setting json) {
+    Setting buckets = json.get("hash_buckets");
+    return buckets.isPresent()
+        ? hashed(buckets.count(1))
+        : of(json.get("values").require().list().stream().map(Setting::text).toList());
+  }
+
+  public int size() {
+    return buckets > 0 ? buckets : ids.size() + 1;
+  }
+
+  /** Appends the id. False for a value that is there but not in the list. */
+  boolean encode(@Nullable Object cell, ByteBuffer out) {
+    String key = cell == null ? "" : Cells.key(cell);
+    if (buckets > 0) {
+      out.putInt(
+          Integer.remainderUnsigned(
+              MurmurHash3.hash32x86(key.getBytes(StandardCharsets.UTF_8)), buckets));
+      return true;
+    }
+    int id = UNSEEN.equals(cell) ? 0 : ids.getOrDefault(key, 0);
+    out.putInt(id);
+    return id != 0 || cell == null;
+  }
+
+  ObjectNode addTo(ObjectNode json) {
+    if (buckets > 0) {
+      return json.put("hash_buckets", buckets);
+    }
+    ids.keySet().forEach(json.putArray("values")::add);
+    return json;
+  }
+
+  @Override
+  public String toString() {
+    return buckets > 0
+        ? "hashed into " + Spelling.count(buckets, "bucket")
+        : Spelling.count(ids.size(), "value");
+  }
+}

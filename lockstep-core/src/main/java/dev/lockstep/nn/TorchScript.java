@@ -1,0 +1,195 @@
+package dev.lockstep.nn;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.tensor.DType;
+import dev.lockstep.tensor.Scope;
+import dev.lockstep.tensor.Script;
+import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.Tensors;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import java.util.stream.DoubleStream;
+
+/**
+ * A module that Python's {@code torch.jit.script} made, to train like any other. Its parameters
+ * keep their names. Its dropout draws from libtorch's global generator, so runs are not repeatable.
+ */
+public final class TorchScript extends Module {
+  /** Stands for a submodule, so that the names have their dots. */
+  private static final class Part extends Module {}
+
+  private final Script script;
+  private final List<String> inputs;
+  private final Map<String, Module> parts = new HashMap<>();
+
+  /** The tensor that the script now has for each name. */
+  private final Map<String, Tensor> given = new HashMap<>();
+
+  private final Map<String, Parameter> weights;
+  private final Map<String, Buffer> shared;
+  private boolean scriptIsTraining = true;
+
+  private TorchScript(Script script, List<String> inputs) {
+    this.script = script;
+    this.inputs = List.copyOf(inputs);
+    script.setTraining(true);
+    try (Scope scope = Scope.open()) {
+      Map<Tensor, Parameter> tied = new HashMap<>();
+      script
+          .parameters()
+          .asMap()
+          .forEach(
+              (name, value) ->
+                  owner(name)
+                      .parameter(
+                          last(name),
+                          tied.computeIfAbsent(
+                              value, first -> Parameter.of(first).frozen(!first.requiresGrad()))));
+      script.buffers().asMap().forEach((name, value) -> owner(name).buffer(last(name), value));
+    }
+    weights = parameters();
+    shared = buffers();
+    // Let go of the copies that the file brought.
+    prepare(true, name -> requireNonNull(shared.get(name)).tensor());
+  }
+
+  /**
+   * Loads a file, which is code: load only what you trust.
+   *
+   * @param inputs the names of a batch's inputs, in the order that {@code forward} takes them;
+   *     empty for the batch's own order
+   */
+  public static TorchScript load(Path file, List<String> inputs) {
+    return new TorchScript(Script.load(file), inputs);
+  }
+
+  @Override
+  public Tensor forward(Tensor input) {
+    return run(List.of(input)).get(0);
+  }
+
+  /** A tuple's tensors are named {@code 0}, {@code 1} and so on. */
+  @Override
+  public Tensors forward(Tensors named) {
+    boolean inOrder = inputs.isEmpty() || (inputs.size() == 1 && named.asMap().size() == 1);
+    List<Tensor> results =
+        run(
+            inOrder
+                ? List.copyOf(named.asMap().values())
+                : inputs.stream().map(named::get).toList());
+    Map<String, Tensor> outputs = new LinkedHashMap<>();
+    results.forEach(
+        result ->
+            outputs.put(results.size() == 1 ? OUTPUT : Integer.toString(outputs.size()), result));
+    return Tensors.of(outputs);
+  }
+
+  /** Writes the module with its present weights, in evaluation mode, for {@code torch.jit.load}. */
+  public synchronized void save(Path file) {
+    try (Scope scope = Scope.open()) {
+      // A view would bring the whole flat buffer along.
+      Map<Parameter, Tensor> copies = new HashMap<>();
+      weights.forEach(
+          (name, parameter) ->
+              give(
+                  name,
+                  copies.computeIfAbsent(
+                      parameter,
+                      each ->
+                          each.isFrozen()
+                              ? each.tensor().copy()
+                              : each.tensor().copy().requireGrad())));
+      shared.forEach((name, buffer) -> give(name, buffer.tensor()));
+      setMode(false);
+      script.save(file);
+    }
+  }
+
+  @Override
+  void freeOwn() {
+    script.close();
+  }
+
+  private List<Tensor> run(List<Tensor> arguments) {
+    // Indices are int64 in Python.
+    List<Tensor> typed =
+        arguments.stream()
+            .map(each -> each.dtype() == DType.INT32 ? each.to(DType.INT64) : each)
+            .toList();
+    long rows = typed.isEmpty() ? 0 : typed.get(0).size(0);
+    // Batch norm refuses to train on one row.
+    if (!isTraining()
+        || (rows == 1 && shared.keySet().stream().anyMatch(name -> name.endsWith("running_var")))) {
+      prepare(false, name -> requireNonNull(shared.get(name)).tensor());
+      return script.forward(typed);
+    }
+    // The script changes buffers in place, so it gets copies, which are averaged over the workers.
+    Map<String, Tensor> copies = new HashMap<>();
+    shared.forEach((name, buffer) -> copies.put(name, buffer.tensor().copy()));
+    prepare(true, copies::get);
+    List<Tensor> results = script.forward(typed);
+    shared.forEach((name, buffer) -> average(buffer, requireNonNull(copies.get(name)), rows));
+    return results;
+  }
+
+  private synchronized void prepare(boolean training, Function<String, Tensor> buffers) {
+    weights.forEach((name, parameter) -> give(name, parameter.tensor()));
+    shared.keySet().forEach(name -> give(name, buffers.apply(name)));
+    setMode(training);
+  }
+
+  private void give(String name, Tensor value) {
+    if (!value.equals(given.put(name, value))) {
+      script.set(name, value);
+    }
+  }
+
+  private void setMode(boolean training) {
+    if (training != scriptIsTraining) {
+      script.setTraining(training);
+      scriptIsTraining = training;
+    }
+  }
+
+  private static void average(Buffer buffer, Tensor changed, long rows) {
+    if (Tensor.call("equal", buffer.tensor(), changed).get(0).item() == 1) {
+      return;
+    }
+    double[] sums =
+        DoubleStream.concat(
+                Arrays.stream(changed.toDoubleArray()).map(value -> value * rows),
+                DoubleStream.of((double) rows))
+            .toArray();
+    buffer.update(
+        sums,
+        totals -> {
+          Tensor mean =
+              Tensor.of(Arrays.copyOf(totals, totals.length - 1)).div(totals[totals.length - 1]);
+          buffer.tensor().copyFrom(mean.reshape(buffer.tensor().shape()));
+        });
+  }
+
+  private Module owner(String name) {
+    int dot = name.lastIndexOf('.');
+    if (dot < 0) {
+      return this;
+    }
+    String path = name.substring(0, dot);
+    Module part = parts.get(path);
+    if (part == null) {
+      part = owner(path).child(last(path), new Part());
+      parts.put(path, part);
+    }
+    return part;
+  }
+
+  private static String last(String name) {
+    return name.substring(name.lastIndexOf('.') + 1);
+  }
+}

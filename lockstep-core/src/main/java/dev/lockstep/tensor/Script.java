@@ -1,0 +1,156 @@
+package dev.lockstep.tensor;
+
+import dev.lockstep.BadInputException;
+import dev.lockstep.LockstepException;
+import dev.lockstep.internal.Disk;
+import dev.lockstep.internal.Require;
+import dev.lockstep.tensor.internal.Libtorch;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.BiConsumer;
+import java.util.function.Consumer;
+import org.bytedeco.javacpp.PointerScope;
+import org.bytedeco.pytorch.IValue;
+import org.bytedeco.pytorch.IValueVector;
+import org.bytedeco.pytorch.JitModule;
+import org.bytedeco.pytorch.Obj;
+import org.bytedeco.pytorch.global.torch;
+
+/**
+ * A TorchScript file, loaded. It is code: load only what you trust. To train one, use {@code
+ * dev.lockstep.nn.TorchScript}.
+ */
+public final class Script implements AutoCloseable {
+  private final JitModule module;
+
+  private Script(JitModule module) {
+    this.module = module;
+  }
+
+  public static Script load(Path file) {
+    Require.that(Files.isRegularFile(file), "there is no file " + file);
+    Libtorch.load();
+    try {
+      JitModule module = Operator.checked(() -> OperatorArgument.kept(torch.load(file.toString())));
+      Operator.checked(() -> module.get_method("forward")).close();
+      return new Script(module);
+    } catch (LockstepException e) {
+      throw new BadInputException(
+          file + " is not a module saved by torch.jit.save: " + lastLine(e), e);
+    }
+  }
+
+  /**
+   * The parameters by dotted name, in the current scope. A tied one is one tensor under each name.
+   */
+  public Tensors parameters() {
+    return collect(
+        found -> {
+          var list = alive().named_parameters();
+          var each = list.begin();
+          for (long left = list.size(); left > 0; left--, each.increment()) {
+            found.accept(each.access().name().getString(), each.access().value());
+          }
+        });
+  }
+
+  /** The buffers by dotted name, in the current scope. */
+  public Tensors buffers() {
+    return collect(
+        found -> {
+          var list = alive().named_buffers();
+          var each = list.begin();
+          for (long left = list.size(); left > 0; left--, each.increment()) {
+            found.accept(each.access().name().getString(), each.access().value());
+          }
+        });
+  }
+
+  /** Makes {@code value} itself the parameter or buffer of this name. */
+  public void set(String name, Tensor value) {
+    List<String> path = List.of(name.split("\\.", -1));
+    try (PointerScope temporaries = new PointerScope()) {
+      Operator.checked(
+          () -> {
+            Obj owner = alive()._ivalue();
+            for (String step : path.subList(0, path.size() - 1)) {
+              owner = owner.getAttr(step).toObject();
+            }
+            owner.setAttr(path.get(path.size() - 1), value.boxed());
+            return owner;
+          });
+    }
+  }
+
+  public void setTraining(boolean training) {
+    alive().train(training);
+  }
+
+  /** Runs {@code forward}, which returns a tensor or a tuple of them. */
+  public List<Tensor> forward(List<Tensor> arguments) {
+    // The optimiser changes the graph after a few calls, and with it the rounding.
+    torch.setGraphExecutorOptimize(false);
+    try (IValueVector stack =
+            new IValueVector(arguments.stream().map(Tensor::boxed).toArray(IValue[]::new));
+        IValue result = Operator.checked(() -> alive().forward(stack))) {
+      List<Tensor> results = new ArrayList<>();
+      Operator.collect(result, results);
+      return results;
+    } catch (LockstepException e) {
+      throw new LockstepException(lastLine(e), e);
+    }
+  }
+
+  /** Writes a file that {@code torch.jit.load} reads, whole or not at all. */
+  public void save(Path file) {
+    Disk.publish(
+        file,
+        draft ->
+            Operator.checked(
+                () -> {
+                  alive().save(draft.toString());
+                  return draft;
+                }));
+  }
+
+  @Override
+  public void close() {
+    module.deallocate();
+  }
+
+  private JitModule alive() {
+    if (module.isNull()) {
+      throw new IllegalStateException("this script is closed");
+    }
+    return module;
+  }
+
+  private static Tensors collect(Consumer<BiConsumer<String, org.bytedeco.pytorch.Tensor>> source) {
+    Map<String, Tensor> found = new LinkedHashMap<>();
+    try (PointerScope temporaries = new PointerScope()) {
+      source.accept(
+          (name, value) -> {
+            Tensor tensor =
+                found.values().stream()
+                    .filter(each -> each.handle().is_same(value))
+                    .findFirst()
+                    .orElseGet(() -> Tensor.borrowed(value));
+            OperatorArgument.kept(tensor.handle());
+            found.put(name, tensor);
+          });
+    }
+    return Tensors.of(found);
+  }
+
+  /** The interpreter's traceback ends in the cause. */
+  private static String lastLine(LockstepException e) {
+    return String.valueOf(e.getMessage())
+        .lines()
+        .filter(line -> !line.isBlank())
+        .reduce("", (before, line) -> line);
+  }
+}

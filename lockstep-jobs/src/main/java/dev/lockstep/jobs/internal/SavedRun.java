@@ -1,0 +1,132 @@
+package dev.lockstep.jobs.internal;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.data.Batch;
+import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Setting;
+import dev.lockstep.internal.Spelling;
+import dev.lockstep.jobs.internal.table.DataSection;
+import dev.lockstep.jobs.internal.table.Source;
+import dev.lockstep.model.internal.Blueprint;
+import dev.lockstep.model.internal.ModelFiles;
+import dev.lockstep.model.internal.RowEncoder;
+import dev.lockstep.model.internal.Target;
+import dev.lockstep.nn.Module;
+import dev.lockstep.tensor.Autograd;
+import dev.lockstep.tensor.Scope;
+import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.Tensors;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** A job's model, with a table to run it on. It streams: no table is staged or held. */
+public final class SavedRun implements AutoCloseable {
+  private static final int BATCH_ROWS = 1024;
+  private static final int BATCH_BYTES = 8 << 20;
+
+  /** Gets each batch's output and labels, in a scope. */
+  interface Receiver {
+    void accept(Tensor output, Tensors labels);
+  }
+
+  final Blueprint blueprint;
+  final Source source;
+  final Setting job;
+  private final Module module;
+  private final Map<String, Long> unknown = new TreeMap<>();
+  private long rows;
+
+  /** {@code overrides} change how the table is read, such as {@code data.decimal=.}. */
+  public SavedRun(Path folder, Path data, List<String> overrides) {
+    ObjectNode description = ModelFiles.readDescription(folder);
+    Setting root = Blueprint.root(description, folder);
+    blueprint = Blueprint.fromJson(root, folder);
+    root.get("job").get("data").require().keys();
+    ObjectNode saved = (ObjectNode) description.path("job").deepCopy();
+    // Another file may have fewer lines above its data, and its first rows would vanish.
+    saved.withObjectProperty("data").remove("skip");
+    JobText text = new JobText(folder.resolve(ModelFiles.DESCRIPTION), saved);
+    for (String override : overrides) {
+      Require.that(
+          override.matches(
+              "(?s)(metrics|data\\.(names|separator|decimal|encoding|skip|missing|label_map|columns\\..*\\.missing))(\\..*)?=.*"),
+          "--set "
+              + override
+              + ": only metrics and the keys for reading files can change after training");
+      text.set(override);
+    }
+    job = text.root();
+    source = Source.of(data, job.get("data"));
+    module = blueprint.load(folder);
+  }
+
+  /**
+   * Scores every labelled row: {@code loss} and the metrics, and each again for a constant
+   * predictor.
+   */
+  public Map<String, Double> evaluate(Consumer<String> notes) {
+    Target target = new Target(blueprint.label(), DataSection.group(job.get("data")));
+    Scorecard card = new Scorecard(new Scoring(job), target, blueprint.outputs());
+    Receiver score = (output, labels) -> card.add(output, labels.only());
+    RowEncoder encoder = encoder(target);
+    List<String> columns =
+        Stream.concat(blueprint.features().names().stream(), target.names().stream()).toList();
+    Source.reportUnlabelled(
+        source.scanLabelled(columns, notes, (cells, where) -> add(encoder, cells, score)), notes);
+    finish(encoder, score, notes);
+    Require.that(rows > 0, source.table() + " has no rows with a label");
+    Map<String, Double> values = card.ofModel();
+    card.warning(values).ifPresent(notes);
+    card.ofConstant().forEach((name, value) -> values.put(Scorecard.CONSTANT + name, value));
+    return values;
+  }
+
+  /** How many rows have been read. */
+  public long rows() {
+    return rows;
+  }
+
+  @Override
+  public void close() {
+    module.close();
+  }
+
+  RowEncoder encoder(@Nullable Target target) {
+    return new RowEncoder(blueprint.features(), target, BATCH_ROWS, BATCH_BYTES);
+  }
+
+  void add(RowEncoder encoder, @Nullable Object[] cleaned, Receiver receiver) {
+    encoder.add(cleaned).forEach(column -> unknown.merge(column, 1L, Long::sum));
+    rows++;
+    if (encoder.isFull()) {
+      run(encoder, receiver);
+    }
+  }
+
+  void finish(RowEncoder encoder, Receiver receiver, Consumer<String> notes) {
+    if (encoder.rows() > 0) {
+      run(encoder, receiver);
+    }
+    unknown.forEach(
+        (column, count) ->
+            notes.accept(
+                "column "
+                    + Spelling.quote(column)
+                    + ": "
+                    + Spelling.count(count, "row")
+                    + " with a category that was rare or unseen in training"));
+  }
+
+  private void run(RowEncoder encoder, Receiver receiver) {
+    try (Scope scope = Scope.open()) {
+      Batch batch = blueprint.features().finish(encoder.take());
+      receiver.accept(
+          Autograd.withoutGradients(() -> module.forward(batch.inputs())).only(), batch.labels());
+    }
+  }
+}

@@ -1,0 +1,59 @@
+package dev.lockstep.jobs.internal.table;
+
+import dev.lockstep.internal.Setting;
+import dev.lockstep.model.internal.Cells;
+import java.nio.charset.Charset;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * How text files are read. What is null or empty is worked out from each file.
+ *
+ * @param names the columns of a file with no header
+ * @param skip lines to pass over before anything else
+ */
+public record ReadOptions(
+    List<String> names,
+    String label,
+    @Nullable Character separator,
+    @Nullable Character decimal,
+    @Nullable Charset encoding,
+    int skip) {
+  static ReadOptions read(Setting data) {
+    Setting names = data.get("names");
+    List<String> given = names.list().stream().map(each -> Cells.strip(each.text())).toList();
+    if (Set.copyOf(given).size() < given.size()) {
+      throw names.error("has a name twice");
+    }
+    Setting decimal = data.get("decimal");
+    return new ReadOptions(
+        given,
+        data.get("label").text(),
+        separator(data.get("separator")),
+        decimal.isPresent() ? decimal.choice(List.of(".", ",")).charAt(0) : null,
+        encoding(data.get("encoding")),
+        data.get("skip").count(0, 0));
+  }
+
+  private static @Nullable Character separator(Setting setting) {
+    if (!setting.isPresent()) {
+      return null;
+    }
+    String text =
+        Map.of("tab", "\t", "\\t", "\t", "space", " ").getOrDefault(setting.text(), setting.text());
+    if (text.length() != 1 || "\"\r\n".contains(text)) {
+      throw setting.error("must be one character, or tab or space");
+    }
+    return text.charAt(0);
+  }
+
+  private static @Nullable Charset encoding(Setting setting) {
+    try {
+      return setting.isPresent() ? Charset.forName(setting.text()) : null;
+    } catch (IllegalArgumentException e) {
+      throw setting.error("is not an encoding that Java knows, such as utf-8, cp1252 or shift_jis");
+    }
+  }
+}

@@ -1,12 +1,14 @@
 package dev.lockstep.tensor;
 
 import dev.lockstep.tensor.internal.Libtorch;
+import dev.lockstep.tensor.internal.ManualGradients;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.bytedeco.pytorch.BoolOptional;
 import org.bytedeco.pytorch.GradMode;
 import org.bytedeco.pytorch.TensorVector;
@@ -43,6 +45,42 @@ public final class Autograd {
   }
 
   private static List<Optional<Tensor>> gradients(
+      Tensor output, List<Tensor> weights, List<Tensor> inputs, Graph graph) {
+    List<ManualGradients.Node> nodes = ManualGradients.nodes();
+    if (nodes.isEmpty()) {
+      return onePass(output, weights, inputs, graph);
+    }
+    List<Tensor> wanted =
+        Stream.concat(inputs.stream(), nodes.stream().map(ManualGradients.Node::output)).toList();
+    List<Optional<Tensor>> totals =
+        new ArrayList<>(
+            onePass(output, weights, wanted, graph == Graph.FREE ? Graph.RETAIN : graph));
+    for (int i = nodes.size() - 1; i >= 0; i--) {
+      ManualGradients.Node node = nodes.get(i);
+      Optional<Tensor> arrived = totals.get(inputs.size() + i);
+      if (arrived.isPresent()) {
+        if (graph == Graph.EXTEND) {
+          throw new UnsupportedOperationException(
+              "gram() can be differentiated only once; use matmul");
+        }
+        List<Optional<Tensor>> more =
+            onePass(
+                node.input(),
+                List.of(node.backward().apply(node.input(), arrived.get())),
+                wanted,
+                Graph.RETAIN);
+        for (int each = 0; each < more.size(); each++) {
+          totals.set(
+              each,
+              Stream.concat(totals.get(each).stream(), more.get(each).stream())
+                  .reduce((a, b) -> a.isSparse() ? b.add(a) : a.add(b)));
+        }
+      }
+    }
+    return totals.subList(0, inputs.size());
+  }
+
+  private static List<Optional<Tensor>> onePass(
       Tensor output, List<Tensor> weights, List<Tensor> inputs, Graph graph) {
     if (inputs.isEmpty() || !output.requiresGrad()) {
       return Collections.nCopies(inputs.size(), Optional.empty());

@@ -386,6 +386,14 @@ public final class Tensor implements AutoCloseable {
     return result(() -> handle().addmm(a.handle(), b.handle()));
   }
 
+  /**
+   * Each matrix of a batch times its own transpose: the dot products of all pairs of its rows.
+   * Within a training step it is faster than {@link #matmul}, but can be differentiated only once.
+   */
+  public Tensor gram() {
+    return Gram.of(this);
+  }
+
   public Tensor dot(Tensor other) {
     return result(() -> handle().dot(other.handle()));
   }

@@ -22,6 +22,7 @@ import dev.lockstep.tensor.Autograd;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
+import dev.lockstep.tensor.internal.ManualGradients;
 import java.nio.file.Path;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
@@ -41,7 +42,9 @@ class LayerReferenceTest {
     return dynamicTest(
         name,
         () -> {
+          // As in a training step.
           try (Scope scope = Scope.open();
+              ManualGradients manual = ManualGradients.open();
               M module = make.get()) {
             module.loadState(Reference.tensors(name + "/state"));
             Tensors inputs =

@@ -4,6 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.lockstep.LockstepException;
+import dev.lockstep.Reference;
+import dev.lockstep.tensor.internal.ManualGradients;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.util.Arrays;
@@ -154,6 +156,23 @@ class TensorTest {
         .containsExactly(7, 10, 15, 22);
     assertThat(Tensor.randint(3, 5, 50).toLongArray()).containsOnly(3, 4);
     assertThat(index.add(1).dtype()).isEqualTo(DType.INT64);
+  }
+
+  @Test
+  void nestedGramsHaveTheGradientsOfTheirProducts() {
+    Tensor.manualSeed(0);
+    Tensor x = Tensor.rand(3, 2, 4).requireGrad();
+    Tensor weights = Tensor.randn(3, 2, 2);
+    Supplier<Tensor> gradient =
+        () ->
+            Autograd.gradients(
+                    x.gram().tanh().gram().add(x.sum()), weights, List.of(x), Autograd.Graph.FREE)
+                .get(0)
+                .orElseThrow();
+    Tensor byLibtorch = gradient.get();
+    try (ManualGradients manual = ManualGradients.open()) {
+      Reference.assertClose("gradient", gradient.get(), byLibtorch);
+    }
   }
 
   @Test

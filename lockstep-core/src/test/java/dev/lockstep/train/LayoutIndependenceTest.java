@@ -238,7 +238,7 @@ class LayoutIndependenceTest {
   void aSparseTableTiedToAnOutputLayerGetsTheDenseUpdate() {
     Function<Boolean, Module> tied =
         sparse -> {
-          Embedding table = sparse ? Embedding.sparse(9, 3) : new Embedding(9, 3);
+          Embedding table = sparse ? Embedding.sparse(9, 8) : new Embedding(9, 8);
           return Sequential.of(table, new Linear(table.weight(), null));
         };
     Dataset data = Toy.of(Tensor.arange(9), Tensor.arange(9).flip(0));

@@ -24,6 +24,7 @@ public final class Cells {
   /** Up to here float32 holds every whole number. */
   private static final double EXACT_IN_FLOAT = 1 << 24;
 
+  private static final int FIRST_COMBINING = 0x300;
   private static final Pattern WHOLE = Pattern.compile("(-?\\d+)[.,]0{1,2}");
   private static final ObjectReader LISTS =
       Json.MAPPER.readerFor(List.class).with(JsonReadFeature.ALLOW_SINGLE_QUOTES);
@@ -84,7 +85,7 @@ public final class Cells {
    * The text by which categories and classes are compared: {@code 7.0} is 7, and {@code TRUE} true.
    */
   public static String key(Object cell) {
-    String text = text(cell);
+    String text = composed(text(cell));
     int length = text.length();
     if (length > 2
         && text.charAt(length - 1) == '0'
@@ -123,6 +124,16 @@ public final class Cells {
       end--;
     }
     return text.substring(start, end);
+  }
+
+  /** An accent may be one character with its letter, or a second one, as macOS writes it. */
+  public static String composed(String text) {
+    for (int i = 0; i < text.length(); i++) {
+      if (text.charAt(i) >= FIRST_COMBINING) {
+        return java.text.Normalizer.normalize(text, java.text.Normalizer.Form.NFC);
+      }
+    }
+    return text;
   }
 
   private static boolean isPadding(char c) {

@@ -43,7 +43,7 @@ final class Dlrm extends TabularNetwork {
                 .toList());
     // gather's backward adds along rows, where index_select's walks down each column.
     Tensor places = Tensor.of(pairs).expand(all.size(0), pairs.length);
-    Tensor products = all.matmul(all.transpose(1, 2).contiguous()).flatten(1).gather(1, places);
+    Tensor products = all.gram().flatten(1).gather(1, places);
     return top.forward(flat(summary, List.of(products)));
   }
 }

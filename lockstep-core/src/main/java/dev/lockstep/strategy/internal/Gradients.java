@@ -18,9 +18,9 @@ final class Gradients implements AutoCloseable {
   /** Rows of a table's gradient. An id may repeat. */
   static final class Rows {
     final long[] ids;
-    final float[] values;
+    final Tensor values;
 
-    Rows(long[] ids, float[] values) {
+    Rows(long[] ids, Tensor values) {
       this.ids = ids;
       this.values = values;
     }
@@ -78,8 +78,11 @@ final class Gradients implements AutoCloseable {
     Tensor ids = gradient.isSparse() ? Tensor.call("_indices", gradient).get(0) : null;
     Rows rows =
         ids != null && ids.size(0) == 1
-            ? new Rows(ids.toLongArray(), Tensor.call("_values", gradient).get(0).toFloatArray())
-            : new Rows(LongStream.range(0, gradient.size(0)).toArray(), gradient.toFloatArray());
+            ? new Rows(
+                ids.toLongArray(), Tensor.call("_values", gradient).get(0).contiguous().keep())
+            : new Rows(
+                LongStream.range(0, gradient.size(0)).toArray(),
+                gradient.toDense().contiguous().keep());
     sparse.computeIfAbsent(index, unused -> new ArrayList<>()).add(rows);
   }
 
@@ -98,5 +101,6 @@ final class Gradients implements AutoCloseable {
   @Override
   public void close() {
     Arrays.stream(dense).filter(Objects::nonNull).forEach(Tensor::close);
+    sparse.values().forEach(all -> all.forEach(rows -> rows.values.close()));
   }
 }

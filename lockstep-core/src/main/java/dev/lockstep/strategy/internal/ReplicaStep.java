@@ -6,6 +6,7 @@ import dev.lockstep.nn.Module;
 import dev.lockstep.nn.internal.BufferUpdates;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.internal.Libtorch;
+import dev.lockstep.tensor.internal.ManualGradients;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -98,7 +99,8 @@ public final class ReplicaStep implements AutoCloseable {
   private LossTotals differentiate(List<Supplier<Loss>> microBatches) {
     LossTotals own = new LossTotals();
     for (Supplier<Loss> microBatch : microBatches) {
-      try (Scope scope = Scope.open()) {
+      try (Scope scope = Scope.open();
+          ManualGradients manual = ManualGradients.open()) {
         Loss loss = microBatch.get();
         own.add(loss);
         if (microBatches.size() == 1) {

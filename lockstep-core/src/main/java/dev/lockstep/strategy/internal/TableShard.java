@@ -1,82 +1,127 @@
 package dev.lockstep.strategy.internal;
 
-import dev.lockstep.internal.Seeds;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The rows of a sparse table that hash to one replica. Only rows that the step looked up are read:
  * they and their optimizer state are gathered, updated by the dense rule, and written back.
  */
 final class TableShard implements Shard {
+  /**
+   * libtorch's code for complex128. Copying by index goes element by element, so wide ones help.
+   */
+  private static final int SIXTEEN_BYTES = 9;
+
+  private static final long OWNER_HASH = 0x9E3779B97F4A7C15L;
+  private static final long PLACE_HASH = 0xBF58476D1CE4E5B9L;
+
   private final SharedWeights shared;
   private final SharedWeights.Table table;
   private final int replica;
   private final int replicas;
-  private final int width;
+  private final boolean wide;
 
   /** Open addressing from an id to its place in {@link #ids}, plus one. */
   private int[] places = new int[0];
 
   private long[] ids = new long[0];
-  private float[] sums = new float[0];
   private int count;
   private long step;
+
+  /** The sum for each id; in the step's scope. */
+  private @Nullable Tensor gradient;
 
   TableShard(SharedWeights shared, SharedWeights.Table table, int replica, int replicas) {
     this.shared = shared;
     this.table = table;
     this.replica = replica;
     this.replicas = replicas;
-    width = Math.toIntExact(table.weights().size(1));
+    Tensor weights = table.weights();
+    wide =
+        weights.size(1) % 4 == 0
+            && weights.isContiguous()
+            && Tensor.call("sym_storage_offset", weights).get(0).item() == 0;
   }
 
   @Override
   public double reduce(List<Contribution> contributions) {
     step = shared.updates[table.index()] + 1;
-    long lookups = 0;
+    List<Gradients.Rows> parts = new ArrayList<>();
+    List<Double> factors = new ArrayList<>();
     for (Contribution each : contributions) {
-      for (Gradients.Rows rows : each.gradients().rows(table.index())) {
-        lookups += rows.ids.length;
-      }
+      parts.addAll(each.gradients().rows(table.index()));
+      factors.addAll(Collections.nCopies(parts.size() - factors.size(), each.factor()));
     }
-    reset(Math.toIntExact(Math.min(lookups, table.weights().size(0))));
-    for (Contribution each : contributions) {
-      for (Gradients.Rows rows : each.gradients().rows(table.index())) {
-        add(rows, (float) each.factor());
-      }
+    reset(
+        Math.toIntExact(
+            Math.min(
+                parts.stream().mapToLong(rows -> rows.ids.length).sum(), table.weights().size(0))));
+    List<long[]> own = parts.stream().map(rows -> claim(rows.ids)).toList();
+    Tensor sum = null;
+    for (int i = 0; i < parts.size() && count > 0; i++) {
+      Tensor part = merge(parts.get(i).values, own.get(i));
+      double factor = factors.get(i);
+      sum =
+          sum != null ? sum.addInPlace(part, factor) : factor == 1 ? part : part.mulInPlace(factor);
     }
-    double squares = 0;
-    for (int i = 0; i < count * width; i++) {
-      squares += (double) sums[i] * sums[i];
-    }
-    return squares;
+    gradient = sum;
+    return sum == null ? 0 : sum.reshape(-1).dot(sum.reshape(-1)).item();
   }
 
   @Override
   public void update(double clip, double rate) {
-    if (count == 0) {
+    Tensor sum = gradient;
+    if (sum == null) {
       return;
     }
     Tensor rows = Tensor.of(Arrays.copyOf(ids, count));
-    Tensor gradient = Tensor.of(Arrays.copyOf(sums, count * width), count, width);
-    if (clip != 1) {
-      gradient.mulInPlace(clip);
+    Tensor singles = Tensor.arange(count + 1L);
+    Tensor weights = sumBags(table.weights(), rows, singles);
+    Tensors state = table.state().map(whole -> sumBags(whole, rows, singles));
+    shared.optimizer.update(weights, clip == 1 ? sum : sum.mulInPlace(clip), state, step, rate);
+    writeBack(table.weights(), rows, weights);
+    state.asMap().forEach((name, part) -> writeBack(table.state().get(name), rows, part));
+  }
+
+  private void writeBack(Tensor whole, Tensor rows, Tensor part) {
+
+    UnaryOperator<Tensor> view =
+        tensor -> wide ? Tensor.call("view.dtype", tensor, SIXTEEN_BYTES).get(0) : tensor;
+    Tensor.call("index_copy_", view.apply(whole), 0, rows, view.apply(part));
+  }
+
+  /**
+   * Adds each of our rows of {@code values} to its id's sum, in order, by sorting them into bags.
+   */
+  private Tensor merge(Tensor values, long[] own) {
+    long[] starts = new long[count + 1];
+    for (long entry : own) {
+      starts[(int) entry + 1]++;
     }
-    Tensor weights = table.weights().indexSelect(0, rows);
-    Tensors state = table.state().map(whole -> whole.indexSelect(0, rows));
-    shared.optimizer.update(weights, gradient, state, step, rate);
-    Tensor.call("index_copy_", table.weights(), 0, rows, weights);
-    state
-        .asMap()
-        .forEach(
-            (name, part) -> Tensor.call("index_copy_", table.state().get(name), 0, rows, part));
+    for (int place = 0; place < count; place++) {
+      starts[place + 1] += starts[place];
+    }
+    Tensor offsets = Tensor.of(starts);
+    long[] order = new long[own.length];
+    for (long entry : own) {
+      order[(int) starts[(int) entry]++] = entry >>> 32;
+    }
+    return sumBags(values, Tensor.of(order), offsets);
+  }
+
+  /** Also the quickest way to gather rows, as bags of one: this kernel prefetches. */
+  private static Tensor sumBags(Tensor matrix, Tensor rows, Tensor offsets) {
+    return Tensor.call("embedding_bag", matrix, rows, offsets, false, 0, false, null, true).get(0);
   }
 
   private void reset(int mostRows) {
-    Arrays.fill(sums, 0, count * width, 0);
     count = 0;
     if (mostRows > ids.length) {
       ids = new long[mostRows];
@@ -86,32 +131,29 @@ final class TableShard implements Shard {
     }
   }
 
-  private void add(Gradients.Rows rows, float factor) {
-    for (int row = 0; row < rows.ids.length; row++) {
-      long hash = Seeds.mix(rows.ids[row]);
-      if ((int) (((hash >>> 32) * replicas) >>> 32) == replica) {
-        int to = placeOf(rows.ids[row], (int) hash) * width;
-        int from = row * width;
-        for (int column = 0; column < width; column++) {
-          sums[to + column] += factor * rows.values[from + column];
-        }
-      }
+  /** For each look-up of an id of ours: its row in the high half, and the id's place in the low. */
+  private long[] claim(long[] lookups) {
+    long[] own = new long[lookups.length];
+    int found = 0;
+    for (int row = 0; row < lookups.length; row++) {
+      // Without a branch, which would be mispredicted every other time.
+      own[found] = row;
+      int owner = (int) ((((lookups[row] * OWNER_HASH) >>> 32) * replicas) >>> 32);
+      found += ((owner ^ replica) - 1) >>> 31;
     }
-  }
-
-  private int placeOf(long id, int hash) {
     int mask = places.length - 1;
-    int probe = hash & mask;
-    while (places[probe] != 0 && ids[places[probe] - 1] != id) {
-      probe = (probe + 1) & mask;
-    }
-    if (places[probe] == 0) {
-      ids[count++] = id;
-      places[probe] = count;
-      if (Math.multiplyExact(count, width) > sums.length) {
-        sums = Arrays.copyOf(sums, Math.multiplyExact(count + count / 2, width));
+    for (int i = 0; i < found; i++) {
+      long id = lookups[(int) own[i]];
+      int probe = (int) ((id * PLACE_HASH) >>> 33) & mask;
+      while (places[probe] != 0 && ids[places[probe] - 1] != id) {
+        probe = (probe + 1) & mask;
       }
+      if (places[probe] == 0) {
+        ids[count++] = id;
+        places[probe] = count;
+      }
+      own[i] = own[i] << 32 | (places[probe] - 1);
     }
-    return places[probe] - 1;
+    return Arrays.copyOf(own, found);
   }
 }

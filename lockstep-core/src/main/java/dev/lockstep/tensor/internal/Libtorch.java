@@ -35,10 +35,15 @@ public final class Libtorch {
     return threadsBlasPerCaller() ? "MKL" : "OpenBLAS";
   }
 
+  /** Empty where OpenBLAS is in use. */
+  public static Optional<Mkl> mkl() {
+    load();
+    return Optional.ofNullable(mkl);
+  }
+
   /** False where the process has one BLAS thread pool, which several callers cannot share. */
   public static boolean threadsBlasPerCaller() {
-    load();
-    return mkl != null;
+    return mkl().isPresent();
   }
 
   /** Sets how many threads the caller's operations use, as one of {@code callers} such threads. */

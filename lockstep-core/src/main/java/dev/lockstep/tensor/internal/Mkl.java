@@ -18,13 +18,26 @@ import org.jspecify.annotations.Nullable;
  * <p>The dynamic linker looks a symbol up in globally opened libraries before a library's own
  * dependencies. So opening MKL globally, before libtorch, is all that it takes.
  */
-final class Mkl {
+public final class Mkl {
   private static final String FOLDER = "/org/bytedeco/mkl/linux-x86_64/";
   private static final List<String> PARTS =
       List.of("core", "intel_lp64", "gnu_thread", "def", "mc3", "avx2", "avx512");
   private static final int RTLD_LAZY_GLOBAL = 0x101;
   private static final int THREADING_GNU = 3;
   private static final int INTERFACE_LP64 = 0;
+
+  private static final int ROW_MAJOR = 101;
+
+  /** Row-major float32 matrices of one size, end to end in memory. */
+  public record Matrices(long address, int rows, int columns, boolean transposed) {
+    private int operation() {
+      return transposed ? 112 : 111;
+    }
+
+    private int size() {
+      return Math.multiplyExact(rows, columns);
+    }
+  }
 
   private final NativeLibrary library;
 
@@ -64,6 +77,33 @@ final class Mkl {
     call("MKL_Set_Threading_Layer", THREADING_GNU);
     // A thread count that MKL chose as it went would change the order of additions.
     call("MKL_Set_Dynamic", 0);
+  }
+
+  /** For each of {@code count} triples, {@code c = a b + kept c}. Nothing is checked. */
+  public void multiplyBatch(int count, Matrices a, Matrices b, float kept, Matrices c) {
+    library
+        .getFunction("cblas_sgemm_batch_strided")
+        .invokeVoid(
+            new Object[] {
+              ROW_MAJOR,
+              a.operation(),
+              b.operation(),
+              c.rows(),
+              c.columns(),
+              a.transposed() ? a.rows() : a.columns(),
+              1f,
+              a.address(),
+              a.columns(),
+              a.size(),
+              b.address(),
+              b.columns(),
+              b.size(),
+              kept,
+              c.address(),
+              c.columns(),
+              c.size(),
+              count
+            });
   }
 
   void setThreadsOfCaller(int threads) {

@@ -44,7 +44,7 @@ record Dialect(
         for (List<String> each = reader.next();
             each != null && records.size() < SAMPLE_RECORDS;
             each = reader.next()) {
-          records.add(each.stream().map(Cells::strip).toList());
+          records.add(each.stream().map(Cells::strip).map(Cells::composed).toList());
         }
       } catch (BadInputException e) {
         // The sample may end within quotes. A real fault is met again when the file is read.

@@ -81,7 +81,7 @@ final class NumberStyle {
     if (!mayBeDressed(field)) {
       return field;
     }
-    Matcher parts = DRESSED.matcher(Cells.strip(field));
+    Matcher parts = DRESSED.matcher(signFirst(Cells.strip(field)));
     if (!parts.matches()) {
       return field;
     }
@@ -118,14 +118,22 @@ final class NumberStyle {
       } else if (c == '.') {
         dressed |= pointIsInDoubt;
       } else {
-        dressed |= c != '-' && (c != ' ' || started);
+        dressed |= c == '-' ? i == field.length() - 1 : c != ' ' || started;
       }
     }
     return dressed && started && field.length() <= 64;
   }
 
+  /** Accountants write -5 as (5) or 5-. */
+  private static String signFirst(String text) {
+    boolean bracketed = text.startsWith("(") && text.endsWith(")");
+    return bracketed || text.endsWith("-")
+        ? "-" + text.substring(bracketed ? 1 : 0, text.length() - 1)
+        : text;
+  }
+
   private static char markShownBy(String field) {
-    Matcher parts = field.length() > 64 ? null : DRESSED.matcher(field);
+    Matcher parts = field.length() > 64 ? null : DRESSED.matcher(signFirst(field));
     if (parts == null || !parts.matches()) {
       return UNKNOWN;
     }

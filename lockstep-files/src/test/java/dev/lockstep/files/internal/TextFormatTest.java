@@ -120,6 +120,15 @@ class TextFormatTest {
   }
 
   @Test
+  void signsOfMoneyAndAccountingAreUnderstood() throws IOException {
+    assertThat(
+            read("y\n(2.5)\n3-\n$4\n50%\n\u22121\n", "y").stream()
+                .map(row -> Cells.number(row.get(0))))
+        .containsExactly(-2.5, -3.0, 4.0, 0.5, -1.0);
+    assertThat(Cells.key(read("e\u0301\ne\u0301", "\u00e9").get(0).get(0))).isEqualTo("\u00e9");
+  }
+
+  @Test
   void runsOfSpacesAndPaddedQuotesSeparateFields() throws IOException {
     assertThat(read("x   y\n 1\t\"a b\"\n22  c\n", "x", "y"))
         .containsExactly(List.of("1", "a b"), List.of("22", "c"));

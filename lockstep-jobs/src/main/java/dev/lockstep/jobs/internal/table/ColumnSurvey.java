@@ -139,7 +139,8 @@ final class ColumnSurvey {
               Cells.whyNoNumber(cell)
                   + " If the column is no quantity, make it a category under data.columns.");
     } else if (texts.count() > 0) {
-      return unlessUnique("");
+      return unlessUnique(
+          plain * 4 > all ? "mixes numbers and text, and is read as a category" : "");
     } else if (ambiguous.count() > 0) {
       throw ambiguous.error(name, Cells::whyNoNumber);
     } else if (numbers.isWhole() && (namedLikeId || (tally.isAllUnique() && numbers.isDense()))) {

@@ -70,6 +70,11 @@ class TableTest(unittest.TestCase):
         print(f"white wine: RMSE {rmse:.4f}")
         self.assertLessEqual(rmse, 0.725)
 
+    def test_a_large_table_trains_after_the_relaunch(self):
+        (self.folder / "wide.csv").write_text("x,pad,y\n" + "".join(f"{i % 9},{50_000 * 'p'},{i % 2}\n" for i in range(1010)))
+        self.train({"data": {"train": "absent.csv", "label": "y"}, "train": {"epochs": 1}}, "--set=data.train=wide*.csv")
+        self.assertEqual(json.loads((self.folder / "run/history.jsonl").read_text())["rows"], 1010)
+
     def test_a_scripted_module_trains_on_replicas_and_python_loads_it(self):
         torch.manual_seed(0)
         torch.jit.script(Scripted()).save(self.folder / "net.pt")

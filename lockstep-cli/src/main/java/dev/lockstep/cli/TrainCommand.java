@@ -57,12 +57,13 @@ final class TrainCommand implements Runnable {
     if (threads != null) {
       changes.add("cluster.threads=" + Require.positive("--threads", threads.intValue()));
     }
+    TrainingRun.Request request = new TrainingRun.Request(job, out, overwrite, changes);
+    Relaunch.ifTablesAreLarge(
+        request, command.root().commandLine().getParseResult().originalArgs());
     // The script knows whether stderr is a terminal, and how wide; Java 17 cannot tell.
     try (Progress progress =
         new Progress(command.commandLine().getErr(), Integer.getInteger("lockstep.columns", 0))) {
-      Path folder =
-          TrainingRun.run(
-              new TrainingRun.Request(job, out, overwrite, changes), progress::println, progress);
+      Path folder = TrainingRun.run(request, progress::println, progress);
       progress.println("the model is in " + folder.resolve(ModelFiles.WEIGHTS));
     }
   }

@@ -39,6 +39,11 @@ public final class TrainingRun {
 
   private TrainingRun() {}
 
+  /** The size of the job's training files. */
+  public static long tableBytes(Request request) {
+    return Job.read(request.job(), request.overrides()).data().bytes();
+  }
+
   /**
    * Returns the run folder.
    *

@@ -58,6 +58,10 @@ public final class DataSection {
     return data.get("group").isPresent() ? data.get("group").text() : null;
   }
 
+  public long bytes() {
+    return train.table().files().stream().mapToLong(file -> file.toFile().length()).sum();
+  }
+
   public boolean isValidated() {
     return validation != null || heldOut > 0;
   }

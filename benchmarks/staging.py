@@ -1,7 +1,7 @@
 #!/usr/bin/env -S sh -c 'exec "$(dirname "$0")/../checks/python" "$0" "$@"'
 """Staging time and unmapped memory for a 40-column table, at a tenth of the rows, at all, and staged already.
 
-From the project's root, on an idle machine with 8 GB of free disk:
+From the project's root, on an idle machine with 5 GB of free disk; it takes about ten minutes:
     benchmarks/staging.py [--rows 10000000] [--format csv|parquet]
 """
 
@@ -17,6 +17,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute
 import pyarrow.csv
 import pyarrow.parquet
 from common import LOCKSTEP
@@ -29,7 +30,8 @@ def piece(seed: int) -> pa.Table:
     random = np.random.default_rng(seed)
     columns = {f"x{i}": random.standard_normal(PIECE).round(3) for i in range(20)}
     columns |= {f"n{i}": random.zipf(2, PIECE) for i in range(9)}
-    columns |= {f"c{i}": np.char.add("v", (random.zipf(1.2, PIECE) % 10 ** (2 + i % 5)).astype(str)) for i in range(10)}
+    ids = [pa.array(random.zipf(1.2, PIECE) % 10 ** (2 + i % 5)).cast(pa.string()) for i in range(10)]
+    columns |= {f"c{i}": pyarrow.compute.binary_join_element_wise("v", each, "") for i, each in enumerate(ids)}
     return pa.table(columns | {"label": (columns["x0"] + random.standard_normal(PIECE) > 0).astype(np.int64)})
 
 

@@ -278,6 +278,13 @@ class TabularTest {
   }
 
   @Test
+  void aClassWhoseRowsAreAllHeldOutIsStillAClass() {
+    Command.write(table, "x,plan\n1,a\n2,b\n3,c\n4,d\n");
+    assertThat(train("train: users.csv, validation: 0.5, label: plan").succeeded().err())
+        .contains("4 classes");
+  }
+
+  @Test
   void aModelThatLosesToAConstantIsCalledOut() {
     Command.write(
         folder.resolve("opposite.csv"),

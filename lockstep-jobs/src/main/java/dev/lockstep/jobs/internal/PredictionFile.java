@@ -68,6 +68,8 @@ public final class PredictionFile {
     Disk.publish(
         out,
         draft -> {
+          // So that Ctrl-C leaves nothing behind either.
+          draft.toFile().deleteOnExit();
           try (TableFormat.Sink sink =
               TableFormat.first(format -> format.writes(name))
                   .create(draft, name, columns, request.raw())) {

@@ -80,7 +80,7 @@ public record LabelProfile(
   Optional<String> doubt(Label label) {
     List<String> lone =
         IntStream.range(0, values.size())
-            .filter(i -> counts.get(i) == 1)
+            .filter(i -> counts.get(i) <= 1)
             .mapToObj(values::get)
             .toList();
     boolean respelt =

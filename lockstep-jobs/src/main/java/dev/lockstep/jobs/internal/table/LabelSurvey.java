@@ -25,18 +25,26 @@ final class LabelSurvey {
     if (!(cell instanceof String) && Cells.elements(cell) != null) {
       throw new BadCell(name, "a label cannot be a list");
     }
-    if (counts.size() <= LabelProfile.MAX_CLASSES) {
-      String key = Cells.key(cell);
-      if (counts.merge(key, 1L, Long::sum) == 1) {
-        spellings.put(key, Cells.text(cell));
-      }
-    }
+    count(cell, 1);
     double value = Cells.number(cell);
     if (Float.isFinite((float) value)) {
       moments.add(value);
       whole &= value == Math.rint(value);
     } else {
       texts.add(cell, where);
+    }
+  }
+
+  /** A class is still a class if all its rows happen to be held out. */
+  void addHeldOut(Object cell) {
+    count(cell, 0);
+  }
+
+  private void count(Object cell, long rows) {
+    if (counts.size() <= LabelProfile.MAX_CLASSES) {
+      String key = Cells.key(cell);
+      counts.merge(key, rows, Long::sum);
+      spellings.computeIfAbsent(key, unused -> Cells.text(cell));
     }
   }
 

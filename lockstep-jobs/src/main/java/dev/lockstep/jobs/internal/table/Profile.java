@@ -58,7 +58,9 @@ public record Profile(
         Stream.concat(read.stream(), Stream.of(data.label)).toList(),
         remark -> {},
         (cells, where) -> {
-          if (!holdOut.next()) {
+          if (holdOut.next()) {
+            labels.addHeldOut(requireNonNull(cells[reading.length]));
+          } else {
             labels.add(requireNonNull(cells[reading.length]), where);
             for (int i = 0; i < reading.length; i++) {
               reading[i].add(cells[i], where);

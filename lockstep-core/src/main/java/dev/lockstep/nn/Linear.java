@@ -1,6 +1,7 @@
 package dev.lockstep.nn;
 
 import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.internal.ManualGradients;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -51,10 +52,15 @@ public final class Linear extends Module {
     }
     // The result is by columns too, so a wide layer that follows copies nothing.
     Tensor columns = input.transpose(0, 1).contiguous();
+    Tensor own = weight.tensor();
+    boolean factored =
+        ManualGradients.isOpen() && own.requiresGrad() && own.isContiguous() && !weight.isSparse();
+    Tensor used = factored ? own.requireGrad() : own;
     Tensor product =
-        bias == null
-            ? weight.tensor().matmul(columns)
-            : bias.tensor().unsqueeze(1).addmm(weight.tensor(), columns);
+        bias == null ? used.matmul(columns) : bias.tensor().unsqueeze(1).addmm(used, columns);
+    if (factored && product.requiresGrad()) {
+      ManualGradients.addProduct(own, used, columns, product);
+    }
     return product.transpose(0, 1);
   }
 }

@@ -46,6 +46,32 @@ public final class Autograd {
 
   private static List<Optional<Tensor>> gradients(
       Tensor output, List<Tensor> weights, List<Tensor> inputs, Graph graph) {
+    if (graph == Graph.EXTEND) {
+      ManualGradients.noteExtension();
+    }
+    List<ManualGradients.Product> products = ManualGradients.products();
+    if (products.isEmpty()) {
+      return throughNodes(output, weights, inputs, graph);
+    }
+    List<ManualGradients.Product> asked =
+        products.stream().filter(each -> inputs.contains(each.weight())).toList();
+    List<Tensor> wanted =
+        Stream.concat(inputs.stream(), asked.stream().map(ManualGradients.Product::twin)).toList();
+    List<Optional<Tensor>> found = new ArrayList<>(throughNodes(output, weights, wanted, graph));
+    for (int i = 0; i < asked.size(); i++) {
+      int weight = inputs.indexOf(asked.get(i).weight());
+      found.set(weight, sum(found.get(weight), found.get(inputs.size() + i)));
+    }
+    return found.subList(0, inputs.size());
+  }
+
+  private static Optional<Tensor> sum(Optional<Tensor> first, Optional<Tensor> second) {
+    return Stream.concat(first.stream(), second.stream())
+        .reduce((a, b) -> a.isSparse() ? b.add(a) : a.add(b));
+  }
+
+  private static List<Optional<Tensor>> throughNodes(
+      Tensor output, List<Tensor> weights, List<Tensor> inputs, Graph graph) {
     List<ManualGradients.Node> nodes = ManualGradients.nodes();
     if (nodes.isEmpty()) {
       return onePass(output, weights, inputs, graph);
@@ -70,10 +96,7 @@ public final class Autograd {
                 wanted,
                 Graph.RETAIN);
         for (int each = 0; each < more.size(); each++) {
-          totals.set(
-              each,
-              Stream.concat(totals.get(each).stream(), more.get(each).stream())
-                  .reduce((a, b) -> a.isSparse() ? b.add(a) : a.add(b)));
+          totals.set(each, sum(totals.get(each), more.get(each)));
         }
       }
     }

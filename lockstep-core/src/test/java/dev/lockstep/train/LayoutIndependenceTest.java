@@ -81,12 +81,7 @@ class LayoutIndependenceTest {
                 .accumulation(accumulation),
             Toy.of(x, y));
 
-    List<Tensor> leaves = expected.parameters().values().stream().map(Parameter::tensor).toList();
-    List<Optional<Tensor>> gradients =
-        Autograd.gradients(loss.apply(expected.forward(x), y).value(), leaves);
-    for (int i = 0; i < leaves.size(); i++) {
-      leaves.get(i).detach().addInPlace(gradients.get(i).orElseThrow(), -0.5);
-    }
+    descend(expected, loss.apply(expected.forward(x), y), 0.5);
     Reference.assertClose(trained, expected.state());
   }
 
@@ -218,6 +213,65 @@ class LayoutIndependenceTest {
           .forEach((name, buffer) -> Reference.assertClose(name, buffer.tensor(), alone.get(name)));
       assertThat(trainer.build().evaluate(saved, data).metric("loss"))
           .isCloseTo(fit.history().last().metric("val_loss"), within(1e-6));
+    }
+  }
+
+  /** A wide layer's gradient travels as two factors, except with accumulation. */
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "plain",
+        "twice",
+        "penalised",
+        "changed in place",
+        "gradient penalty",
+        "own gradient"
+      })
+  void aWideLayerGetsTheSameUpdateHoweverItIsUsed(String use) {
+    TrainingStep step =
+        (model, batch) -> {
+          Linear layer = (Linear) model;
+          Tensor x = batch.inputs().only().requireGrad();
+          Tensor y = layer.forward(x);
+          Tensor weight = layer.weight().tensor();
+          Tensor values =
+              switch (use) {
+                case "twice" -> y.mul(layer.forward(x.neg()));
+                case "penalised" -> y.add(weight.square().mean());
+                case "changed in place" -> y.mulInPlace(3);
+                case "gradient penalty" ->
+                    Autograd.gradients(y.tanh().sum(), List.of(x), Autograd.Graph.EXTEND)
+                        .get(0)
+                        .orElseThrow();
+                case "own gradient" ->
+                    y.mul(
+                        Autograd.gradients(y.sum(), List.of(weight), Autograd.Graph.RETAIN)
+                            .get(0)
+                            .orElseThrow()
+                            .size(1));
+                default -> y;
+              };
+          return Loss.mean(values.square());
+        };
+    Supplier<Module> wide = () -> new Linear(4, 257);
+    Trainer.Builder trainer =
+        Trainer.builder().model(wide).step(step).optimizer(Toy.sgd(0.05)).batchSize(7);
+    Dataset data = Toy.signs(7);
+    // Outside a trainer, libtorch alone differentiates.
+    Module expected = wide.get();
+    Model start = Model.of(expected, Map.of());
+    Tensors factored = Toy.weights(trainer.initialWeights(start).replicas(3), data);
+    Tensors accumulated = Toy.weights(trainer.accumulation(2), data);
+    descend(expected, step.loss(expected, data.read(LongStream.range(0, 7).toArray())), 0.05);
+    Reference.assertClose(factored, expected.state());
+    Reference.assertClose(accumulated, expected.state());
+  }
+
+  private static void descend(Module model, Loss loss, double rate) {
+    List<Tensor> leaves = model.parameters().values().stream().map(Parameter::tensor).toList();
+    List<Optional<Tensor>> gradients = Autograd.gradients(loss.value(), leaves);
+    for (int i = 0; i < leaves.size(); i++) {
+      leaves.get(i).detach().addInPlace(gradients.get(i).orElseThrow(), -rate);
     }
   }
 

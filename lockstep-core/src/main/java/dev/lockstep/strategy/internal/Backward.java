@@ -6,6 +6,7 @@ import dev.lockstep.nn.Module;
 import dev.lockstep.nn.Parameter;
 import dev.lockstep.tensor.Autograd;
 import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.internal.ManualGradients;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -34,7 +35,7 @@ final class Backward implements AutoCloseable {
   }
 
   /** {@code parts} is how many slices, like the one behind this loss, the global batch has. */
-  void termByTerm(Loss loss, int parts) {
+  void termByTerm(Loss loss, int parts, List<ManualGradients.Product> products) {
     int left = loss.terms().size();
     for (Loss.Term term : loss.terms()) {
       double guess = term.weight() > 0 ? term.weight() * parts : 1;
@@ -45,18 +46,19 @@ final class Backward implements AutoCloseable {
           term.sum(),
           1 / into.divisor(),
           --left > 0 ? Autograd.Graph.RETAIN : Autograd.Graph.FREE,
+          products,
           into);
     }
   }
 
-  void whole(Loss loss, LossTotals totals) {
+  void whole(Loss loss, LossTotals totals, List<ManualGradients.Product> products) {
     Gradients into =
         byTerm.computeIfAbsent(WHOLE_LOSS, unused -> new Gradients(null, 1, parameters.size()));
     loss.terms().stream()
         .filter(term -> totals.weight(term.name()) > 0)
         .map(term -> term.sum().div(totals.weight(term.name())))
         .reduce(Tensor::add)
-        .ifPresent(objective -> differentiate(objective, 1, Autograd.Graph.FREE, into));
+        .ifPresent(objective -> differentiate(objective, 1, Autograd.Graph.FREE, products, into));
   }
 
   List<Gradients> gradients() {
@@ -71,7 +73,11 @@ final class Backward implements AutoCloseable {
   }
 
   private void differentiate(
-      Tensor objective, double factor, Autograd.Graph graph, Gradients into) {
+      Tensor objective,
+      double factor,
+      Autograd.Graph graph,
+      List<ManualGradients.Product> products,
+      Gradients into) {
     int[] indices = new int[parameters.size()];
     List<Tensor> leaves = new ArrayList<>();
     for (int index = 0; index < parameters.size(); index++) {
@@ -83,10 +89,24 @@ final class Backward implements AutoCloseable {
         leaves.add(parameters.get(index).tensor());
       }
     }
+    int count = leaves.size();
+    products.forEach(product -> leaves.add(product.output()));
     List<Optional<Tensor>> found =
         Autograd.gradients(
             objective, Tensor.full(factor, objective.dtype(), objective.shape()), leaves, graph);
-    for (int i = 0; i < found.size(); i++) {
+    for (int i = 0; i < products.size(); i++) {
+      ManualGradients.Product product = products.get(i);
+      int leaf = leaves.indexOf(product.weight());
+      if (leaf >= 0) {
+        found
+            .get(count + i)
+            .ifPresent(
+                gradient ->
+                    into.addFactors(
+                        indices[leaf], gradient, product.input().detach().transpose(0, 1)));
+      }
+    }
+    for (int i = 0; i < count; i++) {
       int index = indices[i];
       boolean table = parameters.get(index).isSparse();
       found

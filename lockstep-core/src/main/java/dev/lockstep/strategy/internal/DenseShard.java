@@ -37,8 +37,8 @@ final class DenseShard implements Shard {
     this.shared = shared;
     Share lines = Share.of(shared.weights.numel() / SharedWeights.ALIGNMENT, replica, replicas);
     for (SharedWeights.Slot slot : shared.slots) {
-      long start = Math.max(lines.start() * SharedWeights.ALIGNMENT, slot.offset());
-      long end = Math.min(lines.end() * SharedWeights.ALIGNMENT, slot.offset() + slot.length());
+      long start = within(slot, lines.start() * SharedWeights.ALIGNMENT);
+      long end = within(slot, lines.end() * SharedWeights.ALIGNMENT);
       if (start < end) {
         Tensor sum = shared.gradient.narrow(0, start, end - start);
         pieces.add(
@@ -55,7 +55,7 @@ final class DenseShard implements Shard {
   public double reduce(List<Contribution> contributions) {
     runs.clear();
     for (Piece piece : pieces) {
-      if (sum(piece, contributions)) {
+      if (addProducts(piece, contributions, sum(piece, contributions))) {
         extendRuns(new Run(piece.start(), piece.end(), shared.updates[piece.slot().index()] + 1));
       }
     }
@@ -76,6 +76,38 @@ final class DenseShard implements Shard {
       }
       shared.optimizer.update(views.weights(), views.gradient(), views.state(), run.step(), rate);
     }
+  }
+
+  /** A slice's boundary, moved into a slot, and for a matrix to the start of a row. */
+  private static long within(SharedWeights.Slot slot, long boundary) {
+    long[] shape = slot.parameter().shape();
+    long inside = Math.max(0, Math.min(slot.length(), boundary - slot.offset()));
+    return slot.offset() + inside - (shape.length == 2 ? inside % shape[1] : 0);
+  }
+
+  /**
+   * Adds the piece's rows of each product to the flat gradient. Returns whether that now holds a
+   * sum.
+   */
+  private static boolean addProducts(
+      Piece piece, List<Contribution> contributions, boolean started) {
+    for (Contribution each : contributions) {
+      for (Gradients.Factors factors : each.gradients().factors(piece.slot().index())) {
+        long width = factors.right().size(1);
+        long rows = (piece.end() - piece.start()) / width;
+        Tensor left =
+            factors.left().narrow(0, (piece.start() - piece.slot().offset()) / width, rows);
+        Tensor.call(
+            "addmm_",
+            piece.sum().reshape(rows, width),
+            left,
+            factors.right(),
+            started ? 1 : 0,
+            each.factor());
+        started = true;
+      }
+    }
+    return started;
   }
 
   /** Writes the sum into the flat gradient. False if no worker used the parameter. */

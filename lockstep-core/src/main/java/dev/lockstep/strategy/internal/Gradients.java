@@ -8,6 +8,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.stream.LongStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,6 +27,10 @@ final class Gradients implements AutoCloseable {
     }
   }
 
+  /** A matrix's gradient, as a product that each replica forms its own rows of. */
+  record Factors(Tensor left, Tensor right) {}
+
+  private final Map<Integer, List<Factors>> factored = new HashMap<>();
   private final @Nullable String term;
   private final double divisor;
   private final @Nullable Tensor[] dense;
@@ -86,6 +91,16 @@ final class Gradients implements AutoCloseable {
     sparse.computeIfAbsent(index, unused -> new ArrayList<>()).add(rows);
   }
 
+  void addFactors(int index, Tensor left, Tensor right) {
+    factored
+        .computeIfAbsent(index, unused -> new ArrayList<>())
+        .add(new Factors(left.keep(), right.keep()));
+  }
+
+  List<Factors> factors(int index) {
+    return factored.getOrDefault(index, List.of());
+  }
+
   @Nullable Tensor dense(int index) {
     return dense[index];
   }
@@ -95,12 +110,16 @@ final class Gradients implements AutoCloseable {
   }
 
   boolean has(int index) {
-    return dense[index] != null || sparse.containsKey(index);
+    return dense[index] != null || sparse.containsKey(index) || factored.containsKey(index);
   }
 
   @Override
   public void close() {
     Arrays.stream(dense).filter(Objects::nonNull).forEach(Tensor::close);
+    factored.values().stream()
+        .flatMap(List::stream)
+        .flatMap(each -> Stream.of(each.left(), each.right()))
+        .forEach(Tensor::close);
     sparse.values().forEach(all -> all.forEach(rows -> rows.values.close()));
   }
 }

@@ -106,13 +106,15 @@ public final class ReplicaStep implements AutoCloseable {
         if (microBatches.size() == 1) {
           rendezvous.post(replica, STEP, own);
           if (loss.terms().size() > 1) {
-            backward.whole(loss, LossTotals.of(rendezvous.awaitLast(replica)));
+            backward.whole(
+                loss, LossTotals.of(rendezvous.awaitLast(replica)), ManualGradients.takeProducts());
           } else {
-            backward.termByTerm(loss, rendezvous.size());
+            backward.termByTerm(loss, rendezvous.size(), ManualGradients.takeProducts());
           }
           return own;
         }
-        backward.termByTerm(loss, rendezvous.size() * microBatches.size());
+        // Factors would keep every micro-batch's activations alive.
+        backward.termByTerm(loss, rendezvous.size() * microBatches.size(), List.of());
       }
     }
     rendezvous.post(replica, STEP, own);

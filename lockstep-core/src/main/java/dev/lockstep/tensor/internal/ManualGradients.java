@@ -4,22 +4,44 @@ import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.tensor.Tensor;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.function.BinaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Operations whose backward pass is ours, not libtorch's. The result of one is a new leaf, and
- * {@code Autograd} carries its gradient on to the input in a further pass. That works only on the
- * thread that holds the record, so such operations are used only while one is open.
+ * The operations of a forward pass whose gradients are partly ours to compute, not libtorch's. That
+ * works only on the thread that holds the record, so they are used only while one is open.
  */
 public final class ManualGradients implements AutoCloseable {
   private static final ThreadLocal<@Nullable ManualGradients> OPEN = new ThreadLocal<>();
 
-  /** {@code backward} takes the input and the output's gradient, and gives the input's. */
+  /**
+   * An operation whose output is a new leaf; {@code Autograd} carries its gradient on in a further
+   * pass. {@code backward} takes the input and the output's gradient, and gives the input's.
+   */
   public record Node(Tensor input, Tensor output, BinaryOperator<Tensor> backward) {}
 
+  /**
+   * An output that is a weight times an input. The weight's gradient is the output's times the
+   * input's transpose, and those two factors are smaller than it, so a replica hands them over
+   * instead.
+   *
+   * @param twin a second leaf on the weight's memory, which the product used. So the weight's own
+   *     gradient is that of its other uses, and the twin's is computed only if somebody asks.
+   */
+  public record Product(Tensor weight, Tensor twin, Tensor input, Tensor output, double version) {
+    /** Changes if either tensor is written in place. */
+    private static double versionOf(Tensor input, Tensor output) {
+      return Tensor.call("_version", input).get(0).item()
+          + Tensor.call("_version", output).get(0).item();
+    }
+  }
+
   private final List<Node> nodes = new ArrayList<>();
+  private final List<Product> products = new ArrayList<>();
+  private final List<Tensor> owned = new ArrayList<>();
+  private boolean extended;
 
   private ManualGradients() {}
 
@@ -35,9 +57,45 @@ public final class ManualGradients implements AutoCloseable {
 
   /** Takes over the node's two tensors. */
   public static void add(Node node) {
-    node.input().keep();
-    node.output().keep();
-    requireNonNull(OPEN.get()).nodes.add(node);
+    own(node.input(), node.output()).nodes.add(node);
+  }
+
+  /** Takes over all but the weight. */
+  public static void addProduct(Tensor weight, Tensor twin, Tensor input, Tensor output) {
+    own(twin, input, output)
+        .products
+        .add(new Product(weight, twin, input, output, Product.versionOf(input, output)));
+  }
+
+  /** Those that nobody has taken, whose twins count as their weights. */
+  public static List<Product> products() {
+    ManualGradients record = OPEN.get();
+    return record == null ? List.of() : record.products;
+  }
+
+  /** Says that a gradient is itself being recorded, so that twins may have other uses. */
+  public static void noteExtension() {
+    ManualGradients record = OPEN.get();
+    if (record != null) {
+      record.extended = true;
+    }
+  }
+
+  /**
+   * The products whose two factors give the whole gradient of the twin. The caller now sees to
+   * those.
+   */
+  public static List<Product> takeProducts() {
+    ManualGradients record = requireNonNull(OPEN.get());
+    List<Product> intact =
+        record.products.stream()
+            .filter(
+                each ->
+                    !record.extended
+                        && Product.versionOf(each.input(), each.output()) == each.version())
+            .toList();
+    record.products.removeAll(intact);
+    return intact;
   }
 
   /** In the order in which they ran. */
@@ -49,9 +107,12 @@ public final class ManualGradients implements AutoCloseable {
   @Override
   public void close() {
     OPEN.remove();
-    for (Node node : nodes) {
-      node.input().close();
-      node.output().close();
-    }
+    owned.forEach(Tensor::close);
+  }
+
+  private static ManualGradients own(Tensor... tensors) {
+    ManualGradients record = requireNonNull(OPEN.get());
+    Arrays.stream(tensors).map(Tensor::keep).forEach(record.owned::add);
+    return record;
   }
 }

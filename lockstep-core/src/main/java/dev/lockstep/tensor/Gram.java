@@ -3,7 +3,6 @@ package dev.lockstep.tensor;
 import dev.lockstep.tensor.internal.Libtorch;
 import dev.lockstep.tensor.internal.ManualGradients;
 import dev.lockstep.tensor.internal.Mkl;
-import java.util.List;
 
 /**
  * The products of many small matrices with their own transposes. This build of libtorch multiplies
@@ -42,15 +41,19 @@ final class Gram {
 
   private static void multiply(
       Tensor a, boolean transposeA, Tensor b, boolean transposeB, float kept, Tensor result) {
-    Libtorch.mkl()
-        .orElseThrow()
-        .multiplyBatch(
-            Math.toIntExact(a.size(0)),
-            matrices(a, transposeA),
-            matrices(b, transposeB),
-            kept,
-            matrices(result, false));
-    java.lang.ref.Reference.reachabilityFence(List.of(a, b));
+    try {
+      Libtorch.mkl()
+          .orElseThrow()
+          .multiplyBatch(
+              Math.toIntExact(a.size(0)),
+              matrices(a, transposeA),
+              matrices(b, transposeB),
+              kept,
+              matrices(result, false));
+    } finally {
+      java.lang.ref.Reference.reachabilityFence(a);
+      java.lang.ref.Reference.reachabilityFence(b);
+    }
   }
 
   private static Mkl.Matrices matrices(Tensor batch, boolean transposed) {

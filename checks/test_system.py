@@ -51,6 +51,7 @@ class SystemTest(unittest.TestCase):
         weights = 4 * (784 * 1000 + 19 * 1000 * 1000) / 2**20
         layers = f"model.layers=[flatten, {20 * '{linear: 1000}, '}{{linear: 10}}]"
         settings = [layers, "train={epochs: 1, steps_per_epoch: 8, log_every: 1, batch_size: 16}", "data.validation="]
+        self.finish(self.start("train.epochs=1", "data.validation="))  # so that neither peak includes staging
         one, five = (self.memory_at(self.start(*settings, flags=[f"--replicas={r}"]), "VmHWM", 5)[0] for r in (1, 5))
         print(f"peak with {weights:.0f} MB of weights under Adam: {one:.0f} MB on 1 replica and {five:.0f} MB on 5")
         self.assertLess((five - one) / 4, 1.5 * weights)

@@ -1,7 +1,7 @@
 package dev.lockstep.cli;
 
-import dev.lockstep.BadInputException;
-import dev.lockstep.LockstepException;
+import static java.util.Objects.requireNonNull;
+
 import dev.lockstep.internal.Versions;
 import java.io.PrintWriter;
 import java.nio.charset.Charset;
@@ -17,7 +17,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
 /** Picks the subcommand, and turns its outcome into a message and an exit status. */
 @Command(
     name = "lockstep",
-    description = "Trains neural networks on every core.",
+    description = "Trains neural networks on every core and host.",
     mixinStandardHelpOptions = true,
     scope = ScopeType.INHERIT,
     versionProvider = Main.Version.class,
@@ -25,10 +25,12 @@ import picocli.CommandLine.UnmatchedArgumentException;
       InitCommand.class,
       TrainCommand.class,
       EvaluateCommand.class,
-      PredictCommand.class
+      PredictCommand.class,
+      RunCommand.class,
+      DoctorCommand.class
     })
 final class Main {
-  private static final int FAILED = 1;
+
   private static final int BAD_INPUT = 2;
   private static final String LOG_LEVEL = "org.slf4j.simpleLogger.defaultLogLevel";
 
@@ -58,8 +60,10 @@ final class Main {
 
   static int run(PrintWriter out, PrintWriter err, String... arguments) {
     Main main = new Main();
-    return new CommandLine(main)
-        .setOut(out)
+    CommandLine line = new CommandLine(main);
+    // All that follows the main class is the program's.
+    requireNonNull(line.getSubcommands().get("run")).setStopAtPositional(true);
+    return line.setOut(out)
         .setErr(err)
         .setExpandAtFiles(false)
         .setExecutionStrategy(
@@ -68,7 +72,7 @@ final class Main {
               return new CommandLine.RunLast().execute(parsed);
             })
         .setParameterExceptionHandler((e, given) -> misused(e, err))
-        .setExecutionExceptionHandler((e, command, parsed) -> failed(e, err, main.verbose))
+        .setExecutionExceptionHandler((e, command, parsed) -> Outcome.of(e, err, main.verbose))
         .execute(arguments);
   }
 
@@ -79,14 +83,5 @@ final class Main {
       command.usage(err);
     }
     return BAD_INPUT;
-  }
-
-  private static int failed(Exception e, PrintWriter err, boolean verbose) {
-    boolean worded = e instanceof LockstepException;
-    err.println("lockstep: " + (worded ? e.getMessage() : "internal error: " + e));
-    if (verbose || !worded) {
-      e.printStackTrace(err);
-    }
-    return e instanceof BadInputException ? BAD_INPUT : FAILED;
   }
 }

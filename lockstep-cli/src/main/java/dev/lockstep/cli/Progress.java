@@ -1,11 +1,16 @@
 package dev.lockstep.cli;
 
+import dev.lockstep.jobs.internal.RunFolder;
+import dev.lockstep.jobs.internal.TrainingRun;
+import dev.lockstep.launch.internal.RankMain;
 import dev.lockstep.tensor.internal.Libtorch;
 import dev.lockstep.train.History;
-import dev.lockstep.train.Listener;
 import dev.lockstep.train.Report;
 import dev.lockstep.train.Training;
 import java.io.PrintWriter;
+import java.io.Writer;
+import java.nio.file.Path;
+import java.time.Duration;
 import java.util.Locale;
 import me.tongfei.progressbar.DelegatingProgressBarConsumer;
 import me.tongfei.progressbar.ProgressBar;
@@ -14,7 +19,7 @@ import me.tongfei.progressbar.ProgressBarStyle;
 import org.jspecify.annotations.Nullable;
 
 /** Shows a run: a bar on a terminal, plain lines elsewhere, and a line for each epoch on both. */
-final class Progress implements Listener, AutoCloseable {
+final class Progress implements TrainingRun.Display, AutoCloseable {
   private static final String CLEAR_LINE = "\r\033[K";
   private static final double REFRESH_SECONDS = 0.2;
 
@@ -26,19 +31,55 @@ final class Progress implements Listener, AutoCloseable {
   private double loss;
   private long rows;
 
-  /** {@code columns} is the terminal's width, or 0 if there is no terminal. */
-  Progress(PrintWriter err, int columns) {
-    this.err = err;
-    this.columns = columns;
+  private final RankLog log;
+  private @Nullable Path folder;
+
+  /** Under our launcher all ranks print, and it sorts their output. Otherwise only rank 0 does. */
+  Progress(PrintWriter err, int rank) {
+    this.err = rank == 0 || RankMain.isLaunched() ? err : new PrintWriter(Writer.nullWriter());
+    // The script knows whether stderr is a terminal, and how wide; Java 17 cannot tell.
+    columns = rank == 0 ? Integer.getInteger("lockstep.columns", 0) : 0;
+    log = new RankLog(rank);
   }
 
-  synchronized void println(String line) {
+  /** The run folder, once it is known. */
+  @Nullable Path folder() {
+    return folder;
+  }
+
+  @Override
+  public synchronized void println(String line) {
     err.println(barShown ? CLEAR_LINE + line : line);
+    log.add(line);
+  }
+
+  /** For the log alone. */
+  synchronized void log(String line) {
+    log.add(line);
+  }
+
+  @Override
+  public synchronized void onFolder(Path runFolder) {
+    folder = runFolder;
+    if (!RankMain.isLaunched()) {
+      log.open(runFolder.resolve(RunFolder.LOGS));
+    }
+  }
+
+  @Override
+  public void onNotice(Training training, String message) {
+    println(message);
   }
 
   @Override
   public void onStart(Training training) {
-    println("training with " + training.layout() + ", and " + Libtorch.blas());
+    int ranks = training.communicator().size();
+    println(
+        "training with "
+            + (ranks > 1 ? ranks + " processes, this one with " : "")
+            + training.layout()
+            + ", and "
+            + Libtorch.blas());
     if (columns > 0) {
       synchronized (this) {
         barShown = true;
@@ -46,6 +87,7 @@ final class Progress implements Listener, AutoCloseable {
       bar =
           new ProgressBarBuilder()
               .setInitialMax(training.epochs() * training.stepsPerEpoch())
+              .startsFrom(training.steps(), Duration.ZERO)
               .setStyle(ProgressBarStyle.ASCII)
               .setUpdateIntervalMillis((int) (1000 * REFRESH_SECONDS))
               .setConsumer(new DelegatingProgressBarConsumer(this::draw, columns - 1))

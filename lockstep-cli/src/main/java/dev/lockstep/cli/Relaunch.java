@@ -1,9 +1,9 @@
 package dev.lockstep.cli;
 
 import com.sun.jna.NativeLibrary;
-import com.sun.jna.Platform;
 import dev.lockstep.jobs.internal.TrainingRun;
 import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.Stream;
 
@@ -17,13 +17,13 @@ final class Relaunch {
   private Relaunch() {}
 
   /** Replaces this process by the same command with that compiler, if it pays and can be done. */
-  static void ifTablesAreLarge(TrainingRun.Request request, List<String> arguments) {
+  static void ifTablesAreLarge(TrainingRun run, Path job, List<String> arguments) {
     String script = System.getProperty("lockstep.script");
     // A job that comes through a pipe can be read only once.
     if (script == null
-        || Platform.isWindows()
-        || !Files.isRegularFile(request.job())
-        || TrainingRun.tableBytes(request) < LARGE_BYTES) {
+        || com.sun.jna.Platform.isWindows()
+        || !Files.isRegularFile(job)
+        || run.tableBytes() < LARGE_BYTES) {
       return;
     }
     NativeLibrary libc = NativeLibrary.getProcess();

@@ -1,19 +1,44 @@
 package dev.lockstep.cli;
 
+import dev.lockstep.BadInputException;
+import dev.lockstep.LockstepException;
+import dev.lockstep.StoppedException;
+import dev.lockstep.cluster.internal.Placement;
+import dev.lockstep.cluster.internal.Starters;
+import dev.lockstep.cluster.internal.Variables;
+import dev.lockstep.comm.internal.Group;
+import dev.lockstep.internal.Durations;
 import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Spelling;
+import dev.lockstep.jobs.internal.RunFolder;
 import dev.lockstep.jobs.internal.TrainingRun;
+import dev.lockstep.launch.internal.Console;
+import dev.lockstep.launch.internal.Plan;
+import dev.lockstep.launch.internal.Program;
+import dev.lockstep.launch.internal.RankMain;
+import dev.lockstep.launch.internal.Shell;
 import dev.lockstep.model.internal.ModelFiles;
+import java.lang.management.ManagementFactory;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Instant;
+import java.time.format.DateTimeFormatter;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 import picocli.CommandLine.Spec;
 
-@Command(name = "train", description = "Trains the model that a job file describes.")
+@Command(
+    name = "train",
+    description = "Trains the model that a job file describes.",
+    sortOptions = false)
 @SuppressWarnings("NullAway.Init") // picocli fills the fields.
 final class TrainCommand implements Runnable {
   @Spec CommandSpec command;
@@ -27,13 +52,33 @@ final class TrainCommand implements Runnable {
       description = "The run folder; by default a new one under runs/.")
   @Nullable Path out;
 
-  @Option(names = "--overwrite", description = "Replace a model that the run folder holds.")
+  @Option(
+      names = "--overwrite",
+      description = "Replace the model and checkpoints that the run folder holds.")
   boolean overwrite;
+
+  @Option(
+      names = "--resume",
+      description = "Go on from the run folder's last checkpoint, if it has one.")
+  boolean resume;
+
+  @Option(
+      names = "--checkpoint-dir",
+      paramLabel = "DIR",
+      description = "Where checkpoints go; by default into the run folder.")
+  @Nullable Path checkpoints;
+
+  @Option(
+      names = "--deadline",
+      paramLabel = "WHEN",
+      description =
+          "Save and stop after a time, such as 3h50m, or at one, such as 2030-01-31T06:00.")
+  @Nullable String deadline;
 
   @Option(
       names = "--replicas",
       paramLabel = "R",
-      description = "Threads that each train on a slice of the batch.")
+      description = "Threads in each process that each train on a slice of the batch.")
   @Nullable Integer replicas;
 
   @Option(
@@ -48,8 +93,115 @@ final class TrainCommand implements Runnable {
       description = "Change a key of the job, such as train.epochs=3.")
   List<String> overrides = new ArrayList<>();
 
+  @Mixin LaunchFlags launch;
+
+  private @Nullable Path folder;
+
   @Override
   public void run() {
+    Variables variables = launch.variables();
+    boolean restarted = variables.restarts() > 0;
+    TrainingRun.Request request =
+        new TrainingRun.Request(
+            job,
+            out,
+            checkpoints,
+            new RunFolder.Intent(overwrite, resume || (restarted && out != null), restarted),
+            deadline == null
+                ? null
+                : LaunchFlags.parsed("--deadline", deadline, TrainCommand::instant),
+            changes());
+    Optional<Plan> plan = launch.plan(0);
+    TrainingRun run = new TrainingRun(request);
+    Relaunch.ifTablesAreLarge(run, job, arguments());
+    try {
+      if (plan.isPresent()) {
+        startRanks(plan.get(), run, request);
+      } else {
+        beRank(run, variables);
+      }
+    } catch (StoppedException e) {
+      throw RankMain.isLaunched()
+          ? e
+          : new StoppedException(e.getMessage() + "\nTo go on: " + resumeCommand(variables));
+    }
+  }
+
+  private void beRank(TrainingRun run, Variables variables) {
+    Path meeting = out != null ? out : Path.of("runs");
+    Placement placement = Starters.detect(variables, meeting);
+    if (placement.size() > 1) {
+      run.requireDistributable();
+    }
+    try (Progress progress = new Progress(command.commandLine().getErr(), placement.rank())) {
+      Starters.advice(variables).ifPresent(advice -> progress.println("warning: " + advice));
+      try (Group ranks = Group.join(variables, meeting)) {
+        Path done = ranks.guard(() -> run.run(ranks, progress));
+        progress.println("the model is in " + done.resolve(ModelFiles.WEIGHTS));
+      } catch (LockstepException e) {
+        progress.log(String.valueOf(e.getMessage()));
+        throw e;
+      } finally {
+        folder = progress.folder();
+      }
+    }
+  }
+
+  private void startRanks(Plan plan, TrainingRun run, TrainingRun.Request request) {
+    Require.that(
+        Files.isRegularFile(job),
+        "every process reads the job, so " + job + " must be a regular file");
+    if (plan.isDistributed()) {
+      run.requireDistributable();
+    }
+    if (launch.restarts()) {
+      run.requireCheckpoints("restarting");
+    }
+    Path runFolder = run.folder();
+    folder = runFolder;
+    Path saved = run.checkpointsOf(runFolder);
+    Path stopFile = runFolder.resolve(RunFolder.STOP_FILE);
+    Program program =
+        new Program(
+            Main.class.getName(),
+            Program.classPathOf(Main.class),
+            Launching.jvmOptions(),
+            run.files(),
+            saved.startsWith(runFolder) ? List.of(runFolder) : List.of(runFolder, saved),
+            paths -> rankArguments(request, paths.of(job), paths.of(runFolder), paths.of(saved)));
+    Console console;
+    // The console's hold on the logs keeps other launchers out while rank 0 has yet to take the
+    // folder.
+    try (RunFolder checked = run.claim(runFolder)) {
+      console = new Console(runFolder.resolve(RunFolder.LOGS), System.out, System.err);
+    }
+    try (console) {
+      // Rank 0 looks for the file too, but may be on a host that does not see it.
+      Launching.supervise(
+          plan,
+          program,
+          console,
+          () ->
+              Files.isRegularFile(stopFile) && stopFile.toFile().delete()
+                  ? Optional.of("the file " + stopFile)
+                  : Optional.empty());
+    }
+  }
+
+  private List<String> rankArguments(
+      TrainingRun.Request request, String jobFile, String runFolder, String saved) {
+    List<String> words =
+        new ArrayList<>(List.of("train", "--out=" + runFolder, "--checkpoint-dir=" + saved));
+    request.overrides().forEach(change -> words.add("--set=" + change));
+    Stream.ofNullable(request.deadline()).forEach(time -> words.add("--deadline=" + time));
+    words.addAll(overwrite ? List.of("--overwrite") : List.of());
+    words.addAll(resume ? List.of("--resume") : List.of());
+    words.addAll(((Main) command.root().userObject()).verbose ? List.of("--verbose") : List.of());
+    words.addAll(List.of("--", jobFile));
+    return words;
+  }
+
+  private List<String> changes() {
     List<String> changes = new ArrayList<>(overrides);
     if (replicas != null) {
       changes.add("cluster.replicas=" + Require.positive("--replicas", replicas.intValue()));
@@ -57,14 +209,46 @@ final class TrainCommand implements Runnable {
     if (threads != null) {
       changes.add("cluster.threads=" + Require.positive("--threads", threads.intValue()));
     }
-    TrainingRun.Request request = new TrainingRun.Request(job, out, overwrite, changes);
-    Relaunch.ifTablesAreLarge(
-        request, command.root().commandLine().getParseResult().originalArgs());
-    // The script knows whether stderr is a terminal, and how wide; Java 17 cannot tell.
-    try (Progress progress =
-        new Progress(command.commandLine().getErr(), Integer.getInteger("lockstep.columns", 0))) {
-      Path folder = TrainingRun.run(request, progress::println, progress);
-      progress.println("the model is in " + folder.resolve(ModelFiles.WEIGHTS));
+    return changes;
+  }
+
+  /** The same command, without what would overwrite the run or stop it again at once. */
+  private String resumeCommand(Variables variables) {
+    List<String> words = new ArrayList<>(arguments());
+    words.removeIf(word -> word.equals("--overwrite") || word.equals("--resume"));
+    if (deadline != null && deadline.contains("T") && !words.remove("--deadline=" + deadline)) {
+      words.subList(words.indexOf("--deadline"), words.indexOf("--deadline") + 2).clear();
+    }
+    int end = words.contains("--") ? words.indexOf("--") : words.size();
+    words.addAll(
+        end,
+        out == null && folder != null
+            ? List.of("--out", folder.toString(), "--resume")
+            : List.of("--resume"));
+    words.add(0, System.getProperty("lockstep.command", "lockstep"));
+    Placement placement = Starters.detect(variables, Path.of(""));
+    return Shell.join(words)
+        + (placement.size() > 1 ? "\n(alone, or under " + placement.starter() + " again)" : "");
+  }
+
+  private List<String> arguments() {
+    return command.root().commandLine().getParseResult().originalArgs();
+  }
+
+  /** A duration counts from the start of this process. */
+  private static Instant instant(String text) {
+    if (!text.contains("T")) {
+      return Instant.ofEpochMilli(ManagementFactory.getRuntimeMXBean().getStartTime())
+          .plus(Durations.parse(text));
+    }
+    try {
+      return Instant.from(
+          DateTimeFormatter.ISO_DATE_TIME.withZone(java.time.ZoneId.systemDefault()).parse(text));
+    } catch (java.time.DateTimeException e) {
+      throw new BadInputException(
+          Spelling.quote(text)
+              + " is neither a duration, such as 3h50m, nor a time, such as 2030-01-31T06:00",
+          e);
     }
   }
 }

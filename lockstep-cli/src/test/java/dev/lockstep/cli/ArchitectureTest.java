@@ -23,6 +23,7 @@ class ArchitectureTest {
           "cli",
           "files",
           "jobs",
+          "launch",
           "train",
           "strategy",
           "model",
@@ -30,6 +31,7 @@ class ArchitectureTest {
           "metrics",
           "optim",
           "nn",
+          "comm",
           "cluster",
           "tensor",
           "internal");
@@ -71,7 +73,7 @@ class ArchitectureTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"tensor, org.bytedeco..", "files, org.duckdb..", "cli, picocli.."})
+  @CsvSource({"(tensor|comm), org.bytedeco..", "files, org.duckdb..", "cli, picocli.."})
   void eachLibraryHasOneImporter(String layer, String library) {
     noClasses()
         .that()

@@ -11,6 +11,7 @@ import dev.lockstep.tensor.Tensors;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.Arrays;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
@@ -235,7 +236,7 @@ class TrainCommandTest {
     train().succeeded();
     byte[] first = Files.readAllBytes(run.resolve("model.safetensors"));
     train("--set", "train.seed=1").refused("already holds a model", "--overwrite");
-    try (FolderLock held = FolderLock.attempt(run).orElseThrow()) {
+    try (FolderLock held = FolderLock.claim(run, Duration.ZERO)) {
       train("--overwrite").refused("another job is using");
     }
     assertThat(run.resolve("model.safetensors")).hasBinaryContent(first);

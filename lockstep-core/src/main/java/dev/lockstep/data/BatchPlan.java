@@ -4,6 +4,7 @@ import dev.lockstep.data.internal.Permutation;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Seeds;
 import dev.lockstep.internal.Share;
+import java.math.BigInteger;
 import java.util.Arrays;
 import java.util.Objects;
 import java.util.OptionalLong;
@@ -53,17 +54,66 @@ public final class BatchPlan {
   /** One worker's slice of the global batch. Slices differ by at most a row, and may be empty. */
   public long[] rows(long epoch, long step, int worker, int workers) {
     Objects.checkIndex(worker, workers);
-    long index = epoch * stepsPerEpoch + Objects.checkIndex(step, stepsPerEpoch);
+    long index = indexOf(epoch, step);
     long first = index % stepsPerPass * batchSize;
     Share share = Share.of(Math.min(batchSize, rows - first), worker, workers);
-    long[] slice = new long[(int) share.length()];
-    if (seed.isPresent()) {
+    return inOrderOfPass(rows, first + share.start(), share.length(), index / stepsPerPass);
+  }
+
+  /**
+   * For rows that are divided among ranks: which of its own one partition gives to the global
+   * batch.
+   *
+   * @param sizes the rows of each partition, which add up to this plan's
+   */
+  public long[] rowsOfPartition(long epoch, long step, int partition, long[] sizes) {
+    Require.that(
+        Arrays.stream(sizes).sum() == rows,
+        "the plan is for " + rows + " rows, but the partitions have " + Arrays.toString(sizes));
+    long index = indexOf(epoch, step);
+    long first = index % stepsPerPass * batchSize;
+    long start = given(first, partition, sizes);
+    long end = given(Math.min(rows, first + batchSize), partition, sizes);
+    long pass = index / stepsPerPass;
+    return sizes.length == 1
+        ? rows(epoch, step)
+        : inOrderOfPass(sizes[partition], start, end - start, pass, partition);
+  }
+
+  private long indexOf(long epoch, long step) {
+    return epoch * stepsPerEpoch + Objects.checkIndex(step, stepsPerEpoch);
+  }
+
+  /**
+   * How many of the first {@code used} rows of a pass come from one partition. Each in turn takes
+   * its proportion of what those before it left, so the parts always add up and never shrink.
+   */
+  private long given(long used, int partition, long[] sizes) {
+    long left = used;
+    long pool = rows;
+    long part = 0;
+    for (int each = 0; each <= partition; each++) {
+      part =
+          pool == 0
+              ? 0
+              : BigInteger.valueOf(left)
+                  .multiply(BigInteger.valueOf(sizes[each]))
+                  .divide(BigInteger.valueOf(pool))
+                  .longValue();
+      left -= part;
+      pool -= sizes[each];
+    }
+    return part;
+  }
+
+  private long[] inOrderOfPass(long size, long start, long length, long... pass) {
+    long[] slice = new long[(int) length];
+    if (seed.isPresent() && length > 0) {
       Permutation order =
-          new Permutation(
-              rows, Seeds.derive(seed.getAsLong(), Seeds.Use.SHUFFLE, index / stepsPerPass));
-      Arrays.setAll(slice, i -> order.at(first + share.start() + i));
+          new Permutation(size, Seeds.derive(seed.getAsLong(), Seeds.Use.SHUFFLE, pass));
+      Arrays.setAll(slice, i -> order.at(start + i));
     } else {
-      Arrays.setAll(slice, i -> first + share.start() + i);
+      Arrays.setAll(slice, i -> start + i);
     }
     return slice;
   }

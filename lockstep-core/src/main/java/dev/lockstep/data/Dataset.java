@@ -22,9 +22,25 @@ public interface Dataset {
     return 2;
   }
 
+  /**
+   * Whether these are one rank's own rows, not all that there are. See {@link Datasets#partition}.
+   */
+  default boolean isPartition() {
+    return false;
+  }
+
+  /**
+   * Text that changes when the rows do, and is the same on every host. Ranks, and a run and the
+   * checkpoint that it resumes, must agree on it. If it is empty, only the sizes are compared.
+   */
+  default String fingerprint() {
+    return "";
+  }
+
   /** This dataset with each batch transformed as it is read. */
   default Dataset map(UnaryOperator<Batch> transform) {
-    return new Source(size(), prefetch(), rows -> transform.apply(read(rows)));
+    return new Source(
+        size(), prefetch(), isPartition(), this::fingerprint, rows -> transform.apply(read(rows)));
   }
 
   /** The rows from {@code start} up to {@code end}, which is excluded. */
@@ -33,6 +49,8 @@ public interface Dataset {
     return new Source(
         end - start,
         prefetch(),
+        isPartition(),
+        () -> (fingerprint() + " from row " + start).strip(),
         rows ->
             read(
                 Arrays.stream(rows)

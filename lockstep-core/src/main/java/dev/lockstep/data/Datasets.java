@@ -30,7 +30,16 @@ public final class Datasets {
 
   /** Batches made by your function, which has the contract of {@link Dataset#read}. */
   public static Dataset ofBatches(long size, Function<long[], Batch> batch) {
-    return new Source(size, 2, batch);
+    return new Source(size, 2, false, () -> "", batch);
+  }
+
+  /**
+   * Marks rows that this rank alone has. Each rank then gives a share of every global batch, in
+   * proportion to its rows, and may have none. Every row is still used once per epoch, but which
+   * rows meet in a batch now depends on how they are divided.
+   */
+  public static Dataset partition(Dataset own) {
+    return new Source(own.size(), own.prefetch(), true, own::fingerprint, own::read);
   }
 
   /**

@@ -7,6 +7,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
+import java.util.zip.CRC32C;
 
 /**
  * Rows of one type and shape, as bytes in one or more pieces. Threads share it: the buffers are
@@ -45,6 +46,10 @@ final class StoredColumn {
 
   long rows() {
     return starts[pieces.size()];
+  }
+
+  void addTo(CRC32C sum) {
+    pieces.forEach(piece -> sum.update(piece.duplicate().clear()));
   }
 
   Tensor gather(long[] rows) {

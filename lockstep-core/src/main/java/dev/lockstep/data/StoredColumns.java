@@ -3,9 +3,14 @@ package dev.lockstep.data;
 import dev.lockstep.internal.Require;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
+import java.util.HexFormat;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+import java.util.zip.CRC32C;
+import org.jspecify.annotations.Nullable;
 
 /** A dataset whose rows lie ready, on the heap or in mapped files. */
 final class StoredColumns implements Dataset {
@@ -13,6 +18,7 @@ final class StoredColumns implements Dataset {
   private final Map<String, StoredColumn> labels;
   private final long size;
   private final int prefetch;
+  private @Nullable String fingerprint;
 
   StoredColumns(Map<String, StoredColumn> inputs, Map<String, StoredColumn> labels, int prefetch) {
     Require.that(!inputs.isEmpty(), "a dataset needs at least one input");
@@ -50,6 +56,18 @@ final class StoredColumns implements Dataset {
   @Override
   public int prefetch() {
     return prefetch;
+  }
+
+  /** Reads all rows, once. */
+  @Override
+  public synchronized String fingerprint() {
+    if (fingerprint == null) {
+      CRC32C sum = new CRC32C();
+      Stream.of(inputs, labels)
+          .forEach(columns -> new TreeMap<>(columns).values().forEach(column -> column.addTo(sum)));
+      fingerprint = HexFormat.of().toHexDigits((int) sum.getValue());
+    }
+    return fingerprint;
   }
 
   private static Tensors gather(Map<String, StoredColumn> columns, long[] rows) {

@@ -3,8 +3,10 @@ package dev.lockstep.internal;
 import dev.lockstep.BadInputException;
 import dev.lockstep.LockstepException;
 import java.io.IOException;
+import java.io.InputStream;
 import java.nio.channels.FileChannel;
 import java.nio.file.AccessDeniedException;
+import java.nio.file.DirectoryStream;
 import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.FileSystemException;
 import java.nio.file.Files;
@@ -13,9 +15,13 @@ import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
 import java.util.Comparator;
+import java.util.HexFormat;
+import java.util.List;
 import java.util.Objects;
+import java.util.TreeMap;
 import java.util.UUID;
 import java.util.stream.Stream;
+import java.util.zip.CRC32C;
 
 /** File operations that never leave half a result, and the wording of those that fail. */
 public final class Disk {
@@ -44,6 +50,54 @@ public final class Disk {
     }
   }
 
+  /** Makes the names in a folder durable, on systems that can. */
+  public static void syncFolder(Path folder) {
+    try (FileChannel channel = FileChannel.open(folder)) {
+      channel.force(true);
+    } catch (IOException unsupported) {
+      // Windows, and some network file systems, do not open or sync a folder.
+    }
+  }
+
+  /** The CRC-32C of the files' bytes, end to end, in hexadecimal. */
+  public static String checksum(List<Path> files) {
+    CRC32C sum = new CRC32C();
+    byte[] piece = new byte[1 << 16];
+    for (Path file : files) {
+      try (InputStream in = Files.newInputStream(file)) {
+        for (int length = in.read(piece); length >= 0; length = in.read(piece)) {
+          sum.update(piece, 0, length);
+        }
+      } catch (IOException e) {
+        throw cannotRead(file, e);
+      }
+    }
+    return HexFormat.of().toHexDigits((int) sum.getValue());
+  }
+
+  /** Changes whenever a file does. The time of last change cannot be set back, as others can. */
+  public static String identity(Path file) {
+    try {
+      boolean unix = file.getFileSystem().supportedFileAttributeViews().contains("unix");
+      String attributes = unix ? "unix:size,lastModifiedTime,ctime,ino" : "size,lastModifiedTime";
+      return file.toRealPath().toString() + new TreeMap<>(Files.readAttributes(file, attributes));
+    } catch (IOException e) {
+      throw cannotRead(file, e);
+    }
+  }
+
+  /**
+   * Removes what {@link #publish} left in a folder when it was killed. Nobody else may be writing
+   * there.
+   */
+  public static void deleteDrafts(Path folder) {
+    try (DirectoryStream<Path> drafts = Files.newDirectoryStream(folder, ".lockstep-*.tmp")) {
+      drafts.forEach(Disk::deleteFolder);
+    } catch (IOException e) {
+      throw cannotWrite(folder, e);
+    }
+  }
+
   public static void createFolder(Path folder) {
     try {
       Files.createDirectories(folder);
@@ -52,7 +106,7 @@ public final class Disk {
     }
   }
 
-  /** Deletes a folder and all in it, following no link. */
+  /** Deletes a file, or a folder and all in it, following no link. */
   public static void deleteFolder(Path folder) {
     if (!Files.exists(folder)) {
       return;

@@ -1,5 +1,6 @@
 package dev.lockstep.internal;
 
+import dev.lockstep.BadInputException;
 import dev.lockstep.LockstepException;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
@@ -29,7 +30,7 @@ public final class FolderLock implements AutoCloseable {
   }
 
   /** Takes the lock unless somebody holds it. */
-  public static Optional<FolderLock> attempt(Path folder) {
+  private static Optional<FolderLock> attempt(Path folder) {
     try {
       Path file = folder.toRealPath().resolve(FILE);
       if (!HELD.add(file)) {
@@ -51,20 +52,32 @@ public final class FolderLock implements AutoCloseable {
     }
   }
 
-  /** Waits for the lock. It polls, because file locks offer no wait with a deadline. */
+  /** Waits for the lock. */
   public static FolderLock await(Path folder, Duration deadline) {
+    return poll(folder, deadline)
+        .orElseThrow(
+            () ->
+                new LockstepException(
+                    "gave up waiting for another process to release " + folder.resolve(FILE)));
+  }
+
+  /** Takes the lock of a folder that is for one job, waiting this long at most. */
+  public static FolderLock claim(Path folder, Duration patience) {
+    return poll(folder, patience)
+        .orElseThrow(() -> new BadInputException("another job is using " + folder));
+  }
+
+  /** File locks offer no wait with a deadline. */
+  private static Optional<FolderLock> poll(Path folder, Duration deadline) {
     long start = System.nanoTime();
     Optional<FolderLock> lock = attempt(folder);
-    while (lock.isEmpty()) {
-      if (System.nanoTime() - start > deadline.toNanos()
-          || Thread.currentThread().isInterrupted()) {
-        throw new LockstepException(
-            "gave up waiting for another process to release " + folder.resolve(FILE));
-      }
+    while (lock.isEmpty()
+        && System.nanoTime() - start < deadline.toNanos()
+        && !Thread.currentThread().isInterrupted()) {
       LockSupport.parkNanos(RETRY_NANOS);
       lock = attempt(folder);
     }
-    return lock.get();
+    return lock;
   }
 
   @Override

@@ -1,8 +1,10 @@
 package dev.lockstep.internal;
 
 import com.fasterxml.jackson.core.JsonFactory;
+import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.StreamReadConstraints;
 import com.fasterxml.jackson.core.StreamReadFeature;
+import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.util.Map;
@@ -21,6 +23,15 @@ public final class Json {
   /** JSON has no NaN, so an undefined value becomes null. */
   public static void putNumbers(ObjectNode object, Map<String, Double> values) {
     values.forEach((name, value) -> object.put(name, Double.isFinite(value) ? value : null));
+  }
+
+  /** For text that Lockstep wrote. */
+  public static JsonNode parse(String text) {
+    try {
+      return MAPPER.readTree(text);
+    } catch (JsonProcessingException e) {
+      throw new IllegalArgumentException(e);
+    }
   }
 
   public static ObjectNode object() {

@@ -31,7 +31,10 @@ public final class Model implements AutoCloseable {
   private final Module module;
   private final ObjectNode description;
 
-  private Model(Module module, ObjectNode description, @Nullable Origin origin) {
+  private final int rank;
+
+  private Model(Module module, ObjectNode description, @Nullable Origin origin, int rank) {
+    this.rank = rank;
     this.origin = origin;
     this.module = module;
     this.description = description;
@@ -44,13 +47,20 @@ public final class Model implements AutoCloseable {
    * @param notes numbers, strings, lists and maps to store in {@code model.json}
    */
   public static Model of(Module module, Map<String, ?> notes) {
+    return of(module, notes, 0);
+  }
+
+  /**
+   * As {@link #of(Module, Map)}, for a model that every rank has. Only rank 0's is ever written.
+   */
+  public static Model of(Module module, Map<String, ?> notes, int rank) {
     ObjectNode description = Json.object();
     description
         .putObject("architecture")
         .put("type", "custom")
         .put("class", module.getClass().getName());
     description.set("notes", Json.MAPPER.valueToTree(new TreeMap<>(notes)));
-    return new Model(module, description, null);
+    return new Model(module, description, null, rank);
   }
 
   /** Loads the run folder of a job, with its encoders. */
@@ -62,13 +72,13 @@ public final class Model implements AutoCloseable {
         new Origin(
             blueprint.architecture(),
             new RowPredictor(blueprint, new Cleaning(root.get("job").get("data"))));
-    return new Model(blueprint.load(folder), description, origin);
+    return new Model(blueprint.load(folder), description, origin, 0);
   }
 
   /** Loads the weights of a saved model into a module that your code builds. */
   public static Model load(Path folder, Supplier<? extends Module> architecture) {
     ObjectNode description = ModelFiles.readDescription(folder);
-    return new Model(ModelFiles.loaded(folder, architecture.get()), description, null);
+    return new Model(ModelFiles.loaded(folder, architecture.get()), description, null, 0);
   }
 
   /** The columns that a job's model reads. */
@@ -105,16 +115,22 @@ public final class Model implements AutoCloseable {
     }
   }
 
-  /** Writes {@code model.safetensors} and {@code model.json}, unless the folder holds a model. */
+  /**
+   * Writes {@code model.safetensors} and {@code model.json}, unless the folder holds a model. Of
+   * ranks that trained it together, only rank 0 writes.
+   */
   public void save(Path folder) {
     Require.that(
-        !ModelFiles.existIn(folder),
+        rank > 0 || !ModelFiles.existIn(folder),
         folder + " already holds a model; choose another folder, or call overwrite()");
     overwrite(folder);
   }
 
   /** As {@link #save}, but replaces a model that is there. */
   public void overwrite(Path folder) {
+    if (rank > 0) {
+      return;
+    }
     Disk.createFolder(folder);
     if (origin != null) {
       origin.architecture().saveCode(module, folder);

@@ -1,9 +1,14 @@
 package dev.lockstep.nn;
 
 import dev.lockstep.internal.Require;
+import dev.lockstep.nn.internal.WorkerSums;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
+import java.util.Arrays;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * PyTorch's {@code BatchNorm1d} and {@code BatchNorm2d}, over {@code [rows, features, ...]}.
@@ -21,12 +26,19 @@ public final class BatchNorm extends Module {
   private final Buffer runningMean;
   private final Buffer runningVariance;
   private final Buffer batches;
+  private final boolean synchronised;
+  private @Nullable GlobalNorm global;
 
   public BatchNorm(long features) {
     this(features, 1e-5, 0.1);
   }
 
   public BatchNorm(long features, double eps, double momentum) {
+    this(features, eps, momentum, false);
+  }
+
+  private BatchNorm(long features, double eps, double momentum, boolean synchronised) {
+    this.synchronised = synchronised;
     this.features = Math.toIntExact(features);
     this.eps = Require.positive("eps", eps);
     this.momentum = Require.fraction("momentum", momentum);
@@ -39,9 +51,28 @@ public final class BatchNorm extends Module {
     }
   }
 
+  /**
+   * Normalises with the rows of all workers, so the layout does not matter. That costs two
+   * exchanges per step for each layer, and does not go with accumulation.
+   */
+  public static BatchNorm synchronised(long features) {
+    return synchronised(features, 1e-5, 0.1);
+  }
+
+  public static BatchNorm synchronised(long features, double eps, double momentum) {
+    return new BatchNorm(features, eps, momentum, true);
+  }
+
+  public boolean isSynchronised() {
+    return synchronised;
+  }
+
   @Override
   public Tensor forward(Tensor input) {
     long count = input.numel() / features;
+    if (synchronised && isTraining() && WorkerSums.hasPeers()) {
+      return normaliseGlobally(input, count);
+    }
     if (!isTraining() || count < 2) {
       return normalise(input, runningMean.tensor(), runningVariance.tensor(), false);
     }
@@ -50,6 +81,34 @@ public final class BatchNorm extends Module {
     Tensor output = normalise(input, mean, variance, true);
     runningMean.update(moments(count, mean.toDoubleArray(), variance.toDoubleArray()), this::track);
     return output;
+  }
+
+  @Override
+  void freeOwn() {
+    if (global != null) {
+      global.close();
+    }
+  }
+
+  private Tensor normaliseGlobally(Tensor input, long count) {
+    Require.that(
+        input.dim() > 1 && input.size(1) == features,
+        "a batch norm of " + features + " features got " + input);
+    List<Tensor> own =
+        Tensor.call(
+            "var_mean.correction", input.detach(), GlobalNorm.otherDims(input), count > 1 ? 1 : 0);
+    double[] moments = moments(count, own.get(1).toDoubleArray(), own.get(0).toDoubleArray());
+    double[] sums = WorkerSums.sum(moments);
+    double all = sums[2 * features];
+    if (all < 2) {
+      return normalise(input, runningMean.tensor(), runningVariance.tensor(), false);
+    }
+    runningMean.update(moments, this::track);
+    if (global == null) {
+      global = new GlobalNorm();
+    }
+    return global.apply(
+        input, mean(sums), variance(sums, all), all, eps, weight.tensor(), bias.tensor());
   }
 
   /** With a momentum of 1, libtorch leaves the batch's own statistics in the two tensors. */
@@ -78,14 +137,20 @@ public final class BatchNorm extends Module {
     return sums;
   }
 
+  private double[] mean(double[] sums) {
+    return Arrays.stream(sums, 0, features).map(sum -> sum / sums[2 * features]).toArray();
+  }
+
+  private double[] variance(double[] sums, double divisor) {
+    double[] mean = mean(sums);
+    return IntStream.range(0, features)
+        .mapToDouble(i -> Math.max(0, sums[features + i] - sums[i] * mean[i]) / divisor)
+        .toArray();
+  }
+
   private void track(double[] sums) {
-    double count = sums[2 * features];
-    double[] mean = new double[features];
-    double[] variance = new double[features];
-    for (int i = 0; i < features; i++) {
-      mean[i] = sums[i] / count;
-      variance[i] = Math.max(0, sums[features + i] - sums[i] * mean[i]) / (count - 1);
-    }
+    double[] mean = mean(sums);
+    double[] variance = variance(sums, sums[2 * features] - 1);
     try (Scope scope = Scope.open()) {
       runningMean.tensor().mulInPlace(1 - momentum).addInPlace(Tensor.of(mean), momentum);
       runningVariance.tensor().mulInPlace(1 - momentum).addInPlace(Tensor.of(variance), momentum);

@@ -54,7 +54,10 @@ public final class Linear extends Module {
     Tensor columns = input.transpose(0, 1).contiguous();
     Tensor own = weight.tensor();
     boolean factored =
-        ManualGradients.isOpen() && own.requiresGrad() && own.isContiguous() && !weight.isSparse();
+        ManualGradients.wantsProducts()
+            && own.requiresGrad()
+            && own.isContiguous()
+            && !weight.isSparse();
     Tensor used = factored ? own.requireGrad() : own;
     Tensor product =
         bias == null ? used.matmul(columns) : bias.tensor().unsqueeze(1).addmm(used, columns);

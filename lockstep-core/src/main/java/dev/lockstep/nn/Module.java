@@ -99,6 +99,15 @@ public abstract class Module implements AutoCloseable {
     return all;
   }
 
+  /** This module, under the empty name, and all within it by dotted name. */
+  public final Map<String, Module> modules() {
+    Map<String, Module> all = new LinkedHashMap<>();
+    visit(
+        "",
+        (prefix, module) -> all.put(prefix.substring(0, Math.max(0, prefix.length() - 1)), module));
+    return all;
+  }
+
   /** Views of all parameters and buffers, in the current scope: PyTorch's {@code state_dict}. */
   public final Tensors state() {
     Map<String, Tensor> state = new LinkedHashMap<>();

@@ -52,6 +52,24 @@ public final class Adagrad implements Optimizer {
         maximize);
   }
 
+  @Override
+  public String toString() {
+    return "Adagrad"
+        + "(learningRate="
+        + learningRate
+        + ", learningRateDecay="
+        + learningRateDecay
+        + ", weightDecay="
+        + weightDecay
+        + ", initialAccumulator="
+        + initialAccumulator
+        + ", eps="
+        + eps
+        + ", maximize="
+        + maximize
+        + ")";
+  }
+
   /** Starts from PyTorch's defaults. */
   public static final class Builder {
     private double learningRate = 1e-2;

@@ -64,6 +64,26 @@ public final class Adam implements Optimizer {
         maximize);
   }
 
+  @Override
+  public String toString() {
+    return (kernel.contains("adamw") ? "AdamW" : "Adam")
+        + "(learningRate="
+        + learningRate
+        + ", beta1="
+        + beta1
+        + ", beta2="
+        + beta2
+        + ", eps="
+        + eps
+        + ", weightDecay="
+        + weightDecay
+        + ", amsgrad="
+        + amsgrad
+        + ", maximize="
+        + maximize
+        + ")";
+  }
+
   /** Starts from PyTorch's defaults. */
   public static final class Builder {
     private final String kernel;

@@ -56,6 +56,16 @@ public final class Plateau implements Schedule {
   }
 
   @Override
+  public double[] state() {
+    return new double[] {scale, best, waited, cooling};
+  }
+
+  @Override
+  public Schedule withState(double[] state) {
+    return new Plateau(settings, state[0], state[1], (int) state[2], (int) state[3]);
+  }
+
+  @Override
   public Set<String> monitored() {
     return Set.of(settings.monitor());
   }

@@ -1,8 +1,10 @@
 package dev.lockstep.optim;
 
+import java.util.Arrays;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
+import java.util.stream.DoubleStream;
 import java.util.stream.Stream;
 
 /** Two schedules multiplied. */
@@ -15,6 +17,20 @@ record Product(Schedule first, Schedule second) implements Schedule {
   @Override
   public Schedule after(Interval interval, Map<String, Double> values) {
     return new Product(first.after(interval, values), second.after(interval, values));
+  }
+
+  @Override
+  public double[] state() {
+    return DoubleStream.concat(Arrays.stream(first.state()), Arrays.stream(second.state()))
+        .toArray();
+  }
+
+  @Override
+  public Schedule withState(double[] state) {
+    int split = first.state().length;
+    return new Product(
+        first.withState(Arrays.copyOf(state, split)),
+        second.withState(Arrays.copyOfRange(state, split, state.length)));
   }
 
   @Override

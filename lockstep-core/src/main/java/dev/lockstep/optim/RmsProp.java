@@ -73,6 +73,26 @@ public final class RmsProp implements Optimizer {
     }
   }
 
+  @Override
+  public String toString() {
+    return "RmsProp"
+        + "(learningRate="
+        + learningRate
+        + ", alpha="
+        + alpha
+        + ", eps="
+        + eps
+        + ", weightDecay="
+        + weightDecay
+        + ", momentum="
+        + momentum
+        + ", centered="
+        + centered
+        + ", maximize="
+        + maximize
+        + ")";
+  }
+
   /** Starts from PyTorch's defaults. */
   public static final class Builder {
     private double learningRate = 1e-2;

@@ -42,6 +42,16 @@ public interface Schedule {
     return Set.of();
   }
 
+  /** For a checkpoint: all that {@link #after} has changed, always as the same count of numbers. */
+  default double[] state() {
+    return new double[0];
+  }
+
+  /** This schedule as it was when {@link #state} gave these numbers. */
+  default Schedule withState(double[] state) {
+    return this;
+  }
+
   /** Both schedules at once, such as a warm-up and a decay. */
   default Schedule times(Schedule other) {
     return new Product(this, other);

@@ -27,6 +27,27 @@ public final class Schedules {
     return position -> Math.pow(gamma, (double) Math.floorDiv(position.done(interval), size));
   }
 
+  /**
+   * The linear scaling rule, for a rate that was tuned on a smaller batch. It starts at that rate,
+   * and moves a little each step until it is {@code batchSize / baseBatchSize} times that.
+   *
+   * @param warmup how long the move takes; 0 for none
+   */
+  public static Schedule linearScaling(
+      int baseBatchSize, int batchSize, long warmup, Interval interval) {
+    double target =
+        (double) Require.positive("batch_size", batchSize)
+            / Require.positive("base_batch_size", baseBatchSize);
+    Require.atLeast("the length of a warm-up", warmup, 0);
+    return position -> {
+      double steps =
+          interval == Interval.STEP
+              ? (double) warmup
+              : (double) warmup * position.steps() / position.epochs();
+      return position.step() >= steps ? target : 1 + (target - 1) * position.step() / steps;
+    };
+  }
+
   /** Falls along half a cosine to 0 at the end of the run. */
   public static Schedule cosine(Interval interval) {
     return cosine(0, interval);

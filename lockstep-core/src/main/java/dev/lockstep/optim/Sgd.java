@@ -57,6 +57,24 @@ public final class Sgd implements Optimizer {
         step == 1);
   }
 
+  @Override
+  public String toString() {
+    return "Sgd"
+        + "(learningRate="
+        + learningRate
+        + ", momentum="
+        + momentum
+        + ", dampening="
+        + dampening
+        + ", weightDecay="
+        + weightDecay
+        + ", nesterov="
+        + nesterov
+        + ", maximize="
+        + maximize
+        + ")";
+  }
+
   /** Starts from PyTorch's defaults. */
   public static final class Builder {
     private double learningRate = 1e-3;

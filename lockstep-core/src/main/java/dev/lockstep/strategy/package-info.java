@@ -1,7 +1,4 @@
-/**
- * How the gradients of all workers become one update. Imports {@code optim}, {@code nn}, {@code
- * cluster} and {@code tensor}.
- */
+/** How the workers' gradients become one update. Imports nn, optim, comm and what is below them. */
 @NullMarked
 package dev.lockstep.strategy;
 

@@ -1,5 +1,6 @@
 package dev.lockstep.tensor;
 
+import dev.lockstep.tensor.internal.GradientHook;
 import dev.lockstep.tensor.internal.Libtorch;
 import dev.lockstep.tensor.internal.ManualGradients;
 import java.util.ArrayList;
@@ -122,6 +123,8 @@ public final class Autograd {
             gradient.defined() ? Optional.of(Tensor.borrowed(gradient)) : Optional.empty());
       }
       return gradients;
+    } finally {
+      GradientHook.rethrow();
     }
   }
 

@@ -2,12 +2,11 @@ package dev.lockstep.tensor;
 
 import dev.lockstep.internal.Disk;
 import dev.lockstep.tensor.internal.SafetensorsHeader;
+import dev.lockstep.tensor.internal.SafetensorsWriter;
 import java.io.IOException;
-import java.io.OutputStream;
 import java.nio.channels.FileChannel;
-import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Comparator;
+import java.nio.file.StandardOpenOption;
 import java.util.LinkedHashMap;
 import java.util.Map;
 
@@ -33,19 +32,12 @@ public final class Safetensors {
 
   /** Writes a file whole or not at all. Equal tensors give equal bytes. */
   public static void write(Path file, Tensors tensors) {
-    // Widest elements first, so that every tensor is aligned for readers that map the file.
-    Map<String, Tensor> ordered = new LinkedHashMap<>();
-    tensors.asMap().entrySet().stream()
-        .sorted(Comparator.comparingInt(named -> -named.getValue().dtype().bytes()))
-        .forEachOrdered(named -> ordered.put(named.getKey(), named.getValue()));
     Disk.publish(
         file,
         draft -> {
-          try (OutputStream out = Files.newOutputStream(draft)) {
-            out.write(SafetensorsHeader.encode(ordered, Map.of("format", "pt")).array());
-            for (Tensor tensor : ordered.values()) {
-              write(out, tensor);
-            }
+          try (FileChannel out =
+              FileChannel.open(draft, StandardOpenOption.CREATE_NEW, StandardOpenOption.WRITE)) {
+            SafetensorsWriter.write(out, tensors);
           }
         });
   }
@@ -64,16 +56,6 @@ public final class Safetensors {
         }
       }
       return scope.escape(tensor);
-    }
-  }
-
-  private static void write(OutputStream out, Tensor tensor) throws IOException {
-    try (Scope scope = Scope.open()) {
-      Tensor flat = tensor.detach().toDense().reshape(tensor.numel());
-      long piece = PIECE_BYTES / tensor.dtype().bytes();
-      for (long done = 0; done < flat.numel(); done += piece) {
-        out.write(flat.narrow(0, done, Math.min(piece, flat.numel() - done)).toBytes());
-      }
     }
   }
 }

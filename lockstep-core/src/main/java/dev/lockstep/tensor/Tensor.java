@@ -1,5 +1,6 @@
 package dev.lockstep.tensor;
 
+import dev.lockstep.tensor.internal.Handles;
 import dev.lockstep.tensor.internal.ThreadRandom;
 import java.util.Arrays;
 import java.util.List;
@@ -16,6 +17,21 @@ import org.jspecify.annotations.Nullable;
  * Threads may read a tensor together, but none may free it while another uses it.
  */
 public final class Tensor implements AutoCloseable {
+  static {
+    Handles.install(
+        new Handles.Access() {
+          @Override
+          public org.bytedeco.pytorch.Tensor handle(Tensor tensor) {
+            return tensor.handle();
+          }
+
+          @Override
+          public Tensor borrowed(org.bytedeco.pytorch.Tensor handle) {
+            return Tensor.borrowed(handle);
+          }
+        });
+  }
+
   private final org.bytedeco.pytorch.Tensor handle;
 
   @Nullable Scope owner;

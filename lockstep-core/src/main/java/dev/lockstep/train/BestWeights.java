@@ -1,9 +1,13 @@
 package dev.lockstep.train;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.internal.Json;
 import dev.lockstep.nn.Module;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
 import java.util.Objects;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** Early stopping at work: copies the weights at each new best, and puts them back at the end. */
@@ -23,7 +27,7 @@ final class BestWeights implements AutoCloseable {
 
   /** True when the patience has run out. */
   boolean observe(Report validation, Module model) {
-    double score = sign * validation.metric(rule.monitor);
+    double score = score(validation);
     if (score > bestScore) {
       bestScore = score;
       best = validation;
@@ -40,6 +44,34 @@ final class BestWeights implements AutoCloseable {
       return false;
     }
     return ++waited >= rule.patience;
+  }
+
+  /** Higher is better. */
+  double score(Report validation) {
+    return sign * validation.metric(rule.monitor);
+  }
+
+  /** The copy, once there is a best. */
+  Optional<Tensors> weights() {
+    return best == null ? Optional.empty() : Optional.of(copy);
+  }
+
+  ObjectNode toJson() {
+    return Json.object()
+        .put("score_to_beat", scoreToBeat)
+        .put("waited", waited)
+        .set("best", best == null ? null : best.toJson());
+  }
+
+  /** Makes room for the {@link #weights}, which the caller fills. */
+  void resume(JsonNode json, Module model) {
+    scoreToBeat = json.path("score_to_beat").asDouble();
+    waited = json.path("waited").asInt();
+    if (json.hasNonNull("best")) {
+      best = Report.fromJson(json.path("best"));
+      bestScore = score(best);
+      copy = model.state().map(tensor -> tensor.copy().keep());
+    }
   }
 
   /** Returns the validation whose weights the model now has, unless none had a defined value. */

@@ -1,12 +1,15 @@
 package dev.lockstep.train;
 
+import java.io.Serializable;
 import java.util.List;
 import java.util.NoSuchElementException;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** The reports of a finished run. */
-public final class History {
+public final class History implements Serializable {
+  private static final long serialVersionUID = 1;
+
   private final List<Report> epochs;
   private final List<Report> validations;
   private final @Nullable Report best;

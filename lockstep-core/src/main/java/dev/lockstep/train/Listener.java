@@ -19,6 +19,20 @@ public interface Listener {
 
   default void afterEpoch(Training training, Report epoch) {}
 
-  /** Once the model has its final weights. Not called if the run fails. */
+  /** News for the user, such as the checkpoint that was resumed, or a warning about a slow rank. */
+  default void onNotice(Training training, String message) {}
+
+  /** What a checkpoint should hold for this listener. Only rank 0's is asked. */
+  default byte[] saveState() {
+    return new byte[0];
+  }
+
+  /**
+   * On every rank of a resumed run, before {@link #onStart}: what the listener at this place in the
+   * trainer's list saved, if anything.
+   */
+  default void restoreState(byte[] state) {}
+
+  /** Once the model has its final weights. Not called if the run fails or is suspended. */
   default void onEnd(Training training, History history) {}
 }

@@ -4,91 +4,182 @@ import dev.lockstep.data.Batch;
 import dev.lockstep.data.BatchPlan;
 import dev.lockstep.data.Dataset;
 import dev.lockstep.data.internal.BatchReader;
+import dev.lockstep.internal.Packet;
 import dev.lockstep.nn.Loss;
 import dev.lockstep.nn.Parameter;
 import dev.lockstep.strategy.internal.ReplicaModels;
 import dev.lockstep.strategy.internal.ReplicaStep;
+import dev.lockstep.strategy.internal.Votes;
 import dev.lockstep.tensor.Scope;
 import java.util.BitSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
-import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /** The trainer's loop, as each replica runs it. */
 final class Loop {
-  /** What worker 0 decided between two steps. */
-  private record Decision(boolean stop, BitSet frozen) {}
+  /** What is trained on and validated on. */
+  record Data(
+      Dataset train, BatchPlan plan, @Nullable Dataset validation, BatchPlan validationPlan) {}
+
+  /** Where replica 0 left things between two steps. {@code votes} are this rank's alone. */
+  private record Decision(int votes, BitSet frozen, int epochsDone, long validatedAt) {}
 
   private final Replica replica;
   private final LoopSettings settings;
   private final Supervisor supervisor;
+  private final Checkpointer checkpointer;
+  private final Data data;
   private final List<Parameter> parameters;
-  private final @Nullable Dataset validation;
-  private boolean stopped;
-  private long validatedAt = -1;
+  private Decision decision = new Decision(0, new BitSet(), 0, -1);
+
+  /** The votes that every rank knows of. */
+  private int agreed;
 
   Loop(
-      Replica replica, LoopSettings settings, Supervisor supervisor, @Nullable Dataset validation) {
+      Replica replica,
+      LoopSettings settings,
+      Supervisor supervisor,
+      Checkpointer checkpointer,
+      Data data) {
     this.replica = replica;
     this.settings = settings;
     this.supervisor = supervisor;
-    this.validation = validation;
+    this.checkpointer = checkpointer;
+    this.data = data;
     parameters = ReplicaModels.distinctParameters(replica.model());
   }
 
-  void run(Dataset train, BatchPlan plan) {
+  void run() {
     between(supervisor::start);
-    for (int epoch = 0; epoch < settings.epochs() && !stopped; epoch++) {
-      try (BatchReader batches = replica.reader(train, plan, epoch)) {
-        while (batches.hasNext() && !stopped) {
-          ReplicaStep.Result result = replica.stepOn(batches.next(), this::loss);
-          between(() -> supervisor.afterStep(result));
-          if (settings.validateEvery() > 0 && replica.steps() % settings.validateEvery() == 0) {
-            validate();
-          }
-        }
-      }
-      validate();
-      between(supervisor::afterEpoch);
+    agree();
+    while (decision.epochsDone() < settings.epochs() && !Votes.halt(agreed)) {
+      epoch(decision.epochsDone());
     }
-    between(supervisor::end);
+    if (isSuspended() && decision.epochsDone() < settings.epochs()) {
+      between(() -> supervisor.suspend(replica.during("a checkpoint", checkpointer::suspend)));
+    } else {
+      between(() -> replica.during("a checkpoint", checkpointer::finish));
+      between(supervisor::end);
+    }
+    replica.barrier();
+  }
+
+  private void epoch(int epoch) {
+    long first = epoch * data.plan().stepsPerEpoch();
+    validateIfDue();
+    try (BatchReader batches =
+        replica.reader(data.train(), data.plan(), epoch, replica.steps() - first)) {
+      while (batches.hasNext() && !Votes.halt(agreed)) {
+        step(batches);
+      }
+    }
+    if (replica.steps() == first) {
+      return;
+    }
+    validate();
+    if (!isSuspended()) {
+      between(supervisor::afterEpoch);
+      agree();
+      between(() -> checkpointer.afterEpoch(isStopped(), epoch + 1 == settings.epochs()));
+    }
+  }
+
+  /** A rank that wants to halt brings its vote and no rows, and then nobody takes the step. */
+  private void step(BatchReader batches) {
+    Batch batch = Votes.halt(decision.votes()) ? Batch.empty() : batches.next();
+    ReplicaStep.Result result =
+        replica.stepOn(batch, this::loss, replica.isAlone() ? 0 : decision.votes());
+    agreed |= result.votes();
+    if (Votes.halt(agreed)) {
+      return;
+    }
+    // A checkpoint waits for what else ends with this step.
+    boolean more = batches.hasNext();
+    boolean validates = isValidationDue();
+    between(
+        () -> {
+          supervisor.afterStep(result);
+          if (more && !validates) {
+            checkpointer.saveIfDue();
+          }
+        });
+    if (validates) {
+      validate();
+      if (more) {
+        between(checkpointer::saveIfDue);
+      }
+    }
   }
 
   private Loss loss(Batch batch) {
     return settings.objective().trainingLoss(replica.model(), batch);
   }
 
-  private void validate() {
-    Dataset data = validation;
-    if (data == null || validatedAt == replica.steps()) {
-      return;
-    }
-    validatedAt = replica.steps();
-    long start = System.nanoTime();
-    Validation custom = settings.validation();
-    Report scores;
-    if (custom == null) {
-      scores = Evaluation.score(replica, settings.objective(), data, settings.validationPlan(data));
-    } else {
-      Map<String, Double> values =
-          new TreeMap<>(replica.evaluating(() -> custom.validate(replica, data)));
-      replica.barrier();
-      scores =
-          new Report(0, validatedAt, 0, data.size(), (System.nanoTime() - start) / 1e9, values);
-    }
-    between(() -> supervisor.afterValidation(scores));
+  private boolean isValidationDue() {
+    return settings.validateEvery() > 0
+        && replica.steps() > 0
+        && replica.steps() % settings.validateEvery() == 0;
   }
 
-  /** Worker 0 does {@code work} while the others wait, and then all follow what it decided. */
+  /** For a run that was suspended before, or in the middle of, a validation. */
+  private void validateIfDue() {
+    if (isValidationDue()) {
+      validate();
+    }
+  }
+
+  private void validate() {
+    Dataset rows = data.validation();
+    if (rows == null || decision.validatedAt() == replica.steps()) {
+      return;
+    }
+    agree();
+    if (isSuspended()) {
+      return;
+    }
+    Validation custom = settings.validation();
+    Optional<Report> scores =
+        custom != null
+            ? Optional.of(Evaluation.custom(replica, custom, rows))
+            : Evaluation.score(
+                replica,
+                settings.objective(),
+                rows,
+                data.validationPlan(),
+                () -> !isStopped() && supervisor.isSuspending());
+    if (scores.isPresent()) {
+      between(() -> supervisor.afterValidation(scores.get()));
+    } else {
+      agreed |= Votes.SUSPEND;
+    }
+  }
+
+  private boolean isStopped() {
+    return (agreed & Votes.STOP) != 0;
+  }
+
+  /** A run that is to stop anyway is finished instead. */
+  private boolean isSuspended() {
+    return Votes.halt(agreed) && !isStopped();
+  }
+
+  /** Shares the votes where no step is coming to carry them. */
+  private void agree() {
+    if (!replica.isAlone()) {
+      replica
+          .peers()
+          .gatherByRank("the trainer's loop", new Packet().put(decision.votes()))
+          .forEach(votes -> agreed |= (int) votes.whole());
+    }
+  }
+
+  /** Replica 0 does {@code work} while the others wait, and then all follow what it decided. */
   private void between(Runnable work) {
-    Optional<Decision> own =
-        replica.worker() == 0
-            ? Optional.of(replica.during("a listener", () -> decide(work)))
-            : Optional.empty();
-    Decision decision = replica.gather("the trainer's loop", own).get(0).orElseThrow();
-    stopped = decision.stop();
+    decision =
+        replica.fromFirst(
+            "the trainer's loop", () -> replica.during("a listener", () -> decide(work)));
+    agreed |= replica.isAlone() ? decision.votes() : 0;
     for (int i = 0; i < parameters.size(); i++) {
       parameters.get(i).frozen(decision.frozen().get(i));
     }
@@ -98,6 +189,7 @@ final class Loop {
     try (Scope scope = Scope.open()) {
       work.run();
     }
+    checkpointer.poll();
     // A listener may have run the model in evaluation mode.
     if (!replica.model().isTraining()) {
       replica.model().setTraining(true);
@@ -107,6 +199,7 @@ final class Loop {
     for (int i = 0; i < parameters.size(); i++) {
       frozen.set(i, parameters.get(i).isFrozen());
     }
-    return new Decision(supervisor.isStopped(), frozen);
+    return new Decision(
+        supervisor.votes(), frozen, supervisor.epochsDone(), supervisor.validatedAt());
   }
 }

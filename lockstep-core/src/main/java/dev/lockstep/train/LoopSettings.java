@@ -1,11 +1,12 @@
 package dev.lockstep.train;
 
 import dev.lockstep.data.BatchPlan;
-import dev.lockstep.data.Dataset;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.optim.Schedule;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
@@ -27,29 +28,55 @@ record LoopSettings(
     long validationSteps,
     @Nullable Validation validation,
     @Nullable EarlyStopping earlyStopping,
+    @Nullable Checkpoints checkpoints,
     List<Listener> listeners) {
 
   static final String VALIDATED = "val_";
 
-  BatchPlan trainingPlan(Dataset data, ReplicaSettings replicas) {
-    Require.that(data.size() > 0, "the training data has no rows");
+  BatchPlan trainingPlan(long rows, ReplicaSettings replicas) {
+    Require.that(rows > 0, "the training data has no rows");
     BatchPlan plan =
         shuffle
-            ? BatchPlan.shuffled(data.size(), replicas.batchSize(), replicas.seed())
-            : BatchPlan.inOrder(data.size(), replicas.batchSize());
+            ? BatchPlan.shuffled(rows, replicas.batchSize(), replicas.seed())
+            : BatchPlan.inOrder(rows, replicas.batchSize());
     return stepsPerEpoch > 0 ? plan.withStepsPerEpoch(stepsPerEpoch) : plan;
   }
 
   /** Every row once, in order. */
-  BatchPlan wholePlan(Dataset data) {
-    Require.that(data.size() > 0, "the data to evaluate has no rows");
-    return BatchPlan.inOrder(data.size(), validationBatchSize);
+  BatchPlan wholePlan(long rows) {
+    Require.that(rows > 0, "the data to evaluate has no rows");
+    return BatchPlan.inOrder(rows, validationBatchSize);
   }
 
-  BatchPlan validationPlan(Dataset data) {
+  BatchPlan validationPlan(long rows) {
     return validationSteps > 0
-        ? wholePlan(data).withStepsPerEpoch(validationSteps)
-        : wholePlan(data);
+        ? wholePlan(rows).withStepsPerEpoch(validationSteps)
+        : wholePlan(rows);
+  }
+
+  /** What a resumed run must have in common with its checkpoint. */
+  Map<String, String> lastingFacts() {
+    Map<String, String> facts = new LinkedHashMap<>();
+    facts.put("shuffle", Boolean.toString(shuffle));
+    facts.put("steps_per_epoch", stepsPerEpoch == 0 ? "not set" : Long.toString(stepsPerEpoch));
+    facts.put(
+        "what early stopping watches", earlyStopping == null ? "nothing" : earlyStopping.monitor);
+    facts.put("the schedule's state", Spelling.count(schedule.state().length, "number"));
+    return facts;
+  }
+
+  /** What the ranks must have in common besides. */
+  Map<String, String> passingFacts() {
+    Map<String, String> facts = new LinkedHashMap<>();
+    facts.put("epochs", Integer.toString(epochs));
+    facts.put("validate_every", Long.toString(validateEvery));
+    facts.put("validation_batch_size", Integer.toString(validationBatchSize));
+    facts.put("validation_steps", Long.toString(validationSteps));
+    facts.put(
+        "the list of metrics",
+        objective.scored().stream().map(Objective.Scored::name).toList().toString());
+    facts.put("checkpointing", checkpoints == null ? "off" : "on");
+    return facts;
   }
 
   boolean higherIsBetter(String monitor) {

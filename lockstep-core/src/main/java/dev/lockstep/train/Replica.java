@@ -7,6 +7,7 @@ import dev.lockstep.data.Batch;
 import dev.lockstep.data.BatchPlan;
 import dev.lockstep.data.Dataset;
 import dev.lockstep.data.internal.BatchReader;
+import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Seeds;
 import dev.lockstep.internal.Share;
@@ -15,8 +16,11 @@ import dev.lockstep.nn.Loss;
 import dev.lockstep.nn.LossFunction;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.internal.BufferUpdates;
+import dev.lockstep.nn.internal.WorkerSums;
 import dev.lockstep.strategy.internal.ReplicaStep;
 import dev.lockstep.strategy.internal.ReplicaThreads;
+import dev.lockstep.strategy.internal.Votes;
+import dev.lockstep.strategy.internal.Workers;
 import dev.lockstep.tensor.Autograd;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
@@ -41,7 +45,7 @@ import org.jspecify.annotations.Nullable;
 public final class Replica {
   private final ReplicaSettings settings;
   private final ReplicaThreads threads;
-  private final int index;
+  private final Workers workers;
   private final Module model;
   private final @Nullable ReplicaStep update;
   private final List<BatchReader> readers = new ArrayList<>();
@@ -54,26 +58,26 @@ public final class Replica {
   Replica(
       ReplicaSettings settings,
       ReplicaThreads threads,
-      int index,
+      Workers workers,
       Module model,
       @Nullable ReplicaStep update,
       long steps) {
     this.settings = settings;
     this.threads = threads;
-    this.index = index;
+    this.workers = workers;
     this.model = model;
     this.update = update;
     this.steps = steps;
     learningRate = settings.optimizer().learningRate();
   }
 
-  /** This worker's number, from 0. */
+  /** This worker's number among the replicas of all ranks, from 0. */
   public int worker() {
-    return index;
+    return workers.worker();
   }
 
   public int workers() {
-    return threads.rendezvous().size();
+    return workers.count();
   }
 
   /** This replica's own module, on the shared weights. It starts in training mode. */
@@ -94,7 +98,7 @@ public final class Replica {
   /** This worker's slices of one shuffled epoch, with the builder's batch size and seed. */
   public Iterable<Batch> batches(Dataset data, long epoch) {
     return batches(
-        data, BatchPlan.shuffled(data.size(), settings.batchSize(), settings.seed()), epoch);
+        data, BatchPlan.shuffled(rowsOf(data), settings.batchSize(), settings.seed()), epoch);
   }
 
   /**
@@ -104,7 +108,7 @@ public final class Replica {
     return () -> {
       readers.stream().filter(BatchReader::isFinished).forEach(BatchReader::close);
       readers.removeIf(BatchReader::isFinished);
-      BatchReader reader = reader(data, plan, epoch);
+      BatchReader reader = reader(data, plan, epoch, 0);
       readers.add(reader);
       return reader;
     };
@@ -118,18 +122,20 @@ public final class Replica {
    * @return the report of the global batch, with 0 rows since it has seen none
    */
   public Report step(Loss loss) {
-    return report(System.nanoTime(), step(List.of(() -> loss), 0));
+    return report(System.nanoTime(), step(List.of(() -> loss), 0, 0));
   }
 
   /** As {@link #step(Loss)}, but splits the batch into micro-batches, and copes with no rows. */
   public Report step(Batch batch, Function<Batch, Loss> loss) {
-    return report(System.nanoTime(), stepOn(batch, loss));
+    return report(System.nanoTime(), stepOn(batch, loss, 0));
   }
 
   /** Adds up all workers' values, element by element, in worker order. */
   public double[] sum(double... values) {
     double[] total = new double[values.length];
-    for (double[] each : gather("sum of " + values.length + " values", values.clone())) {
+    for (Packet.Reader part :
+        peers().gather("sum of " + values.length + " values", new Packet().put(values))) {
+      double[] each = part.numbers();
       Arrays.setAll(total, i -> total[i] + each[i]);
     }
     return total;
@@ -137,11 +143,13 @@ public final class Replica {
 
   /** Every worker's values, in worker order. Their lengths may differ. */
   public List<double[]> allGather(double... values) {
-    return gather("allGather", values.clone()).stream().map(double[]::clone).toList();
+    return peers().gather("allGather", new Packet().put(values)).stream()
+        .map(Packet.Reader::numbers)
+        .toList();
   }
 
   public void barrier() {
-    gather("barrier", true);
+    peers().gather("barrier", new Packet());
   }
 
   /** Scores the model as it is now, with all workers, on every row once. */
@@ -149,13 +157,20 @@ public final class Replica {
     Objective objective =
         new Objective(null, Map.of(Objective.ONLY, loss), Map.of(Objective.ONLY, List.of(metrics)));
     return Evaluation.score(
-        this, objective, data, BatchPlan.inOrder(data.size(), settings.batchSize()));
+            this,
+            objective,
+            data,
+            BatchPlan.inOrder(rowsOf(data), settings.batchSize()),
+            () -> false)
+        .orElseThrow();
   }
 
   void run(Consumer<Replica> body) {
-    threads.describe(index, this::place);
+    threads.describe(workers.replica(), this::place);
     try (Scope scope = Scope.open();
-        BufferUpdates updates = BufferUpdates.collect()) {
+        BufferUpdates updates = BufferUpdates.collect();
+        WorkerSums sums =
+            WorkerSums.provide(workers.count() > 1 && update != null ? workers::sharedSum : null)) {
       stepScope = scope;
       bufferUpdates = updates;
       model.setTraining(true);
@@ -166,7 +181,7 @@ public final class Replica {
     }
   }
 
-  ReplicaStep.Result stepOn(Batch batch, Function<Batch, Loss> loss) {
+  ReplicaStep.Result stepOn(Batch batch, Function<Batch, Loss> loss, int votes) {
     int rows = batch.rows();
     int count = Math.min(rows, settings.accumulation());
     List<Supplier<Loss>> microBatches = new ArrayList<>(count);
@@ -176,7 +191,7 @@ public final class Replica {
           () -> {
             // The last of the three parts keeps these streams apart from that of a bare step.
             ThreadRandom.seed(
-                Seeds.derive(settings.seed(), Seeds.Use.STEP, steps, index, part + 1));
+                Seeds.derive(settings.seed(), Seeds.Use.STEP, steps, worker(), part + 1));
             Share share = Share.of(rows, part, count);
             return loss.apply(
                 count == 1
@@ -184,29 +199,51 @@ public final class Replica {
                     : batch.map(whole -> whole.narrow(0, share.start(), share.length())));
           });
     }
-    return step(microBatches, rows);
+    return step(microBatches, rows, votes);
   }
 
-  BatchReader reader(Dataset data, BatchPlan plan, long epoch) {
+  /** Reads an epoch from its step {@code first} on. All workers call it together. */
+  BatchReader reader(Dataset data, BatchPlan plan, long epoch, long first) {
+    long[] sizes = Rows.byPartition(data, peers());
     int depth =
         settings.prefetch() == ReplicaSettings.DATASET_DECIDES
             ? data.prefetch()
             : settings.prefetch();
     LongFunction<Batch> read =
-        step -> {
+        taken -> {
           threads.beat();
-          long[] rows = plan.rows(epoch, step, index, workers());
-          long seed = Seeds.derive(settings.seed(), Seeds.Use.READ, epoch, step, index);
+          long step = first + taken;
+          long[] rows =
+              sizes.length == 1
+                  ? plan.rows(epoch, step, worker(), workers())
+                  : ownShare(plan.rowsOfPartition(epoch, step, workers.group().rank(), sizes));
+          long seed = Seeds.derive(settings.seed(), Seeds.Use.READ, epoch, step, worker());
           return rows.length == 0
               ? Batch.empty()
               : checked(ThreadRandom.withSeed(seed, () -> data.read(rows)), rows.length);
         };
-    return new BatchReader(plan.stepsPerEpoch(), read, depth);
+    return new BatchReader(plan.stepsPerEpoch() - first, read, depth);
   }
 
-  <T> List<T> gather(String purpose, T value) {
+  /** For a collective, which counts as progress. */
+  Workers peers() {
     threads.beat();
-    return threads.rendezvous().exchange(index, purpose, value);
+    return workers;
+  }
+
+  /** Replica 0 of this rank does {@code work} while the others wait, and all get its result. */
+  <T> T fromFirst(String purpose, Supplier<T> work) {
+    return peers().rendezvous().fromFirst(workers.replica(), purpose, work);
+  }
+
+  /** Whether there is no other rank. */
+  boolean isAlone() {
+    return workers.group().size() == 1;
+  }
+
+  /** Over all ranks. All workers call it together. */
+  long rowsOf(Dataset data) {
+    return Arrays.stream(Rows.byPartition(data, peers())).sum();
   }
 
   /** Runs {@code work} in evaluation mode, without gradients, on random numbers of its own. */
@@ -214,7 +251,7 @@ public final class Replica {
     boolean training = model.isTraining();
     model.setTraining(false);
     try (Scope scope = Scope.open()) {
-      long seed = Seeds.derive(settings.seed(), Seeds.Use.EVALUATION, index);
+      long seed = Seeds.derive(settings.seed(), Seeds.Use.EVALUATION, worker());
       return during(
           "evaluation", () -> ThreadRandom.withSeed(seed, () -> Autograd.withoutGradients(work)));
     } finally {
@@ -237,22 +274,27 @@ public final class Replica {
     }
   }
 
-  private ReplicaStep.Result step(List<Supplier<Loss>> microBatches, long rows) {
+  private long[] ownShare(long[] rowsOfRank) {
+    Share share = Share.of(rowsOfRank.length, workers.replica(), workers.rendezvous().size());
+    return Arrays.copyOfRange(rowsOfRank, (int) share.start(), (int) share.end());
+  }
+
+  private ReplicaStep.Result step(List<Supplier<Loss>> microBatches, long rows, int votes) {
     threads.beat();
     if (update == null || activity != null) {
       throw new IllegalStateException("a step cannot be taken during " + activity);
     }
     ReplicaStep.Result result =
-        update.run(microBatches, rows, learningRate, requireNonNull(bufferUpdates));
+        update.run(microBatches, rows, learningRate, votes, requireNonNull(bufferUpdates));
     requireNonNull(stepScope).clear();
-    seedStep(1);
+    seedStep(Votes.halt(result.votes()) ? 0 : 1);
     return result;
   }
 
   private void seedStep(int taken) {
     long next = steps + taken;
     steps = next;
-    ThreadRandom.seed(Seeds.derive(settings.seed(), Seeds.Use.STEP, next, index, 0));
+    ThreadRandom.seed(Seeds.derive(settings.seed(), Seeds.Use.STEP, next, worker(), 0));
   }
 
   private Report report(long start, ReplicaStep.Result result) {

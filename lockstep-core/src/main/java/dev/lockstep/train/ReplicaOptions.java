@@ -1,14 +1,20 @@
 package dev.lockstep.train;
 
 import dev.lockstep.BadInputException;
+import dev.lockstep.comm.Communicator;
+import dev.lockstep.comm.internal.Group;
 import dev.lockstep.internal.Require;
 import dev.lockstep.model.Model;
 import dev.lockstep.model.internal.ModelFiles;
 import dev.lockstep.nn.Module;
 import dev.lockstep.optim.Adam;
 import dev.lockstep.optim.Optimizer;
+import dev.lockstep.strategy.Compression;
+import dev.lockstep.strategy.Strategy;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.LinkedHashMap;
+import java.util.Map;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -32,6 +38,12 @@ public abstract sealed class ReplicaOptions<B extends ReplicaOptions<B>>
   private double clipNorm = Double.POSITIVE_INFINITY;
   private int prefetch = ReplicaSettings.DATASET_DECIDES;
   private Duration stepTimeout = Duration.ofMinutes(10);
+
+  private Strategy strategy = Strategy.COLLECTIVE;
+  private Compression compression = Compression.NONE;
+  private long bucketBytes = 4 << 20;
+  private @Nullable Group group;
+  private final Map<String, String> facts = new LinkedHashMap<>();
 
   ReplicaOptions() {}
 
@@ -111,6 +123,39 @@ public abstract sealed class ReplicaOptions<B extends ReplicaOptions<B>>
     return self();
   }
 
+  /** The ranks to train with; it stays open. By default those of {@link Communicator#join()}. */
+  public final B communicator(Communicator communicator) {
+    this.group = Group.of(communicator);
+    return self();
+  }
+
+  /** By default {@link Strategy#COLLECTIVE}. */
+  public final B strategy(Strategy strategy) {
+    this.strategy = strategy;
+    return self();
+  }
+
+  /** By default none. */
+  public final B compression(Compression compression) {
+    this.compression = compression;
+    return self();
+  }
+
+  /** How many bytes of gradients are collected before they are sent. By default 4 MiB. */
+  public final B bucketBytes(long bytes) {
+    this.bucketBytes = Require.atLeast("the size of a bucket", bytes, 1);
+    return self();
+  }
+
+  /**
+   * Adds something that Lockstep cannot see, such as a tokenizer's version, to what all ranks must
+   * agree on, and what a resumed run must have in common with its checkpoint.
+   */
+  public final B mustMatch(String name, String value) {
+    facts.put(name, value);
+    return self();
+  }
+
   final ReplicaSettings replicaSettings() {
     if (model == null) {
       throw new BadInputException("there is no model: call model(() -> ...) on the builder");
@@ -126,7 +171,12 @@ public abstract sealed class ReplicaOptions<B extends ReplicaOptions<B>>
         accumulation,
         clipNorm,
         prefetch,
-        stepTimeout);
+        stepTimeout,
+        strategy,
+        compression,
+        bucketBytes,
+        group,
+        new LinkedHashMap<>(facts));
   }
 
   @SuppressWarnings("unchecked") // The two permitted subclasses each name themselves.

@@ -1,13 +1,27 @@
 package dev.lockstep.train;
 
 import dev.lockstep.cluster.Layout;
-import dev.lockstep.cluster.internal.Cores;
+import dev.lockstep.cluster.internal.Starters;
+import dev.lockstep.cluster.internal.Variables;
+import dev.lockstep.comm.internal.Group;
+import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Setting;
+import dev.lockstep.internal.Versions;
 import dev.lockstep.nn.Module;
 import dev.lockstep.optim.Optimizer;
+import dev.lockstep.strategy.Compression;
+import dev.lockstep.strategy.Strategy;
 import dev.lockstep.tensor.internal.Libtorch;
+import java.nio.file.Path;
 import java.time.Duration;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.TreeSet;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
 
 /**
  * What {@link Replicas} are made from.
@@ -15,6 +29,7 @@ import java.util.function.Supplier;
  * @param replicas 0 to choose
  * @param threads 0 to choose
  * @param clipNorm infinite for no clipping
+ * @param group the user's, or null to join the ranks of the environment
  */
 record ReplicaSettings(
     Supplier<? extends Module> model,
@@ -27,18 +42,70 @@ record ReplicaSettings(
     int accumulation,
     double clipNorm,
     int prefetch,
-    Duration stepTimeout) {
+    Duration stepTimeout,
+    Strategy strategy,
+    Compression compression,
+    long bucketBytes,
+    @Nullable Group group,
+    Map<String, String> facts) {
 
   /** The value of {@code prefetch} that leaves it to each dataset. */
   static final int DATASET_DECIDES = -1;
 
-  Layout layout() {
-    int cores = Cores.usable();
+  /** The caller closes the result, unless it is the user's. */
+  Group join() {
+    Variables variables = Variables.ofProcess();
+    int ranks = group != null ? group.size() : Starters.detect(variables, Path.of("")).size();
+    Require.that(
+        strategy != Strategy.MIRRORED || ranks == 1,
+        "the mirrored strategy is for one process, and there are " + ranks + "; use collective");
+    if (group != null) {
+      return group;
+    }
+    Starters.advice(variables).ifPresent(LoggerFactory.getLogger(Trainer.class)::warn);
+    return Group.join(variables, Path.of(""));
+  }
+
+  /** Runs {@code work} among the ranks. If it throws on any, it throws that on all. */
+  <T> T amongRanks(Function<Group, T> work) {
+    Group ranks = join();
+    try (Group owned = group == null ? ranks : null) {
+      return ranks.guard(() -> work.apply(ranks));
+    }
+  }
+
+  /** What a resumed run must have in common with its checkpoint, beside the model. */
+  Map<String, String> lastingFacts() {
+    Map<String, String> all = new LinkedHashMap<>(facts);
+    all.put("batch_size", Integer.toString(batchSize));
+    all.put("seed", Long.toString(seed));
+    all.put("the optimizer's state", new TreeSet<>(optimizer.initialState().keySet()).toString());
+    return all;
+  }
+
+  /** What the ranks must have in common besides. */
+  Map<String, String> passingFacts() {
+    Map<String, String> all = new LinkedHashMap<>();
+    all.put(
+        "the optimizer",
+        optimizer.getClass().getPackage().equals(Optimizer.class.getPackage())
+            ? optimizer.toString()
+            : "custom, at the rate " + optimizer.learningRate());
+    all.put("clip_norm", Double.toString(clipNorm));
+    all.put("the strategy", Setting.spell(strategy));
+    all.put("the compression", Setting.spell(compression));
+    all.put("the size of a bucket", Long.toString(bucketBytes));
+    all.put("Lockstep's version", Versions.all().getOrDefault("lockstep", ""));
+    return all;
+  }
+
+  Layout layout(Group ranks) {
+    int cores = ranks.session().cores();
     if (threads > 0) {
       return new Layout(replicas > 0 ? replicas : Math.max(1, cores / threads), threads, cores);
     }
     return replicas > 0
         ? Layout.of(replicas, cores)
-        : Layout.choose(cores, batchSize, Libtorch.threadsBlasPerCaller());
+        : Layout.choose(cores, batchSize / ranks.size(), Libtorch.threadsBlasPerCaller());
   }
 }

@@ -1,16 +1,25 @@
 package dev.lockstep.train;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.lockstep.cluster.Layout;
+import dev.lockstep.comm.Communicator;
+import dev.lockstep.comm.internal.Group;
+import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Require;
 import dev.lockstep.model.Model;
 import dev.lockstep.nn.Module;
+import dev.lockstep.strategy.Strategy;
+import dev.lockstep.strategy.internal.Network;
 import dev.lockstep.strategy.internal.ReplicaModels;
 import dev.lockstep.strategy.internal.ReplicaStep;
 import dev.lockstep.strategy.internal.ReplicaThreads;
 import dev.lockstep.strategy.internal.SharedWeights;
+import dev.lockstep.strategy.internal.Workers;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.internal.Libtorch;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
@@ -19,8 +28,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Threads that train one shared copy of a model. {@link Trainer} runs on them, and so can a loop of
- * your own:
+ * Threads that train one shared copy of a model, in step with those of any other ranks. {@link
+ * Trainer} runs on them, and so can a loop of your own:
  *
  * <pre>{@code
  * try (Replicas replicas = Replicas.builder().model(Net::new).batchSize(128).build()) {
@@ -41,23 +50,39 @@ public final class Replicas implements AutoCloseable {
   private final Layout layout;
   private final List<Module> models = new ArrayList<>();
   private final @Nullable SharedWeights shared;
+  private final Group group;
+  private final boolean ownsGroup;
+
+  /** The same ranks, in the arrangement that gradients take. */
+  private final Group summing;
+
+  private final List<Integer> replicasByRank;
+  private final Map<String, String> lastingFacts;
   private long steps;
   private boolean modelReleased;
   private boolean abandoned;
   private boolean closed;
 
-  /** For training, or with {@code trained} for reading that module's weights. */
-  Replicas(ReplicaSettings settings, @Nullable Module trained) {
+  /** For training, or with {@code trained} for reading that module's weights. All ranks call it. */
+  Replicas(ReplicaSettings settings, @Nullable Module trained, Group group, boolean ownsGroup) {
     this.settings = settings;
-    layout = settings.layout();
+    this.group = group;
+    this.ownsGroup = ownsGroup;
+    layout = settings.layout(group);
     LOG.info("{}, with {}", layout, Libtorch.blas());
+    replicasByRank =
+        group.gather("the start of training", new Packet().put(layout.replicas()).bytes()).stream()
+            .map(bytes -> (int) new Packet.Reader(bytes).whole())
+            .toList();
+    Module source =
+        trained != null ? trained : ReplicaModels.make(settings.model(), settings.seed());
+    lastingFacts = settings.lastingFacts();
+    lastingFacts.putAll(ReplicaModels.facts(source));
     SharedWeights weights = null;
     try {
-      Module source = trained;
-      if (source == null) {
-        source = ReplicaModels.make(settings.model(), settings.seed());
+      if (trained == null) {
         models.add(source);
-        weights = prepare(source, settings);
+        weights = prepare(source);
       }
       while (models.size() < layout.replicas()) {
         Module twin = ReplicaModels.make(settings.model(), settings.seed());
@@ -66,6 +91,8 @@ public final class Replicas implements AutoCloseable {
             !models.contains(twin), "the model supplier must build a new module each time");
         models.add(twin);
       }
+      summing =
+          weights != null && settings.strategy() == Strategy.HIERARCHICAL ? group.byHost() : group;
     } catch (RuntimeException e) {
       if (weights != null) {
         weights.close();
@@ -79,6 +106,12 @@ public final class Replicas implements AutoCloseable {
     return new Builder();
   }
 
+  /** The job's ranks, for use between runs. During one, {@link Replica} has the collectives. */
+  public Communicator communicator() {
+    return group;
+  }
+
+  /** That of this process. */
   public Layout layout() {
     return layout;
   }
@@ -93,23 +126,33 @@ public final class Replicas implements AutoCloseable {
       throw new IllegalStateException(
           closed ? "these replicas are closed" : "a replica of the last run is still stuck");
     }
-    ReplicaThreads threads = new ReplicaThreads(layout, settings.stepTimeout());
+    ReplicaThreads threads = new ReplicaThreads(layout, settings.stepTimeout(), group);
     List<Replica> replicas = new ArrayList<>();
     // The steps' views are freed together, once no replica can be using them.
     Scope views = Scope.open();
+    Network network =
+        shared == null || group.size() == 1
+            ? null
+            : new Network(
+                summing,
+                shared,
+                models.get(0),
+                models.size(),
+                settings.compression(),
+                settings.bucketBytes());
     for (Module model : models) {
+      Workers workers = new Workers(group, threads.rendezvous(), replicasByRank, replicas.size());
       ReplicaStep step =
           shared == null
               ? null
-              : new ReplicaStep(
-                  shared, model, threads.rendezvous(), replicas.size(), settings.clipNorm());
-      replicas.add(new Replica(settings, threads, replicas.size(), model, step, steps));
+              : new ReplicaStep(shared, model, workers, network, settings.clipNorm());
+      replicas.add(new Replica(settings, threads, workers, model, step, steps));
     }
     try {
       threads.run(index -> replicas.get(index).run(body));
     } finally {
       steps = replicas.get(0).steps();
-      abandoned = threads.isAnyAlive();
+      abandoned = threads.isAnyAlive() || !summing.drain();
       if (abandoned) {
         views.abandon();
       } else {
@@ -121,19 +164,21 @@ public final class Replicas implements AutoCloseable {
 
   /** The model as it is now, for use between runs. It is freed with these replicas. */
   public Model model() {
-    return Model.of(models.get(0), Map.of("seed", settings.seed(), "steps", steps));
+    return Model.of(models.get(0), Map.of("seed", settings.seed(), "steps", steps), group.rank());
   }
 
   @Override
   public synchronized void close() {
     closed = true;
-    if (abandoned) {
-      return;
+    if (!abandoned) {
+      if (shared != null) {
+        shared.close();
+      }
+      models.stream().skip(modelReleased ? 1 : 0).forEach(Module::close);
     }
-    if (shared != null) {
-      shared.close();
+    if (ownsGroup) {
+      group.close();
     }
-    models.stream().skip(modelReleased ? 1 : 0).forEach(Module::close);
   }
 
   /** Hands the model over: it now outlives these replicas. */
@@ -142,9 +187,37 @@ public final class Replicas implements AutoCloseable {
     return model();
   }
 
-  private static SharedWeights prepare(Module model, ReplicaSettings settings) {
+  SharedWeights shared() {
+    return requireNonNull(shared);
+  }
+
+  /** What a resumed run must have in common with its checkpoint, as far as these replicas know. */
+  Map<String, String> lastingFacts() {
+    return lastingFacts;
+  }
+
+  void resumeAt(long step) {
+    steps = step;
+  }
+
+  /** Makes sure that all ranks have the same model, and gives them rank 0's first weights. */
+  private SharedWeights prepare(Module model) {
+    Map<String, String> facts = new LinkedHashMap<>(lastingFacts);
+    facts.putAll(settings.passingFacts());
+    facts.put(
+        "the order of the parameters",
+        Integer.toHexString(List.copyOf(model.parameters().keySet()).hashCode()));
+    group.agree(facts);
+    Require.that(
+        settings.accumulation() == 1 || !ReplicaModels.isSynchronised(model),
+        "a synchronised batch norm needs all rows of a batch at once, so accumulation must be 1");
     try (Scope scope = Scope.open()) {
-      settings.initialWeights().accept(model);
+      if (group.rank() == 0) {
+        settings.initialWeights().accept(model);
+      }
+      if (group.size() > 1) {
+        group.overwrite(model.state().asMap().values(), 0);
+      }
     }
     return new SharedWeights(model, settings.optimizer());
   }
@@ -153,9 +226,19 @@ public final class Replicas implements AutoCloseable {
   public static final class Builder extends ReplicaOptions<Builder> {
     private Builder() {}
 
-    /** Builds the models and the optimizer's state. */
+    /** Meets the other ranks, if there are any, and builds the models and the optimizer's state. */
     public Replicas build() {
-      return new Replicas(replicaSettings(), null);
+      ReplicaSettings settings = replicaSettings();
+      Group group = settings.join();
+      boolean owned = settings.group() == null;
+      try {
+        return group.guard(() -> new Replicas(settings, null, group, owned));
+      } catch (RuntimeException e) {
+        if (owned) {
+          group.close();
+        }
+        throw e;
+      }
     }
   }
 }

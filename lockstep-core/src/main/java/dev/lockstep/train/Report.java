@@ -1,8 +1,13 @@
 package dev.lockstep.train;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.BadInputException;
+import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Spelling;
+import java.io.Serializable;
 import java.util.Collections;
+import java.util.LinkedHashMap;
 import java.util.Locale;
 import java.util.Map;
 import java.util.stream.Collectors;
@@ -11,7 +16,9 @@ import java.util.stream.Collectors;
  * What happened in a stretch of training or evaluation: a step, a logging period, a validation or
  * an epoch. The numbers cover all workers.
  */
-public final class Report {
+public final class Report implements Serializable {
+  private static final long serialVersionUID = 1;
+
   private final int epoch;
   private final long step;
   private final long steps;
@@ -26,6 +33,32 @@ public final class Report {
     this.rows = rows;
     this.seconds = seconds;
     this.metrics = Collections.unmodifiableMap(metrics);
+  }
+
+  static Report fromJson(JsonNode json) {
+    Map<String, Double> metrics = new LinkedHashMap<>();
+    json.path("metrics")
+        .properties()
+        .forEach(each -> metrics.put(each.getKey(), each.getValue().asDouble()));
+    return new Report(
+        json.path("epoch").asInt(),
+        json.path("step").asLong(),
+        json.path("steps").asLong(),
+        json.path("rows").asLong(),
+        json.path("seconds").asDouble(),
+        metrics);
+  }
+
+  ObjectNode toJson() {
+    ObjectNode json =
+        Json.object()
+            .put("epoch", epoch)
+            .put("step", step)
+            .put("steps", steps)
+            .put("rows", rows)
+            .put("seconds", seconds);
+    metrics.forEach(json.putObject("metrics")::put);
+    return json;
   }
 
   /** The epoch, from 1; 0 outside a trainer's loop. */

@@ -1,5 +1,8 @@
 package dev.lockstep.train;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.internal.Json;
 import dev.lockstep.strategy.internal.LossTotals;
 import dev.lockstep.strategy.internal.ReplicaStep;
 import java.util.Map;
@@ -17,6 +20,23 @@ final class Stretch {
     values.put("gradient_norm", result.gradientNorm());
     values.put("learning_rate", result.rate());
     return new Report(epoch, step, 1, result.rows(), seconds, values);
+  }
+
+  static Stretch fromJson(JsonNode json) {
+    Stretch stretch = new Stretch();
+    stretch.loss.add(LossTotals.fromJson(json.path("loss")));
+    stretch.steps = json.path("steps").asLong();
+    stretch.rows = json.path("rows").asLong();
+    stretch.seconds = json.path("seconds").asDouble();
+    return stretch;
+  }
+
+  ObjectNode toJson() {
+    return Json.object()
+        .put("steps", steps)
+        .put("rows", rows)
+        .put("seconds", seconds)
+        .set("loss", loss.toJson());
   }
 
   void add(ReplicaStep.Result result, double stepSeconds) {

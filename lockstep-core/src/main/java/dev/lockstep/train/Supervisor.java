@@ -1,19 +1,33 @@
 package dev.lockstep.train;
 
+import static java.util.Objects.requireNonNull;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.comm.internal.Group;
+import dev.lockstep.internal.Json;
+import dev.lockstep.nn.Parameter;
 import dev.lockstep.optim.Interval;
 import dev.lockstep.optim.Schedule;
 import dev.lockstep.strategy.internal.ReplicaStep;
+import dev.lockstep.strategy.internal.Votes;
+import dev.lockstep.tensor.Tensors;
+import dev.lockstep.train.internal.CheckpointFolder;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
  * All that happens between steps: the clock, the schedule, early stopping, the history and the
- * listeners. Only worker 0 calls it.
+ * listeners. Replica 0 of each rank calls it.
  */
 final class Supervisor implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(Trainer.class);
@@ -24,6 +38,8 @@ final class Supervisor implements AutoCloseable {
   private final @Nullable BestWeights bestWeights;
   private final List<Report> epochs = new ArrayList<>();
   private final List<Report> validations = new ArrayList<>();
+  private final Stragglers stragglers;
+  private final Map<String, Parameter> parameters;
   private Schedule schedule;
   private Stretch epoch = new Stretch();
   private Stretch period = new Stretch();
@@ -31,19 +47,34 @@ final class Supervisor implements AutoCloseable {
   private long clock;
 
   private @Nullable Report best;
+  private @Nullable Set<String> frozenWhenSaved;
+  private @Nullable String suspension;
 
   Supervisor(LoopSettings settings, Training training, double baseRate) {
     this.settings = settings;
     this.training = training;
     this.baseRate = baseRate;
     schedule = settings.schedule();
+    stragglers = new Stragglers(Group.of(training.communicator()).members());
+    parameters = training.model().parameters();
     EarlyStopping rule = settings.earlyStopping();
     bestWeights =
         rule == null ? null : new BestWeights(rule, settings.higherIsBetter(rule.monitor));
   }
 
   void start() {
+    if (training.communicator().rank() == 0) {
+      Group.of(training.communicator())
+          .session()
+          .oversubscription()
+          .ifPresent(news -> training.notice("warning: " + news));
+    }
     settings.listeners().forEach(listener -> listener.onStart(training));
+    // After the listeners, which may freeze at the start what they have thawed since.
+    Set<String> frozen = frozenWhenSaved;
+    if (frozen != null) {
+      parameters.forEach((name, parameter) -> parameter.frozen(frozen.contains(name)));
+    }
     clock = System.nanoTime();
   }
 
@@ -52,12 +83,19 @@ final class Supervisor implements AutoCloseable {
     double seconds = (now - clock) / 1e9;
     clock = now;
     step++;
+    training.setSteps(step);
+    if (training.communicator().rank() == 0) {
+      stragglers.observe(result.busyNanos()).forEach(training::notice);
+    }
+    if ((result.votes() & Votes.CHECKPOINT) != 0) {
+      training.wantCheckpoint(training.communicator().rank() == 0);
+    }
     epoch.add(result, seconds);
     period.add(result, seconds);
     Report report = Stretch.ofStep(epochs.size() + 1, step, result, seconds);
     schedule = schedule.after(Interval.STEP, report.metrics());
     settings.listeners().forEach(listener -> listener.afterStep(training, report));
-    if (period.steps() == settings.logEvery()) {
+    if (period.steps() >= settings.logEvery()) {
       log(period.report(report.epoch(), step, Map.of("learning_rate", result.rate())));
       period = new Stretch();
     }
@@ -105,8 +143,78 @@ final class Supervisor implements AutoCloseable {
         * schedule.factor(new Schedule.Position(step, epochs.size(), steps, training.epochs()));
   }
 
-  boolean isStopped() {
-    return training.isStopped();
+  /** What this rank asks of all. */
+  int votes() {
+    return (training.isStopped() ? Votes.STOP : 0)
+        | (isSuspending() ? Votes.SUSPEND : 0)
+        | (training.wantsCheckpoint() && training.communicator().rank() > 0 ? Votes.CHECKPOINT : 0);
+  }
+
+  /** Any replica may ask. */
+  boolean isSuspending() {
+    return training.isSuspending();
+  }
+
+  void suspend(String message) {
+    suspension = message;
+  }
+
+  /** What to tell the user, if the run was suspended. */
+  Optional<String> suspension() {
+    return Optional.ofNullable(suspension);
+  }
+
+  int epochsDone() {
+    return epochs.size();
+  }
+
+  /** The step of the last validation, or -1. */
+  long validatedAt() {
+    return validations.isEmpty() ? -1 : validations.get(validations.size() - 1).step();
+  }
+
+  Optional<Tensors> bestWeights() {
+    return bestWeights == null ? Optional.empty() : bestWeights.weights();
+  }
+
+  ObjectNode toJson() {
+    ObjectNode json = Json.object().put("step", step);
+    if (validatedAt() == step) {
+      Report last = validations.get(validations.size() - 1);
+      double score =
+          bestWeights != null
+              ? bestWeights.score(last)
+              : -last.metrics().getOrDefault("val_loss", Double.NaN);
+      json.put(CheckpointFolder.SCORE, Double.isFinite(score) ? score : null);
+    }
+    json.set("epoch_sums", epoch.toJson());
+    json.set("period_sums", period.toJson());
+    Arrays.stream(schedule.state()).forEach(json.putArray("schedule")::add);
+    json.set("early_stopping", bestWeights == null ? null : bestWeights.toJson());
+    parameters.keySet().stream()
+        .filter(name -> requireNonNull(parameters.get(name)).isFrozen())
+        .forEach(json.putArray("frozen")::add);
+    epochs.stream().map(Report::toJson).forEach(json.putArray("epochs")::add);
+    validations.stream().map(Report::toJson).forEach(json.putArray("validations")::add);
+    return json;
+  }
+
+  /** Before {@link #start}. */
+  void restore(JsonNode json) {
+    step = json.path("step").asLong();
+    training.setSteps(step);
+    epoch = Stretch.fromJson(json.path("epoch_sums"));
+    period = Stretch.fromJson(json.path("period_sums"));
+    schedule =
+        schedule.withState(
+            json.path("schedule").valueStream().mapToDouble(JsonNode::asDouble).toArray());
+    if (bestWeights != null) {
+      bestWeights.resume(json.path("early_stopping"), training.model());
+    }
+    frozenWhenSaved =
+        json.path("frozen").valueStream().map(JsonNode::asText).collect(Collectors.toSet());
+    json.path("epochs").forEach(report -> epochs.add(Report.fromJson(report)));
+    json.path("validations").forEach(report -> validations.add(Report.fromJson(report)));
   }
 
   History history() {

@@ -2,6 +2,7 @@ package dev.lockstep.train;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.lockstep.comm.internal.Group;
 import dev.lockstep.data.BatchPlan;
 import dev.lockstep.data.Dataset;
 import dev.lockstep.internal.Require;
@@ -23,7 +24,8 @@ import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Trains, evaluates and runs a model on all cores. Immutable: each {@link #fit} starts afresh.
+ * Trains, evaluates and runs a model on all cores, and with all ranks that a launcher has started.
+ * Immutable: each {@link #fit} starts afresh, or from a checkpoint.
  *
  * <pre>{@code
  * Trainer trainer = Trainer.builder()
@@ -55,26 +57,28 @@ public final class Trainer {
   }
 
   public Fit fit(Dataset train, Dataset validation) {
-    Require.that(validation.size() > 0, "the validation data has no rows");
+
     return train(train, validation);
   }
 
-  /** The loss and metrics over every row once. The model must be like this trainer's. */
+  /**
+   * The loss and metrics over every row once. The model must be like this trainer's. It takes no
+   * other rank, unless the data is partitioned: then all must call it.
+   */
   public Report evaluate(Model model, Dataset data) {
-    BatchPlan plan = settings.wholePlan(data);
-    AtomicReference<Report> report = new AtomicReference<>();
-    try (Replicas replicas = new Replicas(replicaSettings, model.module())) {
-      replicas.run(
-          replica -> report.set(Evaluation.score(replica, settings.objective(), data, plan)));
+    if (data.isPartition()) {
+      return replicaSettings.amongRanks(group -> evaluate(model, data, group));
     }
-    return requireNonNull(report.get());
+    try (Group alone = Group.alone()) {
+      return evaluate(model, data, alone);
+    }
   }
 
   /** The outputs for all rows, in their order, in the current scope. Labels are not needed. */
   public Tensors predict(Model model, Dataset data) {
-    BatchPlan plan = settings.wholePlan(data);
+    BatchPlan plan = settings.wholePlan(data.size());
     Map<Long, Tensors> slices = new java.util.concurrent.ConcurrentSkipListMap<>();
-    try (Replicas replicas = new Replicas(replicaSettings, model.module())) {
+    try (Replicas replicas = new Replicas(replicaSettings, model.module(), Group.alone(), true)) {
       replicas.run(
           replica ->
               replica.evaluating(
@@ -83,6 +87,7 @@ public final class Trainer {
                         replica,
                         data,
                         plan,
+                        () -> false,
                         (batch, step) ->
                             slices.put(
                                 step * replica.workers() + replica.worker(),
@@ -105,21 +110,21 @@ public final class Trainer {
 
   private Fit train(Dataset train, @Nullable Dataset validation) {
     settings.checkMonitors(validation != null);
-    BatchPlan plan = settings.trainingPlan(train, replicaSettings);
-    try (Replicas replicas = new Replicas(replicaSettings, null)) {
-      Training training =
-          new Training(
-              replicas.model().module(),
-              replicas.layout(),
-              settings.epochs(),
-              plan.stepsPerEpoch());
-      try (Supervisor supervisor =
-          new Supervisor(settings, training, replicaSettings.optimizer().learningRate())) {
-        replicas.run(
-            replica -> new Loop(replica, settings, supervisor, validation).run(train, plan));
-        return new Fit(replicas.release(), supervisor.history());
-      }
+    return replicaSettings.amongRanks(
+        group -> new Run(replicaSettings, settings, group, train, validation).fit());
+  }
+
+  private Report evaluate(Model model, Dataset data, Group group) {
+    BatchPlan plan = settings.wholePlan(Rows.total(data, group));
+    AtomicReference<Report> report = new AtomicReference<>();
+    try (Replicas replicas = new Replicas(replicaSettings, model.module(), group, false)) {
+      replicas.run(
+          replica ->
+              report.set(
+                  Evaluation.score(replica, settings.objective(), data, plan, () -> false)
+                      .orElseThrow()));
     }
+    return requireNonNull(report.get());
   }
 
   /** Collects a trainer's settings. Each is checked as it is given. */
@@ -138,6 +143,8 @@ public final class Trainer {
     private long validationSteps;
     private @Nullable Validation validation;
     private @Nullable EarlyStopping earlyStopping;
+
+    private @Nullable Checkpoints checkpoints;
 
     private Builder() {}
 
@@ -226,6 +233,12 @@ public final class Trainer {
       return this;
     }
 
+    /** By default there are none. */
+    public Builder checkpoints(Checkpoints checkpoints) {
+      this.checkpoints = checkpoints;
+      return this;
+    }
+
     /** Adds a listener. They are called in the order that they were added. */
     public Builder listener(Listener listener) {
       listeners.add(listener);
@@ -262,6 +275,7 @@ public final class Trainer {
               validationSteps,
               validation,
               earlyStopping,
+              checkpoints,
               List.copyOf(listeners)));
     }
   }

@@ -1,21 +1,34 @@
 package dev.lockstep.train;
 
 import dev.lockstep.cluster.Layout;
+import dev.lockstep.comm.Communicator;
+import dev.lockstep.internal.Require;
 import dev.lockstep.nn.Module;
+import java.util.Objects;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** A run in progress, as its listeners see it. */
 public final class Training {
-  private final Module model;
-  private final Layout layout;
-  private final int epochs;
-  private final long stepsPerEpoch;
-  private volatile boolean stopped;
+  private static final Logger LOG = LoggerFactory.getLogger(Trainer.class);
 
-  Training(Module model, Layout layout, int epochs, long stepsPerEpoch) {
-    this.model = model;
-    this.layout = layout;
-    this.epochs = epochs;
+  private final Replicas replicas;
+  private final Module model;
+  private final LoopSettings settings;
+  private final long stepsPerEpoch;
+  private final AtomicBoolean checkpointWanted = new AtomicBoolean();
+  private final AtomicReference<@Nullable String> suspension = new AtomicReference<>();
+  private volatile boolean stopped;
+  private volatile long steps;
+
+  Training(Replicas replicas, LoopSettings settings, long stepsPerEpoch) {
+    this.replicas = replicas;
+    this.settings = settings;
     this.stepsPerEpoch = stepsPerEpoch;
+    model = replicas.model().module();
   }
 
   /** A listener may read it, run it, and freeze or thaw parameters that were trainable at first. */
@@ -23,25 +36,97 @@ public final class Training {
     return model;
   }
 
+  /** That of this process. */
   public Layout layout() {
-    return layout;
+    return replicas.layout();
+  }
+
+  /** The job's ranks. Listeners may use it, if those of every rank make the same calls. */
+  public Communicator communicator() {
+    return replicas.communicator();
   }
 
   /** How many epochs run unless something stops them. */
   public int epochs() {
-    return epochs;
+    return settings.epochs();
   }
 
   public long stepsPerEpoch() {
     return stepsPerEpoch;
   }
 
-  /** Ends the run after the current step, as if it were the last. Any thread may call it. */
+  /** The steps taken so far, those before a resume included. */
+  public long steps() {
+    return steps;
+  }
+
+  /**
+   * Ends the run on all ranks after the current step, as if it were the last; resuming it trains no
+   * further. Any thread may call it.
+   */
   public void stop() {
     stopped = true;
   }
 
+  /** Saves a checkpoint after the current step; asked on a rank other than 0, after the next. */
+  public void checkpoint() {
+    requireCheckpoints();
+    checkpointWanted.set(true);
+  }
+
+  /**
+   * Saves a checkpoint after the current step, from which the run can be resumed, and has {@code
+   * fit} throw {@link dev.lockstep.StoppedException} on all ranks. Any thread may call it.
+   */
+  public void suspend() {
+    requireCheckpoints();
+    suspend("a call of suspend()");
+  }
+
+  void suspend(String reason) {
+    suspension.compareAndSet(null, reason);
+  }
+
+  boolean isSuspending() {
+    return suspension.get() != null;
+  }
+
+  String suspension() {
+    return Objects.requireNonNullElse(suspension.get(), "another rank's request");
+  }
+
   boolean isStopped() {
     return stopped;
+  }
+
+  boolean takeCheckpointRequest() {
+    return checkpointWanted.getAndSet(false);
+  }
+
+  void wantCheckpoint(boolean wanted) {
+    checkpointWanted.set(wanted);
+  }
+
+  boolean wantsCheckpoint() {
+    return checkpointWanted.get();
+  }
+
+  void setSteps(long steps) {
+    this.steps = steps;
+  }
+
+  void notice(String message) {
+    if (message.startsWith("warning: ") && settings.listeners().isEmpty()) {
+      LOG.warn(message);
+    } else {
+      LOG.info(message);
+    }
+    settings.listeners().forEach(listener -> listener.onNotice(this, message));
+  }
+
+  private void requireCheckpoints() {
+    Require.that(
+        settings.checkpoints() != null,
+        "this trainer has no checkpoints: call checkpoints(...) on its builder");
   }
 }

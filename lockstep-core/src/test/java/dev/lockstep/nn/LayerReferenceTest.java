@@ -44,7 +44,7 @@ class LayerReferenceTest {
         () -> {
           // As in a training step.
           try (Scope scope = Scope.open();
-              ManualGradients manual = ManualGradients.open();
+              ManualGradients manual = ManualGradients.open(true);
               M module = make.get()) {
             module.loadState(Reference.tensors(name + "/state"));
             Tensors inputs =

@@ -170,7 +170,7 @@ class TensorTest {
                 .get(0)
                 .orElseThrow();
     Tensor byLibtorch = gradient.get();
-    try (ManualGradients manual = ManualGradients.open()) {
+    try (ManualGradients manual = ManualGradients.open(true)) {
       Reference.assertClose("gradient", gradient.get(), byLibtorch);
     }
   }

@@ -16,6 +16,11 @@ public final class Cores {
     return usable(Runtime.getRuntime().availableProcessors(), Path.of("/"));
   }
 
+  /** For a rank with {@code affinity} CPUs of its own, and a quota that it shares with others. */
+  public static int usable(int affinity, int ranks) {
+    return Math.max(1, Math.min(affinity, usable(Integer.MAX_VALUE, Path.of("/")) / ranks));
+  }
+
   /** The JVM reads quotas too, but rounds them up, and older ones miss them on newer kernels. */
   static int usable(int affinity, Path root) {
     double cores = affinity;
@@ -48,7 +53,8 @@ public final class Cores {
         : Double.POSITIVE_INFINITY;
   }
 
-  private static String read(Path file) {
+  /** A file of the kernel's; empty if there is none. */
+  static String read(Path file) {
     try {
       return Files.readString(file).strip();
     } catch (IOException e) {

@@ -145,7 +145,9 @@ final class Layers {
   private static Maker batchNorm(Setting setting) {
     double eps = setting.get("eps").number(1e-5);
     double momentum = setting.get("momentum").number(0.1);
-    return input -> new BatchNorm(input[1], eps, momentum);
+    return setting.get("sync").flag(false)
+        ? input -> BatchNorm.synchronised(input[1], eps, momentum)
+        : input -> new BatchNorm(input[1], eps, momentum);
   }
 
   private static Maker layerNorm(Setting setting) {

@@ -16,8 +16,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.HexFormat;
-import java.util.zip.CRC32C;
+import java.util.List;
 
 /** The two files of a saved model. {@code docs/formats.md} describes them. */
 public final class ModelFiles {
@@ -42,7 +41,7 @@ public final class ModelFiles {
     ObjectNode root = Json.object().put("format", FORMAT);
     root.setAll(description);
     root.set("versions", Json.MAPPER.valueToTree(Versions.all()));
-    root.put(CHECKSUM, checksum(folder.resolve(WEIGHTS)));
+    root.put(CHECKSUM, Disk.checksum(List.of(folder.resolve(WEIGHTS))));
     Disk.publish(
         folder.resolve(DESCRIPTION),
         draft -> Files.writeString(draft, root.toPrettyString() + "\n"));
@@ -69,7 +68,7 @@ public final class ModelFiles {
         file + " has format " + format + ", and this version of Lockstep reads format " + FORMAT);
     Require.that(
         !root.has(CHECKSUM)
-            || root.path(CHECKSUM).asText().equals(checksum(folder.resolve(WEIGHTS))),
+            || root.path(CHECKSUM).asText().equals(Disk.checksum(List.of(folder.resolve(WEIGHTS)))),
         folder.resolve(WEIGHTS)
             + " is damaged: its checksum is not the one in "
             + DESCRIPTION
@@ -100,18 +99,5 @@ public final class ModelFiles {
         throw new BadInputException(file + ": " + e.getMessage(), e);
       }
     }
-  }
-
-  private static String checksum(Path file) {
-    CRC32C sum = new CRC32C();
-    try (InputStream in = Files.newInputStream(file)) {
-      byte[] piece = new byte[1 << 16];
-      for (int length = in.read(piece); length >= 0; length = in.read(piece)) {
-        sum.update(piece, 0, length);
-      }
-    } catch (IOException e) {
-      throw Disk.cannotRead(file, e);
-    }
-    return HexFormat.of().toHexDigits((int) sum.getValue());
   }
 }

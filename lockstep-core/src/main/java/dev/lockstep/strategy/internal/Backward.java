@@ -12,6 +12,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Turns one replica's losses into gradients.
@@ -23,42 +25,53 @@ import java.util.TreeMap;
  * micro-batches, each term gets its own pass.
  */
 final class Backward implements AutoCloseable {
-  private static final String WHOLE_LOSS = "";
 
   private final SharedWeights shared;
   private final List<Parameter> parameters;
   private final Map<String, Gradients> byTerm = new TreeMap<>();
 
-  Backward(SharedWeights shared, Module model) {
+  private final @Nullable LeafHooks hooks;
+
+  Backward(SharedWeights shared, Module model, Summation.@Nullable Early early) {
     this.shared = shared;
     parameters = ReplicaModels.distinctParameters(model);
+    hooks = early == null ? null : new LeafHooks(parameters, early);
   }
 
-  /** {@code parts} is how many slices, like the one behind this loss, the global batch has. */
-  void termByTerm(Loss loss, int parts, List<ManualGradients.Product> products) {
+  /**
+   * @param parts how many slices, like the one behind this loss, the global batch has
+   * @param last whether no micro-batch follows
+   */
+  void termByTerm(Loss loss, int parts, boolean last) {
+    List<ManualGradients.Product> products = ManualGradients.takeProducts();
     int left = loss.terms().size();
     for (Loss.Term term : loss.terms()) {
       double guess = term.weight() > 0 ? term.weight() * parts : 1;
       Gradients into =
           byTerm.computeIfAbsent(
-              "." + term.name(), unused -> new Gradients(term.name(), guess, parameters.size()));
+              Gradients.keyOf(term.name()),
+              unused -> new Gradients(term.name(), guess, parameters.size()));
       differentiate(
           term.sum(),
           1 / into.divisor(),
           --left > 0 ? Autograd.Graph.RETAIN : Autograd.Graph.FREE,
           products,
-          into);
+          into,
+          last && left == 0);
     }
   }
 
-  void whole(Loss loss, LossTotals totals, List<ManualGradients.Product> products) {
+  void whole(Loss loss, LossTotals totals) {
+    List<ManualGradients.Product> products = ManualGradients.takeProducts();
     Gradients into =
-        byTerm.computeIfAbsent(WHOLE_LOSS, unused -> new Gradients(null, 1, parameters.size()));
+        byTerm.computeIfAbsent(
+            Gradients.keyOf(null), unused -> new Gradients(null, 1, parameters.size()));
     loss.terms().stream()
         .filter(term -> totals.weight(term.name()) > 0)
         .map(term -> term.sum().div(totals.weight(term.name())))
         .reduce(Tensor::add)
-        .ifPresent(objective -> differentiate(objective, 1, Autograd.Graph.FREE, products, into));
+        .ifPresent(
+            objective -> differentiate(objective, 1, Autograd.Graph.FREE, products, into, true));
   }
 
   List<Gradients> gradients() {
@@ -66,10 +79,17 @@ final class Backward implements AutoCloseable {
   }
 
   /** Frees the gradients, for the next step. No replica may still be reading them. */
-  @Override
-  public void close() {
+  void clear() {
     byTerm.values().forEach(Gradients::close);
     byTerm.clear();
+  }
+
+  @Override
+  public void close() {
+    clear();
+    if (hooks != null) {
+      hooks.close();
+    }
   }
 
   private void differentiate(
@@ -77,7 +97,8 @@ final class Backward implements AutoCloseable {
       double factor,
       Autograd.Graph graph,
       List<ManualGradients.Product> products,
-      Gradients into) {
+      Gradients into,
+      boolean lastPass) {
     int[] indices = new int[parameters.size()];
     List<Tensor> leaves = new ArrayList<>();
     for (int index = 0; index < parameters.size(); index++) {
@@ -91,9 +112,17 @@ final class Backward implements AutoCloseable {
     }
     int count = leaves.size();
     products.forEach(product -> leaves.add(product.output()));
+    Supplier<List<Optional<Tensor>>> pass =
+        () ->
+            Autograd.gradients(
+                objective,
+                Tensor.full(factor, objective.dtype(), objective.shape()),
+                leaves,
+                graph);
+    // With operations that we differentiate ourselves, a leaf's gradient comes in several parts.
+    LeafHooks early = lastPass && ManualGradients.nodes().isEmpty() ? hooks : null;
     List<Optional<Tensor>> found =
-        Autograd.gradients(
-            objective, Tensor.full(factor, objective.dtype(), objective.shape()), leaves, graph);
+        early == null ? pass.get() : early.during(pass, into, gradients());
     for (int i = 0; i < products.size(); i++) {
       ManualGradients.Product product = products.get(i);
       int leaf = leaves.indexOf(product.weight());
@@ -111,6 +140,7 @@ final class Backward implements AutoCloseable {
       boolean table = parameters.get(index).isSparse();
       found
           .get(i)
+          .filter(gradient -> early == null || !early.took(index))
           .ifPresent(
               table
                   ? gradient -> into.addRows(index, gradient)

@@ -3,10 +3,12 @@ package dev.lockstep.strategy.internal;
 import dev.lockstep.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.BitSet;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.Function;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -51,6 +53,25 @@ final class Gradients implements AutoCloseable {
     summed = new boolean[parameters];
   }
 
+  /** For tables' rows alone, which need no correction. */
+  static Gradients ofRows() {
+    return new Gradients(null, 1, 0);
+  }
+
+  /** Tells a term's gradients from another's, and from those of a whole loss, for a null term. */
+  static String keyOf(@Nullable String term) {
+    return term == null ? "" : "." + term;
+  }
+
+  /** Whether gradients of this key enter the sum. */
+  static boolean counts(String key, LossTotals totals) {
+    return key.isEmpty() || totals.weight(key.substring(1)) > 0;
+  }
+
+  String key() {
+    return keyOf(term);
+  }
+
   double divisor() {
     return divisor;
   }
@@ -81,14 +102,17 @@ final class Gradients implements AutoCloseable {
   /** A table that something also uses whole, such as a tied output layer, gives all its rows. */
   void addRows(int index, Tensor gradient) {
     Tensor ids = gradient.isSparse() ? Tensor.call("_indices", gradient).get(0) : null;
-    Rows rows =
-        ids != null && ids.size(0) == 1
-            ? new Rows(
-                ids.toLongArray(), Tensor.call("_values", gradient).get(0).contiguous().keep())
-            : new Rows(
-                LongStream.range(0, gradient.size(0)).toArray(),
-                gradient.toDense().contiguous().keep());
-    sparse.computeIfAbsent(index, unused -> new ArrayList<>()).add(rows);
+    if (ids != null && ids.size(0) == 1) {
+      addRows(index, ids.toLongArray(), Tensor.call("_values", gradient).get(0).contiguous());
+    } else {
+      addRows(
+          index, LongStream.range(0, gradient.size(0)).toArray(), gradient.toDense().contiguous());
+    }
+  }
+
+  /** Takes over {@code values}, which are contiguous. */
+  void addRows(int index, long[] ids, Tensor values) {
+    sparse.computeIfAbsent(index, unused -> new ArrayList<>()).add(new Rows(ids, values.keep()));
   }
 
   void addFactors(int index, Tensor left, Tensor right) {
@@ -109,17 +133,33 @@ final class Gradients implements AutoCloseable {
     return sparse.getOrDefault(index, List.of());
   }
 
-  boolean has(int index) {
-    return dense[index] != null || sparse.containsKey(index) || factored.containsKey(index);
+  /** The parameters that have a gradient here. */
+  BitSet used() {
+    BitSet used = new BitSet();
+    for (int index = 0; index < dense.length; index++) {
+      used.set(index, dense[index] != null);
+    }
+    sparse.keySet().forEach(used::set);
+    factored.keySet().forEach(used::set);
+    return used;
+  }
+
+  boolean isFinite() {
+    return tensors().allMatch(tensor -> Double.isFinite(tensor.norm().item()));
   }
 
   @Override
   public void close() {
-    Arrays.stream(dense).filter(Objects::nonNull).forEach(Tensor::close);
-    factored.values().stream()
-        .flatMap(List::stream)
-        .flatMap(each -> Stream.of(each.left(), each.right()))
-        .forEach(Tensor::close);
-    sparse.values().forEach(all -> all.forEach(rows -> rows.values.close()));
+    tensors().forEach(Tensor::close);
+  }
+
+  private Stream<Tensor> tensors() {
+    return Stream.of(
+            Arrays.stream(dense).filter(Objects::nonNull),
+            factored.values().stream()
+                .flatMap(List::stream)
+                .flatMap(each -> Stream.of(each.left(), each.right())),
+            sparse.values().stream().flatMap(List::stream).map(rows -> rows.values))
+        .flatMap(Function.identity());
   }
 }

@@ -1,8 +1,11 @@
 package dev.lockstep.strategy.internal;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.internal.Json;
+import dev.lockstep.internal.Packet;
 import dev.lockstep.nn.Loss;
 import java.util.LinkedHashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 
@@ -21,10 +24,39 @@ public final class LossTotals {
 
   private final Map<String, Total> terms = new TreeMap<>();
 
-  public static LossTotals of(List<LossTotals> parts) {
-    LossTotals all = new LossTotals();
-    parts.forEach(all::add);
-    return all;
+  public static LossTotals read(Packet.Reader in) {
+    LossTotals totals = new LossTotals();
+    for (long left = in.whole(); left > 0; left--) {
+      totals.terms.put(in.text(), new Total(in.number(), in.number()));
+    }
+    return totals;
+  }
+
+  public Packet write(Packet out) {
+    out.put(terms.size());
+    terms.forEach((name, total) -> out.put(name).put(total.sum()).put(total.weight()));
+    return out;
+  }
+
+  public static LossTotals fromJson(JsonNode json) {
+    LossTotals totals = new LossTotals();
+    json.properties()
+        .forEach(
+            term ->
+                totals.terms.put(
+                    term.getKey(),
+                    new Total(
+                        term.getValue().path("sum").asDouble(),
+                        term.getValue().path("weight").asDouble())));
+    return totals;
+  }
+
+  public ObjectNode toJson() {
+    ObjectNode json = Json.object();
+    terms.forEach(
+        (name, total) ->
+            json.putObject(name).put("sum", total.sum()).put("weight", total.weight()));
+    return json;
   }
 
   public void add(Loss loss) {

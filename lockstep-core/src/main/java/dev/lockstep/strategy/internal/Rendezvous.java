@@ -7,7 +7,9 @@ import dev.lockstep.cluster.Layout;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -57,6 +59,12 @@ public final class Rendezvous {
   public <T> List<T> exchange(int replica, String purpose, T value) {
     post(replica, purpose, value);
     return awaitLast(replica);
+  }
+
+  /** Replica 0 does {@code work} while the others wait, and all get its result. */
+  public <T> T fromFirst(int replica, String purpose, Supplier<T> work) {
+    Optional<T> own = replica == 0 ? Optional.of(work.get()) : Optional.empty();
+    return exchange(replica, purpose, own).get(0).orElseThrow();
   }
 
   /** {@code purpose} must be the same on all replicas; it catches loops that have diverged. */

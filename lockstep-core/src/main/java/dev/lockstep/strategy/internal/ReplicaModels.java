@@ -6,6 +6,7 @@ import dev.lockstep.BadInputException;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Seeds;
 import dev.lockstep.internal.Spelling;
+import dev.lockstep.nn.BatchNorm;
 import dev.lockstep.nn.Buffer;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.Parameter;
@@ -13,6 +14,7 @@ import dev.lockstep.tensor.internal.ThreadRandom;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Supplier;
@@ -55,6 +57,53 @@ public final class ReplicaModels {
   /** Each parameter once, even if it is tied. */
   public static List<Parameter> distinctParameters(Module model) {
     return model.parameters().values().stream().distinct().toList();
+  }
+
+  public static boolean isSynchronised(Module model) {
+    return model.modules().values().stream()
+        .anyMatch(each -> each instanceof BatchNorm norm && norm.isSynchronised());
+  }
+
+  /** Each parameter's and buffer's shape and kind, to compare with those of another rank or run. */
+  public static Map<String, String> facts(Module model) {
+    Map<String, String> facts = new LinkedHashMap<>();
+    Map<Parameter, String> firstNames = new HashMap<>();
+    model
+        .parameters()
+        .forEach(
+            (name, parameter) -> {
+              String first = firstNames.putIfAbsent(parameter, name);
+              facts.put(
+                  "parameter " + name,
+                  first != null
+                      ? "tied to " + first
+                      : Arrays.toString(parameter.shape())
+                          + (parameter.isSparse() ? " sparse" : "")
+                          + (parameter.isFrozen() ? " frozen" : ""));
+            });
+    model
+        .buffers()
+        .forEach(
+            (name, buffer) ->
+                facts.put(
+                    "buffer " + name,
+                    buffer.tensor().dtype() + Arrays.toString(buffer.tensor().shape())));
+    model
+        .modules()
+        .forEach(
+            (name, module) -> {
+              // A user's class may be renamed without changing the model; our own layers may not.
+              if (!name.isEmpty()
+                  && module.getClass().getPackage().equals(Module.class.getPackage())) {
+                facts.put(
+                    "layer " + name,
+                    (module instanceof BatchNorm norm && norm.isSynchronised()
+                            ? "synchronised "
+                            : "")
+                        + module.getClass().getSimpleName());
+              }
+            });
+    return facts;
   }
 
   private static List<String> outline(Module model) {

@@ -1,5 +1,6 @@
 package dev.lockstep.strategy.internal;
 
+import dev.lockstep.internal.Packet;
 import dev.lockstep.nn.Buffer;
 import dev.lockstep.nn.Loss;
 import dev.lockstep.nn.Module;
@@ -7,51 +8,71 @@ import dev.lockstep.nn.internal.BufferUpdates;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.internal.Libtorch;
 import dev.lockstep.tensor.internal.ManualGradients;
-import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /**
- * One replica's side of a training step. All replicas call {@link #run} together.
+ * One replica's side of a training step. All workers call {@link #run} together.
  *
  * <p>The meetings are all that protects the shared weights: nobody updates until everybody has
  * finished backward, and nobody starts forward until everybody has updated.
  */
 public final class ReplicaStep implements AutoCloseable {
-  private static final String STEP = "step";
+  static final String STEP = "step";
 
-  /** The same on every replica. The norm is that before clipping. */
-  public record Result(LossTotals loss, long rows, double gradientNorm, double rate) {}
-
-  private record Delivery(
+  /**
+   * The same on every worker.
+   *
+   * @param gradientNorm before clipping
+   * @param votes if they {@link Votes#halt}, nothing was updated
+   * @param busyNanos how long each rank worked, not waited, for the step before; empty for one rank
+   */
+  public record Result(
       LossTotals loss,
       long rows,
+      double gradientNorm,
       double rate,
-      List<Gradients> gradients,
-      Map<Integer, BufferUpdates.Update> buffers) {}
+      int votes,
+      List<Long> busyNanos) {}
 
   private final SharedWeights shared;
+  private final Workers workers;
   private final Rendezvous rendezvous;
   private final int replica;
   private final double clipNorm;
+  private final boolean synchronised;
+  private final Summation summation;
   private final Backward backward;
-  private final List<Shard> shards = new ArrayList<>();
+  private final Shards shards;
   private final Map<Buffer, Integer> bufferIndices = new HashMap<>();
 
-  /** {@code clipNorm} is infinite for no clipping. */
+  /**
+   * @param network null for a job of one rank
+   * @param clipNorm infinite for no clipping
+   */
   public ReplicaStep(
-      SharedWeights shared, Module model, Rendezvous rendezvous, int replica, double clipNorm) {
+      SharedWeights shared,
+      Module model,
+      Workers workers,
+      @Nullable Network network,
+      double clipNorm) {
     this.shared = shared;
-    this.rendezvous = rendezvous;
-    this.replica = replica;
+    this.workers = workers;
     this.clipNorm = clipNorm;
-    backward = new Backward(shared, model);
-    shards.add(new DenseShard(shared, replica, rendezvous.size()));
-    shared.tables.forEach(
-        table -> shards.add(new TableShard(shared, table, replica, rendezvous.size())));
+    rendezvous = workers.rendezvous();
+    replica = workers.replica();
+    synchronised = workers.count() > 1 && ReplicaModels.isSynchronised(model);
+    summation =
+        network == null
+            ? new LocalSummation(rendezvous, replica)
+            : new RankSummation(shared, model, network, rendezvous, replica);
+    backward = new Backward(shared, model, summation.early());
+    shards = Shards.of(shared, replica, rendezvous.size());
     model
         .buffers()
         .values()
@@ -62,31 +83,41 @@ public final class ReplicaStep implements AutoCloseable {
    * Differentiates, adds up, decides and updates.
    *
    * @param microBatches each computes a loss; a worker with no rows has none
-   * @param rate the learning rate; replica 0's counts
+   * @param rate the learning rate; worker 0's counts
+   * @param votes for the other ranks; 0 if there are none
    */
   public Result run(
-      List<Supplier<Loss>> microBatches, long rows, double rate, BufferUpdates bufferUpdates) {
-    LossTotals own = differentiate(microBatches);
+      List<Supplier<Loss>> microBatches,
+      long rows,
+      double rate,
+      int votes,
+      BufferUpdates bufferUpdates) {
+    Opening own = new Opening(new LossTotals(), rows, rate, votes);
+    differentiate(microBatches, own);
     List<Delivery> deliveries =
         rendezvous.exchange(
-            replica,
-            STEP,
-            new Delivery(own, rows, rate, backward.gradients(), indexed(bufferUpdates)));
-    LossTotals loss = LossTotals.of(deliveries.stream().map(Delivery::loss).toList());
-    List<Contribution> contributions = contributions(deliveries, loss);
+            replica, STEP, new Delivery(own, backward.gradients(), indexed(bufferUpdates)));
     try (Scope scope = Scope.open()) {
-      double norm = reduce(contributions);
-      requireFinite(loss.value(), norm);
+      Summation.Sum sum = summation.add(deliveries, shards);
+      Opening total = sum.total();
+      if (Votes.halt(total.votes())) {
+        backward.clear();
+        return new Result(total.loss(), 0, 0, total.rate(), total.votes(), List.of());
+      }
+      double norm = norm(sum.used());
+      requireFinite(total.loss().value(), norm, own);
+      // Every replica has read our gradients by now.
+      backward.clear();
+      summation.close();
       double clip = Math.min(1, clipNorm / (norm + 1e-6));
-      double agreedRate = deliveries.get(0).rate();
-      Libtorch.flushingDenormals(() -> shards.forEach(shard -> shard.update(clip, agreedRate)));
+      Libtorch.flushingDenormals(() -> shards.update(clip, total.rate()));
       if (replica == 0) {
-        countUpdates(contributions);
-        updateBuffers(deliveries);
+        sum.used().stream().forEach(index -> shared.updates[index]++);
+        sum.changeBuffers().run();
       }
       rendezvous.exchange(replica, STEP, true);
       return new Result(
-          loss, deliveries.stream().mapToLong(Delivery::rows).sum(), norm, agreedRate);
+          total.loss(), total.rows(), norm, total.rate(), total.votes(), sum.busyNanos());
     }
   }
 
@@ -94,77 +125,66 @@ public final class ReplicaStep implements AutoCloseable {
   @Override
   public void close() {
     backward.close();
+    summation.close();
   }
 
-  private LossTotals differentiate(List<Supplier<Loss>> microBatches) {
-    LossTotals own = new LossTotals();
-    for (Supplier<Loss> microBatch : microBatches) {
+  private void differentiate(List<Supplier<Loss>> microBatches, Opening own) {
+    int count = microBatches.size();
+    if (count == 0) {
+      open(own);
+      if (synchronised) {
+        summation.totals();
+      }
+    }
+    for (int i = 0; i < count; i++) {
+      // Factors would keep every micro-batch's activations alive, and come too late for a bucket.
       try (Scope scope = Scope.open();
-          ManualGradients manual = ManualGradients.open()) {
-        Loss loss = microBatch.get();
-        own.add(loss);
-        if (microBatches.size() == 1) {
-          rendezvous.post(replica, STEP, own);
-          if (loss.terms().size() > 1) {
-            backward.whole(
-                loss, LossTotals.of(rendezvous.awaitLast(replica)), ManualGradients.takeProducts());
-          } else {
-            backward.termByTerm(loss, rendezvous.size(), ManualGradients.takeProducts());
-          }
-          return own;
+          ManualGradients manual = ManualGradients.open(count == 1 && summation.early() == null)) {
+        Loss loss = microBatches.get(i).get();
+        own.loss().add(loss);
+        boolean last = i == count - 1;
+        if (last) {
+          open(own);
         }
-        // Factors would keep every micro-batch's activations alive.
-        backward.termByTerm(loss, rendezvous.size() * microBatches.size(), List.of());
-      }
-    }
-    rendezvous.post(replica, STEP, own);
-    return own;
-  }
-
-  private static List<Contribution> contributions(List<Delivery> deliveries, LossTotals loss) {
-    List<Contribution> contributions = new ArrayList<>();
-    for (Delivery delivery : deliveries) {
-      for (Gradients gradients : delivery.gradients()) {
-        double factor = gradients.factor(loss);
-        if (factor > 0) {
-          contributions.add(new Contribution(gradients, factor));
+        // A synchronised layer adds up the workers' gradients, so they must be on one scale.
+        if (count == 1 && (synchronised || loss.terms().size() > 1)) {
+          backward.whole(loss, summation.totals());
+        } else {
+          backward.termByTerm(loss, workers.count() * count, last);
         }
       }
     }
-    return contributions;
+    if (synchronised) {
+      workers.serveSums();
+    }
   }
 
-  /** Returns the global norm. By then every replica has read our gradients, so they are freed. */
-  private double reduce(List<Contribution> contributions) {
-    double own = 0;
-    for (Shard shard : shards) {
-      own += shard.reduce(contributions);
+  private void open(Opening own) {
+    if (synchronised) {
+      workers.serveSums();
     }
+    summation.open(own);
+  }
+
+  private double norm(BitSet used) {
     double squares = 0;
-    for (double each : rendezvous.exchange(replica, STEP, own)) {
+    for (double each : rendezvous.exchange(replica, STEP, shards.measure(used))) {
       squares += each;
     }
-    backward.close();
+    // Ranks that divide the sum differently round it differently, and would clip differently.
+    if (Double.isFinite(clipNorm) && workers.group().size() > 1) {
+      squares = workers.gatherByRank(STEP, new Packet().put(squares)).get(0).number();
+    }
     return Math.sqrt(squares);
   }
 
-  private static void requireFinite(double loss, double norm) {
-    if (!Double.isFinite(loss)) {
-      throw new NotFinite("the loss is " + loss + ", which is not finite");
-    }
-    if (!Double.isFinite(norm)) {
-      throw new NotFinite("the loss is " + (float) loss + ", but its gradient is not finite");
-    }
-  }
-
-  private void countUpdates(List<Contribution> contributions) {
-    for (int index = 0; index < shared.updates.length; index++) {
-      for (Contribution each : contributions) {
-        if (each.gradients().has(index)) {
-          shared.updates[index]++;
-          break;
-        }
-      }
+  private void requireFinite(double loss, double norm, Opening own) {
+    if (!Double.isFinite(loss) || !Double.isFinite(norm)) {
+      boolean ours =
+          Double.isFinite(loss)
+              ? !backward.gradients().stream().allMatch(Gradients::isFinite)
+              : !Double.isFinite(own.loss().value());
+      throw new NotFinite(loss, workers.group().size() == 1 ? List.of() : workers.ranksWhere(ours));
     }
   }
 
@@ -180,15 +200,5 @@ public final class ReplicaStep implements AutoCloseable {
       }
     }
     return byIndex;
-  }
-
-  private static void updateBuffers(List<Delivery> deliveries) {
-    Map<Integer, BufferUpdates.Update> totals = new TreeMap<>();
-    for (Delivery delivery : deliveries) {
-      delivery
-          .buffers()
-          .forEach((index, update) -> totals.merge(index, update, BufferUpdates.Update::plus));
-    }
-    totals.values().forEach(update -> update.change().accept(update.sums()));
   }
 }

@@ -3,6 +3,10 @@ package dev.lockstep.strategy.internal;
 import dev.lockstep.BadInputException;
 import dev.lockstep.LockstepException;
 import dev.lockstep.cluster.Layout;
+import dev.lockstep.comm.internal.Failure;
+import dev.lockstep.comm.internal.Group;
+import dev.lockstep.comm.internal.JointError;
+import dev.lockstep.comm.internal.Watch;
 import dev.lockstep.tensor.internal.Libtorch;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -25,6 +29,7 @@ public final class ReplicaThreads {
 
   private final Layout layout;
   private final Duration timeout;
+  private final @Nullable Watch peers;
   private final Rendezvous rendezvous;
   private final List<Thread> threads = new ArrayList<>();
   private final CountDownLatch ended;
@@ -33,7 +38,8 @@ public final class ReplicaThreads {
   private volatile boolean moved;
 
   /** {@code timeout} is how long all replicas together may go without a {@link #beat}. */
-  public ReplicaThreads(Layout layout, Duration timeout) {
+  public ReplicaThreads(Layout layout, Duration timeout, Group group) {
+    peers = group.size() > 1 ? group.session().watch() : null;
     this.layout = layout;
     this.timeout = timeout;
     rendezvous = new Rendezvous(layout);
@@ -54,6 +60,27 @@ public final class ReplicaThreads {
       thread.setDaemon(true);
       threads.add(thread);
     }
+    if (peers == null) {
+      supervise();
+      return;
+    }
+    Watch job = peers;
+    Runnable alarm = () -> stopAll(job.exception());
+    Duration before = job.setTimeout(timeout);
+    job.describe(() -> places.get(0).get() + ": ");
+    job.addAlarm(alarm);
+    try {
+      supervise();
+    } catch (LockstepException e) {
+      throw job.raise(e);
+    } finally {
+      job.removeAlarm(alarm);
+      job.describe(() -> "");
+      job.setTimeout(before);
+    }
+  }
+
+  private void supervise() {
     try {
       threads.forEach(Thread::start);
       watch();
@@ -98,9 +125,11 @@ public final class ReplicaThreads {
       // The first cause is already recorded.
     } catch (Throwable cause) {
       String where = places.get(replica).get() + ": ";
-      if (cause instanceof BadInputException) {
+      if (peers != null && Failure.behind(cause).isPresent()) {
+        stopAll(peers.exception());
+      } else if (cause instanceof BadInputException) {
         fail(new BadInputException(where + cause.getMessage(), cause));
-      } else if (cause instanceof NotFinite) {
+      } else if (cause instanceof JointError) {
         fail(new LockstepException(where + cause.getMessage(), cause));
       } else {
         String what = cause instanceof LockstepException ? cause.getMessage() : cause.toString();
@@ -118,7 +147,11 @@ public final class ReplicaThreads {
         Math.max(1, Math.min(LONGEST_TICK.toNanos(), timeout.dividedBy(4).toMillis() * 1_000_000));
     Duration still = Duration.ZERO;
     while (!ended.await(tick, TimeUnit.NANOSECONDS)) {
-      still = moved ? Duration.ZERO : still.plusNanos(tick);
+      if (peers != null && moved) {
+        peers.moved();
+      }
+      // A rank that waits for another is not the one that is stuck.
+      still = moved || (peers != null && peers.isWaiting()) ? Duration.ZERO : still.plusNanos(tick);
       moved = false;
       if (still.compareTo(timeout) >= 0) {
         fail(stuck());
@@ -156,12 +189,22 @@ public final class ReplicaThreads {
             + stack);
   }
 
+  /** Tells the other ranks at once, since a replica here may be waiting for them. */
   private void fail(LockstepException cause) {
-    if (failure.compareAndSet(null, cause)) {
+    if (stopAll(cause) && peers != null) {
+      peers.announce(cause);
+    }
+  }
+
+  /** False if they have been stopped already. */
+  private boolean stopAll(LockstepException cause) {
+    boolean first = failure.compareAndSet(null, cause);
+    if (first) {
       rendezvous.abort();
       threads.stream()
           .filter(thread -> thread != Thread.currentThread())
           .forEach(Thread::interrupt);
     }
+    return first;
   }
 }

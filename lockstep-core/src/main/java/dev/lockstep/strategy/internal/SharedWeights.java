@@ -9,9 +9,13 @@ import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
 import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
+import java.util.stream.IntStream;
 
 /**
  * The one copy of a model's trainable weights and optimizer state. Dense parameters lie end to end
@@ -24,6 +28,10 @@ public final class SharedWeights implements AutoCloseable {
 
   /** A dense parameter's place; {@code index} counts the model's distinct parameters. */
   record Slot(int index, Parameter parameter, long offset, long length, boolean byColumns) {
+    long paddedEnd() {
+      return offset + (length + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    }
+
     /** The slot's elements in the parameter's shape. */
     Tensor shaped(Tensor flat) {
       long[] shape = parameter.shape();
@@ -50,6 +58,9 @@ public final class SharedWeights implements AutoCloseable {
 
   private final boolean[] trainable;
 
+  /** Each distinct parameter's first name. */
+  private final List<String> names = new ArrayList<>();
+
   /** Moves the parameters of {@code model} into the flat buffer. Frozen ones are left out. */
   public SharedWeights(Module model, Optimizer optimizer) {
     this.optimizer = optimizer;
@@ -57,6 +68,15 @@ public final class SharedWeights implements AutoCloseable {
     Require.that(
         parameters.stream().anyMatch(each -> !each.isFrozen()),
         "the model has no parameter to train");
+    Set<Parameter> seen = new HashSet<>();
+    model
+        .parameters()
+        .forEach(
+            (name, parameter) -> {
+              if (seen.add(parameter)) {
+                names.add(name);
+              }
+            });
     updates = new long[parameters.size()];
     trainable = new boolean[parameters.size()];
     long length = 0;
@@ -80,7 +100,7 @@ public final class SharedWeights implements AutoCloseable {
                   value.numel(),
                   value.dim() == 2 && !value.isContiguous());
           slots.add(slot);
-          length += (slot.length() + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+          length = slot.paddedEnd();
         }
       }
       weights = Tensor.zeros(length).keep();
@@ -92,6 +112,38 @@ public final class SharedWeights implements AutoCloseable {
       gradient = Tensor.zeros(length).keep();
       state = newState(optimizer, length);
     }
+  }
+
+  /** Views in the current scope, named and shaped by parameter: {@code 0.weight.exp_avg}. */
+  public Tensors optimizerState() {
+    Map<String, Tensor> views = new LinkedHashMap<>();
+    for (Slot slot : slots) {
+      state
+          .asMap()
+          .forEach(
+              (kind, flat) ->
+                  views.put(
+                      names.get(slot.index()) + "." + kind,
+                      slot.shaped(flat.narrow(0, slot.offset(), slot.length()))));
+    }
+    for (Table table : tables) {
+      table
+          .state()
+          .asMap()
+          .forEach((kind, whole) -> views.put(names.get(table.index()) + "." + kind, whole));
+    }
+    return Tensors.of(views);
+  }
+
+  public Map<String, Long> updateCounts() {
+    Map<String, Long> counts = new LinkedHashMap<>();
+    IntStream.range(0, updates.length)
+        .forEach(index -> counts.put(names.get(index), updates[index]));
+    return counts;
+  }
+
+  public void setUpdateCount(String parameter, long count) {
+    updates[names.indexOf(parameter)] = count;
   }
 
   boolean isTrainable(int index) {

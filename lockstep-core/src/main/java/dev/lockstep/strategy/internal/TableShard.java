@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  * The rows of a sparse table that hash to one replica. Only rows that the step looked up are read:
  * they and their optimizer state are gathered, updated by the dense rule, and written back.
  */
-final class TableShard implements Shard {
+final class TableShard {
   /**
    * libtorch's code for complex128. Copying by index goes element by element, so wide ones help.
    */
@@ -50,8 +50,8 @@ final class TableShard implements Shard {
             && Tensor.call("sym_storage_offset", weights).get(0).item() == 0;
   }
 
-  @Override
-  public double reduce(List<Contribution> contributions) {
+  /** Adds up this shard's rows, in the order given. */
+  void add(List<Contribution> contributions) {
     step = shared.updates[table.index()] + 1;
     List<Gradients.Rows> parts = new ArrayList<>();
     List<Double> factors = new ArrayList<>();
@@ -72,11 +72,22 @@ final class TableShard implements Shard {
           sum != null ? sum.addInPlace(part, factor) : factor == 1 ? part : part.mulInPlace(factor);
     }
     gradient = sum;
+  }
+
+  /** Gives the sum away, to be added to those of other ranks. */
+  void handOver(Gradients into) {
+    if (gradient != null) {
+      into.addRows(table.index(), Arrays.copyOf(ids, count), gradient);
+    }
+  }
+
+  /** The square of the sum's norm. */
+  double measure() {
+    Tensor sum = gradient;
     return sum == null ? 0 : sum.reshape(-1).dot(sum.reshape(-1)).item();
   }
 
-  @Override
-  public void update(double clip, double rate) {
+  void update(double clip, double rate) {
     Tensor sum = gradient;
     if (sum == null) {
       return;

@@ -19,7 +19,12 @@ public final class Libtorch {
   private static final Duration EXTRACTION_DEADLINE = Duration.ofMinutes(10);
 
   private static volatile boolean loaded;
+  private static boolean glooLoaded;
   private static @Nullable Mkl mkl;
+
+  private interface Linking {
+    void run() throws IOException;
+  }
 
   private Libtorch() {}
 
@@ -28,6 +33,20 @@ public final class Libtorch {
     if (!loaded) {
       loadOnce();
     }
+  }
+
+  /** As {@link #load}, with the library that connects processes. */
+  public static synchronized void loadGloo() {
+    if (glooLoaded) {
+      return;
+    }
+    load();
+    try {
+      extractOnce("-gloo", () -> Loader.load(org.bytedeco.pytorch.global.torch_gloo.class));
+    } catch (IOException | LinkageError e) {
+      throw new LockstepException("cannot load Gloo (" + e + ")", e);
+    }
+    glooLoaded = true;
   }
 
   /** The name of the library that multiplies matrices. */
@@ -98,7 +117,8 @@ public final class Libtorch {
     }
     boolean linux = platform.startsWith("linux");
     try {
-      extractAndLink(linux && Mkl.isWanted(System.getenv("LOCKSTEP_BLAS")));
+      boolean withMkl = linux && Mkl.isWanted(System.getenv("LOCKSTEP_BLAS"));
+      extractOnce(withMkl ? "-mkl" : "", () -> link(withMkl));
     } catch (IOException | LinkageError e) {
       throw new LockstepException(
           "cannot load libtorch ("
@@ -114,16 +134,16 @@ public final class Libtorch {
   }
 
   /** JVMs that fill JavaCPP's cache together map each other's half-written files, and crash. */
-  private static void extractAndLink(boolean withMkl) throws IOException {
+  private static void extractOnce(String part, Linking linking) throws IOException {
     Path cache = Loader.getCacheDir().toPath();
-    String contents = Versions.all().get("libtorch") + (withMkl ? "-mkl" : "");
+    String contents = Versions.all().get("libtorch") + part;
     Path filled = cache.resolve("lockstep-" + contents + ".filled");
     if (Files.exists(filled)) {
-      link(withMkl);
+      linking.run();
       return;
     }
     try (FolderLock lock = FolderLock.await(cache, EXTRACTION_DEADLINE)) {
-      link(withMkl);
+      linking.run();
       Files.write(filled, new byte[0]);
     }
   }

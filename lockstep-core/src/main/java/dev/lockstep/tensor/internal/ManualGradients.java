@@ -43,16 +43,26 @@ public final class ManualGradients implements AutoCloseable {
   private final List<Tensor> owned = new ArrayList<>();
   private boolean extended;
 
-  private ManualGradients() {}
+  private final boolean factored;
 
-  public static ManualGradients open() {
-    ManualGradients record = new ManualGradients();
+  private ManualGradients(boolean factored) {
+    this.factored = factored;
+  }
+
+  /** {@code factored} is whether {@link Product}s are wanted. */
+  public static ManualGradients open(boolean factored) {
+    ManualGradients record = new ManualGradients(factored);
     OPEN.set(record);
     return record;
   }
 
   public static boolean isOpen() {
     return OPEN.get() != null;
+  }
+
+  public static boolean wantsProducts() {
+    ManualGradients record = OPEN.get();
+    return record != null && record.factored;
   }
 
   /** Takes over the node's two tensors. */

@@ -12,18 +12,22 @@ import dev.lockstep.model.internal.Architecture;
 import dev.lockstep.model.internal.Task;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.Parameter;
+import dev.lockstep.strategy.Strategy;
 import dev.lockstep.train.Trainer;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
  * A job file, with every key checked and no data read yet.
  *
  * @param trainer has all settings but the model, loss and metrics, which depend on the data
+ * @param files all that it reads, but for the job file itself
  * @param resolved the job as it was understood, defaults included
  */
 record Job(
@@ -35,7 +39,9 @@ record Job(
     Scoring scoring,
     Trainer.Builder trainer,
     long seed,
-    boolean asksForCheckpoints,
+    Strategy strategy,
+    CheckpointSection checkpoint,
+    List<Path> files,
     JsonNode resolved) {
 
   /** {@code overrides} are of the form {@code train.epochs=3}. */
@@ -54,22 +60,28 @@ record Job(
 
     DataSection data = new DataSection(job.get("data"), folder, !train.get("epochs").isPresent());
     Task task = job.get("task").isPresent() ? Task.read(job.get("task")) : null;
-    Architecture architecture =
-        Architecture.read(
-            model, path -> path.checked(() -> existing(DataFiles.resolve(folder, path.text()))));
+    List<Path> files = new ArrayList<>(data.files());
+    Function<Setting, Path> file =
+        path -> {
+          Path found = path.checked(() -> existing(DataFiles.resolve(folder, path.text())));
+          files.add(found);
+          return found;
+        };
+    Architecture architecture = Architecture.read(model, file);
     JsonNode architectureJson = model.resolved();
-    model
-        .option("init")
-        .ifPresent(
-            init -> trainer.initialWeights(existing(DataFiles.resolve(folder, init.text()))));
+    model.option("init").ifPresent(init -> trainer.initialWeights(file.apply(init)));
     Setting frozen = model.option("freeze");
     frozen.list().forEach(Setting::text);
     Scoring scoring = new Scoring(job);
     trainer.optimizer(OptimizerSection.read(job.get("optimizer")));
-    trainer.schedule(ScheduleSection.read(job.get("schedule"), data.isValidated()));
+    trainer.schedule(
+        ScheduleSection.read(
+            job.get("schedule"),
+            data.isValidated(),
+            train.get("batch_size").count(1, TrainSection.BATCH_SIZE)));
     TrainSection.read(train, trainer);
-    TrainSection.readCluster(job.get("cluster"), trainer);
-    boolean checkpoints = TrainSection.readCheckpoint(job.get("checkpoint"));
+    Strategy strategy = TrainSection.readCluster(job.get("cluster"), trainer);
+    CheckpointSection checkpoint = CheckpointSection.read(job.get("checkpoint"), folder);
     job.rejectUnknownKeys();
     return new Job(
         data,
@@ -80,7 +92,9 @@ record Job(
         scoring,
         trainer,
         train.get("seed").whole(0),
-        checkpoints,
+        strategy,
+        checkpoint,
+        files,
         job.resolved());
   }
 

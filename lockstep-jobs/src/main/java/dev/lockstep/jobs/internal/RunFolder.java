@@ -1,68 +1,93 @@
 package dev.lockstep.jobs.internal;
 
-import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.lockstep.BadInputException;
+import dev.lockstep.LockstepException;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.FolderLock;
-import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Require;
 import dev.lockstep.model.internal.ModelFiles;
-import dev.lockstep.train.Listener;
-import dev.lockstep.train.Report;
-import dev.lockstep.train.Training;
+import dev.lockstep.train.internal.CheckpointFolder;
 import java.io.IOException;
 import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardOpenOption;
+import java.time.Duration;
 import java.time.LocalDateTime;
 import java.time.format.DateTimeFormatter;
 import java.util.Locale;
 
-/** The folder that a run writes. One run holds it at a time, and a model in it is safe. */
-final class RunFolder implements Listener, AutoCloseable {
-  private static final String HISTORY = "history.jsonl";
+/** The folder that a run writes. One run holds it at a time, and what it holds is safe. */
+public final class RunFolder implements AutoCloseable {
+  public static final String LOGS = "logs";
+  public static final String STOP_FILE = "STOP";
+  static final String CHECKPOINTS = "checkpoints";
 
-  private final Path folder;
+  /** A rank 0 that was cut off holds the folder until it notices. */
+  private static final Duration RESTART_PATIENCE = Duration.ofSeconds(30);
+
   private final FolderLock lock;
 
-  private RunFolder(Path folder, FolderLock lock) {
-    this.folder = folder;
+  private RunFolder(FolderLock lock) {
     this.lock = lock;
   }
 
+  /** What a run may do with what it finds. */
+  public record Intent(boolean overwrite, boolean resume, boolean restarted) {}
+
   /** Fails now if {@link #open} would, so that nobody waits for the data first. */
-  static void requireUsable(Path folder, boolean overwrite) {
+  static void requireUsable(Path folder, Path checkpoints, Intent intent) {
     Require.that(
         !Files.exists(folder) || Files.isDirectory(folder),
         folder + " is a file; --out takes a folder");
-    Require.that(
-        overwrite || !ModelFiles.existIn(folder),
-        folder + " already holds a model. Choose another --out, or replace it with --overwrite.");
+    boolean saved = !CheckpointFolder.checkpointsIn(checkpoints).isEmpty();
+    if (!intent.overwrite() && !(saved && intent.resume())) {
+      Require.that(
+          !ModelFiles.existIn(folder),
+          folder
+              + " already holds a model"
+              + (intent.resume() ? ", and no checkpoint to resume from" : "")
+              + ". Choose another --out, or replace it with --overwrite.");
+      Require.that(
+          !saved,
+          checkpoints
+              + " holds the checkpoints of an earlier run. Go on from them with --resume, or start afresh with --overwrite.");
+    }
   }
 
-  static RunFolder open(Path folder, boolean overwrite) {
+  /**
+   * Takes the folder, and clears what would mislead this run: an old stop file, or overwritten
+   * checkpoints.
+   */
+  static RunFolder open(Path folder, Path checkpoints, Intent intent) {
     Disk.createFolder(folder);
     FolderLock lock =
-        FolderLock.attempt(folder)
-            .orElseThrow(() -> new BadInputException("another job is using " + folder));
+        FolderLock.claim(folder, intent.restarted() ? RESTART_PATIENCE : Duration.ZERO);
     try {
-      requireUsable(folder, overwrite);
-      return new RunFolder(folder, lock);
-    } catch (BadInputException e) {
+      requireUsable(folder, checkpoints, intent);
+      if (!intent.resume() && !CheckpointFolder.checkpointsIn(checkpoints).isEmpty()) {
+        try (CheckpointFolder old = new CheckpointFolder(checkpoints, Duration.ZERO)) {
+          old.clear();
+        }
+      }
+      Disk.deleteDrafts(folder);
+      if (!intent.restarted() && Files.isRegularFile(folder.resolve(STOP_FILE))) {
+        Disk.deleteFolder(folder.resolve(STOP_FILE));
+      }
+      return new RunFolder(lock);
+    } catch (LockstepException e) {
       lock.close();
       throw e;
     }
   }
 
-  /** Makes a folder under {@code runs} that no other run has, named for the job and the time. */
-  static Path fresh(Path job) {
+  /** Makes a folder under {@code runs} that no other run has, with the time after its name. */
+  public static Path fresh(String stem) {
     Path runs = Path.of("runs");
     Disk.createFolder(runs);
-    String time =
-        LocalDateTime.now(java.time.ZoneId.systemDefault())
-            .format(DateTimeFormatter.ofPattern("yyyyMMdd-HHmmss", Locale.ROOT));
-    String name = String.valueOf(job.getFileName()).replaceFirst("\\.[^.]*$", "") + "-" + time;
+    String name =
+        stem
+            + "-"
+            + LocalDateTime.now(java.time.ZoneId.systemDefault())
+                .format(DateTimeFormatter.ofPattern("yyyyMMdd-HHmmss", Locale.ROOT));
     for (int attempt = 1; ; attempt++) {
       Path folder = runs.resolve(attempt == 1 ? name : name + "-" + attempt);
       try {
@@ -72,34 +97,6 @@ final class RunFolder implements Listener, AutoCloseable {
           throw Disk.cannotWrite(folder, e);
         }
       }
-    }
-  }
-
-  Path path() {
-    return folder;
-  }
-
-  /** The first line replaces an older history, so a run that fails before then leaves it alone. */
-  @Override
-  public void afterEpoch(Training training, Report epoch) {
-    ObjectNode line =
-        Json.object()
-            .put("epoch", epoch.epoch())
-            .put("step", epoch.step())
-            .put("rows", epoch.rows())
-            .put("procs", 1)
-            .put("replicas", training.layout().replicas())
-            .put("seconds", epoch.seconds());
-    Json.putNumbers(line, epoch.metrics());
-    Path file = folder.resolve(HISTORY);
-    try {
-      Files.writeString(
-          file,
-          line + "\n",
-          StandardOpenOption.CREATE,
-          epoch.epoch() == 1 ? StandardOpenOption.TRUNCATE_EXISTING : StandardOpenOption.APPEND);
-    } catch (IOException e) {
-      throw Disk.cannotWrite(file, e);
     }
   }
 

@@ -10,15 +10,16 @@ import java.util.List;
 final class ScheduleSection {
   private ScheduleSection() {}
 
-  static Schedule read(Setting section, boolean validated) {
+  static Schedule read(Setting section, boolean validated, int batchSize) {
     return section.list().stream()
-        .map(each -> each.checked(() -> one(each, validated)))
+        .map(each -> each.checked(() -> one(each, validated, batchSize)))
         .reduce(Schedule::times)
         .orElse(Schedules.constant());
   }
 
-  private static Schedule one(Setting section, boolean validated) {
-    String type = section.type().choice(List.of("warmup", "step", "cosine", "plateau"));
+  private static Schedule one(Setting section, boolean validated, int batchSize) {
+    String type =
+        section.type().choice(List.of("warmup", "step", "cosine", "plateau", "linear_scaling"));
     String usual = type.equals("warmup") || type.equals("cosine") ? "step" : "epoch";
     Interval interval =
         section.option("interval").choice(List.of("step", "epoch"), usual).equals("step")
@@ -29,6 +30,12 @@ final class ScheduleSection {
       case "step" ->
           Schedules.step(
               section.option("step_size").count(1), section.option("gamma").number(0.1), interval);
+      case "linear_scaling" ->
+          Schedules.linearScaling(
+              section.option("base_batch_size").count(1),
+              batchSize,
+              section.option("warmup").count(0, 5),
+              interval);
       case "cosine" -> cosine(section, interval);
       default -> plateau(section, interval, validated);
     };

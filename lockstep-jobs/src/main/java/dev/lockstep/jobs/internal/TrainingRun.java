@@ -1,9 +1,11 @@
 package dev.lockstep.jobs.internal;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.lockstep.data.BatchPlan;
+import dev.lockstep.comm.internal.Group;
+import dev.lockstep.comm.internal.Watch;
 import dev.lockstep.data.Dataset;
 import dev.lockstep.internal.Json;
+import dev.lockstep.internal.Require;
 import dev.lockstep.jobs.internal.table.Profile;
 import dev.lockstep.jobs.internal.table.Staging;
 import dev.lockstep.metrics.Metric;
@@ -11,82 +13,191 @@ import dev.lockstep.model.internal.Blueprint;
 import dev.lockstep.model.internal.ModelFiles;
 import dev.lockstep.model.internal.Target;
 import dev.lockstep.nn.Module;
-import dev.lockstep.tensor.Scope;
+import dev.lockstep.strategy.Strategy;
+import dev.lockstep.train.Checkpoints;
 import dev.lockstep.train.Fit;
-import dev.lockstep.train.History;
 import dev.lockstep.train.Listener;
 import dev.lockstep.train.Trainer;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
-import java.util.HashMap;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
-import java.util.Locale;
-import java.util.Map;
-import java.util.function.Consumer;
-import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Takes a job from its file to a saved model. */
+/** Takes a job from its file to a saved model, as one of its ranks. */
 public final class TrainingRun {
-  private static final int SAMPLED_BATCHES = 100;
+  /** Staging has no steps to time. A rank that dies meanwhile is noticed by its heartbeats. */
+  private static final Duration STAGING = Duration.ofDays(2);
 
   /**
    * What the command line asked for.
    *
    * @param out null for a new folder under {@code runs}
+   * @param checkpoints null for the job's own choice
    * @param overrides of the form {@code train.epochs=3}
    */
-  public record Request(Path job, @Nullable Path out, boolean overwrite, List<String> overrides) {}
+  public record Request(
+      Path job,
+      @Nullable Path out,
+      @Nullable Path checkpoints,
+      RunFolder.Intent intent,
+      @Nullable Instant deadline,
+      List<String> overrides) {}
 
-  private TrainingRun() {}
+  /** Shows one rank's run. */
+  public interface Display extends Listener {
+    void println(String line);
 
-  /** The size of the job's training files. */
-  public static long tableBytes(Request request) {
-    return Job.read(request.job(), request.overrides()).data().bytes();
+    /** Called once the run folder is known, and held if this is rank 0. */
+    void onFolder(Path folder);
   }
 
-  /**
-   * Returns the run folder.
-   *
-   * @param notes gets lines for the user
-   */
-  public static Path run(Request request, Consumer<String> notes, Listener progress) {
-    Job job = Job.read(request.job(), request.overrides());
+  private record Prepared(Target target, Blueprint blueprint, Staging.Staged data) {}
+
+  private final Request request;
+  private final Job job;
+
+  /** Reads and checks the job, but none of its data. */
+  public TrainingRun(Request request) {
+    this.request = request;
+    job = Job.read(request.job(), request.overrides());
+    Require.that(
+        !request.intent().resume() || request.out() != null,
+        "--resume needs the run folder to go on with: give --out");
+    if (request.intent().resume() && !request.intent().restarted()) {
+      requireCheckpoints("--resume");
+    }
+    if (request.deadline() != null) {
+      requireCheckpoints("--deadline");
+    }
+  }
+
+  /** The size of the job's training files. */
+  public long tableBytes() {
+    return job.data().bytes();
+  }
+
+  /** All files that the job reads. */
+  public List<Path> files() {
+    return Stream.concat(Stream.of(request.job()), job.files().stream()).toList();
+  }
+
+  public void requireCheckpoints(String flag) {
+    Require.that(
+        job.checkpoint().enabled(),
+        flag + " needs checkpoints, and the job's checkpoint.enabled is false");
+  }
+
+  public void requireDistributable() {
+    Require.that(
+        job.strategy() != Strategy.MIRRORED,
+        "cluster.strategy is mirrored, which is for one process. Use collective, or give --replicas alone.");
+  }
+
+  public Path checkpointsOf(Path folder) {
+    Path chosen = request.checkpoints() != null ? request.checkpoints() : job.checkpoint().folder();
+    return chosen != null ? chosen : folder.resolve(RunFolder.CHECKPOINTS);
+  }
+
+  /** The run folder, which is made now if it is a new one. */
+  public Path folder() {
     Path out = request.out();
-    if (out != null) {
-      RunFolder.requireUsable(out, request.overwrite());
+    return out != null
+        ? out
+        : RunFolder.fresh(
+            String.valueOf(request.job().getFileName()).replaceFirst("\\.[^.]*$", ""));
+  }
+
+  /** Takes the run folder, if this run may use it. */
+  public RunFolder claim(Path folder) {
+    return RunFolder.open(folder, checkpointsOf(folder), request.intent());
+  }
+
+  /** All ranks call it. Returns rank 0's run folder. */
+  public Path run(Group ranks, Display display) {
+    boolean first = ranks.rank() == 0;
+    ranks.agree(JobFacts.ofRank(job.resolved()));
+    Path out = request.out();
+    if (first && out != null) {
+      RunFolder.requireUsable(out, checkpointsOf(out), request.intent());
     }
-    if (job.asksForCheckpoints()) {
-      notes.accept(
-          "warning: this version writes no checkpoints, so the checkpoint section has no effect");
+    Prepared prepared = prepareInTurn(ranks, display);
+    Path folder =
+        Path.of(
+            new String(
+                ranks.fromFirst(
+                    "the run folder",
+                    (first ? folder().toString() : "").getBytes(StandardCharsets.UTF_8)),
+                StandardCharsets.UTF_8));
+    try (RunFolder held = first ? claim(folder) : null) {
+      ranks.gather("the run folder", new byte[0]);
+      display.onFolder(folder);
+      Trainer trainer =
+          trainer(prepared, folder)
+              .communicator(ranks)
+              .listener(new HistoryFile(folder))
+              .listener(display)
+              .build();
+      Dataset train = prepared.data().train();
+      Dataset validation = prepared.data().validation();
+      try (Fit fit = validation == null ? trainer.fit(train) : trainer.fit(train, validation)) {
+        if (first) {
+          save(prepared.blueprint(), fit.model().module(), folder);
+          new Scorecard(job.scoring(), prepared.target(), prepared.blueprint().outputs())
+              .compare(fit.history(), prepared.data(), display::println);
+        }
+      }
     }
-    Staging staging = new Staging(job.data(), job.seed(), notes);
+    return folder;
+  }
+
+  /** One rank of each host stages the data. The others wait, and then find it in the cache. */
+  private Prepared prepareInTurn(Group ranks, Display display) {
+    Watch watch = ranks.session().watch();
+    Duration usual = watch.setTimeout(STAGING);
+    Prepared own = ranks.localRank() == 0 ? ranks.interruptibly(() -> prepare(display)) : null;
+    ranks.gather("the end of staging", new byte[0]);
+    Prepared prepared = own != null ? own : ranks.interruptibly(() -> prepare(display));
+    ranks.gather("the end of staging", new byte[0]);
+    watch.setTimeout(usual);
+    return prepared;
+  }
+
+  private Prepared prepare(Display display) {
+    Staging staging = new Staging(job.data(), job.seed(), display::println);
     Profile profile = staging.profile();
     Target target =
         job.data().target(profile, job.task(), job.architecture().outputs(profile.features()));
-    profile.describe(target.label()).forEach(notes);
+    profile.describe(target.label()).forEach(display::println);
     Blueprint blueprint = Blueprint.of(job.architecture(), profile.features(), target.label());
-    int outputs = blueprint.outputs();
-    Trainer.Builder builder =
-        job.trainer()
-            .model(() -> job.freeze(blueprint.factory().get()))
-            .loss(job.scoring().loss(target, outputs))
-            .metrics(job.scoring().metrics(target).toArray(Metric[]::new));
-    Staging.Staged data = staging.stage(profile, target);
-
-    try (RunFolder folder =
-        RunFolder.open(out != null ? out : RunFolder.fresh(request.job()), request.overwrite())) {
-      Trainer trainer = builder.listener(folder).listener(progress).build();
-      Dataset validation = data.validation();
-      try (Fit fit =
-          validation == null ? trainer.fit(data.train()) : trainer.fit(data.train(), validation)) {
-        save(job, blueprint, fit.model().module(), folder.path());
-        compare(fit.history(), new Scorecard(job.scoring(), target, outputs), data, notes);
-      }
-      return folder.path();
-    }
+    // These two check the job against the label, which is worth knowing before the rows are
+    // encoded.
+    job.trainer()
+        .loss(job.scoring().loss(target, blueprint.outputs()))
+        .metrics(job.scoring().metrics(target).toArray(Metric[]::new));
+    return new Prepared(target, blueprint, staging.stage(profile, target));
   }
 
-  private static void save(Job job, Blueprint blueprint, Module module, Path folder) {
+  private Trainer.Builder trainer(Prepared prepared, Path folder) {
+    Trainer.Builder trainer =
+        job.trainer().model(() -> job.freeze(prepared.blueprint().factory().get()));
+    JobFacts.ofCheckpoint(job.resolved()).forEach(trainer::mustMatch);
+    if (!job.checkpoint().enabled()) {
+      return trainer;
+    }
+    Checkpoints checkpoints =
+        job.checkpoint()
+            .timing()
+            .apply(Checkpoints.in(checkpointsOf(folder)))
+            .resume(request.intent().resume())
+            .suspendOnFile(folder.resolve(RunFolder.STOP_FILE));
+    Instant deadline = request.deadline();
+    return trainer.checkpoints(deadline == null ? checkpoints : checkpoints.suspendAt(deadline));
+  }
+
+  private void save(Blueprint blueprint, Module module, Path folder) {
     ObjectNode description = Json.object();
     description.set("architecture", job.architectureJson());
     description.set("columns", blueprint.features().toJson());
@@ -94,47 +205,5 @@ public final class TrainingRun {
     description.put("seed", job.seed()).set("job", job.resolved());
     job.architecture().saveCode(module, folder);
     ModelFiles.write(folder, module, description);
-  }
-
-  /**
-   * Reports the constant predictor on the validation rows or, with none, on a sample of the
-   * training rows.
-   */
-  private static void compare(
-      History history, Scorecard card, Staging.Staged data, Consumer<String> notes) {
-    Dataset validation = data.validation();
-    Dataset rows = validation != null ? validation : data.train();
-    BatchPlan plan =
-        validation != null
-            ? BatchPlan.inOrder(rows.size(), 1024)
-            : BatchPlan.shuffled(rows.size(), 1024, 0);
-    for (long step = 0;
-        step
-            < Math.min(plan.stepsPerEpoch(), validation != null ? Long.MAX_VALUE : SAMPLED_BATCHES);
-        step++) {
-      try (Scope scope = Scope.open()) {
-        card.addConstant(rows.read(plan.rows(0, step)).labels().only());
-      }
-    }
-    String prefix = validation != null ? "val_" : "";
-    notes.accept(
-        card.ofConstant().entrySet().stream()
-            .map(
-                score ->
-                    String.format(
-                        Locale.ROOT, "%s%s %.4g", prefix, score.getKey(), score.getValue()))
-            .collect(Collectors.joining(", ", "a constant predictor has ", "")));
-    Map<String, Double> scores = new HashMap<>();
-    history
-        .best()
-        .orElse(history.last())
-        .metrics()
-        .forEach(
-            (name, value) -> {
-              if (name.startsWith(prefix)) {
-                scores.put(name.substring(prefix.length()), value);
-              }
-            });
-    card.warning(scores).ifPresent(notes);
   }
 }

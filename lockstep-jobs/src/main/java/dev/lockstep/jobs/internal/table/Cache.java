@@ -1,6 +1,7 @@
 package dev.lockstep.jobs.internal.table;
 
 import dev.lockstep.LockstepException;
+import dev.lockstep.internal.CacheFolder;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Versions;
 import java.io.IOException;
@@ -14,11 +15,10 @@ import java.security.NoSuchAlgorithmException;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.HexFormat;
-import java.util.Map;
-import java.util.TreeMap;
 import java.util.UUID;
 import java.util.function.Consumer;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -31,7 +31,7 @@ final class Cache {
   /**
    * Part of every fingerprint. Raise it when the same files and settings would stage differently.
    */
-  private static final int LAYOUT = 1;
+  private static final int LAYOUT = 2;
 
   private static final Duration KEPT_UNUSED = Duration.ofDays(7);
   private static final Pattern OURS = Pattern.compile("[0-9a-f]{32}(\\.[0-9a-f-]{36})?");
@@ -44,7 +44,7 @@ final class Cache {
 
   /** The folder for a fingerprint, which {@code fill} makes if it is not there. */
   static Entry get(String fingerprint, Consumer<Path> fill) {
-    Path root = root(System.getenv());
+    Path root = CacheFolder.of(System.getenv()).resolve("staged");
     Path folder = root.resolve(hash(LAYOUT + Versions.all().get("lockstep") + fingerprint));
     try {
       boolean reused = Files.isDirectory(folder);
@@ -65,31 +65,9 @@ final class Cache {
     }
   }
 
-  /** Changes whenever a file does. The time of last change cannot be set back, as others can. */
+  /** Changes whenever one of its files does. */
   static String identity(Table table) {
-    StringBuilder identity = new StringBuilder();
-    for (Path file : table.files()) {
-      try {
-        boolean unix = file.getFileSystem().supportedFileAttributeViews().contains("unix");
-        String attributes = unix ? "unix:size,lastModifiedTime,ctime,ino" : "size,lastModifiedTime";
-        identity
-            .append(file.toRealPath())
-            .append(new TreeMap<>(Files.readAttributes(file, attributes)));
-      } catch (IOException e) {
-        throw Disk.cannotRead(file, e);
-      }
-    }
-    return identity.toString();
-  }
-
-  static Path root(Map<String, String> variables) {
-    String own = variables.getOrDefault("LOCKSTEP_CACHE", "");
-    String shared = variables.getOrDefault("XDG_CACHE_HOME", "");
-    if (!own.isEmpty()) {
-      return Path.of(own, "staged");
-    }
-    return (shared.isEmpty() ? Path.of(System.getProperty("user.home"), ".cache") : Path.of(shared))
-        .resolve("lockstep/staged");
+    return table.files().stream().map(Disk::identity).collect(Collectors.joining());
   }
 
   private static void make(Path folder, Consumer<Path> fill) throws IOException {

@@ -23,12 +23,22 @@ public final class DataFiles {
 
   private DataFiles() {}
 
-  /** A path in a job: relative to the job's folder, or to the home folder after {@code ~/}. */
+  /**
+   * A path in a job: relative to the job's folder, or to the home folder after {@code ~/}. On a
+   * host that the launcher has sent the job to, all lie under its mirror.
+   */
   public static Path resolve(Path folder, String path) {
+    String mirror = System.getProperty("lockstep.mirror", "");
     try {
-      return path.startsWith("~/")
-          ? Path.of(System.getProperty("user.home"), path.substring(2))
-          : folder.resolve(path);
+      Path found =
+          path.startsWith("~/")
+              ? Path.of(
+                  System.getProperty("lockstep.home", System.getProperty("user.home")),
+                  path.substring(2))
+              : folder.resolve(path);
+      return mirror.isEmpty()
+          ? found
+          : (found.startsWith(mirror) ? found : Path.of(mirror + found)).normalize();
     } catch (InvalidPathException e) {
       throw new BadInputException(Spelling.quote(path) + " is not a path: " + e.getReason(), e);
     }

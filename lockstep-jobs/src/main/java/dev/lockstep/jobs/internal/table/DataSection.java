@@ -62,6 +62,12 @@ public final class DataSection {
     return train.table().files().stream().mapToLong(file -> file.toFile().length()).sum();
   }
 
+  public List<Path> files() {
+    return Stream.concat(Stream.of(train), Stream.ofNullable(validation))
+        .flatMap(source -> source.table().files().stream())
+        .toList();
+  }
+
   public boolean isValidated() {
     return validation != null || heldOut > 0;
   }

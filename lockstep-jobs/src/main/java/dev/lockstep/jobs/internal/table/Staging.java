@@ -6,6 +6,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.BadInputException;
 import dev.lockstep.LockstepException;
+import dev.lockstep.data.Batch;
 import dev.lockstep.data.Blocks;
 import dev.lockstep.data.Dataset;
 import dev.lockstep.internal.Disk;
@@ -41,9 +42,30 @@ public final class Staging {
   private static final String TRAIN = "train";
   private static final String VALIDATION = "validation";
   private static final String REMARKS = "remarks";
+  private static final String CHECKSUMS = "checksums";
 
   /** The rows, as the model takes them. */
   public record Staged(Dataset train, @Nullable Dataset validation) {}
+
+  /**
+   * Rows that are known by the files that they came from, so that nobody reads them all to compare.
+   */
+  private record Encoded(Dataset rows, String fingerprint) implements Dataset {
+    @Override
+    public long size() {
+      return rows.size();
+    }
+
+    @Override
+    public Batch read(long[] wanted) {
+      return rows.read(wanted);
+    }
+
+    @Override
+    public int prefetch() {
+      return rows.prefetch();
+    }
+  }
 
   private final DataSection data;
   private final long seed;
@@ -129,6 +151,10 @@ public final class Staging {
             ? separate.table() + " has no rows with a label"
             : data.train.table()
                 + " has too few rows to hold any out; give data.validation, or train.epochs");
+    counts
+        .putObject(CHECKSUMS)
+        .put(TRAIN, Disk.checksum(data.train.table().files()))
+        .put(VALIDATION, Disk.checksum((separate == null ? data.train : separate).table().files()));
     write(
         folder.resolve(COUNTS), counts.put(TRAIN, train.finish()).put(VALIDATION, validationRows));
   }
@@ -166,7 +192,7 @@ public final class Staging {
     try {
       Dataset blocks = Blocks.open(folder.resolve(part));
       Require.that(blocks.size() == counts.path(part).longValue(), "some blocks are missing");
-      return blocks.map(features::finish);
+      return new Encoded(blocks.map(features::finish), counts.path(CHECKSUMS).path(part).asText());
     } catch (BadInputException e) {
       throw damaged(folder, e);
     }

@@ -1,0 +1,58 @@
+package dev.lockstep.cli;
+
+import dev.lockstep.internal.Signals;
+import dev.lockstep.launch.internal.Console;
+import dev.lockstep.launch.internal.Plan;
+import dev.lockstep.launch.internal.Program;
+import dev.lockstep.launch.internal.Supervision;
+import java.lang.management.ManagementFactory;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** What the commands that start ranks have in common. */
+final class Launching {
+  private Launching() {}
+
+  /** This JVM's own options, but for those that only one process can have, or only the script's. */
+  static List<String> jvmOptions() {
+    return ManagementFactory.getRuntimeMXBean().getInputArguments().stream()
+        .filter(option -> !option.matches("-(agentlib:jdwp|Xrunjdwp|Dlockstep\\.script=).*"))
+        .toList();
+  }
+
+  /**
+   * Runs the ranks to their end. The first SIGINT or SIGTERM has them save and stop, as does {@code
+   * otherReason}; a second SIGINT ends this process, and with it them.
+   */
+  static void supervise(
+      Plan plan, Program program, Console console, Supplier<Optional<String>> otherReason) {
+    AtomicReference<@Nullable String> reason = new AtomicReference<>();
+    List<Signals> trapped = new ArrayList<>();
+    Supervision supervision =
+        new Supervision(
+            plan,
+            program,
+            console,
+            () -> {
+              otherReason.get().ifPresent(other -> reason.compareAndSet(null, other));
+              return Optional.ofNullable(reason.get());
+            });
+    try {
+      supervision.run(
+          () ->
+              trapped.add(
+                  Signals.trap(
+                      name -> {
+                        if (name.equals(reason.getAndSet(name)) && name.equals("SIGINT")) {
+                          System.exit(130);
+                        }
+                      })));
+    } finally {
+      trapped.forEach(Signals::close);
+    }
+  }
+}

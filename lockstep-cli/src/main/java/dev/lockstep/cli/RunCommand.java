@@ -1,0 +1,126 @@
+package dev.lockstep.cli;
+
+import dev.lockstep.BadInputException;
+import dev.lockstep.cluster.internal.Variables;
+import dev.lockstep.internal.Require;
+import dev.lockstep.jobs.internal.RunFolder;
+import dev.lockstep.launch.internal.Console;
+import dev.lockstep.launch.internal.Plan;
+import dev.lockstep.launch.internal.Program;
+import dev.lockstep.launch.internal.RankMain;
+import java.io.File;
+import java.lang.reflect.Method;
+import java.net.MalformedURLException;
+import java.net.URL;
+import java.net.URLClassLoader;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+    name = "run",
+    description = "Runs a Java main class as every rank of a job.",
+    sortOptions = false)
+@SuppressWarnings("NullAway.Init") // picocli fills the fields.
+final class RunCommand implements Runnable {
+  @Option(
+      names = {"--class-path", "-cp"},
+      paramLabel = "PATH",
+      description = "Your jars and folders, between colons; Lockstep's own are added.")
+  String classPath = "";
+
+  @Option(
+      names = "--ship",
+      paramLabel = "PATH",
+      description = "A file or folder, under this one, for hosts that lack it; may be repeated.")
+  List<Path> shipped = new ArrayList<>();
+
+  @Option(
+      names = "--logs",
+      paramLabel = "DIR",
+      description = "Where each rank's log goes; by default a new folder under runs/.")
+  @Nullable Path logs;
+
+  @Mixin LaunchFlags launch;
+
+  @Parameters(index = "0", paramLabel = "MAIN")
+  String mainClass;
+
+  @Parameters(index = "1..*", paramLabel = "ARGS")
+  List<String> arguments = new ArrayList<>();
+
+  @Override
+  public void run() {
+    for (String entry : classPath.split(File.pathSeparator, -1)) {
+      Require.that(
+          entry.isEmpty() || !Program.classPath(entry).isEmpty(),
+          "--class-path: there is nothing at " + entry);
+    }
+    for (Path path : shipped) {
+      Require.that(Files.exists(path), "--ship: there is nothing at " + path);
+      Require.that(
+          !path.isAbsolute(),
+          "--ship takes a relative path, since that is how the program will find it on other hosts, not "
+              + path);
+    }
+    List<Path> own = Program.classPath(classPath);
+    ClassLoader loader =
+        new URLClassLoader(
+            own.stream().map(RunCommand::url).toArray(URL[]::new), Main.class.getClassLoader());
+    Method main = RankMain.find(mainClass, loader);
+    Optional<Plan> plan = launch.plan(0);
+    if (plan.isEmpty()) {
+      beRank(main, loader);
+      return;
+    }
+    Program program =
+        new Program(
+            mainClass,
+            Stream.concat(Program.classPathOf(Main.class).stream(), own.stream()).toList(),
+            Launching.jvmOptions(),
+            shipped,
+            List.of(),
+            paths -> arguments);
+    Path folder =
+        logs != null
+            ? logs
+            : RunFolder.fresh(main.getDeclaringClass().getSimpleName()).resolve(RunFolder.LOGS);
+    try (Console console = new Console(folder, System.out, System.err)) {
+      Launching.supervise(plan.get(), program, console, Optional::empty);
+    }
+  }
+
+  /** As {@code java} would: it ends when the last of the program's threads does. */
+  private void beRank(Method main, ClassLoader loader) {
+    Variables.override(launch.variables());
+    Set<Thread> before = Thread.getAllStackTraces().keySet();
+    Thread.currentThread().setContextClassLoader(loader);
+    RankMain.invoke(main, arguments.toArray(String[]::new));
+    try {
+      for (Thread thread : Thread.getAllStackTraces().keySet()) {
+        if (!thread.isDaemon() && !before.contains(thread)) {
+          thread.join();
+        }
+      }
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
+  }
+
+  private static URL url(Path entry) {
+    try {
+      return entry.toUri().toURL();
+    } catch (MalformedURLException e) {
+      throw new BadInputException("--class-path: cannot use " + entry, e);
+    }
+  }
+}

@@ -1,0 +1,93 @@
+package dev.lockstep.cluster.internal;
+
+import dev.lockstep.BadInputException;
+import dev.lockstep.internal.Spelling;
+import java.net.Inet6Address;
+import java.net.InetAddress;
+import java.net.NetworkInterface;
+import java.net.SocketException;
+import java.net.UnknownHostException;
+import java.nio.file.Path;
+import java.util.Comparator;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** This host's name and network addresses. */
+public final class Addresses {
+  private Addresses() {}
+
+  /** Asks no name server on Linux, where one that does not answer would cost seconds. */
+  public static String hostName() {
+    String name = Cores.read(Path.of("/proc/sys/kernel/hostname"));
+    try {
+      return name.isEmpty() ? InetAddress.getLocalHost().getHostName() : name;
+    } catch (UnknownHostException e) {
+      return "localhost";
+    }
+  }
+
+  /** Those that another host might reach, IPv4 first. */
+  public static List<InetAddress> outward() {
+    return interfaces()
+        .flatMap(Addresses::of)
+        .filter(address -> !address.isLoopbackAddress())
+        .sorted(Comparator.comparing(address -> address instanceof Inet6Address))
+        .toList();
+  }
+
+  public static boolean isOwn(InetAddress address) {
+    return address.isLoopbackAddress() || outward().contains(address);
+  }
+
+  public static boolean isThisHost(String name) {
+    return name.equalsIgnoreCase(hostName()) || resolve(name).stream().anyMatch(Addresses::isOwn);
+  }
+
+  /** Empty if the name is unknown, as a new container's may be for a while. */
+  public static List<InetAddress> resolve(String name) {
+    try {
+      return List.of(InetAddress.getAllByName(name));
+    } catch (UnknownHostException e) {
+      return List.of();
+    }
+  }
+
+  /** The first of some interfaces or addresses, separated by commas, that this host has. */
+  public static InetAddress choose(String choices) {
+    List<String> names = List.of(choices.split("\\s*,\\s*", -1));
+    Stream<InetAddress> ofInterfaces =
+        names.stream()
+            .flatMap(name -> interfaces().filter(each -> each.getName().equals(name)))
+            .flatMap(Addresses::of);
+    return ofInterfaces
+        .min(Comparator.comparing(address -> address instanceof Inet6Address))
+        .or(
+            () ->
+                names.stream()
+                    .flatMap(name -> resolve(name).stream())
+                    .filter(Addresses::isOwn)
+                    .findFirst())
+        .orElseThrow(
+            () ->
+                new BadInputException(
+                    Spelling.quote(choices)
+                        + " is no interface or address of "
+                        + hostName()
+                        + ", which has "
+                        + Spelling.list(interfaces().map(NetworkInterface::getName).toList())));
+  }
+
+  private static Stream<InetAddress> of(NetworkInterface device) {
+    return device
+        .inetAddresses()
+        .filter(address -> !(address instanceof Inet6Address && address.isLinkLocalAddress()));
+  }
+
+  private static Stream<NetworkInterface> interfaces() {
+    try {
+      return NetworkInterface.networkInterfaces();
+    } catch (SocketException e) {
+      return Stream.empty();
+    }
+  }
+}

@@ -1,0 +1,30 @@
+package dev.lockstep.cluster.internal;
+
+/**
+ * Who this process is among the job's.
+ *
+ * @param starter what set the variables, such as "Slurm"
+ * @param localSize the ranks on this host, or 0 if the variables do not say
+ * @param jobId the same on all ranks; it keeps two jobs at one address apart
+ */
+public record Placement(
+    String starter, int rank, int size, int localSize, Meeting meeting, String jobId) {
+  public static final int MOST_RANKS = 4096;
+  public static final Placement ALONE =
+      new Placement("no launcher", 0, 1, 1, new Meeting.None(), "");
+
+  public boolean isOnOneHost() {
+    return localSize == size;
+  }
+
+  @Override
+  public String toString() {
+    return "rank "
+        + rank
+        + " of "
+        + size
+        + ", started by "
+        + starter
+        + (size > 1 ? ", meeting at " + meeting : "");
+  }
+}

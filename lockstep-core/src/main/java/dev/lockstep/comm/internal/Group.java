@@ -1,0 +1,429 @@
+package dev.lockstep.comm.internal;
+
+import dev.lockstep.BadInputException;
+import dev.lockstep.StoppedException;
+import dev.lockstep.cluster.internal.Starters;
+import dev.lockstep.cluster.internal.Variables;
+import dev.lockstep.comm.Communicator;
+import dev.lockstep.comm.Pending;
+import dev.lockstep.comm.Reduction;
+import dev.lockstep.internal.Daemons;
+import dev.lockstep.internal.Facts;
+import dev.lockstep.internal.Packet;
+import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Spelling;
+import dev.lockstep.tensor.DType;
+import dev.lockstep.tensor.Scope;
+import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.internal.Libtorch;
+import java.nio.ByteBuffer;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collection;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The communicator, and what the trainer needs beyond it. Operations run one after another, in the
+ * order of their submission. Each starts with an {@link #exchange}, whose size is fixed, so ranks
+ * that have diverged find out before they send anything that would not fit.
+ */
+public final class Group implements Communicator {
+  private static final int HEAD_BYTES = 256;
+
+  private final Session session;
+  private final List<Member> members;
+  private final String name;
+  private final Transport transport;
+  private final @Nullable Group parent;
+  private final int rank;
+  private final ExecutorService thread =
+      Executors.newSingleThreadExecutor(Daemons.named("collectives"));
+  private final Collectives collectives = new Collectives(this);
+  private final List<Group> children = new CopyOnWriteArrayList<>();
+  private volatile CompletableFuture<?> last = CompletableFuture.completedFuture(true);
+  private @Nullable Group byHost;
+  private int splits;
+  private boolean hasStarted;
+  private volatile boolean closed;
+
+  private Group(
+      Session session,
+      List<Member> members,
+      String name,
+      Transport transport,
+      @Nullable Group parent) {
+    this.session = session;
+    this.members = members;
+    this.name = name;
+    this.transport = transport;
+    this.parent = parent;
+    rank = members.indexOf(session.watch().own());
+  }
+
+  /** {@code folder} is where ranks meet whose launcher names no coordinator. */
+  public static Group join(Variables variables, Path folder) {
+    Session session = Session.open(Starters.detect(variables, folder), variables);
+    try {
+      return new Group(
+          session, session.members(), "world", session.connect("world", session.members()), null);
+    } catch (RuntimeException e) {
+      throw session.abandon(e);
+    }
+  }
+
+  public static Group alone() {
+    return join(new Variables(Map.of()), Path.of(""));
+  }
+
+  public static Group of(Communicator communicator) {
+    if (communicator instanceof Group group) {
+      return group;
+    }
+    throw new BadInputException("a communicator must come from Communicator.join() or a launcher");
+  }
+
+  public Session session() {
+    return session;
+  }
+
+  public List<Member> members() {
+    return members;
+  }
+
+  /** Use it only inside {@link #call} or {@link #submit}, after an {@link #exchange}. */
+  public Transport transport() {
+    return transport;
+  }
+
+  /** Runs {@code work} after all that was submitted, on this thread and in its scope. */
+  public <T> T call(Supplier<T> work) {
+    requireOpen();
+    return session
+        .watch()
+        .waiting(
+            members,
+            () -> {
+              last.handle((result, thrown) -> true).join();
+              return work.get();
+            });
+  }
+
+  /**
+   * Runs {@code work} after all that was submitted, on the group's thread, in a scope of its own.
+   */
+  public synchronized <T> CompletableFuture<T> submit(Supplier<T> work) {
+    requireOpen();
+    if (!hasStarted) {
+      hasStarted = true;
+      thread.execute(Libtorch::useOneThread);
+    }
+    CompletableFuture<T> future =
+        CompletableFuture.supplyAsync(
+            () -> {
+              try (Scope scope = Scope.open()) {
+                return work.get();
+              }
+            },
+            thread);
+    last = future;
+    return future;
+  }
+
+  /** Waits for what {@link #submit} returned. */
+  public <T> T await(CompletableFuture<T> work) {
+    return work.isDone()
+        ? Daemons.result(work)
+        : session.watch().waiting(members, () -> Daemons.result(work));
+  }
+
+  /** Waits until the group's thread has let go of all that was submitted. False if it has not. */
+  public boolean drain() {
+    return Daemons.endsWithin(last, Duration.ofSeconds(2));
+  }
+
+  /** {@link #exchange}, as an operation of its own. */
+  public List<byte[]> gather(String purpose, byte[] payload) {
+    return members.size() == 1 ? List.of(payload) : call(() -> exchange(purpose, payload));
+  }
+
+  /**
+   * Every rank's payload, in rank order, if all give the same purpose. Use it only inside {@link
+   * #call} or {@link #submit}.
+   */
+  public List<byte[]> exchange(String purpose, byte[] payload) {
+    List<Packet.Reader> all =
+        gatherBytes(new Packet().put(purpose).put(payload).bytes()).stream()
+            .map(Packet.Reader::new)
+            .toList();
+    List<String> purposes = all.stream().map(Packet.Reader::text).toList();
+    for (int other = 1; other < purposes.size(); other++) {
+      if (!purposes.get(other).equals(purposes.get(0))) {
+        throw new JointError(
+            members.get(0)
+                + " called "
+                + purposes.get(0)
+                + ", but "
+                + members.get(other)
+                + " called "
+                + purposes.get(other)
+                + ". Every rank must make the same calls in the same order.");
+      }
+    }
+    return all.stream().map(Packet.Reader::bytes).toList();
+  }
+
+  /** Rank 0's bytes. */
+  public byte[] fromFirst(String purpose, byte[] payload) {
+    return gather(purpose, rank == 0 ? payload : new byte[0]).get(0);
+  }
+
+  /**
+   * Overwrites tensors, of any layout in memory, with those of {@code root}. Their shapes must
+   * agree.
+   */
+  public void overwrite(Collection<Tensor> tensors, int root) {
+    if (members.size() > 1) {
+      gather("a broadcast of " + Spelling.count(tensors.size(), "tensor"), new byte[0]);
+      tensors.forEach(tensor -> call(() -> collectives.overwrite(tensor, root)));
+    }
+  }
+
+  /** Throws on every rank unless all have the same facts. */
+  public void agree(Map<String, String> facts) {
+    Packet own = new Packet();
+    facts.forEach((key, value) -> own.put(key).put(value));
+    List<Map<String, String>> all = new ArrayList<>();
+    for (byte[] bytes : gather("the comparison of settings", own.bytes())) {
+      Map<String, String> theirs = new LinkedHashMap<>();
+      for (Packet.Reader in = new Packet.Reader(bytes); in.hasMore(); ) {
+        theirs.put(in.text(), in.text());
+      }
+      all.add(theirs);
+    }
+    for (int other = 1; other < all.size(); other++) {
+      Optional<String> difference =
+          Facts.difference(
+              all.get(0), "for " + members.get(0), all.get(other), "for " + members.get(other));
+      if (difference.isPresent()) {
+        throw JointError.ofInput("the ranks disagree: " + difference.get());
+      }
+    }
+  }
+
+  /** Runs long work that involves no other rank, and gives up on it if the job fails meanwhile. */
+  public <T> T interruptibly(Supplier<T> work) {
+    return members.size() == 1
+        ? work.get()
+        : session.watch().unlessFailed(Daemons.supply("work", work));
+  }
+
+  /** Runs {@code work}, and makes an exception the whole job's failure. */
+  public <T> T guard(Supplier<T> work) {
+    try {
+      return work.get();
+    } catch (StoppedException agreed) {
+      throw agreed;
+    } catch (RuntimeException | Error e) {
+      if (members.size() == 1) {
+        throw e;
+      }
+      throw session.watch().raise(e);
+    }
+  }
+
+  /** The same ranks, with one per host crossing the network. All must call it. */
+  public Group byHost() {
+    List<List<Member>> hosts =
+        List.copyOf(
+            members.stream()
+                .collect(
+                    Collectors.groupingBy(Member::host, LinkedHashMap::new, Collectors.toList()))
+                .values());
+    if (hosts.size() == 1 || hosts.size() == members.size()) {
+      return this;
+    }
+    if (byHost == null) {
+      gather("byHost", new byte[0]);
+      List<Member> here = neighbours();
+      Transport local = session.connect(name + "/host" + here.get(0).rank(), here);
+      Transport leaders =
+          localRank() > 0
+              ? null
+              : session.connect(
+                  name + "/leaders", hosts.stream().map(host -> host.get(0)).toList());
+      List<List<Integer>> ranks =
+          hosts.stream().map(host -> host.stream().map(members::indexOf).toList()).toList();
+      // Its own flat group keeps its operations apart from those that this one has under way.
+      byHost =
+          child(
+              members,
+              name + "/byHost",
+              new Hierarchy(ranks, local, leaders, session.connect(name + "/flat", members)));
+    }
+    return byHost;
+  }
+
+  @Override
+  public int rank() {
+    return rank;
+  }
+
+  @Override
+  public int size() {
+    return members.size();
+  }
+
+  @Override
+  public int localRank() {
+    return neighbours().indexOf(members.get(rank));
+  }
+
+  @Override
+  public int localSize() {
+    return neighbours().size();
+  }
+
+  @Override
+  public void setTimeout(Duration timeout) {
+    Require.that(timeout.toMillis() > 0, "a communicator's timeout must be positive");
+    session.watch().setTimeout(timeout);
+  }
+
+  @Override
+  public Group split(int color) {
+    List<byte[]> colors = gather("split", new Packet().put(color).bytes());
+    List<Member> same =
+        IntStream.range(0, size())
+            .filter(each -> Arrays.equals(colors.get(each), colors.get(rank)))
+            .mapToObj(members::get)
+            .toList();
+    String childName = name + "/" + splits++ + ":" + color;
+    return child(same, childName, session.connect(childName, same));
+  }
+
+  @Override
+  public Pending<Tensor> allReduceAsync(Tensor values, Reduction reduction) {
+    return collectives.allReduce(values, reduction);
+  }
+
+  @Override
+  public Pending<Tensor> broadcastAsync(Tensor values, int root) {
+    return collectives.broadcast(values, root);
+  }
+
+  @Override
+  public Pending<List<Tensor>> allGatherAsync(Tensor values) {
+    return collectives.allGather(values);
+  }
+
+  @Override
+  public Pending<Tensor> reduceScatterAsync(Tensor values, Reduction reduction) {
+    return collectives.reduceScatter(values, reduction);
+  }
+
+  @Override
+  public Pending<List<Tensor>> allToAllAsync(List<Tensor> parts) {
+    return collectives.allToAll(parts);
+  }
+
+  @Override
+  public Pending<Boolean> barrierAsync() {
+    return collectives.barrier();
+  }
+
+  /**
+   * A sub-group's connections stay until the end, since a peer may still be finishing its last
+   * call.
+   */
+  @Override
+  public void close() {
+    if (closed) {
+      return;
+    }
+    try {
+      children.forEach(Group::close);
+      call(() -> true);
+    } finally {
+      closed = true;
+      thread.shutdown();
+      if (parent == null) {
+        session.close();
+      }
+    }
+  }
+
+  /** One-dimensional values, lengthened with zeros. */
+  public static Tensor padded(Tensor values, long length) {
+    return values.numel() == length
+        ? values
+        : Tensor.cat(List.of(values, Tensor.full(0, values.dtype(), length - values.numel())), 0);
+  }
+
+  private Group child(List<Member> ranks, String childName, Transport own) {
+    Group child = new Group(session, ranks, childName, own, this);
+    children.add(child);
+    return child;
+  }
+
+  private List<Member> neighbours() {
+    return members.stream()
+        .filter(member -> member.host().equals(members.get(rank).host()))
+        .toList();
+  }
+
+  /** One round for the lengths and the first bytes, and a second only if any rank has more. */
+  private List<byte[]> gatherBytes(byte[] own) {
+    int room = HEAD_BYTES - Integer.BYTES;
+    ByteBuffer heads =
+        round(
+            ByteBuffer.allocate(HEAD_BYTES)
+                .putInt(own.length)
+                .put(own, 0, Math.min(room, own.length))
+                .array());
+    List<byte[]> all =
+        IntStream.range(0, size())
+            .mapToObj(each -> new byte[heads.getInt(each * HEAD_BYTES)])
+            .toList();
+    int rest = all.stream().mapToInt(bytes -> bytes.length - room).max().orElseThrow();
+    ByteBuffer tails =
+        rest > 0
+            ? round(
+                Arrays.copyOfRange(
+                    own, Math.min(room, own.length), Math.min(room, own.length) + rest))
+            : heads;
+    for (int each = 0; each < size(); each++) {
+      byte[] bytes = all.get(each);
+      heads.get(each * HEAD_BYTES + Integer.BYTES, bytes, 0, Math.min(room, bytes.length));
+      if (bytes.length > room) {
+        tails.get(each * rest, bytes, room, bytes.length - room);
+      }
+    }
+    return all;
+  }
+
+  private ByteBuffer round(byte[] own) {
+    try (Scope scope = Scope.open()) {
+      return ByteBuffer.wrap(
+          transport.allGather(Tensor.ofBytes(own, DType.UINT8, own.length)).toBytes());
+    }
+  }
+
+  private void requireOpen() {
+    if (closed) {
+      throw new IllegalStateException("this communicator is closed");
+    }
+  }
+}

@@ -1,0 +1,28 @@
+package dev.lockstep.comm.internal;
+
+import com.fasterxml.jackson.core.JsonProcessingException;
+import dev.lockstep.internal.Json;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * Where rank 0 listens.
+ *
+ * @param hosts names and addresses, of which any one may do
+ * @param ticket tells this meeting from an earlier one, whose invitation may still lie about
+ */
+record Invitation(List<String> hosts, int port, String ticket) {
+  String toJson() {
+    return Json.MAPPER.valueToTree(this).toString();
+  }
+
+  static Optional<Invitation> parse(String text) {
+    try {
+      return text.isEmpty()
+          ? Optional.empty()
+          : Optional.of(Json.MAPPER.readValue(text, Invitation.class));
+    } catch (JsonProcessingException e) {
+      return Optional.empty();
+    }
+  }
+}

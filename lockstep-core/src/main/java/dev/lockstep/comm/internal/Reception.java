@@ -1,0 +1,226 @@
+package dev.lockstep.comm.internal;
+
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.lockstep.BadInputException;
+import dev.lockstep.LockstepException;
+import dev.lockstep.cluster.internal.Addresses;
+import dev.lockstep.cluster.internal.Meeting;
+import dev.lockstep.cluster.internal.Placement;
+import dev.lockstep.cluster.internal.Variables;
+import dev.lockstep.internal.Daemons;
+import dev.lockstep.internal.Durations;
+import dev.lockstep.internal.Json;
+import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Spelling;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.ServerSocket;
+import java.time.Duration;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.UUID;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/** Rank 0's side of a meeting. It listens only until all have come. */
+final class Reception {
+  private static final Duration GREETING = Duration.ofSeconds(10);
+  private static final Duration TICK = Duration.ofMillis(200);
+
+  private record Arrival(Link link, JsonNode hello) {}
+
+  private final Placement placement;
+  private final Variables variables;
+  private final BlockingQueue<Arrival> door = new LinkedBlockingQueue<>();
+  private final Map<Integer, Member> members = new TreeMap<>();
+  private final Map<Integer, Link> links = new TreeMap<>();
+
+  Reception(Placement placement, Variables variables) {
+    this.placement = placement;
+    this.variables = variables;
+  }
+
+  /** {@code own} has an empty address unless the user chose one. */
+  Roster receive(Member own, Noticeboard board) {
+    String ticket = placement.meeting() instanceof Meeting.At ? "" : UUID.randomUUID().toString();
+    try (ServerSocket server = listen(own)) {
+      Daemons.start("reception", () -> accept(server, ticket));
+      board.post(new Invitation(namesOf(server, own), server.getLocalPort(), ticket));
+      members.put(0, own);
+      awaitAll();
+    } catch (IOException | InterruptedException e) {
+      throw turnAway(new LockstepException("the ranks' meeting was cut short: " + e, e));
+    } catch (LockstepException e) {
+      throw turnAway(e);
+    }
+    return announce(own);
+  }
+
+  private ServerSocket listen(Member own) throws IOException {
+    int port = placement.meeting() instanceof Meeting.At at ? at.port() : 0;
+    InetSocketAddress address =
+        bindAddress(own)
+            .map(one -> new InetSocketAddress(one, port))
+            .orElseGet(() -> new InetSocketAddress(port));
+    ServerSocket server = new ServerSocket();
+    try {
+      server.setReuseAddress(true);
+      server.bind(address, placement.size());
+      return server;
+    } catch (IOException e) {
+      server.close();
+      throw new LockstepException(
+          own
+              + " cannot listen at "
+              + placement.meeting()
+              + ": "
+              + e.getMessage()
+              + ". Choose another port with --coordinator HOST:PORT.",
+          e);
+    }
+  }
+
+  /**
+   * Empty where only the peers know which address leads here, as when our name is 127.0.1.1 to us.
+   */
+  private Optional<InetAddress> bindAddress(Member own) {
+    if (placement.meeting() instanceof Meeting.At at) {
+      boolean meansLoopback =
+          placement.isOnOneHost() || at.host().matches("localhost|127\\.[\\d.]+|::1");
+      return Addresses.resolve(at.host()).stream()
+          .filter(address -> address.isLoopbackAddress() ? meansLoopback : Addresses.isOwn(address))
+          .findFirst();
+    }
+    return placement.isOnOneHost()
+        ? Optional.of(InetAddress.getLoopbackAddress())
+        : own.address().isEmpty()
+            ? Optional.empty()
+            : Addresses.resolve(own.address()).stream().findFirst();
+  }
+
+  private static List<String> namesOf(ServerSocket server, Member own) {
+    return server.getInetAddress().isAnyLocalAddress()
+        ? Stream.concat(
+                Stream.of(own.host()),
+                Addresses.outward().stream().map(InetAddress::getHostAddress))
+            .toList()
+        : List.of(server.getInetAddress().getHostAddress());
+  }
+
+  private void accept(ServerSocket server, String ticket) {
+    try {
+      while (true) {
+        Link link = new Link(server.accept());
+        Daemons.start("greeting", () -> greet(link, ticket));
+      }
+    } catch (IOException closed) {
+      // The meeting is over.
+    }
+  }
+
+  private void greet(Link link, String ticket) {
+    try {
+      JsonNode hello = link.receive(GREETING);
+      if (hello.path("job").asText().equals(placement.jobId() + ticket)) {
+        link.send(Link.message("welcome"));
+        door.add(new Arrival(link, hello));
+        return;
+      }
+      link.send(Link.message("stranger"));
+    } catch (IOException e) {
+      // Not a rank.
+    }
+    link.close();
+  }
+
+  private void awaitAll() throws InterruptedException, JsonProcessingException {
+    long ticksLeft = variables.startTimeout().dividedBy(TICK);
+    while (members.size() < placement.size()) {
+      Arrival arrival = door.poll(TICK.toMillis(), TimeUnit.MILLISECONDS);
+      if (arrival != null) {
+        admit(arrival);
+      } else if (--ticksLeft < 0) {
+        List<String> missing =
+            IntStream.range(0, placement.size())
+                .filter(rank -> !members.containsKey(rank))
+                .mapToObj(rank -> "rank " + rank)
+                .toList();
+        throw new LockstepException(
+            Spelling.list(missing)
+                + " of "
+                + placement.size()
+                + " did not arrive at "
+                + placement.meeting()
+                + " within "
+                + Durations.spell(variables.startTimeout())
+                + ". If ranks need longer to start, raise --start-timeout.");
+      }
+    }
+  }
+
+  private void admit(Arrival arrival) throws JsonProcessingException {
+    Member member = Json.MAPPER.treeToValue(arrival.hello().path("member"), Member.class);
+    int size = arrival.hello().path("size").asInt();
+    Member first = members.putIfAbsent(member.rank(), member);
+    // A second claimant needs a key too, to be told why it is turned away.
+    links.put(first == null ? member.rank() : -1, arrival.link());
+    Require.that(
+        size == placement.size(),
+        member + " was told of " + size + " ranks, but rank 0 of " + placement.size());
+    if (first != null) {
+      throw new BadInputException(
+          "two processes claim to be rank "
+              + member.rank()
+              + ", on "
+              + first.host()
+              + " and "
+              + member.host());
+    }
+  }
+
+  /** Ranks on this host may have come by loopback; they get the address that the others used. */
+  private Roster announce(Member own) {
+    String here =
+        !own.address().isEmpty()
+            ? own.address()
+            : links.values().stream()
+                .min(Comparator.comparing(Link::isWithinHost))
+                .map(
+                    link ->
+                        link.isWithinHost() ? InetAddress.getLoopbackAddress() : link.ownAddress())
+                .orElseThrow()
+                .getHostAddress();
+    List<Member> all =
+        members.values().stream()
+            .map(
+                each ->
+                    each.address().isEmpty()
+                        ? new Member(each.rank(), each.host(), here, each.pid(), each.cpus())
+                        : each)
+            .toList();
+    Sockets.Listening store = Sockets.listen(Addresses.resolve(here).get(0));
+    JsonNode roster =
+        Link.message("roster")
+            .put("store", store.port())
+            .set("members", Json.MAPPER.valueToTree(all));
+    links.values().forEach(link -> link.send(roster));
+    return new Roster(all, links, store.port(), store.descriptor());
+  }
+
+  private LockstepException turnAway(LockstepException cause) {
+    JsonNode verdict = Link.message("failure").set("failure", Failure.of(cause, 0, "").toJson());
+    for (Link link : links.values()) {
+      link.send(verdict);
+      link.close();
+    }
+    return cause;
+  }
+}

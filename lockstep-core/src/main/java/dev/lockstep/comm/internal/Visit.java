@@ -1,0 +1,129 @@
+package dev.lockstep.comm.internal;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.lockstep.LockstepException;
+import dev.lockstep.cluster.internal.Addresses;
+import dev.lockstep.cluster.internal.Placement;
+import dev.lockstep.internal.Daemons;
+import dev.lockstep.internal.Durations;
+import dev.lockstep.internal.Json;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.net.Socket;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+
+/** The side of a meeting of every rank but 0: it calls until rank 0 answers. */
+final class Visit {
+  private static final Duration ANSWER = Duration.ofSeconds(3);
+  private static final Duration RETRY = Duration.ofMillis(50);
+
+  private final Placement placement;
+  private final Duration deadline;
+  private final Member own;
+  private String obstacle =
+      "rank 0 has left no address there. The folder must be one that all hosts share; if there is none, give --coordinator HOST:PORT";
+
+  /** {@code own} has an empty address unless the user chose one. */
+  Visit(Placement placement, Duration deadline, Member own) {
+    this.placement = placement;
+    this.deadline = deadline;
+    this.own = own;
+  }
+
+  Roster arrive(Noticeboard board) {
+    long start = System.nanoTime();
+    while (System.nanoTime() - start < deadline.toNanos()
+        && !Thread.currentThread().isInterrupted()) {
+      Optional<Link> link = board.read().flatMap(this::call);
+      if (link.isPresent()) {
+        return awaitRoster(link.get());
+      }
+      Daemons.pause(RETRY);
+    }
+    throw new LockstepException(
+        own
+            + " could not reach rank 0 at "
+            + placement.meeting()
+            + " within "
+            + Durations.spell(deadline)
+            + ": "
+            + obstacle
+            + ".");
+  }
+
+  private Optional<Link> call(Invitation invitation) {
+    obstacle = "the name " + invitation.hosts().get(0) + " is unknown here";
+    return invitation.hosts().stream()
+        .flatMap(host -> Addresses.resolve(host).stream())
+        .distinct()
+        .flatMap(
+            address ->
+                call(new InetSocketAddress(address, invitation.port()), invitation.ticket())
+                    .stream())
+        .findFirst();
+  }
+
+  private Optional<Link> call(InetSocketAddress address, String ticket) {
+    Socket socket = new Socket(java.net.Proxy.NO_PROXY);
+    try {
+      try {
+        socket.connect(address, (int) ANSWER.toMillis());
+        Link link = new Link(socket);
+        String routed =
+            !own.address().isEmpty() || link.isWithinHost()
+                ? own.address()
+                : link.ownAddress().getHostAddress();
+        link.send(
+            Link.message("hello")
+                .put("job", placement.jobId() + ticket)
+                .put("size", placement.size())
+                .set(
+                    "member",
+                    Json.MAPPER.valueToTree(
+                        new Member(own.rank(), own.host(), routed, own.pid(), own.cpus()))));
+        // Once the greeting is sent, calling again would look like a second process of this rank.
+        if (Link.typeOf(link.receive(deadline)).equals("welcome")) {
+          return Optional.of(link);
+        }
+        throw new IOException("another job is listening there");
+      } catch (IOException e) {
+        socket.close();
+        throw e;
+      }
+    } catch (IOException e) {
+      obstacle =
+          address.getAddress().getHostAddress()
+              + " port "
+              + address.getPort()
+              + ": "
+              + Objects.requireNonNullElse(e.getMessage(), "the connection was closed");
+      return Optional.empty();
+    }
+  }
+
+  private Roster awaitRoster(Link link) {
+    try {
+      JsonNode answer = link.receive(deadline.plus(ANSWER));
+      if (Link.typeOf(answer).equals("failure")) {
+        link.close();
+        throw Failure.fromJson(answer.path("failure")).toException(true, null);
+      }
+      return new Roster(
+          List.of(Json.MAPPER.treeToValue(answer.path("members"), Member[].class)),
+          Map.of(0, link),
+          answer.path("store").asInt(),
+          -1);
+    } catch (IOException e) {
+      link.close();
+      throw new Failure(
+              Failure.Kind.DIED,
+              0,
+              "rank 0 was lost while the ranks were meeting at " + placement.meeting())
+          .toException(own.rank() != 1, e);
+    }
+  }
+}

@@ -1,0 +1,88 @@
+package dev.lockstep.internal;
+
+import java.nio.ByteBuffer;
+import java.nio.charset.StandardCharsets;
+import java.util.Arrays;
+
+/** A message between ranks, as it is written. A {@link Reader} takes it apart in the same order. */
+public final class Packet {
+  private ByteBuffer buffer = ByteBuffer.allocate(128);
+
+  public Packet put(long value) {
+    room(Long.BYTES).putLong(value);
+    return this;
+  }
+
+  public Packet put(double value) {
+    return put(Double.doubleToRawLongBits(value));
+  }
+
+  public Packet put(byte[] bytes) {
+    room(Integer.BYTES + (long) bytes.length).putInt(bytes.length).put(bytes);
+    return this;
+  }
+
+  public Packet put(String text) {
+    return put(text.getBytes(StandardCharsets.UTF_8));
+  }
+
+  public Packet put(double[] values) {
+    room(Integer.BYTES + (long) Double.BYTES * values.length)
+        .putInt(values.length)
+        .asDoubleBuffer()
+        .put(values);
+    buffer.position(buffer.position() + Double.BYTES * values.length);
+    return this;
+  }
+
+  public byte[] bytes() {
+    return Arrays.copyOf(buffer.array(), buffer.position());
+  }
+
+  private ByteBuffer room(long bytes) {
+    if (buffer.remaining() < bytes) {
+      buffer =
+          ByteBuffer.allocate(Math.toIntExact(buffer.position() * 3L / 2 + bytes + 64))
+              .put(buffer.flip());
+    }
+    return buffer;
+  }
+
+  /** Reads a packet's values. */
+  public static final class Reader {
+    private final ByteBuffer buffer;
+
+    public Reader(byte[] bytes) {
+      buffer = ByteBuffer.wrap(bytes);
+    }
+
+    public boolean hasMore() {
+      return buffer.hasRemaining();
+    }
+
+    public long whole() {
+      return buffer.getLong();
+    }
+
+    public double number() {
+      return buffer.getDouble();
+    }
+
+    public byte[] bytes() {
+      byte[] bytes = new byte[buffer.getInt()];
+      buffer.get(bytes);
+      return bytes;
+    }
+
+    public String text() {
+      return new String(bytes(), StandardCharsets.UTF_8);
+    }
+
+    public double[] numbers() {
+      double[] values = new double[buffer.getInt()];
+      buffer.asDoubleBuffer().get(values);
+      buffer.position(buffer.position() + Double.BYTES * values.length);
+      return values;
+    }
+  }
+}

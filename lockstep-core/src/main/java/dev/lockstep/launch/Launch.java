@@ -1,0 +1,278 @@
+package dev.lockstep.launch;
+
+import dev.lockstep.LockstepException;
+import dev.lockstep.cluster.internal.Hosts;
+import dev.lockstep.cluster.internal.Variables;
+import dev.lockstep.data.Dataset;
+import dev.lockstep.internal.Disk;
+import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Spelling;
+import dev.lockstep.launch.internal.Call;
+import dev.lockstep.launch.internal.Console;
+import dev.lockstep.launch.internal.Plan;
+import dev.lockstep.launch.internal.Program;
+import dev.lockstep.launch.internal.Supervision;
+import dev.lockstep.launch.internal.agent.Scratch;
+import dev.lockstep.model.internal.ModelFiles;
+import dev.lockstep.nn.Module;
+import dev.lockstep.train.History;
+import dev.lockstep.train.Trainer;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.UUID;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Runs a function, or a fit, in child JVMs on this host or others. Immutable; each call starts new
+ * processes, and leaves none. They get this JVM's class path, and their own cores.
+ *
+ * <pre>{@code
+ * List<Double> sums = Launch.builder().procs(2).build().run(rank ->
+ *     rank.communicator().allReduce(Tensor.scalar(1), Reduction.SUM).item());
+ * }</pre>
+ */
+public final class Launch {
+  private final Plan plan;
+  private final Map<String, Object> config;
+  private final @Nullable SetUp setUp;
+  private final List<String> jvmOptions;
+  private final @Nullable Path logs;
+
+  private Launch(Builder builder) {
+    Map<String, String> common = Map.copyOf(builder.environment);
+    List<Map<String, String>> own = builder.environments;
+    plan =
+        new Plan(
+            builder.hosts,
+            builder.procs,
+            builder.minProcs,
+            builder.maxRestarts >= 0
+                ? builder.maxRestarts
+                : builder.minProcs > 0 ? Plan.ELASTIC_RESTARTS : 0,
+            null,
+            builder.launcher,
+            rank -> {
+              Map<String, String> all = new HashMap<>(common);
+              all.putAll(own.isEmpty() ? Map.of() : own.get(rank));
+              return all;
+            },
+            builder.startTimeout == null
+                ? Variables.ofProcess()
+                : Variables.ofProcess()
+                    .with(Variables.START_TIMEOUT, builder.startTimeout.toMillis() + "ms"));
+    int ranks = Hosts.ranks(Hosts.fill(plan.hosts(), plan.procs()));
+    Require.that(
+        own.isEmpty() || own.size() == ranks,
+        "there are "
+            + Spelling.count(own.size(), "environment")
+            + " for "
+            + Spelling.count(ranks, "rank"));
+    config = builder.config;
+    setUp = builder.setUp;
+    jvmOptions = builder.jvmOptions;
+    logs = builder.logs;
+  }
+
+  public static Builder builder() {
+    return new Builder();
+  }
+
+  /** Returns every rank's result, in rank order. If any rank fails, it throws the first cause. */
+  public <T extends @Nullable Object> List<T> run(RankFunction<T> function) {
+    return inScratch(folder -> run(function, function.getClass(), folder));
+  }
+
+  /**
+   * Trains from {@code model}'s weights as they are now, and leaves the trained ones in it. The
+   * data is read once, here, and sent to every host, so a random transform is drawn only once.
+   *
+   * @param trainer is called on every rank, and must build the same kind of model
+   */
+  public History fit(RankFunction<Trainer.Builder> trainer, Module model, Dataset train) {
+    return train(trainer, model, train, null);
+  }
+
+  /** As {@link #fit(RankFunction, Module, Dataset)}, with validation. */
+  public History fit(
+      RankFunction<Trainer.Builder> trainer, Module model, Dataset train, Dataset validation) {
+    return train(trainer, model, train, validation);
+  }
+
+  private History train(
+      RankFunction<Trainer.Builder> trainer,
+      Module model,
+      Dataset train,
+      @Nullable Dataset validation) {
+    Call.serialise(trainer, "the trainer's function");
+    return inScratch(
+        folder -> {
+          History history =
+              run(
+                      RemoteFit.stage(trainer, model, train, validation, folder.resolve("in")),
+                      trainer.getClass(),
+                      folder)
+                  .get(0);
+          ModelFiles.loadWeights(folder.resolve("out").resolve(RemoteFit.TRAINED), model);
+          return history;
+        });
+  }
+
+  @SuppressWarnings("unchecked") // The ranks ran a function of this type.
+  private <T extends @Nullable Object> List<T> run(
+      RankFunction<T> function, Class<?> origin, Path folder) {
+    Path in = folder.resolve("in");
+    Path out = folder.resolve("out");
+    byte[] call =
+        Call.serialise(
+            new Call(function, setUp, config), "the function, the set-up and the config");
+    Disk.publish(in.resolve("call"), draft -> Files.write(draft, call));
+    Program program =
+        new Program(
+            Call.class.getName(),
+            Program.classPathOf(origin),
+            jvmOptions,
+            List.of(in),
+            List.of(out),
+            paths ->
+                List.of(
+                    paths.of(in.resolve("call")),
+                    RemoteFit.IN_PROPERTY,
+                    paths.of(in),
+                    RemoteFit.OUT_PROPERTY,
+                    paths.of(out)));
+    Path logFolder =
+        logs != null ? logs : folder.resolveSibling("lockstep-logs-" + UUID.randomUUID());
+    List<T> results = new ArrayList<>();
+    try (Console console = new Console(logFolder, System.out, System.err)) {
+      for (byte[] result : new Supervision(plan, program, console, Optional::empty).run(() -> {})) {
+        Require.that(
+            result.length > 0, "rank " + results.size() + " exited before its function returned");
+        results.add((T) Call.deserialise(result, origin.getClassLoader()));
+      }
+    }
+    if (logs == null) {
+      Disk.deleteFolder(logFolder);
+    }
+    return Collections.unmodifiableList(results);
+  }
+
+  private static <T> T inScratch(Function<Path, T> work) {
+    try (Scratch scratch = Scratch.create()) {
+      Files.createDirectory(scratch.folder().resolve("in"));
+      Files.createDirectory(scratch.folder().resolve("out"));
+      return work.apply(scratch.folder());
+    } catch (IOException e) {
+      throw new LockstepException("cannot make a temporary folder: " + e, e);
+    }
+  }
+
+  /** Collects a launch's settings. By default it is one process on this host. */
+  public static final class Builder {
+    private List<Hosts.Host> hosts = List.of();
+    private int procs;
+    private int minProcs;
+    private int maxRestarts = -1;
+    private Launcher launcher = Launcher.ssh();
+    private Map<String, String> environment = Map.of();
+    private List<Map<String, String>> environments = List.of();
+    private Map<String, Object> config = Map.of();
+    private @Nullable SetUp setUp;
+    private List<String> jvmOptions = List.of();
+    private @Nullable Duration startTimeout;
+    private @Nullable Path logs;
+
+    private Builder() {}
+
+    /** The ranks in all. By default one for each slot of the hosts. */
+    public Builder procs(int procs) {
+      this.procs = Require.positive("procs", procs);
+      return this;
+    }
+
+    /** Such as {@code a:2,b:2}. If this host is among them, it has the first ranks. */
+    public Builder hosts(String hosts) {
+      this.hosts = Hosts.parse(hosts);
+      Require.that(!this.hosts.isEmpty(), "the list of hosts is empty");
+      return this;
+    }
+
+    /** By default {@link Launcher#ssh}. */
+    public Builder launcher(Launcher launcher) {
+      this.launcher = launcher;
+      return this;
+    }
+
+    /** Variables for every rank, over those that it inherits. */
+    public Builder environment(Map<String, String> variables) {
+      environment = Plan.checked(variables);
+      return this;
+    }
+
+    /** One map of variables for each rank, over those for all. */
+    public Builder environment(List<Map<String, String>> byRank) {
+      environments = byRank.stream().map(Plan::checked).toList();
+      return this;
+    }
+
+    /**
+     * Serialisable values that reach the set-up and the function on every rank, as {@link
+     * Rank#config}.
+     */
+    public Builder config(Map<String, ?> config) {
+      this.config = new LinkedHashMap<>(config);
+      return this;
+    }
+
+    public Builder setUp(SetUp setUp) {
+      this.setUp = setUp;
+      return this;
+    }
+
+    /** Such as {@code -Xmx4g}. This JVM's own are not passed on. */
+    public Builder jvmOptions(String... options) {
+      jvmOptions = List.of(options);
+      return this;
+    }
+
+    /** How long hosts may take to answer, and ranks to meet. By default a minute. */
+    public Builder startTimeout(Duration timeout) {
+      startTimeout = timeout;
+      return this;
+    }
+
+    /** Where each rank's log goes. By default a temporary folder, which only a failure leaves. */
+    public Builder logs(Path folder) {
+      logs = folder;
+      return this;
+    }
+
+    /**
+     * How often all ranks start again after a failure that is not the job's own fault. A trainer
+     * with checkpoints then resumes. By default never, or with {@link #minProcs} ten times.
+     */
+    public Builder maxRestarts(int restarts) {
+      maxRestarts = (int) Require.atLeast("the number of restarts", restarts, 0);
+      return this;
+    }
+
+    /** Lets a restart go on without lost hosts, as long as this many ranks are left. */
+    public Builder minProcs(int procs) {
+      minProcs = Require.positive("min_procs", procs);
+      return this;
+    }
+
+    public Launch build() {
+      return new Launch(this);
+    }
+  }
+}

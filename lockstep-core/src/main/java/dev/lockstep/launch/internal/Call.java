@@ -1,0 +1,103 @@
+package dev.lockstep.launch.internal;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.BadInputException;
+import dev.lockstep.cluster.internal.Variables;
+import dev.lockstep.comm.Communicator;
+import dev.lockstep.comm.internal.Group;
+import dev.lockstep.launch.Rank;
+import dev.lockstep.launch.RankFunction;
+import dev.lockstep.launch.SetUp;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.NotSerializableException;
+import java.io.ObjectInputStream;
+import java.io.ObjectOutputStream;
+import java.io.Serializable;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Collections;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A function for every rank to run. It reaches them as a file, and their results come back through
+ * the agents' standard output: no port takes serialised objects.
+ */
+public record Call(RankFunction<?> function, @Nullable SetUp setUp, Map<String, Object> config)
+    implements Serializable {
+  private record Context(Communicator communicator, Map<String, Object> config) implements Rank {}
+
+  /** Takes the file of a serialised call, and then names and values of system properties. */
+  public static void main(String[] arguments) throws IOException {
+    for (int word = 1; word < arguments.length; word += 2) {
+      System.setProperty(arguments[word], arguments[word + 1]);
+    }
+    byte[] result;
+    try (Group world = Group.join(Variables.ofProcess(), Path.of(""))) {
+      byte[] bytes = Files.readAllBytes(Path.of(arguments[0]));
+      result =
+          world.guard(
+              () ->
+                  serialise(
+                      ((Call) requireNonNull(deserialise(bytes, Call.class.getClassLoader())))
+                          .run(world),
+                      "the function's result"));
+    }
+    RankMain.leave(result);
+    System.exit(0);
+  }
+
+  public static byte[] serialise(@Nullable Object value, String what) {
+    ByteArrayOutputStream bytes = new ByteArrayOutputStream();
+    try (ObjectOutputStream out = new ObjectOutputStream(bytes)) {
+      out.writeObject(value);
+    } catch (IOException e) {
+      throw new BadInputException(
+          what
+              + " must be serialisable, but "
+              + (e instanceof NotSerializableException
+                  ? "holds a " + e.getMessage()
+                  : "writing it failed: " + e),
+          e);
+    }
+    return bytes.toByteArray();
+  }
+
+  public static @Nullable Object deserialise(byte[] bytes, ClassLoader loader) {
+    try (ObjectInputStream in =
+        new ObjectInputStream(new ByteArrayInputStream(bytes)) {
+          @Override
+          protected Class<?> resolveClass(java.io.ObjectStreamClass type)
+              throws IOException, ClassNotFoundException {
+            try {
+              return Class.forName(type.getName(), false, loader);
+            } catch (ClassNotFoundException e) {
+              return super.resolveClass(type);
+            }
+          }
+        }) {
+      return in.readObject();
+    } catch (IOException | ClassNotFoundException e) {
+      throw new BadInputException(
+          "cannot read what another process sent: "
+              + e
+              + ". Its classes must be on the class path.",
+          e);
+    }
+  }
+
+  private @Nullable Object run(Communicator world) {
+    Rank rank = new Context(world, Collections.unmodifiableMap(config));
+    try {
+      if (setUp != null) {
+        setUp.run(rank);
+      }
+      return function.apply(rank);
+    } catch (Exception e) {
+      throw RankMain.unchecked(e);
+    }
+  }
+}

@@ -1,0 +1,50 @@
+package dev.lockstep.launch.internal;
+
+import dev.lockstep.launch.Launcher;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** One {@code mpirun} for each host, so that the loss of one does not take the others along. */
+public final class Mpi implements Launcher {
+  private final String program;
+  private final List<String> options;
+  private @Nullable Boolean open;
+
+  public Mpi(String program, List<String> options) {
+    this.program = program;
+    this.options = options;
+  }
+
+  @Override
+  public List<String> command(String host, List<String> command) {
+    List<String> words = new ArrayList<>(List.of(program));
+    if (isOpenMpi()) {
+      // It would bind a lone process to one core, and leave the ranks only that.
+      words.addAll(
+          options.stream().anyMatch(each -> each.endsWith("-bind-to"))
+              ? List.of()
+              : List.of("--bind-to", "none"));
+      words.addAll(
+          "root".equals(System.getProperty("user.name"))
+              ? List.of("--allow-run-as-root")
+              : List.of());
+    }
+    words.addAll(options);
+    words.addAll(List.of(isOpenMpi() ? "--host" : "-hosts", host, "-n", "1", "-wdir", "/"));
+    words.addAll(command);
+    return words;
+  }
+
+  private synchronized boolean isOpenMpi() {
+    if (open == null) {
+      open =
+          Pattern.compile("Open ?(MPI|RTE)|open-mpi")
+              .matcher(Shell.output(List.of(program, "--version"), Duration.ofSeconds(30)))
+              .find();
+    }
+    return open;
+  }
+}

@@ -1,0 +1,60 @@
+package dev.lockstep.launch.internal;
+
+import dev.lockstep.cluster.internal.Variables;
+import dev.lockstep.launch.internal.agent.Agent;
+import dev.lockstep.launch.internal.agent.Frame;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+
+/** Words the order that starts one rank. */
+record RankCommand(Plan plan, Program program, int size, int restarts, String jobId) {
+  /** Where the launcher's absolute paths, and its home folder, lie on a rank's host. */
+  static final String MIRROR_PROPERTY = "-Dlockstep.mirror=";
+
+  static final String HOME_PROPERTY = "-Dlockstep.home=";
+
+  Frame order(Fleet.Seat seat, int rank, int localRank) {
+    Shipment files = seat.shipment();
+    Map<String, String> variables = variables(seat, rank, localRank);
+    List<String> words =
+        new ArrayList<>(
+            List.of(
+                Integer.toString(rank), files.workingFolder(), Integer.toString(variables.size())));
+    variables.forEach((name, value) -> words.addAll(List.of(name, value)));
+    words.addAll(program.jvmOptions());
+    if (!seat.site().local) {
+      words.addAll(
+          List.of(
+              MIRROR_PROPERTY + seat.site().mirror(),
+              HOME_PROPERTY + System.getProperty("user.home")));
+    }
+    words.addAll(
+        List.of(
+            "-cp",
+            program.classPath().stream().map(files::of).collect(Collectors.joining(":")),
+            RankMain.class.getName(),
+            program.mainClass()));
+    words.addAll(program.arguments().apply(files));
+    return Frame.of(Frame.Type.START, words);
+  }
+
+  private Map<String, String> variables(Fleet.Seat seat, int rank, int localRank) {
+    Map<String, String> variables = new TreeMap<>(plan.variables().all());
+    variables
+        .keySet()
+        .removeIf(name -> !name.startsWith("LOCKSTEP_") && !name.equals("GLIBC_TUNABLES"));
+    variables.putAll(plan.environment().apply(rank));
+    variables.put(Variables.RANK, Integer.toString(rank));
+    variables.put(Variables.WORLD_SIZE, Integer.toString(size));
+    variables.put(Variables.LOCAL_RANK, Integer.toString(localRank));
+    variables.put(Variables.LOCAL_SIZE, Integer.toString(seat.ranks()));
+    variables.put(Variables.HOST, seat.site().host.bareName());
+    variables.put(Variables.MEETING_FILE, seat.site().scratch() + "/" + Agent.MEETING);
+    variables.put(Variables.JOB_ID, jobId);
+    variables.put(Variables.RESTARTS, Integer.toString(restarts));
+    return variables;
+  }
+}

@@ -1,0 +1,94 @@
+package dev.lockstep.launch.internal;
+
+import dev.lockstep.BadInputException;
+import dev.lockstep.internal.Daemons;
+import dev.lockstep.internal.Durations;
+import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Spelling;
+import java.io.File;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.Collectors;
+
+/** Quotes words for a POSIX shell, and runs short commands. */
+public final class Shell {
+  private static final int MOST_BYTES = 1 << 20;
+
+  private Shell() {}
+
+  /** A line that a shell takes apart into these very words. */
+  public static String join(List<String> words) {
+    return words.stream()
+        .map(
+            word -> word.matches("[\\w@%+=:,./-]+") ? word : "'" + word.replace("'", "'\\''") + "'")
+        .collect(Collectors.joining(" "));
+  }
+
+  public static Optional<Path> find(String program) {
+    return Arrays.stream(
+            Objects.requireNonNullElse(System.getenv("PATH"), "").split(File.pathSeparator, -1))
+        .map(folder -> Path.of(folder, program))
+        .filter(Files::isExecutable)
+        .findFirst();
+  }
+
+  /** The standard output of a command that must succeed in time. */
+  public static String output(List<String> command, Duration deadline) {
+    String name = command.get(0);
+    try {
+      Process process = new ProcessBuilder(command).start();
+      try {
+        process.getOutputStream().close();
+        CompletableFuture<String> out = read(process.getInputStream());
+        CompletableFuture<String> err = read(process.getErrorStream());
+        Require.that(
+            Daemons.endsWithin(CompletableFuture.allOf(out, err, process.onExit()), deadline),
+            name + " did not end within " + Durations.spell(deadline));
+        Require.that(
+            process.exitValue() == 0,
+            (name
+                    + " ended with status "
+                    + process.exitValue()
+                    + ". "
+                    + Spelling.printable(err.join().strip()))
+                .strip());
+        return out.join();
+      } finally {
+        process.descendants().forEach(ProcessHandle::destroyForcibly);
+        process.destroyForcibly();
+      }
+    } catch (IOException e) {
+      throw cannotRun(name, e);
+    }
+  }
+
+  static BadInputException cannotRun(String program, IOException e) {
+    return new BadInputException(
+        "cannot run "
+            + program
+            + ": "
+            + String.valueOf(e.getMessage()).replaceFirst(".*error=\\d+, ", ""),
+        e);
+  }
+
+  private static CompletableFuture<String> read(InputStream stream) {
+    return Daemons.supply(
+        "command",
+        () -> {
+          try (stream) {
+            return new String(stream.readNBytes(MOST_BYTES), StandardCharsets.UTF_8);
+          } catch (IOException e) {
+            return "";
+          }
+        });
+  }
+}

@@ -1,0 +1,191 @@
+package dev.lockstep.launch.internal.agent;
+
+import dev.lockstep.internal.Daemons;
+import dev.lockstep.internal.Signals;
+import java.io.BufferedInputStream;
+import java.io.DataInputStream;
+import java.io.FileDescriptor;
+import java.io.FileInputStream;
+import java.io.FileOutputStream;
+import java.io.FilterInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.Map;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.atomic.AtomicLong;
+
+/**
+ * Starts a host's ranks and speaks for them, over its standard input and output. When that input
+ * ends or falls silent, the launcher is gone: it kills the ranks, clears up and exits.
+ */
+public final class Agent {
+  public static final String MIRROR = "mirror";
+  public static final String MEETING = "meeting";
+  public static final String REPORT_VARIABLE = "LOCKSTEP_REPORT_FILE";
+  public static final String PID_VARIABLE = "LOCKSTEP_AGENT_PID";
+  static final Duration TICK = Duration.ofMillis(50);
+
+  private final Scratch scratch;
+  private final long silenceTicks;
+  private final OutputStream up = new FileOutputStream(FileDescriptor.out);
+  private final BlockingQueue<Frame> orders = new LinkedBlockingQueue<>(256);
+  private final Map<Integer, Child> children = new ConcurrentHashMap<>();
+  private final AtomicLong silentTicks = new AtomicLong();
+  private final Mirror mirror;
+  private final Returns returns;
+
+  private Agent(Scratch scratch, Duration silence) {
+    this.scratch = scratch;
+    silenceTicks = silence.dividedBy(TICK);
+    mirror = new Mirror(scratch.folder().resolve(MIRROR));
+    returns = new Returns(mirror, this::send);
+  }
+
+  /**
+   * Takes its scratch folder, the milliseconds of silence that it bears, and whether it is remote.
+   */
+  public static void main(String[] arguments) throws IOException {
+    Agent agent =
+        new Agent(
+            new Scratch(Path.of(arguments[0]).toAbsolutePath()),
+            Duration.ofMillis(Long.parseLong(arguments[1])));
+    // A scheduler signals every process of a job. The ranks then need this one until they have
+    // saved.
+    try (Signals ignored = Signals.trap(name -> {})) {
+      Runtime.getRuntime().addShutdownHook(new Thread(agent::end));
+      Daemons.start("orders", agent::obey);
+      Daemons.start("look-out", agent::lookOut);
+      if (Boolean.parseBoolean(arguments[2])) {
+        Daemons.start("silence", agent::awaitSilence);
+      }
+      agent.send(Frame.of(Frame.Type.HELLO, agent.scratch.folder()));
+      agent.listen();
+    } finally {
+      agent.end();
+    }
+  }
+
+  private void listen() {
+    InputStream acknowledged =
+        new FilterInputStream(new FileInputStream(FileDescriptor.in)) {
+          @Override
+          public int read(byte[] bytes, int offset, int length) throws IOException {
+            int count = in.read(bytes, offset, length);
+            silentTicks.set(0);
+            send(Frame.of(Frame.Type.ACK, Math.max(0, count)));
+            return count;
+          }
+        };
+    try (DataInputStream down =
+        new DataInputStream(new BufferedInputStream(acknowledged, Frame.PIECE_BYTES))) {
+      while (true) {
+        Frame frame = Frame.read(down);
+        if (frame.type() != Frame.Type.BEAT) {
+          orders.put(frame);
+        }
+      }
+    } catch (IOException | InterruptedException e) {
+      // The launcher has gone.
+    }
+  }
+
+  private void obey() {
+    try {
+      while (true) {
+        obey(orders.take());
+      }
+    } catch (IOException | InterruptedException | RuntimeException e) {
+      send(Frame.of(Frame.Type.LOST, e));
+    }
+  }
+
+  private void obey(Frame order) throws IOException {
+    switch (order.type()) {
+      case OFFER -> send(Frame.of(Frame.Type.ANSWER, mirror.lacking(order.words())));
+      case PIECE -> mirror.append(order.data());
+      case FILE -> mirror.store(order.word(0), order.word(1));
+      case EXISTS ->
+          send(
+              Frame.of(
+                  Frame.Type.ANSWER,
+                  order.words().stream().filter(path -> Files.exists(Path.of(path))).toList()));
+      case RETURN -> {
+        returns.watch(order.words());
+        send(Frame.of(Frame.Type.ANSWER));
+      }
+      case FLUSH -> {
+        returns.flush();
+        send(Frame.of(Frame.Type.ANSWER));
+      }
+      case MEETING ->
+          Files.move(
+              Files.write(scratch.folder().resolve(MEETING + ".new"), order.data()),
+              scratch.folder().resolve(MEETING),
+              StandardCopyOption.ATOMIC_MOVE);
+      case START -> start(order);
+      case STOP -> children.values().forEach(Child::stop);
+      case KILL -> children.values().forEach(Child::kill);
+      default -> throw new IOException("the agent does not know the order " + order.type());
+    }
+  }
+
+  private synchronized void start(Frame order) throws IOException {
+    children.values().removeIf(child -> !child.isAlive());
+    children.put(order.number(0), new Child(order, scratch.folder(), this::send));
+  }
+
+  /** Passes on rank 0's address, and notices a rank that has been stopped. */
+  private void lookOut() {
+    byte[] posted = new byte[0];
+    while (true) {
+      Daemons.pause(TICK);
+      children.values().forEach(child -> child.checkFrozen(silenceTicks));
+      Path file = scratch.folder().resolve(MEETING);
+      try {
+        byte[] now =
+            children.containsKey(0) && Files.exists(file) ? Files.readAllBytes(file) : posted;
+        if (!Arrays.equals(now, posted)) {
+          posted = now;
+          send(Frame.of(Frame.Type.MEETING).with(now));
+        }
+      } catch (IOException e) {
+        // The meeting has just ended.
+      }
+    }
+  }
+
+  /** It sends nothing, so a connection that no longer drains cannot hold it up. */
+  private void awaitSilence() {
+    while (silentTicks.incrementAndGet() <= silenceTicks) {
+      Daemons.pause(TICK);
+    }
+    end();
+  }
+
+  private void send(Frame frame) {
+    byte[] line = frame.toLine();
+    try {
+      synchronized (up) {
+        up.write(line);
+      }
+    } catch (IOException e) {
+      end();
+    }
+  }
+
+  private synchronized void end() {
+    returns.stop();
+    children.values().forEach(Child::kill);
+    children.values().forEach(Child::awaitDeath);
+    Scratch.delete(scratch.folder());
+    Runtime.getRuntime().halt(0);
+  }
+}

@@ -1,0 +1,107 @@
+package dev.lockstep.strategy.internal;
+
+import dev.lockstep.internal.Daemons;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/** How far the replicas of one rank have come with one step, and what has been sent for it. */
+final class Round {
+  final long number;
+  private final Network network;
+  private final int replicas;
+  private final Map<Integer, Opening> openings = new TreeMap<>();
+  private final Map<Integer, List<Gradients>> gradients = new TreeMap<>();
+
+  /** For each bucket, how many replicas have their gradients ready. */
+  private final int[] ready;
+
+  /** For each bucket, how many replicas have added up their slice. */
+  private final int[] summed;
+
+  private final List<CompletableFuture<Boolean>> sent = new ArrayList<>();
+  private @Nullable CompletableFuture<Network.Header> header;
+
+  Round(long number, Network network, int replicas) {
+    this.number = number;
+    this.network = network;
+    this.replicas = replicas;
+    ready = new int[network.buckets.size()];
+    summed = new int[network.buckets.size()];
+  }
+
+  @SuppressWarnings("FutureReturnValueIgnored") // It is kept, and awaited later.
+  synchronized void open(int replica, Opening opening) {
+    openings.put(replica, opening);
+    if (network.overlaps && openings.size() == replicas) {
+      sendHeader();
+    }
+  }
+
+  /** Sends it without a closing, unless it is on its way. Every replica must have opened. */
+  synchronized CompletableFuture<Network.Header> sendHeader() {
+    if (header == null) {
+      Opening own = opening();
+      header = network.group.submit(() -> network.exchangeHeader(own, null));
+    }
+    return header;
+  }
+
+  /** For replica 0, once all have finished backward. */
+  Network.Header awaitHeader(Closing closing) {
+    CompletableFuture<Network.Header> underWay;
+    synchronized (this) {
+      underWay = header;
+    }
+    return underWay != null
+        ? network.group.await(underWay)
+        : network.group.call(() -> network.exchangeHeader(opening(), closing));
+  }
+
+  synchronized void offer(int replica, List<Gradients> all) {
+    gradients.put(replica, all);
+  }
+
+  synchronized void markReady(int bucket) {
+    ready[bucket]++;
+  }
+
+  /** What makes up a bucket, if it can be added up now. */
+  synchronized Optional<List<Contribution>> contributionsTo(int bucket) {
+    if (ready[bucket] < replicas || header == null || !header.isDone()) {
+      return Optional.empty();
+    }
+    Opening total = Daemons.result(header).total();
+    return Votes.halt(total.votes())
+        ? Optional.empty()
+        : Optional.of(
+            Contribution.of(
+                gradients.values().stream().flatMap(List::stream).toList(), total.loss()));
+  }
+
+  /**
+   * The last replica to call this sends the bucket. Each takes the buckets in order, so they leave
+   * in order. The final one is left to {@link #finishBuckets}, which saves waking a thread.
+   */
+  synchronized void markSummed(int bucket) {
+    if (++summed[bucket] == replicas && bucket < summed.length - 1) {
+      sent.add(network.group.submit(() -> network.allReduce(bucket)));
+    }
+  }
+
+  /** For replica 0, inside a call of the group, once all have added up all buckets. */
+  synchronized void finishBuckets() {
+    sent.forEach(Daemons::result);
+    if (summed.length > 0) {
+      network.allReduce(summed.length - 1);
+    }
+  }
+
+  private synchronized Opening opening() {
+    return Opening.of(List.copyOf(openings.values()));
+  }
+}

@@ -1,0 +1,34 @@
+package dev.lockstep.tensor.internal;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.tensor.Tensor;
+import org.jspecify.annotations.Nullable;
+
+/** Gives the layers that call the binding themselves the native tensor behind ours. */
+public final class Handles {
+  /** What {@link Tensor} installs when its class is loaded. */
+  public interface Access {
+    org.bytedeco.pytorch.Tensor handle(Tensor tensor);
+
+    Tensor borrowed(org.bytedeco.pytorch.Tensor handle);
+  }
+
+  private static @Nullable Access access;
+
+  private Handles() {}
+
+  public static void install(Access given) {
+    access = given;
+  }
+
+  /** Borrowed: it dies when the tensor is closed. */
+  public static org.bytedeco.pytorch.Tensor of(Tensor tensor) {
+    return requireNonNull(access).handle(tensor);
+  }
+
+  /** A tensor in the current scope, which outlives {@code handle}. */
+  static Tensor wrap(org.bytedeco.pytorch.Tensor handle) {
+    return requireNonNull(access).borrowed(handle);
+  }
+}

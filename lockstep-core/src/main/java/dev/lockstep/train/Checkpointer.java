@@ -1,0 +1,157 @@
+package dev.lockstep.train;
+
+import dev.lockstep.comm.internal.Group;
+import dev.lockstep.internal.Disk;
+import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Signals;
+import dev.lockstep.train.internal.CheckpointFolder;
+import dev.lockstep.train.internal.CheckpointWriter;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Decides when a run saves or suspends. Replica 0 of every rank calls it; only rank 0 has files.
+ */
+final class Checkpointer implements AutoCloseable {
+  private static final long STOP_FILE_NANOS = Duration.ofMillis(200).toNanos();
+
+  /** A rank 0 that was cut off holds the folder until it notices. */
+  private static final Duration RESTART_PATIENCE = Duration.ofSeconds(30);
+
+  private final @Nullable Checkpoints settings;
+  private final Training training;
+  private final RunState state;
+  private final boolean restarted;
+  private @Nullable CheckpointFolder folder;
+  private @Nullable CheckpointWriter writer;
+  private @Nullable Signals signals;
+  private long savedStep;
+  private long savedAt = System.nanoTime();
+  private long lookedAt = System.nanoTime() - STOP_FILE_NANOS;
+
+  /** With null {@code settings} it does nothing. */
+  Checkpointer(@Nullable Checkpoints settings, Training training, RunState state) {
+    this.settings = settings;
+    this.training = training;
+    this.state = state;
+    restarted = Group.of(training.communicator()).session().variables().restarts() > 0;
+  }
+
+  /** Takes the folder, and restores the run from it if that was asked for. All ranks call it. */
+  void open() {
+    if (settings == null) {
+      return;
+    }
+    if (settings.onSignal) {
+      signals = Signals.trap(this::onSignal);
+    }
+    Optional<CheckpointFolder.Stored> stored = Optional.empty();
+    if (training.communicator().rank() == 0) {
+      folder = new CheckpointFolder(settings.folder, restarted ? RESTART_PATIENCE : Duration.ZERO);
+      writer = new CheckpointWriter(folder, settings.keep);
+      if (settings.resume || restarted) {
+        stored = folder.newest(training::notice);
+        if (stored.isEmpty()) {
+          training.notice(
+              "there is no checkpoint in " + settings.folder + " yet, so training starts afresh");
+        }
+      } else {
+        Require.that(
+            CheckpointFolder.checkpointsIn(settings.folder).isEmpty(),
+            settings.folder
+                + " holds checkpoints already. Go on from them with resume(true), or choose another folder.");
+      }
+    }
+    state.restore(stored);
+    savedStep = training.steps();
+    savedAt = System.nanoTime();
+  }
+
+  /** Looks for the reasons to suspend that announce themselves to nobody. */
+  void poll() {
+    if (settings == null || writer == null || System.nanoTime() - lookedAt < STOP_FILE_NANOS) {
+      return;
+    }
+    lookedAt = System.nanoTime();
+    if (settings.deadline != null && !Instant.now().isBefore(settings.deadline)) {
+      training.suspend("the deadline");
+    } else if (settings.stopFile != null && Files.isRegularFile(settings.stopFile)) {
+      Disk.deleteFolder(settings.stopFile);
+      training.suspend("the file " + settings.stopFile);
+    }
+  }
+
+  /** A run that is about to stop is not saved yet, since it would go on if resumed from here. */
+  void saveIfDue() {
+    if (settings == null || writer == null) {
+      return;
+    }
+    boolean idle = writer.isIdle();
+    boolean bySteps = settings.everySteps > 0 && training.steps() % settings.everySteps == 0;
+    boolean byTime =
+        idle && settings.every != null && System.nanoTime() - savedAt >= settings.every.toNanos();
+    if ((training.takeCheckpointRequest() || bySteps || byTime)
+        && training.steps() != savedStep
+        && !training.isStopped()) {
+      save(false);
+    }
+  }
+
+  /** {@code stopped} is whether all ranks have agreed to end the run here. */
+  void afterEpoch(boolean stopped, boolean last) {
+    if (settings != null && (settings.atEpochEnd || stopped || last)) {
+      save(stopped);
+    } else {
+      saveIfDue();
+    }
+  }
+
+  /** Saves now, and returns what to tell the user. */
+  String suspend() {
+    save(false);
+    return "stopped after step "
+        + training.steps()
+        + " by "
+        + training.suspension()
+        + finish().map(written -> "; the checkpoint is " + written).orElse("");
+  }
+
+  /** Waits until the last checkpoint is durable. */
+  Optional<Path> finish() {
+    return writer == null ? Optional.empty() : writer.finish();
+  }
+
+  @Override
+  public void close() {
+    if (signals != null) {
+      signals.close();
+    }
+    if (writer != null) {
+      writer.close();
+    }
+    if (folder != null) {
+      folder.close();
+    }
+  }
+
+  private void save(boolean stopped) {
+    if (writer != null) {
+      training.takeCheckpointRequest();
+      writer.start(state.capture(stopped));
+      savedStep = training.steps();
+      savedAt = System.nanoTime();
+    }
+  }
+
+  /** A second Ctrl-C does not wait. A second SIGTERM may be the launcher passing on the first. */
+  private void onSignal(String name) {
+    if (name.equals("SIGINT") && training.suspension().equals(name)) {
+      System.exit(130);
+    }
+    training.suspend(name);
+  }
+}

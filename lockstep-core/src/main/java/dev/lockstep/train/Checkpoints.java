@@ -1,0 +1,94 @@
+package dev.lockstep.train;
+
+import dev.lockstep.internal.Require;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Where and when a trainer saves its whole state, and whether it goes on from there. Immutable. By
+ * default it saves at the end of each epoch, and keeps the last three and the best.
+ *
+ * <pre>{@code
+ * Trainer.builder().checkpoints(Checkpoints.in(folder).every(Duration.ofMinutes(10)).resume(true))
+ * }</pre>
+ *
+ * <p>Only rank 0 reads and writes the folder. A run that is asked to suspend, by a signal, the stop
+ * file, the deadline or {@link Training#suspend}, saves and then throws {@link
+ * dev.lockstep.StoppedException} on every rank.
+ */
+public final class Checkpoints {
+  final Path folder;
+  long everySteps;
+  @Nullable Duration every;
+  boolean atEpochEnd = true;
+  int keep = 3;
+  boolean resume;
+  boolean onSignal = true;
+  @Nullable Path stopFile;
+  @Nullable Instant deadline;
+
+  private Checkpoints(Path folder) {
+    this.folder = folder;
+  }
+
+  /** A folder for this run alone. One that holds checkpoints already is refused unless resumed. */
+  public static Checkpoints in(Path folder) {
+    return new Checkpoints(folder);
+  }
+
+  public Checkpoints everySteps(long steps) {
+    return with(copy -> copy.everySteps = Require.atLeast("every_steps", steps, 1));
+  }
+
+  /** Saves after the first step that ends this long after the last checkpoint. */
+  public Checkpoints every(Duration period) {
+    Require.that(period.toMillis() > 0, "the time between checkpoints must be positive");
+    return with(copy -> copy.every = period);
+  }
+
+  /** The end of the last epoch is saved either way. */
+  public Checkpoints atEpochEnd(boolean save) {
+    return with(copy -> copy.atEpochEnd = save);
+  }
+
+  /** How many of the newest are kept, besides the one with the best validation. */
+  public Checkpoints keep(int count) {
+    return with(copy -> copy.keep = Require.positive("keep", count));
+  }
+
+  /** Goes on from the newest sound checkpoint, if there is one. A restarted job always does. */
+  public Checkpoints resume(boolean resume) {
+    return with(copy -> copy.resume = resume);
+  }
+
+  /** By default SIGINT and SIGTERM suspend the run while it trains, and do not end the JVM. */
+  public Checkpoints suspendOnSignal(boolean suspend) {
+    return with(copy -> copy.onSignal = suspend);
+  }
+
+  /** Suspends the run when this file appears, and removes the file. */
+  public Checkpoints suspendOnFile(Path file) {
+    return with(copy -> copy.stopFile = file);
+  }
+
+  public Checkpoints suspendAt(Instant deadline) {
+    return with(copy -> copy.deadline = deadline);
+  }
+
+  private Checkpoints with(Consumer<Checkpoints> change) {
+    Checkpoints copy = new Checkpoints(folder);
+    copy.everySteps = everySteps;
+    copy.every = every;
+    copy.atEpochEnd = atEpochEnd;
+    copy.keep = keep;
+    copy.resume = resume;
+    copy.onSignal = onSignal;
+    copy.stopFile = stopFile;
+    copy.deadline = deadline;
+    change.accept(copy);
+    return copy;
+  }
+}

@@ -1,0 +1,72 @@
+package dev.lockstep.train;
+
+import dev.lockstep.StoppedException;
+import dev.lockstep.comm.internal.Group;
+import dev.lockstep.data.BatchPlan;
+import dev.lockstep.data.Dataset;
+import dev.lockstep.internal.Require;
+import dev.lockstep.tensor.Scope;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** One call of {@code fit} on one rank: it puts the parts together, and takes them apart. */
+record Run(
+    ReplicaSettings replicaSettings,
+    LoopSettings settings,
+    Group group,
+    Dataset train,
+    @Nullable Dataset validation) {
+  Fit fit() {
+    long rows = Rows.total(train, group);
+    BatchPlan plan = settings.trainingPlan(rows, replicaSettings);
+    long validationRows = validation == null ? 0 : Rows.total(validation, group);
+    Require.that(validation == null || validationRows > 0, "the validation data has no rows");
+    try (Replicas replicas = new Replicas(replicaSettings, null, group, false)) {
+      Map<String, String> facts = facts(replicas, rows, validationRows);
+      Training training = new Training(replicas, settings, plan.stepsPerEpoch());
+      try (Supervisor supervisor =
+              new Supervisor(settings, training, replicaSettings.optimizer().learningRate());
+          Checkpointer checkpointer =
+              new Checkpointer(
+                  settings.checkpoints(),
+                  training,
+                  new RunState(replicas, supervisor, training, settings.listeners(), facts))) {
+        try (Scope scope = Scope.open()) {
+          checkpointer.open();
+        }
+        Loop.Data data =
+            new Loop.Data(
+                train,
+                plan,
+                validation,
+                validation == null ? plan : settings.validationPlan(validationRows));
+        replicas.run(replica -> new Loop(replica, settings, supervisor, checkpointer, data).run());
+        Optional<String> suspension = supervisor.suspension();
+        if (suspension.isPresent()) {
+          throw new StoppedException(suspension.get());
+        }
+        return new Fit(replicas.release(), supervisor.history());
+      }
+    }
+  }
+
+  /** What a checkpoint must match. The ranks must match in that, and in the rest of the loop. */
+  private Map<String, String> facts(Replicas replicas, long rows, long validationRows) {
+    Map<String, String> facts = new LinkedHashMap<>();
+    if (group.size() == 1 && settings.checkpoints() == null) {
+      return facts;
+    }
+    facts.put("the training data", Rows.describe(train, rows));
+    if (validation != null) {
+      facts.put("the validation data", Rows.describe(validation, validationRows));
+    }
+    facts.putAll(settings.lastingFacts());
+    Map<String, String> all = new LinkedHashMap<>(facts);
+    all.putAll(settings.passingFacts());
+    group.agree(all);
+    facts.putAll(replicas.lastingFacts());
+    return facts;
+  }
+}

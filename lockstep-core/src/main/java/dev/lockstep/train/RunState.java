@@ -1,0 +1,170 @@
+package dev.lockstep.train;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.comm.internal.Group;
+import dev.lockstep.comm.internal.JointError;
+import dev.lockstep.internal.Disk;
+import dev.lockstep.internal.Facts;
+import dev.lockstep.internal.Json;
+import dev.lockstep.internal.Packet;
+import dev.lockstep.internal.Spelling;
+import dev.lockstep.internal.Versions;
+import dev.lockstep.tensor.Safetensors;
+import dev.lockstep.tensor.Scope;
+import dev.lockstep.tensor.Tensors;
+import dev.lockstep.train.internal.CheckpointFolder;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/**
+ * Turns all that a run would need to go on into a checkpoint, and back. None of it knows the
+ * layout.
+ */
+final class RunState {
+  private final Replicas replicas;
+  private final Supervisor supervisor;
+  private final Training training;
+  private final List<Listener> listeners;
+  private final Map<String, String> facts;
+
+  /** {@code facts} are what a resumed run must have in common with the one that was saved. */
+  RunState(
+      Replicas replicas,
+      Supervisor supervisor,
+      Training training,
+      List<Listener> listeners,
+      Map<String, String> facts) {
+    this.replicas = replicas;
+    this.supervisor = supervisor;
+    this.training = training;
+    this.listeners = listeners;
+    this.facts = facts;
+  }
+
+  /** The tensors are views, in the current scope. */
+  CheckpointFolder.Content capture(boolean stopped) {
+    ObjectNode state = supervisor.toJson().put("stopped", stopped);
+    state.set("updates", Json.MAPPER.valueToTree(replicas.shared().updateCounts()));
+    state.set("facts", Json.MAPPER.valueToTree(facts));
+    state.set("versions", Json.MAPPER.valueToTree(Versions.all()));
+    Map<String, byte[]> blobs = new LinkedHashMap<>();
+    ArrayNode stateful = state.putArray("listeners");
+    for (int index = 0; index < listeners.size(); index++) {
+      byte[] saved = listeners.get(index).saveState();
+      if (saved.length > 0) {
+        stateful.add(index);
+        blobs.put(listenerFile(index), saved.clone());
+      }
+    }
+    return new CheckpointFolder.Content(
+        training.steps(), supervisor.epochsDone(), state, tensorFiles(), blobs);
+  }
+
+  /**
+   * All ranks call it. Rank 0 gives the checkpoint, if there is one, and sends it to the others.
+   */
+  void restore(Optional<CheckpointFolder.Stored> stored) {
+    Group group = Group.of(training.communicator());
+    Packet.Reader sent =
+        new Packet.Reader(
+            group.fromFirst("resume", stored.map(this::describe).orElseGet(Packet::new).bytes()));
+    if (!sent.hasMore()) {
+      return;
+    }
+    JsonNode state = Json.parse(sent.text());
+    supervisor.restore(state);
+    replicas.resumeAt(training.steps());
+    state
+        .path("updates")
+        .properties()
+        .forEach(
+            count -> replicas.shared().setUpdateCount(count.getKey(), count.getValue().asLong()));
+    tensorFiles()
+        .forEach(
+            (file, tensors) -> {
+              stored.ifPresent(checkpoint -> load(checkpoint.folder().resolve(file), tensors));
+              group.overwrite(tensors.asMap().values(), 0);
+            });
+    for (JsonNode index : state.path("listeners")) {
+      byte[] saved = sent.bytes();
+      if (index.asInt() < listeners.size()) {
+        listeners.get(index.asInt()).restoreState(saved);
+      }
+    }
+    boolean stopped = state.path("stopped").asBoolean();
+    if (stopped) {
+      training.stop();
+    }
+    stored.ifPresent(
+        checkpoint ->
+            training.notice(
+                "resuming after step "
+                    + training.steps()
+                    + ", from "
+                    + checkpoint.folder()
+                    + (stopped
+                        ? "; the run had stopped early there, so nothing is left to train"
+                        : "")));
+  }
+
+  /** Checks that the checkpoint is this run's, and packs all of it but the tensors. */
+  private Packet describe(CheckpointFolder.Stored checkpoint) {
+    JsonNode state = checkpoint.state();
+    Map<String, String> saved = new LinkedHashMap<>();
+    state
+        .path("facts")
+        .properties()
+        .forEach(fact -> saved.put(fact.getKey(), fact.getValue().asText()));
+    Optional<String> difference = Facts.difference(facts, "now", saved, "in the checkpoint");
+    if (difference.isEmpty()
+        && state.path("step").asLong() > training.epochs() * training.stepsPerEpoch()) {
+      difference =
+          Optional.of(
+              "it has done "
+                  + Spelling.count(state.path("step").asLong(), "step")
+                  + ", more than the "
+                  + Spelling.count(training.epochs(), "epoch")
+                  + " asked for");
+    }
+    if (difference.isPresent()) {
+      throw JointError.ofInput(
+          "cannot resume from " + checkpoint.folder() + ": " + difference.get());
+    }
+    Packet packet = new Packet().put(state.toString());
+    for (JsonNode index : state.path("listeners")) {
+      Path file = checkpoint.folder().resolve(listenerFile(index.asInt()));
+      try {
+        packet.put(Files.readAllBytes(file));
+      } catch (IOException e) {
+        throw Disk.cannotRead(file, e);
+      }
+    }
+    return packet;
+  }
+
+  private Map<String, Tensors> tensorFiles() {
+    Map<String, Tensors> files = new LinkedHashMap<>();
+    files.put(CheckpointFolder.MODEL, training.model().state());
+    files.put(CheckpointFolder.OPTIMIZER, replicas.shared().optimizerState());
+    supervisor.bestWeights().ifPresent(best -> files.put(CheckpointFolder.BEST, best));
+    return files;
+  }
+
+  private static void load(Path file, Tensors into) {
+    try (Scope scope = Scope.open()) {
+      Tensors saved = Safetensors.read(file);
+      into.asMap().forEach((name, tensor) -> tensor.copyFrom(saved.get(name)));
+    }
+  }
+
+  private static String listenerFile(int index) {
+    return "listener-" + index + ".bin";
+  }
+}

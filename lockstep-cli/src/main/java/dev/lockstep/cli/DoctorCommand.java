@@ -67,7 +67,7 @@ final class DoctorCommand implements Runnable {
             List.of(),
             paths -> List.of("doctor"));
     Path logs = Path.of(System.getProperty("java.io.tmpdir"), "lockstep-logs-" + UUID.randomUUID());
-    try (Console console = new Console(logs, System.out, System.err)) {
+    try (Console console = new Console(logs)) {
       Launching.supervise(plan.get(), program, console, Optional::empty);
     }
     Disk.deleteFolder(logs);

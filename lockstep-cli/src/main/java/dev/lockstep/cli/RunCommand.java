@@ -94,7 +94,7 @@ final class RunCommand implements Runnable {
         logs != null
             ? logs
             : RunFolder.fresh(main.getDeclaringClass().getSimpleName()).resolve(RunFolder.LOGS);
-    try (Console console = new Console(folder, System.out, System.err)) {
+    try (Console console = new Console(folder)) {
       Launching.supervise(plan.get(), program, console, Optional::empty);
     }
   }

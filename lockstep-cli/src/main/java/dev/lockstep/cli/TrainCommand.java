@@ -173,7 +173,7 @@ final class TrainCommand implements Runnable {
     // The console's hold on the logs keeps other launchers out while rank 0 has yet to take the
     // folder.
     try (RunFolder checked = run.claim(runFolder)) {
-      console = new Console(runFolder.resolve(RunFolder.LOGS), System.out, System.err);
+      console = new Console(runFolder.resolve(RunFolder.LOGS));
     }
     try (console) {
       // Rank 0 looks for the file too, but may be on a host that does not see it.

@@ -1,5 +1,6 @@
 package dev.lockstep.internal;
 
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -10,6 +11,7 @@ import java.util.stream.Stream;
 /** Compares two descriptions of a run, each a map from a name to a value. */
 public final class Facts {
   private static final int MOST_SHOWN = 5;
+  private static final int CONTEXT = 25;
 
   private Facts() {}
 
@@ -24,21 +26,29 @@ public final class Facts {
             .distinct()
             .filter(name -> !Objects.equals(first.get(name), second.get(name)))
             .map(
-                name ->
-                    Spelling.printable(
-                        name
-                            + " is "
-                            + first.getOrDefault(name, "absent")
-                            + " "
-                            + firstPlace
-                            + " but "
-                            + second.getOrDefault(name, "absent")
-                            + " "
-                            + secondPlace))
+                name -> {
+                  String one = first.getOrDefault(name, "absent");
+                  String other = second.getOrDefault(name, "absent");
+                  return Spelling.printable(name)
+                      + " is "
+                      + shown(one, other)
+                      + " "
+                      + firstPlace
+                      + " but "
+                      + shown(other, one)
+                      + " "
+                      + secondPlace;
+                })
             .toList();
     String more = lines.size() > MOST_SHOWN ? "; and " + (lines.size() - MOST_SHOWN) + " more" : "";
     return lines.isEmpty()
         ? Optional.empty()
         : Optional.of(lines.stream().limit(MOST_SHOWN).collect(Collectors.joining("; ", "", more)));
+  }
+
+  /** Of a long value, the part where it starts to differ. */
+  private static String shown(String value, String other) {
+    int same = Arrays.mismatch(value.toCharArray(), other.toCharArray());
+    return Spelling.printable(same > 2 * CONTEXT ? "..." + value.substring(same - CONTEXT) : value);
   }
 }

@@ -153,7 +153,7 @@ public final class Launch {
     Path logFolder =
         logs != null ? logs : folder.resolveSibling("lockstep-logs-" + UUID.randomUUID());
     List<T> results = new ArrayList<>();
-    try (Console console = new Console(logFolder, System.out, System.err)) {
+    try (Console console = new Console(logFolder)) {
       for (byte[] result : new Supervision(plan, program, console, Optional::empty).run(() -> {})) {
         Require.that(
             result.length > 0, "rank " + results.size() + " exited before its function returned");

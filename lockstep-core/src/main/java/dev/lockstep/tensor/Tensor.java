@@ -29,6 +29,11 @@ public final class Tensor implements AutoCloseable {
           public Tensor borrowed(org.bytedeco.pytorch.Tensor handle) {
             return Tensor.borrowed(handle);
           }
+
+          @Override
+          public int references(Tensor tensor) {
+            return tensor.boxed == null ? 1 : 2;
+          }
         });
   }
 

@@ -1,5 +1,8 @@
 package dev.lockstep.train;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.within;
+
 import dev.lockstep.data.Dataset;
 import dev.lockstep.data.Datasets;
 import dev.lockstep.nn.Linear;
@@ -13,6 +16,7 @@ import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
 import java.util.HexFormat;
+import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.BiConsumer;
@@ -61,6 +65,29 @@ final class Toy {
         .asMap()
         .forEach((name, tensor) -> bits.put(name, HexFormat.of().formatHex(tensor.toBytes())));
     return bits;
+  }
+
+  static void assertClose(Tensors actual, Tensors expected, double tolerance) {
+    assertThat(actual.asMap().keySet()).isEqualTo(expected.asMap().keySet());
+    expected
+        .asMap()
+        .forEach(
+            (name, tensor) ->
+                assertThat(actual.get(name).toDoubleArray())
+                    .as(name)
+                    .containsExactly(tensor.toDoubleArray(), within(tolerance)));
+  }
+
+  /** Collects the notices that do not depend on this machine's cores. */
+  static Listener noticing(List<String> notices) {
+    return new Listener() {
+      @Override
+      public void onNotice(Training training, String message) {
+        if (!message.contains("oversubscribed")) {
+          notices.add(message);
+        }
+      }
+    };
   }
 
   static Listener afterStep(BiConsumer<Training, Report> action) {

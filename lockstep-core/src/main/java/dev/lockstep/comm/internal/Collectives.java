@@ -168,7 +168,7 @@ final class Collectives {
             .transport()
             .allToAll(
                 Tensor.cat(parts.stream().map(Bytes::of).toList(), 0),
-                Arrays.stream(sent).mapToLong(count -> (long) count * rowBytes).toArray(),
+                Arrays.stream(sent).mapToLong(count -> Math.round(count) * rowBytes).toArray(),
                 Arrays.stream(rows).map(count -> count * rowBytes).toArray());
     List<Tensor> received = new ArrayList<>();
     long offset = 0;

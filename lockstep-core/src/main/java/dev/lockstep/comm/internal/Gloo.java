@@ -5,6 +5,7 @@ import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.internal.Handles;
 import java.time.Duration;
 import java.util.Arrays;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Supplier;
 import org.bytedeco.javacpp.PointerScope;
@@ -27,13 +28,18 @@ final class Gloo implements Transport, AutoCloseable {
   private final int rank;
   private final int size;
   private final ReentrantLock inUse = new ReentrantLock();
+  private final AtomicLong offered = new AtomicLong();
   private volatile boolean closed;
 
-  /** Returns once all of the group's ranks have come. {@code name} must be new to the store. */
+  /**
+   * Returns once all of the group's ranks have come. {@code name} must be new to the store. Call it
+   * on a thread of its own, since Gloo's threads inherit that one's scheduling.
+   */
   Gloo(Store store, String name, int rank, int size, Watch watch, Duration deadline) {
     this.watch = watch;
     this.rank = rank;
     this.size = size;
+    Scheduling.stopPreempting();
     try (PointerScope scope = new PointerScope();
         NativeOutput muted = NativeOutput.mute()) {
       ProcessGroupGloo.Options options = ProcessGroupGloo.Options.create();
@@ -47,6 +53,10 @@ final class Gloo implements Transport, AutoCloseable {
     } catch (RuntimeException e) {
       throw watch.broken(e);
     }
+  }
+
+  long bytesOffered() {
+    return offered.get();
   }
 
   static String firstLine(RuntimeException e) {
@@ -68,6 +78,7 @@ final class Gloo implements Transport, AutoCloseable {
     if (values.numel() > 0) {
       var handle = Handles.of(values);
       complete(
+          values,
           () ->
               group.allreduce(
                   new TensorVector(handle), new AllreduceOptions().reduceOp(new ReduceOp(type))));
@@ -79,6 +90,7 @@ final class Gloo implements Transport, AutoCloseable {
     if (values.numel() > 0) {
       var handle = Handles.of(values);
       complete(
+          values,
           () -> group.broadcast(new TensorVector(handle), new BroadcastOptions().rootRank(root)));
     }
   }
@@ -87,7 +99,7 @@ final class Gloo implements Transport, AutoCloseable {
   public Tensor allGather(Tensor values) {
     Tensor all = Tensor.empty(values.dtype(), size * values.numel());
     if (values.numel() > 0) {
-      complete(() -> group._allgather_base(Handles.of(all), Handles.of(values)));
+      complete(values, () -> group._allgather_base(Handles.of(all), Handles.of(values)));
     }
     return all.reshape(size, values.numel());
   }
@@ -96,6 +108,7 @@ final class Gloo implements Transport, AutoCloseable {
   public Tensor allToAll(Tensor values, long[] sent, long[] received) {
     Tensor all = Tensor.empty(values.dtype(), Arrays.stream(received).sum());
     complete(
+        values,
         () ->
             group.alltoall_base(
                 Handles.of(all),
@@ -138,7 +151,8 @@ final class Gloo implements Transport, AutoCloseable {
   }
 
   /** The scope matters: a {@code Work} that is left open keeps the sockets open too. */
-  private void complete(Supplier<Work> operation) {
+  private void complete(Tensor values, Supplier<Work> operation) {
+    offered.addAndGet(values.numel() * values.dtype().bytes());
     watch.throwIfFailed();
     inUse.lock();
     try {

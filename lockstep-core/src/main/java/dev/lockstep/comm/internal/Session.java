@@ -87,6 +87,11 @@ public final class Session {
     return cores;
   }
 
+  /** The size of all that this rank has handed to Gloo. */
+  public long bytesOffered() {
+    return transports.stream().mapToLong(Gloo::bytesOffered).sum();
+  }
+
   /** Names a host that has more ranks than CPUs. */
   public Optional<String> oversubscription() {
     return members.stream()

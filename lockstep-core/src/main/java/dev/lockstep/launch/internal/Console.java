@@ -27,17 +27,15 @@ public final class Console implements AutoCloseable {
   private static final Pattern BAR = Pattern.compile("\r\033\\[K(?:[^\r\n]*+(?!\n))?");
 
   private final Path folder;
-  private final OutputStream out;
-  private final OutputStream err;
+  private final OutputStream out = System.out;
+  private final OutputStream err = System.err;
   private final FolderLock lock;
   private final Map<Integer, Tail> tails = new HashMap<>();
   private final Map<Integer, String> unfinished = new HashMap<>();
 
   /** One job at a time can have the folder of the logs. */
-  public Console(Path folder, OutputStream out, OutputStream err) {
+  public Console(Path folder) {
     this.folder = folder;
-    this.out = out;
-    this.err = err;
     Disk.createFolder(folder);
     lock = FolderLock.claim(folder, Duration.ZERO);
   }

@@ -111,7 +111,14 @@ final class Backward implements AutoCloseable {
       }
     }
     int count = leaves.size();
-    products.forEach(product -> leaves.add(product.output()));
+    List<LeafHooks.Factored> factored = new ArrayList<>();
+    for (ManualGradients.Product product : products) {
+      int leaf = leaves.indexOf(product.weight());
+      if (leaf >= 0) {
+        factored.add(new LeafHooks.Factored(indices[leaf], product));
+        leaves.add(product.output());
+      }
+    }
     Supplier<List<Optional<Tensor>>> pass =
         () ->
             Autograd.gradients(
@@ -119,32 +126,24 @@ final class Backward implements AutoCloseable {
                 Tensor.full(factor, objective.dtype(), objective.shape()),
                 leaves,
                 graph);
-    // With operations that we differentiate ourselves, a leaf's gradient comes in several parts.
-    LeafHooks early = lastPass && ManualGradients.nodes().isEmpty() ? hooks : null;
+    // What is left on the record makes a leaf's gradient come in parts, which no hook sees whole.
+    LeafHooks early =
+        lastPass && ManualGradients.nodes().isEmpty() && ManualGradients.products().isEmpty()
+            ? hooks
+            : null;
     List<Optional<Tensor>> found =
-        early == null ? pass.get() : early.during(pass, into, gradients());
-    for (int i = 0; i < products.size(); i++) {
-      ManualGradients.Product product = products.get(i);
-      int leaf = leaves.indexOf(product.weight());
-      if (leaf >= 0) {
-        found
-            .get(count + i)
-            .ifPresent(
-                gradient ->
-                    into.addFactors(
-                        indices[leaf], gradient, product.input().detach().transpose(0, 1)));
-      }
+        early == null ? pass.get() : early.during(pass, factored, into, gradients());
+    for (int i = 0; i < factored.size() && early == null; i++) {
+      LeafHooks.Factored each = factored.get(i);
+      found.get(count + i).ifPresent(gradient -> each.addTo(into, gradient));
     }
     for (int i = 0; i < count; i++) {
       int index = indices[i];
-      boolean table = parameters.get(index).isSparse();
-      found
-          .get(i)
-          .filter(gradient -> early == null || !early.took(index))
-          .ifPresent(
-              table
-                  ? gradient -> into.addRows(index, gradient)
-                  : gradient -> into.addDense(index, gradient));
+      if (parameters.get(index).isSparse()) {
+        found.get(i).ifPresent(gradient -> into.addRows(index, gradient));
+      } else if (early == null) {
+        found.get(i).ifPresent(gradient -> into.addDense(index, gradient));
+      }
     }
   }
 }

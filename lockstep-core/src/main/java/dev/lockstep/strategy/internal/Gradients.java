@@ -8,6 +8,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
@@ -32,7 +33,9 @@ final class Gradients implements AutoCloseable {
   /** A matrix's gradient, as a product that each replica forms its own rows of. */
   record Factors(Tensor left, Tensor right) {}
 
-  private final Map<Integer, List<Factors>> factored = new HashMap<>();
+  /** Other replicas read one parameter's while backward adds another's. */
+  private final Map<Integer, List<Factors>> factored = new ConcurrentHashMap<>();
+
   private final @Nullable String term;
   private final double divisor;
   private final @Nullable Tensor[] dense;

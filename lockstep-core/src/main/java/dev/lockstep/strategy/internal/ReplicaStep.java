@@ -137,9 +137,9 @@ public final class ReplicaStep implements AutoCloseable {
       }
     }
     for (int i = 0; i < count; i++) {
-      // Factors would keep every micro-batch's activations alive, and come too late for a bucket.
+      // Factors would keep every micro-batch's activations alive.
       try (Scope scope = Scope.open();
-          ManualGradients manual = ManualGradients.open(count == 1 && summation.early() == null)) {
+          ManualGradients manual = ManualGradients.open(count == 1)) {
         Loss loss = microBatches.get(i).get();
         own.loss().add(loss);
         boolean last = i == count - 1;

@@ -25,7 +25,9 @@ public final class GradientHook implements AutoCloseable {
           @Override
           public void call(TensorBase gradient) {
             var handle = new org.bytedeco.pytorch.Tensor((org.bytedeco.javacpp.Pointer) gradient);
-            try (Scope scope = Scope.open()) {
+            // The argument is a copy that we own.
+            try (gradient;
+                Scope scope = Scope.open()) {
               if (THROWN.get() == null && handle.defined()) {
                 action.accept(Handles.wrap(handle));
               }

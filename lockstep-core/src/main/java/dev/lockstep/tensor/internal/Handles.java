@@ -12,6 +12,9 @@ public final class Handles {
     org.bytedeco.pytorch.Tensor handle(Tensor tensor);
 
     Tensor borrowed(org.bytedeco.pytorch.Tensor handle);
+
+    /** How many native references the Java object itself holds. */
+    int references(Tensor tensor);
   }
 
   private static @Nullable Access access;
@@ -25,6 +28,11 @@ public final class Handles {
   /** Borrowed: it dies when the tensor is closed. */
   public static org.bytedeco.pytorch.Tensor of(Tensor tensor) {
     return requireNonNull(access).handle(tensor);
+  }
+
+  /** False proves that no autograd graph has this leaf, since a graph holds its leaves. */
+  public static boolean isHeldElsewhere(Tensor tensor) {
+    return of(tensor).use_count() > requireNonNull(access).references(tensor);
   }
 
   /** A tensor in the current scope, which outlives {@code handle}. */

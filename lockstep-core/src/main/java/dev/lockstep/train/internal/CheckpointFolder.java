@@ -228,7 +228,7 @@ public final class CheckpointFolder implements AutoCloseable {
       }
       return Optional.empty();
     } catch (IOException e) {
-      return Optional.of(Disk.cannotRead(Path.of(CHECKSUMS), e).getMessage());
+      return Optional.of(CHECKSUMS + " cannot be read");
     } catch (BadInputException e) {
       return Optional.ofNullable(e.getMessage());
     }

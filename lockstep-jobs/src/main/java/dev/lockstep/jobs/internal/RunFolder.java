@@ -4,6 +4,7 @@ import dev.lockstep.LockstepException;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.FolderLock;
 import dev.lockstep.internal.Require;
+import dev.lockstep.launch.internal.RankMain;
 import dev.lockstep.model.internal.ModelFiles;
 import dev.lockstep.train.internal.CheckpointFolder;
 import java.io.IOException;
@@ -62,6 +63,10 @@ public final class RunFolder implements AutoCloseable {
     FolderLock lock =
         FolderLock.claim(folder, intent.restarted() ? RESTART_PATIENCE : Duration.ZERO);
     try {
+      if (!RankMain.isLaunched() && Files.isDirectory(folder.resolve(LOGS))) {
+        // A launcher holds the logs, also while its rank 0 is restarting or on another host.
+        FolderLock.claim(folder.resolve(LOGS), Duration.ZERO).close();
+      }
       requireUsable(folder, checkpoints, intent);
       if (!intent.resume() && !CheckpointFolder.checkpointsIn(checkpoints).isEmpty()) {
         try (CheckpointFolder old = new CheckpointFolder(checkpoints, Duration.ZERO)) {

@@ -1,0 +1,237 @@
+"""Real ssh, Slurm, MPI and torchrun, on three test hosts:
+
+HOSTS=3 EXTRA_PACKAGES='openmpi-bin mpich' checks/with-slurm checks/python -m unittest discover checks/cluster
+"""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from parity import SHUFFLED_ROWS, TOLERANCE, shuffled_job
+from running import LOCKSTEP, MARK, ROOT, JobTest, error, history, until
+
+PRIVATE = Path(os.environ["HOST_PRIVATE"])
+ENDLESS = "--set=train.epochs=100000"
+OPEN_MPI = ["mpirun.openmpi", "--allow-run-as-root", "--bind-to", "none", "-x", MARK, "--host", "node01,node02", "-n", 2]
+LAUNCHERS = {
+    "srun": ["srun", "-N2", "-n2"],
+    "Open MPI": OPEN_MPI,
+    "MPICH": ["mpiexec.mpich", "-launcher", "ssh", "-hosts", "node01,node02", "-n", 2],
+    "torchrun": [sys.executable, "-m", "torch.distributed.run", "--no-python", "--nproc-per-node=2"],
+}
+
+
+def sh(*command):
+    return subprocess.run([str(word) for word in command], check=True, stdout=subprocess.PIPE, text=True, timeout=120).stdout
+
+
+def agents():
+    return [line for line in sh("ps", "-eo", "args").splitlines() if "agent.jar" in line]
+
+
+class HostTest(JobTest):
+    @classmethod
+    def setUpClass(cls):
+        """A recommender with sparse tables, and where one worker takes it."""
+        cls.oracle = Path(cls.enterClassContext(tempfile.TemporaryDirectory()))
+        cls.job = cls.oracle / "job.yaml"
+        cls.job.write_text(json.dumps(shuffled_job(cls.oracle, sparse=True)))
+        sh(LOCKSTEP, "train", cls.job, "--replicas=1", "--out", cls.oracle / "run")
+
+    def tearDown(self):
+        self.doCleanups()
+        until(lambda: not agents(), 15, lambda: f"left over: {agents()}")
+
+    def assert_parity(self, procs, out=None):
+        out = out or self.out
+        self.assertEqual([(line["procs"], line["rows"]) for line in history(out)], 2 * [(procs, SHUFFLED_ROWS)])
+        halfway = min(self.oracle.glob("run/checkpoints/step-*"))
+        self.assertLess(error(out, self.oracle / "run", halfway), TOLERANCE)
+
+    def go_private(self):
+        """Moves the job, the run folder and the caches to where only node01 sees them."""
+        folder = Path(self.enterContext(tempfile.TemporaryDirectory(dir=PRIVATE))) / "it's $(a) `b`; c"
+        folder.mkdir()
+        for name in "job.yaml", "train.parquet":
+            shutil.copy(self.oracle / name, folder)
+        self.folder, self.job, self.out = folder, folder / "job.yaml", folder / "run"
+        self.env = {"LOCKSTEP_CACHE": str(PRIVATE / "cache")}
+
+    def mount(self, host, *arguments):
+        sh("ssh", host, "mount", *arguments)
+        self.addCleanup(sh, "ssh", host, "umount", "-l", arguments[-1])
+
+    def link(self, host, state):
+        sh("ip", "-n", host, "link", "set", "eth0", state)
+
+    def test_ssh_ships_the_job_the_data_and_the_class_path(self):
+        self.go_private()
+        for hidden in ROOT, Path.home() / ".m2":
+            self.mount("node02", "-t", "tmpfs", "tmpfs", hidden)
+        output = self.train("--hosts=node02:1,node01:2", job=self.job).finish()
+        self.assertRegex(output, r"sending \d\d files \(\d\d\d\.\d MB\) to node02")
+        self.assert_parity(3)
+        self.assertIn("epoch 2/2", (self.out / "logs/rank-2.log").read_text())
+        self.assertNotIn("sending", self.train("--hosts=node01,node02", "--overwrite", job=self.job).finish())
+
+    def test_a_remote_rank_zero_returns_its_files_and_resumes_from_ours(self):
+        self.go_private()
+        self.train("--hosts=node02,node03", "--set=train.epochs=1", job=self.job).finish()
+        self.assertIn("resuming after step 11", self.train("--hosts=node03,node02", "--resume", job=self.job).finish())
+        self.assert_parity(2)
+
+    def test_our_launcher_through_both_mpis(self):
+        self.go_private()
+        for program in "mpirun.openmpi", "mpiexec.mpich":
+            with self.subTest(program):
+                flags = ["--launcher=mpi", f"--launcher-program={program}", "--hosts=node01,node02", "--overwrite"]
+                self.train(*flags, job=self.job).finish()
+                self.assert_parity(2)
+
+    def test_other_launchers(self):
+        for name, launcher in LAUNCHERS.items():
+            with self.subTest(name):
+                output = self.train(under=launcher, job=self.job, out=self.folder / name).finish()
+                self.assert_parity(2, self.folder / name)
+                self.assertEqual(output.count("epoch 2/2"), 1)
+                self.assertIn("epoch 2/2", (self.folder / name / "logs/rank-1.log").read_text())
+
+    def test_an_oar_node_file(self):
+        (self.folder / "nodes").write_text("node01\nnode01\nnode02\nnode02\n")
+        self.env["OAR_NODEFILE"] = str(self.folder / "nodes")
+        self.train(job=self.job).finish()
+        self.assert_parity(2)
+
+    def test_a_batch_script_is_one_process_and_is_told_so(self):
+        script = f"{LOCKSTEP} train {self.job} --out {self.out}"
+        self.start("sbatch", "--wait", "-N2", "-n4", "--output=batch.log", "--wrap", script).finish()
+        self.assertIn("put srun in front", (self.folder / "batch.log").read_text())
+        self.assert_parity(1)
+
+    def test_tf_config_with_a_loopback_name_a_docker_bridge_and_other_interface_names(self):
+        hosts = self.folder / "hosts"
+        hosts.write_text("127.0.0.1 localhost\n127.0.1.1 node02\n10.77.0.3 node03\n")
+        self.mount("node02", "--bind", hosts, "/etc/hosts")
+        for host in "node02", "node03":
+            sh("ip", "-n", host, "link", "add", "docker0", "up", "type", "bridge")
+            self.addCleanup(sh, "ip", "-n", host, "link", "del", "docker0")
+            sh("ip", "-n", host, "addr", "add", "172.17.0.1/16", "dev", "docker0")
+        for old, new in ("eth0", "ens5"), ("ens5", "eth0"):
+            rename = f"ip -n node03 link set {old} down && ip -n node03 link set {old} name {new} up"
+            (sh if old == "eth0" else lambda *command: self.addCleanup(sh, *command))("sh", "-c", rename)
+        cluster = {"chief": ["node02:2222"], "worker": ["node02:2223", "node03:2222"]}
+        tasks = [("node02", "chief", 0), ("node02", "worker", 0), ("node03", "worker", 1)]
+        configs = [
+            (host, json.dumps({"cluster": cluster, "task": {"type": kind, "index": index}})) for host, kind, index in tasks
+        ]
+        for job in [self.train(under=["ssh", host, f"TF_CONFIG='{config}'"], job=self.job) for host, config in configs]:
+            job.finish()
+        self.assert_parity(3)
+        self.assertIn("at 10.77.0.2", self.start(LOCKSTEP, "doctor", "--hosts=node02:2,node03").finish())
+
+    def test_a_java_main_gets_its_arguments_as_plain_text(self):
+        self.go_private()
+        (self.folder / "Echo.java").write_text("""
+            public class Echo {
+              public static void main(String[] words) throws Exception {
+                try (var world = dev.lockstep.comm.Communicator.join()) {
+                  String note = java.nio.file.Files.readString(java.nio.file.Path.of("note"));
+                  System.out.println(world.rank() + "/" + world.size() + java.util.List.of(words) + System.getenv("V") + note);
+                }
+              }
+            }""")
+        (self.folder / "note").write_text("!")
+        sh("javac", "-cp", (ROOT / "lockstep-core/target/classes"), "-d", self.folder / "classes", self.folder / "Echo.java")
+        words = ["$(touch x); 'é'", "--procs", "*"]
+        command = [LOCKSTEP, "run", "--class-path=classes"]
+        output = self.start(*command, "--hosts=node01,node02", "--env=V=`a b`", "--ship=note", "Echo", *words).finish()
+        for rank in 0, 1:
+            self.assertIn(f"{rank}/2[{', '.join(words)}]`a b`!", output)
+        self.assertIn("1/2[]null!", self.start("srun", "-N1", "-n2", "-w", "node01", *command, "Echo").finish())
+
+    def test_hierarchical_moves_fewer_bytes_between_hosts(self):
+        def crossed():
+            counters = json.loads(sh("ip", "-n", "node02", "-j", "-s", "link", "show", "eth0"))[0]["stats64"]
+            return counters["rx"]["bytes"] + counters["tx"]["bytes"]
+
+        moved = {}
+        for strategy in "collective", "ess":
+            before = crossed()
+            self.train(
+                "--hosts=node01:2,node02:2", "--set=train.epochs=1", f"--set=cluster.strategy={strategy}", "--overwrite"
+            ).finish()
+            moved[strategy] = crossed() - before
+        print(f"bytes between the hosts: {moved}")
+        self.assertLess(moved["ess"], 0.75 * moved["collective"])
+
+    def test_an_unreachable_host_is_named_in_time(self):
+        self.link("node03", "down")
+        self.addCleanup(self.link, "node03", "up")
+        output = self.train("--hosts=node01,node02,node03", "--start-timeout=5s").finish(1, seconds=20)
+        self.assertIn("cannot start processes on node03", output)
+
+    def test_a_frozen_or_killed_rank_is_named_under_every_launcher(self):
+        for name, launcher in (LAUNCHERS | {"ssh": []}).items():
+            for fault in signal.SIGSTOP, signal.SIGKILL:
+                with self.subTest(launcher=name, fault=fault.name):
+                    flags = [] if launcher else ["--hosts=node01,node02"]
+                    job = self.train(ENDLESS, "--overwrite", *flags, under=launcher, job=self.job)
+                    job.expect("epoch 2/")
+                    os.kill(job.pid_of(1), fault)
+                    start = time.monotonic()
+                    job.expect(r"lockstep: (.*: )?rank 1 on node0\d", seconds=15)
+                    print(f"{name}, {fault.name}: named after {time.monotonic() - start:.1f} s")
+                    self.assertEqual(job.finish(None, seconds=60).count("lockstep: "), 1)
+
+    def test_no_orphan_outlives_a_lost_connection_or_a_killed_torchrun(self):
+        for launcher, flags in (LAUNCHERS["torchrun"], []), ([], ["--hosts=node01,node02"]):
+            job = self.train(ENDLESS, "--overwrite", *flags, under=launcher, job=self.job)
+            job.expect("epoch 2/")
+            if flags:
+                self.link("node02", "down")
+                self.addCleanup(self.link, "node02", "up")
+            job.process.kill()
+            job.finish(-signal.SIGKILL)
+
+    def test_the_job_goes_on_without_a_host_that_is_cut_off(self):
+        flags = ["--set=train={epochs: 2, batch_size: 10}", "--set=checkpoint.every_steps=50"]
+        job = self.train("--hosts=node01,node02,node03", "--min-procs=2", *flags)
+        job.expect("step 200:")
+        self.link("node03", "down")
+        self.addCleanup(self.link, "node03", "up")
+        job.expect("rank 2 on node03", seconds=15)
+        self.assertRegex(job.finish(), r"(?s)with 2 ranks on node01, node02.*resuming after step [1-5]\d\d,")
+        self.assertEqual(
+            [(line["step"], line["rows"], line["procs"]) for line in history(self.out)], [(600, 6000, 2), (1200, 6000, 2)]
+        )
+
+    def test_a_discovered_host_is_taken_in(self):
+        script = self.folder / "discover"
+        script.write_text(f"#!/bin/sh\ncat {self.folder}/available\n")
+        script.chmod(0o755)
+        (self.folder / "available").write_text("node01:1\n")
+        job = self.train(ENDLESS, "--discovery-script", script, "--min-procs=1")
+        job.expect("epoch 1/")
+        (self.folder / "available").write_text("node01:1\nnode02:1\n")
+        job.expect(r"(?s)resuming after step.*training with 2 processes.*epoch \d+/.*epoch \d+/")
+        job.process.terminate()
+        job.finish(75)
+        lines = history(self.out)
+        self.assertEqual((lines[0]["procs"], lines[-1]["procs"], {line["rows"] for line in lines}), (1, 2, {6000}))
+
+    def test_a_full_disk_leaves_the_last_checkpoint_whole(self):
+        disk = self.folder / "disk"
+        disk.mkdir()
+        sh("mount", "-t", "tmpfs", "-o", "size=4m", "tmpfs", disk)
+        self.addCleanup(sh, "umount", disk)
+        output = self.train("--checkpoint-dir", disk).finish(1)
+        self.assertRegex(output, r"cannot write .*step-0*94.*No space left on device.*step-0*47\S* is whole")
+        self.assertNotIn("\tat ", output)
+        sh("mount", "-o", "remount,size=20m", disk)
+        self.assertIn("resuming after step 47", self.train("--checkpoint-dir", disk, "--resume").finish())

@@ -1,0 +1,155 @@
+package dev.lockstep.cli;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.within;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.lockstep.internal.Json;
+import dev.lockstep.tensor.Safetensors;
+import dev.lockstep.tensor.Tensors;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** Checkpoints and launch flags, as far as one process can show them. */
+class ResumeCommandTest {
+  /**
+   * Written by the first version with this format. Never write it again: later builds must read it
+   * as it is.
+   */
+  private static final Path FORMAT_1 = Path.of("src/test/resources/format-1");
+
+  @TempDir Path folder;
+  Path run;
+
+  @BeforeEach
+  void copyJob() throws IOException {
+    try (Stream<Path> files = Files.walk(FORMAT_1)) {
+      for (Path file : files.skip(1).toList()) {
+        Files.copy(file, folder.resolve(FORMAT_1.relativize(file).toString()));
+      }
+    }
+    run = folder.resolve("new");
+  }
+
+  private Command train(Object... flags) {
+    return Command.run(
+        Stream.concat(
+                Stream.of("train", folder.resolve("job.yaml"), "--out", run), Arrays.stream(flags))
+            .toArray());
+  }
+
+  private static void assertSameWeights(Path run, Path expected) {
+    Tensors found = Safetensors.read(run.resolve("model.safetensors"));
+    Safetensors.read(expected.resolve("model.safetensors"))
+        .asMap()
+        .forEach(
+            (name, tensor) ->
+                assertThat(found.get(name).toFloatArray())
+                    .containsExactly(tensor.toFloatArray(), within(1e-4f)));
+  }
+
+  @Test
+  void aModelOfFormatOneScoresAsItDid() throws IOException {
+    JsonNode scores =
+        Json.parse(
+            Command.run("evaluate", folder.resolve("run"), folder.resolve("test.csv"), "--json")
+                .succeeded()
+                .out());
+    double best =
+        Command.history(folder.resolve("run")).stream()
+            .mapToDouble(epoch -> epoch.path("val_loss").asDouble())
+            .min()
+            .orElseThrow();
+    assertThat(scores.path("loss").asDouble()).isCloseTo(best, within(1e-5));
+  }
+
+  @Test
+  void aCheckpointOfFormatOneLeadsToTheModelThatItDid() throws IOException {
+    assertThat(
+            train("--resume", "--checkpoint-dir", folder.resolve("checkpoints")).succeeded().err())
+        .contains("resuming after step 10");
+    assertSameWeights(run, folder.resolve("run"));
+    assertThat(Command.history(run).get(0))
+        .isEqualTo(Command.history(folder.resolve("run")).get(0));
+    assertThat(Command.lastEpoch(run).path("loss").asDouble())
+        .isCloseTo(Command.lastEpoch(folder.resolve("run")).path("loss").asDouble(), within(1e-4));
+  }
+
+  @Test
+  void resumingStartsAfreshAndMayRaiseTheEpochs() throws IOException {
+    assertThat(train("--resume", "--set", "train.epochs=1").succeeded().err())
+        .contains("starts afresh");
+    assertThat(train("--resume").succeeded().err())
+        .contains("resuming after step 4", "epoch 2/4")
+        .doesNotContain("epoch 1/");
+    assertThat(Command.history(run)).hasSize(4);
+    Path resumed = run;
+    run = folder.resolve("unbroken");
+    train().succeeded();
+    assertThat(resumed.resolve("model.safetensors"))
+        .hasSameBinaryContentAs(run.resolve("model.safetensors"));
+  }
+
+  @Test
+  void aChangedJobIsRefusedAndNothingIsLost() throws IOException {
+    train().succeeded();
+    train("--resume", "--set", "train.batch_size=8")
+        .refused("batch_size is 8 now but 16 in the checkpoint");
+    train("--resume", "--set", "model.hidden=[5]").refused("model.hidden is [5] now but [6]");
+    Files.writeString(
+        folder.resolve("train.csv"),
+        Files.readString(folder.resolve("train.csv")).replaceFirst("yes", "no"));
+    train("--resume").refused("the training data is");
+    assertThat(Command.history(run)).hasSize(4);
+  }
+
+  @Test
+  void aStoppedRunIsResumedOrOverwrittenOnlyOnRequest() {
+    Command stopped = train("--deadline", "2001-01-01T00:00", "--overwrite");
+    assertThat(stopped.status()).isEqualTo(75);
+    assertThat(stopped.err()).contains("by the deadline").endsWith("--out " + run + " --resume\n");
+    train().refused("--resume", "--overwrite");
+    assertThat(train("--overwrite", "--set", "train.batch_size=8").succeeded().err())
+        .doesNotContain("resuming");
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      value = {
+        "--procs=0 | --procs",
+        "--procs=5000 | the limit is 4096",
+        "--hosts=-oProxyCommand=x | is not a host",
+        "--hosts=localhost:2 --procs=3 | only 2 slots",
+        "--hostfile=missing | cannot read missing",
+        "--procs=2 --launcher=rsh | ssh or mpi",
+        "--procs=2 --min-procs=3 | at most 2",
+        "--procs=2 --set=cluster.strategy=mirrored | mirrored",
+        "--procs=2 --env=LOCKSTEP_NO_SUCH_THING | not set here",
+        "--coordinator=localhost | HOST:PORT",
+        "--start-timeout=soon | not a duration",
+        "--deadline=Tuesday | --deadline",
+        "--max-restarts=1 --set=checkpoint.enabled=false | needs checkpoints",
+        "--resume --set=checkpoint.enabled=false | needs checkpoints",
+        "--set=checkpoint.every=0s | checkpoint.every",
+        "--set=cluster.compression=fp8 | fp16"
+      })
+  void badFlagsAreRefusedBeforeAnythingStarts(String flags, String message) {
+    train((Object[]) flags.split(" ", -1)).refused(message);
+    assertThat(run).doesNotExist();
+  }
+
+  @Test
+  void aMainClassThatIsNotThereIsNamed() {
+    Command.run("run", "--procs=2", "com.acme.Missing").refused("com.acme.Missing");
+    Command.run("run", "--class-path=missing.jar", "Main").refused("missing.jar");
+  }
+}

@@ -102,6 +102,14 @@ class HostTest(JobTest):
                 self.assertEqual(output.count("epoch 2/2"), 1)
                 self.assertIn("epoch 2/2", (self.folder / name / "logs/rank-1.log").read_text())
 
+    def test_a_bad_job_and_a_stop_are_reported_once_under_srun(self):
+        output = self.train("--set=train.epoch=2", under=LAUNCHERS["srun"], job=self.job).finish(2)
+        self.assertEqual(output.count("lockstep: "), 1, output)
+        job = self.train(ENDLESS, under=LAUNCHERS["srun"], job=self.job)
+        job.expect("epoch 2/")
+        os.kill(job.pid_of(1), signal.SIGTERM)
+        self.assertEqual(job.finish(75).count("To go on: "), 1)
+
     def test_an_oar_node_file(self):
         (self.folder / "nodes").write_text("node01\nnode01\nnode02\nnode02\n")
         self.env["OAR_NODEFILE"] = str(self.folder / "nodes")

@@ -52,6 +52,8 @@ final class DoctorCommand implements Runnable {
     Placement placement = Starters.detect(variables, Path.of(""));
     if (placement.rank() == 0 && !RankMain.isLaunched()) {
       describe(variables, placement, out);
+    } else if (!RankMain.isLaunched()) {
+      out.printf("%-11s%s%n", "placement", placement);
     }
     Optional<Plan> plan = launch.plan(2);
     if (plan.isEmpty()) {
@@ -112,6 +114,10 @@ final class DoctorCommand implements Runnable {
                     out.printf(
                         "%-11s%s, at %s, on the CPUs %s%n",
                         "rank " + member.rank(), member.host(), member.address(), member.cpus()));
+        ranks
+            .session()
+            .oversubscription()
+            .ifPresent(news -> out.printf("%-11s%s%n", "warning", news));
         out.printf("%-11s%s%n", "all-reduce", "ok, among " + Spelling.count(ranks.size(), "rank"));
       }
     }

@@ -40,6 +40,9 @@ final class Main {
       description = "Add debug logs and stack traces.")
   boolean verbose;
 
+  /** False where the command runs inside another program, as in tests. */
+  boolean ownsProcess;
+
   static final class Version implements IVersionProvider {
     @Override
     public String[] getVersion() {
@@ -51,16 +54,21 @@ final class Main {
   }
 
   public static void main(String[] arguments) {
+    Main main = new Main();
+    main.ownsProcess = true;
     System.exit(
-        run(
+        main.execute(
             new PrintWriter(System.out, true, Charset.defaultCharset()),
             new PrintWriter(System.err, true, Charset.defaultCharset()),
             arguments));
   }
 
   static int run(PrintWriter out, PrintWriter err, String... arguments) {
-    Main main = new Main();
-    CommandLine line = new CommandLine(main);
+    return new Main().execute(out, err, arguments);
+  }
+
+  private int execute(PrintWriter out, PrintWriter err, String... arguments) {
+    CommandLine line = new CommandLine(this);
     // All that follows the main class is the program's.
     requireNonNull(line.getSubcommands().get("run")).setStopAtPositional(true);
     return line.setOut(out)
@@ -68,11 +76,11 @@ final class Main {
         .setExpandAtFiles(false)
         .setExecutionStrategy(
             parsed -> {
-              System.getProperties().putIfAbsent(LOG_LEVEL, main.verbose ? "debug" : "warn");
+              System.getProperties().putIfAbsent(LOG_LEVEL, verbose ? "debug" : "warn");
               return new CommandLine.RunLast().execute(parsed);
             })
         .setParameterExceptionHandler((e, given) -> misused(e, err))
-        .setExecutionExceptionHandler((e, command, parsed) -> Outcome.of(e, err, main.verbose))
+        .setExecutionExceptionHandler((e, command, parsed) -> Outcome.of(e, err, verbose))
         .execute(arguments);
   }
 

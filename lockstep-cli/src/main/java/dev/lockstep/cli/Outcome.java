@@ -1,15 +1,12 @@
 package dev.lockstep.cli;
 
 import dev.lockstep.LockstepException;
-import dev.lockstep.StoppedException;
-import dev.lockstep.cluster.internal.Starters;
 import dev.lockstep.cluster.internal.Variables;
 import dev.lockstep.comm.internal.Failure;
 import dev.lockstep.comm.internal.ForeignLauncher;
 import dev.lockstep.internal.Daemons;
 import dev.lockstep.launch.internal.RankMain;
 import java.io.PrintWriter;
-import java.nio.file.Path;
 import java.time.Duration;
 
 /**
@@ -30,7 +27,7 @@ final class Outcome {
       return RankMain.report(e);
     }
     Failure failure = Failure.of(e, 0, "");
-    if (Failure.isEcho(e) || (e instanceof StoppedException && isFollower())) {
+    if (Failure.isEcho(e)) {
       Daemons.pause(ECHO_DELAY);
       return failure.kind().exitStatus();
     }
@@ -45,12 +42,5 @@ final class Outcome {
       ForeignLauncher.endStep(Variables.ofProcess());
     }
     return failure.kind().exitStatus();
-  }
-
-  private static boolean isFollower() {
-    return Starters.detect(
-                Variables.ofProcess().with(Variables.COORDINATOR, "unused:1"), Path.of(""))
-            .rank()
-        > 0;
   }
 }

@@ -6,6 +6,7 @@ import dev.lockstep.StoppedException;
 import dev.lockstep.cluster.internal.Placement;
 import dev.lockstep.cluster.internal.Starters;
 import dev.lockstep.cluster.internal.Variables;
+import dev.lockstep.comm.internal.Failure;
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.internal.Durations;
 import dev.lockstep.internal.Require;
@@ -18,6 +19,7 @@ import dev.lockstep.launch.internal.Program;
 import dev.lockstep.launch.internal.RankMain;
 import dev.lockstep.launch.internal.Shell;
 import dev.lockstep.model.internal.ModelFiles;
+import dev.lockstep.train.Listener;
 import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -41,6 +43,8 @@ import picocli.CommandLine.Spec;
     sortOptions = false)
 @SuppressWarnings("NullAway.Init") // picocli fills the fields.
 final class TrainCommand implements Runnable {
+  private static final String BRIEF_MEETING = "5s";
+
   @Spec CommandSpec command;
 
   @Parameters(paramLabel = "JOB.yaml")
@@ -112,7 +116,7 @@ final class TrainCommand implements Runnable {
                 : LaunchFlags.parsed("--deadline", deadline, TrainCommand::instant),
             changes());
     Optional<Plan> plan = launch.plan(0);
-    TrainingRun run = new TrainingRun(request);
+    TrainingRun run = read(request, variables);
     Relaunch.ifTablesAreLarge(run, job, arguments());
     try {
       if (plan.isPresent()) {
@@ -121,22 +125,60 @@ final class TrainCommand implements Runnable {
         beRank(run, variables);
       }
     } catch (StoppedException e) {
-      throw RankMain.isLaunched()
-          ? e
-          : new StoppedException(e.getMessage() + "\nTo go on: " + resumeCommand(variables));
+      if (RankMain.isLaunched()) {
+        throw e;
+      }
+      Placement placement = Starters.detect(variables, meetingFolder());
+      String again =
+          placement.size() > 1 ? "\n(alone, or under " + placement.starter() + " again)" : "";
+      throw new Failure(
+              Failure.Kind.STOPPED, 0, e.getMessage() + "\nTo go on: " + resumeCommand() + again)
+          .toException(placement.rank() > 0, e);
     }
   }
 
-  private void beRank(TrainingRun run, Variables variables) {
-    Path meeting = out != null ? out : Path.of("runs");
-    Placement placement = Starters.detect(variables, meeting);
-    if (placement.size() > 1) {
-      run.requireDistributable();
+  /**
+   * A rank that cannot use the job still meets its peers, so that they end too, and one reports it.
+   */
+  private TrainingRun read(TrainingRun.Request request, Variables variables) {
+    boolean hasPeers = Starters.detect(variables, meetingFolder()).size() > 1;
+    try {
+      TrainingRun run = new TrainingRun(request);
+      if (hasPeers) {
+        run.requireDistributable();
+      }
+      return run;
+    } catch (BadInputException bad) {
+      if (!hasPeers || RankMain.isLaunched()) {
+        throw bad;
+      }
+      try (Group ranks =
+          Group.join(variables.with(Variables.START_TIMEOUT, BRIEF_MEETING), meetingFolder())) {
+        throw ranks.session().watch().raise(bad);
+      } catch (LockstepException told) {
+        throw told instanceof BadInputException ? told : bad;
+      }
     }
+  }
+
+  private Path meetingFolder() {
+    return out != null ? out : Path.of("runs");
+  }
+
+  private void beRank(TrainingRun run, Variables variables) {
+    Placement placement = Starters.detect(variables, meetingFolder());
     try (Progress progress = new Progress(command.commandLine().getErr(), placement.rank())) {
       Starters.advice(variables).ifPresent(advice -> progress.println("warning: " + advice));
-      try (Group ranks = Group.join(variables, meeting)) {
-        Path done = ranks.guard(() -> run.run(ranks, progress));
+      try (Group ranks = Group.join(variables, meetingFolder())) {
+        Path done =
+            ranks.guard(
+                () ->
+                    run.run(
+                        ranks,
+                        progress,
+                        run.hasCheckpoints() && main().ownsProcess
+                            ? new Shield()
+                            : new Listener() {}));
         progress.println("the model is in " + done.resolve(ModelFiles.WEIGHTS));
       } catch (LockstepException e) {
         progress.log(String.valueOf(e.getMessage()));
@@ -196,7 +238,7 @@ final class TrainCommand implements Runnable {
     Stream.ofNullable(request.deadline()).forEach(time -> words.add("--deadline=" + time));
     words.addAll(overwrite ? List.of("--overwrite") : List.of());
     words.addAll(resume ? List.of("--resume") : List.of());
-    words.addAll(((Main) command.root().userObject()).verbose ? List.of("--verbose") : List.of());
+    words.addAll(main().verbose ? List.of("--verbose") : List.of());
     words.addAll(List.of("--", jobFile));
     return words;
   }
@@ -213,7 +255,7 @@ final class TrainCommand implements Runnable {
   }
 
   /** The same command, without what would overwrite the run or stop it again at once. */
-  private String resumeCommand(Variables variables) {
+  private String resumeCommand() {
     List<String> words = new ArrayList<>(arguments());
     words.removeIf(word -> word.equals("--overwrite") || word.equals("--resume"));
     if (deadline != null && deadline.contains("T") && !words.remove("--deadline=" + deadline)) {
@@ -226,9 +268,11 @@ final class TrainCommand implements Runnable {
             ? List.of("--out", folder.toString(), "--resume")
             : List.of("--resume"));
     words.add(0, System.getProperty("lockstep.command", "lockstep"));
-    Placement placement = Starters.detect(variables, Path.of(""));
-    return Shell.join(words)
-        + (placement.size() > 1 ? "\n(alone, or under " + placement.starter() + " again)" : "");
+    return Shell.join(words);
+  }
+
+  private Main main() {
+    return (Main) command.root().userObject();
   }
 
   private List<String> arguments() {

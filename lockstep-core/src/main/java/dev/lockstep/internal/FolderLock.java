@@ -52,6 +52,15 @@ public final class FolderLock implements AutoCloseable {
     }
   }
 
+  /** Whether a folder has been locked, not just now, and its holder is gone. */
+  public static boolean isAbandoned(Path folder) {
+    long made = folder.resolve(FILE).toFile().lastModified();
+    Optional<FolderLock> lock =
+        made > 0 && System.currentTimeMillis() - made > 1000 ? attempt(folder) : Optional.empty();
+    lock.ifPresent(FolderLock::close);
+    return lock.isPresent();
+  }
+
   /** Waits for the lock. */
   public static FolderLock await(Path folder, Duration deadline) {
     return poll(folder, deadline)

@@ -218,7 +218,7 @@ class LaunchTest {
                               "x",
                               StandardOpenOption.CREATE,
                               StandardOpenOption.APPEND);
-                          return trainer(0.1).batchSize(0).build().toString();
+                          return trainer(0.1).batchSize(0).build().fit(data()).history();
                         }))
         .isInstanceOf(BadInputException.class)
         .hasMessageContaining("batch_size");

@@ -12,11 +12,9 @@ import dev.lockstep.internal.Facts;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
-import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.internal.Libtorch;
-import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -41,7 +39,6 @@ import org.jspecify.annotations.Nullable;
  * that have diverged find out before they send anything that would not fit.
  */
 public final class Group implements Communicator {
-  private static final int HEAD_BYTES = 256;
 
   private final Session session;
   private final List<Member> members;
@@ -165,9 +162,10 @@ public final class Group implements Communicator {
    */
   public List<byte[]> exchange(String purpose, byte[] payload) {
     List<Packet.Reader> all =
-        gatherBytes(new Packet().put(purpose).put(payload).bytes()).stream()
-            .map(Packet.Reader::new)
-            .toList();
+        new ByteGather(transport, size())
+            .gather(new Packet().put(purpose).put(payload).bytes()).stream()
+                .map(Packet.Reader::new)
+                .toList();
     List<String> purposes = all.stream().map(Packet.Reader::text).toList();
     for (int other = 1; other < purposes.size(); other++) {
       if (!purposes.get(other).equals(purposes.get(0))) {
@@ -382,43 +380,6 @@ public final class Group implements Communicator {
     return members.stream()
         .filter(member -> member.host().equals(members.get(rank).host()))
         .toList();
-  }
-
-  /** One round for the lengths and the first bytes, and a second only if any rank has more. */
-  private List<byte[]> gatherBytes(byte[] own) {
-    int room = HEAD_BYTES - Integer.BYTES;
-    ByteBuffer heads =
-        round(
-            ByteBuffer.allocate(HEAD_BYTES)
-                .putInt(own.length)
-                .put(own, 0, Math.min(room, own.length))
-                .array());
-    List<byte[]> all =
-        IntStream.range(0, size())
-            .mapToObj(each -> new byte[heads.getInt(each * HEAD_BYTES)])
-            .toList();
-    int rest = all.stream().mapToInt(bytes -> bytes.length - room).max().orElseThrow();
-    ByteBuffer tails =
-        rest > 0
-            ? round(
-                Arrays.copyOfRange(
-                    own, Math.min(room, own.length), Math.min(room, own.length) + rest))
-            : heads;
-    for (int each = 0; each < size(); each++) {
-      byte[] bytes = all.get(each);
-      heads.get(each * HEAD_BYTES + Integer.BYTES, bytes, 0, Math.min(room, bytes.length));
-      if (bytes.length > room) {
-        tails.get(each * rest, bytes, room, bytes.length - room);
-      }
-    }
-    return all;
-  }
-
-  private ByteBuffer round(byte[] own) {
-    try (Scope scope = Scope.open()) {
-      return ByteBuffer.wrap(
-          transport.allGather(Tensor.ofBytes(own, DType.UINT8, own.length)).toBytes());
-    }
   }
 
   private void requireOpen() {

@@ -154,7 +154,14 @@ final class Attempt {
               .orElse(Failure.Kind.DIED);
       // It says more than the other ranks' "ended without a word".
       fail(
-          new Failure(kind, rank, name(rank) + " " + describe(status) + "." + lastWords),
+          new Failure(
+              kind,
+              rank,
+              name(rank)
+                  + " "
+                  + describe(status)
+                  + "."
+                  + (status == SIGNALLED + 9 || status == SIGNALLED + 15 ? "" : lastWords)),
           failures.stream().noneMatch(each -> each.kind() == kind && each.rank() != rank));
     }
   }
@@ -194,9 +201,12 @@ final class Attempt {
     if (results.size() == seatOf.size()) {
       return Optional.empty();
     }
+    // Once rank 0 has saved and stopped, how the others ended no longer matters.
     Failure first =
         failures.stream()
-            .min(Comparator.comparing(Failure::kind))
+            .filter(each -> each.kind() == Failure.Kind.STOPPED && each.rank() == 0)
+            .findFirst()
+            .or(() -> failures.stream().min(Comparator.comparing(Failure::kind)))
             .orElse(new Failure(Failure.Kind.DIED, 0, "the ranks were stopped"));
     String reason = stopReason;
     if (first.kind() == Failure.Kind.STOPPED) {

@@ -148,9 +148,11 @@ final class Fleet implements AutoCloseable {
         if (closed.isDone()) {
           throw new LockstepException("the job has ended");
         }
+        site.greet(plan.variables());
         return new Shipment(site, program, notes);
       } catch (RuntimeException e) {
         site.close();
+        opened.remove(site);
         throw e;
       }
     } catch (LockstepException e) {

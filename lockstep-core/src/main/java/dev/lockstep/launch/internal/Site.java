@@ -56,29 +56,30 @@ final class Site implements AutoCloseable {
     this.window = new Semaphore(window);
   }
 
-  /** Returns once the agent has answered. */
+  /** Starts the connection. {@link #greet} must follow. */
   static Site open(Hosts.Host host, Launcher launcher, Variables variables) {
     boolean local =
         launcher instanceof Ssh
             && !host.name().contains("@")
             && Addresses.isThisHost(host.bareName());
     List<String> agent = AgentJar.command(variables.heartbeatTimeout(), !local);
-    List<String> command = new ArrayList<>(local ? agent : launcher.command(host.name(), agent));
+    List<String> command =
+        new ArrayList<>(
+            local
+                ? agent
+                : (launcher instanceof Ssh ssh ? ssh.withDeadlines(variables) : launcher)
+                    .command(host.name(), agent));
     // In a session of its own, Ctrl-C does not cut the connection before the ranks have saved.
     Shell.find("setsid").ifPresent(setsid -> command.add(0, setsid.toString()));
-    Site site;
     try {
-      site =
-          new Site(
-              host,
-              local,
-              new ProcessBuilder(command).start(),
-              launcher instanceof Mpi ? MPI_WINDOW : WINDOW);
+      return new Site(
+          host,
+          local,
+          new ProcessBuilder(command).start(),
+          launcher instanceof Mpi ? MPI_WINDOW : WINDOW);
     } catch (IOException e) {
       throw Shell.cannotRun(command.get(0), e);
     }
-    site.greet(variables);
-    return site;
   }
 
   String scratch() {
@@ -151,15 +152,17 @@ final class Site implements AutoCloseable {
           }
         });
     boolean interrupted = Thread.interrupted();
-    Daemons.endsWithin(process.onExit(), Duration.ofSeconds(5));
+    Daemons.endsWithin(process.onExit(), Duration.ofSeconds(scratch.isDone() ? 5 : 1));
     lose("the launcher has ended");
+    Daemons.endsWithin(process.onExit(), Duration.ofSeconds(1));
     arrivals.rollBack();
     if (interrupted) {
       Thread.currentThread().interrupt();
     }
   }
 
-  private void greet(Variables variables) {
+  /** Returns once the agent has answered. */
+  void greet(Variables variables) {
     CompletableFuture<Boolean> complaints =
         Daemons.supply("complaints", () -> chatter.absorb(process.getErrorStream()));
     Daemons.start("site", () -> read(complaints));
@@ -209,13 +212,15 @@ final class Site implements AutoCloseable {
   private void read(Future<?> complaints) {
     try (BufferedReader lines = process.inputReader(StandardCharsets.ISO_8859_1)) {
       for (String line = lines.readLine(); line != null; line = lines.readLine()) {
-        silentTicks.set(0);
+        // Time spent on our own terminal or disk is not the host's silence.
+        silentTicks.set(Long.MIN_VALUE);
         Optional<Frame> frame = Frame.ofLine(line);
         if (frame.isPresent()) {
           hear(frame.get());
         } else {
           chatter.add(line + "\n");
         }
+        silentTicks.set(0);
       }
     } catch (LockstepException e) {
       lose(String.valueOf(e.getMessage()));

@@ -11,7 +11,6 @@ import dev.lockstep.nn.Buffer;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.Parameter;
 import dev.lockstep.tensor.internal.ThreadRandom;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -67,27 +66,21 @@ public final class ReplicaModels {
   /** Each parameter's and buffer's shape and kind, to compare with those of another rank or run. */
   public static Map<String, String> facts(Module model) {
     Map<String, String> facts = new LinkedHashMap<>();
-    Map<Parameter, String> firstNames = new HashMap<>();
-    model
-        .parameters()
+    Map<String, Parameter> parameters = model.parameters();
+    shapes(model)
         .forEach(
-            (name, parameter) -> {
-              String first = firstNames.putIfAbsent(parameter, name);
-              facts.put(
-                  "parameter " + name,
-                  first != null
-                      ? "tied to " + first
-                      : Arrays.toString(parameter.shape())
-                          + (parameter.isSparse() ? " sparse" : "")
-                          + (parameter.isFrozen() ? " frozen" : ""));
-            });
-    model
-        .buffers()
-        .forEach(
-            (name, buffer) ->
+            (name, shape) -> {
+              Parameter parameter = parameters.get(name);
+              if (parameter == null) {
+                facts.put("buffer " + name, shape);
+              } else {
                 facts.put(
-                    "buffer " + name,
-                    buffer.tensor().dtype() + Arrays.toString(buffer.tensor().shape())));
+                    "parameter " + name,
+                    shape.strip()
+                        + (parameter.isSparse() ? " sparse" : "")
+                        + (parameter.isFrozen() ? " frozen" : ""));
+              }
+            });
     model
         .modules()
         .forEach(
@@ -107,21 +100,29 @@ public final class ReplicaModels {
   }
 
   private static List<String> outline(Module model) {
-    List<String> lines = new ArrayList<>();
+    return shapes(model).entrySet().stream().map(each -> each.getKey() + each.getValue()).toList();
+  }
+
+  /** For each parameter and buffer, what follows its name in a message. */
+  private static Map<String, String> shapes(Module model) {
+    Map<String, String> shapes = new LinkedHashMap<>();
     Map<Parameter, String> firstNames = new HashMap<>();
     model
         .parameters()
         .forEach(
             (name, parameter) -> {
               String first = firstNames.putIfAbsent(parameter, name);
-              lines.add(
-                  name
-                      + (first == null ? Arrays.toString(parameter.shape()) : " tied to " + first));
+              shapes.put(
+                  name, first == null ? Arrays.toString(parameter.shape()) : " tied to " + first);
             });
     model
         .buffers()
-        .forEach((name, buffer) -> lines.add(name + Arrays.toString(buffer.tensor().shape())));
-    return lines;
+        .forEach(
+            (name, buffer) ->
+                shapes.put(
+                    name,
+                    Arrays.toString(buffer.tensor().shape()) + " of " + buffer.tensor().dtype()));
+    return shapes;
   }
 
   private static List<String> without(List<String> lines, List<String> others) {

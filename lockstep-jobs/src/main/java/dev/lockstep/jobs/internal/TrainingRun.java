@@ -84,10 +84,13 @@ public final class TrainingRun {
     return Stream.concat(Stream.of(request.job()), job.files().stream()).toList();
   }
 
+  public boolean hasCheckpoints() {
+    return job.checkpoint().enabled();
+  }
+
   public void requireCheckpoints(String flag) {
     Require.that(
-        job.checkpoint().enabled(),
-        flag + " needs checkpoints, and the job's checkpoint.enabled is false");
+        hasCheckpoints(), flag + " needs checkpoints, and the job's checkpoint.enabled is false");
   }
 
   public void requireDistributable() {
@@ -116,7 +119,7 @@ public final class TrainingRun {
   }
 
   /** All ranks call it. Returns rank 0's run folder. */
-  public Path run(Group ranks, Display display) {
+  public Path run(Group ranks, Display display, Listener other) {
     boolean first = ranks.rank() == 0;
     ranks.agree(JobFacts.ofRank(job.resolved()));
     Path out = request.out();
@@ -139,6 +142,7 @@ public final class TrainingRun {
               .communicator(ranks)
               .listener(new HistoryFile(folder))
               .listener(display)
+              .listener(other)
               .build();
       Dataset train = prepared.data().train();
       Dataset validation = prepared.data().validation();

@@ -20,6 +20,7 @@ import java.util.Map;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicLong;
 
 /**
@@ -39,6 +40,7 @@ public final class Agent {
   private final BlockingQueue<Frame> orders = new LinkedBlockingQueue<>(256);
   private final Map<Integer, Child> children = new ConcurrentHashMap<>();
   private final AtomicLong silentTicks = new AtomicLong();
+  private final Semaphore unacknowledged = new Semaphore(0);
   private final Mirror mirror;
   private final Returns returns;
 
@@ -62,6 +64,7 @@ public final class Agent {
     try (Signals ignored = Signals.trap(name -> {})) {
       Runtime.getRuntime().addShutdownHook(new Thread(agent::end));
       Daemons.start("orders", agent::obey);
+      Daemons.start("acknowledgements", agent::acknowledge);
       Daemons.start("look-out", agent::lookOut);
       if (Boolean.parseBoolean(arguments[2])) {
         Daemons.start("silence", agent::awaitSilence);
@@ -80,7 +83,7 @@ public final class Agent {
           public int read(byte[] bytes, int offset, int length) throws IOException {
             int count = in.read(bytes, offset, length);
             silentTicks.set(0);
-            send(Frame.of(Frame.Type.ACK, Math.max(0, count)));
+            unacknowledged.release(Math.max(0, count));
             return count;
           }
         };
@@ -94,6 +97,14 @@ public final class Agent {
       }
     } catch (IOException | InterruptedException e) {
       // The launcher has gone.
+    }
+  }
+
+  /** Not the listener's job: a launcher that is slow to read would make it deaf. */
+  private void acknowledge() {
+    while (true) {
+      unacknowledged.acquireUninterruptibly();
+      send(Frame.of(Frame.Type.ACK, 1 + unacknowledged.drainPermits()));
     }
   }
 
@@ -185,6 +196,7 @@ public final class Agent {
     returns.stop();
     children.values().forEach(Child::kill);
     children.values().forEach(Child::awaitDeath);
+    mirror.discardDraft();
     Scratch.delete(scratch.folder());
     Runtime.getRuntime().halt(0);
   }

@@ -77,6 +77,10 @@ final class Mirror {
     link(path, Files.move(draft, copyOf(path, key), StandardCopyOption.ATOMIC_MOVE));
   }
 
+  void discardDraft() {
+    Scratch.delete(draft);
+  }
+
   private Path copyOf(String path, String key) {
     return cache.resolve(key).resolve(new File(path).getName());
   }

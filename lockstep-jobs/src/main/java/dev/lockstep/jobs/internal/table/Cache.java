@@ -3,6 +3,7 @@ package dev.lockstep.jobs.internal.table;
 import dev.lockstep.LockstepException;
 import dev.lockstep.internal.CacheFolder;
 import dev.lockstep.internal.Disk;
+import dev.lockstep.internal.FolderLock;
 import dev.lockstep.internal.Versions;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
@@ -74,7 +75,8 @@ final class Cache {
     Path draft = folder.resolveSibling(folder.getFileName() + "." + UUID.randomUUID());
     boolean posix = draft.getFileSystem().supportedFileAttributeViews().contains("posix");
     Files.createDirectory(draft);
-    try {
+    // The lock tells a draft in the making from one whose job was killed.
+    try (FolderLock making = FolderLock.claim(draft, Duration.ZERO)) {
       if (posix) {
         // It holds a copy of data that others may not be allowed to read.
         Files.setPosixFilePermissions(
@@ -98,7 +100,9 @@ final class Cache {
     try (Stream<Path> entries = Files.list(root)) {
       for (Path entry : entries.toList()) {
         if (OURS.matcher(entry.getFileName().toString()).matches()
-            && Files.getLastModifiedTime(entry).toInstant().isBefore(limit)) {
+            && (Files.getLastModifiedTime(entry).toInstant().isBefore(limit)
+                || (entry.getFileName().toString().contains(".")
+                    && FolderLock.isAbandoned(entry)))) {
           // Renamed first, so that nobody finds it half deleted.
           Disk.deleteFolder(
               Files.move(entry, root.resolve(hash(entry.toString()) + "." + UUID.randomUUID())));

@@ -11,16 +11,29 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** What the commands that start ranks have in common. */
 final class Launching {
+  private static final String SCRIPTS_THRESHOLD = "-XX:CompileThresholdScaling=0.2";
+
+  /**
+   * A rank's compiler takes that rank's own core while all others wait, so it does less, and
+   * sooner.
+   */
+  private static final List<String> RANKS_COMPILER =
+      List.of("-XX:CompileThresholdScaling=0.1", "-XX:C1MaxInlineLevel=1");
+
   private Launching() {}
 
   /** This JVM's own options, but for those that only one process can have, or only the script's. */
   static List<String> jvmOptions() {
     return ManagementFactory.getRuntimeMXBean().getInputArguments().stream()
         .filter(option -> !option.matches("-(agentlib:jdwp|Xrunjdwp|Dlockstep\\.script=).*"))
+        .flatMap(
+            option ->
+                option.equals(SCRIPTS_THRESHOLD) ? RANKS_COMPILER.stream() : Stream.of(option))
         .toList();
   }
 

@@ -41,7 +41,7 @@ public abstract sealed class ReplicaOptions<B extends ReplicaOptions<B>>
 
   private Strategy strategy = Strategy.COLLECTIVE;
   private Compression compression = Compression.NONE;
-  private long bucketBytes = 4 << 20;
+  private long bucketBytes;
   private @Nullable Group group;
   private final Map<String, String> facts = new LinkedHashMap<>();
 
@@ -141,7 +141,10 @@ public abstract sealed class ReplicaOptions<B extends ReplicaOptions<B>>
     return self();
   }
 
-  /** How many bytes of gradients are collected before they are sent. By default 4 MiB. */
+  /**
+   * How many bytes of gradients are collected before they are sent. By default 4 MiB between hosts,
+   * and all within one, where sending takes the very cores that backward needs.
+   */
   public final B bucketBytes(long bytes) {
     this.bucketBytes = Require.atLeast("the size of a bucket", bytes, 1);
     return self();

@@ -29,6 +29,7 @@ import org.slf4j.LoggerFactory;
  * @param replicas 0 to choose
  * @param threads 0 to choose
  * @param clipNorm infinite for no clipping
+ * @param bucketBytes 0 to choose
  * @param group the user's, or null to join the ranks of the environment
  */
 record ReplicaSettings(
@@ -94,9 +95,15 @@ record ReplicaSettings(
     all.put("clip_norm", Double.toString(clipNorm));
     all.put("the strategy", Setting.spell(strategy));
     all.put("the compression", Setting.spell(compression));
-    all.put("the size of a bucket", Long.toString(bucketBytes));
+    all.put("the size of a bucket", bucketBytes == 0 ? "not set" : Long.toString(bucketBytes));
     all.put("Lockstep's version", Versions.all().getOrDefault("lockstep", ""));
     return all;
+  }
+
+  long bucketBytes(Group ranks) {
+    return bucketBytes > 0
+        ? bucketBytes
+        : ranks.localSize() == ranks.size() ? Long.MAX_VALUE : 4 << 20;
   }
 
   Layout layout(Group ranks) {

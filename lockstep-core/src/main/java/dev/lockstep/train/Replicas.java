@@ -139,7 +139,7 @@ public final class Replicas implements AutoCloseable {
                 models.get(0),
                 models.size(),
                 settings.compression(),
-                settings.bucketBytes());
+                settings.bucketBytes(group));
     for (Module model : models) {
       Workers workers = new Workers(group, threads.rendezvous(), replicasByRank, replicas.size());
       ReplicaStep step =

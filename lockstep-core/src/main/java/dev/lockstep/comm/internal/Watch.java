@@ -282,8 +282,11 @@ public final class Watch {
     wait.stillTicks = anyMoved ? 0 : wait.stillTicks + 1;
     Optional<Member> gone =
         wait.awaited.stream().filter(member -> left.contains(member.rank())).findFirst();
-    // A rank that has just done its part of this very operation may be gone already.
-    if (gone.isPresent() && !anyMoved && ++wait.desertedTicks > silence.dividedBy(TICK) / 2) {
+    // A rank that has done its part of this very operation may be gone already, while a third is
+    // frozen in the middle of it. So silence gets the time to show first.
+    if (gone.isPresent()
+        && !anyMoved
+        && ++wait.desertedTicks > silence.plus(GRACE).dividedBy(TICK)) {
       report(
           new Failure(
               Failure.Kind.LEFT,

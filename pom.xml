@@ -13,8 +13,10 @@
     <module>lockstep-core</module>
     <module>lockstep-jobs</module>
     <module>lockstep-files</module>
+    <module>lockstep-spark</module>
     <module>lockstep-cli</module>
     <module>examples</module>
+    <module>examples/spark</module>
   </modules>
 
   <properties>
@@ -25,6 +27,7 @@
     <openblas.version>0.3.31-${javacpp.version}</openblas.version>
     <mkl.version>2025.3-${javacpp.version}</mkl.version>
     <slf4j.version>2.0.20</slf4j.version>
+    <spark.version>4.3.0</spark.version>
     <!-- "try": a Scope is opened for its effect and never named again. -->
     <javac.lint>-Xlint:all,-try,-processing,-serial,-classfile,-path</javac.lint>
   </properties>

@@ -63,7 +63,7 @@ final class DoctorCommand implements Runnable {
     Program program =
         new Program(
             Main.class.getName(),
-            Program.classPathOf(Main.class),
+            Program.classPathOf(Main.class.getClassLoader()),
             Launching.jvmOptions(),
             List.of(),
             List.of(),

@@ -1,5 +1,8 @@
 package dev.lockstep.cli;
 
+import dev.lockstep.train.Listener;
+import dev.lockstep.train.internal.ProgressLines;
+
 import dev.lockstep.jobs.internal.RunFolder;
 import dev.lockstep.jobs.internal.TrainingRun;
 import dev.lockstep.launch.internal.RankMain;
@@ -32,6 +35,7 @@ final class Progress implements TrainingRun.Display, AutoCloseable {
   private long rows;
 
   private final RankLog log;
+private final Listener lines = new ProgressLines(this::println);
   private @Nullable Path folder;
 
   /** Under our launcher all ranks print, and it sorts their output. Otherwise only rank 0 does. */
@@ -73,13 +77,7 @@ final class Progress implements TrainingRun.Display, AutoCloseable {
 
   @Override
   public void onStart(Training training) {
-    int ranks = training.communicator().size();
-    println(
-        "training with "
-            + (ranks > 1 ? ranks + " processes, this one with " : "")
-            + training.layout()
-            + ", and "
-            + Libtorch.blas());
+lines.onStart(training);
     if (columns > 0) {
       synchronized (this) {
         barShown = true;
@@ -105,50 +103,24 @@ final class Progress implements TrainingRun.Display, AutoCloseable {
     rows += step.rows();
     loss += step.metric("loss") * step.rows();
     if (seconds >= REFRESH_SECONDS || step.step() == 1) {
-      bar.setExtraMessage(format("loss %.4f, %,.0f rows/s", loss / rows, rows / seconds));
+      bar.setExtraMessage(String.format(Locale.ROOT, "loss %.4f, %,.0f rows/s", loss / rows, rows / seconds));
       seconds = 0;
       loss = 0;
       rows = 0;
     }
   }
 
-  @Override
-  public void onLog(Training training, Report period) {
-    if (bar == null) {
-      println(
-          format(
-              "step %d: loss %.4f, %.2f ms/step, %s",
-              period.step(),
-              period.metric("loss"),
-              1000 * period.seconds() / period.steps(),
-              speed(period)));
-    }
-  }
+@Override
+public void onLog(Training training, Report period) { if (bar == null) { lines.onLog(training, period); } }
 
-  @Override
-  public void afterValidation(Training training, Report validation) {
-    if (validation.step() % training.stepsPerEpoch() != 0) {
-      println("step " + validation.step() + ": " + validation);
-    }
-  }
+@Override
+public void afterValidation(Training training, Report validation) { lines.afterValidation(training, validation); }
 
-  @Override
-  public void afterEpoch(Training training, Report epoch) {
-    println(format("epoch %d/%d: %s, %s", epoch.epoch(), training.epochs(), epoch, speed(epoch)));
-  }
+@Override
+public void afterEpoch(Training training, Report epoch) { lines.afterEpoch(training, epoch); }
 
-  @Override
-  public void onEnd(Training training, History history) {
-    close();
-    history
-        .best()
-        .ifPresent(
-            best ->
-                println(
-                    format(
-                        "kept the best weights, from step %d in epoch %d: %s",
-                        best.step(), best.epoch(), best)));
-  }
+@Override
+public void onEnd(Training training, History history) { close(); lines.onEnd(training, history); }
 
   @Override
   public void close() {
@@ -170,12 +142,4 @@ final class Progress implements TrainingRun.Display, AutoCloseable {
     }
   }
 
-  private static String speed(Report report) {
-    return format("%,.0f rows/s", report.rows() / report.seconds());
-  }
-
-  @SuppressWarnings("AnnotateFormatMethod") // The annotation would be one more dependency.
-  private static String format(String pattern, Object... values) {
-    return String.format(Locale.ROOT, pattern, values);
-  }
 }

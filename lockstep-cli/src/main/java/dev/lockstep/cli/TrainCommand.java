@@ -206,7 +206,7 @@ final class TrainCommand implements Runnable {
     Program program =
         new Program(
             Main.class.getName(),
-            Program.classPathOf(Main.class),
+            Program.classPathOf(Main.class.getClassLoader()),
             Launching.jvmOptions(),
             run.files(),
             saved.startsWith(runFolder) ? List.of(runFolder) : List.of(runFolder, saved),

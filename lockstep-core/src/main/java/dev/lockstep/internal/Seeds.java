@@ -11,7 +11,8 @@ public final class Seeds {
     STEP(3),
     READ(4),
     HOLD_OUT(5),
-    EVALUATION(6);
+    EVALUATION(6),
+DEAL(7);
 
     private final int code;
 

@@ -46,6 +46,7 @@ public final class Launch {
   private final Map<String, Object> config;
   private final @Nullable SetUp setUp;
   private final List<String> jvmOptions;
+private final List<Path> classPath;
   private final @Nullable Path logs;
 
   private Launch(Builder builder) {
@@ -80,6 +81,7 @@ public final class Launch {
     config = builder.config;
     setUp = builder.setUp;
     jvmOptions = builder.jvmOptions;
+classPath = builder.classPath;
     logs = builder.logs;
   }
 
@@ -139,7 +141,7 @@ public final class Launch {
     Program program =
         new Program(
             Call.class.getName(),
-            Program.classPathOf(origin),
+            classPath.isEmpty() ? Program.classPathOf(origin.getClassLoader()) : classPath,
             jvmOptions,
             List.of(in),
             List.of(out),
@@ -188,6 +190,7 @@ public final class Launch {
     private Map<String, Object> config = Map.of();
     private @Nullable SetUp setUp;
     private List<String> jvmOptions = List.of();
+private List<Path> classPath = List.of();
     private @Nullable Duration startTimeout;
     private @Nullable Path logs;
 
@@ -244,7 +247,10 @@ public final class Launch {
       return this;
     }
 
-    /** How long hosts may take to answer, and ranks to meet. By default a minute. */
+    /** The ranks' jars and folders, which must include Lockstep's. By default this JVM's. */
+public Builder classPath(List<Path> entries) { classPath = List.copyOf(entries); return this; }
+
+/** How long hosts may take to answer, and ranks to meet. By default a minute. */
     public Builder startTimeout(Duration timeout) {
       startTimeout = timeout;
       return this;

@@ -24,18 +24,17 @@ import org.jspecify.annotations.Nullable;
 
 /** A trained module with the record of how it was made. Any number of threads may predict. */
 public final class Model implements AutoCloseable {
-  /** What only the model of a job has. */
-  private record Origin(Architecture architecture, RowPredictor rows) {}
+  /** Only the model of a job has one. */
+private final @Nullable RowPredictor rows;
 
-  private final @Nullable Origin origin;
   private final Module module;
   private final ObjectNode description;
 
   private final int rank;
 
-  private Model(Module module, ObjectNode description, @Nullable Origin origin, int rank) {
+  private Model(Module module, ObjectNode description, @Nullable RowPredictor rows, int rank) {
     this.rank = rank;
-    this.origin = origin;
+    this.rows = rows;
     this.module = module;
     this.description = description;
     module.setTraining(false);
@@ -57,7 +56,7 @@ public final class Model implements AutoCloseable {
     ObjectNode description = Json.object();
     description
         .putObject("architecture")
-        .put("type", "custom")
+        .put("type", Blueprint.CUSTOM)
         .put("class", module.getClass().getName());
     description.set("notes", Json.MAPPER.valueToTree(new TreeMap<>(notes)));
     return new Model(module, description, null, rank);
@@ -68,11 +67,8 @@ public final class Model implements AutoCloseable {
     ObjectNode description = ModelFiles.readDescription(folder);
     Setting root = Blueprint.root(description, folder);
     Blueprint blueprint = Blueprint.fromJson(root, folder);
-    Origin origin =
-        new Origin(
-            blueprint.architecture(),
-            new RowPredictor(blueprint, new Cleaning(root.get("job").get("data"))));
-    return new Model(blueprint.load(folder), description, origin, 0);
+    RowPredictor rows = new RowPredictor(blueprint, new Cleaning(root.get("job").get("data")));
+return new Model(blueprint.load(folder), description, rows, 0);
   }
 
   /** Loads the weights of a saved model into a module that your code builds. */
@@ -96,7 +92,7 @@ public final class Model implements AutoCloseable {
 
   /** As {@link #predict(Map)} for each row, but in batches, which is much faster. */
   public List<Prediction> predict(List<? extends Map<String, ?>> rows) {
-    return rows().predict(rows, this::predict);
+    return rows().predict(rows, module);
   }
 
   public Module module() {
@@ -132,8 +128,7 @@ public final class Model implements AutoCloseable {
       return;
     }
     Disk.createFolder(folder);
-    if (origin != null) {
-      origin.architecture().saveCode(module, folder);
+    if (rows != null) { rows.blueprint().saveCode(module, folder);
     }
     ModelFiles.write(folder, module, description);
   }
@@ -144,10 +139,10 @@ public final class Model implements AutoCloseable {
   }
 
   private RowPredictor rows() {
-    if (origin == null) {
+    if (rows == null) {
       throw new IllegalStateException(
           "only a job's model, from Model.load(folder), knows columns; give this one tensors");
     }
-    return origin.rows();
+    return rows;
   }
 }

@@ -1,53 +1,61 @@
 package dev.lockstep.model;
 
 import dev.lockstep.model.internal.Cells;
+import java.util.stream.Collectors;
 import dev.lockstep.model.internal.Label;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Spelling;
 
-/** What a job's model says about one row. */
+/** What a job's model says about one row. If it has several labels, choose one with {@link #of}. */
 public final class Prediction {
-  private final List<String> classes;
+  private final List<Label> labels;
 
-  /** The probability of each class or, with no classes, the predicted number. */
-  private final double[] values;
+  /** For each label, the probability of each class or, with no classes, the predicted number. */
+  private final List<double[]> answers;
 
-  private final boolean binary;
   private final List<String> unknown;
 
-  Prediction(List<String> classes, boolean binary, double[] values, List<String> unknown) {
-    this.classes = classes;
-    this.binary = binary;
-    this.values = values;
+  Prediction(List<Label> labels, List<double[]> answers, List<String> unknown) {
+    this.labels = labels;
+    this.answers = answers;
     this.unknown = unknown;
+  }
+
+  /** What it says about one label column. */
+  public Prediction of(String column) {
+    int index = names().indexOf(column);
+    Require.that(index >= 0, "there is no label " + Spelling.quote(column) + ". " + Spelling.hint(column, names()));
+    return new Prediction(List.of(labels.get(index)), List.of(answers.get(index)), unknown);
   }
 
   /** The likeliest class, spelt as in the training data. For a regression, the number as text. */
   public String label() {
-    return classes.isEmpty() ? Cells.text(values[0]) : classes.get(Label.likeliest(values));
+    return classes().isEmpty() ? Cells.text(value()) : classes().get(Label.likeliest(answers.get(0)));
   }
 
   /** A regression's number, in the label's units. */
   public double value() {
-    if (!classes.isEmpty()) {
+    if (!classes().isEmpty()) {
       throw new IllegalStateException("a classifier predicts a label(), not a value()");
     }
-    return values[0];
+    return answers.get(0)[0];
   }
 
   /** That of the positive class for a binary task, and otherwise that of the likeliest. */
   public double probability() {
-    if (classes.isEmpty()) {
+    if (classes().isEmpty()) {
       throw new IllegalStateException("a regression predicts a value(), not a probability()");
     }
-    return values[binary ? 1 : Label.likeliest(values)];
+    return labels.get(0).probability(answers.get(0));
   }
 
   /** That of each class; empty for a regression. */
   public Map<String, Double> probabilities() {
     Map<String, Double> all = new LinkedHashMap<>();
-    classes.forEach(name -> all.put(name, values[all.size()]));
+    classes().forEach(name -> all.put(name, answers.get(0)[all.size()]));
     return all;
   }
 
@@ -58,6 +66,20 @@ public final class Prediction {
 
   @Override
   public String toString() {
-    return classes.isEmpty() ? label() : label() + " " + probabilities();
+    if (labels.size() > 1) {
+      return names().stream().map(name -> name + ": " + of(name)).collect(Collectors.joining(", "));
+    }
+    return classes().isEmpty() ? label() : label() + " " + probabilities();
+  }
+
+  private List<String> names() {
+    return labels.stream().map(Label::name).toList();
+  }
+
+  private List<String> classes() {
+    if (labels.size() > 1) {
+      throw new IllegalStateException("the model has the labels " + names() + "; choose one with of(column)");
+    }
+    return labels.get(0).classes();
   }
 }

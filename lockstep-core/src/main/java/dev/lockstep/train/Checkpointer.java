@@ -19,8 +19,7 @@ import org.jspecify.annotations.Nullable;
 final class Checkpointer implements AutoCloseable {
   private static final long STOP_FILE_NANOS = Duration.ofMillis(200).toNanos();
 
-  /** A rank 0 that was cut off holds the folder until it notices. */
-  private static final Duration RESTART_PATIENCE = Duration.ofSeconds(30);
+  
 
   private final @Nullable Checkpoints settings;
   private final Training training;
@@ -46,13 +45,13 @@ final class Checkpointer implements AutoCloseable {
     if (settings == null) {
       return;
     }
-    if (settings.onSignal) {
+    if (settings.onSignal && !Group.of(training.communicator()).session().isGuest()) {
       signals = Signals.trap(this::onSignal);
     }
     Optional<CheckpointFolder.Stored> stored = Optional.empty();
     if (training.communicator().rank() == 0) {
-      folder = new CheckpointFolder(settings.folder, restarted ? RESTART_PATIENCE : Duration.ZERO);
-      writer = new CheckpointWriter(folder, settings.keep);
+      folder = new CheckpointFolder(settings.folder, Group.of(training.communicator()).session().variables().lockPatience());
+      writer = new CheckpointWriter(folder, settings.keep, settings.afterEach);
       if (settings.resume || restarted) {
         stored = folder.newest(training::notice);
         if (stored.isEmpty()) {

@@ -29,6 +29,7 @@ public final class Checkpoints {
   boolean onSignal = true;
   @Nullable Path stopFile;
   @Nullable Instant deadline;
+Consumer<Path> afterEach = checkpoint -> {};
 
   private Checkpoints(Path folder) {
     this.folder = folder;
@@ -78,7 +79,13 @@ public final class Checkpoints {
     return with(copy -> copy.deadline = deadline);
   }
 
-  private Checkpoints with(Consumer<Checkpoints> change) {
+  /**
+ * Gives each checkpoint's folder to {@code action} once it is durable, such as to copy it to other
+ * storage. Training goes on meanwhile, but the next save waits. An exception ends the run.
+ */
+public Checkpoints afterEach(Consumer<Path> action) { return with(copy -> copy.afterEach = action); }
+
+private Checkpoints with(Consumer<Checkpoints> change) {
     Checkpoints copy = new Checkpoints(folder);
     copy.everySteps = everySteps;
     copy.every = every;
@@ -87,8 +94,7 @@ public final class Checkpoints {
     copy.resume = resume;
     copy.onSignal = onSignal;
     copy.stopFile = stopFile;
-    copy.deadline = deadline;
-    change.accept(copy);
+    copy.deadline = deadline; copy.afterEach = afterEach; change.accept(copy);
     return copy;
   }
 }

@@ -1,5 +1,7 @@
 package dev.lockstep.train;
 
+import dev.lockstep.comm.internal.Guest;
+
 import dev.lockstep.BadInputException;
 import dev.lockstep.comm.Communicator;
 import dev.lockstep.comm.internal.Group;
@@ -177,9 +179,7 @@ public abstract sealed class ReplicaOptions<B extends ReplicaOptions<B>>
         stepTimeout,
         strategy,
         compression,
-        bucketBytes,
-        group,
-        new LinkedHashMap<>(facts));
+        bucketBytes, group != null ? group : Guest.ofThread().map(Guest::group).orElse(null), new LinkedHashMap<>(facts));
   }
 
   @SuppressWarnings("unchecked") // The two permitted subclasses each name themselves.

@@ -1,5 +1,7 @@
 package dev.lockstep.train;
 
+import java.util.Arrays;
+
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.data.Dataset;
 import dev.lockstep.internal.Packet;
@@ -13,13 +15,15 @@ final class Rows {
   private Rows() {}
 
   /** For a rank, outside its replicas. All ranks call it. */
-  static long total(Dataset data, Group group) {
+  static long total(Dataset data, Group group) { return Arrays.stream(byRank(data, group)).sum(); }
+
+/** As {@link #byPartition}, for a rank. */
+static long[] byRank(Dataset data, Group group) {
     group.agree(Map.of("the data", data.isPartition() ? "partitioned" : "whole"));
     return data.isPartition()
         ? group.gather(PURPOSE, new Packet().put(data.size()).bytes()).stream()
             .mapToLong(bytes -> new Packet.Reader(bytes).whole())
-            .sum()
-        : data.size();
+            .toArray() : new long[] {data.size()};
   }
 
   /**

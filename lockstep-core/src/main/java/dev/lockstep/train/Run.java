@@ -1,5 +1,7 @@
 package dev.lockstep.train;
 
+import java.util.Arrays;
+
 import dev.lockstep.StoppedException;
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.data.BatchPlan;
@@ -19,7 +21,8 @@ record Run(
     Dataset train,
     @Nullable Dataset validation) {
   Fit fit() {
-    long rows = Rows.total(train, group);
+    long[] division = Rows.byRank(train, group);
+long rows = Arrays.stream(division).sum();
     BatchPlan plan = settings.trainingPlan(rows, replicaSettings);
     long validationRows = validation == null ? 0 : Rows.total(validation, group);
     Require.that(validation == null || validationRows > 0, "the validation data has no rows");
@@ -32,7 +35,7 @@ record Run(
               new Checkpointer(
                   settings.checkpoints(),
                   training,
-                  new RunState(replicas, supervisor, training, settings.listeners(), facts))) {
+                  new RunState(replicas, supervisor, training, settings.listeners(), facts, division))) {
         try (Scope scope = Scope.open()) {
           checkpointer.open();
         }

@@ -1,5 +1,7 @@
 package dev.lockstep.train;
 
+import java.util.Arrays;
+
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
@@ -24,8 +26,7 @@ import java.util.Map;
 import java.util.Optional;
 
 /**
- * Turns all that a run would need to go on into a checkpoint, and back. None of it knows the
- * layout.
+ * Turns all that a run would need to go on into a checkpoint, and back. It fits any layout.
  */
 final class RunState {
   private final Replicas replicas;
@@ -34,14 +35,16 @@ final class RunState {
   private final List<Listener> listeners;
   private final Map<String, String> facts;
 
+/** Each rank's rows of partitioned data, or else just the number of rows. */
+private final String division;
+
   /** {@code facts} are what a resumed run must have in common with the one that was saved. */
   RunState(
       Replicas replicas,
       Supervisor supervisor,
       Training training,
       List<Listener> listeners,
-      Map<String, String> facts) {
-    this.replicas = replicas;
+      Map<String, String> facts, long[] division) { this.division = Arrays.toString(division); this.replicas = replicas;
     this.supervisor = supervisor;
     this.training = training;
     this.listeners = listeners;
@@ -50,7 +53,7 @@ final class RunState {
 
   /** The tensors are views, in the current scope. */
   CheckpointFolder.Content capture(boolean stopped) {
-    ObjectNode state = supervisor.toJson().put("stopped", stopped);
+    ObjectNode state = supervisor.toJson().put("stopped", stopped).put("division", division);
     state.set("updates", Json.MAPPER.valueToTree(replicas.shared().updateCounts()));
     state.set("facts", Json.MAPPER.valueToTree(facts));
     state.set("versions", Json.MAPPER.valueToTree(Versions.all()));
@@ -137,7 +140,11 @@ final class RunState {
       throw JointError.ofInput(
           "cannot resume from " + checkpoint.folder() + ": " + difference.get());
     }
-    Packet packet = new Packet().put(state.toString());
+    String before = state.path("division").asText(division);
+if (!before.equals(division) && state.path("step").asLong() % training.stepsPerEpoch() != 0) {
+  training.notice("warning: the ranks had " + before + " rows, and now have " + division + ", so the rest of this epoch repeats some rows and skips others");
+}
+Packet packet = new Packet().put(state.toString());
     for (JsonNode index : state.path("listeners")) {
       Path file = checkpoint.folder().resolve(listenerFile(index.asInt()));
       try {

@@ -1,5 +1,9 @@
 package dev.lockstep.train;
 
+import dev.lockstep.comm.internal.Guest;
+import dev.lockstep.train.internal.ProgressLines;
+import java.util.stream.Stream;
+
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.comm.internal.Group;
@@ -275,8 +279,7 @@ public final class Trainer {
               validationSteps,
               validation,
               earlyStopping,
-              checkpoints,
-              List.copyOf(listeners)));
+              checkpoints, Stream.concat(listeners.stream(), Guest.ofThread().map(guest -> new ProgressLines(guest.lines())).stream()).toList()));
     }
   }
 }

@@ -173,7 +173,7 @@ class LayerReferenceTest {
                 new CategoryColumn("d", Vocabulary.hashed(4)),
                 new NumericColumn("e", unit, false)));
     return Architecture.read(Setting.root(settings, path -> path), path -> Path.of(""))
-        .factory(features, new NumberLabel("y", unit))
+        .factory(features, List.of(new NumberLabel("y", unit)))
         .get();
   }
 

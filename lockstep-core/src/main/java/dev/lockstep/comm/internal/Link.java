@@ -14,8 +14,8 @@ import java.net.Socket;
 import java.time.Duration;
 import org.slf4j.LoggerFactory;
 
-/** A connection between rank 0 and another rank. It carries JSON objects, each with a type. */
-final class Link implements AutoCloseable {
+/** A connection between two of a job's processes. It carries JSON objects, each with a type. */
+public final class Link implements AutoCloseable {
   /** Spells "LKS1". It turns away whatever else connects, and whatever else listens. */
   private static final int MAGIC = 0x4c4b5331;
 
@@ -25,18 +25,18 @@ final class Link implements AutoCloseable {
   private final DataInputStream in;
   private final DataOutputStream out;
 
-  Link(Socket socket) throws IOException {
+  public Link(Socket socket) throws IOException {
     this.socket = socket;
     socket.setTcpNoDelay(true);
     in = new DataInputStream(new BufferedInputStream(socket.getInputStream()));
     out = new DataOutputStream(new BufferedOutputStream(socket.getOutputStream()));
   }
 
-  static ObjectNode message(String type) {
+  public static ObjectNode message(String type) {
     return Json.object().put("type", type);
   }
 
-  static String typeOf(JsonNode message) {
+  public static String typeOf(JsonNode message) {
     return message.path("type").asText();
   }
 
@@ -51,7 +51,7 @@ final class Link implements AutoCloseable {
   }
 
   /** A link that has broken is noticed by its reader, so a failure here is passed over. */
-  synchronized void send(JsonNode message) {
+  public synchronized void send(JsonNode message) {
     try {
       byte[] bytes = Json.MAPPER.writeValueAsBytes(message);
       out.writeInt(MAGIC);
@@ -64,7 +64,7 @@ final class Link implements AutoCloseable {
   }
 
   /** With a deadline of zero it waits until the link is closed. */
-  JsonNode receive(Duration deadline) throws IOException {
+  public JsonNode receive(Duration deadline) throws IOException {
     socket.setSoTimeout((int) Math.min(Integer.MAX_VALUE, deadline.toMillis()));
     int length = in.readInt() == MAGIC ? in.readInt() : -1;
     if (length < 0 || length > MOST_BYTES) {

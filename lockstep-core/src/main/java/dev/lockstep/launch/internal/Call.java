@@ -1,5 +1,7 @@
 package dev.lockstep.launch.internal;
 
+import java.util.function.Consumer;
+
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.BadInputException;
@@ -28,7 +30,9 @@ import org.jspecify.annotations.Nullable;
  */
 public record Call(RankFunction<?> function, @Nullable SetUp setUp, Map<String, Object> config)
     implements Serializable {
-  private record Context(Communicator communicator, Map<String, Object> config) implements Rank {}
+  
+private record Context(Communicator communicator, Map<String, Object> config, Consumer<String> lines) implements Rank {
+@Override public void println(String line) { lines.accept(line); } }
 
   /** Takes the file of a serialised call, and then names and values of system properties. */
   public static void main(String[] arguments) throws IOException {
@@ -39,12 +43,10 @@ public record Call(RankFunction<?> function, @Nullable SetUp setUp, Map<String, 
     try (Group world = Group.join(Variables.ofProcess(), Path.of(""))) {
       byte[] bytes = Files.readAllBytes(Path.of(arguments[0]));
       result =
-          world.guard(
-              () ->
-                  serialise(
-                      ((Call) requireNonNull(deserialise(bytes, Call.class.getClassLoader())))
-                          .run(world),
-                      "the function's result"));
+          world.guard(() -> {
+Call call = (Call) requireNonNull(deserialise(bytes, Call.class.getClassLoader()));
+return call.run(world, System.err::println);
+});
     }
     RankMain.leave(result);
     System.exit(0);
@@ -89,13 +91,13 @@ public record Call(RankFunction<?> function, @Nullable SetUp setUp, Map<String, 
     }
   }
 
-  private @Nullable Object run(Communicator world) {
-    Rank rank = new Context(world, Collections.unmodifiableMap(config));
+  /** Returns the function's result, serialised. */
+public byte[] run(Communicator world, Consumer<String> lines) { Rank rank = new Context(world, Collections.unmodifiableMap(config), lines);
     try {
       if (setUp != null) {
         setUp.run(rank);
       }
-      return function.apply(rank);
+      return serialise(function.apply(rank), "the function's result");
     } catch (Exception e) {
       throw RankMain.unchecked(e);
     }

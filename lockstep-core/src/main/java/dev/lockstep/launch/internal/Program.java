@@ -47,10 +47,10 @@ public record Program(
     return entries;
   }
 
-  /** This JVM's class path, after what the loaders of a class add to it. */
-  public static List<Path> classPathOf(Class<?> type) {
+  /** This JVM's class path, after what a loader and its parents add to it. */
+  public static List<Path> classPathOf(ClassLoader innermost) {
     List<Path> entries = new ArrayList<>();
-    for (ClassLoader loader = type.getClassLoader(); loader != null; loader = loader.getParent()) {
+    for (ClassLoader loader = innermost; loader != null; loader = loader.getParent()) {
       if (loader instanceof java.net.URLClassLoader urls) {
         Arrays.stream(urls.getURLs())
             .filter(url -> url.getProtocol().equals("file"))

@@ -1,5 +1,8 @@
 package dev.lockstep.model.internal;
 
+import java.util.stream.Collectors;
+import java.util.Optional;
+
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.internal.Spelling;
@@ -21,7 +24,11 @@ public interface Architecture {
   }
 
   /** Builds the module, as often as it is called. It takes the inputs that the features name. */
-  Supplier<Module> factory(Features features, Label label);
+  Supplier<Module> factory(Features features, List<Label> labels);
+
+default Blueprint fit(Features features, List<Label> labels) {
+  return new Blueprint(this, features, labels, outputs(features).orElse(Target.outputs(labels)), Heads.over(factory(features, labels), labels));
+}
 
   /** Writes any file that a module from {@link #factory} needs besides its weights. */
   default void saveCode(Module module, Path folder) {}
@@ -41,21 +48,19 @@ public interface Architecture {
     };
   }
 
-  /** Fails unless a model with this many outputs can predict the label. */
-  static void requireFit(Setting setting, int outputs, Label label) {
-    if (outputs != label.outputs() && !(label.task() == Task.BINARY && outputs == 2)) {
-      throw setting.error(
-          "has "
-              + Spelling.count(outputs, "output")
-              + ", but "
-              + Spelling.quote(label.name())
-              + " needs "
-              + label.outputs()
-              + " ("
-              + label.summary()
-              + ")");
-    }
+/** Fails unless a model with this many outputs can predict the labels. */
+static void requireFit(Setting setting, int outputs, List<Label> labels) {
+  misfit(outputs, labels, true).ifPresent(problem -> { throw setting.error(problem); });
+}
+
+/** {@code whole} is whether these are all the model's labels: one alone may be binary with two logits. */
+static Optional<String> misfit(int outputs, List<Label> labels, boolean whole) {
+  if (outputs == Target.outputs(labels) || (whole && labels.size() == 1 && labels.get(0).task() == Task.BINARY && outputs == 2)) {
+    return Optional.empty();
   }
+  return Optional.of("has " + Spelling.count(outputs, "output") + ", but "
+      + labels.stream().map(label -> Spelling.quote(label.name()) + " needs " + label.outputs() + " (" + label.summary() + ")").collect(Collectors.joining(", and ")));
+}
 
   private static Architecture tabular(String type, Setting model) {
     int embedding = model.option("embedding_dim").count(1, 16);
@@ -74,9 +79,9 @@ public interface Architecture {
           }
           default -> sizes -> new DeepNetwork(sizes, !type.equals("mlp"), type.equals("deepfm"));
         };
-    return (features, label) ->
+    return (features, labels) ->
         () ->
             network.apply(
-                new TabularNetwork.Sizes(features, embedding, hidden, dropped, label.outputs()));
+                new TabularNetwork.Sizes(features, embedding, hidden, dropped, Target.outputs(labels)));
   }
 }

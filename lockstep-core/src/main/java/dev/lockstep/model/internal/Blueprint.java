@@ -1,47 +1,88 @@
 package dev.lockstep.model.internal;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.BadInputException;
-import dev.lockstep.internal.Setting;
+import java.util.stream.IntStream;
+import dev.lockstep.internal.Json;
+import com.fasterxml.jackson.databind.JsonNode;
+import java.util.List;
 import dev.lockstep.nn.Module;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.nio.file.Path;
+import dev.lockstep.internal.Setting;
 import java.util.function.Supplier;
+import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.Tensors;
 
-/** All that a job's model is rebuilt from: its architecture, and its fitted columns and label. */
-public record Blueprint(
-    Architecture architecture, Features features, Label label, Supplier<Module> factory) {
-  public static Blueprint of(Architecture architecture, Features features, Label label) {
-    return new Blueprint(architecture, features, label, architecture.factory(features, label));
-  }
+/**
+ * All that a job's model is rebuilt from: its architecture, and its fitted columns and labels.
+ *
+ * @param outputs how many the model has, for all labels together
+ */
+public record Blueprint(Architecture architecture, Features features, List<Label> labels, int outputs, Supplier<Module> factory) {
+  /** The type of a module that Java code built. */
+  public static final String CUSTOM = "custom";
 
   /** A {@code model.json}, to read with errors that call it damaged. */
   public static Setting root(JsonNode description, Path folder) {
-    return Setting.root(
-        description, path -> folder.resolve(ModelFiles.DESCRIPTION) + " is damaged");
+    return Setting.root(description, path -> folder.resolve(ModelFiles.DESCRIPTION) + " is damaged");
   }
 
   /** Reads a {@code model.json} whose architecture is not a user's own class. */
   public static Blueprint fromJson(Setting root, Path folder) {
     Setting model = root.get("architecture").require();
-    if (model.type().text().equals("custom")) {
+    if (isCustom(root)) {
       throw new BadInputException(
-          folder
-              + " holds a module that Java code built ("
-              + model.get("class").text("")
+          folder + " holds a module that Java code built (" + model.get("class").text("")
               + "); load it with Model.load(folder, YourModule::new)");
     }
-    Features features = root.get("columns").checked(() -> Features.fromJson(root.get("columns")));
-    Label label = root.get("label").checked(() -> Label.fromJson(root.get("label")));
-    return of(
-        Architecture.read(model, path -> folder.resolve(Architecture.SCRIPT)), features, label);
+    return Architecture.read(model, path -> folder.resolve(Architecture.SCRIPT)).fit(featuresOf(root), labelsOf(root));
   }
 
-  public int outputs() {
-    return architecture.outputs(features).orElse(label.outputs());
+  public static boolean isCustom(Setting root) {
+    return root.get("architecture").require().type().text().equals(CUSTOM);
+  }
+
+  public static Features featuresOf(Setting root) {
+    return root.get("columns").checked(() -> Features.fromJson(root.get("columns")));
+  }
+
+  public static List<Label> labelsOf(Setting root) {
+    Setting labels = root.get("label").require();
+    return labels.checked(() -> labels.list().stream().map(Label::fromJson).toList());
+  }
+
+  /** The part of a {@code model.json} that {@link #featuresOf} and {@link #labelsOf} read. */
+  public static ObjectNode toJson(Features features, List<Label> labels) {
+    ObjectNode json = Json.object().set("columns", features.toJson());
+    List<ObjectNode> each = labels.stream().map(Label::toJson).toList();
+    return json.set("label", each.size() == 1 ? each.get(0) : Json.MAPPER.createArrayNode().addAll(each));
+  }
+
+  /** How many outputs the model has for one label: a binary one may have one logit, or two. */
+  public int outputs(Label label) {
+    return labels.size() == 1 ? outputs : label.outputs();
+  }
+
+  /** Of a model's outputs or a batch's labels, the tensor for one label. */
+  public Tensor pick(Tensors tensors, Label label) {
+    return labels.size() == 1 ? tensors.only() : tensors.get(label.name());
+  }
+
+  /** For each row, each label's {@linkplain Label#answers answer}. */
+  public List<List<double[]>> answers(Tensors tensors) {
+    List<List<double[]>> byLabel = labels.stream().map(label -> label.answers(pick(tensors, label))).toList();
+    return IntStream.range(0, byLabel.get(0).size())
+        .mapToObj(row -> byLabel.stream().map(rows -> rows.get(row)).toList())
+        .toList();
   }
 
   /** Builds the module, with the weights in a run folder. */
   public Module load(Path folder) {
     return ModelFiles.loaded(folder, factory.get());
+  }
+
+  /** Writes any file that the module needs besides its weights. */
+  public void saveCode(Module module, Path folder) {
+    architecture.saveCode(module instanceof Heads heads ? heads.network : module, folder);
   }
 }

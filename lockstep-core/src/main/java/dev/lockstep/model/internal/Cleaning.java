@@ -1,5 +1,8 @@
 package dev.lockstep.model.internal;
 
+import java.util.BitSet;
+import java.util.stream.IntStream;
+
 import dev.lockstep.internal.Setting;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -18,28 +21,39 @@ public final class Cleaning {
       List.of("NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "?", "#N/A", "<NA>", "NaT", "\\N");
 
   private final Setting data;
-  private final String label;
+  private final List<String> labels;
   private final List<String> markers;
   private final Map<String, String> labelMap = new HashMap<>();
 
   public Cleaning(Setting data) {
     this.data = data;
-    label = data.get("label").text();
+    labels = labels(data);
     markers = data.get("missing").isPresent() ? texts(data.get("missing")) : USUAL_MARKERS;
     Setting map = data.get("label_map");
     map.keys().forEach(from -> labelMap.put(Cells.key(from), map.get(from).text()));
     data.get("columns").keys().forEach(this::ownMarkers);
   }
 
-  /** Cleans rows of these columns in place. Any number of threads may use the result. */
+  /** The label columns that a {@code data} section names. */
+public static List<String> labels(Setting data) {
+  Setting setting = data.get("label").require();
+  List<String> names = setting.list().stream().map(Setting::text).toList();
+  if (names.isEmpty() || Set.copyOf(names).size() < names.size()) {
+    throw setting.error(names.isEmpty() ? "is empty" : "has a name twice");
+  }
+  return names;
+}
+
+/** Cleans rows of these columns in place. Any number of threads may use the result. */
   public Consumer<@Nullable Object[]> of(List<String> columns) {
     List<Markers> each =
         columns.stream().map(name -> new Markers(markers, ownMarkers(name))).toList();
-    int labelAt = labelMap.isEmpty() ? -1 : columns.indexOf(label);
+    BitSet mappable = new BitSet();
+IntStream.range(0, columns.size()).filter(i -> !labelMap.isEmpty() && labels.contains(columns.get(i))).forEach(mappable::set);
     return cells -> {
       for (int i = 0; i < each.size(); i++) {
         Object cell = cells[i];
-        String mapped = i == labelAt && cell != null ? labelMap.get(Cells.key(cell)) : null;
+        String mapped = mappable.get(i) && cell != null ? labelMap.get(Cells.key(cell)) : null;
         if (mapped != null) {
           cells[i] = mapped;
         } else if (cell != null && each.get(i).match(cell)) {

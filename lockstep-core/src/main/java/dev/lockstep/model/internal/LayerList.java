@@ -23,13 +23,11 @@ final class LayerList implements Architecture {
   private record Layer(String name, Setting setting, Layers.Maker maker) {}
 
   /** Has the weights' names of a bare {@code Sequential}, and takes the features' inputs. */
-  private static final class Network extends Module {
+  static final class Network extends Module {
     private final List<String> inputs;
     private final List<Module> layers = new ArrayList<>();
 
-    Network(List<String> inputs, List<Supplier<Module>> makers) {
-      this.inputs = inputs;
-      makers.forEach(maker -> layers.add(child(Integer.toString(layers.size()), maker.get())));
+    Network(List<String> inputs, List<Module> made) { this.inputs = inputs; made.forEach(layer -> layers.add(child(Integer.toString(layers.size()), layer)));
     }
 
     @Override
@@ -70,15 +68,15 @@ final class LayerList implements Architecture {
   }
 
   @Override
-  public Supplier<Module> factory(Features features, Label label) {
+  public Supplier<Module> factory(Features features, List<Label> labels) {
     List<long[]> shapes = shapes(features);
-    Architecture.requireFit(setting, (int) shapes.get(layers.size())[1], label);
+    Architecture.requireFit(setting, (int) shapes.get(layers.size())[1], labels);
     List<Supplier<Module>> makers = new ArrayList<>();
     for (Layer layer : layers) {
       long[] input = shapes.get(makers.size());
       makers.add(() -> layer.maker().make(input));
     }
-    return () -> new Network(features.inputs(), makers);
+    return () -> new Network(features.inputs(), makers.stream().map(Supplier::get).toList());
   }
 
   private static Layer read(Setting item) {

@@ -1,5 +1,9 @@
 package dev.lockstep.model.internal;
 
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
 import dev.lockstep.LockstepException;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.nn.Module;
@@ -16,6 +20,7 @@ import java.util.function.Supplier;
 final class Scripted implements Architecture {
   private final Setting setting;
   private final Path file;
+private final Map<Features, Integer> probed = new HashMap<>();
 
   Scripted(Setting setting, Path file) {
     this.setting = setting;
@@ -23,7 +28,9 @@ final class Scripted implements Architecture {
   }
 
   @Override
-  public OptionalInt outputs(Features features) {
+  public OptionalInt outputs(Features features) { return OptionalInt.of(probed.computeIfAbsent(features, this::probe)); }
+
+private int probe(Features features) {
     try (Scope scope = Scope.open();
         TorchScript probe = setting.checked(() -> load(features))) {
       probe.setTraining(false);
@@ -41,13 +48,12 @@ final class Scripted implements Architecture {
                 + output
                 + " for two rows, not [rows] or [rows, outputs]");
       }
-      return OptionalInt.of((int) output.numel() / 2);
+      return (int) output.numel() / 2;
     }
   }
 
   @Override
-  public Supplier<Module> factory(Features features, Label label) {
-    Architecture.requireFit(setting, outputs(features).orElseThrow(), label);
+  public Supplier<Module> factory(Features features, List<Label> labels) { Architecture.requireFit(setting, outputs(features).orElseThrow(), labels);
     return () -> load(features);
   }
 

@@ -1,43 +1,46 @@
 package dev.lockstep.model.internal;
 
-import static java.util.Objects.requireNonNull;
-
-import dev.lockstep.tensor.Tensor;
 import java.nio.ByteBuffer;
-import java.nio.charset.StandardCharsets;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
+import java.nio.charset.StandardCharsets;
+import java.util.stream.Stream;
+import dev.lockstep.tensor.Tensor;
+import static java.util.Objects.requireNonNull;
 
 /**
- * What a row is scored against.
+ * What a row is scored against. One label's tensor is named {@link Batch#LABEL}; several have their
+ * columns' names, and so have the model's outputs.
  *
- * @param group a column whose values group the rows, for {@code group_auc}. With one, the labels
- *     have the shape {@code [rows, 2]}: the class, and a hash of the group.
+ * @param group a column whose values group the rows, for {@code group_auc}. With one, there is one
+ *     label, and its tensor has the shape {@code [rows, 2]}: the class, and a hash of the group.
  */
-public record Target(Label label, @Nullable String group) {
+public record Target(List<Label> labels, @Nullable String group) {
+  /** How many outputs a ready-made model needs for all these labels. */
+  public static int outputs(List<Label> labels) {
+    return labels.stream().mapToInt(Label::outputs).sum();
+  }
+
   /** The columns whose cells follow the features' in a row. */
   public List<String> names() {
-    return group == null ? List.of(label.name()) : List.of(label.name(), group);
+    return Stream.concat(labels.stream().map(Label::name), Stream.ofNullable(group)).toList();
   }
 
   /** The labels without their groups. */
-  public Tensor plain(Tensor labels) {
-    return group == null ? labels : labels.select(1, 0);
+  public Tensor plain(Tensor values) {
+    return group == null ? values : values.select(1, 0);
   }
 
-  void encode(@Nullable Object[] cells, int from, ByteBuffer out) {
-    label.encode(requireNonNull(cells[from]), out);
+  /** {@code out} has a buffer for each label. */
+  void encode(@Nullable Object[] cells, int from, List<ByteBuffer> out) {
+    for (int i = 0; i < labels.size(); i++) {
+      labels.get(i).encode(requireNonNull(cells[from + i]), out.get(i));
+    }
     if (group != null) {
       Object cell = cells[from + 1];
       byte[] key = (cell == null ? "" : Cells.key(cell)).getBytes(StandardCharsets.UTF_8);
       // Metrics carry it as a double, which holds 53 bits.
-      out.putLong(org.apache.commons.codec.digest.MurmurHash3.hash128x64(key)[0] >>> 11);
+      out.get(0).putLong(org.apache.commons.codec.digest.MurmurHash3.hash128x64(key)[0] >>> 11);
     }
-  }
-
-  Tensor tensor(byte[] bytes, int rows) {
-    return group == null
-        ? Tensor.ofBytes(bytes, label.type(), rows)
-        : Tensor.ofBytes(bytes, label.type(), rows, 2);
   }
 }

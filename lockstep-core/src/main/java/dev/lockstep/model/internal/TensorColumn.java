@@ -18,10 +18,14 @@ import org.jspecify.annotations.Nullable;
  * A list of numbers, given a shape and multiplied by a scale.
  *
  * @param type how staged rows are stored: UINT8 where the file has bytes, and otherwise FLOAT32
+ * @param pairs 0, or how many positions and values a staged row is stored as, zeros left out
  */
-public record TensorColumn(String name, List<Long> shape, double scale, DType type)
-    implements Column {
-  private static final long MOST_ELEMENTS = 1 << 24;
+public record TensorColumn(String name, List<Long> shape, double scale, DType type, int pairs) implements Column {
+/** Up to here a float32 holds every position. */
+private static final long MOST_ELEMENTS = 1 << 24;
+
+public TensorColumn(String name, List<Long> shape, double scale) { this(name, shape, scale, DType.FLOAT32, 0); }
+
 
   public TensorColumn {
     Require.that(!shape.isEmpty(), "a tensor's shape cannot be empty");
@@ -33,7 +37,7 @@ public record TensorColumn(String name, List<Long> shape, double scale, DType ty
 
   static TensorColumn fromJson(String name, Setting json) {
     List<Long> shape = Arrays.stream(json.get("shape").require().counts(1)).boxed().toList();
-    return new TensorColumn(name, shape, json.get("scale").number(), DType.FLOAT32);
+    return new TensorColumn(name, shape, json.get("scale").number());
   }
 
   /** The elements of a list, or of text with spaces or commas between its numbers. */
@@ -55,8 +59,15 @@ public record TensorColumn(String name, List<Long> shape, double scale, DType ty
   }
 
   public TensorColumn storedAsBytes() {
-    return new TensorColumn(name, shape, scale, DType.UINT8);
-  }
+    return new TensorColumn(name, shape, scale, DType.UINT8, 0); }
+
+/** The smallest form for {@link NumberList}s with so many non-zeros at most, all bytes or not. */
+public TensorColumn storedFor(int nonZeros, boolean bytes) {
+  TensorColumn dense = bytes ? storedAsBytes() : this;
+  int slots = Math.max(1, nonZeros);
+  // Spreading pairs out again takes time, so they must save at least half.
+  return 4L * Float.BYTES * slots <= (long) elements() * dense.type.bytes() ? new TensorColumn(name, shape, scale, DType.FLOAT32, slots) : dense;
+}
 
   @Override
   public String input() {
@@ -64,8 +75,9 @@ public record TensorColumn(String name, List<Long> shape, double scale, DType ty
   }
 
   @Override
-  public int width() {
-    return (int) shape.stream().mapToLong(size -> size).reduce(1, (a, b) -> a * b);
+  public int width() { return pairs > 0 ? 2 * pairs : elements(); }
+
+private int elements() { return (int) shape.stream().mapToLong(size -> size).reduce(1, (a, b) -> a * b);
   }
 
   @Override
@@ -81,11 +93,9 @@ public record TensorColumn(String name, List<Long> shape, double scale, DType ty
               + shape
               + " is needed");
     }
-    long count = put(values, out, width());
-    if (count != width()) {
-      throw new BadCell(
-          name, "it has " + count + " values, but the shape " + shape + " needs " + width());
-    }
+    long count = values instanceof NumberList ? values.size() : put(values, out, width());
+if (count != elements()) { throw new BadCell(name, "it has " + count + " values, but the shape " + shape + " needs " + elements()); }
+if (values instanceof NumberList numbers) { put(numbers, out); }
     return true;
   }
 
@@ -94,7 +104,7 @@ public record TensorColumn(String name, List<Long> shape, double scale, DType ty
     long[] full =
         LongStream.concat(LongStream.of(stored.size(0)), shape.stream().mapToLong(size -> size))
             .toArray();
-    Tensor values = stored.to(DType.FLOAT32);
+    Tensor values = pairs > 0 ? spread(stored.reshape(stored.size(0), pairs, 2)) : stored.to(DType.FLOAT32);
     return (scale == 1 ? values : values.mulInPlace(scale)).reshape(full);
   }
 
@@ -112,7 +122,21 @@ public record TensorColumn(String name, List<Long> shape, double scale, DType ty
     return json.put("scale", scale);
   }
 
-  /** Counts all the values, but writes no more than there is room for. */
+  private Tensor spread(Tensor stored) {
+  return Tensor.call("scatter_add", Tensor.zeros(stored.size(0), elements()), 1, stored.select(2, 0).to(DType.INT64), stored.select(2, 1)).get(0);
+}
+
+private void put(NumberList numbers, ByteBuffer out) {
+  if (pairs > 0 ? numbers.nonZeros() > pairs : type == DType.UINT8 && !numbers.holdsBytes()) {
+    throw new BadCell(name, "its values have changed since they were first read. Store the data before training on it.");
+  } else if (pairs > 0) {
+    numbers.putSparse(name, pairs, out);
+  } else {
+    numbers.putDense(name, type, out);
+  }
+}
+
+/** Counts all the values, but writes no more than there is room for. */
   private long put(List<?> values, ByteBuffer out, long room) {
     long count = 0;
     for (Object value : values) {

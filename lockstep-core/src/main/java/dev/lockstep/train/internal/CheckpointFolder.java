@@ -78,8 +78,9 @@ public final class CheckpointFolder implements AutoCloseable {
 
   /** Oldest first. */
   public static List<Path> checkpointsIn(Path folder) {
-    return entries(folder).stream().filter(entry -> NAME.matcher(nameOf(entry)).matches()).toList();
-  }
+    return entries(folder).stream().filter(entry -> isName(nameOf(entry))).toList(); }
+
+public static boolean isName(String name) { return NAME.matcher(name).matches(); }
 
   public void clear() {
     checkpointsIn(folder).forEach(this::discard);

@@ -1,5 +1,7 @@
 package dev.lockstep.train.internal;
 
+import java.util.function.Consumer;
+
 import dev.lockstep.LockstepException;
 import dev.lockstep.internal.Daemons;
 import dev.lockstep.tensor.Scope;
@@ -25,6 +27,7 @@ public final class CheckpointWriter implements AutoCloseable {
 
   private final CheckpointFolder folder;
   private final int keep;
+private final Consumer<Path> afterEach;
   private final ExecutorService thread =
       Executors.newSingleThreadExecutor(Daemons.named("checkpoints"));
 
@@ -34,8 +37,7 @@ public final class CheckpointWriter implements AutoCloseable {
   private CompletableFuture<Optional<Path>> writing =
       CompletableFuture.completedFuture(Optional.empty());
 
-  public CheckpointWriter(CheckpointFolder folder, int keep) {
-    this.folder = folder;
+  public CheckpointWriter(CheckpointFolder folder, int keep, Consumer<Path> afterEach) { this.afterEach = afterEach; this.folder = folder;
     this.keep = keep;
   }
 
@@ -113,6 +115,7 @@ public final class CheckpointWriter implements AutoCloseable {
     }
     Path written = folder.publish(content);
     folder.prune(keep);
+afterEach.accept(written);
     return Optional.of(written);
   }
 

@@ -1,5 +1,7 @@
 package dev.lockstep.files.internal;
 
+import java.util.Collections;
+
 import dev.lockstep.BadInputException;
 import dev.lockstep.jobs.internal.table.ReadOptions;
 import dev.lockstep.model.internal.Cells;
@@ -83,9 +85,9 @@ record Dialect(
             || !records.get(header).containsAll(wanted)
             || !given.containsAll(filled(records.get(header))))) {
       // Rows to predict may lack the label.
-      boolean unlabelled = !wanted.contains(options.label()) && width == given.size() - 1;
+      boolean unlabelled = Collections.disjoint(wanted, options.labels()) && width == given.size() - options.labels().size();
       List<String> names =
-          given.stream().filter(name -> !unlabelled || !name.equals(options.label())).toList();
+          given.stream().filter(name -> !unlabelled || !options.labels().contains(name)).toList();
       int first = firstFull(records, names.size());
       return new Dialect(separator, names, first, false, records.subList(first, records.size()));
     }

@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  * @param folder null for the one in the run folder
  * @param timing gives checkpoints the section's other settings
  */
-record CheckpointSection(
+public record CheckpointSection(
     boolean enabled, @Nullable Path folder, UnaryOperator<Checkpoints> timing) {
   /** Paths are relative to {@code jobFolder}. */
   static CheckpointSection read(Setting section, Path jobFolder) {

@@ -16,13 +16,14 @@ import java.nio.file.StandardOpenOption;
  * Writes {@code history.jsonl}. Its lines are part of a checkpoint, so a resumed run has just
  * those.
  */
-final class HistoryFile implements Listener {
+public final class HistoryFile implements Listener {
+public static final String NAME = "history.jsonl";
+
   private final Path file;
   private final StringBuilder lines = new StringBuilder();
   private boolean written;
 
-  HistoryFile(Path folder) {
-    file = folder.resolve("history.jsonl");
+  public HistoryFile(Path folder) { file = folder.resolve(NAME);
   }
 
   /** A new run replaces an older history only with its first line, in case it fails before then. */

@@ -1,5 +1,7 @@
 package dev.lockstep.jobs.internal;
 
+import java.util.HashMap;
+
 import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -27,12 +29,13 @@ import org.jspecify.annotations.Nullable;
  * A job file, with every key checked and no data read yet.
  *
  * @param trainer has all settings but the model, loss and metrics, which depend on the data
- * @param files all that it reads, but for the job file itself
+ * @param tasks by label, for those whose task is not to be inferred
+ * @param files all that its model reads
  * @param resolved the job as it was understood, defaults included
  */
-record Job(
+public record Job(
     DataSection data,
-    @Nullable Task task,
+    Map<String, Task> tasks,
     Architecture architecture,
     JsonNode architectureJson,
     Setting frozen,
@@ -48,19 +51,20 @@ record Job(
   static Job read(Path file, List<String> overrides) {
     JobText text = new JobText(file);
     overrides.forEach(text::set);
-    return read(text, Objects.requireNonNullElse(file.getParent(), Path.of("")));
-  }
+    return read(text, folderOf(file)); }
+
+static Path folderOf(Path file) { return Objects.requireNonNullElse(file.getParent(), Path.of("")); }
 
   /** Paths are relative to {@code folder}. */
-  static Job read(JobText text, Path folder) {
+  public static Job read(JobText text, Path folder) {
     Setting job = text.root();
     Setting train = job.get("train");
     Setting model = job.get("model");
     Trainer.Builder trainer = Trainer.builder();
 
-    DataSection data = new DataSection(job.get("data"), folder, !train.get("epochs").isPresent());
-    Task task = job.get("task").isPresent() ? Task.read(job.get("task")) : null;
-    List<Path> files = new ArrayList<>(data.files());
+    DataSection data = new DataSection(job.get("data"), !train.get("epochs").isPresent());
+    Map<String, Task> tasks = tasks(job.get("task"), data.labels());
+    List<Path> files = new ArrayList<>();
     Function<Setting, Path> file =
         path -> {
           Path found = path.checked(() -> existing(DataFiles.resolve(folder, path.text())));
@@ -84,9 +88,7 @@ record Job(
     CheckpointSection checkpoint = CheckpointSection.read(job.get("checkpoint"), folder);
     job.rejectUnknownKeys();
     return new Job(
-        data,
-        task,
-        architecture,
+        data, tasks, architecture,
         architectureJson,
         frozen,
         scoring,
@@ -115,7 +117,16 @@ record Job(
     return module;
   }
 
-  private static Path existing(Path file) {
+  /** One task for all labels, or a map with one for each that needs it. */
+private static Map<String, Task> tasks(Setting setting, List<String> labels) {
+  Map<String, Task> tasks = new HashMap<>();
+  for (String label : labels) {
+    (setting.isMap() ? setting.get(label) : setting).ifPresent(task -> tasks.put(label, Task.read(task)));
+  }
+  return tasks;
+}
+
+private static Path existing(Path file) {
     Require.that(Files.isRegularFile(file), "there is no file " + file);
     return file;
   }

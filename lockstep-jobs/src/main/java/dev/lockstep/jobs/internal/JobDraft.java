@@ -1,5 +1,7 @@
 package dev.lockstep.jobs.internal;
 
+import dev.lockstep.jobs.internal.table.Tables;
+
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.internal.Json;
@@ -33,14 +35,11 @@ public final class JobDraft {
     tree.putObject("data")
         .put("train", table.toAbsolutePath().normalize().toString())
         .put("label", labelColumn);
-    JobText text = new JobText(table, tree);
+    JobText text = new JobText(table.toString(), tree);
     overrides.forEach(text::set);
     Job job = Job.read(text, Path.of(""));
-    Profile profile = new Staging(job.data(), job.seed(), notes).profile();
-    Label label =
-        job.data()
-            .target(profile, job.task(), job.architecture().outputs(profile.features()))
-            .label();
+    Profile profile = new Staging(new Tables(job.data(), Path.of("")), job.seed(), notes).profile();
+    List<Label> labels = job.data().target(profile, job.tasks(), job.architecture().outputs(profile.features())).labels();
 
     StringBuilder yaml = new StringBuilder("data:\n");
     JsonNode given = tree.path("data");
@@ -58,7 +57,10 @@ public final class JobDraft {
           given.path("columns").has(name) ? given.path("columns").path(name) : settingOf(column);
       line(yaml, "    ", name, setting, profile.warnings().getOrDefault(name, ""));
     }
-    line(yaml, "", "task", Json.MAPPER.valueToTree(label.task().toString()), label.summary());
+    yaml.append(labels.size() == 1 ? "" : "task:\n");
+for (Label label : labels) {
+line(yaml, labels.size() == 1 ? "" : "  ", labels.size() == 1 ? "task" : label.name(), Json.MAPPER.valueToTree(label.task().toString()), label.summary());
+}
     tree.withObjectProperty("model")
         .putIfAbsent("type", Json.MAPPER.valueToTree(job.resolved().at("/model/type").asText()));
     tree.properties().stream()

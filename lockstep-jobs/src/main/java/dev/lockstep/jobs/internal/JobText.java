@@ -41,7 +41,7 @@ import org.snakeyaml.engine.v2.nodes.SequenceNode;
 /**
  * A job's YAML as a tree of text that remembers its lines, with the command line's changes on top.
  */
-final class JobText {
+public final class JobText {
   static final int MAX_BYTES = 1 << 20;
   static final int MAX_DEPTH = 32;
 
@@ -51,15 +51,15 @@ final class JobText {
   private static final Set<String> NULLS = Set.of("", "~", "null", "Null", "NULL");
   private static final LoadSettings YAML = LoadSettings.builder().build();
 
-  private final Path file;
+  private final String file;
   private final Map<String, String> places = new HashMap<>();
   private final ObjectNode root;
   private int values;
 
-  JobText(Path file) {
-    this.file = file;
-    JsonNode tree =
-        parse(read(file), "", mark -> file + mark.map(at -> ":" + (at.getLine() + 1)).orElse(""));
+  JobText(Path file) { this(file.toString(), read(file)); }
+
+/** {@code file} is what errors call the text. */
+public JobText(String file, String yaml) { this.file = file; JsonNode tree = parse(yaml, "", mark -> file + mark.map(at -> ":" + (at.getLine() + 1)).orElse(""));
     if (!(tree instanceof ObjectNode object)) {
       throw new BadInputException(
           file
@@ -70,14 +70,15 @@ final class JobText {
   }
 
   /** A job that was not read from YAML. {@link #set} changes {@code root} itself. */
-  JobText(Path file, ObjectNode root) {
-    this.file = file;
+  public JobText(String file, ObjectNode root) { this.file = file;
     this.root = root;
   }
 
   /** Applies {@code a.b=value}, where the value is YAML and a number may index a list. */
-  void set(String assignment) {
-    String place = "--set " + assignment;
+  void set(String assignment) { set(assignment, "--set " + assignment); }
+
+/** As {@link #set(String)}; {@code place} is what errors call the assignment. */
+public void set(String assignment, String place) {
     int equals = assignment.indexOf('=');
     Require.that(equals > 0, place + ": expected KEY=VALUE, such as train.epochs=3");
     String path = assignment.substring(0, equals).strip();
@@ -113,7 +114,10 @@ final class JobText {
     }
   }
 
-  Setting root() {
+  /** The job as it stands. Changing it changes the job. */
+public ObjectNode tree() { return root; }
+
+public Setting root() {
     return Setting.root(root, this::locate);
   }
 
@@ -125,8 +129,7 @@ final class JobText {
         return place;
       }
     }
-    return file.toString();
-  }
+    return file; }
 
   private static int index(JsonNode list, String key, String place) {
     Require.that(
@@ -135,9 +138,10 @@ final class JobText {
     return Integer.parseInt(key);
   }
 
-  private static String read(Path file) {
-    try (InputStream in = Files.newInputStream(file)) {
-      byte[] bytes = in.readNBytes(MAX_BYTES + 1);
+  private static String read(Path file) { try (InputStream in = Files.newInputStream(file)) { return read(in, file.toString()); } catch (IOException e) { throw Disk.cannotRead(file, e); } }
+
+/** The text of a job file, in whichever encoding YAML allows. */
+public static String read(InputStream in, String file) throws IOException { try { byte[] bytes = in.readNBytes(MAX_BYTES + 1);
       Require.that(
           bytes.length <= MAX_BYTES,
           file + " is not a job: a job file has at most " + MAX_BYTES + " bytes");
@@ -145,10 +149,7 @@ final class JobText {
       new YamlUnicodeReader(new java.io.ByteArrayInputStream(bytes)).transferTo(text);
       return text.toString();
     } catch (CharacterCodingException e) {
-      throw new BadInputException(file + " is neither UTF-8 nor UTF-16 text; save it as UTF-8", e);
-    } catch (IOException e) {
-      throw Disk.cannotRead(file, e);
-    }
+      throw new BadInputException(file + " is neither UTF-8 nor UTF-16 text; save it as UTF-8", e); }
   }
 
   private JsonNode parse(String text, String path, Function<Optional<Mark>, String> place) {

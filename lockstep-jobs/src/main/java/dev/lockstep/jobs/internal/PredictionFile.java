@@ -1,5 +1,9 @@
 package dev.lockstep.jobs.internal;
 
+import java.util.HashSet;
+import dev.lockstep.model.internal.Inference;
+import java.util.Set;
+
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.internal.Disk;
@@ -33,8 +37,11 @@ public final class PredictionFile {
 
   private final SavedRun run;
   private final Request request;
-  private final Label label;
-  private final boolean numbered;
+  private final List<Label> labels;
+
+/** The labels whose classes are all whole numbers. */
+private final Set<Label> numbered = new HashSet<>();
+
   private final Map<String, Class<?>> columns = new LinkedHashMap<>();
 
   /** The output rows that wait for their batch, with the kept cells filled in. */
@@ -43,22 +50,11 @@ public final class PredictionFile {
   public PredictionFile(SavedRun run, Request request) {
     this.run = run;
     this.request = request;
-    label = run.blueprint.label();
-    numbered = label.classes().stream().allMatch(name -> name.matches("0|-?[1-9]\\d{0,17}"));
-    request.keep().forEach(name -> declare(name, String.class));
-    if (label.task() == Task.REGRESSION) {
-      Require.that(
-          !request.allProbabilities(),
-          "--all-probabilities needs classes, and this model is a regression");
-      declare(PREDICTION, Double.class);
-    } else {
-      declare(PREDICTION, numbered ? Long.class : String.class);
-      declare(PROBABILITY, Double.class);
-      label.classes().stream()
-          .filter(each -> request.allProbabilities())
-          .forEach(each -> declare(PROBABILITY + "_" + each, Double.class));
-    }
-  }
+labels = run.blueprint.labels();
+Require.that(!request.allProbabilities() || labels.stream().anyMatch(label -> label.task() != Task.REGRESSION), "--all-probabilities needs classes, and this model is a regression");
+request.keep().forEach(name -> declare(name, String.class));
+labels.forEach(this::declare);
+}
 
   /** The file appears whole or not at all. */
   public void write(Consumer<String> notes) {
@@ -81,7 +77,21 @@ public final class PredictionFile {
         });
   }
 
-  private void declare(String name, Class<?> type) {
+  private void declare(Label label) {
+  String suffix = labels.size() == 1 ? "" : "_" + label.name();
+  if (label.task() == Task.REGRESSION) {
+    declare(PREDICTION + suffix, Double.class);
+    return;
+  }
+  if (label.classes().stream().allMatch(name -> name.matches("0|-?[1-9]\\d{0,17}"))) {
+    numbered.add(label);
+  }
+  declare(PREDICTION + suffix, numbered.contains(label) ? Long.class : String.class);
+  declare(PROBABILITY + suffix, Double.class);
+  label.classes().stream().filter(each -> request.allProbabilities()).forEach(each -> declare(PROBABILITY + suffix + "_" + each, Double.class));
+}
+
+private void declare(String name, Class<?> type) {
     Require.that(
         columns.keySet().stream().noneMatch(name::equals),
         "--keep: the output would have two columns named "
@@ -108,10 +118,7 @@ public final class PredictionFile {
   private void fill(TableFormat.Sink sink, Consumer<String> notes) {
     List<String> features = run.blueprint.features().names();
     Consumer<@Nullable Object[]> clean = run.source.cleaning().of(features);
-    RowEncoder encoder = run.encoder(null);
-    SavedRun.Receiver answer =
-        (output, labels) ->
-            label.answers(output).forEach(values -> sink.add(answered(waiting.remove(), values)));
+    Inference inference = run.inference(null, (outputs, none) -> run.blueprint.answers(outputs).forEach(answers -> sink.add(answered(waiting.remove(), answers))));
     run.source
         .table()
         .scan(
@@ -130,24 +137,27 @@ public final class PredictionFile {
               }
               waiting.add(row);
               clean.accept(cells);
-              run.add(encoder, cells, answer);
+              run.add(inference, cells);
             });
-    run.finish(encoder, answer, notes);
+    run.finish(inference, notes);
   }
 
-  private @Nullable Object[] answered(@Nullable Object[] row, double[] values) {
-    int at = request.keep().size();
+private @Nullable Object[] answered(@Nullable Object[] row, List<double[]> answers) {
+  int at = request.keep().size();
+  for (int each = 0; each < labels.size(); each++) {
+    Label label = labels.get(each);
+    double[] values = answers.get(each);
     if (label.task() == Task.REGRESSION) {
-      row[at] = values[0];
-      return row;
+      row[at++] = values[0];
+      continue;
     }
-    int likeliest = Label.likeliest(values);
-    String spelt = label.classes().get(likeliest);
-    row[at] = numbered ? (Object) Long.valueOf(spelt) : spelt;
-    row[at + 1] = values[label.task() == Task.BINARY ? 1 : likeliest];
+    String spelt = label.classes().get(Label.likeliest(values));
+    row[at++] = numbered.contains(label) ? (Object) Long.valueOf(spelt) : spelt;
+    row[at++] = label.probability(values);
     for (int i = 0; request.allProbabilities() && i < values.length; i++) {
-      row[at + 2 + i] = values[i];
+      row[at++] = values[i];
     }
-    return row;
   }
+  return row;
+}
 }

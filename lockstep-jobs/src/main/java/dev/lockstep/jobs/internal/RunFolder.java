@@ -1,5 +1,7 @@
 package dev.lockstep.jobs.internal;
 
+import dev.lockstep.cluster.internal.Variables;
+
 import dev.lockstep.LockstepException;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.FolderLock;
@@ -22,8 +24,7 @@ public final class RunFolder implements AutoCloseable {
   public static final String STOP_FILE = "STOP";
   static final String CHECKPOINTS = "checkpoints";
 
-  /** A rank 0 that was cut off holds the folder until it notices. */
-  private static final Duration RESTART_PATIENCE = Duration.ofSeconds(30);
+  
 
   private final FolderLock lock;
 
@@ -61,7 +62,7 @@ public final class RunFolder implements AutoCloseable {
   static RunFolder open(Path folder, Path checkpoints, Intent intent) {
     Disk.createFolder(folder);
     FolderLock lock =
-        FolderLock.claim(folder, intent.restarted() ? RESTART_PATIENCE : Duration.ZERO);
+        FolderLock.claim(folder, Variables.ofProcess().lockPatience());
     try {
       if (!RankMain.isLaunched() && Files.isDirectory(folder.resolve(LOGS))) {
         // A launcher holds the logs, also while its rank 0 is restarting or on another host.

@@ -1,5 +1,7 @@
 package dev.lockstep.jobs.internal;
 
+import dev.lockstep.model.internal.Inference;
+
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.data.Batch;
 import dev.lockstep.internal.Require;
@@ -26,14 +28,6 @@ import org.jspecify.annotations.Nullable;
 
 /** A job's model, with a table to run it on. It streams: no table is staged or held. */
 public final class SavedRun implements AutoCloseable {
-  private static final int BATCH_ROWS = 1024;
-  private static final int BATCH_BYTES = 8 << 20;
-
-  /** Gets each batch's output and labels, in a scope. */
-  interface Receiver {
-    void accept(Tensor output, Tensors labels);
-  }
-
   final Blueprint blueprint;
   final Source source;
   final Setting job;
@@ -50,7 +44,7 @@ public final class SavedRun implements AutoCloseable {
     ObjectNode saved = (ObjectNode) description.path("job").deepCopy();
     // Another file may have fewer lines above its data, and its first rows would vanish.
     saved.withObjectProperty("data").remove("skip");
-    JobText text = new JobText(folder.resolve(ModelFiles.DESCRIPTION), saved);
+    JobText text = new JobText(folder.resolve(ModelFiles.DESCRIPTION).toString(), saved);
     for (String override : overrides) {
       Require.that(
           override.matches(
@@ -70,15 +64,14 @@ public final class SavedRun implements AutoCloseable {
    * predictor.
    */
   public Map<String, Double> evaluate(Consumer<String> notes) {
-    Target target = new Target(blueprint.label(), DataSection.group(job.get("data")));
-    Scorecard card = new Scorecard(new Scoring(job), target, blueprint.outputs());
-    Receiver score = (output, labels) -> card.add(output, labels.only());
-    RowEncoder encoder = encoder(target);
+    Target target = new Target(blueprint.labels(), DataSection.group(job.get("data")));
+    Scorecard card = new Scorecard(blueprint, new Scoring(job).heads(target, blueprint));
+Inference inference = inference(target, card::add);
     List<String> columns =
         Stream.concat(blueprint.features().names().stream(), target.names().stream()).toList();
     Source.reportUnlabelled(
-        source.scanLabelled(columns, notes, (cells, where) -> add(encoder, cells, score)), notes);
-    finish(encoder, score, notes);
+        source.scanLabelled(columns, notes, (cells, where) -> add(inference, cells)), notes);
+    finish(inference, notes);
     Require.that(rows > 0, source.table() + " has no rows with a label");
     Map<String, Double> values = card.ofModel();
     card.warning(values).ifPresent(notes);
@@ -96,22 +89,17 @@ public final class SavedRun implements AutoCloseable {
     module.close();
   }
 
-  RowEncoder encoder(@Nullable Target target) {
-    return new RowEncoder(blueprint.features(), target, BATCH_ROWS, BATCH_BYTES);
-  }
+Inference inference(@Nullable Target target, Inference.Receiver receiver) {
+  return new Inference(blueprint.features(), module, target, Long.MAX_VALUE, receiver);
+}
 
-  void add(RowEncoder encoder, @Nullable Object[] cleaned, Receiver receiver) {
-    encoder.add(cleaned).forEach(column -> unknown.merge(column, 1L, Long::sum));
-    rows++;
-    if (encoder.isFull()) {
-      run(encoder, receiver);
-    }
-  }
+void add(Inference inference, @Nullable Object[] cleaned) {
+  inference.add(cleaned).forEach(column -> unknown.merge(column, 1L, Long::sum));
+  rows++;
+}
 
-  void finish(RowEncoder encoder, Receiver receiver, Consumer<String> notes) {
-    if (encoder.rows() > 0) {
-      run(encoder, receiver);
-    }
+void finish(Inference inference, Consumer<String> notes) {
+  inference.flush();
     unknown.forEach(
         (column, count) ->
             notes.accept(
@@ -122,11 +110,4 @@ public final class SavedRun implements AutoCloseable {
                     + " with a category that was rare or unseen in training"));
   }
 
-  private void run(RowEncoder encoder, Receiver receiver) {
-    try (Scope scope = Scope.open()) {
-      Batch batch = blueprint.features().finish(encoder.take());
-      receiver.accept(
-          Autograd.withoutGradients(() -> module.forward(batch.inputs())).only(), batch.labels());
-    }
-  }
 }

@@ -1,70 +1,87 @@
 package dev.lockstep.jobs.internal;
 
 import dev.lockstep.data.BatchPlan;
-import dev.lockstep.data.Dataset;
-import dev.lockstep.jobs.internal.table.Staging;
-import dev.lockstep.metrics.Metric;
-import dev.lockstep.model.internal.Target;
-import dev.lockstep.nn.LossFunction;
-import dev.lockstep.strategy.internal.LossTotals;
-import dev.lockstep.tensor.DType;
-import dev.lockstep.tensor.Scope;
-import dev.lockstep.tensor.Tensor;
-import dev.lockstep.train.History;
-import java.util.HashMap;
-import java.util.List;
-import java.util.Locale;
-import java.util.Map;
-import java.util.Optional;
-import java.util.function.Consumer;
 import java.util.stream.Collectors;
-import java.util.stream.IntStream;
+import java.util.function.Consumer;
+import dev.lockstep.data.Dataset;
+import java.util.HashMap;
+import dev.lockstep.train.History;
+import java.util.Locale;
+import java.util.Optional;
+import dev.lockstep.tensor.Scope;
+import dev.lockstep.jobs.internal.table.Staging;
+
+import dev.lockstep.model.internal.Blueprint;
+import dev.lockstep.tensor.DType;
+import java.util.function.Function;
+import dev.lockstep.model.internal.Label;
+import java.util.LinkedHashMap;
+import java.util.List;
+import dev.lockstep.nn.Loss;
+import dev.lockstep.strategy.internal.LossTotals;
+import java.util.Map;
+import dev.lockstep.metrics.Metric;
+import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.Tensors;
+import static java.util.Objects.requireNonNull;
 
 /** Scores a job's model batch by batch, beside the best predictor that ignores its inputs. */
 final class Scorecard {
   static final String CONSTANT = "constant_";
-
   private static final int SAMPLED_BATCHES = 100;
 
   private final class Side {
     final LossTotals loss = new LossTotals();
-    final List<Metric.State> states = metrics.stream().map(Metric::newState).toList();
+    final Map<String, Metric.State> states = new LinkedHashMap<>();
 
-    void add(Tensor output, Tensor labels) {
-      loss.add(lossFunction.apply(output, labels));
-      states.forEach(state -> state.add(output, labels));
+    Side() {
+      metrics.forEach((name, metric) -> states.put(name, metric.newState()));
+    }
+
+    void add(Function<Label, Tensor> outputs, Tensors labels) {
+      Loss total = Loss.none();
+      for (Head head : heads) {
+        Tensor output = outputs.apply(head.label());
+        Tensor truth = blueprint.pick(labels, head.label());
+        Loss own = head.loss().apply(output, truth);
+        total = total.plus(head.output().isEmpty() ? own : own.named(head.output()));
+        head.metrics().forEach(metric -> requireNonNull(states.get(head.nameOf(metric))).add(output, truth));
+      }
+      loss.add(total);
     }
 
     Map<String, Double> values() {
       Map<String, Double> values = loss.named();
-      IntStream.range(0, states.size())
-          .forEach(i -> values.put(metrics.get(i).name(), states.get(i).value()));
+      states.forEach((name, state) -> values.put(name, state.value()));
       return values;
     }
   }
 
-  private final LossFunction lossFunction;
-  private final List<Metric> metrics;
-  private final double[] constantOutput;
+  private final Blueprint blueprint;
+  private final List<Head> heads;
+  private final Map<String, Metric> metrics = new LinkedHashMap<>();
   private final Side model;
   private final Side constant;
 
-  Scorecard(Scoring scoring, Target target, int outputs) {
-    lossFunction = scoring.loss(target, outputs);
-    metrics = scoring.metrics(target);
-    constantOutput = target.label().constantOutput(outputs);
+  Scorecard(Blueprint blueprint, List<Head> heads) {
+    this.blueprint = blueprint;
+    this.heads = heads;
+    heads.forEach(head -> head.metrics().forEach(metric -> metrics.put(head.nameOf(metric), metric)));
     model = new Side();
     constant = new Side();
   }
 
-  void add(Tensor output, Tensor labels) {
-    model.add(output, labels);
+  void add(Tensors outputs, Tensors labels) {
+    model.add(label -> blueprint.pick(outputs, label), labels);
     addConstant(labels);
   }
 
-  void addConstant(Tensor labels) {
+  private void addConstant(Tensors labels) {
     constant.add(
-        Tensor.of(constantOutput).to(DType.FLOAT32).expand(labels.size(0), constantOutput.length),
+        label -> {
+          double[] output = label.constantOutput(blueprint.outputs(label));
+          return Tensor.of(output).to(DType.FLOAT32).expand(blueprint.pick(labels, label).size(0), output.length);
+        },
         labels);
   }
 
@@ -91,7 +108,7 @@ final class Scorecard {
         validation != null ? plan.stepsPerEpoch() : Math.min(plan.stepsPerEpoch(), SAMPLED_BATCHES);
     for (long step = 0; step < batches; step++) {
       try (Scope scope = Scope.open()) {
-        addConstant(rows.read(plan.rows(0, step)).labels().only());
+        addConstant(rows.read(plan.rows(0, step)).labels());
       }
     }
     String prefix = validation != null ? "val_" : "";
@@ -119,14 +136,10 @@ final class Scorecard {
   /** Judges by the first metric among {@code scores}, or else by the loss. */
   Optional<String> warning(Map<String, Double> scores) {
     Map<String, Double> baseline = ofConstant();
-    Optional<Metric> first =
-        metrics.stream()
-            .filter(metric -> Double.isFinite(scores.getOrDefault(metric.name(), Double.NaN)))
-            .findFirst();
-    String name = first.map(Metric::name).orElse("loss");
+    String name = metrics.keySet().stream().filter(each -> Double.isFinite(scores.getOrDefault(each, Double.NaN))).findFirst().orElse("loss");
     double own = scores.getOrDefault(name, Double.NaN);
     double other = baseline.getOrDefault(name, Double.NaN);
-    boolean loses = first.map(Metric::higherIsBetter).orElse(false) ? own <= other : own >= other;
+    boolean loses = Optional.ofNullable(metrics.get(name)).map(Metric::higherIsBetter).orElse(false) ? own <= other : own >= other;
     return loses
         ? Optional.of(
             String.format(
@@ -138,3 +151,4 @@ final class Scorecard {
         : Optional.empty();
   }
 }
+

@@ -1,5 +1,7 @@
 package dev.lockstep.jobs.internal;
 
+import dev.lockstep.model.internal.Blueprint;
+
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.internal.Spelling;
@@ -22,7 +24,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A job's {@code loss} and {@code metrics}, whose defaults wait until the task is known. */
-final class Scoring {
+public final class Scoring {
   private static final Metric GROUP_AUC = Metrics.groupAuc();
   private static final List<Metric> OF_CLASSES =
       List.of(
@@ -51,17 +53,36 @@ final class Scoring {
     metricsSetting.list().forEach(Scoring::readMetric);
   }
 
-  static boolean higherIsBetter(String monitor) {
-    return named(monitor.replaceFirst("^val_", "")).map(Metric::higherIsBetter).orElse(false);
-  }
+  /** Goes by the name's end, since a label's name may come before the metric's. */
+static boolean higherIsBetter(String monitor) {
+  return monitor.matches(".*_top_\\d+") || OF_CLASSES.stream().anyMatch(metric -> metric.higherIsBetter() && monitor.endsWith("_" + metric.name()));
+}
 
-  /** {@code outputs} is how many the model has: a binary one may have one logit, or two. */
-  LossFunction loss(Target target, int outputs) {
-    LossFunction plain = loss(target.label(), outputs);
-    return (output, labels) -> plain.apply(output, target.plain(labels));
-  }
+/** The loss is for every label, and each metric for those that it fits. */
+List<Head> heads(Target target, Blueprint blueprint) {
+  return heads(target, label -> loss(label, blueprint.outputs(label)), label -> metrics(target, label));
+}
 
-  private LossFunction loss(Label label, int outputs) {
+/** With losses and metrics that take a label's plain values. Metrics get a number in its own units. */
+public static List<Head> heads(Target target, Function<Label, LossFunction> losses, Function<Label, List<Metric>> metrics) {
+  List<Head> heads = new ArrayList<>();
+  for (Label label : target.labels()) {
+    LossFunction plain = losses.apply(label);
+    heads.add(new Head(label, target.labels().size() == 1 ? "" : label.name(),
+        (output, values) -> plain.apply(output, target.plain(values)),
+        metrics.apply(label).stream().map(metric -> adapted(metric, target, label)).toList()));
+  }
+  return heads;
+}
+
+private static Metric adapted(Metric metric, Target target, Label label) {
+  if (label instanceof NumberLabel number) {
+    return metric.on(number::inUnits, number::inUnits);
+  }
+  return metric.name().equals(GROUP_AUC.name()) ? metric : metric.on(output -> output, target::plain);
+}
+
+  public LossFunction loss(Label label, int outputs) {
     if (loss == null) {
       return label.task() == Task.REGRESSION
           ? Losses.mse()
@@ -83,12 +104,11 @@ final class Scoring {
     return lossSetting.checked(() -> loss.apply(label));
   }
 
-  List<Metric> metrics(Target target) {
-    Label label = target.label();
+  public List<Metric> metrics(Target target, Label label) {
     List<Metric> metrics = new ArrayList<>();
     for (Setting each : metricsSetting.list()) {
       Metric metric = readMetric(each);
-      if (OF_NUMBERS.contains(metric) != (label.task() == Task.REGRESSION)) {
+      if (target.labels().stream().noneMatch(any -> fits(metric, any))) {
         throw each.error(
             "is " + metric.name() + ", which does not fit a " + label.task() + " task");
       }
@@ -96,7 +116,7 @@ final class Scoring {
         throw each.error(
             "is group_auc, which needs data.group: the column whose values group the rows");
       }
-      metrics.add(metric);
+      if (fits(metric, label)) { metrics.add(metric); }
     }
     if (!metricsSetting.isPresent()) {
       defaults(label.task()).forEach(name -> metrics.add(named(name).orElseThrow()));
@@ -104,14 +124,9 @@ final class Scoring {
         metrics.add(GROUP_AUC);
       }
     }
-    return label instanceof NumberLabel number
-        ? metrics.stream().map(metric -> metric.on(number::inUnits, number::inUnits)).toList()
-        : metrics.stream()
-            .map(
-                metric ->
-                    metric.equals(GROUP_AUC) ? metric : metric.on(output -> output, target::plain))
-            .toList();
-  }
+return metrics; }
+
+private static boolean fits(Metric metric, Label label) { return OF_NUMBERS.contains(metric) == (label.task() == Task.REGRESSION); }
 
   private static List<String> defaults(Task task) {
     return switch (task) {

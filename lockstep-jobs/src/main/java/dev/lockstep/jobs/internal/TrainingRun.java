@@ -1,5 +1,7 @@
 package dev.lockstep.jobs.internal;
 
+import dev.lockstep.jobs.internal.table.Tables;
+
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.comm.internal.Watch;
@@ -54,15 +56,17 @@ public final class TrainingRun {
     void onFolder(Path folder);
   }
 
-  private record Prepared(Target target, Blueprint blueprint, Staging.Staged data) {}
+  private record Prepared(FittedJob fitted, List<Head> heads, Staging.Staged data) {}
 
   private final Request request;
   private final Job job;
+private final Tables tables;
 
   /** Reads and checks the job, but none of its data. */
   public TrainingRun(Request request) {
     this.request = request;
     job = Job.read(request.job(), request.overrides());
+tables = new Tables(job.data(), Job.folderOf(request.job()));
     Require.that(
         !request.intent().resume() || request.out() != null,
         "--resume needs the run folder to go on with: give --out");
@@ -76,12 +80,12 @@ public final class TrainingRun {
 
   /** The size of the job's training files. */
   public long tableBytes() {
-    return job.data().bytes();
+    return tables.bytes();
   }
 
   /** All files that the job reads. */
   public List<Path> files() {
-    return Stream.concat(Stream.of(request.job()), job.files().stream()).toList();
+    return Stream.of(List.of(request.job()), tables.files(), job.files()).flatMap(List::stream).toList();
   }
 
   public boolean hasCheckpoints() {
@@ -148,9 +152,8 @@ public final class TrainingRun {
       Dataset validation = prepared.data().validation();
       try (Fit fit = validation == null ? trainer.fit(train) : trainer.fit(train, validation)) {
         if (first) {
-          save(prepared.blueprint(), fit.model().module(), folder);
-          new Scorecard(job.scoring(), prepared.target(), prepared.blueprint().outputs())
-              .compare(fit.history(), prepared.data(), display::println);
+          prepared.fitted().save(fit.model().module(), folder);
+prepared.fitted().compare(prepared.heads(), fit.history(), prepared.data(), display::println);
         }
       }
     }
@@ -170,24 +173,16 @@ public final class TrainingRun {
   }
 
   private Prepared prepare(Display display) {
-    Staging staging = new Staging(job.data(), job.seed(), display::println);
-    Profile profile = staging.profile();
-    Target target =
-        job.data().target(profile, job.task(), job.architecture().outputs(profile.features()));
-    profile.describe(target.label()).forEach(display::println);
-    Blueprint blueprint = Blueprint.of(job.architecture(), profile.features(), target.label());
-    // These two check the job against the label, which is worth knowing before the rows are
-    // encoded.
-    job.trainer()
-        .loss(job.scoring().loss(target, blueprint.outputs()))
-        .metrics(job.scoring().metrics(target).toArray(Metric[]::new));
-    return new Prepared(target, blueprint, staging.stage(profile, target));
-  }
+Staging staging = new Staging(tables, job.seed(), display::println);
+Profile profile = staging.profile();
+FittedJob fitted = FittedJob.of(job, job.architecture(), profile, display::println);
+// The heads check the job against the labels, which is worth knowing before the rows are encoded.
+return new Prepared(fitted, fitted.heads(), staging.stage(profile, fitted.target()));
+}
 
-  private Trainer.Builder trainer(Prepared prepared, Path folder) {
-    Trainer.Builder trainer =
-        job.trainer().model(() -> job.freeze(prepared.blueprint().factory().get()));
-    JobFacts.ofCheckpoint(job.resolved()).forEach(trainer::mustMatch);
+private Trainer.Builder trainer(Prepared prepared, Path folder) {
+Trainer.Builder trainer = prepared.fitted().trainer(prepared.heads());
+prepared.heads().forEach(head -> trainer.loss(head.output(), head.loss()));
     if (!job.checkpoint().enabled()) {
       return trainer;
     }
@@ -201,13 +196,4 @@ public final class TrainingRun {
     return trainer.checkpoints(deadline == null ? checkpoints : checkpoints.suspendAt(deadline));
   }
 
-  private void save(Blueprint blueprint, Module module, Path folder) {
-    ObjectNode description = Json.object();
-    description.set("architecture", job.architectureJson());
-    description.set("columns", blueprint.features().toJson());
-    description.set("label", blueprint.label().toJson());
-    description.put("seed", job.seed()).set("job", job.resolved());
-    job.architecture().saveCode(module, folder);
-    ModelFiles.write(folder, module, description);
-  }
 }

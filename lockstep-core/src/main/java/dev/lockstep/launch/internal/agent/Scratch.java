@@ -39,11 +39,9 @@ public final class Scratch implements AutoCloseable {
 
   public static Scratch create() throws IOException {
     String named = System.getenv("TMPDIR");
-    return new Scratch(
-        named == null || named.isEmpty()
-            ? Files.createTempDirectory(PREFIX)
-            : Files.createTempDirectory(Path.of(named).toAbsolutePath(), PREFIX));
-  }
+    return named == null || named.isEmpty() ? new Scratch(Files.createTempDirectory(PREFIX)) : in(Path.of(named)); }
+
+public static Scratch in(Path parent) throws IOException { return new Scratch(Files.createTempDirectory(parent.toAbsolutePath(), PREFIX)); }
 
   public Path folder() {
     return folder;

@@ -1,5 +1,7 @@
 package dev.lockstep.jobs.internal.table;
 
+import java.nio.ByteBuffer;
+
 import dev.lockstep.data.Blocks;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.model.internal.Features;
@@ -11,17 +13,16 @@ import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
 /** Encodes rows into the numbered blocks of a folder. */
-final class BlockWriter {
-  private static final int BLOCK_BYTES = 16 << 20;
+public final class BlockWriter { public static final int USUAL_BYTES = 16 << 20;
 
   private final Path folder;
   private final RowEncoder encoder;
   private int blocks;
   private long rows;
 
-  BlockWriter(Path folder, Features features, Target target) {
+  public BlockWriter(Path folder, Features features, Target target, int blockBytes) {
     this.folder = folder;
-    encoder = new RowEncoder(features, target, Integer.MAX_VALUE, BLOCK_BYTES);
+    encoder = new RowEncoder(features, target, Integer.MAX_VALUE, blockBytes);
     Disk.createFolder(folder);
   }
 
@@ -33,8 +34,16 @@ final class BlockWriter {
     }
   }
 
-  /** Writes the last block, and returns the number of rows in all. */
-  long finish() {
+  /** Adds what {@link RowEncoder#takePacked} gave, which must fit in a block. Returns its first row. */
+public long addPacked(ByteBuffer packed, int count) {
+  if (count > encoder.room()) { flush(); }
+  encoder.addPacked(packed, count);
+  rows += count;
+  return rows - count;
+}
+
+/** Writes the last block, and returns the number of rows in all. */
+public long finish() {
     if (encoder.rows() > 0) {
       flush();
     }

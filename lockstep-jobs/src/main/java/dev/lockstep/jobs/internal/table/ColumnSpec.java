@@ -1,5 +1,8 @@
 package dev.lockstep.jobs.internal.table;
 
+import java.util.regex.Pattern;
+import java.io.Serializable;
+
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.model.internal.Dates;
@@ -12,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param log null to decide from the values
  */
-record ColumnSpec(
+public record ColumnSpec(
     Kind kind,
     List<Long> shape,
     double scale,
@@ -21,10 +24,13 @@ record ColumnSpec(
     int minCount,
     String separator,
     int maxLength,
-    Dates.Order order) {
+    Dates.Order order) implements Serializable {
+  private static final Pattern ID_NAME =
+      Pattern.compile("(?i:(.*[^a-z])?(id|key|zip|zipcode|postcode))|.*[a-z](Id|ID)");
+
   static final ColumnSpec INFERRED = read(Setting.root(Json.object(), path -> path));
 
-  enum Kind {
+  public enum Kind {
     AUTO,
     NUMERIC,
     CATEGORY,
@@ -54,7 +60,12 @@ record ColumnSpec(
         Dates.Order.read((kind == Kind.DATE ? setting : none).option("order")));
   }
 
-  /** False where the job has said all that there is to know. */
+  /** Whether whole numbers under this name are codes rather than quantities. */
+public static boolean isNamedLikeId(String name) { return ID_NAME.matcher(name).matches(); }
+
+ColumnSpec as(Kind other) { return new ColumnSpec(other, shape, scale, log, hashBuckets, minCount, separator, maxLength, order); }
+
+/** False where the job has said all that there is to know. */
   boolean needsValues() {
     return shape.isEmpty() && !(kind == Kind.CATEGORY && hashBuckets > 0);
   }

@@ -1,5 +1,8 @@
 package dev.lockstep.jobs.internal.table;
 
+import java.util.function.Function;
+import java.io.Serializable;
+
 import dev.lockstep.model.internal.BadCell;
 import dev.lockstep.model.internal.CategoryColumn;
 import dev.lockstep.model.internal.Cells;
@@ -11,9 +14,8 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** Looks at all of one column's training values, and only then decides its kind and fits it. */
-final class ColumnSurvey {
-  private static final Pattern ID_NAME =
-      Pattern.compile("(?i:(.*[^a-z])?(id|key|zip|zipcode|postcode))|.*[a-z](Id|ID)");
+final class ColumnSurvey implements Serializable {
+private static final long serialVersionUID = 1;
   private static final Pattern HEX = Pattern.compile("[0-9a-fA-F]{8,}");
 
   /** Enough to tell a quantity from a code; counting more of them would only cost time. */
@@ -32,10 +34,11 @@ final class ColumnSurvey {
    */
   record Finding(@Nullable Column column, String warning, boolean lacksRareValues) {}
 
-  private final String name;
+  final String name;
   private final ColumnSpec spec;
   private final int limit;
   private final boolean namedLikeId;
+private final boolean unasked;
   private final NumberSurvey numbers = new NumberSurvey();
   private final DateSurvey dates;
   private final ListSurvey lists;
@@ -51,21 +54,17 @@ final class ColumnSurvey {
   private long separated;
 
   /** {@code limit} is how many distinct values it may count. */
-  ColumnSurvey(String name, ColumnSpec spec, int limit) {
-    this.name = name;
-    this.spec = spec;
+  ColumnSurvey(String name, ColumnSpec given, Function<String, ColumnSpec.Kind> declared, int limit) { this.name = name;
+unasked = given.kind() == ColumnSpec.Kind.AUTO;
+spec = unasked ? given.as(declared.apply(name)) : given;
     this.limit = limit;
-    namedLikeId = ID_NAME.matcher(name).matches();
+    namedLikeId = ColumnSpec.isNamedLikeId(name);
     dates = new DateSurvey(spec.order());
-    lists = new ListSurvey(spec);
-    joined = new ListSurvey(spec);
+    lists = new ListSurvey(name, spec); joined = new ListSurvey(name, spec);
   }
 
   void add(@Nullable Object cell, Supplier<String> where) {
-    if (cell == null) {
-      tally.add("", limit);
-      return;
-    }
+    if (!spec.needsValues()) { return; } else if (cell == null) { tally.add("", limit); return; }
     switch (spec.kind()) {
       case NUMERIC -> numbers.add(Cells.finite(name, cell));
       case CATEGORY -> tally.add(Cells.key(cell), limit);
@@ -79,11 +78,17 @@ final class ColumnSurvey {
     }
   }
 
-  Finding fit() {
+  void merge(ColumnSurvey later) {
+  numbers.merge(later.numbers); dates.merge(later.dates); lists.merge(later.lists, limit); joined.merge(later.joined, limit);
+  tally.merge(later.tally, limit); texts.merge(later.texts); ambiguous.merge(later.ambiguous);
+  writtenLikeId |= later.writtenLikeId; textsAreHex &= later.textsAreHex; separated += later.separated;
+}
+
+Finding fit() {
     return switch (spec.kind()) {
       case NUMERIC -> numeric("");
-      case CATEGORY -> category("");
-      case TENSOR, MULTI_CATEGORY -> new Finding(lists.fit(name), "", false);
+      case CATEGORY -> unasked ? unlessUnique("") : category("");
+      case TENSOR, MULTI_CATEGORY -> new Finding(lists.fit(), "", false);
       case DATE -> new Finding(dates.fit(name), "", false);
       case AUTO, IGNORE -> infer();
     };
@@ -126,7 +131,7 @@ final class ColumnSurvey {
     if (all == 0) {
       return new Finding(null, "has no values, and is left out", false);
     } else if (lists.count() * 2 > all || separated * 10 > all) {
-      return new Finding((lists.count() * 2 > all ? lists : joined).fit(name), "", false);
+      return new Finding((lists.count() * 2 > all ? lists : joined).fit(), "", false);
     } else if (dates.count() > plain && dates.count() > texts.count()) {
       // The encoder names any cell that is no date.
       return new Finding(dates.fit(name), "", false);

@@ -1,116 +1,116 @@
 package dev.lockstep.jobs.internal.table;
 
-import dev.lockstep.internal.Require;
-import dev.lockstep.internal.Setting;
 import dev.lockstep.model.internal.Cells;
+import dev.lockstep.model.internal.Cleaning;
 import dev.lockstep.model.internal.Label;
-import dev.lockstep.model.internal.Target;
-import dev.lockstep.model.internal.Task;
-import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.OptionalInt;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import java.util.OptionalInt;
+import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Setting;
+import java.util.stream.Stream;
+import dev.lockstep.model.internal.Target;
+import dev.lockstep.model.internal.Task;
 
-/** A job's {@code data}. The files exist, and none has been opened. */
+/** A job's {@code data}, checked. It touches no file, so the rows may come from anywhere. */
 public final class DataSection {
   private static final double USUAL_HOLD_OUT = 0.1;
 
-  final Source train;
-  final @Nullable Source validation;
-
-  /** The share of the training rows that validates instead; 0 for none. */
-  final double heldOut;
-
-  final String label;
+  final Setting setting;
+  final ReadOptions options;
+  private final Cleaning cleaning;
+  private final boolean separate;
+  private final double heldOut;
+  private final List<String> labels;
   private final @Nullable String positive;
   private final @Nullable String group;
-  private final Setting setting;
   private final Map<String, ColumnSpec> columns = new LinkedHashMap<>();
 
-  /** Paths are relative to {@code folder}. */
-  public DataSection(Setting data, Path folder, boolean holdsOutByDefault) {
+  public DataSection(Setting data, boolean holdsOutByDefault) {
     setting = data;
-    train = source(data.get("train"), folder, data);
-    label = data.get("label").text();
-    positive = data.get("positive").isPresent() ? data.get("positive").text() : null;
+    data.get("train").text();
+    options = ReadOptions.read(data);
+    cleaning = new Cleaning(data);
+    labels = Cleaning.labels(data);
+    positive = ofOneLabel(data, "positive");
     group = group(data);
     Setting validated = data.get("validation");
-    if (validated.isPresent() && Double.isNaN(Cells.number(validated.text()))) {
-      validation = source(validated, folder, data);
-      heldOut = 0;
-    } else {
-      validation = null;
-      heldOut =
-          validated.checked(
-              () ->
-                  Require.belowOne(
-                      "a fraction", validated.number(holdsOutByDefault ? USUAL_HOLD_OUT : 0)));
-    }
+    separate = validated.isPresent() && Double.isNaN(Cells.number(validated.text()));
+    heldOut = separate ? 0 : validated.checked(() -> Require.belowOne("a fraction", validated.number(holdsOutByDefault ? USUAL_HOLD_OUT : 0)));
     for (String name : data.get("columns").keys()) {
       columns.put(name, ColumnSpec.read(data.get("columns").get(name)));
     }
   }
 
   public static @Nullable String group(Setting data) {
-    return data.get("group").isPresent() ? data.get("group").text() : null;
+    return ofOneLabel(data, "group");
   }
 
-  public long bytes() {
-    return train.table().files().stream().mapToLong(file -> file.toFile().length()).sum();
+  public List<String> labels() {
+    return labels;
   }
 
-  public List<Path> files() {
-    return Stream.concat(Stream.of(train), Stream.ofNullable(validation))
-        .flatMap(source -> source.table().files().stream())
-        .toList();
+  /** The columns whose cells follow the features' in a row. */
+  public List<String> targetNames() {
+    return Stream.concat(labels.stream(), Stream.ofNullable(group)).toList();
+  }
+
+  /** The labels, and the columns that have settings. */
+  public List<String> mentioned() {
+    return Stream.concat(labels.stream(), columns.keySet().stream()).distinct().toList();
+  }
+
+  public Cleaning cleaning() {
+    return cleaning;
+  }
+
+  /** The share of the training rows that validates instead; 0 for none. */
+  public double heldOut() {
+    return heldOut;
+  }
+
+  /** Whether the validation rows are other than a share of the training rows. */
+  public boolean hasSeparateValidation() {
+    return separate;
   }
 
   public boolean isValidated() {
-    return validation != null || heldOut > 0;
+    return separate || heldOut > 0;
   }
 
-  /** Fits the label; {@code outputs} is how many the model has, if its own settings say. */
-  public Target target(Profile profile, @Nullable Task task, OptionalInt outputs) {
-    Label fitted =
-        setting
-            .get(positive == null ? "label" : "positive")
-            .checked(() -> profile.labels().fit(task, outputs, positive));
-    if (group != null && fitted.task() != Task.BINARY) {
+  /** Fits the labels; {@code outputs} is how many the model has, if its own settings say. */
+  public Target target(Profile profile, Map<String, Task> tasks, OptionalInt outputs) {
+    List<Label> fitted =
+        setting.get(positive == null ? "label" : "positive")
+            .checked(() -> profile.labels().stream()
+                .map(label -> label.fit(tasks.get(label.name()), labels.size() == 1 ? outputs : OptionalInt.empty(), positive))
+                .toList());
+    if (group != null && fitted.get(0).task() != Task.BINARY) {
       throw setting.get("group").error("is for group_auc, which needs a binary task");
     }
     return new Target(fitted, group);
   }
 
-  ColumnSpec spec(String column) {
+  /** Of a table's columns, those to learn from. */
+  public List<String> featuresAmong(List<String> names) {
+    for (String label : labels) {
+      if (spec(label).kind() != ColumnSpec.Kind.AUTO) {
+        throw setting.get("columns").get(label).error("is the label; set task instead");
+      }
+    }
+    return names.stream().filter(name -> !labels.contains(name) && spec(name).kind() != ColumnSpec.Kind.IGNORE).toList();
+  }
+
+  public ColumnSpec spec(String column) {
     return columns.getOrDefault(column, ColumnSpec.INFERRED);
   }
 
-  /** The names of the columns to learn from, having checked those that the job mentions. */
-  List<String> featureNames() {
-    List<String> names =
-        train
-            .table()
-            .names(Stream.concat(Stream.of(label), columns.keySet().stream()).distinct().toList());
-    if (spec(label).kind() != ColumnSpec.Kind.AUTO) {
-      throw setting.get("columns").get(label).error("is the label; set task instead");
+  private static @Nullable String ofOneLabel(Setting data, String key) {
+    if (data.get(key).isPresent() && Cleaning.labels(data).size() > 1) {
+      throw data.get(key).error("is for a job with one label");
     }
-    return names.stream()
-        .filter(name -> !name.equals(label) && spec(name).kind() != ColumnSpec.Kind.IGNORE)
-        .toList();
-  }
-
-  /** All that decides which rows there are and how they are read. */
-  String fingerprint(long seed) {
-    return setting.resolved()
-        + Cache.identity(train.table())
-        + (validation == null ? "" : Cache.identity(validation.table()))
-        + seed;
-  }
-
-  private static Source source(Setting path, Path folder, Setting data) {
-    return path.checked(() -> Source.of(DataFiles.resolve(folder, path.text()), data));
+    return data.get(key).isPresent() ? data.get(key).text() : null;
   }
 }

@@ -6,21 +6,21 @@ import dev.lockstep.internal.Seeds;
  * Picks the validation rows of a table of unknown length: one at random from each run of {@code 1 /
  * fraction} rows. So the count is right to within one, and a sorted file is sampled evenly.
  */
-final class HoldOut {
+public final class HoldOut {
   private final double fraction;
   private final long seed;
   private long row;
   private long run;
   private long chosen;
 
-  HoldOut(double fraction, long seed) {
+  public HoldOut(double fraction, long seed) {
     this.fraction = fraction;
     this.seed = seed;
     chosen = fraction == 0 ? -1 : choose();
   }
 
   /** Whether the next row is held out. */
-  boolean next() {
+  public boolean next() {
     if (row++ != chosen) {
       return false;
     }

@@ -1,5 +1,8 @@
 package dev.lockstep.jobs.internal.table;
 
+import java.io.Serializable;
+import static java.util.Objects.requireNonNull;
+
 import dev.lockstep.model.internal.BadCell;
 import dev.lockstep.model.internal.Cells;
 import java.util.Comparator;
@@ -9,7 +12,8 @@ import java.util.Map;
 import java.util.function.Supplier;
 
 /** Looks at the training labels. */
-final class LabelSurvey {
+final class LabelSurvey implements Serializable {
+private static final long serialVersionUID = 1;
   private final String name;
   private final Map<String, String> spellings = new HashMap<>();
   private final Map<String, Long> counts = new HashMap<>();
@@ -40,7 +44,12 @@ final class LabelSurvey {
     count(cell, 0);
   }
 
-  private void count(Object cell, long rows) {
+  void merge(LabelSurvey later) {
+  later.counts.forEach((key, rows) -> count(requireNonNull(later.spellings.get(key)), rows));
+  moments.merge(later.moments); texts.merge(later.texts); whole &= later.whole;
+}
+
+private void count(Object cell, long rows) {
     if (counts.size() <= LabelProfile.MAX_CLASSES) {
       String key = Cells.key(cell);
       counts.merge(key, rows, Long::sum);

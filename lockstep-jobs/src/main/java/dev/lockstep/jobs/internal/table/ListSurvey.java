@@ -1,5 +1,8 @@
 package dev.lockstep.jobs.internal.table;
 
+import dev.lockstep.model.internal.BadCell;
+import java.io.Serializable;
+
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.model.internal.BagColumn;
@@ -10,10 +13,12 @@ import dev.lockstep.tensor.DType;
 import java.util.List;
 
 /** Looks at a column's lists, which are a tensor if they are numbers of one shape, or else bags. */
-final class ListSurvey {
+final class ListSurvey implements Serializable {
+private static final long serialVersionUID = 1;
   private static final int USUAL_MAX_LENGTH = 64;
 
-  private final ColumnSpec spec;
+  private final String name;
+private final ColumnSpec spec;
   private final Tally tally = new Tally();
   private List<Long> shape;
   private boolean numeric = true;
@@ -21,7 +26,7 @@ final class ListSurvey {
   private long unlike;
   private long count;
 
-  ListSurvey(ColumnSpec spec) {
+  ListSurvey(String name, ColumnSpec spec) { this.name = name;
     this.spec = spec;
     shape = spec.shape();
   }
@@ -33,7 +38,8 @@ final class ListSurvey {
             ? List.of()
             : TensorColumn.shapeOf(cell);
     shape = shape.isEmpty() ? own : shape;
-    unlike += own.equals(shape) ? 0 : 1;
+    requireLike(own);
+unlike += own.equals(shape) ? 0 : 1;
     // Tallying every pixel of an image would take longer than training on it.
     boolean image =
         count > 1
@@ -51,11 +57,30 @@ final class ListSurvey {
     }
   }
 
-  long count() {
+  void merge(ListSurvey later, int limit) {
+  shape = shape.isEmpty() ? later.shape : shape;
+  if (later.count > 0) {
+    requireLike(later.shape);
+    unlike += later.shape.equals(shape) ? later.unlike : later.count - later.unlike;
+  }
+  numeric &= later.numeric;
+  longest = Math.max(longest, later.longest);
+  count += later.count;
+  tally.merge(later.tally, limit);
+}
+
+/** Where the job gives the shape, the encoder checks the rows against it. */
+private void requireLike(List<Long> other) {
+  if (spec.kind() == ColumnSpec.Kind.TENSOR && spec.shape().isEmpty() && !other.equals(shape)) {
+    throw new BadCell(name, "it has lists of the shapes " + shape + " and " + other + ", but a tensor has one shape. If they are sets of ids, make the column a multi_category under data.columns.");
+  }
+}
+
+long count() {
     return count;
   }
 
-  Column fit(String name) {
+  Column fit() {
     // A few rows of another length are faults, which the encoder names.
     boolean regular =
         numeric
@@ -66,7 +91,7 @@ final class ListSurvey {
       Require.that(
           !shape.isEmpty(),
           "column " + Spelling.quote(name) + " holds no lists, so it cannot be a tensor");
-      return new TensorColumn(name, shape, spec.scale(), DType.FLOAT32);
+      return new TensorColumn(name, shape, spec.scale());
     }
     return new BagColumn(
         name,

@@ -1,11 +1,14 @@
 package dev.lockstep.jobs.internal.table;
 
+import java.io.Serializable;
+
 import dev.lockstep.model.internal.Column;
 import dev.lockstep.model.internal.NumericColumn;
 import org.jspecify.annotations.Nullable;
 
 /** Looks at a column's numbers. */
-final class NumberSurvey {
+final class NumberSurvey implements Serializable {
+private static final long serialVersionUID = 1;
   private static final double HEAVY_SKEW = 3;
   private static final double LEAST_GAIN = 5;
   private static final double LEAST_HEAVY_MAXIMUM = 20;
@@ -27,7 +30,11 @@ final class NumberSurvey {
     whole &= (double) (long) value == value;
   }
 
-  long count() {
+  void merge(NumberSurvey other) {
+  plain.merge(other.plain); logged.merge(other.logged); min = Math.min(min, other.min); max = Math.max(max, other.max); whole &= other.whole;
+}
+
+long count() {
     return plain.count();
   }
 

@@ -1,5 +1,7 @@
 package dev.lockstep.jobs.internal.table;
 
+import dev.lockstep.model.internal.Cleaning;
+
 import dev.lockstep.internal.Setting;
 import dev.lockstep.model.internal.Cells;
 import java.nio.charset.Charset;
@@ -16,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  */
 public record ReadOptions(
     List<String> names,
-    String label,
+    List<String> labels,
     @Nullable Character separator,
     @Nullable Character decimal,
     @Nullable Charset encoding,
@@ -30,7 +32,7 @@ public record ReadOptions(
     Setting decimal = data.get("decimal");
     return new ReadOptions(
         given,
-        data.get("label").text(),
+        Cleaning.labels(data),
         separator(data.get("separator")),
         decimal.isPresent() ? decimal.choice(List.of(".", ",")).charAt(0) : null,
         encoding(data.get("encoding")),

@@ -15,21 +15,18 @@ public record Source(Table table, Cleaning cleaning) {
     return new Source(new Table(DataFiles.find(path), ReadOptions.read(data)), new Cleaning(data));
   }
 
-  /** Visits the rows that have a label, which is among {@code columns}, and counts the others. */
+  /** Visits the rows that have all their labels, which are among {@code columns}, and counts the others. */
   public long scanLabelled(List<String> columns, Consumer<String> notes, Table.Visitor visitor) {
     Consumer<@Nullable Object[]> clean = cleaning.of(columns);
-    int label = columns.indexOf(table.options().label());
+    int[] labels = table.options().labels().stream().mapToInt(columns::indexOf).toArray();
     AtomicLong unlabelled = new AtomicLong();
     table.scan(
         columns,
         notes,
         (cells, where) -> {
           clean.accept(cells);
-          if (cells[label] == null) {
-            unlabelled.incrementAndGet();
-          } else {
-            visitor.visit(cells, where);
-          }
+          for (int label : labels) { if (cells[label] == null) { unlabelled.incrementAndGet(); return; } }
+visitor.visit(cells, where);
         });
     return unlabelled.get();
   }

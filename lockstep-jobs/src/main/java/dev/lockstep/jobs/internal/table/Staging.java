@@ -1,5 +1,7 @@
 package dev.lockstep.jobs.internal.table;
 
+import dev.lockstep.model.internal.Blueprint;
+
 import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -35,7 +37,9 @@ import org.jspecify.annotations.Nullable;
  * Each is cached, so a job that changes only its model or optimizer reads no table again.
  */
 public final class Staging {
-  static final int ONE_UNSEEN_IN = 200;
+  /** How many rows there are for each one that hides a category's value. */
+  public static final int ONE_UNSEEN_IN = 200;
+
 
   private static final String PROFILE = "profile.json";
   private static final String COUNTS = "counts.json";
@@ -67,16 +71,15 @@ public final class Staging {
     }
   }
 
-  private final DataSection data;
+  private final Tables tables;
   private final long seed;
   private final String fingerprint;
   private final Consumer<String> notes;
 
-  public Staging(DataSection data, long seed, Consumer<String> notes) {
-    this.data = data;
+  public Staging(Tables tables, long seed, Consumer<String> notes) { this.tables = tables;
     this.seed = seed;
     this.notes = notes;
-    fingerprint = data.fingerprint(seed);
+    fingerprint = tables.fingerprint(seed);
   }
 
   public Profile profile() {
@@ -84,8 +87,8 @@ public final class Staging {
         Cache.get(
                 PROFILE + fingerprint,
                 folder -> {
-                  notes.accept("reading " + data.train.table());
-                  write(folder.resolve(PROFILE), Profile.of(data, seed).toJson());
+                  notes.accept("reading " + tables.train.table());
+                  write(folder.resolve(PROFILE), tables.profile(seed).toJson());
                 })
             .folder()
             .resolve(PROFILE);
@@ -96,12 +99,12 @@ public final class Staging {
     Features features = profile.features();
     Cache.Entry entry =
         Cache.get(
-            fingerprint + features.toJson() + target.label().toJson(),
+            fingerprint + Blueprint.toJson(features, target.labels()),
             folder -> encode(profile, target, folder));
     JsonNode counts = read(entry.folder().resolve(COUNTS));
     Dataset train = open(entry.folder(), TRAIN, features, counts);
     Dataset validation =
-        data.isValidated() ? open(entry.folder(), VALIDATION, features, counts) : null;
+        tables.data.isValidated() ? open(entry.folder(), VALIDATION, features, counts) : null;
     counts.path(REMARKS).forEach(remark -> notes.accept(remark.asText()));
     notes.accept(
         Spelling.count(train.size(), "training row")
@@ -112,14 +115,13 @@ public final class Staging {
 
   private void encode(Profile profile, Target target, Path folder) {
     Features features = profile.features();
-    Features stored = storedFor(data.train.table(), features);
-    Source separate = data.validation;
-    BlockWriter train = new BlockWriter(folder.resolve(TRAIN), stored, target);
+    Features stored = storedFor(tables.train.table(), features);
+    Source separate = tables.validation;
+    BlockWriter train = new BlockWriter(folder.resolve(TRAIN), stored, target, BlockWriter.USUAL_BYTES);
     BlockWriter validation =
         new BlockWriter(
             folder.resolve(VALIDATION),
-            separate == null ? stored : storedFor(separate.table(), features),
-            target);
+            separate == null ? stored : storedFor(separate.table(), features), target, BlockWriter.USUAL_BYTES);
     List<String> columns =
         Stream.concat(features.names().stream(), target.names().stream()).toList();
     ObjectNode counts = Json.object();
@@ -129,10 +131,10 @@ public final class Staging {
         separate == null
             ? 0
             : separate.scanLabelled(columns, remarks, (cells, where) -> validation.add(cells));
-    HoldOut holdOut = new HoldOut(data.heldOut, seed);
+    HoldOut holdOut = new HoldOut(tables.data.heldOut(), seed);
     Consumer<@Nullable Object[]> hide = hider(profile);
     unlabelled +=
-        data.train.scanLabelled(
+        tables.train.scanLabelled(
             columns,
             remarks,
             (cells, where) -> {
@@ -146,15 +148,15 @@ public final class Staging {
     Source.reportUnlabelled(unlabelled, remarks);
     long validationRows = validation.finish();
     Require.that(
-        validationRows > 0 || !data.isValidated(),
+        validationRows > 0 || !tables.data.isValidated(),
         separate != null
             ? separate.table() + " has no rows with a label"
-            : data.train.table()
+            : tables.train.table()
                 + " has too few rows to hold any out; give data.validation, or train.epochs");
     counts
         .putObject(CHECKSUMS)
-        .put(TRAIN, Disk.checksum(data.train.table().files()))
-        .put(VALIDATION, Disk.checksum((separate == null ? data.train : separate).table().files()));
+        .put(TRAIN, Disk.checksum(tables.train.table().files()))
+        .put(VALIDATION, Disk.checksum((separate == null ? tables.train : separate).table().files()));
     write(
         folder.resolve(COUNTS), counts.put(TRAIN, train.finish()).put(VALIDATION, validationRows));
   }

@@ -1,5 +1,7 @@
 package dev.lockstep.jobs.internal.table;
 
+import java.io.Serializable;
+
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.BadInputException;
@@ -12,7 +14,8 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** The cells that are unlike the rest of their column, such as text among numbers. */
-final class Strays {
+final class Strays implements Serializable {
+private static final long serialVersionUID = 1;
   /** A column with more distinct numbers than this is a quantity, whatever else is in it. */
   static final int FEW_VALUES = 20;
 
@@ -33,7 +36,13 @@ final class Strays {
     }
   }
 
-  long count() {
+  void merge(Strays later) {
+  if (count == 0) { first = later.first; firstPlace = later.firstPlace; }
+  count += later.count;
+  later.distinct.stream().filter(text -> distinct.size() <= FEW_MARKERS).forEach(distinct::add);
+}
+
+long count() {
     return count;
   }
 

@@ -1,0 +1,29 @@
+package dev.lockstep.comm.internal;
+
+import java.util.function.Consumer;
+import java.util.Optional;
+import java.util.function.Supplier;
+
+/**
+ * A rank that is one thread of another program's process, such as a Spark executor. The process's
+ * environment says nothing of it, so code on that thread finds its ranks here.
+ *
+ * @param lines takes what the user should see
+ */
+public record Guest(Group group, Consumer<String> lines) {
+  private static final ThreadLocal<Guest> OF_THREAD = new ThreadLocal<>();
+
+  public static Optional<Guest> ofThread() {
+    return Optional.ofNullable(OF_THREAD.get());
+  }
+
+  /** Runs {@code work} as this rank. An exception becomes the whole job's failure. */
+  public <T> T run(Supplier<T> work) {
+    OF_THREAD.set(this);
+    try {
+      return group.guard(work);
+    } finally {
+      OF_THREAD.remove();
+    }
+  }
+}

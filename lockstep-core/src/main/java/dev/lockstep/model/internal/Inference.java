@@ -1,0 +1,54 @@
+package dev.lockstep.model.internal;
+
+import dev.lockstep.tensor.Autograd;
+import dev.lockstep.data.Batch;
+import java.util.List;
+import dev.lockstep.nn.Module;
+import org.jspecify.annotations.Nullable;
+import dev.lockstep.tensor.Scope;
+import dev.lockstep.tensor.Tensors;
+
+/** Takes cleaned rows through a model in batches. Used by one thread; the module may be shared. */
+public final class Inference {
+  /** The most rows that wait for their batch. */
+  public static final int BATCH_ROWS = 1024;
+
+  private static final int BATCH_BYTES = 8 << 20;
+
+  /** Gets each batch's outputs and labels, in a scope. */
+  public interface Receiver {
+    void accept(Tensors outputs, Tensors labels);
+  }
+
+  private final Features features;
+  private final Module module;
+  private final RowEncoder encoder;
+  private final Receiver receiver;
+
+  /** With no {@code target} the rows have no labels. {@code rows} is how many will come, at most. */
+  public Inference(Features features, Module module, @Nullable Target target, long rows, Receiver receiver) {
+    this.features = features;
+    this.module = module;
+    this.receiver = receiver;
+    encoder = new RowEncoder(features, target, (int) Math.min(rows, BATCH_ROWS), BATCH_BYTES);
+  }
+
+  /** See {@link RowEncoder#add}. A batch runs as soon as it is full. */
+  public List<String> add(@Nullable Object[] cells) {
+    List<String> unknown = encoder.add(cells);
+    if (encoder.isFull()) {
+      flush();
+    }
+    return unknown;
+  }
+
+  /** Runs the rows that wait, if any do. */
+  public void flush() {
+    if (encoder.rows() > 0) {
+      try (Scope scope = Scope.open()) {
+        Batch batch = features.finish(encoder.take());
+        receiver.accept(Autograd.withoutGradients(() -> module.forward(batch.inputs())), batch.labels());
+      }
+    }
+  }
+}

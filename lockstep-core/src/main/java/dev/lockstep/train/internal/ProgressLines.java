@@ -1,0 +1,51 @@
+package dev.lockstep.train.internal;
+
+import java.util.function.Consumer;
+import dev.lockstep.comm.internal.Group;
+import dev.lockstep.train.History;
+import dev.lockstep.tensor.internal.Libtorch;
+import dev.lockstep.train.Listener;
+import java.util.Locale;
+import dev.lockstep.train.Report;
+import dev.lockstep.train.Training;
+
+/** Words a run's progress as plain lines. */
+public record ProgressLines(Consumer<String> out) implements Listener {
+  @Override
+  public void onNotice(Training training, String message) {
+    out.accept(message);
+  }
+
+  @Override
+  public void onStart(Training training) {
+    int ranks = training.communicator().size();
+    String which = Group.of(training.communicator()).session().isGuest() ? " ranks, " : " processes, ";
+    out.accept("training with " + (ranks > 1 ? ranks + which + "this one with " : "") + training.layout() + ", and " + Libtorch.blas());
+  }
+
+  @Override
+  public void onLog(Training training, Report period) {
+    out.accept(String.format(Locale.ROOT, "step %d: loss %.4f, %.2f ms/step, %s", period.step(), period.metric("loss"), 1000 * period.seconds() / period.steps(), speed(period)));
+  }
+
+  @Override
+  public void afterValidation(Training training, Report validation) {
+    if (validation.step() % training.stepsPerEpoch() != 0) {
+      out.accept("step " + validation.step() + ": " + validation);
+    }
+  }
+
+  @Override
+  public void afterEpoch(Training training, Report epoch) {
+    out.accept("epoch " + epoch.epoch() + "/" + training.epochs() + ": " + epoch + ", " + speed(epoch));
+  }
+
+  @Override
+  public void onEnd(Training training, History history) {
+    history.best().ifPresent(best -> out.accept("kept the best weights, from step " + best.step() + " in epoch " + best.epoch() + ": " + best));
+  }
+
+  private static String speed(Report report) {
+    return String.format(Locale.ROOT, "%,.0f rows/s", report.rows() / report.seconds());
+  }
+}

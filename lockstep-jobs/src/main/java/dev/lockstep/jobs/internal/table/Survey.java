@@ -1,0 +1,96 @@
+package dev.lockstep.jobs.internal.table;
+
+import java.util.ArrayList;
+import dev.lockstep.model.internal.Column;
+import dev.lockstep.model.internal.Features;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import java.util.Optional;
+import dev.lockstep.internal.Require;
+import java.io.Serializable;
+import java.util.function.Supplier;
+import static java.util.Objects.requireNonNull;
+
+/** One pass over training rows. Surveys of parts of a table can be merged. */
+public final class Survey implements Serializable {
+  private static final long serialVersionUID = 1;
+
+  /** About 300 MB of counts for all columns together. */
+  private static final int VALUES_TALLIED = 3_000_000;
+
+  private final List<ColumnSurvey> all = new ArrayList<>();
+  private final List<ColumnSurvey> reading = new ArrayList<>();
+  private final List<String> columns = new ArrayList<>();
+  private final List<LabelSurvey> labels;
+
+  /**
+   * A survey of these features, and of the job's labels.
+   *
+   * @param declared the kind that a column's type implies, where the job gives none
+   * @param frugal whether to leave out of {@link #columns} those that the job fully describes
+   */
+  public Survey(DataSection data, List<String> features, Function<String, ColumnSpec.Kind> declared, boolean frugal) {
+    long read = features.stream().filter(name -> data.spec(name).needsValues()).count();
+    for (String name : features) {
+      ColumnSurvey column = new ColumnSurvey(name, data.spec(name), declared, (int) (VALUES_TALLIED / Math.max(2, read)));
+      all.add(column);
+      if (data.spec(name).needsValues() || !frugal) {
+        reading.add(column);
+        columns.add(name);
+      }
+    }
+    columns.addAll(data.labels());
+    labels = data.labels().stream().map(LabelSurvey::new).toList();
+  }
+
+  /** The columns whose cells {@link #add} takes. */
+  public List<String> columns() {
+    return List.copyOf(columns);
+  }
+
+  /** Takes a cleaned row that has its labels. */
+  public void add(@Nullable Object[] cells, boolean heldOut, Supplier<String> where) {
+    for (int i = 0; i < labels.size(); i++) {
+      Object label = requireNonNull(cells[reading.size() + i]);
+      if (heldOut) {
+        labels.get(i).addHeldOut(label);
+      } else {
+        labels.get(i).add(label, where);
+      }
+    }
+    for (int i = 0; !heldOut && i < reading.size(); i++) {
+      reading.get(i).add(cells[i], where);
+    }
+  }
+
+  /** Adds the rows that a survey of the same columns has seen, as if they came after these. */
+  public void merge(Survey later) {
+    IntStream.range(0, all.size()).forEach(i -> all.get(i).merge(later.all.get(i)));
+    IntStream.range(0, labels.size()).forEach(i -> labels.get(i).merge(later.labels.get(i)));
+  }
+
+  /** {@code table} is what errors call the rows. */
+  public Profile profile(String table) {
+    List<LabelProfile> found = labels.stream().map(LabelSurvey::profile).toList();
+    Require.that(!found.get(0).values().isEmpty(), table + " has no rows with a label to train on");
+    List<Column> fitted = new ArrayList<>();
+    Map<String, String> warnings = new LinkedHashMap<>();
+    List<String> lacking = new ArrayList<>();
+    for (ColumnSurvey survey : all) {
+      ColumnSurvey.Finding finding = survey.fit();
+      Optional.ofNullable(finding.column()).ifPresent(fitted::add);
+      if (!finding.warning().isEmpty()) {
+        warnings.put(survey.name, finding.warning());
+      }
+      if (finding.lacksRareValues()) {
+        lacking.add(survey.name);
+      }
+    }
+    Require.that(!fitted.isEmpty(), table + " has no column to learn from" + (warnings.isEmpty() ? "" : ": " + warnings));
+    return new Profile(new Features(fitted), found, all.stream().map(survey -> survey.name).toList(), warnings, lacking);
+  }
+}

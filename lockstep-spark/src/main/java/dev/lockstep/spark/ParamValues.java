@@ -1,0 +1,51 @@
+package dev.lockstep.spark;
+
+import dev.lockstep.spark.internal.Answers;
+import org.apache.spark.ml.param.IntParam;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import dev.lockstep.spark.internal.ObjectParam;
+import java.util.Optional;
+import org.apache.spark.ml.param.Param;
+import dev.lockstep.internal.Require;
+import org.apache.spark.ml.param.StringArrayParam;
+
+/** Reads the params of an estimator or a model. */
+record ParamValues(ModelParams owner) {
+  void setDefaults() {
+    owner.setDefault(owner.predictionCol(), "prediction");
+    owner.setDefault(owner.probabilityCol(), "probability");
+    owner.setDefault(owner.rawPredictionCol(), "rawPrediction");
+  }
+
+  <T> Optional<T> find(Param<T> param) {
+    return owner.isDefined(param) ? Optional.ofNullable(owner.getOrDefault(param)) : Optional.empty();
+  }
+
+  List<String> list(StringArrayParam param) {
+    return find(param).map(List::of).orElse(List.of());
+  }
+
+  /** An unset count is 0. */
+  int count(IntParam param, int least) {
+    return find(param).map(value -> (int) Require.atLeast(param.name(), ((Number) value).longValue(), least)).orElse(0);
+  }
+
+  /** A value that must reach the executors. */
+  <T> @Nullable T shipped(Param<T> param) {
+    Optional<T> value = find(param);
+    value.ifPresent(((ObjectParam<T>) param)::serialise);
+    return value.orElse(null);
+  }
+
+  Map<String, Object> config() {
+    Map<String, ?> given = shipped(owner.config());
+    return given == null ? Map.of() : new LinkedHashMap<>(given);
+  }
+
+  Answers answers() {
+    return new Answers(owner.getOrDefault(owner.predictionCol()), owner.getOrDefault(owner.probabilityCol()), owner.getOrDefault(owner.rawPredictionCol()));
+  }
+}

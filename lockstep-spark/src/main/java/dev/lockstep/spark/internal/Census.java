@@ -1,0 +1,130 @@
+package dev.lockstep.spark.internal;
+
+import java.util.Arrays;
+import dev.lockstep.model.internal.BadCell;
+import java.util.BitSet;
+import dev.lockstep.launch.internal.Call;
+import dev.lockstep.jobs.internal.table.ColumnSpec;
+import java.util.function.Consumer;
+import java.util.Iterator;
+import org.apache.spark.api.java.JavaRDD;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import dev.lockstep.model.internal.NumberList;
+import java.io.Serializable;
+import dev.lockstep.spark.internal.ranks.SparkJobs;
+import java.util.function.Supplier;
+import dev.lockstep.jobs.internal.table.Survey;
+import org.apache.spark.TaskContext;
+import scala.Tuple2;
+import static java.util.Objects.requireNonNull;
+
+/** What the first pass over the rows finds. Each task takes one of its partition, and they are merged. */
+final class Census implements Serializable {
+  private static final long serialVersionUID = 1;
+
+  /** The driver merges no more than this many; tasks merge the rest first. */
+  private static final int COLLECTED = 4;
+
+  private static final int MERGED_BY_A_TASK = 64;
+
+  /** Sends runs of {@code MERGED_BY_A_TASK} keys to one partition each. */
+  private static final class Runs extends org.apache.spark.Partitioner {
+    private static final long serialVersionUID = 1;
+    private final int partitions;
+
+    Runs(int keys) {
+      partitions = (keys - 1) / MERGED_BY_A_TASK + 1;
+    }
+
+    @Override
+    public int numPartitions() {
+      return partitions;
+    }
+
+    @Override
+    public int getPartition(Object key) {
+      return (Integer) key / MERGED_BY_A_TASK;
+    }
+  }
+
+  final Survey survey;
+  final Hiding hiding;
+  long trainingRows;
+  long validationRows;
+
+  /** By feature, the most non-zeros in a list, and whether any cell is other than a list of bytes. */
+  final int[] nonZeros;
+
+  final BitSet notBytes = new BitSet();
+
+  private Census(RowPlan plan, Map<String, ColumnSpec.Kind> kinds) {
+    survey = new Survey(plan.data(), plan.features(), name -> requireNonNull(kinds.get(name)), false);
+    hiding = new Hiding(kinds.size(), plan.seed());
+    nonZeros = new int[kinds.size()];
+  }
+
+  /** Runs a Spark job. Partitions are merged in their order, so a rerun finds the same bits. */
+  static Census of(Frames frames) {
+    RowPlan plan = frames.plan;
+    Map<String, ColumnSpec.Kind> kinds = frames.kinds;
+    JavaRDD<byte[]> parts = frames.rows.mapPartitionsWithIndex((partition, rows) -> new Census(plan, kinds).read(plan.reader(partition, rows)).packed(), false);
+    while (parts.getNumPartitions() > COLLECTED) {
+      parts =
+          parts.mapToPair(part -> new Tuple2<>(TaskContext.getPartitionId(), part))
+              .repartitionAndSortWithinPartitions(new Runs(parts.getNumPartitions()))
+              .values()
+              .mapPartitions(run -> new Census(plan, kinds).merge(run).packed());
+    }
+    try {
+      return new Census(plan, kinds).merge(SparkJobs.await(parts.collectAsync()).iterator());
+    } catch (BadCell e) {
+      throw e.at(Frames.TRAIN);
+    }
+  }
+
+  private Census read(RowPlan.Reader reader) {
+    Supplier<String> where = reader::where;
+    Consumer<RowPlan.Use> visitor = use -> add(reader.cells, use, where);
+    while (reader.next(visitor)) {}
+    return this;
+  }
+
+  private void add(@Nullable Object[] cells, RowPlan.Use use, Supplier<String> where) {
+    if (use != RowPlan.Use.VALIDATION) {
+      survey.add(cells, use == RowPlan.Use.HELD_OUT, where);
+    }
+    if (use == RowPlan.Use.TRAINING) {
+      trainingRows++;
+      hiding.add(cells);
+    } else {
+      validationRows++;
+    }
+    for (int i = 0; i < nonZeros.length; i++) {
+      NumberList numbers = cells[i] instanceof NumberList list ? list : null;
+      nonZeros[i] = Math.max(nonZeros[i], numbers == null ? Integer.MAX_VALUE : numbers.nonZeros());
+      if (!notBytes.get(i) && (numbers == null || !numbers.holdsBytes())) {
+        notBytes.set(i);
+      }
+    }
+  }
+
+  private Census merge(Iterator<byte[]> later) {
+    while (later.hasNext()) {
+      Census other = (Census) requireNonNull(Call.deserialise(later.next(), Census.class.getClassLoader()));
+      survey.merge(other.survey);
+      hiding.merge(other.hiding);
+      trainingRows += other.trainingRows;
+      validationRows += other.validationRows;
+      Arrays.setAll(nonZeros, i -> Math.max(nonZeros[i], other.nonZeros[i]));
+      notBytes.or(other.notBytes);
+    }
+    return this;
+  }
+
+  /** As bytes, which any serialiser that the application has chosen can carry. */
+  private Iterator<byte[]> packed() {
+    return List.of(Call.serialise(this, "the columns' statistics")).iterator();
+  }
+}

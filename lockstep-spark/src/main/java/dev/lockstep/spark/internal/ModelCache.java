@@ -1,0 +1,56 @@
+package dev.lockstep.spark.internal;
+
+import dev.lockstep.model.internal.Blueprint;
+import org.apache.spark.broadcast.Broadcast;
+import dev.lockstep.model.internal.Cleaning;
+import java.util.function.Consumer;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import dev.lockstep.model.internal.ModelFiles;
+import dev.lockstep.nn.Module;
+import org.jspecify.annotations.Nullable;
+import java.nio.file.Path;
+import dev.lockstep.internal.Setting;
+import org.apache.spark.TaskContext;
+
+/** The models that an executor has loaded. Its tasks share them, and a few idle ones are kept. */
+final class ModelCache {
+  private static final int KEPT_IDLE = 2;
+
+  /** The least recently used comes first. */
+  private static final Map<String, Loaded> MODELS = new LinkedHashMap<>(16, 0.75f, true);
+
+  static final class Loaded {
+    final Blueprint blueprint;
+    final Module module;
+    final Consumer<@Nullable Object[]> clean;
+    private int users;
+
+    private Loaded(Path folder, Code code) {
+      Setting root = Blueprint.root(ModelFiles.readDescription(folder), folder);
+      blueprint = code.architecture().map(custom -> custom.fit(Blueprint.featuresOf(root), Blueprint.labelsOf(root))).orElseGet(() -> Blueprint.fromJson(root, folder));
+      clean = new Cleaning(root.get("job").get("data")).of(blueprint.features().names());
+      module = blueprint.load(folder);
+    }
+  }
+
+  private ModelCache() {}
+
+  /** The model stays loaded until the calling task ends. {@code key} stands for files and code. */
+  static synchronized Loaded take(String key, Broadcast<RunFiles> files, Code code) {
+    Loaded model = MODELS.computeIfAbsent(key, unused -> files.value().unpacked(folder -> new Loaded(folder, code)));
+    model.users++;
+    TaskContext.get().addTaskCompletionListener((org.apache.spark.util.TaskCompletionListener) context -> release(model));
+    return model;
+  }
+
+  private static synchronized void release(Loaded model) {
+    model.users--;
+    List<Loaded> idle = MODELS.values().stream().filter(each -> each.users == 0).toList();
+    for (Loaded evicted : idle.subList(0, Math.max(0, idle.size() - KEPT_IDLE))) {
+      MODELS.values().remove(evicted);
+      evicted.module.close();
+    }
+  }
+}

@@ -1,0 +1,133 @@
+package dev.lockstep.spark.internal;
+
+import dev.lockstep.model.internal.Architecture;
+import java.util.ArrayList;
+import dev.lockstep.BadInputException;
+import org.apache.spark.broadcast.Broadcast;
+import java.io.ByteArrayOutputStream;
+import java.util.Collections;
+import java.nio.file.Files;
+import java.util.function.Function;
+import dev.lockstep.jobs.internal.HistoryFile;
+import java.io.IOException;
+import java.io.InputStream;
+import org.apache.spark.api.java.JavaSparkContext;
+import dev.lockstep.internal.Json;
+import java.util.LinkedHashMap;
+import java.util.List;
+import dev.lockstep.LockstepException;
+import java.util.Map;
+import dev.lockstep.model.internal.ModelFiles;
+import org.jspecify.annotations.Nullable;
+import java.io.OutputStream;
+import java.nio.file.Path;
+import dev.lockstep.launch.internal.agent.Scratch;
+import java.io.Serializable;
+import dev.lockstep.internal.Setting;
+import org.apache.spark.SparkContext;
+import java.nio.charset.StandardCharsets;
+import java.util.UUID;
+
+/** The model in a run folder, held in memory. Immutable. */
+public final class RunFiles implements Serializable {
+  private static final long serialVersionUID = 1;
+  private static final int PIECE_BYTES = 16 << 20;
+
+  /** The description comes last, and vouches for the rest. */
+  private static final List<String> NAMES = List.of(ModelFiles.WEIGHTS, Architecture.SCRIPT, HistoryFile.NAME, ModelFiles.DESCRIPTION);
+
+  final String id = UUID.randomUUID().toString();
+  private final String origin;
+  private final Map<String, List<byte[]>> files = new LinkedHashMap<>();
+  private transient @Nullable Broadcast<RunFiles> broadcast;
+  private transient @Nullable SparkContext broadcaster;
+
+  private RunFiles(String origin) {
+    this.origin = origin;
+  }
+
+  /** Reads and checks a run folder. */
+  public static RunFiles read(Storage folder) {
+    RunFiles run = new RunFiles(folder.toString());
+    for (String name : NAMES) {
+      Storage file = folder.child(name);
+      if (file.exists()) {
+        try (InputStream in = file.open()) {
+          List<byte[]> pieces = new ArrayList<>();
+          for (byte[] piece = in.readNBytes(PIECE_BYTES); piece.length > 0; piece = in.readNBytes(PIECE_BYTES)) {
+            pieces.add(piece);
+          }
+          run.files.put(name, pieces);
+        } catch (IOException e) {
+          throw new BadInputException("cannot read " + file + ": " + e.getMessage(), e);
+        }
+      }
+    }
+    run.unpacked(ModelFiles::readDescription);
+    return run;
+  }
+
+  public void write(Storage folder) {
+    files.forEach((name, pieces) -> {
+      try (OutputStream out = folder.child(name).create()) {
+        copy(pieces, out);
+      } catch (IOException e) {
+        throw new LockstepException("cannot write " + folder.child(name) + ": " + e.getMessage(), e);
+      }
+    });
+  }
+
+  /** The {@code model.json}. */
+  public Setting description() {
+    return Setting.root(Json.parse(text(ModelFiles.DESCRIPTION)), path -> origin + "/" + ModelFiles.DESCRIPTION + " is damaged");
+  }
+
+  /** The numbers of each line of {@code history.jsonl}. */
+  public List<Map<String, Double>> history() {
+    return text(HistoryFile.NAME).lines()
+        .map(line -> {
+          Map<String, Double> values = new LinkedHashMap<>();
+          Json.parse(line).properties().forEach(value -> values.put(value.getKey(), value.getValue().asDouble(Double.NaN)));
+          return Collections.unmodifiableMap(values);
+        })
+        .toList();
+  }
+
+  synchronized Broadcast<RunFiles> broadcast(SparkContext spark) {
+    if (broadcast == null || !spark.equals(broadcaster)) {
+      broadcast = JavaSparkContext.fromSparkContext(spark).broadcast(this);
+      broadcaster = spark;
+    }
+    return broadcast;
+  }
+
+  /** Runs {@code work} on a temporary copy of the folder. Its complaints name the original. */
+  <T> T unpacked(Function<Path, T> work) {
+    try (Scratch scratch = Scratch.create()) {
+      for (Map.Entry<String, List<byte[]>> file : files.entrySet()) {
+        try (OutputStream out = Files.newOutputStream(scratch.folder().resolve(file.getKey()))) {
+          copy(file.getValue(), out);
+        }
+      }
+      try {
+        return work.apply(scratch.folder());
+      } catch (BadInputException e) {
+        throw new BadInputException(String.valueOf(e.getMessage()).replace(scratch.folder().toString(), origin), e);
+      }
+    } catch (IOException e) {
+      throw new LockstepException("cannot write a temporary copy of the model: " + e, e);
+    }
+  }
+
+  private String text(String name) {
+    ByteArrayOutputStream all = new ByteArrayOutputStream();
+    files.getOrDefault(name, List.of()).forEach(all::writeBytes);
+    return all.toString(StandardCharsets.UTF_8);
+  }
+
+  private static void copy(List<byte[]> pieces, OutputStream out) throws IOException {
+    for (byte[] piece : pieces) {
+      out.write(piece);
+    }
+  }
+}

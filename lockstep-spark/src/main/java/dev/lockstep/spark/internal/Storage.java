@@ -1,0 +1,136 @@
+package dev.lockstep.spark.internal;
+
+import java.util.Arrays;
+import dev.lockstep.BadInputException;
+import org.apache.hadoop.conf.Configuration;
+import java.nio.file.Files;
+import java.io.IOException;
+import java.io.InputStream;
+import dev.lockstep.jobs.internal.JobText;
+import java.util.List;
+import java.io.OutputStream;
+import java.nio.file.Path;
+import dev.lockstep.internal.Spelling;
+
+import org.apache.hadoop.fs.FileStatus;
+import org.apache.hadoop.fs.FileSystem;
+import org.apache.hadoop.fs.LocalFileSystem;
+
+/** A file or folder on any Hadoop file system. */
+public final class Storage {
+  private interface Access<T> {
+    T get() throws IOException;
+  }
+
+  private final FileSystem system;
+  private final org.apache.hadoop.fs.Path path;
+
+  private Storage(FileSystem system, org.apache.hadoop.fs.Path path) {
+    this.system = system;
+    this.path = path;
+  }
+
+  public static Storage at(String place, Configuration hadoop) {
+    try {
+      org.apache.hadoop.fs.Path path = new org.apache.hadoop.fs.Path(place);
+      FileSystem system = path.getFileSystem(hadoop);
+      // Hadoop's own checksum files would go stale when the command rewrites a model.
+      return new Storage(system instanceof LocalFileSystem local ? local.getRaw() : system, system.makeQualified(path));
+    } catch (IOException | IllegalArgumentException e) {
+      throw new BadInputException("cannot use the path " + Spelling.quote(place) + ": " + e.getMessage(), e);
+    }
+  }
+
+  static Storage of(Path local) { return at("file:" + local.toAbsolutePath(), new Configuration(false)); }
+
+public Storage child(String name) {
+    return new Storage(system, new org.apache.hadoop.fs.Path(path, name));
+  }
+
+  /** A path that may be relative to this file's folder. */
+  Storage sibling(String place) {
+    return at(new org.apache.hadoop.fs.Path(path.getParent(), place).toString(), system.getConf());
+  }
+
+  public boolean exists() {
+    return reading(() -> system.exists(path));
+  }
+
+  /** Of a folder's entries, sorted; none if there is no such folder. */
+  List<String> names() {
+    return !exists() ? List.of() : reading(() -> Arrays.stream(system.listStatus(path)).map(FileStatus::getPath).map(org.apache.hadoop.fs.Path::getName).sorted().toList());
+  }
+
+  InputStream open() throws IOException {
+    return system.open(path);
+  }
+
+  OutputStream create() throws IOException {
+    return system.create(path, true);
+  }
+
+  String jobText() {
+    return reading(() -> {
+      try (InputStream in = open()) {
+        return JobText.read(in, toString());
+      }
+    });
+  }
+
+  /** Copies a file, or a folder with the files directly in it. */
+  void download(Path into) {
+    reading(() -> {
+      if (system.getFileStatus(path).isDirectory()) {
+        Files.createDirectories(into);
+        names().stream().filter(name -> !name.startsWith(".")).forEach(name -> child(name).download(into.resolve(name)));
+        return true;
+      }
+      try (InputStream in = open()) {
+        return Files.copy(in, into) >= 0;
+      }
+    });
+  }
+
+  /** Makes the folder now, so that one which cannot be written is known before any work is done. */
+  void createFolder() {
+    try {
+      if (!system.mkdirs(path)) {
+        throw new IOException("the file system refuses");
+      }
+    } catch (IOException e) {
+      throw new BadInputException("cannot create the folder " + this + ": " + e.getMessage(), e);
+    }
+  }
+
+  /** Replaces this folder with a copy of a local one, which gets the name only when it is whole. */
+  void publish(Path folder) throws IOException {
+    Storage draft = new Storage(system, new org.apache.hadoop.fs.Path(path.getParent(), ".unfinished-" + path.getName()));
+    draft.delete();
+    for (String name : Parcel.namesIn(folder)) {
+      try (OutputStream out = draft.child(name).create()) {
+        Files.copy(folder.resolve(name), out);
+      }
+    }
+    delete();
+    if (!system.rename(draft.path, path)) {
+      throw new IOException("cannot rename " + draft + " to " + this);
+    }
+  }
+
+  void delete() throws IOException {
+    system.delete(path, true);
+  }
+
+  @Override
+  public String toString() {
+    return path.toString();
+  }
+
+  private <T> T reading(Access<T> access) {
+    try {
+      return access.get();
+    } catch (IOException e) {
+      throw new BadInputException("cannot read " + this + ": " + e.getMessage(), e);
+    }
+  }
+}

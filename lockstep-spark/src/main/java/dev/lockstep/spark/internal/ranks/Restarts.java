@@ -1,0 +1,22 @@
+package dev.lockstep.spark.internal.ranks;
+
+import java.util.function.Consumer;
+import dev.lockstep.comm.internal.Failure;
+import dev.lockstep.internal.Spelling;
+
+/** Decides whether a job that has failed starts again. */
+final class Restarts {
+  private Restarts() {}
+
+  /** Throws the failure, unless a restart may help and one is left. */
+  static void allow(Failure failure, int used, int most, Consumer<String> notes) {
+    if (!failure.isTransient() || used >= most) {
+      throw (failure.isTransient() && most > 0
+              ? failure.withMessage(failure.message() + "\nThe job has used its " + Spelling.count(most, "restart") + ".")
+              : failure)
+          .toException(false, null);
+    }
+    notes.accept("warning: " + failure.message());
+    notes.accept("restart " + (used + 1) + " of " + most);
+  }
+}

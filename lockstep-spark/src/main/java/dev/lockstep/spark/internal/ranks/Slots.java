@@ -1,0 +1,108 @@
+package dev.lockstep.spark.internal.ranks;
+
+import java.util.function.Consumer;
+import dev.lockstep.internal.Daemons;
+import java.time.Duration;
+import dev.lockstep.internal.Durations;
+import dev.lockstep.LockstepException;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import dev.lockstep.internal.Require;
+import org.apache.spark.SparkConf;
+import org.apache.spark.SparkContext;
+import dev.lockstep.internal.Spelling;
+
+/** Counts the tasks that a Spark application can run at once. Its executors may still be starting. */
+public final class Slots {
+  private static final Pattern LOCAL_CLUSTER = Pattern.compile("local-cluster\\[ *(\\d+) *, *(\\d+) *,.*");
+
+  /** An application of this age has the executors that it is going to get. */
+  private static final Duration GROWN = Duration.ofMinutes(1);
+
+  /** How long the count must stand still, where nothing says what it should be. */
+  private static final Duration SETTLED = Duration.ofSeconds(5);
+
+  /** How long a missing executor is waited for. */
+  static final Duration REPLACING = Duration.ofSeconds(30);
+
+  private final SparkContext spark;
+  private final Duration deadline;
+  private final Consumer<String> notes;
+
+  /** {@code deadline} is for an application that has no executor at all. */
+  public Slots(SparkContext spark, Duration deadline, Consumer<String> notes) {
+    this.spark = spark;
+    this.deadline = deadline;
+    this.notes = notes;
+  }
+
+  int now() {
+    return spark.maxNumConcurrentTasks(spark.resourceProfileManager().defaultResourceProfile());
+  }
+
+  /** Returns {@code wanted}, or for 0 all slots. Fails if there are too few. */
+  public int take(int wanted) {
+    boolean young = System.currentTimeMillis() - spark.startTime() < GROWN.toMillis();
+    int goal = wanted == 0 ? expected() : expected() == 0 ? wanted : Math.min(wanted, expected());
+    int slots = await(goal, !young ? Duration.ZERO : goal == 0 ? SETTLED : SETTLED.multipliedBy(expected() == 0 ? 2 : 6));
+    // The settings may name fewer than there are.
+    return required(wanted, Math.max(slots, now()));
+  }
+
+  /** After a failure, with {@code before} ranks. Unless a number is {@code wanted}, fewer will do. */
+  int retake(int wanted, int before) {
+    return required(wanted, Math.min(before, await(before, wanted == 0 ? REPLACING : deadline)));
+  }
+
+  private int required(int wanted, int slots) {
+    Require.that(wanted <= slots,
+        Spelling.count(wanted, "worker") + " were asked for, but this Spark application has " + Spelling.count(slots, "slot")
+            + ", at " + Spelling.count(taskCpus(), "core") + " each (spark.task.cpus). All workers must run at once: ask for fewer, or add executors.");
+    return wanted > 0 ? wanted : slots;
+  }
+
+  /** Until there are {@code goal} slots, or some and no more for the time of {@code patience}. */
+  private int await(int goal, Duration patience) {
+    long changed = System.nanoTime();
+    boolean told = false;
+    for (int slots = now(); ; ) {
+      Duration still = Duration.ofNanos(System.nanoTime() - changed);
+      if (spark.isLocal() || (slots > 0 && ((goal > 0 && slots >= goal) || still.compareTo(patience) >= 0))) {
+        return slots;
+      } else if (Thread.interrupted()) {
+        throw SparkJobs.interrupted(new InterruptedException());
+      } else if (spark.isStopped() || still.compareTo(deadline) > 0) {
+        throw new LockstepException("the Spark application has " + (spark.isStopped() ? "stopped" : "had no executor for " + Durations.spell(deadline)));
+      } else if (!told && still.compareTo(SETTLED) > 0) {
+        told = true;
+        notes.accept("waiting for executors; there are " + Spelling.count(slots, "slot") + " so far");
+      }
+      Daemons.pause(SparkJobs.TICK);
+      int latest = now();
+      changed = latest == slots ? changed : System.nanoTime();
+      slots = latest;
+    }
+  }
+
+  /** The slots that the application has asked for; 0 if its settings do not say. */
+  private int expected() {
+    SparkConf conf = spark.getConf();
+    Matcher local = LOCAL_CLUSTER.matcher(spark.master());
+    if (local.matches()) {
+      return Integer.parseInt(local.group(1)) * (Integer.parseInt(local.group(2)) / taskCpus());
+    } else if (isDynamic(spark)) {
+      return 0;
+    }
+    return spark.master().startsWith("spark:")
+        ? conf.getInt("spark.cores.max", 0) / taskCpus()
+        : conf.getInt("spark.executor.instances", 0) * (conf.getInt("spark.executor.cores", 1) / taskCpus());
+  }
+
+  static boolean isDynamic(SparkContext spark) {
+    return spark.getConf().getBoolean("spark.dynamicAllocation.enabled", false);
+  }
+
+  private int taskCpus() {
+    return spark.getConf().getInt("spark.task.cpus", 1);
+  }
+}

@@ -1,0 +1,139 @@
+package dev.lockstep.spark.internal.ranks;
+
+import java.util.Arrays;
+import java.util.Comparator;
+import dev.lockstep.internal.Daemons;
+import java.time.Duration;
+import dev.lockstep.internal.Durations;
+import dev.lockstep.comm.internal.Failure;
+import org.apache.spark.api.java.JavaFutureAction;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.api.java.JavaSparkContext;
+import dev.lockstep.comm.internal.Link;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import java.util.Optional;
+import java.util.Set;
+import org.apache.spark.SparkContext;
+import dev.lockstep.internal.Spelling;
+import java.util.stream.Stream;
+import static java.util.Objects.requireNonNull;
+
+/** One start of all ranks as a barrier stage, until the last has ended. */
+final class Stage {
+  /** After the first failure, how long the others get to say what they know. */
+  private static final Duration SETTLING = Duration.ofSeconds(2);
+
+  /** How long a rank gets to end and clear up, before its executor is replaced. */
+  private static final Duration ENDING = Duration.ofSeconds(15);
+
+  /** How long a job may have no task running before the user hears of it. */
+  private static final Duration REMARKABLE = Duration.ofSeconds(20);
+
+  private final Barrier barrier;
+  private final SparkContext spark;
+  private final Slots slots;
+  private final int size;
+  private final Roll roll;
+  private List<byte[]> results = List.of();
+
+  Stage(Barrier barrier, Slots slots, int size) {
+    this.barrier = barrier;
+    this.slots = slots;
+    this.size = size;
+    spark = barrier.spark();
+    roll = new Roll(barrier.notes());
+  }
+
+  /** Returns the first cause, if it was the ranks' or their executors'. Throws any other. */
+  <T> Optional<Failure> run(JavaRDD<T> partitions, Barrier.Work<T> work, Desk.Service service, int restarts) {
+    try (Desk desk = new Desk(spark, (link, request) -> (Link.typeOf(request).equals(Roll.RANK) ? roll : service).serve(link, request))) {
+      scala.reflect.ClassTag<byte[]> bytes = scala.reflect.ClassTag$.MODULE$.apply(byte[].class);
+      JavaFutureAction<List<byte[]>> job =
+          JavaRDD.fromRDD(partitions.rdd().barrier().mapPartitions(new RankTask<>(work, desk.address(), restarts), false, bytes), bytes).collectAsync();
+      Optional<Throwable> ofSpark;
+      try {
+        watch(job);
+        ofSpark = SparkJobs.failureOf(job);
+      } catch (InterruptedException e) {
+        end(job);
+        throw SparkJobs.interrupted(e);
+      }
+      List<Failure> failures = roll.failures();
+      if (failures.isEmpty() && ofSpark.isEmpty()) {
+        results = SparkJobs.await(job);
+        return Optional.empty();
+      }
+      end(job);
+      return Optional.of(cause(ofSpark.isPresent() ? roll.failures() : failures, ofSpark.orElse(null)));
+    }
+  }
+
+  List<byte[]> results() {
+    return results;
+  }
+
+  /** Until the job ends, or has had a while to since it failed. */
+  private void watch(JavaFutureAction<?> job) throws InterruptedException {
+    long idleTicks = 0;
+    for (long failedTicks = 0; failedTicks < SETTLING.dividedBy(SparkJobs.TICK) && !Daemons.endsWithin(job, SparkJobs.TICK); ) {
+      if (Thread.interrupted()) {
+        throw new InterruptedException();
+      }
+      roll.tick();
+      failedTicks += roll.failures().isEmpty() ? 0 : 1;
+      idleTicks = roll.hasAnybody() || isRunning(job) ? 0 : idleTicks + 1;
+      checkIdle(SparkJobs.TICK.multipliedBy(idleTicks));
+    }
+  }
+
+  /** Spark itself waits for a barrier stage's slots without end. */
+  private void checkIdle(Duration idle) {
+    String wanted = Spelling.count(size, "slot") + " to be free at once";
+    if (idle.compareTo(Slots.REPLACING) > 0 && slots.now() < size) {
+      roll.fail(new Failure(Failure.Kind.DIED, 0, "executors were lost before the ranks could start"));
+    } else if (idle.compareTo(barrier.startTimeout()) > 0) {
+      roll.fail(new Failure(Failure.Kind.LASTING, 0, "gave up after " + Durations.spell(barrier.startTimeout()) + " of waiting for " + wanted + "; other jobs hold some. Ask for fewer workers, or a longer start timeout."));
+    } else if (idle.equals(REMARKABLE)) {
+      barrier.notes().accept("waiting for " + wanted);
+    }
+  }
+
+  private boolean isRunning(JavaFutureAction<?> job) {
+    org.apache.spark.api.java.JavaSparkStatusTracker tracker = JavaSparkContext.fromSparkContext(spark).statusTracker();
+    return job.jobIds().stream()
+        .flatMap(id -> Stream.ofNullable(tracker.getJobInfo(id)))
+        .flatMapToInt(info -> Arrays.stream(info.stageIds()))
+        .mapToObj(tracker::getStageInfo)
+        .anyMatch(info -> info != null && info.numActiveTasks() > 0);
+  }
+
+  /** A thread cannot be killed, so a rank that holds on to its slot costs the executor. */
+  private void end(JavaFutureAction<?> job) {
+    Set<String> stuck = roll.dismiss(ENDING);
+    if (!spark.isStopped()) {
+      job.cancel(true);
+      for (String executor : spark.isLocal() ? Set.<String>of() : stuck) {
+        barrier.notes().accept("replacing executor " + executor + ", whose rank does not end");
+        spark.killAndReplaceExecutor(executor);
+      }
+    }
+  }
+
+  private Failure cause(List<Failure> failures, @Nullable Throwable ofSpark) {
+    if (ofSpark != null && SparkJobs.isCancellation(ofSpark)) {
+      throw SparkJobs.explained(ofSpark);
+    }
+    // Ranks whose tasks Spark has ended say only that they were stopped.
+    Optional<Failure> first = failures.stream().filter(failure -> ofSpark == null || failure.kind() != Failure.Kind.STOPPED).min(Comparator.comparing(Failure::kind));
+    if (first.isPresent()) {
+      return first.get();
+    }
+    Throwable thrown = requireNonNull(ofSpark);
+    if (!SparkJobs.firstLine(thrown).contains("barrier")) {
+      // An earlier stage failed, and Spark has tried that again already.
+      throw SparkJobs.explained(thrown);
+    }
+    return new Failure(Failure.Kind.DIED, 0, SparkJobs.firstLine(thrown));
+  }
+}

@@ -1,0 +1,5 @@
+/** Starts ranks from a Spark driver, and keeps in touch with them. It knows nothing of tables. */
+@NullMarked
+package dev.lockstep.spark.internal.ranks;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,15 +1,13 @@
 package dev.lockstep.cli;
 
-import dev.lockstep.train.Listener;
-import dev.lockstep.train.internal.ProgressLines;
-
 import dev.lockstep.jobs.internal.RunFolder;
 import dev.lockstep.jobs.internal.TrainingRun;
 import dev.lockstep.launch.internal.RankMain;
-import dev.lockstep.tensor.internal.Libtorch;
 import dev.lockstep.train.History;
+import dev.lockstep.train.Listener;
 import dev.lockstep.train.Report;
 import dev.lockstep.train.Training;
+import dev.lockstep.train.internal.ProgressLines;
 import java.io.PrintWriter;
 import java.io.Writer;
 import java.nio.file.Path;
@@ -35,7 +33,7 @@ final class Progress implements TrainingRun.Display, AutoCloseable {
   private long rows;
 
   private final RankLog log;
-private final Listener lines = new ProgressLines(this::println);
+  private final Listener lines = new ProgressLines(this::println);
   private @Nullable Path folder;
 
   /** Under our launcher all ranks print, and it sorts their output. Otherwise only rank 0 does. */
@@ -77,7 +75,7 @@ private final Listener lines = new ProgressLines(this::println);
 
   @Override
   public void onStart(Training training) {
-lines.onStart(training);
+    lines.onStart(training);
     if (columns > 0) {
       synchronized (this) {
         barShown = true;
@@ -103,24 +101,36 @@ lines.onStart(training);
     rows += step.rows();
     loss += step.metric("loss") * step.rows();
     if (seconds >= REFRESH_SECONDS || step.step() == 1) {
-      bar.setExtraMessage(String.format(Locale.ROOT, "loss %.4f, %,.0f rows/s", loss / rows, rows / seconds));
+      bar.setExtraMessage(
+          String.format(Locale.ROOT, "loss %.4f, %,.0f rows/s", loss / rows, rows / seconds));
       seconds = 0;
       loss = 0;
       rows = 0;
     }
   }
 
-@Override
-public void onLog(Training training, Report period) { if (bar == null) { lines.onLog(training, period); } }
+  @Override
+  public void onLog(Training training, Report period) {
+    if (bar == null) {
+      lines.onLog(training, period);
+    }
+  }
 
-@Override
-public void afterValidation(Training training, Report validation) { lines.afterValidation(training, validation); }
+  @Override
+  public void afterValidation(Training training, Report validation) {
+    lines.afterValidation(training, validation);
+  }
 
-@Override
-public void afterEpoch(Training training, Report epoch) { lines.afterEpoch(training, epoch); }
+  @Override
+  public void afterEpoch(Training training, Report epoch) {
+    lines.afterEpoch(training, epoch);
+  }
 
-@Override
-public void onEnd(Training training, History history) { close(); lines.onEnd(training, history); }
+  @Override
+  public void onEnd(Training training, History history) {
+    close();
+    lines.onEnd(training, history);
+  }
 
   @Override
   public void close() {
@@ -141,5 +151,4 @@ public void onEnd(Training training, History history) { close(); lines.onEnd(tra
       err.flush();
     }
   }
-
 }

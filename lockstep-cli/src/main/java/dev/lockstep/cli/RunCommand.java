@@ -85,7 +85,8 @@ final class RunCommand implements Runnable {
     Program program =
         new Program(
             mainClass,
-            Stream.concat(Program.classPathOf(Main.class.getClassLoader()).stream(), own.stream()).toList(),
+            Stream.concat(Program.classPathOf(Main.class.getClassLoader()).stream(), own.stream())
+                .toList(),
             Launching.jvmOptions(),
             shipped,
             List.of(),

@@ -381,4 +381,19 @@ class TabularTest {
     Command.write(run.resolve("model.json"), "{\"format\": 1, \"architecture\": 7}");
     Command.run("evaluate", run, table).refused("model.json is damaged");
   }
+
+  @Test
+  void severalLabelsAreLearntScoredAndPredictedTogether() throws IOException {
+    assertThat(train("train: users.csv, validation: 0.2, label: [plan, city]").succeeded().err())
+        .contains("val_plan_auc", "val_city_accuracy");
+    assertThat(evaluate(table).get("plan_auc").asDouble()).isGreaterThan(0.95);
+    Path out = folder.resolve("p.csv");
+    Command.run("predict", run, table, "--out", out).succeeded();
+    assertThat(Files.readAllLines(out))
+        .hasSize(301)
+        .first()
+        .isEqualTo("prediction_plan,probability_plan,prediction_city,probability_city");
+    train("train: users.csv, label: [plan, plan]").refused("\"plan\"");
+    train("train: users.csv, label: [plan, city], positive: paid").refused("positive");
+  }
 }

@@ -1,7 +1,5 @@
 package dev.lockstep.data;
 
-import java.util.List;
-
 import com.sun.management.OperatingSystemMXBean;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Require;
@@ -18,6 +16,7 @@ import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
@@ -46,21 +45,28 @@ public final class Blocks {
    * not change while the dataset is in use. Batches are read ahead if the blocks fill more than
    * half of the memory, since reading may then wait for the disk.
    */
-  public static Dataset open(Path folder) { return open(List.of(folder)); }
+  public static Dataset open(Path folder) {
+    return open(List.of(folder));
+  }
 
-/** As {@link #open(Path)}, with the rows of several folders end to end. */
-public static Dataset open(List<Path> folders) {
-Map<String, StoredColumn> columns = new TreeMap<>(); long bytes = 0;
-for (Path folder : folders) {
-try (Stream<Path> listed = Files.list(folder)) {
-      for (Path file :
-          listed.filter(each -> each.toString().endsWith(".safetensors")).sorted().toList()) {
-        map(file, columns);
-        bytes += Files.size(file);
+  /** As {@link #open(Path)}, with the rows of several folders end to end. */
+  public static Dataset open(List<Path> folders) {
+    Map<String, StoredColumn> columns = new TreeMap<>();
+    long bytes = 0;
+    for (Path folder : folders) {
+      try (Stream<Path> listed = Files.list(folder)) {
+        for (Path file :
+            listed.filter(each -> each.toString().endsWith(".safetensors")).sorted().toList()) {
+          map(file, columns);
+          bytes += Files.size(file);
+        }
+      } catch (IOException e) {
+        throw Disk.cannotRead(folder, e);
       }
-    } catch (IOException e) {
-      throw Disk.cannotRead(folder, e); } }
-    Require.that(!columns.isEmpty(), Spelling.list(folders.stream().map(Path::toString).toList()) + " holds no blocks");
+    }
+    Require.that(
+        !columns.isEmpty(),
+        Spelling.list(folders.stream().map(Path::toString).toList()) + " holds no blocks");
     long memory =
         ((OperatingSystemMXBean) ManagementFactory.getOperatingSystemMXBean()).getTotalMemorySize();
     return new StoredColumns(

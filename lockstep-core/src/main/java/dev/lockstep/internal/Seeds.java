@@ -12,7 +12,7 @@ public final class Seeds {
     READ(4),
     HOLD_OUT(5),
     EVALUATION(6),
-DEAL(7);
+    DEAL(7);
 
     private final int code;
 

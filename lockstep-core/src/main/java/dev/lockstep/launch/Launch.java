@@ -46,7 +46,7 @@ public final class Launch {
   private final Map<String, Object> config;
   private final @Nullable SetUp setUp;
   private final List<String> jvmOptions;
-private final List<Path> classPath;
+  private final List<Path> classPath;
   private final @Nullable Path logs;
 
   private Launch(Builder builder) {
@@ -81,7 +81,7 @@ private final List<Path> classPath;
     config = builder.config;
     setUp = builder.setUp;
     jvmOptions = builder.jvmOptions;
-classPath = builder.classPath;
+    classPath = builder.classPath;
     logs = builder.logs;
   }
 
@@ -190,7 +190,7 @@ classPath = builder.classPath;
     private Map<String, Object> config = Map.of();
     private @Nullable SetUp setUp;
     private List<String> jvmOptions = List.of();
-private List<Path> classPath = List.of();
+    private List<Path> classPath = List.of();
     private @Nullable Duration startTimeout;
     private @Nullable Path logs;
 
@@ -248,9 +248,12 @@ private List<Path> classPath = List.of();
     }
 
     /** The ranks' jars and folders, which must include Lockstep's. By default this JVM's. */
-public Builder classPath(List<Path> entries) { classPath = List.copyOf(entries); return this; }
+    public Builder classPath(List<Path> entries) {
+      classPath = List.copyOf(entries);
+      return this;
+    }
 
-/** How long hosts may take to answer, and ranks to meet. By default a minute. */
+    /** How long hosts may take to answer, and ranks to meet. By default a minute. */
     public Builder startTimeout(Duration timeout) {
       startTimeout = timeout;
       return this;

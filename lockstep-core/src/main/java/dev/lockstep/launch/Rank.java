@@ -11,6 +11,6 @@ public interface Rank {
   /** The map given to {@link Launch.Builder#config}. */
   Map<String, Object> config();
 
-/** Rank 0's lines show where the job was started. The others' go to their logs. */
-void println(String line);
+  /** Rank 0's lines show where the job was started. The others' go to their logs. */
+  void println(String line);
 }

@@ -6,7 +6,6 @@ import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
-import dev.lockstep.model.internal.Architecture;
 import dev.lockstep.model.internal.Blueprint;
 import dev.lockstep.model.internal.Cleaning;
 import dev.lockstep.model.internal.ModelFiles;
@@ -25,7 +24,7 @@ import org.jspecify.annotations.Nullable;
 /** A trained module with the record of how it was made. Any number of threads may predict. */
 public final class Model implements AutoCloseable {
   /** Only the model of a job has one. */
-private final @Nullable RowPredictor rows;
+  private final @Nullable RowPredictor rows;
 
   private final Module module;
   private final ObjectNode description;
@@ -68,7 +67,7 @@ private final @Nullable RowPredictor rows;
     Setting root = Blueprint.root(description, folder);
     Blueprint blueprint = Blueprint.fromJson(root, folder);
     RowPredictor rows = new RowPredictor(blueprint, new Cleaning(root.get("job").get("data")));
-return new Model(blueprint.load(folder), description, rows, 0);
+    return new Model(blueprint.load(folder), description, rows, 0);
   }
 
   /** Loads the weights of a saved model into a module that your code builds. */
@@ -128,7 +127,8 @@ return new Model(blueprint.load(folder), description, rows, 0);
       return;
     }
     Disk.createFolder(folder);
-    if (rows != null) { rows.blueprint().saveCode(module, folder);
+    if (rows != null) {
+      rows.blueprint().saveCode(module, folder);
     }
     ModelFiles.write(folder, module, description);
   }

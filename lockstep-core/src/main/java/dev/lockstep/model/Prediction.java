@@ -1,13 +1,13 @@
 package dev.lockstep.model;
 
+import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Spelling;
 import dev.lockstep.model.internal.Cells;
-import java.util.stream.Collectors;
 import dev.lockstep.model.internal.Label;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import dev.lockstep.internal.Require;
-import dev.lockstep.internal.Spelling;
+import java.util.stream.Collectors;
 
 /** What a job's model says about one row. If it has several labels, choose one with {@link #of}. */
 public final class Prediction {
@@ -27,13 +27,17 @@ public final class Prediction {
   /** What it says about one label column. */
   public Prediction of(String column) {
     int index = names().indexOf(column);
-    Require.that(index >= 0, "there is no label " + Spelling.quote(column) + ". " + Spelling.hint(column, names()));
+    Require.that(
+        index >= 0,
+        "there is no label " + Spelling.quote(column) + ". " + Spelling.hint(column, names()));
     return new Prediction(List.of(labels.get(index)), List.of(answers.get(index)), unknown);
   }
 
   /** The likeliest class, spelt as in the training data. For a regression, the number as text. */
   public String label() {
-    return classes().isEmpty() ? Cells.text(value()) : classes().get(Label.likeliest(answers.get(0)));
+    return classes().isEmpty()
+        ? Cells.text(value())
+        : classes().get(Label.likeliest(answers.get(0)));
   }
 
   /** A regression's number, in the label's units. */
@@ -78,7 +82,8 @@ public final class Prediction {
 
   private List<String> classes() {
     if (labels.size() > 1) {
-      throw new IllegalStateException("the model has the labels " + names() + "; choose one with of(column)");
+      throw new IllegalStateException(
+          "the model has the labels " + names() + "; choose one with of(column)");
     }
     return labels.get(0).classes();
   }

@@ -1,18 +1,18 @@
 package dev.lockstep.model;
 
-import java.util.ArrayList;
-import dev.lockstep.model.internal.BadCell;
 import dev.lockstep.BadInputException;
+import dev.lockstep.internal.Spelling;
+import dev.lockstep.model.internal.BadCell;
 import dev.lockstep.model.internal.Blueprint;
 import dev.lockstep.model.internal.Cleaning;
-import java.util.function.Consumer;
 import dev.lockstep.model.internal.Inference;
-import java.util.stream.IntStream;
+import dev.lockstep.nn.Module;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import dev.lockstep.nn.Module;
+import java.util.function.Consumer;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
-import dev.lockstep.internal.Spelling;
 
 /** Takes raw rows through a job's encoders and module. Any number of threads may use it. */
 final class RowPredictor {
@@ -37,16 +37,25 @@ final class RowPredictor {
   List<Prediction> predict(List<? extends Map<String, ?>> rows, Module module) {
     List<List<double[]>> answers = new ArrayList<>(rows.size());
     List<List<String>> unknown = new ArrayList<>(rows.size());
-    Inference inference = new Inference(blueprint.features(), module, null, rows.size(), (outputs, labels) -> answers.addAll(blueprint.answers(outputs)));
+    Inference inference =
+        new Inference(
+            blueprint.features(),
+            module,
+            null,
+            rows.size(),
+            (outputs, labels) -> answers.addAll(blueprint.answers(outputs)));
     for (Map<String, ?> row : rows) {
       try {
         unknown.add(inference.add(cells(row)));
       } catch (BadCell e) {
-        throw new BadInputException((rows.size() == 1 ? "" : "row " + unknown.size() + ", ") + e.getMessage(), e);
+        throw new BadInputException(
+            (rows.size() == 1 ? "" : "row " + unknown.size() + ", ") + e.getMessage(), e);
       }
     }
     inference.flush();
-    return IntStream.range(0, rows.size()).mapToObj(row -> new Prediction(blueprint.labels(), answers.get(row), unknown.get(row))).toList();
+    return IntStream.range(0, rows.size())
+        .mapToObj(row -> new Prediction(blueprint.labels(), answers.get(row), unknown.get(row)))
+        .toList();
   }
 
   private @Nullable Object[] cells(Map<String, ?> row) {
@@ -54,7 +63,10 @@ final class RowPredictor {
     for (int i = 0; i < cells.length; i++) {
       String name = names.get(i);
       if (!row.containsKey(name)) {
-        throw new BadCell(name, "the row has no such key; map it to null if the value is missing. " + Spelling.hint(name, row.keySet()));
+        throw new BadCell(
+            name,
+            "the row has no such key; map it to null if the value is missing. "
+                + Spelling.hint(name, row.keySet()));
       }
       cells[i] = row.get(name);
     }

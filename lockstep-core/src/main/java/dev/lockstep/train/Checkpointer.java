@@ -19,8 +19,6 @@ import org.jspecify.annotations.Nullable;
 final class Checkpointer implements AutoCloseable {
   private static final long STOP_FILE_NANOS = Duration.ofMillis(200).toNanos();
 
-  
-
   private final @Nullable Checkpoints settings;
   private final Training training;
   private final RunState state;
@@ -50,7 +48,10 @@ final class Checkpointer implements AutoCloseable {
     }
     Optional<CheckpointFolder.Stored> stored = Optional.empty();
     if (training.communicator().rank() == 0) {
-      folder = new CheckpointFolder(settings.folder, Group.of(training.communicator()).session().variables().lockPatience());
+      folder =
+          new CheckpointFolder(
+              settings.folder,
+              Group.of(training.communicator()).session().variables().lockPatience());
       writer = new CheckpointWriter(folder, settings.keep, settings.afterEach);
       if (settings.resume || restarted) {
         stored = folder.newest(training::notice);

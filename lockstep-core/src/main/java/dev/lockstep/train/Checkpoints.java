@@ -29,7 +29,7 @@ public final class Checkpoints {
   boolean onSignal = true;
   @Nullable Path stopFile;
   @Nullable Instant deadline;
-Consumer<Path> afterEach = checkpoint -> {};
+  Consumer<Path> afterEach = checkpoint -> {};
 
   private Checkpoints(Path folder) {
     this.folder = folder;
@@ -80,12 +80,14 @@ Consumer<Path> afterEach = checkpoint -> {};
   }
 
   /**
- * Gives each checkpoint's folder to {@code action} once it is durable, such as to copy it to other
- * storage. Training goes on meanwhile, but the next save waits. An exception ends the run.
- */
-public Checkpoints afterEach(Consumer<Path> action) { return with(copy -> copy.afterEach = action); }
+   * Gives each checkpoint's folder to {@code action} once it is durable, such as to copy it to
+   * other storage. Training goes on meanwhile, but the next save waits. An exception ends the run.
+   */
+  public Checkpoints afterEach(Consumer<Path> action) {
+    return with(copy -> copy.afterEach = action);
+  }
 
-private Checkpoints with(Consumer<Checkpoints> change) {
+  private Checkpoints with(Consumer<Checkpoints> change) {
     Checkpoints copy = new Checkpoints(folder);
     copy.everySteps = everySteps;
     copy.every = every;
@@ -94,7 +96,9 @@ private Checkpoints with(Consumer<Checkpoints> change) {
     copy.resume = resume;
     copy.onSignal = onSignal;
     copy.stopFile = stopFile;
-    copy.deadline = deadline; copy.afterEach = afterEach; change.accept(copy);
+    copy.deadline = deadline;
+    copy.afterEach = afterEach;
+    change.accept(copy);
     return copy;
   }
 }

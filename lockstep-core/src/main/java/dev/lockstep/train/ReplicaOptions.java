@@ -1,10 +1,9 @@
 package dev.lockstep.train;
 
-import dev.lockstep.comm.internal.Guest;
-
 import dev.lockstep.BadInputException;
 import dev.lockstep.comm.Communicator;
 import dev.lockstep.comm.internal.Group;
+import dev.lockstep.comm.internal.Guest;
 import dev.lockstep.internal.Require;
 import dev.lockstep.model.Model;
 import dev.lockstep.model.internal.ModelFiles;
@@ -179,7 +178,9 @@ public abstract sealed class ReplicaOptions<B extends ReplicaOptions<B>>
         stepTimeout,
         strategy,
         compression,
-        bucketBytes, group != null ? group : Guest.ofThread().map(Guest::group).orElse(null), new LinkedHashMap<>(facts));
+        bucketBytes,
+        group != null ? group : Guest.ofThread().map(Guest::group).orElse(null),
+        new LinkedHashMap<>(facts));
   }
 
   @SuppressWarnings("unchecked") // The two permitted subclasses each name themselves.

@@ -1,11 +1,10 @@
 package dev.lockstep.train;
 
-import java.util.Arrays;
-
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.data.Dataset;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.strategy.internal.Workers;
+import java.util.Arrays;
 import java.util.Map;
 
 /** Counts a dataset's rows over all ranks. */
@@ -15,15 +14,18 @@ final class Rows {
   private Rows() {}
 
   /** For a rank, outside its replicas. All ranks call it. */
-  static long total(Dataset data, Group group) { return Arrays.stream(byRank(data, group)).sum(); }
+  static long total(Dataset data, Group group) {
+    return Arrays.stream(byRank(data, group)).sum();
+  }
 
-/** As {@link #byPartition}, for a rank. */
-static long[] byRank(Dataset data, Group group) {
+  /** As {@link #byPartition}, for a rank. */
+  static long[] byRank(Dataset data, Group group) {
     group.agree(Map.of("the data", data.isPartition() ? "partitioned" : "whole"));
     return data.isPartition()
         ? group.gather(PURPOSE, new Packet().put(data.size()).bytes()).stream()
             .mapToLong(bytes -> new Packet.Reader(bytes).whole())
-            .toArray() : new long[] {data.size()};
+            .toArray()
+        : new long[] {data.size()};
   }
 
   /**

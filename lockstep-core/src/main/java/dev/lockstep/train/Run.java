@@ -1,13 +1,12 @@
 package dev.lockstep.train;
 
-import java.util.Arrays;
-
 import dev.lockstep.StoppedException;
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.data.BatchPlan;
 import dev.lockstep.data.Dataset;
 import dev.lockstep.internal.Require;
 import dev.lockstep.tensor.Scope;
+import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;
@@ -22,7 +21,7 @@ record Run(
     @Nullable Dataset validation) {
   Fit fit() {
     long[] division = Rows.byRank(train, group);
-long rows = Arrays.stream(division).sum();
+    long rows = Arrays.stream(division).sum();
     BatchPlan plan = settings.trainingPlan(rows, replicaSettings);
     long validationRows = validation == null ? 0 : Rows.total(validation, group);
     Require.that(validation == null || validationRows > 0, "the validation data has no rows");
@@ -35,7 +34,8 @@ long rows = Arrays.stream(division).sum();
               new Checkpointer(
                   settings.checkpoints(),
                   training,
-                  new RunState(replicas, supervisor, training, settings.listeners(), facts, division))) {
+                  new RunState(
+                      replicas, supervisor, training, settings.listeners(), facts, division))) {
         try (Scope scope = Scope.open()) {
           checkpointer.open();
         }

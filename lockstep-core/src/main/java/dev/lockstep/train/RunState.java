@@ -1,7 +1,5 @@
 package dev.lockstep.train;
 
-import java.util.Arrays;
-
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
@@ -20,14 +18,13 @@ import dev.lockstep.train.internal.CheckpointFolder;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/**
- * Turns all that a run would need to go on into a checkpoint, and back. It fits any layout.
- */
+/** Turns all that a run would need to go on into a checkpoint, and back. It fits any layout. */
 final class RunState {
   private final Replicas replicas;
   private final Supervisor supervisor;
@@ -35,8 +32,8 @@ final class RunState {
   private final List<Listener> listeners;
   private final Map<String, String> facts;
 
-/** Each rank's rows of partitioned data, or else just the number of rows. */
-private final String division;
+  /** Each rank's rows of partitioned data, or else just the number of rows. */
+  private final String division;
 
   /** {@code facts} are what a resumed run must have in common with the one that was saved. */
   RunState(
@@ -44,7 +41,10 @@ private final String division;
       Supervisor supervisor,
       Training training,
       List<Listener> listeners,
-      Map<String, String> facts, long[] division) { this.division = Arrays.toString(division); this.replicas = replicas;
+      Map<String, String> facts,
+      long[] division) {
+    this.division = Arrays.toString(division);
+    this.replicas = replicas;
     this.supervisor = supervisor;
     this.training = training;
     this.listeners = listeners;
@@ -141,10 +141,15 @@ private final String division;
           "cannot resume from " + checkpoint.folder() + ": " + difference.get());
     }
     String before = state.path("division").asText(division);
-if (!before.equals(division) && state.path("step").asLong() % training.stepsPerEpoch() != 0) {
-  training.notice("warning: the ranks had " + before + " rows, and now have " + division + ", so the rest of this epoch repeats some rows and skips others");
-}
-Packet packet = new Packet().put(state.toString());
+    if (!before.equals(division) && state.path("step").asLong() % training.stepsPerEpoch() != 0) {
+      training.notice(
+          "warning: the ranks had "
+              + before
+              + " rows, and now have "
+              + division
+              + ", so the rest of this epoch repeats some rows and skips others");
+    }
+    Packet packet = new Packet().put(state.toString());
     for (JsonNode index : state.path("listeners")) {
       Path file = checkpoint.folder().resolve(listenerFile(index.asInt()));
       try {

@@ -1,12 +1,9 @@
 package dev.lockstep.train;
 
-import dev.lockstep.comm.internal.Guest;
-import dev.lockstep.train.internal.ProgressLines;
-import java.util.stream.Stream;
-
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.comm.internal.Group;
+import dev.lockstep.comm.internal.Guest;
 import dev.lockstep.data.BatchPlan;
 import dev.lockstep.data.Dataset;
 import dev.lockstep.internal.Require;
@@ -18,6 +15,7 @@ import dev.lockstep.optim.Schedule;
 import dev.lockstep.optim.Schedules;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
+import dev.lockstep.train.internal.ProgressLines;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -25,6 +23,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -279,7 +278,11 @@ public final class Trainer {
               validationSteps,
               validation,
               earlyStopping,
-              checkpoints, Stream.concat(listeners.stream(), Guest.ofThread().map(guest -> new ProgressLines(guest.lines())).stream()).toList()));
+              checkpoints,
+              Stream.concat(
+                      listeners.stream(),
+                      Guest.ofThread().map(guest -> new ProgressLines(guest.lines())).stream())
+                  .toList()));
     }
   }
 }

@@ -365,4 +365,32 @@ class CheckpointTest {
     assertThat(batches).hasValue(2);
     assertThat(outcome(resuming(trainer.get()))).isEqualTo(outcome(trainer.get()));
   }
+
+  @Test
+  void eachCheckpointIsHandedOnOnceItIsWhole() {
+    List<Boolean> whole = new CopyOnWriteArrayList<>();
+    Checkpoints checkpoints =
+        Checkpoints.in(folder)
+            .afterEach(saved -> whole.add(Files.exists(saved.resolve("checksums.txt"))));
+    Toy.weights(Toy.classifier().epochs(3).checkpoints(checkpoints), TRAIN);
+    assertThat(whole).containsExactly(true, true, true);
+  }
+
+  @Test
+  void resumingInsideAnEpochOnAnotherDivisionIsWarnedOf() {
+    for (int first : new int[] {30, 10}) {
+      Ranks.run(
+          2,
+          world ->
+              Toy.weights(
+                  Toy.classifier()
+                      .communicator(world)
+                      .listener(Toy.noticing(notices))
+                      .listener(Toy.afterStep((training, step) -> training.stop()))
+                      .checkpoints(Checkpoints.in(folder).resume(true)),
+                  Datasets.partition(Toy.signs(world.rank() == 0 ? first : 40 - first))));
+    }
+    assertThat(notices)
+        .anyMatch(notice -> notice.contains("had [30, 10] rows, and now have [10, 30]"));
+  }
 }

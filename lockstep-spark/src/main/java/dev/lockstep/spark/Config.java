@@ -24,7 +24,9 @@ public interface Config extends Map<String, Object> {
   /** How many numbers one row has in all inputs but the ids: what a first linear layer takes. */
   int width();
 
-  /** By column, how many ids a category or a bag has. Categories come first, in their input's order. */
+  /**
+   * By column, how many ids a category or a bag has. Categories come first, in their input's order.
+   */
   Map<String, Integer> ids();
 
   /** How many outputs the labels need: one for a number or two classes, and else one per class. */

@@ -1,30 +1,29 @@
 package dev.lockstep.spark;
 
+import dev.lockstep.nn.Module;
 import dev.lockstep.spark.internal.Code;
-import org.apache.spark.ml.util.DefaultParamsReader;
-import org.apache.spark.ml.util.DefaultParamsWriter;
+import dev.lockstep.spark.internal.RunFiles;
+import dev.lockstep.spark.internal.Storage;
+import dev.lockstep.spark.internal.Transform;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
+import org.apache.spark.ml.Model;
+import org.apache.spark.ml.param.ParamMap;
+import org.apache.spark.ml.util.DefaultParamsReader;
+import org.apache.spark.ml.util.DefaultParamsWriter;
 import org.apache.spark.ml.util.MLReader;
 import org.apache.spark.ml.util.MLWritable;
 import org.apache.spark.ml.util.MLWriter;
-import java.util.Map;
-import dev.lockstep.nn.Module;
-import org.jspecify.annotations.Nullable;
-import org.apache.spark.ml.param.ParamMap;
-import org.apache.spark.sql.Row;
-import dev.lockstep.spark.internal.RunFiles;
-import org.apache.spark.sql.SparkSession;
-import dev.lockstep.spark.internal.Storage;
-import org.apache.spark.sql.types.StructType;
-import dev.lockstep.spark.internal.Transform;
-
-import org.apache.spark.ml.Model;
 import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.types.StructType;
+import org.jspecify.annotations.Nullable;
 
 /**
- * A trained network as a Spark ML model. It is saved as a run folder, which {@code lockstep predict}
- * reads, with Spark's {@code metadata} added. Paths may be on any Hadoop file system.
+ * A trained network as a Spark ML model. It is saved as a run folder, which {@code lockstep
+ * predict} reads, with Spark's {@code metadata} added. Paths may be on any Hadoop file system.
  */
 public final class LockstepModel extends Model<LockstepModel> implements ModelParams, MLWritable {
   private static final long serialVersionUID = 1;
@@ -50,7 +49,10 @@ public final class LockstepModel extends Model<LockstepModel> implements ModelPa
 
   /** Loads a run folder's model, and leaves out any saved params, such as a factory. */
   public static LockstepModel fromRunFolder(String path) {
-    return new LockstepModel(LockstepEstimator.newUid(), RunFiles.read(Storage.at(path, SparkSession.active().sparkContext().hadoopConfiguration())));
+    return new LockstepModel(
+        LockstepEstimator.newUid(),
+        RunFiles.read(
+            Storage.at(path, SparkSession.active().sparkContext().hadoopConfiguration())));
   }
 
   public static MLReader<LockstepModel> read() {
@@ -59,7 +61,10 @@ public final class LockstepModel extends Model<LockstepModel> implements ModelPa
       public LockstepModel load(String path) {
         Storage folder = Storage.at(path, sc().hadoopConfiguration());
         RunFiles files = RunFiles.read(folder);
-        LockstepModel model = folder.child("metadata").exists() ? super.load(path) : new LockstepModel(LockstepEstimator.newUid());
+        LockstepModel model =
+            folder.child("metadata").exists()
+                ? super.load(path)
+                : new LockstepModel(LockstepEstimator.newUid());
         model.files = files;
         return model;
       }
@@ -132,7 +137,8 @@ public final class LockstepModel extends Model<LockstepModel> implements ModelPa
 
   private Transform transformation() {
     ParamValues values = new ParamValues(this);
-    return new Transform(files(), Code.ofModel(values.config(), values.shipped(modelFactory())), values.answers());
+    return new Transform(
+        files(), Code.ofModel(values.config(), values.shipped(modelFactory())), values.answers());
   }
 
   private RunFiles files() {

@@ -1,16 +1,16 @@
 package dev.lockstep.spark;
 
+import dev.lockstep.internal.Require;
 import dev.lockstep.spark.internal.Answers;
-import org.apache.spark.ml.param.IntParam;
+import dev.lockstep.spark.internal.ObjectParam;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import dev.lockstep.spark.internal.ObjectParam;
 import java.util.Optional;
+import org.apache.spark.ml.param.IntParam;
 import org.apache.spark.ml.param.Param;
-import dev.lockstep.internal.Require;
 import org.apache.spark.ml.param.StringArrayParam;
+import org.jspecify.annotations.Nullable;
 
 /** Reads the params of an estimator or a model. */
 record ParamValues(ModelParams owner) {
@@ -21,7 +21,9 @@ record ParamValues(ModelParams owner) {
   }
 
   <T> Optional<T> find(Param<T> param) {
-    return owner.isDefined(param) ? Optional.ofNullable(owner.getOrDefault(param)) : Optional.empty();
+    return owner.isDefined(param)
+        ? Optional.ofNullable(owner.getOrDefault(param))
+        : Optional.empty();
   }
 
   List<String> list(StringArrayParam param) {
@@ -30,7 +32,9 @@ record ParamValues(ModelParams owner) {
 
   /** An unset count is 0. */
   int count(IntParam param, int least) {
-    return find(param).map(value -> (int) Require.atLeast(param.name(), ((Number) value).longValue(), least)).orElse(0);
+    return find(param)
+        .map(value -> (int) Require.atLeast(param.name(), ((Number) value).longValue(), least))
+        .orElse(0);
   }
 
   /** A value that must reach the executors. */
@@ -46,6 +50,9 @@ record ParamValues(ModelParams owner) {
   }
 
   Answers answers() {
-    return new Answers(owner.getOrDefault(owner.predictionCol()), owner.getOrDefault(owner.probabilityCol()), owner.getOrDefault(owner.rawPredictionCol()));
+    return new Answers(
+        owner.getOrDefault(owner.predictionCol()),
+        owner.getOrDefault(owner.probabilityCol()),
+        owner.getOrDefault(owner.rawPredictionCol()));
   }
 }

@@ -1,30 +1,29 @@
 package dev.lockstep.spark;
 
-import java.util.ArrayList;
-import dev.lockstep.spark.internal.ranks.Barrier;
-import dev.lockstep.launch.internal.Call;
-import java.util.Collections;
-import dev.lockstep.comm.Communicator;
-import java.util.function.Consumer;
-import java.time.Duration;
+import static java.util.Objects.requireNonNull;
+
 import dev.lockstep.comm.internal.Guest;
-import org.apache.spark.api.java.JavaSparkContext;
+import dev.lockstep.internal.Require;
+import dev.lockstep.launch.Rank;
+import dev.lockstep.launch.RankFunction;
+import dev.lockstep.launch.SetUp;
+import dev.lockstep.launch.internal.Call;
+import dev.lockstep.spark.internal.ranks.Barrier;
+import dev.lockstep.tensor.Scope;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import dev.lockstep.launch.Rank;
-import dev.lockstep.launch.RankFunction;
-import dev.lockstep.internal.Require;
-import dev.lockstep.tensor.Scope;
-import dev.lockstep.launch.SetUp;
 import org.apache.spark.SparkContext;
+import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.sql.SparkSession;
-import static java.util.Objects.requireNonNull;
+import org.jspecify.annotations.Nullable;
 
 /**
- * Runs a function as the ranks of one job, on a Spark application's executors. Immutable. A rank
- * is a task, with {@code spark.task.cpus} cores. A trainer that the function builds joins the other
+ * Runs a function as the ranks of one job, on a Spark application's executors. Immutable. A rank is
+ * a task, with {@code spark.task.cpus} cores. A trainer that the function builds joins the other
  * ranks by itself, and rank 0's progress shows on the driver.
  *
  * <pre>{@code
@@ -38,7 +37,13 @@ public final class SparkLaunch {
   private final @Nullable SetUp setUp;
 
   private SparkLaunch(Builder builder) {
-    barrier = new Barrier(builder.spark, builder.workers, builder.maxRestarts, builder.startTimeout, System.err::println);
+    barrier =
+        new Barrier(
+            builder.spark,
+            builder.workers,
+            builder.maxRestarts,
+            builder.startTimeout,
+            System.err::println);
     config = builder.config;
     setUp = builder.setUp;
   }
@@ -50,18 +55,27 @@ public final class SparkLaunch {
   /** Returns every rank's result, in rank order. If any rank fails, it throws the first cause. */
   @SuppressWarnings("unchecked") // The ranks ran a function of this type.
   public <T extends @Nullable Object> List<T> run(RankFunction<T> function) {
-    byte[] call = Call.serialise(new Call(function, setUp, config), "the function, the set-up and the config");
+    byte[] call =
+        Call.serialise(
+            new Call(function, setUp, config), "the function, the set-up and the config");
     barrier.check();
     JavaSparkContext spark = JavaSparkContext.fromSparkContext(barrier.spark());
     List<T> results = new ArrayList<>();
-    for (byte[] result : barrier.<Integer>run(size -> spark.parallelize(List.of(), size), (rank, nothing, driver) -> run(call, rank), (link, request) -> {})) {
+    for (byte[] result :
+        barrier.<Integer>run(
+            size -> spark.parallelize(List.of(), size),
+            (rank, nothing, driver) -> run(call, rank),
+            (link, request) -> {})) {
       results.add((T) Call.deserialise(result, function.getClass().getClassLoader()));
     }
     return Collections.unmodifiableList(results);
   }
 
   private static byte[] run(byte[] serialised, Guest guest) {
-    Call call = (Call) requireNonNull(Call.deserialise(serialised, Thread.currentThread().getContextClassLoader()));
+    Call call =
+        (Call)
+            requireNonNull(
+                Call.deserialise(serialised, Thread.currentThread().getContextClassLoader()));
     try (Scope scope = Scope.open()) {
       return call.run(guest.group(), guest.lines());
     }
@@ -106,7 +120,9 @@ public final class SparkLaunch {
       return this;
     }
 
-    /** How long to wait for executors, and for slots that other jobs hold. By default ten minutes. */
+    /**
+     * How long to wait for executors, and for slots that other jobs hold. By default ten minutes.
+     */
     public Builder startTimeout(Duration timeout) {
       startTimeout = timeout;
       return this;

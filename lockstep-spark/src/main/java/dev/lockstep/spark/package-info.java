@@ -1,6 +1,6 @@
 /**
- * Training inside a Spark cluster: {@link dev.lockstep.spark.LockstepEstimator} for a DataFrame, and
- * {@link dev.lockstep.spark.SparkLaunch} for a function. It may import jobs and all below.
+ * Training inside a Spark cluster: {@link dev.lockstep.spark.LockstepEstimator} for a DataFrame,
+ * and {@link dev.lockstep.spark.SparkLaunch} for a function. It may import jobs and all below.
  */
 @NullMarked
 package dev.lockstep.spark;

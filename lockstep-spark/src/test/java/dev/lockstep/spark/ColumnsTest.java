@@ -1,35 +1,34 @@
 package dev.lockstep.spark;
 
-import java.util.ArrayList;
-import java.util.Arrays;
-import java.math.BigDecimal;
-import org.junit.jupiter.params.provider.CsvSource;
-import java.nio.file.Files;
-import java.io.IOException;
-import java.time.Instant;
-import dev.lockstep.internal.Json;
-import com.fasterxml.jackson.databind.JsonNode;
-import java.util.LinkedHashMap;
-import java.util.List;
-import java.time.LocalDate;
-import java.util.Map;
-import dev.lockstep.model.Model;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.nio.file.Path;
-import dev.lockstep.model.Prediction;
-import org.apache.spark.sql.Row;
-import org.apache.spark.sql.RowFactory;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.api.Test;
-import org.apache.spark.ml.linalg.Vectors;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.within;
-
 import static dev.lockstep.spark.Local.doubles;
 import static dev.lockstep.spark.Local.frame;
 import static dev.lockstep.spark.Local.quick;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.within;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.lockstep.internal.Json;
+import dev.lockstep.model.Model;
+import dev.lockstep.model.Prediction;
+import java.io.IOException;
+import java.math.BigDecimal;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Instant;
+import java.time.LocalDate;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.spark.ml.linalg.Vectors;
 import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.RowFactory;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class ColumnsTest {
   private static JsonNode saved(LockstepModel model, Path run) throws IOException {
@@ -55,11 +54,24 @@ class ColumnsTest {
       row.put("label", i % 2 == 0 ? "stay" : "leave");
       raw.add(row);
     }
-    Dataset<Row> rows = frame("user_id long, price decimal(5,2), `a.b``c` float, member boolean, zone string, day date, time timestamp, pair array<double>, grid array<array<int>>, tags array<string>, label string",
-        raw.stream().map(row -> RowFactory.create(row.values().toArray())));
+    Dataset<Row> rows =
+        frame(
+            "user_id long, price decimal(5,2), `a.b``c` float, member boolean, zone string, day date, time timestamp, pair array<double>, grid array<array<int>>, tags array<string>, label string",
+            raw.stream().map(row -> RowFactory.create(row.values().toArray())));
     LockstepModel model = quick().fit(rows);
     JsonNode columns = saved(model, folder.resolve("run")).path("columns");
-    assertThat(columns.findValuesAsText("type")).containsExactly("category", "numeric", "numeric", "numeric", "category", "date", "date", "tensor", "tensor", "multi_category");
+    assertThat(columns.findValuesAsText("type"))
+        .containsExactly(
+            "category",
+            "numeric",
+            "numeric",
+            "numeric",
+            "category",
+            "date",
+            "date",
+            "tensor",
+            "tensor",
+            "multi_category");
     assertThat(columns.at("/0/values")).hasToString("[\"16777216\",\"16777217\"]");
     assertThat(columns.at("/1/mean").asDouble()).isEqualTo(1.25);
     assertThat(columns.at("/8/shape")).hasToString("[2,2]");
@@ -71,55 +83,97 @@ class ColumnsTest {
         assertThat(answered.get(i).<Long>getAs("user_id")).isEqualTo(raw.get(i).get("user_id"));
         assertThat(answered.get(i).<BigDecimal>getAs("price")).isEqualByComparingTo("1.25");
         assertThat(answered.get(i).<String>getAs("prediction")).isEqualTo(expected.get(i).label());
-        assertThat(answered.get(i).<Double>getAs("probability")).isCloseTo(expected.get(i).probability(), within(1e-5));
+        assertThat(answered.get(i).<Double>getAs("probability"))
+            .isCloseTo(expected.get(i).probability(), within(1e-5));
       }
     }
   }
 
   @ParameterizedTest
   @CsvSource({"3, 0.5", "3, 200", "5000, 0.5"})
-  void aDenseVectorAndItsSparseTwinTrainAndPredictAlike(int size, double value, @TempDir Path folder) throws IOException {
+  void aDenseVectorAndItsSparseTwinTrainAndPredictAlike(
+      int size, double value, @TempDir Path folder) throws IOException {
     List<Row> mixed = new ArrayList<>();
     List<Row> arrays = new ArrayList<>();
     for (int i = 0; i < 40; i++) {
       int place = i / 2 % 2 * (size - 1);
-      org.apache.spark.ml.linalg.Vector sparse = Vectors.sparse(size, new int[] {place}, new double[] {value});
-      mixed.add(RowFactory.create(i % 2 == 0 ? sparse : sparse.toDense(), (double) Math.min(place, 1)));
+      org.apache.spark.ml.linalg.Vector sparse =
+          Vectors.sparse(size, new int[] {place}, new double[] {value});
+      mixed.add(
+          RowFactory.create(i % 2 == 0 ? sparse : sparse.toDense(), (double) Math.min(place, 1)));
       // Nested arrays are stored whole, whatever they hold.
-      arrays.add(RowFactory.create(List.of(Arrays.stream(sparse.toArray()).boxed().toList()), (double) Math.min(place, 1)));
+      arrays.add(
+          RowFactory.create(
+              List.of(Arrays.stream(sparse.toArray()).boxed().toList()),
+              (double) Math.min(place, 1)));
     }
     Dataset<Row> rows = Local.vectors(mixed);
     LockstepModel model = quick().fit(rows);
-    assertThat(Local.weights(model, folder)).containsExactly(Local.weights(quick().fit(frame("features array<array<double>>, label double", arrays.stream())), folder));
+    assertThat(Local.weights(model, folder))
+        .containsExactly(
+            Local.weights(
+                quick().fit(frame("features array<array<double>>, label double", arrays.stream())),
+                folder));
     double[] before = doubles(model.transform(rows), "probability");
     assertThat(before[0]).isCloseTo(before[1], within(1e-7)).isLessThan(before[2]);
     model.save(folder.resolve("run").toString());
-    assertThat(doubles(LockstepModel.load(folder.resolve("run").toString()).transform(rows), "probability")).containsExactly(before);
+    assertThat(
+            doubles(
+                LockstepModel.load(folder.resolve("run").toString()).transform(rows),
+                "probability"))
+        .containsExactly(before);
   }
 
   @Test
   void statisticsOfManyPartitionsAreThoseOfOne(@TempDir Path folder) throws IOException {
-    Dataset<Row> rows = Local.SPARK.range(0, 2000, 1, 70).selectExpr("exp(id / 100) % 1000 + if(id % 97 = 0, 1e6, 0) as heavy", "cast(id * id % 151 as string) as kind", "cast(id as string) as serial", "sqrt(id) as label");
+    Dataset<Row> rows =
+        Local.SPARK
+            .range(0, 2000, 1, 70)
+            .selectExpr(
+                "exp(id / 100) % 1000 + if(id % 97 = 0, 1e6, 0) as heavy",
+                "cast(id * id % 151 as string) as kind",
+                "cast(id as string) as serial",
+                "sqrt(id) as label");
     JsonNode many = saved(quick().setEpochs(1).fit(rows), folder.resolve("many"));
     JsonNode one = saved(quick().setEpochs(1).fit(rows.coalesce(1)), folder.resolve("one"));
     assertThat(many.path("columns").findValuesAsText("name")).containsExactly("heavy", "kind");
     for (String part : List.of("columns", "label")) {
-      assertThat(many.path(part).equals((a, b) -> a.equals(b) || (a.isDouble() && Math.abs(a.asDouble() / b.asDouble() - 1) < 1e-12) ? 0 : 1, one.path(part))).as("%s and %s", many.path(part), one.path(part)).isTrue();
+      assertThat(
+              many.path(part)
+                  .equals(
+                      (a, b) ->
+                          a.equals(b)
+                                  || (a.isDouble()
+                                      && Math.abs(a.asDouble() / b.asDouble() - 1) < 1e-12)
+                              ? 0
+                              : 1,
+                      one.path(part)))
+          .as("%s and %s", many.path(part), one.path(part))
+          .isTrue();
     }
   }
 
   @Test
   void severalLabelsGetColumnsOfTheirOwn(@TempDir Path folder) throws IOException {
-    Dataset<Row> rows = Local.colours(600).selectExpr("x", "colour", "label = 1 as high", "100 + 10 * x as cost");
-    LockstepModel model = quick().setLabelCols("high", "cost").setEpochs(10).setBatchSize(64).setValidationFraction(0.2).fit(rows);
+    Dataset<Row> rows =
+        Local.colours(600).selectExpr("x", "colour", "label = 1 as high", "100 + 10 * x as cost");
+    LockstepModel model =
+        quick()
+            .setLabelCols("high", "cost")
+            .setEpochs(10)
+            .setBatchSize(64)
+            .setValidationFraction(0.2)
+            .fit(rows);
     assertThat(model.history().get(9).get("val_high_auc")).isGreaterThan(0.98);
     assertThat(model.history().get(9).get("val_cost_rmse")).isLessThan(2);
     Row first = model.transform(rows).first();
-    assertThat(first.schema().fieldNames()).endsWith("prediction_high", "probability_high", "rawPrediction_high", "prediction_cost");
+    assertThat(first.schema().fieldNames())
+        .endsWith("prediction_high", "probability_high", "rawPrediction_high", "prediction_cost");
     model.save(folder.resolve("run").toString());
     try (Model plain = Model.load(folder.resolve("run"))) {
       Prediction expected = plain.predict(Map.of("x", first.get(0), "colour", first.get(1)));
-      assertThat(first.<Double>getAs("prediction_cost")).isCloseTo(expected.of("cost").value(), within(1e-3));
+      assertThat(first.<Double>getAs("prediction_cost"))
+          .isCloseTo(expected.of("cost").value(), within(1e-3));
       assertThat(first.<Boolean>getAs("prediction_high")).hasToString(expected.of("high").label());
     }
   }

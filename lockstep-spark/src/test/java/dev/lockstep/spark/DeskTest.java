@@ -1,24 +1,29 @@
 package dev.lockstep.spark;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.lockstep.comm.internal.Link;
 import dev.lockstep.spark.internal.ranks.Desk;
-import java.time.Duration;
 import java.io.EOFException;
 import java.io.IOException;
 import java.net.InetAddress;
-import dev.lockstep.comm.internal.Link;
+import java.time.Duration;
 import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 class DeskTest {
   @Test
   void onlyTheTokenOpensTheDriversPort() throws IOException {
-    try (Desk desk = new Desk(Local.SPARK.sparkContext(), (link, request) -> link.send(Link.message("served")))) {
+    try (Desk desk =
+        new Desk(
+            Local.SPARK.sparkContext(), (link, request) -> link.send(Link.message("served")))) {
       Desk.Address right = desk.address();
       assertThat(InetAddress.getByName(right.host()).isLoopbackAddress()).isTrue();
       assertThat(right.toString()).doesNotContain(right.token());
-      try (Link wrong = new Desk.Address(right.host(), right.port(), "guess").call(Link.message("fetch"))) {
-        assertThatThrownBy(() -> wrong.receive(Duration.ofSeconds(30))).isInstanceOf(EOFException.class);
+      try (Link wrong =
+          new Desk.Address(right.host(), right.port(), "guess").call(Link.message("fetch"))) {
+        assertThatThrownBy(() -> wrong.receive(Duration.ofSeconds(30)))
+            .isInstanceOf(EOFException.class);
       }
       try (Link link = right.call(Link.message("fetch"))) {
         assertThat(Link.typeOf(link.receive(Duration.ofSeconds(30)))).isEqualTo("served");

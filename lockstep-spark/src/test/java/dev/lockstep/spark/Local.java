@@ -1,34 +1,36 @@
 package dev.lockstep.spark;
 
-import dev.lockstep.train.Listener;
-import dev.lockstep.train.Training;
-
-import java.util.Arrays;
-import java.io.ByteArrayOutputStream;
-import java.io.IOException;
-import java.util.stream.IntStream;
-import java.util.List;
-import java.nio.file.Path;
-import java.io.PrintStream;
-import org.apache.spark.sql.Row;
-import org.apache.spark.sql.RowFactory;
-import org.apache.spark.ml.linalg.SQLDataTypes;
 import dev.lockstep.tensor.Safetensors;
 import dev.lockstep.tensor.Scope;
-import org.apache.spark.sql.SparkSession;
-import java.util.SplittableRandom;
+import dev.lockstep.train.Listener;
+import dev.lockstep.train.Training;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.PrintStream;
 import java.nio.charset.StandardCharsets;
-import java.util.stream.Stream;
-import org.apache.spark.sql.types.StructType;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.List;
+import java.util.SplittableRandom;
 import java.util.TreeMap;
 import java.util.UUID;
-
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.spark.ml.linalg.SQLDataTypes;
 import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.RowFactory;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.types.StructType;
 
 /** One {@code local[2]} session for all tests, and the tables that they share. */
 final class Local {
   static final SparkSession SPARK =
-      SparkSession.builder().master("local[2]").config("spark.ui.enabled", "false").config("spark.sql.shuffle.partitions", "2").getOrCreate();
+      SparkSession.builder()
+          .master("local[2]")
+          .config("spark.ui.enabled", "false")
+          .config("spark.sql.shuffle.partitions", "2")
+          .getOrCreate();
 
   private Local() {}
 
@@ -37,34 +39,48 @@ final class Local {
   }
 
   static Dataset<Row> vectors(List<Row> featuresAndLabel) {
-    return SPARK.createDataFrame(featuresAndLabel, new StructType().add("features", SQLDataTypes.VectorType()).add("label", "double"));
+    return SPARK.createDataFrame(
+        featuresAndLabel,
+        new StructType().add("features", SQLDataTypes.VectorType()).add("label", "double"));
   }
 
   /** The label is 1 where {@code x} and the colour's own number add up to more than 0. */
   static Dataset<Row> colours(int rows) {
     SplittableRandom random = new SplittableRandom(1);
-    return frame("x double, colour string, label int",
-        IntStream.range(0, rows).mapToObj(i -> {
-          double x = random.nextGaussian();
-          int colour = random.nextInt(3);
-          return RowFactory.create(x, List.of("red", "green", "blue").get(colour), x + colour - 1 > 0 ? 1 : 0);
-        }));
+    return frame(
+        "x double, colour string, label int",
+        IntStream.range(0, rows)
+            .mapToObj(
+                i -> {
+                  double x = random.nextGaussian();
+                  int colour = random.nextInt(3);
+                  return RowFactory.create(
+                      x, List.of("red", "green", "blue").get(colour), x + colour - 1 > 0 ? 1 : 0);
+                }));
   }
 
   static LockstepEstimator quick() {
-    return new LockstepEstimator().setVerbose(false).setEpochs(2).setSettings("model.hidden=[8]", "optimizer.lr=0.05");
+    return new LockstepEstimator()
+        .setVerbose(false)
+        .setEpochs(2)
+        .setSettings("model.hidden=[8]", "optimizer.lr=0.05");
   }
 
   /** A listener that holds nothing but {@code action}. */
-static List<Listener> onStart(Runnable action) {
-  return List.of(new Listener() {
-    @Override
-    public void onStart(Training training) { action.run(); }
-  });
-}
+  static List<Listener> onStart(Runnable action) {
+    return List.of(
+        new Listener() {
+          @Override
+          public void onStart(Training training) {
+            action.run();
+          }
+        });
+  }
 
-static double[] doubles(Dataset<Row> frame, String column) {
-    return frame.select(column).collectAsList().stream().mapToDouble(row -> row.getDouble(0)).toArray();
+  static double[] doubles(Dataset<Row> frame, String column) {
+    return frame.select(column).collectAsList().stream()
+        .mapToDouble(row -> row.getDouble(0))
+        .toArray();
   }
 
   /** What {@code work} writes to the standard error. */
@@ -94,7 +110,10 @@ static double[] doubles(Dataset<Row> frame, String column) {
     Path saved = folder.resolve(UUID.randomUUID().toString());
     model.save(saved.toString());
     try (Scope scope = Scope.open()) {
-      return new TreeMap<>(Safetensors.read(saved.resolve("model.safetensors")).asMap()).values().stream().flatMapToDouble(tensor -> Arrays.stream(tensor.toDoubleArray())).toArray();
+      return new TreeMap<>(Safetensors.read(saved.resolve("model.safetensors")).asMap())
+          .values().stream()
+              .flatMapToDouble(tensor -> Arrays.stream(tensor.toDoubleArray()))
+              .toArray();
     }
   }
 }

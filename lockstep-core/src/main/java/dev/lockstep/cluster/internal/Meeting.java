@@ -1,11 +1,10 @@
 package dev.lockstep.cluster.internal;
 
-import java.util.function.Consumer;
-import java.util.function.Supplier;
-
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
 import java.nio.file.Path;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -43,13 +42,17 @@ public sealed interface Meeting {
     }
   }
 
-  /** Rank 0 listens on a free port, and the launcher passes its address on. It is empty until then. */
-record Relayed(String by, Consumer<String> post, Supplier<String> read) implements Meeting {
-@Override
-public String toString() { return "the address that " + by + " passes on"; }
-}
+  /**
+   * Rank 0 listens on a free port, and the launcher passes its address on. It is empty until then.
+   */
+  record Relayed(String by, Consumer<String> post, Supplier<String> read) implements Meeting {
+    @Override
+    public String toString() {
+      return "the address that " + by + " passes on";
+    }
+  }
 
-/** Rank 0 listens on a free port, and leaves its address in the store of torchrun's agent. */
+  /** Rank 0 listens on a free port, and leaves its address in the store of torchrun's agent. */
   record InStore(At store) implements Meeting {
     @Override
     public String toString() {

@@ -24,11 +24,11 @@ public record Variables(Map<String, String> all) {
   public static final String JOB_ID = "LOCKSTEP_JOB_ID";
   public static final String HOST = "LOCKSTEP_HOST";
   public static final String ADVERTISE = "LOCKSTEP_ADVERTISE";
-  
-/** Set for a rank that is a guest in another program's process: how many cores it may use. */
-public static final String GUEST_CORES = "LOCKSTEP_GUEST_CORES";
 
-public static final String RESTARTS = "LOCKSTEP_RESTARTS";
+  /** Set for a rank that is a guest in another program's process: how many cores it may use. */
+  public static final String GUEST_CORES = "LOCKSTEP_GUEST_CORES";
+
+  public static final String RESTARTS = "LOCKSTEP_RESTARTS";
   public static final String START_TIMEOUT = "LOCKSTEP_START_TIMEOUT";
   public static final String HEARTBEAT_TIMEOUT = "LOCKSTEP_HEARTBEAT_TIMEOUT";
 
@@ -126,10 +126,15 @@ public static final String RESTARTS = "LOCKSTEP_RESTARTS";
     return count(RESTARTS, 0, count("TORCHELASTIC_RESTART_COUNT", 0, 0));
   }
 
-  /** How long to wait for a folder's lock. After a restart, a rank 0 that was cut off holds it until it notices. */
-public Duration lockPatience() { return restarts() > 0 ? heartbeatTimeout().plusSeconds(22) : Duration.ZERO; }
+  /**
+   * How long to wait for a folder's lock. After a restart, a rank 0 that was cut off holds it until
+   * it notices.
+   */
+  public Duration lockPatience() {
+    return restarts() > 0 ? heartbeatTimeout().plusSeconds(22) : Duration.ZERO;
+  }
 
-private Duration duration(String name, Duration otherwise) {
+  private Duration duration(String name, Duration otherwise) {
     Duration value = has(name) ? read(name, Durations::parse) : otherwise;
     Require.that(value.toSeconds() >= 1, name + " must be at least 1 s");
     return value;

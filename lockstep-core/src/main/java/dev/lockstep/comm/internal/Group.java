@@ -1,9 +1,8 @@
 package dev.lockstep.comm.internal;
 
-import dev.lockstep.cluster.internal.Placement;
-
 import dev.lockstep.BadInputException;
 import dev.lockstep.StoppedException;
+import dev.lockstep.cluster.internal.Placement;
 import dev.lockstep.cluster.internal.Starters;
 import dev.lockstep.cluster.internal.Variables;
 import dev.lockstep.comm.Communicator;
@@ -74,9 +73,11 @@ public final class Group implements Communicator {
 
   /** {@code folder} is where ranks meet whose launcher names no coordinator. */
   public static Group join(Variables variables, Path folder) {
-    return join(Starters.detect(variables, folder), variables); }
+    return join(Starters.detect(variables, folder), variables);
+  }
 
-public static Group join(Placement placement, Variables variables) { Session session = Session.open(placement, variables);
+  public static Group join(Placement placement, Variables variables) {
+    Session session = Session.open(placement, variables);
     try {
       return new Group(
           session, session.members(), "world", session.connect("world", session.members()), null);

@@ -1,7 +1,7 @@
 package dev.lockstep.comm.internal;
 
-import java.util.function.Consumer;
 import java.util.Optional;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 
 /**

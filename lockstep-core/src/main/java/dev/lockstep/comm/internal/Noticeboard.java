@@ -17,7 +17,9 @@ interface Noticeboard extends AutoCloseable {
   static Noticeboard of(Placement placement, Duration deadline) {
     if (placement.meeting() instanceof Meeting.InFile place) {
       return new InFile(place.file(), placement.rank() == 0);
-    } else if (placement.meeting() instanceof Meeting.Relayed relay) { return new Relayed(relay); } else if (placement.meeting() instanceof Meeting.InStore place) {
+    } else if (placement.meeting() instanceof Meeting.Relayed relay) {
+      return new Relayed(relay);
+    } else if (placement.meeting() instanceof Meeting.InStore place) {
       return new InStore(
           Store.connect(place.store().host(), place.store().port(), deadline),
           "lockstep/" + placement.jobId());
@@ -65,15 +67,19 @@ interface Noticeboard extends AutoCloseable {
   }
 
   /** The launcher's own channel. */
-record Relayed(Meeting.Relayed relay) implements Noticeboard {
-@Override
-public Optional<Invitation> read() { return Invitation.parse(relay.read().get()); }
+  record Relayed(Meeting.Relayed relay) implements Noticeboard {
+    @Override
+    public Optional<Invitation> read() {
+      return Invitation.parse(relay.read().get());
+    }
 
-@Override
-public void post(Invitation invitation) { relay.post().accept(invitation.toJson()); }
-}
+    @Override
+    public void post(Invitation invitation) {
+      relay.post().accept(invitation.toJson());
+    }
+  }
 
-/** A key in the store of torchrun's agent. */
+  /** A key in the store of torchrun's agent. */
   record InStore(Store store, String key) implements Noticeboard {
     @Override
     public Optional<Invitation> read() {

@@ -43,7 +43,10 @@ public final class Session {
     this.variables = variables;
     members = roster.members();
     watch = new Watch(members, rank, roster.links(), variables.heartbeatTimeout());
-    cores = isGuest() ? variables.count(Variables.GUEST_CORES, 1) : takeCores(members, members.get(rank));
+    cores =
+        isGuest()
+            ? variables.count(Variables.GUEST_CORES, 1)
+            : takeCores(members, members.get(rank));
   }
 
   static Session open(Placement placement, Variables variables) {
@@ -83,9 +86,11 @@ public final class Session {
   }
 
   /** A guest leaves its process's affinity and signals alone. */
-public boolean isGuest() { return variables.has(Variables.GUEST_CORES); }
+  public boolean isGuest() {
+    return variables.has(Variables.GUEST_CORES);
+  }
 
-/** How many cores are this rank's. */
+  /** How many cores are this rank's. */
   public int cores() {
     return cores;
   }

@@ -1,7 +1,5 @@
 package dev.lockstep.launch.internal;
 
-import java.util.function.Consumer;
-
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.BadInputException;
@@ -22,6 +20,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Collections;
 import java.util.Map;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -30,9 +29,15 @@ import org.jspecify.annotations.Nullable;
  */
 public record Call(RankFunction<?> function, @Nullable SetUp setUp, Map<String, Object> config)
     implements Serializable {
-  
-private record Context(Communicator communicator, Map<String, Object> config, Consumer<String> lines) implements Rank {
-@Override public void println(String line) { lines.accept(line); } }
+
+  private record Context(
+      Communicator communicator, Map<String, Object> config, Consumer<String> lines)
+      implements Rank {
+    @Override
+    public void println(String line) {
+      lines.accept(line);
+    }
+  }
 
   /** Takes the file of a serialised call, and then names and values of system properties. */
   public static void main(String[] arguments) throws IOException {
@@ -43,10 +48,11 @@ private record Context(Communicator communicator, Map<String, Object> config, Co
     try (Group world = Group.join(Variables.ofProcess(), Path.of(""))) {
       byte[] bytes = Files.readAllBytes(Path.of(arguments[0]));
       result =
-          world.guard(() -> {
-Call call = (Call) requireNonNull(deserialise(bytes, Call.class.getClassLoader()));
-return call.run(world, System.err::println);
-});
+          world.guard(
+              () -> {
+                Call call = (Call) requireNonNull(deserialise(bytes, Call.class.getClassLoader()));
+                return call.run(world, System.err::println);
+              });
     }
     RankMain.leave(result);
     System.exit(0);
@@ -92,7 +98,8 @@ return call.run(world, System.err::println);
   }
 
   /** Returns the function's result, serialised. */
-public byte[] run(Communicator world, Consumer<String> lines) { Rank rank = new Context(world, Collections.unmodifiableMap(config), lines);
+  public byte[] run(Communicator world, Consumer<String> lines) {
+    Rank rank = new Context(world, Collections.unmodifiableMap(config), lines);
     try {
       if (setUp != null) {
         setUp.run(rank);

@@ -1,17 +1,16 @@
 package dev.lockstep.model.internal;
 
-import java.util.stream.Collectors;
-import java.util.Optional;
-
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.nn.Module;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
 
 /** A job's {@code model} section, checked but not yet fitted to any columns. */
 public interface Architecture {
@@ -26,9 +25,14 @@ public interface Architecture {
   /** Builds the module, as often as it is called. It takes the inputs that the features name. */
   Supplier<Module> factory(Features features, List<Label> labels);
 
-default Blueprint fit(Features features, List<Label> labels) {
-  return new Blueprint(this, features, labels, outputs(features).orElse(Target.outputs(labels)), Heads.over(factory(features, labels), labels));
-}
+  default Blueprint fit(Features features, List<Label> labels) {
+    return new Blueprint(
+        this,
+        features,
+        labels,
+        outputs(features).orElse(Target.outputs(labels)),
+        Heads.over(factory(features, labels), labels));
+  }
 
   /** Writes any file that a module from {@link #factory} needs besides its weights. */
   default void saveCode(Module module, Path folder) {}
@@ -48,19 +52,39 @@ default Blueprint fit(Features features, List<Label> labels) {
     };
   }
 
-/** Fails unless a model with this many outputs can predict the labels. */
-static void requireFit(Setting setting, int outputs, List<Label> labels) {
-  misfit(outputs, labels, true).ifPresent(problem -> { throw setting.error(problem); });
-}
-
-/** {@code whole} is whether these are all the model's labels: one alone may be binary with two logits. */
-static Optional<String> misfit(int outputs, List<Label> labels, boolean whole) {
-  if (outputs == Target.outputs(labels) || (whole && labels.size() == 1 && labels.get(0).task() == Task.BINARY && outputs == 2)) {
-    return Optional.empty();
+  /** Fails unless a model with this many outputs can predict the labels. */
+  static void requireFit(Setting setting, int outputs, List<Label> labels) {
+    misfit(outputs, labels, true)
+        .ifPresent(
+            problem -> {
+              throw setting.error(problem);
+            });
   }
-  return Optional.of("has " + Spelling.count(outputs, "output") + ", but "
-      + labels.stream().map(label -> Spelling.quote(label.name()) + " needs " + label.outputs() + " (" + label.summary() + ")").collect(Collectors.joining(", and ")));
-}
+
+  /**
+   * {@code whole} is whether these are all the model's labels: one alone may be binary with two
+   * logits.
+   */
+  static Optional<String> misfit(int outputs, List<Label> labels, boolean whole) {
+    if (outputs == Target.outputs(labels)
+        || (whole && labels.size() == 1 && labels.get(0).task() == Task.BINARY && outputs == 2)) {
+      return Optional.empty();
+    }
+    return Optional.of(
+        "has "
+            + Spelling.count(outputs, "output")
+            + ", but "
+            + labels.stream()
+                .map(
+                    label ->
+                        Spelling.quote(label.name())
+                            + " needs "
+                            + label.outputs()
+                            + " ("
+                            + label.summary()
+                            + ")")
+                .collect(Collectors.joining(", and ")));
+  }
 
   private static Architecture tabular(String type, Setting model) {
     int embedding = model.option("embedding_dim").count(1, 16);
@@ -82,6 +106,7 @@ static Optional<String> misfit(int outputs, List<Label> labels, boolean whole) {
     return (features, labels) ->
         () ->
             network.apply(
-                new TabularNetwork.Sizes(features, embedding, hidden, dropped, Target.outputs(labels)));
+                new TabularNetwork.Sizes(
+                    features, embedding, hidden, dropped, Target.outputs(labels)));
   }
 }

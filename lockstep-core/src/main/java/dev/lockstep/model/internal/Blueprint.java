@@ -1,30 +1,36 @@
 package dev.lockstep.model.internal;
 
-import dev.lockstep.BadInputException;
-import java.util.stream.IntStream;
-import dev.lockstep.internal.Json;
 import com.fasterxml.jackson.databind.JsonNode;
-import java.util.List;
-import dev.lockstep.nn.Module;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import java.nio.file.Path;
+import dev.lockstep.BadInputException;
+import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Setting;
-import java.util.function.Supplier;
+import dev.lockstep.nn.Module;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
 
 /**
  * All that a job's model is rebuilt from: its architecture, and its fitted columns and labels.
  *
  * @param outputs how many the model has, for all labels together
  */
-public record Blueprint(Architecture architecture, Features features, List<Label> labels, int outputs, Supplier<Module> factory) {
+public record Blueprint(
+    Architecture architecture,
+    Features features,
+    List<Label> labels,
+    int outputs,
+    Supplier<Module> factory) {
   /** The type of a module that Java code built. */
   public static final String CUSTOM = "custom";
 
   /** A {@code model.json}, to read with errors that call it damaged. */
   public static Setting root(JsonNode description, Path folder) {
-    return Setting.root(description, path -> folder.resolve(ModelFiles.DESCRIPTION) + " is damaged");
+    return Setting.root(
+        description, path -> folder.resolve(ModelFiles.DESCRIPTION) + " is damaged");
   }
 
   /** Reads a {@code model.json} whose architecture is not a user's own class. */
@@ -32,10 +38,13 @@ public record Blueprint(Architecture architecture, Features features, List<Label
     Setting model = root.get("architecture").require();
     if (isCustom(root)) {
       throw new BadInputException(
-          folder + " holds a module that Java code built (" + model.get("class").text("")
+          folder
+              + " holds a module that Java code built ("
+              + model.get("class").text("")
               + "); load it with Model.load(folder, YourModule::new)");
     }
-    return Architecture.read(model, path -> folder.resolve(Architecture.SCRIPT)).fit(featuresOf(root), labelsOf(root));
+    return Architecture.read(model, path -> folder.resolve(Architecture.SCRIPT))
+        .fit(featuresOf(root), labelsOf(root));
   }
 
   public static boolean isCustom(Setting root) {
@@ -55,7 +64,8 @@ public record Blueprint(Architecture architecture, Features features, List<Label
   public static ObjectNode toJson(Features features, List<Label> labels) {
     ObjectNode json = Json.object().set("columns", features.toJson());
     List<ObjectNode> each = labels.stream().map(Label::toJson).toList();
-    return json.set("label", each.size() == 1 ? each.get(0) : Json.MAPPER.createArrayNode().addAll(each));
+    return json.set(
+        "label", each.size() == 1 ? each.get(0) : Json.MAPPER.createArrayNode().addAll(each));
   }
 
   /** How many outputs the model has for one label: a binary one may have one logit, or two. */
@@ -70,7 +80,8 @@ public record Blueprint(Architecture architecture, Features features, List<Label
 
   /** For each row, each label's {@linkplain Label#answers answer}. */
   public List<List<double[]>> answers(Tensors tensors) {
-    List<List<double[]>> byLabel = labels.stream().map(label -> label.answers(pick(tensors, label))).toList();
+    List<List<double[]>> byLabel =
+        labels.stream().map(label -> label.answers(pick(tensors, label))).toList();
     return IntStream.range(0, byLabel.get(0).size())
         .mapToObj(row -> byLabel.stream().map(rows -> rows.get(row)).toList())
         .toList();

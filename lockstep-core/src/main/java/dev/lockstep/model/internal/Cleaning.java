@@ -1,15 +1,14 @@
 package dev.lockstep.model.internal;
 
-import java.util.BitSet;
-import java.util.stream.IntStream;
-
 import dev.lockstep.internal.Setting;
+import java.util.BitSet;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Consumer;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -35,21 +34,23 @@ public final class Cleaning {
   }
 
   /** The label columns that a {@code data} section names. */
-public static List<String> labels(Setting data) {
-  Setting setting = data.get("label").require();
-  List<String> names = setting.list().stream().map(Setting::text).toList();
-  if (names.isEmpty() || Set.copyOf(names).size() < names.size()) {
-    throw setting.error(names.isEmpty() ? "is empty" : "has a name twice");
+  public static List<String> labels(Setting data) {
+    Setting setting = data.get("label").require();
+    List<String> names = setting.list().stream().map(Setting::text).toList();
+    if (names.isEmpty() || Set.copyOf(names).size() < names.size()) {
+      throw setting.error(names.isEmpty() ? "is empty" : "has a name twice");
+    }
+    return names;
   }
-  return names;
-}
 
-/** Cleans rows of these columns in place. Any number of threads may use the result. */
+  /** Cleans rows of these columns in place. Any number of threads may use the result. */
   public Consumer<@Nullable Object[]> of(List<String> columns) {
     List<Markers> each =
         columns.stream().map(name -> new Markers(markers, ownMarkers(name))).toList();
     BitSet mappable = new BitSet();
-IntStream.range(0, columns.size()).filter(i -> !labelMap.isEmpty() && labels.contains(columns.get(i))).forEach(mappable::set);
+    IntStream.range(0, columns.size())
+        .filter(i -> !labelMap.isEmpty() && labels.contains(columns.get(i)))
+        .forEach(mappable::set);
     return cells -> {
       for (int i = 0; i < each.size(); i++) {
         Object cell = cells[i];

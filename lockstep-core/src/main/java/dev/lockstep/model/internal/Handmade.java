@@ -1,28 +1,33 @@
 package dev.lockstep.model.internal;
 
-import dev.lockstep.tensor.Autograd;
 import dev.lockstep.BadInputException;
-import java.util.function.BiFunction;
-import dev.lockstep.tensor.DType;
-import java.util.List;
 import dev.lockstep.LockstepException;
-import dev.lockstep.nn.Module;
 import dev.lockstep.internal.Require;
-import dev.lockstep.tensor.Scope;
+import dev.lockstep.nn.Module;
 import dev.lockstep.nn.Sequential;
-import java.util.function.Supplier;
+import dev.lockstep.tensor.Autograd;
+import dev.lockstep.tensor.DType;
+import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
+import java.util.List;
+import java.util.function.BiFunction;
+import java.util.function.Supplier;
 
 /** The architecture of a module that a user's code builds for fitted columns and labels. */
-public record Handmade(BiFunction<Features, List<Label>, ? extends Module> code) implements Architecture {
+public record Handmade(BiFunction<Features, List<Label>, ? extends Module> code)
+    implements Architecture {
   /** A {@link Sequential} gets numeric inputs side by side, as one of a job does. */
   @Override
   public Supplier<Module> factory(Features features, List<Label> labels) {
-    boolean joinable = features.inputs().size() > 1 && features.columns().stream().noneMatch(column -> column.type() == DType.INT32);
+    boolean joinable =
+        features.inputs().size() > 1
+            && features.columns().stream().noneMatch(column -> column.type() == DType.INT32);
     return () -> {
       Module module = code.apply(features, labels);
-      return joinable && module instanceof Sequential plain ? new LayerList.Network(features.inputs(), plain.layers()) : module;
+      return joinable && module instanceof Sequential plain
+          ? new LayerList.Network(features.inputs(), plain.layers())
+          : module;
     };
   }
 
@@ -37,8 +42,15 @@ public record Handmade(BiFunction<Features, List<Label>, ? extends Module> code)
         labels.forEach(label -> requireFit(outputs.get(label.name()), List.of(label), false));
         return new Blueprint(this, features, labels, Target.outputs(labels), factory);
       }
-      Require.that(outputs.asMap().size() == 1, "the model must have one output for one label, but has " + outputs.asMap().keySet());
-      return new Blueprint(this, features, labels, requireFit(outputs.only(), labels, true), Heads.over(factory, labels));
+      Require.that(
+          outputs.asMap().size() == 1,
+          "the model must have one output for one label, but has " + outputs.asMap().keySet());
+      return new Blueprint(
+          this,
+          features,
+          labels,
+          requireFit(outputs.only(), labels, true),
+          Heads.over(factory, labels));
     }
   }
 
@@ -47,17 +59,21 @@ public record Handmade(BiFunction<Features, List<Label>, ? extends Module> code)
     try {
       return Autograd.withoutGradients(() -> probe.forward(inputs));
     } catch (LockstepException e) {
-      throw new BadInputException("the model does not fit the inputs " + inputs + ": " + e.getMessage(), e);
+      throw new BadInputException(
+          "the model does not fit the inputs " + inputs + ": " + e.getMessage(), e);
     }
   }
 
   private static int requireFit(Tensor output, List<Label> labels, boolean whole) {
-    Require.that(output.dim() >= 1 && output.dim() <= 2 && output.size(0) == 2,
+    Require.that(
+        output.dim() >= 1 && output.dim() <= 2 && output.size(0) == 2,
         "the model returns " + output + " for two rows, not [rows] or [rows, outputs]");
     int outputs = (int) output.numel() / 2;
-    Architecture.misfit(outputs, labels, whole).ifPresent(problem -> {
-      throw new BadInputException("the model " + problem);
-    });
+    Architecture.misfit(outputs, labels, whole)
+        .ifPresent(
+            problem -> {
+              throw new BadInputException("the model " + problem);
+            });
     return outputs;
   }
 }

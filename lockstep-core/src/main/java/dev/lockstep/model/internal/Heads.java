@@ -1,13 +1,13 @@
 package dev.lockstep.model.internal;
 
+import dev.lockstep.nn.Module;
+import dev.lockstep.nn.Output;
+import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.Tensors;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import dev.lockstep.nn.Module;
-import dev.lockstep.nn.Output;
 import java.util.function.Supplier;
-import dev.lockstep.tensor.Tensor;
-import dev.lockstep.tensor.Tensors;
 
 /** Divides a network's one output among several labels, in their order. */
 final class Heads extends Module {

@@ -1,12 +1,12 @@
 package dev.lockstep.model.internal;
 
-import dev.lockstep.tensor.Autograd;
 import dev.lockstep.data.Batch;
-import java.util.List;
 import dev.lockstep.nn.Module;
-import org.jspecify.annotations.Nullable;
+import dev.lockstep.tensor.Autograd;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensors;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** Takes cleaned rows through a model in batches. Used by one thread; the module may be shared. */
 public final class Inference {
@@ -25,8 +25,11 @@ public final class Inference {
   private final RowEncoder encoder;
   private final Receiver receiver;
 
-  /** With no {@code target} the rows have no labels. {@code rows} is how many will come, at most. */
-  public Inference(Features features, Module module, @Nullable Target target, long rows, Receiver receiver) {
+  /**
+   * With no {@code target} the rows have no labels. {@code rows} is how many will come, at most.
+   */
+  public Inference(
+      Features features, Module module, @Nullable Target target, long rows, Receiver receiver) {
     this.features = features;
     this.module = module;
     this.receiver = receiver;
@@ -47,7 +50,8 @@ public final class Inference {
     if (encoder.rows() > 0) {
       try (Scope scope = Scope.open()) {
         Batch batch = features.finish(encoder.take());
-        receiver.accept(Autograd.withoutGradients(() -> module.forward(batch.inputs())), batch.labels());
+        receiver.accept(
+            Autograd.withoutGradients(() -> module.forward(batch.inputs())), batch.labels());
       }
     }
   }

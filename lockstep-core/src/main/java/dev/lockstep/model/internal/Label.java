@@ -48,11 +48,11 @@ public sealed interface Label permits ClassLabel, NumberLabel {
   }
 
   /** Of a row's answer, the probability of the positive class or, if none is, of the likeliest. */
-default double probability(double[] answer) {
-  return answer[task() == Task.BINARY ? 1 : likeliest(answer)];
-}
+  default double probability(double[] answer) {
+    return answer[task() == Task.BINARY ? 1 : likeliest(answer)];
+  }
 
-/** A few words for the user. */
+  /** A few words for the user. */
   String summary();
 
   ObjectNode toJson();

@@ -27,7 +27,9 @@ final class LayerList implements Architecture {
     private final List<String> inputs;
     private final List<Module> layers = new ArrayList<>();
 
-    Network(List<String> inputs, List<Module> made) { this.inputs = inputs; made.forEach(layer -> layers.add(child(Integer.toString(layers.size()), layer)));
+    Network(List<String> inputs, List<Module> made) {
+      this.inputs = inputs;
+      made.forEach(layer -> layers.add(child(Integer.toString(layers.size()), layer)));
     }
 
     @Override

@@ -1,10 +1,10 @@
 package dev.lockstep.model.internal;
 
-import java.util.Arrays;
-import java.nio.ByteBuffer;
 import dev.lockstep.tensor.DType;
-import org.jspecify.annotations.Nullable;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
 import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /** A cell that is a list of numbers, without a box for each. The arrays are not copied. */
 public final class NumberList extends java.util.AbstractList<Double> {
@@ -65,7 +65,7 @@ public final class NumberList extends java.util.AbstractList<Double> {
     int start = out.position();
     int bytes = type.bytes();
     if (positions != null) {
-      Arrays.fill(out.array(), start, start + size * bytes, (byte) 0);
+      out.put(start, new byte[size * bytes]);
     }
     for (int i = 0; i < values.length; i++) {
       int at = start + bytes * (positions == null ? i : positions[i]);
@@ -78,7 +78,9 @@ public final class NumberList extends java.util.AbstractList<Double> {
     out.position(start + size * bytes);
   }
 
-  /** Appends so many pairs of a position and a value. Those left over add 0 to the first element. */
+  /**
+   * Appends so many pairs of a position and a value. Those left over add 0 to the first element.
+   */
   void putSparse(String column, int pairs, ByteBuffer out) {
     int left = pairs;
     for (int i = 0; i < values.length; i++) {
@@ -94,7 +96,8 @@ public final class NumberList extends java.util.AbstractList<Double> {
 
   private static float finite(String column, double value) {
     if (!Float.isFinite((float) value)) {
-      throw new BadCell(column, "the list holds " + value + ", which is not a finite 32-bit number");
+      throw new BadCell(
+          column, "the list holds " + value + ", which is not a finite 32-bit number");
     }
     return (float) value;
   }

@@ -1,16 +1,16 @@
 package dev.lockstep.model.internal;
 
-import java.util.ArrayList;
 import dev.lockstep.data.Batch;
+import dev.lockstep.tensor.DType;
+import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.Tensors;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
-import dev.lockstep.tensor.DType;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
-import dev.lockstep.tensor.Tensor;
-import dev.lockstep.tensor.Tensors;
 
 /** Collects raw rows into a batch. Used by one thread, and unusable once it has thrown. */
 public final class RowEncoder {
@@ -19,7 +19,9 @@ public final class RowEncoder {
     Tensor take(int rows) {
       byte[] taken = new byte[bytes.flip().remaining()];
       bytes.get(taken).clear();
-      return width == 0 ? Tensor.ofBytes(taken, type, rows) : Tensor.ofBytes(taken, type, rows, width);
+      return width == 0
+          ? Tensor.ofBytes(taken, type, rows)
+          : Tensor.ofBytes(taken, type, rows, width);
     }
 
     int rowBytes() {
@@ -42,10 +44,20 @@ public final class RowEncoder {
     columns = features.columns();
     this.target = target;
     List<Label> all = target == null ? List.of() : target.labels();
-    long rowBytes = columns.stream().mapToLong(column -> (long) column.width() * column.type().bytes()).sum();
-    capacity = (int) Math.max(1, Math.min(mostRows, mostBytes / (rowBytes + (long) Long.BYTES * Math.max(1, all.size()))));
+    long rowBytes =
+        columns.stream().mapToLong(column -> (long) column.width() * column.type().bytes()).sum();
+    capacity =
+        (int)
+            Math.max(
+                1,
+                Math.min(
+                    mostRows,
+                    mostBytes / (rowBytes + (long) Long.BYTES * Math.max(1, all.size()))));
     for (Column column : columns) {
-      ofColumns.add(inputs.computeIfAbsent(column.input(), name -> slot(column.type(), features.width(name))).bytes());
+      ofColumns.add(
+          inputs
+              .computeIfAbsent(column.input(), name -> slot(column.type(), features.width(name)))
+              .bytes());
     }
     for (Label label : all) {
       Slot slot = slot(label.type(), target != null && target.group() != null ? 2 : 0);
@@ -92,9 +104,12 @@ public final class RowEncoder {
     return batch;
   }
 
-  /** As {@link #take}, but as bytes for another encoder's {@link #addPacked}. It needs no libtorch. */
+  /**
+   * As {@link #take}, but as bytes for another encoder's {@link #addPacked}. It needs no libtorch.
+   */
   public byte[] takePacked() {
-    ByteBuffer packed = ByteBuffer.allocate(slots.stream().mapToInt(slot -> slot.bytes().position()).sum());
+    ByteBuffer packed =
+        ByteBuffer.allocate(slots.stream().mapToInt(slot -> slot.bytes().position()).sum());
     for (Slot slot : slots) {
       packed.put(slot.bytes().flip());
       slot.bytes().clear();
@@ -104,8 +119,12 @@ public final class RowEncoder {
   }
 
   /** Adds so many rows from an encoder of the same columns. There must be room for them. */
-  public void addPacked(ByteBuffer packed, int count) { int offset = packed.position(); for (Slot slot : slots) {
-slot.bytes().put(packed.slice(offset, count * slot.rowBytes())); offset += count * slot.rowBytes(); }
+  public void addPacked(ByteBuffer packed, int count) {
+    int offset = packed.position();
+    for (Slot slot : slots) {
+      slot.bytes().put(packed.slice(offset, count * slot.rowBytes()));
+      offset += count * slot.rowBytes();
+    }
     rows += count;
   }
 

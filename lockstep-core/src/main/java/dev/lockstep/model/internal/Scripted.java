@@ -1,9 +1,5 @@
 package dev.lockstep.model.internal;
 
-import java.util.HashMap;
-import java.util.List;
-import java.util.Map;
-
 import dev.lockstep.LockstepException;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.nn.Module;
@@ -13,6 +9,9 @@ import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
 import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
 import java.util.OptionalInt;
 import java.util.function.Supplier;
 
@@ -20,7 +19,7 @@ import java.util.function.Supplier;
 final class Scripted implements Architecture {
   private final Setting setting;
   private final Path file;
-private final Map<Features, Integer> probed = new HashMap<>();
+  private final Map<Features, Integer> probed = new HashMap<>();
 
   Scripted(Setting setting, Path file) {
     this.setting = setting;
@@ -28,9 +27,11 @@ private final Map<Features, Integer> probed = new HashMap<>();
   }
 
   @Override
-  public OptionalInt outputs(Features features) { return OptionalInt.of(probed.computeIfAbsent(features, this::probe)); }
+  public OptionalInt outputs(Features features) {
+    return OptionalInt.of(probed.computeIfAbsent(features, this::probe));
+  }
 
-private int probe(Features features) {
+  private int probe(Features features) {
     try (Scope scope = Scope.open();
         TorchScript probe = setting.checked(() -> load(features))) {
       probe.setTraining(false);
@@ -53,7 +54,8 @@ private int probe(Features features) {
   }
 
   @Override
-  public Supplier<Module> factory(Features features, List<Label> labels) { Architecture.requireFit(setting, outputs(features).orElseThrow(), labels);
+  public Supplier<Module> factory(Features features, List<Label> labels) {
+    Architecture.requireFit(setting, outputs(features).orElseThrow(), labels);
     return () -> load(features);
   }
 

@@ -1,12 +1,13 @@
 package dev.lockstep.model.internal;
 
-import java.nio.ByteBuffer;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import java.nio.charset.StandardCharsets;
-import java.util.stream.Stream;
-import dev.lockstep.tensor.Tensor;
 import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.tensor.Tensor;
+import java.nio.ByteBuffer;
+import java.nio.charset.StandardCharsets;
+import java.util.List;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What a row is scored against. One label's tensor is named {@link Batch#LABEL}; several have their

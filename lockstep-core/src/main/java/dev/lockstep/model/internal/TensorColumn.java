@@ -20,12 +20,14 @@ import org.jspecify.annotations.Nullable;
  * @param type how staged rows are stored: UINT8 where the file has bytes, and otherwise FLOAT32
  * @param pairs 0, or how many positions and values a staged row is stored as, zeros left out
  */
-public record TensorColumn(String name, List<Long> shape, double scale, DType type, int pairs) implements Column {
-/** Up to here a float32 holds every position. */
-private static final long MOST_ELEMENTS = 1 << 24;
+public record TensorColumn(String name, List<Long> shape, double scale, DType type, int pairs)
+    implements Column {
+  /** Up to here a float32 holds every position. */
+  private static final long MOST_ELEMENTS = 1 << 24;
 
-public TensorColumn(String name, List<Long> shape, double scale) { this(name, shape, scale, DType.FLOAT32, 0); }
-
+  public TensorColumn(String name, List<Long> shape, double scale) {
+    this(name, shape, scale, DType.FLOAT32, 0);
+  }
 
   public TensorColumn {
     Require.that(!shape.isEmpty(), "a tensor's shape cannot be empty");
@@ -59,15 +61,18 @@ public TensorColumn(String name, List<Long> shape, double scale) { this(name, sh
   }
 
   public TensorColumn storedAsBytes() {
-    return new TensorColumn(name, shape, scale, DType.UINT8, 0); }
+    return new TensorColumn(name, shape, scale, DType.UINT8, 0);
+  }
 
-/** The smallest form for {@link NumberList}s with so many non-zeros at most, all bytes or not. */
-public TensorColumn storedFor(int nonZeros, boolean bytes) {
-  TensorColumn dense = bytes ? storedAsBytes() : this;
-  int slots = Math.max(1, nonZeros);
-  // Spreading pairs out again takes time, so they must save at least half.
-  return 4L * Float.BYTES * slots <= (long) elements() * dense.type.bytes() ? new TensorColumn(name, shape, scale, DType.FLOAT32, slots) : dense;
-}
+  /** The smallest form for {@link NumberList}s with so many non-zeros at most, all bytes or not. */
+  public TensorColumn storedFor(int nonZeros, boolean bytes) {
+    TensorColumn dense = bytes ? storedAsBytes() : this;
+    int slots = Math.max(1, nonZeros);
+    // Spreading pairs out again takes time, so they must save at least half.
+    return 4L * Float.BYTES * slots <= (long) elements() * dense.type.bytes()
+        ? new TensorColumn(name, shape, scale, DType.FLOAT32, slots)
+        : dense;
+  }
 
   @Override
   public String input() {
@@ -75,9 +80,12 @@ public TensorColumn storedFor(int nonZeros, boolean bytes) {
   }
 
   @Override
-  public int width() { return pairs > 0 ? 2 * pairs : elements(); }
+  public int width() {
+    return pairs > 0 ? 2 * pairs : elements();
+  }
 
-private int elements() { return (int) shape.stream().mapToLong(size -> size).reduce(1, (a, b) -> a * b);
+  private int elements() {
+    return (int) shape.stream().mapToLong(size -> size).reduce(1, (a, b) -> a * b);
   }
 
   @Override
@@ -94,8 +102,13 @@ private int elements() { return (int) shape.stream().mapToLong(size -> size).red
               + " is needed");
     }
     long count = values instanceof NumberList ? values.size() : put(values, out, width());
-if (count != elements()) { throw new BadCell(name, "it has " + count + " values, but the shape " + shape + " needs " + elements()); }
-if (values instanceof NumberList numbers) { put(numbers, out); }
+    if (count != elements()) {
+      throw new BadCell(
+          name, "it has " + count + " values, but the shape " + shape + " needs " + elements());
+    }
+    if (values instanceof NumberList numbers) {
+      put(numbers, out);
+    }
     return true;
   }
 
@@ -104,7 +117,8 @@ if (values instanceof NumberList numbers) { put(numbers, out); }
     long[] full =
         LongStream.concat(LongStream.of(stored.size(0)), shape.stream().mapToLong(size -> size))
             .toArray();
-    Tensor values = pairs > 0 ? spread(stored.reshape(stored.size(0), pairs, 2)) : stored.to(DType.FLOAT32);
+    Tensor values =
+        pairs > 0 ? spread(stored.reshape(stored.size(0), pairs, 2)) : stored.to(DType.FLOAT32);
     return (scale == 1 ? values : values.mulInPlace(scale)).reshape(full);
   }
 
@@ -123,20 +137,28 @@ if (values instanceof NumberList numbers) { put(numbers, out); }
   }
 
   private Tensor spread(Tensor stored) {
-  return Tensor.call("scatter_add", Tensor.zeros(stored.size(0), elements()), 1, stored.select(2, 0).to(DType.INT64), stored.select(2, 1)).get(0);
-}
-
-private void put(NumberList numbers, ByteBuffer out) {
-  if (pairs > 0 ? numbers.nonZeros() > pairs : type == DType.UINT8 && !numbers.holdsBytes()) {
-    throw new BadCell(name, "its values have changed since they were first read. Store the data before training on it.");
-  } else if (pairs > 0) {
-    numbers.putSparse(name, pairs, out);
-  } else {
-    numbers.putDense(name, type, out);
+    return Tensor.call(
+            "scatter_add",
+            Tensor.zeros(stored.size(0), elements()),
+            1,
+            stored.select(2, 0).to(DType.INT64),
+            stored.select(2, 1))
+        .get(0);
   }
-}
 
-/** Counts all the values, but writes no more than there is room for. */
+  private void put(NumberList numbers, ByteBuffer out) {
+    if (pairs > 0 ? numbers.nonZeros() > pairs : type == DType.UINT8 && !numbers.holdsBytes()) {
+      throw new BadCell(
+          name,
+          "its values have changed since they were first read. Store the data before training on it.");
+    } else if (pairs > 0) {
+      numbers.putSparse(name, pairs, out);
+    } else {
+      numbers.putDense(name, type, out);
+    }
+  }
+
+  /** Counts all the values, but writes no more than there is room for. */
   private long put(List<?> values, ByteBuffer out, long room) {
     long count = 0;
     for (Object value : values) {

@@ -78,9 +78,12 @@ public final class CheckpointFolder implements AutoCloseable {
 
   /** Oldest first. */
   public static List<Path> checkpointsIn(Path folder) {
-    return entries(folder).stream().filter(entry -> isName(nameOf(entry))).toList(); }
+    return entries(folder).stream().filter(entry -> isName(nameOf(entry))).toList();
+  }
 
-public static boolean isName(String name) { return NAME.matcher(name).matches(); }
+  public static boolean isName(String name) {
+    return NAME.matcher(name).matches();
+  }
 
   public void clear() {
     checkpointsIn(folder).forEach(this::discard);

@@ -1,7 +1,5 @@
 package dev.lockstep.train.internal;
 
-import java.util.function.Consumer;
-
 import dev.lockstep.LockstepException;
 import dev.lockstep.internal.Daemons;
 import dev.lockstep.tensor.Scope;
@@ -18,6 +16,7 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.function.Consumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -27,7 +26,7 @@ public final class CheckpointWriter implements AutoCloseable {
 
   private final CheckpointFolder folder;
   private final int keep;
-private final Consumer<Path> afterEach;
+  private final Consumer<Path> afterEach;
   private final ExecutorService thread =
       Executors.newSingleThreadExecutor(Daemons.named("checkpoints"));
 
@@ -37,7 +36,9 @@ private final Consumer<Path> afterEach;
   private CompletableFuture<Optional<Path>> writing =
       CompletableFuture.completedFuture(Optional.empty());
 
-  public CheckpointWriter(CheckpointFolder folder, int keep, Consumer<Path> afterEach) { this.afterEach = afterEach; this.folder = folder;
+  public CheckpointWriter(CheckpointFolder folder, int keep, Consumer<Path> afterEach) {
+    this.afterEach = afterEach;
+    this.folder = folder;
     this.keep = keep;
   }
 
@@ -97,7 +98,11 @@ private final Consumer<Path> afterEach;
   @SuppressWarnings("FutureReturnValueIgnored") // Freeing does not fail.
   public void close() {
     thread.shutdown();
+    boolean interrupted = Thread.interrupted();
     Daemons.endsWithin(writing, Duration.ofSeconds(2));
+    if (interrupted) {
+      Thread.currentThread().interrupt();
+    }
     writing.whenComplete((path, thrown) -> copies.values().forEach(Tensor::close));
   }
 
@@ -115,7 +120,7 @@ private final Consumer<Path> afterEach;
     }
     Path written = folder.publish(content);
     folder.prune(keep);
-afterEach.accept(written);
+    afterEach.accept(written);
     return Optional.of(written);
   }
 

@@ -1,13 +1,13 @@
 package dev.lockstep.train.internal;
 
-import java.util.function.Consumer;
 import dev.lockstep.comm.internal.Group;
-import dev.lockstep.train.History;
 import dev.lockstep.tensor.internal.Libtorch;
+import dev.lockstep.train.History;
 import dev.lockstep.train.Listener;
-import java.util.Locale;
 import dev.lockstep.train.Report;
 import dev.lockstep.train.Training;
+import java.util.Locale;
+import java.util.function.Consumer;
 
 /** Words a run's progress as plain lines. */
 public record ProgressLines(Consumer<String> out) implements Listener {
@@ -19,13 +19,26 @@ public record ProgressLines(Consumer<String> out) implements Listener {
   @Override
   public void onStart(Training training) {
     int ranks = training.communicator().size();
-    String which = Group.of(training.communicator()).session().isGuest() ? " ranks, " : " processes, ";
-    out.accept("training with " + (ranks > 1 ? ranks + which + "this one with " : "") + training.layout() + ", and " + Libtorch.blas());
+    String which =
+        Group.of(training.communicator()).session().isGuest() ? " ranks, " : " processes, ";
+    out.accept(
+        "training with "
+            + (ranks > 1 ? ranks + which + "this one with " : "")
+            + training.layout()
+            + ", and "
+            + Libtorch.blas());
   }
 
   @Override
   public void onLog(Training training, Report period) {
-    out.accept(String.format(Locale.ROOT, "step %d: loss %.4f, %.2f ms/step, %s", period.step(), period.metric("loss"), 1000 * period.seconds() / period.steps(), speed(period)));
+    out.accept(
+        String.format(
+            Locale.ROOT,
+            "step %d: loss %.4f, %.2f ms/step, %s",
+            period.step(),
+            period.metric("loss"),
+            1000 * period.seconds() / period.steps(),
+            speed(period)));
   }
 
   @Override
@@ -37,12 +50,23 @@ public record ProgressLines(Consumer<String> out) implements Listener {
 
   @Override
   public void afterEpoch(Training training, Report epoch) {
-    out.accept("epoch " + epoch.epoch() + "/" + training.epochs() + ": " + epoch + ", " + speed(epoch));
+    out.accept(
+        "epoch " + epoch.epoch() + "/" + training.epochs() + ": " + epoch + ", " + speed(epoch));
   }
 
   @Override
   public void onEnd(Training training, History history) {
-    history.best().ifPresent(best -> out.accept("kept the best weights, from step " + best.step() + " in epoch " + best.epoch() + ": " + best));
+    history
+        .best()
+        .ifPresent(
+            best ->
+                out.accept(
+                    "kept the best weights, from step "
+                        + best.step()
+                        + " in epoch "
+                        + best.epoch()
+                        + ": "
+                        + best));
   }
 
   private static String speed(Report report) {

@@ -1,12 +1,11 @@
 package dev.lockstep.files.internal;
 
-import java.util.Collections;
-
 import dev.lockstep.BadInputException;
 import dev.lockstep.jobs.internal.table.ReadOptions;
 import dev.lockstep.model.internal.Cells;
 import java.io.StringReader;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -85,7 +84,9 @@ record Dialect(
             || !records.get(header).containsAll(wanted)
             || !given.containsAll(filled(records.get(header))))) {
       // Rows to predict may lack the label.
-      boolean unlabelled = Collections.disjoint(wanted, options.labels()) && width == given.size() - options.labels().size();
+      boolean unlabelled =
+          Collections.disjoint(wanted, options.labels())
+              && width == given.size() - options.labels().size();
       List<String> names =
           given.stream().filter(name -> !unlabelled || !options.labels().contains(name)).toList();
       int first = firstFull(records, names.size());

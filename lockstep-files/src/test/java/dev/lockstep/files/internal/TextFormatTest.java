@@ -28,7 +28,8 @@ import net.jqwik.api.constraints.IntRange;
 import org.junit.jupiter.api.Test;
 
 class TextFormatTest {
-  private static final ReadOptions PLAIN = new ReadOptions(List.of(), List.of("y"), null, null, null, 0);
+  private static final ReadOptions PLAIN =
+      new ReadOptions(List.of(), List.of("y"), null, null, null, 0);
 
   private static List<List<Object>> read(byte[] bytes, String... columns) throws IOException {
     Path file = Files.write(Files.createTempFile("table", ".data"), bytes);

@@ -1,27 +1,28 @@
 package dev.lockstep.jobs.internal;
 
-import dev.lockstep.train.History;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.internal.Json;
+import dev.lockstep.jobs.internal.table.Profile;
 import dev.lockstep.jobs.internal.table.Staging;
-
+import dev.lockstep.metrics.Metric;
 import dev.lockstep.model.internal.Architecture;
 import dev.lockstep.model.internal.Blueprint;
-import java.util.function.Consumer;
 import dev.lockstep.model.internal.Handmade;
-import dev.lockstep.internal.Json;
-import java.util.List;
-import dev.lockstep.metrics.Metric;
 import dev.lockstep.model.internal.ModelFiles;
-import dev.lockstep.nn.Module;
-import com.fasterxml.jackson.databind.node.ObjectNode;
-import java.nio.file.Path;
-import dev.lockstep.jobs.internal.table.Profile;
 import dev.lockstep.model.internal.Target;
+import dev.lockstep.nn.Module;
+import dev.lockstep.train.History;
 import dev.lockstep.train.Trainer;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.function.Consumer;
 
 /** A job whose columns and labels have been fitted, wherever its rows came from. */
 public record FittedJob(Job job, Target target, Blueprint blueprint) {
-  public static FittedJob of(Job job, Architecture architecture, Profile profile, Consumer<String> notes) {
-    Target target = job.data().target(profile, job.tasks(), architecture.outputs(profile.features()));
+  public static FittedJob of(
+      Job job, Architecture architecture, Profile profile, Consumer<String> notes) {
+    Target target =
+        job.data().target(profile, job.tasks(), architecture.outputs(profile.features()));
     profile.describe(target.labels()).forEach(notes);
     return new FittedJob(job, target, architecture.fit(profile.features(), target.labels()));
   }
@@ -40,11 +41,15 @@ public record FittedJob(Job job, Target target, Blueprint blueprint) {
   }
 
   /** Tells how a constant predictor does on these rows, and warns if the model does no better. */
-public void compare(List<Head> heads, History history, Staging.Staged data, Consumer<String> notes) { new Scorecard(blueprint, heads).compare(history, data, notes); }
+  public void compare(
+      List<Head> heads, History history, Staging.Staged data, Consumer<String> notes) {
+    new Scorecard(blueprint, heads).compare(history, data, notes);
+  }
 
-public void save(Module module, Path folder) {
+  public void save(Module module, Path folder) {
     ObjectNode description = Json.object();
-    description.set("architecture",
+    description.set(
+        "architecture",
         blueprint.architecture() instanceof Handmade
             ? Json.object().put("type", Blueprint.CUSTOM).put("class", module.getClass().getName())
             : job.architectureJson());

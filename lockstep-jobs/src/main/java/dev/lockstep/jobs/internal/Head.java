@@ -1,9 +1,9 @@
 package dev.lockstep.jobs.internal;
 
-import dev.lockstep.model.internal.Label;
-import java.util.List;
-import dev.lockstep.nn.LossFunction;
 import dev.lockstep.metrics.Metric;
+import dev.lockstep.model.internal.Label;
+import dev.lockstep.nn.LossFunction;
+import java.util.List;
 
 /**
  * How one of a model's labels is scored.

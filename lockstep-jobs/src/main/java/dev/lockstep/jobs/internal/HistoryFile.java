@@ -17,13 +17,14 @@ import java.nio.file.StandardOpenOption;
  * those.
  */
 public final class HistoryFile implements Listener {
-public static final String NAME = "history.jsonl";
+  public static final String NAME = "history.jsonl";
 
   private final Path file;
   private final StringBuilder lines = new StringBuilder();
   private boolean written;
 
-  public HistoryFile(Path folder) { file = folder.resolve(NAME);
+  public HistoryFile(Path folder) {
+    file = folder.resolve(NAME);
   }
 
   /** A new run replaces an older history only with its first line, in case it fails before then. */

@@ -1,7 +1,5 @@
 package dev.lockstep.jobs.internal;
 
-import java.util.HashMap;
-
 import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -19,11 +17,11 @@ import dev.lockstep.train.Trainer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.Function;
-import org.jspecify.annotations.Nullable;
 
 /**
  * A job file, with every key checked and no data read yet.
@@ -51,9 +49,12 @@ public record Job(
   static Job read(Path file, List<String> overrides) {
     JobText text = new JobText(file);
     overrides.forEach(text::set);
-    return read(text, folderOf(file)); }
+    return read(text, folderOf(file));
+  }
 
-static Path folderOf(Path file) { return Objects.requireNonNullElse(file.getParent(), Path.of("")); }
+  static Path folderOf(Path file) {
+    return Objects.requireNonNullElse(file.getParent(), Path.of(""));
+  }
 
   /** Paths are relative to {@code folder}. */
   public static Job read(JobText text, Path folder) {
@@ -88,7 +89,9 @@ static Path folderOf(Path file) { return Objects.requireNonNullElse(file.getPare
     CheckpointSection checkpoint = CheckpointSection.read(job.get("checkpoint"), folder);
     job.rejectUnknownKeys();
     return new Job(
-        data, tasks, architecture,
+        data,
+        tasks,
+        architecture,
         architectureJson,
         frozen,
         scoring,
@@ -118,15 +121,16 @@ static Path folderOf(Path file) { return Objects.requireNonNullElse(file.getPare
   }
 
   /** One task for all labels, or a map with one for each that needs it. */
-private static Map<String, Task> tasks(Setting setting, List<String> labels) {
-  Map<String, Task> tasks = new HashMap<>();
-  for (String label : labels) {
-    (setting.isMap() ? setting.get(label) : setting).ifPresent(task -> tasks.put(label, Task.read(task)));
+  private static Map<String, Task> tasks(Setting setting, List<String> labels) {
+    Map<String, Task> tasks = new HashMap<>();
+    for (String label : labels) {
+      (setting.isMap() ? setting.get(label) : setting)
+          .ifPresent(task -> tasks.put(label, Task.read(task)));
+    }
+    return tasks;
   }
-  return tasks;
-}
 
-private static Path existing(Path file) {
+  private static Path existing(Path file) {
     Require.that(Files.isRegularFile(file), "there is no file " + file);
     return file;
   }

@@ -1,12 +1,11 @@
 package dev.lockstep.jobs.internal;
 
-import dev.lockstep.jobs.internal.table.Tables;
-
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.internal.Json;
 import dev.lockstep.jobs.internal.table.Profile;
 import dev.lockstep.jobs.internal.table.Staging;
+import dev.lockstep.jobs.internal.table.Tables;
 import dev.lockstep.model.internal.Column;
 import dev.lockstep.model.internal.Label;
 import java.nio.file.Path;
@@ -39,7 +38,10 @@ public final class JobDraft {
     overrides.forEach(text::set);
     Job job = Job.read(text, Path.of(""));
     Profile profile = new Staging(new Tables(job.data(), Path.of("")), job.seed(), notes).profile();
-    List<Label> labels = job.data().target(profile, job.tasks(), job.architecture().outputs(profile.features())).labels();
+    List<Label> labels =
+        job.data()
+            .target(profile, job.tasks(), job.architecture().outputs(profile.features()))
+            .labels();
 
     StringBuilder yaml = new StringBuilder("data:\n");
     JsonNode given = tree.path("data");
@@ -58,9 +60,14 @@ public final class JobDraft {
       line(yaml, "    ", name, setting, profile.warnings().getOrDefault(name, ""));
     }
     yaml.append(labels.size() == 1 ? "" : "task:\n");
-for (Label label : labels) {
-line(yaml, labels.size() == 1 ? "" : "  ", labels.size() == 1 ? "task" : label.name(), Json.MAPPER.valueToTree(label.task().toString()), label.summary());
-}
+    for (Label label : labels) {
+      line(
+          yaml,
+          labels.size() == 1 ? "" : "  ",
+          labels.size() == 1 ? "task" : label.name(),
+          Json.MAPPER.valueToTree(label.task().toString()),
+          label.summary());
+    }
     tree.withObjectProperty("model")
         .putIfAbsent("type", Json.MAPPER.valueToTree(job.resolved().at("/model/type").asText()));
     tree.properties().stream()

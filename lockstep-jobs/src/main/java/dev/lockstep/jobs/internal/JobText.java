@@ -56,10 +56,15 @@ public final class JobText {
   private final ObjectNode root;
   private int values;
 
-  JobText(Path file) { this(file.toString(), read(file)); }
+  JobText(Path file) {
+    this(file.toString(), read(file));
+  }
 
-/** {@code file} is what errors call the text. */
-public JobText(String file, String yaml) { this.file = file; JsonNode tree = parse(yaml, "", mark -> file + mark.map(at -> ":" + (at.getLine() + 1)).orElse(""));
+  /** {@code file} is what errors call the text. */
+  public JobText(String file, String yaml) {
+    this.file = file;
+    JsonNode tree =
+        parse(yaml, "", mark -> file + mark.map(at -> ":" + (at.getLine() + 1)).orElse(""));
     if (!(tree instanceof ObjectNode object)) {
       throw new BadInputException(
           file
@@ -70,15 +75,18 @@ public JobText(String file, String yaml) { this.file = file; JsonNode tree = par
   }
 
   /** A job that was not read from YAML. {@link #set} changes {@code root} itself. */
-  public JobText(String file, ObjectNode root) { this.file = file;
+  public JobText(String file, ObjectNode root) {
+    this.file = file;
     this.root = root;
   }
 
   /** Applies {@code a.b=value}, where the value is YAML and a number may index a list. */
-  void set(String assignment) { set(assignment, "--set " + assignment); }
+  void set(String assignment) {
+    set(assignment, "--set " + assignment);
+  }
 
-/** As {@link #set(String)}; {@code place} is what errors call the assignment. */
-public void set(String assignment, String place) {
+  /** As {@link #set(String)}; {@code place} is what errors call the assignment. */
+  public void set(String assignment, String place) {
     int equals = assignment.indexOf('=');
     Require.that(equals > 0, place + ": expected KEY=VALUE, such as train.epochs=3");
     String path = assignment.substring(0, equals).strip();
@@ -115,9 +123,11 @@ public void set(String assignment, String place) {
   }
 
   /** The job as it stands. Changing it changes the job. */
-public ObjectNode tree() { return root; }
+  public ObjectNode tree() {
+    return root;
+  }
 
-public Setting root() {
+  public Setting root() {
     return Setting.root(root, this::locate);
   }
 
@@ -129,7 +139,8 @@ public Setting root() {
         return place;
       }
     }
-    return file; }
+    return file;
+  }
 
   private static int index(JsonNode list, String key, String place) {
     Require.that(
@@ -138,10 +149,18 @@ public Setting root() {
     return Integer.parseInt(key);
   }
 
-  private static String read(Path file) { try (InputStream in = Files.newInputStream(file)) { return read(in, file.toString()); } catch (IOException e) { throw Disk.cannotRead(file, e); } }
+  private static String read(Path file) {
+    try (InputStream in = Files.newInputStream(file)) {
+      return read(in, file.toString());
+    } catch (IOException e) {
+      throw Disk.cannotRead(file, e);
+    }
+  }
 
-/** The text of a job file, in whichever encoding YAML allows. */
-public static String read(InputStream in, String file) throws IOException { try { byte[] bytes = in.readNBytes(MAX_BYTES + 1);
+  /** The text of a job file, in whichever encoding YAML allows. */
+  public static String read(InputStream in, String file) throws IOException {
+    try {
+      byte[] bytes = in.readNBytes(MAX_BYTES + 1);
       Require.that(
           bytes.length <= MAX_BYTES,
           file + " is not a job: a job file has at most " + MAX_BYTES + " bytes");
@@ -149,7 +168,8 @@ public static String read(InputStream in, String file) throws IOException { try 
       new YamlUnicodeReader(new java.io.ByteArrayInputStream(bytes)).transferTo(text);
       return text.toString();
     } catch (CharacterCodingException e) {
-      throw new BadInputException(file + " is neither UTF-8 nor UTF-16 text; save it as UTF-8", e); }
+      throw new BadInputException(file + " is neither UTF-8 nor UTF-16 text; save it as UTF-8", e);
+    }
   }
 
   private JsonNode parse(String text, String path, Function<Optional<Mark>, String> place) {

@@ -1,17 +1,13 @@
 package dev.lockstep.jobs.internal;
 
-import java.util.HashSet;
-import dev.lockstep.model.internal.Inference;
-import java.util.Set;
-
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.table.TableFormat;
+import dev.lockstep.model.internal.Inference;
 import dev.lockstep.model.internal.Label;
-import dev.lockstep.model.internal.RowEncoder;
 import dev.lockstep.model.internal.Task;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -20,9 +16,11 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -39,8 +37,8 @@ public final class PredictionFile {
   private final Request request;
   private final List<Label> labels;
 
-/** The labels whose classes are all whole numbers. */
-private final Set<Label> numbered = new HashSet<>();
+  /** The labels whose classes are all whole numbers. */
+  private final Set<Label> numbered = new HashSet<>();
 
   private final Map<String, Class<?>> columns = new LinkedHashMap<>();
 
@@ -50,11 +48,14 @@ private final Set<Label> numbered = new HashSet<>();
   public PredictionFile(SavedRun run, Request request) {
     this.run = run;
     this.request = request;
-labels = run.blueprint.labels();
-Require.that(!request.allProbabilities() || labels.stream().anyMatch(label -> label.task() != Task.REGRESSION), "--all-probabilities needs classes, and this model is a regression");
-request.keep().forEach(name -> declare(name, String.class));
-labels.forEach(this::declare);
-}
+    labels = run.blueprint.labels();
+    Require.that(
+        !request.allProbabilities()
+            || labels.stream().anyMatch(label -> label.task() != Task.REGRESSION),
+        "--all-probabilities needs classes, and this model is a regression");
+    request.keep().forEach(name -> declare(name, String.class));
+    labels.forEach(this::declare);
+  }
 
   /** The file appears whole or not at all. */
   public void write(Consumer<String> notes) {
@@ -78,20 +79,22 @@ labels.forEach(this::declare);
   }
 
   private void declare(Label label) {
-  String suffix = labels.size() == 1 ? "" : "_" + label.name();
-  if (label.task() == Task.REGRESSION) {
-    declare(PREDICTION + suffix, Double.class);
-    return;
+    String suffix = labels.size() == 1 ? "" : "_" + label.name();
+    if (label.task() == Task.REGRESSION) {
+      declare(PREDICTION + suffix, Double.class);
+      return;
+    }
+    if (label.classes().stream().allMatch(name -> name.matches("0|-?[1-9]\\d{0,17}"))) {
+      numbered.add(label);
+    }
+    declare(PREDICTION + suffix, numbered.contains(label) ? Long.class : String.class);
+    declare(PROBABILITY + suffix, Double.class);
+    label.classes().stream()
+        .filter(each -> request.allProbabilities())
+        .forEach(each -> declare(PROBABILITY + suffix + "_" + each, Double.class));
   }
-  if (label.classes().stream().allMatch(name -> name.matches("0|-?[1-9]\\d{0,17}"))) {
-    numbered.add(label);
-  }
-  declare(PREDICTION + suffix, numbered.contains(label) ? Long.class : String.class);
-  declare(PROBABILITY + suffix, Double.class);
-  label.classes().stream().filter(each -> request.allProbabilities()).forEach(each -> declare(PROBABILITY + suffix + "_" + each, Double.class));
-}
 
-private void declare(String name, Class<?> type) {
+  private void declare(String name, Class<?> type) {
     Require.that(
         columns.keySet().stream().noneMatch(name::equals),
         "--keep: the output would have two columns named "
@@ -118,7 +121,13 @@ private void declare(String name, Class<?> type) {
   private void fill(TableFormat.Sink sink, Consumer<String> notes) {
     List<String> features = run.blueprint.features().names();
     Consumer<@Nullable Object[]> clean = run.source.cleaning().of(features);
-    Inference inference = run.inference(null, (outputs, none) -> run.blueprint.answers(outputs).forEach(answers -> sink.add(answered(waiting.remove(), answers))));
+    Inference inference =
+        run.inference(
+            null,
+            (outputs, none) ->
+                run.blueprint
+                    .answers(outputs)
+                    .forEach(answers -> sink.add(answered(waiting.remove(), answers))));
     run.source
         .table()
         .scan(
@@ -142,22 +151,22 @@ private void declare(String name, Class<?> type) {
     run.finish(inference, notes);
   }
 
-private @Nullable Object[] answered(@Nullable Object[] row, List<double[]> answers) {
-  int at = request.keep().size();
-  for (int each = 0; each < labels.size(); each++) {
-    Label label = labels.get(each);
-    double[] values = answers.get(each);
-    if (label.task() == Task.REGRESSION) {
-      row[at++] = values[0];
-      continue;
+  private @Nullable Object[] answered(@Nullable Object[] row, List<double[]> answers) {
+    int at = request.keep().size();
+    for (int each = 0; each < labels.size(); each++) {
+      Label label = labels.get(each);
+      double[] values = answers.get(each);
+      if (label.task() == Task.REGRESSION) {
+        row[at++] = values[0];
+        continue;
+      }
+      String spelt = label.classes().get(Label.likeliest(values));
+      row[at++] = numbered.contains(label) ? (Object) Long.valueOf(spelt) : spelt;
+      row[at++] = label.probability(values);
+      for (int i = 0; request.allProbabilities() && i < values.length; i++) {
+        row[at++] = values[i];
+      }
     }
-    String spelt = label.classes().get(Label.likeliest(values));
-    row[at++] = numbered.contains(label) ? (Object) Long.valueOf(spelt) : spelt;
-    row[at++] = label.probability(values);
-    for (int i = 0; request.allProbabilities() && i < values.length; i++) {
-      row[at++] = values[i];
-    }
+    return row;
   }
-  return row;
-}
 }

@@ -1,8 +1,7 @@
 package dev.lockstep.jobs.internal;
 
-import dev.lockstep.cluster.internal.Variables;
-
 import dev.lockstep.LockstepException;
+import dev.lockstep.cluster.internal.Variables;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.FolderLock;
 import dev.lockstep.internal.Require;
@@ -23,8 +22,6 @@ public final class RunFolder implements AutoCloseable {
   public static final String LOGS = "logs";
   public static final String STOP_FILE = "STOP";
   static final String CHECKPOINTS = "checkpoints";
-
-  
 
   private final FolderLock lock;
 
@@ -61,8 +58,7 @@ public final class RunFolder implements AutoCloseable {
    */
   static RunFolder open(Path folder, Path checkpoints, Intent intent) {
     Disk.createFolder(folder);
-    FolderLock lock =
-        FolderLock.claim(folder, Variables.ofProcess().lockPatience());
+    FolderLock lock = FolderLock.claim(folder, Variables.ofProcess().lockPatience());
     try {
       if (!RankMain.isLaunched() && Files.isDirectory(folder.resolve(LOGS))) {
         // A launcher holds the logs, also while its rank 0 is restarting or on another host.

@@ -1,23 +1,16 @@
 package dev.lockstep.jobs.internal;
 
-import dev.lockstep.model.internal.Inference;
-
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.lockstep.data.Batch;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.table.DataSection;
 import dev.lockstep.jobs.internal.table.Source;
 import dev.lockstep.model.internal.Blueprint;
+import dev.lockstep.model.internal.Inference;
 import dev.lockstep.model.internal.ModelFiles;
-import dev.lockstep.model.internal.RowEncoder;
 import dev.lockstep.model.internal.Target;
 import dev.lockstep.nn.Module;
-import dev.lockstep.tensor.Autograd;
-import dev.lockstep.tensor.Scope;
-import dev.lockstep.tensor.Tensor;
-import dev.lockstep.tensor.Tensors;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -66,7 +59,7 @@ public final class SavedRun implements AutoCloseable {
   public Map<String, Double> evaluate(Consumer<String> notes) {
     Target target = new Target(blueprint.labels(), DataSection.group(job.get("data")));
     Scorecard card = new Scorecard(blueprint, new Scoring(job).heads(target, blueprint));
-Inference inference = inference(target, card::add);
+    Inference inference = inference(target, card::add);
     List<String> columns =
         Stream.concat(blueprint.features().names().stream(), target.names().stream()).toList();
     Source.reportUnlabelled(
@@ -89,17 +82,17 @@ Inference inference = inference(target, card::add);
     module.close();
   }
 
-Inference inference(@Nullable Target target, Inference.Receiver receiver) {
-  return new Inference(blueprint.features(), module, target, Long.MAX_VALUE, receiver);
-}
+  Inference inference(@Nullable Target target, Inference.Receiver receiver) {
+    return new Inference(blueprint.features(), module, target, Long.MAX_VALUE, receiver);
+  }
 
-void add(Inference inference, @Nullable Object[] cleaned) {
-  inference.add(cleaned).forEach(column -> unknown.merge(column, 1L, Long::sum));
-  rows++;
-}
+  void add(Inference inference, @Nullable Object[] cleaned) {
+    inference.add(cleaned).forEach(column -> unknown.merge(column, 1L, Long::sum));
+    rows++;
+  }
 
-void finish(Inference inference, Consumer<String> notes) {
-  inference.flush();
+  void finish(Inference inference, Consumer<String> notes) {
+    inference.flush();
     unknown.forEach(
         (column, count) ->
             notes.accept(
@@ -109,5 +102,4 @@ void finish(Inference inference, Consumer<String> notes) {
                     + Spelling.count(count, "row")
                     + " with a category that was rare or unseen in training"));
   }
-
 }

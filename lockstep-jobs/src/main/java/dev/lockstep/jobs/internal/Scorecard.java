@@ -1,29 +1,29 @@
 package dev.lockstep.jobs.internal;
 
-import dev.lockstep.data.BatchPlan;
-import java.util.stream.Collectors;
-import java.util.function.Consumer;
-import dev.lockstep.data.Dataset;
-import java.util.HashMap;
-import dev.lockstep.train.History;
-import java.util.Locale;
-import java.util.Optional;
-import dev.lockstep.tensor.Scope;
-import dev.lockstep.jobs.internal.table.Staging;
+import static java.util.Objects.requireNonNull;
 
+import dev.lockstep.data.BatchPlan;
+import dev.lockstep.data.Dataset;
+import dev.lockstep.jobs.internal.table.Staging;
+import dev.lockstep.metrics.Metric;
 import dev.lockstep.model.internal.Blueprint;
-import dev.lockstep.tensor.DType;
-import java.util.function.Function;
 import dev.lockstep.model.internal.Label;
-import java.util.LinkedHashMap;
-import java.util.List;
 import dev.lockstep.nn.Loss;
 import dev.lockstep.strategy.internal.LossTotals;
-import java.util.Map;
-import dev.lockstep.metrics.Metric;
+import dev.lockstep.tensor.DType;
+import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
-import static java.util.Objects.requireNonNull;
+import dev.lockstep.train.History;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.stream.Collectors;
 
 /** Scores a job's model batch by batch, beside the best predictor that ignores its inputs. */
 final class Scorecard {
@@ -45,7 +45,8 @@ final class Scorecard {
         Tensor truth = blueprint.pick(labels, head.label());
         Loss own = head.loss().apply(output, truth);
         total = total.plus(head.output().isEmpty() ? own : own.named(head.output()));
-        head.metrics().forEach(metric -> requireNonNull(states.get(head.nameOf(metric))).add(output, truth));
+        head.metrics()
+            .forEach(metric -> requireNonNull(states.get(head.nameOf(metric))).add(output, truth));
       }
       loss.add(total);
     }
@@ -66,7 +67,8 @@ final class Scorecard {
   Scorecard(Blueprint blueprint, List<Head> heads) {
     this.blueprint = blueprint;
     this.heads = heads;
-    heads.forEach(head -> head.metrics().forEach(metric -> metrics.put(head.nameOf(metric), metric)));
+    heads.forEach(
+        head -> head.metrics().forEach(metric -> metrics.put(head.nameOf(metric), metric)));
     model = new Side();
     constant = new Side();
   }
@@ -80,7 +82,9 @@ final class Scorecard {
     constant.add(
         label -> {
           double[] output = label.constantOutput(blueprint.outputs(label));
-          return Tensor.of(output).to(DType.FLOAT32).expand(blueprint.pick(labels, label).size(0), output.length);
+          return Tensor.of(output)
+              .to(DType.FLOAT32)
+              .expand(blueprint.pick(labels, label).size(0), output.length);
         },
         labels);
   }
@@ -136,10 +140,17 @@ final class Scorecard {
   /** Judges by the first metric among {@code scores}, or else by the loss. */
   Optional<String> warning(Map<String, Double> scores) {
     Map<String, Double> baseline = ofConstant();
-    String name = metrics.keySet().stream().filter(each -> Double.isFinite(scores.getOrDefault(each, Double.NaN))).findFirst().orElse("loss");
+    String name =
+        metrics.keySet().stream()
+            .filter(each -> Double.isFinite(scores.getOrDefault(each, Double.NaN)))
+            .findFirst()
+            .orElse("loss");
     double own = scores.getOrDefault(name, Double.NaN);
     double other = baseline.getOrDefault(name, Double.NaN);
-    boolean loses = Optional.ofNullable(metrics.get(name)).map(Metric::higherIsBetter).orElse(false) ? own <= other : own >= other;
+    boolean loses =
+        Optional.ofNullable(metrics.get(name)).map(Metric::higherIsBetter).orElse(false)
+            ? own <= other
+            : own >= other;
     return loses
         ? Optional.of(
             String.format(
@@ -151,4 +162,3 @@ final class Scorecard {
         : Optional.empty();
   }
 }
-

@@ -1,12 +1,11 @@
 package dev.lockstep.jobs.internal;
 
-import dev.lockstep.model.internal.Blueprint;
-
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.metrics.Metric;
 import dev.lockstep.metrics.Metrics;
+import dev.lockstep.model.internal.Blueprint;
 import dev.lockstep.model.internal.Label;
 import dev.lockstep.model.internal.NumberLabel;
 import dev.lockstep.model.internal.Target;
@@ -54,33 +53,47 @@ public final class Scoring {
   }
 
   /** Goes by the name's end, since a label's name may come before the metric's. */
-static boolean higherIsBetter(String monitor) {
-  return monitor.matches(".*_top_\\d+") || OF_CLASSES.stream().anyMatch(metric -> metric.higherIsBetter() && monitor.endsWith("_" + metric.name()));
-}
-
-/** The loss is for every label, and each metric for those that it fits. */
-List<Head> heads(Target target, Blueprint blueprint) {
-  return heads(target, label -> loss(label, blueprint.outputs(label)), label -> metrics(target, label));
-}
-
-/** With losses and metrics that take a label's plain values. Metrics get a number in its own units. */
-public static List<Head> heads(Target target, Function<Label, LossFunction> losses, Function<Label, List<Metric>> metrics) {
-  List<Head> heads = new ArrayList<>();
-  for (Label label : target.labels()) {
-    LossFunction plain = losses.apply(label);
-    heads.add(new Head(label, target.labels().size() == 1 ? "" : label.name(),
-        (output, values) -> plain.apply(output, target.plain(values)),
-        metrics.apply(label).stream().map(metric -> adapted(metric, target, label)).toList()));
+  static boolean higherIsBetter(String monitor) {
+    return monitor.matches(".*_top_\\d+")
+        || OF_CLASSES.stream()
+            .anyMatch(metric -> metric.higherIsBetter() && monitor.endsWith("_" + metric.name()));
   }
-  return heads;
-}
 
-private static Metric adapted(Metric metric, Target target, Label label) {
-  if (label instanceof NumberLabel number) {
-    return metric.on(number::inUnits, number::inUnits);
+  /** The loss is for every label, and each metric for those that it fits. */
+  List<Head> heads(Target target, Blueprint blueprint) {
+    return heads(
+        target, label -> loss(label, blueprint.outputs(label)), label -> metrics(target, label));
   }
-  return metric.name().equals(GROUP_AUC.name()) ? metric : metric.on(output -> output, target::plain);
-}
+
+  /**
+   * With losses and metrics that take a label's plain values. Metrics get a number in its own
+   * units.
+   */
+  public static List<Head> heads(
+      Target target, Function<Label, LossFunction> losses, Function<Label, List<Metric>> metrics) {
+    List<Head> heads = new ArrayList<>();
+    for (Label label : target.labels()) {
+      LossFunction plain = losses.apply(label);
+      heads.add(
+          new Head(
+              label,
+              target.labels().size() == 1 ? "" : label.name(),
+              (output, values) -> plain.apply(output, target.plain(values)),
+              metrics.apply(label).stream()
+                  .map(metric -> adapted(metric, target, label))
+                  .toList()));
+    }
+    return heads;
+  }
+
+  private static Metric adapted(Metric metric, Target target, Label label) {
+    if (label instanceof NumberLabel number) {
+      return metric.on(number::inUnits, number::inUnits);
+    }
+    return metric.name().equals(GROUP_AUC.name())
+        ? metric
+        : metric.on(output -> output, target::plain);
+  }
 
   public LossFunction loss(Label label, int outputs) {
     if (loss == null) {
@@ -116,7 +129,9 @@ private static Metric adapted(Metric metric, Target target, Label label) {
         throw each.error(
             "is group_auc, which needs data.group: the column whose values group the rows");
       }
-      if (fits(metric, label)) { metrics.add(metric); }
+      if (fits(metric, label)) {
+        metrics.add(metric);
+      }
     }
     if (!metricsSetting.isPresent()) {
       defaults(label.task()).forEach(name -> metrics.add(named(name).orElseThrow()));
@@ -124,9 +139,12 @@ private static Metric adapted(Metric metric, Target target, Label label) {
         metrics.add(GROUP_AUC);
       }
     }
-return metrics; }
+    return metrics;
+  }
 
-private static boolean fits(Metric metric, Label label) { return OF_NUMBERS.contains(metric) == (label.task() == Task.REGRESSION); }
+  private static boolean fits(Metric metric, Label label) {
+    return OF_NUMBERS.contains(metric) == (label.task() == Task.REGRESSION);
+  }
 
   private static List<String> defaults(Task task) {
     return switch (task) {

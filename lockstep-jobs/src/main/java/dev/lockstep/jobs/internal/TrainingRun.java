@@ -1,20 +1,12 @@
 package dev.lockstep.jobs.internal;
 
-import dev.lockstep.jobs.internal.table.Tables;
-
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.comm.internal.Watch;
 import dev.lockstep.data.Dataset;
-import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Require;
 import dev.lockstep.jobs.internal.table.Profile;
 import dev.lockstep.jobs.internal.table.Staging;
-import dev.lockstep.metrics.Metric;
-import dev.lockstep.model.internal.Blueprint;
-import dev.lockstep.model.internal.ModelFiles;
-import dev.lockstep.model.internal.Target;
-import dev.lockstep.nn.Module;
+import dev.lockstep.jobs.internal.table.Tables;
 import dev.lockstep.strategy.Strategy;
 import dev.lockstep.train.Checkpoints;
 import dev.lockstep.train.Fit;
@@ -60,13 +52,13 @@ public final class TrainingRun {
 
   private final Request request;
   private final Job job;
-private final Tables tables;
+  private final Tables tables;
 
   /** Reads and checks the job, but none of its data. */
   public TrainingRun(Request request) {
     this.request = request;
     job = Job.read(request.job(), request.overrides());
-tables = new Tables(job.data(), Job.folderOf(request.job()));
+    tables = new Tables(job.data(), Job.folderOf(request.job()));
     Require.that(
         !request.intent().resume() || request.out() != null,
         "--resume needs the run folder to go on with: give --out");
@@ -85,7 +77,9 @@ tables = new Tables(job.data(), Job.folderOf(request.job()));
 
   /** All files that the job reads. */
   public List<Path> files() {
-    return Stream.of(List.of(request.job()), tables.files(), job.files()).flatMap(List::stream).toList();
+    return Stream.of(List.of(request.job()), tables.files(), job.files())
+        .flatMap(List::stream)
+        .toList();
   }
 
   public boolean hasCheckpoints() {
@@ -153,7 +147,9 @@ tables = new Tables(job.data(), Job.folderOf(request.job()));
       try (Fit fit = validation == null ? trainer.fit(train) : trainer.fit(train, validation)) {
         if (first) {
           prepared.fitted().save(fit.model().module(), folder);
-prepared.fitted().compare(prepared.heads(), fit.history(), prepared.data(), display::println);
+          prepared
+              .fitted()
+              .compare(prepared.heads(), fit.history(), prepared.data(), display::println);
         }
       }
     }
@@ -173,16 +169,17 @@ prepared.fitted().compare(prepared.heads(), fit.history(), prepared.data(), disp
   }
 
   private Prepared prepare(Display display) {
-Staging staging = new Staging(tables, job.seed(), display::println);
-Profile profile = staging.profile();
-FittedJob fitted = FittedJob.of(job, job.architecture(), profile, display::println);
-// The heads check the job against the labels, which is worth knowing before the rows are encoded.
-return new Prepared(fitted, fitted.heads(), staging.stage(profile, fitted.target()));
-}
+    Staging staging = new Staging(tables, job.seed(), display::println);
+    Profile profile = staging.profile();
+    FittedJob fitted = FittedJob.of(job, job.architecture(), profile, display::println);
+    // The heads check the job against the labels, which is worth knowing before the rows are
+    // encoded.
+    return new Prepared(fitted, fitted.heads(), staging.stage(profile, fitted.target()));
+  }
 
-private Trainer.Builder trainer(Prepared prepared, Path folder) {
-Trainer.Builder trainer = prepared.fitted().trainer(prepared.heads());
-prepared.heads().forEach(head -> trainer.loss(head.output(), head.loss()));
+  private Trainer.Builder trainer(Prepared prepared, Path folder) {
+    Trainer.Builder trainer = prepared.fitted().trainer(prepared.heads());
+    prepared.heads().forEach(head -> trainer.loss(head.output(), head.loss()));
     if (!job.checkpoint().enabled()) {
       return trainer;
     }
@@ -195,5 +192,4 @@ prepared.heads().forEach(head -> trainer.loss(head.output(), head.loss()));
     Instant deadline = request.deadline();
     return trainer.checkpoints(deadline == null ? checkpoints : checkpoints.suspendAt(deadline));
   }
-
 }

@@ -1,26 +1,30 @@
 package dev.lockstep.spark.internal;
 
-import java.util.Arrays;
-import dev.lockstep.model.internal.BadCell;
-import java.util.BitSet;
-import dev.lockstep.launch.internal.Call;
-import dev.lockstep.jobs.internal.table.ColumnSpec;
-import java.util.function.Consumer;
-import java.util.Iterator;
-import org.apache.spark.api.java.JavaRDD;
-import java.util.List;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import dev.lockstep.model.internal.NumberList;
-import java.io.Serializable;
-import dev.lockstep.spark.internal.ranks.SparkJobs;
-import java.util.function.Supplier;
-import dev.lockstep.jobs.internal.table.Survey;
-import org.apache.spark.TaskContext;
-import scala.Tuple2;
 import static java.util.Objects.requireNonNull;
 
-/** What the first pass over the rows finds. Each task takes one of its partition, and they are merged. */
+import dev.lockstep.jobs.internal.table.ColumnSpec;
+import dev.lockstep.jobs.internal.table.Survey;
+import dev.lockstep.launch.internal.Call;
+import dev.lockstep.model.internal.BadCell;
+import dev.lockstep.model.internal.NumberList;
+import dev.lockstep.spark.internal.ranks.SparkJobs;
+import java.io.Serializable;
+import java.util.Arrays;
+import java.util.BitSet;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+import org.apache.spark.TaskContext;
+import org.apache.spark.api.java.JavaRDD;
+import org.jspecify.annotations.Nullable;
+import scala.Tuple2;
+
+/**
+ * What the first pass over the rows finds. Each task takes one of its partition, and they are
+ * merged.
+ */
 final class Census implements Serializable {
   private static final long serialVersionUID = 1;
 
@@ -54,13 +58,16 @@ final class Census implements Serializable {
   long trainingRows;
   long validationRows;
 
-  /** By feature, the most non-zeros in a list, and whether any cell is other than a list of bytes. */
+  /**
+   * By feature, the most non-zeros in a list, and whether any cell is other than a list of bytes.
+   */
   final int[] nonZeros;
 
   final BitSet notBytes = new BitSet();
 
   private Census(RowPlan plan, Map<String, ColumnSpec.Kind> kinds) {
-    survey = new Survey(plan.data(), plan.features(), name -> requireNonNull(kinds.get(name)), false);
+    survey =
+        new Survey(plan.data(), plan.features(), name -> requireNonNull(kinds.get(name)), false);
     hiding = new Hiding(kinds.size(), plan.seed());
     nonZeros = new int[kinds.size()];
   }
@@ -69,10 +76,15 @@ final class Census implements Serializable {
   static Census of(Frames frames) {
     RowPlan plan = frames.plan;
     Map<String, ColumnSpec.Kind> kinds = frames.kinds;
-    JavaRDD<byte[]> parts = frames.rows.mapPartitionsWithIndex((partition, rows) -> new Census(plan, kinds).read(plan.reader(partition, rows)).packed(), false);
+    JavaRDD<byte[]> parts =
+        frames.rows.mapPartitionsWithIndex(
+            (partition, rows) ->
+                new Census(plan, kinds).read(plan.reader(partition, rows)).packed(),
+            false);
     while (parts.getNumPartitions() > COLLECTED) {
       parts =
-          parts.mapToPair(part -> new Tuple2<>(TaskContext.getPartitionId(), part))
+          parts
+              .mapToPair(part -> new Tuple2<>(TaskContext.getPartitionId(), part))
               .repartitionAndSortWithinPartitions(new Runs(parts.getNumPartitions()))
               .values()
               .mapPartitions(run -> new Census(plan, kinds).merge(run).packed());
@@ -112,7 +124,8 @@ final class Census implements Serializable {
 
   private Census merge(Iterator<byte[]> later) {
     while (later.hasNext()) {
-      Census other = (Census) requireNonNull(Call.deserialise(later.next(), Census.class.getClassLoader()));
+      Census other =
+          (Census) requireNonNull(Call.deserialise(later.next(), Census.class.getClassLoader()));
       survey.merge(other.survey);
       hiding.merge(other.hiding);
       trainingRows += other.trainingRows;

@@ -16,6 +16,11 @@ record Chunk(boolean validates, long order, int rows, ByteBuffer packed) {
   }
 
   byte[] bytes() {
-    return ByteBuffer.allocate(HEADER_BYTES + packed.remaining()).put((byte) (validates ? 1 : 0)).putLong(order).putInt(rows).put(packed).array();
+    return ByteBuffer.allocate(HEADER_BYTES + packed.remaining())
+        .put((byte) (validates ? 1 : 0))
+        .putLong(order)
+        .putInt(rows)
+        .put(packed)
+        .array();
   }
 }

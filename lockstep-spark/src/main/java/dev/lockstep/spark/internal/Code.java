@@ -1,33 +1,35 @@
 package dev.lockstep.spark.internal;
 
+import dev.lockstep.jobs.internal.FittedJob;
+import dev.lockstep.jobs.internal.Head;
+import dev.lockstep.jobs.internal.Scoring;
+import dev.lockstep.metrics.Metric;
 import dev.lockstep.model.internal.Architecture;
-import java.util.ArrayList;
-import java.util.function.BiConsumer;
 import dev.lockstep.model.internal.Blueprint;
+import dev.lockstep.model.internal.Handmade;
+import dev.lockstep.model.internal.Label;
+import dev.lockstep.nn.LossFunction;
+import dev.lockstep.nn.Module;
+import dev.lockstep.optim.Optimizer;
+import dev.lockstep.optim.Schedule;
 import dev.lockstep.spark.Config;
 import dev.lockstep.spark.Factory;
-import dev.lockstep.jobs.internal.FittedJob;
-import java.util.function.Function;
-import dev.lockstep.model.internal.Handmade;
-import dev.lockstep.jobs.internal.Head;
-import dev.lockstep.model.internal.Label;
-import java.util.List;
 import dev.lockstep.train.Listener;
-import dev.lockstep.nn.LossFunction;
-import java.util.Map;
-import dev.lockstep.metrics.Metric;
-import dev.lockstep.nn.Module;
-import org.jspecify.annotations.Nullable;
-import dev.lockstep.optim.Optimizer;
-import java.util.Optional;
-import dev.lockstep.optim.Schedule;
-import dev.lockstep.jobs.internal.Scoring;
-import java.io.Serializable;
 import dev.lockstep.train.Trainer;
 import dev.lockstep.train.TrainingStep;
 import dev.lockstep.train.Validation;
+import java.io.Serializable;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.BiConsumer;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
-/** The parts of a training that the user's factories make. Those that are null come from the job. */
+/**
+ * The parts of a training that the user's factories make. Those that are null come from the job.
+ */
 public record Code(
     Map<String, Object> config,
     @Nullable Factory<? extends Module> model,
@@ -41,19 +43,26 @@ public record Code(
     implements Serializable {
 
   /** Just enough to build a trained model again. */
-  public static Code ofModel(Map<String, Object> config, @Nullable Factory<? extends Module> model) {
+  public static Code ofModel(
+      Map<String, Object> config, @Nullable Factory<? extends Module> model) {
     return new Code(config, model, null, null, null, null, null, null, null);
   }
 
   /** Empty if the job describes the model. */
   Optional<Architecture> architecture() {
-    return Optional.ofNullable(model).map(factory -> new Handmade((features, labels) -> factory.create(new FittedConfig(config, features, labels))));
+    return Optional.ofNullable(model)
+        .map(
+            factory ->
+                new Handmade(
+                    (features, labels) ->
+                        factory.create(new FittedConfig(config, features, labels))));
   }
 
   /** The job's keys that a factory takes the place of. */
   List<String> replacedKeys() {
     List<String> keys = new ArrayList<>();
-    BiConsumer<String, @Nullable Object> note = (key, factory) -> Optional.ofNullable(factory).ifPresent(given -> keys.add(key));
+    BiConsumer<String, @Nullable Object> note =
+        (key, factory) -> Optional.ofNullable(factory).ifPresent(given -> keys.add(key));
     note.accept("optimizer", optimizer);
     note.accept("schedule", schedule);
     note.accept("loss", loss);
@@ -64,16 +73,24 @@ public record Code(
   List<Head> heads(FittedJob fitted) {
     Scoring scoring = fitted.job().scoring();
     Blueprint blueprint = fitted.blueprint();
-    Function<Label, Config> configOf = label -> new FittedConfig(config, blueprint.features(), List.of(label));
+    Function<Label, Config> configOf =
+        label -> new FittedConfig(config, blueprint.features(), List.of(label));
     return Scoring.heads(
         fitted.target(),
-        label -> loss != null ? loss.create(configOf.apply(label)) : scoring.loss(label, blueprint.outputs(label)),
-        label -> metrics != null ? List.copyOf(metrics.create(configOf.apply(label))) : scoring.metrics(fitted.target(), label));
+        label ->
+            loss != null
+                ? loss.create(configOf.apply(label))
+                : scoring.loss(label, blueprint.outputs(label)),
+        label ->
+            metrics != null
+                ? List.copyOf(metrics.create(configOf.apply(label)))
+                : scoring.metrics(fitted.target(), label));
   }
 
   /** The trainer, lacking only its checkpoints. Call it once for a job. */
   Trainer.Builder trainer(FittedJob fitted, List<Head> heads) {
-    Config fittedConfig = new FittedConfig(config, fitted.blueprint().features(), fitted.target().labels());
+    Config fittedConfig =
+        new FittedConfig(config, fitted.blueprint().features(), fitted.target().labels());
     Trainer.Builder trainer = fitted.trainer(heads);
     if (step != null) {
       trainer.step(step.create(fittedConfig));

@@ -1,26 +1,26 @@
 package dev.lockstep.spark.internal;
 
+import dev.lockstep.internal.Seeds;
+import dev.lockstep.model.internal.Features;
+import dev.lockstep.model.internal.RowEncoder;
+import dev.lockstep.model.internal.Target;
+import dev.lockstep.model.internal.Vocabulary;
+import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.Arrays;
-import java.nio.ByteBuffer;
-import java.util.function.Consumer;
 import java.util.Deque;
-import dev.lockstep.model.internal.Features;
-import org.apache.spark.HashPartitioner;
-import java.util.stream.IntStream;
 import java.util.Iterator;
-import org.apache.spark.api.java.JavaRDD;
 import java.util.NoSuchElementException;
-import org.jspecify.annotations.Nullable;
 import java.util.Objects;
-import org.apache.spark.sql.Row;
-import dev.lockstep.model.internal.RowEncoder;
-import dev.lockstep.internal.Seeds;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
-import dev.lockstep.model.internal.Target;
+import java.util.stream.IntStream;
+import org.apache.spark.HashPartitioner;
 import org.apache.spark.TaskContext;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.sql.Row;
+import org.jspecify.annotations.Nullable;
 import scala.Tuple2;
-import dev.lockstep.model.internal.Vocabulary;
 
 /**
  * Encodes one partition, and deals its rows out among the shards like cards. So every shard is an
@@ -58,9 +58,14 @@ final class Dealer implements Iterator<Tuple2<Integer, byte[]>> {
     reader = plan.reader(partition, rows);
     Features stored = encoding.stored();
     Target target = encoding.target();
-    int chunkBytes = Math.min(Math.min(MOST_CHUNK_BYTES, MEMORY_BYTES / shards), encoding.blockBytes());
+    int chunkBytes =
+        Math.min(Math.min(MOST_CHUNK_BYTES, MEMORY_BYTES / shards), encoding.blockBytes());
     encoders = () -> new RowEncoder(stored, target, Integer.MAX_VALUE, chunkBytes);
-    kept = IntStream.concat(stored.names().stream().mapToInt(plan.features()::indexOf), IntStream.range(plan.features().size(), reader.cells.length)).toArray();
+    kept =
+        IntStream.concat(
+                stored.names().stream().mapToInt(plan.features()::indexOf),
+                IntStream.range(plan.features().size(), reader.cells.length))
+            .toArray();
     hidden = encoding.hidden().stream().mapToInt(plan.features()::indexOf).toArray();
     cells = new Object[kept.length];
     hands = new RowEncoder[2 * shards];
@@ -69,8 +74,10 @@ final class Dealer implements Iterator<Tuple2<Integer, byte[]>> {
   /** An RDD with a partition of {@link Chunk}s for each shard. */
   static JavaRDD<byte[]> deal(Frames frames, Encoding encoding, int shards) {
     RowPlan plan = frames.plan;
-    return frames.rows
-        .mapPartitionsToPair(rows -> new Dealer(plan, encoding, shards, TaskContext.getPartitionId(), rows))
+    return frames
+        .rows
+        .mapPartitionsToPair(
+            rows -> new Dealer(plan, encoding, shards, TaskContext.getPartitionId(), rows))
         .partitionBy(new HashPartitioner(shards))
         .values();
   }
@@ -100,13 +107,15 @@ final class Dealer implements Iterator<Tuple2<Integer, byte[]>> {
     if (part == 0 && hidden.length > 0) {
       long hash = Hiding.hash(reader.cells, plan.seed());
       for (int feature : hidden) {
-        reader.cells[feature] = Hiding.hides(hash, feature) ? Vocabulary.UNSEEN : reader.cells[feature];
+        reader.cells[feature] =
+            Hiding.hides(hash, feature) ? Vocabulary.UNSEEN : reader.cells[feature];
       }
     }
     Arrays.setAll(cells, i -> reader.cells[kept[i]]);
     // Each round starts anywhere, or labels that alternate would be sorted apart.
     long row = dealt[part]++;
-    long first = Math.floorMod(Seeds.derive(plan.seed(), Seeds.Use.DEAL, partition, row / shards), shards);
+    long first =
+        Math.floorMod(Seeds.derive(plan.seed(), Seeds.Use.DEAL, partition, row / shards), shards);
     int hand = part * shards + (int) ((first + row) % shards);
     RowEncoder encoder = Objects.requireNonNullElseGet(hands[hand], encoders);
     hands[hand] = encoder;
@@ -119,7 +128,12 @@ final class Dealer implements Iterator<Tuple2<Integer, byte[]>> {
   private void send(int hand) {
     RowEncoder encoder = hands[hand];
     if (encoder != null && encoder.rows() > 0) {
-      Chunk chunk = new Chunk(hand >= shards, (long) partition << Integer.SIZE | chunks++, encoder.rows(), ByteBuffer.wrap(encoder.takePacked()));
+      Chunk chunk =
+          new Chunk(
+              hand >= shards,
+              (long) partition << Integer.SIZE | chunks++,
+              encoder.rows(),
+              ByteBuffer.wrap(encoder.takePacked()));
       ready.add(new Tuple2<>(hand % shards, chunk.bytes()));
     }
   }

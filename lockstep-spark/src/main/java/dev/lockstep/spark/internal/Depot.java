@@ -1,20 +1,20 @@
 package dev.lockstep.spark.internal;
 
-import com.fasterxml.jackson.databind.node.ArrayNode;
-import dev.lockstep.train.internal.CheckpointFolder;
-import dev.lockstep.spark.internal.ranks.Desk;
-import dev.lockstep.internal.Disk;
-import java.nio.file.Files;
-import java.io.IOException;
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.lockstep.comm.internal.Link;
-import java.util.List;
-import dev.lockstep.LockstepException;
-import org.jspecify.annotations.Nullable;
+import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.LockstepException;
+import dev.lockstep.comm.internal.Link;
+import dev.lockstep.internal.Disk;
+import dev.lockstep.spark.internal.ranks.Desk;
+import dev.lockstep.train.internal.CheckpointFolder;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.stream.Stream;
+import java.util.List;
 import java.util.UUID;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The driver's files for one fit: what the model reads, the checkpoints, and the trained model.
@@ -62,7 +62,9 @@ final class Depot implements Desk.Service {
     return folder.resolve(name);
   }
 
-  /** Starts from the checkpoints in {@code storage}, and keeps it up to date. Returns their number. */
+  /**
+   * Starts from the checkpoints in {@code storage}, and keeps it up to date. Returns their number.
+   */
   synchronized int mirrorIn(Storage storage) {
     mirror = storage;
     List<String> names = storage.names().stream().filter(CheckpointFolder::isName).toList();
@@ -75,7 +77,8 @@ final class Depot implements Desk.Service {
     String name = request.path("name").asText();
     if (Link.typeOf(request).equals("fetch")) {
       synchronized (this) {
-        Parcel.send(link, part(request.path("part").asText().equals(INPUTS) ? INPUTS : CHECKPOINTS));
+        Parcel.send(
+            link, part(request.path("part").asText().equals(INPUTS) ? INPUTS : CHECKPOINTS));
       }
     } else if (name.equals(MODEL) || CheckpointFolder.isName(name)) {
       Path draft = folder.resolve("draft-" + UUID.randomUUID());
@@ -84,7 +87,8 @@ final class Depot implements Desk.Service {
         keep(name, draft, request.path("kept").valueStream().map(JsonNode::asText).toList());
         link.send(Link.message("kept"));
       } catch (IOException | RuntimeException e) {
-        link.send(Link.message("refused").put("error", "cannot store " + name + ": " + e.getMessage()));
+        link.send(
+            Link.message("refused").put("error", "cannot store " + name + ": " + e.getMessage()));
       } finally {
         Disk.deleteFolder(draft);
       }

@@ -1,22 +1,22 @@
 package dev.lockstep.spark.internal;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.internal.Json;
+import dev.lockstep.internal.Setting;
+import dev.lockstep.jobs.internal.FittedJob;
+import dev.lockstep.jobs.internal.table.Profile;
 import dev.lockstep.model.internal.Blueprint;
 import dev.lockstep.model.internal.Features;
-import dev.lockstep.jobs.internal.FittedJob;
-import java.util.HashMap;
-import dev.lockstep.internal.Json;
-import com.fasterxml.jackson.databind.JsonNode;
-import java.util.List;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.lockstep.jobs.internal.table.Profile;
-import java.io.Serializable;
-import dev.lockstep.internal.Setting;
-import java.nio.charset.StandardCharsets;
 import dev.lockstep.model.internal.Target;
 import dev.lockstep.model.internal.TensorColumn;
+import java.io.Serializable;
+import java.nio.charset.StandardCharsets;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
 import java.util.UUID;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The fitted columns and labels, and how rows are stored in blocks, in a form that travels.
@@ -25,10 +25,17 @@ import java.util.UUID;
  * @param tensors by column
  * @param hidden the categories that {@link Hiding} is for
  */
-record Encoding(String json, @Nullable String group, Map<String, Packing> tensors, List<String> hidden, int blockBytes) implements Serializable {
+record Encoding(
+    String json,
+    @Nullable String group,
+    Map<String, Packing> tensors,
+    List<String> hidden,
+    int blockBytes)
+    implements Serializable {
   record Packing(int nonZeros, boolean bytes) implements Serializable {}
 
-  static Encoding of(FittedJob fitted, Profile profile, Census census, RowPlan plan, int blockBytes) {
+  static Encoding of(
+      FittedJob fitted, Profile profile, Census census, RowPlan plan, int blockBytes) {
     Map<String, Packing> tensors = new HashMap<>();
     for (TensorColumn tensor : profile.features().of(TensorColumn.class)) {
       int place = plan.features().indexOf(tensor.name());
@@ -38,7 +45,9 @@ record Encoding(String json, @Nullable String group, Map<String, Packing> tensor
         Blueprint.toJson(profile.features(), fitted.target().labels()).toString(),
         fitted.target().group(),
         tensors,
-        profile.lackingRareValues().stream().filter(name -> census.hiding.isHarmless(plan.features().indexOf(name))).toList(),
+        profile.lackingRareValues().stream()
+            .filter(name -> census.hiding.isHarmless(plan.features().indexOf(name)))
+            .toList(),
         blockBytes);
   }
 
@@ -50,10 +59,13 @@ record Encoding(String json, @Nullable String group, Map<String, Packing> tensor
   Features stored() {
     return new Features(
         features().columns().stream()
-            .map(column -> {
-              Packing packing = tensors.get(column.name());
-              return packing == null ? column : ((TensorColumn) column).storedFor(packing.nonZeros(), packing.bytes());
-            })
+            .map(
+                column -> {
+                  Packing packing = tensors.get(column.name());
+                  return packing == null
+                      ? column
+                      : ((TensorColumn) column).storedFor(packing.nonZeros(), packing.bytes());
+                })
             .toList());
   }
 
@@ -64,7 +76,8 @@ record Encoding(String json, @Nullable String group, Map<String, Packing> tensor
   /** Changes with the vocabularies, classes and shapes, but not with the rounding of a mean. */
   String fingerprint() {
     JsonNode tree = Json.parse(json);
-    tree.findParents("deviation").forEach(scaled -> ((ObjectNode) scaled).remove(List.of("mean", "deviation")));
+    tree.findParents("deviation")
+        .forEach(scaled -> ((ObjectNode) scaled).remove(List.of("mean", "deviation")));
     return UUID.nameUUIDFromBytes(tree.toString().getBytes(StandardCharsets.UTF_8)).toString();
   }
 

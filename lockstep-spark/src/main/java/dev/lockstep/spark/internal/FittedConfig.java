@@ -1,22 +1,22 @@
 package dev.lockstep.spark.internal;
 
 import dev.lockstep.BadInputException;
+import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Spelling;
 import dev.lockstep.model.internal.BagColumn;
 import dev.lockstep.model.internal.CategoryColumn;
-import java.util.Collections;
 import dev.lockstep.model.internal.Column;
-import dev.lockstep.spark.Config;
-import dev.lockstep.tensor.DType;
 import dev.lockstep.model.internal.Features;
 import dev.lockstep.model.internal.Label;
+import dev.lockstep.model.internal.Target;
+import dev.lockstep.model.internal.TensorColumn;
+import dev.lockstep.spark.Config;
+import dev.lockstep.tensor.DType;
+import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import dev.lockstep.internal.Require;
 import java.util.Set;
-import dev.lockstep.internal.Spelling;
-import dev.lockstep.model.internal.Target;
-import dev.lockstep.model.internal.TensorColumn;
 
 /** The config for fitted columns and labels. */
 final class FittedConfig extends java.util.AbstractMap<String, Object> implements Config {
@@ -39,9 +39,15 @@ final class FittedConfig extends java.util.AbstractMap<String, Object> implement
   public double number(String key) {
     Object value = values.get(key);
     if (value == null) {
-      throw new BadInputException("the config has no " + Spelling.quote(key) + ". " + Spelling.hint(key, values.keySet()));
+      throw new BadInputException(
+          "the config has no " + Spelling.quote(key) + ". " + Spelling.hint(key, values.keySet()));
     } else if (!(value instanceof Number number)) {
-      throw new BadInputException("the config's " + Spelling.quote(key) + " is " + Spelling.quote(value.toString()) + ", not a number");
+      throw new BadInputException(
+          "the config's "
+              + Spelling.quote(key)
+              + " is "
+              + Spelling.quote(value.toString())
+              + ", not a number");
     } else {
       return number.doubleValue();
     }
@@ -50,7 +56,9 @@ final class FittedConfig extends java.util.AbstractMap<String, Object> implement
   @Override
   public int count(String key) {
     double value = number(key);
-    Require.that((int) value == value, "the config's " + Spelling.quote(key) + " is " + value + ", not a whole number");
+    Require.that(
+        (int) value == value,
+        "the config's " + Spelling.quote(key) + " is " + value + ", not a whole number");
     return (int) value;
   }
 
@@ -64,14 +72,21 @@ final class FittedConfig extends java.util.AbstractMap<String, Object> implement
 
   @Override
   public int width() {
-    return features.columns().stream().filter(column -> column.type() != DType.INT32).mapToInt(Column::width).sum();
+    return features.columns().stream()
+        .filter(column -> column.type() != DType.INT32)
+        .mapToInt(Column::width)
+        .sum();
   }
 
   @Override
   public Map<String, Integer> ids() {
     Map<String, Integer> sizes = new LinkedHashMap<>();
-    features.of(CategoryColumn.class).forEach(column -> sizes.put(column.name(), column.vocabulary().size()));
-    features.of(BagColumn.class).forEach(column -> sizes.put(column.name(), column.vocabulary().size()));
+    features
+        .of(CategoryColumn.class)
+        .forEach(column -> sizes.put(column.name(), column.vocabulary().size()));
+    features
+        .of(BagColumn.class)
+        .forEach(column -> sizes.put(column.name(), column.vocabulary().size()));
     return sizes;
   }
 

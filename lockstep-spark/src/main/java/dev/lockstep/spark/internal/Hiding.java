@@ -1,13 +1,13 @@
 package dev.lockstep.spark.internal;
 
+import dev.lockstep.internal.Seeds;
+import dev.lockstep.jobs.internal.table.Staging;
+import java.io.Serializable;
 import java.util.Arrays;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
 import java.util.Objects;
-import dev.lockstep.internal.Seeds;
-import java.io.Serializable;
-import dev.lockstep.jobs.internal.table.Staging;
 import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Picks the few training rows in which a category's value is hidden, so that the id for unseen

@@ -1,18 +1,18 @@
 package dev.lockstep.spark.internal;
 
+import dev.lockstep.internal.Setting;
 import dev.lockstep.model.internal.Blueprint;
-import org.apache.spark.broadcast.Broadcast;
 import dev.lockstep.model.internal.Cleaning;
-import java.util.function.Consumer;
+import dev.lockstep.model.internal.ModelFiles;
+import dev.lockstep.nn.Module;
+import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import dev.lockstep.model.internal.ModelFiles;
-import dev.lockstep.nn.Module;
-import org.jspecify.annotations.Nullable;
-import java.nio.file.Path;
-import dev.lockstep.internal.Setting;
+import java.util.function.Consumer;
 import org.apache.spark.TaskContext;
+import org.apache.spark.broadcast.Broadcast;
+import org.jspecify.annotations.Nullable;
 
 /** The models that an executor has loaded. Its tasks share them, and a few idle ones are kept. */
 final class ModelCache {
@@ -29,7 +29,10 @@ final class ModelCache {
 
     private Loaded(Path folder, Code code) {
       Setting root = Blueprint.root(ModelFiles.readDescription(folder), folder);
-      blueprint = code.architecture().map(custom -> custom.fit(Blueprint.featuresOf(root), Blueprint.labelsOf(root))).orElseGet(() -> Blueprint.fromJson(root, folder));
+      blueprint =
+          code.architecture()
+              .map(custom -> custom.fit(Blueprint.featuresOf(root), Blueprint.labelsOf(root)))
+              .orElseGet(() -> Blueprint.fromJson(root, folder));
       clean = new Cleaning(root.get("job").get("data")).of(blueprint.features().names());
       module = blueprint.load(folder);
     }
@@ -39,9 +42,13 @@ final class ModelCache {
 
   /** The model stays loaded until the calling task ends. {@code key} stands for files and code. */
   static synchronized Loaded take(String key, Broadcast<RunFiles> files, Code code) {
-    Loaded model = MODELS.computeIfAbsent(key, unused -> files.value().unpacked(folder -> new Loaded(folder, code)));
+    Loaded model =
+        MODELS.computeIfAbsent(
+            key, unused -> files.value().unpacked(folder -> new Loaded(folder, code)));
     model.users++;
-    TaskContext.get().addTaskCompletionListener((org.apache.spark.util.TaskCompletionListener) context -> release(model));
+    TaskContext.get()
+        .addTaskCompletionListener(
+            (org.apache.spark.util.TaskCompletionListener) context -> release(model));
     return model;
   }
 

@@ -1,13 +1,14 @@
 package dev.lockstep.spark.internal;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.lockstep.BadInputException;
-import java.util.Base64;
-import dev.lockstep.launch.internal.Call;
 import dev.lockstep.internal.Json;
+import dev.lockstep.internal.Require;
+import dev.lockstep.launch.internal.Call;
+import java.util.Base64;
 import java.util.Objects;
 import org.apache.spark.ml.param.Param;
-import dev.lockstep.internal.Require;
-import static java.util.Objects.requireNonNull;
 
 /** A param whose value is saved by Java serialisation, such as a factory. */
 public final class ObjectParam<T> extends Param<T> {
@@ -19,7 +20,10 @@ public final class ObjectParam<T> extends Param<T> {
 
   /** Fails unless the value can be serialised, and names this param. */
   public byte[] serialise(T value) {
-    Require.that(!(value instanceof org.apache.spark.sql.Dataset<?>), name() + " is a DataFrame, which cannot be saved with an estimator. Use validationIndicatorCol or validationFraction.");
+    Require.that(
+        !(value instanceof org.apache.spark.sql.Dataset<?>),
+        name()
+            + " is a DataFrame, which cannot be saved with an estimator. Use validationIndicatorCol or validationFraction.");
     return Call.serialise(value, name());
   }
 
@@ -32,10 +36,19 @@ public final class ObjectParam<T> extends Param<T> {
   @SuppressWarnings("unchecked") // It was saved by a param of this name.
   public T jsonDecode(String json) {
     try {
-      return (T) requireNonNull(Call.deserialise(Base64.getDecoder().decode(Json.parse(json).asText()), Thread.currentThread().getContextClassLoader()));
+      return (T)
+          requireNonNull(
+              Call.deserialise(
+                  Base64.getDecoder().decode(Json.parse(json).asText()),
+                  Thread.currentThread().getContextClassLoader()));
     } catch (RuntimeException e) {
-      throw new BadInputException("cannot load the saved " + name() + ", whose code is missing or has changed (" + Objects.requireNonNullElse(e.getCause(), e)
-          + "). For a model, call LockstepModel.fromRunFolder and then setModelFactory.", e);
+      throw new BadInputException(
+          "cannot load the saved "
+              + name()
+              + ", whose code is missing or has changed ("
+              + Objects.requireNonNullElse(e.getCause(), e)
+              + "). For a model, call LockstepModel.fromRunFolder and then setModelFactory.",
+          e);
     }
   }
 }

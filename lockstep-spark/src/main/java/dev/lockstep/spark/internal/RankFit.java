@@ -1,40 +1,40 @@
 package dev.lockstep.spark.internal;
 
-import dev.lockstep.train.internal.CheckpointFolder;
-import dev.lockstep.train.Checkpoints;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.LockstepException;
+import dev.lockstep.comm.internal.Guest;
+import dev.lockstep.comm.internal.Watch;
 import dev.lockstep.data.Dataset;
 import dev.lockstep.data.Datasets;
-import dev.lockstep.spark.internal.ranks.Desk;
 import dev.lockstep.internal.Disk;
-import dev.lockstep.model.internal.Features;
-import java.nio.file.Files;
-import dev.lockstep.train.Fit;
+import dev.lockstep.internal.Json;
+import dev.lockstep.internal.Packet;
+import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.FittedJob;
-import dev.lockstep.comm.internal.Guest;
 import dev.lockstep.jobs.internal.Head;
 import dev.lockstep.jobs.internal.HistoryFile;
-import java.io.IOException;
-import java.util.Iterator;
 import dev.lockstep.jobs.internal.Job;
 import dev.lockstep.jobs.internal.JobText;
-import dev.lockstep.internal.Json;
+import dev.lockstep.jobs.internal.table.Staging;
+import dev.lockstep.launch.internal.agent.Scratch;
+import dev.lockstep.model.internal.Features;
+import dev.lockstep.model.internal.Target;
+import dev.lockstep.spark.internal.ranks.Desk;
+import dev.lockstep.train.Checkpoints;
+import dev.lockstep.train.Fit;
+import dev.lockstep.train.Trainer;
+import dev.lockstep.train.internal.CheckpointFolder;
+import java.io.IOException;
+import java.io.Serializable;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
-import dev.lockstep.LockstepException;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.lockstep.internal.Packet;
-import java.nio.file.Path;
-import dev.lockstep.launch.internal.agent.Scratch;
-import java.io.Serializable;
-import org.apache.spark.SparkEnv;
-import dev.lockstep.internal.Spelling;
-import dev.lockstep.jobs.internal.table.Staging;
 import java.util.stream.Stream;
-import dev.lockstep.model.internal.Target;
-import dev.lockstep.train.Trainer;
-import dev.lockstep.comm.internal.Watch;
+import org.apache.spark.SparkEnv;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A rank's part of a fit.
@@ -42,7 +42,8 @@ import dev.lockstep.comm.internal.Watch;
  * @param jobJson its files are among the depot's inputs
  * @param place where blocks and working files go; null for Spark's own local folder
  */
-record RankFit(String jobJson, Encoding encoding, Code code, @Nullable String place) implements Serializable {
+record RankFit(String jobJson, Encoding encoding, Code code, @Nullable String place)
+    implements Serializable {
   /** As a task of a barrier stage, which stages its own shard. */
   byte[] inTask(Guest rank, Iterator<byte[]> chunks, Desk.Address driver) {
     Path parent = Path.of(place != null ? place : localFolder());
@@ -51,19 +52,22 @@ record RankFit(String jobJson, Encoding encoding, Code code, @Nullable String pl
       Path shard = Files.createDirectory(scratch.folder().resolve("shard"));
       Watch watch = rank.group().session().watch();
       // The other ranks are patient for as long as rows keep arriving here.
-      Shard.write(new Iterator<>() {
-        @Override
-        public boolean hasNext() {
-          watch.moved();
-          watch.throwIfFailed();
-          return chunks.hasNext();
-        }
+      Shard.write(
+          new Iterator<>() {
+            @Override
+            public boolean hasNext() {
+              watch.moved();
+              watch.throwIfFailed();
+              return chunks.hasNext();
+            }
 
-        @Override
-        public byte[] next() {
-          return chunks.next();
-        }
-      }, shard, encoding);
+            @Override
+            public byte[] next() {
+              return chunks.next();
+            }
+          },
+          shard,
+          encoding);
       train(rank, List.of(shard), 0, 1, scratch.folder(), driver);
       // After a failure a replica may still be reading.
       Shard.truncate(shard);
@@ -76,37 +80,63 @@ record RankFit(String jobJson, Encoding encoding, Code code, @Nullable String pl
   /** As a process of its own, which shares its host's shards with the other ranks there. */
   void onHost(Guest rank, List<Path> shards, Desk.Address driver) {
     try (Scratch scratch = Scratch.create()) {
-      train(rank, shards, rank.group().localRank(), rank.group().localSize(), scratch.folder(), driver);
+      train(
+          rank,
+          shards,
+          rank.group().localRank(),
+          rank.group().localSize(),
+          scratch.folder(),
+          driver);
     } catch (IOException e) {
       throw new LockstepException("cannot make a temporary folder: " + e, e);
     }
   }
 
-  private void train(Guest rank, List<Path> shards, int first, int stride, Path folder, Desk.Address driver) {
+  private void train(
+      Guest rank, List<Path> shards, int first, int stride, Path folder, Desk.Address driver) {
     boolean leads = rank.group().rank() == 0;
     Depot.fetch(driver, Depot.INPUTS, folder.resolve(Depot.INPUTS));
-    Job job = Job.read(new JobText("the job", (ObjectNode) Json.parse(jobJson)), folder.resolve(Depot.INPUTS));
+    Job job =
+        Job.read(
+            new JobText("the job", (ObjectNode) Json.parse(jobJson)), folder.resolve(Depot.INPUTS));
     ((ObjectNode) job.resolved()).remove(code.replacedKeys());
     Target target = encoding.target();
-    FittedJob fitted = new FittedJob(job, target, code.architecture().orElse(job.architecture()).fit(encoding.features(), target.labels()));
+    FittedJob fitted =
+        new FittedJob(
+            job,
+            target,
+            code.architecture()
+                .orElse(job.architecture())
+                .fit(encoding.features(), target.labels()));
     Features stored = encoding.stored();
     Dataset train = Shard.open(shards, false, stored, first, stride);
-    Dataset validation = job.data().isValidated() ? Shard.open(shards, true, stored, first, stride) : null;
+    Dataset validation =
+        job.data().isValidated() ? Shard.open(shards, true, stored, first, stride) : null;
     reportRows(rank, train.size());
 
     List<Head> heads = code.heads(fitted);
     Path run = folder.resolve(Depot.MODEL);
     Disk.createFolder(run);
-    Trainer.Builder builder = code.trainer(fitted, heads).listener(new HistoryFile(run)).mustMatch("the fitted columns", encoding.fingerprint());
+    Trainer.Builder builder =
+        code.trainer(fitted, heads)
+            .listener(new HistoryFile(run))
+            .mustMatch("the fitted columns", encoding.fingerprint());
     if (job.checkpoint().enabled()) {
-      builder.checkpoints(job.checkpoint().timing().apply(checkpoints(leads, folder.resolve(Depot.CHECKPOINTS), driver)));
+      builder.checkpoints(
+          job.checkpoint()
+              .timing()
+              .apply(checkpoints(leads, folder.resolve(Depot.CHECKPOINTS), driver)));
     }
     Trainer trainer = builder.build();
-    try (Fit fit = validation == null ? trainer.fit(Datasets.partition(train)) : trainer.fit(Datasets.partition(train), Datasets.partition(validation))) {
+    try (Fit fit =
+        validation == null
+            ? trainer.fit(Datasets.partition(train))
+            : trainer.fit(Datasets.partition(train), Datasets.partition(validation))) {
       if (leads) {
         fitted.save(fit.model().module(), run);
         Depot.deposit(driver, Depot.MODEL, run, List.of());
-        boolean comparable = code.step() == null && code.validation() == null && !fit.history().epochs().isEmpty();
+        boolean comparable =
+            code.step() == null && code.validation() == null && !fit.history().epochs().isEmpty();
         // A shard is an even sample, so it shows what a constant predictor would score.
         if (comparable && (validation == null ? train : validation).size() > 0) {
           fitted.compare(heads, fit.history(), new Staging.Staged(train, validation), rank.lines());
@@ -123,16 +153,27 @@ record RankFit(String jobJson, Encoding encoding, Code code, @Nullable String pl
     return Checkpoints.in(folder)
         .resume(!CheckpointFolder.checkpointsIn(folder).isEmpty())
         .suspendOnSignal(false)
-        .afterEach(saved -> Depot.deposit(driver, String.valueOf(saved.getFileName()), saved, CheckpointFolder.checkpointsIn(folder)));
+        .afterEach(
+            saved ->
+                Depot.deposit(
+                    driver,
+                    String.valueOf(saved.getFileName()),
+                    saved,
+                    CheckpointFolder.checkpointsIn(folder)));
   }
 
   private static void reportRows(Guest rank, long rows) {
     List<byte[]> counts = rank.group().gather("the end of staging", new Packet().put(rows).bytes());
     Map<String, Long> byHost = new LinkedHashMap<>();
     for (int each = 0; each < counts.size(); each++) {
-      byHost.merge(rank.group().members().get(each).host(), new Packet.Reader(counts.get(each)).whole(), Long::sum);
+      byHost.merge(
+          rank.group().members().get(each).host(),
+          new Packet.Reader(counts.get(each)).whole(),
+          Long::sum);
     }
-    byHost.forEach((host, count) -> rank.lines().accept(host + " has " + Spelling.count(count, "training row")));
+    byHost.forEach(
+        (host, count) ->
+            rank.lines().accept(host + " has " + Spelling.count(count, "training row")));
   }
 
   /** The cluster manager clears these if an executor is killed. */
@@ -140,7 +181,9 @@ record RankFit(String jobJson, Encoding encoding, Code code, @Nullable String pl
     return Stream.of("LOCAL_DIRS", "SPARK_EXECUTOR_DIRS", "SPARK_LOCAL_DIRS")
         .flatMap(name -> Stream.ofNullable(System.getenv(name)))
         .findFirst()
-        .orElseGet(() -> SparkEnv.get().conf().get("spark.local.dir", System.getProperty("java.io.tmpdir")))
+        .orElseGet(
+            () ->
+                SparkEnv.get().conf().get("spark.local.dir", System.getProperty("java.io.tmpdir")))
         .split("[,:]", -1)[0];
   }
 }

@@ -1,14 +1,13 @@
 package dev.lockstep.spark.internal;
 
-import dev.lockstep.data.Dataset;
-import java.time.Duration;
+import dev.lockstep.internal.Require;
 import dev.lockstep.launch.Launcher;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
 import java.util.Objects;
-import dev.lockstep.internal.Require;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What an estimator's params ask for.
@@ -49,8 +48,14 @@ public record Request(
 
   public Request {
     Require.that(job == null || jobFile == null, "give job or jobFile, not both");
-    Require.that(Stream.of(validation, indicator, keys.get("data.validation")).filter(Objects::nonNull).count() <= 1,
+    Require.that(
+        Stream.of(validation, indicator, keys.get("data.validation"))
+                .filter(Objects::nonNull)
+                .count()
+            <= 1,
         "give only one of validationData, validationIndicatorCol and validationFraction");
-    Require.that(where.hosts() == null || where.workers() == 0, "give workers or hosts, not both: hosts such as \"all:2\" say how many ranks each one has");
+    Require.that(
+        where.hosts() == null || where.workers() == 0,
+        "give workers or hosts, not both: hosts such as \"all:2\" say how many ranks each one has");
   }
 }

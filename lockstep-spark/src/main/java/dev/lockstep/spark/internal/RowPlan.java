@@ -1,20 +1,20 @@
 package dev.lockstep.spark.internal;
 
-import dev.lockstep.model.internal.BadCell;
-import java.util.function.Consumer;
-import dev.lockstep.jobs.internal.table.DataSection;
-import dev.lockstep.jobs.internal.table.HoldOut;
-import java.util.stream.IntStream;
-import java.util.Iterator;
 import dev.lockstep.internal.Json;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import org.apache.spark.sql.Row;
 import dev.lockstep.internal.Seeds;
-import java.io.Serializable;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.internal.Spelling;
+import dev.lockstep.jobs.internal.table.DataSection;
+import dev.lockstep.jobs.internal.table.HoldOut;
+import dev.lockstep.model.internal.BadCell;
+import java.io.Serializable;
+import java.util.Iterator;
+import java.util.List;
+import java.util.function.Consumer;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.apache.spark.sql.Row;
+import org.jspecify.annotations.Nullable;
 
 /**
  * How a task reads the rows of {@link Frames}: the features, then the target's columns, and then
@@ -24,7 +24,9 @@ import java.util.stream.Stream;
  * @param indicated whether a last column says which rows validate
  * @param trainingPartitions those after them are the validation frame's
  */
-record RowPlan(String dataJson, List<String> features, boolean indicated, int trainingPartitions, long seed) implements Serializable {
+record RowPlan(
+    String dataJson, List<String> features, boolean indicated, int trainingPartitions, long seed)
+    implements Serializable {
   enum Use {
     TRAINING,
     /** For validation, but from the training table, so its label is still a class. */
@@ -59,7 +61,8 @@ record RowPlan(String dataJson, List<String> features, boolean indicated, int tr
       this.partition = partition;
       this.rows = rows;
       DataSection data = plan.data();
-      List<String> names = Stream.concat(plan.features.stream(), data.targetNames().stream()).toList();
+      List<String> names =
+          Stream.concat(plan.features.stream(), data.targetNames().stream()).toList();
       labels = data.labels();
       cells = new Object[names.size()];
       places = IntStream.range(0, names.size()).toArray();
@@ -67,7 +70,9 @@ record RowPlan(String dataJson, List<String> features, boolean indicated, int tr
       holdOut = new HoldOut(data.heldOut(), Seeds.next(plan.seed, partition));
     }
 
-    /** Gives the next row to {@code visitor}, and adds the place to a complaint. False at the end. */
+    /**
+     * Gives the next row to {@code visitor}, and adds the place to a complaint. False at the end.
+     */
     boolean next(Consumer<Use> visitor) {
       if (!rows.hasNext()) {
         return false;
@@ -80,11 +85,20 @@ record RowPlan(String dataJson, List<String> features, boolean indicated, int tr
         for (int i = 0; i < labels.size(); i++) {
           if (cells[plan.features.size() + i] == null) {
             Object label = row.get(plan.features.size() + i);
-            throw new BadCell(labels.get(i), "the label is " + (label == null ? "null" : Spelling.quote(label.toString()) + ", which means no value") + ". Filter such rows out first.");
+            throw new BadCell(
+                labels.get(i),
+                "the label is "
+                    + (label == null
+                        ? "null"
+                        : Spelling.quote(label.toString()) + ", which means no value")
+                    + ". Filter such rows out first.");
           }
         }
         boolean held = plan.indicated ? Boolean.TRUE.equals(row.get(cells.length)) : holdOut.next();
-        visitor.accept(partition >= plan.trainingPartitions ? Use.VALIDATION : held ? Use.HELD_OUT : Use.TRAINING);
+        visitor.accept(
+            partition >= plan.trainingPartitions
+                ? Use.VALIDATION
+                : held ? Use.HELD_OUT : Use.TRAINING);
         return true;
       } catch (BadCell e) {
         throw e.at(where());
@@ -93,7 +107,11 @@ record RowPlan(String dataJson, List<String> features, boolean indicated, int tr
 
     String where() {
       boolean training = partition < plan.trainingPartitions;
-      return (training ? Frames.TRAIN : Frames.VALIDATION) + ", partition " + (training ? partition : partition - plan.trainingPartitions) + ", row " + count;
+      return (training ? Frames.TRAIN : Frames.VALIDATION)
+          + ", partition "
+          + (training ? partition : partition - plan.trainingPartitions)
+          + ", row "
+          + count;
     }
   }
 }

@@ -1,32 +1,32 @@
 package dev.lockstep.spark.internal;
 
-import dev.lockstep.model.internal.Architecture;
-import java.util.ArrayList;
 import dev.lockstep.BadInputException;
-import org.apache.spark.broadcast.Broadcast;
-import java.io.ByteArrayOutputStream;
-import java.util.Collections;
-import java.nio.file.Files;
-import java.util.function.Function;
+import dev.lockstep.LockstepException;
+import dev.lockstep.internal.Json;
+import dev.lockstep.internal.Setting;
 import dev.lockstep.jobs.internal.HistoryFile;
+import dev.lockstep.launch.internal.agent.Scratch;
+import dev.lockstep.model.internal.Architecture;
+import dev.lockstep.model.internal.ModelFiles;
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
-import org.apache.spark.api.java.JavaSparkContext;
-import dev.lockstep.internal.Json;
+import java.io.OutputStream;
+import java.io.Serializable;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
-import dev.lockstep.LockstepException;
 import java.util.Map;
-import dev.lockstep.model.internal.ModelFiles;
-import org.jspecify.annotations.Nullable;
-import java.io.OutputStream;
-import java.nio.file.Path;
-import dev.lockstep.launch.internal.agent.Scratch;
-import java.io.Serializable;
-import dev.lockstep.internal.Setting;
-import org.apache.spark.SparkContext;
-import java.nio.charset.StandardCharsets;
 import java.util.UUID;
+import java.util.function.Function;
+import org.apache.spark.SparkContext;
+import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.broadcast.Broadcast;
+import org.jspecify.annotations.Nullable;
 
 /** The model in a run folder, held in memory. Immutable. */
 public final class RunFiles implements Serializable {
@@ -34,7 +34,8 @@ public final class RunFiles implements Serializable {
   private static final int PIECE_BYTES = 16 << 20;
 
   /** The description comes last, and vouches for the rest. */
-  private static final List<String> NAMES = List.of(ModelFiles.WEIGHTS, Architecture.SCRIPT, HistoryFile.NAME, ModelFiles.DESCRIPTION);
+  private static final List<String> NAMES =
+      List.of(ModelFiles.WEIGHTS, Architecture.SCRIPT, HistoryFile.NAME, ModelFiles.DESCRIPTION);
 
   final String id = UUID.randomUUID().toString();
   private final String origin;
@@ -54,7 +55,9 @@ public final class RunFiles implements Serializable {
       if (file.exists()) {
         try (InputStream in = file.open()) {
           List<byte[]> pieces = new ArrayList<>();
-          for (byte[] piece = in.readNBytes(PIECE_BYTES); piece.length > 0; piece = in.readNBytes(PIECE_BYTES)) {
+          for (byte[] piece = in.readNBytes(PIECE_BYTES);
+              piece.length > 0;
+              piece = in.readNBytes(PIECE_BYTES)) {
             pieces.add(piece);
           }
           run.files.put(name, pieces);
@@ -68,28 +71,37 @@ public final class RunFiles implements Serializable {
   }
 
   public void write(Storage folder) {
-    files.forEach((name, pieces) -> {
-      try (OutputStream out = folder.child(name).create()) {
-        copy(pieces, out);
-      } catch (IOException e) {
-        throw new LockstepException("cannot write " + folder.child(name) + ": " + e.getMessage(), e);
-      }
-    });
+    files.forEach(
+        (name, pieces) -> {
+          try (OutputStream out = folder.child(name).create()) {
+            copy(pieces, out);
+          } catch (IOException e) {
+            throw new LockstepException(
+                "cannot write " + folder.child(name) + ": " + e.getMessage(), e);
+          }
+        });
   }
 
   /** The {@code model.json}. */
   public Setting description() {
-    return Setting.root(Json.parse(text(ModelFiles.DESCRIPTION)), path -> origin + "/" + ModelFiles.DESCRIPTION + " is damaged");
+    return Setting.root(
+        Json.parse(text(ModelFiles.DESCRIPTION)),
+        path -> origin + "/" + ModelFiles.DESCRIPTION + " is damaged");
   }
 
   /** The numbers of each line of {@code history.jsonl}. */
   public List<Map<String, Double>> history() {
-    return text(HistoryFile.NAME).lines()
-        .map(line -> {
-          Map<String, Double> values = new LinkedHashMap<>();
-          Json.parse(line).properties().forEach(value -> values.put(value.getKey(), value.getValue().asDouble(Double.NaN)));
-          return Collections.unmodifiableMap(values);
-        })
+    return text(HistoryFile.NAME)
+        .lines()
+        .map(
+            line -> {
+              Map<String, Double> values = new LinkedHashMap<>();
+              Json.parse(line)
+                  .properties()
+                  .forEach(
+                      value -> values.put(value.getKey(), value.getValue().asDouble(Double.NaN)));
+              return Collections.unmodifiableMap(values);
+            })
         .toList();
   }
 
@@ -112,7 +124,8 @@ public final class RunFiles implements Serializable {
       try {
         return work.apply(scratch.folder());
       } catch (BadInputException e) {
-        throw new BadInputException(String.valueOf(e.getMessage()).replace(scratch.folder().toString(), origin), e);
+        throw new BadInputException(
+            String.valueOf(e.getMessage()).replace(scratch.folder().toString(), origin), e);
       }
     } catch (IOException e) {
       throw new LockstepException("cannot write a temporary copy of the model: " + e, e);

@@ -1,29 +1,29 @@
 package dev.lockstep.spark.internal;
 
-import java.util.SortedMap;
+import static java.util.Objects.requireNonNull;
 
-import java.util.Arrays;
+import dev.lockstep.LockstepException;
 import dev.lockstep.data.Batch;
-import dev.lockstep.jobs.internal.table.BlockWriter;
 import dev.lockstep.data.Blocks;
 import dev.lockstep.data.Dataset;
 import dev.lockstep.data.Datasets;
 import dev.lockstep.internal.Disk;
+import dev.lockstep.jobs.internal.table.BlockWriter;
 import dev.lockstep.model.internal.Features;
+import dev.lockstep.model.internal.Target;
 import java.io.FileOutputStream;
-import java.nio.file.Files;
-import java.util.HashMap;
 import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.HashMap;
 import java.util.Iterator;
 import java.util.List;
-import dev.lockstep.LockstepException;
-import java.util.stream.LongStream;
 import java.util.Map;
-import java.nio.file.Path;
-import java.util.stream.Stream;
-import dev.lockstep.model.internal.Target;
+import java.util.SortedMap;
 import java.util.TreeMap;
-import static java.util.Objects.requireNonNull;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
 
 /**
  * One task's share of the rows, as blocks in a folder. Chunks are written as they arrive, and an
@@ -32,8 +32,12 @@ import static java.util.Objects.requireNonNull;
 final class Shard {
   private static final String INDEX = "index";
 
-  /** Rows of blocks, in the order of runs that start at {@code starts} and lie at {@code places}. */
-  private record Ordered(Dataset blocks, long[] starts, long[] places, int first, int stride) implements Dataset {
+  /**
+   * Rows of blocks, in the order of runs that start at {@code starts} and lie at {@code places}.
+   */
+  @SuppressWarnings("ArrayRecordComponent") // It is never compared.
+  private record Ordered(Dataset blocks, long[] starts, long[] places, int first, int stride)
+      implements Dataset {
     @Override
     public long size() {
       return (blocks.size() - first + stride - 1) / stride;
@@ -63,26 +67,39 @@ final class Shard {
     Features stored = encoding.stored();
     Target target = encoding.target();
     Map<Boolean, BlockWriter> writers = new HashMap<>();
-    Map<Boolean, SortedMap<Long, String>> indexes = Map.of(false, new TreeMap<>(), true, new TreeMap<>());
+    Map<Boolean, SortedMap<Long, String>> indexes =
+        Map.of(false, new TreeMap<>(), true, new TreeMap<>());
     while (chunks.hasNext()) {
       Chunk chunk = Chunk.of(chunks.next());
-      BlockWriter writer = writers.computeIfAbsent(chunk.validates(), validates -> new BlockWriter(part(folder, validates), stored, target, encoding.blockBytes()));
-      requireNonNull(indexes.get(chunk.validates())).put(chunk.order(), writer.addPacked(chunk.packed(), chunk.rows()) + " " + chunk.rows());
+      BlockWriter writer =
+          writers.computeIfAbsent(
+              chunk.validates(),
+              validates ->
+                  new BlockWriter(part(folder, validates), stored, target, encoding.blockBytes()));
+      requireNonNull(indexes.get(chunk.validates()))
+          .put(chunk.order(), writer.addPacked(chunk.packed(), chunk.rows()) + " " + chunk.rows());
     }
-    writers.forEach((validates, writer) -> {
-      writer.finish();
-      Disk.publish(part(folder, validates).resolve(INDEX), draft -> Files.write(draft, requireNonNull(indexes.get(validates)).values()));
-    });
+    writers.forEach(
+        (validates, writer) -> {
+          writer.finish();
+          Disk.publish(
+              part(folder, validates).resolve(INDEX),
+              draft -> Files.write(draft, requireNonNull(indexes.get(validates)).values()));
+        });
   }
 
   /** Of the shards' training or validation rows, every {@code stride}-th from {@code first}. */
-  static Dataset open(List<Path> folders, boolean validates, Features stored, int first, int stride) {
-    folders.forEach(folder -> {
-      if (!Files.isDirectory(folder)) {
-        throw new LockstepException("the staged rows in " + folder + " are gone, or belong to another user");
-      }
-    });
-    List<Path> parts = folders.stream().map(folder -> part(folder, validates)).filter(Files::exists).toList();
+  static Dataset open(
+      List<Path> folders, boolean validates, Features stored, int first, int stride) {
+    folders.forEach(
+        folder -> {
+          if (!Files.isDirectory(folder)) {
+            throw new LockstepException(
+                "the staged rows in " + folder + " are gone, or belong to another user");
+          }
+        });
+    List<Path> parts =
+        folders.stream().map(folder -> part(folder, validates)).filter(Files::exists).toList();
     if (parts.isEmpty()) {
       return Datasets.ofBatches(0, rows -> Batch.empty());
     }
@@ -98,7 +115,9 @@ final class Shard {
         rows += Long.parseLong(run[1]);
       }
     }
-    return new Ordered(Blocks.open(parts), starts.build().toArray(), places.build().toArray(), first, stride).map(stored::finish);
+    return new Ordered(
+            Blocks.open(parts), starts.build().toArray(), places.build().toArray(), first, stride)
+        .map(stored::finish);
   }
 
   /**

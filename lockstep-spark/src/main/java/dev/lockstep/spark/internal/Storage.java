@@ -1,17 +1,16 @@
 package dev.lockstep.spark.internal;
 
-import java.util.Arrays;
 import dev.lockstep.BadInputException;
-import org.apache.hadoop.conf.Configuration;
-import java.nio.file.Files;
+import dev.lockstep.internal.Spelling;
+import dev.lockstep.jobs.internal.JobText;
 import java.io.IOException;
 import java.io.InputStream;
-import dev.lockstep.jobs.internal.JobText;
-import java.util.List;
 import java.io.OutputStream;
+import java.nio.file.Files;
 import java.nio.file.Path;
-import dev.lockstep.internal.Spelling;
-
+import java.util.Arrays;
+import java.util.List;
+import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.LocalFileSystem;
@@ -35,15 +34,20 @@ public final class Storage {
       org.apache.hadoop.fs.Path path = new org.apache.hadoop.fs.Path(place);
       FileSystem system = path.getFileSystem(hadoop);
       // Hadoop's own checksum files would go stale when the command rewrites a model.
-      return new Storage(system instanceof LocalFileSystem local ? local.getRaw() : system, system.makeQualified(path));
+      return new Storage(
+          system instanceof LocalFileSystem local ? local.getRaw() : system,
+          system.makeQualified(path));
     } catch (IOException | IllegalArgumentException e) {
-      throw new BadInputException("cannot use the path " + Spelling.quote(place) + ": " + e.getMessage(), e);
+      throw new BadInputException(
+          "cannot use the path " + Spelling.quote(place) + ": " + e.getMessage(), e);
     }
   }
 
-  static Storage of(Path local) { return at("file:" + local.toAbsolutePath(), new Configuration(false)); }
+  static Storage of(Path local) {
+    return at("file:" + local.toAbsolutePath(), new Configuration(false));
+  }
 
-public Storage child(String name) {
+  public Storage child(String name) {
     return new Storage(system, new org.apache.hadoop.fs.Path(path, name));
   }
 
@@ -58,7 +62,15 @@ public Storage child(String name) {
 
   /** Of a folder's entries, sorted; none if there is no such folder. */
   List<String> names() {
-    return !exists() ? List.of() : reading(() -> Arrays.stream(system.listStatus(path)).map(FileStatus::getPath).map(org.apache.hadoop.fs.Path::getName).sorted().toList());
+    return !exists()
+        ? List.of()
+        : reading(
+            () ->
+                Arrays.stream(system.listStatus(path))
+                    .map(FileStatus::getPath)
+                    .map(org.apache.hadoop.fs.Path::getName)
+                    .sorted()
+                    .toList());
   }
 
   InputStream open() throws IOException {
@@ -70,25 +82,29 @@ public Storage child(String name) {
   }
 
   String jobText() {
-    return reading(() -> {
-      try (InputStream in = open()) {
-        return JobText.read(in, toString());
-      }
-    });
+    return reading(
+        () -> {
+          try (InputStream in = open()) {
+            return JobText.read(in, toString());
+          }
+        });
   }
 
   /** Copies a file, or a folder with the files directly in it. */
   void download(Path into) {
-    reading(() -> {
-      if (system.getFileStatus(path).isDirectory()) {
-        Files.createDirectories(into);
-        names().stream().filter(name -> !name.startsWith(".")).forEach(name -> child(name).download(into.resolve(name)));
-        return true;
-      }
-      try (InputStream in = open()) {
-        return Files.copy(in, into) >= 0;
-      }
-    });
+    reading(
+        () -> {
+          if (system.getFileStatus(path).isDirectory()) {
+            Files.createDirectories(into);
+            names().stream()
+                .filter(name -> !name.startsWith("."))
+                .forEach(name -> child(name).download(into.resolve(name)));
+            return true;
+          }
+          try (InputStream in = open()) {
+            return Files.copy(in, into) >= 0;
+          }
+        });
   }
 
   /** Makes the folder now, so that one which cannot be written is known before any work is done. */
@@ -104,7 +120,10 @@ public Storage child(String name) {
 
   /** Replaces this folder with a copy of a local one, which gets the name only when it is whole. */
   void publish(Path folder) throws IOException {
-    Storage draft = new Storage(system, new org.apache.hadoop.fs.Path(path.getParent(), ".unfinished-" + path.getName()));
+    Storage draft =
+        new Storage(
+            system,
+            new org.apache.hadoop.fs.Path(path.getParent(), ".unfinished-" + path.getName()));
     draft.delete();
     for (String name : Parcel.namesIn(folder)) {
       try (OutputStream out = draft.child(name).create()) {

@@ -1,47 +1,63 @@
 package dev.lockstep.spark.internal;
 
-import java.util.ArrayDeque;
-import java.util.Arrays;
+import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Setting;
+import dev.lockstep.launch.internal.Call;
 import dev.lockstep.model.internal.BadCell;
 import dev.lockstep.model.internal.Blueprint;
-import org.apache.spark.broadcast.Broadcast;
-import dev.lockstep.launch.internal.Call;
-import java.util.Deque;
-import org.apache.spark.sql.Encoders;
 import dev.lockstep.model.internal.Inference;
-import java.util.Iterator;
+import dev.lockstep.spark.internal.ranks.Slots;
 import dev.lockstep.tensor.internal.Libtorch;
+import java.util.ArrayDeque;
+import java.util.Arrays;
+import java.util.Deque;
+import java.util.Iterator;
 import java.util.List;
 import java.util.NoSuchElementException;
-import org.jspecify.annotations.Nullable;
-import dev.lockstep.internal.Require;
+import java.util.UUID;
+import org.apache.spark.TaskContext;
+import org.apache.spark.broadcast.Broadcast;
+import org.apache.spark.sql.Encoders;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.RowFactory;
-import dev.lockstep.internal.Setting;
 import org.apache.spark.sql.types.StructType;
-import org.apache.spark.TaskContext;
-import java.util.UUID;
+import org.jspecify.annotations.Nullable;
 
 /** Adds a model's answers to the rows of a DataFrame, batch by batch. */
 public record Transform(RunFiles files, Code code, Answers answers) {
   /** Checks that the model's columns are there, and adds the answers'. */
   public StructType schema(StructType schema) {
     Setting root = files.description();
-    Require.that(Blueprint.isCustom(root) == (code.model() != null),
-        code.model() == null ? "this model's module was built by Java code; give its factory to setModelFactory" : "this model describes its own module, and takes no modelFactory");
-    Blueprint.featuresOf(root).names().forEach(name -> SparkCells.kindOf(SparkCells.field(schema, name, Frames.TRAIN)));
-    return Answers.appended(schema, answers.of(Blueprint.labelsOf(root)).stream().map(Answers.Added::field).toList());
+    Require.that(
+        Blueprint.isCustom(root) == (code.model() != null),
+        code.model() == null
+            ? "this model's module was built by Java code; give its factory to setModelFactory"
+            : "this model describes its own module, and takes no modelFactory");
+    Blueprint.featuresOf(root)
+        .names()
+        .forEach(name -> SparkCells.kindOf(SparkCells.field(schema, name, Frames.TRAIN)));
+    return Answers.appended(
+        schema, answers.of(Blueprint.labelsOf(root)).stream().map(Answers.Added::field).toList());
   }
 
   public org.apache.spark.sql.Dataset<Row> apply(org.apache.spark.sql.Dataset<Row> frame) {
     StructType schema = schema(frame.schema());
-    int[] places = Blueprint.featuresOf(files.description()).names().stream().mapToInt(frame.schema()::fieldIndex).toArray();
+    int[] places =
+        Blueprint.featuresOf(files.description()).names().stream()
+            .mapToInt(frame.schema()::fieldIndex)
+            .toArray();
     Broadcast<RunFiles> broadcast = files.broadcast(frame.sparkSession().sparkContext());
-    String key = files.id + UUID.nameUUIDFromBytes(Call.serialise(code, "the model's factory and config"));
+    String key =
+        files.id + UUID.nameUUIDFromBytes(Call.serialise(code, "the model's factory and config"));
     Code ownCode = code;
     Answers ownAnswers = answers;
     return frame.mapPartitions(
-        (org.apache.spark.api.java.function.MapPartitionsFunction<Row, Row>) rows -> rows.hasNext() ? new Answering(rows, places, ModelCache.take(key, broadcast, ownCode), ownAnswers) : rows,
+        (org.apache.spark.api.java.function.MapPartitionsFunction<Row, Row>)
+            rows ->
+                rows.hasNext()
+                    ? new Answering(
+                        rows, places, ModelCache.take(key, broadcast, ownCode), ownAnswers)
+                    : rows,
         Encoders.row(schema));
   }
 
@@ -61,9 +77,15 @@ public record Transform(RunFiles files, Code code, Answers answers) {
       this.model = model;
       Blueprint blueprint = model.blueprint;
       added = answers.of(blueprint.labels());
-      inference = new Inference(blueprint.features(), model.module, null, Long.MAX_VALUE, (outputs, labels) -> blueprint.answers(outputs).forEach(this::answer));
+      inference =
+          new Inference(
+              blueprint.features(),
+              model.module,
+              null,
+              Long.MAX_VALUE,
+              (outputs, labels) -> blueprint.answers(outputs).forEach(this::answer));
       // An executor's other tasks call the same libraries.
-      Libtorch.useThreads(TaskContext.get().cpus(), 2);
+      Libtorch.useThreads(Slots.coresOfTask(), 2);
     }
 
     @Override
@@ -101,7 +123,15 @@ public record Transform(RunFiles files, Code code, Answers answers) {
     private void answer(List<double[]> byLabel) {
       Row row = waiting.remove();
       Object[] values = new Object[row.size() + added.size()];
-      Arrays.setAll(values, i -> i < row.size() ? row.get(i) : added.get(i - row.size()).value().apply(byLabel.get(added.get(i - row.size()).label())));
+      Arrays.setAll(
+          values,
+          i ->
+              i < row.size()
+                  ? row.get(i)
+                  : added
+                      .get(i - row.size())
+                      .value()
+                      .apply(byLabel.get(added.get(i - row.size()).label())));
       answered.add(RowFactory.create(values));
     }
   }

@@ -1,13 +1,12 @@
 package dev.lockstep.examples.spark;
 
 import dev.lockstep.BadInputException;
-import java.io.IOException;
 import dev.lockstep.spark.LockstepEstimator;
 import dev.lockstep.spark.LockstepModel;
+import java.io.IOException;
+import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
-
-import org.apache.spark.sql.Dataset;
 
 /** Trains on a Parquet table with default settings, saves the model, and shows some predictions. */
 public final class TrainOnParquet {

@@ -39,9 +39,14 @@ public final class Scratch implements AutoCloseable {
 
   public static Scratch create() throws IOException {
     String named = System.getenv("TMPDIR");
-    return named == null || named.isEmpty() ? new Scratch(Files.createTempDirectory(PREFIX)) : in(Path.of(named)); }
+    return named == null || named.isEmpty()
+        ? new Scratch(Files.createTempDirectory(PREFIX))
+        : in(Path.of(named));
+  }
 
-public static Scratch in(Path parent) throws IOException { return new Scratch(Files.createTempDirectory(parent.toAbsolutePath(), PREFIX)); }
+  public static Scratch in(Path parent) throws IOException {
+    return new Scratch(Files.createTempDirectory(parent.toAbsolutePath(), PREFIX));
+  }
 
   public Path folder() {
     return folder;

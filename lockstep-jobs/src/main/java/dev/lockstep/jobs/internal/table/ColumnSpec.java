@@ -1,13 +1,12 @@
 package dev.lockstep.jobs.internal.table;
 
-import java.util.regex.Pattern;
-import java.io.Serializable;
-
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.model.internal.Dates;
+import java.io.Serializable;
 import java.util.Arrays;
 import java.util.List;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -24,7 +23,8 @@ public record ColumnSpec(
     int minCount,
     String separator,
     int maxLength,
-    Dates.Order order) implements Serializable {
+    Dates.Order order)
+    implements Serializable {
   private static final Pattern ID_NAME =
       Pattern.compile("(?i:(.*[^a-z])?(id|key|zip|zipcode|postcode))|.*[a-z](Id|ID)");
 
@@ -61,11 +61,16 @@ public record ColumnSpec(
   }
 
   /** Whether whole numbers under this name are codes rather than quantities. */
-public static boolean isNamedLikeId(String name) { return ID_NAME.matcher(name).matches(); }
+  public static boolean isNamedLikeId(String name) {
+    return ID_NAME.matcher(name).matches();
+  }
 
-ColumnSpec as(Kind other) { return new ColumnSpec(other, shape, scale, log, hashBuckets, minCount, separator, maxLength, order); }
+  ColumnSpec as(Kind other) {
+    return new ColumnSpec(
+        other, shape, scale, log, hashBuckets, minCount, separator, maxLength, order);
+  }
 
-/** False where the job has said all that there is to know. */
+  /** False where the job has said all that there is to know. */
   boolean needsValues() {
     return shape.isEmpty() && !(kind == Kind.CATEGORY && hashBuckets > 0);
   }

@@ -1,21 +1,20 @@
 package dev.lockstep.jobs.internal.table;
 
-import java.util.function.Function;
-import java.io.Serializable;
-
 import dev.lockstep.model.internal.BadCell;
 import dev.lockstep.model.internal.CategoryColumn;
 import dev.lockstep.model.internal.Cells;
 import dev.lockstep.model.internal.Column;
 import dev.lockstep.model.internal.Dates;
 import dev.lockstep.model.internal.Numeral;
+import java.io.Serializable;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** Looks at all of one column's training values, and only then decides its kind and fits it. */
 final class ColumnSurvey implements Serializable {
-private static final long serialVersionUID = 1;
+  private static final long serialVersionUID = 1;
   private static final Pattern HEX = Pattern.compile("[0-9a-fA-F]{8,}");
 
   /** Enough to tell a quantity from a code; counting more of them would only cost time. */
@@ -38,7 +37,7 @@ private static final long serialVersionUID = 1;
   private final ColumnSpec spec;
   private final int limit;
   private final boolean namedLikeId;
-private final boolean unasked;
+  private final boolean unasked;
   private final NumberSurvey numbers = new NumberSurvey();
   private final DateSurvey dates;
   private final ListSurvey lists;
@@ -54,17 +53,25 @@ private final boolean unasked;
   private long separated;
 
   /** {@code limit} is how many distinct values it may count. */
-  ColumnSurvey(String name, ColumnSpec given, Function<String, ColumnSpec.Kind> declared, int limit) { this.name = name;
-unasked = given.kind() == ColumnSpec.Kind.AUTO;
-spec = unasked ? given.as(declared.apply(name)) : given;
+  ColumnSurvey(
+      String name, ColumnSpec given, Function<String, ColumnSpec.Kind> declared, int limit) {
+    this.name = name;
+    unasked = given.kind() == ColumnSpec.Kind.AUTO;
+    spec = unasked ? given.as(declared.apply(name)) : given;
     this.limit = limit;
     namedLikeId = ColumnSpec.isNamedLikeId(name);
     dates = new DateSurvey(spec.order());
-    lists = new ListSurvey(name, spec); joined = new ListSurvey(name, spec);
+    lists = new ListSurvey(name, spec);
+    joined = new ListSurvey(name, spec);
   }
 
   void add(@Nullable Object cell, Supplier<String> where) {
-    if (!spec.needsValues()) { return; } else if (cell == null) { tally.add("", limit); return; }
+    if (!spec.needsValues()) {
+      return;
+    } else if (cell == null) {
+      tally.add("", limit);
+      return;
+    }
     switch (spec.kind()) {
       case NUMERIC -> numbers.add(Cells.finite(name, cell));
       case CATEGORY -> tally.add(Cells.key(cell), limit);
@@ -79,12 +86,19 @@ spec = unasked ? given.as(declared.apply(name)) : given;
   }
 
   void merge(ColumnSurvey later) {
-  numbers.merge(later.numbers); dates.merge(later.dates); lists.merge(later.lists, limit); joined.merge(later.joined, limit);
-  tally.merge(later.tally, limit); texts.merge(later.texts); ambiguous.merge(later.ambiguous);
-  writtenLikeId |= later.writtenLikeId; textsAreHex &= later.textsAreHex; separated += later.separated;
-}
+    numbers.merge(later.numbers);
+    dates.merge(later.dates);
+    lists.merge(later.lists, limit);
+    joined.merge(later.joined, limit);
+    tally.merge(later.tally, limit);
+    texts.merge(later.texts);
+    ambiguous.merge(later.ambiguous);
+    writtenLikeId |= later.writtenLikeId;
+    textsAreHex &= later.textsAreHex;
+    separated += later.separated;
+  }
 
-Finding fit() {
+  Finding fit() {
     return switch (spec.kind()) {
       case NUMERIC -> numeric("");
       case CATEGORY -> unasked ? unlessUnique("") : category("");

@@ -1,18 +1,18 @@
 package dev.lockstep.jobs.internal.table;
 
+import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Setting;
 import dev.lockstep.model.internal.Cells;
 import dev.lockstep.model.internal.Cleaning;
 import dev.lockstep.model.internal.Label;
+import dev.lockstep.model.internal.Target;
+import dev.lockstep.model.internal.Task;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
 import java.util.OptionalInt;
-import dev.lockstep.internal.Require;
-import dev.lockstep.internal.Setting;
 import java.util.stream.Stream;
-import dev.lockstep.model.internal.Target;
-import dev.lockstep.model.internal.Task;
+import org.jspecify.annotations.Nullable;
 
 /** A job's {@code data}, checked. It touches no file, so the rows may come from anywhere. */
 public final class DataSection {
@@ -38,7 +38,13 @@ public final class DataSection {
     group = group(data);
     Setting validated = data.get("validation");
     separate = validated.isPresent() && Double.isNaN(Cells.number(validated.text()));
-    heldOut = separate ? 0 : validated.checked(() -> Require.belowOne("a fraction", validated.number(holdsOutByDefault ? USUAL_HOLD_OUT : 0)));
+    heldOut =
+        separate
+            ? 0
+            : validated.checked(
+                () ->
+                    Require.belowOne(
+                        "a fraction", validated.number(holdsOutByDefault ? USUAL_HOLD_OUT : 0)));
     for (String name : data.get("columns").keys()) {
       columns.put(name, ColumnSpec.read(data.get("columns").get(name)));
     }
@@ -83,10 +89,18 @@ public final class DataSection {
   /** Fits the labels; {@code outputs} is how many the model has, if its own settings say. */
   public Target target(Profile profile, Map<String, Task> tasks, OptionalInt outputs) {
     List<Label> fitted =
-        setting.get(positive == null ? "label" : "positive")
-            .checked(() -> profile.labels().stream()
-                .map(label -> label.fit(tasks.get(label.name()), labels.size() == 1 ? outputs : OptionalInt.empty(), positive))
-                .toList());
+        setting
+            .get(positive == null ? "label" : "positive")
+            .checked(
+                () ->
+                    profile.labels().stream()
+                        .map(
+                            label ->
+                                label.fit(
+                                    tasks.get(label.name()),
+                                    labels.size() == 1 ? outputs : OptionalInt.empty(),
+                                    positive))
+                        .toList());
     if (group != null && fitted.get(0).task() != Task.BINARY) {
       throw setting.get("group").error("is for group_auc, which needs a binary task");
     }
@@ -100,7 +114,9 @@ public final class DataSection {
         throw setting.get("columns").get(label).error("is the label; set task instead");
       }
     }
-    return names.stream().filter(name -> !labels.contains(name) && spec(name).kind() != ColumnSpec.Kind.IGNORE).toList();
+    return names.stream()
+        .filter(name -> !labels.contains(name) && spec(name).kind() != ColumnSpec.Kind.IGNORE)
+        .toList();
   }
 
   public ColumnSpec spec(String column) {

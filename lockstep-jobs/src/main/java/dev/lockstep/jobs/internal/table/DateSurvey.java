@@ -1,14 +1,13 @@
 package dev.lockstep.jobs.internal.table;
 
-import java.util.Collections;
-import java.io.Serializable;
-
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.model.internal.Column;
 import dev.lockstep.model.internal.DateColumn;
 import dev.lockstep.model.internal.Dates;
+import java.io.Serializable;
 import java.time.LocalDateTime;
+import java.util.Collections;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
@@ -17,7 +16,7 @@ import java.util.function.Supplier;
 
 /** Looks at a column's dates in both orders of day and month, until one of them fails. */
 final class DateSurvey implements Serializable {
-private static final long serialVersionUID = 1;
+  private static final long serialVersionUID = 1;
   private final Map<Dates.Order, Moments> possible = new EnumMap<>(Dates.Order.class);
   private final Strays ambiguous = new Strays();
   private long count;
@@ -50,17 +49,21 @@ private static final long serialVersionUID = 1;
     return true;
   }
 
-  /** Where the two fit no order in common, this one's stays, and the encoder names a date that differs. */
-void merge(DateSurvey later) {
-  if (!Collections.disjoint(possible.keySet(), later.possible.keySet())) {
-    possible.keySet().retainAll(later.possible.keySet());
-    possible.forEach((order, moments) -> moments.merge(requireNonNull(later.possible.get(order))));
+  /**
+   * Where the two fit no order in common, this one's stays, and the encoder names a date that
+   * differs.
+   */
+  void merge(DateSurvey later) {
+    if (!Collections.disjoint(possible.keySet(), later.possible.keySet())) {
+      possible.keySet().retainAll(later.possible.keySet());
+      possible.forEach(
+          (order, moments) -> moments.merge(requireNonNull(later.possible.get(order))));
+    }
+    ambiguous.merge(later.ambiguous);
+    count += later.count;
   }
-  ambiguous.merge(later.ambiguous);
-  count += later.count;
-}
 
-long count() {
+  long count() {
     return count;
   }
 

@@ -1,10 +1,10 @@
 package dev.lockstep.jobs.internal.table;
 
-import java.io.Serializable;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.model.internal.BadCell;
 import dev.lockstep.model.internal.Cells;
+import java.io.Serializable;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
@@ -13,7 +13,7 @@ import java.util.function.Supplier;
 
 /** Looks at the training labels. */
 final class LabelSurvey implements Serializable {
-private static final long serialVersionUID = 1;
+  private static final long serialVersionUID = 1;
   private final String name;
   private final Map<String, String> spellings = new HashMap<>();
   private final Map<String, Long> counts = new HashMap<>();
@@ -45,11 +45,13 @@ private static final long serialVersionUID = 1;
   }
 
   void merge(LabelSurvey later) {
-  later.counts.forEach((key, rows) -> count(requireNonNull(later.spellings.get(key)), rows));
-  moments.merge(later.moments); texts.merge(later.texts); whole &= later.whole;
-}
+    later.counts.forEach((key, rows) -> count(requireNonNull(later.spellings.get(key)), rows));
+    moments.merge(later.moments);
+    texts.merge(later.texts);
+    whole &= later.whole;
+  }
 
-private void count(Object cell, long rows) {
+  private void count(Object cell, long rows) {
     if (counts.size() <= LabelProfile.MAX_CLASSES) {
       String key = Cells.key(cell);
       counts.merge(key, rows, Long::sum);

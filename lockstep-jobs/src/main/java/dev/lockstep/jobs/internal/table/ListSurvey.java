@@ -1,24 +1,22 @@
 package dev.lockstep.jobs.internal.table;
 
-import dev.lockstep.model.internal.BadCell;
-import java.io.Serializable;
-
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
+import dev.lockstep.model.internal.BadCell;
 import dev.lockstep.model.internal.BagColumn;
 import dev.lockstep.model.internal.Cells;
 import dev.lockstep.model.internal.Column;
 import dev.lockstep.model.internal.TensorColumn;
-import dev.lockstep.tensor.DType;
+import java.io.Serializable;
 import java.util.List;
 
 /** Looks at a column's lists, which are a tensor if they are numbers of one shape, or else bags. */
 final class ListSurvey implements Serializable {
-private static final long serialVersionUID = 1;
+  private static final long serialVersionUID = 1;
   private static final int USUAL_MAX_LENGTH = 64;
 
   private final String name;
-private final ColumnSpec spec;
+  private final ColumnSpec spec;
   private final Tally tally = new Tally();
   private List<Long> shape;
   private boolean numeric = true;
@@ -26,7 +24,8 @@ private final ColumnSpec spec;
   private long unlike;
   private long count;
 
-  ListSurvey(String name, ColumnSpec spec) { this.name = name;
+  ListSurvey(String name, ColumnSpec spec) {
+    this.name = name;
     this.spec = spec;
     shape = spec.shape();
   }
@@ -39,7 +38,7 @@ private final ColumnSpec spec;
             : TensorColumn.shapeOf(cell);
     shape = shape.isEmpty() ? own : shape;
     requireLike(own);
-unlike += own.equals(shape) ? 0 : 1;
+    unlike += own.equals(shape) ? 0 : 1;
     // Tallying every pixel of an image would take longer than training on it.
     boolean image =
         count > 1
@@ -58,25 +57,31 @@ unlike += own.equals(shape) ? 0 : 1;
   }
 
   void merge(ListSurvey later, int limit) {
-  shape = shape.isEmpty() ? later.shape : shape;
-  if (later.count > 0) {
-    requireLike(later.shape);
-    unlike += later.shape.equals(shape) ? later.unlike : later.count - later.unlike;
+    shape = shape.isEmpty() ? later.shape : shape;
+    if (later.count > 0) {
+      requireLike(later.shape);
+      unlike += later.shape.equals(shape) ? later.unlike : later.count - later.unlike;
+    }
+    numeric &= later.numeric;
+    longest = Math.max(longest, later.longest);
+    count += later.count;
+    tally.merge(later.tally, limit);
   }
-  numeric &= later.numeric;
-  longest = Math.max(longest, later.longest);
-  count += later.count;
-  tally.merge(later.tally, limit);
-}
 
-/** Where the job gives the shape, the encoder checks the rows against it. */
-private void requireLike(List<Long> other) {
-  if (spec.kind() == ColumnSpec.Kind.TENSOR && spec.shape().isEmpty() && !other.equals(shape)) {
-    throw new BadCell(name, "it has lists of the shapes " + shape + " and " + other + ", but a tensor has one shape. If they are sets of ids, make the column a multi_category under data.columns.");
+  /** Where the job gives the shape, the encoder checks the rows against it. */
+  private void requireLike(List<Long> other) {
+    if (spec.kind() == ColumnSpec.Kind.TENSOR && spec.shape().isEmpty() && !other.equals(shape)) {
+      throw new BadCell(
+          name,
+          "it has lists of the shapes "
+              + shape
+              + " and "
+              + other
+              + ", but a tensor has one shape. If they are sets of ids, make the column a multi_category under data.columns.");
+    }
   }
-}
 
-long count() {
+  long count() {
     return count;
   }
 

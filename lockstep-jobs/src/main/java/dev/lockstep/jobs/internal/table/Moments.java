@@ -1,12 +1,11 @@
 package dev.lockstep.jobs.internal.table;
 
-import java.io.Serializable;
-
 import dev.lockstep.model.internal.Scale;
+import java.io.Serializable;
 
 /** A running mean, deviation and skewness, by Welford's method. */
 final class Moments implements Serializable {
-private static final long serialVersionUID = 1;
+  private static final long serialVersionUID = 1;
   private long count;
   private double mean;
   private double squares;
@@ -22,19 +21,24 @@ private static final long serialVersionUID = 1;
   }
 
   /** By the pairwise formulas of Chan and Pébay. */
-void merge(Moments other) {
-  if (other.count == 0) { return; }
-  double all = (double) (count + other.count);
-  double own = count / all;
-  double theirs = other.count / all;
-  double step = other.mean - mean;
-  cubes += other.cubes + step * step * step * all * own * theirs * (own - theirs) + 3 * step * (own * other.squares - theirs * squares);
-  squares += other.squares + step * step * all * own * theirs;
-  mean += step * theirs;
-  count += other.count;
-}
+  void merge(Moments other) {
+    if (other.count == 0) {
+      return;
+    }
+    double all = (double) (count + other.count);
+    double own = count / all;
+    double theirs = other.count / all;
+    double step = other.mean - mean;
+    cubes +=
+        other.cubes
+            + step * step * step * all * own * theirs * (own - theirs)
+            + 3 * step * (own * other.squares - theirs * squares);
+    squares += other.squares + step * step * all * own * theirs;
+    mean += step * theirs;
+    count += other.count;
+  }
 
-long count() {
+  long count() {
     return count;
   }
 

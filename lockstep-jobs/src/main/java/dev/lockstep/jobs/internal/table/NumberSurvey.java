@@ -1,14 +1,13 @@
 package dev.lockstep.jobs.internal.table;
 
-import java.io.Serializable;
-
 import dev.lockstep.model.internal.Column;
 import dev.lockstep.model.internal.NumericColumn;
+import java.io.Serializable;
 import org.jspecify.annotations.Nullable;
 
 /** Looks at a column's numbers. */
 final class NumberSurvey implements Serializable {
-private static final long serialVersionUID = 1;
+  private static final long serialVersionUID = 1;
   private static final double HEAVY_SKEW = 3;
   private static final double LEAST_GAIN = 5;
   private static final double LEAST_HEAVY_MAXIMUM = 20;
@@ -31,10 +30,14 @@ private static final long serialVersionUID = 1;
   }
 
   void merge(NumberSurvey other) {
-  plain.merge(other.plain); logged.merge(other.logged); min = Math.min(min, other.min); max = Math.max(max, other.max); whole &= other.whole;
-}
+    plain.merge(other.plain);
+    logged.merge(other.logged);
+    min = Math.min(min, other.min);
+    max = Math.max(max, other.max);
+    whole &= other.whole;
+  }
 
-long count() {
+  long count() {
     return plain.count();
   }
 

@@ -1,14 +1,10 @@
 package dev.lockstep.jobs.internal.table;
 
-import static java.util.Objects.requireNonNull;
-
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.internal.Json;
-import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.internal.Spelling;
-import dev.lockstep.model.internal.Column;
 import dev.lockstep.model.internal.Features;
 import dev.lockstep.model.internal.Label;
 import java.nio.file.Path;
@@ -16,8 +12,6 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
-import java.util.stream.Stream;
 
 /**
  * What one pass over the training rows found.
@@ -68,10 +62,12 @@ public record Profile(
                     + "  "
                     + summary));
     Map<String, String> all = new LinkedHashMap<>(warnings);
-    for (int i = 0; i < fitted.size(); i++) { Label label = fitted.get(i); labels.get(i).doubt(label).ifPresent(doubt -> all.put(label.name(), doubt)); }
+    for (int i = 0; i < fitted.size(); i++) {
+      Label label = fitted.get(i);
+      labels.get(i).doubt(label).ifPresent(doubt -> all.put(label.name(), doubt));
+    }
     all.forEach(
         (name, warning) -> lines.add("warning: column " + Spelling.quote(name) + " " + warning));
     return lines;
   }
-
 }

@@ -1,9 +1,8 @@
 package dev.lockstep.jobs.internal.table;
 
-import dev.lockstep.model.internal.Cleaning;
-
 import dev.lockstep.internal.Setting;
 import dev.lockstep.model.internal.Cells;
+import dev.lockstep.model.internal.Cleaning;
 import java.nio.charset.Charset;
 import java.util.List;
 import java.util.Map;

@@ -15,7 +15,10 @@ public record Source(Table table, Cleaning cleaning) {
     return new Source(new Table(DataFiles.find(path), ReadOptions.read(data)), new Cleaning(data));
   }
 
-  /** Visits the rows that have all their labels, which are among {@code columns}, and counts the others. */
+  /**
+   * Visits the rows that have all their labels, which are among {@code columns}, and counts the
+   * others.
+   */
   public long scanLabelled(List<String> columns, Consumer<String> notes, Table.Visitor visitor) {
     Consumer<@Nullable Object[]> clean = cleaning.of(columns);
     int[] labels = table.options().labels().stream().mapToInt(columns::indexOf).toArray();
@@ -25,8 +28,13 @@ public record Source(Table table, Cleaning cleaning) {
         notes,
         (cells, where) -> {
           clean.accept(cells);
-          for (int label : labels) { if (cells[label] == null) { unlabelled.incrementAndGet(); return; } }
-visitor.visit(cells, where);
+          for (int label : labels) {
+            if (cells[label] == null) {
+              unlabelled.incrementAndGet();
+              return;
+            }
+          }
+          visitor.visit(cells, where);
         });
     return unlabelled.get();
   }

@@ -1,7 +1,5 @@
 package dev.lockstep.jobs.internal.table;
 
-import dev.lockstep.model.internal.Blueprint;
-
 import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -16,6 +14,7 @@ import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Seeds;
 import dev.lockstep.internal.Spelling;
+import dev.lockstep.model.internal.Blueprint;
 import dev.lockstep.model.internal.Column;
 import dev.lockstep.model.internal.Features;
 import dev.lockstep.model.internal.Target;
@@ -39,7 +38,6 @@ import org.jspecify.annotations.Nullable;
 public final class Staging {
   /** How many rows there are for each one that hides a category's value. */
   public static final int ONE_UNSEEN_IN = 200;
-
 
   private static final String PROFILE = "profile.json";
   private static final String COUNTS = "counts.json";
@@ -76,7 +74,8 @@ public final class Staging {
   private final String fingerprint;
   private final Consumer<String> notes;
 
-  public Staging(Tables tables, long seed, Consumer<String> notes) { this.tables = tables;
+  public Staging(Tables tables, long seed, Consumer<String> notes) {
+    this.tables = tables;
     this.seed = seed;
     this.notes = notes;
     fingerprint = tables.fingerprint(seed);
@@ -117,11 +116,14 @@ public final class Staging {
     Features features = profile.features();
     Features stored = storedFor(tables.train.table(), features);
     Source separate = tables.validation;
-    BlockWriter train = new BlockWriter(folder.resolve(TRAIN), stored, target, BlockWriter.USUAL_BYTES);
+    BlockWriter train =
+        new BlockWriter(folder.resolve(TRAIN), stored, target, BlockWriter.USUAL_BYTES);
     BlockWriter validation =
         new BlockWriter(
             folder.resolve(VALIDATION),
-            separate == null ? stored : storedFor(separate.table(), features), target, BlockWriter.USUAL_BYTES);
+            separate == null ? stored : storedFor(separate.table(), features),
+            target,
+            BlockWriter.USUAL_BYTES);
     List<String> columns =
         Stream.concat(features.names().stream(), target.names().stream()).toList();
     ObjectNode counts = Json.object();
@@ -156,7 +158,9 @@ public final class Staging {
     counts
         .putObject(CHECKSUMS)
         .put(TRAIN, Disk.checksum(tables.train.table().files()))
-        .put(VALIDATION, Disk.checksum((separate == null ? tables.train : separate).table().files()));
+        .put(
+            VALIDATION,
+            Disk.checksum((separate == null ? tables.train : separate).table().files()));
     write(
         folder.resolve(COUNTS), counts.put(TRAIN, train.finish()).put(VALIDATION, validationRows));
   }

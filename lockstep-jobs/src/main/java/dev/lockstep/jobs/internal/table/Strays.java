@@ -1,12 +1,11 @@
 package dev.lockstep.jobs.internal.table;
 
-import java.io.Serializable;
-
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.BadInputException;
 import dev.lockstep.model.internal.BadCell;
 import dev.lockstep.model.internal.Cells;
+import java.io.Serializable;
 import java.util.HashSet;
 import java.util.Set;
 import java.util.function.Function;
@@ -15,7 +14,8 @@ import org.jspecify.annotations.Nullable;
 
 /** The cells that are unlike the rest of their column, such as text among numbers. */
 final class Strays implements Serializable {
-private static final long serialVersionUID = 1;
+  private static final long serialVersionUID = 1;
+
   /** A column with more distinct numbers than this is a quantity, whatever else is in it. */
   static final int FEW_VALUES = 20;
 
@@ -37,12 +37,15 @@ private static final long serialVersionUID = 1;
   }
 
   void merge(Strays later) {
-  if (count == 0) { first = later.first; firstPlace = later.firstPlace; }
-  count += later.count;
-  later.distinct.stream().filter(text -> distinct.size() <= FEW_MARKERS).forEach(distinct::add);
-}
+    if (count == 0) {
+      first = later.first;
+      firstPlace = later.firstPlace;
+    }
+    count += later.count;
+    later.distinct.stream().filter(text -> distinct.size() <= FEW_MARKERS).forEach(distinct::add);
+  }
 
-long count() {
+  long count() {
     return count;
   }
 

@@ -1,19 +1,20 @@
 package dev.lockstep.jobs.internal.table;
 
-import java.util.ArrayList;
+import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.internal.Require;
 import dev.lockstep.model.internal.Column;
 import dev.lockstep.model.internal.Features;
-import java.util.function.Function;
-import java.util.stream.IntStream;
+import java.io.Serializable;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
 import java.util.Optional;
-import dev.lockstep.internal.Require;
-import java.io.Serializable;
+import java.util.function.Function;
 import java.util.function.Supplier;
-import static java.util.Objects.requireNonNull;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /** One pass over training rows. Surveys of parts of a table can be merged. */
 public final class Survey implements Serializable {
@@ -33,10 +34,16 @@ public final class Survey implements Serializable {
    * @param declared the kind that a column's type implies, where the job gives none
    * @param frugal whether to leave out of {@link #columns} those that the job fully describes
    */
-  public Survey(DataSection data, List<String> features, Function<String, ColumnSpec.Kind> declared, boolean frugal) {
+  public Survey(
+      DataSection data,
+      List<String> features,
+      Function<String, ColumnSpec.Kind> declared,
+      boolean frugal) {
     long read = features.stream().filter(name -> data.spec(name).needsValues()).count();
     for (String name : features) {
-      ColumnSurvey column = new ColumnSurvey(name, data.spec(name), declared, (int) (VALUES_TALLIED / Math.max(2, read)));
+      ColumnSurvey column =
+          new ColumnSurvey(
+              name, data.spec(name), declared, (int) (VALUES_TALLIED / Math.max(2, read)));
       all.add(column);
       if (data.spec(name).needsValues() || !frugal) {
         reading.add(column);
@@ -90,7 +97,14 @@ public final class Survey implements Serializable {
         lacking.add(survey.name);
       }
     }
-    Require.that(!fitted.isEmpty(), table + " has no column to learn from" + (warnings.isEmpty() ? "" : ": " + warnings));
-    return new Profile(new Features(fitted), found, all.stream().map(survey -> survey.name).toList(), warnings, lacking);
+    Require.that(
+        !fitted.isEmpty(),
+        table + " has no column to learn from" + (warnings.isEmpty() ? "" : ": " + warnings));
+    return new Profile(
+        new Features(fitted),
+        found,
+        all.stream().map(survey -> survey.name).toList(),
+        warnings,
+        lacking);
   }
 }

@@ -1,10 +1,10 @@
 package dev.lockstep.jobs.internal.table;
 
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import java.nio.file.Path;
 import dev.lockstep.internal.Setting;
+import java.nio.file.Path;
+import java.util.List;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** The files of a job's {@code data}. They exist, and none has been opened. */
 public final class Tables {
@@ -16,7 +16,8 @@ public final class Tables {
   public Tables(DataSection data, Path folder) {
     this.data = data;
     train = source(data.setting.get("train"), folder);
-    validation = data.hasSeparateValidation() ? source(data.setting.get("validation"), folder) : null;
+    validation =
+        data.hasSeparateValidation() ? source(data.setting.get("validation"), folder) : null;
   }
 
   /** The size of the training files. */
@@ -25,23 +26,38 @@ public final class Tables {
   }
 
   public List<Path> files() {
-    return Stream.concat(Stream.of(train), Stream.ofNullable(validation)).flatMap(source -> source.table().files().stream()).toList();
+    return Stream.concat(Stream.of(train), Stream.ofNullable(validation))
+        .flatMap(source -> source.table().files().stream())
+        .toList();
   }
 
   /** Reads all training rows once. */
   Profile profile(long seed) {
-    Survey survey = new Survey(data, data.featuresAmong(train.table().names(data.mentioned())), name -> ColumnSpec.Kind.AUTO, true);
+    Survey survey =
+        new Survey(
+            data,
+            data.featuresAmong(train.table().names(data.mentioned())),
+            name -> ColumnSpec.Kind.AUTO,
+            true);
     HoldOut holdOut = new HoldOut(data.heldOut(), seed);
-    train.scanLabelled(survey.columns(), remark -> {}, (cells, where) -> survey.add(cells, holdOut.next(), where));
+    train.scanLabelled(
+        survey.columns(), remark -> {}, (cells, where) -> survey.add(cells, holdOut.next(), where));
     return survey.profile(train.table().toString());
   }
 
   /** All that decides which rows there are and how they are read. */
   String fingerprint(long seed) {
-    return data.setting.resolved() + Cache.identity(train.table()) + (validation == null ? "" : Cache.identity(validation.table())) + seed;
+    return data.setting.resolved()
+        + Cache.identity(train.table())
+        + (validation == null ? "" : Cache.identity(validation.table()))
+        + seed;
   }
 
   private Source source(Setting path, Path folder) {
-    return path.checked(() -> new Source(new Table(DataFiles.find(DataFiles.resolve(folder, path.text())), data.options), data.cleaning()));
+    return path.checked(
+        () ->
+            new Source(
+                new Table(DataFiles.find(DataFiles.resolve(folder, path.text())), data.options),
+                data.cleaning()));
   }
 }

@@ -1,14 +1,13 @@
 package dev.lockstep.jobs.internal.table;
 
-import java.io.Serializable;
-
 import dev.lockstep.model.internal.Vocabulary;
+import java.io.Serializable;
 import java.util.HashMap;
 import java.util.Map;
 
 /** How often each value occurs. It gives up past a limit, so that its memory is bounded. */
 final class Tally implements Serializable {
-private static final long serialVersionUID = 1;
+  private static final long serialVersionUID = 1;
   private static final int USUAL_MIN_COUNT = 10;
   private static final int LEAST_FOR_UNIQUE = 20;
 
@@ -24,9 +23,15 @@ private static final long serialVersionUID = 1;
   private boolean overflowed;
 
   /** {@code limit} is about how many short values it may hold. */
-  void add(String key, int limit) { add(key, 1, limit); }
+  void add(String key, int limit) {
+    add(key, 1, limit);
+  }
 
-private void add(String key, long times, int limit) { if (overflowed) { return; } total += times;
+  private void add(String key, long times, int limit) {
+    if (overflowed) {
+      return;
+    }
+    total += times;
     long[] count = counts.get(key);
     if (count != null) {
       count[0] += times;
@@ -34,19 +39,27 @@ private void add(String key, long times, int limit) { if (overflowed) { return; 
       return;
     }
     counts.put(key, new long[] {times});
-repeated |= times > 1 && !key.isEmpty();
+    repeated |= times > 1 && !key.isEmpty();
     size += ENTRY_SIZE + key.length();
-    if (size > (long) limit * ENTRY_SIZE) { giveUp(); }
+    if (size > (long) limit * ENTRY_SIZE) {
+      giveUp();
+    }
   }
 
   void merge(Tally other, int limit) {
-  other.counts.forEach((key, count) -> add(key, count[0], limit));
-  if (other.overflowed) { repeated |= other.repeated; giveUp(); }
-}
+    other.counts.forEach((key, count) -> add(key, count[0], limit));
+    if (other.overflowed) {
+      repeated |= other.repeated;
+      giveUp();
+    }
+  }
 
-private void giveUp() { overflowed = true; counts = Map.of(); }
+  private void giveUp() {
+    overflowed = true;
+    counts = Map.of();
+  }
 
-int distinct() {
+  int distinct() {
     return overflowed ? Integer.MAX_VALUE : counts.size();
   }
 

@@ -1,27 +1,33 @@
 package dev.lockstep.spark.internal.ranks;
 
-import java.util.function.Consumer;
-import java.time.Duration;
 import dev.lockstep.comm.internal.Failure;
 import dev.lockstep.comm.internal.Guest;
+import dev.lockstep.internal.Require;
+import java.io.Serializable;
+import java.time.Duration;
 import java.util.HashMap;
-import java.util.function.IntFunction;
 import java.util.Iterator;
-import org.apache.spark.api.java.JavaRDD;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import dev.lockstep.internal.Require;
-import java.io.Serializable;
+import java.util.function.Consumer;
+import java.util.function.IntFunction;
 import org.apache.spark.SparkContext;
+import org.apache.spark.api.java.JavaRDD;
 
 /**
- * Runs ranks as the tasks of a barrier stage. Spark does not start such a stage again, so this does.
+ * Runs ranks as the tasks of a barrier stage. Spark does not start such a stage again, so this
+ * does.
  *
  * @param workers 0 for every slot
  * @param startTimeout how long to wait for executors, and for slots that other jobs hold
  */
-public record Barrier(SparkContext spark, int workers, int maxRestarts, Duration startTimeout, Consumer<String> notes) {
+public record Barrier(
+    SparkContext spark,
+    int workers,
+    int maxRestarts,
+    Duration startTimeout,
+    Consumer<String> notes) {
   public static final Duration USUAL_START_TIMEOUT = Duration.ofMinutes(10);
 
   /** A rank's work, on its task's thread. It is serialised. */
@@ -31,7 +37,8 @@ public record Barrier(SparkContext spark, int workers, int maxRestarts, Duration
 
   /** Fails now if Spark would refuse the stage, or would wait for it in vain. */
   public void check() {
-    Require.that(!Slots.isDynamic(spark),
+    Require.that(
+        !Slots.isDynamic(spark),
         "spark.dynamicAllocation.enabled is true, and Spark then refuses the barrier stage that training needs. Set it to false, or have an estimator hand the training over to ssh or MPI with setHosts(\"all\").");
     if (workers > 0) {
       new Slots(spark, startTimeout, notes).take(workers);
@@ -44,14 +51,16 @@ public record Barrier(SparkContext spark, int workers, int maxRestarts, Duration
    * @param partitions gives an RDD with so many partitions, one for each rank
    * @param service answers the calls that {@code work} itself makes to the driver
    */
-  public <T> List<byte[]> run(IntFunction<JavaRDD<T>> partitions, Work<T> work, Desk.Service service) {
+  public <T> List<byte[]> run(
+      IntFunction<JavaRDD<T>> partitions, Work<T> work, Desk.Service service) {
     Slots slots = new Slots(spark, startTimeout, notes);
     // An RDD that is used again is not shuffled again.
     Map<Integer, JavaRDD<T>> bySize = new HashMap<>();
     int size = slots.take(workers);
     for (int restarts = 0; ; restarts++) {
       Stage stage = new Stage(this, slots, size);
-      Optional<Failure> failure = stage.run(bySize.computeIfAbsent(size, partitions::apply), work, service, restarts);
+      Optional<Failure> failure =
+          stage.run(bySize.computeIfAbsent(size, partitions::apply), work, service, restarts);
       if (failure.isEmpty()) {
         return stage.results();
       }

@@ -1,25 +1,25 @@
 package dev.lockstep.spark.internal.ranks;
 
-import java.util.concurrent.ConcurrentHashMap;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.LockstepException;
+import dev.lockstep.cluster.internal.Placement;
+import dev.lockstep.comm.internal.Link;
 import dev.lockstep.internal.Daemons;
-import java.time.Duration;
 import java.io.IOException;
+import java.io.Serializable;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
-import com.fasterxml.jackson.databind.JsonNode;
-import dev.lockstep.comm.internal.Link;
-import dev.lockstep.LockstepException;
-import org.slf4j.LoggerFactory;
-import java.security.MessageDigest;
-import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.lockstep.cluster.internal.Placement;
-import java.io.Serializable;
 import java.net.ServerSocket;
-import java.util.Set;
 import java.net.Socket;
-import org.apache.spark.SparkContext;
 import java.nio.charset.StandardCharsets;
+import java.security.MessageDigest;
+import java.time.Duration;
+import java.util.Set;
 import java.util.UUID;
+import java.util.concurrent.ConcurrentHashMap;
+import org.apache.spark.SparkContext;
+import org.slf4j.LoggerFactory;
 
 /**
  * Where tasks reach the driver while they run, which Spark itself has no way for. It takes JSON
@@ -50,7 +50,13 @@ public final class Desk implements AutoCloseable {
           throw e;
         }
       } catch (IOException e) {
-        throw new LockstepException("cannot reach " + this + ": " + e.getMessage() + ". Executors must be able to connect to any port of spark.driver.host.", e);
+        throw new LockstepException(
+            "cannot reach "
+                + this
+                + ": "
+                + e.getMessage()
+                + ". Executors must be able to connect to any port of spark.driver.host.",
+            e);
       }
     }
 
@@ -67,9 +73,16 @@ public final class Desk implements AutoCloseable {
   public Desk(SparkContext spark, Service service) {
     String host = spark.getConf().get("spark.driver.host");
     try {
-      InetAddress bound = spark.isLocal() ? InetAddress.getLoopbackAddress() : InetAddress.getByName(spark.getConf().get("spark.driver.bindAddress", host));
+      InetAddress bound =
+          spark.isLocal()
+              ? InetAddress.getLoopbackAddress()
+              : InetAddress.getByName(spark.getConf().get("spark.driver.bindAddress", host));
       server = new ServerSocket(0, Placement.MOST_RANKS, bound);
-      address = new Address(spark.isLocal() ? bound.getHostAddress() : host, server.getLocalPort(), UUID.randomUUID().toString());
+      address =
+          new Address(
+              spark.isLocal() ? bound.getHostAddress() : host,
+              server.getLocalPort(),
+              UUID.randomUUID().toString());
     } catch (IOException e) {
       throw new LockstepException("the driver cannot listen at " + host + ": " + e.getMessage(), e);
     }
@@ -106,7 +119,10 @@ public final class Desk implements AutoCloseable {
   private void greet(Link link, Service service) {
     try (link) {
       JsonNode request = link.receive(GREETING);
-      if (request != null && MessageDigest.isEqual(request.path("token").asText().getBytes(StandardCharsets.UTF_8), address.token().getBytes(StandardCharsets.UTF_8))) {
+      if (request != null
+          && MessageDigest.isEqual(
+              request.path("token").asText().getBytes(StandardCharsets.UTF_8),
+              address.token().getBytes(StandardCharsets.UTF_8))) {
         service.serve(link, request);
       }
     } catch (IOException e) {

@@ -1,16 +1,16 @@
 package dev.lockstep.spark.internal.ranks;
 
-import java.util.concurrent.CompletableFuture;
-import dev.lockstep.internal.Daemons;
-import java.time.Duration;
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.lockstep.StoppedException;
+import dev.lockstep.cluster.internal.Meeting;
 import dev.lockstep.comm.internal.Failure;
 import dev.lockstep.comm.internal.Group;
-import java.io.IOException;
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.comm.internal.Link;
-import dev.lockstep.cluster.internal.Meeting;
+import dev.lockstep.internal.Daemons;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
 import org.apache.spark.SparkEnv;
-import dev.lockstep.StoppedException;
 import org.apache.spark.TaskContext;
 
 /**
@@ -28,13 +28,22 @@ final class DriverLine implements AutoCloseable {
   private boolean working = true;
 
   DriverLine(Desk.Address driver, TaskContext context, String host, Duration silence) {
-    link = driver.call(Link.message(Roll.RANK).put(Roll.RANK, context.partitionId()).put("host", host).put("executor", SparkEnv.get().executorId()).put("silence", silence.toMillis()));
+    link =
+        driver.call(
+            Link.message(Roll.RANK)
+                .put(Roll.RANK, context.partitionId())
+                .put("host", host)
+                .put("executor", SparkEnv.get().executorId())
+                .put("silence", silence.toMillis()));
     Daemons.start("driver", this::listen);
     Daemons.start("driver-beat", () -> beat(context));
   }
 
   Meeting meeting() {
-    return new Meeting.Relayed("the driver", text -> link.send(Link.message(Roll.INVITATION).put(Roll.INVITATION, text)), () -> invitation);
+    return new Meeting.Relayed(
+        "the driver",
+        text -> link.send(Link.message(Roll.INVITATION).put(Roll.INVITATION, text)),
+        () -> invitation);
   }
 
   /** Has an end that comes from outside fail this group, so that no collective goes on waiting. */
@@ -50,7 +59,11 @@ final class DriverLine implements AutoCloseable {
   /** What follows from being ended is no cause, unless the ranks had agreed on it before. */
   void report(Throwable thrown, int rank, String who) {
     boolean consequence = ending.isDone() && Failure.behind(thrown).isEmpty();
-    link.send(Link.message(Roll.FAILURE).set(Roll.FAILURE, Failure.of(consequence ? ending.join() : thrown, rank, who).toJson()));
+    link.send(
+        Link.message(Roll.FAILURE)
+            .set(
+                Roll.FAILURE,
+                Failure.of(consequence ? ending.join() : thrown, rank, who).toJson()));
   }
 
   @Override

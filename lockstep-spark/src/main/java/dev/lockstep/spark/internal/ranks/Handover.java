@@ -1,43 +1,46 @@
 package dev.lockstep.spark.internal.ranks;
 
-import dev.lockstep.cluster.internal.Addresses;
-import java.util.ArrayList;
+import static java.util.Objects.requireNonNull;
+
+import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.BadInputException;
-import java.util.Collections;
-import java.util.stream.Collectors;
-import java.util.function.Consumer;
-import dev.lockstep.internal.Daemons;
-import dev.lockstep.internal.Disk;
-import java.time.Duration;
+import dev.lockstep.LockstepException;
+import dev.lockstep.cluster.internal.Addresses;
+import dev.lockstep.cluster.internal.Hosts;
 import dev.lockstep.comm.internal.Failure;
-import java.nio.file.Files;
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.comm.internal.Guest;
-import java.util.HashMap;
-import dev.lockstep.cluster.internal.Hosts;
-import java.io.IOException;
-import java.util.function.IntFunction;
-import java.util.Iterator;
-import org.apache.spark.api.java.JavaRDD;
+import dev.lockstep.comm.internal.Link;
+import dev.lockstep.internal.Daemons;
+import dev.lockstep.internal.Disk;
+import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Spelling;
 import dev.lockstep.launch.Launch;
 import dev.lockstep.launch.Launcher;
+import dev.lockstep.launch.RankFunction;
+import dev.lockstep.launch.internal.Program;
+import java.io.IOException;
+import java.io.Serializable;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
-import dev.lockstep.LockstepException;
-import org.slf4j.LoggerFactory;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
 import java.util.Optional;
-import java.nio.file.Path;
-import dev.lockstep.launch.internal.Program;
-import dev.lockstep.launch.RankFunction;
-import dev.lockstep.internal.Require;
-import java.io.Serializable;
-import org.apache.spark.SparkContext;
-import dev.lockstep.internal.Spelling;
+import java.util.function.Consumer;
+import java.util.function.IntFunction;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import java.io.UncheckedIOException;
-import static java.util.Objects.requireNonNull;
+import org.apache.spark.SparkContext;
+import org.apache.spark.api.java.JavaRDD;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
 
 /**
  * Has ordinary Spark tasks fill folders on their hosts, and then starts ranks on those hosts
@@ -46,7 +49,14 @@ import static java.util.Objects.requireNonNull;
  * @param hosts {@code all}, {@code all:N}, or a list such as {@code a:2,b:2}
  * @param parent where the folders go; null for each host's temporary folder
  */
-public record Handover(SparkContext spark, String hosts, Launcher launcher, @Nullable String parent, int maxRestarts, Duration startTimeout, Consumer<String> notes) {
+public record Handover(
+    SparkContext spark,
+    String hosts,
+    Launcher launcher,
+    @Nullable String parent,
+    int maxRestarts,
+    Duration startTimeout,
+    Consumer<String> notes) {
   private static final Duration REMOVING = Duration.ofSeconds(30);
 
   /** Writes a partition into an empty folder. It is serialised. */
@@ -64,15 +74,28 @@ public record Handover(SparkContext spark, String hosts, Launcher launcher, @Nul
   }
 
   /** See {@link Barrier#run}. */
-  public <T> void run(IntFunction<JavaRDD<T>> partitions, Filling<T> filling, Work work, Desk.Service service) {
+  public <T> void run(
+      IntFunction<JavaRDD<T>> partitions, Filling<T> filling, Work work, Desk.Service service) {
     // Executors come when there are tasks for them.
     Slots slots = new Slots(spark, startTimeout, notes);
     for (int restarts = 0; ; ) {
       int tasks = Slots.isDynamic(spark) ? Math.max(2, slots.now()) : slots.take(0);
-      try (Leases leases = new Leases(spark, Math.min(tasks, Math.max(1, slots.now())), parent, this::remove)) {
+      try (Leases leases =
+          new Leases(spark, Math.min(tasks, Math.max(1, slots.now())), parent, this::remove)) {
         Leases.Offer offer = leases.offer();
-        List<Leases.Lease> staged = SparkJobs.await(partitions.apply(tasks).mapPartitions(rows -> List.of(offer.fill(folder -> filling.fill(rows, folder))).iterator()).map(lease -> new String[] {lease.host(), lease.folder()}).collectAsync())
-            .stream().map(pair -> new Leases.Lease(pair[0], pair[1])).toList();
+        List<Leases.Lease> staged =
+            SparkJobs.await(
+                    partitions
+                        .apply(tasks)
+                        .mapPartitions(
+                            rows ->
+                                List.of(offer.fill(folder -> filling.fill(rows, folder)))
+                                    .iterator())
+                        .map(lease -> new String[] {lease.host(), lease.folder()})
+                        .collectAsync())
+                .stream()
+                .map(pair -> new Leases.Lease(pair[0], pair[1]))
+                .toList();
         do {
           Optional<Failure> failure = launch(staged, work, service);
           if (failure.isEmpty()) {
@@ -94,12 +117,20 @@ public record Handover(SparkContext spark, String hosts, Launcher launcher, @Nul
     }
     Launch launch =
         Launch.builder()
-            .hosts(used.values().stream().map(host -> host.name() + ":" + Math.max(1, host.slots())).collect(Collectors.joining(",")))
+            .hosts(
+                used.values().stream()
+                    .map(host -> host.name() + ":" + Math.max(1, host.slots()))
+                    .collect(Collectors.joining(",")))
             .launcher(launcher)
             .classPath(classPath())
             .jvmOptions("-XX:+UseSerialGC", "-Dorg.bytedeco.javacpp.noPointerGC=true")
             .build();
-    try (Desk desk = new Desk(spark, service);
+    try (Desk desk =
+            new Desk(
+                spark,
+                (link, request) ->
+                    (Link.typeOf(request).equals(Roll.LINE) ? (Desk.Service) this::show : service)
+                        .serve(link, request));
         Sentinel sentinel = new Sentinel(spark)) {
       RankFunction<Boolean> function = function(work, folders, desk.address());
       sentinel.run(() -> launch.run(function));
@@ -109,15 +140,30 @@ public record Handover(SparkContext spark, String hosts, Launcher launcher, @Nul
     }
   }
 
-  private static RankFunction<Boolean> function(Work work, Map<String, List<String>> folders, Desk.Address driver) {
+  private void show(Link link, JsonNode request) throws IOException {
+    while (true) {
+      notes.accept(link.receive(Duration.ZERO).path(Roll.LINE).asText());
+    }
+  }
+
+  private static RankFunction<Boolean> function(
+      Work work, Map<String, List<String>> folders, Desk.Address driver) {
     return rank -> {
       Group group = Group.of(rank.communicator());
       List<String> own = requireNonNull(folders.get(group.members().get(group.rank()).host()));
-      Guest guest = new Guest(group, rank::println);
-      return guest.run(() -> {
-        work.run(guest, own.stream().map(Path::of).toList(), driver);
-        return true;
-      });
+      try (Link lines = group.rank() == 0 ? driver.call(Link.message(Roll.LINE)) : null) {
+        Guest guest =
+            new Guest(
+                group,
+                lines == null
+                    ? rank::println
+                    : line -> lines.send(Link.message(Roll.LINE).put(Roll.LINE, line)));
+        return guest.run(
+            () -> {
+              work.run(guest, own.stream().map(Path::of).toList(), driver);
+              return true;
+            });
+      }
     };
   }
 
@@ -125,16 +171,43 @@ public record Handover(SparkContext spark, String hosts, Launcher launcher, @Nul
   private Hosts.Host hostOf(Leases.Lease lease) {
     List<Hosts.Host> listed = Hosts.parse(hosts);
     return listed.stream()
-        .filter(host -> host.bareName().equals(lease.host()) || (!host.bareName().equals("all") && !Collections.disjoint(Addresses.resolve(host.bareName()), Addresses.resolve(lease.host()))))
+        .filter(
+            host ->
+                host.bareName().equals(lease.host())
+                    || (!host.bareName().equals("all")
+                        && !Collections.disjoint(
+                            Addresses.resolve(host.bareName()), Addresses.resolve(lease.host()))))
         .findFirst()
-        .or(() -> listed.stream().filter(host -> host.bareName().equals("all")).findFirst().map(all -> new Hosts.Host(all.name().replaceFirst("all$", lease.host()), all.slots())))
-        .orElseThrow(() -> new BadInputException("an executor on " + lease.host() + " has staged rows, but the hosts are " + Spelling.quote(hosts) + ". List every executor's host, or say \"all\"."));
+        .or(
+            () ->
+                listed.stream()
+                    .filter(host -> host.bareName().equals("all"))
+                    .findFirst()
+                    .map(
+                        all ->
+                            new Hosts.Host(
+                                all.name().replaceFirst("all$", lease.host()), all.slots())))
+        .orElseThrow(
+            () ->
+                new BadInputException(
+                    "an executor on "
+                        + lease.host()
+                        + " has staged rows, but the hosts are "
+                        + Spelling.quote(hosts)
+                        + ". List every executor's host, or say \"all\"."));
   }
 
-  /** The driver's, with the classes typed into a shell, and without its folders of settings and secrets. */
+  /**
+   * The driver's, with the classes typed into a shell, and without its folders of settings and
+   * secrets.
+   */
   private List<Path> classPath() {
-    Stream<Path> typed = Stream.ofNullable(spark.getConf().get("spark.repl.class.outputDir", null)).map(Path::of);
-    return Stream.of(Program.classPathOf(Handover.class.getClassLoader()).stream(), Program.classPathOf(Thread.currentThread().getContextClassLoader()).stream(), typed)
+    Stream<Path> typed =
+        Stream.ofNullable(spark.getConf().get("spark.repl.class.outputDir", null)).map(Path::of);
+    return Stream.of(
+            Program.classPathOf(Handover.class.getClassLoader()).stream(),
+            Program.classPathOf(Thread.currentThread().getContextClassLoader()).stream(),
+            typed)
         .flatMap(entries -> entries)
         .distinct()
         .filter(entry -> !Files.isDirectory(entry) || holdsClasses(entry))
@@ -155,7 +228,12 @@ public record Handover(SparkContext spark, String hosts, Launcher launcher, @Nul
         Disk.deleteFolder(Path.of(lease.folder()));
         return;
       }
-      Process process = new ProcessBuilder(launcher.command(hostOf(lease).name(), List.of("rm", "-rf", lease.folder()))).redirectErrorStream(true).redirectOutput(ProcessBuilder.Redirect.DISCARD).start();
+      Process process =
+          new ProcessBuilder(
+                  launcher.command(hostOf(lease).name(), List.of("rm", "-rf", lease.folder())))
+              .redirectErrorStream(true)
+              .redirectOutput(ProcessBuilder.Redirect.DISCARD)
+              .start();
       process.getOutputStream().close();
       if (Daemons.endsWithin(process.onExit(), REMOVING) && process.exitValue() == 0) {
         return;

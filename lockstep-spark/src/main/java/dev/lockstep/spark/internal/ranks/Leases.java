@@ -1,27 +1,27 @@
 package dev.lockstep.spark.internal.ranks;
 
-import java.util.concurrent.CompletableFuture;
-import java.util.function.Consumer;
-import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.concurrent.CountDownLatch;
-import dev.lockstep.internal.Daemons;
-import dev.lockstep.internal.Disk;
-import java.time.Duration;
-import java.nio.file.Files;
-import java.io.IOException;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.comm.internal.Link;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
-import java.nio.file.Path;
-import java.util.regex.Pattern;
+import dev.lockstep.internal.Daemons;
+import dev.lockstep.internal.Disk;
+import java.io.IOException;
 import java.io.Serializable;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Objects;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import java.util.regex.Pattern;
 import org.apache.spark.SparkContext;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
-import java.util.concurrent.TimeUnit;
-import java.util.UUID;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Folders that ordinary tasks fill on their hosts, and that last until this is closed. A thread in
@@ -37,23 +37,34 @@ public final class Leases implements AutoCloseable {
   public record Lease(String host, String folder) implements Serializable {}
 
   /** What a task needs to take a lease. {@code parent} is null for the host's temporary folder. */
-  public record Offer(Desk.Address driver, @Nullable String parent, String prefix) implements Serializable {
+  public record Offer(Desk.Address driver, @Nullable String parent, String prefix)
+      implements Serializable {
     /** Runs {@code fill} on a new folder, which is not removed until it has returned. */
     public Lease fill(Consumer<Path> fill) throws IOException {
       // An executor's own temporary folder goes with the executor.
-      Path place = Path.of(parent != null ? parent : Objects.requireNonNullElse(System.getenv("TMPDIR"), "/tmp"));
+      Path place =
+          Path.of(
+              parent != null
+                  ? parent
+                  : Objects.requireNonNullElse(System.getenv("TMPDIR"), "/tmp"));
       Disk.createFolder(place);
       Path folder = place.toAbsolutePath().resolve(prefix + TaskContext.get().taskAttemptId());
-      Lease lease = new Lease(SparkEnv.get().blockManager().blockManagerId().host(), folder.toString());
-      Link link = driver.call(Link.message("lease").put("host", lease.host()).put("folder", lease.folder()));
-      
+      Lease lease =
+          new Lease(SparkEnv.get().blockManager().blockManagerId().host(), folder.toString());
+      Link link =
+          driver.call(
+              Link.message("lease").put("host", lease.host()).put("folder", lease.folder()));
+
       try {
         link.receive(GATHERING.plus(REMOVING));
-        Files.createDirectory(folder, java.nio.file.attribute.PosixFilePermissions.asFileAttribute(java.nio.file.attribute.PosixFilePermissions.fromString("rwx------")));
+        Files.createDirectory(
+            folder,
+            java.nio.file.attribute.PosixFilePermissions.asFileAttribute(
+                java.nio.file.attribute.PosixFilePermissions.fromString("rwx------")));
         fill.accept(folder);
         return lease;
       } finally {
-        
+
         Daemons.start("lease", () -> hold(link, folder));
       }
     }
@@ -102,8 +113,14 @@ public final class Leases implements AutoCloseable {
     try (desk) {
       List<Holder> all = List.copyOf(holders);
       all.forEach(holder -> holder.link().send(Link.message("end")));
-      Daemons.endsWithin(CompletableFuture.allOf(all.stream().map(Holder::removed).toArray(CompletableFuture[]::new)), REMOVING);
-      all.stream().filter(holder -> !holder.removed().getNow(false)).map(Holder::lease).forEach(remove);
+      Daemons.endsWithin(
+          CompletableFuture.allOf(
+              all.stream().map(Holder::removed).toArray(CompletableFuture[]::new)),
+          REMOVING);
+      all.stream()
+          .filter(holder -> !holder.removed().getNow(false))
+          .map(Holder::lease)
+          .forEach(remove);
     } finally {
       if (interrupted) {
         Thread.currentThread().interrupt();

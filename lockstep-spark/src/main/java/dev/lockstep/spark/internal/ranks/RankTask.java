@@ -1,25 +1,26 @@
 package dev.lockstep.spark.internal.ranks;
 
-import java.util.Arrays;
-import org.apache.spark.BarrierTaskContext;
-import java.util.Collections;
+import dev.lockstep.cluster.internal.Placement;
+import dev.lockstep.cluster.internal.Variables;
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.comm.internal.Guest;
+import java.io.Serializable;
+import java.util.Arrays;
+import java.util.Collections;
 import java.util.Iterator;
 import java.util.List;
-import org.slf4j.LoggerFactory;
-import dev.lockstep.cluster.internal.Placement;
-import java.io.Serializable;
+import org.apache.spark.BarrierTaskContext;
 import org.apache.spark.SparkEnv;
-import dev.lockstep.cluster.internal.Variables;
-
+import org.slf4j.LoggerFactory;
 import scala.runtime.AbstractFunction1;
 
 /**
  * One task of a barrier stage: it meets the others, and does a rank's work. A failure goes to the
  * driver and not to Spark, which would report it once for each task.
  */
-final class RankTask<T> extends AbstractFunction1<scala.collection.Iterator<T>, scala.collection.Iterator<byte[]>> implements Serializable {
+final class RankTask<T>
+    extends AbstractFunction1<scala.collection.Iterator<T>, scala.collection.Iterator<byte[]>>
+    implements Serializable {
   private static final long serialVersionUID = 1;
 
   private final Barrier.Work<T> work;
@@ -35,7 +36,8 @@ final class RankTask<T> extends AbstractFunction1<scala.collection.Iterator<T>, 
   @Override
   @SuppressWarnings("deprecation") // Its successor is not in Scala 2.12.
   public scala.collection.Iterator<byte[]> apply(scala.collection.Iterator<T> partition) {
-    byte[] result = run(BarrierTaskContext.get(), scala.collection.JavaConverters.asJavaIterator(partition));
+    byte[] result =
+        run(BarrierTaskContext.get(), scala.collection.JavaConverters.asJavaIterator(partition));
     return scala.collection.JavaConverters.asScalaIterator(List.of(result).iterator());
   }
 
@@ -45,14 +47,26 @@ final class RankTask<T> extends AbstractFunction1<scala.collection.Iterator<T>, 
     Variables variables =
         Variables.ofProcess()
             .with(Variables.HOST, host)
-            .with(Variables.GUEST_CORES, Integer.toString(context.cpus()))
+            .with(Variables.GUEST_CORES, Integer.toString(Slots.coresOfTask()))
             .with(Variables.RESTARTS, Integer.toString(restarts));
-    List<String> hosts = Arrays.stream(context.getTaskInfos()).map(task -> task.address().replaceFirst(":\\d+$", "")).toList();
+    List<String> hosts =
+        Arrays.stream(context.getTaskInfos())
+            .map(task -> task.address().replaceFirst(":\\d+$", ""))
+            .toList();
     try (DriverLine line = new DriverLine(driver, context, host, variables.heartbeatTimeout())) {
-      Placement placement = new Placement("Spark", rank, hosts.size(), Collections.frequency(hosts, hosts.get(rank)), line.meeting(), "");
+      Placement placement =
+          new Placement(
+              "Spark",
+              rank,
+              hosts.size(),
+              Collections.frequency(hosts, hosts.get(rank)),
+              line.meeting(),
+              "");
       try (Group group = Group.join(placement, variables)) {
         line.guard(group);
-        Guest guest = new Guest(group, rank == 0 ? line::println : LoggerFactory.getLogger(RankTask.class)::info);
+        Guest guest =
+            new Guest(
+                group, rank == 0 ? line::println : LoggerFactory.getLogger(RankTask.class)::info);
         return guest.run(() -> work.run(guest, partition, driver));
       } catch (Throwable thrown) {
         // Scala throws checked exceptions that nothing declares.

@@ -1,8 +1,8 @@
 package dev.lockstep.spark.internal.ranks;
 
-import java.util.function.Consumer;
 import dev.lockstep.comm.internal.Failure;
 import dev.lockstep.internal.Spelling;
+import java.util.function.Consumer;
 
 /** Decides whether a job that has failed starts again. */
 final class Restarts {
@@ -12,7 +12,11 @@ final class Restarts {
   static void allow(Failure failure, int used, int most, Consumer<String> notes) {
     if (!failure.isTransient() || used >= most) {
       throw (failure.isTransient() && most > 0
-              ? failure.withMessage(failure.message() + "\nThe job has used its " + Spelling.count(most, "restart") + ".")
+              ? failure.withMessage(
+                  failure.message()
+                      + "\nThe job has used its "
+                      + Spelling.count(most, "restart")
+                      + ".")
               : failure)
           .toException(false, null);
     }

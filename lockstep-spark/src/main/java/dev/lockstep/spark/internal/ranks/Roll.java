@@ -1,20 +1,20 @@
 package dev.lockstep.spark.internal.ranks;
 
-import java.util.ArrayList;
-import java.util.concurrent.atomic.AtomicLong;
-import java.util.stream.Collectors;
-import java.util.concurrent.CompletableFuture;
-import java.util.function.Consumer;
-import java.util.concurrent.CopyOnWriteArrayList;
-import dev.lockstep.internal.Daemons;
-import java.time.Duration;
-import dev.lockstep.internal.Durations;
-import dev.lockstep.comm.internal.Failure;
-import java.io.IOException;
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.lockstep.comm.internal.Failure;
 import dev.lockstep.comm.internal.Link;
+import dev.lockstep.internal.Daemons;
+import dev.lockstep.internal.Durations;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
 
 /**
  * The driver's side of the ranks' {@link DriverLine}s. It passes on rank 0's address and what the
@@ -68,7 +68,9 @@ final class Roll implements Desk.Service {
       announcements.forEach(link::send);
     }
     try {
-      for (JsonNode message = hello; !Link.typeOf(message).equals(END); message = link.receive(Duration.ZERO)) {
+      for (JsonNode message = hello;
+          !Link.typeOf(message).equals(END);
+          message = link.receive(Duration.ZERO)) {
         caller.silentTicks.set(0);
         switch (Link.typeOf(message)) {
           case INVITATION -> announce(message);
@@ -79,7 +81,12 @@ final class Roll implements Desk.Service {
       }
     } catch (IOException e) {
       // It goes first, since it says more than the other ranks' "ended without a word".
-      failures.add(0, new Failure(Failure.Kind.DIED, caller.rank, caller.name + " was lost with its executor, which was killed or crashed."));
+      failures.add(
+          0,
+          new Failure(
+              Failure.Kind.DIED,
+              caller.rank,
+              caller.name + " was lost with its executor, which was killed or crashed."));
     } finally {
       caller.gone.complete(true);
     }
@@ -89,7 +96,14 @@ final class Roll implements Desk.Service {
     for (Caller caller : callers) {
       caller.silentTicks.incrementAndGet();
       if (caller.isSilent() && !caller.gone.isDone() && failures.isEmpty()) {
-        fail(new Failure(Failure.Kind.SILENT, caller.rank, caller.name + " has sent nothing for " + Durations.spell(caller.silence) + ": it is frozen or cut off."));
+        fail(
+            new Failure(
+                Failure.Kind.SILENT,
+                caller.rank,
+                caller.name
+                    + " has sent nothing for "
+                    + Durations.spell(caller.silence)
+                    + ": it is frozen or cut off."));
       }
     }
   }
@@ -106,12 +120,21 @@ final class Roll implements Desk.Service {
     return List.copyOf(failures);
   }
 
-  /** Tells all ranks to end, and waits for those that can hear. Returns the executors of the rest. */
+  /**
+   * Tells all ranks to end, and waits for those that can hear. Returns the executors of the rest.
+   */
   Set<String> dismiss(Duration patience) {
     announce(Link.message(END));
-    CompletableFuture<?>[] ending = callers.stream().filter(caller -> !caller.isSilent()).map(caller -> caller.gone).toArray(CompletableFuture[]::new);
+    CompletableFuture<?>[] ending =
+        callers.stream()
+            .filter(caller -> !caller.isSilent())
+            .map(caller -> caller.gone)
+            .toArray(CompletableFuture[]::new);
     Daemons.endsWithin(CompletableFuture.allOf(ending), patience);
-    return callers.stream().filter(caller -> !caller.gone.isDone()).map(caller -> caller.executor).collect(Collectors.toSet());
+    return callers.stream()
+        .filter(caller -> !caller.gone.isDone())
+        .map(caller -> caller.executor)
+        .collect(Collectors.toSet());
   }
 
   private synchronized void announce(JsonNode message) {

@@ -1,50 +1,59 @@
 package dev.lockstep.spark.internal.ranks;
 
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CountDownLatch;
-import dev.lockstep.internal.Daemons;
-import java.time.Duration;
-import java.io.IOException;
-import org.apache.spark.api.java.JavaFutureAction;
-import org.apache.spark.api.java.JavaSparkContext;
-import dev.lockstep.comm.internal.Link;
-import java.util.List;
 import dev.lockstep.LockstepException;
-import java.util.Optional;
+import dev.lockstep.comm.internal.Link;
+import dev.lockstep.internal.Daemons;
+import java.io.IOException;
 import java.net.SocketTimeoutException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import org.apache.spark.SparkContext;
 import org.apache.spark.TaskContext;
+import org.apache.spark.api.java.JavaFutureAction;
+import org.apache.spark.api.java.JavaSparkContext;
 
-/** A Spark job of one idle task. It stands for work outside Spark, so that cancelling it ends that. */
+/**
+ * A Spark job of one idle task. It stands for work outside Spark, so that cancelling it ends that.
+ */
 final class Sentinel implements AutoCloseable {
-  
+
   private final Desk desk;
   private final JavaFutureAction<Void> job;
 
   Sentinel(SparkContext spark) {
     desk = new Desk(spark, (link, request) -> link.receive(Duration.ZERO));
     Desk.Address driver = desk.address();
-    job = JavaSparkContext.fromSparkContext(spark).parallelize(List.of(0), 1).foreachAsync(nothing -> idle(driver));
+    job =
+        JavaSparkContext.fromSparkContext(spark)
+            .parallelize(List.of(0), 1)
+            .foreachAsync(nothing -> idle(driver));
   }
 
   /** Runs {@code work} on another thread, and interrupts it if the job or this thread is ended. */
   void run(Runnable work) {
     CompletableFuture<Boolean> done = new CompletableFuture<>();
-    Thread thread = Daemons.start("handover", () -> {
-      try {
-        work.run();
-        done.complete(true);
-      } catch (RuntimeException | Error e) {
-        done.completeExceptionally(e);
-      }
-    });
+    Thread thread =
+        Daemons.start(
+            "handover",
+            () -> {
+              try {
+                work.run();
+                done.complete(true);
+              } catch (RuntimeException | Error e) {
+                done.completeExceptionally(e);
+              }
+            });
     while (!Daemons.endsWithin(done, SparkJobs.TICK)) {
       boolean interrupted = Thread.interrupted();
       Optional<Throwable> cancelled = SparkJobs.failureOf(job).filter(SparkJobs::isCancellation);
       if (interrupted || cancelled.isPresent()) {
         thread.interrupt();
         Daemons.endsWithin(done, Duration.ofSeconds(30));
-        throw interrupted ? SparkJobs.interrupted(new InterruptedException()) : SparkJobs.explained(cancelled.get());
+        throw interrupted
+            ? SparkJobs.interrupted(new InterruptedException())
+            : SparkJobs.explained(cancelled.get());
       }
     }
     Daemons.result(done);

@@ -1,20 +1,24 @@
 package dev.lockstep.spark.internal.ranks;
 
-import java.util.function.Consumer;
-import dev.lockstep.internal.Daemons;
-import java.time.Duration;
-import dev.lockstep.internal.Durations;
 import dev.lockstep.LockstepException;
+import dev.lockstep.internal.Daemons;
+import dev.lockstep.internal.Durations;
+import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Spelling;
+import java.time.Duration;
+import java.util.function.Consumer;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import dev.lockstep.internal.Require;
 import org.apache.spark.SparkConf;
 import org.apache.spark.SparkContext;
-import dev.lockstep.internal.Spelling;
+import org.apache.spark.TaskContext;
 
-/** Counts the tasks that a Spark application can run at once. Its executors may still be starting. */
+/**
+ * Counts the tasks that a Spark application can run at once. Its executors may still be starting.
+ */
 public final class Slots {
-  private static final Pattern LOCAL_CLUSTER = Pattern.compile("local-cluster\\[ *(\\d+) *, *(\\d+) *,.*");
+  private static final Pattern LOCAL_CLUSTER =
+      Pattern.compile("local-cluster\\[ *(\\d+) *, *(\\d+) *,.*");
 
   /** An application of this age has the executors that it is going to get. */
   private static final Duration GROWN = Duration.ofMinutes(1);
@@ -44,20 +48,32 @@ public final class Slots {
   public int take(int wanted) {
     boolean young = System.currentTimeMillis() - spark.startTime() < GROWN.toMillis();
     int goal = wanted == 0 ? expected() : expected() == 0 ? wanted : Math.min(wanted, expected());
-    int slots = await(goal, !young ? Duration.ZERO : goal == 0 ? SETTLED : SETTLED.multipliedBy(expected() == 0 ? 2 : 6));
+    int slots =
+        await(
+            goal,
+            !young
+                ? Duration.ZERO
+                : goal == 0 ? SETTLED : SETTLED.multipliedBy(expected() == 0 ? 2 : 6));
     // The settings may name fewer than there are.
     return required(wanted, Math.max(slots, now()));
   }
 
-  /** After a failure, with {@code before} ranks. Unless a number is {@code wanted}, fewer will do. */
+  /**
+   * After a failure, with {@code before} ranks. Unless a number is {@code wanted}, fewer will do.
+   */
   int retake(int wanted, int before) {
     return required(wanted, Math.min(before, await(before, wanted == 0 ? REPLACING : deadline)));
   }
 
   private int required(int wanted, int slots) {
-    Require.that(wanted <= slots,
-        Spelling.count(wanted, "worker") + " were asked for, but this Spark application has " + Spelling.count(slots, "slot")
-            + ", at " + Spelling.count(taskCpus(), "core") + " each (spark.task.cpus). All workers must run at once: ask for fewer, or add executors.");
+    Require.that(
+        wanted <= slots,
+        Spelling.count(wanted, "worker")
+            + " were asked for, but this Spark application has "
+            + Spelling.count(slots, "slot")
+            + ", at "
+            + Spelling.count(taskCpus(), "core")
+            + " each (spark.task.cpus). All workers must run at once: ask for fewer, or add executors.");
     return wanted > 0 ? wanted : slots;
   }
 
@@ -67,15 +83,21 @@ public final class Slots {
     boolean told = false;
     for (int slots = now(); ; ) {
       Duration still = Duration.ofNanos(System.nanoTime() - changed);
-      if (spark.isLocal() || (slots > 0 && ((goal > 0 && slots >= goal) || still.compareTo(patience) >= 0))) {
+      if (spark.isLocal()
+          || (slots > 0 && ((goal > 0 && slots >= goal) || still.compareTo(patience) >= 0))) {
         return slots;
       } else if (Thread.interrupted()) {
         throw SparkJobs.interrupted(new InterruptedException());
       } else if (spark.isStopped() || still.compareTo(deadline) > 0) {
-        throw new LockstepException("the Spark application has " + (spark.isStopped() ? "stopped" : "had no executor for " + Durations.spell(deadline)));
+        throw new LockstepException(
+            "the Spark application has "
+                + (spark.isStopped()
+                    ? "stopped"
+                    : "had no executor for " + Durations.spell(deadline)));
       } else if (!told && still.compareTo(SETTLED) > 0) {
         told = true;
-        notes.accept("waiting for executors; there are " + Spelling.count(slots, "slot") + " so far");
+        notes.accept(
+            "waiting for executors; there are " + Spelling.count(slots, "slot") + " so far");
       }
       Daemons.pause(SparkJobs.TICK);
       int latest = now();
@@ -95,7 +117,8 @@ public final class Slots {
     }
     return spark.master().startsWith("spark:")
         ? conf.getInt("spark.cores.max", 0) / taskCpus()
-        : conf.getInt("spark.executor.instances", 0) * (conf.getInt("spark.executor.cores", 1) / taskCpus());
+        : conf.getInt("spark.executor.instances", 0)
+            * (conf.getInt("spark.executor.cores", 1) / taskCpus());
   }
 
   static boolean isDynamic(SparkContext spark) {
@@ -104,5 +127,11 @@ public final class Slots {
 
   private int taskCpus() {
     return spark.getConf().getInt("spark.task.cpus", 1);
+  }
+
+  /** Those of the task that this thread runs. */
+  @SuppressWarnings("deprecation") // Spark 3.5 has no other.
+  public static int coresOfTask() {
+    return TaskContext.get().cpus();
   }
 }

@@ -1,22 +1,23 @@
 package dev.lockstep.spark.internal.ranks;
 
-import dev.lockstep.model.internal.BadCell;
 import dev.lockstep.BadInputException;
-import java.time.Duration;
-import java.util.concurrent.ExecutionException;
-import org.apache.spark.api.java.JavaFutureAction;
 import dev.lockstep.LockstepException;
+import dev.lockstep.model.internal.BadCell;
+import java.time.Duration;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.regex.Pattern;
+import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.regex.Pattern;
+import org.apache.spark.api.java.JavaFutureAction;
 
 /** Waits for Spark's jobs, and reads their failures. */
 public final class SparkJobs {
   static final Duration TICK = Duration.ofMillis(100);
 
-  private static final Pattern CANCELLED = Pattern.compile("(?s)(\\[\\w+\\] )?Job \\d+ cancelled.*|Job cancelled because.*");
+  private static final Pattern CANCELLED =
+      Pattern.compile("(?s)(\\[\\w+\\] )?Job \\d+ cancelled.*|Job cancelled because.*");
 
   private SparkJobs() {}
 
@@ -57,15 +58,22 @@ public final class SparkJobs {
         return new BadInputException(String.valueOf(cause.getMessage()));
       }
     }
-    return new LockstepException((isCancellation(thrown) ? "training was cancelled: " : "a Spark job failed: ") + firstLine(thrown), thrown);
+    return new LockstepException(
+        (isCancellation(thrown) ? "training was cancelled: " : "a Spark job failed: ")
+            + firstLine(thrown),
+        thrown);
   }
 
   static String firstLine(Throwable thrown) {
-    return Objects.requireNonNullElse(thrown.getMessage(), thrown.toString()).lines().findFirst().orElse("");
+    return Objects.requireNonNullElse(thrown.getMessage(), thrown.toString())
+        .lines()
+        .findFirst()
+        .orElse("");
   }
 
   static LockstepException interrupted(InterruptedException cause) {
     Thread.currentThread().interrupt();
-    return new LockstepException("training was cancelled: the driver's thread was interrupted", cause);
+    return new LockstepException(
+        "training was cancelled: the driver's thread was interrupted", cause);
   }
 }

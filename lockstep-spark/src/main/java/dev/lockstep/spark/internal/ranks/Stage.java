@@ -1,23 +1,24 @@
 package dev.lockstep.spark.internal.ranks;
 
+import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.comm.internal.Failure;
+import dev.lockstep.comm.internal.Link;
+import dev.lockstep.internal.Daemons;
+import dev.lockstep.internal.Durations;
+import dev.lockstep.internal.Spelling;
+import java.time.Duration;
 import java.util.Arrays;
 import java.util.Comparator;
-import dev.lockstep.internal.Daemons;
-import java.time.Duration;
-import dev.lockstep.internal.Durations;
-import dev.lockstep.comm.internal.Failure;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.apache.spark.SparkContext;
 import org.apache.spark.api.java.JavaFutureAction;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.JavaSparkContext;
-import dev.lockstep.comm.internal.Link;
-import java.util.List;
 import org.jspecify.annotations.Nullable;
-import java.util.Optional;
-import java.util.Set;
-import org.apache.spark.SparkContext;
-import dev.lockstep.internal.Spelling;
-import java.util.stream.Stream;
-import static java.util.Objects.requireNonNull;
 
 /** One start of all ranks as a barrier stage, until the last has ended. */
 final class Stage {
@@ -46,11 +47,22 @@ final class Stage {
   }
 
   /** Returns the first cause, if it was the ranks' or their executors'. Throws any other. */
-  <T> Optional<Failure> run(JavaRDD<T> partitions, Barrier.Work<T> work, Desk.Service service, int restarts) {
-    try (Desk desk = new Desk(spark, (link, request) -> (Link.typeOf(request).equals(Roll.RANK) ? roll : service).serve(link, request))) {
+  <T> Optional<Failure> run(
+      JavaRDD<T> partitions, Barrier.Work<T> work, Desk.Service service, int restarts) {
+    try (Desk desk =
+        new Desk(
+            spark,
+            (link, request) ->
+                (Link.typeOf(request).equals(Roll.RANK) ? roll : service).serve(link, request))) {
       scala.reflect.ClassTag<byte[]> bytes = scala.reflect.ClassTag$.MODULE$.apply(byte[].class);
       JavaFutureAction<List<byte[]>> job =
-          JavaRDD.fromRDD(partitions.rdd().barrier().mapPartitions(new RankTask<>(work, desk.address(), restarts), false, bytes), bytes).collectAsync();
+          JavaRDD.fromRDD(
+                  partitions
+                      .rdd()
+                      .barrier()
+                      .mapPartitions(new RankTask<>(work, desk.address(), restarts), false, bytes),
+                  bytes)
+              .collectAsync();
       Optional<Throwable> ofSpark;
       try {
         watch(job);
@@ -65,7 +77,8 @@ final class Stage {
         return Optional.empty();
       }
       end(job);
-      return Optional.of(cause(ofSpark.isPresent() ? roll.failures() : failures, ofSpark.orElse(null)));
+      return Optional.of(
+          cause(ofSpark.isPresent() ? roll.failures() : failures, ofSpark.orElse(null)));
     }
   }
 
@@ -76,7 +89,9 @@ final class Stage {
   /** Until the job ends, or has had a while to since it failed. */
   private void watch(JavaFutureAction<?> job) throws InterruptedException {
     long idleTicks = 0;
-    for (long failedTicks = 0; failedTicks < SETTLING.dividedBy(SparkJobs.TICK) && !Daemons.endsWithin(job, SparkJobs.TICK); ) {
+    for (long failedTicks = 0;
+        failedTicks < SETTLING.dividedBy(SparkJobs.TICK)
+            && !Daemons.endsWithin(job, SparkJobs.TICK); ) {
       if (Thread.interrupted()) {
         throw new InterruptedException();
       }
@@ -91,16 +106,26 @@ final class Stage {
   private void checkIdle(Duration idle) {
     String wanted = Spelling.count(size, "slot") + " to be free at once";
     if (idle.compareTo(Slots.REPLACING) > 0 && slots.now() < size) {
-      roll.fail(new Failure(Failure.Kind.DIED, 0, "executors were lost before the ranks could start"));
+      roll.fail(
+          new Failure(Failure.Kind.DIED, 0, "executors were lost before the ranks could start"));
     } else if (idle.compareTo(barrier.startTimeout()) > 0) {
-      roll.fail(new Failure(Failure.Kind.LASTING, 0, "gave up after " + Durations.spell(barrier.startTimeout()) + " of waiting for " + wanted + "; other jobs hold some. Ask for fewer workers, or a longer start timeout."));
+      roll.fail(
+          new Failure(
+              Failure.Kind.LASTING,
+              0,
+              "gave up after "
+                  + Durations.spell(barrier.startTimeout())
+                  + " of waiting for "
+                  + wanted
+                  + "; other jobs hold some. Ask for fewer workers, or a longer start timeout."));
     } else if (idle.equals(REMARKABLE)) {
       barrier.notes().accept("waiting for " + wanted);
     }
   }
 
   private boolean isRunning(JavaFutureAction<?> job) {
-    org.apache.spark.api.java.JavaSparkStatusTracker tracker = JavaSparkContext.fromSparkContext(spark).statusTracker();
+    org.apache.spark.api.java.JavaSparkStatusTracker tracker =
+        JavaSparkContext.fromSparkContext(spark).statusTracker();
     return job.jobIds().stream()
         .flatMap(id -> Stream.ofNullable(tracker.getJobInfo(id)))
         .flatMapToInt(info -> Arrays.stream(info.stageIds()))
@@ -125,7 +150,10 @@ final class Stage {
       throw SparkJobs.explained(ofSpark);
     }
     // Ranks whose tasks Spark has ended say only that they were stopped.
-    Optional<Failure> first = failures.stream().filter(failure -> ofSpark == null || failure.kind() != Failure.Kind.STOPPED).min(Comparator.comparing(Failure::kind));
+    Optional<Failure> first =
+        failures.stream()
+            .filter(failure -> ofSpark == null || failure.kind() != Failure.Kind.STOPPED)
+            .min(Comparator.comparing(Failure::kind));
     if (first.isPresent()) {
       return first.get();
     }

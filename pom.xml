@@ -13,6 +13,7 @@
     <module>lockstep-core</module>
     <module>lockstep-jobs</module>
     <module>lockstep-files</module>
+    <module>lockstep-services</module>
     <module>lockstep-spark</module>
     <module>lockstep-cli</module>
     <module>examples</module>

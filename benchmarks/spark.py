@@ -90,8 +90,9 @@ def large(folder: Path) -> None:
         pq.write_table(pa.table(columns), folder / f"rows/{part}.parquet", row_group_size=100_000)
     output = submit(folder, step("fit", {"epochs": 1, "batchSize": 4096}, data="rows", out="run"))
     [line] = history(folder / "run")
+    seconds = figure("fitted in", output)
     print(
-        f"{line['rows']:,} rows: fitted in {figure('fitted in', output):.0f} s, of which the epoch took {line['seconds']:.0f}; loss {line['loss']:.3f}"
+        f"{line['rows']:,} rows: fitted in {seconds:.0f} s, with {line['seconds']:.0f} s for the epoch; loss {line['loss']:.3f}"
     )
 
 

@@ -97,7 +97,7 @@
                 <filter>
                   <artifact>org.bytedeco:mkl</artifact>
                   <includes>
-                    <include>%regex[.*/libmkl_(rt|core|intel_lp64|gnu_thread|def|mc3|avx2|avx512)\.so\.2]</include>
+                    <include>%regex[.*/libmkl_(rt|core|intel_lp64|gnu_thread|def|mc3|avx2|avx512).so.2]</include>
                   </includes>
                 </filter>
               </filters>

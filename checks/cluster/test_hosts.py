@@ -143,6 +143,23 @@ class HostTest(JobTest):
         self.assert_parity(3)
         self.assertIn("at 10.77.0.2", self.start(LOCKSTEP, "doctor", "--hosts=node02:2,node03").finish())
 
+    def test_five_roles_run_from_tf_config_and_a_token_file_alone(self):
+        (self.folder / "token").write_text("secret-of-this-test\n")
+        cluster = {"worker": ["node01:2222", "node02:2222", "node03:2222"], "ps": ["node02:2223", "node03:2223"]}
+        jobs = []
+        for kind, addresses in cluster.items():
+            for index, address in enumerate(addresses):
+                config = json.dumps({"cluster": cluster, "task": {"type": kind, "index": index}})
+                under = ["ssh", address.split(":")[0], f"TF_CONFIG='{config}'", f"LOCKSTEP_TOKEN_FILE={self.folder}/token"]
+                jobs.append(self.train("--set=data.validation=train.parquet", under=under, job=self.job))
+        outputs = [job.finish() for job in jobs]
+        self.assert_parity(2)
+        self.assertIn('"task":{"type":"evaluator","index":0}', outputs[1])
+        self.assertNotIn("secret-of", "".join(outputs))
+        self.assertEqual(
+            [json.loads(line)["step"] for line in (self.out / "evaluation.jsonl").read_text().splitlines()], [11, 22]
+        )
+
     def test_a_java_main_gets_its_arguments_as_plain_text(self):
         self.go_private()
         (self.folder / "Echo.java").write_text("""

@@ -9,12 +9,9 @@ import dev.lockstep.cluster.internal.Variables;
 import dev.lockstep.comm.Reduction;
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.internal.CacheFolder;
-import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.internal.Versions;
-import dev.lockstep.launch.internal.Console;
 import dev.lockstep.launch.internal.Plan;
-import dev.lockstep.launch.internal.Program;
 import dev.lockstep.launch.internal.RankMain;
 import dev.lockstep.launch.internal.Shell;
 import dev.lockstep.tensor.Scope;
@@ -27,7 +24,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.UUID;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import picocli.CommandLine.Command;
@@ -60,19 +56,7 @@ final class DoctorCommand implements Runnable {
       allReduce(variables, out);
       return;
     }
-    Program program =
-        new Program(
-            Main.class.getName(),
-            Program.classPathOf(Main.class.getClassLoader()),
-            Launching.jvmOptions(),
-            List.of(),
-            List.of(),
-            paths -> List.of("doctor"));
-    Path logs = Path.of(System.getProperty("java.io.tmpdir"), "lockstep-logs-" + UUID.randomUUID());
-    try (Console console = new Console(logs)) {
-      Launching.supervise(plan.get(), program, console, Optional::empty);
-    }
-    Disk.deleteFolder(logs);
+    Launching.briefly(plan.get(), List.of(), paths -> List.of("doctor"));
   }
 
   private static void describe(Variables variables, Placement placement, PrintWriter out) {

@@ -1,11 +1,28 @@
 package dev.lockstep.cli;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.cluster.internal.Placement;
+import dev.lockstep.cluster.internal.Roles;
+import dev.lockstep.cluster.internal.Starters;
+import dev.lockstep.cluster.internal.Variables;
+import dev.lockstep.comm.internal.Group;
 import dev.lockstep.internal.Json;
+import dev.lockstep.internal.Require;
 import dev.lockstep.jobs.internal.SavedRun;
+import dev.lockstep.jobs.internal.table.DataFiles;
+import dev.lockstep.launch.internal.Plan;
+import dev.lockstep.model.internal.Architecture;
+import dev.lockstep.model.internal.ModelFiles;
 import java.io.PrintWriter;
+import java.io.Writer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;
@@ -21,11 +38,60 @@ final class EvaluateCommand implements Runnable {
   @Option(names = "--json", description = "Print one JSON object.")
   boolean json;
 
+  @Mixin LaunchFlags launch;
+  @Mixin RoleFlags roleFlags;
+
   @Override
   public void run() {
-    PrintWriter out = command.commandLine().getOut();
+    Variables variables = launch.variables();
+    Optional<Roles> roles = roleFlags.scorers(variables);
+    if (roles.isPresent() && !roles.get().own().trains()) {
+      command.commandLine().getErr().println(roles.get().own() + " has no part in an evaluation");
+      return;
+    }
+    Placement placement =
+        roles
+            .map(found -> found.amongTrainers(variables))
+            .orElseGet(() -> Starters.detect(variables, reading.folder));
+    Optional<Plan> plan = launch.plan(placement, 0);
+    if (plan.isPresent()) {
+      startRanks(plan.get());
+      return;
+    }
+    try (Group ranks = Group.join(placement, variables)) {
+      ranks.guard(
+          () -> {
+            evaluate(ranks);
+            return true;
+          });
+    }
+  }
+
+  private void startRanks(Plan plan) {
+    Require.that(ModelFiles.existIn(reading.folder), reading.folder + " holds no model");
+    Stream<Path> model =
+        Stream.of(ModelFiles.DESCRIPTION, ModelFiles.WEIGHTS, Architecture.SCRIPT)
+            .map(reading.folder::resolve)
+            .filter(Files::exists);
+    Launching.briefly(
+        plan,
+        Stream.concat(model, DataFiles.find(reading.data).stream()).toList(),
+        paths -> {
+          List<String> words =
+              new ArrayList<>(json ? List.of("evaluate", "--json") : List.of("evaluate"));
+          reading.overrides.forEach(change -> words.add("--set=" + change));
+          words.addAll(List.of("--", paths.of(reading.folder), paths.of(reading.data)));
+          return words;
+        });
+  }
+
+  private void evaluate(Group ranks) {
+    PrintWriter silent = new PrintWriter(Writer.nullWriter());
+    PrintWriter out = ranks.rank() == 0 ? command.commandLine().getOut() : silent;
     try (SavedRun run = reading.open()) {
-      Map<String, Double> scores = run.evaluate(command.commandLine().getErr()::println);
+      Map<String, Double> scores =
+          run.evaluate(
+              ranks, (ranks.rank() == 0 ? command.commandLine().getErr() : silent)::println);
       if (json) {
         ObjectNode object = Json.object().put("rows", run.rows());
         Json.putNumbers(object, scores);

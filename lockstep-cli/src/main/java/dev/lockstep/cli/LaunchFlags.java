@@ -132,8 +132,12 @@ final class LaunchFlags {
 
   /** Empty if this process is itself a rank: the only one, or one that another launcher started. */
   Optional<Plan> plan(int usualProcs) {
+    return plan(Starters.detect(variables(), Path.of("")), usualProcs);
+  }
+
+  /** As {@link #plan(int)}, for a process whose place is known. */
+  Optional<Plan> plan(Placement placement, int usualProcs) {
     Variables variables = variables();
-    Placement placement = Starters.detect(variables, Path.of(""));
     int count = procs == null ? 0 : Require.positive("--procs", procs.intValue());
     List<Hosts.Host> named = namedHosts();
     if (placement.size() > 1 || RankMain.isLaunched()) {
@@ -159,9 +163,7 @@ final class LaunchFlags {
                 ? count
                 : usualProcs,
             minProcs == null ? 0 : Require.positive("--min-procs", minProcs.intValue()),
-            maxRestarts != null
-                ? (int) Require.atLeast("--max-restarts", maxRestarts, 0)
-                : restarts() ? Plan.ELASTIC_RESTARTS : 0,
+            maxRestarts(),
             discovery,
             launcher(variables),
             environment(),
@@ -173,6 +175,33 @@ final class LaunchFlags {
             || !environment.isEmpty()
         ? Optional.of(plan)
         : Optional.empty();
+  }
+
+  /** For trainers on this host, with so many more processes beside them. */
+  Plan localPlan(Placement placement, int more) {
+    Require.that(
+        hosts == null
+            && hostFile == null
+            && discovery == null
+            && minProcs == null
+            && placement.size() == 1,
+        "--ps and --evaluator are for one machine, with no other launcher. On several hosts, list the tasks in TF_CONFIG or --ps_hosts.");
+    int trainers = procs == null ? 1 : Require.positive("--procs", procs.intValue());
+    return new Plan(
+        List.of(),
+        trainers + more,
+        0,
+        maxRestarts(),
+        null,
+        launcher(variables()),
+        environment(),
+        variables());
+  }
+
+  private int maxRestarts() {
+    return maxRestarts != null
+        ? (int) Require.atLeast("--max-restarts", maxRestarts, 0)
+        : restarts() ? Plan.ELASTIC_RESTARTS : 0;
   }
 
   private List<Hosts.Host> namedHosts() {

@@ -1,15 +1,19 @@
 package dev.lockstep.cli;
 
+import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Signals;
 import dev.lockstep.launch.internal.Console;
 import dev.lockstep.launch.internal.Plan;
 import dev.lockstep.launch.internal.Program;
 import dev.lockstep.launch.internal.Supervision;
 import java.lang.management.ManagementFactory;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.UUID;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -66,6 +70,47 @@ final class Launching {
                       })));
     } finally {
       trapped.forEach(Signals::close);
+    }
+  }
+
+  /** This very command, as the ranks run it. */
+  static Program command(
+      List<Path> inputs,
+      List<Path> outputs,
+      Function<Program.Paths, List<String>> arguments,
+      Program.Cast cast) {
+    return new Program(
+        Main.class.getName(),
+        Program.classPathOf(Main.class.getClassLoader()),
+        jvmOptions(),
+        inputs,
+        outputs,
+        arguments,
+        cast);
+  }
+
+  /** Runs ranks of this command that write no files. Their logs are kept only if they fail. */
+  static void briefly(
+      Plan plan, List<Path> inputs, Function<Program.Paths, List<String>> arguments) {
+    Path logs = Path.of(System.getProperty("java.io.tmpdir"), "lockstep-logs-" + UUID.randomUUID());
+    try (Console console = new Console(logs)) {
+      supervise(
+          plan,
+          command(inputs, List.of(), arguments, Program.Cast.ALIKE),
+          console,
+          Optional::empty);
+    }
+    Disk.deleteFolder(logs);
+  }
+
+  /**
+   * A platform takes that file for the word of the process that it started, so no child may have
+   * it.
+   */
+  static void unsetStatusFile() {
+    String name = "TF_WRITE_WORKER_STATUS_FILE";
+    if (System.getenv(name) != null && !com.sun.jna.Platform.isWindows()) {
+      com.sun.jna.NativeLibrary.getProcess().getFunction("unsetenv").invokeInt(new Object[] {name});
     }
   }
 }

@@ -27,6 +27,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
       EvaluateCommand.class,
       PredictCommand.class,
       RunCommand.class,
+      ClusterCommand.class,
       DoctorCommand.class
     })
 final class Main {

@@ -25,6 +25,7 @@ final class Progress implements TrainingRun.Display, AutoCloseable {
   private static final double REFRESH_SECONDS = 0.2;
 
   private final PrintWriter err;
+  private final PrintWriter everywhere;
   private final int columns;
   private @Nullable ProgressBar bar;
   private boolean barShown;
@@ -36,9 +37,14 @@ final class Progress implements TrainingRun.Display, AutoCloseable {
   private final Listener lines = new ProgressLines(this::println);
   private @Nullable Path folder;
 
-  /** Under our launcher all ranks print, and it sorts their output. Otherwise only rank 0 does. */
-  Progress(PrintWriter err, int rank) {
-    this.err = rank == 0 || RankMain.isLaunched() ? err : new PrintWriter(Writer.nullWriter());
+  /**
+   * Under our launcher all ranks print, and it sorts their output. Otherwise only rank 0 does, or
+   * one that is {@code heard}.
+   */
+  Progress(PrintWriter err, int rank, boolean heard) {
+    everywhere = err;
+    this.err =
+        rank == 0 || heard || RankMain.isLaunched() ? err : new PrintWriter(Writer.nullWriter());
     // The script knows whether stderr is a terminal, and how wide; Java 17 cannot tell.
     columns = rank == 0 ? Integer.getInteger("lockstep.columns", 0) : 0;
     log = new RankLog(rank);
@@ -52,6 +58,12 @@ final class Progress implements TrainingRun.Display, AutoCloseable {
   @Override
   public synchronized void println(String line) {
     err.println(barShown ? CLEAR_LINE + line : line);
+    log.add(line);
+  }
+
+  /** Shown on every rank. */
+  synchronized void printEverywhere(String line) {
+    everywhere.println(line);
     log.add(line);
   }
 

@@ -4,12 +4,14 @@ import dev.lockstep.BadInputException;
 import dev.lockstep.LockstepException;
 import dev.lockstep.StoppedException;
 import dev.lockstep.cluster.internal.Placement;
+import dev.lockstep.cluster.internal.Roles;
 import dev.lockstep.cluster.internal.Starters;
 import dev.lockstep.cluster.internal.Variables;
 import dev.lockstep.comm.internal.Failure;
-import dev.lockstep.comm.internal.Group;
 import dev.lockstep.internal.Durations;
+import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Setting;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.RunFolder;
 import dev.lockstep.jobs.internal.TrainingRun;
@@ -43,7 +45,6 @@ import picocli.CommandLine.Spec;
     sortOptions = false)
 @SuppressWarnings("NullAway.Init") // picocli fills the fields.
 final class TrainCommand implements Runnable {
-  private static final String BRIEF_MEETING = "5s";
 
   @Spec CommandSpec command;
 
@@ -98,12 +99,20 @@ final class TrainCommand implements Runnable {
   List<String> overrides = new ArrayList<>();
 
   @Mixin LaunchFlags launch;
+  @Mixin ExtraRoles extras;
+  @Mixin RoleFlags roleFlags;
 
   private @Nullable Path folder;
 
   @Override
   public void run() {
     Variables variables = launch.variables();
+    Launching.unsetStatusFile();
+    Optional<Roles> roles = roles(variables);
+    Placement placement =
+        roles
+            .map(found -> found.placement(variables))
+            .orElseGet(() -> Starters.detect(variables, meetingFolder()));
     boolean restarted = variables.restarts() > 0;
     TrainingRun.Request request =
         new TrainingRun.Request(
@@ -114,21 +123,25 @@ final class TrainCommand implements Runnable {
             deadline == null
                 ? null
                 : LaunchFlags.parsed("--deadline", deadline, TrainCommand::instant),
+            roles.map(Roles::evaluation).orElseGet(() -> extras.evaluation(roleFlags.evaluation())),
             changes());
-    Optional<Plan> plan = launch.plan(0);
-    TrainingRun run = read(request, variables);
+    Optional<Plan> plan =
+        extras.count() > 0 && !RankMain.isLaunched()
+            ? Optional.of(launch.localPlan(placement, extras.count()))
+            : launch.plan(placement, 0);
+    Participation part = new Participation(variables, placement, roles.orElse(null), roleFlags);
+    TrainingRun run = plan.isPresent() ? new TrainingRun(request) : part.read(request);
     Relaunch.ifTablesAreLarge(run, job, arguments());
     try {
       if (plan.isPresent()) {
         startRanks(plan.get(), run, request);
       } else {
-        beRank(run, variables);
+        beRank(run, part);
       }
     } catch (StoppedException e) {
       if (RankMain.isLaunched()) {
         throw e;
       }
-      Placement placement = Starters.detect(variables, meetingFolder());
       String again =
           placement.size() > 1 ? "\n(alone, or under " + placement.starter() + " again)" : "";
       throw new Failure(
@@ -137,49 +150,31 @@ final class TrainCommand implements Runnable {
     }
   }
 
-  /**
-   * A rank that cannot use the job still meets its peers, so that they end too, and one reports it.
-   */
-  private TrainingRun read(TrainingRun.Request request, Variables variables) {
-    boolean hasPeers = Starters.detect(variables, meetingFolder()).size() > 1;
-    try {
-      TrainingRun run = new TrainingRun(request);
-      if (hasPeers) {
-        run.requireDistributable();
-      }
-      return run;
-    } catch (BadInputException bad) {
-      if (!hasPeers || RankMain.isLaunched()) {
-        throw bad;
-      }
-      try (Group ranks =
-          Group.join(variables.with(Variables.START_TIMEOUT, BRIEF_MEETING), meetingFolder())) {
-        throw ranks.session().watch().raise(bad);
-      } catch (LockstepException told) {
-        throw told instanceof BadInputException ? told : bad;
-      }
-    }
+  /** Empty for a job whose processes are all alike, and that no platform lists. */
+  private Optional<Roles> roles(Variables variables) {
+    return RankMain.isLaunched() && extras.count() > 0
+        ? Optional.of(
+            extras.roles(
+                variables.count(Variables.RANK, 0),
+                variables.count(Variables.WORLD_SIZE, 1),
+                roleFlags.evaluation()))
+        : roleFlags.roles(variables);
   }
 
   private Path meetingFolder() {
-    return out != null ? out : Path.of("runs");
+    return out != null ? out : RunFolder.RUNS;
   }
 
-  private void beRank(TrainingRun run, Variables variables) {
-    Placement placement = Starters.detect(variables, meetingFolder());
-    try (Progress progress = new Progress(command.commandLine().getErr(), placement.rank())) {
-      Starters.advice(variables).ifPresent(advice -> progress.println("warning: " + advice));
-      try (Group ranks = Group.join(variables, meetingFolder())) {
-        Path done =
-            ranks.guard(
-                () ->
-                    run.run(
-                        ranks,
-                        progress,
-                        run.hasCheckpoints() && main().ownsProcess
-                            ? new Shield()
-                            : new Listener() {}));
-        progress.println("the model is in " + done.resolve(ModelFiles.WEIGHTS));
+  private void beRank(TrainingRun run, Participation part) {
+    try (Progress progress =
+        new Progress(command.commandLine().getErr(), part.placement().rank(), !part.trains())) {
+      try {
+        part.perform(
+                run,
+                progress,
+                run.hasCheckpoints() && main().ownsProcess ? new Shield() : new Listener() {})
+            .ifPresent(
+                done -> progress.println("the model is in " + done.resolve(ModelFiles.WEIGHTS)));
       } catch (LockstepException e) {
         progress.log(String.valueOf(e.getMessage()));
         throw e;
@@ -193,9 +188,7 @@ final class TrainCommand implements Runnable {
     Require.that(
         Files.isRegularFile(job),
         "every process reads the job, so " + job + " must be a regular file");
-    if (plan.isDistributed()) {
-      run.requireDistributable();
-    }
+    Program.Cast cast = extras.cast(plan, run, roleFlags.evaluation());
     if (launch.restarts()) {
       run.requireCheckpoints("restarting");
     }
@@ -204,13 +197,11 @@ final class TrainCommand implements Runnable {
     Path saved = run.checkpointsOf(runFolder);
     Path stopFile = runFolder.resolve(RunFolder.STOP_FILE);
     Program program =
-        new Program(
-            Main.class.getName(),
-            Program.classPathOf(Main.class.getClassLoader()),
-            Launching.jvmOptions(),
+        Launching.command(
             run.files(),
             saved.startsWith(runFolder) ? List.of(runFolder) : List.of(runFolder, saved),
-            paths -> rankArguments(request, paths.of(job), paths.of(runFolder), paths.of(saved)));
+            paths -> rankArguments(request, paths.of(job), paths.of(runFolder), paths.of(saved)),
+            cast);
     Console console;
     // The console's hold on the logs keeps other launchers out while rank 0 has yet to take the
     // folder.
@@ -236,6 +227,8 @@ final class TrainCommand implements Runnable {
         new ArrayList<>(List.of("train", "--out=" + runFolder, "--checkpoint-dir=" + saved));
     request.overrides().forEach(change -> words.add("--set=" + change));
     Stream.ofNullable(request.deadline()).forEach(time -> words.add("--deadline=" + time));
+    words.addAll(extras.arguments());
+    words.add("--eval_method=" + Setting.spell(request.evaluation()));
     words.addAll(overwrite ? List.of("--overwrite") : List.of());
     words.addAll(resume ? List.of("--resume") : List.of());
     words.addAll(main().verbose ? List.of("--verbose") : List.of());
@@ -245,6 +238,9 @@ final class TrainCommand implements Runnable {
 
   private List<String> changes() {
     List<String> changes = new ArrayList<>(overrides);
+    if (!roleFlags.strategy().isEmpty()) {
+      changes.add("cluster.strategy=" + Json.MAPPER.valueToTree(roleFlags.strategy()));
+    }
     if (replicas != null) {
       changes.add("cluster.replicas=" + Require.positive("--replicas", replicas.intValue()));
     }

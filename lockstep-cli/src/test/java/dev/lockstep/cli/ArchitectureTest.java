@@ -21,6 +21,7 @@ class ArchitectureTest {
   private static final List<String> LAYERS =
       List.of(
           "cli",
+          "services",
           "files",
           "jobs",
           "launch",
@@ -73,7 +74,12 @@ class ArchitectureTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"(tensor|comm), org.bytedeco..", "files, org.duckdb..", "cli, picocli.."})
+  @CsvSource({
+    "(tensor|comm), org.bytedeco..",
+    "files, org.duckdb..",
+    "cli, picocli..",
+    "services, org.apache.arrow.."
+  })
   void eachLibraryHasOneImporter(String layer, String library) {
     noClasses()
         .that()

@@ -393,7 +393,7 @@ class TabularTest {
         .hasSize(301)
         .first()
         .isEqualTo("prediction_plan,probability_plan,prediction_city,probability_city");
-    train("train: users.csv, label: [plan, plan]").refused("\"plan\"");
+    train("train: users.csv, label: [plan, plan]").refused("data.label has a name twice");
     train("train: users.csv, label: [plan, city], positive: paid").refused("positive");
   }
 }

@@ -30,7 +30,7 @@ public final class FolderLock implements AutoCloseable {
   }
 
   /** Takes the lock unless somebody holds it. */
-  private static Optional<FolderLock> attempt(Path folder) {
+  public static Optional<FolderLock> attempt(Path folder) {
     try {
       Path file = folder.toRealPath().resolve(FILE);
       if (!HELD.add(file)) {

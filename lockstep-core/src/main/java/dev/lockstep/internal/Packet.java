@@ -1,5 +1,6 @@
 package dev.lockstep.internal;
 
+import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
@@ -32,6 +33,15 @@ public final class Packet {
         .asDoubleBuffer()
         .put(values);
     buffer.position(buffer.position() + Double.BYTES * values.length);
+    return this;
+  }
+
+  public Packet put(long[] values) {
+    room(Integer.BYTES + (long) Long.BYTES * values.length)
+        .putInt(values.length)
+        .asLongBuffer()
+        .put(values);
+    buffer.position(buffer.position() + Long.BYTES * values.length);
     return this;
   }
 
@@ -69,7 +79,7 @@ public final class Packet {
     }
 
     public byte[] bytes() {
-      byte[] bytes = new byte[buffer.getInt()];
+      byte[] bytes = new byte[length(1)];
       buffer.get(bytes);
       return bytes;
     }
@@ -78,8 +88,27 @@ public final class Packet {
       return new String(bytes(), StandardCharsets.UTF_8);
     }
 
+    public long[] wholes() {
+      long[] values = new long[length(Long.BYTES)];
+      buffer.asLongBuffer().get(values);
+      buffer.position(buffer.position() + Long.BYTES * values.length);
+      return values;
+    }
+
+    /**
+     * Checked before anything of that size is allocated, since a service reads packets from anybody
+     * with its token.
+     */
+    private int length(int bytesEach) {
+      int length = buffer.getInt();
+      if (length < 0 || length > buffer.remaining() / bytesEach) {
+        throw new BufferUnderflowException();
+      }
+      return length;
+    }
+
     public double[] numbers() {
-      double[] values = new double[buffer.getInt()];
+      double[] values = new double[length(Double.BYTES)];
       buffer.asDoubleBuffer().get(values);
       buffer.position(buffer.position() + Double.BYTES * values.length);
       return values;

@@ -44,6 +44,7 @@ public final class Embedding extends Module {
 
   @Override
   public Tensor forward(Tensor ids) {
-    return Kernels.call("embedding", weight.tensor(), ids, paddingId, false, weight.isSparse());
+    return Kernels.call(
+        "embedding", weight.tensor(), weight.places(ids), paddingId, false, weight.isSparse());
   }
 }

@@ -111,7 +111,13 @@ public abstract class Module implements AutoCloseable {
   /** Views of all parameters and buffers, in the current scope: PyTorch's {@code state_dict}. */
   public final Tensors state() {
     Map<String, Tensor> state = new LinkedHashMap<>();
-    parameters().forEach((name, parameter) -> state.put(name, parameter.tensor().detach()));
+    parameters()
+        .forEach(
+            (name, parameter) -> {
+              if (!parameter.isRemote()) {
+                state.put(name, parameter.tensor().detach());
+              }
+            });
     buffers().forEach((name, buffer) -> state.put(name, buffer.tensor().detach()));
     return Tensors.of(state);
   }

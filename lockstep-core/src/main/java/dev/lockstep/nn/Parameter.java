@@ -3,11 +3,13 @@ package dev.lockstep.nn;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.internal.Require;
+import dev.lockstep.nn.internal.RemoteTable;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.internal.ThreadRandom;
 import java.util.Arrays;
+import java.util.Optional;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -23,6 +25,26 @@ public final class Parameter {
   private boolean sparse;
   private boolean byColumns;
   private volatile @Nullable Tensor leaf;
+
+  /** Known only for one that {@link #normal} made. */
+  private double deviation = Double.NaN;
+
+  private @Nullable RemoteTable remote;
+
+  static {
+    RemoteTable.install(
+        new RemoteTable.Access() {
+          @Override
+          public RemoteTable detach(Parameter parameter) {
+            return parameter.detach();
+          }
+
+          @Override
+          public Optional<RemoteTable> of(Parameter parameter) {
+            return Optional.ofNullable(parameter.remote);
+          }
+        });
+  }
 
   /**
    * A float32 weight whose first value depends on this thread's seed as it is now.
@@ -55,7 +77,9 @@ public final class Parameter {
 
   /** Normal around 0. */
   public static Parameter normal(double deviation, long... shape) {
-    return new Parameter(tensor -> tensor.fillNormal(0, deviation), shape);
+    Parameter parameter = new Parameter(tensor -> tensor.fillNormal(0, deviation), shape);
+    parameter.deviation = deviation;
+    return parameter;
   }
 
   /** The value, for use in {@code forward}. It belongs to the parameter: do not close it. */
@@ -78,7 +102,9 @@ public final class Parameter {
 
   /** Makes {@code storage}'s memory the value, without copying it. */
   public synchronized void bind(Tensor storage) {
-    requireShapeOf(storage);
+    if (remote == null) {
+      requireShapeOf(storage);
+    }
     Require.that(
         storage.dtype() == DType.FLOAT32, "a parameter is FLOAT32, not " + storage.dtype());
     Tensor previous = leaf;
@@ -122,6 +148,28 @@ public final class Parameter {
   Parameter byColumns(boolean byColumns) {
     this.byColumns = byColumns;
     return this;
+  }
+
+  /** The rows of {@link #tensor} that hold these rows of the table. */
+  Tensor places(Tensor ids) {
+    return remote == null ? ids : remote.places(ids);
+  }
+
+  boolean isRemote() {
+    return remote != null;
+  }
+
+  private RemoteTable detach() {
+    Require.that(
+        !Double.isNaN(deviation),
+        "only a table that starts from normal values can be kept on servers");
+    RemoteTable table =
+        new RemoteTable(new RemoteTable.Drawing(shape[0], shape[1], seed, deviation), this::bind);
+    remote = table;
+    try (Scope scope = Scope.open()) {
+      bind(Tensor.zeros(1, shape[1]));
+    }
+    return table;
   }
 
   synchronized void free() {

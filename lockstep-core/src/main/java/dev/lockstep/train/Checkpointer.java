@@ -39,9 +39,9 @@ final class Checkpointer implements AutoCloseable {
   }
 
   /** Takes the folder, and restores the run from it if that was asked for. All ranks call it. */
-  void open() {
+  Optional<CheckpointFolder.Stored> open() {
     if (settings == null) {
-      return;
+      return Optional.empty();
     }
     if (settings.onSignal && !Group.of(training.communicator()).session().isGuest()) {
       signals = Signals.trap(this::onSignal);
@@ -69,6 +69,12 @@ final class Checkpointer implements AutoCloseable {
     state.restore(stored);
     savedStep = training.steps();
     savedAt = System.nanoTime();
+    return stored;
+  }
+
+  /** 0 if it does not save by steps. */
+  long everySteps() {
+    return settings == null ? 0 : settings.everySteps;
   }
 
   /** Looks for the reasons to suspend that announce themselves to nobody. */
@@ -87,18 +93,24 @@ final class Checkpointer implements AutoCloseable {
 
   /** A run that is about to stop is not saved yet, since it would go on if resumed from here. */
   void saveIfDue() {
+    if (isDue() && !training.isStopped()) {
+      save(false);
+    }
+  }
+
+  boolean isDue() {
     if (settings == null || writer == null) {
-      return;
+      return false;
     }
     boolean idle = writer.isIdle();
     boolean bySteps = settings.everySteps > 0 && training.steps() % settings.everySteps == 0;
     boolean byTime =
         idle && settings.every != null && System.nanoTime() - savedAt >= settings.every.toNanos();
-    if ((training.takeCheckpointRequest() || bySteps || byTime)
-        && training.steps() != savedStep
-        && !training.isStopped()) {
-      save(false);
+    if (training.steps() == savedStep) {
+      training.takeCheckpointRequest();
+      return false;
     }
+    return training.wantsCheckpoint() || bySteps || byTime;
   }
 
   /** {@code stopped} is whether all ranks have agreed to end the run here. */
@@ -142,6 +154,10 @@ final class Checkpointer implements AutoCloseable {
     if (writer != null) {
       training.takeCheckpointRequest();
       writer.start(state.capture(stopped));
+      if (training.crew != null) {
+        // The servers write from their tables, having no room for a copy.
+        writer.finish();
+      }
       savedStep = training.steps();
       savedAt = System.nanoTime();
     }

@@ -26,7 +26,7 @@ final class Evaluation {
   private final LossTotals loss = new LossTotals();
   private long rows;
 
-  private Evaluation(Objective objective) {
+  Evaluation(Objective objective) {
     this.objective = objective;
     metrics = objective.scored();
     states = metrics.stream().map(each -> each.metric().newState()).toList();
@@ -56,6 +56,13 @@ final class Evaluation {
                   "evaluate",
                   () -> new Evaluation(objective).merge(parts, replica.steps(), plan, start)));
         });
+  }
+
+  /** The report of evaluations that each gave a {@link #part}. */
+  static Report merged(
+      Objective objective, List<byte[]> parts, long step, BatchPlan plan, long start) {
+    return new Evaluation(objective)
+        .merge(parts.stream().map(Packet.Reader::new).toList(), step, plan, start);
   }
 
   /** Runs the user's validation. Worker 0's values count. */
@@ -96,7 +103,7 @@ final class Evaluation {
     }
   }
 
-  private void add(Module model, Batch batch) {
+  void add(Module model, Batch batch) {
     rows += batch.rows();
     TrainingStep step = objective.step();
     if (step != null) {
@@ -116,7 +123,7 @@ final class Evaluation {
     }
   }
 
-  private Packet part() {
+  Packet part() {
     Packet part = loss.write(new Packet().put(rows));
     states.forEach(state -> part.put(state.snapshot()));
     return part;

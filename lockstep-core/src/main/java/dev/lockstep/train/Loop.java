@@ -96,7 +96,7 @@ final class Loop {
     }
     // A checkpoint waits for what else ends with this step.
     boolean more = batches.hasNext();
-    boolean validates = isValidationDue();
+    boolean validates = settings.validatesAfter(replica.steps());
     between(
         () -> {
           supervisor.afterStep(result);
@@ -116,15 +116,9 @@ final class Loop {
     return settings.objective().trainingLoss(replica.model(), batch);
   }
 
-  private boolean isValidationDue() {
-    return settings.validateEvery() > 0
-        && replica.steps() > 0
-        && replica.steps() % settings.validateEvery() == 0;
-  }
-
   /** For a run that was suspended before, or in the middle of, a validation. */
   private void validateIfDue() {
-    if (isValidationDue()) {
+    if (settings.validatesAfter(replica.steps())) {
       validate();
     }
   }

@@ -1,6 +1,7 @@
 package dev.lockstep.train;
 
 import dev.lockstep.data.BatchPlan;
+import dev.lockstep.data.Dataset;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.optim.Schedule;
@@ -55,8 +56,13 @@ record LoopSettings(
   }
 
   /** What a resumed run must have in common with its checkpoint. */
-  Map<String, String> lastingFacts() {
+  Map<String, String> lastingFacts(
+      Dataset train, long rows, @Nullable Dataset validation, long validationRows) {
     Map<String, String> facts = new LinkedHashMap<>();
+    facts.put("the training data", Rows.describe(train, rows));
+    if (validation != null) {
+      facts.put("the validation data", Rows.describe(validation, validationRows));
+    }
     facts.put("shuffle", Boolean.toString(shuffle));
     facts.put("steps_per_epoch", stepsPerEpoch == 0 ? "not set" : Long.toString(stepsPerEpoch));
     facts.put(
@@ -77,6 +83,34 @@ record LoopSettings(
         objective.scored().stream().map(Objective.Scored::name).toList().toString());
     facts.put("checkpointing", checkpoints == null ? "off" : "on");
     return facts;
+  }
+
+  LoopSettings withoutValidation() {
+    return new LoopSettings(
+        objective,
+        schedule,
+        epochs,
+        shuffle,
+        stepsPerEpoch,
+        logEvery,
+        0,
+        validationBatchSize,
+        validationSteps,
+        validation,
+        null,
+        checkpoints,
+        listeners);
+  }
+
+  boolean validatesAfter(long step) {
+    return validateEvery > 0 && step > 0 && step % validateEvery == 0;
+  }
+
+  /** An evaluation's values, under the names that a validation has. */
+  static Map<String, Double> validated(Report scores) {
+    Map<String, Double> values = new LinkedHashMap<>();
+    scores.metrics().forEach((name, value) -> values.put(VALIDATED + name, value));
+    return values;
   }
 
   boolean higherIsBetter(String monitor) {

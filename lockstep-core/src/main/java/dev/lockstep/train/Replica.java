@@ -2,7 +2,6 @@ package dev.lockstep.train;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.lockstep.BadInputException;
 import dev.lockstep.data.Batch;
 import dev.lockstep.data.BatchPlan;
 import dev.lockstep.data.Dataset;
@@ -182,24 +181,7 @@ public final class Replica {
   }
 
   ReplicaStep.Result stepOn(Batch batch, Function<Batch, Loss> loss, int votes) {
-    int rows = batch.rows();
-    int count = Math.min(rows, settings.accumulation());
-    List<Supplier<Loss>> microBatches = new ArrayList<>(count);
-    for (int i = 0; i < count; i++) {
-      int part = i;
-      microBatches.add(
-          () -> {
-            // The last of the three parts keeps these streams apart from that of a bare step.
-            ThreadRandom.seed(
-                Seeds.derive(settings.seed(), Seeds.Use.STEP, steps, worker(), part + 1));
-            Share share = Share.of(rows, part, count);
-            return loss.apply(
-                count == 1
-                    ? batch
-                    : batch.map(whole -> whole.narrow(0, share.start(), share.length())));
-          });
-    }
-    return step(microBatches, rows, votes);
+    return step(settings.microBatches(batch, loss, steps, worker()), batch.rows(), votes);
   }
 
   /** Reads an epoch from its step {@code first} on. All workers call it together. */
@@ -217,10 +199,7 @@ public final class Replica {
               sizes.length == 1
                   ? plan.rows(epoch, step, worker(), workers())
                   : ownShare(plan.rowsOfPartition(epoch, step, workers.group().rank(), sizes));
-          long seed = Seeds.derive(settings.seed(), Seeds.Use.READ, epoch, step, worker());
-          return rows.length == 0
-              ? Batch.empty()
-              : checked(ThreadRandom.withSeed(seed, () -> data.read(rows)), rows.length);
+          return settings.read(data, rows, epoch, step, worker());
         };
     return new BatchReader(plan.stepsPerEpoch() - first, read, depth);
   }
@@ -307,15 +286,5 @@ public final class Replica {
       return "step " + (steps + 1);
     }
     return steps == 0 ? doing : doing + " after step " + steps;
-  }
-
-  private static Batch checked(Batch batch, int rows) {
-    for (Tensor tensor : batch.tensors()) {
-      if (tensor.dim() == 0 || tensor.size(0) != rows) {
-        throw new BadInputException(
-            "the dataset was asked for " + rows + " rows, and gave " + batch);
-      }
-    }
-    return batch;
   }
 }

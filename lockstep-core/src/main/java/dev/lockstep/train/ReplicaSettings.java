@@ -1,20 +1,31 @@
 package dev.lockstep.train;
 
+import dev.lockstep.BadInputException;
 import dev.lockstep.cluster.Layout;
 import dev.lockstep.cluster.internal.Starters;
 import dev.lockstep.cluster.internal.Variables;
 import dev.lockstep.comm.internal.Group;
+import dev.lockstep.data.Batch;
+import dev.lockstep.data.Dataset;
 import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Seeds;
 import dev.lockstep.internal.Setting;
+import dev.lockstep.internal.Share;
 import dev.lockstep.internal.Versions;
+import dev.lockstep.nn.Loss;
 import dev.lockstep.nn.Module;
+import dev.lockstep.nn.internal.RemoteTable;
 import dev.lockstep.optim.Optimizer;
 import dev.lockstep.strategy.Compression;
 import dev.lockstep.strategy.Strategy;
+import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.internal.Libtorch;
+import dev.lockstep.tensor.internal.ThreadRandom;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.TreeSet;
 import java.util.function.Consumer;
@@ -106,13 +117,75 @@ record ReplicaSettings(
         : ranks.localSize() == ranks.size() ? Long.MAX_VALUE : 4 << 20;
   }
 
-  Layout layout(Group ranks) {
-    int cores = ranks.session().cores();
+  /** For a chief, whose model only gathers what others train. */
+  ReplicaSettings withRemoteTables(Layout layout) {
+    return new ReplicaSettings(
+        () -> RemoteTable.detachAll(model.get()),
+        optimizer,
+        initialWeights,
+        seed,
+        batchSize,
+        layout.replicas(),
+        layout.threads(),
+        accumulation,
+        clipNorm,
+        prefetch,
+        stepTimeout,
+        strategy,
+        compression,
+        bucketBytes,
+        null,
+        facts);
+  }
+
+  /** One worker's rows of a step, read with random numbers of their own. */
+  Batch read(Dataset data, long[] rows, long epoch, long step, int worker) {
+    if (rows.length == 0) {
+      return Batch.empty();
+    }
+    Batch batch =
+        ThreadRandom.withSeed(
+            Seeds.derive(seed, Seeds.Use.READ, epoch, step, worker), () -> data.read(rows));
+    for (Tensor tensor : batch.tensors()) {
+      if (tensor.dim() == 0 || tensor.size(0) != rows.length) {
+        throw new BadInputException(
+            "the dataset was asked for " + rows.length + " rows, and gave " + batch);
+      }
+    }
+    return batch;
+  }
+
+  /**
+   * Each computes the loss of its part of a worker's slice. There are none for a slice with no
+   * rows.
+   */
+  List<Supplier<Loss>> microBatches(
+      Batch batch, Function<Batch, Loss> loss, long step, int worker) {
+    int rows = batch.rows();
+    int count = Math.min(rows, accumulation);
+    List<Supplier<Loss>> microBatches = new ArrayList<>(count);
+    for (int i = 0; i < count; i++) {
+      int part = i;
+      microBatches.add(
+          () -> {
+            // The last of the three parts keeps these streams apart from that of a bare step.
+            ThreadRandom.seed(Seeds.derive(seed, Seeds.Use.STEP, step, worker, part + 1));
+            Share share = Share.of(rows, part, count);
+            return loss.apply(
+                count == 1
+                    ? batch
+                    : batch.map(whole -> whole.narrow(0, share.start(), share.length())));
+          });
+    }
+    return microBatches;
+  }
+
+  Layout layout(int cores, int ranks) {
     if (threads > 0) {
       return new Layout(replicas > 0 ? replicas : Math.max(1, cores / threads), threads, cores);
     }
     return replicas > 0
         ? Layout.of(replicas, cores)
-        : Layout.choose(cores, batchSize / ranks.size(), Libtorch.threadsBlasPerCaller());
+        : Layout.choose(cores, batchSize / ranks, Libtorch.threadsBlasPerCaller());
   }
 }

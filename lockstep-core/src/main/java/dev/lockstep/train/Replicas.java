@@ -68,7 +68,7 @@ public final class Replicas implements AutoCloseable {
     this.settings = settings;
     this.group = group;
     this.ownsGroup = ownsGroup;
-    layout = settings.layout(group);
+    layout = settings.layout(group.session().cores(), group.size());
     LOG.info("{}, with {}", layout, Libtorch.blas());
     replicasByRank =
         group.gather("the start of training", new Packet().put(layout.replicas()).bytes()).stream()

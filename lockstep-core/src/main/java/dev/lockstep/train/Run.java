@@ -6,6 +6,8 @@ import dev.lockstep.data.BatchPlan;
 import dev.lockstep.data.Dataset;
 import dev.lockstep.internal.Require;
 import dev.lockstep.tensor.Scope;
+import dev.lockstep.train.internal.CheckpointFolder;
+import dev.lockstep.train.internal.Crew;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -18,7 +20,8 @@ record Run(
     LoopSettings settings,
     Group group,
     Dataset train,
-    @Nullable Dataset validation) {
+    @Nullable Dataset validation,
+    @Nullable Crew crew) {
   Fit fit() {
     long[] division = Rows.byRank(train, group);
     long rows = Arrays.stream(division).sum();
@@ -27,7 +30,7 @@ record Run(
     Require.that(validation == null || validationRows > 0, "the validation data has no rows");
     try (Replicas replicas = new Replicas(replicaSettings, null, group, false)) {
       Map<String, String> facts = facts(replicas, rows, validationRows);
-      Training training = new Training(replicas, settings, plan.stepsPerEpoch());
+      Training training = new Training(replicas, settings, plan.stepsPerEpoch(), crew);
       try (Supervisor supervisor =
               new Supervisor(settings, training, replicaSettings.optimizer().learningRate());
           Checkpointer checkpointer =
@@ -37,7 +40,10 @@ record Run(
                   new RunState(
                       replicas, supervisor, training, settings.listeners(), facts, division))) {
         try (Scope scope = Scope.open()) {
-          checkpointer.open();
+          Optional<CheckpointFolder.Stored> stored = checkpointer.open();
+          if (crew != null) {
+            crew.start(training.model(), replicas.shared(), stored.orElse(null), training.steps());
+          }
         }
         Loop.Data data =
             new Loop.Data(
@@ -45,7 +51,13 @@ record Run(
                 plan,
                 validation,
                 validation == null ? plan : settings.validationPlan(validationRows));
-        replicas.run(replica -> new Loop(replica, settings, supervisor, checkpointer, data).run());
+        if (crew == null) {
+          replicas.run(
+              replica -> new Loop(replica, settings, supervisor, checkpointer, data).run());
+        } else {
+          new CrewLoop(crew, settings, training, supervisor, checkpointer, data).run();
+          replicas.resumeAt(training.steps());
+        }
         Optional<String> suspension = supervisor.suspension();
         if (suspension.isPresent()) {
           throw new StoppedException(suspension.get());
@@ -61,11 +73,7 @@ record Run(
     if (group.size() == 1 && settings.checkpoints() == null) {
       return facts;
     }
-    facts.put("the training data", Rows.describe(train, rows));
-    if (validation != null) {
-      facts.put("the validation data", Rows.describe(validation, validationRows));
-    }
-    facts.putAll(settings.lastingFacts());
+    facts.putAll(settings.lastingFacts(train, rows, validation, validationRows));
     Map<String, String> all = new LinkedHashMap<>(facts);
     all.putAll(settings.passingFacts());
     group.agree(all);

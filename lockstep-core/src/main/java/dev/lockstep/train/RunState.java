@@ -11,10 +11,10 @@ import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.internal.Versions;
-import dev.lockstep.tensor.Safetensors;
-import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensors;
+import dev.lockstep.tensor.internal.StoredTensors;
 import dev.lockstep.train.internal.CheckpointFolder;
+import dev.lockstep.train.internal.Crew;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -53,7 +53,16 @@ final class RunState {
 
   /** The tensors are views, in the current scope. */
   CheckpointFolder.Content capture(boolean stopped) {
-    ObjectNode state = supervisor.toJson().put("stopped", stopped).put("division", division);
+    Crew crew = training.crew;
+    if (crew != null) {
+      crew.fetch();
+    }
+    ObjectNode state =
+        supervisor
+            .toJson()
+            .put(CheckpointFolder.SHARDS, crew == null ? 0 : crew.shards())
+            .put("stopped", stopped)
+            .put("division", division);
     state.set("updates", Json.MAPPER.valueToTree(replicas.shared().updateCounts()));
     state.set("facts", Json.MAPPER.valueToTree(facts));
     state.set("versions", Json.MAPPER.valueToTree(Versions.all()));
@@ -67,7 +76,12 @@ final class RunState {
       }
     }
     return new CheckpointFolder.Content(
-        training.steps(), supervisor.epochsDone(), state, tensorFiles(), blobs);
+        training.steps(),
+        supervisor.epochsDone(),
+        state,
+        tensorFiles(),
+        blobs,
+        crew == null ? folder -> Map.of() : crew::saveTables);
   }
 
   /**
@@ -92,7 +106,7 @@ final class RunState {
     tensorFiles()
         .forEach(
             (file, tensors) -> {
-              stored.ifPresent(checkpoint -> load(checkpoint.folder().resolve(file), tensors));
+              stored.ifPresent(checkpoint -> load(checkpoint, file, tensors));
               group.overwrite(tensors.asMap().values(), 0);
             });
     for (JsonNode index : state.path("listeners")) {
@@ -169,10 +183,9 @@ final class RunState {
     return files;
   }
 
-  private static void load(Path file, Tensors into) {
-    try (Scope scope = Scope.open()) {
-      Tensors saved = Safetensors.read(file);
-      into.asMap().forEach((name, tensor) -> tensor.copyFrom(saved.get(name)));
+  private static void load(CheckpointFolder.Stored checkpoint, String file, Tensors into) {
+    try (StoredTensors saved = checkpoint.open(file)) {
+      into.asMap().forEach(saved::copyInto);
     }
   }
 

@@ -15,7 +15,6 @@ import dev.lockstep.tensor.Tensors;
 import dev.lockstep.train.internal.CheckpointFolder;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -40,7 +39,7 @@ final class Supervisor implements AutoCloseable {
   private final List<Report> validations = new ArrayList<>();
   private final Stragglers stragglers;
   private final Map<String, Parameter> parameters;
-  private Schedule schedule;
+  private volatile Schedule schedule;
   private Stretch epoch = new Stretch();
   private Stretch period = new Stretch();
   private long step;
@@ -59,7 +58,12 @@ final class Supervisor implements AutoCloseable {
     parameters = training.model().parameters();
     EarlyStopping rule = settings.earlyStopping();
     bestWeights =
-        rule == null ? null : new BestWeights(rule, settings.higherIsBetter(rule.monitor));
+        rule == null
+            ? null
+            : new BestWeights(
+                new Patience(rule, settings.higherIsBetter(rule.monitor)),
+                training.model(),
+                training.crew);
   }
 
   void start() {
@@ -102,15 +106,14 @@ final class Supervisor implements AutoCloseable {
   }
 
   void afterValidation(Report scores) {
-    Map<String, Double> values = new LinkedHashMap<>();
-    scores.metrics().forEach((name, value) -> values.put(LoopSettings.VALIDATED + name, value));
+    Map<String, Double> values = LoopSettings.validated(scores);
     Report report =
         new Report(
             epochs.size() + 1, step, scores.steps(), scores.rows(), scores.seconds(), values);
     long start = System.nanoTime();
     validations.add(report);
     schedule = schedule.after(Interval.STEP, values);
-    if (bestWeights != null && bestWeights.observe(report, training.model())) {
+    if (bestWeights != null && bestWeights.observe(report)) {
       training.stop();
     }
     settings.listeners().forEach(listener -> listener.afterValidation(training, report));
@@ -132,15 +135,20 @@ final class Supervisor implements AutoCloseable {
 
   void end() {
     if (bestWeights != null) {
-      best = bestWeights.restore(training.model());
+      best = bestWeights.restore();
     }
     settings.listeners().forEach(listener -> listener.onEnd(training, history()));
   }
 
   double nextRate() {
+    return rateAfter(step);
+  }
+
+  /** For a step of this epoch, with so many before it. Any thread may ask. */
+  double rateAfter(long before) {
     long steps = training.stepsPerEpoch() * training.epochs();
     return baseRate
-        * schedule.factor(new Schedule.Position(step, epochs.size(), steps, training.epochs()));
+        * schedule.factor(new Schedule.Position(before, epochs.size(), steps, training.epochs()));
   }
 
   /** What this rank asks of all. */
@@ -183,14 +191,14 @@ final class Supervisor implements AutoCloseable {
       Report last = validations.get(validations.size() - 1);
       double score =
           bestWeights != null
-              ? bestWeights.score(last)
+              ? bestWeights.patience.score(last)
               : -last.metrics().getOrDefault("val_loss", Double.NaN);
       json.put(CheckpointFolder.SCORE, Double.isFinite(score) ? score : null);
     }
     json.set("epoch_sums", epoch.toJson());
     json.set("period_sums", period.toJson());
     Arrays.stream(schedule.state()).forEach(json.putArray("schedule")::add);
-    json.set("early_stopping", bestWeights == null ? null : bestWeights.toJson());
+    json.set("early_stopping", bestWeights == null ? null : bestWeights.patience.toJson());
     parameters.keySet().stream()
         .filter(name -> requireNonNull(parameters.get(name)).isFrozen())
         .forEach(json.putArray("frozen")::add);
@@ -209,7 +217,7 @@ final class Supervisor implements AutoCloseable {
         schedule.withState(
             json.path("schedule").valueStream().mapToDouble(JsonNode::asDouble).toArray());
     if (bestWeights != null) {
-      bestWeights.resume(json.path("early_stopping"), training.model());
+      bestWeights.resume(json.path("early_stopping"));
     }
     frozenWhenSaved =
         json.path("frozen").valueStream().map(JsonNode::asText).collect(Collectors.toSet());

@@ -16,6 +16,7 @@ import dev.lockstep.optim.Schedules;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
 import dev.lockstep.train.internal.ProgressLines;
+import dev.lockstep.train.internal.TrainerParts;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -45,6 +46,21 @@ import org.jspecify.annotations.Nullable;
 public final class Trainer {
   private final ReplicaSettings replicaSettings;
   private final LoopSettings settings;
+
+  static {
+    TrainerParts.install(
+        new TrainerParts.Access() {
+          @Override
+          public TrainerParts of(Trainer trainer, Dataset train, @Nullable Dataset validation) {
+            return new Parts(trainer.replicaSettings, trainer.settings, train, validation);
+          }
+
+          @Override
+          public Trainer withoutValidation(Trainer trainer) {
+            return new Trainer(trainer.replicaSettings, trainer.settings.withoutValidation());
+          }
+        });
+  }
 
   private Trainer(ReplicaSettings replicaSettings, LoopSettings settings) {
     this.replicaSettings = replicaSettings;
@@ -114,7 +130,7 @@ public final class Trainer {
   private Fit train(Dataset train, @Nullable Dataset validation) {
     settings.checkMonitors(validation != null);
     return replicaSettings.amongRanks(
-        group -> new Run(replicaSettings, settings, group, train, validation).fit());
+        group -> new Run(replicaSettings, settings, group, train, validation, null).fit());
   }
 
   private Report evaluate(Model model, Dataset data, Group group) {

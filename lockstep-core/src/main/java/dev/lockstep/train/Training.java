@@ -4,6 +4,7 @@ import dev.lockstep.cluster.Layout;
 import dev.lockstep.comm.Communicator;
 import dev.lockstep.internal.Require;
 import dev.lockstep.nn.Module;
+import dev.lockstep.train.internal.Crew;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicReference;
@@ -24,7 +25,11 @@ public final class Training {
   private volatile boolean stopped;
   private volatile long steps;
 
-  Training(Replicas replicas, LoopSettings settings, long stepsPerEpoch) {
+  /** Null unless servers hold the weights. */
+  final @Nullable Crew crew;
+
+  Training(Replicas replicas, LoopSettings settings, long stepsPerEpoch, @Nullable Crew crew) {
+    this.crew = crew;
     this.replicas = replicas;
     this.settings = settings;
     this.stepsPerEpoch = stepsPerEpoch;
@@ -44,6 +49,11 @@ public final class Training {
   /** The job's ranks. Listeners may use it, if those of every rank make the same calls. */
   public Communicator communicator() {
     return replicas.communicator();
+  }
+
+  /** How many processes train. */
+  public int ranks() {
+    return crew != null ? crew.ranks() : communicator().size();
   }
 
   /** How many epochs run unless something stops them. */

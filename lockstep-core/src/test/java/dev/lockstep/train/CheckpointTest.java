@@ -393,4 +393,17 @@ class CheckpointTest {
     assertThat(notices)
         .anyMatch(notice -> notice.contains("had [30, 10] rows, and now have [10, 30]"));
   }
+
+  @Test
+  void aCheckpointIsNotPrunedUnderItsReader() {
+    Trainer.Builder trainer =
+        Toy.classifier().checkpoints(Checkpoints.in(folder).keep(1).resume(true));
+    Toy.weights(trainer.epochs(1), TRAIN);
+    Path first = CheckpointFolder.checkpointsIn(folder).get(0);
+    assertThat(CheckpointFolder.reading(first, stored -> Toy.weights(trainer.epochs(3), TRAIN)))
+        .isTrue();
+    assertThat(CheckpointFolder.checkpointsIn(folder)).hasSize(2).contains(first);
+    Toy.weights(trainer.epochs(4), TRAIN);
+    assertThat(CheckpointFolder.reading(first, stored -> {})).isFalse();
+  }
 }

@@ -92,20 +92,20 @@ public final class Starters {
   }
 
   private Optional<Placement> tfConfig() {
-    if (!variables.has("TF_CONFIG")) {
+    TfConfig listed = TfConfig.of(variables);
+    if (listed.cluster().isEmpty()) {
       return Optional.empty();
     }
-    return variables
-        .read("TF_CONFIG", TfConfig::parse)
-        .map(
-            config ->
-                new Placement(
-                    "TF_CONFIG",
-                    config.rank(),
-                    config.trainers().size(),
-                    0,
-                    overridden(() -> config.trainers().get(0)),
-                    variables.text(Variables.JOB_ID)));
+    Roles roles =
+        variables.read(
+            TfConfig.VARIABLE,
+            text ->
+                Roles.assign(
+                    listed, listed.checkedIndex("task.type", "task.index"), EvalMethod.ALL));
+    Require.that(
+        roles.trainers().equals(roles.tasks()),
+        "TF_CONFIG has parameter servers or a separate evaluator, which only lockstep train and lockstep evaluate can use");
+    return Optional.of(roles.amongTrainers(variables));
   }
 
   private Optional<Placement> openMpi() {

@@ -6,65 +6,98 @@ import dev.lockstep.BadInputException;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
-import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Optional;
+import java.util.Map;
 
 /**
- * The training tasks that {@code TF_CONFIG} lists: a chief or master first, then the workers.
+ * A platform's tasks as it lists them, in {@code TF_CONFIG} or in flags.
  *
- * @param rank this task's place among them
+ * @param cluster each role's addresses; a role with none is absent
+ * @param type this task's role, or empty if nothing says
  */
-record TfConfig(List<Meeting.At> trainers, int rank) {
-  private static final List<String> ROLES = List.of("chief", "master", "worker");
+public record TfConfig(Map<String, List<Meeting.At>> cluster, String type, String index) {
+  public static final String VARIABLE = "TF_CONFIG";
+  private static final List<String> ROLES =
+      List.of(Roles.CHIEF, Roles.MASTER, Roles.WORKER, Roles.SERVER, Roles.EVALUATOR);
 
-  /** Empty if it lists no cluster. */
-  static Optional<TfConfig> parse(String text) {
-    JsonNode root;
-    try {
-      root = Json.MAPPER.readTree(text);
-    } catch (JsonProcessingException e) {
-      throw new BadInputException("it is not JSON: " + e.getOriginalMessage(), e);
-    }
-    JsonNode cluster = root.path("cluster");
+  /** With no cluster if the variable is not set. */
+  public static TfConfig of(Variables variables) {
+    return variables.has(VARIABLE)
+        ? variables.read(VARIABLE, TfConfig::parse)
+        : new TfConfig(Map.of(), "", "0");
+  }
+
+  public List<Meeting.At> hosts(String role) {
+    return cluster.getOrDefault(role, List.of());
+  }
+
+  /** The same, with these addresses for a role. */
+  public TfConfig with(String role, List<Meeting.At> hosts) {
+    Map<String, List<Meeting.At>> changed = new LinkedHashMap<>(cluster);
+    changed.compute(role, (name, old) -> hosts.isEmpty() ? null : hosts);
+    return new TfConfig(changed, type, index);
+  }
+
+  /**
+   * Checks that the cluster has this task, and returns its index. The arguments name the two
+   * fields.
+   */
+  public int checkedIndex(String typeField, String indexField) {
+    int listed = hosts(type).size();
+    Require.that(!type.isEmpty(), typeField + " is missing, so nothing says which task this is");
     Require.that(
-        root.isObject() && (cluster.isObject() || cluster.isMissingNode()),
-        "it must be an object whose cluster maps roles to lists of HOST:PORT");
-    if (cluster.isEmpty()) {
-      return Optional.empty();
-    }
-    cluster
-        .properties()
-        .forEach(
-            role -> {
-              Require.that(
-                  role.getValue().isArray(),
-                  "cluster." + Spelling.printable(role.getKey()) + " must be a list of HOST:PORT");
-              Require.that(
-                  ROLES.contains(role.getKey()) || role.getValue().isEmpty(),
-                  "cluster lists the role "
-                      + Spelling.quote(role.getKey())
-                      + ", and only chief, master and worker are supported");
-            });
-    String type = root.path("task").path("type").asText();
-    String index = root.path("task").path("index").asText("0");
-    int listed = cluster.path(type).size();
+        listed > 0 || type.equals(Roles.EVALUATOR),
+        typeField + " is " + Spelling.quote(type) + ", which the cluster does not list");
     Require.that(
-        listed > 0, "task.type is " + Spelling.quote(type) + ", which cluster does not list");
-    Require.that(
-        index.matches("\\d{1,9}") && Integer.parseInt(index) < listed,
-        "task.index is "
+        index.matches("\\d{1,9}") && Integer.parseInt(index) < Math.max(1, listed),
+        indexField
+            + " is "
             + Spelling.quote(index)
             + ", but cluster."
             + type
             + " has "
             + Spelling.count(listed, "host"));
-    List<Meeting.At> trainers = new ArrayList<>();
-    int rank = 0;
-    for (String role : ROLES) {
-      rank = role.equals(type) ? trainers.size() + Integer.parseInt(index) : rank;
-      cluster.path(role).forEach(address -> trainers.add(Meeting.At.parse(address.asText())));
+    return Integer.parseInt(index);
+  }
+
+  private static TfConfig parse(String text) {
+    JsonNode root;
+    try {
+      root =
+          Json.MAPPER
+              .reader()
+              .with(com.fasterxml.jackson.databind.DeserializationFeature.FAIL_ON_TRAILING_TOKENS)
+              .readTree(text);
+    } catch (JsonProcessingException e) {
+      throw new BadInputException("it is not JSON: " + e.getOriginalMessage(), e);
     }
-    return Optional.of(new TfConfig(trainers, rank));
+    JsonNode listed = root.path("cluster");
+    Require.that(
+        root.isObject() && (listed.isObject() || listed.isMissingNode()),
+        "it must be an object whose cluster maps roles to lists of HOST:PORT");
+    JsonNode index = root.path("task").path("index");
+    TfConfig config =
+        new TfConfig(
+            Map.of(),
+            root.path("task").path("type").asText(),
+            index.isMissingNode() ? "0" : index.isTextual() ? index.asText() : index.toString());
+    for (Map.Entry<String, JsonNode> role : listed.properties()) {
+      String field = "cluster." + Spelling.printable(role.getKey());
+      JsonNode hosts = role.getValue();
+      Require.that(hosts.isArray(), field + " must be a list of HOST:PORT");
+      Require.that(
+          ROLES.contains(role.getKey()) || hosts.isEmpty(),
+          field + " is no role. " + Spelling.hint(role.getKey(), ROLES));
+      try {
+        config =
+            config.with(
+                role.getKey(),
+                hosts.valueStream().map(each -> Meeting.At.parse(each.asText())).toList());
+      } catch (BadInputException e) {
+        throw new BadInputException(field + ": " + e.getMessage(), e);
+      }
+    }
+    return config;
   }
 }

@@ -19,6 +19,7 @@ import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 import java.util.regex.Matcher;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -40,6 +41,7 @@ final class Attempt {
 
   private final List<Fleet.Seat> seats;
   private final Console console;
+  private final Program.Cast cast;
   private final List<Fleet.Seat> seatOf = new ArrayList<>();
   private final BlockingQueue<Event> events = new LinkedBlockingQueue<>();
   private final Set<Integer> running = new TreeSet<>();
@@ -52,7 +54,8 @@ final class Attempt {
   private boolean killed;
   private @Nullable String stopReason;
 
-  Attempt(List<Fleet.Seat> seats, Console console) {
+  Attempt(List<Fleet.Seat> seats, Console console, Program.Cast cast) {
+    this.cast = cast;
     this.seats = seats;
     this.console = console;
     seats.forEach(seat -> seatOf.addAll(Collections.nCopies(seat.ranks(), seat)));
@@ -137,6 +140,9 @@ final class Attempt {
     Optional<Failure> reported = status == 0 ? Optional.empty() : RankMain.failureIn(report);
     if (status == 0) {
       results.put(rank, report);
+      if (!cast.expendable().isEmpty() && cast.expendable().containsAll(running)) {
+        ticksLeft = Math.min(ticksLeft, SETTLING.dividedBy(TICK));
+      }
     } else if (reported.isPresent()) {
       Failure failure =
           reported
@@ -167,6 +173,11 @@ final class Attempt {
   }
 
   private void fail(Failure failure, boolean first) {
+    boolean lost = failure.kind() == Failure.Kind.DIED || failure.kind() == Failure.Kind.SILENT;
+    if (lost && cast.expendable().contains(failure.rank())) {
+      console.note("warning: " + failure.message());
+      return;
+    }
     if (first) {
       failures.addFirst(failure);
     } else {
@@ -198,7 +209,8 @@ final class Attempt {
   }
 
   private Optional<Failure> cause() {
-    if (results.size() == seatOf.size()) {
+    if (IntStream.range(0, seatOf.size())
+        .allMatch(rank -> results.containsKey(rank) || cast.expendable().contains(rank))) {
       return Optional.empty();
     }
     // Once rank 0 has saved and stopped, how the others ended no longer matters.
@@ -230,7 +242,11 @@ final class Attempt {
   }
 
   private String name(int rank) {
-    return "rank " + rank + " on " + seatOf.get(rank).site().host.bareName();
+    return (cast.roles().isEmpty()
+            ? "rank " + rank
+            : cast.roles().get(rank) + " (rank " + rank + ")")
+        + " on "
+        + seatOf.get(rank).site().host.bareName();
   }
 
   private static String describe(int status) {

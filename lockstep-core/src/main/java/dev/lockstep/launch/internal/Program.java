@@ -7,6 +7,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
+import java.util.Set;
 import java.util.function.Function;
 
 /**
@@ -22,7 +23,29 @@ public record Program(
     List<String> jvmOptions,
     List<Path> inputs,
     List<Path> outputs,
-    Function<Paths, List<String>> arguments) {
+    Function<Paths, List<String>> arguments,
+    Cast cast) {
+
+  /**
+   * What the ranks are, where they are not all alike.
+   *
+   * @param roles by rank, or empty
+   * @param expendable the ranks that the job outlives
+   */
+  public record Cast(List<String> roles, Set<Integer> expendable) {
+    public static final Cast ALIKE = new Cast(List.of(), Set.of());
+  }
+
+  public Program(
+      String mainClass,
+      List<Path> classPath,
+      List<String> jvmOptions,
+      List<Path> inputs,
+      List<Path> outputs,
+      Function<Paths, List<String>> arguments) {
+    this(mainClass, classPath, jvmOptions, inputs, outputs, arguments, Cast.ALIKE);
+  }
+
   /** Translates the launcher's paths for one host. */
   public interface Paths {
     /** For a path that is, or lies under, one of the inputs or outputs. */

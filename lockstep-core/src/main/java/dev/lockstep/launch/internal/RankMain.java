@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.lockstep.BadInputException;
 import dev.lockstep.LockstepException;
 import dev.lockstep.cluster.internal.Affinity;
+import dev.lockstep.cluster.internal.Cores;
 import dev.lockstep.cluster.internal.Variables;
 import dev.lockstep.comm.internal.Failure;
 import dev.lockstep.internal.Daemons;
@@ -30,13 +31,17 @@ import java.util.Optional;
 public final class RankMain {
   private static final Duration PARENT_PERIOD = Duration.ofMillis(500);
 
+  private static volatile boolean pinned;
+
   private RankMain() {}
 
   /** Takes the program's main class, and then its arguments. */
   public static void main(String[] arguments) {
     Variables variables = Variables.ofProcess();
+    int before = Affinity.allowed().size();
     Affinity.takeShare(
         variables.count(Variables.LOCAL_RANK, 0), variables.count(Variables.LOCAL_SIZE, 1));
+    pinned = Affinity.allowed().size() < before;
     long agent = variables.count(Agent.PID_VARIABLE, 1);
     Daemons.start(
         "parent",
@@ -58,6 +63,13 @@ public final class RankMain {
   /** Whether this process is one that our launcher started, and so reports to it. */
   public static boolean isLaunched() {
     return System.getenv(Agent.REPORT_VARIABLE) != null;
+  }
+
+  /** This process's share of the cores of a host that has so many of the job's processes. */
+  public static int cores(int processes) {
+    int allowed =
+        pinned ? Affinity.allowed().size() : Runtime.getRuntime().availableProcessors() / processes;
+    return Cores.usable(Math.max(1, allowed), processes);
   }
 
   /** Leaves the launcher word of a failure, and returns the exit status for it. */

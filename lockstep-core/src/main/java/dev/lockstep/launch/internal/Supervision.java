@@ -41,7 +41,7 @@ public final class Supervision {
       starting.run();
       int failures = 0;
       for (int starts = 0; ; starts++) {
-        Attempt attempt = new Attempt(seats, console);
+        Attempt attempt = new Attempt(seats, console, program.cast());
         Optional<Failure> failure = run(attempt, fleet, seats, starts);
         if (failure.isEmpty()) {
           return attempt.results();

@@ -4,6 +4,7 @@ import dev.lockstep.nn.Embedding;
 import dev.lockstep.nn.EmbeddingBag;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.Parameter;
+import dev.lockstep.nn.internal.RemoteTable;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
@@ -11,13 +12,14 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
  * What the tabular models share: a table with a row for each value of each category, and a bag for
  * each multi-valued column. Its weights are named {@code weight} and {@code bag0.weight} and so on.
  */
-final class Fields extends Module {
+final class Fields extends Module implements RemoteTable.User {
   /** PyTorch's default of 1 drowns what rare ids could teach. */
   static final double DEVIATION = 0.01;
 
@@ -53,11 +55,23 @@ final class Fields extends Module {
   List<Tensor> embed(Tensors inputs) {
     List<Tensor> parts = new ArrayList<>();
     if (table != null) {
-      parts.add(
-          new Embedding(table).forward(inputs.get(Column.CATEGORIES).add(Tensor.of(offsets))));
+      parts.add(new Embedding(table).forward(rows(inputs)));
     }
     bags.forEach(
         (input, bag) -> parts.add(bag.forward(inputs.get(input).to(DType.INT64)).unsqueeze(1)));
     return parts;
+  }
+
+  @Override
+  public void lookups(Tensors inputs, BiConsumer<Parameter, Tensor> tableAndIds) {
+    if (table != null) {
+      tableAndIds.accept(table, rows(inputs));
+    }
+    bags.forEach(
+        (input, bag) -> tableAndIds.accept(bag.weight(), inputs.get(input).to(DType.INT64)));
+  }
+
+  private Tensor rows(Tensors inputs) {
+    return inputs.get(Column.CATEGORIES).add(Tensor.of(offsets));
   }
 }

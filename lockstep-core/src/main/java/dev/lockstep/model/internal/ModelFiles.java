@@ -7,16 +7,24 @@ import dev.lockstep.BadInputException;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Spelling;
 import dev.lockstep.internal.Versions;
 import dev.lockstep.nn.Module;
+import dev.lockstep.nn.internal.RemoteTable;
 import dev.lockstep.tensor.Safetensors;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensors;
+import dev.lockstep.tensor.internal.SafetensorsWriter;
+import dev.lockstep.tensor.internal.StoredTensors;
 import java.io.IOException;
 import java.io.InputStream;
+import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 
 /** The two files of a saved model. {@code docs/formats.md} describes them. */
 public final class ModelFiles {
@@ -24,7 +32,7 @@ public final class ModelFiles {
   public static final String DESCRIPTION = "model.json";
 
   private static final int FORMAT = 1;
-  private static final String CHECKSUM = "weights_crc32c";
+  public static final String CHECKSUM = "weights_crc32c";
 
   private ModelFiles() {}
 
@@ -35,9 +43,16 @@ public final class ModelFiles {
   /** Replaces any model in the folder. The description comes last, and vouches for the weights. */
   public static void write(Path folder, Module module, ObjectNode description) {
     Disk.createFolder(folder);
-    try (Scope scope = Scope.open()) {
-      Safetensors.write(folder.resolve(WEIGHTS), module.state());
-    }
+    Disk.publish(
+        folder.resolve(WEIGHTS),
+        draft -> {
+          try (Scope scope = Scope.open();
+              FileChannel out =
+                  FileChannel.open(
+                      draft, StandardOpenOption.CREATE_NEW, StandardOpenOption.WRITE)) {
+            SafetensorsWriter.write(out, weightsOf(module));
+          }
+        });
     ObjectNode root = Json.object().put("format", FORMAT);
     root.setAll(description);
     root.set("versions", Json.MAPPER.valueToTree(Versions.all()));
@@ -90,7 +105,35 @@ public final class ModelFiles {
     return module;
   }
 
+  /**
+   * Loads all but a module's remote tables, which then read from {@code stored} while it is open.
+   */
+  public static void loadWeights(StoredTensors stored, Module module) {
+    try (Scope scope = Scope.open()) {
+      module.state().asMap().forEach(stored::copyInto);
+    }
+    RemoteTable.in(module)
+        .forEach(
+            (name, table) -> {
+              stored.requireShape(name, table.drawing().rows(), table.drawing().width());
+              table.readFrom(ids -> stored.rows(name, ids));
+            });
+  }
+
   public static void loadWeights(Path file, Module module) {
+    if (!RemoteTable.in(module).isEmpty()) {
+      try (StoredTensors stored = new StoredTensors(file, 0)) {
+        stored
+            .names()
+            .forEach(
+                name ->
+                    Require.that(
+                        module.parameters().containsKey(name) || module.buffers().containsKey(name),
+                        file + ": the model has no " + Spelling.quote(name)));
+        loadWeights(stored, module);
+      }
+      return;
+    }
     try (Scope scope = Scope.open()) {
       Tensors state = Safetensors.read(file);
       try {
@@ -99,5 +142,27 @@ public final class ModelFiles {
         throw new BadInputException(file + ": " + e.getMessage(), e);
       }
     }
+  }
+
+  private static Map<String, SafetensorsWriter.Piecewise> weightsOf(Module module) {
+    Map<String, SafetensorsWriter.Piecewise> weights = new LinkedHashMap<>();
+    Tensors state = module.state();
+    module
+        .parameters()
+        .forEach(
+            (name, parameter) ->
+                weights.put(
+                    name,
+                    RemoteTable.of(parameter)
+                        .map(
+                            table ->
+                                SafetensorsWriter.Piecewise.ofRows(
+                                    table.drawing().rows(), table.drawing().width(), table::read))
+                        .orElseGet(() -> SafetensorsWriter.Piecewise.of(state.get(name)))));
+    module
+        .buffers()
+        .keySet()
+        .forEach(name -> weights.put(name, SafetensorsWriter.Piecewise.of(state.get(name))));
+    return weights;
   }
 }

@@ -124,16 +124,10 @@ public final class ReplicaThreads {
     } catch (Rendezvous.Aborted echo) {
       // The first cause is already recorded.
     } catch (Throwable cause) {
-      String where = places.get(replica).get() + ": ";
       if (peers != null && Failure.behind(cause).isPresent()) {
         stopAll(peers.exception());
-      } else if (cause instanceof BadInputException) {
-        fail(new BadInputException(where + cause.getMessage(), cause));
-      } else if (cause instanceof JointError) {
-        fail(new LockstepException(where + cause.getMessage(), cause));
       } else {
-        String what = cause instanceof LockstepException ? cause.getMessage() : cause.toString();
-        fail(new LockstepException(where + "replica " + replica + " failed: " + what, cause));
+        fail(placed(places.get(replica).get(), replica, cause));
       }
     } finally {
       rendezvous.leave(replica);
@@ -174,19 +168,34 @@ public final class ReplicaThreads {
   private LockstepException stuck() {
     int replica =
         IntStream.range(0, threads.size()).filter(rendezvous::isBusy).findFirst().orElse(0);
+    return stuck(places.get(replica).get() + ": replica " + replica, timeout, threads.get(replica));
+  }
+
+  /** The error for a thread that makes no progress, with its stack. */
+  public static LockstepException stuck(String who, Duration timeout, Thread thread) {
     String stack =
-        Arrays.stream(threads.get(replica).getStackTrace())
+        Arrays.stream(thread.getStackTrace())
             .limit(20)
             .map(frame -> "\n    at " + frame)
             .collect(Collectors.joining());
     return new LockstepException(
-        places.get(replica).get()
-            + ": replica "
-            + replica
+        who
             + " has made no progress for "
             + timeout.toMillis() / 1000.0
             + " s. If a step needs that long, raise cluster.step_timeout. It is"
             + stack);
+  }
+
+  /** A replica's exception, with what it was doing in front. */
+  public static LockstepException placed(String place, int replica, Throwable cause) {
+    String where = place + ": ";
+    if (cause instanceof BadInputException) {
+      return new BadInputException(where + cause.getMessage(), cause);
+    } else if (cause instanceof JointError) {
+      return new LockstepException(where + cause.getMessage(), cause);
+    }
+    String what = cause instanceof LockstepException ? cause.getMessage() : cause.toString();
+    return new LockstepException(where + "replica " + replica + " failed: " + what, cause);
   }
 
   /** Tells the other ranks at once, since a replica here may be waiting for them. */

@@ -3,6 +3,7 @@ package dev.lockstep.strategy.internal;
 import dev.lockstep.internal.Require;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.Parameter;
+import dev.lockstep.nn.internal.RemoteTable;
 import dev.lockstep.optim.Optimizer;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Scope;
@@ -16,6 +17,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /**
  * The one copy of a model's trainable weights and optimizer state. Dense parameters lie end to end
@@ -44,7 +46,14 @@ public final class SharedWeights implements AutoCloseable {
     }
   }
 
-  record Table(int index, Tensor weights, Tensors state) {}
+  record Table(int index, SparseTable rows) {
+    Tensor weights() {
+      return rows.weights();
+    }
+  }
+
+  /** Where a dense parameter lies in the flat buffers. */
+  public record Place(int index, long start, long end) {}
 
   final Optimizer optimizer;
   final List<Slot> slots = new ArrayList<>();
@@ -84,12 +93,12 @@ public final class SharedWeights implements AutoCloseable {
       for (int index = 0; index < parameters.size(); index++) {
         Parameter parameter = parameters.get(index);
         trainable[index] = !parameter.isFrozen();
+        if (RemoteTable.of(parameter).isPresent()) {
+          continue;
+        }
         if (trainable[index] && parameter.isSparse()) {
           tables.add(
-              new Table(
-                  index,
-                  parameter.tensor().detach().keep(),
-                  newState(optimizer, parameter.shape())));
+              new Table(index, new SparseTable(parameter.tensor().detach(), optimizer, true)));
         } else if (trainable[index]) {
           Tensor value = parameter.tensor();
           Slot slot =
@@ -128,6 +137,7 @@ public final class SharedWeights implements AutoCloseable {
     }
     for (Table table : tables) {
       table
+          .rows()
           .state()
           .asMap()
           .forEach((kind, whole) -> views.put(names.get(table.index()) + "." + kind, whole));
@@ -146,6 +156,22 @@ public final class SharedWeights implements AutoCloseable {
     updates[names.indexOf(parameter)] = count;
   }
 
+  public List<Place> places() {
+    return slots.stream()
+        .map(slot -> new Place(slot.index(), slot.offset(), slot.offset() + slot.length()))
+        .toList();
+  }
+
+  /** The flat weights, and then each flat state. */
+  public List<Tensor> flat() {
+    return Stream.concat(Stream.of(weights), state.asMap().values().stream()).toList();
+  }
+
+  /** Each distinct parameter's count of updates. It is no copy. */
+  public long[] updates() {
+    return updates;
+  }
+
   boolean isTrainable(int index) {
     return trainable[index];
   }
@@ -156,13 +182,10 @@ public final class SharedWeights implements AutoCloseable {
     weights.close();
     gradient.close();
     state.asMap().values().forEach(Tensor::close);
-    for (Table table : tables) {
-      table.weights().close();
-      table.state().asMap().values().forEach(Tensor::close);
-    }
+    tables.forEach(table -> table.rows().close());
   }
 
-  private static Tensors newState(Optimizer optimizer, long... shape) {
+  public static Tensors newState(Optimizer optimizer, long... shape) {
     Map<String, Tensor> state = new TreeMap<>();
     optimizer
         .initialState()

@@ -8,7 +8,6 @@ import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.tensor.DType;
-import dev.lockstep.tensor.Tensor;
 import java.io.EOFException;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -62,20 +61,23 @@ public record SafetensorsHeader(Map<String, Entry> entries, Map<String, String> 
   }
 
   /** The bytes that precede the data of {@code tensors}, stored in this order with no gaps. */
-  public static ByteBuffer encode(Map<String, Tensor> tensors, Map<String, String> metadata)
+  public static ByteBuffer encode(
+      Map<String, SafetensorsWriter.Piecewise> tensors, Map<String, String> metadata)
       throws IOException {
     ObjectNode root = Json.object();
     if (!metadata.isEmpty()) {
       new TreeMap<>(metadata).forEach(root.putObject(METADATA)::put);
     }
     long offset = 0;
-    for (Map.Entry<String, Tensor> named : tensors.entrySet()) {
+    for (Map.Entry<String, SafetensorsWriter.Piecewise> named : tensors.entrySet()) {
       Require.that(!named.getKey().equals(METADATA), METADATA + " cannot name a tensor");
-      Tensor tensor = named.getValue();
+      SafetensorsWriter.Piecewise tensor = named.getValue();
       ObjectNode entry =
           root.putObject(named.getKey()).put("dtype", tensor.dtype().safetensorsName());
-      Arrays.stream(tensor.shape()).forEach(entry.putArray("shape")::add);
-      long end = offset + tensor.numel() * tensor.dtype().bytes();
+      tensor.shape().forEach(entry.putArray("shape")::add);
+      long end =
+          offset
+              + tensor.shape().stream().reduce((long) tensor.dtype().bytes(), Math::multiplyExact);
       entry.putArray("data_offsets").add(offset).add(end);
       offset = end;
     }

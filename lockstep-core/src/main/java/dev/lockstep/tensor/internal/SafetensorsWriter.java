@@ -1,14 +1,20 @@
 package dev.lockstep.tensor.internal;
 
+import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
+import java.util.Arrays;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
+import java.util.function.LongFunction;
+import java.util.stream.LongStream;
 import java.util.zip.CRC32C;
 
 /** Writes a safetensors file straight from the tensors' memory. Equal tensors give equal bytes. */
@@ -18,11 +24,38 @@ public final class SafetensorsWriter {
 
   private SafetensorsWriter() {}
 
+  /** A tensor that need never be in memory whole. Each piece is made in a scope of its own. */
+  public record Piecewise(DType dtype, List<Long> shape, long pieces, LongFunction<Tensor> piece) {
+    public static Piecewise of(Tensor whole) {
+      return new Piecewise(
+          whole.dtype(), Arrays.stream(whole.shape()).boxed().toList(), 1, index -> whole);
+    }
+
+    /** A float matrix, from a function that gives the rows that it is asked for. */
+    public static Piecewise ofRows(long rows, long width, Function<long[], Tensor> read) {
+      long most = StoredTensors.rowsOfPiece(width);
+      return new Piecewise(
+          DType.FLOAT32,
+          List.of(rows, width),
+          (rows + most - 1) / most,
+          index ->
+              read.apply(
+                  LongStream.range(index * most, Math.min(rows, (index + 1) * most)).toArray()));
+    }
+  }
+
   /** Returns the file's CRC-32C. It is not yet durable. */
   public static long write(FileChannel out, Tensors tensors) throws IOException {
+    Map<String, Piecewise> whole = new LinkedHashMap<>();
+    tensors.asMap().forEach((name, tensor) -> whole.put(name, Piecewise.of(tensor)));
+    return write(out, whole);
+  }
+
+  /** As {@link #write(FileChannel, Tensors)}. */
+  public static long write(FileChannel out, Map<String, Piecewise> tensors) throws IOException {
     // Widest elements first, so that every tensor is aligned for readers that map the file.
-    Map<String, Tensor> ordered = new LinkedHashMap<>();
-    tensors.asMap().entrySet().stream()
+    Map<String, Piecewise> ordered = new LinkedHashMap<>();
+    tensors.entrySet().stream()
         .sorted(Comparator.comparingInt(named -> -named.getValue().dtype().bytes()))
         .forEachOrdered(named -> ordered.put(named.getKey(), named.getValue()));
     CRC32C sum = new CRC32C();
@@ -30,24 +63,29 @@ public final class SafetensorsWriter {
         out,
         ByteBuffer.wrap(SafetensorsHeader.encode(ordered, Map.of("format", "pt")).array()),
         sum);
-    for (Tensor tensor : ordered.values()) {
-      try (Scope scope = Scope.open()) {
-        Tensor flat = tensor.detach().toDense().contiguous();
-        long bytes = flat.numel() * flat.dtype().bytes();
-        for (long done = 0; done < bytes; done += PIECE_BYTES) {
-          long end = Math.min(bytes, done + PIECE_BYTES);
-          write(
-              out,
-              new org.bytedeco.javacpp.BytePointer(Handles.of(flat).data_ptr())
-                  .capacity(end)
-                  .position(done)
-                  .asByteBuffer()
-                  .slice(),
-              sum);
+    for (Piecewise tensor : ordered.values()) {
+      for (long index = 0; index < tensor.pieces(); index++) {
+        try (Scope scope = Scope.open()) {
+          write(out, tensor.piece().apply(index).detach().toDense().contiguous(), sum);
         }
       }
     }
     return sum.getValue();
+  }
+
+  private static void write(FileChannel out, Tensor flat, CRC32C sum) throws IOException {
+    long bytes = flat.numel() * flat.dtype().bytes();
+    for (long done = 0; done < bytes; done += PIECE_BYTES) {
+      long end = Math.min(bytes, done + PIECE_BYTES);
+      write(
+          out,
+          new org.bytedeco.javacpp.BytePointer(Handles.of(flat).data_ptr())
+              .capacity(end)
+              .position(done)
+              .asByteBuffer()
+              .slice(),
+          sum);
+    }
   }
 
   private static void write(FileChannel out, ByteBuffer bytes, CRC32C sum) throws IOException {

@@ -11,6 +11,7 @@ import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.tensor.Tensors;
 import dev.lockstep.tensor.internal.SafetensorsWriter;
+import dev.lockstep.tensor.internal.StoredTensors;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
@@ -30,6 +31,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalDouble;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -41,6 +43,11 @@ public final class CheckpointFolder implements AutoCloseable {
   public static final String OPTIMIZER = "optimizer.safetensors";
   public static final String BEST = "best.safetensors";
   public static final String SCORE = "score";
+  public static final String SHARDS = "shards";
+
+  /** With a checkpoint's name after it, a file that keeps that checkpoint from being pruned. */
+  private static final String READING = ".reading-";
+
   private static final String STATE = "checkpoint.json";
   private static final String CHECKSUMS = "checksums.txt";
   private static final String UNFINISHED = ".unfinished-";
@@ -48,16 +55,30 @@ public final class CheckpointFolder implements AutoCloseable {
   private static final Pattern NAME = Pattern.compile("step-\\d{12}-epochs-\\d{6,}");
   private static final Pattern CHECKSUM = Pattern.compile("([0-9a-f]{8})  ([\\w-]+\\.\\w+)");
 
-  /** What one checkpoint holds, by file name. */
+  /**
+   * What one checkpoint holds, by file name.
+   *
+   * @param shards has other processes write into a folder, and gives their files' checksums
+   */
   public record Content(
       long step,
       int epochs,
       ObjectNode state,
       Map<String, Tensors> tensors,
-      Map<String, byte[]> blobs) {}
+      Map<String, byte[]> blobs,
+      Function<Path, Map<String, Long>> shards) {}
 
   /** A checkpoint whose checksums hold. */
-  public record Stored(Path folder, JsonNode state) {}
+  public record Stored(Path folder, JsonNode state) {
+    public int shards() {
+      return state.path(SHARDS).asInt();
+    }
+
+    /** One of its files of tensors, with the shards. */
+    public StoredTensors open(String file) {
+      return new StoredTensors(folder.resolve(file), shards());
+    }
+  }
 
   private interface Writing {
     long checksumAfterWriting(FileChannel file) throws IOException;
@@ -81,8 +102,40 @@ public final class CheckpointFolder implements AutoCloseable {
     return entries(folder).stream().filter(entry -> isName(nameOf(entry))).toList();
   }
 
+  public static long stepOf(Path checkpoint) {
+    return Long.parseLong(nameOf(checkpoint).split("-", -1)[1]);
+  }
+
   public static boolean isName(String name) {
     return NAME.matcher(name).matches();
+  }
+
+  /**
+   * For the one reader that follows a run from another process: runs {@code work} on a checkpoint
+   * that is not pruned meanwhile. False if it was gone before that.
+   */
+  public static boolean reading(Path checkpoint, Consumer<Stored> work) {
+    entries(checkpoint.resolveSibling("")).stream()
+        .filter(entry -> nameOf(entry).startsWith(READING))
+        .forEach(Disk::deleteFolder);
+    try {
+      Files.write(markOf(checkpoint), new byte[0]);
+      work.accept(new Stored(checkpoint, state(checkpoint)));
+      return true;
+    } catch (IOException e) {
+      throw Disk.cannotWrite(markOf(checkpoint), e);
+    } catch (BadInputException e) {
+      if (Files.exists(checkpoint)) {
+        throw e;
+      }
+      return false;
+    } finally {
+      Disk.deleteFolder(markOf(checkpoint));
+    }
+  }
+
+  private static Path markOf(Path checkpoint) {
+    return checkpoint.resolveSibling(READING + nameOf(checkpoint));
   }
 
   public void clear() {
@@ -152,6 +205,10 @@ public final class CheckpointFolder implements AutoCloseable {
       for (Map.Entry<String, byte[]> file : content.blobs().entrySet()) {
         checksums.append(write(draft, file.getKey(), bytes(file.getValue())));
       }
+      content
+          .shards()
+          .apply(draft)
+          .forEach((name, checksum) -> checksums.append(line(checksum, name)));
       JsonNode state = Json.object().put("format", FORMAT).setAll(content.state());
       checksums.append(
           write(
@@ -190,7 +247,7 @@ public final class CheckpointFolder implements AutoCloseable {
           scores.entrySet().stream().max(Map.Entry.comparingByValue()).map(Map.Entry::getKey);
       all.stream()
           .limit(all.size() - keep)
-          .filter(each -> !best.equals(Optional.of(each)))
+          .filter(each -> !best.equals(Optional.of(each)) && !Files.exists(markOf(each)))
           .forEach(this::discard);
     }
   }
@@ -262,8 +319,12 @@ public final class CheckpointFolder implements AutoCloseable {
             draft.resolve(name), StandardOpenOption.CREATE_NEW, StandardOpenOption.WRITE)) {
       long checksum = writing.checksumAfterWriting(file);
       file.force(true);
-      return HexFormat.of().toHexDigits((int) checksum) + "  " + name + "\n";
+      return line(checksum, name);
     }
+  }
+
+  private static String line(long checksum, String name) {
+    return HexFormat.of().toHexDigits((int) checksum) + "  " + name + "\n";
   }
 
   private static Writing bytes(byte[] bytes) {

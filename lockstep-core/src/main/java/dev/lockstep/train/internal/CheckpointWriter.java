@@ -81,7 +81,8 @@ public final class CheckpointWriter implements AutoCloseable {
                         content.epochs(),
                         content.state(),
                         copied,
-                        content.blobs())),
+                        content.blobs(),
+                        content.shards())),
             thread);
   }
 

@@ -18,7 +18,7 @@ public record ProgressLines(Consumer<String> out) implements Listener {
 
   @Override
   public void onStart(Training training) {
-    int ranks = training.communicator().size();
+    int ranks = training.ranks();
     String which =
         Group.of(training.communicator()).session().isGuest() ? " ranks, " : " processes, ";
     out.accept(

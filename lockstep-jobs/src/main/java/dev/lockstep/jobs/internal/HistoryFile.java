@@ -45,7 +45,7 @@ public final class HistoryFile implements Listener {
             .put("epoch", epoch.epoch())
             .put("step", epoch.step())
             .put("rows", epoch.rows())
-            .put("procs", training.communicator().size())
+            .put("procs", training.ranks())
             .put("replicas", training.layout().replicas())
             .put("seconds", epoch.seconds());
     Json.putNumbers(line, epoch.metrics());

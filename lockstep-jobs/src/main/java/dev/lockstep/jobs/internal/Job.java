@@ -12,7 +12,7 @@ import dev.lockstep.model.internal.Architecture;
 import dev.lockstep.model.internal.Task;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.Parameter;
-import dev.lockstep.strategy.Strategy;
+import dev.lockstep.optim.Optimizer;
 import dev.lockstep.train.Trainer;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -22,6 +22,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A job file, with every key checked and no data read yet.
@@ -40,7 +41,9 @@ public record Job(
     Scoring scoring,
     Trainer.Builder trainer,
     long seed,
-    Strategy strategy,
+    Optimizer optimizer,
+    @Nullable Path firstWeights,
+    ClusterSection cluster,
     CheckpointSection checkpoint,
     List<Path> files,
     JsonNode resolved) {
@@ -74,18 +77,22 @@ public record Job(
         };
     Architecture architecture = Architecture.read(model, file);
     JsonNode architectureJson = model.resolved();
-    model.option("init").ifPresent(init -> trainer.initialWeights(file.apply(init)));
+    Path firstWeights = model.option("init").isPresent() ? file.apply(model.option("init")) : null;
+    if (firstWeights != null) {
+      trainer.initialWeights(firstWeights);
+    }
     Setting frozen = model.option("freeze");
     frozen.list().forEach(Setting::text);
     Scoring scoring = new Scoring(job);
-    trainer.optimizer(OptimizerSection.read(job.get("optimizer")));
+    Optimizer optimizer = OptimizerSection.read(job.get("optimizer"));
+    trainer.optimizer(optimizer);
     trainer.schedule(
         ScheduleSection.read(
             job.get("schedule"),
             data.isValidated(),
             train.get("batch_size").count(1, TrainSection.BATCH_SIZE)));
     TrainSection.read(train, trainer);
-    Strategy strategy = TrainSection.readCluster(job.get("cluster"), trainer);
+    ClusterSection cluster = ClusterSection.read(job.get("cluster"), trainer);
     CheckpointSection checkpoint = CheckpointSection.read(job.get("checkpoint"), folder);
     job.rejectUnknownKeys();
     return new Job(
@@ -97,7 +104,9 @@ public record Job(
         scoring,
         trainer,
         train.get("seed").whole(0),
-        strategy,
+        optimizer,
+        firstWeights,
+        cluster,
         checkpoint,
         files,
         job.resolved());

@@ -21,6 +21,7 @@ import java.util.Locale;
 public final class RunFolder implements AutoCloseable {
   public static final String LOGS = "logs";
   public static final String STOP_FILE = "STOP";
+  public static final Path RUNS = Path.of("runs");
   static final String CHECKPOINTS = "checkpoints";
 
   private final FolderLock lock;
@@ -70,6 +71,9 @@ public final class RunFolder implements AutoCloseable {
           old.clear();
         }
       }
+      if (!intent.resume()) {
+        Evaluator.clear(folder);
+      }
       Disk.deleteDrafts(folder);
       if (!intent.restarted() && Files.isRegularFile(folder.resolve(STOP_FILE))) {
         Disk.deleteFolder(folder.resolve(STOP_FILE));
@@ -83,15 +87,14 @@ public final class RunFolder implements AutoCloseable {
 
   /** Makes a folder under {@code runs} that no other run has, with the time after its name. */
   public static Path fresh(String stem) {
-    Path runs = Path.of("runs");
-    Disk.createFolder(runs);
+    Disk.createFolder(RUNS);
     String name =
         stem
             + "-"
             + LocalDateTime.now(java.time.ZoneId.systemDefault())
                 .format(DateTimeFormatter.ofPattern("yyyyMMdd-HHmmss", Locale.ROOT));
     for (int attempt = 1; ; attempt++) {
-      Path folder = runs.resolve(attempt == 1 ? name : name + "-" + attempt);
+      Path folder = RUNS.resolve(attempt == 1 ? name : name + "-" + attempt);
       try {
         return Files.createDirectory(folder);
       } catch (IOException e) {

@@ -1,21 +1,27 @@
 package dev.lockstep.jobs.internal;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.comm.internal.Group;
+import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.table.DataSection;
 import dev.lockstep.jobs.internal.table.Source;
+import dev.lockstep.jobs.internal.table.Table;
 import dev.lockstep.model.internal.Blueprint;
 import dev.lockstep.model.internal.Inference;
 import dev.lockstep.model.internal.ModelFiles;
 import dev.lockstep.model.internal.Target;
 import dev.lockstep.nn.Module;
+import dev.lockstep.tensor.internal.Libtorch;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -26,11 +32,13 @@ public final class SavedRun implements AutoCloseable {
   final Setting job;
   private final Module module;
   private final Map<String, Long> unknown = new TreeMap<>();
+  private final String weightsChecksum;
   private long rows;
 
   /** {@code overrides} change how the table is read, such as {@code data.decimal=.}. */
   public SavedRun(Path folder, Path data, List<String> overrides) {
     ObjectNode description = ModelFiles.readDescription(folder);
+    weightsChecksum = description.path(ModelFiles.CHECKSUM).asText();
     Setting root = Blueprint.root(description, folder);
     blueprint = Blueprint.fromJson(root, folder);
     root.get("job").get("data").require().keys();
@@ -54,17 +62,39 @@ public final class SavedRun implements AutoCloseable {
 
   /**
    * Scores every labelled row: {@code loss} and the metrics, and each again for a constant
-   * predictor.
+   * predictor. All ranks call it, and each takes a share.
    */
-  public Map<String, Double> evaluate(Consumer<String> notes) {
+  public Map<String, Double> evaluate(Group ranks, Consumer<String> notes) {
     Target target = new Target(blueprint.labels(), DataSection.group(job.get("data")));
     Scorecard card = new Scorecard(blueprint, new Scoring(job).heads(target, blueprint));
-    Inference inference = inference(target, card::add);
-    List<String> columns =
-        Stream.concat(blueprint.features().names().stream(), target.names().stream()).toList();
-    Source.reportUnlabelled(
-        source.scanLabelled(columns, notes, (cells, where) -> add(inference, cells)), notes);
-    finish(inference, notes);
+    ranks.setTimeout(TrainingRun.STAGING);
+    ranks.agree(
+        Map.of(
+            "the model",
+            weightsChecksum,
+            "the sizes of the files",
+            source.table().files().stream()
+                .map(file -> file.toFile().length())
+                .toList()
+                .toString()));
+    long unlabelled = ranks.interruptibly(() -> scoreShare(ranks, target, card, notes));
+    Packet own =
+        ranks.size() > 1 ? card.write(new Packet()).put(rows).put(unlabelled) : new Packet();
+    unknown.forEach((column, count) -> own.put(column).put(count.longValue()));
+    List<byte[]> all = ranks.gather("the scores", own.bytes());
+    for (int rank = 0; rank < all.size(); rank++) {
+      if (rank != ranks.rank()) {
+        Packet.Reader other = new Packet.Reader(all.get(rank));
+        card.merge(other);
+        rows += other.whole();
+        unlabelled += other.whole();
+        while (other.hasMore()) {
+          unknown.merge(other.text(), other.whole(), Long::sum);
+        }
+      }
+    }
+    Source.reportUnlabelled(unlabelled, notes);
+    reportUnknown(notes);
     Require.that(rows > 0, source.table() + " has no rows with a label");
     Map<String, Double> values = card.ofModel();
     card.warning(values).ifPresent(notes);
@@ -93,6 +123,43 @@ public final class SavedRun implements AutoCloseable {
 
   void finish(Inference inference, Consumer<String> notes) {
     inference.flush();
+    reportUnknown(notes);
+  }
+
+  /**
+   * Ranks divide the files or, with too few of those, the rows. Returns how many rows of this share
+   * have no label.
+   */
+  private long scoreShare(Group ranks, Target target, Scorecard card, Consumer<String> notes) {
+    if (ranks.size() > 1) {
+      Libtorch.useThreads(ranks.session().cores(), 1);
+    }
+    List<Path> files = source.table().files();
+    boolean byFile = files.size() >= 2 * ranks.size();
+    List<Path> own =
+        IntStream.range(0, files.size())
+            .filter(index -> !byFile || index % ranks.size() == ranks.rank())
+            .mapToObj(files::get)
+            .toList();
+    Inference inference = inference(target, card::add);
+    List<String> columns =
+        Stream.concat(blueprint.features().names().stream(), target.names().stream()).toList();
+    AtomicLong seen = new AtomicLong();
+    long unlabelled =
+        new Source(new Table(own, source.table().options()), source.cleaning())
+            .scanLabelled(
+                columns,
+                notes,
+                (cells, where) -> {
+                  if (byFile || seen.getAndIncrement() % ranks.size() == ranks.rank()) {
+                    add(inference, cells);
+                  }
+                });
+    inference.flush();
+    return byFile || ranks.rank() == 0 ? unlabelled : 0;
+  }
+
+  private void reportUnknown(Consumer<String> notes) {
     unknown.forEach(
         (column, count) ->
             notes.accept(

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.data.BatchPlan;
 import dev.lockstep.data.Dataset;
+import dev.lockstep.internal.Packet;
 import dev.lockstep.jobs.internal.table.Staging;
 import dev.lockstep.metrics.Metric;
 import dev.lockstep.model.internal.Blueprint;
@@ -51,6 +52,17 @@ final class Scorecard {
       loss.add(total);
     }
 
+    Packet write(Packet out) {
+      loss.write(out);
+      states.values().forEach(state -> out.put(state.snapshot()));
+      return out;
+    }
+
+    void merge(Packet.Reader in) {
+      loss.add(LossTotals.read(in));
+      states.values().forEach(state -> state.merge(in.numbers()));
+    }
+
     Map<String, Double> values() {
       Map<String, Double> values = loss.named();
       states.forEach((name, state) -> values.put(name, state.value()));
@@ -87,6 +99,16 @@ final class Scorecard {
               .expand(blueprint.pick(labels, label).size(0), output.length);
         },
         labels);
+  }
+
+  Packet write(Packet out) {
+    return constant.write(model.write(out));
+  }
+
+  /** Adds what another has written. */
+  void merge(Packet.Reader in) {
+    model.merge(in);
+    constant.merge(in);
   }
 
   Map<String, Double> ofModel() {

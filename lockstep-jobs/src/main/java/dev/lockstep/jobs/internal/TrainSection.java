@@ -1,16 +1,10 @@
 package dev.lockstep.jobs.internal;
 
-import dev.lockstep.internal.Durations;
-import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
-import dev.lockstep.strategy.Compression;
-import dev.lockstep.strategy.Strategy;
 import dev.lockstep.train.EarlyStopping;
 import dev.lockstep.train.Trainer;
-import java.util.List;
-import java.util.Locale;
 
-/** A job's {@code train} and {@code cluster}: how its trainer runs. */
+/** A job's {@code train}: how its trainer runs. */
 final class TrainSection {
   /** A job that names no number of epochs stops early, or after this many. */
   private static final int MOST_EPOCHS = 100;
@@ -41,33 +35,6 @@ final class TrainSection {
     if (stopping.isMap() || (stopping.isPresent() ? stopping.flag(false) : automatic)) {
       trainer.earlyStopping(stopping.checked(() -> earlyStopping(stopping)));
     }
-  }
-
-  /** Returns the strategy. */
-  static Strategy readCluster(Setting cluster, Trainer.Builder trainer) {
-    String name =
-        cluster
-            .get("strategy")
-            .choice(List.of("collective", "mirrored", "hierarchical", "ess"), "collective");
-    Strategy strategy =
-        name.equals("ess")
-            ? Strategy.HIERARCHICAL
-            : Strategy.valueOf(name.toUpperCase(Locale.ROOT));
-    trainer
-        .strategy(strategy)
-        .compression(cluster.get("compression").choice(Compression.class, Compression.NONE));
-    cluster
-        .get("bucket_mb")
-        .ifPresent(
-            value ->
-                trainer.bucketBytes(
-                    (long) Math.ceil(Require.positive("bucket_mb", value.number()) * (1 << 20))));
-    cluster.get("replicas").ifPresent(value -> trainer.replicas(value.count(1)));
-    cluster.get("threads").ifPresent(value -> trainer.threads(value.count(1)));
-    cluster
-        .get("step_timeout")
-        .ifPresent(value -> trainer.stepTimeout(Durations.parse(value.text())));
-    return strategy;
   }
 
   private static EarlyStopping earlyStopping(Setting section) {

@@ -1,29 +1,33 @@
 package dev.lockstep.jobs.internal;
 
+import dev.lockstep.cluster.internal.EvalMethod;
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.comm.internal.Watch;
 import dev.lockstep.data.Dataset;
+import dev.lockstep.data.Datasets;
 import dev.lockstep.internal.Require;
 import dev.lockstep.jobs.internal.table.Profile;
 import dev.lockstep.jobs.internal.table.Staging;
 import dev.lockstep.jobs.internal.table.Tables;
-import dev.lockstep.strategy.Strategy;
 import dev.lockstep.train.Checkpoints;
 import dev.lockstep.train.Fit;
 import dev.lockstep.train.Listener;
 import dev.lockstep.train.Trainer;
+import dev.lockstep.train.internal.TrainerParts;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.Arrays;
 import java.util.List;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Takes a job from its file to a saved model, as one of its ranks. */
 public final class TrainingRun {
   /** Staging has no steps to time. A rank that dies meanwhile is noticed by its heartbeats. */
-  private static final Duration STAGING = Duration.ofDays(2);
+  static final Duration STAGING = Duration.ofDays(2);
 
   /**
    * What the command line asked for.
@@ -38,6 +42,7 @@ public final class TrainingRun {
       @Nullable Path checkpoints,
       RunFolder.Intent intent,
       @Nullable Instant deadline,
+      EvalMethod evaluation,
       List<String> overrides) {}
 
   /** Shows one rank's run. */
@@ -48,10 +53,11 @@ public final class TrainingRun {
     void onFolder(Path folder);
   }
 
-  private record Prepared(FittedJob fitted, List<Head> heads, Staging.Staged data) {}
+  record Prepared(FittedJob fitted, List<Head> heads, Staging.Staged data) {}
 
-  private final Request request;
-  private final Job job;
+  final Request request;
+  final Job job;
+  private @Nullable Path folder;
   private final Tables tables;
 
   /** Reads and checks the job, but none of its data. */
@@ -91,10 +97,17 @@ public final class TrainingRun {
         hasCheckpoints(), flag + " needs checkpoints, and the job's checkpoint.enabled is false");
   }
 
-  public void requireDistributable() {
+  /**
+   * Checks the job's strategy against these numbers of tasks, and returns the one that they use.
+   */
+  public String strategy(int trainers, int servers) {
+    return ClusterSection.resolve("cluster.strategy", job.cluster().strategy(), trainers, servers);
+  }
+
+  public void requireEvaluable() {
+    requireCheckpoints("--evaluator");
     Require.that(
-        job.strategy() != Strategy.MIRRORED,
-        "cluster.strategy is mirrored, which is for one process. Use collective, or give --replicas alone.");
+        job.data().isValidated(), "--evaluator needs data.validation, and the job has none");
   }
 
   public Path checkpointsOf(Path folder) {
@@ -103,12 +116,16 @@ public final class TrainingRun {
   }
 
   /** The run folder, which is made now if it is a new one. */
-  public Path folder() {
-    Path out = request.out();
-    return out != null
-        ? out
-        : RunFolder.fresh(
-            String.valueOf(request.job().getFileName()).replaceFirst("\\.[^.]*$", ""));
+  public synchronized Path folder() {
+    if (folder == null) {
+      Path out = request.out();
+      folder =
+          out != null
+              ? out
+              : RunFolder.fresh(
+                  String.valueOf(request.job().getFileName()).replaceFirst("\\.[^.]*$", ""));
+    }
+    return folder;
   }
 
   /** Takes the run folder, if this run may use it. */
@@ -117,79 +134,115 @@ public final class TrainingRun {
   }
 
   /** All ranks call it. Returns rank 0's run folder. */
-  public Path run(Group ranks, Display display, Listener other) {
+  public Path run(Group ranks, Display display, Listener... others) {
     boolean first = ranks.rank() == 0;
     ranks.agree(JobFacts.ofRank(job.resolved()));
-    Path out = request.out();
-    if (first && out != null) {
-      RunFolder.requireUsable(out, checkpointsOf(out), request.intent());
+    if (first) {
+      requireUsableFolder();
     }
-    Prepared prepared = prepareInTurn(ranks, display);
-    Path folder =
+    Prepared prepared = prepareInTurn(ranks, display::println);
+    Path chosen =
         Path.of(
             new String(
                 ranks.fromFirst(
                     "the run folder",
                     (first ? folder().toString() : "").getBytes(StandardCharsets.UTF_8)),
                 StandardCharsets.UTF_8));
-    try (RunFolder held = first ? claim(folder) : null) {
+    try (RunFolder held = first ? claim(chosen) : null) {
       ranks.gather("the run folder", new byte[0]);
-      display.onFolder(folder);
       Trainer trainer =
-          trainer(prepared, folder)
-              .communicator(ranks)
-              .listener(new HistoryFile(folder))
-              .listener(display)
-              .listener(other)
-              .build();
+          adapted(leading(prepared, chosen, display, others).communicator(ranks).build());
       Dataset train = prepared.data().train();
-      Dataset validation = prepared.data().validation();
+      Dataset validation = validationOf(prepared);
+      if (validation != null && request.evaluation() == EvalMethod.MASTER && ranks.size() > 1) {
+        validation = Datasets.partition(first ? validation : validation.slice(0, 0));
+      }
       try (Fit fit = validation == null ? trainer.fit(train) : trainer.fit(train, validation)) {
         if (first) {
-          prepared.fitted().save(fit.model().module(), folder);
-          prepared
-              .fitted()
-              .compare(prepared.heads(), fit.history(), prepared.data(), display::println);
+          save(prepared, fit, chosen, display::println);
         }
       }
     }
-    return folder;
+    return chosen;
   }
 
-  /** One rank of each host stages the data. The others wait, and then find it in the cache. */
-  private Prepared prepareInTurn(Group ranks, Display display) {
-    Watch watch = ranks.session().watch();
-    Duration usual = watch.setTimeout(STAGING);
-    Prepared own = ranks.localRank() == 0 ? ranks.interruptibly(() -> prepare(display)) : null;
-    ranks.gather("the end of staging", new byte[0]);
-    Prepared prepared = own != null ? own : ranks.interruptibly(() -> prepare(display));
-    ranks.gather("the end of staging", new byte[0]);
-    watch.setTimeout(usual);
-    return prepared;
+  /** Fails now if {@link #claim} would, so that nobody waits for the data first. */
+  void requireUsableFolder() {
+    Path out = request.out();
+    if (out != null) {
+      RunFolder.requireUsable(out, checkpointsOf(out), request.intent());
+    }
   }
 
-  private Prepared prepare(Display display) {
-    Staging staging = new Staging(tables, job.seed(), display::println);
+  Prepared prepare(Consumer<String> notes) {
+    Staging staging = new Staging(tables, job.seed(), notes);
     Profile profile = staging.profile();
-    FittedJob fitted = FittedJob.of(job, job.architecture(), profile, display::println);
+    FittedJob fitted = FittedJob.of(job, job.architecture(), profile, notes);
     // The heads check the job against the labels, which is worth knowing before the rows are
     // encoded.
     return new Prepared(fitted, fitted.heads(), staging.stage(profile, fitted.target()));
   }
 
-  private Trainer.Builder trainer(Prepared prepared, Path folder) {
+  /** The job's trainer, with no listeners and no files. */
+  Trainer.Builder trainer(Prepared prepared) {
     Trainer.Builder trainer = prepared.fitted().trainer(prepared.heads());
     prepared.heads().forEach(head -> trainer.loss(head.output(), head.loss()));
+    return trainer;
+  }
+
+  /** The job's trainer, as it writes to a run folder. */
+  Trainer.Builder leading(Prepared prepared, Path runFolder, Display display, Listener... others) {
+    display.onFolder(runFolder);
+    Trainer.Builder trainer =
+        trainer(prepared).listener(new HistoryFile(runFolder)).listener(display);
+    Arrays.stream(others).forEach(trainer::listener);
     if (!job.checkpoint().enabled()) {
       return trainer;
     }
     Checkpoints checkpoints =
         job.checkpoint()
             .timing()
-            .apply(Checkpoints.in(checkpointsOf(folder)))
+            .apply(Checkpoints.in(checkpointsOf(runFolder)))
             .resume(request.intent().resume())
-            .suspendOnFile(folder.resolve(RunFolder.STOP_FILE));
+            .suspendOnFile(runFolder.resolve(RunFolder.STOP_FILE));
     Instant deadline = request.deadline();
     return trainer.checkpoints(deadline == null ? checkpoints : checkpoints.suspendAt(deadline));
+  }
+
+  /** The trainer as it runs under the request's way of evaluating. */
+  Trainer adapted(Trainer trainer) {
+    return trainersValidate() ? trainer : TrainerParts.withoutValidation(trainer);
+  }
+
+  /** What the trainers validate on. */
+  @Nullable Dataset validationOf(Prepared prepared) {
+    return trainersValidate() ? prepared.data().validation() : null;
+  }
+
+  void save(Prepared prepared, Fit fit, Path runFolder, Consumer<String> notes) {
+    prepared.fitted().save(fit.model().module(), runFolder);
+    prepared
+        .fitted()
+        .compare(
+            prepared.heads(),
+            fit.history(),
+            new Staging.Staged(prepared.data().train(), validationOf(prepared)),
+            notes);
+  }
+
+  private boolean trainersValidate() {
+    return request.evaluation() == EvalMethod.ALL || request.evaluation() == EvalMethod.MASTER;
+  }
+
+  /** One rank of each host stages the data. The others wait, and then find it in the cache. */
+  private Prepared prepareInTurn(Group ranks, Consumer<String> notes) {
+    Watch watch = ranks.session().watch();
+    Duration usual = watch.setTimeout(STAGING);
+    Prepared own = ranks.localRank() == 0 ? ranks.interruptibly(() -> prepare(notes)) : null;
+    ranks.gather("the end of staging", new byte[0]);
+    Prepared prepared = own != null ? own : ranks.interruptibly(() -> prepare(notes));
+    ranks.gather("the end of staging", new byte[0]);
+    watch.setTimeout(usual);
+    return prepared;
   }
 }

@@ -3,7 +3,9 @@ package dev.lockstep.spark.internal;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.internal.Json;
+import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
+import dev.lockstep.jobs.internal.ClusterSection;
 import dev.lockstep.jobs.internal.Job;
 import dev.lockstep.jobs.internal.JobText;
 import dev.lockstep.jobs.internal.table.DataSection;
@@ -77,7 +79,13 @@ final class FrameJob {
             }
           });
     }
-    return Job.read(text, inputs);
+    Job job = Job.read(text, inputs);
+    Require.that(
+        !ClusterSection.usesServers(job.cluster().strategy()),
+        "cluster.strategy is "
+            + job.cluster().strategy()
+            + ", but there are no parameter servers under Spark");
+    return job;
   }
 
   /** The job's {@code checkpoint.dir}. */

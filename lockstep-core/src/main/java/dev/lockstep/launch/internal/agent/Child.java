@@ -40,6 +40,8 @@ final class Child {
     }
     Path report = scratch.resolve("report-" + rank);
     Files.deleteIfExists(report);
+    // A platform takes that file for the word of the process that it started.
+    builder.environment().remove("TF_WRITE_WORKER_STATUS_FILE");
     builder.environment().put(Agent.REPORT_VARIABLE, report.toString());
     builder.environment().put(Agent.PID_VARIABLE, Long.toString(ProcessHandle.current().pid()));
     process = builder.start();

@@ -11,6 +11,7 @@ import java.util.Iterator;
 import java.util.List;
 import org.apache.spark.BarrierTaskContext;
 import org.apache.spark.SparkEnv;
+import org.apache.spark.TaskContext;
 import org.slf4j.LoggerFactory;
 import scala.runtime.AbstractFunction1;
 
@@ -36,8 +37,9 @@ final class RankTask<T>
   @Override
   @SuppressWarnings("deprecation") // Its successor is not in Scala 2.12.
   public scala.collection.Iterator<byte[]> apply(scala.collection.Iterator<T> partition) {
-    byte[] result =
-        run(BarrierTaskContext.get(), scala.collection.JavaConverters.asJavaIterator(partition));
+    // In Spark 3.5, BarrierTaskContext.get() starts a timer that keeps the JVM from exiting.
+    BarrierTaskContext context = (BarrierTaskContext) TaskContext.get();
+    byte[] result = run(context, scala.collection.JavaConverters.asJavaIterator(partition));
     return scala.collection.JavaConverters.asScalaIterator(List.of(result).iterator());
   }
 

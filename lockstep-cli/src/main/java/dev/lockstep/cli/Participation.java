@@ -1,0 +1,87 @@
+package dev.lockstep.cli;
+
+import dev.lockstep.BadInputException;
+import dev.lockstep.LockstepException;
+import dev.lockstep.cluster.internal.Placement;
+import dev.lockstep.cluster.internal.Roles;
+import dev.lockstep.cluster.internal.Starters;
+import dev.lockstep.cluster.internal.TfConfig;
+import dev.lockstep.cluster.internal.Variables;
+import dev.lockstep.comm.internal.Group;
+import dev.lockstep.internal.Setting;
+import dev.lockstep.jobs.internal.RoleRun;
+import dev.lockstep.jobs.internal.TrainingRun;
+import dev.lockstep.launch.internal.RankMain;
+import dev.lockstep.launch.internal.Shell;
+import dev.lockstep.train.Listener;
+import java.nio.file.Path;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * This process's own part in a training job.
+ *
+ * @param roles null where all processes are alike, and no platform lists them
+ */
+record Participation(
+    Variables variables, Placement placement, @Nullable Roles roles, RoleFlags flags) {
+  private static final String BRIEF_MEETING = "5s";
+
+  boolean trains() {
+    return roles == null || roles.own().trains();
+  }
+
+  /**
+   * A rank that cannot use the job still meets its peers, so that they end too, and one reports it.
+   */
+  TrainingRun read(TrainingRun.Request request) {
+    try {
+      TrainingRun run = new TrainingRun(request);
+      strategy(run);
+      return run;
+    } catch (BadInputException bad) {
+      if (placement.size() == 1
+          || RankMain.isLaunched()
+          || (roles != null && !roles.trainers().equals(roles.tasks()))) {
+        throw bad;
+      }
+      try (Group ranks =
+          Group.join(placement, variables.with(Variables.START_TIMEOUT, BRIEF_MEETING))) {
+        throw ranks.session().watch().raise(bad);
+      } catch (LockstepException told) {
+        throw told instanceof BadInputException ? told : bad;
+      }
+    }
+  }
+
+  /** Returns the run folder, if this process knows that the model is there. */
+  Optional<Path> perform(TrainingRun run, Progress progress, Listener other) {
+    if (roles == null) {
+      Starters.advice(variables).ifPresent(advice -> progress.println("warning: " + advice));
+      try (Group ranks = Group.join(placement, variables)) {
+        return Optional.of(ranks.guard(() -> run.run(ranks, progress, other)));
+      }
+    }
+    if (!RankMain.isLaunched()) {
+      progress.printEverywhere(
+          "given: TF_CONFIG="
+              + variables.text(TfConfig.VARIABLE).replaceAll("\\p{Cc}", " ")
+              + " "
+              + Shell.join(flags.given()));
+      progress.printEverywhere(
+          "resolved: "
+              + flags.toJson(roles)
+              + ", strategy "
+              + strategy(run)
+              + ", eval_method "
+              + Setting.spell(roles.evaluation()));
+    }
+    return new RoleRun(run, roles, variables).perform(progress, other);
+  }
+
+  private String strategy(TrainingRun run) {
+    return roles == null
+        ? run.strategy(placement.size(), 0)
+        : run.strategy(roles.trainers().size(), roles.servers().size());
+  }
+}

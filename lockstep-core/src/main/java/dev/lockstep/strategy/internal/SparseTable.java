@@ -1,0 +1,76 @@
+package dev.lockstep.strategy.internal;
+
+import dev.lockstep.optim.Optimizer;
+import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.Tensors;
+import java.util.function.UnaryOperator;
+
+/**
+ * An embedding table with its optimizer's state. Only the rows that a step looked up are read or
+ * written.
+ */
+public final class SparseTable implements AutoCloseable {
+  /**
+   * libtorch's code for complex128. Copying by index goes element by element, so wide ones help.
+   */
+  private static final int SIXTEEN_BYTES = 9;
+
+  private final Tensor weights;
+  private final Tensors state;
+  private final Optimizer optimizer;
+  private final boolean wide;
+
+  /** Takes over {@code weights}. */
+  public SparseTable(Tensor weights, Optimizer optimizer, boolean trainable) {
+    this.weights = weights.keep();
+    this.optimizer = optimizer;
+    state = trainable ? SharedWeights.newState(optimizer, weights.shape()) : Tensors.none();
+    wide =
+        weights.size(1) % 4 == 0
+            && weights.isContiguous()
+            && Tensor.call("sym_storage_offset", weights).get(0).item() == 0;
+  }
+
+  public Tensor weights() {
+    return weights;
+  }
+
+  public Tensors state() {
+    return state;
+  }
+
+  /** A copy of these rows, in the current scope. */
+  public Tensor gather(long[] ids) {
+    return sumBags(weights, Tensor.of(ids), Tensor.arange(ids.length + 1L));
+  }
+
+  /**
+   * Gathers distinct rows and their state, updates them by the dense rule, and writes them back.
+   */
+  public void update(long[] ids, Tensor gradient, long step, double rate) {
+    Tensor rows = Tensor.of(ids);
+    Tensor singles = Tensor.arange(ids.length + 1L);
+    Tensor ownWeights = sumBags(weights, rows, singles);
+    Tensors ownState = state.map(whole -> sumBags(whole, rows, singles));
+    optimizer.update(ownWeights, gradient, ownState, step, rate);
+    writeBack(weights, rows, ownWeights);
+    ownState.asMap().forEach((name, part) -> writeBack(state.get(name), rows, part));
+  }
+
+  @Override
+  public void close() {
+    weights.close();
+    state.asMap().values().forEach(Tensor::close);
+  }
+
+  /** Also the quickest way to gather rows, as bags of one: this kernel prefetches. */
+  static Tensor sumBags(Tensor matrix, Tensor rows, Tensor offsets) {
+    return Tensor.call("embedding_bag", matrix, rows, offsets, false, 0, false, null, true).get(0);
+  }
+
+  private void writeBack(Tensor whole, Tensor rows, Tensor part) {
+    UnaryOperator<Tensor> view =
+        tensor -> wide ? Tensor.call("view.dtype", tensor, SIXTEEN_BYTES).get(0) : tensor;
+    Tensor.call("index_copy_", view.apply(whole), 0, rows, view.apply(part));
+  }
+}

@@ -1,0 +1,234 @@
+package dev.lockstep.jobs.internal;
+
+import static java.util.Objects.requireNonNull;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.BadInputException;
+import dev.lockstep.cluster.internal.EvalMethod;
+import dev.lockstep.cluster.internal.Roles;
+import dev.lockstep.comm.internal.Failure;
+import dev.lockstep.internal.Daemons;
+import dev.lockstep.internal.Disk;
+import dev.lockstep.internal.FolderLock;
+import dev.lockstep.internal.Json;
+import dev.lockstep.internal.Signals;
+import dev.lockstep.launch.internal.RankMain;
+import dev.lockstep.model.internal.ModelFiles;
+import dev.lockstep.nn.Module;
+import dev.lockstep.nn.internal.RemoteTable;
+import dev.lockstep.tensor.Scope;
+import dev.lockstep.tensor.internal.Libtorch;
+import dev.lockstep.tensor.internal.StoredTensors;
+import dev.lockstep.train.internal.CheckpointFolder;
+import dev.lockstep.train.internal.TrainerParts;
+import dev.lockstep.train.internal.Worker;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Follows a run's checkpoints from a process of its own: scores each, keeps the best, and says when
+ * it is enough.
+ */
+final class Evaluator {
+  static final String RECORD = "evaluation.jsonl";
+  static final String BEST = "best";
+
+  /** A file in the run folder that ends the training, as early stopping would. */
+  static final String ENOUGH = ".lockstep-enough";
+
+  private static final Duration PERIOD = Duration.ofMillis(100);
+
+  private final TrainingRun run;
+  private final Roles roles;
+  private final Beacon.Reader chief;
+  private final Consumer<String> notes;
+  private final List<ObjectNode> lines = new ArrayList<>();
+  private volatile @Nullable String signal;
+
+  Evaluator(TrainingRun run, Roles roles, Beacon.Reader chief, Consumer<String> notes) {
+    this.run = run;
+    this.roles = roles;
+    this.chief = chief;
+    this.notes = notes;
+  }
+
+  /** Forgets what an evaluator made of an earlier run. */
+  static void clear(Path folder) {
+    if (Files.exists(folder.resolve(RECORD))) {
+      Stream.of(BEST, ENOUGH, RECORD).map(folder::resolve).forEach(Disk::deleteFolder);
+    }
+  }
+
+  void run() {
+    if (!run.job.data().isValidated() || !run.hasCheckpoints()) {
+      notes.accept(
+          "warning: the job has no "
+              + (run.hasCheckpoints() ? "validation data" : "checkpoints")
+              + ", so the evaluator has nothing to do");
+      return;
+    }
+    TrainingRun.Prepared prepared = run.prepare(notes);
+    TrainerParts parts =
+        TrainerParts.of(
+            run.trainer(prepared).build(), prepared.data().train(), prepared.data().validation());
+    Libtorch.useThreads(RankMain.cores(roles.neighbours()), 1);
+    try (Signals signals = Signals.trap(name -> signal = name);
+        Scope scope = Scope.open();
+        Worker worker = parts.worker()) {
+      Path folder = requireNonNull(await(news -> news.folder() != null).folder());
+      Disk.createFolder(folder.resolve(BEST));
+      Optional<FolderLock> lock = FolderLock.attempt(folder.resolve(BEST));
+      if (lock.isEmpty()) {
+        notes.accept(
+            "another evaluator follows " + folder + ", so this one only waits for the end");
+        await(Beacon.News::ended);
+        return;
+      }
+      try (FolderLock held = lock.get()) {
+        new Following(folder, prepared.fitted(), parts, worker).toTheEnd();
+      }
+    }
+  }
+
+  private Beacon.News await(Predicate<Beacon.News> wanted) {
+    Beacon.News news = news();
+    for (; !wanted.test(news); news = news()) {
+      Daemons.pause(PERIOD);
+    }
+    return news;
+  }
+
+  /** Throws if the chief has failed or stopped, or this task is to stop. */
+  private Beacon.News news() {
+    Beacon.News news = chief.read();
+    Failure failure = news.failure();
+    if (failure != null) {
+      throw failure.toException(true, null);
+    } else if (signal != null) {
+      throw new Failure(
+              Failure.Kind.STOPPED, roles.rank(), "the evaluator was stopped by " + signal)
+          .toException(false, null);
+    }
+    return news;
+  }
+
+  /** The work on one run folder. */
+  private final class Following {
+    private final Path folder;
+    private final FittedJob fitted;
+    private final TrainerParts parts;
+    private final Worker worker;
+    private final Function<Map<String, Double>, TrainerParts.Verdict> judge;
+    private long lastStep = -1;
+    private long bestStep = -1;
+
+    Following(Path folder, FittedJob fitted, TrainerParts parts, Worker worker) {
+      this.folder = folder;
+      this.fitted = fitted;
+      this.parts = parts;
+      this.worker = worker;
+      judge = parts.judge();
+    }
+
+    void toTheEnd() {
+      recall();
+      for (boolean more = true; more; ) {
+        // In this order, so that a checkpoint written just before the end is seen.
+        boolean ended = news().ended();
+        Optional<Path> next =
+            CheckpointFolder.checkpointsIn(run.checkpointsOf(folder)).stream()
+                .filter(each -> CheckpointFolder.stepOf(each) > lastStep)
+                .findFirst();
+        next.ifPresentOrElse(
+            checkpoint -> CheckpointFolder.reading(checkpoint, this::evaluate),
+            () -> Daemons.pause(PERIOD));
+        more = next.isPresent() || !ended;
+      }
+      if (parts.stopsEarly()
+          && roles.evaluation() == EvalMethod.SEPARATE
+          && bestStep >= 0
+          && bestStep != lastStep) {
+        try (StoredTensors best =
+            new StoredTensors(folder.resolve(BEST).resolve(ModelFiles.WEIGHTS), 0)) {
+          ModelFiles.loadWeights(best, worker.model());
+          fitted.save(worker.model(), folder);
+        }
+        notes.accept("kept the best weights, from step " + bestStep);
+      }
+      if (roles.own().address() == null && roles.tasks().get(0).address() == null) {
+        chief.remove();
+      }
+    }
+
+    /** Goes on from the record of an earlier start. */
+    private void recall() {
+      Path record = folder.resolve(RECORD);
+      try {
+        for (String line : Files.exists(record) ? Files.readAllLines(record) : List.<String>of()) {
+          if (Json.parse(line) instanceof ObjectNode json) {
+            Map<String, Double> values = new LinkedHashMap<>();
+            json.properties()
+                .forEach(
+                    each ->
+                        values.put(
+                            each.getKey(),
+                            each.getValue().isNumber() ? each.getValue().asDouble() : Double.NaN));
+            note(json, judge.apply(values));
+          }
+        }
+      } catch (IOException e) {
+        throw Disk.cannotRead(record, e);
+      } catch (IllegalArgumentException e) {
+        throw new BadInputException(
+            record + " is damaged. Remove it, and the evaluator starts afresh.", e);
+      }
+    }
+
+    private void evaluate(CheckpointFolder.Stored checkpoint) {
+      long step = CheckpointFolder.stepOf(checkpoint.folder());
+      try (StoredTensors weights = checkpoint.open(CheckpointFolder.MODEL)) {
+        Module model = worker.model();
+        ModelFiles.loadWeights(weights, model);
+        Map<String, Double> values =
+            parts.scores(
+                List.of(
+                    worker.evaluate(
+                        0, 1, batch -> RemoteTable.showRowsFor(model, batch.inputs()))));
+        TrainerParts.Verdict verdict = judge.apply(values);
+        if (verdict.isBest()) {
+          fitted.save(model, folder.resolve(BEST));
+        }
+        ObjectNode line =
+            Json.object().put("step", step).put("epochs", checkpoint.state().path("epochs").size());
+        Json.putNumbers(line, values);
+        note(line.put(BEST, verdict.isBest()), verdict);
+        Disk.publish(
+            folder.resolve(RECORD),
+            draft -> Files.write(draft, lines.stream().map(JsonNode::toString).toList()));
+        notes.accept("evaluated " + line);
+      }
+    }
+
+    private void note(ObjectNode line, TrainerParts.Verdict verdict) {
+      lines.add(line);
+      lastStep = line.path("step").asLong();
+      bestStep = verdict.isBest() ? lastStep : bestStep;
+      if (verdict.stops()) {
+        Disk.publish(folder.resolve(ENOUGH), Files::createFile);
+      }
+    }
+  }
+}

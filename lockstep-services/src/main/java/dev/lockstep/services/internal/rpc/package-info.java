@@ -1,0 +1,8 @@
+/**
+ * Calls between a job's processes, over Arrow Flight and with the job's token. It knows nothing of
+ * what they say.
+ */
+@NullMarked
+package dev.lockstep.services.internal.rpc;
+
+import org.jspecify.annotations.NullMarked;

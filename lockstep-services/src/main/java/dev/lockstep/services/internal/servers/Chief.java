@@ -1,0 +1,258 @@
+package dev.lockstep.services.internal.servers;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.cluster.Layout;
+import dev.lockstep.cluster.internal.EvalMethod;
+import dev.lockstep.internal.Packet;
+import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Spelling;
+import dev.lockstep.jobs.internal.Servers;
+import dev.lockstep.nn.Module;
+import dev.lockstep.nn.internal.RemoteTable;
+import dev.lockstep.services.internal.rpc.Calls;
+import dev.lockstep.strategy.internal.LoneGradient;
+import dev.lockstep.strategy.internal.LossTotals;
+import dev.lockstep.strategy.internal.ReplicaModels;
+import dev.lockstep.strategy.internal.ReplicaStep;
+import dev.lockstep.strategy.internal.SharedWeights;
+import dev.lockstep.tensor.Scope;
+import dev.lockstep.train.Fit;
+import dev.lockstep.train.internal.CheckpointFolder;
+import dev.lockstep.train.internal.Crew;
+import dev.lockstep.train.internal.TrainerParts;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.function.BiPredicate;
+import java.util.function.BooleanSupplier;
+import java.util.function.LongToDoubleFunction;
+import java.util.function.Predicate;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Directs the workers and servers for the trainer's loop. The chief's own replicas are workers like
+ * any other.
+ */
+final class Chief implements Crew, AutoCloseable {
+  /** What there is once training has started. */
+  private record Started(
+      ServerGroup servers, SharedWeights dense, ChiefBuffers buffers, List<Board.Seat> seats) {}
+
+  private final Station station;
+  private final Roll roll;
+  private final Board board;
+  private Servers.@Nullable Assignment assignment;
+  private volatile @Nullable Started started;
+
+  Chief(Station station, Roll roll, Board board) {
+    this.station = station;
+    this.roll = roll;
+    this.board = board;
+  }
+
+  Fit train(Servers.Assignment given) {
+    assignment = given;
+    return given.parts().lead(this, station.layout(given.parts()));
+  }
+
+  @Override
+  public int ranks() {
+    return roll.trainers();
+  }
+
+  @Override
+  public int shards() {
+    return station.roles.servers().size();
+  }
+
+  @Override
+  public void start(
+      Module model, SharedWeights dense, CheckpointFolder.@Nullable Stored checkpoint, long steps) {
+    Require.that(
+        !ReplicaModels.isSynchronised(model),
+        "a synchronised batch norm does not go with parameter servers");
+    TrainerParts parts = requireNonNull(assignment).parts();
+    Layout layout = station.layout(parts);
+    Roll.Enrolment own = new Roll.Enrolment(layout.replicas(), assignment.facts());
+    List<Board.Seat> seats = new ArrayList<>();
+    roll.muster(own)
+        .forEach(
+            (rank, replicas) ->
+                IntStream.range(0, replicas)
+                    .forEach(replica -> seats.add(new Board.Seat(rank, replica))));
+    ServerGroup servers = new ServerGroup(station, roll.fate, roll.ports());
+    ChiefBuffers buffers = new ChiefBuffers(model);
+    started = new Started(servers, dense, buffers, seats);
+    servers.open(Holdings.of(model, dense, checkpoint, steps), dense.flat());
+    List<RemoteTable> tables = List.copyOf(RemoteTable.in(model).values());
+    IntStream.range(0, tables.size())
+        .forEach(index -> tables.get(index).readFrom(ids -> servers.rows(tables, index, ids)));
+    board.setBuffers(buffers.bytes());
+    roll.open(own);
+    station
+        .setup
+        .notes()
+        .accept(
+            Spelling.count(shards(), "server")
+                + " and "
+                + Spelling.count(
+                    seats.size(),
+                    station.isAsynchronous() ? "asynchronous worker" : "synchronous worker")
+                + " are ready");
+    Calls hub = roll.fate.patient(new Hub(roll, board), Duration.ZERO);
+    roll.fate.start(
+        "replicas", new Hands(station, roll.fate, hub, servers, parts, layout, buffers)::run);
+  }
+
+  @Override
+  public void train(
+      long first, long end, LongToDoubleFunction rate, Predicate<ReplicaStep.Result> goOn) {
+    if (station.isAsynchronous()) {
+      trainFreely(first, end, rate, goOn);
+      return;
+    }
+    boolean more = true;
+    for (long step = first; step < end && more; step++) {
+      more = goOn.test(stepTogether(step, rate.applyAsDouble(step)));
+    }
+  }
+
+  @Override
+  public Optional<List<byte[]>> validate(BooleanSupplier giveUp) {
+    boolean alone = station.roles.evaluation() == EvalMethod.MASTER;
+    int parts = (int) started().seats().stream().filter(seat -> !alone || seat.rank() == 0).count();
+    return share(
+        new Order(0, Order.Kind.VALIDATION, 0, 0, parts, -1, 0),
+        (seat, part) -> !alone || seat.rank() == 0,
+        giveUp);
+  }
+
+  @Override
+  public void fetch() {
+    started().servers().fetch(started().dense());
+  }
+
+  @Override
+  public void keepTables() {
+    started().servers().tellAll(Server.KEEP, new Packet());
+  }
+
+  @Override
+  public void restoreTables() {
+    started().servers().tellAll(Server.RESTORE, new Packet());
+  }
+
+  @Override
+  public Map<String, Long> saveTables(Path folder) {
+    Map<String, Long> checksums = new LinkedHashMap<>();
+    for (Packet.Reader files :
+        started()
+            .servers()
+            .tellAll(Server.SAVE, new Packet().put(folder.toAbsolutePath().toString()))) {
+      while (files.hasMore()) {
+        checksums.put(files.text(), files.whole());
+      }
+    }
+    return checksums;
+  }
+
+  @Override
+  public Optional<String> suspension() {
+    return roll.suspension();
+  }
+
+  @Override
+  public List<String> news() {
+    return roll.takeNews();
+  }
+
+  @Override
+  public void close() {
+    Started running = started;
+    if (running != null) {
+      running.servers().close();
+    }
+  }
+
+  private void trainFreely(
+      long first, long end, LongToDoubleFunction rate, Predicate<ReplicaStep.Result> goOn) {
+    FreeSteps steps =
+        new FreeSteps(
+            first,
+            end,
+            rate,
+            station.setup.cluster().maxStaleness(),
+            started().buffers()::isUntaught);
+    board.post(steps);
+    long last = end;
+    for (long done = first; done < last; ) {
+      roll.fate.throwIfOver();
+      Optional<Board.Report> report = board.report();
+      if (report.isPresent()) {
+        done++;
+        StepReport step = StepReport.read(report.get().content());
+        if (!goOn.test(conclude(List.of(step), step.norm(), report.get().order().rate()))) {
+          last = board.adjust(steps::pause);
+        }
+      }
+    }
+    board.post(null);
+  }
+
+  /** Every server has the whole step before any is told to apply it. */
+  private ReplicaStep.Result stepTogether(long step, double rate) {
+    List<Board.Seat> seats = started().seats();
+    Order slices = new Order(0, Order.Kind.SLICE, step, 0, seats.size(), step + 1, rate);
+    List<StepReport> reports =
+        share(slices, (seat, part) -> seats.get(part).equals(seat), () -> false)
+            .orElseThrow()
+            .stream()
+            .map(StepReport::read)
+            .toList();
+    ServerGroup servers = started().servers();
+    double norm =
+        Math.sqrt(
+            servers.tellAll(Server.MEASURE, new Packet().put(step)).stream()
+                .mapToDouble(Packet.Reader::number)
+                .sum());
+    LoneGradient.requireFinite(0, norm);
+    double clip = Math.min(1, requireNonNull(assignment).parts().clipNorm() / (norm + 1e-6));
+    servers.tellAll(Server.COMMIT, new Packet().put(step).put(clip).put(rate));
+    return conclude(reports, norm, rate);
+  }
+
+  private ReplicaStep.Result conclude(List<StepReport> reports, double norm, double rate) {
+    try (Scope scope = Scope.open()) {
+      started().buffers().apply(reports);
+      board.setBuffers(started().buffers().bytes());
+    }
+    LossTotals loss = new LossTotals();
+    reports.forEach(report -> loss.add(report.loss()));
+    return new ReplicaStep.Result(
+        loss, reports.stream().mapToLong(StepReport::rows).sum(), norm, rate, 0, List.of());
+  }
+
+  /** The reports of all parts, in their order. */
+  private Optional<List<byte[]>> share(
+      Order pattern, BiPredicate<Board.Seat, Integer> mayTake, BooleanSupplier giveUp) {
+    board.post(new Shares(pattern, mayTake));
+    Map<Integer, byte[]> reports = new TreeMap<>();
+    while (reports.size() < pattern.parts() && !giveUp.getAsBoolean()) {
+      roll.fate.throwIfOver();
+      board.report().ifPresent(report -> reports.put(report.order().part(), report.content()));
+    }
+    board.post(null);
+    return Optional.of(List.copyOf(reports.values())).filter(all -> all.size() == pattern.parts());
+  }
+
+  private Started started() {
+    return requireNonNull(started);
+  }
+}

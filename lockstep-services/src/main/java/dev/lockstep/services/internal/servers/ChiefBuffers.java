@@ -1,0 +1,73 @@
+package dev.lockstep.services.internal.servers;
+
+import dev.lockstep.internal.Packet;
+import dev.lockstep.nn.Buffer;
+import dev.lockstep.nn.Module;
+import dev.lockstep.nn.internal.BufferUpdates;
+import dev.lockstep.tensor.Tensor;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/**
+ * The model's buffers, such as batch norm's statistics, which the chief keeps. Workers send the
+ * sums of their updates. The code that applies them comes from the chief's own replicas, whose
+ * buffers are these very ones.
+ */
+final class ChiefBuffers {
+  private final List<Buffer> buffers;
+  private final Map<Integer, Consumer<double[]>> changes = new ConcurrentHashMap<>();
+  private volatile boolean taught;
+
+  ChiefBuffers(Module model) {
+    buffers = of(model);
+  }
+
+  static List<Buffer> of(Module model) {
+    return model.buffers().values().stream().distinct().toList();
+  }
+
+  /** For a worker: takes the chief's {@link #bytes}. */
+  static void load(byte[] bytes, List<Buffer> into) {
+    Packet.Reader in = new Packet.Reader(bytes);
+    into.stream()
+        .map(Buffer::tensor)
+        .forEach(value -> value.copyFrom(Tensor.ofBytes(in.bytes(), value.dtype(), value.shape())));
+  }
+
+  void shareWith(List<Buffer> replicas) {
+    IntStream.range(0, buffers.size())
+        .forEach(index -> replicas.get(index).bind(buffers.get(index).tensor()));
+  }
+
+  /** Takes the code from one step of one of the chief's replicas. */
+  void learn(Map<Integer, BufferUpdates.Update> updates) {
+    updates.forEach((index, update) -> changes.put(index, update.change()));
+    taught = true;
+  }
+
+  /** Whether one of the chief's replicas must take a step before others do. */
+  boolean isUntaught() {
+    return !taught && !buffers.isEmpty();
+  }
+
+  /** Applies one step's sums, added up in the order given. */
+  void apply(List<StepReport> reports) {
+    changes.forEach(
+        (index, change) ->
+            reports.stream()
+                .flatMap(report -> Stream.ofNullable(report.buffers().get(index)))
+                .map(sums -> new BufferUpdates.Update(buffers.get(index), sums, change))
+                .reduce(BufferUpdates.Update::plus)
+                .ifPresent(total -> change.accept(total.sums())));
+  }
+
+  byte[] bytes() {
+    Packet out = new Packet();
+    buffers.forEach(buffer -> out.put(buffer.tensor().toBytes()));
+    return out.bytes();
+  }
+}

@@ -1,0 +1,193 @@
+package dev.lockstep.services.internal.servers;
+
+import dev.lockstep.data.Batch;
+import dev.lockstep.internal.Daemons;
+import dev.lockstep.internal.Packet;
+import dev.lockstep.nn.Buffer;
+import dev.lockstep.nn.internal.BufferUpdates;
+import dev.lockstep.strategy.internal.LoneGradient;
+import dev.lockstep.strategy.internal.LossTotals;
+import dev.lockstep.strategy.internal.ReplicaThreads;
+import dev.lockstep.tensor.Scope;
+import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.Tensors;
+import dev.lockstep.tensor.internal.Libtorch;
+import dev.lockstep.train.internal.Worker;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** One replica: takes orders from the chief, pulls what they need, and pushes their gradients. */
+final class Hand {
+  /** A batch, which its holder frees, with the rows that it looks up. */
+  private record Supplies(long step, Batch batch, Windows rows) {
+    void free() {
+      batch.tensors().forEach(Tensor::close);
+    }
+  }
+
+  final Board.Seat seat;
+  private final Hands team;
+  private final ExecutorService fetcher =
+      Executors.newSingleThreadExecutor(Daemons.named("prefetch"));
+  private @Nullable CompletableFuture<Supplies> ahead;
+  private volatile String place = "start";
+
+  /** How long the present work has lasted; negative while it waits for the chief. */
+  private final AtomicLong busyTicks = new AtomicLong(Long.MIN_VALUE);
+
+  Hand(Hands team, Board.Seat seat) {
+    this.team = team;
+    this.seat = seat;
+  }
+
+  long tick() {
+    return busyTicks.incrementAndGet();
+  }
+
+  String place() {
+    return place;
+  }
+
+  /** Ends only by an exception, which at the job's end is {@link Fate.Over}. */
+  void run() {
+    Libtorch.useThreads(team.layout().threads(), team.layout().replicas());
+    fetcher.execute(Libtorch::useOneThread);
+    try (Scope scope = Scope.open();
+        BufferUpdates updates = BufferUpdates.collect();
+        Worker worker = team.parts().worker()) {
+      List<Buffer> buffers = ChiefBuffers.of(worker.model());
+      ChiefBuffers chiefs = team.buffers();
+      if (chiefs != null) {
+        chiefs.shareWith(buffers);
+      }
+      long ticket = -1;
+      byte[] report = new byte[0];
+      while (true) {
+        Packet.Reader answer = waiting(ticket, report);
+        Order order = Order.read(answer);
+        place = order.kind() == Order.Kind.VALIDATION ? "evaluation" : "step " + (order.step() + 1);
+        try (Scope step = Scope.open()) {
+          if (chiefs == null) {
+            ChiefBuffers.load(answer.bytes(), buffers);
+          }
+          report =
+              order.kind() == Order.Kind.VALIDATION
+                  ? validate(worker, order)
+                  : train(worker, order, () -> indexed(updates, buffers));
+        } catch (RuntimeException e) {
+          throw ReplicaThreads.placed(place, seat.replica(), e);
+        }
+        ticket = order.ticket();
+      }
+    } finally {
+      fetcher.shutdownNow();
+    }
+  }
+
+  private Packet.Reader waiting(long ticket, byte[] report) {
+    return idly(() -> Hub.next(team.hub(), seat, ticket, report));
+  }
+
+  private <T> T idly(Supplier<T> wait) {
+    busyTicks.set(Long.MIN_VALUE);
+    T result = wait.get();
+    busyTicks.set(0);
+    return result;
+  }
+
+  private byte[] validate(Worker worker, Order order) {
+    team.servers()
+        .pull(
+            new Windows(worker.model(), Tensors.none(), team.servers().size()),
+            worker.gradient().weights());
+    return worker.evaluate(
+        order.part(),
+        order.parts(),
+        batch -> {
+          busyTicks.set(0);
+          team.servers()
+              .pull(new Windows(worker.model(), batch.inputs(), team.servers().size()), null)
+              .show();
+        });
+  }
+
+  private byte[] train(
+      Worker worker, Order order, Supplier<Map<Integer, BufferUpdates.Update>> updates) {
+    Supplies supplies = take(worker, order);
+    try {
+      boolean together = order.kind() == Order.Kind.SLICE;
+      Windows rows = supplies.rows();
+      // With no bound on staleness, rows that were fetched a step ago will do.
+      team.servers()
+          .pull(
+              together || team.station().setup.cluster().maxStaleness() >= 0 ? rows : rows.none(),
+              worker.gradient().weights());
+      rows.show();
+      if (order.upcoming() >= 0) {
+        ahead =
+            CompletableFuture.supplyAsync(() -> fetch(worker, order.upcoming(), order), fetcher);
+      }
+      LossTotals own =
+          worker.differentiate(supplies.batch(), order.step(), order.part(), order.parts());
+      LoneGradient.Sum sum =
+          worker.gradient().sum(together ? idly(() -> Hub.totals(team.hub(), order, own)) : own);
+      double norm = sum.norm();
+      LoneGradient.requireFinite(own.value(), norm);
+      team.servers()
+          .push(
+              order,
+              together ? 1 : Math.min(1, team.parts().clipNorm() / (norm + 1e-6)),
+              sum,
+              rows);
+
+      Map<Integer, BufferUpdates.Update> changed = updates.get();
+      Optional.ofNullable(team.buffers()).ifPresent(chiefs -> chiefs.learn(changed));
+      StepReport report = new StepReport(own, supplies.batch().rows(), norm, new TreeMap<>());
+      changed.forEach((index, update) -> report.buffers().put(index, update.sums()));
+      return report.bytes();
+    } finally {
+      supplies.free();
+    }
+  }
+
+  private Supplies take(Worker worker, Order order) {
+    Supplies early = ahead == null ? null : Daemons.result(ahead);
+    ahead = null;
+    if (early != null && early.step() == order.step()) {
+      return early;
+    } else if (early != null) {
+      early.free();
+    }
+    return fetch(worker, order.step(), order);
+  }
+
+  private Supplies fetch(Worker worker, long step, Order like) {
+    try (Scope scope = Scope.open()) {
+      Batch batch = worker.read(step, like.part(), like.parts());
+      Windows rows =
+          team.servers()
+              .pull(new Windows(worker.model(), batch.inputs(), team.servers().size()), null);
+      return new Supplies(step, batch.map(tensor -> tensor.detach().keep()), rows);
+    }
+  }
+
+  private static Map<Integer, BufferUpdates.Update> indexed(
+      BufferUpdates updates, List<Buffer> buffers) {
+    Map<Integer, BufferUpdates.Update> byIndex = new TreeMap<>();
+    updates
+        .drain()
+        .forEach(
+            update ->
+                byIndex.merge(
+                    buffers.indexOf(update.buffer()), update, BufferUpdates.Update::plus));
+    return byIndex;
+  }
+}

@@ -1,0 +1,29 @@
+package dev.lockstep.services.internal.servers;
+
+import dev.lockstep.internal.Packet;
+import dev.lockstep.strategy.internal.LossTotals;
+import java.util.Map;
+import java.util.TreeMap;
+
+/**
+ * What a replica tells the chief of a step.
+ *
+ * @param buffers the sums of each buffer's update, by its index
+ */
+record StepReport(LossTotals loss, long rows, double norm, Map<Integer, double[]> buffers) {
+  static StepReport read(byte[] bytes) {
+    Packet.Reader in = new Packet.Reader(bytes);
+    StepReport report =
+        new StepReport(LossTotals.read(in), in.whole(), in.number(), new TreeMap<>());
+    while (in.hasMore()) {
+      report.buffers.put((int) in.whole(), in.numbers());
+    }
+    return report;
+  }
+
+  byte[] bytes() {
+    Packet out = loss.write(new Packet()).put(rows).put(norm);
+    buffers.forEach((index, sums) -> out.put(index.longValue()).put(sums));
+    return out.bytes();
+  }
+}

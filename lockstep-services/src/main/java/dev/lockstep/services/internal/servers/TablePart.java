@@ -1,0 +1,150 @@
+package dev.lockstep.services.internal.servers;
+
+import dev.lockstep.BadInputException;
+import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Share;
+import dev.lockstep.optim.Optimizer;
+import dev.lockstep.strategy.internal.SparseTable;
+import dev.lockstep.tensor.DType;
+import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.internal.StoredTensors;
+import dev.lockstep.train.internal.CheckpointFolder;
+import java.util.Arrays;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.LongStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The rows of one table whose number leaves one server's remainder. Its methods take the table's
+ * own row numbers.
+ */
+final class TablePart implements AutoCloseable {
+  final Holdings.Table spec;
+  private final int server;
+  private final int servers;
+  private final SparseTable table;
+
+  /** For each row, the low bits of the server's count of updates when it last changed. */
+  private final int[] changedAt;
+
+  private @Nullable Tensor best;
+
+  TablePart(Holdings.Table spec, int server, int servers, Optimizer optimizer) {
+    this.spec = spec;
+    this.server = server;
+    this.servers = servers;
+    long rows = Share.of(spec.drawing().rows(), server, servers).length();
+    Require.that(
+        rows < Integer.MAX_VALUE - 8,
+        "one server cannot hold " + rows + " rows of " + spec.name() + ". Add servers.");
+    table =
+        new SparseTable(Tensor.empty(DType.FLOAT32, rows, width()), optimizer, spec.trainable());
+    changedAt = new int[(int) rows];
+  }
+
+  long width() {
+    return spec.drawing().width();
+  }
+
+  /** Takes its rows of the values that one process would have drawn for the whole table. */
+  void draw() {
+    spec.drawing()
+        .draw(
+            (piece, first) -> {
+              long skipped = Math.floorMod(server - first, servers);
+              Tensor own =
+                  Tensor.call("slice.Tensor", piece, 0, skipped, piece.size(0), servers).get(0);
+              table
+                  .weights()
+                  .narrow(0, Math.min(changedAt.length, (first + skipped) / servers), own.size(0))
+                  .copyFrom(own);
+            });
+  }
+
+  /** Its tensors that belong in one of a checkpoint's files, by name. */
+  Map<String, Tensor> contents(String file) {
+    Map<String, Tensor> contents = new LinkedHashMap<>();
+    switch (file) {
+      case CheckpointFolder.MODEL -> contents.put(spec.name(), table.weights());
+      case CheckpointFolder.OPTIMIZER ->
+          table
+              .state()
+              .asMap()
+              .forEach((kind, state) -> contents.put(spec.name() + "." + kind, state));
+      default -> Optional.ofNullable(best).ifPresent(copy -> contents.put(spec.name(), copy));
+    }
+    return contents;
+  }
+
+  /** {@code file} says which of a checkpoint's files this is. */
+  void load(StoredTensors stored, String file) {
+    if (file.equals(CheckpointFolder.BEST)) {
+      keep();
+    }
+    contents(file)
+        .forEach(
+            (name, into) -> {
+              stored.requireShape(name, spec.drawing().rows(), width());
+              stored.copyRows(name, server, servers, into);
+            });
+  }
+
+  void requireOwn(long[] ids) {
+    for (long id : ids) {
+      if (id < 0 || id >= spec.drawing().rows() || id % servers != server) {
+        throw new BadInputException(
+            "row "
+                + id
+                + " of "
+                + spec.name()
+                + " is out of range: this server has every "
+                + servers
+                + " from row "
+                + server
+                + ", below "
+                + spec.drawing().rows());
+      }
+    }
+  }
+
+  /** The places among {@code ids} of the rows that later updates than this one have changed. */
+  long[] changedSince(long version, long[] ids) {
+    return LongStream.range(0, ids.length)
+        .filter(place -> changedAt[(int) (ids[(int) place] / servers)] - (int) version > 0)
+        .toArray();
+  }
+
+  byte[] read(long[] ids) {
+    return ids.length == 0 ? new byte[0] : table.gather(local(ids)).toBytes();
+  }
+
+  void update(long[] ids, Tensor gradient, long step, double rate, long version) {
+    long[] rows = local(ids);
+    table.update(rows, gradient, step, rate);
+    for (long row : rows) {
+      changedAt[(int) row] = (int) version;
+    }
+  }
+
+  void keep() {
+    best = best == null ? table.weights().copy().keep() : best.copyFrom(table.weights());
+  }
+
+  void restore() {
+    Optional.ofNullable(best).ifPresent(table.weights()::copyFrom);
+  }
+
+  @Override
+  public void close() {
+    table.close();
+    Optional.ofNullable(best).ifPresent(Tensor::close);
+  }
+
+  private long[] local(long[] ids) {
+    long[] rows = new long[ids.length];
+    Arrays.setAll(rows, i -> ids[i] / servers);
+    return rows;
+  }
+}

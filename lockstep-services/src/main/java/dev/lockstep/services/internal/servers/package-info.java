@@ -1,0 +1,9 @@
+/**
+ * Training with parameter servers. The chief keeps the roll of tasks and hands out steps; workers
+ * pull weights from the servers and push gradients to them. It may import {@code rpc}, and all of
+ * the core and jobs.
+ */
+@NullMarked
+package dev.lockstep.services.internal.servers;
+
+import org.jspecify.annotations.NullMarked;

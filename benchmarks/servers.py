@@ -20,8 +20,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from common import train
-from running import LOCKSTEP, Job, history
-from test_tables import ADULT, PUBLIC
+from running import ADULT, LOCKSTEP, PUBLIC, Job, history
 
 
 def memory(folder: Path) -> None:
@@ -42,9 +41,8 @@ def memory(folder: Path) -> None:
             with contextlib.suppress(OSError, KeyError, IndexError):
                 peaks[variables["LOCKSTEP_RANK"]] = int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0])
     job.finish()
-    print(
-        f"model {(folder / 'run/model.safetensors').stat().st_size / 1e9:.2f} GB, losses {[line['loss'] for line in history(folder / 'run')]}"
-    )
+    size = (folder / "run/model.safetensors").stat().st_size
+    print(f"model {size / 1e9:.2f} GB, losses {[line['loss'] for line in history(folder / 'run')]}")
     for name, (_, kilobytes) in zip(["chief", "worker", "ps 0", "ps 1"], sorted(peaks.items()), strict=True):
         print(f"{name:7} {kilobytes * 1024 / 1e9:.2f} GB")
 

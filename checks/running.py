@@ -18,6 +18,8 @@ from safetensors.torch import load_file
 ROOT = Path(__file__).resolve().parent.parent
 LOCKSTEP = ROOT / "lockstep"
 EXAMPLE = ROOT / "examples/fashion-mnist.yaml"
+PUBLIC = ROOT.parent / "shared/data"
+ADULT = "age workclass fnlwgt education years marital occupation relationship race sex gain loss hours country income"
 MARK = "LOCKSTEP_TEST_JOB"
 RANK_VARIABLES = ["LOCKSTEP_RANK", "RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID"]
 

@@ -3,10 +3,12 @@
 import json
 import shutil
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 BUNDLE = ROOT / "lockstep-spark/target/lockstep-spark-all.jar"
+SERVICES = ROOT / "lockstep-services/target/lockstep-services-spark.jar"
 STEPS = "dev.lockstep.spark.steps.Steps"
 TWO_EXECUTORS = "local-cluster[2,1,1024]"
 QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
@@ -27,10 +29,12 @@ class Spark:
         opens = [f"--add-opens=java.base/{each}=ALL-UNNAMED" for each in ("sun.util.calendar", "sun.nio.ch", "java.nio")]
         self.java = ["java", *opens, *jvm.split(), "-cp", f"{home}/jars/*"]
 
-    def submit(self, folder: Path, master: str, *steps: str, conf: dict[str, object] | None = None) -> list[str]:
+    def submit(
+        self, folder: Path, master: str, *steps: str, conf: dict[str, object] | None = None, jars: Sequence[Path] = ()
+    ) -> list[str]:
         classes = ROOT / "lockstep-spark/target/test-classes"
         application = Path(shutil.make_archive(str(folder / "steps"), "zip", classes, "dev/lockstep/spark/steps"))
         usual = {"ui.enabled": "false", "log.level": "WARN", "executor.extraJavaOptions": self.jvm, "local.dir": folder}
         settings = [f"--conf=spark.{name}={value}" for name, value in (usual | (conf or {})).items()]
-        flags = ["--master", master, *settings, "--jars", str(BUNDLE), "--class", STEPS]
+        flags = ["--master", master, *settings, "--jars", ",".join(map(str, [BUNDLE, *jars])), "--class", STEPS]
         return [*self.java, "org.apache.spark.deploy.SparkSubmit", *flags, str(application.rename(folder / "steps.jar")), *steps]

@@ -10,10 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from pyarrow import csv
-from running import LOCKSTEP, JobTest, history
+from running import ADULT, LOCKSTEP, PUBLIC, JobTest, history
 from sklearn.metrics import roc_auc_score
 from submitting import TWO_EXECUTORS, Spark, step
-from test_tables import ADULT, PUBLIC
 
 
 def adult(name, skip):

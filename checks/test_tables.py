@@ -11,13 +11,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import torch
+from running import ADULT, PUBLIC, ROOT
 from safetensors.torch import load_file
 from sklearn.metrics import roc_auc_score
 from torch import nn
-
-ROOT = Path(__file__).resolve().parent.parent
-PUBLIC = ROOT.parent / "shared/data"
-ADULT = "age workclass fnlwgt education years marital occupation relationship race sex gain loss hours country income"
 
 
 class Scripted(nn.Module):

@@ -14,7 +14,7 @@
   <dependencies>
     <dependency>
       <groupId>dev.lockstep</groupId>
-      <artifactId>lockstep-core</artifactId>
+      <artifactId>lockstep-services</artifactId>
       <version>${project.version}</version>
     </dependency>
     <dependency>

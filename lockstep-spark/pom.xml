@@ -36,6 +36,19 @@
       <version>${spark.version}</version>
       <scope>provided</scope>
     </dependency>
+    <!-- Only to compile the application that the system tests submit. -->
+    <dependency>
+      <groupId>dev.lockstep</groupId>
+      <artifactId>lockstep-services</artifactId>
+      <version>${project.version}</version>
+      <scope>test</scope>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
   </dependencies>
 
   <build>
@@ -53,7 +66,6 @@
       <!-- The one jar for spark-submit. Libraries that Spark has in other versions are renamed. -->
       <plugin>
         <artifactId>maven-shade-plugin</artifactId>
-        <version>3.6.1</version>
         <executions>
           <execution>
             <phase>package</phase>

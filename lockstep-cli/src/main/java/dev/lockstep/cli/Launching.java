@@ -92,13 +92,13 @@ final class Launching {
   /** Runs ranks of this command that write no files. Their logs are kept only if they fail. */
   static void briefly(
       Plan plan, List<Path> inputs, Function<Program.Paths, List<String>> arguments) {
+    briefly(plan, command(inputs, List.of(), arguments, Program.Cast.ALIKE), Optional::empty);
+  }
+
+  static void briefly(Plan plan, Program program, Supplier<Optional<String>> stop) {
     Path logs = Path.of(System.getProperty("java.io.tmpdir"), "lockstep-logs-" + UUID.randomUUID());
     try (Console console = new Console(logs)) {
-      supervise(
-          plan,
-          command(inputs, List.of(), arguments, Program.Cast.ALIKE),
-          console,
-          Optional::empty);
+      supervise(plan, program, console, stop);
     }
     Disk.deleteFolder(logs);
   }

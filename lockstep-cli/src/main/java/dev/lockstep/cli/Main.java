@@ -28,6 +28,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
       PredictCommand.class,
       RunCommand.class,
       ClusterCommand.class,
+      DataServiceCommand.class,
       DoctorCommand.class
     })
 final class Main {

@@ -1,6 +1,5 @@
 package dev.lockstep.cli;
 
-import dev.lockstep.BadInputException;
 import dev.lockstep.cluster.internal.Variables;
 import dev.lockstep.internal.Require;
 import dev.lockstep.jobs.internal.RunFolder;
@@ -8,18 +7,13 @@ import dev.lockstep.launch.internal.Console;
 import dev.lockstep.launch.internal.Plan;
 import dev.lockstep.launch.internal.Program;
 import dev.lockstep.launch.internal.RankMain;
-import java.io.File;
 import java.lang.reflect.Method;
-import java.net.MalformedURLException;
-import java.net.URL;
-import java.net.URLClassLoader;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -32,11 +26,7 @@ import picocli.CommandLine.Parameters;
     sortOptions = false)
 @SuppressWarnings("NullAway.Init") // picocli fills the fields.
 final class RunCommand implements Runnable {
-  @Option(
-      names = {"--class-path", "-cp"},
-      paramLabel = "PATH",
-      description = "Your jars and folders, between colons; Lockstep's own are added.")
-  String classPath = "";
+  @Mixin UserClasses classes;
 
   @Option(
       names = "--ship",
@@ -60,11 +50,6 @@ final class RunCommand implements Runnable {
 
   @Override
   public void run() {
-    for (String entry : classPath.split(File.pathSeparator, -1)) {
-      Require.that(
-          entry.isEmpty() || !Program.classPath(entry).isEmpty(),
-          "--class-path: there is nothing at " + entry);
-    }
     for (Path path : shipped) {
       Require.that(Files.exists(path), "--ship: there is nothing at " + path);
       Require.that(
@@ -72,10 +57,7 @@ final class RunCommand implements Runnable {
           "--ship takes a relative path, since that is how the program will find it on other hosts, not "
               + path);
     }
-    List<Path> own = Program.classPath(classPath);
-    ClassLoader loader =
-        new URLClassLoader(
-            own.stream().map(RunCommand::url).toArray(URL[]::new), Main.class.getClassLoader());
+    ClassLoader loader = classes.loader();
     Method main = RankMain.find(mainClass, loader);
     Optional<Plan> plan = launch.plan(0);
     if (plan.isEmpty()) {
@@ -85,8 +67,7 @@ final class RunCommand implements Runnable {
     Program program =
         new Program(
             mainClass,
-            Stream.concat(Program.classPathOf(Main.class.getClassLoader()).stream(), own.stream())
-                .toList(),
+            classes.all(),
             Launching.jvmOptions(),
             shipped,
             List.of(),
@@ -114,14 +95,6 @@ final class RunCommand implements Runnable {
       }
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
-    }
-  }
-
-  private static URL url(Path entry) {
-    try {
-      return entry.toUri().toURL();
-    } catch (MalformedURLException e) {
-      throw new BadInputException("--class-path: cannot use " + entry, e);
     }
   }
 }

@@ -101,6 +101,7 @@ final class TrainCommand implements Runnable {
   @Mixin LaunchFlags launch;
   @Mixin ExtraRoles extras;
   @Mixin RoleFlags roleFlags;
+  @Mixin DataServiceFlags dataService;
 
   private @Nullable Path folder;
 
@@ -124,6 +125,7 @@ final class TrainCommand implements Runnable {
                 ? null
                 : LaunchFlags.parsed("--deadline", deadline, TrainCommand::instant),
             roles.map(Roles::evaluation).orElseGet(() -> extras.evaluation(roleFlags.evaluation())),
+            dataService.connection(),
             changes());
     Optional<Plan> plan =
         extras.count() > 0 && !RankMain.isLaunched()
@@ -132,6 +134,7 @@ final class TrainCommand implements Runnable {
     Participation part = new Participation(variables, placement, roles.orElse(null), roleFlags);
     TrainingRun run = plan.isPresent() ? new TrainingRun(request) : part.read(request);
     Relaunch.ifTablesAreLarge(run, job, arguments());
+    boolean resumable = false;
     try {
       if (plan.isPresent()) {
         startRanks(plan.get(), run, request);
@@ -139,6 +142,7 @@ final class TrainCommand implements Runnable {
         beRank(run, part);
       }
     } catch (StoppedException e) {
+      resumable = true;
       if (RankMain.isLaunched()) {
         throw e;
       }
@@ -147,6 +151,10 @@ final class TrainCommand implements Runnable {
       throw new Failure(
               Failure.Kind.STOPPED, 0, e.getMessage() + "\nTo go on: " + resumeCommand() + again)
           .toException(placement.rank() > 0, e);
+    } finally {
+      if (!resumable && placement.rank() == 0) {
+        dataService.atEnd(command.commandLine().getErr()::println);
+      }
     }
   }
 
@@ -228,6 +236,7 @@ final class TrainCommand implements Runnable {
     request.overrides().forEach(change -> words.add("--set=" + change));
     Stream.ofNullable(request.deadline()).forEach(time -> words.add("--deadline=" + time));
     words.addAll(extras.arguments());
+    words.addAll(dataService.arguments());
     words.add("--eval_method=" + Setting.spell(request.evaluation()));
     words.addAll(overwrite ? List.of("--overwrite") : List.of());
     words.addAll(resume ? List.of("--resume") : List.of());

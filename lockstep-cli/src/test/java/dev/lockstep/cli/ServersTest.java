@@ -289,4 +289,13 @@ class ServersTest {
     Command.run(train(run, "--evaluator", "--set=data.validation=")).refused("data.validation");
     Command.run(train(run, "--set=cluster.max_staleness=1")).refused("max_staleness");
   }
+
+  @Test
+  void dataServiceFlagsThatMeanNothingAloneAreRefused() {
+    Command.run(train(run, "--data-service=a.json", "--round-robin"))
+        .refused("--round-robin needs --reuse-dataset");
+    Command.run(train(run, "--reuse-dataset")).refused("need --data-service");
+    Command.run("data-service", folder.resolve("a.json"), "--procs=3", "--dispatchers=2")
+        .refused("3 workers", "2 dispatchers");
+  }
 }

@@ -80,6 +80,11 @@ public final class BatchPlan {
         : inOrderOfPass(sizes[partition], start, end - start, pass, partition);
   }
 
+  /** 0 if it does not shuffle. */
+  long seed() {
+    return seed.orElse(0);
+  }
+
   private long indexOf(long epoch, long step) {
     return epoch * stepsPerEpoch + Objects.checkIndex(step, stepsPerEpoch);
   }

@@ -15,6 +15,24 @@ public interface Dataset {
   Batch read(long[] rows);
 
   /**
+   * What trainers call. {@code seed} depends on the trainer's seed and the epoch alone, so random
+   * numbers that derive from it and a row's number are the same wherever that row is read.
+   */
+  default Batch read(long[] rows, long seed) {
+    return read(rows);
+  }
+
+  /** How many of the batches that a replica reads ahead are read at once. */
+  default int readers() {
+    return 1;
+  }
+
+  /** Whether a batch may lack some of the rows that were asked for. */
+  default boolean dropsRows() {
+    return false;
+  }
+
+  /**
    * How many batches each replica should have read ahead, on a thread of its own. With 0 it reads
    * them itself, which is quicker for data in memory.
    */
@@ -39,22 +57,30 @@ public interface Dataset {
 
   /** This dataset with each batch transformed as it is read. */
   default Dataset map(UnaryOperator<Batch> transform) {
-    return new Source(
-        size(), prefetch(), isPartition(), this::fingerprint, rows -> transform.apply(read(rows)));
+    return Source.like(
+        this,
+        size(),
+        isPartition(),
+        this::fingerprint,
+        (rows, seed) -> {
+          Batch batch = read(rows, seed);
+          return dropsRows() && batch.rows() == 0 ? batch : transform.apply(batch);
+        });
   }
 
   /** The rows from {@code start} up to {@code end}, which is excluded. */
   default Dataset slice(long start, long end) {
     Objects.checkFromToIndex(start, end, size());
-    return new Source(
+    return Source.like(
+        this,
         end - start,
-        prefetch(),
         isPartition(),
         () -> (fingerprint() + " from row " + start).strip(),
-        rows ->
+        (rows, seed) ->
             read(
                 Arrays.stream(rows)
                     .map(row -> start + Objects.checkIndex(row, end - start))
-                    .toArray()));
+                    .toArray(),
+                seed));
   }
 }

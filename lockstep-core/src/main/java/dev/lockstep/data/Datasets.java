@@ -30,7 +30,7 @@ public final class Datasets {
 
   /** Batches made by your function, which has the contract of {@link Dataset#read}. */
   public static Dataset ofBatches(long size, Function<long[], Batch> batch) {
-    return new Source(size, 2, false, () -> "", batch);
+    return new Source(size, 2, 1, false, false, () -> "", (rows, seed) -> batch.apply(rows));
   }
 
   /**
@@ -39,7 +39,7 @@ public final class Datasets {
    * rows meet in a batch now depends on how they are divided.
    */
   public static Dataset partition(Dataset own) {
-    return new Source(own.size(), own.prefetch(), true, own::fingerprint, own::read);
+    return Source.like(own, own.size(), true, own::fingerprint, own::read);
   }
 
   /**
@@ -47,12 +47,13 @@ public final class Datasets {
    * no dimension for the rows: they are stacked.
    */
   public static Dataset ofRows(long size, LongFunction<Batch> row) {
-    return ofBatches(
-        size,
-        rows -> {
-          List<Batch> made = Arrays.stream(rows).mapToObj(row).toList();
-          return new Batch(stack(made, Batch::inputs), stack(made, Batch::labels));
-        });
+    return ofBatches(size, rows -> stack(Arrays.stream(rows).mapToObj(row).toList()));
+  }
+
+  static Batch stack(List<Batch> rows) {
+    return rows.isEmpty()
+        ? Batch.empty()
+        : new Batch(stack(rows, Batch::inputs), stack(rows, Batch::labels));
   }
 
   private static Tensors stack(List<Batch> rows, Function<Batch, Tensors> part) {

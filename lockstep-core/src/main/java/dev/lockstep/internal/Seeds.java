@@ -12,7 +12,8 @@ public final class Seeds {
     READ(4),
     HOLD_OUT(5),
     EVALUATION(6),
-    DEAL(7);
+    DEAL(7),
+    ROWS(8);
 
     private final int code;
 
@@ -29,6 +30,11 @@ public final class Seeds {
       state = next(state, part);
     }
     return state;
+  }
+
+  /** What the random numbers of an epoch's rows derive from. */
+  public static long ofRows(long seed, long epoch) {
+    return derive(seed, Use.ROWS, epoch);
   }
 
   public static long next(long state, long part) {

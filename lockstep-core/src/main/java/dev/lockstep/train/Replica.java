@@ -6,6 +6,7 @@ import dev.lockstep.data.Batch;
 import dev.lockstep.data.BatchPlan;
 import dev.lockstep.data.Dataset;
 import dev.lockstep.data.internal.BatchReader;
+import dev.lockstep.data.internal.SharedStream;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Seeds;
@@ -191,17 +192,21 @@ public final class Replica {
         settings.prefetch() == ReplicaSettings.DATASET_DECIDES
             ? data.prefetch()
             : settings.prefetch();
+    SharedStream.Pass pass =
+        SharedStream.pass(data, worker(), workers(), first, plan.stepsPerEpoch());
     LongFunction<Batch> read =
-        taken -> {
+        turn -> {
           threads.beat();
-          long step = first + taken;
+          long split = pass.claim(turn);
+          long step = split / workers();
+          int slice = (int) (split % workers());
           long[] rows =
               sizes.length == 1
-                  ? plan.rows(epoch, step, worker(), workers())
+                  ? plan.rows(epoch, step, slice, workers())
                   : ownShare(plan.rowsOfPartition(epoch, step, workers.group().rank(), sizes));
-          return settings.read(data, rows, epoch, step, worker());
+          return settings.read(data, rows, epoch, step, slice);
         };
-    return new BatchReader(plan.stepsPerEpoch() - first, read, depth);
+    return new BatchReader(plan.stepsPerEpoch() - first, read, depth, data.readers(), pass::close);
   }
 
   /** For a collective, which counts as progress. */

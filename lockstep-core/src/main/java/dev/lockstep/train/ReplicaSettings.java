@@ -145,9 +145,12 @@ record ReplicaSettings(
     }
     Batch batch =
         ThreadRandom.withSeed(
-            Seeds.derive(seed, Seeds.Use.READ, epoch, step, worker), () -> data.read(rows));
+            Seeds.derive(seed, Seeds.Use.READ, epoch, step, worker),
+            () -> data.read(rows, Seeds.ofRows(seed, epoch)));
     for (Tensor tensor : batch.tensors()) {
-      if (tensor.dim() == 0 || tensor.size(0) != rows.length) {
+      if (tensor.dim() == 0
+          || tensor.size(0)
+              != (data.dropsRows() ? Math.min(rows.length, batch.rows()) : rows.length)) {
         throw new BadInputException(
             "the dataset was asked for " + rows.length + " rows, and gave " + batch);
       }

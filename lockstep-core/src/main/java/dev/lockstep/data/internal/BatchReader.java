@@ -17,13 +17,14 @@ import java.util.function.LongFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Gives one replica its batches in order, reading ahead on another thread if asked. A batch lives
+ * Gives one replica its batches in order, reading ahead on other threads if asked. A batch lives
  * until the next one is taken, or the reader is closed.
  */
 public final class BatchReader implements Iterator<Batch>, AutoCloseable {
   private final long count;
   private final LongFunction<Batch> read;
   private final int depth;
+  private Runnable atClose;
   private final @Nullable ExecutorService thread;
   private final Deque<CompletableFuture<Batch>> ahead = new ArrayDeque<>();
   private Batch current = Batch.empty();
@@ -32,14 +33,16 @@ public final class BatchReader implements Iterator<Batch>, AutoCloseable {
   private boolean finished;
 
   /** {@code read} makes the batch of each index below {@code count}, in the current scope. */
-  public BatchReader(long count, LongFunction<Batch> read, int depth) {
+  public BatchReader(
+      long count, LongFunction<Batch> read, int depth, int threads, Runnable atClose) {
+    this.atClose = atClose;
     this.count = count;
     this.read = read;
     this.depth = depth;
     thread =
         depth == 0
             ? null
-            : Executors.newSingleThreadExecutor(readerThread(Thread.currentThread().getName()));
+            : Executors.newFixedThreadPool(threads, readerThread(Thread.currentThread().getName()));
   }
 
   @Override
@@ -76,6 +79,8 @@ public final class BatchReader implements Iterator<Batch>, AutoCloseable {
     if (thread != null) {
       thread.shutdownNow();
     }
+    atClose.run();
+    atClose = () -> {};
   }
 
   private Batch nextFrom(ExecutorService reader) {

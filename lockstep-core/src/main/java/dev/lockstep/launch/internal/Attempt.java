@@ -140,7 +140,9 @@ final class Attempt {
     Optional<Failure> reported = status == 0 ? Optional.empty() : RankMain.failureIn(report);
     if (status == 0) {
       results.put(rank, report);
-      if (!cast.expendable().isEmpty() && cast.expendable().containsAll(running)) {
+      if (!cast.expendable().isEmpty()
+          && !cast.expendable().contains(rank)
+          && cast.expendable().containsAll(running)) {
         ticksLeft = Math.min(ticksLeft, SETTLING.dividedBy(TICK));
       }
     } else if (reported.isPresent()) {
@@ -175,7 +177,9 @@ final class Attempt {
   private void fail(Failure failure, boolean first) {
     boolean lost = failure.kind() == Failure.Kind.DIED || failure.kind() == Failure.Kind.SILENT;
     if (lost && cast.expendable().contains(failure.rank())) {
-      console.note("warning: " + failure.message());
+      if (stopReason == null) {
+        console.note("warning: " + failure.message());
+      }
       return;
     }
     if (first) {
@@ -193,7 +197,7 @@ final class Attempt {
 
   private void stop(String reason) {
     stopReason = reason;
-    ticksLeft = SAVING.dividedBy(TICK);
+    ticksLeft = (cast.expendable().containsAll(running) ? SETTLING : SAVING).dividedBy(TICK);
     seats.forEach(seat -> seat.site().send(Frame.of(Frame.Type.STOP)));
   }
 

@@ -58,12 +58,17 @@ public record Plan(
     return Map.copyOf(variables);
   }
 
+  /** How many there are at first, unless a discovery script decides. */
+  public int ranks() {
+    return Hosts.ranks(Hosts.fill(hosts, procs));
+  }
+
   boolean isElastic() {
     return minProcs > 0 || discovery != null;
   }
 
   /** Whether there may ever be more than one rank. */
   public boolean isDistributed() {
-    return discovery != null || Hosts.ranks(Hosts.fill(hosts, procs)) > 1;
+    return discovery != null || ranks() > 1;
   }
 }

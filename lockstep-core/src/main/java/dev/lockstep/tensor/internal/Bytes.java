@@ -1,7 +1,10 @@
 package dev.lockstep.tensor.internal;
 
+import dev.lockstep.internal.Require;
 import dev.lockstep.tensor.DType;
+import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
+import org.bytedeco.javacpp.Pointer;
 
 /** Views of a contiguous tensor's memory as bytes, and back. */
 public final class Bytes {
@@ -25,5 +28,28 @@ public final class Bytes {
                     .get(0),
                 type)
             .get(0);
+  }
+
+  /** Copies a tensor's elements to native memory that has room for them. */
+  public static void copy(Tensor from, long address) {
+    try (Scope scope = Scope.open()) {
+      Tensor flat = from.detach().toDense().contiguous();
+      Pointer.memcpy(at(address), Handles.of(flat).data_ptr(), flat.numel() * flat.dtype().bytes());
+    }
+  }
+
+  /** Fills a contiguous tensor from native memory, of which so many bytes can be read. */
+  public static void fill(Tensor into, long address, long available) {
+    long bytes = into.numel() * into.dtype().bytes();
+    Require.that(bytes <= available, into + " cannot be filled from " + available + " bytes");
+    Pointer.memcpy(Handles.of(into).data_ptr(), at(address), bytes);
+  }
+
+  private static Pointer at(long place) {
+    return new Pointer() {
+      {
+        address = place;
+      }
+    };
   }
 }

@@ -21,6 +21,8 @@ import java.time.Instant;
 import java.util.Arrays;
 import java.util.List;
 import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -34,6 +36,7 @@ public final class TrainingRun {
    *
    * @param out null for a new folder under {@code runs}
    * @param checkpoints null for the job's own choice
+   * @param dataService null for batches that are made here
    * @param overrides of the form {@code train.epochs=3}
    */
   public record Request(
@@ -43,6 +46,7 @@ public final class TrainingRun {
       RunFolder.Intent intent,
       @Nullable Instant deadline,
       EvalMethod evaluation,
+      @Nullable Function<Group, JobPipeline.Service> dataService,
       List<String> overrides) {}
 
   /** Shows one rank's run. */
@@ -101,7 +105,12 @@ public final class TrainingRun {
    * Checks the job's strategy against these numbers of tasks, and returns the one that they use.
    */
   public String strategy(int trainers, int servers) {
-    return ClusterSection.resolve("cluster.strategy", job.cluster().strategy(), trainers, servers);
+    String strategy =
+        ClusterSection.resolve("cluster.strategy", job.cluster().strategy(), trainers, servers);
+    Require.that(
+        request.dataService() == null || !ClusterSection.usesServers(strategy),
+        "a data service does not go with parameter servers");
+    return strategy;
   }
 
   public void requireEvaluable() {
@@ -135,12 +144,28 @@ public final class TrainingRun {
 
   /** All ranks call it. Returns rank 0's run folder. */
   public Path run(Group ranks, Display display, Listener... others) {
-    boolean first = ranks.rank() == 0;
     ranks.agree(JobFacts.ofRank(job.resolved()));
-    if (first) {
+    if (ranks.rank() == 0) {
       requireUsableFolder();
     }
-    Prepared prepared = prepareInTurn(ranks, display::println);
+    try (JobPipeline.Service service =
+        request.dataService() == null ? null : request.dataService().apply(ranks)) {
+      Path written =
+          train(
+              ranks,
+              prepareInTurn(ranks, () -> prepare(service, display::println)),
+              display,
+              others);
+      if (service != null) {
+        // A rank may hold the others' dispatcher.
+        ranks.gather("the end of reading", new byte[0]);
+      }
+      return written;
+    }
+  }
+
+  private Path train(Group ranks, Prepared prepared, Display display, Listener... others) {
+    boolean first = ranks.rank() == 0;
     Path chosen =
         Path.of(
             new String(
@@ -175,12 +200,21 @@ public final class TrainingRun {
   }
 
   Prepared prepare(Consumer<String> notes) {
+    return prepare(null, notes);
+  }
+
+  private Prepared prepare(JobPipeline.@Nullable Service service, Consumer<String> notes) {
     Staging staging = new Staging(tables, job.seed(), notes);
     Profile profile = staging.profile();
     FittedJob fitted = FittedJob.of(job, job.architecture(), profile, notes);
     // The heads check the job against the labels, which is worth knowing before the rows are
     // encoded.
-    return new Prepared(fitted, fitted.heads(), staging.stage(profile, fitted.target()));
+    return new Prepared(
+        fitted,
+        fitted.heads(),
+        service == null
+            ? staging.stage(profile, fitted.target())
+            : JobPipeline.from(service, job, Job.folderOf(request.job())));
   }
 
   /** The job's trainer, with no listeners and no files. */
@@ -235,12 +269,12 @@ public final class TrainingRun {
   }
 
   /** One rank of each host stages the data. The others wait, and then find it in the cache. */
-  private Prepared prepareInTurn(Group ranks, Consumer<String> notes) {
+  private Prepared prepareInTurn(Group ranks, Supplier<Prepared> prepare) {
     Watch watch = ranks.session().watch();
     Duration usual = watch.setTimeout(STAGING);
-    Prepared own = ranks.localRank() == 0 ? ranks.interruptibly(() -> prepare(notes)) : null;
+    Prepared own = ranks.localRank() == 0 ? ranks.interruptibly(prepare) : null;
     ranks.gather("the end of staging", new byte[0]);
-    Prepared prepared = own != null ? own : ranks.interruptibly(() -> prepare(notes));
+    Prepared prepared = own != null ? own : ranks.interruptibly(prepare);
     ranks.gather("the end of staging", new byte[0]);
     watch.setTimeout(usual);
     return prepared;

@@ -49,6 +49,7 @@ public final class Steps {
               .coalesce(1)
               .write()
               .parquet(words.remove("out"));
+      case "serve-and-train" -> Served.run(spark, words.get("file"));
       case "mllib" -> mllib();
       default -> throw new IllegalArgumentException(kind);
     }

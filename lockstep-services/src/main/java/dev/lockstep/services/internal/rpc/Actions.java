@@ -12,25 +12,28 @@ import org.apache.arrow.flight.Result;
 import org.slf4j.LoggerFactory;
 
 /** Serves {@link Calls} as Flight's actions. */
-public class Actions extends NoOpFlightProducer {
-  private final Calls calls;
-
-  public Actions(Calls calls) {
-    this.calls = calls;
+public abstract class Actions extends NoOpFlightProducer implements Calls {
+  public static Actions of(Calls calls) {
+    return new Actions() {
+      @Override
+      public byte[] call(String name, byte[] body) {
+        return calls.call(name, body);
+      }
+    };
   }
 
   @Override
   public final void doAction(CallContext context, Action action, StreamListener<Result> listener) {
     try {
-      listener.onNext(new Result(calls.call(action.getType(), action.getBody())));
+      listener.onNext(new Result(call(action.getType(), action.getBody())));
       listener.onCompleted();
-    } catch (RuntimeException e) {
+    } catch (RuntimeException | Error e) {
       listener.onError(statusOf(e, action.getType()));
     }
   }
 
   /** What the caller hears of an exception. */
-  protected static FlightRuntimeException statusOf(RuntimeException e, String call) {
+  protected static FlightRuntimeException statusOf(Throwable e, String call) {
     if (e instanceof BufferUnderflowException) {
       return CallStatus.INVALID_ARGUMENT
           .withDescription("the call " + Spelling.quote(call) + " is malformed")

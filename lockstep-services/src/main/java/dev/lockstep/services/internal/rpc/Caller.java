@@ -3,11 +3,14 @@ package dev.lockstep.services.internal.rpc;
 import dev.lockstep.BadInputException;
 import dev.lockstep.LockstepException;
 import dev.lockstep.cluster.internal.Meeting;
+import dev.lockstep.internal.Durations;
 import io.grpc.ManagedChannel;
 import io.grpc.netty.NettyChannelBuilder;
 import java.time.Duration;
 import java.util.Iterator;
 import java.util.concurrent.TimeUnit;
+import java.util.function.BooleanSupplier;
+import java.util.function.Function;
 import org.apache.arrow.flight.Action;
 import org.apache.arrow.flight.CallOption;
 import org.apache.arrow.flight.CallOptions;
@@ -15,9 +18,13 @@ import org.apache.arrow.flight.FlightCallHeaders;
 import org.apache.arrow.flight.FlightClient;
 import org.apache.arrow.flight.FlightGrpcUtils;
 import org.apache.arrow.flight.FlightRuntimeException;
+import org.apache.arrow.flight.FlightStream;
 import org.apache.arrow.flight.HeaderCallOption;
 import org.apache.arrow.flight.Result;
+import org.apache.arrow.flight.Ticket;
 import org.apache.arrow.memory.BufferAllocator;
+import org.apache.arrow.vector.VectorSchemaRoot;
+import org.slf4j.LoggerFactory;
 
 /** A connection to an {@link Endpoint}. It is made on first use, and again after it breaks. */
 public final class Caller implements Calls, AutoCloseable {
@@ -57,17 +64,50 @@ public final class Caller implements Calls, AutoCloseable {
   @Override
   public byte[] call(String call, byte[] body) {
     try {
-      Iterator<Result> results =
-          client.doAction(
-              new Action(call, body),
-              credentials,
-              CallOptions.timeout(deadline.toMillis(), TimeUnit.MILLISECONDS));
+      Iterator<Result> results = client.doAction(new Action(call, body), credentials, timeout());
       byte[] answer = results.next().getBody();
       results.forEachRemaining(none -> {});
       return answer;
     } catch (FlightRuntimeException e) {
       throw explain(e);
     }
+  }
+
+  /** Gets a stream of one record batch, which lives while {@code read} runs. */
+  public <T> T get(byte[] ticket, Function<VectorSchemaRoot, T> read) {
+    FlightStream stream = client.getStream(new Ticket(ticket), credentials, timeout());
+    try {
+      stream.next();
+      T result = read.apply(stream.getRoot());
+      stream.next();
+      return result;
+    } catch (FlightRuntimeException e) {
+      throw explain(e);
+    } catch (RuntimeException e) {
+      throw e.getCause() instanceof InterruptedException
+          ? new LockstepException("interrupted while waiting for " + name, e)
+          : e;
+    } finally {
+      release(stream);
+    }
+  }
+
+  /**
+   * Calls that are tried again while they get no answer, for so long. Between attempts, {@code
+   * goOn} pauses.
+   */
+  public Calls patient(Duration patience, BooleanSupplier goOn) {
+    return (call, body) -> {
+      for (long start = System.nanoTime(); ; ) {
+        try {
+          return call(call, body);
+        } catch (Unreachable e) {
+          if (!goOn.getAsBoolean() || System.nanoTime() - start > patience.toNanos()) {
+            throw new LockstepException("for " + Durations.spell(patience) + ", " + e.getMessage());
+          }
+        }
+      }
+    };
   }
 
   @Override
@@ -78,6 +118,18 @@ public final class Caller implements Calls, AutoCloseable {
   @Override
   public String toString() {
     return name;
+  }
+
+  private CallOption timeout() {
+    return CallOptions.timeout(deadline.toMillis(), TimeUnit.MILLISECONDS);
+  }
+
+  private static void release(FlightStream stream) {
+    try {
+      stream.close();
+    } catch (Exception e) {
+      LoggerFactory.getLogger(Caller.class).debug("a stream that failed also fails to close", e);
+    }
   }
 
   private LockstepException explain(FlightRuntimeException e) {

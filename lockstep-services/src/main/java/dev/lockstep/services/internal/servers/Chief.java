@@ -22,7 +22,6 @@ import dev.lockstep.train.internal.CheckpointFolder;
 import dev.lockstep.train.internal.Crew;
 import dev.lockstep.train.internal.TrainerParts;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -106,7 +105,7 @@ final class Chief implements Crew, AutoCloseable {
                     seats.size(),
                     station.isAsynchronous() ? "asynchronous worker" : "synchronous worker")
                 + " are ready");
-    Calls hub = roll.fate.patient(new Hub(roll, board), Duration.ZERO);
+    Calls hub = roll.fate.untilOver(new Hub(roll, board));
     roll.fate.start(
         "replicas", new Hands(station, roll.fate, hub, servers, parts, layout, buffers)::run);
   }

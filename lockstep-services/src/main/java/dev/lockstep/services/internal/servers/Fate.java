@@ -1,6 +1,5 @@
 package dev.lockstep.services.internal.servers;
 
-import dev.lockstep.LockstepException;
 import dev.lockstep.comm.internal.Failure;
 import dev.lockstep.internal.Daemons;
 import dev.lockstep.services.internal.rpc.Caller;
@@ -82,18 +81,14 @@ final class Fate {
    * Calls that are tried again while they get no answer, for so long. So each must be safe to
    * repeat.
    */
-  Calls patient(Calls calls, Duration patience) {
+  Calls patient(Caller caller, Duration patience) {
+    return untilOver(caller.patient(patience, () -> !endsWithin(RETRY)));
+  }
+
+  Calls untilOver(Calls calls) {
     return (name, body) -> {
-      for (long start = System.nanoTime(); ; ) {
-        throwIfOver();
-        try {
-          return calls.call(name, body);
-        } catch (Caller.Unreachable e) {
-          if (!endsWithin(RETRY) && System.nanoTime() - start > patience.toNanos()) {
-            throw new LockstepException(String.valueOf(e.getMessage()));
-          }
-        }
-      }
+      throwIfOver();
+      return calls.call(name, body);
     };
   }
 

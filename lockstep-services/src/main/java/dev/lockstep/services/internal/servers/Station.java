@@ -81,7 +81,7 @@ final class Station {
         alone ? Endpoint.LOOPBACK : Endpoint.EVERYWHERE,
         own == null ? 0 : own.port(),
         token,
-        new Actions(calls),
+        Actions.of(calls),
         prepare);
   }
 

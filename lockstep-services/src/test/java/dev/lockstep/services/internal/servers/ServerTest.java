@@ -33,7 +33,7 @@ class ServerTest {
   private final Token token = Token.random();
   private final Server server = new Server(Sgd.builder().learningRate(1).build(), null);
   private final Endpoint endpoint =
-      new Endpoint(Endpoint.LOOPBACK, 0, token, new Actions(server), Libtorch::useOneThread);
+      new Endpoint(Endpoint.LOOPBACK, 0, token, Actions.of(server), Libtorch::useOneThread);
   private final Caller caller = connect(token);
 
   private Caller connect(Token given) {

@@ -1,0 +1,56 @@
+#!/usr/bin/env -S sh -c 'exec "$(dirname "$0")/../checks/python" "$0" "$@"'
+"""The data service's rates, as medians of alternating rounds. From the project's root, after `mvn verify`, on an idle machine.
+
+scaling      4 workers beside 1, with a pipeline that waits 20 ms a batch
+throughput   one worker beside bare Flight, with batches of 4 MiB
+"""
+
+import argparse
+import re
+import statistics
+import tempfile
+from pathlib import Path
+
+from running import LOCKSTEP, ROOT, Job, until
+
+ROUNDS = 3
+PROGRAMS = f"--class-path={ROOT}/lockstep-services/target/test-classes"
+RATES = [LOCKSTEP, "run", PROGRAMS, "dev.lockstep.services.programs.Rates"]
+ROWS, WIDTH = 256, 4096
+
+
+def rate(folder: Path, server: list[object], *arguments: object) -> float:
+    """Starts a server that writes the file `address`, and measures against it."""
+    (folder / "address").unlink(missing_ok=True)
+    serving = Job(server, folder, {})
+    try:
+        until((folder / "address").exists, 60, serving.output)
+        return float(re.findall(r"rate (\S+)", Job([*RATES, *arguments], folder, {}).finish())[0])
+    finally:
+        serving.kill()
+
+
+def service(folder: Path, workers: int, width: int, wait: int) -> float:
+    server: list[object] = [LOCKSTEP, "data-service", "address", "--advertise=127.0.0.1", PROGRAMS, f"--procs={workers}"]
+    return rate(folder, server, "service", "address", ROWS, width, wait)
+
+
+def scaling(folder: Path) -> tuple[float, float]:
+    return service(folder, 4, 16, 20), service(folder, 1, 16, 20)
+
+
+def throughput(folder: Path) -> tuple[float, float]:
+    ours = service(folder, 1, WIDTH, 0) * WIDTH * 4
+    return ours / 1e6, rate(folder, [*RATES, "serve", "address", ROWS * WIDTH * 4], "get", "address") / 1e6
+
+
+if __name__ == "__main__":
+    cases = {"scaling": (scaling, "rows/s"), "throughput": (throughput, "MB/s")}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("cases", nargs="*", default=list(cases))
+    for name in parser.parse_args().cases:
+        measure, unit = cases[name]
+        with tempfile.TemporaryDirectory() as scratch:
+            pairs = [measure(Path(scratch)) for _ in range(ROUNDS)]
+        first, second = (statistics.median(side) for side in zip(*pairs, strict=True))
+        print(f"{name:11}{first:.0f} against {second:.0f} {unit}: {statistics.median(a / b for a, b in pairs):.2f}x", flush=True)

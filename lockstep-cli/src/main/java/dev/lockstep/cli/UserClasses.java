@@ -1,0 +1,50 @@
+package dev.lockstep.cli;
+
+import dev.lockstep.BadInputException;
+import dev.lockstep.internal.Require;
+import dev.lockstep.launch.internal.Program;
+import java.io.File;
+import java.net.MalformedURLException;
+import java.net.URLClassLoader;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.stream.Stream;
+import picocli.CommandLine.Option;
+
+/** The flag that adds a user's own code. */
+final class UserClasses {
+  @Option(
+      names = {"--class-path", "-cp"},
+      paramLabel = "PATH",
+      description = "Your jars and folders, between colons; Lockstep's own are added.")
+  String classPath = "";
+
+  /** Lockstep's entries, and then the user's. */
+  List<Path> all() {
+    return Stream.concat(Program.classPathOf(Main.class.getClassLoader()).stream(), own().stream())
+        .toList();
+  }
+
+  ClassLoader loader() {
+    return new URLClassLoader(
+        own().stream().map(UserClasses::url).toArray(java.net.URL[]::new),
+        Main.class.getClassLoader());
+  }
+
+  private List<Path> own() {
+    for (String entry : classPath.split(File.pathSeparator, -1)) {
+      Require.that(
+          entry.isEmpty() || !Program.classPath(entry).isEmpty(),
+          "--class-path: there is nothing at " + entry);
+    }
+    return Program.classPath(classPath);
+  }
+
+  private static java.net.URL url(Path entry) {
+    try {
+      return entry.toUri().toURL();
+    } catch (MalformedURLException e) {
+      throw new BadInputException("--class-path: cannot use " + entry, e);
+    }
+  }
+}

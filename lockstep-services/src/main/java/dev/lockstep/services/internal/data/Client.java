@@ -1,0 +1,173 @@
+package dev.lockstep.services.internal.data;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.core.JsonProcessingException;
+import dev.lockstep.BadInputException;
+import dev.lockstep.LockstepException;
+import dev.lockstep.cluster.internal.Meeting;
+import dev.lockstep.comm.internal.Group;
+import dev.lockstep.comm.internal.JointError;
+import dev.lockstep.data.Dataset;
+import dev.lockstep.data.Datasets;
+import dev.lockstep.internal.Daemons;
+import dev.lockstep.internal.Json;
+import dev.lockstep.internal.Packet;
+import dev.lockstep.internal.Spelling;
+import dev.lockstep.services.DataService;
+import dev.lockstep.services.internal.rpc.Actions;
+import dev.lockstep.services.internal.rpc.Caller;
+import dev.lockstep.services.internal.rpc.Calls;
+import dev.lockstep.services.internal.rpc.Endpoint;
+import dev.lockstep.services.internal.rpc.Listening;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.IntFunction;
+
+/** One rank's connection: its dispatcher, and the workers that this gives it. */
+public final class Client implements AutoCloseable {
+  private static final Duration RETRY = Duration.ofMillis(50);
+
+  private final Pool pool;
+  private final String job;
+  private final Duration timeout;
+  private final List<Runnable> closing = new ArrayList<>();
+  private final CompletableFuture<Boolean> closed = new CompletableFuture<>();
+  private final AtomicInteger datasets = new AtomicInteger();
+
+  /** The first, which has the shared streams. */
+  private final Calls first;
+
+  /** All ranks call it. */
+  public Client(Path path, Group ranks, Duration startTimeout) {
+    ServiceFile.Found service =
+        ranks.interruptibly(
+            () -> ServiceFile.await(() -> ServiceFile.read(path), path, startTimeout));
+    ServiceFile file = service.file();
+    timeout = file.timeout();
+    pool = new Pool(file.key(), startTimeout);
+    closing.addAll(List.of(service.registry()::close, pool::close));
+    try {
+      if (file.dispatchers() != 1 && file.dispatchers() != ranks.size()) {
+        throw JointError.ofInput(
+            "the data service has "
+                + file.dispatchers()
+                + " dispatchers, and the job has "
+                + Spelling.count(ranks.size(), "rank")
+                + ". It needs one for all, or one for each.");
+      }
+      job =
+          new String(
+              ranks.fromFirst("the data service", UUID.randomUUID().toString().getBytes(UTF_8)),
+              UTF_8);
+      int own = file.dispatchers() == 1 ? 0 : ranks.rank();
+      List<Meeting.At> addresses =
+          file.side() == DataService.Side.COMPUTE
+              ? Collections.nCopies(file.dispatchers(), service.address())
+              : host(service, ranks);
+      IntFunction<Calls> dispatcher =
+          index -> {
+            Caller caller =
+                new Caller(
+                    "dispatcher " + index + " at " + addresses.get(index),
+                    addresses.get(index),
+                    file.key(),
+                    timeout);
+            closing.add(caller::close);
+            return patient(caller);
+          };
+      first = dispatcher.apply(0);
+      Calls mine = own == 0 ? first : dispatcher.apply(own);
+      pool.update(workersFrom(mine, own));
+      Daemons.start("dispatcher", () -> follow(mine, own));
+    } catch (RuntimeException e) {
+      close();
+      throw e;
+    }
+  }
+
+  public Dataset dataset(String factory, Map<String, ?> settings, DataService.Reading reading) {
+    Recipe recipe;
+    try {
+      recipe = new Recipe(job, factory, Json.MAPPER.writeValueAsString(new TreeMap<>(settings)));
+    } catch (JsonProcessingException e) {
+      throw new BadInputException(
+          "a pipeline's settings must be what JSON can hold: " + e.getOriginalMessage(), e);
+    }
+    RemoteRows rows = RemoteRows.describe(pool, recipe);
+    return switch (reading) {
+      case SLICES -> rows;
+      case INDEPENDENT -> Datasets.partition(rows);
+      case SHARED, ROUND_ROBIN ->
+          new SharedRows(
+              rows,
+              first,
+              job + "/" + datasets.getAndIncrement(),
+              reading == DataService.Reading.ROUND_ROBIN);
+    };
+  }
+
+  @Override
+  public void close() {
+    closed.complete(true);
+    closing.forEach(Runnable::run);
+  }
+
+  /** Starts this rank's dispatcher, if it has one. Returns the addresses of all. */
+  private List<Meeting.At> host(ServiceFile.Found service, Group ranks) {
+    String address = "";
+    if (ranks.rank() < service.file().dispatchers()) {
+      Calls registry = patient(service.registry());
+      Listening listening =
+          ranks.localSize() == ranks.size()
+              ? Listening.LOOPBACK
+              : Listening.on(ranks.members().get(ranks.rank()).address());
+      Endpoint endpoint =
+          new Endpoint(
+              listening.bound(),
+              0,
+              service.file().key(),
+              Actions.of(new Dispatcher(index -> workersFrom(registry, index))),
+              () -> {});
+      closing.add(endpoint::close);
+      address = listening.at(endpoint.port()).get(0).toString();
+    }
+    return ranks.gather("the dispatchers", address.getBytes(UTF_8)).stream()
+        .limit(service.file().dispatchers())
+        .map(bytes -> Meeting.At.parse(new String(bytes, UTF_8)))
+        .toList();
+  }
+
+  private static List<String> workersFrom(Calls source, int index) {
+    List<String> workers = new ArrayList<>();
+    for (Packet.Reader in = source.call(Registry.WORKERS, new Packet().put(index));
+        in.hasMore(); ) {
+      workers.add(in.text());
+    }
+    return workers;
+  }
+
+  private void follow(Calls dispatcher, int index) {
+    try {
+      while (!Daemons.endsWithin(closed, Registry.HELD)) {
+        pool.update(workersFrom(dispatcher, index));
+      }
+    } catch (LockstepException e) {
+      pool.fail(e);
+    }
+  }
+
+  private Calls patient(Caller caller) {
+    return caller.patient(
+        timeout,
+        () -> !Daemons.endsWithin(closed, RETRY) && !Thread.currentThread().isInterrupted());
+  }
+}

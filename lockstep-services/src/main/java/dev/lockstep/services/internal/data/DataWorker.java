@@ -1,0 +1,78 @@
+package dev.lockstep.services.internal.data;
+
+import dev.lockstep.LockstepException;
+import dev.lockstep.cluster.internal.Variables;
+import dev.lockstep.internal.Daemons;
+import dev.lockstep.internal.Durations;
+import dev.lockstep.internal.Packet;
+import dev.lockstep.internal.Require;
+import dev.lockstep.nn.Buffer;
+import dev.lockstep.services.internal.rpc.Caller;
+import dev.lockstep.services.internal.rpc.Endpoint;
+import dev.lockstep.services.internal.rpc.Listening;
+import dev.lockstep.tensor.internal.Libtorch;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.function.Supplier;
+
+/** A process that prepares batches, for as long as its service's registry says. */
+public final class DataWorker {
+  private static final Duration RETRY = Duration.ofMillis(100);
+
+  private final Supplier<Optional<ServiceFile>> read;
+  private final Path path;
+  private final Variables variables;
+  private final ClassLoader loader;
+  private volatile boolean leaving;
+
+  /** {@code loader} has the user's pipelines. */
+  public DataWorker(
+      Supplier<Optional<ServiceFile>> read, Path path, Variables variables, ClassLoader loader) {
+    this.read = read;
+    this.path = path;
+    this.variables = variables;
+    this.loader = loader;
+  }
+
+  /** Has {@link #run} return, though the service goes on. */
+  public void leave() {
+    leaving = true;
+  }
+
+  public void run() {
+    Require.that(
+        Buffer.class.getModule().isOpen("java.nio", DataWorker.class.getModule()),
+        "a data worker's JVM needs --add-opens=java.base/java.nio=ALL-UNNAMED");
+    ServiceFile.Found service = ServiceFile.await(read, path, variables.startTimeout());
+    Listening listening = Listening.towards(service.address(), variables);
+    Libtorch.load();
+    try (Caller registry = service.registry();
+        Endpoint endpoint =
+            new Endpoint(
+                listening.bound(),
+                0,
+                service.file().key(),
+                new Producer(loader),
+                Libtorch::useOneThread)) {
+      String address = listening.at(endpoint.port()).get(0).toString();
+      Duration timeout = service.file().timeout();
+      for (long heardAt = System.nanoTime(); !Thread.currentThread().isInterrupted(); ) {
+        try {
+          if (registry.call(Registry.BEAT, new Packet().put(address).put(leaving ? 1 : 0)).whole()
+              == 1) {
+            return;
+          }
+          heardAt = System.nanoTime();
+        } catch (Caller.Unreachable e) {
+          if (leaving) {
+            return;
+          } else if (System.nanoTime() - heardAt > timeout.toNanos()) {
+            throw new LockstepException("for " + Durations.spell(timeout) + ", " + e.getMessage());
+          }
+          Daemons.pause(RETRY);
+        }
+      }
+    }
+  }
+}

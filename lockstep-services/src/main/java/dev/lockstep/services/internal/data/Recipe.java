@@ -1,0 +1,54 @@
+package dev.lockstep.services.internal.data;
+
+import com.fasterxml.jackson.core.JsonProcessingException;
+import dev.lockstep.BadInputException;
+import dev.lockstep.data.Dataset;
+import dev.lockstep.data.Pipeline;
+import dev.lockstep.internal.Json;
+import dev.lockstep.internal.Packet;
+import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Spelling;
+import java.util.Map;
+import java.util.Objects;
+
+/**
+ * How to build a dataset.
+ *
+ * @param job tells one connection's from another's, since files may change between jobs
+ * @param settings as JSON
+ */
+record Recipe(String job, String factory, String settings) {
+  static Recipe read(Packet.Reader in) {
+    return new Recipe(in.text(), in.text(), in.text());
+  }
+
+  Packet packet() {
+    return new Packet().put(job).put(factory).put(settings);
+  }
+
+  /** No code of a class runs unless it is a factory. */
+  Dataset build(ClassLoader loader) {
+    try {
+      Class<?> type = Class.forName(factory, false, loader);
+      Require.that(
+          Pipeline.Factory.class.isAssignableFrom(type), factory + " is no Pipeline.Factory");
+      Map<String, Object> values = Json.MAPPER.readerForMapOf(Object.class).readValue(settings);
+      return type.asSubclass(Pipeline.Factory.class).getConstructor().newInstance().build(values);
+    } catch (ClassNotFoundException e) {
+      throw new BadInputException(
+          "it has no class "
+              + Spelling.quote(factory)
+              + ". Give the data service a --class-path that has it.",
+          e);
+    } catch (ReflectiveOperationException | LinkageError e) {
+      throw new BadInputException(
+          "it cannot make a "
+              + factory
+              + ", which needs a public constructor with no arguments: "
+              + Objects.requireNonNullElse(e.getCause(), e),
+          e);
+    } catch (JsonProcessingException e) {
+      throw new BadInputException("the settings are not a JSON object", e);
+    }
+  }
+}

@@ -1,5 +1,6 @@
 package dev.lockstep.cli;
 
+import dev.lockstep.cluster.internal.Roles;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Signals;
 import dev.lockstep.launch.internal.Console;
@@ -20,6 +21,7 @@ import org.jspecify.annotations.Nullable;
 
 /** What the commands that start ranks have in common. */
 final class Launching {
+  private static final String SHALLOW_INLINING = "-XX:C1MaxInlineLevel=1";
   private static final String SCRIPTS_THRESHOLD = "-XX:CompileThresholdScaling=0.2";
 
   /**
@@ -27,7 +29,7 @@ final class Launching {
    * sooner.
    */
   private static final List<String> RANKS_COMPILER =
-      List.of("-XX:CompileThresholdScaling=0.1", "-XX:C1MaxInlineLevel=1");
+      List.of("-XX:CompileThresholdScaling=0.1", SHALLOW_INLINING);
 
   private Launching() {}
 
@@ -79,10 +81,19 @@ final class Launching {
       List<Path> outputs,
       Function<Program.Paths, List<String>> arguments,
       Program.Cast cast) {
+    List<String> options = jvmOptions();
+    if (cast.roles().stream().anyMatch(role -> role.startsWith(Roles.SERVER))) {
+      // Messages pass through the heap, and through many small methods.
+      options =
+          options.stream()
+              .filter(option -> !option.equals(SHALLOW_INLINING))
+              .map(option -> option.equals("-Xmn32m") ? "-Xmn128m" : option)
+              .toList();
+    }
     return new Program(
         Main.class.getName(),
         Program.classPathOf(Main.class.getClassLoader()),
-        jvmOptions(),
+        options,
         inputs,
         outputs,
         arguments,

@@ -80,16 +80,11 @@ public final class LoneGradient implements AutoCloseable {
       for (int index = 0; index < parameters.size(); index++) {
         for (Gradients.Rows rows : each.gradients().rows(index)) {
           Parameter window = parameters.get(index);
-          Tensor sum =
-              tables.computeIfAbsent(
-                  RemoteTable.of(window).orElseThrow(),
-                  table -> Tensor.zeros(window.tensor().shape()));
-          Tensor.call(
-              "index_add_",
-              sum,
-              0,
-              Tensor.of(rows.ids),
-              each.factor() == 1 ? rows.values : rows.values.mul(each.factor()));
+          Tensor sum = SparseTable.sumInto(rows.values, rows.ids, (int) window.tensor().size(0));
+          tables.merge(
+              RemoteTable.of(window).orElseThrow(),
+              each.factor() == 1 ? sum : sum.mulInPlace(each.factor()),
+              Tensor::add);
         }
       }
     }

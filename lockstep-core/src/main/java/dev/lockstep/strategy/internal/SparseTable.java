@@ -63,8 +63,40 @@ public final class SparseTable implements AutoCloseable {
     state.asMap().values().forEach(Tensor::close);
   }
 
+  /**
+   * Adds row {@code i} of {@code values} to row {@code places[i]} of a new matrix of {@code count}
+   * rows, in order.
+   */
+  public static Tensor sumInto(Tensor values, long[] places, int count) {
+    long[] entries = new long[places.length];
+    for (int row = 0; row < places.length; row++) {
+      entries[row] = (long) row << 32 | places[row];
+    }
+    return places.length == 0 ? Tensor.zeros(count, values.size(1)) : merge(values, entries, count);
+  }
+
+  /**
+   * As {@link #sumInto}, by sorting into bags. Each entry has a row of {@code values} in its high
+   * half, and its place in the low.
+   */
+  static Tensor merge(Tensor values, long[] entries, int count) {
+    long[] starts = new long[count + 1];
+    for (long entry : entries) {
+      starts[(int) entry + 1]++;
+    }
+    for (int place = 0; place < count; place++) {
+      starts[place + 1] += starts[place];
+    }
+    Tensor offsets = Tensor.of(starts);
+    long[] order = new long[entries.length];
+    for (long entry : entries) {
+      order[(int) starts[(int) entry]++] = entry >>> 32;
+    }
+    return sumBags(values, Tensor.of(order), offsets);
+  }
+
   /** Also the quickest way to gather rows, as bags of one: this kernel prefetches. */
-  static Tensor sumBags(Tensor matrix, Tensor rows, Tensor offsets) {
+  private static Tensor sumBags(Tensor matrix, Tensor rows, Tensor offsets) {
     return Tensor.call("embedding_bag", matrix, rows, offsets, false, 0, false, null, true).get(0);
   }
 

@@ -45,7 +45,7 @@ final class TableShard {
     List<long[]> own = parts.stream().map(rows -> claim(rows.ids)).toList();
     Tensor sum = null;
     for (int i = 0; i < parts.size() && ids.size() > 0; i++) {
-      Tensor part = merge(parts.get(i).values, own.get(i));
+      Tensor part = SparseTable.merge(parts.get(i).values, own.get(i), ids.size());
       double factor = factors.get(i);
       sum =
           sum != null ? sum.addInPlace(part, factor) : factor == 1 ? part : part.mulInPlace(factor);
@@ -71,26 +71,6 @@ final class TableShard {
     if (sum != null) {
       table.rows().update(ids.ids(), clip == 1 ? sum : sum.mulInPlace(clip), step, rate);
     }
-  }
-
-  /**
-   * Adds each of our rows of {@code values} to its id's sum, in order, by sorting them into bags.
-   */
-  private Tensor merge(Tensor values, long[] own) {
-    int count = ids.size();
-    long[] starts = new long[count + 1];
-    for (long entry : own) {
-      starts[(int) entry + 1]++;
-    }
-    for (int place = 0; place < count; place++) {
-      starts[place + 1] += starts[place];
-    }
-    Tensor offsets = Tensor.of(starts);
-    long[] order = new long[own.length];
-    for (long entry : own) {
-      order[(int) starts[(int) entry]++] = entry >>> 32;
-    }
-    return SparseTable.sumBags(values, Tensor.of(order), offsets);
   }
 
   private void reset(int mostRows) {

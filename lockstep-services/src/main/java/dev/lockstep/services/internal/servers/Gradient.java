@@ -3,6 +3,7 @@ package dev.lockstep.services.internal.servers;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.RowIndex;
+import dev.lockstep.strategy.internal.SparseTable;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
 import java.util.ArrayList;
@@ -95,12 +96,11 @@ record Gradient(BitSet used, Tensor dense, List<Rows> tables) implements AutoClo
 
   private static Rows merge(List<Rows> parts) {
     RowIndex index = new RowIndex(parts.stream().mapToInt(part -> part.ids.length).sum());
-    List<long[]> places =
-        parts.stream().map(part -> Arrays.stream(part.ids).map(index::add).toArray()).toList();
-    Tensor sum = Tensor.zeros(index.size(), parts.get(0).values.size(1));
-    for (int i = 0; i < parts.size(); i++) {
-      Tensor.call("index_add_", sum, 0, Tensor.of(places.get(i)), parts.get(i).values);
-    }
-    return new Rows(index.ids(), sum);
+    long[] places =
+        parts.stream().flatMapToLong(part -> Arrays.stream(part.ids)).map(index::add).toArray();
+    return new Rows(
+        index.ids(),
+        SparseTable.sumInto(
+            Tensor.cat(parts.stream().map(Rows::values).toList(), 0), places, index.size()));
   }
 }

@@ -9,7 +9,6 @@ import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.internal.StoredTensors;
 import dev.lockstep.train.internal.CheckpointFolder;
-import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;
@@ -24,6 +23,7 @@ final class TablePart implements AutoCloseable {
   final Holdings.Table spec;
   private final int server;
   private final int servers;
+  private final Owners owners;
   private final SparseTable table;
 
   /** For each row, the low bits of the server's count of updates when it last changed. */
@@ -35,6 +35,7 @@ final class TablePart implements AutoCloseable {
     this.spec = spec;
     this.server = server;
     this.servers = servers;
+    owners = new Owners(servers);
     long rows = Share.of(spec.drawing().rows(), server, servers).length();
     Require.that(
         rows < Integer.MAX_VALUE - 8,
@@ -93,7 +94,7 @@ final class TablePart implements AutoCloseable {
 
   void requireOwn(long[] ids) {
     for (long id : ids) {
-      if (id < 0 || id >= spec.drawing().rows() || id % servers != server) {
+      if (id < 0 || id >= spec.drawing().rows() || owners.of(id) != server) {
         throw new BadInputException(
             "row "
                 + id
@@ -112,7 +113,7 @@ final class TablePart implements AutoCloseable {
   /** The places among {@code ids} of the rows that later updates than this one have changed. */
   long[] changedSince(long version, long[] ids) {
     return LongStream.range(0, ids.length)
-        .filter(place -> changedAt[(int) (ids[(int) place] / servers)] - (int) version > 0)
+        .filter(place -> changedAt[(int) owners.local(ids[(int) place])] - (int) version > 0)
         .toArray();
   }
 
@@ -144,7 +145,9 @@ final class TablePart implements AutoCloseable {
 
   private long[] local(long[] ids) {
     long[] rows = new long[ids.length];
-    Arrays.setAll(rows, i -> ids[i] / servers);
+    for (int i = 0; i < ids.length; i++) {
+      rows[i] = owners.local(ids[i]);
+    }
     return rows;
   }
 }

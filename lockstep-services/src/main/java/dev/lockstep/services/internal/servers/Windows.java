@@ -32,15 +32,16 @@ final class Windows {
     Window(RemoteTable table, long[] distinct, int servers) {
       this.table = table;
       rows = new RowIndex(distinct.length);
+      Owners owners = new Owners(servers);
       starts = new int[servers + 1];
       for (long id : distinct) {
-        starts[(int) (id % servers) + 1]++;
+        starts[owners.of(id) + 1]++;
       }
       Arrays.parallelPrefix(starts, Integer::sum);
       int[] next = starts.clone();
       ids = new long[distinct.length];
       for (long id : distinct) {
-        ids[next[(int) (id % servers)]++] = id;
+        ids[next[owners.of(id)]++] = id;
       }
       for (long id : ids) {
         rows.add(id);

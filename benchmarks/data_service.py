@@ -1,8 +1,9 @@
 #!/usr/bin/env -S sh -c 'exec "$(dirname "$0")/../checks/python" "$0" "$@"'
-"""The data service's rates, as medians of alternating rounds. From the project's root, after `mvn verify`, on an idle machine.
+"""The rates of the data service and of ingest, as medians of alternating rounds. Run it after `mvn verify`, on an idle machine.
 
 scaling      4 workers beside 1, with a pipeline that waits 20 ms a batch
 throughput   one worker beside bare Flight, with batches of 4 MiB
+ingest       a study's ingest from one Java client beside bare Flight, with steps of 256 KiB
 """
 
 import argparse
@@ -16,6 +17,7 @@ from running import LOCKSTEP, ROOT, Job, until
 ROUNDS = 3
 PROGRAMS = f"--class-path={ROOT}/lockstep-services/target/test-classes"
 RATES = [LOCKSTEP, "run", PROGRAMS, "dev.lockstep.services.programs.Rates"]
+RECEIVER = [*RATES[:-1], "dev.lockstep.services.internal.study.Receiver"]
 ROWS, WIDTH = 256, 4096
 
 
@@ -25,14 +27,14 @@ def rate(folder: Path, server: list[object], *arguments: object) -> float:
     serving = Job(server, folder, {})
     try:
         until((folder / "address").exists, 60, serving.output)
-        return float(re.findall(r"rate (\S+)", Job([*RATES, *arguments], folder, {}).finish())[0])
+        return float(re.findall(r"rate (\S+)", Job(arguments, folder, {}).finish())[0])
     finally:
         serving.kill()
 
 
 def service(folder: Path, workers: int, width: int, wait: int) -> float:
     server: list[object] = [LOCKSTEP, "data-service", "address", "--advertise=127.0.0.1", PROGRAMS, f"--procs={workers}"]
-    return rate(folder, server, "service", "address", ROWS, width, wait)
+    return rate(folder, server, *RATES, "service", "address", ROWS, width, wait)
 
 
 def scaling(folder: Path) -> tuple[float, float]:
@@ -41,11 +43,22 @@ def scaling(folder: Path) -> tuple[float, float]:
 
 def throughput(folder: Path) -> tuple[float, float]:
     ours = service(folder, 1, WIDTH, 0) * WIDTH * 4
-    return ours / 1e6, rate(folder, [*RATES, "serve", "address", ROWS * WIDTH * 4], "get", "address") / 1e6
+    return ours / 1e6, bare(folder, ROWS * WIDTH * 4)
+
+
+def ingest(folder: Path) -> tuple[float, float]:
+    values = 1 << 16
+    return rate(folder, [*RECEIVER, "receive", "address", values], *RECEIVER, "send", "address", values) / 1e6, bare(
+        folder, 4 * values
+    )
+
+
+def bare(folder: Path, size: int) -> float:
+    return rate(folder, [*RATES, "serve", "address", size], *RATES, "get", "address") / 1e6
 
 
 if __name__ == "__main__":
-    cases = {"scaling": (scaling, "rows/s"), "throughput": (throughput, "MB/s")}
+    cases = {"scaling": (scaling, "rows/s"), "throughput": (throughput, "MB/s"), "ingest": (ingest, "MB/s")}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("cases", nargs="*", default=list(cases))
     for name in parser.parse_args().cases:

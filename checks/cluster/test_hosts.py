@@ -15,6 +15,7 @@ from pathlib import Path
 
 from parity import SHUFFLED_ROWS, TOLERANCE, shuffled_job
 from running import LOCKSTEP, MARK, ROOT, JobTest, error, history, until
+from studies import STEPS, c_solver, report, study
 
 PRIVATE = Path(os.environ["HOST_PRIVATE"])
 ENDLESS = "--set=train.epochs=100000"
@@ -159,6 +160,14 @@ class HostTest(JobTest):
         self.assertEqual(
             [json.loads(line)["step"] for line in (self.out / "evaluation.jsonl").read_text().splitlines()], [11, 22]
         )
+
+    def test_a_studys_solvers_run_as_slurm_jobs_and_feed_two_hosts(self):
+        solver = c_solver(self.folder) | {"scheduler": "slurm", "options": ["--nodelist=node03"]}
+        file = study(self.folder, solver, simulations=5, buffer="fifo")
+        self.start(LOCKSTEP, "study", file, "--out", self.out, "--hosts=node01,node02").finish()
+        self.assertEqual(report(self.out)["samples_by_uses"], {"1": 5 * STEPS})
+        jobs = sh("squeue", "--noheader", "--states=all", "--format=%j %N").splitlines()
+        self.assertLessEqual({f"lockstep-{id} node03" for id in range(5)}, set(jobs))
 
     def test_a_java_main_gets_its_arguments_as_plain_text(self):
         self.go_private()

@@ -29,6 +29,8 @@ import picocli.CommandLine.UnmatchedArgumentException;
       RunCommand.class,
       ClusterCommand.class,
       DataServiceCommand.class,
+      StudyCommand.class,
+      RelayCommand.class,
       DoctorCommand.class
     })
 final class Main {

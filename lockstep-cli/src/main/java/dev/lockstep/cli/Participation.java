@@ -9,6 +9,7 @@ import dev.lockstep.cluster.internal.TfConfig;
 import dev.lockstep.cluster.internal.Variables;
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.internal.Setting;
+import dev.lockstep.jobs.internal.FolderRun;
 import dev.lockstep.jobs.internal.RoleRun;
 import dev.lockstep.jobs.internal.TrainingRun;
 import dev.lockstep.launch.internal.RankMain;
@@ -16,6 +17,7 @@ import dev.lockstep.launch.internal.Shell;
 import dev.lockstep.train.Listener;
 import java.nio.file.Path;
 import java.util.Optional;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -34,11 +36,9 @@ record Participation(
   /**
    * A rank that cannot use the job still meets its peers, so that they end too, and one reports it.
    */
-  TrainingRun read(TrainingRun.Request request) {
+  <R extends FolderRun> R read(Supplier<R> reading) {
     try {
-      TrainingRun run = new TrainingRun(request);
-      strategy(run);
-      return run;
+      return reading.get();
     } catch (BadInputException bad) {
       if (placement.size() == 1
           || RankMain.isLaunched()
@@ -55,8 +55,8 @@ record Participation(
   }
 
   /** Returns the run folder, if this process knows that the model is there. */
-  Optional<Path> perform(TrainingRun run, Progress progress, Listener other) {
-    if (roles == null) {
+  Optional<Path> perform(FolderRun run, Progress progress, Listener other) {
+    if (roles == null || !(run instanceof TrainingRun job)) {
       Starters.advice(variables).ifPresent(advice -> progress.println("warning: " + advice));
       try (Group ranks = Group.join(placement, variables)) {
         return Optional.of(ranks.guard(() -> run.run(ranks, progress, other)));
@@ -72,11 +72,17 @@ record Participation(
           "resolved: "
               + flags.toJson(roles)
               + ", strategy "
-              + strategy(run)
+              + strategy(job)
               + ", eval_method "
               + Setting.spell(roles.evaluation()));
     }
-    return new RoleRun(run, roles, variables).perform(progress, other);
+    return new RoleRun(job, roles, variables).perform(progress, other);
+  }
+
+  /** Returns the job, if its strategy suits these processes. */
+  TrainingRun checked(TrainingRun run) {
+    strategy(run);
+    return run;
   }
 
   private String strategy(TrainingRun run) {

@@ -1,7 +1,7 @@
 package dev.lockstep.cli;
 
+import dev.lockstep.jobs.internal.FolderRun;
 import dev.lockstep.jobs.internal.RunFolder;
-import dev.lockstep.jobs.internal.TrainingRun;
 import dev.lockstep.launch.internal.RankMain;
 import dev.lockstep.train.History;
 import dev.lockstep.train.Listener;
@@ -20,7 +20,7 @@ import me.tongfei.progressbar.ProgressBarStyle;
 import org.jspecify.annotations.Nullable;
 
 /** Shows a run: a bar on a terminal, plain lines elsewhere, and a line for each epoch on both. */
-final class Progress implements TrainingRun.Display, AutoCloseable {
+final class Progress implements FolderRun.Display, AutoCloseable {
   private static final String CLEAR_LINE = "\r\033[K";
   private static final double REFRESH_SECONDS = 0.2;
 
@@ -88,7 +88,7 @@ final class Progress implements TrainingRun.Display, AutoCloseable {
   @Override
   public void onStart(Training training) {
     lines.onStart(training);
-    if (columns > 0) {
+    if (columns > 0 && training.epochs() < Integer.MAX_VALUE) {
       synchronized (this) {
         barShown = true;
       }

@@ -13,7 +13,9 @@ public final class Seeds {
     HOLD_OUT(5),
     EVALUATION(6),
     DEAL(7),
-    ROWS(8);
+    ROWS(8),
+    DRAWS(9),
+    PARAMETERS(10);
 
     private final int code;
 

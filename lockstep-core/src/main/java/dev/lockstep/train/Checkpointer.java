@@ -93,7 +93,13 @@ final class Checkpointer implements AutoCloseable {
 
   /** A run that is about to stop is not saved yet, since it would go on if resumed from here. */
   void saveIfDue() {
-    if (isDue() && !training.isStopped()) {
+    boolean due = isDue() && !training.isStopped();
+    if (training.stream != null && settings != null) {
+      due =
+          Group.of(training.communicator()).fromFirst("a checkpoint", new byte[due ? 1 : 0]).length
+              > 0;
+    }
+    if (due) {
       save(false);
     }
   }
@@ -160,6 +166,8 @@ final class Checkpointer implements AutoCloseable {
       }
       savedStep = training.steps();
       savedAt = System.nanoTime();
+    } else if (settings != null) {
+      state.buffers();
     }
   }
 

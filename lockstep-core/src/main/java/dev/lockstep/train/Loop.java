@@ -14,6 +14,8 @@ import dev.lockstep.tensor.Scope;
 import java.util.BitSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** The trainer's loop, as each replica runs it. */
@@ -23,15 +25,20 @@ final class Loop {
       Dataset train, BatchPlan plan, @Nullable Dataset validation, BatchPlan validationPlan) {}
 
   /** Where replica 0 left things between two steps. {@code votes} are this rank's alone. */
-  private record Decision(int votes, BitSet frozen, int epochsDone, long validatedAt) {}
+  private record Decision(
+      int votes, BitSet frozen, int epochsDone, long epochStart, long validatedAt) {}
 
   private final Replica replica;
   private final LoopSettings settings;
   private final Supervisor supervisor;
   private final Checkpointer checkpointer;
   private final Data data;
+
+  /** Null unless the training data is a stream. */
+  private final @Nullable Inflow inflow;
+
   private final List<Parameter> parameters;
-  private Decision decision = new Decision(0, new BitSet(), 0, -1);
+  private Decision decision = new Decision(0, new BitSet(), 0, 0, -1);
 
   /** The votes that every rank knows of. */
   private int agreed;
@@ -41,7 +48,9 @@ final class Loop {
       LoopSettings settings,
       Supervisor supervisor,
       Checkpointer checkpointer,
-      Data data) {
+      Data data,
+      @Nullable Inflow inflow) {
+    this.inflow = inflow;
     this.replica = replica;
     this.settings = settings;
     this.supervisor = supervisor;
@@ -53,10 +62,10 @@ final class Loop {
   void run() {
     between(supervisor::start);
     agree();
-    while (decision.epochsDone() < settings.epochs() && !Votes.halt(agreed)) {
+    while (hasEpochsLeft() && !Votes.halt(agreed)) {
       epoch(decision.epochsDone());
     }
-    if (isSuspended() && decision.epochsDone() < settings.epochs()) {
+    if (isSuspended() && (hasEpochsLeft() || replica.steps() > decision.epochStart())) {
       between(() -> supervisor.suspend(replica.during("a checkpoint", checkpointer::suspend)));
     } else {
       between(() -> replica.during("a checkpoint", checkpointer::finish));
@@ -66,12 +75,16 @@ final class Loop {
   }
 
   private void epoch(int epoch) {
-    long first = epoch * data.plan().stepsPerEpoch();
+    long first = decision.epochStart();
     validateIfDue();
-    try (BatchReader batches =
-        replica.reader(data.train(), data.plan(), epoch, replica.steps() - first)) {
-      while (batches.hasNext() && !Votes.halt(agreed)) {
-        step(batches);
+    if (inflow != null) {
+      drain(inflow, first + data.plan().stepsPerEpoch());
+    } else {
+      try (BatchReader batches =
+          replica.reader(data.train(), data.plan(), epoch, replica.steps() - first)) {
+        while (batches.hasNext() && !Votes.halt(agreed)) {
+          step(batches::next, batches::hasNext);
+        }
       }
     }
     if (replica.steps() == first) {
@@ -81,13 +94,35 @@ final class Loop {
     if (!isSuspended()) {
       between(supervisor::afterEpoch);
       agree();
-      between(() -> checkpointer.afterEpoch(isStopped(), epoch + 1 == settings.epochs()));
+      between(() -> checkpointer.afterEpoch(isStopped(), !hasEpochsLeft()));
+    }
+  }
+
+  private boolean hasEpochsLeft() {
+    return decision.epochsDone() < settings.epochs() && (inflow == null || !inflow.isDrained());
+  }
+
+  /**
+   * Takes a stream's steps up to {@code end}. While it is starved, the ranks still hear of a wish
+   * to stop.
+   */
+  private void drain(Inflow stream, long end) {
+    while (!Votes.halt(agreed) && replica.steps() < end && stream.state() != Inflow.State.DRAINED) {
+      if (stream.isReady()) {
+        step(stream::next, () -> replica.steps() < end);
+        // Samples that are drawn are gone, so no step may be cancelled: all hear of a vote before
+        // the next.
+        agree();
+      } else {
+        between(() -> {});
+        agree();
+      }
     }
   }
 
   /** A rank that wants to halt brings its vote and no rows, and then nobody takes the step. */
-  private void step(BatchReader batches) {
-    Batch batch = Votes.halt(decision.votes()) ? Batch.empty() : batches.next();
+  private void step(Supplier<Batch> next, BooleanSupplier hasMore) {
+    Batch batch = Votes.halt(decision.votes()) ? Batch.empty() : next.get();
     ReplicaStep.Result result =
         replica.stepOn(batch, this::loss, replica.isAlone() ? 0 : decision.votes());
     agreed |= result.votes();
@@ -95,7 +130,7 @@ final class Loop {
       return;
     }
     // A checkpoint waits for what else ends with this step.
-    boolean more = batches.hasNext();
+    boolean more = hasMore.getAsBoolean();
     boolean validates = settings.validatesAfter(replica.steps());
     between(
         () -> {
@@ -194,6 +229,10 @@ final class Loop {
       frozen.set(i, parameters.get(i).isFrozen());
     }
     return new Decision(
-        supervisor.votes(), frozen, supervisor.epochsDone(), supervisor.validatedAt());
+        supervisor.votes(),
+        frozen,
+        supervisor.epochsDone(),
+        supervisor.epochStart(),
+        supervisor.validatedAt());
   }
 }

@@ -102,6 +102,23 @@ record LoopSettings(
         listeners);
   }
 
+  LoopSettings forStream() {
+    return new LoopSettings(
+        objective,
+        schedule,
+        Training.ENDLESS,
+        false,
+        validateEvery > 0 ? validateEvery : 1000,
+        logEvery,
+        0,
+        validationBatchSize,
+        validationSteps,
+        validation,
+        earlyStopping,
+        checkpoints,
+        listeners);
+  }
+
   boolean validatesAfter(long step) {
     return validateEvery > 0 && step > 0 && step % validateEvery == 0;
   }

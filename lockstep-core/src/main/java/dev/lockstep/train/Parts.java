@@ -65,7 +65,8 @@ final class Parts extends TrainerParts {
   @Override
   public Fit lead(Crew crew, Layout layout) {
     try (Group alone = Group.alone()) {
-      return new Run(replicas.withRemoteTables(layout), settings, alone, train, validation, crew)
+      return new Run(
+              replicas.withRemoteTables(layout), settings, alone, train, validation, crew, null)
           .fit();
     }
   }

@@ -1,10 +1,14 @@
 package dev.lockstep.train;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.lockstep.StoppedException;
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.data.BatchPlan;
 import dev.lockstep.data.Dataset;
+import dev.lockstep.data.internal.Samples;
 import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Seeds;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.train.internal.CheckpointFolder;
 import dev.lockstep.train.internal.Crew;
@@ -21,7 +25,8 @@ record Run(
     Group group,
     Dataset train,
     @Nullable Dataset validation,
-    @Nullable Crew crew) {
+    @Nullable Crew crew,
+    @Nullable Samples stream) {
   Fit fit() {
     long[] division = Rows.byRank(train, group);
     long rows = Arrays.stream(division).sum();
@@ -30,7 +35,7 @@ record Run(
     Require.that(validation == null || validationRows > 0, "the validation data has no rows");
     try (Replicas replicas = new Replicas(replicaSettings, null, group, false)) {
       Map<String, String> facts = facts(replicas, rows, validationRows);
-      Training training = new Training(replicas, settings, plan.stepsPerEpoch(), crew);
+      Training training = new Training(replicas, settings, plan.stepsPerEpoch(), crew, stream);
       try (Supervisor supervisor =
               new Supervisor(settings, training, replicaSettings.optimizer().learningRate());
           Checkpointer checkpointer =
@@ -41,6 +46,11 @@ record Run(
                       replicas, supervisor, training, settings.listeners(), facts, division))) {
         try (Scope scope = Scope.open()) {
           Optional<CheckpointFolder.Stored> stored = checkpointer.open();
+          if (stream != null) {
+            stream.seed(
+                Seeds.derive(
+                    replicaSettings.seed(), Seeds.Use.DRAWS, training.steps(), group.rank()));
+          }
           if (crew != null) {
             crew.start(training.model(), replicas.shared(), stored.orElse(null), training.steps());
           }
@@ -53,7 +63,15 @@ record Run(
                 validation == null ? plan : settings.validationPlan(validationRows));
         if (crew == null) {
           replicas.run(
-              replica -> new Loop(replica, settings, supervisor, checkpointer, data).run());
+              replica ->
+                  new Loop(
+                          replica,
+                          settings,
+                          supervisor,
+                          checkpointer,
+                          data,
+                          stream == null ? null : new Inflow(replica, stream, replicaSettings))
+                      .run());
         } else {
           new CrewLoop(crew, settings, training, supervisor, checkpointer, data).run();
           replicas.resumeAt(training.steps());
@@ -74,6 +92,10 @@ record Run(
       return facts;
     }
     facts.putAll(settings.lastingFacts(train, rows, validation, validationRows));
+    if (stream != null) {
+      facts.put("the training data", "a stream");
+      facts.put("validate_every", requireNonNull(facts.remove("steps_per_epoch")));
+    }
     Map<String, String> all = new LinkedHashMap<>(facts);
     all.putAll(settings.passingFacts());
     group.agree(all);

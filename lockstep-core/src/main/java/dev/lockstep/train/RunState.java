@@ -5,6 +5,7 @@ import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.comm.internal.JointError;
+import dev.lockstep.data.internal.Samples;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Facts;
 import dev.lockstep.internal.Json;
@@ -23,6 +24,8 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** Turns all that a run would need to go on into a checkpoint, and back. It fits any layout. */
 final class RunState {
@@ -75,6 +78,11 @@ final class RunState {
         blobs.put(listenerFile(index), saved.clone());
       }
     }
+    // After the listeners, so that all which they know to have arrived is in a buffer.
+    List<byte[]> buffers = buffers();
+    state.put("buffers", buffers.size());
+    IntStream.range(0, buffers.size())
+        .forEach(rank -> blobs.put(bufferFile(rank), buffers.get(rank)));
     return new CheckpointFolder.Content(
         training.steps(),
         supervisor.epochsDone(),
@@ -82,6 +90,17 @@ final class RunState {
         tensorFiles(),
         blobs,
         crew == null ? folder -> Map.of() : crew::saveTables);
+  }
+
+  /** For a stream, every rank's buffer. The other ranks call it while rank 0 captures. */
+  List<byte[]> buffers() {
+    Samples stream = training.stream;
+    if (stream == null) {
+      return List.of();
+    }
+    Group group = Group.of(training.communicator());
+    group.gather("the start of a checkpoint", new byte[0]);
+    return group.gather("the buffers", stream.snapshot());
   }
 
   /**
@@ -114,6 +133,11 @@ final class RunState {
       if (index.asInt() < listeners.size()) {
         listeners.get(index.asInt()).restoreState(saved);
       }
+    }
+    if (training.stream != null) {
+      training.stream.restore(
+          Stream.generate(sent::bytes).limit(state.path("buffers").asInt()).toList(),
+          rank -> rank % group.size() == group.rank());
     }
     boolean stopped = state.path("stopped").asBoolean();
     if (stopped) {
@@ -164,8 +188,14 @@ final class RunState {
               + ", so the rest of this epoch repeats some rows and skips others");
     }
     Packet packet = new Packet().put(state.toString());
-    for (JsonNode index : state.path("listeners")) {
-      Path file = checkpoint.folder().resolve(listenerFile(index.asInt()));
+    Stream<String> listenerFiles =
+        state.path("listeners").valueStream().map(index -> listenerFile(index.asInt()));
+    for (String name :
+        Stream.concat(
+                listenerFiles,
+                IntStream.range(0, state.path("buffers").asInt()).mapToObj(RunState::bufferFile))
+            .toList()) {
+      Path file = checkpoint.folder().resolve(name);
       try {
         packet.put(Files.readAllBytes(file));
       } catch (IOException e) {
@@ -191,5 +221,9 @@ final class RunState {
 
   private static String listenerFile(int index) {
     return "listener-" + index + ".bin";
+  }
+
+  private static String bufferFile(int rank) {
+    return "buffer-" + rank + ".bin";
   }
 }

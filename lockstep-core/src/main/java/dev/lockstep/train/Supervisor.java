@@ -176,6 +176,11 @@ final class Supervisor implements AutoCloseable {
     return epochs.size();
   }
 
+  /** The steps that were taken before the epoch under way. */
+  long epochStart() {
+    return step - epoch.steps();
+  }
+
   /** The step of the last validation, or -1. */
   long validatedAt() {
     return validations.isEmpty() ? -1 : validations.get(validations.size() - 1).step();

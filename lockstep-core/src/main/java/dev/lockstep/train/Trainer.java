@@ -4,8 +4,12 @@ import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.comm.internal.Guest;
+import dev.lockstep.data.Batch;
 import dev.lockstep.data.BatchPlan;
 import dev.lockstep.data.Dataset;
+import dev.lockstep.data.Datasets;
+import dev.lockstep.data.StreamBuffer;
+import dev.lockstep.data.internal.Samples;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.metrics.Metric;
@@ -81,6 +85,20 @@ public final class Trainer {
   }
 
   /**
+   * Trains until every rank's buffer has ended and is drained, and then ends this one. An epoch is
+   * the steps of {@link Builder#validateEvery}, by default 1,000, and {@link Builder#epochs} is not
+   * used. The buffers are part of a checkpoint.
+   */
+  public Fit fit(StreamBuffer train) {
+    return stream(train, null);
+  }
+
+  /** As {@link #fit(StreamBuffer)}, with a validation after each epoch. */
+  public Fit fit(StreamBuffer train, Dataset validation) {
+    return stream(train, validation);
+  }
+
+  /**
    * The loss and metrics over every row once. The model must be like this trainer's. It takes no
    * other rank, unless the data is partitioned: then all must call it.
    */
@@ -130,7 +148,29 @@ public final class Trainer {
   private Fit train(Dataset train, @Nullable Dataset validation) {
     settings.checkMonitors(validation != null);
     return replicaSettings.amongRanks(
-        group -> new Run(replicaSettings, settings, group, train, validation, null).fit());
+        group -> new Run(replicaSettings, settings, group, train, validation, null, null).fit());
+  }
+
+  private Fit stream(StreamBuffer buffer, @Nullable Dataset validation) {
+    try {
+      LoopSettings endless = settings.forStream();
+      endless.checkMonitors(validation != null);
+      // The loop takes only the length of an epoch from the plan of this.
+      Dataset standIn = Datasets.ofBatches(1, rows -> Batch.empty());
+      return replicaSettings.amongRanks(
+          group ->
+              new Run(
+                      replicaSettings,
+                      endless,
+                      group,
+                      standIn,
+                      validation,
+                      null,
+                      Samples.of(buffer))
+                  .fit());
+    } finally {
+      buffer.end();
+    }
   }
 
   private Report evaluate(Model model, Dataset data, Group group) {

@@ -2,6 +2,7 @@ package dev.lockstep.train;
 
 import dev.lockstep.cluster.Layout;
 import dev.lockstep.comm.Communicator;
+import dev.lockstep.data.internal.Samples;
 import dev.lockstep.internal.Require;
 import dev.lockstep.nn.Module;
 import dev.lockstep.train.internal.Crew;
@@ -16,6 +17,8 @@ import org.slf4j.LoggerFactory;
 public final class Training {
   private static final Logger LOG = LoggerFactory.getLogger(Trainer.class);
 
+  static final int ENDLESS = Integer.MAX_VALUE;
+
   private final Replicas replicas;
   private final Module model;
   private final LoopSettings settings;
@@ -25,10 +28,19 @@ public final class Training {
   private volatile boolean stopped;
   private volatile long steps;
 
+  /** Null unless it trains on a stream. */
+  final @Nullable Samples stream;
+
   /** Null unless servers hold the weights. */
   final @Nullable Crew crew;
 
-  Training(Replicas replicas, LoopSettings settings, long stepsPerEpoch, @Nullable Crew crew) {
+  Training(
+      Replicas replicas,
+      LoopSettings settings,
+      long stepsPerEpoch,
+      @Nullable Crew crew,
+      @Nullable Samples stream) {
+    this.stream = stream;
     this.crew = crew;
     this.replicas = replicas;
     this.settings = settings;
@@ -56,7 +68,7 @@ public final class Training {
     return crew != null ? crew.ranks() : communicator().size();
   }
 
-  /** How many epochs run unless something stops them. */
+  /** How many epochs run unless something stops them. For a stream, {@link Integer#MAX_VALUE}. */
   public int epochs() {
     return settings.epochs();
   }

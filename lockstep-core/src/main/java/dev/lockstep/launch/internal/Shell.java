@@ -43,9 +43,14 @@ public final class Shell {
 
   /** The standard output of a command that must succeed in time. */
   public static String output(List<String> command, Duration deadline) {
+    return output(command, Path.of("").toAbsolutePath(), deadline);
+  }
+
+  /** As {@link #output(List, Duration)}, in a working folder. */
+  public static String output(List<String> command, Path folder, Duration deadline) {
     String name = command.get(0);
     try {
-      Process process = new ProcessBuilder(command).start();
+      Process process = new ProcessBuilder(command).directory(folder.toFile()).start();
       try {
         process.getOutputStream().close();
         CompletableFuture<String> out = read(process.getInputStream());

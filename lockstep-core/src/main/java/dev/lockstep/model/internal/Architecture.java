@@ -3,8 +3,12 @@ package dev.lockstep.model.internal;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.internal.Spelling;
+import dev.lockstep.nn.Linear;
 import dev.lockstep.nn.Module;
+import dev.lockstep.nn.ReLU;
+import dev.lockstep.nn.Sequential;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalInt;
@@ -49,6 +53,27 @@ public interface Architecture {
       case "sequential" -> new LayerList(model.option("layers"));
       case "torchscript" -> new Scripted(model.option("path"), files.apply(model.option("path")));
       default -> tabular(type, model);
+    };
+  }
+
+  /**
+   * A network from one vector to another: the section's {@code layers}, or else a perceptron with
+   * its {@code hidden} widths.
+   */
+  static Supplier<Module> ofVectors(Setting model, int inputs, int outputs) {
+    if (model.get("layers").isPresent()) {
+      return new LayerList(model.get("layers")).ofVectors(inputs, outputs);
+    }
+    List<Integer> hidden = model.get("hidden").counts(1, List.of(256, 256));
+    return () -> {
+      List<Module> layers = new ArrayList<>();
+      long width = inputs;
+      for (int next : hidden) {
+        layers.addAll(List.of(new Linear(width, next), new ReLU()));
+        width = next;
+      }
+      layers.add(new Linear(width, outputs));
+      return Sequential.of(layers);
     };
   }
 

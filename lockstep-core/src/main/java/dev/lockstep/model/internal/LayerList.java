@@ -71,8 +71,25 @@ final class LayerList implements Architecture {
 
   @Override
   public Supplier<Module> factory(Features features, List<Label> labels) {
+    Architecture.requireFit(setting, outputs(features).orElseThrow(), labels);
+    return factory(features);
+  }
+
+  Supplier<Module> ofVectors(int inputs, int outputs) {
+    Features features = new Features(List.of(new TensorColumn("input", List.of((long) inputs), 1)));
+    if (outputs(features).orElseThrow() != outputs) {
+      throw setting.error(
+          "end in "
+              + outputs(features).orElseThrow()
+              + " outputs, but the fields have "
+              + outputs
+              + " values");
+    }
+    return factory(features);
+  }
+
+  private Supplier<Module> factory(Features features) {
     List<long[]> shapes = shapes(features);
-    Architecture.requireFit(setting, (int) shapes.get(layers.size())[1], labels);
     List<Supplier<Module>> makers = new ArrayList<>();
     for (Layer layer : layers) {
       long[] input = shapes.get(makers.size());

@@ -2,7 +2,6 @@ package dev.lockstep.tensor.internal;
 
 import dev.lockstep.internal.Require;
 import dev.lockstep.tensor.DType;
-import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
 import org.bytedeco.javacpp.Pointer;
 
@@ -30,12 +29,9 @@ public final class Bytes {
             .get(0);
   }
 
-  /** Copies a tensor's elements to native memory that has room for them. */
-  public static void copy(Tensor from, long address) {
-    try (Scope scope = Scope.open()) {
-      Tensor flat = from.detach().toDense().contiguous();
-      Pointer.memcpy(at(address), Handles.of(flat).data_ptr(), flat.numel() * flat.dtype().bytes());
-    }
+  /** Where a contiguous tensor's elements are, for as long as it lives. */
+  public static long address(Tensor contiguous) {
+    return Handles.of(contiguous).data_ptr().address();
   }
 
   /** Fills a contiguous tensor from native memory, of which so many bytes can be read. */

@@ -51,7 +51,13 @@ public record ProgressLines(Consumer<String> out) implements Listener {
   @Override
   public void afterEpoch(Training training, Report epoch) {
     out.accept(
-        "epoch " + epoch.epoch() + "/" + training.epochs() + ": " + epoch + ", " + speed(epoch));
+        "epoch "
+            + epoch.epoch()
+            + (training.epochs() == Integer.MAX_VALUE ? "" : "/" + training.epochs())
+            + ": "
+            + epoch
+            + ", "
+            + speed(epoch));
   }
 
   @Override

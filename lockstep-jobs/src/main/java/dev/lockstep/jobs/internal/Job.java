@@ -91,7 +91,7 @@ public record Job(
             job.get("schedule"),
             data.isValidated(),
             train.get("batch_size").count(1, TrainSection.BATCH_SIZE)));
-    TrainSection.read(train, trainer);
+    TrainSection.read(train, trainer, !train.get("epochs").isPresent());
     ClusterSection cluster = ClusterSection.read(job.get("cluster"), trainer);
     CheckpointSection checkpoint = CheckpointSection.read(job.get("checkpoint"), folder);
     job.rejectUnknownKeys();

@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 /** One task of a job that has roles: a trainer, a server or the evaluator. */
 public record RoleRun(TrainingRun run, Roles roles, Variables variables) {
   /** Returns the run folder, for the task that has written the model. */
-  public Optional<Path> perform(TrainingRun.Display display, Listener other) {
+  public Optional<Path> perform(FolderRun.Display display, Listener other) {
     Roles.Task own = roles.own();
     Path out = run.request.out();
     boolean served =
@@ -60,13 +60,13 @@ public record RoleRun(TrainingRun run, Roles roles, Variables variables) {
     return Optional.empty();
   }
 
-  private Path collectively(TrainingRun.Display display, Listener... others) {
+  private Path collectively(FolderRun.Display display, Listener... others) {
     try (Group ranks = Group.join(roles.amongTrainers(variables), variables)) {
       return ranks.guard(() -> run.run(ranks, display, others));
     }
   }
 
-  private Path lead(Servers.Setup setup, TrainingRun.Display display, Listener... others) {
+  private Path lead(Servers.Setup setup, FolderRun.Display display, Listener... others) {
     AtomicReference<@Nullable Path> folder = new AtomicReference<>();
     Servers.load()
         .lead(

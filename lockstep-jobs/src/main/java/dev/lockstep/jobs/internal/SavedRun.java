@@ -67,7 +67,7 @@ public final class SavedRun implements AutoCloseable {
   public Map<String, Double> evaluate(Group ranks, Consumer<String> notes) {
     Target target = new Target(blueprint.labels(), DataSection.group(job.get("data")));
     Scorecard card = new Scorecard(blueprint, new Scoring(job).heads(target, blueprint));
-    ranks.setTimeout(TrainingRun.STAGING);
+    ranks.setTimeout(FolderRun.STAGING);
     ranks.agree(
         Map.of(
             "the model",

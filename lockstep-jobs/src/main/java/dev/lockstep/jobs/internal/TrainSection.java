@@ -14,8 +14,8 @@ final class TrainSection {
 
   private TrainSection() {}
 
-  static void read(Setting train, Trainer.Builder trainer) {
-    boolean automatic = !train.get("epochs").isPresent();
+  /** An {@code automatic} one stops early unless it says otherwise. */
+  static void read(Setting train, Trainer.Builder trainer, boolean automatic) {
     trainer
         .epochs(train.get("epochs").count(1, MOST_EPOCHS))
         .batchSize(train.get("batch_size").count(1, BATCH_SIZE))

@@ -26,7 +26,7 @@ import org.apache.arrow.vector.VectorSchemaRoot;
 
 /** For benchmarks. It prints one rate, measured after a warm-up. */
 public final class Rates {
-  private static final Duration WARM_UP = Duration.ofSeconds(5);
+  private static final Duration WARM_UP = Duration.ofSeconds(15);
   private static final Duration MEASURED = Duration.ofSeconds(5);
 
   private Rates() {}
@@ -106,7 +106,7 @@ public final class Rates {
     measure(() -> stream.next() ? stream.getRoot().getRowCount() : 0);
   }
 
-  static void measure(LongSupplier work) {
+  public static void measure(LongSupplier work) {
     for (long start = System.nanoTime(); System.nanoTime() - start < WARM_UP.toNanos(); ) {
       work.getAsLong();
     }

@@ -16,6 +16,7 @@ import java.util.Map;
 import java.util.stream.Collectors;
 import org.apache.arrow.memory.ArrowBuf;
 import org.apache.arrow.memory.BufferAllocator;
+import org.apache.arrow.memory.ForeignAllocation;
 import org.apache.arrow.vector.FieldVector;
 import org.apache.arrow.vector.FixedSizeBinaryVector;
 import org.apache.arrow.vector.VectorSchemaRoot;
@@ -97,9 +98,16 @@ final class Columns {
                     false, new ArrowType.FixedSizeBinary((int) (bytes / rows)), null, about),
                 null),
             allocator);
-    // Loaded, since a vector would zero the memory that it allocates.
-    try (ArrowBuf data = allocator.buffer(bytes)) {
-      Bytes.copy(tensor, data.memoryAddress());
+    // The column is the tensor's own memory, which Flight lets go of once it is sent.
+    Tensor held = tensor.detach().toDense().contiguous().keep();
+    try (ArrowBuf data =
+        allocator.wrapForeignAllocation(
+            new ForeignAllocation(bytes, Bytes.address(held)) {
+              @Override
+              protected void release0() {
+                held.close();
+              }
+            })) {
       column.loadFieldBuffers(
           new org.apache.arrow.vector.ipc.message.ArrowFieldNode(rows, 0),
           List.of(allocator.getEmpty(), data));

@@ -1,0 +1,91 @@
+package dev.lockstep.data.internal;
+
+import dev.lockstep.data.Batch;
+import dev.lockstep.internal.Packet;
+import dev.lockstep.tensor.DType;
+import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.Tensors;
+import java.io.ByteArrayOutputStream;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.LongStream;
+
+/** The tensors of a stream's samples, which lie end to end in one array of bytes. */
+public record SampleLayout(List<Part> parts) {
+  public record Part(String name, boolean label, DType type, List<Long> shape) {
+    int bytes() {
+      return Math.toIntExact(shape.stream().reduce((long) type.bytes(), Math::multiplyExact));
+    }
+  }
+
+  public static SampleLayout of(Batch sample) {
+    List<Part> parts = new ArrayList<>();
+    for (boolean label : new boolean[] {false, true}) {
+      (label ? sample.labels() : sample.inputs())
+          .asMap()
+          .forEach(
+              (name, tensor) ->
+                  parts.add(
+                      new Part(
+                          name,
+                          label,
+                          tensor.dtype(),
+                          Arrays.stream(tensor.shape()).boxed().toList())));
+    }
+    return new SampleLayout(parts);
+  }
+
+  public static byte[] bytesOf(Batch sample) {
+    ByteArrayOutputStream all = new ByteArrayOutputStream();
+    sample.tensors().forEach(tensor -> all.writeBytes(tensor.toBytes()));
+    return all.toByteArray();
+  }
+
+  /** In the current scope. */
+  public Batch batchOf(List<byte[]> samples) {
+    Map<String, Tensor> inputs = new LinkedHashMap<>();
+    Map<String, Tensor> labels = new LinkedHashMap<>();
+    int offset = 0;
+    for (Part part : parts) {
+      int bytes = part.bytes();
+      byte[] column = new byte[Math.multiplyExact(bytes, samples.size())];
+      for (int row = 0; row < samples.size(); row++) {
+        System.arraycopy(samples.get(row), offset, column, row * bytes, bytes);
+      }
+      long[] shape =
+          LongStream.concat(
+                  LongStream.of(samples.size()), part.shape().stream().mapToLong(size -> size))
+              .toArray();
+      (part.label() ? labels : inputs).put(part.name(), Tensor.ofBytes(column, part.type(), shape));
+      offset += bytes;
+    }
+    return new Batch(Tensors.of(inputs), Tensors.of(labels));
+  }
+
+  static SampleLayout read(Packet.Reader in) {
+    return new SampleLayout(
+        LongStream.range(0, in.whole())
+            .mapToObj(
+                part ->
+                    new Part(
+                        in.text(),
+                        in.whole() == 1,
+                        DType.valueOf(in.text()),
+                        Arrays.stream(in.wholes()).boxed().toList()))
+            .toList());
+  }
+
+  Packet write(Packet out) {
+    out.put(parts.size());
+    parts.forEach(
+        part ->
+            out.put(part.name())
+                .put(part.label() ? 1 : 0)
+                .put(part.type().name())
+                .put(part.shape().stream().mapToLong(size -> size).toArray()));
+    return out;
+  }
+}

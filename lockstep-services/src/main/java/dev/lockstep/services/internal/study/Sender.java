@@ -1,0 +1,153 @@
+package dev.lockstep.services.internal.study;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.lockstep.cluster.internal.Meeting;
+import dev.lockstep.cluster.internal.Variables;
+import dev.lockstep.internal.Daemons;
+import dev.lockstep.internal.Json;
+import dev.lockstep.internal.Require;
+import dev.lockstep.services.internal.rpc.Caller;
+import dev.lockstep.services.internal.rpc.Token;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.ByteBuffer;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.function.Consumer;
+
+/**
+ * One simulation's calls. It gathers frames for each rank, and fills the next message while one is
+ * under way.
+ */
+public final class Sender implements AutoCloseable {
+  static final String ADDRESS = "LOCKSTEP_INGEST";
+  static final String SIMULATION = "LOCKSTEP_SIMULATION";
+
+  private static final int MESSAGE_BYTES = 1 << 20;
+  private static final long HELD_NANOS = Duration.ofMillis(50).toNanos();
+
+  private final byte[] heading;
+  private final long id;
+  private final Routing routing;
+  private final List<Caller> ranks = new ArrayList<>();
+  private final Map<Integer, ByteBuffer> gathered = new TreeMap<>();
+  private final Map<Integer, CompletableFuture<?>> underWay = new TreeMap<>();
+  private final ExecutorService threads = Executors.newCachedThreadPool(Daemons.named("sender"));
+  private long flushedAt = System.nanoTime() - HELD_NANOS;
+
+  public Sender(Meeting.At first, Token token, long id, double[] parameters) {
+    this.id = id;
+    ByteBuffer out =
+        Frames.wrap(new byte[12 + Double.BYTES * parameters.length])
+            .putLong(id)
+            .putInt(parameters.length);
+    Arrays.stream(parameters).forEach(out::putDouble);
+    heading = out.array();
+    try (Caller caller = new Caller("the study at " + first, first, token, Duration.ofMinutes(1))) {
+      JsonNode answer = Json.parse(new String(caller.call(Ingest.OPEN, heading), UTF_8));
+      answer
+          .path("addresses")
+          .forEach(
+              address ->
+                  ranks.add(
+                      new Caller(
+                          "the study's rank " + ranks.size(),
+                          Meeting.At.parse(address.asText()),
+                          token,
+                          Duration.ofSeconds(answer.path("timeout").asLong()))));
+      routing = new Routing(answer.path("whole_simulations").asBoolean(), ranks.size());
+    }
+  }
+
+  /** For a process that a study has started. */
+  public static Sender fromVariables(double[] parameters) {
+    Variables variables = Variables.ofProcess();
+    Require.that(
+        variables.has(ADDRESS) && variables.text(SIMULATION).matches("-?\\d{1,18}"),
+        "no study has started this process: it lacks " + ADDRESS + " or " + SIMULATION);
+    return new Sender(
+        variables.read(ADDRESS, Meeting.At::parse),
+        variables.read(Token.VARIABLE, file -> Token.read(Path.of(file))),
+        Long.parseLong(variables.text(SIMULATION)),
+        parameters);
+  }
+
+  public void send(int step, Map<String, float[]> fields) {
+    add(
+        step,
+        Frames.HEAD_BYTES + Frames.checked(Frames.sizeOf(fields) - Frames.HEAD_BYTES),
+        out -> Frames.write(step, fields, out));
+  }
+
+  /** Sends the frames of a pipe until it ends. */
+  public void relay(InputStream pipe) throws IOException {
+    for (Optional<byte[]> next = Frames.read(pipe); next.isPresent(); next = Frames.read(pipe)) {
+      byte[] frame = next.get();
+      add(Frames.wrap(frame).getInt(Frames.HEAD_BYTES), frame.length, out -> out.put(frame));
+      if (pipe.available() == 0) {
+        flush();
+      }
+    }
+  }
+
+  public void finish() {
+    flush();
+    List.copyOf(underWay.keySet()).forEach(this::await);
+    ranks.get(0).call(Ingest.CLOSE, heading);
+  }
+
+  @Override
+  public void close() {
+    ranks.forEach(Caller::close);
+    threads.shutdown();
+  }
+
+  private void add(int step, int bytes, Consumer<ByteBuffer> frame) {
+    int rank = routing.rankOf(id, step);
+    ByteBuffer message = gathered.get(rank);
+    if (message != null && message.remaining() < bytes) {
+      flush(rank);
+    }
+    if (message == null || message.remaining() < bytes) {
+      message = Frames.wrap(new byte[heading.length + Math.max(MESSAGE_BYTES, bytes)]).put(heading);
+      gathered.put(rank, message);
+    }
+    frame.accept(message);
+    if (System.nanoTime() - flushedAt >= HELD_NANOS) {
+      flush();
+    }
+  }
+
+  private void flush() {
+    gathered.keySet().forEach(this::flush);
+    flushedAt = System.nanoTime();
+  }
+
+  private void flush(int rank) {
+    ByteBuffer message = requireNonNull(gathered.get(rank));
+    if (message.position() > heading.length) {
+      await(rank);
+      byte[] body = Arrays.copyOf(message.array(), message.position());
+      message.position(heading.length);
+      underWay.put(
+          rank,
+          CompletableFuture.runAsync(() -> ranks.get(rank).call(Ingest.STEPS, body), threads));
+    }
+  }
+
+  private void await(int rank) {
+    Optional.ofNullable(underWay.remove(rank)).ifPresent(Daemons::result);
+  }
+}

@@ -1,0 +1,247 @@
+package dev.lockstep.services.internal.study;
+
+import dev.lockstep.BadInputException;
+import dev.lockstep.LockstepException;
+import dev.lockstep.cluster.internal.Meeting;
+import dev.lockstep.internal.Daemons;
+import dev.lockstep.internal.Disk;
+import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Spelling;
+import dev.lockstep.jobs.internal.RunFolder;
+import dev.lockstep.launch.internal.Shell;
+import dev.lockstep.services.internal.rpc.Token;
+import java.io.BufferedInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/** Starts the user's solver, here or as a scheduler's job. */
+final class Solver {
+  private static final Duration ENDING = Duration.ofSeconds(3);
+  private static final Duration OAR_PERIOD = Duration.ofSeconds(1);
+
+  /** One run. Its outcome is what went wrong, or empty. */
+  record Running(CompletableFuture<Optional<String>> outcome, Runnable kill) {}
+
+  /** How solvers reach the study. */
+  record Way(Meeting.At address, Token token, Path tokenFile) {}
+
+  private final SolverSection section;
+  private final Design design;
+  private final Path workingFolder;
+  private final Path runFolder;
+  private final Way way;
+
+  Solver(SolverSection section, Design design, Path workingFolder, Path runFolder, Way way) {
+    this.section = section;
+    this.design = design;
+    this.workingFolder = workingFolder.toAbsolutePath();
+    this.runFolder = runFolder.toAbsolutePath();
+    this.way = way;
+  }
+
+  Path logOf(long id) {
+    return runFolder
+        .resolve(RunFolder.LOGS)
+        .resolve("solvers")
+        .resolve(id < 0 ? "validation" + id + ".log" : "simulation-" + id + ".log");
+  }
+
+  /** The calling thread must outlive the run. */
+  Running start(long id) {
+    double[] parameters = design.parameters(id);
+    Map<String, String> named = new LinkedHashMap<>();
+    IntStream.range(0, parameters.length)
+        .forEach(
+            axis -> named.put(design.ranges().get(axis).name(), Double.toString(parameters[axis])));
+    List<String> command =
+        section.commandFor(
+            named, Map.of("run", runFolder.toString(), "simulation", Long.toString(id)));
+    Map<String, String> variables =
+        Map.of(
+            Sender.ADDRESS,
+            way.address().toString(),
+            Sender.SIMULATION,
+            Long.toString(id),
+            Token.VARIABLE,
+            way.tokenFile().toAbsolutePath().toString());
+    Disk.createFolder(logOf(id).resolveSibling(""));
+    try {
+      return section.scheduler() == SolverSection.Scheduler.OAR
+          ? submit(id, parameters, command, variables)
+          : launch(id, parameters, command, variables);
+    } catch (IOException | BadInputException e) {
+      return new Running(
+          CompletableFuture.completedFuture(Optional.of("could not start: " + e.getMessage())),
+          () -> {});
+    }
+  }
+
+  /**
+   * {@code srun} waits for its job, passes arguments as they are, and brings back the output, so it
+   * stands in for the solver.
+   */
+  private Running launch(
+      long id, double[] parameters, List<String> command, Map<String, String> variables)
+      throws IOException {
+    List<String> words = new ArrayList<>();
+    // So that a solver ends even if this process is killed.
+    Shell.find("setpriv")
+        .ifPresent(
+            program -> words.addAll(List.of(program.toString(), "--pdeathsig", "TERM", "--")));
+    if (section.scheduler() == SolverSection.Scheduler.SLURM) {
+      words.addAll(
+          List.of("srun", "--ntasks=1", "--nodes=1", "--input=none", "--job-name=lockstep-" + id));
+      words.addAll(section.options());
+    }
+    words.addAll(command);
+    ProcessBuilder.Redirect log = ProcessBuilder.Redirect.appendTo(logOf(id).toFile());
+    ProcessBuilder builder =
+        new ProcessBuilder(words)
+            .directory(workingFolder.toFile())
+            .redirectError(log)
+            .redirectOutput(section.pipe() ? ProcessBuilder.Redirect.PIPE : log);
+    // A solver is no rank of ours, and under Slurm it is a job of its own.
+    builder
+        .environment()
+        .keySet()
+        .removeIf(
+            name ->
+                name.matches(
+                    "LOCKSTEP_(RANK|WORLD_SIZE|LOCAL_.*|REPORT.*)|OMPI_.*|PMIX?_.*|SLURM_(?!CONF).*"));
+    builder.environment().putAll(variables);
+    Process process = builder.start();
+    process.getOutputStream().close();
+    return new Running(
+        Daemons.supply(
+            "solver",
+            () ->
+                section.pipe()
+                    ? relay(process, id, parameters)
+                    : problemOf(process.onExit().join().exitValue())),
+        () -> end(process));
+  }
+
+  private Optional<String> relay(Process process, long id, double[] parameters) {
+    try (InputStream pipe = new BufferedInputStream(process.getInputStream())) {
+      // It has begun only once it writes: under Slurm it may wait in the queue first.
+      pipe.mark(1);
+      if (pipe.read() < 0) {
+        return problemOf(process.onExit().join().exitValue()).or(() -> Optional.of("sent no step"));
+      }
+      pipe.reset();
+      try (Sender sender = new Sender(way.address(), way.token(), id, parameters)) {
+        sender.relay(pipe);
+        Optional<String> problem = problemOf(process.onExit().join().exitValue());
+        if (problem.isEmpty()) {
+          sender.finish();
+        }
+        return problem;
+      }
+    } catch (IOException | LockstepException e) {
+      return Optional.of("failed: " + e.getMessage());
+    }
+  }
+
+  /**
+   * OAR takes only a script, so its words are quoted. It leaves its status in a file, and a job
+   * that vanishes falls silent.
+   */
+  private Running submit(
+      long id, double[] parameters, List<String> command, Map<String, String> variables)
+      throws IOException {
+    Path script = logOf(id).resolveSibling("job" + id + "-" + UUID.randomUUID() + ".sh");
+    Path status = Path.of(script + ".status");
+    List<String> words = new ArrayList<>(List.of("env"));
+    variables.forEach((name, value) -> words.add(name + "=" + value));
+    if (section.pipe()) {
+      words.addAll(
+          List.of(
+              Path.of(System.getProperty("lockstep.command", "lockstep"))
+                  .toAbsolutePath()
+                  .toString(),
+              "relay"));
+      Arrays.stream(parameters).forEach(value -> words.add("--parameter=" + value));
+      words.add("--");
+    }
+    words.addAll(command);
+    Files.writeString(
+        script,
+        "#!/bin/sh\n"
+            + Shell.join(List.of("cd", workingFolder.toString()))
+            + " && "
+            + Shell.join(words)
+            + " >>"
+            + Shell.join(List.of(logOf(id).toString()))
+            + " 2>&1\necho $? >"
+            + Shell.join(List.of(status.toString()))
+            + "\n");
+    Files.setPosixFilePermissions(script, PosixFilePermissions.fromString("rwx------"));
+    String answer =
+        Shell.output(
+            Stream.of(
+                    List.of("oarsub", "-O", "/dev/null", "-E", "/dev/null"),
+                    section.options(),
+                    List.of(Shell.join(List.of(script.toString()))))
+                .flatMap(List::stream)
+                .toList(),
+            Duration.ofMinutes(2));
+    Matcher job = Pattern.compile("OAR_JOB_ID=(\\d+)").matcher(answer);
+    Require.that(job.find(), "oarsub gave no job: " + Spelling.printable(answer));
+    CompletableFuture<Optional<String>> outcome = new CompletableFuture<>();
+    Daemons.start(
+        "oar",
+        () -> {
+          while (!Daemons.endsWithin(outcome, OAR_PERIOD)) {
+            statusIn(status).ifPresent(code -> outcome.complete(problemOf(code)));
+          }
+        });
+    return new Running(
+        outcome,
+        () -> {
+          if (outcome.complete(Optional.of("was ended"))) {
+            Daemons.start(
+                "oardel",
+                () -> Shell.output(List.of("oardel", job.group(1)), Duration.ofMinutes(2)));
+          }
+        });
+  }
+
+  private static Optional<Integer> statusIn(Path file) {
+    try {
+      return Optional.of(Files.readString(file))
+          .filter(text -> text.endsWith("\n"))
+          .map(text -> Integer.parseInt(text.strip()));
+    } catch (IOException notYet) {
+      return Optional.empty();
+    }
+  }
+
+  private static Optional<String> problemOf(int status) {
+    return status == 0 ? Optional.empty() : Optional.of("exited with status " + status);
+  }
+
+  /** Asks first, which is how {@code srun} comes to cancel its job. */
+  private static void end(Process process) {
+    List<ProcessHandle> below = process.descendants().toList();
+    process.toHandle().destroy();
+    Daemons.endsWithin(process.onExit(), ENDING);
+    process.destroyForcibly();
+    below.forEach(ProcessHandle::destroyForcibly);
+  }
+}

@@ -1,0 +1,151 @@
+package dev.lockstep.services.internal.study;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.lockstep.BadInputException;
+import dev.lockstep.data.Batch;
+import dev.lockstep.data.internal.SampleLayout;
+import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Setting;
+import dev.lockstep.internal.Spelling;
+import dev.lockstep.tensor.DType;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+
+/**
+ * What a study's samples are. The input is the parameters and the time, each from -1 to 1, and the
+ * label is all fields end to end.
+ *
+ * @param steps how many a simulation may have
+ */
+record Space(List<Range> parameters, List<Field> fields, int steps) {
+  record Range(String name, double low, double high) {}
+
+  /** The network sees {@code (value - offset) / scale}. */
+  record Field(String name, int size, double offset, double scale) {}
+
+  static Space read(Setting root) {
+    List<Range> parameters = new ArrayList<>();
+    for (String name : root.get("parameters").require().keys()) {
+      Setting range = root.get("parameters").get(name);
+      if (range.list().size() != 2
+          || range.list().get(0).number() >= range.list().get(1).number()) {
+        throw range.error("must be [low, high], with the first below the second");
+      }
+      parameters.add(new Range(name, range.list().get(0).number(), range.list().get(1).number()));
+    }
+    List<Field> fields = new ArrayList<>();
+    for (String name : root.get("fields").require().keys()) {
+      Setting field = root.get("fields").get(name);
+      Setting scale = field.option("scale");
+      fields.add(
+          new Field(
+              name,
+              (field.isMap() ? field.get("size") : field).count(1),
+              field.option("offset").number(0),
+              scale.checked(() -> Require.positive("it", scale.number(1)))));
+    }
+    long values = fields.stream().mapToLong(Field::size).sum();
+    if (values == 0 || values > Frames.MOST_BYTES / 5) {
+      throw root.get("fields")
+          .error("must have from 1 to " + Frames.MOST_BYTES / 5 + " values in all, not " + values);
+    }
+    return new Space(parameters, fields, root.get("steps").count(1));
+  }
+
+  int inputs() {
+    return parameters.size() + 1;
+  }
+
+  int outputs() {
+    return fields.stream().mapToInt(Field::size).sum();
+  }
+
+  SampleLayout layout() {
+    return new SampleLayout(
+        List.of(
+            new SampleLayout.Part(Batch.INPUT, false, DType.FLOAT32, List.of((long) inputs())),
+            new SampleLayout.Part(Batch.LABEL, true, DType.FLOAT32, List.of((long) outputs()))));
+  }
+
+  void requireFit(double[] values) {
+    Require.that(
+        values.length == parameters.size(),
+        "the study has "
+            + Spelling.count(parameters.size(), "parameter")
+            + ", and "
+            + values.length
+            + " came");
+    Require.that(Arrays.stream(values).allMatch(Double::isFinite), "a parameter is not finite");
+  }
+
+  /** Checks the fields that are left in a frame, and makes a sample of them. */
+  byte[] sample(double[] values, int step, ByteBuffer frame) {
+    Require.that(step >= 0 && step < steps, "steps are from 0 to " + (steps - 1));
+    ByteBuffer sample = Frames.wrap(new byte[Float.BYTES * (inputs() + outputs())]);
+    for (int i = 0; i < values.length; i++) {
+      Range range = parameters.get(i);
+      sample.putFloat((float) (2 * (values[i] - range.low()) / (range.high() - range.low()) - 1));
+    }
+    sample.putFloat(steps == 1 ? 0 : 2f * step / (steps - 1) - 1);
+    List<String> missing = new ArrayList<>(fields.stream().map(Field::name).toList());
+    for (int left = frame.getInt(); left > 0; left--) {
+      int length = frame.getInt();
+      Require.that(
+          length >= 0 && length <= frame.remaining(), "a field's name is longer than its frame");
+      byte[] bytes = new byte[length];
+      frame.get(bytes);
+      String name = new String(bytes, UTF_8);
+      if (!missing.remove(name)) {
+        throw new BadInputException(
+            "the field "
+                + Spelling.quote(name)
+                + " is unknown, or comes twice. "
+                + Spelling.hint(name, missing));
+      }
+      copy(name, frame, sample);
+    }
+    Require.that(missing.isEmpty(), "it lacks the field " + Spelling.list(missing));
+    Require.that(!frame.hasRemaining(), "its frame is longer than its fields");
+    return sample.array();
+  }
+
+  private void copy(String name, ByteBuffer frame, ByteBuffer sample) {
+    Field field =
+        fields.stream().filter(each -> each.name().equals(name)).findFirst().orElseThrow();
+    int count = frame.getInt();
+    Require.that(
+        count == field.size(),
+        "the field "
+            + Spelling.quote(name)
+            + " has "
+            + count
+            + " values, and must have "
+            + field.size());
+    float[] values = new float[count];
+    frame.asFloatBuffer().get(values);
+    frame.position(frame.position() + Float.BYTES * count);
+    float offset = (float) field.offset();
+    float factor = (float) (1 / field.scale());
+    for (int i = 0; i < count; i++) {
+      values[i] = (values[i] - offset) * factor;
+    }
+    for (int i = 0; i < count; i++) {
+      if (!Float.isFinite(values[i])) {
+        throw new BadInputException(
+            "value " + i + " of the field " + Spelling.quote(name) + " is not finite");
+      }
+    }
+    sample
+        .position(
+            Float.BYTES
+                * (inputs()
+                    + fields.subList(0, fields.indexOf(field)).stream()
+                        .mapToInt(Field::size)
+                        .sum()))
+        .asFloatBuffer()
+        .put(values);
+  }
+}

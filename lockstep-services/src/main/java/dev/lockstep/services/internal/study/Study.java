@@ -1,0 +1,92 @@
+package dev.lockstep.services.internal.study;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.lockstep.data.StreamBuffer;
+import dev.lockstep.data.internal.Samples;
+import dev.lockstep.internal.Setting;
+import dev.lockstep.jobs.internal.ClusterSection;
+import dev.lockstep.jobs.internal.FolderRun;
+import dev.lockstep.jobs.internal.StreamSections;
+import dev.lockstep.model.internal.Architecture;
+import dev.lockstep.nn.Losses;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.function.Supplier;
+
+/**
+ * A study file, with every key checked.
+ *
+ * @param validation how many simulations make the validation set
+ * @param test a command to run at the end, or none
+ */
+record Study(
+    Space space,
+    Design design,
+    SolverSection solver,
+    Supplier<StreamBuffer> buffer,
+    boolean wholeSimulations,
+    int validation,
+    List<String> test,
+    StreamSections sections,
+    JsonNode resolved) {
+  private static final int MOST_SIMULATIONS = 100_000_000;
+
+  static Study read(FolderRun.Request request) {
+    Setting root = StreamSections.rootOf(request);
+    Space space = Space.read(root);
+    int validation = root.get("validation").count(0, 0);
+    StreamSections sections = StreamSections.read(root, folderOf(request), validation > 0);
+    Setting simulations = root.get("simulations");
+    if (simulations.count(1) > MOST_SIMULATIONS) {
+      throw simulations.error("must be at most " + MOST_SIMULATIONS);
+    } else if (ClusterSection.usesServers(sections.cluster().strategy())) {
+      throw root.get("cluster").get("strategy").error("cannot use parameter servers in a study");
+    }
+    Design design =
+        new Design(
+            root.get("sampling").choice(Design.Method.class, Design.Method.UNIFORM),
+            space.parameters(),
+            simulations.count(1),
+            sections.seed());
+    SolverSection solver = SolverSection.read(root.get("solver"));
+    Supplier<StreamBuffer> buffer = buffer(root.get("buffer"), space);
+    boolean whole =
+        root.get("routing").choice(List.of("steps", "simulations"), "steps").equals("simulations");
+    List<String> test = SolverSection.words(root.get("test"));
+    sections
+        .trainer()
+        .model(Architecture.ofVectors(root.get("model"), space.inputs(), space.outputs()))
+        .loss(Losses.mse());
+    root.rejectUnknownKeys();
+    return new Study(
+        space, design, solver, buffer, whole, validation, test, sections, root.resolved());
+  }
+
+  static Path folderOf(FolderRun.Request request) {
+    return request.job().resolveSibling("");
+  }
+
+  private static Supplier<StreamBuffer> buffer(Setting section, Space space) {
+    Samples.Policy policy = section.type().choice(Samples.Policy.class, Samples.Policy.RESERVOIR);
+    int capacity = section.option("capacity").count(1, 4096);
+    int watermark =
+        policy == Samples.Policy.FIFO ? 0 : section.option("watermark").count(0, capacity / 8);
+    int draws = policy == Samples.Policy.FIRO ? section.option("pseudo_epochs").count(1, 1) : 1;
+    long megabytes = (long) capacity * (space.inputs() + space.outputs()) * Float.BYTES >> 20;
+    if (megabytes > Runtime.getRuntime().maxMemory() >> 21) {
+      throw section.error(
+          "would hold "
+              + megabytes
+              + " MiB, over half of the heap. Lower its capacity, or raise -Xmx in LOCKSTEP_JAVA_OPTS.");
+    }
+    Supplier<StreamBuffer> buffer =
+        () ->
+            switch (policy) {
+              case FIFO -> StreamBuffer.fifo(capacity);
+              case FIRO -> StreamBuffer.firo(capacity, watermark, draws);
+              case RESERVOIR -> StreamBuffer.reservoir(capacity, watermark);
+            };
+    section.checked(buffer);
+    return buffer;
+  }
+}

@@ -56,7 +56,8 @@ class StudyTest(JobTest):
         self.assertLess(len(list(logs.iterdir())), 38, "only what is missing runs again")
 
     def test_the_heat_example_learns(self):
-        self.study(ROOT / "examples/heat/study.yaml", "--set=simulations=30", "--set=validation=3", "--set=test=").finish()
+        self.study(ROOT / "examples/heat/study.yaml", "--set=simulations=80").finish()
         losses = [line["val_loss"] for line in history(self.out)]
         print(f"heat: validation loss {losses[0]:.4f} to {losses[-1]:.4f}")
-        self.assertLess(losses[-1], losses[0])
+        self.assertLess(5 * losses[-1], losses[0])
+        self.assertTrue(report(self.out)["test"]["passed"] and (self.out / "heat.png").exists())

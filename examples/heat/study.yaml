@@ -8,7 +8,9 @@ simulations: 300
 validation: 10
 
 solver:
-  prepare: [javac, -d, "{run}/solver", ../src/main/java/dev/lockstep/examples/heat/Plate.java]
+  # This compiles the solver, and the test that draws the picture.
+  prepare: [javac, -d, "{run}/solver", -cp, ../../lockstep-core/target/classes, ../src/main/java/dev/lockstep/examples/heat/Plate.java,
+            ../src/main/java/dev/lockstep/examples/heat/Picture.java]
   command: [java, -XX:+UseSerialGC, -XX:TieredStopAtLevel=1, -cp, "{run}/solver", dev.lockstep.examples.heat.Plate]
   protocol: pipe
 
@@ -19,4 +21,4 @@ schedule: {type: step, interval: step, step_size: 3000, gamma: 0.5}
 train: {batch_size: 32, validate_every: 200, log_every: 1000000}
 checkpoint: {every: 30s, at_epoch_end: false}
 cluster: {replicas: 1, threads: 1}
-test: [../run, heat.Picture, "{run}"]
+test: [../../lockstep, run, --class-path, "{run}/solver", dev.lockstep.examples.heat.Picture, "{run}"]

@@ -1,6 +1,5 @@
 package dev.lockstep.cli;
 
-import dev.lockstep.BadInputException;
 import dev.lockstep.cluster.internal.Cores;
 import dev.lockstep.cluster.internal.Placement;
 import dev.lockstep.cluster.internal.Starters;
@@ -122,7 +121,7 @@ final class DataServiceCommand implements Runnable {
   }
 
   private void startWorkers(Plan plan, @Nullable Registry registry) {
-    ServiceFile.read(file).orElseThrow(() -> new BadInputException("there is no file " + file));
+    Require.that(ServiceFile.read(file).isPresent(), "there is no file " + file);
     Program.Cast cast =
         new Program.Cast(
             Collections.nCopies(plan.ranks(), "a data worker"),

@@ -108,7 +108,7 @@ public final class Rates {
 
   public static void measure(LongSupplier work) {
     for (long start = System.nanoTime(); System.nanoTime() - start < WARM_UP.toNanos(); ) {
-      work.getAsLong();
+      var unused = work.getAsLong();
     }
     long units = 0;
     long start = System.nanoTime();

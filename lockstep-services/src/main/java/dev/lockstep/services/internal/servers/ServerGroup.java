@@ -30,6 +30,7 @@ import org.jspecify.annotations.Nullable;
  * table rows by remainder.
  */
 final class ServerGroup implements AutoCloseable {
+  private static final long MOST_DENSE_BYTES = Endpoint.MOST_BYTES * 3L / 4;
   private static final int PIECE_FLOATS = 4 << 20;
 
   private final List<Caller> callers = new ArrayList<>();
@@ -54,11 +55,11 @@ final class ServerGroup implements AutoCloseable {
   void open(Holdings holdings, List<Tensor> flat) {
     long most = holdings.denseOf(0, size()).length() * Float.BYTES;
     Require.that(
-        most <= Endpoint.MOST_BYTES * 3L / 4,
+        most <= MOST_DENSE_BYTES,
         "each server would hold "
             + (most >> 20)
             + " MiB of dense weights, and the limit is "
-            + (Endpoint.MOST_BYTES * 3L / 4 >> 20)
+            + (MOST_DENSE_BYTES >> 20)
             + ". Add servers, or use the collective strategy.");
     callAll(Server.OPEN, server -> new Packet().put(server).put(size()).put(holdings.toJson()));
     forEachPiece(

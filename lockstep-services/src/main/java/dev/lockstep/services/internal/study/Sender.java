@@ -49,12 +49,9 @@ public final class Sender implements AutoCloseable {
 
   public Sender(Meeting.At first, Token token, long id, double[] parameters) {
     this.id = id;
-    ByteBuffer out =
-        Frames.wrap(new byte[12 + Double.BYTES * parameters.length])
-            .putLong(id)
-            .putInt(parameters.length);
+    heading = new byte[12 + Double.BYTES * parameters.length];
+    ByteBuffer out = Frames.wrap(heading).putLong(id).putInt(parameters.length);
     Arrays.stream(parameters).forEach(out::putDouble);
-    heading = out.array();
     try (Caller caller = new Caller("the study at " + first, first, token, Duration.ofMinutes(1))) {
       JsonNode answer = Json.parse(new String(caller.call(Ingest.OPEN, heading), UTF_8));
       answer
@@ -139,7 +136,8 @@ public final class Sender implements AutoCloseable {
     ByteBuffer message = requireNonNull(gathered.get(rank));
     if (message.position() > heading.length) {
       await(rank);
-      byte[] body = Arrays.copyOf(message.array(), message.position());
+      byte[] body = new byte[message.position()];
+      message.get(0, body);
       message.position(heading.length);
       underWay.put(
           rank,

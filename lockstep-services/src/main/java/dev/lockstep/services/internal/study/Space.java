@@ -84,7 +84,8 @@ record Space(List<Range> parameters, List<Field> fields, int steps) {
   /** Checks the fields that are left in a frame, and makes a sample of them. */
   byte[] sample(double[] values, int step, ByteBuffer frame) {
     Require.that(step >= 0 && step < steps, "steps are from 0 to " + (steps - 1));
-    ByteBuffer sample = Frames.wrap(new byte[Float.BYTES * (inputs() + outputs())]);
+    byte[] made = new byte[Float.BYTES * (inputs() + outputs())];
+    ByteBuffer sample = Frames.wrap(made);
     for (int i = 0; i < values.length; i++) {
       Range range = parameters.get(i);
       sample.putFloat((float) (2 * (values[i] - range.low()) / (range.high() - range.low()) - 1));
@@ -109,7 +110,7 @@ record Space(List<Range> parameters, List<Field> fields, int steps) {
     }
     Require.that(missing.isEmpty(), "it lacks the field " + Spelling.list(missing));
     Require.that(!frame.hasRemaining(), "its frame is longer than its fields");
-    return sample.array();
+    return made;
   }
 
   private void copy(String name, ByteBuffer frame, ByteBuffer sample) {

@@ -72,7 +72,7 @@ record Study(
     int watermark =
         policy == Samples.Policy.FIFO ? 0 : section.option("watermark").count(0, capacity / 8);
     int draws = policy == Samples.Policy.FIRO ? section.option("pseudo_epochs").count(1, 1) : 1;
-    long megabytes = (long) capacity * (space.inputs() + space.outputs()) * Float.BYTES >> 20;
+    long megabytes = ((long) capacity * (space.inputs() + space.outputs()) * Float.BYTES) >> 20;
     if (megabytes > Runtime.getRuntime().maxMemory() >> 21) {
       throw section.error(
           "would hold "

@@ -1,11 +1,21 @@
 """A small study for the system tests, with the solvers in solvers/."""
 
 import json
+import os
 import subprocess
 from pathlib import Path
 
 SOLVERS = Path(__file__).resolve().parent / "solvers"
 STEPS = 10
+
+
+def client_python() -> str:
+    """A Python with only what the client needs. conda-forge has no Flight for the Arrow that goes with PyTorch."""
+    prefix = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "lockstep-client"
+    if not (prefix / "bin/python").exists():
+        packages = ["python=3.12", "numpy", "pyarrow-core", "libarrow-flight"]
+        subprocess.run(["micromamba", "create", "-y", "-q", "-p", prefix, "-c", "conda-forge", *packages], check=True)
+    return str(prefix / "bin/python")
 
 
 def c_solver(folder: Path, pause_ms: int = 0) -> dict[str, object]:

@@ -4,12 +4,11 @@ import contextlib
 import os
 import random
 import signal
-import sys
 import time
 from pathlib import Path
 
 from running import LOCKSTEP, ROOT, JobTest, history
-from studies import SOLVERS, STEPS, c_solver, report, study
+from studies import SOLVERS, STEPS, c_solver, client_python, report, study
 
 
 class StudyTest(JobTest):
@@ -18,7 +17,7 @@ class StudyTest(JobTest):
 
     def test_the_python_client_feeds_two_ranks_and_hears_its_refusals(self):
         self.env["PYTHONPATH"] = str(ROOT / "clients")
-        solver = {"command": [sys.executable, str(SOLVERS / "solver.py"), "{a}", "{b}", STEPS], "parallel": 2}
+        solver = {"command": [client_python(), str(SOLVERS / "solver.py"), "{a}", "{b}", STEPS], "parallel": 2}
         self.study(study(self.folder, solver, simulations=3, buffer="fifo", routing="simulations"), "--procs=2").finish()
         self.assertEqual(report(self.out)["samples_by_uses"], {"1": 3 * STEPS})
         self.assertEqual([(line["procs"], line["rows"]) for line in history(self.out)], [(2, 3 * STEPS)])

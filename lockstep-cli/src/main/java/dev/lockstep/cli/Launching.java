@@ -11,6 +11,7 @@ import java.lang.management.ManagementFactory;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.atomic.AtomicReference;
@@ -30,6 +31,13 @@ final class Launching {
    */
   private static final List<String> RANKS_COMPILER =
       List.of("-XX:CompileThresholdScaling=0.1", SHALLOW_INLINING);
+
+  private static final Map<String, String> WITH_SERVERS =
+      Map.of(
+          "-Xmn32m",
+          "-Xmn128m",
+          "-XX:CompileThresholdScaling=0.1",
+          "-XX:CompileThresholdScaling=0.02");
 
   private Launching() {}
 
@@ -83,11 +91,12 @@ final class Launching {
       Program.Cast cast) {
     List<String> options = jvmOptions();
     if (cast.roles().stream().anyMatch(role -> role.startsWith(Roles.SERVER))) {
-      // Messages pass through the heap, and through many small methods.
+      // Messages pass through the heap, and through many small methods that each run a few times a
+      // step.
       options =
           options.stream()
               .filter(option -> !option.equals(SHALLOW_INLINING))
-              .map(option -> option.equals("-Xmn32m") ? "-Xmn128m" : option)
+              .map(option -> WITH_SERVERS.getOrDefault(option, option))
               .toList();
     }
     return new Program(

@@ -18,6 +18,7 @@ import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.stream.Stream;
 
 /** Runs the command in this JVM, and makes its files. */
 record Command(int status, String out, String err) {
@@ -85,5 +86,15 @@ record Command(int status, String out, String err) {
   static JsonNode lastEpoch(Path run) throws IOException {
     List<JsonNode> history = history(run);
     return history.get(history.size() - 1);
+  }
+
+  /** Copies what a folder holds into another. */
+  static void copy(Path from, Path into) throws IOException {
+    Files.createDirectories(into);
+    try (Stream<Path> files = Files.walk(from)) {
+      for (Path file : files.skip(1).toList()) {
+        Files.copy(file, into.resolve(from.relativize(file).toString()));
+      }
+    }
   }
 }

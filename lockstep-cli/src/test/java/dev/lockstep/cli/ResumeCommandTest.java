@@ -31,11 +31,7 @@ class ResumeCommandTest {
 
   @BeforeEach
   void copyJob() throws IOException {
-    try (Stream<Path> files = Files.walk(FORMAT_1)) {
-      for (Path file : files.skip(1).toList()) {
-        Files.copy(file, folder.resolve(FORMAT_1.relativize(file).toString()));
-      }
-    }
+    Command.copy(FORMAT_1, folder);
     run = folder.resolve("new");
   }
 
@@ -81,6 +77,14 @@ class ResumeCommandTest {
         .isEqualTo(Command.history(folder.resolve("run")).get(0));
     assertThat(Command.lastEpoch(run).path("loss").asDouble())
         .isCloseTo(Command.lastEpoch(folder.resolve("run")).path("loss").asDouble(), within(1e-4));
+  }
+
+  @Test
+  void aCheckpointThatServersWroteInFormatOneLeadsToTheSameModel() throws IOException {
+    Command.copy(Path.of("src/test/resources/format-1-shards"), folder.resolve("shards"));
+    assertThat(train("--resume", "--checkpoint-dir", folder.resolve("shards")).succeeded().err())
+        .contains("resuming after step 8");
+    assertSameWeights(run, folder.resolve("run"));
   }
 
   @Test

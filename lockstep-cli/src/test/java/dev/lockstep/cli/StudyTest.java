@@ -75,4 +75,23 @@ class StudyTest {
     study("", "train.epochs=2").refused("train.epochs");
     study("", "solver.paralel=2").refused("Did you mean");
   }
+
+  @Test
+  void aCheckpointOfFormatOneHasItsSamplesAndRunsOnlyWhatIsMissing() throws IOException {
+    Command.copy(Path.of("src/test/resources/format-1-study"), folder);
+    Command.write(folder.resolve("solver.sh"), FRAME);
+    Path run = folder.resolve("run");
+    Command.run(
+            "study",
+            folder.resolve("study.yaml"),
+            "--out",
+            run,
+            "--resume",
+            "--checkpoint-dir",
+            folder.resolve("checkpoints"))
+        .succeeded();
+    assertThat(Json.parse(Files.readString(run.resolve("study.json"))).get("samples_by_uses"))
+        .hasToString("{\"2\":3}");
+    assertThat(run.resolve("logs/solvers").toFile().list()).containsExactly("simulation-2.log");
+  }
 }

@@ -116,7 +116,6 @@ final class Beacon implements Listener, AutoCloseable {
   Beacon(Path file, TrainingRun run) {
     this.file = file;
     this.run = run;
-    run.requireUsableFolder();
     Disk.createFolder(file.resolveSibling(""));
     Daemons.start(
         "beacon",

@@ -38,6 +38,10 @@ final class Hand {
   private final ExecutorService fetcher =
       Executors.newSingleThreadExecutor(Daemons.named("prefetch"));
   private @Nullable CompletableFuture<Supplies> ahead;
+
+  /** The step whose rows and dense weights come without its asking, or -1. */
+  private long suppliedStep = -1;
+
   private volatile String place = "start";
 
   /** How long the present work has lasted; negative while it waits for the chief. */
@@ -126,10 +130,10 @@ final class Hand {
       boolean together = order.kind() == Order.Kind.SLICE;
       Windows rows = supplies.rows();
       // With no bound on staleness, rows that were fetched a step ago will do.
-      team.servers()
-          .pull(
-              together || team.station().setup.cluster().maxStaleness() >= 0 ? rows : rows.none(),
-              worker.gradient().weights());
+      if (order.step() != suppliedStep) {
+        team.servers().pull(rows, worker.gradient().weights());
+      }
+      suppliedStep = order.runsOn() ? order.upcoming() : -1;
       rows.show();
       if (order.upcoming() >= 0) {
         ahead =
@@ -146,7 +150,8 @@ final class Hand {
               order,
               together ? 1 : Math.min(1, team.parts().clipNorm() / (norm + 1e-6)),
               sum,
-              rows);
+              rows,
+              worker.gradient().weights());
 
       Map<Integer, BufferUpdates.Update> changed = updates.get();
       Optional.ofNullable(team.buffers()).ifPresent(chiefs -> chiefs.learn(changed));

@@ -18,6 +18,14 @@ record Order(long ticket, Kind kind, long step, int part, int parts, long upcomi
     VALIDATION
   }
 
+  /**
+   * Whether the next step follows with no wait, so that the answer to this one's push can bring its
+   * dense weights.
+   */
+  boolean runsOn() {
+    return kind == Kind.STEP && upcoming >= 0;
+  }
+
   static Order read(Packet.Reader in) {
     return new Order(
         in.whole(),

@@ -98,7 +98,13 @@ final class Server implements Calls, AutoCloseable {
       case PULL -> {
         return shard().pull(in);
       }
-      case PUSH -> push(Order.read(in), in.number(), in);
+      case PUSH -> {
+        Order order = Order.read(in);
+        push(order, in.number(), in);
+        if (order.runsOn()) {
+          return new Packet().put(shard().dense(0, 0, shard().denseLength()).toBytes());
+        }
+      }
       case MEASURE -> {
         return new Packet().put(measure(in.whole()));
       }

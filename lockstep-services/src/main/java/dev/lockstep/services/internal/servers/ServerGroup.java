@@ -105,19 +105,26 @@ final class ServerGroup implements AutoCloseable {
         .rows(table, ids);
   }
 
-  /** {@code clip} multiplies the gradient. */
-  void push(Order order, double clip, LoneGradient.Sum sum, Windows rows) {
-    callAll(
-        Server.PUSH,
-        server ->
-            rows.gradients(
-                server,
-                table -> Optional.ofNullable(sum.tables().get(table)),
-                order
-                    .write(new Packet())
-                    .put(clip)
-                    .put(sum.used().toByteArray())
-                    .put(partOf(sum.dense(), server).toBytes())));
+  /**
+   * {@code clip} multiplies the gradient. If the order {@linkplain Order#runsOn runs on}, it
+   * refreshes {@code dense}.
+   */
+  void push(Order order, double clip, LoneGradient.Sum sum, Windows rows, Tensor dense) {
+    List<Packet.Reader> answers =
+        callAll(
+            Server.PUSH,
+            server ->
+                rows.gradients(
+                    server,
+                    table -> Optional.ofNullable(sum.tables().get(table)),
+                    order
+                        .write(new Packet())
+                        .put(clip)
+                        .put(sum.used().toByteArray())
+                        .put(partOf(sum.dense(), server).toBytes())));
+    for (int server = 0; server < size() && order.runsOn(); server++) {
+      partOf(dense, server).copyFrom(floats(answers.get(server).bytes()));
+    }
   }
 
   List<Packet.Reader> tellAll(String name, Packet body) {

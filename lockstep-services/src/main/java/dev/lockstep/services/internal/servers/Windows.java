@@ -9,7 +9,6 @@ import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
@@ -77,14 +76,6 @@ final class Windows {
         .forEach(index -> windows.add(new Window(tables.get(index), ids.get(index), servers)));
     versions = new long[servers];
     Arrays.fill(versions, -1);
-  }
-
-  /** Of the same tables, with no rows. */
-  Windows none() {
-    return new Windows(
-        windows.stream().map(window -> window.table).toList(),
-        Collections.nCopies(windows.size(), new long[0]),
-        versions.length);
   }
 
   boolean asks(int server) {

@@ -122,8 +122,8 @@ final class Solver {
         .keySet()
         .removeIf(
             name ->
-                name.matches(
-                    "LOCKSTEP_(RANK|WORLD_SIZE|LOCAL_.*|REPORT.*)|OMPI_.*|PMIX?_.*|SLURM_(?!CONF).*"));
+                name.matches("LOCKSTEP_(RANK|WORLD_SIZE|LOCAL_.*|REPORT.*)|OMPI_.*|PMIX?_.*")
+                    || (System.getenv("SLURM_JOB_ID") != null && name.matches("SLURM_(?!CONF).*")));
     builder.environment().putAll(variables);
     Process process = builder.start();
     process.getOutputStream().close();

@@ -17,7 +17,7 @@ from running import LOCKSTEP, ROOT, Job, until
 ROUNDS = 3
 PROGRAMS = f"--class-path={ROOT}/lockstep-services/target/test-classes"
 RATES = [LOCKSTEP, "run", PROGRAMS, "dev.lockstep.services.programs.Rates"]
-RECEIVER = [*RATES[:-1], "dev.lockstep.services.internal.study.Receiver"]
+JVM = "-XX:+UseSerialGC -Xmn32m -Dio.netty.leakDetection.level=disabled -Dio.netty.allocator.type=pooled"  # as ./lockstep has it
 ROWS, WIDTH = 256, 4096
 
 
@@ -48,7 +48,10 @@ def throughput(folder: Path) -> tuple[float, float]:
 
 def ingest(folder: Path) -> tuple[float, float]:
     values = 1 << 16
-    return rate(folder, [*RECEIVER, "receive", "address", values], *RECEIVER, "send", "address", values) / 1e6, bare(
+    # It lives in an internal package, so it shares the class path itself.
+    classes = f"{ROOT}/lockstep-services/target/test-classes:{(ROOT / 'lockstep-cli/target/class-path').read_text()}"
+    receiver = ["java", *JVM.split(), "-cp", classes, "dev.lockstep.services.internal.study.Receiver"]
+    return rate(folder, [*receiver, "receive", "address", values], *receiver, "send", "address", values) / 1e6, bare(
         folder, 4 * values
     )
 

@@ -84,11 +84,12 @@ final class Pool implements AutoCloseable {
     return members.size();
   }
 
-  <T> T call(Function<Caller, T> call) {
+  /** It waits for a worker that has fewer than {@code most} calls from here. */
+  <T> T call(int most, Function<Caller, T> call) {
     String last = "none is left";
     boolean failed = false;
     for (long since = System.nanoTime(); ; ) {
-      Member member = take(since, last);
+      Member member = take(most, since, last);
       boolean answered = true;
       try {
         return call.apply(member.caller);
@@ -108,7 +109,8 @@ final class Pool implements AutoCloseable {
     fail(new LockstepException("the connection to the data service is closed"));
   }
 
-  private synchronized Member take(long since, String last) {
+  private synchronized Member take(int most, long start, String last) {
+    long since = start;
     try {
       while (failure == null && !Thread.currentThread().isInterrupted()) {
         long now = System.nanoTime();
@@ -120,10 +122,11 @@ final class Pool implements AutoCloseable {
             members.values().stream()
                 .filter(each -> now - each.usableAt >= 0)
                 .min(Comparator.comparingInt(each -> each.busy));
-        if (idlest.isPresent()) {
+        if (idlest.isPresent() && idlest.get().busy < most) {
           idlest.get().busy++;
           return idlest.get();
         }
+        since = idlest.isPresent() ? now : since;
         wait(Registry.HELD.toMillis());
       }
     } catch (InterruptedException e) {
@@ -137,6 +140,7 @@ final class Pool implements AutoCloseable {
 
   private synchronized void giveBack(Member member, boolean answered) {
     member.busy--;
+    notifyAll();
     if (!answered) {
       member.usableAt = System.nanoTime() + SHUNNED_NANOS;
     }

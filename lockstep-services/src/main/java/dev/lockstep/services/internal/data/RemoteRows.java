@@ -19,7 +19,8 @@ record RemoteRows(
   private static final int MOST_READERS = 256;
 
   static RemoteRows describe(Pool pool, Recipe recipe) {
-    Packet.Reader in = pool.call(worker -> worker.call("describe", recipe.packet()));
+    Packet.Reader in =
+        pool.call(Integer.MAX_VALUE, worker -> worker.call("describe", recipe.packet()));
     return new RemoteRows(pool, recipe, in.whole(), (int) in.whole(), in.whole() == 1, in.text());
   }
 
@@ -31,7 +32,7 @@ record RemoteRows(
   @Override
   public Batch read(long[] rows, long seed) {
     byte[] ticket = recipe.packet().put(seed).put(rows).bytes();
-    return pool.call(worker -> worker.get(ticket, Columns::batchOf));
+    return pool.call(parallel + 1, worker -> worker.get(ticket, Columns::batchOf));
   }
 
   /** Each worker has its next batch waiting while one is on the wire. */

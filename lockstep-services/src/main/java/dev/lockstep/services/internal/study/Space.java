@@ -10,6 +10,7 @@ import dev.lockstep.internal.Setting;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.tensor.DType;
 import java.nio.ByteBuffer;
+import java.nio.FloatBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -21,6 +22,9 @@ import java.util.List;
  * @param steps how many a simulation may have
  */
 record Space(List<Range> parameters, List<Field> fields, int steps) {
+  /** So many are scaled and checked at a time, while they are in the cache. */
+  private static final int PIECE_VALUES = 2048;
+
   record Range(String name, double low, double high) {}
 
   /** The network sees {@code (value - offset) / scale}. */
@@ -125,28 +129,34 @@ record Space(List<Range> parameters, List<Field> fields, int steps) {
             + count
             + " values, and must have "
             + field.size());
-    float[] values = new float[count];
-    frame.asFloatBuffer().get(values);
+    FloatBuffer from = frame.asFloatBuffer();
+    int start =
+        inputs() + fields.subList(0, fields.indexOf(field)).stream().mapToInt(Field::size).sum();
+    FloatBuffer into = sample.position(Float.BYTES * start).asFloatBuffer();
+    float[] values = new float[Math.min(count, PIECE_VALUES)];
+    for (int done = 0; done < count; done += values.length) {
+      int length = Math.min(values.length, count - done);
+      from.get(values, 0, length);
+      int bad = scale(values, length, (float) field.offset(), (float) (1 / field.scale()));
+      if (bad >= 0) {
+        throw new BadInputException(
+            "value " + (done + bad) + " of the field " + Spelling.quote(name) + " is not finite");
+      }
+      into.put(values, 0, length);
+    }
     frame.position(frame.position() + Float.BYTES * count);
-    float offset = (float) field.offset();
-    float factor = (float) (1 / field.scale());
-    for (int i = 0; i < count; i++) {
+  }
+
+  /** Returns the place of the first value that is then not finite, or -1. */
+  private static int scale(float[] values, int length, float offset, float factor) {
+    for (int i = 0; i < length; i++) {
       values[i] = (values[i] - offset) * factor;
     }
-    for (int i = 0; i < count; i++) {
+    for (int i = 0; i < length; i++) {
       if (!Float.isFinite(values[i])) {
-        throw new BadInputException(
-            "value " + i + " of the field " + Spelling.quote(name) + " is not finite");
+        return i;
       }
     }
-    sample
-        .position(
-            Float.BYTES
-                * (inputs()
-                    + fields.subList(0, fields.indexOf(field)).stream()
-                        .mapToInt(Field::size)
-                        .sum()))
-        .asFloatBuffer()
-        .put(values);
+    return -1;
   }
 }

@@ -24,6 +24,12 @@ class StudyTest(JobTest):
         log = (self.out / "logs/solvers/simulation-1.log").read_text()
         self.assertRegex(log, r'(?s)"v" is unknown.*has 1 values, and must have 3.*value 1 of the field "u" is not finite')
 
+    def test_the_relay_sends_a_pipe_from_where_a_scheduler_runs_it(self):
+        solver = c_solver(self.folder)
+        relay = [str(LOCKSTEP), "relay", "--parameter={a}", "--parameter={b}", "--", *solver["command"]]
+        self.study(study(self.folder, {"command": relay}, simulations=2, buffer="fifo")).finish()
+        self.assertEqual(report(self.out)["samples_by_uses"], {"1": 2 * STEPS})
+
     def test_every_step_is_used_once_though_solvers_and_the_trainer_are_killed(self):
         keys = {"simulations": 40, "validation": 1, "buffer": {"type": "firo", "capacity": 30, "watermark": 10}}
         file = study(self.folder, c_solver(self.folder, 60) | {"max_failures": 99}, checkpoint={"every_steps": 5}, **keys)

@@ -128,6 +128,13 @@ final class Checkpointer implements AutoCloseable {
     }
   }
 
+  /** For a stream whose last epoch was not known to be the last when it ended. */
+  void afterLateEnd() {
+    if (settings != null && !settings.atEpochEnd) {
+      save(false);
+    }
+  }
+
   /** Saves now, and returns what to tell the user. */
   String suspend() {
     save(false);

@@ -88,6 +88,9 @@ final class Loop {
       }
     }
     if (replica.steps() == first) {
+      if (inflow != null && inflow.isDrained() && first > 0) {
+        between(checkpointer::afterLateEnd);
+      }
       return;
     }
     validate();
@@ -110,13 +113,11 @@ final class Loop {
     while (!Votes.halt(agreed) && replica.steps() < end && stream.state() != Inflow.State.DRAINED) {
       if (stream.isReady()) {
         step(stream::next, () -> replica.steps() < end);
-        // Samples that are drawn are gone, so no step may be cancelled: all hear of a vote before
-        // the next.
-        agree();
       } else {
         between(() -> {});
-        agree();
       }
+      // Samples that are drawn are gone, so no step may be cancelled: all hear of a vote first.
+      agree();
     }
   }
 

@@ -9,6 +9,7 @@ import dev.lockstep.StoppedException;
 import dev.lockstep.data.Dataset;
 import dev.lockstep.data.StreamBuffer;
 import dev.lockstep.internal.Daemons;
+import dev.lockstep.train.internal.CheckpointFolder;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -117,5 +118,15 @@ class StreamTest {
     aborted.abort(new BadInputException("no solver"));
     assertThatThrownBy(() -> Toy.classifier().build().fit(aborted))
         .hasMessageContaining("no solver");
+  }
+
+  @Test
+  void aStreamThatDrainsWithAnEpochHasAFinalCheckpoint(@TempDir Path folder) {
+    StreamBuffer buffer = StreamBuffer.fifo(40);
+    Daemons.result(feed(buffer, 0, 40));
+    Checkpoints checkpoints = Checkpoints.in(folder).atEpochEnd(false);
+    assertThat(rows(Toy.classifier().validateEvery(4).checkpoints(checkpoints).build().fit(buffer)))
+        .isEqualTo(40);
+    assertThat(CheckpointFolder.checkpointsIn(folder)).hasSize(1);
   }
 }

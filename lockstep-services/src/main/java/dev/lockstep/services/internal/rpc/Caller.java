@@ -5,23 +5,25 @@ import dev.lockstep.LockstepException;
 import dev.lockstep.cluster.internal.Meeting;
 import dev.lockstep.internal.Durations;
 import io.grpc.ManagedChannel;
+import io.grpc.Metadata;
+import io.grpc.MethodDescriptor;
+import io.grpc.StatusRuntimeException;
 import io.grpc.netty.NettyChannelBuilder;
+import io.grpc.stub.ClientCalls;
+import io.grpc.stub.MetadataUtils;
+import java.io.InputStream;
 import java.time.Duration;
-import java.util.Iterator;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
 import java.util.function.Function;
-import org.apache.arrow.flight.Action;
 import org.apache.arrow.flight.CallOption;
 import org.apache.arrow.flight.CallOptions;
-import org.apache.arrow.flight.FlightCallHeaders;
 import org.apache.arrow.flight.FlightClient;
 import org.apache.arrow.flight.FlightGrpcUtils;
 import org.apache.arrow.flight.FlightRuntimeException;
 import org.apache.arrow.flight.FlightStream;
-import org.apache.arrow.flight.HeaderCallOption;
-import org.apache.arrow.flight.Result;
 import org.apache.arrow.flight.Ticket;
+import org.apache.arrow.flight.grpc.StatusUtils;
 import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.vector.VectorSchemaRoot;
 import org.slf4j.LoggerFactory;
@@ -35,47 +37,58 @@ public final class Caller implements Calls, AutoCloseable {
     }
   }
 
+  private static final MethodDescriptor<InputStream, byte[]> ACTION =
+      FlightWire.calling(FlightWire.ACTION);
+
   private final String name;
   private final Duration deadline;
   private final ManagedChannel channel;
   private final FlightClient client;
-  private final CallOption credentials;
 
   /** {@code name} says who is there, in errors. {@code deadline} is each call's. */
   public Caller(String name, Meeting.At address, Token token, Duration deadline) {
     this.name = name;
     this.deadline = deadline;
     BufferAllocator allocator = Endpoint.allocator();
-    channel =
+    NettyChannelBuilder builder =
         NettyChannelBuilder.forAddress(address.host(), address.port())
             .usePlaintext()
             .proxyDetector(target -> null)
             .disableRetry()
             .directExecutor()
             .flowControlWindow(Endpoint.WINDOW_BYTES)
-            .maxInboundMessageSize(Endpoint.MOST_BYTES)
-            .build();
+            .maxInboundMessageSize(Endpoint.MOST_BYTES);
+    Metadata headers = new Metadata();
+    headers.put(Endpoint.AUTHORIZATION, token.header());
+    channel = builder.intercept(MetadataUtils.newAttachHeadersInterceptor(headers)).build();
     client = FlightGrpcUtils.createFlightClient(allocator, channel);
-    FlightCallHeaders headers = new FlightCallHeaders();
-    headers.insert(Endpoint.AUTHORIZATION, token.header());
-    credentials = new HeaderCallOption(headers);
   }
 
   @Override
   public byte[] call(String call, byte[] body) {
     try {
-      Iterator<Result> results = client.doAction(new Action(call, body), credentials, timeout());
-      byte[] answer = results.next().getBody();
-      results.forEachRemaining(none -> {});
-      return answer;
-    } catch (FlightRuntimeException e) {
-      throw explain(e);
+      return ClientCalls.blockingUnaryCall(
+          channel,
+          ACTION,
+          io.grpc.CallOptions.DEFAULT.withDeadlineAfter(deadline.toMillis(), TimeUnit.MILLISECONDS),
+          FlightWire.action(call, body, body.length));
+    } catch (StatusRuntimeException e) {
+      throw explain(StatusUtils.fromGrpcRuntimeException(e));
     }
+  }
+
+  /** It lasts until this caller is closed. */
+  public Upload upload() {
+    return new Upload(
+        channel.newCall(FlightWire.calling(FlightWire.PUT), io.grpc.CallOptions.DEFAULT),
+        name,
+        deadline,
+        e -> explain(StatusUtils.fromGrpcRuntimeException(e)));
   }
 
   /** Gets a stream of one record batch, which lives while {@code read} runs. */
   public <T> T get(byte[] ticket, Function<VectorSchemaRoot, T> read) {
-    FlightStream stream = client.getStream(new Ticket(ticket), credentials, timeout());
+    FlightStream stream = client.getStream(new Ticket(ticket), timeout());
     try {
       stream.next();
       T result = read.apply(stream.getRoot());

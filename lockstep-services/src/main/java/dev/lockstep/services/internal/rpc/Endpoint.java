@@ -2,19 +2,23 @@ package dev.lockstep.services.internal.rpc;
 
 import dev.lockstep.LockstepException;
 import dev.lockstep.internal.Daemons;
+import io.grpc.Metadata;
+import io.grpc.Server;
+import io.grpc.ServerCall;
+import io.grpc.ServerCallHandler;
+import io.grpc.ServerInterceptor;
+import io.grpc.ServerServiceDefinition;
+import io.grpc.Status;
 import io.grpc.netty.NettyServerBuilder;
 import java.io.IOException;
+import java.net.InetSocketAddress;
 import java.util.Objects;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.TimeUnit;
-import java.util.function.Consumer;
-import org.apache.arrow.flight.CallStatus;
-import org.apache.arrow.flight.FlightProducer;
-import org.apache.arrow.flight.FlightServer;
-import org.apache.arrow.flight.Location;
-import org.apache.arrow.flight.auth2.CallHeaderAuthenticator;
+import org.apache.arrow.flight.FlightGrpcUtils;
+import org.apache.arrow.flight.auth.ServerAuthHandler;
 import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.memory.RootAllocator;
 
@@ -26,7 +30,8 @@ public final class Endpoint implements AutoCloseable {
   public static final String LOOPBACK = "127.0.0.1";
   public static final String EVERYWHERE = "0.0.0.0";
 
-  static final String AUTHORIZATION = "authorization";
+  static final Metadata.Key<String> AUTHORIZATION =
+      Metadata.Key.of("authorization", Metadata.ASCII_STRING_MARSHALLER);
 
   /** With gRPC's own, a message of megabytes waits for several acknowledgements. */
   static final int WINDOW_BYTES = 16 << 20;
@@ -40,10 +45,10 @@ public final class Endpoint implements AutoCloseable {
 
   private final ExecutorService threads;
   private final BufferAllocator allocator = allocator();
-  private final FlightServer server;
+  private final Server server;
 
   /** Port 0 takes a free one. {@code prepare} runs first on each thread that serves calls. */
-  public Endpoint(String host, int port, Token token, FlightProducer producer, Runnable prepare) {
+  public Endpoint(String host, int port, Token token, Actions producer, Runnable prepare) {
     ThreadFactory named = Daemons.named("service");
     threads =
         Executors.newCachedThreadPool(
@@ -53,22 +58,23 @@ public final class Endpoint implements AutoCloseable {
                       prepare.run();
                       work.run();
                     }));
-    Consumer<NettyServerBuilder> tuning = builder -> builder.flowControlWindow(WINDOW_BYTES);
-    CallHeaderAuthenticator guard =
-        headers -> {
-          if (!token.isIn(headers.get(AUTHORIZATION))) {
-            throw CallStatus.UNAUTHENTICATED
-                .withDescription("the token is not this job's")
-                .toRuntimeException();
-          }
-          return () -> "";
-        };
+    ServerServiceDefinition flight =
+        FlightGrpcUtils.createFlightService(allocator, producer, ServerAuthHandler.NO_OP, threads)
+            .bindService();
+    ServerServiceDefinition.Builder service =
+        ServerServiceDefinition.builder(flight.getServiceDescriptor().getName())
+            .addMethod(FlightWire.ACTION, (call, headers) -> producer.listenToAction(call))
+            .addMethod(FlightWire.PUT, (call, headers) -> producer.listenToPut(call));
+    flight.getMethods().stream()
+        .filter(method -> "DoGet".equals(method.getMethodDescriptor().getBareMethodName()))
+        .forEach(service::addMethod);
     server =
-        FlightServer.builder(allocator, Location.forGrpcInsecure(host, port), producer)
+        NettyServerBuilder.forAddress(new InetSocketAddress(host, port))
             .executor(threads)
-            .headerAuthenticator(guard)
+            .flowControlWindow(WINDOW_BYTES)
             .maxInboundMessageSize(MOST_BYTES)
-            .transportHint("grpc.builderConsumer", tuning)
+            .addService(service.build())
+            .intercept(new Guard(token))
             .build();
     try {
       server.start();
@@ -94,7 +100,7 @@ public final class Endpoint implements AutoCloseable {
     try {
       if (!server.awaitTermination(1, TimeUnit.SECONDS)) {
         threads.shutdownNow();
-        server.close();
+        server.shutdownNow();
       }
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
@@ -106,5 +112,18 @@ public final class Endpoint implements AutoCloseable {
   static BufferAllocator allocator() {
     GRPC.setLevel(java.util.logging.Level.OFF);
     return new RootAllocator();
+  }
+
+  private record Guard(Token token) implements ServerInterceptor {
+    @Override
+    public <Q, A> ServerCall.Listener<Q> interceptCall(
+        ServerCall<Q, A> call, Metadata headers, ServerCallHandler<Q, A> next) {
+      if (token.isIn(headers.get(AUTHORIZATION))) {
+        return next.startCall(call, headers);
+      }
+      call.close(
+          Status.UNAUTHENTICATED.withDescription("the token is not this job's"), new Metadata());
+      return new ServerCall.Listener<>() {};
+    }
   }
 }

@@ -9,10 +9,11 @@ import dev.lockstep.data.internal.SampleLayout;
 import dev.lockstep.data.internal.Samples;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Require;
+import dev.lockstep.services.internal.rpc.Actions;
 import dev.lockstep.services.internal.rpc.Calls;
+import java.io.IOException;
+import java.io.InputStream;
 import java.nio.BufferUnderflowException;
-import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -21,13 +22,12 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.LongFunction;
-import java.util.stream.DoubleStream;
 
 /**
  * The calls that solvers make of one rank. Each is served on its own thread, which waits while the
  * buffer is full.
  */
-final class Ingest implements Calls {
+final class Ingest extends Actions {
   static final String OPEN = "open";
   static final String STEPS = "steps";
   static final String CLOSE = "close";
@@ -82,16 +82,22 @@ final class Ingest implements Calls {
 
   @Override
   public byte[] call(String name, byte[] body) {
+    return leader.call(name, body);
+  }
+
+  @Override
+  protected byte[] serve(String name, InputStream body) throws IOException {
     if (!name.equals(OPEN) && !name.equals(STEPS) && !name.equals(CLOSE)) {
-      return leader.call(name, body);
+      return super.serve(name, body);
     }
-    ByteBuffer in = Frames.wrap(body);
-    long id = in.getLong();
-    int count = in.getInt();
+    Arrival in = new Arrival(body);
+    long id = in.take(Long.BYTES).getLong();
+    int count = in.takeInt();
     Require.that(
         count >= 0 && count <= in.remaining() / Double.BYTES,
         "the call is shorter than its parameters");
-    double[] parameters = DoubleStream.generate(in::getDouble).limit(count).toArray();
+    double[] parameters = new double[count];
+    in.take(Double.BYTES * count).asDoubleBuffer().get(parameters);
     space.requireFit(parameters);
     calling.merge(id, 1, Integer::sum);
     try {
@@ -106,16 +112,17 @@ final class Ingest implements Calls {
     }
   }
 
+  @Override
+  protected void receive(InputStream body) throws IOException {
+    serve(STEPS, body);
+  }
+
   /** The sound frames are admitted, and then the first of the others is refused. */
-  private void admit(long id, double[] parameters, ByteBuffer in) {
+  private void admit(long id, double[] parameters, Arrival frame) throws IOException {
     SampleLayout layout = space.layout();
     List<String> refusals = new ArrayList<>();
-    while (in.hasRemaining()) {
-      int length = Frames.restAfter(in);
-      Require.that(length <= in.remaining(), "a frame is longer than its message");
-      ByteBuffer frame = in.slice(in.position(), length).order(ByteOrder.LITTLE_ENDIAN);
-      in.position(in.position() + length);
-      int step = frame.getInt();
+    while (frame.nextFrame()) {
+      int step = frame.takeInt();
       try {
         Require.that(routing.rankOf(id, step) == rank, "it belongs to another rank");
         buffers.apply(id).put(id, step, layout, space.sample(parameters, step, frame));

@@ -8,7 +8,6 @@ import dev.lockstep.comm.internal.Group;
 import dev.lockstep.data.internal.Samples;
 import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.Packet;
-import dev.lockstep.services.internal.rpc.Actions;
 import dev.lockstep.services.internal.rpc.Caller;
 import dev.lockstep.services.internal.rpc.Calls;
 import dev.lockstep.services.internal.rpc.Endpoint;
@@ -52,7 +51,7 @@ final class Intake implements AutoCloseable {
             : study.solver().scheduler() == SolverSection.Scheduler.LOCAL
                 ? Listening.LOOPBACK
                 : Listening.forAnyHost(ranks.session().variables());
-    endpoint = new Endpoint(listening.bound(), 0, token, Actions.of(ingest), () -> {});
+    endpoint = new Endpoint(listening.bound(), 0, token, ingest, () -> {});
     List<Meeting.At> addresses =
         ranks
             .gather(

@@ -6,11 +6,11 @@ import static java.util.Objects.requireNonNull;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.cluster.internal.Meeting;
 import dev.lockstep.cluster.internal.Variables;
-import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Require;
 import dev.lockstep.services.internal.rpc.Caller;
 import dev.lockstep.services.internal.rpc.Token;
+import dev.lockstep.services.internal.rpc.Upload;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
@@ -22,14 +22,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
 import java.util.function.Consumer;
 
 /**
- * One simulation's calls. It gathers frames for each rank, and fills the next message while one is
- * under way.
+ * One simulation's calls. It gathers frames for each rank, and fills the next message while a few
+ * are under way.
  */
 public final class Sender implements AutoCloseable {
   static final String ADDRESS = "LOCKSTEP_INGEST";
@@ -43,8 +40,8 @@ public final class Sender implements AutoCloseable {
   private final Routing routing;
   private final List<Caller> ranks = new ArrayList<>();
   private final Map<Integer, ByteBuffer> gathered = new TreeMap<>();
-  private final Map<Integer, CompletableFuture<?>> underWay = new TreeMap<>();
-  private final ExecutorService threads = Executors.newCachedThreadPool(Daemons.named("sender"));
+
+  private final Map<Integer, Upload> uploads = new TreeMap<>();
   private long flushedAt = System.nanoTime() - HELD_NANOS;
 
   public Sender(Meeting.At first, Token token, long id, double[] parameters) {
@@ -101,22 +98,21 @@ public final class Sender implements AutoCloseable {
 
   public void finish() {
     flush();
-    List.copyOf(underWay.keySet()).forEach(this::await);
+    uploads.values().forEach(Upload::awaitAll);
     ranks.get(0).call(Ingest.CLOSE, heading);
   }
 
   @Override
   public void close() {
     ranks.forEach(Caller::close);
-    threads.shutdown();
   }
 
   private void add(int step, int bytes, Consumer<ByteBuffer> frame) {
     int rank = routing.rankOf(id, step);
-    ByteBuffer message = gathered.get(rank);
-    if (message != null && message.remaining() < bytes) {
+    if (gathered.containsKey(rank) && gathered.get(rank).remaining() < bytes) {
       flush(rank);
     }
+    ByteBuffer message = gathered.get(rank);
     if (message == null || message.remaining() < bytes) {
       message = Frames.wrap(new byte[heading.length + Math.max(MESSAGE_BYTES, bytes)]).put(heading);
       gathered.put(rank, message);
@@ -128,24 +124,17 @@ public final class Sender implements AutoCloseable {
   }
 
   private void flush() {
-    gathered.keySet().forEach(this::flush);
+    List.copyOf(gathered.keySet()).forEach(this::flush);
     flushedAt = System.nanoTime();
   }
 
   private void flush(int rank) {
     ByteBuffer message = requireNonNull(gathered.get(rank));
     if (message.position() > heading.length) {
-      await(rank);
-      byte[] body = new byte[message.position()];
-      message.get(0, body);
-      message.position(heading.length);
-      underWay.put(
-          rank,
-          CompletableFuture.runAsync(() -> ranks.get(rank).call(Ingest.STEPS, body), threads));
+      Upload upload = uploads.computeIfAbsent(rank, first -> ranks.get(rank).upload());
+      upload.send(message);
+      gathered.remove(rank);
+      upload.reclaim().ifPresent(sent -> gathered.put(rank, sent.position(heading.length)));
     }
-  }
-
-  private void await(int rank) {
-    Optional.ofNullable(underWay.remove(rank)).ifPresent(Daemons::result);
   }
 }

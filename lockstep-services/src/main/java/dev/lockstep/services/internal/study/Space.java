@@ -9,11 +9,14 @@ import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.tensor.DType;
+import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.FloatBuffer;
+import java.nio.IntBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.stream.IntStream;
 
 /**
  * What a study's samples are. The input is the parameters and the time, each from -1 to 1, and the
@@ -86,7 +89,7 @@ record Space(List<Range> parameters, List<Field> fields, int steps) {
   }
 
   /** Checks the fields that are left in a frame, and makes a sample of them. */
-  byte[] sample(double[] values, int step, ByteBuffer frame) {
+  byte[] sample(double[] values, int step, Arrival frame) throws IOException {
     Require.that(step >= 0 && step < steps, "steps are from 0 to " + (steps - 1));
     byte[] made = new byte[Float.BYTES * (inputs() + outputs())];
     ByteBuffer sample = Frames.wrap(made);
@@ -96,13 +99,11 @@ record Space(List<Range> parameters, List<Field> fields, int steps) {
     }
     sample.putFloat(steps == 1 ? 0 : 2f * step / (steps - 1) - 1);
     List<String> missing = new ArrayList<>(fields.stream().map(Field::name).toList());
-    for (int left = frame.getInt(); left > 0; left--) {
-      int length = frame.getInt();
+    for (int left = frame.takeInt(); left > 0; left--) {
+      int length = frame.takeInt();
       Require.that(
           length >= 0 && length <= frame.remaining(), "a field's name is longer than its frame");
-      byte[] bytes = new byte[length];
-      frame.get(bytes);
-      String name = new String(bytes, UTF_8);
+      String name = new String(frame.take(length).array(), UTF_8);
       if (!missing.remove(name)) {
         throw new BadInputException(
             "the field "
@@ -113,14 +114,14 @@ record Space(List<Range> parameters, List<Field> fields, int steps) {
       copy(name, frame, sample);
     }
     Require.that(missing.isEmpty(), "it lacks the field " + Spelling.list(missing));
-    Require.that(!frame.hasRemaining(), "its frame is longer than its fields");
+    Require.that(frame.remaining() == 0, "its frame is longer than its fields");
     return made;
   }
 
-  private void copy(String name, ByteBuffer frame, ByteBuffer sample) {
+  private void copy(String name, Arrival frame, ByteBuffer sample) throws IOException {
     Field field =
         fields.stream().filter(each -> each.name().equals(name)).findFirst().orElseThrow();
-    int count = frame.getInt();
+    int count = frame.takeInt();
     Require.that(
         count == field.size(),
         "the field "
@@ -129,34 +130,44 @@ record Space(List<Range> parameters, List<Field> fields, int steps) {
             + count
             + " values, and must have "
             + field.size());
-    FloatBuffer from = frame.asFloatBuffer();
+
     int start =
         inputs() + fields.subList(0, fields.indexOf(field)).stream().mapToInt(Field::size).sum();
-    FloatBuffer into = sample.position(Float.BYTES * start).asFloatBuffer();
+    FloatBuffer floats = sample.position(Float.BYTES * start).asFloatBuffer();
+    IntBuffer bits = sample.asIntBuffer();
     float[] values = new float[Math.min(count, PIECE_VALUES)];
+    int[] words = new int[values.length];
     for (int done = 0; done < count; done += values.length) {
       int length = Math.min(values.length, count - done);
-      from.get(values, 0, length);
-      int bad = scale(values, length, (float) field.offset(), (float) (1 / field.scale()));
-      if (bad >= 0) {
+      frame.takeInto(sample.array(), Float.BYTES * (start + done), Float.BYTES * length);
+      floats.get(done, values, 0, length);
+      scale(values, (float) field.offset(), (float) (1 / field.scale()));
+      floats.put(done, values, 0, length);
+      bits.get(done, words, 0, length);
+      if (!areFinite(words)) {
+        int bad =
+            IntStream.range(0, count)
+                .filter(at -> !Float.isFinite(floats.get(at)))
+                .findFirst()
+                .orElseThrow();
         throw new BadInputException(
-            "value " + (done + bad) + " of the field " + Spelling.quote(name) + " is not finite");
+            "value " + bad + " of the field " + Spelling.quote(name) + " is not finite");
       }
-      into.put(values, 0, length);
     }
-    frame.position(frame.position() + Float.BYTES * count);
   }
 
-  /** Returns the place of the first value that is then not finite, or -1. */
-  private static int scale(float[] values, int length, float offset, float factor) {
-    for (int i = 0; i < length; i++) {
+  private static void scale(float[] values, float offset, float factor) {
+    for (int i = 0; i < values.length; i++) {
       values[i] = (values[i] - offset) * factor;
     }
-    for (int i = 0; i < length; i++) {
-      if (!Float.isFinite(values[i])) {
-        return i;
-      }
+  }
+
+  /** Only an exponent of all ones carries into the sign. With no branch, the loop is vectorised. */
+  private static boolean areFinite(int[] floatBits) {
+    int signs = 0;
+    for (int bits : floatBits) {
+      signs |= (bits & 0x7f800000) + 0x00800000;
     }
-    return -1;
+    return signs >= 0;
   }
 }

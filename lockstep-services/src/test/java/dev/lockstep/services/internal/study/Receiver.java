@@ -4,7 +4,6 @@ import dev.lockstep.BadInputException;
 import dev.lockstep.cluster.internal.Meeting;
 import dev.lockstep.data.internal.Samples;
 import dev.lockstep.internal.Disk;
-import dev.lockstep.services.internal.rpc.Actions;
 import dev.lockstep.services.internal.rpc.Endpoint;
 import dev.lockstep.services.internal.rpc.Token;
 import java.io.IOException;
@@ -31,7 +30,7 @@ public final class Receiver implements AutoCloseable, Ingest.Leader {
             List.of(new Space.Field("u", size, 10, 2)),
             Integer.MAX_VALUE);
     Ingest ingest = new Ingest(space, new Routing(false, 1), 0, id -> buffer, this);
-    endpoint = new Endpoint(Endpoint.LOOPBACK, 0, token, Actions.of(ingest), () -> {});
+    endpoint = new Endpoint(Endpoint.LOOPBACK, 0, token, ingest, () -> {});
     ingest.greetWith(List.of(address()), Duration.ofMinutes(1));
   }
 

@@ -1,0 +1,109 @@
+package dev.lockstep.services.internal.rpc;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.lockstep.BadInputException;
+import dev.lockstep.LockstepException;
+import dev.lockstep.internal.Durations;
+import io.grpc.ClientCall;
+import io.grpc.Metadata;
+import io.grpc.Status;
+import io.grpc.StatusRuntimeException;
+import java.io.InputStream;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.Optional;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Bodies that are served in their order, and of which the next travels while one is served:
+ * Flight's {@code DoPut}, with an answer to each. One thread uses it.
+ */
+public final class Upload {
+  private static final int MOST_UNANSWERED = 3;
+
+  private final ClientCall<InputStream, byte[]> call;
+  private final String name;
+  private final Duration deadline;
+  private final Function<StatusRuntimeException, LockstepException> explain;
+
+  /** The transport may read a body until it has been answered. */
+  private final Deque<ByteBuffer> unanswered = new ArrayDeque<>();
+
+  private final BlockingQueue<byte[]> answers = new LinkedBlockingQueue<>();
+  private volatile @Nullable Status end;
+
+  Upload(
+      ClientCall<InputStream, byte[]> call,
+      String name,
+      Duration deadline,
+      Function<StatusRuntimeException, LockstepException> explain) {
+    this.call = call;
+    this.name = name;
+    this.deadline = deadline;
+    this.explain = explain;
+    call.start(
+        new ClientCall.Listener<>() {
+          @Override
+          public void onMessage(byte[] refusal) {
+            answers.add(refusal);
+          }
+
+          @Override
+          public void onClose(Status status, Metadata trailers) {
+            end = status;
+            answers.add(new byte[0]);
+          }
+        },
+        new Metadata());
+    call.request(Integer.MAX_VALUE);
+  }
+
+  /** Takes over a heap buffer, and sends what lies before its position. */
+  public void send(ByteBuffer body) {
+    unanswered.add(body);
+    call.sendMessage(FlightWire.put(body.array(), body.position()));
+  }
+
+  /** Gives back a body that has been served, if there is one. With too many under way, it waits. */
+  public Optional<ByteBuffer> reclaim() {
+    return unanswered.size() >= MOST_UNANSWERED || (!unanswered.isEmpty() && !answers.isEmpty())
+        ? Optional.of(awaitOldest())
+        : Optional.empty();
+  }
+
+  public void awaitAll() {
+    while (!unanswered.isEmpty()) {
+      awaitOldest();
+    }
+  }
+
+  private ByteBuffer awaitOldest() {
+    try {
+      byte[] refusal =
+          end != null ? null : answers.poll(deadline.toMillis(), TimeUnit.MILLISECONDS);
+      Status status = end;
+      if (refusal == null || status != null) {
+        throw explain.apply(
+            (status != null
+                    ? status
+                    : Status.DEADLINE_EXCEEDED.withDescription("for " + Durations.spell(deadline)))
+                .asRuntimeException());
+      }
+      ByteBuffer body = unanswered.remove();
+      if (refusal.length > 0) {
+        throw new BadInputException(name + ": " + new String(refusal, UTF_8));
+      }
+      return body;
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      throw new LockstepException("interrupted while waiting for " + name, e);
+    }
+  }
+}

@@ -27,6 +27,7 @@
     <pytorch.version>2.10.0-${javacpp.version}</pytorch.version>
     <openblas.version>0.3.31-${javacpp.version}</openblas.version>
     <mkl.version>2025.3-${javacpp.version}</mkl.version>
+    <cuda.version>13.1-9.19-${javacpp.version}</cuda.version>
     <slf4j.version>2.0.20</slf4j.version>
     <spark.version>4.3.0</spark.version>
     <!-- "try": a Scope is opened for its effect and never named again. -->

@@ -16,6 +16,7 @@ import dev.lockstep.launch.internal.RankMain;
 import dev.lockstep.launch.internal.Shell;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.internal.CudaDriver;
 import dev.lockstep.tensor.internal.Libtorch;
 import java.io.PrintWriter;
 import java.net.InetAddress;
@@ -72,7 +73,9 @@ final class DoctorCommand implements Runnable {
                 Addresses.resolve(Addresses.hostName()).stream().map(InetAddress::getHostAddress)));
     lines.put("addresses", names(Addresses.outward().stream().map(InetAddress::getHostAddress)));
     lines.put("cores", Cores.usable() + " usable");
-    lines.put("placement", placement);
+    CudaDriver.Survey gpus = CudaDriver.survey();
+lines.put("gpus", names(gpus.cards().stream().map(Object::toString)) + (gpus.obstacle().isEmpty() ? "" : "; " + gpus.obstacle()));
+lines.put("placement", placement);
     Starters.advice(variables).ifPresent(advice -> lines.put("advice", advice));
     lines.put(
         "launchers",

@@ -79,7 +79,8 @@ final class EvaluateCommand implements Runnable {
         paths -> {
           List<String> words =
               new ArrayList<>(json ? List.of("evaluate", "--json") : List.of("evaluate"));
-          reading.overrides.forEach(change -> words.add("--set=" + change));
+          words.add("--device=" + reading.device);
+reading.overrides.forEach(change -> words.add("--set=" + change));
           words.addAll(List.of("--", paths.of(reading.folder), paths.of(reading.data)));
           return words;
         });
@@ -88,7 +89,7 @@ final class EvaluateCommand implements Runnable {
   private void evaluate(Group ranks) {
     PrintWriter silent = new PrintWriter(Writer.nullWriter());
     PrintWriter out = ranks.rank() == 0 ? command.commandLine().getOut() : silent;
-    try (SavedRun run = reading.open()) {
+    try (SavedRun run = reading.open(command.commandLine().getErr()::println)) {
       Map<String, Double> scores =
           run.evaluate(
               ranks, (ranks.rank() == 0 ? command.commandLine().getErr() : silent)::println);

@@ -44,7 +44,7 @@ final class PredictCommand implements Runnable {
   @Override
   public void run() {
     PrintWriter err = command.commandLine().getErr();
-    try (SavedRun run = reading.open()) {
+    try (SavedRun run = reading.open(err::println)) {
       new PredictionFile(
               run,
               new PredictionFile.Request(

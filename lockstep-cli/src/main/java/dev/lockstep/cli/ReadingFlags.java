@@ -1,9 +1,12 @@
 package dev.lockstep.cli;
 
+import dev.lockstep.cluster.internal.GpuChoice;
 import dev.lockstep.jobs.internal.SavedRun;
+import dev.lockstep.tensor.Device;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Consumer;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
@@ -22,7 +25,12 @@ final class ReadingFlags {
       description = "Change how DATA is read, such as data.skip=2.")
   List<String> overrides = new ArrayList<>();
 
-  SavedRun open() {
-    return new SavedRun(folder, data, overrides);
+  @Option(names = "--device", paramLabel = "auto|cpu|cuda", description = "By default auto: a GPU, if one is usable.")
+Device device = Device.AUTO;
+
+SavedRun open(Consumer<String> notes) {
+GpuChoice.Chosen chosen = GpuChoice.forProcess(device, 1);
+chosen.cards().forEach(card -> notes.accept("running on " + card));
+return new SavedRun(folder, data, overrides, chosen.place(0));
   }
 }

@@ -7,6 +7,7 @@ import dev.lockstep.cluster.internal.Placement;
 import dev.lockstep.comm.internal.Failure;
 import dev.lockstep.internal.Durations;
 import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Setting;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.FolderRun;
 import dev.lockstep.jobs.internal.RunFolder;
@@ -16,6 +17,7 @@ import dev.lockstep.launch.internal.Program;
 import dev.lockstep.launch.internal.RankMain;
 import dev.lockstep.launch.internal.Shell;
 import dev.lockstep.model.internal.ModelFiles;
+import dev.lockstep.tensor.Device;
 import dev.lockstep.train.Listener;
 import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
@@ -79,8 +81,13 @@ final class RunFlags {
       description = "Threads for each replica's operations.")
   @Nullable Integer threads;
 
-  @Option(
-      names = "--set",
+  @Option(names = "--device", paramLabel = "auto|cpu|cuda", description = "By default auto: the GPUs, if they are usable.")
+@Nullable Device device;
+
+@Option(names = "--gpus-per-proc", paramLabel = "N", description = "Replicas in each process, each on a GPU of its own.")
+@Nullable Integer gpus;
+
+@Option( names = "--set",
       paramLabel = "KEY=VALUE",
       description = "Change a key of the job, such as train.epochs=3.")
   List<String> overrides = new ArrayList<>();
@@ -100,7 +107,9 @@ final class RunFlags {
     if (threads != null) {
       changes.add("cluster.threads=" + Require.positive("--threads", threads.intValue()));
     }
-    return new FolderRun.Request(
+    if (device != null) { changes.add("cluster.device=" + Setting.spell(device)); }
+if (gpus != null) { changes.add("cluster.gpus_per_proc=" + Require.positive("--gpus-per-proc", gpus.intValue())); }
+return new FolderRun.Request(
         job,
         out,
         checkpoints,

@@ -1,10 +1,13 @@
 package dev.lockstep.nn;
 
 import dev.lockstep.internal.Require;
+import dev.lockstep.nn.internal.BufferUpdates;
 import dev.lockstep.nn.internal.WorkerSums;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.internal.Autocast;
+import dev.lockstep.tensor.internal.Gpus;
 import java.util.Arrays;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -76,10 +79,9 @@ public final class BatchNorm extends Module {
     if (!isTraining() || count < 2) {
       return normalise(input, runningMean.tensor(), runningVariance.tensor(), false);
     }
-    Tensor mean = Tensor.zeros(features);
-    Tensor variance = Tensor.zeros(features);
+    Tensor mean = Gpus.full(Gpus.of(input), 0, features); Tensor variance = Gpus.full(Gpus.of(input), 0, features);
     Tensor output = normalise(input, mean, variance, true);
-    runningMean.update(moments(count, mean.toDoubleArray(), variance.toDoubleArray()), this::track);
+    BufferUpdates.submit(new BufferUpdates.OfTensors(runningMean, moments(count, mean, variance), this::track));
     return output;
   }
 
@@ -96,19 +98,18 @@ public final class BatchNorm extends Module {
         "a batch norm of " + features + " features got " + input);
     List<Tensor> own =
         Tensor.call(
-            "var_mean.correction", input.detach(), GlobalNorm.otherDims(input), count > 1 ? 1 : 0);
-    double[] moments = moments(count, own.get(1).toDoubleArray(), own.get(0).toDoubleArray());
+            "var_mean.correction", Autocast.widened(input.detach()), GlobalNorm.otherDims(input), count > 1 ? 1 : 0);
+    double[] moments = moments(count, own.get(1), own.get(0)).toDoubleArray();
     double[] sums = WorkerSums.sum(moments);
     double all = sums[2 * features];
     if (all < 2) {
       return normalise(input, runningMean.tensor(), runningVariance.tensor(), false);
     }
-    runningMean.update(moments, this::track);
+    BufferUpdates.submit(new BufferUpdates.OfTensors(runningMean, Tensor.of(moments), this::track));
     if (global == null) {
       global = new GlobalNorm();
     }
-    return global.apply(
-        input, mean(sums), variance(sums, all), all, eps, weight.tensor(), bias.tensor());
+    return global.apply(Autocast.widened(input), mean(sums), variance(sums), all, eps, weight.tensor(), bias.tensor());
   }
 
   /** With a momentum of 1, libtorch leaves the batch's own statistics in the two tensors. */
@@ -127,33 +128,30 @@ public final class BatchNorm extends Module {
   }
 
   /** The sums, the sums of squares and the count, all of which add up across workers. */
-  private double[] moments(long count, double[] mean, double[] variance) {
-    double[] sums = new double[2 * features + 1];
-    for (int i = 0; i < features; i++) {
-      sums[i] = count * mean[i];
-      sums[features + i] = (count - 1) * variance[i] + count * mean[i] * mean[i];
-    }
-    sums[2 * features] = (double) count;
-    return sums;
-  }
+private static Tensor moments(long count, Tensor mean, Tensor variance) {
+Tensor wide = mean.to(DType.FLOAT64);
+Tensor sums = wide.mul(count);
+return Tensor.cat(List.of(sums, variance.to(DType.FLOAT64).mul(count - 1).add(sums.mul(wide)), Kernels.call("new_full", wide, 1, count)), 0); }
 
   private double[] mean(double[] sums) {
     return Arrays.stream(sums, 0, features).map(sum -> sum / sums[2 * features]).toArray();
   }
 
-  private double[] variance(double[] sums, double divisor) {
+  private double[] variance(double[] sums) {
     double[] mean = mean(sums);
     return IntStream.range(0, features)
-        .mapToDouble(i -> Math.max(0, sums[features + i] - sums[i] * mean[i]) / divisor)
+        .mapToDouble(i -> Math.max(0, sums[features + i] - sums[i] * mean[i]) / sums[2 * features])
         .toArray();
   }
 
-  private void track(double[] sums) {
-    double[] mean = mean(sums);
-    double[] variance = variance(sums, sums[2 * features] - 1);
-    try (Scope scope = Scope.open()) {
-      runningMean.tensor().mulInPlace(1 - momentum).addInPlace(Tensor.of(mean), momentum);
-      runningVariance.tensor().mulInPlace(1 - momentum).addInPlace(Tensor.of(variance), momentum);
+private void track(Tensor sums) {
+try (Scope scope = Scope.open()) {
+Tensor count = sums.narrow(0, 2L * features, 1);
+Tensor total = sums.narrow(0, 0, features);
+Tensor mean = total.div(count);
+Tensor variance = sums.narrow(0, features, features).sub(total.mul(mean)).relu().div(count.sub(1));
+runningMean.tensor().mulInPlace(1 - momentum).addInPlace(mean, momentum);
+runningVariance.tensor().mulInPlace(1 - momentum).addInPlace(variance, momentum);
       batches.tensor().copyFrom(batches.tensor().add(1));
     }
   }

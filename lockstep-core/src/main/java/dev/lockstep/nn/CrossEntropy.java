@@ -5,6 +5,7 @@ import dev.lockstep.internal.Require;
 import dev.lockstep.nn.internal.Labels;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.internal.Autocast;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
@@ -40,7 +41,8 @@ public final class CrossEntropy implements LossFunction {
   }
 
   @Override
-  public Loss apply(Tensor logits, Tensor labels) {
+  public Loss apply(Tensor output, Tensor labels) {
+Tensor logits = Autocast.widened(output);
     long classes = logits.dim() < 2 ? 0 : logits.size(1);
     if (labels.dtype().isFloatingPoint()
         && classes > 1

@@ -44,7 +44,6 @@ public final class Embedding extends Module {
 
   @Override
   public Tensor forward(Tensor ids) {
-    return Kernels.call(
-        "embedding", weight.tensor(), weight.places(ids), paddingId, false, weight.isSparse());
+    return Kernels.lookUp("embedding", weight, ids, paddingId, false, weight.isSparse());
   }
 }

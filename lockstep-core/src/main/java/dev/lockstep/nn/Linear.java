@@ -1,6 +1,7 @@
 package dev.lockstep.nn;
 
 import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.internal.Gpus;
 import dev.lockstep.tensor.internal.ManualGradients;
 import org.jspecify.annotations.Nullable;
 
@@ -44,8 +45,7 @@ public final class Linear extends Module {
 
   @Override
   public Tensor forward(Tensor input) {
-    if (outputs < WIDE
-        || input.dim() != 2
+    if (outputs < WIDE || Gpus.ofThread() != Gpus.HOST || input.dim() != 2
         || outputs < 2 * input.size(0)
         || input.size(1) != weight.tensor().size(1)) {
       return Kernels.call("linear", input, weight.tensor(), Kernels.valueOf(bias));

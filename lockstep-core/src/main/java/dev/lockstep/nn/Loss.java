@@ -1,6 +1,7 @@
 package dev.lockstep.nn;
 
 import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.internal.Autocast;
 import java.util.List;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
@@ -46,7 +47,7 @@ public final class Loss {
 
   /** The mean of all elements of {@code values}, over the whole global batch. */
   public static Loss mean(Tensor values) {
-    return of(values.sum(), (double) values.numel());
+    return of(Autocast.widened(values).sum(), (double) values.numel());
   }
 
   /** What a worker with no rows contributes. */

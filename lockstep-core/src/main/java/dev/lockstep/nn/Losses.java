@@ -4,6 +4,7 @@ import dev.lockstep.BadInputException;
 import dev.lockstep.internal.Require;
 import dev.lockstep.nn.internal.Labels;
 import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.internal.Autocast;
 import java.util.function.BinaryOperator;
 
 /** The standard losses. Each equals PyTorch's, with its default mean, over the global batch. */
@@ -54,9 +55,7 @@ public final class Losses {
   }
 
   private static LossFunction elementwise(BinaryOperator<Tensor> sum) {
-    return (output, labels) ->
-        Loss.of(
-            sum.apply(output, Labels.shapedLike(output, labels).to(output.dtype())),
-            (double) output.numel());
+return (output, labels) -> { Tensor wide = Autocast.widened(output);
+return Loss.of(sum.apply(wide, Labels.shapedLike(wide, labels).to(wide.dtype())), (double) wide.numel()); };
   }
 }

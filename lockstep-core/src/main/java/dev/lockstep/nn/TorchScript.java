@@ -1,12 +1,12 @@
 package dev.lockstep.nn;
 
-import static java.util.Objects.requireNonNull;
-
+import dev.lockstep.nn.internal.BufferUpdates;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Script;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
+import dev.lockstep.tensor.internal.Gpus;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -15,6 +15,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
 import java.util.stream.DoubleStream;
+import static java.util.Objects.requireNonNull;
 
 /**
  * A module that Python's {@code torch.jit.script} made, to train like any other. Its parameters
@@ -102,10 +103,8 @@ public final class TorchScript extends Module {
                   copies.computeIfAbsent(
                       parameter,
                       each ->
-                          each.isFrozen()
-                              ? each.tensor().copy()
-                              : each.tensor().copy().requireGrad())));
-      shared.forEach((name, buffer) -> give(name, buffer.tensor()));
+                          each.isFrozen() ? onHost(each.tensor()) : onHost(each.tensor()).requireGrad())));
+      shared.forEach((name, buffer) -> give(name, onHost(buffer.tensor())));
       setMode(false);
       script.save(file);
     }
@@ -120,7 +119,7 @@ public final class TorchScript extends Module {
     // Indices are int64 in Python.
     List<Tensor> typed =
         arguments.stream()
-            .map(each -> each.dtype() == DType.INT32 ? each.to(DType.INT64) : each)
+            .map(each -> each.dtype() == DType.INT32 ? each.to(DType.INT64) : each).map(each -> Gpus.send(each, place()))
             .toList();
     long rows = typed.isEmpty() ? 0 : typed.get(0).size(0);
     // Batch norm refuses to train on one row.
@@ -144,7 +143,12 @@ public final class TorchScript extends Module {
     setMode(training);
   }
 
-  private void give(String name, Tensor value) {
+  /** Where the weights are. */
+private int place() { return weights.values().stream().mapToInt(each -> Gpus.of(each.tensor())).findFirst().orElse(Gpus.HOST); }
+
+private static Tensor onHost(Tensor tensor) { return Gpus.toHost(tensor.detach()).copy(); }
+
+private void give(String name, Tensor value) {
     if (!value.equals(given.put(name, value))) {
       script.set(name, value);
     }
@@ -158,22 +162,13 @@ public final class TorchScript extends Module {
   }
 
   private static void average(Buffer buffer, Tensor changed, long rows) {
-    if (Tensor.call("equal", buffer.tensor(), changed).get(0).item() == 1) {
-      return;
-    }
-    double[] sums =
-        DoubleStream.concat(
-                Arrays.stream(changed.toDoubleArray()).map(value -> value * rows),
-                DoubleStream.of((double) rows))
-            .toArray();
-    buffer.update(
-        sums,
-        totals -> {
-          Tensor mean =
-              Tensor.of(Arrays.copyOf(totals, totals.length - 1)).div(totals[totals.length - 1]);
-          buffer.tensor().copyFrom(mean.reshape(buffer.tensor().shape()));
-        });
-  }
+    // On a GPU, looking would cost more than averaging what has not changed.
+if (!Gpus.holds(changed) && Tensor.call("equal", buffer.tensor(), changed).get(0).item() == 1) { return; }
+long length = changed.numel();
+Tensor values = changed.detach().to(DType.FLOAT64).reshape(length);
+Tensor sums = Tensor.cat(List.of(values.mul(rows), Kernels.call("new_full", values, 1, rows)), 0);
+BufferUpdates.submit(new BufferUpdates.OfTensors(buffer, sums, totals -> buffer.tensor().copyFrom(totals.narrow(0, 0, length).div(totals.narrow(0, length, 1)).reshape(buffer.tensor().shape()))));
+}
 
   private Module owner(String name) {
     int dot = name.lastIndexOf('.');

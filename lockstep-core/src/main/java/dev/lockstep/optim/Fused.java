@@ -1,8 +1,11 @@
 package dev.lockstep.optim;
 
+import dev.lockstep.optim.internal.Skipping;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.internal.Gpus;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** Calls libtorch's single-pass optimizer kernels. */
 final class Fused {
@@ -19,7 +22,9 @@ final class Fused {
         }
       }
     }
-    Object[] arguments = new Object[2 + rest.length];
+    // The last two are a divisor of the gradient, and whether to skip.
+@Nullable Object[] arguments = new Object[4 + rest.length];
+arguments[3 + rest.length] = Skipping.current().map(Skipping::now).orElse(null);
     arguments[0] = weights;
     arguments[1] = gradient;
     System.arraycopy(rest, 0, arguments, 2, rest.length);
@@ -28,7 +33,10 @@ final class Fused {
 
   /** The kernels take the step count as a scalar tensor. */
   static Tensor count(long step) {
-    return Tensor.scalar((double) step);
+    return Skipping.current().map(skipping -> {
+Tensor counted = Gpus.full(Gpus.of(skipping.now()), (double) step);
+return skipping.before().map(skipped -> counted.sub(skipped).clamp(1, (double) step)).orElse(counted);
+}).orElseGet(() -> Tensor.scalar((double) step));
   }
 
   private static void requireLike(Tensor weights, Tensor other) {

@@ -1,5 +1,6 @@
 package dev.lockstep.tensor;
 
+import dev.lockstep.tensor.internal.Gpus;
 import dev.lockstep.tensor.internal.GradientHook;
 import dev.lockstep.tensor.internal.Libtorch;
 import dev.lockstep.tensor.internal.ManualGradients;
@@ -42,7 +43,7 @@ public final class Autograd {
   /** The gradients of the sum of {@code output} times {@code weights}, which has the same shape. */
   public static List<Optional<Tensor>> gradients(
       Tensor output, Tensor weights, List<Tensor> inputs, Graph graph) {
-    return gradients(output, List.of(weights), inputs, graph);
+    return gradients(output, List.of(Gpus.beside(weights, output)), inputs, graph);
   }
 
   private static List<Optional<Tensor>> gradients(

@@ -1,7 +1,7 @@
 package dev.lockstep.tensor;
 
-import static java.util.Objects.requireNonNull;
-
+import dev.lockstep.tensor.internal.Gpus;
+import dev.lockstep.tensor.internal.Handles;
 import dev.lockstep.tensor.internal.Libtorch;
 import java.util.Arrays;
 import java.util.EnumMap;
@@ -15,6 +15,7 @@ import org.bytedeco.javacpp.Pointer;
 import org.bytedeco.pytorch.MemoryFormatOptional;
 import org.bytedeco.pytorch.TensorOptions;
 import org.bytedeco.pytorch.global.torch;
+import static java.util.Objects.requireNonNull;
 
 /** Allocates tensors, and copies elements between them and Java arrays. */
 final class Elements {
@@ -114,7 +115,7 @@ final class Elements {
     }
     try (Scope scope = Scope.open()) {
       Tensor dense = tensor.isSparse() ? tensor.toDense() : tensor;
-      copy.accept(dense.to(type).contiguous().handle().data_ptr());
+      copy.accept(Handles.memoryOf(Gpus.toHost(dense).to(type).contiguous()));
     } finally {
       java.lang.ref.Reference.reachabilityFence(tensor);
     }

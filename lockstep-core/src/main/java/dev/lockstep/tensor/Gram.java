@@ -1,5 +1,6 @@
 package dev.lockstep.tensor;
 
+import dev.lockstep.tensor.internal.Gpus;
 import dev.lockstep.tensor.internal.Libtorch;
 import dev.lockstep.tensor.internal.ManualGradients;
 import dev.lockstep.tensor.internal.Mkl;
@@ -14,7 +15,7 @@ final class Gram {
 
   static Tensor of(Tensor batch) {
     Tensor input =
-        batch.dim() == 3 && batch.dtype() == DType.FLOAT32 && batch.numel() > 0
+        batch.dim() == 3 && batch.dtype() == DType.FLOAT32 && batch.numel() > 0 && !Gpus.holds(batch)
             ? batch.contiguous().reshape(batch.shape())
             : null;
     boolean recorded = batch.requiresGrad() && org.bytedeco.pytorch.GradMode.is_enabled();

@@ -2,6 +2,7 @@ package dev.lockstep.tensor;
 
 import dev.lockstep.LockstepException;
 import dev.lockstep.internal.Spelling;
+import dev.lockstep.tensor.internal.Gpus;
 import dev.lockstep.tensor.internal.Libtorch;
 import java.util.ArrayList;
 import java.util.List;
@@ -31,7 +32,12 @@ final class Operator {
   /** The argument that an in-place or {@code out} operator returns, or -1. */
   private final int written;
 
-  private final List<OperatorArgument> arguments = new ArrayList<>();
+  /** The argument whose place the others must have, or -1. */
+private final int target;
+
+private final boolean crossesPlaces;
+
+private final List<OperatorArgument> arguments = new ArrayList<>();
 
   private Operator(OperatorHandle handle) {
     this.handle = handle;
@@ -49,8 +55,9 @@ final class Operator {
                     .replaceAll("\\[[^]]*]|\\*,", "")
                     .chars()
                     .filter(c -> c == ',')
-                    .count()
-            : -1;
+                    .count() : -1;
+target = schema.startsWith("(Tensor(a!)", schema.indexOf('(')) ? 0 : written;
+crossesPlaces = schema.startsWith("aten::copy_(");
   }
 
   /** Calls an operator and returns its results, lists flattened and numbers as scalar tensors. */
@@ -95,6 +102,12 @@ final class Operator {
   }
 
   private IValueVector invoke(@Nullable Object[] values) {
+if (!Gpus.inUse() || crossesPlaces) { return invoke(values, Gpus.HOST); }
+int place = Operands.placeOf(values, target);
+try (Scope scope = Scope.open()) { return invoke(Operands.sentTo(place, values), place); }
+}
+
+private IValueVector invoke(@Nullable Object[] values, int place) {
     if (values.length > arguments.size()) {
       throw new IllegalArgumentException(values.length + " arguments are too many for " + schema);
     }
@@ -103,7 +116,7 @@ final class Operator {
       return checked(
           () -> {
             for (int i = 0; i < arguments.size(); i++) {
-              arguments.get(i).put(stack, i, i < values.length ? values[i] : null);
+              arguments.get(i).put(stack, i, i < values.length ? values[i] : null, place);
             }
             handle.callBoxed(stack);
             return stack;

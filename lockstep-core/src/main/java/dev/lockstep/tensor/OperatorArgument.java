@@ -9,7 +9,7 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import org.bytedeco.javacpp.Pointer;
 import org.bytedeco.pytorch.Argument;
-import org.bytedeco.pytorch.Device;
+
 import org.bytedeco.pytorch.GenericList;
 import org.bytedeco.pytorch.IValue;
 import org.bytedeco.pytorch.IValueVector;
@@ -72,8 +72,8 @@ final class OperatorArgument {
     }
   }
 
-  /** Writes {@code value}, or the default in place of null, into the stack. */
-  void put(IValueVector stack, int index, @Nullable Object value) {
+  /** Writes {@code value}, or the default in place of null, into the stack. {@code place} is where the operator runs. */
+  void put(IValueVector stack, int index, @Nullable Object value, int place) {
     if (value == null && kind != Kind.GENERATOR) {
       if (fallback == null) {
         throw new IllegalArgumentException("\"" + name + "\" is missing");
@@ -88,7 +88,7 @@ final class OperatorArgument {
         return;
       }
       try (IValue converted =
-          value == null ? new IValue(ThreadRandom.generator()) : convert(value)) {
+          value == null ? new IValue(ThreadRandom.generator(place)) : convert(value)) {
         stack.put(index, converted);
       }
     }
@@ -149,7 +149,7 @@ final class OperatorArgument {
     } else if (value instanceof String text && kind == Kind.STR) {
       return new IValue(text);
     } else if (value instanceof String text && kind == Kind.DEVICE) {
-      try (Device device = new Device(text)) {
+      try (var device = new org.bytedeco.pytorch.Device(text)) {
         return new IValue(device);
       }
     }

@@ -1,5 +1,6 @@
 package dev.lockstep.tensor;
 
+import dev.lockstep.tensor.internal.Gpus;
 import dev.lockstep.tensor.internal.Handles;
 import dev.lockstep.tensor.internal.ThreadRandom;
 import java.util.Arrays;
@@ -309,7 +310,7 @@ public final class Tensor implements AutoCloseable {
   }
 
   public Tensor indexSelect(int dim, Tensor index) {
-    return result(() -> handle().index_select(dim, index.handle()));
+    return Operands.combine(this, index, (a, b) -> a.index_select(dim, b));
   }
 
   public Tensor gather(int dim, Tensor index) {
@@ -339,7 +340,7 @@ public final class Tensor implements AutoCloseable {
   // Arithmetic. With a long, an integer tensor stays one; with a double, it becomes float.
 
   public Tensor add(Tensor other) {
-    return result(() -> handle().add(other.handle()));
+    return Operands.combine(this, other, (a, b) -> a.add(b));
   }
 
   public Tensor add(double value) {
@@ -351,7 +352,7 @@ public final class Tensor implements AutoCloseable {
   }
 
   public Tensor sub(Tensor other) {
-    return result(() -> handle().sub(other.handle()));
+    return Operands.combine(this, other, (a, b) -> a.sub(b));
   }
 
   public Tensor sub(double value) {
@@ -363,7 +364,7 @@ public final class Tensor implements AutoCloseable {
   }
 
   public Tensor mul(Tensor other) {
-    return result(() -> handle().mul(other.handle()));
+    return Operands.combine(this, other, (a, b) -> a.mul(b));
   }
 
   public Tensor mul(double value) {
@@ -375,7 +376,7 @@ public final class Tensor implements AutoCloseable {
   }
 
   public Tensor div(Tensor other) {
-    return result(() -> handle().div(other.handle()));
+    return Operands.combine(this, other, (a, b) -> a.div(b));
   }
 
   public Tensor div(double value) {
@@ -399,12 +400,12 @@ public final class Tensor implements AutoCloseable {
   }
 
   public Tensor matmul(Tensor other) {
-    return result(() -> handle().matmul(other.handle()));
+    return Operands.combine(this, other, (a, b) -> a.matmul(b));
   }
 
   /** This plus the matrix product of {@code a} and {@code b}. */
   public Tensor addmm(Tensor a, Tensor b) {
-    return result(() -> handle().addmm(a.handle(), b.handle()));
+    return Gpus.inUse() ? Operator.first("addmm", this, a, b) : result(() -> handle().addmm(a.handle(), b.handle()));
   }
 
   /**
@@ -416,7 +417,7 @@ public final class Tensor implements AutoCloseable {
   }
 
   public Tensor dot(Tensor other) {
-    return result(() -> handle().dot(other.handle()));
+    return Operands.combine(this, other, (a, b) -> a.dot(b));
   }
 
   public Tensor neg() {

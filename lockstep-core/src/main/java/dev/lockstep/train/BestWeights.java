@@ -4,6 +4,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.nn.Module;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
+import dev.lockstep.tensor.internal.Gpus;
 import dev.lockstep.train.internal.Crew;
 import dev.lockstep.train.internal.TrainerParts;
 import java.util.Optional;
@@ -68,7 +69,7 @@ final class BestWeights implements AutoCloseable {
   private void copyWeights() {
     Tensors state = model.state();
     if (copy.asMap().isEmpty()) {
-      copy = state.map(tensor -> tensor.copy().keep());
+      copy = state.map(tensor -> (Gpus.holds(tensor) ? Gpus.toHost(tensor) : tensor.copy()).keep());
     } else {
       copy.asMap().forEach((name, tensor) -> tensor.copyFrom(state.get(name)));
     }

@@ -1,6 +1,7 @@
 package dev.lockstep.train;
 
 import dev.lockstep.strategy.internal.ReplicaStep;
+import dev.lockstep.strategy.internal.Step;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.train.internal.Crew;
 
@@ -48,7 +49,7 @@ record CrewLoop(
     }
   }
 
-  private boolean afterStep(ReplicaStep.Result result) {
+  private boolean afterStep(Step.Result result) {
     inScope(() -> supervisor.afterStep(result));
     return goesOn() && !checkpointer.isDue();
   }

@@ -10,6 +10,7 @@ import dev.lockstep.nn.Module;
 import dev.lockstep.nn.Output;
 import dev.lockstep.strategy.internal.LossTotals;
 import dev.lockstep.tensor.Scope;
+import dev.lockstep.tensor.internal.Gpus;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -118,7 +119,7 @@ final class Evaluation {
         String name = metrics.get(i).output();
         states
             .get(i)
-            .add(Objective.pick(output.tensors(), name), Objective.pick(batch.labels(), name));
+            .add(Gpus.toHost(Objective.pick(output.tensors(), name)), Objective.pick(batch.labels(), name));
       }
     }
   }

@@ -1,7 +1,5 @@
 package dev.lockstep.train;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.lockstep.LockstepException;
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.data.Batch;
@@ -10,12 +8,14 @@ import dev.lockstep.internal.Durations;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Share;
 import dev.lockstep.strategy.internal.Workers;
+import dev.lockstep.tensor.internal.Gpus;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
+import static java.util.Objects.requireNonNull;
 
 /**
  * One replica's batches from a stream. Before each, the ranks agree on how many samples each gives.
@@ -74,7 +74,7 @@ final class Inflow {
     Share own = Share.of(drawn.size(), workers.replica(), workers.rendezvous().size());
     return own.length() == 0
         ? Batch.empty()
-        : samples.layout().batchOf(drawn.subList((int) own.start(), (int) own.end()));
+        : Hardware.sendAhead(samples.layout().batchOf(drawn.subList((int) own.start(), (int) own.end())), Gpus.ofThread());
   }
 
   /** Equal shares, where those that have more make up for those that have too few. */

@@ -1,7 +1,5 @@
 package dev.lockstep.train;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.lockstep.data.Batch;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.internal.RemoteTable;
@@ -10,12 +8,14 @@ import dev.lockstep.strategy.internal.LossTotals;
 import dev.lockstep.strategy.internal.ReplicaModels;
 import dev.lockstep.tensor.Autograd;
 import dev.lockstep.tensor.Scope;
+import dev.lockstep.tensor.internal.Gpus;
 import dev.lockstep.train.internal.Worker;
 import java.util.function.Consumer;
+import static java.util.Objects.requireNonNull;
 
 /**
  * Reads, differentiates and scores by itself, with the rows and random numbers that a {@link
- * Replica} would have.
+ * Replica} would have. The thread that makes it uses it. Its weights stay on the host, where the servers' arrive, and go to its GPU as they are used.
  */
 final class LoneWorker implements Worker {
   private final ReplicaSettings settings;
@@ -24,7 +24,8 @@ final class LoneWorker implements Worker {
   private final Module model;
   private final LoneGradient gradient;
 
-  LoneWorker(ReplicaSettings settings, Objective objective, Loop.Data data) {
+  LoneWorker(ReplicaSettings settings, Objective objective, Loop.Data data, int place) {
+Gpus.enter(place);
     this.settings = settings;
     this.objective = objective;
     this.data = data;
@@ -56,7 +57,7 @@ final class LoneWorker implements Worker {
   public LossTotals differentiate(Batch batch, long step, int slice, int slices) {
     model.setTraining(true);
     return gradient.differentiate(
-        settings.microBatches(batch, rows -> objective.trainingLoss(model, rows), step, slice),
+        settings.microBatches(Hardware.sendAhead(batch, Gpus.ofThread()), rows -> objective.trainingLoss(model, rows), step, slice),
         slices);
   }
 
@@ -72,7 +73,7 @@ final class LoneWorker implements Worker {
         before.accept(batch);
         Autograd.withoutGradients(
             () -> {
-              own.add(model, batch);
+              own.add(model, Hardware.sendAhead(batch, Gpus.ofThread()));
               return true;
             });
       }

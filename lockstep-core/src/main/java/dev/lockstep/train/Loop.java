@@ -9,6 +9,7 @@ import dev.lockstep.nn.Loss;
 import dev.lockstep.nn.Parameter;
 import dev.lockstep.strategy.internal.ReplicaModels;
 import dev.lockstep.strategy.internal.ReplicaStep;
+import dev.lockstep.strategy.internal.Step;
 import dev.lockstep.strategy.internal.Votes;
 import dev.lockstep.tensor.Scope;
 import java.util.BitSet;
@@ -124,7 +125,7 @@ final class Loop {
   /** A rank that wants to halt brings its vote and no rows, and then nobody takes the step. */
   private void step(Supplier<Batch> next, BooleanSupplier hasMore) {
     Batch batch = Votes.halt(decision.votes()) ? Batch.empty() : next.get();
-    ReplicaStep.Result result =
+    Step.Result result =
         replica.stepOn(batch, this::loss, replica.isAlone() ? 0 : decision.votes());
     agreed |= result.votes();
     if (Votes.halt(agreed)) {
@@ -133,6 +134,7 @@ final class Loop {
     // A checkpoint waits for what else ends with this step.
     boolean more = hasMore.getAsBoolean();
     boolean validates = settings.validatesAfter(replica.steps());
+if (!more || validates || replica.steps() % settings.logEvery() == 0) { replica.settle(); }
     between(
         () -> {
           supervisor.afterStep(result);

@@ -10,6 +10,7 @@ import dev.lockstep.nn.Module;
 import dev.lockstep.nn.Output;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
+import dev.lockstep.tensor.internal.Autocast;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -63,7 +64,7 @@ record Objective(
     Loss total = own.orElse(Loss.none());
     for (Map.Entry<String, LossFunction> each : losses.entrySet()) {
       String name = each.getKey();
-      Loss loss = each.getValue().apply(pick(output.tensors(), name), pick(batch.labels(), name));
+      Loss loss = each.getValue().apply(Autocast.widened(pick(output.tensors(), name)), pick(batch.labels(), name));
       total =
           total.plus(
               name.isEmpty() && own.isEmpty()

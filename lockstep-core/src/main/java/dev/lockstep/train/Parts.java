@@ -10,6 +10,7 @@ import dev.lockstep.train.internal.Worker;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -20,6 +21,7 @@ final class Parts extends TrainerParts {
   private final Dataset train;
   private final @Nullable Dataset validation;
   private final Loop.Data data;
+private final AtomicInteger workers = new AtomicInteger();
 
   Parts(
       ReplicaSettings replicas,
@@ -52,7 +54,9 @@ final class Parts extends TrainerParts {
 
   @Override
   public Layout layout(int cores, int ranks, boolean wholeBatches) {
-    return wholeBatches && replicas.replicas() == 0 && replicas.threads() == 0
+    int gpus = replicas.hardware().takeAlone().cards().size();
+if (gpus > 0) { return Layout.of(Math.max(gpus, replicas.replicas()), cores); }
+return wholeBatches && replicas.replicas() == 0 && replicas.threads() == 0
         ? Layout.of(1, cores)
         : replicas.layout(cores, ranks);
   }
@@ -73,7 +77,7 @@ final class Parts extends TrainerParts {
 
   @Override
   public Worker worker() {
-    return new LoneWorker(replicas, settings.objective(), data);
+    return new LoneWorker(replicas, settings.objective(), data, replicas.hardware().takeAlone().place(workers.getAndIncrement()));
   }
 
   @Override

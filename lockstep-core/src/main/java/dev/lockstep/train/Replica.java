@@ -1,7 +1,6 @@
 package dev.lockstep.train;
 
-import static java.util.Objects.requireNonNull;
-
+import dev.lockstep.LockstepException;
 import dev.lockstep.data.Batch;
 import dev.lockstep.data.BatchPlan;
 import dev.lockstep.data.Dataset;
@@ -19,11 +18,13 @@ import dev.lockstep.nn.internal.BufferUpdates;
 import dev.lockstep.nn.internal.WorkerSums;
 import dev.lockstep.strategy.internal.ReplicaStep;
 import dev.lockstep.strategy.internal.ReplicaThreads;
+import dev.lockstep.strategy.internal.Step;
 import dev.lockstep.strategy.internal.Votes;
 import dev.lockstep.strategy.internal.Workers;
 import dev.lockstep.tensor.Autograd;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.internal.Gpus;
 import dev.lockstep.tensor.internal.ThreadRandom;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -34,6 +35,7 @@ import java.util.function.Function;
 import java.util.function.LongFunction;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
+import static java.util.Objects.requireNonNull;
 
 /**
  * One worker, inside {@link Replicas#run}. Use it on its own thread only. Steps and collectives
@@ -43,11 +45,13 @@ import org.jspecify.annotations.Nullable;
  * Tensor#keep} on those that must live longer.
  */
 public final class Replica {
-  private final ReplicaSettings settings;
+  private static final int GPU_PREFETCH = 2;
+
+private final ReplicaSettings settings;
   private final ReplicaThreads threads;
   private final Workers workers;
   private final Module model;
-  private final @Nullable ReplicaStep update;
+  private final @Nullable Step update;
   private final List<BatchReader> readers = new ArrayList<>();
   private @Nullable Scope stepScope;
   private @Nullable BufferUpdates bufferUpdates;
@@ -60,7 +64,7 @@ public final class Replica {
       ReplicaThreads threads,
       Workers workers,
       Module model,
-      @Nullable ReplicaStep update,
+      @Nullable Step update,
       long steps) {
     this.settings = settings;
     this.threads = threads;
@@ -176,13 +180,19 @@ public final class Replica {
       model.setTraining(true);
       seedStep(0);
       body.accept(this);
+settle();
     } finally {
       readers.forEach(BatchReader::close);
     }
   }
 
-  ReplicaStep.Result stepOn(Batch batch, Function<Batch, Loss> loss, int votes) {
-    return step(settings.microBatches(batch, loss, steps, worker()), batch.rows(), votes);
+  Step.Result stepOn(Batch batch, Function<Batch, Loss> loss, int votes) {
+    try { return step(settings.microBatches(batch, loss, steps, worker()), batch.rows(), votes); }
+catch (LockstepException e) { throw Gpus.isOutOfMemory(e) ? MemoryAdvice.forStep(settings, model, batch, loss, e) : e; } }
+
+/** Waits until a GPU has carried out all steps so far, and throws if one was not finite. */
+void settle() {
+if (update != null) { Step queued = update; during("the report", () -> { queued.settle(); return true; }); }
   }
 
   /** Reads an epoch from its step {@code first} on. All workers call it together. */
@@ -190,13 +200,15 @@ public final class Replica {
     long[] sizes = Rows.byPartition(data, peers());
     int depth =
         settings.prefetch() == ReplicaSettings.DATASET_DECIDES
-            ? data.prefetch()
+            ? Math.max(data.prefetch(), Gpus.ofThread() == Gpus.HOST ? 0 : GPU_PREFETCH)
             : settings.prefetch();
     SharedStream.Pass pass =
         SharedStream.pass(data, worker(), workers(), first, plan.stepsPerEpoch());
-    LongFunction<Batch> read =
+    int gpu = Gpus.ofThread();
+LongFunction<Batch> read =
         turn -> {
           threads.beat();
+Gpus.enter(gpu);
           long split = pass.claim(turn);
           long step = split / workers();
           int slice = (int) (split % workers());
@@ -204,7 +216,7 @@ public final class Replica {
               sizes.length == 1
                   ? plan.rows(epoch, step, slice, workers())
                   : ownShare(plan.rowsOfPartition(epoch, step, workers.group().rank(), sizes));
-          return settings.read(data, rows, epoch, step, slice);
+          return Hardware.sendAhead(settings.read(data, rows, epoch, step, slice), gpu);
         };
     return new BatchReader(plan.stepsPerEpoch() - first, read, depth, data.readers(), pass::close);
   }
@@ -237,8 +249,7 @@ public final class Replica {
     try (Scope scope = Scope.open()) {
       long seed = Seeds.derive(settings.seed(), Seeds.Use.EVALUATION, worker());
       return during(
-          "evaluation", () -> ThreadRandom.withSeed(seed, () -> Autograd.withoutGradients(work)));
-    } finally {
+          "evaluation", () -> ThreadRandom.withSeed(seed, () -> Autograd.withoutGradients(work))); } catch (LockstepException e) { throw Gpus.isOutOfMemory(e) ? MemoryAdvice.forEvaluation(e) : e; } finally {
       model.setTraining(training);
     }
   }
@@ -263,12 +274,12 @@ public final class Replica {
     return Arrays.copyOfRange(rowsOfRank, (int) share.start(), (int) share.end());
   }
 
-  private ReplicaStep.Result step(List<Supplier<Loss>> microBatches, long rows, int votes) {
+  private Step.Result step(List<Supplier<Loss>> microBatches, long rows, int votes) {
     threads.beat();
     if (update == null || activity != null) {
       throw new IllegalStateException("a step cannot be taken during " + activity);
     }
-    ReplicaStep.Result result =
+    Step.Result result =
         update.run(microBatches, rows, learningRate, votes, requireNonNull(bufferUpdates));
     requireNonNull(stepScope).clear();
     seedStep(Votes.halt(result.votes()) ? 0 : 1);
@@ -281,7 +292,7 @@ public final class Replica {
     ThreadRandom.seed(Seeds.derive(settings.seed(), Seeds.Use.STEP, next, worker(), 0));
   }
 
-  private Report report(long start, ReplicaStep.Result result) {
+  private Report report(long start, Step.Result result) {
     return Stretch.ofStep(0, steps, result, (System.nanoTime() - start) / 1e9);
   }
 

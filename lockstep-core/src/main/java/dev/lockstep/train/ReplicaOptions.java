@@ -12,6 +12,7 @@ import dev.lockstep.optim.Adam;
 import dev.lockstep.optim.Optimizer;
 import dev.lockstep.strategy.Compression;
 import dev.lockstep.strategy.Strategy;
+import dev.lockstep.tensor.Device;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.LinkedHashMap;
@@ -43,6 +44,9 @@ public abstract sealed class ReplicaOptions<B extends ReplicaOptions<B>>
   private Strategy strategy = Strategy.COLLECTIVE;
   private Compression compression = Compression.NONE;
   private long bucketBytes;
+private Device device = Device.AUTO;
+private int gpusPerProcess;
+private Precision precision = Precision.FP32;
   private @Nullable Group group;
   private final Map<String, String> facts = new LinkedHashMap<>();
 
@@ -90,7 +94,16 @@ public abstract sealed class ReplicaOptions<B extends ReplicaOptions<B>>
     return self();
   }
 
-  /** The threads of each replica. By default the cores are divided among the replicas. */
+  /** By default {@link Device#AUTO}. */
+public final B device(Device device) { this.device = device; return self(); }
+
+/** Gives each process so many replicas, each on a GPU of its own. By default it takes one GPU. */
+public final B gpusPerProcess(int gpus) { this.gpusPerProcess = Require.positive("gpus_per_proc", gpus); return self(); }
+
+/** By default {@link Precision#FP32}. It applies to the losses that Lockstep calls for a batch. */
+public final B precision(Precision precision) { this.precision = precision; return self(); }
+
+/** The threads of each replica. By default the cores are divided among the replicas. */
   public final B threads(int threads) {
     this.threads = Require.positive("threads", threads);
     return self();
@@ -179,6 +192,7 @@ public abstract sealed class ReplicaOptions<B extends ReplicaOptions<B>>
         strategy,
         compression,
         bucketBytes,
+new Hardware(device, gpusPerProcess, precision),
         group != null ? group : Guest.ofThread().map(Guest::group).orElse(null),
         new LinkedHashMap<>(facts));
   }

@@ -58,6 +58,7 @@ record ReplicaSettings(
     Strategy strategy,
     Compression compression,
     long bucketBytes,
+Hardware hardware,
     @Nullable Group group,
     Map<String, String> facts) {
 
@@ -103,7 +104,8 @@ record ReplicaSettings(
         optimizer.getClass().getPackage().equals(Optimizer.class.getPackage())
             ? optimizer.toString()
             : "custom, at the rate " + optimizer.learningRate());
-    all.put("clip_norm", Double.toString(clipNorm));
+    all.put("the precision", Setting.spell(hardware.precision()));
+all.put("clip_norm", Double.toString(clipNorm));
     all.put("the strategy", Setting.spell(strategy));
     all.put("the compression", Setting.spell(compression));
     all.put("the size of a bucket", bucketBytes == 0 ? "not set" : Long.toString(bucketBytes));
@@ -134,6 +136,7 @@ record ReplicaSettings(
         strategy,
         compression,
         bucketBytes,
+Hardware.CPU,
         null,
         facts);
   }
@@ -174,10 +177,8 @@ record ReplicaSettings(
             // The last of the three parts keeps these streams apart from that of a bare step.
             ThreadRandom.seed(Seeds.derive(seed, Seeds.Use.STEP, step, worker, part + 1));
             Share share = Share.of(rows, part, count);
-            return loss.apply(
-                count == 1
-                    ? batch
-                    : batch.map(whole -> whole.narrow(0, share.start(), share.length())));
+            Batch own = count == 1 ? batch : batch.map(whole -> whole.narrow(0, share.start(), share.length()));
+return hardware.forward(() -> loss.apply(own));
           });
     }
     return microBatches;

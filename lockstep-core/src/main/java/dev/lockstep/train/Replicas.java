@@ -1,31 +1,36 @@
 package dev.lockstep.train;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.lockstep.cluster.Layout;
 import dev.lockstep.comm.Communicator;
 import dev.lockstep.comm.internal.Group;
+import dev.lockstep.comm.internal.Nccl;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Require;
 import dev.lockstep.model.Model;
 import dev.lockstep.nn.Module;
 import dev.lockstep.strategy.Strategy;
+import dev.lockstep.strategy.internal.GpuReplicas;
+import dev.lockstep.strategy.internal.LossScale;
 import dev.lockstep.strategy.internal.Network;
 import dev.lockstep.strategy.internal.ReplicaModels;
 import dev.lockstep.strategy.internal.ReplicaStep;
 import dev.lockstep.strategy.internal.ReplicaThreads;
 import dev.lockstep.strategy.internal.SharedWeights;
+import dev.lockstep.strategy.internal.Step;
 import dev.lockstep.strategy.internal.Workers;
 import dev.lockstep.tensor.Scope;
+import dev.lockstep.tensor.internal.Gpus;
 import dev.lockstep.tensor.internal.Libtorch;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+import static java.util.Objects.requireNonNull;
 
 /**
  * Threads that train one shared copy of a model, in step with those of any other ranks. {@link
@@ -47,9 +52,14 @@ public final class Replicas implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(Replicas.class);
 
   private final ReplicaSettings settings;
-  private final Layout layout;
+  private final Hardware.Taken hardware;
+private final Layout layout;
   private final List<Module> models = new ArrayList<>();
   private final @Nullable SharedWeights shared;
+
+/** Null unless it trains on GPUs. */
+private final @Nullable GpuReplicas gpus;
+
   private final Group group;
   private final boolean ownsGroup;
 
@@ -68,8 +78,10 @@ public final class Replicas implements AutoCloseable {
     this.settings = settings;
     this.group = group;
     this.ownsGroup = ownsGroup;
-    layout = settings.layout(group.session().cores(), group.size());
-    LOG.info("{}, with {}", layout, Libtorch.blas());
+    hardware = settings.hardware().take(group, settings.replicas(), trained == null);
+int cores = group.session().cores();
+layout = hardware.onGpus() ? new Layout(hardware.chosen().cards().size(), Math.max(1, settings.threads()), cores) : settings.layout(cores, group.size());
+LOG.info("{}, with {}, on {}", layout, Libtorch.blas(), hardware);
     replicasByRank =
         group.gather("the start of training", new Packet().put(layout.replicas()).bytes()).stream()
             .map(bytes -> (int) new Packet.Reader(bytes).whole())
@@ -89,16 +101,13 @@ public final class Replicas implements AutoCloseable {
         ReplicaModels.share(source, twin);
         Require.that(
             !models.contains(twin), "the model supplier must build a new module each time");
-        models.add(twin);
+        if (hardware.onGpus()) { ReplicaModels.copyTo(twin, hardware.chosen().place(models.size())); }
+models.add(twin);
       }
       summing =
           weights != null && settings.strategy() == Strategy.HIERARCHICAL ? group.byHost() : group;
-    } catch (RuntimeException e) {
-      if (weights != null) {
-        weights.close();
-      }
-      throw e;
-    }
+gpus = weights == null || !hardware.onGpus() ? null : new GpuReplicas(models, weights, hardware.precision() == Precision.FP16, summing, connectGpus());
+} catch (RuntimeException e) { if (weights != null) { weights.close(); } throw Gpus.isOutOfMemory(e) ? MemoryAdvice.forModel(e) : e; }
     shared = weights;
   }
 
@@ -131,8 +140,7 @@ public final class Replicas implements AutoCloseable {
     // The steps' views are freed together, once no replica can be using them.
     Scope views = Scope.open();
     Network network =
-        shared == null || group.size() == 1
-            ? null
+        shared == null || gpus != null || group.size() == 1 ? null
             : new Network(
                 summing,
                 shared,
@@ -142,15 +150,12 @@ public final class Replicas implements AutoCloseable {
                 settings.bucketBytes(group));
     for (Module model : models) {
       Workers workers = new Workers(group, threads.rendezvous(), replicasByRank, replicas.size());
-      ReplicaStep step =
-          shared == null
-              ? null
-              : new ReplicaStep(shared, model, workers, network, settings.clipNorm());
+      Step step = gpus != null ? gpus.step(workers, settings.clipNorm(), settings.compression(), steps) : shared == null ? null : new ReplicaStep(shared, model, workers, network, settings.clipNorm());
       replicas.add(new Replica(settings, threads, workers, model, step, steps));
     }
     try {
-      threads.run(index -> replicas.get(index).run(body));
-    } finally {
+      threads.run(index -> { Gpus.enter(hardware.chosen().place(index)); replicas.get(index).run(body); }); }
+catch (RuntimeException e) { if (gpus != null) { gpus.abort(); } throw e; } finally {
       steps = replicas.get(0).steps();
       abandoned = threads.isAnyAlive() || !summing.drain();
       if (abandoned) {
@@ -170,8 +175,7 @@ public final class Replicas implements AutoCloseable {
   @Override
   public synchronized void close() {
     closed = true;
-    if (!abandoned) {
-      if (shared != null) {
+    if (!abandoned) { if (gpus != null) { gpus.close(); } if (shared != null) {
         shared.close();
       }
       models.stream().skip(modelReleased ? 1 : 0).forEach(Module::close);
@@ -181,13 +185,17 @@ public final class Replicas implements AutoCloseable {
     }
   }
 
-  /** Hands the model over: it now outlives these replicas. */
-  Model release() {
+  /** Hands the model over, on the host: it now outlives these replicas. */
+Model release() { if (gpus != null) { ReplicaModels.copyTo(models.get(0), Gpus.HOST); }
     modelReleased = true;
     return model();
   }
 
-  SharedWeights shared() {
+  Hardware.Taken hardware() { return hardware; }
+
+Optional<LossScale> lossScale() { return Optional.ofNullable(gpus).flatMap(GpuReplicas::lossScale); }
+
+SharedWeights shared() {
     return requireNonNull(shared);
   }
 
@@ -219,8 +227,14 @@ public final class Replicas implements AutoCloseable {
         group.overwrite(model.state().asMap().values(), 0);
       }
     }
-    return new SharedWeights(model, settings.optimizer());
-  }
+    if (hardware.onGpus()) { ReplicaModels.copyTo(model, hardware.chosen().place(0)); }
+return new SharedWeights(model, settings.optimizer()); }
+
+/** Null where sums need no NCCL, or cannot use it. */
+private @Nullable Nccl connectGpus() {
+int workers = replicasByRank.stream().mapToInt(Integer::intValue).sum();
+int first = replicasByRank.stream().limit(group.rank()).mapToInt(Integer::intValue).sum();
+return workers > 1 && hardware.apart() ? new Nccl(group, first, layout.replicas(), workers) : null; }
 
   /** Collects the settings of {@link Replicas}. */
   public static final class Builder extends ReplicaOptions<Builder> {

@@ -5,7 +5,9 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.internal.Json;
 import dev.lockstep.strategy.internal.LossTotals;
 import dev.lockstep.strategy.internal.ReplicaStep;
+import dev.lockstep.strategy.internal.Step;
 import java.util.Map;
+import java.util.function.Supplier;
 
 /** Adds up consecutive steps, for an epoch or a logging period. */
 final class Stretch {
@@ -14,13 +16,14 @@ final class Stretch {
   private long rows;
   private double seconds;
 
-  static Report ofStep(int epoch, long step, ReplicaStep.Result result, double seconds) {
-    Map<String, Double> values = result.loss().named();
-    values.putIfAbsent("loss", 0.0);
-    values.put("gradient_norm", result.gradientNorm());
-    values.put("learning_rate", result.rate());
-    return new Report(epoch, step, 1, result.rows(), seconds, values);
-  }
+  static Report ofStep(int epoch, long step, Step.Result result, double seconds) {
+Supplier<Map<String, Double>> values = () -> {
+Map<String, Double> named = result.loss().named();
+named.putIfAbsent("loss", 0.0);
+named.put("gradient_norm", result.gradientNorm().getAsDouble());
+named.put("learning_rate", result.rate());
+return named; };
+return new Report(epoch, step, 1, result.rows(), seconds, result.loss().isAwaited() ? new LateValues(values) : values.get()); }
 
   static Stretch fromJson(JsonNode json) {
     Stretch stretch = new Stretch();
@@ -39,7 +42,7 @@ final class Stretch {
         .set("loss", loss.toJson());
   }
 
-  void add(ReplicaStep.Result result, double stepSeconds) {
+  void add(Step.Result result, double stepSeconds) {
     loss.add(result.loss());
     steps++;
     rows += result.rows();

@@ -1,7 +1,5 @@
 package dev.lockstep.train;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.comm.internal.Guest;
 import dev.lockstep.data.Batch;
@@ -19,6 +17,7 @@ import dev.lockstep.optim.Schedule;
 import dev.lockstep.optim.Schedules;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
+import dev.lockstep.tensor.internal.Gpus;
 import dev.lockstep.train.internal.ProgressLines;
 import dev.lockstep.train.internal.TrainerParts;
 import java.util.ArrayList;
@@ -30,6 +29,7 @@ import java.util.Set;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import static java.util.Objects.requireNonNull;
 
 /**
  * Trains, evaluates and runs a model on all cores, and with all ranks that a launcher has started.
@@ -131,7 +131,7 @@ public final class Trainer {
                                 replica
                                     .model()
                                     .forward(batch.inputs())
-                                    .map(output -> output.detach().keep())));
+                                    .map(output -> Gpus.toHost(output.detach()).keep())));
                     return true;
                   }));
       Map<String, Tensor> joined = new LinkedHashMap<>();

@@ -21,6 +21,7 @@ public final class Training {
 
   private final Replicas replicas;
   private final Module model;
+private final String device;
   private final LoopSettings settings;
   private final long stepsPerEpoch;
   private final AtomicBoolean checkpointWanted = new AtomicBoolean();
@@ -46,6 +47,7 @@ public final class Training {
     this.settings = settings;
     this.stepsPerEpoch = stepsPerEpoch;
     model = replicas.model().module();
+device = replicas.hardware().toString();
   }
 
   /** A listener may read it, run it, and freeze or thaw parameters that were trainable at first. */
@@ -58,7 +60,10 @@ public final class Training {
     return replicas.layout();
   }
 
-  /** The job's ranks. Listeners may use it, if those of every rank make the same calls. */
+  /** What this process computes on, in words: {@code cuda:0 (NVIDIA H100), in bf16}. */
+public String device() { return device; }
+
+/** The job's ranks. Listeners may use it, if those of every rank make the same calls. */
   public Communicator communicator() {
     return replicas.communicator();
   }
@@ -133,7 +138,9 @@ public final class Training {
     return checkpointWanted.get();
   }
 
-  void setSteps(long steps) {
+  void noticeHardware() { replicas.hardware().notices().forEach(this::notice); }
+
+void setSteps(long steps) {
     this.steps = steps;
   }
 

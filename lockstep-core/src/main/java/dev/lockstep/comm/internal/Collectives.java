@@ -10,6 +10,7 @@ import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.internal.Bytes;
+import dev.lockstep.tensor.internal.Gpus;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -129,9 +130,7 @@ final class Collectives {
   /** Broadcasts in place, as bytes, since Gloo lacks some types. */
   Tensor overwrite(Tensor values, int root) {
     try (Scope scope = Scope.open()) {
-      Tensor flat = values.detach().contiguous();
-      group.transport().broadcast(Bytes.of(flat), root);
-      if (!values.isContiguous()) {
+      Tensor flat = Gpus.toHost(values.detach()).contiguous(); group.transport().broadcast(Bytes.of(flat), root); if (!values.isContiguous() || Gpus.holds(values)) {
         values.detach().copyFrom(flat);
       }
     }
@@ -213,7 +212,7 @@ final class Collectives {
               .map(
                   each ->
                       (each.isSparse()
-                              ? each.detach().copy()
+                              ? Gpus.toHost(each.detach()).copy()
                               : Tensor.empty(each.dtype(), each.shape()).copyFrom(each.detach()))
                           .keep())
               .toList();

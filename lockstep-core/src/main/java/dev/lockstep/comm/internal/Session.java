@@ -122,7 +122,9 @@ public final class Session {
         .findFirst();
   }
 
-  List<Member> members() {
+  Store store() { return requireNonNull(store); }
+
+List<Member> members() {
     return members;
   }
 

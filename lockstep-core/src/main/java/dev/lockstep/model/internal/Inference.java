@@ -5,6 +5,7 @@ import dev.lockstep.nn.Module;
 import dev.lockstep.tensor.Autograd;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensors;
+import dev.lockstep.tensor.internal.Gpus;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -51,7 +52,7 @@ public final class Inference {
       try (Scope scope = Scope.open()) {
         Batch batch = features.finish(encoder.take());
         receiver.accept(
-            Autograd.withoutGradients(() -> module.forward(batch.inputs())), batch.labels());
+            Autograd.withoutGradients(() -> module.forward(batch.inputs())).map(Gpus::toHost), batch.labels());
       }
     }
   }

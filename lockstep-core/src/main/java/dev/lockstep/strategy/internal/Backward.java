@@ -31,8 +31,10 @@ final class Backward implements AutoCloseable {
   private final Map<String, Gradients> byTerm = new TreeMap<>();
 
   private final @Nullable LeafHooks hooks;
+private final @Nullable LossScale scale;
 
-  Backward(SharedWeights shared, Module model, Summation.@Nullable Early early) {
+  Backward(SharedWeights shared, Module model, Summation.@Nullable Early early, @Nullable LossScale scale) {
+this.scale = scale;
     this.shared = shared;
     parameters = ReplicaModels.distinctParameters(model);
     hooks = early == null ? null : new LeafHooks(parameters, early);
@@ -123,7 +125,7 @@ final class Backward implements AutoCloseable {
         () ->
             Autograd.gradients(
                 objective,
-                Tensor.full(factor, objective.dtype(), objective.shape()),
+                seed(objective, factor),
                 leaves,
                 graph);
     // What is left on the record makes a leaf's gradient come in parts, which no hook sees whole.
@@ -146,4 +148,8 @@ final class Backward implements AutoCloseable {
       }
     }
   }
+
+private Tensor seed(Tensor objective, double factor) {
+Tensor seed = Tensor.call("full_like", objective, factor).get(0);
+return scale == null ? seed : seed.mul(scale.value()); }
 }

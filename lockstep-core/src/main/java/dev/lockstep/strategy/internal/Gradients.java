@@ -1,6 +1,7 @@
 package dev.lockstep.strategy.internal;
 
 import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.internal.Gpus;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.BitSet;
@@ -21,14 +22,17 @@ import org.jspecify.annotations.Nullable;
 final class Gradients implements AutoCloseable {
   /** Rows of a table's gradient. An id may repeat. */
   static final class Rows {
-    final long[] ids;
-    final Tensor values;
+final Tensor values;
 
-    Rows(long[] ids, Tensor values) {
-      this.ids = ids;
-      this.values = values;
-    }
-  }
+/** They stay a tensor only on a GPU, where reading them would wait for it. */
+private final @Nullable Tensor onGpu;
+
+final long[] ids;
+
+Rows(long[] ids, @Nullable Tensor onGpu, Tensor values) { this.ids = ids; this.onGpu = onGpu; this.values = values; }
+
+/** Beside the values. */
+Tensor idTensor() { return onGpu != null ? onGpu : Gpus.beside(Tensor.of(ids), values); } }
 
   /** A matrix's gradient, as a product that each replica forms its own rows of. */
   record Factors(Tensor left, Tensor right) {}
@@ -105,7 +109,12 @@ final class Gradients implements AutoCloseable {
   /** A table that something also uses whole, such as a tied output layer, gives all its rows. */
   void addRows(int index, Tensor gradient) {
     Tensor ids = gradient.isSparse() ? Tensor.call("_indices", gradient).get(0) : null;
-    if (ids != null && ids.size(0) == 1) {
+    if (Gpus.holds(gradient)) {
+boolean byRow = ids != null && ids.size(0) == 1;
+Tensor rows = ids != null && byRow ? ids.select(0, 0) : Gpus.beside(Tensor.arange(gradient.size(0)), gradient);
+Tensor values = byRow ? Tensor.call("_values", gradient).get(0) : gradient.toDense();
+sparse.computeIfAbsent(index, unused -> new ArrayList<>()).add(new Rows(new long[0], rows.keep(), values.keep()));
+} else if (ids != null && ids.size(0) == 1) {
       addRows(index, ids.toLongArray(), Tensor.call("_values", gradient).get(0).contiguous());
     } else {
       addRows(
@@ -115,7 +124,7 @@ final class Gradients implements AutoCloseable {
 
   /** Takes over {@code values}, which are contiguous. */
   void addRows(int index, long[] ids, Tensor values) {
-    sparse.computeIfAbsent(index, unused -> new ArrayList<>()).add(new Rows(ids, values.keep()));
+    sparse.computeIfAbsent(index, unused -> new ArrayList<>()).add(new Rows(ids, null, values.keep()));
   }
 
   void addFactors(int index, Tensor left, Tensor right) {
@@ -162,7 +171,7 @@ final class Gradients implements AutoCloseable {
             factored.values().stream()
                 .flatMap(List::stream)
                 .flatMap(each -> Stream.of(each.left(), each.right())),
-            sparse.values().stream().flatMap(List::stream).map(rows -> rows.values))
+            sparse.values().stream().flatMap(List::stream).flatMap(rows -> Stream.concat(Stream.of(rows.values), Stream.ofNullable(rows.onGpu))))
         .flatMap(Function.identity());
   }
 }

@@ -44,7 +44,7 @@ public final class LoneGradient implements AutoCloseable {
   /** Its views live in the current scope. */
   public LoneGradient(Module model) {
     shared = new SharedWeights(model, Sgd.builder().build());
-    backward = new Backward(shared, model, null);
+    backward = new Backward(shared, model, null, null);
     all = new Slice(shared, shared.slots, 0, 1);
     parameters = ReplicaModels.distinctParameters(model);
   }

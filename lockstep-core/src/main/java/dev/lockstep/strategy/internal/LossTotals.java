@@ -5,9 +5,13 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.nn.Loss;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.Supplier;
 
 /** The sums and weights of a loss's terms, added up over micro-batches, workers or steps. */
 public final class LossTotals {
@@ -22,7 +26,16 @@ public final class LossTotals {
     }
   }
 
-  private final Map<String, Total> terms = new TreeMap<>();
+  private static final int MOST_AWAITED = 1000;
+
+private final Map<String, Total> terms = new TreeMap<>();
+
+/** Parts that are still on a GPU. They are added when the totals are read. */
+private final List<Supplier<LossTotals>> awaited = new ArrayList<>();
+
+static LossTotals later(Supplier<LossTotals> part) { LossTotals totals = new LossTotals(); totals.awaited.add(part); return totals; }
+
+public boolean isAwaited() { return !awaited.isEmpty(); }
 
   public static LossTotals read(Packet.Reader in) {
     LossTotals totals = new LossTotals();
@@ -33,7 +46,7 @@ public final class LossTotals {
   }
 
   public Packet write(Packet out) {
-    out.put(terms.size());
+    out.put(terms().size());
     terms.forEach((name, total) -> out.put(name).put(total.sum()).put(total.weight()));
     return out;
   }
@@ -53,7 +66,7 @@ public final class LossTotals {
 
   public ObjectNode toJson() {
     ObjectNode json = Json.object();
-    terms.forEach(
+    terms().forEach(
         (name, total) ->
             json.putObject(name).put("sum", total.sum()).put("weight", total.weight()));
     return json;
@@ -67,11 +80,13 @@ public final class LossTotals {
 
   public void add(LossTotals other) {
     other.terms.forEach((name, total) -> terms.merge(name, total, Total::plus));
+awaited.addAll(other.awaited);
+if (awaited.size() >= MOST_AWAITED) { fetch(); }
   }
 
   public double value() {
     double value = 0;
-    for (Total total : terms.values()) {
+    for (Total total : terms().values()) {
       value += total.mean();
     }
     return value;
@@ -80,7 +95,7 @@ public final class LossTotals {
   /** {@code loss}, and {@code loss_NAME} for each of several terms; empty if there was no loss. */
   public Map<String, Double> named() {
     Map<String, Double> values = new LinkedHashMap<>();
-    if (!terms.isEmpty()) {
+    if (!terms().isEmpty()) {
       values.put("loss", value());
     }
     if (terms.size() > 1) {
@@ -93,4 +108,22 @@ public final class LossTotals {
     Total total = terms.get(term);
     return total == null ? 0 : total.weight();
   }
+
+/** As {@link #add(Loss)} with sums of 0, so that no tensor is read. */
+void addWeights(Loss loss) { loss.terms().forEach(term -> terms.merge(term.name(), new Total(0, term.weight()), Total::plus)); }
+
+Set<String> names() { return terms.keySet(); }
+
+/** These weights, with sums in the order of the {@link #names}. */
+LossTotals withSums(double[] sums) {
+LossTotals totals = new LossTotals();
+terms.forEach((name, total) -> totals.terms.put(name, new Total(sums[totals.terms.size()], total.weight())));
+return totals; }
+
+private Map<String, Total> terms() { fetch(); return terms; }
+
+private void fetch() {
+List<LossTotals> parts = awaited.stream().map(Supplier::get).toList();
+awaited.clear();
+parts.forEach(this::add); }
 }

@@ -49,18 +49,16 @@ public final class Network {
     this.replicas = replicas;
     parameters = ReplicaModels.distinctParameters(model);
     buckets = Bucket.divide(shared, bucketBytes);
-    wire =
-        switch (compression) {
-          case NONE -> DType.FLOAT32;
-          case FP16 -> DType.FLOAT16;
-          case BF16 -> DType.BFLOAT16;
-        };
+wire = wireOf(compression);
     // Such a layer sends during backward too, and the two would interleave differently on each
     // rank.
     overlaps = buckets.size() > 1 && !ReplicaModels.isSynchronised(model);
   }
 
-  /** The state that the replicas share during their step of this number. */
+  static DType wireOf(Compression compression) {
+return switch (compression) { case NONE -> DType.FLOAT32; case FP16 -> DType.FLOAT16; case BF16 -> DType.BFLOAT16; }; }
+
+/** The state that the replicas share during their step of this number. */
   synchronized Round round(long number) {
     if (round == null || round.number != number) {
       round = new Round(number, this, replicas);

@@ -1,7 +1,5 @@
 package dev.lockstep.strategy.internal;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.lockstep.BadInputException;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Seeds;
@@ -10,6 +8,9 @@ import dev.lockstep.nn.BatchNorm;
 import dev.lockstep.nn.Buffer;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.Parameter;
+import dev.lockstep.tensor.Scope;
+import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.internal.Gpus;
 import dev.lockstep.tensor.internal.ThreadRandom;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -17,6 +18,8 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
+import static java.util.Objects.requireNonNull;
 
 /** One module per replica, all on the memory of the first. */
 public final class ReplicaModels {
@@ -53,7 +56,14 @@ public final class ReplicaModels {
         .forEach((name, buffer) -> buffer.bind(requireNonNull(buffers.get(name)).tensor()));
   }
 
-  /** Each parameter once, even if it is tied. */
+  /** Gives a model memory of its own on a GPU, or on the host. */
+public static void copyTo(Module model, int place) {
+UnaryOperator<Tensor> copy = tensor -> Gpus.of(tensor) == place ? tensor.detach().copy() : Gpus.move(tensor.detach(), place);
+try (Scope scope = Scope.open()) {
+distinctParameters(model).forEach(parameter -> parameter.bind(copy.apply(parameter.tensor())));
+model.buffers().values().stream().distinct().forEach(buffer -> buffer.bind(copy.apply(buffer.tensor()))); } }
+
+/** Each parameter once, even if it is tied. */
   public static List<Parameter> distinctParameters(Module model) {
     return model.parameters().values().stream().distinct().toList();
   }

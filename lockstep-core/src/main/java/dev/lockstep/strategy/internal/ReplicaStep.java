@@ -17,39 +17,24 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One replica's side of a training step. All workers call {@link #run} together.
+ * The step of a replica on the CPU.
  *
  * <p>The meetings are all that protects the shared weights: nobody updates until everybody has
  * finished backward, and nobody starts forward until everybody has updated.
  */
-public final class ReplicaStep implements AutoCloseable {
+public final class ReplicaStep implements Step {
   static final String STEP = "step";
-
-  /**
-   * The same on every worker.
-   *
-   * @param gradientNorm before clipping
-   * @param votes if they {@link Votes#halt}, nothing was updated
-   * @param busyNanos how long each rank worked, not waited, for the step before; empty for one rank
-   */
-  public record Result(
-      LossTotals loss,
-      long rows,
-      double gradientNorm,
-      double rate,
-      int votes,
-      List<Long> busyNanos) {}
 
   private final SharedWeights shared;
   private final Workers workers;
   private final Rendezvous rendezvous;
   private final int replica;
   private final double clipNorm;
-  private final boolean synchronised;
+  private final Passes passes;
   private final Summation summation;
   private final Backward backward;
   private final Shards shards;
-  private final Map<Buffer, Integer> bufferIndices = new HashMap<>();
+  private final List<Buffer> buffers;
 
   /**
    * @param network null for a job of one rank
@@ -66,26 +51,18 @@ public final class ReplicaStep implements AutoCloseable {
     this.clipNorm = clipNorm;
     rendezvous = workers.rendezvous();
     replica = workers.replica();
-    synchronised = workers.count() > 1 && ReplicaModels.isSynchronised(model);
+    
     summation =
         network == null
             ? new LocalSummation(rendezvous, replica)
             : new RankSummation(shared, model, network, rendezvous, replica);
-    backward = new Backward(shared, model, summation.early());
+    backward = new Backward(shared, model, summation.early(), null);
+passes = new Passes(workers, model, backward);
     shards = Shards.of(shared, replica, rendezvous.size());
-    model
-        .buffers()
-        .values()
-        .forEach(buffer -> bufferIndices.putIfAbsent(buffer, bufferIndices.size()));
-  }
+buffers = model.buffers().values().stream().distinct().toList();
+}
 
-  /**
-   * Differentiates, adds up, decides and updates.
-   *
-   * @param microBatches each computes a loss; a worker with no rows has none
-   * @param rate the learning rate; worker 0's counts
-   * @param votes for the other ranks; 0 if there are none
-   */
+@Override
   public Result run(
       List<Supplier<Loss>> microBatches,
       long rows,
@@ -96,20 +73,20 @@ public final class ReplicaStep implements AutoCloseable {
     differentiate(microBatches, own);
     List<Delivery> deliveries =
         rendezvous.exchange(
-            replica, STEP, new Delivery(own, backward.gradients(), indexed(bufferUpdates)));
+            replica, STEP, new Delivery(own, backward.gradients(), bufferUpdates.drainBy(buffers)));
     try (Scope scope = Scope.open()) {
       Summation.Sum sum = summation.add(deliveries, shards);
       Opening total = sum.total();
       if (Votes.halt(total.votes())) {
         backward.clear();
-        return new Result(total.loss(), 0, 0, total.rate(), total.votes(), List.of());
+        return Result.halted(total);
       }
       double norm = norm(sum.used());
       requireFinite(total.loss().value(), norm, own);
       // Every replica has read our gradients by now.
       backward.clear();
       summation.close();
-      double clip = Math.min(1, clipNorm / (norm + 1e-6));
+      double clip = Step.clipFactor(clipNorm, norm);
       Libtorch.flushingDenormals(() -> shards.update(clip, total.rate()));
       if (replica == 0) {
         sum.used().stream().forEach(index -> shared.updates[index]++);
@@ -117,11 +94,13 @@ public final class ReplicaStep implements AutoCloseable {
       }
       rendezvous.exchange(replica, STEP, true);
       return new Result(
-          total.loss(), total.rows(), norm, total.rate(), total.votes(), sum.busyNanos());
+          total.loss(), total.rows(), () -> norm, total.rate(), total.votes(), sum.busyNanos());
     }
   }
 
-  /** Call only once no replica is running. */
+  @Override
+public void settle() {}
+
   @Override
   public void close() {
     backward.close();
@@ -129,42 +108,12 @@ public final class ReplicaStep implements AutoCloseable {
   }
 
   private void differentiate(List<Supplier<Loss>> microBatches, Opening own) {
-    int count = microBatches.size();
-    if (count == 0) {
-      open(own);
-      if (synchronised) {
-        summation.totals();
-      }
-    }
-    for (int i = 0; i < count; i++) {
-      // Factors would keep every micro-batch's activations alive.
-      try (Scope scope = Scope.open();
-          ManualGradients manual = ManualGradients.open(count == 1)) {
-        Loss loss = microBatches.get(i).get();
-        own.loss().add(loss);
-        boolean last = i == count - 1;
-        if (last) {
-          open(own);
-        }
-        // A synchronised layer adds up the workers' gradients, so they must be on one scale.
-        if (count == 1 && (synchronised || loss.terms().size() > 1)) {
-          backward.whole(loss, summation.totals());
-        } else {
-          backward.termByTerm(loss, workers.count() * count, last);
-        }
-      }
-    }
-    if (synchronised) {
-      workers.serveSums();
-    }
-  }
+passes.run(microBatches, new Passes.Observer() {
+@Override public void add(Loss loss) { own.loss().add(loss); }
 
-  private void open(Opening own) {
-    if (synchronised) {
-      workers.serveSums();
-    }
-    summation.open(own);
-  }
+@Override public void open() { summation.open(own); }
+
+@Override public LossTotals totals() { return summation.totals(); } }); }
 
   private double norm(BitSet used) {
     double squares = 0;
@@ -188,17 +137,4 @@ public final class ReplicaStep implements AutoCloseable {
     }
   }
 
-  private Map<Integer, BufferUpdates.Update> indexed(BufferUpdates updates) {
-    Map<Integer, BufferUpdates.Update> byIndex = new TreeMap<>();
-    for (BufferUpdates.Update update : updates.drain()) {
-      Integer index = bufferIndices.get(update.buffer());
-      if (index == null) {
-        // It belongs to a module outside the model, which the replicas do not share.
-        update.change().accept(update.sums());
-      } else {
-        byIndex.merge(index, update, BufferUpdates.Update::plus);
-      }
-    }
-    return byIndex;
-  }
 }

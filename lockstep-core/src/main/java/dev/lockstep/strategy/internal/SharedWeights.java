@@ -9,6 +9,7 @@ import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
+import dev.lockstep.tensor.internal.Gpus;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -55,7 +56,10 @@ public final class SharedWeights implements AutoCloseable {
   /** Where a dense parameter lies in the flat buffers. */
   public record Place(int index, long start, long end) {}
 
-  final Optimizer optimizer;
+  /** The GPU that has them, or the host. */
+final int place;
+
+final Optimizer optimizer;
   final List<Slot> slots = new ArrayList<>();
   final List<Table> tables = new ArrayList<>();
   final Tensor weights;
@@ -77,7 +81,8 @@ public final class SharedWeights implements AutoCloseable {
     Require.that(
         parameters.stream().anyMatch(each -> !each.isFrozen()),
         "the model has no parameter to train");
-    Set<Parameter> seen = new HashSet<>();
+    place = Gpus.inUse() ? Gpus.of(parameters.get(0).tensor()) : Gpus.HOST;
+Set<Parameter> seen = new HashSet<>();
     model
         .parameters()
         .forEach(
@@ -112,14 +117,14 @@ public final class SharedWeights implements AutoCloseable {
           length = slot.paddedEnd();
         }
       }
-      weights = Tensor.zeros(length).keep();
+      weights = Gpus.full(place, 0, length).keep();
       for (Slot slot : slots) {
         Parameter parameter = slot.parameter();
-        Tensor place = slot.shaped(weights.narrow(0, slot.offset(), slot.length()));
-        parameter.bind(place.copyFrom(parameter.tensor().detach()));
+        Tensor view = slot.shaped(weights.narrow(0, slot.offset(), slot.length()));
+        parameter.bind(view.copyFrom(parameter.tensor().detach()));
       }
-      gradient = Tensor.zeros(length).keep();
-      state = newState(optimizer, length);
+      gradient = Gpus.full(place, 0, length).keep();
+      state = newState(optimizer, place, new long[] {length});
     }
   }
 
@@ -185,11 +190,13 @@ public final class SharedWeights implements AutoCloseable {
     tables.forEach(table -> table.rows().close());
   }
 
-  public static Tensors newState(Optimizer optimizer, long... shape) {
+  public static Tensors newState(Optimizer optimizer, long... shape) { return newState(optimizer, Gpus.HOST, shape); }
+
+static Tensors newState(Optimizer optimizer, int place, long[] shape) {
     Map<String, Tensor> state = new TreeMap<>();
     optimizer
         .initialState()
-        .forEach((name, value) -> state.put(name, Tensor.full(value, DType.FLOAT32, shape).keep()));
+        .forEach((name, value) -> state.put(name, Gpus.full(place, value, shape).keep()));
     return Tensors.of(state);
   }
 }

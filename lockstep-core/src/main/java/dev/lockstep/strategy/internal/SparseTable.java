@@ -3,6 +3,7 @@ package dev.lockstep.strategy.internal;
 import dev.lockstep.optim.Optimizer;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
+import dev.lockstep.tensor.internal.Gpus;
 import java.util.function.UnaryOperator;
 
 /**
@@ -24,7 +25,7 @@ public final class SparseTable implements AutoCloseable {
   public SparseTable(Tensor weights, Optimizer optimizer, boolean trainable) {
     this.weights = weights.keep();
     this.optimizer = optimizer;
-    state = trainable ? SharedWeights.newState(optimizer, weights.shape()) : Tensors.none();
+    state = trainable ? SharedWeights.newState(optimizer, Gpus.of(weights), weights.shape()) : Tensors.none();
     wide =
         weights.size(1) % 4 == 0
             && weights.isContiguous()

@@ -31,14 +31,14 @@ public final class Bytes {
 
   /** Where a contiguous tensor's elements are, for as long as it lives. */
   public static long address(Tensor contiguous) {
-    return Handles.of(contiguous).data_ptr().address();
+    return Handles.memoryOf(contiguous).address();
   }
 
   /** Fills a contiguous tensor from native memory, of which so many bytes can be read. */
   public static void fill(Tensor into, long address, long available) {
     long bytes = into.numel() * into.dtype().bytes();
     Require.that(bytes <= available, into + " cannot be filled from " + available + " bytes");
-    Pointer.memcpy(Handles.of(into).data_ptr(), at(address), bytes);
+    Pointer.memcpy(Handles.memoryOf(into), at(address), bytes);
   }
 
   private static Pointer at(long place) {

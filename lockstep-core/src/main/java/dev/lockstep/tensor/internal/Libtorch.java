@@ -49,7 +49,16 @@ public final class Libtorch {
     glooLoaded = true;
   }
 
-  /** The name of the library that multiplies matrices. */
+  /** As {@link #load}, with the library that connects GPUs. */
+public static synchronized void loadNccl() {
+load();
+try { extractOnce("-nccl", () -> Loader.load(org.bytedeco.pytorch.global.torch_nccl.class)); }
+catch (IOException | LinkageError e) { throw new LockstepException("cannot load NCCL (" + e + "); see docs/gpu.md", e); } }
+
+/** Whether the class path has the build of libtorch for GPUs. */
+public static boolean hasGpuNatives() { return hasNatives(Loader.getPlatform() + "-gpu"); }
+
+/** The name of the library that multiplies matrices. */
   public static String blas() {
     return threadsBlasPerCaller() ? "MKL" : "OpenBLAS";
   }
@@ -107,11 +116,7 @@ public final class Libtorch {
     System.getProperties().putIfAbsent("org.bytedeco.javacpp.maxPhysicalBytes", "0");
     System.getProperties().putIfAbsent("org.bytedeco.javacpp.maxBytes", "0");
     String platform = Loader.getPlatform();
-    boolean hasNatives =
-        Libtorch.class.getResource(
-                "/org/bytedeco/pytorch/" + platform + "/" + System.mapLibraryName("jnitorch"))
-            != null;
-    Optional<String> refusal = Platform.refusal(platform, Glibc::version, hasNatives);
+    Optional<String> refusal = Platform.refusal(platform, Glibc::version, hasNatives(platform));
     if (refusal.isPresent()) {
       throw new LockstepException(refusal.get());
     }
@@ -136,7 +141,7 @@ public final class Libtorch {
   /** JVMs that fill JavaCPP's cache together map each other's half-written files, and crash. */
   private static void extractOnce(String part, Linking linking) throws IOException {
     Path cache = Loader.getCacheDir().toPath();
-    String contents = Versions.all().get("libtorch") + part;
+    String contents = Versions.all().get("libtorch") + (hasGpuNatives() ? "-gpu" : "") + part;
     Path filled = cache.resolve("lockstep-" + contents + ".filled");
     if (Files.exists(filled)) {
       linking.run();
@@ -156,4 +161,7 @@ public final class Libtorch {
     }
     mkl = opened;
   }
+
+private static boolean hasNatives(String platform) {
+return Libtorch.class.getResource("/org/bytedeco/pytorch/" + platform + "/" + System.mapLibraryName("jnitorch")) != null; }
 }

@@ -62,7 +62,7 @@ public final class ManualGradients implements AutoCloseable {
 
   public static boolean wantsProducts() {
     ManualGradients record = OPEN.get();
-    return record != null && record.factored;
+    return record != null && record.factored && !Autocast.isOn();
   }
 
   /** Takes over the node's two tensors. */

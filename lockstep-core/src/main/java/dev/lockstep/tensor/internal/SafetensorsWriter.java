@@ -66,7 +66,7 @@ public final class SafetensorsWriter {
     for (Piecewise tensor : ordered.values()) {
       for (long index = 0; index < tensor.pieces(); index++) {
         try (Scope scope = Scope.open()) {
-          write(out, tensor.piece().apply(index).detach().toDense().contiguous(), sum);
+          write(out, Gpus.toHost(tensor.piece().apply(index).detach()).toDense().contiguous(), sum);
         }
       }
     }
@@ -79,7 +79,7 @@ public final class SafetensorsWriter {
       long end = Math.min(bytes, done + PIECE_BYTES);
       write(
           out,
-          new org.bytedeco.javacpp.BytePointer(Handles.of(flat).data_ptr())
+          new org.bytedeco.javacpp.BytePointer(Handles.memoryOf(flat))
               .capacity(end)
               .position(done)
               .asByteBuffer()

@@ -1,6 +1,8 @@
 package dev.lockstep.tensor.internal;
 
 import dev.lockstep.internal.Seeds;
+import java.util.HashMap;
+import java.util.Map;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Supplier;
 import org.bytedeco.pytorch.Generator;
@@ -15,7 +17,9 @@ public final class ThreadRandom {
   private static final ThreadLocal<ThreadRandom> CURRENT =
       ThreadLocal.withInitial(ThreadRandom::new);
 
-  private long seed = ThreadLocalRandom.current().nextLong();
+  private static final ThreadLocal<Map<Integer, Generator>> OF_GPUS = ThreadLocal.withInitial(HashMap::new);
+
+private long seed = ThreadLocalRandom.current().nextLong();
   private long draws;
   private @Nullable Generator generator;
   private boolean seeded;
@@ -53,7 +57,8 @@ public final class ThreadRandom {
   }
 
   /** Borrowed: do not close it, or hand it to another thread. */
-  public static Generator generator() {
+  public static Generator generator(int place) {
+if (place != Gpus.HOST) { return generatorOf(place); }
     ThreadRandom state = CURRENT.get();
     Generator generator = state.generator;
     if (generator == null) {
@@ -67,4 +72,11 @@ public final class ThreadRandom {
     }
     return generator;
   }
+
+/** A GPU's is a counter, which costs nothing to seed, so each draw has a stream of its own. */
+private static Generator generatorOf(int gpu) {
+Generator generator = OF_GPUS.get().computeIfAbsent(gpu, first -> {
+try (var device = new org.bytedeco.pytorch.Device(Gpus.name(gpu))) { return torch.globalContext().defaultGenerator(device).clone().retainReference(); } });
+generator.set_current_seed(nextSeed());
+return generator; }
 }

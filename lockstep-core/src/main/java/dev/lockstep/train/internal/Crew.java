@@ -3,6 +3,7 @@ package dev.lockstep.train.internal;
 import dev.lockstep.nn.Module;
 import dev.lockstep.strategy.internal.ReplicaStep;
 import dev.lockstep.strategy.internal.SharedWeights;
+import dev.lockstep.strategy.internal.Step;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -32,7 +33,7 @@ public interface Crew {
    * Takes the steps from {@code first} up to {@code end}, counted over all epochs, and tells {@code
    * goOn} of each. Once that says no, only those are finished that leave no gap.
    */
-  void train(long first, long end, LongToDoubleFunction rate, Predicate<ReplicaStep.Result> goOn);
+  void train(long first, long end, LongToDoubleFunction rate, Predicate<Step.Result> goOn);
 
   /** The parts of one validation, from {@link Worker#evaluate}. Empty if it gave up. */
   Optional<List<byte[]>> validate(BooleanSupplier giveUp);

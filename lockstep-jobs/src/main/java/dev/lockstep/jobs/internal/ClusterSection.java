@@ -6,6 +6,7 @@ import dev.lockstep.internal.Setting;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.strategy.Compression;
 import dev.lockstep.strategy.Strategy;
+import dev.lockstep.tensor.Device;
 import dev.lockstep.train.Trainer;
 import java.time.Duration;
 import java.util.List;
@@ -42,7 +43,9 @@ public record ClusterSection(String strategy, int maxStaleness, Duration stepTim
             value ->
                 trainer.bucketBytes(
                     (long) Math.ceil(Require.positive("bucket_mb", value.number()) * (1 << 20))));
-    cluster.get("replicas").ifPresent(value -> trainer.replicas(value.count(1)));
+    trainer.device(cluster.get("device").choice(Device.class, Device.AUTO));
+cluster.get("gpus_per_proc").ifPresent(value -> trainer.gpusPerProcess(value.count(1)));
+cluster.get("replicas").ifPresent(value -> trainer.replicas(value.count(1)));
     cluster.get("threads").ifPresent(value -> trainer.threads(value.count(1)));
     Setting timeout = cluster.get("step_timeout");
     Duration stepTimeout = timeout.checked(() -> Durations.parse(timeout.text("10m")));

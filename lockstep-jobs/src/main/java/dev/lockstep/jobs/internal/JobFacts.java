@@ -11,7 +11,7 @@ final class JobFacts {
   /** Paths, which may differ where the files do not, and what each rank may choose for itself. */
   private static final Pattern FREE =
       Pattern.compile(
-          "data\\.train|model\\.(init|path)|cluster\\.(replicas|threads)|checkpoint\\..*");
+          "data\\.train|model\\.(init|path)|cluster\\.(replicas|threads|device|gpus_per_proc)|checkpoint\\..*");
 
   /**
    * The keys that say what the model and the data are. The rest may change when a run is resumed.

@@ -14,6 +14,8 @@ import dev.lockstep.model.internal.Inference;
 import dev.lockstep.model.internal.ModelFiles;
 import dev.lockstep.model.internal.Target;
 import dev.lockstep.nn.Module;
+import dev.lockstep.strategy.internal.ReplicaModels;
+import dev.lockstep.tensor.internal.Gpus;
 import dev.lockstep.tensor.internal.Libtorch;
 import java.nio.file.Path;
 import java.util.List;
@@ -35,8 +37,8 @@ public final class SavedRun implements AutoCloseable {
   private final String weightsChecksum;
   private long rows;
 
-  /** {@code overrides} change how the table is read, such as {@code data.decimal=.}. */
-  public SavedRun(Path folder, Path data, List<String> overrides) {
+  /** {@code overrides} change how the table is read, such as {@code data.decimal=.}. {@code place} is a GPU or the host. */
+  public SavedRun(Path folder, Path data, List<String> overrides, int place) {
     ObjectNode description = ModelFiles.readDescription(folder);
     weightsChecksum = description.path(ModelFiles.CHECKSUM).asText();
     Setting root = Blueprint.root(description, folder);
@@ -58,6 +60,7 @@ public final class SavedRun implements AutoCloseable {
     job = text.root();
     source = Source.of(data, job.get("data"));
     module = blueprint.load(folder);
+if (place != Gpus.HOST) { ReplicaModels.copyTo(module, place); }
   }
 
   /**

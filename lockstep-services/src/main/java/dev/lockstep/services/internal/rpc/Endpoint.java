@@ -59,7 +59,7 @@ public final class Endpoint implements AutoCloseable {
                       work.run();
                     }));
     ServerServiceDefinition flight =
-        FlightGrpcUtils.createFlightService(allocator, producer, ServerAuthHandler.NO_OP, threads)
+        FlightGrpcUtils.createFlightService(allocator, producer, null, threads)
             .bindService();
     ServerServiceDefinition.Builder service =
         ServerServiceDefinition.builder(flight.getServiceDescriptor().getName())

@@ -66,7 +66,8 @@ public final class Upload {
   }
 
   /** Takes over a heap buffer, and sends what lies before its position. */
-  public void send(ByteBuffer body) {
+  @SuppressWarnings("ByteBufferBackingArray") // It wraps a whole array.
+public void send(ByteBuffer body) {
     unanswered.add(body);
     call.sendMessage(FlightWire.put(body.array(), body.position()));
   }

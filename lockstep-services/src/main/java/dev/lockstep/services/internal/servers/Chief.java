@@ -1,7 +1,5 @@
 package dev.lockstep.services.internal.servers;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.lockstep.cluster.Layout;
 import dev.lockstep.cluster.internal.EvalMethod;
 import dev.lockstep.internal.Packet;
@@ -16,6 +14,7 @@ import dev.lockstep.strategy.internal.LossTotals;
 import dev.lockstep.strategy.internal.ReplicaModels;
 import dev.lockstep.strategy.internal.ReplicaStep;
 import dev.lockstep.strategy.internal.SharedWeights;
+import dev.lockstep.strategy.internal.Step;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.train.Fit;
 import dev.lockstep.train.internal.CheckpointFolder;
@@ -34,6 +33,7 @@ import java.util.function.LongToDoubleFunction;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
+import static java.util.Objects.requireNonNull;
 
 /**
  * Directs the workers and servers for the trainer's loop. The chief's own replicas are workers like
@@ -112,7 +112,7 @@ final class Chief implements Crew, AutoCloseable {
 
   @Override
   public void train(
-      long first, long end, LongToDoubleFunction rate, Predicate<ReplicaStep.Result> goOn) {
+      long first, long end, LongToDoubleFunction rate, Predicate<Step.Result> goOn) {
     if (station.isAsynchronous()) {
       trainFreely(first, end, rate, goOn);
       return;
@@ -181,7 +181,7 @@ final class Chief implements Crew, AutoCloseable {
   }
 
   private void trainFreely(
-      long first, long end, LongToDoubleFunction rate, Predicate<ReplicaStep.Result> goOn) {
+      long first, long end, LongToDoubleFunction rate, Predicate<Step.Result> goOn) {
     FreeSteps steps =
         new FreeSteps(
             first,
@@ -206,7 +206,7 @@ final class Chief implements Crew, AutoCloseable {
   }
 
   /** Every server has the whole step before any is told to apply it. */
-  private ReplicaStep.Result stepTogether(long step, double rate) {
+  private Step.Result stepTogether(long step, double rate) {
     List<Board.Seat> seats = started().seats();
     Order slices = new Order(0, Order.Kind.SLICE, step, 0, seats.size(), step + 1, rate);
     List<StepReport> reports =
@@ -222,20 +222,20 @@ final class Chief implements Crew, AutoCloseable {
                 .mapToDouble(Packet.Reader::number)
                 .sum());
     LoneGradient.requireFinite(0, norm);
-    double clip = Math.min(1, requireNonNull(assignment).parts().clipNorm() / (norm + 1e-6));
+    double clip = Step.clipFactor(requireNonNull(assignment).parts().clipNorm(), norm);
     servers.tellAll(Server.COMMIT, new Packet().put(step).put(clip).put(rate));
     return conclude(reports, norm, rate);
   }
 
-  private ReplicaStep.Result conclude(List<StepReport> reports, double norm, double rate) {
+  private Step.Result conclude(List<StepReport> reports, double norm, double rate) {
     try (Scope scope = Scope.open()) {
       started().buffers().apply(reports);
       board.setBuffers(started().buffers().bytes());
     }
     LossTotals loss = new LossTotals();
     reports.forEach(report -> loss.add(report.loss()));
-    return new ReplicaStep.Result(
-        loss, reports.stream().mapToLong(StepReport::rows).sum(), norm, rate, 0, List.of());
+    return new Step.Result(
+        loss, reports.stream().mapToLong(StepReport::rows).sum(), () -> norm, rate, 0, List.of());
   }
 
   /** The reports of all parts, in their order. */

@@ -8,6 +8,7 @@ import dev.lockstep.nn.internal.BufferUpdates;
 import dev.lockstep.strategy.internal.LoneGradient;
 import dev.lockstep.strategy.internal.LossTotals;
 import dev.lockstep.strategy.internal.ReplicaThreads;
+import dev.lockstep.strategy.internal.Step;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
@@ -85,7 +86,7 @@ final class Hand {
           report =
               order.kind() == Order.Kind.VALIDATION
                   ? validate(worker, order)
-                  : train(worker, order, () -> indexed(updates, buffers));
+                  : train(worker, order, () -> updates.drainBy(buffers));
         } catch (RuntimeException e) {
           throw ReplicaThreads.placed(place, seat.replica(), e);
         }
@@ -148,7 +149,7 @@ final class Hand {
       team.servers()
           .push(
               order,
-              together ? 1 : Math.min(1, team.parts().clipNorm() / (norm + 1e-6)),
+              together ? 1 : Step.clipFactor(team.parts().clipNorm(), norm),
               sum,
               rows,
               worker.gradient().weights());
@@ -184,15 +185,4 @@ final class Hand {
     }
   }
 
-  private static Map<Integer, BufferUpdates.Update> indexed(
-      BufferUpdates updates, List<Buffer> buffers) {
-    Map<Integer, BufferUpdates.Update> byIndex = new TreeMap<>();
-    updates
-        .drain()
-        .forEach(
-            update ->
-                byIndex.merge(
-                    buffers.indexOf(update.buffer()), update, BufferUpdates.Update::plus));
-    return byIndex;
-  }
 }

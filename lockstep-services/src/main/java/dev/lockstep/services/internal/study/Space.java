@@ -139,7 +139,7 @@ record Space(List<Range> parameters, List<Field> fields, int steps) {
     int[] words = new int[values.length];
     for (int done = 0; done < count; done += values.length) {
       int length = Math.min(values.length, count - done);
-      frame.takeInto(sample.array(), Float.BYTES * (start + done), Float.BYTES * length);
+      frame.takeInto(sample.array(), sample.arrayOffset() + Float.BYTES * (start + done), Float.BYTES * length);
       floats.get(done, values, 0, length);
       scale(values, (float) field.offset(), (float) (1 / field.scale()));
       floats.put(done, values, 0, length);

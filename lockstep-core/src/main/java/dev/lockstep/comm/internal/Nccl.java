@@ -1,0 +1,126 @@
+package dev.lockstep.comm.internal;
+
+import com.sun.jna.NativeLibrary;
+import dev.lockstep.LockstepException;
+import dev.lockstep.internal.Daemons;
+import dev.lockstep.internal.Disk;
+import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.internal.Handles;
+import dev.lockstep.tensor.internal.Libtorch;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.NetworkInterface;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import org.bytedeco.javacpp.PointerScope;
+import org.bytedeco.javacpp.chrono.Milliseconds;
+import org.bytedeco.pytorch.FileStore;
+import org.bytedeco.pytorch.TensorVector;
+import org.bytedeco.pytorch.nccl.ProcessGroupNCCL;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+/**
+ * This process's members of an NCCL group, one for each replica's GPU. They connect at their first
+ * all-reduce. As with Gloo, libtorch's own timeout is out of reach, and a failure aborts them.
+ */
+public final class Nccl implements AutoCloseable {
+  private static final Duration NEVER = Duration.ofDays(20);
+  private static final Duration CLOSING = Duration.ofSeconds(10);
+
+  private final List<ProcessGroupNCCL> members = new ArrayList<>();
+  private final Watch watch;
+  private final Runnable alarm = this::abort;
+  private final Optional<Path> folder;
+  private volatile boolean aborted;
+
+  /** All ranks call it. This one's members are {@code count} of {@code size}, from {@code first} on. */
+  public Nccl(Group group, int first, int count, int size) {
+    Libtorch.loadNccl();
+    watch = group.session().watch();
+    setDefault("NCCL_SOCKET_IFNAME", "=" + (group.localSize() == group.size() ? "lo" : interfaceOf(watch.own().address())));
+    // libtorch would end the process over a failure that we report.
+    setDefault("TORCH_NCCL_ASYNC_ERROR_HANDLING", "0");
+    setDefault("TORCH_NCCL_ENABLE_MONITORING", "0");
+    String name = "nccl/" + new String(group.fromFirst("NCCL", UUID.randomUUID().toString().getBytes(UTF_8)), UTF_8);
+    folder = group.size() == 1 ? Optional.of(temporaryFolder()) : Optional.empty();
+    try (PointerScope scope = new PointerScope()) {
+      for (int member = first; member < first + count; member++) {
+        ProcessGroupNCCL.Options options = ProcessGroupNCCL.Options.create();
+        options.timeout(new Milliseconds(NEVER.toMillis()));
+        org.bytedeco.pytorch.Store store = folder.isPresent() ? new FileStore(folder.get().resolve("store").toString(), -1).clone() : group.session().store().under(name);
+        members.add(new ProcessGroupNCCL(store, member, size, options).retainReference());
+      }
+    } catch (RuntimeException e) {
+      folder.ifPresent(Disk::deleteFolder);
+      throw new LockstepException("cannot start NCCL: " + Gloo.firstLine(e), e);
+    }
+    watch.addAlarm(alarm);
+  }
+
+  /** Sums a contiguous tensor in place. It only queues that on the GPU, and what follows waits there. */
+  public void allReduce(int replica, Tensor values) {
+    var handle = Handles.of(values);
+    try (PointerScope scope = new PointerScope()) {
+      members.get(replica).allreduce(new TensorVector(handle))._wait();
+    } catch (RuntimeException e) {
+      watch.throwIfFailed();
+      throw new LockstepException("NCCL failed: " + Gloo.firstLine(e), e);
+    }
+  }
+
+  /** Ends the kernels that wait for a peer, from any thread. The members are then never freed. */
+  public synchronized void abort() {
+    if (!aborted) {
+      aborted = true;
+      together(ProcessGroupNCCL::abort);
+    }
+  }
+
+  @Override
+  public void close() {
+    if (!aborted && together(ProcessGroupNCCL::shutdown)) {
+      synchronized (this) {
+        members.forEach(ProcessGroupNCCL::deallocate);
+        members.clear();
+      }
+    } else {
+      abort();
+    }
+    watch.removeAlarm(alarm);
+    folder.ifPresent(Disk::deleteFolder);
+  }
+
+  /** One member's end may wait for another's. False if they did not all end well, and in time. */
+  private boolean together(Consumer<ProcessGroupNCCL> end) {
+    CompletableFuture<?> all = CompletableFuture.allOf(members.stream().map(member -> Daemons.supply("nccl", () -> { end.accept(member); return true; })).toArray(CompletableFuture<?>[]::new));
+    return Daemons.endsWithin(all, CLOSING) && !all.isCompletedExceptionally();
+  }
+
+  private static String interfaceOf(String address) {
+    try {
+      return requireNonNull(NetworkInterface.getByInetAddress(InetAddress.getByName(address))).getName();
+    } catch (IOException e) {
+      throw new LockstepException("cannot find the network interface of " + address, e);
+    }
+  }
+
+  private static Path temporaryFolder() {
+    try {
+      return Files.createTempDirectory("lockstep-nccl");
+    } catch (IOException e) {
+      throw Disk.cannotWrite(Path.of(System.getProperty("java.io.tmpdir")), e);
+    }
+  }
+
+  private static void setDefault(String variable, String value) {
+    NativeLibrary.getProcess().getFunction("setenv").invokeInt(new Object[] {variable, value, 0});
+  }
+}

@@ -1,0 +1,83 @@
+package dev.lockstep.strategy.internal;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.internal.Json;
+import dev.lockstep.tensor.DType;
+import dev.lockstep.tensor.Scope;
+import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.internal.Gpus;
+import java.util.List;
+
+/**
+ * What float16 losses are multiplied by, so that small gradients do not round to zero. It halves
+ * when a gradient overflows, and doubles after 2,000 steps without. It lives on a GPU, and follows
+ * from the summed gradient alone, so all workers have the same.
+ */
+public final class LossScale implements AutoCloseable {
+  /** Multiplies tensors in place, and sets a flag to 1 if any element is not finite. */
+  static final String CHECK = "_amp_foreach_non_finite_check_and_unscale_";
+
+  /** A gradient that overflows even so is not finite at any scale. */
+  static final double LEAST = 1e-4;
+
+  private static final double FIRST = 65536;
+  private static final int GROWTH_STEPS = 2000;
+
+  private final Tensor value;
+  private final Tensor goodSteps;
+  private final Tensor skipped;
+
+  LossScale(int place) {
+    try (Scope scope = Scope.open()) {
+      value = Gpus.full(place, FIRST).keep();
+      goodSteps = Gpus.full(place, 0).to(DType.INT32).keep();
+      skipped = Gpus.full(place, 0).keep();
+    }
+  }
+
+  Tensor value() {
+    return value;
+  }
+
+  /** How many steps have overflowed. */
+  Tensor skipped() {
+    return skipped;
+  }
+
+  /** Returns a scalar that is 1 if any has overflowed. */
+  Tensor unscale(List<Tensor> gradients) {
+    Tensor overflow = value.zerosLike();
+    Tensor.call(CHECK, gradients, overflow, value.reciprocal());
+    return overflow;
+  }
+
+  void adapt(Tensor overflow) {
+    Tensor.call("_amp_update_scale_", value, goodSteps, overflow, 2.0, 0.5, GROWTH_STEPS);
+    skipped.addInPlace(overflow, 1);
+  }
+
+  List<Tensor> tensors() {
+    return List.of(value, goodSteps, skipped);
+  }
+
+  /** It waits for the GPU. */
+  public long skippedSteps() {
+    return (long) skipped.item();
+  }
+
+  public ObjectNode toJson() {
+    return Json.object().put("scale", value.item()).put("good_steps", (long) goodSteps.item());
+  }
+
+  /** A checkpoint from another precision has none. */
+  public void restore(JsonNode json) {
+    value.fill(json.path("scale").asDouble(FIRST));
+    goodSteps.fill(json.path("good_steps").asInt());
+  }
+
+  @Override
+  public void close() {
+    tensors().forEach(Tensor::close);
+  }
+}

@@ -1,0 +1,39 @@
+package dev.lockstep.tensor.internal;
+
+import dev.lockstep.tensor.DType;
+import dev.lockstep.tensor.Tensor;
+import java.util.function.Supplier;
+import org.bytedeco.pytorch.global.torch;
+
+/** Mixed precision: libtorch narrows the operands of products, and gradients come out as float32. */
+public final class Autocast {
+  private static final ThreadLocal<Boolean> ON = ThreadLocal.withInitial(() -> false);
+
+  private Autocast() {}
+
+  /** Runs a forward pass, on this thread's GPU or else on the CPU, with products in a 16-bit type. */
+  public static <T> T in(DType type, Supplier<T> forward) {
+    torch.DeviceType device = Gpus.ofThread() == Gpus.HOST ? torch.DeviceType.CPU : torch.DeviceType.CUDA;
+    torch.set_autocast_dtype(device, type == DType.FLOAT16 ? torch.ScalarType.Half : torch.ScalarType.BFloat16);
+    torch.set_autocast_enabled(device, true);
+    ON.set(true);
+    try {
+      return forward.get();
+    } finally {
+      ON.set(false);
+      torch.set_autocast_enabled(device, false);
+      // It holds narrow copies of weights that are about to change.
+      torch.clear_cache();
+    }
+  }
+
+  public static boolean isOn() {
+    return ON.get();
+  }
+
+  /** A 16-bit result as float32, for what must not be rounded so coarsely, such as a loss. */
+  public static Tensor widened(Tensor tensor) {
+    DType type = tensor.dtype();
+    return type == DType.BFLOAT16 || type == DType.FLOAT16 ? tensor.to(DType.FLOAT32) : tensor;
+  }
+}

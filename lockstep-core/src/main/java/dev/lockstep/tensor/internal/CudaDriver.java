@@ -1,0 +1,74 @@
+package dev.lockstep.tensor.internal;
+
+import com.sun.jna.NativeLibrary;
+import com.sun.jna.ptr.IntByReference;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.bytedeco.pytorch.global.torch;
+import org.jspecify.annotations.Nullable;
+
+/** Asks NVIDIA's driver which GPUs this process sees. That takes no memory on any of them. */
+public final class CudaDriver {
+  private static final int NO_DEVICE = 100;
+
+  /**
+   * @param ordinal its number in this process
+   * @param uuid the same in every process, and for all MIG slices of one card
+   */
+  public record Card(int ordinal, String name, String uuid) {
+    @Override
+    public String toString() {
+      return "cuda:" + ordinal + " (" + name + ")";
+    }
+  }
+
+  /** {@code obstacle} says why none can be used, and is empty if they can. */
+  public record Survey(List<Card> cards, String obstacle) {}
+
+  private static @Nullable Survey survey;
+
+  private CudaDriver() {}
+
+  public static synchronized Survey survey() {
+    if (survey == null) {
+      survey = ask();
+    }
+    return survey;
+  }
+
+  private static Survey ask() {
+    NativeLibrary driver;
+    try {
+      driver = NativeLibrary.getInstance("libcuda.so.1");
+    } catch (UnsatisfiedLinkError e) {
+      return new Survey(List.of(), "there is no NVIDIA driver");
+    }
+    IntByReference count = new IntByReference();
+    int status = call(driver, "cuInit", 0);
+    status = status != 0 ? status : call(driver, "cuDeviceGetCount", count);
+    if (status != 0 || count.getValue() == 0) {
+      return new Survey(List.of(), status == 0 || status == NO_DEVICE ? "the driver shows no GPU" : "the driver fails with the CUDA error " + status);
+    }
+    List<Card> cards = IntStream.range(0, count.getValue()).mapToObj(ordinal -> card(driver, ordinal)).toList();
+    Libtorch.load();
+    if (!torch.hasCUDA()) {
+      return new Survey(cards, Libtorch.hasGpuNatives() ? "libtorch's CUDA libraries did not load; see docs/gpu.md" : "this build has no CUDA; see docs/gpu.md");
+    }
+    return new Survey(cards, torch.cuda_device_count() == cards.size() ? "" : "the driver is older than CUDA 13 needs, which is version 580");
+  }
+
+  private static Card card(NativeLibrary driver, int ordinal) {
+    IntByReference device = new IntByReference();
+    byte[] name = new byte[256];
+    byte[] uuid = new byte[16];
+    call(driver, "cuDeviceGet", device, ordinal);
+    call(driver, "cuDeviceGetName", name, name.length, device.getValue());
+    call(driver, "cuDeviceGetUuid", uuid, device.getValue());
+    return new Card(ordinal, com.sun.jna.Native.toString(name), HexFormat.of().formatHex(uuid));
+  }
+
+  private static int call(NativeLibrary driver, String function, Object... arguments) {
+    return driver.getFunction(function).invokeInt(arguments);
+  }
+}

@@ -1,0 +1,105 @@
+package dev.lockstep.train;
+
+import dev.lockstep.cluster.internal.Cores;
+import dev.lockstep.cluster.internal.GpuChoice;
+import dev.lockstep.comm.internal.Group;
+import dev.lockstep.data.Batch;
+import dev.lockstep.internal.Packet;
+import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Setting;
+import dev.lockstep.internal.Spelling;
+import dev.lockstep.tensor.DType;
+import dev.lockstep.tensor.Device;
+import dev.lockstep.tensor.internal.Autocast;
+import dev.lockstep.tensor.internal.CudaDriver;
+import dev.lockstep.tensor.internal.Gpus;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Supplier;
+
+/**
+ * What a trainer is to compute on, and in which precision.
+ *
+ * @param gpusPerProcess 0 if it is not set
+ */
+record Hardware(Device device, int gpusPerProcess, Precision precision) {
+  static final Hardware CPU = new Hardware(Device.CPU, 0, Precision.FP32);
+
+  /**
+   * What one process has got.
+   *
+   * @param apart whether every worker of the job has a GPU to itself, as NCCL needs
+   */
+  record Taken(GpuChoice.Chosen chosen, boolean apart, Precision precision, List<String> notices) {
+    boolean onGpus() {
+      return !chosen.cards().isEmpty();
+    }
+
+    @Override
+    public String toString() {
+      return (onGpus() ? Spelling.list(chosen.cards().stream().map(Object::toString).toList()) : "the CPU") + ", in " + Setting.spell(precision);
+    }
+  }
+
+  /** All ranks call it. {@code replicas} is 0 if it is not set. What does not train is in float32. */
+Taken take(Group ranks, int replicas, boolean trains) {
+if (!trains && precision != Precision.FP32) { return new Hardware(device, gpusPerProcess, Precision.FP32).take(ranks, replicas, false); }
+    Require.that(gpusPerProcess == 0 || replicas == 0 || replicas == gpusPerProcess, "gpus_per_proc is " + gpusPerProcess + " and replicas is " + replicas + ", but each GPU is one replica; set just one");
+    GpuChoice.Chosen own = new GpuChoice(needed(), Math.max(1, Math.max(gpusPerProcess, replicas)), gpusPerProcess == 0, ranks.localRank(), ranks.session().variables()).among(CudaDriver::survey);
+    String host = ranks.members().get(ranks.rank()).host();
+    Packet mine = new Packet();
+    own.cards().forEach(card -> mine.put(host + "/" + card.uuid()));
+    List<String> cards = new ArrayList<>();
+    List<String> without = new ArrayList<>();
+    List<byte[]> all = ranks.gather("the choice of devices", mine.bytes());
+    for (int rank = 0; rank < all.size(); rank++) {
+      Packet.Reader theirs = new Packet.Reader(all.get(rank));
+      if (!theirs.hasMore()) {
+        without.add(ranks.members().get(rank).toString());
+      }
+      while (theirs.hasMore()) {
+        cards.add(theirs.text());
+      }
+    }
+    if (!without.isEmpty() && !own.cards().isEmpty()) {
+      String reason = "there is none for " + Spelling.list(without);
+      Require.that(needed() != Device.CUDA, "the device is cuda, but " + reason);
+      own = new GpuChoice.Chosen(List.of(), reason);
+    }
+    boolean apart = Set.copyOf(cards).size() == cards.size();
+    return new Taken(own, apart, precision, own.cards().isEmpty() ? noticesOfCpu(own.reason()) : apart ? List.of() : List.of("workers share a GPU, so their gradients go through the host and not through NCCL"));
+  }
+
+  /** For a worker of parameter servers. */
+  GpuChoice.Chosen takeAlone() {
+    Require.that(precision != Precision.FP16, "parameter servers do not scale the loss, which fp16 needs; use bf16");
+    return GpuChoice.forProcess(needed(), Math.max(1, gpusPerProcess));
+  }
+
+  /** Inputs go to the GPU now. Ids and labels can be checked on the host without waiting, and follow when they are used. */
+static Batch sendAhead(Batch batch, int place) {
+return place == Gpus.HOST ? batch : new Batch(batch.inputs().map(input -> input.dtype() == DType.INT64 || input.dtype() == DType.INT32 ? input : Gpus.send(input, place)), batch.labels()); }
+
+<T> T forward(Supplier<T> pass) {
+    return precision == Precision.FP32 ? pass.get() : Autocast.in(precision == Precision.BF16 ? DType.BFLOAT16 : DType.FLOAT16, pass);
+  }
+
+  /** Asking for GPUs by their number is asking for GPUs. */
+  private Device needed() {
+    Require.that(gpusPerProcess == 0 || device != Device.CPU, "gpus_per_proc is set, but the device is cpu");
+    return gpusPerProcess > 0 ? Device.CUDA : device;
+  }
+
+  private List<String> noticesOfCpu(String reason) {
+    Require.that(precision != Precision.FP16, "the precision fp16 needs a GPU" + (reason.isEmpty() ? "" : ", but " + reason) + ". On the CPU, use bf16.");
+    List<String> notices = new ArrayList<>();
+    if (!reason.isEmpty() && !CudaDriver.survey().cards().isEmpty()) {
+      notices.add("the GPUs are not used: " + reason);
+    }
+    if (precision == Precision.BF16 && !Cores.haveBf16()) {
+      notices.add("warning: this CPU has no bf16 instructions, so bf16 is slower than fp32 here");
+    }
+    return notices;
+  }
+}

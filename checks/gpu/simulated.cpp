@@ -130,12 +130,12 @@ at::Tensor& copy(at::Tensor& into, const at::Tensor& from, bool nonBlocking) {
   return into;
 }
 
-const at::Tensor& enlarge(const at::Tensor& tensor, at::IntArrayRef size, std::optional<at::MemoryFormat> format) {
+// It loses the contents, which no operator that resizes its output needs.
+const at::Tensor& reallocate(const at::Tensor& tensor, at::IntArrayRef size, std::optional<at::MemoryFormat> format) {
   if (tensor.sizes() != size) {
-    TORCH_CHECK(tensor.numel() == 0, "the simulated GPU resizes only empty tensors");
-    at::Tensor larger = empty(size, tensor.scalar_type(), {}, tensor.device(), {}, format);
-    tensor.unsafeGetTensorImpl()->set_storage_keep_dtype(larger.storage());
-    tensor.unsafeGetTensorImpl()->set_sizes_and_strides(larger.sizes(), larger.strides());
+    at::Tensor fresh = empty(size, tensor.scalar_type(), {}, tensor.device(), {}, format);
+    tensor.unsafeGetTensorImpl()->set_storage_keep_dtype(fresh.storage());
+    tensor.unsafeGetTensorImpl()->set_sizes_and_strides(fresh.sizes(), fresh.strides());
   }
   return tensor;
 }
@@ -165,7 +165,8 @@ void onCpu(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
     };
     (*stack)[first + i] = eachTensor(given[i], [&](const at::Tensor& tensor) {
       if (tensor.is_cuda() || tensor.dim() > 0 || !mayBeScalar) require(tensor.device());
-      return onHost(tensor);
+      // An operator may resize its output on the way.
+      return schema.arguments()[i].is_out() ? at::empty_like(onHost(tensor)) : onHost(tensor);
     });
     if (given[i].isGenerator()) {
       require(given[i].toGenerator().device());
@@ -175,6 +176,8 @@ void onCpu(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
       (*stack)[first + i] = c10::Device(c10::kCPU);
     }
   }
+  // An operator with several outputs returns references to arguments that it has dropped.
+  std::vector<c10::IValue> alive(stack->begin() + first, stack->end());
   op.redispatchBoxed(c10::DispatchKeySet(c10::DispatchKey::CPU), stack);
   auto toDevice = [&](const at::Tensor& result) {
     bool dense = result.is_non_overlapping_and_dense();
@@ -194,8 +197,8 @@ void onCpu(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
     for (size_t i = 0; i < given.size(); i++) {
       const c10::AliasInfo* other = schema.arguments()[i].alias_info();
       if (other != nullptr && *other == *alias) {
-        if (given[i].toTensor().sizes() != result.toTensor().sizes()) {
-          onHost(enlarge(given[i].toTensor(), result.toTensor().sizes(), {})).copy_(result.toTensor());
+        if (schema.arguments()[i].is_out()) {
+          onHost(reallocate(given[i].toTensor(), result.toTensor().sizes(), {})).copy_(result.toTensor());
         }
         result = given[i];
       }
@@ -215,7 +218,7 @@ TORCH_LIBRARY_IMPL(aten, CUDA, m) {
   m.impl("empty.memory_format", empty);
   m.impl("empty_strided", emptyStrided);
   m.impl("copy_", copy);
-  m.impl("resize_", enlarge);
+  m.impl("resize_", reallocate);
   m.impl("as_strided", at::native::as_strided_tensorimpl);
   m.impl("view", at::native::view);
   m.impl("_reshape_alias", at::native::_reshape_alias);

@@ -211,7 +211,8 @@ if (!more || validates || replica.steps() % settings.logEvery() == 0) { replica.
     decision =
         replica.fromFirst(
             "the trainer's loop", () -> replica.during("a listener", () -> decide(work)));
-    agreed |= replica.isAlone() ? decision.votes() : 0;
+    replica.follow();
+agreed |= replica.isAlone() ? decision.votes() : 0;
     for (int i = 0; i < parameters.size(); i++) {
       parameters.get(i).frozen(decision.frozen().get(i));
     }

@@ -179,6 +179,7 @@ private final ReplicaSettings settings;
       bufferUpdates = updates;
       model.setTraining(true);
       seedStep(0);
+follow();
       body.accept(this);
 settle();
     } finally {
@@ -263,7 +264,10 @@ Gpus.enter(gpu);
     return result;
   }
 
-  void freeGradients() {
+  /** See {@link Step#follow}. */
+void follow() { if (update != null) { update.follow(); } }
+
+void freeGradients() {
     if (update != null) {
       update.close();
     }

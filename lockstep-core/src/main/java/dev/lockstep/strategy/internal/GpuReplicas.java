@@ -21,7 +21,9 @@ import org.jspecify.annotations.Nullable;
 
 /** What the replicas of a process keep on their GPUs from run to run, and how they add up. */
 public final class GpuReplicas implements AutoCloseable {
-  private final List<Module> models;
+  private static final String FOLLOWING = "the copying of the first replica's weights";
+
+private final List<Module> models;
   private final List<SharedWeights> weights = new ArrayList<>();
   private final List<LossScale> scales = new ArrayList<>();
   private final Group summing;
@@ -83,18 +85,13 @@ public final class GpuReplicas implements AutoCloseable {
     return scales.isEmpty() ? null : scales.get(replica);
   }
 
-  /** Between steps, a checkpoint or a listener may have written to the model, and that is the first replica's. */
-  void followFirst(Workers workers) {
-    if (models.size() > 1) {
-      workers.rendezvous().exchange(workers.replica(), ReplicaStep.STEP, true);
-      workers.rendezvous().fromFirst(workers.replica(), ReplicaStep.STEP, () -> {
-        if (version != versionOfFirst()) {
-          IntStream.range(1, models.size()).forEach(this::copyFirstTo);
-        }
-        return true;
-      });
-    }
-  }
+/** See {@link Step#follow}. */
+void followFirst(Workers workers) {
+Rendezvous rendezvous = workers.rendezvous();
+if (models.size() > 1 && rendezvous.fromFirst(workers.replica(), FOLLOWING, () -> version != versionOfFirst())) {
+if (workers.replica() > 0) { copyFirstTo(workers.replica()); }
+noteUpdate(workers.replica());
+rendezvous.exchange(workers.replica(), FOLLOWING, true); } }
 
   void noteUpdate(int replica) {
     if (replica == 0 && models.size() > 1) {

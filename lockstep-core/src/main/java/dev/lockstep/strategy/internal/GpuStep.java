@@ -65,7 +65,6 @@ final class GpuStep implements Step {
 
   @Override
   public Result run(List<Supplier<Loss>> microBatches, long rows, double rate, int votes, BufferUpdates bufferUpdates) {
-    replicas.followFirst(workers);
     try (Scope scope = Scope.open();
         Losses losses = new Losses(new Opening(new LossTotals(), rows, rate, votes))) {
       passes.run(microBatches, losses);
@@ -86,6 +85,9 @@ final class GpuStep implements Step {
   }
 
   @Override
+public void follow() { replicas.followFirst(workers); }
+
+@Override
   public void settle() {
     ledger.settle();
   }

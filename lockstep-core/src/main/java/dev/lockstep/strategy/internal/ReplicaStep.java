@@ -99,6 +99,9 @@ buffers = model.buffers().values().stream().distinct().toList();
   }
 
   @Override
+public void follow() {}
+
+@Override
 public void settle() {}
 
   @Override

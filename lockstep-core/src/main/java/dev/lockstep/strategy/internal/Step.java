@@ -30,7 +30,10 @@ public interface Step extends AutoCloseable {
    */
   Result run(List<Supplier<Loss>> microBatches, long rows, double rate, int votes, BufferUpdates bufferUpdates);
 
-  /** Waits until all steps have been carried out, and throws if one was not finite. */
+  /** Replicas with weights of their own copy what a checkpoint or a listener has written to the first one's. All call it. */
+void follow();
+
+/** Waits until all steps have been carried out, and throws if one was not finite. */
   void settle();
 
   /** Call only once no replica is running. */

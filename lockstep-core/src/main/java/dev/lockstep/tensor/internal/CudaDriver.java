@@ -52,13 +52,15 @@ public final class CudaDriver {
     }
     List<Card> cards = IntStream.range(0, count.getValue()).mapToObj(ordinal -> card(driver, ordinal)).toList();
     Libtorch.load();
-    if (!torch.hasCUDA()) {
+    if (!isLinked()) {
       return new Survey(cards, Libtorch.hasGpuNatives() ? "libtorch's CUDA libraries did not load; see docs/gpu.md" : "this build has no CUDA; see docs/gpu.md");
     }
     return new Survey(cards, torch.cuda_device_count() == cards.size() ? "" : "the driver is older than CUDA 13 needs, which is version 580");
   }
 
-  private static Card card(NativeLibrary driver, int ordinal) {
+  private static boolean isLinked() { try (var accelerator = torch.getAccelerator()) { return accelerator.has_value(); } }
+
+private static Card card(NativeLibrary driver, int ordinal) {
     IntByReference device = new IntByReference();
     byte[] name = new byte[256];
     byte[] uuid = new byte[16];

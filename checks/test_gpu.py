@@ -1,0 +1,37 @@
+"""The command's devices and precisions: with no GPU, and with the pretended ones of gpu/simulated.cpp."""
+
+import json
+
+from running import EXAMPLE, LOCKSTEP, ROOT, JobTest, history
+
+SIMULATED = [ROOT / "checks/gpu/with-simulated"]
+TEST_ROWS = EXAMPLE.parent / "data/fashion-mnist-test.parquet"
+
+
+class GpuTest(JobTest):
+    def test_bf16_on_the_cpu_is_as_accurate_as_fp32(self):
+        accuracy = {}
+        for precision in "fp32", "bf16":
+            output = self.train("--device=cpu", f"--set=train.precision={precision}", out=self.folder / precision).finish()
+            self.assertIn(f"on the CPU, in {precision}", output)
+            accuracy[precision] = history(self.folder / precision)[-1]["val_accuracy"]
+        print(f"accuracy: {accuracy}")
+        self.assertAlmostEqual(accuracy["bf16"], accuracy["fp32"], delta=0.01)
+
+    def test_cuda_with_no_gpu_is_a_clear_error(self):
+        self.env["CUDA_VISIBLE_DEVICES"] = ""
+        self.assertRegex(self.train("--device=cuda").finish(2), "the device is cuda, but .*(driver|GPU)")
+
+    def test_a_model_from_two_ranks_in_fp16_scores_and_predicts_alike_on_either_device(self):
+        output = self.train("--procs=2", "--set=train.precision=fp16", "--set=train.epochs=1", "--set=train.steps_per_epoch=12", under=SIMULATED).finish()
+        self.assertIn("on cuda:0 (simulated), in fp16", output)
+        self.assertIn("on cuda:1 (simulated)", (self.out / "logs/rank-1.log").read_text())
+        output = self.start(*SIMULATED, LOCKSTEP, "evaluate", self.out, TEST_ROWS, "--json").finish()
+        self.assertIn("running on cuda:0", output)
+        scores = json.loads(output.splitlines()[-1])
+        self.assertAlmostEqual(scores["loss"], history(self.out)[-1]["val_loss"], places=4)
+        self.assertGreater(scores["accuracy"], 0.5)
+        for device in "cpu", "cuda":
+            self.start(*SIMULATED, LOCKSTEP, "predict", self.out, TEST_ROWS, f"--out={device}.csv", f"--device={device}").finish()
+        cpu, cuda = ([line.split(",")[0] for line in (self.folder / f"{name}.csv").read_text().splitlines()] for name in ("cpu", "cuda"))
+        self.assertEqual((len(cuda), cuda), (1001, cpu))

@@ -53,7 +53,7 @@ public final class CudaDriver {
     List<Card> cards = IntStream.range(0, count.getValue()).mapToObj(ordinal -> card(driver, ordinal)).toList();
     Libtorch.load();
     if (!isLinked()) {
-      return new Survey(cards, Libtorch.hasGpuNatives() ? "libtorch's CUDA libraries did not load; see docs/gpu.md" : "this build has no CUDA; see docs/gpu.md");
+      return new Survey(cards, Libtorch.hasGpuNatives() ? "CUDA's libraries did not load (" + Libtorch.whyNoCuda() + "); see docs/gpu.md" : "this build has no CUDA; see docs/gpu.md");
     }
     return new Survey(cards, torch.cuda_device_count() == cards.size() ? "" : "the driver is older than CUDA 13 needs, which is version 580");
   }

@@ -23,7 +23,9 @@ class GpuTest(JobTest):
         self.assertRegex(self.train("--device=cuda").finish(2), "the device is cuda, but .*(driver|GPU)")
 
     def test_a_model_from_two_ranks_in_fp16_scores_and_predicts_alike_on_either_device(self):
-        output = self.train("--procs=2", "--set=train.precision=fp16", "--set=train.epochs=1", "--set=train.steps_per_epoch=12", under=SIMULATED).finish()
+        output = self.train(
+            "--procs=2", "--set=train.precision=fp16", "--set=train.epochs=1", "--set=train.steps_per_epoch=12", under=SIMULATED
+        ).finish()
         self.assertIn("on cuda:0 (simulated), in fp16", output)
         self.assertIn("on cuda:1 (simulated)", (self.out / "logs/rank-1.log").read_text())
         output = self.start(*SIMULATED, LOCKSTEP, "evaluate", self.out, TEST_ROWS, "--json").finish()
@@ -33,5 +35,7 @@ class GpuTest(JobTest):
         self.assertGreater(scores["accuracy"], 0.5)
         for device in "cpu", "cuda":
             self.start(*SIMULATED, LOCKSTEP, "predict", self.out, TEST_ROWS, f"--out={device}.csv", f"--device={device}").finish()
-        cpu, cuda = ([line.split(",")[0] for line in (self.folder / f"{name}.csv").read_text().splitlines()] for name in ("cpu", "cuda"))
+        cpu, cuda = (
+            [line.split(",")[0] for line in (self.folder / f"{name}.csv").read_text().splitlines()] for name in ("cpu", "cuda")
+        )
         self.assertEqual((len(cuda), cuda), (1001, cpu))

@@ -74,8 +74,11 @@ final class DoctorCommand implements Runnable {
     lines.put("addresses", names(Addresses.outward().stream().map(InetAddress::getHostAddress)));
     lines.put("cores", Cores.usable() + " usable");
     CudaDriver.Survey gpus = CudaDriver.survey();
-lines.put("gpus", names(gpus.cards().stream().map(Object::toString)) + (gpus.obstacle().isEmpty() ? "" : "; " + gpus.obstacle()));
-lines.put("placement", placement);
+    lines.put(
+        "gpus",
+        names(gpus.cards().stream().map(Object::toString))
+            + (gpus.obstacle().isEmpty() ? "" : "; " + gpus.obstacle()));
+    lines.put("placement", placement);
     Starters.advice(variables).ifPresent(advice -> lines.put("advice", advice));
     lines.put(
         "launchers",

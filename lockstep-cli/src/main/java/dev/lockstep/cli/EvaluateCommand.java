@@ -80,7 +80,7 @@ final class EvaluateCommand implements Runnable {
           List<String> words =
               new ArrayList<>(json ? List.of("evaluate", "--json") : List.of("evaluate"));
           words.add("--device=" + reading.device);
-reading.overrides.forEach(change -> words.add("--set=" + change));
+          reading.overrides.forEach(change -> words.add("--set=" + change));
           words.addAll(List.of("--", paths.of(reading.folder), paths.of(reading.data)));
           return words;
         });

@@ -84,7 +84,8 @@ final class Main {
               return new CommandLine.RunLast().execute(parsed);
             })
         .setParameterExceptionHandler((e, given) -> misused(e, err))
-        .setCaseInsensitiveEnumValuesAllowed(true).setExecutionExceptionHandler((e, command, parsed) -> Outcome.of(e, err, verbose))
+        .setCaseInsensitiveEnumValuesAllowed(true)
+        .setExecutionExceptionHandler((e, command, parsed) -> Outcome.of(e, err, verbose))
         .execute(arguments);
   }
 

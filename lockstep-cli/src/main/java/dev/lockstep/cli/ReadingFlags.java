@@ -25,12 +25,15 @@ final class ReadingFlags {
       description = "Change how DATA is read, such as data.skip=2.")
   List<String> overrides = new ArrayList<>();
 
-  @Option(names = "--device", paramLabel = "auto|cpu|cuda", description = "By default auto: a GPU, if one is usable.")
-Device device = Device.AUTO;
+  @Option(
+      names = "--device",
+      paramLabel = "auto|cpu|cuda",
+      description = "By default auto: a GPU, if one is usable.")
+  Device device = Device.AUTO;
 
-SavedRun open(Consumer<String> notes) {
-GpuChoice.Chosen chosen = GpuChoice.forProcess(device, 1);
-chosen.cards().forEach(card -> notes.accept("running on " + card));
-return new SavedRun(folder, data, overrides, chosen.place(0));
+  SavedRun open(Consumer<String> notes) {
+    GpuChoice.Chosen chosen = GpuChoice.forProcess(device, 1);
+    chosen.cards().forEach(card -> notes.accept("running on " + card));
+    return new SavedRun(folder, data, overrides, chosen.place(0));
   }
 }

@@ -81,11 +81,20 @@ final class RunFlags {
       description = "Threads for each replica's operations.")
   @Nullable Integer threads;
 
-  @Option(names = "--device", paramLabel = "auto|cpu|cuda", description = "By default auto: the GPUs, if they are usable.")
-@Nullable Device device;
+  @Option(
+      names = "--device",
+      paramLabel = "auto|cpu|cuda",
+      description = "By default auto: the GPUs, if they are usable.")
+  @Nullable Device device;
 
-@Option(names = "--gpus-per-proc", paramLabel = "N", description = "Replicas in each process, each on a GPU of its own.")
-@Nullable Integer gpus;
+  @Option(
+      names = "--gpus-per-proc",
+      paramLabel = "N",
+      description = "Replicas in each process, each on a GPU of its own.")
+  @Nullable Integer gpus;
+
+  @Option(names = "--trace", description = "Write a timeline of all ranks, for Perfetto, to trace.json.")
+boolean trace;
 
 @Option( names = "--set",
       paramLabel = "KEY=VALUE",
@@ -107,9 +116,14 @@ final class RunFlags {
     if (threads != null) {
       changes.add("cluster.threads=" + Require.positive("--threads", threads.intValue()));
     }
-    if (device != null) { changes.add("cluster.device=" + Setting.spell(device)); }
-if (gpus != null) { changes.add("cluster.gpus_per_proc=" + Require.positive("--gpus-per-proc", gpus.intValue())); }
-return new FolderRun.Request(
+    if (trace) { changes.add("train.trace=true"); }
+if (device != null) {
+      changes.add("cluster.device=" + Setting.spell(device));
+    }
+    if (gpus != null) {
+      changes.add("cluster.gpus_per_proc=" + Require.positive("--gpus-per-proc", gpus.intValue()));
+    }
+    return new FolderRun.Request(
         job,
         out,
         checkpoints,

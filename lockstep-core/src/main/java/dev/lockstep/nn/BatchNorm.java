@@ -79,9 +79,11 @@ public final class BatchNorm extends Module {
     if (!isTraining() || count < 2) {
       return normalise(input, runningMean.tensor(), runningVariance.tensor(), false);
     }
-    Tensor mean = Gpus.full(Gpus.of(input), 0, features); Tensor variance = Gpus.full(Gpus.of(input), 0, features);
+    Tensor mean = Gpus.full(Gpus.of(input), 0, features);
+    Tensor variance = Gpus.full(Gpus.of(input), 0, features);
     Tensor output = normalise(input, mean, variance, true);
-    BufferUpdates.submit(new BufferUpdates.OfTensors(runningMean, moments(count, mean, variance), this::track));
+    BufferUpdates.submit(
+        new BufferUpdates.OfTensors(runningMean, moments(count, mean, variance), this::track));
     return output;
   }
 
@@ -98,7 +100,10 @@ public final class BatchNorm extends Module {
         "a batch norm of " + features + " features got " + input);
     List<Tensor> own =
         Tensor.call(
-            "var_mean.correction", Autocast.widened(input.detach()), GlobalNorm.otherDims(input), count > 1 ? 1 : 0);
+            "var_mean.correction",
+            Autocast.widened(input.detach()),
+            GlobalNorm.otherDims(input),
+            count > 1 ? 1 : 0);
     double[] moments = moments(count, own.get(1), own.get(0)).toDoubleArray();
     double[] sums = WorkerSums.sum(moments);
     double all = sums[2 * features];
@@ -109,7 +114,14 @@ public final class BatchNorm extends Module {
     if (global == null) {
       global = new GlobalNorm();
     }
-    return global.apply(Autocast.widened(input), mean(sums), variance(sums), all, eps, weight.tensor(), bias.tensor());
+    return global.apply(
+        Autocast.widened(input),
+        mean(sums),
+        variance(sums),
+        all,
+        eps,
+        weight.tensor(),
+        bias.tensor());
   }
 
   /** With a momentum of 1, libtorch leaves the batch's own statistics in the two tensors. */
@@ -128,10 +140,16 @@ public final class BatchNorm extends Module {
   }
 
   /** The sums, the sums of squares and the count, all of which add up across workers. */
-private static Tensor moments(long count, Tensor mean, Tensor variance) {
-Tensor wide = mean.to(DType.FLOAT64);
-Tensor sums = wide.mul(count);
-return Tensor.cat(List.of(sums, variance.to(DType.FLOAT64).mul(count - 1).add(sums.mul(wide)), Kernels.call("new_full", wide, 1, count)), 0); }
+  private static Tensor moments(long count, Tensor mean, Tensor variance) {
+    Tensor wide = mean.to(DType.FLOAT64);
+    Tensor sums = wide.mul(count);
+    return Tensor.cat(
+        List.of(
+            sums,
+            variance.to(DType.FLOAT64).mul(count - 1).add(sums.mul(wide)),
+            Kernels.call("new_full", wide, 1, count)),
+        0);
+  }
 
   private double[] mean(double[] sums) {
     return Arrays.stream(sums, 0, features).map(sum -> sum / sums[2 * features]).toArray();
@@ -144,14 +162,15 @@ return Tensor.cat(List.of(sums, variance.to(DType.FLOAT64).mul(count - 1).add(su
         .toArray();
   }
 
-private void track(Tensor sums) {
-try (Scope scope = Scope.open()) {
-Tensor count = sums.narrow(0, 2L * features, 1);
-Tensor total = sums.narrow(0, 0, features);
-Tensor mean = total.div(count);
-Tensor variance = sums.narrow(0, features, features).sub(total.mul(mean)).relu().div(count.sub(1));
-runningMean.tensor().mulInPlace(1 - momentum).addInPlace(mean, momentum);
-runningVariance.tensor().mulInPlace(1 - momentum).addInPlace(variance, momentum);
+  private void track(Tensor sums) {
+    try (Scope scope = Scope.open()) {
+      Tensor count = sums.narrow(0, 2L * features, 1);
+      Tensor total = sums.narrow(0, 0, features);
+      Tensor mean = total.div(count);
+      Tensor variance =
+          sums.narrow(0, features, features).sub(total.mul(mean)).relu().div(count.sub(1));
+      runningMean.tensor().mulInPlace(1 - momentum).addInPlace(mean, momentum);
+      runningVariance.tensor().mulInPlace(1 - momentum).addInPlace(variance, momentum);
       batches.tensor().copyFrom(batches.tensor().add(1));
     }
   }

@@ -42,7 +42,7 @@ public final class CrossEntropy implements LossFunction {
 
   @Override
   public Loss apply(Tensor output, Tensor labels) {
-Tensor logits = Autocast.widened(output);
+    Tensor logits = Autocast.widened(output);
     long classes = logits.dim() < 2 ? 0 : logits.size(1);
     if (labels.dtype().isFloatingPoint()
         && classes > 1

@@ -57,6 +57,7 @@ public final class EmbeddingBag extends Module {
 
   /** Bags laid end to end in {@code ids}; {@code offsets} says where each starts. */
   public Tensor forward(Tensor ids, Tensor offsets) {
-return Kernels.lookUp("embedding_bag", weight, ids, offsets, false, mode.code, weight.isSparse());
+    return Kernels.lookUp(
+        "embedding_bag", weight, ids, offsets, false, mode.code, weight.isSparse());
   }
 }

@@ -17,19 +17,23 @@ final class Kernels {
   }
 
   /** An operator that takes a table and ids, and then {@code rest}. */
-static Tensor lookUp(String operator, Parameter table, Tensor ids, Object... rest) {
-Tensor weights = table.tensor();
-Tensor places = table.places(ids);
-if (Gpus.holds(weights) && !Gpus.holds(places) && places.numel() > 0) {
-// A GPU would only say that an assertion has failed, and be useless from then on.
-Require.that(places.min().item() >= 0 && places.max().item() < weights.size(0), "an id is out of range: the table has " + Spelling.count(weights.size(0), "row"));
-}
-Tensor rows = call(operator, Stream.concat(Stream.of(weights, places), Arrays.stream(rest)).toArray());
-// A table that servers keep is looked up on the host.
-return table.isRemote() ? Gpus.send(rows, Gpus.ofThread()) : rows; }
+  static Tensor lookUp(String operator, Parameter table, Tensor ids, Object... rest) {
+    Tensor weights = table.tensor();
+    Tensor places = table.places(ids);
+    if (Gpus.holds(weights) && !Gpus.holds(places) && places.numel() > 0) {
+      // A GPU would only say that an assertion has failed, and be useless from then on.
+      Require.that(
+          places.min().item() >= 0 && places.max().item() < weights.size(0),
+          "an id is out of range: the table has " + Spelling.count(weights.size(0), "row"));
+    }
+    Tensor rows =
+        call(operator, Stream.concat(Stream.of(weights, places), Arrays.stream(rest)).toArray());
+    // A table that servers keep is looked up on the host.
+    return table.isRemote() ? Gpus.send(rows, Gpus.ofThread()) : rows;
+  }
 
-/**
- * A channels-last image, seen through views that make its gradient channels-last too. Flattening
+  /**
+   * A channels-last image, seen through views that make its gradient channels-last too. Flattening
    * hands back a channels-first gradient, which the larger layers below would each have to convert.
    */
   static Tensor keepingLayout(Tensor image) {

@@ -45,7 +45,9 @@ public final class Linear extends Module {
 
   @Override
   public Tensor forward(Tensor input) {
-    if (outputs < WIDE || Gpus.ofThread() != Gpus.HOST || input.dim() != 2
+    if (outputs < WIDE
+        || Gpus.ofThread() != Gpus.HOST
+        || input.dim() != 2
         || outputs < 2 * input.size(0)
         || input.size(1) != weight.tensor().size(1)) {
       return Kernels.call("linear", input, weight.tensor(), Kernels.valueOf(bias));

@@ -55,7 +55,10 @@ public final class Losses {
   }
 
   private static LossFunction elementwise(BinaryOperator<Tensor> sum) {
-return (output, labels) -> { Tensor wide = Autocast.widened(output);
-return Loss.of(sum.apply(wide, Labels.shapedLike(wide, labels).to(wide.dtype())), (double) wide.numel()); };
+    return (output, labels) -> {
+      Tensor wide = Autocast.widened(output);
+      return Loss.of(
+          sum.apply(wide, Labels.shapedLike(wide, labels).to(wide.dtype())), (double) wide.numel());
+    };
   }
 }

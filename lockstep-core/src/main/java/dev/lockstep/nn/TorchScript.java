@@ -1,5 +1,7 @@
 package dev.lockstep.nn;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.lockstep.nn.internal.BufferUpdates;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Scope;
@@ -8,14 +10,11 @@ import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
 import dev.lockstep.tensor.internal.Gpus;
 import java.nio.file.Path;
-import java.util.Arrays;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
-import java.util.stream.DoubleStream;
-import static java.util.Objects.requireNonNull;
 
 /**
  * A module that Python's {@code torch.jit.script} made, to train like any other. Its parameters
@@ -103,7 +102,9 @@ public final class TorchScript extends Module {
                   copies.computeIfAbsent(
                       parameter,
                       each ->
-                          each.isFrozen() ? onHost(each.tensor()) : onHost(each.tensor()).requireGrad())));
+                          each.isFrozen()
+                              ? onHost(each.tensor())
+                              : onHost(each.tensor()).requireGrad())));
       shared.forEach((name, buffer) -> give(name, onHost(buffer.tensor())));
       setMode(false);
       script.save(file);
@@ -119,7 +120,8 @@ public final class TorchScript extends Module {
     // Indices are int64 in Python.
     List<Tensor> typed =
         arguments.stream()
-            .map(each -> each.dtype() == DType.INT32 ? each.to(DType.INT64) : each).map(each -> Gpus.send(each, place()))
+            .map(each -> each.dtype() == DType.INT32 ? each.to(DType.INT64) : each)
+            .map(each -> Gpus.send(each, place()))
             .toList();
     long rows = typed.isEmpty() ? 0 : typed.get(0).size(0);
     // Batch norm refuses to train on one row.
@@ -144,11 +146,18 @@ public final class TorchScript extends Module {
   }
 
   /** Where the weights are. */
-private int place() { return weights.values().stream().mapToInt(each -> Gpus.of(each.tensor())).findFirst().orElse(Gpus.HOST); }
+  private int place() {
+    return weights.values().stream()
+        .mapToInt(each -> Gpus.of(each.tensor()))
+        .findFirst()
+        .orElse(Gpus.HOST);
+  }
 
-private static Tensor onHost(Tensor tensor) { return Gpus.toHost(tensor.detach()).copy(); }
+  private static Tensor onHost(Tensor tensor) {
+    return Gpus.toHost(tensor.detach()).copy();
+  }
 
-private void give(String name, Tensor value) {
+  private void give(String name, Tensor value) {
     if (!value.equals(given.put(name, value))) {
       script.set(name, value);
     }
@@ -163,12 +172,26 @@ private void give(String name, Tensor value) {
 
   private static void average(Buffer buffer, Tensor changed, long rows) {
     // On a GPU, looking would cost more than averaging what has not changed.
-if (!Gpus.holds(changed) && Tensor.call("equal", buffer.tensor(), changed).get(0).item() == 1) { return; }
-long length = changed.numel();
-Tensor values = changed.detach().to(DType.FLOAT64).reshape(length);
-Tensor sums = Tensor.cat(List.of(values.mul(rows), Kernels.call("new_full", values, 1, rows)), 0);
-BufferUpdates.submit(new BufferUpdates.OfTensors(buffer, sums, totals -> buffer.tensor().copyFrom(totals.narrow(0, 0, length).div(totals.narrow(0, length, 1)).reshape(buffer.tensor().shape()))));
-}
+    if (!Gpus.holds(changed) && Tensor.call("equal", buffer.tensor(), changed).get(0).item() == 1) {
+      return;
+    }
+    long length = changed.numel();
+    Tensor values = changed.detach().to(DType.FLOAT64).reshape(length);
+    Tensor sums =
+        Tensor.cat(List.of(values.mul(rows), Kernels.call("new_full", values, 1, rows)), 0);
+    BufferUpdates.submit(
+        new BufferUpdates.OfTensors(
+            buffer,
+            sums,
+            totals ->
+                buffer
+                    .tensor()
+                    .copyFrom(
+                        totals
+                            .narrow(0, 0, length)
+                            .div(totals.narrow(0, length, 1))
+                            .reshape(buffer.tensor().shape()))));
+  }
 
   private Module owner(String name) {
     int dot = name.lastIndexOf('.');

@@ -23,8 +23,8 @@ final class Fused {
       }
     }
     // The last two are a divisor of the gradient, and whether to skip.
-@Nullable Object[] arguments = new Object[4 + rest.length];
-arguments[3 + rest.length] = Skipping.current().map(Skipping::now).orElse(null);
+    @Nullable Object[] arguments = new Object[4 + rest.length];
+    arguments[3 + rest.length] = Skipping.current().map(Skipping::now).orElse(null);
     arguments[0] = weights;
     arguments[1] = gradient;
     System.arraycopy(rest, 0, arguments, 2, rest.length);
@@ -33,10 +33,16 @@ arguments[3 + rest.length] = Skipping.current().map(Skipping::now).orElse(null);
 
   /** The kernels take the step count as a scalar tensor. */
   static Tensor count(long step) {
-    return Skipping.current().map(skipping -> {
-Tensor counted = Gpus.full(Gpus.of(skipping.now()), (double) step);
-return skipping.before().map(skipped -> counted.sub(skipped).clamp(1, (double) step)).orElse(counted);
-}).orElseGet(() -> Tensor.scalar((double) step));
+    return Skipping.current()
+        .map(
+            skipping -> {
+              Tensor counted = Gpus.full(Gpus.of(skipping.now()), (double) step);
+              return skipping
+                  .before()
+                  .map(skipped -> counted.sub(skipped).clamp(1, (double) step))
+                  .orElse(counted);
+            })
+        .orElseGet(() -> Tensor.scalar((double) step));
   }
 
   private static void requireLike(Tensor weights, Tensor other) {

@@ -40,7 +40,8 @@ public final class Plateau implements Schedule {
 
   @Override
   public Schedule after(Interval interval, Map<String, Double> values) {
-    Double value = interval == settings.interval() ? values.get(settings.monitor()) : null; if (value == null) {
+    Double value = interval == settings.interval() ? values.get(settings.monitor()) : null;
+    if (value == null) {
       return this;
     }
     double margin = Double.isFinite(best) ? Math.abs(best) * settings.threshold() : 0;

@@ -1,5 +1,7 @@
 package dev.lockstep.tensor;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.lockstep.tensor.internal.Gpus;
 import dev.lockstep.tensor.internal.Handles;
 import dev.lockstep.tensor.internal.Libtorch;
@@ -15,7 +17,6 @@ import org.bytedeco.javacpp.Pointer;
 import org.bytedeco.pytorch.MemoryFormatOptional;
 import org.bytedeco.pytorch.TensorOptions;
 import org.bytedeco.pytorch.global.torch;
-import static java.util.Objects.requireNonNull;
 
 /** Allocates tensors, and copies elements between them and Java arrays. */
 final class Elements {

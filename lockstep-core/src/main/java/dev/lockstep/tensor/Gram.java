@@ -15,7 +15,10 @@ final class Gram {
 
   static Tensor of(Tensor batch) {
     Tensor input =
-        batch.dim() == 3 && batch.dtype() == DType.FLOAT32 && batch.numel() > 0 && !Gpus.holds(batch)
+        batch.dim() == 3
+                && batch.dtype() == DType.FLOAT32
+                && batch.numel() > 0
+                && !Gpus.holds(batch)
             ? batch.contiguous().reshape(batch.shape())
             : null;
     boolean recorded = batch.requiresGrad() && org.bytedeco.pytorch.GradMode.is_enabled();

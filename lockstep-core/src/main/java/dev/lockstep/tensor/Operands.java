@@ -16,7 +16,9 @@ final class Operands {
 
   /** That of the tensor which is written, if any is, or else of the first that is on a GPU. */
   static int placeOf(@Nullable Object[] values, int written) {
-    return (written >= 0 && written < values.length ? tensorsIn(values[written]).limit(1) : Arrays.stream(values).flatMap(Operands::tensorsIn))
+    return (written >= 0 && written < values.length
+            ? tensorsIn(values[written]).limit(1)
+            : Arrays.stream(values).flatMap(Operands::tensorsIn))
         .mapToInt(Gpus::of)
         .filter(place -> place != Gpus.HOST)
         .findFirst()
@@ -30,7 +32,8 @@ final class Operands {
     return sent;
   }
 
-  static Tensor combine(Tensor first, Tensor second, BinaryOperator<org.bytedeco.pytorch.Tensor> operation) {
+  static Tensor combine(
+      Tensor first, Tensor second, BinaryOperator<org.bytedeco.pytorch.Tensor> operation) {
     if (Gpus.of(first) == Gpus.of(second)) {
       return Tensor.result(() -> operation.apply(first.handle(), second.handle()));
     }
@@ -50,7 +53,10 @@ final class Operands {
   }
 
   private static Stream<Tensor> tensorsIn(@Nullable Object value) {
-    Stream<?> all = value instanceof List<?> list ? list.stream() : value instanceof Object[] array ? Arrays.stream(array) : Stream.of(value);
+    Stream<?> all =
+        value instanceof List<?> list
+            ? list.stream()
+            : value instanceof Object[] array ? Arrays.stream(array) : Stream.of(value);
     return all.filter(Tensor.class::isInstance).map(Tensor.class::cast);
   }
 }

@@ -33,11 +33,11 @@ final class Operator {
   private final int written;
 
   /** The argument whose place the others must have, or -1. */
-private final int target;
+  private final int target;
 
-private final boolean crossesPlaces;
+  private final boolean crossesPlaces;
 
-private final List<OperatorArgument> arguments = new ArrayList<>();
+  private final List<OperatorArgument> arguments = new ArrayList<>();
 
   private Operator(OperatorHandle handle) {
     this.handle = handle;
@@ -55,9 +55,10 @@ private final List<OperatorArgument> arguments = new ArrayList<>();
                     .replaceAll("\\[[^]]*]|\\*,", "")
                     .chars()
                     .filter(c -> c == ',')
-                    .count() : -1;
-target = schema.startsWith("(Tensor(a!)", schema.indexOf('(')) ? 0 : written;
-crossesPlaces = schema.startsWith("aten::copy_(");
+                    .count()
+            : -1;
+    target = schema.startsWith("(Tensor(a!)", schema.indexOf('(')) ? 0 : written;
+    crossesPlaces = schema.startsWith("aten::copy_(");
   }
 
   /** Calls an operator and returns its results, lists flattened and numbers as scalar tensors. */
@@ -102,12 +103,16 @@ crossesPlaces = schema.startsWith("aten::copy_(");
   }
 
   private IValueVector invoke(@Nullable Object[] values) {
-if (!Gpus.inUse() || crossesPlaces) { return invoke(values, Gpus.HOST); }
-int place = Operands.placeOf(values, target);
-try (Scope scope = Scope.open()) { return invoke(Operands.sentTo(place, values), place); }
-}
+    if (!Gpus.inUse() || crossesPlaces) {
+      return invoke(values, Gpus.HOST);
+    }
+    int place = Operands.placeOf(values, target);
+    try (Scope scope = Scope.open()) {
+      return invoke(Operands.sentTo(place, values), place);
+    }
+  }
 
-private IValueVector invoke(@Nullable Object[] values, int place) {
+  private IValueVector invoke(@Nullable Object[] values, int place) {
     if (values.length > arguments.size()) {
       throw new IllegalArgumentException(values.length + " arguments are too many for " + schema);
     }

@@ -9,7 +9,6 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import org.bytedeco.javacpp.Pointer;
 import org.bytedeco.pytorch.Argument;
-
 import org.bytedeco.pytorch.GenericList;
 import org.bytedeco.pytorch.IValue;
 import org.bytedeco.pytorch.IValueVector;
@@ -72,7 +71,10 @@ final class OperatorArgument {
     }
   }
 
-  /** Writes {@code value}, or the default in place of null, into the stack. {@code place} is where the operator runs. */
+  /**
+   * Writes {@code value}, or the default in place of null, into the stack. {@code place} is where
+   * the operator runs.
+   */
   void put(IValueVector stack, int index, @Nullable Object value, int place) {
     if (value == null && kind != Kind.GENERATOR) {
       if (fallback == null) {

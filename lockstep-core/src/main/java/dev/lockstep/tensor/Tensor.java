@@ -405,7 +405,9 @@ public final class Tensor implements AutoCloseable {
 
   /** This plus the matrix product of {@code a} and {@code b}. */
   public Tensor addmm(Tensor a, Tensor b) {
-    return Gpus.inUse() ? Operator.first("addmm", this, a, b) : result(() -> handle().addmm(a.handle(), b.handle()));
+    return Gpus.inUse()
+        ? Operator.first("addmm", this, a, b)
+        : result(() -> handle().addmm(a.handle(), b.handle()));
   }
 
   /**

@@ -1,6 +1,5 @@
 package dev.lockstep.train;
 
-import dev.lockstep.strategy.internal.ReplicaStep;
 import dev.lockstep.strategy.internal.Step;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.train.internal.Crew;

@@ -119,7 +119,9 @@ final class Evaluation {
         String name = metrics.get(i).output();
         states
             .get(i)
-            .add(Gpus.toHost(Objective.pick(output.tensors(), name)), Objective.pick(batch.labels(), name));
+            .add(
+                Gpus.toHost(Objective.pick(output.tensors(), name)),
+                Objective.pick(batch.labels(), name));
       }
     }
   }

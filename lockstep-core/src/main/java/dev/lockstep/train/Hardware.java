@@ -38,15 +38,36 @@ record Hardware(Device device, int gpusPerProcess, Precision precision) {
 
     @Override
     public String toString() {
-      return (onGpus() ? Spelling.list(chosen.cards().stream().map(Object::toString).toList()) : "the CPU") + ", in " + Setting.spell(precision);
+      return (onGpus()
+              ? Spelling.list(chosen.cards().stream().map(Object::toString).toList())
+              : "the CPU")
+          + ", in "
+          + Setting.spell(precision);
     }
   }
 
-  /** All ranks call it. {@code replicas} is 0 if it is not set. What does not train is in float32. */
-Taken take(Group ranks, int replicas, boolean trains) {
-if (!trains && precision != Precision.FP32) { return new Hardware(device, gpusPerProcess, Precision.FP32).take(ranks, replicas, false); }
-    Require.that(gpusPerProcess == 0 || replicas == 0 || replicas == gpusPerProcess, "gpus_per_proc is " + gpusPerProcess + " and replicas is " + replicas + ", but each GPU is one replica; set just one");
-    GpuChoice.Chosen own = new GpuChoice(needed(), Math.max(1, Math.max(gpusPerProcess, replicas)), gpusPerProcess == 0, ranks.localRank(), ranks.session().variables()).among(CudaDriver::survey);
+  /**
+   * All ranks call it. {@code replicas} is 0 if it is not set. What does not train is in float32.
+   */
+  Taken take(Group ranks, int replicas, boolean trains) {
+    if (!trains && precision != Precision.FP32) {
+      return new Hardware(device, gpusPerProcess, Precision.FP32).take(ranks, replicas, false);
+    }
+    Require.that(
+        gpusPerProcess == 0 || replicas == 0 || replicas == gpusPerProcess,
+        "gpus_per_proc is "
+            + gpusPerProcess
+            + " and replicas is "
+            + replicas
+            + ", but each GPU is one replica; set just one");
+    GpuChoice.Chosen own =
+        new GpuChoice(
+                needed(),
+                Math.max(1, Math.max(gpusPerProcess, replicas)),
+                gpusPerProcess == 0,
+                ranks.localRank(),
+                ranks.session().variables())
+            .among(CudaDriver::survey);
     String host = ranks.members().get(ranks.rank()).host();
     Packet mine = new Packet();
     own.cards().forEach(card -> mine.put(host + "/" + card.uuid()));
@@ -68,31 +89,63 @@ if (!trains && precision != Precision.FP32) { return new Hardware(device, gpusPe
       own = new GpuChoice.Chosen(List.of(), reason);
     }
     boolean apart = Set.copyOf(cards).size() == cards.size();
-    return new Taken(own, apart, precision, own.cards().isEmpty() ? noticesOfCpu(own.reason()) : apart ? List.of() : List.of("workers share a GPU, so their gradients go through the host and not through NCCL"));
+    return new Taken(
+        own,
+        apart,
+        precision,
+        own.cards().isEmpty()
+            ? noticesOfCpu(own.reason())
+            : apart
+                ? List.of()
+                : List.of(
+                    "workers share a GPU, so their gradients go through the host and not through NCCL"));
   }
 
   /** For a worker of parameter servers. */
   GpuChoice.Chosen takeAlone() {
-    Require.that(precision != Precision.FP16, "parameter servers do not scale the loss, which fp16 needs; use bf16");
+    Require.that(
+        precision != Precision.FP16,
+        "parameter servers do not scale the loss, which fp16 needs; use bf16");
     return GpuChoice.forProcess(needed(), Math.max(1, gpusPerProcess));
   }
 
-  /** Inputs go to the GPU now. Ids and labels can be checked on the host without waiting, and follow when they are used. */
-static Batch sendAhead(Batch batch, int place) {
-return place == Gpus.HOST ? batch : new Batch(batch.inputs().map(input -> input.dtype() == DType.INT64 || input.dtype() == DType.INT32 ? input : Gpus.send(input, place)), batch.labels()); }
+  /**
+   * Inputs go to the GPU now. Ids and labels can be checked on the host without waiting, and follow
+   * when they are used.
+   */
+  static Batch sendAhead(Batch batch, int place) {
+    return place == Gpus.HOST
+        ? batch
+        : new Batch(
+            batch
+                .inputs()
+                .map(
+                    input ->
+                        input.dtype() == DType.INT64 || input.dtype() == DType.INT32
+                            ? input
+                            : Gpus.send(input, place)),
+            batch.labels());
+  }
 
-<T> T forward(Supplier<T> pass) {
-    return precision == Precision.FP32 ? pass.get() : Autocast.in(precision == Precision.BF16 ? DType.BFLOAT16 : DType.FLOAT16, pass);
+  <T> T forward(Supplier<T> pass) {
+    return precision == Precision.FP32
+        ? pass.get()
+        : Autocast.in(precision == Precision.BF16 ? DType.BFLOAT16 : DType.FLOAT16, pass);
   }
 
   /** Asking for GPUs by their number is asking for GPUs. */
   private Device needed() {
-    Require.that(gpusPerProcess == 0 || device != Device.CPU, "gpus_per_proc is set, but the device is cpu");
+    Require.that(
+        gpusPerProcess == 0 || device != Device.CPU, "gpus_per_proc is set, but the device is cpu");
     return gpusPerProcess > 0 ? Device.CUDA : device;
   }
 
   private List<String> noticesOfCpu(String reason) {
-    Require.that(precision != Precision.FP16, "the precision fp16 needs a GPU" + (reason.isEmpty() ? "" : ", but " + reason) + ". On the CPU, use bf16.");
+    Require.that(
+        precision != Precision.FP16,
+        "the precision fp16 needs a GPU"
+            + (reason.isEmpty() ? "" : ", but " + reason)
+            + ". On the CPU, use bf16.");
     List<String> notices = new ArrayList<>();
     if (!reason.isEmpty() && !CudaDriver.survey().cards().isEmpty()) {
       notices.add("the GPUs are not used: " + reason);

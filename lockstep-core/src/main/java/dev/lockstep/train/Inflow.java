@@ -1,5 +1,7 @@
 package dev.lockstep.train;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.lockstep.LockstepException;
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.data.Batch;
@@ -15,7 +17,6 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
-import static java.util.Objects.requireNonNull;
 
 /**
  * One replica's batches from a stream. Before each, the ranks agree on how many samples each gives.
@@ -74,7 +75,9 @@ final class Inflow {
     Share own = Share.of(drawn.size(), workers.replica(), workers.rendezvous().size());
     return own.length() == 0
         ? Batch.empty()
-        : Hardware.sendAhead(samples.layout().batchOf(drawn.subList((int) own.start(), (int) own.end())), Gpus.ofThread());
+        : Hardware.sendAhead(
+            samples.layout().batchOf(drawn.subList((int) own.start(), (int) own.end())),
+            Gpus.ofThread());
   }
 
   /** Equal shares, where those that have more make up for those that have too few. */

@@ -1,5 +1,7 @@
 package dev.lockstep.train;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.lockstep.data.Batch;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.internal.RemoteTable;
@@ -11,11 +13,11 @@ import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.internal.Gpus;
 import dev.lockstep.train.internal.Worker;
 import java.util.function.Consumer;
-import static java.util.Objects.requireNonNull;
 
 /**
  * Reads, differentiates and scores by itself, with the rows and random numbers that a {@link
- * Replica} would have. The thread that makes it uses it. Its weights stay on the host, where the servers' arrive, and go to its GPU as they are used.
+ * Replica} would have. The thread that makes it uses it. Its weights stay on the host, where the
+ * servers' arrive, and go to its GPU as they are used.
  */
 final class LoneWorker implements Worker {
   private final ReplicaSettings settings;
@@ -25,7 +27,7 @@ final class LoneWorker implements Worker {
   private final LoneGradient gradient;
 
   LoneWorker(ReplicaSettings settings, Objective objective, Loop.Data data, int place) {
-Gpus.enter(place);
+    Gpus.enter(place);
     this.settings = settings;
     this.objective = objective;
     this.data = data;
@@ -57,7 +59,11 @@ Gpus.enter(place);
   public LossTotals differentiate(Batch batch, long step, int slice, int slices) {
     model.setTraining(true);
     return gradient.differentiate(
-        settings.microBatches(Hardware.sendAhead(batch, Gpus.ofThread()), rows -> objective.trainingLoss(model, rows), step, slice),
+        settings.microBatches(
+            Hardware.sendAhead(batch, Gpus.ofThread()),
+            rows -> objective.trainingLoss(model, rows),
+            step,
+            slice),
         slices);
   }
 

@@ -5,10 +5,10 @@ import dev.lockstep.data.BatchPlan;
 import dev.lockstep.data.Dataset;
 import dev.lockstep.data.internal.BatchReader;
 import dev.lockstep.internal.Packet;
+import dev.lockstep.internal.Timeline;
 import dev.lockstep.nn.Loss;
 import dev.lockstep.nn.Parameter;
 import dev.lockstep.strategy.internal.ReplicaModels;
-import dev.lockstep.strategy.internal.ReplicaStep;
 import dev.lockstep.strategy.internal.Step;
 import dev.lockstep.strategy.internal.Votes;
 import dev.lockstep.tensor.Scope;
@@ -111,7 +111,7 @@ final class Loop {
    * to stop.
    */
   private void drain(Inflow stream, long end) {
-    while (!Votes.halt(agreed) && replica.steps() < end && stream.state() != Inflow.State.DRAINED) {
+    while (!Votes.halt(agreed) && replica.steps() < end && Timeline.during(Timeline.Phase.DATA, stream::state) != Inflow.State.DRAINED) {
       if (stream.isReady()) {
         step(stream::next, () -> replica.steps() < end);
       } else {
@@ -124,7 +124,7 @@ final class Loop {
 
   /** A rank that wants to halt brings its vote and no rows, and then nobody takes the step. */
   private void step(Supplier<Batch> next, BooleanSupplier hasMore) {
-    Batch batch = Votes.halt(decision.votes()) ? Batch.empty() : next.get();
+    Batch batch = Votes.halt(decision.votes()) ? Batch.empty() : Timeline.during(Timeline.Phase.DATA, next);
     Step.Result result =
         replica.stepOn(batch, this::loss, replica.isAlone() ? 0 : decision.votes());
     agreed |= result.votes();
@@ -134,7 +134,9 @@ final class Loop {
     // A checkpoint waits for what else ends with this step.
     boolean more = hasMore.getAsBoolean();
     boolean validates = settings.validatesAfter(replica.steps());
-if (!more || validates || replica.steps() % settings.logEvery() == 0) { replica.settle(); }
+    if (!more || validates || replica.steps() % settings.logEvery() == 0) {
+      replica.settle();
+    }
     between(
         () -> {
           supervisor.afterStep(result);
@@ -210,9 +212,9 @@ if (!more || validates || replica.steps() % settings.logEvery() == 0) { replica.
   private void between(Runnable work) {
     decision =
         replica.fromFirst(
-            "the trainer's loop", () -> replica.during("a listener", () -> decide(work)));
+            "the trainer's loop", () -> replica.during("a listener", () -> Timeline.during(Timeline.Phase.OTHER, () -> decide(work))));
     replica.follow();
-agreed |= replica.isAlone() ? decision.votes() : 0;
+    agreed |= replica.isAlone() ? decision.votes() : 0;
     for (int i = 0; i < parameters.size(); i++) {
       parameters.get(i).frozen(decision.frozen().get(i));
     }

@@ -64,7 +64,9 @@ record Objective(
     Loss total = own.orElse(Loss.none());
     for (Map.Entry<String, LossFunction> each : losses.entrySet()) {
       String name = each.getKey();
-      Loss loss = each.getValue().apply(Autocast.widened(pick(output.tensors(), name)), pick(batch.labels(), name));
+      Loss loss =
+          each.getValue()
+              .apply(Autocast.widened(pick(output.tensors(), name)), pick(batch.labels(), name));
       total =
           total.plus(
               name.isEmpty() && own.isEmpty()

@@ -21,7 +21,7 @@ final class Parts extends TrainerParts {
   private final Dataset train;
   private final @Nullable Dataset validation;
   private final Loop.Data data;
-private final AtomicInteger workers = new AtomicInteger();
+  private final AtomicInteger workers = new AtomicInteger();
 
   Parts(
       ReplicaSettings replicas,
@@ -55,8 +55,10 @@ private final AtomicInteger workers = new AtomicInteger();
   @Override
   public Layout layout(int cores, int ranks, boolean wholeBatches) {
     int gpus = replicas.hardware().takeAlone().cards().size();
-if (gpus > 0) { return Layout.of(Math.max(gpus, replicas.replicas()), cores); }
-return wholeBatches && replicas.replicas() == 0 && replicas.threads() == 0
+    if (gpus > 0) {
+      return Layout.of(Math.max(gpus, replicas.replicas()), cores);
+    }
+    return wholeBatches && replicas.replicas() == 0 && replicas.threads() == 0
         ? Layout.of(1, cores)
         : replicas.layout(cores, ranks);
   }
@@ -77,7 +79,11 @@ return wholeBatches && replicas.replicas() == 0 && replicas.threads() == 0
 
   @Override
   public Worker worker() {
-    return new LoneWorker(replicas, settings.objective(), data, replicas.hardware().takeAlone().place(workers.getAndIncrement()));
+    return new LoneWorker(
+        replicas,
+        settings.objective(),
+        data,
+        replicas.hardware().takeAlone().place(workers.getAndIncrement()));
   }
 
   @Override

@@ -10,13 +10,13 @@ import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Seeds;
 import dev.lockstep.internal.Share;
+import dev.lockstep.internal.Timeline;
 import dev.lockstep.metrics.Metric;
 import dev.lockstep.nn.Loss;
 import dev.lockstep.nn.LossFunction;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.internal.BufferUpdates;
 import dev.lockstep.nn.internal.WorkerSums;
-import dev.lockstep.strategy.internal.ReplicaStep;
 import dev.lockstep.strategy.internal.ReplicaThreads;
 import dev.lockstep.strategy.internal.Step;
 import dev.lockstep.strategy.internal.Votes;
@@ -47,7 +47,7 @@ import static java.util.Objects.requireNonNull;
 public final class Replica {
   private static final int GPU_PREFETCH = 2;
 
-private final ReplicaSettings settings;
+  private final ReplicaSettings settings;
   private final ReplicaThreads threads;
   private final Workers workers;
   private final Module model;
@@ -179,21 +179,33 @@ private final ReplicaSettings settings;
       bufferUpdates = updates;
       model.setTraining(true);
       seedStep(0);
-follow();
+      follow();
       body.accept(this);
-settle();
+      settle();
     } finally {
       readers.forEach(BatchReader::close);
     }
   }
 
   Step.Result stepOn(Batch batch, Function<Batch, Loss> loss, int votes) {
-    try { return step(settings.microBatches(batch, loss, steps, worker()), batch.rows(), votes); }
-catch (LockstepException e) { throw Gpus.isOutOfMemory(e) ? MemoryAdvice.forStep(settings, model, batch, loss, e) : e; } }
+    try {
+      return step(settings.microBatches(batch, loss, steps, worker()), batch.rows(), votes);
+    } catch (LockstepException e) {
+      throw Gpus.isOutOfMemory(e) ? MemoryAdvice.forStep(settings, model, batch, loss, e) : e;
+    }
+  }
 
-/** Waits until a GPU has carried out all steps so far, and throws if one was not finite. */
-void settle() {
-if (update != null) { Step queued = update; during("the report", () -> { queued.settle(); return true; }); }
+  /** Waits until a GPU has carried out all steps so far, and throws if one was not finite. */
+  void settle() {
+    if (update != null) {
+      Step queued = update;
+      during(
+          "the report",
+          () -> {
+            queued.settle();
+            return true;
+          });
+    }
   }
 
   /** Reads an epoch from its step {@code first} on. All workers call it together. */
@@ -206,10 +218,10 @@ if (update != null) { Step queued = update; during("the report", () -> { queued.
     SharedStream.Pass pass =
         SharedStream.pass(data, worker(), workers(), first, plan.stepsPerEpoch());
     int gpu = Gpus.ofThread();
-LongFunction<Batch> read =
+    LongFunction<Batch> read =
         turn -> {
           threads.beat();
-Gpus.enter(gpu);
+          Gpus.enter(gpu);
           long split = pass.claim(turn);
           long step = split / workers();
           int slice = (int) (split % workers());
@@ -250,7 +262,10 @@ Gpus.enter(gpu);
     try (Scope scope = Scope.open()) {
       long seed = Seeds.derive(settings.seed(), Seeds.Use.EVALUATION, worker());
       return during(
-          "evaluation", () -> ThreadRandom.withSeed(seed, () -> Autograd.withoutGradients(work))); } catch (LockstepException e) { throw Gpus.isOutOfMemory(e) ? MemoryAdvice.forEvaluation(e) : e; } finally {
+          "evaluation", () -> Timeline.during(Timeline.Phase.VALIDATION, () -> ThreadRandom.withSeed(seed, () -> Autograd.withoutGradients(work))));
+    } catch (LockstepException e) {
+      throw Gpus.isOutOfMemory(e) ? MemoryAdvice.forEvaluation(e) : e;
+    } finally {
       model.setTraining(training);
     }
   }
@@ -265,9 +280,13 @@ Gpus.enter(gpu);
   }
 
   /** See {@link Step#follow}. */
-void follow() { if (update != null) { update.follow(); } }
+  void follow() {
+    if (update != null) {
+      update.follow();
+    }
+  }
 
-void freeGradients() {
+  void freeGradients() {
     if (update != null) {
       update.close();
     }

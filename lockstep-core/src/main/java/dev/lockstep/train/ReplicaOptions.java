@@ -44,9 +44,9 @@ public abstract sealed class ReplicaOptions<B extends ReplicaOptions<B>>
   private Strategy strategy = Strategy.COLLECTIVE;
   private Compression compression = Compression.NONE;
   private long bucketBytes;
-private Device device = Device.AUTO;
-private int gpusPerProcess;
-private Precision precision = Precision.FP32;
+  private Device device = Device.AUTO;
+  private int gpusPerProcess;
+  private Precision precision = Precision.FP32;
   private @Nullable Group group;
   private final Map<String, String> facts = new LinkedHashMap<>();
 
@@ -95,15 +95,26 @@ private Precision precision = Precision.FP32;
   }
 
   /** By default {@link Device#AUTO}. */
-public final B device(Device device) { this.device = device; return self(); }
+  public final B device(Device device) {
+    this.device = device;
+    return self();
+  }
 
-/** Gives each process so many replicas, each on a GPU of its own. By default it takes one GPU. */
-public final B gpusPerProcess(int gpus) { this.gpusPerProcess = Require.positive("gpus_per_proc", gpus); return self(); }
+  /** Gives each process so many replicas, each on a GPU of its own. By default it takes one GPU. */
+  public final B gpusPerProcess(int gpus) {
+    this.gpusPerProcess = Require.positive("gpus_per_proc", gpus);
+    return self();
+  }
 
-/** By default {@link Precision#FP32}. It applies to the losses that Lockstep calls for a batch. */
-public final B precision(Precision precision) { this.precision = precision; return self(); }
+  /**
+   * By default {@link Precision#FP32}. It applies to the losses that Lockstep calls for a batch.
+   */
+  public final B precision(Precision precision) {
+    this.precision = precision;
+    return self();
+  }
 
-/** The threads of each replica. By default the cores are divided among the replicas. */
+  /** The threads of each replica. By default the cores are divided among the replicas. */
   public final B threads(int threads) {
     this.threads = Require.positive("threads", threads);
     return self();
@@ -192,7 +203,7 @@ public final B precision(Precision precision) { this.precision = precision; retu
         strategy,
         compression,
         bucketBytes,
-new Hardware(device, gpusPerProcess, precision),
+        new Hardware(device, gpusPerProcess, precision),
         group != null ? group : Guest.ofThread().map(Guest::group).orElse(null),
         new LinkedHashMap<>(facts));
   }

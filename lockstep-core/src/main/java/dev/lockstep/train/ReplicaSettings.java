@@ -58,7 +58,7 @@ record ReplicaSettings(
     Strategy strategy,
     Compression compression,
     long bucketBytes,
-Hardware hardware,
+    Hardware hardware,
     @Nullable Group group,
     Map<String, String> facts) {
 
@@ -105,7 +105,7 @@ Hardware hardware,
             ? optimizer.toString()
             : "custom, at the rate " + optimizer.learningRate());
     all.put("the precision", Setting.spell(hardware.precision()));
-all.put("clip_norm", Double.toString(clipNorm));
+    all.put("clip_norm", Double.toString(clipNorm));
     all.put("the strategy", Setting.spell(strategy));
     all.put("the compression", Setting.spell(compression));
     all.put("the size of a bucket", bucketBytes == 0 ? "not set" : Long.toString(bucketBytes));
@@ -136,7 +136,7 @@ all.put("clip_norm", Double.toString(clipNorm));
         strategy,
         compression,
         bucketBytes,
-Hardware.CPU,
+        Hardware.CPU,
         null,
         facts);
   }
@@ -177,8 +177,11 @@ Hardware.CPU,
             // The last of the three parts keeps these streams apart from that of a bare step.
             ThreadRandom.seed(Seeds.derive(seed, Seeds.Use.STEP, step, worker, part + 1));
             Share share = Share.of(rows, part, count);
-            Batch own = count == 1 ? batch : batch.map(whole -> whole.narrow(0, share.start(), share.length()));
-return hardware.forward(() -> loss.apply(own));
+            Batch own =
+                count == 1
+                    ? batch
+                    : batch.map(whole -> whole.narrow(0, share.start(), share.length()));
+            return hardware.forward(() -> loss.apply(own));
           });
     }
     return microBatches;

@@ -6,6 +6,8 @@ import dev.lockstep.comm.internal.Group;
 import dev.lockstep.comm.internal.Nccl;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Timeline;
+import dev.lockstep.internal.Timesheet;
 import dev.lockstep.model.Model;
 import dev.lockstep.nn.Module;
 import dev.lockstep.strategy.Strategy;
@@ -27,6 +29,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -53,12 +56,13 @@ public final class Replicas implements AutoCloseable {
 
   private final ReplicaSettings settings;
   private final Hardware.Taken hardware;
-private final Layout layout;
+  private final Layout layout;
   private final List<Module> models = new ArrayList<>();
+private final List<Timeline> timelines;
   private final @Nullable SharedWeights shared;
 
-/** Null unless it trains on GPUs. */
-private final @Nullable GpuReplicas gpus;
+  /** Null unless it trains on GPUs. */
+  private final @Nullable GpuReplicas gpus;
 
   private final Group group;
   private final boolean ownsGroup;
@@ -79,10 +83,14 @@ private final @Nullable GpuReplicas gpus;
     this.group = group;
     this.ownsGroup = ownsGroup;
     hardware = settings.hardware().take(group, settings.replicas(), trained == null);
-int cores = group.session().cores();
-layout = hardware.onGpus() ? new Layout(hardware.chosen().cards().size(), Math.max(1, settings.threads()), cores) : settings.layout(cores, group.size());
-LOG.info("{}, with {}, on {}", layout, Libtorch.blas(), hardware);
-    replicasByRank =
+    int cores = group.session().cores();
+    layout =
+        hardware.onGpus()
+            ? new Layout(hardware.chosen().cards().size(), Math.max(1, settings.threads()), cores)
+            : settings.layout(cores, group.size());
+    LOG.info("{}, with {}, on {}", layout, Libtorch.blas(), hardware);
+    timelines = Stream.generate(Timeline::new).limit(layout.replicas()).toList();
+replicasByRank =
         group.gather("the start of training", new Packet().put(layout.replicas()).bytes()).stream()
             .map(bytes -> (int) new Packet.Reader(bytes).whole())
             .toList();
@@ -101,13 +109,24 @@ LOG.info("{}, with {}, on {}", layout, Libtorch.blas(), hardware);
         ReplicaModels.share(source, twin);
         Require.that(
             !models.contains(twin), "the model supplier must build a new module each time");
-        if (hardware.onGpus()) { ReplicaModels.copyTo(twin, hardware.chosen().place(models.size())); }
-models.add(twin);
+        if (hardware.onGpus()) {
+          ReplicaModels.copyTo(twin, hardware.chosen().place(models.size()));
+        }
+        models.add(twin);
       }
       summing =
           weights != null && settings.strategy() == Strategy.HIERARCHICAL ? group.byHost() : group;
-gpus = weights == null || !hardware.onGpus() ? null : new GpuReplicas(models, weights, hardware.precision() == Precision.FP16, summing, connectGpus());
-} catch (RuntimeException e) { if (weights != null) { weights.close(); } throw Gpus.isOutOfMemory(e) ? MemoryAdvice.forModel(e) : e; }
+      gpus =
+          weights == null || !hardware.onGpus()
+              ? null
+              : new GpuReplicas(
+                  models, weights, hardware.precision() == Precision.FP16, summing, connectGpus());
+    } catch (RuntimeException e) {
+      if (weights != null) {
+        weights.close();
+      }
+      throw Gpus.isOutOfMemory(e) ? MemoryAdvice.forModel(e) : e;
+    }
     shared = weights;
   }
 
@@ -140,7 +159,8 @@ gpus = weights == null || !hardware.onGpus() ? null : new GpuReplicas(models, we
     // The steps' views are freed together, once no replica can be using them.
     Scope views = Scope.open();
     Network network =
-        shared == null || gpus != null || group.size() == 1 ? null
+        shared == null || gpus != null || group.size() == 1
+            ? null
             : new Network(
                 summing,
                 shared,
@@ -150,12 +170,27 @@ gpus = weights == null || !hardware.onGpus() ? null : new GpuReplicas(models, we
                 settings.bucketBytes(group));
     for (Module model : models) {
       Workers workers = new Workers(group, threads.rendezvous(), replicasByRank, replicas.size());
-      Step step = gpus != null ? gpus.step(workers, settings.clipNorm(), settings.compression(), steps) : shared == null ? null : new ReplicaStep(shared, model, workers, network, settings.clipNorm());
+      Step step =
+          gpus != null
+              ? gpus.step(workers, settings.clipNorm(), settings.compression(), steps)
+              : shared == null
+                  ? null
+                  : new ReplicaStep(shared, model, workers, network, settings.clipNorm());
       replicas.add(new Replica(settings, threads, workers, model, step, steps));
     }
     try {
-      threads.run(index -> { Gpus.enter(hardware.chosen().place(index)); replicas.get(index).run(body); }); }
-catch (RuntimeException e) { if (gpus != null) { gpus.abort(); } throw e; } finally {
+      threads.run(
+          index -> {
+            Gpus.enter(hardware.chosen().place(index));
+            timelines.get(index).attach();
+replicas.get(index).run(body);
+          });
+    } catch (RuntimeException e) {
+      if (gpus != null) {
+        gpus.abort();
+      }
+      throw e;
+    } finally {
       steps = replicas.get(0).steps();
       abandoned = threads.isAnyAlive() || !summing.drain();
       if (abandoned) {
@@ -175,7 +210,11 @@ catch (RuntimeException e) { if (gpus != null) { gpus.abort(); } throw e; } fina
   @Override
   public synchronized void close() {
     closed = true;
-    if (!abandoned) { if (gpus != null) { gpus.close(); } if (shared != null) {
+    if (!abandoned) {
+      if (gpus != null) {
+        gpus.close();
+      }
+      if (shared != null) {
         shared.close();
       }
       models.stream().skip(modelReleased ? 1 : 0).forEach(Module::close);
@@ -186,16 +225,36 @@ catch (RuntimeException e) { if (gpus != null) { gpus.abort(); } throw e; } fina
   }
 
   /** Hands the model over, on the host: it now outlives these replicas. */
-Model release() { if (gpus != null) { ReplicaModels.copyTo(models.get(0), Gpus.HOST); }
+  Model release() {
+    if (gpus != null) {
+      ReplicaModels.copyTo(models.get(0), Gpus.HOST);
+    }
     modelReleased = true;
     return model();
   }
 
-  Hardware.Taken hardware() { return hardware; }
+  /** See {@link Gauges#timesheets}. The ranks leave a collective together, which sets their clocks. */
+List<Timesheet> timesheets(boolean withSpans) {
+group.gather("the timelines", new byte[0]);
+long now = System.nanoTime();
+Packet own = new Packet();
+timelines.forEach(timeline -> own.put(timeline.drain(withSpans)));
+List<byte[]> all = group.gather("the timelines", own.bytes());
+List<Timesheet> sheets = new ArrayList<>();
+for (int rank = 0; rank < all.size() && group.rank() == 0; rank++) {
+Packet.Reader in = new Packet.Reader(all.get(rank));
+for (int replica = 0; in.hasMore(); replica++) { Timesheet sheet = new Timesheet(rank, replica); sheet.add(in.bytes(), now); sheets.add(sheet); } }
+return sheets; }
 
-Optional<LossScale> lossScale() { return Optional.ofNullable(gpus).flatMap(GpuReplicas::lossScale); }
+Hardware.Taken hardware() {
+    return hardware;
+  }
 
-SharedWeights shared() {
+  Optional<LossScale> lossScale() {
+    return Optional.ofNullable(gpus).flatMap(GpuReplicas::lossScale);
+  }
+
+  SharedWeights shared() {
     return requireNonNull(shared);
   }
 
@@ -227,14 +286,20 @@ SharedWeights shared() {
         group.overwrite(model.state().asMap().values(), 0);
       }
     }
-    if (hardware.onGpus()) { ReplicaModels.copyTo(model, hardware.chosen().place(0)); }
-return new SharedWeights(model, settings.optimizer()); }
+    if (hardware.onGpus()) {
+      ReplicaModels.copyTo(model, hardware.chosen().place(0));
+    }
+    return new SharedWeights(model, settings.optimizer());
+  }
 
-/** Null where sums need no NCCL, or cannot use it. */
-private @Nullable Nccl connectGpus() {
-int workers = replicasByRank.stream().mapToInt(Integer::intValue).sum();
-int first = replicasByRank.stream().limit(group.rank()).mapToInt(Integer::intValue).sum();
-return workers > 1 && hardware.apart() ? new Nccl(group, first, layout.replicas(), workers) : null; }
+  /** Null where sums need no NCCL, or cannot use it. */
+  private @Nullable Nccl connectGpus() {
+    int workers = replicasByRank.stream().mapToInt(Integer::intValue).sum();
+    int first = replicasByRank.stream().limit(group.rank()).mapToInt(Integer::intValue).sum();
+    return workers > 1 && hardware.apart()
+        ? new Nccl(group, first, layout.replicas(), workers)
+        : null;
+  }
 
   /** Collects the settings of {@link Replicas}. */
   public static final class Builder extends ReplicaOptions<Builder> {

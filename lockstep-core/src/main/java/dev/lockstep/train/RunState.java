@@ -67,8 +67,15 @@ final class RunState {
             .put("stopped", stopped)
             .put("division", division);
     Map<String, Long> updates = replicas.shared().updateCounts();
-replicas.lossScale().ifPresent(scale -> { long skipped = scale.skippedSteps(); updates.replaceAll((name, count) -> Math.max(0, count - skipped)); state.set("loss_scale", scale.toJson()); });
-state.set("updates", Json.MAPPER.valueToTree(updates));
+    replicas
+        .lossScale()
+        .ifPresent(
+            scale -> {
+              long skipped = scale.skippedSteps();
+              updates.replaceAll((name, count) -> Math.max(0, count - skipped));
+              state.set("loss_scale", scale.toJson());
+            });
+    state.set("updates", Json.MAPPER.valueToTree(updates));
     state.set("facts", Json.MAPPER.valueToTree(facts));
     state.set("versions", Json.MAPPER.valueToTree(Versions.all()));
     Map<String, byte[]> blobs = new LinkedHashMap<>();
@@ -119,7 +126,7 @@ state.set("updates", Json.MAPPER.valueToTree(updates));
     JsonNode state = Json.parse(sent.text());
     supervisor.restore(state);
     replicas.resumeAt(training.steps());
-replicas.lossScale().ifPresent(scale -> scale.restore(state.path("loss_scale")));
+    replicas.lossScale().ifPresent(scale -> scale.restore(state.path("loss_scale")));
     state
         .path("updates")
         .properties()

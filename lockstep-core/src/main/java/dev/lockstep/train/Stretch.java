@@ -4,7 +4,6 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.internal.Json;
 import dev.lockstep.strategy.internal.LossTotals;
-import dev.lockstep.strategy.internal.ReplicaStep;
 import dev.lockstep.strategy.internal.Step;
 import java.util.Map;
 import java.util.function.Supplier;
@@ -17,13 +16,22 @@ final class Stretch {
   private double seconds;
 
   static Report ofStep(int epoch, long step, Step.Result result, double seconds) {
-Supplier<Map<String, Double>> values = () -> {
-Map<String, Double> named = result.loss().named();
-named.putIfAbsent("loss", 0.0);
-named.put("gradient_norm", result.gradientNorm().getAsDouble());
-named.put("learning_rate", result.rate());
-return named; };
-return new Report(epoch, step, 1, result.rows(), seconds, result.loss().isAwaited() ? new LateValues(values) : values.get()); }
+    Supplier<Map<String, Double>> values =
+        () -> {
+          Map<String, Double> named = result.loss().named();
+          named.putIfAbsent("loss", 0.0);
+          named.put("gradient_norm", result.gradientNorm().getAsDouble());
+          named.put("learning_rate", result.rate());
+          return named;
+        };
+    return new Report(
+        epoch,
+        step,
+        1,
+        result.rows(),
+        seconds,
+        result.loss().isAwaited() ? new LateValues(values) : values.get());
+  }
 
   static Stretch fromJson(JsonNode json) {
     Stretch stretch = new Stretch();

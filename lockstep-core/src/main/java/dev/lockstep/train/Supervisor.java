@@ -1,5 +1,7 @@
 package dev.lockstep.train;
 
+import static java.util.Objects.requireNonNull;
+
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.comm.internal.Group;
@@ -7,7 +9,6 @@ import dev.lockstep.internal.Json;
 import dev.lockstep.nn.Parameter;
 import dev.lockstep.optim.Interval;
 import dev.lockstep.optim.Schedule;
-import dev.lockstep.strategy.internal.ReplicaStep;
 import dev.lockstep.strategy.internal.Step;
 import dev.lockstep.strategy.internal.Votes;
 import dev.lockstep.tensor.Tensors;
@@ -22,7 +23,6 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import static java.util.Objects.requireNonNull;
 
 /**
  * All that happens between steps: the clock, the schedule, early stopping, the history and the
@@ -72,7 +72,7 @@ final class Supervisor implements AutoCloseable {
           .session()
           .oversubscription()
           .ifPresent(news -> training.notice("warning: " + news));
-training.noticeHardware();
+      training.noticeHardware();
     }
     settings.listeners().forEach(listener -> listener.onStart(training));
     // After the listeners, which may freeze at the start what they have thawed since.

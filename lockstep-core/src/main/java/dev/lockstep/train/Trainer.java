@@ -1,5 +1,7 @@
 package dev.lockstep.train;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.comm.internal.Guest;
 import dev.lockstep.data.Batch;
@@ -29,7 +31,6 @@ import java.util.Set;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-import static java.util.Objects.requireNonNull;
 
 /**
  * Trains, evaluates and runs a model on all cores, and with all ranks that a launcher has started.

@@ -4,9 +4,13 @@ import dev.lockstep.cluster.Layout;
 import dev.lockstep.comm.Communicator;
 import dev.lockstep.data.internal.Samples;
 import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Timesheet;
 import dev.lockstep.nn.Module;
 import dev.lockstep.train.internal.Crew;
+import dev.lockstep.train.internal.Gauges;
+import java.util.List;
 import java.util.Objects;
+import java.util.OptionalInt;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
@@ -21,7 +25,7 @@ public final class Training {
 
   private final Replicas replicas;
   private final Module model;
-private final String device;
+  private final String device;
   private final LoopSettings settings;
   private final long stepsPerEpoch;
   private final AtomicBoolean checkpointWanted = new AtomicBoolean();
@@ -35,7 +39,12 @@ private final String device;
   /** Null unless servers hold the weights. */
   final @Nullable Crew crew;
 
-  Training(
+  static { Gauges.install(new Gauges.Access() {
+@Override public List<Timesheet> timesheets(Training training, boolean withSpans) { return training.crew != null ? training.crew.timesheets() : training.replicas.timesheets(withSpans); }
+
+@Override public OptionalInt buffered(Training training) { return training.stream == null ? OptionalInt.empty() : OptionalInt.of(training.stream.level().size()); } }); }
+
+Training(
       Replicas replicas,
       LoopSettings settings,
       long stepsPerEpoch,
@@ -47,7 +56,7 @@ private final String device;
     this.settings = settings;
     this.stepsPerEpoch = stepsPerEpoch;
     model = replicas.model().module();
-device = replicas.hardware().toString();
+    device = replicas.hardware().toString();
   }
 
   /** A listener may read it, run it, and freeze or thaw parameters that were trainable at first. */
@@ -61,9 +70,11 @@ device = replicas.hardware().toString();
   }
 
   /** What this process computes on, in words: {@code cuda:0 (NVIDIA H100), in bf16}. */
-public String device() { return device; }
+  public String device() {
+    return device;
+  }
 
-/** The job's ranks. Listeners may use it, if those of every rank make the same calls. */
+  /** The job's ranks. Listeners may use it, if those of every rank make the same calls. */
   public Communicator communicator() {
     return replicas.communicator();
   }
@@ -138,9 +149,11 @@ public String device() { return device; }
     return checkpointWanted.get();
   }
 
-  void noticeHardware() { replicas.hardware().notices().forEach(this::notice); }
+  void noticeHardware() {
+    replicas.hardware().notices().forEach(this::notice);
+  }
 
-void setSteps(long steps) {
+  void setSteps(long steps) {
     this.steps = steps;
   }
 

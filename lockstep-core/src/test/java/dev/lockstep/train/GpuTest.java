@@ -1,5 +1,11 @@
 package dev.lockstep.train;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
+import static org.assertj.core.api.Assertions.within;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
 import com.sun.jna.NativeLibrary;
 import dev.lockstep.Ranks;
 import dev.lockstep.comm.internal.Group;
@@ -45,18 +51,15 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.assertj.core.api.Assertions.catchThrowable;
-import static org.assertj.core.api.Assertions.within;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 /** The oracle is the CPU. {@code checks/gpu/with-simulated} runs these where there is no GPU. */
 @Tag("gpu")
 class GpuTest {
   private static final double TOLERANCE = 2e-5;
 
-  /** A sparse table whose ids repeat, a constant made on the host, a convolution and a batch norm. */
+  /**
+   * A sparse table whose ids repeat, a constant made on the host, a convolution and a batch norm.
+   */
   private static final class Mixed extends Module {
     private final Embedding table = child("table", Embedding.sparse(7, 4));
     private final Conv1d convolution = child("convolution", new Conv1d(1, 2, 2));
@@ -69,8 +72,13 @@ class GpuTest {
 
     @Override
     public Tensors forward(Tensors inputs) {
-      Tensor x = inputs.get("x").add(table.forward(inputs.get("id"))).mul(Tensor.of(new float[] {1, 2, 3, 4}));
-      return Tensors.of(OUTPUT, out.forward(norm.forward(convolution.forward(x.unsqueeze(1)).tanh().flatten(1))));
+      Tensor x =
+          inputs
+              .get("x")
+              .add(table.forward(inputs.get("id")))
+              .mul(Tensor.of(new float[] {1, 2, 3, 4}));
+      return Tensors.of(
+          OUTPUT, out.forward(norm.forward(convolution.forward(x.unsqueeze(1)).tanh().flatten(1))));
     }
   }
 
@@ -86,35 +94,74 @@ class GpuTest {
   private static Dataset rows(int count) {
     Tensor.manualSeed(count);
     Tensor x = Tensor.randn(count, 4);
-    return Datasets.builder().input("x", x).input("id", Tensor.randint(0, 7, count)).label("y", x.select(1, 0).gt(0).to(DType.INT64)).build();
+    return Datasets.builder()
+        .input("x", x)
+        .input("id", Tensor.randint(0, 7, count))
+        .label("y", x.select(1, 0).gt(0).to(DType.INT64))
+        .build();
   }
 
   private static Trainer.Builder mixed(Device device, int replicas) {
-    return Toy.classifier().model(() -> new Mixed(new BatchNorm(6))).optimizer(Toy.sgd(0.1)).device(device).replicas(replicas).clipNorm(0.5).epochs(2);
+    return Toy.classifier()
+        .model(() -> new Mixed(new BatchNorm(6)))
+        .optimizer(Toy.sgd(0.1))
+        .device(device)
+        .replicas(replicas)
+        .clipNorm(0.5)
+        .epochs(2);
   }
 
   /** Free and total, on the calling replica's GPU. */
   private static long[] memory() {
     long[] free = new long[1];
     long[] total = new long[1];
-    assertThat(NativeLibrary.getInstance("libcuda.so.1").getFunction("cuMemGetInfo_v2").invokeInt(new Object[] {free, total})).isZero();
+    assertThat(
+            NativeLibrary.getInstance("libcuda.so.1")
+                .getFunction("cuMemGetInfo_v2")
+                .invokeInt(new Object[] {free, total}))
+        .isZero();
     return new long[] {free[0], total[0]};
   }
 
   static Stream<Optimizer> optimizers() {
-    return Stream.of(Sgd.builder().learningRate(0.1).momentum(0.9).build(), Adam.builder().eps(1e-4).build(), Adagrad.builder().eps(1e-4).build(), RmsProp.builder().learningRate(1e-3).eps(1e-4).build());
+    return Stream.of(
+        Sgd.builder().learningRate(0.1).momentum(0.9).build(),
+        Adam.builder().eps(1e-4).build(),
+        Adagrad.builder().eps(1e-4).build(),
+        RmsProp.builder().learningRate(1e-3).eps(1e-4).build());
   }
 
   @ParameterizedTest
   @MethodSource("optimizers")
   void float32ReachesTheWeightsLossesAndPredictionsOfTheCpu(Optimizer optimizer) {
-    Trainer gpu = mixed(Device.CUDA, 1).optimizer(optimizer).accumulation(2).metrics(Metrics.accuracy()).build();
-    Trainer cpu = mixed(Device.CPU, 1).optimizer(optimizer).accumulation(2).metrics(Metrics.accuracy()).build();
+    Trainer gpu =
+        mixed(Device.CUDA, 1)
+            .optimizer(optimizer)
+            .accumulation(2)
+            .metrics(Metrics.accuracy())
+            .build();
+    Trainer cpu =
+        mixed(Device.CPU, 1)
+            .optimizer(optimizer)
+            .accumulation(2)
+            .metrics(Metrics.accuracy())
+            .build();
     try (Fit actual = gpu.fit(rows(48), rows(9));
         Fit expected = cpu.fit(rows(48), rows(9))) {
-      Toy.assertClose(actual.model().module().state(), expected.model().module().state(), TOLERANCE);
-      expected.history().last().metrics().forEach((name, value) -> assertThat(actual.history().last().metric(name)).isCloseTo(value, within(TOLERANCE)));
-      Toy.assertClose(gpu.predict(expected.model(), rows(9)), cpu.predict(expected.model(), rows(9)), TOLERANCE);
+      Toy.assertClose(
+          actual.model().module().state(), expected.model().module().state(), TOLERANCE);
+      expected
+          .history()
+          .last()
+          .metrics()
+          .forEach(
+              (name, value) ->
+                  assertThat(actual.history().last().metric(name))
+                      .isCloseTo(value, within(TOLERANCE)));
+      Toy.assertClose(
+          gpu.predict(expected.model(), rows(9)),
+          cpu.predict(expected.model(), rows(9)),
+          TOLERANCE);
     }
   }
 
@@ -124,19 +171,29 @@ class GpuTest {
   void twoRanksReachTheSameWeightsWhetherOrNotTheyShareACard(int replicas) {
     Supplier<Module> model = () -> new Mixed(BatchNorm.synchronised(6));
     Tensors expected = Toy.weights(mixed(Device.CPU, 1).model(model), rows(41));
-    List<Tensors> ranks = Ranks.run(2, world -> Toy.weights(mixed(Device.CUDA, replicas).model(model).communicator(world), rows(41)));
+    List<Tensors> ranks =
+        Ranks.run(
+            2,
+            world ->
+                Toy.weights(
+                    mixed(Device.CUDA, replicas).model(model).communicator(world), rows(41)));
     Toy.assertClose(ranks.get(0), expected, TOLERANCE);
     assertThat(Toy.bits(ranks.get(1))).isEqualTo(Toy.bits(ranks.get(0)));
   }
 
   @Test
   void replicasFollowWhatAListenerWritesAndAWorkerWithNoRowsGetsTheBuffers() {
-    Listener writer = Toy.afterStep((training, step) -> {
-      if (step.step() == 2) {
-        training.model().parameters().get("out.bias").set(Tensor.ones(2));
-      }
-    });
-    Toy.assertClose(Toy.weights(mixed(Device.CUDA, 3).listener(writer).epochs(3), rows(42)), Toy.weights(mixed(Device.CPU, 3).listener(writer).epochs(3), rows(42)), 1e-3);
+    Listener writer =
+        Toy.afterStep(
+            (training, step) -> {
+              if (step.step() == 2) {
+                training.model().parameters().get("out.bias").set(Tensor.ones(2));
+              }
+            });
+    Toy.assertClose(
+        Toy.weights(mixed(Device.CUDA, 3).listener(writer).epochs(3), rows(42)),
+        Toy.weights(mixed(Device.CPU, 3).listener(writer).epochs(3), rows(42)),
+        1e-3);
   }
 
   @Test
@@ -145,21 +202,33 @@ class GpuTest {
     Checkpoints checkpoints = Checkpoints.in(folder).resume(true);
     Toy.weights(mixed(Device.CPU, 2).optimizer(adam).checkpoints(checkpoints).epochs(1), rows(40));
     Toy.weights(mixed(Device.CUDA, 2).optimizer(adam).checkpoints(checkpoints).epochs(2), rows(40));
-    Toy.assertClose(Toy.weights(mixed(Device.CPU, 2).optimizer(adam).checkpoints(checkpoints).epochs(3), rows(40)), Toy.weights(mixed(Device.CPU, 2).optimizer(adam).epochs(3), rows(40)), TOLERANCE);
+    Toy.assertClose(
+        Toy.weights(
+            mixed(Device.CPU, 2).optimizer(adam).checkpoints(checkpoints).epochs(3), rows(40)),
+        Toy.weights(mixed(Device.CPU, 2).optimizer(adam).epochs(3), rows(40)),
+        TOLERANCE);
   }
 
   @ParameterizedTest
   @MethodSource("optimizers")
   void aStepThatIsNotFiniteIsSkippedAndNamedLater(Optimizer optimizer) {
-    try (Replicas replicas = Replicas.builder().model(Toy::network).optimizer(optimizer).device(Device.CUDA).build()) {
+    try (Replicas replicas =
+        Replicas.builder().model(Toy::network).optimizer(optimizer).device(Device.CUDA).build()) {
       List<Map<String, String>> before = new ArrayList<>();
-      assertThatThrownBy(() -> replicas.run(replica -> {
-        for (double factor : new double[] {1, 1, Double.NaN, 1}) {
-          before.add(Toy.bits(replica.model().state()));
-          replica.step(Loss.mean(replica.model().forward(Tensor.ones(3, 4)).mul(factor)));
-        }
-      })).hasMessageContaining("the report after step 4: in step 3 the loss is NaN");
-      assertThat(Toy.bits(replicas.model().module().state())).isEqualTo(before.get(2)).isNotEqualTo(before.get(1));
+      assertThatThrownBy(
+              () ->
+                  replicas.run(
+                      replica -> {
+                        for (double factor : new double[] {1, 1, Double.NaN, 1}) {
+                          before.add(Toy.bits(replica.model().state()));
+                          replica.step(
+                              Loss.mean(replica.model().forward(Tensor.ones(3, 4)).mul(factor)));
+                        }
+                      }))
+          .hasMessageContaining("the report after step 4: in step 3 the loss is NaN");
+      assertThat(Toy.bits(replicas.model().module().state()))
+          .isEqualTo(before.get(2))
+          .isNotEqualTo(before.get(1));
     }
   }
 
@@ -167,34 +236,62 @@ class GpuTest {
   @EnumSource(names = {"BF16", "FP16"})
   void mixedPrecisionComputesIn16BitsAndLearns(Precision precision) {
     Set<DType> types = ConcurrentHashMap.newKeySet();
-    TrainingStep step = (model, batch) -> {
-      Tensor logits = model.forward(batch.inputs()).only();
-      if (model.isTraining()) {
-        types.add(logits.dtype());
-      }
-      return Losses.crossEntropy().apply(logits, batch.labels().only());
-    };
-    try (Fit fit = Trainer.builder().model(() -> Sequential.of(new Linear(4, 32), new Dropout(0.1), new Linear(32, 2))).step(step).metrics(Metrics.accuracy())
-        .optimizer(Toy.sgd(0.3)).batchSize(20).epochs(4).device(Device.CUDA).precision(precision).build().fit(Toy.signs(400), Toy.signs(200))) {
-      assertThat(types).containsExactly(precision == Precision.BF16 ? DType.BFLOAT16 : DType.FLOAT16);
+    TrainingStep step =
+        (model, batch) -> {
+          Tensor logits = model.forward(batch.inputs()).only();
+          if (model.isTraining()) {
+            types.add(logits.dtype());
+          }
+          return Losses.crossEntropy().apply(logits, batch.labels().only());
+        };
+    try (Fit fit =
+        Trainer.builder()
+            .model(() -> Sequential.of(new Linear(4, 32), new Dropout(0.1), new Linear(32, 2)))
+            .step(step)
+            .metrics(Metrics.accuracy())
+            .optimizer(Toy.sgd(0.3))
+            .batchSize(20)
+            .epochs(4)
+            .device(Device.CUDA)
+            .precision(precision)
+            .build()
+            .fit(Toy.signs(400), Toy.signs(200))) {
+      assertThat(types)
+          .containsExactly(precision == Precision.BF16 ? DType.BFLOAT16 : DType.FLOAT16);
       assertThat(fit.history().last().metric("val_accuracy")).isGreaterThan(0.95);
     }
   }
 
   @Test
   void anOverflowOnOneRankIsSkippedByAllAndTheScaleIsInTheCheckpoint(@TempDir Path folder) {
-    List<Map<String, String>> ranks = Ranks.run(2, world -> {
-      List<Double> norms = new ArrayList<>();
-      Trainer.Builder trainer = Toy.classifier().replicas(1).communicator(world).optimizer(Adam.builder().build()).device(Device.CUDA).precision(Precision.FP16)
-          .loss((logits, labels) -> Losses.crossEntropy().apply(logits, labels).times(world.rank() == 1 ? 100 : 1))
-          .checkpoints(Checkpoints.in(folder).resume(true)).listener(Toy.afterStep((training, step) -> norms.add(step.metric("gradient_norm"))));
-      Toy.weights(trainer.epochs(2), Toy.signs(80));
-      assertThat(norms.get(0)).isNotFinite();
-      assertThat(norms.get(15)).isFinite();
-      Map<String, String> bits = Toy.bits(Toy.weights(trainer.epochs(3), Toy.signs(80)));
-      assertThat(norms.get(16)).isFinite();
-      return bits;
-    });
+    List<Map<String, String>> ranks =
+        Ranks.run(
+            2,
+            world -> {
+              List<Double> norms = new ArrayList<>();
+              Trainer.Builder trainer =
+                  Toy.classifier()
+                      .replicas(1)
+                      .communicator(world)
+                      .optimizer(Adam.builder().build())
+                      .device(Device.CUDA)
+                      .precision(Precision.FP16)
+                      .loss(
+                          (logits, labels) ->
+                              Losses.crossEntropy()
+                                  .apply(logits, labels)
+                                  .times(world.rank() == 1 ? 100 : 1))
+                      .checkpoints(Checkpoints.in(folder).resume(true))
+                      .listener(
+                          Toy.afterStep(
+                              (training, step) -> norms.add(step.metric("gradient_norm"))));
+              Toy.weights(trainer.epochs(2), Toy.signs(80));
+              assertThat(norms.get(0)).isNotFinite();
+              assertThat(norms.get(15)).isFinite();
+              Map<String, String> bits = Toy.bits(Toy.weights(trainer.epochs(3), Toy.signs(80)));
+              assertThat(norms.get(16)).isFinite();
+              return bits;
+            });
     assertThat(ranks.get(0)).isEqualTo(ranks.get(1));
   }
 
@@ -203,20 +300,38 @@ class GpuTest {
   void aStepDoesNotWaitForTheGpu(Precision precision) {
     assumeTrue(isSimulated(), "only the simulated GPU counts waits");
     List<Long> waits = new ArrayList<>();
-    Listener counter = Toy.afterStep((training, step) -> waits.add(NativeLibrary.getInstance("libcuda.so.1").getFunction("simulatedWaits").invokeLong(new Object[0])));
-    Toy.weights(mixed(Device.CUDA, 1).optimizer(Adam.builder().build()).precision(precision).epochs(1).logEvery(10).listener(counter), rows(250));
-    assertThat(IntStream.range(1, waits.size()).filter(index -> waits.get(index) > waits.get(index - 1)).map(index -> index + 1)).containsExactly(10, 20, 25);
+    Listener counter =
+        Toy.afterStep(
+            (training, step) ->
+                waits.add(
+                    NativeLibrary.getInstance("libcuda.so.1")
+                        .getFunction("simulatedWaits")
+                        .invokeLong(new Object[0])));
+    Toy.weights(
+        mixed(Device.CUDA, 1)
+            .optimizer(Adam.builder().build())
+            .precision(precision)
+            .epochs(1)
+            .logEvery(10)
+            .listener(counter),
+        rows(250));
+    assertThat(
+            IntStream.range(1, waits.size())
+                .filter(index -> waits.get(index) > waits.get(index - 1))
+                .map(index -> index + 1))
+        .containsExactly(10, 20, 25);
   }
 
   @Test
   void memoryIsFlatOverTenThousandSteps() {
     List<Long> free = new ArrayList<>();
-    Listener watcher = new Listener() {
-      @Override
-      public void onLog(Training training, Report period) {
-        free.add(memory()[0]);
-      }
-    };
+    Listener watcher =
+        new Listener() {
+          @Override
+          public void onLog(Training training, Report period) {
+            free.add(memory()[0]);
+          }
+        };
     Toy.weights(mixed(Device.CUDA, 1).epochs(10).logEvery(1000).listener(watcher), rows(10_000));
     assertThat(free).hasSize(10);
     assertThat(free.get(1) - free.get(9)).isLessThan(4096);
@@ -224,12 +339,23 @@ class GpuTest {
 
   @Test
   void runningOutOfMemoryNamesAnAccumulationThatFits() {
-    Trainer.Builder trainer = Trainer.builder().model(Toy::network).device(Device.CUDA).batchSize(40).step((model, batch) -> {
-      Tensor logits = model.forward(batch.inputs()).only();
-      Tensor.call("new_empty", logits, new long[] {batch.rows(), memory()[1] / 16}, DType.UINT8);
-      return Losses.crossEntropy().apply(logits, batch.labels().only());
-    });
-    assertThat(catchThrowable(() -> trainer.build().fit(Toy.signs(80)))).hasMessageContainingAll("step 1", "batch_size 40", "train.accumulation: 4,");
+    Trainer.Builder trainer =
+        Trainer.builder()
+            .model(Toy::network)
+            .device(Device.CUDA)
+            .batchSize(40)
+            .step(
+                (model, batch) -> {
+                  Tensor logits = model.forward(batch.inputs()).only();
+                  Tensor.call(
+                      "new_empty",
+                      logits,
+                      new long[] {batch.rows(), memory()[1] / 16},
+                      DType.UINT8);
+                  return Losses.crossEntropy().apply(logits, batch.labels().only());
+                });
+    assertThat(catchThrowable(() -> trainer.build().fit(Toy.signs(80))))
+        .hasMessageContainingAll("step 1", "batch_size 40", "train.accumulation: 4,");
     try (Fit fit = trainer.accumulation(4).build().fit(Toy.signs(80))) {
       assertThat(fit.history().last().rows()).isEqualTo(80);
     }

@@ -22,11 +22,16 @@ public final class Cores {
   }
 
   /** False only where the kernel lists the instructions, and none for bf16 is among them. */
-public static boolean haveBf16() { return haveBf16(read(Path.of("/proc/cpuinfo"))); }
+  public static boolean haveBf16() {
+    return haveBf16(read(Path.of("/proc/cpuinfo")));
+  }
 
-static boolean haveBf16(String cpuInfo) { return cpuInfo.isEmpty() || Pattern.compile("\\b(avx512_|amx_)?bf16\\b").matcher(cpuInfo).find(); }
+  static boolean haveBf16(String cpuInfo) {
+    return cpuInfo.isEmpty()
+        || Pattern.compile("\\b(avx512_|amx_)?bf16\\b").matcher(cpuInfo).find();
+  }
 
-/** The JVM reads quotas too, but rounds them up, and older ones miss them on newer kernels. */
+  /** The JVM reads quotas too, but rounds them up, and older ones miss them on newer kernels. */
   static int usable(int affinity, Path root) {
     double cores = affinity;
     for (String line : read(root.resolve("proc/self/cgroup")).lines().toList()) {

@@ -17,7 +17,8 @@ import java.util.stream.Stream;
  * @param count how many GPUs it takes
  * @param mayShare whether its replicas may double up where there are too few
  */
-public record GpuChoice(Device device, int count, boolean mayShare, int localRank, Variables variables) {
+public record GpuChoice(
+    Device device, int count, boolean mayShare, int localRank, Variables variables) {
   private static final String VISIBLE = "CUDA_VISIBLE_DEVICES";
   private static final List<String> OF_SLURM = List.of("SLURM_STEP_GPUS", "SLURM_JOB_GPUS");
 
@@ -32,8 +33,17 @@ public record GpuChoice(Device device, int count, boolean mayShare, int localRan
   /** For a process that meets no group, and knows its local rank from its launcher alone. */
   public static Chosen forProcess(Device device, int count) {
     Variables variables = Variables.ofProcess();
-    int localRank = Stream.of(Variables.LOCAL_RANK, "LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "SLURM_LOCALID")
-        .filter(variables::has).mapToInt(name -> variables.count(name, 0)).findFirst().orElse(0);
+    int localRank =
+        Stream.of(
+                Variables.LOCAL_RANK,
+                "LOCAL_RANK",
+                "OMPI_COMM_WORLD_LOCAL_RANK",
+                "MPI_LOCALRANKID",
+                "SLURM_LOCALID")
+            .filter(variables::has)
+            .mapToInt(name -> variables.count(name, 0))
+            .findFirst()
+            .orElse(0);
     return new GpuChoice(device, count, false, localRank, variables).among(CudaDriver::survey);
   }
 
@@ -44,23 +54,47 @@ public record GpuChoice(Device device, int count, boolean mayShare, int localRan
     }
     CudaDriver.Survey survey = driver.get();
     if (!survey.obstacle().isEmpty()) {
-      return none(survey.obstacle() + (survey.cards().isEmpty() && variables.all().containsKey(VISIBLE) ? ", and " + VISIBLE + " is " + Spelling.quote(variables.text(VISIBLE)) : ""));
+      return none(
+          survey.obstacle()
+              + (survey.cards().isEmpty() && variables.all().containsKey(VISIBLE)
+                  ? ", and " + VISIBLE + " is " + Spelling.quote(variables.text(VISIBLE))
+                  : ""));
     }
-    if (device == Device.AUTO && variables.has("SLURM_JOB_ID") && !variables.has(VISIBLE) && OF_SLURM.stream().noneMatch(variables::has)) {
+    if (device == Device.AUTO
+        && variables.has("SLURM_JOB_ID")
+        && !variables.has(VISIBLE)
+        && OF_SLURM.stream().noneMatch(variables::has)) {
       return none("Slurm has allocated no GPU to this job");
     }
     boolean assigned = variables.has(Variables.GPUS);
-    List<CudaDriver.Card> allowed = assigned ? named(Variables.GPUS, survey.cards()) : allocated(survey.cards());
-    Require.that(mayShare || count <= allowed.size(), "gpus_per_proc is " + count + ", but this process may use " + Spelling.count(allowed.size(), "GPU"));
+    List<CudaDriver.Card> allowed =
+        assigned ? named(Variables.GPUS, survey.cards()) : allocated(survey.cards());
+    Require.that(
+        mayShare || count <= allowed.size(),
+        "gpus_per_proc is "
+            + count
+            + ", but this process may use "
+            + Spelling.count(allowed.size(), "GPU"));
     int first = assigned ? 0 : localRank * count;
-    return new Chosen(IntStream.range(first, first + count).mapToObj(turn -> allowed.get(turn % allowed.size())).toList(), "");
+    return new Chosen(
+        IntStream.range(first, first + count)
+            .mapToObj(turn -> allowed.get(turn % allowed.size()))
+            .toList(),
+        "");
   }
 
   private List<CudaDriver.Card> allocated(List<CudaDriver.Card> visible) {
-    return OF_SLURM.stream().filter(name -> variables.has(name) && !variables.has(VISIBLE)).findFirst().map(name -> named(name, visible)).orElse(visible);
+    return OF_SLURM.stream()
+        .filter(name -> variables.has(name) && !variables.has(VISIBLE))
+        .findFirst()
+        .map(name -> named(name, visible))
+        .orElse(visible);
   }
 
-  /** Schedulers number a host's GPUs. A process that sees as many as it was given is confined to those. */
+  /**
+   * Schedulers number a host's GPUs. A process that sees as many as it was given is confined to
+   * those.
+   */
   private List<CudaDriver.Card> named(String variable, List<CudaDriver.Card> visible) {
     List<String> names = List.of(variables.text(variable).split("\\s*,\\s*", -1));
     if (names.size() >= visible.size()) {
@@ -69,8 +103,17 @@ public record GpuChoice(Device device, int count, boolean mayShare, int localRan
     List<String> shown = List.of(variables.text(VISIBLE).split("\\s*,\\s*", -1));
     List<CudaDriver.Card> cards = new ArrayList<>();
     for (String name : names) {
-      int ordinal = shown.containsAll(names) ? shown.indexOf(name) : name.matches("\\d{1,4}") ? Integer.parseInt(name) : -1;
-      Require.that(ordinal >= 0 && ordinal < visible.size(), variable + " names the GPU " + Spelling.quote(name) + ", and this process sees " + Spelling.count(visible.size(), "GPU"));
+      int ordinal =
+          shown.containsAll(names)
+              ? shown.indexOf(name)
+              : name.matches("\\d{1,4}") ? Integer.parseInt(name) : -1;
+      Require.that(
+          ordinal >= 0 && ordinal < visible.size(),
+          variable
+              + " names the GPU "
+              + Spelling.quote(name)
+              + ", and this process sees "
+              + Spelling.count(visible.size(), "GPU"));
       cards.add(visible.get(ordinal));
     }
     return cards;

@@ -29,9 +29,9 @@ public record Variables(Map<String, String> all) {
   public static final String GUEST_CORES = "LOCKSTEP_GUEST_CORES";
 
   /** The GPUs that are this rank's alone, by their numbers on the host, with commas between. */
-public static final String GPUS = "LOCKSTEP_GPUS";
+  public static final String GPUS = "LOCKSTEP_GPUS";
 
-public static final String RESTARTS = "LOCKSTEP_RESTARTS";
+  public static final String RESTARTS = "LOCKSTEP_RESTARTS";
   public static final String START_TIMEOUT = "LOCKSTEP_START_TIMEOUT";
   public static final String HEARTBEAT_TIMEOUT = "LOCKSTEP_HEARTBEAT_TIMEOUT";
 

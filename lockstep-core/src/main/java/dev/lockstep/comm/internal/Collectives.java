@@ -130,7 +130,9 @@ final class Collectives {
   /** Broadcasts in place, as bytes, since Gloo lacks some types. */
   Tensor overwrite(Tensor values, int root) {
     try (Scope scope = Scope.open()) {
-      Tensor flat = Gpus.toHost(values.detach()).contiguous(); group.transport().broadcast(Bytes.of(flat), root); if (!values.isContiguous() || Gpus.holds(values)) {
+      Tensor flat = Gpus.toHost(values.detach()).contiguous();
+      group.transport().broadcast(Bytes.of(flat), root);
+      if (!values.isContiguous() || Gpus.holds(values)) {
         values.detach().copyFrom(flat);
       }
     }

@@ -13,6 +13,7 @@ import dev.lockstep.internal.Facts;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
+import dev.lockstep.internal.Timeline;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.internal.Libtorch;
@@ -166,9 +167,8 @@ public final class Group implements Communicator {
    * #call} or {@link #submit}.
    */
   public List<byte[]> exchange(String purpose, byte[] payload) {
-    List<Packet.Reader> all =
-        new ByteGather(transport, size())
-            .gather(new Packet().put(purpose).put(payload).bytes()).stream()
+    // The message is small, so its time is that of waiting for the last rank.
+List<Packet.Reader> all = Timeline.unlessWaiting(Timeline.Phase.WAITING, () -> new ByteGather(transport, size()).gather(new Packet().put(purpose).put(payload).bytes())).stream()
                 .map(Packet.Reader::new)
                 .toList();
     List<String> purposes = all.stream().map(Packet.Reader::text).toList();

@@ -1,5 +1,8 @@
 package dev.lockstep.comm.internal;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
 import com.sun.jna.NativeLibrary;
 import dev.lockstep.LockstepException;
 import dev.lockstep.internal.Daemons;
@@ -24,8 +27,6 @@ import org.bytedeco.javacpp.chrono.Milliseconds;
 import org.bytedeco.pytorch.FileStore;
 import org.bytedeco.pytorch.TensorVector;
 import org.bytedeco.pytorch.nccl.ProcessGroupNCCL;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
 
 /**
  * This process's members of an NCCL group, one for each replica's GPU. They connect at their first
@@ -41,21 +42,31 @@ public final class Nccl implements AutoCloseable {
   private final Optional<Path> folder;
   private volatile boolean aborted;
 
-  /** All ranks call it. This one's members are {@code count} of {@code size}, from {@code first} on. */
+  /**
+   * All ranks call it. This one's members are {@code count} of {@code size}, from {@code first} on.
+   */
   public Nccl(Group group, int first, int count, int size) {
     Libtorch.loadNccl();
     watch = group.session().watch();
-    setDefault("NCCL_SOCKET_IFNAME", "=" + (group.localSize() == group.size() ? "lo" : interfaceOf(watch.own().address())));
+    setDefault(
+        "NCCL_SOCKET_IFNAME",
+        "=" + (group.localSize() == group.size() ? "lo" : interfaceOf(watch.own().address())));
     // libtorch would end the process over a failure that we report.
     setDefault("TORCH_NCCL_ASYNC_ERROR_HANDLING", "0");
     setDefault("TORCH_NCCL_ENABLE_MONITORING", "0");
-    String name = "nccl/" + new String(group.fromFirst("NCCL", UUID.randomUUID().toString().getBytes(UTF_8)), UTF_8);
+    String name =
+        "nccl/"
+            + new String(
+                group.fromFirst("NCCL", UUID.randomUUID().toString().getBytes(UTF_8)), UTF_8);
     folder = group.size() == 1 ? Optional.of(temporaryFolder()) : Optional.empty();
     try (PointerScope scope = new PointerScope()) {
       for (int member = first; member < first + count; member++) {
         ProcessGroupNCCL.Options options = ProcessGroupNCCL.Options.create();
         options.timeout(new Milliseconds(NEVER.toMillis()));
-        org.bytedeco.pytorch.Store store = folder.isPresent() ? new FileStore(folder.get().resolve("store").toString(), -1).clone() : group.session().store().under(name);
+        org.bytedeco.pytorch.Store store =
+            folder.isPresent()
+                ? new FileStore(folder.get().resolve("store").toString(), -1).clone()
+                : group.session().store().under(name);
         members.add(new ProcessGroupNCCL(store, member, size, options).retainReference());
       }
     } catch (RuntimeException e) {
@@ -65,7 +76,10 @@ public final class Nccl implements AutoCloseable {
     watch.addAlarm(alarm);
   }
 
-  /** Sums a contiguous tensor in place. It only queues that on the GPU, and what follows waits there. */
+  /**
+   * Sums a contiguous tensor in place. It only queues that on the GPU, and what follows waits
+   * there.
+   */
   public void allReduce(int replica, Tensor values) {
     var handle = Handles.of(values);
     try (PointerScope scope = new PointerScope()) {
@@ -100,13 +114,25 @@ public final class Nccl implements AutoCloseable {
 
   /** One member's end may wait for another's. False if they did not all end well, and in time. */
   private boolean together(Consumer<ProcessGroupNCCL> end) {
-    CompletableFuture<?> all = CompletableFuture.allOf(members.stream().map(member -> Daemons.supply("nccl", () -> { end.accept(member); return true; })).toArray(CompletableFuture<?>[]::new));
+    CompletableFuture<?> all =
+        CompletableFuture.allOf(
+            members.stream()
+                .map(
+                    member ->
+                        Daemons.supply(
+                            "nccl",
+                            () -> {
+                              end.accept(member);
+                              return true;
+                            }))
+                .toArray(CompletableFuture<?>[]::new));
     return Daemons.endsWithin(all, CLOSING) && !all.isCompletedExceptionally();
   }
 
   private static String interfaceOf(String address) {
     try {
-      return requireNonNull(NetworkInterface.getByInetAddress(InetAddress.getByName(address))).getName();
+      return requireNonNull(NetworkInterface.getByInetAddress(InetAddress.getByName(address)))
+          .getName();
     } catch (IOException e) {
       throw new LockstepException("cannot find the network interface of " + address, e);
     }

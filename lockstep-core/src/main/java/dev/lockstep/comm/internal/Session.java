@@ -122,9 +122,11 @@ public final class Session {
         .findFirst();
   }
 
-  Store store() { return requireNonNull(store); }
+  Store store() {
+    return requireNonNull(store);
+  }
 
-List<Member> members() {
+  List<Member> members() {
     return members;
   }
 

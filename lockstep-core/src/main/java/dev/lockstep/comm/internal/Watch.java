@@ -7,6 +7,7 @@ import dev.lockstep.LockstepException;
 import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.Durations;
 import dev.lockstep.internal.Spelling;
+import dev.lockstep.internal.Timeline;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
@@ -186,7 +187,7 @@ public final class Watch {
     long start = System.nanoTime();
     waits.add(wait);
     try {
-      return blocking.get();
+      return Timeline.unlessWaiting(Timeline.Phase.COMMUNICATION, blocking);
     } finally {
       waits.remove(wait);
       waitedNanos.addAndGet(System.nanoTime() - start);

@@ -52,7 +52,8 @@ public final class Inference {
       try (Scope scope = Scope.open()) {
         Batch batch = features.finish(encoder.take());
         receiver.accept(
-            Autograd.withoutGradients(() -> module.forward(batch.inputs())).map(Gpus::toHost), batch.labels());
+            Autograd.withoutGradients(() -> module.forward(batch.inputs())).map(Gpus::toHost),
+            batch.labels());
       }
     }
   }

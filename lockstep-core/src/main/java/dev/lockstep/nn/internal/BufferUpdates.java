@@ -30,16 +30,27 @@ public final class BufferUpdates implements AutoCloseable {
   }
 
   /** The same with float64 sums in a tensor, which a GPU need not be waited for to make or use. */
-public record OfTensors(Buffer buffer, Tensor sums, Consumer<Tensor> change) {
-public OfTensors plus(OfTensors other) {
-Require.that(sums.numel() == other.sums.numel(), "the updates of one buffer differ in length");
-return new OfTensors(buffer, sums.add(other.sums), change); }
+  public record OfTensors(Buffer buffer, Tensor sums, Consumer<Tensor> change) {
+    public OfTensors plus(OfTensors other) {
+      Require.that(
+          sums.numel() == other.sums.numel(), "the updates of one buffer differ in length");
+      return new OfTensors(buffer, sums.add(other.sums), change);
+    }
 
-private Update onHost() {
-return new Update(buffer, sums.toDoubleArray(), totals -> { try (Tensor tensor = Tensor.of(totals)) { change.accept(tensor); } }); } }
+    private Update onHost() {
+      return new Update(
+          buffer,
+          sums.toDoubleArray(),
+          totals -> {
+            try (Tensor tensor = Tensor.of(totals)) {
+              change.accept(tensor);
+            }
+          });
+    }
+  }
 
-private final List<Update> updates = new ArrayList<>();
-private final List<OfTensors> onGpu = new ArrayList<>();
+  private final List<Update> updates = new ArrayList<>();
+  private final List<OfTensors> onGpu = new ArrayList<>();
 
   private BufferUpdates() {}
 
@@ -61,32 +72,53 @@ private final List<OfTensors> onGpu = new ArrayList<>();
   }
 
   /** As {@link #submit(Update)}. */
-public static void submit(OfTensors update) {
-BufferUpdates collecting = COLLECTING.get();
-if (collecting != null && Gpus.holds(update.buffer().tensor())) {
-collecting.onGpu.add(new OfTensors(update.buffer(), update.sums().detach().keep(), update.change()));
-} else { submit(update.onHost()); } }
+  public static void submit(OfTensors update) {
+    BufferUpdates collecting = COLLECTING.get();
+    if (collecting != null && Gpus.holds(update.buffer().tensor())) {
+      collecting.onGpu.add(
+          new OfTensors(update.buffer(), update.sums().detach().keep(), update.change()));
+    } else {
+      submit(update.onHost());
+    }
+  }
 
-/** As {@link #drain}, with all sums on a GPU and in the current scope. */
-public List<OfTensors> drainTensors(int gpu) {
-List<OfTensors> drained = new ArrayList<>();
-for (OfTensors each : onGpu) {
-drained.add(new OfTensors(each.buffer(), Gpus.send(each.sums().detach(), gpu), each.change()));
-each.sums().close(); }
-onGpu.clear();
-for (Update each : drain()) {
-drained.add(new OfTensors(each.buffer(), Gpus.send(Tensor.of(each.sums()), gpu), totals -> each.change().accept(totals.toDoubleArray()))); }
-return drained; }
+  /** As {@link #drain}, with all sums on a GPU and in the current scope. */
+  public List<OfTensors> drainTensors(int gpu) {
+    List<OfTensors> drained = new ArrayList<>();
+    for (OfTensors each : onGpu) {
+      drained.add(
+          new OfTensors(each.buffer(), Gpus.send(each.sums().detach(), gpu), each.change()));
+      each.sums().close();
+    }
+    onGpu.clear();
+    for (Update each : drain()) {
+      drained.add(
+          new OfTensors(
+              each.buffer(),
+              Gpus.send(Tensor.of(each.sums()), gpu),
+              totals -> each.change().accept(totals.toDoubleArray())));
+    }
+    return drained;
+  }
 
-/** As {@link #drain}, added up for each of the model's buffers. Any other belongs to no shared module, and is changed now. */
-public Map<Integer, Update> drainBy(List<Buffer> buffers) {
-Map<Integer, Update> byIndex = new TreeMap<>();
-for (Update update : drain()) {
-int index = buffers.indexOf(update.buffer());
-if (index < 0) { update.change().accept(update.sums()); } else { byIndex.merge(index, update, Update::plus); } }
-return byIndex; }
+  /**
+   * As {@link #drain}, added up for each of the model's buffers. Any other belongs to no shared
+   * module, and is changed now.
+   */
+  public Map<Integer, Update> drainBy(List<Buffer> buffers) {
+    Map<Integer, Update> byIndex = new TreeMap<>();
+    for (Update update : drain()) {
+      int index = buffers.indexOf(update.buffer());
+      if (index < 0) {
+        update.change().accept(update.sums());
+      } else {
+        byIndex.merge(index, update, Update::plus);
+      }
+    }
+    return byIndex;
+  }
 
-/** Hands over what has been submitted since the last call. */
+  /** Hands over what has been submitted since the last call. */
   public List<Update> drain() {
     List<Update> drained = List.copyOf(updates);
     updates.clear();
@@ -96,6 +128,6 @@ return byIndex; }
   @Override
   public void close() {
     COLLECTING.remove();
-onGpu.forEach(update -> update.sums().close());
+    onGpu.forEach(update -> update.sums().close());
   }
 }

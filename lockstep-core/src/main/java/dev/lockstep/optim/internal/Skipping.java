@@ -26,7 +26,8 @@ public record Skipping(Tensor now, Optional<Tensor> before) {
   }
 
   /** As {@link Optimizer#update}, in the current scope. */
-  public void update(Optimizer optimizer, Tensor weights, Tensor gradient, Tensors state, long step, double rate) {
+  public void update(
+      Optimizer optimizer, Tensor weights, Tensor gradient, Tensors state, long step, double rate) {
     if (optimizer instanceof Adam || optimizer instanceof Sgd || optimizer instanceof Adagrad) {
       CURRENT.set(this);
       try {
@@ -36,7 +37,8 @@ public record Skipping(Tensor now, Optional<Tensor> before) {
       }
       return;
     }
-    List<Tensor> written = Stream.concat(Stream.of(weights), state.asMap().values().stream()).toList();
+    List<Tensor> written =
+        Stream.concat(Stream.of(weights), state.asMap().values().stream()).toList();
     List<Tensor> old = written.stream().map(Tensor::copy).toList();
     optimizer.update(weights, gradient, state, step, rate);
     Tensor skipped = now.gt(0);

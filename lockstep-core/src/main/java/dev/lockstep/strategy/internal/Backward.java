@@ -31,10 +31,14 @@ final class Backward implements AutoCloseable {
   private final Map<String, Gradients> byTerm = new TreeMap<>();
 
   private final @Nullable LeafHooks hooks;
-private final @Nullable LossScale scale;
+  private final @Nullable LossScale scale;
 
-  Backward(SharedWeights shared, Module model, Summation.@Nullable Early early, @Nullable LossScale scale) {
-this.scale = scale;
+  Backward(
+      SharedWeights shared,
+      Module model,
+      Summation.@Nullable Early early,
+      @Nullable LossScale scale) {
+    this.scale = scale;
     this.shared = shared;
     parameters = ReplicaModels.distinctParameters(model);
     hooks = early == null ? null : new LeafHooks(parameters, early);
@@ -122,12 +126,7 @@ this.scale = scale;
       }
     }
     Supplier<List<Optional<Tensor>>> pass =
-        () ->
-            Autograd.gradients(
-                objective,
-                seed(objective, factor),
-                leaves,
-                graph);
+        () -> Autograd.gradients(objective, seed(objective, factor), leaves, graph);
     // What is left on the record makes a leaf's gradient come in parts, which no hook sees whole.
     LeafHooks early =
         lastPass && ManualGradients.nodes().isEmpty() && ManualGradients.products().isEmpty()
@@ -149,7 +148,8 @@ this.scale = scale;
     }
   }
 
-private Tensor seed(Tensor objective, double factor) {
-Tensor seed = Tensor.call("full_like", objective, factor).get(0);
-return scale == null ? seed : seed.mul(scale.value()); }
+  private Tensor seed(Tensor objective, double factor) {
+    Tensor seed = Tensor.call("full_like", objective, factor).get(0);
+    return scale == null ? seed : seed.mul(scale.value());
+  }
 }

@@ -12,9 +12,11 @@ final class DenseShard {
   /** Neighbouring pieces that are used and equally old: one call updates them all. */
   private record Run(long start, long end, long step) {}
 
-  interface Updater { void update(Tensor weights, Tensor gradient, Tensors state, long step); }
+  interface Updater {
+    void update(Tensor weights, Tensor gradient, Tensors state, long step);
+  }
 
-private record Views(Tensor weights, Tensor gradient, Tensors state) {}
+  private record Views(Tensor weights, Tensor gradient, Tensors state) {}
 
   private final SharedWeights shared;
   private final Slice slice;
@@ -38,19 +40,19 @@ private record Views(Tensor weights, Tensor gradient, Tensors state) {}
   }
 
   /** Notes what the next update changes. */
-void select(BitSet used) {
+  void select(BitSet used) {
     runs.clear();
     for (Slice.Piece piece : pieces) {
       if (used.get(piece.slot().index())) {
         extendRuns(new Run(piece.start(), piece.end(), shared.updates[piece.slot().index()] + 1));
       }
     }
-    }
+  }
 
-/** See {@link Shards#measure}. */
-double measure(BitSet used) {
-select(used);
-double squares = 0;
+  /** See {@link Shards#measure}. */
+  double measure(BitSet used) {
+    select(used);
+    double squares = 0;
     for (Run run : runs) {
       Tensor gradient = views(run).gradient();
       squares += gradient.dot(gradient).item();
@@ -58,11 +60,19 @@ double squares = 0;
     return squares;
   }
 
-void update(double clip, double rate) {
-forEachRun((weights, gradient, state, step) -> shared.optimizer.update(weights, clip == 1 ? gradient : gradient.mulInPlace(clip), state, step, rate)); }
+  void update(double clip, double rate) {
+    forEachRun(
+        (weights, gradient, state, step) ->
+            shared.optimizer.update(
+                weights, clip == 1 ? gradient : gradient.mulInPlace(clip), state, step, rate));
+  }
 
-void forEachRun(Updater updater) {
-for (Run run : runs) { Views views = views(run); updater.update(views.weights(), views.gradient(), views.state(), run.step()); } }
+  void forEachRun(Updater updater) {
+    for (Run run : runs) {
+      Views views = views(run);
+      updater.update(views.weights(), views.gradient(), views.state(), run.step());
+    }
+  }
 
   /** The padding between parameters has zero weights and gradients, so a run may cross it. */
   private void extendRuns(Run next) {

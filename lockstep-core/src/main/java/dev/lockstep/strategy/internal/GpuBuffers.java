@@ -1,5 +1,7 @@
 package dev.lockstep.strategy.internal;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.lockstep.internal.Require;
 import dev.lockstep.nn.Buffer;
 import dev.lockstep.nn.Module;
@@ -14,7 +16,6 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
-import static java.util.Objects.requireNonNull;
 
 /** Adds up the buffers' updates on the GPUs, and leaves every replica with the same buffers. */
 final class GpuBuffers {
@@ -46,36 +47,52 @@ final class GpuBuffers {
 
   /** Of each buffer's update, or -1 where it has none. */
   long[] lengths(Map<Integer, BufferUpdates.OfTensors> own) {
-    return IntStream.range(0, buffers.size()).mapToLong(index -> own.containsKey(index) ? own.get(index).sums().numel() : -1).toArray();
+    return IntStream.range(0, buffers.size())
+        .mapToLong(index -> own.containsKey(index) ? own.get(index).sums().numel() : -1)
+        .toArray();
   }
 
-  /** Only a worker that asked for a change has the code for it. Where one did not, as with no rows, the first that did sends its buffers. */
+  /**
+   * Only a worker that asked for a change has the code for it. Where one did not, as with no rows,
+   * the first that did sends its buffers.
+   */
   void apply(Map<Integer, BufferUpdates.OfTensors> own, List<long[]> lengths) {
     Map<Integer, List<Runnable>> byMaker = new TreeMap<>();
     for (int index = 0; index < buffers.size(); index++) {
       int buffer = index;
-      int[] askers = IntStream.range(0, lengths.size()).filter(worker -> lengths.get(worker)[buffer] >= 0).toArray();
+      int[] askers =
+          IntStream.range(0, lengths.size())
+              .filter(worker -> lengths.get(worker)[buffer] >= 0)
+              .toArray();
       if (askers.length > 0) {
         long length = lengths.get(askers[0])[buffer];
-        Require.that(Arrays.stream(askers).allMatch(worker -> lengths.get(worker)[buffer] == length), "the updates of one buffer differ in length");
+        Require.that(
+            Arrays.stream(askers).allMatch(worker -> lengths.get(worker)[buffer] == length),
+            "the updates of one buffer differ in length");
         BufferUpdates.OfTensors update = own.get(buffer);
-        Tensor sums = update != null ? update.sums() : Gpus.full(place, 0, length).to(DType.FLOAT64);
+        Tensor sums =
+            update != null ? update.sums() : Gpus.full(place, 0, length).to(DType.FLOAT64);
         allReduce.accept(sums);
-        byMaker.computeIfAbsent(askers.length == lengths.size() ? -1 : askers[0], maker -> new ArrayList<>()).add(() -> requireNonNull(update).change().accept(sums));
+        byMaker
+            .computeIfAbsent(
+                askers.length == lengths.size() ? -1 : askers[0], maker -> new ArrayList<>())
+            .add(() -> requireNonNull(update).change().accept(sums));
       }
     }
-    byMaker.forEach((maker, changes) -> {
-      if (maker < 0 || maker == workers.worker()) {
-        changes.forEach(Runnable::run);
-      }
-      if (maker >= 0) {
-        buffers.forEach(buffer -> takeFrom(maker, buffer.tensor()));
-      }
-    });
+    byMaker.forEach(
+        (maker, changes) -> {
+          if (maker < 0 || maker == workers.worker()) {
+            changes.forEach(Runnable::run);
+          }
+          if (maker >= 0) {
+            buffers.forEach(buffer -> takeFrom(maker, buffer.tensor()));
+          }
+        });
   }
 
   private void takeFrom(int maker, Tensor buffer) {
-    Tensor wide = buffer.to(buffer.dtype().isFloatingPoint() ? DType.FLOAT64 : DType.INT64).contiguous();
+    Tensor wide =
+        buffer.to(buffer.dtype().isFloatingPoint() ? DType.FLOAT64 : DType.INT64).contiguous();
     Tensor sent = maker == workers.worker() ? wide : wide.zerosLike();
     allReduce.accept(sent);
     buffer.copyFrom(sent);

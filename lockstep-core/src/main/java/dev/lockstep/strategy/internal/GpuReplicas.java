@@ -15,7 +15,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -23,7 +22,7 @@ import org.jspecify.annotations.Nullable;
 public final class GpuReplicas implements AutoCloseable {
   private static final String FOLLOWING = "the copying of the first replica's weights";
 
-private final List<Module> models;
+  private final List<Module> models;
   private final List<SharedWeights> weights = new ArrayList<>();
   private final List<LossScale> scales = new ArrayList<>();
   private final Group summing;
@@ -38,12 +37,19 @@ private final List<Module> models;
    * @param models each on its GPU
    * @param first the weights of the first, which stay the caller's
    */
-  public GpuReplicas(List<Module> models, SharedWeights first, boolean scaled, Group summing, @Nullable Nccl nccl) {
+  public GpuReplicas(
+      List<Module> models,
+      SharedWeights first,
+      boolean scaled,
+      Group summing,
+      @Nullable Nccl nccl) {
     this.models = models;
     this.summing = summing;
     this.nccl = nccl;
     weights.add(first);
-    models.stream().skip(1).forEach(model -> weights.add(new SharedWeights(model, first.optimizer)));
+    models.stream()
+        .skip(1)
+        .forEach(model -> weights.add(new SharedWeights(model, first.optimizer)));
     if (scaled) {
       weights.forEach(each -> scales.add(new LossScale(each.place)));
     }
@@ -52,14 +58,13 @@ private final List<Module> models;
   /** For one run. Its views live in the current scope. */
   public Step step(Workers workers, double clipNorm, Compression compression, long steps) {
     version = Double.NaN;
-    return new GpuStep(this, models.get(workers.replica()), workers, clipNorm, Network.wireOf(compression), steps);
+    return new GpuStep(
+        this, models.get(workers.replica()), workers, clipNorm, Network.wireOf(compression), steps);
   }
 
   public Optional<LossScale> lossScale() {
     return scales.stream().findFirst();
   }
-
-  
 
   /** After a failure, for the GPUs that wait for each other. */
   public void abort() {
@@ -85,13 +90,18 @@ private final List<Module> models;
     return scales.isEmpty() ? null : scales.get(replica);
   }
 
-/** See {@link Step#follow}. */
-void followFirst(Workers workers) {
-Rendezvous rendezvous = workers.rendezvous();
-if (models.size() > 1 && rendezvous.fromFirst(workers.replica(), FOLLOWING, () -> version != versionOfFirst())) {
-if (workers.replica() > 0) { copyFirstTo(workers.replica()); }
-noteUpdate(workers.replica());
-rendezvous.exchange(workers.replica(), FOLLOWING, true); } }
+  /** See {@link Step#follow}. */
+  void followFirst(Workers workers) {
+    Rendezvous rendezvous = workers.rendezvous();
+    if (models.size() > 1
+        && rendezvous.fromFirst(workers.replica(), FOLLOWING, () -> version != versionOfFirst())) {
+      if (workers.replica() > 0) {
+        copyFirstTo(workers.replica());
+      }
+      noteUpdate(workers.replica());
+      rendezvous.exchange(workers.replica(), FOLLOWING, true);
+    }
+  }
 
   void noteUpdate(int replica) {
     if (replica == 0 && models.size() > 1) {
@@ -99,7 +109,9 @@ rendezvous.exchange(workers.replica(), FOLLOWING, true); } }
     }
   }
 
-  /** Sums a contiguous tensor over all workers, in place. Through the host, it waits for the GPU. */
+  /**
+   * Sums a contiguous tensor over all workers, in place. Through the host, it waits for the GPU.
+   */
   void allReduce(Workers workers, Tensor values) {
     if (workers.count() == 1 || values.numel() == 0) {
       return;
@@ -111,13 +123,18 @@ rendezvous.exchange(workers.replica(), FOLLOWING, true); } }
     // They belong to no scope, so that one replica's exception frees nothing that another reads.
     Tensor own = Gpus.toHost(values).keep();
     List<Tensor> parts = rendezvous.exchange(workers.replica(), ReplicaStep.STEP, own);
-    values.copyFrom(rendezvous.fromFirst(workers.replica(), ReplicaStep.STEP, () -> {
-      parts.stream().skip(1).forEach(part -> Tensor.call("add_.Tensor", own, part));
-      return summing.call(() -> {
-        summing.transport().allReduce(own, Reduction.SUM);
-        return own;
-      });
-    }));
+    values.copyFrom(
+        rendezvous.fromFirst(
+            workers.replica(),
+            ReplicaStep.STEP,
+            () -> {
+              parts.stream().skip(1).forEach(part -> Tensor.call("add_.Tensor", own, part));
+              return summing.call(
+                  () -> {
+                    summing.transport().allReduce(own, Reduction.SUM);
+                    return own;
+                  });
+            }));
     rendezvous.exchange(workers.replica(), ReplicaStep.STEP, true);
     own.close();
   }
@@ -126,9 +143,14 @@ rendezvous.exchange(workers.replica(), FOLLOWING, true); } }
     try (Scope scope = Scope.open()) {
       models.get(replica).loadState(models.get(0).state());
       Tensors state = weights.get(0).optimizerState();
-      weights.get(replica).optimizerState().asMap().forEach((name, own) -> own.copyFrom(state.get(name)));
+      weights
+          .get(replica)
+          .optimizerState()
+          .asMap()
+          .forEach((name, own) -> own.copyFrom(state.get(name)));
     }
-    System.arraycopy(weights.get(0).updates, 0, weights.get(replica).updates, 0, weights.get(0).updates.length);
+    System.arraycopy(
+        weights.get(0).updates, 0, weights.get(replica).updates, 0, weights.get(0).updates.length);
     for (int part = 0; !scales.isEmpty() && part < scales.get(0).tensors().size(); part++) {
       scales.get(replica).tensors().get(part).copyFrom(scales.get(0).tensors().get(part));
     }
@@ -136,7 +158,12 @@ rendezvous.exchange(workers.replica(), FOLLOWING, true); } }
 
   /** libtorch counts the writes to a tensor and its views, on the host. */
   private double versionOfFirst() {
-    return Stream.of(Stream.of(weights.get(0).weights), weights.get(0).tables.stream().map(SharedWeights.Table::weights), models.get(0).buffers().values().stream().map(Buffer::tensor))
-        .flatMap(Function.identity()).mapToLong(tensor -> Handles.of(tensor)._version()).sum();
+    return Stream.of(
+            Stream.of(weights.get(0).weights),
+            weights.get(0).tables.stream().map(SharedWeights.Table::weights),
+            models.get(0).buffers().values().stream().map(Buffer::tensor))
+        .flatMap(Function.identity())
+        .mapToLong(tensor -> Handles.of(tensor)._version())
+        .sum();
   }
 }

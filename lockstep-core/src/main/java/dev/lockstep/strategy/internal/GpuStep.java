@@ -1,6 +1,7 @@
 package dev.lockstep.strategy.internal;
 
 import dev.lockstep.internal.Packet;
+import dev.lockstep.internal.Timeline;
 import dev.lockstep.nn.Loss;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.internal.BufferUpdates;
@@ -38,14 +39,22 @@ final class GpuStep implements Step {
   private final GpuBuffers buffers;
   private final Ledger ledger;
 
-  /** 1 from the first step on that is not finite, so that the weights stay as they were before it. */
+  /**
+   * 1 from the first step on that is not finite, so that the weights stay as they were before it.
+   */
   private final Tensor failed;
 
   private final Tensor one;
   private final List<Tensor> slots;
 
   /** Its views live in the current scope. */
-  GpuStep(GpuReplicas replicas, Module model, Workers workers, double clipNorm, DType wire, long steps) {
+  GpuStep(
+      GpuReplicas replicas,
+      Module model,
+      Workers workers,
+      double clipNorm,
+      DType wire,
+      long steps) {
     this.replicas = replicas;
     this.workers = workers;
     this.clipNorm = clipNorm;
@@ -60,11 +69,19 @@ final class GpuStep implements Step {
     ledger = new Ledger(steps, scale != null);
     failed = Gpus.full(weights.place, 0);
     one = Gpus.full(weights.place, 1);
-    slots = weights.slots.stream().map(slot -> slot.shaped(weights.gradient.narrow(0, slot.offset(), slot.length()))).toList();
+    slots =
+        weights.slots.stream()
+            .map(slot -> slot.shaped(weights.gradient.narrow(0, slot.offset(), slot.length())))
+            .toList();
   }
 
   @Override
-  public Result run(List<Supplier<Loss>> microBatches, long rows, double rate, int votes, BufferUpdates bufferUpdates) {
+  public Result run(
+      List<Supplier<Loss>> microBatches,
+      long rows,
+      double rate,
+      int votes,
+      BufferUpdates bufferUpdates) {
     try (Scope scope = Scope.open();
         Losses losses = new Losses(new Opening(new LossTotals(), rows, rate, votes))) {
       passes.run(microBatches, losses);
@@ -76,18 +93,26 @@ final class GpuStep implements Step {
       BitSet used = addUp(Contribution.of(backward.gradients(), total.loss()), changes);
       Tensor sums = losses.sums();
       allReduce(sums);
-      Ledger.Entry entry = ledger.add(total.loss(), update(used, sums, total.rate()));
+      Ledger.Entry entry = ledger.add(total.loss(), Timeline.during(Timeline.Phase.OPTIMIZER, () -> update(used, sums, total.rate())));
       replicas.noteUpdate(workers.replica());
-      return new Result(LossTotals.later(entry::loss), total.rows(), entry::norm, total.rate(), total.votes(), List.of());
+      return new Result(
+          LossTotals.later(entry::loss),
+          total.rows(),
+          entry::norm,
+          total.rate(),
+          total.votes(),
+          List.of());
     } finally {
       backward.clear();
     }
   }
 
   @Override
-public void follow() { replicas.followFirst(workers); }
+  public void follow() {
+    replicas.followFirst(workers);
+  }
 
-@Override
+  @Override
   public void settle() {
     ledger.settle();
   }
@@ -98,8 +123,12 @@ public void follow() { replicas.followFirst(workers); }
     ledger.close();
   }
 
-  /** Leaves the sums of all workers in the flat gradient, the tables and the buffers. Returns the parameters that have one. */
-  private BitSet addUp(List<Contribution> contributions, Map<Integer, BufferUpdates.OfTensors> changes) {
+  /**
+   * Leaves the sums of all workers in the flat gradient, the tables and the buffers. Returns the
+   * parameters that have one.
+   */
+  private BitSet addUp(
+      List<Contribution> contributions, Map<Integer, BufferUpdates.OfTensors> changes) {
     BitSet used = new BitSet();
     weights.gradient.fill(0);
     for (Contribution each : contributions) {
@@ -107,13 +136,22 @@ public void follow() { replicas.followFirst(workers); }
       addDense(each);
     }
     long[] lookups = tables.stream().mapToLong(table -> table.take(contributions)).toArray();
-    List<Packet.Reader> all = workers.gather(ReplicaStep.STEP, new Packet().put(used.toLongArray()).put(lookups).put(buffers.lengths(changes)));
+    List<Packet.Reader> all =
+        workers.gather(
+            ReplicaStep.STEP,
+            new Packet().put(used.toLongArray()).put(lookups).put(buffers.lengths(changes)));
     all.forEach(worker -> used.or(BitSet.valueOf(worker.wholes())));
     allReduceOnWire(weights.gradient);
     List<long[]> allLookups = all.stream().map(Packet.Reader::wholes).toList();
     for (int table = 0; table < tables.size(); table++) {
       int index = table;
-      tables.get(table).merge(allLookups.stream().mapToLong(counts -> counts[index]).toArray(), workers.worker(), this::allReduce, this::allReduceOnWire);
+      tables
+          .get(table)
+          .merge(
+              allLookups.stream().mapToLong(counts -> counts[index]).toArray(),
+              workers.worker(),
+              this::allReduce,
+              this::allReduceOnWire);
     }
     buffers.apply(changes, all.stream().map(Packet.Reader::wholes).toList());
     return used;
@@ -136,18 +174,31 @@ public void follow() { replicas.followFirst(workers); }
 
   /** Returns the step's figures, for the ledger. */
   private Tensor update(BitSet used, Tensor sums, double rate) {
-    List<Tensor> gradients = Stream.concat(Stream.of(weights.gradient), tables.stream().flatMap(table -> table.sum().stream())).toList();
+    List<Tensor> gradients =
+        Stream.concat(
+                Stream.of(weights.gradient), tables.stream().flatMap(table -> table.sum().stream()))
+            .toList();
     Tensor overflow = scale == null ? null : scale.unscale(gradients);
-    Tensor norm = gradients.size() == 1 ? weights.gradient.norm() : Tensor.stack(gradients.stream().map(Tensor::norm).toList(), 0).norm();
-    Tensor figures = Tensor.cat(List.of(sums, norm.reshape(1), (scale == null ? one : scale.value()).reshape(1)), 0);
+    Tensor norm =
+        gradients.size() == 1
+            ? weights.gradient.norm()
+            : Tensor.stack(gradients.stream().map(Tensor::norm).toList(), 0).norm();
+    Tensor figures =
+        Tensor.cat(
+            List.of(sums, norm.reshape(1), (scale == null ? one : scale.value()).reshape(1)), 0);
     Tensor.call(LossScale.CHECK, List.of(overflow == null ? figures : sums), failed, one);
     if (Double.isFinite(clipNorm)) {
       Tensor clip = norm.add(1e-6).reciprocal().mul(clipNorm).clamp(0, 1);
       gradients.forEach(gradient -> Tensor.call("mul_.Tensor", gradient, clip));
     }
-    Skipping skipping = new Skipping(overflow == null ? failed : overflow.maximum(failed), Optional.ofNullable(scale).map(LossScale::skipped));
+    Skipping skipping =
+        new Skipping(
+            overflow == null ? failed : overflow.maximum(failed),
+            Optional.ofNullable(scale).map(LossScale::skipped));
     dense.select(used);
-    dense.forEachRun((values, gradient, state, step) -> skipping.update(weights.optimizer, values, gradient, state, step, rate));
+    dense.forEachRun(
+        (values, gradient, state, step) ->
+            skipping.update(weights.optimizer, values, gradient, state, step, rate));
     tables.forEach(table -> table.update(skipping, rate));
     used.stream().forEach(index -> weights.updates[index]++);
     if (scale != null && overflow != null) {
@@ -191,7 +242,13 @@ public void follow() { replicas.followFirst(workers); }
 
     @Override
     public void open() {
-      total = workers.count() == 1 ? own : Opening.of(workers.gather(ReplicaStep.STEP, own.write(new Packet())).stream().map(Opening::read).toList());
+      total =
+          workers.count() == 1
+              ? own
+              : Opening.of(
+                  workers.gather(ReplicaStep.STEP, own.write(new Packet())).stream()
+                      .map(Opening::read)
+                      .toList());
     }
 
     @Override
@@ -205,7 +262,16 @@ public void follow() { replicas.followFirst(workers); }
 
     /** This worker's, of all workers' terms in their order. */
     Tensor sums() {
-      List<Tensor> sums = totals().names().stream().map(name -> terms.stream().filter(term -> term.name().equals(name)).map(Loss.Term::sum).reduce(Tensor::add).orElseGet(() -> Gpus.full(weights.place, 0, 1))).toList();
+      List<Tensor> sums =
+          totals().names().stream()
+              .map(
+                  name ->
+                      terms.stream()
+                          .filter(term -> term.name().equals(name))
+                          .map(Loss.Term::sum)
+                          .reduce(Tensor::add)
+                          .orElseGet(() -> Gpus.full(weights.place, 0, 1)))
+              .toList();
       return sums.isEmpty() ? Gpus.full(weights.place, 0, 0) : Tensor.cat(sums, 0);
     }
 

@@ -31,7 +31,10 @@ final class GpuTable {
     this.table = table;
   }
 
-  /** Starts a step, whose tensors are in the current scope. Returns this worker's number of look-ups. */
+  /**
+   * Starts a step, whose tensors are in the current scope. Returns this worker's number of
+   * look-ups.
+   */
   long take(List<Contribution> contributions) {
     ownIds.clear();
     ownValues.clear();
@@ -44,7 +47,9 @@ final class GpuTable {
     return ownIds.stream().mapToLong(Tensor::numel).sum();
   }
 
-  /** {@code lookups} are all workers'. Each writes its own among zeros, so that a sum gathers them. */
+  /**
+   * {@code lookups} are all workers'. Each writes its own among zeros, so that a sum gathers them.
+   */
   void merge(long[] lookups, int worker, Consumer<Tensor> sumIds, Consumer<Tensor> sumValues) {
     long count = Arrays.stream(lookups).sum();
     merged = null;
@@ -64,10 +69,19 @@ final class GpuTable {
     sumValues.accept(values);
     List<Tensor> sorted = Tensor.call("sort.stable", ids, true, 0);
     Tensor order = sorted.get(0);
-    Tensor places = order.ne(Tensor.cat(List.of(order.narrow(0, 0, 1), order.narrow(0, 0, count - 1)), 0)).cumsum(0);
+    Tensor places =
+        order
+            .ne(Tensor.cat(List.of(order.narrow(0, 0, 1), order.narrow(0, 0, count - 1)), 0))
+            .cumsum(0);
     Tensor sums = values.zerosLike();
     // index_add_ would add in any order, and the replicas' tables would drift apart.
-    Tensor.call("_index_put_impl_", sums, List.of(places), values.indexSelect(0, sorted.get(1)), true, true);
+    Tensor.call(
+        "_index_put_impl_",
+        sums,
+        List.of(places),
+        values.indexSelect(0, sorted.get(1)),
+        true,
+        true);
     merged = new Merged(order, places, sums);
   }
 
@@ -83,8 +97,18 @@ final class GpuTable {
     }
     Tensor weights = table.weights().indexSelect(0, rows.ids());
     Tensors state = table.rows().state().map(whole -> whole.indexSelect(0, rows.ids()));
-    skipping.update(shared.optimizer, weights, rows.sums().indexSelect(0, rows.places()), state, shared.updates[table.index()] + 1, rate);
+    skipping.update(
+        shared.optimizer,
+        weights,
+        rows.sums().indexSelect(0, rows.places()),
+        state,
+        shared.updates[table.index()] + 1,
+        rate);
     Tensor.call("index_copy_", table.weights(), 0, rows.ids(), weights);
-    state.asMap().forEach((name, part) -> Tensor.call("index_copy_", table.rows().state().get(name), 0, rows.ids(), part));
+    state
+        .asMap()
+        .forEach(
+            (name, part) ->
+                Tensor.call("index_copy_", table.rows().state().get(name), 0, rows.ids(), part));
   }
 }

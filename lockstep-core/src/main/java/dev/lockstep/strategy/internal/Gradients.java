@@ -22,17 +22,24 @@ import org.jspecify.annotations.Nullable;
 final class Gradients implements AutoCloseable {
   /** Rows of a table's gradient. An id may repeat. */
   static final class Rows {
-final Tensor values;
+    final Tensor values;
 
-/** They stay a tensor only on a GPU, where reading them would wait for it. */
-private final @Nullable Tensor onGpu;
+    /** They stay a tensor only on a GPU, where reading them would wait for it. */
+    private final @Nullable Tensor onGpu;
 
-final long[] ids;
+    final long[] ids;
 
-Rows(long[] ids, @Nullable Tensor onGpu, Tensor values) { this.ids = ids; this.onGpu = onGpu; this.values = values; }
+    Rows(long[] ids, @Nullable Tensor onGpu, Tensor values) {
+      this.ids = ids;
+      this.onGpu = onGpu;
+      this.values = values;
+    }
 
-/** Beside the values. */
-Tensor idTensor() { return onGpu != null ? onGpu : Gpus.beside(Tensor.of(ids), values); } }
+    /** Beside the values. */
+    Tensor idTensor() {
+      return onGpu != null ? onGpu : Gpus.beside(Tensor.of(ids), values);
+    }
+  }
 
   /** A matrix's gradient, as a product that each replica forms its own rows of. */
   record Factors(Tensor left, Tensor right) {}
@@ -110,11 +117,16 @@ Tensor idTensor() { return onGpu != null ? onGpu : Gpus.beside(Tensor.of(ids), v
   void addRows(int index, Tensor gradient) {
     Tensor ids = gradient.isSparse() ? Tensor.call("_indices", gradient).get(0) : null;
     if (Gpus.holds(gradient)) {
-boolean byRow = ids != null && ids.size(0) == 1;
-Tensor rows = ids != null && byRow ? ids.select(0, 0) : Gpus.beside(Tensor.arange(gradient.size(0)), gradient);
-Tensor values = byRow ? Tensor.call("_values", gradient).get(0) : gradient.toDense();
-sparse.computeIfAbsent(index, unused -> new ArrayList<>()).add(new Rows(new long[0], rows.keep(), values.keep()));
-} else if (ids != null && ids.size(0) == 1) {
+      boolean byRow = ids != null && ids.size(0) == 1;
+      Tensor rows =
+          ids != null && byRow
+              ? ids.select(0, 0)
+              : Gpus.beside(Tensor.arange(gradient.size(0)), gradient);
+      Tensor values = byRow ? Tensor.call("_values", gradient).get(0) : gradient.toDense();
+      sparse
+          .computeIfAbsent(index, unused -> new ArrayList<>())
+          .add(new Rows(new long[0], rows.keep(), values.keep()));
+    } else if (ids != null && ids.size(0) == 1) {
       addRows(index, ids.toLongArray(), Tensor.call("_values", gradient).get(0).contiguous());
     } else {
       addRows(
@@ -124,7 +136,9 @@ sparse.computeIfAbsent(index, unused -> new ArrayList<>()).add(new Rows(new long
 
   /** Takes over {@code values}, which are contiguous. */
   void addRows(int index, long[] ids, Tensor values) {
-    sparse.computeIfAbsent(index, unused -> new ArrayList<>()).add(new Rows(ids, null, values.keep()));
+    sparse
+        .computeIfAbsent(index, unused -> new ArrayList<>())
+        .add(new Rows(ids, null, values.keep()));
   }
 
   void addFactors(int index, Tensor left, Tensor right) {
@@ -171,7 +185,10 @@ sparse.computeIfAbsent(index, unused -> new ArrayList<>()).add(new Rows(new long
             factored.values().stream()
                 .flatMap(List::stream)
                 .flatMap(each -> Stream.of(each.left(), each.right())),
-            sparse.values().stream().flatMap(List::stream).flatMap(rows -> Stream.concat(Stream.of(rows.values), Stream.ofNullable(rows.onGpu))))
+            sparse.values().stream()
+                .flatMap(List::stream)
+                .flatMap(
+                    rows -> Stream.concat(Stream.of(rows.values), Stream.ofNullable(rows.onGpu))))
         .flatMap(Function.identity());
   }
 }

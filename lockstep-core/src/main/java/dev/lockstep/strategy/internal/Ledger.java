@@ -67,7 +67,8 @@ final class Ledger implements AutoCloseable {
       return;
     }
     try (Scope scope = Scope.open()) {
-      double[] all = Tensor.cat(entries.stream().map(entry -> entry.onGpu).toList(), 0).toDoubleArray();
+      double[] all =
+          Tensor.cat(entries.stream().map(entry -> entry.onGpu).toList(), 0).toDoubleArray();
       int start = 0;
       for (Entry entry : entries) {
         entry.figures = Arrays.copyOfRange(all, start, start + entry.weights.names().size() + 2);

@@ -28,14 +28,20 @@ public final class LossTotals {
 
   private static final int MOST_AWAITED = 1000;
 
-private final Map<String, Total> terms = new TreeMap<>();
+  private final Map<String, Total> terms = new TreeMap<>();
 
-/** Parts that are still on a GPU. They are added when the totals are read. */
-private final List<Supplier<LossTotals>> awaited = new ArrayList<>();
+  /** Parts that are still on a GPU. They are added when the totals are read. */
+  private final List<Supplier<LossTotals>> awaited = new ArrayList<>();
 
-static LossTotals later(Supplier<LossTotals> part) { LossTotals totals = new LossTotals(); totals.awaited.add(part); return totals; }
+  static LossTotals later(Supplier<LossTotals> part) {
+    LossTotals totals = new LossTotals();
+    totals.awaited.add(part);
+    return totals;
+  }
 
-public boolean isAwaited() { return !awaited.isEmpty(); }
+  public boolean isAwaited() {
+    return !awaited.isEmpty();
+  }
 
   public static LossTotals read(Packet.Reader in) {
     LossTotals totals = new LossTotals();
@@ -66,9 +72,10 @@ public boolean isAwaited() { return !awaited.isEmpty(); }
 
   public ObjectNode toJson() {
     ObjectNode json = Json.object();
-    terms().forEach(
-        (name, total) ->
-            json.putObject(name).put("sum", total.sum()).put("weight", total.weight()));
+    terms()
+        .forEach(
+            (name, total) ->
+                json.putObject(name).put("sum", total.sum()).put("weight", total.weight()));
     return json;
   }
 
@@ -80,8 +87,10 @@ public boolean isAwaited() { return !awaited.isEmpty(); }
 
   public void add(LossTotals other) {
     other.terms.forEach((name, total) -> terms.merge(name, total, Total::plus));
-awaited.addAll(other.awaited);
-if (awaited.size() >= MOST_AWAITED) { fetch(); }
+    awaited.addAll(other.awaited);
+    if (awaited.size() >= MOST_AWAITED) {
+      fetch();
+    }
   }
 
   public double value() {
@@ -109,21 +118,35 @@ if (awaited.size() >= MOST_AWAITED) { fetch(); }
     return total == null ? 0 : total.weight();
   }
 
-/** As {@link #add(Loss)} with sums of 0, so that no tensor is read. */
-void addWeights(Loss loss) { loss.terms().forEach(term -> terms.merge(term.name(), new Total(0, term.weight()), Total::plus)); }
+  /** As {@link #add(Loss)} with sums of 0, so that no tensor is read. */
+  void addWeights(Loss loss) {
+    loss.terms()
+        .forEach(term -> terms.merge(term.name(), new Total(0, term.weight()), Total::plus));
+  }
 
-Set<String> names() { return terms.keySet(); }
+  Set<String> names() {
+    return terms.keySet();
+  }
 
-/** These weights, with sums in the order of the {@link #names}. */
-LossTotals withSums(double[] sums) {
-LossTotals totals = new LossTotals();
-terms.forEach((name, total) -> totals.terms.put(name, new Total(sums[totals.terms.size()], total.weight())));
-return totals; }
+  /** These weights, with sums in the order of the {@link #names}. */
+  LossTotals withSums(double[] sums) {
+    LossTotals totals = new LossTotals();
+    terms.forEach(
+        (name, total) ->
+            totals.terms.put(name, new Total(sums[totals.terms.size()], total.weight())));
+    return totals;
+  }
 
-private Map<String, Total> terms() { fetch(); return terms; }
+  private Map<String, Total> terms() {
+    fetch();
+    return terms;
+  }
 
+  /** With nothing awaited it writes nothing, so that replicas may read the same totals. */
 private void fetch() {
-List<LossTotals> parts = awaited.stream().map(Supplier::get).toList();
-awaited.clear();
-parts.forEach(this::add); }
+if (awaited.isEmpty()) { return; }
+    List<LossTotals> parts = awaited.stream().map(Supplier::get).toList();
+    awaited.clear();
+    parts.forEach(this::add);
+  }
 }

@@ -49,16 +49,21 @@ public final class Network {
     this.replicas = replicas;
     parameters = ReplicaModels.distinctParameters(model);
     buckets = Bucket.divide(shared, bucketBytes);
-wire = wireOf(compression);
+    wire = wireOf(compression);
     // Such a layer sends during backward too, and the two would interleave differently on each
     // rank.
     overlaps = buckets.size() > 1 && !ReplicaModels.isSynchronised(model);
   }
 
   static DType wireOf(Compression compression) {
-return switch (compression) { case NONE -> DType.FLOAT32; case FP16 -> DType.FLOAT16; case BF16 -> DType.BFLOAT16; }; }
+    return switch (compression) {
+      case NONE -> DType.FLOAT32;
+      case FP16 -> DType.FLOAT16;
+      case BF16 -> DType.BFLOAT16;
+    };
+  }
 
-/** The state that the replicas share during their step of this number. */
+  /** The state that the replicas share during their step of this number. */
   synchronized Round round(long number) {
     if (round == null || round.number != number) {
       round = new Round(number, this, replicas);

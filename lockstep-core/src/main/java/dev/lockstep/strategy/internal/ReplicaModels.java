@@ -1,5 +1,7 @@
 package dev.lockstep.strategy.internal;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.lockstep.BadInputException;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Seeds;
@@ -19,7 +21,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
-import static java.util.Objects.requireNonNull;
 
 /** One module per replica, all on the memory of the first. */
 public final class ReplicaModels {
@@ -57,13 +58,20 @@ public final class ReplicaModels {
   }
 
   /** Gives a model memory of its own on a GPU, or on the host. */
-public static void copyTo(Module model, int place) {
-UnaryOperator<Tensor> copy = tensor -> Gpus.of(tensor) == place ? tensor.detach().copy() : Gpus.move(tensor.detach(), place);
-try (Scope scope = Scope.open()) {
-distinctParameters(model).forEach(parameter -> parameter.bind(copy.apply(parameter.tensor())));
-model.buffers().values().stream().distinct().forEach(buffer -> buffer.bind(copy.apply(buffer.tensor()))); } }
+  public static void copyTo(Module model, int place) {
+    UnaryOperator<Tensor> copy =
+        tensor ->
+            Gpus.of(tensor) == place ? tensor.detach().copy() : Gpus.move(tensor.detach(), place);
+    try (Scope scope = Scope.open()) {
+      distinctParameters(model)
+          .forEach(parameter -> parameter.bind(copy.apply(parameter.tensor())));
+      model.buffers().values().stream()
+          .distinct()
+          .forEach(buffer -> buffer.bind(copy.apply(buffer.tensor())));
+    }
+  }
 
-/** Each parameter once, even if it is tied. */
+  /** Each parameter once, even if it is tied. */
   public static List<Parameter> distinctParameters(Module model) {
     return model.parameters().values().stream().distinct().toList();
   }

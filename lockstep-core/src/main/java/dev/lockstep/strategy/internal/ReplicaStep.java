@@ -1,18 +1,15 @@
 package dev.lockstep.strategy.internal;
 
 import dev.lockstep.internal.Packet;
+import dev.lockstep.internal.Timeline;
 import dev.lockstep.nn.Buffer;
 import dev.lockstep.nn.Loss;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.internal.BufferUpdates;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.internal.Libtorch;
-import dev.lockstep.tensor.internal.ManualGradients;
 import java.util.BitSet;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
-import java.util.TreeMap;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -51,18 +48,18 @@ public final class ReplicaStep implements Step {
     this.clipNorm = clipNorm;
     rendezvous = workers.rendezvous();
     replica = workers.replica();
-    
+
     summation =
         network == null
             ? new LocalSummation(rendezvous, replica)
             : new RankSummation(shared, model, network, rendezvous, replica);
     backward = new Backward(shared, model, summation.early(), null);
-passes = new Passes(workers, model, backward);
+    passes = new Passes(workers, model, backward);
     shards = Shards.of(shared, replica, rendezvous.size());
-buffers = model.buffers().values().stream().distinct().toList();
-}
+    buffers = model.buffers().values().stream().distinct().toList();
+  }
 
-@Override
+  @Override
   public Result run(
       List<Supplier<Loss>> microBatches,
       long rows,
@@ -87,7 +84,7 @@ buffers = model.buffers().values().stream().distinct().toList();
       backward.clear();
       summation.close();
       double clip = Step.clipFactor(clipNorm, norm);
-      Libtorch.flushingDenormals(() -> shards.update(clip, total.rate()));
+      Timeline.during(Timeline.Phase.OPTIMIZER, () -> { Libtorch.flushingDenormals(() -> shards.update(clip, total.rate())); return true; });
       if (replica == 0) {
         sum.used().stream().forEach(index -> shared.updates[index]++);
         sum.changeBuffers().run();
@@ -99,10 +96,10 @@ buffers = model.buffers().values().stream().distinct().toList();
   }
 
   @Override
-public void follow() {}
+  public void follow() {}
 
-@Override
-public void settle() {}
+  @Override
+  public void settle() {}
 
   @Override
   public void close() {
@@ -111,16 +108,29 @@ public void settle() {}
   }
 
   private void differentiate(List<Supplier<Loss>> microBatches, Opening own) {
-passes.run(microBatches, new Passes.Observer() {
-@Override public void add(Loss loss) { own.loss().add(loss); }
+    passes.run(
+        microBatches,
+        new Passes.Observer() {
+          @Override
+          public void add(Loss loss) {
+            own.loss().add(loss);
+          }
 
-@Override public void open() { summation.open(own); }
+          @Override
+          public void open() {
+            summation.open(own);
+          }
 
-@Override public LossTotals totals() { return summation.totals(); } }); }
+          @Override
+          public LossTotals totals() {
+            return summation.totals();
+          }
+        });
+  }
 
   private double norm(BitSet used) {
     double squares = 0;
-    for (double each : rendezvous.exchange(replica, STEP, shards.measure(used))) {
+    for (double each : rendezvous.exchange(replica, STEP, Timeline.during(Timeline.Phase.OPTIMIZER, () -> shards.measure(used)))) {
       squares += each;
     }
     // Ranks that divide the sum differently round it differently, and would clip differently.
@@ -139,5 +149,4 @@ passes.run(microBatches, new Passes.Observer() {
       throw new NotFinite(loss, workers.group().size() == 1 ? List.of() : workers.ranksWhere(ours));
     }
   }
-
 }

@@ -1,6 +1,7 @@
 package dev.lockstep.strategy.internal;
 
 import dev.lockstep.internal.Daemons;
+import dev.lockstep.internal.Timeline;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -58,7 +59,7 @@ final class Round {
       underWay = header;
     }
     return underWay != null
-        ? network.group.await(underWay)
+        ? Timeline.during(Timeline.Phase.WAITING, () -> network.group.await(underWay))
         : network.group.call(() -> network.exchangeHeader(opening(), closing));
   }
 

@@ -5,7 +5,6 @@ import dev.lockstep.nn.Module;
 import dev.lockstep.nn.Parameter;
 import dev.lockstep.nn.internal.RemoteTable;
 import dev.lockstep.optim.Optimizer;
-import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
@@ -57,9 +56,9 @@ public final class SharedWeights implements AutoCloseable {
   public record Place(int index, long start, long end) {}
 
   /** The GPU that has them, or the host. */
-final int place;
+  final int place;
 
-final Optimizer optimizer;
+  final Optimizer optimizer;
   final List<Slot> slots = new ArrayList<>();
   final List<Table> tables = new ArrayList<>();
   final Tensor weights;
@@ -82,7 +81,7 @@ final Optimizer optimizer;
         parameters.stream().anyMatch(each -> !each.isFrozen()),
         "the model has no parameter to train");
     place = Gpus.inUse() ? Gpus.of(parameters.get(0).tensor()) : Gpus.HOST;
-Set<Parameter> seen = new HashSet<>();
+    Set<Parameter> seen = new HashSet<>();
     model
         .parameters()
         .forEach(
@@ -190,9 +189,11 @@ Set<Parameter> seen = new HashSet<>();
     tables.forEach(table -> table.rows().close());
   }
 
-  public static Tensors newState(Optimizer optimizer, long... shape) { return newState(optimizer, Gpus.HOST, shape); }
+  public static Tensors newState(Optimizer optimizer, long... shape) {
+    return newState(optimizer, Gpus.HOST, shape);
+  }
 
-static Tensors newState(Optimizer optimizer, int place, long[] shape) {
+  static Tensors newState(Optimizer optimizer, int place, long[] shape) {
     Map<String, Tensor> state = new TreeMap<>();
     optimizer
         .initialState()

@@ -25,7 +25,10 @@ public final class SparseTable implements AutoCloseable {
   public SparseTable(Tensor weights, Optimizer optimizer, boolean trainable) {
     this.weights = weights.keep();
     this.optimizer = optimizer;
-    state = trainable ? SharedWeights.newState(optimizer, Gpus.of(weights), weights.shape()) : Tensors.none();
+    state =
+        trainable
+            ? SharedWeights.newState(optimizer, Gpus.of(weights), weights.shape())
+            : Tensors.none();
     wide =
         weights.size(1) % 4 == 0
             && weights.isContiguous()

@@ -15,7 +15,13 @@ public interface Step extends AutoCloseable {
    * @param votes if they {@link Votes#halt}, nothing was updated
    * @param busyNanos how long each rank worked, not waited, for the step before; empty for one rank
    */
-  record Result(LossTotals loss, long rows, DoubleSupplier gradientNorm, double rate, int votes, List<Long> busyNanos) {
+  record Result(
+      LossTotals loss,
+      long rows,
+      DoubleSupplier gradientNorm,
+      double rate,
+      int votes,
+      List<Long> busyNanos) {
     static Result halted(Opening total) {
       return new Result(total.loss(), 0, () -> 0, total.rate(), total.votes(), List.of());
     }
@@ -28,12 +34,20 @@ public interface Step extends AutoCloseable {
    * @param rate the learning rate; worker 0's counts
    * @param votes for the other ranks; 0 if there are none
    */
-  Result run(List<Supplier<Loss>> microBatches, long rows, double rate, int votes, BufferUpdates bufferUpdates);
+  Result run(
+      List<Supplier<Loss>> microBatches,
+      long rows,
+      double rate,
+      int votes,
+      BufferUpdates bufferUpdates);
 
-  /** Replicas with weights of their own copy what a checkpoint or a listener has written to the first one's. All call it. */
-void follow();
+  /**
+   * Replicas with weights of their own copy what a checkpoint or a listener has written to the
+   * first one's. All call it.
+   */
+  void follow();
 
-/** Waits until all steps have been carried out, and throws if one was not finite. */
+  /** Waits until all steps have been carried out, and throws if one was not finite. */
   void settle();
 
   /** Call only once no replica is running. */

@@ -5,16 +5,22 @@ import dev.lockstep.tensor.Tensor;
 import java.util.function.Supplier;
 import org.bytedeco.pytorch.global.torch;
 
-/** Mixed precision: libtorch narrows the operands of products, and gradients come out as float32. */
+/**
+ * Mixed precision: libtorch narrows the operands of products, and gradients come out as float32.
+ */
 public final class Autocast {
   private static final ThreadLocal<Boolean> ON = ThreadLocal.withInitial(() -> false);
 
   private Autocast() {}
 
-  /** Runs a forward pass, on this thread's GPU or else on the CPU, with products in a 16-bit type. */
+  /**
+   * Runs a forward pass, on this thread's GPU or else on the CPU, with products in a 16-bit type.
+   */
   public static <T> T in(DType type, Supplier<T> forward) {
-    torch.DeviceType device = Gpus.ofThread() == Gpus.HOST ? torch.DeviceType.CPU : torch.DeviceType.CUDA;
-    torch.set_autocast_dtype(device, type == DType.FLOAT16 ? torch.ScalarType.Half : torch.ScalarType.BFloat16);
+    torch.DeviceType device =
+        Gpus.ofThread() == Gpus.HOST ? torch.DeviceType.CPU : torch.DeviceType.CUDA;
+    torch.set_autocast_dtype(
+        device, type == DType.FLOAT16 ? torch.ScalarType.Half : torch.ScalarType.BFloat16);
     torch.set_autocast_enabled(device, true);
     ON.set(true);
     try {

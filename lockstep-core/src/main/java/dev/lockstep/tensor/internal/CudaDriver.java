@@ -13,6 +13,8 @@ public final class CudaDriver {
   private static final int NO_DEVICE = 100;
 
   /**
+   * One GPU.
+   *
    * @param ordinal its number in this process
    * @param uuid the same in every process, and for all MIG slices of one card
    */
@@ -48,19 +50,36 @@ public final class CudaDriver {
     int status = call(driver, "cuInit", 0);
     status = status != 0 ? status : call(driver, "cuDeviceGetCount", count);
     if (status != 0 || count.getValue() == 0) {
-      return new Survey(List.of(), status == 0 || status == NO_DEVICE ? "the driver shows no GPU" : "the driver fails with the CUDA error " + status);
+      return new Survey(
+          List.of(),
+          status == 0 || status == NO_DEVICE
+              ? "the driver shows no GPU"
+              : "the driver fails with the CUDA error " + status);
     }
-    List<Card> cards = IntStream.range(0, count.getValue()).mapToObj(ordinal -> card(driver, ordinal)).toList();
+    List<Card> cards =
+        IntStream.range(0, count.getValue()).mapToObj(ordinal -> card(driver, ordinal)).toList();
     Libtorch.load();
     if (!isLinked()) {
-      return new Survey(cards, Libtorch.hasGpuNatives() ? "CUDA's libraries did not load (" + Libtorch.whyNoCuda() + "); see docs/gpu.md" : "this build has no CUDA; see docs/gpu.md");
+      return new Survey(
+          cards,
+          Libtorch.hasGpuNatives()
+              ? "CUDA's libraries did not load (" + Libtorch.whyNoCuda() + "); see docs/gpu.md"
+              : "this build has no CUDA; see docs/gpu.md");
     }
-    return new Survey(cards, torch.cuda_device_count() == cards.size() ? "" : "the driver is older than CUDA 13 needs, which is version 580");
+    return new Survey(
+        cards,
+        torch.cuda_device_count() == cards.size()
+            ? ""
+            : "the driver is older than CUDA 13 needs, which is version 580");
   }
 
-  private static boolean isLinked() { try (var accelerator = torch.getAccelerator()) { return accelerator.has_value(); } }
+  private static boolean isLinked() {
+    try (var accelerator = torch.getAccelerator()) {
+      return accelerator.has_value();
+    }
+  }
 
-private static Card card(NativeLibrary driver, int ordinal) {
+  private static Card card(NativeLibrary driver, int ordinal) {
     IntByReference device = new IntByReference();
     byte[] name = new byte[256];
     byte[] uuid = new byte[16];

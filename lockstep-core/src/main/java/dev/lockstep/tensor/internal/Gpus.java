@@ -42,8 +42,12 @@ public final class Gpus {
   }
 
   public static int of(Tensor tensor) {
-    if (!inUse || Handles.of(tensor).is_cpu()) { return HOST; }
-try (var device = Handles.of(tensor).device()) { return device.index(); }
+    if (!inUse || Handles.of(tensor).is_cpu()) {
+      return HOST;
+    }
+    try (var device = Handles.of(tensor).device()) {
+      return device.index();
+    }
   }
 
   public static boolean holds(Tensor tensor) {
@@ -77,11 +81,15 @@ try (var device = Handles.of(tensor).device()) { return device.index(); }
 
   /** float32 elements of one value. */
   public static Tensor full(int place, double value, long... shape) {
-    return place == HOST ? Tensor.full(value, DType.FLOAT32, shape) : Tensor.call("full", shape, value, DType.FLOAT32, null, name(place)).get(0);
+    return place == HOST
+        ? Tensor.full(value, DType.FLOAT32, shape)
+        : Tensor.call("full", shape, value, DType.FLOAT32, null, name(place)).get(0);
   }
 
   public static boolean isOutOfMemory(RuntimeException e) {
-    return e instanceof LockstepException && Stream.of("CUDA out of memory", "CUDA error: out of memory", "_STATUS_ALLOC_FAILED").anyMatch(String.valueOf(e.getMessage())::contains);
+    return e instanceof LockstepException
+        && Stream.of("CUDA out of memory", "CUDA error: out of memory", "_STATUS_ALLOC_FAILED")
+            .anyMatch(String.valueOf(e.getMessage())::contains);
   }
 
   static String name(int place) {

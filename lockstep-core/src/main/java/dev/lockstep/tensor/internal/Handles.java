@@ -31,11 +31,14 @@ public final class Handles {
   }
 
   /** Where a tensor's elements are. Reading a GPU's from here would crash the JVM. */
-public static org.bytedeco.javacpp.Pointer memoryOf(Tensor tensor) {
-if (Gpus.holds(tensor)) { throw new IllegalArgumentException(tensor + " is on a GPU"); }
-return of(tensor).data_ptr(); }
+  public static org.bytedeco.javacpp.Pointer memoryOf(Tensor tensor) {
+    if (Gpus.holds(tensor)) {
+      throw new IllegalArgumentException(tensor + " is on a GPU");
+    }
+    return of(tensor).data_ptr();
+  }
 
-/** False proves that no autograd graph has this leaf, since a graph holds its leaves. */
+  /** False proves that no autograd graph has this leaf, since a graph holds its leaves. */
   public static boolean isHeldElsewhere(Tensor tensor) {
     return of(tensor).use_count() > requireNonNull(access).references(tensor);
   }

@@ -50,22 +50,36 @@ public final class Libtorch {
   }
 
   /** As {@link #load}, with the library that connects GPUs. */
-public static synchronized void loadNccl() {
-load();
-try { extractOnce("-nccl", () -> Loader.load(org.bytedeco.pytorch.global.torch_nccl.class)); }
-catch (IOException | LinkageError e) { throw new LockstepException("cannot load NCCL (" + e + "); see docs/gpu.md", e); } }
+  public static synchronized void loadNccl() {
+    load();
+    try {
+      extractOnce("-nccl", () -> Loader.load(org.bytedeco.pytorch.global.torch_nccl.class));
+    } catch (IOException | LinkageError e) {
+      throw new LockstepException("cannot load NCCL (" + e + "); see docs/gpu.md", e);
+    }
+  }
 
-/** JavaCPP falls back on the CPU's build without a word, so this asks the dynamic linker again. */
-static String whyNoCuda() {
-try {
-System.load(Loader.cacheResource(Libtorch.class, "/org/bytedeco/pytorch/linux-x86_64-gpu/libtorch_cuda.so").getPath());
-return "they came too late";
-} catch (IOException | LinkageError e) { return String.valueOf(e.getMessage()).replaceFirst("^\\S*libtorch_cuda.so: ", ""); } }
+  /**
+   * JavaCPP falls back on the CPU's build without a word, so this asks the dynamic linker again.
+   */
+  static String whyNoCuda() {
+    try {
+      System.load(
+          Loader.cacheResource(
+                  Libtorch.class, "/org/bytedeco/pytorch/linux-x86_64-gpu/libtorch_cuda.so")
+              .getPath());
+      return "they came too late";
+    } catch (IOException | LinkageError e) {
+      return String.valueOf(e.getMessage()).replaceFirst("^\\S*libtorch_cuda.so: ", "");
+    }
+  }
 
-/** Whether the class path has the build of libtorch for GPUs. */
-public static boolean hasGpuNatives() { return hasNatives(Loader.getPlatform() + "-gpu"); }
+  /** Whether the class path has the build of libtorch for GPUs. */
+  public static boolean hasGpuNatives() {
+    return hasNatives(Loader.getPlatform() + "-gpu");
+  }
 
-/** The name of the library that multiplies matrices. */
+  /** The name of the library that multiplies matrices. */
   public static String blas() {
     return threadsBlasPerCaller() ? "MKL" : "OpenBLAS";
   }
@@ -169,6 +183,9 @@ public static boolean hasGpuNatives() { return hasNatives(Loader.getPlatform() +
     mkl = opened;
   }
 
-private static boolean hasNatives(String platform) {
-return Libtorch.class.getResource("/org/bytedeco/pytorch/" + platform + "/" + System.mapLibraryName("jnitorch")) != null; }
+  private static boolean hasNatives(String platform) {
+    return Libtorch.class.getResource(
+            "/org/bytedeco/pytorch/" + platform + "/" + System.mapLibraryName("jnitorch"))
+        != null;
+  }
 }

@@ -17,9 +17,10 @@ public final class ThreadRandom {
   private static final ThreadLocal<ThreadRandom> CURRENT =
       ThreadLocal.withInitial(ThreadRandom::new);
 
-  private static final ThreadLocal<Map<Integer, Generator>> OF_GPUS = ThreadLocal.withInitial(HashMap::new);
+  private static final ThreadLocal<Map<Integer, Generator>> OF_GPUS =
+      ThreadLocal.withInitial(HashMap::new);
 
-private long seed = ThreadLocalRandom.current().nextLong();
+  private long seed = ThreadLocalRandom.current().nextLong();
   private long draws;
   private @Nullable Generator generator;
   private boolean seeded;
@@ -58,7 +59,9 @@ private long seed = ThreadLocalRandom.current().nextLong();
 
   /** Borrowed: do not close it, or hand it to another thread. */
   public static Generator generator(int place) {
-if (place != Gpus.HOST) { return generatorOf(place); }
+    if (place != Gpus.HOST) {
+      return generatorOf(place);
+    }
     ThreadRandom state = CURRENT.get();
     Generator generator = state.generator;
     if (generator == null) {
@@ -73,10 +76,19 @@ if (place != Gpus.HOST) { return generatorOf(place); }
     return generator;
   }
 
-/** A GPU's is a counter, which costs nothing to seed, so each draw has a stream of its own. */
-private static Generator generatorOf(int gpu) {
-Generator generator = OF_GPUS.get().computeIfAbsent(gpu, first -> {
-try (var device = new org.bytedeco.pytorch.Device(Gpus.name(gpu))) { return torch.globalContext().defaultGenerator(device).clone().retainReference(); } });
-generator.set_current_seed(nextSeed());
-return generator; }
+  /** A GPU's is a counter, which costs nothing to seed, so each draw has a stream of its own. */
+  private static Generator generatorOf(int gpu) {
+    Generator generator =
+        OF_GPUS
+            .get()
+            .computeIfAbsent(
+                gpu,
+                first -> {
+                  try (var device = new org.bytedeco.pytorch.Device(Gpus.name(gpu))) {
+                    return torch.globalContext().defaultGenerator(device).clone().retainReference();
+                  }
+                });
+    generator.set_current_seed(nextSeed());
+    return generator;
+  }
 }

@@ -1,7 +1,7 @@
 package dev.lockstep.train.internal;
 
+import dev.lockstep.internal.Timesheet;
 import dev.lockstep.nn.Module;
-import dev.lockstep.strategy.internal.ReplicaStep;
 import dev.lockstep.strategy.internal.SharedWeights;
 import dev.lockstep.strategy.internal.Step;
 import java.nio.file.Path;
@@ -56,6 +56,9 @@ public interface Crew {
   /** Why another task wants the run suspended, if one does. */
   Optional<String> suspension();
 
-  /** What has happened to the tasks since the last call, for the user. */
+  /** Of each worker, as far as it has reported. */
+List<Timesheet> timesheets();
+
+/** What has happened to the tasks since the last call, for the user. */
   List<String> news();
 }

@@ -26,7 +26,9 @@ public record ProgressLines(Consumer<String> out) implements Listener {
             + (ranks > 1 ? ranks + which + "this one with " : "")
             + training.layout()
             + ", and "
-            + Libtorch.blas() + ", on " + training.device());
+            + Libtorch.blas()
+            + ", on "
+            + training.device());
   }
 
   @Override

@@ -1,5 +1,8 @@
 package dev.lockstep.cluster.internal;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import dev.lockstep.tensor.Device;
 import dev.lockstep.tensor.internal.CudaDriver;
 import java.util.List;
@@ -9,21 +12,31 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 class GpuChoiceTest {
   private static Variables variables(String text) {
-    return new Variables(Stream.of(text.split(" ")).filter(each -> each.contains("=")).collect(Collectors.toMap(each -> each.split("=", -1)[0], each -> each.split("=", -1)[1])));
+    return new Variables(
+        Stream.of(text.split(" "))
+            .filter(each -> each.contains("="))
+            .collect(
+                Collectors.toMap(each -> each.split("=", -1)[0], each -> each.split("=", -1)[1])));
   }
 
-  private static GpuChoice.Chosen choose(Device device, int count, int localRank, int visible, String variables) {
-    List<CudaDriver.Card> cards = IntStream.range(0, visible).mapToObj(ordinal -> new CudaDriver.Card(ordinal, "card", "" + ordinal)).toList();
-    return new GpuChoice(device, count, false, localRank, variables(variables)).among(() -> new CudaDriver.Survey(cards, visible == 0 ? "the driver shows no GPU" : ""));
+  private static GpuChoice.Chosen choose(
+      Device device, int count, int localRank, int visible, String variables) {
+    List<CudaDriver.Card> cards =
+        IntStream.range(0, visible)
+            .mapToObj(ordinal -> new CudaDriver.Card(ordinal, "card", "" + ordinal))
+            .toList();
+    return new GpuChoice(device, count, false, localRank, variables(variables))
+        .among(() -> new CudaDriver.Survey(cards, visible == 0 ? "the driver shows no GPU" : ""));
   }
 
   @ParameterizedTest
-  @CsvSource(delimiter = '|', textBlock = """
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
       1 | 0 | 4 | -                                             | [0]
       1 | 5 | 4 | -                                             | [1]
       2 | 1 | 4 | -                                             | [2, 3]
@@ -38,15 +51,25 @@ class GpuChoiceTest {
       1 | 1 | 1 | LOCKSTEP_GPUS=2                               | [0]
       1 | 0 | 0 | -                                             | []
       """)
-  void autoTakesTheGpusOfItsLocalRankAmongThoseThatItMayUse(int count, int localRank, int visible, String variables, String ordinals) {
-    assertThat(choose(Device.AUTO, count, localRank, visible, variables).cards().stream().map(CudaDriver.Card::ordinal).toList().toString()).isEqualTo(ordinals);
+  void autoTakesTheGpusOfItsLocalRankAmongThoseThatItMayUse(
+      int count, int localRank, int visible, String variables, String ordinals) {
+    assertThat(
+            choose(Device.AUTO, count, localRank, visible, variables).cards().stream()
+                .map(CudaDriver.Card::ordinal)
+                .toList()
+                .toString())
+        .isEqualTo(ordinals);
   }
 
   @Test
   void whatCannotBeHadIsAnErrorWithItsCause() {
-    assertThatThrownBy(() -> choose(Device.CUDA, 1, 0, 0, "CUDA_VISIBLE_DEVICES=")).hasMessage("the device is cuda, but the driver shows no GPU, and CUDA_VISIBLE_DEVICES is \"\"");
-    assertThatThrownBy(() -> choose(Device.CUDA, 4, 0, 2, "")).hasMessageContaining("may use 2 GPUs");
-    assertThatThrownBy(() -> choose(Device.AUTO, 1, 0, 2, "LOCKSTEP_GPUS=5")).hasMessageContaining("names the GPU \"5\"");
+    assertThatThrownBy(() -> choose(Device.CUDA, 1, 0, 0, "CUDA_VISIBLE_DEVICES="))
+        .hasMessage(
+            "the device is cuda, but the driver shows no GPU, and CUDA_VISIBLE_DEVICES is \"\"");
+    assertThatThrownBy(() -> choose(Device.CUDA, 4, 0, 2, ""))
+        .hasMessageContaining("may use 2 GPUs");
+    assertThatThrownBy(() -> choose(Device.AUTO, 1, 0, 2, "LOCKSTEP_GPUS=5"))
+        .hasMessageContaining("names the GPU \"5\"");
   }
 
   @Test
@@ -58,6 +81,7 @@ class GpuChoiceTest {
   @Test
   void bf16InstructionsAreReadFromTheFlags() {
     assertThat(Cores.haveBf16("flags : avx2 f16c avx512f")).isFalse();
-    assertThat(Stream.of("flags : avx512_bf16 f16c", "flags : amx_bf16", "Features : bf16")).allMatch(Cores::haveBf16);
+    assertThat(Stream.of("flags : avx512_bf16 f16c", "flags : amx_bf16", "Features : bf16"))
+        .allMatch(Cores::haveBf16);
   }
 }

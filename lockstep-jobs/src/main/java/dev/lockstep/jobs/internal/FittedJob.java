@@ -14,7 +14,9 @@ import dev.lockstep.nn.Module;
 import dev.lockstep.train.History;
 import dev.lockstep.train.Trainer;
 import java.nio.file.Path;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Consumer;
 
 /** A job whose columns and labels have been fitted, wherever its rows came from. */
@@ -40,10 +42,10 @@ public record FittedJob(Job job, Target target, Blueprint blueprint) {
     return trainer;
   }
 
-  /** Tells how a constant predictor does on these rows, and warns if the model does no better. */
-  public void compare(
+  /** Tells how a constant predictor does on these rows, and warns if the model does no better. Returns its scores. */
+public Map<String, Double> compare(
       List<Head> heads, History history, Staging.Staged data, Consumer<String> notes) {
-    new Scorecard(blueprint, heads).compare(history, data, notes);
+    return new Scorecard(blueprint, heads).compare(history, data, notes);
   }
 
   public void save(Module module, Path folder) {
@@ -58,4 +60,11 @@ public record FittedJob(Job job, Target target, Blueprint blueprint) {
     blueprint.saveCode(module, folder);
     ModelFiles.write(folder, module, description);
   }
+
+/** A summary of each column and label, by its name. */
+Map<String, String> columns() {
+Map<String, String> all = new LinkedHashMap<>();
+blueprint.features().columns().forEach(column -> all.put(column.name(), column.summary()));
+blueprint.labels().forEach(label -> all.put(label.name(), label.summary()));
+return all; }
 }

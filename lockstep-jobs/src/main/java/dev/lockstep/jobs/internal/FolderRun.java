@@ -1,10 +1,10 @@
 package dev.lockstep.jobs.internal;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.internal.Require;
+import dev.lockstep.jobs.internal.report.Recorder;
 import dev.lockstep.train.Checkpoints;
+import dev.lockstep.train.Fit;
 import dev.lockstep.train.Listener;
 import dev.lockstep.train.Trainer;
 import java.nio.file.Path;
@@ -14,6 +14,8 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
 /** A training that a file describes, as far as its run folder goes. */
 public abstract class FolderRun {
@@ -47,9 +49,12 @@ public abstract class FolderRun {
 
   protected final Request request;
   private final CheckpointSection checkpoint;
-  private @Nullable Path folder;
+  private final Recorder.Wishes wishes;
+private @Nullable Path folder;
+private @Nullable Recorder recorder;
 
-  protected FolderRun(Request request, CheckpointSection checkpoint) {
+  protected FolderRun(Request request, CheckpointSection checkpoint, Recorder.Wishes wishes) {
+this.wishes = wishes;
     this.request = request;
     this.checkpoint = checkpoint;
     Require.that(
@@ -134,6 +139,9 @@ public abstract class FolderRun {
     display.onFolder(runFolder);
     trainer.listener(new HistoryFile(runFolder)).listener(display);
     Arrays.stream(others).forEach(trainer::listener);
+// Last, since checkpoints know the others by their places.
+recorder = new Recorder(runFolder, String.valueOf(request.job().getFileName()), wishes);
+trainer.listener(recorder);
     if (!hasCheckpoints()) {
       return trainer;
     }
@@ -146,4 +154,7 @@ public abstract class FolderRun {
     Instant deadline = request.deadline();
     return trainer.checkpoints(deadline == null ? checkpoints : checkpoints.suspendAt(deadline));
   }
+
+/** On rank 0, once the model of a trainer from {@link #writing} is saved. */
+protected final void report(Fit fit, Recorder.Findings findings, Consumer<String> notes) { requireNonNull(recorder).conclude(fit.history(), findings, notes); }
 }

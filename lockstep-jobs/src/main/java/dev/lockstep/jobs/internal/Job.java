@@ -1,11 +1,10 @@
 package dev.lockstep.jobs.internal;
 
-import static java.util.Objects.requireNonNull;
-
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.internal.Spelling;
+import dev.lockstep.jobs.internal.report.Recorder;
 import dev.lockstep.jobs.internal.table.DataFiles;
 import dev.lockstep.jobs.internal.table.DataSection;
 import dev.lockstep.model.internal.Architecture;
@@ -23,6 +22,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
+import static java.util.Objects.requireNonNull;
 
 /**
  * A job file, with every key checked and no data read yet.
@@ -45,6 +45,7 @@ public record Job(
     @Nullable Path firstWeights,
     ClusterSection cluster,
     CheckpointSection checkpoint,
+Recorder.Wishes wishes,
     List<Path> files,
     JsonNode resolved) {
 
@@ -94,7 +95,8 @@ public record Job(
     TrainSection.read(train, trainer, !train.get("epochs").isPresent());
     ClusterSection cluster = ClusterSection.read(job.get("cluster"), trainer);
     CheckpointSection checkpoint = CheckpointSection.read(job.get("checkpoint"), folder);
-    job.rejectUnknownKeys();
+    Recorder.Wishes wishes = Recorder.Wishes.read(train);
+job.rejectUnknownKeys();
     return new Job(
         data,
         tasks,
@@ -108,6 +110,7 @@ public record Job(
         firstWeights,
         cluster,
         checkpoint,
+wishes,
         files,
         job.resolved());
   }

@@ -37,7 +37,10 @@ public final class SavedRun implements AutoCloseable {
   private final String weightsChecksum;
   private long rows;
 
-  /** {@code overrides} change how the table is read, such as {@code data.decimal=.}. {@code place} is a GPU or the host. */
+  /**
+   * {@code overrides} change how the table is read, such as {@code data.decimal=.}. {@code place}
+   * is a GPU or the host.
+   */
   public SavedRun(Path folder, Path data, List<String> overrides, int place) {
     ObjectNode description = ModelFiles.readDescription(folder);
     weightsChecksum = description.path(ModelFiles.CHECKSUM).asText();
@@ -60,7 +63,9 @@ public final class SavedRun implements AutoCloseable {
     job = text.root();
     source = Source.of(data, job.get("data"));
     module = blueprint.load(folder);
-if (place != Gpus.HOST) { ReplicaModels.copyTo(module, place); }
+    if (place != Gpus.HOST) {
+      ReplicaModels.copyTo(module, place);
+    }
   }
 
   /**

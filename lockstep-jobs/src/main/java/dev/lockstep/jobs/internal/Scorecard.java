@@ -123,7 +123,7 @@ final class Scorecard {
    * Tells how the constant predictor does on the validation rows or, with none, on a sample of the
    * training rows, and warns if the trained model does no better.
    */
-  void compare(History history, Staging.Staged data, Consumer<String> notes) {
+  Map<String, Double> compare(History history, Staging.Staged data, Consumer<String> notes) {
     Dataset validation = data.validation();
     Dataset rows = validation != null ? validation : data.train();
     BatchPlan plan =
@@ -157,6 +157,7 @@ final class Scorecard {
               }
             });
     warning(scores).ifPresent(notes);
+return ofConstant().entrySet().stream().collect(Collectors.toMap(score -> prefix + score.getKey(), Map.Entry::getValue));
   }
 
   /** Judges by the first metric among {@code scores}, or else by the loss. */

@@ -1,13 +1,14 @@
 package dev.lockstep.jobs.internal;
 
 import dev.lockstep.internal.Setting;
+import dev.lockstep.jobs.internal.report.Recorder;
 import dev.lockstep.train.Trainer;
 import java.nio.file.Path;
 import java.util.List;
 
 /** The sections that a study has in common with a job: all that say how to train. */
 public record StreamSections(
-    Trainer.Builder trainer, long seed, ClusterSection cluster, CheckpointSection checkpoint) {
+    Trainer.Builder trainer, long seed, ClusterSection cluster, CheckpointSection checkpoint, Recorder.Wishes wishes) {
   public static Setting rootOf(FolderRun.Request request) {
     JobText text = new JobText(request.job());
     request.overrides().forEach(text::set);
@@ -33,6 +34,6 @@ public record StreamSections(
         trainer,
         train.get("seed").whole(0),
         ClusterSection.read(root.get("cluster"), trainer),
-        CheckpointSection.read(root.get("checkpoint"), folder));
+        CheckpointSection.read(root.get("checkpoint"), folder), Recorder.Wishes.read(train));
   }
 }

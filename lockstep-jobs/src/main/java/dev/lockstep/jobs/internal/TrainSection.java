@@ -23,7 +23,8 @@ final class TrainSection {
         .seed(train.get("seed").whole(0))
         .shuffle(train.get("shuffle").flag(true))
         .accumulation(train.get("accumulation").count(1, 1))
-        .precision(train.get("precision").choice(Precision.class, Precision.FP32)).logEvery(train.get("log_every").count(1, 100));
+        .precision(train.get("precision").choice(Precision.class, Precision.FP32))
+        .logEvery(train.get("log_every").count(1, 100));
     train.get("clip_norm").ifPresent(value -> trainer.clipNorm(value.number()));
     train.get("steps_per_epoch").ifPresent(value -> trainer.stepsPerEpoch(value.count(1)));
     train.get("validate_every").ifPresent(value -> trainer.validateEvery(value.count(1)));

@@ -6,9 +6,13 @@ import dev.lockstep.comm.internal.Watch;
 import dev.lockstep.data.Dataset;
 import dev.lockstep.data.Datasets;
 import dev.lockstep.internal.Require;
+import dev.lockstep.jobs.internal.report.Html;
+import dev.lockstep.jobs.internal.report.Mistakes;
+import dev.lockstep.jobs.internal.report.Recorder;
 import dev.lockstep.jobs.internal.table.Profile;
 import dev.lockstep.jobs.internal.table.Staging;
 import dev.lockstep.jobs.internal.table.Tables;
+import dev.lockstep.nn.Module;
 import dev.lockstep.train.Fit;
 import dev.lockstep.train.Listener;
 import dev.lockstep.train.Trainer;
@@ -16,6 +20,7 @@ import dev.lockstep.train.internal.TrainerParts;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -47,7 +52,7 @@ public final class TrainingRun extends FolderRun {
       Job job,
       EvalMethod evaluation,
       @Nullable Function<Group, JobPipeline.Service> dataService) {
-    super(request, job.checkpoint());
+    super(request, job.checkpoint(), job.wishes());
     this.job = job;
     this.evaluation = evaluation;
     this.dataService = dataService;
@@ -166,15 +171,13 @@ public final class TrainingRun extends FolderRun {
   }
 
   void save(Prepared prepared, Fit fit, Path runFolder, Consumer<String> notes) {
-    prepared.fitted().save(fit.model().module(), runFolder);
-    prepared
-        .fitted()
-        .compare(
-            prepared.heads(),
-            fit.history(),
-            new Staging.Staged(prepared.data().train(), validationOf(prepared)),
-            notes);
-  }
+FittedJob fitted = prepared.fitted();
+Module module = fit.model().module();
+fitted.save(module, runFolder);
+Dataset validation = validationOf(prepared);
+Map<String, Double> constant = fitted.compare(prepared.heads(), fit.history(), new Staging.Staged(prepared.data().train(), validation), notes);
+Html mistakes = Mistakes.of(fitted.blueprint(), fitted.target(), module, validation != null ? validation : prepared.data().train(), validation != null ? "validation" : "training");
+report(fit, new Recorder.Findings(constant, List.of(mistakes), fitted.columns()), notes); }
 
   private boolean trainersValidate() {
     return evaluation == EvalMethod.ALL || evaluation == EvalMethod.MASTER;

@@ -18,7 +18,6 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.TimeUnit;
 import org.apache.arrow.flight.FlightGrpcUtils;
-import org.apache.arrow.flight.auth.ServerAuthHandler;
 import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.memory.RootAllocator;
 
@@ -59,8 +58,7 @@ public final class Endpoint implements AutoCloseable {
                       work.run();
                     }));
     ServerServiceDefinition flight =
-        FlightGrpcUtils.createFlightService(allocator, producer, null, threads)
-            .bindService();
+        FlightGrpcUtils.createFlightService(allocator, producer, null, threads).bindService();
     ServerServiceDefinition.Builder service =
         ServerServiceDefinition.builder(flight.getServiceDescriptor().getName())
             .addMethod(FlightWire.ACTION, (call, headers) -> producer.listenToAction(call))

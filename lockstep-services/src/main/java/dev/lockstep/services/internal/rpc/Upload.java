@@ -67,7 +67,7 @@ public final class Upload {
 
   /** Takes over a heap buffer, and sends what lies before its position. */
   @SuppressWarnings("ByteBufferBackingArray") // It wraps a whole array.
-public void send(ByteBuffer body) {
+  public void send(ByteBuffer body) {
     unanswered.add(body);
     call.sendMessage(FlightWire.put(body.array(), body.position()));
   }

@@ -5,6 +5,7 @@ import dev.lockstep.cluster.internal.EvalMethod;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
+import dev.lockstep.internal.Timesheet;
 import dev.lockstep.jobs.internal.Servers;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.internal.RemoteTable;
@@ -12,7 +13,6 @@ import dev.lockstep.services.internal.rpc.Calls;
 import dev.lockstep.strategy.internal.LoneGradient;
 import dev.lockstep.strategy.internal.LossTotals;
 import dev.lockstep.strategy.internal.ReplicaModels;
-import dev.lockstep.strategy.internal.ReplicaStep;
 import dev.lockstep.strategy.internal.SharedWeights;
 import dev.lockstep.strategy.internal.Step;
 import dev.lockstep.tensor.Scope;
@@ -22,6 +22,7 @@ import dev.lockstep.train.internal.Crew;
 import dev.lockstep.train.internal.TrainerParts;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -47,6 +48,7 @@ final class Chief implements Crew, AutoCloseable {
   private final Station station;
   private final Roll roll;
   private final Board board;
+private final Map<Board.Seat, Timesheet> timesheets = new TreeMap<>(Comparator.comparing(Board.Seat::rank).thenComparing(Board.Seat::replica));
   private Servers.@Nullable Assignment assignment;
   private volatile @Nullable Started started;
 
@@ -111,8 +113,7 @@ final class Chief implements Crew, AutoCloseable {
   }
 
   @Override
-  public void train(
-      long first, long end, LongToDoubleFunction rate, Predicate<Step.Result> goOn) {
+  public void train(long first, long end, LongToDoubleFunction rate, Predicate<Step.Result> goOn) {
     if (station.isAsynchronous()) {
       trainFreely(first, end, rate, goOn);
       return;
@@ -168,6 +169,9 @@ final class Chief implements Crew, AutoCloseable {
   }
 
   @Override
+public List<Timesheet> timesheets() { return List.copyOf(timesheets.values()); }
+
+@Override
   public List<String> news() {
     return roll.takeNews();
   }
@@ -233,7 +237,8 @@ final class Chief implements Crew, AutoCloseable {
       board.setBuffers(started().buffers().bytes());
     }
     LossTotals loss = new LossTotals();
-    reports.forEach(report -> loss.add(report.loss()));
+    for (StepReport report : reports) { loss.add(report.loss());
+timesheets.computeIfAbsent(report.seat(), seat -> new Timesheet(seat.rank(), seat.replica())).add(report.timeline(), System.nanoTime()); }
     return new Step.Result(
         loss, reports.stream().mapToLong(StepReport::rows).sum(), () -> norm, rate, 0, List.of());
   }

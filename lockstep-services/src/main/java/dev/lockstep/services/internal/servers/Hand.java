@@ -3,6 +3,7 @@ package dev.lockstep.services.internal.servers;
 import dev.lockstep.data.Batch;
 import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.Packet;
+import dev.lockstep.internal.Timeline;
 import dev.lockstep.nn.Buffer;
 import dev.lockstep.nn.internal.BufferUpdates;
 import dev.lockstep.strategy.internal.LoneGradient;
@@ -36,6 +37,7 @@ final class Hand {
 
   final Board.Seat seat;
   private final Hands team;
+private final Timeline timeline = new Timeline();
   private final ExecutorService fetcher =
       Executors.newSingleThreadExecutor(Daemons.named("prefetch"));
   private @Nullable CompletableFuture<Supplies> ahead;
@@ -73,7 +75,8 @@ final class Hand {
       if (chiefs != null) {
         chiefs.shareWith(buffers);
       }
-      long ticket = -1;
+      timeline.attach();
+long ticket = -1;
       byte[] report = new byte[0];
       while (true) {
         Packet.Reader answer = waiting(ticket, report);
@@ -85,7 +88,7 @@ final class Hand {
           }
           report =
               order.kind() == Order.Kind.VALIDATION
-                  ? validate(worker, order)
+                  ? Timeline.during(Timeline.Phase.VALIDATION, () -> validate(worker, order))
                   : train(worker, order, () -> updates.drainBy(buffers));
         } catch (RuntimeException e) {
           throw ReplicaThreads.placed(place, seat.replica(), e);
@@ -103,7 +106,7 @@ final class Hand {
 
   private <T> T idly(Supplier<T> wait) {
     busyTicks.set(Long.MIN_VALUE);
-    T result = wait.get();
+    T result = Timeline.during(Timeline.Phase.WAITING, wait);
     busyTicks.set(0);
     return result;
   }
@@ -126,13 +129,13 @@ final class Hand {
 
   private byte[] train(
       Worker worker, Order order, Supplier<Map<Integer, BufferUpdates.Update>> updates) {
-    Supplies supplies = take(worker, order);
+    Supplies supplies = Timeline.during(Timeline.Phase.DATA, () -> take(worker, order));
     try {
       boolean together = order.kind() == Order.Kind.SLICE;
       Windows rows = supplies.rows();
       // With no bound on staleness, rows that were fetched a step ago will do.
       if (order.step() != suppliedStep) {
-        team.servers().pull(rows, worker.gradient().weights());
+        Timeline.during(Timeline.Phase.COMMUNICATION, () -> team.servers().pull(rows, worker.gradient().weights()));
       }
       suppliedStep = order.runsOn() ? order.upcoming() : -1;
       rows.show();
@@ -146,17 +149,12 @@ final class Hand {
           worker.gradient().sum(together ? idly(() -> Hub.totals(team.hub(), order, own)) : own);
       double norm = sum.norm();
       LoneGradient.requireFinite(own.value(), norm);
-      team.servers()
-          .push(
-              order,
+      Timeline.during(Timeline.Phase.COMMUNICATION, () -> { team.servers().push(order,
               together ? 1 : Step.clipFactor(team.parts().clipNorm(), norm),
               sum,
-              rows,
-              worker.gradient().weights());
-
-      Map<Integer, BufferUpdates.Update> changed = updates.get();
+              rows, worker.gradient().weights()); return true; }); Map<Integer, BufferUpdates.Update> changed = updates.get();
       Optional.ofNullable(team.buffers()).ifPresent(chiefs -> chiefs.learn(changed));
-      StepReport report = new StepReport(own, supplies.batch().rows(), norm, new TreeMap<>());
+      StepReport report = new StepReport(own, supplies.batch().rows(), norm, seat, timeline.drain(true), new TreeMap<>());
       changed.forEach((index, update) -> report.buffers().put(index, update.sums()));
       return report.bytes();
     } finally {
@@ -184,5 +182,4 @@ final class Hand {
       return new Supplies(step, batch.map(tensor -> tensor.detach().keep()), rows);
     }
   }
-
 }

@@ -10,11 +10,12 @@ import java.util.TreeMap;
  *
  * @param buffers the sums of each buffer's update, by its index
  */
-record StepReport(LossTotals loss, long rows, double norm, Map<Integer, double[]> buffers) {
+@SuppressWarnings("ArrayRecordComponent") // Never compared.
+record StepReport(LossTotals loss, long rows, double norm, Board.Seat seat, byte[] timeline, Map<Integer, double[]> buffers) {
   static StepReport read(byte[] bytes) {
     Packet.Reader in = new Packet.Reader(bytes);
     StepReport report =
-        new StepReport(LossTotals.read(in), in.whole(), in.number(), new TreeMap<>());
+        new StepReport(LossTotals.read(in), in.whole(), in.number(), new Board.Seat((int) in.whole(), (int) in.whole()), in.bytes(), new TreeMap<>());
     while (in.hasMore()) {
       report.buffers.put((int) in.whole(), in.numbers());
     }
@@ -22,7 +23,7 @@ record StepReport(LossTotals loss, long rows, double norm, Map<Integer, double[]
   }
 
   byte[] bytes() {
-    Packet out = loss.write(new Packet()).put(rows).put(norm);
+    Packet out = loss.write(new Packet()).put(rows).put(norm).put(seat.rank()).put(seat.replica()).put(timeline);
     buffers.forEach((index, sums) -> out.put(index.longValue()).put(sums));
     return out.bytes();
   }

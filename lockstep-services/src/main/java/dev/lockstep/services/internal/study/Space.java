@@ -1,7 +1,5 @@
 package dev.lockstep.services.internal.study;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.lockstep.BadInputException;
 import dev.lockstep.data.Batch;
 import dev.lockstep.data.internal.SampleLayout;
@@ -15,8 +13,11 @@ import java.nio.FloatBuffer;
 import java.nio.IntBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.IntStream;
+import static java.nio.charset.StandardCharsets.UTF_8;
 
 /**
  * What a study's samples are. The input is the parameters and the time, each from -1 to 1, and the
@@ -77,7 +78,14 @@ record Space(List<Range> parameters, List<Field> fields, int steps) {
             new SampleLayout.Part(Batch.LABEL, true, DType.FLOAT32, List.of((long) outputs()))));
   }
 
-  void requireFit(double[] values) {
+  /** A summary of each parameter and field, by its name. */
+Map<String, String> summaries() {
+Map<String, String> all = new LinkedHashMap<>();
+parameters.forEach(range -> all.put(range.name(), "parameter, from " + range.low() + " to " + range.high()));
+fields.forEach(field -> all.put(field.name(), "field of " + Spelling.count(field.size(), "value")));
+return all; }
+
+void requireFit(double[] values) {
     Require.that(
         values.length == parameters.size(),
         "the study has "
@@ -139,7 +147,10 @@ record Space(List<Range> parameters, List<Field> fields, int steps) {
     int[] words = new int[values.length];
     for (int done = 0; done < count; done += values.length) {
       int length = Math.min(values.length, count - done);
-      frame.takeInto(sample.array(), sample.arrayOffset() + Float.BYTES * (start + done), Float.BYTES * length);
+      frame.takeInto(
+          sample.array(),
+          sample.arrayOffset() + Float.BYTES * (start + done),
+          Float.BYTES * length);
       floats.get(done, values, 0, length);
       scale(values, (float) field.offset(), (float) (1 / field.scale()));
       floats.put(done, values, 0, length);

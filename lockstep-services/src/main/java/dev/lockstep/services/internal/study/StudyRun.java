@@ -13,6 +13,7 @@ import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.FolderRun;
+import dev.lockstep.jobs.internal.report.Recorder;
 import dev.lockstep.launch.internal.Shell;
 import dev.lockstep.model.Model;
 import dev.lockstep.services.internal.rpc.Token;
@@ -34,7 +35,9 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.stream.LongStream;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Takes a study from its file to a saved model and a report, as one of its ranks. */
 public final class StudyRun extends FolderRun {
@@ -50,7 +53,7 @@ public final class StudyRun extends FolderRun {
   }
 
   private StudyRun(Request request, Study study) {
-    super(request, study.sections().checkpoint());
+    super(request, study.sections().checkpoint(), study.sections().wishes());
     this.study = study;
   }
 
@@ -87,8 +90,7 @@ public final class StudyRun extends FolderRun {
               if (ranks.rank() == 0) {
                 director.close();
                 conclude(fit, director.report(uses), folder, display::println);
-              }
-              ranks.session().watch().setTimeout(STAGING);
+report(fit, new Recorder.Findings(constantOn(validation), List.of(), study.space().summaries()), display::println); } ranks.session().watch().setTimeout(STAGING);
               ranks.gather("the end of the study", new byte[0]);
             }
           } finally {
@@ -172,7 +174,14 @@ public final class StudyRun extends FolderRun {
     }
   }
 
-  private static Map<Long, Long> uses(Group ranks, Samples buffer) {
+  /** The loss of predicting every value's mean, which is their variance. */
+private static Map<String, Double> constantOn(@Nullable Dataset validation) {
+if (validation == null) { return Map.of(); }
+try (Scope scope = Scope.open()) {
+Tensor fields = validation.read(LongStream.range(0, validation.size()).toArray()).labels().only();
+return Map.of("val_loss", fields.sub(fields.mean(0)).square().mean().item()); } }
+
+private static Map<Long, Long> uses(Group ranks, Samples buffer) {
     Packet own = new Packet();
     buffer.uses().forEach((times, count) -> own.put(times.longValue()).put(count.longValue()));
     Map<Long, Long> uses = new TreeMap<>();

@@ -50,7 +50,8 @@ final class RankTask<T>
         Variables.ofProcess()
             .with(Variables.HOST, host)
             .with(Variables.GUEST_CORES, Integer.toString(Slots.coresOfTask()))
-            .with(Variables.GPUS, gpusOf(context)).with(Variables.RESTARTS, Integer.toString(restarts));
+            .with(Variables.GPUS, gpusOf(context))
+            .with(Variables.RESTARTS, Integer.toString(restarts));
     List<String> hosts =
         Arrays.stream(context.getTaskInfos())
             .map(task -> task.address().replaceFirst(":\\d+$", ""))
@@ -78,8 +79,9 @@ final class RankTask<T>
     }
   }
 
-/** Empty unless Spark has assigned some. */
-private static String gpusOf(TaskContext context) {
-var gpus = context.resourcesJMap().get("gpu");
-return gpus == null ? "" : String.join(",", gpus.addresses()); }
+  /** Empty unless Spark has assigned some. */
+  private static String gpusOf(TaskContext context) {
+    var gpus = context.resourcesJMap().get("gpu");
+    return gpus == null ? "" : String.join(",", gpus.addresses());
+  }
 }

@@ -1,0 +1,99 @@
+package dev.lockstep.jobs.internal.report;
+
+import java.util.Arrays;
+import java.util.DoubleSummaryStatistics;
+import java.util.List;
+import java.util.stream.DoubleStream;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
+
+/** Lines or dots over two axes, as inline SVG. */
+final class Chart {
+  private static final int WIDTH = 440;
+  private static final int HEIGHT = 270;
+  private static final int LEFT = 62;
+  private static final int RIGHT = 18;
+  private static final int TOP = 10;
+  private static final int BOTTOM = 42;
+  private static final int MOST_POINTS = 1500;
+
+  /** Below this many, a line shows its points too. */
+  private static final int FEW_POINTS = 30;
+
+  record Point(double x, double y) {}
+
+  /** Points that are not finite are left out, and of very many, all but an even sample. */
+  record Series(String name, List<Point> points, boolean joined) {
+    Series {
+      List<Point> finite = points.stream().filter(point -> Double.isFinite(point.x()) && Double.isFinite(point.y())).toList();
+      int kept = Math.min(finite.size(), MOST_POINTS);
+      points = IntStream.range(0, kept).mapToObj(i -> finite.get((int) ((long) i * (finite.size() - 1) / Math.max(1, kept - 1)))).toList();
+    }
+  }
+
+  /** From one multiple of a round step to another. */
+  private record Axis(long first, long last, double step) {
+    static Axis over(DoubleStream values) {
+      DoubleSummaryStatistics range = values.summaryStatistics();
+      double span = range.getMax() - range.getMin();
+      double size = Math.max(Math.abs(range.getMin()), Math.abs(range.getMax()));
+      double rough = (span > 1e-9 * size ? span : Math.max(size, 1)) / 5;
+      double power = Math.pow(10, Math.floor(Math.log10(rough)));
+      double step = power * (rough <= power ? 1 : rough <= 2 * power ? 2 : rough <= 5 * power ? 5 : 10);
+      long first = (long) Math.floor(range.getMin() / step);
+      return new Axis(first, Math.max(first + 1, (long) Math.ceil(range.getMax() / step)), step);
+    }
+
+    double share(double value) {
+      return (value / step - first) / (last - first);
+    }
+
+    DoubleStream ticks() {
+      return LongStream.rangeClosed(first, last).mapToDouble(tick -> tick * step);
+    }
+  }
+
+  private final Axis across;
+  private final Axis up;
+
+  private Chart(List<Series> all) {
+    across = Axis.over(all.stream().flatMap(series -> series.points().stream()).mapToDouble(Point::x));
+    up = Axis.over(all.stream().flatMap(series -> series.points().stream()).mapToDouble(Point::y));
+  }
+
+  static Html of(String title, String acrossName, List<Series> all) {
+    if (all.stream().allMatch(series -> series.points().isEmpty())) {
+      return Html.NONE;
+    }
+    Chart chart = new Chart(all);
+    int[] shown = IntStream.range(0, all.size()).filter(i -> !all.get(i).points().isEmpty()).toArray();
+    return Html.of(
+        "<figure><figcaption><b>%s</b>%s</figcaption><svg viewBox=\"0 0 %s %s\" role=\"img\" aria-label=\"%s\">%s<text x=\"%s\" y=\"%s\" text-anchor=\"middle\">%s</text>%s</svg></figure>\n",
+        title,
+        Html.all(Arrays.stream(shown).filter(i -> !all.get(i).name().isEmpty()).mapToObj(i -> Html.of("<span class=\"key c%s\">%s</span>", i, all.get(i).name()))),
+        WIDTH, HEIGHT, title, chart.grid(), (LEFT + WIDTH - RIGHT) / 2, HEIGHT - 4, acrossName,
+        Html.all(Arrays.stream(shown).mapToObj(i -> Html.of("<g class=\"c%s\">%s</g>", i, chart.draw(all.get(i))))));
+  }
+
+  private Html grid() {
+    return Html.all(Stream.concat(
+        up.ticks().mapToObj(tick -> Html.of("<path class=\"grid\" d=\"M%s %sH%s\"/><text x=\"%s\" y=\"%s\" dy=\"4\" text-anchor=\"end\">%s</text>", LEFT, y(tick), WIDTH - RIGHT, LEFT - 6, y(tick), tick)),
+        across.ticks().mapToObj(tick -> Html.of("<text x=\"%s\" y=\"%s\" text-anchor=\"middle\">%s</text>", x(tick), HEIGHT - BOTTOM + 17, tick))));
+  }
+
+  private Html draw(Series series) {
+    List<String> places = series.points().stream().map(point -> x(point.x()) + " " + y(point.y())).toList();
+    return Html.of("%s%s",
+        series.joined() ? Html.of("<path class=\"line\" d=\"M%s\"/>", String.join("L", places)) : Html.NONE,
+        series.joined() && places.size() >= FEW_POINTS ? Html.NONE : Html.of("<path class=\"%s\" d=\"M%sh0\"/>", series.joined() ? "marks" : "dots", String.join("h0M", places)));
+  }
+
+  private double x(double value) {
+    return Math.round(10 * (LEFT + across.share(value) * (WIDTH - LEFT - RIGHT))) / 10.0;
+  }
+
+  private double y(double value) {
+    return Math.round(10 * (HEIGHT - BOTTOM - up.share(value) * (HEIGHT - TOP - BOTTOM))) / 10.0;
+  }
+}

@@ -1,0 +1,65 @@
+package dev.lockstep.jobs.internal.report;
+
+import java.math.BigDecimal;
+import java.math.MathContext;
+import java.util.List;
+import java.util.Locale;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.apache.commons.text.StringEscapeUtils;
+
+/** Markup. A plain string can enter it only as text, so nothing of a user's becomes a tag. */
+public final class Html {
+  static final Html NONE = new Html("");
+
+  private final String markup;
+
+  private Html(String markup) {
+    this.markup = markup;
+  }
+
+  /** Fills each {@code %s} of our own template with markup, a number, or text. */
+  static Html of(String template, Object... values) {
+    String[] parts = template.split("%s", -1);
+    StringBuilder filled = new StringBuilder(parts[0]);
+    for (int i = 1; i < parts.length; i++) {
+      filled.append(markupOf(values[i - 1])).append(parts[i]);
+    }
+    return new Html(filled.toString());
+  }
+
+  static Html all(Stream<Html> parts) {
+    return new Html(parts.map(part -> part.markup).collect(Collectors.joining()));
+  }
+
+  static Html section(String title, Html... parts) {
+    return of("<section><h2>%s</h2>%s</section>\n", title, all(Stream.of(parts)));
+  }
+
+  /** The first cell of each row names it. With an empty head, it has none. */
+  static Html table(List<?> head, Stream<List<?>> rows) {
+    return of("<div class=\"wide\"><table><tr>%s</tr>%s</table></div>",
+        all(head.stream().map(cell -> of("<th>%s</th>", cell))),
+        all(rows.map(row -> of("<tr><th>%s</th>%s</tr>\n", row.get(0), all(row.stream().skip(1).map(cell -> of("<td>%s</td>", cell)))))));
+  }
+
+  /** Four significant digits, or all of a number's whole part. */
+  static String number(double value) {
+    if (!Double.isFinite(value)) {
+      return "undefined";
+    }
+    double size = Math.abs(value);
+    return size != 0 && (size < 1e-4 || size >= 1e9) ? String.format(Locale.ROOT, "%.3g", value)
+        : size >= 1000 ? String.format(Locale.ROOT, "%,.0f", value)
+        : BigDecimal.valueOf(value).round(new MathContext(4)).stripTrailingZeros().toPlainString();
+  }
+
+  private static String markupOf(Object value) {
+    return value instanceof Html html ? html.markup : StringEscapeUtils.escapeXml10(value instanceof Double number ? number(number) : value.toString().replaceAll("[\\p{Cc}&&[^\\n\\t]]", "\ufffd"));
+  }
+
+  @Override
+  public String toString() {
+    return markup;
+  }
+}

@@ -1,0 +1,141 @@
+package dev.lockstep.jobs.internal.report;
+
+import dev.lockstep.comm.internal.Group;
+import dev.lockstep.comm.internal.Member;
+import dev.lockstep.internal.Disk;
+import dev.lockstep.internal.Setting;
+import dev.lockstep.internal.Spelling;
+import dev.lockstep.internal.Timesheet;
+import dev.lockstep.internal.Versions;
+import dev.lockstep.tensor.internal.Libtorch;
+import dev.lockstep.train.History;
+import dev.lockstep.train.Listener;
+import dev.lockstep.train.Report;
+import dev.lockstep.train.Training;
+import dev.lockstep.train.internal.Gauges;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Watches a run on every rank, and on rank 0 writes what is there to see. It saves nothing in a checkpoint. */
+public final class Recorder implements Listener {
+  private static final int MOST_PERIODS = 4096;
+
+  /** A job's {@code train.tensorboard} and {@code train.trace}. */
+  public record Wishes(boolean tensorBoard, boolean trace) {
+    public static Wishes read(Setting train) {
+      return new Wishes(train.get("tensorboard").flag(true), train.get("trace").flag(false));
+    }
+  }
+
+  /**
+   * What only the kind of run knows.
+   *
+   * @param constant the scores of a constant predictor, by the names that the history has
+   * @param columns a summary of each by its name
+   */
+  public record Findings(Map<String, Double> constant, List<Html> sections, Map<String, String> columns) {}
+
+  private final Path folder;
+  private final String title;
+  private final Wishes wishes;
+  private final Map<String, String> layout = new LinkedHashMap<>();
+  private List<Report> periods = new ArrayList<>();
+  private @Nullable TensorBoard board;
+  private @Nullable Report lastStep;
+  private @Nullable Bottleneck bottleneck;
+
+  public Recorder(Path folder, String title, Wishes wishes) {
+    this.folder = folder;
+    this.title = title;
+    this.wishes = wishes;
+  }
+
+  @Override
+  public void onStart(Training training) {
+    if (training.communicator().rank() > 0) {
+      return;
+    }
+    Stream.of(Page.NAME, TraceFile.NAME).map(folder::resolve).forEach(Disk::deleteFolder);
+    if (training.steps() == 0) {
+      TensorBoard.clear(folder);
+    }
+    board = wishes.tensorBoard() ? new TensorBoard(folder, training.steps()) : null;
+  }
+
+  @Override
+  public void afterStep(Training training, Report step) {
+    lastStep = step;
+  }
+
+  @Override
+  public void onLog(Training training, Report period) {
+    if (periods.size() == MOST_PERIODS) {
+      periods = IntStream.range(0, MOST_PERIODS / 2).mapToObj(half -> periods.get(2 * half)).collect(Collectors.toCollection(ArrayList::new));
+    }
+    periods.add(period);
+    trained("train", training, period);
+  }
+
+  @Override
+  public void afterValidation(Training training, Report validation) {
+    if (board != null) {
+      board.validated(validation);
+    }
+  }
+
+  @Override
+  public void afterEpoch(Training training, Report epoch) {
+    trained("epoch", training, epoch);
+  }
+
+  @Override
+  public void onEnd(Training training, History history) {
+    List<Timesheet> sheets = Gauges.timesheets(training, wishes.trace());
+    if (training.communicator().rank() > 0) {
+      return;
+    }
+    List<Member> members = Group.of(training.communicator()).members();
+    layout.put("processes", training.ranks() + (training.ranks() == members.size() ? ", on " + Spelling.list(members.stream().map(Member::host).distinct().toList()) : ", with parameter servers"));
+    layout.put("rank 0", training.layout() + ", and " + Libtorch.blas());
+    layout.put("device", training.device());
+    layout.put("steps", training.steps() + ", in " + Spelling.count(history.epochs().size(), "epoch"));
+    layout.put("rows per second", Html.number(history.epochs().stream().mapToLong(Report::rows).sum() / history.epochs().stream().mapToDouble(Report::seconds).sum()));
+    Versions.all().forEach(layout::put);
+    if (lastStep != null) {
+      bottleneck = new Bottleneck(sheets.stream().filter(sheet -> sheet.replica() == 0 && sheet.seconds() > 0).toList(), Gauges.buffered(training).isPresent(), training.device().startsWith("cuda"));
+    }
+    if (wishes.trace()) {
+      TraceFile.write(folder.resolve(TraceFile.NAME), sheets);
+    }
+  }
+
+  /** On rank 0, once the model is saved: writes the report, and says the run's last lines. */
+  public void conclude(History history, Findings findings, Consumer<String> notes) {
+    Page.write(folder, title,
+        Page.results(history, findings.constant()),
+        Page.curves(history, periods),
+        Html.all(findings.sections().stream()),
+        bottleneck == null ? Html.NONE : Page.time(bottleneck),
+        Page.facts("Columns", findings.columns()),
+        Page.facts("Layout", layout));
+    if (bottleneck != null) {
+      notes.accept(bottleneck.shares());
+      notes.accept(bottleneck.advice());
+    }
+    notes.accept("the report is in " + folder.resolve(Page.NAME) + (wishes.trace() ? ", and the timeline in " + folder.resolve(TraceFile.NAME) : ""));
+  }
+
+  private void trained(String group, Training training, Report stretch) {
+    if (board != null && lastStep != null) {
+      board.trained(group, stretch, lastStep.metric("learning_rate"), Gauges.buffered(training));
+    }
+  }
+}

@@ -2,6 +2,8 @@ package dev.lockstep.data;
 
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
@@ -39,7 +41,8 @@ public record Batch(Tensors inputs, Tensors labels) {
 
   /** The inputs, and then the labels. */
   public List<Tensor> tensors() {
-    return Stream.concat(inputs.asMap().values().stream(), labels.asMap().values().stream())
-        .toList();
+    List<Tensor> all = new ArrayList<>(inputs.asMap().values());
+all.addAll(labels.asMap().values());
+return Collections.unmodifiableList(all);
   }
 }

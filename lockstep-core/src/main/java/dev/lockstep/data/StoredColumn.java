@@ -2,6 +2,7 @@ package dev.lockstep.data;
 
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.internal.Bytes;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -53,17 +54,15 @@ final class StoredColumn {
   }
 
   Tensor gather(long[] rows) {
-    byte[] bytes = new byte[Math.multiplyExact(rows.length, rowBytes)];
+    long[] shape = new long[rowShape.length + 1];
+shape[0] = rows.length;
+System.arraycopy(rowShape, 0, shape, 1, rowShape.length);
+Tensor gathered = Tensor.empty(type, shape);
+ByteBuffer into = Bytes.buffer(gathered);
     for (int i = 0; i < rows.length; i++) {
       int found = Arrays.binarySearch(starts, Objects.checkIndex(rows[i], rows()));
       int piece = found >= 0 ? found : -found - 2;
-      pieces
-          .get(piece)
-          .get((int) (rows[i] - starts[piece]) * rowBytes, bytes, i * rowBytes, rowBytes);
-    }
-    long[] shape = new long[rowShape.length + 1];
-    shape[0] = rows.length;
-    System.arraycopy(rowShape, 0, shape, 1, rowShape.length);
-    return Tensor.ofBytes(bytes, type, shape);
+into.put(i * rowBytes, pieces.get(piece), (int) (rows[i] - starts[piece]) * rowBytes, rowBytes); }
+return gathered;
   }
 }

@@ -2,6 +2,8 @@ package dev.lockstep.nn;
 
 import dev.lockstep.internal.Require;
 import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.internal.DropoutMask;
+import dev.lockstep.tensor.internal.Gpus;
 
 /**
  * In training, zeroes elements at random and scales the rest up. Each worker draws its own mask.
@@ -18,7 +20,8 @@ public final class Dropout extends Module {
     if (!isActive()) {
       return input;
     }
-    // libtorch's own dropout takes no generator.
+    if (!Gpus.holds(input) && DropoutMask.resolves(probability)) { return input.mul(DropoutMask.like(input, probability).to(input.dtype())); }
+// libtorch's own dropout takes no generator.
     double kept = 1 - probability;
     Tensor mask = Kernels.call("bernoulli_.float", Kernels.call("empty_like", input), kept);
     return input.mul(kept == 0 ? mask : mask.mulInPlace(1 / kept));

@@ -3,6 +3,7 @@ package dev.lockstep.tensor.internal;
 import dev.lockstep.internal.Require;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
+import java.nio.ByteBuffer;
 import org.bytedeco.javacpp.Pointer;
 
 /** Views of a contiguous tensor's memory as bytes, and back. */
@@ -34,7 +35,12 @@ public final class Bytes {
     return Handles.memoryOf(contiguous).address();
   }
 
-  /** Fills a contiguous tensor from native memory, of which so many bytes can be read. */
+  /** A contiguous tensor's memory, which must be under 2 GiB, for as long as it lives. */
+public static ByteBuffer buffer(Tensor contiguous) {
+int bytes = Math.toIntExact(contiguous.numel() * contiguous.dtype().bytes());
+return bytes == 0 ? ByteBuffer.allocate(0) : new org.bytedeco.javacpp.BytePointer(Handles.memoryOf(contiguous)).capacity(bytes).asByteBuffer(); }
+
+/** Fills a contiguous tensor from native memory, of which so many bytes can be read. */
   public static void fill(Tensor into, long address, long available) {
     long bytes = into.numel() * into.dtype().bytes();
     Require.that(bytes <= available, into + " cannot be filled from " + available + " bytes");

@@ -9,6 +9,13 @@
   <name>Lockstep</name>
   <description>Distributed deep-learning training for the JVM</description>
 
+  <licenses>
+    <license>
+      <name>Apache-2.0</name>
+      <url>https://www.apache.org/licenses/LICENSE-2.0.txt</url>
+    </license>
+  </licenses>
+
   <modules>
     <module>lockstep-core</module>
     <module>lockstep-jobs</module>
@@ -16,6 +23,7 @@
     <module>lockstep-services</module>
     <module>lockstep-spark</module>
     <module>lockstep-cli</module>
+    <module>lockstep-dist</module>
     <module>examples</module>
     <module>examples/spark</module>
   </modules>
@@ -28,6 +36,8 @@
     <openblas.version>0.3.31-${javacpp.version}</openblas.version>
     <mkl.version>2025.3-${javacpp.version}</mkl.version>
     <cuda.version>13.1-9.19-${javacpp.version}</cuda.version>
+    <!-- Only the modules with an API turn it on. -->
+    <maven.javadoc.skip>true</maven.javadoc.skip>
     <slf4j.version>2.0.20</slf4j.version>
     <spark.version>4.3.0</spark.version>
     <!-- "try": a Scope is opened for its effect and never named again. -->
@@ -176,6 +186,30 @@
   </build>
 
   <profiles>
+    <profile>
+      <id>sources-and-javadoc</id>
+      <activation><property><name>!quick</name></property></activation>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-source-plugin</artifactId>
+            <version>3.4.0</version>
+            <executions><execution><goals><goal>jar-no-fork</goal></goals></execution></executions>
+          </plugin>
+          <plugin>
+            <artifactId>maven-javadoc-plugin</artifactId>
+            <version>3.12.0</version>
+            <executions><execution><goals><goal>jar</goal></goals></execution></executions>
+            <configuration>
+              <excludePackageNames>*.internal:*.internal.*</excludePackageNames>
+              <doclint>all,-missing</doclint>
+              <detectOfflineLinks>false</detectOfflineLinks>
+              <quiet>true</quiet>
+            </configuration>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
     <!-- On unless -Dquick is given. The linters use javac's internals, so they follow the JDKs they know. -->
     <profile>
       <id>lint</id>

@@ -11,6 +11,10 @@
   <artifactId>lockstep-core</artifactId>
   <description>Tensors, layers, optimizers, data and the trainer</description>
 
+  <properties>
+    <maven.javadoc.skip>false</maven.javadoc.skip>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>org.bytedeco</groupId>

@@ -11,6 +11,10 @@
   <artifactId>lockstep-services</artifactId>
   <description>Lockstep's services, over Arrow Flight</description>
 
+  <properties>
+    <maven.javadoc.skip>false</maven.javadoc.skip>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.lockstep</groupId>

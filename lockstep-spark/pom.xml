@@ -11,6 +11,10 @@
   <artifactId>lockstep-spark</artifactId>
   <description>Trains on a DataFrame, inside a Spark cluster</description>
 
+  <properties>
+    <maven.javadoc.skip>false</maven.javadoc.skip>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.lockstep</groupId>

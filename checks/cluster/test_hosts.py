@@ -123,6 +123,12 @@ class HostTest(JobTest):
         self.assertIn("put srun in front", (self.folder / "batch.log").read_text())
         self.assert_parity(1)
 
+    def test_the_example_batch_script(self):
+        (self.folder / "lockstep").symlink_to(LOCKSTEP)
+        self.env["PATH"] = f"{self.folder}:{os.environ['PATH']}"
+        self.start("sbatch", "--wait", ROOT / "examples/cluster/train.sbatch", self.job, self.out).finish()
+        self.assert_parity(2)
+
     def test_tf_config_with_a_loopback_name_a_docker_bridge_and_other_interface_names(self):
         hosts = self.folder / "hosts"
         hosts.write_text("127.0.0.1 localhost\n127.0.1.1 node02\n10.77.0.3 node03\n")

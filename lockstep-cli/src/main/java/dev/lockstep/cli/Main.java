@@ -31,7 +31,8 @@ import picocli.CommandLine.UnmatchedArgumentException;
       DataServiceCommand.class,
       StudyCommand.class,
       RelayCommand.class,
-      DoctorCommand.class
+      DoctorCommand.class,
+      CompletionCommand.class
     })
 final class Main {
 

@@ -93,10 +93,13 @@ final class RunFlags {
       description = "Replicas in each process, each on a GPU of its own.")
   @Nullable Integer gpus;
 
-  @Option(names = "--trace", description = "Write a timeline of all ranks, for Perfetto, to trace.json.")
-boolean trace;
+  @Option(
+      names = "--trace",
+      description = "Write a timeline of all ranks, for Perfetto, to trace.json.")
+  boolean trace;
 
-@Option( names = "--set",
+  @Option(
+      names = "--set",
       paramLabel = "KEY=VALUE",
       description = "Change a key of the job, such as train.epochs=3.")
   List<String> overrides = new ArrayList<>();
@@ -116,8 +119,10 @@ boolean trace;
     if (threads != null) {
       changes.add("cluster.threads=" + Require.positive("--threads", threads.intValue()));
     }
-    if (trace) { changes.add("train.trace=true"); }
-if (device != null) {
+    if (trace) {
+      changes.add("train.trace=true");
+    }
+    if (device != null) {
       changes.add("cluster.device=" + Setting.spell(device));
     }
     if (gpus != null) {

@@ -9,9 +9,15 @@ import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.domain.JavaModifier;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
+import java.io.IOException;
+import java.lang.reflect.Executable;
+import java.lang.reflect.Modifier;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.Collections;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -108,5 +114,48 @@ class ArchitectureTest {
                 type.isPrimitive()
                     || type.getPackageName().startsWith("java.")
                     || (type.getPackageName().startsWith("dev.lockstep") && isApi(type)));
+  }
+
+  /** What is listed must keep working, so an addition is a decision and a removal is a break. */
+  @Test
+  void theApiIsTheOneThatIsListed() throws IOException {
+    List<String> found =
+        CLASSES.stream()
+            .filter(ArchitectureTest::isApi)
+            .map(JavaClass::reflect)
+            .flatMap(
+                type ->
+                    Stream.concat(
+                        Stream.of(type.toGenericString()),
+                        Stream.of(
+                                type.getDeclaredConstructors(),
+                                type.getDeclaredMethods(),
+                                type.getDeclaredFields())
+                            .flatMap(Stream::of)
+                            .filter(
+                                member ->
+                                    !member.isSynthetic()
+                                        && (member.getModifiers()
+                                                & (Modifier.PUBLIC | Modifier.PROTECTED))
+                                            != 0)
+                            .map(
+                                member ->
+                                    type.getSimpleName()
+                                        + ": "
+                                        + (member instanceof Executable code
+                                                ? code.toGenericString()
+                                                : member)
+                                            .toString()
+                                            .replaceAll(
+                                                "\\b([a-z]+\\.)+|\\b(public|final|synchronized) ",
+                                                ""))
+                            .sorted()))
+            .sorted()
+            .toList();
+    Files.write(Path.of("target/api.txt"), found);
+    assertThat(found)
+        .as("to accept a change, copy target/api.txt to src/test/resources")
+        .containsExactlyInAnyOrderElementsOf(
+            Files.readAllLines(Path.of("src/test/resources/api.txt")));
   }
 }

@@ -6,7 +6,6 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.function.UnaryOperator;
-import java.util.stream.Stream;
 
 /** Some rows of a dataset. The first dimension of every tensor counts the rows. */
 public record Batch(Tensors inputs, Tensors labels) {
@@ -42,7 +41,7 @@ public record Batch(Tensors inputs, Tensors labels) {
   /** The inputs, and then the labels. */
   public List<Tensor> tensors() {
     List<Tensor> all = new ArrayList<>(inputs.asMap().values());
-all.addAll(labels.asMap().values());
-return Collections.unmodifiableList(all);
+    all.addAll(labels.asMap().values());
+    return Collections.unmodifiableList(all);
   }
 }

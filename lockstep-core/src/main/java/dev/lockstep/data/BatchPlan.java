@@ -1,5 +1,6 @@
 package dev.lockstep.data;
 
+import dev.lockstep.data.internal.Partitions;
 import dev.lockstep.data.internal.Permutation;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Seeds;
@@ -14,6 +15,10 @@ import java.util.OptionalLong;
  * on the workers. One pass uses every row once, so its last batch may be short. Immutable.
  */
 public final class BatchPlan {
+  static {
+    Partitions.ACCESS.set(BatchPlan::rowsOfPartition);
+  }
+
   private final long rows;
   private final int batchSize;
   private final OptionalLong seed;
@@ -60,13 +65,8 @@ public final class BatchPlan {
     return inOrderOfPass(rows, first + share.start(), share.length(), index / stepsPerPass);
   }
 
-  /**
-   * For rows that are divided among ranks: which of its own one partition gives to the global
-   * batch.
-   *
-   * @param sizes the rows of each partition, which add up to this plan's
-   */
-  public long[] rowsOfPartition(long epoch, long step, int partition, long[] sizes) {
+  /** See {@link Partitions}. */
+  long[] rowsOfPartition(long epoch, long step, int partition, long[] sizes) {
     Require.that(
         Arrays.stream(sizes).sum() == rows,
         "the plan is for " + rows + " rows, but the partitions have " + Arrays.toString(sizes));

@@ -55,14 +55,16 @@ final class StoredColumn {
 
   Tensor gather(long[] rows) {
     long[] shape = new long[rowShape.length + 1];
-shape[0] = rows.length;
-System.arraycopy(rowShape, 0, shape, 1, rowShape.length);
-Tensor gathered = Tensor.empty(type, shape);
-ByteBuffer into = Bytes.buffer(gathered);
+    shape[0] = rows.length;
+    System.arraycopy(rowShape, 0, shape, 1, rowShape.length);
+    Tensor gathered = Tensor.empty(type, shape);
+    ByteBuffer into = Bytes.buffer(gathered);
     for (int i = 0; i < rows.length; i++) {
       int found = Arrays.binarySearch(starts, Objects.checkIndex(rows[i], rows()));
       int piece = found >= 0 ? found : -found - 2;
-into.put(i * rowBytes, pieces.get(piece), (int) (rows[i] - starts[piece]) * rowBytes, rowBytes); }
-return gathered;
+      into.put(
+          i * rowBytes, pieces.get(piece), (int) (rows[i] - starts[piece]) * rowBytes, rowBytes);
+    }
+    return gathered;
   }
 }

@@ -13,7 +13,7 @@ import dev.lockstep.data.internal.Samples;
  */
 public final class StreamBuffer {
   static {
-    Samples.install(buffer -> buffer.samples);
+    Samples.ACCESS.set(buffer -> buffer.samples);
   }
 
   private final Samples samples;

@@ -27,7 +27,9 @@ public final class Require {
   }
 
   public static double notNegative(String name, double value) {
-    if (!(value >= 0 && Double.isFinite(value))) { throw new BadInputException(name + " must be 0 or more, not " + value); }
+    if (!(value >= 0 && Double.isFinite(value))) {
+      throw new BadInputException(name + " must be 0 or more, not " + value);
+    }
     return value;
   }
 

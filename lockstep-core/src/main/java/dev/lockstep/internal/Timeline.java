@@ -4,7 +4,10 @@ import java.util.Arrays;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** Where one replica's time goes. Its thread notes each change of phase, and any thread may drain it. */
+/**
+ * Where one replica's time goes. Its thread notes each change of phase, and any thread may drain
+ * it.
+ */
 public final class Timeline {
   /** Enough for several thousand steps. The totals go on after it. */
   public static final int MOST_SPANS = 100_000;
@@ -47,7 +50,10 @@ public final class Timeline {
   /** Counts {@code work} under a phase, if this thread has a timeline. */
   public static <T> T during(Phase phase, Supplier<T> work) {
     Timeline own = OF_THREAD.get();
-    if (own == null || own.phase == phase || own.phase == Phase.VALIDATION || own.phase == Phase.OTHER) {
+    if (own == null
+        || own.phase == phase
+        || own.phase == Phase.VALIDATION
+        || own.phase == Phase.OTHER) {
       return work.get();
     }
     Phase outer = own.phase;
@@ -60,13 +66,16 @@ public final class Timeline {
   }
 
   /** As {@link #during}, but a caller that waits, or waits for data, knows better what it is. */
-public static <T> T unlessWaiting(Phase phase, Supplier<T> work) {
-Timeline own = OF_THREAD.get();
-return own != null && (own.phase == Phase.WAITING || own.phase == Phase.DATA) ? work.get() : during(phase, work); }
+  public static <T> T unlessWaiting(Phase phase, Supplier<T> work) {
+    Timeline own = OF_THREAD.get();
+    return own != null && (own.phase == Phase.WAITING || own.phase == Phase.DATA)
+        ? work.get()
+        : during(phase, work);
+  }
 
-/** For a {@link Timesheet}: the totals, and perhaps the spans since the last call. */
-public synchronized byte[] drain(boolean withSpans) {
-long[] ended = Arrays.copyOf(spans, withSpans ? undrained : 0);
+  /** For a {@link Timesheet}: the totals, and perhaps the spans since the last call. */
+  public synchronized byte[] drain(boolean withSpans) {
+    long[] ended = Arrays.copyOf(spans, withSpans ? undrained : 0);
     undrained = 0;
     return new Packet().put(System.nanoTime() - origin).put(totals).put(ended).bytes();
   }

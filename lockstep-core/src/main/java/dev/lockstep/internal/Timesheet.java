@@ -53,7 +53,12 @@ public final class Timesheet {
     long[] all = spans.stream().flatMapToLong(Arrays::stream).toArray();
     Timeline.Phase[] phases = Timeline.Phase.values();
     return IntStream.range(1, all.length)
-        .mapToObj(i -> new Span(phases[(int) (all[i] & ((1 << Timeline.PHASE_BITS) - 1))], origin + (all[i - 1] >> Timeline.PHASE_BITS), origin + (all[i] >> Timeline.PHASE_BITS)))
+        .mapToObj(
+            i ->
+                new Span(
+                    phases[(int) (all[i] & ((1 << Timeline.PHASE_BITS) - 1))],
+                    origin + (all[i - 1] >> Timeline.PHASE_BITS),
+                    origin + (all[i] >> Timeline.PHASE_BITS)))
         .toList();
   }
 }

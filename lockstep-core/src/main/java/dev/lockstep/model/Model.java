@@ -9,6 +9,7 @@ import dev.lockstep.internal.Setting;
 import dev.lockstep.model.internal.Blueprint;
 import dev.lockstep.model.internal.Cleaning;
 import dev.lockstep.model.internal.ModelFiles;
+import dev.lockstep.model.internal.RankModels;
 import dev.lockstep.nn.Module;
 import dev.lockstep.tensor.Autograd;
 import dev.lockstep.tensor.Scope;
@@ -23,6 +24,10 @@ import org.jspecify.annotations.Nullable;
 
 /** A trained module with the record of how it was made. Any number of threads may predict. */
 public final class Model implements AutoCloseable {
+  static {
+    RankModels.ACCESS.set(Model::of);
+  }
+
   /** Only the model of a job has one. */
   private final @Nullable RowPredictor rows;
 
@@ -48,10 +53,7 @@ public final class Model implements AutoCloseable {
     return of(module, notes, 0);
   }
 
-  /**
-   * As {@link #of(Module, Map)}, for a model that every rank has. Only rank 0's is ever written.
-   */
-  public static Model of(Module module, Map<String, ?> notes, int rank) {
+  private static Model of(Module module, Map<String, ?> notes, int rank) {
     ObjectNode description = Json.object();
     description
         .putObject("architecture")

@@ -2,6 +2,7 @@ package dev.lockstep.nn;
 
 import dev.lockstep.internal.Require;
 import dev.lockstep.nn.internal.BufferUpdates;
+import dev.lockstep.nn.internal.Storage;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
 import java.util.Arrays;
@@ -12,6 +13,10 @@ import java.util.function.Consumer;
  * share it, so during a step it may be changed only through {@link #update}.
  */
 public final class Buffer {
+  static {
+    Storage.OF_BUFFER.set(Buffer::bind);
+  }
+
   private Tensor value;
 
   Buffer(Tensor initial) {
@@ -26,7 +31,7 @@ public final class Buffer {
   }
 
   /** Makes {@code storage}'s memory the value, without copying it. */
-  public void bind(Tensor storage) {
+  private void bind(Tensor storage) {
     Require.that(
         Arrays.equals(value.shape(), storage.shape()) && value.dtype() == storage.dtype(),
         "a buffer that holds " + value + " cannot hold " + storage);

@@ -20,8 +20,10 @@ public final class Dropout extends Module {
     if (!isActive()) {
       return input;
     }
-    if (!Gpus.holds(input) && DropoutMask.resolves(probability)) { return input.mul(DropoutMask.like(input, probability).to(input.dtype())); }
-// libtorch's own dropout takes no generator.
+    if (!Gpus.holds(input) && DropoutMask.resolves(probability)) {
+      return input.mul(DropoutMask.like(input, probability).to(input.dtype()));
+    }
+    // libtorch's own dropout takes no generator.
     double kept = 1 - probability;
     Tensor mask = Kernels.call("bernoulli_.float", Kernels.call("empty_like", input), kept);
     return input.mul(kept == 0 ? mask : mask.mulInPlace(1 / kept));

@@ -69,7 +69,9 @@ public final class Loss {
 
   /** The sum of two losses, whose terms must have different names. */
   public Loss plus(Loss other) {
-if (terms.isEmpty()) { return other; }
+    if (terms.isEmpty()) {
+      return other;
+    }
     List<Term> both = Stream.concat(terms.stream(), other.terms.stream()).toList();
     if (both.stream().map(Term::name).distinct().count() < both.size()) {
       throw new IllegalArgumentException(

@@ -86,7 +86,8 @@ public final class MultiheadAttention extends Module {
     }
     // The fused kernel would draw its mask from the global generator.
     Tensor scores = query.mul(1 / Math.sqrt((double) width / heads)).matmul(key.transpose(2, 3));
-    Tensor weights = mask == null ? scores.softmax(-1) : Kernels.call("_safe_softmax", scores.add(mask), -1);
+    Tensor weights =
+        mask == null ? scores.softmax(-1) : Kernels.call("_safe_softmax", scores.add(mask), -1);
     return dropout.forward(weights).matmul(value);
   }
 

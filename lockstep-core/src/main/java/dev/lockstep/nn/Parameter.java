@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.internal.Require;
 import dev.lockstep.nn.internal.RemoteTable;
+import dev.lockstep.nn.internal.Storage;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
@@ -32,7 +33,8 @@ public final class Parameter {
   private @Nullable RemoteTable remote;
 
   static {
-    RemoteTable.install(
+    Storage.OF_PARAMETER.set(Parameter::bind);
+    RemoteTable.ACCESS.set(
         new RemoteTable.Access() {
           @Override
           public RemoteTable detach(Parameter parameter) {
@@ -101,7 +103,7 @@ public final class Parameter {
   }
 
   /** Makes {@code storage}'s memory the value, without copying it. */
-  public synchronized void bind(Tensor storage) {
+  private synchronized void bind(Tensor storage) {
     if (remote == null) {
       requireShapeOf(storage);
     }

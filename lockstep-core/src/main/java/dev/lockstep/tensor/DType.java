@@ -4,16 +4,16 @@ import dev.lockstep.LockstepException;
 
 /** The type of a tensor's elements. */
 public enum DType {
-  FLOAT32(6, 4, "F32"),
-  FLOAT64(7, 8, "F64"),
-  FLOAT16(5, 2, "F16"),
-  BFLOAT16(15, 2, "BF16"),
-  INT64(4, 8, "I64"),
-  INT32(3, 4, "I32"),
-  INT16(2, 2, "I16"),
-  INT8(1, 1, "I8"),
-  UINT8(0, 1, "U8"),
-  BOOL(11, 1, "BOOL");
+  FLOAT32(6, 4),
+  FLOAT64(7, 8),
+  FLOAT16(5, 2),
+  BFLOAT16(15, 2),
+  INT64(4, 8),
+  INT32(3, 4),
+  INT16(2, 2),
+  INT8(1, 1),
+  UINT8(0, 1),
+  BOOL(11, 1);
 
   private static final DType[] ALL = values();
 
@@ -21,12 +21,10 @@ public enum DType {
   final int code;
 
   private final int bytes;
-  private final String safetensorsName;
 
-  DType(int code, int bytes, String safetensorsName) {
+  DType(int code, int bytes) {
     this.code = code;
     this.bytes = bytes;
-    this.safetensorsName = safetensorsName;
   }
 
   /** The size of one element. */
@@ -36,11 +34,6 @@ public enum DType {
 
   public boolean isFloatingPoint() {
     return this == FLOAT32 || this == FLOAT64 || this == FLOAT16 || this == BFLOAT16;
-  }
-
-  /** How a safetensors header spells this type. */
-  public String safetensorsName() {
-    return safetensorsName;
   }
 
   static DType ofCode(int code) {

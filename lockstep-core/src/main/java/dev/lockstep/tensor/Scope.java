@@ -43,10 +43,6 @@ public final class Scope implements AutoCloseable {
     return tensor;
   }
 
-  public boolean owns(Tensor tensor) {
-    return tensor.owner == this;
-  }
-
   /** Frees this scope's tensors, and stays open. */
   public void clear() {
     if (Thread.currentThread() != thread) {
@@ -77,7 +73,7 @@ public final class Scope implements AutoCloseable {
   }
 
   /** Closes this scope but frees nothing, as if {@link Tensor#keep} had been called on each. */
-  public void abandon() {
+  void abandon() {
     tensors.stream().filter(tensor -> tensor.owner == this).forEach(Tensor::keep);
     close();
   }

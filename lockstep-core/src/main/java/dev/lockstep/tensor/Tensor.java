@@ -2,7 +2,9 @@ package dev.lockstep.tensor;
 
 import dev.lockstep.tensor.internal.Gpus;
 import dev.lockstep.tensor.internal.Handles;
+import dev.lockstep.tensor.internal.Script;
 import dev.lockstep.tensor.internal.ThreadRandom;
+import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
 import java.util.function.Supplier;
@@ -19,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Tensor implements AutoCloseable {
   static {
-    Handles.install(
+    Handles.ACCESS.set(
         new Handles.Access() {
           @Override
           public org.bytedeco.pytorch.Tensor handle(Tensor tensor) {
@@ -34,6 +36,21 @@ public final class Tensor implements AutoCloseable {
           @Override
           public int references(Tensor tensor) {
             return tensor.boxed == null ? 1 : 2;
+          }
+
+          @Override
+          public boolean isIn(Tensor tensor, Scope scope) {
+            return scope.equals(tensor.owner);
+          }
+
+          @Override
+          public void abandon(Scope scope) {
+            scope.abandon();
+          }
+
+          @Override
+          public Script script(Path file) {
+            return LoadedScript.load(file);
           }
         });
   }

@@ -111,7 +111,9 @@ final class Loop {
    * to stop.
    */
   private void drain(Inflow stream, long end) {
-    while (!Votes.halt(agreed) && replica.steps() < end && Timeline.during(Timeline.Phase.DATA, stream::state) != Inflow.State.DRAINED) {
+    while (!Votes.halt(agreed)
+        && replica.steps() < end
+        && Timeline.during(Timeline.Phase.DATA, stream::state) != Inflow.State.DRAINED) {
       if (stream.isReady()) {
         step(stream::next, () -> replica.steps() < end);
       } else {
@@ -124,7 +126,8 @@ final class Loop {
 
   /** A rank that wants to halt brings its vote and no rows, and then nobody takes the step. */
   private void step(Supplier<Batch> next, BooleanSupplier hasMore) {
-    Batch batch = Votes.halt(decision.votes()) ? Batch.empty() : Timeline.during(Timeline.Phase.DATA, next);
+    Batch batch =
+        Votes.halt(decision.votes()) ? Batch.empty() : Timeline.during(Timeline.Phase.DATA, next);
     Step.Result result =
         replica.stepOn(batch, this::loss, replica.isAlone() ? 0 : decision.votes());
     agreed |= result.votes();
@@ -212,7 +215,10 @@ final class Loop {
   private void between(Runnable work) {
     decision =
         replica.fromFirst(
-            "the trainer's loop", () -> replica.during("a listener", () -> Timeline.during(Timeline.Phase.OTHER, () -> decide(work))));
+            "the trainer's loop",
+            () ->
+                replica.during(
+                    "a listener", () -> Timeline.during(Timeline.Phase.OTHER, () -> decide(work))));
     replica.follow();
     agreed |= replica.isAlone() ? decision.votes() : 0;
     for (int i = 0; i < parameters.size(); i++) {

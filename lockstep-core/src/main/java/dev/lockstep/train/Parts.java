@@ -1,6 +1,7 @@
 package dev.lockstep.train;
 
 import dev.lockstep.cluster.Layout;
+import dev.lockstep.cluster.internal.Layouts;
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.data.BatchPlan;
 import dev.lockstep.data.Dataset;
@@ -56,10 +57,10 @@ final class Parts extends TrainerParts {
   public Layout layout(int cores, int ranks, boolean wholeBatches) {
     int gpus = replicas.hardware().takeAlone().cards().size();
     if (gpus > 0) {
-      return Layout.of(Math.max(gpus, replicas.replicas()), cores);
+      return Layouts.of(Math.max(gpus, replicas.replicas()), cores);
     }
     return wholeBatches && replicas.replicas() == 0 && replicas.threads() == 0
-        ? Layout.of(1, cores)
+        ? Layouts.of(1, cores)
         : replicas.layout(cores, ranks);
   }
 

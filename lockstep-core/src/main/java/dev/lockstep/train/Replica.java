@@ -1,10 +1,13 @@
 package dev.lockstep.train;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.lockstep.LockstepException;
 import dev.lockstep.data.Batch;
 import dev.lockstep.data.BatchPlan;
 import dev.lockstep.data.Dataset;
 import dev.lockstep.data.internal.BatchReader;
+import dev.lockstep.data.internal.Partitions;
 import dev.lockstep.data.internal.SharedStream;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Require;
@@ -35,7 +38,6 @@ import java.util.function.Function;
 import java.util.function.LongFunction;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
-import static java.util.Objects.requireNonNull;
 
 /**
  * One worker, inside {@link Replicas#run}. Use it on its own thread only. Steps and collectives
@@ -228,7 +230,10 @@ public final class Replica {
           long[] rows =
               sizes.length == 1
                   ? plan.rows(epoch, step, slice, workers())
-                  : ownShare(plan.rowsOfPartition(epoch, step, workers.group().rank(), sizes));
+                  : ownShare(
+                      Partitions.ACCESS
+                          .get()
+                          .rows(plan, epoch, step, workers.group().rank(), sizes));
           return Hardware.sendAhead(settings.read(data, rows, epoch, step, slice), gpu);
         };
     return new BatchReader(plan.stepsPerEpoch() - first, read, depth, data.readers(), pass::close);
@@ -262,7 +267,11 @@ public final class Replica {
     try (Scope scope = Scope.open()) {
       long seed = Seeds.derive(settings.seed(), Seeds.Use.EVALUATION, worker());
       return during(
-          "evaluation", () -> Timeline.during(Timeline.Phase.VALIDATION, () -> ThreadRandom.withSeed(seed, () -> Autograd.withoutGradients(work))));
+          "evaluation",
+          () ->
+              Timeline.during(
+                  Timeline.Phase.VALIDATION,
+                  () -> ThreadRandom.withSeed(seed, () -> Autograd.withoutGradients(work))));
     } catch (LockstepException e) {
       throw Gpus.isOutOfMemory(e) ? MemoryAdvice.forEvaluation(e) : e;
     } finally {

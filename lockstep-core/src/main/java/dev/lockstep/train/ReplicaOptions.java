@@ -88,7 +88,7 @@ public abstract sealed class ReplicaOptions<B extends ReplicaOptions<B>>
     return self();
   }
 
-  /** By default chosen by {@link Layout#choose}. */
+  /** By default the most that each get 16 rows, and keep nine tenths of the cores busy. */
   public final B replicas(int replicas) {
     this.replicas = Require.positive("replicas", replicas);
     return self();

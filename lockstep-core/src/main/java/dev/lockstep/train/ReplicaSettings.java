@@ -2,6 +2,7 @@ package dev.lockstep.train;
 
 import dev.lockstep.BadInputException;
 import dev.lockstep.cluster.Layout;
+import dev.lockstep.cluster.internal.Layouts;
 import dev.lockstep.cluster.internal.Starters;
 import dev.lockstep.cluster.internal.Variables;
 import dev.lockstep.comm.internal.Group;
@@ -192,7 +193,7 @@ record ReplicaSettings(
       return new Layout(replicas > 0 ? replicas : Math.max(1, cores / threads), threads, cores);
     }
     return replicas > 0
-        ? Layout.of(replicas, cores)
-        : Layout.choose(cores, batchSize / ranks, Libtorch.threadsBlasPerCaller());
+        ? Layouts.of(replicas, cores)
+        : Layouts.choose(cores, batchSize / ranks, Libtorch.threadsBlasPerCaller());
   }
 }

@@ -1,5 +1,7 @@
 package dev.lockstep.train;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.lockstep.cluster.Layout;
 import dev.lockstep.comm.Communicator;
 import dev.lockstep.comm.internal.Group;
@@ -9,6 +11,7 @@ import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Timeline;
 import dev.lockstep.internal.Timesheet;
 import dev.lockstep.model.Model;
+import dev.lockstep.model.internal.RankModels;
 import dev.lockstep.nn.Module;
 import dev.lockstep.strategy.Strategy;
 import dev.lockstep.strategy.internal.GpuReplicas;
@@ -22,6 +25,7 @@ import dev.lockstep.strategy.internal.Step;
 import dev.lockstep.strategy.internal.Workers;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.internal.Gpus;
+import dev.lockstep.tensor.internal.Handles;
 import dev.lockstep.tensor.internal.Libtorch;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -33,7 +37,6 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import static java.util.Objects.requireNonNull;
 
 /**
  * Threads that train one shared copy of a model, in step with those of any other ranks. {@link
@@ -58,7 +61,7 @@ public final class Replicas implements AutoCloseable {
   private final Hardware.Taken hardware;
   private final Layout layout;
   private final List<Module> models = new ArrayList<>();
-private final List<Timeline> timelines;
+  private final List<Timeline> timelines;
   private final @Nullable SharedWeights shared;
 
   /** Null unless it trains on GPUs. */
@@ -90,7 +93,7 @@ private final List<Timeline> timelines;
             : settings.layout(cores, group.size());
     LOG.info("{}, with {}, on {}", layout, Libtorch.blas(), hardware);
     timelines = Stream.generate(Timeline::new).limit(layout.replicas()).toList();
-replicasByRank =
+    replicasByRank =
         group.gather("the start of training", new Packet().put(layout.replicas()).bytes()).stream()
             .map(bytes -> (int) new Packet.Reader(bytes).whole())
             .toList();
@@ -183,7 +186,7 @@ replicasByRank =
           index -> {
             Gpus.enter(hardware.chosen().place(index));
             timelines.get(index).attach();
-replicas.get(index).run(body);
+            replicas.get(index).run(body);
           });
     } catch (RuntimeException e) {
       if (gpus != null) {
@@ -194,7 +197,7 @@ replicas.get(index).run(body);
       steps = replicas.get(0).steps();
       abandoned = threads.isAnyAlive() || !summing.drain();
       if (abandoned) {
-        views.abandon();
+        Handles.ACCESS.get().abandon(views);
       } else {
         replicas.forEach(Replica::freeGradients);
         views.close();
@@ -204,7 +207,9 @@ replicas.get(index).run(body);
 
   /** The model as it is now, for use between runs. It is freed with these replicas. */
   public Model model() {
-    return Model.of(models.get(0), Map.of("seed", settings.seed(), "steps", steps), group.rank());
+    return RankModels.ACCESS
+        .get()
+        .of(models.get(0), Map.of("seed", settings.seed(), "steps", steps), group.rank());
   }
 
   @Override
@@ -233,20 +238,28 @@ replicas.get(index).run(body);
     return model();
   }
 
-  /** See {@link Gauges#timesheets}. The ranks leave a collective together, which sets their clocks. */
-List<Timesheet> timesheets(boolean withSpans) {
-group.gather("the timelines", new byte[0]);
-long now = System.nanoTime();
-Packet own = new Packet();
-timelines.forEach(timeline -> own.put(timeline.drain(withSpans)));
-List<byte[]> all = group.gather("the timelines", own.bytes());
-List<Timesheet> sheets = new ArrayList<>();
-for (int rank = 0; rank < all.size() && group.rank() == 0; rank++) {
-Packet.Reader in = new Packet.Reader(all.get(rank));
-for (int replica = 0; in.hasMore(); replica++) { Timesheet sheet = new Timesheet(rank, replica); sheet.add(in.bytes(), now); sheets.add(sheet); } }
-return sheets; }
+  /**
+   * See {@link Gauges#timesheets}. The ranks leave a collective together, which sets their clocks.
+   */
+  List<Timesheet> timesheets(boolean withSpans) {
+    group.gather("the timelines", new byte[0]);
+    long now = System.nanoTime();
+    Packet own = new Packet();
+    timelines.forEach(timeline -> own.put(timeline.drain(withSpans)));
+    List<byte[]> all = group.gather("the timelines", own.bytes());
+    List<Timesheet> sheets = new ArrayList<>();
+    for (int rank = 0; rank < all.size() && group.rank() == 0; rank++) {
+      Packet.Reader in = new Packet.Reader(all.get(rank));
+      for (int replica = 0; in.hasMore(); replica++) {
+        Timesheet sheet = new Timesheet(rank, replica);
+        sheet.add(in.bytes(), now);
+        sheets.add(sheet);
+      }
+    }
+    return sheets;
+  }
 
-Hardware.Taken hardware() {
+  Hardware.Taken hardware() {
     return hardware;
   }
 

@@ -53,7 +53,7 @@ public final class Trainer {
   private final LoopSettings settings;
 
   static {
-    TrainerParts.install(
+    TrainerParts.ACCESS.set(
         new TrainerParts.Access() {
           @Override
           public TrainerParts of(Trainer trainer, Dataset train, @Nullable Dataset validation) {

@@ -39,12 +39,26 @@ public final class Training {
   /** Null unless servers hold the weights. */
   final @Nullable Crew crew;
 
-  static { Gauges.install(new Gauges.Access() {
-@Override public List<Timesheet> timesheets(Training training, boolean withSpans) { return training.crew != null ? training.crew.timesheets() : training.replicas.timesheets(withSpans); }
+  static {
+    Gauges.ACCESS.set(
+        new Gauges.Access() {
+          @Override
+          public List<Timesheet> timesheets(Training training, boolean withSpans) {
+            return training.crew != null
+                ? training.crew.timesheets()
+                : training.replicas.timesheets(withSpans);
+          }
 
-@Override public OptionalInt buffered(Training training) { return training.stream == null ? OptionalInt.empty() : OptionalInt.of(training.stream.level().size()); } }); }
+          @Override
+          public OptionalInt buffered(Training training) {
+            return training.stream == null
+                ? OptionalInt.empty()
+                : OptionalInt.of(training.stream.level().size());
+          }
+        });
+  }
 
-Training(
+  Training(
       Replicas replicas,
       LoopSettings settings,
       long stepsPerEpoch,

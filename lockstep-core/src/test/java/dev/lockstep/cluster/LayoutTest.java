@@ -2,6 +2,7 @@ package dev.lockstep.cluster;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.lockstep.cluster.internal.Layouts;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 import net.jqwik.api.constraints.IntRange;
@@ -12,7 +13,7 @@ class LayoutTest {
   @ParameterizedTest
   @CsvSource({"2, 2", "8, 1", "3, 1", "1, 4"})
   void workersShareFourCoresAndNeverGetNoThread(int workers, int threads) {
-    assertThat(Layout.of(workers, 4).threads()).isEqualTo(threads);
+    assertThat(Layouts.of(workers, 4).threads()).isEqualTo(threads);
   }
 
   @ParameterizedTest
@@ -26,7 +27,7 @@ class LayoutTest {
   })
   void theDefaultFollowsTheCoresAndTheBatch(
       int cores, int batch, boolean blasPerCaller, int replicas, int threads) {
-    assertThat(Layout.choose(cores, batch, blasPerCaller))
+    assertThat(Layouts.choose(cores, batch, blasPerCaller))
         .isEqualTo(new Layout(replicas, threads, cores));
   }
 
@@ -34,7 +35,7 @@ class LayoutTest {
   void theDefaultKeepsTheCoresBusyAndNeverOversubscribes(
       @ForAll @IntRange(min = 1, max = 512) int cores,
       @ForAll @IntRange(min = 1, max = 9999) int batch) {
-    Layout layout = Layout.choose(cores, batch, true);
+    Layout layout = Layouts.choose(cores, batch, true);
     assertThat((double) (layout.replicas() * layout.threads()))
         .isBetween(0.9 * cores, (double) cores);
   }

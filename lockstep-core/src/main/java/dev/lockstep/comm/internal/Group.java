@@ -168,9 +168,15 @@ public final class Group implements Communicator {
    */
   public List<byte[]> exchange(String purpose, byte[] payload) {
     // The message is small, so its time is that of waiting for the last rank.
-List<Packet.Reader> all = Timeline.unlessWaiting(Timeline.Phase.WAITING, () -> new ByteGather(transport, size()).gather(new Packet().put(purpose).put(payload).bytes())).stream()
-                .map(Packet.Reader::new)
-                .toList();
+    List<Packet.Reader> all =
+        Timeline.unlessWaiting(
+                Timeline.Phase.WAITING,
+                () ->
+                    new ByteGather(transport, size())
+                        .gather(new Packet().put(purpose).put(payload).bytes()))
+            .stream()
+            .map(Packet.Reader::new)
+            .toList();
     List<String> purposes = all.stream().map(Packet.Reader::text).toList();
     for (int other = 1; other < purposes.size(); other++) {
       if (!purposes.get(other).equals(purposes.get(0))) {

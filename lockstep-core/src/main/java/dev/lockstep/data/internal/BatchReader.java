@@ -4,6 +4,7 @@ import dev.lockstep.LockstepException;
 import dev.lockstep.data.Batch;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.internal.Handles;
 import dev.lockstep.tensor.internal.Libtorch;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -110,7 +111,9 @@ public final class BatchReader implements Iterator<Batch>, AutoCloseable {
   private Batch readOwned(long index) {
     try (Scope scope = Scope.open()) {
       return read.apply(index)
-          .map(tensor -> (scope.owns(tensor) ? tensor : tensor.detach()).keep());
+          .map(
+              tensor ->
+                  (Handles.ACCESS.get().isIn(tensor, scope) ? tensor : tensor.detach()).keep());
     }
   }
 

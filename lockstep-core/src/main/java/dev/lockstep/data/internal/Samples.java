@@ -1,10 +1,9 @@
 package dev.lockstep.data.internal;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.lockstep.BadInputException;
 import dev.lockstep.LockstepException;
 import dev.lockstep.data.StreamBuffer;
+import dev.lockstep.internal.Hidden;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Require;
 import java.time.Duration;
@@ -65,7 +64,8 @@ public final class Samples {
     }
   }
 
-  private static @Nullable Function<StreamBuffer, Samples> access;
+  public static final Hidden<Function<StreamBuffer, Samples>> ACCESS =
+      new Hidden<>(StreamBuffer.class);
 
   private final Policy policy;
   private final int capacity;
@@ -98,12 +98,8 @@ public final class Samples {
         "the watermark, " + watermark + ", is above the capacity, " + capacity);
   }
 
-  public static void install(Function<StreamBuffer, Samples> given) {
-    access = given;
-  }
-
   public static Samples of(StreamBuffer buffer) {
-    return requireNonNull(access).apply(buffer);
+    return ACCESS.get().apply(buffer);
   }
 
   public synchronized void seed(long seed) {

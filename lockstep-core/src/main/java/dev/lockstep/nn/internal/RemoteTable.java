@@ -2,6 +2,7 @@ package dev.lockstep.nn.internal;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.lockstep.internal.Hidden;
 import dev.lockstep.internal.RowIndex;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.Parameter;
@@ -72,7 +73,7 @@ public final class RemoteTable {
     }
   }
 
-  private static @Nullable Access access;
+  public static final Hidden<Access> ACCESS = new Hidden<>(Parameter.class);
 
   private final Drawing drawing;
   private final Consumer<Tensor> bind;
@@ -85,22 +86,18 @@ public final class RemoteTable {
     this.bind = bind;
   }
 
-  public static void install(Access given) {
-    access = given;
-  }
-
   /**
    * Makes all tables of a new module remote, before they have taken any memory. Returns the module.
    */
   public static Module detachAll(Module model) {
     model.parameters().values().stream()
         .filter(Parameter::isSparse)
-        .forEach(table -> requireNonNull(access).detach(table));
+        .forEach(table -> ACCESS.get().detach(table));
     return model;
   }
 
   public static Optional<RemoteTable> of(Parameter parameter) {
-    return requireNonNull(access).of(parameter);
+    return ACCESS.get().of(parameter);
   }
 
   /** A model's remote tables, by name. */

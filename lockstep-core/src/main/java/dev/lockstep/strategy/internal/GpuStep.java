@@ -1,5 +1,7 @@
 package dev.lockstep.strategy.internal;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Timeline;
 import dev.lockstep.nn.Loss;
@@ -18,7 +20,6 @@ import java.util.Optional;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-import static java.util.Objects.requireNonNull;
 
 /**
  * A step of a replica that has a GPU, and a copy of the weights on it. The host only queues work:
@@ -93,7 +94,10 @@ final class GpuStep implements Step {
       BitSet used = addUp(Contribution.of(backward.gradients(), total.loss()), changes);
       Tensor sums = losses.sums();
       allReduce(sums);
-      Ledger.Entry entry = ledger.add(total.loss(), Timeline.during(Timeline.Phase.OPTIMIZER, () -> update(used, sums, total.rate())));
+      Ledger.Entry entry =
+          ledger.add(
+              total.loss(),
+              Timeline.during(Timeline.Phase.OPTIMIZER, () -> update(used, sums, total.rate())));
       replicas.noteUpdate(workers.replica());
       return new Result(
           LossTotals.later(entry::loss),

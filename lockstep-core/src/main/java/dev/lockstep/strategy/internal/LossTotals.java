@@ -143,8 +143,10 @@ public final class LossTotals {
   }
 
   /** With nothing awaited it writes nothing, so that replicas may read the same totals. */
-private void fetch() {
-if (awaited.isEmpty()) { return; }
+  private void fetch() {
+    if (awaited.isEmpty()) {
+      return;
+    }
     List<LossTotals> parts = awaited.stream().map(Supplier::get).toList();
     awaited.clear();
     parts.forEach(this::add);

@@ -1,5 +1,7 @@
 package dev.lockstep.strategy.internal;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.lockstep.LockstepException;
 import dev.lockstep.cluster.Layout;
 import dev.lockstep.internal.Timeline;
@@ -11,7 +13,6 @@ import java.util.concurrent.locks.LockSupport;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-import static java.util.Objects.requireNonNull;
 
 /**
  * Where the replicas of a process meet. Each posts a sequence of values, and may wait for all the
@@ -127,11 +128,13 @@ public final class Rendezvous {
   /** False if {@code other} has left, and so will never catch up. */
   private boolean awaitPost(Seat own, Seat other) {
     if (other.posted >= own.posted) {
-      return true; }
-return Timeline.unlessWaiting(Timeline.Phase.WAITING, () -> awaitLate(own, other)); }
+      return true;
+    }
+    return Timeline.unlessWaiting(Timeline.Phase.WAITING, () -> awaitLate(own, other));
+  }
 
-private boolean awaitLate(Seat own, Seat other) {
-own.waiting = true;
+  private boolean awaitLate(Seat own, Seat other) {
+    own.waiting = true;
     try {
       long start = System.nanoTime();
       while (other.posted < own.posted && !other.left) {

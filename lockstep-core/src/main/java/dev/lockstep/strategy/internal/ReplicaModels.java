@@ -10,6 +10,7 @@ import dev.lockstep.nn.BatchNorm;
 import dev.lockstep.nn.Buffer;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.Parameter;
+import dev.lockstep.nn.internal.Storage;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.internal.Gpus;
@@ -50,11 +51,12 @@ public final class ReplicaModels {
         .forEach(
             (name, parameter) -> {
               Parameter original = requireNonNull(parameters.get(name));
-              parameter.frozen(original.isFrozen()).bind(original.tensor());
+              Storage.bind(parameter.frozen(original.isFrozen()), original.tensor());
             });
     Map<String, Buffer> buffers = source.buffers();
     twin.buffers()
-        .forEach((name, buffer) -> buffer.bind(requireNonNull(buffers.get(name)).tensor()));
+        .forEach(
+            (name, buffer) -> Storage.bind(buffer, requireNonNull(buffers.get(name)).tensor()));
   }
 
   /** Gives a model memory of its own on a GPU, or on the host. */
@@ -64,10 +66,10 @@ public final class ReplicaModels {
             Gpus.of(tensor) == place ? tensor.detach().copy() : Gpus.move(tensor.detach(), place);
     try (Scope scope = Scope.open()) {
       distinctParameters(model)
-          .forEach(parameter -> parameter.bind(copy.apply(parameter.tensor())));
+          .forEach(parameter -> Storage.bind(parameter, copy.apply(parameter.tensor())));
       model.buffers().values().stream()
           .distinct()
-          .forEach(buffer -> buffer.bind(copy.apply(buffer.tensor())));
+          .forEach(buffer -> Storage.bind(buffer, copy.apply(buffer.tensor())));
     }
   }
 

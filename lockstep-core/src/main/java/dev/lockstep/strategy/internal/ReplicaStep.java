@@ -84,7 +84,12 @@ public final class ReplicaStep implements Step {
       backward.clear();
       summation.close();
       double clip = Step.clipFactor(clipNorm, norm);
-      Timeline.during(Timeline.Phase.OPTIMIZER, () -> { Libtorch.flushingDenormals(() -> shards.update(clip, total.rate())); return true; });
+      Timeline.during(
+          Timeline.Phase.OPTIMIZER,
+          () -> {
+            Libtorch.flushingDenormals(() -> shards.update(clip, total.rate()));
+            return true;
+          });
       if (replica == 0) {
         sum.used().stream().forEach(index -> shared.updates[index]++);
         sum.changeBuffers().run();
@@ -130,7 +135,9 @@ public final class ReplicaStep implements Step {
 
   private double norm(BitSet used) {
     double squares = 0;
-    for (double each : rendezvous.exchange(replica, STEP, Timeline.during(Timeline.Phase.OPTIMIZER, () -> shards.measure(used)))) {
+    for (double each :
+        rendezvous.exchange(
+            replica, STEP, Timeline.during(Timeline.Phase.OPTIMIZER, () -> shards.measure(used)))) {
       squares += each;
     }
     // Ranks that divide the sum differently round it differently, and would clip differently.

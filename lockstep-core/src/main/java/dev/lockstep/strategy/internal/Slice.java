@@ -14,7 +14,9 @@ final class Slice {
   record Piece(SharedWeights.Slot slot, long start, long end, Tensor sum) {
     /** The same part of a replica's gradient of the whole parameter. */
     Tensor of(Tensor whole) {
-      return end - start == slot.length() ? whole : slot.flat(whole).narrow(0, start - slot.offset(), end - start);
+      return end - start == slot.length()
+          ? whole
+          : slot.flat(whole).narrow(0, start - slot.offset(), end - start);
     }
   }
 

@@ -36,11 +36,16 @@ public final class Bytes {
   }
 
   /** A contiguous tensor's memory, which must be under 2 GiB, for as long as it lives. */
-public static ByteBuffer buffer(Tensor contiguous) {
-int bytes = Math.toIntExact(contiguous.numel() * contiguous.dtype().bytes());
-return bytes == 0 ? ByteBuffer.allocate(0) : new org.bytedeco.javacpp.BytePointer(Handles.memoryOf(contiguous)).capacity(bytes).asByteBuffer(); }
+  public static ByteBuffer buffer(Tensor contiguous) {
+    int bytes = Math.toIntExact(contiguous.numel() * contiguous.dtype().bytes());
+    return bytes == 0
+        ? ByteBuffer.allocate(0)
+        : new org.bytedeco.javacpp.BytePointer(Handles.memoryOf(contiguous))
+            .capacity(bytes)
+            .asByteBuffer();
+  }
 
-/** Fills a contiguous tensor from native memory, of which so many bytes can be read. */
+  /** Fills a contiguous tensor from native memory, of which so many bytes can be read. */
   public static void fill(Tensor into, long address, long available) {
     long bytes = into.numel() * into.dtype().bytes();
     Require.that(bytes <= available, into + " cannot be filled from " + available + " bytes");

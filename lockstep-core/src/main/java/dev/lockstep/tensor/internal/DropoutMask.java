@@ -6,8 +6,8 @@ import dev.lockstep.tensor.Tensor;
 import org.bytedeco.javacpp.IntPointer;
 
 /**
- * Draws dropout's masks on the CPU. This build of libtorch takes a double from a Mersenne twister for
- * each element, which costs a small transformer a quarter of its step. Here 64 bits serve four.
+ * Draws dropout's masks on the CPU. This build of libtorch takes a double from a Mersenne twister
+ * for each element, which costs a small transformer a quarter of its step. Here 64 bits serve four.
  */
 public final class DropoutMask {
   private static final int LEVELS = 1 << 16;

@@ -1,9 +1,9 @@
 package dev.lockstep.tensor.internal;
 
-import static java.util.Objects.requireNonNull;
-
+import dev.lockstep.internal.Hidden;
+import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
-import org.jspecify.annotations.Nullable;
+import java.nio.file.Path;
 
 /** Gives the layers that call the binding themselves the native tensor behind ours. */
 public final class Handles {
@@ -15,19 +15,22 @@ public final class Handles {
 
     /** How many native references the Java object itself holds. */
     int references(Tensor tensor);
+
+    boolean isIn(Tensor tensor, Scope scope);
+
+    /** Closes a scope but frees nothing, as if each of its tensors had been kept. */
+    void abandon(Scope scope);
+
+    Script script(Path file);
   }
 
-  private static @Nullable Access access;
+  public static final Hidden<Access> ACCESS = new Hidden<>(Tensor.class);
 
   private Handles() {}
 
-  public static void install(Access given) {
-    access = given;
-  }
-
   /** Borrowed: it dies when the tensor is closed. */
   public static org.bytedeco.pytorch.Tensor of(Tensor tensor) {
-    return requireNonNull(access).handle(tensor);
+    return ACCESS.get().handle(tensor);
   }
 
   /** Where a tensor's elements are. Reading a GPU's from here would crash the JVM. */
@@ -40,11 +43,11 @@ public final class Handles {
 
   /** False proves that no autograd graph has this leaf, since a graph holds its leaves. */
   public static boolean isHeldElsewhere(Tensor tensor) {
-    return of(tensor).use_count() > requireNonNull(access).references(tensor);
+    return of(tensor).use_count() > ACCESS.get().references(tensor);
   }
 
   /** A tensor in the current scope, which outlives {@code handle}. */
   static Tensor wrap(org.bytedeco.pytorch.Tensor handle) {
-    return requireNonNull(access).borrowed(handle);
+    return ACCESS.get().borrowed(handle);
   }
 }

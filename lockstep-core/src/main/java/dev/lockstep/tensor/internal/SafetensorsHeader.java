@@ -72,8 +72,7 @@ public record SafetensorsHeader(Map<String, Entry> entries, Map<String, String> 
     for (Map.Entry<String, SafetensorsWriter.Piecewise> named : tensors.entrySet()) {
       Require.that(!named.getKey().equals(METADATA), METADATA + " cannot name a tensor");
       SafetensorsWriter.Piecewise tensor = named.getValue();
-      ObjectNode entry =
-          root.putObject(named.getKey()).put("dtype", tensor.dtype().safetensorsName());
+      ObjectNode entry = root.putObject(named.getKey()).put("dtype", nameOf(tensor.dtype()));
       tensor.shape().forEach(entry.putArray("shape")::add);
       long end =
           offset
@@ -136,7 +135,7 @@ public record SafetensorsHeader(Map<String, Entry> entries, Map<String, String> 
   private static Entry entry(String name, JsonNode node, long dataStart) {
     DType type =
         Arrays.stream(DType.values())
-            .filter(each -> each.safetensorsName().equals(node.path("dtype").asText()))
+            .filter(each -> nameOf(each).equals(node.path("dtype").asText()))
             .findFirst()
             .orElseThrow(() -> new BadInputException(name + " has an unsupported dtype"));
     List<Long> shape = counts(name, node.path("shape"));
@@ -161,5 +160,10 @@ public record SafetensorsHeader(Map<String, Entry> entries, Map<String, String> 
 
   private static BadInputException damaged(Path file, String reason, Exception cause) {
     return new BadInputException(file + " is not a usable safetensors file: " + reason, cause);
+  }
+
+  /** How a header spells a type: F32, BF16, I64, U8, BOOL. */
+  private static String nameOf(DType type) {
+    return type.name().replace("FLOAT", "F").replace("UINT", "U").replace("INT", "I");
   }
 }

@@ -57,8 +57,8 @@ public interface Crew {
   Optional<String> suspension();
 
   /** Of each worker, as far as it has reported. */
-List<Timesheet> timesheets();
+  List<Timesheet> timesheets();
 
-/** What has happened to the tasks since the last call, for the user. */
+  /** What has happened to the tasks since the last call, for the user. */
   List<String> news();
 }

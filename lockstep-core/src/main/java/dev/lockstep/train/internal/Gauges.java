@@ -1,11 +1,10 @@
 package dev.lockstep.train.internal;
 
+import dev.lockstep.internal.Hidden;
 import dev.lockstep.internal.Timesheet;
 import dev.lockstep.train.Training;
 import java.util.List;
 import java.util.OptionalInt;
-import org.jspecify.annotations.Nullable;
-import static java.util.Objects.requireNonNull;
 
 /** What a job's own listeners may read of a run, beyond what any listener can. */
 public final class Gauges {
@@ -16,21 +15,17 @@ public final class Gauges {
     OptionalInt buffered(Training training);
   }
 
-  private static @Nullable Access access;
+  public static final Hidden<Access> ACCESS = new Hidden<>(Training.class);
 
   private Gauges() {}
 
-  public static void install(Access given) {
-    access = given;
-  }
-
   /** Of every worker, since this start. All ranks call it, once, and only rank 0 gets any. */
   public static List<Timesheet> timesheets(Training training, boolean withSpans) {
-    return requireNonNull(access).timesheets(training, withSpans);
+    return ACCESS.get().timesheets(training, withSpans);
   }
 
   /** For a stream, the samples in this rank's buffer. */
   public static OptionalInt buffered(Training training) {
-    return requireNonNull(access).buffered(training);
+    return ACCESS.get().buffered(training);
   }
 }

@@ -1,9 +1,8 @@
 package dev.lockstep.train.internal;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.lockstep.cluster.Layout;
 import dev.lockstep.data.Dataset;
+import dev.lockstep.internal.Hidden;
 import dev.lockstep.train.Fit;
 import dev.lockstep.train.Trainer;
 import java.util.List;
@@ -23,19 +22,15 @@ public abstract class TrainerParts {
   /** What one more validation means. */
   public record Verdict(boolean isBest, boolean stops) {}
 
-  private static @Nullable Access access;
-
-  public static void install(Access given) {
-    access = given;
-  }
+  public static final Hidden<Access> ACCESS = new Hidden<>(Trainer.class);
 
   public static TrainerParts of(Trainer trainer, Dataset train, @Nullable Dataset validation) {
-    return requireNonNull(access).of(trainer, train, validation);
+    return ACCESS.get().of(trainer, train, validation);
   }
 
   /** The same trainer, without what needs validation data. */
   public static Trainer withoutValidation(Trainer trainer) {
-    return requireNonNull(access).withoutValidation(trainer);
+    return ACCESS.get().withoutValidation(trainer);
   }
 
   /** What all processes must have in common. */

@@ -42,8 +42,11 @@ public record FittedJob(Job job, Target target, Blueprint blueprint) {
     return trainer;
   }
 
-  /** Tells how a constant predictor does on these rows, and warns if the model does no better. Returns its scores. */
-public Map<String, Double> compare(
+  /**
+   * Tells how a constant predictor does on these rows, and warns if the model does no better.
+   * Returns its scores.
+   */
+  public Map<String, Double> compare(
       List<Head> heads, History history, Staging.Staged data, Consumer<String> notes) {
     return new Scorecard(blueprint, heads).compare(history, data, notes);
   }
@@ -61,10 +64,11 @@ public Map<String, Double> compare(
     ModelFiles.write(folder, module, description);
   }
 
-/** A summary of each column and label, by its name. */
-Map<String, String> columns() {
-Map<String, String> all = new LinkedHashMap<>();
-blueprint.features().columns().forEach(column -> all.put(column.name(), column.summary()));
-blueprint.labels().forEach(label -> all.put(label.name(), label.summary()));
-return all; }
+  /** A summary of each column and label, by its name. */
+  Map<String, String> columns() {
+    Map<String, String> all = new LinkedHashMap<>();
+    blueprint.features().columns().forEach(column -> all.put(column.name(), column.summary()));
+    blueprint.labels().forEach(label -> all.put(label.name(), label.summary()));
+    return all;
+  }
 }

@@ -1,5 +1,8 @@
 package dev.lockstep.jobs.internal;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.internal.Require;
 import dev.lockstep.jobs.internal.report.Recorder;
@@ -14,8 +17,6 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
 
 /** A training that a file describes, as far as its run folder goes. */
 public abstract class FolderRun {
@@ -50,11 +51,11 @@ public abstract class FolderRun {
   protected final Request request;
   private final CheckpointSection checkpoint;
   private final Recorder.Wishes wishes;
-private @Nullable Path folder;
-private @Nullable Recorder recorder;
+  private @Nullable Path folder;
+  private @Nullable Recorder recorder;
 
   protected FolderRun(Request request, CheckpointSection checkpoint, Recorder.Wishes wishes) {
-this.wishes = wishes;
+    this.wishes = wishes;
     this.request = request;
     this.checkpoint = checkpoint;
     Require.that(
@@ -139,9 +140,9 @@ this.wishes = wishes;
     display.onFolder(runFolder);
     trainer.listener(new HistoryFile(runFolder)).listener(display);
     Arrays.stream(others).forEach(trainer::listener);
-// Last, since checkpoints know the others by their places.
-recorder = new Recorder(runFolder, String.valueOf(request.job().getFileName()), wishes);
-trainer.listener(recorder);
+    // Last, since checkpoints know the others by their places.
+    recorder = new Recorder(runFolder, String.valueOf(request.job().getFileName()), wishes);
+    trainer.listener(recorder);
     if (!hasCheckpoints()) {
       return trainer;
     }
@@ -155,6 +156,8 @@ trainer.listener(recorder);
     return trainer.checkpoints(deadline == null ? checkpoints : checkpoints.suspendAt(deadline));
   }
 
-/** On rank 0, once the model of a trainer from {@link #writing} is saved. */
-protected final void report(Fit fit, Recorder.Findings findings, Consumer<String> notes) { requireNonNull(recorder).conclude(fit.history(), findings, notes); }
+  /** On rank 0, once the model of a trainer from {@link #writing} is saved. */
+  protected final void report(Fit fit, Recorder.Findings findings, Consumer<String> notes) {
+    requireNonNull(recorder).conclude(fit.history(), findings, notes);
+  }
 }

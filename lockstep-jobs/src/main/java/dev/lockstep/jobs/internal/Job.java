@@ -1,5 +1,7 @@
 package dev.lockstep.jobs.internal;
 
+import static java.util.Objects.requireNonNull;
+
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
@@ -22,7 +24,6 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
-import static java.util.Objects.requireNonNull;
 
 /**
  * A job file, with every key checked and no data read yet.
@@ -45,7 +46,7 @@ public record Job(
     @Nullable Path firstWeights,
     ClusterSection cluster,
     CheckpointSection checkpoint,
-Recorder.Wishes wishes,
+    Recorder.Wishes wishes,
     List<Path> files,
     JsonNode resolved) {
 
@@ -96,7 +97,7 @@ Recorder.Wishes wishes,
     ClusterSection cluster = ClusterSection.read(job.get("cluster"), trainer);
     CheckpointSection checkpoint = CheckpointSection.read(job.get("checkpoint"), folder);
     Recorder.Wishes wishes = Recorder.Wishes.read(train);
-job.rejectUnknownKeys();
+    job.rejectUnknownKeys();
     return new Job(
         data,
         tasks,
@@ -110,7 +111,7 @@ job.rejectUnknownKeys();
         firstWeights,
         cluster,
         checkpoint,
-wishes,
+        wishes,
         files,
         job.resolved());
   }

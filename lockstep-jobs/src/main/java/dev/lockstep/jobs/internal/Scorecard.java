@@ -157,7 +157,8 @@ final class Scorecard {
               }
             });
     warning(scores).ifPresent(notes);
-return ofConstant().entrySet().stream().collect(Collectors.toMap(score -> prefix + score.getKey(), Map.Entry::getValue));
+    return ofConstant().entrySet().stream()
+        .collect(Collectors.toMap(score -> prefix + score.getKey(), Map.Entry::getValue));
   }
 
   /** Judges by the first metric among {@code scores}, or else by the loss. */

@@ -8,7 +8,11 @@ import java.util.List;
 
 /** The sections that a study has in common with a job: all that say how to train. */
 public record StreamSections(
-    Trainer.Builder trainer, long seed, ClusterSection cluster, CheckpointSection checkpoint, Recorder.Wishes wishes) {
+    Trainer.Builder trainer,
+    long seed,
+    ClusterSection cluster,
+    CheckpointSection checkpoint,
+    Recorder.Wishes wishes) {
   public static Setting rootOf(FolderRun.Request request) {
     JobText text = new JobText(request.job());
     request.overrides().forEach(text::set);
@@ -34,6 +38,7 @@ public record StreamSections(
         trainer,
         train.get("seed").whole(0),
         ClusterSection.read(root.get("cluster"), trainer),
-        CheckpointSection.read(root.get("checkpoint"), folder), Recorder.Wishes.read(train));
+        CheckpointSection.read(root.get("checkpoint"), folder),
+        Recorder.Wishes.read(train));
   }
 }

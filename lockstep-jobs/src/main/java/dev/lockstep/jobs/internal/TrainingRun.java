@@ -171,13 +171,25 @@ public final class TrainingRun extends FolderRun {
   }
 
   void save(Prepared prepared, Fit fit, Path runFolder, Consumer<String> notes) {
-FittedJob fitted = prepared.fitted();
-Module module = fit.model().module();
-fitted.save(module, runFolder);
-Dataset validation = validationOf(prepared);
-Map<String, Double> constant = fitted.compare(prepared.heads(), fit.history(), new Staging.Staged(prepared.data().train(), validation), notes);
-Html mistakes = Mistakes.of(fitted.blueprint(), fitted.target(), module, validation != null ? validation : prepared.data().train(), validation != null ? "validation" : "training");
-report(fit, new Recorder.Findings(constant, List.of(mistakes), fitted.columns()), notes); }
+    FittedJob fitted = prepared.fitted();
+    Module module = fit.model().module();
+    fitted.save(module, runFolder);
+    Dataset validation = validationOf(prepared);
+    Map<String, Double> constant =
+        fitted.compare(
+            prepared.heads(),
+            fit.history(),
+            new Staging.Staged(prepared.data().train(), validation),
+            notes);
+    Html mistakes =
+        Mistakes.of(
+            fitted.blueprint(),
+            fitted.target(),
+            module,
+            validation != null ? validation : prepared.data().train(),
+            validation != null ? "validation" : "training");
+    report(fit, new Recorder.Findings(constant, List.of(mistakes), fitted.columns()), notes);
+  }
 
   private boolean trainersValidate() {
     return evaluation == EvalMethod.ALL || evaluation == EvalMethod.MASTER;

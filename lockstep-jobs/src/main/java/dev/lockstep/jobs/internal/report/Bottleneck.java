@@ -22,24 +22,52 @@ record Bottleneck(List<Timesheet> ranks, boolean onStream, boolean onGpu) {
   private static final double UNEVEN = 1.3;
 
   double share(Phase phase) {
-    return ranks.stream().mapToDouble(rank -> rank.seconds(phase)).sum() / ranks.stream().mapToDouble(Timesheet::seconds).sum();
+    return ranks.stream().mapToDouble(rank -> rank.seconds(phase)).sum()
+        / ranks.stream().mapToDouble(Timesheet::seconds).sum();
   }
 
   String shares() {
-    return largestFirst().filter(phase -> share(phase) >= 0.005).map(phase -> Setting.spell(phase) + " " + Math.round(100 * share(phase)) + "%").collect(Collectors.joining(", ", "time: ", ""));
+    return largestFirst()
+        .filter(phase -> share(phase) >= 0.005)
+        .map(phase -> Setting.spell(phase) + " " + Math.round(100 * share(phase)) + "%")
+        .collect(Collectors.joining(", ", "time: ", ""));
   }
 
   String advice() {
-    Phase worst = largestFirst().filter(phase -> phase != Phase.COMPUTE && share(phase) >= NOTABLE).findFirst().orElse(Phase.COMPUTE);
-    return "the bottleneck is " + switch (worst) {
-      case COMPUTE -> "compute: " + (onGpu ? "try train.precision: bf16, or more GPUs with --procs" : "try a GPU with --device cuda, or more cores with --hosts");
-      case DATA -> "data: " + (onStream ? "raise solver.parallel, or use buffer: reservoir" : "raise train.prefetch, or move the work to a --data-service");
-      case WAITING -> "waiting" + slowest().map(rank -> " for rank " + rank + ": give it as many free cores as the others, or leave it out of --hosts").orElse(": raise train.batch_size, or lower --replicas or --procs");
-      case COMMUNICATION -> "communication: raise train.batch_size, or set cluster.compression: bf16";
-      case OPTIMIZER -> "the optimizer: raise train.batch_size, for fewer updates";
-      case VALIDATION -> "validation: raise train.validation_batch_size, or set train.validation_steps";
-      case OTHER -> "checkpoints and logging: raise checkpoint.every_steps or train.log_every, or set checkpoint.at_epoch_end: false";
-    };
+    Phase worst =
+        largestFirst()
+            .filter(phase -> phase != Phase.COMPUTE && share(phase) >= NOTABLE)
+            .findFirst()
+            .orElse(Phase.COMPUTE);
+    return "the bottleneck is "
+        + switch (worst) {
+          case COMPUTE ->
+              "compute: "
+                  + (onGpu
+                      ? "try train.precision: bf16, or more GPUs with --procs"
+                      : "try a GPU with --device cuda, or more cores with --hosts");
+          case DATA ->
+              "data: "
+                  + (onStream
+                      ? "raise solver.parallel, or use buffer: reservoir"
+                      : "raise train.prefetch, or move the work to a --data-service");
+          case WAITING ->
+              "waiting"
+                  + slowest()
+                      .map(
+                          rank ->
+                              " for rank "
+                                  + rank
+                                  + ": give it as many free cores as the others, or leave it out of --hosts")
+                      .orElse(": raise train.batch_size, or lower --replicas or --procs");
+          case COMMUNICATION ->
+              "communication: raise train.batch_size, or set cluster.compression: bf16";
+          case OPTIMIZER -> "the optimizer: raise train.batch_size, for fewer updates";
+          case VALIDATION ->
+              "validation: raise train.validation_batch_size, or set train.validation_steps";
+          case OTHER ->
+              "checkpoints and logging: raise checkpoint.every_steps or train.log_every, or set checkpoint.at_epoch_end: false";
+        };
   }
 
   private Stream<Phase> largestFirst() {
@@ -47,9 +75,15 @@ record Bottleneck(List<Timesheet> ranks, boolean onStream, boolean onGpu) {
   }
 
   private Optional<Integer> slowest() {
-    ToDoubleFunction<Timesheet> busy = rank -> rank.seconds(Phase.DATA) + rank.seconds(Phase.COMPUTE) + rank.seconds(Phase.OPTIMIZER);
+    ToDoubleFunction<Timesheet> busy =
+        rank ->
+            rank.seconds(Phase.DATA) + rank.seconds(Phase.COMPUTE) + rank.seconds(Phase.OPTIMIZER);
     List<Timesheet> sorted = ranks.stream().sorted(Comparator.comparingDouble(busy)).toList();
     Timesheet last = sorted.get(sorted.size() - 1);
-    return Optional.of(last.rank()).filter(rank -> busy.applyAsDouble(last) > UNEVEN * busy.applyAsDouble(sorted.get((sorted.size() - 1) / 2)));
+    return Optional.of(last.rank())
+        .filter(
+            rank ->
+                busy.applyAsDouble(last)
+                    > UNEVEN * busy.applyAsDouble(sorted.get((sorted.size() - 1) / 2)));
   }
 }

@@ -26,9 +26,16 @@ final class Chart {
   /** Points that are not finite are left out, and of very many, all but an even sample. */
   record Series(String name, List<Point> points, boolean joined) {
     Series {
-      List<Point> finite = points.stream().filter(point -> Double.isFinite(point.x()) && Double.isFinite(point.y())).toList();
+      List<Point> finite =
+          points.stream()
+              .filter(point -> Double.isFinite(point.x()) && Double.isFinite(point.y()))
+              .toList();
       int kept = Math.min(finite.size(), MOST_POINTS);
-      points = IntStream.range(0, kept).mapToObj(i -> finite.get((int) ((long) i * (finite.size() - 1) / Math.max(1, kept - 1)))).toList();
+      points =
+          IntStream.range(0, kept)
+              .mapToObj(
+                  i -> finite.get((int) ((long) i * (finite.size() - 1) / Math.max(1, kept - 1))))
+              .toList();
     }
   }
 
@@ -40,7 +47,8 @@ final class Chart {
       double size = Math.max(Math.abs(range.getMin()), Math.abs(range.getMax()));
       double rough = (span > 1e-9 * size ? span : Math.max(size, 1)) / 5;
       double power = Math.pow(10, Math.floor(Math.log10(rough)));
-      double step = power * (rough <= power ? 1 : rough <= 2 * power ? 2 : rough <= 5 * power ? 5 : 10);
+      double step =
+          power * (rough <= power ? 1 : rough <= 2 * power ? 2 : rough <= 5 * power ? 5 : 10);
       long first = (long) Math.floor(range.getMin() / step);
       return new Axis(first, Math.max(first + 1, (long) Math.ceil(range.getMax() / step)), step);
     }
@@ -58,7 +66,8 @@ final class Chart {
   private final Axis up;
 
   private Chart(List<Series> all) {
-    across = Axis.over(all.stream().flatMap(series -> series.points().stream()).mapToDouble(Point::x));
+    across =
+        Axis.over(all.stream().flatMap(series -> series.points().stream()).mapToDouble(Point::x));
     up = Axis.over(all.stream().flatMap(series -> series.points().stream()).mapToDouble(Point::y));
   }
 
@@ -67,26 +76,58 @@ final class Chart {
       return Html.NONE;
     }
     Chart chart = new Chart(all);
-    int[] shown = IntStream.range(0, all.size()).filter(i -> !all.get(i).points().isEmpty()).toArray();
+    int[] shown =
+        IntStream.range(0, all.size()).filter(i -> !all.get(i).points().isEmpty()).toArray();
     return Html.of(
         "<figure><figcaption><b>%s</b>%s</figcaption><svg viewBox=\"0 0 %s %s\" role=\"img\" aria-label=\"%s\">%s<text x=\"%s\" y=\"%s\" text-anchor=\"middle\">%s</text>%s</svg></figure>\n",
         title,
-        Html.all(Arrays.stream(shown).filter(i -> !all.get(i).name().isEmpty()).mapToObj(i -> Html.of("<span class=\"key c%s\">%s</span>", i, all.get(i).name()))),
-        WIDTH, HEIGHT, title, chart.grid(), (LEFT + WIDTH - RIGHT) / 2, HEIGHT - 4, acrossName,
-        Html.all(Arrays.stream(shown).mapToObj(i -> Html.of("<g class=\"c%s\">%s</g>", i, chart.draw(all.get(i))))));
+        Html.all(
+            Arrays.stream(shown)
+                .filter(i -> !all.get(i).name().isEmpty())
+                .mapToObj(i -> Html.of("<span class=\"key c%s\">%s</span>", i, all.get(i).name()))),
+        WIDTH,
+        HEIGHT,
+        title,
+        chart.grid(),
+        (LEFT + WIDTH - RIGHT) / 2,
+        HEIGHT - 4,
+        acrossName,
+        Html.all(
+            Arrays.stream(shown)
+                .mapToObj(i -> Html.of("<g class=\"c%s\">%s</g>", i, chart.draw(all.get(i))))));
   }
 
   private Html grid() {
-    return Html.all(Stream.concat(
-        up.ticks().mapToObj(tick -> Html.of("<path class=\"grid\" d=\"M%s %sH%s\"/><text x=\"%s\" y=\"%s\" dy=\"4\" text-anchor=\"end\">%s</text>", LEFT, y(tick), WIDTH - RIGHT, LEFT - 6, y(tick), tick)),
-        across.ticks().mapToObj(tick -> Html.of("<text x=\"%s\" y=\"%s\" text-anchor=\"middle\">%s</text>", x(tick), HEIGHT - BOTTOM + 17, tick))));
+    return Html.all(
+        Stream.concat(
+            up.ticks()
+                .mapToObj(
+                    tick ->
+                        Html.of(
+                            "<path class=\"grid\" d=\"M%s %sH%s\"/><text x=\"%s\" y=\"%s\" dy=\"4\" text-anchor=\"end\">%s</text>",
+                            LEFT, y(tick), WIDTH - RIGHT, LEFT - 6, y(tick), tick)),
+            across
+                .ticks()
+                .mapToObj(
+                    tick ->
+                        Html.of(
+                            "<text x=\"%s\" y=\"%s\" text-anchor=\"middle\">%s</text>",
+                            x(tick), HEIGHT - BOTTOM + 17, tick))));
   }
 
   private Html draw(Series series) {
-    List<String> places = series.points().stream().map(point -> x(point.x()) + " " + y(point.y())).toList();
-    return Html.of("%s%s",
-        series.joined() ? Html.of("<path class=\"line\" d=\"M%s\"/>", String.join("L", places)) : Html.NONE,
-        series.joined() && places.size() >= FEW_POINTS ? Html.NONE : Html.of("<path class=\"%s\" d=\"M%sh0\"/>", series.joined() ? "marks" : "dots", String.join("h0M", places)));
+    List<String> places =
+        series.points().stream().map(point -> x(point.x()) + " " + y(point.y())).toList();
+    return Html.of(
+        "%s%s",
+        series.joined()
+            ? Html.of("<path class=\"line\" d=\"M%s\"/>", String.join("L", places))
+            : Html.NONE,
+        series.joined() && places.size() >= FEW_POINTS
+            ? Html.NONE
+            : Html.of(
+                "<path class=\"%s\" d=\"M%sh0\"/>",
+                series.joined() ? "marks" : "dots", String.join("h0M", places)));
   }
 
   private double x(double value) {

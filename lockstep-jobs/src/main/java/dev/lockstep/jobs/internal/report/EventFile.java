@@ -1,5 +1,7 @@
 package dev.lockstep.jobs.internal.report;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.lockstep.internal.Disk;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -11,7 +13,6 @@ import java.nio.file.StandardOpenOption;
 import java.time.Instant;
 import java.util.Map;
 import java.util.zip.CRC32C;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 /**
  * One of TensorBoard's event files: records with checksums, each an {@code Event} in protobuf. Its
@@ -22,30 +23,53 @@ final class EventFile {
 
   private final Path file;
 
-  /** Readers drop what earlier files say of {@code firstStep} and later, as after a resume they must. */
+  /**
+   * Readers drop what earlier files say of {@code firstStep} and later, as after a resume they
+   * must.
+   */
   EventFile(Path folder, long firstStep) {
     Disk.createFolder(folder);
     Instant now = Instant.now();
-    file = folder.resolve("events.out.tfevents.%d.%09d.lockstep".formatted(now.getEpochSecond(), now.getNano()));
+    file =
+        folder.resolve(
+            "events.out.tfevents.%d.%09d.lockstep".formatted(now.getEpochSecond(), now.getNano()));
     append(event(0).nested(3, "brain.Event:2".getBytes(UTF_8)));
     append(event(firstStep).nested(7, new Message().whole(1, SESSION_START).bytes()));
   }
 
   void scalars(long step, Map<String, Double> values) {
     Message summary = new Message();
-    values.forEach((tag, value) -> summary.nested(1, new Message().nested(1, tag.getBytes(UTF_8)).fixed(2, little(4).putFloat(value.floatValue()).array()).bytes()));
+    values.forEach(
+        (tag, value) ->
+            summary.nested(
+                1,
+                new Message()
+                    .nested(1, tag.getBytes(UTF_8))
+                    .fixed(2, little(4).putFloat(value.floatValue()).array())
+                    .bytes()));
     append(event(step).nested(5, summary.bytes()));
   }
 
   private static Message event(long step) {
-    return new Message().fixed(1, little(8).putDouble(System.currentTimeMillis() / 1e3).array()).whole(2, step);
+    return new Message()
+        .fixed(1, little(8).putDouble(System.currentTimeMillis() / 1e3).array())
+        .whole(2, step);
   }
 
   private void append(Message event) {
     byte[] data = event.bytes();
     byte[] length = little(8).putLong(data.length).array();
     try {
-      Files.write(file, little(16 + data.length).put(length).putInt(checksum(length)).put(data).putInt(checksum(data)).array(), StandardOpenOption.CREATE, StandardOpenOption.APPEND);
+      Files.write(
+          file,
+          little(16 + data.length)
+              .put(length)
+              .putInt(checksum(length))
+              .put(data)
+              .putInt(checksum(data))
+              .array(),
+          StandardOpenOption.CREATE,
+          StandardOpenOption.APPEND);
     } catch (IOException e) {
       throw Disk.cannotWrite(file, e);
     }

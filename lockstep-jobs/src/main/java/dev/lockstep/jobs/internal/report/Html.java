@@ -38,9 +38,16 @@ public final class Html {
 
   /** The first cell of each row names it. With an empty head, it has none. */
   static Html table(List<?> head, Stream<List<?>> rows) {
-    return of("<div class=\"wide\"><table><tr>%s</tr>%s</table></div>",
+    return of(
+        "<div class=\"wide\"><table><tr>%s</tr>%s</table></div>",
         all(head.stream().map(cell -> of("<th>%s</th>", cell))),
-        all(rows.map(row -> of("<tr><th>%s</th>%s</tr>\n", row.get(0), all(row.stream().skip(1).map(cell -> of("<td>%s</td>", cell)))))));
+        all(
+            rows.map(
+                row ->
+                    of(
+                        "<tr><th>%s</th>%s</tr>\n",
+                        row.get(0),
+                        all(row.stream().skip(1).map(cell -> of("<td>%s</td>", cell)))))));
   }
 
   /** Four significant digits, or all of a number's whole part. */
@@ -49,13 +56,23 @@ public final class Html {
       return "undefined";
     }
     double size = Math.abs(value);
-    return size != 0 && (size < 1e-4 || size >= 1e9) ? String.format(Locale.ROOT, "%.3g", value)
-        : size >= 1000 ? String.format(Locale.ROOT, "%,.0f", value)
-        : BigDecimal.valueOf(value).round(new MathContext(4)).stripTrailingZeros().toPlainString();
+    return size != 0 && (size < 1e-4 || size >= 1e9)
+        ? String.format(Locale.ROOT, "%.3g", value)
+        : size >= 1000
+            ? String.format(Locale.ROOT, "%,.0f", value)
+            : BigDecimal.valueOf(value)
+                .round(new MathContext(4))
+                .stripTrailingZeros()
+                .toPlainString();
   }
 
   private static String markupOf(Object value) {
-    return value instanceof Html html ? html.markup : StringEscapeUtils.escapeXml10(value instanceof Double number ? number(number) : value.toString().replaceAll("[\\p{Cc}&&[^\\n\\t]]", "\ufffd"));
+    return value instanceof Html html
+        ? html.markup
+        : StringEscapeUtils.escapeXml10(
+            value instanceof Double number
+                ? number(number)
+                : value.toString().replaceAll("[\\p{Cc}&&[^\\n\\t]]", "\ufffd"));
   }
 
   @Override

@@ -24,7 +24,10 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Watches a run on every rank, and on rank 0 writes what is there to see. It saves nothing in a checkpoint. */
+/**
+ * Watches a run on every rank, and on rank 0 writes what is there to see. It saves nothing in a
+ * checkpoint.
+ */
 public final class Recorder implements Listener {
   private static final int MOST_PERIODS = 4096;
 
@@ -41,7 +44,8 @@ public final class Recorder implements Listener {
    * @param constant the scores of a constant predictor, by the names that the history has
    * @param columns a summary of each by its name
    */
-  public record Findings(Map<String, Double> constant, List<Html> sections, Map<String, String> columns) {}
+  public record Findings(
+      Map<String, Double> constant, List<Html> sections, Map<String, String> columns) {}
 
   private final Path folder;
   private final String title;
@@ -78,7 +82,10 @@ public final class Recorder implements Listener {
   @Override
   public void onLog(Training training, Report period) {
     if (periods.size() == MOST_PERIODS) {
-      periods = IntStream.range(0, MOST_PERIODS / 2).mapToObj(half -> periods.get(2 * half)).collect(Collectors.toCollection(ArrayList::new));
+      periods =
+          IntStream.range(0, MOST_PERIODS / 2)
+              .mapToObj(half -> periods.get(2 * half))
+              .collect(Collectors.toCollection(ArrayList::new));
     }
     periods.add(period);
     trained("train", training, period);
@@ -103,14 +110,28 @@ public final class Recorder implements Listener {
       return;
     }
     List<Member> members = Group.of(training.communicator()).members();
-    layout.put("processes", training.ranks() + (training.ranks() == members.size() ? ", on " + Spelling.list(members.stream().map(Member::host).distinct().toList()) : ", with parameter servers"));
+    layout.put(
+        "processes",
+        training.ranks()
+            + (training.ranks() == members.size()
+                ? ", on " + Spelling.list(members.stream().map(Member::host).distinct().toList())
+                : ", with parameter servers"));
     layout.put("rank 0", training.layout() + ", and " + Libtorch.blas());
     layout.put("device", training.device());
-    layout.put("steps", training.steps() + ", in " + Spelling.count(history.epochs().size(), "epoch"));
-    layout.put("rows per second", Html.number(history.epochs().stream().mapToLong(Report::rows).sum() / history.epochs().stream().mapToDouble(Report::seconds).sum()));
+    layout.put(
+        "steps", training.steps() + ", in " + Spelling.count(history.epochs().size(), "epoch"));
+    layout.put(
+        "rows per second",
+        Html.number(
+            history.epochs().stream().mapToLong(Report::rows).sum()
+                / history.epochs().stream().mapToDouble(Report::seconds).sum()));
     Versions.all().forEach(layout::put);
     if (lastStep != null) {
-      bottleneck = new Bottleneck(sheets.stream().filter(sheet -> sheet.replica() == 0 && sheet.seconds() > 0).toList(), Gauges.buffered(training).isPresent(), training.device().startsWith("cuda"));
+      bottleneck =
+          new Bottleneck(
+              sheets.stream().filter(sheet -> sheet.replica() == 0 && sheet.seconds() > 0).toList(),
+              Gauges.buffered(training).isPresent(),
+              training.device().startsWith("cuda"));
     }
     if (wishes.trace()) {
       TraceFile.write(folder.resolve(TraceFile.NAME), sheets);
@@ -119,7 +140,9 @@ public final class Recorder implements Listener {
 
   /** On rank 0, once the model is saved: writes the report, and says the run's last lines. */
   public void conclude(History history, Findings findings, Consumer<String> notes) {
-    Page.write(folder, title,
+    Page.write(
+        folder,
+        title,
         Page.results(history, findings.constant()),
         Page.curves(history, periods),
         Html.all(findings.sections().stream()),
@@ -130,7 +153,10 @@ public final class Recorder implements Listener {
       notes.accept(bottleneck.shares());
       notes.accept(bottleneck.advice());
     }
-    notes.accept("the report is in " + folder.resolve(Page.NAME) + (wishes.trace() ? ", and the timeline in " + folder.resolve(TraceFile.NAME) : ""));
+    notes.accept(
+        "the report is in "
+            + folder.resolve(Page.NAME)
+            + (wishes.trace() ? ", and the timeline in " + folder.resolve(TraceFile.NAME) : ""));
   }
 
   private void trained(String group, Training training, Report stretch) {

@@ -20,17 +20,27 @@ final class TensorBoard {
   }
 
   /** Removes the events of an earlier run. */
-static void clear(Path runFolder) {
-Stream.ofNullable(runFolder.resolve(FOLDER).toFile().listFiles((folder, name) -> name.endsWith(".lockstep"))).flatMap(Arrays::stream).forEach(file -> Disk.deleteFolder(file.toPath())); }
+  static void clear(Path runFolder) {
+    Stream.ofNullable(
+            runFolder
+                .resolve(FOLDER)
+                .toFile()
+                .listFiles((folder, name) -> name.endsWith(".lockstep")))
+        .flatMap(Arrays::stream)
+        .forEach(file -> Disk.deleteFolder(file.toPath()));
+  }
 
-/** {@code rate} is the learning rate of the stretch's last step. */
+  /** {@code rate} is the learning rate of the stretch's last step. */
   void trained(String group, Report stretch, double rate, OptionalInt buffered) {
     Map<String, Double> values = new LinkedHashMap<>();
-    stretch.metrics().forEach((name, value) -> {
-      if (!name.startsWith("val_")) {
-        values.put(group + "/" + name, value);
-      }
-    });
+    stretch
+        .metrics()
+        .forEach(
+            (name, value) -> {
+              if (!name.startsWith("val_")) {
+                values.put(group + "/" + name, value);
+              }
+            });
     values.put(group + "/learning_rate", rate);
     values.put(group + "/rows_per_second", stretch.rows() / stretch.seconds());
     buffered.ifPresent(samples -> values.put(group + "/buffered_samples", (double) samples));
@@ -39,7 +49,9 @@ Stream.ofNullable(runFolder.resolve(FOLDER).toFile().listFiles((folder, name) ->
 
   void validated(Report validation) {
     Map<String, Double> values = new LinkedHashMap<>();
-    validation.metrics().forEach((name, value) -> values.put(name.replaceFirst("^val_", "validation/"), value));
+    validation
+        .metrics()
+        .forEach((name, value) -> values.put(name.replaceFirst("^val_", "validation/"), value));
     events.scalars(validation.step(), values);
   }
 }

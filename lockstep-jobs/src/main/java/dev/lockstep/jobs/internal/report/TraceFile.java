@@ -10,36 +10,59 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 
-/** A timeline in Chrome's trace-event format: a process for each rank, and a thread for each replica. */
+/**
+ * A timeline in Chrome's trace-event format: a process for each rank, and a thread for each
+ * replica.
+ */
 final class TraceFile {
   static final String NAME = "trace.json";
 
   private TraceFile() {}
 
   static void write(Path file, List<Timesheet> sheets) {
-    long origin = sheets.stream().flatMap(sheet -> sheet.spans().stream().limit(1)).mapToLong(Timesheet.Span::start).min().orElse(0);
-    Disk.publish(file, draft -> {
-      try (JsonGenerator out = Json.MAPPER.createGenerator(Files.newOutputStream(draft))) {
-        out.writeStartObject();
-        out.writeArrayFieldStart("traceEvents");
-        for (Timesheet sheet : sheets) {
-          out.writeTree(event(sheet, "M", "process_name").set("args", Json.object().put("name", "rank " + sheet.rank())));
-          out.writeTree(event(sheet, "M", "thread_name").set("args", Json.object().put("name", "replica " + sheet.replica())));
-          for (Timesheet.Span span : sheet.spans()) {
-            // Whole microseconds, so that neighbours never overlap by a rounding.
-            long start = (span.start() - origin) / 1000;
-            out.writeTree(event(sheet, "X", Setting.spell(span.phase())).put("ts", start).put("dur", (span.end() - origin) / 1000 - start));
+    long origin =
+        sheets.stream()
+            .flatMap(sheet -> sheet.spans().stream().limit(1))
+            .mapToLong(Timesheet.Span::start)
+            .min()
+            .orElse(0);
+    Disk.publish(
+        file,
+        draft -> {
+          try (JsonGenerator out = Json.MAPPER.createGenerator(Files.newOutputStream(draft))) {
+            out.writeStartObject();
+            out.writeArrayFieldStart("traceEvents");
+            for (Timesheet sheet : sheets) {
+              out.writeTree(
+                  event(sheet, "M", "process_name")
+                      .set("args", Json.object().put("name", "rank " + sheet.rank())));
+              out.writeTree(
+                  event(sheet, "M", "thread_name")
+                      .set("args", Json.object().put("name", "replica " + sheet.replica())));
+              for (Timesheet.Span span : sheet.spans()) {
+                // Whole microseconds, so that neighbours never overlap by a rounding.
+                long start = (span.start() - origin) / 1000;
+                out.writeTree(
+                    event(sheet, "X", Setting.spell(span.phase()))
+                        .put("ts", start)
+                        .put("dur", (span.end() - origin) / 1000 - start));
+              }
+            }
+            out.writeEndArray();
+            out.writeEndObject();
           }
-        }
-        out.writeEndArray();
-        out.writeEndObject();
-      }
-    });
+        });
   }
 
-  /** Perfetto takes 0 for the idle task, and wants a thread's id to be unique among all processes. */
+  /**
+   * Perfetto takes 0 for the idle task, and wants a thread's id to be unique among all processes.
+   */
   private static ObjectNode event(Timesheet sheet, String kind, String name) {
     int process = sheet.rank() + 1;
-    return Json.object().put("ph", kind).put("name", name).put("pid", process).put("tid", process * 10_000 + sheet.replica());
+    return Json.object()
+        .put("ph", kind)
+        .put("name", name)
+        .put("pid", process)
+        .put("tid", process * 10_000 + sheet.replica());
   }
 }

@@ -1,5 +1,7 @@
 package dev.lockstep.services.internal.servers;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.lockstep.cluster.Layout;
 import dev.lockstep.cluster.internal.EvalMethod;
 import dev.lockstep.internal.Packet;
@@ -34,7 +36,6 @@ import java.util.function.LongToDoubleFunction;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
-import static java.util.Objects.requireNonNull;
 
 /**
  * Directs the workers and servers for the trainer's loop. The chief's own replicas are workers like
@@ -48,7 +49,8 @@ final class Chief implements Crew, AutoCloseable {
   private final Station station;
   private final Roll roll;
   private final Board board;
-private final Map<Board.Seat, Timesheet> timesheets = new TreeMap<>(Comparator.comparing(Board.Seat::rank).thenComparing(Board.Seat::replica));
+  private final Map<Board.Seat, Timesheet> timesheets =
+      new TreeMap<>(Comparator.comparing(Board.Seat::rank).thenComparing(Board.Seat::replica));
   private Servers.@Nullable Assignment assignment;
   private volatile @Nullable Started started;
 
@@ -169,9 +171,11 @@ private final Map<Board.Seat, Timesheet> timesheets = new TreeMap<>(Comparator.c
   }
 
   @Override
-public List<Timesheet> timesheets() { return List.copyOf(timesheets.values()); }
+  public List<Timesheet> timesheets() {
+    return List.copyOf(timesheets.values());
+  }
 
-@Override
+  @Override
   public List<String> news() {
     return roll.takeNews();
   }
@@ -237,8 +241,12 @@ public List<Timesheet> timesheets() { return List.copyOf(timesheets.values()); }
       board.setBuffers(started().buffers().bytes());
     }
     LossTotals loss = new LossTotals();
-    for (StepReport report : reports) { loss.add(report.loss());
-timesheets.computeIfAbsent(report.seat(), seat -> new Timesheet(seat.rank(), seat.replica())).add(report.timeline(), System.nanoTime()); }
+    for (StepReport report : reports) {
+      loss.add(report.loss());
+      timesheets
+          .computeIfAbsent(report.seat(), seat -> new Timesheet(seat.rank(), seat.replica()))
+          .add(report.timeline(), System.nanoTime());
+    }
     return new Step.Result(
         loss, reports.stream().mapToLong(StepReport::rows).sum(), () -> norm, rate, 0, List.of());
   }

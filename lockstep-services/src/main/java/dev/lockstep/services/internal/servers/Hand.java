@@ -37,7 +37,7 @@ final class Hand {
 
   final Board.Seat seat;
   private final Hands team;
-private final Timeline timeline = new Timeline();
+  private final Timeline timeline = new Timeline();
   private final ExecutorService fetcher =
       Executors.newSingleThreadExecutor(Daemons.named("prefetch"));
   private @Nullable CompletableFuture<Supplies> ahead;
@@ -76,7 +76,7 @@ private final Timeline timeline = new Timeline();
         chiefs.shareWith(buffers);
       }
       timeline.attach();
-long ticket = -1;
+      long ticket = -1;
       byte[] report = new byte[0];
       while (true) {
         Packet.Reader answer = waiting(ticket, report);
@@ -135,7 +135,9 @@ long ticket = -1;
       Windows rows = supplies.rows();
       // With no bound on staleness, rows that were fetched a step ago will do.
       if (order.step() != suppliedStep) {
-        Timeline.during(Timeline.Phase.COMMUNICATION, () -> team.servers().pull(rows, worker.gradient().weights()));
+        Timeline.during(
+            Timeline.Phase.COMMUNICATION,
+            () -> team.servers().pull(rows, worker.gradient().weights()));
       }
       suppliedStep = order.runsOn() ? order.upcoming() : -1;
       rows.show();
@@ -149,12 +151,23 @@ long ticket = -1;
           worker.gradient().sum(together ? idly(() -> Hub.totals(team.hub(), order, own)) : own);
       double norm = sum.norm();
       LoneGradient.requireFinite(own.value(), norm);
-      Timeline.during(Timeline.Phase.COMMUNICATION, () -> { team.servers().push(order,
-              together ? 1 : Step.clipFactor(team.parts().clipNorm(), norm),
-              sum,
-              rows, worker.gradient().weights()); return true; }); Map<Integer, BufferUpdates.Update> changed = updates.get();
+      Timeline.during(
+          Timeline.Phase.COMMUNICATION,
+          () -> {
+            team.servers()
+                .push(
+                    order,
+                    together ? 1 : Step.clipFactor(team.parts().clipNorm(), norm),
+                    sum,
+                    rows,
+                    worker.gradient().weights());
+            return true;
+          });
+      Map<Integer, BufferUpdates.Update> changed = updates.get();
       Optional.ofNullable(team.buffers()).ifPresent(chiefs -> chiefs.learn(changed));
-      StepReport report = new StepReport(own, supplies.batch().rows(), norm, seat, timeline.drain(true), new TreeMap<>());
+      StepReport report =
+          new StepReport(
+              own, supplies.batch().rows(), norm, seat, timeline.drain(true), new TreeMap<>());
       changed.forEach((index, update) -> report.buffers().put(index, update.sums()));
       return report.bytes();
     } finally {

@@ -11,11 +11,23 @@ import java.util.TreeMap;
  * @param buffers the sums of each buffer's update, by its index
  */
 @SuppressWarnings("ArrayRecordComponent") // Never compared.
-record StepReport(LossTotals loss, long rows, double norm, Board.Seat seat, byte[] timeline, Map<Integer, double[]> buffers) {
+record StepReport(
+    LossTotals loss,
+    long rows,
+    double norm,
+    Board.Seat seat,
+    byte[] timeline,
+    Map<Integer, double[]> buffers) {
   static StepReport read(byte[] bytes) {
     Packet.Reader in = new Packet.Reader(bytes);
     StepReport report =
-        new StepReport(LossTotals.read(in), in.whole(), in.number(), new Board.Seat((int) in.whole(), (int) in.whole()), in.bytes(), new TreeMap<>());
+        new StepReport(
+            LossTotals.read(in),
+            in.whole(),
+            in.number(),
+            new Board.Seat((int) in.whole(), (int) in.whole()),
+            in.bytes(),
+            new TreeMap<>());
     while (in.hasMore()) {
       report.buffers.put((int) in.whole(), in.numbers());
     }
@@ -23,7 +35,13 @@ record StepReport(LossTotals loss, long rows, double norm, Board.Seat seat, byte
   }
 
   byte[] bytes() {
-    Packet out = loss.write(new Packet()).put(rows).put(norm).put(seat.rank()).put(seat.replica()).put(timeline);
+    Packet out =
+        loss.write(new Packet())
+            .put(rows)
+            .put(norm)
+            .put(seat.rank())
+            .put(seat.replica())
+            .put(timeline);
     buffers.forEach((index, sums) -> out.put(index.longValue()).put(sums));
     return out.bytes();
   }

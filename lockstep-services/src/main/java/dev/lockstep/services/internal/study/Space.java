@@ -1,5 +1,7 @@
 package dev.lockstep.services.internal.study;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.lockstep.BadInputException;
 import dev.lockstep.data.Batch;
 import dev.lockstep.data.internal.SampleLayout;
@@ -17,7 +19,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 /**
  * What a study's samples are. The input is the parameters and the time, each from -1 to 1, and the
@@ -79,13 +80,16 @@ record Space(List<Range> parameters, List<Field> fields, int steps) {
   }
 
   /** A summary of each parameter and field, by its name. */
-Map<String, String> summaries() {
-Map<String, String> all = new LinkedHashMap<>();
-parameters.forEach(range -> all.put(range.name(), "parameter, from " + range.low() + " to " + range.high()));
-fields.forEach(field -> all.put(field.name(), "field of " + Spelling.count(field.size(), "value")));
-return all; }
+  Map<String, String> summaries() {
+    Map<String, String> all = new LinkedHashMap<>();
+    parameters.forEach(
+        range -> all.put(range.name(), "parameter, from " + range.low() + " to " + range.high()));
+    fields.forEach(
+        field -> all.put(field.name(), "field of " + Spelling.count(field.size(), "value")));
+    return all;
+  }
 
-void requireFit(double[] values) {
+  void requireFit(double[] values) {
     Require.that(
         values.length == parameters.size(),
         "the study has "

@@ -90,7 +90,13 @@ public final class StudyRun extends FolderRun {
               if (ranks.rank() == 0) {
                 director.close();
                 conclude(fit, director.report(uses), folder, display::println);
-report(fit, new Recorder.Findings(constantOn(validation), List.of(), study.space().summaries()), display::println); } ranks.session().watch().setTimeout(STAGING);
+                report(
+                    fit,
+                    new Recorder.Findings(
+                        constantOn(validation), List.of(), study.space().summaries()),
+                    display::println);
+              }
+              ranks.session().watch().setTimeout(STAGING);
               ranks.gather("the end of the study", new byte[0]);
             }
           } finally {
@@ -175,13 +181,18 @@ report(fit, new Recorder.Findings(constantOn(validation), List.of(), study.space
   }
 
   /** The loss of predicting every value's mean, which is their variance. */
-private static Map<String, Double> constantOn(@Nullable Dataset validation) {
-if (validation == null) { return Map.of(); }
-try (Scope scope = Scope.open()) {
-Tensor fields = validation.read(LongStream.range(0, validation.size()).toArray()).labels().only();
-return Map.of("val_loss", fields.sub(fields.mean(0)).square().mean().item()); } }
+  private static Map<String, Double> constantOn(@Nullable Dataset validation) {
+    if (validation == null) {
+      return Map.of();
+    }
+    try (Scope scope = Scope.open()) {
+      Tensor fields =
+          validation.read(LongStream.range(0, validation.size()).toArray()).labels().only();
+      return Map.of("val_loss", fields.sub(fields.mean(0)).square().mean().item());
+    }
+  }
 
-private static Map<Long, Long> uses(Group ranks, Samples buffer) {
+  private static Map<Long, Long> uses(Group ranks, Samples buffer) {
     Packet own = new Packet();
     buffer.uses().forEach((times, count) -> own.put(times.longValue()).put(count.longValue()));
     Map<Long, Long> uses = new TreeMap<>();

@@ -5,6 +5,7 @@ import dev.lockstep.LockstepException;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Require;
 import dev.lockstep.tensor.internal.Libtorch;
+import dev.lockstep.tensor.internal.Script;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -20,33 +21,28 @@ import org.bytedeco.pytorch.JitModule;
 import org.bytedeco.pytorch.Obj;
 import org.bytedeco.pytorch.global.torch;
 
-/**
- * A TorchScript file, loaded. It is code: load only what you trust. To train one, use {@code
- * dev.lockstep.nn.TorchScript}.
- */
-public final class Script implements AutoCloseable {
+/** A script as libtorch's interpreter has it. */
+final class LoadedScript implements Script {
   private final JitModule module;
 
-  private Script(JitModule module) {
+  private LoadedScript(JitModule module) {
     this.module = module;
   }
 
-  public static Script load(Path file) {
+  static Script load(Path file) {
     Require.that(Files.isRegularFile(file), "there is no file " + file);
     Libtorch.load();
     try {
       JitModule module = Operator.checked(() -> OperatorArgument.kept(torch.load(file.toString())));
       Operator.checked(() -> module.get_method("forward")).close();
-      return new Script(module);
+      return new LoadedScript(module);
     } catch (LockstepException e) {
       throw new BadInputException(
           file + " is not a module saved by torch.jit.save: " + lastLine(e), e);
     }
   }
 
-  /**
-   * The parameters by dotted name, in the current scope. A tied one is one tensor under each name.
-   */
+  @Override
   public Tensors parameters() {
     return collect(
         found -> {
@@ -58,7 +54,7 @@ public final class Script implements AutoCloseable {
         });
   }
 
-  /** The buffers by dotted name, in the current scope. */
+  @Override
   public Tensors buffers() {
     return collect(
         found -> {
@@ -70,7 +66,7 @@ public final class Script implements AutoCloseable {
         });
   }
 
-  /** Makes {@code value} itself the parameter or buffer of this name. */
+  @Override
   public void set(String name, Tensor value) {
     List<String> path = List.of(name.split("\\.", -1));
     try (PointerScope temporaries = new PointerScope()) {
@@ -86,11 +82,12 @@ public final class Script implements AutoCloseable {
     }
   }
 
+  @Override
   public void setTraining(boolean training) {
     alive().train(training);
   }
 
-  /** Runs {@code forward}, which returns a tensor or a tuple of them. */
+  @Override
   public List<Tensor> forward(List<Tensor> arguments) {
     // The optimiser changes the graph after a few calls, and with it the rounding.
     torch.setGraphExecutorOptimize(false);
@@ -105,7 +102,7 @@ public final class Script implements AutoCloseable {
     }
   }
 
-  /** Writes a file that {@code torch.jit.load} reads, whole or not at all. */
+  @Override
   public void save(Path file) {
     Disk.publish(
         file,

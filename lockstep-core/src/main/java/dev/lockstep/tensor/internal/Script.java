@@ -1,0 +1,35 @@
+package dev.lockstep.tensor.internal;
+
+import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.Tensors;
+import java.nio.file.Path;
+import java.util.List;
+
+/** A TorchScript file, loaded. It is code. */
+public interface Script extends AutoCloseable {
+  static Script load(Path file) {
+    return Handles.ACCESS.get().script(file);
+  }
+
+  /**
+   * The parameters by dotted name, in the current scope. A tied one is one tensor under each name.
+   */
+  Tensors parameters();
+
+  /** The buffers by dotted name, in the current scope. */
+  Tensors buffers();
+
+  /** Makes {@code value} itself the parameter or buffer of this name. */
+  void set(String name, Tensor value);
+
+  void setTraining(boolean training);
+
+  /** Runs {@code forward}, which returns a tensor or a tuple of them. */
+  List<Tensor> forward(List<Tensor> arguments);
+
+  /** Writes a file that {@code torch.jit.load} reads, whole or not at all. */
+  void save(Path file);
+
+  @Override
+  void close();
+}

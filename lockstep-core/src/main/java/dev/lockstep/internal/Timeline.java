@@ -8,6 +8,7 @@ import org.jspecify.annotations.Nullable;
  * Where one replica's time goes. Its thread notes each change of phase, and any thread may drain
  * it.
  */
+@SuppressWarnings("EnumOrdinal") // Phases are numbered only within one run.
 public final class Timeline {
   /** Enough for several thousand steps. The totals go on after it. */
   public static final int MOST_SPANS = 100_000;

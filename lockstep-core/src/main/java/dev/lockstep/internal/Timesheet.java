@@ -6,6 +6,7 @@ import java.util.List;
 import java.util.stream.IntStream;
 
 /** What has been drained from one replica's {@link Timeline}, perhaps in another process. */
+@SuppressWarnings("EnumOrdinal") // Phases are numbered only within one run.
 public final class Timesheet {
   /** Times are on this process's {@link System#nanoTime}. */
   public record Span(Timeline.Phase phase, long start, long end) {}

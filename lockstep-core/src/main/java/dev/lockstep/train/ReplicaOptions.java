@@ -134,7 +134,7 @@ public abstract sealed class ReplicaOptions<B extends ReplicaOptions<B>>
     return self();
   }
 
-  /** Overrides {@link Dataset#prefetch}. */
+  /** Overrides {@link dev.lockstep.data.Dataset#prefetch}. */
   public final B prefetch(int batches) {
     this.prefetch = (int) Require.atLeast("prefetch", batches, 0);
     return self();

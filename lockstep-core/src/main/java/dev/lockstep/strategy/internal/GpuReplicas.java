@@ -29,7 +29,7 @@ public final class GpuReplicas implements AutoCloseable {
   private final @Nullable Nccl nccl;
 
   /** Of the first replica's weights, when it last updated them. */
-  private double version = Double.NaN;
+  private long version = -1;
 
   /**
    * Takes over {@code nccl}, without which sums go through the host.
@@ -57,7 +57,7 @@ public final class GpuReplicas implements AutoCloseable {
 
   /** For one run. Its views live in the current scope. */
   public Step step(Workers workers, double clipNorm, Compression compression, long steps) {
-    version = Double.NaN;
+    version = -1;
     return new GpuStep(
         this, models.get(workers.replica()), workers, clipNorm, Network.wireOf(compression), steps);
   }
@@ -156,14 +156,13 @@ public final class GpuReplicas implements AutoCloseable {
     }
   }
 
-  /** libtorch counts the writes to a tensor and its views, on the host. */
-  private double versionOfFirst() {
+  private long versionOfFirst() {
     return Stream.of(
             Stream.of(weights.get(0).weights),
             weights.get(0).tables.stream().map(SharedWeights.Table::weights),
             models.get(0).buffers().values().stream().map(Buffer::tensor))
         .flatMap(Function.identity())
-        .mapToLong(tensor -> Handles.of(tensor)._version())
+        .mapToLong(Handles::versionOf)
         .sum();
   }
 }

@@ -41,6 +41,11 @@ public final class Handles {
     return of(tensor).data_ptr();
   }
 
+  /** Counts the writes to a tensor and its views, on the host. */
+  public static long versionOf(Tensor tensor) {
+    return of(tensor)._version();
+  }
+
   /** False proves that no autograd graph has this leaf, since a graph holds its leaves. */
   public static boolean isHeldElsewhere(Tensor tensor) {
     return of(tensor).use_count() > ACCESS.get().references(tensor);

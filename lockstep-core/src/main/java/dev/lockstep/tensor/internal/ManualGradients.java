@@ -30,11 +30,10 @@ public final class ManualGradients implements AutoCloseable {
    * @param twin a second leaf on the weight's memory, which the product used. So the weight's own
    *     gradient is that of its other uses, and the twin's is computed only if somebody asks.
    */
-  public record Product(Tensor weight, Tensor twin, Tensor input, Tensor output, double version) {
+  public record Product(Tensor weight, Tensor twin, Tensor input, Tensor output, long version) {
     /** Changes if either tensor is written in place. */
-    private static double versionOf(Tensor input, Tensor output) {
-      return Tensor.call("_version", input).get(0).item()
-          + Tensor.call("_version", output).get(0).item();
+    private static long versionOf(Tensor input, Tensor output) {
+      return Handles.versionOf(input) + Handles.versionOf(output);
     }
   }
 

@@ -19,6 +19,7 @@ import java.util.Map;
 import java.util.stream.Stream;
 
 /** {@code report.html}. It has no script, and loads nothing. */
+@SuppressWarnings("EnumOrdinal") // Phases are numbered only within one run.
 final class Page {
   static final String NAME = "report.html";
 

@@ -1,0 +1,128 @@
+#!/usr/bin/env -S sh -c 'exec "$(dirname "$0")/../checks/python" "$0" "$@"'
+"""How near each workload of speed.py is to what this machine could do, and a model of many hosts.
+
+    benchmarks/speed.py --rounds 5 --save rounds.json && benchmarks/floors.py rounds.json docs/speed.svg
+
+A floor is the longer of two times: a step's FLOPs at the best rate of a large sgemm on all cores, and the bytes of its input,
+weights, gradients and optimizer state at the rate of a large copy. Activations are taken to stay in the cache.
+"""
+
+import json
+import math
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import torch
+from common import IMAGE, sequential, train
+from speed import BUCKETS, DIM, IDS, NUMBERS, WORKLOADS, Dlrm, clicks, write_job
+from torch.utils.flop_counter import FlopCounterMode
+
+# Forward and backward read a weight, backward writes its gradient, and Adam reads four arrays and writes three.
+PASSES = 10
+HOSTS = [8, 32, 128, 512]
+LINK_BYTES_PER_SECOND, HOP_SECONDS = 25e9 / 8, 30e-6
+SIDES = {"Lockstep": "#e08a1e", "DDP": "#3b82c4", "one process": "#8a8a8a"}
+
+
+def best_seconds(work: Callable[[], object]) -> float:
+    times = []
+    for _ in range(30):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def needs(workload: dict) -> tuple[int, int, int]:
+    """A step's FLOPs and bytes, and the bytes of its dense gradient."""
+    batch = workload["batch"]
+    model: torch.nn.Module
+    if "layers" in workload:
+        shape = workload.get("shape", IMAGE)
+        model, inputs, other = sequential(workload["layers"], shape), [torch.zeros(batch, *shape)], batch * math.prod(shape)
+    else:
+        numbers, ids, _ = map(torch.from_numpy, clicks(batch))
+        model, inputs = Dlrm(), [numbers, ids + torch.arange(IDS) * BUCKETS]
+        # Each row that is looked up is read, and then it and its state are read and written.
+        other = 4 * (batch * (NUMBERS + IDS) + 5 * DIM * len(inputs[1].unique()))
+    with FlopCounterMode(display=False) as counter:
+        model(*inputs).sum().backward()
+    dense = 4 * sum(weight.numel() for name, weight in model.named_parameters() if name != "table.weight")
+    return counter.get_total_flops(), PASSES * dense + other, dense
+
+
+def sent_per_step(workload: dict) -> float:
+    """What one of two processes sends, each with the workload's batch: loopback's count for two epochs, less that for one."""
+
+    def count() -> int:
+        return int(Path("/sys/class/net/lo/statistics/tx_bytes").read_text())
+
+    batch, sent = 2 * workload["batch"], []
+    with tempfile.TemporaryDirectory() as folder:
+        job = write_job(workload | {"rows": 10 * batch, "batch": batch}, Path(folder)) | {"checkpoint": {"enabled": False}}
+        for epochs in 1, 2:
+            before = count()
+            train(job, Path(folder), f"--procs 2 --set train.epochs={epochs}", out=f"run{epochs}")
+            sent.append(count() - before)
+    return (sent[1] - sent[0]) / 10 / 2
+
+
+def efficiency(step: float, dense: float, rows: float, hosts: int) -> float:
+    """Rings, with no overlap: an all-gather of the header, an all-reduce of the dense gradient, and two all-gathers for tables."""
+    hops = (hosts - 1) * (5 if rows else 3)
+    return step / (step + hops * HOP_SECONDS + (hosts - 1) * (2 * dense / hosts + rows) / LINK_BYTES_PER_SECOND)
+
+
+def plot(shares: dict[str, np.ndarray]) -> str:
+    height = 70 + 62 * len(shares)
+    parts = [f'<svg xmlns="http://www.w3.org/2000/svg" width="640" height="{height}" font-family="sans-serif" font-size="13">']
+    parts.append(f'<rect width="640" height="{height}" fill="white"/>')
+    parts.append(f'<text x="110" y="{height - 8}">the floor, as a share of the time that a step takes</text>')
+    for tick in range(0, 101, 25):
+        x = 110 + 5 * tick
+        parts.append(f'<path d="M{x} 26V{height - 42}" stroke="#ddd"/>')
+        parts.append(f'<text x="{x}" y="{height - 27}" text-anchor="middle">{tick}%</text>')
+    for place, (side, colour) in enumerate(SIDES.items()):
+        parts.append(f'<rect x="{110 + 100 * place}" y="6" width="11" height="11" fill="{colour}"/>')
+        parts.append(f'<text x="{126 + 100 * place}" y="16">{side}</text>')
+        for row, share in enumerate(shares.values()):
+            parts.append(
+                f'<rect x="110" y="{34 + 62 * row + 16 * place}" width="{500 * share[place]:.0f}" height="14" fill="{colour}"/>'
+            )
+    parts += [f'<text x="100" y="{61 + 62 * row}" text-anchor="end">{name}</text>' for row, name in enumerate(shares)]
+    return "\n".join(
+        [
+            f'<svg xmlns="http://www.w3.org/2000/svg" width="640" height="{height}" font-family="sans-serif" font-size="13">',
+            *parts,
+            "</svg>\n",
+        ]
+    )
+
+
+def main(rounds: Path, picture: Path) -> None:
+    square, source, target = torch.rand(1536, 1536), torch.rand(1 << 26), torch.rand(1 << 26)
+    flops_per_second = 2 * len(square) ** 3 / best_seconds(lambda: square @ square)
+    bytes_per_second = 2 * source.nbytes / best_seconds(lambda: target.copy_(source))
+    print(f"sgemm {flops_per_second / 1e9:.0f} GFLOP/s, copy {bytes_per_second / 1e9:.1f} GB/s")
+    shares = {}
+    for name, runs in json.loads(rounds.read_text()).items():
+        flops, moved, dense = needs(WORKLOADS[name])
+        times = flops / flops_per_second, moved / bytes_per_second
+        steps = WORKLOADS[name]["batch"] / np.median(runs, 0)
+        shares[name] = max(times) / steps
+        sent = sent_per_step(WORKLOADS[name])
+        rows = 0 if "layers" in WORKLOADS[name] else sent - dense
+        print(
+            f"{name:12}{flops / 1e6:.0f} MFLOP in {times[0] * 1e3:.2f} ms, {moved / 1e6:.1f} MB in {times[1] * 1e3:.2f} ms; "
+            f"steps take {np.round(steps * 1e3, 2)} ms; {sent / 1e6:.2f} MB sent; modelled efficiency "
+            + ", ".join(f"{efficiency(steps[0], sent - rows, rows, hosts):.0%} on {hosts}" for hosts in HOSTS)
+        )
+    picture.write_text(plot(shares))
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))

@@ -72,7 +72,7 @@ def sent_per_step(workload: dict) -> float:
 
 
 def efficiency(step: float, dense: float, rows: float, hosts: int) -> float:
-    """Rings, with no overlap: an all-gather of the header, an all-reduce of the dense gradient, and two all-gathers for tables."""
+    """Rings, with no overlap: an all-gather of the header, an all-reduce of the dense gradient, and two gathers for tables."""
     hops = (hosts - 1) * (5 if rows else 3)
     return step / (step + hops * HOP_SECONDS + (hosts - 1) * (2 * dense / hosts + rows) / LINK_BYTES_PER_SECOND)
 
@@ -94,13 +94,7 @@ def plot(shares: dict[str, np.ndarray]) -> str:
                 f'<rect x="110" y="{34 + 62 * row + 16 * place}" width="{500 * share[place]:.0f}" height="14" fill="{colour}"/>'
             )
     parts += [f'<text x="100" y="{61 + 62 * row}" text-anchor="end">{name}</text>' for row, name in enumerate(shares)]
-    return "\n".join(
-        [
-            f'<svg xmlns="http://www.w3.org/2000/svg" width="640" height="{height}" font-family="sans-serif" font-size="13">',
-            *parts,
-            "</svg>\n",
-        ]
-    )
+    return "\n".join([*parts, "</svg>\n"])
 
 
 def main(rounds: Path, picture: Path) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from running import ROOT, JobTest, history
 
 [VERSION] = re.findall(r"lockstep-parent</artifactId>\s*<version>(.*)</version>", (ROOT / "pom.xml").read_text())
+DEPENDENCIES = "org.apache.maven.plugins:maven-dependency-plugin:3.11.0"
 POM = f"""<project>
   <modelVersion>4.0.0</modelVersion>
   <groupId>org.example</groupId><artifactId>user</artifactId><version>1</version>
@@ -20,15 +21,16 @@ POM = f"""<project>
 
 
 class ShippingTest(JobTest):
-    def test_the_archive_trains_from_any_folder_with_only_java(self):
+    def test_the_archive_trains_from_any_folder_without_maven(self):
         place = self.folder / "a place"
         place.mkdir()
         subprocess.run(["tar", "-xf", ROOT / f"lockstep-dist/target/lockstep-{VERSION}.tar", "-C", place], check=True)
         home = place / f"lockstep-{VERSION}"
         tools = self.folder / "tools"
         tools.mkdir()
-        for name in ["java", "bash", "sh", "env", "dirname", "readlink", "mktemp", "touch", "mv", "rm"]:
-            (tools / name).symlink_to(shutil.which(name))
+        for program in {*Path("/usr/bin").iterdir()} - {*Path("/usr/bin").glob("mvn*"), Path("/usr/bin/java")}:
+            (tools / program.name).symlink_to(program)
+        (tools / "java").symlink_to(shutil.which("java"))
         (tools / "lockstep").symlink_to(home / "bin/lockstep")
         self.env |= {"PATH": str(tools), "JAVA_HOME": ""}
         self.start("lockstep", "train", home / "examples/fashion-mnist.yaml", "--out=run", "--procs=2").finish()
@@ -46,7 +48,7 @@ class ShippingTest(JobTest):
         sources = self.folder / "src/main/java"
         sources.mkdir(parents=True)
         shutil.copy(ROOT / "examples/src/main/java/dev/lockstep/examples/Spirals.java", sources)
-        self.start("mvn", "-B", "compile", "dependency:3.11.0:build-classpath", "-Dmdep.outputFile=class-path").finish()
+        self.start("mvn", "-B", "compile", f"{DEPENDENCIES}:build-classpath", "-Dmdep.outputFile=class-path").finish()
         jars = (self.folder / "class-path").read_text()
         self.assertFalse([jar for jar in jars.split(":") if Path(jar).is_relative_to(ROOT)])
         self.start("java", "-cp", f"target/classes:{jars}", "dev.lockstep.examples.Spirals", self.out).finish()

@@ -39,7 +39,8 @@ class ShippingTest(JobTest):
         self.assertFalse([jar for jar in (home / "lib").iterdir() if re.search("cuda|gpu|junit|spark", jar.name)])
         complete = 'source <(lockstep completion); COMP_WORDS=(lockstep train --tra); COMP_CWORD=2; COMP_LINE="${COMP_WORDS[*]}"'
         self.assertEqual(
-            self.start("bash", "-c", f'{complete}; _complete_lockstep; echo "${{COMPREPLY[*]}}"').finish().strip(), "--trace"
+            self.start("bash", "-c", f'{complete}; _complete_lockstep 2>/dev/null; echo "${{COMPREPLY[*]}}"').finish().strip(),
+            "--trace",
         )
 
     def test_another_maven_project_trains_with_no_jvm_flag(self):

@@ -53,13 +53,13 @@ public final class Autograd {
     }
     List<ManualGradients.Product> products = ManualGradients.products();
     if (products.isEmpty()) {
-      return throughNodes(output, weights, inputs, graph);
+      return onePass(output, weights, inputs, graph);
     }
     List<ManualGradients.Product> asked =
         products.stream().filter(each -> inputs.contains(each.weight())).toList();
     List<Tensor> wanted =
         Stream.concat(inputs.stream(), asked.stream().map(ManualGradients.Product::twin)).toList();
-    List<Optional<Tensor>> found = new ArrayList<>(throughNodes(output, weights, wanted, graph));
+    List<Optional<Tensor>> found = new ArrayList<>(onePass(output, weights, wanted, graph));
     for (int i = 0; i < asked.size(); i++) {
       int weight = inputs.indexOf(asked.get(i).weight());
       found.set(weight, sum(found.get(weight), found.get(inputs.size() + i)));
@@ -70,39 +70,6 @@ public final class Autograd {
   private static Optional<Tensor> sum(Optional<Tensor> first, Optional<Tensor> second) {
     return Stream.concat(first.stream(), second.stream())
         .reduce((a, b) -> a.isSparse() ? b.add(a) : a.add(b));
-  }
-
-  private static List<Optional<Tensor>> throughNodes(
-      Tensor output, List<Tensor> weights, List<Tensor> inputs, Graph graph) {
-    List<ManualGradients.Node> nodes = ManualGradients.nodes();
-    if (nodes.isEmpty()) {
-      return onePass(output, weights, inputs, graph);
-    }
-    List<Tensor> wanted =
-        Stream.concat(inputs.stream(), nodes.stream().map(ManualGradients.Node::output)).toList();
-    List<Optional<Tensor>> totals =
-        new ArrayList<>(
-            onePass(output, weights, wanted, graph == Graph.FREE ? Graph.RETAIN : graph));
-    for (int i = nodes.size() - 1; i >= 0; i--) {
-      ManualGradients.Node node = nodes.get(i);
-      Optional<Tensor> arrived = totals.get(inputs.size() + i);
-      if (arrived.isPresent()) {
-        if (graph == Graph.EXTEND) {
-          throw new UnsupportedOperationException(
-              "gram() can be differentiated only once; use matmul");
-        }
-        List<Optional<Tensor>> more =
-            onePass(
-                node.input(),
-                List.of(node.backward().apply(node.input(), arrived.get())),
-                wanted,
-                Graph.RETAIN);
-        for (int each = 0; each < more.size(); each++) {
-          totals.set(each, sum(totals.get(each), more.get(each)));
-        }
-      }
-    }
-    return totals.subList(0, inputs.size());
   }
 
   private static List<Optional<Tensor>> onePass(

@@ -417,7 +417,7 @@ public final class Tensor implements AutoCloseable {
   }
 
   public Tensor matmul(Tensor other) {
-    return Operands.combine(this, other, (a, b) -> a.matmul(b));
+    return BatchProduct.suits(this, other) ? BatchProduct.of(this, other) : Operands.combine(this, other, (a, b) -> a.matmul(b));
   }
 
   /** This plus the matrix product of {@code a} and {@code b}. */
@@ -425,14 +425,6 @@ public final class Tensor implements AutoCloseable {
     return Gpus.inUse()
         ? Operator.first("addmm", this, a, b)
         : result(() -> handle().addmm(a.handle(), b.handle()));
-  }
-
-  /**
-   * Each matrix of a batch times its own transpose: the dot products of all pairs of its rows.
-   * Within a training step it is faster than {@link #matmul}, but can be differentiated only once.
-   */
-  public Tensor gram() {
-    return Gram.of(this);
   }
 
   public Tensor dot(Tensor other) {

@@ -44,7 +44,7 @@ final class Dlrm extends TabularNetwork {
                 .toList());
     // gather's backward adds along rows, where index_select's walks down each column.
     Tensor places = Gpus.beside(Tensor.of(pairs), all).expand(all.size(0), pairs.length);
-    Tensor products = all.gram().flatten(1).gather(1, places);
+    Tensor products = all.matmul(all.transpose(1, 2)).flatten(1).gather(1, places);
     return top.forward(flat(summary, List.of(products)));
   }
 }

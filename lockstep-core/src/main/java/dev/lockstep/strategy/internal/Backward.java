@@ -129,7 +129,7 @@ final class Backward implements AutoCloseable {
         () -> Autograd.gradients(objective, seed(objective, factor), leaves, graph);
     // What is left on the record makes a leaf's gradient come in parts, which no hook sees whole.
     LeafHooks early =
-        lastPass && ManualGradients.nodes().isEmpty() && ManualGradients.products().isEmpty()
+        lastPass &&  ManualGradients.products().isEmpty()
             ? hooks
             : null;
     List<Optional<Tensor>> found =

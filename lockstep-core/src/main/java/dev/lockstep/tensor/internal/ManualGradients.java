@@ -17,12 +17,6 @@ public final class ManualGradients implements AutoCloseable {
   private static final ThreadLocal<@Nullable ManualGradients> OPEN = new ThreadLocal<>();
 
   /**
-   * An operation whose output is a new leaf; {@code Autograd} carries its gradient on in a further
-   * pass. {@code backward} takes the input and the output's gradient, and gives the input's.
-   */
-  public record Node(Tensor input, Tensor output, BinaryOperator<Tensor> backward) {}
-
-  /**
    * An output that is a weight times an input. The weight's gradient is the output's times the
    * input's transpose, and those two factors are smaller than it, so a replica hands them over
    * instead.
@@ -37,9 +31,9 @@ public final class ManualGradients implements AutoCloseable {
     }
   }
 
-  private final List<Node> nodes = new ArrayList<>();
+  
   private final List<Product> products = new ArrayList<>();
-  private final List<Tensor> owned = new ArrayList<>();
+  private final List<Runnable> owned = new ArrayList<>();
   private boolean extended;
 
   private final boolean factored;
@@ -64,14 +58,12 @@ public final class ManualGradients implements AutoCloseable {
     return record != null && record.factored && !Autocast.isOn();
   }
 
-  /** Takes over the node's two tensors. */
-  public static void add(Node node) {
-    own(node.input(), node.output()).nodes.add(node);
-  }
+/** Has something freed when the record closes. */
+public static void own(Runnable free) { requireNonNull(OPEN.get()).owned.add(free); }
 
   /** Takes over all but the weight. */
   public static void addProduct(Tensor weight, Tensor twin, Tensor input, Tensor output) {
-    own(twin, input, output)
+    keep(twin, input, output)
         .products
         .add(new Product(weight, twin, input, output, Product.versionOf(input, output)));
   }
@@ -107,21 +99,15 @@ public final class ManualGradients implements AutoCloseable {
     return intact;
   }
 
-  /** In the order in which they ran. */
-  public static List<Node> nodes() {
-    ManualGradients record = OPEN.get();
-    return record == null ? List.of() : record.nodes;
-  }
-
   @Override
   public void close() {
     OPEN.remove();
-    owned.forEach(Tensor::close);
+    owned.forEach(Runnable::run);
   }
 
-  private static ManualGradients own(Tensor... tensors) {
+  private static ManualGradients keep(Tensor... tensors) {
     ManualGradients record = requireNonNull(OPEN.get());
-    Arrays.stream(tensors).map(Tensor::keep).forEach(record.owned::add);
+    Arrays.stream(tensors).map(Tensor::keep).forEach(tensor -> record.owned.add(tensor::close));
     return record;
   }
 }

@@ -79,8 +79,8 @@ public final class Mkl {
     call("MKL_Set_Dynamic", 0);
   }
 
-  /** For each of {@code count} triples, {@code c = a b + kept c}. Nothing is checked. */
-  public void multiplyBatch(int count, Matrices a, Matrices b, float kept, Matrices c) {
+  /** For each of {@code count} triples, {@code c = a b}. Nothing is checked. */
+  public void multiplyBatch(int count, Matrices a, Matrices b, Matrices c) {
     library
         .getFunction("cblas_sgemm_batch_strided")
         .invokeVoid(
@@ -98,7 +98,7 @@ public final class Mkl {
               b.address(),
               b.columns(),
               b.size(),
-              kept,
+              0f,
               c.address(),
               c.columns(),
               c.size(),

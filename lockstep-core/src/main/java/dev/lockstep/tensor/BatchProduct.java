@@ -1,5 +1,7 @@
 package dev.lockstep.tensor;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.lockstep.LockstepException;
 import dev.lockstep.tensor.internal.Autocast;
 import dev.lockstep.tensor.internal.Gpus;
@@ -13,31 +15,42 @@ import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.bytedeco.pytorch.GradMode;
 import org.jspecify.annotations.Nullable;
-import static java.util.Objects.requireNonNull;
 
 /**
- * The products of many small matrices, as in attention. This build of libtorch multiplies a batch one
- * matrix at a time, at several times the cost of the arithmetic; MKL takes it in one call.
+ * The products of many small matrices, as in attention. This build of libtorch multiplies a batch
+ * one matrix at a time, at several times the cost of the arithmetic; MKL takes it in one call.
  *
- * <p>Autograd is shown a product over no columns, which costs it just zeros of the right shapes. MKL
- * then writes into those: the result now, and each gradient from a hook.
+ * <p>Autograd is shown a product over no columns, which costs it just zeros of the right shapes.
+ * MKL then writes into those: the result now, and each gradient from a hook.
  */
 final class BatchProduct {
   private static final long LEAST_MATRICES = 8;
   private static final long MOST_MULTIPLICATIONS = 1 << 19;
 
-/** A batch of matrices that are those of a contiguous tensor, or their transposes. */
-private record Operand(Tensor stored, boolean transposed) {
-static Operand of(Tensor batch) {
-boolean transposed = batch.handle().stride(-2) == 1 && batch.handle().stride(-1) != 1;
-Tensor stored = (transposed ? batch.transpose(-2, -1) : batch).contiguous();
-return new Operand(stored.reshape(-1, stored.size(-2), stored.size(-1)), transposed); }
+  /** A batch of matrices that are those of a contiguous tensor, or their transposes. */
+  private record Operand(Tensor stored, boolean transposed) {
+    static Operand of(Tensor batch) {
+      boolean transposed = batch.handle().stride(-2) == 1 && batch.handle().stride(-1) != 1;
+      Tensor stored = (transposed ? batch.transpose(-2, -1) : batch).contiguous();
+      return new Operand(stored.reshape(-1, stored.size(-2), stored.size(-1)), transposed);
+    }
 
-Operand transpose() { return new Operand(stored, !transposed); }
+    Operand transpose() {
+      return new Operand(stored, !transposed);
+    }
 
-Tensor values() { return transposed ? stored.transpose(1, 2) : stored; }
+    Tensor values() {
+      return transposed ? stored.transpose(1, 2) : stored;
+    }
 
-Mkl.Matrices matrices() { return new Mkl.Matrices(Handles.memoryOf(stored).address(), (int) stored.size(1), (int) stored.size(2), transposed); } }
+    Mkl.Matrices matrices() {
+      return new Mkl.Matrices(
+          Handles.memoryOf(stored).address(),
+          (int) stored.size(1),
+          (int) stored.size(2),
+          transposed);
+    }
+  }
 
   private final Operand left;
   private final Operand right;
@@ -53,7 +66,12 @@ Mkl.Matrices matrices() { return new Mkl.Matrices(Handles.memoryOf(stored).addre
   /** Hooks need an owner, so where gradients are recorded it suits only a step's forward pass. */
   static boolean suits(Tensor a, Tensor b) {
     int dims = a.dim();
-    if (dims < 3 || b.dim() != dims || a.dtype() != DType.FLOAT32 || b.dtype() != DType.FLOAT32 || a.isSparse() || b.isSparse()) {
+    if (dims < 3
+        || b.dim() != dims
+        || a.dtype() != DType.FLOAT32
+        || b.dtype() != DType.FLOAT32
+        || a.isSparse()
+        || b.isSparse()) {
       return false;
     }
     long[] first = a.shape();
@@ -61,9 +79,12 @@ Mkl.Matrices matrices() { return new Mkl.Matrices(Handles.memoryOf(stored).addre
     long each = first[dims - 2] * first[dims - 1] * second[dims - 1];
     return Arrays.equals(first, 0, dims - 2, second, 0, dims - 2)
         && first[dims - 1] == second[dims - 2]
-        && each > 0 && each <= MOST_MULTIPLICATIONS
+        && each > 0
+        && each <= MOST_MULTIPLICATIONS
         && a.numel() >= LEAST_MATRICES * first[dims - 2] * first[dims - 1]
-        && !Gpus.holds(a) && !Gpus.holds(b) && !Autocast.isOn()
+        && !Gpus.holds(a)
+        && !Gpus.holds(b)
+        && !Autocast.isOn()
         && Libtorch.mkl().isPresent()
         && (!isRecorded(a, b) || ManualGradients.isOpen());
   }
@@ -73,7 +94,10 @@ Mkl.Matrices matrices() { return new Mkl.Matrices(Handles.memoryOf(stored).addre
     shape[shape.length - 1] = b.size(-1);
     try (Scope scope = Scope.open()) {
       BatchProduct product = new BatchProduct(Operand.of(a), Operand.of(b));
-      Tensor result = isRecorded(a, b) ? product.record() : Tensor.empty(DType.FLOAT32, product.left.stored().size(0), a.size(-2), b.size(-1));
+      Tensor result =
+          isRecorded(a, b)
+              ? product.record()
+              : Tensor.empty(DType.FLOAT32, product.left.stored().size(0), a.size(-2), b.size(-1));
       multiply(product.left, product.right, result);
       return scope.escape(result.reshape(shape));
     }
@@ -90,20 +114,37 @@ Mkl.Matrices matrices() { return new Mkl.Matrices(Handles.memoryOf(stored).addre
     Tensor noColumns = hooked(left, this::arrived, right::transpose, 2);
     Tensor noRows = hooked(right, left::transpose, this::arrived, 1);
     Tensor result = Operator.first("bmm", noColumns, noRows);
-    hook(result, arriving -> {
-      forgetGradient();
-      gradient = Operand.of(arriving);
-      gradient.stored().keep();
-    });
+    hook(
+        result,
+        arriving -> {
+          forgetGradient();
+          gradient = Operand.of(arriving);
+          gradient.stored().keep();
+        });
     return result;
   }
 
-/** An operand with nothing along {@code dim}, through which its gradient is {@code a} times {@code b}. */
-private static Tensor hooked(Operand operand, Supplier<Operand> a, Supplier<Operand> b, int dim) {
-Tensor view = Operator.first("alias", operand.stored());
-if (view.requiresGrad()) {
-hook(view, zeros -> { if (operand.transposed()) { fill(zeros, b.get().transpose(), a.get().transpose()); } else { fill(zeros, a.get(), b.get()); } }); }
-return new Operand(view.narrow(operand.transposed() ? 3 - dim : dim, 0, 0), operand.transposed()).values(); }
+  /**
+   * An operand with nothing along {@code dim}, through which its gradient is {@code a} times {@code
+   * b}.
+   */
+  private static Tensor hooked(Operand operand, Supplier<Operand> a, Supplier<Operand> b, int dim) {
+    Tensor view = Operator.first("alias", operand.stored());
+    if (view.requiresGrad()) {
+      hook(
+          view,
+          zeros -> {
+            if (operand.transposed()) {
+              fill(zeros, b.get().transpose(), a.get().transpose());
+            } else {
+              fill(zeros, a.get(), b.get());
+            }
+          });
+    }
+    return new Operand(
+            view.narrow(operand.transposed() ? 3 - dim : dim, 0, 0), operand.transposed())
+        .values();
+  }
 
   private static void hook(Tensor tensor, Consumer<Tensor> action) {
     GradientHook hook = new GradientHook(action);
@@ -113,7 +154,8 @@ return new Operand(view.narrow(operand.transposed() ? 3 - dim : dim, 0, 0), oper
 
   private Operand arrived() {
     if (version != version()) {
-      throw new LockstepException("an operand of matmul was changed in place, and its gradient needs it");
+      throw new LockstepException(
+          "an operand of matmul was changed in place, and its gradient needs it");
     }
     return requireNonNull(gradient);
   }
@@ -130,11 +172,22 @@ return new Operand(view.narrow(operand.transposed() ? 3 - dim : dim, 0, 0), oper
 
   /** A gradient that is itself being recorded is left to libtorch. */
   private static void fill(Tensor zeros, Operand a, Operand b) {
-if (GradMode.is_enabled() || !zeros.isContiguous()) {
-// Their own graph would call the hooks again, with no gradient for them.
-Handles.of(zeros).detach_();
-zeros.addInPlace(Operator.first("bmm", a.values(), b.values()), 1);
-} else { multiply(a, b, zeros); } }
+    if (GradMode.is_enabled() || !zeros.isContiguous()) {
+      // Their own graph would call the hooks again, with no gradient for them.
+      Handles.of(zeros).detach_();
+      zeros.addInPlace(Operator.first("bmm", a.values(), b.values()), 1);
+    } else {
+      multiply(a, b, zeros);
+    }
+  }
 
-private static void multiply(Operand a, Operand b, Tensor result) {
-Libtorch.mkl().orElseThrow().multiplyBatch(Math.toIntExact(result.size(0)), a.matrices(), b.matrices(), new Operand(result, false).matrices()); } }
+  private static void multiply(Operand a, Operand b, Tensor result) {
+    Libtorch.mkl()
+        .orElseThrow()
+        .multiplyBatch(
+            Math.toIntExact(result.size(0)),
+            a.matrices(),
+            b.matrices(),
+            new Operand(result, false).matrices());
+  }
+}

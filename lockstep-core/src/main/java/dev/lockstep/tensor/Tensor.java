@@ -417,7 +417,9 @@ public final class Tensor implements AutoCloseable {
   }
 
   public Tensor matmul(Tensor other) {
-    return BatchProduct.suits(this, other) ? BatchProduct.of(this, other) : Operands.combine(this, other, (a, b) -> a.matmul(b));
+    return BatchProduct.suits(this, other)
+        ? BatchProduct.of(this, other)
+        : Operands.combine(this, other, (a, b) -> a.matmul(b));
   }
 
   /** This plus the matrix product of {@code a} and {@code b}. */

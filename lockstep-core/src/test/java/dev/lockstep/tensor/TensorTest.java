@@ -1,5 +1,8 @@
 package dev.lockstep.tensor;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import dev.lockstep.LockstepException;
 import dev.lockstep.Reference;
 import dev.lockstep.tensor.internal.Libtorch;
@@ -17,8 +20,6 @@ import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 class TensorTest {
   private static Tensor matrix() {
@@ -162,25 +163,35 @@ class TensorTest {
     assertThat(index.add(1).dtype()).isEqualTo(DType.INT64);
   }
 
-@Test
-void smallBatchedProductsHaveLibtorchsValuesAndFirstAndSecondGradients() {
-Tensor x = Tensor.randn(3, 5, 4, 6).requireGrad();
-Tensor y = Tensor.randn(3, 4, 5, 2).requireGrad();
-Function<BinaryOperator<Tensor>, List<Tensor>> results = product -> {
-Tensor heads = x.transpose(1, 2);
-Tensor scores = product.apply(heads, heads.transpose(2, 3)).mulInPlace(0.3).tanh();
-Tensor out = product.apply(product.apply(scores, y).transpose(2, 3), heads.detach());
-List<Tensor> all = new ArrayList<>(List.of(out));
-Autograd.gradients(out.square().mean(), List.of(x, y), Autograd.Graph.RETAIN).forEach(each -> all.add(each.orElseThrow()));
-Tensor penalty = Autograd.gradients(out.mean(), List.of(x), Autograd.Graph.EXTEND).get(0).orElseThrow().square().sum();
-Autograd.gradients(penalty, List.of(x, y)).forEach(each -> all.add(each.orElseThrow()));
-return all; };
-List<Tensor> expected = results.apply((a, b) -> Tensor.call("matmul", a, b).get(0));
-try (ManualGradients manual = ManualGradients.open(true)) {
-assertThat(BatchProduct.suits(x, x.transpose(2, 3))).isEqualTo(Libtorch.mkl().isPresent());
-List<Tensor> actual = results.apply(Tensor::matmul);
-IntStream.range(0, expected.size()).forEach(i -> Reference.assertClose("result " + i, actual.get(i), expected.get(i)));
-} }
+  @Test
+  void smallBatchedProductsHaveLibtorchsValuesAndFirstAndSecondGradients() {
+    Tensor x = Tensor.randn(3, 5, 4, 6).requireGrad();
+    Tensor y = Tensor.randn(3, 4, 5, 2).requireGrad();
+    Function<BinaryOperator<Tensor>, List<Tensor>> results =
+        product -> {
+          Tensor heads = x.transpose(1, 2);
+          Tensor scores = product.apply(heads, heads.transpose(2, 3)).mulInPlace(0.3).tanh();
+          Tensor out = product.apply(product.apply(scores, y).transpose(2, 3), heads.detach());
+          List<Tensor> all = new ArrayList<>(List.of(out));
+          Autograd.gradients(out.square().mean(), List.of(x, y), Autograd.Graph.RETAIN)
+              .forEach(each -> all.add(each.orElseThrow()));
+          Tensor penalty =
+              Autograd.gradients(out.mean(), List.of(x), Autograd.Graph.EXTEND)
+                  .get(0)
+                  .orElseThrow()
+                  .square()
+                  .sum();
+          Autograd.gradients(penalty, List.of(x, y)).forEach(each -> all.add(each.orElseThrow()));
+          return all;
+        };
+    List<Tensor> expected = results.apply((a, b) -> Tensor.call("matmul", a, b).get(0));
+    try (ManualGradients manual = ManualGradients.open(true)) {
+      assertThat(BatchProduct.suits(x, x.transpose(2, 3))).isEqualTo(Libtorch.mkl().isPresent());
+      List<Tensor> actual = results.apply(Tensor::matmul);
+      IntStream.range(0, expected.size())
+          .forEach(i -> Reference.assertClose("result " + i, actual.get(i), expected.get(i)));
+    }
+  }
 
   @Test
   void gradientsCanBeDifferentiatedAgain() {

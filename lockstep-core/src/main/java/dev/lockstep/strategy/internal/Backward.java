@@ -128,10 +128,7 @@ final class Backward implements AutoCloseable {
     Supplier<List<Optional<Tensor>>> pass =
         () -> Autograd.gradients(objective, seed(objective, factor), leaves, graph);
     // What is left on the record makes a leaf's gradient come in parts, which no hook sees whole.
-    LeafHooks early =
-        lastPass &&  ManualGradients.products().isEmpty()
-            ? hooks
-            : null;
+    LeafHooks early = lastPass && ManualGradients.products().isEmpty() ? hooks : null;
     List<Optional<Tensor>> found =
         early == null ? pass.get() : early.during(pass, factored, into, gradients());
     for (int i = 0; i < factored.size() && early == null; i++) {

@@ -6,7 +6,6 @@ import dev.lockstep.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.function.BinaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -31,7 +30,6 @@ public final class ManualGradients implements AutoCloseable {
     }
   }
 
-  
   private final List<Product> products = new ArrayList<>();
   private final List<Runnable> owned = new ArrayList<>();
   private boolean extended;
@@ -58,8 +56,10 @@ public final class ManualGradients implements AutoCloseable {
     return record != null && record.factored && !Autocast.isOn();
   }
 
-/** Has something freed when the record closes. */
-public static void own(Runnable free) { requireNonNull(OPEN.get()).owned.add(free); }
+  /** Has something freed when the record closes. */
+  public static void own(Runnable free) {
+    requireNonNull(OPEN.get()).owned.add(free);
+  }
 
   /** Takes over all but the weight. */
   public static void addProduct(Tensor weight, Tensor twin, Tensor input, Tensor output) {

@@ -102,11 +102,13 @@ record Hardware(Device device, int gpusPerProcess, Precision precision) {
   }
 
   /** For a worker of parameter servers. */
-  GpuChoice.Chosen takeAlone() {
+  Taken takeAlone() {
     Require.that(
         precision != Precision.FP16,
         "parameter servers do not scale the loss, which fp16 needs; use bf16");
-    return GpuChoice.forProcess(needed(), Math.max(1, gpusPerProcess));
+    GpuChoice.Chosen own = GpuChoice.forProcess(needed(), Math.max(1, gpusPerProcess));
+    return new Taken(
+        own, false, precision, own.cards().isEmpty() ? noticesOfCpu(own.reason()) : List.of());
   }
 
   /**

@@ -55,13 +55,23 @@ final class Parts extends TrainerParts {
 
   @Override
   public Layout layout(int cores, int ranks, boolean wholeBatches) {
-    int gpus = replicas.hardware().takeAlone().cards().size();
+    int gpus = replicas.hardware().takeAlone().chosen().cards().size();
     if (gpus > 0) {
       return Layouts.of(Math.max(gpus, replicas.replicas()), cores);
     }
     return wholeBatches && replicas.replicas() == 0 && replicas.threads() == 0
         ? Layouts.of(1, cores)
         : replicas.layout(cores, ranks);
+  }
+
+  @Override
+  public String device() {
+    return replicas.hardware().takeAlone().toString();
+  }
+
+  @Override
+  public List<String> deviceNotices() {
+    return replicas.hardware().takeAlone().notices();
   }
 
   @Override
@@ -84,7 +94,7 @@ final class Parts extends TrainerParts {
         replicas,
         settings.objective(),
         data,
-        replicas.hardware().takeAlone().place(workers.getAndIncrement()));
+        replicas.hardware().takeAlone().chosen().place(workers.getAndIncrement()));
   }
 
   @Override

@@ -70,7 +70,7 @@ public final class Training {
     this.settings = settings;
     this.stepsPerEpoch = stepsPerEpoch;
     model = replicas.model().module();
-    device = replicas.hardware().toString();
+    device = crew != null ? crew.device() : replicas.hardware().toString();
   }
 
   /** A listener may read it, run it, and freeze or thaw parameters that were trainable at first. */

@@ -31,7 +31,6 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.function.Supplier;
-import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -255,12 +254,7 @@ public final class Group implements Communicator {
 
   /** The same ranks, with one per host crossing the network. All must call it. */
   public Group byHost() {
-    List<List<Member>> hosts =
-        List.copyOf(
-            members.stream()
-                .collect(
-                    Collectors.groupingBy(Member::host, LinkedHashMap::new, Collectors.toList()))
-                .values());
+    List<List<Member>> hosts = Member.byHost(members);
     if (hosts.size() == 1 || hosts.size() == members.size()) {
       return this;
     }

@@ -1,6 +1,8 @@
 package dev.lockstep.comm.internal;
 
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.stream.Collectors;
 
 /**
  * One rank, as the others know it.
@@ -9,6 +11,14 @@ import java.util.List;
  * @param cpus those that it was allowed when it joined
  */
 public record Member(int rank, String host, String address, long pid, List<Integer> cpus) {
+  /** Each host's members, in the order of their first. */
+  static List<List<Member>> byHost(List<Member> members) {
+    return List.copyOf(
+        members.stream()
+            .collect(Collectors.groupingBy(Member::host, LinkedHashMap::new, Collectors.toList()))
+            .values());
+  }
+
   @Override
   public String toString() {
     return "rank " + rank + " on " + host;

@@ -12,12 +12,10 @@ import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
 import java.time.Duration;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -102,10 +100,7 @@ public final class Session {
 
   /** Names a host that has more ranks than CPUs. */
   public Optional<String> oversubscription() {
-    return members.stream()
-        .collect(Collectors.groupingBy(Member::host, LinkedHashMap::new, Collectors.toList()))
-        .values()
-        .stream()
+    return Member.byHost(members).stream()
         .flatMap(
             ranks -> {
               long cpus =

@@ -18,6 +18,9 @@ import org.jspecify.annotations.Nullable;
  * under way. The chief's model holds the buffers and the frozen weights; its tables are remote.
  */
 public interface Crew {
+  /** What the chief's own workers compute on, in words. */
+  String device();
+
   /** How many processes train. */
   int ranks();
 

@@ -39,6 +39,12 @@ public abstract class TrainerParts {
   /** With {@code wholeBatches} each replica takes whole steps, and by default there is one. */
   public abstract Layout layout(int cores, int ranks, boolean wholeBatches);
 
+  /** What this process's workers compute on, in words. */
+  public abstract String device();
+
+  /** What the user should know of that choice. */
+  public abstract List<String> deviceNotices();
+
   /** Infinite for no clipping. */
   public abstract double clipNorm();
 

@@ -71,6 +71,11 @@ final class Chief implements Crew, AutoCloseable {
   }
 
   @Override
+  public String device() {
+    return requireNonNull(assignment).parts().device();
+  }
+
+  @Override
   public int shards() {
     return station.roles.servers().size();
   }
@@ -82,6 +87,7 @@ final class Chief implements Crew, AutoCloseable {
         !ReplicaModels.isSynchronised(model),
         "a synchronised batch norm does not go with parameter servers");
     TrainerParts parts = requireNonNull(assignment).parts();
+    parts.deviceNotices().forEach(station.setup.notes());
     Layout layout = station.layout(parts);
     Roll.Enrolment own = new Roll.Enrolment(layout.replicas(), assignment.facts());
     List<Board.Seat> seats = new ArrayList<>();

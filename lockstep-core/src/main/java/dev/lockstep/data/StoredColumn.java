@@ -59,11 +59,20 @@ final class StoredColumn {
     System.arraycopy(rowShape, 0, shape, 1, rowShape.length);
     Tensor gathered = Tensor.empty(type, shape);
     ByteBuffer into = Bytes.buffer(gathered);
+    ByteBuffer[] sources = new ByteBuffer[rows.length];
+    int[] offsets = new int[rows.length];
     for (int i = 0; i < rows.length; i++) {
       int found = Arrays.binarySearch(starts, Objects.checkIndex(rows[i], rows()));
       int piece = found >= 0 ? found : -found - 2;
-      into.put(
-          i * rowBytes, pieces.get(piece), (int) (rows[i] - starts[piece]) * rowBytes, rowBytes);
+      sources[i] = pieces.get(piece);
+      offsets[i] = (int) (rows[i] - starts[piece]) * rowBytes;
+    }
+    // A loop this short lets the CPU wait for several rows' memory at once.
+    for (int i = 0; i < rows.length && rowBytes > 0; i++) {
+      into.put(i * rowBytes, sources[i].get(offsets[i]));
+    }
+    for (int i = 0; i < rows.length; i++) {
+      into.put(i * rowBytes, sources[i], offsets[i], rowBytes);
     }
     return gathered;
   }

@@ -107,6 +107,9 @@ public final class SparseTable implements AutoCloseable {
   private void writeBack(Tensor whole, Tensor rows, Tensor part) {
     UnaryOperator<Tensor> view =
         tensor -> wide ? Tensor.call("view.dtype", tensor, SIXTEEN_BYTES).get(0) : tensor;
-    Tensor.call("index_copy_", view.apply(whole), 0, rows, view.apply(part));
+    Tensor source = view.apply(part);
+    // Quicker than index_copy_, which starts its inner loop afresh for each row.
+    Tensor.call(
+        "scatter_.src", view.apply(whole), 0, rows.unsqueeze(1).expand(source.shape()), source);
   }
 }

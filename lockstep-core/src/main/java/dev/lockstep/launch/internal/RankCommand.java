@@ -1,6 +1,7 @@
 package dev.lockstep.launch.internal;
 
 import dev.lockstep.cluster.internal.Variables;
+import dev.lockstep.internal.Mirror;
 import dev.lockstep.launch.internal.agent.Agent;
 import dev.lockstep.launch.internal.agent.Frame;
 import java.util.ArrayList;
@@ -11,11 +12,6 @@ import java.util.stream.Collectors;
 
 /** Words the order that starts one rank. */
 record RankCommand(Plan plan, Program program, int size, int restarts, String jobId) {
-  /** Where the launcher's absolute paths, and its home folder, lie on a rank's host. */
-  static final String MIRROR_PROPERTY = "-Dlockstep.mirror=";
-
-  static final String HOME_PROPERTY = "-Dlockstep.home=";
-
   Frame order(Fleet.Seat seat, int rank, int localRank) {
     Shipment files = seat.shipment();
     Map<String, String> variables = variables(seat, rank, localRank);
@@ -26,10 +22,7 @@ record RankCommand(Plan plan, Program program, int size, int restarts, String jo
     variables.forEach((name, value) -> words.addAll(List.of(name, value)));
     words.addAll(program.jvmOptions());
     if (!seat.site().local) {
-      words.addAll(
-          List.of(
-              MIRROR_PROPERTY + seat.site().mirror(),
-              HOME_PROPERTY + System.getProperty("user.home")));
+      words.addAll(Mirror.jvmOptions(seat.site().mirror()));
     }
     words.addAll(
         List.of(

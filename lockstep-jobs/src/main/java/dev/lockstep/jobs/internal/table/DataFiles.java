@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.BadInputException;
 import dev.lockstep.internal.Disk;
+import dev.lockstep.internal.Mirror;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
 import java.io.IOException;
@@ -28,17 +29,9 @@ public final class DataFiles {
    * host that the launcher has sent the job to, all lie under its mirror.
    */
   public static Path resolve(Path folder, String path) {
-    String mirror = System.getProperty("lockstep.mirror", "");
     try {
-      Path found =
-          path.startsWith("~/")
-              ? Path.of(
-                  System.getProperty("lockstep.home", System.getProperty("user.home")),
-                  path.substring(2))
-              : folder.resolve(path);
-      return mirror.isEmpty()
-          ? found
-          : (found.startsWith(mirror) ? found : Path.of(mirror + found)).normalize();
+      return Mirror.of(
+          path.startsWith("~/") ? Path.of(Mirror.home(), path.substring(2)) : folder.resolve(path));
     } catch (InvalidPathException e) {
       throw new BadInputException(Spelling.quote(path) + " is not a path: " + e.getReason(), e);
     }

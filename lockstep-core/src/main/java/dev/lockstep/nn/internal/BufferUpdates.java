@@ -9,6 +9,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.function.BinaryOperator;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -18,9 +19,20 @@ import org.jspecify.annotations.Nullable;
 public final class BufferUpdates implements AutoCloseable {
   private static final ThreadLocal<@Nullable BufferUpdates> COLLECTING = new ThreadLocal<>();
 
+  private interface Change {
+    Buffer buffer();
+
+    void apply();
+  }
+
   /** See {@link Buffer#update}. */
   @SuppressWarnings("ArrayRecordComponent") // Never compared.
-  public record Update(Buffer buffer, double[] sums, Consumer<double[]> change) {
+  public record Update(Buffer buffer, double[] sums, Consumer<double[]> change) implements Change {
+    @Override
+    public void apply() {
+      change.accept(sums);
+    }
+
     public Update plus(Update other) {
       Require.that(sums.length == other.sums.length, "the updates of one buffer differ in length");
       double[] total = new double[sums.length];
@@ -30,7 +42,12 @@ public final class BufferUpdates implements AutoCloseable {
   }
 
   /** The same with float64 sums in a tensor, which a GPU need not be waited for to make or use. */
-  public record OfTensors(Buffer buffer, Tensor sums, Consumer<Tensor> change) {
+  public record OfTensors(Buffer buffer, Tensor sums, Consumer<Tensor> change) implements Change {
+    @Override
+    public void apply() {
+      change.accept(sums);
+    }
+
     public OfTensors plus(OfTensors other) {
       Require.that(
           sums.numel() == other.sums.numel(), "the updates of one buffer differ in length");
@@ -65,7 +82,7 @@ public final class BufferUpdates implements AutoCloseable {
   public static void submit(Update update) {
     BufferUpdates collecting = COLLECTING.get();
     if (collecting == null) {
-      update.change().accept(update.sums());
+      update.apply();
     } else {
       collecting.updates.add(update);
     }
@@ -82,8 +99,8 @@ public final class BufferUpdates implements AutoCloseable {
     }
   }
 
-  /** As {@link #drain}, with all sums on a GPU and in the current scope. */
-  public List<OfTensors> drainTensors(int gpu) {
+  /** As {@link #drainBy}, with all sums on a GPU and in the current scope. */
+  public Map<Integer, OfTensors> drainTensorsBy(List<Buffer> buffers, int gpu) {
     List<OfTensors> drained = new ArrayList<>();
     for (OfTensors each : onGpu) {
       drained.add(
@@ -98,7 +115,7 @@ public final class BufferUpdates implements AutoCloseable {
               Gpus.send(Tensor.of(each.sums()), gpu),
               totals -> each.change().accept(totals.toDoubleArray())));
     }
-    return drained;
+    return byIndex(drained, buffers, OfTensors::plus);
   }
 
   /**
@@ -106,13 +123,18 @@ public final class BufferUpdates implements AutoCloseable {
    * module, and is changed now.
    */
   public Map<Integer, Update> drainBy(List<Buffer> buffers) {
-    Map<Integer, Update> byIndex = new TreeMap<>();
-    for (Update update : drain()) {
+    return byIndex(drain(), buffers, Update::plus);
+  }
+
+  private static <U extends Change> Map<Integer, U> byIndex(
+      List<U> drained, List<Buffer> buffers, BinaryOperator<U> plus) {
+    Map<Integer, U> byIndex = new TreeMap<>();
+    for (U update : drained) {
       int index = buffers.indexOf(update.buffer());
       if (index < 0) {
-        update.change().accept(update.sums());
+        update.apply();
       } else {
-        byIndex.merge(index, update, Update::plus);
+        byIndex.merge(index, update, plus);
       }
     }
     return byIndex;

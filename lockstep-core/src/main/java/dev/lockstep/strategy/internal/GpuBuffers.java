@@ -33,16 +33,7 @@ final class GpuBuffers {
 
   /** This worker's updates by buffer, in the current scope. */
   Map<Integer, BufferUpdates.OfTensors> drain(BufferUpdates updates) {
-    Map<Integer, BufferUpdates.OfTensors> byIndex = new TreeMap<>();
-    for (BufferUpdates.OfTensors update : updates.drainTensors(place)) {
-      int index = buffers.indexOf(update.buffer());
-      if (index < 0) {
-        update.change().accept(update.sums());
-      } else {
-        byIndex.merge(index, update, BufferUpdates.OfTensors::plus);
-      }
-    }
-    return byIndex;
+    return updates.drainTensorsBy(buffers, place);
   }
 
   /** Of each buffer's update, or -1 where it has none. */

@@ -1,5 +1,6 @@
 package dev.lockstep.strategy.internal;
 
+import dev.lockstep.nn.internal.BufferUpdates;
 import java.util.BitSet;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -41,10 +42,7 @@ final class LocalSummation implements Summation {
     return new Sum(
         total,
         used,
-        () ->
-            Delivery.buffersOf(deliveries)
-                .values()
-                .forEach(update -> update.change().accept(update.sums())),
+        () -> Delivery.buffersOf(deliveries).values().forEach(BufferUpdates.Update::apply),
         List.of());
   }
 

@@ -22,6 +22,10 @@ class GpuTest(JobTest):
         self.env["CUDA_VISIBLE_DEVICES"] = ""
         self.assertRegex(self.train("--device=cuda").finish(2), "the device is cuda, but .*(driver|GPU)")
 
+    def test_the_replicas_of_a_servers_worker_take_a_gpu_each(self):
+        flags = "--procs=1", "--ps=1", "--replicas=2", "--set=train.epochs=1", "--set=train.steps_per_epoch=2"
+        self.assertIn("on cuda:0 (simulated), cuda:1 (simulated)", self.train(*flags, under=SIMULATED).finish())
+
     def test_a_model_from_two_ranks_in_fp16_scores_and_predicts_alike_on_either_device(self):
         output = self.train(
             "--procs=2", "--set=train.precision=fp16", "--set=train.epochs=1", "--set=train.steps_per_epoch=12", under=SIMULATED

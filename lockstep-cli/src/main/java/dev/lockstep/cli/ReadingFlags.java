@@ -32,7 +32,7 @@ final class ReadingFlags {
   Device device = Device.AUTO;
 
   SavedRun open(Consumer<String> notes) {
-    GpuChoice.Chosen chosen = GpuChoice.forProcess(device, 1);
+    GpuChoice.Chosen chosen = GpuChoice.forProcess(device, 1, true);
     chosen.cards().forEach(card -> notes.accept("running on " + card));
     return new SavedRun(folder, data, overrides, chosen.place(0));
   }

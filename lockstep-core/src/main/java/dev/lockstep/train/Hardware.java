@@ -53,17 +53,10 @@ record Hardware(Device device, int gpusPerProcess, Precision precision) {
     if (!trains && precision != Precision.FP32) {
       return new Hardware(device, gpusPerProcess, Precision.FP32).take(ranks, replicas, false);
     }
-    Require.that(
-        gpusPerProcess == 0 || replicas == 0 || replicas == gpusPerProcess,
-        "gpus_per_proc is "
-            + gpusPerProcess
-            + " and replicas is "
-            + replicas
-            + ", but each GPU is one replica; set just one");
     GpuChoice.Chosen own =
         new GpuChoice(
                 needed(),
-                Math.max(1, Math.max(gpusPerProcess, replicas)),
+                gpusFor(replicas),
                 gpusPerProcess == 0,
                 ranks.localRank(),
                 ranks.session().variables())
@@ -102,11 +95,11 @@ record Hardware(Device device, int gpusPerProcess, Precision precision) {
   }
 
   /** For a worker of parameter servers. */
-  Taken takeAlone() {
+  Taken takeAlone(int replicas) {
     Require.that(
         precision != Precision.FP16,
         "parameter servers do not scale the loss, which fp16 needs; use bf16");
-    GpuChoice.Chosen own = GpuChoice.forProcess(needed(), Math.max(1, gpusPerProcess));
+    GpuChoice.Chosen own = GpuChoice.forProcess(needed(), gpusFor(replicas), gpusPerProcess == 0);
     return new Taken(
         own, false, precision, own.cards().isEmpty() ? noticesOfCpu(own.reason()) : List.of());
   }
@@ -133,6 +126,17 @@ record Hardware(Device device, int gpusPerProcess, Precision precision) {
     return precision == Precision.FP32
         ? pass.get()
         : Autocast.in(precision == Precision.BF16 ? DType.BFLOAT16 : DType.FLOAT16, pass);
+  }
+
+  private int gpusFor(int replicas) {
+    Require.that(
+        gpusPerProcess == 0 || replicas == 0 || replicas == gpusPerProcess,
+        "gpus_per_proc is "
+            + gpusPerProcess
+            + " and replicas is "
+            + replicas
+            + ", but each GPU is one replica; set just one");
+    return Math.max(1, Math.max(gpusPerProcess, replicas));
   }
 
   /** Asking for GPUs by their number is asking for GPUs. */

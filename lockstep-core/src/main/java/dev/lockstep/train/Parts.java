@@ -23,6 +23,7 @@ final class Parts extends TrainerParts {
   private final @Nullable Dataset validation;
   private final Loop.Data data;
   private final AtomicInteger workers = new AtomicInteger();
+  private Hardware.@Nullable Taken hardware;
 
   Parts(
       ReplicaSettings replicas,
@@ -55,9 +56,9 @@ final class Parts extends TrainerParts {
 
   @Override
   public Layout layout(int cores, int ranks, boolean wholeBatches) {
-    int gpus = replicas.hardware().takeAlone().chosen().cards().size();
+    int gpus = hardware().chosen().cards().size();
     if (gpus > 0) {
-      return Layouts.of(Math.max(gpus, replicas.replicas()), cores);
+      return Layouts.of(gpus, cores);
     }
     return wholeBatches && replicas.replicas() == 0 && replicas.threads() == 0
         ? Layouts.of(1, cores)
@@ -66,12 +67,12 @@ final class Parts extends TrainerParts {
 
   @Override
   public String device() {
-    return replicas.hardware().takeAlone().toString();
+    return hardware().toString();
   }
 
   @Override
   public List<String> deviceNotices() {
-    return replicas.hardware().takeAlone().notices();
+    return hardware().notices();
   }
 
   @Override
@@ -91,10 +92,7 @@ final class Parts extends TrainerParts {
   @Override
   public Worker worker() {
     return new LoneWorker(
-        replicas,
-        settings.objective(),
-        data,
-        replicas.hardware().takeAlone().chosen().place(workers.getAndIncrement()));
+        replicas, settings.objective(), data, hardware().chosen().place(workers.getAndIncrement()));
   }
 
   @Override
@@ -116,5 +114,13 @@ final class Parts extends TrainerParts {
   @Override
   public boolean stopsEarly() {
     return settings.earlyStopping() != null;
+  }
+
+  /** Taken at first use, since a server needs none. */
+  private synchronized Hardware.Taken hardware() {
+    if (hardware == null) {
+      hardware = replicas.hardware().takeAlone(replicas.replicas());
+    }
+    return hardware;
   }
 }

@@ -8,8 +8,6 @@ import dev.lockstep.comm.internal.Group;
 import dev.lockstep.comm.internal.Nccl;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Require;
-import dev.lockstep.internal.Timeline;
-import dev.lockstep.internal.Timesheet;
 import dev.lockstep.model.Model;
 import dev.lockstep.model.internal.RankModels;
 import dev.lockstep.nn.Module;
@@ -33,7 +31,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -61,7 +58,7 @@ public final class Replicas implements AutoCloseable {
   private final Hardware.Taken hardware;
   private final Layout layout;
   private final List<Module> models = new ArrayList<>();
-  private final List<Timeline> timelines;
+  private final Timelines timelines;
   private final @Nullable SharedWeights shared;
 
   /** Null unless it trains on GPUs. */
@@ -92,7 +89,7 @@ public final class Replicas implements AutoCloseable {
             ? new Layout(hardware.chosen().cards().size(), Math.max(1, settings.threads()), cores)
             : settings.layout(cores, group.size());
     LOG.info("{}, with {}, on {}", layout, Libtorch.blas(), hardware);
-    timelines = Stream.generate(Timeline::new).limit(layout.replicas()).toList();
+    timelines = new Timelines(group, layout.replicas());
     replicasByRank =
         group.gather("the start of training", new Packet().put(layout.replicas()).bytes()).stream()
             .map(bytes -> (int) new Packet.Reader(bytes).whole())
@@ -123,7 +120,11 @@ public final class Replicas implements AutoCloseable {
           weights == null || !hardware.onGpus()
               ? null
               : new GpuReplicas(
-                  models, weights, hardware.precision() == Precision.FP16, summing, connectGpus());
+                  models,
+                  weights,
+                  hardware.precision() == Precision.FP16,
+                  summing,
+                  this::connectGpus);
     } catch (RuntimeException e) {
       if (weights != null) {
         weights.close();
@@ -157,6 +158,9 @@ public final class Replicas implements AutoCloseable {
       throw new IllegalStateException(
           closed ? "these replicas are closed" : "a replica of the last run is still stuck");
     }
+    if (gpus != null) {
+      gpus.reconnect();
+    }
     ReplicaThreads threads = new ReplicaThreads(layout, settings.stepTimeout(), group);
     List<Replica> replicas = new ArrayList<>();
     // The steps' views are freed together, once no replica can be using them.
@@ -185,7 +189,7 @@ public final class Replicas implements AutoCloseable {
       threads.run(
           index -> {
             Gpus.enter(hardware.chosen().place(index));
-            timelines.get(index).attach();
+            timelines.attach(index);
             replicas.get(index).run(body);
           });
     } catch (RuntimeException e) {
@@ -238,25 +242,8 @@ public final class Replicas implements AutoCloseable {
     return model();
   }
 
-  /**
-   * See {@link Gauges#timesheets}. The ranks leave a collective together, which sets their clocks.
-   */
-  List<Timesheet> timesheets(boolean withSpans) {
-    group.gather("the timelines", new byte[0]);
-    long now = System.nanoTime();
-    Packet own = new Packet();
-    timelines.forEach(timeline -> own.put(timeline.drain(withSpans)));
-    List<byte[]> all = group.gather("the timelines", own.bytes());
-    List<Timesheet> sheets = new ArrayList<>();
-    for (int rank = 0; rank < all.size() && group.rank() == 0; rank++) {
-      Packet.Reader in = new Packet.Reader(all.get(rank));
-      for (int replica = 0; in.hasMore(); replica++) {
-        Timesheet sheet = new Timesheet(rank, replica);
-        sheet.add(in.bytes(), now);
-        sheets.add(sheet);
-      }
-    }
-    return sheets;
+  Timelines timelines() {
+    return timelines;
   }
 
   Hardware.Taken hardware() {
@@ -305,13 +292,13 @@ public final class Replicas implements AutoCloseable {
     return new SharedWeights(model, settings.optimizer());
   }
 
-  /** Null where sums need no NCCL, or cannot use it. */
-  private @Nullable Nccl connectGpus() {
-    int workers = replicasByRank.stream().mapToInt(Integer::intValue).sum();
-    int first = replicasByRank.stream().limit(group.rank()).mapToInt(Integer::intValue).sum();
+  /** Empty where sums need no NCCL, or cannot use it. */
+  private Optional<Nccl> connectGpus() {
+    int workers = Workers.before(group.size(), replicasByRank);
+    int first = Workers.before(group.rank(), replicasByRank);
     return workers > 1 && hardware.apart()
-        ? new Nccl(group, first, layout.replicas(), workers)
-        : null;
+        ? Optional.of(new Nccl(group, first, layout.replicas(), workers))
+        : Optional.empty();
   }
 
   /** Collects the settings of {@link Replicas}. */

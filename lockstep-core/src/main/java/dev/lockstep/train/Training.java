@@ -46,7 +46,7 @@ public final class Training {
           public List<Timesheet> timesheets(Training training, boolean withSpans) {
             return training.crew != null
                 ? training.crew.timesheets()
-                : training.replicas.timesheets(withSpans);
+                : training.replicas.timelines().gather(withSpans);
           }
 
           @Override

@@ -31,7 +31,7 @@ public record GpuChoice(
   }
 
   /** For a process that meets no group, and knows its local rank from its launcher alone. */
-  public static Chosen forProcess(Device device, int count) {
+  public static Chosen forProcess(Device device, int count, boolean mayShare) {
     Variables variables = Variables.ofProcess();
     int localRank =
         Stream.of(
@@ -44,7 +44,7 @@ public record GpuChoice(
             .mapToInt(name -> variables.count(name, 0))
             .findFirst()
             .orElse(0);
-    return new GpuChoice(device, count, false, localRank, variables).among(CudaDriver::survey);
+    return new GpuChoice(device, count, mayShare, localRank, variables).among(CudaDriver::survey);
   }
 
   /** The driver has applied {@code CUDA_VISIBLE_DEVICES} and any cgroup to what it surveys. */

@@ -1,5 +1,7 @@
 package dev.lockstep.strategy.internal;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.lockstep.comm.Reduction;
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.comm.internal.Nccl;
@@ -15,6 +17,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -26,26 +29,28 @@ public final class GpuReplicas implements AutoCloseable {
   private final List<SharedWeights> weights = new ArrayList<>();
   private final List<LossScale> scales = new ArrayList<>();
   private final Group summing;
-  private final @Nullable Nccl nccl;
+  private final Supplier<Optional<Nccl>> connection;
+  private @Nullable Nccl nccl;
+  private boolean aborted;
 
   /** Of the first replica's weights, when it last updated them. */
   private long version = -1;
 
   /**
-   * Takes over {@code nccl}, without which sums go through the host.
-   *
    * @param models each on its GPU
    * @param first the weights of the first, which stay the caller's
+   * @param connection makes a new one, or none where sums go through the host; all ranks call it
    */
   public GpuReplicas(
       List<Module> models,
       SharedWeights first,
       boolean scaled,
       Group summing,
-      @Nullable Nccl nccl) {
+      Supplier<Optional<Nccl>> connection) {
     this.models = models;
     this.summing = summing;
-    this.nccl = nccl;
+    this.connection = connection;
+    nccl = connection.get().orElse(null);
     weights.add(first);
     models.stream()
         .skip(1)
@@ -70,6 +75,17 @@ public final class GpuReplicas implements AutoCloseable {
   public void abort() {
     if (nccl != null) {
       nccl.abort();
+      aborted = true;
+    }
+  }
+
+  /** Before a run: an aborted NCCL group is of no more use. */
+  public void reconnect() {
+    if (aborted) {
+      Nccl fresh = connection.get().orElseThrow();
+      requireNonNull(nccl).close();
+      nccl = fresh;
+      aborted = false;
     }
   }
 

@@ -26,9 +26,13 @@ public final class Workers {
     this.rendezvous = rendezvous;
     this.replicasByRank = replicasByRank;
     this.replica = replica;
-    worker =
-        replica + replicasByRank.stream().limit(group.rank()).mapToInt(Integer::intValue).sum();
-    count = replicasByRank.stream().mapToInt(Integer::intValue).sum();
+    worker = replica + before(group.rank(), replicasByRank);
+    count = before(replicasByRank.size(), replicasByRank);
+  }
+
+  /** How many workers the ranks below this one have. */
+  public static int before(int rank, List<Integer> replicasByRank) {
+    return replicasByRank.stream().limit(rank).mapToInt(Integer::intValue).sum();
   }
 
   public Group group() {

@@ -30,6 +30,10 @@ class StudyTest(JobTest):
         self.study(study(self.folder, {"command": relay}, simulations=2, buffer="fifo")).finish()
         self.assertEqual(report(self.out)["samples_by_uses"], {"1": 2 * STEPS})
 
+    def test_frames_with_no_protocol_for_them_are_named(self):
+        solver = {"command": c_solver(self.folder)["command"]}
+        self.assertIn("with solver.protocol: pipe", self.study(study(self.folder, solver, simulations=3)).finish(2))
+
     def test_every_step_is_used_once_though_solvers_and_the_trainer_are_killed(self):
         keys = {"simulations": 40, "validation": 1, "buffer": {"type": "firo", "capacity": 30, "watermark": 10}}
         file = study(self.folder, c_solver(self.folder, 60) | {"max_failures": 99}, checkpoint={"every_steps": 5}, **keys)

@@ -69,7 +69,7 @@ public final class JobText {
       throw new BadInputException(
           file
               + (tree.isNull() ? " is empty" : " is not a job")
-              + ": it needs at least data.train and data.label");
+              + ": a job needs at least data.train and data.label, and a study its parameters, fields and solver");
     }
     root = object;
   }

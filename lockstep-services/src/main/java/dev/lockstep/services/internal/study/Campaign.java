@@ -220,7 +220,11 @@ final class Campaign implements AutoCloseable {
       byte[] end = new byte[(int) Math.min(file.length(), 4000)];
       file.seek(file.length() - end.length);
       file.readFully(end);
-      List<String> lines = new String(end, UTF_8).lines().toList();
+      String text = new String(end, UTF_8);
+      if (text.contains(Frames.MAGIC_TEXT)) {
+        return " Its log holds frames. They must go to the standard output, with solver.protocol: pipe.";
+      }
+      List<String> lines = text.lines().toList();
       return lines.stream()
           .skip(Math.max(0, lines.size() - QUOTED_LINES))
           .map(line -> "\n  " + line.replaceAll("\\p{Cc}", " "))

@@ -13,7 +13,8 @@ import java.util.Optional;
 
 /** The bytes of a time step, on a pipe and in a call. {@code docs/studies.md} describes them. */
 final class Frames {
-  static final int MAGIC = 0x31534b4c;
+  static final String MAGIC_TEXT = "LKS1";
+  static final int MAGIC = wrap(MAGIC_TEXT.getBytes(UTF_8)).getInt();
   static final int MOST_BYTES = 64 << 20;
 
   /** The magic number, and the length of the rest. */

@@ -26,6 +26,10 @@ public final class Images {
   private Images() {}
 
   public static void main(String[] arguments) {
+    if (arguments.length < 2) {
+      System.err.println("usage: Images FOLDER CLASSES [SERVICE.json]");
+      System.exit(2);
+    }
     Map<String, Object> settings =
         Map.of(
             "folder",

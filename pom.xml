@@ -127,6 +127,8 @@
             </systemPropertyVariables>
             <environmentVariables>
               <LOCKSTEP_CACHE>${project.build.directory}/test-cache</LOCKSTEP_CACHE>
+              <!-- libtorch asks for the name of each address that it connects to, and a lost answer costs 5 s. -->
+              <RES_OPTIONS>timeout:1 attempts:5</RES_OPTIONS>
             </environmentVariables>
             <properties>
               <configurationParameters>

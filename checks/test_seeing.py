@@ -38,7 +38,7 @@ class SeeingTest(JobTest):
         for thread in {span["tid"] for span in spans}:
             own = [span for span in spans if span["tid"] == thread]
             self.assertLessEqual(phases, {span["name"] for span in own})
-            self.assertTrue(all(before["ts"] + before["dur"] == after["ts"] for before, after in pairwise(own)))
+            self.assertTrue(all(before["ts"] < before["ts"] + before["dur"] == after["ts"] for before, after in pairwise(own)))
 
     def test_tensorboard_reads_each_step_once_after_a_resume_from_an_earlier_checkpoint(self):
         settings = ["--set=train.log_every=10", "--set=schedule=", "--resume"]

@@ -42,10 +42,14 @@ final class TraceFile {
               for (Timesheet.Span span : sheet.spans()) {
                 // Whole microseconds, so that neighbours never overlap by a rounding.
                 long start = (span.start() - origin) / 1000;
-                out.writeTree(
-                    event(sheet, "X", Setting.spell(span.phase()))
-                        .put("ts", start)
-                        .put("dur", (span.end() - origin) / 1000 - start));
+                long length = (span.end() - origin) / 1000 - start;
+                // A viewer cannot tell whether an empty span lies inside its neighbour.
+                if (length > 0) {
+                  out.writeTree(
+                      event(sheet, "X", Setting.spell(span.phase()))
+                          .put("ts", start)
+                          .put("dur", length));
+                }
               }
             }
             out.writeEndArray();

@@ -68,11 +68,12 @@ class SystemTest(unittest.TestCase):
         process = self.start("train.epochs=1", before=["taskset", "-c", str(min(os.sched_getaffinity(0)))])
         self.assertIn("1 replica of 1 thread on 1 core", self.finish(process))
 
-    def test_openblas_trains_too(self):
-        output = self.finish(self.start(flags=["--out=run"], env={"LOCKSTEP_BLAS": "openblas"}))
-        self.assertIn("OpenBLAS", output)
-        last = json.loads((self.folder / "run/history.jsonl").read_text().splitlines()[-1])
-        self.assertGreaterEqual(last["val_accuracy"], 0.835)
+    def test_either_blas_trains(self):
+        for blas in ["MKL", "OpenBLAS"]:
+            output = self.finish(self.start(flags=[f"--out={blas}"], env={"LOCKSTEP_BLAS": blas.lower()}))
+            self.assertIn(f"and {blas}", output)
+            last = json.loads((self.folder / blas / "history.jsonl").read_text().splitlines()[-1])
+            self.assertGreaterEqual(last["val_accuracy"], 0.835)
 
     def test_a_terminal_gets_a_bar(self):
         screen, terminal = pty.openpty()

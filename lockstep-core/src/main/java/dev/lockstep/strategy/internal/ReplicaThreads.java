@@ -119,8 +119,7 @@ public final class ReplicaThreads {
 
   private void runReplica(int replica, IntConsumer body) {
     try {
-      Libtorch.useThreads(layout.threads(), layout.replicas());
-      body.accept(replica);
+      Libtorch.asReplica(layout.threads(), layout.replicas(), () -> body.accept(replica));
     } catch (Rendezvous.Aborted echo) {
       // The first cause is already recorded.
     } catch (Throwable cause) {

@@ -21,6 +21,7 @@ public final class Libtorch {
   private static volatile boolean loaded;
   private static boolean glooLoaded;
   private static @Nullable Mkl mkl;
+  private static @Nullable SgemmSwitch products;
 
   private interface Linking {
     void run() throws IOException;
@@ -79,9 +80,9 @@ public final class Libtorch {
     return hasNatives(Loader.getPlatform() + "-gpu");
   }
 
-  /** The name of the library that multiplies matrices. */
-  public static String blas() {
-    return threadsBlasPerCaller() ? "MKL" : "OpenBLAS";
+  /** The name of the library that multiplies matrices for replicas with this many threads. */
+  public static String blas(int threads) {
+    return mkl().isPresent() && (products == null || threads > 1) ? "MKL" : "OpenBLAS";
   }
 
   /** Empty where OpenBLAS is in use. */
@@ -107,6 +108,16 @@ public final class Libtorch {
       } else if (callers > 0) {
         openblas_nolapack.blas_set_num_threads(callers == 1 ? threads : 1);
       }
+    }
+  }
+
+  /** Runs all the work of one of {@code replicas}, on the threads and the BLAS that suit it. */
+  public static void asReplica(int threads, int replicas, Runnable work) {
+    useThreads(threads, replicas);
+    if (products == null) {
+      work.run();
+    } else {
+      products.during(threads, work);
     }
   }
 
@@ -143,8 +154,12 @@ public final class Libtorch {
     }
     boolean linux = platform.startsWith("linux");
     try {
-      boolean withMkl = linux && Mkl.isWanted(System.getenv("LOCKSTEP_BLAS"));
+      String choice = System.getenv("LOCKSTEP_BLAS");
+      boolean withMkl = linux && Mkl.isWanted(choice);
       extractOnce(withMkl ? "-mkl" : "", () -> link(withMkl));
+      if (mkl != null && !"mkl".equals(choice)) {
+        products = SgemmSwitch.open(mkl).orElse(null);
+      }
     } catch (IOException | LinkageError e) {
       throw new LockstepException(
           "cannot load libtorch ("

@@ -1,5 +1,6 @@
 package dev.lockstep.tensor.internal;
 
+import com.sun.jna.Function;
 import com.sun.jna.Library;
 import com.sun.jna.NativeLibrary;
 import dev.lockstep.internal.Require;
@@ -12,8 +13,8 @@ import org.bytedeco.javacpp.Loader;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Puts Intel's MKL in the place of the OpenBLAS that libtorch was linked with. Its matrix products
- * are faster, and each calling thread has its own thread count.
+ * Puts Intel's MKL in the place of the OpenBLAS that libtorch was linked with. On most CPUs its
+ * matrix products are faster, and each calling thread has its own thread count.
  *
  * <p>The dynamic linker looks a symbol up in globally opened libraries before a library's own
  * dependencies. So opening MKL globally, before libtorch, is all that it takes.
@@ -81,8 +82,7 @@ public final class Mkl {
 
   /** For each of {@code count} triples, {@code c = a b}. Nothing is checked. */
   public void multiplyBatch(int count, Matrices a, Matrices b, Matrices c) {
-    library
-        .getFunction("cblas_sgemm_batch_strided")
+    function("cblas_sgemm_batch_strided")
         .invokeVoid(
             new Object[] {
               ROW_MAJOR,
@@ -110,8 +110,12 @@ public final class Mkl {
     call("MKL_Set_Num_Threads_Local", threads);
   }
 
-  private void call(String function, int argument) {
-    library.getFunction(function).invokeVoid(new Object[] {argument});
+  Function function(String name) {
+    return library.getFunction(name);
+  }
+
+  private void call(String name, int argument) {
+    function(name).invokeVoid(new Object[] {argument});
   }
 
   private static String resource(String part) {

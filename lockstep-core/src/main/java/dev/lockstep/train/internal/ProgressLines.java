@@ -26,7 +26,7 @@ public record ProgressLines(Consumer<String> out) implements Listener {
             + (ranks > 1 ? ranks + which + "this one with " : "")
             + training.layout()
             + ", and "
-            + Libtorch.blas()
+            + Libtorch.blas(training.layout().threads())
             + ", on "
             + training.device());
   }

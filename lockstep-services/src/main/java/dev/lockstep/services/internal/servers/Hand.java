@@ -65,7 +65,10 @@ final class Hand {
 
   /** Ends only by an exception, which at the job's end is {@link Fate.Over}. */
   void run() {
-    Libtorch.useThreads(team.layout().threads(), team.layout().replicas());
+    Libtorch.asReplica(team.layout().threads(), team.layout().replicas(), this::work);
+  }
+
+  private void work() {
     fetcher.execute(Libtorch::useOneThread);
     try (Scope scope = Scope.open();
         BufferUpdates updates = BufferUpdates.collect();

@@ -24,10 +24,10 @@ record Import(Pointer entry) {
   private static final int SYMBOL_BYTES = 24;
 
   /** Empty if the library is not loaded, makes no such call, or may have a read-only table. */
-  static Optional<Import> find(String soname, String function) {
+  static Optional<Import> find(String library, String function) {
     NativeLibrary libc = NativeLibrary.getProcess();
     Pointer handle =
-        libc.getFunction("dlopen").invokePointer(new Object[] {soname, RTLD_LAZY_NOLOAD});
+        libc.getFunction("dlopen").invokePointer(new Object[] {library, RTLD_LAZY_NOLOAD});
     PointerByReference map = new PointerByReference();
     if (handle == null
         || libc.getFunction("dlinfo").invokeInt(new Object[] {handle, RTLD_DI_LINKMAP, map}) != 0) {

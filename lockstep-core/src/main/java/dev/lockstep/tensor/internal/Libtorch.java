@@ -170,6 +170,9 @@ public final class Libtorch {
     }
     if (linux) {
       Glibc.keepFreedMemory();
+      if (mkl == null || products != null) {
+        OpenBlas.skipCleanUpAtExit();
+      }
     }
     loaded = true;
   }

@@ -1,6 +1,5 @@
 package dev.lockstep.tensor.internal;
 
-import com.sun.jna.NativeLibrary;
 import com.sun.jna.Pointer;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -45,10 +44,9 @@ final class SgemmSwitch {
     if (!suits(firstCpu())) {
       return Optional.empty();
     }
-    NativeLibrary openBlas = NativeLibrary.getInstance("libopenblas.so.0");
-    openBlas.getFunction("openblas_set_num_threads").invokeVoid(new Object[] {1});
+    OpenBlas.function("openblas_set_num_threads").invokeVoid(new Object[] {1});
     return Import.find("libtorch_cpu.so", SGEMM)
-        .map(sgemm -> new SgemmSwitch(sgemm, mkl.function(SGEMM), openBlas.getFunction(SGEMM)));
+        .map(sgemm -> new SgemmSwitch(sgemm, mkl.function(SGEMM), OpenBlas.function(SGEMM)));
   }
 
   static boolean suits(String cpuInfo) {

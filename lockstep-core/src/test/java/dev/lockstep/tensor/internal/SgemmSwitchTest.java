@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.sun.jna.Memory;
-import com.sun.jna.NativeLibrary;
 import com.sun.jna.Pointer;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
@@ -57,8 +56,7 @@ class SgemmSwitchTest {
       assertThat(threes.matmul(threes).mean().item()).isEqualTo(360);
       Import sgemm = Import.find("libtorch_cpu.so", SgemmSwitch.SGEMM).orElseThrow();
       Pointer before = sgemm.entry().getPointer(0);
-      Pointer openBlas =
-          NativeLibrary.getInstance("libopenblas.so.0").getFunction(SgemmSwitch.SGEMM);
+      Pointer openBlas = OpenBlas.function(SgemmSwitch.SGEMM);
       assertThat(before).isIn(Libtorch.mkl().orElseThrow().function(SgemmSwitch.SGEMM), openBlas);
       sgemm.bind(openBlas);
       try {

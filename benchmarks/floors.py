@@ -7,8 +7,10 @@ A floor is the longer of two times: a step's FLOPs at the best rate of a large s
 weights, gradients and optimizer state at the rate of a large copy. Activations are taken to stay in the cache.
 """
 
+import ctypes
 import json
 import math
+import os
 import sys
 import tempfile
 import time
@@ -35,6 +37,19 @@ def best_seconds(work: Callable[[], object]) -> float:
         work()
         times.append(time.perf_counter() - start)
     return min(times)
+
+
+def sgemm_rates() -> dict[str, float]:
+    """FLOPs per second of PyTorch's MKL, and of the OpenBLAS that Lockstep's first run unpacked."""
+    n = 1536
+    square, product = torch.rand(n, n), torch.empty(n, n)
+    openblas = ctypes.CDLL(str(max(Path.home().glob(".javacpp/cache/openblas-*/**/libopenblas.so.0"))), os.RTLD_DEEPBIND)
+    a, c, row_major, plain = ctypes.c_void_p(square.data_ptr()), ctypes.c_void_p(product.data_ptr()), 101, 111
+    arguments = row_major, plain, plain, n, n, n, ctypes.c_float(1), a, n, a, n, ctypes.c_float(0), c, n
+    return {
+        "OpenBLAS": 2 * n**3 / best_seconds(lambda: openblas.cblas_sgemm(*arguments)),
+        "MKL": 2 * n**3 / best_seconds(lambda: torch.mm(square, square, out=product)),
+    }
 
 
 def needs(workload: dict) -> tuple[int, int, int]:
@@ -98,10 +113,10 @@ def plot(shares: dict[str, np.ndarray]) -> str:
 
 
 def main(rounds: Path, picture: Path) -> None:
-    square, source, target = torch.rand(1536, 1536), torch.rand(1 << 26), torch.rand(1 << 26)
-    flops_per_second = 2 * len(square) ** 3 / best_seconds(lambda: square @ square)
+    rates, source, target = sgemm_rates(), torch.rand(1 << 26), torch.rand(1 << 26)
+    flops_per_second = max(rates.values())
     bytes_per_second = 2 * source.nbytes / best_seconds(lambda: target.copy_(source))
-    print(f"sgemm {flops_per_second / 1e9:.0f} GFLOP/s, copy {bytes_per_second / 1e9:.1f} GB/s")
+    print(*(f"{blas} {rate / 1e9:.0f} GFLOP/s," for blas, rate in rates.items()), f"copy {bytes_per_second / 1e9:.1f} GB/s")
     shares = {}
     for name, runs in json.loads(rounds.read_text()).items():
         flops, moved, dense = needs(WORKLOADS[name])

@@ -32,7 +32,7 @@ final class Glibc {
     mallopt.invokeInt(new Object[] {M_TOP_PAD, 64 << 20});
   }
 
-  private static Function function(String name) {
+  static Function function(String name) {
     return NativeLibrary.getProcess().getFunction(name);
   }
 }

@@ -1,6 +1,5 @@
 package dev.lockstep.tensor.internal;
 
-import com.sun.jna.NativeLibrary;
 import com.sun.jna.Pointer;
 import com.sun.jna.ptr.PointerByReference;
 import java.util.HashMap;
@@ -25,12 +24,11 @@ record Import(Pointer entry) {
 
   /** Empty if the library is not loaded, makes no such call, or may have a read-only table. */
   static Optional<Import> find(String library, String function) {
-    NativeLibrary libc = NativeLibrary.getProcess();
     Pointer handle =
-        libc.getFunction("dlopen").invokePointer(new Object[] {library, RTLD_LAZY_NOLOAD});
+        Glibc.function("dlopen").invokePointer(new Object[] {library, RTLD_LAZY_NOLOAD});
     PointerByReference map = new PointerByReference();
     if (handle == null
-        || libc.getFunction("dlinfo").invokeInt(new Object[] {handle, RTLD_DI_LINKMAP, map}) != 0) {
+        || Glibc.function("dlinfo").invokeInt(new Object[] {handle, RTLD_DI_LINKMAP, map}) != 0) {
       return Optional.empty();
     }
     // A link_map starts with the library's base, its name and its dynamic section.

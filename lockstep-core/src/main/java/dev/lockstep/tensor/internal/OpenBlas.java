@@ -21,7 +21,7 @@ final class OpenBlas {
    * binding loads two copies of the library, and either's destructor cleans up the one in use.
    */
   static void skipCleanUpAtExit() {
-    Pointer harmless = NativeLibrary.getProcess().getFunction("getpid");
+    Pointer harmless = Glibc.function("getpid");
     for (String path : Loader.getLoadedLibraries().values()) {
       if (path.matches(".*/libopenblas[^/]*")) {
         CLEAN_UPS.forEach(name -> Import.find(path, name).ifPresent(call -> call.bind(harmless)));

@@ -166,7 +166,7 @@ final class Checkpointer implements AutoCloseable {
   private void save(boolean stopped) {
     if (writer != null) {
       training.takeCheckpointRequest();
-      writer.start(state.capture(stopped));
+      writer.start(state.capture(stopped), training::confirmNoFailure);
       if (training.crew != null) {
         // The servers write from their tables, having no room for a copy.
         writer.finish();

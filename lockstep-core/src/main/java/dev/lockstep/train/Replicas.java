@@ -6,6 +6,7 @@ import dev.lockstep.cluster.Layout;
 import dev.lockstep.comm.Communicator;
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.comm.internal.Nccl;
+import dev.lockstep.comm.internal.Watch;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Require;
 import dev.lockstep.model.Model;
@@ -72,6 +73,7 @@ public final class Replicas implements AutoCloseable {
 
   private final List<Integer> replicasByRank;
   private final Map<String, String> lastingFacts;
+  private volatile @Nullable ReplicaThreads running;
   private long steps;
   private boolean modelReleased;
   private boolean abandoned;
@@ -162,6 +164,7 @@ public final class Replicas implements AutoCloseable {
       gpus.reconnect();
     }
     ReplicaThreads threads = new ReplicaThreads(layout, settings.stepTimeout(), group);
+    running = threads;
     List<Replica> replicas = new ArrayList<>();
     // The steps' views are freed together, once no replica can be using them.
     Scope views = Scope.open();
@@ -192,6 +195,8 @@ public final class Replicas implements AutoCloseable {
             timelines.attach(index);
             replicas.get(index).run(body);
           });
+      // NCCL is aborted before the replicas are told, and they may have ended in between.
+      group.session().watch().throwIfFailed();
     } catch (RuntimeException e) {
       if (gpus != null) {
         gpus.abort();
@@ -240,6 +245,20 @@ public final class Replicas implements AutoCloseable {
     }
     modelReleased = true;
     return model();
+  }
+
+  /**
+   * Rank 0 calls it after copying weights that are to last, and it throws if the run has failed. An
+   * aborted NCCL kernel reports nothing: it leaves part of a sum, here or on its peers, and what
+   * was queued behind it applies that.
+   */
+  void confirmNoFailure() {
+    Watch watch = group.session().watch();
+    if (gpus != null && gpus.usesNccl()) {
+      watch.confirmNoFailure();
+    }
+    watch.throwIfFailed();
+    Optional.ofNullable(running).ifPresent(ReplicaThreads::beat);
   }
 
   Timelines timelines() {

@@ -163,6 +163,10 @@ public final class Training {
     return checkpointWanted.get();
   }
 
+  void confirmNoFailure() {
+    replicas.confirmNoFailure();
+  }
+
   void noticeHardware() {
     replicas.hardware().notices().forEach(this::notice);
   }

@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 import dev.lockstep.BadInputException;
 import dev.lockstep.Ranks;
 import dev.lockstep.StoppedException;
+import dev.lockstep.comm.internal.Group;
 import dev.lockstep.data.Dataset;
 import dev.lockstep.data.Datasets;
 import dev.lockstep.internal.Daemons;
@@ -33,7 +34,9 @@ import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.Phaser;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.BiConsumer;
@@ -364,6 +367,52 @@ class CheckpointTest {
         .isInstanceOf(StoppedException.class);
     assertThat(batches).hasValue(2);
     assertThat(outcome(resuming(trainer.get()))).isEqualTo(outcome(trainer.get()));
+  }
+
+  /** Rank 0 has begun to save step 2, and has yet to copy the weights, when rank 1 fails. */
+  @Test
+  void weightsThatAreCopiedAfterAFailureAreNotPublished() {
+    Phaser saving = new Phaser(2);
+    CompletableFuture<Boolean> failed = new CompletableFuture<>();
+    List<Throwable> thrown =
+        Ranks.failures(
+            2,
+            world -> {
+              Listener listener =
+                  new Listener() {
+                    private long step;
+
+                    @Override
+                    public void afterStep(Training training, Report report) {
+                      step = report.step();
+                      if (step == 2 && world.rank() == 1) {
+                        saving.arriveAndAwaitAdvance();
+                        throw new IllegalStateException("rank 1 broke");
+                      }
+                    }
+
+                    @Override
+                    public byte[] saveState() {
+                      if (step == 2) {
+                        Group.of(world).session().watch().addAlarm(() -> failed.complete(true));
+                        saving.arrive();
+                        failed.join();
+                        // A native call, such as a copy from a GPU, takes no notice of it either.
+                        Thread.interrupted();
+                      }
+                      return new byte[0];
+                    }
+                  };
+              Toy.weights(
+                  Toy.classifier()
+                      .replicas(1)
+                      .communicator(world)
+                      .listener(listener)
+                      .checkpoints(Checkpoints.in(folder).everySteps(1)),
+                  TRAIN);
+            });
+    assertThat(thrown).allSatisfy(each -> assertThat(each).hasMessageContaining("rank 1 broke"));
+    assertThat(CheckpointFolder.checkpointsIn(folder)).hasSize(1);
   }
 
   @Test

@@ -58,6 +58,7 @@ public final class Watch {
   private final List<Runnable> alarms = new CopyOnWriteArrayList<>();
   private final CompletableFuture<Failure> verdict = new CompletableFuture<>();
   private final CompletableFuture<Boolean> ended = new CompletableFuture<>();
+  private final Map<Integer, CompletableFuture<Boolean>> confirmations = new ConcurrentHashMap<>();
   private volatile Duration timeout = Duration.ofMinutes(30);
   private volatile Supplier<String> place = () -> "";
   private volatile @Nullable Throwable ownCause;
@@ -148,8 +149,18 @@ public final class Watch {
     return Daemons.endsWithin(ended, time);
   }
 
-  boolean hasFailed() {
+  public boolean hasFailed() {
     return verdict.isDone();
+  }
+
+  /**
+   * On rank 0, one thread at a time. Returns only if no rank knew of a failure when it was called,
+   * and so none had run its alarms.
+   */
+  public void confirmNoFailure() {
+    links.keySet().forEach(rank -> confirmations.put(rank, new CompletableFuture<>()));
+    sendAll(Link.message("confirm"));
+    await(CompletableFuture.allOf(confirmations.values().toArray(CompletableFuture<?>[]::new)));
   }
 
   public void throwIfFailed() {
@@ -235,6 +246,13 @@ public final class Watch {
   private void hear(int rank, JsonNode message) {
     switch (Link.typeOf(message)) {
       case "failure" -> decide(Failure.fromJson(message.path("failure")));
+      case "confirm" -> {
+        if (!verdict.isDone()) {
+          sendAll(Link.message("confirmed"));
+        }
+      }
+      case "confirmed" ->
+          Optional.ofNullable(confirmations.get(rank)).ifPresent(asked -> asked.complete(true));
       case "leaving" -> {
         if (own.rank() == 0) {
           sendAll(message);

@@ -71,6 +71,10 @@ public final class GpuReplicas implements AutoCloseable {
     return scales.stream().findFirst();
   }
 
+  public boolean usesNccl() {
+    return nccl != null;
+  }
+
   /** After a failure, for the GPUs that wait for each other. */
   public void abort() {
     if (nccl != null) {

@@ -50,8 +50,11 @@ public final class CheckpointWriter implements AutoCloseable {
     return writing.isDone();
   }
 
-  /** Waits for the write before, copies the tensors, and returns. */
-  public void start(CheckpointFolder.Content content) {
+  /**
+   * Waits for the write before, copies the tensors, and returns. Nothing is written if {@code
+   * checkCopy} throws, which runs once the copy is complete.
+   */
+  public void start(CheckpointFolder.Content content, Runnable checkCopy) {
     finish();
     Map<String, Tensors> copied = new LinkedHashMap<>();
     content
@@ -72,6 +75,7 @@ public final class CheckpointWriter implements AutoCloseable {
                                   .copyFrom(tensor)));
               copied.put(file, Tensors.of(own));
             });
+    checkCopy.run();
     writing =
         CompletableFuture.supplyAsync(
             () ->

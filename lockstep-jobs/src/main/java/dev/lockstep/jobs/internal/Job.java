@@ -134,7 +134,7 @@ public record Job(
   }
 
   /** One task for all labels, or a map with one for each that needs it. */
-  private static Map<String, Task> tasks(Setting setting, List<String> labels) {
+  public static Map<String, Task> tasks(Setting setting, List<String> labels) {
     Map<String, Task> tasks = new HashMap<>();
     for (String label : labels) {
       (setting.isMap() ? setting.get(label) : setting)

@@ -12,7 +12,6 @@ import java.util.Optional;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.bytedeco.pytorch.BoolOptional;
-import org.bytedeco.pytorch.GradMode;
 import org.bytedeco.pytorch.TensorVector;
 import org.bytedeco.pytorch.global.torch;
 
@@ -99,13 +98,7 @@ public final class Autograd {
   /** Runs {@code work} on this thread without recording its operations. */
   public static <T> T withoutGradients(Supplier<T> work) {
     Libtorch.load();
-    boolean enabled = GradMode.is_enabled();
-    GradMode.set_enabled(false);
-    try {
-      return work.get();
-    } finally {
-      GradMode.set_enabled(enabled);
-    }
+    return GradientMode.off(work);
   }
 
   private static TensorVector vector(List<Tensor> tensors) {

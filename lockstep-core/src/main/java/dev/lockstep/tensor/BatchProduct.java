@@ -13,7 +13,6 @@ import dev.lockstep.tensor.internal.Mkl;
 import java.util.Arrays;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
-import org.bytedeco.pytorch.GradMode;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -104,7 +103,7 @@ final class BatchProduct {
   }
 
   private static boolean isRecorded(Tensor a, Tensor b) {
-    return (a.requiresGrad() || b.requiresGrad()) && GradMode.is_enabled();
+    return (a.requiresGrad() || b.requiresGrad()) && GradientMode.isOn();
   }
 
   private Tensor record() {
@@ -172,7 +171,7 @@ final class BatchProduct {
 
   /** A gradient that is itself being recorded is left to libtorch. */
   private static void fill(Tensor zeros, Operand a, Operand b) {
-    if (GradMode.is_enabled() || !zeros.isContiguous()) {
+    if (GradientMode.isOn() || !zeros.isContiguous()) {
       // Their own graph would call the hooks again, with no gradient for them.
       Handles.of(zeros).detach_();
       zeros.addInPlace(Operator.first("bmm", a.values(), b.values()), 1);

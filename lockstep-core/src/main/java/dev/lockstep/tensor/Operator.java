@@ -88,10 +88,13 @@ final class Operator {
     named(name).invoke(values).close();
   }
 
-  /** Runs a call of the binding, and drops the C++ stack trace from its error. */
+  /**
+   * Runs a call of the binding in this thread's gradient mode, and drops the C++ stack trace from
+   * its error.
+   */
   static <T> T checked(Supplier<T> call) {
     try {
-      return call.get();
+      return GradientMode.applyTo(call);
     } catch (RuntimeException e) {
       if (e.getClass() != RuntimeException.class) {
         throw e;

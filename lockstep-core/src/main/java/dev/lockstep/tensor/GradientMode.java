@@ -1,0 +1,111 @@
+package dev.lockstep.tensor;
+
+import static java.util.Objects.requireNonNull;
+
+import java.lang.invoke.MethodHandle;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.MethodType;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.FutureTask;
+import java.util.function.Supplier;
+import org.apache.commons.lang3.exception.ExceptionUtils;
+import org.bytedeco.pytorch.Func;
+import org.bytedeco.pytorch.GradMode;
+
+/**
+ * Whether the calling Java thread records its operations for autograd.
+ *
+ * <p>libtorch keeps that per native thread, and virtual threads take turns on those whenever they
+ * block. So a virtual thread's mode is kept here, and libtorch has it for one call at a time.
+ */
+final class GradientMode {
+  private static final MethodHandle IS_VIRTUAL = findIsVirtual();
+
+  /** Set on virtual threads only. */
+  private static final ThreadLocal<Boolean> OFF = ThreadLocal.withInitial(() -> false);
+
+  /** Loaded only once libtorch is. A virtual thread stays on its carrier below a native frame. */
+  private static final class NativeFrame {
+    static final ThreadLocal<Runnable> WORK = new ThreadLocal<>();
+
+    static final Func CALLBACK =
+        OperatorArgument.kept(
+            new Func() {
+              @Override
+              public void call() {
+                WORK.get().run();
+              }
+            });
+
+    /** The same function pointer, which is called through native code. */
+    static final Func ENTRY = new Func(CALLBACK);
+  }
+
+  private GradientMode() {}
+
+  static boolean isOn() {
+    return isVirtual() ? !OFF.get() : GradMode.is_enabled();
+  }
+
+  /** Runs {@code work}, which may block, without recording. */
+  static <T> T off(Supplier<T> work) {
+    if (!isVirtual()) {
+      return nativelyOff(work);
+    }
+    boolean before = OFF.get();
+    OFF.set(true);
+    try {
+      return work.get();
+    } finally {
+      OFF.set(before);
+    }
+  }
+
+  /** Runs one call of the binding in the calling thread's mode. */
+  static <T> T applyTo(Supplier<T> call) {
+    return isVirtual() && OFF.get() ? pinned(() -> nativelyOff(call)) : call.get();
+  }
+
+  private static <T> T nativelyOff(Supplier<T> work) {
+    boolean enabled = GradMode.is_enabled();
+    GradMode.set_enabled(false);
+    try {
+      return work.get();
+    } finally {
+      GradMode.set_enabled(enabled);
+    }
+  }
+
+  /** Even a short call can block, on one of the binding's locks. */
+  private static <T> T pinned(Supplier<T> call) {
+    FutureTask<T> task = new FutureTask<>(call::get);
+    NativeFrame.WORK.set(task);
+    NativeFrame.ENTRY.call();
+    NativeFrame.WORK.remove();
+    try {
+      return task.get();
+    } catch (ExecutionException e) {
+      throw ExceptionUtils.asRuntimeException(requireNonNull(e.getCause()));
+    } catch (InterruptedException e) {
+      throw new IllegalStateException("a finished task does not wait", e);
+    }
+  }
+
+  private static boolean isVirtual() {
+    try {
+      return (boolean) IS_VIRTUAL.invokeExact(Thread.currentThread());
+    } catch (Throwable e) {
+      throw ExceptionUtils.asRuntimeException(e);
+    }
+  }
+
+  private static MethodHandle findIsVirtual() {
+    try {
+      return MethodHandles.publicLookup()
+          .findVirtual(Thread.class, "isVirtual", MethodType.methodType(boolean.class));
+    } catch (ReflectiveOperationException onJava17) {
+      return MethodHandles.dropArguments(
+          MethodHandles.constant(boolean.class, false), 0, Thread.class);
+    }
+  }
+}

@@ -14,8 +14,8 @@ import org.jspecify.annotations.Nullable;
  * }
  * }</pre>
  *
- * <p>A tensor made outside every scope lives until it is closed or garbage-collected. The collector
- * does not see native memory, so loops need a scope.
+ * <p>A tensor made outside every scope lives until it is closed or garbage-collected. Lockstep asks
+ * for a collection when such tensors pile up, so a scope spares a loop those pauses.
  */
 public final class Scope implements AutoCloseable {
   private static final ThreadLocal<@Nullable Scope> INNERMOST = new ThreadLocal<>();
@@ -86,6 +86,8 @@ public final class Scope implements AutoCloseable {
     tensor.owner = scope;
     if (scope != null) {
       scope.tensors.add(tensor);
+    } else {
+      tensor.unscoped = UnscopedMemory.add(tensor);
     }
   }
 }

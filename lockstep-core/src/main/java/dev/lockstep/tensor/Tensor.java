@@ -59,6 +59,9 @@ public final class Tensor implements AutoCloseable {
 
   @Nullable Scope owner;
 
+  /** Null unless it was made outside every scope, or has left the last. */
+  UnscopedMemory.@Nullable Entry unscoped;
+
   /** The handle as the dispatcher takes it, made when first needed. */
   private volatile @Nullable IValue boxed;
 
@@ -697,6 +700,9 @@ public final class Tensor implements AutoCloseable {
   @Override
   public void close() {
     owner = null;
+    if (unscoped != null) {
+      UnscopedMemory.remove(unscoped);
+    }
     handle.deallocate();
     IValue value = boxed;
     if (value != null) {

@@ -1,8 +1,12 @@
 package dev.lockstep.optim;
 
+import dev.lockstep.internal.MetricNames;
 import dev.lockstep.internal.Require;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 
 /**
  * PyTorch's {@code ReduceLROnPlateau}. Per epoch, it looks at each history line. Per step, it looks
@@ -12,7 +16,7 @@ public final class Plateau implements Schedule {
   private record Settings(
       String monitor,
       Interval interval,
-      boolean maximize,
+      @Nullable Boolean maximize,
       double factor,
       int patience,
       double threshold,
@@ -20,15 +24,27 @@ public final class Plateau implements Schedule {
       double floor) {}
 
   private final Settings settings;
+  private final boolean maximize;
   private final double scale;
   private final double best;
   private final int waited;
   private final int cooling;
 
-  private Plateau(Settings settings, double scale, double best, int waited, int cooling) {
+  /** An infinite {@code best} stands for none yet. */
+  private Plateau(
+      Settings settings,
+      boolean higherIsBetter,
+      double scale,
+      double best,
+      int waited,
+      int cooling) {
     this.settings = settings;
+    maximize = Objects.requireNonNullElse(settings.maximize(), higherIsBetter);
     this.scale = scale;
-    this.best = best;
+    this.best =
+        Double.isFinite(best)
+            ? best
+            : maximize ? Double.NEGATIVE_INFINITY : Double.POSITIVE_INFINITY;
     this.waited = waited;
     this.cooling = cooling;
   }
@@ -45,14 +61,20 @@ public final class Plateau implements Schedule {
       return this;
     }
     double margin = Double.isFinite(best) ? Math.abs(best) * settings.threshold() : 0;
-    boolean improved = settings.maximize() ? value > best + margin : value < best - margin;
+    boolean improved = maximize ? value > best + margin : value < best - margin;
     double newBest = improved ? value : best;
     int newWaited = improved || cooling > 0 ? 0 : waited + 1;
     if (newWaited > settings.patience()) {
       double lowered = Math.max(settings.floor(), scale * settings.factor());
-      return new Plateau(settings, lowered, newBest, 0, settings.cooldown());
+      return new Plateau(settings, maximize, lowered, newBest, 0, settings.cooldown());
     }
-    return new Plateau(settings, scale, newBest, newWaited, Math.max(0, cooling - 1));
+    return new Plateau(settings, maximize, scale, newBest, newWaited, Math.max(0, cooling - 1));
+  }
+
+  @Override
+  public Schedule withDirections(Predicate<String> higherIsBetter) {
+    return new Plateau(
+        settings, higherIsBetter.test(settings.monitor()), scale, best, waited, cooling);
   }
 
   @Override
@@ -62,7 +84,7 @@ public final class Plateau implements Schedule {
 
   @Override
   public Schedule withState(double[] state) {
-    return new Plateau(settings, state[0], state[1], (int) state[2], (int) state[3]);
+    return new Plateau(settings, maximize, state[0], state[1], (int) state[2], (int) state[3]);
   }
 
   @Override
@@ -70,11 +92,11 @@ public final class Plateau implements Schedule {
     return Set.of(settings.monitor());
   }
 
-  /** Starts from PyTorch's defaults: lower is better, a factor of 0.1, a patience of 10. */
+  /** Starts from PyTorch's defaults: a factor of 0.1 and a patience of 10. */
   public static final class Builder {
     private final String monitor;
     private final Interval interval;
-    private boolean maximize;
+    private @Nullable Boolean maximize;
     private double factor = 0.1;
     private int patience = 10;
     private double threshold = 1e-4;
@@ -86,7 +108,10 @@ public final class Plateau implements Schedule {
       this.interval = interval;
     }
 
-    /** For a value such as accuracy, where higher is better. */
+    /**
+     * By default the direction is that of the trainer's metric. Without one, higher is better for
+     * names like those of the built-in scores, such as {@code val_auc}.
+     */
     public Builder maximize(boolean maximize) {
       this.maximize = maximize;
       return this;
@@ -125,7 +150,7 @@ public final class Plateau implements Schedule {
       Settings settings =
           new Settings(monitor, interval, maximize, factor, patience, threshold, cooldown, floor);
       return new Plateau(
-          settings, 1, maximize ? Double.NEGATIVE_INFINITY : Double.POSITIVE_INFINITY, 0, 0);
+          settings, MetricNames.higherIsBetter(monitor), 1, Double.POSITIVE_INFINITY, 0, 0);
     }
   }
 }

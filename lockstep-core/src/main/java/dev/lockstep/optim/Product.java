@@ -3,6 +3,7 @@ package dev.lockstep.optim;
 import java.util.Arrays;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.DoubleStream;
 import java.util.stream.Stream;
@@ -17,6 +18,11 @@ record Product(Schedule first, Schedule second) implements Schedule {
   @Override
   public Schedule after(Interval interval, Map<String, Double> values) {
     return new Product(first.after(interval, values), second.after(interval, values));
+  }
+
+  @Override
+  public Schedule withDirections(Predicate<String> higherIsBetter) {
+    return new Product(first.withDirections(higherIsBetter), second.withDirections(higherIsBetter));
   }
 
   @Override

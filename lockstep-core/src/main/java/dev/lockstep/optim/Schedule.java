@@ -2,6 +2,7 @@ package dev.lockstep.optim;
 
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Predicate;
 
 /**
  * Scales the learning rate as training goes on. Immutable; {@link Schedules} has the usual ones.
@@ -40,6 +41,11 @@ public interface Schedule {
   /** The names of the values that {@link #after} waits for, so that a misspelt one fails early. */
   default Set<String> monitored() {
     return Set.of();
+  }
+
+  /** This schedule, told for which monitored values higher is better. A trainer calls it first. */
+  default Schedule withDirections(Predicate<String> higherIsBetter) {
+    return this;
   }
 
   /** For a checkpoint: all that {@link #after} has changed, always as the same count of numbers. */

@@ -34,7 +34,8 @@ public final class EarlyStopping {
   }
 
   /**
-   * Needed only with a custom {@link Validation}: a metric knows its direction, and a loss falls.
+   * Needed only for a value of a custom {@link Validation} that is not named like a built-in
+   * metric: a metric knows its direction, and a loss falls.
    */
   public EarlyStopping maximize(boolean maximize) {
     return new EarlyStopping(monitor, patience, minDelta, maximize);

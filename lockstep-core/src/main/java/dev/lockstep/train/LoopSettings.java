@@ -2,6 +2,7 @@ package dev.lockstep.train;
 
 import dev.lockstep.data.BatchPlan;
 import dev.lockstep.data.Dataset;
+import dev.lockstep.internal.MetricNames;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.optim.Schedule;
@@ -132,8 +133,10 @@ record LoopSettings(
 
   boolean higherIsBetter(String monitor) {
     return objective.scored().stream()
-        .anyMatch(
-            each -> monitor.equals(VALIDATED + each.name()) && each.metric().higherIsBetter());
+        .filter(each -> monitor.equals(VALIDATED + each.name()))
+        .map(each -> each.metric().higherIsBetter())
+        .findFirst()
+        .orElseGet(() -> MetricNames.higherIsBetter(monitor));
   }
 
   /** Fails now, not an epoch later, if something waits for a value that will never come. */

@@ -52,7 +52,6 @@ final class ScheduleSection {
   private static Schedule plateau(Setting section, Interval interval, boolean validated) {
     String monitor = section.option("monitor").text(validated ? "val_loss" : "loss");
     return Schedules.plateau(monitor, interval)
-        .maximize(Scoring.higherIsBetter(monitor))
         .factor(section.option("factor").number(0.1))
         .patience(section.option("patience").count(0, 10))
         .threshold(section.option("threshold").number(1e-4))

@@ -52,13 +52,6 @@ public final class Scoring {
     metricsSetting.list().forEach(Scoring::readMetric);
   }
 
-  /** Goes by the name's end, since a label's name may come before the metric's. */
-  static boolean higherIsBetter(String monitor) {
-    return monitor.matches(".*_top_\\d+")
-        || OF_CLASSES.stream()
-            .anyMatch(metric -> metric.higherIsBetter() && monitor.endsWith("_" + metric.name()));
-  }
-
   /** The loss is for every label, and each metric for those that it fits. */
   List<Head> heads(Target target, Blueprint blueprint) {
     return heads(

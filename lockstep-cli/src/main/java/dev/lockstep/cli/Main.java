@@ -8,9 +8,11 @@ import java.nio.charset.Charset;
 import java.util.Map;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Help;
 import picocli.CommandLine.IVersionProvider;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.ParseResult;
 import picocli.CommandLine.ScopeType;
 import picocli.CommandLine.UnmatchedArgumentException;
 
@@ -38,6 +40,8 @@ final class Main {
 
   private static final int BAD_INPUT = 2;
   private static final String LOG_LEVEL = "org.slf4j.simpleLogger.defaultLogLevel";
+  private static final String TRAINER_LOG_LEVEL =
+      "org.slf4j.simpleLogger.log.dev.lockstep.train.Trainer";
 
   @Option(
       names = "--verbose",
@@ -72,22 +76,34 @@ final class Main {
     return new Main().execute(out, err, arguments);
   }
 
-  private int execute(PrintWriter out, PrintWriter err, String... arguments) {
+  private int execute(PrintWriter rawOut, PrintWriter rawErr, String... arguments) {
+    PrintWriter err = EscapingWriter.of(rawErr);
     CommandLine line = new CommandLine(this);
     // All that follows the main class is the program's.
     requireNonNull(line.getSubcommands().get("run")).setStopAtPositional(true);
-    return line.setOut(out)
+    return line.setOut(EscapingWriter.of(rawOut))
+        .setColorScheme(Help.defaultColorScheme(Help.Ansi.OFF))
         .setErr(err)
         .setExpandAtFiles(false)
         .setExecutionStrategy(
             parsed -> {
-              System.getProperties().putIfAbsent(LOG_LEVEL, verbose ? "debug" : "warn");
+              setLogLevels(parsed);
               return new CommandLine.RunLast().execute(parsed);
             })
         .setParameterExceptionHandler((e, given) -> misused(e, err))
         .setCaseInsensitiveEnumValuesAllowed(true)
         .setExecutionExceptionHandler((e, command, parsed) -> Outcome.of(e, err, verbose))
         .execute(arguments);
+  }
+
+  private void setLogLevels(ParseResult parsed) {
+    System.getProperties().putIfAbsent(LOG_LEVEL, verbose ? "debug" : "warn");
+    // Only a user's program has no display of ours that shows the trainer's warnings.
+    if (!verbose
+        && parsed.hasSubcommand()
+        && !(parsed.subcommand().commandSpec().userObject() instanceof RunCommand)) {
+      System.getProperties().putIfAbsent(TRAINER_LOG_LEVEL, "error");
+    }
   }
 
   private static int misused(ParameterException e, PrintWriter err) {

@@ -21,10 +21,10 @@ import org.jspecify.annotations.Nullable;
 
 /** Shows a run: a bar on a terminal, plain lines elsewhere, and a line for each epoch on both. */
 final class Progress implements FolderRun.Display, AutoCloseable {
-  private static final String CLEAR_LINE = "\r\033[K";
+
   private static final double REFRESH_SECONDS = 0.2;
 
-  private final PrintWriter err;
+  private final EscapingWriter err;
   private final PrintWriter everywhere;
   private final int columns;
   private @Nullable ProgressBar bar;
@@ -44,7 +44,10 @@ final class Progress implements FolderRun.Display, AutoCloseable {
   Progress(PrintWriter err, int rank, boolean heard) {
     everywhere = err;
     this.err =
-        rank == 0 || heard || RankMain.isLaunched() ? err : new PrintWriter(Writer.nullWriter());
+        EscapingWriter.of(
+            rank == 0 || heard || RankMain.isLaunched()
+                ? err
+                : new PrintWriter(Writer.nullWriter()));
     // The script knows whether stderr is a terminal, and how wide; Java 17 cannot tell.
     columns = rank == 0 ? Integer.getInteger("lockstep.columns", 0) : 0;
     log = new RankLog(rank);
@@ -57,7 +60,8 @@ final class Progress implements FolderRun.Display, AutoCloseable {
 
   @Override
   public synchronized void println(String line) {
-    err.println(barShown ? CLEAR_LINE + line : line);
+    eraseBar();
+    err.println(line);
     log.add(line);
   }
 
@@ -151,15 +155,22 @@ final class Progress implements FolderRun.Display, AutoCloseable {
       bar = null;
     }
     synchronized (this) {
-      err.print(barShown ? CLEAR_LINE : "");
+      eraseBar();
       err.flush();
       barShown = false;
     }
   }
 
+  private void eraseBar() {
+    if (barShown) {
+      err.clearLine();
+    }
+  }
+
   private synchronized void draw(String line) {
     if (barShown) {
-      err.print(CLEAR_LINE + line.strip());
+      eraseBar();
+      err.print(line.strip());
       err.flush();
     }
   }

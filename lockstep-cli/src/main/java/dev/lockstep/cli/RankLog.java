@@ -1,5 +1,6 @@
 package dev.lockstep.cli;
 
+import dev.lockstep.internal.ControlCharacters;
 import dev.lockstep.launch.internal.Console;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -27,7 +28,7 @@ final class RankLog {
 
   void add(String line) {
     if (held.length() < MOST_HELD) {
-      held.append(line).append('\n');
+      held.append(ControlCharacters.escape(line)).append('\n');
     }
     flush();
   }

@@ -39,7 +39,7 @@ public final class Spelling {
     String first =
         words.stream()
             .limit(MOST_LISTED)
-            .map(word -> word.replaceAll("\\p{Cc}", "?"))
+            .map(ControlCharacters::escapeAll)
             .collect(Collectors.joining(", "));
     return words.size() > MOST_LISTED
         ? first + " and " + (words.size() - MOST_LISTED) + " more"
@@ -58,6 +58,6 @@ public final class Spelling {
   /** A user's text, cut short and free of characters that would drive a terminal. */
   public static String printable(String text) {
     String shown = text.length() > 80 ? text.substring(0, 77) + "..." : text;
-    return shown.replaceAll("\\p{Cc}", "?");
+    return ControlCharacters.escapeAll(shown);
   }
 }

@@ -1,5 +1,6 @@
 package dev.lockstep.launch.internal;
 
+import dev.lockstep.internal.ControlCharacters;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.FolderLock;
 import dev.lockstep.launch.internal.agent.Frame;
@@ -50,12 +51,12 @@ public final class Console implements AutoCloseable {
 
   /** A line from the launcher itself. */
   synchronized void note(String line) {
-    write(err, bytesAsText(line + "\n"));
+    write(err, bytesAsText(ControlCharacters.escape(line) + "\n"));
     log(0, line + "\n");
   }
 
   synchronized void log(int rank, String text) {
-    append(rank, bytesAsText(text));
+    append(rank, bytesAsText(ControlCharacters.escape(text)));
   }
 
   /** Bytes are held as Latin-1 text, so a character that two frames divide comes through whole. */

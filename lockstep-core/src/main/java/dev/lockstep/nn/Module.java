@@ -3,6 +3,8 @@ package dev.lockstep.nn;
 import dev.lockstep.BadInputException;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
+import dev.lockstep.nn.internal.Modes;
+import dev.lockstep.nn.internal.Modes.Mode;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
@@ -37,7 +39,22 @@ public abstract class Module implements AutoCloseable {
   private final Map<String, Parameter> parameters = new LinkedHashMap<>();
   private final Map<String, Buffer> buffers = new LinkedHashMap<>();
   private final Map<String, Module> children = new LinkedHashMap<>();
-  private boolean training = true;
+  private Mode mode = Mode.TRAINING;
+
+  static {
+    Modes.ACCESS.set(
+        new Modes.Access() {
+          @Override
+          public Mode get(Module module) {
+            return module.mode;
+          }
+
+          @Override
+          public void set(Module module, Mode mode) {
+            module.mode = mode;
+          }
+        });
+  }
 
   protected Module() {}
 
@@ -150,14 +167,17 @@ public abstract class Module implements AutoCloseable {
     }
   }
 
-  /** Switches between training and evaluation, which dropout and batch norm tell apart. */
+  /**
+   * Switches this module and all within it between training and evaluation, which dropout and batch
+   * norm tell apart. A trainer keeps the modes that you set.
+   */
   public final void setTraining(boolean training) {
-    this.training = training;
+    mode = training ? Mode.TRAINING : Mode.EVALUATION;
     children.values().forEach(child -> child.setTraining(training));
   }
 
   public final boolean isTraining() {
-    return training;
+    return mode == Mode.TRAINING;
   }
 
   /** Freezes or thaws every parameter. Running statistics keep moving, as in PyTorch. */

@@ -54,7 +54,7 @@ final class Checkpointer implements AutoCloseable {
               Group.of(training.communicator()).session().variables().lockPatience());
       writer = new CheckpointWriter(folder, settings.keep, settings.afterEach);
       if (settings.resume || restarted) {
-        stored = folder.newest(training::notice);
+        stored = folder.newest(training::warn);
         if (stored.isEmpty()) {
           training.notice(
               "there is no checkpoint in " + settings.folder + " yet, so training starts afresh");

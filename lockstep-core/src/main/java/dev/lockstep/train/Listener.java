@@ -1,5 +1,7 @@
 package dev.lockstep.train;
 
+import dev.lockstep.internal.Notice;
+
 /**
  * Watches a run. It is called once per process, between steps, while the replicas wait; tensors
  * that it makes are freed afterwards. An exception ends the run.
@@ -19,8 +21,16 @@ public interface Listener {
 
   default void afterEpoch(Training training, Report epoch) {}
 
-  /** News for the user, such as the checkpoint that was resumed, or a warning about a slow rank. */
+  /** News for the user, such as the checkpoint that was resumed. SLF4J has it at {@code info}. */
   default void onNotice(Training training, String message) {}
+
+  /**
+   * Something to look into, such as a slow rank. SLF4J has it at {@code warn}. By default it goes
+   * on to {@link #onNotice}, after "warning: ".
+   */
+  default void onWarning(Training training, String message) {
+    onNotice(training, Notice.warning(message).line());
+  }
 
   /** What a checkpoint should hold for this listener. Only rank 0's is asked. */
   default byte[] saveState() {

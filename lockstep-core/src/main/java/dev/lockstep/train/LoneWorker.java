@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.data.Batch;
 import dev.lockstep.nn.Module;
+import dev.lockstep.nn.internal.Modes;
 import dev.lockstep.nn.internal.RemoteTable;
 import dev.lockstep.strategy.internal.LoneGradient;
 import dev.lockstep.strategy.internal.LossTotals;
@@ -24,6 +25,7 @@ final class LoneWorker implements Worker {
   private final Objective objective;
   private final Loop.Data data;
   private final Module model;
+  private final Modes modes;
   private final LoneGradient gradient;
 
   LoneWorker(ReplicaSettings settings, Objective objective, Loop.Data data, int place) {
@@ -34,6 +36,7 @@ final class LoneWorker implements Worker {
     model = RemoteTable.detachAll(ReplicaModels.make(settings.model(), settings.seed()));
     // Frozen weights never come from the servers.
     settings.initialWeights().accept(model);
+    modes = new Modes(model);
     gradient = new LoneGradient(model);
   }
 
@@ -57,7 +60,7 @@ final class LoneWorker implements Worker {
 
   @Override
   public LossTotals differentiate(Batch batch, long step, int slice, int slices) {
-    model.setTraining(true);
+    modes.resumeTraining();
     return gradient.differentiate(
         settings.microBatches(
             Hardware.sendAhead(batch, Gpus.ofThread()),
@@ -69,7 +72,7 @@ final class LoneWorker implements Worker {
 
   @Override
   public byte[] evaluate(int part, int parts, Consumer<Batch> before) {
-    model.setTraining(false);
+    modes.suspendTraining();
     Evaluation own = new Evaluation(objective);
     for (long step = part; step < data.validationPlan().stepsPerEpoch(); step += parts) {
       try (Scope scope = Scope.open()) {

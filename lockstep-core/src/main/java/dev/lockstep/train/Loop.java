@@ -8,6 +8,7 @@ import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Timeline;
 import dev.lockstep.nn.Loss;
 import dev.lockstep.nn.Parameter;
+import dev.lockstep.nn.internal.Modes;
 import dev.lockstep.strategy.internal.ReplicaModels;
 import dev.lockstep.strategy.internal.Step;
 import dev.lockstep.strategy.internal.Votes;
@@ -15,6 +16,7 @@ import dev.lockstep.tensor.Scope;
 import java.util.BitSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -27,7 +29,12 @@ final class Loop {
 
   /** Where replica 0 left things between two steps. {@code votes} are this rank's alone. */
   private record Decision(
-      int votes, BitSet frozen, int epochsDone, long epochStart, long validatedAt) {}
+      int votes,
+      BitSet frozen,
+      Set<String> inEvaluation,
+      int epochsDone,
+      long epochStart,
+      long validatedAt) {}
 
   private final Replica replica;
   private final LoopSettings settings;
@@ -39,7 +46,8 @@ final class Loop {
   private final @Nullable Inflow inflow;
 
   private final List<Parameter> parameters;
-  private Decision decision = new Decision(0, new BitSet(), 0, 0, -1);
+  private final Modes modes;
+  private Decision decision = new Decision(0, new BitSet(), Set.of(), 0, 0, -1);
 
   /** The votes that every rank knows of. */
   private int agreed;
@@ -58,6 +66,7 @@ final class Loop {
     this.checkpointer = checkpointer;
     this.data = data;
     parameters = ReplicaModels.distinctParameters(replica.model());
+    modes = new Modes(replica.model());
   }
 
   void run() {
@@ -224,6 +233,7 @@ final class Loop {
     for (int i = 0; i < parameters.size(); i++) {
       parameters.get(i).frozen(decision.frozen().get(i));
     }
+    modes.trainExcept(decision.inEvaluation());
   }
 
   private Decision decide(Runnable work) {
@@ -231,10 +241,7 @@ final class Loop {
       work.run();
     }
     checkpointer.poll();
-    // A listener may have run the model in evaluation mode.
-    if (!replica.model().isTraining()) {
-      replica.model().setTraining(true);
-    }
+
     replica.setLearningRate(supervisor.nextRate());
     BitSet frozen = new BitSet();
     for (int i = 0; i < parameters.size(); i++) {
@@ -243,6 +250,7 @@ final class Loop {
     return new Decision(
         supervisor.votes(),
         frozen,
+        modes.inEvaluation(),
         supervisor.epochsDone(),
         supervisor.epochStart(),
         supervisor.validatedAt());

@@ -52,7 +52,7 @@ final class Stragglers {
         warnings.add(
             String.format(
                 Locale.ROOT,
-                "warning: %s is a straggler: it works %.1f ms per step and the others %.1f ms, so they wait for it",
+                "%s is a straggler: it works %.1f ms per step and the others %.1f ms, so they wait for it",
                 members.get(rank),
                 busy[rank] / 1e6 / steps,
                 typical / 1e6 / steps));

@@ -7,6 +7,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.internal.Json;
 import dev.lockstep.nn.Parameter;
+import dev.lockstep.nn.internal.Modes;
 import dev.lockstep.optim.Interval;
 import dev.lockstep.optim.Schedule;
 import dev.lockstep.strategy.internal.Step;
@@ -39,6 +40,7 @@ final class Supervisor implements AutoCloseable {
   private final List<Report> validations = new ArrayList<>();
   private final Stragglers stragglers;
   private final Map<String, Parameter> parameters;
+  private final Modes modes;
   private volatile Schedule schedule;
   private Stretch epoch = new Stretch();
   private Stretch period = new Stretch();
@@ -47,13 +49,16 @@ final class Supervisor implements AutoCloseable {
 
   private @Nullable Report best;
   private @Nullable Set<String> frozenWhenSaved;
+  private @Nullable Set<String> inEvaluationWhenSaved;
+  private boolean warnedOfModes;
   private @Nullable String suspension;
 
   Supervisor(LoopSettings settings, Training training, double baseRate) {
     this.settings = settings;
     this.training = training;
     this.baseRate = baseRate;
-    schedule = settings.schedule();
+    schedule = settings.schedule().withDirections(settings::higherIsBetter);
+    modes = new Modes(training.model());
     stragglers = new Stragglers(Group.of(training.communicator()).members());
     parameters = training.model().parameters();
     EarlyStopping rule = settings.earlyStopping();
@@ -68,10 +73,7 @@ final class Supervisor implements AutoCloseable {
 
   void start() {
     if (training.communicator().rank() == 0) {
-      Group.of(training.communicator())
-          .session()
-          .oversubscription()
-          .ifPresent(news -> training.notice("warning: " + news));
+      Group.of(training.communicator()).session().oversubscription().ifPresent(training::warn);
       training.noticeHardware();
     }
     settings.listeners().forEach(listener -> listener.onStart(training));
@@ -79,6 +81,9 @@ final class Supervisor implements AutoCloseable {
     Set<String> frozen = frozenWhenSaved;
     if (frozen != null) {
       parameters.forEach((name, parameter) -> parameter.frozen(frozen.contains(name)));
+    }
+    if (inEvaluationWhenSaved != null) {
+      modes.trainExcept(inEvaluationWhenSaved);
     }
     clock = System.nanoTime();
   }
@@ -90,7 +95,8 @@ final class Supervisor implements AutoCloseable {
     step++;
     training.setSteps(step);
     if (training.communicator().rank() == 0) {
-      stragglers.observe(result.busyNanos()).forEach(training::notice);
+      stragglers.observe(result.busyNanos()).forEach(training::warn);
+      warnOfModes();
     }
     if ((result.votes() & Votes.CHECKPOINT) != 0) {
       training.wantCheckpoint(training.communicator().rank() == 0);
@@ -208,6 +214,7 @@ final class Supervisor implements AutoCloseable {
     parameters.keySet().stream()
         .filter(name -> requireNonNull(parameters.get(name)).isFrozen())
         .forEach(json.putArray("frozen")::add);
+    modes.inEvaluation().forEach(json.putArray("in_evaluation")::add);
     epochs.stream().map(Report::toJson).forEach(json.putArray("epochs")::add);
     validations.stream().map(Report::toJson).forEach(json.putArray("validations")::add);
     return json;
@@ -225,8 +232,8 @@ final class Supervisor implements AutoCloseable {
     if (bestWeights != null) {
       bestWeights.resume(json.path("early_stopping"));
     }
-    frozenWhenSaved =
-        json.path("frozen").valueStream().map(JsonNode::asText).collect(Collectors.toSet());
+    frozenWhenSaved = names(json.path("frozen"));
+    inEvaluationWhenSaved = json.has("in_evaluation") ? names(json.path("in_evaluation")) : null;
     json.path("epochs").forEach(report -> epochs.add(Report.fromJson(report)));
     json.path("validations").forEach(report -> validations.add(Report.fromJson(report)));
   }
@@ -239,6 +246,21 @@ final class Supervisor implements AutoCloseable {
   public void close() {
     if (bestWeights != null) {
       bestWeights.close();
+    }
+  }
+
+  private static Set<String> names(JsonNode list) {
+    return list.valueStream().map(JsonNode::asText).collect(Collectors.toSet());
+  }
+
+  /** It is allowed, but more often a listener has forgotten to switch back. */
+  private void warnOfModes() {
+    if (!warnedOfModes && modes.areAllInEvaluation()) {
+      warnedOfModes = true;
+      training.warn(
+          "step "
+              + step
+              + " was taken with the whole model in evaluation mode. Unless that is meant, call setTraining(true) on it.");
     }
   }
 

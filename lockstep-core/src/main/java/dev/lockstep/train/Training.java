@@ -3,6 +3,7 @@ package dev.lockstep.train;
 import dev.lockstep.cluster.Layout;
 import dev.lockstep.comm.Communicator;
 import dev.lockstep.data.internal.Samples;
+import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Timesheet;
 import dev.lockstep.nn.Module;
@@ -73,7 +74,10 @@ public final class Training {
     device = crew != null ? crew.device() : replicas.hardware().toString();
   }
 
-  /** A listener may read it, run it, and freeze or thaw parameters that were trainable at first. */
+  /**
+   * A listener may read it, run it, set the modes of its modules, and freeze or thaw parameters
+   * that were trainable at first. All replicas follow, and what it sets stays.
+   */
   public Module model() {
     return model;
   }
@@ -176,12 +180,22 @@ public final class Training {
   }
 
   void notice(String message) {
-    if (message.startsWith("warning: ") && settings.listeners().isEmpty()) {
-      LOG.warn(message);
-    } else {
-      LOG.info(message);
+    notice(Notice.info(message));
+  }
+
+  void warn(String message) {
+    notice(Notice.warning(message));
+  }
+
+  void notice(Notice notice) {
+    notice.log(LOG);
+    for (Listener listener : settings.listeners()) {
+      if (notice.level() == Notice.Level.WARNING) {
+        listener.onWarning(this, notice.message());
+      } else {
+        listener.onNotice(this, notice.message());
+      }
     }
-    settings.listeners().forEach(listener -> listener.onNotice(this, message));
   }
 
   private void requireCheckpoints() {

@@ -143,7 +143,7 @@ public final class CheckpointFolder implements AutoCloseable {
   }
 
   /** Damaged ones that are newer are renamed, so that their steps can be saved again. */
-  public Optional<Stored> newest(Consumer<String> notices) {
+  public Optional<Stored> newest(Consumer<String> warnings) {
     List<Path> all = checkpointsIn(folder);
     Map<Path, String> damaged = new LinkedHashMap<>();
     for (int i = all.size() - 1; i >= 0; i--) {
@@ -160,8 +160,8 @@ public final class CheckpointFolder implements AutoCloseable {
                 + FORMAT);
         damaged.forEach(
             (checkpoint, how) ->
-                notices.accept(
-                    "warning: the checkpoint "
+                warnings.accept(
+                    "the checkpoint "
                         + checkpoint
                         + " is damaged ("
                         + how

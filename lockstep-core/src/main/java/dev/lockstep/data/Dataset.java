@@ -1,6 +1,7 @@
 package dev.lockstep.data;
 
 import java.util.Arrays;
+import java.util.List;
 import java.util.Objects;
 import java.util.function.UnaryOperator;
 
@@ -55,6 +56,20 @@ public interface Dataset {
     return "";
   }
 
+  /** The names of the classes, in the order of their numbers. Empty if they have none. */
+  default List<String> classes() {
+    return List.of();
+  }
+
+  /**
+   * These rows, with each class numbered by its place among {@code names}, which must have all that
+   * occur. A trainer calls it on the data that it scores. Where classes have no names, it changes
+   * nothing.
+   */
+  default Dataset withClasses(List<String> names) {
+    return this;
+  }
+
   /** This dataset with each batch transformed as it is read. */
   default Dataset map(UnaryOperator<Batch> transform) {
     return Source.like(
@@ -65,7 +80,8 @@ public interface Dataset {
         (rows, seed) -> {
           Batch batch = read(rows, seed);
           return dropsRows() && batch.rows() == 0 ? batch : transform.apply(batch);
-        });
+        },
+        other -> other.map(transform));
   }
 
   /** The rows from {@code start} up to {@code end}, which is excluded. */
@@ -81,6 +97,7 @@ public interface Dataset {
                 Arrays.stream(rows)
                     .map(row -> start + Objects.checkIndex(row, end - start))
                     .toArray(),
-                seed));
+                seed),
+        other -> other.slice(start, end));
   }
 }

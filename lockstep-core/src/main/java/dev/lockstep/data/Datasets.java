@@ -30,7 +30,7 @@ public final class Datasets {
 
   /** Batches made by your function, which has the contract of {@link Dataset#read}. */
   public static Dataset ofBatches(long size, Function<long[], Batch> batch) {
-    return new Source(size, 2, 1, false, false, () -> "", (rows, seed) -> batch.apply(rows));
+    return new Source(size, 2, () -> "", (rows, seed) -> batch.apply(rows));
   }
 
   /**
@@ -39,7 +39,7 @@ public final class Datasets {
    * rows meet in a batch now depends on how they are divided.
    */
   public static Dataset partition(Dataset own) {
-    return Source.like(own, own.size(), true, own::fingerprint, own::read);
+    return Source.like(own, own.size(), true, own::fingerprint, own::read, Datasets::partition);
   }
 
   /**

@@ -2,10 +2,12 @@ package dev.lockstep.data;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.lockstep.BadInputException;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
+import dev.lockstep.internal.Spelling;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
 import java.awt.Graphics2D;
@@ -17,29 +19,29 @@ import java.io.UncheckedIOException;
 import java.nio.file.FileVisitOption;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.text.Normalizer;
+import java.util.Arrays;
 import java.util.HashMap;
-import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.random.RandomGenerator;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import java.util.stream.StreamSupport;
-import javax.imageio.ImageIO;
-import javax.imageio.ImageReader;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Images in a folder for each class, as RGB floats from 0 to 1 of shape {@code [3, size, size]}.
- * Classes are numbered in the order of their names. Each image is scaled until its shorter side is
- * {@code resize}, and then cropped.
+ * Classes are numbered in the order of their names, and a trainer matches those of other folders by
+ * name. Each image is turned upright as its EXIF data says, scaled until its shorter side is {@code
+ * resize}, and then cropped.
  *
  * <p>The settings are {@code folder}; {@code size}; {@code resize}, by default the size; {@code
- * augment}, for a crop at a random place and a flip half of the time, in place of the centre; and
- * {@code parallel}.
+ * augment}, for a crop at a random place and a flip half of the time, in place of the centre;
+ * {@code classes}, the names in the order of their numbers; and {@code parallel}.
  */
 public final class ImageFolder implements Pipeline.Factory {
-  private static final long MOST_PIXELS = 100_000_000;
+
   private static final int MOST_SIZE = 8192;
   private static final Pattern IMAGE = Pattern.compile("(?i)[^.].*\\.(png|jpe?g|gif|bmp|tiff?)");
 
@@ -54,41 +56,80 @@ public final class ImageFolder implements Pipeline.Factory {
     int resize = root.get("resize").count(size, size);
     boolean augment = root.get("augment").flag(false);
     int threads = root.get("parallel").count(1, 1);
+    List<String> given = root.get("classes").list().stream().map(Setting::text).toList();
     root.rejectUnknownKeys();
     Require.that(
         resize <= MOST_SIZE, "an image's size must be at most " + MOST_SIZE + ", not " + resize);
 
     List<Path> files = imagesIn(folder);
-    List<String> classes =
-        files.stream().map(file -> file.getName(0).toString()).distinct().sorted().toList();
-    Map<String, Long> numbers = new HashMap<>();
-    classes.forEach(name -> numbers.put(name, (long) numbers.size()));
     String fingerprint =
         Integer.toHexString(
             files.stream()
                 .map(file -> file + " " + folder.resolve(file).toFile().length())
                 .toList()
                 .hashCode());
-    Dataset places =
-        new Source(
-            files.size(),
-            0,
-            1,
-            false,
-            false,
-            () -> fingerprint,
-            (rows, seed) -> Batch.of(Tensor.of(rows), Tensor.of(rows)));
-    return Pipeline.of(places)
+    List<String> found = files.stream().map(ImageFolder::classOf).distinct().sorted().toList();
+    Dataset labelled =
+        labelled(
+            folder,
+            files,
+            fingerprint + (given.isEmpty() ? "" : "-" + Integer.toHexString(given.hashCode())),
+            given.isEmpty() ? found : given);
+    return Pipeline.of(labelled)
         .parallel(threads)
         .mapRows(
             (row, random) -> {
-              Path file = files.get((int) row.inputs().only().item());
-              Tensor label =
-                  Tensor.of(new long[] {requireNonNull(numbers.get(file.getName(0).toString()))})
-                      .select(0, 0);
+              Photo photo = Photo.read(folder.resolve(files.get((int) row.inputs().only().item())));
               return Batch.of(
-                  crop(decode(folder.resolve(file)), resize, size, augment ? random : null), label);
+                  crop(photo, resize, size, augment ? random : null), row.labels().only());
             });
+  }
+
+  /** Each file's place in the list, with the number of its class. */
+  private static Dataset labelled(
+      Path folder, List<Path> files, String fingerprint, List<String> classes) {
+    Map<String, Integer> numbers = new HashMap<>();
+    for (String name : classes) {
+      Require.that(
+          numbers.putIfAbsent(composed(name), numbers.size()) == null,
+          "the classes of " + folder + " have " + Spelling.quote(name) + " twice");
+    }
+    long[] labels = new long[files.size()];
+    for (int i = 0; i < labels.length; i++) {
+      String name = classOf(files.get(i));
+      Integer number = numbers.get(composed(name));
+      if (number == null) {
+        throw new BadInputException(
+            folder
+                + " has the class "
+                + Spelling.quote(name)
+                + ", which is not among those of the training. "
+                + Spelling.hint(name, classes));
+      }
+      labels[i] = number;
+    }
+    return new Source(
+        files.size(),
+        0,
+        1,
+        false,
+        false,
+        () -> fingerprint,
+        (rows, seed) ->
+            Batch.of(
+                Tensor.of(rows),
+                Tensor.of(Arrays.stream(rows).map(row -> labels[(int) row]).toArray())),
+        List.copyOf(classes),
+        others -> labelled(folder, files, fingerprint, others));
+  }
+
+  private static String classOf(Path file) {
+    return file.getName(0).toString();
+  }
+
+  /** File systems differ in whether an accent is a character of its own. */
+  private static String composed(String name) {
+    return Normalizer.normalize(name, Normalizer.Form.NFC);
   }
 
   /** Relative to the folder, in order. */
@@ -117,38 +158,17 @@ public final class ImageFolder implements Pipeline.Factory {
     }
   }
 
-  private static BufferedImage decode(Path file) {
-    try (javax.imageio.stream.ImageInputStream in =
-        new javax.imageio.stream.FileImageInputStream(file.toFile())) {
-      Iterator<ImageReader> readers = ImageIO.getImageReaders(in);
-      Require.that(readers.hasNext(), file + " is not an image");
-      ImageReader reader = readers.next();
-      try {
-        reader.setInput(in, true, true);
-        Require.that(
-            (long) reader.getWidth(0) * reader.getHeight(0) <= MOST_PIXELS,
-            file + " has more than " + MOST_PIXELS + " pixels");
-        return reader.read(0);
-      } finally {
-        reader.dispose();
-      }
-    } catch (IOException e) {
-      throw Disk.cannotRead(file, e);
-    }
-  }
-
-  private static Tensor crop(
-      BufferedImage image, int resize, int size, @Nullable RandomGenerator random) {
-    double scale = (double) resize / Math.min(image.getWidth(), image.getHeight());
-    int width = (int) Math.round(image.getWidth() * scale);
-    int height = (int) Math.round(image.getHeight() * scale);
+  private static Tensor crop(Photo photo, int resize, int size, @Nullable RandomGenerator random) {
+    double scale = (double) resize / Math.min(photo.width(), photo.height());
+    int width = (int) Math.round(photo.width() * scale);
+    int height = (int) Math.round(photo.height() * scale);
     int left = random == null ? (width - size) / 2 : random.nextInt(width - size + 1);
     int top = random == null ? (height - size) / 2 : random.nextInt(height - size + 1);
     BufferedImage cut = new BufferedImage(size, size, BufferedImage.TYPE_3BYTE_BGR);
     Graphics2D canvas = cut.createGraphics();
     canvas.setRenderingHint(
         RenderingHints.KEY_INTERPOLATION, RenderingHints.VALUE_INTERPOLATION_BILINEAR);
-    canvas.drawImage(image, -left, -top, width, height, null);
+    photo.draw(canvas, -left, -top, width, height);
     canvas.dispose();
     Tensor bgr =
         Tensor.ofBytes(

@@ -129,6 +129,16 @@ public final class Pipeline implements Dataset {
     return source.fingerprint();
   }
 
+  @Override
+  public List<String> classes() {
+    return source.classes();
+  }
+
+  @Override
+  public Dataset withClasses(List<String> names) {
+    return new Pipeline(source.withClasses(names), stages, filters, threads);
+  }
+
   private Optional<Batch> prepare(long row, long seed, RandomGenerator random) {
     Optional<Batch> made =
         Optional.of(source.read(new long[] {row}, seed).map(one -> one.select(0, 0)));

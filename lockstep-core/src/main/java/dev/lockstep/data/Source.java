@@ -1,9 +1,17 @@
 package dev.lockstep.data;
 
 import dev.lockstep.internal.Require;
+import java.util.List;
+import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
 
-/** A dataset made of a function. */
+/**
+ * A dataset made of a function.
+ *
+ * @param renumbering makes it again with other class numbers; null if classes have no names
+ */
 record Source(
     long size,
     int prefetch,
@@ -11,7 +19,9 @@ record Source(
     boolean isPartition,
     boolean dropsRows,
     Supplier<String> identity,
-    Reading reading)
+    Reading reading,
+    List<String> classes,
+    @Nullable Function<List<String>, Dataset> renumbering)
     implements Dataset {
   interface Reading {
     Batch read(long[] rows, long seed);
@@ -21,11 +31,29 @@ record Source(
     Require.atLeast("the size of a dataset", size, 0);
   }
 
-  /** One that is read ahead as {@code like} is. */
+  /** One whose classes have no names. */
+  Source(long size, int prefetch, Supplier<String> identity, Reading reading) {
+    this(size, prefetch, 1, false, false, identity, reading, List.of(), null);
+  }
+
+  /** One that is read ahead as {@code like} is, and that {@code derive} makes of it. */
   static Source like(
-      Dataset like, long size, boolean isPartition, Supplier<String> identity, Reading reading) {
+      Dataset like,
+      long size,
+      boolean isPartition,
+      Supplier<String> identity,
+      Reading reading,
+      UnaryOperator<Dataset> derive) {
     return new Source(
-        size, like.prefetch(), like.readers(), isPartition, like.dropsRows(), identity, reading);
+        size,
+        like.prefetch(),
+        like.readers(),
+        isPartition,
+        like.dropsRows(),
+        identity,
+        reading,
+        like.classes(),
+        names -> derive.apply(like.withClasses(names)));
   }
 
   @Override
@@ -36,6 +64,13 @@ record Source(
   @Override
   public Batch read(long[] rows, long seed) {
     return reading.read(rows, seed);
+  }
+
+  @Override
+  public Dataset withClasses(List<String> names) {
+    return renumbering == null || classes.isEmpty() || classes.equals(names)
+        ? this
+        : renumbering.apply(names);
   }
 
   @Override

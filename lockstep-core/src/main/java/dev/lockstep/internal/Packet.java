@@ -4,6 +4,8 @@ import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
+import java.util.List;
+import java.util.stream.Stream;
 
 /** A message between ranks, as it is written. A {@link Reader} takes it apart in the same order. */
 public final class Packet {
@@ -25,6 +27,12 @@ public final class Packet {
 
   public Packet put(String text) {
     return put(text.getBytes(StandardCharsets.UTF_8));
+  }
+
+  public Packet put(List<String> texts) {
+    put(texts.size());
+    texts.forEach(this::put);
+    return this;
   }
 
   public Packet put(double[] values) {
@@ -86,6 +94,10 @@ public final class Packet {
 
     public String text() {
       return new String(bytes(), StandardCharsets.UTF_8);
+    }
+
+    public List<String> texts() {
+      return Stream.generate(this::text).limit(whole()).toList();
     }
 
     public long[] wholes() {

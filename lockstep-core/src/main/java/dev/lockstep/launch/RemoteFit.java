@@ -50,7 +50,10 @@ record RemoteFit(RankFunction<Trainer.Builder> trainer, List<String> inputs, boo
     }
     List<String> inputs = stage(train, TRAIN, folder);
     if (validation != null) {
-      stage(validation, VALIDATION, folder);
+      stage(
+          train.classes().isEmpty() ? validation : validation.withClasses(train.classes()),
+          VALIDATION,
+          folder);
     }
     return new RemoteFit(trainer, inputs, validation != null);
   }

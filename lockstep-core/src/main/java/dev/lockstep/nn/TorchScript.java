@@ -24,7 +24,12 @@ public final class TorchScript extends Module {
   /** Stands for a submodule, so that the names have their dots. */
   private static final class Part extends Module {}
 
-  private final Script script;
+  private final Script hostScript;
+
+  /** The one that is where the weights are. */
+  private Script script;
+
+  private int scriptPlace = Gpus.HOST;
   private final List<String> inputs;
   private final Map<String, Module> parts = new HashMap<>();
 
@@ -36,6 +41,7 @@ public final class TorchScript extends Module {
   private boolean scriptIsTraining = true;
 
   private TorchScript(Script script, List<String> inputs) {
+    hostScript = script;
     this.script = script;
     this.inputs = List.copyOf(inputs);
     script.setTraining(true);
@@ -93,6 +99,7 @@ public final class TorchScript extends Module {
   /** Writes the module with its present weights, in evaluation mode, for {@code torch.jit.load}. */
   public synchronized void save(Path file) {
     try (Scope scope = Scope.open()) {
+      moveScript(Gpus.HOST);
       // A view would bring the whole flat buffer along.
       Map<Parameter, Tensor> copies = new HashMap<>();
       weights.forEach(
@@ -114,6 +121,7 @@ public final class TorchScript extends Module {
   @Override
   void freeOwn() {
     script.close();
+    hostScript.close();
   }
 
   private List<Tensor> run(List<Tensor> arguments) {
@@ -140,9 +148,23 @@ public final class TorchScript extends Module {
   }
 
   private synchronized void prepare(boolean training, Function<String, Tensor> buffers) {
+    moveScript(place());
     weights.forEach((name, parameter) -> give(name, parameter.tensor()));
     shared.keySet().forEach(name -> give(name, buffers.apply(name)));
     setMode(training);
+  }
+
+  private void moveScript(int place) {
+    if (place != scriptPlace) {
+      Script moved = place == Gpus.HOST ? hostScript : hostScript.copyTo(place);
+      if (scriptPlace != Gpus.HOST) {
+        script.close();
+      }
+      script = moved;
+      scriptPlace = place;
+      given.clear();
+      script.setTraining(scriptIsTraining);
+    }
   }
 
   /** Where the weights are. */

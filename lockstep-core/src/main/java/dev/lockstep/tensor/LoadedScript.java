@@ -4,8 +4,10 @@ import dev.lockstep.BadInputException;
 import dev.lockstep.LockstepException;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Require;
+import dev.lockstep.tensor.internal.Gpus;
 import dev.lockstep.tensor.internal.Libtorch;
 import dev.lockstep.tensor.internal.Script;
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -15,6 +17,7 @@ import java.util.Map;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import org.bytedeco.javacpp.PointerScope;
+import org.bytedeco.pytorch.DeviceOptional;
 import org.bytedeco.pytorch.IValue;
 import org.bytedeco.pytorch.IValueVector;
 import org.bytedeco.pytorch.JitModule;
@@ -33,7 +36,7 @@ final class LoadedScript implements Script {
     Require.that(Files.isRegularFile(file), "there is no file " + file);
     Libtorch.load();
     try {
-      JitModule module = Operator.checked(() -> OperatorArgument.kept(torch.load(file.toString())));
+      JitModule module = read(file, Gpus.HOST);
       Operator.checked(() -> module.get_method("forward")).close();
       return new LoadedScript(module);
     } catch (LockstepException e) {
@@ -102,6 +105,24 @@ final class LoadedScript implements Script {
     }
   }
 
+  /** Only the loader reaches the tensors that are constants of the code. */
+  @Override
+  public Script copyTo(int gpu) {
+    Path folder;
+    try {
+      folder = Files.createTempDirectory("lockstep-script");
+    } catch (IOException e) {
+      throw Disk.cannotWrite(Path.of(System.getProperty("java.io.tmpdir")), e);
+    }
+    try {
+      Path file = folder.resolve("module.pt");
+      save(file);
+      return new LoadedScript(read(file, gpu));
+    } finally {
+      Disk.deleteFolder(folder);
+    }
+  }
+
   @Override
   public void save(Path file) {
     Disk.publish(
@@ -117,6 +138,22 @@ final class LoadedScript implements Script {
   @Override
   public void close() {
     module.deallocate();
+  }
+
+  private static JitModule read(Path file, int place) {
+    String device = Gpus.name(place);
+    try (PointerScope temporaries = new PointerScope()) {
+      return Operator.checked(
+          () -> {
+            JitModule module =
+                torch.load(
+                    file.toString(),
+                    new DeviceOptional(new org.bytedeco.pytorch.Device(device)),
+                    true);
+            ScriptDevices.replaceAll(module, device);
+            return module.retainReference();
+          });
+    }
   }
 
   private JitModule alive() {

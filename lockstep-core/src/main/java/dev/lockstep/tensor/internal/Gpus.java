@@ -92,7 +92,7 @@ public final class Gpus {
             .anyMatch(String.valueOf(e.getMessage())::contains);
   }
 
-  static String name(int place) {
+  public static String name(int place) {
     return place == HOST ? "cpu" : "cuda:" + place;
   }
 

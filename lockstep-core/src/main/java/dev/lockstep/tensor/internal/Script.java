@@ -7,6 +7,7 @@ import java.util.List;
 
 /** A TorchScript file, loaded. It is code. */
 public interface Script extends AutoCloseable {
+  /** On the host, wherever it was saved from. */
   static Script load(Path file) {
     return Handles.ACCESS.get().script(file);
   }
@@ -26,6 +27,9 @@ public interface Script extends AutoCloseable {
 
   /** Runs {@code forward}, which returns a tensor or a tuple of them. */
   List<Tensor> forward(List<Tensor> arguments);
+
+  /** A new script, whose tensors and whose code's devices are all on that GPU. */
+  Script copyTo(int gpu);
 
   /** Writes a file that {@code torch.jit.load} reads, whole or not at all. */
   void save(Path file);

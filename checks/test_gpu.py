@@ -22,6 +22,12 @@ class GpuTest(JobTest):
         self.env["CUDA_VISIBLE_DEVICES"] = ""
         self.assertRegex(self.train("--device=cuda").finish(2), "the device is cuda, but .*(driver|GPU)")
 
+    def test_auto_leaves_cards_alone_that_are_too_old(self):
+        self.env["SIMULATED_CAPABILITY"] = "7"
+        output = self.train("--set=train.epochs=1", "--set=train.steps_per_epoch=1", under=SIMULATED).finish()
+        self.assertIn("on the CPU", output)
+        self.assertIn("compute capability 7.0, needs 7.5", output)
+
     def test_the_replicas_of_a_servers_worker_take_a_gpu_each(self):
         flags = "--procs=1", "--ps=1", "--replicas=2", "--set=train.epochs=1", "--set=train.steps_per_epoch=2"
         self.assertIn("on cuda:0 (simulated), cuda:1 (simulated)", self.train(*flags, under=SIMULATED).finish())

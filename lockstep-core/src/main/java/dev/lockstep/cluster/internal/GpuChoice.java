@@ -66,16 +66,22 @@ public record GpuChoice(
         && OF_SLURM.stream().noneMatch(variables::has)) {
       return none("Slurm has allocated no GPU to this job");
     }
-    boolean assigned = variables.has(Variables.GPUS);
-    List<CudaDriver.Card> allowed =
-        assigned ? named(Variables.GPUS, survey.cards()) : allocated(survey.cards());
+    List<CudaDriver.Card> given =
+        variables.has(Variables.GPUS)
+            ? named(Variables.GPUS, survey.cards())
+            : allocated(survey.cards());
+    List<CudaDriver.Card> allowed = given.stream().filter(CudaDriver.Card::isSupported).toList();
+    if (allowed.isEmpty()) {
+      return none(
+          "no GPU is new enough: " + Spelling.list(given.stream().map(Object::toString).toList()));
+    }
     Require.that(
         mayShare || count <= allowed.size(),
         "gpus_per_proc is "
             + count
             + ", but this process may use "
             + Spelling.count(allowed.size(), "GPU"));
-    int first = assigned ? 0 : localRank * count;
+    int first = localRank * count;
     return new Chosen(
         IntStream.range(first, first + count)
             .mapToObj(turn -> allowed.get(turn % allowed.size()))
@@ -96,7 +102,8 @@ public record GpuChoice(
    * those.
    */
   private List<CudaDriver.Card> named(String variable, List<CudaDriver.Card> visible) {
-    List<String> names = List.of(variables.text(variable).split("\\s*,\\s*", -1));
+    List<String> names =
+        Stream.of(variables.text(variable).split("\\s*,\\s*", -1)).distinct().toList();
     if (names.size() >= visible.size()) {
       return visible;
     }

@@ -11,17 +11,29 @@ import org.jspecify.annotations.Nullable;
 /** Asks NVIDIA's driver which GPUs this process sees. That takes no memory on any of them. */
 public final class CudaDriver {
   private static final int NO_DEVICE = 100;
+  private static final int CAPABILITY_MAJOR = 75;
+  private static final int CAPABILITY_MINOR = 76;
+
+  /** CUDA 13 has no kernels for cards before Turing. */
+  private static final int LEAST_CAPABILITY = 75;
 
   /**
    * One GPU.
    *
    * @param ordinal its number in this process
    * @param uuid the same in every process, and for all MIG slices of one card
+   * @param capability its compute capability, times 10
    */
-  public record Card(int ordinal, String name, String uuid) {
+  public record Card(int ordinal, String name, String uuid, int capability) {
+    public boolean isSupported() {
+      return capability >= LEAST_CAPABILITY;
+    }
+
     @Override
     public String toString() {
-      return "cuda:" + ordinal + " (" + name + ")";
+      String tooOld =
+          ", compute capability " + capability / 10.0 + ", needs " + LEAST_CAPABILITY / 10.0;
+      return "cuda:" + ordinal + " (" + name + (isSupported() ? "" : tooOld) + ")";
     }
   }
 
@@ -86,7 +98,15 @@ public final class CudaDriver {
     call(driver, "cuDeviceGet", device, ordinal);
     call(driver, "cuDeviceGetName", name, name.length, device.getValue());
     call(driver, "cuDeviceGetUuid", uuid, device.getValue());
-    return new Card(ordinal, com.sun.jna.Native.toString(name), HexFormat.of().formatHex(uuid));
+    IntByReference major = new IntByReference();
+    IntByReference minor = new IntByReference();
+    call(driver, "cuDeviceGetAttribute", major, CAPABILITY_MAJOR, device.getValue());
+    call(driver, "cuDeviceGetAttribute", minor, CAPABILITY_MINOR, device.getValue());
+    return new Card(
+        ordinal,
+        com.sun.jna.Native.toString(name),
+        HexFormat.of().formatHex(uuid),
+        10 * major.getValue() + minor.getValue());
   }
 
   private static int call(NativeLibrary driver, String function, Object... arguments) {

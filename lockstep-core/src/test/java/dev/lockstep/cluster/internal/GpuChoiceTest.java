@@ -26,7 +26,7 @@ class GpuChoiceTest {
       Device device, int count, int localRank, int visible, String variables) {
     List<CudaDriver.Card> cards =
         IntStream.range(0, visible)
-            .mapToObj(ordinal -> new CudaDriver.Card(ordinal, "card", "" + ordinal))
+            .mapToObj(ordinal -> new CudaDriver.Card(ordinal, "card", "" + ordinal, 75))
             .toList();
     return new GpuChoice(device, count, false, localRank, variables(variables))
         .among(() -> new CudaDriver.Survey(cards, visible == 0 ? "the driver shows no GPU" : ""));
@@ -49,6 +49,10 @@ class GpuChoiceTest {
       1 | 3 | 4 | LOCKSTEP_GPUS=2                               | [2]
       2 | 1 | 3 | LOCKSTEP_GPUS=7,5 CUDA_VISIBLE_DEVICES=4,5,7  | [2, 1]
       1 | 1 | 1 | LOCKSTEP_GPUS=2                               | [0]
+      1 | 0 | 4 | LOCKSTEP_GPUS=2,3                             | [2]
+      1 | 1 | 4 | LOCKSTEP_GPUS=2,3                             | [3]
+      2 | 1 | 8 | LOCKSTEP_GPUS=1,2,5,6                         | [5, 6]
+      1 | 0 | 2 | LOCKSTEP_GPUS=1,1                             | [1]
       1 | 0 | 0 | -                                             | []
       """)
   void autoTakesTheGpusOfItsLocalRankAmongThoseThatItMayUse(
@@ -70,6 +74,21 @@ class GpuChoiceTest {
         .hasMessageContaining("may use 2 GPUs");
     assertThatThrownBy(() -> choose(Device.AUTO, 1, 0, 2, "LOCKSTEP_GPUS=5"))
         .hasMessageContaining("names the GPU \"5\"");
+  }
+
+  @Test
+  void aCardThatCudaHasNoKernelsForIsPassedOver() {
+    CudaDriver.Card old = new CudaDriver.Card(0, "V100", "a", 70);
+    CudaDriver.Card recent = new CudaDriver.Card(1, "T4", "b", 75);
+    assertThat(among(Device.AUTO, old, recent).cards()).containsExactly(recent);
+    assertThat(among(Device.AUTO, old).cards()).isEmpty();
+    assertThatThrownBy(() -> among(Device.CUDA, old))
+        .hasMessageEndingWith("cuda:0 (V100, compute capability 7.0, needs 7.5)");
+  }
+
+  private static GpuChoice.Chosen among(Device device, CudaDriver.Card... cards) {
+    return new GpuChoice(device, 1, false, 0, variables(""))
+        .among(() -> new CudaDriver.Survey(List.of(cards), ""));
   }
 
   @Test

@@ -2,7 +2,7 @@
 //
 // A "cuda" tensor lies in host memory, and its operators are the CPU's. As on a real GPU, operands on different devices are refused,
 // memory runs out, and autocast and the autograd engine follow CUDA's rules. Whatever would make the host wait is counted.
-// There are no streams, no CUDA kernels and no NCCL, so this proves nothing about those.
+// So is an allocation that would deadlock with the all-reduces of nccl/. There are no streams and no CUDA kernels.
 
 #include <ATen/ATen.h>
 #include <ATen/CPUGeneratorImpl.h>
@@ -13,7 +13,9 @@
 #include <torch/library.h>
 
 #include <atomic>
+#include <condition_variable>
 #include <cstring>
+#include <mutex>
 #include <set>
 
 namespace {
@@ -25,6 +27,20 @@ const c10::DispatchKeySet CUDA_KEYS(c10::DispatchKey::CUDA);
 std::atomic<int64_t> used{0};
 std::atomic<int64_t> waits{0};
 thread_local c10::DeviceIndex current = 0;
+
+// All-reduces. Each holds up the work behind it. A real allocation may hold the driver until they end, and so never returns
+// while one of this process's GPUs has queued its part and another has not.
+
+std::mutex holding;
+std::condition_variable released;
+int holds[DEVICES];
+std::atomic<bool> unmatched{false};
+std::atomic<int64_t> deadlocks{0};
+
+void awaitAllReduces(const at::Tensor& tensor) {
+  std::unique_lock lock(holding);
+  released.wait(lock, [&] { return holds[tensor.device().index()] == 0; });
+}
 
 // Memory, with its size in front
 
@@ -40,6 +56,7 @@ void releasePinned(void* block) { std::free(block); }
 struct Memory final : c10::Allocator {
   c10::DataPtr allocate(size_t bytes) override {
     TORCH_CHECK_WITH(OutOfMemoryError, used + static_cast<int64_t>(bytes) <= MEMORY, "CUDA out of memory. Tried to allocate ", bytes);
+    deadlocks += unmatched;
     char* block = static_cast<char*>(std::aligned_alloc(HEAD, (bytes / HEAD + 2) * HEAD));
     used += *reinterpret_cast<int64_t*>(block) = bytes;
     return {block + HEAD, block, release, c10::Device(c10::kCUDA, current)};
@@ -49,6 +66,7 @@ struct Memory final : c10::Allocator {
 
 struct Pinned final : c10::Allocator {
   c10::DataPtr allocate(size_t bytes) override {
+    deadlocks += unmatched;
     void* block = std::aligned_alloc(HEAD, (bytes / HEAD + 1) * HEAD);
     return {block, block, releasePinned, c10::Device(c10::kCPU)};
   }
@@ -105,6 +123,7 @@ struct Hooks final : at::CUDAHooksInterface {
 
 at::Tensor onHost(const at::Tensor& tensor) {
   if (!tensor.is_cuda()) return tensor;
+  awaitAllReduces(tensor);
   auto options = at::TensorOptions().dtype(tensor.dtype());
   return tensor.numel() == 0 ? at::empty(tensor.sizes(), options) : at::from_blob(tensor.data_ptr(), tensor.sizes(), tensor.strides(), options);
 }
@@ -235,7 +254,7 @@ TORCH_LIBRARY_IMPL(aten, SparseCUDA, m) {
   m.impl("is_coalesced", at::native::is_coalesced_sparse);
 }
 
-// The driver. Both devices have one UUID, as the slices of one card do, so nobody asks for NCCL.
+// The driver. SIMULATED_CAPABILITY is the major compute capability.
 
 extern "C" {
 int Agent_OnLoad(void*, char*, void*) { return 0; }
@@ -243,7 +262,19 @@ int cuInit(unsigned) { return 0; }
 int cuDeviceGetCount(int* count) { return *count = DEVICES, 0; }
 int cuDeviceGet(int* device, int ordinal) { return *device = ordinal, 0; }
 int cuDeviceGetName(char* name, int length, int) { return std::strncpy(name, "simulated", length), 0; }
-int cuDeviceGetUuid(char* uuid, int) { return std::memset(uuid, 1, 16), 0; }
+int cuDeviceGetUuid(char* uuid, int device) { return std::memset(uuid, 1 + device, 16), 0; }
+int cuDeviceGetAttribute(int* value, int attribute, int) {
+  constexpr int CAPABILITY_MAJOR = 75;
+  const char* major = std::getenv("SIMULATED_CAPABILITY");
+  return *value = attribute != CAPABILITY_MAJOR ? 0 : major ? std::atoi(major) : 9, 0;
+}
 int cuMemGetInfo_v2(int64_t* available, int64_t* total) { return *available = MEMORY - used, *total = MEMORY, 0; }
 int64_t simulatedWaits() { return waits; }
+int64_t simulatedDeadlocks() { return deadlocks; }
+void simulatedUnmatched(int now) { unmatched = now; }
+void simulatedHold(int device, int change) {
+  std::lock_guard lock(holding);
+  holds[device] += change;
+  released.notify_all();
+}
 }

@@ -31,6 +31,11 @@ final class Fused {
     Tensor.call(kernel, arguments);
   }
 
+  /** The count on the host, without the steps that a GPU has skipped. It may wait for the GPU. */
+  static long applied(long step) {
+    return Skipping.current().map(skipping -> skipping.applied(step)).orElse(step);
+  }
+
   /** The kernels take the step count as a scalar tensor. */
   static Tensor count(long step) {
     return Skipping.current()

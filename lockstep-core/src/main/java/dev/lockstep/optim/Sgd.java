@@ -54,7 +54,7 @@ public final class Sgd implements Optimizer {
         dampening,
         nesterov,
         maximize,
-        step == 1);
+        (dampening == 0 ? step : Fused.applied(step)) == 1);
   }
 
   @Override

@@ -3,6 +3,7 @@ package dev.lockstep.train;
 import dev.lockstep.cluster.internal.Cores;
 import dev.lockstep.cluster.internal.GpuChoice;
 import dev.lockstep.comm.internal.Group;
+import dev.lockstep.comm.internal.NcclEnvironment;
 import dev.lockstep.data.Batch;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Require;
@@ -29,9 +30,11 @@ record Hardware(Device device, int gpusPerProcess, Precision precision) {
   /**
    * What one process has got.
    *
-   * @param apart whether every worker of the job has a GPU to itself, as NCCL needs
+   * @param ncclFits whether every worker of the job has a GPU to itself, and every rank's NCCL can
+   *     reach the others
    */
-  record Taken(GpuChoice.Chosen chosen, boolean apart, Precision precision, List<String> notices) {
+  record Taken(
+      GpuChoice.Chosen chosen, boolean ncclFits, Precision precision, List<String> notices) {
     boolean onGpus() {
       return !chosen.cards().isEmpty();
     }
@@ -62,13 +65,15 @@ record Hardware(Device device, int gpusPerProcess, Precision precision) {
                 ranks.session().variables())
             .among(CudaDriver::survey);
     String host = ranks.members().get(ranks.rank()).host();
-    Packet mine = new Packet();
+    Packet mine = new Packet().put(NcclEnvironment.obstacle(ranks).orElse(""));
     own.cards().forEach(card -> mine.put(host + "/" + card.uuid()));
     List<String> cards = new ArrayList<>();
+    List<String> obstacles = new ArrayList<>();
     List<String> without = new ArrayList<>();
     List<byte[]> all = ranks.gather("the choice of devices", mine.bytes());
     for (int rank = 0; rank < all.size(); rank++) {
       Packet.Reader theirs = new Packet.Reader(all.get(rank));
+      obstacles.add(theirs.text());
       if (!theirs.hasMore()) {
         without.add(ranks.members().get(rank).toString());
       }
@@ -81,17 +86,20 @@ record Hardware(Device device, int gpusPerProcess, Precision precision) {
       Require.that(needed() != Device.CUDA, "the device is cuda, but " + reason);
       own = new GpuChoice.Chosen(List.of(), reason);
     }
-    boolean apart = Set.copyOf(cards).size() == cards.size();
+    if (Set.copyOf(cards).size() < cards.size()) {
+      obstacles.add(0, "workers share a GPU");
+    }
+    List<String> notices =
+        obstacles.stream()
+            .filter(obstacle -> !obstacle.isEmpty() && cards.size() > 1)
+            .limit(1)
+            .map(obstacle -> obstacle + ", so gradients go through the host and not through NCCL")
+            .toList();
     return new Taken(
         own,
-        apart,
+        notices.isEmpty(),
         precision,
-        own.cards().isEmpty()
-            ? noticesOfCpu(own.reason())
-            : apart
-                ? List.of()
-                : List.of(
-                    "workers share a GPU, so their gradients go through the host and not through NCCL"));
+        own.cards().isEmpty() ? noticesOfCpu(own.reason()) : notices);
   }
 
   /** For a worker of parameter servers. */

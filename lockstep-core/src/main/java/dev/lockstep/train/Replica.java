@@ -33,6 +33,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalLong;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.LongFunction;
@@ -59,6 +60,7 @@ public final class Replica {
   private @Nullable BufferUpdates bufferUpdates;
   private double learningRate;
   private volatile long steps;
+  private volatile OptionalLong firstSkipped = OptionalLong.empty();
   private volatile @Nullable String activity;
 
   Replica(
@@ -186,7 +188,15 @@ public final class Replica {
       settle();
     } finally {
       readers.forEach(BatchReader::close);
+      if (update != null) {
+        firstSkipped = update.finish();
+      }
     }
+  }
+
+  /** After a run: {@link #steps}, less those that a GPU has skipped as not finite. */
+  long stepsApplied() {
+    return firstSkipped.orElse(steps + 1) - 1;
   }
 
   Step.Result stepOn(Batch batch, Function<Batch, Loss> loss, int votes) {
@@ -234,7 +244,9 @@ public final class Replica {
                       Partitions.ACCESS
                           .get()
                           .rows(plan, epoch, step, workers.group().rank(), sizes));
-          return Hardware.sendAhead(settings.read(data, rows, epoch, step, slice), gpu);
+          Batch batch = settings.read(data, rows, epoch, step, slice);
+          Supplier<Batch> send = () -> Hardware.sendAhead(batch, gpu);
+          return update == null ? send.get() : update.prefetching(send);
         };
     return new BatchReader(plan.stepsPerEpoch() - first, read, depth, data.readers(), pass::close);
   }

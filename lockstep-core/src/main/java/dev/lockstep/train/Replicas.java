@@ -199,11 +199,11 @@ public final class Replicas implements AutoCloseable {
       group.session().watch().throwIfFailed();
     } catch (RuntimeException e) {
       if (gpus != null) {
-        gpus.abort();
+        gpus.abort(threads.isAnyAlive());
       }
       throw e;
     } finally {
-      steps = replicas.get(0).steps();
+      steps = replicas.get(0).stepsApplied();
       abandoned = threads.isAnyAlive() || !summing.drain();
       if (abandoned) {
         Handles.ACCESS.get().abandon(views);
@@ -214,8 +214,14 @@ public final class Replicas implements AutoCloseable {
     }
   }
 
-  /** The model as it is now, for use between runs. It is freed with these replicas. */
+  /**
+   * The model as it is now, for use between runs. It is freed with these replicas. There is none
+   * after a failure that may have left part of a step's sum on the GPUs.
+   */
   public Model model() {
+    if (gpus != null) {
+      gpus.requireSoundWeights();
+    }
     return RankModels.ACCESS
         .get()
         .of(models.get(0), Map.of("seed", settings.seed(), "steps", steps), group.rank());
@@ -256,6 +262,7 @@ public final class Replicas implements AutoCloseable {
     Watch watch = group.session().watch();
     if (gpus != null && gpus.usesNccl()) {
       watch.confirmNoFailure();
+      gpus.requireWholeSums();
     }
     watch.throwIfFailed();
     Optional.ofNullable(running).ifPresent(ReplicaThreads::beat);
@@ -271,6 +278,14 @@ public final class Replicas implements AutoCloseable {
 
   Optional<LossScale> lossScale() {
     return Optional.ofNullable(gpus).flatMap(GpuReplicas::lossScale);
+  }
+
+  /** How often each parameter has been updated. */
+  Map<String, Long> updateCounts() {
+    if (gpus != null) {
+      gpus.settleUpdateCounts();
+    }
+    return shared().updateCounts();
   }
 
   SharedWeights shared() {
@@ -315,7 +330,7 @@ public final class Replicas implements AutoCloseable {
   private Optional<Nccl> connectGpus() {
     int workers = Workers.before(group.size(), replicasByRank);
     int first = Workers.before(group.rank(), replicasByRank);
-    return workers > 1 && hardware.apart()
+    return workers > 1 && hardware.ncclFits()
         ? Optional.of(new Nccl(group, first, layout.replicas(), workers))
         : Optional.empty();
   }

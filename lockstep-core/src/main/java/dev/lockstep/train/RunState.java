@@ -66,16 +66,8 @@ final class RunState {
             .put(CheckpointFolder.SHARDS, crew == null ? 0 : crew.shards())
             .put("stopped", stopped)
             .put("division", division);
-    Map<String, Long> updates = replicas.shared().updateCounts();
-    replicas
-        .lossScale()
-        .ifPresent(
-            scale -> {
-              long skipped = scale.skippedSteps();
-              updates.replaceAll((name, count) -> Math.max(0, count - skipped));
-              state.set("loss_scale", scale.toJson());
-            });
-    state.set("updates", Json.MAPPER.valueToTree(updates));
+    replicas.lossScale().ifPresent(scale -> state.set("loss_scale", scale.toJson()));
+    state.set("updates", Json.MAPPER.valueToTree(replicas.updateCounts()));
     state.set("facts", Json.MAPPER.valueToTree(facts));
     state.set("versions", Json.MAPPER.valueToTree(Versions.all()));
     Map<String, byte[]> blobs = new LinkedHashMap<>();

@@ -8,12 +8,12 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.sun.jna.NativeLibrary;
 import dev.lockstep.Ranks;
-import dev.lockstep.comm.internal.Group;
-import dev.lockstep.comm.internal.Nccl;
+import dev.lockstep.data.Batch;
 import dev.lockstep.data.Dataset;
 import dev.lockstep.data.Datasets;
 import dev.lockstep.metrics.Metrics;
 import dev.lockstep.nn.BatchNorm;
+import dev.lockstep.nn.Buffer;
 import dev.lockstep.nn.Conv1d;
 import dev.lockstep.nn.Dropout;
 import dev.lockstep.nn.Embedding;
@@ -22,39 +22,39 @@ import dev.lockstep.nn.Loss;
 import dev.lockstep.nn.Losses;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.Sequential;
+import dev.lockstep.nn.TorchScript;
+import dev.lockstep.nn.TorchScriptTest;
 import dev.lockstep.optim.Adagrad;
 import dev.lockstep.optim.Adam;
 import dev.lockstep.optim.Optimizer;
 import dev.lockstep.optim.RmsProp;
 import dev.lockstep.optim.Sgd;
+import dev.lockstep.strategy.internal.LossScale;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Device;
-import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
-import dev.lockstep.tensor.internal.CudaDriver;
-import dev.lockstep.tensor.internal.Gpus;
+import dev.lockstep.train.internal.CheckpointFolder;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.BeforeEach;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** The oracle is the CPU. {@code checks/gpu/with-simulated} runs these where there is no GPU. */
-@Tag("gpu")
-class GpuTest {
+/** The oracle is the CPU. */
+class GpuTest extends OnGpus {
   private static final double TOLERANCE = 2e-5;
 
   /**
@@ -80,15 +80,6 @@ class GpuTest {
       return Tensors.of(
           OUTPUT, out.forward(norm.forward(convolution.forward(x.unsqueeze(1)).tanh().flatten(1))));
     }
-  }
-
-  @BeforeEach
-  void needsAGpu() {
-    assumeTrue(CudaDriver.survey().obstacle().isEmpty(), CudaDriver.survey().obstacle());
-  }
-
-  private static boolean isSimulated() {
-    return CudaDriver.survey().cards().get(0).name().equals("simulated");
   }
 
   private static Dataset rows(int count) {
@@ -232,6 +223,148 @@ class GpuTest {
     }
   }
 
+  /** A buffer that a change on the host writes, and a layer that not every step uses. */
+  private static final class Stateful extends Module {
+    final Mixed mixed = child("mixed", new Mixed(new BatchNorm(6)));
+    final Linear extra = child("extra", new Linear(2, 2));
+    final Buffer seen = buffer("seen", Tensor.zeros(1));
+    int changes;
+
+    Loss loss(Batch batch, boolean usesExtra, double factor) {
+      seen.update(
+          new double[] {1},
+          sums -> {
+            changes++;
+            seen.tensor().addInPlace(Tensor.of(sums), 1);
+          });
+      Tensor output = mixed.forward(batch.inputs()).only();
+      return Loss.mean((usesExtra ? extra.forward(output) : output).to(DType.FLOAT32).mul(factor));
+    }
+  }
+
+  /**
+   * Takes a step for each factor of the loss, all on the same rows. Negative ones leave a layer
+   * out.
+   */
+  private static void take(Replicas replicas, double... factors) {
+    Dataset data = rows(8);
+    replicas.run(
+        replica -> {
+          for (double factor : factors) {
+            for (Batch batch : replica.batches(data, 0)) {
+              replica.step(
+                  batch, rows -> ((Stateful) replica.model()).loss(rows, !(factor < 0), factor));
+            }
+          }
+        });
+  }
+
+  private static Replicas stateful(
+      Device device, int replicas, Precision precision, Optimizer optimizer) {
+    return Replicas.builder()
+        .model(Stateful::new)
+        .optimizer(optimizer)
+        .batchSize(8)
+        .device(device)
+        .replicas(replicas)
+        .precision(precision)
+        .build();
+  }
+
+  @ParameterizedTest
+  @CsvSource({"CPU, 2, FP32", "CUDA, 1, FP32", "CUDA, 2, FP32", "CUDA, 1, FP16"})
+  void aRunGoesOnAfterAStepThatIsNotFiniteAsIfThatHadNotBeenTried(
+      Device device, int count, Precision precision) {
+    try (Replicas broken = stateful(device, count, precision, Adam.builder().build());
+        Replicas unbroken = stateful(device, count, precision, Adam.builder().build())) {
+      take(unbroken, 0.01, 0.01);
+      assertThatThrownBy(() -> take(broken, 0.01, 0.01, Double.NaN, 0.01))
+          .hasMessageContaining("not finite");
+      assertThat(Toy.bits(broken.model().module().state()))
+          .isEqualTo(Toy.bits(unbroken.model().module().state()));
+      assertThat(Toy.bits(broken.shared().optimizerState()))
+          .isEqualTo(Toy.bits(unbroken.shared().optimizerState()));
+      assertThat(((Stateful) broken.model().module()).changes).isEqualTo(2);
+      assertThat(broken.lossScale().map(LossScale::toJson))
+          .isEqualTo(unbroken.lossScale().map(LossScale::toJson));
+      broken.run(replica -> assertThat(replica.steps()).isEqualTo(2));
+      take(broken, 0.01);
+      take(unbroken, 0.01);
+      Toy.assertClose(broken.model().module().state(), unbroken.model().module().state(), 1e-6);
+    }
+  }
+
+  static Stream<Optimizer> countingOptimizers() {
+    Optimizer own =
+        new Optimizer() {
+          @Override
+          public double learningRate() {
+            return 1;
+          }
+
+          @Override
+          public Map<String, Double> initialState() {
+            return Map.of();
+          }
+
+          @Override
+          public void update(
+              Tensor weights, Tensor gradient, Tensors state, long step, double rate) {
+            weights.addInPlace(gradient, -rate / step);
+          }
+        };
+    return Stream.of(
+        Adam.builder().eps(1e-4).build(),
+        Sgd.builder().learningRate(1).momentum(0.9).dampening(0.9).build(),
+        own);
+  }
+
+  /** The second step that overflows leaves one layer out, whose count must not suffer from it. */
+  @ParameterizedTest
+  @MethodSource("countingOptimizers")
+  void aStepThatOverflowsChangesNothingButTheScale(Optimizer optimizer) {
+    try (Replicas overflowing = stateful(Device.CUDA, 1, Precision.FP16, optimizer);
+        Replicas plain = stateful(Device.CUDA, 1, Precision.FP16, optimizer)) {
+      Map<String, String> first = Toy.bits(plain.model().module().state());
+      take(overflowing, 1e4);
+      assertThat(Toy.bits(overflowing.model().module().state())).isEqualTo(first);
+      take(overflowing, 0.01, -0.01, -1e4, 0.01, 0.01);
+      take(plain, 0.01, -0.01, 0.01, 0.01);
+      Toy.assertClose(overflowing.model().module().state(), plain.model().module().state(), 5e-5);
+    }
+  }
+
+  @Test
+  void aCheckpointThatIsDueAfterAStepThatIsNotFiniteIsNotPublished(@TempDir Path folder) {
+    AtomicInteger steps = new AtomicInteger();
+    Trainer.Builder trainer =
+        mixed(Device.CUDA, 1)
+            .loss(
+                (logits, labels) ->
+                    Losses.crossEntropy()
+                        .apply(logits.mul(steps.incrementAndGet() == 3 ? Double.NaN : 1), labels))
+            .checkpoints(Checkpoints.in(folder).everySteps(2));
+    assertThatThrownBy(() -> Toy.weights(trainer, rows(80))).hasMessageContaining("in step 3");
+    assertThat(CheckpointFolder.checkpointsIn(folder)).hasSize(1);
+  }
+
+  @Test
+  void aScriptTrainsOnAnyGpuWithItsConstantsAndIsSavedForTheCpu(@TempDir Path folder) {
+    Trainer.Builder trainer =
+        Toy.classifier()
+            .model(() -> TorchScript.load(TorchScriptTest.SAVED_ON_GPU, List.of()))
+            .optimizer(Toy.sgd(0.001));
+    Tensors expected = Toy.weights(trainer.device(Device.CPU), Toy.signs(40));
+    try (Fit fit = trainer.device(Device.CUDA).build().fit(Toy.signs(40))) {
+      Toy.assertClose(fit.model().module().state(), expected, TOLERANCE);
+      ((TorchScript) fit.model().module()).save(folder.resolve("model.pt"));
+      try (TorchScript saved = TorchScript.load(folder.resolve("model.pt"), List.of())) {
+        assertThat(saved.forward(Tensor.ones(1, 4)).toFloatArray())
+            .isEqualTo(fit.model().module().forward(Tensor.ones(1, 4)).toFloatArray());
+      }
+    }
+  }
+
   @ParameterizedTest
   @EnumSource(names = {"BF16", "FP16"})
   void mixedPrecisionComputesIn16BitsAndLearns(Precision precision) {
@@ -300,13 +433,7 @@ class GpuTest {
   void aStepDoesNotWaitForTheGpu(Precision precision) {
     assumeTrue(isSimulated(), "only the simulated GPU counts waits");
     List<Long> waits = new ArrayList<>();
-    Listener counter =
-        Toy.afterStep(
-            (training, step) ->
-                waits.add(
-                    NativeLibrary.getInstance("libcuda.so.1")
-                        .getFunction("simulatedWaits")
-                        .invokeLong(new Object[0])));
+    Listener counter = Toy.afterStep((training, step) -> waits.add(simulated("simulatedWaits")));
     Toy.weights(
         mixed(Device.CUDA, 1)
             .optimizer(Adam.builder().build())
@@ -358,20 +485,6 @@ class GpuTest {
         .hasMessageContainingAll("step 1", "batch_size 40", "train.accumulation: 4,");
     try (Fit fit = trainer.accumulation(4).build().fit(Toy.signs(80))) {
       assertThat(fit.history().last().rows()).isEqualTo(80);
-    }
-  }
-
-  @Test
-  void anNcclGroupOpensReducesAndCloses() {
-    assumeTrue(!isSimulated(), "the simulated GPU has no NCCL");
-    for (int round = 0; round < 3; round++) {
-      try (Group alone = Group.alone();
-          Nccl nccl = new Nccl(alone, 0, 1, 1);
-          Scope scope = Scope.open()) {
-        Tensor values = Gpus.move(Tensor.of(new float[] {1, 2}), 0);
-        nccl.allReduce(0, values);
-        assertThat(values.toFloatArray()).containsExactly(1, 2);
-      }
     }
   }
 }

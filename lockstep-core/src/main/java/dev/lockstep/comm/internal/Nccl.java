@@ -1,9 +1,7 @@
 package dev.lockstep.comm.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
 
-import com.sun.jna.NativeLibrary;
 import dev.lockstep.LockstepException;
 import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.Disk;
@@ -11,8 +9,6 @@ import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.internal.Handles;
 import dev.lockstep.tensor.internal.Libtorch;
 import java.io.IOException;
-import java.net.InetAddress;
-import java.net.NetworkInterface;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -26,6 +22,7 @@ import org.bytedeco.javacpp.PointerScope;
 import org.bytedeco.javacpp.chrono.Milliseconds;
 import org.bytedeco.pytorch.FileStore;
 import org.bytedeco.pytorch.TensorVector;
+import org.bytedeco.pytorch.global.torch.ErrorType;
 import org.bytedeco.pytorch.nccl.ProcessGroupNCCL;
 
 /**
@@ -36,11 +33,16 @@ public final class Nccl implements AutoCloseable {
   private static final Duration NEVER = Duration.ofDays(20);
   private static final Duration CLOSING = Duration.ofSeconds(10);
 
+  private static final Duration POLLING = Duration.ofMillis(250);
+  private static final String BROKEN =
+      "NCCL has lost its connection to another GPU. Its own account is on stderr, and NCCL_DEBUG=WARN adds to that.";
   private final List<ProcessGroupNCCL> members = new ArrayList<>();
   private final Watch watch;
   private final Runnable alarm = this::abort;
   private final Optional<Path> folder;
+  private final CompletableFuture<Boolean> ended = new CompletableFuture<>();
   private volatile boolean aborted;
+  private volatile boolean broken;
 
   /**
    * All ranks call it. This one's members are {@code count} of {@code size}, from {@code first} on.
@@ -48,12 +50,7 @@ public final class Nccl implements AutoCloseable {
   public Nccl(Group group, int first, int count, int size) {
     Libtorch.loadNccl();
     watch = group.session().watch();
-    setDefault(
-        "NCCL_SOCKET_IFNAME",
-        "=" + (group.localSize() == group.size() ? "lo" : interfaceOf(watch.own().address())));
-    // libtorch would end the process over a failure that we report.
-    setDefault("TORCH_NCCL_ASYNC_ERROR_HANDLING", "0");
-    setDefault("TORCH_NCCL_ENABLE_MONITORING", "0");
+    NcclEnvironment.prepare(group);
     String name =
         "nccl/"
             + new String(
@@ -74,6 +71,7 @@ public final class Nccl implements AutoCloseable {
       throw new LockstepException("cannot start NCCL: " + Gloo.firstLine(e), e);
     }
     watch.addAlarm(alarm);
+    Daemons.start("nccl-errors", () -> pollForErrors(group.size() > 1));
   }
 
   /**
@@ -81,12 +79,24 @@ public final class Nccl implements AutoCloseable {
    * there.
    */
   public void allReduce(int replica, Tensor values) {
+    throwIfAborted();
     var handle = Handles.of(values);
     try (PointerScope scope = new PointerScope()) {
       members.get(replica).allreduce(new TensorVector(handle))._wait();
     } catch (RuntimeException e) {
-      watch.throwIfFailed();
+      throwIfAborted();
       throw new LockstepException("NCCL failed: " + Gloo.firstLine(e), e);
+    }
+  }
+
+  /**
+   * An aborted kernel reports nothing, and leaves part of a sum. So call this after reading
+   * anything that follows from one.
+   */
+  public void throwIfAborted() {
+    watch.throwIfFailed();
+    if (aborted) {
+      throw new LockstepException(broken ? BROKEN : "NCCL was aborted after a failure");
     }
   }
 
@@ -94,12 +104,14 @@ public final class Nccl implements AutoCloseable {
   public synchronized void abort() {
     if (!aborted) {
       aborted = true;
+      ended.complete(true);
       together(ProcessGroupNCCL::abort);
     }
   }
 
   @Override
   public void close() {
+    ended.complete(true);
     if (!aborted && together(ProcessGroupNCCL::shutdown)) {
       synchronized (this) {
         members.forEach(ProcessGroupNCCL::deallocate);
@@ -110,6 +122,23 @@ public final class Nccl implements AutoCloseable {
     }
     watch.removeAlarm(alarm);
     folder.ifPresent(Disk::deleteFolder);
+  }
+
+  /** A network error leaves the kernels waiting, and only libtorch's watchdog hears of it. */
+  private void pollForErrors(boolean hasPeers) {
+    while (!Daemons.endsWithin(ended, POLLING)) {
+      if (hasError()) {
+        broken = true;
+        if (hasPeers) {
+          watch.announce(new LockstepException(BROKEN));
+        }
+        abort();
+      }
+    }
+  }
+
+  private synchronized boolean hasError() {
+    return members.stream().anyMatch(member -> member.getError().intern() != ErrorType.SUCCESS);
   }
 
   /** One member's end may wait for another's. False if they did not all end well, and in time. */
@@ -129,24 +158,11 @@ public final class Nccl implements AutoCloseable {
     return Daemons.endsWithin(all, CLOSING) && !all.isCompletedExceptionally();
   }
 
-  private static String interfaceOf(String address) {
-    try {
-      return requireNonNull(NetworkInterface.getByInetAddress(InetAddress.getByName(address)))
-          .getName();
-    } catch (IOException e) {
-      throw new LockstepException("cannot find the network interface of " + address, e);
-    }
-  }
-
   private static Path temporaryFolder() {
     try {
       return Files.createTempDirectory("lockstep-nccl");
     } catch (IOException e) {
       throw Disk.cannotWrite(Path.of(System.getProperty("java.io.tmpdir")), e);
     }
-  }
-
-  private static void setDefault(String variable, String value) {
-    NativeLibrary.getProcess().getFunction("setenv").invokeInt(new Object[] {variable, value, 0});
   }
 }

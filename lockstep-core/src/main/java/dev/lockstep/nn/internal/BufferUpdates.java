@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.BinaryOperator;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -99,8 +100,12 @@ public final class BufferUpdates implements AutoCloseable {
     }
   }
 
-  /** As {@link #drainBy}, with all sums on a GPU and in the current scope. */
-  public Map<Integer, OfTensors> drainTensorsBy(List<Buffer> buffers, int gpu) {
+  /**
+   * As {@link #drainBy}, with all sums on a GPU and in the current scope. A change that runs on the
+   * host may touch anything, so it first asks whether the step {@code isSkipped}.
+   */
+  public Map<Integer, OfTensors> drainTensorsBy(
+      List<Buffer> buffers, int gpu, BooleanSupplier isSkipped) {
     List<OfTensors> drained = new ArrayList<>();
     for (OfTensors each : onGpu) {
       drained.add(
@@ -113,7 +118,11 @@ public final class BufferUpdates implements AutoCloseable {
           new OfTensors(
               each.buffer(),
               Gpus.send(Tensor.of(each.sums()), gpu),
-              totals -> each.change().accept(totals.toDoubleArray())));
+              totals -> {
+                if (!isSkipped.getAsBoolean()) {
+                  each.change().accept(totals.toDoubleArray());
+                }
+              }));
     }
     return byIndex(drained, buffers, OfTensors::plus);
   }

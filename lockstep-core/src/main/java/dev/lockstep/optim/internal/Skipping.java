@@ -3,6 +3,7 @@ package dev.lockstep.optim.internal;
 import dev.lockstep.optim.Adagrad;
 import dev.lockstep.optim.Adam;
 import dev.lockstep.optim.Optimizer;
+import dev.lockstep.optim.RmsProp;
 import dev.lockstep.optim.Sgd;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
@@ -37,10 +38,22 @@ public record Skipping(Tensor now, Optional<Tensor> before) {
       }
       return;
     }
-    List<Tensor> written =
-        Stream.concat(Stream.of(weights), state.asMap().values().stream()).toList();
+    // RMSprop takes no notice of the count, and need not wait for it.
+    long count = optimizer instanceof RmsProp ? step : applied(step);
+    guard(
+        Stream.concat(Stream.of(weights), state.asMap().values().stream()).toList(),
+        () -> optimizer.update(weights, gradient, state, count, rate));
+  }
+
+  /** {@code step} less those that were skipped. Where any may have been, it waits for the GPU. */
+  public long applied(long step) {
+    return before.map(skipped -> Math.max(1, step - (long) skipped.item())).orElse(step);
+  }
+
+  /** Makes a change, and has the GPU undo it in {@code written} if this step is skipped. */
+  public void guard(List<Tensor> written, Runnable change) {
     List<Tensor> old = written.stream().map(Tensor::copy).toList();
-    optimizer.update(weights, gradient, state, step, rate);
+    change.run();
     Tensor skipped = now.gt(0);
     for (int i = 0; i < old.size(); i++) {
       Tensor.call("where.self_out", skipped, old.get(i), written.get(i), written.get(i));

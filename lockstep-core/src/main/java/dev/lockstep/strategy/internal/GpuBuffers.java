@@ -6,6 +6,7 @@ import dev.lockstep.internal.Require;
 import dev.lockstep.nn.Buffer;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.internal.BufferUpdates;
+import dev.lockstep.optim.internal.Skipping;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.internal.Gpus;
@@ -16,6 +17,7 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /** Adds up the buffers' updates on the GPUs, and leaves every replica with the same buffers. */
 final class GpuBuffers {
@@ -23,6 +25,9 @@ final class GpuBuffers {
   private final Workers workers;
   private final int place;
   private final Consumer<Tensor> allReduce;
+
+  /** Null but while the changes run. */
+  private @Nullable Skipping skipping;
 
   GpuBuffers(Module model, Workers workers, int place, Consumer<Tensor> allReduce) {
     buffers = model.buffers().values().stream().distinct().toList();
@@ -33,7 +38,8 @@ final class GpuBuffers {
 
   /** This worker's updates by buffer, in the current scope. */
   Map<Integer, BufferUpdates.OfTensors> drain(BufferUpdates updates) {
-    return updates.drainTensorsBy(buffers, place);
+    return updates.drainTensorsBy(
+        buffers, place, () -> skipping != null && skipping.now().item() > 0);
   }
 
   /** Of each buffer's update, or -1 where it has none. */
@@ -43,11 +49,23 @@ final class GpuBuffers {
         .toArray();
   }
 
+  /** Unless the step is skipped. {@code lengths} are all workers'. */
+  void apply(Map<Integer, BufferUpdates.OfTensors> own, List<long[]> lengths, Skipping verdict) {
+    if (lengths.stream().flatMapToLong(Arrays::stream).anyMatch(length -> length >= 0)) {
+      skipping = verdict;
+      try {
+        verdict.guard(buffers.stream().map(Buffer::tensor).toList(), () -> change(own, lengths));
+      } finally {
+        skipping = null;
+      }
+    }
+  }
+
   /**
    * Only a worker that asked for a change has the code for it. Where one did not, as with no rows,
    * the first that did sends its buffers.
    */
-  void apply(Map<Integer, BufferUpdates.OfTensors> own, List<long[]> lengths) {
+  private void change(Map<Integer, BufferUpdates.OfTensors> own, List<long[]> lengths) {
     Map<Integer, List<Runnable>> byMaker = new TreeMap<>();
     for (int index = 0; index < buffers.size(); index++) {
       int buffer = index;

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.lockstep.comm.Reduction;
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.comm.internal.Nccl;
+import dev.lockstep.internal.Packet;
 import dev.lockstep.nn.Buffer;
 import dev.lockstep.nn.Module;
 import dev.lockstep.strategy.Compression;
@@ -16,6 +17,8 @@ import dev.lockstep.tensor.internal.Handles;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.locks.ReadWriteLock;
+import java.util.concurrent.locks.ReentrantReadWriteLock;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
@@ -30,8 +33,14 @@ public final class GpuReplicas implements AutoCloseable {
   private final List<LossScale> scales = new ArrayList<>();
   private final Group summing;
   private final Supplier<Optional<Nccl>> connection;
+  private final boolean ranksShareAProcess;
+
+  /** Replica 0 holds it alone while sums are queued, and the prefetching threads share it. */
+  private final ReadWriteLock driver = new ReentrantReadWriteLock();
+
   private @Nullable Nccl nccl;
   private boolean aborted;
+  private volatile boolean inDoubt;
 
   /** Of the first replica's weights, when it last updated them. */
   private long version = -1;
@@ -50,6 +59,9 @@ public final class GpuReplicas implements AutoCloseable {
     this.models = models;
     this.summing = summing;
     this.connection = connection;
+    ranksShareAProcess =
+        summing.members().stream().map(each -> List.of(each.host(), each.pid())).distinct().count()
+            < summing.size();
     nccl = connection.get().orElse(null);
     weights.add(first);
     models.stream()
@@ -75,9 +87,30 @@ public final class GpuReplicas implements AutoCloseable {
     return nccl != null;
   }
 
-  /** After a failure, for the GPUs that wait for each other. */
-  public void abort() {
+  /** Throws if a sum may have been cut short. Call it after reading from a GPU. */
+  public void requireWholeSums() {
     if (nccl != null) {
+      nccl.throwIfAborted();
+    }
+  }
+
+  /** Between runs: throws if a failure has left weights that follow from no step. */
+  public void requireSoundWeights() {
+    if (inDoubt) {
+      throw new IllegalStateException(
+          "the last run failed while the GPUs were adding up, so these weights may hold part of a step; go on from a checkpoint");
+    }
+  }
+
+  /** Takes the steps that overflowed out of the first replica's counts. It waits for the GPU. */
+  public void settleUpdateCounts() {
+    lossScale().ifPresent(scale -> scale.uncountOverflows(weights.get(0).updates));
+  }
+
+  /** After a failure, for the GPUs that wait for each other. */
+  public void abort(boolean isAnyReplicaStuck) {
+    if (nccl != null) {
+      inDoubt |= isAnyReplicaStuck;
       nccl.abort();
       aborted = true;
     }
@@ -85,6 +118,7 @@ public final class GpuReplicas implements AutoCloseable {
 
   /** Before a run: an aborted NCCL group is of no more use. */
   public void reconnect() {
+    requireSoundWeights();
     if (aborted) {
       Nccl fresh = connection.get().orElseThrow();
       requireNonNull(nccl).close();
@@ -108,6 +142,20 @@ public final class GpuReplicas implements AutoCloseable {
 
   @Nullable LossScale scale(int replica) {
     return scales.isEmpty() ? null : scales.get(replica);
+  }
+
+  void doubtWeights() {
+    inDoubt = true;
+  }
+
+  /** See {@link Step#prefetching}. */
+  <T> T prefetching(Supplier<T> work) {
+    driver.readLock().lock();
+    try {
+      return work.get();
+    } finally {
+      driver.readLock().unlock();
+    }
   }
 
   /** See {@link Step#follow}. */
@@ -136,7 +184,7 @@ public final class GpuReplicas implements AutoCloseable {
     if (workers.count() == 1 || values.numel() == 0) {
       return;
     } else if (nccl != null) {
-      nccl.allReduce(workers.replica(), values);
+      queueSum(nccl, workers, values);
       return;
     }
     Rendezvous rendezvous = workers.rendezvous();
@@ -159,6 +207,39 @@ public final class GpuReplicas implements AutoCloseable {
     own.close();
   }
 
+  /**
+   * A call that takes or frees memory may hold the driver until all the process's kernels have
+   * ended. If one GPU's all-reduce is queued by then and another's is not, they never do. So no
+   * thread uses the driver for anything else from the first of them to the last.
+   */
+  private void queueSum(Nccl group, Workers workers, Tensor values) {
+    if (models.size() == 1 && !ranksShareAProcess) {
+      group.allReduce(0, values);
+      return;
+    }
+    boolean first = workers.replica() == 0;
+    if (first) {
+      driver.writeLock().lock();
+    }
+    try {
+      meet(workers);
+      group.allReduce(workers.replica(), values);
+      meet(workers);
+    } finally {
+      if (first) {
+        driver.writeLock().unlock();
+      }
+    }
+  }
+
+  private void meet(Workers workers) {
+    if (ranksShareAProcess) {
+      workers.gather(ReplicaStep.STEP, new Packet());
+    } else {
+      workers.rendezvous().exchange(workers.replica(), ReplicaStep.STEP, true);
+    }
+  }
+
   private void copyFirstTo(int replica) {
     try (Scope scope = Scope.open()) {
       models.get(replica).loadState(models.get(0).state());
@@ -171,9 +252,7 @@ public final class GpuReplicas implements AutoCloseable {
     }
     System.arraycopy(
         weights.get(0).updates, 0, weights.get(replica).updates, 0, weights.get(0).updates.length);
-    for (int part = 0; !scales.isEmpty() && part < scales.get(0).tensors().size(); part++) {
-      scales.get(replica).tensors().get(part).copyFrom(scales.get(0).tensors().get(part));
-    }
+    lossScale().ifPresent(first -> scales.get(replica).copyFrom(first));
   }
 
   private long versionOfFirst() {

@@ -2,6 +2,7 @@ package dev.lockstep.strategy.internal;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.lockstep.LockstepException;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Timeline;
 import dev.lockstep.nn.Loss;
@@ -17,6 +18,7 @@ import java.util.BitSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -48,6 +50,12 @@ final class GpuStep implements Step {
   private final Tensor one;
   private final List<Tensor> slots;
 
+  /** What all workers have: the parameters with a gradient, and each one's buffer updates. */
+  private record Summed(BitSet used, List<long[]> bufferLengths) {}
+
+  /** The step's figures, for the ledger, and whether it is applied. */
+  private record Verdict(Tensor figures, Skipping skipping, @Nullable Tensor overflow) {}
+
   /** Its views live in the current scope. */
   GpuStep(
       GpuReplicas replicas,
@@ -67,7 +75,7 @@ final class GpuStep implements Step {
     dense = new DenseShard(weights, 0, 1);
     tables = weights.tables.stream().map(table -> new GpuTable(weights, table)).toList();
     buffers = new GpuBuffers(model, workers, weights.place, this::allReduce);
-    ledger = new Ledger(steps, scale != null);
+    ledger = new Ledger(steps, scale != null, replicas::requireWholeSums);
     failed = Gpus.full(weights.place, 0);
     one = Gpus.full(weights.place, 1);
     slots =
@@ -83,6 +91,7 @@ final class GpuStep implements Step {
       double rate,
       int votes,
       BufferUpdates bufferUpdates) {
+    ledger.throwIfFailed();
     try (Scope scope = Scope.open();
         Losses losses = new Losses(new Opening(new LossTotals(), rows, rate, votes))) {
       passes.run(microBatches, losses);
@@ -91,13 +100,18 @@ final class GpuStep implements Step {
       if (Votes.halt(total.votes())) {
         return Result.halted(total);
       }
-      BitSet used = addUp(Contribution.of(backward.gradients(), total.loss()), changes);
+      Summed summed = addUp(Contribution.of(backward.gradients(), total.loss()), changes);
       Tensor sums = losses.sums();
       allReduce(sums);
-      Ledger.Entry entry =
-          ledger.add(
-              total.loss(),
-              Timeline.during(Timeline.Phase.OPTIMIZER, () -> update(used, sums, total.rate())));
+      Verdict verdict = Timeline.during(Timeline.Phase.OPTIMIZER, () -> judge(sums));
+      buffers.apply(changes, summed.bufferLengths(), verdict.skipping());
+      Timeline.during(
+          Timeline.Phase.OPTIMIZER,
+          () -> {
+            update(summed.used(), verdict, total.rate());
+            return true;
+          });
+      Ledger.Entry entry = ledger.add(total.loss(), summed.used(), verdict.figures());
       replicas.noteUpdate(workers.replica());
       return new Result(
           LossTotals.later(entry::loss),
@@ -122,16 +136,29 @@ final class GpuStep implements Step {
   }
 
   @Override
+  public OptionalLong finish() {
+    try {
+      return ledger.uncountSkipped(weights.updates);
+    } catch (LockstepException unreadable) {
+      // The failure behind this is the one that the run reports.
+      replicas.doubtWeights();
+      return OptionalLong.empty();
+    }
+  }
+
+  @Override
+  public <T> T prefetching(Supplier<T> work) {
+    return replicas.prefetching(work);
+  }
+
+  @Override
   public void close() {
     backward.close();
     ledger.close();
   }
 
-  /**
-   * Leaves the sums of all workers in the flat gradient, the tables and the buffers. Returns the
-   * parameters that have one.
-   */
-  private BitSet addUp(
+  /** Leaves the sums of all workers in the flat gradient and the tables. */
+  private Summed addUp(
       List<Contribution> contributions, Map<Integer, BufferUpdates.OfTensors> changes) {
     BitSet used = new BitSet();
     weights.gradient.fill(0);
@@ -157,8 +184,7 @@ final class GpuStep implements Step {
               this::allReduce,
               this::allReduceOnWire);
     }
-    buffers.apply(changes, all.stream().map(Packet.Reader::wholes).toList());
-    return used;
+    return new Summed(used, all.stream().map(Packet.Reader::wholes).toList());
   }
 
   private void addDense(Contribution contribution) {
@@ -176,8 +202,8 @@ final class GpuStep implements Step {
     }
   }
 
-  /** Returns the step's figures, for the ledger. */
-  private Tensor update(BitSet used, Tensor sums, double rate) {
+  /** Unscales and clips the gradients, and changes nothing else but {@link #failed}. */
+  private Verdict judge(Tensor sums) {
     List<Tensor> gradients =
         Stream.concat(
                 Stream.of(weights.gradient), tables.stream().flatMap(table -> table.sum().stream()))
@@ -191,6 +217,10 @@ final class GpuStep implements Step {
         Tensor.cat(
             List.of(sums, norm.reshape(1), (scale == null ? one : scale.value()).reshape(1)), 0);
     Tensor.call(LossScale.CHECK, List.of(overflow == null ? figures : sums), failed, one);
+    if (scale != null && overflow != null) {
+      Tensor.call(LossScale.CHECK, List.of(norm), overflow, one);
+      failed.copyFrom(failed.maximum(overflow.mul(scale.isLeast())));
+    }
     if (Double.isFinite(clipNorm)) {
       Tensor clip = norm.add(1e-6).reciprocal().mul(clipNorm).clamp(0, 1);
       gradients.forEach(gradient -> Tensor.call("mul_.Tensor", gradient, clip));
@@ -199,16 +229,24 @@ final class GpuStep implements Step {
         new Skipping(
             overflow == null ? failed : overflow.maximum(failed),
             Optional.ofNullable(scale).map(LossScale::skipped));
+    return new Verdict(figures, skipping, overflow);
+  }
+
+  private void update(BitSet used, Verdict verdict, double rate) {
+    Skipping skipping = verdict.skipping();
+    if (scale != null) {
+      scale.countFor(used, weights.updates);
+    }
     dense.select(used);
     dense.forEachRun(
         (values, gradient, state, step) ->
             skipping.update(weights.optimizer, values, gradient, state, step, rate));
     tables.forEach(table -> table.update(skipping, rate));
     used.stream().forEach(index -> weights.updates[index]++);
-    if (scale != null && overflow != null) {
-      scale.adapt(overflow);
+    if (scale != null) {
+      new Skipping(failed, Optional.empty())
+          .guard(scale.tensors(), () -> scale.adapt(requireNonNull(verdict.overflow())));
     }
-    return figures;
   }
 
   private void allReduce(Tensor values) {

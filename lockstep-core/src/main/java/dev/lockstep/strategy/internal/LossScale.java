@@ -7,6 +7,7 @@ import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.internal.Gpus;
+import java.util.BitSet;
 import java.util.List;
 
 /**
@@ -28,6 +29,9 @@ public final class LossScale implements AutoCloseable {
   private final Tensor goodSteps;
   private final Tensor skipped;
 
+  /** The parameters whose counts of updates include the {@link #skipped} steps. */
+  private BitSet counted = new BitSet();
+
   LossScale(int place) {
     try (Scope scope = Scope.open()) {
       value = Gpus.full(place, FIRST).keep();
@@ -40,7 +44,7 @@ public final class LossScale implements AutoCloseable {
     return value;
   }
 
-  /** How many steps have overflowed. */
+  /** How many of the steps that the host has counted have overflowed. */
   Tensor skipped() {
     return skipped;
   }
@@ -52,6 +56,11 @@ public final class LossScale implements AutoCloseable {
     return overflow;
   }
 
+  /** A scalar that is 1 if an overflow is a failure. */
+  Tensor isLeast() {
+    return value.le(LEAST).to(DType.FLOAT32);
+  }
+
   void adapt(Tensor overflow) {
     Tensor.call("_amp_update_scale_", value, goodSteps, overflow, 2.0, 0.5, GROWTH_STEPS);
     skipped.addInPlace(overflow, 1);
@@ -61,9 +70,29 @@ public final class LossScale implements AutoCloseable {
     return List.of(value, goodSteps, skipped);
   }
 
+  /** Before a step is counted. It waits for the GPU if other parameters are used than before. */
+  void countFor(BitSet used, long[] updates) {
+    if (!used.equals(counted)) {
+      if (!counted.isEmpty()) {
+        uncountOverflows(updates);
+      }
+      skipped.fill(0);
+      counted = used;
+    }
+  }
+
   /** It waits for the GPU. */
-  public long skippedSteps() {
-    return (long) skipped.item();
+  void uncountOverflows(long[] updates) {
+    long overflows = (long) skipped.item();
+    counted.stream().forEach(index -> updates[index] -= overflows);
+    skipped.fill(0);
+  }
+
+  void copyFrom(LossScale other) {
+    for (int part = 0; part < tensors().size(); part++) {
+      tensors().get(part).copyFrom(other.tensors().get(part));
+    }
+    counted = other.counted;
   }
 
   public ObjectNode toJson() {

@@ -3,6 +3,7 @@ package dev.lockstep.strategy.internal;
 import dev.lockstep.nn.Loss;
 import dev.lockstep.nn.internal.BufferUpdates;
 import java.util.List;
+import java.util.OptionalLong;
 import java.util.function.DoubleSupplier;
 import java.util.function.Supplier;
 
@@ -49,6 +50,19 @@ public interface Step extends AutoCloseable {
 
   /** Waits until all steps have been carried out, and throws if one was not finite. */
   void settle();
+
+  /**
+   * Last in a run, however that ends. Waits for the steps, and takes those that a GPU has skipped
+   * as not finite out of all counts. Returns the first of them.
+   */
+  default OptionalLong finish() {
+    return OptionalLong.empty();
+  }
+
+  /** Runs work that copies to the GPU on a thread other than the replica's. */
+  default <T> T prefetching(Supplier<T> work) {
+    return work.get();
+  }
 
   /** Call only once no replica is running. */
   @Override

@@ -86,7 +86,9 @@ class TableTest(unittest.TestCase):
         self.assertIn("is not a module saved by", self.train(job, "--set=model.path=job.yaml", status=2))
         self.train(job, "--replicas=3")
         (self.folder / "net.pt").unlink()
-        self.lockstep("predict", "run", "train.parquet", "--out=out.parquet")
+        self.assertIn("--trust", self.lockstep("predict", "run", "train.parquet", "--out=out.parquet", status=2))
+        self.lockstep("predict", "run", "train.parquet", "--out=out.parquet", "--trust")
+        self.assertIn("auc", self.lockstep("evaluate", "run", "train.parquet", "--trust", "--procs=2"))
 
         trained = torch.jit.load(self.folder / "run/model.pt")
         numbers = torch.tensor((x - x.mean(0)) / x.std(0), dtype=torch.float32)

@@ -11,7 +11,6 @@ import dev.lockstep.internal.Require;
 import dev.lockstep.jobs.internal.SavedRun;
 import dev.lockstep.jobs.internal.table.DataFiles;
 import dev.lockstep.launch.internal.Plan;
-import dev.lockstep.model.internal.Architecture;
 import dev.lockstep.model.internal.ModelFiles;
 import java.io.PrintWriter;
 import java.io.Writer;
@@ -70,9 +69,7 @@ final class EvaluateCommand implements Runnable {
   private void startRanks(Plan plan) {
     Require.that(ModelFiles.existIn(reading.folder), reading.folder + " holds no model");
     Stream<Path> model =
-        Stream.of(ModelFiles.DESCRIPTION, ModelFiles.WEIGHTS, Architecture.SCRIPT)
-            .map(reading.folder::resolve)
-            .filter(Files::exists);
+        ModelFiles.NAMES.stream().map(reading.folder::resolve).filter(Files::exists);
     Launching.briefly(
         plan,
         Stream.concat(model, DataFiles.find(reading.data).stream()).toList(),
@@ -80,6 +77,7 @@ final class EvaluateCommand implements Runnable {
           List<String> words =
               new ArrayList<>(json ? List.of("evaluate", "--json") : List.of("evaluate"));
           words.add("--device=" + reading.device);
+          words.addAll(reading.trust ? List.of("--trust") : List.of());
           reading.overrides.forEach(change -> words.add("--set=" + change));
           words.addAll(List.of("--", paths.of(reading.folder), paths.of(reading.data)));
           return words;

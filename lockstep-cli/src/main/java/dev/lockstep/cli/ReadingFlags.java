@@ -31,9 +31,14 @@ final class ReadingFlags {
       description = "By default auto: a GPU, if one is usable.")
   Device device = Device.AUTO;
 
+  @Option(
+      names = "--trust",
+      description = "Run the code that the folder holds: a TorchScript module.")
+  boolean trust;
+
   SavedRun open(Consumer<String> notes) {
     GpuChoice.Chosen chosen = GpuChoice.forProcess(device, 1, true);
     chosen.cards().forEach(card -> notes.accept("running on " + card));
-    return new SavedRun(folder, data, overrides, chosen.place(0));
+    return SavedRun.open(folder, trust, data, overrides, chosen.place(0));
   }
 }

@@ -10,16 +10,22 @@ import java.nio.file.DirectoryStream;
 import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.FileSystemException;
 import java.nio.file.Files;
+import java.nio.file.LinkOption;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
+import java.nio.file.attribute.PosixFileAttributeView;
+import java.nio.file.attribute.PosixFileAttributes;
+import java.nio.file.attribute.PosixFilePermission;
+import java.nio.file.attribute.PosixFilePermissions;
 import java.util.Comparator;
+import java.util.HashSet;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Objects;
+import java.util.Set;
 import java.util.TreeMap;
-import java.util.UUID;
 import java.util.stream.Stream;
 import java.util.zip.CRC32C;
 
@@ -30,23 +36,76 @@ public final class Disk {
     void writeTo(Path draft) throws IOException;
   }
 
+  private static final String DRAFTS = ".lockstep-draft-";
+
   private Disk() {}
 
-  /** Writes a file beside {@code target}, makes it durable, and then renames it. */
+  /** Writes a file beside {@code target}, and then {@linkplain #install installs} it. */
   public static void publish(Path target, Content content) {
-    Path draft = target.resolveSibling(".lockstep-" + UUID.randomUUID() + ".tmp");
     try {
-      try {
-        content.writeTo(draft);
-        try (FileChannel channel = FileChannel.open(draft, StandardOpenOption.WRITE)) {
-          channel.force(true);
-        }
-        Files.move(draft, target, StandardCopyOption.ATOMIC_MOVE);
-      } finally {
-        Files.deleteIfExists(draft);
-      }
+      withDrafts(
+          target.toAbsolutePath().resolveSibling(""),
+          drafts -> {
+            Path draft = drafts.resolve(String.valueOf(target.getFileName()));
+            content.writeTo(draft);
+            install(draft, target, target);
+          });
     } catch (IOException e) {
       throw cannotWrite(target, e);
+    }
+  }
+
+  /** Lends {@code work} a new folder inside {@code folder} that only this user can enter. */
+  public static void withDrafts(Path folder, Content work) throws IOException {
+    Path drafts = draftsIn(folder);
+    try {
+      work.writeTo(drafts);
+    } finally {
+      deleteFolder(drafts);
+    }
+  }
+
+  /** As {@link #withDrafts}, for a caller that deletes the folder itself. */
+  public static Path draftsIn(Path folder) throws IOException {
+    return Files.createTempDirectory(folder, DRAFTS);
+  }
+
+  /**
+   * Makes a draft durable and renames it. If there is a file {@code replaced}, the draft first
+   * takes over who may use that.
+   */
+  public static void install(Path draft, Path target, Path replaced) throws IOException {
+    try (FileChannel channel = FileChannel.open(draft, StandardOpenOption.WRITE)) {
+      PosixFileAttributeView access =
+          Files.getFileAttributeView(draft, PosixFileAttributeView.class);
+      if (access != null && Files.isRegularFile(replaced)) {
+        copyAccess(Files.readAttributes(replaced, PosixFileAttributes.class), access);
+      }
+      channel.force(true);
+    }
+    Files.move(draft, target, StandardCopyOption.ATOMIC_MOVE);
+  }
+
+  private static void copyAccess(PosixFileAttributes old, PosixFileAttributeView draft)
+      throws IOException {
+    PosixFileAttributes own = draft.readAttributes();
+    Set<PosixFilePermission> permissions = new HashSet<>(old.permissions());
+    try {
+      if (!own.group().equals(old.group())) {
+        draft.setGroup(old.group());
+      }
+    } catch (FileSystemException notOneOfOurGroups) {
+      permissions.removeAll(PosixFilePermissions.fromString("---rwx---"));
+    }
+    if (!own.permissions().equals(permissions)) {
+      draft.setPermissions(permissions);
+    }
+    try {
+      if (!own.owner().equals(old.owner())) {
+        draft.setOwner(old.owner());
+      }
+    } catch (FileSystemException notRoot) {
+      // The file becomes its writer's, who knows its content anyway.
     }
   }
 
@@ -91,7 +150,7 @@ public final class Disk {
    * there.
    */
   public static void deleteDrafts(Path folder) {
-    try (DirectoryStream<Path> drafts = Files.newDirectoryStream(folder, ".lockstep-*.tmp")) {
+    try (DirectoryStream<Path> drafts = Files.newDirectoryStream(folder, DRAFTS + "*")) {
       drafts.forEach(Disk::deleteFolder);
     } catch (IOException e) {
       throw cannotWrite(folder, e);
@@ -108,7 +167,7 @@ public final class Disk {
 
   /** Deletes a file, or a folder and all in it, following no link. */
   public static void deleteFolder(Path folder) {
-    if (!Files.exists(folder)) {
+    if (!Files.exists(folder, LinkOption.NOFOLLOW_LINKS)) {
       return;
     }
     try (Stream<Path> paths = Files.walk(folder)) {

@@ -13,7 +13,7 @@ import dev.lockstep.launch.internal.Plan;
 import dev.lockstep.launch.internal.Program;
 import dev.lockstep.launch.internal.Supervision;
 import dev.lockstep.launch.internal.agent.Scratch;
-import dev.lockstep.model.internal.ModelFiles;
+import dev.lockstep.model.internal.WeightFiles;
 import dev.lockstep.nn.Module;
 import dev.lockstep.train.History;
 import dev.lockstep.train.Trainer;
@@ -124,7 +124,7 @@ public final class Launch {
                       trainer.getClass(),
                       folder)
                   .get(0);
-          ModelFiles.loadWeights(folder.resolve("out").resolve(RemoteFit.TRAINED), model);
+          WeightFiles.load(folder.resolve("out").resolve(RemoteFit.TRAINED), model);
           return history;
         });
   }

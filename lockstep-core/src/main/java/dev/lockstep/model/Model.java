@@ -2,14 +2,13 @@ package dev.lockstep.model;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.data.Batch;
-import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Require;
-import dev.lockstep.internal.Setting;
 import dev.lockstep.model.internal.Blueprint;
 import dev.lockstep.model.internal.Cleaning;
 import dev.lockstep.model.internal.ModelFiles;
 import dev.lockstep.model.internal.RankModels;
+import dev.lockstep.model.internal.SavedModel;
 import dev.lockstep.nn.Module;
 import dev.lockstep.tensor.Autograd;
 import dev.lockstep.tensor.Scope;
@@ -63,19 +62,33 @@ public final class Model implements AutoCloseable {
     return new Model(module, description, null, rank);
   }
 
-  /** Loads the run folder of a job, with its encoders. */
+  /**
+   * Loads the run folder of a job, with its encoders. It runs no code, and so refuses TorchScript.
+   */
   public static Model load(Path folder) {
-    ObjectNode description = ModelFiles.readDescription(folder);
-    Setting root = Blueprint.root(description, folder);
-    Blueprint blueprint = Blueprint.fromJson(root, folder);
-    RowPredictor rows = new RowPredictor(blueprint, new Cleaning(root.get("job").get("data")));
-    return new Model(blueprint.load(folder), description, rows, 0);
+    return load(folder, false);
+  }
+
+  /** As {@link #load(Path)}, but a TorchScript module in the folder runs with your rights. */
+  public static Model loadTrusted(Path folder) {
+    return load(folder, true);
+  }
+
+  private static Model load(Path folder, boolean trusted) {
+    return SavedModel.read(
+        folder,
+        saved -> {
+          Blueprint blueprint = saved.blueprint(trusted);
+          RowPredictor rows =
+              new RowPredictor(blueprint, new Cleaning(saved.root().get("job").get("data")));
+          return new Model(saved.load(blueprint.factory().get()), saved.description(), rows, 0);
+        });
   }
 
   /** Loads the weights of a saved model into a module that your code builds. */
   public static Model load(Path folder, Supplier<? extends Module> architecture) {
-    ObjectNode description = ModelFiles.readDescription(folder);
-    return new Model(ModelFiles.loaded(folder, architecture.get()), description, null, 0);
+    return SavedModel.read(
+        folder, saved -> new Model(saved.load(architecture.get()), saved.description(), null, 0));
   }
 
   /** The columns that a job's model reads. */
@@ -123,16 +136,18 @@ public final class Model implements AutoCloseable {
     overwrite(folder);
   }
 
-  /** As {@link #save}, but replaces a model that is there. */
+  /**
+   * As {@link #save}, but replaces a model that is there. Whatever happens, one of the two loads.
+   */
   public void overwrite(Path folder) {
     if (rank > 0) {
       return;
     }
-    Disk.createFolder(folder);
     if (rows != null) {
-      rows.blueprint().saveCode(module, folder);
+      rows.blueprint().save(module, description, folder);
+    } else {
+      ModelFiles.write(folder, module, description, script -> {});
     }
-    ModelFiles.write(folder, module, description);
   }
 
   @Override

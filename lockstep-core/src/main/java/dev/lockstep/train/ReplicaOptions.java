@@ -6,7 +6,7 @@ import dev.lockstep.comm.internal.Group;
 import dev.lockstep.comm.internal.Guest;
 import dev.lockstep.internal.Require;
 import dev.lockstep.model.Model;
-import dev.lockstep.model.internal.ModelFiles;
+import dev.lockstep.model.internal.WeightFiles;
 import dev.lockstep.nn.Module;
 import dev.lockstep.optim.Adam;
 import dev.lockstep.optim.Optimizer;
@@ -66,7 +66,7 @@ public abstract sealed class ReplicaOptions<B extends ReplicaOptions<B>>
 
   /** Starts from a safetensors file, whose names and shapes must be the model's. */
   public final B initialWeights(Path file) {
-    initialWeights = module -> ModelFiles.loadWeights(file, module);
+    initialWeights = module -> WeightFiles.load(file, module);
     return self();
   }
 

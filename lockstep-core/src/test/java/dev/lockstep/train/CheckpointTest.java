@@ -34,6 +34,7 @@ import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
+import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Phaser;
@@ -41,6 +42,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.BiConsumer;
 import java.util.function.Supplier;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -137,6 +139,38 @@ class CheckpointTest {
     return CheckpointFolder.checkpointsIn(folder).stream()
         .map(path -> path.getFileName().toString().replaceAll("-0*(\\d)", " $1").replace("-", " "))
         .toList();
+  }
+
+  /** Has a buffer of random bits for each type and for shapes of every rank, empty ones too. */
+  private static final class EveryBuffer extends dev.lockstep.nn.Module {
+    private final Linear layer = child("layer", new Linear(4, 2));
+
+    EveryBuffer(long seed) {
+      Random random = new Random(seed);
+      for (DType type : DType.values()) {
+        for (long[] shape : new long[][] {{}, {3}, {3, 2}, {0, 2}, {2, 0}, {2, 1, 2}}) {
+          byte[] bytes = new byte[(int) Arrays.stream(shape).reduce(type.bytes(), (a, b) -> a * b)];
+          // No exponent is all ones, since a model with a NaN is not saved.
+          IntStream.range(0, bytes.length)
+              .forEach(i -> bytes[i] = (byte) random.nextInt(type == DType.BOOL ? 2 : 0x70));
+          buffer(type + Arrays.toString(shape), Tensor.ofBytes(bytes, type, shape));
+        }
+      }
+    }
+
+    @Override
+    public Tensor forward(Tensor input) {
+      return layer.forward(input);
+    }
+  }
+
+  @Test
+  void buffersOfEveryTypeAndShapeComeBackBitForBit() {
+    suspendAt(2, Toy.classifier().model(() -> new EveryBuffer(1)), TRAIN);
+    assertThat(
+            Toy.bits(
+                Toy.weights(resuming(Toy.classifier().model(() -> new EveryBuffer(2))), TRAIN)))
+        .isEqualTo(Toy.bits(Toy.weights(Toy.classifier().model(() -> new EveryBuffer(1)), TRAIN)));
   }
 
   @Test

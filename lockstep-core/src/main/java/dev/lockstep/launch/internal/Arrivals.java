@@ -1,19 +1,22 @@
 package dev.lockstep.launch.internal;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.lockstep.LockstepException;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.launch.internal.agent.Frame;
+import dev.lockstep.model.internal.ModelFiles;
 import java.io.IOException;
-import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.UUID;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -21,8 +24,16 @@ import org.jspecify.annotations.Nullable;
  */
 final class Arrivals {
   private final Map<Path, Path> drafts = new LinkedHashMap<>();
+
+  /**
+   * By the folder that it is for, a model that has come in part. It replaces another only whole.
+   */
+  private final Map<Path, Path> models = new HashMap<>();
+
   private List<Path> folders = List.of();
+  private @Nullable Path batch;
   private @Nullable Path current;
+  private long count;
 
   synchronized void expectIn(List<Path> absolute) {
     folders = absolute;
@@ -37,7 +48,7 @@ final class Arrivals {
           current = null;
         }
         case COMMIT -> commit(frame.words());
-        default -> rollBack();
+        default -> dropBatch();
       }
     } catch (IOException e) {
       rollBack();
@@ -45,38 +56,66 @@ final class Arrivals {
     }
   }
 
+  /** Forgets all that is not stored yet. */
   synchronized void rollBack() {
-    drafts.values().forEach(Disk::deleteFolder);
+    dropBatch();
+    models.values().forEach(Disk::deleteFolder);
+    models.clear();
+  }
+
+  private void dropBatch() {
+    Optional.ofNullable(batch).ifPresent(Disk::deleteFolder);
     drafts.clear();
-    if (current != null) {
-      Disk.deleteFolder(current);
-      current = null;
-    }
+    batch = null;
+    current = null;
   }
 
   /** New checkpoints are durable before old ones go. */
   private void commit(List<String> gone) throws IOException {
-    for (Path draft : drafts.values()) {
-      try (FileChannel channel = FileChannel.open(draft, StandardOpenOption.WRITE)) {
-        channel.force(true);
+    for (Map.Entry<Path, Path> file : drafts.entrySet()) {
+      Path folder = Files.createDirectories(file.getKey().resolveSibling(""));
+      Path target = file.getKey();
+      if (isModelFile(target) && (models.containsKey(folder) || ModelFiles.isDescribed(folder))) {
+        if (!models.containsKey(folder)) {
+          models.put(folder, Disk.draftsIn(folder));
+        }
+        Files.move(
+            file.getValue(),
+            requireNonNull(models.get(folder)).resolve(target.getFileName()),
+            StandardCopyOption.REPLACE_EXISTING);
+      } else {
+        // The folder may be on another file system than the batch.
+        Disk.publish(target, draft -> Files.move(file.getValue(), draft));
       }
     }
-    for (Map.Entry<Path, Path> file : drafts.entrySet()) {
-      Files.createDirectories(file.getKey().resolveSibling(""));
-      Files.move(file.getValue(), file.getKey(), StandardCopyOption.REPLACE_EXISTING);
+    dropBatch();
+    for (Map.Entry<Path, Path> model : Map.copyOf(models).entrySet()) {
+      if (ModelFiles.isWhole(model.getValue())) {
+        ModelFiles.install(model.getValue(), model.getKey());
+        Disk.deleteFolder(model.getValue());
+        models.remove(model.getKey());
+      }
     }
-    drafts.clear();
     for (String name : gone) {
       Path file = checked(name);
-      Files.deleteIfExists(file);
       Path folder = file.resolveSibling("");
-      boolean unused = !folders.contains(folder) && folder.toFile().delete();
+      if (!isModelFile(file) || !models.containsKey(folder)) {
+        Files.deleteIfExists(file);
+        boolean unused = !folders.contains(folder) && folder.toFile().delete();
+      }
     }
   }
 
+  private static boolean isModelFile(Path file) {
+    return ModelFiles.NAMES.contains(String.valueOf(file.getFileName()));
+  }
+
   private Path draft() throws IOException {
+    if (batch == null) {
+      batch = Disk.draftsIn(folders.get(0));
+    }
     if (current == null) {
-      current = Files.createFile(folders.get(0).resolve(".lockstep-" + UUID.randomUUID() + ".tmp"));
+      current = Files.createFile(batch.resolve(Long.toString(count++)));
     }
     return current;
   }

@@ -18,8 +18,7 @@ import java.util.stream.Collectors;
 
 /** A job's {@code model} section, checked but not yet fitted to any columns. */
 public interface Architecture {
-  /** The file in a run folder that holds a {@code torchscript} model, with its trained weights. */
-  String SCRIPT = "model.pt";
+  String SCRIPT = ModelFiles.SCRIPT;
 
   /** How many outputs the section itself fixes for these columns; empty if it follows the label. */
   default OptionalInt outputs(Features features) {
@@ -38,8 +37,8 @@ public interface Architecture {
         Heads.over(factory(features, labels), labels));
   }
 
-  /** Writes any file that a module from {@link #factory} needs besides its weights. */
-  default void saveCode(Module module, Path folder) {}
+  /** Writes the script of a module from {@link #factory}, if it has one. */
+  default void saveCode(Module module, Path file) {}
 
   /** {@code files} finds the file that a setting names. */
   static Architecture read(Setting model, Function<Setting, Path> files) {
@@ -47,11 +46,11 @@ public interface Architecture {
         model
             .type()
             .choice(
-                List.of("mlp", "wide_deep", "deepfm", "dcn", "dlrm", "sequential", "torchscript"),
+                List.of("mlp", "wide_deep", "deepfm", "dcn", "dlrm", "sequential", Scripted.TYPE),
                 model.option("layers").isPresent() ? "sequential" : "mlp");
     return switch (type) {
       case "sequential" -> new LayerList(model.option("layers"));
-      case "torchscript" -> new Scripted(model.option("path"), files.apply(model.option("path")));
+      case Scripted.TYPE -> new Scripted(model.option("path"), files.apply(model.option("path")));
       default -> tabular(type, model);
     };
   }

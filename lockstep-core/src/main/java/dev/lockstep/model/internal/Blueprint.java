@@ -1,8 +1,6 @@
 package dev.lockstep.model.internal;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.lockstep.BadInputException;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.nn.Module;
@@ -27,24 +25,9 @@ public record Blueprint(
   /** The type of a module that Java code built. */
   public static final String CUSTOM = "custom";
 
-  /** A {@code model.json}, to read with errors that call it damaged. */
-  public static Setting root(JsonNode description, Path folder) {
-    return Setting.root(
-        description, path -> folder.resolve(ModelFiles.DESCRIPTION) + " is damaged");
-  }
-
-  /** Reads a {@code model.json} whose architecture is not a user's own class. */
-  public static Blueprint fromJson(Setting root, Path folder) {
-    Setting model = root.get("architecture").require();
-    if (isCustom(root)) {
-      throw new BadInputException(
-          folder
-              + " holds a module that Java code built ("
-              + model.get("class").text("")
-              + "); load it with Model.load(folder, YourModule::new)");
-    }
-    return Architecture.read(model, path -> folder.resolve(Architecture.SCRIPT))
-        .fit(featuresOf(root), labelsOf(root));
+  /** Whether building the model of this {@code model.json} runs code from its folder. */
+  public static boolean holdsCode(Setting root) {
+    return root.get("architecture").require().type().text().equals(Scripted.TYPE);
   }
 
   public static boolean isCustom(Setting root) {
@@ -87,13 +70,9 @@ public record Blueprint(
         .toList();
   }
 
-  /** Builds the module, with the weights in a run folder. */
-  public Module load(Path folder) {
-    return ModelFiles.loaded(folder, factory.get());
-  }
-
-  /** Writes any file that the module needs besides its weights. */
-  public void saveCode(Module module, Path folder) {
-    architecture.saveCode(module instanceof Heads heads ? heads.network : module, folder);
+  /** Replaces any model in the folder with a module from the {@link #factory}. */
+  public void save(Module module, ObjectNode description, Path folder) {
+    Module network = module instanceof Heads heads ? heads.network : module;
+    ModelFiles.write(folder, module, description, file -> architecture.saveCode(network, file));
   }
 }

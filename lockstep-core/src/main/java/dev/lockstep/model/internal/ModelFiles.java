@@ -3,36 +3,48 @@ package dev.lockstep.model.internal;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.lockstep.BadInputException;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Json;
-import dev.lockstep.internal.Require;
-import dev.lockstep.internal.Spelling;
 import dev.lockstep.internal.Versions;
 import dev.lockstep.nn.Module;
-import dev.lockstep.nn.internal.RemoteTable;
-import dev.lockstep.tensor.Safetensors;
-import dev.lockstep.tensor.Scope;
-import dev.lockstep.tensor.Tensors;
-import dev.lockstep.tensor.internal.SafetensorsWriter;
 import dev.lockstep.tensor.internal.StoredTensors;
 import java.io.IOException;
 import java.io.InputStream;
-import java.nio.channels.FileChannel;
 import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
-import java.nio.file.StandardOpenOption;
-import java.util.LinkedHashMap;
+import java.nio.file.StandardCopyOption;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
 
-/** The two files of a saved model. {@code docs/formats.md} describes them. */
+/**
+ * The files of a saved model, which {@code docs/formats.md} describes, and how they are replaced.
+ *
+ * <p>No file system renames two files at once. So new files wait beside the old ones under {@link
+ * #next} names, and the one rename of the description, whose checksums say which of the two belong
+ * to it, replaces the model. {@link SavedModel} reads a folder at any point of that.
+ */
 public final class ModelFiles {
   public static final String WEIGHTS = "model.safetensors";
   public static final String DESCRIPTION = "model.json";
 
-  private static final int FORMAT = 1;
-  public static final String CHECKSUM = "weights_crc32c";
+  /** A {@code torchscript} model, with its trained weights. */
+  public static final String SCRIPT = "model.pt";
+
+  /** Every file that may be part of a model, in the order to copy them into an empty folder. */
+  public static final List<String> NAMES =
+      List.of(WEIGHTS, next(WEIGHTS), SCRIPT, next(SCRIPT), DESCRIPTION);
+
+  static final int FORMAT = 2;
+
+  /** The description's key for the checksum of each other file. */
+  static final Map<String, String> CHECKSUMS =
+      Map.of(WEIGHTS, "weights_crc32c", SCRIPT, "script_crc32c");
+
+  /** Threads that save into the same folder take turns. */
+  private static final List<Object> TURNS = Stream.generate(Object::new).limit(16).toList();
 
   private ModelFiles() {}
 
@@ -40,129 +52,119 @@ public final class ModelFiles {
     return Files.exists(folder.resolve(WEIGHTS)) || Files.exists(folder.resolve(DESCRIPTION));
   }
 
-  /** Replaces any model in the folder. The description comes last, and vouches for the weights. */
-  public static void write(Path folder, Module module, ObjectNode description) {
+  /**
+   * Replaces any model in the folder, whole or not at all.
+   *
+   * @param code writes a script to the file that it is given, if the module needs one
+   */
+  public static void write(
+      Path folder, Module module, ObjectNode description, Consumer<Path> code) {
     Disk.createFolder(folder);
-    Disk.publish(
-        folder.resolve(WEIGHTS),
-        draft -> {
-          try (Scope scope = Scope.open();
-              FileChannel out =
-                  FileChannel.open(
-                      draft, StandardOpenOption.CREATE_NEW, StandardOpenOption.WRITE)) {
-            SafetensorsWriter.write(out, weightsOf(module));
-          }
-        });
-    ObjectNode root = Json.object().put("format", FORMAT);
-    root.setAll(description);
-    root.set("versions", Json.MAPPER.valueToTree(Versions.all()));
-    root.put(CHECKSUM, Disk.checksum(List.of(folder.resolve(WEIGHTS))));
-    Disk.publish(
-        folder.resolve(DESCRIPTION),
-        draft -> Files.writeString(draft, root.toPrettyString() + "\n"));
+    try {
+      Disk.withDrafts(
+          folder,
+          drafts -> {
+            WeightFiles.write(drafts.resolve(WEIGHTS), module);
+            code.accept(drafts.resolve(SCRIPT));
+            ObjectNode root = Json.object().put("format", FORMAT);
+            root.setAll(description);
+            root.put("format", FORMAT).remove(CHECKSUMS.values());
+            root.set("versions", Json.MAPPER.valueToTree(Versions.all()));
+            for (String name : partsIn(drafts)) {
+              root.put(CHECKSUMS.get(name), Disk.checksum(List.of(drafts.resolve(name))));
+            }
+            Files.writeString(drafts.resolve(DESCRIPTION), root.toPrettyString() + "\n");
+            install(drafts, folder);
+          });
+    } catch (IOException e) {
+      throw Disk.cannotWrite(folder.resolve(WEIGHTS), e);
+    }
   }
 
-  /** Reads the description, and checks its format and the weights' checksum. */
-  public static ObjectNode readDescription(Path folder) {
+  /** Moves the model in {@code drafts} over any in {@code folder}, on the same file system. */
+  public static void install(Path drafts, Path folder) throws IOException {
+    synchronized (TURNS.get(Math.floorMod(folder.toRealPath().hashCode(), TURNS.size()))) {
+      settle(folder);
+      boolean hadScript =
+          described(folder).path("architecture").path("type").asText().equals(Scripted.TYPE);
+      List<String> parts = partsIn(drafts);
+      try {
+        for (String name : parts) {
+          Disk.install(drafts.resolve(name), folder.resolve(next(name)), folder.resolve(name));
+        }
+        Disk.syncFolder(folder);
+        Disk.install(
+            drafts.resolve(DESCRIPTION), folder.resolve(DESCRIPTION), folder.resolve(DESCRIPTION));
+      } catch (IOException e) {
+        settle(folder);
+        throw e;
+      }
+      Disk.syncFolder(folder);
+      for (String name : parts) {
+        Files.move(
+            folder.resolve(next(name)), folder.resolve(name), StandardCopyOption.ATOMIC_MOVE);
+      }
+      if (hadScript && !parts.contains(SCRIPT)) {
+        Files.deleteIfExists(folder.resolve(SCRIPT));
+      }
+      Disk.syncFolder(folder);
+    }
+  }
+
+  /** Finishes or takes back a replacement that was cut short. Nobody else may be writing there. */
+  public static void settle(Path folder) throws IOException {
+    for (String name : CHECKSUMS.keySet()) {
+      Path next = folder.resolve(next(name));
+      if (vouchesFor(described(folder), name, next)) {
+        Files.move(next, folder.resolve(name), StandardCopyOption.ATOMIC_MOVE);
+      } else {
+        Files.deleteIfExists(next);
+      }
+    }
+  }
+
+  /** Whether the folder has a description of ours that names its weights by their checksum. */
+  public static boolean isDescribed(Path folder) {
+    return described(folder).has(CHECKSUMS.get(WEIGHTS));
+  }
+
+  /** Whether the folder has such a description, and just the files that it names. */
+  public static boolean isWhole(Path folder) {
+    JsonNode description = described(folder);
+    return isDescribed(folder)
+        && CHECKSUMS.entrySet().stream()
+            .filter(part -> description.has(part.getValue()))
+            .allMatch(
+                part -> vouchesFor(description, part.getKey(), folder.resolve(part.getKey())));
+  }
+
+  public static void loadWeights(StoredTensors stored, Module module) {
+    WeightFiles.load(stored, module);
+  }
+
+  static String next(String name) {
+    return name + ".next";
+  }
+
+  /** Whether {@code file} has the content that the description gives for the file {@code name}. */
+  static boolean vouchesFor(JsonNode description, String name, Path file) {
+    return Files.exists(file)
+        && description.path(CHECKSUMS.get(name)).asText().equals(Disk.checksum(List.of(file)));
+  }
+
+  private static List<String> partsIn(Path folder) {
+    return Stream.of(WEIGHTS, SCRIPT).filter(name -> Files.exists(folder.resolve(name))).toList();
+  }
+
+  /** Nothing, if the description is absent or damaged. */
+  private static JsonNode described(Path folder) {
     Path file = folder.resolve(DESCRIPTION);
-    Require.that(Files.exists(file), folder + " holds no model: there is no " + file);
-    JsonNode root;
     try (InputStream in = Files.newInputStream(file)) {
-      root = Json.MAPPER.readTree(in);
-    } catch (JsonProcessingException e) {
-      throw new BadInputException(file + " is damaged: " + e.getOriginalMessage(), e);
+      return Json.MAPPER.readTree(in);
+    } catch (NoSuchFileException | JsonProcessingException e) {
+      return Json.object();
     } catch (IOException e) {
       throw Disk.cannotRead(file, e);
     }
-    if (!(root instanceof ObjectNode description && root.path("format").isInt())) {
-      throw new BadInputException(file + " is damaged: it has no format version");
-    }
-    int format = description.path("format").intValue();
-    Require.that(
-        format == FORMAT,
-        file + " has format " + format + ", and this version of Lockstep reads format " + FORMAT);
-    Require.that(
-        !root.has(CHECKSUM)
-            || root.path(CHECKSUM).asText().equals(Disk.checksum(List.of(folder.resolve(WEIGHTS)))),
-        folder.resolve(WEIGHTS)
-            + " is damaged: its checksum is not the one in "
-            + DESCRIPTION
-            + ". If you replaced the weights on purpose, delete "
-            + CHECKSUM
-            + " there.");
-    return description;
-  }
-
-  /** Returns {@code module} with a folder's weights, or closes it and throws. */
-  public static Module loaded(Path folder, Module module) {
-    try {
-      loadWeights(folder.resolve(WEIGHTS), module);
-    } catch (RuntimeException e) {
-      module.close();
-      throw e;
-    }
-    module.setTraining(false);
-    return module;
-  }
-
-  /**
-   * Loads all but a module's remote tables, which then read from {@code stored} while it is open.
-   */
-  public static void loadWeights(StoredTensors stored, Module module) {
-    try (Scope scope = Scope.open()) {
-      module.state().asMap().forEach(stored::copyInto);
-    }
-    RemoteTable.in(module)
-        .forEach(
-            (name, table) -> {
-              stored.requireShape(name, table.drawing().rows(), table.drawing().width());
-              table.readFrom(ids -> stored.rows(name, ids));
-            });
-  }
-
-  public static void loadWeights(Path file, Module module) {
-    if (!RemoteTable.in(module).isEmpty()) {
-      try (StoredTensors stored = new StoredTensors(file, 0)) {
-        stored
-            .names()
-            .forEach(
-                name ->
-                    Require.that(
-                        module.parameters().containsKey(name) || module.buffers().containsKey(name),
-                        file + ": the model has no " + Spelling.quote(name)));
-        loadWeights(stored, module);
-      }
-      return;
-    }
-    try (Scope scope = Scope.open()) {
-      Tensors state = Safetensors.read(file);
-      try {
-        module.loadState(state);
-      } catch (BadInputException e) {
-        throw new BadInputException(file + ": " + e.getMessage(), e);
-      }
-    }
-  }
-
-  private static Map<String, SafetensorsWriter.Piecewise> weightsOf(Module module) {
-    Map<String, SafetensorsWriter.Piecewise> weights = new LinkedHashMap<>();
-    Tensors state = module.state();
-    module
-        .parameters()
-        .forEach(
-            (name, parameter) ->
-                weights.put(
-                    name,
-                    RemoteTable.of(parameter)
-                        .map(
-                            table ->
-                                SafetensorsWriter.Piecewise.ofRows(
-                                    table.drawing().rows(), table.drawing().width(), table::read))
-                        .orElseGet(() -> SafetensorsWriter.Piecewise.of(state.get(name)))));
-    module
-        .buffers()
-        .keySet()
-        .forEach(name -> weights.put(name, SafetensorsWriter.Piecewise.of(state.get(name))));
-    return weights;
   }
 }

@@ -17,6 +17,8 @@ import java.util.function.Supplier;
 
 /** A {@code torchscript} model, whose {@code forward} takes the features' inputs in their order. */
 final class Scripted implements Architecture {
+  static final String TYPE = "torchscript";
+
   private final Setting setting;
   private final Path file;
   private final Map<Features, Integer> probed = new HashMap<>();
@@ -60,8 +62,8 @@ final class Scripted implements Architecture {
   }
 
   @Override
-  public void saveCode(Module module, Path folder) {
-    ((TorchScript) module).save(folder.resolve(SCRIPT));
+  public void saveCode(Module module, Path saved) {
+    ((TorchScript) module).save(saved);
   }
 
   private TorchScript load(Features features) {

@@ -6,7 +6,6 @@ import dev.lockstep.BadInputException;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
-import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
 import java.io.IOException;
@@ -71,10 +70,12 @@ public final class StoredTensors implements AutoCloseable {
     return shape;
   }
 
-  /** Fills a tensor of the stored shape. */
+  /** Fills a tensor of the stored shape; bit for bit if it has the stored type too. */
   public void copyInto(String name, Tensor into) {
     requireShape(name, into.shape());
-    if (into.dim() == 2) {
+    if (into.numel() == 0) {
+      return;
+    } else if (into.dim() == 2) {
       copyRows(name, 0, 1, into);
       return;
     }
@@ -105,8 +106,8 @@ public final class StoredTensors implements AutoCloseable {
   }
 
   /**
-   * These rows of a matrix, in the current scope. Rows that lie close together are read in one
-   * call.
+   * These rows of a matrix, as they are stored, in the current scope. Rows that lie close together
+   * are read in one call.
    */
   public Tensor rows(String name, long[] ids) {
     List<Part> all = partsOf(name);
@@ -134,7 +135,7 @@ public final class StoredTensors implements AutoCloseable {
         }
       }
     }
-    return Tensor.ofBytes(rows, entry.type(), ids.length, width).to(DType.FLOAT32);
+    return Tensor.ofBytes(rows, entry.type(), ids.length, width);
   }
 
   public void requireShape(String name, long... expected) {

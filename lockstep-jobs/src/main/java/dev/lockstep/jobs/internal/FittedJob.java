@@ -8,7 +8,6 @@ import dev.lockstep.metrics.Metric;
 import dev.lockstep.model.internal.Architecture;
 import dev.lockstep.model.internal.Blueprint;
 import dev.lockstep.model.internal.Handmade;
-import dev.lockstep.model.internal.ModelFiles;
 import dev.lockstep.model.internal.Target;
 import dev.lockstep.nn.Module;
 import dev.lockstep.train.History;
@@ -60,8 +59,7 @@ public record FittedJob(Job job, Target target, Blueprint blueprint) {
             : job.architectureJson());
     description.setAll(Blueprint.toJson(blueprint.features(), blueprint.labels()));
     description.put("seed", job.seed()).set("job", job.resolved());
-    blueprint.saveCode(module, folder);
-    ModelFiles.write(folder, module, description);
+    blueprint.save(module, description, folder);
   }
 
   /** A summary of each column and label, by its name. */

@@ -60,12 +60,12 @@ public final class PredictionFile {
   /** The file appears whole or not at all. */
   public void write(Consumer<String> notes) {
     Path out = request.out();
-    requireSafe(out);
     String name = String.valueOf(out.getFileName());
     Disk.publish(
-        out,
+        destination(out),
         draft -> {
           // So that Ctrl-C leaves nothing behind either.
+          draft.resolveSibling("").toFile().deleteOnExit();
           draft.toFile().deleteOnExit();
           try (TableFormat.Sink sink =
               TableFormat.first(format -> format.writes(name))
@@ -103,19 +103,29 @@ public final class PredictionFile {
     columns.put(name, type);
   }
 
-  private void requireSafe(Path out) {
+  /** The file that {@code out} leads to, if nothing of worth would be lost by writing it. */
+  private Path destination(Path out) {
     Require.that(!Files.isDirectory(out), out + " is a folder; --out takes a file");
     Require.that(!Files.exists(out) || Files.isRegularFile(out), out + " is not a regular file");
-    for (Path input : run.source.table().files()) {
-      try {
+    Path folder = requireNonNull(out.toAbsolutePath().getParent());
+    Disk.createFolder(folder);
+    try {
+      for (Path input : run.source.table().files()) {
         Require.that(
             !Files.exists(out) || !Files.isSameFile(input, out),
             "--out is the input " + input + ", which would be lost");
-      } catch (IOException e) {
-        throw Disk.cannotRead(input, e);
       }
+      Path named = folder.toRealPath().resolve(out.getFileName());
+      Path file = Files.exists(out) ? out.toRealPath() : named;
+      Require.that(
+          !RunFolder.owns(named) && !RunFolder.owns(file),
+          "--out "
+              + out
+              + " is part of a saved model or its run, which would be lost; choose another name");
+      return file;
+    } catch (IOException e) {
+      throw Disk.cannotWrite(out, e);
     }
-    Disk.createFolder(requireNonNull(out.toAbsolutePath().getParent()));
   }
 
   private void fill(TableFormat.Sink sink, Consumer<String> notes) {

@@ -15,6 +15,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.time.LocalDateTime;
 import java.time.format.DateTimeFormatter;
+import java.util.List;
 import java.util.Locale;
 
 /** The folder that a run writes. One run holds it at a time, and what it holds is safe. */
@@ -23,6 +24,16 @@ public final class RunFolder implements AutoCloseable {
   public static final String STOP_FILE = "STOP";
   public static final Path RUNS = Path.of("runs");
   static final String CHECKPOINTS = "checkpoints";
+
+  private static final List<String> RECORDS =
+      List.of(
+          HistoryFile.NAME,
+          Evaluator.RECORD,
+          "report.html",
+          "trace.json",
+          "study.json",
+          "validation.safetensors",
+          STOP_FILE);
 
   private final FolderLock lock;
 
@@ -83,6 +94,20 @@ public final class RunFolder implements AutoCloseable {
       lock.close();
       throw e;
     }
+  }
+
+  /** Whether an absolute path is one that a saved model, a checkpoint or a run's record has. */
+  static boolean owns(Path file) {
+    Path folder = file.resolveSibling("");
+    String name = String.valueOf(file.getFileName());
+    return CheckpointFolder.isName(String.valueOf(folder.getFileName()))
+        || (isOutput(name)
+            && (ModelFiles.existIn(folder) || Files.isDirectory(folder.resolve(CHECKPOINTS))));
+  }
+
+  /** Whether a run writes a file of this name. */
+  static boolean isOutput(String name) {
+    return ModelFiles.NAMES.contains(name) || RECORDS.contains(name);
   }
 
   /** Makes a folder under {@code runs} that no other run has, with the time after its name. */

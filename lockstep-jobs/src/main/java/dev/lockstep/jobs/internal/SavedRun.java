@@ -12,6 +12,7 @@ import dev.lockstep.jobs.internal.table.Table;
 import dev.lockstep.model.internal.Blueprint;
 import dev.lockstep.model.internal.Inference;
 import dev.lockstep.model.internal.ModelFiles;
+import dev.lockstep.model.internal.SavedModel;
 import dev.lockstep.model.internal.Target;
 import dev.lockstep.nn.Module;
 import dev.lockstep.strategy.internal.ReplicaModels;
@@ -41,16 +42,22 @@ public final class SavedRun implements AutoCloseable {
    * {@code overrides} change how the table is read, such as {@code data.decimal=.}. {@code place}
    * is a GPU or the host.
    */
-  public SavedRun(Path folder, Path data, List<String> overrides, int place) {
-    ObjectNode description = ModelFiles.readDescription(folder);
-    weightsChecksum = description.path(ModelFiles.CHECKSUM).asText();
-    Setting root = Blueprint.root(description, folder);
-    blueprint = Blueprint.fromJson(root, folder);
-    root.get("job").get("data").require().keys();
-    ObjectNode saved = (ObjectNode) description.path("job").deepCopy();
+  public static SavedRun open(
+      Path folder, boolean trusted, Path data, List<String> overrides, int place) {
+    return SavedModel.read(
+        folder, model -> new SavedRun(model, model.blueprint(trusted), data, overrides, place));
+  }
+
+  private SavedRun(
+      SavedModel model, Blueprint blueprint, Path data, List<String> overrides, int place) {
+    this.blueprint = blueprint;
+    weightsChecksum = model.checksum();
+    model.root().get("job").get("data").require().keys();
+    ObjectNode saved = (ObjectNode) model.description().path("job").deepCopy();
     // Another file may have fewer lines above its data, and its first rows would vanish.
     saved.withObjectProperty("data").remove("skip");
-    JobText text = new JobText(folder.resolve(ModelFiles.DESCRIPTION).toString(), saved);
+    JobText text =
+        new JobText(model.weights().resolveSibling(ModelFiles.DESCRIPTION).toString(), saved);
     for (String override : overrides) {
       Require.that(
           override.matches(
@@ -62,7 +69,7 @@ public final class SavedRun implements AutoCloseable {
     }
     job = text.root();
     source = Source.of(data, job.get("data"));
-    module = blueprint.load(folder);
+    module = model.load(blueprint.factory().get());
     if (place != Gpus.HOST) {
       ReplicaModels.copyTo(module, place);
     }

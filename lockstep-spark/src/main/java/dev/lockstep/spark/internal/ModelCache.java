@@ -3,9 +3,8 @@ package dev.lockstep.spark.internal;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.model.internal.Blueprint;
 import dev.lockstep.model.internal.Cleaning;
-import dev.lockstep.model.internal.ModelFiles;
+import dev.lockstep.model.internal.SavedModel;
 import dev.lockstep.nn.Module;
-import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -27,14 +26,14 @@ final class ModelCache {
     final Consumer<@Nullable Object[]> clean;
     private int users;
 
-    private Loaded(Path folder, Code code) {
-      Setting root = Blueprint.root(ModelFiles.readDescription(folder), folder);
+    private Loaded(SavedModel saved, Code code) {
+      Setting root = saved.root();
       blueprint =
           code.architecture()
               .map(custom -> custom.fit(Blueprint.featuresOf(root), Blueprint.labelsOf(root)))
-              .orElseGet(() -> Blueprint.fromJson(root, folder));
+              .orElseGet(() -> saved.blueprint(true));
       clean = new Cleaning(root.get("job").get("data")).of(blueprint.features().names());
-      module = blueprint.load(folder);
+      module = saved.load(blueprint.factory().get());
     }
   }
 
@@ -44,7 +43,11 @@ final class ModelCache {
   static synchronized Loaded take(String key, Broadcast<RunFiles> files, Code code) {
     Loaded model =
         MODELS.computeIfAbsent(
-            key, unused -> files.value().unpacked(folder -> new Loaded(folder, code)));
+            key,
+            unused ->
+                files
+                    .value()
+                    .unpacked(folder -> SavedModel.read(folder, saved -> new Loaded(saved, code))));
     model.users++;
     TaskContext.get()
         .addTaskCompletionListener(

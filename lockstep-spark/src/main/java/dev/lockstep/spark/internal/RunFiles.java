@@ -6,8 +6,8 @@ import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.jobs.internal.HistoryFile;
 import dev.lockstep.launch.internal.agent.Scratch;
-import dev.lockstep.model.internal.Architecture;
 import dev.lockstep.model.internal.ModelFiles;
+import dev.lockstep.model.internal.SavedModel;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -23,6 +23,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.UUID;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.apache.spark.SparkContext;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.broadcast.Broadcast;
@@ -35,7 +36,7 @@ public final class RunFiles implements Serializable {
 
   /** The description comes last, and vouches for the rest. */
   private static final List<String> NAMES =
-      List.of(ModelFiles.WEIGHTS, Architecture.SCRIPT, HistoryFile.NAME, ModelFiles.DESCRIPTION);
+      Stream.concat(Stream.of(HistoryFile.NAME), ModelFiles.NAMES.stream()).toList();
 
   final String id = UUID.randomUUID().toString();
   private final String origin;
@@ -66,7 +67,7 @@ public final class RunFiles implements Serializable {
         }
       }
     }
-    run.unpacked(ModelFiles::readDescription);
+    run.unpacked(copy -> SavedModel.read(copy, SavedModel::description));
     return run;
   }
 

@@ -1,6 +1,7 @@
 """Starts the real command for system tests, and watches its output and its processes."""
 
 import contextlib
+import ipaddress
 import json
 import os
 import re
@@ -97,6 +98,33 @@ class Job:
             and Path(f"/proc/{pid}/exe").resolve().name == "java"
         ]
         return pid
+
+    def suspend(self, seconds: float, last: int, *others: "Job") -> None:
+        """Stops all processes for a while, as a scheduler that preempts does. One goes on a moment after the others."""
+        pids = [last, *(pid for job in (self, *others) for pid in job.processes() if pid != last)]
+        for pid in pids:
+            os.kill(pid, signal.SIGSTOP)
+        time.sleep(seconds)
+        for pid in pids[1:]:
+            os.kill(pid, signal.SIGCONT)
+        time.sleep(0.5)
+        os.kill(last, signal.SIGCONT)
+
+    def listening(self) -> set[str]:
+        """The addresses at which its processes take connections."""
+        sockets = set()
+        for pid in self.processes():
+            for descriptor in Path(f"/proc/{pid}/fd").glob("*"):
+                with contextlib.suppress(OSError):
+                    sockets.add(os.readlink(descriptor))
+        rows = [line.split() for table in ("tcp", "tcp6") for line in Path("/proc/net", table).read_text().splitlines()]
+        found = set()
+        for row in rows:
+            if row[3] == "0A" and f"socket:[{row[9]}]" in sockets:
+                packed = bytes.fromhex(row[1].split(":")[0])
+                address = ipaddress.ip_address(b"".join(packed[at : at + 4][::-1] for at in range(0, len(packed), 4)))
+                found.add(str(getattr(address, "ipv4_mapped", None) or address))
+        return found
 
     def kill(self) -> None:
         for pid in self.processes():

@@ -13,6 +13,8 @@ import java.util.function.Supplier;
 
 /** Threads that never keep the JVM alive. Uses the JDK alone, since the launch agent needs it. */
 public final class Daemons {
+  private static final long SLICE_MILLIS = 500;
+
   private Daemons() {}
 
   public static Thread start(String name, Runnable work) {
@@ -46,14 +48,20 @@ public final class Daemons {
     }
   }
 
-  /** Whether the work has ended, well or badly, within the time. An interrupt ends the wait. */
+  /**
+   * Whether the work has ended, well or badly, within the time. An interrupt ends the wait. It is
+   * made of short ones, so that a suspension of this process does not use it up.
+   */
   public static boolean endsWithin(Future<?> work, Duration time) {
-    try {
-      work.get(time.toMillis(), TimeUnit.MILLISECONDS);
-    } catch (InterruptedException e) {
-      Thread.currentThread().interrupt();
-    } catch (ExecutionException | TimeoutException e) {
-      // The future's own state is the answer.
+    for (long left = time.toMillis(); left > 0 && !work.isDone(); left -= SLICE_MILLIS) {
+      try {
+        work.get(Math.min(left, SLICE_MILLIS), TimeUnit.MILLISECONDS);
+      } catch (InterruptedException e) {
+        Thread.currentThread().interrupt();
+        break;
+      } catch (ExecutionException | TimeoutException e) {
+        // The future's own state is the answer.
+      }
     }
     return work.isDone();
   }

@@ -8,6 +8,7 @@ import dev.lockstep.data.Batch;
 import dev.lockstep.data.internal.Samples;
 import dev.lockstep.internal.Durations;
 import dev.lockstep.internal.Packet;
+import dev.lockstep.internal.RunningTime;
 import dev.lockstep.internal.Share;
 import dev.lockstep.strategy.internal.Workers;
 import dev.lockstep.tensor.internal.Gpus;
@@ -137,9 +138,9 @@ final class Inflow {
     } else if (ended) {
       return new Agreement(State.DRAINED, 0);
     }
-    starvedAt = starved ? starvedAt : System.nanoTime();
+    starvedAt = starved ? starvedAt : RunningTime.now();
     starved = true;
-    if (System.nanoTime() - starvedAt > settings.stepTimeout().toNanos()) {
+    if (RunningTime.hasPassed(settings.stepTimeout(), starvedAt)) {
       throw new LockstepException(
           "the stream has given too few samples for a step in "
               + Durations.spell(settings.stepTimeout())

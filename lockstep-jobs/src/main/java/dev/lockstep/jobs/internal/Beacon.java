@@ -10,6 +10,7 @@ import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Durations;
 import dev.lockstep.internal.Json;
+import dev.lockstep.internal.RunningTime;
 import dev.lockstep.train.Listener;
 import dev.lockstep.train.Training;
 import java.io.IOException;
@@ -48,7 +49,7 @@ final class Beacon implements Listener, AutoCloseable {
     private final long startedAt = ManagementFactory.getRuntimeMXBean().getStartTime();
     private final String first;
     private String last;
-    private long changedAt = System.nanoTime();
+    private long changedAt = RunningTime.now();
 
     Reader(Path file, Variables variables) {
       this.file = file;
@@ -67,11 +68,11 @@ final class Beacon implements Listener, AutoCloseable {
       String text = text();
       if (!text.equals(last)) {
         last = text;
-        changedAt = System.nanoTime();
+        changedAt = RunningTime.now();
       }
       JsonNode json = Json.parse(text);
       boolean current = !text.equals(first) || json.path("time").asLong() >= startedAt;
-      boolean late = System.nanoTime() - changedAt > (current ? silence : startTimeout).toNanos();
+      boolean late = RunningTime.hasPassed(current ? silence : startTimeout, changedAt);
       boolean ended = json.path(ENDED).asBoolean() && (current || late);
       if (late && !ended) {
         throw new LockstepException(

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.BadInputException;
+import dev.lockstep.LockstepException;
 import dev.lockstep.cluster.internal.EvalMethod;
 import dev.lockstep.cluster.internal.Roles;
 import dev.lockstep.comm.internal.Failure;
@@ -17,6 +18,7 @@ import dev.lockstep.launch.internal.RankMain;
 import dev.lockstep.model.internal.ModelFiles;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.internal.RemoteTable;
+import dev.lockstep.strategy.internal.Watchdog;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.internal.Libtorch;
 import dev.lockstep.tensor.internal.StoredTensors;
@@ -32,6 +34,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Predicate;
@@ -84,28 +87,47 @@ final class Evaluator {
     TrainerParts parts =
         TrainerParts.of(
             run.trainer(prepared).build(), prepared.data().train(), prepared.data().validation());
+    // This thread stays free, to report the other one if it sticks.
+    CompletableFuture<Boolean> done = new CompletableFuture<>();
+    try (Signals signals = Signals.trap(name -> signal = name)) {
+      Daemons.start(
+          "evaluator",
+          () -> {
+            try {
+              follow(prepared.fitted(), parts, done::completeExceptionally);
+              done.complete(true);
+            } catch (RuntimeException | Error e) {
+              done.completeExceptionally(e);
+            }
+          });
+      Daemons.result(done);
+    }
+  }
+
+  private void follow(FittedJob fitted, TrainerParts parts, Consumer<LockstepException> stuck) {
     Libtorch.useThreads(RankMain.cores(roles.neighbours()), 1);
-    try (Signals signals = Signals.trap(name -> signal = name);
-        Scope scope = Scope.open();
-        Worker worker = parts.worker()) {
-      Path folder = requireNonNull(await(news -> news.folder() != null).folder());
+    try (Scope scope = Scope.open();
+        Worker worker = parts.worker();
+        Watchdog watchdog = new Watchdog("the evaluator", run.job.cluster().stepTimeout(), stuck)) {
+      Path folder = requireNonNull(await(news -> news.folder() != null, watchdog).folder());
       Disk.createFolder(folder.resolve(BEST));
       Optional<FolderLock> lock = FolderLock.attempt(folder.resolve(BEST));
       if (lock.isEmpty()) {
         notes.accept(
             "another evaluator follows " + folder + ", so this one only waits for the end");
-        await(Beacon.News::ended);
+        await(Beacon.News::ended, watchdog);
         return;
       }
       try (FolderLock held = lock.get()) {
-        new Following(folder, prepared.fitted(), parts, worker).toTheEnd();
+        new Following(folder, fitted, parts, worker, watchdog).toTheEnd();
       }
     }
   }
 
-  private Beacon.News await(Predicate<Beacon.News> wanted) {
+  private Beacon.News await(Predicate<Beacon.News> wanted, Watchdog watchdog) {
     Beacon.News news = news();
     for (; !wanted.test(news); news = news()) {
+      watchdog.beat();
       Daemons.pause(PERIOD);
     }
     return news;
@@ -131,21 +153,23 @@ final class Evaluator {
     private final FittedJob fitted;
     private final TrainerParts parts;
     private final Worker worker;
+    private final Watchdog watchdog;
     private final Function<Map<String, Double>, TrainerParts.Verdict> judge;
     private long lastStep = -1;
     private long bestStep = -1;
 
-    Following(Path folder, FittedJob fitted, TrainerParts parts, Worker worker) {
+    Following(Path folder, FittedJob fitted, TrainerParts parts, Worker worker, Watchdog watchdog) {
       this.folder = folder;
       this.fitted = fitted;
       this.parts = parts;
       this.worker = worker;
+      this.watchdog = watchdog;
       judge = parts.judge();
     }
 
     void toTheEnd() {
       recall();
-      for (boolean more = true; more; ) {
+      for (boolean more = true; more; watchdog.beat()) {
         // In this order, so that a checkpoint written just before the end is seen.
         boolean ended = news().ended();
         Optional<Path> next =
@@ -206,7 +230,12 @@ final class Evaluator {
             parts.scores(
                 List.of(
                     worker.evaluate(
-                        0, 1, batch -> RemoteTable.showRowsFor(model, batch.inputs()))));
+                        0,
+                        1,
+                        batch -> {
+                          watchdog.beat();
+                          RemoteTable.showRowsFor(model, batch.inputs());
+                        })));
         TrainerParts.Verdict verdict = judge.apply(values);
         if (verdict.isBest()) {
           fitted.save(model, folder.resolve(BEST));

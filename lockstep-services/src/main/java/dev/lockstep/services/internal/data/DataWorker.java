@@ -6,6 +6,7 @@ import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.Durations;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Require;
+import dev.lockstep.internal.RunningTime;
 import dev.lockstep.nn.Buffer;
 import dev.lockstep.services.internal.rpc.Caller;
 import dev.lockstep.services.internal.rpc.Endpoint;
@@ -57,17 +58,17 @@ public final class DataWorker {
                 Libtorch::useOneThread)) {
       String address = listening.at(endpoint.port()).get(0).toString();
       Duration timeout = service.file().timeout();
-      for (long heardAt = System.nanoTime(); !Thread.currentThread().isInterrupted(); ) {
+      for (long heardAt = RunningTime.now(); !Thread.currentThread().isInterrupted(); ) {
         try {
           if (registry.call(Registry.BEAT, new Packet().put(address).put(leaving ? 1 : 0)).whole()
               == 1) {
             return;
           }
-          heardAt = System.nanoTime();
+          heardAt = RunningTime.now();
         } catch (Caller.Unreachable e) {
           if (leaving) {
             return;
-          } else if (System.nanoTime() - heardAt > timeout.toNanos()) {
+          } else if (RunningTime.hasPassed(timeout, heardAt)) {
             throw new LockstepException("for " + Durations.spell(timeout) + ", " + e.getMessage());
           }
           Daemons.pause(RETRY);

@@ -17,6 +17,7 @@ import dev.lockstep.strategy.internal.LossTotals;
 import dev.lockstep.strategy.internal.ReplicaModels;
 import dev.lockstep.strategy.internal.SharedWeights;
 import dev.lockstep.strategy.internal.Step;
+import dev.lockstep.strategy.internal.Watchdog;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.train.Fit;
 import dev.lockstep.train.internal.CheckpointFolder;
@@ -54,6 +55,9 @@ final class Chief implements Crew, AutoCloseable {
   private Servers.@Nullable Assignment assignment;
   private volatile @Nullable Started started;
 
+  /** Over the loop, whose listeners and checkpoints may block. */
+  private @Nullable Watchdog watchdog;
+
   Chief(Station station, Roll roll, Board board) {
     this.station = station;
     this.roll = roll;
@@ -62,7 +66,11 @@ final class Chief implements Crew, AutoCloseable {
 
   Fit train(Servers.Assignment given) {
     assignment = given;
-    return given.parts().lead(this, station.layout(given.parts()));
+    try {
+      return given.parts().lead(this, station.layout(given.parts()));
+    } finally {
+      Optional.ofNullable(watchdog).ifPresent(Watchdog::close);
+    }
   }
 
   @Override
@@ -118,6 +126,8 @@ final class Chief implements Crew, AutoCloseable {
     Calls hub = roll.fate.untilOver(new Hub(roll, board));
     roll.fate.start(
         "replicas", new Hands(station, roll.fate, hub, servers, parts, layout, buffers)::run);
+    watchdog =
+        new Watchdog(station.nameOf(0), station.setup.cluster().stepTimeout(), roll.fate::fail);
   }
 
   @Override
@@ -206,8 +216,7 @@ final class Chief implements Crew, AutoCloseable {
     board.post(steps);
     long last = end;
     for (long done = first; done < last; ) {
-      roll.fate.throwIfOver();
-      Optional<Board.Report> report = board.report();
+      Optional<Board.Report> report = nextReport();
       if (report.isPresent()) {
         done++;
         StepReport step = StepReport.read(report.get().content());
@@ -263,11 +272,16 @@ final class Chief implements Crew, AutoCloseable {
     board.post(new Shares(pattern, mayTake));
     Map<Integer, byte[]> reports = new TreeMap<>();
     while (reports.size() < pattern.parts() && !giveUp.getAsBoolean()) {
-      roll.fate.throwIfOver();
-      board.report().ifPresent(report -> reports.put(report.order().part(), report.content()));
+      nextReport().ifPresent(report -> reports.put(report.order().part(), report.content()));
     }
     board.post(null);
     return Optional.of(List.copyOf(reports.values())).filter(all -> all.size() == pattern.parts());
+  }
+
+  /** Waits a moment for one. Workers that are stuck report themselves. */
+  private Optional<Board.Report> nextReport() {
+    roll.fate.throwIfOver();
+    return requireNonNull(watchdog).excusing(board::report);
   }
 
   private Started started() {

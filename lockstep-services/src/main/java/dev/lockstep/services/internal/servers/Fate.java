@@ -52,6 +52,13 @@ final class Fate {
     }
   }
 
+  /** Fails the job, unless it has ended. */
+  void fail(Throwable thrown) {
+    if (!isDecided()) {
+      report.accept(thrown);
+    }
+  }
+
   /** Runs work whose exception fails the job, on a new thread. */
   Thread start(String name, Runnable work) {
     return Daemons.start(
@@ -60,9 +67,7 @@ final class Fate {
           try {
             work.run();
           } catch (RuntimeException | Error e) {
-            if (!isDecided()) {
-              report.accept(e);
-            }
+            fail(e);
           }
         });
   }

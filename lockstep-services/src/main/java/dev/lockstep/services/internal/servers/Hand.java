@@ -48,11 +48,14 @@ final class Hand {
   private volatile String place = "start";
 
   /** How long the present work has lasted; negative while it waits for the chief. */
-  private final AtomicLong busyTicks = new AtomicLong(Long.MIN_VALUE);
+  private final AtomicLong busyTicks;
 
   Hand(Hands team, Board.Seat seat) {
     this.team = team;
     this.seat = seat;
+    // Building the model gets the time of a start on top of a step's.
+    busyTicks =
+        new AtomicLong(-team.station().setup.variables().startTimeout().dividedBy(Hands.TICK));
   }
 
   long tick() {

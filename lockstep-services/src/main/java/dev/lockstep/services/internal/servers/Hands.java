@@ -18,7 +18,7 @@ record Hands(
     TrainerParts parts,
     Layout layout,
     @Nullable ChiefBuffers buffers) {
-  private static final Duration TICK = Duration.ofMillis(250);
+  static final Duration TICK = Duration.ofMillis(250);
 
   void run() {
     Map<Hand, Thread> threads = new LinkedHashMap<>();

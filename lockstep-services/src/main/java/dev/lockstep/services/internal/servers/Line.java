@@ -5,6 +5,7 @@ import dev.lockstep.cluster.internal.Variables;
 import dev.lockstep.comm.internal.Failure;
 import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.Durations;
+import dev.lockstep.internal.RunningTime;
 import dev.lockstep.internal.Signals;
 import dev.lockstep.services.internal.rpc.Caller;
 import java.time.Duration;
@@ -32,9 +33,9 @@ final class Line implements AutoCloseable {
     this.station = station;
     this.port = port;
     Duration timeout = station.setup.variables().startTimeout();
-    long start = System.nanoTime();
+    long start = RunningTime.now();
     while (station.portOfChief().isEmpty()) {
-      if (System.nanoTime() - start > timeout.toNanos()) {
+      if (RunningTime.hasPassed(timeout, start)) {
         throw new LockstepException(
             station.nameOf(0) + " has not started within " + Durations.spell(timeout));
       }
@@ -74,11 +75,11 @@ final class Line implements AutoCloseable {
   private void beat() {
     Variables variables = station.setup.variables();
     String chiefs = "";
-    for (long heardAt = System.nanoTime(); !fate.isDecided(); ) {
+    for (long heardAt = RunningTime.now(); !fate.isDecided(); ) {
       try {
         Roll.Answer answer =
             Hub.beat(chief, new Roll.Beat(station.rank(), incarnation, port, signal, own));
-        heardAt = System.nanoTime();
+        heardAt = RunningTime.now();
         if (!chiefs.isEmpty() && !chiefs.equals(answer.incarnation())) {
           decideHere(
               new Failure(
@@ -92,7 +93,7 @@ final class Line implements AutoCloseable {
       } catch (Caller.Unreachable e) {
         Duration patience =
             chiefs.isEmpty() ? variables.startTimeout() : variables.heartbeatTimeout();
-        if (!fate.endsWithin(RETRY) && System.nanoTime() - heardAt > patience.toNanos()) {
+        if (!fate.endsWithin(RETRY) && RunningTime.hasPassed(patience, heardAt)) {
           decideHere(
               Objects.requireNonNullElse(
                   own,

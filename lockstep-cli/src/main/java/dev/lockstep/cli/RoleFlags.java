@@ -6,6 +6,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.cluster.internal.EvalMethod;
 import dev.lockstep.cluster.internal.Meeting;
 import dev.lockstep.cluster.internal.Roles;
+import dev.lockstep.cluster.internal.Starters;
 import dev.lockstep.cluster.internal.TfConfig;
 import dev.lockstep.cluster.internal.Variables;
 import dev.lockstep.jobs.internal.ClusterSection;
@@ -149,7 +150,14 @@ final class RoleFlags {
         servers != null && !servers.isBlank()
             ? listed.with(Roles.SERVER, addresses("--ps_hosts", servers))
             : listed;
-    return Optional.of(listed).filter(found -> !found.cluster().isEmpty());
+    if (listed.cluster().isEmpty()) {
+      listed.requireOnlyTask();
+      return Optional.empty();
+    } else if (listed.cluster().values().stream().mapToInt(List::size).sum() == 1) {
+      Starters.requireOnlyProcess(
+          variables.with(TfConfig.VARIABLE, ""), named ? "--worker_hosts" : TfConfig.VARIABLE);
+    }
+    return Optional.of(listed);
   }
 
   private static List<Meeting.At> addresses(String flag, String text) {

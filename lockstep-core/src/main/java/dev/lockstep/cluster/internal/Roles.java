@@ -134,6 +134,15 @@ public record Roles(List<Task> tasks, Task own, EvalMethod evaluation) {
     return (int) tasks.stream().filter(task -> hostOf(task).equals(hostOf(own))).count();
   }
 
+  /** Whether all are on this host, and so need loopback alone. */
+  public static boolean areHere(List<Task> tasks) {
+    return tasks.stream()
+        .flatMap(task -> Stream.ofNullable(task.address()))
+        .map(Meeting.At::host)
+        .distinct()
+        .allMatch(Addresses::isThisHost);
+  }
+
   /** This task's place among all. */
   public Placement placement(Variables variables) {
     Placement trainers = amongTrainers(variables);
@@ -157,7 +166,7 @@ public record Roles(List<Task> tasks, Task own, EvalMethod evaluation) {
     Meeting meeting =
         variables.has(Variables.COORDINATOR)
             ? variables.read(Variables.COORDINATOR, Meeting.At::parse)
-            : first;
+            : size > 1 && areHere(trainers()) ? new Meeting.At("127.0.0.1", first.port()) : first;
     return new Placement(
         TfConfig.VARIABLE, rank(), size, 0, meeting, variables.text(Variables.JOB_ID));
   }

@@ -2,6 +2,7 @@ package dev.lockstep.cluster.internal;
 
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -9,8 +10,9 @@ import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.LongStream;
+import java.util.stream.Stream;
 
-/** Slurm's notations for hosts and tasks. */
+/** Slurm's steps, and its notations for hosts and tasks. */
 final class Slurm {
   private static final int MOST_HOSTS = 65_536;
   private static final Pattern NAME = Pattern.compile("(?:[^\\[\\],\\s]++|\\[[^\\[\\]]*+\\])++");
@@ -23,7 +25,51 @@ final class Slurm {
 
   private static final int PORTS = 13_999;
 
+  /** The ids of the steps that Slurm makes by itself, such as that of salloc's shell. */
+  private static final Pattern SPECIAL_STEP = Pattern.compile("42949672\\d\\d|-\\d+");
+
+  /** In the command line of a batch script, or of the daemon above it. */
+  private static final Pattern BATCH = Pattern.compile("/slurm_script|slurmstepd: \\[\\d+\\.b");
+
   private Slurm() {}
+
+  /**
+   * Whether every task of a step runs this process's command. The variables cannot tell: whatever
+   * is started from {@code srun --pty bash} inherits them, be it a command, a step or a batch job.
+   */
+  static boolean isStep(Variables variables) {
+    String id = variables.text("SLURM_STEP_ID");
+    if (SPECIAL_STEP.matcher(id).matches()
+        || !(variables.has("SLURM_STEP_NUM_TASKS")
+            || (!id.isEmpty() && variables.has("SLURM_PROCID")))) {
+      return false;
+    }
+    String task = variables.text("SLURM_TASK_PID");
+    return !variables.text("SLURM_PROCID").equals("0")
+        || !task.matches("\\d+")
+        || !(isBatchScript(task) || (variables.has("SLURM_PTY_PORT") && wasTypedInto(task)));
+  }
+
+  private static boolean isBatchScript(String task) {
+    List<String> status = status(task);
+    return !status.isEmpty()
+        && Stream.of(task, status.get(1))
+            .anyMatch(pid -> BATCH.matcher(Cores.read(Path.of("/proc", pid, "cmdline"))).find());
+  }
+
+  /** Only an interactive shell gives a command a process group of its own on its terminal. */
+  private static boolean wasTypedInto(String task) {
+    List<String> own = status("self");
+    return !own.isEmpty() && !own.get(4).equals("0") && !own.get(2).equals(task);
+  }
+
+  /** A process's state, parent, group, session and terminal; empty if it cannot be seen. */
+  private static List<String> status(String pid) {
+    String text = Cores.read(Path.of("/proc", pid, "stat"));
+    return text.isEmpty()
+        ? List.of()
+        : List.of(text.substring(text.lastIndexOf(')') + 2).split(" ", -1));
+  }
 
   /** Expands a list such as {@code login,gpu[01-03,7]}, as {@code scontrol show hostnames} does. */
   static List<String> hosts(String list) {

@@ -1,5 +1,8 @@
 package dev.lockstep.cluster.internal;
 
+import com.fasterxml.jackson.core.JsonProcessingException;
+import dev.lockstep.BadInputException;
+import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
 import java.nio.file.Path;
@@ -7,10 +10,23 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 
-/** Recognises what started this process by its variables. The innermost launcher wins. */
+/**
+ * Recognises what started this process by its variables. The innermost launcher wins, but a process
+ * that any of them shows to be one of several is never placed alone.
+ */
 public final class Starters {
   private static final String LOOPBACK = "127.0.0.1";
+
+  /** torchrun's default, for platforms that name a host and no port. */
+  private static final int USUAL_PORT = 29_500;
+
+  /** They place no process, but above 0 they show that there are others. */
+  private static final List<String> PARTIAL = List.of("SLURM_PROCID", "LOCAL_RANK", "NODE_RANK");
+
+  private static final String OR_ALONE =
+      "If each process is meant to work by itself, set " + Variables.WORLD_SIZE + "=1.";
 
   private final Variables variables;
   private final Path folder;
@@ -23,14 +39,15 @@ public final class Starters {
   /** {@code folder} is where ranks meet whose launcher names no coordinator. */
   public static Placement detect(Variables variables, Path folder) {
     Starters known = new Starters(variables, folder);
-    return known
-        .lockstep()
-        .or(known::torchrun)
-        .or(known::tfConfig)
-        .or(known::openMpi)
-        .or(known::mpich)
-        .or(known::slurm)
-        .orElse(Placement.ALONE);
+    return known.lockstep().orElseGet(known::foreign);
+  }
+
+  /** For a process that {@code source} makes the only one of its job. */
+  public static void requireOnlyProcess(Variables variables, String source) {
+    Placement placement = detect(variables, Path.of(""));
+    if (placement.size() > 1) {
+      throw contradiction(source, placement);
+    }
   }
 
   /** For a lone process inside an allocation of several, how to use the rest. */
@@ -54,13 +71,17 @@ public final class Starters {
         : Optional.empty();
   }
 
+  /** Our own variables are the user's last word, so no others are held against them. */
   private Optional<Placement> lockstep() {
+    if (!variables.has(Variables.RANK) && variables.has(Variables.WORLD_SIZE)) {
+      if (variables.count(Variables.WORLD_SIZE, 1) == 1) {
+        return Optional.of(new Placement("lockstep", 0, 1, 1, new Meeting.None(), ""));
+      } else if (uncounted().isPresent()) {
+        return uncounted().flatMap(this::inFolder);
+      }
+    }
     return place(
-        "lockstep",
-        Variables.RANK,
-        Variables.WORLD_SIZE,
-        Variables.LOCAL_SIZE,
-        "",
+        RankVariables.LOCKSTEP,
         oneHost -> {
           Require.that(
               variables.has(Variables.MEETING_FILE),
@@ -68,18 +89,95 @@ public final class Starters {
                   + " asks for peers, but "
                   + Variables.COORDINATOR
                   + " does not say where rank 0 is");
-          return new Meeting.InFile(Path.of(variables.text(Variables.MEETING_FILE)));
+          return meetingFile("");
         });
   }
 
+  private Placement foreign() {
+    Stream<Supplier<Optional<Placement>>> launchers =
+        Stream.of(
+            this::torchrun,
+            this::tfConfig,
+            this::mpiLike,
+            this::mpich,
+            this::flux,
+            this::slurm,
+            this::kubeflowTrainer,
+            this::sageMaker,
+            () -> inFolder(RankVariables.AWS_BATCH));
+    Optional<Placement> lone = Optional.empty();
+    for (Supplier<Optional<Placement>> launcher : launchers.toList()) {
+      Optional<Placement> found = launcher.get();
+      if (found.isPresent() && found.get().size() > 1 && lone.isPresent()) {
+        throw contradiction(lone.get().starter(), found.get());
+      } else if (found.isPresent() && (found.get().size() > 1 || isUnderTorchrun())) {
+        return found.get();
+      }
+      lone = lone.or(() -> found);
+    }
+    requireNoSignOfOthers(lone.isPresent());
+    return lone.orElse(Placement.ALONE);
+  }
+
+  /** Its agents count their own nodes, and an elastic job may start on one. */
+  private boolean isUnderTorchrun() {
+    return variables.has("TORCHELASTIC_RUN_ID");
+  }
+
+  private void requireNoSignOfOthers(boolean counted) {
+    uncounted()
+        .filter(names -> !counted || variables.count(names.rank(), 0) > 0)
+        .ifPresent(
+            names -> {
+              throw new BadInputException(
+                  names.rank()
+                      + " shows that "
+                      + names.starter()
+                      + " has started this process, but not how many there are. Set "
+                      + Variables.WORLD_SIZE
+                      + " to their number. "
+                      + OR_ALONE);
+            });
+    for (String name : PARTIAL) {
+      Require.that(
+          !variables.text(name).matches("0*[1-9]\\d*"),
+          name
+              + " is "
+              + variables.text(name)
+              + ", so this process is one of several, but no variable places it among them. Set "
+              + Variables.RANK
+              + ", "
+              + Variables.WORLD_SIZE
+              + " and "
+              + Variables.COORDINATOR
+              + ". "
+              + OR_ALONE);
+    }
+  }
+
+  private static BadInputException contradiction(String source, Placement several) {
+    return new BadInputException(
+        "the settings of "
+            + source
+            + " make this the only process, but "
+            + several.starter()
+            + " has started it as rank "
+            + several.rank()
+            + " of "
+            + several.size()
+            + ". Unset them, so that the processes are one job. "
+            + OR_ALONE);
+  }
+
+  private Optional<RankVariables> uncounted() {
+    return RankVariables.UNCOUNTED.stream()
+        .filter(names -> variables.has(names.rank()))
+        .findFirst();
+  }
+
   private Optional<Placement> torchrun() {
-    String id = variables.text("TORCHELASTIC_RUN_ID") + "/" + variables.restarts();
     return place(
-        "torchrun or Kubeflow",
-        "RANK",
-        "WORLD_SIZE",
-        "LOCAL_WORLD_SIZE",
-        id,
+        RankVariables.TORCHRUN,
         oneHost -> {
           String host = variables.read("MASTER_ADDR", text -> text);
           int port = variables.count("MASTER_PORT", 1);
@@ -94,6 +192,7 @@ public final class Starters {
   private Optional<Placement> tfConfig() {
     TfConfig listed = TfConfig.of(variables);
     if (listed.cluster().isEmpty()) {
+      listed.requireOnlyTask();
       return Optional.empty();
     }
     Roles roles =
@@ -108,36 +207,47 @@ public final class Starters {
     return Optional.of(roles.amongTrainers(variables));
   }
 
-  private Optional<Placement> openMpi() {
-    String id = variables.text("PMIX_NAMESPACE") + variables.text("OMPI_MCA_orte_hnp_uri");
-    return place(
-        "Open MPI",
-        "OMPI_COMM_WORLD_RANK",
-        "OMPI_COMM_WORLD_SIZE",
-        "OMPI_COMM_WORLD_LOCAL_SIZE",
-        id,
-        oneHost -> inFolder(id));
+  private Optional<Placement> mpiLike() {
+    return RankVariables.MPI_LIKE.stream()
+        .filter(names -> names.areSetIn(variables))
+        .findFirst()
+        .flatMap(this::inFolder);
   }
 
-  /** Slurm's own PMI plug-in sets these variables too, but it knows where rank 0 is. */
+  /** Slurm and Flux set these variables too, but they know more about the job. */
   private Optional<Placement> mpich() {
-    if (isSlurmStep()
-        && !variables.has("MPI_LOCALNRANKS")
-        && variables.text("PMI_RANK").equals(variables.text("SLURM_PROCID"))
-        && variables.text("PMI_SIZE").equals(variables.text("SLURM_STEP_NUM_TASKS"))) {
+    boolean repeated =
+        (Slurm.isStep(variables) && pmiRepeats("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"))
+            || pmiRepeats(RankVariables.FLUX.rank(), RankVariables.FLUX.size());
+    return repeated ? Optional.empty() : inFolder(RankVariables.MPICH);
+  }
+
+  private boolean pmiRepeats(String rank, String size) {
+    return !variables.has("MPI_LOCALNRANKS")
+        && variables.text("PMI_RANK").equals(variables.text(rank))
+        && variables.text("PMI_SIZE").equals(variables.text(size));
+  }
+
+  private Optional<Placement> flux() {
+    RankVariables names = RankVariables.FLUX;
+    if (!names.areSetIn(variables)) {
       return Optional.empty();
     }
-    return place(
-        "MPICH or Intel MPI",
-        "PMI_RANK",
-        "PMI_SIZE",
-        "MPI_LOCALNRANKS",
-        "",
-        oneHost -> inFolder(""));
+    int size = variables.count(names.size(), 1);
+    String id = names.jobIn(variables);
+    return Optional.of(
+        checked(
+            names.starter(),
+            names.rank(),
+            names.size(),
+            size,
+            variables.text("FLUX_JOB_NNODES").equals("1") ? size : 0,
+            id,
+            oneHost -> meetingFile(id)));
   }
 
   private Optional<Placement> slurm() {
-    if (!isSlurmStep()) {
+    if (!Slurm.isStep(variables)) {
       return Optional.empty();
     }
     String job = variables.read("SLURM_JOB_ID", text -> text);
@@ -149,21 +259,16 @@ public final class Starters {
     int node = variables.count("SLURM_NODEID", 0, 0);
     Meeting.At at =
         new Meeting.At(hosts.size() == 1 ? LOOPBACK : hosts.get(0), Slurm.port(job, step));
+    String size = ofStep("NUM_TASKS", "SLURM_NTASKS");
     return Optional.of(
         checked(
             "Slurm",
             "SLURM_PROCID",
-            "SLURM_STEP_NUM_TASKS",
+            size,
+            variables.count(size, 1),
             node < tasks.size() ? tasks.get(node) : 0,
             job + "." + step,
             oneHost -> at));
-  }
-
-  /**
-   * A batch script has a task's other variables, but is one process. So is {@code srun --pty bash}.
-   */
-  private boolean isSlurmStep() {
-    return variables.has("SLURM_STEP_NUM_TASKS") && !variables.has("SLURM_PTY_PORT");
   }
 
   private String ofStep(String suffix, String ofJob) {
@@ -172,7 +277,74 @@ public final class Starters {
         : ofJob;
   }
 
-  private Meeting inFolder(String id) {
+  /**
+   * These are torchrun's flags as variables. With no torchrun a pod is one process, whatever
+   * PET_NPROC_PER_NODE would have had it start.
+   */
+  private Optional<Placement> kubeflowTrainer() {
+    if (!variables.has("PET_NNODES") && !variables.has("PET_NODE_RANK")) {
+      return Optional.empty();
+    }
+    String nodes = variables.read("PET_NNODES", text -> text.replaceFirst("^(\\d+):\\1$", "$1"));
+    Require.that(
+        !nodes.contains(":"),
+        "PET_NNODES is the range "
+            + Spelling.quote(nodes)
+            + ", which only torchrun can settle. Put torchrun --no-python in front of the command.");
+    int size = variables.with("PET_NNODES", nodes).count("PET_NNODES", 1);
+    if (size == 1 && !variables.has("PET_NODE_RANK")) {
+      return Optional.of(new Placement("Kubeflow Trainer", 0, 1, 1, new Meeting.None(), ""));
+    }
+    return Optional.of(
+        checked(
+            "Kubeflow Trainer",
+            "PET_NODE_RANK",
+            "PET_NNODES",
+            size,
+            0,
+            "",
+            oneHost -> {
+              String host = variables.read("PET_MASTER_ADDR", text -> text);
+              int port = variables.count("PET_MASTER_PORT", 1, USUAL_PORT);
+              return variables.has("PET_MASTER_PORT")
+                  ? variables.read("PET_MASTER_PORT", text -> new Meeting.At(host, port))
+                  : new Meeting.At(host, port);
+            }));
+  }
+
+  private Optional<Placement> sageMaker() {
+    if (!variables.has("SM_HOSTS")) {
+      return Optional.empty();
+    }
+    List<String> hosts = variables.read("SM_HOSTS", Starters::names);
+    if (hosts.size() <= 1) {
+      return Optional.empty();
+    }
+    int rank = hosts.indexOf(variables.read("SM_CURRENT_HOST", text -> text));
+    Require.that(rank >= 0, "SM_CURRENT_HOST is not among SM_HOSTS");
+    return Optional.of(
+        new Placement(
+            "SageMaker",
+            rank,
+            hosts.size(),
+            0,
+            overridden(() -> new Meeting.At(hosts.get(0), USUAL_PORT)),
+            variables.text(Variables.JOB_ID)));
+  }
+
+  private static List<String> names(String json) {
+    try {
+      return Json.MAPPER.readerForListOf(String.class).readValue(json);
+    } catch (JsonProcessingException e) {
+      throw new BadInputException("it is not a JSON list of hosts", e);
+    }
+  }
+
+  private Optional<Placement> inFolder(RankVariables names) {
+    return place(names, oneHost -> meetingFile(names.jobIn(variables)));
+  }
+
+  private Meeting meetingFile(String id) {
     if (variables.has(Variables.MEETING_FILE)) {
       return new Meeting.InFile(Path.of(variables.text(Variables.MEETING_FILE)));
     }
@@ -182,15 +354,17 @@ public final class Starters {
                 + Integer.toHexString((id + variables.text(Variables.JOB_ID)).hashCode())));
   }
 
-  private Optional<Placement> place(
-      String starter,
-      String rank,
-      String size,
-      String localSize,
-      String id,
-      Function<Boolean, Meeting> meeting) {
-    return variables.has(rank) || variables.has(size)
-        ? Optional.of(checked(starter, rank, size, variables.count(localSize, 1, 0), id, meeting))
+  private Optional<Placement> place(RankVariables names, Function<Boolean, Meeting> meeting) {
+    return names.areSetIn(variables)
+        ? Optional.of(
+            checked(
+                names.starter(),
+                names.rank(),
+                names.size(),
+                variables.count(names.size(), 1),
+                variables.count(names.localSize(), 1, 0),
+                names.jobIn(variables),
+                meeting))
         : Optional.empty();
   }
 
@@ -199,10 +373,10 @@ public final class Starters {
       String starter,
       String rankName,
       String sizeName,
+      int size,
       int localSize,
       String id,
       Function<Boolean, Meeting> meeting) {
-    int size = variables.count(sizeName, 1);
     int rank = variables.count(rankName, 0);
     Require.that(
         size <= Placement.MOST_RANKS,

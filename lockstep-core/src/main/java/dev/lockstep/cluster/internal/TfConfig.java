@@ -61,6 +61,15 @@ public record TfConfig(Map<String, List<Meeting.At>> cluster, String type, Strin
     return Integer.parseInt(index);
   }
 
+  /** For one with no cluster: its task must not be such as only a job of several has. */
+  public void requireOnlyTask() {
+    Require.that(
+        index.equals("0") && !type.equals(Roles.SERVER) && !type.equals(Roles.EVALUATOR),
+        "this is the task "
+            + Spelling.quote((type + " " + index).strip())
+            + ", but neither TF_CONFIG's cluster nor --worker_hosts lists the others");
+  }
+
   private static TfConfig parse(String text) {
     JsonNode root;
     try {

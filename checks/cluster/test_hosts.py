@@ -123,6 +123,34 @@ class HostTest(JobTest):
         self.assertIn("put srun in front", (self.folder / "batch.log").read_text())
         self.assert_parity(1)
 
+    def test_an_interactive_shell_starts_steps_that_are_one_job_and_commands_that_are_one_process(self):
+        train = f"{LOCKSTEP} train {self.job} --out"
+        typed = [f"srun --overlap -n2 {train} step", f"{train} typed", f"sbatch --wait -n1 --wrap '{train} batch'", "exit"]
+        (self.folder / "typed.sh").write_text("\n".join(typed).replace("\n", " </dev/null; ") + "\n")
+        terminal = "exec script -qefc 'srun -N2 -n2 --pty bash --norc' /dev/null < <(cat typed.sh; sleep 300)"
+        job = self.start("bash", "-c", terminal)
+        until(lambda: job.process.poll() is not None, 240, job.output)
+        self.assertIn("put srun in front", job.output())
+        for name, procs in ("step", 2), ("typed", 1), ("batch", 1):
+            self.assert_parity(procs, self.folder / name)
+
+    def test_a_rank_needs_the_token_in_a_shared_run_folder_and_is_known_to_lack_one_in_a_private_folder(self):
+        def rank(number, out, *more):
+            place = f"LOCKSTEP_RANK={number}", "LOCKSTEP_WORLD_SIZE=2", "LOCKSTEP_COORDINATOR=node01:2222"
+            return self.train(*more, under=["ssh", f"node0{number + 1}", *place], job=self.job, out=out)
+
+        first = rank(0, self.out, "--start-timeout=3m")
+        until(lambda: list(self.out.glob(".lockstep-token-*")), 60, first.output)
+        self.assertIn("rank 0 has another token", rank(1, self.folder / "other", "--start-timeout=1s").finish(1))
+        rank(1, self.out).finish()
+        self.assertNotIn("without a token", first.finish())
+        self.assert_parity(2)
+
+        private = PRIVATE / "unshared"
+        self.addCleanup(shutil.rmtree, private)
+        outputs = [job.finish() for job in [rank(0, private), rank(1, private)]]
+        self.assertIn("rank 1 on node02 joined without a token", outputs[0])
+
     def test_the_example_batch_script(self):
         (self.folder / "lockstep").symlink_to(LOCKSTEP)
         self.env["PATH"] = f"{self.folder}:{os.environ['PATH']}"

@@ -7,6 +7,7 @@ import dev.lockstep.cluster.internal.Variables;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Signals;
 import dev.lockstep.internal.Spelling;
+import dev.lockstep.internal.Token;
 import dev.lockstep.launch.internal.Plan;
 import dev.lockstep.launch.internal.Program;
 import dev.lockstep.services.DataService;
@@ -92,8 +93,10 @@ final class DataServiceCommand implements Runnable {
                 : new Registry(
                     file,
                     workers,
+                    plan.map(Plan::isOnThisHost).orElse(placement.isOnOneHost()),
                     dispatchers,
                     DataService.Side.valueOf(side.toUpperCase(Locale.ROOT)),
+                    Token.random(),
                     variables);
         Signals signals =
             Signals.trap(

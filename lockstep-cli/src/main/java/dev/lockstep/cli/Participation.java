@@ -24,9 +24,10 @@ import org.jspecify.annotations.Nullable;
  * This process's own part in a training job.
  *
  * @param roles null where all processes are alike, and no platform lists them
+ * @param folder the run folder, or the one in which it will be made
  */
 record Participation(
-    Variables variables, Placement placement, @Nullable Roles roles, RoleFlags flags) {
+    Variables variables, Placement placement, @Nullable Roles roles, RoleFlags flags, Path folder) {
   private static final String BRIEF_MEETING = "5s";
 
   boolean trains() {
@@ -46,7 +47,7 @@ record Participation(
         throw bad;
       }
       try (Group ranks =
-          Group.join(placement, variables.with(Variables.START_TIMEOUT, BRIEF_MEETING))) {
+          Group.join(placement, variables.with(Variables.START_TIMEOUT, BRIEF_MEETING), folder)) {
         throw ranks.session().watch().raise(bad);
       } catch (LockstepException told) {
         throw told instanceof BadInputException ? told : bad;
@@ -58,7 +59,10 @@ record Participation(
   Optional<Path> perform(FolderRun run, Progress progress, Listener other) {
     if (roles == null || !(run instanceof TrainingRun job)) {
       Starters.advice(variables).ifPresent(advice -> progress.println("warning: " + advice));
-      try (Group ranks = Group.join(placement, variables)) {
+      try (Group ranks = Group.join(placement, variables, folder)) {
+        if (ranks.session().variables().restarts() > 0) {
+          run.noteRestart();
+        }
         return Optional.of(ranks.guard(() -> run.run(ranks, progress, other)));
       }
     }

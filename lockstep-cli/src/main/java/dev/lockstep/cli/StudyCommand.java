@@ -32,7 +32,8 @@ final class StudyCommand implements Runnable {
     Placement placement = Starters.detect(variables, flags.meetingFolder());
     FolderRun.Request request = flags.request(study, List.of());
     Optional<Plan> plan = flags.launch.plan(placement, 0);
-    Participation part = new Participation(variables, placement, null, new RoleFlags());
+    Participation part =
+        new Participation(variables, placement, null, new RoleFlags(), flags.meetingFolder());
     try {
       if (plan.isPresent()) {
         flags.startRanks(plan.get(), new StudyRun(request), request, Program.Cast.ALIKE, List.of());

@@ -61,7 +61,9 @@ final class TrainCommand implements Runnable {
         extras.count() > 0 && !RankMain.isLaunched()
             ? Optional.of(flags.launch.localPlan(placement, extras.count()))
             : flags.launch.plan(placement, 0);
-    Participation part = new Participation(variables, placement, roles.orElse(null), roleFlags);
+    Participation part =
+        new Participation(
+            variables, placement, roles.orElse(null), roleFlags, flags.meetingFolder());
     Supplier<TrainingRun> reading =
         () -> new TrainingRun(request, evaluation, dataService.connection());
     TrainingRun run =

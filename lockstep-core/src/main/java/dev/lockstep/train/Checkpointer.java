@@ -1,5 +1,6 @@
 package dev.lockstep.train;
 
+import dev.lockstep.cluster.internal.TorchrunAgent;
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Require;
@@ -67,6 +68,7 @@ final class Checkpointer implements AutoCloseable {
       }
     }
     state.restore(stored);
+    TorchrunAgent.noteTraining(Group.of(training.communicator()).session().variables());
     savedStep = training.steps();
     savedAt = System.nanoTime();
     return stored;

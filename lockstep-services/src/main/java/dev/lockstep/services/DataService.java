@@ -9,6 +9,7 @@ import dev.lockstep.comm.internal.Group;
 import dev.lockstep.data.Dataset;
 import dev.lockstep.data.Pipeline;
 import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Token;
 import dev.lockstep.services.internal.data.Client;
 import dev.lockstep.services.internal.data.DataWorker;
 import dev.lockstep.services.internal.data.Registry;
@@ -67,15 +68,27 @@ public final class DataService implements AutoCloseable {
   public static void serve(Communicator ranks, Path file, int dispatchers, Side side) {
     Variables variables = Group.of(ranks).session().variables();
     ClassLoader loader = Thread.currentThread().getContextClassLoader();
+    Token key = Group.of(ranks).newToken("the data service");
     try (Registry registry =
-        ranks.rank() == 0 ? new Registry(file, ranks.size(), dispatchers, side, variables) : null) {
+        ranks.rank() == 0
+            ? new Registry(
+                file,
+                ranks.size(),
+                ranks.localSize() == ranks.size(),
+                dispatchers,
+                side,
+                key,
+                variables)
+            : null) {
       byte[] text =
           Group.of(ranks)
               .fromFirst(
                   "the data service",
-                  registry == null ? new byte[0] : registry.file().text().getBytes(UTF_8));
+                  registry == null
+                      ? new byte[0]
+                      : registry.file().withKey(Token.NONE).text().getBytes(UTF_8));
       new DataWorker(
-              () -> Optional.of(ServiceFile.parse(new String(text, UTF_8), file)),
+              () -> Optional.of(ServiceFile.parse(new String(text, UTF_8), file).withKey(key)),
               file,
               variables,
               loader)

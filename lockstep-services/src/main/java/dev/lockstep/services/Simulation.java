@@ -1,7 +1,7 @@
 package dev.lockstep.services;
 
 import dev.lockstep.cluster.internal.Meeting;
-import dev.lockstep.services.internal.rpc.Token;
+import dev.lockstep.internal.Token;
 import dev.lockstep.services.internal.study.Sender;
 import java.nio.file.Path;
 import java.util.Map;

@@ -2,6 +2,7 @@ package dev.lockstep.cluster.internal;
 
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
+import dev.lockstep.internal.Token;
 import java.nio.file.Path;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
@@ -45,7 +46,8 @@ public sealed interface Meeting {
   /**
    * Rank 0 listens on a free port, and the launcher passes its address on. It is empty until then.
    */
-  record Relayed(String by, Consumer<String> post, Supplier<String> read) implements Meeting {
+  record Relayed(String by, Token token, Consumer<String> post, Supplier<String> read)
+      implements Meeting {
     @Override
     public String toString() {
       return "the address that " + by + " passes on";

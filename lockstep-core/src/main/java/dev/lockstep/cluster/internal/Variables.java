@@ -4,6 +4,8 @@ import dev.lockstep.BadInputException;
 import dev.lockstep.internal.Durations;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
+import dev.lockstep.internal.Token;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
@@ -124,9 +126,19 @@ public record Variables(Map<String, String> all) {
     return duration(HEARTBEAT_TIMEOUT, Duration.ofSeconds(8));
   }
 
-  /** How often the job has been restarted, by our launcher or by torchrun. */
+  /** The one that the user or our launcher has given, if any. */
+  public Optional<Token> token() {
+    return has(Token.VARIABLE)
+        ? Optional.of(read(Token.VARIABLE, file -> Token.read(Path.of(file))))
+        : Optional.empty();
+  }
+
+  /**
+   * How often the job has been restarted, by our launcher or by torchrun. A rank on a new node may
+   * learn of that only when it meets the others.
+   */
   public int restarts() {
-    return count(RESTARTS, 0, count("TORCHELASTIC_RESTART_COUNT", 0, 0));
+    return has(RESTARTS) ? count(RESTARTS, 0) : TorchrunAgent.restarts(this);
   }
 
   /**

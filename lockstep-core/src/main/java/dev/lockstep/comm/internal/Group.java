@@ -14,6 +14,7 @@ import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.internal.Timeline;
+import dev.lockstep.internal.Token;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.internal.Libtorch;
@@ -22,6 +23,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
+import java.util.HexFormat;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -71,13 +73,21 @@ public final class Group implements Communicator {
     rank = members.indexOf(session.watch().own());
   }
 
-  /** {@code folder} is where ranks meet whose launcher names no coordinator. */
+  /**
+   * {@code folder} is the run folder, or the empty path. Ranks meet there if their launcher names
+   * no coordinator, and find their token there if it gives them none.
+   */
   public static Group join(Variables variables, Path folder) {
-    return join(Starters.detect(variables, folder), variables);
+    return join(Starters.detect(variables, folder), variables, folder);
   }
 
+  /** For a job with no run folder. */
   public static Group join(Placement placement, Variables variables) {
-    Session session = Session.open(placement, variables);
+    return join(placement, variables, Path.of(""));
+  }
+
+  public static Group join(Placement placement, Variables variables, Path folder) {
+    Session session = Session.open(placement, variables, folder);
     try {
       return new Group(
           session, session.members(), "world", session.connect("world", session.members()), null);
@@ -191,6 +201,11 @@ public final class Group implements Communicator {
       }
     }
     return all.stream().map(Packet.Reader::bytes).toList();
+  }
+
+  /** A new token, the same on all ranks, of which the network sees nothing. All must call it. */
+  public Token newToken(String purpose) {
+    return session.secret().derive(HexFormat.of().formatHex(fromFirst(purpose, Token.challenge())));
   }
 
   /** Rank 0's bytes. */

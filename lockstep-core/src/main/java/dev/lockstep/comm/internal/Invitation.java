@@ -9,7 +9,8 @@ import java.util.Optional;
  * Where rank 0 listens.
  *
  * @param hosts names and addresses, of which any one may do
- * @param ticket tells this meeting from an earlier one, whose invitation may still lie about
+ * @param ticket tells this meeting from an earlier one, whose invitation may still lie about. In a
+ *     file, it is also the secret that ranks prove
  */
 record Invitation(List<String> hosts, int port, String ticket) {
   String toJson() {

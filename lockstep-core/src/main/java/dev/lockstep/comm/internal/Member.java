@@ -9,8 +9,14 @@ import java.util.stream.Collectors;
  *
  * @param address where it accepts Gloo's connections
  * @param cpus those that it was allowed when it joined
+ * @param restarts how many of the job's it knows of
  */
-public record Member(int rank, String host, String address, long pid, List<Integer> cpus) {
+public record Member(
+    int rank, String host, String address, long pid, List<Integer> cpus, int restarts) {
+  Member at(String other) {
+    return new Member(rank, host, other, pid, cpus, restarts);
+  }
+
   /** Each host's members, in the order of their first. */
   static List<List<Member>> byHost(List<Member> members) {
     return List.copyOf(

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.lockstep.cluster.internal.Meeting;
 import dev.lockstep.cluster.internal.Placement;
 import dev.lockstep.internal.Disk;
+import dev.lockstep.internal.Token;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -51,7 +52,7 @@ interface Noticeboard extends AutoCloseable {
     @Override
     public void post(Invitation invitation) {
       Disk.createFolder(folder());
-      Disk.publish(file, draft -> Files.writeString(draft, invitation.toJson()));
+      Disk.publish(file, draft -> Token.writePrivately(draft, invitation.toJson()));
     }
 
     @Override

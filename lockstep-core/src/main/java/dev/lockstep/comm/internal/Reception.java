@@ -2,22 +2,24 @@ package dev.lockstep.comm.internal;
 
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.BadInputException;
 import dev.lockstep.LockstepException;
 import dev.lockstep.cluster.internal.Addresses;
 import dev.lockstep.cluster.internal.Meeting;
 import dev.lockstep.cluster.internal.Placement;
 import dev.lockstep.cluster.internal.Variables;
-import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.Durations;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
+import dev.lockstep.internal.Token;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.ServerSocket;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
@@ -29,6 +31,7 @@ import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.slf4j.LoggerFactory;
 
 /** Rank 0's side of a meeting. It listens only until all have come. */
 final class Reception {
@@ -39,27 +42,41 @@ final class Reception {
 
   private final Placement placement;
   private final Variables variables;
+  private final MeetingTokens tokens;
+  private final String ticket;
   private final BlockingQueue<Arrival> door = new LinkedBlockingQueue<>();
   private final Map<Integer, Member> members = new TreeMap<>();
   private final Map<Integer, Link> links = new TreeMap<>();
 
-  Reception(Placement placement, Variables variables) {
+  private final List<String> withoutToken = new ArrayList<>();
+
+  Reception(Placement placement, Variables variables, MeetingTokens tokens) {
+    this.tokens = tokens;
+    ticket = placement.meeting() instanceof Meeting.At ? "" : UUID.randomUUID().toString();
     this.placement = placement;
     this.variables = variables;
   }
 
   /** {@code own} has an empty address unless the user chose one. */
   Roster receive(Member own, Noticeboard board) {
-    String ticket = placement.meeting() instanceof Meeting.At ? "" : UUID.randomUUID().toString();
     try (ServerSocket server = listen(own)) {
-      Daemons.start("reception", () -> accept(server, ticket));
-      board.post(new Invitation(namesOf(server, own), server.getLocalPort(), ticket));
-      members.put(0, own);
-      awaitAll();
+      tokens.make();
+      try (Acceptor acceptor = new Acceptor(server, link -> tokens.on(link, ticket), this::greet)) {
+        board.post(new Invitation(namesOf(server, own), server.getLocalPort(), ticket));
+        members.put(0, own);
+        awaitAll(acceptor);
+      }
     } catch (IOException | InterruptedException e) {
       throw turnAway(new LockstepException("the ranks' meeting was cut short: " + e, e));
     } catch (LockstepException e) {
       throw turnAway(e);
+    }
+    if (!withoutToken.isEmpty()) {
+      LoggerFactory.getLogger(Reception.class)
+          .warn(
+              "{} joined without a token, as anybody could have. Set {}, or give an --out that all hosts share.",
+              Spelling.list(withoutToken),
+              Token.VARIABLE);
     }
     return announce(own);
   }
@@ -73,7 +90,7 @@ final class Reception {
     ServerSocket server = new ServerSocket();
     try {
       server.setReuseAddress(true);
-      server.bind(address, placement.size());
+      server.bind(address, Placement.MOST_RANKS);
       return server;
     } catch (IOException e) {
       server.close();
@@ -115,33 +132,17 @@ final class Reception {
         : List.of(server.getInetAddress().getHostAddress());
   }
 
-  private void accept(ServerSocket server, String ticket) {
-    try {
-      while (true) {
-        Link link = new Link(server.accept());
-        Daemons.start("greeting", () -> greet(link, ticket));
-      }
-    } catch (IOException closed) {
-      // The meeting is over.
-    }
-  }
-
-  private void greet(Link link, String ticket) {
+  private void greet(Link link) {
     try {
       JsonNode hello = link.receive(GREETING);
-      if (hello.path("job").asText().equals(placement.jobId() + ticket)) {
-        link.send(Link.message("welcome"));
-        door.add(new Arrival(link, hello));
-        return;
-      }
-      link.send(Link.message("stranger"));
+      link.send(Link.message("welcome"));
+      door.add(new Arrival(link, hello));
     } catch (IOException e) {
-      // Not a rank.
+      link.close();
     }
-    link.close();
   }
 
-  private void awaitAll() throws InterruptedException, JsonProcessingException {
+  private void awaitAll(Acceptor acceptor) throws InterruptedException, JsonProcessingException {
     long ticksLeft = variables.startTimeout().dividedBy(TICK);
     while (members.size() < placement.size()) {
       Arrival arrival = door.poll(TICK.toMillis(), TimeUnit.MILLISECONDS);
@@ -161,7 +162,11 @@ final class Reception {
                 + placement.meeting()
                 + " within "
                 + Durations.spell(variables.startTimeout())
-                + ". If ranks need longer to start, raise --start-timeout.");
+                + (acceptor.hasRefused()
+                    ? ". A process without this job's token was turned away. "
+                        + MeetingTokens.ADVICE
+                        + "."
+                    : ". If ranks need longer to start, raise --start-timeout."));
       }
     }
   }
@@ -170,6 +175,10 @@ final class Reception {
     Member member = Json.MAPPER.treeToValue(arrival.hello().path("member"), Member.class);
     int size = arrival.hello().path("size").asInt();
     Member first = members.putIfAbsent(member.rank(), member);
+    if (arrival.link().proved().equals(tokens.withoutSecret(ticket))
+        && !arrival.link().isWithinHost()) {
+      withoutToken.add(member.toString());
+    }
     // A second claimant needs a key too, to be told why it is turned away.
     links.put(first == null ? member.rank() : -1, arrival.link());
     Require.that(
@@ -200,19 +209,18 @@ final class Reception {
                 .getHostAddress();
     List<Member> all =
         members.values().stream()
-            .map(
-                each ->
-                    each.address().isEmpty()
-                        ? new Member(each.rank(), each.host(), here, each.pid(), each.cpus())
-                        : each)
+            .map(each -> each.address().isEmpty() ? each.at(here) : each)
             .toList();
     Sockets.Listening store = Sockets.listen(Addresses.resolve(here).get(0));
-    JsonNode roster =
+    byte[] secret = Token.challenge();
+    String salt = UUID.randomUUID().toString();
+    ObjectNode roster =
         Link.message("roster")
             .put("store", store.port())
+            .put("salt", salt)
             .set("members", Json.MAPPER.valueToTree(all));
-    links.values().forEach(link -> link.send(roster));
-    return new Roster(all, links, store.port(), store.descriptor());
+    links.values().forEach(link -> link.send(roster.put("secret", link.mask(secret, salt))));
+    return new Roster(all, links, store.port(), store.descriptor(), Token.of(secret));
   }
 
   private LockstepException turnAway(LockstepException cause) {

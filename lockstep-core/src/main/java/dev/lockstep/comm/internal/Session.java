@@ -11,6 +11,8 @@ import dev.lockstep.cluster.internal.Variables;
 import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
+import dev.lockstep.internal.Token;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -33,13 +35,16 @@ public final class Session {
   private final List<Member> members;
   private final Watch watch;
   private final Variables variables;
+  private final Token secret;
   private final int cores;
   private final List<Gloo> transports = new CopyOnWriteArrayList<>();
   private @Nullable Store store;
 
   private Session(Roster roster, int rank, Variables variables) {
-    this.variables = variables;
     members = roster.members();
+    secret = roster.secret();
+    int restarts = members.stream().mapToInt(Member::restarts).max().orElseThrow();
+    this.variables = variables.with(Variables.RESTARTS, Integer.toString(restarts));
     watch = new Watch(members, rank, roster.links(), variables.heartbeatTimeout());
     cores =
         isGuest()
@@ -47,7 +52,7 @@ public final class Session {
             : takeCores(members, members.get(rank));
   }
 
-  static Session open(Placement placement, Variables variables) {
+  static Session open(Placement placement, Variables variables, Path folder) {
     String host =
         variables.has(Variables.HOST) ? variables.text(Variables.HOST) : Addresses.hostName();
     boolean alone = placement.size() == 1;
@@ -57,18 +62,24 @@ public final class Session {
             : "";
     Member own =
         new Member(
-            placement.rank(), host, address, ProcessHandle.current().pid(), Affinity.allowed());
+            placement.rank(),
+            host,
+            address,
+            ProcessHandle.current().pid(),
+            Affinity.allowed(),
+            variables.restarts());
     if (alone) {
-      return new Session(new Roster(List.of(own), Map.of(), 0, -1), 0, variables);
+      return new Session(new Roster(List.of(own), Map.of(), 0, -1, Token.random()), 0, variables);
     }
     Require.that(com.sun.jna.Platform.isLinux(), "jobs of several processes run on Linux only");
     LOG.debug("{}", placement);
     Roster roster;
-    try (Noticeboard board = Noticeboard.of(placement, variables.startTimeout())) {
+    try (MeetingTokens tokens = new MeetingTokens(placement, variables, folder);
+        Noticeboard board = Noticeboard.of(placement, variables.startTimeout())) {
       roster =
           own.rank() == 0
-              ? new Reception(placement, variables).receive(own, board)
-              : new Visit(placement, variables.startTimeout(), own).arrive(board);
+              ? new Reception(placement, variables, tokens).receive(own, board)
+              : new Visit(placement, variables.startTimeout(), own, tokens).arrive(board);
     }
     Session session = new Session(roster, own.rank(), variables);
     session.start(roster);
@@ -115,6 +126,10 @@ public final class Session {
                   : Stream.empty();
             })
         .findFirst();
+  }
+
+  Token secret() {
+    return secret;
   }
 
   Store store() {

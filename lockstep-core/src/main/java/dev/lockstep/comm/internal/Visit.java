@@ -7,14 +7,16 @@ import dev.lockstep.cluster.internal.Placement;
 import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.Durations;
 import dev.lockstep.internal.Json;
+import dev.lockstep.internal.RunningTime;
+import dev.lockstep.internal.Token;
 import java.io.IOException;
 import java.net.InetSocketAddress;
-import java.net.Socket;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** The side of a meeting of every rank but 0: it calls until rank 0 answers. */
 final class Visit {
@@ -24,20 +26,24 @@ final class Visit {
   private final Placement placement;
   private final Duration deadline;
   private final Member own;
+  private final MeetingTokens tokens;
   private String obstacle =
       "rank 0 has left no address there. The folder must be one that all hosts share; if there is none, give --coordinator HOST:PORT";
 
+  /** It says more than the obstacles that follow when rank 0 has given up. */
+  private @Nullable String refusal;
+
   /** {@code own} has an empty address unless the user chose one. */
-  Visit(Placement placement, Duration deadline, Member own) {
+  Visit(Placement placement, Duration deadline, Member own, MeetingTokens tokens) {
+    this.tokens = tokens;
     this.placement = placement;
     this.deadline = deadline;
     this.own = own;
   }
 
   Roster arrive(Noticeboard board) {
-    long start = System.nanoTime();
-    while (System.nanoTime() - start < deadline.toNanos()
-        && !Thread.currentThread().isInterrupted()) {
+    long start = RunningTime.now();
+    while (!RunningTime.hasPassed(deadline, start) && !Thread.currentThread().isInterrupted()) {
       Optional<Link> link = board.read().flatMap(this::call);
       if (link.isPresent()) {
         return awaitRoster(link.get());
@@ -51,7 +57,7 @@ final class Visit {
             + " within "
             + Durations.spell(deadline)
             + ": "
-            + obstacle
+            + Objects.requireNonNullElse(refusal, obstacle)
             + ".");
   }
 
@@ -68,32 +74,32 @@ final class Visit {
   }
 
   private Optional<Link> call(InetSocketAddress address, String ticket) {
-    Socket socket = new Socket(java.net.Proxy.NO_PROXY);
     try {
+      Link link = Link.open(address, ANSWER, opened -> tokens.on(opened, ticket));
+      String routed =
+          !own.address().isEmpty() || link.isWithinHost()
+              ? own.address()
+              : link.ownAddress().getHostAddress();
+      link.send(
+          Link.message("hello")
+              .put("size", placement.size())
+              .set("member", Json.MAPPER.valueToTree(own.at(routed))));
       try {
-        socket.connect(address, (int) ANSWER.toMillis());
-        Link link = new Link(socket);
-        String routed =
-            !own.address().isEmpty() || link.isWithinHost()
-                ? own.address()
-                : link.ownAddress().getHostAddress();
-        link.send(
-            Link.message("hello")
-                .put("job", placement.jobId() + ticket)
-                .put("size", placement.size())
-                .set(
-                    "member",
-                    Json.MAPPER.valueToTree(
-                        new Member(own.rank(), own.host(), routed, own.pid(), own.cpus()))));
         // Once the greeting is sent, calling again would look like a second process of this rank.
-        if (Link.typeOf(link.receive(deadline)).equals("welcome")) {
-          return Optional.of(link);
-        }
-        throw new IOException("another job is listening there");
+        link.receive(deadline);
+        return Optional.of(link);
       } catch (IOException e) {
-        socket.close();
+        link.close();
         throw e;
       }
+    } catch (Handshake.Refused e) {
+      refusal =
+          address.getAddress().getHostAddress()
+              + " port "
+              + address.getPort()
+              + ": another job is listening there, or rank 0 has another token. "
+              + MeetingTokens.ADVICE;
+      return Optional.empty();
     } catch (IOException e) {
       obstacle =
           address.getAddress().getHostAddress()
@@ -116,7 +122,8 @@ final class Visit {
           List.of(Json.MAPPER.treeToValue(answer.path("members"), Member[].class)),
           Map.of(0, link),
           answer.path("store").asInt(),
-          -1);
+          -1,
+          Token.of(link.mask(answer.path("secret").binaryValue(), answer.path("salt").asText())));
     } catch (IOException e) {
       link.close();
       throw new Failure(

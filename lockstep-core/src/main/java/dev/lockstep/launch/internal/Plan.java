@@ -63,6 +63,11 @@ public record Plan(
     return Hosts.ranks(Hosts.fill(hosts, procs));
   }
 
+  public boolean isOnThisHost() {
+    return discovery == null
+        && hosts.stream().allMatch(host -> Addresses.isThisHost(host.bareName()));
+  }
+
   boolean isElastic() {
     return minProcs > 0 || discovery != null;
   }

@@ -2,8 +2,10 @@ package dev.lockstep.launch.internal;
 
 import dev.lockstep.cluster.internal.Variables;
 import dev.lockstep.internal.Mirror;
+import dev.lockstep.internal.Token;
 import dev.lockstep.launch.internal.agent.Agent;
 import dev.lockstep.launch.internal.agent.Frame;
+import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -11,7 +13,7 @@ import java.util.TreeMap;
 import java.util.stream.Collectors;
 
 /** Words the order that starts one rank. */
-record RankCommand(Plan plan, Program program, int size, int restarts, String jobId) {
+record RankCommand(Plan plan, Program program, int size, int restarts, String jobId, Token token) {
   Frame order(Fleet.Seat seat, int rank, int localRank) {
     Shipment files = seat.shipment();
     Map<String, String> variables = variables(seat, rank, localRank);
@@ -31,7 +33,10 @@ record RankCommand(Plan plan, Program program, int size, int restarts, String jo
             RankMain.class.getName(),
             program.mainClass()));
     words.addAll(program.arguments().apply(files));
-    return Frame.of(Frame.Type.START, words);
+    // A file that is named for the ranks alone is one that their own hosts have.
+    boolean named = plan.environment().apply(rank).containsKey(Token.VARIABLE);
+    return Frame.of(Frame.Type.START, words)
+        .with(named ? new byte[0] : token.secret().getBytes(StandardCharsets.US_ASCII));
   }
 
   private Map<String, String> variables(Fleet.Seat seat, int rank, int localRank) {

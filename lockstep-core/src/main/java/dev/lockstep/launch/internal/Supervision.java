@@ -4,6 +4,7 @@ import dev.lockstep.LockstepException;
 import dev.lockstep.comm.internal.Failure;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
+import dev.lockstep.internal.Token;
 import java.util.List;
 import java.util.Optional;
 import java.util.UUID;
@@ -18,6 +19,7 @@ public final class Supervision {
   private final Plan plan;
   private final Program program;
   private final Console console;
+  private final Token token;
   private final Supplier<Optional<String>> stop;
 
   /** {@code stop} is asked often, and gives a reason once the ranks should save and stop. */
@@ -26,6 +28,7 @@ public final class Supervision {
     this.program = program;
     this.console = console;
     this.stop = stop;
+    token = plan.variables().token().orElseGet(Token::random);
   }
 
   /**
@@ -73,7 +76,7 @@ public final class Supervision {
     Optional<Failure> failure =
         attempt.run(
             new RankCommand(
-                plan, program, Fleet.ranks(seats), starts, UUID.randomUUID().toString()),
+                plan, program, Fleet.ranks(seats), starts, UUID.randomUUID().toString(), token),
             () ->
                 stop.get()
                     .or(

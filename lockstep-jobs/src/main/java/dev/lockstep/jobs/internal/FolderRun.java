@@ -48,7 +48,7 @@ public abstract class FolderRun {
     void onFolder(Path folder);
   }
 
-  protected final Request request;
+  protected Request request;
   private final CheckpointSection checkpoint;
   private final Recorder.Wishes wishes;
   private @Nullable Path folder;
@@ -71,6 +71,19 @@ public abstract class FolderRun {
 
   /** All files that it reads. */
   public abstract List<Path> files();
+
+  /** For a rank that has learnt only from its peers that the job has been restarted. */
+  public final void noteRestart() {
+    RunFolder.Intent asked = request.intent();
+    request =
+        new Request(
+            request.job(),
+            request.out(),
+            request.checkpoints(),
+            new RunFolder.Intent(asked.overwrite(), request.out() != null, true),
+            request.deadline(),
+            request.overrides());
+  }
 
   /** All ranks call it. Returns rank 0's run folder. */
   public abstract Path run(Group ranks, Display display, Listener... others);

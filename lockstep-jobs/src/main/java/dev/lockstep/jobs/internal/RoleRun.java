@@ -11,6 +11,7 @@ import dev.lockstep.train.Trainer;
 import dev.lockstep.train.internal.TrainerParts;
 import java.nio.file.Path;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
@@ -23,8 +24,7 @@ public record RoleRun(TrainingRun run, Roles roles, Variables variables) {
     Path out = run.request.out();
     boolean served =
         ClusterSection.usesServers(run.strategy(roles.trainers().size(), roles.servers().size()));
-    Path meeting = out != null ? out : RunFolder.RUNS;
-    Path beaconFile = Beacon.fileOf(meeting, roles, variables);
+    Path beaconFile = Beacon.fileOf(meetingFolder(), roles, variables);
     if (out != null && roles.rank() > 0) {
       display.onFolder(out);
     }
@@ -60,8 +60,12 @@ public record RoleRun(TrainingRun run, Roles roles, Variables variables) {
     return Optional.empty();
   }
 
+  private Path meetingFolder() {
+    return Objects.requireNonNullElse(run.request.out(), RunFolder.RUNS);
+  }
+
   private Path collectively(FolderRun.Display display, Listener... others) {
-    try (Group ranks = Group.join(roles.amongTrainers(variables), variables)) {
+    try (Group ranks = Group.join(roles.amongTrainers(variables), variables, meetingFolder())) {
       return ranks.guard(() -> run.run(ranks, display, others));
     }
   }

@@ -1,6 +1,7 @@
 package dev.lockstep.launch.internal.agent;
 
 import dev.lockstep.internal.Daemons;
+import dev.lockstep.internal.Token;
 import java.io.File;
 import java.io.IOException;
 import java.io.InputStream;
@@ -44,6 +45,11 @@ final class Child {
     builder.environment().remove("TF_WRITE_WORKER_STATUS_FILE");
     builder.environment().put(Agent.REPORT_VARIABLE, report.toString());
     builder.environment().put(Agent.PID_VARIABLE, Long.toString(ProcessHandle.current().pid()));
+    if (order.data().length > 0) {
+      // A temporary file is its owner's alone from the start.
+      Path token = Files.write(Files.createTempFile(scratch, "token-", ""), order.data());
+      builder.environment().put(Token.VARIABLE, token.toString());
+    }
     process = builder.start();
     process.getOutputStream().close();
     CompletableFuture<Void> output =

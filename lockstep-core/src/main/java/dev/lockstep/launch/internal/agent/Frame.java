@@ -43,6 +43,7 @@ public record Frame(Type type, List<String> words, byte[] data) {
     MEETING,
     /**
      * Down: rank, folder, the count of variables, their names and values, and the JVM's arguments.
+     * Its data is the job's token, unless a variable names one.
      */
     START,
     /** Down: SIGTERM for every rank. */

@@ -5,8 +5,9 @@ import static java.util.Objects.requireNonNull;
 import dev.lockstep.LockstepException;
 import dev.lockstep.cluster.internal.Meeting;
 import dev.lockstep.internal.Durations;
+import dev.lockstep.internal.RunningTime;
+import dev.lockstep.internal.Token;
 import dev.lockstep.services.internal.rpc.Caller;
-import dev.lockstep.services.internal.rpc.Token;
 import java.time.Duration;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
@@ -33,7 +34,7 @@ final class Pool implements AutoCloseable {
   private static final class Member {
     final Caller caller;
     int busy;
-    long usableAt = System.nanoTime();
+    long usableAt = RunningTime.now();
 
     Member(Caller caller) {
       this.caller = caller;
@@ -88,7 +89,7 @@ final class Pool implements AutoCloseable {
   <T> T call(int most, Function<Caller, T> call) {
     String last = "none is left";
     boolean failed = false;
-    for (long since = System.nanoTime(); ; ) {
+    for (long since = RunningTime.now(); ; ) {
       Member member = take(most, since, last);
       boolean answered = true;
       try {
@@ -96,7 +97,7 @@ final class Pool implements AutoCloseable {
       } catch (Caller.Unreachable e) {
         answered = Thread.currentThread().isInterrupted();
         last = String.valueOf(e.getMessage());
-        since = failed ? since : System.nanoTime();
+        since = failed ? since : RunningTime.now();
         failed = true;
       } finally {
         giveBack(member, answered);
@@ -113,7 +114,7 @@ final class Pool implements AutoCloseable {
     long since = start;
     try {
       while (failure == null && !Thread.currentThread().isInterrupted()) {
-        long now = System.nanoTime();
+        long now = RunningTime.now();
         if (now - since > patience.toNanos()) {
           throw new LockstepException(
               "no data worker has answered for " + Durations.spell(patience) + ": " + last);
@@ -142,7 +143,7 @@ final class Pool implements AutoCloseable {
     member.busy--;
     notifyAll();
     if (!answered) {
-      member.usableAt = System.nanoTime() + SHUNNED_NANOS;
+      member.usableAt = RunningTime.now() + SHUNNED_NANOS;
     }
   }
 }

@@ -10,13 +10,14 @@ import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Require;
+import dev.lockstep.internal.RunningTime;
 import dev.lockstep.internal.Spelling;
+import dev.lockstep.internal.Token;
 import dev.lockstep.services.DataService;
 import dev.lockstep.services.internal.rpc.Actions;
 import dev.lockstep.services.internal.rpc.Caller;
 import dev.lockstep.services.internal.rpc.Endpoint;
 import dev.lockstep.services.internal.rpc.Listening;
-import dev.lockstep.services.internal.rpc.Token;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Comparator;
@@ -51,9 +52,23 @@ public final class Registry implements AutoCloseable {
   private final Endpoint endpoint;
   private final ServiceFile file;
 
-  /** {@code expected} is how many workers are being started. */
+  /** For a service whose {@code expected} workers are all being started on this host. */
   public Registry(
       Path path, int expected, int dispatchers, DataService.Side side, Variables variables) {
+    this(path, expected, true, dispatchers, side, Token.random(), variables);
+  }
+
+  /**
+   * {@code expected} is how many workers are being started, and {@code here} if all on this host.
+   */
+  public Registry(
+      Path path,
+      int expected,
+      boolean here,
+      int dispatchers,
+      DataService.Side side,
+      Token key,
+      Variables variables) {
     Require.that(
         expected % Require.positive("the number of dispatchers", dispatchers) == 0,
         Spelling.count(expected, "worker")
@@ -73,8 +88,8 @@ public final class Registry implements AutoCloseable {
     this.path = path;
     this.dispatchers = dispatchers;
     timeout = variables.heartbeatTimeout();
-    Token key = Token.random();
-    Listening listening = Listening.forAnyHost(variables);
+
+    Listening listening = here ? Listening.forThisHost(variables) : Listening.forAnyHost(variables);
     endpoint = new Endpoint(listening.bound(), 0, key, Actions.of(this::answer), () -> {});
     file =
         new ServiceFile(
@@ -162,7 +177,7 @@ public final class Registry implements AutoCloseable {
                                 .filter(member -> member.dispatcher() == each)
                                 .count()))
                 .orElseThrow();
-    workers.put(address, new Member(place, System.nanoTime()));
+    workers.put(address, new Member(place, RunningTime.now()));
   }
 
   private synchronized void forget(String address) {
@@ -181,7 +196,7 @@ public final class Registry implements AutoCloseable {
   }
 
   private synchronized Map<String, Member> alive() {
-    workers.values().removeIf(member -> System.nanoTime() - member.heardAt() > timeout.toNanos());
+    workers.values().removeIf(member -> RunningTime.hasPassed(timeout, member.heardAt()));
     return new LinkedHashMap<>(workers);
   }
 }

@@ -11,10 +11,12 @@ import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Durations;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Require;
+import dev.lockstep.internal.RunningTime;
 import dev.lockstep.internal.Setting;
+import dev.lockstep.internal.Token;
 import dev.lockstep.services.DataService;
 import dev.lockstep.services.internal.rpc.Caller;
-import dev.lockstep.services.internal.rpc.Token;
+import dev.lockstep.services.internal.rpc.Endpoint;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -83,13 +85,12 @@ public record ServiceFile(
    * replaced.
    */
   static Found await(Supplier<Optional<ServiceFile>> read, Path file, Duration timeout) {
-    for (long start = System.nanoTime(); ; Daemons.pause(RETRY)) {
+    for (long start = RunningTime.now(); ; Daemons.pause(RETRY)) {
       Optional<ServiceFile> present = read.get();
       Optional<Found> found = present.flatMap(each -> each.reach(file));
       if (found.isPresent()) {
         return found.get();
-      } else if (System.nanoTime() - start > timeout.toNanos()
-          || Thread.currentThread().isInterrupted()) {
+      } else if (RunningTime.hasPassed(timeout, start) || Thread.currentThread().isInterrupted()) {
         throw new LockstepException(
             "after "
                 + Durations.spell(timeout)
@@ -97,7 +98,12 @@ public record ServiceFile(
                 + present
                     .map(
                         stale ->
-                            file + " is still stale: no data service answers at " + stale.addresses)
+                            file
+                                + " is still stale: no data service answers at "
+                                + stale.addresses
+                                + (stale.addresses.get(0).host().equals(Endpoint.LOOPBACK)
+                                    ? ". If the service runs on another host, start it with --advertise INTERFACE."
+                                    : ""))
                     .orElse("no data service has written " + file));
       }
     }
@@ -119,6 +125,10 @@ public record ServiceFile(
       }
     }
     return Optional.empty();
+  }
+
+  public ServiceFile withKey(Token other) {
+    return new ServiceFile(dispatchers, workersPerDispatcher, side, addresses, other, timeout);
   }
 
   public String text() {

@@ -61,7 +61,7 @@ public abstract class Actions extends NoOpFlightProducer implements Calls {
         String name = "";
         try {
           name = FlightWire.nameOf(action);
-          byte[] answer = serve(name, action);
+          byte[] answer = name.equals(Authentication.NO_ACTION) ? new byte[0] : serve(name, action);
           call.sendHeaders(new Metadata());
           call.sendMessage(FlightWire.result(answer));
           status = Status.OK;

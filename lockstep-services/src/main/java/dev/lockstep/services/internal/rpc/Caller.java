@@ -4,13 +4,13 @@ import dev.lockstep.BadInputException;
 import dev.lockstep.LockstepException;
 import dev.lockstep.cluster.internal.Meeting;
 import dev.lockstep.internal.Durations;
+import dev.lockstep.internal.RunningTime;
+import dev.lockstep.internal.Token;
 import io.grpc.ManagedChannel;
-import io.grpc.Metadata;
 import io.grpc.MethodDescriptor;
 import io.grpc.StatusRuntimeException;
 import io.grpc.netty.NettyChannelBuilder;
 import io.grpc.stub.ClientCalls;
-import io.grpc.stub.MetadataUtils;
 import java.io.InputStream;
 import java.time.Duration;
 import java.util.concurrent.TimeUnit;
@@ -42,6 +42,7 @@ public final class Caller implements Calls, AutoCloseable {
 
   private final String name;
   private final Duration deadline;
+  private final Authentication.Prover prover;
   private final ManagedChannel channel;
   private final FlightClient client;
 
@@ -58,14 +59,17 @@ public final class Caller implements Calls, AutoCloseable {
             .directExecutor()
             .flowControlWindow(Endpoint.WINDOW_BYTES)
             .maxInboundMessageSize(Endpoint.MOST_BYTES);
-    Metadata headers = new Metadata();
-    headers.put(Endpoint.AUTHORIZATION, token.header());
-    channel = builder.intercept(MetadataUtils.newAttachHeadersInterceptor(headers)).build();
+    prover = new Authentication.Prover(token);
+    channel = builder.intercept(prover).build();
     client = FlightGrpcUtils.createFlightClient(allocator, channel);
   }
 
   @Override
   public byte[] call(String call, byte[] body) {
+    return prover.proving(() -> attempt(call, body));
+  }
+
+  private byte[] attempt(String call, byte[] body) {
     try {
       return ClientCalls.blockingUnaryCall(
           channel,
@@ -79,6 +83,8 @@ public final class Caller implements Calls, AutoCloseable {
 
   /** It lasts until this caller is closed. */
   public Upload upload() {
+    // A stream cannot be sent again, so the challenge is fetched before it.
+    call(Authentication.NO_ACTION, new byte[0]);
     return new Upload(
         channel.newCall(FlightWire.calling(FlightWire.PUT), io.grpc.CallOptions.DEFAULT),
         name,
@@ -88,6 +94,10 @@ public final class Caller implements Calls, AutoCloseable {
 
   /** Gets a stream of one record batch, which lives while {@code read} runs. */
   public <T> T get(byte[] ticket, Function<VectorSchemaRoot, T> read) {
+    return prover.proving(() -> attempt(ticket, read));
+  }
+
+  private <T> T attempt(byte[] ticket, Function<VectorSchemaRoot, T> read) {
     FlightStream stream = client.getStream(new Ticket(ticket), timeout());
     try {
       stream.next();
@@ -111,11 +121,11 @@ public final class Caller implements Calls, AutoCloseable {
    */
   public Calls patient(Duration patience, BooleanSupplier goOn) {
     return (call, body) -> {
-      for (long start = System.nanoTime(); ; ) {
+      for (long start = RunningTime.now(); ; ) {
         try {
           return call(call, body);
         } catch (Unreachable e) {
-          if (!goOn.getAsBoolean() || System.nanoTime() - start > patience.toNanos()) {
+          if (!goOn.getAsBoolean() || RunningTime.hasPassed(patience, start)) {
             throw new LockstepException("for " + Durations.spell(patience) + ", " + e.getMessage());
           }
         }

@@ -2,13 +2,9 @@ package dev.lockstep.services.internal.rpc;
 
 import dev.lockstep.LockstepException;
 import dev.lockstep.internal.Daemons;
-import io.grpc.Metadata;
+import dev.lockstep.internal.Token;
 import io.grpc.Server;
-import io.grpc.ServerCall;
-import io.grpc.ServerCallHandler;
-import io.grpc.ServerInterceptor;
 import io.grpc.ServerServiceDefinition;
-import io.grpc.Status;
 import io.grpc.netty.NettyServerBuilder;
 import java.io.IOException;
 import java.net.InetSocketAddress;
@@ -28,9 +24,6 @@ public final class Endpoint implements AutoCloseable {
 
   public static final String LOOPBACK = "127.0.0.1";
   public static final String EVERYWHERE = "0.0.0.0";
-
-  static final Metadata.Key<String> AUTHORIZATION =
-      Metadata.Key.of("authorization", Metadata.ASCII_STRING_MARSHALLER);
 
   /** With gRPC's own, a message of megabytes waits for several acknowledgements. */
   static final int WINDOW_BYTES = 16 << 20;
@@ -66,13 +59,16 @@ public final class Endpoint implements AutoCloseable {
     flight.getMethods().stream()
         .filter(method -> "DoGet".equals(method.getMethodDescriptor().getBareMethodName()))
         .forEach(service::addMethod);
+    Authentication.Guard guard = new Authentication.Guard(token);
     server =
         NettyServerBuilder.forAddress(new InetSocketAddress(host, port))
             .executor(threads)
             .flowControlWindow(WINDOW_BYTES)
             .maxInboundMessageSize(MOST_BYTES)
             .addService(service.build())
-            .intercept(new Guard(token))
+            .handshakeTimeout(10, TimeUnit.SECONDS)
+            .addTransportFilter(guard)
+            .intercept(guard)
             .build();
     try {
       server.start();
@@ -110,18 +106,5 @@ public final class Endpoint implements AutoCloseable {
   static BufferAllocator allocator() {
     GRPC.setLevel(java.util.logging.Level.OFF);
     return new RootAllocator();
-  }
-
-  private record Guard(Token token) implements ServerInterceptor {
-    @Override
-    public <Q, A> ServerCall.Listener<Q> interceptCall(
-        ServerCall<Q, A> call, Metadata headers, ServerCallHandler<Q, A> next) {
-      if (token.isIn(headers.get(AUTHORIZATION))) {
-        return next.startCall(call, headers);
-      }
-      call.close(
-          Status.UNAUTHENTICATED.withDescription("the token is not this job's"), new Metadata());
-      return new ServerCall.Listener<>() {};
-    }
   }
 }

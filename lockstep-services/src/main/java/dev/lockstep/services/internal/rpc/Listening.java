@@ -16,6 +16,13 @@ public record Listening(String bound, List<String> advertised) {
   public static final Listening LOOPBACK =
       new Listening(Endpoint.LOOPBACK, List.of(Endpoint.LOOPBACK));
 
+  /**
+   * For a service whose own processes are all on this host: loopback, unless the user has chosen.
+   */
+  public static Listening forThisHost(Variables variables) {
+    return variables.has(Variables.ADVERTISE) ? forAnyHost(variables) : LOOPBACK;
+  }
+
   /** For callers that may be anywhere: all addresses, unless the user has chosen one. */
   public static Listening forAnyHost(Variables variables) {
     if (variables.has(Variables.ADVERTISE)) {

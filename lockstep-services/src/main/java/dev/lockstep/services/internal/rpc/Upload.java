@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.lockstep.BadInputException;
 import dev.lockstep.LockstepException;
 import dev.lockstep.internal.Durations;
+import dev.lockstep.internal.RunningTime;
 import io.grpc.ClientCall;
 import io.grpc.Metadata;
 import io.grpc.Status;
@@ -27,6 +28,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Upload {
   private static final int MOST_UNANSWERED = 3;
+  private static final long POLL_MILLIS = 250;
 
   private final ClientCall<InputStream, byte[]> call;
   private final String name;
@@ -87,8 +89,11 @@ public final class Upload {
 
   private ByteBuffer awaitOldest() {
     try {
-      byte[] refusal =
-          end != null ? null : answers.poll(deadline.toMillis(), TimeUnit.MILLISECONDS);
+      byte[] refusal = null;
+      for (long start = RunningTime.now();
+          refusal == null && end == null && !RunningTime.hasPassed(deadline, start); ) {
+        refusal = answers.poll(POLL_MILLIS, TimeUnit.MILLISECONDS);
+      }
       Status status = end;
       if (refusal == null || status != null) {
         throw explain.apply(

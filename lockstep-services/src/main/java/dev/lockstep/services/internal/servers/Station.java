@@ -2,11 +2,11 @@ package dev.lockstep.services.internal.servers;
 
 import dev.lockstep.BadInputException;
 import dev.lockstep.cluster.Layout;
-import dev.lockstep.cluster.internal.Addresses;
 import dev.lockstep.cluster.internal.Meeting;
 import dev.lockstep.cluster.internal.Roles;
 import dev.lockstep.cluster.internal.Variables;
 import dev.lockstep.internal.Disk;
+import dev.lockstep.internal.Token;
 import dev.lockstep.jobs.internal.ClusterSection;
 import dev.lockstep.jobs.internal.Servers;
 import dev.lockstep.launch.internal.RankMain;
@@ -14,14 +14,12 @@ import dev.lockstep.services.internal.rpc.Actions;
 import dev.lockstep.services.internal.rpc.Caller;
 import dev.lockstep.services.internal.rpc.Calls;
 import dev.lockstep.services.internal.rpc.Endpoint;
-import dev.lockstep.services.internal.rpc.Token;
 import dev.lockstep.train.internal.TrainerParts;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.OptionalInt;
-import java.util.stream.Stream;
 
 /** Where one task stands in its job: its token, its cores, and how it reaches the others. */
 final class Station {
@@ -37,16 +35,8 @@ final class Station {
   Station(Servers.Setup setup) {
     this.setup = setup;
     roles = setup.roles();
-    alone =
-        roles.tasks().stream()
-            .flatMap(task -> Stream.ofNullable(task.address()))
-            .map(Meeting.At::host)
-            .distinct()
-            .allMatch(Addresses::isThisHost);
-    token =
-        setup.variables().has(Token.VARIABLE)
-            ? setup.variables().read(Token.VARIABLE, file -> Token.read(Path.of(file)))
-            : Token.shared(tokenFile());
+    alone = Roles.areHere(roles.tasks());
+    token = setup.variables().token().orElseGet(() -> Token.shared(tokenFile()));
   }
 
   int rank() {

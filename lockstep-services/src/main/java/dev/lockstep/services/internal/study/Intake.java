@@ -8,11 +8,11 @@ import dev.lockstep.comm.internal.Group;
 import dev.lockstep.data.internal.Samples;
 import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.Packet;
+import dev.lockstep.internal.Token;
 import dev.lockstep.services.internal.rpc.Caller;
 import dev.lockstep.services.internal.rpc.Calls;
 import dev.lockstep.services.internal.rpc.Endpoint;
 import dev.lockstep.services.internal.rpc.Listening;
-import dev.lockstep.services.internal.rpc.Token;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -33,11 +33,7 @@ final class Intake implements AutoCloseable {
 
   /** All ranks call it. {@code held} is for the validation's simulations. */
   Intake(Study study, Group ranks, Samples buffer, Samples held, Director director) {
-    token =
-        Token.of(
-            new String(
-                ranks.fromFirst("the token", Token.random().secret().getBytes(UTF_8)), UTF_8),
-            "rank 0");
+    token = ranks.newToken("the token");
     Ingest ingest =
         new Ingest(
             study.space(),

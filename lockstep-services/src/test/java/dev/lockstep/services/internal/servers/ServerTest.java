@@ -6,21 +6,30 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.lockstep.BadInputException;
 import dev.lockstep.cluster.internal.Meeting;
 import dev.lockstep.internal.Packet;
+import dev.lockstep.internal.Token;
 import dev.lockstep.nn.Parameter;
 import dev.lockstep.nn.internal.RemoteTable;
 import dev.lockstep.optim.Sgd;
 import dev.lockstep.services.internal.rpc.Actions;
 import dev.lockstep.services.internal.rpc.Caller;
 import dev.lockstep.services.internal.rpc.Endpoint;
-import dev.lockstep.services.internal.rpc.Token;
 import dev.lockstep.strategy.internal.SharedWeights;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.internal.Libtorch;
 import dev.lockstep.tensor.internal.ThreadRandom;
+import io.grpc.Metadata;
+import io.grpc.ServerStreamTracer;
+import io.grpc.netty.NettyServerBuilder;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.Socket;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicLong;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
@@ -94,6 +103,59 @@ class ServerTest {
       caller.call(Server.PUSH, push(step, 1, 3));
     }
     assertThat(weights()).containsExactly(-3, -3, -3);
+  }
+
+  @Test
+  void aCallerProvesTheTokenWithoutSendingIt() throws IOException {
+    List<String> heard = new CopyOnWriteArrayList<>();
+    Metadata.Key<String> header =
+        Metadata.Key.of("authorization", Metadata.ASCII_STRING_MARSHALLER);
+    io.grpc.Server impostor =
+        NettyServerBuilder.forAddress(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0))
+            .addStreamTracerFactory(
+                new ServerStreamTracer.Factory() {
+                  @Override
+                  public ServerStreamTracer newServerStreamTracer(String method, Metadata headers) {
+                    heard.add(String.valueOf(headers.get(header)));
+                    return new ServerStreamTracer() {};
+                  }
+                })
+            .build()
+            .start();
+    try (Caller misled =
+        new Caller(
+            "ps 1",
+            new Meeting.At(Endpoint.LOOPBACK, impostor.getPort()),
+            token,
+            Duration.ofSeconds(60))) {
+      assertThatThrownBy(() -> misled.call(Server.COUNTS, new Packet()))
+          .hasMessageContaining("ps 1");
+      assertThat(heard).isNotEmpty().noneMatch(value -> value.contains(token.secret()));
+    } finally {
+      impostor.shutdownNow();
+    }
+  }
+
+  @Test
+  void garbageAndIdleConnectionsHarmNothing() throws IOException {
+    List<Socket> strangers = new ArrayList<>();
+    byte[] garbage = new byte[1000];
+    Arrays.fill(garbage, (byte) 0xff);
+    try {
+      while (strangers.size() < 200) {
+        Socket socket = new Socket(InetAddress.getLoopbackAddress(), endpoint.port());
+        strangers.add(socket);
+        socket.getOutputStream().write(garbage, 0, strangers.size() % 10 == 0 ? garbage.length : 0);
+      }
+      try (Caller later = connect(token)) {
+        later.call(Server.PUSH, push(0, 1, 3));
+      }
+      assertThat(weights()).containsExactly(-1, -1, -1);
+    } finally {
+      for (Socket socket : strangers) {
+        socket.close();
+      }
+    }
   }
 
   @Test

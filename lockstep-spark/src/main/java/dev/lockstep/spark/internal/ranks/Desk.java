@@ -4,30 +4,32 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.LockstepException;
 import dev.lockstep.cluster.internal.Placement;
+import dev.lockstep.comm.internal.Acceptor;
+import dev.lockstep.comm.internal.Handshake;
 import dev.lockstep.comm.internal.Link;
-import dev.lockstep.internal.Daemons;
+import dev.lockstep.internal.Token;
 import java.io.IOException;
 import java.io.Serializable;
+import java.net.ConnectException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.ServerSocket;
-import java.net.Socket;
-import java.nio.charset.StandardCharsets;
-import java.security.MessageDigest;
+import java.net.SocketTimeoutException;
 import java.time.Duration;
+import java.util.List;
 import java.util.Set;
-import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
 import org.apache.spark.SparkContext;
 import org.slf4j.LoggerFactory;
 
 /**
  * Where tasks reach the driver while they run, which Spark itself has no way for. It takes JSON
- * from those that know its token, on the address that the driver has bound.
+ * from those that prove its token, on the address that the driver has bound.
  */
 public final class Desk implements AutoCloseable {
   private static final Duration GREETING = Duration.ofSeconds(10);
   private static final Duration CONNECTING = Duration.ofSeconds(30);
+  private static final int ATTEMPTS = 10;
 
   /** Handles one connection on a thread of its own. The link is closed afterwards. */
   public interface Service {
@@ -38,17 +40,10 @@ public final class Desk implements AutoCloseable {
   public record Address(String host, int port, String token) implements Serializable {
     /** Connects, and sends the first message. */
     public Link call(ObjectNode request) {
-      Socket socket = new Socket(java.net.Proxy.NO_PROXY);
       try {
-        try {
-          socket.connect(new InetSocketAddress(host, port), (int) CONNECTING.toMillis());
-          Link link = new Link(socket);
-          link.send(request.put("token", token));
-          return link;
-        } catch (IOException e) {
-          socket.close();
-          throw e;
-        }
+        Link link = open();
+        link.send(request);
+        return link;
       } catch (IOException e) {
         throw new LockstepException(
             "cannot reach "
@@ -60,6 +55,26 @@ public final class Desk implements AutoCloseable {
       }
     }
 
+    Token key() {
+      return Token.of(token, toString());
+    }
+
+    /** A driver that many call at once drops those that are slowest to prove themselves. */
+    private Link open() throws IOException {
+      for (int attempt = 1; ; attempt++) {
+        try {
+          return Link.open(new InetSocketAddress(host, port), CONNECTING, link -> List.of(key()));
+        } catch (IOException e) {
+          if (attempt == ATTEMPTS
+              || e instanceof Handshake.Refused
+              || e instanceof ConnectException
+              || e instanceof SocketTimeoutException) {
+            throw e;
+          }
+        }
+      }
+    }
+
     @Override
     public String toString() {
       return "the driver at " + host + " port " + port;
@@ -67,6 +82,7 @@ public final class Desk implements AutoCloseable {
   }
 
   private final ServerSocket server;
+  private final Acceptor acceptor;
   private final Address address;
   private final Set<Link> links = ConcurrentHashMap.newKeySet();
 
@@ -82,11 +98,11 @@ public final class Desk implements AutoCloseable {
           new Address(
               spark.isLocal() ? bound.getHostAddress() : host,
               server.getLocalPort(),
-              UUID.randomUUID().toString());
+              Token.random().secret());
     } catch (IOException e) {
       throw new LockstepException("the driver cannot listen at " + host + ": " + e.getMessage(), e);
     }
-    Daemons.start("desk", () -> accept(service));
+    acceptor = new Acceptor(server, link -> List.of(address.key()), link -> greet(link, service));
   }
 
   public Address address() {
@@ -96,34 +112,15 @@ public final class Desk implements AutoCloseable {
   /** Also closes every link. */
   @Override
   public void close() {
-    try {
-      server.close();
-    } catch (IOException e) {
-      LoggerFactory.getLogger(Desk.class).debug("cannot close {}", server, e);
-    }
+    acceptor.close();
     links.forEach(Link::close);
   }
 
-  private void accept(Service service) {
-    try {
-      while (true) {
-        Link link = new Link(server.accept());
-        links.add(link);
-        Daemons.start("caller", () -> greet(link, service));
-      }
-    } catch (IOException closed) {
-      links.forEach(Link::close);
-    }
-  }
-
   private void greet(Link link, Service service) {
+    links.add(link);
     try (link) {
-      JsonNode request = link.receive(GREETING);
-      if (request != null
-          && MessageDigest.isEqual(
-              request.path("token").asText().getBytes(StandardCharsets.UTF_8),
-              address.token().getBytes(StandardCharsets.UTF_8))) {
-        service.serve(link, request);
+      if (!server.isClosed()) {
+        service.serve(link, link.receive(GREETING));
       }
     } catch (IOException e) {
       LoggerFactory.getLogger(Desk.class).debug("a caller has gone", e);

@@ -7,6 +7,7 @@ import dev.lockstep.comm.internal.Failure;
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.comm.internal.Link;
 import dev.lockstep.internal.Daemons;
+import dev.lockstep.internal.Token;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
@@ -21,6 +22,7 @@ final class DriverLine implements AutoCloseable {
   private static final Duration BEAT = Duration.ofMillis(250);
 
   private final Link link;
+  private final Token token;
   private final Thread task = Thread.currentThread();
   private final CompletableFuture<Boolean> closed = new CompletableFuture<>();
   private final CompletableFuture<StoppedException> ending = new CompletableFuture<>();
@@ -28,6 +30,7 @@ final class DriverLine implements AutoCloseable {
   private boolean working = true;
 
   DriverLine(Desk.Address driver, TaskContext context, String host, Duration silence) {
+    token = driver.key();
     link =
         driver.call(
             Link.message(Roll.RANK)
@@ -42,6 +45,7 @@ final class DriverLine implements AutoCloseable {
   Meeting meeting() {
     return new Meeting.Relayed(
         "the driver",
+        token,
         text -> link.send(Link.message(Roll.INVITATION).put(Roll.INVITATION, text)),
         () -> invitation);
   }

@@ -1,24 +1,34 @@
-package dev.lockstep.services.internal.rpc;
+package dev.lockstep.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.lockstep.internal.Disk;
-import dev.lockstep.internal.Require;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
+import java.security.GeneralSecurityException;
 import java.security.MessageDigest;
 import java.security.SecureRandom;
 import java.util.HexFormat;
 import java.util.UUID;
+import javax.crypto.Mac;
+import javax.crypto.spec.SecretKeySpec;
 import org.jspecify.annotations.Nullable;
 
 /** A job's secret. It is never part of a command line, a log or a message. */
 public final class Token {
   public static final String VARIABLE = "LOCKSTEP_TOKEN_FILE";
+
+  /** The size of a proof, and of a challenge. */
+  public static final int PROOF_BYTES = 32;
+
+  /** What everybody has. */
+  public static final Token NONE = new Token("none");
+
   private static final int MOST_BYTES = 4096;
+  private static final String MAC = "HmacSHA256";
+  private static final SecureRandom RANDOM = new SecureRandom();
 
   private final String text;
 
@@ -27,9 +37,18 @@ public final class Token {
   }
 
   public static Token random() {
-    byte[] bytes = new byte[32];
-    new SecureRandom().nextBytes(bytes);
-    return new Token(HexFormat.of().formatHex(bytes));
+    return of(challenge());
+  }
+
+  public static Token of(byte[] secret) {
+    return new Token(HexFormat.of().formatHex(secret));
+  }
+
+  /** Bytes that nobody can foresee. */
+  public static byte[] challenge() {
+    byte[] bytes = new byte[PROOF_BYTES];
+    RANDOM.nextBytes(bytes);
+    return bytes;
   }
 
   /** {@code where} names its source in an error. */
@@ -78,12 +97,32 @@ public final class Token {
     return text;
   }
 
-  String header() {
-    return "Bearer " + text;
+  /** An answer to a challenge, which only this token gives, and which does not reveal it. */
+  public byte[] prove(byte[] challenge) {
+    try {
+      Mac mac = Mac.getInstance(MAC);
+      mac.init(new SecretKeySpec(text.getBytes(UTF_8), MAC));
+      return mac.doFinal(challenge);
+    } catch (GeneralSecurityException e) {
+      throw new IllegalStateException("every JDK has " + MAC, e);
+    }
   }
 
-  boolean isIn(@Nullable String header) {
-    return header != null
-        && MessageDigest.isEqual(header.getBytes(UTF_8), header().getBytes(UTF_8));
+  /** A token for one purpose, whose proofs are worth nothing for another. */
+  public Token derive(String purpose) {
+    return of(prove(("for " + purpose).getBytes(UTF_8)));
+  }
+
+  /** Its time does not depend on where two tokens differ. */
+  @Override
+  public boolean equals(@Nullable Object other) {
+    return other instanceof Token token
+        && MessageDigest.isEqual(text.getBytes(UTF_8), token.text.getBytes(UTF_8));
+  }
+
+  /** The same for all, since {@code toString} shows it. */
+  @Override
+  public int hashCode() {
+    return 0;
   }
 }

@@ -8,6 +8,7 @@ import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.launch.internal.Call;
+import dev.lockstep.launch.internal.ClassPath;
 import dev.lockstep.launch.internal.Console;
 import dev.lockstep.launch.internal.Plan;
 import dev.lockstep.launch.internal.Program;
@@ -138,10 +139,13 @@ public final class Launch {
         Call.serialise(
             new Call(function, setUp, config), "the function, the set-up and the config");
     Disk.publish(in.resolve("call"), draft -> Files.write(draft, call));
+    List<Path> entries =
+        classPath.isEmpty() ? ClassPath.of(origin, folder.resolve("classes")) : classPath;
+    ClassPath.check(entries, origin);
     Program program =
         new Program(
             Call.class.getName(),
-            classPath.isEmpty() ? Program.classPathOf(origin.getClassLoader()) : classPath,
+            entries,
             jvmOptions,
             List.of(in),
             List.of(out),
@@ -247,7 +251,10 @@ public final class Launch {
       return this;
     }
 
-    /** The ranks' jars and folders, which must include Lockstep's. By default this JVM's. */
+    /**
+     * The ranks' jars and folders, which must include Lockstep's. By default those that the
+     * function's class loader has, even inside a Spring Boot jar.
+     */
     public Builder classPath(List<Path> entries) {
       classPath = List.copyOf(entries);
       return this;

@@ -1,5 +1,6 @@
 package dev.lockstep.cluster;
 
+import dev.lockstep.cluster.internal.Layouts;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
 
@@ -11,7 +12,7 @@ import dev.lockstep.internal.Spelling;
  * @param cores the cores that the process may use
  */
 public record Layout(int replicas, int threads, int cores) {
-  private static final int MOST_REPLICAS = 1024;
+  private static final int MOST_REPLICAS = Layouts.MOST;
 
   public Layout {
     Require.positive("replicas", replicas);

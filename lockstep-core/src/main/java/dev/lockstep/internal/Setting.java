@@ -126,6 +126,14 @@ public final class Setting {
     return isPresent() ? whole() : use(otherwise);
   }
 
+  /** This setting, unless it is a whole number above {@code most}. */
+  public Setting atMost(long most) {
+    if (isPresent() && whole() > most) {
+      throw error("must be at most " + most + ", not " + whole());
+    }
+    return this;
+  }
+
   /** A whole number that fits an int and is at least {@code least}. */
   public int count(int least) {
     long value = whole();

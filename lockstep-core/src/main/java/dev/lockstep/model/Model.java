@@ -1,5 +1,6 @@
 package dev.lockstep.model;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.data.Batch;
 import dev.lockstep.internal.Json;
@@ -7,13 +8,14 @@ import dev.lockstep.internal.Require;
 import dev.lockstep.model.internal.Blueprint;
 import dev.lockstep.model.internal.Cleaning;
 import dev.lockstep.model.internal.ModelFiles;
+import dev.lockstep.model.internal.ModulePool;
 import dev.lockstep.model.internal.RankModels;
 import dev.lockstep.model.internal.SavedModel;
 import dev.lockstep.nn.Module;
-import dev.lockstep.tensor.Autograd;
-import dev.lockstep.tensor.Scope;
+import dev.lockstep.nn.internal.Modes;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
+import dev.lockstep.tensor.internal.ThreadRandom;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -21,7 +23,11 @@ import java.util.TreeMap;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** A trained module with the record of how it was made. Any number of threads may predict. */
+/**
+ * A trained module with the record of how it was made. Any number of threads may predict: where the
+ * module is not {@linkplain Module#isThreadSafe thread-safe}, each call has one to itself, which
+ * the supplier builds on the same weights.
+ */
 public final class Model implements AutoCloseable {
   static {
     RankModels.ACCESS.set(Model::of);
@@ -30,36 +36,37 @@ public final class Model implements AutoCloseable {
   /** Only the model of a job has one. */
   private final @Nullable RowPredictor rows;
 
-  private final Module module;
+  private final ModulePool modules;
   private final ObjectNode description;
 
   private final int rank;
 
-  private Model(Module module, ObjectNode description, @Nullable RowPredictor rows, int rank) {
+  private Model(ModulePool modules, ObjectNode description, @Nullable RowPredictor rows, int rank) {
     this.rank = rank;
     this.rows = rows;
-    this.module = module;
+    this.modules = modules;
     this.description = description;
-    module.setTraining(false);
+    new Modes(module()).suspendTraining();
   }
 
   /**
-   * Takes over a module, and puts it in evaluation mode.
+   * Takes over a module, and puts it in evaluation mode. With no supplier of more, predictions take
+   * turns unless it is thread-safe.
    *
    * @param notes numbers, strings, lists and maps to store in {@code model.json}
    */
   public static Model of(Module module, Map<String, ?> notes) {
-    return of(module, notes, 0);
+    return of(new ModulePool(module, null), notes, 0);
   }
 
-  private static Model of(Module module, Map<String, ?> notes, int rank) {
+  private static Model of(ModulePool modules, Map<String, ?> notes, int rank) {
     ObjectNode description = Json.object();
     description
         .putObject("architecture")
         .put("type", Blueprint.CUSTOM)
-        .put("class", module.getClass().getName());
+        .put("class", modules.module().getClass().getName());
     description.set("notes", Json.MAPPER.valueToTree(new TreeMap<>(notes)));
-    return new Model(module, description, null, rank);
+    return new Model(modules, description, null, rank);
   }
 
   /**
@@ -81,14 +88,22 @@ public final class Model implements AutoCloseable {
           Blueprint blueprint = saved.blueprint(trusted);
           RowPredictor rows =
               new RowPredictor(blueprint, new Cleaning(saved.root().get("job").get("data")));
-          return new Model(saved.load(blueprint.factory().get()), saved.description(), rows, 0);
+          return new Model(
+              blueprint.pool(saved.load(blueprint.factory().get())), saved.description(), rows, 0);
         });
   }
 
   /** Loads the weights of a saved model into a module that your code builds. */
   public static Model load(Path folder, Supplier<? extends Module> architecture) {
+    Supplier<? extends Module> twins = ThreadRandom.replaying(architecture);
     return SavedModel.read(
-        folder, saved -> new Model(saved.load(architecture.get()), saved.description(), null, 0));
+        folder,
+        saved ->
+            new Model(
+                new ModulePool(saved.load(architecture.get()), twins),
+                saved.description(),
+                null,
+                0));
   }
 
   /** The columns that a job's model reads. */
@@ -106,11 +121,22 @@ public final class Model implements AutoCloseable {
 
   /** As {@link #predict(Map)} for each row, but in batches, which is much faster. */
   public List<Prediction> predict(List<? extends Map<String, ?>> rows) {
-    return rows().predict(rows, module);
+    return rows().predict(rows, modules);
   }
 
+  /** The names of the classes that the outputs stand for, if the {@code Dataset} named them. */
+  public List<String> classes() {
+    return description
+        .path("notes")
+        .path(RankModels.CLASSES)
+        .valueStream()
+        .map(JsonNode::asText)
+        .toList();
+  }
+
+  /** Predictions follow changes to its weights, buffers and modes, but not to its other fields. */
   public Module module() {
-    return module;
+    return modules.module();
   }
 
   /** The output for a batch, in the current scope, for a model with one input and output. */
@@ -120,9 +146,7 @@ public final class Model implements AutoCloseable {
 
   /** The outputs for a batch, in the current scope. */
   public Tensors predict(Tensors inputs) {
-    try (Scope scope = Scope.open()) {
-      return Autograd.withoutGradients(() -> module.forward(inputs)).map(scope::escape);
-    }
+    return modules.predict(inputs);
   }
 
   /**
@@ -144,15 +168,16 @@ public final class Model implements AutoCloseable {
       return;
     }
     if (rows != null) {
-      rows.blueprint().save(module, description, folder);
+      rows.blueprint().save(module(), description, folder);
     } else {
-      ModelFiles.write(folder, module, description, script -> {});
+      ModelFiles.write(folder, module(), description, script -> {});
     }
   }
 
+  /** Predictions that are under way finish first. Later ones throw. */
   @Override
   public void close() {
-    module.close();
+    modules.close();
   }
 
   private RowPredictor rows() {

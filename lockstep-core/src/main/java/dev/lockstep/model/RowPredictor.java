@@ -6,7 +6,7 @@ import dev.lockstep.model.internal.BadCell;
 import dev.lockstep.model.internal.Blueprint;
 import dev.lockstep.model.internal.Cleaning;
 import dev.lockstep.model.internal.Inference;
-import dev.lockstep.nn.Module;
+import dev.lockstep.model.internal.ModulePool;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -34,13 +34,13 @@ final class RowPredictor {
     return names;
   }
 
-  List<Prediction> predict(List<? extends Map<String, ?>> rows, Module module) {
+  List<Prediction> predict(List<? extends Map<String, ?>> rows, ModulePool modules) {
     List<List<double[]>> answers = new ArrayList<>(rows.size());
     List<List<String>> unknown = new ArrayList<>(rows.size());
     Inference inference =
         new Inference(
             blueprint.features(),
-            module,
+            modules,
             null,
             rows.size(),
             (outputs, labels) -> answers.addAll(blueprint.answers(outputs)));

@@ -29,7 +29,8 @@ import java.util.function.BiConsumer;
  * }
  * }</pre>
  *
- * <p>Each replica has its own instance, so a module need not be thread-safe.
+ * <p>Each replica and each prediction has an instance to itself, so a module need not be
+ * thread-safe.
  */
 @SuppressWarnings("JavaLangClash") // The field's word for it; an import takes precedence.
 public abstract class Module implements AutoCloseable {
@@ -178,6 +179,16 @@ public abstract class Module implements AutoCloseable {
 
   public final boolean isTraining() {
     return mode == Mode.TRAINING;
+  }
+
+  /**
+   * Whether several threads may be in this module's own {@code forward} at once, in evaluation
+   * mode. If all modules of a model say so, its predictions share one instance. By default only
+   * Lockstep's do.
+   */
+  public boolean isThreadSafe() {
+    return getClass().getName().startsWith("dev.lockstep.")
+        && getClass().getProtectionDomain().equals(Module.class.getProtectionDomain());
   }
 
   /** Freezes or thaws every parameter. Running statistics keep moving, as in PyTorch. */

@@ -2,6 +2,7 @@ package dev.lockstep.nn;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.lockstep.internal.Memory;
 import dev.lockstep.internal.Require;
 import dev.lockstep.nn.internal.RemoteTable;
 import dev.lockstep.nn.internal.Storage;
@@ -182,6 +183,9 @@ public final class Parameter {
 
   private synchronized Tensor materialise() {
     if (leaf == null) {
+      Memory.require(
+          Float.BYTES * Memory.elements(shape),
+          () -> "a parameter of shape " + Arrays.toString(shape));
       try (Scope scope = Scope.open()) {
         Tensor value = Tensor.empty(DType.FLOAT32, shape);
         ThreadRandom.withSeed(

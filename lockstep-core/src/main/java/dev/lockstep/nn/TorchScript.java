@@ -11,10 +11,14 @@ import dev.lockstep.tensor.internal.Gpus;
 import dev.lockstep.tensor.internal.Script;
 import java.nio.file.Path;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Function;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A module that Python's {@code torch.jit.script} made, to train like any other. Its parameters
@@ -38,13 +42,21 @@ public final class TorchScript extends Module {
 
   private final Map<String, Parameter> weights;
   private final Map<String, Buffer> shared;
-  private boolean scriptIsTraining = true;
+
+  /** This module and its parts by dotted name, each before those within it. */
+  private final Map<String, Module> modules;
+
+  /** Submodules that were saved in evaluation mode, and that have no weights and so no part. */
+  private final Set<String> neverTraining = new HashSet<>();
+
+  /** Which of the modules the script has in training mode; null until it has been told. */
+  private @Nullable Set<String> scriptTrains;
 
   private TorchScript(Script script, List<String> inputs) {
     hostScript = script;
     this.script = script;
     this.inputs = List.copyOf(inputs);
-    script.setTraining(true);
+
     try (Scope scope = Scope.open()) {
       Map<Tensor, Parameter> tied = new HashMap<>();
       script
@@ -61,8 +73,10 @@ public final class TorchScript extends Module {
     }
     weights = parameters();
     shared = buffers();
+    modules = modules();
+    keepSavedModes();
     // Let go of the copies that the file brought.
-    prepare(true, name -> requireNonNull(shared.get(name)).tensor());
+    prepare(Set.of(), name -> requireNonNull(shared.get(name)).tensor());
   }
 
   /**
@@ -113,9 +127,15 @@ public final class TorchScript extends Module {
                               ? onHost(each.tensor())
                               : onHost(each.tensor()).requireGrad())));
       shared.forEach((name, buffer) -> give(name, onHost(buffer.tensor())));
-      setMode(false);
+      setModes(Set.of());
       script.save(file);
     }
+  }
+
+  /** True unless the script assigns to an attribute. */
+  @Override
+  public boolean isThreadSafe() {
+    return !hostScript.assignsAttributes();
   }
 
   @Override
@@ -132,26 +152,30 @@ public final class TorchScript extends Module {
             .map(each -> Gpus.send(each, place()))
             .toList();
     long rows = typed.isEmpty() ? 0 : typed.get(0).size(0);
+    Set<String> training =
+        modules.keySet().stream()
+            .filter(name -> requireNonNull(modules.get(name)).isTraining())
+            .collect(Collectors.toSet());
     // Batch norm refuses to train on one row.
-    if (!isTraining()
+    if (training.isEmpty()
         || (rows == 1 && shared.keySet().stream().anyMatch(name -> name.endsWith("running_var")))) {
-      prepare(false, name -> requireNonNull(shared.get(name)).tensor());
+      prepare(Set.of(), name -> requireNonNull(shared.get(name)).tensor());
       return script.forward(typed);
     }
     // The script changes buffers in place, so it gets copies, which are averaged over the workers.
     Map<String, Tensor> copies = new HashMap<>();
     shared.forEach((name, buffer) -> copies.put(name, buffer.tensor().copy()));
-    prepare(true, copies::get);
+    prepare(training, copies::get);
     List<Tensor> results = script.forward(typed);
     shared.forEach((name, buffer) -> average(buffer, requireNonNull(copies.get(name)), rows));
     return results;
   }
 
-  private synchronized void prepare(boolean training, Function<String, Tensor> buffers) {
+  private synchronized void prepare(Set<String> training, Function<String, Tensor> buffers) {
     moveScript(place());
     weights.forEach((name, parameter) -> give(name, parameter.tensor()));
     shared.keySet().forEach(name -> give(name, buffers.apply(name)));
-    setMode(training);
+    setModes(training);
   }
 
   private void moveScript(int place) {
@@ -163,7 +187,7 @@ public final class TorchScript extends Module {
       script = moved;
       scriptPlace = place;
       given.clear();
-      script.setTraining(scriptIsTraining);
+      scriptTrains = null;
     }
   }
 
@@ -185,10 +209,25 @@ public final class TorchScript extends Module {
     }
   }
 
-  private void setMode(boolean training) {
-    if (training != scriptIsTraining) {
-      script.setTraining(training);
-      scriptIsTraining = training;
+  /** A module that was saved in evaluation mode as a whole says nothing about how it trains. */
+  private void keepSavedModes() {
+    Set<String> saved = script.inEvaluation();
+    if (!saved.contains("")) {
+      modules.forEach((name, module) -> module.setTraining(!saved.contains(name)));
+      saved.stream().filter(name -> !modules.containsKey(name)).forEach(neverTraining::add);
+    }
+  }
+
+  private void setModes(Set<String> training) {
+    if (!training.equals(scriptTrains)) {
+      for (String name : modules.keySet()) {
+        String parent = name.substring(0, Math.max(0, name.lastIndexOf('.')));
+        if (name.isEmpty() || training.contains(name) != training.contains(parent)) {
+          script.setTraining(name, training.contains(name));
+        }
+      }
+      neverTraining.forEach(name -> script.setTraining(name, false));
+      scriptTrains = training;
     }
   }
 

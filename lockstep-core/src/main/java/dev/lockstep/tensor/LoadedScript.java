@@ -11,9 +11,11 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import org.bytedeco.javacpp.PointerScope;
@@ -86,17 +88,40 @@ final class LoadedScript implements Script {
   }
 
   @Override
-  public void setTraining(boolean training) {
-    alive().train(training);
+  public void setTraining(String name, boolean training) {
+    forEachModule(
+        (found, each) -> {
+          if (found.equals(name)) {
+            each.train(training);
+          }
+        });
+  }
+
+  @Override
+  public Set<String> inEvaluation() {
+    Set<String> names = new HashSet<>();
+    forEachModule(
+        (name, each) -> {
+          if (!each.is_training()) {
+            names.add(name);
+          }
+        });
+    return names;
+  }
+
+  @Override
+  public boolean assignsAttributes() {
+    try (var graphs = alive().dump_to_str(true, false, false)) {
+      return graphs.getString().contains("prim::SetAttr[");
+    }
   }
 
   @Override
   public List<Tensor> forward(List<Tensor> arguments) {
-    // The optimiser changes the graph after a few calls, and with it the rounding.
-    torch.setGraphExecutorOptimize(false);
+
     try (IValueVector stack =
             new IValueVector(arguments.stream().map(Tensor::boxed).toArray(IValue[]::new));
-        IValue result = Operator.checked(() -> alive().forward(stack))) {
+        IValue result = Operator.checked(() -> run(stack))) {
       List<Tensor> results = new ArrayList<>();
       Operator.collect(result, results);
       return results;
@@ -153,6 +178,24 @@ final class LoadedScript implements Script {
             ScriptDevices.replaceAll(module, device);
             return module.retainReference();
           });
+    }
+  }
+
+  private IValue run(IValueVector stack) {
+    // The optimiser changes the graph after a few calls, and with it the rounding. The setting is
+    // the native thread's, which a virtual thread leaves whenever it blocks.
+    torch.setGraphExecutorOptimize(false);
+    return alive().forward(stack);
+  }
+
+  private void forEachModule(BiConsumer<String, JitModule> visitor) {
+    try (PointerScope temporaries = new PointerScope()) {
+      var list = alive().named_modules();
+      var each = list.begin();
+      for (long left = list.size(); left > 0; left--, each.increment()) {
+        var named = each.access();
+        visitor.accept(named.name().getString(), named.value());
+      }
     }
   }
 

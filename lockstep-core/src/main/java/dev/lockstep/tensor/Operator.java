@@ -11,6 +11,7 @@ import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
+import java.util.regex.Pattern;
 import org.bytedeco.javacpp.PointerScope;
 import org.bytedeco.pytorch.Argument;
 import org.bytedeco.pytorch.Dispatcher;
@@ -25,6 +26,8 @@ import org.jspecify.annotations.Nullable;
 /** Calls libtorch's operators by name, through its dispatcher. */
 final class Operator {
   private static final Map<String, Operator> BY_NAME = new ConcurrentHashMap<>();
+
+  private static final Pattern TRACE = Pattern.compile("\n(Exception raised from |frame #0: )");
 
   private final OperatorHandle handle;
   private final String schema;
@@ -99,9 +102,7 @@ final class Operator {
       if (e.getClass() != RuntimeException.class) {
         throw e;
       }
-      String message = String.valueOf(e.getMessage());
-      int trace = message.indexOf("\nException raised from ");
-      throw new LockstepException((trace < 0 ? message : message.substring(0, trace)).strip());
+      throw new LockstepException(TRACE.split(String.valueOf(e.getMessage()), 2)[0].strip());
     }
   }
 

@@ -5,6 +5,7 @@ import dev.lockstep.cluster.internal.GpuChoice;
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.comm.internal.NcclEnvironment;
 import dev.lockstep.data.Batch;
+import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
@@ -34,7 +35,7 @@ record Hardware(Device device, int gpusPerProcess, Precision precision) {
    *     reach the others
    */
   record Taken(
-      GpuChoice.Chosen chosen, boolean ncclFits, Precision precision, List<String> notices) {
+      GpuChoice.Chosen chosen, boolean ncclFits, Precision precision, List<Notice> notices) {
     boolean onGpus() {
       return !chosen.cards().isEmpty();
     }
@@ -89,11 +90,14 @@ record Hardware(Device device, int gpusPerProcess, Precision precision) {
     if (Set.copyOf(cards).size() < cards.size()) {
       obstacles.add(0, "workers share a GPU");
     }
-    List<String> notices =
+    List<Notice> notices =
         obstacles.stream()
             .filter(obstacle -> !obstacle.isEmpty() && cards.size() > 1)
             .limit(1)
-            .map(obstacle -> obstacle + ", so gradients go through the host and not through NCCL")
+            .map(
+                obstacle ->
+                    Notice.info(
+                        obstacle + ", so gradients go through the host and not through NCCL"))
             .toList();
     return new Taken(
         own,
@@ -154,18 +158,19 @@ record Hardware(Device device, int gpusPerProcess, Precision precision) {
     return gpusPerProcess > 0 ? Device.CUDA : device;
   }
 
-  private List<String> noticesOfCpu(String reason) {
+  private List<Notice> noticesOfCpu(String reason) {
     Require.that(
         precision != Precision.FP16,
         "the precision fp16 needs a GPU"
             + (reason.isEmpty() ? "" : ", but " + reason)
             + ". On the CPU, use bf16.");
-    List<String> notices = new ArrayList<>();
+    List<Notice> notices = new ArrayList<>();
     if (!reason.isEmpty() && !CudaDriver.survey().cards().isEmpty()) {
-      notices.add("the GPUs are not used: " + reason);
+      notices.add(Notice.info("the GPUs are not used: " + reason));
     }
     if (precision == Precision.BF16 && !Cores.haveBf16()) {
-      notices.add("warning: this CPU has no bf16 instructions, so bf16 is slower than fp32 here");
+      notices.add(
+          Notice.warning("this CPU has no bf16 instructions, so bf16 is slower than fp32 here"));
     }
     return notices;
   }

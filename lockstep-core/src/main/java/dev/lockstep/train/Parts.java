@@ -5,6 +5,7 @@ import dev.lockstep.cluster.internal.Layouts;
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.data.BatchPlan;
 import dev.lockstep.data.Dataset;
+import dev.lockstep.internal.Notice;
 import dev.lockstep.train.internal.Crew;
 import dev.lockstep.train.internal.TrainerParts;
 import dev.lockstep.train.internal.Worker;
@@ -72,7 +73,7 @@ final class Parts extends TrainerParts {
 
   @Override
   public List<String> deviceNotices() {
-    return hardware().notices();
+    return hardware().notices().stream().map(Notice::line).toList();
   }
 
   @Override

@@ -19,6 +19,7 @@ import dev.lockstep.nn.Loss;
 import dev.lockstep.nn.LossFunction;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.internal.BufferUpdates;
+import dev.lockstep.nn.internal.Modes;
 import dev.lockstep.nn.internal.WorkerSums;
 import dev.lockstep.strategy.internal.ReplicaThreads;
 import dev.lockstep.strategy.internal.Step;
@@ -54,6 +55,8 @@ public final class Replica {
   private final ReplicaThreads threads;
   private final Workers workers;
   private final Module model;
+  private final Modes modes;
+  private final ClassNames classes;
   private final @Nullable Step update;
   private final List<BatchReader> readers = new ArrayList<>();
   private @Nullable Scope stepScope;
@@ -68,12 +71,15 @@ public final class Replica {
       ReplicaThreads threads,
       Workers workers,
       Module model,
+      ClassNames classes,
       @Nullable Step update,
       long steps) {
     this.settings = settings;
     this.threads = threads;
     this.workers = workers;
     this.model = model;
+    this.classes = classes;
+    modes = new Modes(model);
     this.update = update;
     this.steps = steps;
     learningRate = settings.optimizer().learningRate();
@@ -88,7 +94,10 @@ public final class Replica {
     return workers.count();
   }
 
-  /** This replica's own module, on the shared weights. It starts in training mode. */
+  /**
+   * This replica's own module, on the shared weights. It is in training mode, but for the parts
+   * that you have put in evaluation mode.
+   */
   public Module model() {
     return model;
   }
@@ -116,7 +125,7 @@ public final class Replica {
     return () -> {
       readers.stream().filter(BatchReader::isFinished).forEach(BatchReader::close);
       readers.removeIf(BatchReader::isFinished);
-      BatchReader reader = reader(data, plan, epoch, 0);
+      BatchReader reader = reader(classes.forTraining(data, this::gatherByRank), plan, epoch, 0);
       readers.add(reader);
       return reader;
     };
@@ -167,7 +176,7 @@ public final class Replica {
     return Evaluation.score(
             this,
             objective,
-            data,
+            classes.forScoring(data),
             BatchPlan.inOrder(rowsOf(data), settings.batchSize()),
             () -> false)
         .orElseThrow();
@@ -181,7 +190,7 @@ public final class Replica {
             WorkerSums.provide(workers.count() > 1 && update != null ? workers::sharedSum : null)) {
       stepScope = scope;
       bufferUpdates = updates;
-      model.setTraining(true);
+      modes.resumeTraining();
       seedStep(0);
       follow();
       body.accept(this);
@@ -274,8 +283,7 @@ public final class Replica {
 
   /** Runs {@code work} in evaluation mode, without gradients, on random numbers of its own. */
   <T> T evaluating(Supplier<T> work) {
-    boolean training = model.isTraining();
-    model.setTraining(false);
+
     try (Scope scope = Scope.open()) {
       long seed = Seeds.derive(settings.seed(), Seeds.Use.EVALUATION, worker());
       return during(
@@ -283,11 +291,11 @@ public final class Replica {
           () ->
               Timeline.during(
                   Timeline.Phase.VALIDATION,
-                  () -> ThreadRandom.withSeed(seed, () -> Autograd.withoutGradients(work))));
+                  () ->
+                      ThreadRandom.withSeed(
+                          seed, () -> modes.evaluating(() -> Autograd.withoutGradients(work)))));
     } catch (LockstepException e) {
       throw Gpus.isOutOfMemory(e) ? MemoryAdvice.forEvaluation(e) : e;
-    } finally {
-      model.setTraining(training);
     }
   }
 
@@ -311,6 +319,10 @@ public final class Replica {
     if (update != null) {
       update.close();
     }
+  }
+
+  private List<Packet.Reader> gatherByRank(Packet own) {
+    return peers().gatherByRank(ClassNames.PURPOSE, own);
   }
 
   private long[] ownShare(long[] rowsOfRank) {

@@ -10,8 +10,11 @@ import dev.lockstep.comm.internal.Watch;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Require;
 import dev.lockstep.model.Model;
+import dev.lockstep.model.internal.ModulePool;
 import dev.lockstep.model.internal.RankModels;
 import dev.lockstep.nn.Module;
+import dev.lockstep.nn.internal.Modes;
+import dev.lockstep.nn.internal.Twins;
 import dev.lockstep.strategy.Strategy;
 import dev.lockstep.strategy.internal.GpuReplicas;
 import dev.lockstep.strategy.internal.LossScale;
@@ -27,6 +30,7 @@ import dev.lockstep.tensor.internal.Gpus;
 import dev.lockstep.tensor.internal.Handles;
 import dev.lockstep.tensor.internal.Libtorch;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -74,6 +78,11 @@ public final class Replicas implements AutoCloseable {
   private final List<Integer> replicasByRank;
   private final Map<String, String> lastingFacts;
   private volatile @Nullable ReplicaThreads running;
+  private final ClassNames classes = new ClassNames();
+
+  /** The first model, for predictions between runs and after the last. */
+  private final ModulePool pool;
+
   private long steps;
   private boolean modelReleased;
   private boolean abandoned;
@@ -108,7 +117,7 @@ public final class Replicas implements AutoCloseable {
       }
       while (models.size() < layout.replicas()) {
         Module twin = ReplicaModels.make(settings.model(), settings.seed());
-        ReplicaModels.share(source, twin);
+        Twins.share(source, twin);
         Require.that(
             !models.contains(twin), "the model supplier must build a new module each time");
         if (hardware.onGpus()) {
@@ -134,6 +143,8 @@ public final class Replicas implements AutoCloseable {
       throw Gpus.isOutOfMemory(e) ? MemoryAdvice.forModel(e) : e;
     }
     shared = weights;
+    pool =
+        new ModulePool(models.get(0), () -> ReplicaModels.make(settings.model(), settings.seed()));
   }
 
   public static Builder builder() {
@@ -178,7 +189,9 @@ public final class Replicas implements AutoCloseable {
                 models.size(),
                 settings.compression(),
                 settings.bucketBytes(group));
+    Modes first = new Modes(models.get(0));
     for (Module model : models) {
+      new Modes(model).copyFrom(first);
       Workers workers = new Workers(group, threads.rendezvous(), replicasByRank, replicas.size());
       Step step =
           gpus != null
@@ -186,7 +199,7 @@ public final class Replicas implements AutoCloseable {
               : shared == null
                   ? null
                   : new ReplicaStep(shared, model, workers, network, settings.clipNorm());
-      replicas.add(new Replica(settings, threads, workers, model, step, steps));
+      replicas.add(new Replica(settings, threads, workers, model, classes, step, steps));
     }
     try {
       threads.run(
@@ -222,9 +235,11 @@ public final class Replicas implements AutoCloseable {
     if (gpus != null) {
       gpus.requireSoundWeights();
     }
-    return RankModels.ACCESS
-        .get()
-        .of(models.get(0), Map.of("seed", settings.seed(), "steps", steps), group.rank());
+    Map<String, Object> notes = new HashMap<>(Map.of("seed", settings.seed(), "steps", steps));
+    if (!classes.names().isEmpty()) {
+      notes.put(RankModels.CLASSES, classes.names());
+    }
+    return RankModels.ACCESS.get().of(pool, notes, group.rank());
   }
 
   @Override
@@ -237,7 +252,10 @@ public final class Replicas implements AutoCloseable {
       if (shared != null) {
         shared.close();
       }
-      models.stream().skip(modelReleased ? 1 : 0).forEach(Module::close);
+      models.stream().skip(1).forEach(Module::close);
+      if (!modelReleased) {
+        pool.close();
+      }
     }
     if (ownsGroup) {
       group.close();
@@ -266,6 +284,10 @@ public final class Replicas implements AutoCloseable {
     }
     watch.throwIfFailed();
     Optional.ofNullable(running).ifPresent(ReplicaThreads::beat);
+  }
+
+  ClassNames classes() {
+    return classes;
   }
 
   Timelines timelines() {

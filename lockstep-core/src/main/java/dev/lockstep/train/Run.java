@@ -7,6 +7,7 @@ import dev.lockstep.comm.internal.Group;
 import dev.lockstep.data.BatchPlan;
 import dev.lockstep.data.Dataset;
 import dev.lockstep.data.internal.Samples;
+import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Seeds;
 import dev.lockstep.tensor.Scope;
@@ -14,6 +15,7 @@ import dev.lockstep.train.internal.CheckpointFolder;
 import dev.lockstep.train.internal.Crew;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -34,6 +36,8 @@ record Run(
     long validationRows = validation == null ? 0 : Rows.total(validation, group);
     Require.that(validation == null || validationRows > 0, "the validation data has no rows");
     try (Replicas replicas = new Replicas(replicaSettings, null, group, false)) {
+      Dataset numbered = replicas.classes().forTraining(train, this::gatherClasses);
+      Dataset scored = validation == null ? null : replicas.classes().forScoring(validation);
       Map<String, String> facts = facts(replicas, rows, validationRows);
       Training training = new Training(replicas, settings, plan.stepsPerEpoch(), crew, stream);
       try (Supervisor supervisor =
@@ -57,9 +61,9 @@ record Run(
         }
         Loop.Data data =
             new Loop.Data(
-                train,
+                numbered,
                 plan,
-                validation,
+                scored,
                 validation == null ? plan : settings.validationPlan(validationRows));
         if (crew == null) {
           replicas.run(
@@ -83,6 +87,10 @@ record Run(
         return new Fit(replicas.release(), supervisor.history());
       }
     }
+  }
+
+  private List<Packet.Reader> gatherClasses(Packet own) {
+    return group.gather(ClassNames.PURPOSE, own.bytes()).stream().map(Packet.Reader::new).toList();
   }
 
   /** What a checkpoint must match. The ranks must match in that, and in the rest of the loop. */

@@ -182,8 +182,8 @@ final class RunState {
     }
     String before = state.path("division").asText(division);
     if (!before.equals(division) && state.path("step").asLong() % training.stepsPerEpoch() != 0) {
-      training.notice(
-          "warning: the ranks had "
+      training.warn(
+          "the ranks had "
               + before
               + " rows, and now have "
               + division

@@ -174,7 +174,8 @@ public final class Trainer {
     }
   }
 
-  private Report evaluate(Model model, Dataset data, Group group) {
+  private Report evaluate(Model model, Dataset given, Group group) {
+    Dataset data = model.classes().isEmpty() ? given : given.withClasses(model.classes());
     BatchPlan plan = settings.wholePlan(Rows.total(data, group));
     AtomicReference<Report> report = new AtomicReference<>();
     try (Replicas replicas = new Replicas(replicaSettings, model.module(), group, false)) {

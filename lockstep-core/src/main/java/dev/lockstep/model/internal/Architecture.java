@@ -20,6 +20,8 @@ import java.util.stream.Collectors;
 public interface Architecture {
   String SCRIPT = ModelFiles.SCRIPT;
 
+  int MOST_CROSS_LAYERS = 1000;
+
   /** How many outputs the section itself fixes for these columns; empty if it follows the label. */
   default OptionalInt outputs(Features features) {
     return OptionalInt.empty();
@@ -118,7 +120,7 @@ public interface Architecture {
     Function<TabularNetwork.Sizes, Module> network =
         switch (type) {
           case "dcn" -> {
-            int layers = model.option("cross_layers").count(1, 2);
+            int layers = model.option("cross_layers").atMost(MOST_CROSS_LAYERS).count(1, 2);
             yield sizes -> new CrossNetwork(sizes, layers);
           }
           case "dlrm" -> {

@@ -9,6 +9,9 @@ import org.jspecify.annotations.Nullable;
 /** Several categories in one cell, as the ids of the first {@code width}, padded with -1. */
 public record BagColumn(String name, Vocabulary vocabulary, String separator, int width)
     implements Column {
+  /** Every row is padded to the width. */
+  public static final int LONGEST = 1 << 16;
+
   /** The values of a list, or of text with a separator, without the blank ones. */
   public static List<Object> values(Object cell, String separator) {
     List<?> elements = Cells.elements(cell);

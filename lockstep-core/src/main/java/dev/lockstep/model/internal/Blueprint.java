@@ -9,6 +9,7 @@ import dev.lockstep.tensor.Tensors;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 
 /**
@@ -68,6 +69,19 @@ public record Blueprint(
     return IntStream.range(0, byLabel.get(0).size())
         .mapToObj(row -> byLabel.stream().map(rows -> rows.get(row)).toList())
         .toList();
+  }
+
+  /** That of a module from the factory, after {@code prepare}. */
+  public ModelSize size(UnaryOperator<Module> prepare) {
+    return architecture instanceof Scripted || architecture instanceof Handmade
+        ? ModelSize.UNKNOWN
+        : ModelSize.of(prepare.apply(factory.get()));
+  }
+
+  /** Takes over a module from the factory, to predict with. */
+  public ModulePool pool(Module module) {
+    // A script's file may be gone, or another, by the time that a twin is wanted.
+    return new ModulePool(module, architecture instanceof Scripted ? null : factory);
   }
 
   /** Replaces any model in the folder with a module from the {@link #factory}. */

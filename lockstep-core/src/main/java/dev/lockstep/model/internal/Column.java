@@ -49,7 +49,7 @@ public sealed interface Column
               name,
               Vocabulary.fromJson(json),
               json.get("separator").text(),
-              json.get("max_length").count(1));
+              json.get("max_length").atMost(BagColumn.LONGEST).count(1));
       default -> TensorColumn.fromJson(name, json);
     };
   }

@@ -16,7 +16,7 @@ final class CrossNetwork extends TabularNetwork {
 
   CrossNetwork(Sizes sizes, int crossLayers) {
     super(sizes);
-    int width = flatWidth();
+    long width = flatWidth();
     cross =
         child(
             "cross",

@@ -1,15 +1,13 @@
 package dev.lockstep.model.internal;
 
 import dev.lockstep.data.Batch;
-import dev.lockstep.nn.Module;
-import dev.lockstep.tensor.Autograd;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensors;
 import dev.lockstep.tensor.internal.Gpus;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Takes cleaned rows through a model in batches. Used by one thread; the module may be shared. */
+/** Takes cleaned rows through a model in batches. Used by one thread; the pool may be shared. */
 public final class Inference {
   /** The most rows that wait for their batch. */
   public static final int BATCH_ROWS = 1024;
@@ -22,7 +20,7 @@ public final class Inference {
   }
 
   private final Features features;
-  private final Module module;
+  private final ModulePool modules;
   private final RowEncoder encoder;
   private final Receiver receiver;
 
@@ -30,9 +28,13 @@ public final class Inference {
    * With no {@code target} the rows have no labels. {@code rows} is how many will come, at most.
    */
   public Inference(
-      Features features, Module module, @Nullable Target target, long rows, Receiver receiver) {
+      Features features,
+      ModulePool modules,
+      @Nullable Target target,
+      long rows,
+      Receiver receiver) {
     this.features = features;
-    this.module = module;
+    this.modules = modules;
     this.receiver = receiver;
     encoder = new RowEncoder(features, target, (int) Math.min(rows, BATCH_ROWS), BATCH_BYTES);
   }
@@ -51,9 +53,7 @@ public final class Inference {
     if (encoder.rows() > 0) {
       try (Scope scope = Scope.open()) {
         Batch batch = features.finish(encoder.take());
-        receiver.accept(
-            Autograd.withoutGradients(() -> module.forward(batch.inputs())).map(Gpus::toHost),
-            batch.labels());
+        receiver.accept(modules.predict(batch.inputs()).map(Gpus::toHost), batch.labels());
       }
     }
   }

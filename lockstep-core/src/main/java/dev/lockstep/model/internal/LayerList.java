@@ -1,9 +1,12 @@
 package dev.lockstep.model.internal;
 
 import dev.lockstep.LockstepException;
+import dev.lockstep.internal.Memory;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.nn.Module;
+import dev.lockstep.nn.Parameter;
+import dev.lockstep.nn.internal.Storage;
 import dev.lockstep.tensor.Autograd;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Scope;
@@ -18,7 +21,10 @@ import java.util.OptionalInt;
 import java.util.function.Supplier;
 import java.util.stream.LongStream;
 
-/** A {@code sequential}: layers whose input widths are found by running two rows through them. */
+/**
+ * A {@code sequential}: layers whose input widths are found by running a batch of no rows through
+ * them.
+ */
 final class LayerList implements Architecture {
   private record Layer(String name, Setting setting, Layers.Maker maker) {}
 
@@ -27,7 +33,15 @@ final class LayerList implements Architecture {
     private final List<String> inputs;
     private final List<Module> layers = new ArrayList<>();
 
+    /** The most values that a layer makes of one row; 0 if that is not known. */
+    final double widest;
+
     Network(List<String> inputs, List<Module> made) {
+      this(inputs, made, 0);
+    }
+
+    Network(List<String> inputs, List<Module> made, double widest) {
+      this.widest = widest;
       this.inputs = inputs;
       made.forEach(layer -> layers.add(child(Integer.toString(layers.size()), layer)));
     }
@@ -95,7 +109,14 @@ final class LayerList implements Architecture {
       long[] input = shapes.get(makers.size());
       makers.add(() -> layer.maker().make(input));
     }
-    return () -> new Network(features.inputs(), makers.stream().map(Supplier::get).toList());
+    double widest =
+        shapes.stream()
+            .skip(1)
+            .mapToDouble(shape -> Memory.elements(ofRow(shape)))
+            .max()
+            .orElseThrow();
+    return () ->
+        new Network(features.inputs(), makers.stream().map(Supplier::get).toList(), widest);
   }
 
   private static Layer read(Setting item) {
@@ -118,10 +139,10 @@ final class LayerList implements Architecture {
   private static long[] inputShape(Features features) {
     if (features.columns().size() == 1
         && features.columns().get(0) instanceof TensorColumn tensor) {
-      return LongStream.concat(LongStream.of(2), tensor.shape().stream().mapToLong(size -> size))
+      return LongStream.concat(LongStream.of(0), tensor.shape().stream().mapToLong(size -> size))
           .toArray();
     }
-    return new long[] {2, features.columns().stream().mapToLong(Column::width).sum()};
+    return new long[] {0, features.columns().stream().mapToLong(Column::width).sum()};
   }
 
   /** The input shape of each layer, and then the output shape of the last. */
@@ -141,9 +162,8 @@ final class LayerList implements Architecture {
     List<long[]> shapes = new ArrayList<>(List.<long[]>of(inputShape(features)));
     for (Layer layer : layers) {
       long[] input = shapes.get(shapes.size() - 1);
-      try (Scope scope = Scope.open();
-          Module probe = layer.maker().make(input)) {
-        shapes.add(Autograd.withoutGradients(() -> probe.forward(Tensor.zeros(input))).shape());
+      try {
+        shapes.add(outputShape(layer, input));
       } catch (LockstepException e) {
         throw layer
             .setting()
@@ -151,7 +171,7 @@ final class LayerList implements Architecture {
                 "("
                     + layer.name()
                     + ") does not fit its input of shape "
-                    + ofRow(input)
+                    + Arrays.toString(ofRow(input))
                     + ": "
                     + e.getMessage());
       }
@@ -160,13 +180,34 @@ final class LayerList implements Architecture {
     if (output.length != 2) {
       throw setting.error(
           "end in the shape "
-              + ofRow(output)
+              + Arrays.toString(ofRow(output))
               + ", not in one list of outputs. Put flatten before the first linear.");
     }
     return shapes;
   }
 
-  private static String ofRow(long[] shape) {
-    return Arrays.toString(Arrays.copyOfRange(shape, 1, shape.length));
+  /** With no rows, and weights that nothing fills, even a huge layer touches no memory. */
+  private static long[] outputShape(Layer layer, long[] input) {
+    Supplier<String> cause =
+        () ->
+            new SizeSettings()
+                    .add(layer.name(), layer.setting().resolved().path(layer.name()))
+                    .largest()
+                + ", so it";
+    try (Scope scope = Scope.open();
+        Module probe = layer.maker().make(input)) {
+      for (Parameter parameter : probe.parameters().values()) {
+        Memory.require(Float.BYTES * Memory.elements(parameter.shape()), cause);
+        Storage.bind(parameter, Tensor.empty(DType.FLOAT32, parameter.shape()));
+      }
+      probe.setTraining(false);
+      long[] output = Autograd.withoutGradients(() -> probe.forward(Tensor.zeros(input))).shape();
+      Memory.require(2 * Float.BYTES * Memory.elements(ofRow(output)), cause);
+      return output;
+    }
+  }
+
+  private static long[] ofRow(long[] shape) {
+    return Arrays.copyOfRange(shape, 1, shape.length);
   }
 }

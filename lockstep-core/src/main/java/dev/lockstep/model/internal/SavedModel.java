@@ -9,13 +9,16 @@ import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
+import dev.lockstep.internal.Spelling;
 import dev.lockstep.nn.Module;
+import dev.lockstep.nn.internal.Modes;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.Locale;
 import java.util.function.Function;
 
 /** The model in a folder, checked against its checksums. Another process may be replacing it. */
@@ -88,8 +91,11 @@ public final class SavedModel {
             + " holds a TorchScript module, and loading it runs the code in "
             + ModelFiles.SCRIPT
             + ". If you trust the folder, say so: add --trust, or call Model.loadTrusted(folder).");
-    return Architecture.read(model, path -> fileOf(ModelFiles.SCRIPT))
-        .fit(Blueprint.featuresOf(root), Blueprint.labelsOf(root));
+    Blueprint blueprint =
+        Architecture.read(model, path -> fileOf(ModelFiles.SCRIPT))
+            .fit(Blueprint.featuresOf(root), Blueprint.labelsOf(root));
+    requireEnoughWeights(blueprint);
+    return blueprint;
   }
 
   /** Returns {@code module} with the weights and in evaluation mode, or closes it and throws. */
@@ -101,7 +107,7 @@ public final class SavedModel {
       module.close();
       throw e;
     }
-    module.setTraining(false);
+    new Modes(module).suspendTraining();
     return module;
   }
 
@@ -110,6 +116,26 @@ public final class SavedModel {
     if (!version.equals(versionOf(folder))) {
       throw new LockstepException(
           "the model in " + folder + " was replaced while it was being read");
+    }
+  }
+
+  /** Before any is allocated. No type of weight takes less than a byte. */
+  private void requireEnoughWeights(Blueprint blueprint) {
+    double wanted = blueprint.size(module -> module).weights();
+    long bytes = weights.toFile().length();
+    if (Files.exists(weights) && wanted > bytes) {
+      throw new BadInputException(
+          String.format(
+              Locale.ROOT,
+              "%s is damaged: %s, so the model has %,.0f weights, but %s has only %s",
+              folder.resolve(ModelFiles.DESCRIPTION),
+              new SizeSettings()
+                  .add("architecture", description.path("architecture"))
+                  .add("columns", blueprint.features())
+                  .largest(),
+              wanted,
+              weights,
+              Spelling.count(bytes, "byte")));
     }
   }
 

@@ -50,8 +50,8 @@ abstract class TabularNetwork extends Module {
   /** {@code dense} and {@code fields} are parts to join along dimension 1; either may be empty. */
   abstract Tensor logits(Tensors inputs, List<Tensor> dense, List<Tensor> fields);
 
-  final int flatWidth() {
-    return denseWidth + table.count() * sizes.embedding();
+  final long flatWidth() {
+    return denseWidth + (long) table.count() * sizes.embedding();
   }
 
   static Tensor flat(List<Tensor> dense, List<Tensor> fields) {

@@ -4,6 +4,7 @@ import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Set;
 
 /** A TorchScript file, loaded. It is code. */
 public interface Script extends AutoCloseable {
@@ -23,7 +24,14 @@ public interface Script extends AutoCloseable {
   /** Makes {@code value} itself the parameter or buffer of this name. */
   void set(String name, Tensor value);
 
-  void setTraining(boolean training);
+  /** Switches the submodule of this dotted name, or with none the whole, and all within it. */
+  void setTraining(String name, boolean training);
+
+  /** The dotted names of the modules that are in evaluation mode. */
+  Set<String> inEvaluation();
+
+  /** Whether any of its methods assigns to an attribute of a module. */
+  boolean assignsAttributes();
 
   /** Runs {@code forward}, which returns a tensor or a tuple of them. */
   List<Tensor> forward(List<Tensor> arguments);

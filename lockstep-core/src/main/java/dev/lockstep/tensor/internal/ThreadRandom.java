@@ -57,6 +57,19 @@ public final class ThreadRandom {
     }
   }
 
+  /** Has each later call of {@code work} draw the seeds that this thread would draw now. */
+  public static <T> Supplier<T> replaying(Supplier<T> work) {
+    long seed = CURRENT.get().seed;
+    long draws = CURRENT.get().draws;
+    return () ->
+        withSeed(
+            seed,
+            () -> {
+              CURRENT.get().draws = draws;
+              return work.get();
+            });
+  }
+
   /** Borrowed: do not close it, or hand it to another thread. */
   public static Generator generator(int place) {
     if (place != Gpus.HOST) {

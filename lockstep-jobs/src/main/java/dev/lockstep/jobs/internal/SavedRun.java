@@ -128,7 +128,8 @@ public final class SavedRun implements AutoCloseable {
   }
 
   Inference inference(@Nullable Target target, Inference.Receiver receiver) {
-    return new Inference(blueprint.features(), module, target, Long.MAX_VALUE, receiver);
+    return new Inference(
+        blueprint.features(), blueprint.pool(module), target, Long.MAX_VALUE, receiver);
   }
 
   void add(Inference inference, @Nullable Object[] cleaned) {

@@ -3,8 +3,8 @@ package dev.lockstep.spark.internal;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.model.internal.Blueprint;
 import dev.lockstep.model.internal.Cleaning;
+import dev.lockstep.model.internal.ModulePool;
 import dev.lockstep.model.internal.SavedModel;
-import dev.lockstep.nn.Module;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -22,7 +22,7 @@ final class ModelCache {
 
   static final class Loaded {
     final Blueprint blueprint;
-    final Module module;
+    final ModulePool module;
     final Consumer<@Nullable Object[]> clean;
     private int users;
 
@@ -33,7 +33,7 @@ final class ModelCache {
               .map(custom -> custom.fit(Blueprint.featuresOf(root), Blueprint.labelsOf(root)))
               .orElseGet(() -> saved.blueprint(true));
       clean = new Cleaning(root.get("job").get("data")).of(blueprint.features().names());
-      module = saved.load(blueprint.factory().get());
+      module = blueprint.pool(saved.load(blueprint.factory().get()));
     }
   }
 

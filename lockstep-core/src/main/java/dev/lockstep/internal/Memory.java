@@ -1,0 +1,43 @@
+package dev.lockstep.internal;
+
+import com.sun.management.OperatingSystemMXBean;
+import dev.lockstep.BadInputException;
+import java.lang.management.ManagementFactory;
+import java.util.Arrays;
+import java.util.Locale;
+import java.util.function.Supplier;
+
+/** Refuses what this machine's memory cannot hold, before any of it is taken. */
+public final class Memory {
+  /** No JVM runs libtorch in less, and asking for the total takes time. */
+  private static final double SURELY_THERE = 256 << 20;
+
+  private Memory() {}
+
+  /**
+   * Counts swap, and a container's limit.
+   *
+   * @param subject what needs the bytes, as the start of a sentence
+   */
+  public static void require(double bytes, Supplier<String> subject) {
+    if (bytes > SURELY_THERE) {
+      OperatingSystemMXBean system =
+          ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class);
+      double total = (double) system.getTotalMemorySize() + system.getTotalSwapSpaceSize();
+      if (bytes > total) {
+        throw new BadInputException(
+            String.format(
+                Locale.ROOT,
+                "%s needs at least %,.1f GB of memory, and this machine has %,.1f GB",
+                subject.get(),
+                bytes / 1e9,
+                total / 1e9));
+      }
+    }
+  }
+
+  /** The elements of a shape. Their count may not fit a long. */
+  public static double elements(long... shape) {
+    return Arrays.stream(shape).asDoubleStream().reduce(1, (a, b) -> a * b);
+  }
+}

@@ -1,5 +1,6 @@
 package dev.lockstep.jobs.internal;
 
+import dev.lockstep.cluster.internal.Layouts;
 import dev.lockstep.internal.Durations;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
@@ -45,8 +46,10 @@ public record ClusterSection(String strategy, int maxStaleness, Duration stepTim
                     (long) Math.ceil(Require.positive("bucket_mb", value.number()) * (1 << 20))));
     trainer.device(cluster.get("device").choice(Device.class, Device.AUTO));
     cluster.get("gpus_per_proc").ifPresent(value -> trainer.gpusPerProcess(value.count(1)));
-    cluster.get("replicas").ifPresent(value -> trainer.replicas(value.count(1)));
-    cluster.get("threads").ifPresent(value -> trainer.threads(value.count(1)));
+    cluster
+        .get("replicas")
+        .ifPresent(value -> trainer.replicas(value.atMost(Layouts.MOST).count(1)));
+    cluster.get("threads").ifPresent(value -> trainer.threads(value.atMost(Layouts.MOST).count(1)));
     Setting timeout = cluster.get("step_timeout");
     Duration stepTimeout = timeout.checked(() -> Durations.parse(timeout.text("10m")));
     timeout.checked(() -> trainer.stepTimeout(stepTimeout));

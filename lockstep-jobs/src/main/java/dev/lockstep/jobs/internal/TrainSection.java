@@ -13,6 +13,8 @@ final class TrainSection {
   private static final int PATIENCE = 5;
   static final int BATCH_SIZE = 256;
 
+  private static final int MOST_PREFETCH = 1024;
+
   private TrainSection() {}
 
   /** An {@code automatic} one stops early unless it says otherwise. */
@@ -32,7 +34,9 @@ final class TrainSection {
         .get("validation_batch_size")
         .ifPresent(value -> trainer.validationBatchSize(value.count(1)));
     train.get("validation_steps").ifPresent(value -> trainer.validationSteps(value.count(1)));
-    train.get("prefetch").ifPresent(value -> trainer.prefetch(value.count(0)));
+    train
+        .get("prefetch")
+        .ifPresent(value -> trainer.prefetch(value.atMost(MOST_PREFETCH).count(0)));
     Setting stopping = train.get("early_stopping");
     if (stopping.isMap() || (stopping.isPresent() ? stopping.flag(false) : automatic)) {
       trainer.earlyStopping(stopping.checked(() -> earlyStopping(stopping)));

@@ -99,7 +99,7 @@ public final class TrainingRun extends FolderRun {
       Path written =
           train(
               ranks,
-              prepareInTurn(ranks, () -> prepare(service, display::println)),
+              prepareInTurn(ranks, () -> prepare(service, ranks, display::println)),
               display,
               others);
       if (service != null) {
@@ -131,21 +131,34 @@ public final class TrainingRun extends FolderRun {
   }
 
   Prepared prepare(Consumer<String> notes) {
-    return prepare(null, notes);
+    return prepare(null, null, notes);
   }
 
-  private Prepared prepare(JobPipeline.@Nullable Service service, Consumer<String> notes) {
+  /** {@code ranks} is null for a task that does not hold the tables and their state itself. */
+  private Prepared prepare(
+      JobPipeline.@Nullable Service service, @Nullable Group ranks, Consumer<String> notes) {
     Staging staging = new Staging(tables, job.seed(), notes);
     Profile profile = staging.profile();
     FittedJob fitted = FittedJob.of(job, job.architecture(), profile, notes);
+    MemoryCheck memory = new MemoryCheck(fitted);
+    if (ranks == null) {
+      memory.requireDenseWeights();
+    } else {
+      memory.requireTraining(ranks, 1);
+    }
     // The heads check the job against the labels, which is worth knowing before the rows are
     // encoded.
-    return new Prepared(
-        fitted,
-        fitted.heads(),
-        service == null
-            ? staging.stage(profile, fitted.target())
-            : JobPipeline.from(service, job, Job.folderOf(request.job())));
+    Prepared prepared =
+        new Prepared(
+            fitted,
+            fitted.heads(),
+            service == null
+                ? staging.stage(profile, fitted.target())
+                : JobPipeline.from(service, job, Job.folderOf(request.job())));
+    if (ranks != null) {
+      memory.requireTraining(ranks, prepared.data().train().size());
+    }
+    return prepared;
   }
 
   /** The job's trainer, with no listeners and no files. */

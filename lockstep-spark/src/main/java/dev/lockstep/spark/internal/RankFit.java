@@ -15,6 +15,7 @@ import dev.lockstep.jobs.internal.Head;
 import dev.lockstep.jobs.internal.HistoryFile;
 import dev.lockstep.jobs.internal.Job;
 import dev.lockstep.jobs.internal.JobText;
+import dev.lockstep.jobs.internal.MemoryCheck;
 import dev.lockstep.jobs.internal.table.Staging;
 import dev.lockstep.launch.internal.agent.Scratch;
 import dev.lockstep.model.internal.Features;
@@ -112,6 +113,7 @@ record RankFit(String jobJson, Encoding encoding, Code code, @Nullable String pl
     Dataset train = Shard.open(shards, false, stored, first, stride);
     Dataset validation =
         job.data().isValidated() ? Shard.open(shards, true, stored, first, stride) : null;
+    new MemoryCheck(fitted).requireTraining(rank.group(), train.size());
     reportRows(rank, train.size());
 
     List<Head> heads = code.heads(fitted);

@@ -2,6 +2,7 @@ package dev.lockstep.jobs.internal.table;
 
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Setting;
+import dev.lockstep.model.internal.BagColumn;
 import dev.lockstep.model.internal.Dates;
 import java.io.Serializable;
 import java.util.Arrays;
@@ -56,7 +57,7 @@ public record ColumnSpec(
         optional(category.option("hash_buckets")),
         optional(category.option("min_count")),
         bag.option("separator").text("|"),
-        optional(bag.option("max_length")),
+        optional(bag.option("max_length").atMost(BagColumn.LONGEST)),
         Dates.Order.read((kind == Kind.DATE ? setting : none).option("order")));
   }
 

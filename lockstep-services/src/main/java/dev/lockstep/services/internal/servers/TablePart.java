@@ -1,8 +1,10 @@
 package dev.lockstep.services.internal.servers;
 
 import dev.lockstep.BadInputException;
+import dev.lockstep.internal.Memory;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Share;
+import dev.lockstep.internal.Spelling;
 import dev.lockstep.optim.Optimizer;
 import dev.lockstep.strategy.internal.SparseTable;
 import dev.lockstep.tensor.DType;
@@ -40,6 +42,19 @@ final class TablePart implements AutoCloseable {
     Require.that(
         rows < Integer.MAX_VALUE - 8,
         "one server cannot hold " + rows + " rows of " + spec.name() + ". Add servers.");
+    Memory.require(
+        (double) Float.BYTES
+            * rows
+            * width()
+            * (spec.trainable() ? 1 + optimizer.initialState().size() : 1),
+        () ->
+            spec.name()
+                + " has "
+                + spec.drawing().rows()
+                + " rows (its columns' hash_buckets or values) of "
+                + width()
+                + " (embedding_dim), so each of "
+                + Spelling.count(servers, "server"));
     table =
         new SparseTable(Tensor.empty(DType.FLOAT32, rows, width()), optimizer, spec.trainable());
     changedAt = new int[(int) rows];

@@ -3,12 +3,16 @@ package dev.lockstep.services.internal.study;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.data.StreamBuffer;
 import dev.lockstep.data.internal.Samples;
+import dev.lockstep.internal.Memory;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.jobs.internal.ClusterSection;
 import dev.lockstep.jobs.internal.FolderRun;
 import dev.lockstep.jobs.internal.StreamSections;
 import dev.lockstep.model.internal.Architecture;
+import dev.lockstep.model.internal.ModelSize;
+import dev.lockstep.model.internal.SizeSettings;
 import dev.lockstep.nn.Losses;
+import dev.lockstep.nn.Module;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.function.Supplier;
@@ -53,10 +57,17 @@ record Study(
     boolean whole =
         root.get("routing").choice(List.of("steps", "simulations"), "steps").equals("simulations");
     List<String> test = SolverSection.words(root.get("test"));
-    sections
-        .trainer()
-        .model(Architecture.ofVectors(root.get("model"), space.inputs(), space.outputs()))
-        .loss(Losses.mse());
+    Supplier<Module> model =
+        Architecture.ofVectors(root.get("model"), space.inputs(), space.outputs());
+    Memory.require(
+        Float.BYTES * ModelSize.of(model.get()).weights(),
+        () ->
+            new SizeSettings()
+                    .add("model", root.get("model").resolved())
+                    .add("fields", root.get("fields").resolved())
+                    .largest()
+                + ", so the model");
+    sections.trainer().model(model).loss(Losses.mse());
     root.rejectUnknownKeys();
     return new Study(
         space, design, solver, buffer, whole, validation, test, sections, root.resolved());

@@ -194,7 +194,8 @@ final class LoadedScript implements Script {
       var each = list.begin();
       for (long left = list.size(); left > 0; left--, each.increment()) {
         var named = each.access();
-        visitor.accept(named.name().getString(), named.value());
+        // The binding gives null for the empty name of the whole.
+        visitor.accept(named.name() == null ? "" : named.name().getString(), named.value());
       }
     }
   }

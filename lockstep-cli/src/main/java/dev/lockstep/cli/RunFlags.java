@@ -27,6 +27,7 @@ import java.time.format.DateTimeFormatter;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Mixin;
@@ -181,6 +182,18 @@ final class RunFlags {
     if (launch.restarts()) {
       run.requireCheckpoints("restarting");
     }
+    Consumer<String> notes = command.commandLine().getErr()::println;
+    run.owning(
+        notes,
+        () -> {
+          run.runFolder().begin(notes);
+          supervise(plan, run, request, cast, more);
+          return true;
+        });
+  }
+
+  private void supervise(
+      Plan plan, FolderRun run, FolderRun.Request request, Program.Cast cast, List<String> more) {
     Path runFolder = run.folder();
     folder = runFolder;
     Path saved = run.checkpointsOf(runFolder);
@@ -200,20 +213,17 @@ final class RunFlags {
               Stream.ofNullable(request.deadline())
                   .forEach(time -> words.add("--deadline=" + time));
               words.addAll(more);
-              words.addAll(overwrite ? List.of("--overwrite") : List.of());
+              words.addAll(run.runFolder().overwrites() ? List.of("--overwrite") : List.of());
               words.addAll(resume ? List.of("--resume") : List.of());
               words.addAll(main().verbose ? List.of("--verbose") : List.of());
               words.addAll(List.of("--", paths.of(request.job())));
               return words;
             },
             cast);
-    Console console;
     // The console's hold on the logs keeps other launchers out while rank 0 has yet to take the
     // folder.
-    try (RunFolder checked = run.claim(runFolder)) {
-      console = new Console(runFolder.resolve(RunFolder.LOGS));
-    }
-    try (console) {
+    try (Console console = new Console(runFolder.resolve(RunFolder.LOGS))) {
+      run.runFolder().unlock();
       // Rank 0 looks for the file too, but may be on a host that does not see it.
       Launching.supervise(
           plan,

@@ -195,6 +195,16 @@ class ServersTest {
   }
 
   @Test
+  void serversGoOnFromAnEarlierModelWhoseTablesHaveGrown() throws IOException {
+    Command.run(train(folder.resolve("start"), "--set=train.epochs=1")).succeeded();
+    Path rows = folder.resolve("rows.csv");
+    Command.write(rows, Files.readString(rows).replace("u3,", "new,").replace("a|b", "a|b|d"));
+    String[] flags = {"--set=model.init=start", "--set=train.epochs=1"};
+    assertThat(succeed(2, 2, flags)).contains("\"user\" kept 12 values and added 1 new value");
+    assertSameModel(run, alone(flags));
+  }
+
+  @Test
   void batchNormsStatisticsCoverAllWorkers() {
     Command.write(
         job,

@@ -244,7 +244,7 @@ class TabularTest {
         table,
         "x,code,same,plan\n"
             + "0,12345678901234567,5,0\n0,12345678901234568,5,1\n".repeat(30_000)
-            + "2.7,12345678901234567,5,0\n");
+            + "2.7,12345678901234567,5,1\n");
     Command.write(folder.resolve("later.csv"), "plan,x,code,same\n1,1000000,other,5\n");
     assertThat(
             train(

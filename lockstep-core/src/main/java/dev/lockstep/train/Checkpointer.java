@@ -1,5 +1,7 @@
 package dev.lockstep.train;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.lockstep.cluster.internal.TorchrunAgent;
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.internal.Disk;
@@ -168,7 +170,9 @@ final class Checkpointer implements AutoCloseable {
   private void save(boolean stopped) {
     if (writer != null) {
       training.takeCheckpointRequest();
-      writer.start(state.capture(stopped), training::confirmNoFailure);
+      writer.start(
+          state.capture(stopped).with(requireNonNull(settings).attachments),
+          training::confirmNoFailure);
       if (training.crew != null) {
         // The servers write from their tables, having no room for a copy.
         writer.finish();

@@ -1,9 +1,13 @@
 package dev.lockstep.train;
 
 import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Spelling;
+import dev.lockstep.train.internal.CheckpointFolder;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.Map;
+import java.util.TreeMap;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -30,6 +34,7 @@ public final class Checkpoints {
   @Nullable Path stopFile;
   @Nullable Instant deadline;
   Consumer<Path> afterEach = checkpoint -> {};
+  Map<String, byte[]> attachments = Map.of();
 
   private Checkpoints(Path folder) {
     this.folder = folder;
@@ -87,6 +92,19 @@ public final class Checkpoints {
     return with(copy -> copy.afterEach = action);
   }
 
+  /**
+   * Stores a file of yours in every checkpoint, such as the preprocessing that the run was fitted
+   * with. Its name is of letters, digits, {@code _} and {@code -}, and then an extension.
+   */
+  public Checkpoints attach(String name, byte[] content) {
+    Require.that(
+        CheckpointFolder.isFree(name),
+        Spelling.quote(name) + " cannot name a file in a checkpoint");
+    Map<String, byte[]> all = new TreeMap<>(attachments);
+    all.put(name, content.clone());
+    return with(copy -> copy.attachments = all);
+  }
+
   private Checkpoints with(Consumer<Checkpoints> change) {
     Checkpoints copy = new Checkpoints(folder);
     copy.everySteps = everySteps;
@@ -98,6 +116,7 @@ public final class Checkpoints {
     copy.stopFile = stopFile;
     copy.deadline = deadline;
     copy.afterEach = afterEach;
+    copy.attachments = attachments;
     change.accept(copy);
     return copy;
   }

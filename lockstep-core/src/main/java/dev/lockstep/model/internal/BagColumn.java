@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Several categories in one cell, as the ids of the first {@code width}, padded with -1. */
 public record BagColumn(String name, Vocabulary vocabulary, String separator, int width)
-    implements Column {
+    implements Column, Categorical {
   /** Every row is padded to the width. */
   public static final int LONGEST = 1 << 16;
 
@@ -27,6 +27,11 @@ public record BagColumn(String name, Vocabulary vocabulary, String separator, in
         .filter(each -> each != null && !Cells.text(each).isEmpty())
         .map(Object.class::cast)
         .toList();
+  }
+
+  @Override
+  public Column with(Vocabulary other) {
+    return new BagColumn(name, other, separator, width);
   }
 
   @Override

@@ -6,7 +6,12 @@ import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
 /** One of many values, as an id for an embedding. */
-public record CategoryColumn(String name, Vocabulary vocabulary) implements Column {
+public record CategoryColumn(String name, Vocabulary vocabulary) implements Column, Categorical {
+  @Override
+  public Column with(Vocabulary other) {
+    return new CategoryColumn(name, other);
+  }
+
   @Override
   public String input() {
     return CATEGORIES;

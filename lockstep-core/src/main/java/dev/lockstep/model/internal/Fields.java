@@ -1,5 +1,7 @@
 package dev.lockstep.model.internal;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.lockstep.nn.Embedding;
 import dev.lockstep.nn.EmbeddingBag;
 import dev.lockstep.nn.Module;
@@ -9,9 +11,11 @@ import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
@@ -25,9 +29,11 @@ final class Fields extends Module implements RemoteTable.User {
 
   private final @Nullable Parameter table;
   private final long[] offsets;
+  private final Features features;
   private final Map<String, EmbeddingBag> bags = new LinkedHashMap<>();
 
   Fields(Features features, int width) {
+    this.features = features;
     List<CategoryColumn> categories = features.of(CategoryColumn.class);
     offsets = new long[categories.size()];
     long rows = 0;
@@ -43,6 +49,29 @@ final class Fields extends Module implements RemoteTable.User {
           column.input(),
           child("bag" + bags.size(), new EmbeddingBag(weight, EmbeddingBag.Mode.MEAN)));
     }
+  }
+
+  /** For each table of a model, by its name, the columns whose rows it holds one after another. */
+  static Map<String, List<Categorical>> tablesOf(Module model) {
+    Map<Parameter, List<Categorical>> columns = new HashMap<>();
+    for (Module part : model.modules().values()) {
+      if (part instanceof Fields fields) {
+        if (fields.table != null) {
+          columns.put(fields.table, List.copyOf(fields.features.of(CategoryColumn.class)));
+        }
+        for (BagColumn column : fields.features.of(BagColumn.class)) {
+          columns.put(requireNonNull(fields.bags.get(column.input())).weight(), List.of(column));
+        }
+      }
+    }
+    Map<String, List<Categorical>> tables = new LinkedHashMap<>();
+    model
+        .parameters()
+        .forEach(
+            (name, parameter) ->
+                Optional.ofNullable(columns.get(parameter))
+                    .ifPresent(held -> tables.put(name, held)));
+    return tables;
   }
 
   int count() {

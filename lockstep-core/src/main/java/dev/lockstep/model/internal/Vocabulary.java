@@ -8,6 +8,8 @@ import java.nio.charset.StandardCharsets;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.commons.codec.digest.MurmurHash3;
 import org.jspecify.annotations.Nullable;
 
@@ -42,6 +44,26 @@ public final class Vocabulary {
 
   public int size() {
     return buckets > 0 ? buckets : ids.size() + 1;
+  }
+
+  public boolean isHashed() {
+    return buckets > 0;
+  }
+
+  /** This list, and after it the values that only {@code other} has. */
+  public Vocabulary plus(Vocabulary other) {
+    return isHashed()
+        ? this
+        : of(Stream.concat(ids.keySet().stream(), other.ids.keySet().stream()).toList());
+  }
+
+  /** For each id, the id that {@code earlier} gives to the same value. */
+  IntStream idsIn(Vocabulary earlier) {
+    return isHashed() || earlier.isHashed()
+        ? IntStream.range(0, size())
+        : IntStream.concat(
+            IntStream.of(0),
+            ids.keySet().stream().mapToInt(value -> earlier.ids.getOrDefault(value, 0)));
   }
 
   /** Appends the id. False for a value that is there but not in the list. */

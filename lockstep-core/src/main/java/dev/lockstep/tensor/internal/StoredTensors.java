@@ -6,6 +6,7 @@ import dev.lockstep.BadInputException;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
+import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
 import java.io.IOException;
@@ -68,6 +69,17 @@ public final class StoredTensors implements AutoCloseable {
     long[] shape = all.get(0).entry().sizes();
     all.stream().skip(1).forEach(part -> shape[0] += part.entry().shape().get(0));
     return shape;
+  }
+
+  public DType type(String name) {
+    return partsOf(name).get(0).entry().type();
+  }
+
+  /** A whole tensor, in the current scope. */
+  public Tensor read(String name) {
+    Tensor whole = Tensor.empty(type(name), shape(name));
+    copyInto(name, whole);
+    return whole;
   }
 
   /** Fills a tensor of the stored shape; bit for bit if it has the stored type too. */

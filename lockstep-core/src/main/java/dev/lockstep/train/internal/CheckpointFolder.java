@@ -18,6 +18,7 @@ import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
@@ -51,7 +52,7 @@ public final class CheckpointFolder implements AutoCloseable {
   private static final String STATE = "checkpoint.json";
   private static final String CHECKSUMS = "checksums.txt";
   private static final String UNFINISHED = ".unfinished-";
-  private static final int FORMAT = 1;
+  private static final int FORMAT = 2;
   private static final Pattern NAME = Pattern.compile("step-\\d{12}-epochs-\\d{6,}");
   private static final Pattern CHECKSUM = Pattern.compile("([0-9a-f]{8})  ([\\w-]+\\.\\w+)");
 
@@ -66,7 +67,13 @@ public final class CheckpointFolder implements AutoCloseable {
       ObjectNode state,
       Map<String, Tensors> tensors,
       Map<String, byte[]> blobs,
-      Function<Path, Map<String, Long>> shards) {}
+      Function<Path, Map<String, Long>> shards) {
+    public Content with(Map<String, byte[]> attachments) {
+      Map<String, byte[]> all = new LinkedHashMap<>(blobs);
+      all.putAll(attachments);
+      return new Content(step, epochs, state, tensors, all, shards);
+    }
+  }
 
   /** A checkpoint whose checksums hold. */
   public record Stored(Path folder, JsonNode state) {
@@ -108,6 +115,37 @@ public final class CheckpointFolder implements AutoCloseable {
 
   public static boolean isName(String name) {
     return NAME.matcher(name).matches();
+  }
+
+  /** Whether an attachment may have this name. */
+  public static boolean isFree(String name) {
+    return name.matches("[\\w-]+\\.\\w+")
+        && !name.matches("(model|optimizer|best|checkpoint|checksums|listener|buffer)\\b.*");
+  }
+
+  /** A checkpoint's file of this name, unless it is absent or damaged. */
+  public static Optional<byte[]> attachment(Path checkpoint, String name) {
+    try {
+      byte[] content = Files.readAllBytes(checkpoint.resolve(name));
+      return Files.readString(checkpoint.resolve(CHECKSUMS), StandardCharsets.ISO_8859_1)
+              .contains(line(checksum(content), name))
+          ? Optional.of(content)
+          : Optional.empty();
+    } catch (NoSuchFileException absent) {
+      return Optional.empty();
+    } catch (IOException e) {
+      throw Disk.cannotRead(checkpoint.resolve(name), e);
+    }
+  }
+
+  /** One checkpoint, which must be sound. */
+  public static Stored stored(Path checkpoint) {
+    damage(checkpoint)
+        .ifPresent(
+            how -> {
+              throw new BadInputException("the checkpoint " + checkpoint + " is damaged: " + how);
+            });
+    return new Stored(checkpoint, state(checkpoint));
   }
 
   /**
@@ -152,11 +190,11 @@ public final class CheckpointFolder implements AutoCloseable {
         Stored stored = new Stored(all.get(i), state(all.get(i)));
         int format = stored.state().path("format").asInt();
         Require.that(
-            format == FORMAT,
+            format >= 1 && format <= FORMAT,
             stored.folder()
                 + " has format "
                 + format
-                + ", and this version of Lockstep reads format "
+                + ", and this version of Lockstep reads formats 1 to "
                 + FORMAT);
         damaged.forEach(
             (checkpoint, how) ->
@@ -332,10 +370,14 @@ public final class CheckpointFolder implements AutoCloseable {
       for (ByteBuffer rest = ByteBuffer.wrap(bytes); rest.hasRemaining(); ) {
         file.write(rest);
       }
-      CRC32C sum = new CRC32C();
-      sum.update(bytes);
-      return sum.getValue();
+      return checksum(bytes);
     };
+  }
+
+  private static long checksum(byte[] bytes) {
+    CRC32C sum = new CRC32C();
+    sum.update(bytes);
+    return sum.getValue();
   }
 
   private static List<Path> entries(Path folder) {

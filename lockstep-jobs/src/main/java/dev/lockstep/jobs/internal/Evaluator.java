@@ -13,9 +13,12 @@ import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.FolderLock;
 import dev.lockstep.internal.Json;
+import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Signals;
+import dev.lockstep.jobs.internal.table.Encoders;
 import dev.lockstep.launch.internal.RankMain;
-import dev.lockstep.model.internal.ModelFiles;
+import dev.lockstep.model.internal.SavedModel;
+import dev.lockstep.model.internal.WeightFiles;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.internal.RemoteTable;
 import dev.lockstep.strategy.internal.Watchdog;
@@ -68,11 +71,12 @@ final class Evaluator {
     this.notes = notes;
   }
 
-  /** Forgets what an evaluator made of an earlier run. */
-  static void clear(Path folder) {
-    if (Files.exists(folder.resolve(RECORD))) {
-      Stream.of(BEST, ENOUGH, RECORD).map(folder::resolve).forEach(Disk::deleteFolder);
-    }
+  /** What an evaluator has left in a run folder. The record, which tells that, comes last. */
+  static List<Path> filesIn(Path folder) {
+    return Stream.of(BEST, ENOUGH, RECORD)
+        .map(folder::resolve)
+        .filter(file -> Files.exists(folder.resolve(RECORD)) && Files.exists(file))
+        .toList();
   }
 
   void run() {
@@ -83,7 +87,7 @@ final class Evaluator {
               + ", so the evaluator has nothing to do");
       return;
     }
-    TrainingRun.Prepared prepared = run.prepare(notes);
+    TrainingRun.Prepared prepared = run.prepare(run.encoders(notes), true, notes);
     TrainerParts parts =
         TrainerParts.of(
             run.trainer(prepared).build(), prepared.data().train(), prepared.data().validation());
@@ -94,7 +98,7 @@ final class Evaluator {
           "evaluator",
           () -> {
             try {
-              follow(prepared.fitted(), parts, done::completeExceptionally);
+              follow(prepared, parts, done::completeExceptionally);
               done.complete(true);
             } catch (RuntimeException | Error e) {
               done.completeExceptionally(e);
@@ -104,7 +108,8 @@ final class Evaluator {
     }
   }
 
-  private void follow(FittedJob fitted, TrainerParts parts, Consumer<LockstepException> stuck) {
+  private void follow(
+      TrainingRun.Prepared prepared, TrainerParts parts, Consumer<LockstepException> stuck) {
     Libtorch.useThreads(RankMain.cores(roles.neighbours()), 1);
     try (Scope scope = Scope.open();
         Worker worker = parts.worker();
@@ -119,7 +124,7 @@ final class Evaluator {
         return;
       }
       try (FolderLock held = lock.get()) {
-        new Following(folder, fitted, parts, worker, watchdog).toTheEnd();
+        new Following(folder, prepared, parts, worker, watchdog).toTheEnd();
       }
     }
   }
@@ -151,6 +156,7 @@ final class Evaluator {
   private final class Following {
     private final Path folder;
     private final FittedJob fitted;
+    private final Encoders encoders;
     private final TrainerParts parts;
     private final Worker worker;
     private final Watchdog watchdog;
@@ -158,9 +164,15 @@ final class Evaluator {
     private long lastStep = -1;
     private long bestStep = -1;
 
-    Following(Path folder, FittedJob fitted, TrainerParts parts, Worker worker, Watchdog watchdog) {
+    Following(
+        Path folder,
+        TrainingRun.Prepared prepared,
+        TrainerParts parts,
+        Worker worker,
+        Watchdog watchdog) {
       this.folder = folder;
-      this.fitted = fitted;
+      fitted = prepared.fitted();
+      encoders = prepared.encoders();
       this.parts = parts;
       this.worker = worker;
       this.watchdog = watchdog;
@@ -186,8 +198,8 @@ final class Evaluator {
           && bestStep >= 0
           && bestStep != lastStep) {
         try (StoredTensors best =
-            new StoredTensors(folder.resolve(BEST).resolve(ModelFiles.WEIGHTS), 0)) {
-          ModelFiles.loadWeights(best, worker.model());
+            new StoredTensors(SavedModel.read(folder.resolve(BEST), SavedModel::weights), 0)) {
+          WeightFiles.load(best, worker.model());
           fitted.save(worker.model(), folder);
         }
         notes.accept("kept the best weights, from step " + bestStep);
@@ -222,10 +234,17 @@ final class Evaluator {
     }
 
     private void evaluate(CheckpointFolder.Stored checkpoint) {
+      Require.that(
+          CheckpointedJob.in(checkpoint.folder())
+              .map(CheckpointedJob::encoders)
+              .map(saved -> saved.toJson().equals(encoders.toJson()))
+              .orElse(true),
+          checkpoint.folder()
+              + " was trained with other encoders than the evaluator has. Start it with the chief's job and flags.");
       long step = CheckpointFolder.stepOf(checkpoint.folder());
       try (StoredTensors weights = checkpoint.open(CheckpointFolder.MODEL)) {
         Module model = worker.model();
-        ModelFiles.loadWeights(weights, model);
+        WeightFiles.load(weights, model);
         Map<String, Double> values =
             parts.scores(
                 List.of(

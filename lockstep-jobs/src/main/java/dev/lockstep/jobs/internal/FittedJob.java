@@ -2,6 +2,8 @@ package dev.lockstep.jobs.internal;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.internal.Json;
+import dev.lockstep.jobs.internal.table.Encoders;
+import dev.lockstep.jobs.internal.table.FittingRules;
 import dev.lockstep.jobs.internal.table.Profile;
 import dev.lockstep.jobs.internal.table.Staging;
 import dev.lockstep.metrics.Metric;
@@ -16,16 +18,27 @@ import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.Consumer;
 
 /** A job whose columns and labels have been fitted, wherever its rows came from. */
 public record FittedJob(Job job, Target target, Blueprint blueprint) {
+  public static FittedJob of(Job job, Architecture architecture, Encoders encoders) {
+    return new FittedJob(
+        job, job.data().target(encoders), architecture.fit(encoders.features(), encoders.labels()));
+  }
+
   public static FittedJob of(
       Job job, Architecture architecture, Profile profile, Consumer<String> notes) {
-    Target target =
-        job.data().target(profile, job.tasks(), architecture.outputs(profile.features()));
-    profile.describe(target.labels()).forEach(notes);
-    return new FittedJob(job, target, architecture.fit(profile.features(), target.labels()));
+    return of(
+        job,
+        architecture,
+        new Fitting(job, architecture, FittingRules.FORMAT_1).encoders(profile, notes));
+  }
+
+  /** The file of first weights, if the job has {@code model.init}. */
+  public Optional<Path> firstWeights() {
+    return Optional.ofNullable(job.init()).map(init -> init.weightsFor(blueprint));
   }
 
   /** Checks the job's loss and metrics against the labels. */
@@ -35,6 +48,13 @@ public record FittedJob(Job job, Target target, Blueprint blueprint) {
 
   /** The job's trainer, lacking only its losses and checkpoints. */
   public Trainer.Builder trainer(List<Head> heads) {
+    Trainer.Builder trainer = follower(heads);
+    firstWeights().ifPresent(trainer::initialWeights);
+    return trainer;
+  }
+
+  /** As {@link #trainer}, for one that gets its weights from a checkpoint or another process. */
+  Trainer.Builder follower(List<Head> heads) {
     Trainer.Builder trainer = job.trainer().model(() -> job.freeze(blueprint.factory().get()));
     heads.forEach(head -> trainer.metrics(head.output(), head.metrics().toArray(Metric[]::new)));
     JobFacts.ofCheckpoint(job.resolved()).forEach(trainer::mustMatch);

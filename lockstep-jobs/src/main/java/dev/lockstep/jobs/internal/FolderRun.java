@@ -3,6 +3,7 @@ package dev.lockstep.jobs.internal;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.internal.Require;
 import dev.lockstep.jobs.internal.report.Recorder;
@@ -15,7 +16,9 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** A training that a file describes, as far as its run folder goes. */
@@ -52,6 +55,7 @@ public abstract class FolderRun {
   private final CheckpointSection checkpoint;
   private final Recorder.Wishes wishes;
   private @Nullable Path folder;
+  private @Nullable RunFolder held;
   private @Nullable Recorder recorder;
 
   protected FolderRun(Request request, CheckpointSection checkpoint, Recorder.Wishes wishes) {
@@ -115,41 +119,73 @@ public abstract class FolderRun {
     return folder;
   }
 
-  /** Takes the run folder, if this run may use it. */
-  public final RunFolder claim(Path runFolder) {
-    return RunFolder.open(runFolder, checkpointsOf(runFolder), request.intent());
-  }
+  /** The job or study as it was understood, defaults included. */
+  protected abstract JsonNode resolved();
 
-  /** Fails now if {@link #claim} would, so that nobody waits for the data first. */
-  final void requireUsableFolder() {
-    Path out = request.out();
-    if (out != null) {
-      RunFolder.requireUsable(out, checkpointsOf(out), request.intent());
-    }
+  /** What this run's checkpoints in that run folder say of it, before anything is fitted. */
+  protected CheckpointedJob checkpointed(Path runFolder) {
+    return new CheckpointedJob(resolved(), Map.of(), Map.of(), null);
   }
 
   /**
-   * All ranks call it. Each does the work with rank 0's run folder, which that holds meanwhile, and
-   * returns it.
+   * The files in a run folder, besides the model, history and checkpoints, that such a run left.
    */
-  protected final Path inFolder(Group ranks, Consumer<Path> work) {
-    boolean first = ranks.rank() == 0;
-    Path chosen =
-        Path.of(
-            new String(
-                ranks.fromFirst(
-                    "the run folder", (first ? folder().toString() : "").getBytes(UTF_8)),
-                UTF_8));
-    try (RunFolder held = first ? claim(chosen) : null) {
-      ranks.gather("the run folder", new byte[0]);
-      work.accept(chosen);
-    }
-    return chosen;
+  protected List<Path> records(Path runFolder) {
+    return Recorder.filesIn(runFolder);
   }
 
-  /** Has a trainer write to a run folder, and show its progress. */
+  /** For rank 0 or a launcher, within {@link #owning}. */
+  public final synchronized RunFolder runFolder() {
+    if (held == null) {
+      held = new RunFolder(this, folder());
+    }
+    return held;
+  }
+
+  /**
+   * Does all the work of rank 0 or of a launcher, which ends with a saved model. A folder that
+   * exists is taken first, so that nobody waits for the data only to be refused.
+   */
+  public final <T> T owning(Consumer<String> notes, Supplier<T> work) {
+    try {
+      if (request.out() != null && runFolder().exists()) {
+        runFolder().claim(notes);
+      }
+      T result = work.get();
+      runFolder().complete();
+      return result;
+    } finally {
+      if (held != null) {
+        held.close();
+      }
+    }
+  }
+
+  /** All ranks call it. Each does the work, and rank 0 does so {@link #owning} the folder. */
+  protected final <T> T together(Group ranks, Consumer<String> notes, Supplier<T> work) {
+    return ranks.rank() == 0 ? owning(notes, work) : work.get();
+  }
+
+  /** All ranks call it when training is about to start. Returns rank 0's run folder. */
+  protected final Path begin(Group ranks, Consumer<String> notes) {
+    if (ranks.rank() == 0) {
+      runFolder().begin(notes);
+    }
+    return Path.of(fromFirst(ranks, "the run folder", () -> folder().toString()));
+  }
+
+  static String fromFirst(Group ranks, String what, Supplier<String> text) {
+    return new String(
+        ranks.fromFirst(what, (ranks.rank() == 0 ? text.get() : "").getBytes(UTF_8)), UTF_8);
+  }
+
+  /** Has a trainer write to a run folder, and show its progress. Only rank 0 has a {@code job}. */
   protected final Trainer.Builder writing(
-      Trainer.Builder trainer, Path runFolder, Display display, Listener... others) {
+      Trainer.Builder trainer,
+      Path runFolder,
+      @Nullable CheckpointedJob job,
+      Display display,
+      Listener... others) {
     display.onFolder(runFolder);
     trainer.listener(new HistoryFile(runFolder)).listener(display);
     Arrays.stream(others).forEach(trainer::listener);
@@ -165,6 +201,7 @@ public abstract class FolderRun {
             .apply(Checkpoints.in(checkpointsOf(runFolder)))
             .resume(request.intent().resume())
             .suspendOnFile(runFolder.resolve(RunFolder.STOP_FILE));
+    checkpoints = job == null ? checkpoints : job.attachTo(checkpoints);
     Instant deadline = request.deadline();
     return trainer.checkpoints(deadline == null ? checkpoints : checkpoints.suspendAt(deadline));
   }

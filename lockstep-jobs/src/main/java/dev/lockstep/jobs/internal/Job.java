@@ -3,6 +3,7 @@ package dev.lockstep.jobs.internal;
 import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.internal.Spelling;
@@ -30,6 +31,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param trainer has all settings but the model, loss and metrics, which depend on the data
  * @param tasks by label, for those whose task is not to be inferred
+ * @param init the model to start from
  * @param files all that its model reads
  * @param resolved the job as it was understood, defaults included
  */
@@ -43,7 +45,7 @@ public record Job(
     Trainer.Builder trainer,
     long seed,
     Optimizer optimizer,
-    @Nullable Path firstWeights,
+    @Nullable InitialModel init,
     ClusterSection cluster,
     CheckpointSection checkpoint,
     Recorder.Wishes wishes,
@@ -77,11 +79,19 @@ public record Job(
           files.add(found);
           return found;
         };
+    Setting start = model.option("init");
+    InitialModel init =
+        start.isPresent()
+            ? start.checked(() -> InitialModel.at(DataFiles.resolve(folder, start.text())))
+            : null;
+    if (init != null) {
+      files.addAll(init.files());
+      init.lendShapes(text.tree().withObjectProperty("model"));
+    }
     Architecture architecture = Architecture.read(model, file);
     JsonNode architectureJson = model.resolved();
-    Path firstWeights = model.option("init").isPresent() ? file.apply(model.option("init")) : null;
-    if (firstWeights != null) {
-      trainer.initialWeights(firstWeights);
+    if (architectureJson instanceof ObjectNode section) {
+      section.remove("init");
     }
     Setting frozen = model.option("freeze");
     frozen.list().forEach(Setting::text);
@@ -108,7 +118,7 @@ public record Job(
         trainer,
         train.get("seed").whole(0),
         optimizer,
-        firstWeights,
+        init,
         cluster,
         checkpoint,
         wishes,

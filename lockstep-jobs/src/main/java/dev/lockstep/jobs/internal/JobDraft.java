@@ -3,6 +3,8 @@ package dev.lockstep.jobs.internal;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.internal.Json;
+import dev.lockstep.jobs.internal.table.ColumnSpec;
+import dev.lockstep.jobs.internal.table.FittingRules;
 import dev.lockstep.jobs.internal.table.Profile;
 import dev.lockstep.jobs.internal.table.Staging;
 import dev.lockstep.jobs.internal.table.Tables;
@@ -37,7 +39,10 @@ public final class JobDraft {
     JobText text = new JobText(table.toString(), tree);
     overrides.forEach(text::set);
     Job job = Job.read(text, Path.of(""));
-    Profile profile = new Staging(new Tables(job.data(), Path.of("")), job.seed(), notes).profile();
+    Profile profile =
+        FittingRules.CURRENT.apply(
+            new Staging(new Tables(job.data(), Path.of("")), job.seed(), notes).profile(job.data()),
+            job.tasks());
     List<Label> labels =
         job.data()
             .target(profile, job.tasks(), job.architecture().outputs(profile.features()))
@@ -80,11 +85,7 @@ public final class JobDraft {
     if (column == null) {
       return Json.MAPPER.valueToTree("ignore");
     }
-    ObjectNode setting =
-        column.toJson().retain("type", "shape", "hash_buckets", "order", "separator");
-    if (setting.path("order").asText().equals("unknown")) {
-      setting.remove("order");
-    }
+    ObjectNode setting = ColumnSpec.settingOf(column);
     return setting.size() == 1 ? setting.path("type") : setting;
   }
 

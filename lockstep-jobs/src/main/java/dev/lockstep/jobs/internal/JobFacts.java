@@ -19,6 +19,10 @@ final class JobFacts {
   private static final Pattern LASTING =
       Pattern.compile("(data|model|task|loss|optimizer\\.type)\\b.*");
 
+  /** The keys that only say how a run is watched. */
+  private static final Pattern WATCHING =
+      Pattern.compile("train\\.(trace|tensorboard|log_every)|cluster\\.step_timeout");
+
   private JobFacts() {}
 
   static Map<String, String> ofRank(JsonNode job) {
@@ -28,6 +32,13 @@ final class JobFacts {
     if (!job.path("data").path("validation").isNumber()) {
       facts.remove("data.validation");
     }
+    return facts;
+  }
+
+  /** All that the trained model depends on, the layout aside. */
+  static Map<String, String> ofResult(JsonNode job) {
+    Map<String, String> facts = ofRank(job);
+    facts.keySet().removeIf(WATCHING.asMatchPredicate());
     return facts;
   }
 

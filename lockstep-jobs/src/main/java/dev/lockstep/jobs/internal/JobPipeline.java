@@ -6,7 +6,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.data.Dataset;
 import dev.lockstep.data.Pipeline;
 import dev.lockstep.internal.Json;
-import dev.lockstep.jobs.internal.table.Profile;
+import dev.lockstep.jobs.internal.table.Encoders;
 import dev.lockstep.jobs.internal.table.Staging;
 import dev.lockstep.jobs.internal.table.Tables;
 import java.nio.file.Path;
@@ -31,13 +31,15 @@ public final class JobPipeline implements Pipeline.Factory {
     void close();
   }
 
-  static Staging.Staged from(Service service, Job job, Path folder) {
+  static Staging.Staged from(Service service, Job job, Encoders encoders, Path folder) {
     Function<Boolean, Dataset> part =
         training ->
             service.dataset(
                 Map.of(
                     "job",
                     job.resolved().toString(),
+                    "encoders",
+                    Json.MAPPER.convertValue(encoders.toJson(), Map.class),
                     "folder",
                     folder.toAbsolutePath().toString(),
                     "training",
@@ -55,12 +57,8 @@ public final class JobPipeline implements Pipeline.Factory {
     Job job = Job.read(new JobText("the job", tree), folder);
     Consumer<String> notes = LoggerFactory.getLogger(JobPipeline.class)::info;
     Staging staging = new Staging(new Tables(job.data(), folder), job.seed(), notes);
-    Profile profile = staging.profile();
     Staging.Staged staged =
-        staging.stage(
-            profile,
-            job.data()
-                .target(profile, job.tasks(), job.architecture().outputs(profile.features())));
+        staging.stage(Encoders.parse(Json.MAPPER.valueToTree(settings.get("encoders")).toString()));
     return Boolean.TRUE.equals(settings.get("training"))
         ? staged.train()
         : requireNonNull(staged.validation());

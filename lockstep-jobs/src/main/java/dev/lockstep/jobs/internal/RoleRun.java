@@ -1,10 +1,9 @@
 package dev.lockstep.jobs.internal;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.lockstep.cluster.internal.Roles;
 import dev.lockstep.cluster.internal.Variables;
 import dev.lockstep.comm.internal.Group;
+import dev.lockstep.jobs.internal.table.Encoders;
 import dev.lockstep.train.Fit;
 import dev.lockstep.train.Listener;
 import dev.lockstep.train.Trainer;
@@ -13,8 +12,8 @@ import java.nio.file.Path;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.concurrent.atomic.AtomicReference;
-import org.jspecify.annotations.Nullable;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
 
 /** One task of a job that has roles: a trainer, a server or the evaluator. */
 public record RoleRun(TrainingRun run, Roles roles, Variables variables) {
@@ -33,7 +32,13 @@ public record RoleRun(TrainingRun run, Roles roles, Variables variables) {
     if (own.evaluates()) {
       new Evaluator(run, roles, new Beacon.Reader(beaconFile, variables), display::println).run();
     } else if (own.serves() && served) {
-      Servers.load().serve(setup, run.job.optimizer(), run.job.firstWeights());
+      Servers.load()
+          .serve(
+              setup,
+              run.job.optimizer(),
+              run.job.init() == null
+                  ? null
+                  : encoders -> run.firstWeights(Encoders.parse(encoders)));
     } else if (own.serves()) {
       display.println(
           "warning: the job's strategy uses no servers, so " + own + " has nothing to do");
@@ -41,8 +46,9 @@ public record RoleRun(TrainingRun run, Roles roles, Variables variables) {
       Servers.load()
           .work(
               setup,
-              () -> {
-                TrainingRun.Prepared prepared = run.prepare(display::println);
+              encoders -> {
+                TrainingRun.Prepared prepared =
+                    run.prepare(Encoders.parse(encoders), true, display::println);
                 return assignment(prepared, run.trainer(prepared).build());
               });
     } else if (roles.rank() > 0) {
@@ -71,24 +77,28 @@ public record RoleRun(TrainingRun run, Roles roles, Variables variables) {
   }
 
   private Path lead(Servers.Setup setup, FolderRun.Display display, Listener... others) {
-    AtomicReference<@Nullable Path> folder = new AtomicReference<>();
-    Servers.load()
-        .lead(
-            setup,
-            training -> {
-              run.requireUsableFolder();
-              TrainingRun.Prepared prepared = run.prepare(display::println);
-              Path chosen = run.folder();
-              folder.set(chosen);
-              try (RunFolder held = run.claim(chosen);
-                  Fit fit =
-                      training.apply(
-                          assignment(
-                              prepared, run.leading(prepared, chosen, display, others).build()))) {
-                run.save(prepared, fit, chosen, display::println);
-              }
-            });
-    return requireNonNull(folder.get());
+    Consumer<String> notes = display::println;
+    CompletableFuture<String> fitted = new CompletableFuture<>();
+    return run.owning(
+        notes,
+        () -> {
+          Servers.load()
+              .lead(
+                  setup,
+                  fitted,
+                  training -> {
+                    Encoders encoders = run.encoders(notes);
+                    fitted.complete(encoders.toJson().toString());
+                    TrainingRun.Prepared prepared = run.prepare(encoders, run.resumes(), notes);
+                    run.runFolder().begin(notes);
+                    Trainer trainer =
+                        run.leading(prepared, run.folder(), true, display, others).build();
+                    try (Fit fit = training.apply(assignment(prepared, trainer))) {
+                      run.save(prepared, fit, run.folder(), notes);
+                    }
+                  });
+          return run.folder();
+        });
   }
 
   private Servers.Assignment assignment(TrainingRun.Prepared prepared, Trainer trainer) {

@@ -9,9 +9,9 @@ import dev.lockstep.train.internal.TrainerParts;
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.ServiceLoader;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import java.util.function.Function;
-import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -39,11 +39,16 @@ public interface Servers {
                     "parameter servers need lockstep-services on the class path"));
   }
 
-  /** {@code body} gets the means to train. The servers live until it returns. */
-  void lead(Setup setup, Consumer<Function<Assignment, Fit>> body);
+  /**
+   * {@code body} gets the means to train, and completes {@code encoders} for the other tasks. The
+   * servers live until it returns.
+   */
+  void lead(
+      Setup setup, CompletableFuture<String> encoders, Consumer<Function<Assignment, Fit>> body);
 
-  void work(Setup setup, Supplier<Assignment> prepare);
+  /** {@code prepare} gets the chief's encoders. */
+  void work(Setup setup, Function<String, Assignment> prepare);
 
-  /** {@code first} is the file of first weights, if there is one. */
-  void serve(Setup setup, Optimizer optimizer, @Nullable Path first);
+  /** {@code first} gives the file of first weights for the chief's encoders, if there is one. */
+  void serve(Setup setup, Optimizer optimizer, @Nullable Function<String, Path> first);
 }

@@ -1,26 +1,34 @@
 package dev.lockstep.jobs.internal;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.lockstep.BadInputException;
 import dev.lockstep.cluster.internal.EvalMethod;
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.comm.internal.Watch;
 import dev.lockstep.data.Dataset;
 import dev.lockstep.data.Datasets;
+import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Require;
 import dev.lockstep.jobs.internal.report.Html;
 import dev.lockstep.jobs.internal.report.Mistakes;
 import dev.lockstep.jobs.internal.report.Recorder;
-import dev.lockstep.jobs.internal.table.Profile;
+import dev.lockstep.jobs.internal.table.Encoders;
+import dev.lockstep.jobs.internal.table.FittingRules;
 import dev.lockstep.jobs.internal.table.Staging;
 import dev.lockstep.jobs.internal.table.Tables;
+import dev.lockstep.model.internal.ModelFiles;
 import dev.lockstep.nn.Module;
 import dev.lockstep.train.Fit;
 import dev.lockstep.train.Listener;
 import dev.lockstep.train.Trainer;
 import dev.lockstep.train.internal.TrainerParts;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -29,7 +37,13 @@ import org.jspecify.annotations.Nullable;
 
 /** Takes a job from its file to a saved model, as one of its ranks. */
 public final class TrainingRun extends FolderRun {
-  record Prepared(FittedJob fitted, List<Head> heads, Staging.Staged data) {}
+  /** {@code follows} is whether the first weights come from a checkpoint or another process. */
+  record Prepared(
+      Encoders encoders,
+      FittedJob fitted,
+      List<Head> heads,
+      Staging.Staged data,
+      boolean follows) {}
 
   final Job job;
   private final Tables tables;
@@ -92,54 +106,114 @@ public final class TrainingRun extends FolderRun {
   @Override
   public Path run(Group ranks, Display display, Listener... others) {
     ranks.agree(JobFacts.ofRank(job.resolved()));
-    if (ranks.rank() == 0) {
-      requireUsableFolder();
-    }
-    try (JobPipeline.Service service = dataService == null ? null : dataService.apply(ranks)) {
-      Path written =
-          train(
-              ranks,
-              prepareInTurn(ranks, () -> prepare(service, ranks, display::println)),
-              display,
-              others);
-      if (service != null) {
-        // A rank may hold the others' dispatcher.
-        ranks.gather("the end of reading", new byte[0]);
-      }
-      return written;
-    }
-  }
-
-  private Path train(Group ranks, Prepared prepared, Display display, Listener... others) {
-    boolean first = ranks.rank() == 0;
-    return inFolder(
+    return together(
         ranks,
-        chosen -> {
-          Trainer trainer =
-              adapted(leading(prepared, chosen, display, others).communicator(ranks).build());
-          Dataset train = prepared.data().train();
-          Dataset validation = validationOf(prepared);
-          if (validation != null && evaluation == EvalMethod.MASTER && ranks.size() > 1) {
-            validation = Datasets.partition(first ? validation : validation.slice(0, 0));
-          }
-          try (Fit fit = validation == null ? trainer.fit(train) : trainer.fit(train, validation)) {
-            if (first) {
-              save(prepared, fit, chosen, display::println);
+        display::println,
+        () -> {
+          try (JobPipeline.Service service =
+              dataService == null ? null : dataService.apply(ranks)) {
+            Path written =
+                train(ranks, prepareInTurn(ranks, service, display::println), display, others);
+            if (service != null) {
+              // A rank may hold the others' dispatcher.
+              ranks.gather("the end of reading", new byte[0]);
             }
+            return written;
           }
         });
   }
 
-  Prepared prepare(Consumer<String> notes) {
-    return prepare(null, null, notes);
+  @Override
+  protected JsonNode resolved() {
+    return job.resolved();
+  }
+
+  @Override
+  protected CheckpointedJob checkpointed(Path runFolder) {
+    Map<String, String> start = new LinkedHashMap<>();
+    // A job that goes on from its own folder's model changes that model itself.
+    List<Path> files =
+        job.files().stream()
+            .filter(
+                file ->
+                    Files.isRegularFile(file)
+                        && !(RunFolder.holds(runFolder, file)
+                            && ModelFiles.NAMES.contains(String.valueOf(file.getFileName()))))
+            .toList();
+    start.put("what the model starts from", Disk.checksum(files));
+    return new CheckpointedJob(job.resolved(), staging(note -> {}).checksums(), start, null);
+  }
+
+  @Override
+  protected List<Path> records(Path runFolder) {
+    return Stream.concat(super.records(runFolder).stream(), Evaluator.filesIn(runFolder).stream())
+        .toList();
+  }
+
+  private Path train(Group ranks, Prepared prepared, Display display, Listener... others) {
+    boolean first = ranks.rank() == 0;
+    Path chosen = begin(ranks, display::println);
+    Trainer trainer =
+        adapted(leading(prepared, chosen, first, display, others).communicator(ranks).build());
+    Dataset train = prepared.data().train();
+    Dataset validation = validationOf(prepared);
+    if (validation != null && evaluation == EvalMethod.MASTER && ranks.size() > 1) {
+      validation = Datasets.partition(first ? validation : validation.slice(0, 0));
+    }
+    try (Fit fit = validation == null ? trainer.fit(train) : trainer.fit(train, validation)) {
+      if (first) {
+        save(prepared, fit, chosen, display::println);
+      }
+    }
+    return chosen;
+  }
+
+  /** For a task that sees the run folder. */
+  boolean resumes() {
+    return request.out() != null && runFolder().resumes();
+  }
+
+  /** For a task that sees the run folder: those of the checkpoints that it resumes, or new ones. */
+  Encoders encoders(Consumer<String> notes) {
+    Optional<CheckpointedJob> saved =
+        resumes() ? CheckpointedJob.ofNewest(checkpointsOf(folder())) : Optional.empty();
+    Optional<String> conflict =
+        saved.flatMap(earlier -> checkpointed(folder()).conflictWith(earlier));
+    if (conflict.isPresent()) {
+      throw new BadInputException(
+          "cannot resume from " + checkpointsOf(folder()) + ": " + conflict.get());
+    }
+    return saved
+        .map(CheckpointedJob::encoders)
+        .orElseGet(
+            () -> {
+              Fitting fitting =
+                  new Fitting(
+                      job,
+                      job.architecture(),
+                      resumes() ? FittingRules.FORMAT_1 : FittingRules.CURRENT);
+              return fitting.encoders(staging(notes).profile(fitting.columns()), notes);
+            });
+  }
+
+  /** For a job with {@code model.init}. */
+  Path firstWeights(Encoders encoders) {
+    return FittedJob.of(job, job.architecture(), encoders).firstWeights().orElseThrow();
+  }
+
+  Prepared prepare(Encoders encoders, boolean follows, Consumer<String> notes) {
+    // Frozen weights never come from the servers.
+    return prepare(encoders, follows && job.frozen().list().isEmpty(), null, null, notes);
   }
 
   /** {@code ranks} is null for a task that does not hold the tables and their state itself. */
   private Prepared prepare(
-      JobPipeline.@Nullable Service service, @Nullable Group ranks, Consumer<String> notes) {
-    Staging staging = new Staging(tables, job.seed(), notes);
-    Profile profile = staging.profile();
-    FittedJob fitted = FittedJob.of(job, job.architecture(), profile, notes);
+      Encoders encoders,
+      boolean follows,
+      JobPipeline.@Nullable Service service,
+      @Nullable Group ranks,
+      Consumer<String> notes) {
+    FittedJob fitted = FittedJob.of(job, job.architecture(), encoders);
     MemoryCheck memory = new MemoryCheck(fitted);
     if (ranks == null) {
       memory.requireDenseWeights();
@@ -150,11 +224,13 @@ public final class TrainingRun extends FolderRun {
     // encoded.
     Prepared prepared =
         new Prepared(
+            encoders,
             fitted,
             fitted.heads(),
             service == null
-                ? staging.stage(profile, fitted.target())
-                : JobPipeline.from(service, job, Job.folderOf(request.job())));
+                ? staging(notes).stage(encoders)
+                : JobPipeline.from(service, job, encoders, Job.folderOf(request.job())),
+            follows);
     if (ranks != null) {
       memory.requireTraining(ranks, prepared.data().train().size());
     }
@@ -163,14 +239,20 @@ public final class TrainingRun extends FolderRun {
 
   /** The job's trainer, with no listeners and no files. */
   Trainer.Builder trainer(Prepared prepared) {
-    Trainer.Builder trainer = prepared.fitted().trainer(prepared.heads());
+    Trainer.Builder trainer =
+        prepared.follows()
+            ? prepared.fitted().follower(prepared.heads())
+            : prepared.fitted().trainer(prepared.heads());
     prepared.heads().forEach(head -> trainer.loss(head.output(), head.loss()));
     return trainer;
   }
 
   /** The job's trainer, as it writes to a run folder. */
-  Trainer.Builder leading(Prepared prepared, Path runFolder, Display display, Listener... others) {
-    return writing(trainer(prepared), runFolder, display, others);
+  Trainer.Builder leading(
+      Prepared prepared, Path runFolder, boolean first, Display display, Listener... others) {
+    CheckpointedJob saved =
+        first && hasCheckpoints() ? checkpointed(runFolder).with(prepared.encoders()) : null;
+    return writing(trainer(prepared), runFolder, saved, display, others);
   }
 
   /** The trainer as it runs under the request's way of evaluating. */
@@ -208,10 +290,26 @@ public final class TrainingRun extends FolderRun {
     return evaluation == EvalMethod.ALL || evaluation == EvalMethod.MASTER;
   }
 
-  /** One rank of each host stages the data. The others wait, and then find it in the cache. */
-  private Prepared prepareInTurn(Group ranks, Supplier<Prepared> prepare) {
+  private Staging staging(Consumer<String> notes) {
+    return new Staging(tables, job.seed(), notes);
+  }
+
+  /**
+   * Rank 0 gives the encoders, and one rank of each host stages the data. The others wait, and then
+   * find it in the cache.
+   */
+  private Prepared prepareInTurn(
+      Group ranks, JobPipeline.@Nullable Service service, Consumer<String> notes) {
     Watch watch = ranks.session().watch();
     Duration usual = watch.setTimeout(STAGING);
+    Encoders encoders =
+        Encoders.parse(
+            fromFirst(
+                ranks,
+                "the encoders",
+                () -> ranks.interruptibly(() -> encoders(notes)).toJson().toString()));
+    Supplier<Prepared> prepare =
+        () -> prepare(encoders, ranks.rank() > 0 || resumes(), service, ranks, notes);
     Prepared own = ranks.localRank() == 0 ? ranks.interruptibly(prepare) : null;
     ranks.gather("the end of staging", new byte[0]);
     Prepared prepared = own != null ? own : ranks.interruptibly(prepare);

@@ -13,6 +13,7 @@ import dev.lockstep.train.Listener;
 import dev.lockstep.train.Report;
 import dev.lockstep.train.Training;
 import dev.lockstep.train.internal.Gauges;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -29,6 +30,9 @@ import org.jspecify.annotations.Nullable;
  * checkpoint.
  */
 public final class Recorder implements Listener {
+  public static final String PAGE = Page.NAME;
+  public static final String TRACE = TraceFile.NAME;
+
   private static final int MOST_PERIODS = 4096;
 
   /** A job's {@code train.tensorboard} and {@code train.trace}. */
@@ -62,6 +66,14 @@ public final class Recorder implements Listener {
     this.wishes = wishes;
   }
 
+  /** What a recorder has left in a run folder. */
+  public static List<Path> filesIn(Path folder) {
+    return Stream.concat(
+            Stream.of(PAGE, TRACE).map(folder::resolve).filter(Files::exists),
+            TensorBoard.filesIn(folder).stream())
+        .toList();
+  }
+
   @Override
   public void onStart(Training training) {
     if (training.communicator().rank() > 0) {
@@ -69,7 +81,7 @@ public final class Recorder implements Listener {
     }
     Stream.of(Page.NAME, TraceFile.NAME).map(folder::resolve).forEach(Disk::deleteFolder);
     if (training.steps() == 0) {
-      TensorBoard.clear(folder);
+      TensorBoard.filesIn(folder).forEach(Disk::deleteFolder);
     }
     board = wishes.tensorBoard() ? new TensorBoard(folder, training.steps()) : null;
   }

@@ -1,10 +1,11 @@
 package dev.lockstep.jobs.internal.report;
 
-import dev.lockstep.internal.Disk;
 import dev.lockstep.train.Report;
+import java.io.File;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.OptionalInt;
 import java.util.stream.Stream;
@@ -19,15 +20,16 @@ final class TensorBoard {
     events = new EventFile(runFolder.resolve(FOLDER), stepsTaken + 1);
   }
 
-  /** Removes the events of an earlier run. */
-  static void clear(Path runFolder) {
-    Stream.ofNullable(
+  /** The event files that we have written, and nobody else's. */
+  static List<Path> filesIn(Path runFolder) {
+    return Stream.ofNullable(
             runFolder
                 .resolve(FOLDER)
                 .toFile()
                 .listFiles((folder, name) -> name.endsWith(".lockstep")))
         .flatMap(Arrays::stream)
-        .forEach(file -> Disk.deleteFolder(file.toPath()));
+        .map(File::toPath)
+        .toList();
   }
 
   /** {@code rate} is the learning rate of the stretch's last step. */

@@ -28,23 +28,23 @@ import org.slf4j.LoggerFactory;
  * Folders of staged data, each named by a fingerprint of what it was made from. A folder appears
  * whole or not at all, so jobs that start together need no lock.
  */
-final class Cache {
+public final class Cache {
   /**
    * Part of every fingerprint. Raise it when the same files and settings would stage differently.
    */
-  private static final int LAYOUT = 2;
+  private static final int LAYOUT = 3;
 
   private static final Duration KEPT_UNUSED = Duration.ofDays(7);
   private static final Pattern OURS = Pattern.compile("[0-9a-f]{32}(\\.[0-9a-f-]{36})?");
   private static final Logger LOG = LoggerFactory.getLogger(Cache.class);
 
   /** A folder, and whether an earlier run made it. */
-  record Entry(Path folder, boolean reused) {}
+  public record Entry(Path folder, boolean reused) {}
 
   private Cache() {}
 
   /** The folder for a fingerprint, which {@code fill} makes if it is not there. */
-  static Entry get(String fingerprint, Consumer<Path> fill) {
+  public static Entry get(String fingerprint, Consumer<Path> fill) {
     Path root = CacheFolder.of(System.getenv()).resolve("staged");
     Path folder = root.resolve(hash(LAYOUT + Versions.all().get("lockstep") + fingerprint));
     try {

@@ -1,12 +1,16 @@
 package dev.lockstep.jobs.internal.table;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.model.internal.BagColumn;
+import dev.lockstep.model.internal.Column;
 import dev.lockstep.model.internal.Dates;
 import java.io.Serializable;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Optional;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
@@ -59,6 +63,34 @@ public record ColumnSpec(
         bag.option("separator").text("|"),
         optional(bag.option("max_length").atMost(BagColumn.LONGEST)),
         Dates.Order.read((kind == Kind.DATE ? setting : none).option("order")));
+  }
+
+  /** What a job would say to have a column read as this one is. */
+  public static ObjectNode settingOf(Column column) {
+    ObjectNode setting =
+        column.toJson().retain("type", "shape", "hash_buckets", "order", "separator");
+    if (setting.path("order").asText().equals("unknown")) {
+      setting.remove("order");
+    }
+    return setting;
+  }
+
+  /** How to survey a column that is fitted already. Empty if this spec says otherwise. */
+  Optional<ColumnSpec> keeping(Column fitted) {
+    ObjectNode setting = settingOf(fitted);
+    if (minCount > 0) {
+      setting.put("min_count", minCount);
+    }
+    ColumnSpec kept = read(Setting.root(setting, path -> path));
+    JsonNode saved = fitted.toJson();
+    boolean agrees =
+        kind == Kind.AUTO
+            || (kind == kept.kind
+                && (hashBuckets == 0 || hashBuckets == kept.hashBuckets)
+                && (shape.isEmpty() || shape.equals(kept.shape))
+                && (log == null || log == saved.path("log").asBoolean())
+                && (maxLength == 0 || maxLength == saved.path("max_length").asInt()));
+    return agrees ? Optional.of(kept) : Optional.empty();
   }
 
   /** Whether whole numbers under this name are codes rather than quantities. */

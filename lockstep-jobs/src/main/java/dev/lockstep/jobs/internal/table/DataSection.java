@@ -4,12 +4,15 @@ import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.model.internal.Cells;
 import dev.lockstep.model.internal.Cleaning;
+import dev.lockstep.model.internal.Column;
+import dev.lockstep.model.internal.Features;
 import dev.lockstep.model.internal.Label;
 import dev.lockstep.model.internal.Target;
 import dev.lockstep.model.internal.Task;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -28,7 +31,15 @@ public final class DataSection {
   private final @Nullable String group;
   private final Map<String, ColumnSpec> columns = new LinkedHashMap<>();
 
+  /** The only features, where an earlier model has settled them; else empty. */
+  private final List<String> kept;
+
   public DataSection(Setting data, boolean holdsOutByDefault) {
+    this(data, holdsOutByDefault ? USUAL_HOLD_OUT : 0, List.of());
+  }
+
+  private DataSection(Setting data, double usualHoldOut, List<String> kept) {
+    this.kept = kept;
     setting = data;
     data.get("train").text();
     options = ReadOptions.read(data);
@@ -42,9 +53,7 @@ public final class DataSection {
         separate
             ? 0
             : validated.checked(
-                () ->
-                    Require.belowOne(
-                        "a fraction", validated.number(holdsOutByDefault ? USUAL_HOLD_OUT : 0)));
+                () -> Require.belowOne("a fraction", validated.number(usualHoldOut)));
     for (String name : data.get("columns").keys()) {
       columns.put(name, ColumnSpec.read(data.get("columns").get(name)));
     }
@@ -52,6 +61,65 @@ public final class DataSection {
 
   public static @Nullable String group(Setting data) {
     return ofOneLabel(data, "group");
+  }
+
+  /**
+   * This section for a survey of just the columns of {@code model.init}, read as that reads them.
+   */
+  public DataSection keeping(Features earlier) {
+    DataSection copy = new DataSection(setting, heldOut, earlier.names());
+    String advice =
+        ". A model goes on with its own columns: change the job, or train without model.init.";
+    for (Column column : earlier.columns()) {
+      if (labels.contains(column.name())) {
+        throw setting.get("label").error("is an input of the model in model.init" + advice);
+      }
+      copy.columns.put(
+          column.name(),
+          spec(column.name())
+              .keeping(column)
+              .orElseThrow(
+                  () ->
+                      setting
+                          .get("columns")
+                          .get(column.name())
+                          .error(
+                              "differs from model.init, where it is "
+                                  + column.summary()
+                                  + advice)));
+    }
+    columns.forEach(
+        (name, spec) -> {
+          if (!copy.kept.contains(name)
+              && spec.kind() != ColumnSpec.Kind.AUTO
+              && spec.kind() != ColumnSpec.Kind.IGNORE) {
+            throw setting
+                .get("columns")
+                .get(name)
+                .error("is no input of the model in model.init" + advice);
+          }
+        });
+    return copy;
+  }
+
+  /** A warning for each of a table's columns that {@link #keeping} has left out. */
+  public Map<String, String> unkept(List<String> names) {
+    Map<String, String> warnings = new LinkedHashMap<>();
+    names.stream()
+        .filter(
+            name -> !kept.isEmpty() && !kept.contains(name) && isInput(name) && !name.equals(group))
+        .forEach(
+            name -> warnings.put(name, "is no input of the model in model.init, and is left out"));
+    return warnings;
+  }
+
+  /** All that decides what a survey of the same rows finds. */
+  String fingerprint() {
+    return kept.stream().map(name -> name + spec(name)).toList().toString();
+  }
+
+  public Target target(Encoders encoders) {
+    return new Target(encoders.labels(), group);
   }
 
   public List<String> labels() {
@@ -107,6 +175,11 @@ public final class DataSection {
     return new Target(fitted, group);
   }
 
+  /** The class that the job calls positive, if it names one. */
+  public Optional<String> positive() {
+    return Optional.ofNullable(positive);
+  }
+
   /** Of a table's columns, those to learn from. */
   public List<String> featuresAmong(List<String> names) {
     for (String label : labels) {
@@ -114,9 +187,11 @@ public final class DataSection {
         throw setting.get("columns").get(label).error("is the label; set task instead");
       }
     }
-    return names.stream()
-        .filter(name -> !labels.contains(name) && spec(name).kind() != ColumnSpec.Kind.IGNORE)
-        .toList();
+    return kept.isEmpty() ? names.stream().filter(this::isInput).toList() : kept;
+  }
+
+  private boolean isInput(String name) {
+    return !labels.contains(name) && spec(name).kind() != ColumnSpec.Kind.IGNORE;
   }
 
   public ColumnSpec spec(String column) {

@@ -99,7 +99,7 @@ public record LabelProfile(
             + "; data.label_map merges classes");
   }
 
-  private Task infer(OptionalInt outputs) {
+  Task infer(OptionalInt outputs) {
     if (outputs.orElse(0) > 2) {
       return Task.MULTICLASS;
     } else if (outputs.orElse(0) == 2 || values.size() <= 2) {

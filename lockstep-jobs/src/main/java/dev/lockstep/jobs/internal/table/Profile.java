@@ -5,6 +5,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.internal.Spelling;
+import dev.lockstep.model.internal.Column;
 import dev.lockstep.model.internal.Features;
 import dev.lockstep.model.internal.Label;
 import java.nio.file.Path;
@@ -19,31 +20,58 @@ import java.util.Map;
  * @param names all the columns that were looked at, also those left out of the features
  * @param warnings by column
  * @param lackingRareValues categories whose id for rare values no row would train
+ * @param copies of the columns whose kind was inferred, those that are one-to-one with a label
  */
 public record Profile(
     Features features,
     List<LabelProfile> labels,
     List<String> names,
     Map<String, String> warnings,
-    List<String> lackingRareValues) {
+    List<String> lackingRareValues,
+    List<Copy> copies) {
+  /** A column that may be a label under another name. */
+  public record Copy(String column, String label) {}
+
   private record Rest(
       List<LabelProfile> labels,
       List<String> names,
       Map<String, String> warnings,
-      List<String> lackingRareValues) {}
+      List<String> lackingRareValues,
+      List<Copy> copies) {}
 
   static Profile fromJson(JsonNode json, Path file) {
     Rest rest = Json.MAPPER.convertValue(json.path("rest"), Rest.class);
     Features features =
         Features.fromJson(Setting.root(json, path -> file.toString()).get("columns"));
     return new Profile(
-        features, rest.labels(), rest.names(), rest.warnings(), rest.lackingRareValues());
+        features,
+        rest.labels(),
+        rest.names(),
+        rest.warnings(),
+        rest.lackingRareValues(),
+        rest.copies());
   }
 
   JsonNode toJson() {
     return Json.object()
         .<ObjectNode>set("columns", features.toJson())
-        .set("rest", Json.MAPPER.valueToTree(new Rest(labels, names, warnings, lackingRareValues)));
+        .set(
+            "rest",
+            Json.MAPPER.valueToTree(new Rest(labels, names, warnings, lackingRareValues, copies)));
+  }
+
+  /** The same rows, with other fitted columns and further warnings. */
+  public Profile with(List<Column> columns, Map<String, String> more) {
+    Features other = new Features(columns);
+    Map<String, String> all = new LinkedHashMap<>(warnings);
+    all.putAll(more);
+    return new Profile(
+        other,
+        labels,
+        names,
+        all,
+        lackingRareValues.stream().filter(other.names()::contains).toList(),
+        copies);
   }
 
   /** A table of the columns for the user to check, and then the warnings. */

@@ -14,7 +14,6 @@ import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Seeds;
 import dev.lockstep.internal.Spelling;
-import dev.lockstep.model.internal.Blueprint;
 import dev.lockstep.model.internal.Column;
 import dev.lockstep.model.internal.Features;
 import dev.lockstep.model.internal.Target;
@@ -23,6 +22,7 @@ import dev.lockstep.model.internal.Vocabulary;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -41,6 +41,7 @@ public final class Staging {
 
   private static final String PROFILE = "profile.json";
   private static final String COUNTS = "counts.json";
+  private static final String CHECKSUM = "checksum.json";
   private static final String TRAIN = "train";
   private static final String VALIDATION = "validation";
   private static final String REMARKS = "remarks";
@@ -81,25 +82,45 @@ public final class Staging {
     fingerprint = tables.fingerprint(seed);
   }
 
-  public Profile profile() {
+  /** {@code wanted} is the job's section, or one {@linkplain DataSection#keeping made from it}. */
+  public Profile profile(DataSection wanted) {
     Path file =
         Cache.get(
-                PROFILE + fingerprint,
+                PROFILE + fingerprint + wanted.fingerprint(),
                 folder -> {
                   notes.accept("reading " + tables.train.table());
-                  write(folder.resolve(PROFILE), tables.profile(seed).toJson());
+                  write(folder.resolve(PROFILE), tables.profile(wanted, seed).toJson());
                 })
             .folder()
             .resolve(PROFILE);
     return Profile.fromJson(read(file), file);
   }
 
-  public Staged stage(Profile profile, Target target) {
-    Features features = profile.features();
+  /** The checksums of the training and validation files. They are read once for each change. */
+  public Map<String, String> checksums() {
+    Map<String, String> checksums = new LinkedHashMap<>();
+    checksums.put("the training data", checksumOf(tables.train));
+    if (tables.validation != null) {
+      checksums.put("the validation data", checksumOf(tables.validation));
+    }
+    return checksums;
+  }
+
+  private static String checksumOf(Source source) {
     Cache.Entry entry =
         Cache.get(
-            fingerprint + Blueprint.toJson(features, target.labels()),
-            folder -> encode(profile, target, folder));
+            CHECKSUM + Cache.identity(source.table()),
+            folder ->
+                write(
+                    folder.resolve(CHECKSUM),
+                    Json.MAPPER.valueToTree(Disk.checksum(source.table().files()))));
+    return read(entry.folder().resolve(CHECKSUM)).asText();
+  }
+
+  public Staged stage(Encoders encoders) {
+    Features features = encoders.features();
+    Cache.Entry entry =
+        Cache.get(fingerprint + encoders.toJson(), folder -> encode(encoders, folder));
     JsonNode counts = read(entry.folder().resolve(COUNTS));
     Dataset train = open(entry.folder(), TRAIN, features, counts);
     Dataset validation =
@@ -112,8 +133,9 @@ public final class Staging {
     return new Staged(train, validation);
   }
 
-  private void encode(Profile profile, Target target, Path folder) {
-    Features features = profile.features();
+  private void encode(Encoders encoders, Path folder) {
+    Features features = encoders.features();
+    Target target = tables.data.target(encoders);
     Features stored = storedFor(tables.train.table(), features);
     Source separate = tables.validation;
     BlockWriter train =
@@ -134,7 +156,7 @@ public final class Staging {
             ? 0
             : separate.scanLabelled(columns, remarks, (cells, where) -> validation.add(cells));
     HoldOut holdOut = new HoldOut(tables.data.heldOut(), seed);
-    Consumer<@Nullable Object[]> hide = hider(profile);
+    Consumer<@Nullable Object[]> hide = hider(encoders);
     unlabelled +=
         tables.train.scanLabelled(
             columns,
@@ -157,10 +179,8 @@ public final class Staging {
                 + " has too few rows to hold any out; give data.validation, or train.epochs");
     counts
         .putObject(CHECKSUMS)
-        .put(TRAIN, Disk.checksum(tables.train.table().files()))
-        .put(
-            VALIDATION,
-            Disk.checksum((separate == null ? tables.train : separate).table().files()));
+        .put(TRAIN, checksumOf(tables.train))
+        .put(VALIDATION, checksumOf(separate == null ? tables.train : separate));
     write(
         folder.resolve(COUNTS), counts.put(TRAIN, train.finish()).put(VALIDATION, validationRows));
   }
@@ -169,10 +189,10 @@ public final class Staging {
    * Hides a few values of each category that has no rare ones, so that the id for unseen ones is
    * trained.
    */
-  private Consumer<@Nullable Object[]> hider(Profile profile) {
+  private Consumer<@Nullable Object[]> hider(Encoders encoders) {
     Map<Integer, HoldOut> hidden = new TreeMap<>();
-    for (String name : profile.lackingRareValues()) {
-      int column = profile.features().names().indexOf(name);
+    for (String name : encoders.hidden()) {
+      int column = encoders.features().names().indexOf(name);
       hidden.put(column, new HoldOut(1.0 / ONE_UNSEEN_IN, Seeds.next(seed, column)));
     }
     return cells ->

@@ -29,6 +29,15 @@ public final class Survey implements Serializable {
   private final List<LabelSurvey> labels;
 
   /**
+   * Of each column whose kind the job leaves open with each label; the first two are places in a
+   * row.
+   */
+  private record Pairing(int column, int label, Correspondence values) implements Serializable {}
+
+  private final List<Pairing> pairings = new ArrayList<>();
+  private long rows;
+
+  /**
    * A survey of these features, and of the job's labels.
    *
    * @param declared the kind that a column's type implies, where the job gives none
@@ -48,6 +57,19 @@ public final class Survey implements Serializable {
       if (data.spec(name).needsValues() || !frugal) {
         reading.add(column);
         columns.add(name);
+      }
+    }
+    int pairs =
+        (int)
+            Math.min(
+                LabelProfile.MAX_CLASSES,
+                VALUES_TALLIED / Math.max(2, read) / data.labels().size());
+    for (int column = 0; column < reading.size(); column++) {
+      for (int label = 0;
+          label < data.labels().size()
+              && data.spec(columns.get(column)).kind() == ColumnSpec.Kind.AUTO;
+          label++) {
+        pairings.add(new Pairing(column, reading.size() + label, new Correspondence(pairs)));
       }
     }
     columns.addAll(data.labels());
@@ -72,12 +94,19 @@ public final class Survey implements Serializable {
     for (int i = 0; !heldOut && i < reading.size(); i++) {
       reading.get(i).add(cells[i], where);
     }
+    rows++;
+    for (Pairing pairing : pairings) {
+      pairing.values().add(cells[pairing.column()], requireNonNull(cells[pairing.label()]));
+    }
   }
 
   /** Adds the rows that a survey of the same columns has seen, as if they came after these. */
   public void merge(Survey later) {
     IntStream.range(0, all.size()).forEach(i -> all.get(i).merge(later.all.get(i)));
     IntStream.range(0, labels.size()).forEach(i -> labels.get(i).merge(later.labels.get(i)));
+    IntStream.range(0, pairings.size())
+        .forEach(i -> pairings.get(i).values().merge(later.pairings.get(i).values()));
+    rows += later.rows;
   }
 
   /** {@code table} is what errors call the rows. */
@@ -105,6 +134,16 @@ public final class Survey implements Serializable {
         found,
         all.stream().map(survey -> survey.name).toList(),
         warnings,
-        lacking);
+        lacking,
+        pairings.stream()
+            // Where no class has a second row, any column of distinct values would pass.
+            .filter(
+                pairing ->
+                    pairing.values().holds()
+                        && rows > found.get(pairing.label() - reading.size()).values().size())
+            .map(
+                pairing ->
+                    new Profile.Copy(columns.get(pairing.column()), columns.get(pairing.label())))
+            .toList());
   }
 }

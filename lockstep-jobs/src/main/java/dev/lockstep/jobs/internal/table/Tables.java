@@ -31,18 +31,16 @@ public final class Tables {
         .toList();
   }
 
-  /** Reads all training rows once. */
-  Profile profile(long seed) {
+  /** Reads all training rows once, for the columns of {@code wanted}. */
+  Profile profile(DataSection wanted, long seed) {
+    List<String> names = train.table().names(wanted.mentioned());
     Survey survey =
-        new Survey(
-            data,
-            data.featuresAmong(train.table().names(data.mentioned())),
-            name -> ColumnSpec.Kind.AUTO,
-            true);
+        new Survey(wanted, wanted.featuresAmong(names), name -> ColumnSpec.Kind.AUTO, true);
     HoldOut holdOut = new HoldOut(data.heldOut(), seed);
     train.scanLabelled(
         survey.columns(), remark -> {}, (cells, where) -> survey.add(cells, holdOut.next(), where));
-    return survey.profile(train.table().toString());
+    Profile profile = survey.profile(train.table().toString());
+    return profile.with(profile.features().columns(), wanted.unkept(names));
   }
 
   /** All that decides which rows there are and how they are read. */

@@ -13,6 +13,7 @@ import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.internal.ThreadRandom;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Semaphore;
@@ -34,15 +35,15 @@ final class Producer extends Actions {
   private final ClassLoader loader;
   private final BufferAllocator allocator = new RootAllocator();
 
-  /** The one used last is last. */
-  private final Map<Recipe, CompletableFuture<Built>> pipelines =
+  /** By the ids of their recipes. The one used last is last. */
+  private final Map<String, CompletableFuture<Built>> pipelines =
       new LinkedHashMap<>(16, 0.75f, true);
 
   Producer(ClassLoader loader) {
     this.loader = loader;
   }
 
-  /** Its one action describes a dataset. */
+  /** Its one action builds a dataset, and describes it. */
   @Override
   public byte[] call(String name, byte[] body) {
     Dataset rows = built(Recipe.read(new Packet.Reader(body))).rows();
@@ -58,8 +59,14 @@ final class Producer extends Actions {
   public void getStream(CallContext context, Ticket ticket, ServerStreamListener listener) {
     try (Scope scope = Scope.open()) {
       Packet.Reader in = new Packet.Reader(ticket.getBytes());
+      CompletableFuture<Built> known;
+      synchronized (pipelines) {
+        known = pipelines.get(in.text());
+      }
       try (VectorSchemaRoot root =
-          Columns.of(make(built(Recipe.read(in)), in.whole(), in.wholes()), allocator)) {
+          known == null
+              ? new VectorSchemaRoot(List.of(), List.of(), 0)
+              : Columns.of(make(Daemons.result(known), in.whole(), in.wholes()), allocator)) {
         listener.setUseZeroCopy(true);
         listener.start(root);
         listener.putNext();
@@ -105,7 +112,7 @@ final class Producer extends Actions {
       // A thread with no scope, so that the pipeline's own tensors outlive this call.
       building =
           pipelines.computeIfAbsent(
-              recipe,
+              recipe.id(),
               fresh ->
                   Daemons.supply(
                       "pipeline",

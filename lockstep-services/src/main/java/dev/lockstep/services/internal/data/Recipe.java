@@ -10,6 +10,7 @@ import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
 import java.util.Map;
 import java.util.Objects;
+import java.util.UUID;
 
 /**
  * How to build a dataset.
@@ -20,6 +21,11 @@ import java.util.Objects;
 record Recipe(String job, String factory, String settings) {
   static Recipe read(Packet.Reader in) {
     return new Recipe(in.text(), in.text(), in.text());
+  }
+
+  /** What a read calls it by, since the settings may be far larger than a batch. */
+  String id() {
+    return UUID.nameUUIDFromBytes(packet().bytes()).toString();
   }
 
   Packet packet() {

@@ -3,6 +3,8 @@ package dev.lockstep.services.internal.data;
 import dev.lockstep.data.Batch;
 import dev.lockstep.data.Dataset;
 import dev.lockstep.internal.Packet;
+import java.util.Optional;
+import org.apache.arrow.vector.VectorSchemaRoot;
 
 /**
  * A dataset whose batches workers make. A batch exists only as the answer to a read, so none is
@@ -11,7 +13,13 @@ import dev.lockstep.internal.Packet;
  * @param parallel how many batches one worker makes at once
  */
 record RemoteRows(
-    Pool pool, Recipe recipe, long size, int parallel, boolean dropsRows, String fingerprint)
+    Pool pool,
+    Recipe recipe,
+    String id,
+    long size,
+    int parallel,
+    boolean dropsRows,
+    String fingerprint)
     implements Dataset {
   /** So that workers which join during an epoch get something to do. */
   private static final int LEAST_READERS = 8;
@@ -21,7 +29,8 @@ record RemoteRows(
   static RemoteRows describe(Pool pool, Recipe recipe) {
     Packet.Reader in =
         pool.call(Integer.MAX_VALUE, worker -> worker.call("describe", recipe.packet()));
-    return new RemoteRows(pool, recipe, in.whole(), (int) in.whole(), in.whole() == 1, in.text());
+    return new RemoteRows(
+        pool, recipe, recipe.id(), in.whole(), (int) in.whole(), in.whole() == 1, in.text());
   }
 
   @Override
@@ -31,8 +40,24 @@ record RemoteRows(
 
   @Override
   public Batch read(long[] rows, long seed) {
-    byte[] ticket = recipe.packet().put(seed).put(rows).bytes();
-    return pool.call(parallel + 1, worker -> worker.get(ticket, Columns::batchOf));
+    byte[] ticket = new Packet().put(id).put(seed).put(rows).bytes();
+    return pool.call(
+        parallel + 1,
+        worker -> {
+          Optional<Batch> batch = worker.get(ticket, RemoteRows::batchIn);
+          while (batch.isEmpty()) {
+            worker.call("describe", recipe.packet());
+            batch = worker.get(ticket, RemoteRows::batchIn);
+          }
+          return batch.get();
+        });
+  }
+
+  /** A worker that does not know the recipe answers with no columns. */
+  private static Optional<Batch> batchIn(VectorSchemaRoot answer) {
+    return answer.getFieldVectors().isEmpty()
+        ? Optional.empty()
+        : Optional.of(Columns.batchOf(answer));
   }
 
   /** Each worker has its next batch waiting while one is on the wire. */

@@ -3,6 +3,7 @@ package dev.lockstep.services.internal.servers;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.BadInputException;
+import dev.lockstep.internal.Daemons;
 import dev.lockstep.strategy.internal.LossTotals;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -11,6 +12,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -36,9 +38,21 @@ final class Board {
   private final Map<Seat, Order> running = new HashMap<>();
   private final Deque<Report> reports = new ArrayDeque<>();
   private final Map<Integer, LossTotals> losses = new TreeMap<>();
+  private final CompletableFuture<String> encoders;
   private @Nullable Supply supply;
   private long tickets;
   private volatile byte[] buffers = new byte[0];
+
+  Board(CompletableFuture<String> encoders) {
+    this.encoders = encoders;
+  }
+
+  /** The chief's fitted encoders. Waits a moment for them. */
+  Optional<String> encoders() {
+    return Daemons.endsWithin(encoders, Roll.HELD)
+        ? Optional.of(encoders.join())
+        : Optional.empty();
+  }
 
   /** Reports of earlier orders no longer count. */
   synchronized void post(@Nullable Supply next) {

@@ -9,17 +9,18 @@ import dev.lockstep.tensor.internal.Libtorch;
 import dev.lockstep.train.Fit;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import java.util.function.Function;
-import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Starts one process's role. */
 public final class FlightServers implements Servers {
   @Override
-  public void lead(Setup setup, Consumer<Function<Assignment, Fit>> body) {
+  public void lead(
+      Setup setup, CompletableFuture<String> encoders, Consumer<Function<Assignment, Fit>> body) {
     Station station = new Station(setup);
-    Board board = new Board();
+    Board board = new Board(encoders);
     try (Roll roll = new Roll(station, board);
         Endpoint endpoint = station.listen(new Hub(roll, board), () -> {});
         Chief chief = new Chief(station, roll, board)) {
@@ -31,14 +32,14 @@ public final class FlightServers implements Servers {
   }
 
   @Override
-  public void work(Setup setup, Supplier<Assignment> prepare) {
+  public void work(Setup setup, Function<String, Assignment> prepare) {
     Station station = new Station(setup);
     try (Line line = new Line(station, 0)) {
       line.run(
           () -> {
-            Assignment assignment = prepare.get();
-            Layout layout = station.layout(assignment.parts());
             Calls hub = line.fate.patient(line.chief, station.heartbeatPatience());
+            Assignment assignment = prepare.apply(Hub.encoders(hub));
+            Layout layout = station.layout(assignment.parts());
             List<Integer> ports =
                 Hub.enrol(
                     hub, station.rank(), new Roll.Enrolment(layout.replicas(), assignment.facts()));
@@ -51,11 +52,15 @@ public final class FlightServers implements Servers {
   }
 
   @Override
-  public void serve(Setup setup, Optimizer optimizer, @Nullable Path first) {
+  public void serve(Setup setup, Optimizer optimizer, @Nullable Function<String, Path> first) {
+    CompletableFuture<Calls> hub = new CompletableFuture<>();
     Station station = new Station(setup);
-    try (Server server = new Server(optimizer, first);
+    try (Server server =
+            new Server(
+                optimizer, first == null ? null : () -> first.apply(Hub.encoders(hub.join())));
         Endpoint endpoint = station.listen(server, () -> Libtorch.useThreads(station.cores(), 2));
         Line line = new Line(station, endpoint.port())) {
+      hub.complete(line.fate.patient(line.chief, station.heartbeatPatience()));
       line.run(Libtorch::load);
     }
   }

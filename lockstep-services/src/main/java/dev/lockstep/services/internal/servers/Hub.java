@@ -29,6 +29,7 @@ record Hub(Roll roll, Board board) implements Calls {
                     (int) in.whole(), in.text(), (int) in.whole(), in.text(), failureIn(in)));
         withFailure(out.put(answer.incarnation()).put(answer.ended() ? 1 : 0), answer.failure());
       }
+      case "encoders" -> board.encoders().ifPresent(out::put);
       case "enrol" -> {
         int rank = (int) in.whole();
         Roll.Enrolment enrolment = new Roll.Enrolment((int) in.whole(), new LinkedHashMap<>());
@@ -62,6 +63,16 @@ record Hub(Roll roll, Board board) implements Calls {
                     .put(beat.signal()),
                 beat.failure()));
     return new Roll.Answer(in.text(), in.whole() == 1, failureIn(in));
+  }
+
+  /** Waits for the chief to have its encoders. */
+  static String encoders(Calls hub) {
+    while (true) {
+      Packet.Reader answer = hub.call("encoders", new Packet());
+      if (answer.hasMore()) {
+        return answer.text();
+      }
+    }
   }
 
   /** Waits for training to start, and returns the servers' ports. */

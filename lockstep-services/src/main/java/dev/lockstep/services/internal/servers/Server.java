@@ -20,6 +20,7 @@ import java.util.TreeMap;
 import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReadWriteLock;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -40,7 +41,7 @@ final class Server implements Calls, AutoCloseable {
   static final String SAVE = "save";
 
   private final Optimizer optimizer;
-  private final @Nullable Path first;
+  private final @Nullable Supplier<Path> first;
   private final ReadWriteLock lock = new ReentrantReadWriteLock();
 
   /** All steps before this one have been applied, and so have those in {@link #applied}. */
@@ -52,7 +53,7 @@ final class Server implements Calls, AutoCloseable {
   private @Nullable Gradient measured;
   private @Nullable Shard shard;
 
-  Server(Optimizer optimizer, @Nullable Path first) {
+  Server(Optimizer optimizer, @Nullable Supplier<Path> first) {
     this.optimizer = optimizer;
     this.first = first;
   }

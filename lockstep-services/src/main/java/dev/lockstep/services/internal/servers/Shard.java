@@ -23,6 +23,7 @@ import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -51,7 +52,12 @@ final class Shard implements AutoCloseable {
    * The tables come from the checkpoint, or else from {@code first}, or else are drawn. The dense
    * weights are the chief's to fill.
    */
-  Shard(Holdings holdings, int server, int servers, Optimizer optimizer, @Nullable Path first) {
+  Shard(
+      Holdings holdings,
+      int server,
+      int servers,
+      Optimizer optimizer,
+      @Nullable Supplier<Path> first) {
     this.holdings = holdings;
     this.server = server;
     this.servers = servers;
@@ -67,8 +73,8 @@ final class Shard implements AutoCloseable {
       Path folder = visible(holdings.checkpoint());
       hasBest = Files.exists(folder.resolve(CheckpointFolder.BEST));
       files().forEach(file -> load(folder.resolve(file), holdings.shards(), file));
-    } else if (first != null) {
-      load(first, 0, CheckpointFolder.MODEL);
+    } else if (first != null && !tables.isEmpty()) {
+      load(first.get(), 0, CheckpointFolder.MODEL);
     } else {
       tables.forEach(TablePart::draw);
     }

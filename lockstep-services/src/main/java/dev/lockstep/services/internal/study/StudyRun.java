@@ -14,6 +14,7 @@ import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.internal.Token;
 import dev.lockstep.jobs.internal.FolderRun;
+import dev.lockstep.jobs.internal.RunFolder;
 import dev.lockstep.jobs.internal.report.Recorder;
 import dev.lockstep.launch.internal.Shell;
 import dev.lockstep.model.Model;
@@ -41,8 +42,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Takes a study from its file to a saved model and a report, as one of its ranks. */
 public final class StudyRun extends FolderRun {
-  private static final String REPORT = "study.json";
-  private static final String VALIDATION = "validation.safetensors";
+  private static final String REPORT = RunFolder.STUDY;
+  private static final String VALIDATION = RunFolder.VALIDATION;
   private static final String TOKEN = ".lockstep-token";
   private static final Duration COMMANDS = Duration.ofHours(1);
 
@@ -63,10 +64,25 @@ public final class StudyRun extends FolderRun {
   }
 
   @Override
+  protected JsonNode resolved() {
+    return study.resolved();
+  }
+
+  @Override
+  protected List<Path> records(Path folder) {
+    return Stream.concat(
+            super.records(folder).stream(),
+            Stream.of(REPORT, VALIDATION).map(folder::resolve).filter(Files::exists))
+        .toList();
+  }
+
+  @Override
   public Path run(Group ranks, Display display, Listener... others) {
-    return inFolder(
+    return together(
         ranks,
-        folder -> {
+        display::println,
+        () -> {
+          Path folder = begin(ranks, display::println);
           StreamBuffer buffer = study.buffer().get();
           Samples held = new Samples(Samples.Policy.FIFO, Integer.MAX_VALUE, 0, 1);
           try (Director director = new Director(Samples.of(buffer));
@@ -104,6 +120,7 @@ public final class StudyRun extends FolderRun {
               Disk.deleteFolder(folder.resolve(TOKEN));
             }
           }
+          return folder;
         });
   }
 
@@ -117,7 +134,7 @@ public final class StudyRun extends FolderRun {
     if (study.design().method() == Design.Method.LATIN_HYPERCUBE) {
       trainer.mustMatch("simulations", Integer.toString(study.design().simulations()));
     }
-    return writing(trainer, folder, display, others);
+    return writing(trainer, folder, checkpointed(folder), display, others);
   }
 
   /**

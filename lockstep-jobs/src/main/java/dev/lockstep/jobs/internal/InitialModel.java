@@ -1,0 +1,137 @@
+package dev.lockstep.jobs.internal;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.internal.Disk;
+import dev.lockstep.internal.Json;
+import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Setting;
+import dev.lockstep.jobs.internal.table.Cache;
+import dev.lockstep.model.internal.Blueprint;
+import dev.lockstep.model.internal.Features;
+import dev.lockstep.model.internal.Label;
+import dev.lockstep.model.internal.ModelFiles;
+import dev.lockstep.model.internal.SavedModel;
+import dev.lockstep.model.internal.TableGrowth;
+import dev.lockstep.tensor.internal.StoredTensors;
+import dev.lockstep.train.internal.CheckpointFolder;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+
+/**
+ * What {@code model.init} names: a run folder, a checkpoint, or a file of weights. Weights that lie
+ * in either of the first two bring its encoders along.
+ */
+public final class InitialModel {
+  /** The keys that the weights' shapes depend on. */
+  private static final List<String> SHAPING =
+      List.of("type", "embedding_dim", "hidden", "cross_layers", "bottom", "layers");
+
+  private final Path weights;
+  private final int shards;
+  private final List<Path> files;
+
+  /**
+   * Empty, or with the {@code architecture}, {@code columns} and {@code label} of a job's model.
+   */
+  private final ObjectNode description;
+
+  private InitialModel(Path weights, int shards, List<Path> files, ObjectNode description) {
+    this.weights = weights;
+    this.shards = shards;
+    this.files = files;
+    this.description = description;
+  }
+
+  static InitialModel at(Path path) {
+    Require.that(Files.exists(path), "there is no file or folder " + path);
+    boolean whole = Files.isDirectory(path);
+    Path folder = whole ? path : path.resolveSibling("");
+    boolean named = whole || String.valueOf(path.getFileName()).equals(ModelFiles.WEIGHTS);
+    if (named && CheckpointFolder.isName(String.valueOf(folder.getFileName()))) {
+      CheckpointFolder.Stored checkpoint = CheckpointFolder.stored(folder);
+      return new InitialModel(
+          folder.resolve(CheckpointFolder.MODEL),
+          checkpoint.shards(),
+          List.of(folder),
+          CheckpointedJob.in(folder).map(CheckpointedJob::asDescription).orElseGet(Json::object));
+    } else if (whole || (named && Files.exists(folder.resolve(ModelFiles.DESCRIPTION)))) {
+      return SavedModel.read(
+          folder,
+          saved ->
+              new InitialModel(
+                  saved.weights(),
+                  0,
+                  ModelFiles.NAMES.stream().map(folder::resolve).filter(Files::exists).toList(),
+                  saved.description()));
+    }
+    return new InitialModel(path, 0, List.of(path), Json.object());
+  }
+
+  Path weights() {
+    return weights;
+  }
+
+  /** All that is read of it. */
+  List<Path> files() {
+    return files;
+  }
+
+  /** Gives a job's {@code model} section the shapes of this one, where it leaves them open. */
+  void lendShapes(ObjectNode model) {
+    JsonNode saved = description.path("architecture");
+    boolean sameType =
+        !model.hasNonNull("type")
+            ? !model.has("layers") || saved.has("layers")
+            : model.path("type").equals(saved.path("type"));
+    if (hasEncoders() && sameType && !Blueprint.isCustom(root()) && !Blueprint.holdsCode(root())) {
+      SHAPING.stream()
+          .filter(key -> saved.has(key) && !model.hasNonNull(key))
+          .forEach(key -> model.set(key, saved.get(key).deepCopy()));
+    }
+  }
+
+  boolean hasEncoders() {
+    return description.has("columns");
+  }
+
+  Features features() {
+    return Blueprint.featuresOf(root());
+  }
+
+  List<Label> labels() {
+    return Blueprint.labelsOf(root());
+  }
+
+  /** A file of its weights, with the rows that the vocabularies of {@code blueprint} need. */
+  public Path weightsFor(Blueprint blueprint) {
+    Features later = blueprint.features();
+    Features earlier = hasEncoders() && kinds(features()).equals(kinds(later)) ? features() : later;
+    if (shards == 0 && earlier.toJson().equals(later.toJson())) {
+      return weights;
+    }
+    return Cache.get(
+            Disk.identity(weights) + later.toJson(),
+            folder -> {
+              try (StoredTensors stored = new StoredTensors(weights, shards)) {
+                TableGrowth.write(stored, earlier, blueprint, folder.resolve(ModelFiles.WEIGHTS));
+              } catch (IOException e) {
+                throw Disk.cannotWrite(folder, e);
+              }
+            })
+        .folder()
+        .resolve(ModelFiles.WEIGHTS);
+  }
+
+  private static List<List<Object>> kinds(Features features) {
+    return features.columns().stream()
+        .map(column -> List.<Object>of(column.name(), column.getClass()))
+        .toList();
+  }
+
+  private Setting root() {
+    return Setting.root(description, path -> "the description beside " + weights + " is damaged");
+  }
+}

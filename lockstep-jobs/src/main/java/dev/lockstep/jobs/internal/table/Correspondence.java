@@ -1,0 +1,61 @@
+package dev.lockstep.jobs.internal.table;
+
+import dev.lockstep.model.internal.Cells;
+import java.io.Serializable;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** Whether a column's values are one-to-one with a label's. It forgets them once they are not. */
+final class Correspondence implements Serializable {
+  private static final long serialVersionUID = 1;
+
+  private final int limit;
+  private Map<String, String> labelOf = new HashMap<>();
+  private Set<String> labels = new HashSet<>();
+  private boolean broken;
+
+  /** {@code limit} is how many pairs it may hold. */
+  Correspondence(int limit) {
+    this.limit = limit;
+  }
+
+  void add(@Nullable Object cell, Object label) {
+    if (broken) {
+      return;
+    } else if (cell != null && !(cell instanceof String) && Cells.elements(cell) != null) {
+      giveUp();
+      return;
+    }
+    pair(cell == null ? "" : Cells.key(cell), Cells.key(label));
+  }
+
+  void merge(Correspondence other) {
+    other.labelOf.forEach(this::pair);
+    if (other.broken) {
+      giveUp();
+    }
+  }
+
+  boolean holds() {
+    return labelOf.size() > 1;
+  }
+
+  private void pair(String value, String label) {
+    if (broken) {
+      return;
+    }
+    String known = labelOf.putIfAbsent(value, label);
+    if (known == null ? !labels.add(label) || labels.size() > limit : !known.equals(label)) {
+      giveUp();
+    }
+  }
+
+  private void giveUp() {
+    broken = true;
+    labelOf = new HashMap<>();
+    labels = new HashSet<>();
+  }
+}

@@ -1,0 +1,36 @@
+package dev.lockstep.jobs.internal.table;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.internal.Json;
+import dev.lockstep.internal.Setting;
+import dev.lockstep.model.internal.Blueprint;
+import dev.lockstep.model.internal.Features;
+import dev.lockstep.model.internal.Label;
+import java.util.List;
+
+/**
+ * All that was fitted on a run's training rows. With the job, it decides what each row becomes.
+ *
+ * @param hidden the categories that lose a few values in staging, to train the id for unseen ones
+ */
+public record Encoders(
+    Features features, List<Label> labels, List<String> hidden, FittingRules rules) {
+  public static Encoders fromJson(Setting json) {
+    return new Encoders(
+        Blueprint.featuresOf(json),
+        Blueprint.labelsOf(json),
+        json.get("hidden").list().stream().map(Setting::text).toList(),
+        json.get("rules").choice(FittingRules.class, FittingRules.FORMAT_1));
+  }
+
+  /** Reads what {@link #toJson} gave in another process. */
+  public static Encoders parse(String json) {
+    return fromJson(Setting.root(Json.parse(json), path -> "the fitted columns"));
+  }
+
+  public ObjectNode toJson() {
+    ObjectNode json = Blueprint.toJson(features, labels).put("rules", Setting.spell(rules));
+    hidden.forEach(json.putArray("hidden")::add);
+    return json;
+  }
+}

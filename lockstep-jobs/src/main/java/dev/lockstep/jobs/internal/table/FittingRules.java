@@ -1,0 +1,70 @@
+package dev.lockstep.jobs.internal.table;
+
+import dev.lockstep.internal.Spelling;
+import dev.lockstep.model.internal.Column;
+import dev.lockstep.model.internal.Task;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalInt;
+
+/**
+ * The rules that turn a {@link Profile} into encoders, by the format that brought them in. A run
+ * keeps those that it began with, so this is the one place where an older rule lives on.
+ *
+ * <p>A checkpoint of format 1 holds no encoders, and they are fitted again. That needs the rows of
+ * {@link HoldOut}, the ids of {@link Tally} and the scaling of {@link NumberSurvey}, which both
+ * formats share so far. Whoever changes one of them keeps its present form here.
+ */
+public enum FittingRules {
+  FORMAT_1 {
+    @Override
+    public Profile apply(Profile profile, Map<String, Task> tasks) {
+      return profile;
+    }
+  },
+  FORMAT_2 {
+    @Override
+    public Profile apply(Profile profile, Map<String, Task> tasks) {
+      return withoutLeaks(profile, tasks);
+    }
+  };
+
+  /** For a run that begins now. */
+  public static final FittingRules CURRENT = FORMAT_2;
+
+  /** {@code tasks} are by label, for those whose task is not inferred. */
+  public abstract Profile apply(Profile profile, Map<String, Task> tasks);
+
+  /** Whether {@code model.init} brings its encoders, and not just its weights. */
+  public boolean keepsInitialEncoders() {
+    return this != FORMAT_1;
+  }
+
+  /** Leaves out the columns that give a class away, unless there is no other. */
+  private static Profile withoutLeaks(Profile profile, Map<String, Task> tasks) {
+    List<String> classes =
+        profile.labels().stream()
+            .filter(
+                label ->
+                    tasks.getOrDefault(label.name(), label.infer(OptionalInt.empty()))
+                        != Task.REGRESSION)
+            .map(LabelProfile::name)
+            .toList();
+    Map<String, String> leaks = new LinkedHashMap<>();
+    for (Profile.Copy copy : profile.copies()) {
+      if (classes.contains(copy.label())) {
+        leaks.put(
+            copy.column(),
+            "is one-to-one with the classes of "
+                + Spelling.quote(copy.label())
+                + ", and is left out. If it is known before the label is, give it a type under data.columns.");
+      }
+    }
+    List<Column> rest =
+        profile.features().columns().stream()
+            .filter(column -> !leaks.containsKey(column.name()))
+            .toList();
+    return rest.isEmpty() ? profile : profile.with(rest, leaks);
+  }
+}

@@ -48,8 +48,8 @@ def figure(name: str, output: str) -> float:
 
 
 def images(folder: Path, epochs: int) -> dict:
-    for name, split in ("train", "train"), ("test", "t10k"):
-        write_images(folder / f"{name}.parquet", *fashion(60_000, split))
+    for name, split, rows in ("train", "train", 60_000), ("test", "t10k", 10_000):
+        write_images(folder / f"{name}.parquet", *fashion(rows, split))
         # One row group would be one Spark partition.
         pq.write_table(pq.read_table(folder / f"{name}.parquet"), folder / f"{name}.parquet", row_group_size=5000)
     return image_job(LAYERS, {"type": "adam", "lr": 0.002}, epochs=epochs, batch_size=128) | {"checkpoint": {"enabled": False}}

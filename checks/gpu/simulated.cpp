@@ -172,6 +172,7 @@ void onCpu(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   static const std::set<std::string> WAITING = {"aten::_local_scalar_dense", "aten::equal", "aten::nonzero", "aten::masked_select",
                                                 "aten::_unique2", "aten::unique_dim", "aten::unique_consecutive", "aten::bincount"};
   const auto& schema = op.schema();
+  deadlocks += unmatched;  // A real operator takes its result's memory before it is queued.
   waits += WAITING.count(schema.name());
   size_t first = stack->size() - schema.arguments().size();
   std::vector<c10::IValue> given(stack->begin() + first, stack->end());

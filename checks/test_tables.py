@@ -72,6 +72,19 @@ class TableTest(unittest.TestCase):
         self.train({"data": {"train": "absent.csv", "label": "y"}, "train": {"epochs": 1}}, "--set=data.train=wide*.csv")
         self.assertEqual(json.loads((self.folder / "run/history.jsonl").read_text())["rows"], 1010)
 
+    def test_a_submodule_that_was_saved_in_evaluation_mode_stays_there(self) -> None:
+        net = Scripted()
+        net.body.append(nn.BatchNorm1d(4))
+        net.body[1].eval()
+        torch.jit.script(net).save(self.folder / "net.pt")
+        (self.folder / "t.csv").write_text("a,kind,b,y\n" + "".join(f"{i % 7},k{i % 3},{i % 5},{i % 2}\n" for i in range(64)))
+        job = {"data": {"train": "t.csv", "validation": "t.csv", "label": "y"}, "model": {"type": "torchscript", "path": "net.pt"}}
+        for layout in ["--replicas=2", "--ps=1"]:
+            with self.subTest(layout):
+                self.train(job | {"train": {"epochs": 2, "batch_size": 16}}, layout, "--overwrite")
+                weights = load_file(self.folder / "run/model.safetensors")
+                self.assertEqual([weights[f"body.{i}.num_batches_tracked"].item() for i in (1, 4)], [0, 8])
+
     def test_a_scripted_module_trains_on_replicas_and_python_loads_it(self):
         torch.manual_seed(0)
         torch.jit.script(Scripted()).save(self.folder / "net.pt")

@@ -18,7 +18,9 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalInt;
+import java.util.Set;
 import java.util.function.Supplier;
+import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 
 /**
@@ -26,6 +28,9 @@ import java.util.stream.LongStream;
  * them.
  */
 final class LayerList implements Architecture {
+  /** The layers whose output may take no memory of its own. */
+  private static final Set<String> VIEWS = Set.of("flatten", "dropout");
+
   private record Layer(String name, Setting setting, Layers.Maker maker) {}
 
   /** Has the weights' names of a bare {@code Sequential}, and takes the features' inputs. */
@@ -33,15 +38,15 @@ final class LayerList implements Architecture {
     private final List<String> inputs;
     private final List<Module> layers = new ArrayList<>();
 
-    /** The most values that a layer makes of one row; 0 if that is not known. */
-    final double widest;
+    /** How many values each layer makes of one row; none if that is not known. */
+    final double[] widths;
 
     Network(List<String> inputs, List<Module> made) {
-      this(inputs, made, 0);
+      this(inputs, made, new double[0]);
     }
 
-    Network(List<String> inputs, List<Module> made, double widest) {
-      this.widest = widest;
+    Network(List<String> inputs, List<Module> made, double[] widths) {
+      this.widths = widths;
       this.inputs = inputs;
       made.forEach(layer -> layers.add(child(Integer.toString(layers.size()), layer)));
     }
@@ -109,14 +114,13 @@ final class LayerList implements Architecture {
       long[] input = shapes.get(makers.size());
       makers.add(() -> layer.maker().make(input));
     }
-    double widest =
-        shapes.stream()
-            .skip(1)
-            .mapToDouble(shape -> Memory.elements(ofRow(shape)))
-            .max()
-            .orElseThrow();
+    double[] widths =
+        IntStream.range(0, layers.size())
+            .filter(i -> !VIEWS.contains(layers.get(i).name()))
+            .mapToDouble(i -> Memory.elements(ofRow(shapes.get(i + 1))))
+            .toArray();
     return () ->
-        new Network(features.inputs(), makers.stream().map(Supplier::get).toList(), widest);
+        new Network(features.inputs(), makers.stream().map(Supplier::get).toList(), widths);
   }
 
   private static Layer read(Setting item) {

@@ -6,6 +6,8 @@ import dev.lockstep.nn.Module;
 import dev.lockstep.nn.Parameter;
 import dev.lockstep.optim.Optimizer;
 import java.util.Arrays;
+import java.util.Collection;
+import java.util.DoubleSummaryStatistics;
 import java.util.function.Predicate;
 
 /**
@@ -14,10 +16,11 @@ import java.util.function.Predicate;
  *
  * @param dense the weights outside sparse tables
  * @param trained those of them that are not frozen
- * @param widest the most values that a layer makes of one row
+ * @param activations what a step holds for each row: all layers' outputs, and the gradient of the
+ *     widest
  */
 public record ModelSize(
-    double dense, double trained, double tables, double trainedTables, double widest) {
+    double dense, double trained, double tables, double trainedTables, double activations) {
   /** Of a module that a script or a user's code builds, which may allocate as it does. */
   static final ModelSize UNKNOWN = new ModelSize(0, 0, 0, 0, 0);
 
@@ -29,7 +32,7 @@ public record ModelSize(
           count(unused, each -> !each.isSparse() && !each.isFrozen()),
           count(unused, Parameter::isSparse),
           count(unused, each -> each.isSparse() && !each.isFrozen()),
-          unused.modules().values().stream().mapToDouble(ModelSize::widthOf).max().orElse(0));
+          activations(unused.modules().values()));
     }
   }
 
@@ -37,11 +40,11 @@ public record ModelSize(
     return dense + tables;
   }
 
-  /** With the gradient, the optimizer's state, and the widest layer's output and its gradient. */
+  /** With the gradient, the optimizer's state and the activations. */
   public double bytesToTrain(Optimizer optimizer, double rowsAtOnce) {
     int states = optimizer.initialState().size();
     return Float.BYTES
-        * (weights() + trained * (1 + states) + trainedTables * states + 2 * widest * rowsAtOnce);
+        * (weights() + trained * (1 + states) + trainedTables * states + activations * rowsAtOnce);
   }
 
   private static double count(Module module, Predicate<Parameter> which) {
@@ -52,12 +55,17 @@ public record ModelSize(
         .sum();
   }
 
-  private static double widthOf(Module module) {
-    if (module instanceof LayerList.Network layers) {
-      return layers.widest;
+  private static double activations(Collection<Module> modules) {
+    DoubleSummaryStatistics widths = new DoubleSummaryStatistics();
+    for (Module module : modules) {
+      if (module instanceof LayerList.Network list) {
+        widths = Arrays.stream(list.widths).summaryStatistics();
+        break;
+      } else if (module instanceof Linear linear) {
+        // Its input is the output of an activation, or of a join.
+        Arrays.stream(linear.weight().shape()).forEach(widths::accept);
+      }
     }
-    return module instanceof Linear linear
-        ? Arrays.stream(linear.weight().shape()).max().orElseThrow()
-        : 0;
+    return widths.getSum() + Math.max(0, widths.getMax());
   }
 }

@@ -4,7 +4,6 @@ import dev.lockstep.BadInputException;
 import dev.lockstep.internal.Memory;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Share;
-import dev.lockstep.internal.Spelling;
 import dev.lockstep.optim.Optimizer;
 import dev.lockstep.strategy.internal.SparseTable;
 import dev.lockstep.tensor.DType;
@@ -53,8 +52,7 @@ final class TablePart implements AutoCloseable {
                 + spec.drawing().rows()
                 + " rows (its columns' hash_buckets or values) of "
                 + width()
-                + " (embedding_dim), so each of "
-                + Spelling.count(servers, "server"));
+                + " (embedding_dim), so this server's part");
     table =
         new SparseTable(Tensor.empty(DType.FLOAT32, rows, width()), optimizer, spec.trainable());
     changedAt = new int[(int) rows];

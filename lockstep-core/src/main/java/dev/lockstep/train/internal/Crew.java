@@ -1,5 +1,6 @@
 package dev.lockstep.train.internal;
 
+import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Timesheet;
 import dev.lockstep.nn.Module;
 import dev.lockstep.strategy.internal.SharedWeights;
@@ -63,5 +64,5 @@ public interface Crew {
   List<Timesheet> timesheets();
 
   /** What has happened to the tasks since the last call, for the user. */
-  List<String> news();
+  List<Notice> news();
 }

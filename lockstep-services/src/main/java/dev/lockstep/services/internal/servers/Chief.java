@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.cluster.Layout;
 import dev.lockstep.cluster.internal.EvalMethod;
+import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
@@ -192,7 +193,7 @@ final class Chief implements Crew, AutoCloseable {
   }
 
   @Override
-  public List<String> news() {
+  public List<Notice> news() {
     return roll.takeNews();
   }
 

@@ -7,6 +7,7 @@ import dev.lockstep.comm.internal.Failure;
 import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.Durations;
 import dev.lockstep.internal.Facts;
+import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -59,7 +60,7 @@ final class Roll implements AutoCloseable {
   /** The workers and servers, by rank. */
   private final Map<Integer, Entry> entries = new TreeMap<>();
 
-  private final List<String> news = new ArrayList<>();
+  private final List<Notice> news = new ArrayList<>();
   private final CompletableFuture<Boolean> closed = new CompletableFuture<>();
   private final CompletableFuture<Map<String, String>> opened = new CompletableFuture<>();
   private @Nullable String suspension;
@@ -172,8 +173,8 @@ final class Roll implements AutoCloseable {
     return Optional.ofNullable(suspension);
   }
 
-  synchronized List<String> takeNews() {
-    List<String> taken = List.copyOf(news);
+  synchronized List<Notice> takeNews() {
+    List<Notice> taken = List.copyOf(news);
     news.clear();
     return taken;
   }
@@ -194,7 +195,7 @@ final class Roll implements AutoCloseable {
       lose(beat.rank(), entry, "has been started again");
     }
     if (entry.lost && isExpendable(beat.rank())) {
-      news.add(station.nameOf(beat.rank()) + " is back");
+      news.add(Notice.info(station.nameOf(beat.rank()) + " is back"));
     }
     entry.incarnation = beat.incarnation();
     entry.port = beat.port();
@@ -230,7 +231,8 @@ final class Roll implements AutoCloseable {
   private void lose(int rank, Entry entry, String how) {
     entry.lost = true;
     if (isExpendable(rank) && !entry.incarnation.isEmpty()) {
-      news.add("warning: " + station.nameOf(rank) + " " + how + ". The others take over its rows.");
+      news.add(
+          Notice.warning(station.nameOf(rank) + " " + how + ". The others take over its rows."));
       board.release(rank);
     } else {
       fate.decide(

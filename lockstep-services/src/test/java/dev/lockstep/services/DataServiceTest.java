@@ -158,6 +158,29 @@ class DataServiceTest {
     }
   }
 
+  @Test
+  void remoteFoldersAreMatchedByTheNamesOfTheirClasses() throws IOException {
+    Map<String, Object> all = images(false);
+    Path dogs = Files.createDirectory(folder.resolve("dogs"));
+    Files.createSymbolicLink(dogs.resolve("dog"), folder.resolve("images/dog"));
+    Map<String, Object> onlyDogs = Map.of("folder", dogs.toString(), "size", 6, "resize", 8);
+    Trainer trainer = trainer(108).replicas(2).build();
+    try (DataService service = start();
+        Fit fit =
+            trainer.fit(
+                service.dataset(ImageFolder.class, all),
+                service.dataset(
+                    ImageFolder.class.getName(), onlyDogs, DataService.Reading.SHARED))) {
+      assertThat(fit.model().classes()).containsExactly("cat", "dog");
+      assertThat(fit.history().last().metric("val_loss"))
+          .isCloseTo(
+              trainer
+                  .evaluate(fit.model(), new ImageFolder().build(all).slice(12, 24))
+                  .metric("loss"),
+              within(1e-5));
+    }
+  }
+
   @ParameterizedTest
   @EnumSource(DataService.Reading.class)
   void aTrainersReplicasUseEveryRowOnceAnEpochInEveryMode(DataService.Reading reading) {

@@ -97,7 +97,9 @@ public final class Client implements AutoCloseable {
   public Dataset dataset(String factory, Map<String, ?> settings, DataService.Reading reading) {
     Recipe recipe;
     try {
-      recipe = new Recipe(job, factory, Json.MAPPER.writeValueAsString(new TreeMap<>(settings)));
+      recipe =
+          new Recipe(
+              job, factory, Json.MAPPER.writeValueAsString(new TreeMap<>(settings)), List.of());
     } catch (JsonProcessingException e) {
       throw new BadInputException(
           "a pipeline's settings must be what JSON can hold: " + e.getOriginalMessage(), e);

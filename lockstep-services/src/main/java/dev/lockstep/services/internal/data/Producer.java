@@ -52,6 +52,7 @@ final class Producer extends Actions {
         .put(rows.readers())
         .put(rows.dropsRows() ? 1 : 0)
         .put(rows.fingerprint())
+        .put(rows.classes())
         .bytes();
   }
 

@@ -8,6 +8,7 @@ import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.UUID;
@@ -17,10 +18,11 @@ import java.util.UUID;
  *
  * @param job tells one connection's from another's, since files may change between jobs
  * @param settings as JSON
+ * @param classes the names in the order of their numbers; empty for the dataset's own
  */
-record Recipe(String job, String factory, String settings) {
+record Recipe(String job, String factory, String settings, List<String> classes) {
   static Recipe read(Packet.Reader in) {
-    return new Recipe(in.text(), in.text(), in.text());
+    return new Recipe(in.text(), in.text(), in.text(), in.texts());
   }
 
   /** What a read calls it by, since the settings may be far larger than a batch. */
@@ -29,7 +31,7 @@ record Recipe(String job, String factory, String settings) {
   }
 
   Packet packet() {
-    return new Packet().put(job).put(factory).put(settings);
+    return new Packet().put(job).put(factory).put(settings).put(classes);
   }
 
   /** No code of a class runs unless it is a factory. */
@@ -39,7 +41,9 @@ record Recipe(String job, String factory, String settings) {
       Require.that(
           Pipeline.Factory.class.isAssignableFrom(type), factory + " is no Pipeline.Factory");
       Map<String, Object> values = Json.MAPPER.readerForMapOf(Object.class).readValue(settings);
-      return type.asSubclass(Pipeline.Factory.class).getConstructor().newInstance().build(values);
+      Dataset rows =
+          type.asSubclass(Pipeline.Factory.class).getConstructor().newInstance().build(values);
+      return classes.isEmpty() ? rows : rows.withClasses(classes);
     } catch (ClassNotFoundException e) {
       throw new BadInputException(
           "it has no class "

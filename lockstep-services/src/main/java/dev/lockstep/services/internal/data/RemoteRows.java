@@ -3,6 +3,7 @@ package dev.lockstep.services.internal.data;
 import dev.lockstep.data.Batch;
 import dev.lockstep.data.Dataset;
 import dev.lockstep.internal.Packet;
+import java.util.List;
 import java.util.Optional;
 import org.apache.arrow.vector.VectorSchemaRoot;
 
@@ -19,7 +20,8 @@ record RemoteRows(
     long size,
     int parallel,
     boolean dropsRows,
-    String fingerprint)
+    String fingerprint,
+    List<String> classes)
     implements Dataset {
   /** So that workers which join during an epoch get something to do. */
   private static final int LEAST_READERS = 8;
@@ -30,7 +32,14 @@ record RemoteRows(
     Packet.Reader in =
         pool.call(Integer.MAX_VALUE, worker -> worker.call("describe", recipe.packet()));
     return new RemoteRows(
-        pool, recipe, recipe.id(), in.whole(), (int) in.whole(), in.whole() == 1, in.text());
+        pool,
+        recipe,
+        recipe.id(),
+        in.whole(),
+        (int) in.whole(),
+        in.whole() == 1,
+        in.text(),
+        in.texts());
   }
 
   @Override
@@ -58,6 +67,13 @@ record RemoteRows(
     return answer.getFieldVectors().isEmpty()
         ? Optional.empty()
         : Optional.of(Columns.batchOf(answer));
+  }
+
+  @Override
+  public Dataset withClasses(List<String> names) {
+    return classes.isEmpty() || classes.equals(names)
+        ? this
+        : describe(pool, new Recipe(recipe.job(), recipe.factory(), recipe.settings(), names));
   }
 
   /** Each worker has its next batch waiting while one is on the wire. */

@@ -6,6 +6,7 @@ import dev.lockstep.data.Dataset;
 import dev.lockstep.data.internal.SharedStream;
 import dev.lockstep.internal.Daemons;
 import dev.lockstep.services.internal.rpc.Calls;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.UnaryOperator;
@@ -19,10 +20,16 @@ final class SharedRows implements Dataset, SharedStream {
   private final boolean inTurns;
 
   /** How many passes each reader has opened. */
-  private final Map<Integer, Integer> opened = new ConcurrentHashMap<>();
+  private final Map<Integer, Integer> opened;
 
   /** {@code name} is the same on all ranks, and no other stream has it. */
   SharedRows(Dataset rows, Calls dispatcher, String name, boolean inTurns) {
+    this(rows, dispatcher, name, inTurns, new ConcurrentHashMap<>());
+  }
+
+  private SharedRows(
+      Dataset rows, Calls dispatcher, String name, boolean inTurns, Map<Integer, Integer> opened) {
+    this.opened = opened;
     this.rows = rows;
     this.dispatcher = dispatcher;
     this.name = name;
@@ -102,6 +109,17 @@ final class SharedRows implements Dataset, SharedStream {
   @Override
   public String fingerprint() {
     return rows.fingerprint();
+  }
+
+  @Override
+  public List<String> classes() {
+    return rows.classes();
+  }
+
+  /** It is still the same stream. */
+  @Override
+  public Dataset withClasses(List<String> names) {
+    return new SharedRows(rows.withClasses(names), dispatcher, name, inTurns, opened);
   }
 
   @Override

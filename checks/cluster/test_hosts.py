@@ -223,6 +223,19 @@ class HostTest(JobTest):
             self.assertIn(f"{rank}/2[{', '.join(words)}]`a b`!", output)
         self.assertIn("1/2[]null!", self.start("srun", "-N1", "-n2", "-w", "node01", *command, "Echo").finish())
 
+    def test_remote_ranks_get_nccls_settings_and_the_library_path_but_not_this_hosts_gpus(self):
+        (self.folder / "Env.java").write_text("""
+            public class Env {
+              public static void main(String[] names) {
+                System.out.println(java.util.Arrays.stream(names).map(System::getenv).toList());
+              }
+            }""")
+        sh("javac", "-d", self.folder / "classes", self.folder / "Env.java")
+        given = {"NCCL_DEBUG": "WARN", "LD_LIBRARY_PATH": "/opt/cuda/lib", "CUDA_VISIBLE_DEVICES": "3"}
+        self.env |= given
+        output = self.start(LOCKSTEP, "run", "--class-path=classes", "--hosts=node02,node03", "Env", *given).finish()
+        self.assertEqual(output.count("[WARN, /opt/cuda/lib, null]"), 2, output)
+
     def test_hierarchical_moves_fewer_bytes_between_hosts(self):
         def crossed():
             counters = json.loads(sh("ip", "-n", "node02", "-j", "-s", "link", "show", "eth0"))[0]["stats64"]

@@ -26,7 +26,8 @@ STAGES = ["binding", "command", "gpu-tests", "nccl-tests", "parity", "speed"]
 # In a process of its own, so that a driver which hangs meets a deadline.
 SURVEY = """
 import torch
-print(torch.__version__, *map(torch.cuda.get_device_name, range(torch.cuda.device_count() if torch.cuda.is_available() else 0)), sep="|")
+count = torch.cuda.device_count() if torch.cuda.is_available() else 0
+print(torch.__version__, *map(torch.cuda.get_device_name, range(count)), sep="|")
 """
 ONE_JOB = """
 import sys, tempfile, pathlib, common

@@ -10,10 +10,20 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 
 /** Words the order that starts one rank. */
 record RankCommand(Plan plan, Program program, int size, int restarts, String jobId, Token token) {
+  /**
+   * The launcher's variables that every rank gets. Not CUDA_VISIBLE_DEVICES, which numbers one
+   * host's GPUs.
+   */
+  private static final Pattern PASSED_ON =
+      Pattern.compile(
+          "(LOCKSTEP|NCCL|TORCH_NCCL|CUBLAS|CUDNN|FI|UCX)_.*|GLIBC_TUNABLES"
+              + "|CUDA_(DEVICE_ORDER|LAUNCH_BLOCKING|MODULE_LOADING)|PYTORCH_(CUDA_)?ALLOC_CONF");
+
   Frame order(Fleet.Seat seat, int rank, int localRank) {
     Shipment files = seat.shipment();
     Map<String, String> variables = variables(seat, rank, localRank);
@@ -41,10 +51,11 @@ record RankCommand(Plan plan, Program program, int size, int restarts, String jo
 
   private Map<String, String> variables(Fleet.Seat seat, int rank, int localRank) {
     Map<String, String> variables = new TreeMap<>(plan.variables().all());
-    variables
-        .keySet()
-        .removeIf(name -> !name.startsWith("LOCKSTEP_") && !name.equals("GLIBC_TUNABLES"));
+    variables.keySet().removeIf(PASSED_ON.asMatchPredicate().negate());
     variables.putAll(plan.environment().apply(rank));
+    if (plan.variables().has(Agent.LIBRARY_PATH) && !variables.containsKey(Agent.LIBRARY_PATH)) {
+      variables.put(Agent.LIBRARIES_VARIABLE, plan.variables().text(Agent.LIBRARY_PATH));
+    }
     variables.put(Variables.RANK, Integer.toString(rank));
     variables.put(Variables.WORLD_SIZE, Integer.toString(size));
     variables.put(Variables.LOCAL_RANK, Integer.toString(localRank));

@@ -32,6 +32,12 @@ public final class Agent {
   public static final String MEETING = "meeting";
   public static final String REPORT_VARIABLE = "LOCKSTEP_REPORT_FILE";
   public static final String PID_VARIABLE = "LOCKSTEP_AGENT_PID";
+
+  public static final String LIBRARY_PATH = "LD_LIBRARY_PATH";
+
+  /** The launcher's library path, which goes in front of the host's own. */
+  public static final String LIBRARIES_VARIABLE = "LOCKSTEP_LAUNCHER_LIBRARIES";
+
   static final Duration TICK = Duration.ofMillis(50);
 
   private final Scratch scratch;

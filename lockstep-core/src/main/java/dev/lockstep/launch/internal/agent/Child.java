@@ -39,6 +39,15 @@ final class Child {
     for (int word = 3; word < arguments; word += 2) {
       builder.environment().put(order.word(word), order.word(word + 1));
     }
+    String libraries = builder.environment().remove(Agent.LIBRARIES_VARIABLE);
+    if (libraries != null) {
+      builder
+          .environment()
+          .merge(
+              Agent.LIBRARY_PATH,
+              libraries,
+              (own, given) -> own.isEmpty() || own.equals(given) ? given : given + ":" + own);
+    }
     Path report = scratch.resolve("report-" + rank);
     Files.deleteIfExists(report);
     // A platform takes that file for the word of the process that it started.

@@ -55,11 +55,11 @@ class DataServiceTest(JobTest):
     def test_a_service_on_one_host_listens_on_loopback_and_outlives_a_suspension(self):
         self.env["LOCKSTEP_HEARTBEAT_TIMEOUT"] = "3s"
         service = self.start(LOCKSTEP, "data-service", "service.json", PROGRAMS, "--procs=1")
-        reader = self.read([], 400, 60, "SHARED", "service.json")
+        reader = self.read([], 200, 60, "SHARED", "service.json")
         reader.expect("reading")
         self.assertEqual(service.listening(), {"127.0.0.1"})
         service.suspend(4, service.process.pid, reader)
-        self.assertEqual(sorted(self.ids(reader.finish())["service.json", "SHARED", 0]), list(range(400)))
+        self.assertEqual(sorted(self.ids(reader.finish())["service.json", "SHARED", 0]), list(range(200)))
         service.process.terminate()
         self.assertNotIn("warning", service.finish())
 

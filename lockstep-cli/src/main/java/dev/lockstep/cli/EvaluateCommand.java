@@ -57,7 +57,7 @@ final class EvaluateCommand implements Runnable {
       startRanks(plan.get());
       return;
     }
-    try (Group ranks = Group.join(placement, variables)) {
+    try (Group ranks = Group.join(placement, variables, reading.folder)) {
       ranks.guard(
           () -> {
             evaluate(ranks);

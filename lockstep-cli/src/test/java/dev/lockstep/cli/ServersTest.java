@@ -153,6 +153,19 @@ class ServersTest {
   }
 
   @Test
+  void anEvaluatorThatIsStuckFailsWithItsStack() throws IOException, InterruptedException {
+    succeed(2, 0, "--eval_method=separate", "--set=train.epochs=1");
+    Path record = run.resolve("evaluation.jsonl");
+    Files.delete(record);
+    assertThat(new ProcessBuilder("mkfifo", record.toString()).start().waitFor()).isZero();
+    Object[] again =
+        train(run, "--eval_method=separate", "--resume", "--set=cluster.step_timeout=3s");
+    CompletableFuture<List<Command>> all = Daemons.supply("tasks", () -> tasks(2, 0, again));
+    assertThat(Daemons.endsWithin(all, Duration.ofSeconds(60))).isTrue();
+    assertThat(all.join().get(1).err()).contains("the evaluator has made no progress", "Evaluator");
+  }
+
+  @Test
   void asynchronousWorkersWithNoStalenessReachOneWorkersModel() {
     succeed(
         3,

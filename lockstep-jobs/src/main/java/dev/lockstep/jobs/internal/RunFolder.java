@@ -48,7 +48,7 @@ public final class RunFolder implements AutoCloseable {
   private final Path folder;
   private final Path checkpoints;
   private final Intent intent;
-  private final Duration patience = Variables.ofProcess().lockPatience();
+  private final Duration patience;
   private final Replacement replacement;
 
   /** A launcher settles what becomes of the earlier run, since its ranks may see only a copy. */
@@ -65,6 +65,11 @@ public final class RunFolder implements AutoCloseable {
     this.folder = folder;
     checkpoints = run.checkpointsOf(folder);
     intent = run.request.intent();
+    // This process's own variables may know of no restart, if its node is new.
+    patience =
+        Variables.ofProcess()
+            .with(Variables.RESTARTS, intent.restarted() ? "1" : "0")
+            .lockPatience();
     replacement = new Replacement(folder, checkpoints, patience);
     overwrites =
         intent.overwrite() || (intent.resume() && replacement.isPendingFor(run.resolved()));

@@ -85,8 +85,22 @@ public final class Token {
     return read(file);
   }
 
-  /** Makes a new file that only its owner can read. */
-  public static void writePrivately(Path file, String content) throws IOException {
+  /** Writes a whole file that only its owner can read, whoever could read the one it replaces. */
+  public static void publish(Path file, String content) {
+    try {
+      Disk.withDrafts(
+          file.toAbsolutePath().resolveSibling(""),
+          drafts -> {
+            Path draft = drafts.resolve("secret");
+            writePrivately(draft, content);
+            Disk.install(draft, file, draft);
+          });
+    } catch (IOException e) {
+      throw Disk.cannotWrite(file, e);
+    }
+  }
+
+  private static void writePrivately(Path file, String content) throws IOException {
     Files.createFile(
         file, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------")));
     Files.writeString(file, content);

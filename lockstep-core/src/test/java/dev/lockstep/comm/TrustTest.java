@@ -119,11 +119,12 @@ class TrustTest {
   }
 
   @Test
-  void aMeetingFileIsItsOwnersAlone() throws IOException {
-    Path file = folder.resolve("meeting");
+  void aMeetingFileIsItsOwnersAloneWhateverItReplaces() throws IOException {
+    Path file = Files.createFile(folder.resolve("meeting"));
+    Files.setPosixFilePermissions(file, PosixFilePermissions.fromString("rw-rw-rw-"));
     CompletableFuture<Integer> first =
         join(Ranks.variables(0, 2, "LOCKSTEP_MEETING_FILE", file.toString()), run);
-    while (!Files.exists(file)) {
+    while (Files.size(file) == 0) {
       Daemons.pause(Duration.ofMillis(10));
     }
     String mode = PosixFilePermissions.toString(Files.getPosixFilePermissions(file));

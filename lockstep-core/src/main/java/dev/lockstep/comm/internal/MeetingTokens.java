@@ -59,7 +59,7 @@ final class MeetingTokens implements AutoCloseable {
       Token token = Token.random();
       try {
         Disk.createFolder(folder);
-        Disk.publish(file, draft -> Token.writePrivately(draft, token.secret()));
+        Token.publish(file, token.secret());
         made = token;
       } catch (LockstepException e) {
         LoggerFactory.getLogger(MeetingTokens.class).debug("the folder can hold no token", e);

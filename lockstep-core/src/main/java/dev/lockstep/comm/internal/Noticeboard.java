@@ -52,7 +52,7 @@ interface Noticeboard extends AutoCloseable {
     @Override
     public void post(Invitation invitation) {
       Disk.createFolder(folder());
-      Disk.publish(file, draft -> Token.writePrivately(draft, invitation.toJson()));
+      Token.publish(file, invitation.toJson());
     }
 
     @Override

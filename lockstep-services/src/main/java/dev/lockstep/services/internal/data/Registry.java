@@ -95,7 +95,7 @@ public final class Registry implements AutoCloseable {
         new ServiceFile(
             dispatchers, expected / dispatchers, side, listening.at(endpoint.port()), key, timeout);
     try {
-      Disk.publish(path, draft -> Token.writePrivately(draft, file.text()));
+      Token.publish(path, file.text());
     } catch (LockstepException e) {
       endpoint.close();
       throw e;

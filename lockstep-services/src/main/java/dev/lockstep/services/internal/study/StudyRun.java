@@ -143,8 +143,7 @@ public final class StudyRun extends FolderRun {
    */
   private boolean prepare(
       Path folder, Intake intake, Director director, Samples held, Consumer<String> notes) {
-    Disk.publish(
-        folder.resolve(TOKEN), draft -> Token.writePrivately(draft, intake.token.secret()));
+    Token.publish(folder.resolve(TOKEN), intake.token.secret());
     Solver solver =
         new Solver(
             study.solver(),

@@ -125,11 +125,11 @@ class HostTest(JobTest):
 
     def test_an_interactive_shell_starts_steps_that_are_one_job_and_commands_that_are_one_process(self):
         train = f"{LOCKSTEP} train {self.job} --out"
-        typed = [f"srun --overlap -n2 {train} step", f"{train} typed", f"sbatch --wait -n1 --wrap '{train} batch'", "exit"]
-        (self.folder / "typed.sh").write_text("\n".join(typed).replace("\n", " </dev/null; ") + "\n")
-        terminal = "exec script -qefc 'srun -N2 -n2 --pty bash --norc' /dev/null < <(cat typed.sh; sleep 300)"
+        typed = f"srun --overlap -n2 {train} step; {train} typed; sbatch --wait -n1 --wrap '{train} batch'; echo ended $?; exit\n"
+        (self.folder / "keys").write_text(typed)
+        terminal = "script -qfc 'srun -N2 -n2 --pty bash --norc' /dev/null < <(cat keys; sleep 300)"
         job = self.start("bash", "-c", terminal)
-        until(lambda: job.process.poll() is not None, 240, job.output)
+        self.assertEqual(job.expect(r"ended (\d+)")[1], "0")
         self.assertIn("put srun in front", job.output())
         for name, procs in ("step", 2), ("typed", 1), ("batch", 1):
             self.assert_parity(procs, self.folder / name)

@@ -5,6 +5,7 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Map;
 import java.util.Set;
+import org.bytedeco.javacpp.Pointer;
 import org.bytedeco.pytorch.Storage;
 import org.jspecify.annotations.Nullable;
 
@@ -51,13 +52,12 @@ final class UnscopedMemory {
   private UnscopedMemory() {}
 
   static Entry add(Tensor tensor) {
-    if (!tensor.handle().has_storage()) {
-      return add(new Entry(tensor, NO_STORAGE), 0);
-    }
-    // Borrowed from the tensor.
-    Storage storage = tensor.handle().storage();
-    long bytes = storage.nbytes();
-    return add(new Entry(tensor, bytes == 0 ? NO_STORAGE : storage.data().address()), bytes);
+    // Both are borrowed from the tensor. A sparse one has no storage, and an empty one no data.
+    Storage storage = tensor.handle().has_storage() ? tensor.handle().storage() : null;
+    Pointer data = storage == null ? null : storage.data();
+    return storage == null || data == null
+        ? add(new Entry(tensor, NO_STORAGE), 0)
+        : add(new Entry(tensor, data.address()), storage.nbytes());
   }
 
   /** For a tensor that has been freed. */

@@ -114,6 +114,22 @@ class GpuTest extends OnGpus {
     return new long[] {free[0], total[0]};
   }
 
+  @Test
+  void aBatchNormInEvaluationModeStaysThere() {
+    Supplier<Module> fixed =
+        () -> {
+          BatchNorm norm = new BatchNorm(6);
+          norm.setTraining(false);
+          return new Mixed(norm);
+        };
+    try (Fit fit =
+        mixed(Device.CUDA, 1).model(fixed).validateEvery(1).build().fit(rows(30), rows(8))) {
+      Tensors state = fit.model().module().state();
+      assertThat(state.get("norm.num_batches_tracked").item()).isZero();
+      Toy.assertClose(state, Toy.weights(mixed(Device.CPU, 2).model(fixed), rows(30)), TOLERANCE);
+    }
+  }
+
   static Stream<Optimizer> optimizers() {
     return Stream.of(
         Sgd.builder().learningRate(0.1).momentum(0.9).build(),

@@ -14,7 +14,13 @@ import java.util.function.Function;
 final class ClassNames {
   static final String PURPOSE = "the classes of a partitioned dataset";
 
+  private final List<String> inherited;
   private volatile List<String> names = List.of();
+
+  /** {@code inherited} are those of the first weights, or none. */
+  ClassNames(List<String> inherited) {
+    this.inherited = inherited;
+  }
 
   List<String> names() {
     return names;
@@ -28,7 +34,7 @@ final class ClassNames {
   Dataset forTraining(Dataset data, Function<Packet, List<Packet.Reader>> gather) {
     List<String> own = data.isPartition() ? ofAllRanks(data, gather) : data.classes();
     if (names.isEmpty()) {
-      names = own;
+      names = Set.copyOf(inherited).containsAll(own) ? inherited : own;
     }
     return data.withClasses(Set.copyOf(names).containsAll(own) ? names : own);
   }

@@ -16,6 +16,7 @@ import dev.lockstep.tensor.Device;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
@@ -32,6 +33,7 @@ public abstract sealed class ReplicaOptions<B extends ReplicaOptions<B>>
   private @Nullable Supplier<? extends Module> model;
   private Optimizer optimizer = Adam.builder().build();
   private Consumer<Module> initialWeights = fresh -> {};
+  private List<String> initialClasses = List.of();
   private long seed;
   private int batchSize = 256;
   private int replicas;
@@ -67,12 +69,17 @@ public abstract sealed class ReplicaOptions<B extends ReplicaOptions<B>>
   /** Starts from a safetensors file, whose names and shapes must be the model's. */
   public final B initialWeights(Path file) {
     initialWeights = module -> WeightFiles.load(file, module);
+    initialClasses = List.of();
     return self();
   }
 
-  /** Starts from a copy of another model's weights, taken when training starts. */
+  /**
+   * Starts from a copy of another model's weights, taken when training starts. Named classes keep
+   * their numbers, if it knows all that the data has.
+   */
   public final B initialWeights(Model source) {
     initialWeights = module -> module.loadState(source.module().state());
+    initialClasses = source.classes();
     return self();
   }
 
@@ -192,6 +199,7 @@ public abstract sealed class ReplicaOptions<B extends ReplicaOptions<B>>
         model,
         optimizer,
         initialWeights,
+        initialClasses,
         seed,
         batchSize,
         replicas,

@@ -78,7 +78,7 @@ public final class Replicas implements AutoCloseable {
   private final List<Integer> replicasByRank;
   private final Map<String, String> lastingFacts;
   private volatile @Nullable ReplicaThreads running;
-  private final ClassNames classes = new ClassNames();
+  private final ClassNames classes;
 
   /** The first model, for predictions between runs and after the last. */
   private final ModulePool pool;
@@ -93,6 +93,7 @@ public final class Replicas implements AutoCloseable {
     this.settings = settings;
     this.group = group;
     this.ownsGroup = ownsGroup;
+    classes = new ClassNames(settings.initialClasses());
     hardware = settings.hardware().take(group, settings.replicas(), trained == null);
     int cores = group.session().cores();
     layout =

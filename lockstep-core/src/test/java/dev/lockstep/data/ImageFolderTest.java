@@ -98,6 +98,16 @@ class ImageFolderTest {
   }
 
   @Test
+  void trainingOnFromAModelKeepsItsNumbers() {
+    try (Fit first = trainer().build().fit(images("blue", "green", "red"));
+        Fit second = trainer().initialWeights(first.model()).epochs(1).build().fit(images("red"))) {
+      assertThat(second.model().classes()).containsExactly("blue", "green", "red");
+      assertThat(second.history().last().metric("loss"))
+          .isLessThan(first.history().epochs().get(0).metric("loss"));
+    }
+  }
+
+  @Test
   void onesOwnLoopIsMatchedToo() {
     Dataset train = images("blue", "green", "red");
     Dataset validation = images("red");

@@ -22,6 +22,7 @@ STARTED = time.monotonic()
 SECONDS = 570
 PASSED, FAILED, UNPROVEN = 0, 1, 3
 NEEDED = ["torch", "numpy", "pyarrow", "safetensors"]
+RELEASES = ["2.10", "2.11", "2.12"]  # The binding is the first one's, and newer_torch.c fits it to the others.
 STAGES = ["binding", "command", "gpu-tests", "nccl-tests", "parity", "speed"]
 # In a process of its own, so that a driver which hangs meets a deadline.
 SURVEY = """
@@ -53,22 +54,24 @@ def torch_folder() -> Path:
     return Path(spec.origin).parent
 
 
-def environment(scratch: Path) -> dict[str, str]:
+def environment(scratch: Path, release: str) -> dict[str, str]:
     """pip keeps libtorch in the package and NVIDIA's libraries beside it; conda links to the prefix, which has all."""
     torch = torch_folder()
     lib = (torch / "lib/libtorch.so").resolve().parent
     bindings = ["torch", "torch_gloo", *(["torch_nccl"] if (lib / "libtorch_cuda.so").exists() else [])]
     libraries = [HOME / "native/libjnijavacpp.so", lib / "libtorch.so", *(HOME / f"native/libjni{it}.so" for it in bindings)]
-    search = [lib, *torch.parent.glob("nvidia/*/lib"), *os.environ.get("LD_LIBRARY_PATH", "").split(":")]
+    preloaded = [] if release == RELEASES[0] else [HOME / "native/libnewer_torch.so"]
+    search = [lib, HOME / "native", *torch.parent.glob("nvidia/*/lib"), *os.environ.get("LD_LIBRARY_PATH", "").split(":")]
     options = [
         os.environ.get("JAVA_TOOL_OPTIONS", ""),
-        f'"-javaagent:{HOME}/lib/bundle.jar={":".join(map(str, libraries))}"',
+        f'"-javaagent:{HOME}/lib/bundle.jar={":".join(map(str, libraries + preloaded))}"',
         f'"-Duser.home={scratch}"',
     ]
     return os.environ | {
         "JAVA_HOME": str(HOME / "jre"),
         "JAVA_TOOL_OPTIONS": " ".join(options),
         "LD_LIBRARY_PATH": ":".join(str(folder) for folder in search if folder),
+        "LD_PRELOAD": " ".join([*(library.name for library in preloaded), os.environ.get("LD_PRELOAD", "")]).strip(),
         "LOCKSTEP": str(HOME / "bin/lockstep"),
         "LOCKSTEP_CACHE": str(scratch / "cache"),
         "FASHION_MNIST": str(HOME / "fashion-mnist"),
@@ -84,7 +87,7 @@ def tests(name: str, seconds: float, *classes: str) -> Stage:
 
 
 def stages(gpus: int, real: bool) -> list[Stage]:
-    """Their deadlines add up to less than SECONDS, so that one which hangs leaves the others their turn."""
+    """The times that they are due add up to less than SECONDS, so that one which hangs leaves the others their turn."""
     parity = [sys.executable, f"{HOME}/checks/parity.py", "--sparse"]
     speed = [sys.executable, f"{HOME}/benchmarks/speed.py", "--rounds=1", "--need", "0", "0"]
     first = [
@@ -116,7 +119,6 @@ def run(command: list[str], seconds: float, variables: dict[str, str], log: Path
             stderr=output,
             start_new_session=True,
         )
-    seconds = max(0, min(seconds, STARTED + SECONDS - time.monotonic()))
     try:
         return f"exit status {process.returncode}" if process.wait(seconds) else ""
     except subprocess.TimeoutExpired:
@@ -130,9 +132,12 @@ def lines_of(log: Path) -> list[str]:
     return [line for line in log.read_text(errors="replace").splitlines() if line and "JAVA_TOOL_OPTIONS" not in line]
 
 
-def passes(stage: Stage, variables: dict[str, str], logs: Path) -> bool:
+def passes(stage: Stage, later: list[Stage], variables: dict[str, str], logs: Path) -> bool:
+    """It may take all the time but that which the later stages are due."""
     began, log = time.monotonic(), logs / f"{stage.name}.log"
-    trouble = run(stage.command, stage.seconds, variables, log)
+    left = STARTED + SECONDS - began
+    seconds = min(left, max(stage.seconds, left - sum(each.seconds for each in later)))
+    trouble = run(stage.command, seconds, variables, log)
     print(f"{stage.name}: {f'FAILED, {trouble}' if trouble else 'passed'} ({time.monotonic() - began:.0f} s)")
     for line in lines_of(log)[-(25 if trouble else 3 if stage.name == "speed" else 1) :]:
         print(f"    {line[:300]}")
@@ -150,6 +155,9 @@ def check(args: argparse.Namespace, scratch: Path) -> tuple[int, str]:
     if trouble:
         return FAILED, f"FAILED: PyTorch cannot list the GPUs ({trouble}); see {logs}/survey.log"
     version, *cards = lines_of(logs / "survey.log")[-1].split("|")
+    release = ".".join(version.split(".")[:2])
+    if release not in RELEASES:
+        return FAILED, f"FAILED: this is PyTorch {version}, and the bundle fits only {', '.join(RELEASES)}"
     real = bool(cards) and not args.simulated
     hardware = ", ".join(cards) if real else "two simulated GPUs" if args.simulated else "the CPU"
     print(f"PyTorch {version}, on {hardware}. The logs are in {logs}", flush=True)
@@ -159,8 +167,8 @@ def check(args: argparse.Namespace, scratch: Path) -> tuple[int, str]:
         return FAILED, f"FAILED: {', '.join(args.only)} cannot run on {hardware}"
     # The command would first try to archive its classes, with files that are not here.
     (HOME / "lib/lockstep.jsa.tried").touch()
-    variables = environment(scratch)
-    failed = [stage.name for stage in chosen if not passes(stage, variables, logs)]
+    variables = environment(scratch, release)
+    failed = [stage.name for at, stage in enumerate(chosen) if not passes(stage, chosen[at + 1 :], variables, logs)]
     if failed:
         return FAILED, f"FAILED on {hardware}: {', '.join(failed)}"
     names = ", ".join(stage.name for stage in chosen)

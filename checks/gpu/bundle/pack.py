@@ -90,6 +90,9 @@ def compile_own(home: Path, scratch: Path) -> None:
         scratch / "own",
         *HERE.glob("*.java"),
     )
+    include = Path(shutil.which("javac") or "javac").resolve().parents[1] / "include"
+    gcc = "gcc", "-shared", "-fPIC", "-O2", "-Wall", "-Werror", f"-I{include}", f"-I{include}/linux"
+    run(*gcc, HERE / "newer_torch.c", "-o", home / "native/libnewer_torch.so")
     (scratch / "manifest").write_text("Premain-Class: BorrowedLibtorch\n")
     run("jar", "-c", "-f", home / "lib/bundle.jar", "-m", scratch / "manifest", "-C", scratch / "own", ".")
 

@@ -32,7 +32,7 @@ thread_local c10::DeviceIndex current = 0;
 // while one of this process's GPUs has queued its part and another has not.
 
 std::mutex holding;
-std::condition_variable released;
+auto& released = *new std::condition_variable;  // Its destructor would wait for blocked threads at exit.
 int holds[DEVICES];
 std::atomic<bool> unmatched{false};
 std::atomic<int64_t> deadlocks{0};

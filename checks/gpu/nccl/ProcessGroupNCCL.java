@@ -2,7 +2,8 @@ package org.bytedeco.pytorch.nccl;
 
 import com.sun.jna.NativeLibrary;
 import java.util.Base64;
-import java.util.HashSet;
+import java.util.Collections;
+import java.util.IdentityHashMap;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -46,7 +47,8 @@ public final class ProcessGroupNCCL extends Pointer {
   }
 
   private static final NativeLibrary DRIVER = NativeLibrary.getInstance("libcuda.so.1");
-  private static final Set<ProcessGroupNCCL> LIVE = new HashSet<>();
+  private static final Set<ProcessGroupNCCL> LIVE =
+      Collections.newSetFromMap(new IdentityHashMap<>());
   private static final int SIGABRT_STATUS = 134;
 
   private final Store store;

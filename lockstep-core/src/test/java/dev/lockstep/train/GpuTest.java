@@ -291,22 +291,26 @@ class GpuTest extends OnGpus {
   @CsvSource({"CPU, 2, FP32", "CUDA, 1, FP32", "CUDA, 2, FP32", "CUDA, 1, FP16"})
   void aRunGoesOnAfterAStepThatIsNotFiniteAsIfThatHadNotBeenTried(
       Device device, int count, Precision precision) {
-    try (Replicas broken = stateful(device, count, precision, Adam.builder().build());
-        Replicas unbroken = stateful(device, count, precision, Adam.builder().build())) {
-      take(unbroken, 0.01, 0.01);
-      assertThatThrownBy(() -> take(broken, 0.01, 0.01, Double.NaN, 0.01))
-          .hasMessageContaining("not finite");
-      assertThat(Toy.bits(broken.model().module().state()))
-          .isEqualTo(Toy.bits(unbroken.model().module().state()));
-      assertThat(Toy.bits(broken.shared().optimizerState()))
-          .isEqualTo(Toy.bits(unbroken.shared().optimizerState()));
-      assertThat(((Stateful) broken.model().module()).changes).isEqualTo(2);
-      assertThat(broken.lossScale().map(LossScale::toJson))
-          .isEqualTo(unbroken.lossScale().map(LossScale::toJson));
+    Optimizer adam = Adam.builder().eps(1e-4).build();
+    try (Replicas broken = stateful(device, count, precision, adam);
+        Replicas unbroken = stateful(device, count, precision, adam)) {
+      Supplier<List<Object>> state =
+          () ->
+              List.of(
+                  Toy.bits(broken.model().module().state()),
+                  Toy.bits(broken.shared().optimizerState()),
+                  broken.shared().updateCounts(),
+                  ((Stateful) broken.model().module()).changes,
+                  broken.lossScale().map(LossScale::toJson));
+      take(broken, 0.01, 0.01);
+      List<Object> before = state.get();
+      assertThatThrownBy(() -> take(broken, Double.NaN, 0.01)).hasMessageContaining("not finite");
+      assertThat(state.get()).isEqualTo(before);
       broken.run(replica -> assertThat(replica.steps()).isEqualTo(2));
       take(broken, 0.01);
-      take(unbroken, 0.01);
-      Toy.assertClose(broken.model().module().state(), unbroken.model().module().state(), 1e-6);
+      take(unbroken, 0.01, 0.01, 0.01);
+      Toy.assertClose(
+          broken.model().module().state(), unbroken.model().module().state(), TOLERANCE);
     }
   }
 

@@ -106,6 +106,31 @@ class TabularTest {
   }
 
   @Test
+  void aListOfTinyAndHugeNumbersIsLearntAsPlainColumnsAreAlsoFromADraft() throws IOException {
+    Path lists = folder.resolve("lists.parquet");
+    Command.parquet(
+        lists,
+        "SELECT [0.02 + i % 3 / 100, 5e4 + 1e4 * sin(i), 7, if(i % 50 = 0, 3, 0)] AS x, i % 3 AS y FROM range(300) t(i)");
+    assertThat(train("train: lists.parquet, label: y").succeeded().err())
+        .contains("tensor [4], standardised");
+    assertThat(evaluate(lists).get("accuracy").asDouble()).isEqualTo(1);
+    JsonNode column = Json.parse(Files.readString(run.resolve("model.json"))).at("/columns/0");
+    assertThat(List.of("/mean/2", "/deviation/2", "/mean/3", "/deviation/3"))
+        .as("a constant is centred, and what is mostly 0 keeps its zeros")
+        .map(place -> column.at(place).asDouble())
+        .containsExactly(7.0, 1.0, 0.0, 3.0);
+
+    byte[] inferred = weights();
+    String draft = Command.run("init", lists, "--label", "y").succeeded().out();
+    Path job =
+        Command.write(folder.resolve("draft.yaml"), draft.replace("model: {type: mlp}\n", QUICK));
+    Command.run("train", job, "--out", run, "--overwrite").succeeded();
+    assertThat(weights()).isEqualTo(inferred);
+    assertThat(train("train: lists.parquet, label: y, columns: {x: tensor}").succeeded().err())
+        .doesNotContain("standardised");
+  }
+
+  @Test
   void theSameTableInAnyFormGivesTheSameModel() throws IOException {
     train().succeeded();
     byte[] expected = weights();

@@ -8,6 +8,11 @@ import org.jspecify.annotations.Nullable;
 
 /** A cell that is a list of numbers, without a box for each. The arrays are not copied. */
 public final class NumberList extends java.util.AbstractList<Double> {
+  /** Gets an element with its position. */
+  public interface Visitor {
+    void visit(int position, double value);
+  }
+
   private final int size;
 
   /** Ascending; null if every element is among the values. */
@@ -48,6 +53,14 @@ public final class NumberList extends java.util.AbstractList<Double> {
       count += value == 0 ? 0 : 1;
     }
     return count;
+  }
+
+  public void forEachNonZero(Visitor visitor) {
+    for (int i = 0; i < values.length; i++) {
+      if (values[i] != 0) {
+        visitor.visit(positions == null ? i : positions[i], values[i]);
+      }
+    }
   }
 
   /** Whether all are whole numbers from 0 to 255. */

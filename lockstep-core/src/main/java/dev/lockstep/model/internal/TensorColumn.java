@@ -15,18 +15,25 @@ import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A list of numbers, given a shape and multiplied by a scale.
+ * A list of numbers, given a shape, perhaps standardised, and multiplied by a scale.
  *
+ * @param standard null to leave the elements as they are
  * @param type how staged rows are stored: UINT8 where the file has bytes, and otherwise FLOAT32
  * @param pairs 0, or how many positions and values a staged row is stored as, zeros left out
  */
-public record TensorColumn(String name, List<Long> shape, double scale, DType type, int pairs)
+public record TensorColumn(
+    String name,
+    List<Long> shape,
+    double scale,
+    @Nullable ElementScales standard,
+    DType type,
+    int pairs)
     implements Column {
   /** Up to here a float32 holds every position. */
   private static final long MOST_ELEMENTS = 1 << 24;
 
   public TensorColumn(String name, List<Long> shape, double scale) {
-    this(name, shape, scale, DType.FLOAT32, 0);
+    this(name, shape, scale, null, DType.FLOAT32, 0);
   }
 
   public TensorColumn {
@@ -35,15 +42,28 @@ public record TensorColumn(String name, List<Long> shape, double scale, DType ty
     Require.that(
         elements >= 1 && elements <= MOST_ELEMENTS,
         "the shape " + shape + " must have from 1 to " + MOST_ELEMENTS + " elements");
+    Require.that(
+        standard == null || standard.size() == elements,
+        "the shape " + shape + " needs a mean and a deviation for each element");
   }
 
   static TensorColumn fromJson(String name, Setting json) {
     List<Long> shape = Arrays.stream(json.get("shape").require().counts(1)).boxed().toList();
-    return new TensorColumn(name, shape, json.get("scale").number());
+    return new TensorColumn(name, shape, json.get("scale").number())
+        .standardisedBy(json.has("mean") ? ElementScales.fromJson(json) : null);
+  }
+
+  public TensorColumn standardisedBy(@Nullable ElementScales scales) {
+    return new TensorColumn(name, shape, scale, scales, type, pairs);
+  }
+
+  /** With its elements as they are, but for the scale. */
+  public TensorColumn unstandardised() {
+    return standardisedBy(null);
   }
 
   /** The elements of a list, or of text with spaces or commas between its numbers. */
-  private static @Nullable List<?> values(Object cell) {
+  public static @Nullable List<?> values(Object cell) {
     List<?> elements = Cells.elements(cell);
     return elements == null && (cell instanceof String || cell instanceof Numeral)
         ? List.of(Cells.text(cell).split("[\\s,;]+", -1))
@@ -61,7 +81,7 @@ public record TensorColumn(String name, List<Long> shape, double scale, DType ty
   }
 
   public TensorColumn storedAsBytes() {
-    return new TensorColumn(name, shape, scale, DType.UINT8, 0);
+    return new TensorColumn(name, shape, scale, standard, DType.UINT8, 0);
   }
 
   /** The smallest form for {@link NumberList}s with so many non-zeros at most, all bytes or not. */
@@ -70,7 +90,7 @@ public record TensorColumn(String name, List<Long> shape, double scale, DType ty
     int slots = Math.max(1, nonZeros);
     // Spreading pairs out again takes time, so they must save at least half.
     return 4L * Float.BYTES * slots <= (long) elements() * dense.type.bytes()
-        ? new TensorColumn(name, shape, scale, DType.FLOAT32, slots)
+        ? new TensorColumn(name, shape, scale, standard, DType.FLOAT32, slots)
         : dense;
   }
 
@@ -119,6 +139,7 @@ public record TensorColumn(String name, List<Long> shape, double scale, DType ty
             .toArray();
     Tensor values =
         pairs > 0 ? spread(stored.reshape(stored.size(0), pairs, 2)) : stored.to(DType.FLOAT32);
+    values = standard == null ? values : standard.apply(values);
     return (scale == 1 ? values : values.mulInPlace(scale)).reshape(full);
   }
 
@@ -126,6 +147,7 @@ public record TensorColumn(String name, List<Long> shape, double scale, DType ty
   public String summary() {
     return "tensor "
         + shape
+        + (standard == null ? "" : ", standardised")
         + (scale == 1 ? "" : String.format(Locale.ROOT, ", times %.4g", scale));
   }
 
@@ -133,6 +155,9 @@ public record TensorColumn(String name, List<Long> shape, double scale, DType ty
   public ObjectNode toJson() {
     ObjectNode json = Column.json(name, "tensor");
     shape.forEach(json.putArray("shape")::add);
+    if (standard != null) {
+      standard.addTo(json);
+    }
     return json.put("scale", scale);
   }
 

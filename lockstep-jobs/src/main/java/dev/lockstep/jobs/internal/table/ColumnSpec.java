@@ -7,6 +7,7 @@ import dev.lockstep.internal.Setting;
 import dev.lockstep.model.internal.BagColumn;
 import dev.lockstep.model.internal.Column;
 import dev.lockstep.model.internal.Dates;
+import dev.lockstep.model.internal.TensorColumn;
 import java.io.Serializable;
 import java.util.Arrays;
 import java.util.List;
@@ -17,12 +18,14 @@ import org.jspecify.annotations.Nullable;
 /**
  * What a job says about one column, over what would be inferred. A count of 0 means "not set".
  *
+ * @param standardize of a tensor; null to decide from its shape
  * @param log null to decide from the values
  */
 public record ColumnSpec(
     Kind kind,
     List<Long> shape,
     double scale,
+    @Nullable Boolean standardize,
     @Nullable Boolean log,
     int hashBuckets,
     int minCount,
@@ -53,10 +56,12 @@ public record ColumnSpec(
     Setting bag = kind == Kind.MULTI_CATEGORY ? setting : none;
     Setting category = kind == Kind.CATEGORY ? setting : bag;
     Setting log = (kind == Kind.NUMERIC ? setting : none).option("log");
+    Setting standardize = tensor.option("standardize");
     return new ColumnSpec(
         kind,
         Arrays.stream(tensor.option("shape").counts(1)).boxed().toList(),
         tensor.option("scale").number(1),
+        kind == Kind.AUTO ? null : standardize.isPresent() && standardize.flag(false),
         log.isPresent() ? log.flag(false) : null,
         optional(category.option("hash_buckets")),
         optional(category.option("min_count")),
@@ -71,6 +76,9 @@ public record ColumnSpec(
         column.toJson().retain("type", "shape", "hash_buckets", "order", "separator");
     if (setting.path("order").asText().equals("unknown")) {
       setting.remove("order");
+    }
+    if (column instanceof TensorColumn tensor && tensor.standard() != null) {
+      setting.put("standardize", true);
     }
     return setting;
   }
@@ -88,6 +96,7 @@ public record ColumnSpec(
             || (kind == kept.kind
                 && (hashBuckets == 0 || hashBuckets == kept.hashBuckets)
                 && (shape.isEmpty() || shape.equals(kept.shape))
+                && (!Boolean.TRUE.equals(standardize) || Boolean.TRUE.equals(kept.standardize))
                 && (log == null || log == saved.path("log").asBoolean())
                 && (maxLength == 0 || maxLength == saved.path("max_length").asInt()));
     return agrees ? Optional.of(kept) : Optional.empty();
@@ -100,12 +109,13 @@ public record ColumnSpec(
 
   ColumnSpec as(Kind other) {
     return new ColumnSpec(
-        other, shape, scale, log, hashBuckets, minCount, separator, maxLength, order);
+        other, shape, scale, standardize, log, hashBuckets, minCount, separator, maxLength, order);
   }
 
   /** False where the job has said all that there is to know. */
   boolean needsValues() {
-    return shape.isEmpty() && !(kind == Kind.CATEGORY && hashBuckets > 0);
+    return (shape.isEmpty() || Boolean.TRUE.equals(standardize))
+        && !(kind == Kind.CATEGORY && hashBuckets > 0);
   }
 
   private static int optional(Setting count) {

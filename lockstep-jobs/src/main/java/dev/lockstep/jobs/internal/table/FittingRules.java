@@ -3,6 +3,7 @@ package dev.lockstep.jobs.internal.table;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.model.internal.Column;
 import dev.lockstep.model.internal.Task;
+import dev.lockstep.model.internal.TensorColumn;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -20,7 +21,11 @@ public enum FittingRules {
   FORMAT_1 {
     @Override
     public Profile apply(Profile profile, Map<String, Task> tasks) {
-      return profile;
+      return profile.with(
+          profile.features().columns().stream()
+              .map(column -> column instanceof TensorColumn list ? list.unstandardised() : column)
+              .toList(),
+          Map.of());
     }
   },
   FORMAT_2 {
@@ -38,6 +43,11 @@ public enum FittingRules {
 
   /** Whether {@code model.init} brings its encoders, and not just its weights. */
   public boolean keepsInitialEncoders() {
+    return this != FORMAT_1;
+  }
+
+  /** Whether a DataFrame's own word counts: its session's time zone, and its label's classes. */
+  public boolean heedsSparkMetadata() {
     return this != FORMAT_1;
   }
 

@@ -9,6 +9,7 @@ import dev.lockstep.model.internal.Column;
 import dev.lockstep.model.internal.TensorColumn;
 import java.io.Serializable;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** Looks at a column's lists, which are a tensor if they are numbers of one shape, or else bags. */
 final class ListSurvey implements Serializable {
@@ -17,8 +18,10 @@ final class ListSurvey implements Serializable {
 
   private final String name;
   private final ColumnSpec spec;
+
   private final Tally tally = new Tally();
   private List<Long> shape;
+  private @Nullable ElementSurvey elements;
   private boolean numeric = true;
   private int longest = 1;
   private long unlike;
@@ -39,6 +42,7 @@ final class ListSurvey implements Serializable {
     shape = shape.isEmpty() ? own : shape;
     requireLike(own);
     unlike += own.equals(shape) ? 0 : 1;
+    addElements(cell);
     // Tallying every pixel of an image would take longer than training on it.
     boolean image =
         count > 1
@@ -62,10 +66,38 @@ final class ListSurvey implements Serializable {
       requireLike(later.shape);
       unlike += later.shape.equals(shape) ? later.unlike : later.count - later.unlike;
     }
+    if (elements == null) {
+      elements = later.elements;
+    } else if (later.elements != null) {
+      elements.merge(later.elements);
+    }
     numeric &= later.numeric;
     longest = Math.max(longest, later.longest);
     count += later.count;
     tally.merge(later.tally, limit);
+  }
+
+  private void addElements(Object cell) {
+    List<?> values = numeric && isStandardised() ? TensorColumn.values(cell) : null;
+    if (values != null) {
+      elements = elements == null ? new ElementSurvey((int) size()) : elements;
+      elements.add(values);
+    }
+  }
+
+  /** A flat list is often unlike quantities side by side. A nested one is more like a picture. */
+  private boolean isStandardised() {
+    Boolean asked = spec.standardize();
+    return (asked == null ? shape.size() == 1 : asked && !shape.isEmpty())
+        && size() <= ElementSurvey.MOST_ELEMENTS;
+  }
+
+  private double size() {
+    double size = 1;
+    for (long each : shape) {
+      size *= (double) each;
+    }
+    return size;
   }
 
   /** Where the job gives the shape, the encoder checks the rows against it. */
@@ -96,7 +128,17 @@ final class ListSurvey implements Serializable {
       Require.that(
           !shape.isEmpty(),
           "column " + Spelling.quote(name) + " holds no lists, so it cannot be a tensor");
-      return new TensorColumn(name, shape, spec.scale());
+      Require.that(
+          isStandardised() || !Boolean.TRUE.equals(spec.standardize()),
+          "column "
+              + Spelling.quote(name)
+              + " has the shape "
+              + shape
+              + ", but standardize is for at most "
+              + ElementSurvey.MOST_ELEMENTS
+              + " elements");
+      return new TensorColumn(name, shape, spec.scale())
+          .standardisedBy(elements != null && isStandardised() ? elements.fit() : null);
     }
     return new BagColumn(
         name,

@@ -1,6 +1,7 @@
 """Builds spark-submit's command line for the `Steps` application in lockstep-spark's tests. Needs `mvn verify` first."""
 
 import json
+import os
 import shutil
 import subprocess
 from collections.abc import Sequence
@@ -11,12 +12,22 @@ BUNDLE = ROOT / "lockstep-spark/target/lockstep-spark-all.jar"
 SERVICES = ROOT / "lockstep-services/target/lockstep-services-spark.jar"
 STEPS = "dev.lockstep.spark.steps.Steps"
 TWO_EXECUTORS = "local-cluster[2,1,1024]"
+SHELL_VERSION = "4.1.2"
 QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
 
 
 def step(do: str, params: dict[str, object] | None = None, **words: object) -> str:
     encoded = {name: json.dumps(value) for name, value in (params or {}).items()}
     return "\n".join(f"{name}={value}" for name, value in ({"do": do} | words | encoded).items())
+
+
+def spark_shell_home() -> Path:
+    """A whole Spark distribution, as conda-forge packs it with PySpark. It is fetched the first time."""
+    prefix = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / f"lockstep-spark-shell-{SHELL_VERSION}"
+    if not (prefix / "pyspark/bin/spark-shell").exists():
+        fetch = ["micromamba", "create", "-y", "-q", "-p", str(prefix), "-c", "conda-forge", "--no-deps"]
+        subprocess.run([*fetch, f"pyspark={SHELL_VERSION}"], check=True, timeout=900)
+    return prefix / "pyspark"
 
 
 class Spark:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 from pathlib import Path
@@ -12,7 +13,7 @@ import pyarrow.parquet as pq
 from pyarrow import csv
 from running import ADULT, LOCKSTEP, PUBLIC, JobTest, history
 from sklearn.metrics import roc_auc_score
-from submitting import TWO_EXECUTORS, Spark, step
+from submitting import BUNDLE, QUICK_JVM, ROOT, TWO_EXECUTORS, Spark, spark_shell_home, step
 
 
 def adult(name, skip):
@@ -85,3 +86,29 @@ class SparkTest(JobTest):
         job.finish()
         self.assert_predict_agrees(self.out, data, self.folder / "transformed")
         self.assertEqual([(line["procs"], line["replicas"]) for line in history(self.folder / "fitted")], 2 * [(1, 2)])
+
+    def test_a_task_may_have_half_a_core(self):
+        pq.write_table(invented(300, 0), self.folder / "rows.parquet")
+        fit = step("fit", {"labelCols": ["income"], "epochs": 1}, data="rows.parquet", out=self.out)
+        self.submit(Spark(), "local-cluster[1,1,1024]", fit, **{"task.cpus": 0.5}).finish()
+        self.assertEqual([(line["procs"], line["rows"]) for line in history(self.out)], [(2, 300)])
+
+    def test_the_manuals_lines_run_in_spark_shell(self):
+        pq.write_table(invented(1000, 0), self.folder / "people.parquet")
+        lines = "".join(re.findall(r"(?s)```scala\n(.*?)```", (ROOT / "docs/spark.md").read_text()))
+        (self.folder / "typed.scala").write_text(lines)
+        home = spark_shell_home()
+        settings = {"ui.enabled": "false", "executor.extraJavaOptions": QUICK_JVM, "local.dir": self.folder}
+        shell = [home / "bin/spark-shell", "--master", "local-cluster[1,1,1024]", "--jars", BUNDLE]
+        shell += ["--driver-java-options", f"{QUICK_JVM} -Duser.home={self.folder}"]
+        shell += [f"--conf=spark.{name}={value}" for name, value in settings.items()]
+        env = {"SPARK_HOME": str(home), "SPARK_SCALA_VERSION": "2.13", "SPARK_LOCAL_IP": "127.0.0.1"}
+        output = self.start("sh", "-c", 'exec "$@" <typed.scala', "sh", *shell, env=env).finish()
+
+        self.assertNotRegex(output, r"error:|\n\S*Exception")
+        self.assertRegex(output, r"\| *[<>]=?50K\|\[0\.\d")
+        scores = [float(score) for score in re.findall(r"val (?:auc|again): Double = (\S+)", output)]
+        self.assertEqual(len(scores), 2, output)
+        self.assertGreater(scores[0], 0.7)
+        self.assertAlmostEqual(scores[0], scores[1])
+        self.assertTrue((self.folder / "income-model/model.json").exists())

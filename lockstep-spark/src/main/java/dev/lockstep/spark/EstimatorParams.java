@@ -17,7 +17,10 @@ import org.apache.spark.ml.param.Param;
 import org.apache.spark.ml.param.StringArrayParam;
 import org.apache.spark.sql.Dataset;
 
-/** An estimator's params, for grids and maps. Only Lockstep implements this interface. */
+/**
+ * An estimator's params, for grids and maps. Its model has them too. Only Lockstep implements this
+ * interface.
+ */
 public interface EstimatorParams extends ModelParams {
   default StringArrayParam featureCols() {
     return new StringArrayParam(this, "featureCols", "the columns to learn from");
@@ -151,5 +154,15 @@ public interface EstimatorParams extends ModelParams {
         uid(),
         "verbose",
         "whether progress goes to the driver's standard error, rather than to SLF4J");
+  }
+
+  /** The first of {@link #featureCols}, or else {@code features}. */
+  default String getFeaturesCol() {
+    return new ParamValues(this).list(featureCols()).stream().findFirst().orElse("features");
+  }
+
+  /** The first of {@link #labelCols}, or else {@code label}. */
+  default String getLabelCol() {
+    return new ParamValues(this).list(labelCols()).stream().findFirst().orElse("label");
   }
 }

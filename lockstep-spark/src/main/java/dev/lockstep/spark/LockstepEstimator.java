@@ -6,10 +6,13 @@ import dev.lockstep.nn.LossFunction;
 import dev.lockstep.nn.Module;
 import dev.lockstep.optim.Optimizer;
 import dev.lockstep.optim.Schedule;
+import dev.lockstep.spark.internal.SavedParams;
 import dev.lockstep.spark.internal.SparkFit;
+import dev.lockstep.spark.internal.Trust;
 import dev.lockstep.train.Listener;
 import dev.lockstep.train.TrainingStep;
 import dev.lockstep.train.Validation;
+import java.io.IOException;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -53,33 +56,48 @@ public final class LockstepEstimator extends Estimator<LockstepModel>
     setDefault(verbose(), true);
   }
 
+  /**
+   * One with factories is refused, unless the session sets {@code spark.lockstep.trust} to true.
+   */
   public static LockstepEstimator load(String path) {
     return read().load(path);
   }
 
   public static MLReader<LockstepEstimator> read() {
-    return new DefaultParamsReader<>();
+    return new DefaultParamsReader<>() {
+      @Override
+      public LockstepEstimator load(String path) {
+        return SavedParams.read(path, sc())
+            .restore(LockstepEstimator::new, Trust.isGivenIn(sparkSession()));
+      }
+    };
   }
 
   @Override
   public MLWriter write() {
-    // Spark would first delete what it is to overwrite.
-    if (isSet(validationData())) {
-      validationData().jsonEncode(getOrDefault(validationData()));
-    }
-    return new DefaultParamsWriter(this);
+    return new DefaultParamsWriter(this) {
+      @Override
+      public void save(String path) throws IOException {
+        // Spark would delete what it is to overwrite before it finds a param that cannot be saved.
+        SavedParams.of(LockstepEstimator.this, sc());
+        super.save(path);
+      }
+    };
   }
 
   @Override
   public LockstepModel fit(Dataset<?> frame) {
     transformSchema(frame.schema());
-    return copyValues(new LockstepModel(uid, fitting().fit(frame)), ParamMap.empty())
-        .setParent(this);
+    LockstepModel model =
+        copyValues(new LockstepModel(uid, fitting().fit(frame)), ParamMap.empty());
+    // A model outlives its frames, and travels to executors.
+    model.clear(model.validationData());
+    return model.setParent(this);
   }
 
   @Override
   public StructType transformSchema(StructType schema) {
-    return new ParamValues(this).answers().expected(schema, fitting().check(schema));
+    return fitting().schema(schema, new ParamValues(this).answers());
   }
 
   @Override
@@ -95,6 +113,10 @@ public final class LockstepEstimator extends Estimator<LockstepModel>
   /** By default a vector column named {@code features} or, if there is none, all but the labels. */
   public LockstepEstimator setFeatureCols(String... values) {
     return with(featureCols(), values.clone());
+  }
+
+  public LockstepEstimator setFeaturesCol(String name) {
+    return setFeatureCols(name);
   }
 
   /** By default the job's {@code data.label}, or else {@code label}. */
@@ -255,6 +277,18 @@ public final class LockstepEstimator extends Estimator<LockstepModel>
   /** An empty name leaves the column out. */
   public LockstepEstimator setRawPredictionCol(String name) {
     return with(rawPredictionCol(), name);
+  }
+
+  public LockstepEstimator setThreshold(double value) {
+    clear(thresholds());
+    set(threshold(), value);
+    return this;
+  }
+
+  public LockstepEstimator setThresholds(double[] values) {
+    clear(threshold());
+    set(thresholds(), values.clone());
+    return this;
   }
 
   static String newUid() {

@@ -1,13 +1,22 @@
 package dev.lockstep.spark;
 
+import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Setting;
+import dev.lockstep.model.internal.Blueprint;
+import dev.lockstep.model.internal.Label;
 import dev.lockstep.nn.Module;
 import dev.lockstep.spark.internal.Code;
+import dev.lockstep.spark.internal.ModelFolder;
 import dev.lockstep.spark.internal.RunFiles;
+import dev.lockstep.spark.internal.SavedParams;
 import dev.lockstep.spark.internal.Storage;
 import dev.lockstep.spark.internal.Transform;
+import dev.lockstep.spark.internal.Trust;
+import java.io.IOException;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.apache.spark.ml.Model;
 import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.ml.util.DefaultParamsReader;
@@ -25,7 +34,8 @@ import org.jspecify.annotations.Nullable;
  * A trained network as a Spark ML model. It is saved as a run folder, which {@code lockstep
  * predict} reads, with Spark's {@code metadata} added. Paths may be on any Hadoop file system.
  */
-public final class LockstepModel extends Model<LockstepModel> implements ModelParams, MLWritable {
+public final class LockstepModel extends Model<LockstepModel>
+    implements EstimatorParams, MLWritable {
   private static final long serialVersionUID = 1;
 
   private final String uid;
@@ -39,45 +49,67 @@ public final class LockstepModel extends Model<LockstepModel> implements ModelPa
 
   LockstepModel(String uid, RunFiles files) {
     this(uid);
-    this.files = files;
+    hold(files);
   }
 
-  /** Loads what {@link #save} or {@code lockstep train} wrote. */
+  /**
+   * Loads what {@link #save} or {@code lockstep train} wrote. A model that holds code is refused,
+   * unless the session sets {@code spark.lockstep.trust} to true.
+   */
   public static LockstepModel load(String path) {
     return read().load(path);
   }
 
+  /** As {@link #load}, but also runs the model's code: its factory, or its TorchScript module. */
+  public static LockstepModel loadTrusted(String path) {
+    return load(path, SparkSession.active(), true);
+  }
+
   /** Loads a run folder's model, and leaves out any saved params, such as a factory. */
   public static LockstepModel fromRunFolder(String path) {
+    SparkSession session = SparkSession.active();
     return new LockstepModel(
-        LockstepEstimator.newUid(),
-        RunFiles.read(
-            Storage.at(path, SparkSession.active().sparkContext().hadoopConfiguration())));
+        LockstepEstimator.newUid(), filesIn(path, session, Trust.isGivenIn(session)));
   }
 
   public static MLReader<LockstepModel> read() {
     return new DefaultParamsReader<>() {
       @Override
       public LockstepModel load(String path) {
-        Storage folder = Storage.at(path, sc().hadoopConfiguration());
-        RunFiles files = RunFiles.read(folder);
-        LockstepModel model =
-            folder.child("metadata").exists()
-                ? super.load(path)
-                : new LockstepModel(LockstepEstimator.newUid());
-        model.files = files;
-        return model;
+        return LockstepModel.load(path, sparkSession(), Trust.isGivenIn(sparkSession()));
       }
     };
   }
 
   @Override
   public MLWriter write() {
-    return new DefaultParamsWriter(this) {
+    LockstepModel saved = copy(ParamMap.empty());
+    // Predicting needs none of these, so loading must not need their code.
+    Stream.of(
+            optimizerFactory(),
+            scheduleFactory(),
+            lossFactory(),
+            metricsFactory(),
+            trainingStepFactory(),
+            validationFactory(),
+            listenersFactory(),
+            validationData())
+        .forEach(saved::clear);
+    return new DefaultParamsWriter(saved) {
+      @Override
+      public void save(String path) throws IOException {
+        if (shouldOverwrite()) {
+          // Spark would first delete the old model.
+          saveImpl(path);
+        } else {
+          super.save(path);
+        }
+      }
+
       @Override
       public void saveImpl(String path) {
-        files().write(Storage.at(path, sc().hadoopConfiguration()));
-        super.saveImpl(path);
+        new ModelFolder(Storage.at(path, sc().hadoopConfiguration()))
+            .write(files(), SavedParams.of(saved, sc()));
       }
     };
   }
@@ -85,6 +117,27 @@ public final class LockstepModel extends Model<LockstepModel> implements ModelPa
   /** For each epoch, the numbers of its line in {@code history.jsonl}, such as {@code val_loss}. */
   public List<Map<String, Double>> history() {
     return files().history();
+  }
+
+  /** For a model of one column, such as an assembled vector: reads that from another. */
+  public LockstepModel setFeaturesCol(String name) {
+    int columns = Blueprint.featuresOf(files().description()).columns().size();
+    Require.that(
+        columns == 1, "setFeaturesCol is for a model of one column, and this has " + columns);
+    set(featureCols(), new String[] {name});
+    return this;
+  }
+
+  public LockstepModel setThreshold(double value) {
+    clear(thresholds());
+    set(threshold(), value);
+    return this;
+  }
+
+  public LockstepModel setThresholds(double[] values) {
+    clear(threshold());
+    set(thresholds(), values.clone());
+    return this;
   }
 
   public LockstepModel setPredictionCol(String name) {
@@ -135,10 +188,44 @@ public final class LockstepModel extends Model<LockstepModel> implements ModelPa
     return uid;
   }
 
+  private static LockstepModel load(String path, SparkSession session, boolean trusted) {
+    RunFiles files = filesIn(path, session, trusted);
+    LockstepModel model =
+        files
+            .params(path, session.sparkContext())
+            .map(params -> params.restore(LockstepModel::new, trusted))
+            .orElseGet(() -> new LockstepModel(LockstepEstimator.newUid()));
+    model.hold(files);
+    return model;
+  }
+
+  private static RunFiles filesIn(String path, SparkSession session, boolean trusted) {
+    return RunFiles.read(Storage.at(path, session.sparkContext().hadoopConfiguration()), trusted);
+  }
+
   private Transform transformation() {
     ParamValues values = new ParamValues(this);
     return new Transform(
-        files(), Code.ofModel(values.config(), values.shipped(modelFactory())), values.answers());
+        files(),
+        Code.ofModel(values.config(), values.shipped(modelFactory())),
+        values.list(featureCols()),
+        values.answers());
+  }
+
+  /** What the fit decided for params that were not set becomes their defaults. */
+  private void hold(RunFiles run) {
+    files = run;
+    Setting root = run.description();
+    List<Label> labels = Blueprint.labelsOf(root);
+    setDefault(featureCols(), Blueprint.featuresOf(root).names().toArray(String[]::new));
+    setDefault(labelCols(), labels.stream().map(Label::name).toArray(String[]::new));
+    if (labels.size() == 1) {
+      setDefault(task(), labels.get(0).task().toString());
+    }
+    Setting train = root.get("job").get("train");
+    train.get("epochs").ifPresent(value -> setDefault(epochs(), value.count(1)));
+    train.get("batch_size").ifPresent(value -> setDefault(batchSize(), value.count(1)));
+    root.get("seed").ifPresent(value -> setDefault(seed(), value.whole()));
   }
 
   private RunFiles files() {

@@ -3,10 +3,12 @@ package dev.lockstep.spark;
 import dev.lockstep.nn.Module;
 import dev.lockstep.spark.internal.ObjectParam;
 import java.util.Map;
+import org.apache.spark.ml.param.DoubleArrayParam;
+import org.apache.spark.ml.param.DoubleParam;
 import org.apache.spark.ml.param.Param;
 import org.apache.spark.ml.param.Params;
 
-/** The params that an estimator passes on to its model. Only Lockstep implements this interface. */
+/** The params that decide what a model predicts. Only Lockstep implements this interface. */
 public interface ModelParams extends Params {
   default Param<String> predictionCol() {
     return new Param<>(
@@ -15,14 +17,26 @@ public interface ModelParams extends Params {
 
   default Param<String> probabilityCol() {
     return new Param<>(
-        uid(),
-        "probabilityCol",
-        "the added column with the probability of the positive class, or else of the likeliest");
+        uid(), "probabilityCol", "the added column with a vector of each class's probability");
   }
 
   default Param<String> rawPredictionCol() {
     return new Param<>(
-        uid(), "rawPredictionCol", "the added column with a vector of each class's probability");
+        uid(),
+        "rawPredictionCol",
+        "another column with that vector, for the evaluators that read it");
+  }
+
+  default DoubleParam threshold() {
+    return new DoubleParam(
+        uid(), "threshold", "of two classes, the probability above which the second is predicted");
+  }
+
+  default DoubleArrayParam thresholds() {
+    return new DoubleArrayParam(
+        this,
+        "thresholds",
+        "what each class's probability is divided by, to choose the prediction");
   }
 
   default Param<Map<String, ?>> config() {
@@ -32,5 +46,17 @@ public interface ModelParams extends Params {
   default Param<Factory<? extends Module>> modelFactory() {
     return new ObjectParam<>(
         uid(), "modelFactory", "builds the module, in place of the job's model");
+  }
+
+  default String getPredictionCol() {
+    return getOrDefault(predictionCol());
+  }
+
+  default String getProbabilityCol() {
+    return getOrDefault(probabilityCol());
+  }
+
+  default String getRawPredictionCol() {
+    return getOrDefault(rawPredictionCol());
   }
 }

@@ -3,6 +3,7 @@ package dev.lockstep.spark;
 import dev.lockstep.internal.Require;
 import dev.lockstep.spark.internal.Answers;
 import dev.lockstep.spark.internal.ObjectParam;
+import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -53,6 +54,19 @@ record ParamValues(ModelParams owner) {
     return new Answers(
         owner.getOrDefault(owner.predictionCol()),
         owner.getOrDefault(owner.probabilityCol()),
-        owner.getOrDefault(owner.rawPredictionCol()));
+        owner.getOrDefault(owner.rawPredictionCol()),
+        thresholds());
+  }
+
+  private List<Double> thresholds() {
+    Optional<double[]> each = find(owner.thresholds());
+    Optional<Double> one = find(owner.threshold()).map(Double.class::cast);
+    Require.that(each.isEmpty() || one.isEmpty(), "give threshold or thresholds, not both");
+    one.ifPresent(
+        value ->
+            Require.that(value >= 0 && value <= 1, "threshold must be from 0 to 1, not " + value));
+    return one.map(value -> List.of(1 - value, value))
+        .or(() -> each.map(values -> Arrays.stream(values).boxed().toList()))
+        .orElse(List.of());
   }
 }

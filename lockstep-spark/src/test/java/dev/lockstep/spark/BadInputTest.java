@@ -3,11 +3,13 @@ package dev.lockstep.spark;
 import static dev.lockstep.spark.Local.colours;
 import static dev.lockstep.spark.Local.frame;
 import static dev.lockstep.spark.Local.quick;
+import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.lockstep.BadInputException;
 import dev.lockstep.nn.Linear;
 import java.util.stream.Stream;
+import org.apache.spark.SparkConf;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.RowFactory;
@@ -66,6 +68,23 @@ class BadInputTest {
     refused(quick().setResumeFrom("/no/fit"), unread(), "/no/fit holds no checkpoint");
     Local.withDynamicAllocation(
         () -> refused(quick(), unread(), "spark.dynamicAllocation.enabled", "setHosts(\"all\")"));
+  }
+
+  @Test
+  void tooLittleRoomOutsideTheHeapIsFoundBeforeTraining() {
+    SparkConf conf = Local.SPARK.sparkContext().conf();
+    LockstepEstimator estimator = quick().setVerbose(true);
+    Dataset<Row> rows = colours(50);
+    conf.set("spark.executor.memoryOverhead", "400m");
+    try {
+      assertThat(Local.printedBy(() -> estimator.fit(rows)))
+          .containsPattern(
+              "warning: .* gives 400 MiB.* --conf spark.executor.memoryOverhead=\\d+m");
+      conf.set("spark.executor.memoryOverhead", "2g");
+      assertThat(Local.printedBy(() -> estimator.fit(rows))).doesNotContain("memoryOverhead");
+    } finally {
+      conf.remove("spark.executor.memoryOverhead");
+    }
   }
 
   @Test

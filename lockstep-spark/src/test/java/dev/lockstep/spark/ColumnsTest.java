@@ -1,6 +1,6 @@
 package dev.lockstep.spark;
 
-import static dev.lockstep.spark.Local.doubles;
+import static dev.lockstep.spark.Local.chances;
 import static dev.lockstep.spark.Local.frame;
 import static dev.lockstep.spark.Local.quick;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -21,6 +21,8 @@ import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.IntFunction;
+import org.apache.spark.ml.feature.StringIndexer;
 import org.apache.spark.ml.linalg.Vectors;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
@@ -51,7 +53,7 @@ class ColumnsTest {
       row.put("pair", List.of(i * 0.1, -1.0));
       row.put("grid", List.of(List.of(i, 1), List.of(2, 3)));
       row.put("tags", List.of("x", "y", "z").subList(0, i % 4));
-      row.put("label", i % 2 == 0 ? "stay" : "leave");
+      row.put("label", i % 5 < 2 ? "stay" : "leave");
       raw.add(row);
     }
     Dataset<Row> rows =
@@ -83,7 +85,7 @@ class ColumnsTest {
         assertThat(answered.get(i).<Long>getAs("user_id")).isEqualTo(raw.get(i).get("user_id"));
         assertThat(answered.get(i).<BigDecimal>getAs("price")).isEqualByComparingTo("1.25");
         assertThat(answered.get(i).<String>getAs("prediction")).isEqualTo(expected.get(i).label());
-        assertThat(answered.get(i).<Double>getAs("probability"))
+        assertThat(answered.get(i).<org.apache.spark.ml.linalg.Vector>getAs("probability").apply(1))
             .isCloseTo(expected.get(i).probability(), within(1e-5));
       }
     }
@@ -112,15 +114,14 @@ class ColumnsTest {
     assertThat(Local.weights(model, folder))
         .containsExactly(
             Local.weights(
-                quick().fit(frame("features array<array<double>>, label double", arrays.stream())),
+                quick()
+                    .setJob("data: {columns: {features: {type: tensor, standardize: true}}}")
+                    .fit(frame("features array<array<double>>, label double", arrays.stream())),
                 folder));
-    double[] before = doubles(model.transform(rows), "probability");
+    double[] before = chances(model.transform(rows));
     assertThat(before[0]).isCloseTo(before[1], within(1e-7)).isLessThan(before[2]);
     model.save(folder.resolve("run").toString());
-    assertThat(
-            doubles(
-                LockstepModel.load(folder.resolve("run").toString()).transform(rows),
-                "probability"))
+    assertThat(chances(LockstepModel.load(folder.resolve("run").toString()).transform(rows)))
         .containsExactly(before);
   }
 
@@ -133,10 +134,12 @@ class ColumnsTest {
                 "exp(id / 100) % 1000 + if(id % 97 = 0, 1e6, 0) as heavy",
                 "cast(id * id % 151 as string) as kind",
                 "cast(id as string) as serial",
+                "array(id * 1000, if(id % 9 = 0, id, 0), 7) as list",
                 "sqrt(id) as label");
     JsonNode many = saved(quick().setEpochs(1).fit(rows), folder.resolve("many"));
     JsonNode one = saved(quick().setEpochs(1).fit(rows.coalesce(1)), folder.resolve("one"));
-    assertThat(many.path("columns").findValuesAsText("name")).containsExactly("heavy", "kind");
+    assertThat(many.path("columns").findValuesAsText("name"))
+        .containsExactly("heavy", "kind", "list");
     for (String part : List.of("columns", "label")) {
       assertThat(
               many.path(part)
@@ -150,6 +153,50 @@ class ColumnsTest {
                       one.path(part)))
           .as("%s and %s", many.path(part), one.path(part))
           .isTrue();
+    }
+  }
+
+  @Test
+  void theColumnThatALabelWasIndexedFromIsLeftOut() {
+    Dataset<Row> people =
+        Local.colours(200).selectExpr("x", "colour", "if(label = 1, 'high', 'low') as income");
+    Dataset<Row> indexed =
+        new StringIndexer()
+            .setInputCol("income")
+            .setOutputCol("label")
+            .fit(people)
+            .transform(people);
+    LockstepModel[] model = new LockstepModel[1];
+    assertThat(Local.printedBy(() -> model[0] = quick().setVerbose(true).fit(indexed)))
+        .contains("column \"income\" is one-to-one with the classes");
+    assertThat(model[0].transform(people.drop("income")).collectAsList()).hasSize(200);
+  }
+
+  @Test
+  void aFitFromAnEarlierModelKeepsItsEncodersAndGivesNewValuesNewRows(@TempDir Path folder)
+      throws IOException {
+    IntFunction<Dataset<Row>> plansFrom =
+        first ->
+            Local.SPARK
+                .range(0, 240, 1, 2)
+                .selectExpr("id % 6 + " + first + " as n", "id")
+                .selectExpr(
+                    "char(97 + n) as plan",
+                    "array(sin(id) + n / 99, 5d) as pair",
+                    "n % 2 as label");
+    LockstepModel january = quick().setBatchSize(30).fit(plansFrom.apply(1));
+    JsonNode before = saved(january, folder.resolve("january")).path("columns");
+    Dataset<Row> known = plansFrom.apply(1);
+    for (String init : List.of("january", "january/model.safetensors")) {
+      LockstepModel february =
+          quick()
+              .setSettings("model.init=" + folder.resolve(init), "optimizer={type: sgd, lr: 1e-9}")
+              .fit(plansFrom.apply(0).selectExpr("*", "1 as later"));
+      assertThat(chances(february.transform(known)))
+          .containsExactly(chances(january.transform(known)), within(1e-6));
+      JsonNode after = saved(february, folder.resolve("from" + init.length())).path("columns");
+      assertThat(after.at("/0/values")).hasToString("[\"b\",\"c\",\"d\",\"e\",\"f\",\"g\",\"a\"]");
+      assertThat(after.get(1)).isEqualTo(before.get(1));
     }
   }
 

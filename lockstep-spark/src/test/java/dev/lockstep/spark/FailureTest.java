@@ -102,6 +102,20 @@ class FailureTest {
         .containsExactly(weights(failing(0).fit(rows), folder));
   }
 
+  @Test
+  void aResumedFitTakesItsEncodersFromTheCheckpointAndRefusesOtherRows(@TempDir Path folder)
+      throws IOException {
+    Dataset<Row> rows = colours(100);
+    quick().setCheckpointDir(folder.resolve("all").toString()).fit(rows);
+    String earlier = folder.resolve("all").toFile().listFiles()[0].toString();
+    LockstepEstimator longer = quick().setEpochs(3).setVerbose(true).setResumeFrom(earlier);
+    assertThatThrownBy(() -> longer.fit(rows.selectExpr("x", "colour", "1 - label as label")))
+        .hasMessageContainingAll("cannot resume from", "the checksum of the rows");
+    assertThat(Local.printedBy(() -> assertThat(longer.fit(rows).history()).hasSize(3)))
+        .as("no column is fitted again")
+        .doesNotContain("numeric, mean");
+  }
+
   @ParameterizedTest
   @ValueSource(strings = {"job", "thread", "handed over"})
   void cancellingStopsTrainingAndRemovesTheBlocks(

@@ -9,14 +9,17 @@ import java.io.IOException;
 import java.io.PrintStream;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.SplittableRandom;
 import java.util.TreeMap;
 import java.util.UUID;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.spark.ml.linalg.SQLDataTypes;
+import org.apache.spark.ml.linalg.Vector;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.RowFactory;
@@ -81,6 +84,34 @@ final class Local {
     return frame.select(column).collectAsList().stream()
         .mapToDouble(row -> row.getDouble(0))
         .toArray();
+  }
+
+  /** Each row's probability of class 1. */
+  static double[] chances(Dataset<Row> predicted) {
+    return chances(predicted, "probability");
+  }
+
+  static double[] chances(Dataset<Row> predicted, String column) {
+    return predicted.select(column).collectAsList().stream()
+        .mapToDouble(row -> row.<Vector>getAs(0).apply(1))
+        .toArray();
+  }
+
+  /** Runs {@code work} with a setting of the session changed. */
+  static void with(String setting, String value, Runnable work) {
+    SPARK.conf().set(setting, value);
+    try {
+      work.run();
+    } finally {
+      SPARK.conf().unset(setting);
+    }
+  }
+
+  /** Loads something that holds code. */
+  static <T> T trusting(Supplier<T> loading) {
+    List<T> loaded = new ArrayList<>();
+    with("spark.lockstep.trust", "true", () -> loaded.add(loading.get()));
+    return loaded.get(0);
   }
 
   /** What {@code work} writes to the standard error. */

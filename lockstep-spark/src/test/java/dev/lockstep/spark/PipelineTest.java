@@ -1,7 +1,8 @@
 package dev.lockstep.spark;
 
+import static dev.lockstep.spark.Local.chances;
 import static dev.lockstep.spark.Local.colours;
-import static dev.lockstep.spark.Local.doubles;
+import static dev.lockstep.spark.Local.trusting;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
@@ -77,7 +78,8 @@ class PipelineTest {
               handmade().setValidationFraction(0.1).setProbabilityCol("chance")
             })
         .save(folder.resolve("unfitted").toString());
-    PipelineModel fitted = Pipeline.load(folder.resolve("unfitted").toString()).fit(rows);
+    PipelineModel fitted =
+        trusting(() -> Pipeline.load(folder.resolve("unfitted").toString())).fit(rows);
     assertThat(((LockstepModel) fitted.stages()[2]).history().get(5))
         .containsKey("val_f1")
         .doesNotContainKey("val_auc");
@@ -88,9 +90,11 @@ class PipelineTest {
         .isGreaterThan(0.9);
     fitted.save(folder.resolve("fitted").toString());
     assertThat(
-            doubles(
-                PipelineModel.load(folder.resolve("fitted").toString()).transform(rows), "chance"))
-        .containsExactly(doubles(fitted.transform(rows), "chance"));
+            chances(
+                trusting(() -> PipelineModel.load(folder.resolve("fitted").toString()))
+                    .transform(rows),
+                "chance"))
+        .containsExactly(chances(fitted.transform(rows), "chance"));
   }
 
   @Test
@@ -110,7 +114,10 @@ class PipelineTest {
         .setParallelism(2)
         .fit(rows)
         .save(folder.resolve("best").toString());
-    CrossValidatorModel tuned = CrossValidatorModel.load(folder.resolve("best").toString());
+    String saved = folder.resolve("best").toString();
+    assertThatThrownBy(() -> CrossValidatorModel.load(saved))
+        .hasMessageContaining("spark.lockstep.trust");
+    CrossValidatorModel tuned = trusting(() -> CrossValidatorModel.load(saved));
     assertThat(tuned.avgMetrics()[1]).isGreaterThan(0.97).isGreaterThan(tuned.avgMetrics()[0]);
     LockstepModel best = (LockstepModel) tuned.bestModel();
     assertThat(best.getOrDefault(best.config()).get("rate")).isEqualTo(0.05);
@@ -121,16 +128,16 @@ class PipelineTest {
       throws IOException {
     Dataset<Row> rows = colours(3000).drop("colour");
     LockstepModel model = handmade().setEpochs(1).setBatchSize(500).fit(rows);
-    double[] expected = doubles(model.transform(rows), "probability");
+    double[] expected = chances(model.transform(rows));
     MODULES.set(0);
-    assertThat(doubles(model.transform(rows.repartition(8)), "probability")).hasSize(3000);
+    assertThat(chances(model.transform(rows.repartition(8)))).hasSize(3000);
     assertThat(MODULES).hasValue(0);
 
     model.save(folder.resolve("run").toString());
     LockstepModel bare = LockstepModel.fromRunFolder(folder.resolve("run").toString());
     assertThatThrownBy(() -> bare.transform(rows)).hasMessageContaining("setModelFactory");
     bare.setModelFactory(config -> Sequential.of(new Linear(1, 16), new ReLU(), new Linear(16, 1)));
-    assertThat(doubles(bare.transform(rows), "probability")).containsExactly(expected);
+    assertThat(chances(bare.transform(rows))).containsExactly(expected);
   }
 
   @Test

@@ -18,7 +18,6 @@ import java.util.stream.Collectors;
 
 /** A job's {@code model} section, checked but not yet fitted to any columns. */
 public interface Architecture {
-  String SCRIPT = ModelFiles.SCRIPT;
 
   int MOST_CROSS_LAYERS = 1000;
 

@@ -2,15 +2,36 @@ package dev.lockstep.model.internal;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.internal.Setting;
+import dev.lockstep.internal.Spelling;
 import dev.lockstep.tensor.DType;
 import java.nio.ByteBuffer;
+import java.time.DateTimeException;
+import java.time.Instant;
 import java.time.LocalDateTime;
+import java.time.ZoneId;
 import org.jspecify.annotations.Nullable;
 
-/** A date: its standardised time, and its place in the year, week and day as points on circles. */
-public record DateColumn(String name, Scale scale, Dates.Order order) implements Column {
+/**
+ * A date: its standardised time, and its place in the year, week and day as points on circles.
+ *
+ * @param zone where instants are read. Null if it was fitted on times as a clock shows them: an
+ *     instant is then read as its source shows it.
+ */
+public record DateColumn(String name, Scale scale, Dates.Order order, @Nullable ZoneId zone)
+    implements Column {
+  private static final String NO_ZONE = "local";
+
   static DateColumn fromJson(String name, Setting json) {
-    return new DateColumn(name, Scale.fromJson(json), Dates.Order.read(json.get("order")));
+    String zone = json.get("zone").text("UTC");
+    try {
+      return new DateColumn(
+          name,
+          Scale.fromJson(json),
+          Dates.Order.read(json.get("order")),
+          zone.equals(NO_ZONE) ? null : ZoneId.of(zone));
+    } catch (DateTimeException e) {
+      throw json.get("zone").error("is no time zone that this Java knows: " + Spelling.quote(zone));
+    }
   }
 
   @Override
@@ -34,7 +55,11 @@ public record DateColumn(String name, Scale scale, Dates.Order order) implements
       out.put(new byte[width() * Float.BYTES]);
       return true;
     }
-    LocalDateTime time = Dates.read(cell, order);
+    Object plain = cell instanceof Timestamp stamp ? stamp.instant() : cell;
+    LocalDateTime time =
+        zone != null && plain instanceof Instant instant
+            ? LocalDateTime.ofInstant(instant, zone)
+            : Dates.read(cell, order);
     if (time == null) {
       throw new BadCell(name, Dates.whyNoDate(cell));
     }
@@ -53,11 +78,16 @@ public record DateColumn(String name, Scale scale, Dates.Order order) implements
 
   @Override
   public String summary() {
-    return order == Dates.Order.UNKNOWN ? "date" : "date, " + Setting.spell(order);
+    return "date"
+        + (order == Dates.Order.UNKNOWN ? "" : ", " + Setting.spell(order))
+        + (zone == null ? "" : ", in " + zone);
   }
 
   @Override
   public ObjectNode toJson() {
-    return scale.addTo(Column.json(name, "date")).put("order", Setting.spell(order));
+    return scale
+        .addTo(Column.json(name, "date"))
+        .put("order", Setting.spell(order))
+        .put("zone", zone == null ? NO_ZONE : zone.getId());
   }
 }

@@ -40,7 +40,9 @@ public final class Dates {
 
   /** Null if the cell is no date in that order; with no order, also if the two would differ. */
   public static @Nullable LocalDateTime read(Object cell, Order order) {
-    if (cell instanceof Instant || cell instanceof java.time.ZonedDateTime) {
+    if (cell instanceof Timestamp time) {
+      return LocalDateTime.ofInstant(time.instant(), time.shownIn());
+    } else if (cell instanceof Instant || cell instanceof java.time.ZonedDateTime) {
       return cell instanceof Instant instant
           ? LocalDateTime.ofInstant(instant, ZoneOffset.UTC)
           : LocalDateTime.from((Temporal) cell);

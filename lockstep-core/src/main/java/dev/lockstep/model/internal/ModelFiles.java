@@ -7,7 +7,6 @@ import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Versions;
 import dev.lockstep.nn.Module;
-import dev.lockstep.tensor.internal.StoredTensors;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -138,11 +137,8 @@ public final class ModelFiles {
                 part -> vouchesFor(description, part.getKey(), folder.resolve(part.getKey())));
   }
 
-  public static void loadWeights(StoredTensors stored, Module module) {
-    WeightFiles.load(stored, module);
-  }
-
-  static String next(String name) {
+  /** The name under which a file waits to replace another. */
+  public static String next(String name) {
     return name + ".next";
   }
 

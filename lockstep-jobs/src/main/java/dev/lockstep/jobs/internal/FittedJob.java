@@ -3,8 +3,6 @@ package dev.lockstep.jobs.internal;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.internal.Json;
 import dev.lockstep.jobs.internal.table.Encoders;
-import dev.lockstep.jobs.internal.table.FittingRules;
-import dev.lockstep.jobs.internal.table.Profile;
 import dev.lockstep.jobs.internal.table.Staging;
 import dev.lockstep.metrics.Metric;
 import dev.lockstep.model.internal.Architecture;
@@ -26,14 +24,6 @@ public record FittedJob(Job job, Target target, Blueprint blueprint) {
   public static FittedJob of(Job job, Architecture architecture, Encoders encoders) {
     return new FittedJob(
         job, job.data().target(encoders), architecture.fit(encoders.features(), encoders.labels()));
-  }
-
-  public static FittedJob of(
-      Job job, Architecture architecture, Profile profile, Consumer<String> notes) {
-    return of(
-        job,
-        architecture,
-        new Fitting(job, architecture, FittingRules.FORMAT_1).encoders(profile, notes));
   }
 
   /** The file of first weights, if the job has {@code model.init}. */

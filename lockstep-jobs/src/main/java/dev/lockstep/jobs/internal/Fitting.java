@@ -32,7 +32,12 @@ import java.util.stream.IntStream;
 public record Fitting(Job job, Architecture architecture, FittingRules rules) {
   /** What to survey the rows for. */
   public DataSection columns() {
-    return earlier().map(model -> job.data().keeping(model.features())).orElse(job.data());
+    return keptFeatures().map(job.data()::keeping).orElse(job.data());
+  }
+
+  /** Those of the model that the run goes on from, if it takes them over. */
+  public Optional<Features> keptFeatures() {
+    return earlier().map(InitialModel::features);
   }
 
   /** {@code surveyed} is the profile of the {@link #columns}. */

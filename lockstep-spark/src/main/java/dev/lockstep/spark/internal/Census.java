@@ -2,6 +2,7 @@ package dev.lockstep.spark.internal;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.lockstep.internal.Seeds;
 import dev.lockstep.jobs.internal.table.ColumnSpec;
 import dev.lockstep.jobs.internal.table.Survey;
 import dev.lockstep.launch.internal.Call;
@@ -14,6 +15,7 @@ import java.util.BitSet;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.apache.spark.TaskContext;
@@ -57,6 +59,12 @@ final class Census implements Serializable {
   final Hiding hiding;
   long trainingRows;
   long validationRows;
+
+  /**
+   * Of all rows, in any order. It leaves out fractions, which a query may round otherwise each
+   * time.
+   */
+  long checksum;
 
   /**
    * By feature, the most non-zeros in a list, and whether any cell is other than a list of bytes.
@@ -107,6 +115,14 @@ final class Census implements Serializable {
     if (use != RowPlan.Use.VALIDATION) {
       survey.add(cells, use == RowPlan.Use.HELD_OUT, where);
     }
+    long hash = 0;
+    for (Object cell : cells) {
+      boolean inexact =
+          cell instanceof List<?>
+              || (cell instanceof Number number && number.doubleValue() % 1 != 0);
+      hash = Seeds.next(hash, inexact ? 0 : Objects.hashCode(cell));
+    }
+    checksum += hash;
     if (use == RowPlan.Use.TRAINING) {
       trainingRows++;
       hiding.add(cells);
@@ -128,6 +144,7 @@ final class Census implements Serializable {
           (Census) requireNonNull(Call.deserialise(later.next(), Census.class.getClassLoader()));
       survey.merge(other.survey);
       hiding.merge(other.hiding);
+      checksum += other.checksum;
       trainingRows += other.trainingRows;
       validationRows += other.validationRows;
       Arrays.setAll(nonZeros, i -> Math.max(nonZeros[i], other.nonZeros[i]));

@@ -87,10 +87,13 @@ public record Code(
                 : scoring.metrics(fitted.target(), label));
   }
 
+  Optimizer optimizer(FittedJob fitted) {
+    return optimizer == null ? fitted.job().optimizer() : optimizer.create(configOf(fitted));
+  }
+
   /** The trainer, lacking only its checkpoints. Call it once for a job. */
   Trainer.Builder trainer(FittedJob fitted, List<Head> heads) {
-    Config fittedConfig =
-        new FittedConfig(config, fitted.blueprint().features(), fitted.target().labels());
+    Config fittedConfig = configOf(fitted);
     Trainer.Builder trainer = fitted.trainer(heads);
     if (step != null) {
       trainer.step(step.create(fittedConfig));
@@ -111,5 +114,9 @@ public record Code(
       listeners.create(fittedConfig).forEach(trainer::listener);
     }
     return trainer;
+  }
+
+  private Config configOf(FittedJob fitted) {
+    return new FittedConfig(config, fitted.blueprint().features(), fitted.target().labels());
   }
 }

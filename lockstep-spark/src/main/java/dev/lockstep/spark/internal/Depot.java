@@ -25,6 +25,9 @@ final class Depot implements Desk.Service {
   static final String CHECKPOINTS = "checkpoints";
   static final String MODEL = "model";
 
+  /** The copy of {@code model.init}, which only the driver reads. */
+  static final String INITIAL = "initial";
+
   private final Path folder;
   private @Nullable Storage mirror;
 
@@ -67,6 +70,7 @@ final class Depot implements Desk.Service {
    */
   synchronized int mirrorIn(Storage storage) {
     mirror = storage;
+    storage.recover();
     List<String> names = storage.names().stream().filter(CheckpointFolder::isName).toList();
     names.forEach(name -> storage.child(name).download(part(CHECKPOINTS).resolve(name)));
     return names.size();

@@ -5,7 +5,6 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.jobs.internal.FittedJob;
-import dev.lockstep.jobs.internal.table.Profile;
 import dev.lockstep.model.internal.Blueprint;
 import dev.lockstep.model.internal.Features;
 import dev.lockstep.model.internal.Target;
@@ -35,19 +34,17 @@ record Encoding(
   record Packing(int nonZeros, boolean bytes) implements Serializable {}
 
   static Encoding of(
-      FittedJob fitted, Profile profile, Census census, RowPlan plan, int blockBytes) {
+      FittedJob fitted, List<String> hidden, Census census, RowPlan plan, int blockBytes) {
     Map<String, Packing> tensors = new HashMap<>();
-    for (TensorColumn tensor : profile.features().of(TensorColumn.class)) {
+    for (TensorColumn tensor : fitted.blueprint().features().of(TensorColumn.class)) {
       int place = plan.features().indexOf(tensor.name());
       tensors.put(tensor.name(), new Packing(census.nonZeros[place], !census.notBytes.get(place)));
     }
     return new Encoding(
-        Blueprint.toJson(profile.features(), fitted.target().labels()).toString(),
+        Blueprint.toJson(fitted.blueprint().features(), fitted.target().labels()).toString(),
         fitted.target().group(),
         tensors,
-        profile.lackingRareValues().stream()
-            .filter(name -> census.hiding.isHarmless(plan.features().indexOf(name)))
-            .toList(),
+        hidden,
         blockBytes);
   }
 
@@ -77,7 +74,7 @@ record Encoding(
   String fingerprint() {
     JsonNode tree = Json.parse(json);
     tree.findParents("deviation")
-        .forEach(scaled -> ((ObjectNode) scaled).remove(List.of("mean", "deviation")));
+        .forEach(scaled -> ((ObjectNode) scaled).remove(List.of("mean", "deviation", "zone")));
     return UUID.nameUUIDFromBytes(tree.toString().getBytes(StandardCharsets.UTF_8)).toString();
   }
 

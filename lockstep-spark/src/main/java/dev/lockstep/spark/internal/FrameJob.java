@@ -1,36 +1,46 @@
 package dev.lockstep.spark.internal;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import com.fasterxml.jackson.databind.node.TextNode;
+import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.ClusterSection;
+import dev.lockstep.jobs.internal.FittedJob;
 import dev.lockstep.jobs.internal.Job;
 import dev.lockstep.jobs.internal.JobText;
 import dev.lockstep.jobs.internal.table.DataSection;
-import dev.lockstep.model.internal.Architecture;
 import dev.lockstep.model.internal.Cells;
+import dev.lockstep.model.internal.ModelFiles;
+import dev.lockstep.model.internal.Task;
+import dev.lockstep.train.internal.CheckpointFolder;
+import java.io.IOException;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.UnaryOperator;
+import java.util.stream.IntStream;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.spark.sql.types.StructType;
 
 /** A request's job, with DataFrames in the place of its tables. */
 final class FrameJob {
   private static final String FRAME = "DataFrame";
 
-  /** A job's keys that name files for the model, and the names that those have in the depot. */
-  private static final Map<String, String> FILES =
-      Map.of("init", "init.safetensors", "path", Architecture.SCRIPT);
+  /** What the ranks find the first weights under, among the depot's inputs. */
+  private static final String FIRST_WEIGHTS = "init.safetensors";
 
   final JobText text;
   private final Function<String, Storage> places;
 
-  FrameJob(Request request, Configuration hadoop, Consumer<String> notes) {
+  FrameJob(Request request, StructType schema, Configuration hadoop, Consumer<String> notes) {
     String file = request.jobFile();
     Storage origin = file == null ? null : Storage.at(file, hadoop);
     places = origin == null ? place -> Storage.at(place, hadoop) : origin::sibling;
@@ -61,6 +71,34 @@ final class FrameJob {
     if (!data.hasNonNull("label")) {
       data.put("label", "label");
     }
+    respell(data, name -> Frames.field(schema, name, Frames.TRAIN).name());
+  }
+
+  /** Gives the job's columns the names that the schema has for them. */
+  private void respell(ObjectNode data, UnaryOperator<String> spelling) {
+    UnaryOperator<JsonNode> name =
+        node -> node.isTextual() ? TextNode.valueOf(spelling.apply(node.asText())) : node;
+    for (String key : List.of("label", "group")) {
+      if (data.get(key) instanceof ArrayNode names) {
+        IntStream.range(0, names.size()).forEach(i -> names.set(i, name.apply(names.get(i))));
+      } else if (data.has(key)) {
+        data.set(key, name.apply(data.get(key)));
+      }
+    }
+    for (JsonNode node : List.of(data.path("columns"), text.tree().path("task"))) {
+      if (node instanceof ObjectNode byColumn) {
+        ObjectNode given = byColumn.deepCopy();
+        byColumn.removeAll();
+        given
+            .properties()
+            .forEach(each -> byColumn.set(spelling.apply(each.getKey()), each.getValue()));
+      }
+    }
+  }
+
+  /** By label, the tasks that the job names. */
+  Map<String, Task> tasks() {
+    return Job.tasks(text.root().get("task"), data().labels());
   }
 
   /** The section alone, which needs no file. */
@@ -68,16 +106,18 @@ final class FrameJob {
     return new DataSection(text.root().get("data"), false);
   }
 
-  /** Copies the model's files into {@code inputs}, and reads the job with those in their place. */
-  Job read(Path inputs) {
+  /** Copies the model's files into the depot, and reads the job with those in their place. */
+  Job read(Depot depot) {
+    Path inputs = depot.part(Depot.INPUTS);
     if (text.tree().path("model") instanceof ObjectNode model) {
-      FILES.forEach(
-          (key, name) -> {
-            if (model.path(key).isTextual()) {
-              places.apply(model.path(key).asText()).download(inputs.resolve(name));
-              model.put(key, name);
-            }
-          });
+      if (model.path("path").isTextual()) {
+        places.apply(model.path("path").asText()).download(inputs.resolve(ModelFiles.SCRIPT));
+        model.put("path", ModelFiles.SCRIPT);
+      }
+      if (model.path("init").isTextual()) {
+        Storage init = places.apply(model.path("init").asText());
+        model.put("init", copyOfInitial(init, depot.part(Depot.INITIAL)).toString());
+      }
     }
     Job job = Job.read(text, inputs);
     Require.that(
@@ -86,6 +126,40 @@ final class FrameJob {
             + job.cluster().strategy()
             + ", but there are no parameter servers under Spark");
     return job;
+  }
+
+  /** The job as JSON. Its first weights are now among the inputs, grown to the vocabularies. */
+  String forRanks(FittedJob fitted, Depot depot) {
+    ObjectNode job = text.tree().deepCopy();
+    fitted
+        .firstWeights()
+        .ifPresent(
+            weights -> {
+              Storage.of(weights).download(depot.part(Depot.INPUTS).resolve(FIRST_WEIGHTS));
+              job.withObjectProperty("model").put("init", FIRST_WEIGHTS);
+            });
+    return job.toString();
+  }
+
+  /** Weights in a run folder or a checkpoint are copied with what describes them. */
+  private static Path copyOfInitial(Storage init, Path into) {
+    Disk.createFolder(into);
+    boolean described =
+        init.name().equals(ModelFiles.WEIGHTS)
+            && (CheckpointFolder.isName(init.parent().name())
+                || new ModelFolder(init.parent()).description().exists());
+    Storage whole = described ? init.parent() : init;
+    if (whole.isFile() || !whole.exists() || CheckpointFolder.isName(whole.name())) {
+      whole.download(into.resolve(whole.name()));
+      return into.resolve(whole.name());
+    }
+    try {
+      // Only its weights are used, so any script that it has needs no trust.
+      RunFiles.read(whole, true).writeTo(into);
+      return into;
+    } catch (IOException e) {
+      throw Disk.cannotWrite(into, e);
+    }
   }
 
   /** The job's {@code checkpoint.dir}. */

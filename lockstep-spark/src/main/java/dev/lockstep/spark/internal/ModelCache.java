@@ -9,7 +9,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
-import org.apache.spark.TaskContext;
 import org.apache.spark.broadcast.Broadcast;
 import org.jspecify.annotations.Nullable;
 
@@ -39,7 +38,10 @@ final class ModelCache {
 
   private ModelCache() {}
 
-  /** The model stays loaded until the calling task ends. {@code key} stands for files and code. */
+  /**
+   * The model stays loaded until it is {@linkplain #release released}. {@code key} stands for files
+   * and code.
+   */
   static synchronized Loaded take(String key, Broadcast<RunFiles> files, Code code) {
     Loaded model =
         MODELS.computeIfAbsent(
@@ -49,13 +51,10 @@ final class ModelCache {
                     .value()
                     .unpacked(folder -> SavedModel.read(folder, saved -> new Loaded(saved, code))));
     model.users++;
-    TaskContext.get()
-        .addTaskCompletionListener(
-            (org.apache.spark.util.TaskCompletionListener) context -> release(model));
     return model;
   }
 
-  private static synchronized void release(Loaded model) {
+  static synchronized void release(Loaded model) {
     model.users--;
     List<Loaded> idle = MODELS.values().stream().filter(each -> each.users == 0).toList();
     for (Loaded evicted : idle.subList(0, Math.max(0, idle.size() - KEPT_IDLE))) {

@@ -10,6 +10,7 @@ import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Spelling;
+import dev.lockstep.jobs.internal.CheckpointedJob;
 import dev.lockstep.jobs.internal.FittedJob;
 import dev.lockstep.jobs.internal.Head;
 import dev.lockstep.jobs.internal.HistoryFile;
@@ -41,9 +42,11 @@ import org.jspecify.annotations.Nullable;
  * A rank's part of a fit.
  *
  * @param jobJson its files are among the depot's inputs
+ * @param checkpointedJson a {@link CheckpointedJob}
  * @param place where blocks and working files go; null for Spark's own local folder
  */
-record RankFit(String jobJson, Encoding encoding, Code code, @Nullable String place)
+record RankFit(
+    String jobJson, String checkpointedJson, Encoding encoding, Code code, @Nullable String place)
     implements Serializable {
   /** As a task of a barrier stage, which stages its own shard. */
   byte[] inTask(Guest rank, Iterator<byte[]> chunks, Desk.Address driver) {
@@ -127,7 +130,9 @@ record RankFit(String jobJson, Encoding encoding, Code code, @Nullable String pl
       builder.checkpoints(
           job.checkpoint()
               .timing()
-              .apply(checkpoints(leads, folder.resolve(Depot.CHECKPOINTS), driver)));
+              .apply(
+                  CheckpointedJob.parse(checkpointedJson, "the job")
+                      .attachTo(checkpoints(leads, folder.resolve(Depot.CHECKPOINTS), driver))));
     }
     Trainer trainer = builder.build();
     try (Fit fit =

@@ -7,11 +7,12 @@ import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.table.DataSection;
 import dev.lockstep.jobs.internal.table.HoldOut;
 import dev.lockstep.model.internal.BadCell;
+import dev.lockstep.model.internal.Features;
 import java.io.Serializable;
+import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
 import java.util.function.Consumer;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.spark.sql.Row;
 import org.jspecify.annotations.Nullable;
@@ -21,11 +22,17 @@ import org.jspecify.annotations.Nullable;
  * any indicator.
  *
  * @param dataJson the job's resolved {@code data}
+ * @param keptJson the columns of the model that the fit goes on from, if there is one
  * @param indicated whether a last column says which rows validate
  * @param trainingPartitions those after them are the validation frame's
  */
 record RowPlan(
-    String dataJson, List<String> features, boolean indicated, int trainingPartitions, long seed)
+    String dataJson,
+    @Nullable String keptJson,
+    List<String> features,
+    boolean indicated,
+    int trainingPartitions,
+    long seed)
     implements Serializable {
   enum Use {
     TRAINING,
@@ -35,7 +42,12 @@ record RowPlan(
   }
 
   DataSection data() {
-    return new DataSection(Setting.root(Json.parse(dataJson), path -> "the job"), false);
+    DataSection data = new DataSection(parse(dataJson), false);
+    return keptJson == null ? data : data.keeping(Features.fromJson(parse(keptJson)));
+  }
+
+  private static Setting parse(String json) {
+    return Setting.root(Json.parse(json), path -> "the job");
   }
 
   Reader reader(int partition, Iterator<Row> rows) {
@@ -51,7 +63,7 @@ record RowPlan(
     private final int partition;
     private final Iterator<Row> rows;
     private final List<String> labels;
-    private final int[] places;
+
     private final Consumer<@Nullable Object[]> clean;
     private final HoldOut holdOut;
     private long count;
@@ -65,7 +77,7 @@ record RowPlan(
           Stream.concat(plan.features.stream(), data.targetNames().stream()).toList();
       labels = data.labels();
       cells = new Object[names.size()];
-      places = IntStream.range(0, names.size()).toArray();
+
       clean = data.cleaning().of(names);
       holdOut = new HoldOut(data.heldOut(), Seeds.next(plan.seed, partition));
     }
@@ -79,7 +91,7 @@ record RowPlan(
       }
       Row row = rows.next();
       count++;
-      SparkCells.read(row, places, cells);
+      Arrays.setAll(cells, row::get);
       clean.accept(cells);
       try {
         for (int i = 0; i < labels.size(); i++) {

@@ -1,11 +1,15 @@
 package dev.lockstep.spark.internal;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.BadInputException;
 import dev.lockstep.LockstepException;
 import dev.lockstep.internal.Json;
+import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.jobs.internal.HistoryFile;
 import dev.lockstep.launch.internal.agent.Scratch;
+import dev.lockstep.model.internal.Blueprint;
 import dev.lockstep.model.internal.ModelFiles;
 import dev.lockstep.model.internal.SavedModel;
 import java.io.ByteArrayOutputStream;
@@ -16,11 +20,13 @@ import java.io.Serializable;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.UUID;
 import java.util.function.Function;
 import java.util.stream.Stream;
@@ -33,6 +39,8 @@ import org.jspecify.annotations.Nullable;
 public final class RunFiles implements Serializable {
   private static final long serialVersionUID = 1;
   private static final int PIECE_BYTES = 16 << 20;
+  private static final Duration PATIENCE = Duration.ofMinutes(1);
+  private static final String PARAMS = "spark";
 
   /** The description comes last, and vouches for the rest. */
   private static final List<String> NAMES =
@@ -48,11 +56,38 @@ public final class RunFiles implements Serializable {
     this.origin = origin;
   }
 
-  /** Reads and checks a run folder. */
-  public static RunFiles read(Storage folder) {
+  /** Reads and checks a run folder. A model that holds a script must be {@code trusted}. */
+  public static RunFiles read(Storage folder, boolean trusted) {
+    long start = System.nanoTime();
+    while (true) {
+      String version = folder.version(NAMES);
+      try {
+        RunFiles run = readOnce(folder);
+        Require.that(
+            trusted || !Blueprint.holdsCode(run.description()),
+            folder
+                + " holds a TorchScript module, and predicting with it runs the code in "
+                + ModelFiles.SCRIPT
+                + "."
+                + Trust.ADVICE);
+        return run;
+      } catch (BadInputException e) {
+        // Files that were being replaced may have been of two models.
+        if (version.equals(folder.version(NAMES))
+            || System.nanoTime() - start > PATIENCE.toNanos()) {
+          throw e;
+        }
+      }
+    }
+  }
+
+  private static RunFiles readOnce(Storage folder) {
     RunFiles run = new RunFiles(folder.toString());
     for (String name : NAMES) {
-      Storage file = folder.child(name);
+      Storage file =
+          name.equals(ModelFiles.DESCRIPTION)
+              ? new ModelFolder(folder).description()
+              : folder.child(name);
       if (file.exists()) {
         try (InputStream in = file.open()) {
           List<byte[]> pieces = new ArrayList<>();
@@ -71,16 +106,31 @@ public final class RunFiles implements Serializable {
     return run;
   }
 
-  public void write(Storage folder) {
-    files.forEach(
-        (name, pieces) -> {
-          try (OutputStream out = folder.child(name).create()) {
-            copy(pieces, out);
-          } catch (IOException e) {
-            throw new LockstepException(
-                "cannot write " + folder.child(name) + ": " + e.getMessage(), e);
-          }
-        });
+  /**
+   * The params that the model in {@code path} was saved with, if Spark saved it. They are in its
+   * description, so that they change with the weights; format 1 has them only beside it.
+   */
+  public Optional<SavedParams> params(String path, SparkContext spark) {
+    JsonNode description = Json.parse(text(ModelFiles.DESCRIPTION));
+    if (description.has(PARAMS)) {
+      return Optional.of(new SavedParams(description.path(PARAMS).toString()));
+    }
+    return description.path("format").asInt() == 1
+            && Storage.at(path, spark.hadoopConfiguration()).child(SavedParams.FOLDER).exists()
+        ? Optional.of(SavedParams.read(path, spark))
+        : Optional.empty();
+  }
+
+  /** The text of a {@code model.json} that has these params. */
+  String describedWith(SavedParams params) {
+    ObjectNode description = (ObjectNode) Json.parse(text(ModelFiles.DESCRIPTION));
+    return description.set(PARAMS, Json.parse(params.json())).toPrettyString() + "\n";
+  }
+
+  long weightBytes() {
+    return files.getOrDefault(ModelFiles.WEIGHTS, List.of()).stream()
+        .mapToLong(piece -> piece.length)
+        .sum();
   }
 
   /** The {@code model.json}. */
@@ -117,11 +167,7 @@ public final class RunFiles implements Serializable {
   /** Runs {@code work} on a temporary copy of the folder. Its complaints name the original. */
   <T> T unpacked(Function<Path, T> work) {
     try (Scratch scratch = Scratch.create()) {
-      for (Map.Entry<String, List<byte[]>> file : files.entrySet()) {
-        try (OutputStream out = Files.newOutputStream(scratch.folder().resolve(file.getKey()))) {
-          copy(file.getValue(), out);
-        }
-      }
+      writeTo(scratch.folder());
       try {
         return work.apply(scratch.folder());
       } catch (BadInputException e) {
@@ -130,6 +176,14 @@ public final class RunFiles implements Serializable {
       }
     } catch (IOException e) {
       throw new LockstepException("cannot write a temporary copy of the model: " + e, e);
+    }
+  }
+
+  void writeTo(Path folder) throws IOException {
+    for (Map.Entry<String, List<byte[]>> file : files.entrySet()) {
+      try (OutputStream out = Files.newOutputStream(folder.resolve(file.getKey()))) {
+        copy(file.getValue(), out);
+      }
     }
   }
 

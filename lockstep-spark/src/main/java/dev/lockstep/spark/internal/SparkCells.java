@@ -4,17 +4,30 @@ import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.table.ColumnSpec;
 import dev.lockstep.model.internal.NumberList;
+import dev.lockstep.model.internal.Timestamp;
+import java.time.Instant;
+import java.time.LocalDate;
+import java.time.LocalDateTime;
+import java.time.ZoneId;
+import java.time.ZoneOffset;
+import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import org.apache.spark.ml.linalg.SQLDataTypes;
 import org.apache.spark.ml.linalg.SparseVector;
-import org.apache.spark.sql.Row;
+import org.apache.spark.ml.linalg.Vector;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.SpecializedGetters;
+import org.apache.spark.sql.catalyst.util.ArrayData;
+import org.apache.spark.sql.catalyst.util.DateTimeUtils;
 import org.apache.spark.sql.types.ArrayType;
 import org.apache.spark.sql.types.BooleanType;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DateType;
+import org.apache.spark.sql.types.Decimal;
 import org.apache.spark.sql.types.DecimalType;
+import org.apache.spark.sql.types.DoubleType;
 import org.apache.spark.sql.types.IntegralType;
 import org.apache.spark.sql.types.NumericType;
 import org.apache.spark.sql.types.StringType;
@@ -22,26 +35,12 @@ import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
 import org.apache.spark.sql.types.TimestampNTZType;
 import org.apache.spark.sql.types.TimestampType;
+import org.apache.spark.sql.types.UserDefinedType;
 import org.jspecify.annotations.Nullable;
 
 /** Spark's types and values, as the kinds of column and the cells that the encoders know. */
-public final class SparkCells {
+final class SparkCells {
   private SparkCells() {}
-
-  /** The one column of exactly this name. */
-  public static StructField field(StructType schema, String name, String table) {
-    List<StructField> found =
-        Arrays.stream(schema.fields()).filter(field -> field.name().equals(name)).toList();
-    Require.that(
-        !found.isEmpty(),
-        table
-            + " has no column "
-            + Spelling.quote(name)
-            + ". "
-            + Spelling.hint(name, List.of(schema.fieldNames())));
-    Require.that(found.size() == 1, table + " has two columns named " + Spelling.quote(name));
-    return found.get(0);
-  }
 
   /** Fails for a type that no encoder takes. */
   static ColumnSpec.Kind kindOf(StructField field) {
@@ -83,40 +82,64 @@ public final class SparkCells {
         || type instanceof org.apache.spark.mllib.linalg.VectorUDT;
   }
 
-  /** Fills the first cells from these places of a row. */
-  static void read(Row row, int[] places, @Nullable Object[] cells) {
-    for (int i = 0; i < places.length; i++) {
-      cells[i] = cell(row.get(places[i]));
-    }
+  /** The zone in which a session shows its timestamps. */
+  static ZoneId zoneOf(SparkSession session) {
+    return DateTimeUtils.getZoneId(session.conf().get("spark.sql.session.timeZone"));
   }
 
-  private static @Nullable Object cell(@Nullable Object value) {
-    if (value == null || value instanceof Number || value instanceof String) {
-      return value;
-    } else if (value instanceof org.apache.spark.ml.linalg.Vector vector) {
-      return vector instanceof SparseVector sparse
-          ? NumberList.sparse(sparse.size(), sparse.indices(), sparse.values())
-          : NumberList.dense(vector.toArray());
-    } else if (value instanceof org.apache.spark.mllib.linalg.Vector vector) {
-      return cell(vector.asML());
-    } else if (value instanceof scala.collection.Seq<?> list) {
-      return list(list);
-    } else if (value instanceof java.sql.Timestamp time) {
-      return time.toInstant();
+  /** Reads Spark's internal form, since the JDK's older dates lack some days and shift others. */
+  static @Nullable Object[] read(InternalRow row, StructType schema, ZoneId zone) {
+    StructField[] fields = schema.fields();
+    @Nullable Object[] cells = new Object[fields.length];
+    for (int i = 0; i < cells.length; i++) {
+      cells[i] = cell(row, i, fields[i].dataType(), zone);
     }
-    return value instanceof java.sql.Date date ? date.toLocalDate() : value;
+    return cells;
+  }
+
+  private static @Nullable Object cell(
+      SpecializedGetters values, int index, DataType type, ZoneId zone) {
+    if (values.isNullAt(index)) {
+      return null;
+    } else if (type instanceof DoubleType) {
+      return values.getDouble(index);
+    } else if (type instanceof StringType) {
+      return values.getUTF8String(index).toString();
+    } else if (type instanceof DateType) {
+      return LocalDate.ofEpochDay(values.getInt(index));
+    } else if (type instanceof TimestampType || type instanceof TimestampNTZType) {
+      Instant time = Instant.EPOCH.plus(values.getLong(index), ChronoUnit.MICROS);
+      return type instanceof TimestampType
+          ? new Timestamp(time, zone)
+          : LocalDateTime.ofInstant(time, ZoneOffset.UTC);
+    } else if (type instanceof ArrayType array) {
+      return list(values.getArray(index), array.elementType(), zone);
+    }
+    Object value = values.get(index, type);
+    if (type instanceof UserDefinedType<?> own) {
+      Object object = own.deserialize(value);
+      return isVector(type) ? vector(object) : object;
+    }
+    return value instanceof Decimal decimal ? decimal.toJavaBigDecimal() : value;
+  }
+
+  private static NumberList vector(Object value) {
+    Vector vector =
+        value instanceof org.apache.spark.mllib.linalg.Vector older ? older.asML() : (Vector) value;
+    return vector instanceof SparseVector sparse
+        ? NumberList.sparse(sparse.size(), sparse.indices(), sparse.values())
+        : NumberList.dense(vector.toArray());
   }
 
   /** Numbers go into one array, unless that would round an id. */
-  private static Object list(scala.collection.Seq<?> list) {
-    double[] numbers = new double[list.size()];
-    scala.collection.Iterator<?> elements = list.iterator();
+  private static Object list(ArrayData list, DataType type, ZoneId zone) {
+    double[] numbers = new double[list.numElements()];
     for (int i = 0; i < numbers.length; i++) {
-      if (!(elements.next() instanceof Number number)
+      if (!(cell(list, i, type, zone) instanceof Number number)
           || !(Math.abs(number.doubleValue()) < 0x1p53)) {
         List<@Nullable Object> cells = new ArrayList<>(numbers.length);
-        for (elements = list.iterator(); elements.hasNext(); ) {
-          cells.add(cell(elements.next()));
+        for (int each = 0; each < numbers.length; each++) {
+          cells.add(cell(list, each, type, zone));
         }
         return cells;
       }

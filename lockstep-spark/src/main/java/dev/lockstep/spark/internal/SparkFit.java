@@ -1,21 +1,23 @@
 package dev.lockstep.spark.internal;
 
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.LockstepException;
 import dev.lockstep.internal.Require;
-import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.FittedJob;
 import dev.lockstep.jobs.internal.Job;
 import dev.lockstep.jobs.internal.table.DataSection;
-import dev.lockstep.jobs.internal.table.Profile;
 import dev.lockstep.launch.internal.agent.Scratch;
+import dev.lockstep.model.internal.Task;
 import dev.lockstep.spark.internal.ranks.Barrier;
 import dev.lockstep.spark.internal.ranks.Handover;
 import java.io.IOException;
 import java.time.LocalDateTime;
 import java.time.ZoneOffset;
 import java.time.format.DateTimeFormatter;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Optional;
 import java.util.UUID;
 import java.util.function.Consumer;
@@ -37,28 +39,33 @@ public final class SparkFit {
     this.notes = notes;
   }
 
-  /** Checks the columns, and returns the labels' fields. */
-  public List<StructField> check(StructType schema) {
+  /** Checks the columns, and adds those that the model is likely to. */
+  public StructType schema(StructType schema, Answers answers) {
     scala.Option<SparkSession> session = SparkSession.getActiveSession();
-    DataSection data =
+    FrameJob job =
         new FrameJob(
-                request,
-                session.isDefined()
-                    ? session.get().sparkContext().hadoopConfiguration()
-                    : new Configuration(),
-                note -> {})
-            .data();
+            request,
+            schema,
+            session.isDefined()
+                ? session.get().sparkContext().hadoopConfiguration()
+                : new Configuration(),
+            note -> {});
+    DataSection data = job.data();
     Frames.featuresOf(schema, request, data);
-    return data.labels().stream()
-        .map(name -> SparkCells.field(schema, name, Frames.TRAIN))
-        .toList();
+    List<StructField> labels =
+        data.labels().stream().map(name -> Frames.field(schema, name, Frames.TRAIN)).toList();
+    Map<String, Task> tasks = new HashMap<>(job.tasks());
+    labels.stream()
+        .filter(label -> DeclaredClasses.countOf(label).isPresent())
+        .forEach(label -> tasks.putIfAbsent(label.name(), Task.MULTICLASS));
+    return answers.expected(schema, labels, tasks);
   }
 
   public RunFiles fit(org.apache.spark.sql.Dataset<?> frame) {
     try (Scratch scratch = Scratch.create()) {
       Depot depot = new Depot(scratch.folder());
       train(frame, depot);
-      return RunFiles.read(Storage.of(depot.part(Depot.MODEL)));
+      return RunFiles.read(Storage.of(depot.part(Depot.MODEL)), true);
     } catch (IOException e) {
       throw new LockstepException("cannot make a temporary folder: " + e, e);
     }
@@ -67,8 +74,9 @@ public final class SparkFit {
   private void train(org.apache.spark.sql.Dataset<?> frame, Depot depot) {
     SparkContext spark = frame.sparkSession().sparkContext();
     Request.Where where = request.where();
-    FrameJob source = new FrameJob(request, spark.hadoopConfiguration(), notes);
-    Job job = source.read(depot.part(Depot.INPUTS));
+    FrameJob source = new FrameJob(request, frame.schema(), spark.hadoopConfiguration(), notes);
+    Job job = source.read(depot);
+    ((ObjectNode) job.resolved()).remove(request.code().replacedKeys());
     Frames.featuresOf(frame.schema(), request, job.data());
     String hosts = where.hosts();
     Barrier barrier =
@@ -89,11 +97,18 @@ public final class SparkFit {
     }
     mirrorCheckpoints(source, job, depot, spark.hadoopConfiguration());
 
-    Frames frames = new Frames(frame, request, job);
-    Encoding encoding = survey(frames, job);
+    FrameFitting fitting =
+        new FrameFitting(frame, request, job, depot.part(Depot.CHECKPOINTS), notes);
+    tryOut(fitting.fitted, spark);
+    Encoding encoding = fitting.encoding;
     RankFit rank =
-        new RankFit(source.text.tree().toString(), encoding, request.code(), where.stagingDir());
-    IntFunction<JavaRDD<byte[]>> shards = count -> Dealer.deal(frames, encoding, count);
+        new RankFit(
+            source.forRanks(fitting.fitted, depot),
+            fitting.checkpointed.toJson().toString(),
+            encoding,
+            request.code(),
+            where.stagingDir());
+    IntFunction<JavaRDD<byte[]>> shards = count -> Dealer.deal(fitting.frames, encoding, count);
     if (handover == null) {
       barrier.run(shards, rank::inTask, depot);
     } else {
@@ -102,29 +117,18 @@ public final class SparkFit {
     }
   }
 
-  /** Fits the columns, and tries the job and the factories on them before any row is staged. */
-  private Encoding survey(Frames frames, Job job) {
-    Census census = Census.of(frames);
-    Require.that(
-        census.trainingRows > 0,
-        Frames.TRAIN + " has no rows" + (census.validationRows > 0 ? " to train on" : ""));
-    Require.that(
-        census.validationRows > 0 || !job.data().isValidated(),
-        job.data().hasSeparateValidation()
-            ? "the validation data has no rows"
-            : Frames.TRAIN
-                + " has too few rows to hold any out; set epochs, or give validation data");
-    Profile profile = census.survey.profile(Frames.TRAIN);
+  /** Tries the job and the factories on the fitted columns, before any row is staged. */
+  private void tryOut(FittedJob fitted, SparkContext spark) {
     Code code = request.code();
-    FittedJob fitted =
-        FittedJob.of(job, code.architecture().orElse(job.architecture()), profile, notes);
     code.trainer(fitted, code.heads(fitted)).build();
-    notes.accept(
-        Spelling.count(census.trainingRows, "training row")
-            + (census.validationRows == 0
-                ? ""
-                : ", " + Spelling.count(census.validationRows, "validation row")));
-    return Encoding.of(fitted, profile, census, frames.plan, request.where().blockBytes());
+    if (request.where().hosts() == null) {
+      new ExecutorMemory(spark.getConf())
+          .checkTraining(
+              fitted.blueprint().factory(),
+              code.optimizer(fitted),
+              request.where().workers(),
+              notes);
+    }
   }
 
   /** Each fit has a folder of its own, since a cross-validation runs many with the same params. */

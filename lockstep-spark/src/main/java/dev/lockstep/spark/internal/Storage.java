@@ -10,16 +10,22 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Optional;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.FSDataOutputStream;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.LocalFileSystem;
+import org.apache.hadoop.fs.RawLocalFileSystem;
+import org.apache.hadoop.fs.StreamCapabilities;
 
 /** A file or folder on any Hadoop file system. */
 public final class Storage {
   private interface Access<T> {
     T get() throws IOException;
   }
+
+  private static final String REPLACED = ".replaced-";
 
   private final FileSystem system;
   private final org.apache.hadoop.fs.Path path;
@@ -51,6 +57,14 @@ public final class Storage {
     return new Storage(system, new org.apache.hadoop.fs.Path(path, name));
   }
 
+  String name() {
+    return path.getName();
+  }
+
+  Storage parent() {
+    return new Storage(system, path.getParent());
+  }
+
   /** A path that may be relative to this file's folder. */
   Storage sibling(String place) {
     return at(new org.apache.hadoop.fs.Path(path.getParent(), place).toString(), system.getConf());
@@ -58,6 +72,32 @@ public final class Storage {
 
   public boolean exists() {
     return reading(() -> system.exists(path));
+  }
+
+  boolean isFile() {
+    return exists() && reading(() -> system.getFileStatus(path).isFile());
+  }
+
+  /** Empty unless it is on this machine's own file system. */
+  Optional<Path> local() {
+    return system instanceof RawLocalFileSystem raw && raw.getUri().getScheme().equals("file")
+        ? Optional.of(raw.pathToFile(path).toPath())
+        : Optional.empty();
+  }
+
+  /** Changes whenever one of these files of a folder does. */
+  String version(List<String> names) {
+    StringBuilder version = new StringBuilder();
+    for (String name : names) {
+      try {
+        FileStatus status = system.getFileStatus(child(name).path);
+        version.append(status.getModificationTime()).append(':').append(status.getLen());
+      } catch (IOException absent) {
+        // Whoever reads the file reports any other trouble.
+      }
+      version.append(',');
+    }
+    return version.toString();
   }
 
   /** Of a folder's entries, sorted; none if there is no such folder. */
@@ -118,22 +158,61 @@ public final class Storage {
     }
   }
 
-  /** Replaces this folder with a copy of a local one, which gets the name only when it is whole. */
-  void publish(Path folder) throws IOException {
-    Storage draft =
-        new Storage(
-            system,
-            new org.apache.hadoop.fs.Path(path.getParent(), ".unfinished-" + path.getName()));
-    draft.delete();
-    for (String name : Parcel.namesIn(folder)) {
-      try (OutputStream out = draft.child(name).create()) {
-        Files.copy(folder.resolve(name), out);
+  /** Writes a copy of a local file, durably where the file system can promise that. */
+  void upload(Path file) throws IOException {
+    try (FSDataOutputStream out = system.create(path, true)) {
+      Files.copy(file, out);
+      if (out.hasCapability(StreamCapabilities.HSYNC)) {
+        out.hsync();
       }
     }
-    delete();
-    if (!system.rename(draft.path, path)) {
-      throw new IOException("cannot rename " + draft + " to " + this);
+  }
+
+  /** There must be nothing at {@code target}. */
+  void renameTo(Storage target) throws IOException {
+    if (!system.rename(path, target.path)) {
+      throw new IOException("cannot rename " + this + " to " + target);
     }
+  }
+
+  /**
+   * Replaces this folder with a copy of a local one, which gets the name only when it is whole.
+   * Until then, the old one is kept under {@link #REPLACED} and its name.
+   */
+  void publish(Path folder) throws IOException {
+    Storage draft = prefixed(".unfinished-");
+    Storage old = prefixed(REPLACED);
+    draft.delete();
+    for (String name : Parcel.namesIn(folder)) {
+      draft.child(name).upload(folder.resolve(name));
+    }
+    if (exists()) {
+      old.delete();
+      renameTo(old);
+    }
+    draft.renameTo(this);
+    old.delete();
+  }
+
+  /**
+   * Of a folder's entries, puts back any that {@link #publish} had set aside when it was killed.
+   */
+  void recover() {
+    for (String name : names()) {
+      if (name.startsWith(REPLACED)) {
+        Storage lost = child(name.substring(REPLACED.length()));
+        reading(
+            () ->
+                lost.exists()
+                    ? system.delete(child(name).path, true)
+                    : system.rename(child(name).path, lost.path));
+      }
+    }
+  }
+
+  private Storage prefixed(String prefix) {
+    return new Storage(
+        system, new org.apache.hadoop.fs.Path(path.getParent(), prefix + path.getName()));
   }
 
   void delete() throws IOException {

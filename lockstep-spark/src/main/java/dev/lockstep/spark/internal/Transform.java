@@ -2,29 +2,20 @@ package dev.lockstep.spark.internal;
 
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
-import dev.lockstep.launch.internal.Call;
-import dev.lockstep.model.internal.BadCell;
 import dev.lockstep.model.internal.Blueprint;
-import dev.lockstep.model.internal.Inference;
-import dev.lockstep.spark.internal.ranks.Slots;
-import dev.lockstep.tensor.internal.Libtorch;
-import java.util.ArrayDeque;
-import java.util.Arrays;
-import java.util.Deque;
-import java.util.Iterator;
+import dev.lockstep.spark.internal.plan.BatchCall;
 import java.util.List;
-import java.util.NoSuchElementException;
-import java.util.UUID;
-import org.apache.spark.TaskContext;
-import org.apache.spark.broadcast.Broadcast;
-import org.apache.spark.sql.Encoders;
 import org.apache.spark.sql.Row;
-import org.apache.spark.sql.RowFactory;
+import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
-import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
 
-/** Adds a model's answers to the rows of a DataFrame, batch by batch. */
-public record Transform(RunFiles files, Code code, Answers answers) {
+/**
+ * Adds a model's answers to a DataFrame.
+ *
+ * @param featureCols the param; if it and the model have one column each, that one is read
+ */
+public record Transform(RunFiles files, Code code, List<String> featureCols, Answers answers) {
   /** Checks that the model's columns are there, and adds the answers'. */
   public StructType schema(StructType schema) {
     Setting root = files.description();
@@ -33,106 +24,35 @@ public record Transform(RunFiles files, Code code, Answers answers) {
         code.model() == null
             ? "this model's module was built by Java code; give its factory to setModelFactory"
             : "this model describes its own module, and takes no modelFactory");
-    Blueprint.featuresOf(root)
-        .names()
-        .forEach(name -> SparkCells.kindOf(SparkCells.field(schema, name, Frames.TRAIN)));
-    return Answers.appended(
-        schema, answers.of(Blueprint.labelsOf(root)).stream().map(Answers.Added::field).toList());
+    inputs(root, schema).forEach(column -> SparkCells.kindOf(column.field()));
+    return Answers.appended(schema, added(root));
   }
 
   public org.apache.spark.sql.Dataset<Row> apply(org.apache.spark.sql.Dataset<Row> frame) {
-    StructType schema = schema(frame.schema());
-    int[] places =
-        Blueprint.featuresOf(files.description()).names().stream()
-            .mapToInt(frame.schema()::fieldIndex)
-            .toArray();
-    Broadcast<RunFiles> broadcast = files.broadcast(frame.sparkSession().sparkContext());
-    String key =
-        files.id + UUID.nameUUIDFromBytes(Call.serialise(code, "the model's factory and config"));
-    Code ownCode = code;
-    Answers ownAnswers = answers;
-    return frame.mapPartitions(
-        (org.apache.spark.api.java.function.MapPartitionsFunction<Row, Row>)
-            rows ->
-                rows.hasNext()
-                    ? new Answering(
-                        rows, places, ModelCache.take(key, broadcast, ownCode), ownAnswers)
-                    : rows,
-        Encoders.row(schema));
+    if (schema(frame.schema()).size() == frame.schema().size()) {
+      return frame;
+    }
+    new ExecutorMemory(frame.sparkSession().sparkContext().getConf())
+        .checkPrediction(files.weightBytes(), LoggerFactory.getLogger(Transform.class)::warn);
+    Setting root = files.description();
+    return BatchCall.append(
+        frame,
+        new Predictor(
+            files,
+            code,
+            answers,
+            new StructType(added(root).toArray(StructField[]::new)),
+            frame.sparkSession()),
+        inputs(root, frame.schema()).stream().map(column -> column.in(frame)).toList());
   }
 
-  private static final class Answering implements Iterator<Row> {
-    private final Iterator<Row> rows;
-    private final int[] places;
-    private final ModelCache.Loaded model;
-    private final List<Answers.Added> added;
-    private final Inference inference;
-    private final Deque<Row> waiting = new ArrayDeque<>();
-    private final Deque<Row> answered = new ArrayDeque<>();
-    private long count;
+  private List<FrameColumn> inputs(Setting root, StructType schema) {
+    List<String> own = Blueprint.featuresOf(root).names();
+    return (own.size() == 1 && featureCols.size() == 1 ? featureCols : own)
+        .stream().map(name -> FrameColumn.named(schema, name, Frames.TRAIN)).toList();
+  }
 
-    Answering(Iterator<Row> rows, int[] places, ModelCache.Loaded model, Answers answers) {
-      this.rows = rows;
-      this.places = places;
-      this.model = model;
-      Blueprint blueprint = model.blueprint;
-      added = answers.of(blueprint.labels());
-      inference =
-          new Inference(
-              blueprint.features(),
-              model.module,
-              null,
-              Long.MAX_VALUE,
-              (outputs, labels) -> blueprint.answers(outputs).forEach(this::answer));
-      // An executor's other tasks call the same libraries.
-      Libtorch.useThreads(Slots.coresOfTask(), 2);
-    }
-
-    @Override
-    public boolean hasNext() {
-      while (answered.isEmpty() && rows.hasNext()) {
-        add(rows.next());
-      }
-      if (answered.isEmpty()) {
-        inference.flush();
-      }
-      return !answered.isEmpty();
-    }
-
-    @Override
-    public Row next() {
-      if (!hasNext()) {
-        throw new NoSuchElementException();
-      }
-      return answered.remove();
-    }
-
-    private void add(Row row) {
-      @Nullable Object[] cells = new Object[places.length];
-      SparkCells.read(row, places, cells);
-      model.clean.accept(cells);
-      waiting.add(row);
-      count++;
-      try {
-        inference.add(cells);
-      } catch (BadCell e) {
-        throw e.at("partition " + TaskContext.getPartitionId() + ", row " + count);
-      }
-    }
-
-    private void answer(List<double[]> byLabel) {
-      Row row = waiting.remove();
-      Object[] values = new Object[row.size() + added.size()];
-      Arrays.setAll(
-          values,
-          i ->
-              i < row.size()
-                  ? row.get(i)
-                  : added
-                      .get(i - row.size())
-                      .value()
-                      .apply(byLabel.get(added.get(i - row.size()).label())));
-      answered.add(RowFactory.create(values));
-    }
+  private List<StructField> added(Setting root) {
+    return answers.of(Blueprint.labelsOf(root)).stream().map(Answers.Added::field).toList();
   }
 }

@@ -1,5 +1,7 @@
 package dev.lockstep.spark.steps;
 
+import static org.apache.spark.sql.functions.col;
+
 import dev.lockstep.spark.LockstepEstimator;
 import dev.lockstep.spark.LockstepModel;
 import java.io.IOException;
@@ -45,7 +47,12 @@ public final class Steps {
       case "transform" ->
           LockstepModel.load(words.remove("model"))
               .transform(table("data"))
-              .select("prediction", "probability")
+              .select(
+                  col("prediction"),
+                  functions
+                      .vector_to_array(col("probability"), "float64")
+                      .apply(1)
+                      .as("probability"))
               .coalesce(1)
               .write()
               .parquet(words.remove("out"));

@@ -5,20 +5,24 @@ import static java.util.Objects.requireNonNull;
 import dev.lockstep.model.internal.Column;
 import dev.lockstep.model.internal.DateColumn;
 import dev.lockstep.model.internal.Dates;
+import dev.lockstep.model.internal.Timestamp;
 import java.io.Serializable;
 import java.time.LocalDateTime;
+import java.time.ZoneId;
 import java.util.Collections;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /** Looks at a column's dates in both orders of day and month, until one of them fails. */
 final class DateSurvey implements Serializable {
   private static final long serialVersionUID = 1;
   private final Map<Dates.Order, Moments> possible = new EnumMap<>(Dates.Order.class);
   private final Strays ambiguous = new Strays();
+  private @Nullable ZoneId zone;
   private long count;
 
   DateSurvey(Dates.Order given) {
@@ -40,6 +44,7 @@ final class DateSurvey implements Serializable {
       return false;
     }
     count++;
+    zone = cell instanceof Timestamp time ? time.shownIn() : zone;
     possible.keySet().retainAll(readings.keySet());
     possible.forEach(
         (order, moments) -> moments.add(Dates.seconds(requireNonNull(readings.get(order)))));
@@ -60,6 +65,7 @@ final class DateSurvey implements Serializable {
           (order, moments) -> moments.merge(requireNonNull(later.possible.get(order))));
     }
     ambiguous.merge(later.ambiguous);
+    zone = zone == null ? later.zone : zone;
     count += later.count;
   }
 
@@ -73,6 +79,9 @@ final class DateSurvey implements Serializable {
     }
     var first = possible.entrySet().iterator().next();
     return new DateColumn(
-        name, first.getValue().scale(), possible.size() > 1 ? Dates.Order.UNKNOWN : first.getKey());
+        name,
+        first.getValue().scale(),
+        possible.size() > 1 ? Dates.Order.UNKNOWN : first.getKey(),
+        zone);
   }
 }

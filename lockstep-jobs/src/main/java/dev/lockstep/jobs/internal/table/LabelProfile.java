@@ -16,6 +16,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -66,14 +67,33 @@ public record LabelProfile(
               + Spelling.hint(positive, classes));
       classes.add(classes.remove(index));
     }
-    Map<String, Long> byKey = new HashMap<>();
-    IntStream.range(0, values.size())
-        .forEach(i -> byKey.put(Cells.key(values.get(i)), counts.get(i)));
+    Map<String, Long> byKey = countsByKey();
     return new ClassLabel(
         name,
         task,
         classes,
         classes.stream().map(each -> byKey.getOrDefault(Cells.key(each), 0L)).toList());
+  }
+
+  /**
+   * For a source that says the labels are classes, numbered from 0. There are at least {@code
+   * count}, whether or not each has a row.
+   */
+  public LabelProfile asClasses(int count) {
+    Require.that(
+        count <= MAX_CLASSES, "there are over " + MAX_CLASSES + " classes, which is the limit");
+    Map<String, Long> byKey = countsByKey();
+    List<String> all =
+        Stream.concat(ClassLabel.numbered(count).stream(), values.stream().map(Cells::key))
+            .distinct()
+            .toList();
+    return new LabelProfile(
+        name,
+        all,
+        all.stream().map(key -> byKey.getOrDefault(key, 0L)).toList(),
+        false,
+        whole,
+        scale);
   }
 
   /** A warning about classes that look like slips, if there are any. */
@@ -108,5 +128,12 @@ public record LabelProfile(
     boolean quantity =
         numeric && (outputs.isPresent() || !whole || values.size() > Strays.FEW_VALUES);
     return quantity ? Task.REGRESSION : Task.MULTICLASS;
+  }
+
+  private Map<String, Long> countsByKey() {
+    Map<String, Long> byKey = new HashMap<>();
+    IntStream.range(0, values.size())
+        .forEach(i -> byKey.put(Cells.key(values.get(i)), counts.get(i)));
+    return byKey;
   }
 }

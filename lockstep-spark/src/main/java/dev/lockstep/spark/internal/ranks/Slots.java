@@ -5,6 +5,7 @@ import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.Durations;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
+import java.math.BigDecimal;
 import java.time.Duration;
 import java.util.function.Consumer;
 import java.util.regex.Matcher;
@@ -72,7 +73,8 @@ public final class Slots {
             + " were asked for, but this Spark application has "
             + Spelling.count(slots, "slot")
             + ", at "
-            + Spelling.count(taskCpus(), "core")
+            + taskCpus().toPlainString()
+            + (taskCpus().compareTo(BigDecimal.ONE) == 0 ? " core" : " cores")
             + " each (spark.task.cpus). All workers must run at once: ask for fewer, or add executors.");
     return wanted > 0 ? wanted : slots;
   }
@@ -111,25 +113,30 @@ public final class Slots {
     SparkConf conf = spark.getConf();
     Matcher local = LOCAL_CLUSTER.matcher(spark.master());
     if (local.matches()) {
-      return Integer.parseInt(local.group(1)) * (Integer.parseInt(local.group(2)) / taskCpus());
+      return Integer.parseInt(local.group(1)) * tasksOn(Integer.parseInt(local.group(2)));
     } else if (isDynamic(spark)) {
       return 0;
     }
     return spark.master().startsWith("spark:")
-        ? conf.getInt("spark.cores.max", 0) / taskCpus()
+        ? tasksOn(conf.getInt("spark.cores.max", 0))
         : conf.getInt("spark.executor.instances", 0)
-            * (conf.getInt("spark.executor.cores", 1) / taskCpus());
+            * tasksOn(conf.getInt("spark.executor.cores", 1));
   }
 
   static boolean isDynamic(SparkContext spark) {
     return spark.getConf().getBoolean("spark.dynamicAllocation.enabled", false);
   }
 
-  private int taskCpus() {
-    return spark.getConf().getInt("spark.task.cpus", 1);
+  private int tasksOn(int cores) {
+    return BigDecimal.valueOf(cores).divideToIntegralValue(taskCpus()).intValue();
   }
 
-  /** Those of the task that this thread runs. */
+  /** From Spark 4.3 on, it may be a fraction. */
+  private BigDecimal taskCpus() {
+    return new BigDecimal(spark.getConf().get("spark.task.cpus", "1").strip());
+  }
+
+  /** Those of the task that this thread runs, rounded up. */
   @SuppressWarnings("deprecation") // Spark 3.5 has no other.
   public static int coresOfTask() {
     return TaskContext.get().cpus();

@@ -1,0 +1,101 @@
+package dev.lockstep.spark.internal;
+
+import dev.lockstep.internal.Require;
+import dev.lockstep.model.internal.ModelSize;
+import dev.lockstep.nn.Module;
+import dev.lockstep.optim.Optimizer;
+import dev.lockstep.tensor.Scope;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+import org.apache.spark.SparkConf;
+import org.apache.spark.network.util.ByteUnit;
+import org.apache.spark.network.util.JavaUtils;
+
+/**
+ * An executor's room outside its heap, where tensors live. YARN and Kubernetes kill an executor
+ * that outgrows it, and every restart would end the same way.
+ */
+record ExecutorMemory(SparkConf conf) {
+  private static final String OVERHEAD = "spark.executor.memoryOverhead";
+  private static final long MIB = 1 << 20;
+
+  /** What the JVM needs there, by Spark's own default, and what libtorch does when it is idle. */
+  private static final long BASE_MIB = 384 + 256;
+
+  /**
+   * Checks the room for a training's weights, gradients and optimizer.
+   *
+   * @param workers 0 for every slot
+   */
+  void checkTraining(
+      Supplier<Module> model, Optimizer optimizer, int workers, Consumer<String> notes) {
+    if (!isLimited()) {
+      return;
+    }
+    double taskCores = Double.parseDouble(conf.get("spark.task.cpus", "1"));
+    int slots = (int) Math.max(1, conf.getInt("spark.executor.cores", 1) / taskCores);
+    try (Scope scope = Scope.open()) {
+      long bytes = (long) ModelSize.of(model.get()).bytesToTrain(optimizer, 0);
+      check("training", bytes * (workers == 0 ? slots : 1), notes);
+    }
+  }
+
+  /** An executor's tasks share one copy of the weights. */
+  void checkPrediction(long weightBytes, Consumer<String> notes) {
+    check("predicting", weightBytes, notes);
+  }
+
+  /** Fails if the tensors alone are too large, and warns if they leave too little for the rest. */
+  private void check(String work, long tensorBytes, Consumer<String> notes) {
+    long tensors = Math.floorDiv(tensorBytes + MIB - 1, MIB);
+    if (!isLimited() || overhead() >= BASE_MIB + tensors) {
+      return;
+    }
+    // Activations and the best epoch's weights come on top.
+    long advised = BASE_MIB + 384 + tensors * 3 / 2;
+    String problem =
+        work
+            + " needs at least "
+            + tensors
+            + " MiB for tensors and about "
+            + BASE_MIB
+            + " MiB for libtorch and the JVM outside each executor's heap, but "
+            + OVERHEAD
+            + " gives "
+            + overhead()
+            + " MiB. YARN and Kubernetes kill an executor that takes more: start the application with --conf "
+            + OVERHEAD
+            + "="
+            + advised
+            + "m.";
+    Require.that(!isEnforced() || tensors <= overhead(), problem);
+    notes.accept("warning: " + problem);
+  }
+
+  private boolean isLimited() {
+    return isEnforced() || conf.contains(OVERHEAD);
+  }
+
+  private boolean isEnforced() {
+    String master = conf.get("spark.master", "");
+    return master.equals("yarn") || master.startsWith("k8s:");
+  }
+
+  /** In MiB, as Spark works it out. */
+  private long overhead() {
+    if (conf.contains(OVERHEAD)) {
+      return mebibytes(OVERHEAD, "0");
+    }
+    double share =
+        conf.getDouble(
+            "spark.executor.memoryOverheadFactor",
+            conf.getDouble("spark.kubernetes.memoryOverheadFactor", 0.1));
+    return Math.max(
+        mebibytes("spark.executor.minMemoryOverhead", "384m"),
+        (long) (share * mebibytes("spark.executor.memory", "1g")));
+  }
+
+  private long mebibytes(String key, String otherwise) {
+    return JavaUtils.byteStringAs(conf.get(key, otherwise), ByteUnit.MiB);
+  }
+}

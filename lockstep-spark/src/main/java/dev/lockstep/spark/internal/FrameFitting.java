@@ -1,0 +1,110 @@
+package dev.lockstep.spark.internal;
+
+import dev.lockstep.BadInputException;
+import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Spelling;
+import dev.lockstep.jobs.internal.CheckpointedJob;
+import dev.lockstep.jobs.internal.FittedJob;
+import dev.lockstep.jobs.internal.Fitting;
+import dev.lockstep.jobs.internal.Job;
+import dev.lockstep.jobs.internal.table.Encoders;
+import dev.lockstep.jobs.internal.table.FittingRules;
+import dev.lockstep.jobs.internal.table.Profile;
+import dev.lockstep.model.internal.Architecture;
+import dev.lockstep.train.internal.CheckpointFolder;
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Consumer;
+import org.apache.spark.sql.types.StructType;
+
+/** Reads a fit's frames once, and fits their encoders or takes them from its checkpoints. */
+final class FrameFitting {
+  final Frames frames;
+  final FittedJob fitted;
+  final Encoding encoding;
+
+  /** What the fit's own checkpoints are to hold. */
+  final CheckpointedJob checkpointed;
+
+  FrameFitting(
+      org.apache.spark.sql.Dataset<?> frame,
+      Request request,
+      Job job,
+      Path checkpoints,
+      Consumer<String> notes) {
+    Optional<CheckpointedJob> saved = CheckpointedJob.ofNewest(checkpoints);
+    Optional<Encoders> earlier = saved.map(CheckpointedJob::encoders);
+    Architecture architecture = request.code().architecture().orElse(job.architecture());
+    Fitting fitting =
+        new Fitting(
+            job,
+            architecture,
+            earlier
+                .map(Encoders::rules)
+                .orElse(
+                    CheckpointFolder.checkpointsIn(checkpoints).isEmpty()
+                        ? FittingRules.CURRENT
+                        : FittingRules.FORMAT_1));
+    frames = new Frames(frame, request, fitting);
+    Census census = Census.of(frames);
+    requireRows(census, job);
+    CheckpointedJob asked =
+        new CheckpointedJob(
+            job.resolved(),
+            Map.of(
+                "the list of columns", frames.plan.features().toString(),
+                "the checksum of the rows", Long.toHexString(census.checksum)),
+            Map.of(),
+            null);
+    saved
+        .flatMap(asked::conflictWith)
+        .ifPresent(
+            conflict -> {
+              throw new BadInputException(
+                  "cannot resume from " + request.where().resumeFrom() + ": " + conflict);
+            });
+    Encoders encoders =
+        earlier.isPresent() ? earlier.get() : fit(fitting, frames, census, frame.schema(), notes);
+    checkpointed = asked.with(encoders);
+    fitted = FittedJob.of(job, architecture, encoders);
+    encoding =
+        Encoding.of(fitted, encoders.hidden(), census, frames.plan, request.where().blockBytes());
+    notes.accept(
+        Spelling.count(census.trainingRows, "training row")
+            + (census.validationRows == 0
+                ? ""
+                : ", " + Spelling.count(census.validationRows, "validation row")));
+  }
+
+  private static Encoders fit(
+      Fitting fitting, Frames frames, Census census, StructType schema, Consumer<String> notes) {
+    Profile surveyed = census.survey.profile(Frames.TRAIN);
+    Profile profile = surveyed.with(surveyed.features().columns(), frames.unkept);
+    Encoders encoders =
+        fitting.encoders(
+            fitting.rules().heedsSparkMetadata()
+                ? DeclaredClasses.applyTo(profile, schema, fitting.job())
+                : profile,
+            notes);
+    return new Encoders(
+        encoders.features(),
+        encoders.labels(),
+        encoders.hidden().stream()
+            .filter(name -> census.hiding.isHarmless(frames.plan.features().indexOf(name)))
+            .toList(),
+        encoders.rules());
+  }
+
+  private static void requireRows(Census census, Job job) {
+    Require.that(
+        census.trainingRows > 0,
+        Frames.TRAIN + " has no rows" + (census.validationRows > 0 ? " to train on" : ""));
+    Require.that(
+        census.validationRows > 0 || !job.data().isValidated(),
+        job.data().hasSeparateValidation()
+            ? "the validation data has no rows"
+            : Frames.TRAIN
+                + " has too few rows to hold any out; set epochs, or give validation data");
+  }
+}

@@ -1,0 +1,142 @@
+package dev.lockstep.spark.internal;
+
+import dev.lockstep.launch.internal.Call;
+import dev.lockstep.model.internal.BadCell;
+import dev.lockstep.model.internal.Inference;
+import dev.lockstep.spark.internal.plan.BatchFunction;
+import dev.lockstep.spark.internal.ranks.Slots;
+import dev.lockstep.tensor.internal.Libtorch;
+import java.lang.ref.Cleaner;
+import java.lang.ref.Reference;
+import java.time.ZoneId;
+import java.util.List;
+import java.util.Objects;
+import java.util.UUID;
+import java.util.function.Consumer;
+import org.apache.spark.TaskContext;
+import org.apache.spark.broadcast.Broadcast;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
+import org.apache.spark.sql.types.StructType;
+import org.apache.spark.util.TaskCompletionListener;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A model as a function from its columns to its answers. Each task has a copy. The driver's own is
+ * called too, for a frame that was made from a local list.
+ */
+final class Predictor implements BatchFunction {
+  private static final long serialVersionUID = 1;
+  private static final Cleaner CLEANER = Cleaner.create();
+
+  private record Loaded(ModelCache.Loaded model, List<Answers.Added> added) {}
+
+  private final String key;
+  private final Broadcast<RunFiles> files;
+  private final Code code;
+  private final Answers answers;
+  private final StructType resultType;
+  private final ZoneId zone;
+  private transient @Nullable Loaded loaded;
+
+  Predictor(
+      RunFiles files, Code code, Answers answers, StructType resultType, SparkSession session) {
+    key = files.id + UUID.nameUUIDFromBytes(Call.serialise(code, "the model's factory and config"));
+    this.files = files.broadcast(session.sparkContext());
+    this.code = code;
+    this.answers = answers;
+    this.resultType = resultType;
+    zone = SparkCells.zoneOf(session);
+  }
+
+  @Override
+  public StructType resultType() {
+    return resultType;
+  }
+
+  @Override
+  public Batcher open(StructType columns, long rows, Consumer<InternalRow> results) {
+    Loaded own = load();
+    ModelCache.Loaded model = own.model();
+    Inference inference =
+        new Inference(
+            model.blueprint.features(),
+            model.module,
+            null,
+            rows,
+            (outputs, labels) ->
+                model.blueprint.answers(outputs).forEach(each -> results.accept(row(own, each))));
+    return new Batcher() {
+      private long count;
+
+      @Override
+      public void add(InternalRow row) {
+        @Nullable Object[] cells = SparkCells.read(row, columns, zone);
+        model.clean.accept(cells);
+        count++;
+        try {
+          inference.add(cells);
+        } catch (BadCell e) {
+          throw e.at(
+              rows == 1
+                  ? Frames.TRAIN
+                  : "partition " + TaskContext.getPartitionId() + ", row " + count);
+        }
+      }
+
+      @Override
+      public void flush() {
+        try {
+          inference.flush();
+        } finally {
+          Reference.reachabilityFence(Predictor.this);
+        }
+      }
+    };
+  }
+
+  @Override
+  public boolean equals(@Nullable Object other) {
+    return other instanceof Predictor that
+        && key.equals(that.key)
+        && answers.equals(that.answers)
+        && zone.equals(that.zone);
+  }
+
+  @Override
+  public int hashCode() {
+    return Objects.hash(key, answers, zone);
+  }
+
+  @Override
+  public String toString() {
+    return "model " + key.substring(0, 8);
+  }
+
+  /** The model is held until the task ends or, on the driver, until no frame refers to it. */
+  private synchronized Loaded load() {
+    if (loaded == null) {
+      ModelCache.Loaded model = ModelCache.take(key, files, code);
+      TaskContext task = TaskContext.get();
+      if (task == null) {
+        CLEANER.register(this, () -> ModelCache.release(model));
+      } else {
+        task.addTaskCompletionListener((TaskCompletionListener) ended -> ModelCache.release(model));
+        // An executor's other tasks call the same libraries.
+        Libtorch.useThreads(Slots.coresOfTask(), 2);
+      }
+      loaded = new Loaded(model, answers.of(model.blueprint.labels()));
+    }
+    return loaded;
+  }
+
+  private static InternalRow row(Loaded loaded, List<double[]> byLabel) {
+    Object[] values = new Object[loaded.added().size()];
+    for (int i = 0; i < values.length; i++) {
+      Answers.Added column = loaded.added().get(i);
+      values[i] = column.value().apply(byLabel.get(column.label()));
+    }
+    return new GenericInternalRow(values);
+  }
+}

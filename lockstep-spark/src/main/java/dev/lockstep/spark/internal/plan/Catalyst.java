@@ -1,0 +1,191 @@
+package dev.lockstep.spark.internal.plan;
+
+import java.lang.reflect.Constructor;
+import java.lang.reflect.Method;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import org.apache.spark.sql.Column;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.ExperimentalMethods;
+import org.apache.spark.sql.catalyst.expressions.Alias;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.AttributeReference;
+import org.apache.spark.sql.catalyst.expressions.CreateNamedStruct;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.GetStructField;
+import org.apache.spark.sql.catalyst.expressions.Literal;
+import org.apache.spark.sql.catalyst.expressions.NamedExpression;
+import org.apache.spark.sql.catalyst.expressions.objects.Invoke;
+import org.apache.spark.sql.catalyst.plans.logical.LocalRelation;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.plans.logical.Project;
+import org.apache.spark.sql.catalyst.rules.Rule;
+import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.Metadata;
+import scala.Option;
+
+/**
+ * Reads and builds Catalyst's trees on both Spark 3.5 and 4. {@code Seq} is another class in each
+ * one's Scala, so whatever takes or returns one is called by reflection.
+ */
+@SuppressWarnings("deprecation") // The successor of JavaConverters is not in Scala 2.12.
+public final class Catalyst {
+  private Catalyst() {}
+
+  /** A frame's column by its position, and then fields within it by theirs. */
+  public static Expression columnAt(Dataset<?> frame, List<Integer> path) {
+    Expression found = output(frame.queryExecution().analyzed()).get(path.get(0));
+    for (int position : path.subList(1, path.size())) {
+      found = field(found, position);
+    }
+    return found;
+  }
+
+  public static Expression struct(List<? extends Expression> fields) {
+    List<Expression> namesAndValues = new ArrayList<>();
+    for (int i = 0; i < fields.size(); i++) {
+      namesAndValues.add(Literal.create("_" + i, DataTypes.StringType));
+      namesAndValues.add(fields.get(i));
+    }
+    return construct(CreateNamedStruct.class, seq(namesAndValues));
+  }
+
+  public static Expression field(Expression struct, int position) {
+    return new GetStructField(struct, position, Option.empty());
+  }
+
+  public static Column column(Expression expression) {
+    try {
+      return org.apache.spark.package$.MODULE$.SPARK_VERSION().startsWith("3.")
+          ? Column.class.getConstructor(Expression.class).newInstance(expression)
+          : org.apache.spark.sql.classic.ExpressionUtils.column(expression);
+    } catch (ReflectiveOperationException e) {
+      throw unsupported(e);
+    }
+  }
+
+  /** A deterministic call of a public method that never returns null. */
+  static Expression invoke(Object target, String method, Expression argument, DataType result) {
+    return construct(
+        Invoke.class,
+        Literal.fromObject(target),
+        method,
+        result,
+        seq(List.of(argument)),
+        seq(List.of()),
+        false,
+        false,
+        true);
+  }
+
+  /** The rows of the lists that a frame was made from; 0 if it has any other source. */
+  static long localRows(Dataset<?> frame) {
+    List<Object> sources = list(frame.queryExecution().analyzed(), "collectLeaves", Object.class);
+    return sources.stream().allMatch(LocalRelation.class::isInstance) && !frame.isStreaming()
+        ? sources.stream()
+            .mapToLong(each -> ((scala.collection.Seq<?>) call(each, "data")).size())
+            .sum()
+        : 0;
+  }
+
+  static List<Attribute> output(LogicalPlan plan) {
+    return list(plan, "output", Attribute.class);
+  }
+
+  static List<Expression> expressions(LogicalPlan plan) {
+    return list(plan, "expressions", Expression.class);
+  }
+
+  static List<Expression> children(Expression expression) {
+    return list(expression, "children", Expression.class);
+  }
+
+  /** A column that no plan has yet. */
+  static Attribute attribute(String name, DataType type) {
+    return construct(
+        AttributeReference.class,
+        name,
+        type,
+        false,
+        Metadata.empty(),
+        NamedExpression.newExprId(),
+        seq(List.of()));
+  }
+
+  /** Gives {@code value} the name, identity and metadata of {@code column}. */
+  static Alias as(Expression value, Attribute column) {
+    return construct(
+        Alias.class,
+        value,
+        column.name(),
+        column.exprId(),
+        seq(list(column, "qualifier", String.class)),
+        Option.apply(column.metadata()),
+        seq(List.of()));
+  }
+
+  static LogicalPlan project(List<? extends Expression> columns, LogicalPlan child) {
+    return construct(Project.class, seq(columns), child);
+  }
+
+  /** Adds an optimizer's rule to the frame's session, unless one of its class is there. */
+  static void install(Dataset<?> frame, Rule<LogicalPlan> rule) {
+    ExperimentalMethods session = frame.sparkSession().experimental();
+    synchronized (session) {
+      List<Object> rules = list(session, "extraOptimizations", Object.class);
+      if (rules.stream().noneMatch(rule.getClass()::isInstance)) {
+        rules.add(rule);
+        call(session, "extraOptimizations_$eq", seq(rules));
+      }
+    }
+  }
+
+  private static Object seq(List<?> elements) {
+    return scala.collection.JavaConverters.asScalaIterator(elements.iterator()).toList();
+  }
+
+  private static <T> List<T> list(Object owner, String method, Class<T> type) {
+    List<T> elements = new ArrayList<>();
+    for (scala.collection.Iterator<?> each =
+            ((scala.collection.Seq<?>) call(owner, method)).iterator();
+        each.hasNext(); ) {
+      elements.add(type.cast(each.next()));
+    }
+    return elements;
+  }
+
+  private static Object call(Object owner, String name, Object... arguments) {
+    try {
+      Method method =
+          Arrays.stream(owner.getClass().getMethods())
+              .filter(each -> each.getName().equals(name))
+              .filter(each -> each.getParameterCount() == arguments.length)
+              .findFirst()
+              .orElseThrow(() -> new NoSuchMethodException(name));
+      return method.invoke(owner, arguments);
+    } catch (ReflectiveOperationException e) {
+      throw unsupported(e);
+    }
+  }
+
+  private static <T> T construct(Class<T> type, Object... arguments) {
+    try {
+      Constructor<?> constructor =
+          Arrays.stream(type.getConstructors())
+              .filter(each -> each.getParameterCount() == arguments.length)
+              .findFirst()
+              .orElseThrow(() -> new NoSuchMethodException(type.getName()));
+      return type.cast(constructor.newInstance(arguments));
+    } catch (ReflectiveOperationException e) {
+      throw unsupported(e);
+    }
+  }
+
+  private static IllegalStateException unsupported(ReflectiveOperationException cause) {
+    return new IllegalStateException(
+        "cannot build a query plan on Spark " + org.apache.spark.package$.MODULE$.SPARK_VERSION(),
+        cause);
+  }
+}

@@ -108,7 +108,7 @@ def stages(gpus: int, real: bool) -> list[Stage]:
 
 
 def run(command: list[str], seconds: float, variables: dict[str, str], log: Path) -> str:
-    """Says what went wrong, if anything. No process of the command outlives it."""
+    """Says what went wrong, if anything. The command is killed at the end, and its ranks then stop by themselves."""
     with open(log, "w") as output:
         process = subprocess.Popen(
             command,
@@ -135,7 +135,7 @@ def lines_of(log: Path) -> list[str]:
 def passes(stage: Stage, later: list[Stage], variables: dict[str, str], logs: Path) -> bool:
     """It may take all the time but that which the later stages are due."""
     began, log = time.monotonic(), logs / f"{stage.name}.log"
-    left = STARTED + SECONDS - began
+    left = max(0, STARTED + SECONDS - began)
     seconds = min(left, max(stage.seconds, left - sum(each.seconds for each in later)))
     trouble = run(stage.command, seconds, variables, log)
     print(f"{stage.name}: {f'FAILED, {trouble}' if trouble else 'passed'} ({time.monotonic() - began:.0f} s)")

@@ -1,5 +1,6 @@
 package dev.lockstep.spark;
 
+import dev.lockstep.internal.ControlCharacters;
 import dev.lockstep.jobs.internal.table.BlockWriter;
 import dev.lockstep.metrics.Metric;
 import dev.lockstep.nn.LossFunction;
@@ -17,6 +18,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
+import java.util.function.Consumer;
 import org.apache.spark.ml.Estimator;
 import org.apache.spark.ml.param.Param;
 import org.apache.spark.ml.param.ParamMap;
@@ -296,10 +298,12 @@ public final class LockstepEstimator extends Estimator<LockstepModel>
   }
 
   private SparkFit fitting() {
-    boolean shown = (Boolean) getOrDefault(verbose());
+    Consumer<String> lines =
+        (Boolean) getOrDefault(verbose())
+            ? System.err::println
+            : LoggerFactory.getLogger(LockstepEstimator.class)::info;
     return new SparkFit(
-        new Requests(this).read(),
-        shown ? System.err::println : LoggerFactory.getLogger(LockstepEstimator.class)::info);
+        new Requests(this).read(), line -> lines.accept(ControlCharacters.escape(line)));
   }
 
   private <T> LockstepEstimator with(Param<T> param, T value) {

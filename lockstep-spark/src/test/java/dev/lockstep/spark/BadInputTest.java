@@ -54,6 +54,15 @@ class BadInputTest {
   }
 
   @Test
+  void aModelThatCannotFitIsRefusedByItsKey() {
+    refused(
+        quick().setSettings("model.hidden=[2000000000, 1000]"),
+        Local.SPARK.range(10).selectExpr("id / 3 as x", "id % 2 as label"),
+        "model.hidden.0 is 2000000000",
+        "GB of memory");
+  }
+
+  @Test
   void settingsAreCheckedBeforeAnyRowIsRead() {
     Object lock = new Object();
     refused(

@@ -2,6 +2,7 @@ package dev.lockstep.spark.internal;
 
 import dev.lockstep.jobs.internal.FittedJob;
 import dev.lockstep.jobs.internal.Head;
+import dev.lockstep.jobs.internal.MemoryCheck;
 import dev.lockstep.jobs.internal.Scoring;
 import dev.lockstep.metrics.Metric;
 import dev.lockstep.model.internal.Architecture;
@@ -93,6 +94,8 @@ public record Code(
 
   /** The trainer, lacking only its checkpoints. Call it once for a job. */
   Trainer.Builder trainer(FittedJob fitted, List<Head> heads) {
+    // On the driver this comes before staging, and the trained weights end up there.
+    new MemoryCheck(fitted).requireWeights();
     Config fittedConfig = configOf(fitted);
     Trainer.Builder trainer = fitted.trainer(heads);
     if (step != null) {

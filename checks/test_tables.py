@@ -78,7 +78,10 @@ class TableTest(unittest.TestCase):
         net.body[1].eval()
         torch.jit.script(net).save(self.folder / "net.pt")
         (self.folder / "t.csv").write_text("a,kind,b,y\n" + "".join(f"{i % 7},k{i % 3},{i % 5},{i % 2}\n" for i in range(64)))
-        job = {"data": {"train": "t.csv", "validation": "t.csv", "label": "y"}, "model": {"type": "torchscript", "path": "net.pt"}}
+        job = {
+            "data": {"train": "t.csv", "validation": "t.csv", "label": "y"},
+            "model": {"type": "torchscript", "path": "net.pt"},
+        }
         for layout in ["--replicas=2", "--ps=1"]:
             with self.subTest(layout):
                 self.train(job | {"train": {"epochs": 2, "batch_size": 16}}, layout, "--overwrite")

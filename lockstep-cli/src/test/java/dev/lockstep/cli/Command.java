@@ -76,6 +76,12 @@ record Command(int status, String out, String err) {
     }
   }
 
+  static double[] probabilities(Path predictions) {
+    return sql("SELECT probability FROM '" + predictions + "'").stream()
+        .mapToDouble(row -> (Double) row.get(0))
+        .toArray();
+  }
+
   static List<JsonNode> history(Path run) throws IOException {
     return Json.MAPPER
         .readerFor(JsonNode.class)

@@ -17,6 +17,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Checkpoints and launch flags, as far as one process can show them. */
 class ResumeCommandTest {
@@ -85,6 +86,38 @@ class ResumeCommandTest {
     assertThat(train("--resume", "--checkpoint-dir", folder.resolve("shards")).succeeded().err())
         .contains("resuming after step 8");
     assertSameWeights(run, folder.resolve("run"));
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"format-1-rules", "format-2"})
+  void aCheckpointGoesOnByTheRulesOfFittingThatItBeganWith(String fixture) throws IOException {
+    folder = folder.resolve(fixture);
+    Command.copy(FORMAT_1.resolveSibling(fixture), folder);
+    // The second start finds the encoders in the checkpoint that the first has written.
+    for (int epochs : new int[] {3, 4}) {
+      assertThat(
+              train(
+                      "--resume",
+                      "--checkpoint-dir",
+                      folder.resolve("checkpoints"),
+                      "--set=train.epochs=" + epochs)
+                  .succeeded()
+                  .err())
+          .contains("resuming after step " + 3 * (epochs - 1));
+    }
+    assertSameWeights(run, folder.resolve("run"));
+    assertThat(Json.parse(Files.readString(run.resolve("model.json"))).path("columns"))
+        .isEqualTo(Json.parse(Files.readString(folder.resolve("run/model.json"))).path("columns"));
+  }
+
+  @ParameterizedTest
+  @CsvSource({"format-1-rules, february.csv", "format-2, train.csv"})
+  void aModelPredictsAsItDid(String fixture, String table) {
+    Path saved = FORMAT_1.resolveSibling(fixture);
+    Path out = folder.resolve("answers.csv");
+    Command.run("predict", saved.resolve("run"), saved.resolve(table), "--out", out).succeeded();
+    assertThat(Command.probabilities(out))
+        .containsExactly(Command.probabilities(saved.resolve("answers.csv")), within(1e-5));
   }
 
   @Test

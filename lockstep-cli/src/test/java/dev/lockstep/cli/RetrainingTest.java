@@ -6,9 +6,11 @@ import static org.assertj.core.api.Assertions.within;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Json;
+import dev.lockstep.train.internal.CheckpointFolder;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
@@ -60,9 +62,7 @@ class RetrainingTest {
   private double[] predictions(String run, Path table) {
     Path out = folder.resolve("out.csv");
     Command.run("predict", folder.resolve(run), table, "--out", out).succeeded();
-    return Command.sql("SELECT probability FROM '" + out + "'").stream()
-        .mapToDouble(row -> (Double) row.get(0))
-        .toArray();
+    return Command.probabilities(out);
   }
 
   private JsonNode column(String run, int index) throws IOException {
@@ -95,7 +95,7 @@ class RetrainingTest {
       String type, String init, String plans) throws IOException {
     month("jan", "bcdefg", 30);
     Path february = month("feb", plans, 60);
-    train("jan", "jan", "type: " + type + ", hidden: [8]").succeeded();
+    train("jan", "jan", "type: " + type + ", hidden: [8], dropout: 0.1").succeeded();
     assertThat(train("feb", "feb", "init: " + init, "--set=optimizer.lr=1e-12").succeeded().err())
         .contains(
             "kept the weights and the encoders of 4 columns",
@@ -112,6 +112,8 @@ class RetrainingTest {
     month("jan", "bcdefg", 30);
     Path february = month("feb", "abcdefh", 30);
     train("jan", "run", "hidden: [8]").succeeded();
+    assertThat(train("jan", "run", "init: run", "--overwrite", "--resume").succeeded().err())
+        .doesNotContain("resuming");
     train("feb", "run", "init: run", "--overwrite").succeeded();
     double[] chances = predictions("run", february);
     IntStream.range(0, 7)
@@ -128,6 +130,13 @@ class RetrainingTest {
         .refused("data.columns.age", "differs from model.init");
     train("jan", "new", "init: jan", "--set=data.positive=no")
         .refused("\"yes\" as the positive class");
+    train(
+            "jan",
+            "new",
+            "init: jan",
+            "--set=data.columns.tags={type: multi_category, separator: ';'}")
+        .refused("data.columns.tags", "differs from model.init");
+    train("jan", "new", "init: jan, dropout: 0.1").refused("model.dropout", "on or off");
     String rows = Files.readString(table);
     Command.write(table, rows.replaceFirst("yes", "maybe"));
     train("jan", "new", "init: jan").refused("no output for the class \"maybe\"");
@@ -196,6 +205,60 @@ class RetrainingTest {
         .contains("resuming after step");
     assertSameModel("run", "unbroken");
     assertThat(contents("run")).hasSameSizeAs(contents("unbroken"));
+  }
+
+  @Test
+  void anOverwriteThatFailsLeavesTheCheckpointsOfAnUnfinishedRun() throws IOException {
+    month("jan", "bcdefg", 30);
+    assertThat(
+            train("jan", "run", "hidden: [8]", "--overwrite", "--deadline=2001-01-01T00:00")
+                .status())
+        .isEqualTo(75);
+    Map<Path, String> before = contents("run");
+    assertThat(train("jan", "run", "hidden: [8]", "--overwrite", "--set=optimizer.lr=1e30").err())
+        .contains("not finite");
+    assertThat(contents("run")).isEqualTo(before);
+  }
+
+  @Test
+  void theEarlierJobDoesNotGoOnFromAnUnfinishedOverwriteAndCanBeHadBack() throws IOException {
+    month("jan", "bcdefg", 30);
+    train("jan", "run", "hidden: [8]").succeeded();
+    assertThat(
+            train(
+                    "jan",
+                    "run",
+                    "hidden: [8]",
+                    "--overwrite",
+                    "--set=optimizer.lr=0.5",
+                    "--deadline=2001-01-01T00:00")
+                .status())
+        .isEqualTo(75);
+    train("jan", "run", "hidden: [8]", "--resume").refused("another job", "optimizer.lr");
+    CheckpointFolder.checkpointsIn(folder.resolve("run/checkpoints")).forEach(Disk::deleteFolder);
+    assertThat(train("jan", "run", "hidden: [8]", "--resume").succeeded().err())
+        .contains("resuming after step 18");
+  }
+
+  @Test
+  void anOverwrittenRunsFilesStayPrivate() throws IOException {
+    month("jan", "bcdefg", 30);
+    train("jan", "run", "hidden: [8]").succeeded();
+    List<Path> files =
+        Stream.of("model.json", "model.safetensors", "history.jsonl", "report.html")
+            .map(folder.resolve("run")::resolve)
+            .toList();
+    for (Path file : files) {
+      Files.setPosixFilePermissions(file, PosixFilePermissions.fromString("rw-------"));
+    }
+    for (String flag : List.of("--overwrite", "--resume")) {
+      train("jan", "run", "hidden: [8]", flag).succeeded();
+      for (Path file : files) {
+        assertThat(PosixFilePermissions.toString(Files.getPosixFilePermissions(file)))
+            .as(flag + " " + file)
+            .isEqualTo("rw-------");
+      }
+    }
   }
 
   @Test

@@ -76,14 +76,24 @@ public final class Disk {
    */
   public static void install(Path draft, Path target, Path replaced) throws IOException {
     try (FileChannel channel = FileChannel.open(draft, StandardOpenOption.WRITE)) {
-      PosixFileAttributeView access =
-          Files.getFileAttributeView(draft, PosixFileAttributeView.class);
-      if (access != null && Files.isRegularFile(replaced)) {
-        copyAccess(Files.readAttributes(replaced, PosixFileAttributes.class), access);
-      }
+      accessOf(replaced).writeTo(draft);
       channel.force(true);
     }
     Files.move(draft, target, StandardCopyOption.ATOMIC_MOVE);
+  }
+
+  /**
+   * Notes who may use a file or folder now, to give to the one that replaces it. If absent,
+   * nothing.
+   */
+  public static Content accessOf(Path old) throws IOException {
+    PosixFileAttributeView view = Files.getFileAttributeView(old, PosixFileAttributeView.class);
+    if (view == null || !(Files.isRegularFile(old) || Files.isDirectory(old))) {
+      return file -> {};
+    }
+    PosixFileAttributes access = view.readAttributes();
+    return file ->
+        copyAccess(access, Files.getFileAttributeView(file, PosixFileAttributeView.class));
   }
 
   private static void copyAccess(PosixFileAttributes old, PosixFileAttributeView draft)

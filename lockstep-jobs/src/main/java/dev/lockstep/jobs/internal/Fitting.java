@@ -2,6 +2,7 @@ package dev.lockstep.jobs.internal;
 
 import dev.lockstep.BadInputException;
 import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Setting;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.table.DataSection;
 import dev.lockstep.jobs.internal.table.Encoders;
@@ -13,6 +14,8 @@ import dev.lockstep.model.internal.Categorical;
 import dev.lockstep.model.internal.Cells;
 import dev.lockstep.model.internal.ClassLabel;
 import dev.lockstep.model.internal.Column;
+import dev.lockstep.model.internal.DateColumn;
+import dev.lockstep.model.internal.Dates;
 import dev.lockstep.model.internal.Features;
 import dev.lockstep.model.internal.Label;
 import dev.lockstep.model.internal.ModelFiles;
@@ -40,14 +43,26 @@ public record Fitting(Job job, Architecture architecture, FittingRules rules) {
     return earlier().map(InitialModel::features);
   }
 
+  /**
+   * The columns as the model is to have them. {@code surveyed} is the profile of the {@link
+   * #columns}.
+   */
+  Profile profile(Profile surveyed, Consumer<String> notes) {
+    return earlier()
+        .map(model -> grown(model.features(), surveyed, notes))
+        .orElseGet(() -> rules.apply(surveyed, job.tasks()));
+  }
+
+  /** Of a {@link #profile}. */
+  List<Label> labels(Profile profile) {
+    return earlier().isPresent() ? keptLabels(profile) : fresh(profile);
+  }
+
   /** {@code surveyed} is the profile of the {@link #columns}. */
   public Encoders encoders(Profile surveyed, Consumer<String> notes) {
     List<String> remarks = new ArrayList<>();
-    Profile profile =
-        earlier()
-            .map(model -> grown(model.features(), surveyed, remarks))
-            .orElseGet(() -> rules.apply(surveyed, job.tasks()));
-    List<Label> labels = earlier().isPresent() ? keptLabels(profile) : fresh(profile);
+    Profile profile = profile(surveyed, remarks::add);
+    List<Label> labels = labels(profile);
     profile.describe(labels).forEach(notes);
     remarks.forEach(notes);
     InitialModel init = job.init();
@@ -80,18 +95,24 @@ public record Fitting(Job job, Architecture architecture, FittingRules rules) {
   }
 
   /** The earlier columns, whose vocabularies gain the values that are frequent now. */
-  private Profile grown(Features earlier, Profile surveyed, List<String> remarks) {
-    remarks.add(
+  private Profile grown(Features earlier, Profile surveyed, Consumer<String> notes) {
+    notes.accept(
         "model.init: kept the weights and the encoders of "
             + Spelling.count(earlier.columns().size(), "column"));
     List<Column> columns = new ArrayList<>();
     Map<String, String> warnings = new LinkedHashMap<>();
     for (Column column : earlier.columns()) {
-      columns.add(column);
+      Column now = surveyed.features().columns().get(columns.size());
+      // Dates such as 2030-01-31 have settled no order of day and month.
+      columns.add(
+          column instanceof DateColumn date && date.order() == Dates.Order.UNKNOWN
+              ? Column.fromJson(
+                  Setting.root(
+                      column.toJson().set("order", now.toJson().get("order")), path -> path))
+              : column);
       if (isListed(column)) {
         Vocabulary known = ((Categorical) column).vocabulary();
-        Vocabulary found =
-            ((Categorical) surveyed.features().columns().get(columns.size() - 1)).vocabulary();
+        Vocabulary found = ((Categorical) now).vocabulary();
         Vocabulary both = known.plus(found);
         String added = Spelling.count(both.size() - known.size(), "new value");
         if (found.isHashed()) {
@@ -104,7 +125,7 @@ public record Fitting(Job job, Architecture architecture, FittingRules rules) {
               "has " + added + ", read as unseen, since the model's own code sizes its tables");
         } else if (both.size() > known.size()) {
           columns.set(columns.size() - 1, ((Categorical) column).with(both));
-          remarks.add(
+          notes.accept(
               "model.init: column "
                   + Spelling.quote(column.name())
                   + " kept "

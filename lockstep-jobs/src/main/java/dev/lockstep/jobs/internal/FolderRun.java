@@ -3,7 +3,6 @@ package dev.lockstep.jobs.internal;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.internal.Require;
 import dev.lockstep.jobs.internal.report.Recorder;
@@ -16,7 +15,6 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Map;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -119,13 +117,8 @@ public abstract class FolderRun {
     return folder;
   }
 
-  /** The job or study as it was understood, defaults included. */
-  protected abstract JsonNode resolved();
-
   /** What this run's checkpoints in that run folder say of it, before anything is fitted. */
-  protected CheckpointedJob checkpointed(Path runFolder) {
-    return new CheckpointedJob(resolved(), Map.of(), Map.of(), null);
-  }
+  protected abstract CheckpointedJob describe(Path runFolder);
 
   /**
    * The files in a run folder, besides the model, history and checkpoints, that such a run left.

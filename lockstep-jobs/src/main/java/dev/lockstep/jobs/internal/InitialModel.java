@@ -19,15 +19,16 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.stream.Stream;
 
 /**
  * What {@code model.init} names: a run folder, a checkpoint, or a file of weights. Weights that lie
  * in either of the first two bring its encoders along.
  */
 public final class InitialModel {
-  /** The keys that the weights' shapes depend on. */
+  /** The keys that the weights' names and shapes depend on. */
   private static final List<String> SHAPING =
-      List.of("type", "embedding_dim", "hidden", "cross_layers", "bottom", "layers");
+      List.of("type", "embedding_dim", "hidden", "cross_layers", "dropout", "bottom", "layers");
 
   private final Path weights;
   private final int shards;
@@ -55,7 +56,7 @@ public final class InitialModel {
       return new InitialModel(
           folder.resolve(CheckpointFolder.MODEL),
           checkpoint.shards(),
-          List.of(folder),
+          filesIn(folder),
           CheckpointedJob.in(folder).map(CheckpointedJob::asDescription).orElseGet(Json::object));
     } else if (whole || (named && Files.exists(folder.resolve(ModelFiles.DESCRIPTION)))) {
       return SavedModel.read(
@@ -68,6 +69,14 @@ public final class InitialModel {
                   saved.description()));
     }
     return new InitialModel(path, 0, List.of(path), Json.object());
+  }
+
+  private static List<Path> filesIn(Path checkpoint) {
+    try (Stream<Path> files = Files.list(checkpoint)) {
+      return files.sorted().toList();
+    } catch (IOException e) {
+      throw Disk.cannotRead(checkpoint, e);
+    }
   }
 
   Path weights() {
@@ -90,6 +99,18 @@ public final class InitialModel {
       SHAPING.stream()
           .filter(key -> saved.has(key) && !model.hasNonNull(key))
           .forEach(key -> model.set(key, saved.get(key).deepCopy()));
+    }
+  }
+
+  /** Dropout takes places among a perceptron's layers, and so shifts the weights' names. */
+  void requireLikeDropout(Setting dropout) {
+    JsonNode saved = description.path("architecture");
+    if (!saved.path("hidden").isEmpty()
+        && (dropout.number(0) > 0) != (saved.path("dropout").asDouble() > 0)) {
+      throw dropout.error(
+          "cannot be turned on or off, since the model in model.init has "
+              + saved.path("dropout")
+              + ". Only its rate can change.");
     }
   }
 

@@ -87,6 +87,9 @@ public record Job(
     if (init != null) {
       files.addAll(init.files());
       init.lendShapes(text.tree().withObjectProperty("model"));
+      if (text.tree().path("model").hasNonNull("dropout")) {
+        init.requireLikeDropout(model.option("dropout"));
+      }
     }
     Architecture architecture = Architecture.read(model, file);
     JsonNode architectureJson = model.resolved();

@@ -39,14 +39,10 @@ public final class JobDraft {
     JobText text = new JobText(table.toString(), tree);
     overrides.forEach(text::set);
     Job job = Job.read(text, Path.of(""));
-    Profile profile =
-        FittingRules.CURRENT.apply(
-            new Staging(new Tables(job.data(), Path.of("")), job.seed(), notes).profile(job.data()),
-            job.tasks());
-    List<Label> labels =
-        job.data()
-            .target(profile, job.tasks(), job.architecture().outputs(profile.features()))
-            .labels();
+    Fitting fitting = new Fitting(job, job.architecture(), FittingRules.CURRENT);
+    Staging staging = new Staging(new Tables(job.data(), Path.of("")), job.seed(), notes);
+    Profile profile = fitting.profile(staging.profile(fitting.columns()), notes);
+    List<Label> labels = fitting.labels(profile);
 
     StringBuilder yaml = new StringBuilder("data:\n");
     JsonNode given = tree.path("data");

@@ -1,8 +1,7 @@
 package dev.lockstep.jobs.internal;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.internal.Disk;
-import dev.lockstep.internal.Json;
+import dev.lockstep.model.internal.ModelFiles;
 import dev.lockstep.train.internal.CheckpointFolder;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -10,7 +9,8 @@ import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.time.Duration;
 import java.util.List;
-import java.util.TreeMap;
+import java.util.Optional;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 
 /**
@@ -22,10 +22,13 @@ final class Replacement {
   private static final String RECORDS = ".replaced-run";
   private static final String CHECKPOINTS = ".replaced-checkpoints";
 
-  /** Holds the facts of the job that was told to overwrite the folder. */
+  /** Holds the job that was told to overwrite the folder. */
   private static final String ANNOUNCEMENT = ".by";
 
-  /** Exists once all of the earlier run is aside, so that what is in place is the new one's. */
+  /**
+   * Exists once all of the earlier run is aside, so that what is in place is the new one's. It
+   * holds the checksum of the earlier model.
+   */
   private static final String ASIDE = ".aside";
 
   private final Path folder;
@@ -42,21 +45,37 @@ final class Replacement {
   }
 
   /** Notes which job is to replace the earlier run. Nothing moves yet. */
-  void announce(JsonNode job) {
+  void announce(CheckpointedJob job) {
     Disk.createFolder(records);
-    Disk.publish(records.resolve(ANNOUNCEMENT), draft -> Files.writeString(draft, factsOf(job)));
+    Disk.publish(
+        records.resolve(ANNOUNCEMENT), draft -> Files.writeString(draft, job.toJson().toString()));
   }
 
-  /** Whether this job was announced, and has no checkpoint of its own yet. */
-  boolean isPendingFor(JsonNode job) {
+  /** Whether the folder has a model or checkpoints to lose, in place or aside. */
+  boolean isNeeded() {
+    return ModelFiles.existIn(folder)
+        || !CheckpointFolder.checkpointsIn(checkpoints).isEmpty()
+        || Files.exists(records);
+  }
+
+  /** Whether this job was announced, and has neither a checkpoint nor a model of its own yet. */
+  boolean isPendingFor(Supplier<CheckpointedJob> job) {
     Path file = records.resolve(ANNOUNCEMENT);
-    try {
-      return Files.exists(file)
-          && !hasNewCheckpoints()
-          && Files.readString(file).equals(factsOf(job));
-    } catch (IOException e) {
-      throw Disk.cannotRead(file, e);
-    }
+    return Files.exists(file)
+        && !hasNewCheckpoints()
+        && !hasNewModel()
+        && job.get().differenceFrom(CheckpointedJob.parse(read(file), file.toString())).isEmpty();
+  }
+
+  /** The job of the checkpoints that are aside. */
+  Optional<CheckpointedJob> earlierJob() {
+    return CheckpointedJob.ofNewest(checkpoints.resolve(CHECKPOINTS));
+  }
+
+  /** Whether the new model has been saved, so that only {@link #complete} is left. */
+  boolean hasNewModel() {
+    return Files.exists(records.resolve(ASIDE))
+        && !read(records.resolve(ASIDE)).equals(modelChecksum());
   }
 
   /**
@@ -88,9 +107,11 @@ final class Replacement {
         if (Files.isRegularFile(folder.resolve(HistoryFile.NAME))) {
           Disk.publish(
               records.resolve(HistoryFile.NAME),
-              draft -> Files.copy(folder.resolve(HistoryFile.NAME), draft));
+              draft ->
+                  Files.copy(
+                      folder.resolve(HistoryFile.NAME), draft, StandardCopyOption.COPY_ATTRIBUTES));
         }
-        Files.createFile(records.resolve(ASIDE));
+        Disk.publish(records.resolve(ASIDE), draft -> Files.writeString(draft, modelChecksum()));
         Disk.syncFolder(records);
       }
     } catch (IOException e) {
@@ -99,12 +120,12 @@ final class Replacement {
   }
 
   /**
-   * Puts the earlier run back, unless the new one has a checkpoint to go on from.
+   * Puts the earlier run back, unless the new one has a model, or a checkpoint to go on from.
    *
    * @param files the records that are in the run folder now
    */
   void undo(List<Path> files) {
-    if (!Files.isDirectory(records) || hasNewCheckpoints()) {
+    if (!Files.isDirectory(records) || hasNewCheckpoints() || hasNewModel()) {
       return;
     }
     try {
@@ -133,6 +154,7 @@ final class Replacement {
     for (Path old : List.of(checkpoints.resolve(CHECKPOINTS), records)) {
       try {
         if (Files.exists(old)) {
+          passOnAccess(old);
 
           Disk.withDrafts(
               old.resolveSibling(""), bin -> Files.move(old, bin.resolve(old.getFileName())));
@@ -158,7 +180,28 @@ final class Replacement {
     Disk.syncFolder(to);
   }
 
-  private static String factsOf(JsonNode job) {
-    return Json.MAPPER.valueToTree(new TreeMap<>(JobFacts.ofResult(job))).toString();
+  /** Each new record becomes as private as the one that it replaces. */
+  private void passOnAccess(Path aside) throws IOException {
+    try (Stream<Path> all = Files.walk(aside)) {
+      for (Path old : all.filter(Files::isRegularFile).toList()) {
+        Path twin = aside.resolveSibling(aside.relativize(old));
+        if (Files.isRegularFile(twin)) {
+          Disk.accessOf(old).writeTo(twin);
+        }
+      }
+    }
+  }
+
+  private String modelChecksum() {
+    return Disk.checksum(
+        Stream.of(folder.resolve(ModelFiles.DESCRIPTION)).filter(Files::exists).toList());
+  }
+
+  private static String read(Path file) {
+    try {
+      return Files.readString(file);
+    } catch (IOException e) {
+      throw Disk.cannotRead(file, e);
+    }
   }
 }

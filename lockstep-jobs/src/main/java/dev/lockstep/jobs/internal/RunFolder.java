@@ -1,5 +1,6 @@
 package dev.lockstep.jobs.internal;
 
+import dev.lockstep.BadInputException;
 import dev.lockstep.cluster.internal.Variables;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.FolderLock;
@@ -15,6 +16,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.time.LocalDateTime;
 import java.time.format.DateTimeFormatter;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
@@ -54,7 +56,11 @@ public final class RunFolder implements AutoCloseable {
   /** A launcher settles what becomes of the earlier run, since its ranks may see only a copy. */
   private final boolean decides = !RankMain.isLaunched();
 
+  /** Whether this job has begun to overwrite the folder before, and came to no checkpoint. */
+  private final boolean restarts;
+
   private final boolean overwrites;
+  private @Nullable CheckpointedJob job;
   private @Nullable FolderLock lock;
   private boolean claimed;
   private boolean afresh;
@@ -71,13 +77,21 @@ public final class RunFolder implements AutoCloseable {
             .with(Variables.RESTARTS, intent.restarted() ? "1" : "0")
             .lockPatience();
     replacement = new Replacement(folder, checkpoints, patience);
-    overwrites =
-        intent.overwrite() || (intent.resume() && replacement.isPendingFor(run.resolved()));
+    restarts = decides && intent.resume() && replacement.isPendingFor(this::job);
+    overwrites = intent.overwrite() || restarts;
   }
 
   /** Whether this run was told to overwrite the folder, now or when it was first started. */
   public boolean overwrites() {
     return overwrites;
+  }
+
+  /** What this run's checkpoints say of it, before anything is fitted. */
+  public synchronized CheckpointedJob job() {
+    if (job == null) {
+      job = run.describe(folder);
+    }
+    return job;
   }
 
   /** Whether there is anything yet that a claim could fail on, or protect. */
@@ -104,8 +118,11 @@ public final class RunFolder implements AutoCloseable {
       // A launcher holds the logs, also while its rank 0 is restarting or on another host.
       FolderLock.claim(folder.resolve(LOGS), Duration.ZERO).close();
     }
-    if (decides && !overwrites) {
+    if (decides && replacement.hasNewModel()) {
+      replacement.complete();
+    } else if (decides && !overwrites) {
       replacement.undo(run.records(folder));
+      requireNoOtherJobUnderWay();
     }
     requireUsable();
     Optional<String> foreignness = mayResume() ? foreignness() : Optional.empty();
@@ -122,23 +139,19 @@ public final class RunFolder implements AutoCloseable {
     if (Files.isDirectory(checkpoints)) {
       Disk.deleteDrafts(checkpoints);
     }
-    try {
-      ModelFiles.settle(folder);
-    } catch (IOException e) {
-      throw Disk.cannotWrite(folder, e);
-    }
-    if (decides && afresh && overwrites) {
-      replacement.announce(run.resolved());
+    if (decides && afresh && overwrites && replacement.isNeeded()) {
+      replacement.announce(job());
     }
   }
 
   /** For when training is about to start: moves away what would mislead this run. */
   public void begin(Consumer<String> notes) {
     claim(notes);
-    // A study that is resumed before its first checkpoint keeps the simulations that it validates
-    // on.
-    if (decides && afresh && (overwrites || !intent.resume())) {
+    if (decides && afresh && overwrites && replacement.isNeeded()) {
       replacement.begin(run.records(folder));
+    } else if (decides && afresh && (overwrites || !intent.resume())) {
+      // Just a resumed study keeps the simulations that it validates on.
+      run.records(folder).forEach(Disk::deleteFolder);
     }
     if (!intent.restarted() && Files.isRegularFile(folder.resolve(STOP_FILE))) {
       Disk.deleteFolder(folder.resolve(STOP_FILE));
@@ -168,26 +181,50 @@ public final class RunFolder implements AutoCloseable {
   private Optional<String> foreignness() {
     if (!decides || !overwrites) {
       return Optional.empty();
+    } else if (restarts) {
+      return Optional.of("this job was stopped before it had any");
     }
     Optional<CheckpointedJob> saved = CheckpointedJob.ofNewest(checkpoints);
     if (saved.isPresent()) {
-      return run.checkpointed(folder).differenceFrom(saved.get());
+      return job().differenceFrom(saved.get());
     }
     return ModelFiles.existIn(folder)
         ? Optional.of("they name no job, and lie beside a finished model")
         : Optional.empty();
   }
 
+  /** The earlier job must not go on from the checkpoints of the one that is replacing it. */
+  private void requireNoOtherJobUnderWay() {
+    if (intent.resume()
+        && replacement
+            .earlierJob()
+            .filter(earlier -> job().differenceFrom(earlier).isEmpty())
+            .isPresent()) {
+      Optional<String> difference =
+          CheckpointedJob.ofNewest(checkpoints).flatMap(job()::differenceFrom);
+      if (difference.isPresent()) {
+        throw new BadInputException(
+            "the checkpoints in "
+                + checkpoints
+                + " are those of another job, which has begun to overwrite this one: "
+                + difference.get()
+                + ". Resume that job, or delete its step-* folders there to get this run back.");
+      }
+    }
+  }
+
   private void requireUsable() {
+    List<Path> written = new ArrayList<>(run.records(folder));
+    written.add(folder.resolve(HistoryFile.NAME));
+    written.addAll(CheckpointFolder.checkpointsIn(checkpoints));
+    if (!ModelFiles.existIn(folder)) {
+      written.add(folder.resolve(ModelFiles.SCRIPT));
+    }
+    List<Path> real = written.stream().filter(Files::exists).map(RunFolder::realPath).toList();
     for (Path input : run.files()) {
-      String name = String.valueOf(input.getFileName());
-      boolean written =
-          name.equals(HistoryFile.NAME)
-              || run.records(folder).contains(folder.resolve(name))
-              || (name.equals(ModelFiles.SCRIPT) && !ModelFiles.existIn(folder));
       Require.that(
-          !written || !holds(folder, input),
-          "the run would write over its own input " + input + ". Choose another --out.");
+          !Files.isRegularFile(input) || real.stream().noneMatch(realPath(input)::startsWith),
+          "the run would replace its own input " + input + ". Choose another --out.");
     }
     if (!overwrites && !mayResume()) {
       Require.that(
@@ -203,13 +240,20 @@ public final class RunFolder implements AutoCloseable {
     }
   }
 
-  /** Whether {@code file} lies right in {@code folder}, by whatever paths they are given. */
-  static boolean holds(Path folder, Path file) {
+  /**
+   * Whether {@code file} is part of the model in {@code folder}, by whatever paths they are given.
+   */
+  static boolean isModelFile(Path file, Path folder) {
+    return ModelFiles.NAMES.contains(String.valueOf(file.getFileName()))
+        && Files.exists(folder)
+        && realPath(file.toAbsolutePath().resolveSibling("")).equals(realPath(folder));
+  }
+
+  private static Path realPath(Path path) {
     try {
-      return Files.exists(folder)
-          && Files.isSameFile(folder, file.toAbsolutePath().resolveSibling(""));
+      return path.toRealPath();
     } catch (IOException e) {
-      throw Disk.cannotRead(file, e);
+      throw Disk.cannotRead(path, e);
     }
   }
 

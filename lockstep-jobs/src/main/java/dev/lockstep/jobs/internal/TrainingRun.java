@@ -1,6 +1,5 @@
 package dev.lockstep.jobs.internal;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.BadInputException;
 import dev.lockstep.cluster.internal.EvalMethod;
 import dev.lockstep.comm.internal.Group;
@@ -16,16 +15,13 @@ import dev.lockstep.jobs.internal.table.Encoders;
 import dev.lockstep.jobs.internal.table.FittingRules;
 import dev.lockstep.jobs.internal.table.Staging;
 import dev.lockstep.jobs.internal.table.Tables;
-import dev.lockstep.model.internal.ModelFiles;
 import dev.lockstep.nn.Module;
 import dev.lockstep.train.Fit;
 import dev.lockstep.train.Listener;
 import dev.lockstep.train.Trainer;
 import dev.lockstep.train.internal.TrainerParts;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -124,24 +120,18 @@ public final class TrainingRun extends FolderRun {
   }
 
   @Override
-  protected JsonNode resolved() {
-    return job.resolved();
-  }
-
-  @Override
-  protected CheckpointedJob checkpointed(Path runFolder) {
-    Map<String, String> start = new LinkedHashMap<>();
+  protected CheckpointedJob describe(Path runFolder) {
     // A job that goes on from its own folder's model changes that model itself.
-    List<Path> files =
-        job.files().stream()
-            .filter(
-                file ->
-                    Files.isRegularFile(file)
-                        && !(RunFolder.holds(runFolder, file)
-                            && ModelFiles.NAMES.contains(String.valueOf(file.getFileName()))))
-            .toList();
-    start.put("what the model starts from", Disk.checksum(files));
-    return new CheckpointedJob(job.resolved(), staging(note -> {}).checksums(), start, null);
+    List<Path> others =
+        job.files().stream().filter(file -> !RunFolder.isModelFile(file, runFolder)).toList();
+    String start =
+        Disk.checksum(others)
+            + (others.size() < job.files().size() ? " and the folder's model" : "");
+    return new CheckpointedJob(
+        job.resolved(),
+        staging(note -> {}).checksums(),
+        Map.of("what the model starts from", start),
+        null);
   }
 
   @Override
@@ -177,8 +167,7 @@ public final class TrainingRun extends FolderRun {
   Encoders encoders(Consumer<String> notes) {
     Optional<CheckpointedJob> saved =
         resumes() ? CheckpointedJob.ofNewest(checkpointsOf(folder())) : Optional.empty();
-    Optional<String> conflict =
-        saved.flatMap(earlier -> checkpointed(folder()).conflictWith(earlier));
+    Optional<String> conflict = saved.flatMap(earlier -> runFolder().job().conflictWith(earlier));
     if (conflict.isPresent()) {
       throw new BadInputException(
           "cannot resume from " + checkpointsOf(folder()) + ": " + conflict.get());
@@ -251,7 +240,7 @@ public final class TrainingRun extends FolderRun {
   Trainer.Builder leading(
       Prepared prepared, Path runFolder, boolean first, Display display, Listener... others) {
     CheckpointedJob saved =
-        first && hasCheckpoints() ? checkpointed(runFolder).with(prepared.encoders()) : null;
+        first && hasCheckpoints() ? runFolder().job().with(prepared.encoders()) : null;
     return writing(trainer(prepared), runFolder, saved, display, others);
   }
 

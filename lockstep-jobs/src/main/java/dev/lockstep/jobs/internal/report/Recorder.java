@@ -13,9 +13,11 @@ import dev.lockstep.train.Listener;
 import dev.lockstep.train.Report;
 import dev.lockstep.train.Training;
 import dev.lockstep.train.internal.Gauges;
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -55,6 +57,10 @@ public final class Recorder implements Listener {
   private final String title;
   private final Wishes wishes;
   private final Map<String, String> layout = new LinkedHashMap<>();
+
+  /** Who could use the report and the timeline that this run replaces. */
+  private final Map<Path, Disk.Content> access = new HashMap<>();
+
   private List<Report> periods = new ArrayList<>();
   private @Nullable TensorBoard board;
   private @Nullable Report lastStep;
@@ -79,7 +85,14 @@ public final class Recorder implements Listener {
     if (training.communicator().rank() > 0) {
       return;
     }
-    Stream.of(Page.NAME, TraceFile.NAME).map(folder::resolve).forEach(Disk::deleteFolder);
+    for (Path stale : List.of(folder.resolve(PAGE), folder.resolve(TRACE))) {
+      try {
+        access.put(stale, Disk.accessOf(stale));
+        Files.deleteIfExists(stale);
+      } catch (IOException e) {
+        throw Disk.cannotWrite(stale, e);
+      }
+    }
     if (training.steps() == 0) {
       TensorBoard.filesIn(folder).forEach(Disk::deleteFolder);
     }
@@ -161,6 +174,16 @@ public final class Recorder implements Listener {
         bottleneck == null ? Html.NONE : Page.time(bottleneck),
         Page.facts("Columns", findings.columns()),
         Page.facts("Layout", layout));
+    access.forEach(
+        (file, old) -> {
+          try {
+            if (Files.exists(file)) {
+              old.writeTo(file);
+            }
+          } catch (IOException e) {
+            throw Disk.cannotWrite(file, e);
+          }
+        });
     if (bottleneck != null) {
       notes.accept(bottleneck.shares());
       notes.accept(bottleneck.advice());

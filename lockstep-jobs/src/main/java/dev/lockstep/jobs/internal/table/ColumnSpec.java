@@ -89,6 +89,9 @@ public record ColumnSpec(
     if (minCount > 0) {
       setting.put("min_count", minCount);
     }
+    if (order != Dates.Order.UNKNOWN) {
+      setting.putIfAbsent("order", Json.MAPPER.valueToTree(Setting.spell(order)));
+    }
     ColumnSpec kept = read(Setting.root(setting, path -> path));
     JsonNode saved = fitted.toJson();
     boolean agrees =
@@ -97,6 +100,9 @@ public record ColumnSpec(
                 && (hashBuckets == 0 || hashBuckets == kept.hashBuckets)
                 && (shape.isEmpty() || shape.equals(kept.shape))
                 && (!Boolean.TRUE.equals(standardize) || Boolean.TRUE.equals(kept.standardize))
+                && (order == Dates.Order.UNKNOWN || order == kept.order)
+                && (separator.equals(INFERRED.separator) || separator.equals(kept.separator))
+                && (scale == INFERRED.scale || scale == saved.path("scale").asDouble())
                 && (log == null || log == saved.path("log").asBoolean())
                 && (maxLength == 0 || maxLength == saved.path("max_length").asInt()));
     return agrees ? Optional.of(kept) : Optional.empty();

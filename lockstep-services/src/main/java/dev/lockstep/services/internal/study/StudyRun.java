@@ -13,6 +13,7 @@ import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.internal.Token;
+import dev.lockstep.jobs.internal.CheckpointedJob;
 import dev.lockstep.jobs.internal.FolderRun;
 import dev.lockstep.jobs.internal.RunFolder;
 import dev.lockstep.jobs.internal.report.Recorder;
@@ -64,8 +65,8 @@ public final class StudyRun extends FolderRun {
   }
 
   @Override
-  protected JsonNode resolved() {
-    return study.resolved();
+  protected CheckpointedJob describe(Path folder) {
+    return new CheckpointedJob(study.resolved(), Map.of(), Map.of(), null);
   }
 
   @Override
@@ -134,7 +135,7 @@ public final class StudyRun extends FolderRun {
     if (study.design().method() == Design.Method.LATIN_HYPERCUBE) {
       trainer.mustMatch("simulations", Integer.toString(study.design().simulations()));
     }
-    return writing(trainer, folder, checkpointed(folder), display, others);
+    return writing(trainer, folder, describe(folder), display, others);
   }
 
   /**

@@ -13,7 +13,9 @@ def newest_java() -> str:
     cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
     home = Path(os.environ.get("LOCKSTEP_NEW_JAVA_HOME", cache / "lockstep-new-java"))
     if not (home / "bin/java").exists():
-        subprocess.run(["micromamba", "create", "-y", "-q", "-p", home, "-c", "conda-forge", "openjdk=25"], check=True, timeout=900)
+        subprocess.run(
+            ["micromamba", "create", "-y", "-q", "-p", home, "-c", "conda-forge", "openjdk=25"], check=True, timeout=900
+        )
     return str(home / "bin/java")
 
 

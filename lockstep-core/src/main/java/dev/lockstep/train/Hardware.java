@@ -148,7 +148,7 @@ record Hardware(Device device, int gpusPerProcess, Precision precision) {
             + " and replicas is "
             + replicas
             + ", but each GPU is one replica; set just one");
-    return Math.max(1, Math.max(gpusPerProcess, replicas));
+    return Math.max(gpusPerProcess, replicas);
   }
 
   /** Asking for GPUs by their number is asking for GPUs. */

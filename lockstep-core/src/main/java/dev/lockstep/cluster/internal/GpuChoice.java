@@ -14,12 +14,13 @@ import java.util.stream.Stream;
 /**
  * What a process asks for, and where it stands.
  *
- * @param count how many GPUs it takes
+ * @param count how many GPUs it takes, or 0 if the user has not said
  * @param mayShare whether its replicas may double up where there are too few
  */
 public record GpuChoice(
     Device device, int count, boolean mayShare, int localRank, Variables variables) {
   private static final String VISIBLE = "CUDA_VISIBLE_DEVICES";
+  private static final String PER_POD = "PET_NPROC_PER_NODE";
   private static final List<String> OF_SLURM = List.of("SLURM_STEP_GPUS", "SLURM_JOB_GPUS");
 
   /** A GPU for each replica; or none, and why. */
@@ -81,12 +82,26 @@ public record GpuChoice(
             + count
             + ", but this process may use "
             + Spelling.count(allowed.size(), "GPU"));
-    int first = localRank * count;
+    int taken = count > 0 ? count : usualCount(allowed.size());
+    int first = localRank * taken;
     return new Chosen(
-        IntStream.range(first, first + count)
+        IntStream.range(first, first + taken)
             .mapToObj(turn -> allowed.get(turn % allowed.size()))
             .toList(),
         "");
+  }
+
+  /**
+   * Kubeflow Trainer asks torchrun for a process on each of a pod's GPUs. Where nothing has started
+   * those, the pod's one process stands for them all.
+   */
+  private int usualCount(int allowed) {
+    if (!variables.has(PER_POD) || variables.has("RANK") || variables.has(Variables.RANK)) {
+      return 1;
+    }
+    return List.of("auto", "gpu", "cpu").contains(variables.text(PER_POD))
+        ? allowed
+        : Math.min(allowed, variables.count(PER_POD, 1));
   }
 
   private List<CudaDriver.Card> allocated(List<CudaDriver.Card> visible) {

@@ -278,8 +278,8 @@ public final class Starters {
   }
 
   /**
-   * These are torchrun's flags as variables. With no torchrun a pod is one process, whatever
-   * PET_NPROC_PER_NODE would have had it start.
+   * These are torchrun's flags as variables. With no torchrun a pod is one process, and {@link
+   * GpuChoice} gives it the GPUs of those that PET_NPROC_PER_NODE asks for.
    */
   private Optional<Placement> kubeflowTrainer() {
     if (!variables.has("PET_NNODES") && !variables.has("PET_NODE_RANK")) {

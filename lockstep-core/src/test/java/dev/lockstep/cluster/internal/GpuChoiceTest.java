@@ -54,6 +54,14 @@ class GpuChoiceTest {
       2 | 1 | 8 | LOCKSTEP_GPUS=1,2,5,6                         | [5, 6]
       1 | 0 | 2 | LOCKSTEP_GPUS=1,1                             | [1]
       1 | 0 | 0 | -                                             | []
+      0 | 1 | 4 | -                                             | [1]
+      0 | 0 | 3 | PET_NPROC_PER_NODE=auto                       | [0, 1, 2]
+      0 | 0 | 4 | PET_NPROC_PER_NODE=2                          | [0, 1]
+      0 | 0 | 2 | PET_NPROC_PER_NODE=8                          | [0, 1]
+      0 | 0 | 0 | PET_NPROC_PER_NODE=8                          | []
+      1 | 0 | 4 | PET_NPROC_PER_NODE=gpu                        | [0]
+      0 | 1 | 4 | PET_NPROC_PER_NODE=4 RANK=5                   | [1]
+      0 | 1 | 4 | PET_NPROC_PER_NODE=4 LOCKSTEP_RANK=1          | [1]
       """)
   void autoTakesTheGpusOfItsLocalRankAmongThoseThatItMayUse(
       int count, int localRank, int visible, String variables, String ordinals) {

@@ -2,12 +2,9 @@ package dev.lockstep.cli;
 
 import dev.lockstep.internal.ControlCharacters;
 import dev.lockstep.launch.internal.Console;
-import java.io.IOException;
-import java.nio.file.Files;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
-import java.nio.file.StandardOpenOption;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.LoggerFactory;
 
 /** A rank's own log, where no launcher of ours keeps one. It holds lines until it has a folder. */
 final class RankLog {
@@ -35,12 +32,7 @@ final class RankLog {
 
   private void flush() {
     if (file != null) {
-      try {
-        Files.createDirectories(file.resolveSibling(""));
-        Files.writeString(file, held, StandardOpenOption.CREATE, StandardOpenOption.APPEND);
-      } catch (IOException e) {
-        LoggerFactory.getLogger(RankLog.class).debug("a log is not worth ending the job for", e);
-      }
+      Console.append(file, held.toString().getBytes(StandardCharsets.UTF_8));
       held.setLength(0);
     }
   }

@@ -24,6 +24,7 @@ import dev.lockstep.strategy.internal.ReplicaStep;
 import dev.lockstep.strategy.internal.ReplicaThreads;
 import dev.lockstep.strategy.internal.SharedWeights;
 import dev.lockstep.strategy.internal.Step;
+import dev.lockstep.strategy.internal.WatchedCall;
 import dev.lockstep.strategy.internal.Workers;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.internal.Gpus;
@@ -106,8 +107,7 @@ public final class Replicas implements AutoCloseable {
         group.gather("the start of training", new Packet().put(layout.replicas()).bytes()).stream()
             .map(bytes -> (int) new Packet.Reader(bytes).whole())
             .toList();
-    Module source =
-        trained != null ? trained : ReplicaModels.make(settings.model(), settings.seed());
+    Module source = trained != null ? trained : makeModel();
     lastingFacts = settings.lastingFacts();
     lastingFacts.putAll(ReplicaModels.facts(source));
     SharedWeights weights = null;
@@ -117,7 +117,7 @@ public final class Replicas implements AutoCloseable {
         weights = prepare(source);
       }
       while (models.size() < layout.replicas()) {
-        Module twin = ReplicaModels.make(settings.model(), settings.seed());
+        Module twin = makeModel();
         Twins.share(source, twin);
         Require.that(
             !models.contains(twin), "the model supplier must build a new module each time");
@@ -322,6 +322,14 @@ public final class Replicas implements AutoCloseable {
 
   void resumeAt(long step) {
     steps = step;
+  }
+
+  /** The supplier gets the time of a start on top of a step's. */
+  private Module makeModel() {
+    return WatchedCall.within(
+        "the model supplier",
+        settings.stepTimeout().plus(group.session().variables().startTimeout()),
+        () -> ReplicaModels.make(settings.model(), settings.seed()));
   }
 
   /** Makes sure that all ranks have the same model, and gives them rank 0's first weights. */

@@ -3,6 +3,7 @@ package dev.lockstep.train;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.lockstep.comm.Communicator;
 import dev.lockstep.data.Dataset;
 import dev.lockstep.data.Datasets;
 import dev.lockstep.nn.Linear;
@@ -11,12 +12,14 @@ import dev.lockstep.nn.Module;
 import dev.lockstep.tensor.Tensor;
 import java.time.Duration;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -116,6 +119,23 @@ class FailureTest {
                       }))
           .hasMessageContainingAll(
               "step 1: replica 1 has made no progress", "cluster.step_timeout", "FailureTest");
+    }
+  }
+
+  @Test
+  @Timeout(value = 60, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
+  void aStuckModelSupplierMeetsTheDeadlineThoughItIgnoresInterrupts() {
+    CompletableFuture<Module> never = new CompletableFuture<>();
+    try (Communicator alone = Communicator.join(Map.of("LOCKSTEP_START_TIMEOUT", "1s"))) {
+      Replicas.Builder replicas =
+          Replicas.builder()
+              .communicator(alone)
+              .model(never::join)
+              .stepTimeout(Duration.ofMillis(10));
+      assertThatThrownBy(replicas::build)
+          .hasMessageContainingAll("the model supplier has made no progress", "Future.join");
+    } finally {
+      never.cancel(true);
     }
   }
 

@@ -45,6 +45,20 @@ public final class Console implements AutoCloseable {
     return folder.resolve("rank-" + rank + ".log");
   }
 
+  /** A log is not worth ending the job for, nor waiting for, as one would for a FIFO. */
+  public static void append(Path log, byte[] bytes) {
+    try {
+      if (!Files.exists(log)) {
+        Files.createDirectories(log.resolveSibling(""));
+      } else if (!Files.isRegularFile(log)) {
+        return;
+      }
+      Files.write(log, bytes, StandardOpenOption.CREATE, StandardOpenOption.APPEND);
+    } catch (IOException e) {
+      LoggerFactory.getLogger(Console.class).debug("cannot write to {}", log, e);
+    }
+  }
+
   Path logOf(int rank) {
     return logOf(folder, rank);
   }
@@ -93,16 +107,7 @@ public final class Console implements AutoCloseable {
   }
 
   private void append(int rank, String bytes) {
-    try {
-      Files.writeString(
-          logOf(rank),
-          bytes,
-          StandardCharsets.ISO_8859_1,
-          StandardOpenOption.CREATE,
-          StandardOpenOption.APPEND);
-    } catch (IOException e) {
-      LoggerFactory.getLogger(Console.class).debug("a log is not worth ending the job for", e);
-    }
+    append(logOf(rank), bytes.getBytes(StandardCharsets.ISO_8859_1));
   }
 
   private static void write(OutputStream stream, String bytes) {

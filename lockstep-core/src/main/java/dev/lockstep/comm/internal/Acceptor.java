@@ -6,11 +6,9 @@ import java.io.IOException;
 import java.net.ServerSocket;
 import java.time.Duration;
 import java.util.LinkedHashSet;
-import java.util.List;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
-import java.util.function.Function;
 import org.slf4j.LoggerFactory;
 
 /**
@@ -22,20 +20,17 @@ public final class Acceptor implements AutoCloseable {
   private static final Duration RETRY = Duration.ofMillis(50);
 
   private final ServerSocket server;
-  private final Function<Link, List<Token>> tokens;
+  private final Token token;
   private final Consumer<Link> serve;
   private final AtomicBoolean refused = new AtomicBoolean();
 
   /** The oldest first. */
   private final Set<Link> unproved = new LinkedHashSet<>();
 
-  /**
-   * @param tokens those of which a caller must have one
-   * @param serve takes over a link, on that link's own thread
-   */
-  public Acceptor(ServerSocket server, Function<Link, List<Token>> tokens, Consumer<Link> serve) {
+  /** {@code serve} takes over a link, on that link's own thread. */
+  public Acceptor(ServerSocket server, Token token, Consumer<Link> serve) {
     this.server = server;
-    this.tokens = tokens;
+    this.token = token;
     this.serve = serve;
     Daemons.start("accept", this::accept);
   }
@@ -84,7 +79,7 @@ public final class Acceptor implements AutoCloseable {
 
   private void greet(Link link) {
     try {
-      link.accept(tokens.apply(link));
+      link.accept(token);
       if (release(link)) {
         serve.accept(link);
       }

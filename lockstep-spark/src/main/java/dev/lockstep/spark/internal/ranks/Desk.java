@@ -16,7 +16,6 @@ import java.net.InetSocketAddress;
 import java.net.ServerSocket;
 import java.net.SocketTimeoutException;
 import java.time.Duration;
-import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.apache.spark.SparkContext;
@@ -63,7 +62,7 @@ public final class Desk implements AutoCloseable {
     private Link open() throws IOException {
       for (int attempt = 1; ; attempt++) {
         try {
-          return Link.open(new InetSocketAddress(host, port), CONNECTING, link -> List.of(key()));
+          return Link.open(new InetSocketAddress(host, port), CONNECTING, this::key);
         } catch (IOException e) {
           if (attempt == ATTEMPTS
               || e instanceof Handshake.Refused
@@ -102,7 +101,7 @@ public final class Desk implements AutoCloseable {
     } catch (IOException e) {
       throw new LockstepException("the driver cannot listen at " + host + ": " + e.getMessage(), e);
     }
-    acceptor = new Acceptor(server, link -> List.of(address.key()), link -> greet(link, service));
+    acceptor = new Acceptor(server, address.key(), link -> greet(link, service));
   }
 
   public Address address() {

@@ -13,6 +13,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
@@ -163,6 +164,30 @@ class ServersTest {
     CompletableFuture<List<Command>> all = Daemons.supply("tasks", () -> tasks(2, 0, again));
     assertThat(Daemons.endsWithin(all, Duration.ofSeconds(60))).isTrue();
     assertThat(all.join().get(1).err()).contains("the evaluator has made no progress", "Evaluator");
+  }
+
+  @Test
+  void aFileThatBlocksOutsideTheStepsFailsEveryLayoutAndALogThatWouldIsPassedOver()
+      throws IOException, InterruptedException {
+    List<CompletableFuture<List<Command>>> layouts = new ArrayList<>();
+    for (int layout = 0; layout < 3; layout++) {
+      Path out = folder.resolve("run" + layout);
+      for (String name :
+          List.of("checkpoints/step-000000000001-epochs-000000/job.json", "logs/rank-0.log")) {
+        Path fifo = out.resolve(name);
+        Files.createDirectories(fifo.getParent());
+        assertThat(new ProcessBuilder("mkfifo", fifo.toString()).start().waitFor()).isZero();
+      }
+      Object[] arguments = train(out, "--resume", "--set=cluster.step_timeout=1s");
+      int workers = 1 + layout % 2;
+      int servers = layout / 2;
+      layouts.add(Daemons.supply("tasks", () -> tasks(workers, servers, arguments)));
+    }
+    for (CompletableFuture<List<Command>> layout : layouts) {
+      assertThat(Daemons.endsWithin(layout, Duration.ofSeconds(60))).isTrue();
+      assertThat(layout.join().get(0).err())
+          .contains("the run has made no progress", "CheckpointFolder");
+    }
   }
 
   @Test

@@ -87,7 +87,8 @@ final class Evaluator {
               + ", so the evaluator has nothing to do");
       return;
     }
-    TrainingRun.Prepared prepared = run.prepare(run.encoders(notes), true, notes);
+    TrainingRun.Prepared prepared =
+        run.watched(() -> run.prepare(run.encoders(notes), true, notes));
     TrainerParts parts =
         TrainerParts.of(
             run.trainer(prepared).build(), prepared.data().train(), prepared.data().validation());

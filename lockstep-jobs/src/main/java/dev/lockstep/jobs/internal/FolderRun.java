@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNull;
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.internal.Require;
 import dev.lockstep.jobs.internal.report.Recorder;
+import dev.lockstep.strategy.internal.WatchedCall;
 import dev.lockstep.train.Checkpoints;
 import dev.lockstep.train.Fit;
 import dev.lockstep.train.Listener;
@@ -14,7 +15,9 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -25,6 +28,9 @@ public abstract class FolderRun {
    * Preparing data has no steps to time. A rank that dies meanwhile is noticed by its heartbeats.
    */
   protected static final Duration STAGING = Duration.ofDays(2);
+
+  /** A sound disk may take this long, however short the steps are. */
+  private static final Duration SLOW_DISK = Duration.ofSeconds(5);
 
   /**
    * What the command line asked for.
@@ -55,6 +61,7 @@ public abstract class FolderRun {
   private @Nullable Path folder;
   private @Nullable RunFolder held;
   private @Nullable Recorder recorder;
+  private volatile BooleanSupplier waitsForPeers = () -> false;
 
   protected FolderRun(Request request, CheckpointSection checkpoint, Recorder.Wishes wishes) {
     this.wishes = wishes;
@@ -120,6 +127,14 @@ public abstract class FolderRun {
   /** What this run's checkpoints in that run folder say of it, before anything is fitted. */
   protected abstract CheckpointedJob describe(Path runFolder);
 
+  protected abstract Duration stepTimeout();
+
+  /** Runs work that has no steps to time, and fails if a file blocks it for a step's time. */
+  protected final <T> T watched(Supplier<T> work) {
+    return WatchedCall.unlessBlocked(
+        "the run", Collections.max(List.of(stepTimeout(), SLOW_DISK)), waitsForPeers, work);
+  }
+
   /**
    * The files in a run folder, besides the model, history and checkpoints, that such a run left.
    */
@@ -141,12 +156,15 @@ public abstract class FolderRun {
    */
   public final <T> T owning(Consumer<String> notes, Supplier<T> work) {
     try {
-      if (request.out() != null && runFolder().exists()) {
-        runFolder().claim(notes);
-      }
-      T result = work.get();
-      runFolder().complete();
-      return result;
+      return watched(
+          () -> {
+            if (request.out() != null && runFolder().exists()) {
+              runFolder().claim(notes);
+            }
+            T result = work.get();
+            runFolder().complete();
+            return result;
+          });
     } finally {
       if (held != null) {
         held.close();
@@ -156,7 +174,8 @@ public abstract class FolderRun {
 
   /** All ranks call it. Each does the work, and rank 0 does so {@link #owning} the folder. */
   protected final <T> T together(Group ranks, Consumer<String> notes, Supplier<T> work) {
-    return ranks.rank() == 0 ? owning(notes, work) : work.get();
+    waitsForPeers = ranks.session().watch()::isWaiting;
+    return ranks.rank() == 0 ? owning(notes, work) : watched(work);
   }
 
   /** All ranks call it when training is about to start. Returns rank 0's run folder. */

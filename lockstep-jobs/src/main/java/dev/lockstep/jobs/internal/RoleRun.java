@@ -48,7 +48,8 @@ public record RoleRun(TrainingRun run, Roles roles, Variables variables) {
               setup,
               encoders -> {
                 TrainingRun.Prepared prepared =
-                    run.prepare(Encoders.parse(encoders), true, display::println);
+                    run.watched(
+                        () -> run.prepare(Encoders.parse(encoders), true, display::println));
                 return assignment(prepared, run.trainer(prepared).build());
               });
     } else if (roles.rank() > 0) {
@@ -86,17 +87,21 @@ public record RoleRun(TrainingRun run, Roles roles, Variables variables) {
               .lead(
                   setup,
                   fitted,
-                  training -> {
-                    Encoders encoders = run.encoders(notes);
-                    fitted.complete(encoders.toJson().toString());
-                    TrainingRun.Prepared prepared = run.prepare(encoders, run.resumes(), notes);
-                    run.runFolder().begin(notes);
-                    Trainer trainer =
-                        run.leading(prepared, run.folder(), true, display, others).build();
-                    try (Fit fit = training.apply(assignment(prepared, trainer))) {
-                      run.save(prepared, fit, run.folder(), notes);
-                    }
-                  });
+                  training ->
+                      run.watched(
+                          () -> {
+                            Encoders encoders = run.encoders(notes);
+                            fitted.complete(encoders.toJson().toString());
+                            TrainingRun.Prepared prepared =
+                                run.prepare(encoders, run.resumes(), notes);
+                            run.runFolder().begin(notes);
+                            Trainer trainer =
+                                run.leading(prepared, run.folder(), true, display, others).build();
+                            try (Fit fit = training.apply(assignment(prepared, trainer))) {
+                              run.save(prepared, fit, run.folder(), notes);
+                            }
+                            return true;
+                          }));
           return run.folder();
         });
   }

@@ -120,6 +120,11 @@ public final class TrainingRun extends FolderRun {
   }
 
   @Override
+  protected Duration stepTimeout() {
+    return job.cluster().stepTimeout();
+  }
+
+  @Override
   protected CheckpointedJob describe(Path runFolder) {
     // A job that goes on from its own folder's model changes that model itself.
     List<Path> others =
@@ -296,9 +301,11 @@ public final class TrainingRun extends FolderRun {
             fromFirst(
                 ranks,
                 "the encoders",
-                () -> ranks.interruptibly(() -> encoders(notes)).toJson().toString()));
+                () ->
+                    ranks.interruptibly(() -> watched(() -> encoders(notes))).toJson().toString()));
     Supplier<Prepared> prepare =
-        () -> prepare(encoders, ranks.rank() > 0 || resumes(), service, ranks, notes);
+        () ->
+            watched(() -> prepare(encoders, ranks.rank() > 0 || resumes(), service, ranks, notes));
     Prepared own = ranks.localRank() == 0 ? ranks.interruptibly(prepare) : null;
     ranks.gather("the end of staging", new byte[0]);
     Prepared prepared = own != null ? own : ranks.interruptibly(prepare);

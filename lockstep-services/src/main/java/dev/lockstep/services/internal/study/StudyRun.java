@@ -65,6 +65,11 @@ public final class StudyRun extends FolderRun {
   }
 
   @Override
+  protected Duration stepTimeout() {
+    return study.sections().cluster().stepTimeout();
+  }
+
+  @Override
   protected CheckpointedJob describe(Path folder) {
     return new CheckpointedJob(study.resolved(), Map.of(), Map.of(), null);
   }
@@ -129,7 +134,7 @@ public final class StudyRun extends FolderRun {
       Path folder, Display display, Listener director, Listener... others) {
     Trainer.Builder trainer = study.sections().trainer().listener(director);
     // A solver may wait that long in a queue, and the campaign ends one that waits longer.
-    trainer.stepTimeout(study.sections().cluster().stepTimeout().plus(study.solver().start()));
+    trainer.stepTimeout(stepTimeout().plus(study.solver().start()));
     Stream.of("parameters", "fields", "steps", "sampling", "model")
         .forEach(key -> trainer.mustMatch(key, study.resolved().path(key).toString()));
     if (study.design().method() == Design.Method.LATIN_HYPERCUBE) {

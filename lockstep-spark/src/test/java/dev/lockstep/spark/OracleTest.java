@@ -185,7 +185,8 @@ record OracleTest(OracleTest.Library library) {
                     .selectExpr(
                         "0.02d + id % 3 / 100d as rate",
                         "5e4 + 1e4 * sin(id) as income", "id % 3 as label"));
-    assertThat(score("accuracy", classifier().fit(rows).transform(rows))).isEqualTo(1);
+    assertThat(classifier().fit(rows).transform(rows).where("prediction = label").count())
+        .isEqualTo(240);
   }
 
   @Test

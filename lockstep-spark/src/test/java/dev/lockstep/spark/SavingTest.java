@@ -9,6 +9,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.internal.Json;
 import dev.lockstep.model.Model;
 import dev.lockstep.nn.Linear;
 import dev.lockstep.nn.Module;
@@ -72,6 +74,18 @@ class SavingTest {
     assertThat(chances(LockstepModel.loadTrusted(model).transform(ROWS))).containsExactly(expected);
     assertThat(chances(trusting(() -> PipelineModel.load(pipeline)).transform(ROWS)))
         .containsExactly(expected);
+  }
+
+  @Test
+  void aModelThatCallsForAScriptIsRefusedUntilItIsTrusted(@TempDir Path folder) throws IOException {
+    quick().fit(ROWS).write().overwrite().save(folder.toString());
+    Path description = folder.resolve("model.json");
+    ObjectNode edited = (ObjectNode) Json.parse(Files.readString(description));
+    edited.putObject("architecture").put("type", "torchscript").put("path", "model.pt");
+    Files.writeString(description, edited.toString());
+    refused(() -> LockstepModel.load(folder.toString()));
+    refused(() -> LockstepModel.fromRunFolder(folder.toString()));
+    assertThat(LockstepModel.loadTrusted(folder.toString()).history()).hasSize(2);
   }
 
   @Test

@@ -111,7 +111,7 @@ public final class ModelFiles {
   }
 
   /** Finishes or takes back a replacement that was cut short. Nobody else may be writing there. */
-  private static void settle(Path folder) throws IOException {
+  public static void settle(Path folder) throws IOException {
     for (String name : CHECKSUMS.keySet()) {
       Path next = folder.resolve(next(name));
       if (vouchesFor(described(folder), name, next)) {

@@ -67,7 +67,8 @@ class ReleasedTest {
   @Test
   void aModelOfFormat1PredictsAsItDidAlsoWhenSavedAgain(@TempDir Path folder) throws IOException {
     double[] expected = expected();
-    LockstepModel model = LockstepModel.load(FILES.resolve("model").toString());
+    LockstepModel model =
+        LockstepModel.read().session(SPARK).load(FILES.resolve("model").toString());
     model.write().overwrite().save(folder.toString());
     with(
         "spark.sql.session.timeZone",

@@ -134,19 +134,22 @@ class HostTest(JobTest):
         for name, procs in ("step", 2), ("typed", 1), ("batch", 1):
             self.assert_parity(procs, self.folder / name)
 
-    def test_a_rank_that_knows_the_run_folders_path_but_does_not_see_its_token_is_turned_away(self):
-        def rank(number, host, *more):
+    def test_a_rank_needs_the_token_in_a_shared_run_folder_and_is_known_to_lack_one_in_a_private_folder(self):
+        def rank(number, out, *more):
             place = f"LOCKSTEP_RANK={number}", "LOCKSTEP_WORLD_SIZE=2", "LOCKSTEP_COORDINATOR=node01:2222"
-            return self.train(*more, under=["ssh", host, *place], job=self.job, out=out)
+            return self.train(*more, under=["ssh", f"node0{number + 1}", *place], job=self.job, out=out)
 
-        out = PRIVATE / "unshared"
-        self.addCleanup(shutil.rmtree, out)
-        first = rank(0, "node01", "--start-timeout=3m")
-        until(lambda: list(out.glob(".lockstep-token-*")), 60, first.output)
-        self.assertIn("LOCKSTEP_TOKEN_FILE", rank(1, "node02", "--start-timeout=1s").finish(1))
-        rank(1, "node01").finish()
-        first.finish()
-        self.assert_parity(2, out)
+        first = rank(0, self.out, "--start-timeout=3m")
+        until(lambda: list(self.out.glob(".lockstep-token-*")), 60, first.output)
+        self.assertIn("rank 0 has another token", rank(1, self.folder / "other", "--start-timeout=1s").finish(1))
+        rank(1, self.out).finish()
+        self.assertNotIn("without a token", first.finish())
+        self.assert_parity(2)
+
+        private = PRIVATE / "unshared"
+        self.addCleanup(shutil.rmtree, private)
+        outputs = [job.finish() for job in [rank(0, private), rank(1, private)]]
+        self.assertIn("rank 1 on node02 joined without a token", outputs[0])
 
     def test_the_example_batch_script(self):
         (self.folder / "lockstep").symlink_to(LOCKSTEP)

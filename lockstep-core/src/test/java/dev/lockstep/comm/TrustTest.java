@@ -106,14 +106,6 @@ class TrustTest {
   }
 
   @Test
-  void aRankThatSeesNoTokenInItsRunFolderJoinsNobodyWhoLacksOne() throws IOException {
-    CompletableFuture<Integer> open = join(0, Path.of(""), "", "60s");
-    connect().close();
-    assertThatThrownBy(join(1, run, "", "1s")::join).hasMessageContaining("all hosts share");
-    assertThat(join(1, Path.of(""), "", "60s").join()).isEqualTo(open.join());
-  }
-
-  @Test
   void ranksAgreeOnNewTokensForTheirServices() {
     List<List<String>> byRank =
         Ranks.run(
@@ -174,7 +166,7 @@ class TrustTest {
       try (Socket socket = impostor.accept()) {
         socket.getOutputStream().write(new byte[64]);
         String heard = new String(socket.getInputStream().readAllBytes(), ISO_8859_1);
-        assertThat(heard).hasSize(68).doesNotContain(SECRET, "member");
+        assertThat(heard).hasSize(100).doesNotContain(SECRET, "member");
       } finally {
         impostor.close();
       }

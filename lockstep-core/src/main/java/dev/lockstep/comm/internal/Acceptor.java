@@ -6,9 +6,11 @@ import java.io.IOException;
 import java.net.ServerSocket;
 import java.time.Duration;
 import java.util.LinkedHashSet;
+import java.util.List;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import org.slf4j.LoggerFactory;
 
 /**
@@ -20,17 +22,20 @@ public final class Acceptor implements AutoCloseable {
   private static final Duration RETRY = Duration.ofMillis(50);
 
   private final ServerSocket server;
-  private final Token token;
+  private final Function<Link, List<Token>> tokens;
   private final Consumer<Link> serve;
   private final AtomicBoolean refused = new AtomicBoolean();
 
   /** The oldest first. */
   private final Set<Link> unproved = new LinkedHashSet<>();
 
-  /** {@code serve} takes over a link, on that link's own thread. */
-  public Acceptor(ServerSocket server, Token token, Consumer<Link> serve) {
+  /**
+   * @param tokens those of which a caller must have one
+   * @param serve takes over a link, on that link's own thread
+   */
+  public Acceptor(ServerSocket server, Function<Link, List<Token>> tokens, Consumer<Link> serve) {
     this.server = server;
-    this.token = token;
+    this.tokens = tokens;
     this.serve = serve;
     Daemons.start("accept", this::accept);
   }
@@ -79,7 +84,7 @@ public final class Acceptor implements AutoCloseable {
 
   private void greet(Link link) {
     try {
-      link.accept(token);
+      link.accept(tokens.apply(link));
       if (release(link)) {
         serve.accept(link);
       }

@@ -7,6 +7,8 @@ import java.nio.charset.StandardCharsets;
 import java.security.MessageDigest;
 import java.time.Duration;
 import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
 import java.util.function.Supplier;
 
 /**
@@ -16,12 +18,12 @@ import java.util.function.Supplier;
  * <pre>
  * caller     the greeting, and a challenge
  * listener   a challenge
- * caller     a proof, over both challenges
+ * caller     two proofs, over both challenges: one for each token that it offers
  * listener   its own proof, or random bytes
  * </pre>
  */
 public final class Handshake {
-  /** What answered is Lockstep, and has another token. */
+  /** What answered is Lockstep, and has none of the tokens. */
   public static final class Refused extends IOException {
     Refused() {
       super("it has another token");
@@ -29,40 +31,53 @@ public final class Handshake {
   }
 
   private static final byte[] GREETING = "LKS2".getBytes(StandardCharsets.US_ASCII);
-
+  private static final int OFFERS = 2;
   private static final Duration DEADLINE = Duration.ofSeconds(10);
 
   private Handshake() {}
 
-  /** Asks for the token once the listener has answered, and so has made its own. Returns it. */
-  static Token offer(Link link, Supplier<Token> source) throws IOException {
+  /**
+   * Asks for {@code tokens} once the listener has answered, and so has made its own. Returns the
+   * one that it has.
+   */
+  static Token offer(Link link, Supplier<List<Token>> tokens) throws IOException {
     byte[] ours = Token.challenge();
     link.write(GREETING, ours);
     byte[] theirs = link.read(Token.PROOF_BYTES, DEADLINE);
-    Token token = source.get();
-    link.write(proof(token, "caller", ours, theirs));
-    if (!hears(link, proof(token, "listener", ours, theirs))) {
-      throw new Refused();
+    List<Token> offered = tokens.get();
+    for (int place = 0; place < OFFERS; place++) {
+      link.write(
+          place < offered.size()
+              ? proof(offered.get(place), "caller", ours, theirs)
+              : Token.challenge());
     }
-    return token;
+    return prover(offered, link.read(Token.PROOF_BYTES, DEADLINE), "listener", ours, theirs)
+        .orElseThrow(Refused::new);
   }
 
-  static void check(Link link, Token token) throws IOException {
+  /** Returns the token that the caller has. */
+  static Token check(Link link, List<Token> accepted) throws IOException {
     if (!Arrays.equals(link.read(GREETING.length, DEADLINE), GREETING)) {
       throw new IOException("the caller is not Lockstep");
     }
     byte[] theirs = link.read(Token.PROOF_BYTES, DEADLINE);
     byte[] ours = Token.challenge();
     link.write(ours);
-    if (!hears(link, proof(token, "caller", theirs, ours))) {
-      link.write(Token.challenge());
-      throw new Refused();
+    Optional<Token> proved = Optional.empty();
+    for (int place = 0; place < OFFERS; place++) {
+      byte[] offer = link.read(Token.PROOF_BYTES, DEADLINE);
+      proved = proved.or(() -> prover(accepted, offer, "caller", theirs, ours));
     }
-    link.write(proof(token, "listener", theirs, ours));
+    link.write(
+        proved.map(token -> proof(token, "listener", theirs, ours)).orElseGet(Token::challenge));
+    return proved.orElseThrow(Refused::new);
   }
 
-  private static boolean hears(Link link, byte[] proof) throws IOException {
-    return MessageDigest.isEqual(link.read(Token.PROOF_BYTES, DEADLINE), proof);
+  private static Optional<Token> prover(
+      List<Token> tokens, byte[] given, String role, byte[] callers, byte[] listeners) {
+    return tokens.stream()
+        .filter(token -> MessageDigest.isEqual(given, proof(token, role, callers, listeners)))
+        .findFirst();
   }
 
   private static byte[] proof(Token token, String role, byte[] callers, byte[] listeners) {

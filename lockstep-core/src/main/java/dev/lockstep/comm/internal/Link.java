@@ -20,7 +20,8 @@ import java.net.Socket;
 import java.net.SocketTimeoutException;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
-import java.util.function.Supplier;
+import java.util.List;
+import java.util.function.Function;
 import org.slf4j.LoggerFactory;
 
 /** A connection between two of a job's processes. It carries JSON objects, each with a type. */
@@ -62,14 +63,15 @@ public final class Link implements AutoCloseable {
     out = new DataOutputStream(new BufferedOutputStream(socket.getOutputStream()));
   }
 
-  /** Connects to an {@link Acceptor}, and proves the token to it, as it does in turn. */
-  public static Link open(InetSocketAddress address, Duration connecting, Supplier<Token> token)
+  /** Connects to an {@link Acceptor}, and proves one of the tokens to it, as it does in turn. */
+  public static Link open(
+      InetSocketAddress address, Duration connecting, Function<Link, List<Token>> tokens)
       throws IOException {
     Socket socket = new Socket(Proxy.NO_PROXY);
     try {
       socket.connect(address, (int) connecting.toMillis());
       Link link = new Link(socket);
-      link.proved = Handshake.offer(link, token);
+      link.proved = Handshake.offer(link, () -> tokens.apply(link));
       return link;
     } catch (IOException | RuntimeException e) {
       socket.close();
@@ -78,9 +80,13 @@ public final class Link implements AutoCloseable {
   }
 
   /** The other end of {@link #open}. */
-  void accept(Token token) throws IOException {
-    Handshake.check(this, token);
-    proved = token;
+  void accept(List<Token> tokens) throws IOException {
+    proved = Handshake.check(this, tokens);
+  }
+
+  /** The token that both ends have proved. */
+  Token proved() {
+    return proved;
   }
 
   /** Hides a secret from all but the other end, or reveals it there. A salt serves one secret. */

@@ -1,30 +1,33 @@
 package dev.lockstep.comm.internal;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.lockstep.LockstepException;
 import dev.lockstep.cluster.internal.Meeting;
 import dev.lockstep.cluster.internal.Placement;
 import dev.lockstep.cluster.internal.Variables;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Token;
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
 
 /**
  * What ranks prove to each other when they meet. The token is the launcher's or the user's; else
  * the ticket in a meeting file, which only its owner can read; else one that rank 0 leaves in the
- * run folder. Nothing shows rank 0 whether other hosts see that folder, and a caller's word is
- * worth nothing, so that token is asked of all. Only ranks that have no folder to write to prove no
- * more than that they know which job this is.
+ * run folder. Ranks that can have none of these prove only that they know which job this is.
  */
 final class MeetingTokens implements AutoCloseable {
   static final String ADVICE =
-      "All ranks need the same secret in "
-          + Token.VARIABLE
-          + ", or else one --out that all hosts share";
+      "All ranks need the same secret in " + Token.VARIABLE + ", or else the same --out";
+
+  /** The types of file system that other hosts do not see, unless this one exports it. */
+  private static final Set<String> LOCAL =
+      Set.of("ext2", "ext3", "ext4", "xfs", "btrfs", "zfs", "f2fs", "tmpfs", "overlay");
 
   private final Placement placement;
   private final Path folder;
@@ -52,29 +55,38 @@ final class MeetingTokens implements AutoCloseable {
 
   /** For rank 0, once it has its port and before it answers anybody. */
   void make() {
-    if (isInFolder()) {
+    if (file != null) {
       Token token = Token.random();
-      Disk.createFolder(folder);
-      Token.publish(requireNonNull(file), token.secret());
-      made = token;
+      try {
+        Disk.createFolder(folder);
+        Token.publish(file, token.secret());
+        made = token;
+      } catch (LockstepException e) {
+        LoggerFactory.getLogger(MeetingTokens.class).debug("the folder can hold no token", e);
+      }
     }
   }
 
-  /** The one to prove at the meeting with this ticket. */
-  Token at(String ticket) {
+  /** Those that count on this link, at the meeting with this ticket. */
+  List<Token> on(Link link, String ticket) {
     String job = placement.jobId() + ticket;
     if (given != null) {
-      return given.derive(job);
+      return List.of(given.derive(job));
     } else if (placement.meeting() instanceof Meeting.InFile) {
-      return Token.of(ticket, placement.meeting().toString()).derive(job);
+      return List.of(Token.of(ticket, placement.meeting().toString()).derive(job));
     }
-    // A rank that should see a token, and does not, believes nobody.
-    return inFolder().orElseGet(() -> isInFolder() ? Token.random() : Token.NONE).derive(job);
+    List<Token> tokens = new ArrayList<>();
+    inFolder().ifPresent(token -> tokens.add(token.derive(job)));
+    if (tokens.isEmpty() || (!link.isWithinHost() && isFolderLocal())) {
+      tokens.add(withoutSecret(ticket));
+    }
+    return tokens;
   }
 
-  /** For rank 0: whether anybody could join. */
-  boolean isAbsent() {
-    return given == null && made == null && !(placement.meeting() instanceof Meeting.InFile);
+  /** What stands in where there is no token. */
+  Token withoutSecret(String ticket) {
+    return Token.NONE.derive(
+        placement.jobId() + ticket + (file == null ? "" : folder.normalize().toString()));
   }
 
   @Override
@@ -97,14 +109,11 @@ final class MeetingTokens implements AutoCloseable {
     }
   }
 
-  private boolean isInFolder() {
-    if (file == null) {
+  private boolean isFolderLocal() {
+    try {
+      return LOCAL.contains(Files.getFileStore(folder).type());
+    } catch (IOException e) {
       return false;
     }
-    Path existing = folder.toAbsolutePath();
-    while (!Files.exists(existing)) {
-      existing = requireNonNull(existing.getParent());
-    }
-    return Files.isDirectory(existing) && Files.isWritable(existing);
   }
 }

@@ -61,7 +61,7 @@ final class Reception {
   Roster receive(Member own, Noticeboard board) {
     try (ServerSocket server = listen(own)) {
       tokens.make();
-      try (Acceptor acceptor = new Acceptor(server, tokens.at(ticket), this::greet)) {
+      try (Acceptor acceptor = new Acceptor(server, link -> tokens.on(link, ticket), this::greet)) {
         board.post(new Invitation(namesOf(server, own), server.getLocalPort(), ticket));
         members.put(0, own);
         awaitAll(acceptor);
@@ -175,7 +175,8 @@ final class Reception {
     Member member = Json.MAPPER.treeToValue(arrival.hello().path("member"), Member.class);
     int size = arrival.hello().path("size").asInt();
     Member first = members.putIfAbsent(member.rank(), member);
-    if (tokens.isAbsent() && !arrival.link().isWithinHost()) {
+    if (arrival.link().proved().equals(tokens.withoutSecret(ticket))
+        && !arrival.link().isWithinHost()) {
       withoutToken.add(member.toString());
     }
     // A second claimant needs a key too, to be told why it is turned away.

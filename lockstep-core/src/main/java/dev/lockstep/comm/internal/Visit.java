@@ -75,7 +75,7 @@ final class Visit {
 
   private Optional<Link> call(InetSocketAddress address, String ticket) {
     try {
-      Link link = Link.open(address, ANSWER, () -> tokens.at(ticket));
+      Link link = Link.open(address, ANSWER, opened -> tokens.on(opened, ticket));
       String routed =
           !own.address().isEmpty() || link.isWithinHost()
               ? own.address()

@@ -16,6 +16,7 @@ import java.net.InetSocketAddress;
 import java.net.ServerSocket;
 import java.net.SocketTimeoutException;
 import java.time.Duration;
+import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.apache.spark.SparkContext;
@@ -62,7 +63,7 @@ public final class Desk implements AutoCloseable {
     private Link open() throws IOException {
       for (int attempt = 1; ; attempt++) {
         try {
-          return Link.open(new InetSocketAddress(host, port), CONNECTING, this::key);
+          return Link.open(new InetSocketAddress(host, port), CONNECTING, link -> List.of(key()));
         } catch (IOException e) {
           if (attempt == ATTEMPTS
               || e instanceof Handshake.Refused
@@ -101,7 +102,7 @@ public final class Desk implements AutoCloseable {
     } catch (IOException e) {
       throw new LockstepException("the driver cannot listen at " + host + ": " + e.getMessage(), e);
     }
-    acceptor = new Acceptor(server, address.key(), link -> greet(link, service));
+    acceptor = new Acceptor(server, link -> List.of(address.key()), link -> greet(link, service));
   }
 
   public Address address() {

@@ -24,7 +24,6 @@ import dev.lockstep.strategy.internal.ReplicaStep;
 import dev.lockstep.strategy.internal.ReplicaThreads;
 import dev.lockstep.strategy.internal.SharedWeights;
 import dev.lockstep.strategy.internal.Step;
-import dev.lockstep.strategy.internal.WatchedCall;
 import dev.lockstep.strategy.internal.Workers;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.internal.Gpus;
@@ -324,12 +323,11 @@ public final class Replicas implements AutoCloseable {
     steps = step;
   }
 
-  /** The supplier gets the time of a start on top of a step's. */
+  /**
+   * On the caller's thread: another would wait for a class that the caller is still initialising.
+   */
   private Module makeModel() {
-    return WatchedCall.within(
-        "the model supplier",
-        settings.stepTimeout().plus(group.session().variables().startTimeout()),
-        () -> ReplicaModels.make(settings.model(), settings.seed()));
+    return ReplicaModels.make(settings.model(), settings.seed());
   }
 
   /** Makes sure that all ranks have the same model, and gives them rank 0's first weights. */

@@ -3,7 +3,6 @@ package dev.lockstep.train;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.lockstep.comm.Communicator;
 import dev.lockstep.data.Dataset;
 import dev.lockstep.data.Datasets;
 import dev.lockstep.nn.Linear;
@@ -12,7 +11,6 @@ import dev.lockstep.nn.Module;
 import dev.lockstep.tensor.Tensor;
 import java.time.Duration;
 import java.util.Map;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.LockSupport;
@@ -122,21 +120,18 @@ class FailureTest {
     }
   }
 
+  /**
+   * As a Scala object or a line in a shell does, it trains while its class is being initialised.
+   */
+  private static final class Initialiser {
+    static final int WEIGHTS =
+        Toy.weights(Toy.classifier().model(() -> new Linear(4, 2)), Toy.signs(10)).asMap().size();
+  }
+
   @Test
   @Timeout(value = 60, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
-  void aStuckModelSupplierMeetsTheDeadlineThoughItIgnoresInterrupts() {
-    CompletableFuture<Module> never = new CompletableFuture<>();
-    try (Communicator alone = Communicator.join(Map.of("LOCKSTEP_START_TIMEOUT", "1s"))) {
-      Replicas.Builder replicas =
-          Replicas.builder()
-              .communicator(alone)
-              .model(never::join)
-              .stepTimeout(Duration.ofMillis(10));
-      assertThatThrownBy(replicas::build)
-          .hasMessageContainingAll("the model supplier has made no progress", "Future.join");
-    } finally {
-      never.cancel(true);
-    }
+  void aClassMayTrainInItsInitialiser() {
+    assertThat(Initialiser.WEIGHTS).isEqualTo(2);
   }
 
   @Test

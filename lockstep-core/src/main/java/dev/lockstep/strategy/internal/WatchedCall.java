@@ -7,7 +7,6 @@ import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BooleanSupplier;
-import java.util.function.Predicate;
 import java.util.function.Supplier;
 
 /**
@@ -19,11 +18,6 @@ public final class WatchedCall {
 
   private WatchedCall() {}
 
-  /** For work that must end within the time. */
-  public static <T> T within(String who, Duration timeout, Supplier<T> work) {
-    return run(who, timeout, thread -> false, work);
-  }
-
   /**
    * For work that may compute, or wait for other threads, for any time, but must not lie in one
    * system call for so long, unless it is {@code excused}.
@@ -31,22 +25,6 @@ public final class WatchedCall {
   public static <T> T unlessBlocked(
       String who, Duration timeout, BooleanSupplier excused, Supplier<T> work) {
     AtomicLong used = new AtomicLong();
-    return run(
-        who,
-        timeout,
-        thread -> {
-          // To Java, a thread in a system call is runnable.
-          if (thread.getState() != Thread.State.RUNNABLE || excused.getAsBoolean()) {
-            return true;
-          }
-          long now = ManagementFactory.getThreadMXBean().getThreadCpuTime(thread.getId());
-          return now < 0 || used.getAndSet(now) != now;
-        },
-        work);
-  }
-
-  private static <T> T run(
-      String who, Duration timeout, Predicate<Thread> hasMoved, Supplier<T> work) {
     CompletableFuture<T> result = new CompletableFuture<>();
     Thread thread =
         Daemons.start(
@@ -64,7 +42,7 @@ public final class WatchedCall {
         if (Thread.interrupted()) {
           interrupted = true;
           thread.interrupt();
-        } else if (hasMoved.test(thread)) {
+        } else if (excused.getAsBoolean() || hasMoved(thread, used)) {
           movedAt = RunningTime.now();
         } else if (RunningTime.hasPassed(timeout, movedAt)) {
           RuntimeException stuck = ReplicaThreads.stuck(who, timeout, thread);
@@ -78,5 +56,16 @@ public final class WatchedCall {
         Thread.currentThread().interrupt();
       }
     }
+  }
+
+  /**
+   * To Java, a thread in a system call is runnable. {@code used} is its CPU time at the last look.
+   */
+  private static boolean hasMoved(Thread thread, AtomicLong used) {
+    if (thread.getState() != Thread.State.RUNNABLE) {
+      return true;
+    }
+    long now = ManagementFactory.getThreadMXBean().getThreadCpuTime(thread.getId());
+    return now < 0 || used.getAndSet(now) != now;
   }
 }

@@ -125,6 +125,17 @@ class ModesTest {
   }
 
   @Test
+  void aCustomValidationStaysInEvaluationModeAfterItCallsEvaluate() {
+    Validation scoresAndLooks =
+        (replica, data) -> {
+          replica.evaluate(data, Losses.crossEntropy());
+          assertThat(replica.model().modules().values()).noneMatch(Module::isTraining);
+          return Map.of("loss", 0.0);
+        };
+    assertThat(tracked(trainer().validation(scoresAndLooks))).containsExactly(8.0, 8.0);
+  }
+
+  @Test
   void aModuleThatOnlyLockstepPutInEvaluationModeTrainsAgain() {
     Model.of(twoNorms(), Map.of()).save(folder);
     Trainer.Builder trainer =

@@ -2,6 +2,7 @@ package dev.lockstep.nn.internal;
 
 import dev.lockstep.internal.Hidden;
 import dev.lockstep.nn.Module;
+import java.util.IdentityHashMap;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
@@ -69,14 +70,15 @@ public final class Modes {
     replace(Mode.SUSPENDED, Mode.TRAINING);
   }
 
-  /** Runs {@code work} in evaluation mode, and then goes on training as before. */
+  /** Runs {@code work} in evaluation mode, and then gives every module the mode that it had. */
   public <T> T evaluating(Supplier<T> work) {
-    Set<String> before = inEvaluation();
+    IdentityHashMap<Module, Mode> before = new IdentityHashMap<>();
+    modules.values().forEach(module -> before.put(module, access.get(module)));
     suspendTraining();
     try {
       return work.get();
     } finally {
-      trainExcept(before);
+      before.forEach(access::set);
     }
   }
 

@@ -22,6 +22,9 @@ final class UnscopedMemory {
 
   private static final long NO_STORAGE = 0;
 
+  /** How many times a collection's own duration the baseline then stays where it is. */
+  private static final long REST = 50;
+
   /** One tensor's part in the count. */
   static final class Entry extends WeakReference<Tensor> {
     private final long address;
@@ -40,8 +43,13 @@ final class UnscopedMemory {
   private static final Map<Long, Usage> BY_ADDRESS = new HashMap<>();
   private static long total;
 
-  /** The least that the total has been since the last collection. */
+  /**
+   * The total after the last collection, or the least that it has been since {@link #restEnd}. If
+   * it fell at once, a large tensor that is made and closed in a loop would start one every time.
+   */
   private static long baseline;
+
+  private static long restEnd = System.nanoTime();
 
   /** What the heap held after the last collection. */
   private static long heap;
@@ -71,11 +79,13 @@ final class UnscopedMemory {
         total -= usage.bytes();
       }
       total -= OVERHEAD;
-      baseline = Math.min(baseline, total);
     }
   }
 
   private static synchronized Entry add(Entry entry, long bytes) {
+    if (total < baseline && System.nanoTime() - restEnd > 0) {
+      baseline = total;
+    }
     Usage usage = BY_ADDRESS.getOrDefault(entry.address, UNUSED);
     ENTRIES.add(entry);
     BY_ADDRESS.put(entry.address, new Usage(bytes, usage.tensors() + 1));
@@ -104,6 +114,7 @@ final class UnscopedMemory {
   private static void collect() {
     Runtime runtime = Runtime.getRuntime();
     WeakReference<Object> unreachable = new WeakReference<>(new Object());
+    long start = System.nanoTime();
     runtime.gc();
     // Under -XX:+DisableExplicitGC only allocation starts a collection.
     for (long left = runtime.maxMemory();
@@ -112,5 +123,6 @@ final class UnscopedMemory {
       garbage = new byte[1 << 16];
     }
     heap = runtime.totalMemory() - runtime.freeMemory();
+    restEnd = start + REST * (System.nanoTime() - start);
   }
 }

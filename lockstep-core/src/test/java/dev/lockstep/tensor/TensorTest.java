@@ -7,6 +7,8 @@ import dev.lockstep.LockstepException;
 import dev.lockstep.Reference;
 import dev.lockstep.tensor.internal.Libtorch;
 import dev.lockstep.tensor.internal.ManualGradients;
+import java.lang.management.GarbageCollectorMXBean;
+import java.lang.management.ManagementFactory;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.util.ArrayList;
@@ -41,6 +43,28 @@ class TensorTest {
     assertThatThrownBy(() -> view.add(base)).hasMessageContaining("freed");
     assertThatThrownBy(() -> Tensor.cat(List.of(view, base), 0)).hasMessageContaining("freed");
     base.close();
+  }
+
+  @Test
+  void viewsOfALargeTensorThatAreClosedAtOnceDoNotEachStartACollection() {
+    Tensor table;
+    try (Scope scope = Scope.open()) {
+      // Nothing touches this gigabyte, so it takes no memory.
+      table = Tensor.empty(DType.FLOAT32, 1 << 10, 1 << 18).keep();
+    }
+    long before = collections();
+    try (table) {
+      for (int row = 0; row < 100; row++) {
+        table.select(0, row).close();
+      }
+    }
+    assertThat(collections() - before).isLessThan(50);
+  }
+
+  private static long collections() {
+    return ManagementFactory.getGarbageCollectorMXBeans().stream()
+        .mapToLong(GarbageCollectorMXBean::getCollectionCount)
+        .sum();
   }
 
   @Test

@@ -14,6 +14,7 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.LocalDate;
+import java.util.AbstractList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
@@ -233,6 +234,22 @@ class TabularTest {
               });
       assertThatThrownBy(() -> model.predict(Map.of("Age", 1)))
           .hasMessageContainingAll("\"age\"", "Did you mean \"Age\"?");
+      List<Map<String, Object>> closesTheModelMidway =
+          new AbstractList<>() {
+            @Override
+            public Map<String, Object> get(int index) {
+              if (index == 1) {
+                model.close();
+              }
+              return row;
+            }
+
+            @Override
+            public int size() {
+              return 2;
+            }
+          };
+      assertThat(model.predict(closesTheModelMidway)).hasSize(2);
     }
   }
 

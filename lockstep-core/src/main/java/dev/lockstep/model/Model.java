@@ -121,7 +121,7 @@ public final class Model implements AutoCloseable {
 
   /** As {@link #predict(Map)} for each row, but in batches, which is much faster. */
   public List<Prediction> predict(List<? extends Map<String, ?>> rows) {
-    return rows().predict(rows, modules);
+    return modules.borrowing(forward -> rows().predict(rows, forward));
   }
 
   /** The names of the classes that the outputs stand for, if the {@code Dataset} named them. */

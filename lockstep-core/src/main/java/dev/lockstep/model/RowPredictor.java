@@ -6,11 +6,12 @@ import dev.lockstep.model.internal.BadCell;
 import dev.lockstep.model.internal.Blueprint;
 import dev.lockstep.model.internal.Cleaning;
 import dev.lockstep.model.internal.Inference;
-import dev.lockstep.model.internal.ModulePool;
+import dev.lockstep.tensor.Tensors;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
+import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -34,13 +35,13 @@ final class RowPredictor {
     return names;
   }
 
-  List<Prediction> predict(List<? extends Map<String, ?>> rows, ModulePool modules) {
+  List<Prediction> predict(List<? extends Map<String, ?>> rows, UnaryOperator<Tensors> model) {
     List<List<double[]>> answers = new ArrayList<>(rows.size());
     List<List<String>> unknown = new ArrayList<>(rows.size());
     Inference inference =
         new Inference(
             blueprint.features(),
-            modules,
+            model,
             null,
             rows.size(),
             (outputs, labels) -> answers.addAll(blueprint.answers(outputs)));

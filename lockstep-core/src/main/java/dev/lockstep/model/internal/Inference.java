@@ -5,9 +5,10 @@ import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensors;
 import dev.lockstep.tensor.internal.Gpus;
 import java.util.List;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
-/** Takes cleaned rows through a model in batches. Used by one thread; the pool may be shared. */
+/** Takes cleaned rows through a model in batches. Used by one thread; the model may be shared. */
 public final class Inference {
   /** The most rows that wait for their batch. */
   public static final int BATCH_ROWS = 1024;
@@ -20,7 +21,7 @@ public final class Inference {
   }
 
   private final Features features;
-  private final ModulePool modules;
+  private final UnaryOperator<Tensors> model;
   private final RowEncoder encoder;
   private final Receiver receiver;
 
@@ -29,12 +30,12 @@ public final class Inference {
    */
   public Inference(
       Features features,
-      ModulePool modules,
+      UnaryOperator<Tensors> model,
       @Nullable Target target,
       long rows,
       Receiver receiver) {
     this.features = features;
-    this.modules = modules;
+    this.model = model;
     this.receiver = receiver;
     encoder = new RowEncoder(features, target, (int) Math.min(rows, BATCH_ROWS), BATCH_BYTES);
   }
@@ -53,7 +54,7 @@ public final class Inference {
     if (encoder.rows() > 0) {
       try (Scope scope = Scope.open()) {
         Batch batch = features.finish(encoder.take());
-        receiver.accept(modules.predict(batch.inputs()).map(Gpus::toHost), batch.labels());
+        receiver.accept(model.apply(batch.inputs()).map(Gpus::toHost), batch.labels());
       }
     }
   }

@@ -21,7 +21,9 @@ import java.util.Set;
 import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
@@ -45,6 +47,21 @@ public final class ModulePool implements AutoCloseable {
     Instance(Module module) {
       this.module = module;
       modes = new Modes(module);
+    }
+
+    Tensors predict(Tensors inputs) {
+      try (Scope scope = Scope.open()) {
+        if (this != source) {
+          followSource();
+        }
+        return Autograd.withoutGradients(
+                () -> {
+                  Tensors outputs = module.forward(inputs);
+                  // The next caller may overwrite a tensor that the module keeps.
+                  return threadSafe ? outputs : outputs.map(Tensor::copy);
+                })
+            .map(scope::escape);
+      }
     }
 
     /** The user may have changed the source's modes, and a trainer may have moved its weights. */
@@ -95,18 +112,14 @@ public final class ModulePool implements AutoCloseable {
 
   /** The outputs, without gradients, in the current scope. */
   public Tensors predict(Tensors inputs) {
+    return borrowing(forward -> forward.apply(inputs));
+  }
+
+  /** Gives {@code work} a {@link #predict} that goes on working if the pool is closed meanwhile. */
+  public <T> T borrowing(Function<UnaryOperator<Tensors>, T> work) {
     Instance own = borrow();
-    try (Scope scope = Scope.open()) {
-      if (own != source) {
-        own.followSource();
-      }
-      return Autograd.withoutGradients(
-              () -> {
-                Tensors outputs = own.module.forward(inputs);
-                // The next caller may overwrite a tensor that the module keeps.
-                return threadSafe ? outputs : outputs.map(Tensor::copy);
-              })
-          .map(scope::escape);
+    try {
+      return work.apply(own::predict);
     } finally {
       giveBack(own);
     }

@@ -129,7 +129,7 @@ public final class SavedRun implements AutoCloseable {
 
   Inference inference(@Nullable Target target, Inference.Receiver receiver) {
     return new Inference(
-        blueprint.features(), blueprint.pool(module), target, Long.MAX_VALUE, receiver);
+        blueprint.features(), blueprint.pool(module)::predict, target, Long.MAX_VALUE, receiver);
   }
 
   void add(Inference inference, @Nullable Object[] cleaned) {

@@ -62,7 +62,7 @@ final class Predictor implements BatchFunction {
     Inference inference =
         new Inference(
             model.blueprint.features(),
-            model.module,
+            model.module::predict,
             null,
             rows,
             (outputs, labels) ->

@@ -43,8 +43,9 @@ final class GradientMode {
 
   private GradientMode() {}
 
+  /** libtorch's own counts on any thread, since a backward pass turns it off around its hooks. */
   static boolean isOn() {
-    return isVirtual() ? !OFF.get() : GradMode.is_enabled();
+    return !isOffInJava() && GradMode.is_enabled();
   }
 
   /** Runs {@code work}, which may block, without recording. */
@@ -63,7 +64,11 @@ final class GradientMode {
 
   /** Runs one call of the binding in the calling thread's mode. */
   static <T> T applyTo(Supplier<T> call) {
-    return isVirtual() && OFF.get() ? pinned(() -> nativelyOff(call)) : call.get();
+    return isOffInJava() ? pinned(() -> nativelyOff(call)) : call.get();
+  }
+
+  private static boolean isOffInJava() {
+    return isVirtual() && OFF.get();
   }
 
   private static <T> T nativelyOff(Supplier<T> work) {

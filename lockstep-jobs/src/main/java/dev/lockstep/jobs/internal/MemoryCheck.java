@@ -32,7 +32,12 @@ public final class MemoryCheck {
   }
 
   /** For all of this host's ranks, on so many rows in all. */
-  public void requireTraining(Communicator ranks, long rows) {
+  void requireTraining(Communicator ranks, long rows) {
+    requireTraining(ranks, rows, ranks.localSize());
+  }
+
+  /** For so many of the ranks, which are known to share this process's memory limit. */
+  public void requireTraining(Communicator ranks, long rows, int processes) {
     // A GPU holds all but a first copy of the weights, and says itself when it is full.
     if (Libtorch.hasGpuNatives()
         && !job.resolved().at("/cluster/device").asText().equals(Setting.spell(Device.CPU))) {
@@ -43,12 +48,12 @@ public final class MemoryCheck {
     long batch = Math.min(rows, train.path("batch_size").asLong());
     double rowsAtOnce = (double) batch / ranks.size() / train.path("accumulation").asLong(1);
     Memory.require(
-        ranks.localSize() * size.bytesToTrain(job.optimizer(), rowsAtOnce),
+        processes * size.bytesToTrain(job.optimizer(), rowsAtOnce),
         () ->
             settings().largest()
                 + ", so training"
                 + (batch > 1 ? " with a train.batch_size of " + train.path("batch_size") : "")
-                + (ranks.localSize() > 1 ? " in " + ranks.localSize() + " processes" : ""));
+                + (processes > 1 ? " in " + processes + " processes" : ""));
   }
 
   private SizeSettings settings() {

@@ -116,7 +116,8 @@ record RankFit(
     Dataset train = Shard.open(shards, false, stored, first, stride);
     Dataset validation =
         job.data().isValidated() ? Shard.open(shards, true, stored, first, stride) : null;
-    new MemoryCheck(fitted).requireTraining(rank.group(), train.size());
+    // The limit that this executor sees may be its own container's, and not the host's.
+    new MemoryCheck(fitted).requireTraining(rank.group(), train.size(), 1);
     reportRows(rank, train.size());
 
     List<Head> heads = code.heads(fitted);

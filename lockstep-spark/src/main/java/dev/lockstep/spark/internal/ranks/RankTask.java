@@ -80,8 +80,11 @@ final class RankTask<T>
   }
 
   /** Empty unless Spark has assigned some. */
+  /** Those that Spark gave the task. Where it gave none, any list of the user's holds. */
   private static String gpusOf(TaskContext context) {
     var gpus = context.resourcesJMap().get("gpu");
-    return gpus == null ? "" : String.join(",", gpus.addresses());
+    return gpus == null
+        ? Variables.ofProcess().text(Variables.GPUS)
+        : String.join(",", gpus.addresses());
   }
 }

@@ -391,7 +391,9 @@ class CheckpointTest {
               }
               return batch;
             });
-    Supplier<Trainer.Builder> trainer = () -> Toy.classifier().replicas(1).validationBatchSize(1);
+    // A GPU would read ahead by default, and those batches would count too.
+    Supplier<Trainer.Builder> trainer =
+        () -> Toy.classifier().replicas(1).validationBatchSize(1).prefetch(0);
     assertThatThrownBy(
             () ->
                 resuming(trainer.get())

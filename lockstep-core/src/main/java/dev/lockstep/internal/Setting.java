@@ -175,6 +175,23 @@ public final class Setting {
     return isPresent() ? number() : use(otherwise);
   }
 
+  /** A list of numbers that a program wrote, which may be far too long for a setting each. */
+  public float[] floats() {
+    if (!require().node.isArray()) {
+      throw wrongType("a list");
+    }
+    float[] values = new float[node.size()];
+    for (int i = 0; i < values.length; i++) {
+      JsonNode each = node.get(i);
+      values[i] =
+          (float)
+              (each.isNumber() && Double.isFinite(each.doubleValue())
+                  ? each.doubleValue()
+                  : list().get(i).number());
+    }
+    return use(values);
+  }
+
   public boolean flag(boolean otherwise) {
     if (!isPresent()) {
       return use(otherwise);

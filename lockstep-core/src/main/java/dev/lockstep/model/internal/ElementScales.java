@@ -6,7 +6,6 @@ import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.tensor.Tensor;
 import java.util.Arrays;
-import java.util.List;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -26,7 +25,7 @@ public final class ElementScales {
   }
 
   static ElementScales fromJson(Setting json) {
-    return new ElementScales(floats(json.get("mean")), floats(json.get("deviation")));
+    return new ElementScales(json.get("mean").floats(), json.get("deviation").floats());
   }
 
   int size() {
@@ -57,14 +56,5 @@ public final class ElementScales {
   @Override
   public int hashCode() {
     return 31 * Arrays.hashCode(means) + Arrays.hashCode(deviations);
-  }
-
-  private static float[] floats(Setting list) {
-    List<Setting> each = list.require().list();
-    float[] values = new float[each.size()];
-    for (int i = 0; i < values.length; i++) {
-      values[i] = (float) each.get(i).number();
-    }
-    return values;
   }
 }

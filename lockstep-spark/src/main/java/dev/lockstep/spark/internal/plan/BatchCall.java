@@ -59,6 +59,14 @@ public record BatchCall(BatchFunction function, StructType argumentType) impleme
         : Optional.empty();
   }
 
+  static boolean isCall(Expression expression) {
+    return targetOf(expression).isPresent();
+  }
+
+  static boolean isIn(Expression expression) {
+    return expression.exists(BatchCall::isCall);
+  }
+
   static Expression argumentsOf(Expression call) {
     return Catalyst.children(call).get(1);
   }

@@ -8,11 +8,13 @@ import java.util.NoSuchElementException;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
+import org.jspecify.annotations.Nullable;
 import scala.runtime.AbstractFunction1;
 
 /**
  * Turns a partition's pairs of kept columns and arguments into pairs of kept columns and results.
- * The kept columns stay in Spark's own form, so no value of theirs can change.
+ * Null arguments have a null result. The kept columns stay in Spark's own form, so no value of
+ * theirs can change.
  */
 final class BatchIterator implements Iterator<Object> {
   /** Of the kept columns that wait for their batch. */
@@ -42,7 +44,7 @@ final class BatchIterator implements Iterator<Object> {
     }
 
     @Override
-    public boolean equals(@org.jspecify.annotations.Nullable Object other) {
+    public boolean equals(@Nullable Object other) {
       return other instanceof Start start
           && call.equals(start.call)
           && keptColumns == start.keptColumns;
@@ -59,10 +61,12 @@ final class BatchIterator implements Iterator<Object> {
     }
   }
 
+  private record Waiting(UnsafeRow kept, boolean called) {}
+
   private final Start start;
   private final scala.collection.Iterator<Object> pairs;
   private final BatchFunction.Batcher batcher;
-  private final Deque<UnsafeRow> waiting = new ArrayDeque<>();
+  private final Deque<Waiting> waiting = new ArrayDeque<>();
   private final Deque<InternalRow> ready = new ArrayDeque<>();
   private long waitingBytes;
 
@@ -78,9 +82,14 @@ final class BatchIterator implements Iterator<Object> {
       // A projection's rows are always of this class.
       UnsafeRow pair = (UnsafeRow) pairs.next();
       UnsafeRow kept = pair.getStruct(0, start.keptColumns).copy();
-      waiting.add(kept);
-      waitingBytes += kept.getSizeInBytes();
-      batcher.add(pair.getStruct(1, start.call.argumentType().size()));
+      boolean called = !pair.isNullAt(1);
+      waiting.add(new Waiting(kept, called));
+      waitingBytes += sizeOf(kept);
+      if (called) {
+        batcher.add(pair.getStruct(1, start.call.argumentType().size()));
+      } else if (waiting.size() == 1) {
+        pair(null);
+      }
     }
     if (ready.isEmpty()) {
       batcher.flush();
@@ -96,9 +105,22 @@ final class BatchIterator implements Iterator<Object> {
     return ready.remove();
   }
 
-  private void pair(InternalRow result) {
-    UnsafeRow kept = waiting.remove();
-    waitingBytes -= kept.getSizeInBytes();
-    ready.add(new GenericInternalRow(new Object[] {kept, result}));
+  /** Releases the first row that waits, and those behind it that need no call. */
+  private void pair(@Nullable InternalRow result) {
+    release(result);
+    while (!waiting.isEmpty() && !waiting.element().called()) {
+      release(null);
+    }
+  }
+
+  private void release(@Nullable InternalRow result) {
+    UnsafeRow kept = waiting.remove().kept();
+    waitingBytes -= sizeOf(kept);
+    ready.add(new GenericInternalRow(new @Nullable Object[] {kept, result}));
+  }
+
+  /** With the objects that hold it, so that rows of no columns count too. */
+  private static int sizeOf(UnsafeRow kept) {
+    return kept.getSizeInBytes() + 96;
   }
 }

@@ -17,6 +17,7 @@ import org.apache.spark.sql.catalyst.expressions.GetStructField;
 import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.expressions.NamedExpression;
 import org.apache.spark.sql.catalyst.expressions.objects.Invoke;
+import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
 import org.apache.spark.sql.catalyst.plans.logical.LocalRelation;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Project;
@@ -102,13 +103,36 @@ public final class Catalyst {
     return list(expression, "children", Expression.class);
   }
 
+  static Expression withChildren(Expression expression, List<Expression> children) {
+    return (Expression) call(expression, "withNewChildren", seq(children));
+  }
+
+  static List<Expression> keys(Aggregate node) {
+    return list(node, "groupingExpressions", Expression.class);
+  }
+
+  static List<Expression> results(Aggregate node) {
+    return list(node, "aggregateExpressions", Expression.class);
+  }
+
+  static LogicalPlan withResults(Aggregate node, List<? extends Expression> results) {
+    Object[] parts = new Object[node.productArity()];
+    Arrays.setAll(parts, i -> i == 1 ? seq(results) : node.productElement(i));
+    return construct(Aggregate.class, parts);
+  }
+
+  /** Gives {@code value} an identity of its own. */
+  static Alias named(String name, Expression value) {
+    return as(value, attribute(name, value.dataType(), value.nullable()));
+  }
+
   /** A column that no plan has yet. */
-  static Attribute attribute(String name, DataType type) {
+  static Attribute attribute(String name, DataType type, boolean nullable) {
     return construct(
         AttributeReference.class,
         name,
         type,
-        false,
+        nullable,
         Metadata.empty(),
         NamedExpression.newExprId(),
         seq(List.of()));

@@ -13,12 +13,17 @@ import dev.lockstep.nn.Module;
 import dev.lockstep.tensor.Tensor;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.time.Instant;
+import java.time.ZoneId;
+import java.time.ZoneOffset;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.UnaryOperator;
+import java.util.stream.IntStream;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
+import org.apache.spark.sql.functions;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -48,6 +53,10 @@ class TransformTest {
             all -> all.where("prediction = 1 and x > -2").select("x"),
             all -> all.selectExpr("avg(if(prediction = label, 1, 0))"),
             all -> all.groupBy("prediction").count(),
+            all -> all.selectExpr("input_file_name()", "prediction"),
+            all -> all.where("x > 0.999 or prediction = 1").select("x"),
+            all -> all.selectExpr("if(x > -0.9, prediction, 2)", "if(x > -0.9, probability, null)"),
+            all -> all.selectExpr("sum(prediction) filter (where x > -0.9)"),
             all -> all.orderBy("prediction").limit(3))) {
       CALLS.set(0);
       query.apply(model.transform(rows)).collectAsList();
@@ -56,8 +65,36 @@ class TransformTest {
     CALLS.set(0);
     model.transform(SPARK.createDataFrame(rows.collectAsList(), rows.schema())).collectAsList();
     assertThat(CALLS).as("for a long local list").hasValue(4);
+    CALLS.set(0);
+    Dataset<Row> groups = rows.groupBy("x").agg(functions.max("label").as("most"));
+    assertThat(chances(model.transform(groups))).hasSize(3000);
+    assertThat(CALLS).as("for an aggregate's results").hasValueBetween(3, 4);
     Dataset<Row> local = SPARK.createDataFrame(rows.takeAsList(50), rows.schema());
     assertThat(batched).startsWith(chances(model.transform(local)), within(1e-6));
+  }
+
+  @Test
+  void underAConditionEachRowGetsItsOwnAnswerAndNoOtherIsPredicted() {
+    Dataset<Row> rows =
+        SPARK.range(0, 3000, 1, 2).selectExpr("id", "array(sin(id)) as x", "cos(id) as label");
+    LockstepModel model = quick().setEpochs(1).setWorkers(1).setFeaturesCol("x").fit(rows);
+    double[] all = Local.doubles(model.transform(rows), "prediction");
+    Dataset<Row> holes = model.transform(rows.selectExpr("id", "if(id % 3 = 0, null, x) as x"));
+    double[] expected =
+        IntStream.range(0, all.length).mapToDouble(i -> i % 3 == 0 ? 7 : all[i]).toArray();
+    for (String query :
+        List.of(
+            "case when id % 3 = 0 then 7d when id >= 0 then prediction else 0d end",
+            "coalesce(if(id % 3 = 0, 7d, null), prediction)")) {
+      assertThat(Local.doubles(holes.selectExpr(query + " as y"), "y"))
+          .containsExactly(expected, within(1e-5));
+    }
+    assertThat(holes.where("id % 3 = 0 or prediction < 100").count()).isEqualTo(all.length);
+    Dataset<Row> groups = rows.groupBy("id").agg(functions.first("x").as("x"));
+    assertThat(model.transform(groups).select("id", "prediction").collectAsList())
+        .hasSize(all.length)
+        .allSatisfy(
+            row -> assertThat(row.getDouble(1)).isCloseTo(all[(int) row.getLong(0)], within(1e-5)));
   }
 
   @Test
@@ -81,6 +118,18 @@ class TransformTest {
     model[0].save(folder.resolve("run").toString());
     try (Model plain = Model.load(folder.resolve("run"))) {
       double atNine = plain.predict(Map.of("time", "1970-01-01 09:00")).probability();
+      for (Object same :
+          List.of(
+              Instant.EPOCH,
+              new java.sql.Timestamp(0),
+              Instant.EPOCH.atZone(ZoneId.of("America/Lima")),
+              Instant.EPOCH.atOffset(ZoneOffset.ofHours(2)),
+              "1970-01-01T00:00:00.000Z",
+              "1970-01-01 05:30:00+05:30")) {
+        assertThat(plain.predict(Map.of("time", same)).probability())
+            .as("%s", same)
+            .isEqualTo(atNine);
+      }
       for (String zone : List.of("Asia/Tokyo", "America/Lima")) {
         with(
             ZONE,

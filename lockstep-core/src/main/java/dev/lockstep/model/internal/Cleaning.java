@@ -87,7 +87,9 @@ public final class Cleaning {
     }
 
     boolean match(Object cell) {
-      if (cell instanceof String || cell instanceof Numeral) {
+      if (cell instanceof String
+          || cell instanceof Numeral
+          || (cell instanceof Timestamp time && time.written() instanceof String)) {
         String text = Cells.text(cell);
         if (text.length() <= longest && texts.contains(text)) {
           return true;

@@ -16,19 +16,27 @@ import org.jspecify.annotations.Nullable;
  *
  * @param zone where instants are read. Null if it was fitted on times as a clock shows them: an
  *     instant is then read as its source shows it.
+ * @param asWritten for a model that was saved with no word on zones: every time is taken as it is
+ *     written, which for an {@link Instant} is in UTC
  */
-public record DateColumn(String name, Scale scale, Dates.Order order, @Nullable ZoneId zone)
+public record DateColumn(
+    String name, Scale scale, Dates.Order order, @Nullable ZoneId zone, boolean asWritten)
     implements Column {
   private static final String NO_ZONE = "local";
 
+  public DateColumn(String name, Scale scale, Dates.Order order, @Nullable ZoneId zone) {
+    this(name, scale, order, zone, false);
+  }
+
   static DateColumn fromJson(String name, Setting json) {
-    String zone = json.get("zone").text("UTC");
+    String zone = json.get("zone").text(NO_ZONE);
     try {
       return new DateColumn(
           name,
           Scale.fromJson(json),
           Dates.Order.read(json.get("order")),
-          zone.equals(NO_ZONE) ? null : ZoneId.of(zone));
+          zone.equals(NO_ZONE) ? null : ZoneId.of(zone),
+          !json.has("zone"));
     } catch (DateTimeException e) {
       throw json.get("zone").error("is no time zone that this Java knows: " + Spelling.quote(zone));
     }
@@ -55,11 +63,12 @@ public record DateColumn(String name, Scale scale, Dates.Order order, @Nullable 
       out.put(new byte[width() * Float.BYTES]);
       return true;
     }
-    Object plain = cell instanceof Timestamp stamp ? stamp.instant() : cell;
+    Instant instant = zone == null ? null : Dates.instant(cell, order);
     LocalDateTime time =
-        zone != null && plain instanceof Instant instant
+        instant != null
             ? LocalDateTime.ofInstant(instant, zone)
-            : Dates.read(cell, order);
+            : Dates.read(
+                asWritten && cell instanceof Timestamp stamp ? stamp.written() : cell, order);
     if (time == null) {
       throw new BadCell(name, Dates.whyNoDate(cell));
     }
@@ -85,9 +94,7 @@ public record DateColumn(String name, Scale scale, Dates.Order order, @Nullable 
 
   @Override
   public ObjectNode toJson() {
-    return scale
-        .addTo(Column.json(name, "date"))
-        .put("order", Setting.spell(order))
-        .put("zone", zone == null ? NO_ZONE : zone.getId());
+    ObjectNode json = scale.addTo(Column.json(name, "date")).put("order", Setting.spell(order));
+    return asWritten ? json : json.put("zone", zone == null ? NO_ZONE : zone.getId());
   }
 }

@@ -9,14 +9,16 @@ import java.time.LocalDateTime;
 import java.time.LocalTime;
 import java.time.Month;
 import java.time.ZoneOffset;
+import java.time.temporal.ChronoField;
 import java.time.temporal.Temporal;
+import java.time.temporal.TemporalAccessor;
 import java.util.Arrays;
 import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** Reads dates and times as people write them. A time is taken as written: its zone is ignored. */
+/** Reads dates and times as people write them. */
 public final class Dates {
   /** Which of day and month comes first, where the year comes last. */
   public enum Order {
@@ -30,7 +32,7 @@ public final class Dates {
   }
 
   private static final String TIME =
-      "(?:[T ,]+(\\d{1,2}):(\\d{2})(?::(\\d{2})(?:[.,]\\d+)?)? ?([AaPp][Mm])? ?(?:Z|UTC|[-+]\\d{2}(?::?\\d{2})?)?)?";
+      "(?:[T ,]+(\\d{1,2}):(\\d{2})(?::(\\d{2})(?:[.,]\\d+)?)? ?([AaPp][Mm])? ?(Z|UTC|[-+]\\d{2}(?::?\\d{2})?)?)?";
   private static final Pattern DATE =
       Pattern.compile(
           "(\\d{1,4}|[A-Za-z]{3,9})([-/. ]) ?(\\d{1,2}|[A-Za-z]{3,9})(?:\\2 ?|, )(\\d{1,4})"
@@ -38,7 +40,10 @@ public final class Dates {
 
   private Dates() {}
 
-  /** Null if the cell is no date in that order; with no order, also if the two would differ. */
+  /**
+   * The time as it is written, whatever its zone. Null if the cell is no date in that order; with
+   * no order, also if the two would differ.
+   */
   public static @Nullable LocalDateTime read(Object cell, Order order) {
     if (cell instanceof Timestamp time) {
       return LocalDateTime.ofInstant(time.instant(), time.shownIn());
@@ -59,6 +64,28 @@ public final class Dates {
     return dayFirst == null
         ? monthFirst
         : monthFirst == null || monthFirst.equals(dayFirst) ? dayFirst : null;
+  }
+
+  /** Null unless the cell is an instant, or a time that is written with its offset. */
+  public static @Nullable Instant instant(Object cell, Order order) {
+    if (cell instanceof Timestamp time) {
+      return time.instant();
+    } else if (cell instanceof java.sql.Timestamp time) {
+      return time.toInstant();
+    } else if (cell instanceof TemporalAccessor time) {
+      return time.isSupported(ChronoField.INSTANT_SECONDS) ? Instant.from(time) : null;
+    }
+    String text = Cells.text(cell);
+    Matcher parts = text.length() > 48 ? null : DATE.matcher(text);
+    String offset = parts != null && parts.matches() ? parts.group(9) : null;
+    LocalDateTime time = offset == null ? null : read(text, order);
+    try {
+      return offset == null || time == null
+          ? null
+          : time.toInstant(offset.equals("UTC") ? ZoneOffset.UTC : ZoneOffset.of(offset));
+    } catch (DateTimeException noOffset) {
+      return null;
+    }
   }
 
   public static double seconds(LocalDateTime time) {

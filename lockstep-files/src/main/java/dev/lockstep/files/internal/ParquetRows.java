@@ -2,6 +2,13 @@ package dev.lockstep.files.internal;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.lockstep.model.internal.Timestamp;
+import dev.lockstep.model.internal.Dates;
+import java.time.ZoneOffset;
+import java.time.ZoneId;
+import java.time.Instant;
+import java.util.HashSet;
+import java.util.Set;
 import dev.lockstep.BadInputException;
 import dev.lockstep.LockstepException;
 import dev.lockstep.jobs.internal.table.Rows;
@@ -29,6 +36,12 @@ final class ParquetRows implements Rows {
   private final Connection connection;
   private final List<String> names = new ArrayList<>();
   private final List<String> types = new ArrayList<>();
+
+  /** The columns of instants that have no zone in their type, as Spark and Hive write them. */
+  private final Set<String> int96 = new HashSet<>();
+
+  private final ZoneId localZone = ZoneId.systemDefault().normalized();
+  private int[] selected = {};
   private @Nullable ResultSet result;
   private long row;
 
@@ -44,6 +57,13 @@ final class ParquetRows implements Rows {
       for (int column = 1; column <= columns.getColumnCount(); column++) {
         names.add(columns.getColumnName(column));
         types.add(columns.getColumnTypeName(column));
+      }
+      if (types.contains("TIMESTAMP")) {
+        try (ResultSet found = query("SELECT name FROM parquet_schema(?) WHERE type = 'INT96'")) {
+          while (found.next()) {
+            int96.add(found.getString(1));
+          }
+        }
       }
     } catch (SQLException e) {
       close();
@@ -63,6 +83,7 @@ final class ParquetRows implements Rows {
 
   @Override
   public void select(int[] columns) {
+    selected = columns.clone();
     try {
       result =
           query(
@@ -85,7 +106,8 @@ final class ParquetRows implements Rows {
       }
       row++;
       for (int i = 0; i < cells.length; i++) {
-        cells[i] = plain(rows.getObject(i + 1));
+        Object value = rows.getObject(i + 1);
+        cells[i] = value instanceof String text ? textOrInstant(text, selected[i]) : plain(value);
       }
       return true;
     } catch (SQLException e) {
@@ -110,6 +132,13 @@ final class ParquetRows implements Rows {
   /** Times come as text, since JDBC would move them into this machine's zone. */
   private String expression(int column) {
     return "#" + (column + 1) + (types.get(column).matches("DATE|TIME[A-Z_ ]*") ? "::VARCHAR" : "");
+  }
+
+  private Object textOrInstant(String text, int column) {
+    boolean zoned = types.get(column).equals("TIMESTAMP WITH TIME ZONE");
+    boolean utc = types.get(column).equals("TIMESTAMP") && int96.contains(names.get(column));
+    Instant instant = zoned || utc ? Dates.instant(utc ? text + "Z" : text, Dates.Order.UNKNOWN) : null;
+    return instant == null ? text : new Timestamp(instant, utc ? ZoneOffset.UTC : localZone, text);
   }
 
   /** The statement closes with the connection. */

@@ -1,0 +1,60 @@
+package dev.lockstep.files.internal;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.lockstep.internal.Json;
+import dev.lockstep.internal.Setting;
+import dev.lockstep.jobs.internal.table.Rows;
+import dev.lockstep.model.internal.Column;
+import java.nio.ByteBuffer;
+import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.sql.Statement;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class ParquetFormatTest {
+  private static final String TOKYO = ", \"zone\": \"Asia/Tokyo\"";
+
+  /** Spark wrote it with its defaults: one timestamp, the first instant of 1970. */
+  private static final Path INT96 = Path.of("src/test/resources/int96.parquet");
+
+  private static Object cell(Path file, int column) {
+    Object[] cells = new Object[1];
+    try (Rows rows = new ParquetRows(file)) {
+      rows.select(new int[] {column});
+      assertThat(rows.next(cells)).isTrue();
+    }
+    return cells[0];
+  }
+
+  private static byte[] encoded(String zone, Object cell) {
+    String json = "{\"name\": \"t\", \"type\": \"date\", \"mean\": 0, \"deviation\": 1e5" + zone + "}";
+    Column saved = Column.fromJson(Setting.root(Json.parse(json), path -> path));
+    ByteBuffer out = ByteBuffer.allocate(saved.width() * Float.BYTES);
+    Column.fromJson(Setting.root(saved.toJson(), path -> path)).encode(cell, out);
+    return out.array();
+  }
+
+  @Test
+  void instantsAreReadInTheModelsZoneAndClockTimesAsTheyAre(@TempDir Path folder) throws SQLException {
+    Path file = folder.resolve("times.parquet");
+    try (Connection connection = DuckDb.connect();
+        Statement statement = connection.createStatement()) {
+      statement.execute(
+          "COPY (SELECT TIMESTAMPTZ '1970-01-01 00:00:00+00' a, TIMESTAMP '1970-01-01 09:00:00' b) TO '" + file + "'");
+    }
+    for (Object cell : new Object[] {cell(file, 0), cell(file, 1), cell(INT96, 0)}) {
+      assertThat(encoded(TOKYO, cell)).as("%s", cell).isEqualTo(encoded(TOKYO, "1970-01-01 09:00"));
+    }
+  }
+
+  @Test
+  void aModelWithNoWordOnZonesTakesTimesAsTheyAreWritten() {
+    assertThat(cell(INT96, 0)).hasToString("1970-01-01 00:00:00");
+    assertThat(encoded("", cell(INT96, 0)))
+        .isEqualTo(encoded("", "1970-01-01 00:00"))
+        .isEqualTo(encoded("", "1970-01-01 00:00+09:00"));
+  }
+}

@@ -2,16 +2,11 @@ package dev.lockstep.files.internal;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.lockstep.model.internal.Timestamp;
-import dev.lockstep.model.internal.Dates;
-import java.time.ZoneOffset;
-import java.time.ZoneId;
-import java.time.Instant;
-import java.util.HashSet;
-import java.util.Set;
 import dev.lockstep.BadInputException;
 import dev.lockstep.LockstepException;
 import dev.lockstep.jobs.internal.table.Rows;
+import dev.lockstep.model.internal.Dates;
+import dev.lockstep.model.internal.Timestamp;
 import java.nio.file.Path;
 import java.sql.Array;
 import java.sql.Connection;
@@ -19,10 +14,15 @@ import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.ResultSetMetaData;
 import java.sql.SQLException;
+import java.time.Instant;
+import java.time.ZoneId;
+import java.time.ZoneOffset;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashSet;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.Set;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -58,13 +58,6 @@ final class ParquetRows implements Rows {
         names.add(columns.getColumnName(column));
         types.add(columns.getColumnTypeName(column));
       }
-      if (types.contains("TIMESTAMP")) {
-        try (ResultSet found = query("SELECT name FROM parquet_schema(?) WHERE type = 'INT96'")) {
-          while (found.next()) {
-            int96.add(found.getString(1));
-          }
-        }
-      }
     } catch (SQLException e) {
       close();
       throw unreadable(e);
@@ -85,6 +78,13 @@ final class ParquetRows implements Rows {
   public void select(int[] columns) {
     selected = columns.clone();
     try {
+      if (types.contains("TIMESTAMP")) {
+        try (ResultSet found = query("SELECT name FROM parquet_schema(?) WHERE type = 'INT96'")) {
+          while (found.next()) {
+            int96.add(found.getString(1));
+          }
+        }
+      }
       result =
           query(
               "SELECT "
@@ -137,7 +137,8 @@ final class ParquetRows implements Rows {
   private Object textOrInstant(String text, int column) {
     boolean zoned = types.get(column).equals("TIMESTAMP WITH TIME ZONE");
     boolean utc = types.get(column).equals("TIMESTAMP") && int96.contains(names.get(column));
-    Instant instant = zoned || utc ? Dates.instant(utc ? text + "Z" : text, Dates.Order.UNKNOWN) : null;
+    Instant instant =
+        zoned || utc ? Dates.instant(utc ? text + "Z" : text, Dates.Order.UNKNOWN) : null;
     return instant == null ? text : new Timestamp(instant, utc ? ZoneOffset.UTC : localZone, text);
   }
 

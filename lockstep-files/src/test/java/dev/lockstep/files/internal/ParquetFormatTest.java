@@ -30,7 +30,8 @@ class ParquetFormatTest {
   }
 
   private static byte[] encoded(String zone, Object cell) {
-    String json = "{\"name\": \"t\", \"type\": \"date\", \"mean\": 0, \"deviation\": 1e5" + zone + "}";
+    String json =
+        "{\"name\": \"t\", \"type\": \"date\", \"mean\": 0, \"deviation\": 1e5" + zone + "}";
     Column saved = Column.fromJson(Setting.root(Json.parse(json), path -> path));
     ByteBuffer out = ByteBuffer.allocate(saved.width() * Float.BYTES);
     Column.fromJson(Setting.root(saved.toJson(), path -> path)).encode(cell, out);
@@ -38,12 +39,15 @@ class ParquetFormatTest {
   }
 
   @Test
-  void instantsAreReadInTheModelsZoneAndClockTimesAsTheyAre(@TempDir Path folder) throws SQLException {
+  void instantsAreReadInTheModelsZoneAndClockTimesAsTheyAre(@TempDir Path folder)
+      throws SQLException {
     Path file = folder.resolve("times.parquet");
     try (Connection connection = DuckDb.connect();
         Statement statement = connection.createStatement()) {
       statement.execute(
-          "COPY (SELECT TIMESTAMPTZ '1970-01-01 00:00:00+00' a, TIMESTAMP '1970-01-01 09:00:00' b) TO '" + file + "'");
+          "COPY (SELECT TIMESTAMPTZ '1970-01-01 00:00:00+00' a, TIMESTAMP '1970-01-01 09:00:00' b) TO '"
+              + file
+              + "'");
     }
     for (Object cell : new Object[] {cell(file, 0), cell(file, 1), cell(INT96, 0)}) {
       assertThat(encoded(TOKYO, cell)).as("%s", cell).isEqualTo(encoded(TOKYO, "1970-01-01 09:00"));

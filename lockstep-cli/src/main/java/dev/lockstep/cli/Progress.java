@@ -34,7 +34,7 @@ final class Progress implements FolderRun.Display, AutoCloseable {
   private long rows;
 
   private final RankLog log;
-  private final Listener lines = new ProgressLines(this::println);
+  private final Listener lines = new ProgressLines(notice -> println(notice.line()));
   private @Nullable Path folder;
 
   /**

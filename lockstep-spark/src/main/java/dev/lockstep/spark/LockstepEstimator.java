@@ -1,6 +1,5 @@
 package dev.lockstep.spark;
 
-import dev.lockstep.internal.ControlCharacters;
 import dev.lockstep.jobs.internal.table.BlockWriter;
 import dev.lockstep.metrics.Metric;
 import dev.lockstep.nn.LossFunction;
@@ -18,7 +17,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
-import java.util.function.Consumer;
 import org.apache.spark.ml.Estimator;
 import org.apache.spark.ml.param.Param;
 import org.apache.spark.ml.param.ParamMap;
@@ -298,12 +296,11 @@ public final class LockstepEstimator extends Estimator<LockstepModel>
   }
 
   private SparkFit fitting() {
-    Consumer<String> lines =
-        (Boolean) getOrDefault(verbose())
-            ? System.err::println
-            : LoggerFactory.getLogger(LockstepEstimator.class)::info;
     return new SparkFit(
-        new Requests(this).read(), line -> lines.accept(ControlCharacters.escape(line)));
+        new Requests(this).read(),
+        (Boolean) getOrDefault(verbose())
+            ? notice -> System.err.println(notice.line())
+            : notice -> notice.log(LoggerFactory.getLogger(LockstepEstimator.class)));
   }
 
   private <T> LockstepEstimator with(Param<T> param, T value) {

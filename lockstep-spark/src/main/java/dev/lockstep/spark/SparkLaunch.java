@@ -3,6 +3,7 @@ package dev.lockstep.spark;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.comm.internal.Guest;
+import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
 import dev.lockstep.launch.Rank;
 import dev.lockstep.launch.RankFunction;
@@ -43,7 +44,7 @@ public final class SparkLaunch {
             builder.workers,
             builder.maxRestarts,
             builder.startTimeout,
-            System.err::println);
+            notice -> System.err.println(notice.line()));
     config = builder.config;
     setUp = builder.setUp;
   }
@@ -77,7 +78,7 @@ public final class SparkLaunch {
             requireNonNull(
                 Call.deserialise(serialised, Thread.currentThread().getContextClassLoader()));
     try (Scope scope = Scope.open()) {
-      return call.run(guest.group(), guest.lines());
+      return call.run(guest.group(), line -> guest.lines().accept(Notice.info(line)));
     }
   }
 

@@ -167,8 +167,9 @@ class ColumnsTest {
             .fit(people)
             .transform(people);
     LockstepModel[] model = new LockstepModel[1];
-    assertThat(Local.printedBy(() -> model[0] = quick().setVerbose(true).fit(indexed)))
-        .contains("column \"income\" is one-to-one with the classes");
+    assertThat(Local.printedBy(() -> model[0] = quick().fit(indexed)))
+        .containsPattern("WARN .* - column \"income\" is one-to-one with the classes")
+        .doesNotContain("epoch 1/2");
     assertThat(model[0].transform(people.drop("income")).collectAsList()).hasSize(200);
   }
 

@@ -1,5 +1,6 @@
 package dev.lockstep.comm.internal;
 
+import dev.lockstep.internal.Notice;
 import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
@@ -10,7 +11,7 @@ import java.util.function.Supplier;
  *
  * @param lines takes what the user should see
  */
-public record Guest(Group group, Consumer<String> lines) {
+public record Guest(Group group, Consumer<Notice> lines) {
   private static final ThreadLocal<Guest> OF_THREAD = new ThreadLocal<>();
 
   public static Optional<Guest> ofThread() {

@@ -2,6 +2,7 @@ package dev.lockstep.jobs.internal;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.internal.Json;
+import dev.lockstep.internal.Notice;
 import dev.lockstep.jobs.internal.table.Encoders;
 import dev.lockstep.jobs.internal.table.Staging;
 import dev.lockstep.metrics.Metric;
@@ -56,7 +57,7 @@ public record FittedJob(Job job, Target target, Blueprint blueprint) {
    * Returns its scores.
    */
   public Map<String, Double> compare(
-      List<Head> heads, History history, Staging.Staged data, Consumer<String> notes) {
+      List<Head> heads, History history, Staging.Staged data, Consumer<Notice> notes) {
     return new Scorecard(blueprint, heads).compare(history, data, notes);
   }
 

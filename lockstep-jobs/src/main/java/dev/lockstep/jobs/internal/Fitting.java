@@ -1,6 +1,7 @@
 package dev.lockstep.jobs.internal;
 
 import dev.lockstep.BadInputException;
+import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.internal.Spelling;
@@ -47,7 +48,7 @@ public record Fitting(Job job, Architecture architecture, FittingRules rules) {
    * The columns as the model is to have them. {@code surveyed} is the profile of the {@link
    * #columns}.
    */
-  Profile profile(Profile surveyed, Consumer<String> notes) {
+  Profile profile(Profile surveyed, Consumer<Notice> notes) {
     return earlier()
         .map(model -> grown(model.features(), surveyed, notes))
         .orElseGet(() -> rules.apply(surveyed, job.tasks()));
@@ -59,8 +60,8 @@ public record Fitting(Job job, Architecture architecture, FittingRules rules) {
   }
 
   /** {@code surveyed} is the profile of the {@link #columns}. */
-  public Encoders encoders(Profile surveyed, Consumer<String> notes) {
-    List<String> remarks = new ArrayList<>();
+  public Encoders encoders(Profile surveyed, Consumer<Notice> notes) {
+    List<Notice> remarks = new ArrayList<>();
     Profile profile = profile(surveyed, remarks::add);
     List<Label> labels = labels(profile);
     profile.describe(labels).forEach(notes);
@@ -70,11 +71,11 @@ public record Fitting(Job job, Architecture architecture, FittingRules rules) {
         && !init.hasEncoders()
         && profile.features().columns().stream().anyMatch(Fitting::isListed)) {
       notes.accept(
-          "warning: "
-              + init.weights()
-              + " has no "
-              + ModelFiles.DESCRIPTION
-              + " of a job beside it, so its tables' rows go to this table's categories in sorted order. If a job trained it, name its run folder instead.");
+          Notice.warning(
+              init.weights()
+                  + " has no "
+                  + ModelFiles.DESCRIPTION
+                  + " of a job beside it, so its tables' rows go to this table's categories in sorted order. If a job trained it, name its run folder instead."));
     }
     return new Encoders(profile.features(), labels, profile.lackingRareValues(), rules);
   }
@@ -95,10 +96,11 @@ public record Fitting(Job job, Architecture architecture, FittingRules rules) {
   }
 
   /** The earlier columns, whose vocabularies gain the values that are frequent now. */
-  private Profile grown(Features earlier, Profile surveyed, Consumer<String> notes) {
+  private Profile grown(Features earlier, Profile surveyed, Consumer<Notice> notes) {
     notes.accept(
-        "model.init: kept the weights and the encoders of "
-            + Spelling.count(earlier.columns().size(), "column"));
+        Notice.info(
+            "model.init: kept the weights and the encoders of "
+                + Spelling.count(earlier.columns().size(), "column")));
     List<Column> columns = new ArrayList<>();
     Map<String, String> warnings = new LinkedHashMap<>();
     for (Column column : earlier.columns()) {
@@ -126,12 +128,13 @@ public record Fitting(Job job, Architecture architecture, FittingRules rules) {
         } else if (both.size() > known.size()) {
           columns.set(columns.size() - 1, ((Categorical) column).with(both));
           notes.accept(
-              "model.init: column "
-                  + Spelling.quote(column.name())
-                  + " kept "
-                  + Spelling.count(known.size() - 1, "value")
-                  + " and added "
-                  + added);
+              Notice.info(
+                  "model.init: column "
+                      + Spelling.quote(column.name())
+                      + " kept "
+                      + Spelling.count(known.size() - 1, "value")
+                      + " and added "
+                      + added));
         }
       }
     }

@@ -41,7 +41,8 @@ public final class JobDraft {
     Job job = Job.read(text, Path.of(""));
     Fitting fitting = new Fitting(job, job.architecture(), FittingRules.CURRENT);
     Staging staging = new Staging(new Tables(job.data(), Path.of("")), job.seed(), notes);
-    Profile profile = fitting.profile(staging.profile(fitting.columns()), notes);
+    Profile profile =
+        fitting.profile(staging.profile(fitting.columns()), notice -> notes.accept(notice.line()));
     List<Label> labels = fitting.labels(profile);
 
     StringBuilder yaml = new StringBuilder("data:\n");

@@ -2,6 +2,7 @@ package dev.lockstep.jobs.internal;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.comm.internal.Group;
+import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
@@ -112,7 +113,7 @@ public final class SavedRun implements AutoCloseable {
     reportUnknown(notes);
     Require.that(rows > 0, source.table() + " has no rows with a label");
     Map<String, Double> values = card.ofModel();
-    card.warning(values).ifPresent(notes);
+    card.warning(values).map(Notice::line).ifPresent(notes);
     card.ofConstant().forEach((name, value) -> values.put(Scorecard.CONSTANT + name, value));
     return values;
   }

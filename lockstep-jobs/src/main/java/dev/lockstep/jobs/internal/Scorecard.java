@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.data.BatchPlan;
 import dev.lockstep.data.Dataset;
+import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.jobs.internal.table.Staging;
 import dev.lockstep.metrics.Metric;
@@ -123,7 +124,7 @@ final class Scorecard {
    * Tells how the constant predictor does on the validation rows or, with none, on a sample of the
    * training rows, and warns if the trained model does no better.
    */
-  Map<String, Double> compare(History history, Staging.Staged data, Consumer<String> notes) {
+  Map<String, Double> compare(History history, Staging.Staged data, Consumer<Notice> notes) {
     Dataset validation = data.validation();
     Dataset rows = validation != null ? validation : data.train();
     BatchPlan plan =
@@ -139,12 +140,13 @@ final class Scorecard {
     }
     String prefix = validation != null ? "val_" : "";
     notes.accept(
-        ofConstant().entrySet().stream()
-            .map(
-                score ->
-                    String.format(
-                        Locale.ROOT, "%s%s %.4g", prefix, score.getKey(), score.getValue()))
-            .collect(Collectors.joining(", ", "a constant predictor has ", "")));
+        Notice.info(
+            ofConstant().entrySet().stream()
+                .map(
+                    score ->
+                        String.format(
+                            Locale.ROOT, "%s%s %.4g", prefix, score.getKey(), score.getValue()))
+                .collect(Collectors.joining(", ", "a constant predictor has ", ""))));
     Map<String, Double> scores = new HashMap<>();
     history
         .best()
@@ -162,7 +164,7 @@ final class Scorecard {
   }
 
   /** Judges by the first metric among {@code scores}, or else by the loss. */
-  Optional<String> warning(Map<String, Double> scores) {
+  Optional<Notice> warning(Map<String, Double> scores) {
     Map<String, Double> baseline = ofConstant();
     String name =
         metrics.keySet().stream()
@@ -177,12 +179,13 @@ final class Scorecard {
             : own >= other;
     return loses
         ? Optional.of(
-            String.format(
-                Locale.ROOT,
-                "warning: the model does no better than a constant predictor: its %s is %.4g, against %.4g",
-                name,
-                own,
-                other))
+            Notice.warning(
+                String.format(
+                    Locale.ROOT,
+                    "the model does no better than a constant predictor: its %s is %.4g, against %.4g",
+                    name,
+                    own,
+                    other)))
         : Optional.empty();
   }
 }

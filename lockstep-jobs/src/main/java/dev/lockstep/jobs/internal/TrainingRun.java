@@ -186,7 +186,8 @@ public final class TrainingRun extends FolderRun {
                       job,
                       job.architecture(),
                       resumes() ? FittingRules.FORMAT_1 : FittingRules.CURRENT);
-              return fitting.encoders(staging(notes).profile(fitting.columns()), notes);
+              return fitting.encoders(
+                  staging(notes).profile(fitting.columns()), notice -> notes.accept(notice.line()));
             });
   }
 
@@ -269,7 +270,7 @@ public final class TrainingRun extends FolderRun {
             prepared.heads(),
             fit.history(),
             new Staging.Staged(prepared.data().train(), validation),
-            notes);
+            notice -> notes.accept(notice.line()));
     Html mistakes =
         Mistakes.of(
             fitted.blueprint(),

@@ -1,5 +1,6 @@
 package dev.lockstep.spark.internal;
 
+import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
 import dev.lockstep.model.internal.ModelSize;
 import dev.lockstep.nn.Module;
@@ -28,7 +29,7 @@ record ExecutorMemory(SparkConf conf) {
    * @param workers 0 for every slot
    */
   void checkTraining(
-      Supplier<Module> model, Optimizer optimizer, int workers, Consumer<String> notes) {
+      Supplier<Module> model, Optimizer optimizer, int workers, Consumer<Notice> notes) {
     if (!isLimited()) {
       return;
     }
@@ -41,12 +42,12 @@ record ExecutorMemory(SparkConf conf) {
   }
 
   /** An executor's tasks share one copy of the weights. */
-  void checkPrediction(long weightBytes, Consumer<String> notes) {
+  void checkPrediction(long weightBytes, Consumer<Notice> notes) {
     check("predicting", weightBytes, notes);
   }
 
   /** Fails if the tensors alone are too large, and warns if they leave too little for the rest. */
-  private void check(String work, long tensorBytes, Consumer<String> notes) {
+  private void check(String work, long tensorBytes, Consumer<Notice> notes) {
     long tensors = Math.floorDiv(tensorBytes + MIB - 1, MIB);
     if (!isLimited() || overhead() >= BASE_MIB + tensors) {
       return;
@@ -69,7 +70,7 @@ record ExecutorMemory(SparkConf conf) {
             + advised
             + "m.";
     Require.that(!isEnforced() || tensors <= overhead(), problem);
-    notes.accept("warning: " + problem);
+    notes.accept(Notice.warning(problem));
   }
 
   private boolean isLimited() {

@@ -1,6 +1,7 @@
 package dev.lockstep.spark.internal;
 
 import dev.lockstep.BadInputException;
+import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.CheckpointedJob;
@@ -32,7 +33,7 @@ final class FrameFitting {
       Request request,
       Job job,
       Path checkpoints,
-      Consumer<String> notes) {
+      Consumer<Notice> notes) {
     Optional<CheckpointedJob> saved = CheckpointedJob.ofNewest(checkpoints);
     Optional<Encoders> earlier = saved.map(CheckpointedJob::encoders);
     Architecture architecture = request.code().architecture().orElse(job.architecture());
@@ -71,14 +72,15 @@ final class FrameFitting {
     encoding =
         Encoding.of(fitted, encoders.hidden(), census, frames.plan, request.where().blockBytes());
     notes.accept(
-        Spelling.count(census.trainingRows, "training row")
-            + (census.validationRows == 0
-                ? ""
-                : ", " + Spelling.count(census.validationRows, "validation row")));
+        Notice.info(
+            Spelling.count(census.trainingRows, "training row")
+                + (census.validationRows == 0
+                    ? ""
+                    : ", " + Spelling.count(census.validationRows, "validation row"))));
   }
 
   private static Encoders fit(
-      Fitting fitting, Frames frames, Census census, StructType schema, Consumer<String> notes) {
+      Fitting fitting, Frames frames, Census census, StructType schema, Consumer<Notice> notes) {
     Profile surveyed = census.survey.profile(Frames.TRAIN);
     Profile profile = surveyed.with(surveyed.features().columns(), frames.unkept);
     Encoders encoders =

@@ -6,6 +6,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.databind.node.TextNode;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Json;
+import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.ClusterSection;
@@ -40,7 +41,7 @@ final class FrameJob {
   final JobText text;
   private final Function<String, Storage> places;
 
-  FrameJob(Request request, StructType schema, Configuration hadoop, Consumer<String> notes) {
+  FrameJob(Request request, StructType schema, Configuration hadoop, Consumer<Notice> notes) {
     String file = request.jobFile();
     Storage origin = file == null ? null : Storage.at(file, hadoop);
     places = origin == null ? place -> Storage.at(place, hadoop) : origin::sibling;
@@ -65,7 +66,8 @@ final class FrameJob {
         && !validation.isNull()
         && Double.isNaN(Cells.number(validation.asText()))) {
       notes.accept(
-          "warning: the job's data.validation is not read under Spark. To validate on it, pass it to setValidationData.");
+          Notice.warning(
+              "the job's data.validation is not read under Spark. To validate on it, pass it to setValidationData."));
       data.remove("validation");
     }
     if (!data.hasNonNull("label")) {

@@ -8,6 +8,7 @@ import dev.lockstep.data.Dataset;
 import dev.lockstep.data.Datasets;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Json;
+import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.CheckpointedJob;
@@ -181,7 +182,8 @@ record RankFit(
     }
     byHost.forEach(
         (host, count) ->
-            rank.lines().accept(host + " has " + Spelling.count(count, "training row")));
+            rank.lines()
+                .accept(Notice.info(host + " has " + Spelling.count(count, "training row"))));
   }
 
   /** The cluster manager clears these if an executor is killed. */

@@ -2,6 +2,7 @@ package dev.lockstep.spark.internal;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.LockstepException;
+import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
 import dev.lockstep.jobs.internal.FittedJob;
 import dev.lockstep.jobs.internal.Job;
@@ -32,9 +33,9 @@ import org.apache.spark.sql.types.StructType;
 /** The driver's part of a fit: from a DataFrame to the files of a run folder. */
 public final class SparkFit {
   private final Request request;
-  private final Consumer<String> notes;
+  private final Consumer<Notice> notes;
 
-  public SparkFit(Request request, Consumer<String> notes) {
+  public SparkFit(Request request, Consumer<Notice> notes) {
     this.request = request;
     this.notes = notes;
   }
@@ -158,7 +159,7 @@ public final class SparkFit {
               own -> {
                 own.createFolder();
                 depot.mirrorIn(own);
-                notes.accept("checkpoints go to " + own);
+                notes.accept(Notice.info("checkpoints go to " + own));
               });
     }
   }

@@ -33,7 +33,8 @@ public record Transform(RunFiles files, Code code, List<String> featureCols, Ans
       return frame;
     }
     new ExecutorMemory(frame.sparkSession().sparkContext().getConf())
-        .checkPrediction(files.weightBytes(), LoggerFactory.getLogger(Transform.class)::warn);
+        .checkPrediction(
+            files.weightBytes(), notice -> notice.log(LoggerFactory.getLogger(Transform.class)));
     Setting root = files.description();
     return BatchCall.append(
         frame,

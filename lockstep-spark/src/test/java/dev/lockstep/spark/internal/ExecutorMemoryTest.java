@@ -16,7 +16,11 @@ class ExecutorMemoryTest {
   private static List<String> check(SparkConf conf) {
     List<String> notes = new ArrayList<>();
     new ExecutorMemory(conf)
-        .checkTraining(() -> new Linear(4095, 4096), Adam.builder().build(), 0, notes::add);
+        .checkTraining(
+            () -> new Linear(4095, 4096),
+            Adam.builder().build(),
+            0,
+            notice -> notes.add(notice.line()));
     return notes;
   }
 

@@ -3,6 +3,7 @@ package dev.lockstep.jobs.internal.table;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.internal.Json;
+import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.model.internal.Column;
@@ -75,27 +76,29 @@ public record Profile(
   }
 
   /** A table of the columns for the user to check, and then the warnings. */
-  public List<String> describe(List<Label> fitted) {
+  public List<Notice> describe(List<Label> fitted) {
     Map<String, String> summaries = new LinkedHashMap<>();
     features.columns().forEach(column -> summaries.put(column.name(), column.summary()));
     fitted.forEach(label -> summaries.put(label.name(), label.summary()));
     int width = Math.min(32, summaries.keySet().stream().mapToInt(String::length).max().orElse(0));
-    List<String> lines = new ArrayList<>();
+    List<Notice> lines = new ArrayList<>();
     summaries.forEach(
         (name, summary) ->
             lines.add(
-                "  "
-                    + Spelling.printable(name)
-                    + " ".repeat(Math.max(0, width - name.length()))
-                    + "  "
-                    + summary));
+                Notice.info(
+                    "  "
+                        + Spelling.printable(name)
+                        + " ".repeat(Math.max(0, width - name.length()))
+                        + "  "
+                        + summary)));
     Map<String, String> all = new LinkedHashMap<>(warnings);
     for (int i = 0; i < fitted.size(); i++) {
       Label label = fitted.get(i);
       labels.get(i).doubt(label).ifPresent(doubt -> all.put(label.name(), doubt));
     }
     all.forEach(
-        (name, warning) -> lines.add("warning: column " + Spelling.quote(name) + " " + warning));
+        (name, warning) ->
+            lines.add(Notice.warning("column " + Spelling.quote(name) + " " + warning)));
     return lines;
   }
 }

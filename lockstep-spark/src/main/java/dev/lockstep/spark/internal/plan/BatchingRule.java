@@ -109,7 +109,8 @@ final class BatchingRule extends Rule<LogicalPlan> {
 
   private static boolean isOfGroup(Expression expression, Aggregate node) {
     return expression instanceof AggregateExpression
-        || (!(expression instanceof Alias) && !expression.foldable()
+        || (!(expression instanceof Alias)
+            && !expression.foldable()
             && Catalyst.keys(node).stream().anyMatch(expression::semanticEquals));
   }
 

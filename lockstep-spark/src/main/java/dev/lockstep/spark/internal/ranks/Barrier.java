@@ -2,6 +2,7 @@ package dev.lockstep.spark.internal.ranks;
 
 import dev.lockstep.comm.internal.Failure;
 import dev.lockstep.comm.internal.Guest;
+import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
 import java.io.Serializable;
 import java.time.Duration;
@@ -27,7 +28,7 @@ public record Barrier(
     int workers,
     int maxRestarts,
     Duration startTimeout,
-    Consumer<String> notes) {
+    Consumer<Notice> notes) {
   public static final Duration USUAL_START_TIMEOUT = Duration.ofMinutes(10);
 
   /** A rank's work, on its task's thread. It is serialised. */

@@ -7,6 +7,7 @@ import dev.lockstep.comm.internal.Failure;
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.comm.internal.Link;
 import dev.lockstep.internal.Daemons;
+import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Token;
 import java.io.IOException;
 import java.time.Duration;
@@ -56,8 +57,8 @@ final class DriverLine implements AutoCloseable {
     ending.thenAccept(group.session().watch()::announce);
   }
 
-  void println(String line) {
-    link.send(Link.message(Roll.LINE).put(Roll.LINE, line));
+  void tell(Notice notice) {
+    link.send(Roll.messageOf(notice));
   }
 
   /** What follows from being ended is no cause, unless the ranks had agreed on it before. */

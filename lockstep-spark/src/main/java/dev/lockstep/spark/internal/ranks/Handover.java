@@ -13,6 +13,7 @@ import dev.lockstep.comm.internal.Guest;
 import dev.lockstep.comm.internal.Link;
 import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.Disk;
+import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.launch.Launch;
@@ -56,7 +57,7 @@ public record Handover(
     @Nullable String parent,
     int maxRestarts,
     Duration startTimeout,
-    Consumer<String> notes) {
+    Consumer<Notice> notes) {
   private static final Duration REMOVING = Duration.ofSeconds(30);
 
   /** Writes a partition into an empty folder. It is serialised. */
@@ -142,7 +143,7 @@ public record Handover(
 
   private void show(Link link, JsonNode request) throws IOException {
     while (true) {
-      notes.accept(link.receive(Duration.ZERO).path(Roll.LINE).asText());
+      notes.accept(Roll.noticeIn(link.receive(Duration.ZERO)));
     }
   }
 
@@ -156,8 +157,8 @@ public record Handover(
             new Guest(
                 group,
                 lines == null
-                    ? rank::println
-                    : line -> lines.send(Link.message(Roll.LINE).put(Roll.LINE, line)));
+                    ? notice -> rank.println(notice.line())
+                    : notice -> lines.send(Roll.messageOf(notice)));
         return guest.run(
             () -> {
               work.run(guest, own.stream().map(Path::of).toList(), driver);
@@ -242,6 +243,7 @@ public record Handover(
     } catch (IOException | LockstepException e) {
       LoggerFactory.getLogger(Handover.class).debug("cannot remove {}", lease, e);
     }
-    notes.accept("warning: cannot remove the blocks in " + lease.folder() + " on " + lease.host());
+    notes.accept(
+        Notice.warning("cannot remove the blocks in " + lease.folder() + " on " + lease.host()));
   }
 }

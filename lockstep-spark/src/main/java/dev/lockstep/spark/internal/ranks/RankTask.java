@@ -69,7 +69,10 @@ final class RankTask<T>
         line.guard(group);
         Guest guest =
             new Guest(
-                group, rank == 0 ? line::println : LoggerFactory.getLogger(RankTask.class)::info);
+                group,
+                rank == 0
+                    ? line::tell
+                    : notice -> notice.log(LoggerFactory.getLogger(RankTask.class)));
         return guest.run(() -> work.run(guest, partition, driver));
       } catch (Throwable thrown) {
         // Scala throws checked exceptions that nothing declares.

@@ -1,6 +1,7 @@
 package dev.lockstep.spark.internal.ranks;
 
 import dev.lockstep.comm.internal.Failure;
+import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Spelling;
 import java.util.function.Consumer;
 
@@ -9,7 +10,7 @@ final class Restarts {
   private Restarts() {}
 
   /** Throws the failure, unless a restart may help and one is left. */
-  static void allow(Failure failure, int used, int most, Consumer<String> notes) {
+  static void allow(Failure failure, int used, int most, Consumer<Notice> notes) {
     if (!failure.isTransient() || used >= most) {
       throw (failure.isTransient() && most > 0
               ? failure.withMessage(
@@ -20,7 +21,7 @@ final class Restarts {
               : failure)
           .toException(false, null);
     }
-    notes.accept("warning: " + failure.message());
-    notes.accept("restart " + (used + 1) + " of " + most);
+    notes.accept(Notice.warning(failure.message()));
+    notes.accept(Notice.info("restart " + (used + 1) + " of " + most));
   }
 }

@@ -5,6 +5,7 @@ import dev.lockstep.comm.internal.Failure;
 import dev.lockstep.comm.internal.Link;
 import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.Durations;
+import dev.lockstep.internal.Notice;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -24,6 +25,7 @@ final class Roll implements Desk.Service {
   static final String RANK = "rank";
   static final String INVITATION = "invitation";
   static final String LINE = "line";
+  private static final String WARNING = "warning";
   static final String FAILURE = "failure";
   static final String END = "end";
 
@@ -49,15 +51,26 @@ final class Roll implements Desk.Service {
     }
   }
 
-  private final Consumer<String> notes;
+  private final Consumer<Notice> notes;
   private final List<Caller> callers = new CopyOnWriteArrayList<>();
   private final List<Failure> failures = new CopyOnWriteArrayList<>();
 
   /** What every rank is told, also one that calls later. */
   private final List<JsonNode> announcements = new ArrayList<>();
 
-  Roll(Consumer<String> notes) {
+  Roll(Consumer<Notice> notes) {
     this.notes = notes;
+  }
+
+  static JsonNode messageOf(Notice notice) {
+    return Link.message(LINE)
+        .put(LINE, notice.message())
+        .put(WARNING, notice.level() == Notice.Level.WARNING);
+  }
+
+  static Notice noticeIn(JsonNode message) {
+    String text = message.path(LINE).asText();
+    return message.path(WARNING).asBoolean() ? Notice.warning(text) : Notice.info(text);
   }
 
   @Override
@@ -74,7 +87,7 @@ final class Roll implements Desk.Service {
         caller.silentTicks.set(0);
         switch (Link.typeOf(message)) {
           case INVITATION -> announce(message);
-          case LINE -> notes.accept(message.path(LINE).asText());
+          case LINE -> notes.accept(noticeIn(message));
           case FAILURE -> fail(Failure.fromJson(message.path(FAILURE)));
           default -> {}
         }

@@ -3,6 +3,7 @@ package dev.lockstep.spark.internal.ranks;
 import dev.lockstep.LockstepException;
 import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.Durations;
+import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
 import java.math.BigDecimal;
@@ -32,10 +33,10 @@ public final class Slots {
 
   private final SparkContext spark;
   private final Duration deadline;
-  private final Consumer<String> notes;
+  private final Consumer<Notice> notes;
 
   /** {@code deadline} is for an application that has no executor at all. */
-  public Slots(SparkContext spark, Duration deadline, Consumer<String> notes) {
+  public Slots(SparkContext spark, Duration deadline, Consumer<Notice> notes) {
     this.spark = spark;
     this.deadline = deadline;
     this.notes = notes;
@@ -99,7 +100,8 @@ public final class Slots {
       } else if (!told && still.compareTo(SETTLED) > 0) {
         told = true;
         notes.accept(
-            "waiting for executors; there are " + Spelling.count(slots, "slot") + " so far");
+            Notice.info(
+                "waiting for executors; there are " + Spelling.count(slots, "slot") + " so far"));
       }
       Daemons.pause(SparkJobs.TICK);
       int latest = now();

@@ -6,6 +6,7 @@ import dev.lockstep.comm.internal.Failure;
 import dev.lockstep.comm.internal.Link;
 import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.Durations;
+import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Spelling;
 import java.time.Duration;
 import java.util.Arrays;
@@ -119,7 +120,7 @@ final class Stage {
                   + wanted
                   + "; other jobs hold some. Ask for fewer workers, or a longer start timeout."));
     } else if (idle.equals(REMARKABLE)) {
-      barrier.notes().accept("waiting for " + wanted);
+      barrier.notes().accept(Notice.info("waiting for " + wanted));
     }
   }
 
@@ -139,7 +140,9 @@ final class Stage {
     if (!spark.isStopped()) {
       job.cancel(true);
       for (String executor : spark.isLocal() ? Set.<String>of() : stuck) {
-        barrier.notes().accept("replacing executor " + executor + ", whose rank does not end");
+        barrier
+            .notes()
+            .accept(Notice.info("replacing executor " + executor + ", whose rank does not end"));
         spark.killAndReplaceExecutor(executor);
       }
     }

@@ -82,13 +82,10 @@ public final class Disk {
     Files.move(draft, target, StandardCopyOption.ATOMIC_MOVE);
   }
 
-  /**
-   * Notes who may use a file or folder now, to give to the one that replaces it. If absent,
-   * nothing.
-   */
+  /** Notes who may use a file now, to give to the one that replaces it. If absent, nothing. */
   public static Content accessOf(Path old) throws IOException {
     PosixFileAttributeView view = Files.getFileAttributeView(old, PosixFileAttributeView.class);
-    if (view == null || !(Files.isRegularFile(old) || Files.isDirectory(old))) {
+    if (view == null || !Files.isRegularFile(old)) {
       return file -> {};
     }
     PosixFileAttributes access = view.readAttributes();

@@ -106,8 +106,12 @@ final class Shipment implements Program.Paths {
 
   private boolean isShared(Path output) {
     Disk.createFolder(output);
-    Path probe = output.resolve(".lockstep-" + UUID.randomUUID() + ".tmp");
-    Disk.publish(probe, Files::createFile);
+    Path probe;
+    try {
+      probe = Disk.draftsIn(output);
+    } catch (IOException e) {
+      throw Disk.cannotWrite(output, e);
+    }
     try {
       return !site.ask(Frame.of(Frame.Type.EXISTS, probe)).isEmpty();
     } finally {

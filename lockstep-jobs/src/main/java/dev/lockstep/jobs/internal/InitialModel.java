@@ -129,7 +129,8 @@ public final class InitialModel {
   /** A file of its weights, with the rows that the vocabularies of {@code blueprint} need. */
   public Path weightsFor(Blueprint blueprint) {
     Features later = blueprint.features();
-    Features earlier = hasEncoders() && kinds(features()).equals(kinds(later)) ? features() : later;
+    Features saved = hasEncoders() ? features() : later;
+    Features earlier = kinds(saved).equals(kinds(later)) ? saved : later;
     if (shards == 0 && earlier.toJson().equals(later.toJson())) {
       return weights;
     }

@@ -41,7 +41,11 @@ public final class Cells {
     } else {
       value = cell instanceof Numeral numeral ? numeral.value() : Double.NaN;
     }
-    // So that 0.1 stored as float32 equals 0.1 written out.
+    return rounded(value);
+  }
+
+  /** So that 0.1 stored as float32 equals 0.1 written out. */
+  public static double rounded(double value) {
     return Math.abs(value) < EXACT_IN_FLOAT ? (double) (float) value : value;
   }
 

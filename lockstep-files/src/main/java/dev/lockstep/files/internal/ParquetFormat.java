@@ -1,8 +1,8 @@
 package dev.lockstep.files.internal;
 
 import dev.lockstep.jobs.internal.table.ReadOptions;
-import dev.lockstep.jobs.internal.table.Rows;
 import dev.lockstep.jobs.internal.table.TableFormat;
+import dev.lockstep.jobs.internal.table.TableReader;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.util.List;
@@ -17,8 +17,8 @@ public final class ParquetFormat implements TableFormat {
   }
 
   @Override
-  public Rows open(Path file, ReadOptions options, List<String> expected) {
-    return new ParquetRows(file);
+  public TableReader open(Path file, ReadOptions options, List<String> expected) {
+    return new RowChunks(new ParquetRows(file));
   }
 
   @Override

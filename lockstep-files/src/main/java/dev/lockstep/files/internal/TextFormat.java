@@ -2,8 +2,8 @@ package dev.lockstep.files.internal;
 
 import dev.lockstep.internal.Require;
 import dev.lockstep.jobs.internal.table.ReadOptions;
-import dev.lockstep.jobs.internal.table.Rows;
 import dev.lockstep.jobs.internal.table.TableFormat;
+import dev.lockstep.jobs.internal.table.TableReader;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -16,14 +16,15 @@ public final class TextFormat implements TableFormat {
   }
 
   @Override
-  public Rows open(Path file, ReadOptions options, List<String> expected) {
+  public TableReader open(Path file, ReadOptions options, List<String> expected) {
     TextFile text = TextFile.of(file, options.encoding(), options.skip());
     String sample = text.sample();
     Require.that(!sample.isBlank(), file + " is empty");
     if (options.separator() == null && JsonRows.start(sample)) {
-      return new JsonRows(text);
+      return new RowChunks(new JsonRows(text));
     }
-    return new DelimitedRows(text, Dialect.find(text, sample, options, expected), options);
+    return new RowChunks(
+        new DelimitedRows(text, Dialect.find(text, sample, options, expected), options));
   }
 
   @Override

@@ -4,8 +4,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.lockstep.BadInputException;
-import dev.lockstep.jobs.internal.table.ReadOptions;
-import dev.lockstep.jobs.internal.table.Table;
 import dev.lockstep.model.internal.Cells;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -14,7 +12,6 @@ import java.nio.charset.Charset;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
@@ -28,19 +25,10 @@ import net.jqwik.api.constraints.IntRange;
 import org.junit.jupiter.api.Test;
 
 class TextFormatTest {
-  private static final ReadOptions PLAIN =
-      new ReadOptions(List.of(), List.of("y"), null, null, null, 0);
-
   private static List<List<Object>> read(byte[] bytes, String... columns) throws IOException {
     Path file = Files.write(Files.createTempFile("table", ".data"), bytes);
     try {
-      List<List<Object>> rows = new ArrayList<>();
-      new Table(List.of(file), PLAIN)
-          .scan(
-              List.of(columns),
-              remark -> {},
-              (cells, where) -> rows.add(Arrays.asList(cells.clone())));
-      return rows;
+      return TableCells.read(file, TableCells.PLAIN, columns);
     } finally {
       Files.delete(file);
     }

@@ -138,26 +138,22 @@ public final class PredictionFile {
                 run.blueprint
                     .answers(outputs)
                     .forEach(answers -> sink.add(answered(waiting.remove(), answers))));
-    run.source
-        .table()
-        .scan(
-            Stream.concat(features.stream(), request.keep().stream()).toList(),
-            notes,
-            (cells, where) -> {
-              @Nullable Object[] row = new Object[columns.size()];
-              for (int i = 0; i < request.keep().size(); i++) {
-                Object kept = cells[features.size() + i];
-                row[i] =
-                    kept == null
-                        ? null
-                        : kept instanceof BigDecimal exact
-                            ? exact.toPlainString()
-                            : kept.toString();
-              }
-              waiting.add(row);
-              clean.accept(cells);
-              run.add(inference, cells);
-            });
+    run.source.scan(
+        Stream.concat(features.stream(), request.keep().stream()).toList(),
+        notes,
+        (cells, where) -> {
+          @Nullable Object[] row = new Object[columns.size()];
+          for (int i = 0; i < request.keep().size(); i++) {
+            Object kept = cells[features.size() + i];
+            row[i] =
+                kept == null
+                    ? null
+                    : kept instanceof BigDecimal exact ? exact.toPlainString() : kept.toString();
+          }
+          waiting.add(row);
+          clean.accept(cells);
+          run.add(inference, cells);
+        });
     run.finish(inference, notes);
   }
 

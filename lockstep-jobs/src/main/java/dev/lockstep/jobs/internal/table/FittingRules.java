@@ -51,6 +51,14 @@ public enum FittingRules {
     return this != FORMAT_1;
   }
 
+  /**
+   * Whether a table is just its first file's columns and all its files' rows: with no partition
+   * columns, log of live files or fields of structs, and with a repeated header as a row.
+   */
+  public boolean readsFilesPlainly() {
+    return this == FORMAT_1;
+  }
+
   /** Leaves out the columns that give a class away, unless there is no other. */
   private static Profile withoutLeaks(Profile profile, Map<String, Task> tasks) {
     List<String> classes =

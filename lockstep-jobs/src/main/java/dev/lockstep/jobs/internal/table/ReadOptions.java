@@ -3,6 +3,7 @@ package dev.lockstep.jobs.internal.table;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.model.internal.Cells;
 import dev.lockstep.model.internal.Cleaning;
+import dev.lockstep.model.internal.Notation;
 import java.nio.charset.Charset;
 import java.util.List;
 import java.util.Map;
@@ -10,10 +11,12 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * How text files are read. What is null or empty is worked out from each file.
+ * How files are read. What is null or empty is worked out from each file.
  *
  * @param names the columns of a file with no header
  * @param skip lines to pass over before anything else
+ * @param notation what training has settled
+ * @param rules those of the run, which for an older checkpoint reads its rows as it first did
  */
 public record ReadOptions(
     List<String> names,
@@ -21,7 +24,9 @@ public record ReadOptions(
     @Nullable Character separator,
     @Nullable Character decimal,
     @Nullable Charset encoding,
-    int skip) {
+    int skip,
+    Notation notation,
+    FittingRules rules) {
   static ReadOptions read(Setting data) {
     Setting names = data.get("names");
     List<String> given = names.list().stream().map(each -> Cells.strip(each.text())).toList();
@@ -35,7 +40,13 @@ public record ReadOptions(
         separator(data.get("separator")),
         decimal.isPresent() ? decimal.choice(List.of(".", ",")).charAt(0) : null,
         encoding(data.get("encoding")),
-        data.get("skip").count(0, 0));
+        data.get("skip").count(0, 0),
+        Notation.UNSETTLED,
+        FittingRules.CURRENT);
+  }
+
+  public ReadOptions with(Notation settled, FittingRules other) {
+    return new ReadOptions(names, labels, separator, decimal, encoding, skip, settled, other);
   }
 
   private static @Nullable Character separator(Setting setting) {

@@ -14,7 +14,7 @@ public interface TableFormat {
   boolean recognises(byte[] head);
 
   /** {@code expected} are columns that the caller needs, by which a header can be found. */
-  Rows open(Path file, ReadOptions options, List<String> expected);
+  TableReader open(Path file, ReadOptions options, List<String> expected);
 
   /** Whether a file to write should be of this kind. */
   boolean writes(String fileName);

@@ -55,7 +55,6 @@ public final class Tables {
     return path.checked(
         () ->
             new Source(
-                new Table(DataFiles.find(DataFiles.resolve(folder, path.text())), data.options),
-                data.cleaning()));
+                Table.at(DataFiles.resolve(folder, path.text()), data.options), data.cleaning()));
   }
 }

@@ -1,0 +1,41 @@
+package dev.lockstep.model.internal;
+
+import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
+
+/** Where the rows of a {@link Chunk} came from, for messages: a prefix, and a number for each. */
+public final class Places {
+  private final String prefix;
+  private final long first;
+  private final int @Nullable [] offsets;
+
+  /**
+   * Row {@code i} is named {@code prefix + (first + offsets[i])}. With no {@code offsets}, the rows
+   * count up by one.
+   */
+  public Places(String prefix, long first, int @Nullable [] offsets) {
+    this.prefix = prefix;
+    this.first = first;
+    this.offsets = offsets;
+  }
+
+  public String prefix() {
+    return prefix;
+  }
+
+  public long number(int row) {
+    return first + offset(row);
+  }
+
+  public String of(int row) {
+    return prefix + number(row);
+  }
+
+  Places select(int[] rows) {
+    return new Places(prefix, first, Arrays.stream(rows).map(this::offset).toArray());
+  }
+
+  private int offset(int row) {
+    return offsets == null ? row : offsets[row];
+  }
+}

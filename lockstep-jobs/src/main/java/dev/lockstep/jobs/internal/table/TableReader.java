@@ -1,0 +1,70 @@
+package dev.lockstep.jobs.internal.table;
+
+import dev.lockstep.model.internal.Chunk;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One pass over one file, a {@link Chunk} at a time. One thread calls its methods, and any threads
+ * run the tasks that it hands out.
+ */
+public interface TableReader extends AutoCloseable {
+  /** About how many cells a chunk should have: enough to spread its fixed costs, and no more. */
+  int CHUNK_CELLS = 1 << 19;
+
+  /** All columns that can be selected. */
+  List<String> names();
+
+  /** Those of the {@link #names} that are learnt from unless the job says otherwise. */
+  default List<String> inputs() {
+    return names().stream().filter(name -> !name.isEmpty()).toList();
+  }
+
+  /** Whether the file declares a column to be lists of unsigned bytes. */
+  default boolean holdsBytes(int column) {
+    return false;
+  }
+
+  /** Whether reading means parsing text, so that chunks are worth keeping for another pass. */
+  default boolean parsesText() {
+    return false;
+  }
+
+  /** What to try if a column is not among the names: sentences, each after a space. */
+  default String advice() {
+    return "";
+  }
+
+  /** Call once, before {@link #next}: the columns of its chunks, in that order. One may repeat. */
+  void select(int[] columns);
+
+  /**
+   * The task that makes the next chunk, or null at the end. This call does only what must be done
+   * in order. Several tasks may then run at once and in any order, each once. A chunk may be empty.
+   */
+  @Nullable Supplier<Chunk> next();
+
+  /** The share of the file that {@link #next} has handed out, from 0 to 1. */
+  double progress();
+
+  /**
+   * Call it once all tasks have ended well. It throws for a fault that only the whole file shows.
+   */
+  default Findings finish() {
+    return new Findings(List.of(), Map.of());
+  }
+
+  /** After a failure, tasks may still be running. They may then fail, but must end. */
+  @Override
+  void close();
+
+  /**
+   * What a pass over a file found out.
+   *
+   * @param remarks what was passed over, for the user to know
+   * @param decimals as in {@link Notation}: the marks that the selected columns were read with
+   */
+  record Findings(List<String> remarks, Map<String, String> decimals) {}
+}

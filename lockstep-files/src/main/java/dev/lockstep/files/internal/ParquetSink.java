@@ -4,12 +4,14 @@ import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.table.TableFormat;
+import dev.lockstep.model.internal.Chunk;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Statement;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.stream.Collectors;
@@ -23,6 +25,7 @@ final class ParquetSink implements TableFormat.Sink {
       Map.of(String.class, "VARCHAR", Long.class, "BIGINT", Double.class, "DOUBLE");
 
   private final Path draft;
+  private final List<Class<?>> types;
   private final Path spill;
   private final Connection connection;
   private final DuckDBAppender appender;
@@ -34,6 +37,7 @@ final class ParquetSink implements TableFormat.Sink {
         "Parquet output cannot have columns that differ only in case: "
             + Spelling.list(columns.keySet()));
     this.draft = draft;
+    types = List.copyOf(columns.values());
     spill = draft.resolveSibling(draft.getFileName() + ".spill");
     try {
       connection = DuckDb.connect();
@@ -68,6 +72,23 @@ final class ParquetSink implements TableFormat.Sink {
   }
 
   @Override
+  public Runnable prepare(Chunk rows) {
+    return () -> {
+      try {
+        for (int row = 0; row < rows.rows(); row++) {
+          appender.beginRow();
+          for (int column = 0; column < types.size(); column++) {
+            append(types.get(column), rows.column(column).cell(row));
+          }
+          appender.endRow();
+        }
+      } catch (SQLException e) {
+        throw failed(e);
+      }
+    };
+  }
+
+  @Override
   public void finish() {
     try {
       appender.close();
@@ -88,6 +109,18 @@ final class ParquetSink implements TableFormat.Sink {
       throw failed(e);
     } finally {
       Disk.deleteFolder(spill);
+    }
+  }
+
+  private void append(Class<?> type, @Nullable Object cell) throws SQLException {
+    if (cell == null) {
+      appender.appendNull();
+    } else if (type == Double.class) {
+      appender.append(((Number) cell).doubleValue());
+    } else if (type == Long.class) {
+      appender.append(((Number) cell).longValue());
+    } else {
+      appender.append(cell.toString());
     }
   }
 

@@ -1,6 +1,7 @@
 package dev.lockstep.jobs.internal.table;
 
 import dev.lockstep.LockstepException;
+import dev.lockstep.model.internal.Chunk;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -30,6 +31,13 @@ public interface TableFormat {
   /** A table being written. Closing it without {@link #finish} abandons it. */
   interface Sink extends AutoCloseable {
     void add(@Nullable Object[] cells);
+
+    /**
+     * Formats rows, on any thread, and returns what appends them. One thread at a time runs those,
+     * in the order of the rows. A String column's cells are written as their {@code toString}, and
+     * the others' are numbers, of the column's type.
+     */
+    Runnable prepare(Chunk rows);
 
     void finish();
 

@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Turns one column's raw values into numbers. Fitted on training rows, and then immutable. */
 public sealed interface Column
-    permits NumericColumn, DateColumn, CategoryColumn, BagColumn, TensorColumn {
+    permits NumericColumn, DateColumn, TimeColumn, CategoryColumn, BagColumn, TensorColumn {
   /** The model's input that all numeric features go into, side by side. */
   String NUMBERS = "numbers";
 
@@ -40,9 +40,10 @@ public sealed interface Column
   static Column fromJson(Setting json) {
     String name = json.get("name").text();
     return switch (json.get("type")
-        .choice(List.of("numeric", "date", "category", "multi_category", "tensor"))) {
+        .choice(List.of("numeric", "date", "time", "category", "multi_category", "tensor"))) {
       case "numeric" -> new NumericColumn(name, Scale.fromJson(json), json.get("log").flag(false));
       case "date" -> DateColumn.fromJson(name, json);
+      case "time" -> new TimeColumn(name);
       case "category" -> new CategoryColumn(name, Vocabulary.fromJson(json));
       case "multi_category" ->
           new BagColumn(

@@ -7,15 +7,12 @@ import java.time.Instant;
 import java.time.LocalDate;
 import java.time.LocalDateTime;
 import java.time.LocalTime;
-import java.time.Month;
+import java.time.OffsetDateTime;
+import java.time.OffsetTime;
 import java.time.ZoneOffset;
+import java.time.ZonedDateTime;
 import java.time.temporal.ChronoField;
-import java.time.temporal.Temporal;
 import java.time.temporal.TemporalAccessor;
-import java.util.Arrays;
-import java.util.Locale;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** Reads dates and times as people write them. */
@@ -31,12 +28,20 @@ public final class Dates {
     }
   }
 
-  private static final String TIME =
-      "(?:[T ,]+(\\d{1,2}):(\\d{2})(?::(\\d{2})(?:[.,]\\d+)?)? ?([AaPp][Mm])? ?(Z|UTC|[-+]\\d{2}(?::?\\d{2})?)?)?";
-  private static final Pattern DATE =
-      Pattern.compile(
-          "(\\d{1,4}|[A-Za-z]{3,9})([-/. ]) ?(\\d{1,2}|[A-Za-z]{3,9})(?:\\2 ?|, )(\\d{1,4})"
-              + TIME);
+  /** A cell in both orders of day and month. Each is null if it is no date in that order. */
+  public record Readings(@Nullable LocalDateTime dayFirst, @Nullable LocalDateTime monthFirst) {
+    /** With no order, null also if the two differ. */
+    public @Nullable LocalDateTime in(Order order) {
+      if (order != Order.UNKNOWN) {
+        return order == Order.DAY_FIRST ? dayFirst : monthFirst;
+      }
+      return dayFirst == null
+          ? monthFirst
+          : monthFirst == null || monthFirst.equals(dayFirst) ? dayFirst : null;
+    }
+  }
+
+  private static final int LAST_YEAR = 9999;
 
   private Dates() {}
 
@@ -45,25 +50,26 @@ public final class Dates {
    * no order, also if the two would differ.
    */
   public static @Nullable LocalDateTime read(Object cell, Order order) {
-    if (cell instanceof Timestamp time) {
-      return LocalDateTime.ofInstant(time.instant(), time.shownIn());
-    } else if (cell instanceof Instant || cell instanceof java.time.ZonedDateTime) {
-      return cell instanceof Instant instant
-          ? LocalDateTime.ofInstant(instant, ZoneOffset.UTC)
-          : LocalDateTime.from((Temporal) cell);
+    return readings(cell).in(order);
+  }
+
+  /** As {@link #read} in both orders, for the cost of one. */
+  public static Readings readings(Object cell) {
+    LocalDateTime time;
+    if (cell instanceof Timestamp stamp) {
+      time = LocalDateTime.ofInstant(stamp.instant(), stamp.shownIn());
+    } else if (cell instanceof Instant instant) {
+      time = LocalDateTime.ofInstant(instant, ZoneOffset.UTC);
+    } else if (cell instanceof ZonedDateTime zoned) {
+      time = zoned.toLocalDateTime();
+    } else if (cell instanceof LocalDate date) {
+      time = likeItsText(date.atStartOfDay());
+    } else if (cell instanceof LocalDateTime || cell instanceof OffsetDateTime) {
+      time = likeItsText(LocalDateTime.from((TemporalAccessor) cell));
+    } else {
+      return DateText.parse(Cells.text(cell)).readings();
     }
-    String text = Cells.text(cell);
-    Matcher parts = text.length() < 6 || text.length() > 48 ? null : DATE.matcher(text);
-    if (parts == null || !parts.matches()) {
-      return null;
-    } else if (order != Order.UNKNOWN) {
-      return build(parts, order);
-    }
-    LocalDateTime dayFirst = build(parts, Order.DAY_FIRST);
-    LocalDateTime monthFirst = build(parts, Order.MONTH_FIRST);
-    return dayFirst == null
-        ? monthFirst
-        : monthFirst == null || monthFirst.equals(dayFirst) ? dayFirst : null;
+    return new Readings(time, time);
   }
 
   /** Null unless the cell is an instant, or a time that is written with its offset. */
@@ -75,17 +81,26 @@ public final class Dates {
     } else if (cell instanceof TemporalAccessor time) {
       return time.isSupported(ChronoField.INSTANT_SECONDS) ? Instant.from(time) : null;
     }
-    String text = Cells.text(cell);
-    Matcher parts = text.length() > 48 ? null : DATE.matcher(text);
-    String offset = parts != null && parts.matches() ? parts.group(9) : null;
-    LocalDateTime time = offset == null ? null : read(text, order);
+    DateText text = DateText.parse(Cells.text(cell));
+    String offset = text.offset();
+    LocalDateTime time = offset.isEmpty() ? null : text.readings().in(order);
     try {
-      return offset == null || time == null
+      return time == null
           ? null
           : time.toInstant(offset.equals("UTC") ? ZoneOffset.UTC : ZoneOffset.of(offset));
     } catch (DateTimeException noOffset) {
       return null;
     }
+  }
+
+  /** In whole seconds and as it is written. Null unless the cell is a time with no date. */
+  public static @Nullable LocalTime timeOfDay(Object cell) {
+    if (cell instanceof LocalTime || cell instanceof OffsetTime) {
+      return LocalTime.from((TemporalAccessor) cell).withNano(0);
+    }
+    return cell instanceof TemporalAccessor || cell instanceof Timestamp
+        ? null
+        : DateText.timeOfDay(Cells.text(cell));
   }
 
   public static double seconds(LocalDateTime time) {
@@ -100,63 +115,12 @@ public final class Dates {
             : " is not a date like the column's others.");
   }
 
-  private static @Nullable LocalDateTime build(Matcher parts, Order order) {
-    String first = parts.group(1);
-    String second = parts.group(3);
-    String third = parts.group(4);
-    boolean dotted = parts.group(2).equals(".");
-    try {
-      if (first.length() == 4 && !isWord(first)) {
-        return time(parts)
-            .atDate(LocalDate.of(Integer.parseInt(first), month(second), Integer.parseInt(third)));
-      }
-      // Versions such as 1.2.10 are no dates, and dots always have the day first.
-      if (third.length() != 4
-          && (third.length() != 2 || (dotted && first.length() + second.length() < 4))) {
-        return null;
-      }
-      int year =
-          Integer.parseInt(third)
-              + (third.length() == 4 ? 0 : Integer.parseInt(third) < 69 ? 2000 : 1900);
-      boolean dayFirst = isWord(second) || (!isWord(first) && (dotted || order == Order.DAY_FIRST));
-      return time(parts)
-          .atDate(
-              LocalDate.of(
-                  year,
-                  month(dayFirst ? second : first),
-                  Integer.parseInt(dayFirst ? first : second)));
-    } catch (DateTimeException | NumberFormatException e) {
-      return null;
-    }
+  public static String whyNoTime(Object cell) {
+    return Spelling.quote(Cells.text(cell)) + " is not a time of day, such as 13:45 or 1:45:10 PM.";
   }
 
-  private static LocalTime time(Matcher parts) {
-    if (parts.group(5) == null) {
-      return LocalTime.MIDNIGHT;
-    }
-    int hour = Integer.parseInt(parts.group(5));
-    if (parts.group(8) != null) {
-      hour = hour % 12 + (parts.group(8).equalsIgnoreCase("pm") ? 12 : 0);
-    }
-    return LocalTime.of(
-        hour,
-        Integer.parseInt(parts.group(6)),
-        parts.group(7) == null ? 0 : Integer.parseInt(parts.group(7)));
-  }
-
-  private static int month(String text) {
-    if (!isWord(text)) {
-      return Integer.parseInt(text);
-    }
-    String upper = text.toUpperCase(Locale.ROOT);
-    return Arrays.stream(Month.values())
-        .filter(month -> month.name().startsWith(upper))
-        .mapToInt(Month::getValue)
-        .findFirst()
-        .orElse(0);
-  }
-
-  private static boolean isWord(String text) {
-    return Character.isLetter(text.charAt(0));
+  /** A typed date means what its text would: it has whole seconds, and a year of four digits. */
+  private static @Nullable LocalDateTime likeItsText(LocalDateTime time) {
+    return time.getYear() < 0 || time.getYear() > LAST_YEAR ? null : time.withNano(0);
   }
 }

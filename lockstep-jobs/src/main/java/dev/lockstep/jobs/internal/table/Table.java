@@ -27,6 +27,11 @@ public record Table(List<Path> files, ReadOptions options) {
     return new Table(files, other);
   }
 
+  /** Changes whenever the table does. */
+  public String identity() {
+    return String.join("", files.stream().map(Disk::identity).toList());
+  }
+
   /** The size of each part that {@link #open} reads, in the order of their rows. */
   public List<Long> partBytes() {
     return files.stream().map(file -> file.toFile().length()).toList();

@@ -67,11 +67,6 @@ class TableTest(unittest.TestCase):
         print(f"white wine: RMSE {rmse:.4f}")
         self.assertLessEqual(rmse, 0.725)
 
-    def test_a_large_table_trains_after_the_relaunch(self):
-        (self.folder / "wide.csv").write_text("x,pad,y\n" + "".join(f"{i % 9},{50_000 * 'p'},{i % 2}\n" for i in range(1010)))
-        self.train({"data": {"train": "absent.csv", "label": "y"}, "train": {"epochs": 1}}, "--set=data.train=wide*.csv")
-        self.assertEqual(json.loads((self.folder / "run/history.jsonl").read_text())["rows"], 1010)
-
     def test_a_submodule_that_was_saved_in_evaluation_mode_stays_there(self) -> None:
         net = Scripted()
         net.body.append(nn.BatchNorm1d(4))

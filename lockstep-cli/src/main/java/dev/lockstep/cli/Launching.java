@@ -11,43 +11,32 @@ import java.lang.management.ManagementFactory;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Function;
 import java.util.function.Supplier;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** What the commands that start ranks have in common. */
 final class Launching {
-  private static final String SHALLOW_INLINING = "-XX:C1MaxInlineLevel=1";
-  private static final String SCRIPTS_THRESHOLD = "-XX:CompileThresholdScaling=0.2";
-
   /**
    * A rank's compiler takes that rank's own core while all others wait, so it does less, and
    * sooner.
    */
   private static final List<String> RANKS_COMPILER =
-      List.of("-XX:CompileThresholdScaling=0.1", SHALLOW_INLINING);
+      List.of("-XX:CompileThresholdScaling=0.5", "-XX:C1MaxInlineLevel=1");
 
-  private static final Map<String, String> WITH_SERVERS =
-      Map.of(
-          "-Xmn32m",
-          "-Xmn128m",
-          "-XX:CompileThresholdScaling=0.1",
-          "-XX:CompileThresholdScaling=0.02");
+  /** Messages pass through many small methods that each run a few times a step. */
+  private static final List<String> COMPILER_WITH_SERVERS =
+      List.of("-XX:CompileThresholdScaling=0.05");
 
   private Launching() {}
 
-  /** This JVM's own options, but for those that only one process can have, or only the script's. */
+  /** This JVM's own options, but for those that only one process can have. */
   static List<String> jvmOptions() {
     return ManagementFactory.getRuntimeMXBean().getInputArguments().stream()
-        .filter(option -> !option.matches("-(agentlib:jdwp|Xrunjdwp|Dlockstep\\.script=).*"))
-        .flatMap(
-            option ->
-                option.equals(SCRIPTS_THRESHOLD) ? RANKS_COMPILER.stream() : Stream.of(option))
+        .filter(option -> !option.matches("-(agentlib:jdwp|Xrunjdwp).*"))
         .toList();
   }
 
@@ -89,16 +78,10 @@ final class Launching {
       List<Path> outputs,
       Function<Program.Paths, List<String>> arguments,
       Program.Cast cast) {
-    List<String> options = jvmOptions();
-    if (cast.roles().stream().anyMatch(role -> role.startsWith(Roles.SERVER))) {
-      // Messages pass through the heap, and through many small methods that each run a few times a
-      // step.
-      options =
-          options.stream()
-              .filter(option -> !option.equals(SHALLOW_INLINING))
-              .map(option -> WITH_SERVERS.getOrDefault(option, option))
-              .toList();
-    }
+    boolean servers = cast.roles().stream().anyMatch(role -> role.startsWith(Roles.SERVER));
+    // The last of two flags counts, so the user's own come after ours.
+    List<String> options = new ArrayList<>(servers ? COMPILER_WITH_SERVERS : RANKS_COMPILER);
+    options.addAll(jvmOptions());
     return new Program(
         Main.class.getName(),
         Program.classPathOf(Main.class.getClassLoader()),

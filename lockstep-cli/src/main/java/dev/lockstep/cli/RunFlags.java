@@ -257,7 +257,7 @@ final class RunFlags {
     return (Main) command.root().userObject();
   }
 
-  List<String> arguments() {
+  private List<String> arguments() {
     return command.root().commandLine().getParseResult().originalArgs();
   }
 

@@ -68,7 +68,6 @@ final class TrainCommand implements Runnable {
         () -> new TrainingRun(request, evaluation, dataService.connection());
     TrainingRun run =
         plan.isPresent() ? reading.get() : part.read(() -> part.checked(reading.get()));
-    Relaunch.ifTablesAreLarge(run, job, flags.arguments());
     boolean resumable = false;
     try {
       if (plan.isPresent()) {

@@ -69,11 +69,6 @@ public final class TrainingRun extends FolderRun {
     tables = new Tables(job.data(), Job.folderOf(request.job()));
   }
 
-  /** The size of the job's training files. */
-  public long tableBytes() {
-    return tables.bytes();
-  }
-
   @Override
   public List<Path> files() {
     return Stream.of(List.of(request.job()), tables.files(), job.files())

@@ -20,11 +20,6 @@ public final class Tables {
         data.hasSeparateValidation() ? source(data.setting.get("validation"), folder) : null;
   }
 
-  /** The size of the training files. */
-  public long bytes() {
-    return train.table().files().stream().mapToLong(file -> file.toFile().length()).sum();
-  }
-
   public List<Path> files() {
     return Stream.concat(Stream.of(train), Stream.ofNullable(validation))
         .flatMap(source -> source.table().files().stream())

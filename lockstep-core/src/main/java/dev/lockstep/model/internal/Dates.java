@@ -54,7 +54,8 @@ public final class Dates {
   }
 
   /** As {@link #read} in both orders, for the cost of one. */
-  public static Readings readings(Object cell) {
+  public static Readings readings(Object given) {
+    Object cell = SqlTime.unwrap(given);
     LocalDateTime time;
     if (cell instanceof Timestamp stamp) {
       time = LocalDateTime.ofInstant(stamp.instant(), stamp.shownIn());
@@ -73,7 +74,8 @@ public final class Dates {
   }
 
   /** Null unless the cell is an instant, or a time that is written with its offset. */
-  public static @Nullable Instant instant(Object cell, Order order) {
+  public static @Nullable Instant instant(Object given, Order order) {
+    Object cell = SqlTime.unwrap(given);
     if (cell instanceof Timestamp time) {
       return time.instant();
     } else if (cell instanceof java.sql.Timestamp time) {
@@ -94,7 +96,8 @@ public final class Dates {
   }
 
   /** In whole seconds and as it is written. Null unless the cell is a time with no date. */
-  public static @Nullable LocalTime timeOfDay(Object cell) {
+  public static @Nullable LocalTime timeOfDay(Object given) {
+    Object cell = SqlTime.unwrap(given);
     if (cell instanceof LocalTime || cell instanceof OffsetTime) {
       return LocalTime.from((TemporalAccessor) cell).withNano(0);
     }

@@ -40,6 +40,14 @@ public record Notation(Map<String, String> decimals, boolean hexBinary) {
     return new Notation(decimals, root.get(KEY).get("hex_binary").flag(false));
   }
 
+  /**
+   * Whether Parquet's durations are read as counts of their unit, and Spark's vectors as structs.
+   * That ended together with {@link #hexBinary}.
+   */
+  public boolean keepsStoredForms() {
+    return hexBinary;
+  }
+
   /** With these marks for the columns that have none yet. */
   public Notation settling(Map<String, String> found) {
     Map<String, String> all = new HashMap<>(found);

@@ -1,13 +1,14 @@
 package dev.lockstep.model.internal;
 
 import dev.lockstep.tensor.DType;
+import java.math.BigDecimal;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** A cell that is a list of numbers, without a box for each. The arrays are not copied. */
-public final class NumberList extends java.util.AbstractList<Double> {
+public final class NumberList extends java.util.AbstractList<Number> {
   /** Gets an element with its position. */
   public interface Visitor {
     void visit(int position, double value);
@@ -20,19 +21,28 @@ public final class NumberList extends java.util.AbstractList<Double> {
 
   private final double[] values;
 
-  private NumberList(int size, int @Nullable [] positions, double[] values) {
+  /** What kind of number the elements were, as a code of {@link Values}. It decides their text. */
+  private final int code;
+
+  private NumberList(int size, int @Nullable [] positions, double[] values, int code) {
+    this.code = code;
     this.size = size;
     this.positions = positions;
     this.values = values;
   }
 
   public static NumberList dense(double[] values) {
-    return new NumberList(values.length, null, values);
+    return of(Values.DOUBLE, values);
+  }
+
+  /** Typed numbers of one code of {@link Values}. Decimals may have up to 15 digits. */
+  public static NumberList of(int code, double[] values) {
+    return new NumberList(values.length, null, values, code);
   }
 
   /** Zeros, but for the values at these ascending positions. */
   public static NumberList sparse(int size, int[] positions, double[] values) {
-    return new NumberList(size, positions, values);
+    return new NumberList(size, positions, values, Values.DOUBLE);
   }
 
   @Override
@@ -41,10 +51,19 @@ public final class NumberList extends java.util.AbstractList<Double> {
   }
 
   @Override
-  public Double get(int index) {
+  public Number get(int index) {
     Objects.checkIndex(index, size);
     int at = positions == null ? index : Arrays.binarySearch(positions, index);
-    return at < 0 ? 0 : values[at];
+    double value = at < 0 ? 0 : values[at];
+    int scale = Values.scaleOf(code);
+    if (scale == 0) {
+      return (long) value;
+    } else if (scale > 0) {
+      return BigDecimal.valueOf(Math.round(value * Math.pow(10, scale)), scale);
+    } else if (code == Values.FLOAT) {
+      return (float) value;
+    }
+    return value;
   }
 
   public int nonZeros() {

@@ -14,15 +14,9 @@ final class DuckDb {
     Properties settings = new Properties();
     settings.setProperty("autoinstall_known_extensions", "false");
     settings.setProperty("autoload_known_extensions", "false");
-    settings.setProperty("jdbc_stream_results", "true");
     settings.setProperty("memory_limit", "1GB");
     settings.setProperty("threads", "2");
     return new DuckDBDriver().connect("jdbc:duckdb:", settings);
-  }
-
-  /** A path that DuckDB reads as just that file: it would take brackets and stars for a glob. */
-  static String literalPath(Path file) {
-    return file.toAbsolutePath().toString().replaceAll("[\\[*?]", "[$0]");
   }
 
   /** DuckDB's messages go on to quote the query. */

@@ -1,5 +1,6 @@
 package dev.lockstep.files.internal;
 
+import dev.lockstep.files.internal.parquet.ParquetReader;
 import dev.lockstep.jobs.internal.table.ReadOptions;
 import dev.lockstep.jobs.internal.table.TableFormat;
 import dev.lockstep.jobs.internal.table.TableReader;
@@ -8,17 +9,21 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.regex.Pattern;
 
-/** Parquet, read by DuckDB. */
+/** Parquet, which is decoded here and written by DuckDB. */
 public final class ParquetFormat implements TableFormat {
+  /** "PARE" starts an encrypted file. A control character tells either from a header like PARENT. */
+  private static final Pattern START = Pattern.compile("(?s)PAR[1E].*[\\x00-\\x08\\x0e-\\x1f].*");
+
   @Override
   public boolean recognises(byte[] head) {
-    return new String(head, StandardCharsets.ISO_8859_1).startsWith("PAR1");
+    return START.matcher(new String(head, StandardCharsets.ISO_8859_1)).matches();
   }
 
   @Override
   public TableReader open(Path file, ReadOptions options, List<String> expected) {
-    return new RowChunks(new ParquetRows(file));
+    return new ParquetReader(file, options);
   }
 
   @Override

@@ -11,6 +11,8 @@ import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Statement;
+import dev.lockstep.jobs.internal.table.TableReader;
+import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -21,12 +23,10 @@ class ParquetFormatTest {
   private static final Path INT96 = Path.of("src/test/resources/int96.parquet");
 
   private static Object cell(Path file, int column) {
-    Object[] cells = new Object[1];
-    try (Rows rows = new ParquetRows(file)) {
-      rows.select(new int[] {column});
-      assertThat(rows.next(cells)).isTrue();
+    try (TableReader reader = new ParquetFormat().open(file, TableCells.PLAIN, List.of())) {
+      reader.select(new int[] {column});
+      return reader.next().get().column(0).cell(0);
     }
-    return cells[0];
   }
 
   private static byte[] encoded(String zone, Object cell) {

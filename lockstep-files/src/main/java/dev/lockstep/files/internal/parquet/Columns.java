@@ -1,0 +1,141 @@
+package dev.lockstep.files.internal.parquet;
+
+import static java.util.Objects.requireNonNull;
+
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.core.json.JsonReadFeature;
+import dev.lockstep.files.internal.parquet.Field.Kind;
+import dev.lockstep.internal.Json;
+import dev.lockstep.internal.Spelling;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Predicate;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The names by which a file's fields can be selected, and which of them are inputs. A struct's
+ * fields have dotted names, and are inputs in its place.
+ */
+final class Columns {
+  private static final Pattern UNNAMED_INDEX =
+      Pattern.compile("__index_level_\\d+__|__null_dask_index__|");
+
+  private final Map<String, Field> byName = new LinkedHashMap<>();
+  private final List<String> inputs = new ArrayList<>();
+  private final Map<Field, String> remarks = new LinkedHashMap<>();
+  private final List<String> names;
+
+  /**
+   * @param pandas pandas' note in the footer
+   * @param plainly whether the inputs are just the fields at the top
+   */
+  Columns(List<Field> fields, @Nullable String pandas, boolean plainly) {
+    List<String> own = new ArrayList<>();
+    List<String> formatOne = formatOneNames(fields);
+    for (int i = 0; i < fields.size(); i++) {
+      Field field = fields.get(i);
+      own.add(byName.containsKey(field.name()) ? formatOne.get(i) : field.name());
+      byName.put(own.get(i), field);
+      byName.put(formatOne.get(i), field);
+    }
+    if (plainly) {
+      inputs.addAll(formatOne);
+    } else {
+      Set<String> index = indexOf(pandas);
+      for (int i = 0; i < fields.size(); i++) {
+        addUnlessIndex(own.get(i), fields.get(i), index);
+      }
+    }
+    names = List.copyOf(byName.keySet());
+  }
+
+  List<String> names() {
+    return names;
+  }
+
+  List<String> inputs() {
+    return inputs;
+  }
+
+  Field field(int column) {
+    return requireNonNull(byName.get(names.get(column)));
+  }
+
+  /** On what a user may take for an input, though it is none. */
+  List<String> remarks(List<Field> selected) {
+    return remarks.keySet().stream()
+        .filter(field -> !selected.contains(field))
+        .map(remarks::get)
+        .toList();
+  }
+
+  private void addUnlessIndex(String name, Field field, Set<String> index) {
+    if (UNNAMED_INDEX.matcher(field.name()).matches()) {
+      return;
+    } else if (index.contains(name)) {
+      remarks.put(
+          field,
+          "column "
+              + Spelling.quote(name)
+              + " is pandas' index, and is left out. To learn from it, give it a type under data.columns.");
+    } else {
+      add(name, field);
+    }
+  }
+
+  private void add(String name, Field field) {
+    if (field.kind() == Kind.STRUCT) {
+      for (Field child : field.children()) {
+        String dotted = unique(name + "." + child.name(), byName::containsKey);
+        byName.put(dotted, child);
+        add(dotted, child);
+      }
+    } else if (field.kind() == Kind.VARIANT) {
+      remarks.put(field, "column " + Spelling.quote(name) + " is a variant, and is left out");
+    } else {
+      inputs.add(name);
+    }
+  }
+
+  /** Format 1 numbered the names that were empty, or the same in all but case. */
+  private static List<String> formatOneNames(List<Field> fields) {
+    List<String> names = new ArrayList<>();
+    Set<String> lower = new HashSet<>();
+    for (Field field : fields) {
+      String name = field.name().isEmpty() ? "C" + names.size() : field.name();
+      names.add(unique(name, tried -> !lower.add(tried.toLowerCase(Locale.ROOT))));
+    }
+    return names;
+  }
+
+  private static String unique(String name, Predicate<String> taken) {
+    String tried = name;
+    for (int number = 1; taken.test(tried); number++) {
+      tried = name + "_" + number;
+    }
+    return tried;
+  }
+
+  private static Set<String> indexOf(@Nullable String pandas) {
+    Set<String> index = new HashSet<>();
+    if (pandas != null) {
+      try {
+        Json.MAPPER
+            .reader()
+            .with(JsonReadFeature.ALLOW_NON_NUMERIC_NUMBERS)
+            .readTree(pandas)
+            .path("index_columns")
+            .forEach(column -> index.add(column.asText()));
+      } catch (JsonProcessingException e) {
+        throw Unreadable.damaged("pandas' note in its footer does not decode", e);
+      }
+    }
+    return index;
+  }
+}

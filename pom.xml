@@ -40,6 +40,8 @@
     <maven.javadoc.skip>true</maven.javadoc.skip>
     <slf4j.version>2.0.20</slf4j.version>
     <spark.version>4.3.0</spark.version>
+    <!-- Otherwise the JVM generates classes for each concatenation when it first runs, which slows every start. -->
+    <javac.concat>-XDstringConcat=inline</javac.concat>
     <!-- "try": a Scope is opened for its effect and never named again. -->
     <javac.lint>-Xlint:all,-try,-processing,-serial,-classfile,-path</javac.lint>
   </properties>
@@ -117,6 +119,11 @@
         <plugin>
           <artifactId>maven-compiler-plugin</artifactId>
           <version>3.16.0</version>
+          <configuration>
+            <compilerArgs>
+              <arg>${javac.concat}</arg>
+            </compilerArgs>
+          </configuration>
         </plugin>
         <plugin>
           <artifactId>maven-surefire-plugin</artifactId>
@@ -242,6 +249,7 @@
             <configuration>
               <showWarnings>true</showWarnings>
               <compilerArgs>
+                <arg>${javac.concat}</arg>
                 <arg>${javac.lint}</arg>
                 <arg>-XDcompilePolicy=simple</arg>
                 <arg>--should-stop=ifError=FLOW</arg>

@@ -57,6 +57,7 @@ final class EvaluateCommand implements Runnable {
       startRanks(plan.get());
       return;
     }
+    Launching.preloadIfAlone(command, placement);
     try (Group ranks = Group.join(placement, variables, reading.folder)) {
       ranks.guard(
           () -> {

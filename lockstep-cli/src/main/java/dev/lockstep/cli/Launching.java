@@ -1,5 +1,6 @@
 package dev.lockstep.cli;
 
+import dev.lockstep.cluster.internal.Placement;
 import dev.lockstep.cluster.internal.Roles;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Signals;
@@ -7,6 +8,7 @@ import dev.lockstep.launch.internal.Console;
 import dev.lockstep.launch.internal.Plan;
 import dev.lockstep.launch.internal.Program;
 import dev.lockstep.launch.internal.Supervision;
+import dev.lockstep.tensor.internal.Libtorch;
 import java.lang.management.ManagementFactory;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -17,6 +19,7 @@ import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Model.CommandSpec;
 
 /** What the commands that start ranks have in common. */
 final class Launching {
@@ -104,6 +107,13 @@ final class Launching {
       supervise(plan, program, console, stop);
     }
     Disk.deleteFolder(logs);
+  }
+
+  /** One of several ranks waits, because OpenMP must not see the CPUs before they are divided. */
+  static void preloadIfAlone(CommandSpec command, Placement placement) {
+    if (((Main) command.root().userObject()).ownsProcess && placement.size() == 1) {
+      Libtorch.preload();
+    }
   }
 
   /**

@@ -1,11 +1,12 @@
 package dev.lockstep.cli;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.lockstep.internal.Versions;
+import dev.lockstep.tensor.internal.Libtorch;
 import java.io.PrintWriter;
 import java.nio.charset.Charset;
+import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Help;
@@ -22,22 +23,21 @@ import picocli.CommandLine.UnmatchedArgumentException;
     description = "Trains neural networks on every core and host.",
     mixinStandardHelpOptions = true,
     scope = ScopeType.INHERIT,
-    versionProvider = Main.Version.class,
-    subcommands = {
-      InitCommand.class,
-      TrainCommand.class,
-      EvaluateCommand.class,
-      PredictCommand.class,
-      RunCommand.class,
-      ClusterCommand.class,
-      DataServiceCommand.class,
-      StudyCommand.class,
-      RelayCommand.class,
-      DoctorCommand.class,
-      CompletionCommand.class
-    })
+    versionProvider = Main.Version.class)
 final class Main {
-
+  private static final List<Class<?>> SUBCOMMANDS =
+      List.of(
+          InitCommand.class,
+          TrainCommand.class,
+          EvaluateCommand.class,
+          PredictCommand.class,
+          RunCommand.class,
+          ClusterCommand.class,
+          DataServiceCommand.class,
+          StudyCommand.class,
+          RelayCommand.class,
+          DoctorCommand.class,
+          CompletionCommand.class);
   private static final int BAD_INPUT = 2;
   private static final String LOG_LEVEL = "org.slf4j.simpleLogger.defaultLogLevel";
   private static final String TRAINER_LOG_LEVEL =
@@ -63,6 +63,10 @@ final class Main {
   }
 
   public static void main(String[] arguments) {
+    // The other commands first find out whether this process computes, or only starts others.
+    if (arguments.length > 0 && arguments[0].equals("predict")) {
+      Libtorch.preload();
+    }
     Main main = new Main();
     main.ownsProcess = true;
     System.exit(
@@ -79,8 +83,10 @@ final class Main {
   private int execute(PrintWriter rawOut, PrintWriter rawErr, String... arguments) {
     PrintWriter err = EscapingWriter.of(rawErr);
     CommandLine line = new CommandLine(this);
+    subcommandsFor(arguments).forEach(line::addSubcommand);
     // All that follows the main class is the program's.
-    requireNonNull(line.getSubcommands().get("run")).setStopAtPositional(true);
+    Optional.ofNullable(line.getSubcommands().get("run"))
+        .ifPresent(run -> run.setStopAtPositional(true));
     return line.setOut(EscapingWriter.of(rawOut))
         .setColorScheme(Help.defaultColorScheme(Help.Ansi.OFF))
         .setErr(err)
@@ -94,6 +100,18 @@ final class Main {
         .setCaseInsensitiveEnumValuesAllowed(true)
         .setExecutionExceptionHandler((e, command, parsed) -> Outcome.of(e, err, verbose))
         .execute(arguments);
+  }
+
+  /** Reading a subcommand's options takes time, so those that cannot matter are left out. */
+  private static List<Class<?>> subcommandsFor(String[] arguments) {
+    for (Class<?> each : SUBCOMMANDS) {
+      if (arguments.length > 0
+          && each != CompletionCommand.class
+          && each.getAnnotation(Command.class).name().equals(arguments[0])) {
+        return List.of(each);
+      }
+    }
+    return SUBCOMMANDS;
   }
 
   private void setLogLevels(ParseResult parsed) {

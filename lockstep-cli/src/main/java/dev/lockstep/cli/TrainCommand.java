@@ -61,6 +61,9 @@ final class TrainCommand implements Runnable {
         extras.count() > 0 && !RankMain.isLaunched()
             ? Optional.of(flags.launch.localPlan(placement, extras.count()))
             : flags.launch.plan(placement, 0);
+    if (plan.isEmpty()) {
+      Launching.preloadIfAlone(command, placement);
+    }
     Participation part =
         new Participation(
             variables, placement, roles.orElse(null), roleFlags, flags.meetingFolder());

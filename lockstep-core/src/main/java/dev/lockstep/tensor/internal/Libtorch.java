@@ -1,6 +1,7 @@
 package dev.lockstep.tensor.internal;
 
 import dev.lockstep.LockstepException;
+import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.FolderLock;
 import dev.lockstep.internal.Versions;
 import java.io.IOException;
@@ -8,6 +9,8 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
 import org.bytedeco.javacpp.Loader;
 import org.bytedeco.openblas.global.openblas_nolapack;
 import org.bytedeco.pytorch.Context;
@@ -18,7 +21,9 @@ import org.jspecify.annotations.Nullable;
 public final class Libtorch {
   private static final Duration EXTRACTION_DEADLINE = Duration.ofMinutes(10);
 
+  private static final Duration EXIT_DEADLINE = Duration.ofSeconds(20);
   private static volatile boolean loaded;
+  private static @Nullable RuntimeException preloadFailure;
   private static boolean glooLoaded;
   private static @Nullable Mkl mkl;
   private static @Nullable SgemmSwitch products;
@@ -34,6 +39,18 @@ public final class Libtorch {
     if (!loaded) {
       loadOnce();
     }
+  }
+
+  /**
+   * Starts to {@link #load} on another thread; the next call of that reports any failure. Only for
+   * a process that is all Lockstep's.
+   */
+  public static void preload() {
+    Future<?> loading =
+        CompletableFuture.runAsync(Libtorch::loadUnasked, work -> Daemons.start("libtorch", work));
+    // An exit would run the destructors of a library whose constructors are still running.
+    Runtime.getRuntime()
+        .addShutdownHook(new Thread(() -> Daemons.endsWithin(loading, EXIT_DEADLINE)));
   }
 
   /** As {@link #load}, with the library that connects processes. */
@@ -140,9 +157,25 @@ public final class Libtorch {
     }
   }
 
+  private static synchronized void loadUnasked() {
+    if (!hasGpuNatives()) {
+      // Or JavaCPP searches every jar for each of CUDA's thirty libraries.
+      System.getProperties().putIfAbsent("org.bytedeco.javacpp.platform.extension", "");
+    }
+    try {
+      loadOnce();
+    } catch (RuntimeException e) {
+      // A second try would only be told that a class has failed to initialise.
+      preloadFailure = e;
+    }
+  }
+
   private static synchronized void loadOnce() {
     if (loaded) {
       return;
+    }
+    if (preloadFailure != null) {
+      throw preloadFailure;
     }
     // JavaCPP otherwise throws OutOfMemoryError once the process outgrows four times its heap.
     System.getProperties().putIfAbsent("org.bytedeco.javacpp.maxPhysicalBytes", "0");
@@ -153,6 +186,9 @@ public final class Libtorch {
       throw new LockstepException(refusal.get());
     }
     boolean linux = platform.startsWith("linux");
+    if (linux) {
+      Glibc.keepFreedMemory();
+    }
     try {
       String choice = System.getenv("LOCKSTEP_BLAS");
       boolean withMkl = linux && Mkl.isWanted(choice);
@@ -168,11 +204,8 @@ public final class Libtorch {
               + "-Dorg.bytedeco.javacpp.cachedir, which needs 1 GB and must allow execution.",
           e);
     }
-    if (linux) {
-      Glibc.keepFreedMemory();
-      if (mkl == null || products != null) {
-        OpenBlas.skipCleanUpAtExit();
-      }
+    if (linux && (mkl == null || products != null)) {
+      OpenBlas.skipCleanUpAtExit();
     }
     loaded = true;
   }

@@ -156,7 +156,11 @@ class TabularTest {
     Command.write(folder.resolve("e.data"), "|junk\n" + rows);
     for (String data :
         List.of(
-            "a.bin", "b.jsonl.gz", "c.txt", "'d.*'", "e.data, names: [" + HEADER.strip() + "]")) {
+            "a.bin",
+            "b.jsonl.gz",
+            "c.txt, encoding: cp1252",
+            "'d.*'",
+            "e.data, names: [" + HEADER.strip() + "]")) {
       train("label: plan, train: " + data).succeeded();
       assertThat(weights()).as(data).isEqualTo(expected);
     }

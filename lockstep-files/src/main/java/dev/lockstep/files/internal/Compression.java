@@ -2,9 +2,11 @@ package dev.lockstep.files.internal;
 
 import com.github.luben.zstd.ZstdInputStream;
 import com.github.luben.zstd.ZstdOutputStream;
+import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
+import java.io.SequenceInputStream;
 import java.util.Arrays;
 import java.util.regex.Pattern;
 import java.util.zip.DeflaterOutputStream;
@@ -34,6 +36,9 @@ enum Compression {
 
   /** What {@code xz -9} needs, twice over. Zstandard has the same limit of its own. */
   private static final int MOST_KILOBYTES = 128 << 10;
+
+  /** Unless more input follows, zstd-jni overlooks that a later frame ends soon after its start. */
+  private static final byte[] EMPTY_FRAME = {'P', '*', 'M', 0x18, 0, 0, 0, 0};
 
   private final Pattern start;
   private final String extensions;
@@ -66,7 +71,8 @@ enum Compression {
               .setInputStream(in)
               .setDecompressConcatenated(true)
               .get();
-      case ZSTD -> new ZstdInputStream(in);
+      case ZSTD ->
+          new ZstdInputStream(new SequenceInputStream(in, new ByteArrayInputStream(EMPTY_FRAME)));
       case BZIP2 -> new BZip2CompressorInputStream(in, true);
       case XZ -> new XZInputStream(in, MOST_KILOBYTES);
       case LZ4 -> new FramedLZ4CompressorInputStream(in, true);

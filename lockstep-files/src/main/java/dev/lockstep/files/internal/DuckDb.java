@@ -1,6 +1,5 @@
 package dev.lockstep.files.internal;
 
-import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.Properties;

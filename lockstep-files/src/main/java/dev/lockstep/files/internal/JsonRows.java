@@ -9,27 +9,22 @@ import com.fasterxml.jackson.core.StreamReadFeature;
 import com.fasterxml.jackson.core.json.JsonReadFeature;
 import dev.lockstep.BadInputException;
 import dev.lockstep.internal.Json;
-import dev.lockstep.internal.Require;
-import dev.lockstep.jobs.internal.table.Rows;
 import dev.lockstep.jobs.internal.table.Table;
 import dev.lockstep.model.internal.BadCell;
 import java.io.IOException;
+import java.io.InputStream;
+import java.io.InputStreamReader;
+import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
-import java.util.Arrays;
-import java.util.LinkedHashMap;
-import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Map;
-import java.util.Set;
-import java.util.regex.Pattern;
+import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Streams JSON Lines, or one array of objects. Numbers stay the text that they were, nested objects
- * give dotted names, and a key that a row lacks is a missing value.
+ * Streams the objects of JSON Lines, or of an array. Numbers stay the text that they were, and
+ * nested objects give dotted names.
  */
-final class JsonRows implements Rows {
-  private static final Pattern START = Pattern.compile("\\s*(\\[\\s*)?\\{\\s*[\"}]");
+final class JsonRows {
   private static final JsonFactory JSON =
       JsonFactory.builder()
           .enable(JsonReadFeature.ALLOW_NON_NUMERIC_NUMBERS)
@@ -42,73 +37,24 @@ final class JsonRows implements Rows {
           .build();
 
   private final TextFile file;
-  private final List<String> names;
-  private final Map<String, @Nullable Object> row = new LinkedHashMap<>();
-  private JsonParser parser;
-  private List<String> selected = List.of();
+  private final JsonParser parser;
+  private final long linesBefore;
   private long line;
+  private int keys;
 
-  /** Reads the whole file once, since a key may first appear on its last line. */
-  JsonRows(TextFile file) {
+  /** {@code text} is UTF-8 that starts in {@code firstLine}. Whoever opened it closes it. */
+  JsonRows(TextFile file, InputStream text, long firstLine) {
     this.file = file;
-    Set<String> keys = new LinkedHashSet<>();
-    parser = open(file);
+    linesBefore = firstLine - 1;
     try {
-      while (keys.size() <= Table.MAX_COLUMNS && advance()) {
-        keys.addAll(row.keySet());
-      }
-    } finally {
-      close();
-    }
-    names = List.copyOf(keys);
-  }
-
-  static boolean start(String text) {
-    return START.matcher(text).lookingAt();
-  }
-
-  @Override
-  public List<String> names() {
-    return names;
-  }
-
-  @Override
-  public void select(int[] columns) {
-    selected = Arrays.stream(columns).mapToObj(names::get).toList();
-    parser = open(file);
-  }
-
-  @Override
-  public boolean next(@Nullable Object[] cells) {
-    boolean found = advance();
-    Arrays.setAll(cells, i -> row.get(selected.get(i)));
-    return found;
-  }
-
-  @Override
-  public String where() {
-    return file.path() + ":" + (file.skip() + line);
-  }
-
-  @Override
-  public void close() {
-    try {
-      parser.close();
+      parser = JSON.createParser(new InputStreamReader(text, StandardCharsets.UTF_8.newDecoder()));
     } catch (IOException e) {
       throw file.unreadable(e);
     }
   }
 
-  private static JsonParser open(TextFile file) {
-    try {
-      return JSON.createParser(file.open());
-    } catch (IOException e) {
-      throw file.unreadable(e);
-    }
-  }
-
-  private boolean advance() {
-    row.clear();
+  /** Gives each name of the next row with its cell: a String, a List or null. False at the end. */
+  boolean next(BiConsumer<String, @Nullable Object> cells) {
     boolean inRow = false;
     try {
       JsonToken token = parser.nextToken();
@@ -120,15 +66,17 @@ final class JsonRows implements Rows {
       if (token == null) {
         return false;
       }
-      line = parser.currentTokenLocation().getLineNr();
-      Require.that(token == JsonToken.START_OBJECT, where() + ": a row must be a JSON object");
+      line = linesBefore + parser.currentTokenLocation().getLineNr();
+      if (token != JsonToken.START_OBJECT) {
+        throw new BadInputException(file.where(line) + ": a row must be a JSON object");
+      }
       inRow = true;
-      readObject("");
+      keys = 0;
+      readObject("", cells);
       return true;
     } catch (JsonProcessingException e) {
-      line = inRow ? line : parser.currentLocation().getLineNr();
       throw new BadInputException(
-          where()
+          file.where(inRow ? line : linesBefore + parser.currentLocation().getLineNr())
               + ": not valid JSON: "
               + e.getOriginalMessage().replaceFirst("(?s)( \\(start marker|, from `).*", ""),
           e);
@@ -137,13 +85,26 @@ final class JsonRows implements Rows {
     }
   }
 
-  private void readObject(String prefix) throws IOException {
+  /** The line on which the last row starts. */
+  long line() {
+    return line;
+  }
+
+  long charactersRead() {
+    return parser.currentLocation().getCharOffset();
+  }
+
+  private void readObject(String prefix, BiConsumer<String, @Nullable Object> cells)
+      throws IOException {
     while (parser.nextToken() == JsonToken.FIELD_NAME) {
-      String name = prefix + parser.currentName();
-      if (parser.nextToken() == JsonToken.START_OBJECT) {
-        readObject(name + ".");
+      String name = prefix.isEmpty() ? parser.currentName() : prefix + parser.currentName();
+      if (++keys > 2 * Table.MAX_COLUMNS) {
+        throw new BadInputException(
+            file.where(line) + ": past the limit of " + Table.MAX_COLUMNS + " columns");
+      } else if (parser.nextToken() == JsonToken.START_OBJECT) {
+        readObject(name + ".", cells);
       } else {
-        row.put(name, value(name));
+        cells.accept(name, value(name));
       }
     }
   }
@@ -158,7 +119,7 @@ final class JsonRows implements Rows {
     while (parser.nextToken() != JsonToken.END_ARRAY) {
       if (elements.size() == TextFile.MAX_FIELD) {
         throw new BadCell(name, "a list may have at most " + TextFile.MAX_FIELD + " values")
-            .at(where());
+            .at(file.where(line));
       }
       elements.add(value(name));
     }

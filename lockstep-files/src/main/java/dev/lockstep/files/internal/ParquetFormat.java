@@ -13,7 +13,9 @@ import java.util.regex.Pattern;
 
 /** Parquet, which is decoded here and written by DuckDB. */
 public final class ParquetFormat implements TableFormat {
-  /** "PARE" starts an encrypted file. A control character tells either from a header like PARENT. */
+  /**
+   * "PARE" starts an encrypted file. A control character tells either from a header like PARENT.
+   */
   private static final Pattern START = Pattern.compile("(?s)PAR[1E].*[\\x00-\\x08\\x0e-\\x1f].*");
 
   @Override

@@ -2,137 +2,158 @@ package dev.lockstep.files.internal;
 
 import dev.lockstep.BadInputException;
 import dev.lockstep.internal.Disk;
-import dev.lockstep.internal.Require;
 import java.io.BufferedInputStream;
 import java.io.BufferedReader;
+import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.InputStreamReader;
 import java.io.Reader;
-import java.io.Writer;
+import java.nio.ByteBuffer;
+import java.nio.CharBuffer;
 import java.nio.charset.CharacterCodingException;
 import java.nio.charset.Charset;
+import java.nio.charset.CharsetDecoder;
+import java.nio.charset.CoderResult;
+import java.nio.charset.CodingErrorAction;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.zip.GZIPInputStream;
+import java.util.Objects;
+import org.apache.commons.io.ByteOrderMark;
+import org.apache.commons.io.input.BOMInputStream;
+import org.apache.commons.io.input.ReaderInputStream;
 import org.jspecify.annotations.Nullable;
 
-/** A file as characters, whatever its compression and encoding. */
-record TextFile(Path path, Charset encoding, int skip) {
-  /** The limit on one field, and on a line above the data. */
+/**
+ * A file as UTF-8, whatever its compression and encoding.
+ *
+ * @param given the encoding of a file with no byte-order mark; null for UTF-8
+ */
+record TextFile(Path path, @Nullable Charset given) {
+  /** The limit on the characters of one field. */
   static final int MAX_FIELD = 1 << 20;
 
-  private static final int SAMPLE_CHARS = 1 << 18;
   private static final int BUFFER_BYTES = 1 << 16;
+  private static final int HEAD_BYTES = 512;
+  private static final String UNDECODABLE = "\uffff";
 
-  /** {@code given} is null to follow a byte-order mark, or else to read UTF-8 or cp1252. */
-  static TextFile of(Path path, @Nullable Charset given, int skip) {
-    try (InputStream in = bytes(path)) {
-      String head = peek(in);
-      Require.that(
-          !head.startsWith("PK\u0003\u0004") && !head.startsWith("\u00d0\u00cf\u0011\u00e0"),
-          path + " is a workbook or a zip archive; save or unpack it as CSV");
-      return new TextFile(path, encoding(head, given, in), skip);
-    } catch (IOException e) {
-      throw Disk.cannotRead(path, e);
-    }
+  /**
+   * The text of {@code stored}, which is this file's bytes. Text that is UTF-8 already is passed on
+   * as it is, for whoever parses it to {@link #validate}.
+   */
+  InputStream utf8(InputStream stored) throws IOException {
+    BOMInputStream in = unpacked(stored);
+    Charset encoding = encoding(in);
+    return encoding.equals(StandardCharsets.UTF_8)
+        ? in
+        : ReaderInputStream.builder()
+            .setReader(new InputStreamReader(in, encoding.newDecoder()))
+            .setCharset(StandardCharsets.UTF_8)
+            .get();
   }
 
-  /** Starts after the lines to skip. */
-  Reader open() throws IOException {
-    InputStream in = bytes(path);
+  /** Throws unless these bytes of the file are UTF-8. */
+  void validate(byte[] text, int from, int to) {
+    CharsetDecoder decoder = StandardCharsets.UTF_8.newDecoder();
+    ByteBuffer in = ByteBuffer.wrap(text, from, to - from);
+    CharBuffer out = CharBuffer.allocate(1 << 12);
     try {
-      BufferedReader reader = new BufferedReader(new InputStreamReader(in, encoding.newDecoder()));
-      dropIf(reader, '\uFEFF');
-      for (int line = 0, c = 0; line < skip && c >= 0; ) {
-        c = reader.read();
-        line += c == '\n' || c == '\r' ? 1 : 0;
-        if (c == '\r') {
-          dropIf(reader, '\n');
+      while (in.hasRemaining()) {
+        CoderResult result = decoder.decode(in, out.clear(), true);
+        if (result.isError()) {
+          result.throwException();
         }
       }
-      return reader;
-    } catch (IOException | RuntimeException e) {
-      in.close();
-      throw e;
-    }
-  }
-
-  /** The first lines, whole, and at least two of them unless they are past all limits. */
-  String sample() {
-    try (Reader reader = open()) {
-      StringBuilder text = new StringBuilder();
-      int lines = 0;
-      for (int c = reader.read();
-          c >= 0 && text.length() < DelimitedRecords.MAX_ROW;
-          c = reader.read()) {
-        text.append((char) c);
-        if ((c == '\n' || c == '\r') && ++lines > 3 && text.length() > SAMPLE_CHARS) {
-          break;
-        }
-      }
-      Require.that(
-          text.indexOf("\0") < 0,
-          path
-              + " is not text: it is neither CSV, JSON Lines nor Parquet. If it is text, set data.encoding.");
-      return text.toString();
-    } catch (IOException e) {
+    } catch (CharacterCodingException e) {
       throw unreadable(e);
     }
   }
 
-  BadInputException unreadable(IOException e) {
-    if (e instanceof CharacterCodingException) {
-      return new BadInputException(
-          path + " is not valid " + encoding.name() + " text; set data.encoding", e);
-    }
-    return Disk.cannotRead(path, e);
+  String where(long line) {
+    return path + ":" + line;
   }
 
-  private static InputStream bytes(Path path) throws IOException {
-    InputStream in = new BufferedInputStream(Files.newInputStream(path), BUFFER_BYTES);
-    try {
-      return peek(in).startsWith("\u001f\u008b")
-          ? new BufferedInputStream(new GZIPInputStream(in, BUFFER_BYTES), BUFFER_BYTES)
-          : in;
+  /** Bytes that do not decode give an error whose cause is a {@link CharacterCodingException}. */
+  BadInputException unreadable(IOException e) {
+    if (e instanceof CharacterCodingException undecodable) {
+      return undecodable(undecodable);
+    }
+    return Disk.cannotRead(
+        path, e instanceof EOFException ? new IOException("it is cut short", e) : e);
+  }
+
+  /** A decoder does not say where it failed, so the file is read again up to there. */
+  private BadInputException undecodable(CharacterCodingException cause) {
+    try (InputStream stored = Files.newInputStream(path);
+        BOMInputStream in = unpacked(stored)) {
+      Charset encoding = encoding(in);
+      CharsetDecoder marking =
+          encoding
+              .newDecoder()
+              .onMalformedInput(CodingErrorAction.REPLACE)
+              .onUnmappableCharacter(CodingErrorAction.REPLACE)
+              .replaceWith(UNDECODABLE);
+      return new BadInputException(
+          where(firstMarkedLine(new BufferedReader(new InputStreamReader(in, marking))))
+              + ": the line is not valid "
+              + encoding.name()
+              + ". Set data.encoding to the file's encoding, such as cp1252 for Windows in the West.",
+          cause);
     } catch (IOException e) {
+      return unreadable(e);
+    }
+  }
+
+  private static long firstMarkedLine(Reader text) throws IOException {
+    char[] buffer = new char[BUFFER_BYTES];
+    long line = 1;
+    char last = 0;
+    for (int count = text.read(buffer); count >= 0; count = text.read(buffer)) {
+      for (int i = 0; i < count; i++) {
+        char c = buffer[i];
+        if (c == UNDECODABLE.charAt(0)) {
+          return line;
+        }
+        line += c == '\r' || (c == '\n' && last != '\r') ? 1 : 0;
+        last = c;
+      }
+    }
+    return line;
+  }
+
+  private BOMInputStream unpacked(InputStream stored) throws IOException {
+    InputStream in = new BufferedInputStream(stored, BUFFER_BYTES);
+    Compression compression = Compression.startingWith(head(in));
+    if (compression != Compression.NONE) {
+      in = new BufferedInputStream(compression.reading(in), BUFFER_BYTES);
+    }
+    try {
+      ForeignFormats.refuse(path, head(in));
+    } catch (IOException | RuntimeException e) {
       in.close();
       throw e;
     }
+    return BOMInputStream.builder()
+        .setInputStream(in)
+        .setByteOrderMarks(
+            ByteOrderMark.UTF_8,
+            ByteOrderMark.UTF_16LE,
+            ByteOrderMark.UTF_16BE,
+            ByteOrderMark.UTF_32LE,
+            ByteOrderMark.UTF_32BE)
+        .get();
   }
 
-  private static Charset encoding(String head, @Nullable Charset given, InputStream in)
-      throws IOException {
-    if (head.startsWith("\u00ff\u00fe") || head.matches("(?s)[^\0]\0[^\0]\0")) {
-      return StandardCharsets.UTF_16LE;
-    } else if (head.startsWith("\u00fe\u00ff") || head.matches("(?s)\0[^\0]\0[^\0]")) {
-      return StandardCharsets.UTF_16BE;
-    } else if (head.startsWith("\u00ef\u00bb\u00bf")) {
-      return StandardCharsets.UTF_8;
-    } else if (given != null) {
-      return given;
-    }
-    try {
-      // A file's first accent may come on its last line, so no sample could tell.
-      new InputStreamReader(in, StandardCharsets.UTF_8.newDecoder())
-          .transferTo(Writer.nullWriter());
-      return StandardCharsets.UTF_8;
-    } catch (CharacterCodingException e) {
-      return Charset.forName("windows-1252");
-    }
+  private Charset encoding(BOMInputStream in) throws IOException {
+    return in.hasBOM()
+        ? Charset.forName(in.getBOMCharsetName())
+        : Objects.requireNonNullElse(given, StandardCharsets.UTF_8);
   }
 
-  private static void dropIf(BufferedReader reader, char unwanted) throws IOException {
-    reader.mark(1);
-    if (reader.read() != unwanted) {
-      reader.reset();
-    }
-  }
-
-  private static String peek(InputStream in) throws IOException {
-    in.mark(4);
-    byte[] head = in.readNBytes(4);
+  private static String head(InputStream in) throws IOException {
+    in.mark(HEAD_BYTES);
+    byte[] head = in.readNBytes(HEAD_BYTES);
     in.reset();
     return new String(head, StandardCharsets.ISO_8859_1);
   }

@@ -1,15 +1,18 @@
 package dev.lockstep.files.internal;
 
-import dev.lockstep.internal.Require;
 import dev.lockstep.jobs.internal.table.ReadOptions;
 import dev.lockstep.jobs.internal.table.TableFormat;
 import dev.lockstep.jobs.internal.table.TableReader;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.regex.Pattern;
 
-/** Delimited text and JSON Lines, plain or gzipped: whatever no other format has claimed. */
+/** Delimited text and JSON Lines, plain or compressed: whatever no other format has claimed. */
 public final class TextFormat implements TableFormat {
+  private static final Pattern JSON_START = Pattern.compile("\\s*(\\[\\s*)?\\{\\s*[\"}]");
+
   @Override
   public boolean recognises(byte[] head) {
     return true;
@@ -17,14 +20,15 @@ public final class TextFormat implements TableFormat {
 
   @Override
   public TableReader open(Path file, ReadOptions options, List<String> expected) {
-    TextFile text = TextFile.of(file, options.encoding(), options.skip());
-    String sample = text.sample();
-    Require.that(!sample.isBlank(), file + " is empty");
-    if (options.separator() == null && JsonRows.start(sample)) {
-      return new RowChunks(new JsonRows(text));
+    TextBuffer text = TextBuffer.open(new TextFile(file, options.encoding()), options.skip() + 1L);
+    try {
+      return options.separator() == null && isJson(text.pending())
+          ? new JsonReader(text, expected)
+          : new DelimitedReader(text, options, expected);
+    } catch (RuntimeException e) {
+      text.close();
+      throw e;
     }
-    return new RowChunks(
-        new DelimitedRows(text, Dialect.find(text, sample, options, expected), options));
   }
 
   @Override
@@ -35,5 +39,11 @@ public final class TextFormat implements TableFormat {
   @Override
   public Sink create(Path draft, String fileName, Map<String, Class<?>> columns, boolean raw) {
     return new DelimitedSink(draft, fileName, columns.keySet(), raw);
+  }
+
+  private static boolean isJson(TextBlock text) {
+    return JSON_START
+        .matcher(new String(text.bytes(), text.from(), text.length(), StandardCharsets.ISO_8859_1))
+        .lookingAt();
   }
 }

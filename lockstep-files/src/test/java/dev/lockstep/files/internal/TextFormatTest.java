@@ -65,14 +65,15 @@ class TextFormatTest {
             random.nextBoolean() ? "Report, part 1" + padding + newline + newline : "");
     text.append(String.join(separator, "a.b", "c [d]", "y")).append(padding);
     for (List<String> row : rows) {
-      text.append(newline).append(random.nextInt(9) == 0 ? padding + newline : "");
+      text.append(newline).append(random.nextInt(9) == 0 ? newline : "");
       text.append(
               row.stream()
                   .map(cell -> '"' + cell.replace("\"", "\"\"") + '"')
                   .collect(Collectors.joining(separator)))
           .append(padding);
     }
-    String encoding = List.of("UTF-8", "windows-1252", "UTF-16", "UTF-16LE").get(random.nextInt(4));
+    String encoding = List.of("UTF-8", "UTF-16BE", "UTF-16LE", "UTF-32LE").get(random.nextInt(4));
+    text.insert(0, encoding.equals("UTF-8") && random.nextBoolean() ? "" : "\ufeff");
     ByteArrayOutputStream bytes = new ByteArrayOutputStream();
     try (OutputStream out = random.nextBoolean() ? new GZIPOutputStream(bytes) : bytes) {
       out.write(text.toString().getBytes(Charset.forName(encoding)));
@@ -114,7 +115,7 @@ class TextFormatTest {
             read("y\n(2.5)\n3-\n$4\n50%\n\u22121\n", "y").stream()
                 .map(row -> Cells.number(row.get(0))))
         .containsExactly(-2.5, -3.0, 4.0, 0.5, -1.0);
-    assertThat(Cells.key(read("e\u0301\ne\u0301", "\u00e9").get(0).get(0))).isEqualTo("\u00e9");
+    assertThat(Cells.key(read("e\u0301\na\u0301", "\u00e9").get(0).get(0))).isEqualTo("\u00e1");
   }
 
   @Test

@@ -44,7 +44,8 @@ final class Codecs {
             case ZSTD -> Zstd.decompressByteArray(out, 0, size, bytes, at, length);
             case LZ4_RAW -> lz4(bytes, at, length, out, 0, size);
             case LZ4 -> hadoopLz4(ByteBuffer.wrap(bytes, at, length), out, size);
-            case GZIP, BROTLI -> stream(codec, new ByteArrayInputStream(bytes, at, length), out, size);
+            case GZIP, BROTLI ->
+                stream(codec, new ByteArrayInputStream(bytes, at, length), out, size);
             default ->
                 throw new Unreadable(codec + " is not read. Write the file with snappy or zstd.");
           };

@@ -123,7 +123,9 @@ final class Conversion {
       batch.setNumber(entry, type.code(), digits);
     } else {
       setDecimal(
-          batch, entry, new BigDecimal(new BigInteger(value.array(), start, length), type.decimals()));
+          batch,
+          entry,
+          new BigDecimal(new BigInteger(value.array(), start, length), type.decimals()));
     }
   }
 

@@ -6,7 +6,9 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.Arrays;
 
-/** Levels, dictionary indices and booleans: runs of one value, and runs of values packed in bits. */
+/**
+ * Levels, dictionary indices and booleans: runs of one value, and runs of values packed in bits.
+ */
 final class HybridDecoder {
   private final ByteBuffer in;
   private final ByteBuffer words;
@@ -84,7 +86,8 @@ final class HybridDecoder {
     }
   }
 
-  private static void unpack(ByteBuffer words, long first, int width, int[] into, int from, int to) {
+  private static void unpack(
+      ByteBuffer words, long first, int width, int[] into, int from, int to) {
     int mask = (int) ((1L << width) - 1);
     long bit = first;
     for (int i = from; i < to; i++, bit += width) {

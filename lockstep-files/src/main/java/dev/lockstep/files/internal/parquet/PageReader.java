@@ -16,7 +16,9 @@ import org.apache.parquet.format.PageHeader;
 
 /** The pages of one column chunk, one at a time. */
 final class PageReader {
-  /** The array behind a page has this many bytes to spare, so that decoders can read whole words. */
+  /**
+   * The array behind a page has this many bytes to spare, so that decoders can read whole words.
+   */
   static final int PADDING = Long.BYTES;
 
   private static final int BUFFER_BYTES = 1 << 12;
@@ -52,7 +54,8 @@ final class PageReader {
 
   Page next() throws IOException {
     PageHeader header =
-        Thrift.read(new PageHeader(), in, Math.min(mostBytes, MOST_HEADER_BYTES), "a page's header");
+        Thrift.read(
+            new PageHeader(), in, Math.min(mostBytes, MOST_HEADER_BYTES), "a page's header");
     int length = header.compressed_page_size;
     check(length >= 0 && length <= mostBytes, "a page is longer than the file");
     stored = withRoom(stored, length);
@@ -79,7 +82,8 @@ final class PageReader {
       Codecs.decompress(codec, data, expanded, size);
       data = ByteBuffer.wrap(expanded, 0, size);
     }
-    return new Page(header, ByteBuffer.wrap(stored, 0, levels), data.order(ByteOrder.LITTLE_ENDIAN));
+    return new Page(
+        header, ByteBuffer.wrap(stored, 0, levels), data.order(ByteOrder.LITTLE_ENDIAN));
   }
 
   private static byte[] withRoom(byte[] array, int size) {

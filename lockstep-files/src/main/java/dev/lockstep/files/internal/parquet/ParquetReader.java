@@ -152,7 +152,8 @@ public final class ParquetReader implements TableReader {
     for (Map.Entry<Integer, Boolean> leaf : nested.entrySet()) {
       Field field = schema.leaves().get(leaf.getKey());
       int decimals = durations.getOrDefault(leaf.getKey(), 0);
-      leaves.add(new Leaf(field, LeafType.of(field.element(), hexBinary, decimals), leaf.getValue()));
+      leaves.add(
+          new Leaf(field, LeafType.of(field.element(), hexBinary, decimals), leaf.getValue()));
     }
     return leaves;
   }

@@ -37,7 +37,8 @@ final class RowGroupReader {
    * @param end where the file's pages end
    * @param leaves those of the {@code columns}, each once
    */
-  record Selection(Path file, FileChannel channel, long end, List<Field> columns, List<Leaf> leaves) {}
+  record Selection(
+      Path file, FileChannel channel, long end, List<Field> columns, List<Leaf> leaves) {}
 
   /** A leaf is {@code nested} if a list or a whole struct is put together from it. */
   record Leaf(Field field, LeafType type, boolean nested) {}

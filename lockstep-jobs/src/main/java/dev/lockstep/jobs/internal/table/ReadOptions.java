@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
 public record ReadOptions(
     List<String> names,
     List<String> labels,
-    @Nullable Character separator,
+    @Nullable String separator,
     @Nullable Character decimal,
     @Nullable Charset encoding,
     int skip,
@@ -49,16 +49,16 @@ public record ReadOptions(
     return new ReadOptions(names, labels, separator, decimal, encoding, skip, settled, other);
   }
 
-  private static @Nullable Character separator(Setting setting) {
+  private static @Nullable String separator(Setting setting) {
     if (!setting.isPresent()) {
       return null;
     }
     String text =
         Map.of("tab", "\t", "\\t", "\t", "space", " ").getOrDefault(setting.text(), setting.text());
-    if (text.length() != 1 || "\"\r\n".contains(text)) {
-      throw setting.error("must be one character, or tab or space");
+    if (!text.matches("[^\"\r\n]+")) {
+      throw setting.error("must be tab, space, or characters other than quotes and line breaks");
     }
-    return text.charAt(0);
+    return text;
   }
 
   private static @Nullable Charset encoding(Setting setting) {

@@ -1,0 +1,137 @@
+package dev.lockstep.files.internal;
+
+import dev.lockstep.BadInputException;
+import dev.lockstep.internal.Spelling;
+import dev.lockstep.model.internal.Cells;
+import dev.lockstep.model.internal.Chunk;
+import dev.lockstep.model.internal.Places;
+import java.util.Arrays;
+import java.util.HashSet;
+import java.util.List;
+import java.util.LongSummaryStatistics;
+import java.util.Set;
+
+/**
+ * Decides which records of a block are rows, and makes a chunk of their text. Any number of threads
+ * may use it.
+ */
+final class DelimitedParser {
+  private final TextFile file;
+  private final Dialect dialect;
+  private final int[] columns;
+  private final boolean plainly;
+  private final List<String> header;
+
+  /** Empty if a row that has these for values is no header. */
+  private final Set<String> headings;
+
+  private final LongSummaryStatistics repeatedHeaders = new LongSummaryStatistics();
+
+  /** {@code plainly} is true to keep repeated headers, and to drop rows of empty cells. */
+  DelimitedParser(TextFile file, Dialect dialect, int[] columns, boolean plainly) {
+    this.file = file;
+    this.dialect = dialect;
+    this.columns = columns;
+    this.plainly = plainly;
+    header = withoutEmpty(dialect.names());
+    // pandas numbers the columns that have no names.
+    boolean numbered = header.stream().noneMatch(name -> Double.isNaN(Cells.number(name)));
+    headings = plainly || numbered ? Set.of() : new HashSet<>(header);
+  }
+
+  Chunk parse(DelimitedBlocks.Block block) {
+    TextBlock text = block.text();
+    text.validate();
+    TextColumn[] values = new TextColumn[columns.length];
+    Arrays.setAll(values, i -> new TextColumn(text.bytes(), block.records()));
+    int[] lines = new int[block.records()];
+    int rows = 0;
+    DelimitedRecords record = new DelimitedRecords(text, block.syntax());
+    while (record.next()) {
+      if (isRow(record)) {
+        addRow(record, values);
+        lines[rows++] = (int) (record.line() - text.line());
+      }
+    }
+    return new Chunk(
+        rows,
+        Arrays.stream(values).map(TextColumn::build).toList(),
+        new Places(file.path() + ":", text.line(), lines));
+  }
+
+  /** What was passed over in all the blocks so far. */
+  synchronized List<String> remarks() {
+    return repeatedHeaders.getCount() == 0
+        ? List.of()
+        : List.of(
+            file.where(repeatedHeaders.getMin())
+                + ": skipped "
+                + Spelling.count(repeatedHeaders.getCount(), "repeated header"));
+  }
+
+  private void addRow(DelimitedRecords record, TextColumn[] values) {
+    for (int i = 0; i < values.length; i++) {
+      int field = columns[i];
+      if (field >= record.size()) {
+        values[i].add(0, 0);
+      } else if (record.escaped(field)) {
+        values[i].add(record.text(field));
+      } else {
+        values[i].add(record.start(field), record.end(field));
+      }
+    }
+  }
+
+  private boolean isRow(DelimitedRecords record) {
+    int filled = record.filled();
+    if (filled == 0) {
+      boolean blankLine = record.size() == 0 || (record.size() == 1 && !record.quoted(0));
+      return !plainly && (!blankLine || dialect.names().size() == 1);
+    } else if (repeatsHeader(record, filled)) {
+      return false;
+    } else if (!dialect.fits(record.size(), filled)) {
+      throw ragged(record);
+    }
+    return true;
+  }
+
+  private boolean repeatsHeader(DelimitedRecords record, int filled) {
+    if (!headings.contains(record.name(filled - 1))) {
+      return false;
+    }
+    List<String> fields = withoutEmpty(record.names());
+    if (fields.equals(header)) {
+      synchronized (this) {
+        repeatedHeaders.accept(record.line());
+      }
+      return true;
+    } else if (header.size() > 2 && headings.equals(new HashSet<>(fields))) {
+      throw new BadInputException(
+          file.where(record.line())
+              + ": the header is repeated with its columns in another order. Put the files that"
+              + " were joined in a folder instead, where columns are matched by name.");
+    }
+    return false;
+  }
+
+  private BadInputException ragged(DelimitedRecords record) {
+    List<String> names = dialect.names();
+    int fields = record.size();
+    int width = names.size();
+    return new BadInputException(
+        file.where(record.line())
+            + ": the row has "
+            + Spelling.count(fields, "field")
+            + ", but "
+            + (dialect.hasHeader() ? "the header" : "data.names")
+            + " has "
+            + width
+            + (fields < width
+                ? "; it ends before column " + Spelling.quote(names.get(fields))
+                : "; it goes on after column " + Spelling.quote(names.get(width - 1))));
+  }
+
+  private static List<String> withoutEmpty(List<String> fields) {
+    return fields.stream().filter(field -> !field.isEmpty()).toList();
+  }
+}

@@ -22,7 +22,12 @@ public final class TextFormat implements TableFormat {
   public TableReader open(Path file, ReadOptions options, List<String> expected) {
     TextBuffer text = TextBuffer.open(new TextFile(file, options.encoding()), options.skip() + 1L);
     try {
-      return options.separator() == null && isJson(text.pending())
+      String start = latin1(text.pending());
+      if (start.isBlank() && !text.readMore()) {
+        text.close();
+        return TableReader.EMPTY;
+      }
+      return options.separator() == null && JSON_START.matcher(start).lookingAt()
           ? new JsonReader(text, expected)
           : new DelimitedReader(text, options, expected);
     } catch (RuntimeException e) {
@@ -41,9 +46,7 @@ public final class TextFormat implements TableFormat {
     return new DelimitedSink(draft, fileName, columns.keySet(), raw);
   }
 
-  private static boolean isJson(TextBlock text) {
-    return JSON_START
-        .matcher(new String(text.bytes(), text.from(), text.length(), StandardCharsets.ISO_8859_1))
-        .lookingAt();
+  private static String latin1(TextBlock text) {
+    return new String(text.bytes(), text.from(), text.length(), StandardCharsets.ISO_8859_1);
   }
 }

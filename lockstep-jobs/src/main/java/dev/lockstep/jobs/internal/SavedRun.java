@@ -9,7 +9,6 @@ import dev.lockstep.internal.Setting;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.table.DataSection;
 import dev.lockstep.jobs.internal.table.Source;
-import dev.lockstep.jobs.internal.table.Table;
 import dev.lockstep.model.internal.Blueprint;
 import dev.lockstep.model.internal.Inference;
 import dev.lockstep.model.internal.ModelFiles;
@@ -25,7 +24,6 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -143,37 +141,26 @@ public final class SavedRun implements AutoCloseable {
     reportUnknown(notes);
   }
 
-  /**
-   * Ranks divide the files or, with too few of those, the rows. Returns how many rows of this share
-   * have no label.
-   */
+  /** Ranks divide the rows. Returns how many rows of this share have no label. */
   private long scoreShare(Group ranks, Target target, Scorecard card, Consumer<String> notes) {
     if (ranks.size() > 1) {
       Libtorch.useThreads(ranks.session().cores(), 1);
     }
-    List<Path> files = source.table().files();
-    boolean byFile = files.size() >= 2 * ranks.size();
-    List<Path> own =
-        IntStream.range(0, files.size())
-            .filter(index -> !byFile || index % ranks.size() == ranks.rank())
-            .mapToObj(files::get)
-            .toList();
     Inference inference = inference(target, card::add);
     List<String> columns =
         Stream.concat(blueprint.features().names().stream(), target.names().stream()).toList();
     AtomicLong seen = new AtomicLong();
     long unlabelled =
-        new Source(new Table(own, source.table().options()), source.cleaning())
-            .scanLabelled(
-                columns,
-                notes,
-                (cells, where) -> {
-                  if (byFile || seen.getAndIncrement() % ranks.size() == ranks.rank()) {
-                    add(inference, cells);
-                  }
-                });
+        source.scanLabelled(
+            columns,
+            notes,
+            (cells, where) -> {
+              if (seen.getAndIncrement() % ranks.size() == ranks.rank()) {
+                add(inference, cells);
+              }
+            });
     inference.flush();
-    return byFile || ranks.rank() == 0 ? unlabelled : 0;
+    return ranks.rank() == 0 ? unlabelled : 0;
   }
 
   private void reportUnknown(Consumer<String> notes) {

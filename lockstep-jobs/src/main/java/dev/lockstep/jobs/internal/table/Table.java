@@ -1,48 +1,88 @@
 package dev.lockstep.jobs.internal.table;
 
-import dev.lockstep.BadInputException;
 import dev.lockstep.internal.Disk;
-import dev.lockstep.internal.Require;
-import dev.lockstep.internal.Spelling;
-import java.io.IOException;
-import java.io.InputStream;
-import java.nio.file.Files;
+import dev.lockstep.jobs.internal.lake.Listing;
+import dev.lockstep.jobs.internal.lake.Part;
+import dev.lockstep.jobs.internal.lake.Selection;
 import java.nio.file.Path;
-import java.util.HashSet;
+import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
-/** The rows of one or more files, whose columns are matched by name. */
-public record Table(List<Path> files, ReadOptions options) {
+/**
+ * The rows of one or more files, whose columns are matched by name. Any number of threads may use
+ * it.
+ */
+public final class Table {
   public static final int MAX_COLUMNS = 10_000;
-  private static final int HEAD_BYTES = 8;
+
+  private final Selection selection;
+  private final ReadOptions options;
+  private final Map<List<String>, ColumnUnion> unions = new HashMap<>();
+  private @Nullable Listing listing;
+  private @Nullable List<Header> headers;
+
+  private Table(Selection selection, ReadOptions options) {
+    this.selection = selection;
+    this.options = options;
+  }
 
   /** The table that a file, a folder or a glob stands for. No file is opened yet. */
   public static Table at(Path path, ReadOptions options) {
-    return new Table(DataFiles.find(path), options);
+    return new Table(Selection.of(path), options);
   }
 
   /** The same table, read in another way. */
-  public Table with(ReadOptions other) {
-    return new Table(files, other);
+  public synchronized Table with(ReadOptions other) {
+    Table table = new Table(selection, other);
+    table.listing = table.isPlain() == isPlain() ? listing : null;
+    return table;
   }
 
-  /** Changes whenever the table does. */
+  public ReadOptions options() {
+    return options;
+  }
+
+  /** Every file that decides the table: its parts, and any log that says which those are. */
+  public List<Path> files() {
+    return listing().files();
+  }
+
+  /** Changes whenever the table does. It lists the folder again. */
   public String identity() {
-    return String.join("", files.stream().map(Disk::identity).toList());
+    List<Path> own = files();
+    Listing now = list(Selection.of(selection.path()));
+    // If it has changed already, what is read from here is not what a later job would read.
+    StringBuilder identity = new StringBuilder(now.files().equals(own) ? "" : own.toString());
+    now.files().forEach(file -> identity.append(Disk.identity(file)));
+    now.parts().forEach(part -> identity.append(part.partition()));
+    return identity.append(now.outerKeys()).toString();
   }
 
   /** The size of each part that {@link #open} reads, in the order of their rows. */
   public List<Long> partBytes() {
-    return files.stream().map(file -> file.toFile().length()).toList();
+    return listing().parts().stream().map(part -> part.file().toFile().length()).toList();
   }
 
-  /** A reader of one part, with these columns selected. */
+  /**
+   * A reader of one part, with these columns selected. One that only other parts have is missing in
+   * its rows. Only then are those opened.
+   */
   public TableReader open(int part, List<String> columns) {
-    Path file = files.get(part);
-    TableReader reader = open(file, columns);
+    PartReader reader = PartReader.open(listing().parts().get(part), options, columns);
     try {
-      reader.select(columns.stream().mapToInt(name -> indexOf(name, reader, file)).toArray());
+      List<String> remarks = new ArrayList<>(part == 0 ? listing().remarks() : List.of());
+      boolean whole = columns.stream().allMatch(reader::has);
+      if (!whole && isPlain()) {
+        reader.header().require(columns, listing().parts().get(part).file());
+      } else if (!whole) {
+        remarks.addAll(union(columns).remarksOn(part));
+      }
+      reader.select(columns, remarks);
       return reader;
     } catch (RuntimeException e) {
       reader.close();
@@ -51,69 +91,55 @@ public record Table(List<Path> files, ReadOptions options) {
   }
 
   /** The columns that may be learnt from. The table must have the {@code expected} ones. */
-  List<String> names(List<String> expected) {
-    try (TableReader rows = open(files.get(0), expected)) {
-      expected.forEach(name -> indexOf(name, rows, files.get(0)));
-      return rows.inputs();
+  public List<String> names(List<String> expected) {
+    if (isPlain()) {
+      Part first = listing().parts().get(0);
+      Header header = Header.read(first, options, expected);
+      header.require(expected, first.file());
+      return header.inputs();
     }
+    return union(expected).inputs();
   }
 
-  /** Those of {@code columns} that every file declares to be lists of bytes. */
+  /** Those of {@code columns} that are declared to be lists of bytes wherever a file has them. */
   Set<String> holdingBytes(List<String> columns) {
-    Set<String> holding = new HashSet<>(columns);
-    for (int i = 0; i < files.size() && !holding.isEmpty(); i++) {
-      Path file = files.get(i);
-      try (TableReader rows = open(file, columns)) {
-        holding.removeIf(name -> !rows.holdsBytes(indexOf(name, rows, file)));
-      }
-    }
-    return holding;
+    return columns.stream()
+        .filter(
+            name ->
+                headers(columns).stream()
+                    .filter(header -> header.names().contains(name))
+                    .map(header -> header.bytes().contains(name))
+                    .reduce(Boolean::logicalAnd)
+                    .orElse(false))
+        .collect(Collectors.toSet());
   }
 
   @Override
   public String toString() {
-    return files.get(0) + (files.size() == 1 ? "" : " and " + (files.size() - 1) + " more");
+    List<Part> parts = listing().parts();
+    return parts.get(0).file() + (parts.size() == 1 ? "" : " and " + (parts.size() - 1) + " more");
   }
 
-  private static int indexOf(String name, TableReader rows, Path file) {
-    List<String> names = rows.names();
-    int index = names.indexOf(name);
-    if (index < 0) {
-      throw new BadInputException(
-          file
-              + " has no column "
-              + Spelling.quote(name)
-              + ". "
-              + Spelling.hint(name, names)
-              + rows.advice());
-    }
-    Require.that(
-        names.lastIndexOf(name) == index,
-        file
-            + " has two columns named "
-            + Spelling.quote(name)
-            + ": "
-            + (index + 1)
-            + " and "
-            + (names.lastIndexOf(name) + 1));
-    return index;
+  private boolean isPlain() {
+    return options.rules().readsFilesPlainly();
   }
 
-  private TableReader open(Path file, List<String> expected) {
-    byte[] head;
-    try (InputStream in = Files.newInputStream(file)) {
-      head = in.readNBytes(HEAD_BYTES);
-    } catch (IOException e) {
-      throw Disk.cannotRead(file, e);
-    }
-    Require.that(head.length > 0, file + " is empty");
-    TableReader rows =
-        TableFormat.first(format -> format.recognises(head)).open(file, options, expected);
-    if (rows.names().size() > MAX_COLUMNS) {
-      rows.close();
-      throw new BadInputException(
-          file + " has " + rows.names().size() + " columns, and the limit is " + MAX_COLUMNS);
-    }
-    return rows;
+  private Listing list(Selection files) {
+    return isPlain() ? Listing.plain(files) : Listing.of(files);
+  }
+
+  private synchronized Listing listing() {
+    listing = listing == null ? list(selection) : listing;
+    return listing;
+  }
+
+  private synchronized List<Header> headers(List<String> expected) {
+    headers = headers == null ? Header.readAll(listing().parts(), options, expected) : headers;
+    return headers;
+  }
+
+  private synchronized ColumnUnion union(List<String> wanted) {
+    return unions.computeIfAbsent(
+        List.copyOf(wanted), key -> new ColumnUnion(listing(), headers(key), options, key));
   }
 }

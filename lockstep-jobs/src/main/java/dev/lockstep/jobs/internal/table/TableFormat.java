@@ -46,8 +46,14 @@ public interface TableFormat {
   }
 
   static TableFormat first(Predicate<TableFormat> suits) {
-    return ServiceLoader.load(TableFormat.class).stream()
-        .map(ServiceLoader.Provider::get)
+    // Looked for once, since that searches every jar and a table may have thousands of files.
+    final class Installed {
+      static final List<TableFormat> ALL =
+          ServiceLoader.load(TableFormat.class, TableFormat.class.getClassLoader()).stream()
+              .map(ServiceLoader.Provider::get)
+              .toList();
+    }
+    return Installed.ALL.stream()
         .filter(suits)
         .findFirst()
         .orElseThrow(

@@ -1,0 +1,41 @@
+package dev.lockstep.jobs.internal.lake;
+
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.StreamSupport;
+
+/**
+ * The files of a table.
+ *
+ * @param parts in the order of their rows; there is at least one
+ * @param files all that decide the table: its parts, and what says that they are
+ * @param outerKeys the partition columns that only folders around the table give
+ * @param remarks what was passed over, for the user to know
+ */
+public record Listing(
+    List<Part> parts, List<Path> files, Set<String> outerKeys, List<String> remarks) {
+  /** The live parts among the selected files. */
+  public static Listing of(Selection selection) {
+    return new ListingBuilder(selection).build();
+  }
+
+  /** Every file as a part, and no folder or log as more than a folder. */
+  public static Listing plain(Selection selection) {
+    List<Path> files =
+        selection.files().stream()
+            .filter(
+                file ->
+                    selection.isOneFile()
+                        || StreamSupport.stream(
+                                selection.base().relativize(file).spliterator(), false)
+                            .noneMatch(Selection::isHidden))
+            .toList();
+    if (files.isEmpty()) {
+      throw selection.holdsNoData();
+    }
+    return new Listing(
+        files.stream().map(file -> new Part(file, Map.of())).toList(), files, Set.of(), List.of());
+  }
+}

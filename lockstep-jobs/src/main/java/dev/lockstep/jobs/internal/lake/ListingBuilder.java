@@ -1,0 +1,204 @@
+package dev.lockstep.jobs.internal.lake;
+
+import dev.lockstep.internal.Disk;
+import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Spelling;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.regex.Pattern;
+
+/** Makes one {@link Listing}: it finds the table that each file lies in, and asks that. */
+final class ListingBuilder {
+  /** What Hadoop and desktops leave, without hiding it. */
+  private static final Pattern LITTER =
+      Pattern.compile(".*(_\\$folder\\$|\\.crc)|Thumbs\\.db|desktop\\.ini");
+
+  /** What people and exporters put beside data to describe it. */
+  private static final Pattern DESCRIPTION =
+      Pattern.compile(
+          "(readme|licen[cs]e)(\\.(txt|rst|html))?|.*\\.(md|avsc|md5|sha256|ya?ml)|(.*[-_.])?manifest"
+              + "|(schema|manifest|metadata|datapackage|dataset_info)\\.json",
+          Pattern.CASE_INSENSITIVE);
+
+  private record Root(Path folder, Layout layout) {}
+
+  private final Selection selection;
+  private final Path base;
+  private final Path realBase;
+  private final Map<String, String> outer;
+  private final Map<Path, Root> roots = new HashMap<>();
+  private final Map<Path, Map<String, String>> partitions = new HashMap<>();
+  private final Map<Path, Commits> markers = new HashMap<>();
+  private final Set<String> innerKeys = new HashSet<>();
+  private final List<Part> parts = new ArrayList<>();
+  private final Set<Path> records = new LinkedHashSet<>();
+  private final List<String> remarks = new ArrayList<>();
+  private final List<Path> descriptions = new ArrayList<>();
+  private final List<Path> uncommitted = new ArrayList<>();
+
+  ListingBuilder(Selection selection) {
+    this.selection = selection;
+    base = selection.base();
+    outer = Partitions.around(base);
+    try {
+      realBase = base.toRealPath();
+    } catch (IOException e) {
+      throw Disk.cannotRead(base, e);
+    }
+  }
+
+  Listing build() {
+    Map<Root, List<Path>> tables = new LinkedHashMap<>();
+    tables.put(rootOf(base), new ArrayList<>());
+    for (Path file : selection.files()) {
+      tables.computeIfAbsent(rootOf(folderOf(file)), root -> new ArrayList<>()).add(file);
+    }
+    tables.forEach(this::add);
+    if (parts.isEmpty()) {
+      throw selection.holdsNoData();
+    }
+    passOver(descriptions, "by name, as no part of the table");
+    passOver(uncommitted, "that the table's writer replaced or never committed");
+    parts.sort(Comparator.comparing(Part::file));
+    Set<Path> files = new LinkedHashSet<>(parts.stream().map(Part::file).toList());
+    files.addAll(records);
+    Set<String> outerKeys = new HashSet<>(outer.keySet());
+    outerKeys.removeAll(innerKeys);
+    return new Listing(List.copyOf(parts), List.copyOf(files), outerKeys, List.copyOf(remarks));
+  }
+
+  private void add(Root root, List<Path> files) {
+    if (root.layout() == Layout.DELTA) {
+      addLogged(root.folder());
+    } else if (selection.isOneFile()) {
+      addFile(selection.path());
+    } else if (root.layout() == Layout.PLAIN) {
+      files.forEach(this::addIfData);
+    } else if (root.layout() == Layout.STREAMING_SINK) {
+      Commits sink = Commits.ofSink(root.folder());
+      files.stream().filter(file -> isCommitted(file, sink)).forEach(this::addFile);
+    } else {
+      throw root.layout().refusal(root.folder());
+    }
+  }
+
+  private void addIfData(Path file) {
+    String name = Selection.nameOf(file);
+    if (DESCRIPTION.matcher(name).matches()) {
+      descriptions.add(file);
+    } else if (!LITTER.matcher(name).matches()
+        && (!Commits.isTransactional(file)
+            || isCommitted(file, markers.computeIfAbsent(folderOf(file), Commits::ofMarkers)))) {
+      addFile(file);
+    }
+  }
+
+  private boolean isCommitted(Path file, Commits commits) {
+    records.addAll(commits.records());
+    boolean committed = commits.includes().test(file);
+    if (!committed) {
+      uncommitted.add(file);
+    }
+    return committed;
+  }
+
+  private void addFile(Path file) {
+    parts.add(new Part(file, partitionOf(folderOf(file))));
+  }
+
+  private void addLogged(Path root) {
+    TableLog.Snapshot snapshot = TableLog.load().read(root);
+    records.addAll(snapshot.logFiles());
+    boolean above = !root.equals(realBase) && realBase.startsWith(root);
+    Map<String, String> around = above ? outer : partitionOf(root);
+    int before = parts.size();
+    for (Part part : snapshot.parts()) {
+      boolean inside = part.file().startsWith(above ? realBase : root) || !part.file().isAbsolute();
+      Path file = above && inside ? base.resolve(realBase.relativize(part.file())) : part.file();
+      if (inside ? selection.matches(file) : selection.isFolder() && !above) {
+        Require.that(
+            Files.isRegularFile(file),
+            file + " is in the log of the Delta table " + root + ", but does not exist");
+        Map<String, String> values = new LinkedHashMap<>(around);
+        values.putAll(part.partition());
+        parts.add(part.with(file, values));
+        records.addAll(part.deletions() == null ? List.of() : part.deletions().files());
+      }
+    }
+    if (selection.isOneFile() && parts.isEmpty()) {
+      remarks.add(
+          "warning: "
+              + selection.path()
+              + " is no live file of the Delta table around it, and is read as it is");
+      addFile(selection.path());
+    }
+    Require.that(
+        parts.size() > before || roots.values().stream().distinct().count() > 1,
+        selection.path() + " has no live file of the Delta table " + root.toAbsolutePath());
+  }
+
+  private Map<String, String> partitionOf(Path folder) {
+    return partitions.computeIfAbsent(
+        folder,
+        key -> {
+          Map<String, String> inner = Partitions.between(base, folder);
+          innerKeys.addAll(inner.keySet());
+          Map<String, String> all = new LinkedHashMap<>(outer);
+          all.putAll(inner);
+          return all;
+        });
+  }
+
+  /** The nearest table with a layout of its own that {@code folder} is in; else a plain one. */
+  private Root rootOf(Path folder) {
+    Root root = roots.get(folder);
+    if (root == null) {
+      Layout layout = Layout.of(folder.toAbsolutePath());
+      root =
+          layout != Layout.PLAIN
+              ? new Root(folder, layout)
+              : folder.equals(base) ? rootAboveBase() : rootOf(folderOf(folder));
+      roots.put(folder, root);
+    }
+    return root;
+  }
+
+  private Root rootAboveBase() {
+    Path folder = realBase;
+    while (folder.getParent() != null && Layout.mayBeInner(folder)) {
+      folder = folderOf(folder);
+      Layout layout = Layout.of(folder);
+      if (layout != Layout.PLAIN) {
+        return new Root(folder, layout);
+      }
+    }
+    return new Root(base, Layout.PLAIN);
+  }
+
+  private void passOver(List<Path> files, String why) {
+    if (!files.isEmpty()) {
+      remarks.add(
+          selection.path()
+              + ": passed over "
+              + Spelling.count(files.size(), "file")
+              + " "
+              + why
+              + ": "
+              + Spelling.list(files.stream().map(file -> base.relativize(file) + "").toList()));
+    }
+  }
+
+  private static Path folderOf(Path file) {
+    return file.resolveSibling("");
+  }
+}

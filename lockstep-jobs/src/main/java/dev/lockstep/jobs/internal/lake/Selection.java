@@ -1,0 +1,132 @@
+package dev.lockstep.jobs.internal.lake;
+
+import dev.lockstep.BadInputException;
+import dev.lockstep.internal.Disk;
+import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Spelling;
+import java.io.IOException;
+import java.nio.file.FileSystems;
+import java.nio.file.FileVisitOption;
+import java.nio.file.FileVisitResult;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.PathMatcher;
+import java.nio.file.SimpleFileVisitor;
+import java.nio.file.attribute.BasicFileAttributes;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.regex.Pattern;
+import java.util.regex.PatternSyntaxException;
+
+/**
+ * The files that a path, a folder or a glob names, before any log has had its say.
+ *
+ * @param base the deepest folder that the path spells out
+ * @param files in the order of their names
+ */
+public record Selection(Path path, Path base, PathMatcher belowBase, List<Path> files) {
+  private static final Pattern WILDCARD = Pattern.compile("[*?\\[{]");
+
+  /** A file that exists is never taken for a glob. */
+  public static Selection of(Path path) {
+    if (Files.exists(path) && !Files.isDirectory(path)) {
+      Require.that(
+          Files.isRegularFile(path),
+          path + " is not a regular file; data is read more than once, so save it first");
+      return new Selection(
+          path, path.resolveSibling(""), name -> name.equals(path.getFileName()), List.of(path));
+    }
+    Path existing = path;
+    while (existing != null && !Files.isDirectory(existing)) {
+      existing = existing.getParent();
+    }
+    Path base = existing == null ? Path.of("") : existing;
+    String pattern = base.equals(path) ? "**" : base.relativize(path).toString();
+    Require.that(WILDCARD.matcher(pattern).find(), "there is no file " + path);
+    PathMatcher matcher = base.equals(path) ? name -> true : glob(pattern);
+    int depth = pattern.contains("**") ? Integer.MAX_VALUE : Path.of(pattern).getNameCount();
+    Selection found = new Selection(path, base, matcher, walk(base, depth, matcher));
+    // A clone of a Delta table may have a log and no file of its own.
+    if (found.files.isEmpty() && !(found.isFolder() && Layout.of(base) == Layout.DELTA)) {
+      throw found.holdsNoData();
+    }
+    return found;
+  }
+
+  boolean isFolder() {
+    return path.equals(base);
+  }
+
+  boolean isOneFile() {
+    return files.equals(List.of(path));
+  }
+
+  /** Whether the path names this file, which need not exist. */
+  boolean matches(Path file) {
+    return belowBase.matches(base.relativize(file));
+  }
+
+  BadInputException holdsNoData() {
+    return new BadInputException(
+        isFolder() ? "the folder " + path + " holds no data file" : "no file matches " + path);
+  }
+
+  private static PathMatcher glob(String pattern) {
+    try {
+      // As in a shell, "**/" also matches no folder at all.
+      return FileSystems.getDefault().getPathMatcher("glob:" + pattern.replace("**/", "{**/,}"));
+    } catch (PatternSyntaxException e) {
+      throw new BadInputException(
+          Spelling.quote(pattern) + " is neither a file nor a valid glob", e);
+    }
+  }
+
+  private static List<Path> walk(Path base, int depth, PathMatcher matcher) {
+    List<Path> files = new ArrayList<>();
+    try {
+      Files.walkFileTree(
+          base,
+          Set.of(FileVisitOption.FOLLOW_LINKS),
+          depth,
+          new SimpleFileVisitor<>() {
+            @Override
+            public FileVisitResult preVisitDirectory(Path folder, BasicFileAttributes attributes) {
+              return folder.equals(base) || !isHidden(folder) || Partitions.isPartition(folder)
+                  ? FileVisitResult.CONTINUE
+                  : FileVisitResult.SKIP_SUBTREE;
+            }
+
+            @Override
+            public FileVisitResult visitFile(Path file, BasicFileAttributes attributes) {
+              if (attributes.isRegularFile()
+                  && !isHidden(file)
+                  && matcher.matches(base.relativize(file))) {
+                files.add(file);
+              }
+              return FileVisitResult.CONTINUE;
+            }
+
+            @Override
+            public FileVisitResult visitFileFailed(Path file, IOException e) throws IOException {
+              return isHidden(file) && !Partitions.isPartition(file)
+                  ? FileVisitResult.CONTINUE
+                  : super.visitFileFailed(file, e);
+            }
+          });
+    } catch (IOException e) {
+      throw Disk.cannotRead(base, e);
+    }
+    return files.stream().sorted().toList();
+  }
+
+  /** Spark and Hadoop leave markers, checksums and drafts, named with "_" or ".", beside data. */
+  static boolean isHidden(Path path) {
+    String name = nameOf(path);
+    return name.startsWith(".") || name.startsWith("_");
+  }
+
+  static String nameOf(Path path) {
+    return String.valueOf(path.getFileName());
+  }
+}

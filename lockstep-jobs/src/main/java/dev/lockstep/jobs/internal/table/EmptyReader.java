@@ -1,0 +1,30 @@
+package dev.lockstep.jobs.internal.table;
+
+import dev.lockstep.model.internal.Chunk;
+import java.util.List;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** See {@link TableReader#EMPTY}. */
+final class EmptyReader implements TableReader {
+  @Override
+  public List<String> names() {
+    return List.of();
+  }
+
+  @Override
+  public void select(int[] columns) {}
+
+  @Override
+  public @Nullable Supplier<Chunk> next() {
+    return null;
+  }
+
+  @Override
+  public double progress() {
+    return 1;
+  }
+
+  @Override
+  public void close() {}
+}

@@ -1,0 +1,69 @@
+package dev.lockstep.jobs.internal.table;
+
+import dev.lockstep.BadInputException;
+import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Spelling;
+import dev.lockstep.jobs.internal.lake.Part;
+import java.nio.file.Path;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Supplier;
+
+/**
+ * The columns that a file holds itself, under their names in its table.
+ *
+ * @param names as {@link TableReader#names}; empty for a column that the table has dropped
+ * @param bytes those that are declared to be lists of bytes
+ * @param blank whether there is nothing at all in the file
+ */
+record Header(
+    List<String> names, List<String> inputs, Set<String> bytes, String advice, boolean blank) {
+  static Header read(Part part, ReadOptions options, List<String> expected) {
+    try (PartReader reader = PartReader.open(part, options, expected)) {
+      return reader.header();
+    }
+  }
+
+  /** Reads on all cores, and fails as the first part that fails. Equal headers are one object. */
+  static List<Header> readAll(List<Part> parts, ReadOptions options, List<String> expected) {
+    Map<Header, Header> distinct = new ConcurrentHashMap<>();
+    List<Supplier<Header>> outcomes =
+        parts.parallelStream()
+            .<Supplier<Header>>map(
+                part -> {
+                  try {
+                    Header header =
+                        distinct.computeIfAbsent(read(part, options, expected), same -> same);
+                    return () -> header;
+                  } catch (RuntimeException e) {
+                    return () -> {
+                      throw e;
+                    };
+                  }
+                })
+            .toList();
+    return outcomes.stream().map(Supplier::get).toList();
+  }
+
+  void require(List<String> columns, Path file) {
+    Require.that(!blank, file + " is empty");
+    for (String name : columns) {
+      if (!names.contains(name)) {
+        throw lacks(name, file, names);
+      }
+    }
+  }
+
+  BadInputException lacks(String name, Path file, Collection<String> known) {
+    return new BadInputException(
+        file
+            + " has no column "
+            + Spelling.quote(name)
+            + ". "
+            + Spelling.hint(name, known)
+            + advice);
+  }
+}

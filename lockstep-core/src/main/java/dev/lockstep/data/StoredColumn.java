@@ -58,7 +58,12 @@ final class StoredColumn {
     shape[0] = rows.length;
     System.arraycopy(rowShape, 0, shape, 1, rowShape.length);
     Tensor gathered = Tensor.empty(type, shape);
-    ByteBuffer into = Bytes.buffer(gathered);
+    copy(rows, Bytes.buffer(gathered));
+    return gathered;
+  }
+
+  /** The command's script names this method, for the optimising compiler. */
+  private void copy(long[] rows, ByteBuffer into) {
     ByteBuffer[] sources = new ByteBuffer[rows.length];
     int[] offsets = new int[rows.length];
     for (int i = 0; i < rows.length; i++) {
@@ -74,6 +79,5 @@ final class StoredColumn {
     for (int i = 0; i < rows.length; i++) {
       into.put(i * rowBytes, sources[i], offsets[i], rowBytes);
     }
-    return gathered;
   }
 }

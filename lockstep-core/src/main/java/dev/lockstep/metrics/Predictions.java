@@ -2,7 +2,7 @@ package dev.lockstep.metrics;
 
 import dev.lockstep.nn.internal.Labels;
 import dev.lockstep.tensor.Tensor;
-import java.util.stream.IntStream;
+import java.util.Arrays;
 
 /** A classifier's logits and labels, read out of their tensors, without the rows labelled -100. */
 final class Predictions {
@@ -72,7 +72,9 @@ final class Predictions {
       sum += Math.exp(logit(row, each) - largest);
     }
     double normaliser = largest + Math.log(sum);
-    return IntStream.range(0, classes).mapToDouble(each -> logit(row, each) - normaliser).toArray();
+    double[] logs = new double[classes];
+    Arrays.setAll(logs, each -> logit(row, each) - normaliser);
+    return logs;
   }
 
   /** With two classes, the log-odds of class 1, which never round to a tie as probabilities do. */

@@ -85,18 +85,26 @@ public final class SparseTable implements AutoCloseable {
    */
   static Tensor merge(Tensor values, long[] entries, int count) {
     long[] starts = new long[count + 1];
+    long[] order = sortByPlace(entries, starts);
+    return sumBags(values, Tensor.of(order), Tensor.of(starts));
+  }
+
+  /**
+   * Returns the entries' rows, and fills in where each place's begin among them. The command's
+   * script names this method, for the optimising compiler.
+   */
+  private static long[] sortByPlace(long[] entries, long[] starts) {
     for (long entry : entries) {
-      starts[(int) entry + 1]++;
+      starts[(int) entry]++;
     }
-    for (int place = 0; place < count; place++) {
-      starts[place + 1] += starts[place];
+    for (int place = 1; place < starts.length; place++) {
+      starts[place] += starts[place - 1];
     }
-    Tensor offsets = Tensor.of(starts);
     long[] order = new long[entries.length];
-    for (long entry : entries) {
-      order[(int) starts[(int) entry]++] = entry >>> 32;
+    for (int i = entries.length - 1; i >= 0; i--) {
+      order[(int) --starts[(int) entries[i]]] = entries[i] >>> 32;
     }
-    return sumBags(values, Tensor.of(order), offsets);
+    return order;
   }
 
   /** Also the quickest way to gather rows, as bags of one: this kernel prefetches. */

@@ -2,6 +2,7 @@ package dev.lockstep.tensor.internal;
 
 import com.sun.jna.Function;
 import com.sun.jna.NativeLibrary;
+import com.sun.jna.Pointer;
 import org.jspecify.annotations.Nullable;
 
 /** The calls that we make to Linux's C library. */
@@ -30,6 +31,14 @@ final class Glibc {
     mallopt.invokeInt(new Object[] {M_TRIM_THRESHOLD, 1 << 30});
     // A thread's arena is a chain of 64 MiB heaps; an empty one is unmapped unless it is padding.
     mallopt.invokeInt(new Object[] {M_TOP_PAD, 64 << 20});
+  }
+
+  /**
+   * Has the process end, with its status, before the destructors of the libraries that are loaded
+   * by now. The JVM's own shutdown comes first, as ever.
+   */
+  static void skipDestructorsAtExit() {
+    function("on_exit").invokeInt(new Object[] {function("_exit"), Pointer.NULL});
   }
 
   static Function function(String name) {

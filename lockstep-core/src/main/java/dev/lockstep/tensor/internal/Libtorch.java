@@ -164,6 +164,10 @@ public final class Libtorch {
     }
     try {
       loadOnce();
+      if (Loader.getPlatform().startsWith("linux")) {
+        // Those of libtorch take a tenth of a second to deregister its operators.
+        Glibc.skipDestructorsAtExit();
+      }
     } catch (RuntimeException e) {
       // A second try would only be told that a class has failed to initialise.
       preloadFailure = e;

@@ -3,6 +3,7 @@ package dev.lockstep.files.internal;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteOrder;
+import java.nio.charset.StandardCharsets;
 
 /**
  * Searches UTF-8 eight bytes at a time, which spares a short field the mispredicted branch that
@@ -50,6 +51,23 @@ final class Bytes {
         return at + (Long.numberOfTrailingZeros(found) >>> 3);
       }
     }
+  }
+
+  /** The places from {@code from} up to {@code to}, as one number that is not negative. */
+  static long range(int from, int to) {
+    return from | ((long) to << Integer.SIZE);
+  }
+
+  static int from(long range) {
+    return (int) range;
+  }
+
+  static int to(long range) {
+    return (int) (range >> Integer.SIZE);
+  }
+
+  static String text(byte[] text, long range) {
+    return new String(text, from(range), to(range) - from(range), StandardCharsets.UTF_8);
   }
 
   static boolean isBreak(byte b) {

@@ -53,16 +53,17 @@ final class DecimalMarks implements AutoCloseable {
     synchronized (shown) {
       shown.computeIfAbsent(column, key -> new MarkEvidence()).add(evidence);
     }
-    boolean changed = false;
+    boolean regroups = evidence.withPoint != null && !pointIsDecimal(column);
+    if (!regroups && !evidence.hasNumerals) {
+      return text;
+    }
     List<Object> cells = new ArrayList<>(numbers.length);
     for (int code = 0; code < numbers.length; code++) {
       String written = (String) text.dictionary().get(code);
       NumberText number = numbers[code];
       cells.add(number == null ? written : cell(column, written, number));
-      changed |= number != null;
     }
-    boolean regroups = evidence.withPoint != null && !pointIsDecimal(column);
-    return changed || regroups ? respelt(column, text, cells, regroups) : text;
+    return respelt(column, text, cells, regroups);
   }
 
   /**

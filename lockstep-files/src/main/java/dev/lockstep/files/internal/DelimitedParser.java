@@ -16,6 +16,8 @@ import java.util.Set;
  * may use it.
  */
 final class DelimitedParser {
+  private static final int BATCH_ROWS = 500;
+
   private final TextFile file;
   private final Dialect dialect;
   private final int[] columns;
@@ -45,12 +47,17 @@ final class DelimitedParser {
     TextColumn[] values = new TextColumn[columns.length];
     Arrays.setAll(values, i -> new TextColumn(text.bytes(), block.records()));
     int[] lines = new int[block.records()];
-    int rows = 0;
+    // A few rows are split, and then read a column at a time, while all is in the cache.
+    long[][] fields = new long[columns.length][Math.min(BATCH_ROWS, block.records())];
     DelimitedRecords record = new DelimitedRecords(text, block.syntax());
-    while (record.next()) {
-      if (isRow(record)) {
-        addRow(record, values);
-        lines[rows++] = (int) (record.line() - text.line());
+    int rows = 0;
+    for (int count = BATCH_ROWS; count == BATCH_ROWS; rows += count) {
+      for (count = 0; count < BATCH_ROWS && nextRow(record); count++) {
+        lines[rows + count] = (int) (record.line() - text.line());
+        copyRanges(record, values, fields, count);
+      }
+      for (int i = 0; i < values.length; i++) {
+        values[i].add(fields[i], count);
       }
     }
     return new Chunk(
@@ -69,17 +76,21 @@ final class DelimitedParser {
                 + Spelling.count(repeatedHeaders.getCount(), "repeated header"));
   }
 
-  private void addRow(DelimitedRecords record, TextColumn[] values) {
-    for (int i = 0; i < values.length; i++) {
+  private void copyRanges(DelimitedRecords record, TextColumn[] values, long[][] fields, int row) {
+    for (int i = 0; i < columns.length; i++) {
       int field = columns[i];
-      if (field >= record.size()) {
-        values[i].add(0, 0);
-      } else if (record.escaped(field)) {
-        values[i].add(record.text(field));
-      } else {
-        values[i].add(record.start(field), record.end(field));
+      long range = field < record.size() ? record.range(field) : Bytes.range(0, 0);
+      fields[i][row] = range >= 0 ? range : values[i].rangeOf(record.text(field));
+    }
+  }
+
+  private boolean nextRow(DelimitedRecords record) {
+    while (record.next()) {
+      if (isRow(record)) {
+        return true;
       }
     }
+    return false;
   }
 
   private boolean isRow(DelimitedRecords record) {

@@ -26,6 +26,10 @@ final class DelimitedRecords {
   private final int limit;
   private final byte[] separator;
   private final long separatorStart;
+
+  /** The separator if it is one byte, and otherwise no byte. */
+  private final int shortSeparator;
+
   private final boolean runs;
   private final boolean padsQuotes;
   private final boolean backslashes;
@@ -35,10 +39,9 @@ final class DelimitedRecords {
   private long line;
   private int innerBreaks;
   private int size;
-  private int[] starts = new int[16];
 
-  /** Complemented, for a field with an escape in it. */
-  private int[] ends = new int[16];
+  /** Each is a {@link Bytes#range}, complemented if the field has an escape in it. */
+  private long[] fields = new long[16];
 
   private boolean metEscape;
 
@@ -51,6 +54,7 @@ final class DelimitedRecords {
     line = nextLine;
     separator = syntax.separator().getBytes(StandardCharsets.UTF_8);
     separatorStart = Bytes.pattern(separator[0]);
+    shortSeparator = separator.length == 1 ? separator[0] : Integer.MAX_VALUE;
     runs = syntax.splitsOnRuns();
     padsQuotes = !syntax.separator().isBlank();
     backslashes = syntax.backslashes();
@@ -84,11 +88,15 @@ final class DelimitedRecords {
       return false;
     }
     int at = Bytes.find(text, position, QUOTE);
-    while (text[at] != '"' && !Bytes.isBreak(text[at])) {
+    while (!Bytes.isBreak(text[at])) {
+      if (text[at] == '"') {
+        boolean opens = at == position || text[at - 1] == shortSeparator;
+        at = Bytes.findEither(text, at + 1, QUOTE, BACKSLASH);
+        if (!opens || text[at] != '"' || !endsField(at + 1)) {
+          return next();
+        }
+      }
       at = Bytes.find(text, at + 1, QUOTE);
-    }
-    if (text[at] == '"') {
-      return next();
     }
     position = Bytes.afterBreak(text, at);
     nextLine++;
@@ -113,22 +121,14 @@ final class DelimitedRecords {
     return size;
   }
 
-  int start(int field) {
-    return starts[field];
-  }
-
-  /** Of a field that is not {@link #escaped}. */
-  int end(int field) {
-    return ends[field];
-  }
-
-  /** Whether a field's text differs from its bytes. */
-  boolean escaped(int field) {
-    return ends[field] < 0;
+  /** A {@link Bytes#range}, or a negative number if the field's text differs from its bytes. */
+  long range(int field) {
+    return fields[field];
   }
 
   boolean quoted(int field) {
-    return starts[field] > 0 && text[starts[field] - 1] == '"';
+    int start = Bytes.from(fields[field]);
+    return fields[field] < 0 || (start > 0 && text[start - 1] == '"');
   }
 
   /** Whether any quoted field so far would read otherwise if backslashes escaped. */
@@ -137,11 +137,12 @@ final class DelimitedRecords {
   }
 
   String text(int field) {
-    int start = starts[field];
-    if (!escaped(field)) {
-      return new String(text, start, ends[field] - start, StandardCharsets.UTF_8);
+    long range = fields[field];
+    if (range >= 0) {
+      return Bytes.text(text, range);
     }
-    int end = ~ends[field];
+    int start = Bytes.from(~range);
+    int end = Bytes.to(~range);
     byte[] plain = new byte[end - start];
     int length = 0;
     int at = start;
@@ -217,7 +218,7 @@ final class DelimitedRecords {
     while (!endsField(at)) {
       at = Bytes.find(text, at + 1, separatorStart);
     }
-    add(start, at);
+    add(Bytes.range(start, at));
     return at;
   }
 
@@ -240,7 +241,7 @@ final class DelimitedRecords {
       at = Bytes.findEither(text, at, QUOTE, BACKSLASH);
       byte found = text[at];
       if (found == '"' && text[at + 1] != '"') {
-        add(start, escaped ? ~at : at);
+        add(escaped ? ~Bytes.range(start, at) : Bytes.range(start, at));
         return endsField(at + 1) ? at + 1 : afterClosingQuote(at + 1);
       } else if (Bytes.isBreak(found)) {
         innerBreaks++;
@@ -277,10 +278,10 @@ final class DelimitedRecords {
 
   private boolean endsField(int at) {
     byte found = text[at];
-    if (found == separator[0]) {
-      return separator.length == 1 || isWholeSeparator(at);
-    }
-    return Bytes.isBreak(found) || (runs && found == '\t');
+    return found == shortSeparator
+        || Bytes.isBreak(found)
+        || (runs && found == '\t')
+        || (found == separator[0] && isWholeSeparator(at));
   }
 
   private boolean isWholeSeparator(int at) {
@@ -293,24 +294,23 @@ final class DelimitedRecords {
   }
 
   private boolean isPadding(int field) {
-    return starts[field] == ends[field]
-        || (text[starts[field]] <= ' ' && Cells.strip(text(field)).isEmpty());
+    long range = fields[field];
+    return (range < 0 || text[Bytes.from(range)] <= ' ' || Bytes.from(range) == Bytes.to(range))
+        && Cells.strip(text(field)).isEmpty();
   }
 
-  private void add(int start, int end) {
-    if (size == starts.length) {
+  private void add(long field) {
+    if (size == fields.length) {
       grow();
     }
-    starts[size] = start;
-    ends[size++] = end;
+    fields[size++] = field;
   }
 
   private void grow() {
     if (size == MAX_FIELDS) {
       throw pastLimits(file.where(line));
     }
-    starts = Arrays.copyOf(starts, Math.min(MAX_FIELDS, 2 * size));
-    ends = Arrays.copyOf(ends, starts.length);
+    fields = Arrays.copyOf(fields, Math.min(MAX_FIELDS, 2 * size));
   }
 
   private void checkLengths(int end) {

@@ -91,12 +91,13 @@ final class JsonReader implements TableReader {
           }
         };
     IntStream.Builder offsets = IntStream.builder();
+    PlainDecimal decimal = new PlainDecimal();
     long first = 0;
     while (block.next(keep)) {
       first = first == 0 ? block.line() : first;
       offsets.add((int) (block.line() - first));
       for (int slot = 0; slot < row.length; slot++) {
-        add(columns[slot], row[slot]);
+        add(columns[slot], row[slot], decimal);
         row[slot] = null;
       }
     }
@@ -107,13 +108,14 @@ final class JsonReader implements TableReader {
         new Places(file.path() + ":", first, lines));
   }
 
-  private static void add(ValuesBuilder column, @Nullable Object cell) {
+  private static void add(ValuesBuilder column, @Nullable Object cell, PlainDecimal decimal) {
     if (cell instanceof String text
         && !text.isEmpty()
         && text.length() <= LONGEST_DECIMAL
         && text.charAt(0) <= '9') {
       byte[] bytes = text.getBytes(StandardCharsets.ISO_8859_1);
-      if (PlainDecimal.add(column, bytes, 0, bytes.length)) {
+      if (decimal.read(Arrays.copyOf(bytes, bytes.length + Bytes.SLACK), 0, bytes.length)) {
+        column.addNumber(decimal.code(), decimal.digits());
         return;
       }
     }

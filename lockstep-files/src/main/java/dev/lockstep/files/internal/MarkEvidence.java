@@ -1,5 +1,7 @@
 package dev.lockstep.files.internal;
 
+import dev.lockstep.model.internal.Cells;
+import dev.lockstep.model.internal.Dictionary;
 import dev.lockstep.model.internal.Places;
 import dev.lockstep.model.internal.Values;
 import java.util.Comparator;
@@ -26,6 +28,9 @@ final class MarkEvidence {
   /** A value has digits and is no number, as no marker of a missing number has. */
   boolean codes;
 
+  /** A text is a number that {@link Cells} would not read. */
+  boolean hasNumerals;
+
   /** The first like {@code 1.234}. */
   @Nullable Ambiguous withPoint;
 
@@ -44,12 +49,7 @@ final class MarkEvidence {
   /** {@code numbers} is filled with the readings of the column's dictionary. */
   static MarkEvidence of(Values column, Places places, @Nullable NumberText[] numbers) {
     MarkEvidence shown = new MarkEvidence();
-    boolean ambiguous = false;
-    for (int code = 0; code < numbers.length; code++) {
-      NumberText number = shown.add((String) column.dictionary().get(code));
-      numbers[code] = number;
-      ambiguous |= number != null && number.isAmbiguous();
-    }
+    boolean ambiguous = shown.addAll(column.dictionary(), numbers);
     if (column.mayHoldNumbers()) {
       shown.addPlainDecimals(column, places);
     }
@@ -95,6 +95,21 @@ final class MarkEvidence {
 
   boolean showsOne() {
     return point != comma;
+  }
+
+  /** Whether any is ambiguous. */
+  private boolean addAll(Dictionary texts, @Nullable NumberText[] numbers) {
+    boolean ambiguous = false;
+    for (int code = 0; code < numbers.length; code++) {
+      String text = (String) texts.get(code);
+      NumberText number = add(text);
+      if (number != null) {
+        numbers[code] = number;
+        ambiguous |= number.isAmbiguous();
+        hasNumerals = hasNumerals || Double.isNaN(Cells.number(text));
+      }
+    }
+    return ambiguous;
   }
 
   private void addPlainDecimals(Values column, Places places) {

@@ -1,59 +1,86 @@
 package dev.lockstep.files.internal;
 
+import dev.lockstep.model.internal.Dictionary;
 import dev.lockstep.model.internal.Values;
-import dev.lockstep.model.internal.ValuesBuilder;
-import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
 
 /** Collects one column of a block's fields, and makes one string of each distinct text. */
 final class TextColumn {
   private static final long MIXER = 0x9e3779b97f4a7c15L;
+  private static final long[] NO_NUMBERS = {};
 
   private final byte[] text;
-  private final ValuesBuilder values;
+  private final PlainDecimal decimal = new PlainDecimal();
+  private final List<String> cells = new ArrayList<>();
+  private final Map<String, Integer> unescaped = new HashMap<>();
+  private final int[] codes;
+  private long[] bits = NO_NUMBERS;
+  private int size;
 
-  /** A hash table. A short text is its own key, a longer one's is negative, and 0 is free. */
-  private long[] keys = new long[8];
+  /** A hash table of codes, each plus one. */
+  private int[] slots = new int[64];
 
-  private int[] codes = new int[8];
+  /** By code. A short text is its own key, and a longer one's is a negative hash. */
+  private long[] keys = new long[slots.length / 4];
 
-  /** By slot, for the longer texts: where in the block each starts, and above that ends. */
-  private long[] ranges = new long[8];
+  /** By code, the {@link Bytes#range} where it first occurred. */
+  private long[] ranges = new long[keys.length];
 
-  private int distinct;
-
-  TextColumn(byte[] text, int rows) {
+  TextColumn(byte[] text, int mostRows) {
     this.text = text;
-    values = new ValuesBuilder(rows);
+    codes = new int[mostRows];
   }
 
-  void add(int from, int to) {
-    if (from == to) {
-      values.addCode(Values.MISSING);
-    } else if (text[from] > '9' || !PlainDecimal.add(values, text, from, to)) {
-      values.addCode(codeOf(from, to));
+  /** What stands for the {@link Bytes#range} of a text that is not in the block as it is. */
+  long rangeOf(String cell) {
+    return ~unescaped.computeIfAbsent(cell, key -> define(key, 0, 0));
+  }
+
+  /** Adds a row for each of the first {@code count} ranges. */
+  void add(long[] fields, int count) {
+    for (int i = 0; i < count; i++) {
+      codes[size + i] = read(fields[i], size + i);
     }
-  }
-
-  /** For text that is not the block's bytes. */
-  void add(String unescaped) {
-    values.add(unescaped);
+    size += count;
   }
 
   Values build() {
-    return values.build();
+    return new Values(
+        size, codes, bits, cells.isEmpty() ? Dictionary.EMPTY : new Dictionary(cells));
+  }
+
+  private int read(long range, int row) {
+    int from = Bytes.from(range);
+    int to = Bytes.to(range);
+    if (range < 0) {
+      return ~from;
+    } else if (from == to) {
+      return Values.MISSING;
+    } else if (text[from] > '9' || !decimal.read(text, from, to)) {
+      return codeOf(from, to);
+    }
+    if (bits.length == 0) {
+      bits = new long[codes.length];
+    }
+    bits[row] = decimal.digits();
+    return decimal.code();
   }
 
   private int codeOf(int from, int to) {
     long key = to - from < Long.BYTES ? shortKey(from, to) : longKey(from, to);
     int slot = slotOf(key);
-    while (keys[slot] != key || (key < 0 && !holds(slot, from, to))) {
-      if (keys[slot] == 0) {
-        return define(slot, key, from, to);
+    for (int code = slots[slot] - 1; code >= 0; code = slots[slot] - 1) {
+      if (keys[code] == key && (key > 0 || isAt(ranges[code], from, to))) {
+        return code;
       }
-      slot = (slot + 1) & (keys.length - 1);
+      slot = (slot + 1) & (slots.length - 1);
     }
-    return codes[slot];
+    long range = Bytes.range(from, to);
+    return define(Bytes.text(text, range), key, range);
   }
 
   private long shortKey(int from, int to) {
@@ -70,41 +97,42 @@ final class TextColumn {
   }
 
   private int slotOf(long key) {
-    return (int) (((key ^ (key >>> 32)) * MIXER) >>> 32) & (keys.length - 1);
+    return (int) ((key * MIXER) >>> Long.numberOfLeadingZeros(slots.length - 1));
   }
 
-  private boolean holds(int slot, int from, int to) {
-    return Arrays.equals(text, from, to, text, (int) ranges[slot], (int) (ranges[slot] >>> 32));
+  private boolean isAt(long range, int from, int to) {
+    return Arrays.equals(text, from, to, text, Bytes.from(range), Bytes.to(range));
   }
 
-  private int define(int slot, long key, int from, int to) {
-    int code = values.define(new String(text, from, to - from, StandardCharsets.UTF_8));
-    keys[slot] = key;
-    codes[slot] = code;
-    ranges[slot] = from | ((long) to << 32);
-    if (2 * ++distinct > keys.length) {
+  /** No field has the key 0. */
+  private int define(String cell, long key, long range) {
+    int code = cells.size();
+    if (code == keys.length) {
       grow();
     }
+    cells.add(cell);
+    keys[code] = key;
+    ranges[code] = range;
+    index(code);
     return code;
   }
 
-  private void grow() {
-    long[] oldKeys = keys;
-    int[] oldCodes = codes;
-    long[] oldRanges = ranges;
-    keys = new long[4 * oldKeys.length];
-    codes = new int[keys.length];
-    ranges = new long[keys.length];
-    for (int old = 0; old < oldKeys.length; old++) {
-      if (oldKeys[old] != 0) {
-        int slot = slotOf(oldKeys[old]);
-        while (keys[slot] != 0) {
-          slot = (slot + 1) & (keys.length - 1);
-        }
-        keys[slot] = oldKeys[old];
-        codes[slot] = oldCodes[old];
-        ranges[slot] = oldRanges[old];
+  private void index(int code) {
+    if (keys[code] != 0) {
+      int slot = slotOf(keys[code]);
+      while (slots[slot] != 0) {
+        slot = (slot + 1) & (slots.length - 1);
       }
+      slots[slot] = code + 1;
+    }
+  }
+
+  private void grow() {
+    slots = new int[4 * slots.length];
+    keys = Arrays.copyOf(keys, slots.length / 4);
+    ranges = Arrays.copyOf(ranges, keys.length);
+    for (int code = 0; code < cells.size(); code++) {
+      index(code);
     }
   }
 }

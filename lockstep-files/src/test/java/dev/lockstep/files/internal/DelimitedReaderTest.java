@@ -13,6 +13,7 @@ import dev.lockstep.jobs.internal.table.ReadOptions;
 import dev.lockstep.jobs.internal.table.TableReader;
 import dev.lockstep.model.internal.Values;
 import java.io.StringReader;
+import java.math.BigDecimal;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -70,12 +71,16 @@ class DelimitedReaderTest {
             bytes.length,
             1);
     DelimitedRecords record = new DelimitedRecords(block, new Syntax(separator, false));
+    DelimitedRecords skipping = new DelimitedRecords(block, new Syntax(separator, false));
     List<String> found = new ArrayList<>();
     try {
       while (record.position() < bytes.length) {
         if (!record.next()) {
           throw record.neverClosed();
         }
+        assertThat(skipping.skip()).isTrue();
+        assertThat(skipping.position()).isEqualTo(record.position());
+        assertThat(skipping.nextLine()).isEqualTo(record.nextLine());
         found.add(
             record.line()
                 + " "
@@ -110,6 +115,25 @@ class DelimitedReaderTest {
           read(text.toString(), options(List.of(), null, '.', null, 0), "a", "b", "y");
       assertThat(table.texts()).isEqualTo(rows);
       assertThat(table.lines()).isEqualTo(lines);
+    }
+  }
+
+  @Property(seed = "1", tries = 5000)
+  void aPlainDecimalIsWhatBigDecimalWouldWrite(@ForAll long seed) {
+    Random random = new Random(seed);
+    String text = noise(random, 2, "-") + noise(random, 11, "000123456789..-/:\u00e9");
+    byte[] bytes = (text + ",1234567").getBytes(StandardCharsets.UTF_8);
+    PlainDecimal decimal = new PlainDecimal();
+    boolean plain =
+        text.matches("-?\\d+(\\.\\d+)?") && new BigDecimal(text).toPlainString().equals(text);
+    if (!text.isEmpty()) {
+      assertThat(decimal.read(Arrays.copyOf(bytes, 64), 0, bytes.length - 8))
+          .as(text)
+          .isEqualTo(plain);
+    }
+    if (plain) {
+      assertThat(BigDecimal.valueOf(decimal.digits(), Values.scaleOf(decimal.code())))
+          .isEqualTo(new BigDecimal(text));
     }
   }
 

@@ -10,6 +10,7 @@ import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Require;
 import dev.lockstep.jobs.internal.SavedRun;
 import dev.lockstep.jobs.internal.table.DataFiles;
+import dev.lockstep.jobs.internal.table.ReadingProgress;
 import dev.lockstep.launch.internal.Plan;
 import dev.lockstep.model.internal.ModelFiles;
 import java.io.PrintWriter;
@@ -86,12 +87,12 @@ final class EvaluateCommand implements Runnable {
   }
 
   private void evaluate(Group ranks) {
+    PrintWriter err = command.commandLine().getErr();
     PrintWriter silent = new PrintWriter(Writer.nullWriter());
     PrintWriter out = ranks.rank() == 0 ? command.commandLine().getOut() : silent;
-    try (SavedRun run = reading.open(command.commandLine().getErr()::println)) {
-      Map<String, Double> scores =
-          run.evaluate(
-              ranks, (ranks.rank() == 0 ? command.commandLine().getErr() : silent)::println);
+    try (SavedRun run =
+        reading.open(err, ranks.rank() == 0 ? ReadingBar.on(err) : ReadingProgress.NONE)) {
+      Map<String, Double> scores = run.evaluate(ranks, (ranks.rank() == 0 ? err : silent)::println);
       if (json) {
         ObjectNode object = Json.object().put("rows", run.rows());
         Json.putNumbers(object, scores);

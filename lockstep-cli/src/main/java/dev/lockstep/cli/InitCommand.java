@@ -47,7 +47,8 @@ final class InitCommand implements Runnable {
       changes.add("data.names=" + Json.MAPPER.valueToTree(names));
     }
     PrintWriter out = command.commandLine().getOut();
-    out.print(JobDraft.of(data, label, changes, command.commandLine().getErr()::println));
+    PrintWriter err = command.commandLine().getErr();
+    out.print(JobDraft.of(data, label, changes, err::println, ReadingBar.on(err)));
     out.flush();
   }
 }

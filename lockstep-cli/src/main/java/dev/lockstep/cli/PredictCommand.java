@@ -44,7 +44,7 @@ final class PredictCommand implements Runnable {
   @Override
   public void run() {
     PrintWriter err = command.commandLine().getErr();
-    try (SavedRun run = reading.open(err::println)) {
+    try (SavedRun run = reading.open(err, ReadingBar.on(err))) {
       new PredictionFile(
               run,
               new PredictionFile.Request(

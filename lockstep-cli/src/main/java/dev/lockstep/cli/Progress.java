@@ -13,22 +13,15 @@ import java.io.Writer;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Locale;
-import me.tongfei.progressbar.DelegatingProgressBarConsumer;
-import me.tongfei.progressbar.ProgressBar;
-import me.tongfei.progressbar.ProgressBarBuilder;
-import me.tongfei.progressbar.ProgressBarStyle;
 import org.jspecify.annotations.Nullable;
 
 /** Shows a run: a bar on a terminal, plain lines elsewhere, and a line for each epoch on both. */
 final class Progress implements FolderRun.Display, AutoCloseable {
 
-  private static final double REFRESH_SECONDS = 0.2;
-
   private final EscapingWriter err;
   private final PrintWriter everywhere;
-  private final int columns;
-  private @Nullable ProgressBar bar;
-  private boolean barShown;
+  private final TerminalBar bar;
+  private final ReadingBar reading;
   private double seconds;
   private double loss;
   private long rows;
@@ -48,8 +41,8 @@ final class Progress implements FolderRun.Display, AutoCloseable {
             rank == 0 || heard || RankMain.isLaunched()
                 ? err
                 : new PrintWriter(Writer.nullWriter()));
-    // The script knows whether stderr is a terminal, and how wide; Java 17 cannot tell.
-    columns = rank == 0 ? Integer.getInteger("lockstep.columns", 0) : 0;
+    bar = new TerminalBar(this.err, rank == 0);
+    reading = new ReadingBar(bar, this::println, System::nanoTime);
     log = new RankLog(rank);
   }
 
@@ -60,9 +53,16 @@ final class Progress implements FolderRun.Display, AutoCloseable {
 
   @Override
   public synchronized void println(String line) {
-    eraseBar();
-    err.println(line);
+    synchronized (bar) {
+      bar.erase();
+      err.println(line);
+    }
     log.add(line);
+  }
+
+  @Override
+  public void onReading(String what, double share) {
+    reading.onReading(what, share);
   }
 
   /** Shown on every rank. */
@@ -92,32 +92,26 @@ final class Progress implements FolderRun.Display, AutoCloseable {
   @Override
   public void onStart(Training training) {
     lines.onStart(training);
-    if (columns > 0 && training.epochs() < Integer.MAX_VALUE) {
-      synchronized (this) {
-        barShown = true;
-      }
-      bar =
-          new ProgressBarBuilder()
-              .setInitialMax(training.epochs() * training.stepsPerEpoch())
-              .startsFrom(training.steps(), Duration.ZERO)
-              .setStyle(ProgressBarStyle.ASCII)
-              .setUpdateIntervalMillis((int) (1000 * REFRESH_SECONDS))
-              .setConsumer(new DelegatingProgressBarConsumer(this::draw, columns - 1))
-              .build();
+    if (bar.isPossible() && training.epochs() < Integer.MAX_VALUE) {
+      bar.open(
+          builder ->
+              builder
+                  .setInitialMax(training.epochs() * training.stepsPerEpoch())
+                  .startsFrom(training.steps(), Duration.ZERO));
     }
   }
 
   @Override
   public void afterStep(Training training, Report step) {
-    if (bar == null) {
+    if (!bar.isOpen()) {
       return;
     }
     bar.stepTo(step.step());
     seconds += step.seconds();
     rows += step.rows();
     loss += step.metric("loss") * step.rows();
-    if (seconds >= REFRESH_SECONDS || step.step() == 1) {
-      bar.setExtraMessage(
+    if (1000 * seconds >= TerminalBar.REFRESH.toMillis() || step.step() == 1) {
+      bar.setMessage(
           String.format(Locale.ROOT, "loss %.4f, %,.0f rows/s", loss / rows, rows / seconds));
       seconds = 0;
       loss = 0;
@@ -127,7 +121,7 @@ final class Progress implements FolderRun.Display, AutoCloseable {
 
   @Override
   public void onLog(Training training, Report period) {
-    if (bar == null) {
+    if (!bar.isOpen()) {
       lines.onLog(training, period);
     }
   }
@@ -150,28 +144,6 @@ final class Progress implements FolderRun.Display, AutoCloseable {
 
   @Override
   public void close() {
-    if (bar != null) {
-      bar.close();
-      bar = null;
-    }
-    synchronized (this) {
-      eraseBar();
-      err.flush();
-      barShown = false;
-    }
-  }
-
-  private void eraseBar() {
-    if (barShown) {
-      err.clearLine();
-    }
-  }
-
-  private synchronized void draw(String line) {
-    if (barShown) {
-      eraseBar();
-      err.print(line.strip());
-      err.flush();
-    }
+    bar.close();
   }
 }

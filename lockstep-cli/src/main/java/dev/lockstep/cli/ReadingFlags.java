@@ -2,11 +2,12 @@ package dev.lockstep.cli;
 
 import dev.lockstep.cluster.internal.GpuChoice;
 import dev.lockstep.jobs.internal.SavedRun;
+import dev.lockstep.jobs.internal.table.ReadingProgress;
 import dev.lockstep.tensor.Device;
+import java.io.PrintWriter;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.function.Consumer;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
@@ -36,9 +37,9 @@ final class ReadingFlags {
       description = "Run the code that the folder holds: a TorchScript module.")
   boolean trust;
 
-  SavedRun open(Consumer<String> notes) {
+  SavedRun open(PrintWriter err, ReadingProgress progress) {
     GpuChoice.Chosen chosen = GpuChoice.forProcess(device, 1, true);
-    chosen.cards().forEach(card -> notes.accept("running on " + card));
-    return SavedRun.open(folder, trust, data, overrides, chosen.place(0));
+    chosen.cards().forEach(card -> err.println("running on " + card));
+    return SavedRun.open(folder, trust, data, overrides, chosen.place(0), progress);
   }
 }

@@ -1,6 +1,7 @@
 package dev.lockstep.data;
 
 import com.sun.management.OperatingSystemMXBean;
+import dev.lockstep.data.internal.BlockNames;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
@@ -27,8 +28,8 @@ import java.util.stream.Stream;
  * and the data may be larger than memory.
  */
 public final class Blocks {
-  private static final String INPUT = "input.";
-  private static final String LABEL = "label.";
+  private static final String INPUT = BlockNames.INPUT;
+  private static final String LABEL = BlockNames.LABEL;
 
   private Blocks() {}
 

@@ -4,6 +4,7 @@ import dev.lockstep.BadInputException;
 import dev.lockstep.LockstepException;
 import java.io.IOException;
 import java.io.InputStream;
+import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.DirectoryStream;
@@ -161,6 +162,14 @@ public final class Disk {
       drafts.forEach(Disk::deleteFolder);
     } catch (IOException e) {
       throw cannotWrite(folder, e);
+    }
+  }
+
+  /** In pieces, since the JDK copies a heap buffer into native memory that it then keeps. */
+  public static void writeFully(FileChannel out, ByteBuffer bytes) throws IOException {
+    while (bytes.hasRemaining()) {
+      int written = out.write(bytes.slice(bytes.position(), Math.min(bytes.remaining(), 1 << 19)));
+      bytes.position(bytes.position() + written);
     }
   }
 

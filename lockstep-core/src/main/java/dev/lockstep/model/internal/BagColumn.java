@@ -2,9 +2,7 @@ package dev.lockstep.model.internal;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.tensor.DType;
-import java.nio.ByteBuffer;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
 
 /** Several categories in one cell, as the ids of the first {@code width}, padded with -1. */
 public record BagColumn(String name, Vocabulary vocabulary, String separator, int width)
@@ -45,17 +43,22 @@ public record BagColumn(String name, Vocabulary vocabulary, String separator, in
   }
 
   @Override
-  public boolean encode(@Nullable Object cell, ByteBuffer out) {
-    List<Object> values = cell == null ? List.of() : values(cell, separator);
-    boolean known = true;
-    for (int i = 0; i < width; i++) {
-      if (i < values.size()) {
-        known &= vocabulary.encode(values.get(i), out);
-      } else {
-        out.putInt(-1);
-      }
-    }
-    return known;
+  public void encode(Values values, ColumnOutput out) {
+    out.encodeCells(
+        values,
+        (cell, ids) -> {
+          List<Object> each = cell == null ? List.of() : values(cell, separator);
+          for (int i = 0; i < width; i++) {
+            int id = i < each.size() ? vocabulary.idOf(each.get(i)) : -1;
+            ids.putInt(id);
+            if (vocabulary.isUnseen(id)) {
+              out.note(Oddity.UNSEEN);
+            }
+          }
+          if (each.size() > width) {
+            out.note(Oddity.TOO_LONG);
+          }
+        });
   }
 
   @Override

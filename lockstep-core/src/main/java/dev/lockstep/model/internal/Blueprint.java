@@ -10,7 +10,6 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
-import java.util.stream.IntStream;
 
 /**
  * All that a job's model is rebuilt from: its architecture, and its fitted columns and labels.
@@ -62,13 +61,9 @@ public record Blueprint(
     return labels.size() == 1 ? tensors.only() : tensors.get(label.name());
   }
 
-  /** For each row, each label's {@linkplain Label#answers answer}. */
+  /** For each label, each row's {@linkplain Label#answers answer}. */
   public List<List<double[]>> answers(Tensors tensors) {
-    List<List<double[]>> byLabel =
-        labels.stream().map(label -> label.answers(pick(tensors, label))).toList();
-    return IntStream.range(0, byLabel.get(0).size())
-        .mapToObj(row -> byLabel.stream().map(rows -> rows.get(row)).toList())
-        .toList();
+    return labels.stream().map(label -> label.answers(pick(tensors, label))).toList();
   }
 
   /** That of a module from the factory, after {@code prepare}. */

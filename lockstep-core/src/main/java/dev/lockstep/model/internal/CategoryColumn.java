@@ -2,8 +2,6 @@ package dev.lockstep.model.internal;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.tensor.DType;
-import java.nio.ByteBuffer;
-import org.jspecify.annotations.Nullable;
 
 /** One of many values, as an id for an embedding. */
 public record CategoryColumn(String name, Vocabulary vocabulary) implements Column, Categorical {
@@ -28,8 +26,24 @@ public record CategoryColumn(String name, Vocabulary vocabulary) implements Colu
   }
 
   @Override
-  public boolean encode(@Nullable Object cell, ByteBuffer out) {
-    return vocabulary.encode(cell, out);
+  public void encode(Values values, ColumnOutput out) {
+    Values coded = values.coded();
+    int dictionarySize = coded.dictionary().size();
+    // By code, from that of the missing value on: one more than the id, or 0 until it is looked up.
+    // Threads that race here store the same value.
+    int[] ids = coded.dictionary().derived(vocabulary, () -> new int[dictionarySize + 1]);
+    for (int row = 0; row < coded.size(); row++) {
+      int slot = coded.code(row) - Values.MISSING;
+      int id = ids[slot] - 1;
+      if (id < 0) {
+        id = vocabulary.idOf(coded.cell(row));
+        ids[slot] = id + 1;
+      }
+      out.putInt(row, id);
+      if (slot > 0 && vocabulary.isUnseen(id)) {
+        out.note(row, Oddity.UNSEEN);
+      }
+    }
   }
 
   @Override

@@ -49,6 +49,17 @@ public final class Cells {
     return Math.abs(value) < EXACT_IN_FLOAT ? (double) (float) value : value;
   }
 
+  /** Whether the cell is an infinity, typed or as Python, R, Java or SQL write one. */
+  public static boolean isInfinite(Object cell) {
+    if (!(cell instanceof String written)) {
+      return (cell instanceof Double || cell instanceof Float)
+          && Double.isInfinite(((Number) cell).doubleValue());
+    }
+    String text = strip(written);
+    String unsigned = text.startsWith("-") || text.startsWith("+") ? text.substring(1) : text;
+    return unsigned.equalsIgnoreCase("inf") || unsigned.equalsIgnoreCase("infinity");
+  }
+
   /** The cell as a finite number, with true as 1; an error if it is none. */
   public static double finite(String column, Object cell) {
     double value = number(cell);

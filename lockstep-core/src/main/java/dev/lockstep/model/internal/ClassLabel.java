@@ -1,12 +1,13 @@
 package dev.lockstep.model.internal;
 
+import static java.util.Objects.requireNonNull;
+
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.tensor.DType;
-import java.nio.ByteBuffer;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -85,7 +86,11 @@ public final class ClassLabel implements Label {
   }
 
   @Override
-  public void encode(Object cell, ByteBuffer out) {
+  public void encode(Values values, ColumnOutput out) {
+    out.encodeCells(values, (cell, bytes) -> bytes.putLong(numberOf(requireNonNull(cell))));
+  }
+
+  private int numberOf(Object cell) {
     String text = Cells.text(cell);
     Integer number = numbers.get(Cells.key(cell));
     if (number == null) {
@@ -104,7 +109,7 @@ public final class ClassLabel implements Label {
                   + quoted()
                   + "). Map it with data.label_map.");
     }
-    out.putLong(number);
+    return number;
   }
 
   @Override

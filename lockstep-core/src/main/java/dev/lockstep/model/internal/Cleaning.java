@@ -1,15 +1,13 @@
 package dev.lockstep.model.internal;
 
 import dev.lockstep.internal.Setting;
-import java.util.BitSet;
+import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.function.Consumer;
-import java.util.stream.IntStream;
-import org.jspecify.annotations.Nullable;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 
 /**
  * What a job's {@code data} section does to raw values before any encoder sees them: markers become
@@ -43,24 +41,24 @@ public final class Cleaning {
     return names;
   }
 
-  /** Cleans rows of these columns in place. Any number of threads may use the result. */
-  public Consumer<@Nullable Object[]> of(List<String> columns) {
-    List<Markers> each =
-        columns.stream().map(name -> new Markers(markers, ownMarkers(name))).toList();
-    BitSet mappable = new BitSet();
-    IntStream.range(0, columns.size())
-        .filter(i -> !labelMap.isEmpty() && labels.contains(columns.get(i)))
-        .forEach(mappable::set);
-    return cells -> {
-      for (int i = 0; i < each.size(); i++) {
-        Object cell = cells[i];
-        String mapped = mappable.get(i) && cell != null ? labelMap.get(Cells.key(cell)) : null;
-        if (mapped != null) {
-          cells[i] = mapped;
-        } else if (cell != null && each.get(i).match(cell)) {
-          cells[i] = null;
-        }
+  /** The cleaner of one column. Any number of threads may use it. */
+  public ColumnCleaner of(String column) {
+    boolean label = labels.contains(column);
+    return new ColumnCleaner(
+        Stream.concat(markers.stream(), ownMarkers(column).stream()).toList(),
+        label ? labelMap : Map.of(),
+        label);
+  }
+
+  /** Cleans chunks that start with these columns, and leaves any others as they are. */
+  public UnaryOperator<Chunk> of(List<String> columns) {
+    List<ColumnCleaner> cleaners = columns.stream().map(this::of).toList();
+    return chunk -> {
+      List<Values> cleaned = new ArrayList<>(chunk.columns());
+      for (int i = 0; i < cleaners.size(); i++) {
+        cleaned.set(i, cleaners.get(i).clean(chunk.column(i)));
       }
+      return chunk.with(cleaned);
     };
   }
 
@@ -71,39 +69,5 @@ public final class Cleaning {
 
   private static List<String> texts(Setting list) {
     return list.list().stream().map(each -> Cells.strip(each.text())).toList();
-  }
-
-  /** A marker that is a number matches by value, however it is written. */
-  private static final class Markers {
-    private final Set<String> texts = new HashSet<>(Set.of(""));
-    private final double[] numbers;
-    private final int longest;
-
-    Markers(List<String> usual, List<String> own) {
-      texts.addAll(usual);
-      texts.addAll(own);
-      numbers = texts.stream().mapToDouble(Cells::number).filter(Double::isFinite).toArray();
-      longest = texts.stream().mapToInt(String::length).max().orElse(0);
-    }
-
-    boolean match(Object cell) {
-      if (cell instanceof String
-          || cell instanceof Numeral
-          || (cell instanceof Timestamp time && time.written() instanceof String)) {
-        String text = Cells.text(cell);
-        if (text.length() <= longest && texts.contains(text)) {
-          return true;
-        }
-      } else if (cell instanceof Number number && Double.isNaN(number.doubleValue())) {
-        return true;
-      }
-      double value = numbers.length == 0 ? Double.NaN : Cells.number(cell);
-      for (double marker : numbers) {
-        if (marker == value) {
-          return true;
-        }
-      }
-      return false;
-    }
   }
 }

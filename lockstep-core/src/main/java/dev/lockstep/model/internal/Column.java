@@ -4,9 +4,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.tensor.DType;
-import java.nio.ByteBuffer;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
 
 /** Turns one column's raw values into numbers. Fitted on training rows, and then immutable. */
 public sealed interface Column
@@ -27,10 +25,8 @@ public sealed interface Column
   /** How many elements it adds to each row of that input. */
   int width();
 
-  /**
-   * Appends this column's elements of one row. False if it met a category that it does not know.
-   */
-  boolean encode(@Nullable Object cell, ByteBuffer out);
+  /** Writes its elements of each row. A {@link BadCell} that it throws says which row. */
+  void encode(Values values, ColumnOutput out);
 
   /** A few words for the user. */
   String summary();

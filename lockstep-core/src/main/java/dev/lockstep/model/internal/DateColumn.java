@@ -58,10 +58,14 @@ public record DateColumn(
   }
 
   @Override
-  public boolean encode(@Nullable Object cell, ByteBuffer out) {
+  public void encode(Values values, ColumnOutput out) {
+    out.encodeCells(values, this::encode);
+  }
+
+  private void encode(@Nullable Object cell, ByteBuffer out) {
     if (cell == null) {
       out.put(new byte[width() * Float.BYTES]);
-      return true;
+      return;
     }
     Instant instant = zone == null ? null : Dates.instant(cell, order);
     LocalDateTime time =
@@ -82,7 +86,6 @@ public record DateColumn(
       out.putFloat((float) Math.sin(2 * Math.PI * turn))
           .putFloat((float) Math.cos(2 * Math.PI * turn));
     }
-    return true;
   }
 
   @Override

@@ -15,7 +15,7 @@ public final class Dictionary {
   private final List<?> cells;
   private final Map<Object, Object> derived = new IdentityHashMap<>(2);
 
-  /** The list is not copied. Its cells may repeat, and none that a row refers to is null. */
+  /** The list is not copied. Its cells may repeat, and none is null. */
   public Dictionary(List<?> cells) {
     this.cells = cells;
   }

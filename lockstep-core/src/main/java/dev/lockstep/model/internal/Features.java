@@ -11,6 +11,7 @@ import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.UnaryOperator;
 
 /** The fitted columns of a model, and the named inputs that they make up. */
 public record Features(List<Column> columns) {
@@ -54,6 +55,14 @@ public record Features(List<Column> columns) {
     return columns.stream().filter(kind::isInstance).map(kind::cast).toList();
   }
 
+  /** The same columns, with each tensor changed. */
+  public Features withTensors(UnaryOperator<TensorColumn> change) {
+    return new Features(
+        columns.stream()
+            .map(column -> column instanceof TensorColumn tensor ? change.apply(tensor) : column)
+            .toList());
+  }
+
   /** The elements in one row of an input; 0 if no column feeds it. */
   public int width(String input) {
     return columns.stream()
@@ -63,7 +72,8 @@ public record Features(List<Column> columns) {
   }
 
   /**
-   * Turns a batch as {@link RowEncoder} stores it, which it may overwrite, into the model's inputs.
+   * Turns a batch as {@link EncodedRows} stores it, which it may overwrite, into the model's
+   * inputs.
    */
   public Batch finish(Batch stored) {
     Tensors inputs = stored.inputs();

@@ -5,57 +5,44 @@ import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensors;
 import dev.lockstep.tensor.internal.Gpus;
 import java.util.List;
+import java.util.function.BiFunction;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
-/** Takes cleaned rows through a model in batches. Used by one thread; the model may be shared. */
+/** Takes cleaned chunks through a model, a batch at a time. Any number of threads may use it. */
 public final class Inference {
-  /** The most rows that wait for their batch. */
-  public static final int BATCH_ROWS = 1024;
-
+  private static final int BATCH_ROWS = 1024;
   private static final int BATCH_BYTES = 8 << 20;
 
-  /** Gets each batch's outputs and labels, in a scope. */
-  public interface Receiver {
-    void accept(Tensors outputs, Tensors labels);
-  }
-
   private final Features features;
-  private final UnaryOperator<Tensors> model;
-  private final RowEncoder encoder;
-  private final Receiver receiver;
+  private final BatchLayout layout;
 
-  /**
-   * With no {@code target} the rows have no labels. {@code rows} is how many will come, at most.
-   */
-  public Inference(
-      Features features,
-      UnaryOperator<Tensors> model,
-      @Nullable Target target,
-      long rows,
-      Receiver receiver) {
+  /** With no {@code target} the rows have no labels. */
+  public Inference(Features features, @Nullable Target target) {
     this.features = features;
-    this.model = model;
-    this.receiver = receiver;
-    encoder = new RowEncoder(features, target, (int) Math.min(rows, BATCH_ROWS), BATCH_BYTES);
+    layout = new BatchLayout(features, target);
   }
 
-  /** See {@link RowEncoder#add}. A batch runs as soon as it is full. */
-  public List<String> add(@Nullable Object[] cells) {
-    List<String> unknown = encoder.add(cells);
-    if (encoder.isFull()) {
-      flush();
-    }
-    return unknown;
+  /** The columns that a chunk must start with. */
+  public List<String> columns() {
+    return layout.columns();
   }
 
-  /** Runs the rows that wait, if any do. */
-  public void flush() {
-    if (encoder.rows() > 0) {
-      try (Scope scope = Scope.open()) {
-        Batch batch = features.finish(encoder.take());
-        receiver.accept(model.apply(batch.inputs()).map(Gpus::toHost), batch.labels());
-      }
+  /** The most rows that a batch should have. */
+  public int batchRows() {
+    return Math.min(BATCH_ROWS, layout.rowsIn(BATCH_BYTES));
+  }
+
+  public EncodedRows encode(List<Chunk> batch) {
+    return EncodedRows.of(layout, batch);
+  }
+
+  /** Returns what {@code receiver} makes of the outputs and the labels, which are in a scope. */
+  public <T> T run(
+      EncodedRows rows, UnaryOperator<Tensors> model, BiFunction<Tensors, Tensors, T> receiver) {
+    try (Scope scope = Scope.open()) {
+      Batch batch = features.finish(rows.toBatch());
+      return receiver.apply(model.apply(batch.inputs()).map(Gpus::toHost), batch.labels());
     }
   }
 }

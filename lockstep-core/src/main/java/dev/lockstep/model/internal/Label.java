@@ -4,10 +4,8 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
-import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.List;
-import java.util.stream.IntStream;
 
 /** Turns raw labels into what the loss takes. Fitted on training rows, and then immutable. */
 public sealed interface Label permits ClassLabel, NumberLabel {
@@ -20,7 +18,8 @@ public sealed interface Label permits ClassLabel, NumberLabel {
   /** How many outputs a ready-made model needs. */
   int outputs();
 
-  void encode(Object cell, ByteBuffer out);
+  /** No row is missing. */
+  void encode(Values values, ColumnOutput out);
 
   /** In the order of their numbers; none for a regression. */
   default List<String> classes() {
@@ -42,9 +41,9 @@ public sealed interface Label permits ClassLabel, NumberLabel {
     }
     double[] all = rows.toDoubleArray();
     int width = (int) rows.size(1);
-    return IntStream.range(0, all.length / width)
-        .mapToObj(row -> Arrays.copyOfRange(all, row * width, (row + 1) * width))
-        .toList();
+    double[][] answers = new double[all.length / width][];
+    Arrays.setAll(answers, row -> Arrays.copyOfRange(all, row * width, (row + 1) * width));
+    return Arrays.asList(answers);
   }
 
   /** Of a row's answer, the probability of the positive class or, if none is, of the likeliest. */
@@ -59,8 +58,11 @@ public sealed interface Label permits ClassLabel, NumberLabel {
 
   /** The class with the highest probability; the first of equals. */
   static int likeliest(double[] probabilities) {
-    return IntStream.range(0, probabilities.length)
-        .reduce(0, (best, each) -> probabilities[each] > probabilities[best] ? each : best);
+    int best = 0;
+    for (int each = 1; each < probabilities.length; each++) {
+      best = probabilities[each] > probabilities[best] ? each : best;
+    }
+    return best;
   }
 
   static Label fromJson(Setting json) {

@@ -110,6 +110,11 @@ public final class ModulePool implements AutoCloseable {
     return source.module;
   }
 
+  /** Whether several calls can be under way at once. */
+  public boolean isConcurrent() {
+    return threadSafe || factory != null;
+  }
+
   /** The outputs, without gradients, in the current scope. */
   public Tensors predict(Tensors inputs) {
     return borrowing(forward -> forward.apply(inputs));

@@ -1,10 +1,11 @@
 package dev.lockstep.model.internal;
 
+import static java.util.Objects.requireNonNull;
+
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.internal.Json;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
-import java.nio.ByteBuffer;
 
 /** A regression target. The model learns it standardised. */
 public record NumberLabel(String name, Scale scale) implements Label {
@@ -29,8 +30,14 @@ public record NumberLabel(String name, Scale scale) implements Label {
   }
 
   @Override
-  public void encode(Object cell, ByteBuffer out) {
-    out.putFloat(scale.apply(Cells.finite(name, cell)));
+  public void encode(Values values, ColumnOutput out) {
+    double[] numbers = NumericCells.of(name, values);
+    for (int row = 0; row < numbers.length; row++) {
+      if (Double.isInfinite(numbers[row])) {
+        throw new BadCell(name, Cells.whyNoNumber(requireNonNull(values.cell(row)))).inRow(row);
+      }
+      out.putFloat(row, scale.apply(numbers[row]));
+    }
   }
 
   @Override

@@ -2,8 +2,6 @@ package dev.lockstep.model.internal;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.tensor.DType;
-import java.nio.ByteBuffer;
-import org.jspecify.annotations.Nullable;
 
 /** A number, standardised after an optional logarithm. A missing one becomes the mean. */
 public record NumericColumn(String name, Scale scale, boolean log) implements Column {
@@ -28,14 +26,16 @@ public record NumericColumn(String name, Scale scale, boolean log) implements Co
   }
 
   @Override
-  public boolean encode(@Nullable Object cell, ByteBuffer out) {
-    if (cell == null) {
-      out.putFloat(0);
-    } else {
-      double value = Cells.finite(name, cell);
-      out.putFloat(scale.apply(log ? logarithm(value) : value));
+  public void encode(Values values, ColumnOutput out) {
+    double[] numbers = NumericCells.of(name, values);
+    for (int row = 0; row < numbers.length; row++) {
+      double value = numbers[row];
+      boolean finite = Math.abs(value) <= Double.MAX_VALUE;
+      out.putFloat(row, finite ? scale.apply(log ? logarithm(value) : value) : 0);
+      if (!finite && !Double.isNaN(value)) {
+        out.note(row, Oddity.INFINITE);
+      }
     }
-    return true;
   }
 
   @Override

@@ -5,6 +5,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Where the rows of a {@link Chunk} came from, for messages: a prefix, and a number for each. */
 public final class Places {
+  private static final long UNNUMBERED = Long.MIN_VALUE;
+
   private final String prefix;
   private final long first;
   private final int @Nullable [] offsets;
@@ -19,6 +21,11 @@ public final class Places {
     this.offsets = offsets;
   }
 
+  /** For rows that all go by one name, which may be empty. */
+  public static Places named(String name) {
+    return new Places(name, UNNUMBERED, null);
+  }
+
   public String prefix() {
     return prefix;
   }
@@ -28,7 +35,13 @@ public final class Places {
   }
 
   public String of(int row) {
-    return prefix + number(row);
+    return number(row) < 0 ? prefix : prefix + number(row);
+  }
+
+  Places slice(int row, int count) {
+    return offsets == null
+        ? new Places(prefix, first + row, null)
+        : new Places(prefix, first, Arrays.copyOfRange(offsets, row, row + count));
   }
 
   Places select(int[] rows) {

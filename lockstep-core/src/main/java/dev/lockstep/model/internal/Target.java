@@ -1,12 +1,10 @@
 package dev.lockstep.model.internal;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.lockstep.tensor.Tensor;
-import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.util.List;
 import java.util.stream.Stream;
+import org.apache.commons.codec.digest.MurmurHash3;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -32,16 +30,13 @@ public record Target(List<Label> labels, @Nullable String group) {
     return group == null ? values : values.select(1, 0);
   }
 
-  /** {@code out} has a buffer for each label. */
-  void encode(@Nullable Object[] cells, int from, List<ByteBuffer> out) {
-    for (int i = 0; i < labels.size(); i++) {
-      labels.get(i).encode(requireNonNull(cells[from + i]), out.get(i));
-    }
-    if (group != null) {
-      Object cell = cells[from + 1];
-      byte[] key = (cell == null ? "" : Cells.key(cell)).getBytes(StandardCharsets.UTF_8);
-      // Metrics carry it as a double, which holds 53 bits.
-      out.get(0).putLong(org.apache.commons.codec.digest.MurmurHash3.hash128x64(key)[0] >>> 11);
-    }
+  static void encodeGroups(Values values, ColumnOutput out) {
+    out.encodeCells(
+        values,
+        (cell, bytes) -> {
+          byte[] key = (cell == null ? "" : Cells.key(cell)).getBytes(StandardCharsets.UTF_8);
+          // Metrics carry it as a double, which holds 53 bits.
+          bytes.putLong(MurmurHash3.hash128x64(key)[0] >>> 11);
+        });
   }
 }

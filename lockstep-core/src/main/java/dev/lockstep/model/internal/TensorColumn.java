@@ -104,12 +104,16 @@ public record TensorColumn(
     return pairs > 0 ? 2 * pairs : elements();
   }
 
-  private int elements() {
+  public int elements() {
     return (int) shape.stream().mapToLong(size -> size).reduce(1, (a, b) -> a * b);
   }
 
   @Override
-  public boolean encode(@Nullable Object cell, ByteBuffer out) {
+  public void encode(Values values, ColumnOutput out) {
+    out.encodeCells(values, this::encode);
+  }
+
+  private void encode(@Nullable Object cell, ByteBuffer out) {
     List<?> values = cell == null ? null : values(cell);
     if (values == null) {
       throw new BadCell(
@@ -129,7 +133,6 @@ public record TensorColumn(
     if (values instanceof NumberList numbers) {
       put(numbers, out);
     }
-    return true;
   }
 
   /** Turns stored rows into what the model takes. */

@@ -27,10 +27,14 @@ public record TimeColumn(String name) implements Column {
   }
 
   @Override
-  public boolean encode(@Nullable Object cell, ByteBuffer out) {
+  public void encode(Values values, ColumnOutput out) {
+    out.encodeCells(values, this::encode);
+  }
+
+  private void encode(@Nullable Object cell, ByteBuffer out) {
     if (cell == null) {
       out.put(new byte[width() * Float.BYTES]);
-      return true;
+      return;
     }
     LocalTime time = Dates.timeOfDay(cell);
     if (time == null) {
@@ -40,7 +44,6 @@ public record TimeColumn(String name) implements Column {
     out.putFloat(SHARE_OF_DAY.apply(turn))
         .putFloat((float) Math.sin(2 * Math.PI * turn))
         .putFloat((float) Math.cos(2 * Math.PI * turn));
-    return true;
   }
 
   @Override

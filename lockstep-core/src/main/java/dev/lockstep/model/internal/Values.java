@@ -1,8 +1,13 @@
 package dev.lockstep.model.internal;
 
+import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.internal.Seeds;
 import java.math.BigDecimal;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.function.IntPredicate;
 import java.util.stream.DoubleStream;
 import org.jspecify.annotations.Nullable;
 
@@ -30,6 +35,7 @@ public final class Values {
   private static final double[] TENS =
       DoubleStream.iterate(1, power -> 10 * power).limit(SCALES).toArray();
 
+  private final int first;
   private final int size;
   private final int[] codes;
   private final long[] bits;
@@ -40,6 +46,11 @@ public final class Values {
    * a number.
    */
   public Values(int size, int[] codes, long[] bits, Dictionary dictionary) {
+    this(0, size, codes, bits, dictionary);
+  }
+
+  private Values(int first, int size, int[] codes, long[] bits, Dictionary dictionary) {
+    this.first = first;
     this.size = size;
     this.codes = codes;
     this.bits = bits;
@@ -81,12 +92,12 @@ public final class Values {
   }
 
   public int code(int row) {
-    return codes[row];
+    return codes[first + row];
   }
 
   /** Of a row that is a number. */
   public long bits(int row) {
-    return bits[row];
+    return bits[first + row];
   }
 
   public Dictionary dictionary() {
@@ -100,8 +111,8 @@ public final class Values {
 
   /** What {@link Cells#number} would make of a row that is a number. */
   public double number(int row) {
-    int code = codes[row];
-    long digits = bits[row];
+    int code = code(row);
+    long digits = bits(row);
     if (code > DECIMAL) {
       return Cells.rounded(Double.longBitsToDouble(digits));
     }
@@ -115,20 +126,73 @@ public final class Values {
 
   /** The row as a cell that {@link Cells} reads. It boxes a number. */
   public @Nullable Object cell(int row) {
-    int code = codes[row];
+    int code = code(row);
     if (code >= MISSING) {
       return code == MISSING ? null : dictionary.get(code);
     } else if (code == DOUBLE) {
-      return Double.longBitsToDouble(bits[row]);
+      return Double.longBitsToDouble(bits(row));
     } else if (code == FLOAT) {
-      return (float) Double.longBitsToDouble(bits[row]);
+      return (float) Double.longBitsToDouble(bits(row));
     } else if (code == DECIMAL) {
-      return bits[row];
+      return bits(row);
     } else if (code == WRITTEN) {
-      return Long.toString(bits[row]);
+      return Long.toString(bits(row));
     }
-    BigDecimal exact = BigDecimal.valueOf(bits[row], scaleOf(code));
+    BigDecimal exact = BigDecimal.valueOf(bits(row), scaleOf(code));
     return code < WRITTEN ? exact.toPlainString() : exact;
+  }
+
+  /** The same rows with their numbers in the dictionary, where equal ones share a code. */
+  public Values coded() {
+    if (!mayHoldNumbers()) {
+      return this;
+    }
+    List<Object> cells = new ArrayList<>();
+    int[] others = new int[size];
+    // Open addressing, of the first row that had each code and bits, counted from 1.
+    int[] seen = new int[4 * Integer.highestOneBit(size | 1)];
+    for (int row = 0; row < size; row++) {
+      int code = code(row);
+      if (code == MISSING) {
+        others[row] = MISSING;
+        continue;
+      }
+      long own = isNumber(code) ? bits(row) : 0;
+      int slot = (int) Seeds.next(own, code) & (seen.length - 1);
+      while (seen[slot] > 0 && !holds(seen[slot] - 1, code, own)) {
+        slot = (slot + 1) & (seen.length - 1);
+      }
+      if (seen[slot] == 0) {
+        seen[slot] = row + 1;
+        others[row] = cells.size();
+        cells.add(requireNonNull(cell(row)));
+      } else {
+        others[row] = others[seen[slot] - 1];
+      }
+    }
+    return new Values(size, others, new long[0], new Dictionary(cells));
+  }
+
+  /** The same rows, of which those that pass are missing. */
+  public Values without(IntPredicate rows) {
+    int[] others = null;
+    for (int row = 0; row < size; row++) {
+      if (rows.test(row)) {
+        others = others == null ? codes.clone() : others;
+        others[first + row] = MISSING;
+      }
+    }
+    return others == null ? this : new Values(first, size, others, bits, dictionary);
+  }
+
+  /** The same codes, for other cells. */
+  public Values with(Dictionary other) {
+    return new Values(first, size, codes, bits, other);
+  }
+
+  /** A view of so many rows from {@code row} on. */
+  public Values slice(int row, int count) {
+    return new Values(first + row, count, codes, bits, dictionary);
   }
 
   /** These rows, in this order. */
@@ -136,12 +200,16 @@ public final class Values {
     int[] someCodes = new int[rows.length];
     long[] someBits = new long[mayHoldNumbers() ? rows.length : 0];
     for (int i = 0; i < rows.length; i++) {
-      someCodes[i] = codes[rows[i]];
+      someCodes[i] = code(rows[i]);
     }
     for (int i = 0; i < someBits.length; i++) {
-      someBits[i] = bits[rows[i]];
+      someBits[i] = bits(rows[i]);
     }
     return new Values(rows.length, someCodes, someBits, dictionary);
+  }
+
+  private boolean holds(int row, int code, long number) {
+    return code(row) == code && (!isNumber(code) || bits(row) == number);
   }
 
   /** Digits beyond a double's are rounded before the division too, which only rarely shows. */

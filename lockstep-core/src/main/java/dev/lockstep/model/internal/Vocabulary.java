@@ -3,7 +3,6 @@ package dev.lockstep.model.internal;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.internal.Spelling;
-import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -15,9 +14,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Gives each value of a category an id: by a list whose id 0 is for all others, or by a hash. */
 public final class Vocabulary {
-  /** A cell that no list knows. Staging puts it in a few rows, so that id 0 gets trained. */
-  public static final Object UNSEEN = new Object();
-
   private final Map<String, Integer> ids = new LinkedHashMap<>();
   private final int buckets;
 
@@ -66,18 +62,17 @@ public final class Vocabulary {
             ids.keySet().stream().mapToInt(value -> earlier.ids.getOrDefault(value, 0)));
   }
 
-  /** Appends the id. False for a value that is there but not in the list. */
-  boolean encode(@Nullable Object cell, ByteBuffer out) {
+  int idOf(@Nullable Object cell) {
     String key = cell == null ? "" : Cells.key(cell);
-    if (buckets > 0) {
-      out.putInt(
-          Integer.remainderUnsigned(
-              MurmurHash3.hash32x86(key.getBytes(StandardCharsets.UTF_8)), buckets));
-      return true;
-    }
-    int id = UNSEEN.equals(cell) ? 0 : ids.getOrDefault(key, 0);
-    out.putInt(id);
-    return id != 0 || cell == null;
+    return buckets > 0
+        ? Integer.remainderUnsigned(
+            MurmurHash3.hash32x86(key.getBytes(StandardCharsets.UTF_8)), buckets)
+        : ids.getOrDefault(key, 0);
+  }
+
+  /** Whether this is the id of all values that are not in the list. */
+  boolean isUnseen(int id) {
+    return id == 0 && buckets == 0;
   }
 
   ObjectNode addTo(ObjectNode json) {

@@ -39,6 +39,9 @@ public record SafetensorsHeader(Map<String, Entry> entries, Map<String, String> 
     }
   }
 
+  /** What the header says of a tensor that is still to be placed. */
+  public record Layout(DType dtype, List<Long> shape) {}
+
   /** Reads and checks the header of {@code file}, which {@code channel} has open. */
   public static SafetensorsHeader read(Path file, FileChannel channel) throws IOException {
     try {
@@ -61,17 +64,16 @@ public record SafetensorsHeader(Map<String, Entry> entries, Map<String, String> 
   }
 
   /** The bytes that precede the data of {@code tensors}, stored in this order with no gaps. */
-  public static ByteBuffer encode(
-      Map<String, SafetensorsWriter.Piecewise> tensors, Map<String, String> metadata)
+  public static ByteBuffer encode(Map<String, Layout> tensors, Map<String, String> metadata)
       throws IOException {
     ObjectNode root = Json.object();
     if (!metadata.isEmpty()) {
       new TreeMap<>(metadata).forEach(root.putObject(METADATA)::put);
     }
     long offset = 0;
-    for (Map.Entry<String, SafetensorsWriter.Piecewise> named : tensors.entrySet()) {
+    for (Map.Entry<String, Layout> named : tensors.entrySet()) {
       Require.that(!named.getKey().equals(METADATA), METADATA + " cannot name a tensor");
-      SafetensorsWriter.Piecewise tensor = named.getValue();
+      Layout tensor = named.getValue();
       ObjectNode entry = root.putObject(named.getKey()).put("dtype", nameOf(tensor.dtype()));
       tensor.shape().forEach(entry.putArray("shape")::add);
       long end =

@@ -1,5 +1,6 @@
 package dev.lockstep.tensor.internal;
 
+import dev.lockstep.internal.Disk;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
@@ -44,6 +45,22 @@ public final class SafetensorsWriter {
     }
   }
 
+  /** A tensor that is bytes in Java's memory. */
+  public record Packed(DType dtype, List<Long> shape, ByteBuffer bytes) {}
+
+  /** Needs no libtorch. The file is not yet durable. */
+  public static void writePacked(FileChannel out, Map<String, Packed> tensors) throws IOException {
+    Map<String, Packed> ordered = widestFirst(tensors, Packed::dtype);
+    Map<String, SafetensorsHeader.Layout> layouts = new LinkedHashMap<>();
+    ordered.forEach(
+        (name, tensor) ->
+            layouts.put(name, new SafetensorsHeader.Layout(tensor.dtype(), tensor.shape())));
+    Disk.writeFully(out, header(layouts));
+    for (Packed tensor : ordered.values()) {
+      Disk.writeFully(out, tensor.bytes());
+    }
+  }
+
   /** Returns the file's CRC-32C. It is not yet durable. */
   public static long write(FileChannel out, Tensors tensors) throws IOException {
     Map<String, Piecewise> whole = new LinkedHashMap<>();
@@ -53,16 +70,13 @@ public final class SafetensorsWriter {
 
   /** As {@link #write(FileChannel, Tensors)}. */
   public static long write(FileChannel out, Map<String, Piecewise> tensors) throws IOException {
-    // Widest elements first, so that every tensor is aligned for readers that map the file.
-    Map<String, Piecewise> ordered = new LinkedHashMap<>();
-    tensors.entrySet().stream()
-        .sorted(Comparator.comparingInt(named -> -named.getValue().dtype().bytes()))
-        .forEachOrdered(named -> ordered.put(named.getKey(), named.getValue()));
+    Map<String, Piecewise> ordered = widestFirst(tensors, Piecewise::dtype);
+    Map<String, SafetensorsHeader.Layout> layouts = new LinkedHashMap<>();
+    ordered.forEach(
+        (name, tensor) ->
+            layouts.put(name, new SafetensorsHeader.Layout(tensor.dtype(), tensor.shape())));
     CRC32C sum = new CRC32C();
-    write(
-        out,
-        ByteBuffer.wrap(SafetensorsHeader.encode(ordered, Map.of("format", "pt")).array()),
-        sum);
+    write(out, header(layouts), sum);
     for (Piecewise tensor : ordered.values()) {
       for (long index = 0; index < tensor.pieces(); index++) {
         try (Scope scope = Scope.open()) {
@@ -71,6 +85,20 @@ public final class SafetensorsWriter {
       }
     }
     return sum.getValue();
+  }
+
+  /** So that every tensor is aligned for readers that map the file. */
+  private static <T> Map<String, T> widestFirst(Map<String, T> tensors, Function<T, DType> type) {
+    Map<String, T> ordered = new LinkedHashMap<>();
+    tensors.entrySet().stream()
+        .sorted(Comparator.comparingInt(named -> -type.apply(named.getValue()).bytes()))
+        .forEachOrdered(named -> ordered.put(named.getKey(), named.getValue()));
+    return ordered;
+  }
+
+  private static ByteBuffer header(Map<String, SafetensorsHeader.Layout> layouts)
+      throws IOException {
+    return SafetensorsHeader.encode(layouts, Map.of("format", "pt"));
   }
 
   private static void write(FileChannel out, Tensor flat, CRC32C sum) throws IOException {
@@ -90,8 +118,6 @@ public final class SafetensorsWriter {
 
   private static void write(FileChannel out, ByteBuffer bytes, CRC32C sum) throws IOException {
     sum.update(bytes.duplicate());
-    while (bytes.hasRemaining()) {
-      out.write(bytes);
-    }
+    Disk.writeFully(out, bytes);
   }
 }

@@ -3,7 +3,6 @@ package dev.lockstep.model.internal;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
-import java.nio.ByteBuffer;
 import java.time.LocalDate;
 import java.time.LocalDateTime;
 import java.time.format.DateTimeFormatter;
@@ -75,8 +74,6 @@ class CellsTest {
   @ParameterizedTest
   @CsvSource({"hello, 613153351", "foo, 4138058784"})
   void aHashedIdIsUnsignedMurmur3(String text, long hash) {
-    ByteBuffer out = ByteBuffer.allocate(4);
-    Vocabulary.hashed(1000).encode(text, out);
-    assertThat(out.getInt(0)).isEqualTo(hash % 1000);
+    assertThat(Vocabulary.hashed(1000).idOf(text)).isEqualTo(hash % 1000);
   }
 }

@@ -13,13 +13,11 @@ import java.math.BigDecimal;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Arrays;
 import java.util.Collection;
 import java.util.Locale;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.apache.commons.io.FilenameUtils;
-import org.jspecify.annotations.Nullable;
 
 /** Writes CSV or TSV in UTF-8, compressed if the name says so. */
 final class DelimitedSink implements TableFormat.Sink {
@@ -44,14 +42,6 @@ final class DelimitedSink implements TableFormat.Sink {
       throw new UncheckedIOException(e);
     }
     writeLine(names.stream());
-  }
-
-  @Override
-  public void add(@Nullable Object[] cells) {
-    writeLine(
-        Arrays.stream(cells)
-            .map(
-                cell -> cell == null ? "" : cell instanceof String text ? text : Cells.text(cell)));
   }
 
   @Override

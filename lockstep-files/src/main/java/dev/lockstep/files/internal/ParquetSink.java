@@ -53,25 +53,6 @@ final class ParquetSink implements TableFormat.Sink {
   }
 
   @Override
-  public void add(@Nullable Object[] cells) {
-    try {
-      appender.beginRow();
-      for (Object cell : cells) {
-        if (cell instanceof Double number) {
-          appender.append(number.doubleValue());
-        } else if (cell instanceof Long number) {
-          appender.append(number.longValue());
-        } else {
-          appender.append((String) cell);
-        }
-      }
-      appender.endRow();
-    } catch (SQLException e) {
-      throw failed(e);
-    }
-  }
-
-  @Override
   public Runnable prepare(Chunk rows) {
     return () -> {
       try {

@@ -9,6 +9,7 @@ import dev.lockstep.metrics.Metric;
 import dev.lockstep.model.internal.Architecture;
 import dev.lockstep.model.internal.Blueprint;
 import dev.lockstep.model.internal.Handmade;
+import dev.lockstep.model.internal.Notation;
 import dev.lockstep.model.internal.Target;
 import dev.lockstep.nn.Module;
 import dev.lockstep.train.History;
@@ -21,10 +22,13 @@ import java.util.Optional;
 import java.util.function.Consumer;
 
 /** A job whose columns and labels have been fitted, wherever its rows came from. */
-public record FittedJob(Job job, Target target, Blueprint blueprint) {
+public record FittedJob(Job job, Target target, Blueprint blueprint, Notation notation) {
   public static FittedJob of(Job job, Architecture architecture, Encoders encoders) {
     return new FittedJob(
-        job, job.data().target(encoders), architecture.fit(encoders.features(), encoders.labels()));
+        job,
+        job.data().target(encoders),
+        architecture.fit(encoders.features(), encoders.labels()),
+        encoders.notation());
   }
 
   /** The file of first weights, if the job has {@code model.init}. */
@@ -69,7 +73,7 @@ public record FittedJob(Job job, Target target, Blueprint blueprint) {
             ? Json.object().put("type", Blueprint.CUSTOM).put("class", module.getClass().getName())
             : job.architectureJson());
     description.setAll(Blueprint.toJson(blueprint.features(), blueprint.labels()));
-    description.put("seed", job.seed()).set("job", job.resolved());
+    notation.addTo(description).put("seed", job.seed()).set("job", job.resolved());
     blueprint.save(module, description, folder);
   }
 

@@ -10,6 +10,7 @@ import dev.lockstep.jobs.internal.table.Encoders;
 import dev.lockstep.jobs.internal.table.FittingRules;
 import dev.lockstep.jobs.internal.table.LabelProfile;
 import dev.lockstep.jobs.internal.table.Profile;
+import dev.lockstep.jobs.internal.table.Staging;
 import dev.lockstep.model.internal.Architecture;
 import dev.lockstep.model.internal.Categorical;
 import dev.lockstep.model.internal.Cells;
@@ -20,6 +21,7 @@ import dev.lockstep.model.internal.Dates;
 import dev.lockstep.model.internal.Features;
 import dev.lockstep.model.internal.Label;
 import dev.lockstep.model.internal.ModelFiles;
+import dev.lockstep.model.internal.Notation;
 import dev.lockstep.model.internal.TableGrowth;
 import dev.lockstep.model.internal.Task;
 import dev.lockstep.model.internal.Vocabulary;
@@ -37,6 +39,16 @@ public record Fitting(Job job, Architecture architecture, FittingRules rules) {
   /** What to survey the rows for. */
   public DataSection columns() {
     return keptFeatures().map(job.data()::keeping).orElse(job.data());
+  }
+
+  /** What is settled before any row is read. */
+  Notation notation() {
+    return earlier().map(InitialModel::notation).orElse(rules.notation());
+  }
+
+  /** Surveys the {@link #columns} of the job's files. */
+  Profile survey(Staging staging, Consumer<String> notes) {
+    return staging.profile(columns(), notation(), rules, notes);
   }
 
   /** Those of the model that the run goes on from, if it takes them over. */
@@ -77,7 +89,12 @@ public record Fitting(Job job, Architecture architecture, FittingRules rules) {
                   + ModelFiles.DESCRIPTION
                   + " of a job beside it, so its tables' rows go to this table's categories in sorted order. If a job trained it, name its run folder instead."));
     }
-    return new Encoders(profile.features(), labels, profile.lackingRareValues(), rules);
+    return new Encoders(
+        profile.features(),
+        labels,
+        profile.lackingRareValues(),
+        notation().settling(profile.decimals()),
+        rules);
   }
 
   private Optional<InitialModel> earlier() {
@@ -179,6 +196,7 @@ public record Fitting(Job job, Architecture architecture, FittingRules rules) {
     if (earlier.task() == Task.REGRESSION) {
       return earlier;
     }
+    found.requireClasses(0);
     Map<String, Long> counts = new LinkedHashMap<>();
     keys.forEach(key -> counts.put(key, 0L));
     for (int i = 0; i < found.values().size(); i++) {

@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNull;
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.internal.Require;
 import dev.lockstep.jobs.internal.report.Recorder;
+import dev.lockstep.jobs.internal.table.ReadingProgress;
 import dev.lockstep.strategy.internal.WatchedCall;
 import dev.lockstep.train.Checkpoints;
 import dev.lockstep.train.Fit;
@@ -48,7 +49,7 @@ public abstract class FolderRun {
       List<String> overrides) {}
 
   /** Shows one rank's run. */
-  public interface Display extends Listener {
+  public interface Display extends Listener, ReadingProgress {
     void println(String line);
 
     /** Called once the run folder is known, and held if this is rank 0. */

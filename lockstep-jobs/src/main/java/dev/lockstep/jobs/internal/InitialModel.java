@@ -11,6 +11,7 @@ import dev.lockstep.model.internal.Blueprint;
 import dev.lockstep.model.internal.Features;
 import dev.lockstep.model.internal.Label;
 import dev.lockstep.model.internal.ModelFiles;
+import dev.lockstep.model.internal.Notation;
 import dev.lockstep.model.internal.SavedModel;
 import dev.lockstep.model.internal.TableGrowth;
 import dev.lockstep.tensor.internal.StoredTensors;
@@ -120,6 +121,10 @@ public final class InitialModel {
 
   Features features() {
     return Blueprint.featuresOf(root());
+  }
+
+  Notation notation() {
+    return Notation.of(root());
   }
 
   List<Label> labels() {

@@ -6,6 +6,7 @@ import dev.lockstep.internal.Json;
 import dev.lockstep.jobs.internal.table.ColumnSpec;
 import dev.lockstep.jobs.internal.table.FittingRules;
 import dev.lockstep.jobs.internal.table.Profile;
+import dev.lockstep.jobs.internal.table.ReadingProgress;
 import dev.lockstep.jobs.internal.table.Staging;
 import dev.lockstep.jobs.internal.table.Tables;
 import dev.lockstep.model.internal.Column;
@@ -31,7 +32,11 @@ public final class JobDraft {
 
   /** {@code overrides} are of the form {@code data.decimal=,}, and go into the draft. */
   public static String of(
-      Path table, String labelColumn, List<String> overrides, Consumer<String> notes) {
+      Path table,
+      String labelColumn,
+      List<String> overrides,
+      Consumer<String> notes,
+      ReadingProgress progress) {
     ObjectNode tree = Json.object();
     tree.putObject("data")
         .put("train", table.toAbsolutePath().normalize().toString())
@@ -40,9 +45,9 @@ public final class JobDraft {
     overrides.forEach(text::set);
     Job job = Job.read(text, Path.of(""));
     Fitting fitting = new Fitting(job, job.architecture(), FittingRules.CURRENT);
-    Staging staging = new Staging(new Tables(job.data(), Path.of("")), job.seed(), notes);
+    Staging staging = new Staging(new Tables(job.data(), Path.of("")), job.seed(), progress);
     Profile profile =
-        fitting.profile(staging.profile(fitting.columns()), notice -> notes.accept(notice.line()));
+        fitting.profile(fitting.survey(staging, notes), notice -> notes.accept(notice.line()));
     List<Label> labels = fitting.labels(profile);
 
     StringBuilder yaml = new StringBuilder("data:\n");

@@ -7,6 +7,7 @@ import dev.lockstep.data.Dataset;
 import dev.lockstep.data.Pipeline;
 import dev.lockstep.internal.Json;
 import dev.lockstep.jobs.internal.table.Encoders;
+import dev.lockstep.jobs.internal.table.ReadingProgress;
 import dev.lockstep.jobs.internal.table.Staging;
 import dev.lockstep.jobs.internal.table.Tables;
 import java.nio.file.Path;
@@ -56,9 +57,10 @@ public final class JobPipeline implements Pipeline.Factory {
     tree.withObjectProperty("model").remove("init");
     Job job = Job.read(new JobText("the job", tree), folder);
     Consumer<String> notes = LoggerFactory.getLogger(JobPipeline.class)::info;
-    Staging staging = new Staging(new Tables(job.data(), folder), job.seed(), notes);
+    Staging staging = new Staging(new Tables(job.data(), folder), job.seed(), ReadingProgress.NONE);
     Staging.Staged staged =
-        staging.stage(Encoders.parse(Json.MAPPER.valueToTree(settings.get("encoders")).toString()));
+        staging.stage(
+            Encoders.parse(Json.MAPPER.valueToTree(settings.get("encoders")).toString()), notes);
     return Boolean.TRUE.equals(settings.get("training"))
         ? staged.train()
         : requireNonNull(staged.validation());

@@ -6,24 +6,27 @@ import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.table.TableFormat;
-import dev.lockstep.model.internal.Inference;
+import dev.lockstep.model.internal.Chunk;
 import dev.lockstep.model.internal.Label;
+import dev.lockstep.model.internal.Places;
 import dev.lockstep.model.internal.Task;
+import dev.lockstep.model.internal.Values;
+import dev.lockstep.model.internal.ValuesBuilder;
+import dev.lockstep.tensor.Tensors;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.math.BigDecimal;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayDeque;
-import java.util.Deque;
+import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Consumer;
-import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
+import java.util.function.ToDoubleFunction;
+import java.util.stream.IntStream;
 
 /** Writes one row for each input row, in order: the kept columns, and then the model's answers. */
 public final class PredictionFile {
@@ -41,9 +44,6 @@ public final class PredictionFile {
   private final Set<Label> numbered = new HashSet<>();
 
   private final Map<String, Class<?>> columns = new LinkedHashMap<>();
-
-  /** The output rows that wait for their batch, with the kept cells filled in. */
-  private final Deque<@Nullable Object[]> waiting = new ArrayDeque<>();
 
   public PredictionFile(SavedRun run, Request request) {
     this.run = run;
@@ -70,7 +70,10 @@ public final class PredictionFile {
           try (TableFormat.Sink sink =
               TableFormat.first(format -> format.writes(name))
                   .create(draft, name, columns, request.raw())) {
-            fill(sink, notes);
+            run.predict(
+                request.keep(),
+                notes,
+                (batch, outputs, none) -> sink.prepare(answered(batch, outputs)));
             sink.finish();
           } catch (UncheckedIOException e) {
             throw requireNonNull(e.getCause());
@@ -128,51 +131,58 @@ public final class PredictionFile {
     }
   }
 
-  private void fill(TableFormat.Sink sink, Consumer<String> notes) {
-    List<String> features = run.blueprint.features().names();
-    Consumer<@Nullable Object[]> clean = run.source.cleaning().of(features);
-    Inference inference =
-        run.inference(
-            null,
-            (outputs, none) ->
-                run.blueprint
-                    .answers(outputs)
-                    .forEach(answers -> sink.add(answered(waiting.remove(), answers))));
-    run.source.scan(
-        Stream.concat(features.stream(), request.keep().stream()).toList(),
-        notes,
-        (cells, where) -> {
-          @Nullable Object[] row = new Object[columns.size()];
-          for (int i = 0; i < request.keep().size(); i++) {
-            Object kept = cells[features.size() + i];
-            row[i] =
-                kept == null
-                    ? null
-                    : kept instanceof BigDecimal exact ? exact.toPlainString() : kept.toString();
-          }
-          waiting.add(row);
-          clean.accept(cells);
-          run.add(inference, cells);
-        });
-    run.finish(inference, notes);
+  private Chunk answered(List<Chunk> batch, Tensors outputs) {
+    List<Values> written = new ArrayList<>();
+    int features = run.blueprint.features().columns().size();
+    for (int kept = 0; kept < request.keep().size(); kept++) {
+      written.add(asText(batch, features + kept));
+    }
+    List<List<double[]>> answers = run.blueprint.answers(outputs);
+    for (int label = 0; label < labels.size(); label++) {
+      addAnswers(labels.get(label), answers.get(label), written);
+    }
+    return new Chunk(Chunk.rowsOf(batch), written, Places.named(""));
   }
 
-  private @Nullable Object[] answered(@Nullable Object[] row, List<double[]> answers) {
-    int at = request.keep().size();
-    for (int each = 0; each < labels.size(); each++) {
-      Label label = labels.get(each);
-      double[] values = answers.get(each);
-      if (label.task() == Task.REGRESSION) {
-        row[at++] = values[0];
-        continue;
-      }
-      String spelt = label.classes().get(Label.likeliest(values));
-      row[at++] = numbered.contains(label) ? (Object) Long.valueOf(spelt) : spelt;
-      row[at++] = label.probability(values);
-      for (int i = 0; request.allProbabilities() && i < values.length; i++) {
-        row[at++] = values[i];
+  private static Values asText(List<Chunk> batch, int column) {
+    ValuesBuilder texts = new ValuesBuilder(Chunk.rowsOf(batch));
+    for (Chunk chunk : batch) {
+      for (int row = 0; row < chunk.rows(); row++) {
+        Object cell = chunk.column(column).cell(row);
+        texts.addCode(
+            cell == null
+                ? Values.MISSING
+                : texts.define(
+                    cell instanceof BigDecimal exact ? exact.toPlainString() : cell.toString()));
       }
     }
-    return row;
+    return texts.build();
+  }
+
+  private void addAnswers(Label label, List<double[]> answers, List<Values> written) {
+    if (label.task() == Task.REGRESSION) {
+      written.add(numbers(answers, answer -> answer[0]));
+      return;
+    }
+    ValuesBuilder predicted = new ValuesBuilder(answers.size());
+    boolean whole = numbered.contains(label);
+    for (double[] answer : answers) {
+      String spelt = label.classes().get(Label.likeliest(answer));
+      if (whole) {
+        predicted.addWhole(Long.parseLong(spelt));
+      } else {
+        predicted.add(spelt);
+      }
+    }
+    written.add(predicted.build());
+    written.add(numbers(answers, label::probability));
+    IntStream.range(0, request.allProbabilities() ? label.classes().size() : 0)
+        .forEach(each -> written.add(numbers(answers, answer -> answer[each])));
+  }
+
+  private static Values numbers(List<double[]> answers, ToDoubleFunction<double[]> number) {
+    ValuesBuilder numbers = new ValuesBuilder(answers.size());
+    answers.forEach(answer -> numbers.addDouble(number.applyAsDouble(answer)));
+    return numbers.build();
   }
 }

@@ -1,54 +1,95 @@
 package dev.lockstep.jobs.internal;
 
+import static java.util.Objects.requireNonNull;
+
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
-import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.table.DataSection;
+import dev.lockstep.jobs.internal.table.FittingRules;
+import dev.lockstep.jobs.internal.table.ReadOptions;
+import dev.lockstep.jobs.internal.table.ReadingProgress;
+import dev.lockstep.jobs.internal.table.Scan;
 import dev.lockstep.jobs.internal.table.Source;
+import dev.lockstep.jobs.internal.table.Table;
 import dev.lockstep.model.internal.Blueprint;
+import dev.lockstep.model.internal.Chunk;
+import dev.lockstep.model.internal.Cleaning;
+import dev.lockstep.model.internal.EncodedRows;
 import dev.lockstep.model.internal.Inference;
 import dev.lockstep.model.internal.ModelFiles;
+import dev.lockstep.model.internal.ModulePool;
+import dev.lockstep.model.internal.Notation;
+import dev.lockstep.model.internal.Oddity;
+import dev.lockstep.model.internal.OddityCounts;
 import dev.lockstep.model.internal.SavedModel;
 import dev.lockstep.model.internal.Target;
 import dev.lockstep.nn.Module;
 import dev.lockstep.strategy.internal.ReplicaModels;
+import dev.lockstep.tensor.Scope;
+import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.Tensors;
 import dev.lockstep.tensor.internal.Gpus;
 import dev.lockstep.tensor.internal.Libtorch;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
-import java.util.TreeMap;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.LongPredicate;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
 /** A job's model, with a table to run it on. It streams: no table is staged or held. */
 public final class SavedRun implements AutoCloseable {
   final Blueprint blueprint;
   final Source source;
   final Setting job;
-  private final Module module;
-  private final Map<String, Long> unknown = new TreeMap<>();
+  private final ModulePool module;
+
+  /** Whether batches may go through the module on several threads at once. */
+  private final boolean concurrent;
+
+  private final OddityCounts oddities = new OddityCounts();
   private final String weightsChecksum;
   private long rows;
+
+  /**
+   * What is made of a batch's outputs and labels, in a scope. What it returns runs in the rows'
+   * order.
+   */
+  interface Receiver {
+    Runnable accept(List<Chunk> rows, Tensors outputs, Tensors labels);
+  }
 
   /**
    * {@code overrides} change how the table is read, such as {@code data.decimal=.}. {@code place}
    * is a GPU or the host.
    */
   public static SavedRun open(
-      Path folder, boolean trusted, Path data, List<String> overrides, int place) {
+      Path folder,
+      boolean trusted,
+      Path data,
+      List<String> overrides,
+      int place,
+      ReadingProgress progress) {
     return SavedModel.read(
-        folder, model -> new SavedRun(model, model.blueprint(trusted), data, overrides, place));
+        folder,
+        model -> new SavedRun(model, model.blueprint(trusted), data, overrides, place, progress));
   }
 
   private SavedRun(
-      SavedModel model, Blueprint blueprint, Path data, List<String> overrides, int place) {
+      SavedModel model,
+      Blueprint blueprint,
+      Path data,
+      List<String> overrides,
+      int place,
+      ReadingProgress progress) {
     this.blueprint = blueprint;
     weightsChecksum = model.checksum();
     model.root().get("job").get("data").require().keys();
@@ -67,11 +108,15 @@ public final class SavedRun implements AutoCloseable {
       text.set(override);
     }
     job = text.root();
-    source = Source.of(data, job.get("data"));
-    module = model.load(blueprint.factory().get());
+    ReadOptions options =
+        ReadOptions.read(job.get("data")).with(Notation.of(model.root()), FittingRules.CURRENT);
+    source = Source.of(Table.at(data, options), new Cleaning(job.get("data")), progress);
+    Module loaded = model.load(blueprint.factory().get());
     if (place != Gpus.HOST) {
-      ReplicaModels.copyTo(module, place);
+      ReplicaModels.copyTo(loaded, place);
     }
+    module = blueprint.pool(loaded);
+    concurrent = place == Gpus.HOST && module.isConcurrent();
   }
 
   /**
@@ -94,21 +139,18 @@ public final class SavedRun implements AutoCloseable {
     long unlabelled = ranks.interruptibly(() -> scoreShare(ranks, target, card, notes));
     Packet own =
         ranks.size() > 1 ? card.write(new Packet()).put(rows).put(unlabelled) : new Packet();
-    unknown.forEach((column, count) -> own.put(column).put(count.longValue()));
-    List<byte[]> all = ranks.gather("the scores", own.bytes());
+    List<byte[]> all = ranks.gather("the scores", oddities.write(own).bytes());
     for (int rank = 0; rank < all.size(); rank++) {
       if (rank != ranks.rank()) {
         Packet.Reader other = new Packet.Reader(all.get(rank));
         card.merge(other);
         rows += other.whole();
         unlabelled += other.whole();
-        while (other.hasMore()) {
-          unknown.merge(other.text(), other.whole(), Long::sum);
-        }
+        oddities.merge(other);
       }
     }
     Source.reportUnlabelled(unlabelled, notes);
-    reportUnknown(notes);
+    reportOddities(notes);
     Require.that(rows > 0, source.table() + " has no rows with a label");
     Map<String, Double> values = card.ofModel();
     card.warning(values).map(Notice::line).ifPresent(notes);
@@ -126,51 +168,95 @@ public final class SavedRun implements AutoCloseable {
     module.close();
   }
 
-  Inference inference(@Nullable Target target, Inference.Receiver receiver) {
-    return new Inference(
-        blueprint.features(), blueprint.pool(module)::predict, target, Long.MAX_VALUE, receiver);
+  /**
+   * Takes all rows through the model. Their chunks have the features, and then the {@code kept}
+   * columns.
+   */
+  void predict(List<String> kept, Consumer<String> notes, Receiver receiver) {
+    Inference inference = new Inference(blueprint.features(), null);
+    Scan scan = source.scan(inference.columns(), kept);
+    infer(scan, inference, "predicting", batch -> true, receiver).remarks().forEach(notes);
+    reportOddities(notes);
   }
 
-  void add(Inference inference, @Nullable Object[] cleaned) {
-    inference.add(cleaned).forEach(column -> unknown.merge(column, 1L, Long::sum));
-    rows++;
-  }
-
-  void finish(Inference inference, Consumer<String> notes) {
-    inference.flush();
-    reportUnknown(notes);
-  }
-
-  /** Ranks divide the rows. Returns how many rows of this share have no label. */
+  /**
+   * Ranks divide the files or, with too few of those, the batches. Returns how many rows of this
+   * share have no label.
+   */
   private long scoreShare(Group ranks, Target target, Scorecard card, Consumer<String> notes) {
+    boolean byFile = source.table().partBytes().size() >= 2 * ranks.size();
+    Inference inference = new Inference(blueprint.features(), target);
+    Scan scan =
+        source
+            .scan(inference.columns(), List.of())
+            .labelled()
+            .parts(part -> !byFile || part % ranks.size() == ranks.rank());
     if (ranks.size() > 1) {
       Libtorch.useThreads(ranks.session().cores(), 1);
+      scan.onCores(ranks.session().cores());
     }
-    Inference inference = inference(target, card::add);
-    List<String> columns =
-        Stream.concat(blueprint.features().names().stream(), target.names().stream()).toList();
-    AtomicLong seen = new AtomicLong();
-    long unlabelled =
-        source.scanLabelled(
-            columns,
-            notes,
-            (cells, where) -> {
-              if (seen.getAndIncrement() % ranks.size() == ranks.rank()) {
-                add(inference, cells);
-              }
-            });
-    inference.flush();
-    return ranks.rank() == 0 ? unlabelled : 0;
+    Scan.Result result =
+        infer(
+            scan,
+            inference,
+            "scoring",
+            batch -> byFile || batch % ranks.size() == ranks.rank(),
+            (batch, outputs, labels) ->
+                scoring(card, outputs.map(Tensor::keep), labels.map(Tensor::keep)));
+    result.remarks().forEach(notes);
+    return byFile || ranks.rank() == 0 ? result.unlabelled() : 0;
   }
 
-  private void reportUnknown(Consumer<String> notes) {
-    unknown.forEach(
-        (column, count) ->
-            notes.accept(
-                "column "
-                    + Spelling.quote(column)
-                    + ": "
-                    + Spelling.count(count, "row")
-                    + " with a category that was rare or unseen in training"));
+  private static Runnable scoring(Scorecard card, Tensors outputs, Tensors labels) {
+    return () -> {
+      try (Scope scope = Scope.open()) {
+        card.add(outputs, labels);
+      } finally {
+        Stream.of(outputs, labels).forEach(kept -> kept.asMap().values().forEach(Tensor::close));
+      }
+    };
+  }
+
+  /**
+   * Batches are the same rows in any format and on any number of cores, and so are the answers'
+   * bits. A module that takes one caller at a time runs on this thread, with all cores for each
+   * batch.
+   */
+  private Scan.Result infer(
+      Scan scan, Inference inference, String verb, LongPredicate own, Receiver receiver) {
+    AtomicLong batches = new AtomicLong();
+    Function<List<Chunk>, Runnable> work =
+        batch -> {
+          EncodedRows encoded = inference.encode(batch);
+          Supplier<Runnable> forward =
+              () ->
+                  inference.run(
+                      encoded,
+                      module::predict,
+                      (outputs, labels) -> receiver.accept(batch, outputs, labels));
+          Runnable answered =
+              concurrent ? alone(forward, scan.threads()) : () -> forward.get().run();
+          return () -> {
+            oddities.add(encoded.oddities());
+            rows += encoded.rows();
+            answered.run();
+          };
+        };
+    return scan.inBatchesOf(inference.batchRows())
+        .run(
+            verb,
+            batch ->
+                own.test(batches.getAndIncrement()) ? () -> work.apply(batch) : () -> Scan.DONE);
+  }
+
+  /** On one core, as one of so many threads. */
+  private static Runnable alone(Supplier<Runnable> forward, int threads) {
+    AtomicReference<Runnable> answered = new AtomicReference<>(Scan.DONE);
+    Libtorch.asReplica(1, threads, () -> answered.set(forward.get()));
+    return requireNonNull(answered.get());
+  }
+
+  private void reportOddities(Consumer<String> notes) {
+    oddities.describe(Oddity.values()).forEach(notes);
   }
 }

@@ -13,6 +13,7 @@ import dev.lockstep.jobs.internal.report.Mistakes;
 import dev.lockstep.jobs.internal.report.Recorder;
 import dev.lockstep.jobs.internal.table.Encoders;
 import dev.lockstep.jobs.internal.table.FittingRules;
+import dev.lockstep.jobs.internal.table.ReadingProgress;
 import dev.lockstep.jobs.internal.table.Staging;
 import dev.lockstep.jobs.internal.table.Tables;
 import dev.lockstep.nn.Module;
@@ -45,6 +46,8 @@ public final class TrainingRun extends FolderRun {
   private final Tables tables;
   private final EvalMethod evaluation;
   private final @Nullable Function<Group, JobPipeline.Service> dataService;
+  private @Nullable Staging staging;
+  private volatile ReadingProgress progress = ReadingProgress.NONE;
 
   /**
    * Reads and checks the job, but none of its data. With no {@code dataService}, batches are made
@@ -96,6 +99,7 @@ public final class TrainingRun extends FolderRun {
 
   @Override
   public Path run(Group ranks, Display display, Listener... others) {
+    progress = display;
     ranks.agree(JobFacts.ofRank(job.resolved()));
     return together(
         ranks,
@@ -128,10 +132,7 @@ public final class TrainingRun extends FolderRun {
         Disk.checksum(others)
             + (others.size() < job.files().size() ? " and the folder's model" : "");
     return new CheckpointedJob(
-        job.resolved(),
-        staging(note -> {}).checksums(),
-        Map.of("what the model starts from", start),
-        null);
+        job.resolved(), staging().checksums(), Map.of("what the model starts from", start), null);
   }
 
   @Override
@@ -182,7 +183,7 @@ public final class TrainingRun extends FolderRun {
                       job.architecture(),
                       resumes() ? FittingRules.FORMAT_1 : FittingRules.CURRENT);
               return fitting.encoders(
-                  staging(notes).profile(fitting.columns()), notice -> notes.accept(notice.line()));
+                  fitting.survey(staging(), notes), notice -> notes.accept(notice.line()));
             });
   }
 
@@ -218,7 +219,7 @@ public final class TrainingRun extends FolderRun {
             fitted,
             fitted.heads(),
             service == null
-                ? staging(notes).stage(encoders)
+                ? staging().stage(encoders, notes)
                 : JobPipeline.from(service, job, encoders, Job.folderOf(request.job())),
             follows);
     if (ranks != null) {
@@ -280,8 +281,12 @@ public final class TrainingRun extends FolderRun {
     return evaluation == EvalMethod.ALL || evaluation == EvalMethod.MASTER;
   }
 
-  private Staging staging(Consumer<String> notes) {
-    return new Staging(tables, job.seed(), notes);
+  /** One for the whole run, so that all its passes are over the same files. */
+  private synchronized Staging staging() {
+    if (staging == null) {
+      staging = new Staging(tables, job.seed(), (what, share) -> progress.onReading(what, share));
+    }
+    return staging;
   }
 
   /**

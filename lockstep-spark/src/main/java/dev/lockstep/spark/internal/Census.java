@@ -5,8 +5,9 @@ import static java.util.Objects.requireNonNull;
 import dev.lockstep.internal.Seeds;
 import dev.lockstep.jobs.internal.table.ColumnSpec;
 import dev.lockstep.jobs.internal.table.Survey;
+import dev.lockstep.jobs.internal.table.TableReader;
 import dev.lockstep.launch.internal.Call;
-import dev.lockstep.model.internal.BadCell;
+import dev.lockstep.model.internal.Chunk;
 import dev.lockstep.model.internal.NumberList;
 import dev.lockstep.spark.internal.ranks.SparkJobs;
 import java.io.Serializable;
@@ -16,8 +17,6 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.function.Consumer;
-import java.util.function.Supplier;
 import org.apache.spark.TaskContext;
 import org.apache.spark.api.java.JavaRDD;
 import org.jspecify.annotations.Nullable;
@@ -34,6 +33,7 @@ final class Census implements Serializable {
   private static final int COLLECTED = 4;
 
   private static final int MERGED_BY_A_TASK = 64;
+  private static final int CHUNK_ROWS = 4096;
 
   /** Sends runs of {@code MERGED_BY_A_TASK} keys to one partition each. */
   private static final class Runs extends org.apache.spark.Partitioner {
@@ -75,7 +75,12 @@ final class Census implements Serializable {
 
   private Census(RowPlan plan, Map<String, ColumnSpec.Kind> kinds) {
     survey =
-        new Survey(plan.data(), plan.features(), name -> requireNonNull(kinds.get(name)), false);
+        new Survey(
+            plan.data(),
+            plan.features(),
+            name -> requireNonNull(kinds.get(name)),
+            false,
+            plan.rules());
     hiding = new Hiding(kinds.size(), plan.seed());
     nonZeros = new int[kinds.size()];
   }
@@ -97,24 +102,29 @@ final class Census implements Serializable {
               .values()
               .mapPartitions(run -> new Census(plan, kinds).merge(run).packed());
     }
-    try {
-      return new Census(plan, kinds).merge(SparkJobs.await(parts.collectAsync()).iterator());
-    } catch (BadCell e) {
-      throw e.at(Frames.TRAIN);
-    }
+    return new Census(plan, kinds).merge(SparkJobs.await(parts.collectAsync()).iterator());
   }
 
-  private Census read(RowPlan.Reader reader) {
-    Supplier<String> where = reader::where;
-    Consumer<RowPlan.Use> visitor = use -> add(reader.cells, use, where);
-    while (reader.next(visitor)) {}
+  private Census read(PartitionReader reader) {
+    boolean[] heldOut =
+        new boolean[Math.max(1, Math.min(CHUNK_ROWS, TableReader.CHUNK_CELLS / nonZeros.length))];
+    while (reader.hasNext()) {
+      long firstRow = reader.nextRow();
+      Chunk chunk =
+          reader.next(
+              heldOut.length,
+              (row, cells, use) -> {
+                heldOut[row] = use == RowPlan.Use.HELD_OUT;
+                add(cells, use);
+              });
+      if (!reader.isValidation()) {
+        survey.add(chunk, firstRow, Arrays.copyOf(heldOut, chunk.rows()));
+      }
+    }
     return this;
   }
 
-  private void add(@Nullable Object[] cells, RowPlan.Use use, Supplier<String> where) {
-    if (use != RowPlan.Use.VALIDATION) {
-      survey.add(cells, use == RowPlan.Use.HELD_OUT, where);
-    }
+  private void add(@Nullable Object[] cells, RowPlan.Use use) {
     long hash = 0;
     for (Object cell : cells) {
       boolean inexact =

@@ -1,19 +1,20 @@
 package dev.lockstep.spark.internal;
 
 import dev.lockstep.internal.Seeds;
+import dev.lockstep.model.internal.BatchLayout;
+import dev.lockstep.model.internal.Chunk;
+import dev.lockstep.model.internal.EncodedRows;
 import dev.lockstep.model.internal.Features;
-import dev.lockstep.model.internal.RowEncoder;
+import dev.lockstep.model.internal.OddityCounts;
 import dev.lockstep.model.internal.Target;
-import dev.lockstep.model.internal.Vocabulary;
-import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.Arrays;
 import java.util.Deque;
 import java.util.Iterator;
+import java.util.List;
 import java.util.NoSuchElementException;
 import java.util.Objects;
 import java.util.function.Consumer;
-import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.apache.spark.HashPartitioner;
 import org.apache.spark.TaskContext;
@@ -32,64 +33,81 @@ final class Dealer implements Iterator<Tuple2<Integer, byte[]>> {
 
   private static final int MOST_CHUNK_BYTES = 256 << 10;
 
+  /** The rows that are encoded at once. */
+  private static final int BATCH_ROWS = 2048;
+
+  private static final int BATCH_BYTES = 2 << 20;
+
   private final RowPlan plan;
-  private final RowPlan.Reader reader;
+  private final PartitionReader reader;
   private final int partition;
   private final int shards;
-  private final Supplier<RowEncoder> encoders;
+  private final BatchLayout layout;
+  private final int handRows;
+  private final Consumer<OddityCounts> report;
+  private final OddityCounts oddities = new OddityCounts();
 
-  /** The places of the cells that are encoded, and of the hidden categories. */
+  /** By a row's cells, the places of those that are encoded. */
   private final int[] kept;
 
+  /** The hidden categories, by their places among the encoded features. */
   private final int[] hidden;
-  private final @Nullable Object[] cells;
 
   /** Each shard's training rows, and then each one's validation rows. */
-  private final @Nullable RowEncoder[] hands;
+  private final @Nullable EncodedRows[] hands;
 
   private final long[] dealt = new long[2];
   private final Deque<Tuple2<Integer, byte[]>> ready = new ArrayDeque<>();
   private int chunks;
+  private boolean ended;
 
-  private Dealer(RowPlan plan, Encoding encoding, int shards, int partition, Iterator<Row> rows) {
+  private Dealer(
+      RowPlan plan,
+      Encoding encoding,
+      int shards,
+      Iterator<Row> rows,
+      Consumer<OddityCounts> report) {
     this.plan = plan;
     this.shards = shards;
-    this.partition = partition;
+    this.report = report;
+    partition = TaskContext.getPartitionId();
     reader = plan.reader(partition, rows);
     Features stored = encoding.stored();
     Target target = encoding.target();
-    int chunkBytes =
-        Math.min(Math.min(MOST_CHUNK_BYTES, MEMORY_BYTES / shards), encoding.blockBytes());
-    encoders = () -> new RowEncoder(stored, target, Integer.MAX_VALUE, chunkBytes);
+    layout = new BatchLayout(stored, target);
+    handRows =
+        layout.rowsIn(
+            Math.min(Math.min(MOST_CHUNK_BYTES, MEMORY_BYTES / shards), encoding.blockBytes()));
+    int features = plan.features().size();
     kept =
         IntStream.concat(
                 stored.names().stream().mapToInt(plan.features()::indexOf),
-                IntStream.range(plan.features().size(), reader.cells.length))
+                IntStream.range(features, features + target.names().size()))
             .toArray();
-    hidden = encoding.hidden().stream().mapToInt(plan.features()::indexOf).toArray();
-    cells = new Object[kept.length];
-    hands = new RowEncoder[2 * shards];
+    hidden = encoding.hidden().stream().mapToInt(stored.names()::indexOf).toArray();
+    hands = new EncodedRows[2 * shards];
   }
 
-  /** An RDD with a partition of {@link Chunk}s for each shard. */
-  static JavaRDD<byte[]> deal(Frames frames, Encoding encoding, int shards) {
+  /** An RDD with a partition of {@link PackedRows} for each shard. */
+  static JavaRDD<byte[]> deal(
+      Frames frames, Encoding encoding, int shards, PartitionOddities oddities) {
     RowPlan plan = frames.plan;
     return frames
         .rows
-        .mapPartitionsToPair(
-            rows -> new Dealer(plan, encoding, shards, TaskContext.getPartitionId(), rows))
+        .mapPartitionsToPair(rows -> new Dealer(plan, encoding, shards, rows, oddities::add))
         .partitionBy(new HashPartitioner(shards))
         .values();
   }
 
   @Override
   public boolean hasNext() {
-    Consumer<RowPlan.Use> visitor = this::add;
-    while (ready.isEmpty()) {
-      if (!reader.next(visitor)) {
-        IntStream.range(0, hands.length).forEach(this::send);
-        break;
-      }
+    while (ready.isEmpty() && reader.hasNext()) {
+      dealBatch();
+    }
+    if (ready.isEmpty() && !ended) {
+      ended = true;
+      IntStream.range(0, hands.length).forEach(this::send);
+      report.accept(oddities);
     }
     return !ready.isEmpty();
   }
@@ -102,39 +120,56 @@ final class Dealer implements Iterator<Tuple2<Integer, byte[]>> {
     return ready.remove();
   }
 
-  private void add(RowPlan.Use use) {
-    int part = use == RowPlan.Use.TRAINING ? 0 : 1;
-    if (part == 0 && hidden.length > 0) {
-      long hash = Hiding.hash(reader.cells, plan.seed());
+  private void dealBatch() {
+    boolean[] trains = new boolean[Math.min(BATCH_ROWS, layout.rowsIn(BATCH_BYTES))];
+    long[] hashes = new long[trains.length];
+    Chunk chunk =
+        reader.next(
+            trains.length,
+            (row, cells, use) -> {
+              trains[row] = use == RowPlan.Use.TRAINING;
+              hashes[row] = hidden.length > 0 ? Hiding.hash(cells, plan.seed()) : 0;
+            });
+    EncodedRows rows =
+        EncodedRows.of(
+            layout, List.of(chunk.with(Arrays.stream(kept).mapToObj(chunk::column).toList())));
+    oddities.add(rows.oddities());
+    for (int row = 0; row < rows.rows(); row++) {
       for (int feature : hidden) {
-        reader.cells[feature] =
-            Hiding.hides(hash, feature) ? Vocabulary.UNSEEN : reader.cells[feature];
+        if (trains[row] && Hiding.hides(hashes[row], kept[feature])) {
+          rows.hide(feature, row);
+        }
       }
+      deal(rows, row, trains[row] ? 0 : 1);
     }
-    Arrays.setAll(cells, i -> reader.cells[kept[i]]);
+  }
+
+  private void deal(EncodedRows rows, int index, int part) {
     // Each round starts anywhere, or labels that alternate would be sorted apart.
     long row = dealt[part]++;
     long first =
         Math.floorMod(Seeds.derive(plan.seed(), Seeds.Use.DEAL, partition, row / shards), shards);
     int hand = part * shards + (int) ((first + row) % shards);
-    RowEncoder encoder = Objects.requireNonNullElseGet(hands[hand], encoders);
-    hands[hand] = encoder;
-    encoder.add(cells);
-    if (encoder.isFull()) {
+    EncodedRows held =
+        Objects.requireNonNullElseGet(hands[hand], () -> new EncodedRows(layout, handRows));
+    hands[hand] = held;
+    held.add(rows, index, 1);
+    if (held.room() == 0) {
       send(hand);
     }
   }
 
   private void send(int hand) {
-    RowEncoder encoder = hands[hand];
-    if (encoder != null && encoder.rows() > 0) {
-      Chunk chunk =
-          new Chunk(
+    EncodedRows held = hands[hand];
+    if (held != null && held.rows() > 0) {
+      PackedRows packed =
+          new PackedRows(
               hand >= shards,
               (long) partition << Integer.SIZE | chunks++,
-              encoder.rows(),
-              ByteBuffer.wrap(encoder.takePacked()));
-      ready.add(new Tuple2<>(hand % shards, chunk.bytes()));
+              held.rows(),
+              held.pack());
+      held.clear();
+      ready.add(new Tuple2<>(hand % shards, packed.bytes()));
     }
   }
 }

@@ -29,13 +29,8 @@ final class DeclaredClasses {
 
   /** Gives each nominal label all its classes, unless the job makes something else of it. */
   static Profile applyTo(Profile profile, StructType schema, Job job) {
-    return new Profile(
-        profile.features(),
-        profile.labels().stream().map(label -> applyTo(label, schema, job)).toList(),
-        profile.names(),
-        profile.warnings(),
-        profile.lackingRareValues(),
-        profile.copies());
+    return profile.withLabels(
+        profile.labels().stream().map(label -> applyTo(label, schema, job)).toList());
   }
 
   private static LabelProfile applyTo(LabelProfile label, StructType schema, Job job) {

@@ -1,5 +1,7 @@
 package dev.lockstep.spark.internal;
 
+import static java.util.Objects.requireNonNull;
+
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.internal.Json;
@@ -7,6 +9,7 @@ import dev.lockstep.internal.Setting;
 import dev.lockstep.jobs.internal.FittedJob;
 import dev.lockstep.model.internal.Blueprint;
 import dev.lockstep.model.internal.Features;
+import dev.lockstep.model.internal.Notation;
 import dev.lockstep.model.internal.Target;
 import dev.lockstep.model.internal.TensorColumn;
 import java.io.Serializable;
@@ -41,7 +44,10 @@ record Encoding(
       tensors.put(tensor.name(), new Packing(census.nonZeros[place], !census.notBytes.get(place)));
     }
     return new Encoding(
-        Blueprint.toJson(fitted.blueprint().features(), fitted.target().labels()).toString(),
+        fitted
+            .notation()
+            .addTo(Blueprint.toJson(fitted.blueprint().features(), fitted.target().labels()))
+            .toString(),
         fitted.target().group(),
         tensors,
         hidden,
@@ -54,16 +60,16 @@ record Encoding(
   }
 
   Features stored() {
-    return new Features(
-        features().columns().stream()
-            .map(
-                column -> {
-                  Packing packing = tensors.get(column.name());
-                  return packing == null
-                      ? column
-                      : ((TensorColumn) column).storedFor(packing.nonZeros(), packing.bytes());
-                })
-            .toList());
+    return features()
+        .withTensors(
+            tensor -> {
+              Packing packing = requireNonNull(tensors.get(tensor.name()));
+              return tensor.storedFor(packing.nonZeros(), packing.bytes());
+            });
+  }
+
+  Notation notation() {
+    return Notation.of(root());
   }
 
   Target target() {
@@ -72,7 +78,7 @@ record Encoding(
 
   /** Changes with the vocabularies, classes and shapes, but not with the rounding of a mean. */
   String fingerprint() {
-    JsonNode tree = Json.parse(json);
+    JsonNode tree = ((ObjectNode) Json.parse(json)).retain("columns", "label");
     tree.findParents("deviation")
         .forEach(scaled -> ((ObjectNode) scaled).remove(List.of("mean", "deviation", "zone")));
     return UUID.nameUUIDFromBytes(tree.toString().getBytes(StandardCharsets.UTF_8)).toString();

@@ -95,6 +95,7 @@ final class FrameFitting {
         encoders.hidden().stream()
             .filter(name -> census.hiding.isHarmless(frames.plan.features().indexOf(name)))
             .toList(),
+        encoders.notation(),
         encoders.rules());
   }
 

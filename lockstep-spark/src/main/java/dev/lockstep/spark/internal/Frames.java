@@ -70,7 +70,8 @@ final class Frames {
             features,
             request.indicator() != null,
             training.getNumPartitions(),
-            job.seed());
+            job.seed(),
+            fitting.rules());
   }
 
   /** The columns to learn from, with the kinds that their types imply. It checks the others too. */

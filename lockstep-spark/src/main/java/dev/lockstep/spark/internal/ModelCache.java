@@ -2,15 +2,16 @@ package dev.lockstep.spark.internal;
 
 import dev.lockstep.internal.Setting;
 import dev.lockstep.model.internal.Blueprint;
+import dev.lockstep.model.internal.Chunk;
 import dev.lockstep.model.internal.Cleaning;
+import dev.lockstep.model.internal.Inference;
 import dev.lockstep.model.internal.ModulePool;
 import dev.lockstep.model.internal.SavedModel;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Consumer;
+import java.util.function.UnaryOperator;
 import org.apache.spark.broadcast.Broadcast;
-import org.jspecify.annotations.Nullable;
 
 /** The models that an executor has loaded. Its tasks share them, and a few idle ones are kept. */
 final class ModelCache {
@@ -22,7 +23,8 @@ final class ModelCache {
   static final class Loaded {
     final Blueprint blueprint;
     final ModulePool module;
-    final Consumer<@Nullable Object[]> clean;
+    final UnaryOperator<Chunk> clean;
+    final Inference inference;
     private int users;
 
     private Loaded(SavedModel saved, Code code) {
@@ -32,6 +34,7 @@ final class ModelCache {
               .map(custom -> custom.fit(Blueprint.featuresOf(root), Blueprint.labelsOf(root)))
               .orElseGet(() -> saved.blueprint(true));
       clean = new Cleaning(root.get("job").get("data")).of(blueprint.features().names());
+      inference = new Inference(blueprint.features(), null);
       module = blueprint.pool(saved.load(blueprint.factory().get()));
     }
   }

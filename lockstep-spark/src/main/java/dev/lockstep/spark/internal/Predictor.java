@@ -1,8 +1,9 @@
 package dev.lockstep.spark.internal;
 
 import dev.lockstep.launch.internal.Call;
-import dev.lockstep.model.internal.BadCell;
-import dev.lockstep.model.internal.Inference;
+import dev.lockstep.model.internal.Chunk;
+import dev.lockstep.model.internal.ChunkBuilder;
+import dev.lockstep.model.internal.Places;
 import dev.lockstep.spark.internal.plan.BatchFunction;
 import dev.lockstep.spark.internal.ranks.Slots;
 import dev.lockstep.tensor.internal.Libtorch;
@@ -18,6 +19,7 @@ import org.apache.spark.broadcast.Broadcast;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
+import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
 import org.apache.spark.util.TaskCompletionListener;
 import org.jspecify.annotations.Nullable;
@@ -58,37 +60,38 @@ final class Predictor implements BatchFunction {
   @Override
   public Batcher open(StructType columns, long rows, Consumer<InternalRow> results) {
     Loaded own = load();
-    ModelCache.Loaded model = own.model();
-    Inference inference =
-        new Inference(
-            model.blueprint.features(),
-            model.module::predict,
-            null,
-            rows,
-            (outputs, labels) ->
-                model.blueprint.answers(outputs).forEach(each -> results.accept(row(own, each))));
+    int batchRows = (int) Math.min(rows, own.model().inference.batchRows());
+    StructField[] fields = columns.fields();
     return new Batcher() {
-      private long count;
+      private @Nullable ChunkBuilder waiting;
+      private long done;
 
       @Override
       public void add(InternalRow row) {
-        @Nullable Object[] cells = SparkCells.read(row, columns, zone);
-        model.clean.accept(cells);
-        count++;
-        try {
-          inference.add(cells);
-        } catch (BadCell e) {
-          throw e.at(
-              rows == 1
-                  ? Frames.TRAIN
-                  : "partition " + TaskContext.getPartitionId() + ", row " + count);
+        waiting = waiting == null ? new ChunkBuilder(fields.length, batchRows) : waiting;
+        waiting.add(
+            (values, column) ->
+                SparkCells.add(row, column, fields[column].dataType(), zone, values));
+        if (waiting.rows() == batchRows) {
+          flush();
         }
       }
 
       @Override
       public void flush() {
+        if (waiting == null) {
+          return;
+        }
+        Chunk batch =
+            waiting.build(
+                rows == 1
+                    ? Places.named(Frames.TRAIN)
+                    : new Places(
+                        "partition " + TaskContext.getPartitionId() + ", row ", done + 1, null));
+        waiting = null;
+        done += batch.rows();
         try {
-          inference.flush();
+          predict(own, batch, results);
         } finally {
           Reference.reachabilityFence(Predictor.this);
         }
@@ -131,12 +134,20 @@ final class Predictor implements BatchFunction {
     return loaded;
   }
 
-  private static InternalRow row(Loaded loaded, List<double[]> byLabel) {
-    Object[] values = new Object[loaded.added().size()];
-    for (int i = 0; i < values.length; i++) {
-      Answers.Added column = loaded.added().get(i);
-      values[i] = column.value().apply(byLabel.get(column.label()));
+  private static void predict(Loaded loaded, Chunk batch, Consumer<InternalRow> results) {
+    ModelCache.Loaded model = loaded.model();
+    List<List<double[]>> byLabel =
+        model.inference.run(
+            model.inference.encode(List.of(model.clean.apply(batch))),
+            model.module::predict,
+            (outputs, none) -> model.blueprint.answers(outputs));
+    for (int row = 0; row < batch.rows(); row++) {
+      Object[] values = new Object[loaded.added().size()];
+      for (int i = 0; i < values.length; i++) {
+        Answers.Added column = loaded.added().get(i);
+        values[i] = column.value().apply(byLabel.get(column.label()).get(row));
+      }
+      results.accept(new GenericInternalRow(values));
     }
-    return new GenericInternalRow(values);
   }
 }

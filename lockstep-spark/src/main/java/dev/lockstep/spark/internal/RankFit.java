@@ -112,7 +112,8 @@ record RankFit(
             target,
             code.architecture()
                 .orElse(job.architecture())
-                .fit(encoding.features(), target.labels()));
+                .fit(encoding.features(), target.labels()),
+            encoding.notation());
     Features stored = encoding.stored();
     Dataset train = Shard.open(shards, false, stored, first, stride);
     Dataset validation =

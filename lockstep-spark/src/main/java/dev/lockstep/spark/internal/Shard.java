@@ -9,8 +9,9 @@ import dev.lockstep.data.Dataset;
 import dev.lockstep.data.Datasets;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.jobs.internal.table.BlockWriter;
+import dev.lockstep.model.internal.BatchLayout;
+import dev.lockstep.model.internal.EncodedRows;
 import dev.lockstep.model.internal.Features;
-import dev.lockstep.model.internal.Target;
 import java.io.FileOutputStream;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -64,20 +65,19 @@ final class Shard {
   private Shard() {}
 
   static void write(Iterator<byte[]> chunks, Path folder, Encoding encoding) {
-    Features stored = encoding.stored();
-    Target target = encoding.target();
+    BatchLayout layout = new BatchLayout(encoding.stored(), encoding.target());
     Map<Boolean, BlockWriter> writers = new HashMap<>();
     Map<Boolean, SortedMap<Long, String>> indexes =
         Map.of(false, new TreeMap<>(), true, new TreeMap<>());
     while (chunks.hasNext()) {
-      Chunk chunk = Chunk.of(chunks.next());
+      PackedRows chunk = PackedRows.of(chunks.next());
       BlockWriter writer =
           writers.computeIfAbsent(
               chunk.validates(),
-              validates ->
-                  new BlockWriter(part(folder, validates), stored, target, encoding.blockBytes()));
+              validates -> new BlockWriter(part(folder, validates), layout, encoding.blockBytes()));
       requireNonNull(indexes.get(chunk.validates()))
-          .put(chunk.order(), writer.addPacked(chunk.packed(), chunk.rows()) + " " + chunk.rows());
+          .put(chunk.order(), writer.rows() + " " + chunk.rows());
+      writer.add(EncodedRows.unpack(layout, chunk.packed(), chunk.rows()), 0, chunk.rows());
     }
     writers.forEach(
         (validates, writer) -> {

@@ -5,6 +5,8 @@ import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.table.ColumnSpec;
 import dev.lockstep.model.internal.NumberList;
 import dev.lockstep.model.internal.Timestamp;
+import dev.lockstep.model.internal.Values;
+import dev.lockstep.model.internal.ValuesBuilder;
 import java.time.Instant;
 import java.time.LocalDate;
 import java.time.LocalDateTime;
@@ -28,7 +30,9 @@ import org.apache.spark.sql.types.DateType;
 import org.apache.spark.sql.types.Decimal;
 import org.apache.spark.sql.types.DecimalType;
 import org.apache.spark.sql.types.DoubleType;
+import org.apache.spark.sql.types.IntegerType;
 import org.apache.spark.sql.types.IntegralType;
+import org.apache.spark.sql.types.LongType;
 import org.apache.spark.sql.types.NumericType;
 import org.apache.spark.sql.types.StringType;
 import org.apache.spark.sql.types.StructField;
@@ -95,6 +99,19 @@ final class SparkCells {
       cells[i] = cell(row, i, fields[i].dataType(), zone);
     }
     return cells;
+  }
+
+  /** As {@link #read} for one cell, with no box for the usual numbers. */
+  static void add(InternalRow row, int index, DataType type, ZoneId zone, ValuesBuilder into) {
+    if (row.isNullAt(index)) {
+      into.addCode(Values.MISSING);
+    } else if (type instanceof DoubleType) {
+      into.addDouble(row.getDouble(index));
+    } else if (type instanceof LongType || type instanceof IntegerType) {
+      into.addWhole(type instanceof LongType ? row.getLong(index) : row.getInt(index));
+    } else {
+      into.add(cell(row, index, type, zone));
+    }
   }
 
   private static @Nullable Object cell(

@@ -109,13 +109,16 @@ public final class SparkFit {
             encoding,
             request.code(),
             where.stagingDir());
-    IntFunction<JavaRDD<byte[]>> shards = count -> Dealer.deal(fitting.frames, encoding, count);
+    PartitionOddities oddities = new PartitionOddities(spark);
+    IntFunction<JavaRDD<byte[]>> shards =
+        count -> Dealer.deal(fitting.frames, encoding, count, oddities);
     if (handover == null) {
       barrier.run(shards, rank::inTask, depot);
     } else {
       handover.run(
           shards, (chunks, folder) -> Shard.write(chunks, folder, encoding), rank::onHost, depot);
     }
+    oddities.describe().forEach(line -> notes.accept(Notice.warning(line)));
   }
 
   /** Tries the job and the factories on the fitted columns, before any row is staged. */

@@ -6,10 +6,12 @@ import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.FolderLock;
 import dev.lockstep.internal.Versions;
 import java.io.IOException;
+import java.nio.channels.FileChannel;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
+import java.nio.file.StandardOpenOption;
 import java.nio.file.attribute.FileTime;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
@@ -19,7 +21,6 @@ import java.util.HexFormat;
 import java.util.UUID;
 import java.util.function.Consumer;
 import java.util.regex.Pattern;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -32,7 +33,7 @@ public final class Cache {
   /**
    * Part of every fingerprint. Raise it when the same files and settings would stage differently.
    */
-  private static final int LAYOUT = 3;
+  private static final int LAYOUT = 4;
 
   private static final Duration KEPT_UNUSED = Duration.ofDays(7);
   private static final Pattern OURS = Pattern.compile("[0-9a-f]{32}(\\.[0-9a-f-]{36})?");
@@ -45,7 +46,7 @@ public final class Cache {
 
   /** The folder for a fingerprint, which {@code fill} makes if it is not there. */
   public static Entry get(String fingerprint, Consumer<Path> fill) {
-    Path root = CacheFolder.of(System.getenv()).resolve("staged");
+    Path root = root();
     Path folder = root.resolve(hash(LAYOUT + Versions.all().get("lockstep") + fingerprint));
     try {
       boolean reused = Files.isDirectory(folder);
@@ -59,16 +60,34 @@ public final class Cache {
       LOG.debug("{} {}", reused ? "reusing" : "made", folder);
       return new Entry(folder, reused);
     } catch (IOException e) {
-      throw new LockstepException(
-          Disk.cannotWrite(root, e).getMessage()
-              + ". Set LOCKSTEP_CACHE to a folder with room for the staged data.",
-          e);
+      throw cannotWrite(e);
     }
   }
 
-  /** Changes whenever one of its files does. */
-  static String identity(Table table) {
-    return table.files().stream().map(Disk::identity).collect(Collectors.joining());
+  /**
+   * A file that only this user could open, and that is gone once it is closed or the process ends.
+   */
+  static FileChannel openScratchFile() {
+    try {
+      return FileChannel.open(
+          Files.createTempFile(Files.createDirectories(root()), ".spool", ""),
+          StandardOpenOption.READ,
+          StandardOpenOption.WRITE,
+          StandardOpenOption.DELETE_ON_CLOSE);
+    } catch (IOException e) {
+      throw cannotWrite(e);
+    }
+  }
+
+  static LockstepException cannotWrite(IOException cause) {
+    return new LockstepException(
+        Disk.cannotWrite(root(), cause).getMessage()
+            + ". Set LOCKSTEP_CACHE to a folder with room for the staged data.",
+        cause);
+  }
+
+  private static Path root() {
+    return CacheFolder.of(System.getenv()).resolve("staged");
   }
 
   private static void make(Path folder, Consumer<Path> fill) throws IOException {

@@ -44,6 +44,7 @@ public record ColumnSpec(
     CATEGORY,
     MULTI_CATEGORY,
     DATE,
+    TIME,
     TENSOR,
     IGNORE
   }
@@ -113,6 +114,26 @@ public record ColumnSpec(
     return ID_NAME.matcher(name).matches();
   }
 
+  /**
+   * This spec, with the kind that a name such as RecBole's {@code user_id:token} states, if any.
+   */
+  ColumnSpec asNamed(String name) {
+    if (name.endsWith(":token_seq")) {
+      return new ColumnSpec(
+          Kind.MULTI_CATEGORY,
+          shape,
+          scale,
+          standardize,
+          log,
+          hashBuckets,
+          minCount,
+          " ",
+          maxLength,
+          order);
+    }
+    return name.endsWith(":token") ? as(Kind.CATEGORY) : this;
+  }
+
   ColumnSpec as(Kind other) {
     return new ColumnSpec(
         other, shape, scale, standardize, log, hashBuckets, minCount, separator, maxLength, order);
@@ -121,7 +142,8 @@ public record ColumnSpec(
   /** False where the job has said all that there is to know. */
   boolean needsValues() {
     return (shape.isEmpty() || Boolean.TRUE.equals(standardize))
-        && !(kind == Kind.CATEGORY && hashBuckets > 0);
+        && !(kind == Kind.CATEGORY && hashBuckets > 0)
+        && kind != Kind.TIME;
   }
 
   private static int optional(Setting count) {

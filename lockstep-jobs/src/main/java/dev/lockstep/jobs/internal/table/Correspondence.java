@@ -1,12 +1,14 @@
 package dev.lockstep.jobs.internal.table;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.lockstep.model.internal.Cells;
+import dev.lockstep.model.internal.Values;
 import java.io.Serializable;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Map;
 import java.util.Set;
-import org.jspecify.annotations.Nullable;
 
 /** Whether a column's values are one-to-one with a label's. It forgets them once they are not. */
 final class Correspondence implements Serializable {
@@ -22,14 +24,15 @@ final class Correspondence implements Serializable {
     this.limit = limit;
   }
 
-  void add(@Nullable Object cell, Object label) {
-    if (broken) {
-      return;
-    } else if (cell != null && !(cell instanceof String) && Cells.elements(cell) != null) {
-      giveUp();
-      return;
+  synchronized void add(Values cells, Values labels) {
+    for (int row = 0; !broken && row < cells.size(); row++) {
+      Object cell = cells.cell(row);
+      if (cell != null && !(cell instanceof String) && Cells.elements(cell) != null) {
+        giveUp();
+      } else {
+        pair(cell == null ? "" : Cells.key(cell), Cells.key(requireNonNull(labels.cell(row))));
+      }
     }
-    pair(cell == null ? "" : Cells.key(cell), Cells.key(label));
   }
 
   void merge(Correspondence other) {

@@ -10,78 +10,102 @@ import java.io.Serializable;
 import java.time.LocalDateTime;
 import java.time.ZoneId;
 import java.util.Collections;
+import java.util.Comparator;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
-import java.util.function.Supplier;
-import org.jspecify.annotations.Nullable;
+import java.util.Objects;
+import java.util.TreeSet;
 
-/** Looks at a column's dates in both orders of day and month, until one of them fails. */
+/** Looks at a column's dates in both orders of day and month, unless the job gives one. */
 final class DateSurvey implements Serializable {
   private static final long serialVersionUID = 1;
-  private final Map<Dates.Order, Moments> possible = new EnumMap<>(Dates.Order.class);
+
+  /** The dates as one order reads them. */
+  private static final class Reading implements Serializable {
+    private static final long serialVersionUID = 1;
+    final Moments moments;
+    long rows;
+
+    Reading(Moments moments) {
+      this.moments = moments;
+    }
+  }
+
+  private final Map<Dates.Order, Reading> readings = new EnumMap<>(Dates.Order.class);
   private final Strays ambiguous = new Strays();
-  private @Nullable ZoneId zone;
+
+  /** The zones that its instants are shown in: usually none, or one. */
+  private final TreeSet<String> zones = new TreeSet<>();
+
   private long count;
 
-  DateSurvey(Dates.Order given) {
+  DateSurvey(Dates.Order given, FittingRules rules) {
     for (Dates.Order order :
         given == Dates.Order.UNKNOWN
             ? List.of(Dates.Order.DAY_FIRST, Dates.Order.MONTH_FIRST)
             : List.of(given)) {
-      possible.put(order, new Moments());
+      readings.put(order, new Reading(rules.newMoments()));
     }
   }
 
-  /** False if the cell is no date in an order that all before it fit. */
-  boolean add(Object cell, Supplier<String> where) {
-    Map<Dates.Order, LocalDateTime> readings = new EnumMap<>(Dates.Order.class);
-    possible
-        .keySet()
-        .forEach(order -> readings.computeIfAbsent(order, each -> Dates.read(cell, each)));
-    if (readings.isEmpty()) {
+  /** False if the cell is no date. */
+  boolean add(Object cell, SurveyedRows.Occurrence occurrence) {
+    Dates.Readings times = Dates.readings(cell);
+    if (times.dayFirst() == null && times.monthFirst() == null) {
       return false;
     }
-    count++;
-    zone = cell instanceof Timestamp time ? time.shownIn() : zone;
-    possible.keySet().retainAll(readings.keySet());
-    possible.forEach(
-        (order, moments) -> moments.add(Dates.seconds(requireNonNull(readings.get(order)))));
-    if (Set.copyOf(readings.values()).size() > 1) {
-      ambiguous.add(cell, where);
+    int fitting = 0;
+    for (Map.Entry<Dates.Order, Reading> reading : readings.entrySet()) {
+      LocalDateTime time = times.in(reading.getKey());
+      if (time != null) {
+        reading.getValue().moments.add(Dates.seconds(time), occurrence.training());
+        reading.getValue().rows += occurrence.count();
+        fitting++;
+      }
     }
-    return true;
+    if (fitting > 1 && !Objects.equals(times.dayFirst(), times.monthFirst())) {
+      ambiguous.add(cell, occurrence);
+    }
+    if (cell instanceof Timestamp time) {
+      zones.add(time.shownIn().getId());
+    }
+    count += fitting > 0 ? occurrence.count() : 0;
+    return fitting > 0;
   }
 
-  /**
-   * Where the two fit no order in common, this one's stays, and the encoder names a date that
-   * differs.
-   */
-  void merge(DateSurvey later) {
-    if (!Collections.disjoint(possible.keySet(), later.possible.keySet())) {
-      possible.keySet().retainAll(later.possible.keySet());
-      possible.forEach(
-          (order, moments) -> moments.merge(requireNonNull(later.possible.get(order))));
-    }
-    ambiguous.merge(later.ambiguous);
-    zone = zone == null ? later.zone : zone;
-    count += later.count;
+  void merge(DateSurvey other) {
+    readings.forEach(
+        (order, reading) -> {
+          Reading theirs = requireNonNull(other.readings.get(order));
+          reading.moments.merge(theirs.moments);
+          reading.rows += theirs.rows;
+        });
+    ambiguous.merge(other.ambiguous);
+    zones.addAll(other.zones);
+    count += other.count;
   }
 
   long count() {
     return count;
   }
 
+  /**
+   * Where no order reads all dates, the one that reads most wins, and the encoder names another.
+   */
   Column fit(String name) {
-    if (possible.size() > 1 && ambiguous.count() > 0) {
+    boolean either =
+        readings.size() > 1 && readings.values().stream().allMatch(each -> each.rows == count);
+    if (either && ambiguous.count() > 0) {
       throw ambiguous.error(name, Dates::whyNoDate);
     }
-    var first = possible.entrySet().iterator().next();
+    Map.Entry<Dates.Order, Reading> best =
+        Collections.max(
+            readings.entrySet(), Comparator.comparingLong(each -> each.getValue().rows));
     return new DateColumn(
         name,
-        first.getValue().scale(),
-        possible.size() > 1 ? Dates.Order.UNKNOWN : first.getKey(),
-        zone);
+        best.getValue().moments.scale(),
+        either ? Dates.Order.UNKNOWN : best.getKey(),
+        zones.isEmpty() ? null : ZoneId.of(zones.first()));
   }
 }

@@ -6,6 +6,7 @@ import dev.lockstep.internal.Setting;
 import dev.lockstep.model.internal.Blueprint;
 import dev.lockstep.model.internal.Features;
 import dev.lockstep.model.internal.Label;
+import dev.lockstep.model.internal.Notation;
 import java.util.List;
 
 /**
@@ -14,12 +15,17 @@ import java.util.List;
  * @param hidden the categories that lose a few values in staging, to train the id for unseen ones
  */
 public record Encoders(
-    Features features, List<Label> labels, List<String> hidden, FittingRules rules) {
+    Features features,
+    List<Label> labels,
+    List<String> hidden,
+    Notation notation,
+    FittingRules rules) {
   public static Encoders fromJson(Setting json) {
     return new Encoders(
         Blueprint.featuresOf(json),
         Blueprint.labelsOf(json),
         json.get("hidden").list().stream().map(Setting::text).toList(),
+        Notation.of(json),
         json.get("rules").choice(FittingRules.class, FittingRules.FORMAT_1));
   }
 
@@ -31,6 +37,6 @@ public record Encoders(
   public ObjectNode toJson() {
     ObjectNode json = Blueprint.toJson(features, labels).put("rules", Setting.spell(rules));
     hidden.forEach(json.putArray("hidden")::add);
-    return json;
+    return notation.addTo(json);
   }
 }

@@ -2,11 +2,14 @@ package dev.lockstep.jobs.internal.table;
 
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.model.internal.Column;
+import dev.lockstep.model.internal.Notation;
 import dev.lockstep.model.internal.Task;
 import dev.lockstep.model.internal.TensorColumn;
+import java.nio.charset.Charset;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.OptionalInt;
 
 /**
@@ -57,6 +60,38 @@ public enum FittingRules {
    */
   public boolean readsFilesPlainly() {
     return this == FORMAT_1;
+  }
+
+  /**
+   * Whether columns see just the training rows, one by one, and one with too many values to count
+   * is all unique if none had come twice by then.
+   */
+  boolean surveysInOrder() {
+    return this == FORMAT_1;
+  }
+
+  Moments newMoments() {
+    return this == FORMAT_1 ? new RunningMoments() : new ExactMoments();
+  }
+
+  /** Whether times of day, and kinds that a column's name states, are inferred. */
+  boolean infersNewerKinds() {
+    return this != FORMAT_1;
+  }
+
+  /** Whether a column inferred from text such as {@code 5|7} counts a lone {@code 5} as a value. */
+  boolean countsLoneNumbersInBags() {
+    return this != FORMAT_1;
+  }
+
+  /** How values are read before training has settled anything. */
+  public Notation notation() {
+    return this == FORMAT_1 ? Notation.FORMAT_1 : Notation.UNSETTLED;
+  }
+
+  /** What text that is not UTF-8 is read as, where the job names no encoding. */
+  Optional<Charset> otherEncoding() {
+    return this == FORMAT_1 ? Optional.of(Charset.forName("windows-1252")) : Optional.empty();
   }
 
   /** Leaves out the columns that give a class away, unless there is no other. */

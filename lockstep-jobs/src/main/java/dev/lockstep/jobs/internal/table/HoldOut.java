@@ -29,6 +29,20 @@ public final class HoldOut {
     return true;
   }
 
+  /** As {@link #next()}, for so many rows. */
+  public boolean[] next(int rows) {
+    boolean[] held = new boolean[rows];
+    for (int i = 0; i < rows; i++) {
+      held[i] = next();
+    }
+    return held;
+  }
+
+  /** How many rows it has been asked about. */
+  long rows() {
+    return row;
+  }
+
   private long choose() {
     long start = Math.round(run / fraction);
     long length = Math.round((run + 1) / fraction) - start;

@@ -22,13 +22,13 @@ import org.jspecify.annotations.Nullable;
 /**
  * What the training labels look like.
  *
- * @param values the distinct ones in order; one more than {@link #MAX_CLASSES} if there are too
- *     many
+ * @param values the distinct ones in order; none if there are {@code tooMany} to be classes
  */
 public record LabelProfile(
     String name,
     List<String> values,
     List<Long> counts,
+    boolean tooMany,
     boolean numeric,
     boolean whole,
     Scale scale) {
@@ -47,9 +47,7 @@ public record LabelProfile(
     if (task == Task.REGRESSION) {
       return new NumberLabel(name, scale);
     }
-    Require.that(
-        values.size() <= MAX_CLASSES,
-        "there are over " + MAX_CLASSES + " classes, which is the limit");
+    requireClasses(0);
     List<String> classes = new ArrayList<>(values);
     // With a model of fixed width, whole numbers are class numbers, and the encoder checks their
     // range.
@@ -80,8 +78,7 @@ public record LabelProfile(
    * count}, whether or not each has a row.
    */
   public LabelProfile asClasses(int count) {
-    Require.that(
-        count <= MAX_CLASSES, "there are over " + MAX_CLASSES + " classes, which is the limit");
+    requireClasses(count);
     Map<String, Long> byKey = countsByKey();
     List<String> all =
         Stream.concat(ClassLabel.numbered(count).stream(), values.stream().map(Cells::key))
@@ -91,6 +88,7 @@ public record LabelProfile(
         name,
         all,
         all.stream().map(key -> byKey.getOrDefault(key, 0L)).toList(),
+        false,
         false,
         whole,
         scale);
@@ -122,12 +120,19 @@ public record LabelProfile(
   Task infer(OptionalInt outputs) {
     if (outputs.orElse(0) > 2) {
       return Task.MULTICLASS;
-    } else if (outputs.orElse(0) == 2 || values.size() <= 2) {
+    } else if (outputs.orElse(0) == 2 || (values.size() <= 2 && !tooMany)) {
       return Task.BINARY;
     }
     boolean quantity =
-        numeric && (outputs.isPresent() || !whole || values.size() > Strays.FEW_VALUES);
+        numeric && (outputs.isPresent() || !whole || tooMany || values.size() > Strays.FEW_VALUES);
     return quantity ? Task.REGRESSION : Task.MULTICLASS;
+  }
+
+  /** Throws if the labels, or so many declared classes, are too many to be classes. */
+  public void requireClasses(int declared) {
+    Require.that(
+        !tooMany && declared <= MAX_CLASSES,
+        "there are over " + MAX_CLASSES + " classes, which is the limit");
   }
 
   private Map<String, Long> countsByKey() {

@@ -4,76 +4,123 @@ import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.model.internal.BadCell;
 import dev.lockstep.model.internal.Cells;
+import dev.lockstep.model.internal.Values;
 import java.io.Serializable;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
-/** Looks at the training labels. */
+/** Looks at a label's values. A class is still a class if all its rows happen to be held out. */
 final class LabelSurvey implements Serializable {
   private static final long serialVersionUID = 1;
-  private final String name;
-  private final Map<String, String> spellings = new HashMap<>();
-  private final Map<String, Long> counts = new HashMap<>();
-  private final Moments moments = new Moments();
-  private final Strays texts = new Strays();
-  private boolean whole = true;
 
-  LabelSurvey(String name) {
-    this.name = name;
+  /** One distinct label, as its earliest row spells it. */
+  private record Value(String spelling, long firstRow, long trainingRows) implements Serializable {
+    Value plus(Value other) {
+      Value earlier = firstRow <= other.firstRow ? this : other;
+      return new Value(earlier.spelling, earlier.firstRow, trainingRows + other.trainingRows);
+    }
   }
 
-  void add(Object cell, Supplier<String> where) {
+  private final String name;
+  private final FittingRules rules;
+  private final Map<String, Value> values = new HashMap<>();
+  private final Moments moments;
+  private final Strays texts = new Strays();
+  private boolean tooMany;
+  private boolean whole = true;
+  private long numbers;
+
+  LabelSurvey(String name, FittingRules rules) {
+    this.name = name;
+    this.rules = rules;
+    moments = rules.newMoments();
+  }
+
+  /** No row is missing. */
+  synchronized void add(Values labels, SurveyedRows rows) {
+    if (!tooMany || rules.surveysInOrder()) {
+      rows.forEachCell(labels.coded(), this::addCell);
+      return;
+    }
+    for (int row = 0; row < labels.size(); row++) {
+      if (Values.isNumber(labels.code(row))
+          && !addNumber(labels.number(row), 1, rows.trains(row) ? 1 : 0)) {
+        rows.visitRow(labels, row, this::addCell);
+      }
+    }
+    rows.forEachCell(labels, this::addCell);
+  }
+
+  private void addCell(@Nullable Object label, SurveyedRows.Occurrence occurrence) {
+    Object cell = requireNonNull(label);
     if (!(cell instanceof String) && Cells.elements(cell) != null) {
       throw new BadCell(name, "a label cannot be a list");
     }
-    count(cell, 1);
-    double value = Cells.number(cell);
-    if (Float.isFinite((float) value)) {
-      moments.add(value);
-      whole &= value == Math.rint(value);
-    } else {
-      texts.add(cell, where);
+    if (!tooMany) {
+      count(
+          Cells.key(cell),
+          new Value(Cells.text(cell), occurrence.rowNumber(), occurrence.training()));
+    }
+    boolean decides = occurrence.training() > 0 || !rules.surveysInOrder();
+    if (decides && !addNumber(Cells.number(cell), occurrence.count(), occurrence.training())) {
+      texts.add(cell, occurrence);
     }
   }
 
-  /** A class is still a class if all its rows happen to be held out. */
-  void addHeldOut(Object cell) {
-    count(cell, 0);
-  }
-
-  void merge(LabelSurvey later) {
-    later.counts.forEach((key, rows) -> count(requireNonNull(later.spellings.get(key)), rows));
-    moments.merge(later.moments);
-    texts.merge(later.texts);
-    whole &= later.whole;
-  }
-
-  private void count(Object cell, long rows) {
-    if (counts.size() <= LabelProfile.MAX_CLASSES) {
-      String key = Cells.key(cell);
-      counts.merge(key, rows, Long::sum);
-      spellings.computeIfAbsent(key, unused -> Cells.text(cell));
+  private boolean addNumber(double value, int count, int training) {
+    if (!Float.isFinite((float) value)) {
+      return false;
     }
+    moments.add(value, training);
+    whole &= value == Math.rint(value);
+    numbers += count;
+    return true;
+  }
+
+  void merge(LabelSurvey other) {
+    tooMany |= other.tooMany;
+    other.values.forEach(this::count);
+    moments.merge(other.moments);
+    texts.merge(other.texts);
+    whole &= other.whole;
+    numbers += other.numbers;
+  }
+
+  private void count(String key, Value value) {
+    values.merge(key, value, Value::plus);
+    tooMany |= values.size() > LabelProfile.MAX_CLASSES;
   }
 
   LabelProfile profile() {
-    if ((counts.size() > Strays.FEW_VALUES || !whole)
-        && texts.areFaults(moments.count(), counts.size())) {
+    int distinct = tooMany ? LabelProfile.MAX_CLASSES + 1 : values.size();
+    if ((distinct > Strays.FEW_VALUES || !whole) && texts.areFaults(numbers, distinct)) {
       throw texts.error(name, Cells::whyNoNumber);
     }
     boolean numeric = texts.count() == 0;
-    Comparator<String> order =
-        Comparator.<String>comparingDouble(key -> numeric ? Cells.number(key.replace(',', '.')) : 0)
-            .thenComparing(String.CASE_INSENSITIVE_ORDER)
-            .thenComparing(Comparator.naturalOrder());
-    List<String> keys = counts.keySet().stream().sorted(order).toList();
+    record Sorted(double number, String key, Value value) {}
+    List<Value> ordered =
+        values.entrySet().stream()
+            .filter(each -> !tooMany)
+            .map(
+                each ->
+                    new Sorted(
+                        numeric ? Cells.number(each.getKey().replace(',', '.')) : 0,
+                        each.getKey(),
+                        each.getValue()))
+            .sorted(
+                Comparator.comparingDouble(Sorted::number)
+                    .thenComparing(Sorted::key, String.CASE_INSENSITIVE_ORDER)
+                    .thenComparing(Sorted::key))
+            .map(Sorted::value)
+            .toList();
     return new LabelProfile(
         name,
-        keys.stream().map(spellings::get).toList(),
-        keys.stream().map(counts::get).toList(),
+        ordered.stream().map(Value::spelling).toList(),
+        ordered.stream().map(Value::trainingRows).toList(),
+        tooMany,
         numeric,
         numeric && whole,
         moments.scale());

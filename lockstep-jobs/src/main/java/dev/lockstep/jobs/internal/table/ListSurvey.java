@@ -1,15 +1,18 @@
 package dev.lockstep.jobs.internal.table;
 
+import dev.lockstep.BadInputException;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
-import dev.lockstep.model.internal.BadCell;
 import dev.lockstep.model.internal.BagColumn;
 import dev.lockstep.model.internal.Cells;
 import dev.lockstep.model.internal.Column;
+import dev.lockstep.model.internal.NumberList;
 import dev.lockstep.model.internal.TensorColumn;
 import java.io.Serializable;
+import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
+import java.util.Map;
 
 /** Looks at a column's lists, which are a tensor if they are numbers of one shape, or else bags. */
 final class ListSurvey implements Serializable {
@@ -18,132 +21,147 @@ final class ListSurvey implements Serializable {
 
   private final String name;
   private final ColumnSpec spec;
+  private final Tally tally;
+  private final ElementSurvey elements = new ElementSurvey();
 
-  private final Tally tally = new Tally();
-  private List<Long> shape;
-  private @Nullable ElementSurvey elements;
+  /** How many rows have each shape. Text with a separator has none. */
+  private final Map<List<Long>, Long> shapes = new HashMap<>();
+
   private boolean numeric = true;
+  private boolean untallied;
   private int longest = 1;
-  private long unlike;
   private long count;
 
-  ListSurvey(String name, ColumnSpec spec) {
+  /** {@code limit} is how many distinct values it may count. */
+  ListSurvey(String name, ColumnSpec spec, int limit) {
     this.name = name;
     this.spec = spec;
-    shape = spec.shape();
+    tally = new Tally(limit);
   }
 
-  void add(Object cell, int limit) {
-    count++;
-    List<Long> own =
-        Cells.elements(cell) == null && spec.kind() != ColumnSpec.Kind.TENSOR
-            ? List.of()
-            : TensorColumn.shapeOf(cell);
-    shape = shape.isEmpty() ? own : shape;
-    requireLike(own);
-    unlike += own.equals(shape) ? 0 : 1;
-    addElements(cell);
-    // Tallying every pixel of an image would take longer than training on it.
-    boolean image =
-        count > 1
-            && numeric
-            && unlike == 0
-            && longest > USUAL_MAX_LENGTH
-            && spec.kind() == ColumnSpec.Kind.AUTO;
-    if (spec.kind() != ColumnSpec.Kind.TENSOR && own.size() <= 1 && !image) {
-      List<Object> values = BagColumn.values(cell, spec.separator());
-      longest = Math.max(longest, values.size());
-      for (Object value : values) {
-        numeric = numeric && !Double.isNaN(Cells.number(value));
-        tally.add(Cells.key(value), limit);
-      }
+  void add(Object cell, SurveyedRows.Occurrence occurrence) {
+    count += occurrence.count();
+    if (spec.kind() == ColumnSpec.Kind.MULTI_CATEGORY) {
+      addBag(BagColumn.values(cell, spec.separator()), occurrence);
+      return;
     }
-  }
-
-  void merge(ListSurvey later, int limit) {
-    shape = shape.isEmpty() ? later.shape : shape;
-    if (later.count > 0) {
-      requireLike(later.shape);
-      unlike += later.shape.equals(shape) ? later.unlike : later.count - later.unlike;
-    }
-    if (elements == null) {
-      elements = later.elements;
-    } else if (later.elements != null) {
-      elements.merge(later.elements);
-    }
-    numeric &= later.numeric;
-    longest = Math.max(longest, later.longest);
-    count += later.count;
-    tally.merge(later.tally, limit);
-  }
-
-  private void addElements(Object cell) {
-    List<?> values = numeric && isStandardised() ? TensorColumn.values(cell) : null;
-    if (values != null) {
-      elements = elements == null ? new ElementSurvey((int) size()) : elements;
+    List<?> values = TensorColumn.values(cell);
+    List<Long> shape = values == null ? List.of() : TensorColumn.shapeOf(values);
+    shapes.merge(shape, (long) occurrence.count(), Long::sum);
+    for (int i = 0; values != null && isStandardised(shape) && i < occurrence.training(); i++) {
       elements.add(values);
     }
-  }
-
-  /** A flat list is often unlike quantities side by side. A nested one is more like a picture. */
-  private boolean isStandardised() {
-    Boolean asked = spec.standardize();
-    return (asked == null ? shape.size() == 1 : asked && !shape.isEmpty())
-        && size() <= ElementSurvey.MOST_ELEMENTS;
-  }
-
-  private double size() {
-    double size = 1;
-    for (long each : shape) {
-      size *= (double) each;
+    if (values == null || spec.kind() == ColumnSpec.Kind.TENSOR || shape.size() > 1) {
+      return;
     }
-    return size;
+    List<?> filled =
+        values instanceof NumberList ? values : BagColumn.values(values, spec.separator());
+    if (filled instanceof NumberList
+        || filled.stream().noneMatch(each -> Double.isNaN(Cells.number(each)))) {
+      // Tallying every pixel of an image would take longer than training on it.
+      untallied |= !filled.isEmpty();
+      longest = Math.max(longest, filled.size());
+    } else {
+      numeric = false;
+      addBag(filled, occurrence);
+    }
   }
 
-  /** Where the job gives the shape, the encoder checks the rows against it. */
-  private void requireLike(List<Long> other) {
-    if (spec.kind() == ColumnSpec.Kind.TENSOR && spec.shape().isEmpty() && !other.equals(shape)) {
-      throw new BadCell(
-          name,
-          "it has lists of the shapes "
-              + shape
-              + " and "
-              + other
-              + ", but a tensor has one shape. If they are sets of ids, make the column a multi_category under data.columns.");
-    }
+  private void addBag(List<?> values, SurveyedRows.Occurrence occurrence) {
+    longest = Math.max(longest, values.size());
+    values.forEach(value -> tally.add(Cells.key(value), occurrence));
+  }
+
+  void merge(ListSurvey other) {
+    other.shapes.forEach((shape, rows) -> shapes.merge(shape, rows, Long::sum));
+    elements.merge(other.elements);
+    tally.merge(other.tally);
+    numeric &= other.numeric;
+    untallied |= other.untallied;
+    longest = Math.max(longest, other.longest);
+    count += other.count;
   }
 
   long count() {
     return count;
   }
 
+  /** Whether these are bags whose values it has not all counted. */
+  boolean lacksCounts() {
+    return untallied && !isTensor();
+  }
+
   Column fit() {
+    if (!isTensor()) {
+      return new BagColumn(
+          name,
+          tally.vocabulary(spec),
+          spec.separator(),
+          spec.maxLength() > 0 ? spec.maxLength() : Math.min(longest, USUAL_MAX_LENGTH));
+    }
+    List<Long> shape = shape();
+    String column = "column " + Spelling.quote(name);
+    Require.that(!shape.isEmpty(), column + " holds no lists, so it cannot be a tensor");
+    Require.that(
+        isStandardised(shape) || !Boolean.TRUE.equals(spec.standardize()),
+        column
+            + " has the shape "
+            + shape
+            + ", but standardize is for at most "
+            + ElementSurvey.MOST_ELEMENTS
+            + " elements");
+    TensorColumn tensor = new TensorColumn(name, shape, spec.scale());
+    return isStandardised(shape) && !shapes.isEmpty()
+        ? tensor.standardisedBy(elements.fit(tensor.elements()))
+        : tensor;
+  }
+
+  private boolean isTensor() {
+    if (spec.kind() != ColumnSpec.Kind.AUTO) {
+      return spec.kind() == ColumnSpec.Kind.TENSOR;
+    }
+    List<Long> shape = shape();
     // A few rows of another length are faults, which the encoder names.
-    boolean regular =
-        numeric
-            && !shape.isEmpty()
-            && !shape.contains(0L)
-            && (unlike * 10 <= count || shape.size() > 1 || longest > USUAL_MAX_LENGTH);
-    if (spec.kind() == ColumnSpec.Kind.TENSOR || (spec.kind() == ColumnSpec.Kind.AUTO && regular)) {
-      Require.that(
-          !shape.isEmpty(),
-          "column " + Spelling.quote(name) + " holds no lists, so it cannot be a tensor");
-      Require.that(
-          isStandardised() || !Boolean.TRUE.equals(spec.standardize()),
+    long unlike = count - shapes.getOrDefault(shape, 0L);
+    return numeric
+        && !shape.isEmpty()
+        && !shape.contains(0L)
+        && (unlike * 10 <= count || shape.size() > 1 || longest > USUAL_MAX_LENGTH);
+  }
+
+  /** The job's, against which the encoder checks the rows, or else the commonest. */
+  private List<Long> shape() {
+    if (!spec.shape().isEmpty()) {
+      return spec.shape();
+    }
+    List<List<Long>> found =
+        shapes.keySet().stream()
+            .sorted(
+                Comparator.<List<Long>>comparingLong(shape -> -shapes.getOrDefault(shape, 0L))
+                    .thenComparing(Object::toString))
+            .toList();
+    if (spec.kind() == ColumnSpec.Kind.TENSOR && found.size() > 1) {
+      throw new BadInputException(
           "column "
               + Spelling.quote(name)
-              + " has the shape "
-              + shape
-              + ", but standardize is for at most "
-              + ElementSurvey.MOST_ELEMENTS
-              + " elements");
-      return new TensorColumn(name, shape, spec.scale())
-          .standardisedBy(elements != null && isStandardised() ? elements.fit() : null);
+              + ": it has lists of the shapes "
+              + found.get(0)
+              + " and "
+              + found.get(1)
+              + ", but a tensor has one shape. If they are sets of ids, make the column a multi_category under data.columns.");
     }
-    return new BagColumn(
-        name,
-        tally.vocabulary(spec),
-        spec.separator(),
-        spec.maxLength() > 0 ? spec.maxLength() : Math.min(longest, USUAL_MAX_LENGTH));
+    return found.isEmpty() ? List.of() : found.get(0);
+  }
+
+  /** A flat list is often unlike quantities side by side. A nested one is more like a picture. */
+  private boolean isStandardised(List<Long> own) {
+    List<Long> shape = spec.shape().isEmpty() ? own : spec.shape();
+    double size = 1;
+    for (long each : shape) {
+      size *= (double) each;
+    }
+    Boolean asked = spec.standardize();
+    return (asked == null ? shape.size() == 1 : asked && !shape.isEmpty())
+        && size <= ElementSurvey.MOST_ELEMENTS;
   }
 }

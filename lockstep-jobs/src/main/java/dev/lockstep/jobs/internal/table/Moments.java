@@ -3,55 +3,32 @@ package dev.lockstep.jobs.internal.table;
 import dev.lockstep.model.internal.Scale;
 import java.io.Serializable;
 
-/** A running mean, deviation and skewness, by Welford's method. */
-final class Moments implements Serializable {
-  private static final long serialVersionUID = 1;
-  private long count;
-  private double mean;
-  private double squares;
-  private double cubes;
+/** The mean, deviation and skewness of numbers that are finite as floats. */
+sealed interface Moments extends Serializable permits ExactMoments, RunningMoments {
+  void add(double value);
 
-  void add(double value) {
-    double step = value - mean;
-    double share = step / ++count;
-    double square = step * share * (count - 1);
-    mean += share;
-    cubes += square * share * (count - 2) - 3 * share * squares;
-    squares += square;
-  }
-
-  /** By the pairwise formulas of Chan and Pébay. */
-  void merge(Moments other) {
-    if (other.count == 0) {
-      return;
+  default void add(double value, int times) {
+    for (int i = 0; i < times; i++) {
+      add(value);
     }
-    double all = (double) (count + other.count);
-    double own = count / all;
-    double theirs = other.count / all;
-    double step = other.mean - mean;
-    cubes +=
-        other.cubes
-            + step * step * step * all * own * theirs * (own - theirs)
-            + 3 * step * (own * other.squares - theirs * squares);
-    squares += other.squares + step * step * all * own * theirs;
-    mean += step * theirs;
-    count += other.count;
   }
 
-  long count() {
-    return count;
+  /** Adds the first so many. */
+  default void addAll(double[] values, int size) {
+    for (int i = 0; i < size; i++) {
+      add(values[i]);
+    }
   }
 
-  boolean isConstant() {
-    return squares == 0;
-  }
+  /** {@code more} is of the same class. */
+  void merge(Moments more);
+
+  long count();
+
+  boolean isConstant();
 
   /** Where all values are equal, it divides by 1. */
-  Scale scale() {
-    return new Scale(mean, isConstant() ? 1 : Math.sqrt(squares / count));
-  }
+  Scale scale();
 
-  double skewness() {
-    return isConstant() ? 0 : cubes / count / Math.pow(squares / count, 1.5);
-  }
+  double skewness();
 }

@@ -14,6 +14,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
 
 /**
  * What one pass over the training rows found.
@@ -22,6 +23,8 @@ import java.util.Map;
  * @param warnings by column
  * @param lackingRareValues categories whose id for rare values no row would train
  * @param copies of the columns whose kind was inferred, those that are one-to-one with a label
+ * @param statistics by numeric column
+ * @param decimals the marks that the files were read with, as in {@link Notation}
  */
 public record Profile(
     Features features,
@@ -29,7 +32,9 @@ public record Profile(
     List<String> names,
     Map<String, String> warnings,
     List<String> lackingRareValues,
-    List<Copy> copies) {
+    List<Copy> copies,
+    Map<String, NumberStatistics> statistics,
+    Map<String, String> decimals) {
   /** A column that may be a label under another name. */
   public record Copy(String column, String label) {}
 
@@ -38,7 +43,9 @@ public record Profile(
       List<String> names,
       Map<String, String> warnings,
       List<String> lackingRareValues,
-      List<Copy> copies) {}
+      List<Copy> copies,
+      Map<String, NumberStatistics> statistics,
+      Map<String, String> decimals) {}
 
   static Profile fromJson(JsonNode json, Path file) {
     Rest rest = Json.MAPPER.convertValue(json.path("rest"), Rest.class);
@@ -50,15 +57,16 @@ public record Profile(
         rest.names(),
         rest.warnings(),
         rest.lackingRareValues(),
-        rest.copies());
+        rest.copies(),
+        rest.statistics(),
+        rest.decimals());
   }
 
   JsonNode toJson() {
+    Rest rest = new Rest(labels, names, warnings, lackingRareValues, copies, statistics, decimals);
     return Json.object()
         .<ObjectNode>set("columns", features.toJson())
-        .set(
-            "rest",
-            Json.MAPPER.valueToTree(new Rest(labels, names, warnings, lackingRareValues, copies)));
+        .set("rest", Json.MAPPER.valueToTree(rest));
   }
 
   /** The same rows, with other fitted columns and further warnings. */
@@ -66,19 +74,34 @@ public record Profile(
     Features other = new Features(columns);
     Map<String, String> all = new LinkedHashMap<>(warnings);
     all.putAll(more);
+    List<String> lacking = lackingRareValues.stream().filter(other.names()::contains).toList();
+    return new Profile(other, labels, names, all, lacking, copies, statistics, decimals);
+  }
+
+  public Profile withLabels(List<LabelProfile> others) {
     return new Profile(
-        other,
-        labels,
-        names,
-        all,
-        lackingRareValues.stream().filter(other.names()::contains).toList(),
-        copies);
+        features, others, names, warnings, lackingRareValues, copies, statistics, decimals);
+  }
+
+  /** With those of these marks that are of numbers; to a category, they are only text. */
+  Profile withDecimals(Map<String, String> marks) {
+    Map<String, String> kept = new TreeMap<>(marks);
+    kept.keySet()
+        .removeIf(
+            name ->
+                !statistics.containsKey(name)
+                    && labels.stream()
+                        .noneMatch(label -> label.numeric() && label.name().equals(name)));
+    return new Profile(
+        features, labels, names, warnings, lackingRareValues, copies, statistics, kept);
   }
 
   /** A table of the columns for the user to check, and then the warnings. */
   public List<Notice> describe(List<Label> fitted) {
     Map<String, String> summaries = new LinkedHashMap<>();
     features.columns().forEach(column -> summaries.put(column.name(), column.summary()));
+    statistics.forEach(
+        (name, numbers) -> summaries.computeIfPresent(name, (key, own) -> own + numbers.summary()));
     fitted.forEach(label -> summaries.put(label.name(), label.summary()));
     int width = Math.min(32, summaries.keySet().stream().mapToInt(String::length).max().orElse(0));
     List<Notice> lines = new ArrayList<>();

@@ -27,7 +27,7 @@ public record ReadOptions(
     int skip,
     Notation notation,
     FittingRules rules) {
-  static ReadOptions read(Setting data) {
+  public static ReadOptions read(Setting data) {
     Setting names = data.get("names");
     List<String> given = names.list().stream().map(each -> Cells.strip(each.text())).toList();
     if (Set.copyOf(given).size() < given.size()) {
@@ -43,6 +43,10 @@ public record ReadOptions(
         data.get("skip").count(0, 0),
         Notation.UNSETTLED,
         FittingRules.CURRENT);
+  }
+
+  ReadOptions with(Charset other) {
+    return new ReadOptions(names, labels, separator, decimal, other, skip, notation, rules);
   }
 
   public ReadOptions with(Notation settled, FittingRules other) {

@@ -1,76 +1,92 @@
 package dev.lockstep.jobs.internal.table;
 
-import dev.lockstep.internal.Setting;
+import dev.lockstep.BadInputException;
+import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
-import dev.lockstep.model.internal.BadCell;
-import dev.lockstep.model.internal.Chunk;
 import dev.lockstep.model.internal.Cleaning;
-import java.nio.file.Path;
-import java.util.Arrays;
+import dev.lockstep.model.internal.Notation;
+import java.nio.charset.CharacterCodingException;
+import java.nio.charset.Charset;
 import java.util.List;
-import java.util.concurrent.atomic.AtomicLong;
+import java.util.Optional;
 import java.util.function.Consumer;
-import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** A table whose cells are cleaned as a job's {@code data} section says. */
-public record Source(Table table, Cleaning cleaning) {
-  public static Source of(Path path, Setting data) {
-    return new Source(Table.at(path, ReadOptions.read(data)), new Cleaning(data));
+/**
+ * A table whose cells are cleaned as a job's {@code data} section says.
+ *
+ * @param identity the table's when it was first looked at. All passes must find it the same.
+ * @param spool where parsed text is kept for a later pass, if there may be one
+ */
+public record Source(
+    Table table,
+    Cleaning cleaning,
+    String identity,
+    ReadingProgress progress,
+    @Nullable Spool spool) {
+  /** For one pass. */
+  public static Source of(Table table, Cleaning cleaning, ReadingProgress progress) {
+    return new Source(table, cleaning, table.identity(), progress, null);
   }
 
-  /**
-   * Visits the rows that have all their labels, which are among {@code columns}, and counts the
-   * others.
-   */
-  public long scanLabelled(List<String> columns, Consumer<String> notes, Visitor visitor) {
-    Consumer<@Nullable Object[]> clean = cleaning.of(columns);
-    int[] labels = table.options().labels().stream().mapToInt(columns::indexOf).toArray();
-    AtomicLong unlabelled = new AtomicLong();
-    scan(
-        columns,
-        notes,
-        (cells, where) -> {
-          clean.accept(cells);
-          for (int label : labels) {
-            if (cells[label] == null) {
-              unlabelled.incrementAndGet();
-              return;
-            }
-          }
-          visitor.visit(cells, where);
-        });
-    return unlabelled.get();
-  }
-
-  public interface Visitor {
-    void visit(@Nullable Object[] cells, Supplier<String> where);
-  }
-
-  public void scan(List<String> columns, Consumer<String> notes, Visitor visitor) {
-    @Nullable Object[] cells = new Object[columns.size()];
-    for (int part = 0; part < table.partBytes().size(); part++) {
-      try (TableReader reader = table.open(part, columns)) {
-        for (Supplier<Chunk> task = reader.next(); task != null; task = reader.next()) {
-          Chunk chunk = task.get();
-          for (int i = 0; i < chunk.rows(); i++) {
-            int row = i;
-            Arrays.setAll(cells, column -> chunk.column(column).cell(row));
-            try {
-              visitor.visit(cells, () -> chunk.places().of(row));
-            } catch (BadCell e) {
-              throw e.at(chunk.places().of(row));
-            }
-          }
-        }
-        reader.finish().remarks().forEach(notes);
-      }
-    }
+  /** A pass over the {@code cleaned} columns, followed by the {@code raw} ones. */
+  public Scan scan(List<String> cleaned, List<String> raw) {
+    return new Scan(this, cleaned, raw);
   }
 
   public static void reportUnlabelled(long rows, Consumer<String> notes) {
     if (rows > 0) {
       notes.accept("warning: dropped " + Spelling.count(rows, "row") + " with no label");
+    }
+  }
+
+  Source keepingIn(Spool kept) {
+    return new Source(table, cleaning, identity, progress, kept);
+  }
+
+  /** The same rows, as a run with these rules reads them once training has settled that much. */
+  Source under(Notation notation, FittingRules rules) {
+    Source source = with(table.options().with(notation, rules));
+    Optional<Charset> other =
+        rules.otherEncoding().filter(unused -> table.options().encoding() == null);
+    return other.isPresent() && !source.decodes()
+        ? with(source.table.options().with(other.get()))
+        : source;
+  }
+
+  TableReader open(int part, List<String> columns) {
+    Optional<TableReader> kept = spool == null ? Optional.empty() : spool.replay(part, columns);
+    TableReader reader = kept.orElseGet(() -> table.open(part, columns));
+    return spool != null && spool.isRecording() && reader.parsesText()
+        ? spool.record(part, columns, reader)
+        : reader;
+  }
+
+  void requireUnchanged() {
+    boolean same;
+    try {
+      same = identity.equals(table.identity());
+    } catch (BadInputException gone) {
+      same = false;
+    }
+    Require.that(
+        same, table + " changed while it was being read. Run again once it has been written.");
+  }
+
+  private Source with(ReadOptions options) {
+    Table other = table.with(options);
+    requireUnchanged();
+    return new Source(other, cleaning, other.identity(), progress, spool);
+  }
+
+  private boolean decodes() {
+    try {
+      of(table, cleaning, progress)
+          .scan(table.options().labels(), List.of())
+          .run("checking", rows -> () -> Scan.DONE);
+      return true;
+    } catch (BadInputException e) {
+      return !(e.getCause() instanceof CharacterCodingException);
     }
   }
 }

@@ -12,28 +12,22 @@ import dev.lockstep.data.Dataset;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Require;
-import dev.lockstep.internal.Seeds;
 import dev.lockstep.internal.Spelling;
-import dev.lockstep.model.internal.Column;
 import dev.lockstep.model.internal.Features;
-import dev.lockstep.model.internal.Target;
+import dev.lockstep.model.internal.Notation;
 import dev.lockstep.model.internal.TensorColumn;
-import dev.lockstep.model.internal.Vocabulary;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
-import java.util.List;
 import java.util.Map;
-import java.util.Set;
-import java.util.TreeMap;
 import java.util.function.Consumer;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Takes a job's tables to datasets in two passes: one fits the columns, and one encodes the rows.
- * Each is cached, so a job that changes only its model or optimizer reads no table again.
+ * Each is cached, so a job that changes only its model or optimizer reads no table again. A table
+ * that changes between the passes, or during one, is refused.
  */
 public final class Staging {
   /** How many rows there are for each one that hides a category's value. */
@@ -46,6 +40,7 @@ public final class Staging {
   private static final String VALIDATION = "validation";
   private static final String REMARKS = "remarks";
   private static final String CHECKSUMS = "checksums";
+  private static final String NON_ZEROS = "non_zeros";
 
   /** The rows, as the model takes them. */
   public record Staged(Dataset train, @Nullable Dataset validation) {}
@@ -70,38 +65,48 @@ public final class Staging {
     }
   }
 
-  private final Tables tables;
+  private final DataSection data;
   private final long seed;
-  private final String fingerprint;
-  private final Consumer<String> notes;
+  private final Spool spool = new Spool();
+  private final Source train;
+  private final @Nullable Source validation;
 
-  public Staging(Tables tables, long seed, Consumer<String> notes) {
-    this.tables = tables;
+  /** It takes note of the files as they are now. */
+  public Staging(Tables tables, long seed, ReadingProgress progress) {
+    data = tables.data;
     this.seed = seed;
-    this.notes = notes;
-    fingerprint = tables.fingerprint(seed);
+    train = Source.of(tables.train, data.cleaning(), progress).keepingIn(spool);
+    validation =
+        tables.validation == null ? null : Source.of(tables.validation, data.cleaning(), progress);
   }
 
-  /** {@code wanted} is the job's section, or one {@linkplain DataSection#keeping made from it}. */
-  public Profile profile(DataSection wanted) {
-    Path file =
+  /**
+   * {@code wanted} is the job's section, or one {@linkplain DataSection#keeping made from it}, and
+   * {@code notation} what an earlier model has settled.
+   */
+  public Profile profile(
+      DataSection wanted, Notation notation, FittingRules rules, Consumer<String> notes) {
+    Cache.Entry entry =
         Cache.get(
-                PROFILE + fingerprint + wanted.fingerprint(),
-                folder -> {
-                  notes.accept("reading " + tables.train.table());
-                  write(folder.resolve(PROFILE), tables.profile(wanted, seed).toJson());
-                })
-            .folder()
-            .resolve(PROFILE);
+            PROFILE + fingerprint() + wanted.fingerprint() + notation + rules,
+            folder -> {
+              Source source = train.under(notation, rules);
+              notes.accept("reading " + source.table());
+              spool.setRecording(true);
+              write(
+                  folder.resolve(PROFILE), new Profiling(source, wanted, seed).profile().toJson());
+              spool.setRecording(false);
+            });
+    Path file = entry.folder().resolve(PROFILE);
     return Profile.fromJson(read(file), file);
   }
 
   /** The checksums of the training and validation files. They are read once for each change. */
   public Map<String, String> checksums() {
     Map<String, String> checksums = new LinkedHashMap<>();
-    checksums.put("the training data", checksumOf(tables.train));
-    if (tables.validation != null) {
-      checksums.put("the validation data", checksumOf(tables.validation));
+    checksums.put("the training data", checksumOf(train));
+    if (validation != null) {
+      checksums.put("the validation data", checksumOf(validation));
     }
     return checksums;
   }
@@ -109,116 +114,101 @@ public final class Staging {
   private static String checksumOf(Source source) {
     Cache.Entry entry =
         Cache.get(
-            CHECKSUM + Cache.identity(source.table()),
-            folder ->
-                write(
-                    folder.resolve(CHECKSUM),
-                    Json.MAPPER.valueToTree(Disk.checksum(source.table().files()))));
+            CHECKSUM + source.identity() + source.table().files(),
+            folder -> {
+              String checksum = Disk.checksum(source.table().files());
+              source.requireUnchanged();
+              write(folder.resolve(CHECKSUM), Json.MAPPER.valueToTree(checksum));
+            });
     return read(entry.folder().resolve(CHECKSUM)).asText();
   }
 
-  public Staged stage(Encoders encoders) {
-    Features features = encoders.features();
-    Cache.Entry entry =
-        Cache.get(fingerprint + encoders.toJson(), folder -> encode(encoders, folder));
+  public Staged stage(Encoders encoders, Consumer<String> notes) {
+    Cache.Entry entry;
+    try (spool) {
+      entry = Cache.get(fingerprint() + encoders.toJson(), folder -> encode(encoders, folder));
+    }
     JsonNode counts = read(entry.folder().resolve(COUNTS));
-    Dataset train = open(entry.folder(), TRAIN, features, counts);
-    Dataset validation =
-        tables.data.isValidated() ? open(entry.folder(), VALIDATION, features, counts) : null;
+    Dataset training = open(entry.folder(), TRAIN, encoders.features(), counts);
+    Dataset validating =
+        data.isValidated() ? open(entry.folder(), VALIDATION, encoders.features(), counts) : null;
     counts.path(REMARKS).forEach(remark -> notes.accept(remark.asText()));
     notes.accept(
-        Spelling.count(train.size(), "training row")
-            + (validation == null ? "" : ", " + Spelling.count(validation.size(), "validation row"))
+        Spelling.count(training.size(), "training row")
+            + (validating == null ? "" : ", " + Spelling.count(validating.size(), "validation row"))
             + (entry.reused() ? " (reusing staged blocks)" : ""));
-    return new Staged(train, validation);
+    return new Staged(training, validating);
+  }
+
+  /** All that decides which rows there are and how they are read. */
+  private String fingerprint() {
+    return data.setting.resolved()
+        + train.identity()
+        + (validation == null ? "" : validation.identity())
+        + seed;
   }
 
   private void encode(Encoders encoders, Path folder) {
-    Features features = encoders.features();
-    Target target = tables.data.target(encoders);
-    Features stored = storedFor(tables.train.table(), features);
-    Source separate = tables.validation;
-    BlockWriter train =
-        new BlockWriter(folder.resolve(TRAIN), stored, target, BlockWriter.USUAL_BYTES);
-    BlockWriter validation =
-        new BlockWriter(
-            folder.resolve(VALIDATION),
-            separate == null ? stored : storedFor(separate.table(), features),
-            target,
-            BlockWriter.USUAL_BYTES);
-    List<String> columns =
-        Stream.concat(features.names().stream(), target.names().stream()).toList();
-    ObjectNode counts = Json.object();
-    Consumer<String> remarks = counts.putArray(REMARKS)::add;
+    TableEncoder encoder = new TableEncoder(encoders, data.target(encoders));
+    Source training = train.under(encoders.notation(), encoders.rules());
+    Source separate =
+        validation == null ? null : validation.under(encoders.notation(), encoders.rules());
+    Features stored = encoder.storedFor(training);
+    Features validating = separate == null ? stored : encoder.storedFor(separate);
     // The validation table is the smaller, so its faults show sooner if it goes first.
-    long unlabelled =
+    long validationRows =
         separate == null
             ? 0
-            : separate.scanLabelled(columns, remarks, (cells, where) -> validation.add(cells));
-    HoldOut holdOut = new HoldOut(tables.data.heldOut(), seed);
-    Consumer<@Nullable Object[]> hide = hider(encoders);
-    unlabelled +=
-        tables.train.scanLabelled(
-            columns,
-            remarks,
-            (cells, where) -> {
-              if (holdOut.next()) {
-                validation.add(cells);
-              } else {
-                hide.accept(cells);
-                train.add(cells);
-              }
-            });
-    Source.reportUnlabelled(unlabelled, remarks);
-    long validationRows = validation.finish();
+            : encoder.encodeValidation(separate, validating, folder.resolve(VALIDATION));
+    long[] rows =
+        encoder.encodeTraining(
+            training,
+            stored,
+            data.heldOut(),
+            seed,
+            folder.resolve(TRAIN),
+            folder.resolve(VALIDATION));
+    validationRows += rows[1];
     Require.that(
-        validationRows > 0 || !tables.data.isValidated(),
+        validationRows > 0 || !data.isValidated(),
         separate != null
             ? separate.table() + " has no rows with a label"
-            : tables.train.table()
+            : training.table()
                 + " has too few rows to hold any out; give data.validation, or train.epochs");
+    ObjectNode counts = Json.object().put(TRAIN, rows[0]).put(VALIDATION, validationRows);
+    encoder.remarks().forEach(counts.putArray(REMARKS)::add);
     counts
         .putObject(CHECKSUMS)
-        .put(TRAIN, checksumOf(tables.train))
-        .put(VALIDATION, checksumOf(separate == null ? tables.train : separate));
-    write(
-        folder.resolve(COUNTS), counts.put(TRAIN, train.finish()).put(VALIDATION, validationRows));
+        .put(TRAIN, checksumOf(training))
+        .put(VALIDATION, checksumOf(separate == null ? training : separate));
+    counts
+        .putObject(NON_ZEROS)
+        .<ObjectNode>set(TRAIN, nonZerosOf(stored))
+        .set(VALIDATION, nonZerosOf(validating));
+    write(folder.resolve(COUNTS), counts);
   }
 
-  /**
-   * Hides a few values of each category that has no rare ones, so that the id for unseen ones is
-   * trained.
-   */
-  private Consumer<@Nullable Object[]> hider(Encoders encoders) {
-    Map<Integer, HoldOut> hidden = new TreeMap<>();
-    for (String name : encoders.hidden()) {
-      int column = encoders.features().names().indexOf(name);
-      hidden.put(column, new HoldOut(1.0 / ONE_UNSEEN_IN, Seeds.next(seed, column)));
-    }
-    return cells ->
-        hidden.forEach(
-            (column, rows) -> cells[column] = rows.next() ? Vocabulary.UNSEEN : cells[column]);
-  }
-
-  /** Images stay bytes on disk, a quarter of the size, and become floats as they are read. */
-  private static Features storedFor(Table table, Features features) {
-    Set<String> bytes =
-        table.holdingBytes(features.of(TensorColumn.class).stream().map(Column::name).toList());
-    return new Features(
-        features.columns().stream()
-            .map(
-                column ->
-                    bytes.contains(column.name())
-                        ? ((TensorColumn) column).storedAsBytes()
-                        : column)
-            .toList());
+  /** For the tensors that are stored as pairs, how many each row has. */
+  private static ObjectNode nonZerosOf(Features stored) {
+    ObjectNode pairs = Json.object();
+    stored.of(TensorColumn.class).stream()
+        .filter(tensor -> tensor.pairs() > 0)
+        .forEach(tensor -> pairs.put(tensor.name(), tensor.pairs()));
+    return pairs;
   }
 
   private static Dataset open(Path folder, String part, Features features, JsonNode counts) {
+    JsonNode pairs = counts.path(NON_ZEROS).path(part);
+    Features stored =
+        features.withTensors(
+            tensor ->
+                pairs.has(tensor.name())
+                    ? tensor.storedFor(pairs.path(tensor.name()).asInt(), false)
+                    : tensor);
     try {
       Dataset blocks = Blocks.open(folder.resolve(part));
       Require.that(blocks.size() == counts.path(part).longValue(), "some blocks are missing");
-      return new Encoded(blocks.map(features::finish), counts.path(CHECKSUMS).path(part).asText());
+      return new Encoded(blocks.map(stored::finish), counts.path(CHECKSUMS).path(part).asText());
     } catch (BadInputException e) {
       throw damaged(folder, e);
     }

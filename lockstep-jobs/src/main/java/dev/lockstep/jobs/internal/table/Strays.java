@@ -9,7 +9,6 @@ import java.io.Serializable;
 import java.util.HashSet;
 import java.util.Set;
 import java.util.function.Function;
-import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** The cells that are unlike the rest of their column, such as text among numbers. */
@@ -24,25 +23,29 @@ final class Strays implements Serializable {
   private final Set<String> distinct = new HashSet<>();
   private long count;
   private @Nullable Object first;
+  private long firstRow = Long.MAX_VALUE;
   private String firstPlace = "";
 
-  void add(Object cell, Supplier<String> where) {
-    if (count++ == 0) {
+  void add(Object cell, SurveyedRows.Occurrence occurrence) {
+    count += occurrence.count();
+    if (occurrence.rowNumber() < firstRow) {
       first = cell;
-      firstPlace = where.get();
+      firstRow = occurrence.rowNumber();
+      firstPlace = occurrence.place();
     }
     if (distinct.size() <= FEW_MARKERS) {
       distinct.add(Cells.text(cell));
     }
   }
 
-  void merge(Strays later) {
-    if (count == 0) {
-      first = later.first;
-      firstPlace = later.firstPlace;
+  void merge(Strays other) {
+    if (other.firstRow < firstRow) {
+      first = other.first;
+      firstRow = other.firstRow;
+      firstPlace = other.firstPlace;
     }
-    count += later.count;
-    later.distinct.stream().filter(text -> distinct.size() <= FEW_MARKERS).forEach(distinct::add);
+    count += other.count;
+    other.distinct.stream().filter(text -> distinct.size() <= FEW_MARKERS).forEach(distinct::add);
   }
 
   long count() {
@@ -54,7 +57,7 @@ final class Strays implements Serializable {
    *
    * @param values how many distinct ones the whole column has
    */
-  boolean areFaults(long regular, int values) {
+  boolean areFaults(long regular, long values) {
     if (count == 0 || regular == 0) {
       return false;
     } else if (values > FEW_VALUES) {

@@ -1,120 +1,168 @@
 package dev.lockstep.jobs.internal.table;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Seeds;
+import dev.lockstep.model.internal.Chunk;
 import dev.lockstep.model.internal.Column;
 import dev.lockstep.model.internal.Features;
+import dev.lockstep.model.internal.NumericColumn;
+import dev.lockstep.model.internal.Values;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Function;
-import java.util.function.Supplier;
 import java.util.stream.IntStream;
-import org.jspecify.annotations.Nullable;
+import java.util.stream.Stream;
 
-/** One pass over training rows. Surveys of parts of a table can be merged. */
+/**
+ * What a table's rows say about its columns. Any number of threads may add chunks, in any order,
+ * and surveys of parts of a table can be merged: the result is the same.
+ */
 public final class Survey implements Serializable {
   private static final long serialVersionUID = 1;
 
   /** About 300 MB of counts for all columns together. */
   private static final int VALUES_TALLIED = 3_000_000;
 
+  private static final int ROWS_SAMPLED = 1 << 14;
+
+  private final FittingRules rules;
+  private final List<String> labelNames;
   private final List<ColumnSurvey> all = new ArrayList<>();
-  private final List<ColumnSurvey> reading = new ArrayList<>();
-  private final List<String> columns = new ArrayList<>();
   private final List<LabelSurvey> labels;
 
-  /**
-   * Of each column whose kind the job leaves open with each label; the first two are places in a
-   * row.
-   */
-  private record Pairing(int column, int label, Correspondence values) implements Serializable {}
+  /** The surveys that the present pass feeds, in the order of a chunk's columns. */
+  private final List<ColumnSurvey> reading = new ArrayList<>();
+
+  /** Of each column whose kind the job leaves open with each label, by their places. */
+  private record Pairing(String name, int column, int label, Correspondence values)
+      implements Serializable {}
 
   private final List<Pairing> pairings = new ArrayList<>();
-  private long rows;
+  private final AtomicLong rows = new AtomicLong();
+  private boolean recounting;
 
   /**
    * A survey of these features, and of the job's labels.
    *
    * @param declared the kind that a column's type implies, where the job gives none
-   * @param frugal whether to leave out of {@link #columns} those that the job fully describes
+   * @param skipsTensors whether to leave out of {@link #columns} the tensors that the job fully
+   *     describes
    */
   public Survey(
       DataSection data,
       List<String> features,
       Function<String, ColumnSpec.Kind> declared,
-      boolean frugal) {
+      boolean skipsTensors,
+      FittingRules rules) {
+    this.rules = rules;
+    labelNames = data.labels();
+    labels = labelNames.stream().map(name -> new LabelSurvey(name, rules)).toList();
     long read = features.stream().filter(name -> data.spec(name).needsValues()).count();
+    int share = (int) (VALUES_TALLIED / Math.max(2, read));
+    ColumnSurvey.Budget budget = new ColumnSurvey.Budget(share, Math.min(ROWS_SAMPLED, 4 * share));
     for (String name : features) {
+      ColumnSpec given = data.spec(name);
+      boolean unasked = given.kind() == ColumnSpec.Kind.AUTO;
+      ColumnSpec spec = unasked ? given.as(declared.apply(name)) : given;
+      boolean named = spec.kind() == ColumnSpec.Kind.AUTO && rules.infersNewerKinds();
       ColumnSurvey column =
-          new ColumnSurvey(
-              name, data.spec(name), declared, (int) (VALUES_TALLIED / Math.max(2, read)));
+          new ColumnSurvey(name, named ? spec.asNamed(name) : spec, unasked, budget, rules);
+      for (int label = 0; unasked && label < labels.size(); label++) {
+        int pairs = Math.min(LabelProfile.MAX_CLASSES, share / labels.size());
+        pairings.add(new Pairing(name, reading.size(), label, new Correspondence(pairs)));
+      }
       all.add(column);
-      if (data.spec(name).needsValues() || !frugal) {
+      if (given.needsValues() || given.kind() != ColumnSpec.Kind.TENSOR || !skipsTensors) {
         reading.add(column);
-        columns.add(name);
       }
     }
-    int pairs =
-        (int)
-            Math.min(
-                LabelProfile.MAX_CLASSES,
-                VALUES_TALLIED / Math.max(2, read) / data.labels().size());
-    for (int column = 0; column < reading.size(); column++) {
-      for (int label = 0;
-          label < data.labels().size()
-              && data.spec(columns.get(column)).kind() == ColumnSpec.Kind.AUTO;
-          label++) {
-        pairings.add(new Pairing(column, reading.size() + label, new Correspondence(pairs)));
-      }
-    }
-    columns.addAll(data.labels());
-    labels = data.labels().stream().map(LabelSurvey::new).toList();
   }
 
-  /** The columns whose cells {@link #add} takes. */
+  /**
+   * The columns that the chunks of the present pass must start with: features, and then the labels.
+   */
   public List<String> columns() {
-    return List.copyOf(columns);
+    return Stream.concat(reading.stream().map(column -> column.name), labelNames.stream()).toList();
   }
 
-  /** Takes a cleaned row that has its labels. */
-  public void add(@Nullable Object[] cells, boolean heldOut, Supplier<String> where) {
-    for (int i = 0; i < labels.size(); i++) {
-      Object label = requireNonNull(cells[reading.size() + i]);
-      if (heldOut) {
-        labels.get(i).addHeldOut(label);
-      } else {
-        labels.get(i).add(label, where);
+  /**
+   * Takes cleaned rows that have their labels. Under rules that {@linkplain
+   * FittingRules#surveysInOrder ask for it}, chunks must come in order.
+   *
+   * @param firstRow the number of the chunk's first row, which no other row of the table has
+   */
+  public void add(Chunk chunk, long firstRow, boolean[] heldOut) {
+    SurveyedRows marks =
+        new SurveyedRows(chunk.places(), firstRow, heldOut, rules.surveysInOrder());
+    if (!recounting) {
+      rows.addAndGet(chunk.rows());
+      chunk.forEachColumn(
+          labels.size(), 0, label -> labels.get(label).add(labelsIn(chunk, label), marks));
+      pairings.forEach(
+          pairing ->
+              pairing
+                  .values()
+                  .add(chunk.column(pairing.column()), labelsIn(chunk, pairing.label())));
+    }
+    if (rules.surveysInOrder()) {
+      Chunk training = chunk.filter(row -> !heldOut[row]);
+      addFeatures(
+          training,
+          new SurveyedRows(training.places(), firstRow, new boolean[training.rows()], true),
+          0);
+    } else {
+      // Threads start at different columns, so that they seldom wait for each other.
+      addFeatures(chunk, marks, Math.floorMod(Seeds.mix(firstRow), Math.max(1, reading.size())));
+    }
+  }
+
+  private void addFeatures(Chunk chunk, SurveyedRows marks, int startAt) {
+    chunk.forEachColumn(
+        reading.size(), startAt, column -> reading.get(column).add(chunk.column(column), marks));
+  }
+
+  private Values labelsIn(Chunk chunk, int label) {
+    return chunk.column(reading.size() + label);
+  }
+
+  /** Adds the rows that a survey of the same columns has seen. */
+  public void merge(Survey other) {
+    IntStream.range(0, all.size()).forEach(i -> all.get(i).merge(other.all.get(i)));
+    IntStream.range(0, labels.size()).forEach(i -> labels.get(i).merge(other.labels.get(i)));
+    IntStream.range(0, pairings.size())
+        .forEach(i -> pairings.get(i).values().merge(other.pairings.get(i).values()));
+    rows.addAndGet(other.rows.get());
+  }
+
+  /**
+   * After all rows: whether some {@link #columns} need them once more. Only a column whose kind is
+   * inferred from its values can.
+   */
+  boolean startsRecount() {
+    recounting = true;
+    reading.clear();
+    for (int i = 0; i < all.size(); i++) {
+      Optional<ColumnSurvey> again = all.get(i).recount();
+      if (again.isPresent()) {
+        all.set(i, again.get());
+        reading.add(again.get());
       }
     }
-    for (int i = 0; !heldOut && i < reading.size(); i++) {
-      reading.get(i).add(cells[i], where);
-    }
-    rows++;
-    for (Pairing pairing : pairings) {
-      pairing.values().add(cells[pairing.column()], requireNonNull(cells[pairing.label()]));
-    }
-  }
-
-  /** Adds the rows that a survey of the same columns has seen, as if they came after these. */
-  public void merge(Survey later) {
-    IntStream.range(0, all.size()).forEach(i -> all.get(i).merge(later.all.get(i)));
-    IntStream.range(0, labels.size()).forEach(i -> labels.get(i).merge(later.labels.get(i)));
-    IntStream.range(0, pairings.size())
-        .forEach(i -> pairings.get(i).values().merge(later.pairings.get(i).values()));
-    rows += later.rows;
+    return !reading.isEmpty();
   }
 
   /** {@code table} is what errors call the rows. */
   public Profile profile(String table) {
+    Require.that(rows.get() > 0, table + " has no rows with a label to train on");
     List<LabelProfile> found = labels.stream().map(LabelSurvey::profile).toList();
-    Require.that(!found.get(0).values().isEmpty(), table + " has no rows with a label to train on");
     List<Column> fitted = new ArrayList<>();
     Map<String, String> warnings = new LinkedHashMap<>();
+    Map<String, NumberStatistics> statistics = new LinkedHashMap<>();
     List<String> lacking = new ArrayList<>();
     for (ColumnSurvey survey : all) {
       ColumnSurvey.Finding finding = survey.fit();
@@ -125,25 +173,25 @@ public final class Survey implements Serializable {
       if (finding.lacksRareValues()) {
         lacking.add(survey.name);
       }
+      if (finding.column() instanceof NumericColumn) {
+        statistics.put(survey.name, survey.statistics());
+      }
     }
     Require.that(
         !fitted.isEmpty(),
         table + " has no column to learn from" + (warnings.isEmpty() ? "" : ": " + warnings));
+    List<String> names = all.stream().map(survey -> survey.name).toList();
     return new Profile(
-        new Features(fitted),
-        found,
-        all.stream().map(survey -> survey.name).toList(),
-        warnings,
-        lacking,
-        pairings.stream()
-            // Where no class has a second row, any column of distinct values would pass.
-            .filter(
-                pairing ->
-                    pairing.values().holds()
-                        && rows > found.get(pairing.label() - reading.size()).values().size())
-            .map(
-                pairing ->
-                    new Profile.Copy(columns.get(pairing.column()), columns.get(pairing.label())))
-            .toList());
+        new Features(fitted), found, names, warnings, lacking, copies(found), statistics, Map.of());
+  }
+
+  private List<Profile.Copy> copies(List<LabelProfile> found) {
+    return pairings.stream()
+        // Where no class has a second row, any column of distinct values would pass.
+        .filter(
+            pairing ->
+                pairing.values().holds() && rows.get() > found.get(pairing.label()).values().size())
+        .map(pairing -> new Profile.Copy(pairing.name(), labelNames.get(pairing.label())))
+        .toList();
   }
 }

@@ -7,7 +7,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.ServiceLoader;
 import java.util.function.Predicate;
-import org.jspecify.annotations.Nullable;
 
 /** Reads and writes files of one kind. Found through {@link java.util.ServiceLoader}, in order. */
 public interface TableFormat {
@@ -30,7 +29,6 @@ public interface TableFormat {
 
   /** A table being written. Closing it without {@link #finish} abandons it. */
   interface Sink extends AutoCloseable {
-    void add(@Nullable Object[] cells);
 
     /**
      * Formats rows, on any thread, and returns what appends them. One thread at a time runs those,

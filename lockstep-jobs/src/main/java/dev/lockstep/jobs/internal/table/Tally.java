@@ -4,78 +4,114 @@ import dev.lockstep.model.internal.Vocabulary;
 import java.io.Serializable;
 import java.util.HashMap;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
-/** How often each value occurs. It gives up past a limit, so that its memory is bounded. */
+/**
+ * How often each value occurs. Past a limit it keeps only a sample of the distinct ones, so that
+ * its memory is bounded. Only the training rows' values get ids, but all rows' are looked at.
+ */
 final class Tally implements Serializable {
+  static final int LEAST_FOR_UNIQUE = 20;
+
   private static final long serialVersionUID = 1;
   private static final int USUAL_MIN_COUNT = 10;
-  private static final int LEAST_FOR_UNIQUE = 20;
 
   /** What an entry takes besides its text, counted in characters. */
   private static final int ENTRY_SIZE = 100;
 
   private static final int FALLBACK_BUCKETS = 1 << 18;
 
-  private Map<String, long[]> counts = new HashMap<>();
-  private long total;
+  private static final class Count implements Serializable {
+    private static final long serialVersionUID = 1;
+    long training;
+    boolean repeated;
+  }
+
+  private final int limit;
+  private Map<String, Count> counts = new HashMap<>();
+
+  /** Null until there are too many values to count. */
+  private @Nullable DistinctSample sample;
+
+  private long training;
   private long size;
-  private boolean repeated;
-  private boolean overflowed;
 
-  /** {@code limit} is about how many short values it may hold. */
-  void add(String key, int limit) {
-    add(key, 1, limit);
+  /** Before there were too many. */
+  private boolean repeatedEarly;
+
+  /** {@code limit} is about how many short values it may count. */
+  Tally(int limit) {
+    this.limit = limit;
   }
 
-  private void add(String key, long times, int limit) {
-    if (overflowed) {
+  /** The empty key stands for a missing value. */
+  void add(String key, SurveyedRows.Occurrence occurrence) {
+    add(key, occurrence.training(), occurrence.count() > 1);
+  }
+
+  private void add(String key, long trainingRows, boolean repeated) {
+    if (sample != null) {
+      addTo(sample, key, repeated);
       return;
     }
-    total += times;
-    long[] count = counts.get(key);
-    if (count != null) {
-      count[0] += times;
-      repeated |= !key.isEmpty();
-      return;
+    Count count = counts.get(key);
+    boolean again = repeated || count != null;
+    if (count == null) {
+      count = new Count();
+      counts.put(key, count);
+      size += ENTRY_SIZE + key.length();
     }
-    counts.put(key, new long[] {times});
-    repeated |= times > 1 && !key.isEmpty();
-    size += ENTRY_SIZE + key.length();
+    count.training += trainingRows;
+    count.repeated = again;
+    training += trainingRows;
+    repeatedEarly |= again && !key.isEmpty();
     if (size > (long) limit * ENTRY_SIZE) {
-      giveUp();
+      sampled();
     }
   }
 
-  void merge(Tally other, int limit) {
-    other.counts.forEach((key, count) -> add(key, count[0], limit));
-    if (other.overflowed) {
-      repeated |= other.repeated;
-      giveUp();
+  void merge(Tally other) {
+    other.counts.forEach((key, count) -> add(key, count.training, count.repeated));
+    if (other.sample != null) {
+      repeatedEarly |= other.repeatedEarly;
+      sampled().merge(other.sample);
     }
   }
 
-  private void giveUp() {
-    overflowed = true;
-    counts = Map.of();
+  private DistinctSample sampled() {
+    if (sample == null) {
+      DistinctSample some = new DistinctSample();
+      counts.forEach((key, count) -> addTo(some, key, count.repeated));
+      sample = some;
+      counts = Map.of();
+    }
+    return sample;
   }
 
-  int distinct() {
-    return overflowed ? Integer.MAX_VALUE : counts.size();
+  private static void addTo(DistinctSample sample, String key, boolean repeated) {
+    if (!key.isEmpty()) {
+      sample.add(DistinctSample.hash(key), repeated);
+    }
   }
 
-  /** Of all the values, or of those before it gave up. */
-  boolean isAllUnique() {
-    return !repeated && distinct() >= LEAST_FOR_UNIQUE;
+  long distinct() {
+    return sample != null ? sample.estimate() : counts.size();
+  }
+
+  boolean isAllUnique(FittingRules rules) {
+    boolean repeats =
+        sample == null || rules.surveysInOrder() ? repeatedEarly : sample.hasRepeats();
+    return !repeats && (sample != null || counts.size() >= LEAST_FOR_UNIQUE);
   }
 
   /** Values that are too rare to learn from share id 0; in small data, fewer are too rare. */
   Vocabulary vocabulary(ColumnSpec spec) {
-    if (spec.hashBuckets() > 0 || overflowed) {
+    if (spec.hashBuckets() > 0 || sample != null) {
       return Vocabulary.hashed(spec.hashBuckets() > 0 ? spec.hashBuckets() : FALLBACK_BUCKETS);
     }
     return Vocabulary.of(
         counts.entrySet().stream()
-            .filter(each -> each.getValue()[0] >= least(spec))
+            .filter(each -> each.getValue().training >= least(spec))
             .map(Map.Entry::getKey)
             .sorted()
             .toList());
@@ -83,19 +119,17 @@ final class Tally implements Serializable {
 
   /** Whether too few rows have rare values to train the id that those share. */
   boolean lacksRareValues(ColumnSpec spec) {
-    return spec.hashBuckets() == 0
-        && !overflowed
-        && counts.values().stream()
-                    .mapToLong(count -> count[0])
-                    .filter(count -> count < least(spec))
-                    .sum()
-                * Staging.ONE_UNSEEN_IN
-            < total;
+    long rare =
+        counts.values().stream()
+            .mapToLong(count -> count.training)
+            .filter(count -> count < least(spec))
+            .sum();
+    return spec.hashBuckets() == 0 && sample == null && rare * Staging.ONE_UNSEEN_IN < training;
   }
 
   private long least(ColumnSpec spec) {
     return spec.minCount() > 0
         ? spec.minCount()
-        : Math.max(1, Math.min(USUAL_MIN_COUNT, total / 100));
+        : Math.max(1, Math.min(USUAL_MIN_COUNT, training / 100));
   }
 }

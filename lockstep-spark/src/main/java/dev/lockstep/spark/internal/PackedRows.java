@@ -7,12 +7,12 @@ import java.nio.ByteBuffer;
  *
  * @param order its place among that shard's chunks, whatever order they arrive in
  */
-record Chunk(boolean validates, long order, int rows, ByteBuffer packed) {
+record PackedRows(boolean validates, long order, int rows, ByteBuffer packed) {
   private static final int HEADER_BYTES = 1 + Long.BYTES + Integer.BYTES;
 
-  static Chunk of(byte[] bytes) {
+  static PackedRows of(byte[] bytes) {
     ByteBuffer in = ByteBuffer.wrap(bytes);
-    return new Chunk(in.get() != 0, in.getLong(), in.getInt(), in);
+    return new PackedRows(in.get() != 0, in.getLong(), in.getInt(), in);
   }
 
   byte[] bytes() {

@@ -1,0 +1,219 @@
+package dev.lockstep.jobs.internal.table;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.LockstepException;
+import dev.lockstep.model.internal.Chunk;
+import java.io.EOFException;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Keeps the chunks of a table's text files on disk, so that text is parsed once however many passes
+ * need it. Its file has no name, so nothing is left of it when the process ends.
+ */
+final class Spool implements AutoCloseable {
+  /** Where a chunk's places and then its columns lie in the file. */
+  private static final class Stored {
+    int rows;
+    long[] starts = {};
+    int[] lengths = {};
+  }
+
+  private record Part(List<String> columns, List<Stored> chunks, TableReader.Findings findings) {}
+
+  private final Map<Integer, Part> parts = new HashMap<>();
+  private final AtomicLong end = new AtomicLong();
+  private @Nullable FileChannel file;
+  private boolean recording;
+
+  /** Whether parts that are parsed from now on are to be kept. */
+  void setRecording(boolean on) {
+    recording = on;
+  }
+
+  boolean isRecording() {
+    return recording;
+  }
+
+  /** A reader of these columns of a part, if it has kept them all. */
+  Optional<TableReader> replay(int part, List<String> columns) {
+    return Optional.ofNullable(parts.get(part))
+        .filter(kept -> Set.copyOf(kept.columns()).containsAll(columns))
+        .map(
+            kept -> {
+              TableReader reader = new Replay(kept, requireNonNull(file));
+              reader.select(columns.stream().mapToInt(kept.columns()::indexOf).toArray());
+              return reader;
+            });
+  }
+
+  /** Passes on what a reader of these columns gives, and keeps it if the reader finishes. */
+  TableReader record(int part, List<String> columns, TableReader reader) {
+    file = file == null ? Cache.openScratchFile() : file;
+    return new Recording(part, columns, reader, file);
+  }
+
+  /** Forgets all. It can be used again. */
+  @Override
+  public void close() {
+    parts.clear();
+    end.set(0);
+    try (FileChannel closing = file) {
+      file = null;
+    } catch (IOException e) {
+      throw Cache.cannotWrite(e);
+    }
+  }
+
+  private void write(Chunk chunk, Stored stored, FileChannel out) {
+    ChunkBytes bytes = new ChunkBytes(chunk.rows());
+    stored.rows = chunk.rows();
+    stored.starts = new long[1 + chunk.columns().size()];
+    stored.lengths = new int[stored.starts.length];
+    try {
+      for (int i = 0; i < stored.starts.length; i++) {
+        ByteBuffer piece = i == 0 ? bytes.of(chunk.places()) : bytes.of(chunk.column(i - 1));
+        stored.lengths[i] = piece.remaining();
+        stored.starts[i] = end.getAndAdd(piece.remaining());
+        while (piece.hasRemaining()) {
+          out.write(piece, stored.starts[i] + piece.position());
+        }
+      }
+    } catch (IOException e) {
+      throw Cache.cannotWrite(e);
+    }
+  }
+
+  private final class Recording implements TableReader {
+    private final int part;
+    private final List<String> columns;
+    private final TableReader reader;
+    private final FileChannel out;
+    private final List<Stored> chunks = new ArrayList<>();
+
+    Recording(int part, List<String> columns, TableReader reader, FileChannel out) {
+      this.part = part;
+      this.columns = columns;
+      this.reader = reader;
+      this.out = out;
+    }
+
+    @Override
+    public List<String> names() {
+      return reader.names();
+    }
+
+    @Override
+    public void select(int[] wanted) {
+      throw new IllegalStateException("its columns have been selected");
+    }
+
+    @Override
+    public @Nullable Supplier<Chunk> next() {
+      Supplier<Chunk> task = reader.next();
+      if (task == null) {
+        return null;
+      }
+      Stored stored = new Stored();
+      chunks.add(stored);
+      return () -> {
+        Chunk chunk = task.get();
+        write(chunk, stored, out);
+        return chunk;
+      };
+    }
+
+    @Override
+    public double progress() {
+      return reader.progress();
+    }
+
+    @Override
+    public Findings finish() {
+      Findings findings = reader.finish();
+      parts.put(part, new Part(columns, chunks, findings));
+      return findings;
+    }
+
+    @Override
+    public void close() {
+      reader.close();
+    }
+  }
+
+  private static final class Replay implements TableReader {
+    private final Part part;
+    private final FileChannel in;
+    private int[] selected = {};
+    private int next;
+
+    Replay(Part part, FileChannel in) {
+      this.part = part;
+      this.in = in;
+    }
+
+    @Override
+    public List<String> names() {
+      return part.columns();
+    }
+
+    @Override
+    public void select(int[] columns) {
+      selected = columns.clone();
+    }
+
+    @Override
+    public @Nullable Supplier<Chunk> next() {
+      if (next == part.chunks().size()) {
+        return null;
+      }
+      Stored stored = part.chunks().get(next++);
+      return () ->
+          new Chunk(
+              stored.rows,
+              Arrays.stream(selected)
+                  .mapToObj(column -> ChunkBytes.values(read(stored, column + 1), stored.rows))
+                  .toList(),
+              ChunkBytes.places(read(stored, 0), stored.rows));
+    }
+
+    @Override
+    public double progress() {
+      return (double) next / Math.max(1, part.chunks().size());
+    }
+
+    @Override
+    public Findings finish() {
+      return part.findings();
+    }
+
+    @Override
+    public void close() {}
+
+    private ByteBuffer read(Stored stored, int piece) {
+      ByteBuffer bytes = ChunkBytes.buffer(stored.lengths[piece]);
+      try {
+        while (bytes.hasRemaining()) {
+          if (in.read(bytes, stored.starts[piece] + bytes.position()) < 0) {
+            throw new EOFException("their file ends early");
+          }
+        }
+        return bytes.flip();
+      } catch (IOException e) {
+        throw new LockstepException("cannot read back the parsed rows: " + e.getMessage(), e);
+      }
+    }
+  }
+}

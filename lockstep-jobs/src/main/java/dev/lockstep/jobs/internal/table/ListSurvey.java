@@ -1,6 +1,5 @@
 package dev.lockstep.jobs.internal.table;
 
-import dev.lockstep.BadInputException;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.model.internal.BagColumn;
@@ -24,8 +23,8 @@ final class ListSurvey implements Serializable {
   private final Tally tally;
   private final ElementSurvey elements = new ElementSurvey();
 
-  /** How many rows have each shape. Text with a separator has none. */
-  private final Map<List<Long>, Long> shapes = new HashMap<>();
+  /** The rows of each shape. A cell that is no list has the empty one. */
+  private final Map<List<Long>, Strays> shapes = new HashMap<>();
 
   private boolean numeric = true;
   private boolean untallied;
@@ -47,7 +46,7 @@ final class ListSurvey implements Serializable {
     }
     List<?> values = TensorColumn.values(cell);
     List<Long> shape = values == null ? List.of() : TensorColumn.shapeOf(values);
-    shapes.merge(shape, (long) occurrence.count(), Long::sum);
+    rowsOf(shape).add(shape.toString(), occurrence);
     for (int i = 0; values != null && isStandardised(shape) && i < occurrence.training(); i++) {
       elements.add(values);
     }
@@ -73,7 +72,7 @@ final class ListSurvey implements Serializable {
   }
 
   void merge(ListSurvey other) {
-    other.shapes.forEach((shape, rows) -> shapes.merge(shape, rows, Long::sum));
+    other.shapes.forEach((shape, rows) -> rowsOf(shape).merge(rows));
     elements.merge(other.elements);
     tally.merge(other.tally);
     numeric &= other.numeric;
@@ -122,7 +121,7 @@ final class ListSurvey implements Serializable {
     }
     List<Long> shape = shape();
     // A few rows of another length are faults, which the encoder names.
-    long unlike = count - shapes.getOrDefault(shape, 0L);
+    long unlike = shape.isEmpty() ? count : count - rowsOf(shape).count();
     return numeric
         && !shape.isEmpty()
         && !shape.contains(0L)
@@ -136,21 +135,26 @@ final class ListSurvey implements Serializable {
     }
     List<List<Long>> found =
         shapes.keySet().stream()
-            .sorted(
-                Comparator.<List<Long>>comparingLong(shape -> -shapes.getOrDefault(shape, 0L))
-                    .thenComparing(Object::toString))
+            .sorted(Comparator.comparingLong(shape -> rowsOf(shape).firstRow()))
             .toList();
     if (spec.kind() == ColumnSpec.Kind.TENSOR && found.size() > 1) {
-      throw new BadInputException(
-          "column "
-              + Spelling.quote(name)
-              + ": it has lists of the shapes "
-              + found.get(0)
-              + " and "
-              + found.get(1)
-              + ", but a tensor has one shape. If they are sets of ids, make the column a multi_category under data.columns.");
+      throw rowsOf(found.get(1))
+          .error(
+              name,
+              other ->
+                  "it has lists of the shapes "
+                      + found.get(0)
+                      + " and "
+                      + other
+                      + ", but a tensor has one shape. If they are sets of ids, make the column a multi_category under data.columns.");
     }
-    return found.isEmpty() ? List.of() : found.get(0);
+    return found.stream()
+        .max(Comparator.comparingLong(shape -> rowsOf(shape).count()))
+        .orElse(List.of());
+  }
+
+  private Strays rowsOf(List<Long> shape) {
+    return shapes.computeIfAbsent(shape, unused -> new Strays());
   }
 
   /** A flat list is often unlike quantities side by side. A nested one is more like a picture. */

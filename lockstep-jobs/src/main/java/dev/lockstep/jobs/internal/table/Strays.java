@@ -48,6 +48,10 @@ final class Strays implements Serializable {
     other.distinct.stream().filter(text -> distinct.size() <= FEW_MARKERS).forEach(distinct::add);
   }
 
+  long firstRow() {
+    return firstRow;
+  }
+
   long count() {
     return count;
   }

@@ -73,8 +73,7 @@ final class DecimalMarks implements AutoCloseable {
   Map<String, String> finish() {
     Map<String, String> marks = new HashMap<>();
     synchronized (shown) {
-      MarkEvidence all = new MarkEvidence();
-      shown.values().stream().filter(own -> !own.codes).forEach(all::add);
+      MarkEvidence all = MarkEvidence.ofNumbersFirst(shown.values());
       MarkEvidence respelling = againstSavedMarks();
       shown.forEach(
           (column, own) -> {
@@ -147,6 +146,9 @@ final class DecimalMarks implements AutoCloseable {
 
   /** Whether {@code 1.234.567} is a number, rather than a version or an address. */
   private boolean pointsMayGroup(int column) {
+    if (options.rules().readsFilesPlainly()) {
+      return !pointIsDecimal(column);
+    }
     return COMMA.equals(settled(column)) || (options.decimal() == null && !separator.equals(","));
   }
 

@@ -89,13 +89,14 @@ final class DelimitedReader implements TableReader {
   public Findings finish() {
     List<String> remarks = new ArrayList<>();
     if (!dialect.junk().isEmpty()) {
-      Sample.Row first = dialect.junk().get(0);
+      TextBlock first = dialect.junk().get(0).text();
       remarks.add(
-          file.where(first.text().line())
+          file.where(first.line())
               + ": skipped "
               + Spelling.count(dialect.junk().size(), "line")
               + " above the data, starting "
-              + Spelling.quote(String.join(dialect.syntax().separator(), first.fields())));
+              + Spelling.quote(
+                  Bytes.text(first.bytes(), Bytes.range(first.from(), first.to())).strip()));
     }
     for (int column = 0; column < names().size(); column++) {
       if (isUnnamed(names().get(column)) && isLeftOutWithValues(column)) {

@@ -17,7 +17,7 @@ import java.util.Set;
 final class DialectSniffer {
   /** Where two fit equally well the earlier wins, since commas also occur within numbers. */
   private static final List<String> SEPARATORS =
-      List.of("\t", ";", "|", ",", "\u0001", "^", "~", "::", ":", " ");
+      List.of("\t", ";", "|", ",", "\u0001", "^", "~", ":", "::", " ");
 
   private static final int MOST_JUNK = 200;
   private static final double PERFECT_FIT = 6;
@@ -205,6 +205,15 @@ final class DialectSniffer {
     return 4 * named
         + regular
         + (width == 1 && named == 1 ? 0.5 : splits ? 1 : 0)
-        - (dialect.syntax().splitsOnRuns() ? 0.25 : 0);
+        - (dialect.syntax().splitsOnRuns() || halvesSeparator(dialect) ? 0.25 : 0);
+  }
+
+  /** A header such as {@code a::b} also splits at each colon, with unnamed columns between. */
+  private static boolean halvesSeparator(Dialect dialect) {
+    List<String> names = dialect.names();
+    return dialect.syntax().separator().equals(":")
+        && names.size() > 2
+        && names.get(1).isEmpty()
+        && !names.get(2).isEmpty();
   }
 }

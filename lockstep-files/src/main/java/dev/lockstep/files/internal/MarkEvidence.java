@@ -4,6 +4,7 @@ import dev.lockstep.model.internal.Cells;
 import dev.lockstep.model.internal.Dictionary;
 import dev.lockstep.model.internal.Places;
 import dev.lockstep.model.internal.Values;
+import java.util.Collection;
 import java.util.Comparator;
 import java.util.function.BinaryOperator;
 import org.jspecify.annotations.Nullable;
@@ -60,6 +61,18 @@ final class MarkEvidence {
       }
     }
     return shown;
+  }
+
+  static MarkEvidence ofAll(Collection<MarkEvidence> columns) {
+    MarkEvidence all = new MarkEvidence();
+    columns.forEach(all::add);
+    return all;
+  }
+
+  /** Columns with {@link #codes} count only if no other shows a mark. */
+  static MarkEvidence ofNumbersFirst(Collection<MarkEvidence> columns) {
+    MarkEvidence numbers = ofAll(columns.stream().filter(column -> !column.codes).toList());
+    return numbers.showsAny() ? numbers : ofAll(columns);
   }
 
   /** Notes what a value shows by itself, and returns its reading. */

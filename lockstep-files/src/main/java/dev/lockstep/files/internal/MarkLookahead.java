@@ -34,17 +34,15 @@ final class MarkLookahead implements AutoCloseable {
     }
   }
 
-  /** What the column shows or, if that is nothing, what the file's other columns of numbers do. */
+  /** What the column shows or, if that is nothing, what the file's other columns do. */
   synchronized MarkEvidence evidenceFor(int column) {
     while (!ended && !shown.get(column).showsAny()) {
       advance();
     }
-    MarkEvidence found = new MarkEvidence();
-    found.add(shown.get(column));
-    if (!found.showsAny()) {
-      shown.stream().filter(other -> sampleOnly || !other.codes).forEach(found::add);
+    if (shown.get(column).showsAny()) {
+      return MarkEvidence.ofAll(List.of(shown.get(column)));
     }
-    return found;
+    return sampleOnly ? MarkEvidence.ofAll(shown) : MarkEvidence.ofNumbersFirst(shown);
   }
 
   @Override

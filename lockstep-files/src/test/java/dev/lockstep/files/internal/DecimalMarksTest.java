@@ -43,7 +43,7 @@ class DecimalMarksTest {
     TextTable table = read("x;y\n1.234;0\n" + MANY_ROWS + "7;2,5\n", "x");
     assertThat(table.numbers()).startsWith(1234.0);
     assertThat(table.findings().decimals()).isEqualTo(Map.of("x", ","));
-    assertThat(read("x;tags\n1,234;1,2\n5;1,2,3\n", "x").numbers()).startsWith(Double.NaN);
+    assertThat(read("x;z;tags\n1,234;2.5;1,2\n5;0;1,2,3\n", "x").numbers()).startsWith(1234.0);
   }
 
   @Test

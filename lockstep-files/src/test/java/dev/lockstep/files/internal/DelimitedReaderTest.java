@@ -199,7 +199,7 @@ class DelimitedReaderTest {
   void aSeparatorMayHaveSeveralCharacters() {
     assertThat(read("1::Alien: 3::5\n2::Up::4\n", named("id", "title", "y"), "title", "y").rows())
         .containsExactly("Alien: 3|5", "Up|4");
-    assertThat(read("x::y\n1::2\n", "y").inputs()).containsExactly("x", "y");
+    assertThat(read("x::y\n" + "1::2\n".repeat(3000) + "a: b::3\n", "x").rows()).endsWith("a: b");
     assertThat(
             read("x~|~y\na~b~|~\"~|~\"\n", options(List.of(), "~|~", null, null, 0), "x", "y")
                 .texts())

@@ -24,7 +24,7 @@ class ParquetFormatTest {
   private static final String TOKYO = ", \"zone\": \"Asia/Tokyo\"";
 
   /** Spark wrote it with its defaults: one timestamp, the first instant of 1970. */
-  private static final Path INT96 = Path.of("src/test/resources/int96.parquet");
+  private static final Path INT96 = Path.of("src/test/resources/parquet/int96.parquet");
 
   private static Object cell(Path file, int column) {
     try (TableReader reader = new ParquetFormat().open(file, TableCells.PLAIN, List.of())) {

@@ -4,9 +4,9 @@ import static dev.lockstep.files.internal.parquet.Unreadable.check;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.files.internal.parquet.Field.Kind;
-import dev.lockstep.model.internal.Dictionary;
 import dev.lockstep.model.internal.NumberList;
 import dev.lockstep.model.internal.Values;
+import dev.lockstep.model.internal.ValuesBuilder;
 import java.math.BigDecimal;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -39,15 +39,10 @@ final class Assembly {
   }
 
   Values run(int rows) {
-    int[] codes = new int[rows];
-    List<Object> cells = new ArrayList<>();
+    ValuesBuilder cells = new ValuesBuilder(rows);
     for (int i = 0; i < rows; i++) {
       row = i;
-      Object cell = read(field);
-      codes[i] = cell == null ? Values.MISSING : cells.size();
-      if (cell != null) {
-        cells.add(cell);
-      }
+      cells.add(read(field));
       for (int leaf = 0; leaf < next.length; leaf++) {
         Entries entries = leaves.get(leaf);
         int size = entries.values.size();
@@ -58,7 +53,7 @@ final class Assembly {
             MISFIT);
       }
     }
-    return new Values(rows, codes, new long[0], new Dictionary(cells));
+    return cells.build();
   }
 
   private @Nullable Object read(Field part) {
@@ -74,7 +69,8 @@ final class Assembly {
     }
     return switch (part.kind()) {
       case LEAF -> element(entries, next[leaf]++);
-      case STRUCT, VARIANT -> struct(part);
+      case STRUCT -> struct(part);
+      case VARIANT -> Variants.cell(struct(part));
       case VECTOR -> vector(part);
       case LIST -> list(part, leaf);
       case MAP -> map(part, leaf);

@@ -23,12 +23,13 @@ import org.jspecify.annotations.Nullable;
  * fields have dotted names, and are inputs in its place.
  */
 final class Columns {
-  private static final Pattern UNNAMED_INDEX =
+  /** What pandas and Dask call an index that has no name, and no name at all. */
+  private static final Pattern UNNAMED =
       Pattern.compile("__index_level_\\d+__|__null_dask_index__|");
 
   private final Map<String, Field> byName = new LinkedHashMap<>();
   private final List<String> inputs = new ArrayList<>();
-  private final Map<Field, String> remarks = new LinkedHashMap<>();
+  private final List<Field> namedIndex = new ArrayList<>();
   private final List<String> names;
 
   /**
@@ -67,25 +68,25 @@ final class Columns {
     return requireNonNull(byName.get(names.get(column)));
   }
 
-  /** On what a user may take for an input, though it is none. */
+  /** A user may take an index that has a name for an input. */
   List<String> remarks(List<Field> selected) {
-    return remarks.keySet().stream()
+    return namedIndex.stream()
         .filter(field -> !selected.contains(field))
-        .map(remarks::get)
+        .map(
+            field ->
+                "column "
+                    + Spelling.quote(field.name())
+                    + " is pandas' index, and is left out. To learn from it, give it a type under data.columns.")
         .toList();
   }
 
   private void addUnlessIndex(String name, Field field, Set<String> index) {
-    if (UNNAMED_INDEX.matcher(field.name()).matches()) {
-      return;
-    } else if (index.contains(name)) {
-      remarks.put(
-          field,
-          "column "
-              + Spelling.quote(name)
-              + " is pandas' index, and is left out. To learn from it, give it a type under data.columns.");
-    } else {
-      add(name, field);
+    if (!UNNAMED.matcher(field.name()).matches()) {
+      if (index.contains(name)) {
+        namedIndex.add(field);
+      } else {
+        add(name, field);
+      }
     }
   }
 
@@ -96,8 +97,6 @@ final class Columns {
         byName.put(dotted, child);
         add(dotted, child);
       }
-    } else if (field.kind() == Kind.VARIANT) {
-      remarks.put(field, "column " + Spelling.quote(name) + " is a variant, and is left out");
     } else {
       inputs.add(name);
     }

@@ -29,7 +29,10 @@ final class Conversion {
     return metUndecodable;
   }
 
-  /** Sets the {@code count} entries after the batch's last. Returns the bytes of its new texts. */
+  /**
+   * Sets the {@code count} entries after the batch's last. It stops past {@code mostBytes} of byte
+   * strings, and returns how many it read.
+   */
   long read(ValueDecoder decoder, LeafBatch batch, int count, long mostBytes) {
     int from = batch.size;
     long bytes = 0;

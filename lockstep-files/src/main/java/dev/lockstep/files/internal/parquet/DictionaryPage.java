@@ -17,7 +17,7 @@ final class DictionaryPage {
   /** Whether all have one code, as numbers mostly do. */
   private final boolean alike;
 
-  /** Whether each one's code is its index, as those of distinct texts are. */
+  /** Whether each one's code is its index, as those of texts are. */
   private final boolean indexed;
 
   DictionaryPage(Page page, SchemaElement leaf, LeafType type, Conversion conversion) {
@@ -25,7 +25,7 @@ final class DictionaryPage {
     check(
         count >= 0 && count <= Math.max(2, page.data().remaining()),
         "a dictionary has more values than bytes");
-    LeafBatch batch = new LeafBatch(count, type.isNumeric(), false);
+    LeafBatch batch = LeafBatch.ofDistinct(count, type.isNumeric());
     ValueDecoder decoder = ValueDecoder.of(Encoding.PLAIN, leaf, page.data());
     conversion.read(decoder, batch, count, Long.MAX_VALUE);
     batch.size = count;
@@ -48,7 +48,7 @@ final class DictionaryPage {
     } else if (bits.length > 0) {
       gather(bits, batch.codes, batch.bits, from, to);
     }
-    if (alike && bits.length > 0) {
+    if (alike) {
       Arrays.fill(batch.codes, from, to, codes[0]);
     } else {
       gather(codes, batch.codes, from, to);

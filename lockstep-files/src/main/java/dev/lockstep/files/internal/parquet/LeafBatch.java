@@ -7,6 +7,7 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Some rows of one leaf, as {@link Values} with an entry for each value, null or empty list. For a
@@ -27,7 +28,7 @@ final class LeafBatch {
 
   private final boolean numeric;
   private final List<Object> cells = new ArrayList<>();
-  private final Map<Object, Integer> known = new HashMap<>();
+  private final @Nullable Map<Object, Integer> known;
 
   /** The entries, as pairs of a start and an end, whose codes are those of {@link #shared}. */
   private final List<int[]> sharing = new ArrayList<>();
@@ -35,6 +36,17 @@ final class LeafBatch {
   private Dictionary shared = Dictionary.EMPTY;
 
   LeafBatch(int capacity, boolean numeric, boolean keepsLevels) {
+    this(capacity, numeric, keepsLevels, new HashMap<>());
+  }
+
+  /** For a dictionary page, whose values are distinct already. */
+  static LeafBatch ofDistinct(int capacity, boolean numeric) {
+    return new LeafBatch(capacity, numeric, false, null);
+  }
+
+  private LeafBatch(
+      int capacity, boolean numeric, boolean keepsLevels, @Nullable Map<Object, Integer> known) {
+    this.known = known;
     this.numeric = numeric;
     codes = new int[capacity];
     definitions = new byte[keepsLevels ? capacity : 0];
@@ -72,9 +84,8 @@ final class LeafBatch {
 
   /** As {@link #set}, but equal cells get one code. */
   void intern(int entry, Object cell) {
-    Integer code = known.get(cell);
+    Integer code = known == null ? null : known.putIfAbsent(cell, cells.size());
     if (code == null) {
-      known.put(cell, cells.size());
       set(entry, cell);
     } else {
       codes[entry] = code;

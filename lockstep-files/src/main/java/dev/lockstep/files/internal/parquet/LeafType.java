@@ -89,7 +89,7 @@ record LeafType(Meaning meaning, int decimals, ZoneId zone) {
     };
   }
 
-  private static LeafType of(Meaning meaning, int decimals) {
+  static LeafType of(Meaning meaning, int decimals) {
     return new LeafType(
         meaning,
         decimals,

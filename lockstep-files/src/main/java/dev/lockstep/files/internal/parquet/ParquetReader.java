@@ -6,7 +6,6 @@ import dev.lockstep.files.internal.parquet.Field.Kind;
 import dev.lockstep.files.internal.parquet.RowGroupReader.Leaf;
 import dev.lockstep.files.internal.parquet.RowGroupReader.Selection;
 import dev.lockstep.internal.Disk;
-import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.table.ReadOptions;
 import dev.lockstep.jobs.internal.table.TableReader;
 import dev.lockstep.model.internal.Chunk;
@@ -50,7 +49,7 @@ public final class ParquetReader implements TableReader {
     }
     try {
       footer = Footer.read(channel);
-      schema = new Schema(footer.contents().schema, !storedForms);
+      schema = new Schema(footer.contents().schema, storedForms);
       columns = new Columns(schema.fields(), footer.note("pandas"), plainly);
       List<RowGroup> all = footer.rowGroups(schema.leaves().size());
       groups = all.iterator();
@@ -93,12 +92,6 @@ public final class ParquetReader implements TableReader {
     try {
       for (int column : wanted) {
         Field field = columns.field(column);
-        if (field.kind() == Kind.VARIANT) {
-          throw new Unreadable(
-              "column "
-                  + Spelling.quote(field.path())
-                  + " is a variant. Write the fields that are needed as columns.");
-        }
         fields.add(field);
         for (int leaf = field.firstLeaf(); leaf < field.endLeaf(); leaf++) {
           nested.put(leaf, field.kind() != Kind.LEAF || nested.getOrDefault(leaf, false));
@@ -152,8 +145,8 @@ public final class ParquetReader implements TableReader {
     for (Map.Entry<Integer, Boolean> leaf : nested.entrySet()) {
       Field field = schema.leaves().get(leaf.getKey());
       int decimals = durations.getOrDefault(leaf.getKey(), 0);
-      leaves.add(
-          new Leaf(field, LeafType.of(field.element(), hexBinary, decimals), leaf.getValue()));
+      boolean hex = hexBinary || schema.isInVariant(field);
+      leaves.add(new Leaf(field, LeafType.of(field.element(), hex, decimals), leaf.getValue()));
     }
     return leaves;
   }

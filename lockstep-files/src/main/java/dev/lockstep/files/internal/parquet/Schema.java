@@ -4,6 +4,7 @@ import static dev.lockstep.files.internal.parquet.Unreadable.check;
 
 import dev.lockstep.files.internal.parquet.Field.Kind;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.List;
 import org.apache.parquet.format.ConvertedType;
 import org.apache.parquet.format.FieldRepetitionType;
@@ -16,14 +17,16 @@ final class Schema {
   private static final int MOST_LEVELS = 100;
 
   private final List<SchemaElement> elements;
-  private final boolean findsVectors;
+  private final boolean storedForms;
+  private final BitSet inVariants = new BitSet();
   private final List<Field> leaves = new ArrayList<>();
   private final List<Field> fields;
   private int next;
 
-  Schema(List<SchemaElement> elements, boolean findsVectors) {
+  /** With {@code storedForms}, fields are taken as format 1 took them. */
+  Schema(List<SchemaElement> elements, boolean storedForms) {
     this.elements = elements;
-    this.findsVectors = findsVectors;
+    this.storedForms = storedForms;
     fields = children(take(), "", new Levels(0, 0, 0));
     check(next == elements.size(), "its schema is no tree");
   }
@@ -36,6 +39,10 @@ final class Schema {
   /** In the order of a row group's column chunks. */
   List<Field> leaves() {
     return leaves;
+  }
+
+  boolean isInVariant(Field leaf) {
+    return inVariants.get(leaf.firstLeaf());
   }
 
   private record Levels(int depth, int definition, int repetition) {
@@ -84,15 +91,17 @@ final class Schema {
       return collection(element, pairs ? Kind.MAP : Kind.LIST, levels, item);
     }
     List<Field> children = children(element, path + ".", levels);
-    return node(element, path, kindOf(element, children), levels, children, first, leaves.size());
+    Kind kind = kindOf(element, children);
+    if (kind == Kind.VARIANT) {
+      inVariants.set(first, leaves.size());
+    }
+    return node(element, path, kind, levels, children, first, leaves.size());
   }
 
   /** Older writers have no level between a list's repeated group and its element. */
   private boolean isItem(SchemaElement repeated, SchemaElement list) {
-    return repeated.num_children != 1
-        || isRepeated(peek())
-        || repeated.name.equals("array")
-        || repeated.name.equals(list.name + "_tuple");
+    boolean namedSo = repeated.name.equals("array") || repeated.name.equals(list.name + "_tuple");
+    return repeated.num_children != 1 || isRepeated(peek()) || (namedSo && !storedForms);
   }
 
   /** By shape, since the tools that copy Spark's files drop its note on their types. */
@@ -104,7 +113,7 @@ final class Schema {
       return Kind.VARIANT;
     }
     boolean vector =
-        findsVectors
+        !storedForms
             && names.equals(List.of("type", "size", "indices", "values"))
             && children.get(0).element().type == Type.INT32
             && children.get(1).element().type == Type.INT32

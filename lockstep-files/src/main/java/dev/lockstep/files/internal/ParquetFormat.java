@@ -25,7 +25,7 @@ public final class ParquetFormat implements TableFormat {
 
   @Override
   public TableReader open(Path file, ReadOptions options, List<String> expected) {
-    return new ParquetReader(file, options);
+    return new ParquetReader(file, options, expected);
   }
 
   @Override

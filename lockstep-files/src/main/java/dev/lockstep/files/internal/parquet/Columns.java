@@ -31,12 +31,15 @@ final class Columns {
   private final List<String> inputs = new ArrayList<>();
   private final List<Field> namedIndex = new ArrayList<>();
   private final List<String> names;
+  private final Set<String> asked;
 
   /**
    * @param pandas pandas' note in the footer
+   * @param asked names that the job gives: an index or a whole struct among them is an input
    * @param plainly whether the inputs are just the fields at the top
    */
-  Columns(List<Field> fields, @Nullable String pandas, boolean plainly) {
+  Columns(List<Field> fields, @Nullable String pandas, List<String> asked, boolean plainly) {
+    this.asked = Set.copyOf(asked);
     List<String> own = new ArrayList<>();
     List<String> formatOne = formatOneNames(fields);
     for (int i = 0; i < fields.size(); i++) {
@@ -50,7 +53,12 @@ final class Columns {
     } else {
       Set<String> index = indexOf(pandas);
       for (int i = 0; i < fields.size(); i++) {
-        addUnlessIndex(own.get(i), fields.get(i), index);
+        Field field = fields.get(i);
+        boolean unnamed = UNNAMED.matcher(field.name()).matches();
+        if (!unnamed && index.contains(field.name())) {
+          namedIndex.add(field);
+        }
+        add(own.get(i), field, !unnamed && !index.contains(field.name()));
       }
     }
     names = List.copyOf(byName.keySet());
@@ -80,25 +88,15 @@ final class Columns {
         .toList();
   }
 
-  private void addUnlessIndex(String name, Field field, Set<String> index) {
-    if (!UNNAMED.matcher(field.name()).matches()) {
-      if (index.contains(name)) {
-        namedIndex.add(field);
-      } else {
-        add(name, field);
-      }
-    }
-  }
-
-  private void add(String name, Field field) {
-    if (field.kind() == Kind.STRUCT) {
-      for (Field child : field.children()) {
-        String dotted = unique(name + "." + child.name(), byName::containsKey);
-        byName.put(dotted, child);
-        add(dotted, child);
-      }
-    } else {
+  private void add(String name, Field field, boolean byDefault) {
+    boolean struct = field.kind() == Kind.STRUCT;
+    if (asked.contains(name) || (byDefault && !struct)) {
       inputs.add(name);
+    }
+    for (Field child : struct ? field.children() : List.<Field>of()) {
+      String dotted = unique(name + "." + child.name(), byName::containsKey);
+      byName.put(dotted, child);
+      add(dotted, child, byDefault && !asked.contains(name));
     }
   }
 

@@ -37,7 +37,8 @@ public final class ParquetReader implements TableReader {
   private long rowInGroup;
   private long rowsHandedOut;
 
-  public ParquetReader(Path file, ReadOptions options) {
+  /** Any of the {@code expected} columns is an input, even an index or a whole struct. */
+  public ParquetReader(Path file, ReadOptions options, List<String> expected) {
     this.file = file;
     boolean plainly = options.rules().readsFilesPlainly();
     hexBinary = plainly || options.notation().hexBinary();
@@ -50,7 +51,7 @@ public final class ParquetReader implements TableReader {
     try {
       footer = Footer.read(channel);
       schema = new Schema(footer.contents().schema, storedForms);
-      columns = new Columns(schema.fields(), footer.note("pandas"), plainly);
+      columns = new Columns(schema.fields(), footer.note("pandas"), expected, plainly);
       List<RowGroup> all = footer.rowGroups(schema.leaves().size());
       groups = all.iterator();
       rows = all.stream().mapToDouble(each -> (double) each.num_rows).sum();

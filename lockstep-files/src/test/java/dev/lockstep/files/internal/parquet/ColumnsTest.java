@@ -25,8 +25,8 @@ import org.junit.jupiter.params.provider.CsvSource;
 class ColumnsTest {
   @TempDir Path folder;
 
-  private static List<String> inputs(Path file, ReadOptions options) {
-    try (TableReader reader = new ParquetReader(file, options)) {
+  private static List<String> inputs(Path file, ReadOptions options, String... asked) {
+    try (TableReader reader = new ParquetReader(file, options, List.of(asked))) {
       return reader.inputs();
     }
   }
@@ -39,6 +39,13 @@ class ColumnsTest {
     assertThat(shown(file, NOW, "user.age")).isEqualTo("1 ; - ; -");
     assertThat(shown(file, NOW, "user.home.since")).isEqualTo("2020-01-02 12:04:00 ; - ; -");
     assertThat(inputs(file, FORMAT_1_RUN)).endsWith("orders", "user");
+  }
+
+  @Test
+  void aStructOrAnIndexThatTheJobNamesIsAnInput() {
+    assertThat(inputs(stored("arrow-types"), NOW, "user", "user.age"))
+        .endsWith("orders", "user", "user.age");
+    assertThat(inputs(stored("pandas-index"), NOW, "day")).containsExactly("x", "plan", "day");
   }
 
   @Test
@@ -58,7 +65,7 @@ class ColumnsTest {
   @ParameterizedTest
   @CsvSource({"x, 1", "day, 0"})
   void leavingOutAnIndexWithANameIsRemarkedOn(String selected, int remarks) {
-    try (TableReader reader = new ParquetReader(stored("pandas-index"), NOW)) {
+    try (TableReader reader = new ParquetReader(stored("pandas-index"), NOW, List.of())) {
       tasks(reader, List.of(selected)).forEach(Supplier::get);
       assertThat(reader.finish().remarks())
           .hasSize(remarks)

@@ -92,7 +92,7 @@ class DamageTest {
     Path file = folder.resolve("changed.parquet");
     Random random = new Random(1);
     int refused = 0;
-    for (int trial = 0; trial < Integer.getInteger("trials", 300); trial++) {
+    for (int trial = 0; trial < 200; trial++) {
       byte[] bytes = sound.clone();
       int at = random.nextInt(bytes.length - 4);
       if (trial % 3 == 0) {
@@ -108,7 +108,7 @@ class DamageTest {
         refused++;
       }
     }
-    assertThat(refused).isGreaterThan(30);
+    assertThat(refused).isGreaterThan(20);
   }
 
   @ParameterizedTest

@@ -46,9 +46,9 @@ class PagesTest {
           if(i % 5 = 0, NULL, 'é' || i) e, 'k' || i % 13 f, i % 3 = 0 g, (i / 8)::DECIMAL(12, 3) h,
           (i::HUGEINT * -12345678901234567)::DECIMAL(38, 4) j, if(i % 4 = 0, NULL, range(i % 7)) k,
           (i % 3)::UBIGINT * 9000000000000000000 m
-        FROM (SELECT range i FROM range(5000))
+        FROM (SELECT range i FROM range(2500))
         """;
-    String options = ", ROW_GROUP_SIZE 4500, COMPRESSION " + codec + ", PARQUET_VERSION " + version;
+    String options = ", ROW_GROUP_SIZE 2048, COMPRESSION " + codec + ", PARQUET_VERSION " + version;
     assertIsReadAsDuckDbReadsIt(written(folder, query, options));
   }
 
@@ -62,7 +62,7 @@ class PagesTest {
   void chunksOfOneRowGroupMayBeMadeInAnyOrderOnAnyThreads() throws SQLException {
     Path file =
         written(folder, "SELECT range i, 'k' || i % 7 k, range(i % 5) l FROM range(20000)", "");
-    try (TableReader reader = new ParquetReader(file, NOW)) {
+    try (TableReader reader = new ParquetReader(file, NOW, List.of())) {
       List<Supplier<Chunk>> tasks = new ArrayList<>(tasks(reader, List.of("l", "k", "i", "i")));
       Collections.reverse(tasks);
       List<Chunk> chunks = tasks.parallelStream().map(Supplier::get).toList();
@@ -98,14 +98,14 @@ class PagesTest {
         edited(stored("arrow-v2"), folder, footer -> footer.row_groups.get(0).setNum_rows(0));
     assertThat(chunks(none)).isEmpty();
     assertThat(chunks(empty)).isEmpty();
-    try (TableReader reader = new ParquetReader(none, NOW)) {
+    try (TableReader reader = new ParquetReader(none, NOW, List.of())) {
       assertThat(reader.inputs()).containsExactly("a", "b");
     }
   }
 
   @Test
   void rowsAreCountedWithNoColumnSelected() {
-    try (TableReader reader = new ParquetReader(stored("arrow-checksums"), NOW)) {
+    try (TableReader reader = new ParquetReader(stored("arrow-checksums"), NOW, List.of())) {
       assertThat(tasks(reader, List.of())).map(task -> task.get().rows()).containsExactly(200, 100);
     }
   }

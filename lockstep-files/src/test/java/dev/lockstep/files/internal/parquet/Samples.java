@@ -78,13 +78,13 @@ final class Samples {
 
   /** Of all the columns that can be selected. */
   static List<Chunk> chunks(Path file) {
-    try (TableReader reader = new ParquetReader(file, NOW)) {
+    try (TableReader reader = new ParquetReader(file, NOW, List.of())) {
       return tasks(reader, reader.names()).stream().map(Supplier::get).toList();
     }
   }
 
   static List<Object> cells(Path file, ReadOptions options, String column) {
-    try (TableReader reader = new ParquetReader(file, options)) {
+    try (TableReader reader = new ParquetReader(file, options, List.of())) {
       return cells(tasks(reader, List.of(column)).stream().map(Supplier::get).toList(), 0);
     }
   }

@@ -19,6 +19,7 @@ import java.sql.SQLException;
 import java.time.Instant;
 import java.time.LocalDateTime;
 import java.time.LocalTime;
+import java.util.List;
 import org.apache.parquet.format.SchemaElement;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -125,7 +126,7 @@ class TypesTest {
 
   @Test
   void onlyListsOfUnsignedBytesHoldBytes() {
-    try (TableReader reader = new ParquetReader(TYPES, NOW)) {
+    try (TableReader reader = new ParquetReader(TYPES, NOW, List.of())) {
       assertThat(reader.names())
           .filteredOn(name -> reader.holdsBytes(reader.names().indexOf(name)))
           .containsExactly("pixels");

@@ -8,7 +8,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.TimeZone;
-import java.util.function.Supplier;
+import java.util.concurrent.Callable;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -32,8 +32,10 @@ class ParquetTableTest {
     return run;
   }
 
-  private String predict(Path run, Path table) {
-    return Command.run("predict", run, table).succeeded().out();
+  private String predict(Path run, Path table) throws IOException {
+    Path out = folder.resolve("predictions.csv");
+    Command.run("predict", run, table, "--out", out).succeeded();
+    return Files.readString(out);
   }
 
   private static List<String> inputs(Path run) throws IOException {
@@ -42,11 +44,11 @@ class ParquetTableTest {
         .findValuesAsText("name");
   }
 
-  private static <T> T in(String zone, Supplier<T> work) {
+  private static <T> T in(String zone, Callable<T> work) throws Exception {
     TimeZone before = TimeZone.getDefault();
     TimeZone.setDefault(TimeZone.getTimeZone(zone));
     try {
-      return work.get();
+      return work.call();
     } finally {
       TimeZone.setDefault(before);
     }
@@ -86,7 +88,7 @@ class ParquetTableTest {
   }
 
   @Test
-  void instantsGiveTheSamePredictionsInEveryZone() {
+  void instantsGiveTheSamePredictionsInEveryZone() throws Exception {
     Path table =
         Command.parquet(
             folder.resolve("t.parquet"),

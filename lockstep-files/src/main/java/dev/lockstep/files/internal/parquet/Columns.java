@@ -8,6 +8,7 @@ import dev.lockstep.files.internal.parquet.Field.Kind;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Spelling;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -32,6 +33,7 @@ final class Columns {
   private final List<Field> namedIndex = new ArrayList<>();
   private final List<String> names;
   private final Set<String> asked;
+  private final Map<String, Integer> numbered = new HashMap<>();
 
   /**
    * @param pandas pandas' note in the footer
@@ -101,7 +103,7 @@ final class Columns {
   }
 
   /** Format 1 numbered the names that were empty, or the same in all but case. */
-  private static List<String> formatOneNames(List<Field> fields) {
+  private List<String> formatOneNames(List<Field> fields) {
     List<String> names = new ArrayList<>();
     Set<String> lower = new HashSet<>();
     for (Field field : fields) {
@@ -111,10 +113,10 @@ final class Columns {
     return names;
   }
 
-  private static String unique(String name, Predicate<String> taken) {
+  private String unique(String name, Predicate<String> taken) {
     String tried = name;
-    for (int number = 1; taken.test(tried); number++) {
-      tried = name + "_" + number;
+    while (taken.test(tried)) {
+      tried = name + "_" + numbered.merge(name.toLowerCase(Locale.ROOT), 1, Integer::sum);
     }
     return tried;
   }

@@ -28,6 +28,7 @@ final class HybridDecoder {
   }
 
   /** All of a page's array, with its {@linkplain PageReader#PADDING padding}. */
+  @SuppressWarnings("ByteBufferBackingArray") // Its callers add the offset.
   static ByteBuffer wordsOf(ByteBuffer page) {
     return ByteBuffer.wrap(page.array()).order(ByteOrder.LITTLE_ENDIAN);
   }

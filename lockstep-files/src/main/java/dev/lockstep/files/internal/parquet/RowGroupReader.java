@@ -18,6 +18,7 @@ import java.util.List;
 import java.util.Map;
 import org.apache.parquet.format.ColumnChunk;
 import org.apache.parquet.format.ColumnMetaData;
+import org.apache.parquet.format.Encoding;
 import org.apache.parquet.format.RowGroup;
 import org.jspecify.annotations.Nullable;
 
@@ -28,8 +29,11 @@ import org.jspecify.annotations.Nullable;
 final class RowGroupReader {
   private static final int CHUNK_BYTES = 1 << 23;
 
-  /** The footer gives only the lists' mean length, and the long ones may all be together. */
-  private static final int MOST_ROWS_OF_LISTS = 1 << 12;
+  /** Dates and times are objects, of which a chunk should not hold too many. */
+  private static final int MOST_ROWS = 1 << 16;
+
+  /** For lists, whose long ones may all be together, and texts that are stored by their endings. */
+  private static final int MOST_ROWS_OF_UNKNOWN_SIZE = 1 << 12;
 
   /**
    * What is read, from which file.
@@ -46,6 +50,7 @@ final class RowGroupReader {
   private final Selection selection;
   private final long firstRow;
   private final long rows;
+  private final double groupCells;
   private final int chunkRows;
   private final List<Cursor> cursors = new ArrayList<>();
 
@@ -56,14 +61,17 @@ final class RowGroupReader {
     rows = group.num_rows;
     double cells = 0;
     double bytes = 0;
-    double most = (double) Math.min(rows, TableReader.CHUNK_CELLS);
+    double most = (double) Math.min(rows, MOST_ROWS);
     for (Leaf leaf : selection.leaves()) {
       ColumnMetaData chunk = metadata(group.columns.get(leaf.field().firstLeaf()), leaf.field());
       cursors.add(new Cursor(leaf, chunk));
       cells += (double) chunk.num_values;
       bytes += (double) chunk.total_uncompressed_size;
-      most = leaf.nested() ? Math.min(most, MOST_ROWS_OF_LISTS) : most;
+      if (leaf.nested() || chunk.encodings.contains(Encoding.DELTA_BYTE_ARRAY)) {
+        most = Math.min(most, MOST_ROWS_OF_UNKNOWN_SIZE);
+      }
     }
+    groupCells = cells;
     double chunks = Math.max(cells / TableReader.CHUNK_CELLS, bytes / CHUNK_BYTES);
     chunkRows = (int) Math.ceil(Math.min(most, (double) rows / chunks));
   }
@@ -99,7 +107,7 @@ final class RowGroupReader {
     Assembly assembly = new Assembly(column, leaves);
     try {
       return assembly.run(rowsFrom(start));
-    } catch (RuntimeException e) {
+    } catch (RuntimeException | OutOfMemoryError e) {
       throw Unreadable.of(e).at(places(start).of(assembly.row()), column.path());
     }
   }
@@ -148,7 +156,7 @@ final class RowGroupReader {
           next += rowsFrom(next);
         } catch (IOException e) {
           failure = Disk.cannotRead(selection.file(), e);
-        } catch (RuntimeException e) {
+        } catch (RuntimeException | OutOfMemoryError e) {
           long row = reader == null ? 0 : Math.min(reader.row(), rows - 1);
           failure = Unreadable.of(e).at(places(row).of(0), leaf.field().path());
         }
@@ -166,8 +174,9 @@ final class RowGroupReader {
         reader = new LeafReader(leaf.field(), leaf.type(), leaf.nested(), pages, chunk.num_values);
       }
       int count = rowsFrom(next);
-      double expected = Math.ceil((double) chunk.num_values / (double) rows * count);
-      Entries entries = reader.read(count, (int) Math.min(expected, 2 * TableReader.CHUNK_CELLS));
+      double share = Math.min(count / (double) rows, 2 * TableReader.CHUNK_CELLS / groupCells);
+      int expected = (int) Math.ceil(share * (double) chunk.num_values);
+      Entries entries = reader.read(count, Math.max(count, expected));
       if (next + count == rows) {
         check(reader.isExhausted(), "the column goes on after its rows end");
         reader = null;

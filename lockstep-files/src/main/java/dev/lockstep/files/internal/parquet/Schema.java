@@ -16,12 +16,16 @@ final class Schema {
   /** So that a level fits a byte. */
   private static final int MOST_LEVELS = 100;
 
+  /** A struct's name is repeated in those of all its fields. */
+  private static final int MOST_NAME_CHARACTERS = 1 << 24;
+
   private final List<SchemaElement> elements;
   private final boolean storedForms;
   private final BitSet inVariants = new BitSet();
   private final List<Field> leaves = new ArrayList<>();
   private final List<Field> fields;
   private int next;
+  private long nameCharacters;
 
   /** With {@code storedForms}, fields are taken as format 1 took them. */
   Schema(List<SchemaElement> elements, boolean storedForms) {
@@ -61,6 +65,11 @@ final class Schema {
     List<Field> children = new ArrayList<>();
     for (int i = 0; i < group.num_children; i++) {
       SchemaElement child = take();
+      nameCharacters += prefix.length() + child.name.length();
+      if (nameCharacters > MOST_NAME_CHARACTERS) {
+        throw new Unreadable(
+            "its columns' names have more than " + MOST_NAME_CHARACTERS + " characters");
+      }
       children.add(field(child, prefix + child.name, levels));
     }
     return children;

@@ -3,7 +3,6 @@ package dev.lockstep.files.internal.parquet;
 import dev.lockstep.files.internal.parquet.LeafType.Meaning;
 import dev.lockstep.model.internal.SqlTime;
 import dev.lockstep.model.internal.Timestamp;
-import java.math.BigDecimal;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.time.Instant;
@@ -12,6 +11,9 @@ import java.time.LocalDateTime;
 import java.time.LocalTime;
 import java.time.OffsetDateTime;
 import java.time.ZoneOffset;
+import java.time.format.DateTimeFormatter;
+import java.time.format.DateTimeFormatterBuilder;
+import java.time.temporal.ChronoField;
 import java.time.temporal.ChronoUnit;
 import java.util.Locale;
 import java.util.StringJoiner;
@@ -26,6 +28,12 @@ final class Times {
   private static final long FIRST_DAY = LocalDate.of(1, 1, 1).toEpochDay();
   private static final long END_DAY = LocalDate.of(10_000, 1, 1).toEpochDay();
 
+  private static final DateTimeFormatter JDBC =
+      new DateTimeFormatterBuilder()
+          .appendPattern("uuuu-MM-dd HH:mm:ss")
+          .appendFraction(ChronoField.NANO_OF_SECOND, 1, 9, true)
+          .toFormatter(Locale.ROOT);
+
   private Times() {}
 
   static Object date(int day) {
@@ -38,7 +46,7 @@ final class Times {
 
   static Object time(long count, LeafType type) {
     Duration since = duration(count, type.decimals());
-    if (since.isNegative() || since.getSeconds() >= DAY_SECONDS) {
+    if (since.isNegative() || since.toSeconds() >= DAY_SECONDS) {
       return clock(since);
     }
     LocalTime time = LocalTime.ofNanoOfDay(since.toNanos());
@@ -88,14 +96,7 @@ final class Times {
     if (!(written instanceof SqlTime time)) {
       return cell;
     }
-    return time.value() instanceof LocalDateTime local
-        ? new SqlTime(local.withNano(0))
-            + BigDecimal.valueOf(local.getNano(), 9)
-                .stripTrailingZeros()
-                .toPlainString()
-                .replaceFirst("^0$", "0.0")
-                .substring(1)
-        : time.value();
+    return time.value() instanceof LocalDateTime local ? JDBC.format(local) : time.value();
   }
 
   private static Duration duration(long count, int decimals) {

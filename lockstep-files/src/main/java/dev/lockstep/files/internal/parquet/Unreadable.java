@@ -25,8 +25,14 @@ final class Unreadable extends RuntimeException {
     }
   }
 
-  /** Decoders leave most checks of bounds to the arrays and buffers that they read. */
-  static Unreadable of(RuntimeException e) {
+  /**
+   * Decoders leave most checks of bounds to the arrays and buffers that they read. And a few bytes
+   * can stand for so much that many columns, each within its limits, fill the heap together.
+   */
+  static Unreadable of(Throwable e) {
+    if (e instanceof OutOfMemoryError) {
+      return new Unreadable("the values do not fit in Java's heap. Raise -Xmx.", e);
+    }
     return e instanceof Unreadable known ? known : damaged("its data does not decode", e);
   }
 

@@ -66,7 +66,7 @@ class ColumnsTest {
   @CsvSource({"x, 1", "day, 0"})
   void leavingOutAnIndexWithANameIsRemarkedOn(String selected, int remarks) {
     try (TableReader reader = new ParquetReader(stored("pandas-index"), NOW, List.of())) {
-      tasks(reader, List.of(selected)).forEach(Supplier::get);
+      assertThat(tasks(reader, List.of(selected))).map(Supplier::get).hasSize(1);
       assertThat(reader.finish().remarks())
           .hasSize(remarks)
           .allMatch(remark -> remark.startsWith("column \"day\" is pandas' index"));

@@ -16,7 +16,9 @@ import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Random;
@@ -170,6 +172,16 @@ class DamageTest {
     byte[] structs = new byte[200_000];
     Arrays.fill(structs, (byte) 0xfc);
     assertRefused(Samples.framed(folder, MAGIC, structs), "its footer does not decode");
+  }
+
+  @Test
+  void aSchemaWhoseDottedNamesWouldFillTheHeapIsRefused() throws IOException {
+    List<SchemaElement> schema = new ArrayList<>();
+    schema.add(new SchemaElement("root").setNum_children(1));
+    schema.add(new SchemaElement("s".repeat(1 << 20)).setNum_children(9000));
+    schema.addAll(Collections.nCopies(9000, new SchemaElement("a").setType(Type.INT32)));
+    assertRefused(
+        edited(stored("arrow-v2"), folder, footer -> footer.setSchema(schema)), "names have more");
   }
 
   @Test

@@ -41,6 +41,14 @@ public final class LoggedSchema {
     return structs.get(stored);
   }
 
+  /** What the files call a struct of the table. Any other name is returned as it is. */
+  public String storedStruct(String name) {
+    return structs.keySet().stream()
+        .filter(stored -> name.equals(structs.get(stored)))
+        .findAny()
+        .orElse(name);
+  }
+
   /** Those of {@code found} that it declares, in its own order. */
   public List<String> ordering(Collection<String> found) {
     List<String> ordered = new ArrayList<>();

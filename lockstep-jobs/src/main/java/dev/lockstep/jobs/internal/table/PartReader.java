@@ -63,8 +63,12 @@ final class PartReader implements TableReader {
           part.schema() == null, path + " is empty, though its table's log has rows in it");
       return new PartReader(part, TableReader.EMPTY);
     }
+    LoggedSchema schema = part.schema();
     List<String> own =
-        expected.stream().filter(name -> !part.partition().containsKey(name)).toList();
+        expected.stream()
+            .filter(name -> !part.partition().containsKey(name))
+            .map(name -> schema == null ? name : schema.storedStruct(name))
+            .toList();
     TableReader file =
         TableFormat.first(format -> format.recognises(head)).open(path, options, own);
     requireFewColumns(file, path);

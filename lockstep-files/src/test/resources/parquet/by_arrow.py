@@ -71,9 +71,7 @@ def pages() -> pa.Table:
 def main() -> None:
     pq.write_table(types(), HERE / "arrow-types.parquet", write_statistics=False)
     small = {"data_page_size": 1, "write_batch_size": 70, "write_statistics": False, "store_schema": False}
-    pq.write_table(
-        pages(), HERE / "arrow-fallback.parquet", dictionary_pagesize_limit=400, compression="none", **small
-    )
+    pq.write_table(pages(), HERE / "arrow-fallback.parquet", dictionary_pagesize_limit=400, compression="none", **small)
     pq.write_table(pages(), HERE / "arrow-checksums.parquet", write_page_checksum=True, row_group_size=200, **small)
     encodings = {
         "small": "DELTA_BINARY_PACKED",

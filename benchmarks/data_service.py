@@ -17,7 +17,9 @@ from running import LOCKSTEP, ROOT, Job, until
 ROUNDS = 3
 PROGRAMS = f"--class-path={ROOT}/lockstep-services/target/test-classes"
 RATES = [LOCKSTEP, "run", PROGRAMS, "dev.lockstep.services.programs.Rates"]
-JVM = "-XX:+UseParallelGC -Xmn96m -Dio.netty.leakDetection.level=disabled -Dio.netty.allocator.type=pooled"  # as ./lockstep has it
+JVM = (
+    "-XX:+UseParallelGC -Xmn96m -Dio.netty.leakDetection.level=disabled -Dio.netty.allocator.type=pooled"  # as ./lockstep has it
+)
 ROWS, WIDTH = 256, 4096
 
 

@@ -1,9 +1,10 @@
 package dev.lockstep.files.internal;
 
-import dev.lockstep.BadInputException;
 import dev.lockstep.files.internal.MarkEvidence.Ambiguous;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.table.ReadOptions;
+import dev.lockstep.jobs.internal.table.TableReader.Doubt;
+import dev.lockstep.jobs.internal.table.TableReader.Findings;
 import dev.lockstep.model.internal.Dictionary;
 import dev.lockstep.model.internal.Notation;
 import dev.lockstep.model.internal.Numeral;
@@ -13,6 +14,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
@@ -66,27 +68,26 @@ final class DecimalMarks implements AutoCloseable {
     return respelt(column, text, cells, regroups);
   }
 
-  /**
-   * By name, the marks of the columns that have been read, which must be all of their rows. It
-   * throws if the file contradicts a mark that decided a value.
-   */
-  Map<String, String> finish() {
+  /** What has been found of the columns, once all their rows have been read. */
+  Findings finish(List<String> remarks) {
     Map<String, String> marks = new HashMap<>();
+    Map<String, Doubt> doubts = new HashMap<>();
     synchronized (shown) {
       MarkEvidence all = MarkEvidence.ofNumbersFirst(shown.values());
       MarkEvidence respelling = againstSavedMarks();
       shown.forEach(
           (column, own) -> {
             String mark = finalMark(column, own, all);
-            if (options.decimal() == null && !options.rules().readsFilesPlainly() && !own.codes) {
-              check(column, mark, own, own.showsAny() || saved(column) == null ? own : respelling);
-            }
             if (!mark.equals(UNKNOWN)) {
               marks.put(names.get(column), mark);
             }
+            if (options.decimal() == null && !options.rules().readsFilesPlainly()) {
+              doubt(column, mark, own, respelling)
+                  .ifPresent(doubt -> doubts.put(names.get(column), doubt));
+            }
           });
     }
-    return marks;
+    return new Findings(remarks, marks, doubts);
   }
 
   @Override
@@ -191,40 +192,56 @@ final class DecimalMarks implements AutoCloseable {
     shown.forEach(
         (column, own) -> {
           String saved = saved(column);
-          if (saved != null && own.showsOne() && !own.codes && saved.equals(POINT) != own.point) {
+          if (saved != null && own.showsOne() && saved.equals(POINT) != own.point) {
             against.add(own);
           }
         });
     return against;
   }
 
-  /** Throws if {@code evidence} contradicts how one of the column's own values was read. */
-  private void check(int column, String mark, MarkEvidence own, MarkEvidence evidence) {
-    boolean contradicted =
-        switch (mark) {
-          case POINT -> evidence.comma;
-          case UNKNOWN -> evidence.point && evidence.comma;
-          default -> evidence.point;
-        };
-    if (own.withPoint != null && (mark.equals(BOTH) ? evidence.groupingPoint : contradicted)) {
-      throw contradiction(column, own.withPoint, own.showsAny());
-    } else if (own.withComma != null && contradicted) {
-      throw contradiction(column, own.withComma, own.showsAny());
+  /** {@code respelling} is what {@link #againstSavedMarks} gives. */
+  private Optional<Doubt> doubt(
+      int column, String mark, MarkEvidence own, MarkEvidence respelling) {
+    boolean saved = saved(column) != null;
+    if (own.showsAny()) {
+      String reason =
+          saved
+              ? "the column's other numbers have another decimal mark than in training"
+              : "the column's other numbers do not agree on which";
+      return contradicted(mark, own, own).map(value -> doubt(column, value, reason, true));
+    } else if (saved) {
+      String reason = "the other columns have another decimal mark than in training";
+      return contradicted(mark, own, respelling).map(value -> doubt(column, value, reason, true));
     }
+    return Optional.ofNullable(own.withPoint != null ? own.withPoint : own.withComma)
+        .map(value -> doubt(column, value, "the table's files do not agree on which", false));
   }
 
-  private BadInputException contradiction(int column, Ambiguous value, boolean byItself) {
-    return new BadInputException(
+  private Doubt doubt(int column, Ambiguous value, String reason, boolean contradicted) {
+    return new Doubt(
         file.where(value.line())
             + ", column "
             + Spelling.quote(names.get(column))
             + ": "
             + Spelling.quote(value.text())
             + " could have a decimal mark or a thousands separator, and "
-            + (saved(column) == null
-                ? "the column's other numbers do not agree on which"
-                : (byItself ? "the column's other numbers" : "the other columns")
-                    + " have another decimal mark than in training")
-            + ". Set data.decimal to \".\" or \",\".");
+            + reason
+            + ". Set data.decimal to \".\" or \",\".",
+        contradicted);
+  }
+
+  /** One of a column's {@code own} values that was read in a way that the evidence is against. */
+  private static Optional<Ambiguous> contradicted(
+      String mark, MarkEvidence own, MarkEvidence evidence) {
+    boolean against =
+        switch (mark) {
+          case POINT -> evidence.comma;
+          case UNKNOWN -> evidence.point && evidence.comma;
+          default -> evidence.point;
+        };
+    if (own.withPoint != null && (mark.equals(BOTH) ? evidence.groupingPoint : against)) {
+      return Optional.of(own.withPoint);
+    }
+    return Optional.ofNullable(against ? own.withComma : null);
   }
 }

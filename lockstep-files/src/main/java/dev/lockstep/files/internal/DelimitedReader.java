@@ -104,7 +104,7 @@ final class DelimitedReader implements TableReader {
       }
     }
     remarks.addAll(requireNonNull(parser).remarks());
-    return new Findings(remarks, marks.finish());
+    return marks.finish(remarks);
   }
 
   @Override

@@ -26,7 +26,7 @@ final class MarkEvidence {
   /** A value has points between its thousands, such as {@code 1.234,5}. */
   boolean groupingPoint;
 
-  /** A value has digits and is no number, as no marker of a missing number has. */
+  /** A value has digits and is no number, so the others may be codes or lists too. */
   boolean codes;
 
   /** A text is a number that {@link Cells} would not read. */

@@ -3,9 +3,9 @@ package dev.lockstep.files.internal;
 import static dev.lockstep.files.internal.TextTable.read;
 import static dev.lockstep.files.internal.TextTable.saved;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.lockstep.jobs.internal.table.FittingRules;
+import dev.lockstep.jobs.internal.table.TableReader;
 import dev.lockstep.model.internal.Cells;
 import dev.lockstep.model.internal.Notation;
 import java.util.List;
@@ -17,6 +17,12 @@ class DecimalMarksTest {
 
   /** More than a sample, and more than a block. */
   private static final String MANY_ROWS = "7;0\n".repeat(90_000);
+
+  /** What the file itself has against how column x was read. */
+  private static String contradiction(TextTable table) {
+    TableReader.Doubt doubt = table.findings().doubts().get("x");
+    return doubt != null && doubt.contradicted() ? doubt.message() : "";
+  }
 
   @Test
   void aSavedMarkDecidesInAFileThatShowsNone() {
@@ -61,29 +67,28 @@ class DecimalMarksTest {
     assertThat(table.numbers()).containsExactly(A_LITTLE_OVER_ONE, A_LITTLE_OVER_ONE, 2.5);
     assertThat(table.findings().decimals()).isEqualTo(Map.of("x", ".,"));
     assertThat(read(text, saved(Map.of("x", ".,")), "x").numbers()).isEqualTo(table.numbers());
-    assertThatThrownBy(() -> read("x,y\n1.234,0\n\"1.234,5\",0\n", "x"))
-        .hasMessageContaining("data.decimal");
+    assertThat(contradiction(read("x,y\n1.234,0\n\"1.234,5\",0\n", "x"))).contains("data.decimal");
   }
 
   @Test
-  void aColumnThatContradictsItsMarkIsRefusedWhereTheMarkDecidedAValue() {
+  void aColumnContradictsItsMarkOnlyWhereThatDecidedAValue() {
     for (String ends : List.of("2,5;0\n%s2.5;0\n", "2.5;0\n%s2,5;0\n")) {
-      assertThatThrownBy(() -> read("x;y\n1.234;0\n" + ends.formatted(MANY_ROWS), "x"))
-          .hasMessageContainingAll(":2, column \"x\": \"1.234\"", "data.decimal");
+      assertThat(contradiction(read("x;y\n1.234;0\n" + ends.formatted(MANY_ROWS), "x")))
+          .contains(":2, column \"x\": \"1.234\"", "data.decimal");
     }
-    assertThatThrownBy(() -> read("x\n2.5\n1.234\n", saved(Map.of("x", ",")), "x"))
-        .hasMessageContainingAll(":3, column \"x\": \"1.234\"", "training", "data.decimal");
-    assertThat(read("x;y\n2.5;0\n2,5;0\n", saved(Map.of("x", ",")), "x").numbers())
-        .containsExactly(2.5, 2.5);
+    assertThat(contradiction(read("x\n2.5\n1.234\n", saved(Map.of("x", ",")), "x")))
+        .contains(":3, column \"x\": \"1.234\"", "training", "data.decimal");
+    TextTable plain = read("x;y\n2.5;0\n2,5;0\n", saved(Map.of("x", ",")), "x");
+    assertThat(plain.numbers()).containsExactly(2.5, 2.5);
+    assertThat(contradiction(plain)).isEmpty();
   }
 
   @Test
-  void aSavedMarkIsRefusedIfTheOtherColumnsHaveChangedTheirs() {
+  void aSavedMarkIsContradictedIfTheOtherColumnsHaveChangedTheirs() {
     String text = "x,z\n1.234,2.5\n";
-    assertThatThrownBy(() -> read(text, saved(Map.of("x", ",", "z", ",")), "x", "z"))
-        .hasMessageContainingAll(":2, column \"x\"", "other columns", "data.decimal");
-    assertThat(read(text, saved(Map.of("x", ",", "z", ".")), "x", "z").numbers())
-        .containsExactly(1234.0);
+    assertThat(contradiction(read(text, saved(Map.of("x", ",", "z", ",")), "x", "z")))
+        .contains(":2, column \"x\"", "other columns", "data.decimal");
+    assertThat(contradiction(read(text, saved(Map.of("x", ",", "z", ".")), "x", "z"))).isEmpty();
   }
 
   @Test
@@ -96,12 +101,6 @@ class DecimalMarksTest {
                     "x")
                 .numbers())
         .containsExactly(A_LITTLE_OVER_ONE, 2.5);
-  }
-
-  @Test
-  void listsOfIdsThatLookLikeNumbersAreLeftAlone() {
-    assertThat(read("x;y\n1,234;0\n1,2;0\n1,234,567;0\n1,23,4;0\n", "x").rows())
-        .containsExactly("1,234", "1,2", "1,234,567", "1,23,4");
   }
 
   @Test

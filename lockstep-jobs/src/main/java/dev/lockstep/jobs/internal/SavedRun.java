@@ -242,11 +242,20 @@ public final class SavedRun implements AutoCloseable {
             answered.run();
           };
         };
-    return scan.inBatchesOf(inference.batchRows())
-        .run(
-            verb,
-            batch ->
-                own.test(batches.getAndIncrement()) ? () -> work.apply(batch) : () -> Scan.DONE);
+    Scan.Result result =
+        scan.inBatchesOf(inference.batchRows())
+            .run(
+                verb,
+                batch ->
+                    own.test(batches.getAndIncrement())
+                        ? () -> work.apply(batch)
+                        : () -> Scan.DONE);
+    result.requireSureNumbers(
+        blueprint.features(),
+        blueprint.labels().stream()
+            .filter(label -> inference.columns().contains(label.name()))
+            .toList());
+    return result;
   }
 
   /** On one core, as one of so many threads. */

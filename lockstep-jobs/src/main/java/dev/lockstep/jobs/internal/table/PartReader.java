@@ -155,7 +155,9 @@ final class PartReader implements TableReader {
     Map<String, String> decimals = new HashMap<>(found.decimals());
     decimals.keySet().retainAll(new HashSet<>(columns));
     return new Findings(
-        Stream.concat(remarks.stream(), found.remarks().stream()).toList(), decimals);
+        Stream.concat(remarks.stream(), found.remarks().stream()).toList(),
+        decimals,
+        found.doubts());
   }
 
   @Override

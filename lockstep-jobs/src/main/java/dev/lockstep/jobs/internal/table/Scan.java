@@ -3,10 +3,15 @@ package dev.lockstep.jobs.internal.table;
 import dev.lockstep.BadInputException;
 import dev.lockstep.internal.Daemons;
 import dev.lockstep.model.internal.Chunk;
+import dev.lockstep.model.internal.Features;
+import dev.lockstep.model.internal.Label;
+import dev.lockstep.model.internal.NumericColumn;
+import dev.lockstep.model.internal.Task;
 import dev.lockstep.model.internal.Values;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
@@ -39,9 +44,28 @@ public final class Scan {
    * What a pass found besides its rows.
    *
    * @param decimals as in {@link Notation}, for the columns on which all parts agree
+   * @param misreadings by column, the error that it is if its values are numbers
    * @param unlabelled the rows that were dropped
    */
-  public record Result(List<String> remarks, Map<String, String> decimals, long unlabelled) {}
+  public record Result(
+      List<String> remarks,
+      Map<String, String> decimals,
+      Map<String, String> misreadings,
+      long unlabelled) {
+    /** Throws if one of these columns of numbers may have been read with the wrong decimal mark. */
+    public void requireSureNumbers(Features features, List<Label> labels) {
+      Stream.concat(
+              features.of(NumericColumn.class).stream().map(NumericColumn::name),
+              labels.stream().filter(label -> label.task() == Task.REGRESSION).map(Label::name))
+          .map(misreadings::get)
+          .filter(Objects::nonNull)
+          .findFirst()
+          .ifPresent(
+              message -> {
+                throw new BadInputException(message);
+              });
+    }
+  }
 
   /** The last step of a pass that has none. */
   public static final Runnable DONE = () -> {};
@@ -108,7 +132,8 @@ public final class Scan {
         stop(pool);
       }
       source.requireUnchanged();
-      return new Result(chunks.remarks(), chunks.decimals(), unlabelled.get());
+      return new Result(
+          chunks.remarks(), chunks.decimals(), chunks.misreadings(), unlabelled.get());
     } catch (BadInputException e) {
       source.requireUnchanged();
       throw e;

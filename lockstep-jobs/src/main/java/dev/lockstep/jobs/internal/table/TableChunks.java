@@ -7,6 +7,7 @@ import java.util.ArrayList;
 import java.util.Deque;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.PrimitiveIterator;
@@ -38,6 +39,7 @@ final class TableChunks implements AutoCloseable {
 
   private final List<String> remarks = new ArrayList<>();
   private final Map<String, Set<String>> decimals = new HashMap<>();
+  private final List<Map.Entry<String, TableReader.Doubt>> doubts = new ArrayList<>();
 
   /** The one that hands out tasks. */
   private @Nullable TableReader reader;
@@ -82,6 +84,7 @@ final class TableChunks implements AutoCloseable {
       try (TableReader ended = open.remove()) {
         TableReader.Findings found = ended.finish();
         remarks.addAll(found.remarks());
+        doubts.addAll(found.doubts().entrySet());
         found
             .decimals()
             .forEach(
@@ -105,6 +108,18 @@ final class TableChunks implements AutoCloseable {
     return decimals.entrySet().stream()
         .filter(marks -> marks.getValue().size() == 1)
         .collect(Collectors.toMap(Map.Entry::getKey, marks -> marks.getValue().iterator().next()));
+  }
+
+  /** By column, the first value that was read with a decimal mark that the table contradicts. */
+  Map<String, String> misreadings() {
+    Map<String, String> first = new LinkedHashMap<>();
+    for (Map.Entry<String, TableReader.Doubt> doubt : doubts) {
+      if (doubt.getValue().contradicted()
+          || decimals.getOrDefault(doubt.getKey(), Set.of()).size() > 1) {
+        first.putIfAbsent(doubt.getKey(), doubt.getValue().message());
+      }
+    }
+    return first;
   }
 
   @Override

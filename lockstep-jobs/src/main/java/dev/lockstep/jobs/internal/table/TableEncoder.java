@@ -109,6 +109,7 @@ final class TableEncoder {
                         inOrder.accept(rows);
                       };
                     });
+    result.requireSureNumbers(encoders.features(), target.labels());
     remarks.addAll(result.remarks());
     unlabelled += result.unlabelled();
   }

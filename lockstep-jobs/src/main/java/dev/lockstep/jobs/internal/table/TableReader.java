@@ -68,6 +68,18 @@ public interface TableReader extends AutoCloseable {
    *
    * @param remarks what was passed over, for the user to know
    * @param decimals as in {@link Notation}: the marks that the selected columns were read with
+   * @param doubts by column, where a value was read with a mark that may be wrong
    */
-  record Findings(List<String> remarks, Map<String, String> decimals) {}
+  record Findings(List<String> remarks, Map<String, String> decimals, Map<String, Doubt> doubts) {
+    public Findings(List<String> remarks, Map<String, String> decimals) {
+      this(remarks, decimals, Map.of());
+    }
+  }
+
+  /**
+   * A value such as {@code 1.234}, which is an error if its column is one of numbers.
+   *
+   * @param contradicted false if it is an error only where the table's files differ in the mark
+   */
+  record Doubt(String message, boolean contradicted) {}
 }

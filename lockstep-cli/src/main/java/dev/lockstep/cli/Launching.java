@@ -32,7 +32,7 @@ final class Launching {
 
   /** Messages pass through many small methods that each run a few times a step. */
   private static final List<String> COMPILER_WITH_SERVERS =
-      List.of("-XX:CompileThresholdScaling=0.2");
+      List.of("-XX:CompileThresholdScaling=0.1");
 
   private Launching() {}
 

@@ -6,6 +6,7 @@ import dev.lockstep.comm.internal.Group;
 import dev.lockstep.comm.internal.Watch;
 import dev.lockstep.data.Dataset;
 import dev.lockstep.data.Datasets;
+import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Require;
 import dev.lockstep.jobs.internal.report.Html;
@@ -17,6 +18,7 @@ import dev.lockstep.jobs.internal.table.ReadingProgress;
 import dev.lockstep.jobs.internal.table.Staging;
 import dev.lockstep.jobs.internal.table.Tables;
 import dev.lockstep.nn.Module;
+import dev.lockstep.tensor.internal.Libtorch;
 import dev.lockstep.train.Fit;
 import dev.lockstep.train.Listener;
 import dev.lockstep.train.Trainer;
@@ -26,6 +28,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -261,12 +264,19 @@ public final class TrainingRun extends FolderRun {
     Module module = fit.model().module();
     fitted.save(module, runFolder);
     Dataset validation = validationOf(prepared);
-    Map<String, Double> constant =
-        fitted.compare(
-            prepared.heads(),
-            fit.history(),
-            new Staging.Staged(prepared.data().train(), validation),
-            notice -> notes.accept(notice.line()));
+    CompletableFuture<Map<String, Double>> constant =
+        Daemons.supply(
+            "constant",
+            () -> {
+              Libtorch.useOneThread();
+              return fitted.compare(
+                  prepared.heads(),
+                  fit.history(),
+                  new Staging.Staged(prepared.data().train(), validation),
+                  notice -> notes.accept(notice.line()));
+            });
+    // That takes one of the cores.
+    Libtorch.useThreads(Math.max(1, Runtime.getRuntime().availableProcessors() - 1), 0);
     Html mistakes =
         Mistakes.of(
             fitted.blueprint(),
@@ -274,7 +284,10 @@ public final class TrainingRun extends FolderRun {
             module,
             validation != null ? validation : prepared.data().train(),
             validation != null ? "validation" : "training");
-    report(fit, new Recorder.Findings(constant, List.of(mistakes), fitted.columns()), notes);
+    report(
+        fit,
+        new Recorder.Findings(Daemons.result(constant), List.of(mistakes), fitted.columns()),
+        notes);
   }
 
   private boolean trainersValidate() {

@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 /** Decodes one leaf's column chunk, some rows at a time and in order. It holds one page. */
 final class LeafReader {
   /** Entries are decoded in steps of at most this many, whatever a page claims to hold. */
-  private static final int STEP = 1 << 12;
+  private static final int STEP = 1 << 14;
 
   /** Values that share prefixes can be far larger than their pages. */
   private static final long MOST_BATCH_BYTES = Runtime.getRuntime().maxMemory() / 4;
@@ -63,7 +63,7 @@ final class LeafReader {
     batchBytes = 0;
     if (leaf.repetition() == 0) {
       while (batch.size < rows) {
-        check(hasEntries(), "the column ends before its rows do");
+        check(leftInPage > 0 || nextPage(), "the column ends before its rows do");
         int count = Math.min(Math.min(rows - batch.size, leftInPage), STEP);
         take(batch, count);
         row += count;
@@ -101,7 +101,7 @@ final class LeafReader {
   }
 
   private boolean readRepetitions() throws IOException {
-    if (!hasEntries()) {
+    if (leftInPage == 0 && !nextPage()) {
       return false;
     }
     nextRepetition = 0;
@@ -111,8 +111,8 @@ final class LeafReader {
     return true;
   }
 
-  /** Moves to the next page if this one has no more. */
-  private boolean hasEntries() throws IOException {
+  /** Moves to the next page that has entries, if there is one. */
+  private boolean nextPage() throws IOException {
     while (leftInPage == 0 && leftInChunk > 0) {
       Page next = pages.next();
       if (next.header().type == PageType.DICTIONARY_PAGE) {

@@ -27,6 +27,7 @@ public final class ParquetReader implements TableReader {
   private final FileChannel channel;
   private final boolean hexBinary;
   private final boolean storedForms;
+  private final boolean readsLabels;
   private final Footer footer;
   private final Schema schema;
   private final Columns columns;
@@ -41,6 +42,7 @@ public final class ParquetReader implements TableReader {
   public ParquetReader(Path file, ReadOptions options, List<String> expected) {
     this.file = file;
     boolean plainly = options.rules().readsFilesPlainly();
+    readsLabels = !options.labels().isEmpty() && expected.containsAll(options.labels());
     hexBinary = plainly || options.notation().hexBinary();
     storedForms = plainly || options.notation().keepsStoredForms();
     try {
@@ -127,7 +129,9 @@ public final class ParquetReader implements TableReader {
 
   @Override
   public Findings finish() {
-    return new Findings(columns.remarks(requireNonNull(selection).columns()), Map.of());
+    // What could be learnt from is of no interest to whoever only predicts.
+    return new Findings(
+        readsLabels ? columns.remarks(requireNonNull(selection).columns()) : List.of(), Map.of());
   }
 
   @Override

@@ -63,10 +63,11 @@ class ColumnsTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"x, 1", "day, 0"})
-  void leavingOutAnIndexWithANameIsRemarkedOn(String selected, int remarks) {
-    try (TableReader reader = new ParquetReader(stored("pandas-index"), NOW, List.of())) {
-      assertThat(tasks(reader, List.of(selected))).map(Supplier::get).hasSize(1);
+  @CsvSource({"x plan, 1", "day plan, 0", "x, 0"})
+  void leavingOutAnIndexWithANameIsRemarkedOnWhereTheLabelIsRead(String columns, int remarks) {
+    List<String> selected = List.of(columns.split(" "));
+    try (TableReader reader = new ParquetReader(stored("pandas-index"), NOW, selected)) {
+      assertThat(tasks(reader, selected)).map(Supplier::get).hasSize(1);
       assertThat(reader.finish().remarks())
           .hasSize(remarks)
           .allMatch(remark -> remark.startsWith("column \"day\" is pandas' index"));

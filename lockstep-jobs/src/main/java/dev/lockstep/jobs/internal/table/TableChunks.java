@@ -100,7 +100,7 @@ final class TableChunks implements AutoCloseable {
   }
 
   List<String> remarks() {
-    return remarks;
+    return remarks.stream().distinct().toList();
   }
 
   /** For the columns on which all parts agree. */

@@ -13,6 +13,9 @@ import java.util.regex.Pattern;
 public final class TextFormat implements TableFormat {
   private static final Pattern JSON_START = Pattern.compile("\\s*(\\[\\s*)?\\{\\s*[\"}]");
 
+  /** Of a frame with no columns, pandas and R write an empty pair of quotes. */
+  private static final Pattern NOTHING = Pattern.compile("[\\s\",;]*+");
+
   @Override
   public boolean recognises(byte[] head) {
     return true;
@@ -23,7 +26,7 @@ public final class TextFormat implements TableFormat {
     TextBuffer text = TextBuffer.open(new TextFile(file, options.encoding()), options.skip() + 1L);
     try {
       String start = latin1(text.pending());
-      if (start.isBlank() && !text.readMore()) {
+      if (NOTHING.matcher(start).matches() && !text.readMore()) {
         text.close();
         return TableReader.EMPTY;
       }

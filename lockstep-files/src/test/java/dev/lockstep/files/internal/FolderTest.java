@@ -94,6 +94,7 @@ class FolderTest {
     write("0.csv", "");
     write("1.csv", "y,never,x\n");
     new GZIPOutputStream(Files.newOutputStream(folder.resolve("2.csv.gz"))).close();
+    write("2.csv", "\"\"\n");
     write("3.csv", "x,y\n1,2\n");
     for (String name :
         List.of("_SUCCESS", ".3.csv.crc", "_temporary/0/k=1/4.csv", "k=1_$folder$", "README.md")) {

@@ -24,6 +24,7 @@ public final class Table {
   private final ReadOptions options;
   private final Map<List<String>, ColumnUnion> unions = new HashMap<>();
   private @Nullable Listing listing;
+  private @Nullable List<Long> partBytes;
   private @Nullable List<Header> headers;
 
   private Table(Selection selection, ReadOptions options) {
@@ -64,8 +65,11 @@ public final class Table {
   }
 
   /** The size of each part that {@link #open} reads, in the order of their rows. */
-  public List<Long> partBytes() {
-    return listing().parts().stream().map(part -> part.file().toFile().length()).toList();
+  public synchronized List<Long> partBytes() {
+    if (partBytes == null) {
+      partBytes = listing().parts().stream().map(part -> part.file().toFile().length()).toList();
+    }
+    return partBytes;
   }
 
   /**

@@ -170,8 +170,8 @@ record DateText(Dates.Readings readings, String offset) {
     static final List<List<Layout>> NAME_FIRST = new ArrayList<>();
 
     static {
-      for (char separator : SEPARATORS.toCharArray()) {
-        addLayouts(separator);
+      for (int i = 0; i < SEPARATORS.length(); i++) {
+        addLayouts(SEPARATORS.charAt(i));
       }
     }
 

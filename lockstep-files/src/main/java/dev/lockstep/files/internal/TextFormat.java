@@ -1,5 +1,6 @@
 package dev.lockstep.files.internal;
 
+import dev.lockstep.jobs.internal.table.EmptyReader;
 import dev.lockstep.jobs.internal.table.ReadOptions;
 import dev.lockstep.jobs.internal.table.TableFormat;
 import dev.lockstep.jobs.internal.table.TableReader;
@@ -28,7 +29,7 @@ public final class TextFormat implements TableFormat {
       String start = latin1(text.pending());
       if (NOTHING.matcher(start).matches() && !text.readMore()) {
         text.close();
-        return TableReader.EMPTY;
+        return new EmptyReader();
       }
       return options.separator() == null && JSON_START.matcher(start).lookingAt()
           ? new JsonReader(text, expected)

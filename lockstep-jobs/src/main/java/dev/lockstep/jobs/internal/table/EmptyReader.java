@@ -5,8 +5,8 @@ import java.util.List;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** See {@link TableReader#EMPTY}. */
-final class EmptyReader implements TableReader {
+/** The reader of a file with nothing in it, not even a header. */
+public final class EmptyReader implements TableReader {
   @Override
   public List<String> names() {
     return List.of();

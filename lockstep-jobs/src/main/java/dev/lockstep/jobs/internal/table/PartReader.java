@@ -61,7 +61,7 @@ final class PartReader implements TableReader {
     if (head.length == 0) {
       Require.that(
           part.schema() == null, path + " is empty, though its table's log has rows in it");
-      return new PartReader(part, TableReader.EMPTY);
+      return new PartReader(part, new EmptyReader());
     }
     LoggedSchema schema = part.schema();
     List<String> own =
@@ -94,7 +94,7 @@ final class PartReader implements TableReader {
       }
     }
     requireFewColumns(file, part.file());
-    return new Header(all, inputs, bytes, file.advice(), file == TableReader.EMPTY);
+    return new Header(all, inputs, bytes, file.advice(), file instanceof EmptyReader);
   }
 
   boolean has(String column) {

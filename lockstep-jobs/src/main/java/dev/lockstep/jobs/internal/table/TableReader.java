@@ -14,9 +14,6 @@ public interface TableReader extends AutoCloseable {
   /** About how many cells a chunk should have: enough to spread its fixed costs, and no more. */
   int CHUNK_CELLS = 1 << 19;
 
-  /** The reader of a file with nothing in it, not even a header. */
-  TableReader EMPTY = new EmptyReader();
-
   /** All columns that can be selected. */
   List<String> names();
 

@@ -23,6 +23,6 @@ public final class BadCell extends RuntimeException {
 
   public BadInputException at(String place) {
     return new BadInputException(
-        place.isEmpty() ? getMessage() : place + ", " + getMessage(), this);
+        (place.isEmpty() ? "" : place + ", ") + getMessage(), this);
   }
 }

@@ -13,7 +13,7 @@ public final class Dictionary {
   public static final Dictionary EMPTY = new Dictionary(List.of());
 
   private final List<?> cells;
-  private final Map<Object, Object> derived = new IdentityHashMap<>(2);
+  private final IdentityHashMap<Object, Object> derived = new IdentityHashMap<>(2);
 
   /** The list is not copied. Its cells may repeat, and none is null. */
   public Dictionary(List<?> cells) {

@@ -22,7 +22,6 @@ public final class BadCell extends RuntimeException {
   }
 
   public BadInputException at(String place) {
-    return new BadInputException(
-        (place.isEmpty() ? "" : place + ", ") + getMessage(), this);
+    return new BadInputException((place.isEmpty() ? "" : place + ", ") + getMessage(), this);
   }
 }

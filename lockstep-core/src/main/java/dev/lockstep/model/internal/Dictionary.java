@@ -2,7 +2,6 @@ package dev.lockstep.model.internal;
 
 import java.util.IdentityHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.function.Supplier;
 
 /**

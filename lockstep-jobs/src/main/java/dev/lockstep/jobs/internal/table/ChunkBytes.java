@@ -19,6 +19,7 @@ import org.jspecify.annotations.Nullable;
  * that a later pass reads only the columns that it needs. Whole numbers take as few bytes as their
  * largest.
  */
+@SuppressWarnings("ByteBufferBackingArray") // All come from buffer().
 final class ChunkBytes {
   private static final VarHandle LONGS =
       MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.LITTLE_ENDIAN);

@@ -100,7 +100,7 @@ final class Tally implements Serializable {
 
   boolean isAllUnique(FittingRules rules) {
     boolean repeats =
-        sample == null || rules.surveysInOrder() ? repeatedEarly : sample.hasRepeats();
+        (sample == null || rules.surveysInOrder()) ? repeatedEarly : sample.hasRepeats();
     return !repeats && (sample != null || counts.size() >= LEAST_FOR_UNIQUE);
   }
 

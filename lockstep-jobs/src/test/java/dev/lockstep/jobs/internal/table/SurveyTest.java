@@ -156,7 +156,7 @@ class SurveyTest {
 
   @Test
   void quantilesAndDistinctCountsAreNearTheTruthWhereTheyAreSampled() {
-    Rows rows = Rows.of(100_000, Map.of("x", row -> row / 2 + 0.5));
+    Rows rows = Rows.of(100_000, Map.of("x", row -> (row >> 1) + 0.5));
     NumberStatistics found = rows.profile(FittingRules.CURRENT).statistics().get("x");
 
     assertThat(found.count()).isEqualTo(85_714);

@@ -56,6 +56,20 @@ class SystemTest(unittest.TestCase):
         print(f"peak with {weights:.0f} MB of weights under Adam: {one:.0f} MB on 1 replica and {five:.0f} MB on 5")
         self.assertLess((five - one) / 4, 1.5 * weights)
 
+    def test_a_failure_to_load_libtorch_in_the_background_is_reported_once(self) -> None:
+        process = self.start(env={"LOCKSTEP_BLAS": "atlas"})
+        output = process.communicate(timeout=600)[1]
+        self.assertEqual(
+            (process.returncode, output.count('LOCKSTEP_BLAS is "atlas"'), "Exception" in output), (2, 1, False), output
+        )
+
+    def test_a_command_that_fails_while_libtorch_loads_keeps_its_status_and_message(self) -> None:
+        done = subprocess.run(
+            [LOCKSTEP, "predict", "absent", "t.csv", "--out=o.csv"], cwd=self.folder, capture_output=True, text=True, timeout=600
+        )
+        self.assertEqual((done.returncode, done.stdout), (2, ""), done.stderr)
+        self.assertIn("absent holds no model", done.stderr.splitlines()[-1])
+
     def test_four_jvms_start_together_on_an_empty_native_cache(self):
         env = {"LOCKSTEP_JAVA_OPTS": f"-Dorg.bytedeco.javacpp.cachedir={self.folder}/natives"}
         for process in [self.start("train.epochs=1", env=env) for _ in range(4)]:

@@ -111,10 +111,17 @@ final class DelimitedSink implements TableFormat.Sink {
   private static void appendDouble(double value, StringBuilder text) {
     // Adding zero drops the sign of a negative one.
     String digits = NumberOutput.toString(value + 0.0, true);
-    text.append(
-        digits.indexOf('E') >= 0
-            ? Cells.text(new BigDecimal(digits))
-            : digits.endsWith(".0") ? digits.substring(0, digits.length() - 2) : digits);
+    int exponent = digits.indexOf('E');
+    if (exponent < 0) {
+      text.append(digits.endsWith(".0") ? digits.substring(0, digits.length() - 2) : digits);
+    } else if (value > 0 && value < 1) {
+      // Small probabilities are too common for BigDecimal.
+      int zeros = Integer.parseInt(digits.substring(exponent + "E-".length())) - 1;
+      text.append("0.").append("0".repeat(zeros)).append(digits.charAt(0));
+      text.append(digits.startsWith("0E", 2) ? "" : digits.substring(2, exponent));
+    } else {
+      text.append(Cells.text(new BigDecimal(digits)));
+    }
   }
 
   private void appendText(String cell, StringBuilder text) {

@@ -68,6 +68,7 @@ class SinkTest {
       double number = random.nextGaussian() * Math.pow(10, random.nextInt(-12, 12));
       rows.add(List.of(text, random.nextLong(), i % 5 == 0 ? Math.rint(number) : number));
     }
+    rows.add(List.of("", 0L, 1e-5));
     StringWriter expected = new StringWriter();
     try (CsvWriter oracle = CsvWriter.builder().lineDelimiter(LineDelimiter.LF).build(expected)) {
       oracle.writeRecord("id", "class", "p");

@@ -5,6 +5,7 @@ package dev.lockstep.files.internal;
  *
  * @param line the number of the line that it starts in
  */
+@SuppressWarnings("ArrayRecordComponent") // Blocks are never compared.
 record TextBlock(TextFile file, byte[] bytes, int from, int to, long line) {
   int length() {
     return to - from;

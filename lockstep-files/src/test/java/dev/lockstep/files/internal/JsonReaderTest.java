@@ -41,7 +41,7 @@ class JsonReaderTest {
           .isEqualTo(IntStream.range(0, ROWS).mapToObj(Integer::toString).toList());
       assertThat(table.lines())
           .isEqualTo(
-              IntStream.range(0, ROWS).mapToObj(i -> 1L + i * layout.linesPerRow()).toList());
+              IntStream.range(0, ROWS).mapToObj(i -> 1 + (long) i * layout.linesPerRow()).toList());
     }
   }
 

@@ -2,6 +2,8 @@ package dev.lockstep.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -29,6 +31,17 @@ class LakeTest {
     assertThat(Command.sql("SELECT region FROM '" + scores + "'"))
         .hasSize(200)
         .containsOnly(List.of("north"));
+  }
+
+  @Test
+  void aRunDoesNotResumeOnceAPartitionHasAnotherValue() throws IOException {
+    parquet("lake/region=east", "SELECT x, y" + ROWS);
+    parquet("lake/region=north", "SELECT x, y" + ROWS);
+    train("lake");
+    Files.move(folder.resolve("lake/region=north"), folder.resolve("lake/region=west"));
+    Command.run(
+            "train", folder.resolve("lake.yaml"), "--out", folder.resolve("lake-run"), "--resume")
+        .refused("cannot resume", "the training data");
   }
 
   @Test

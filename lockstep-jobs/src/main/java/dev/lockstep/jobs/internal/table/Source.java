@@ -75,6 +75,10 @@ public record Source(
 
   private Source with(ReadOptions options) {
     Table other = table.with(options);
+    if (other.isPlain() == table.isPlain()) {
+      // It has the same files, and each pass ends by looking at them again.
+      return new Source(other, cleaning, identity, progress, spool);
+    }
     requireUnchanged();
     return new Source(other, cleaning, other.identity(), progress, spool);
   }

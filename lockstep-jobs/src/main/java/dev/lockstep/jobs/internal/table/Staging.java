@@ -116,7 +116,7 @@ public final class Staging {
         Cache.get(
             CHECKSUM + source.identity() + source.table().files(),
             folder -> {
-              String checksum = Disk.checksum(source.table().files());
+              String checksum = source.table().checksum();
               source.requireUnchanged();
               write(folder.resolve(CHECKSUM), Json.MAPPER.valueToTree(checksum));
             });

@@ -7,6 +7,8 @@ import dev.lockstep.jobs.internal.lake.Selection;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HexFormat;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -62,6 +64,19 @@ public final class Table {
     now.files().forEach(file -> identity.append(Disk.identity(file)));
     now.parts().forEach(part -> identity.append(part.partition()));
     return identity.append(now.outerKeys()).toString();
+  }
+
+  /** Of the files' bytes and their partitions' values. It is the same wherever the table lies. */
+  String checksum() {
+    Listing own = listing();
+    StringBuilder values = new StringBuilder();
+    for (Part part : own.parts()) {
+      Map<String, String> inner = new LinkedHashMap<>(part.partition());
+      inner.keySet().removeAll(own.outerKeys());
+      values.append(inner.isEmpty() ? "" : inner.toString());
+    }
+    return Disk.checksum(own.files())
+        + (values.isEmpty() ? "" : "-" + HexFormat.of().toHexDigits(values.toString().hashCode()));
   }
 
   /** The size of each part that {@link #open} reads, in the order of their rows. */
@@ -124,7 +139,7 @@ public final class Table {
     return parts.get(0).file() + (parts.size() == 1 ? "" : " and " + (parts.size() - 1) + " more");
   }
 
-  private boolean isPlain() {
+  boolean isPlain() {
     return options.rules().readsFilesPlainly();
   }
 

@@ -15,7 +15,6 @@ import java.util.Set;
 final class DeltaSchema {
   private static final int READER_VERSION = 3;
 
-  /** Those of variants are here because a column of that type is refused by itself. */
   private static final Set<String> READER_FEATURES =
       Set.of(
           "columnMapping",
@@ -86,8 +85,7 @@ final class DeltaSchema {
       // Files are read by name. Delta itself gives a column one name for ever, which starts so.
       if (mapping.equalsIgnoreCase("id") && !stored.startsWith("col-")) {
         throw unsupported("was converted from another format, and maps its columns by id");
-      } else if (type.asText().equals("variant")) {
-        throw unsupported("has the variant column " + Spelling.quote(prefix + own));
+
       } else if (type.path("type").asText().equals("struct")) {
         structs.put(storedPrefix + stored, prefix + own);
         addFields(type, storedPrefix + stored + ".", prefix + own + ".");

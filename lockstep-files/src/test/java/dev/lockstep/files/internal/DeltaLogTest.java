@@ -53,6 +53,34 @@ class DeltaLogTest {
     assertThat(PartRows.of(folder.resolve(path), "x").rows()).containsExactly("x=1", "x=2", "x=3");
   }
 
+  @ParameterizedTest
+  @CsvSource({"link", "link/k=a b", "link/*/*.parquet", "link/k=a b/live.parquet"})
+  void aHostThatIsSentItsFilesReadsTheSameTable(String path) throws IOException {
+    Files.createSymbolicLink(folder.resolve("link"), table);
+    for (Path file : DataFiles.find(folder.resolve(path))) {
+      Path copy = Path.of(folder + "/host" + file);
+      Files.createDirectories(copy.getParent());
+      Files.copy(file, copy);
+    }
+    assertThat(PartRows.of(Path.of(folder + "/host" + folder.resolve(path))))
+        .isEqualTo(PartRows.of(folder.resolve(path)));
+  }
+
+  @Test
+  void aVariantIsOneColumn() throws IOException {
+    Files.copy(
+        Path.of("src/test/resources/parquet/spark-lz4.parquet"),
+        table.resolve("k=a b/spark.parquet"));
+    commit(
+        2,
+        "{'protocol':{'minReaderVersion':3,'readerFeatures':['variantType']}}",
+        "{'metaData':{'schemaString':'{\\'fields\\':[{\\'name\\':\\'loose\\',\\'type\\':\\'variant\\'}]}'}}",
+        "{'remove':{'path':'k=a%20b/live.parquet'}}",
+        add("spark", ""));
+    assertThat(PartRows.of(table, "loose").rows())
+        .endsWith("loose={rare=1.0E30, z=text}", "loose=7", "loose=null");
+  }
+
   @Test
   void aDeadFileThatIsNamedAloneIsReadWithAWarning() {
     PartRows read = PartRows.of(table.resolve("k=a b/dead.parquet"));

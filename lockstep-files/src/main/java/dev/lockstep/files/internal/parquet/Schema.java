@@ -6,6 +6,7 @@ import dev.lockstep.files.internal.parquet.Field.Kind;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
+import java.util.Set;
 import org.apache.parquet.format.ConvertedType;
 import org.apache.parquet.format.FieldRepetitionType;
 import org.apache.parquet.format.SchemaElement;
@@ -18,6 +19,10 @@ final class Schema {
 
   /** A struct's name is repeated in those of all its fields. */
   private static final int MOST_NAME_CHARACTERS = 1 << 24;
+
+  /** Writers older than the annotation show a variant only by its fields. */
+  private static final Set<List<String>> UNMARKED_VARIANTS =
+      Set.of(List.of("value", "metadata"), List.of("metadata", "value", "typed_value"));
 
   private final List<SchemaElement> elements;
   private final boolean storedForms;
@@ -117,8 +122,9 @@ final class Schema {
   private Kind kindOf(SchemaElement group, List<Field> children) {
     List<String> names = children.stream().map(Field::name).toList();
     if ((group.isSetLogicalType() && group.logicalType.isSetVARIANT())
-        || (names.equals(List.of("value", "metadata"))
-            && children.stream().allMatch(Schema::isRawBytes))) {
+        || (UNMARKED_VARIANTS.contains(names)
+            && isRawBytes(children.get(0))
+            && isRawBytes(children.get(1)))) {
       return Kind.VARIANT;
     }
     boolean vector =

@@ -149,6 +149,12 @@ class TypesTest {
   }
 
   @Test
+  void aShreddedVariantNeedsNoAnnotation() throws SQLException {
+    String query = "SELECT {'metadata': unhex('010000'), 'value': NULL::BLOB, 'typed_value': 7} a";
+    assertThat(shown(written(folder, query, ""), NOW, "a")).isEqualTo("7");
+  }
+
+  @Test
   void aFormat1ModelKnowsSparksCellsAsItDid() {
     assertThat(shown(stored("spark-lz4"), FORMAT_1_MODEL, "features"))
         .contains("; {type=0, size=3, indices=[1], values=[4.0]} ;");

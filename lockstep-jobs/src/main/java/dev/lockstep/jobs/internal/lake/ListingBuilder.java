@@ -71,10 +71,24 @@ final class ListingBuilder {
     passOver(uncommitted, "that the table's writer replaced or never committed");
     parts.sort(Comparator.comparing(Part::file));
     Set<Path> files = new LinkedHashSet<>(parts.stream().map(Part::file).toList());
-    files.addAll(records);
+    records.forEach(file -> files.add(besideBase(file)));
     Set<String> outerKeys = new HashSet<>(outer.keySet());
     outerKeys.removeAll(innerKeys);
     return new Listing(List.copyOf(parts), List.copyOf(files), outerKeys, List.copyOf(remarks));
+  }
+
+  /**
+   * A log above the base was found by its real path. Another host gets files and no links, and must
+   * find it above the path that the user gave.
+   */
+  private Path besideBase(Path file) {
+    Path spelt =
+        base.toAbsolutePath().resolve(realBase.relativize(file.toAbsolutePath())).normalize();
+    try {
+      return file.isAbsolute() && Files.isSameFile(spelt, file) ? spelt : file;
+    } catch (IOException elsewhere) {
+      return file;
+    }
   }
 
   private void add(Root root, List<Path> files) {

@@ -88,6 +88,19 @@ class ParquetTableTest {
   }
 
   @Test
+  void anInstantIsTheSameCategoryInEveryZone() throws Exception {
+    Path table =
+        Command.parquet(
+            folder.resolve("t.parquet"),
+            "SELECT to_timestamp(86400 * (i % 3)) batch, i % 2 y" + ROWS);
+
+    Path run = in("America/Lima", () -> train(table, ", columns: {batch: category}"));
+
+    assertThat(in("Asia/Tokyo", () -> predict(run, table)))
+        .isEqualTo(in("America/Lima", () -> predict(run, table)));
+  }
+
+  @Test
   void instantsGiveTheSamePredictionsInEveryZone() throws Exception {
     Path table =
         Command.parquet(

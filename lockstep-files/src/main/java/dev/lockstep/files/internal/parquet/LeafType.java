@@ -16,9 +16,10 @@ import org.apache.parquet.format.Type;
  * What a leaf's values mean, from its physical type and either generation of annotations.
  *
  * @param decimals of a number; of a time, those of a second
- * @param zone where instants are shown
+ * @param zone where a date column is fitted to instants
+ * @param textZone that of an instant's text, by which a category or a label knows it
  */
-record LeafType(Meaning meaning, int decimals, ZoneId zone) {
+record LeafType(Meaning meaning, int decimals, ZoneId zone, ZoneId textZone) {
   /** Beyond this precision, decimals are read as doubles. */
   private static final int MOST_DIGITS = 38;
 
@@ -93,7 +94,13 @@ record LeafType(Meaning meaning, int decimals, ZoneId zone) {
     return new LeafType(
         meaning,
         decimals,
-        meaning == Meaning.INSTANT ? ZoneId.systemDefault().normalized() : ZoneOffset.UTC);
+        meaning == Meaning.INSTANT ? ZoneId.systemDefault().normalized() : ZoneOffset.UTC,
+        ZoneOffset.UTC);
+  }
+
+  /** As format 1 had it. */
+  LeafType withLocalText() {
+    return new LeafType(meaning, decimals, zone, zone);
   }
 
   private static LeafType decimal(int precision, int scale) {

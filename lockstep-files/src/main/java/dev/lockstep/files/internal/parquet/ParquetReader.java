@@ -151,7 +151,8 @@ public final class ParquetReader implements TableReader {
       Field field = schema.leaves().get(leaf.getKey());
       int decimals = durations.getOrDefault(leaf.getKey(), 0);
       boolean hex = hexBinary || schema.isInVariant(field);
-      leaves.add(new Leaf(field, LeafType.of(field.element(), hex, decimals), leaf.getValue()));
+      LeafType type = LeafType.of(field.element(), hex, decimals);
+      leaves.add(new Leaf(field, storedForms ? type.withLocalText() : type, leaf.getValue()));
     }
     return leaves;
   }

@@ -62,7 +62,7 @@ final class Times {
       SqlTime time = new SqlTime(inUtc(instant));
       return isUsual(instant) ? time : time.toString();
     }
-    SqlTime shown = new SqlTime(OffsetDateTime.ofInstant(instant, type.zone()));
+    SqlTime shown = new SqlTime(OffsetDateTime.ofInstant(instant, type.textZone()));
     return isUsual(instant) ? new Timestamp(instant, type.zone(), shown) : shown.toString();
   }
 

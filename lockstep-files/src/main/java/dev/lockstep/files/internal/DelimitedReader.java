@@ -22,6 +22,7 @@ final class DelimitedReader implements TableReader {
   private final TextFile file;
   private final Dialect dialect;
   private final boolean plainly;
+  private final List<String> expected;
   private final DelimitedBlocks blocks;
   private final DecimalMarks marks;
   private int[] columns = {};
@@ -34,6 +35,7 @@ final class DelimitedReader implements TableReader {
     file = firstLines.file();
     dialect = new DialectSniffer(firstLines, options, expected).find();
     plainly = options.rules().readsFilesPlainly();
+    this.expected = expected;
     blocks = new DelimitedBlocks(buffer, dialect);
     marks = new DecimalMarks(file, dialect, options);
   }
@@ -122,7 +124,7 @@ final class DelimitedReader implements TableReader {
   }
 
   private boolean isUnnamed(String name) {
-    return name.isEmpty() || (!plainly && name.startsWith(SAVED_INDEX));
+    return name.isEmpty() || (!plainly && name.startsWith(SAVED_INDEX) && !expected.contains(name));
   }
 
   private boolean isLeftOutWithValues(int column) {

@@ -7,6 +7,7 @@ import com.fasterxml.jackson.core.JsonToken;
 import com.fasterxml.jackson.core.StreamReadConstraints;
 import com.fasterxml.jackson.core.StreamReadFeature;
 import com.fasterxml.jackson.core.json.JsonReadFeature;
+import com.fasterxml.jackson.core.util.JsonParserDelegate;
 import dev.lockstep.BadInputException;
 import dev.lockstep.internal.Json;
 import dev.lockstep.jobs.internal.table.Table;
@@ -41,6 +42,7 @@ final class JsonRows {
   private final long linesBefore;
   private long line;
   private int keys;
+  private int listed;
 
   /** {@code text} is UTF-8 that starts in {@code firstLine}. Whoever opened it closes it. */
   JsonRows(TextFile file, InputStream text, long firstLine) {
@@ -72,6 +74,7 @@ final class JsonRows {
       }
       inRow = true;
       keys = 0;
+      listed = 0;
       readObject("", cells);
       return true;
     } catch (JsonProcessingException e) {
@@ -111,7 +114,15 @@ final class JsonRows {
 
   private @Nullable Object value(String name) throws IOException {
     if (parser.currentToken() == JsonToken.START_OBJECT) {
-      return Json.MAPPER.readTree(parser).toString();
+      JsonParser counting =
+          new JsonParserDelegate(parser) {
+            @Override
+            public JsonToken nextToken() throws IOException {
+              countListed(name);
+              return super.nextToken();
+            }
+          };
+      return Json.MAPPER.readTree(counting).toString();
     } else if (parser.currentToken() != JsonToken.START_ARRAY) {
       return parser.currentToken() == JsonToken.VALUE_NULL ? null : parser.getText();
     }
@@ -121,8 +132,18 @@ final class JsonRows {
         throw new BadCell(name, "a list may have at most " + TextFile.MAX_FIELD + " values")
             .at(file.where(line));
       }
+      countListed(name);
       elements.add(value(name));
     }
     return elements;
+  }
+
+  /** Lists that are each within their limit could fill the heap together. */
+  private void countListed(String name) {
+    if (++listed > DelimitedRecords.MAX_ROW) {
+      throw new BadCell(
+              name, "a row's lists may have at most " + DelimitedRecords.MAX_ROW + " values")
+          .at(file.where(line));
+    }
   }
 }

@@ -69,10 +69,17 @@ final class MarkEvidence {
     return all;
   }
 
-  /** Columns with {@link #codes} count only if no other shows a mark. */
+  /**
+   * Columns with {@link #codes} count only if no other shows a mark, and then only for a point: a
+   * list such as {@code 1,2} must not make thousands of another column's {@code 1.234}.
+   */
   static MarkEvidence ofNumbersFirst(Collection<MarkEvidence> columns) {
     MarkEvidence numbers = ofAll(columns.stream().filter(column -> !column.codes).toList());
-    return numbers.showsAny() ? numbers : ofAll(columns);
+    if (!numbers.showsAny()) {
+      MarkEvidence all = ofAll(columns);
+      numbers.point = all.point && !all.comma;
+    }
+    return numbers;
   }
 
   /** Notes what a value shows by itself, and returns its reading. */

@@ -53,6 +53,13 @@ class DecimalMarksTest {
   }
 
   @Test
+  void aColumnOfListsMakesNoThousandsOfAnothersDecimals() {
+    TextTable table = read("x\ttags\n1.234\t1,2\n5.678\t3,4,5\n", "x", "tags");
+    assertThat(table.numbers()).startsWith(A_LITTLE_OVER_ONE);
+    assertThat(table.findings().decimals()).containsEntry("x", ".");
+  }
+
+  @Test
   void whereNothingShowsAMarkOnlyAPointOutsideSemicolonsIsDecimal() {
     assertThat(read("x;y\n1.234;0\n1,234;0\n", "x").numbers()).containsOnly(Double.NaN);
     TextTable tabs = read("x\ty\n1.234\t0\n", "x", "y");

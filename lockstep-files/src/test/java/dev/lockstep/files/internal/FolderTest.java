@@ -47,6 +47,13 @@ class FolderTest {
   }
 
   @Test
+  void pandasSavedIndexIsAnInputForAJobThatNamesIt() throws IOException {
+    write("p.csv", "Unnamed: 0,x,y\n0,1,2\n");
+    assertThat(Table.at(folder, TableCells.PLAIN).names(List.of("y", "Unnamed: 0")))
+        .containsExactly("Unnamed: 0", "x", "y");
+  }
+
+  @Test
   void aColumnThatSomeFilesLackIsMissingThereAndThatIsSaidOnce() throws IOException {
     write("1.csv", "x,y\n1,2\n");
     write("2.csv", "x,y\n3,4\n");

@@ -46,6 +46,16 @@ class JsonReaderTest {
   }
 
   @Test
+  void listsWithinListsHaveALimitTogether() {
+    String many = "[" + "null,".repeat(900_000) + "0]";
+    for (String element : List.of(many, "{\"k\":" + many + "}")) {
+      String row = "{\"y\": [" + (element + ",").repeat(5) + "0]}";
+      assertThatThrownBy(() -> read(row, "y"))
+          .hasMessageContainingAll(":1, column \"y\"", "at most 4194304 values");
+    }
+  }
+
+  @Test
   void plainNumbersAreNotKeptAsStrings() {
     TextTable table = read("[{\"y\": -1.50}, {\"y\": 1e3}, {}]", "y", "y");
     assertThat(table.rows()).containsExactly("-1.50|-1.50", "1e3|1e3", "|");

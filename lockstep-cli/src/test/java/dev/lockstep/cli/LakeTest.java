@@ -53,6 +53,13 @@ class LakeTest {
   }
 
   @Test
+  void aStructIsItsFieldsThoughOneFileHasOnlyNullsForIt() {
+    parquet("lake/1", "SELECT x, NULL s, y" + ROWS + "WHERE n < 100");
+    parquet("lake/2", "SELECT x, {'k': n % 3} s, y" + ROWS + "WHERE n >= 100");
+    assertLakeGivesTheModelOf("SELECT x, if(n < 100, NULL, {'k': n % 3}) s, y" + ROWS);
+  }
+
+  @Test
   void aDeltaTableIsTrainedOnItsLiveRowsAlone() {
     parquet("lake/dead", "SELECT x, -y y" + ROWS);
     parquet("lake/live", "SELECT x, y" + ROWS);

@@ -202,6 +202,8 @@ final class DialectSniffer {
                 / sample.size();
     // Without a header, a separator that fits no row should still give the most telling error.
     boolean splits = width > 1 && (sample.isEmpty() || sample.get(sample.size() / 2).size() > 1);
+    // With no name to go by, a lone column's heading is not to be taken for a title.
+    splits &= !wanted.isEmpty() || !dialect.hasHeader() || dialect.junk().isEmpty();
     return 4 * named
         + regular
         + (width == 1 && named == 1 ? 0.5 : splits ? 1 : 0)

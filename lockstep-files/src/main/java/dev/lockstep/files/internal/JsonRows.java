@@ -81,7 +81,7 @@ final class JsonRows {
       throw new BadInputException(
           file.where(inRow ? line : linesBefore + parser.currentLocation().getLineNr())
               + ": not valid JSON: "
-              + e.getOriginalMessage().replaceFirst("(?s)( \\(start marker|, from `).*", ""),
+              + e.getOriginalMessage().replaceFirst("(?s) \\(start marker.*|, from `[^`]*`", ""),
           e);
     } catch (IOException e) {
       throw file.unreadable(e);

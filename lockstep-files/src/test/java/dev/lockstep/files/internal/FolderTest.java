@@ -53,6 +53,13 @@ class FolderTest {
         .containsExactly("Unnamed: 0", "x", "y");
   }
 
+  @ParameterizedTest
+  @CsvSource({"New York", "12:30"})
+  void aLoneColumnBesideALabelsFolderIsNotSplit(String value) throws IOException {
+    write("y=1/p.csv", "x\n" + (value + "\n").repeat(3));
+    assertThat(PartRows.of(folder).rows()).hasSize(3).containsOnly("x=" + value + " y=1");
+  }
+
   @Test
   void aColumnThatSomeFilesLackIsMissingThereAndThatIsSaidOnce() throws IOException {
     write("1.csv", "x,y\n1,2\n");

@@ -67,6 +67,7 @@ final class ColumnUnion {
     List<Group> adding = labelled.isEmpty() ? groups : labelled;
     Set<String> found = new LinkedHashSet<>();
     adding.forEach(group -> found.addAll(group.header().inputs()));
+    adding.forEach(group -> found.removeAll(group.header().structs()));
     adding.stream()
         .flatMap(group -> group.keys().stream())
         .filter(key -> !listing.outerKeys().contains(key) || wanted.contains(key))

@@ -6,6 +6,7 @@ import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.lake.Part;
 import java.nio.file.Path;
 import java.util.Collection;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -46,6 +47,21 @@ record Header(
                 })
             .toList();
     return outcomes.stream().map(Supplier::get).toList();
+  }
+
+  /**
+   * Those whose fields are inputs in their place. A file with only nulls may have one as a column.
+   */
+  Set<String> structs() {
+    Set<String> structs = new HashSet<>();
+    for (String input : inputs) {
+      for (int dot = input.indexOf('.'); dot >= 0; dot = input.indexOf('.', dot + 1)) {
+        structs.add(input.substring(0, dot));
+      }
+    }
+    structs.retainAll(new HashSet<>(names));
+    inputs.forEach(structs::remove);
+    return structs;
   }
 
   void require(List<String> columns, Path file) {

@@ -116,7 +116,7 @@ class TextFilesTest {
     assertThat(train("train: t.dat").succeeded().err())
         .contains("t.dat:62: skipped 1 repeated header");
     List<String> answers = predictions("x,z\n1,1\n,\n2,2\nx,z\nNA,NA\n-1,\n", "--keep=x");
-    assertThat(answers).map(row -> row.split(",")[0]).containsExactly("1", "", "2", "NA", "-1");
+    assertThat(answers).map(row -> row.split(",", 2)[0]).containsExactly("1", "", "2", "NA", "-1");
     assertThat(answers.get(3)).endsWith(answers.get(1));
   }
 }

@@ -70,6 +70,14 @@ class SystemTest(unittest.TestCase):
         self.assertEqual((done.returncode, done.stdout), (2, ""), done.stderr)
         self.assertIn("absent holds no model", done.stderr.splitlines()[-1])
 
+    def test_the_heap_grows_past_its_first_size_without_collecting_over_and_over(self) -> None:
+        header = ",".join(f"c{column}" for column in range(3000))
+        (self.folder / "t.csv").write_text(header + "".join(f"\n{row % 2}" + f",{row}" * 2999 for row in range(1500)))
+        env = {"LOCKSTEP_CACHE": str(self.folder / "cache"), "LOCKSTEP_JAVA_OPTS": "-Xms100m -Xmx1g -Xlog:gc:file=gc.log"}
+        command = [str(LOCKSTEP), "init", "t.csv", "--label=c0"]
+        subprocess.run(command, cwd=self.folder, env=os.environ | env, capture_output=True, timeout=300, check=True)
+        self.assertLess((self.folder / "gc.log").read_text().count("Pause Full"), 30)
+
     def test_four_jvms_start_together_on_an_empty_native_cache(self):
         env = {"LOCKSTEP_JAVA_OPTS": f"-Dorg.bytedeco.javacpp.cachedir={self.folder}/natives"}
         for process in [self.start("train.epochs=1", env=env) for _ in range(4)]:

@@ -46,6 +46,9 @@ final class ColumnSurvey implements Serializable {
   /** What the pass that chose the kind has to tell the user. Null unless this is a second pass. */
   private @Nullable String earlierWarning;
 
+  /** Whether a second pass has so far met only numbers that could be quantities. */
+  private boolean amongLeadingNumbers;
+
   /** {@code unasked} is whether the kind in {@code spec} is not the user's choice. */
   ColumnSurvey(String name, ColumnSpec spec, boolean unasked, Budget budget, FittingRules rules) {
     this.name = name;
@@ -96,6 +99,7 @@ final class ColumnSurvey implements Serializable {
             budget,
             rules);
     again.earlierWarning = inferred.warning();
+    again.amongLeadingNumbers = rules.surveysInOrder() && !ColumnSpec.isNamedLikeId(name);
     return Optional.of(again);
   }
 
@@ -128,6 +132,9 @@ final class ColumnSurvey implements Serializable {
   private void addKnown(@Nullable Object cell, SurveyedRows.Occurrence occurrence) {
     if (spec.kind() == ColumnSpec.Kind.CATEGORY) {
       cells.tally.add(cell == null ? "" : Cells.key(cell), occurrence);
+      if (cell != null && amongLeadingNumbers) {
+        limitLeadingNumbers(cell);
+      }
     } else if (cell != null && spec.kind() == ColumnSpec.Kind.DATE) {
       if (!cells.dates.add(cell, occurrence)) {
         throw new BadCell(name, Dates.whyNoDate(cell));
@@ -137,6 +144,14 @@ final class ColumnSurvey implements Serializable {
             || rules.countsLoneNumbersInBags()
             || Double.isNaN(Cells.number(cell)))) {
       cells.lists.add(cell, occurrence);
+    }
+  }
+
+  private void limitLeadingNumbers(Object cell) {
+    double value = Cells.number(cell);
+    amongLeadingNumbers = Float.isFinite((float) value) && !KindSurvey.isWrittenLikeId(cell, value);
+    if (amongLeadingNumbers) {
+      cells.tally.stopPast(rules.mostLeadingNumbers());
     }
   }
 

@@ -84,6 +84,24 @@ public enum FittingRules {
     return this != FORMAT_1;
   }
 
+  /** Whether {@code inf} is text like any other where a column's kind is inferred. */
+  boolean takesInfinitiesForText() {
+    return this == FORMAT_1;
+  }
+
+  /** Whether lists are held against the shape of the first one, and not of most. */
+  boolean takesFirstShape() {
+    return this == FORMAT_1;
+  }
+
+  /**
+   * An inferred category is hashed if it starts with more than about so many distinct numbers, none
+   * of which looks like an id.
+   */
+  int mostLeadingNumbers() {
+    return this == FORMAT_1 ? 2000 : Integer.MAX_VALUE;
+  }
+
   /** How values are read before training has settled anything. */
   public Notation notation() {
     return this == FORMAT_1 ? Notation.FORMAT_1 : Notation.UNSETTLED;

@@ -48,7 +48,7 @@ final class KindSurvey implements Serializable {
     separator = spec.separator();
     numbers = new NumberSurvey(budget.rows(), rules);
     dates = new DateSurvey(spec.order(), rules);
-    lists = new ListSurvey(name, spec, budget.values());
+    lists = new ListSurvey(name, spec, budget.values(), rules);
     tally = new Tally(budget.values());
   }
 
@@ -121,7 +121,7 @@ final class KindSurvey implements Serializable {
     } else if (facts.elements() != null) {
       lists.add(facts.elements(), occurrence);
       return;
-    } else if (Cells.isInfinite(cell)) {
+    } else if (Cells.isInfinite(cell) && !rules.takesInfinitiesForText()) {
       infinities += occurrence.count();
       return;
     }
@@ -201,7 +201,7 @@ final class KindSurvey implements Serializable {
   }
 
   /** Leading zeros, or more digits than a quantity has. */
-  private static boolean isWrittenLikeId(Object cell, double value) {
+  static boolean isWrittenLikeId(Object cell, double value) {
     if (Math.abs(value) >= LEAST_LONG_ID) {
       return !(cell instanceof Double || cell instanceof Float)
           && Cells.text(cell).matches("-?\\d+");

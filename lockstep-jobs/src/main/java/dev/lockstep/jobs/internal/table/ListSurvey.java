@@ -20,6 +20,7 @@ final class ListSurvey implements Serializable {
 
   private final String name;
   private final ColumnSpec spec;
+  private final FittingRules rules;
   private final Tally tally;
   private final ElementSurvey elements = new ElementSurvey();
 
@@ -32,7 +33,8 @@ final class ListSurvey implements Serializable {
   private long count;
 
   /** {@code limit} is how many distinct values it may count. */
-  ListSurvey(String name, ColumnSpec spec, int limit) {
+  ListSurvey(String name, ColumnSpec spec, int limit, FittingRules rules) {
+    this.rules = rules;
     this.name = name;
     this.spec = spec;
     tally = new Tally(limit);
@@ -125,7 +127,7 @@ final class ListSurvey implements Serializable {
     return numeric
         && !shape.isEmpty()
         && !shape.contains(0L)
-        && (unlike * 10 <= count || shape.size() > 1 || longest > USUAL_MAX_LENGTH);
+        && (unlike * 10 <= count || shape.size() > 1 || shape.get(0) > USUAL_MAX_LENGTH);
   }
 
   /** The job's, against which the encoder checks the rows, or else the commonest. */
@@ -149,6 +151,7 @@ final class ListSurvey implements Serializable {
                       + ", but a tensor has one shape. If they are sets of ids, make the column a multi_category under data.columns.");
     }
     return found.stream()
+        .limit(rules.takesFirstShape() ? 1 : found.size())
         .max(Comparator.comparingLong(shape -> rowsOf(shape).count()))
         .orElse(List.of());
   }

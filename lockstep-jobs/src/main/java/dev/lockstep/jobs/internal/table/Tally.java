@@ -65,7 +65,12 @@ final class Tally implements Serializable {
     count.repeated = again;
     training += trainingRows;
     repeatedEarly |= again && !key.isEmpty();
-    if (size > (long) limit * ENTRY_SIZE) {
+    stopPast(limit);
+  }
+
+  /** Goes over to a sample if it holds more than about so many short values. */
+  void stopPast(int values) {
+    if (size > (long) values * ENTRY_SIZE) {
       sampled();
     }
   }

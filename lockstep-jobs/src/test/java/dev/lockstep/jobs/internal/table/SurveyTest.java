@@ -217,6 +217,34 @@ class SurveyTest {
             item -> assertThat(item).startsWith("category"));
   }
 
+  @Test
+  void formatOneKeepsWhatItMadeOfLateCodesInfinitiesAndAnOddFirstList() {
+    Map<String, IntFunction<Object>> columns = new LinkedHashMap<>();
+    columns.put("late_zero", row -> row < 5000 ? "" + (20_000 + row / 2) : "0123" + row % 3);
+    columns.put("early_zero", row -> row == 0 ? "01234" : "" + (20_000 + row / 2));
+    columns.put("late_text", row -> row < 4000 ? "" + row : "A" + row % 40);
+    columns.put("depth", row -> row % 4 == 0 ? "inf" : "" + row % 4);
+    columns.put("ids", row -> row == 0 ? "[1, 2]" : "[" + row % 9 + "]");
+
+    assertThat(
+            Rows.of(6000, columns).profile(FittingRules.FORMAT_1).features().columns().stream()
+                .map(column -> column.name() + ": " + column.summary()))
+        .containsExactly(
+            "late_zero: category, hashed into 262,144 buckets",
+            "early_zero: category, 0 values",
+            "depth: category, 4 values",
+            "ids: multi_category, 9 values, up to 2 a row");
+  }
+
+  @Test
+  void listsOfVaryingLengthAreBagsHoweverLongTheLongestIs() {
+    Rows rows =
+        Rows.of(100, Map.of("seen", row -> Collections.nCopies(row == 50 ? 80 : 1 + row % 3, 7)));
+
+    assertThat(rows.profile(FittingRules.CURRENT).features().columns().get(0).summary())
+        .isEqualTo("multi_category, 1 value, up to 64 a row");
+  }
+
   @Property(seed = "1", tries = 40)
   void momentsAreThoseOfExactArithmetic(@ForAll long seed) {
     Random random = new Random(seed);

@@ -12,7 +12,9 @@ import dev.lockstep.jobs.internal.table.FittingRules;
 import dev.lockstep.jobs.internal.table.Profile;
 import dev.lockstep.jobs.internal.table.Staging;
 import dev.lockstep.jobs.internal.table.Tables;
+import dev.lockstep.model.internal.Inference;
 import dev.lockstep.model.internal.Notation;
+import dev.lockstep.model.internal.SavedModel;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -202,6 +204,17 @@ class ColumnarTest {
     assertThat(predict("run", table, "out.csv").succeeded().err()).contains(counted);
     assertThat(Command.run("evaluate", folder.resolve("run"), table).succeeded().err())
         .contains(counted);
+  }
+
+  @Test
+  void aBatchOfAModelWithManyClassesHasFewRows() {
+    train(csv("t.csv", "x,y", 20_000, i -> i % 7 + ",c" + i), "run", "").succeeded();
+
+    int rows =
+        SavedModel.read(
+            folder.resolve("run"),
+            model -> new Inference(model.blueprint(false), null).batchRows());
+    assertThat(rows).isBetween(10, 100);
   }
 
   @Test

@@ -28,7 +28,7 @@ final class RowPredictor {
     this.blueprint = blueprint;
     names = blueprint.features().names();
     clean = cleaning.of(names);
-    inference = new Inference(blueprint.features(), null);
+    inference = new Inference(blueprint, null);
   }
 
   Blueprint blueprint() {

@@ -16,11 +16,14 @@ public final class Inference {
 
   private final Features features;
   private final BatchLayout layout;
+  private final int batchRows;
 
   /** With no {@code target} the rows have no labels. */
-  public Inference(Features features, @Nullable Target target) {
-    this.features = features;
+  public Inference(Blueprint blueprint, @Nullable Target target) {
+    features = blueprint.features();
     layout = new BatchLayout(features, target);
+    int answers = BATCH_BYTES / Double.BYTES / Math.max(1, blueprint.outputs());
+    batchRows = Math.max(1, Math.min(Math.min(BATCH_ROWS, answers), layout.rowsIn(BATCH_BYTES)));
   }
 
   /** The columns that a chunk must start with. */
@@ -28,9 +31,9 @@ public final class Inference {
     return layout.columns();
   }
 
-  /** The most rows that a batch should have. */
+  /** The most rows that a batch should have, so that its inputs and its answers stay small. */
   public int batchRows() {
-    return Math.min(BATCH_ROWS, layout.rowsIn(BATCH_BYTES));
+    return batchRows;
   }
 
   public EncodedRows encode(List<Chunk> batch) {

@@ -99,7 +99,7 @@ public final class PredictionFile {
 
   private void declare(String name, Class<?> type) {
     Require.that(
-        columns.keySet().stream().noneMatch(name::equals),
+        !columns.containsKey(name),
         "--keep: the output would have two columns named "
             + Spelling.quote(name)
             + "; leave that one out");

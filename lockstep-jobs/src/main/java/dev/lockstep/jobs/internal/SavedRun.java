@@ -173,7 +173,7 @@ public final class SavedRun implements AutoCloseable {
    * columns.
    */
   void predict(List<String> kept, Consumer<String> notes, Receiver receiver) {
-    Inference inference = new Inference(blueprint.features(), null);
+    Inference inference = new Inference(blueprint, null);
     Scan scan = source.scan(inference.columns(), kept);
     infer(scan, inference, "predicting", batch -> true, receiver).remarks().forEach(notes);
     reportOddities(notes);
@@ -185,7 +185,7 @@ public final class SavedRun implements AutoCloseable {
    */
   private long scoreShare(Group ranks, Target target, Scorecard card, Consumer<String> notes) {
     boolean byFile = source.table().partBytes().size() >= 2 * ranks.size();
-    Inference inference = new Inference(blueprint.features(), target);
+    Inference inference = new Inference(blueprint, target);
     Scan scan =
         source
             .scan(inference.columns(), List.of())

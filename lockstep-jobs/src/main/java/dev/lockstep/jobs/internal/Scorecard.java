@@ -9,6 +9,7 @@ import dev.lockstep.internal.Packet;
 import dev.lockstep.jobs.internal.table.Staging;
 import dev.lockstep.metrics.Metric;
 import dev.lockstep.model.internal.Blueprint;
+import dev.lockstep.model.internal.Inference;
 import dev.lockstep.model.internal.Label;
 import dev.lockstep.nn.Loss;
 import dev.lockstep.strategy.internal.LossTotals;
@@ -127,10 +128,11 @@ final class Scorecard {
   Map<String, Double> compare(History history, Staging.Staged data, Consumer<Notice> notes) {
     Dataset validation = data.validation();
     Dataset rows = validation != null ? validation : data.train();
+    int batchRows = new Inference(blueprint, null).batchRows();
     BatchPlan plan =
         validation != null
-            ? BatchPlan.inOrder(rows.size(), 1024)
-            : BatchPlan.shuffled(rows.size(), 1024, 0);
+            ? BatchPlan.inOrder(rows.size(), batchRows)
+            : BatchPlan.shuffled(rows.size(), batchRows, 0);
     long batches =
         validation != null ? plan.stepsPerEpoch() : Math.min(plan.stepsPerEpoch(), SAMPLED_BATCHES);
     for (long step = 0; step < batches; step++) {

@@ -34,7 +34,7 @@ final class ModelCache {
               .map(custom -> custom.fit(Blueprint.featuresOf(root), Blueprint.labelsOf(root)))
               .orElseGet(() -> saved.blueprint(true));
       clean = new Cleaning(root.get("job").get("data")).of(blueprint.features().names());
-      inference = new Inference(blueprint.features(), null);
+      inference = new Inference(blueprint, null);
       module = blueprint.pool(saved.load(blueprint.factory().get()));
     }
   }

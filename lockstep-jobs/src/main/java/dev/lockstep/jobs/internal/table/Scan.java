@@ -99,8 +99,8 @@ public final class Scan {
   }
 
   /**
-   * Has each plan take just so many rows, but for the last, wherever files and chunks end.
-   * Otherwise it takes one chunk as it comes.
+   * Has each plan take just so many rows, wherever files and chunks end. The last has fewer, as has
+   * one of huge cells. Otherwise it takes one chunk as it comes.
    */
   public Scan inBatchesOf(int rows) {
     batchRows = rows;
@@ -143,8 +143,7 @@ public final class Scan {
   }
 
   private void work(TableChunks chunks, Pass pass, OrderedTasks<Runnable> working, String what) {
-    // Batches are smaller than chunks, and there must be enough while the next chunk is awaited.
-    int ahead = (batchRows > 0 ? 4 : 1) * threads();
+    int threads = threads();
     Batches batches = new Batches(chunks::next, batchRows);
     while (true) {
       List<Chunk> rows;
@@ -159,7 +158,9 @@ public final class Scan {
         return;
       }
       working.add(pass.plan(rows));
-      finish(working, ahead);
+      // Of batches that are smaller than chunks, there must be enough while the next is awaited.
+      boolean small = rows.size() <= 2 && Chunk.rowsOf(rows) == batchRows;
+      finish(working, small ? 4 * threads : threads);
       source.progress().onReading(what, Math.min(chunks.progress(), Math.nextDown(1.0)));
     }
   }

@@ -157,6 +157,7 @@ public final class Libtorch {
     }
   }
 
+  @SuppressWarnings("StaticAssignmentOfThrowable") // Loading cannot be tried twice.
   private static synchronized void loadUnasked() {
     if (!hasGpuNatives()) {
       // Or JavaCPP searches every jar for each of CUDA's thirty libraries.

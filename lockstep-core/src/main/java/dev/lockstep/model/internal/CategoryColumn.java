@@ -2,6 +2,7 @@ package dev.lockstep.model.internal;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.tensor.DType;
+import java.util.BitSet;
 
 /** One of many values, as an id for an embedding. */
 public record CategoryColumn(String name, Vocabulary vocabulary) implements Column, Categorical {
@@ -32,18 +33,31 @@ public record CategoryColumn(String name, Vocabulary vocabulary) implements Colu
     // By code, from that of the missing value on: one more than the id, or 0 until it is looked up.
     // Threads that race here store the same value.
     int[] ids = coded.dictionary().derived(vocabulary, () -> new int[dictionarySize + 1]);
-    for (int row = 0; row < coded.size(); row++) {
-      int slot = coded.code(row) - Values.MISSING;
-      int id = ids[slot] - 1;
+    long[] zeros = new long[coded.size() / Long.SIZE + 1];
+    for (int row = 0; (row = putKnown(coded, ids, row, out, zeros)) < coded.size(); ) {
+      ids[coded.code(row) - Values.MISSING] = vocabulary.idOf(coded.cell(row)) + 1;
+    }
+    if (vocabulary.isUnseen(0)) {
+      out.note(BitSet.valueOf(zeros), Oddity.UNSEEN);
+    }
+  }
+
+  /**
+   * Writes ids from a row on, and returns the first row whose cell is still to be looked up. It
+   * sets a bit of {@code zeros} for each row that has a value, and the id 0.
+   */
+  private static int putKnown(Values values, int[] ids, int from, ColumnOutput out, long[] zeros) {
+    int row = from;
+    for (; row < values.size(); row++) {
+      int code = values.code(row);
+      int id = ids[code - Values.MISSING] - 1;
       if (id < 0) {
-        id = vocabulary.idOf(coded.cell(row));
-        ids[slot] = id + 1;
+        break;
       }
       out.putInt(row, id);
-      if (slot > 0 && vocabulary.isUnseen(id)) {
-        out.note(row, Oddity.UNSEEN);
-      }
+      zeros[row >>> 6] |= (long) (((id - 1) & ~code) >>> 31) << row;
     }
+    return row;
   }
 
   @Override

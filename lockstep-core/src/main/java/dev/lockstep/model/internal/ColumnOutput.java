@@ -46,6 +46,14 @@ public final class ColumnOutput {
     oddities.computeIfAbsent(kind, unused -> new BitSet()).set(firstRow + row);
   }
 
+  void note(BitSet rows, Oddity kind) {
+    if (firstRow == 0 && !rows.isEmpty()) {
+      oddities.put(kind, rows);
+    } else {
+      rows.stream().forEach(row -> note(row, kind));
+    }
+  }
+
   /** For a {@link CellEncoder}, of its cell. */
   void note(Oddity kind) {
     note(current, kind);

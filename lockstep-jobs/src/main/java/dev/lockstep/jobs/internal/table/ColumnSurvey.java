@@ -76,13 +76,15 @@ final class ColumnSurvey implements Serializable {
 
   /**
    * A survey for a second pass, if the column has turned out to be of a kind whose values this one
-   * has not all counted. Counting every number as text, in case it is a code, would cost far more.
+   * has not all counted. Counting every number as text in case it is a code, and taking its
+   * logarithm in case the column has a long tail, would cost far more.
    */
   Optional<ColumnSurvey> recount() {
     KindSurvey.Inferred inferred = inferred();
-    boolean category = inferred.kind() == ColumnSpec.Kind.CATEGORY;
+
     boolean lacking =
         switch (inferred.kind()) {
+          case NUMERIC -> cells.numbers.lacksLogarithms();
           case CATEGORY -> !cells.hasTalliedAll();
           case MULTI_CATEGORY -> spec.kind() == ColumnSpec.Kind.AUTO;
           case TENSOR -> cells.lists.lacksCounts();
@@ -94,7 +96,10 @@ final class ColumnSurvey implements Serializable {
     ColumnSurvey again =
         new ColumnSurvey(
             name,
-            spec.as(category ? inferred.kind() : ColumnSpec.Kind.MULTI_CATEGORY),
+            spec.as(
+                inferred.kind() == ColumnSpec.Kind.TENSOR
+                    ? ColumnSpec.Kind.MULTI_CATEGORY
+                    : inferred.kind()),
             true,
             budget,
             rules);

@@ -46,7 +46,7 @@ final class KindSurvey implements Serializable {
     this.rules = rules;
     this.name = name;
     separator = spec.separator();
-    numbers = new NumberSurvey(budget.rows(), rules);
+    numbers = new NumberSurvey(budget.rows(), spec.kind() == ColumnSpec.Kind.NUMERIC, rules);
     dates = new DateSurvey(spec.order(), rules);
     lists = new ListSurvey(name, spec, budget.values(), rules);
     tally = new Tally(budget.values());

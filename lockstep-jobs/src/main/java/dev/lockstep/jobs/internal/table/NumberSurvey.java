@@ -18,6 +18,7 @@ final class NumberSurvey implements Serializable {
 
   private final Moments plain;
   private final Moments logged;
+  private final boolean logarithms;
   private final RowSample sample;
   private double min = Double.POSITIVE_INFINITY;
   private double max = Double.NEGATIVE_INFINITY;
@@ -29,8 +30,11 @@ final class NumberSurvey implements Serializable {
   private boolean whole = true;
   private long count;
 
-  /** Its quantiles come from at most so many rows. */
-  NumberSurvey(int sampledRows, FittingRules rules) {
+  /**
+   * Its quantiles come from at most so many rows. Without {@code logarithms} it is twice as fast.
+   */
+  NumberSurvey(int sampledRows, boolean logarithms, FittingRules rules) {
+    this.logarithms = logarithms;
     plain = rules.newMoments();
     logged = rules.newMoments();
     sample = new RowSample(sampledRows);
@@ -41,10 +45,9 @@ final class NumberSurvey implements Serializable {
     addToRange(numbers);
     int training = gatherTraining(numbers, rows);
     plain.addAll(numbers, training);
-    for (int i = 0; i < training; i++) {
-      numbers[i] = NumericColumn.logarithm(numbers[i]);
+    for (int i = 0; logarithms && i < training; i++) {
+      logged.add(NumericColumn.logarithm(numbers[i]));
     }
-    logged.addAll(numbers, training);
   }
 
   private void addToRange(double[] numbers) {
@@ -124,11 +127,21 @@ final class NumberSurvey implements Serializable {
         plain.count(), distinct(), Arrays.stream(quantiles).boxed().toList());
   }
 
+  /** Whether it needs a survey that takes logarithms, and is none. */
+  boolean lacksLogarithms() {
+    return !logarithms && isHeavy();
+  }
+
+  private boolean isHeavy() {
+    return max >= LEAST_HEAVY_MAXIMUM
+        && min >= LEAST_HEAVY_MINIMUM
+        && plain.skewness() > HEAVY_SKEW;
+  }
+
   Column fit(String name, @Nullable Boolean log) {
-    boolean heavy =
-        plain.skewness() > HEAVY_SKEW && max >= LEAST_HEAVY_MAXIMUM && min >= LEAST_HEAVY_MINIMUM;
     // Where nearly all values are 0, the logarithm evens little out, and blurs the amounts.
-    boolean taken = log != null ? log : heavy && logged.skewness() * LEAST_GAIN < plain.skewness();
+    boolean taken =
+        log != null ? log : isHeavy() && logged.skewness() * LEAST_GAIN < plain.skewness();
     return new NumericColumn(name, (taken ? logged : plain).scale(), taken);
   }
 }

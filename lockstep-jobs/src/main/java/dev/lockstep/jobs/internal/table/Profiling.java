@@ -21,7 +21,7 @@ record Profiling(Source source, DataSection wanted, long seed) {
         wanted.targetNames().subList(wanted.labels().size(), wanted.targetNames().size());
     Scan.Result first = feed(survey, rest, "reading");
     if (survey.startsRecount()) {
-      feed(survey, List.of(), "counting values in");
+      feed(survey, List.of(), "looking again at");
     }
     Profile profile = survey.profile(table.toString()).withDecimals(first.decimals());
     return profile.with(profile.features().columns(), wanted.unkept(names));

@@ -121,7 +121,7 @@ class SurveyTest {
             row -> rows.feed(row / size % 3 == 0 ? one : other, row, Math.min(3000, row + size)));
     one.merge(SerializationUtils.roundtrip(other));
     assertThat(one.startsRecount()).isTrue();
-    assertThat(one.columns()).containsExactly("user_id", "zip", "tags", "ids", "y");
+    assertThat(one.columns()).containsExactly("heavy", "user_id", "zip", "tags", "ids", "y");
     starts.parallelStream().forEach(row -> rows.feed(one, row, Math.min(3000, row + size)));
 
     assertThat(one.profile("the rows").toJson())

@@ -29,8 +29,12 @@ public final class Sequential extends Module {
   @Override
   public Tensor forward(Tensor input) {
     Tensor value = input;
+    Module last = null;
     for (Module layer : layers) {
-      value = layer.forward(value);
+      // Nobody else has a linear layer's output, unless autograd does.
+      boolean inPlace = layer instanceof ReLU && last instanceof Linear && !value.requiresGrad();
+      value = inPlace ? Tensor.call("relu_", value).get(0) : layer.forward(value);
+      last = layer;
     }
     return value;
   }

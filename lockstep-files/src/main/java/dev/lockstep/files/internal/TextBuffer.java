@@ -13,7 +13,7 @@ import org.apache.commons.io.input.BoundedInputStream;
  * #readMore} takes a new array, so other threads may keep the blocks that it has given.
  */
 final class TextBuffer implements AutoCloseable {
-  static final int BLOCK_BYTES = 2 << 20;
+  static final int BLOCK_BYTES = 4 << 20;
 
   /** Reads start small, since many files are. */
   private static final int FIRST_BYTES = 1 << 16;

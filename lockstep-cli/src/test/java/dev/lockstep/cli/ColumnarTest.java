@@ -181,6 +181,27 @@ class ColumnarTest {
   }
 
   @Test
+  void aSpreadsheetsTotalsAndAHeaderInCapitalsGiveTheCleanFilesResult() {
+    IntFunction<String> row =
+        i -> i == 40 ? "Total,780,390" : "n" + i % 4 + "," + i + "," + i / 2.0;
+    Path clean = csv("clean.csv", "name,x,y", 40, row);
+    Path saved = csv("saved.csv", "NAME,X,Y", 41, row);
+    train(clean, "clean", "").succeeded();
+    predict("clean", clean, "clean.out").succeeded();
+
+    assertThat(train(saved, "saved", "").succeeded().err())
+        .contains("saved.csv:42: skipped 1 row of totals");
+    predict("clean", saved, "a.out").succeeded();
+    predict("saved", clean, "b.out").succeeded();
+    assertThat(folder.resolve("a.out")).hasSameTextualContentAs(folder.resolve("clean.out"));
+    assertThat(folder.resolve("b.out")).hasSameTextualContentAs(folder.resolve("clean.out"));
+
+    Path company = csv("company.csv", "name,x", 41, i -> (i == 40 ? "Total," : "n1,") + i);
+    assertThat(predict("clean", company, "c.out").succeeded().err())
+        .contains("wrote 41 predictions");
+  }
+
+  @Test
   void infIsAValueLikeAnyOtherOfACategory() {
     train(
             csv("t.csv", "unit,y", 90, i -> List.of("INF", "CAV", "ART").get(i % 3) + "," + i % 2),

@@ -8,8 +8,8 @@ import org.jspecify.annotations.Nullable;
 final class DelimitedBlocks implements AutoCloseable {
   private static final long NO_FAULT = Long.MAX_VALUE;
 
-  /** Some records, and how to split them. */
-  record Block(TextBlock text, Syntax syntax, int records) {}
+  /** Some records, how to split them, and whether they end the file. */
+  record Block(TextBlock text, Syntax syntax, int records, boolean last) {}
 
   private final TextBuffer buffer;
   private final Dialect dialect;
@@ -48,7 +48,7 @@ final class DelimitedBlocks implements AutoCloseable {
         syntax = syntax.withBackslashes(needsBackslashes(lines));
       } else if (count > 0) {
         buffer.consume(records.position(), records.nextLine());
-        return new Block(lines.until(records.position()), syntax, count);
+        return new Block(lines.until(records.position()), syntax, count, buffer.isDrained());
       } else if (fault != null) {
         lines.validate();
         throw fault;

@@ -9,7 +9,9 @@ import java.util.Arrays;
 import java.util.HashSet;
 import java.util.List;
 import java.util.LongSummaryStatistics;
+import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /**
  * Decides which records of a block are rows, and makes a chunk of their text. Any number of threads
@@ -28,14 +30,18 @@ final class DelimitedParser {
   private final Set<String> headings;
 
   private final LongSummaryStatistics repeatedHeaders = new LongSummaryStatistics();
+  private final LongSummaryStatistics emptyRows = new LongSummaryStatistics();
+  private final LongSummaryStatistics totalsRow = new LongSummaryStatistics();
 
-  /** {@code plainly} is true to keep repeated headers, and to drop rows of empty cells. */
+  /**
+   * {@code plainly} is true to keep repeated headers and totals, and to drop rows of empty cells.
+   */
   DelimitedParser(TextFile file, Dialect dialect, int[] columns, boolean plainly) {
     this.file = file;
     this.dialect = dialect;
     this.columns = columns;
     this.plainly = plainly;
-    header = withoutEmpty(dialect.names());
+    header = withoutEmpty(dialect.heading());
     // pandas numbers the columns that have no names.
     boolean numbered = header.stream().noneMatch(name -> Double.isNaN(Cells.number(name)));
     headings = plainly || numbered ? Set.of() : new HashSet<>(header);
@@ -52,7 +58,7 @@ final class DelimitedParser {
     DelimitedRecords record = new DelimitedRecords(text, block.syntax());
     int rows = 0;
     for (int count = BATCH_ROWS; count == BATCH_ROWS; rows += count) {
-      for (count = 0; count < BATCH_ROWS && nextRow(record); count++) {
+      for (count = 0; count < BATCH_ROWS && nextRow(record, block); count++) {
         lines[rows + count] = (int) (record.line() - text.line());
         copyRanges(record, values, fields, count);
       }
@@ -66,14 +72,23 @@ final class DelimitedParser {
         new Places(file.path() + ":", text.line(), lines));
   }
 
-  /** What was passed over in all the blocks so far. */
+  /** What was passed over or was odd in all the blocks so far. */
   synchronized List<String> remarks() {
-    return repeatedHeaders.getCount() == 0
-        ? List.of()
-        : List.of(
-            file.where(repeatedHeaders.getMin())
-                + ": skipped "
-                + Spelling.count(repeatedHeaders.getCount(), "repeated header"));
+    return Stream.of(
+            remark(repeatedHeaders, "skipped %s", "repeated header"),
+            remark(emptyRows, "read %s as missing values", "empty row"),
+            remark(totalsRow, "skipped %s of totals", "row"))
+        .flatMap(Optional::stream)
+        .toList();
+  }
+
+  private Optional<String> remark(LongSummaryStatistics lines, String what, String noun) {
+    return lines.getCount() == 0
+        ? Optional.empty()
+        : Optional.of(
+            file.where(lines.getMin())
+                + ": "
+                + what.replace("%s", Spelling.count(lines.getCount(), noun)));
   }
 
   private void copyRanges(DelimitedRecords record, TextColumn[] values, long[][] fields, int row) {
@@ -84,20 +99,36 @@ final class DelimitedParser {
     }
   }
 
-  private boolean nextRow(DelimitedRecords record) {
+  private boolean nextRow(DelimitedRecords record, DelimitedBlocks.Block block) {
     while (record.next()) {
       if (isRow(record)) {
-        return true;
+        return !(block.last() && record.position() == block.text().to() && skipsTotals(record));
       }
     }
     return false;
+  }
+
+  private boolean skipsTotals(DelimitedRecords last) {
+    boolean totals = !plainly && last.filled() > 0 && TotalsRow.is(last, dialect);
+    if (totals) {
+      note(totalsRow, last);
+    }
+    return totals;
+  }
+
+  private synchronized void note(LongSummaryStatistics lines, DelimitedRecords record) {
+    lines.accept(record.line());
   }
 
   private boolean isRow(DelimitedRecords record) {
     int filled = record.filled();
     if (filled == 0) {
       boolean blankLine = record.size() == 0 || (record.size() == 1 && !record.quoted(0));
-      return !plainly && (!blankLine || dialect.names().size() == 1);
+      boolean isRow = !plainly && (!blankLine || dialect.names().size() == 1);
+      if (isRow) {
+        note(emptyRows, record);
+      }
+      return isRow;
     } else if (repeatsHeader(record, filled)) {
       return false;
     } else if (!dialect.fits(record.size(), filled)) {
@@ -112,9 +143,7 @@ final class DelimitedParser {
     }
     List<String> fields = withoutEmpty(record.names());
     if (fields.equals(header)) {
-      synchronized (this) {
-        repeatedHeaders.accept(record.line());
-      }
+      note(repeatedHeaders, record);
       return true;
     } else if (header.size() > 2 && headings.equals(new HashSet<>(fields))) {
       throw new BadInputException(

@@ -6,6 +6,7 @@ import java.util.List;
  * How a delimited file is laid out, as its first lines show. It decides nothing about types.
  *
  * @param names empty for a column that has none
+ * @param heading the names as the file spells them
  * @param junk the records that precede the header or, without one, the data
  * @param firstLine where the data starts
  * @param sample the first rows of data
@@ -13,6 +14,7 @@ import java.util.List;
 record Dialect(
     Syntax syntax,
     List<String> names,
+    List<String> heading,
     List<Sample.Row> junk,
     boolean hasHeader,
     long firstLine,

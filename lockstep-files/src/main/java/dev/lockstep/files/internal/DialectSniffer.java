@@ -74,17 +74,35 @@ final class DialectSniffer {
     header = header >= 0 ? header : firstFull(rows, width);
     Row heading = rows.get(header);
     List<Row> data = rows.subList(header + 1, rows.size());
-    List<String> names = new ArrayList<>(heading.fields());
+    List<String> names = asWanted(heading.fields());
     if (hasRowNames(heading, data)) {
       names.add(0, "");
     }
     return new Dialect(
         heading.syntax(),
         List.copyOf(names),
+        heading.fields(),
         rows.subList(0, header),
         true,
         heading.nextLine(),
         data);
+  }
+
+  /**
+   * Spells a name as the wanted one that it differs from only in case, if nothing else could be
+   * meant.
+   */
+  private List<String> asWanted(List<String> heading) {
+    List<String> names = new ArrayList<>(heading);
+    Set<String> absent = new HashSet<>(wanted);
+    heading.forEach(absent::remove);
+    for (String name : options.rules().readsFilesPlainly() ? Set.<String>of() : absent) {
+      List<String> alike = heading.stream().filter(name::equalsIgnoreCase).toList();
+      if (alike.size() == 1 && wanted.stream().filter(name::equalsIgnoreCase).count() == 1) {
+        names.set(heading.indexOf(alike.get(0)), name);
+      }
+    }
+    return names;
   }
 
   private Dialect withoutHeader(List<Row> rows, int width) {
@@ -101,6 +119,7 @@ final class DialectSniffer {
     }
     return new Dialect(
         rows.get(0).syntax(),
+        names,
         names,
         rows.subList(0, first),
         false,

@@ -118,6 +118,11 @@ final class TextBuffer implements AutoCloseable {
     return true;
   }
 
+  /** Whether no more lines will come. */
+  boolean isDrained() {
+    return ended && position >= endOfLines;
+  }
+
   /** The share of the file that has been read. */
   double progress() {
     return Math.min(1, (double) stored.getCount() / Math.max(1, fileBytes));

@@ -84,7 +84,8 @@ class ArchitectureTest {
     "(tensor|comm), org.bytedeco..",
     "files, org.duckdb..",
     "cli, picocli..",
-    "services, org.apache.arrow.."
+    "services, org.apache.arrow.(flight|memory|vector|c|util|compression)..",
+    "files, org.apache.arrow.flatbuf.."
   })
   void eachLibraryHasOneImporter(String layer, String library) {
     noClasses()

@@ -15,7 +15,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 class JsonReaderTest {
-  private static final int ROWS = 3000;
+  private static final int ROWS = 2 * TextBuffer.BLOCK_BYTES / 1000;
 
   private static List<String> objects(String gap) {
     return IntStream.range(0, ROWS)

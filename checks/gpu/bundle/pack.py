@@ -36,7 +36,11 @@ UNUSED_ENTRIES = [
     "*.dll",
     "*.jnilib",
     "com/sun/jna/*/*.a",
+    "*libzstd-jni*",
+    "*snappyjava*",
+    "*liblz4-java*",
 ]
+OWN_CODECS = ["linux/amd64/libzstd-jni*", "*/Linux/x86_64/libsnappyjava.so", "*/linux/amd64/liblz4-java.so"]
 
 
 def run(*command: str | Path) -> None:
@@ -68,7 +72,7 @@ def repack(jar: Path, home: Path) -> None:
     """Without compression, which the archive's own would otherwise not improve on. The binding is loaded from native/."""
     with zipfile.ZipFile(jar) as source, zipfile.ZipFile(home / "lib" / jar.name, "w") as target:
         for entry in source.namelist():
-            if matches(entry, UNUSED_ENTRIES):
+            if matches(entry, UNUSED_ENTRIES) and not matches(entry, OWN_CODECS):
                 continue
             if fnmatch(entry, "org/bytedeco/*/libjni*.so"):
                 (home / "native" / Path(entry).name).write_bytes(source.read(entry))

@@ -1,8 +1,8 @@
 package dev.lockstep.cli;
 
+import dev.lockstep.cluster.internal.ClusterEnvironments;
 import dev.lockstep.cluster.internal.Cores;
 import dev.lockstep.cluster.internal.Placement;
-import dev.lockstep.cluster.internal.Starters;
 import dev.lockstep.cluster.internal.Variables;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Signals;
@@ -69,7 +69,7 @@ final class DataServiceCommand implements Runnable {
         !launch.restarts(), "a data service restarts no workers; add new ones with --join");
     Variables variables = launch.variables();
     ClassLoader loader = classes.loader();
-    Placement placement = Starters.detect(variables, Path.of(""));
+    Placement placement = ClusterEnvironments.detect(variables, Path.of(""));
     // The registry is this process, so that any worker can be lost. Only another launcher's rank 0
     // is both.
     Optional<Plan> plan =

@@ -4,7 +4,7 @@ import dev.lockstep.LockstepException;
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.data.Dataset;
 import dev.lockstep.internal.Require;
-import dev.lockstep.jobs.internal.JobPipeline;
+import dev.lockstep.jobs.internal.training.JobPipeline;
 import dev.lockstep.services.DataService;
 import dev.lockstep.services.internal.data.ServiceFile;
 import java.nio.file.Path;

@@ -2,9 +2,9 @@ package dev.lockstep.cli;
 
 import dev.lockstep.LockstepException;
 import dev.lockstep.cluster.internal.Addresses;
+import dev.lockstep.cluster.internal.ClusterEnvironments;
 import dev.lockstep.cluster.internal.Cores;
 import dev.lockstep.cluster.internal.Placement;
-import dev.lockstep.cluster.internal.Starters;
 import dev.lockstep.cluster.internal.Variables;
 import dev.lockstep.comm.Reduction;
 import dev.lockstep.comm.internal.Group;
@@ -46,7 +46,7 @@ final class DoctorCommand implements Runnable {
   public void run() {
     PrintWriter out = command.commandLine().getOut();
     Variables variables = launch.variables();
-    Placement placement = Starters.detect(variables, Path.of(""));
+    Placement placement = ClusterEnvironments.detect(variables, Path.of(""));
     if (placement.rank() == 0 && !RankMain.isLaunched()) {
       describe(variables, placement, out);
     } else if (!RankMain.isLaunched()) {
@@ -79,7 +79,7 @@ final class DoctorCommand implements Runnable {
         names(gpus.cards().stream().map(Object::toString))
             + (gpus.obstacle().isEmpty() ? "" : "; " + gpus.obstacle()));
     lines.put("placement", placement);
-    Starters.advice(variables).ifPresent(advice -> lines.put("advice", advice));
+    ClusterEnvironments.advice(variables).ifPresent(advice -> lines.put("advice", advice));
     lines.put(
         "launchers",
         names(

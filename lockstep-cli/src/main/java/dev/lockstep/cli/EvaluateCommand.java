@@ -1,18 +1,18 @@
 package dev.lockstep.cli;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.cluster.internal.ClusterEnvironments;
 import dev.lockstep.cluster.internal.Placement;
 import dev.lockstep.cluster.internal.Roles;
-import dev.lockstep.cluster.internal.Starters;
 import dev.lockstep.cluster.internal.Variables;
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Require;
-import dev.lockstep.jobs.internal.SavedRun;
+import dev.lockstep.jobs.internal.prediction.SavedRun;
 import dev.lockstep.jobs.internal.table.DataFiles;
 import dev.lockstep.jobs.internal.table.ReadingProgress;
 import dev.lockstep.launch.internal.Plan;
-import dev.lockstep.model.internal.ModelFiles;
+import dev.lockstep.model.internal.files.ModelFiles;
 import java.io.PrintWriter;
 import java.io.Writer;
 import java.nio.file.Files;
@@ -52,7 +52,7 @@ final class EvaluateCommand implements Runnable {
     Placement placement =
         roles
             .map(found -> found.amongTrainers(variables))
-            .orElseGet(() -> Starters.detect(variables, reading.folder));
+            .orElseGet(() -> ClusterEnvironments.detect(variables, reading.folder));
     Optional<Plan> plan = launch.plan(placement, 0);
     if (plan.isPresent()) {
       startRanks(plan.get());

@@ -1,7 +1,7 @@
 package dev.lockstep.cli;
 
 import dev.lockstep.internal.Json;
-import dev.lockstep.jobs.internal.JobDraft;
+import dev.lockstep.jobs.internal.training.JobDraft;
 import java.io.PrintWriter;
 import java.nio.file.Path;
 import java.util.ArrayList;

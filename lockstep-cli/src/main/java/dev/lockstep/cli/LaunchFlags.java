@@ -1,10 +1,10 @@
 package dev.lockstep.cli;
 
 import dev.lockstep.BadInputException;
+import dev.lockstep.cluster.internal.ClusterEnvironments;
 import dev.lockstep.cluster.internal.Hosts;
-import dev.lockstep.cluster.internal.Meeting;
 import dev.lockstep.cluster.internal.Placement;
-import dev.lockstep.cluster.internal.Starters;
+import dev.lockstep.cluster.internal.RendezvousPoint;
 import dev.lockstep.cluster.internal.Variables;
 import dev.lockstep.internal.Durations;
 import dev.lockstep.internal.Require;
@@ -113,7 +113,7 @@ final class LaunchFlags {
       variables =
           variables.with(
               Variables.COORDINATOR,
-              parsed("--coordinator", coordinator, Meeting.At::parse).toString());
+              parsed("--coordinator", coordinator, RendezvousPoint.At::parse).toString());
     }
     if (advertise != null) {
       variables = variables.with(Variables.ADVERTISE, advertise);
@@ -132,7 +132,7 @@ final class LaunchFlags {
 
   /** Empty if this process is itself a rank: the only one, or one that another launcher started. */
   Optional<Plan> plan(int usualProcs) {
-    return plan(Starters.detect(variables(), Path.of("")), usualProcs);
+    return plan(ClusterEnvironments.detect(variables(), Path.of("")), usualProcs);
   }
 
   /** As {@link #plan(int)}, for a process whose place is known. */

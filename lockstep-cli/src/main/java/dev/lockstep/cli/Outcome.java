@@ -2,8 +2,8 @@ package dev.lockstep.cli;
 
 import dev.lockstep.LockstepException;
 import dev.lockstep.cluster.internal.Variables;
-import dev.lockstep.comm.internal.Failure;
-import dev.lockstep.comm.internal.ForeignLauncher;
+import dev.lockstep.comm.internal.membership.Failure;
+import dev.lockstep.comm.internal.membership.ForeignLauncher;
 import dev.lockstep.internal.Daemons;
 import dev.lockstep.launch.internal.RankMain;
 import java.io.PrintWriter;

@@ -1,8 +1,8 @@
 package dev.lockstep.cli;
 
 import dev.lockstep.internal.Spelling;
-import dev.lockstep.jobs.internal.PredictionFile;
-import dev.lockstep.jobs.internal.SavedRun;
+import dev.lockstep.jobs.internal.prediction.PredictionFile;
+import dev.lockstep.jobs.internal.prediction.SavedRun;
 import java.io.PrintWriter;
 import java.nio.file.Path;
 import java.util.ArrayList;

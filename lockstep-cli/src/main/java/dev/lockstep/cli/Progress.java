@@ -1,7 +1,7 @@
 package dev.lockstep.cli;
 
-import dev.lockstep.jobs.internal.FolderRun;
-import dev.lockstep.jobs.internal.RunFolder;
+import dev.lockstep.jobs.internal.folder.FolderRun;
+import dev.lockstep.jobs.internal.folder.RunFolder;
 import dev.lockstep.launch.internal.RankMain;
 import dev.lockstep.train.History;
 import dev.lockstep.train.Listener;

@@ -1,7 +1,7 @@
 package dev.lockstep.cli;
 
 import dev.lockstep.cluster.internal.GpuChoice;
-import dev.lockstep.jobs.internal.SavedRun;
+import dev.lockstep.jobs.internal.prediction.SavedRun;
 import dev.lockstep.jobs.internal.table.ReadingProgress;
 import dev.lockstep.tensor.Device;
 import java.io.PrintWriter;

@@ -3,13 +3,13 @@ package dev.lockstep.cli;
 import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.cluster.internal.ClusterEnvironments;
 import dev.lockstep.cluster.internal.EvalMethod;
-import dev.lockstep.cluster.internal.Meeting;
+import dev.lockstep.cluster.internal.RendezvousPoint;
 import dev.lockstep.cluster.internal.Roles;
-import dev.lockstep.cluster.internal.Starters;
 import dev.lockstep.cluster.internal.TfConfig;
 import dev.lockstep.cluster.internal.Variables;
-import dev.lockstep.jobs.internal.ClusterSection;
+import dev.lockstep.jobs.internal.settings.ClusterSection;
 import dev.lockstep.launch.internal.RankMain;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
@@ -154,17 +154,17 @@ final class RoleFlags {
       listed.requireOnlyTask();
       return Optional.empty();
     } else if (listed.cluster().values().stream().mapToInt(List::size).sum() == 1) {
-      Starters.requireOnlyProcess(
+      ClusterEnvironments.requireOnlyProcess(
           variables.with(TfConfig.VARIABLE, ""), named ? "--worker_hosts" : TfConfig.VARIABLE);
     }
     return Optional.of(listed);
   }
 
-  private static List<Meeting.At> addresses(String flag, String text) {
+  private static List<RendezvousPoint.At> addresses(String flag, String text) {
     return Arrays.stream(text.split(",", -1))
         .map(String::strip)
         .filter(each -> !each.isEmpty())
-        .map(each -> LaunchFlags.parsed(flag, each, Meeting.At::parse))
+        .map(each -> LaunchFlags.parsed(flag, each, RendezvousPoint.At::parse))
         .toList();
   }
 }

@@ -2,7 +2,7 @@ package dev.lockstep.cli;
 
 import dev.lockstep.cluster.internal.Variables;
 import dev.lockstep.internal.Require;
-import dev.lockstep.jobs.internal.RunFolder;
+import dev.lockstep.jobs.internal.folder.RunFolder;
 import dev.lockstep.launch.internal.Console;
 import dev.lockstep.launch.internal.Plan;
 import dev.lockstep.launch.internal.Program;

@@ -4,19 +4,19 @@ import dev.lockstep.BadInputException;
 import dev.lockstep.LockstepException;
 import dev.lockstep.StoppedException;
 import dev.lockstep.cluster.internal.Placement;
-import dev.lockstep.comm.internal.Failure;
+import dev.lockstep.comm.internal.membership.Failure;
 import dev.lockstep.internal.Durations;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.internal.Spelling;
-import dev.lockstep.jobs.internal.FolderRun;
-import dev.lockstep.jobs.internal.RunFolder;
+import dev.lockstep.jobs.internal.folder.FolderRun;
+import dev.lockstep.jobs.internal.folder.RunFolder;
 import dev.lockstep.launch.internal.Console;
 import dev.lockstep.launch.internal.Plan;
 import dev.lockstep.launch.internal.Program;
 import dev.lockstep.launch.internal.RankMain;
 import dev.lockstep.launch.internal.Shell;
-import dev.lockstep.model.internal.ModelFiles;
+import dev.lockstep.model.internal.files.ModelFiles;
 import dev.lockstep.tensor.Device;
 import dev.lockstep.train.Listener;
 import java.lang.management.ManagementFactory;
@@ -154,14 +154,14 @@ final class RunFlags {
         .toException(placement.rank() > 0, stop);
   }
 
-  void beRank(FolderRun run, Participation part) {
+  void beRank(FolderRun run, ProcessRole part) {
     try (Progress progress =
         new Progress(command.commandLine().getErr(), part.placement().rank(), !part.trains())) {
       try {
         part.perform(
                 run,
                 progress,
-                run.hasCheckpoints() && main().ownsProcess ? new Shield() : new Listener() {})
+                run.hasCheckpoints() && main().ownsProcess ? new SignalGuard() : new Listener() {})
             .ifPresent(
                 done -> progress.println("the model is in " + done.resolve(ModelFiles.WEIGHTS)));
       } catch (LockstepException e) {

@@ -1,10 +1,10 @@
 package dev.lockstep.cli;
 
 import dev.lockstep.StoppedException;
+import dev.lockstep.cluster.internal.ClusterEnvironments;
 import dev.lockstep.cluster.internal.Placement;
-import dev.lockstep.cluster.internal.Starters;
 import dev.lockstep.cluster.internal.Variables;
-import dev.lockstep.jobs.internal.FolderRun;
+import dev.lockstep.jobs.internal.folder.FolderRun;
 import dev.lockstep.launch.internal.Plan;
 import dev.lockstep.launch.internal.Program;
 import dev.lockstep.services.internal.study.StudyRun;
@@ -29,11 +29,11 @@ final class StudyCommand implements Runnable {
   @Override
   public void run() {
     Variables variables = flags.launch.variables();
-    Placement placement = Starters.detect(variables, flags.meetingFolder());
+    Placement placement = ClusterEnvironments.detect(variables, flags.meetingFolder());
     FolderRun.Request request = flags.request(study, List.of());
     Optional<Plan> plan = flags.launch.plan(placement, 0);
-    Participation part =
-        new Participation(variables, placement, null, new RoleFlags(), flags.meetingFolder());
+    ProcessRole part =
+        new ProcessRole(variables, placement, null, new RoleFlags(), flags.meetingFolder());
     try {
       if (plan.isPresent()) {
         flags.startRanks(plan.get(), new StudyRun(request), request, Program.Cast.ALIKE, List.of());

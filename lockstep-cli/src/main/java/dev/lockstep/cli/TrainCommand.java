@@ -1,15 +1,15 @@
 package dev.lockstep.cli;
 
 import dev.lockstep.StoppedException;
+import dev.lockstep.cluster.internal.ClusterEnvironments;
 import dev.lockstep.cluster.internal.EvalMethod;
 import dev.lockstep.cluster.internal.Placement;
 import dev.lockstep.cluster.internal.Roles;
-import dev.lockstep.cluster.internal.Starters;
 import dev.lockstep.cluster.internal.Variables;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Setting;
-import dev.lockstep.jobs.internal.FolderRun;
-import dev.lockstep.jobs.internal.TrainingRun;
+import dev.lockstep.jobs.internal.folder.FolderRun;
+import dev.lockstep.jobs.internal.training.TrainingRun;
 import dev.lockstep.launch.internal.Plan;
 import dev.lockstep.launch.internal.RankMain;
 import java.nio.file.Path;
@@ -48,7 +48,7 @@ final class TrainCommand implements Runnable {
     Placement placement =
         roles
             .map(found -> found.placement(variables))
-            .orElseGet(() -> Starters.detect(variables, flags.meetingFolder()));
+            .orElseGet(() -> ClusterEnvironments.detect(variables, flags.meetingFolder()));
     FolderRun.Request request =
         flags.request(
             job,
@@ -64,9 +64,8 @@ final class TrainCommand implements Runnable {
     if (plan.isEmpty()) {
       Launching.preloadIfAlone(command, placement);
     }
-    Participation part =
-        new Participation(
-            variables, placement, roles.orElse(null), roleFlags, flags.meetingFolder());
+    ProcessRole part =
+        new ProcessRole(variables, placement, roles.orElse(null), roleFlags, flags.meetingFolder());
     Supplier<TrainingRun> reading =
         () -> new TrainingRun(request, evaluation, dataService.connection());
     TrainingRun run =

@@ -3,10 +3,10 @@ package dev.lockstep.cli;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.lockstep.cluster.internal.ClusterEnvironments;
 import dev.lockstep.cluster.internal.Placement;
-import dev.lockstep.cluster.internal.Starters;
 import dev.lockstep.cluster.internal.Variables;
-import dev.lockstep.comm.internal.Failure;
+import dev.lockstep.comm.internal.membership.Failure;
 import dev.lockstep.internal.Json;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -71,7 +71,7 @@ class KubernetesExampleTest {
     Map<String, String> variables = new HashMap<>(Map.of("JOB_COMPLETION_INDEX", "1"));
     pod.at("/containers/0/env")
         .forEach(each -> variables.put(each.path("name").asText(), each.path("value").asText("1")));
-    Placement placement = Starters.detect(new Variables(variables), Path.of(""));
+    Placement placement = ClusterEnvironments.detect(new Variables(variables), Path.of(""));
     assertThat(placement.size())
         .isEqualTo(job.path("completions").asInt())
         .isEqualTo(job.path("parallelism").asInt());

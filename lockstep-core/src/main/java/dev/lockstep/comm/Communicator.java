@@ -1,8 +1,8 @@
 package dev.lockstep.comm;
 
 import dev.lockstep.cluster.internal.Variables;
+import dev.lockstep.comm.internal.EmbeddedRank;
 import dev.lockstep.comm.internal.Group;
-import dev.lockstep.comm.internal.Guest;
 import dev.lockstep.tensor.Tensor;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -29,7 +29,7 @@ public interface Communicator extends AutoCloseable {
    * no launcher there is one rank. It fails if peers were asked for and do not come.
    */
   static Communicator join() {
-    return Guest.ofThread()
+    return EmbeddedRank.ofThread()
         .map(guest -> guest.group().split(0))
         .orElseGet(() -> Group.join(Variables.ofProcess(), Path.of("")));
   }

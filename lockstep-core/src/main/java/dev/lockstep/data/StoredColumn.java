@@ -2,7 +2,7 @@ package dev.lockstep.data;
 
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
-import dev.lockstep.tensor.internal.Bytes;
+import dev.lockstep.tensor.internal.TensorBytes;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -58,7 +58,7 @@ final class StoredColumn {
     shape[0] = rows.length;
     System.arraycopy(rowShape, 0, shape, 1, rowShape.length);
     Tensor gathered = Tensor.empty(type, shape);
-    copy(rows, Bytes.buffer(gathered));
+    copy(rows, TensorBytes.buffer(gathered));
     return gathered;
   }
 

@@ -74,7 +74,7 @@ public final class Timeline {
         : during(phase, work);
   }
 
-  /** For a {@link Timesheet}: the totals, and perhaps the spans since the last call. */
+  /** For a {@link TimelineSummary}: the totals, and perhaps the spans since the last call. */
   public synchronized byte[] drain(boolean withSpans) {
     long[] ended = Arrays.copyOf(spans, withSpans ? undrained : 0);
     undrained = 0;

@@ -14,7 +14,7 @@ import dev.lockstep.launch.internal.Plan;
 import dev.lockstep.launch.internal.Program;
 import dev.lockstep.launch.internal.Supervision;
 import dev.lockstep.launch.internal.agent.Scratch;
-import dev.lockstep.model.internal.WeightFiles;
+import dev.lockstep.model.internal.files.WeightFiles;
 import dev.lockstep.nn.Module;
 import dev.lockstep.train.History;
 import dev.lockstep.train.Trainer;

@@ -5,12 +5,12 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.data.Batch;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Require;
-import dev.lockstep.model.internal.Blueprint;
-import dev.lockstep.model.internal.Cleaning;
-import dev.lockstep.model.internal.ModelFiles;
-import dev.lockstep.model.internal.ModulePool;
 import dev.lockstep.model.internal.RankModels;
-import dev.lockstep.model.internal.SavedModel;
+import dev.lockstep.model.internal.cells.Cleaning;
+import dev.lockstep.model.internal.files.ModelFiles;
+import dev.lockstep.model.internal.files.SavedModel;
+import dev.lockstep.model.internal.networks.ModelSpec;
+import dev.lockstep.model.internal.networks.ModulePool;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.internal.Modes;
 import dev.lockstep.tensor.Tensor;
@@ -63,7 +63,7 @@ public final class Model implements AutoCloseable {
     ObjectNode description = Json.object();
     description
         .putObject("architecture")
-        .put("type", Blueprint.CUSTOM)
+        .put("type", ModelSpec.CUSTOM)
         .put("class", modules.module().getClass().getName());
     description.set("notes", Json.MAPPER.valueToTree(new TreeMap<>(notes)));
     return new Model(modules, description, null, rank);
@@ -85,7 +85,7 @@ public final class Model implements AutoCloseable {
     return SavedModel.read(
         folder,
         saved -> {
-          Blueprint blueprint = saved.blueprint(trusted);
+          ModelSpec blueprint = saved.blueprint(trusted);
           RowPredictor rows =
               new RowPredictor(blueprint, new Cleaning(saved.root().get("job").get("data")));
           return new Model(

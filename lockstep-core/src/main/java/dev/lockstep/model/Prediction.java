@@ -2,8 +2,8 @@ package dev.lockstep.model;
 
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
-import dev.lockstep.model.internal.Cells;
-import dev.lockstep.model.internal.Label;
+import dev.lockstep.model.internal.cells.Cells;
+import dev.lockstep.model.internal.columns.Label;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;

@@ -1,15 +1,15 @@
 package dev.lockstep.model;
 
 import dev.lockstep.internal.Spelling;
-import dev.lockstep.model.internal.BadCell;
-import dev.lockstep.model.internal.Blueprint;
-import dev.lockstep.model.internal.Chunk;
-import dev.lockstep.model.internal.ChunkBuilder;
-import dev.lockstep.model.internal.Cleaning;
-import dev.lockstep.model.internal.EncodedRows;
-import dev.lockstep.model.internal.Inference;
-import dev.lockstep.model.internal.Oddity;
-import dev.lockstep.model.internal.Places;
+import dev.lockstep.model.internal.cells.BadCell;
+import dev.lockstep.model.internal.cells.Chunk;
+import dev.lockstep.model.internal.cells.ChunkBuilder;
+import dev.lockstep.model.internal.cells.Cleaning;
+import dev.lockstep.model.internal.cells.RowLocations;
+import dev.lockstep.model.internal.columns.CellIssue;
+import dev.lockstep.model.internal.columns.EncodedRows;
+import dev.lockstep.model.internal.networks.Inference;
+import dev.lockstep.model.internal.networks.ModelSpec;
 import dev.lockstep.tensor.Tensors;
 import java.util.ArrayList;
 import java.util.Iterator;
@@ -19,19 +19,19 @@ import java.util.function.UnaryOperator;
 
 /** Takes raw rows through a job's encoders and module. Any number of threads may use it. */
 final class RowPredictor {
-  private final Blueprint blueprint;
+  private final ModelSpec blueprint;
   private final List<String> names;
   private final UnaryOperator<Chunk> clean;
   private final Inference inference;
 
-  RowPredictor(Blueprint blueprint, Cleaning cleaning) {
+  RowPredictor(ModelSpec blueprint, Cleaning cleaning) {
     this.blueprint = blueprint;
     names = blueprint.features().names();
     clean = cleaning.of(names);
     inference = new Inference(blueprint, null);
   }
 
-  Blueprint blueprint() {
+  ModelSpec blueprint() {
     return blueprint;
   }
 
@@ -44,7 +44,8 @@ final class RowPredictor {
     Iterator<? extends Map<String, ?>> rest = rows.iterator();
     while (rest.hasNext()) {
       int first = predictions.size();
-      Places places = rows.size() == 1 ? Places.named("") : new Places("row ", first, null);
+      RowLocations places =
+          rows.size() == 1 ? RowLocations.named("") : new RowLocations("row ", first, null);
       Chunk batch = chunkOf(rest, Math.min(rows.size() - first, inference.batchRows()), places);
       EncodedRows encoded = inference.encode(List.of(clean.apply(batch)));
       List<List<double[]>> answers =
@@ -56,7 +57,7 @@ final class RowPredictor {
     return List.copyOf(predictions);
   }
 
-  private Chunk chunkOf(Iterator<? extends Map<String, ?>> rows, int count, Places places) {
+  private Chunk chunkOf(Iterator<? extends Map<String, ?>> rows, int count, RowLocations places) {
     ChunkBuilder chunk = new ChunkBuilder(names.size(), count);
     while (chunk.rows() < count) {
       Map<String, ?> row = rows.next();
@@ -76,13 +77,14 @@ final class RowPredictor {
     return chunk.build(places);
   }
 
-  private Prediction prediction(List<List<double[]>> byLabel, List<Oddity.Rows> oddities, int row) {
+  private Prediction prediction(
+      List<List<double[]>> byLabel, List<CellIssue.Rows> oddities, int row) {
     return new Prediction(
         blueprint.labels(),
         byLabel.stream().map(answers -> answers.get(row)).toList(),
         oddities.stream()
-            .filter(found -> found.kind() == Oddity.UNSEEN && found.rows().get(row))
-            .map(Oddity.Rows::column)
+            .filter(found -> found.kind() == CellIssue.UNSEEN && found.rows().get(row))
+            .map(CellIssue.Rows::column)
             .toList());
   }
 }

@@ -2,7 +2,7 @@ package dev.lockstep.nn;
 
 import dev.lockstep.internal.Require;
 import dev.lockstep.nn.internal.BufferUpdates;
-import dev.lockstep.nn.internal.Storage;
+import dev.lockstep.nn.internal.TensorBinding;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
 import java.util.Arrays;
@@ -14,7 +14,7 @@ import java.util.function.Consumer;
  */
 public final class Buffer {
   static {
-    Storage.OF_BUFFER.set(Buffer::bind);
+    TensorBinding.OF_BUFFER.set(Buffer::bind);
   }
 
   private Tensor value;

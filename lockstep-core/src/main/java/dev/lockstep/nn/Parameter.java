@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.lockstep.internal.Memory;
 import dev.lockstep.internal.Require;
 import dev.lockstep.nn.internal.RemoteTable;
-import dev.lockstep.nn.internal.Storage;
+import dev.lockstep.nn.internal.TensorBinding;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
@@ -34,7 +34,7 @@ public final class Parameter {
   private @Nullable RemoteTable remote;
 
   static {
-    Storage.OF_PARAMETER.set(Parameter::bind);
+    TensorBinding.OF_PARAMETER.set(Parameter::bind);
     RemoteTable.ACCESS.set(
         new RemoteTable.Access() {
           @Override

@@ -349,7 +349,7 @@ public final class Replica {
   }
 
   private Report report(long start, Step.Result result) {
-    return Stretch.ofStep(0, steps, result, (System.nanoTime() - start) / 1e9);
+    return RunningTotals.ofStep(0, steps, result, (System.nanoTime() - start) / 1e9);
   }
 
   private String place() {

@@ -2,11 +2,11 @@ package dev.lockstep.train;
 
 import dev.lockstep.BadInputException;
 import dev.lockstep.comm.Communicator;
+import dev.lockstep.comm.internal.EmbeddedRank;
 import dev.lockstep.comm.internal.Group;
-import dev.lockstep.comm.internal.Guest;
 import dev.lockstep.internal.Require;
 import dev.lockstep.model.Model;
-import dev.lockstep.model.internal.WeightFiles;
+import dev.lockstep.model.internal.files.WeightFiles;
 import dev.lockstep.nn.Module;
 import dev.lockstep.optim.Adam;
 import dev.lockstep.optim.Optimizer;
@@ -212,7 +212,7 @@ public abstract sealed class ReplicaOptions<B extends ReplicaOptions<B>>
         compression,
         bucketBytes,
         new Hardware(device, gpusPerProcess, precision),
-        group != null ? group : Guest.ofThread().map(Guest::group).orElse(null),
+        group != null ? group : EmbeddedRank.ofThread().map(EmbeddedRank::group).orElse(null),
         new LinkedHashMap<>(facts));
   }
 

@@ -2,8 +2,8 @@ package dev.lockstep.train;
 
 import dev.lockstep.BadInputException;
 import dev.lockstep.cluster.Layout;
+import dev.lockstep.cluster.internal.ClusterEnvironments;
 import dev.lockstep.cluster.internal.Layouts;
-import dev.lockstep.cluster.internal.Starters;
 import dev.lockstep.cluster.internal.Variables;
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.data.Batch;
@@ -70,14 +70,15 @@ record ReplicaSettings(
   /** The caller closes the result, unless it is the user's. */
   Group join() {
     Variables variables = Variables.ofProcess();
-    int ranks = group != null ? group.size() : Starters.detect(variables, Path.of("")).size();
+    int ranks =
+        group != null ? group.size() : ClusterEnvironments.detect(variables, Path.of("")).size();
     Require.that(
         strategy != Strategy.MIRRORED || ranks == 1,
         "the mirrored strategy is for one process, and there are " + ranks + "; use collective");
     if (group != null) {
       return group;
     }
-    Starters.advice(variables).ifPresent(LoggerFactory.getLogger(Trainer.class)::warn);
+    ClusterEnvironments.advice(variables).ifPresent(LoggerFactory.getLogger(Trainer.class)::warn);
     return Group.join(variables, Path.of(""));
   }
 

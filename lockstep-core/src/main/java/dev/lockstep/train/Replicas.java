@@ -6,15 +6,15 @@ import dev.lockstep.cluster.Layout;
 import dev.lockstep.comm.Communicator;
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.comm.internal.Nccl;
-import dev.lockstep.comm.internal.Watch;
+import dev.lockstep.comm.internal.membership.FailureDetector;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Require;
 import dev.lockstep.model.Model;
-import dev.lockstep.model.internal.ModulePool;
 import dev.lockstep.model.internal.RankModels;
+import dev.lockstep.model.internal.networks.ModulePool;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.internal.Modes;
-import dev.lockstep.nn.internal.Twins;
+import dev.lockstep.nn.internal.SharedModules;
 import dev.lockstep.strategy.Strategy;
 import dev.lockstep.strategy.internal.GpuReplicas;
 import dev.lockstep.strategy.internal.LossScale;
@@ -117,7 +117,7 @@ public final class Replicas implements AutoCloseable {
       }
       while (models.size() < layout.replicas()) {
         Module twin = makeModel();
-        Twins.share(source, twin);
+        SharedModules.share(source, twin);
         Require.that(
             !models.contains(twin), "the model supplier must build a new module each time");
         if (hardware.onGpus()) {
@@ -277,7 +277,7 @@ public final class Replicas implements AutoCloseable {
    * was queued behind it applies that.
    */
   void confirmNoFailure() {
-    Watch watch = group.session().watch();
+    FailureDetector watch = group.session().watch();
     if (gpus != null && gpus.usesNccl()) {
       watch.confirmNoFailure();
       gpus.requireWholeSums();

@@ -4,12 +4,12 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.comm.internal.Group;
-import dev.lockstep.comm.internal.JointError;
+import dev.lockstep.comm.internal.membership.CollectiveError;
 import dev.lockstep.data.internal.Samples;
 import dev.lockstep.internal.Disk;
-import dev.lockstep.internal.Facts;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Packet;
+import dev.lockstep.internal.SettingsDiff;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.internal.Versions;
 import dev.lockstep.tensor.Tensors;
@@ -165,7 +165,7 @@ final class RunState {
         .path("facts")
         .properties()
         .forEach(fact -> saved.put(fact.getKey(), fact.getValue().asText()));
-    Optional<String> difference = Facts.difference(facts, "now", saved, "in the checkpoint");
+    Optional<String> difference = SettingsDiff.difference(facts, "now", saved, "in the checkpoint");
     if (difference.isEmpty()
         && state.path("step").asLong() > training.epochs() * training.stepsPerEpoch()) {
       difference =
@@ -177,7 +177,7 @@ final class RunState {
                   + " asked for");
     }
     if (difference.isPresent()) {
-      throw JointError.ofInput(
+      throw CollectiveError.ofInput(
           "cannot resume from " + checkpoint.folder() + ": " + difference.get());
     }
     String before = state.path("division").asText(division);

@@ -1,6 +1,6 @@
 package dev.lockstep.train;
 
-import dev.lockstep.comm.internal.Member;
+import dev.lockstep.comm.internal.membership.Member;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;

@@ -42,8 +42,8 @@ final class Supervisor implements AutoCloseable {
   private final Map<String, Parameter> parameters;
   private final Modes modes;
   private volatile Schedule schedule;
-  private Stretch epoch = new Stretch();
-  private Stretch period = new Stretch();
+  private RunningTotals epoch = new RunningTotals();
+  private RunningTotals period = new RunningTotals();
   private long step;
   private long clock;
 
@@ -103,12 +103,12 @@ final class Supervisor implements AutoCloseable {
     }
     epoch.add(result, seconds);
     period.add(result, seconds);
-    Report report = Stretch.ofStep(epochs.size() + 1, step, result, seconds);
+    Report report = RunningTotals.ofStep(epochs.size() + 1, step, result, seconds);
     schedule = schedule.after(Interval.STEP, report.metrics());
     settings.listeners().forEach(listener -> listener.afterStep(training, report));
     if (period.steps() >= settings.logEvery()) {
       log(period.report(report.epoch(), step, Map.of("learning_rate", result.rate())));
-      period = new Stretch();
+      period = new RunningTotals();
     }
   }
 
@@ -131,7 +131,7 @@ final class Supervisor implements AutoCloseable {
     Map<String, Double> validated =
         validations.isEmpty() ? Map.of() : validations.get(validations.size() - 1).metrics();
     Report report = epoch.report(epochs.size() + 1, step, validated);
-    epoch = new Stretch();
+    epoch = new RunningTotals();
     epochs.add(report);
     // A name that only a custom validation or loss could have given is checked here.
     schedule.monitored().forEach(report::metric);
@@ -224,8 +224,8 @@ final class Supervisor implements AutoCloseable {
   void restore(JsonNode json) {
     step = json.path("step").asLong();
     training.setSteps(step);
-    epoch = Stretch.fromJson(json.path("epoch_sums"));
-    period = Stretch.fromJson(json.path("period_sums"));
+    epoch = RunningTotals.fromJson(json.path("epoch_sums"));
+    period = RunningTotals.fromJson(json.path("period_sums"));
     schedule =
         schedule.withState(
             json.path("schedule").valueStream().mapToDouble(JsonNode::asDouble).toArray());

@@ -3,7 +3,7 @@ package dev.lockstep.train;
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Timeline;
-import dev.lockstep.internal.Timesheet;
+import dev.lockstep.internal.TimelineSummary;
 import dev.lockstep.train.internal.Gauges;
 import java.util.ArrayList;
 import java.util.List;
@@ -29,17 +29,17 @@ final class Timelines {
   /**
    * See {@link Gauges#timesheets}. The ranks leave a collective together, which sets their clocks.
    */
-  List<Timesheet> gather(boolean withSpans) {
+  List<TimelineSummary> gather(boolean withSpans) {
     group.gather(PURPOSE, new byte[0]);
     long now = System.nanoTime();
     Packet own = new Packet();
     byReplica.forEach(timeline -> own.put(timeline.drain(withSpans)));
     List<byte[]> all = group.gather(PURPOSE, own.bytes());
-    List<Timesheet> sheets = new ArrayList<>();
+    List<TimelineSummary> sheets = new ArrayList<>();
     for (int rank = 0; rank < all.size() && group.rank() == 0; rank++) {
       Packet.Reader in = new Packet.Reader(all.get(rank));
       for (int replica = 0; in.hasMore(); replica++) {
-        Timesheet sheet = new Timesheet(rank, replica);
+        TimelineSummary sheet = new TimelineSummary(rank, replica);
         sheet.add(in.bytes(), now);
         sheets.add(sheet);
       }

@@ -2,8 +2,8 @@ package dev.lockstep.train;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.lockstep.comm.internal.EmbeddedRank;
 import dev.lockstep.comm.internal.Group;
-import dev.lockstep.comm.internal.Guest;
 import dev.lockstep.data.Batch;
 import dev.lockstep.data.BatchPlan;
 import dev.lockstep.data.Dataset;
@@ -339,7 +339,9 @@ public final class Trainer {
               checkpoints,
               Stream.concat(
                       listeners.stream(),
-                      Guest.ofThread().map(guest -> new ProgressLines(guest.lines())).stream())
+                      EmbeddedRank.ofThread()
+                          .map(guest -> new ProgressLines(guest.lines()))
+                          .stream())
                   .toList()));
     }
   }

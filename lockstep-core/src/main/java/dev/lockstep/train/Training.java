@@ -5,7 +5,7 @@ import dev.lockstep.comm.Communicator;
 import dev.lockstep.data.internal.Samples;
 import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
-import dev.lockstep.internal.Timesheet;
+import dev.lockstep.internal.TimelineSummary;
 import dev.lockstep.nn.Module;
 import dev.lockstep.train.internal.Crew;
 import dev.lockstep.train.internal.Gauges;
@@ -44,7 +44,7 @@ public final class Training {
     Gauges.ACCESS.set(
         new Gauges.Access() {
           @Override
-          public List<Timesheet> timesheets(Training training, boolean withSpans) {
+          public List<TimelineSummary> timesheets(Training training, boolean withSpans) {
             return training.crew != null
                 ? training.crew.timesheets()
                 : training.replicas.timelines().gather(withSpans);

@@ -2,7 +2,7 @@ package dev.lockstep.services;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.lockstep.cluster.internal.Starters;
+import dev.lockstep.cluster.internal.ClusterEnvironments;
 import dev.lockstep.cluster.internal.Variables;
 import dev.lockstep.comm.Communicator;
 import dev.lockstep.comm.internal.Group;
@@ -151,7 +151,7 @@ public final class DataService implements AutoCloseable {
       }
       Variables variables = Variables.ofProcess();
       Require.that(
-          Starters.detect(variables, Path.of("")).size() == 1,
+          ClusterEnvironments.detect(variables, Path.of("")).size() == 1,
           "this is one of several ranks, so the data service needs their communicator");
       try (Group alone = Group.alone()) {
         return connect(alone, variables);

@@ -1,6 +1,6 @@
 package dev.lockstep.services;
 
-import dev.lockstep.cluster.internal.Meeting;
+import dev.lockstep.cluster.internal.RendezvousPoint;
 import dev.lockstep.internal.Token;
 import dev.lockstep.services.internal.study.Sender;
 import java.nio.file.Path;
@@ -36,7 +36,7 @@ public final class Simulation implements AutoCloseable {
   /** {@code address} is rank 0's, as {@code HOST:PORT}. */
   public static Simulation open(String address, Path tokenFile, long id, double... parameters) {
     return new Simulation(
-        new Sender(Meeting.At.parse(address), Token.read(tokenFile), id, parameters));
+        new Sender(RendezvousPoint.At.parse(address), Token.read(tokenFile), id, parameters));
   }
 
   /** Steps count from 0, and each has all the study's fields. */

@@ -2,16 +2,16 @@ package dev.lockstep.spark;
 
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
-import dev.lockstep.model.internal.Blueprint;
-import dev.lockstep.model.internal.Label;
+import dev.lockstep.model.internal.columns.Label;
+import dev.lockstep.model.internal.networks.ModelSpec;
 import dev.lockstep.nn.Module;
-import dev.lockstep.spark.internal.Code;
+import dev.lockstep.spark.internal.HadoopPath;
 import dev.lockstep.spark.internal.ModelFolder;
 import dev.lockstep.spark.internal.RunFiles;
 import dev.lockstep.spark.internal.SavedParams;
-import dev.lockstep.spark.internal.Storage;
 import dev.lockstep.spark.internal.Transform;
 import dev.lockstep.spark.internal.Trust;
+import dev.lockstep.spark.internal.UserFactories;
 import java.io.IOException;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -108,7 +108,7 @@ public final class LockstepModel extends Model<LockstepModel>
 
       @Override
       public void saveImpl(String path) {
-        new ModelFolder(Storage.at(path, sc().hadoopConfiguration()))
+        new ModelFolder(HadoopPath.at(path, sc().hadoopConfiguration()))
             .write(files(), SavedParams.of(saved, sc()));
       }
     };
@@ -121,7 +121,7 @@ public final class LockstepModel extends Model<LockstepModel>
 
   /** For a model of one column, such as an assembled vector: reads that from another. */
   public LockstepModel setFeaturesCol(String name) {
-    int columns = Blueprint.featuresOf(files().description()).columns().size();
+    int columns = ModelSpec.featuresOf(files().description()).columns().size();
     Require.that(
         columns == 1, "setFeaturesCol is for a model of one column, and this has " + columns);
     set(featureCols(), new String[] {name});
@@ -200,14 +200,15 @@ public final class LockstepModel extends Model<LockstepModel>
   }
 
   private static RunFiles filesIn(String path, SparkSession session, boolean trusted) {
-    return RunFiles.read(Storage.at(path, session.sparkContext().hadoopConfiguration()), trusted);
+    return RunFiles.read(
+        HadoopPath.at(path, session.sparkContext().hadoopConfiguration()), trusted);
   }
 
   private Transform transformation() {
     ParamValues values = new ParamValues(this);
     return new Transform(
         files(),
-        Code.ofModel(values.config(), values.shipped(modelFactory())),
+        UserFactories.ofModel(values.config(), values.shipped(modelFactory())),
         values.list(featureCols()),
         values.answers());
   }
@@ -216,8 +217,8 @@ public final class LockstepModel extends Model<LockstepModel>
   private void hold(RunFiles run) {
     files = run;
     Setting root = run.description();
-    List<Label> labels = Blueprint.labelsOf(root);
-    setDefault(featureCols(), Blueprint.featuresOf(root).names().toArray(String[]::new));
+    List<Label> labels = ModelSpec.labelsOf(root);
+    setDefault(featureCols(), ModelSpec.featuresOf(root).names().toArray(String[]::new));
     setDefault(labelCols(), labels.stream().map(Label::name).toArray(String[]::new));
     if (labels.size() == 1) {
       setDefault(task(), labels.get(0).task().toString());

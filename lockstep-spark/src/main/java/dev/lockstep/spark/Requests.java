@@ -4,8 +4,8 @@ import dev.lockstep.internal.Durations;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.launch.Launcher;
-import dev.lockstep.spark.internal.Code;
 import dev.lockstep.spark.internal.Request;
+import dev.lockstep.spark.internal.UserFactories;
 import dev.lockstep.spark.internal.ranks.Barrier;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -47,8 +47,8 @@ final class Requests {
         where());
   }
 
-  private Code code() {
-    return new Code(
+  private UserFactories code() {
+    return new UserFactories(
         values.config(),
         values.shipped(params.modelFactory()),
         values.shipped(params.optimizerFactory()),

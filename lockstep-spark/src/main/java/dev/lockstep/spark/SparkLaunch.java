@@ -2,7 +2,7 @@ package dev.lockstep.spark;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.lockstep.comm.internal.Guest;
+import dev.lockstep.comm.internal.EmbeddedRank;
 import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
 import dev.lockstep.launch.Rank;
@@ -72,7 +72,7 @@ public final class SparkLaunch {
     return Collections.unmodifiableList(results);
   }
 
-  private static byte[] run(byte[] serialised, Guest guest) {
+  private static byte[] run(byte[] serialised, EmbeddedRank guest) {
     Call call =
         (Call)
             requireNonNull(

@@ -8,10 +8,10 @@ package dev.lockstep.cluster.internal;
  * @param jobId the same on all ranks; it keeps two jobs at one address apart
  */
 public record Placement(
-    String starter, int rank, int size, int localSize, Meeting meeting, String jobId) {
+    String starter, int rank, int size, int localSize, RendezvousPoint meeting, String jobId) {
   public static final int MOST_RANKS = 4096;
   public static final Placement ALONE =
-      new Placement("no launcher", 0, 1, 1, new Meeting.None(), "");
+      new Placement("no launcher", 0, 1, 1, new RendezvousPoint.None(), "");
 
   public boolean isOnOneHost() {
     return localSize == size;

@@ -32,7 +32,7 @@ public record Roles(List<Task> tasks, Task own, EvalMethod evaluation) {
    * With no address, a task is on this host and chooses its own port, or is an evaluator that
    * nobody lists.
    */
-  public record Task(String type, int index, Meeting.@Nullable At address) {
+  public record Task(String type, int index, RendezvousPoint.@Nullable At address) {
     public boolean trains() {
       return !serves() && !evaluates();
     }
@@ -96,7 +96,7 @@ public record Roles(List<Task> tasks, Task own, EvalMethod evaluation) {
     Require.that(
         becomes.size() <= Placement.MOST_RANKS,
         "the cluster has " + becomes.size() + " tasks, and the limit is " + Placement.MOST_RANKS);
-    Set<Meeting.At> seen = new HashSet<>();
+    Set<RendezvousPoint.At> seen = new HashSet<>();
     listed.cluster().values().stream()
         .flatMap(List::stream)
         .forEach(
@@ -138,7 +138,7 @@ public record Roles(List<Task> tasks, Task own, EvalMethod evaluation) {
   public static boolean areHere(List<Task> tasks) {
     return tasks.stream()
         .flatMap(task -> Stream.ofNullable(task.address()))
-        .map(Meeting.At::host)
+        .map(RendezvousPoint.At::host)
         .distinct()
         .allMatch(Addresses::isThisHost);
   }
@@ -158,15 +158,17 @@ public record Roles(List<Task> tasks, Task own, EvalMethod evaluation) {
   /** The trainers alone, as ranks. This task must be one of them. */
   public Placement amongTrainers(Variables variables) {
     int size = trainers().size();
-    Meeting.At first = tasks.get(0).address();
+    RendezvousPoint.At first = tasks.get(0).address();
     if (first == null) {
-      Placement all = Starters.detect(variables, Path.of(""));
+      Placement all = ClusterEnvironments.detect(variables, Path.of(""));
       return new Placement(all.starter(), rank(), size, size, all.meeting(), all.jobId());
     }
-    Meeting meeting =
+    RendezvousPoint meeting =
         variables.has(Variables.COORDINATOR)
-            ? variables.read(Variables.COORDINATOR, Meeting.At::parse)
-            : size > 1 && areHere(trainers()) ? new Meeting.At("127.0.0.1", first.port()) : first;
+            ? variables.read(Variables.COORDINATOR, RendezvousPoint.At::parse)
+            : size > 1 && areHere(trainers())
+                ? new RendezvousPoint.At("127.0.0.1", first.port())
+                : first;
     return new Placement(
         TfConfig.VARIABLE, rank(), size, 0, meeting, variables.text(Variables.JOB_ID));
   }
@@ -184,7 +186,7 @@ public record Roles(List<Task> tasks, Task own, EvalMethod evaluation) {
   }
 
   private static String hostOf(Task task) {
-    Meeting.At address = task.address();
+    RendezvousPoint.At address = task.address();
     return address == null ? "" : address.host();
   }
 

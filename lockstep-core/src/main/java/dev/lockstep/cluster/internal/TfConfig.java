@@ -16,7 +16,7 @@ import java.util.Map;
  * @param cluster each role's addresses; a role with none is absent
  * @param type this task's role, or empty if nothing says
  */
-public record TfConfig(Map<String, List<Meeting.At>> cluster, String type, String index) {
+public record TfConfig(Map<String, List<RendezvousPoint.At>> cluster, String type, String index) {
   public static final String VARIABLE = "TF_CONFIG";
   private static final List<String> ROLES =
       List.of(Roles.CHIEF, Roles.MASTER, Roles.WORKER, Roles.SERVER, Roles.EVALUATOR);
@@ -28,13 +28,13 @@ public record TfConfig(Map<String, List<Meeting.At>> cluster, String type, Strin
         : new TfConfig(Map.of(), "", "0");
   }
 
-  public List<Meeting.At> hosts(String role) {
+  public List<RendezvousPoint.At> hosts(String role) {
     return cluster.getOrDefault(role, List.of());
   }
 
   /** The same, with these addresses for a role. */
-  public TfConfig with(String role, List<Meeting.At> hosts) {
-    Map<String, List<Meeting.At>> changed = new LinkedHashMap<>(cluster);
+  public TfConfig with(String role, List<RendezvousPoint.At> hosts) {
+    Map<String, List<RendezvousPoint.At>> changed = new LinkedHashMap<>(cluster);
     changed.compute(role, (name, old) -> hosts.isEmpty() ? null : hosts);
     return new TfConfig(changed, type, index);
   }
@@ -102,7 +102,7 @@ public record TfConfig(Map<String, List<Meeting.At>> cluster, String type, Strin
         config =
             config.with(
                 role.getKey(),
-                hosts.valueStream().map(each -> Meeting.At.parse(each.asText())).toList());
+                hosts.valueStream().map(each -> RendezvousPoint.At.parse(each.asText())).toList());
       } catch (BadInputException e) {
         throw new BadInputException(field + ": " + e.getMessage(), e);
       }

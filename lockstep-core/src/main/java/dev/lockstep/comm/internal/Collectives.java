@@ -9,8 +9,8 @@ import dev.lockstep.internal.Spelling;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
-import dev.lockstep.tensor.internal.Bytes;
 import dev.lockstep.tensor.internal.Gpus;
+import dev.lockstep.tensor.internal.TensorBytes;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -131,7 +131,7 @@ final class Collectives {
   Tensor overwrite(Tensor values, int root) {
     try (Scope scope = Scope.open()) {
       Tensor flat = Gpus.toHost(values.detach()).contiguous();
-      group.transport().broadcast(Bytes.of(flat), root);
+      group.transport().broadcast(TensorBytes.of(flat), root);
       if (!values.isContiguous() || Gpus.holds(values)) {
         values.detach().copyFrom(flat);
       }
@@ -149,7 +149,8 @@ final class Collectives {
         group
             .transport()
             .allGather(
-                Group.padded(Bytes.of(own), Arrays.stream(rows).max().orElseThrow() * rowBytes));
+                Group.padded(
+                    TensorBytes.of(own), Arrays.stream(rows).max().orElseThrow() * rowBytes));
     return IntStream.range(0, rows.length)
         .mapToObj(
             rank -> like(own, rows[rank], all.select(0, rank).narrow(0, 0, rows[rank] * rowBytes)))
@@ -168,7 +169,7 @@ final class Collectives {
         group
             .transport()
             .allToAll(
-                Tensor.cat(parts.stream().map(Bytes::of).toList(), 0),
+                Tensor.cat(parts.stream().map(TensorBytes::of).toList(), 0),
                 Arrays.stream(sent).mapToLong(count -> Math.round(count) * rowBytes).toArray(),
                 Arrays.stream(rows).map(count -> count * rowBytes).toArray());
     List<Tensor> received = new ArrayList<>();
@@ -273,7 +274,7 @@ final class Collectives {
     if (shape.length > 0) {
       shape[0] = rows;
     }
-    return Bytes.as(bytes, pattern.dtype(), shape);
+    return TensorBytes.as(bytes, pattern.dtype(), shape);
   }
 
   /** The first {@code free} dimensions may differ between ranks. */

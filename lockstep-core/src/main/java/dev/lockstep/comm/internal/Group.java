@@ -2,16 +2,20 @@ package dev.lockstep.comm.internal;
 
 import dev.lockstep.BadInputException;
 import dev.lockstep.StoppedException;
+import dev.lockstep.cluster.internal.ClusterEnvironments;
 import dev.lockstep.cluster.internal.Placement;
-import dev.lockstep.cluster.internal.Starters;
 import dev.lockstep.cluster.internal.Variables;
 import dev.lockstep.comm.Communicator;
 import dev.lockstep.comm.Pending;
 import dev.lockstep.comm.Reduction;
+import dev.lockstep.comm.internal.membership.CollectiveError;
+import dev.lockstep.comm.internal.membership.Member;
+import dev.lockstep.comm.internal.transport.ByteGather;
+import dev.lockstep.comm.internal.transport.Transport;
 import dev.lockstep.internal.Daemons;
-import dev.lockstep.internal.Facts;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Require;
+import dev.lockstep.internal.SettingsDiff;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.internal.Timeline;
 import dev.lockstep.internal.Token;
@@ -78,7 +82,7 @@ public final class Group implements Communicator {
    * no coordinator, and find their token there if it gives them none.
    */
   public static Group join(Variables variables, Path folder) {
-    return join(Starters.detect(variables, folder), variables, folder);
+    return join(ClusterEnvironments.detect(variables, folder), variables, folder);
   }
 
   /** For a job with no run folder. */
@@ -189,7 +193,7 @@ public final class Group implements Communicator {
     List<String> purposes = all.stream().map(Packet.Reader::text).toList();
     for (int other = 1; other < purposes.size(); other++) {
       if (!purposes.get(other).equals(purposes.get(0))) {
-        throw new JointError(
+        throw new CollectiveError(
             members.get(0)
                 + " called "
                 + purposes.get(0)
@@ -238,10 +242,10 @@ public final class Group implements Communicator {
     }
     for (int other = 1; other < all.size(); other++) {
       Optional<String> difference =
-          Facts.difference(
+          SettingsDiff.difference(
               all.get(0), "for " + members.get(0), all.get(other), "for " + members.get(other));
       if (difference.isPresent()) {
-        throw JointError.ofInput("the ranks disagree: " + difference.get());
+        throw CollectiveError.ofInput("the ranks disagree: " + difference.get());
       }
     }
   }
@@ -289,7 +293,8 @@ public final class Group implements Communicator {
           child(
               members,
               name + "/byHost",
-              new Hierarchy(ranks, local, leaders, session.connect(name + "/flat", members)));
+              new HierarchicalTransport(
+                  ranks, local, leaders, session.connect(name + "/flat", members)));
     }
     return byHost;
   }

@@ -3,6 +3,8 @@ package dev.lockstep.comm.internal;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.lockstep.LockstepException;
+import dev.lockstep.comm.internal.membership.FailureDetector;
+import dev.lockstep.comm.internal.transport.Gloo;
 import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.tensor.Tensor;
@@ -37,7 +39,7 @@ public final class Nccl implements AutoCloseable {
   private static final String BROKEN =
       "NCCL has lost its connection to another GPU. Its own account is on stderr, and NCCL_DEBUG=WARN adds to that.";
   private final List<ProcessGroupNCCL> members = new ArrayList<>();
-  private final Watch watch;
+  private final FailureDetector watch;
   private final Runnable alarm = this::abort;
   private final Optional<Path> folder;
   private final CompletableFuture<Boolean> ended = new CompletableFuture<>();

@@ -8,6 +8,18 @@ import dev.lockstep.cluster.internal.Affinity;
 import dev.lockstep.cluster.internal.Cores;
 import dev.lockstep.cluster.internal.Placement;
 import dev.lockstep.cluster.internal.Variables;
+import dev.lockstep.comm.internal.membership.FailureDetector;
+import dev.lockstep.comm.internal.membership.ForeignLauncher;
+import dev.lockstep.comm.internal.membership.Member;
+import dev.lockstep.comm.internal.membership.RendezvousClient;
+import dev.lockstep.comm.internal.membership.RendezvousDirectory;
+import dev.lockstep.comm.internal.membership.RendezvousResult;
+import dev.lockstep.comm.internal.membership.RendezvousServer;
+import dev.lockstep.comm.internal.membership.RendezvousTokens;
+import dev.lockstep.comm.internal.transport.Gloo;
+import dev.lockstep.comm.internal.transport.LocalTransport;
+import dev.lockstep.comm.internal.transport.Store;
+import dev.lockstep.comm.internal.transport.Transport;
 import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
@@ -33,19 +45,19 @@ public final class Session {
   private static final Duration CONNECTING = Duration.ofMinutes(10);
 
   private final List<Member> members;
-  private final Watch watch;
+  private final FailureDetector watch;
   private final Variables variables;
   private final Token secret;
   private final int cores;
   private final List<Gloo> transports = new CopyOnWriteArrayList<>();
   private @Nullable Store store;
 
-  private Session(Roster roster, int rank, Variables variables) {
+  private Session(RendezvousResult roster, int rank, Variables variables) {
     members = roster.members();
     secret = roster.secret();
     int restarts = members.stream().mapToInt(Member::restarts).max().orElseThrow();
     this.variables = variables.with(Variables.RESTARTS, Integer.toString(restarts));
-    watch = new Watch(members, rank, roster.links(), variables.heartbeatTimeout());
+    watch = new FailureDetector(members, rank, roster.links(), variables.heartbeatTimeout());
     cores =
         isGuest()
             ? variables.count(Variables.GUEST_CORES, 1)
@@ -69,24 +81,26 @@ public final class Session {
             Affinity.allowed(),
             variables.restarts());
     if (alone) {
-      return new Session(new Roster(List.of(own), Map.of(), 0, -1, Token.random()), 0, variables);
+      return new Session(
+          new RendezvousResult(List.of(own), Map.of(), 0, -1, Token.random()), 0, variables);
     }
     Require.that(com.sun.jna.Platform.isLinux(), "jobs of several processes run on Linux only");
     LOG.debug("{}", placement);
-    Roster roster;
-    try (MeetingTokens tokens = new MeetingTokens(placement, variables, folder);
-        Noticeboard board = Noticeboard.of(placement, variables.startTimeout())) {
+    RendezvousResult roster;
+    try (RendezvousTokens tokens = new RendezvousTokens(placement, variables, folder);
+        RendezvousDirectory board = RendezvousDirectory.of(placement, variables.startTimeout())) {
       roster =
           own.rank() == 0
-              ? new Reception(placement, variables, tokens).receive(own, board)
-              : new Visit(placement, variables.startTimeout(), own, tokens).arrive(board);
+              ? new RendezvousServer(placement, variables, tokens).receive(own, board)
+              : new RendezvousClient(placement, variables.startTimeout(), own, tokens)
+                  .arrive(board);
     }
     Session session = new Session(roster, own.rank(), variables);
     session.start(roster);
     return session;
   }
 
-  public Watch watch() {
+  public FailureDetector watch() {
     return watch;
   }
 
@@ -143,7 +157,7 @@ public final class Session {
   /** All of {@code group} call it, with a name that no other group has had. */
   Transport connect(String name, List<Member> group) {
     if (group.size() == 1) {
-      return new Alone();
+      return new LocalTransport();
     }
     Gloo gloo =
         watch.await(
@@ -179,7 +193,7 @@ public final class Session {
     }
   }
 
-  private void start(Roster roster) {
+  private void start(RendezvousResult roster) {
     watch.addAlarm(() -> transports.forEach(Gloo::abort));
     watch.start();
     ForeignLauncher.watchParent(variables, watch);

@@ -66,7 +66,7 @@ final class AgentJar {
                   Daemons.class,
                   Packet.class,
                   Signals.class));
-      for (String hidden : List.of("Child", "Mirror", "Returns")) {
+      for (String hidden : List.of("RankProcess", "FileMirror", "OutputUploader")) {
         outer.add(
             Class.forName(
                 Agent.class.getPackageName() + "." + hidden, false, Agent.class.getClassLoader()));

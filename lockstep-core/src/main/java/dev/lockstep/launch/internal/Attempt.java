@@ -1,6 +1,6 @@
 package dev.lockstep.launch.internal;
 
-import dev.lockstep.comm.internal.Failure;
+import dev.lockstep.comm.internal.membership.Failure;
 import dev.lockstep.launch.internal.agent.Frame;
 import java.time.Duration;
 import java.util.ArrayDeque;
@@ -37,12 +37,12 @@ final class Attempt {
 
   private static final int SIGNALLED = 128;
 
-  private record Event(Fleet.Seat seat, Frame frame) {}
+  private record Event(HostPool.Seat seat, Frame frame) {}
 
-  private final List<Fleet.Seat> seats;
+  private final List<HostPool.Seat> seats;
   private final Console console;
   private final Program.Cast cast;
-  private final List<Fleet.Seat> seatOf = new ArrayList<>();
+  private final List<HostPool.Seat> seatOf = new ArrayList<>();
   private final BlockingQueue<Event> events = new LinkedBlockingQueue<>();
   private final Set<Integer> running = new TreeSet<>();
   private final Map<Integer, byte[]> results = new TreeMap<>();
@@ -54,7 +54,7 @@ final class Attempt {
   private boolean killed;
   private @Nullable String stopReason;
 
-  Attempt(List<Fleet.Seat> seats, Console console, Program.Cast cast) {
+  Attempt(List<HostPool.Seat> seats, Console console, Program.Cast cast) {
     this.cast = cast;
     this.seats = seats;
     this.console = console;
@@ -96,7 +96,7 @@ final class Attempt {
     return Optional.ofNullable(stopReason);
   }
 
-  private void hear(Fleet.Seat seat, Frame frame) {
+  private void hear(HostPool.Seat seat, Frame frame) {
     if (frame.type() == Frame.Type.OUT || frame.type() == Frame.Type.ERR) {
       console.take(frame, seat.site().mirror());
     } else {
@@ -104,7 +104,7 @@ final class Attempt {
     }
   }
 
-  private void handle(Fleet.Seat seat, Frame frame) {
+  private void handle(HostPool.Seat seat, Frame frame) {
     switch (frame.type()) {
       case MEETING ->
           seats.stream()

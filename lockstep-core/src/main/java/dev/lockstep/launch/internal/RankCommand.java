@@ -1,7 +1,7 @@
 package dev.lockstep.launch.internal;
 
 import dev.lockstep.cluster.internal.Variables;
-import dev.lockstep.internal.Mirror;
+import dev.lockstep.internal.PathMapping;
 import dev.lockstep.internal.Token;
 import dev.lockstep.launch.internal.agent.Agent;
 import dev.lockstep.launch.internal.agent.Frame;
@@ -24,8 +24,8 @@ record RankCommand(Plan plan, Program program, int size, int restarts, String jo
           "(LOCKSTEP|NCCL|TORCH_NCCL|CUBLAS|CUDNN|FI|UCX)_.*|GLIBC_TUNABLES"
               + "|CUDA_(DEVICE_ORDER|LAUNCH_BLOCKING|MODULE_LOADING)|PYTORCH_(CUDA_)?ALLOC_CONF");
 
-  Frame order(Fleet.Seat seat, int rank, int localRank) {
-    Shipment files = seat.shipment();
+  Frame order(HostPool.Seat seat, int rank, int localRank) {
+    FileTransfer files = seat.shipment();
     Map<String, String> variables = variables(seat, rank, localRank);
     List<String> words =
         new ArrayList<>(
@@ -34,7 +34,7 @@ record RankCommand(Plan plan, Program program, int size, int restarts, String jo
     variables.forEach((name, value) -> words.addAll(List.of(name, value)));
     words.addAll(program.jvmOptions());
     if (!seat.site().local) {
-      words.addAll(Mirror.jvmOptions(seat.site().mirror()));
+      words.addAll(PathMapping.jvmOptions(seat.site().mirror()));
     }
     words.addAll(
         List.of(
@@ -49,7 +49,7 @@ record RankCommand(Plan plan, Program program, int size, int restarts, String jo
         .with(named ? new byte[0] : token.secret().getBytes(StandardCharsets.US_ASCII));
   }
 
-  private Map<String, String> variables(Fleet.Seat seat, int rank, int localRank) {
+  private Map<String, String> variables(HostPool.Seat seat, int rank, int localRank) {
     Map<String, String> variables = new TreeMap<>(plan.variables().all());
     variables.keySet().removeIf(PASSED_ON.asMatchPredicate().negate());
     variables.putAll(plan.environment().apply(rank));

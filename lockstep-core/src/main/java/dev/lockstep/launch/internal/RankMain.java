@@ -7,7 +7,7 @@ import dev.lockstep.LockstepException;
 import dev.lockstep.cluster.internal.Affinity;
 import dev.lockstep.cluster.internal.Cores;
 import dev.lockstep.cluster.internal.Variables;
-import dev.lockstep.comm.internal.Failure;
+import dev.lockstep.comm.internal.membership.Failure;
 import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Json;

@@ -1,7 +1,7 @@
 package dev.lockstep.launch.internal;
 
 import dev.lockstep.LockstepException;
-import dev.lockstep.comm.internal.Failure;
+import dev.lockstep.comm.internal.membership.Failure;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.internal.Token;
@@ -39,8 +39,8 @@ public final class Supervision {
    */
   public List<byte[]> run(Runnable starting) {
     Require.that(com.sun.jna.Platform.isLinux(), "jobs of several processes run on Linux only");
-    try (Fleet fleet = new Fleet(plan, program, console::note)) {
-      List<Fleet.Seat> seats = fleet.start();
+    try (HostPool fleet = new HostPool(plan, program, console::note)) {
+      List<HostPool.Seat> seats = fleet.start();
       starting.run();
       int failures = 0;
       for (int starts = 0; ; starts++) {
@@ -69,14 +69,15 @@ public final class Supervision {
     }
   }
 
-  private Optional<Failure> run(Attempt attempt, Fleet fleet, List<Fleet.Seat> seats, int starts)
+  private Optional<Failure> run(
+      Attempt attempt, HostPool fleet, List<HostPool.Seat> seats, int starts)
       throws InterruptedException {
-    Shipment first = seats.get(0).shipment();
+    FileTransfer first = seats.get(0).shipment();
     first.prepareOutputs(console::note);
     Optional<Failure> failure =
         attempt.run(
             new RankCommand(
-                plan, program, Fleet.ranks(seats), starts, UUID.randomUUID().toString(), token),
+                plan, program, HostPool.ranks(seats), starts, UUID.randomUUID().toString(), token),
             () ->
                 stop.get()
                     .or(
@@ -98,8 +99,8 @@ public final class Supervision {
         : failure;
   }
 
-  private static String describe(List<Fleet.Seat> seats) {
-    return Spelling.count(Fleet.ranks(seats), "rank")
+  private static String describe(List<HostPool.Seat> seats) {
+    return Spelling.count(HostPool.ranks(seats), "rank")
         + " on "
         + Spelling.list(seats.stream().map(seat -> seat.site().host.name()).toList());
   }

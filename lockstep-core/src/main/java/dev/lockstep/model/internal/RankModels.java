@@ -2,6 +2,7 @@ package dev.lockstep.model.internal;
 
 import dev.lockstep.internal.Hidden;
 import dev.lockstep.model.Model;
+import dev.lockstep.model.internal.networks.ModulePool;
 import java.util.Map;
 
 /** Makes the model that every rank has. Only rank 0's is ever written. */

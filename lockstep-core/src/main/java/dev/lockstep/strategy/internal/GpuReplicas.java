@@ -160,7 +160,7 @@ public final class GpuReplicas implements AutoCloseable {
 
   /** See {@link Step#follow}. */
   void followFirst(Workers workers) {
-    Rendezvous rendezvous = workers.rendezvous();
+    ReplicaBarrier rendezvous = workers.rendezvous();
     if (models.size() > 1
         && rendezvous.fromFirst(workers.replica(), FOLLOWING, () -> version != versionOfFirst())) {
       if (workers.replica() > 0) {
@@ -187,7 +187,7 @@ public final class GpuReplicas implements AutoCloseable {
       queueSum(nccl, workers, values);
       return;
     }
-    Rendezvous rendezvous = workers.rendezvous();
+    ReplicaBarrier rendezvous = workers.rendezvous();
     // They belong to no scope, so that one replica's exception frees nothing that another reads.
     Tensor own = Gpus.toHost(values).keep();
     List<Tensor> parts = rendezvous.exchange(workers.replica(), ReplicaStep.STEP, own);

@@ -7,10 +7,10 @@ import org.jspecify.annotations.Nullable;
 
 /** The sum within one process: each replica adds up the very slice that it then updates. */
 final class LocalSummation implements Summation {
-  private final Rendezvous rendezvous;
+  private final ReplicaBarrier rendezvous;
   private final int replica;
 
-  LocalSummation(Rendezvous rendezvous, int replica) {
+  LocalSummation(ReplicaBarrier rendezvous, int replica) {
     this.rendezvous = rendezvous;
     this.replica = replica;
   }

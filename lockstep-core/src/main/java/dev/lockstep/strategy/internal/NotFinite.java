@@ -1,11 +1,11 @@
 package dev.lockstep.strategy.internal;
 
-import dev.lockstep.comm.internal.JointError;
+import dev.lockstep.comm.internal.membership.CollectiveError;
 import dev.lockstep.internal.Spelling;
 import java.util.List;
 
 /** Thrown by every worker together, with the weights as they were before the step. */
-final class NotFinite extends JointError {
+final class NotFinite extends CollectiveError {
   private static final String ADVICE =
       " Lower the learning rate, clip the gradients, or look for extreme values in the data.";
 

@@ -21,7 +21,7 @@ final class RankSummation implements Summation, Summation.Early {
 
   private final SharedWeights shared;
   private final Network network;
-  private final Rendezvous rendezvous;
+  private final ReplicaBarrier rendezvous;
   private final int replica;
   private final List<Slice> slices;
   private final BufferSums buffers;
@@ -41,7 +41,7 @@ final class RankSummation implements Summation, Summation.Early {
   private Gradients gathered = Gradients.ofRows();
 
   RankSummation(
-      SharedWeights shared, Module model, Network network, Rendezvous rendezvous, int replica) {
+      SharedWeights shared, Module model, Network network, ReplicaBarrier rendezvous, int replica) {
     this.shared = shared;
     this.network = network;
     this.rendezvous = rendezvous;

@@ -4,8 +4,8 @@ import dev.lockstep.internal.Seeds;
 import dev.lockstep.nn.BatchNorm;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.Parameter;
-import dev.lockstep.nn.internal.Storage;
-import dev.lockstep.nn.internal.Twins;
+import dev.lockstep.nn.internal.SharedModules;
+import dev.lockstep.nn.internal.TensorBinding;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.internal.Gpus;
@@ -32,10 +32,10 @@ public final class ReplicaModels {
             Gpus.of(tensor) == place ? tensor.detach().copy() : Gpus.move(tensor.detach(), place);
     try (Scope scope = Scope.open()) {
       distinctParameters(model)
-          .forEach(parameter -> Storage.bind(parameter, copy.apply(parameter.tensor())));
+          .forEach(parameter -> TensorBinding.bind(parameter, copy.apply(parameter.tensor())));
       model.buffers().values().stream()
           .distinct()
-          .forEach(buffer -> Storage.bind(buffer, copy.apply(buffer.tensor())));
+          .forEach(buffer -> TensorBinding.bind(buffer, copy.apply(buffer.tensor())));
     }
   }
 
@@ -53,7 +53,7 @@ public final class ReplicaModels {
   public static Map<String, String> facts(Module model) {
     Map<String, String> facts = new LinkedHashMap<>();
     Map<String, Parameter> parameters = model.parameters();
-    Twins.shapes(model)
+    SharedModules.shapes(model)
         .forEach(
             (name, shape) -> {
               Parameter parameter = parameters.get(name);

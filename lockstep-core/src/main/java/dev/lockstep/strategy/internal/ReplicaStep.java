@@ -24,7 +24,7 @@ public final class ReplicaStep implements Step {
 
   private final SharedWeights shared;
   private final Workers workers;
-  private final Rendezvous rendezvous;
+  private final ReplicaBarrier rendezvous;
   private final int replica;
   private final double clipNorm;
   private final Passes passes;

@@ -3,10 +3,10 @@ package dev.lockstep.strategy.internal;
 import dev.lockstep.BadInputException;
 import dev.lockstep.LockstepException;
 import dev.lockstep.cluster.Layout;
-import dev.lockstep.comm.internal.Failure;
 import dev.lockstep.comm.internal.Group;
-import dev.lockstep.comm.internal.JointError;
-import dev.lockstep.comm.internal.Watch;
+import dev.lockstep.comm.internal.membership.CollectiveError;
+import dev.lockstep.comm.internal.membership.Failure;
+import dev.lockstep.comm.internal.membership.FailureDetector;
 import dev.lockstep.tensor.internal.Libtorch;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -29,8 +29,8 @@ public final class ReplicaThreads {
 
   private final Layout layout;
   private final Duration timeout;
-  private final @Nullable Watch peers;
-  private final Rendezvous rendezvous;
+  private final @Nullable FailureDetector peers;
+  private final ReplicaBarrier rendezvous;
   private final List<Thread> threads = new ArrayList<>();
   private final CountDownLatch ended;
   private final AtomicReference<@Nullable LockstepException> failure = new AtomicReference<>();
@@ -42,12 +42,12 @@ public final class ReplicaThreads {
     peers = group.size() > 1 ? group.session().watch() : null;
     this.layout = layout;
     this.timeout = timeout;
-    rendezvous = new Rendezvous(layout);
+    rendezvous = new ReplicaBarrier(layout);
     ended = new CountDownLatch(layout.replicas());
     places = new AtomicReferenceArray<>(layout.replicas());
   }
 
-  public Rendezvous rendezvous() {
+  public ReplicaBarrier rendezvous() {
     return rendezvous;
   }
 
@@ -64,7 +64,7 @@ public final class ReplicaThreads {
       supervise();
       return;
     }
-    Watch job = peers;
+    FailureDetector job = peers;
     Runnable alarm = () -> stopAll(job.exception());
     Duration before = job.setTimeout(timeout);
     job.describe(() -> places.get(0).get() + ": ");
@@ -120,7 +120,7 @@ public final class ReplicaThreads {
   private void runReplica(int replica, IntConsumer body) {
     try {
       Libtorch.asReplica(layout.threads(), layout.replicas(), () -> body.accept(replica));
-    } catch (Rendezvous.Aborted echo) {
+    } catch (ReplicaBarrier.Aborted echo) {
       // The first cause is already recorded.
     } catch (Throwable cause) {
       if (peers != null && Failure.behind(cause).isPresent()) {
@@ -190,7 +190,7 @@ public final class ReplicaThreads {
     String where = place + ": ";
     if (cause instanceof BadInputException) {
       return new BadInputException(where + cause.getMessage(), cause);
-    } else if (cause instanceof JointError) {
+    } else if (cause instanceof CollectiveError) {
       return new LockstepException(where + cause.getMessage(), cause);
     }
     String what = cause instanceof LockstepException ? cause.getMessage() : cause.toString();

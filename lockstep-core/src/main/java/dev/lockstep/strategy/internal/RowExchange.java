@@ -4,7 +4,7 @@ import dev.lockstep.comm.internal.Group;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
-import dev.lockstep.tensor.internal.Bytes;
+import dev.lockstep.tensor.internal.TensorBytes;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -26,8 +26,8 @@ record RowExchange(Group group, List<SharedWeights.Table> tables, DType wire) {
       for (Gradients part : own) {
         for (Gradients.Rows rows : part.rows(tables.get(table).index())) {
           counts[table] += rows.ids.length;
-          ids.add(Bytes.of(Tensor.of(rows.ids)));
-          values.add(Bytes.of(rows.values.to(wire)));
+          ids.add(TensorBytes.of(Tensor.of(rows.ids)));
+          values.add(TensorBytes.of(rows.values.to(wire)));
         }
       }
     }
@@ -59,8 +59,9 @@ record RowExchange(Group group, List<SharedWeights.Table> tables, DType wire) {
       if (rows > 0) {
         into.addRows(
             tables.get(table).index(),
-            Bytes.as(message.narrow(0, idsAt, rows * Long.BYTES), DType.INT64, rows).toLongArray(),
-            Bytes.as(message.narrow(0, valuesAt, valueBytes), wire, rows, width(table))
+            TensorBytes.as(message.narrow(0, idsAt, rows * Long.BYTES), DType.INT64, rows)
+                .toLongArray(),
+            TensorBytes.as(message.narrow(0, valuesAt, valueBytes), wire, rows, width(table))
                 .to(DType.FLOAT32));
       }
       idsAt += rows * Long.BYTES;

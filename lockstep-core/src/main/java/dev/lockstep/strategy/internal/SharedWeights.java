@@ -4,7 +4,7 @@ import dev.lockstep.internal.Require;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.Parameter;
 import dev.lockstep.nn.internal.RemoteTable;
-import dev.lockstep.nn.internal.Storage;
+import dev.lockstep.nn.internal.TensorBinding;
 import dev.lockstep.optim.Optimizer;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
@@ -121,7 +121,7 @@ public final class SharedWeights implements AutoCloseable {
       for (Slot slot : slots) {
         Parameter parameter = slot.parameter();
         Tensor view = slot.shaped(weights.narrow(0, slot.offset(), slot.length()));
-        Storage.bind(parameter, view.copyFrom(parameter.tensor().detach()));
+        TensorBinding.bind(parameter, view.copyFrom(parameter.tensor().detach()));
       }
       gradient = Gpus.full(place, 0, length).keep();
       state = newState(optimizer, place, new long[] {length});

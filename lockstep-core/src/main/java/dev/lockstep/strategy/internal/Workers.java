@@ -15,13 +15,14 @@ public final class Workers {
   private static final String SHARED_SUM = "a synchronised batch norm";
 
   private final Group group;
-  private final Rendezvous rendezvous;
+  private final ReplicaBarrier rendezvous;
   private final List<Integer> replicasByRank;
   private final int replica;
   private final int worker;
   private final int count;
 
-  public Workers(Group group, Rendezvous rendezvous, List<Integer> replicasByRank, int replica) {
+  public Workers(
+      Group group, ReplicaBarrier rendezvous, List<Integer> replicasByRank, int replica) {
     this.group = group;
     this.rendezvous = rendezvous;
     this.replicasByRank = replicasByRank;
@@ -39,7 +40,7 @@ public final class Workers {
     return group;
   }
 
-  public Rendezvous rendezvous() {
+  public ReplicaBarrier rendezvous() {
     return rendezvous;
   }
 

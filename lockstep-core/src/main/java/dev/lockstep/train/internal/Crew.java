@@ -1,7 +1,7 @@
 package dev.lockstep.train.internal;
 
 import dev.lockstep.internal.Notice;
-import dev.lockstep.internal.Timesheet;
+import dev.lockstep.internal.TimelineSummary;
 import dev.lockstep.nn.Module;
 import dev.lockstep.strategy.internal.SharedWeights;
 import dev.lockstep.strategy.internal.Step;
@@ -61,7 +61,7 @@ public interface Crew {
   Optional<String> suspension();
 
   /** Of each worker, as far as it has reported. */
-  List<Timesheet> timesheets();
+  List<TimelineSummary> timesheets();
 
   /** What has happened to the tasks since the last call, for the user. */
   List<Notice> news();

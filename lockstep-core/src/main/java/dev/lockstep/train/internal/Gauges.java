@@ -1,7 +1,7 @@
 package dev.lockstep.train.internal;
 
 import dev.lockstep.internal.Hidden;
-import dev.lockstep.internal.Timesheet;
+import dev.lockstep.internal.TimelineSummary;
 import dev.lockstep.train.Training;
 import java.util.List;
 import java.util.OptionalInt;
@@ -10,7 +10,7 @@ import java.util.OptionalInt;
 public final class Gauges {
   /** What {@link Training} installs when its class is loaded. */
   public interface Access {
-    List<Timesheet> timesheets(Training training, boolean withSpans);
+    List<TimelineSummary> timesheets(Training training, boolean withSpans);
 
     OptionalInt buffered(Training training);
   }
@@ -20,7 +20,7 @@ public final class Gauges {
   private Gauges() {}
 
   /** Of every worker, since this start. All ranks call it, once, and only rank 0 gets any. */
-  public static List<Timesheet> timesheets(Training training, boolean withSpans) {
+  public static List<TimelineSummary> timesheets(Training training, boolean withSpans) {
     return ACCESS.get().timesheets(training, withSpans);
   }
 

@@ -3,6 +3,9 @@ package dev.lockstep.model.internal;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
+import dev.lockstep.model.internal.cells.Cells;
+import dev.lockstep.model.internal.cells.Dates;
+import dev.lockstep.model.internal.columns.Vocabulary;
 import java.time.LocalDate;
 import java.time.LocalDateTime;
 import java.time.format.DateTimeFormatter;

@@ -2,6 +2,7 @@ package dev.lockstep.model.internal;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.lockstep.model.internal.cells.Dates;
 import java.time.LocalDate;
 import java.time.LocalDateTime;
 import java.time.LocalTime;

@@ -2,6 +2,9 @@ package dev.lockstep.model.internal;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.lockstep.model.internal.cells.Cells;
+import dev.lockstep.model.internal.cells.Values;
+import dev.lockstep.model.internal.cells.ValuesBuilder;
 import java.math.BigDecimal;
 import java.math.MathContext;
 import java.math.RoundingMode;

@@ -5,11 +5,11 @@ import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.table.ReadOptions;
 import dev.lockstep.jobs.internal.table.TableReader.Doubt;
 import dev.lockstep.jobs.internal.table.TableReader.Findings;
-import dev.lockstep.model.internal.Dictionary;
-import dev.lockstep.model.internal.Notation;
-import dev.lockstep.model.internal.Numeral;
-import dev.lockstep.model.internal.Places;
-import dev.lockstep.model.internal.Values;
+import dev.lockstep.model.internal.cells.Dictionary;
+import dev.lockstep.model.internal.cells.Notation;
+import dev.lockstep.model.internal.cells.Numeral;
+import dev.lockstep.model.internal.cells.RowLocations;
+import dev.lockstep.model.internal.cells.Values;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -49,7 +49,7 @@ final class DecimalMarks implements AutoCloseable {
   }
 
   /** The same rows, with a {@link Numeral} for each number that is not plainly written. */
-  Values read(int column, Values text, Places places) {
+  Values read(int column, Values text, RowLocations places) {
     @Nullable NumberText[] numbers = new NumberText[text.dictionary().size()];
     MarkEvidence evidence = MarkEvidence.of(text, places, numbers);
     synchronized (shown) {

@@ -73,7 +73,8 @@ final class DelimitedBlocks implements AutoCloseable {
   /** For when the pending text is no whole record. */
   private boolean readMore() {
     TextBlock record = buffer.pending();
-    if (Bytes.characters(record.bytes(), record.from(), record.to()) > DelimitedRecords.MAX_ROW + 1
+    if (ByteSearch.characters(record.bytes(), record.from(), record.to())
+            > DelimitedRecords.MAX_ROW + 1
         || record.length() > 4 * DelimitedRecords.MAX_ROW) {
       throw DelimitedRecords.pastLimits(record.file().where(record.line()));
     }

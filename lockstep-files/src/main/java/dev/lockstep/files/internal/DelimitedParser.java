@@ -2,9 +2,9 @@ package dev.lockstep.files.internal;
 
 import dev.lockstep.BadInputException;
 import dev.lockstep.internal.Spelling;
-import dev.lockstep.model.internal.Cells;
-import dev.lockstep.model.internal.Chunk;
-import dev.lockstep.model.internal.Places;
+import dev.lockstep.model.internal.cells.Cells;
+import dev.lockstep.model.internal.cells.Chunk;
+import dev.lockstep.model.internal.cells.RowLocations;
 import java.util.Arrays;
 import java.util.HashSet;
 import java.util.List;
@@ -69,7 +69,7 @@ final class DelimitedParser {
     return new Chunk(
         rows,
         Arrays.stream(values).map(TextColumn::build).toList(),
-        new Places(file.path() + ":", text.line(), lines));
+        new RowLocations(file.path() + ":", text.line(), lines));
   }
 
   /** What was passed over or was odd in all the blocks so far. */
@@ -94,7 +94,7 @@ final class DelimitedParser {
   private void copyRanges(DelimitedRecords record, TextColumn[] values, long[][] fields, int row) {
     for (int i = 0; i < columns.length; i++) {
       int field = columns[i];
-      long range = field < record.size() ? record.range(field) : Bytes.range(0, 0);
+      long range = field < record.size() ? record.range(field) : ByteSearch.range(0, 0);
       fields[i][row] = range >= 0 ? range : values[i].rangeOf(record.text(field));
     }
   }

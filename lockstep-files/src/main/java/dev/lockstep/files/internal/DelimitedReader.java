@@ -6,8 +6,8 @@ import dev.lockstep.BadInputException;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.table.ReadOptions;
 import dev.lockstep.jobs.internal.table.TableReader;
-import dev.lockstep.model.internal.Chunk;
-import dev.lockstep.model.internal.Values;
+import dev.lockstep.model.internal.cells.Chunk;
+import dev.lockstep.model.internal.cells.Values;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -98,7 +98,8 @@ final class DelimitedReader implements TableReader {
               + Spelling.count(dialect.junk().size(), "line")
               + " above the data, starting "
               + Spelling.quote(
-                  Bytes.text(first.bytes(), Bytes.range(first.from(), first.to())).strip()));
+                  ByteSearch.text(first.bytes(), ByteSearch.range(first.from(), first.to()))
+                      .strip()));
     }
     for (int column = 0; column < names().size(); column++) {
       if (isUnnamed(names().get(column)) && isLeftOutWithValues(column)) {

@@ -2,7 +2,7 @@ package dev.lockstep.files.internal;
 
 import dev.lockstep.BadInputException;
 import dev.lockstep.jobs.internal.table.Table;
-import dev.lockstep.model.internal.Cells;
+import dev.lockstep.model.internal.cells.Cells;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -17,8 +17,8 @@ final class DelimitedRecords {
   static final int MAX_ROW = 4 * TextFile.MAX_FIELD;
 
   private static final int MAX_FIELDS = 2 * Table.MAX_COLUMNS;
-  private static final long QUOTE = Bytes.pattern('"');
-  private static final long BACKSLASH = Bytes.pattern('\\');
+  private static final long QUOTE = ByteSearch.pattern('"');
+  private static final long BACKSLASH = ByteSearch.pattern('\\');
   private static final int OPEN = -1;
 
   private final TextFile file;
@@ -40,7 +40,7 @@ final class DelimitedRecords {
   private int innerBreaks;
   private int size;
 
-  /** Each is a {@link Bytes#range}, complemented if the field has an escape in it. */
+  /** Each is a {@link ByteSearch#range}, complemented if the field has an escape in it. */
   private long[] fields = new long[16];
 
   private boolean metEscape;
@@ -53,7 +53,7 @@ final class DelimitedRecords {
     nextLine = block.line();
     line = nextLine;
     separator = syntax.separator().getBytes(StandardCharsets.UTF_8);
-    separatorStart = Bytes.pattern(separator[0]);
+    separatorStart = ByteSearch.pattern(separator[0]);
     shortSeparator = separator.length == 1 ? separator[0] : Integer.MAX_VALUE;
     runs = syntax.splitsOnRuns();
     padsQuotes = !syntax.separator().isBlank();
@@ -69,7 +69,7 @@ final class DelimitedRecords {
     innerBreaks = 0;
     size = 0;
     // Where files were joined, each may have brought its byte-order mark.
-    boolean marked = (Bytes.word(text, position) & 0xffffff) == 0xbfbbef;
+    boolean marked = (ByteSearch.word(text, position) & 0xffffff) == 0xbfbbef;
     int end = split(marked ? position + 3 : position);
     if (end == OPEN) {
       return false;
@@ -77,7 +77,7 @@ final class DelimitedRecords {
     if (end - position > TextFile.MAX_FIELD) {
       checkLengths(end);
     }
-    position = Bytes.afterBreak(text, end);
+    position = ByteSearch.afterBreak(text, end);
     nextLine += 1 + innerBreaks;
     return true;
   }
@@ -87,18 +87,18 @@ final class DelimitedRecords {
     if (position >= limit) {
       return false;
     }
-    int at = Bytes.find(text, position, QUOTE);
-    while (!Bytes.isBreak(text[at])) {
+    int at = ByteSearch.find(text, position, QUOTE);
+    while (!ByteSearch.isBreak(text[at])) {
       if (text[at] == '"') {
         boolean opens = at == position || text[at - 1] == shortSeparator;
-        at = Bytes.findEither(text, at + 1, QUOTE, BACKSLASH);
+        at = ByteSearch.findEither(text, at + 1, QUOTE, BACKSLASH);
         if (!opens || text[at] != '"' || !endsField(at + 1)) {
           return next();
         }
       }
-      at = Bytes.find(text, at + 1, QUOTE);
+      at = ByteSearch.find(text, at + 1, QUOTE);
     }
-    position = Bytes.afterBreak(text, at);
+    position = ByteSearch.afterBreak(text, at);
     nextLine++;
     return true;
   }
@@ -121,13 +121,15 @@ final class DelimitedRecords {
     return size;
   }
 
-  /** A {@link Bytes#range}, or a negative number if the field's text differs from its bytes. */
+  /**
+   * A {@link ByteSearch#range}, or a negative number if the field's text differs from its bytes.
+   */
   long range(int field) {
     return fields[field];
   }
 
   boolean quoted(int field) {
-    int start = Bytes.from(fields[field]);
+    int start = ByteSearch.from(fields[field]);
     return fields[field] < 0 || (start > 0 && text[start - 1] == '"');
   }
 
@@ -139,10 +141,10 @@ final class DelimitedRecords {
   String text(int field) {
     long range = fields[field];
     if (range >= 0) {
-      return Bytes.text(text, range);
+      return ByteSearch.text(text, range);
     }
-    int start = Bytes.from(~range);
-    int end = Bytes.to(~range);
+    int start = ByteSearch.from(~range);
+    int end = ByteSearch.to(~range);
     byte[] plain = new byte[end - start];
     int length = 0;
     int at = start;
@@ -205,7 +207,7 @@ final class DelimitedRecords {
       } else {
         at = splitPlain(at);
       }
-      if (at == OPEN || Bytes.isBreak(text[at])) {
+      if (at == OPEN || ByteSearch.isBreak(text[at])) {
         return at;
       }
       at += separator.length;
@@ -214,11 +216,11 @@ final class DelimitedRecords {
 
   /** Like the two below, it adds a field and returns the place of what ends it. */
   private int splitPlain(int start) {
-    int at = Bytes.find(text, start, separatorStart);
+    int at = ByteSearch.find(text, start, separatorStart);
     while (!endsField(at)) {
-      at = Bytes.find(text, at + 1, separatorStart);
+      at = ByteSearch.find(text, at + 1, separatorStart);
     }
-    add(Bytes.range(start, at));
+    add(ByteSearch.range(start, at));
     return at;
   }
 
@@ -228,7 +230,9 @@ final class DelimitedRecords {
       while (text[at] == ' ' || text[at] == '\t') {
         at++;
       }
-      return Bytes.isBreak(text[at]) ? at : text[at] == '"' ? splitQuoted(at + 1) : splitPlain(at);
+      return ByteSearch.isBreak(text[at])
+          ? at
+          : text[at] == '"' ? splitQuoted(at + 1) : splitPlain(at);
     }
     at = afterPadding(start);
     return text[at] == '"' ? splitQuoted(at + 1) : splitPlain(start);
@@ -238,14 +242,14 @@ final class DelimitedRecords {
     boolean escaped = false;
     int at = start;
     while (true) {
-      at = Bytes.findEither(text, at, QUOTE, BACKSLASH);
+      at = ByteSearch.findEither(text, at, QUOTE, BACKSLASH);
       byte found = text[at];
       if (found == '"' && text[at + 1] != '"') {
-        add(escaped ? ~Bytes.range(start, at) : Bytes.range(start, at));
+        add(escaped ? ~ByteSearch.range(start, at) : ByteSearch.range(start, at));
         return endsField(at + 1) ? at + 1 : afterClosingQuote(at + 1);
-      } else if (Bytes.isBreak(found)) {
+      } else if (ByteSearch.isBreak(found)) {
         innerBreaks++;
-        at = Bytes.afterBreak(text, at);
+        at = ByteSearch.afterBreak(text, at);
         if (at >= limit) {
           return OPEN;
         }
@@ -279,7 +283,7 @@ final class DelimitedRecords {
   private boolean endsField(int at) {
     byte found = text[at];
     return found == shortSeparator
-        || Bytes.isBreak(found)
+        || ByteSearch.isBreak(found)
         || (runs && found == '\t')
         || (found == separator[0] && isWholeSeparator(at));
   }
@@ -295,7 +299,9 @@ final class DelimitedRecords {
 
   private boolean isPadding(int field) {
     long range = fields[field];
-    return (range < 0 || text[Bytes.from(range)] <= ' ' || Bytes.from(range) == Bytes.to(range))
+    return (range < 0
+            || text[ByteSearch.from(range)] <= ' '
+            || ByteSearch.from(range) == ByteSearch.to(range))
         && Cells.strip(text(field)).isEmpty();
   }
 
@@ -314,7 +320,7 @@ final class DelimitedRecords {
   }
 
   private void checkLengths(int end) {
-    boolean fits = Bytes.characters(text, position, end) <= MAX_ROW;
+    boolean fits = ByteSearch.characters(text, position, end) <= MAX_ROW;
     for (int field = 0; fits && field < size; field++) {
       fits = text(field).length() <= TextFile.MAX_FIELD;
     }

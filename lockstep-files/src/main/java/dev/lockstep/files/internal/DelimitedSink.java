@@ -2,9 +2,9 @@ package dev.lockstep.files.internal;
 
 import com.fasterxml.jackson.core.io.NumberOutput;
 import dev.lockstep.jobs.internal.table.TableFormat;
-import dev.lockstep.model.internal.Cells;
-import dev.lockstep.model.internal.Chunk;
-import dev.lockstep.model.internal.Values;
+import dev.lockstep.model.internal.cells.Cells;
+import dev.lockstep.model.internal.cells.Chunk;
+import dev.lockstep.model.internal.cells.Values;
 import java.io.BufferedOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -33,8 +33,8 @@ final class DelimitedSink implements TableFormat.Sink {
   DelimitedSink(Path draft, String fileName, Collection<String> names, boolean raw) {
     this.raw = raw;
     String name = fileName.toLowerCase(Locale.ROOT);
-    Compression compression = Compression.withExtension(FilenameUtils.getExtension(name));
-    String inner = compression == Compression.NONE ? name : FilenameUtils.removeExtension(name);
+    TextCodec compression = TextCodec.withExtension(FilenameUtils.getExtension(name));
+    String inner = compression == TextCodec.NONE ? name : FilenameUtils.removeExtension(name);
     separator = inner.endsWith(".tsv") ? '\t' : ',';
     try {
       out = compression.writing(new BufferedOutputStream(Files.newOutputStream(draft)));

@@ -8,10 +8,10 @@ import com.fasterxml.jackson.databind.node.MissingNode;
 import dev.lockstep.BadInputException;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Json;
-import dev.lockstep.internal.Mirror;
+import dev.lockstep.internal.PathMapping;
 import dev.lockstep.internal.Require;
 import dev.lockstep.jobs.internal.lake.Part;
-import dev.lockstep.jobs.internal.lake.Partitions;
+import dev.lockstep.jobs.internal.lake.PartitionColumns;
 import dev.lockstep.jobs.internal.lake.TableLog;
 import java.io.IOException;
 import java.io.InputStream;
@@ -52,8 +52,8 @@ public final class DeltaLog implements TableLog {
     Require.that(
         !path.matches("([a-zA-Z][\\w+.-]*:/|//).*"),
         "the Delta table in " + folder + " has a file that is not on this machine: " + uri);
-    Path file = Path.of(Partitions.unescape(path));
-    return file.isAbsolute() ? Mirror.of(file) : folder.resolve(file);
+    Path file = Path.of(PartitionColumns.unescape(path));
+    return file.isAbsolute() ? PathMapping.of(file) : folder.resolve(file);
   }
 
   /** A file is in the table once for each of its deletion vectors, of which one at most is live. */
@@ -61,7 +61,7 @@ public final class DeltaLog implements TableLog {
     static FileKey of(JsonNode action) {
       JsonNode vector = action.path("deletionVector");
       return new FileKey(
-          Partitions.unescape(action.path("path").asText()),
+          PartitionColumns.unescape(action.path("path").asText()),
           vector.path("pathOrInlineDv").asText(""),
           vector.path("offset").asInt());
     }

@@ -3,7 +3,7 @@ package dev.lockstep.files.internal;
 import dev.lockstep.BadInputException;
 import dev.lockstep.files.internal.Sample.Row;
 import dev.lockstep.jobs.internal.table.ReadOptions;
-import dev.lockstep.model.internal.Cells;
+import dev.lockstep.model.internal.cells.Cells;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.Collections;

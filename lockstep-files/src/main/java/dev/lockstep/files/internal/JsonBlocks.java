@@ -103,7 +103,7 @@ final class JsonBlocks implements AutoCloseable {
           cut = at;
           count = line;
         }
-        at = Bytes.nextLine(lines.bytes(), at);
+        at = ByteSearch.nextLine(lines.bytes(), at);
       }
       if (count > 0) {
         buffer.consume(cut, lines.line() + count);

@@ -1,9 +1,9 @@
 package dev.lockstep.files.internal;
 
 import dev.lockstep.jobs.internal.table.TableReader;
-import dev.lockstep.model.internal.Chunk;
-import dev.lockstep.model.internal.Places;
-import dev.lockstep.model.internal.ValuesBuilder;
+import dev.lockstep.model.internal.cells.Chunk;
+import dev.lockstep.model.internal.cells.RowLocations;
+import dev.lockstep.model.internal.cells.ValuesBuilder;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -105,7 +105,7 @@ final class JsonReader implements TableReader {
     return new Chunk(
         lines.length,
         Arrays.stream(selectedSlots).mapToObj(slot -> columns[slot].build()).toList(),
-        new Places(file.path() + ":", first, lines));
+        new RowLocations(file.path() + ":", first, lines));
   }
 
   private static void add(ValuesBuilder column, @Nullable Object cell, PlainDecimal decimal) {
@@ -114,7 +114,7 @@ final class JsonReader implements TableReader {
         && text.length() <= LONGEST_DECIMAL
         && text.charAt(0) <= '9') {
       byte[] bytes = text.getBytes(StandardCharsets.ISO_8859_1);
-      if (decimal.read(Arrays.copyOf(bytes, bytes.length + Bytes.SLACK), 0, bytes.length)) {
+      if (decimal.read(Arrays.copyOf(bytes, bytes.length + ByteSearch.SLACK), 0, bytes.length)) {
         column.addNumber(decimal.code(), decimal.digits());
         return;
       }

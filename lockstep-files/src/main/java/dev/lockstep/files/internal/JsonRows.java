@@ -11,7 +11,7 @@ import com.fasterxml.jackson.core.util.JsonParserDelegate;
 import dev.lockstep.BadInputException;
 import dev.lockstep.internal.Json;
 import dev.lockstep.jobs.internal.table.Table;
-import dev.lockstep.model.internal.BadCell;
+import dev.lockstep.model.internal.cells.BadCell;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.InputStreamReader;

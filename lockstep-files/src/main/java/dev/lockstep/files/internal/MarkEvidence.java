@@ -1,9 +1,9 @@
 package dev.lockstep.files.internal;
 
-import dev.lockstep.model.internal.Cells;
-import dev.lockstep.model.internal.Dictionary;
-import dev.lockstep.model.internal.Places;
-import dev.lockstep.model.internal.Values;
+import dev.lockstep.model.internal.cells.Cells;
+import dev.lockstep.model.internal.cells.Dictionary;
+import dev.lockstep.model.internal.cells.RowLocations;
+import dev.lockstep.model.internal.cells.Values;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.function.BinaryOperator;
@@ -48,7 +48,7 @@ final class MarkEvidence {
   }
 
   /** {@code numbers} is filled with the readings of the column's dictionary. */
-  static MarkEvidence of(Values column, Places places, @Nullable NumberText[] numbers) {
+  static MarkEvidence of(Values column, RowLocations places, @Nullable NumberText[] numbers) {
     MarkEvidence shown = new MarkEvidence();
     boolean ambiguous = shown.addAll(column.dictionary(), numbers);
     if (column.mayHoldNumbers()) {
@@ -132,7 +132,7 @@ final class MarkEvidence {
     return ambiguous;
   }
 
-  private void addPlainDecimals(Values column, Places places) {
+  private void addPlainDecimals(Values column, RowLocations places) {
     for (int row = 0; row < column.size() && !(point && withPoint != null); row++) {
       if (!isAmbiguous(column, row)) {
         point |= column.code(row) < Values.written(0);

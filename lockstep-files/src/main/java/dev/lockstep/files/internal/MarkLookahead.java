@@ -1,7 +1,7 @@
 package dev.lockstep.files.internal;
 
-import dev.lockstep.model.internal.Chunk;
-import dev.lockstep.model.internal.Values;
+import dev.lockstep.model.internal.cells.Chunk;
+import dev.lockstep.model.internal.cells.Values;
 import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;

@@ -1,6 +1,6 @@
 package dev.lockstep.files.internal;
 
-import dev.lockstep.model.internal.Cells;
+import dev.lockstep.model.internal.cells.Cells;
 import java.util.Objects;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;

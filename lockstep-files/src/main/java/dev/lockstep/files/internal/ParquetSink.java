@@ -4,7 +4,7 @@ import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.table.TableFormat;
-import dev.lockstep.model.internal.Chunk;
+import dev.lockstep.model.internal.cells.Chunk;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;

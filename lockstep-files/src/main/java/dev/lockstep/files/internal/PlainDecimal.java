@@ -1,20 +1,20 @@
 package dev.lockstep.files.internal;
 
-import dev.lockstep.model.internal.Values;
+import dev.lockstep.model.internal.cells.Values;
 
 /** Reads the text that {@link Values#written} can give back, and holds the last such number. */
 final class PlainDecimal {
   /** Another digit would make 19. */
   private static final long FULL = 100_000_000_000_000_000L;
 
-  private static final long ZEROS = Bytes.pattern('0');
-  private static final long HIGH_BITS = Bytes.pattern(0x80);
-  private static final long TEN_TO_HIGH_BIT = Bytes.pattern(0x80 - 10);
+  private static final long ZEROS = ByteSearch.pattern('0');
+  private static final long HIGH_BITS = ByteSearch.pattern(0x80);
+  private static final long TEN_TO_HIGH_BIT = ByteSearch.pattern(0x80 - 10);
 
   private long digits;
   private int scale;
 
-  /** False if the text, which is not empty and has {@link Bytes#SLACK}, is no such number. */
+  /** False if the text, which is not empty and has {@link ByteSearch#SLACK}, is no such number. */
   boolean read(byte[] text, int from, int to) {
     // All ones after a minus. A branch on the sign would be mispredicted half the time.
     int sign = (((text[from] & 0xff) ^ '-') - 1) >> 31;
@@ -61,7 +61,7 @@ final class PlainDecimal {
   /** As {@link #readLonger}, for up to eight bytes at once. */
   private boolean readWord(byte[] text, int from, int to) {
     // A digit's value in each byte, the last in the highest, after leading zeros.
-    long word = (Bytes.word(text, from) ^ ZEROS) << (Long.SIZE - Byte.SIZE * (to - from));
+    long word = (ByteSearch.word(text, from) ^ ZEROS) << (Long.SIZE - Byte.SIZE * (to - from));
     long others = ((word + TEN_TO_HIGH_BIT) | word) & HIGH_BITS;
     scale = 0;
     if (others != 0) {

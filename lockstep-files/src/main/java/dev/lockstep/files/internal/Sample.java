@@ -83,9 +83,9 @@ record Sample(List<Row> rows, @Nullable BadInputException fault) {
     }
     int end = lines.from();
     for (int line = 0; line < 4 && end < lines.to(); line++) {
-      end = Bytes.nextLine(lines.bytes(), end);
+      end = ByteSearch.nextLine(lines.bytes(), end);
     }
-    return Math.max(end, Bytes.nextLine(lines.bytes(), lines.from() + BYTES));
+    return Math.max(end, ByteSearch.nextLine(lines.bytes(), lines.from() + BYTES));
   }
 
   private static void requireText(TextBlock text) {
@@ -93,7 +93,9 @@ record Sample(List<Row> rows, @Nullable BadInputException fault) {
     long line = text.line();
     int end = Math.min(text.to(), text.from() + BYTES);
     // The zeros after the text end each search.
-    for (int at = Bytes.find(bytes, text.from(), 0); at < end; at = Bytes.find(bytes, at + 1, 0)) {
+    for (int at = ByteSearch.find(bytes, text.from(), 0);
+        at < end;
+        at = ByteSearch.find(bytes, at + 1, 0)) {
       if (bytes[at] == 0) {
         throw new BadInputException(
             text.file().where(line)

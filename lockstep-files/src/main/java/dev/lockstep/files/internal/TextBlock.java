@@ -1,7 +1,7 @@
 package dev.lockstep.files.internal;
 
 /**
- * A range of a file's UTF-8. Nobody writes to the array, which has {@link Bytes#SLACK}.
+ * A range of a file's UTF-8. Nobody writes to the array, which has {@link ByteSearch#SLACK}.
  *
  * @param line the number of the line that it starts in
  */

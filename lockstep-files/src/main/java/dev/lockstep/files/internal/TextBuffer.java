@@ -22,7 +22,7 @@ final class TextBuffer implements AutoCloseable {
   private final long fileBytes;
   private final BoundedInputStream stored;
   private final InputStream text;
-  private byte[] bytes = new byte[Bytes.SLACK];
+  private byte[] bytes = new byte[ByteSearch.SLACK];
   private int position;
   private int endOfLines;
   private int end;
@@ -81,10 +81,10 @@ final class TextBuffer implements AutoCloseable {
   void skipTo(long number) {
     while (line < number) {
       if (position < endOfLines) {
-        consume(Bytes.nextLine(bytes, position), line + 1);
+        consume(ByteSearch.nextLine(bytes, position), line + 1);
         continue;
       }
-      if (position < end && !Bytes.isBreak(bytes[position])) {
+      if (position < end && !ByteSearch.isBreak(bytes[position])) {
         // A line that is skipped need not fit in memory.
         position = Math.max(position, end - 2);
       }
@@ -101,7 +101,7 @@ final class TextBuffer implements AutoCloseable {
     }
     int kept = end - position;
     int size = (int) Math.max(2L * kept, Math.min(BLOCK_BYTES, Math.max(FIRST_BYTES, 5L * end)));
-    byte[] larger = new byte[size + Bytes.SLACK];
+    byte[] larger = new byte[size + ByteSearch.SLACK];
     System.arraycopy(bytes, position, larger, 0, kept);
     bytes = larger;
     position = 0;
@@ -136,15 +136,15 @@ final class TextBuffer implements AutoCloseable {
   private int findEndOfLines() {
     // The other half of a CRLF may be yet to come.
     int last = end > 0 && bytes[end - 1] == '\r' ? end - 1 : end;
-    while (last > 0 && !Bytes.isBreak(bytes[last - 1])) {
+    while (last > 0 && !ByteSearch.isBreak(bytes[last - 1])) {
       last--;
     }
     int firstBreak = last;
-    while (firstBreak > 0 && Bytes.isBreak(bytes[firstBreak - 1])) {
+    while (firstBreak > 0 && ByteSearch.isBreak(bytes[firstBreak - 1])) {
       firstBreak--;
     }
     if (firstBreak > 0) {
-      return Bytes.afterBreak(bytes, firstBreak);
+      return ByteSearch.afterBreak(bytes, firstBreak);
     }
     return ended ? 0 : last;
   }

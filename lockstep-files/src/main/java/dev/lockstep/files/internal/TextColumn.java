@@ -1,7 +1,7 @@
 package dev.lockstep.files.internal;
 
-import dev.lockstep.model.internal.Dictionary;
-import dev.lockstep.model.internal.Values;
+import dev.lockstep.model.internal.cells.Dictionary;
+import dev.lockstep.model.internal.cells.Values;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -27,7 +27,7 @@ final class TextColumn {
   /** By code. A short text is its own key, and a longer one's is a negative hash. */
   private long[] keys = new long[slots.length / 4];
 
-  /** By code, the {@link Bytes#range} where it first occurred. */
+  /** By code, the {@link ByteSearch#range} where it first occurred. */
   private long[] ranges = new long[keys.length];
 
   TextColumn(byte[] text, int mostRows) {
@@ -35,7 +35,7 @@ final class TextColumn {
     codes = new int[mostRows];
   }
 
-  /** What stands for the {@link Bytes#range} of a text that is not in the block as it is. */
+  /** What stands for the {@link ByteSearch#range} of a text that is not in the block as it is. */
   long rangeOf(String cell) {
     return ~unescaped.computeIfAbsent(cell, key -> define(key, 0, 0));
   }
@@ -54,8 +54,8 @@ final class TextColumn {
   }
 
   private int read(long range, int row) {
-    int from = Bytes.from(range);
-    int to = Bytes.to(range);
+    int from = ByteSearch.from(range);
+    int to = ByteSearch.to(range);
     if (range < 0) {
       return ~from;
     } else if (from == to) {
@@ -79,19 +79,19 @@ final class TextColumn {
       }
       slot = (slot + 1) & (slots.length - 1);
     }
-    long range = Bytes.range(from, to);
-    return define(Bytes.text(text, range), key, range);
+    long range = ByteSearch.range(from, to);
+    return define(ByteSearch.text(text, range), key, range);
   }
 
   private long shortKey(int from, int to) {
     long endMark = 1L << (Byte.SIZE * (to - from));
-    return (Bytes.word(text, from) & (endMark - 1)) | endMark;
+    return (ByteSearch.word(text, from) & (endMark - 1)) | endMark;
   }
 
   private long longKey(int from, int to) {
-    long hash = Bytes.word(text, to - Long.BYTES);
+    long hash = ByteSearch.word(text, to - Long.BYTES);
     for (int at = from; at < to - Long.BYTES; at += Long.BYTES) {
-      hash = Long.rotateLeft(hash * MIXER, 29) ^ Bytes.word(text, at);
+      hash = Long.rotateLeft(hash * MIXER, 29) ^ ByteSearch.word(text, at);
     }
     return hash | Long.MIN_VALUE;
   }
@@ -101,7 +101,7 @@ final class TextColumn {
   }
 
   private boolean isAt(long range, int from, int to) {
-    return Arrays.equals(text, from, to, text, Bytes.from(range), Bytes.to(range));
+    return Arrays.equals(text, from, to, text, ByteSearch.from(range), ByteSearch.to(range));
   }
 
   /** No field has the key 0. */

@@ -124,8 +124,8 @@ record TextFile(Path path, @Nullable Charset given) {
 
   private BOMInputStream unpacked(InputStream stored) throws IOException {
     InputStream in = new BufferedInputStream(stored, BUFFER_BYTES);
-    Compression compression = Compression.startingWith(head(in));
-    if (compression != Compression.NONE) {
+    TextCodec compression = TextCodec.startingWith(head(in));
+    if (compression != TextCodec.NONE) {
       in = new BufferedInputStream(compression.reading(in), BUFFER_BYTES);
     }
     try {

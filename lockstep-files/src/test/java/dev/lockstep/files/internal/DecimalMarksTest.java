@@ -6,8 +6,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.lockstep.jobs.internal.table.FittingRules;
 import dev.lockstep.jobs.internal.table.TableReader;
-import dev.lockstep.model.internal.Cells;
-import dev.lockstep.model.internal.Notation;
+import dev.lockstep.model.internal.cells.Cells;
+import dev.lockstep.model.internal.cells.Notation;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;

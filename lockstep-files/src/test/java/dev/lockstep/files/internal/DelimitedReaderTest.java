@@ -11,7 +11,7 @@ import de.siegmar.fastcsv.reader.FieldMismatchStrategy;
 import dev.lockstep.BadInputException;
 import dev.lockstep.jobs.internal.table.ReadOptions;
 import dev.lockstep.jobs.internal.table.TableReader;
-import dev.lockstep.model.internal.Values;
+import dev.lockstep.model.internal.cells.Values;
 import java.io.StringReader;
 import java.math.BigDecimal;
 import java.nio.charset.StandardCharsets;
@@ -66,7 +66,7 @@ class DelimitedReaderTest {
     TextBlock block =
         new TextBlock(
             new TextFile(Path.of("t"), null),
-            Arrays.copyOf(bytes, bytes.length + Bytes.SLACK),
+            Arrays.copyOf(bytes, bytes.length + ByteSearch.SLACK),
             0,
             bytes.length,
             1);

@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.lockstep.jobs.internal.table.FittingRules;
 import dev.lockstep.jobs.internal.table.Table;
-import dev.lockstep.model.internal.Notation;
+import dev.lockstep.model.internal.cells.Notation;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

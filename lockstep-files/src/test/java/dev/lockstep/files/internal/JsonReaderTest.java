@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.lockstep.jobs.internal.table.TableReader;
-import dev.lockstep.model.internal.Values;
+import dev.lockstep.model.internal.cells.Values;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

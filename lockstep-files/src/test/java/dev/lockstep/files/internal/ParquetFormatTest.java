@@ -5,13 +5,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.jobs.internal.table.TableReader;
-import dev.lockstep.model.internal.BatchLayout;
-import dev.lockstep.model.internal.Chunk;
-import dev.lockstep.model.internal.Column;
-import dev.lockstep.model.internal.EncodedRows;
-import dev.lockstep.model.internal.Features;
-import dev.lockstep.model.internal.Places;
-import dev.lockstep.model.internal.Values;
+import dev.lockstep.model.internal.cells.Chunk;
+import dev.lockstep.model.internal.cells.RowLocations;
+import dev.lockstep.model.internal.cells.Values;
+import dev.lockstep.model.internal.columns.BatchLayout;
+import dev.lockstep.model.internal.columns.Column;
+import dev.lockstep.model.internal.columns.EncodedRows;
+import dev.lockstep.model.internal.columns.Features;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -38,7 +38,7 @@ class ParquetFormatTest {
         "{\"name\": \"t\", \"type\": \"date\", \"mean\": 0, \"deviation\": 1e5" + zone + "}";
     Column saved = Column.fromJson(Setting.root(Json.parse(json), path -> path));
     Column loaded = Column.fromJson(Setting.root(saved.toJson(), path -> path));
-    Chunk row = new Chunk(1, List.of(Values.repeating(cell, 1)), Places.named(""));
+    Chunk row = new Chunk(1, List.of(Values.repeating(cell, 1)), RowLocations.named(""));
     return EncodedRows.of(new BatchLayout(new Features(List.of(loaded)), null), List.of(row))
         .pack()
         .array();

@@ -2,7 +2,7 @@ package dev.lockstep.files.internal;
 
 import dev.lockstep.jobs.internal.table.Table;
 import dev.lockstep.jobs.internal.table.TableReader;
-import dev.lockstep.model.internal.Chunk;
+import dev.lockstep.model.internal.cells.Chunk;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;

@@ -5,10 +5,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import de.siegmar.fastcsv.writer.CsvWriter;
 import de.siegmar.fastcsv.writer.LineDelimiter;
 import dev.lockstep.jobs.internal.table.TableFormat;
-import dev.lockstep.model.internal.Cells;
-import dev.lockstep.model.internal.Chunk;
-import dev.lockstep.model.internal.Places;
-import dev.lockstep.model.internal.ValuesBuilder;
+import dev.lockstep.model.internal.cells.Cells;
+import dev.lockstep.model.internal.cells.Chunk;
+import dev.lockstep.model.internal.cells.RowLocations;
+import dev.lockstep.model.internal.cells.ValuesBuilder;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.StringWriter;
@@ -47,7 +47,9 @@ class SinkTest {
         appends[i] =
             sink.prepare(
                 new Chunk(
-                    1, cells.stream().map(ValuesBuilder::build).toList(), new Places("", 0, null)));
+                    1,
+                    cells.stream().map(ValuesBuilder::build).toList(),
+                    new RowLocations("", 0, null)));
       }
       Arrays.stream(appends).forEach(Runnable::run);
       sink.finish();
@@ -93,15 +95,15 @@ class SinkTest {
 
   @Test
   void theNameChoosesTheCompression() throws IOException {
-    Map<String, Compression> kinds =
+    Map<String, TextCodec> kinds =
         Map.of(
-            "gz", Compression.GZIP,
-            "zst", Compression.ZSTD,
-            "BZ2", Compression.BZIP2,
-            "xz", Compression.XZ);
-    for (Map.Entry<String, Compression> kind : kinds.entrySet()) {
+            "gz", TextCodec.GZIP,
+            "zst", TextCodec.ZSTD,
+            "BZ2", TextCodec.BZIP2,
+            "xz", TextCodec.XZ);
+    for (Map.Entry<String, TextCodec> kind : kinds.entrySet()) {
       Path file = write("out.tsv." + kind.getKey(), false, List.of(List.of("a", 1L, 0.25)));
-      assertThat(Compression.startingWith(Files.readString(file, StandardCharsets.ISO_8859_1)))
+      assertThat(TextCodec.startingWith(Files.readString(file, StandardCharsets.ISO_8859_1)))
           .isEqualTo(kind.getValue());
       try (InputStream in = kind.getValue().reading(Files.newInputStream(file))) {
         assertThat(in).hasContent("id\tclass\tp\na\t1\t0.25\n");

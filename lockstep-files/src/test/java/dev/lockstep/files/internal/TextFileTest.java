@@ -25,7 +25,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class TextFileTest {
-  private static byte[] compress(Compression kind, String text) throws IOException {
+  private static byte[] compress(TextCodec kind, String text) throws IOException {
     ByteArrayOutputStream bytes = new ByteArrayOutputStream();
     try (OutputStream out = kind.writing(bytes)) {
       out.write(text.getBytes(ISO_8859_1));
@@ -76,7 +76,7 @@ class TextFileTest {
 
   @ParameterizedTest
   @EnumSource(names = {"GZIP", "ZSTD", "BZIP2", "XZ", "LZ4"})
-  void allMembersAreReadAndOneCutShortIsAnError(Compression kind) throws IOException {
+  void allMembersAreReadAndOneCutShortIsAnError(TextCodec kind) throws IOException {
     byte[] first = compress(kind, "x,y\n1,2\n");
     byte[] both = ArrayUtils.addAll(first, compress(kind, "3,4\n"));
     assertThat(read(both, PLAIN, "y").rows()).containsExactly("2", "4");
@@ -89,7 +89,7 @@ class TextFileTest {
 
   @Test
   void hadoopsDeflateIsRead() throws IOException {
-    assertThat(read(compress(Compression.DEFLATE, "x,y\n1,2\n"), PLAIN, "y").rows())
+    assertThat(read(compress(TextCodec.DEFLATE, "x,y\n1,2\n"), PLAIN, "y").rows())
         .containsExactly("2");
   }
 
@@ -103,15 +103,15 @@ class TextFileTest {
   void aFormatThatIsNotReadIsNamed() throws IOException {
     Map<String, byte[]> starts =
         Map.of(
-            "Feather", compress(Compression.NONE, "ARROW1\0\0\u00ff\u00ff"),
-            "ORC", compress(Compression.NONE, "ORC\n\6\0"),
-            "Avro", compress(Compression.NONE, "Obj\1\4\26avro.schema"),
-            "RDS", compress(Compression.GZIP, "X\n\0\0\0\3"),
-            "SQLite", compress(Compression.NONE, "SQLite format 3\0"),
-            "HDF5", compress(Compression.NONE, "\u0089HDF\r\n\32\n\0"),
-            "NumPy", compress(Compression.NONE, "\u0093NUMPY\1\0"),
-            "pickle", compress(Compression.XZ, "\u0080\5\u0095"),
-            "tar", compress(Compression.GZIP, "t.csv" + "\0".repeat(252) + "ustar"));
+            "Feather", compress(TextCodec.NONE, "ARROW1\0\0\u00ff\u00ff"),
+            "ORC", compress(TextCodec.NONE, "ORC\n\6\0"),
+            "Avro", compress(TextCodec.NONE, "Obj\1\4\26avro.schema"),
+            "RDS", compress(TextCodec.GZIP, "X\n\0\0\0\3"),
+            "SQLite", compress(TextCodec.NONE, "SQLite format 3\0"),
+            "HDF5", compress(TextCodec.NONE, "\u0089HDF\r\n\32\n\0"),
+            "NumPy", compress(TextCodec.NONE, "\u0093NUMPY\1\0"),
+            "pickle", compress(TextCodec.XZ, "\u0080\5\u0095"),
+            "tar", compress(TextCodec.GZIP, "t.csv" + "\0".repeat(252) + "ustar"));
     starts.forEach(
         (name, bytes) ->
             assertThatThrownBy(() -> read(bytes, PLAIN, "y")).hasMessageContaining(name));
@@ -121,9 +121,9 @@ class TextFileTest {
   @ParameterizedTest
   @ValueSource(strings = {"x,y\n1,2\n3,", "x,y\n1,2\n3,\"", "{\"y\":1}\n{\"y\":2}\n{\"z\":\""})
   void aFieldOfGigabytesIsRefusedBeforeItIsInflated(String start) throws IOException {
-    byte[] megabyte = compress(Compression.GZIP, "a".repeat(1 << 20));
+    byte[] megabyte = compress(TextCodec.GZIP, "a".repeat(1 << 20));
     ByteArrayOutputStream bytes = new ByteArrayOutputStream();
-    bytes.write(compress(Compression.GZIP, start));
+    bytes.write(compress(TextCodec.GZIP, start));
     for (int i = 0; i < 4096; i++) {
       bytes.write(megabyte, 0, i == 32 ? 20 : megabyte.length);
     }

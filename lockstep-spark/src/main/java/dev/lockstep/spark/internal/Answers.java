@@ -2,8 +2,8 @@ package dev.lockstep.spark.internal;
 
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
-import dev.lockstep.model.internal.Label;
-import dev.lockstep.model.internal.Task;
+import dev.lockstep.model.internal.columns.Label;
+import dev.lockstep.model.internal.columns.Task;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.Arrays;

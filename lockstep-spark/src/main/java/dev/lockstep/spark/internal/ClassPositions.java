@@ -1,6 +1,6 @@
 package dev.lockstep.spark.internal;
 
-import dev.lockstep.model.internal.Cells;
+import dev.lockstep.model.internal.cells.Cells;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;

@@ -1,9 +1,9 @@
 package dev.lockstep.spark.internal;
 
-import dev.lockstep.jobs.internal.Job;
+import dev.lockstep.jobs.internal.settings.Job;
 import dev.lockstep.jobs.internal.table.LabelProfile;
 import dev.lockstep.jobs.internal.table.Profile;
-import dev.lockstep.model.internal.Task;
+import dev.lockstep.model.internal.columns.Task;
 import java.util.OptionalInt;
 import org.apache.spark.ml.attribute.Attribute;
 import org.apache.spark.ml.attribute.BinaryAttribute;
@@ -34,7 +34,7 @@ final class DeclaredClasses {
   }
 
   private static LabelProfile applyTo(LabelProfile label, StructType schema, Job job) {
-    OptionalInt count = countOf(Frames.field(schema, label.name(), Frames.TRAIN));
+    OptionalInt count = countOf(InputFrames.field(schema, label.name(), InputFrames.TRAIN));
     Task asked = job.data().positive().isPresent() ? Task.BINARY : job.tasks().get(label.name());
     return count.isEmpty()
             || asked == Task.REGRESSION

@@ -6,12 +6,12 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Setting;
-import dev.lockstep.jobs.internal.FittedJob;
-import dev.lockstep.model.internal.Blueprint;
-import dev.lockstep.model.internal.Features;
-import dev.lockstep.model.internal.Notation;
-import dev.lockstep.model.internal.Target;
-import dev.lockstep.model.internal.TensorColumn;
+import dev.lockstep.jobs.internal.training.FittedJob;
+import dev.lockstep.model.internal.cells.Notation;
+import dev.lockstep.model.internal.columns.Features;
+import dev.lockstep.model.internal.columns.Target;
+import dev.lockstep.model.internal.columns.TensorColumn;
+import dev.lockstep.model.internal.networks.ModelSpec;
 import java.io.Serializable;
 import java.nio.charset.StandardCharsets;
 import java.util.HashMap;
@@ -25,7 +25,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param json as in a {@code model.json}
  * @param tensors by column
- * @param hidden the categories that {@link Hiding} is for
+ * @param hidden the categories that {@link CategoryMasking} is for
  */
 record Encoding(
     String json,
@@ -37,7 +37,7 @@ record Encoding(
   record Packing(int nonZeros, boolean bytes) implements Serializable {}
 
   static Encoding of(
-      FittedJob fitted, List<String> hidden, Census census, RowPlan plan, int blockBytes) {
+      FittedJob fitted, List<String> hidden, FrameSurvey census, RowPlan plan, int blockBytes) {
     Map<String, Packing> tensors = new HashMap<>();
     for (TensorColumn tensor : fitted.blueprint().features().of(TensorColumn.class)) {
       int place = plan.features().indexOf(tensor.name());
@@ -46,7 +46,7 @@ record Encoding(
     return new Encoding(
         fitted
             .notation()
-            .addTo(Blueprint.toJson(fitted.blueprint().features(), fitted.target().labels()))
+            .addTo(ModelSpec.toJson(fitted.blueprint().features(), fitted.target().labels()))
             .toString(),
         fitted.target().group(),
         tensors,
@@ -56,7 +56,7 @@ record Encoding(
 
   /** As the model sees them. */
   Features features() {
-    return Blueprint.featuresOf(root());
+    return ModelSpec.featuresOf(root());
   }
 
   Features stored() {
@@ -73,7 +73,7 @@ record Encoding(
   }
 
   Target target() {
-    return new Target(Blueprint.labelsOf(root()), group);
+    return new Target(ModelSpec.labelsOf(root()), group);
   }
 
   /** Changes with the vocabularies, classes and shapes, but not with the rounding of a mean. */

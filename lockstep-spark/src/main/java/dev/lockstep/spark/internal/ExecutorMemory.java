@@ -2,7 +2,7 @@ package dev.lockstep.spark.internal;
 
 import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
-import dev.lockstep.model.internal.ModelSize;
+import dev.lockstep.model.internal.networks.ModelSize;
 import dev.lockstep.nn.Module;
 import dev.lockstep.optim.Optimizer;
 import dev.lockstep.tensor.Scope;

@@ -4,14 +4,14 @@ import dev.lockstep.BadInputException;
 import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
-import dev.lockstep.jobs.internal.CheckpointedJob;
-import dev.lockstep.jobs.internal.FittedJob;
-import dev.lockstep.jobs.internal.Fitting;
-import dev.lockstep.jobs.internal.Job;
+import dev.lockstep.jobs.internal.folder.CheckpointedJob;
+import dev.lockstep.jobs.internal.settings.Job;
 import dev.lockstep.jobs.internal.table.Encoders;
 import dev.lockstep.jobs.internal.table.FittingRules;
 import dev.lockstep.jobs.internal.table.Profile;
-import dev.lockstep.model.internal.Architecture;
+import dev.lockstep.jobs.internal.training.FittedJob;
+import dev.lockstep.jobs.internal.training.Fitting;
+import dev.lockstep.model.internal.networks.Architecture;
 import dev.lockstep.train.internal.CheckpointFolder;
 import java.nio.file.Path;
 import java.util.Map;
@@ -21,7 +21,7 @@ import org.apache.spark.sql.types.StructType;
 
 /** Reads a fit's frames once, and fits their encoders or takes them from its checkpoints. */
 final class FrameFitting {
-  final Frames frames;
+  final InputFrames frames;
   final FittedJob fitted;
   final Encoding encoding;
 
@@ -47,8 +47,8 @@ final class FrameFitting {
                     CheckpointFolder.checkpointsIn(checkpoints).isEmpty()
                         ? FittingRules.CURRENT
                         : FittingRules.FORMAT_1));
-    frames = new Frames(frame, request, fitting);
-    Census census = Census.of(frames);
+    frames = new InputFrames(frame, request, fitting);
+    FrameSurvey census = FrameSurvey.of(frames);
     requireRows(census, job);
     CheckpointedJob asked =
         new CheckpointedJob(
@@ -80,8 +80,12 @@ final class FrameFitting {
   }
 
   private static Encoders fit(
-      Fitting fitting, Frames frames, Census census, StructType schema, Consumer<Notice> notes) {
-    Profile surveyed = census.survey.profile(Frames.TRAIN);
+      Fitting fitting,
+      InputFrames frames,
+      FrameSurvey census,
+      StructType schema,
+      Consumer<Notice> notes) {
+    Profile surveyed = census.survey.profile(InputFrames.TRAIN);
     Profile profile = surveyed.with(surveyed.features().columns(), frames.unkept);
     Encoders encoders =
         fitting.encoders(
@@ -99,15 +103,15 @@ final class FrameFitting {
         encoders.rules());
   }
 
-  private static void requireRows(Census census, Job job) {
+  private static void requireRows(FrameSurvey census, Job job) {
     Require.that(
         census.trainingRows > 0,
-        Frames.TRAIN + " has no rows" + (census.validationRows > 0 ? " to train on" : ""));
+        InputFrames.TRAIN + " has no rows" + (census.validationRows > 0 ? " to train on" : ""));
     Require.that(
         census.validationRows > 0 || !job.data().isValidated(),
         job.data().hasSeparateValidation()
             ? "the validation data has no rows"
-            : Frames.TRAIN
+            : InputFrames.TRAIN
                 + " has too few rows to hold any out; set epochs, or give validation data");
   }
 }

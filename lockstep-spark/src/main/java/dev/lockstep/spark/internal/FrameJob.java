@@ -9,14 +9,14 @@ import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
-import dev.lockstep.jobs.internal.ClusterSection;
-import dev.lockstep.jobs.internal.FittedJob;
-import dev.lockstep.jobs.internal.Job;
-import dev.lockstep.jobs.internal.JobText;
+import dev.lockstep.jobs.internal.settings.ClusterSection;
+import dev.lockstep.jobs.internal.settings.Job;
+import dev.lockstep.jobs.internal.settings.JobText;
 import dev.lockstep.jobs.internal.table.DataSection;
-import dev.lockstep.model.internal.Cells;
-import dev.lockstep.model.internal.ModelFiles;
-import dev.lockstep.model.internal.Task;
+import dev.lockstep.jobs.internal.training.FittedJob;
+import dev.lockstep.model.internal.cells.Cells;
+import dev.lockstep.model.internal.columns.Task;
+import dev.lockstep.model.internal.files.ModelFiles;
 import dev.lockstep.train.internal.CheckpointFolder;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -39,12 +39,12 @@ final class FrameJob {
   private static final String FIRST_WEIGHTS = "init.safetensors";
 
   final JobText text;
-  private final Function<String, Storage> places;
+  private final Function<String, HadoopPath> places;
 
   FrameJob(Request request, StructType schema, Configuration hadoop, Consumer<Notice> notes) {
     String file = request.jobFile();
-    Storage origin = file == null ? null : Storage.at(file, hadoop);
-    places = origin == null ? place -> Storage.at(place, hadoop) : origin::sibling;
+    HadoopPath origin = file == null ? null : HadoopPath.at(file, hadoop);
+    places = origin == null ? place -> HadoopPath.at(place, hadoop) : origin::sibling;
     text =
         origin != null
             ? new JobText(origin.toString(), origin.jobText())
@@ -73,7 +73,7 @@ final class FrameJob {
     if (!data.hasNonNull("label")) {
       data.put("label", "label");
     }
-    respell(data, name -> Frames.field(schema, name, Frames.TRAIN).name());
+    respell(data, name -> InputFrames.field(schema, name, InputFrames.TRAIN).name());
   }
 
   /** Gives the job's columns the names that the schema has for them. */
@@ -109,16 +109,16 @@ final class FrameJob {
   }
 
   /** Copies the model's files into the depot, and reads the job with those in their place. */
-  Job read(Depot depot) {
-    Path inputs = depot.part(Depot.INPUTS);
+  Job read(DriverFiles depot) {
+    Path inputs = depot.part(DriverFiles.INPUTS);
     if (text.tree().path("model") instanceof ObjectNode model) {
       if (model.path("path").isTextual()) {
         places.apply(model.path("path").asText()).download(inputs.resolve(ModelFiles.SCRIPT));
         model.put("path", ModelFiles.SCRIPT);
       }
       if (model.path("init").isTextual()) {
-        Storage init = places.apply(model.path("init").asText());
-        model.put("init", copyOfInitial(init, depot.part(Depot.INITIAL)).toString());
+        HadoopPath init = places.apply(model.path("init").asText());
+        model.put("init", copyOfInitial(init, depot.part(DriverFiles.INITIAL)).toString());
       }
     }
     Job job = Job.read(text, inputs);
@@ -131,26 +131,27 @@ final class FrameJob {
   }
 
   /** The job as JSON. Its first weights are now among the inputs, grown to the vocabularies. */
-  String forRanks(FittedJob fitted, Depot depot) {
+  String forRanks(FittedJob fitted, DriverFiles depot) {
     ObjectNode job = text.tree().deepCopy();
     fitted
         .firstWeights()
         .ifPresent(
             weights -> {
-              Storage.of(weights).download(depot.part(Depot.INPUTS).resolve(FIRST_WEIGHTS));
+              HadoopPath.of(weights)
+                  .download(depot.part(DriverFiles.INPUTS).resolve(FIRST_WEIGHTS));
               job.withObjectProperty("model").put("init", FIRST_WEIGHTS);
             });
     return job.toString();
   }
 
   /** Weights in a run folder or a checkpoint are copied with what describes them. */
-  private static Path copyOfInitial(Storage init, Path into) {
+  private static Path copyOfInitial(HadoopPath init, Path into) {
     Disk.createFolder(into);
     boolean described =
         init.name().equals(ModelFiles.WEIGHTS)
             && (CheckpointFolder.isName(init.parent().name())
                 || new ModelFolder(init.parent()).description().exists());
-    Storage whole = described ? init.parent() : init;
+    HadoopPath whole = described ? init.parent() : init;
     if (whole.isFile() || !whole.exists() || CheckpointFolder.isName(whole.name())) {
       whole.download(into.resolve(whole.name()));
       return into.resolve(whole.name());
@@ -165,7 +166,7 @@ final class FrameJob {
   }
 
   /** The job's {@code checkpoint.dir}. */
-  Optional<Storage> checkpointDir() {
+  Optional<HadoopPath> checkpointDir() {
     return Optional.of(text.tree().at("/checkpoint/dir"))
         .filter(JsonNode::isTextual)
         .map(JsonNode::asText)

@@ -1,12 +1,12 @@
 package dev.lockstep.spark.internal;
 
 import dev.lockstep.internal.Setting;
-import dev.lockstep.model.internal.Blueprint;
-import dev.lockstep.model.internal.Chunk;
-import dev.lockstep.model.internal.Cleaning;
-import dev.lockstep.model.internal.Inference;
-import dev.lockstep.model.internal.ModulePool;
-import dev.lockstep.model.internal.SavedModel;
+import dev.lockstep.model.internal.cells.Chunk;
+import dev.lockstep.model.internal.cells.Cleaning;
+import dev.lockstep.model.internal.files.SavedModel;
+import dev.lockstep.model.internal.networks.Inference;
+import dev.lockstep.model.internal.networks.ModelSpec;
+import dev.lockstep.model.internal.networks.ModulePool;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -21,17 +21,17 @@ final class ModelCache {
   private static final Map<String, Loaded> MODELS = new LinkedHashMap<>(16, 0.75f, true);
 
   static final class Loaded {
-    final Blueprint blueprint;
+    final ModelSpec blueprint;
     final ModulePool module;
     final UnaryOperator<Chunk> clean;
     final Inference inference;
     private int users;
 
-    private Loaded(SavedModel saved, Code code) {
+    private Loaded(SavedModel saved, UserFactories code) {
       Setting root = saved.root();
       blueprint =
           code.architecture()
-              .map(custom -> custom.fit(Blueprint.featuresOf(root), Blueprint.labelsOf(root)))
+              .map(custom -> custom.fit(ModelSpec.featuresOf(root), ModelSpec.labelsOf(root)))
               .orElseGet(() -> saved.blueprint(true));
       clean = new Cleaning(root.get("job").get("data")).of(blueprint.features().names());
       inference = new Inference(blueprint, null);
@@ -45,7 +45,7 @@ final class ModelCache {
    * The model stays loaded until it is {@linkplain #release released}. {@code key} stands for files
    * and code.
    */
-  static synchronized Loaded take(String key, Broadcast<RunFiles> files, Code code) {
+  static synchronized Loaded take(String key, Broadcast<RunFiles> files, UserFactories code) {
     Loaded model =
         MODELS.computeIfAbsent(
             key,

@@ -2,8 +2,8 @@ package dev.lockstep.spark.internal;
 
 import dev.lockstep.LockstepException;
 import dev.lockstep.internal.Disk;
-import dev.lockstep.jobs.internal.HistoryFile;
-import dev.lockstep.model.internal.ModelFiles;
+import dev.lockstep.jobs.internal.folder.HistoryFile;
+import dev.lockstep.model.internal.files.ModelFiles;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
@@ -18,13 +18,13 @@ import java.util.Optional;
  * there the new description waits under its {@code next} name too, and counts from the moment that
  * the old one is deleted. It is written first: while both exist, all that waits is to be discarded.
  */
-public record ModelFolder(Storage folder) {
+public record ModelFolder(HadoopPath folder) {
   private static final List<String> PARTS = List.of(ModelFiles.WEIGHTS, ModelFiles.SCRIPT);
 
   /** The file that has the model's description. */
-  Storage description() {
-    Storage current = folder.child(ModelFiles.DESCRIPTION);
-    Storage next = folder.child(ModelFiles.next(ModelFiles.DESCRIPTION));
+  HadoopPath description() {
+    HadoopPath current = folder.child(ModelFiles.DESCRIPTION);
+    HadoopPath next = folder.child(ModelFiles.next(ModelFiles.DESCRIPTION));
     return !current.exists() && next.exists() ? next : current;
   }
 
@@ -78,8 +78,8 @@ public record ModelFolder(Storage folder) {
 
   private void install(Path files) throws IOException {
     settle();
-    Storage current = folder.child(ModelFiles.DESCRIPTION);
-    Storage next = waiting(ModelFiles.DESCRIPTION);
+    HadoopPath current = folder.child(ModelFiles.DESCRIPTION);
+    HadoopPath next = waiting(ModelFiles.DESCRIPTION);
     boolean first = !current.exists();
     if (!first) {
       next.upload(files.resolve(ModelFiles.DESCRIPTION));
@@ -99,8 +99,8 @@ public record ModelFolder(Storage folder) {
 
   /** Finishes a replacement, or takes back one that was cut short before it counted. */
   private void settle() throws IOException {
-    Storage current = folder.child(ModelFiles.DESCRIPTION);
-    Storage next = waiting(ModelFiles.DESCRIPTION);
+    HadoopPath current = folder.child(ModelFiles.DESCRIPTION);
+    HadoopPath next = waiting(ModelFiles.DESCRIPTION);
     if (current.exists() && next.exists()) {
       for (String name : PARTS) {
         waiting(name).delete();
@@ -121,7 +121,7 @@ public record ModelFolder(Storage folder) {
     return ModelFiles.NAMES.stream().filter(name -> Files.exists(files.resolve(name))).toList();
   }
 
-  private Storage waiting(String name) {
+  private HadoopPath waiting(String name) {
     return folder.child(ModelFiles.next(name));
   }
 }

@@ -5,18 +5,18 @@ import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.table.DataSection;
 import dev.lockstep.jobs.internal.table.HoldOut;
 import dev.lockstep.jobs.internal.table.TableReader;
-import dev.lockstep.model.internal.BadCell;
-import dev.lockstep.model.internal.Chunk;
-import dev.lockstep.model.internal.ChunkBuilder;
-import dev.lockstep.model.internal.ColumnCleaner;
-import dev.lockstep.model.internal.Places;
+import dev.lockstep.model.internal.cells.BadCell;
+import dev.lockstep.model.internal.cells.Chunk;
+import dev.lockstep.model.internal.cells.ChunkBuilder;
+import dev.lockstep.model.internal.cells.ColumnCleaner;
+import dev.lockstep.model.internal.cells.RowLocations;
 import java.util.Iterator;
 import java.util.List;
 import java.util.stream.Stream;
 import org.apache.spark.sql.Row;
 import org.jspecify.annotations.Nullable;
 
-/** One pass over one partition of {@link Frames}, a cleaned chunk at a time. */
+/** One pass over one partition of {@link InputFrames}, a cleaned chunk at a time. */
 final class PartitionReader {
   /** Sees each row's cleaned cells, in an array that is reused. */
   interface Visitor {
@@ -46,7 +46,7 @@ final class PartitionReader {
     cells = new Object[cleaners.size()];
     holdOut = new HoldOut(data.heldOut(), Seeds.next(plan.seed(), partition));
     place =
-        (isValidation() ? Frames.VALIDATION : Frames.TRAIN)
+        (isValidation() ? InputFrames.VALIDATION : InputFrames.TRAIN)
             + ", partition "
             + (isValidation() ? partition - plan.trainingPartitions() : partition)
             + ", row ";
@@ -68,7 +68,7 @@ final class PartitionReader {
 
   /** At most so many rows, with the features and then the target's columns. */
   Chunk next(int mostRows, Visitor visitor) {
-    Places places = new Places(place, count + 1, null);
+    RowLocations places = new RowLocations(place, count + 1, null);
     ChunkBuilder chunk = new ChunkBuilder(cells.length, mostRows);
     for (long size = 0;
         chunk.rows() < mostRows && size < TableReader.CHUNK_CELLS && rows.hasNext();
@@ -92,7 +92,7 @@ final class PartitionReader {
     return chunk.build(places);
   }
 
-  private void requireLabels(Row row, Places places, int index) {
+  private void requireLabels(Row row, RowLocations places, int index) {
     for (int i = 0; i < labels.size(); i++) {
       if (cells[plan.features().size() + i] == null) {
         Object label = row.get(plan.features().size() + i);

@@ -1,9 +1,9 @@
 package dev.lockstep.spark.internal;
 
 import dev.lockstep.launch.internal.Call;
-import dev.lockstep.model.internal.Chunk;
-import dev.lockstep.model.internal.ChunkBuilder;
-import dev.lockstep.model.internal.Places;
+import dev.lockstep.model.internal.cells.Chunk;
+import dev.lockstep.model.internal.cells.ChunkBuilder;
+import dev.lockstep.model.internal.cells.RowLocations;
 import dev.lockstep.spark.internal.plan.BatchFunction;
 import dev.lockstep.spark.internal.ranks.Slots;
 import dev.lockstep.tensor.internal.Libtorch;
@@ -36,14 +36,18 @@ final class Predictor implements BatchFunction {
 
   private final String key;
   private final Broadcast<RunFiles> files;
-  private final Code code;
+  private final UserFactories code;
   private final Answers answers;
   private final StructType resultType;
   private final ZoneId zone;
   private transient @Nullable Loaded loaded;
 
   Predictor(
-      RunFiles files, Code code, Answers answers, StructType resultType, SparkSession session) {
+      RunFiles files,
+      UserFactories code,
+      Answers answers,
+      StructType resultType,
+      SparkSession session) {
     key = files.id + UUID.nameUUIDFromBytes(Call.serialise(code, "the model's factory and config"));
     this.files = files.broadcast(session.sparkContext());
     this.code = code;
@@ -85,8 +89,8 @@ final class Predictor implements BatchFunction {
         Chunk batch =
             waiting.build(
                 rows == 1
-                    ? Places.named(Frames.TRAIN)
-                    : new Places(
+                    ? RowLocations.named(InputFrames.TRAIN)
+                    : new RowLocations(
                         "partition " + TaskContext.getPartitionId() + ", row ", done + 1, null));
         waiting = null;
         done += batch.rows();

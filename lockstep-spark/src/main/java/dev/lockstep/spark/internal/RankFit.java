@@ -2,8 +2,8 @@ package dev.lockstep.spark.internal;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.LockstepException;
-import dev.lockstep.comm.internal.Guest;
-import dev.lockstep.comm.internal.Watch;
+import dev.lockstep.comm.internal.EmbeddedRank;
+import dev.lockstep.comm.internal.membership.FailureDetector;
 import dev.lockstep.data.Dataset;
 import dev.lockstep.data.Datasets;
 import dev.lockstep.internal.Disk;
@@ -11,18 +11,18 @@ import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Spelling;
-import dev.lockstep.jobs.internal.CheckpointedJob;
-import dev.lockstep.jobs.internal.FittedJob;
-import dev.lockstep.jobs.internal.Head;
-import dev.lockstep.jobs.internal.HistoryFile;
-import dev.lockstep.jobs.internal.Job;
-import dev.lockstep.jobs.internal.JobText;
-import dev.lockstep.jobs.internal.MemoryCheck;
+import dev.lockstep.jobs.internal.folder.CheckpointedJob;
+import dev.lockstep.jobs.internal.folder.HistoryFile;
+import dev.lockstep.jobs.internal.scoring.Head;
+import dev.lockstep.jobs.internal.settings.Job;
+import dev.lockstep.jobs.internal.settings.JobText;
 import dev.lockstep.jobs.internal.table.Staging;
+import dev.lockstep.jobs.internal.training.FittedJob;
+import dev.lockstep.jobs.internal.training.MemoryCheck;
 import dev.lockstep.launch.internal.agent.Scratch;
-import dev.lockstep.model.internal.Features;
-import dev.lockstep.model.internal.Target;
-import dev.lockstep.spark.internal.ranks.Desk;
+import dev.lockstep.model.internal.columns.Features;
+import dev.lockstep.model.internal.columns.Target;
+import dev.lockstep.spark.internal.ranks.DriverEndpoint;
 import dev.lockstep.train.Checkpoints;
 import dev.lockstep.train.Fit;
 import dev.lockstep.train.Trainer;
@@ -47,17 +47,21 @@ import org.jspecify.annotations.Nullable;
  * @param place where blocks and working files go; null for Spark's own local folder
  */
 record RankFit(
-    String jobJson, String checkpointedJson, Encoding encoding, Code code, @Nullable String place)
+    String jobJson,
+    String checkpointedJson,
+    Encoding encoding,
+    UserFactories code,
+    @Nullable String place)
     implements Serializable {
   /** As a task of a barrier stage, which stages its own shard. */
-  byte[] inTask(Guest rank, Iterator<byte[]> chunks, Desk.Address driver) {
+  byte[] inTask(EmbeddedRank rank, Iterator<byte[]> chunks, DriverEndpoint.Address driver) {
     Path parent = Path.of(place != null ? place : localFolder());
     Disk.createFolder(parent);
     try (Scratch scratch = Scratch.in(parent)) {
       Path shard = Files.createDirectory(scratch.folder().resolve("shard"));
-      Watch watch = rank.group().session().watch();
+      FailureDetector watch = rank.group().session().watch();
       // The other ranks are patient for as long as rows keep arriving here.
-      Shard.write(
+      RowShard.write(
           new Iterator<>() {
             @Override
             public boolean hasNext() {
@@ -75,7 +79,7 @@ record RankFit(
           encoding);
       train(rank, List.of(shard), 0, 1, scratch.folder(), driver);
       // After a failure a replica may still be reading.
-      Shard.truncate(shard);
+      RowShard.truncate(shard);
       return new byte[0];
     } catch (IOException e) {
       throw Disk.cannotWrite(parent, e);
@@ -83,7 +87,7 @@ record RankFit(
   }
 
   /** As a process of its own, which shares its host's shards with the other ranks there. */
-  void onHost(Guest rank, List<Path> shards, Desk.Address driver) {
+  void onHost(EmbeddedRank rank, List<Path> shards, DriverEndpoint.Address driver) {
     try (Scratch scratch = Scratch.create()) {
       train(
           rank,
@@ -98,12 +102,18 @@ record RankFit(
   }
 
   private void train(
-      Guest rank, List<Path> shards, int first, int stride, Path folder, Desk.Address driver) {
+      EmbeddedRank rank,
+      List<Path> shards,
+      int first,
+      int stride,
+      Path folder,
+      DriverEndpoint.Address driver) {
     boolean leads = rank.group().rank() == 0;
-    Depot.fetch(driver, Depot.INPUTS, folder.resolve(Depot.INPUTS));
+    DriverFiles.fetch(driver, DriverFiles.INPUTS, folder.resolve(DriverFiles.INPUTS));
     Job job =
         Job.read(
-            new JobText("the job", (ObjectNode) Json.parse(jobJson)), folder.resolve(Depot.INPUTS));
+            new JobText("the job", (ObjectNode) Json.parse(jobJson)),
+            folder.resolve(DriverFiles.INPUTS));
     ((ObjectNode) job.resolved()).remove(code.replacedKeys());
     Target target = encoding.target();
     FittedJob fitted =
@@ -115,15 +125,15 @@ record RankFit(
                 .fit(encoding.features(), target.labels()),
             encoding.notation());
     Features stored = encoding.stored();
-    Dataset train = Shard.open(shards, false, stored, first, stride);
+    Dataset train = RowShard.open(shards, false, stored, first, stride);
     Dataset validation =
-        job.data().isValidated() ? Shard.open(shards, true, stored, first, stride) : null;
+        job.data().isValidated() ? RowShard.open(shards, true, stored, first, stride) : null;
     // The limit that this executor sees may be its own container's, and not the host's.
     new MemoryCheck(fitted).requireTraining(rank.group(), train.size(), 1);
     reportRows(rank, train.size());
 
     List<Head> heads = code.heads(fitted);
-    Path run = folder.resolve(Depot.MODEL);
+    Path run = folder.resolve(DriverFiles.MODEL);
     Disk.createFolder(run);
     Trainer.Builder builder =
         code.trainer(fitted, heads)
@@ -135,7 +145,8 @@ record RankFit(
               .timing()
               .apply(
                   CheckpointedJob.parse(checkpointedJson, "the job")
-                      .attachTo(checkpoints(leads, folder.resolve(Depot.CHECKPOINTS), driver))));
+                      .attachTo(
+                          checkpoints(leads, folder.resolve(DriverFiles.CHECKPOINTS), driver))));
     }
     Trainer trainer = builder.build();
     try (Fit fit =
@@ -144,7 +155,7 @@ record RankFit(
             : trainer.fit(Datasets.partition(train), Datasets.partition(validation))) {
       if (leads) {
         fitted.save(fit.model().module(), run);
-        Depot.deposit(driver, Depot.MODEL, run, List.of());
+        DriverFiles.deposit(driver, DriverFiles.MODEL, run, List.of());
         boolean comparable =
             code.step() == null && code.validation() == null && !fit.history().epochs().isEmpty();
         // A shard is an even sample, so it shows what a constant predictor would score.
@@ -156,23 +167,24 @@ record RankFit(
   }
 
   /** Rank 0 works on a copy of the driver's checkpoints, and sends it each new one. */
-  private static Checkpoints checkpoints(boolean leads, Path folder, Desk.Address driver) {
+  private static Checkpoints checkpoints(
+      boolean leads, Path folder, DriverEndpoint.Address driver) {
     if (leads) {
-      Depot.fetch(driver, Depot.CHECKPOINTS, folder);
+      DriverFiles.fetch(driver, DriverFiles.CHECKPOINTS, folder);
     }
     return Checkpoints.in(folder)
         .resume(!CheckpointFolder.checkpointsIn(folder).isEmpty())
         .suspendOnSignal(false)
         .afterEach(
             saved ->
-                Depot.deposit(
+                DriverFiles.deposit(
                     driver,
                     String.valueOf(saved.getFileName()),
                     saved,
                     CheckpointFolder.checkpointsIn(folder)));
   }
 
-  private static void reportRows(Guest rank, long rows) {
+  private static void reportRows(EmbeddedRank rank, long rows) {
     List<byte[]> counts = rank.group().gather("the end of staging", new Packet().put(rows).bytes());
     Map<String, Long> byHost = new LinkedHashMap<>();
     for (int each = 0; each < counts.size(); each++) {

@@ -26,7 +26,7 @@ public record Request(
     List<String> features,
     org.apache.spark.sql.@Nullable Dataset<?> validation,
     @Nullable String indicator,
-    Code code,
+    UserFactories code,
     Where where) {
 
   /**

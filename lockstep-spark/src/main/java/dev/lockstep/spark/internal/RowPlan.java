@@ -4,7 +4,7 @@ import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.jobs.internal.table.DataSection;
 import dev.lockstep.jobs.internal.table.FittingRules;
-import dev.lockstep.model.internal.Features;
+import dev.lockstep.model.internal.columns.Features;
 import java.io.Serializable;
 import java.util.Iterator;
 import java.util.List;
@@ -12,8 +12,8 @@ import org.apache.spark.sql.Row;
 import org.jspecify.annotations.Nullable;
 
 /**
- * How a task reads the rows of {@link Frames}: the features, then the target's columns, and then
- * any indicator.
+ * How a task reads the rows of {@link InputFrames}: the features, then the target's columns, and
+ * then any indicator.
  *
  * @param dataJson the job's resolved {@code data}
  * @param keptJson the columns of the model that the fit goes on from, if there is one

@@ -7,11 +7,11 @@ import dev.lockstep.LockstepException;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
-import dev.lockstep.jobs.internal.HistoryFile;
+import dev.lockstep.jobs.internal.folder.HistoryFile;
 import dev.lockstep.launch.internal.agent.Scratch;
-import dev.lockstep.model.internal.Blueprint;
-import dev.lockstep.model.internal.ModelFiles;
-import dev.lockstep.model.internal.SavedModel;
+import dev.lockstep.model.internal.files.ModelFiles;
+import dev.lockstep.model.internal.files.SavedModel;
+import dev.lockstep.model.internal.networks.ModelSpec;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -57,14 +57,14 @@ public final class RunFiles implements Serializable {
   }
 
   /** Reads and checks a run folder. A model that holds a script must be {@code trusted}. */
-  public static RunFiles read(Storage folder, boolean trusted) {
+  public static RunFiles read(HadoopPath folder, boolean trusted) {
     long start = System.nanoTime();
     while (true) {
       String version = folder.version(NAMES);
       try {
         RunFiles run = readOnce(folder);
         Require.that(
-            trusted || !Blueprint.holdsCode(run.description()),
+            trusted || !ModelSpec.holdsCode(run.description()),
             folder
                 + " holds a TorchScript module, and predicting with it runs the code in "
                 + ModelFiles.SCRIPT
@@ -81,10 +81,10 @@ public final class RunFiles implements Serializable {
     }
   }
 
-  private static RunFiles readOnce(Storage folder) {
+  private static RunFiles readOnce(HadoopPath folder) {
     RunFiles run = new RunFiles(folder.toString());
     for (String name : NAMES) {
-      Storage file =
+      HadoopPath file =
           name.equals(ModelFiles.DESCRIPTION)
               ? new ModelFolder(folder).description()
               : folder.child(name);
@@ -116,7 +116,7 @@ public final class RunFiles implements Serializable {
       return Optional.of(new SavedParams(description.path(PARAMS).toString()));
     }
     return description.path("format").asInt() == 1
-            && Storage.at(path, spark.hadoopConfiguration()).child(SavedParams.FOLDER).exists()
+            && HadoopPath.at(path, spark.hadoopConfiguration()).child(SavedParams.FOLDER).exists()
         ? Optional.of(SavedParams.read(path, spark))
         : Optional.empty();
   }

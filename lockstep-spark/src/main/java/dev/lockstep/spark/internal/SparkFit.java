@@ -4,13 +4,13 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.LockstepException;
 import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
-import dev.lockstep.jobs.internal.FittedJob;
-import dev.lockstep.jobs.internal.Job;
+import dev.lockstep.jobs.internal.settings.Job;
 import dev.lockstep.jobs.internal.table.DataSection;
+import dev.lockstep.jobs.internal.training.FittedJob;
 import dev.lockstep.launch.internal.agent.Scratch;
-import dev.lockstep.model.internal.Task;
+import dev.lockstep.model.internal.columns.Task;
 import dev.lockstep.spark.internal.ranks.Barrier;
-import dev.lockstep.spark.internal.ranks.Handover;
+import dev.lockstep.spark.internal.ranks.StagedLaunch;
 import java.io.IOException;
 import java.time.LocalDateTime;
 import java.time.ZoneOffset;
@@ -52,9 +52,11 @@ public final class SparkFit {
                 : new Configuration(),
             note -> {});
     DataSection data = job.data();
-    Frames.featuresOf(schema, request, data);
+    InputFrames.featuresOf(schema, request, data);
     List<StructField> labels =
-        data.labels().stream().map(name -> Frames.field(schema, name, Frames.TRAIN)).toList();
+        data.labels().stream()
+            .map(name -> InputFrames.field(schema, name, InputFrames.TRAIN))
+            .toList();
     Map<String, Task> tasks = new HashMap<>(job.tasks());
     labels.stream()
         .filter(label -> DeclaredClasses.countOf(label).isPresent())
@@ -64,28 +66,28 @@ public final class SparkFit {
 
   public RunFiles fit(org.apache.spark.sql.Dataset<?> frame) {
     try (Scratch scratch = Scratch.create()) {
-      Depot depot = new Depot(scratch.folder());
+      DriverFiles depot = new DriverFiles(scratch.folder());
       train(frame, depot);
-      return RunFiles.read(Storage.of(depot.part(Depot.MODEL)), true);
+      return RunFiles.read(HadoopPath.of(depot.part(DriverFiles.MODEL)), true);
     } catch (IOException e) {
       throw new LockstepException("cannot make a temporary folder: " + e, e);
     }
   }
 
-  private void train(org.apache.spark.sql.Dataset<?> frame, Depot depot) {
+  private void train(org.apache.spark.sql.Dataset<?> frame, DriverFiles depot) {
     SparkContext spark = frame.sparkSession().sparkContext();
     Request.Where where = request.where();
     FrameJob source = new FrameJob(request, frame.schema(), spark.hadoopConfiguration(), notes);
     Job job = source.read(depot);
     ((ObjectNode) job.resolved()).remove(request.code().replacedKeys());
-    Frames.featuresOf(frame.schema(), request, job.data());
+    InputFrames.featuresOf(frame.schema(), request, job.data());
     String hosts = where.hosts();
     Barrier barrier =
         new Barrier(spark, where.workers(), where.maxRestarts(), where.startTimeout(), notes);
-    Handover handover =
+    StagedLaunch handover =
         hosts == null
             ? null
-            : new Handover(
+            : new StagedLaunch(
                 spark,
                 hosts,
                 where.launcher(),
@@ -99,7 +101,7 @@ public final class SparkFit {
     mirrorCheckpoints(source, job, depot, spark.hadoopConfiguration());
 
     FrameFitting fitting =
-        new FrameFitting(frame, request, job, depot.part(Depot.CHECKPOINTS), notes);
+        new FrameFitting(frame, request, job, depot.part(DriverFiles.CHECKPOINTS), notes);
     tryOut(fitting.fitted, spark);
     Encoding encoding = fitting.encoding;
     RankFit rank =
@@ -109,21 +111,24 @@ public final class SparkFit {
             encoding,
             request.code(),
             where.stagingDir());
-    PartitionOddities oddities = new PartitionOddities(spark);
+    PartitionCellIssues oddities = new PartitionCellIssues(spark);
     IntFunction<JavaRDD<byte[]>> shards =
-        count -> Dealer.deal(fitting.frames, encoding, count, oddities);
+        count -> RowDistributor.deal(fitting.frames, encoding, count, oddities);
     if (handover == null) {
       barrier.run(shards, rank::inTask, depot);
     } else {
       handover.run(
-          shards, (chunks, folder) -> Shard.write(chunks, folder, encoding), rank::onHost, depot);
+          shards,
+          (chunks, folder) -> RowShard.write(chunks, folder, encoding),
+          rank::onHost,
+          depot);
     }
     oddities.describe().forEach(line -> notes.accept(Notice.warning(line)));
   }
 
   /** Tries the job and the factories on the fitted columns, before any row is staged. */
   private void tryOut(FittedJob fitted, SparkContext spark) {
-    Code code = request.code();
+    UserFactories code = request.code();
     code.trainer(fitted, code.heads(fitted)).build();
     if (request.where().hosts() == null) {
       new ExecutorMemory(spark.getConf())
@@ -136,17 +141,18 @@ public final class SparkFit {
   }
 
   /** Each fit has a folder of its own, since a cross-validation runs many with the same params. */
-  private void mirrorCheckpoints(FrameJob source, Job job, Depot depot, Configuration hadoop) {
+  private void mirrorCheckpoints(
+      FrameJob source, Job job, DriverFiles depot, Configuration hadoop) {
     String resumed = request.where().resumeFrom();
-    Optional<Storage> parent =
+    Optional<HadoopPath> parent =
         Optional.ofNullable(request.where().checkpointDir())
-            .map(place -> Storage.at(place, hadoop));
+            .map(place -> HadoopPath.at(place, hadoop));
     Require.that(
         job.checkpoint().enabled() || (resumed == null && parent.isEmpty()),
         "checkpointDir and resumeFrom need checkpoints, and the job's checkpoint.enabled is false");
     if (resumed != null) {
       Require.that(
-          depot.mirrorIn(Storage.at(resumed, hadoop)) > 0,
+          depot.mirrorIn(HadoopPath.at(resumed, hadoop)) > 0,
           resumed
               + " holds no checkpoint. resumeFrom takes the fit-* folder that an earlier fit made under checkpointDir.");
     } else if (job.checkpoint().enabled()) {

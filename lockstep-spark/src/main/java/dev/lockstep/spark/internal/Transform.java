@@ -2,7 +2,7 @@ package dev.lockstep.spark.internal;
 
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
-import dev.lockstep.model.internal.Blueprint;
+import dev.lockstep.model.internal.networks.ModelSpec;
 import dev.lockstep.spark.internal.plan.BatchCall;
 import java.util.List;
 import org.apache.spark.sql.Row;
@@ -15,12 +15,13 @@ import org.slf4j.LoggerFactory;
  *
  * @param featureCols the param; if it and the model have one column each, that one is read
  */
-public record Transform(RunFiles files, Code code, List<String> featureCols, Answers answers) {
+public record Transform(
+    RunFiles files, UserFactories code, List<String> featureCols, Answers answers) {
   /** Checks that the model's columns are there, and adds the answers'. */
   public StructType schema(StructType schema) {
     Setting root = files.description();
     Require.that(
-        Blueprint.isCustom(root) == (code.model() != null),
+        ModelSpec.isCustom(root) == (code.model() != null),
         code.model() == null
             ? "this model's module was built by Java code; give its factory to setModelFactory"
             : "this model describes its own module, and takes no modelFactory");
@@ -48,12 +49,12 @@ public record Transform(RunFiles files, Code code, List<String> featureCols, Ans
   }
 
   private List<FrameColumn> inputs(Setting root, StructType schema) {
-    List<String> own = Blueprint.featuresOf(root).names();
+    List<String> own = ModelSpec.featuresOf(root).names();
     return (own.size() == 1 && featureCols.size() == 1 ? featureCols : own)
-        .stream().map(name -> FrameColumn.named(schema, name, Frames.TRAIN)).toList();
+        .stream().map(name -> FrameColumn.named(schema, name, InputFrames.TRAIN)).toList();
   }
 
   private List<StructField> added(Setting root) {
-    return answers.of(Blueprint.labelsOf(root)).stream().map(Answers.Added::field).toList();
+    return answers.of(ModelSpec.labelsOf(root)).stream().map(Answers.Added::field).toList();
   }
 }

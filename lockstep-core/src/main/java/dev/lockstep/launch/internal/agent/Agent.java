@@ -44,17 +44,17 @@ public final class Agent {
   private final long silenceTicks;
   private final OutputStream up = new FileOutputStream(FileDescriptor.out);
   private final BlockingQueue<Frame> orders = new LinkedBlockingQueue<>(256);
-  private final Map<Integer, Child> children = new ConcurrentHashMap<>();
+  private final Map<Integer, RankProcess> children = new ConcurrentHashMap<>();
   private final AtomicLong silentTicks = new AtomicLong();
   private final Semaphore unacknowledged = new Semaphore(0);
-  private final Mirror mirror;
-  private final Returns returns;
+  private final FileMirror mirror;
+  private final OutputUploader returns;
 
   private Agent(Scratch scratch, Duration silence) {
     this.scratch = scratch;
     silenceTicks = silence.dividedBy(TICK);
-    mirror = new Mirror(scratch.folder().resolve(MIRROR));
-    returns = new Returns(mirror, this::send);
+    mirror = new FileMirror(scratch.folder().resolve(MIRROR));
+    returns = new OutputUploader(mirror, this::send);
   }
 
   /**
@@ -148,15 +148,15 @@ public final class Agent {
               scratch.folder().resolve(MEETING),
               StandardCopyOption.ATOMIC_MOVE);
       case START -> start(order);
-      case STOP -> children.values().forEach(Child::stop);
-      case KILL -> children.values().forEach(Child::kill);
+      case STOP -> children.values().forEach(RankProcess::stop);
+      case KILL -> children.values().forEach(RankProcess::kill);
       default -> throw new IOException("the agent does not know the order " + order.type());
     }
   }
 
   private synchronized void start(Frame order) throws IOException {
     children.values().removeIf(child -> !child.isAlive());
-    children.put(order.number(0), new Child(order, scratch.folder(), this::send));
+    children.put(order.number(0), new RankProcess(order, scratch.folder(), this::send));
   }
 
   /** Passes on rank 0's address, and notices a rank that has been stopped. */
@@ -200,8 +200,8 @@ public final class Agent {
 
   private synchronized void end() {
     returns.stop();
-    children.values().forEach(Child::kill);
-    children.values().forEach(Child::awaitDeath);
+    children.values().forEach(RankProcess::kill);
+    children.values().forEach(RankProcess::awaitDeath);
     mirror.discardDraft();
     Scratch.delete(scratch.folder());
     Runtime.getRuntime().halt(0);

@@ -4,9 +4,9 @@ import static dev.lockstep.files.internal.parquet.Unreadable.check;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.files.internal.parquet.Field.Kind;
-import dev.lockstep.model.internal.NumberList;
-import dev.lockstep.model.internal.Values;
-import dev.lockstep.model.internal.ValuesBuilder;
+import dev.lockstep.model.internal.cells.NumberList;
+import dev.lockstep.model.internal.cells.Values;
+import dev.lockstep.model.internal.cells.ValuesBuilder;
 import java.math.BigDecimal;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;

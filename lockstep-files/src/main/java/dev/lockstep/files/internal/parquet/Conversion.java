@@ -1,7 +1,7 @@
 package dev.lockstep.files.internal.parquet;
 
 import dev.lockstep.files.internal.parquet.LeafType.Meaning;
-import dev.lockstep.model.internal.Values;
+import dev.lockstep.model.internal.cells.Values;
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.nio.ByteBuffer;

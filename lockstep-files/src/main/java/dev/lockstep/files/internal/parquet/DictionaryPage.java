@@ -3,7 +3,7 @@ package dev.lockstep.files.internal.parquet;
 import static dev.lockstep.files.internal.parquet.Unreadable.check;
 
 import dev.lockstep.files.internal.parquet.PageReader.Page;
-import dev.lockstep.model.internal.Dictionary;
+import dev.lockstep.model.internal.cells.Dictionary;
 import java.util.Arrays;
 import org.apache.parquet.format.Encoding;
 import org.apache.parquet.format.SchemaElement;

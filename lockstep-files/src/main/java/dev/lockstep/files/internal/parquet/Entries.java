@@ -1,6 +1,6 @@
 package dev.lockstep.files.internal.parquet;
 
-import dev.lockstep.model.internal.Values;
+import dev.lockstep.model.internal.cells.Values;
 
 /** A finished {@link LeafBatch}. */
 final class Entries {

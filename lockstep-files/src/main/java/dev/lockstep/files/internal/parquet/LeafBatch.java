@@ -1,7 +1,7 @@
 package dev.lockstep.files.internal.parquet;
 
-import dev.lockstep.model.internal.Dictionary;
-import dev.lockstep.model.internal.Values;
+import dev.lockstep.model.internal.cells.Dictionary;
+import dev.lockstep.model.internal.cells.Values;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;

@@ -4,7 +4,7 @@ import static dev.lockstep.files.internal.parquet.Unreadable.check;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.files.internal.parquet.PageReader.Page;
-import dev.lockstep.model.internal.Values;
+import dev.lockstep.model.internal.cells.Values;
 import java.io.IOException;
 import java.util.Arrays;
 import org.apache.parquet.format.PageType;

@@ -2,7 +2,7 @@ package dev.lockstep.files.internal.parquet;
 
 import static dev.lockstep.files.internal.parquet.Unreadable.check;
 
-import dev.lockstep.model.internal.Values;
+import dev.lockstep.model.internal.cells.Values;
 import java.time.ZoneId;
 import java.time.ZoneOffset;
 import org.apache.parquet.format.ConvertedType;

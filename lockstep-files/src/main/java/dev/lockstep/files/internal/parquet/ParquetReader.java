@@ -8,7 +8,7 @@ import dev.lockstep.files.internal.parquet.RowGroupReader.Selection;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.jobs.internal.table.ReadOptions;
 import dev.lockstep.jobs.internal.table.TableReader;
-import dev.lockstep.model.internal.Chunk;
+import dev.lockstep.model.internal.cells.Chunk;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;
@@ -30,7 +30,7 @@ public final class ParquetReader implements TableReader {
   private final boolean readsLabels;
   private final Footer footer;
   private final Schema schema;
-  private final Columns columns;
+  private final FieldNames columns;
   private final Iterator<RowGroup> groups;
   private final double rows;
   private @Nullable Selection selection;
@@ -53,7 +53,7 @@ public final class ParquetReader implements TableReader {
     try {
       footer = Footer.read(channel);
       schema = new Schema(footer.contents().schema, storedForms);
-      columns = new Columns(schema.fields(), footer.note("pandas"), expected, plainly);
+      columns = new FieldNames(schema.fields(), footer.note("pandas"), expected, plainly);
       List<RowGroup> all = footer.rowGroups(schema.leaves().size());
       groups = all.iterator();
       rows = all.stream().mapToDouble(each -> (double) each.num_rows).sum();
@@ -145,7 +145,9 @@ public final class ParquetReader implements TableReader {
 
   private List<Leaf> leaves(Map<Integer, Boolean> nested) {
     Map<Integer, Integer> durations =
-        storedForms ? Map.of() : Durations.decimals(footer.note("ARROW:schema"), schema.fields());
+        storedForms
+            ? Map.of()
+            : DurationValues.decimals(footer.note("ARROW:schema"), schema.fields());
     List<Leaf> leaves = new ArrayList<>();
     for (Map.Entry<Integer, Boolean> leaf : nested.entrySet()) {
       Field field = schema.leaves().get(leaf.getKey());

@@ -6,9 +6,9 @@ import static java.util.Objects.requireNonNull;
 import dev.lockstep.BadInputException;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.jobs.internal.table.TableReader;
-import dev.lockstep.model.internal.Chunk;
-import dev.lockstep.model.internal.Places;
-import dev.lockstep.model.internal.Values;
+import dev.lockstep.model.internal.cells.Chunk;
+import dev.lockstep.model.internal.cells.RowLocations;
+import dev.lockstep.model.internal.cells.Values;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;
@@ -128,8 +128,8 @@ final class RowGroupReader {
     }
   }
 
-  private Places places(long start) {
-    return new Places(selection.file() + ": row ", firstRow + start, null);
+  private RowLocations places(long start) {
+    return new RowLocations(selection.file() + ": row ", firstRow + start, null);
   }
 
   /** Hands out one leaf's share of each chunk. */

@@ -1,8 +1,8 @@
 package dev.lockstep.files.internal.parquet;
 
 import dev.lockstep.files.internal.parquet.LeafType.Meaning;
-import dev.lockstep.model.internal.SqlTime;
-import dev.lockstep.model.internal.Timestamp;
+import dev.lockstep.model.internal.cells.SqlTime;
+import dev.lockstep.model.internal.cells.Timestamp;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.time.Instant;

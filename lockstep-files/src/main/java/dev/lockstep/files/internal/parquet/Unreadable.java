@@ -1,7 +1,7 @@
 package dev.lockstep.files.internal.parquet;
 
 import dev.lockstep.BadInputException;
-import dev.lockstep.model.internal.BadCell;
+import dev.lockstep.model.internal.cells.BadCell;
 import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
 

@@ -1,11 +1,11 @@
 package dev.lockstep.files.internal.parquet;
 
-import static dev.lockstep.files.internal.parquet.Samples.NOW;
-import static dev.lockstep.files.internal.parquet.Samples.cells;
-import static dev.lockstep.files.internal.parquet.Samples.chunks;
-import static dev.lockstep.files.internal.parquet.Samples.edited;
-import static dev.lockstep.files.internal.parquet.Samples.shown;
-import static dev.lockstep.files.internal.parquet.Samples.stored;
+import static dev.lockstep.files.internal.parquet.ParquetSamples.NOW;
+import static dev.lockstep.files.internal.parquet.ParquetSamples.cells;
+import static dev.lockstep.files.internal.parquet.ParquetSamples.chunks;
+import static dev.lockstep.files.internal.parquet.ParquetSamples.edited;
+import static dev.lockstep.files.internal.parquet.ParquetSamples.shown;
+import static dev.lockstep.files.internal.parquet.ParquetSamples.stored;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -84,7 +84,7 @@ class DamageTest {
     RowGroup group = new RowGroup(List.of(new ColumnChunk(0).setMeta_data(chunk)), 9, 1);
     ByteArrayOutputStream footer = new ByteArrayOutputStream();
     Util.writeFileMetaData(new FileMetaData(1, schema, 1, List.of(group)), footer);
-    return Samples.framed(folder, pages.toByteArray(), footer.toByteArray());
+    return ParquetSamples.framed(folder, pages.toByteArray(), footer.toByteArray());
   }
 
   @ParameterizedTest
@@ -168,10 +168,10 @@ class DamageTest {
   @Test
   void aFooterThatClaimsAHugeListOrNestsWithoutEndIsRefused() throws IOException {
     byte[] billions = HexFormat.of().parseHex("150219fcf0ffffff07");
-    assertRefused(Samples.framed(folder, MAGIC, billions), "its footer does not decode");
+    assertRefused(ParquetSamples.framed(folder, MAGIC, billions), "its footer does not decode");
     byte[] structs = new byte[200_000];
     Arrays.fill(structs, (byte) 0xfc);
-    assertRefused(Samples.framed(folder, MAGIC, structs), "its footer does not decode");
+    assertRefused(ParquetSamples.framed(folder, MAGIC, structs), "its footer does not decode");
   }
 
   @Test

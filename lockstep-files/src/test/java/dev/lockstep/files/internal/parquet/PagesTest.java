@@ -1,17 +1,17 @@
 package dev.lockstep.files.internal.parquet;
 
-import static dev.lockstep.files.internal.parquet.Samples.NOW;
-import static dev.lockstep.files.internal.parquet.Samples.cells;
-import static dev.lockstep.files.internal.parquet.Samples.chunks;
-import static dev.lockstep.files.internal.parquet.Samples.edited;
-import static dev.lockstep.files.internal.parquet.Samples.stored;
-import static dev.lockstep.files.internal.parquet.Samples.tasks;
-import static dev.lockstep.files.internal.parquet.Samples.written;
+import static dev.lockstep.files.internal.parquet.ParquetSamples.NOW;
+import static dev.lockstep.files.internal.parquet.ParquetSamples.cells;
+import static dev.lockstep.files.internal.parquet.ParquetSamples.chunks;
+import static dev.lockstep.files.internal.parquet.ParquetSamples.edited;
+import static dev.lockstep.files.internal.parquet.ParquetSamples.stored;
+import static dev.lockstep.files.internal.parquet.ParquetSamples.tasks;
+import static dev.lockstep.files.internal.parquet.ParquetSamples.written;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.lockstep.jobs.internal.table.TableReader;
-import dev.lockstep.model.internal.Cells;
-import dev.lockstep.model.internal.Chunk;
+import dev.lockstep.model.internal.cells.Cells;
+import dev.lockstep.model.internal.cells.Chunk;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.sql.SQLException;
@@ -31,9 +31,11 @@ class PagesTest {
 
   private static void assertIsReadAsDuckDbReadsIt(Path file) throws SQLException {
     List<Chunk> chunks = chunks(file);
-    List<List<String>> expected = Samples.byDuckDb(file);
+    List<List<String>> expected = ParquetSamples.byDuckDb(file);
     for (int i = 0; i < expected.size(); i++) {
-      assertThat(Samples.texts(cells(chunks, i))).as("column %d", i).isEqualTo(expected.get(i));
+      assertThat(ParquetSamples.texts(cells(chunks, i)))
+          .as("column %d", i)
+          .isEqualTo(expected.get(i));
     }
   }
 

@@ -1,18 +1,18 @@
 package dev.lockstep.files.internal.parquet;
 
-import static dev.lockstep.files.internal.parquet.Samples.FORMAT_1_MODEL;
-import static dev.lockstep.files.internal.parquet.Samples.NOW;
-import static dev.lockstep.files.internal.parquet.Samples.cells;
-import static dev.lockstep.files.internal.parquet.Samples.edited;
-import static dev.lockstep.files.internal.parquet.Samples.shown;
-import static dev.lockstep.files.internal.parquet.Samples.stored;
-import static dev.lockstep.files.internal.parquet.Samples.written;
+import static dev.lockstep.files.internal.parquet.ParquetSamples.FORMAT_1_MODEL;
+import static dev.lockstep.files.internal.parquet.ParquetSamples.NOW;
+import static dev.lockstep.files.internal.parquet.ParquetSamples.cells;
+import static dev.lockstep.files.internal.parquet.ParquetSamples.edited;
+import static dev.lockstep.files.internal.parquet.ParquetSamples.shown;
+import static dev.lockstep.files.internal.parquet.ParquetSamples.stored;
+import static dev.lockstep.files.internal.parquet.ParquetSamples.written;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.lockstep.jobs.internal.table.TableReader;
-import dev.lockstep.model.internal.Dates;
-import dev.lockstep.model.internal.NumberList;
-import dev.lockstep.model.internal.Timestamp;
+import dev.lockstep.model.internal.cells.Dates;
+import dev.lockstep.model.internal.cells.NumberList;
+import dev.lockstep.model.internal.cells.Timestamp;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.sql.SQLException;

@@ -34,7 +34,7 @@ record Commits(Predicate<Path> includes, List<Path> records) {
    */
   static Commits ofSink(Path root) {
     List<Path> batches =
-        Layout.list(root.resolve(SINK_LOG), "*").stream()
+        TableLayout.list(root.resolve(SINK_LOG), "*").stream()
             .filter(file -> Selection.nameOf(file).matches("\\d{1,18}(\\.compact)?"))
             .sorted(Comparator.comparingLong(Commits::batchOf))
             .toList();
@@ -51,7 +51,7 @@ record Commits(Predicate<Path> includes, List<Path> records) {
             lines.indexOf("v1") == 0, batch + " is not version 1 of the log of a Spark stream");
         for (String line : lines.subList(1, lines.size())) {
           String path = Json.MAPPER.readTree(line).path("path").asText();
-          names.add(Partitions.unescape(path.substring(path.lastIndexOf('/') + 1)));
+          names.add(PartitionColumns.unescape(path.substring(path.lastIndexOf('/') + 1)));
         }
       } catch (IOException e) {
         throw Disk.cannotRead(batch, e);
@@ -70,7 +70,7 @@ record Commits(Predicate<Path> includes, List<Path> records) {
    */
   static Commits ofMarkers(Path folder) {
     List<Path> markers =
-        Layout.list(folder.toAbsolutePath(), "{" + STARTED + "," + COMMITTED + "}*");
+        TableLayout.list(folder.toAbsolutePath(), "{" + STARTED + "," + COMMITTED + "}*");
     Set<String> present = new HashSet<>();
     Set<String> removed = new HashSet<>();
     for (Path marker : markers) {

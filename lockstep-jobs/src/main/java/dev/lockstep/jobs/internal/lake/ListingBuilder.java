@@ -30,7 +30,7 @@ final class ListingBuilder {
               + "|(schema|manifest|metadata|datapackage|dataset_info)\\.json",
           Pattern.CASE_INSENSITIVE);
 
-  private record Root(Path folder, Layout layout) {}
+  private record Root(Path folder, TableLayout layout) {}
 
   private final Selection selection;
   private final Path base;
@@ -49,7 +49,7 @@ final class ListingBuilder {
   ListingBuilder(Selection selection) {
     this.selection = selection;
     base = selection.base();
-    outer = Partitions.around(base);
+    outer = PartitionColumns.around(base);
     try {
       realBase = base.toRealPath();
     } catch (IOException e) {
@@ -92,13 +92,13 @@ final class ListingBuilder {
   }
 
   private void add(Root root, List<Path> files) {
-    if (root.layout() == Layout.DELTA) {
+    if (root.layout() == TableLayout.DELTA) {
       addLogged(root.folder());
     } else if (selection.isOneFile()) {
       addFile(selection.path());
-    } else if (root.layout() == Layout.PLAIN) {
+    } else if (root.layout() == TableLayout.PLAIN) {
       files.forEach(this::addIfData);
-    } else if (root.layout() == Layout.STREAMING_SINK) {
+    } else if (root.layout() == TableLayout.STREAMING_SINK) {
       Commits sink = Commits.ofSink(root.folder());
       files.stream().filter(file -> isCommitted(file, sink)).forEach(this::addFile);
     } else {
@@ -165,7 +165,7 @@ final class ListingBuilder {
     return partitions.computeIfAbsent(
         folder,
         key -> {
-          Map<String, String> inner = Partitions.between(base, folder);
+          Map<String, String> inner = PartitionColumns.between(base, folder);
           innerKeys.addAll(inner.keySet());
           Map<String, String> all = new LinkedHashMap<>(outer);
           all.putAll(inner);
@@ -177,9 +177,9 @@ final class ListingBuilder {
   private Root rootOf(Path folder) {
     Root root = roots.get(folder);
     if (root == null) {
-      Layout layout = Layout.of(folder.toAbsolutePath());
+      TableLayout layout = TableLayout.of(folder.toAbsolutePath());
       root =
-          layout != Layout.PLAIN
+          layout != TableLayout.PLAIN
               ? new Root(folder, layout)
               : folder.equals(base) ? rootAboveBase() : rootOf(folderOf(folder));
       roots.put(folder, root);
@@ -189,14 +189,14 @@ final class ListingBuilder {
 
   private Root rootAboveBase() {
     Path folder = realBase;
-    while (folder.getParent() != null && Layout.mayBeInner(folder)) {
+    while (folder.getParent() != null && TableLayout.mayBeInner(folder)) {
       folder = folderOf(folder);
-      Layout layout = Layout.of(folder);
-      if (layout != Layout.PLAIN) {
+      TableLayout layout = TableLayout.of(folder);
+      if (layout != TableLayout.PLAIN) {
         return new Root(folder, layout);
       }
     }
-    return new Root(base, Layout.PLAIN);
+    return new Root(base, TableLayout.PLAIN);
   }
 
   private void passOver(List<Path> files, String why) {

@@ -48,7 +48,7 @@ public record Selection(Path path, Path base, PathMatcher belowBase, List<Path> 
     int depth = pattern.contains("**") ? Integer.MAX_VALUE : Path.of(pattern).getNameCount();
     Selection found = new Selection(path, base, matcher, walk(base, depth, matcher));
     // A clone of a Delta table may have a log and no file of its own.
-    if (found.files.isEmpty() && !(found.isFolder() && Layout.of(base) == Layout.DELTA)) {
+    if (found.files.isEmpty() && !(found.isFolder() && TableLayout.of(base) == TableLayout.DELTA)) {
       throw found.holdsNoData();
     }
     return found;
@@ -92,7 +92,9 @@ public record Selection(Path path, Path base, PathMatcher belowBase, List<Path> 
           new SimpleFileVisitor<>() {
             @Override
             public FileVisitResult preVisitDirectory(Path folder, BasicFileAttributes attributes) {
-              return folder.equals(base) || !isHidden(folder) || Partitions.isPartition(folder)
+              return folder.equals(base)
+                      || !isHidden(folder)
+                      || PartitionColumns.isPartition(folder)
                   ? FileVisitResult.CONTINUE
                   : FileVisitResult.SKIP_SUBTREE;
             }
@@ -109,7 +111,7 @@ public record Selection(Path path, Path base, PathMatcher belowBase, List<Path> 
 
             @Override
             public FileVisitResult visitFileFailed(Path file, IOException e) throws IOException {
-              return isHidden(file) && !Partitions.isPartition(file)
+              return isHidden(file) && !PartitionColumns.isPartition(file)
                   ? FileVisitResult.CONTINUE
                   : super.visitFileFailed(file, e);
             }

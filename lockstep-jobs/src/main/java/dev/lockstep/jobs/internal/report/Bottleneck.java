@@ -2,7 +2,7 @@ package dev.lockstep.jobs.internal.report;
 
 import dev.lockstep.internal.Setting;
 import dev.lockstep.internal.Timeline.Phase;
-import dev.lockstep.internal.Timesheet;
+import dev.lockstep.internal.TimelineSummary;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
@@ -15,7 +15,7 @@ import java.util.stream.Stream;
  *
  * @param ranks the first replica of each, which does its communicating
  */
-record Bottleneck(List<Timesheet> ranks, boolean onStream, boolean onGpu) {
+record Bottleneck(List<TimelineSummary> ranks, boolean onStream, boolean onGpu) {
   /** Less of anything but computing is not worth a change. */
   private static final double NOTABLE = 0.25;
 
@@ -23,7 +23,7 @@ record Bottleneck(List<Timesheet> ranks, boolean onStream, boolean onGpu) {
 
   double share(Phase phase) {
     return ranks.stream().mapToDouble(rank -> rank.seconds(phase)).sum()
-        / ranks.stream().mapToDouble(Timesheet::seconds).sum();
+        / ranks.stream().mapToDouble(TimelineSummary::seconds).sum();
   }
 
   String shares() {
@@ -75,11 +75,11 @@ record Bottleneck(List<Timesheet> ranks, boolean onStream, boolean onGpu) {
   }
 
   private Optional<Integer> slowest() {
-    ToDoubleFunction<Timesheet> busy =
+    ToDoubleFunction<TimelineSummary> busy =
         rank ->
             rank.seconds(Phase.DATA) + rank.seconds(Phase.COMPUTE) + rank.seconds(Phase.OPTIMIZER);
-    List<Timesheet> sorted = ranks.stream().sorted(Comparator.comparingDouble(busy)).toList();
-    Timesheet last = sorted.get(sorted.size() - 1);
+    List<TimelineSummary> sorted = ranks.stream().sorted(Comparator.comparingDouble(busy)).toList();
+    TimelineSummary last = sorted.get(sorted.size() - 1);
     return Optional.of(last.rank())
         .filter(
             rank ->

@@ -1,11 +1,11 @@
 package dev.lockstep.jobs.internal.report;
 
 import dev.lockstep.comm.internal.Group;
-import dev.lockstep.comm.internal.Member;
+import dev.lockstep.comm.internal.membership.Member;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.internal.Spelling;
-import dev.lockstep.internal.Timesheet;
+import dev.lockstep.internal.TimelineSummary;
 import dev.lockstep.internal.Versions;
 import dev.lockstep.tensor.internal.Libtorch;
 import dev.lockstep.train.History;
@@ -130,7 +130,7 @@ public final class Recorder implements Listener {
 
   @Override
   public void onEnd(Training training, History history) {
-    List<Timesheet> sheets = Gauges.timesheets(training, wishes.trace());
+    List<TimelineSummary> sheets = Gauges.timesheets(training, wishes.trace());
     if (training.communicator().rank() > 0) {
       return;
     }

@@ -5,7 +5,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Setting;
-import dev.lockstep.internal.Timesheet;
+import dev.lockstep.internal.TimelineSummary;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -19,11 +19,11 @@ final class TraceFile {
 
   private TraceFile() {}
 
-  static void write(Path file, List<Timesheet> sheets) {
+  static void write(Path file, List<TimelineSummary> sheets) {
     long origin =
         sheets.stream()
             .flatMap(sheet -> sheet.spans().stream().limit(1))
-            .mapToLong(Timesheet.Span::start)
+            .mapToLong(TimelineSummary.Span::start)
             .min()
             .orElse(0);
     Disk.publish(
@@ -32,14 +32,14 @@ final class TraceFile {
           try (JsonGenerator out = Json.MAPPER.createGenerator(Files.newOutputStream(draft))) {
             out.writeStartObject();
             out.writeArrayFieldStart("traceEvents");
-            for (Timesheet sheet : sheets) {
+            for (TimelineSummary sheet : sheets) {
               out.writeTree(
                   event(sheet, "M", "process_name")
                       .set("args", Json.object().put("name", "rank " + sheet.rank())));
               out.writeTree(
                   event(sheet, "M", "thread_name")
                       .set("args", Json.object().put("name", "replica " + sheet.replica())));
-              for (Timesheet.Span span : sheet.spans()) {
+              for (TimelineSummary.Span span : sheet.spans()) {
                 // Whole microseconds, so that neighbours never overlap by a rounding.
                 long start = (span.start() - origin) / 1000;
                 long length = (span.end() - origin) / 1000 - start;
@@ -61,7 +61,7 @@ final class TraceFile {
   /**
    * Perfetto takes 0 for the idle task, and wants a thread's id to be unique among all processes.
    */
-  private static ObjectNode event(Timesheet sheet, String kind, String name) {
+  private static ObjectNode event(TimelineSummary sheet, String kind, String name) {
     int process = sheet.rank() + 1;
     return Json.object()
         .put("ph", kind)

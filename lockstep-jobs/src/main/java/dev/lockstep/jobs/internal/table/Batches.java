@@ -1,8 +1,8 @@
 package dev.lockstep.jobs.internal.table;
 
-import dev.lockstep.model.internal.Chunk;
-import dev.lockstep.model.internal.NumberList;
-import dev.lockstep.model.internal.Values;
+import dev.lockstep.model.internal.cells.Chunk;
+import dev.lockstep.model.internal.cells.NumberList;
+import dev.lockstep.model.internal.cells.Values;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Supplier;

@@ -2,10 +2,10 @@ package dev.lockstep.jobs.internal.table;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.lockstep.model.internal.Dictionary;
-import dev.lockstep.model.internal.Numeral;
-import dev.lockstep.model.internal.Places;
-import dev.lockstep.model.internal.Values;
+import dev.lockstep.model.internal.cells.Dictionary;
+import dev.lockstep.model.internal.cells.Numeral;
+import dev.lockstep.model.internal.cells.RowLocations;
+import dev.lockstep.model.internal.cells.Values;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
@@ -44,7 +44,7 @@ final class ChunkBytes {
   }
 
   /** The result is valid until the next call. */
-  ByteBuffer of(Places places) {
+  ByteBuffer of(RowLocations places) {
     out.position(0);
     putCell(places.prefix());
     long first = scratch.length == 0 ? 0 : places.number(0);
@@ -75,8 +75,8 @@ final class ChunkBytes {
     return out.slice(0, out.position());
   }
 
-  static Places places(ByteBuffer in, int rows) {
-    return new Places(String.valueOf(cell(in)), in.getLong(), ints(in, rows));
+  static RowLocations places(ByteBuffer in, int rows) {
+    return new RowLocations(String.valueOf(cell(in)), in.getLong(), ints(in, rows));
   }
 
   static Values values(ByteBuffer in, int rows) {

@@ -1,13 +1,13 @@
 package dev.lockstep.jobs.internal.table;
 
-import dev.lockstep.model.internal.BadCell;
-import dev.lockstep.model.internal.CategoryColumn;
-import dev.lockstep.model.internal.Cells;
-import dev.lockstep.model.internal.Column;
-import dev.lockstep.model.internal.Dates;
-import dev.lockstep.model.internal.NumericCells;
-import dev.lockstep.model.internal.TimeColumn;
-import dev.lockstep.model.internal.Values;
+import dev.lockstep.model.internal.cells.BadCell;
+import dev.lockstep.model.internal.cells.Cells;
+import dev.lockstep.model.internal.cells.Dates;
+import dev.lockstep.model.internal.cells.NumericCells;
+import dev.lockstep.model.internal.cells.Values;
+import dev.lockstep.model.internal.columns.CategoryColumn;
+import dev.lockstep.model.internal.columns.Column;
+import dev.lockstep.model.internal.columns.TimeColumn;
 import java.io.Serializable;
 import java.util.Objects;
 import java.util.Optional;

@@ -6,7 +6,7 @@ import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.lake.Listing;
 import dev.lockstep.jobs.internal.lake.LoggedSchema;
 import dev.lockstep.jobs.internal.lake.Part;
-import dev.lockstep.model.internal.Chunk;
+import dev.lockstep.model.internal.cells.Chunk;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Comparator;

@@ -2,8 +2,8 @@ package dev.lockstep.jobs.internal.table;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.lockstep.model.internal.Cells;
-import dev.lockstep.model.internal.Values;
+import dev.lockstep.model.internal.cells.Cells;
+import dev.lockstep.model.internal.cells.Values;
 import java.io.Serializable;
 import java.util.HashMap;
 import java.util.HashSet;

@@ -1,7 +1,7 @@
 package dev.lockstep.jobs.internal.table;
 
 import dev.lockstep.BadInputException;
-import dev.lockstep.internal.Mirror;
+import dev.lockstep.internal.PathMapping;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.lake.Listing;
 import dev.lockstep.jobs.internal.lake.Selection;
@@ -19,8 +19,10 @@ public final class DataFiles {
    */
   public static Path resolve(Path folder, String path) {
     try {
-      return Mirror.of(
-          path.startsWith("~/") ? Path.of(Mirror.home(), path.substring(2)) : folder.resolve(path));
+      return PathMapping.of(
+          path.startsWith("~/")
+              ? Path.of(PathMapping.home(), path.substring(2))
+              : folder.resolve(path));
     } catch (InvalidPathException e) {
       throw new BadInputException(Spelling.quote(path) + " is not a path: " + e.getReason(), e);
     }

@@ -2,10 +2,10 @@ package dev.lockstep.jobs.internal.table;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.lockstep.model.internal.Column;
-import dev.lockstep.model.internal.DateColumn;
-import dev.lockstep.model.internal.Dates;
-import dev.lockstep.model.internal.Timestamp;
+import dev.lockstep.model.internal.cells.Dates;
+import dev.lockstep.model.internal.cells.Timestamp;
+import dev.lockstep.model.internal.columns.Column;
+import dev.lockstep.model.internal.columns.DateColumn;
 import java.io.Serializable;
 import java.time.LocalDateTime;
 import java.time.ZoneId;
@@ -33,7 +33,7 @@ final class DateSurvey implements Serializable {
   }
 
   private final Map<Dates.Order, Reading> readings = new EnumMap<>(Dates.Order.class);
-  private final Strays ambiguous = new Strays();
+  private final AtypicalCells ambiguous = new AtypicalCells();
 
   /** The zones that its instants are shown in: usually none, or one. */
   private final TreeSet<String> zones = new TreeSet<>();

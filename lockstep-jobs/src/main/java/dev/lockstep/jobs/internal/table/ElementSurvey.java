@@ -1,8 +1,8 @@
 package dev.lockstep.jobs.internal.table;
 
-import dev.lockstep.model.internal.Cells;
-import dev.lockstep.model.internal.ElementScales;
-import dev.lockstep.model.internal.NumberList;
+import dev.lockstep.model.internal.cells.Cells;
+import dev.lockstep.model.internal.cells.NumberList;
+import dev.lockstep.model.internal.columns.ElementScales;
 import java.io.Serializable;
 import java.math.BigDecimal;
 import java.util.Arrays;

@@ -3,10 +3,10 @@ package dev.lockstep.jobs.internal.table;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Setting;
-import dev.lockstep.model.internal.Blueprint;
-import dev.lockstep.model.internal.Features;
-import dev.lockstep.model.internal.Label;
-import dev.lockstep.model.internal.Notation;
+import dev.lockstep.model.internal.cells.Notation;
+import dev.lockstep.model.internal.columns.Features;
+import dev.lockstep.model.internal.columns.Label;
+import dev.lockstep.model.internal.networks.ModelSpec;
 import java.util.List;
 
 /**
@@ -22,8 +22,8 @@ public record Encoders(
     FittingRules rules) {
   public static Encoders fromJson(Setting json) {
     return new Encoders(
-        Blueprint.featuresOf(json),
-        Blueprint.labelsOf(json),
+        ModelSpec.featuresOf(json),
+        ModelSpec.labelsOf(json),
         json.get("hidden").list().stream().map(Setting::text).toList(),
         Notation.of(json),
         json.get("rules").choice(FittingRules.class, FittingRules.FORMAT_1));
@@ -35,7 +35,7 @@ public record Encoders(
   }
 
   public ObjectNode toJson() {
-    ObjectNode json = Blueprint.toJson(features, labels).put("rules", Setting.spell(rules));
+    ObjectNode json = ModelSpec.toJson(features, labels).put("rules", Setting.spell(rules));
     hidden.forEach(json.putArray("hidden")::add);
     return notation.addTo(json);
   }

@@ -1,6 +1,6 @@
 package dev.lockstep.jobs.internal.table;
 
-import dev.lockstep.model.internal.Scale;
+import dev.lockstep.model.internal.columns.Scale;
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.math.MathContext;

@@ -1,10 +1,10 @@
 package dev.lockstep.jobs.internal.table;
 
 import dev.lockstep.internal.Spelling;
-import dev.lockstep.model.internal.Column;
-import dev.lockstep.model.internal.Notation;
-import dev.lockstep.model.internal.Task;
-import dev.lockstep.model.internal.TensorColumn;
+import dev.lockstep.model.internal.cells.Notation;
+import dev.lockstep.model.internal.columns.Column;
+import dev.lockstep.model.internal.columns.Task;
+import dev.lockstep.model.internal.columns.TensorColumn;
 import java.nio.charset.Charset;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -17,8 +17,8 @@ import java.util.OptionalInt;
  * keeps those that it began with, so this is the one place where an older rule lives on.
  *
  * <p>A checkpoint of format 1 holds no encoders, and they are fitted again. That needs the rows of
- * {@link HoldOut}, the ids of {@link Tally} and the scaling of {@link NumberSurvey}, which both
- * formats share so far. Whoever changes one of them keeps its present form here.
+ * {@link HoldOut}, the ids of {@link ValueCounts} and the scaling of {@link NumberSurvey}, which
+ * both formats share so far. Whoever changes one of them keeps its present form here.
  */
 public enum FittingRules {
   FORMAT_1 {

@@ -2,11 +2,11 @@ package dev.lockstep.jobs.internal.table;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.lockstep.model.internal.Cells;
-import dev.lockstep.model.internal.Dates;
-import dev.lockstep.model.internal.Dictionary;
-import dev.lockstep.model.internal.Numeral;
-import dev.lockstep.model.internal.Values;
+import dev.lockstep.model.internal.cells.Cells;
+import dev.lockstep.model.internal.cells.Dates;
+import dev.lockstep.model.internal.cells.Dictionary;
+import dev.lockstep.model.internal.cells.Numeral;
+import dev.lockstep.model.internal.cells.Values;
 import java.io.Serializable;
 import java.util.List;
 import java.util.regex.Pattern;
@@ -29,13 +29,13 @@ final class KindSurvey implements Serializable {
   final ListSurvey lists;
 
   /** Of the cells that are neither numbers nor lists. */
-  final Tally tally;
+  final ValueCounts tally;
 
   private final String name;
   private final String separator;
   private final FittingRules rules;
-  private final Strays texts = new Strays();
-  private final Strays ambiguous = new Strays();
+  private final AtypicalCells texts = new AtypicalCells();
+  private final AtypicalCells ambiguous = new AtypicalCells();
   private boolean writtenLikeId;
   private boolean textsAreHex = true;
   private long separated;
@@ -49,7 +49,7 @@ final class KindSurvey implements Serializable {
     numbers = new NumberSurvey(budget.rows(), spec.kind() == ColumnSpec.Kind.NUMERIC, rules);
     dates = new DateSurvey(spec.order(), rules);
     lists = new ListSurvey(name, spec, budget.values(), rules);
-    tally = new Tally(budget.values());
+    tally = new ValueCounts(budget.values());
   }
 
   void merge(KindSurvey other) {

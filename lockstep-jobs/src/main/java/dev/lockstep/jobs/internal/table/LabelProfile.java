@@ -2,12 +2,12 @@ package dev.lockstep.jobs.internal.table;
 
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
-import dev.lockstep.model.internal.Cells;
-import dev.lockstep.model.internal.ClassLabel;
-import dev.lockstep.model.internal.Label;
-import dev.lockstep.model.internal.NumberLabel;
-import dev.lockstep.model.internal.Scale;
-import dev.lockstep.model.internal.Task;
+import dev.lockstep.model.internal.cells.Cells;
+import dev.lockstep.model.internal.columns.ClassLabel;
+import dev.lockstep.model.internal.columns.Label;
+import dev.lockstep.model.internal.columns.NumberLabel;
+import dev.lockstep.model.internal.columns.Scale;
+import dev.lockstep.model.internal.columns.Task;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -124,7 +124,11 @@ public record LabelProfile(
       return Task.BINARY;
     }
     boolean quantity =
-        numeric && (outputs.isPresent() || !whole || tooMany || values.size() > Strays.FEW_VALUES);
+        numeric
+            && (outputs.isPresent()
+                || !whole
+                || tooMany
+                || values.size() > AtypicalCells.FEW_VALUES);
     return quantity ? Task.REGRESSION : Task.MULTICLASS;
   }
 

@@ -2,9 +2,9 @@ package dev.lockstep.jobs.internal.table;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.lockstep.model.internal.BadCell;
-import dev.lockstep.model.internal.Cells;
-import dev.lockstep.model.internal.Values;
+import dev.lockstep.model.internal.cells.BadCell;
+import dev.lockstep.model.internal.cells.Cells;
+import dev.lockstep.model.internal.cells.Values;
 import java.io.Serializable;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -28,7 +28,7 @@ final class LabelSurvey implements Serializable {
   private final FittingRules rules;
   private final Map<String, Value> values = new HashMap<>();
   private final Moments moments;
-  private final Strays texts = new Strays();
+  private final AtypicalCells texts = new AtypicalCells();
   private boolean tooMany;
   private boolean whole = true;
   private long numbers;
@@ -96,7 +96,7 @@ final class LabelSurvey implements Serializable {
 
   LabelProfile profile() {
     int distinct = tooMany ? LabelProfile.MAX_CLASSES + 1 : values.size();
-    if ((distinct > Strays.FEW_VALUES || !whole) && texts.areFaults(numbers, distinct)) {
+    if ((distinct > AtypicalCells.FEW_VALUES || !whole) && texts.areFaults(numbers, distinct)) {
       throw texts.error(name, Cells::whyNoNumber);
     }
     boolean numeric = texts.count() == 0;

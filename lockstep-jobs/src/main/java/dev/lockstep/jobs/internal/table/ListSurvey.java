@@ -2,11 +2,11 @@ package dev.lockstep.jobs.internal.table;
 
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
-import dev.lockstep.model.internal.BagColumn;
-import dev.lockstep.model.internal.Cells;
-import dev.lockstep.model.internal.Column;
-import dev.lockstep.model.internal.NumberList;
-import dev.lockstep.model.internal.TensorColumn;
+import dev.lockstep.model.internal.cells.Cells;
+import dev.lockstep.model.internal.cells.NumberList;
+import dev.lockstep.model.internal.columns.BagColumn;
+import dev.lockstep.model.internal.columns.Column;
+import dev.lockstep.model.internal.columns.TensorColumn;
 import java.io.Serializable;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -21,11 +21,11 @@ final class ListSurvey implements Serializable {
   private final String name;
   private final ColumnSpec spec;
   private final FittingRules rules;
-  private final Tally tally;
+  private final ValueCounts tally;
   private final ElementSurvey elements = new ElementSurvey();
 
   /** The rows of each shape. A cell that is no list has the empty one. */
-  private final Map<List<Long>, Strays> shapes = new HashMap<>();
+  private final Map<List<Long>, AtypicalCells> shapes = new HashMap<>();
 
   private boolean numeric = true;
   private boolean untallied;
@@ -37,7 +37,7 @@ final class ListSurvey implements Serializable {
     this.rules = rules;
     this.name = name;
     this.spec = spec;
-    tally = new Tally(limit);
+    tally = new ValueCounts(limit);
   }
 
   void add(Object cell, SurveyedRows.Occurrence occurrence) {
@@ -156,8 +156,8 @@ final class ListSurvey implements Serializable {
         .orElse(List.of());
   }
 
-  private Strays rowsOf(List<Long> shape) {
-    return shapes.computeIfAbsent(shape, unused -> new Strays());
+  private AtypicalCells rowsOf(List<Long> shape) {
+    return shapes.computeIfAbsent(shape, unused -> new AtypicalCells());
   }
 
   /** A flat list is often unlike quantities side by side. A nested one is more like a picture. */

@@ -1,6 +1,6 @@
 package dev.lockstep.jobs.internal.table;
 
-import dev.lockstep.model.internal.Scale;
+import dev.lockstep.model.internal.columns.Scale;
 import java.io.Serializable;
 
 /** The mean, deviation and skewness of numbers that are finite as floats. */

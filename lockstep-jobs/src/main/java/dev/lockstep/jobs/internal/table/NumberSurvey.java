@@ -1,7 +1,7 @@
 package dev.lockstep.jobs.internal.table;
 
-import dev.lockstep.model.internal.Column;
-import dev.lockstep.model.internal.NumericColumn;
+import dev.lockstep.model.internal.columns.Column;
+import dev.lockstep.model.internal.columns.NumericColumn;
 import java.io.Serializable;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
@@ -104,7 +104,7 @@ final class NumberSurvey implements Serializable {
   }
 
   boolean isAllUnique() {
-    return !distinct.hasRepeats() && count >= Tally.LEAST_FOR_UNIQUE;
+    return !distinct.hasRepeats() && count >= ValueCounts.LEAST_FOR_UNIQUE;
   }
 
   /** In the training rows. */

@@ -1,10 +1,10 @@
 package dev.lockstep.jobs.internal.table;
 
-import dev.lockstep.model.internal.Chunk;
+import dev.lockstep.model.internal.cells.Chunk;
 import java.util.List;
 
 /** Surveys a table of files. */
-record Profiling(Source source, DataSection wanted, long seed) {
+record Profiling(TableSource source, DataSection wanted, long seed) {
   /** Reads all rows once, and a second time those of any column that needs it. */
   Profile profile() {
     Table table = source.table();

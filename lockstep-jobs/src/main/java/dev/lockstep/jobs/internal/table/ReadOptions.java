@@ -1,9 +1,9 @@
 package dev.lockstep.jobs.internal.table;
 
 import dev.lockstep.internal.Setting;
-import dev.lockstep.model.internal.Cells;
-import dev.lockstep.model.internal.Cleaning;
-import dev.lockstep.model.internal.Notation;
+import dev.lockstep.model.internal.cells.Cells;
+import dev.lockstep.model.internal.cells.Cleaning;
+import dev.lockstep.model.internal.cells.Notation;
 import java.nio.charset.Charset;
 import java.util.List;
 import java.util.Map;

@@ -1,6 +1,6 @@
 package dev.lockstep.jobs.internal.table;
 
-import dev.lockstep.model.internal.Scale;
+import dev.lockstep.model.internal.columns.Scale;
 
 /**
  * Moments by Welford's method, whose last bits depend on the order of the numbers. Format 1 has

@@ -2,12 +2,12 @@ package dev.lockstep.jobs.internal.table;
 
 import dev.lockstep.BadInputException;
 import dev.lockstep.internal.Daemons;
-import dev.lockstep.model.internal.Chunk;
-import dev.lockstep.model.internal.Features;
-import dev.lockstep.model.internal.Label;
-import dev.lockstep.model.internal.NumericColumn;
-import dev.lockstep.model.internal.Task;
-import dev.lockstep.model.internal.Values;
+import dev.lockstep.model.internal.cells.Chunk;
+import dev.lockstep.model.internal.cells.Values;
+import dev.lockstep.model.internal.columns.Features;
+import dev.lockstep.model.internal.columns.Label;
+import dev.lockstep.model.internal.columns.NumericColumn;
+import dev.lockstep.model.internal.columns.Task;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -70,7 +70,7 @@ public final class Scan {
   /** The last step of a pass that has none. */
   public static final Runnable DONE = () -> {};
 
-  private final Source source;
+  private final TableSource source;
   private final List<String> columns;
   private final UnaryOperator<Chunk> clean;
   private final AtomicLong unlabelled = new AtomicLong();
@@ -80,7 +80,7 @@ public final class Scan {
   private int cores = Runtime.getRuntime().availableProcessors();
 
   /** The chunks have the {@code cleaned} columns, and then the {@code raw} ones. */
-  Scan(Source source, List<String> cleaned, List<String> raw) {
+  Scan(TableSource source, List<String> cleaned, List<String> raw) {
     this.source = source;
     columns = Stream.concat(cleaned.stream(), raw.stream()).toList();
     clean = source.cleaning().of(cleaned);

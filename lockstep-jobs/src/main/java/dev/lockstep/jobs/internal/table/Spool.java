@@ -3,7 +3,7 @@ package dev.lockstep.jobs.internal.table;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.LockstepException;
-import dev.lockstep.model.internal.Chunk;
+import dev.lockstep.model.internal.cells.Chunk;
 import java.io.EOFException;
 import java.io.IOException;
 import java.nio.ByteBuffer;

@@ -13,9 +13,9 @@ import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
-import dev.lockstep.model.internal.Features;
-import dev.lockstep.model.internal.Notation;
-import dev.lockstep.model.internal.TensorColumn;
+import dev.lockstep.model.internal.cells.Notation;
+import dev.lockstep.model.internal.columns.Features;
+import dev.lockstep.model.internal.columns.TensorColumn;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -68,16 +68,18 @@ public final class Staging {
   private final DataSection data;
   private final long seed;
   private final Spool spool = new Spool();
-  private final Source train;
-  private final @Nullable Source validation;
+  private final TableSource train;
+  private final @Nullable TableSource validation;
 
   /** It takes note of the files as they are now. */
   public Staging(Tables tables, long seed, ReadingProgress progress) {
     data = tables.data;
     this.seed = seed;
-    train = Source.of(tables.train, data.cleaning(), progress).keepingIn(spool);
+    train = TableSource.of(tables.train, data.cleaning(), progress).keepingIn(spool);
     validation =
-        tables.validation == null ? null : Source.of(tables.validation, data.cleaning(), progress);
+        tables.validation == null
+            ? null
+            : TableSource.of(tables.validation, data.cleaning(), progress);
   }
 
   /**
@@ -90,7 +92,7 @@ public final class Staging {
         Cache.get(
             PROFILE + fingerprint() + wanted.fingerprint() + notation + rules,
             folder -> {
-              Source source = train.under(notation, rules);
+              TableSource source = train.under(notation, rules);
               notes.accept("reading " + source.table());
               spool.setRecording(true);
               write(
@@ -111,7 +113,7 @@ public final class Staging {
     return checksums;
   }
 
-  private static String checksumOf(Source source) {
+  private static String checksumOf(TableSource source) {
     Cache.Entry entry =
         Cache.get(
             CHECKSUM + source.identity() + source.table().files(),
@@ -150,8 +152,8 @@ public final class Staging {
 
   private void encode(Encoders encoders, Path folder) {
     TableEncoder encoder = new TableEncoder(encoders, data.target(encoders));
-    Source training = train.under(encoders.notation(), encoders.rules());
-    Source separate =
+    TableSource training = train.under(encoders.notation(), encoders.rules());
+    TableSource separate =
         validation == null ? null : validation.under(encoders.notation(), encoders.rules());
     Features stored = encoder.storedFor(training);
     Features validating = separate == null ? stored : encoder.storedFor(separate);

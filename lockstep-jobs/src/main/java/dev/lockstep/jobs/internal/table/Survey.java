@@ -2,11 +2,11 @@ package dev.lockstep.jobs.internal.table;
 
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Seeds;
-import dev.lockstep.model.internal.Chunk;
-import dev.lockstep.model.internal.Column;
-import dev.lockstep.model.internal.Features;
-import dev.lockstep.model.internal.NumericColumn;
-import dev.lockstep.model.internal.Values;
+import dev.lockstep.model.internal.cells.Chunk;
+import dev.lockstep.model.internal.cells.Values;
+import dev.lockstep.model.internal.columns.Column;
+import dev.lockstep.model.internal.columns.Features;
+import dev.lockstep.model.internal.columns.NumericColumn;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;

@@ -1,9 +1,9 @@
 package dev.lockstep.jobs.internal.table;
 
-import dev.lockstep.model.internal.BadCell;
-import dev.lockstep.model.internal.Occurrences;
-import dev.lockstep.model.internal.Places;
-import dev.lockstep.model.internal.Values;
+import dev.lockstep.model.internal.cells.BadCell;
+import dev.lockstep.model.internal.cells.Occurrences;
+import dev.lockstep.model.internal.cells.RowLocations;
+import dev.lockstep.model.internal.cells.Values;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -31,7 +31,7 @@ final class SurveyedRows {
     void visit(@Nullable Object cell, Occurrence occurrence);
   }
 
-  private final Places places;
+  private final RowLocations places;
   private final long firstRow;
   private final boolean[] heldOut;
   private final int[] heldRows;
@@ -39,7 +39,7 @@ final class SurveyedRows {
   private final boolean oneByOne;
 
   /** {@code oneByOne} is to visit each row by itself, in order. */
-  SurveyedRows(Places places, long firstRow, boolean[] heldOut, boolean oneByOne) {
+  SurveyedRows(RowLocations places, long firstRow, boolean[] heldOut, boolean oneByOne) {
     this.places = places;
     this.firstRow = firstRow;
     this.heldOut = heldOut;

@@ -1,7 +1,7 @@
 package dev.lockstep.jobs.internal.table;
 
 import dev.lockstep.BadInputException;
-import dev.lockstep.model.internal.Chunk;
+import dev.lockstep.model.internal.cells.Chunk;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -25,7 +25,7 @@ final class TableChunks implements AutoCloseable {
   /** A chunk, or else the end of the oldest open part. {@code progress} is the table's by then. */
   private record Made(@Nullable Chunk chunk, double progress) {}
 
-  private final Source source;
+  private final TableSource source;
   private final List<String> columns;
   private final UnaryOperator<Chunk> prepare;
   private final OrderedTasks<Made> making;
@@ -50,7 +50,7 @@ final class TableChunks implements AutoCloseable {
   private boolean failed;
 
   TableChunks(
-      Source source,
+      TableSource source,
       List<String> columns,
       IntPredicate wanted,
       UnaryOperator<Chunk> prepare,

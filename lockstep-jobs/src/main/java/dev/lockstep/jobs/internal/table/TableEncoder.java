@@ -1,16 +1,16 @@
 package dev.lockstep.jobs.internal.table;
 
 import dev.lockstep.internal.Seeds;
-import dev.lockstep.model.internal.BatchLayout;
-import dev.lockstep.model.internal.Column;
-import dev.lockstep.model.internal.Dictionary;
-import dev.lockstep.model.internal.EncodedRows;
-import dev.lockstep.model.internal.Features;
-import dev.lockstep.model.internal.NumberList;
-import dev.lockstep.model.internal.Oddity;
-import dev.lockstep.model.internal.OddityCounts;
-import dev.lockstep.model.internal.Target;
-import dev.lockstep.model.internal.TensorColumn;
+import dev.lockstep.model.internal.cells.Dictionary;
+import dev.lockstep.model.internal.cells.NumberList;
+import dev.lockstep.model.internal.columns.BatchLayout;
+import dev.lockstep.model.internal.columns.CellIssue;
+import dev.lockstep.model.internal.columns.CellIssueCounts;
+import dev.lockstep.model.internal.columns.Column;
+import dev.lockstep.model.internal.columns.EncodedRows;
+import dev.lockstep.model.internal.columns.Features;
+import dev.lockstep.model.internal.columns.Target;
+import dev.lockstep.model.internal.columns.TensorColumn;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -30,7 +30,7 @@ final class TableEncoder {
 
   private final Encoders encoders;
   private final Target target;
-  private final OddityCounts oddities = new OddityCounts();
+  private final CellIssueCounts oddities = new CellIssueCounts();
   private final List<String> remarks = new ArrayList<>();
   private long unlabelled;
 
@@ -40,7 +40,7 @@ final class TableEncoder {
   }
 
   /** The features as a table's blocks store them. Images stay bytes, and sparse vectors pairs. */
-  Features storedFor(Source source) {
+  Features storedFor(TableSource source) {
     List<TensorColumn> tensors = encoders.features().of(TensorColumn.class);
     Set<String> bytes = source.table().holdingBytes(tensors.stream().map(Column::name).toList());
     return encoders
@@ -53,7 +53,7 @@ final class TableEncoder {
   }
 
   /** Returns how many rows the table has. */
-  long encodeValidation(Source source, Features stored, Path folder) {
+  long encodeValidation(TableSource source, Features stored, Path folder) {
     BatchLayout layout = new BatchLayout(stored, target);
     BlockWriter blocks = new BlockWriter(folder, layout, BlockWriter.USUAL_BYTES);
     encode(source, layout, rows -> blocks.add(rows, 0, rows.rows()));
@@ -62,7 +62,7 @@ final class TableEncoder {
 
   /** Returns how many rows went into each of the two folders. */
   long[] encodeTraining(
-      Source source, Features stored, double heldOut, long seed, Path train, Path validation) {
+      TableSource source, Features stored, double heldOut, long seed, Path train, Path validation) {
     BatchLayout layout = new BatchLayout(stored, target);
     BlockWriter training = new BlockWriter(train, layout, BlockWriter.USUAL_BYTES);
     BlockWriter held =
@@ -88,12 +88,12 @@ final class TableEncoder {
   /** What the user should know of the rows so far. */
   List<String> remarks() {
     List<String> all = new ArrayList<>(remarks);
-    all.addAll(oddities.describe(Oddity.INFINITE, Oddity.TOO_LONG));
-    Source.reportUnlabelled(unlabelled, all::add);
+    all.addAll(oddities.describe(CellIssue.INFINITE, CellIssue.TOO_LONG));
+    TableSource.reportUnlabelled(unlabelled, all::add);
     return all;
   }
 
-  private void encode(Source source, BatchLayout layout, Consumer<EncodedRows> inOrder) {
+  private void encode(TableSource source, BatchLayout layout, Consumer<EncodedRows> inOrder) {
     Scan.Result result =
         source
             .scan(layout.columns(), List.of())
@@ -114,7 +114,7 @@ final class TableEncoder {
     unlabelled += result.unlabelled();
   }
 
-  private static TensorColumn sparseIfSmaller(TensorColumn tensor, Source source) {
+  private static TensorColumn sparseIfSmaller(TensorColumn tensor, TableSource source) {
     if (tensor.elements() < LEAST_SPARSE_ELEMENTS) {
       return tensor;
     }

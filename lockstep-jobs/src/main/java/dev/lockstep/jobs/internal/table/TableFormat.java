@@ -1,7 +1,7 @@
 package dev.lockstep.jobs.internal.table;
 
 import dev.lockstep.LockstepException;
-import dev.lockstep.model.internal.Chunk;
+import dev.lockstep.model.internal.cells.Chunk;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;

@@ -1,6 +1,6 @@
 package dev.lockstep.jobs.internal.table;
 
-import dev.lockstep.model.internal.Chunk;
+import dev.lockstep.model.internal.cells.Chunk;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Supplier;

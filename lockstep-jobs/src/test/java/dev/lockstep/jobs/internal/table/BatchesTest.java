@@ -2,17 +2,17 @@ package dev.lockstep.jobs.internal.table;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.lockstep.model.internal.Chunk;
-import dev.lockstep.model.internal.NumberList;
-import dev.lockstep.model.internal.Places;
-import dev.lockstep.model.internal.Values;
+import dev.lockstep.model.internal.cells.Chunk;
+import dev.lockstep.model.internal.cells.NumberList;
+import dev.lockstep.model.internal.cells.RowLocations;
+import dev.lockstep.model.internal.cells.Values;
 import java.util.Collections;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
 class BatchesTest {
   private static int rowsOfFirstBatch(Object cell) {
-    Chunk chunk = new Chunk(10, List.of(Values.repeating(cell, 10)), Places.named(""));
+    Chunk chunk = new Chunk(10, List.of(Values.repeating(cell, 10)), RowLocations.named(""));
     return Chunk.rowsOf(new Batches(() -> chunk, 1024).next());
   }
 

@@ -2,10 +2,10 @@ package dev.lockstep.jobs.internal.table;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.lockstep.model.internal.Numeral;
-import dev.lockstep.model.internal.Places;
-import dev.lockstep.model.internal.Values;
-import dev.lockstep.model.internal.ValuesBuilder;
+import dev.lockstep.model.internal.cells.Numeral;
+import dev.lockstep.model.internal.cells.RowLocations;
+import dev.lockstep.model.internal.cells.Values;
+import dev.lockstep.model.internal.cells.ValuesBuilder;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.List;
@@ -36,13 +36,13 @@ class ChunkBytesTest {
       }
     }
     Values values = builder.build();
-    Places places =
-        new Places(
+    RowLocations places =
+        new RowLocations(
             "t.csv:", 5_000_000_000L, IntStream.range(0, rows).map(row -> 3 * row).toArray());
 
     ChunkBytes bytes = new ChunkBytes(rows);
     Values valuesBack = ChunkBytes.values(copy(bytes.of(values)), rows);
-    Places placesBack = ChunkBytes.places(copy(bytes.of(places)), rows);
+    RowLocations placesBack = ChunkBytes.places(copy(bytes.of(places)), rows);
 
     assertThat(valuesBack.size()).isEqualTo(rows);
     for (int row = 0; row < rows; row++) {

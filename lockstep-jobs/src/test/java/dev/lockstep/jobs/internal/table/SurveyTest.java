@@ -6,13 +6,13 @@ import static org.assertj.core.api.Assertions.withinPercentage;
 
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Setting;
-import dev.lockstep.model.internal.ChunkBuilder;
-import dev.lockstep.model.internal.Column;
-import dev.lockstep.model.internal.DateColumn;
-import dev.lockstep.model.internal.Dates;
-import dev.lockstep.model.internal.NumberList;
-import dev.lockstep.model.internal.Places;
-import dev.lockstep.model.internal.Scale;
+import dev.lockstep.model.internal.cells.ChunkBuilder;
+import dev.lockstep.model.internal.cells.Dates;
+import dev.lockstep.model.internal.cells.NumberList;
+import dev.lockstep.model.internal.cells.RowLocations;
+import dev.lockstep.model.internal.columns.Column;
+import dev.lockstep.model.internal.columns.DateColumn;
+import dev.lockstep.model.internal.columns.Scale;
 import java.math.BigDecimal;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -66,7 +66,7 @@ class SurveyTest {
         chunk.add((values, column) -> values.add(own.get(places[column])));
         heldOut[row - from] = row % 7 == 3;
       }
-      survey.add(chunk.build(new Places("row ", from, null)), from, heldOut);
+      survey.add(chunk.build(new RowLocations("row ", from, null)), from, heldOut);
     }
 
     Profile profile(FittingRules rules) {
@@ -186,7 +186,7 @@ class SurveyTest {
   @Test
   void aColumnWhoseValuesRepeatOnlyAfterTheCountIsFullIsNotUniqueButWasInFormatOne() {
     for (int distinct : new int[] {5000, 10_000}) {
-      Tally tally = new Tally(100);
+      ValueCounts tally = new ValueCounts(100);
       for (int row = 0; row < 10_000; row++) {
         tally.add("u" + row % distinct, new SurveyedRows.Occurrence(null, row, 1, 1));
       }

@@ -5,9 +5,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import dev.lockstep.BadInputException;
 import dev.lockstep.LockstepException;
-import dev.lockstep.cluster.internal.Meeting;
+import dev.lockstep.cluster.internal.RendezvousPoint;
 import dev.lockstep.comm.internal.Group;
-import dev.lockstep.comm.internal.JointError;
+import dev.lockstep.comm.internal.membership.CollectiveError;
 import dev.lockstep.data.Dataset;
 import dev.lockstep.data.Datasets;
 import dev.lockstep.internal.Daemons;
@@ -57,7 +57,7 @@ public final class Client implements AutoCloseable {
     closing.addAll(List.of(service.registry()::close, pool::close));
     try {
       if (file.dispatchers() != 1 && file.dispatchers() != ranks.size()) {
-        throw JointError.ofInput(
+        throw CollectiveError.ofInput(
             "the data service has "
                 + file.dispatchers()
                 + " dispatchers, and the job has "
@@ -69,7 +69,7 @@ public final class Client implements AutoCloseable {
               ranks.fromFirst("the data service", UUID.randomUUID().toString().getBytes(UTF_8)),
               UTF_8);
       int own = file.dispatchers() == 1 ? 0 : ranks.rank();
-      List<Meeting.At> addresses =
+      List<RendezvousPoint.At> addresses =
           file.side() == DataService.Side.COMPUTE
               ? Collections.nCopies(file.dispatchers(), service.address())
               : host(service, ranks);
@@ -95,10 +95,10 @@ public final class Client implements AutoCloseable {
   }
 
   public Dataset dataset(String factory, Map<String, ?> settings, DataService.Reading reading) {
-    Recipe recipe;
+    DatasetSpec recipe;
     try {
       recipe =
-          new Recipe(
+          new DatasetSpec(
               job, factory, Json.MAPPER.writeValueAsString(new TreeMap<>(settings)), List.of());
     } catch (JsonProcessingException e) {
       throw new BadInputException(
@@ -124,7 +124,7 @@ public final class Client implements AutoCloseable {
   }
 
   /** Starts this rank's dispatcher, if it has one. Returns the addresses of all. */
-  private List<Meeting.At> host(ServiceFile.Found service, Group ranks) {
+  private List<RendezvousPoint.At> host(ServiceFile.Found service, Group ranks) {
     String address = "";
     if (ranks.rank() < service.file().dispatchers()) {
       Calls registry = patient(service.registry());
@@ -144,7 +144,7 @@ public final class Client implements AutoCloseable {
     }
     return ranks.gather("the dispatchers", address.getBytes(UTF_8)).stream()
         .limit(service.file().dispatchers())
-        .map(bytes -> Meeting.At.parse(new String(bytes, UTF_8)))
+        .map(bytes -> RendezvousPoint.At.parse(new String(bytes, UTF_8)))
         .toList();
   }
 

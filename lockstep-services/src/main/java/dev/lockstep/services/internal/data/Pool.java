@@ -3,7 +3,7 @@ package dev.lockstep.services.internal.data;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.LockstepException;
-import dev.lockstep.cluster.internal.Meeting;
+import dev.lockstep.cluster.internal.RendezvousPoint;
 import dev.lockstep.internal.Durations;
 import dev.lockstep.internal.RunningTime;
 import dev.lockstep.internal.Token;
@@ -69,7 +69,7 @@ final class Pool implements AutoCloseable {
                         new Member(
                             new Caller(
                                 "the data worker at " + address,
-                                Meeting.At.parse(address),
+                                RendezvousPoint.At.parse(address),
                                 key,
                                 DEADLINE))));
     notifyAll();

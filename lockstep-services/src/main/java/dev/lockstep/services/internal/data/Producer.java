@@ -46,7 +46,7 @@ final class Producer extends Actions {
   /** Its one action builds a dataset, and describes it. */
   @Override
   public byte[] call(String name, byte[] body) {
-    Dataset rows = built(Recipe.read(new Packet.Reader(body))).rows();
+    Dataset rows = built(DatasetSpec.read(new Packet.Reader(body))).rows();
     return new Packet()
         .put(rows.size())
         .put(rows.readers())
@@ -67,7 +67,7 @@ final class Producer extends Actions {
       try (VectorSchemaRoot root =
           known == null
               ? new VectorSchemaRoot(List.of(), List.of(), 0)
-              : Columns.of(make(Daemons.result(known), in.whole(), in.wholes()), allocator)) {
+              : ArrowColumns.of(make(Daemons.result(known), in.whole(), in.wholes()), allocator)) {
         listener.setUseZeroCopy(true);
         listener.start(root);
         listener.putNext();
@@ -107,7 +107,7 @@ final class Producer extends Actions {
         "the batch that starts with row " + rows[0] + ": " + ofBatch, ofBatch);
   }
 
-  private Built built(Recipe recipe) {
+  private Built built(DatasetSpec recipe) {
     CompletableFuture<Built> building;
     synchronized (pipelines) {
       // A thread with no scope, so that the pipeline's own tensors outlive this call.

@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.BadInputException;
 import dev.lockstep.LockstepException;
-import dev.lockstep.cluster.internal.Meeting;
+import dev.lockstep.cluster.internal.RendezvousPoint;
 import dev.lockstep.cluster.internal.Variables;
 import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.Disk;
@@ -151,7 +151,7 @@ public final class Registry implements AutoCloseable {
 
   /** Answers whether the worker is to exit. */
   private byte[] beat(Packet.Reader in) {
-    String address = Meeting.At.parse(in.text()).toString();
+    String address = RendezvousPoint.At.parse(in.text()).toString();
     boolean leaves = in.whole() == 1;
     if (!leaves) {
       hear(address);

@@ -15,7 +15,7 @@ import org.apache.arrow.vector.VectorSchemaRoot;
  */
 record RemoteRows(
     Pool pool,
-    Recipe recipe,
+    DatasetSpec recipe,
     String id,
     long size,
     int parallel,
@@ -28,7 +28,7 @@ record RemoteRows(
 
   private static final int MOST_READERS = 256;
 
-  static RemoteRows describe(Pool pool, Recipe recipe) {
+  static RemoteRows describe(Pool pool, DatasetSpec recipe) {
     Packet.Reader in =
         pool.call(Integer.MAX_VALUE, worker -> worker.call("describe", recipe.packet()));
     return new RemoteRows(
@@ -66,14 +66,14 @@ record RemoteRows(
   private static Optional<Batch> batchIn(VectorSchemaRoot answer) {
     return answer.getFieldVectors().isEmpty()
         ? Optional.empty()
-        : Optional.of(Columns.batchOf(answer));
+        : Optional.of(ArrowColumns.batchOf(answer));
   }
 
   @Override
   public Dataset withClasses(List<String> names) {
     return classes.isEmpty() || classes.equals(names)
         ? this
-        : describe(pool, new Recipe(recipe.job(), recipe.factory(), recipe.settings(), names));
+        : describe(pool, new DatasetSpec(recipe.job(), recipe.factory(), recipe.settings(), names));
   }
 
   /** Each worker has its next batch waiting while one is on the wire. */

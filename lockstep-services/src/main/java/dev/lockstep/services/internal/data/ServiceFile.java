@@ -5,7 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.BadInputException;
 import dev.lockstep.LockstepException;
-import dev.lockstep.cluster.internal.Meeting;
+import dev.lockstep.cluster.internal.RendezvousPoint;
 import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Durations;
@@ -37,14 +37,14 @@ public record ServiceFile(
     int dispatchers,
     int workersPerDispatcher,
     DataService.Side side,
-    List<Meeting.At> addresses,
+    List<RendezvousPoint.At> addresses,
     Token key,
     Duration timeout) {
   private static final int MOST_BYTES = 1 << 20;
   private static final Duration RETRY = Duration.ofMillis(100);
 
   /** A registry that has answered. */
-  record Found(ServiceFile file, Meeting.At address, Caller registry) {}
+  record Found(ServiceFile file, RendezvousPoint.At address, Caller registry) {}
 
   /** Empty if it does not exist. */
   public static Optional<ServiceFile> read(Path file) {
@@ -75,7 +75,10 @@ public record ServiceFile(
             .require()
             .choice(DataService.Side.class, DataService.Side.COMPUTE),
         addresses.checked(
-            () -> addresses.list().stream().map(each -> Meeting.At.parse(each.text())).toList()),
+            () ->
+                addresses.list().stream()
+                    .map(each -> RendezvousPoint.At.parse(each.text()))
+                    .toList()),
         Token.of(root.get("key").text(), damaged + ": its key"),
         Duration.ofSeconds(root.get("timeout").count(1)));
   }
@@ -111,7 +114,7 @@ public record ServiceFile(
 
   /** Empty if no address answers. */
   Optional<Found> reach(Path file) {
-    for (Meeting.At address : addresses) {
+    for (RendezvousPoint.At address : addresses) {
       Caller registry = new Caller("the data service at " + address, address, key, timeout);
       try {
         registry.call(Registry.HELLO, new byte[0]);
@@ -137,7 +140,7 @@ public record ServiceFile(
             .put("dispatchers", dispatchers)
             .put("workers_per_dispatcher", workersPerDispatcher)
             .put("dispatcher_side", Setting.spell(side));
-    addresses.stream().map(Meeting.At::toString).forEach(json.putArray("addresses")::add);
+    addresses.stream().map(RendezvousPoint.At::toString).forEach(json.putArray("addresses")::add);
     return json.put("key", key.secret()).put("timeout", timeout.toSeconds()).toPrettyString()
         + "\n";
   }

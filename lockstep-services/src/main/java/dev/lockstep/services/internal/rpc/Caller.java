@@ -2,7 +2,7 @@ package dev.lockstep.services.internal.rpc;
 
 import dev.lockstep.BadInputException;
 import dev.lockstep.LockstepException;
-import dev.lockstep.cluster.internal.Meeting;
+import dev.lockstep.cluster.internal.RendezvousPoint;
 import dev.lockstep.internal.Durations;
 import dev.lockstep.internal.RunningTime;
 import dev.lockstep.internal.Token;
@@ -47,7 +47,7 @@ public final class Caller implements Calls, AutoCloseable {
   private final FlightClient client;
 
   /** {@code name} says who is there, in errors. {@code deadline} is each call's. */
-  public Caller(String name, Meeting.At address, Token token, Duration deadline) {
+  public Caller(String name, RendezvousPoint.At address, Token token, Duration deadline) {
     this.name = name;
     this.deadline = deadline;
     BufferAllocator allocator = Endpoint.allocator();

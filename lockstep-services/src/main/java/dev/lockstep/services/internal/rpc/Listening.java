@@ -2,7 +2,7 @@ package dev.lockstep.services.internal.rpc;
 
 import dev.lockstep.LockstepException;
 import dev.lockstep.cluster.internal.Addresses;
-import dev.lockstep.cluster.internal.Meeting;
+import dev.lockstep.cluster.internal.RendezvousPoint;
 import dev.lockstep.cluster.internal.Variables;
 import java.net.DatagramSocket;
 import java.net.Inet4Address;
@@ -40,7 +40,7 @@ public record Listening(String bound, List<String> advertised) {
    * For callers that are where {@code peer} is: the address that routes there, unless the user has
    * chosen one.
    */
-  public static Listening towards(Meeting.At peer, Variables variables) {
+  public static Listening towards(RendezvousPoint.At peer, Variables variables) {
     if (variables.has(Variables.ADVERTISE)) {
       return forAnyHost(variables);
     }
@@ -57,7 +57,7 @@ public record Listening(String bound, List<String> advertised) {
     return new Listening(address, List.of(address));
   }
 
-  public List<Meeting.At> at(int port) {
-    return advertised.stream().map(host -> new Meeting.At(host, port)).toList();
+  public List<RendezvousPoint.At> at(int port) {
+    return advertised.stream().map(host -> new RendezvousPoint.At(host, port)).toList();
   }
 }

@@ -8,8 +8,8 @@ import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
-import dev.lockstep.internal.Timesheet;
-import dev.lockstep.jobs.internal.Servers;
+import dev.lockstep.internal.TimelineSummary;
+import dev.lockstep.jobs.internal.training.Servers;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.internal.RemoteTable;
 import dev.lockstep.services.internal.rpc.Calls;
@@ -46,20 +46,21 @@ import org.jspecify.annotations.Nullable;
 final class Chief implements Crew, AutoCloseable {
   /** What there is once training has started. */
   private record Started(
-      ServerGroup servers, SharedWeights dense, ChiefBuffers buffers, List<Board.Seat> seats) {}
+      ServerGroup servers, SharedWeights dense, ChiefBuffers buffers, List<WorkQueue.Seat> seats) {}
 
-  private final Station station;
-  private final Roll roll;
-  private final Board board;
-  private final Map<Board.Seat, Timesheet> timesheets =
-      new TreeMap<>(Comparator.comparing(Board.Seat::rank).thenComparing(Board.Seat::replica));
+  private final TaskContext station;
+  private final TaskRegistry roll;
+  private final WorkQueue board;
+  private final Map<WorkQueue.Seat, TimelineSummary> timesheets =
+      new TreeMap<>(
+          Comparator.comparing(WorkQueue.Seat::rank).thenComparing(WorkQueue.Seat::replica));
   private Servers.@Nullable Assignment assignment;
   private volatile @Nullable Started started;
 
   /** Over the loop, whose listeners and checkpoints may block. */
   private @Nullable Watchdog watchdog;
 
-  Chief(Station station, Roll roll, Board board) {
+  Chief(TaskContext station, TaskRegistry roll, WorkQueue board) {
     this.station = station;
     this.roll = roll;
     this.board = board;
@@ -98,17 +99,17 @@ final class Chief implements Crew, AutoCloseable {
     TrainerParts parts = requireNonNull(assignment).parts();
     parts.deviceNotices().forEach(station.setup.notes());
     Layout layout = station.layout(parts);
-    Roll.Enrolment own = new Roll.Enrolment(layout.replicas(), assignment.facts());
-    List<Board.Seat> seats = new ArrayList<>();
+    TaskRegistry.Enrolment own = new TaskRegistry.Enrolment(layout.replicas(), assignment.facts());
+    List<WorkQueue.Seat> seats = new ArrayList<>();
     roll.muster(own)
         .forEach(
             (rank, replicas) ->
                 IntStream.range(0, replicas)
-                    .forEach(replica -> seats.add(new Board.Seat(rank, replica))));
+                    .forEach(replica -> seats.add(new WorkQueue.Seat(rank, replica))));
     ServerGroup servers = new ServerGroup(station, roll.fate, roll.ports());
     ChiefBuffers buffers = new ChiefBuffers(model);
     started = new Started(servers, dense, buffers, seats);
-    servers.open(Holdings.of(model, dense, checkpoint, steps), dense.flat());
+    servers.open(ShardSpec.of(model, dense, checkpoint, steps), dense.flat());
     List<RemoteTable> tables = List.copyOf(RemoteTable.in(model).values());
     IntStream.range(0, tables.size())
         .forEach(index -> tables.get(index).readFrom(ids -> servers.rows(tables, index, ids)));
@@ -124,9 +125,10 @@ final class Chief implements Crew, AutoCloseable {
                     seats.size(),
                     station.isAsynchronous() ? "asynchronous worker" : "synchronous worker")
                 + " are ready");
-    Calls hub = roll.fate.untilOver(new Hub(roll, board));
+    Calls hub = roll.fate.untilOver(new ChiefCalls(roll, board));
     roll.fate.start(
-        "replicas", new Hands(station, roll.fate, hub, servers, parts, layout, buffers)::run);
+        "replicas",
+        new WorkerThreads(station, roll.fate, hub, servers, parts, layout, buffers)::run);
     watchdog =
         new Watchdog(station.nameOf(0), station.setup.cluster().stepTimeout(), roll.fate::fail);
   }
@@ -148,7 +150,7 @@ final class Chief implements Crew, AutoCloseable {
     boolean alone = station.roles.evaluation() == EvalMethod.MASTER;
     int parts = (int) started().seats().stream().filter(seat -> !alone || seat.rank() == 0).count();
     return share(
-        new Order(0, Order.Kind.VALIDATION, 0, 0, parts, -1, 0),
+        new WorkItem(0, WorkItem.Kind.VALIDATION, 0, 0, parts, -1, 0),
         (seat, part) -> !alone || seat.rank() == 0,
         giveUp);
   }
@@ -188,7 +190,7 @@ final class Chief implements Crew, AutoCloseable {
   }
 
   @Override
-  public List<Timesheet> timesheets() {
+  public List<TimelineSummary> timesheets() {
     return List.copyOf(timesheets.values());
   }
 
@@ -207,8 +209,8 @@ final class Chief implements Crew, AutoCloseable {
 
   private void trainFreely(
       long first, long end, LongToDoubleFunction rate, Predicate<Step.Result> goOn) {
-    FreeSteps steps =
-        new FreeSteps(
+    AsyncSteps steps =
+        new AsyncSteps(
             first,
             end,
             rate,
@@ -217,7 +219,7 @@ final class Chief implements Crew, AutoCloseable {
     board.post(steps);
     long last = end;
     for (long done = first; done < last; ) {
-      Optional<Board.Report> report = nextReport();
+      Optional<WorkQueue.Report> report = nextReport();
       if (report.isPresent()) {
         done++;
         StepReport step = StepReport.read(report.get().content());
@@ -231,8 +233,8 @@ final class Chief implements Crew, AutoCloseable {
 
   /** Every server has the whole step before any is told to apply it. */
   private Step.Result stepTogether(long step, double rate) {
-    List<Board.Seat> seats = started().seats();
-    Order slices = new Order(0, Order.Kind.SLICE, step, 0, seats.size(), step + 1, rate);
+    List<WorkQueue.Seat> seats = started().seats();
+    WorkItem slices = new WorkItem(0, WorkItem.Kind.SLICE, step, 0, seats.size(), step + 1, rate);
     List<StepReport> reports =
         share(slices, (seat, part) -> seats.get(part).equals(seat), () -> false)
             .orElseThrow()
@@ -260,7 +262,7 @@ final class Chief implements Crew, AutoCloseable {
     for (StepReport report : reports) {
       loss.add(report.loss());
       timesheets
-          .computeIfAbsent(report.seat(), seat -> new Timesheet(seat.rank(), seat.replica()))
+          .computeIfAbsent(report.seat(), seat -> new TimelineSummary(seat.rank(), seat.replica()))
           .add(report.timeline(), System.nanoTime());
     }
     return new Step.Result(
@@ -269,8 +271,8 @@ final class Chief implements Crew, AutoCloseable {
 
   /** The reports of all parts, in their order. */
   private Optional<List<byte[]>> share(
-      Order pattern, BiPredicate<Board.Seat, Integer> mayTake, BooleanSupplier giveUp) {
-    board.post(new Shares(pattern, mayTake));
+      WorkItem pattern, BiPredicate<WorkQueue.Seat, Integer> mayTake, BooleanSupplier giveUp) {
+    board.post(new SplitWork(pattern, mayTake));
     Map<Integer, byte[]> reports = new TreeMap<>();
     while (reports.size() < pattern.parts() && !giveUp.getAsBoolean()) {
       nextReport().ifPresent(report -> reports.put(report.order().part(), report.content()));
@@ -280,7 +282,7 @@ final class Chief implements Crew, AutoCloseable {
   }
 
   /** Waits a moment for one. Workers that are stuck report themselves. */
-  private Optional<Board.Report> nextReport() {
+  private Optional<WorkQueue.Report> nextReport() {
     roll.fate.throwIfOver();
     return requireNonNull(watchdog).excusing(board::report);
   }

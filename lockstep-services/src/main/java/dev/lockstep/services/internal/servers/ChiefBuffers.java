@@ -4,7 +4,7 @@ import dev.lockstep.internal.Packet;
 import dev.lockstep.nn.Buffer;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.internal.BufferUpdates;
-import dev.lockstep.nn.internal.Storage;
+import dev.lockstep.nn.internal.TensorBinding;
 import dev.lockstep.tensor.Tensor;
 import java.util.List;
 import java.util.Map;
@@ -41,7 +41,7 @@ final class ChiefBuffers {
 
   void shareWith(List<Buffer> replicas) {
     IntStream.range(0, buffers.size())
-        .forEach(index -> Storage.bind(replicas.get(index), buffers.get(index).tensor()));
+        .forEach(index -> TensorBinding.bind(replicas.get(index), buffers.get(index).tensor()));
   }
 
   /** Takes the code from one step of one of the chief's replicas. */

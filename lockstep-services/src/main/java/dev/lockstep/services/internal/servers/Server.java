@@ -51,7 +51,7 @@ final class Server implements Calls, AutoCloseable {
   private final Map<Integer, Gradient> slices = new TreeMap<>();
   private int expectedSlices;
   private @Nullable Gradient measured;
-  private @Nullable Shard shard;
+  private @Nullable ServerShard shard;
 
   Server(Optimizer optimizer, @Nullable Supplier<Path> first) {
     this.optimizer = optimizer;
@@ -75,7 +75,7 @@ final class Server implements Calls, AutoCloseable {
     if (lock.writeLock().tryLock()) {
       try {
         forgetSlices();
-        Optional.ofNullable(shard).ifPresent(Shard::close);
+        Optional.ofNullable(shard).ifPresent(ServerShard::close);
         shard = null;
       } finally {
         lock.writeLock().unlock();
@@ -85,7 +85,7 @@ final class Server implements Calls, AutoCloseable {
 
   private Packet answer(String name, Packet.Reader in) {
     switch (name) {
-      case OPEN -> open((int) in.whole(), (int) in.whole(), Holdings.fromJson(in.text()));
+      case OPEN -> open((int) in.whole(), (int) in.whole(), ShardSpec.fromJson(in.text()));
       case PUT -> {
         Tensor part = shard().dense(in.whole(), in.whole(), in.whole());
         part.copyFrom(Gradient.floats(in.bytes(), "a part of the dense weights", part.numel()));
@@ -100,7 +100,7 @@ final class Server implements Calls, AutoCloseable {
         return shard().pull(in);
       }
       case PUSH -> {
-        Order order = Order.read(in);
+        WorkItem order = WorkItem.read(in);
         push(order, in.number(), in);
         if (order.runsOn()) {
           return new Packet().put(shard().dense(0, 0, shard().denseLength()).toBytes());
@@ -120,17 +120,17 @@ final class Server implements Calls, AutoCloseable {
     return new Packet();
   }
 
-  private void open(int server, int servers, Holdings holdings) {
+  private void open(int server, int servers, ShardSpec holdings) {
     Require.that(
         server >= 0 && server < servers, "there is no server " + server + " among " + servers);
     if (shard == null) {
-      shard = new Shard(holdings, server, servers, optimizer, first);
+      shard = new ServerShard(holdings, server, servers, optimizer, first);
       next = holdings.steps();
     }
   }
 
-  private void push(Order order, double clip, Packet.Reader in) {
-    boolean whole = order.kind() == Order.Kind.STEP;
+  private void push(WorkItem order, double clip, Packet.Reader in) {
+    boolean whole = order.kind() == WorkItem.Kind.STEP;
     Require.that(
         clip >= 0 && clip <= 1 && Double.isFinite(order.rate()),
         "the push has no usable rate or clipping factor");
@@ -186,7 +186,7 @@ final class Server implements Calls, AutoCloseable {
     measured = null;
   }
 
-  private Shard shard() {
+  private ServerShard shard() {
     Require.that(shard != null, "this server holds no model yet");
     return requireNonNull(shard);
   }

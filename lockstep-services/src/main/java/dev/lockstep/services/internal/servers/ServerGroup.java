@@ -37,7 +37,7 @@ final class ServerGroup implements AutoCloseable {
   private final List<Calls> servers = new ArrayList<>();
   private final ExecutorService threads = Executors.newCachedThreadPool(Daemons.named("calls"));
 
-  ServerGroup(Station station, Fate fate, List<Integer> ports) {
+  ServerGroup(TaskContext station, JobOutcome fate, List<Integer> ports) {
     for (Roles.Task task : station.roles.servers()) {
       Caller caller =
           station.connect(task, ports.get(task.index()), station.setup.cluster().stepTimeout());
@@ -52,7 +52,7 @@ final class ServerGroup implements AutoCloseable {
   }
 
   /** Has each take up its holdings, and gives it its part of the flat weights and states. */
-  void open(Holdings holdings, List<Tensor> flat) {
+  void open(ShardSpec holdings, List<Tensor> flat) {
     long most = holdings.denseOf(0, size()).length() * Float.BYTES;
     Require.that(
         most <= MOST_DENSE_BYTES,
@@ -76,7 +76,7 @@ final class ServerGroup implements AutoCloseable {
   }
 
   /** Fills or refreshes {@code rows}, and returns them. With {@code dense}, it fills that too. */
-  Windows pull(Windows rows, @Nullable Tensor dense) {
+  TableWindows pull(TableWindows rows, @Nullable Tensor dense) {
     if (dense == null && IntStream.range(0, size()).noneMatch(rows::asks)) {
       return rows;
     }
@@ -95,7 +95,7 @@ final class ServerGroup implements AutoCloseable {
   /** Distinct rows of one table, in the current scope. */
   Tensor rows(List<RemoteTable> tables, int table, long[] ids) {
     return pull(
-            new Windows(
+            new TableWindows(
                 tables,
                 IntStream.range(0, tables.size())
                     .mapToObj(each -> each == table ? ids : new long[0])
@@ -106,10 +106,10 @@ final class ServerGroup implements AutoCloseable {
   }
 
   /**
-   * {@code clip} multiplies the gradient. If the order {@linkplain Order#runsOn runs on}, it
+   * {@code clip} multiplies the gradient. If the order {@linkplain WorkItem#runsOn runs on}, it
    * refreshes {@code dense}.
    */
-  void push(Order order, double clip, LoneGradient.Sum sum, Windows rows, Tensor dense) {
+  void push(WorkItem order, double clip, LoneGradient.Sum sum, TableWindows rows, Tensor dense) {
     List<Packet.Reader> answers =
         callAll(
             Server.PUSH,

@@ -15,7 +15,7 @@ record StepReport(
     LossTotals loss,
     long rows,
     double norm,
-    Board.Seat seat,
+    WorkQueue.Seat seat,
     byte[] timeline,
     Map<Integer, double[]> buffers) {
   static StepReport read(byte[] bytes) {
@@ -25,7 +25,7 @@ record StepReport(
             LossTotals.read(in),
             in.whole(),
             in.number(),
-            new Board.Seat((int) in.whole(), (int) in.whole()),
+            new WorkQueue.Seat((int) in.whole(), (int) in.whole()),
             in.bytes(),
             new TreeMap<>());
     while (in.hasMore()) {

@@ -21,10 +21,10 @@ import org.jspecify.annotations.Nullable;
  * own row numbers.
  */
 final class TablePart implements AutoCloseable {
-  final Holdings.Table spec;
+  final ShardSpec.Table spec;
   private final int server;
   private final int servers;
-  private final Owners owners;
+  private final RowPartitioner owners;
   private final SparseTable table;
 
   /** For each row, the low bits of the server's count of updates when it last changed. */
@@ -32,11 +32,11 @@ final class TablePart implements AutoCloseable {
 
   private @Nullable Tensor best;
 
-  TablePart(Holdings.Table spec, int server, int servers, Optimizer optimizer) {
+  TablePart(ShardSpec.Table spec, int server, int servers, Optimizer optimizer) {
     this.spec = spec;
     this.server = server;
     this.servers = servers;
-    owners = new Owners(servers);
+    owners = new RowPartitioner(servers);
     long rows = Share.of(spec.drawing().rows(), server, servers).length();
     Require.that(
         rows < Integer.MAX_VALUE - 8,

@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.BadInputException;
-import dev.lockstep.cluster.internal.Meeting;
+import dev.lockstep.cluster.internal.RendezvousPoint;
 import dev.lockstep.data.internal.SampleLayout;
 import dev.lockstep.data.internal.Samples;
 import dev.lockstep.internal.Json;
@@ -64,12 +64,12 @@ final class Ingest extends Actions {
    * Sets what a simulation is told when it opens. {@code timeout} is how long a call may be kept
    * waiting.
    */
-  void greetWith(List<Meeting.At> addresses, Duration timeout) {
+  void greetWith(List<RendezvousPoint.At> addresses, Duration timeout) {
     ObjectNode json =
         Json.object()
             .put("whole_simulations", routing.wholeSimulations())
             .put("timeout", Math.max(1, timeout.toSeconds()));
-    addresses.stream().map(Meeting.At::toString).forEach(json.putArray("addresses")::add);
+    addresses.stream().map(RendezvousPoint.At::toString).forEach(json.putArray("addresses")::add);
     greeting = json.toString().getBytes(UTF_8);
   }
 
@@ -90,7 +90,7 @@ final class Ingest extends Actions {
     if (!name.equals(OPEN) && !name.equals(STEPS) && !name.equals(CLOSE)) {
       return super.serve(name, body);
     }
-    Arrival in = new Arrival(body);
+    FrameReader in = new FrameReader(body);
     long id = in.take(Long.BYTES).getLong();
     int count = in.takeInt();
     Require.that(
@@ -118,7 +118,7 @@ final class Ingest extends Actions {
   }
 
   /** The sound frames are admitted, and then the first of the others is refused. */
-  private void admit(long id, double[] parameters, Arrival frame) throws IOException {
+  private void admit(long id, double[] parameters, FrameReader frame) throws IOException {
     SampleLayout layout = space.layout();
     List<String> refusals = new ArrayList<>();
     while (frame.nextFrame()) {

@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.lockstep.cluster.internal.Meeting;
+import dev.lockstep.cluster.internal.RendezvousPoint;
 import dev.lockstep.cluster.internal.Variables;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Require;
@@ -44,10 +44,10 @@ public final class Sender implements AutoCloseable {
   private final Map<Integer, Upload> uploads = new TreeMap<>();
   private long flushedAt = System.nanoTime() - HELD_NANOS;
 
-  public Sender(Meeting.At first, Token token, long id, double[] parameters) {
+  public Sender(RendezvousPoint.At first, Token token, long id, double[] parameters) {
     this.id = id;
     heading = new byte[12 + Double.BYTES * parameters.length];
-    ByteBuffer out = Frames.wrap(heading).putLong(id).putInt(parameters.length);
+    ByteBuffer out = StepFrames.wrap(heading).putLong(id).putInt(parameters.length);
     Arrays.stream(parameters).forEach(out::putDouble);
     try (Caller caller = new Caller("the study at " + first, first, token, Duration.ofMinutes(1))) {
       JsonNode answer = Json.parse(new String(caller.call(Ingest.OPEN, heading), UTF_8));
@@ -58,7 +58,7 @@ public final class Sender implements AutoCloseable {
                   ranks.add(
                       new Caller(
                           "the study's rank " + ranks.size(),
-                          Meeting.At.parse(address.asText()),
+                          RendezvousPoint.At.parse(address.asText()),
                           token,
                           Duration.ofSeconds(answer.path("timeout").asLong()))));
       routing = new Routing(answer.path("whole_simulations").asBoolean(), ranks.size());
@@ -72,7 +72,7 @@ public final class Sender implements AutoCloseable {
         variables.has(ADDRESS) && variables.text(SIMULATION).matches("-?\\d{1,18}"),
         "no study has started this process: it lacks " + ADDRESS + " or " + SIMULATION);
     return new Sender(
-        variables.read(ADDRESS, Meeting.At::parse),
+        variables.read(ADDRESS, RendezvousPoint.At::parse),
         variables.read(Token.VARIABLE, file -> Token.read(Path.of(file))),
         Long.parseLong(variables.text(SIMULATION)),
         parameters);
@@ -81,15 +81,21 @@ public final class Sender implements AutoCloseable {
   public void send(int step, Map<String, float[]> fields) {
     add(
         step,
-        Frames.HEAD_BYTES + Frames.checked(Frames.sizeOf(fields) - Frames.HEAD_BYTES),
-        out -> Frames.write(step, fields, out));
+        StepFrames.HEAD_BYTES
+            + StepFrames.checked(StepFrames.sizeOf(fields) - StepFrames.HEAD_BYTES),
+        out -> StepFrames.write(step, fields, out));
   }
 
   /** Sends the frames of a pipe until it ends. */
   public void relay(InputStream pipe) throws IOException {
-    for (Optional<byte[]> next = Frames.read(pipe); next.isPresent(); next = Frames.read(pipe)) {
+    for (Optional<byte[]> next = StepFrames.read(pipe);
+        next.isPresent();
+        next = StepFrames.read(pipe)) {
       byte[] frame = next.get();
-      add(Frames.wrap(frame).getInt(Frames.HEAD_BYTES), frame.length, out -> out.put(frame));
+      add(
+          StepFrames.wrap(frame).getInt(StepFrames.HEAD_BYTES),
+          frame.length,
+          out -> out.put(frame));
       if (pipe.available() == 0) {
         flush();
       }
@@ -114,7 +120,8 @@ public final class Sender implements AutoCloseable {
     }
     ByteBuffer message = gathered.get(rank);
     if (message == null || message.remaining() < bytes) {
-      message = Frames.wrap(new byte[heading.length + Math.max(MESSAGE_BYTES, bytes)]).put(heading);
+      message =
+          StepFrames.wrap(new byte[heading.length + Math.max(MESSAGE_BYTES, bytes)]).put(heading);
       gathered.put(rank, message);
     }
     frame.accept(message);

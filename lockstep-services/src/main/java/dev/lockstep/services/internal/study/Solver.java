@@ -2,13 +2,13 @@ package dev.lockstep.services.internal.study;
 
 import dev.lockstep.BadInputException;
 import dev.lockstep.LockstepException;
-import dev.lockstep.cluster.internal.Meeting;
+import dev.lockstep.cluster.internal.RendezvousPoint;
 import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.internal.Token;
-import dev.lockstep.jobs.internal.RunFolder;
+import dev.lockstep.jobs.internal.folder.RunFolder;
 import dev.lockstep.launch.internal.Shell;
 import java.io.BufferedInputStream;
 import java.io.IOException;
@@ -39,7 +39,7 @@ final class Solver {
   record Running(CompletableFuture<Optional<String>> outcome, Runnable kill) {}
 
   /** How solvers reach the study. */
-  record Way(Meeting.At address, Token token, Path tokenFile) {}
+  record Way(RendezvousPoint.At address, Token token, Path tokenFile) {}
 
   private final SolverSection section;
   private final Design design;

@@ -57,9 +57,10 @@ record Space(List<Range> parameters, List<Field> fields, int steps) {
               scale.checked(() -> Require.positive("it", scale.number(1)))));
     }
     long values = fields.stream().mapToLong(Field::size).sum();
-    if (values == 0 || values > Frames.MOST_BYTES / 5) {
+    if (values == 0 || values > StepFrames.MOST_BYTES / 5) {
       throw root.get("fields")
-          .error("must have from 1 to " + Frames.MOST_BYTES / 5 + " values in all, not " + values);
+          .error(
+              "must have from 1 to " + StepFrames.MOST_BYTES / 5 + " values in all, not " + values);
     }
     return new Space(parameters, fields, root.get("steps").count(1));
   }
@@ -101,10 +102,10 @@ record Space(List<Range> parameters, List<Field> fields, int steps) {
   }
 
   /** Checks the fields that are left in a frame, and makes a sample of them. */
-  byte[] sample(double[] values, int step, Arrival frame) throws IOException {
+  byte[] sample(double[] values, int step, FrameReader frame) throws IOException {
     Require.that(step >= 0 && step < steps, "steps are from 0 to " + (steps - 1));
     byte[] made = new byte[Float.BYTES * (inputs() + outputs())];
-    ByteBuffer sample = Frames.wrap(made);
+    ByteBuffer sample = StepFrames.wrap(made);
     for (int i = 0; i < values.length; i++) {
       Range range = parameters.get(i);
       sample.putFloat((float) (2 * (values[i] - range.low()) / (range.high() - range.low()) - 1));
@@ -130,7 +131,7 @@ record Space(List<Range> parameters, List<Field> fields, int steps) {
     return made;
   }
 
-  private void copy(String name, Arrival frame, ByteBuffer sample) throws IOException {
+  private void copy(String name, FrameReader frame, ByteBuffer sample) throws IOException {
     Field field =
         fields.stream().filter(each -> each.name().equals(name)).findFirst().orElseThrow();
     int count = frame.takeInt();

@@ -13,9 +13,9 @@ import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.internal.Token;
-import dev.lockstep.jobs.internal.CheckpointedJob;
-import dev.lockstep.jobs.internal.FolderRun;
-import dev.lockstep.jobs.internal.RunFolder;
+import dev.lockstep.jobs.internal.folder.CheckpointedJob;
+import dev.lockstep.jobs.internal.folder.FolderRun;
+import dev.lockstep.jobs.internal.folder.RunFolder;
 import dev.lockstep.jobs.internal.report.Recorder;
 import dev.lockstep.launch.internal.Shell;
 import dev.lockstep.model.Model;
@@ -91,8 +91,9 @@ public final class StudyRun extends FolderRun {
           Path folder = begin(ranks, display::println);
           StreamBuffer buffer = study.buffer().get();
           Samples held = new Samples(Samples.Policy.FIFO, Integer.MAX_VALUE, 0, 1);
-          try (Director director = new Director(Samples.of(buffer));
-              Intake intake = new Intake(study, ranks, Samples.of(buffer), held, director)) {
+          try (StudyListener director = new StudyListener(Samples.of(buffer));
+              StepReceiver intake =
+                  new StepReceiver(study, ranks, Samples.of(buffer), held, director)) {
             Duration usual = ranks.session().watch().setTimeout(STAGING);
             if (ranks.rank() == 0) {
               ranks.interruptibly(() -> prepare(folder, intake, director, held, display::println));
@@ -148,7 +149,11 @@ public final class StudyRun extends FolderRun {
    * them.
    */
   private boolean prepare(
-      Path folder, Intake intake, Director director, Samples held, Consumer<String> notes) {
+      Path folder,
+      StepReceiver intake,
+      StudyListener director,
+      Samples held,
+      Consumer<String> notes) {
     Token.publish(folder.resolve(TOKEN), intake.token.secret());
     Solver solver =
         new Solver(
@@ -164,7 +169,8 @@ public final class StudyRun extends FolderRun {
         && !(request.intent().resume() && Files.exists(folder.resolve(VALIDATION)))) {
       notes.accept(
           "running " + Spelling.count(study.validation(), "simulation") + " to validate on");
-      Campaign campaign = new Campaign(solver, study.solver(), study.validation(), true, notes);
+      SimulationScheduler campaign =
+          new SimulationScheduler(solver, study.solver(), study.validation(), true, notes);
       director.run(campaign);
       List<byte[]> samples = new ArrayList<>(held.draw(Integer.MAX_VALUE));
       // They came in no fixed order.
@@ -177,7 +183,8 @@ public final class StudyRun extends FolderRun {
     }
     held.end();
     director.trainOn(
-        new Campaign(solver, study.solver(), study.design().simulations(), false, notes));
+        new SimulationScheduler(
+            solver, study.solver(), study.design().simulations(), false, notes));
     return true;
   }
 

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.lockstep.BadInputException;
-import dev.lockstep.cluster.internal.Meeting;
+import dev.lockstep.cluster.internal.RendezvousPoint;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Token;
 import dev.lockstep.nn.Parameter;
@@ -47,15 +47,18 @@ class ServerTest {
 
   private Caller connect(Token given) {
     return new Caller(
-        "ps 1", new Meeting.At(Endpoint.LOOPBACK, endpoint.port()), given, Duration.ofSeconds(60));
+        "ps 1",
+        new RendezvousPoint.At(Endpoint.LOOPBACK, endpoint.port()),
+        given,
+        Duration.ofSeconds(60));
   }
 
   @BeforeEach
   void open() {
-    Holdings.Table table =
-        new Holdings.Table("table", 1, new RemoteTable.Drawing(10, 2, 0, 0), true);
-    Holdings holdings =
-        new Holdings(
+    ShardSpec.Table table =
+        new ShardSpec.Table("table", 1, new RemoteTable.Drawing(10, 2, 0, 0), true);
+    ShardSpec holdings =
+        new ShardSpec(
             2,
             List.of(new SharedWeights.Place(0, 0, 2)),
             List.of(table),
@@ -78,7 +81,7 @@ class ServerTest {
   }
 
   private static Packet push(long step, float value, long... rows) {
-    return new Order(0, Order.Kind.STEP, step, 0, 1, -1, 1)
+    return new WorkItem(0, WorkItem.Kind.STEP, step, 0, 1, -1, 1)
         .write(new Packet())
         .put(1.0)
         .put(new byte[] {3})
@@ -125,7 +128,7 @@ class ServerTest {
     try (Caller misled =
         new Caller(
             "ps 1",
-            new Meeting.At(Endpoint.LOOPBACK, impostor.getPort()),
+            new RendezvousPoint.At(Endpoint.LOOPBACK, impostor.getPort()),
             token,
             Duration.ofSeconds(60))) {
       assertThatThrownBy(() -> misled.call(Server.COUNTS, new Packet()))

@@ -36,7 +36,7 @@ class IngestTest {
               "lacks the field u", Map.of(),
               "has 3 values", Map.of("u", new float[3]),
               "not finite", Map.of("u", new float[] {0, Float.POSITIVE_INFINITY}),
-              "a frame has", Map.of("u", new float[Frames.MOST_BYTES / 4]));
+              "a frame has", Map.of("u", new float[StepFrames.MOST_BYTES / 4]));
       try (Simulation simulation = Simulation.open(address, token, 7, 3)) {
         bad.forEach(
             (message, fields) ->
@@ -73,7 +73,7 @@ class IngestTest {
         .forEach(
             (text, message) ->
                 assertThatThrownBy(
-                        () -> Frames.read(new ByteArrayInputStream(text.getBytes(UTF_8))))
+                        () -> StepFrames.read(new ByteArrayInputStream(text.getBytes(UTF_8))))
                     .hasMessageContaining(message));
   }
 

@@ -1,7 +1,7 @@
 package dev.lockstep.services.internal.study;
 
 import dev.lockstep.BadInputException;
-import dev.lockstep.cluster.internal.Meeting;
+import dev.lockstep.cluster.internal.RendezvousPoint;
 import dev.lockstep.data.internal.Samples;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Token;
@@ -41,7 +41,7 @@ public final class Receiver implements AutoCloseable, Ingest.Leader {
     if (arguments[0].equals("send")) {
       Sender sender =
           new Sender(
-              Meeting.At.parse(Files.readString(file)),
+              RendezvousPoint.At.parse(Files.readString(file)),
               Token.of("a-test's-token", ""),
               0,
               new double[1]);
@@ -61,8 +61,8 @@ public final class Receiver implements AutoCloseable, Ingest.Leader {
     }
   }
 
-  Meeting.At address() {
-    return new Meeting.At(Endpoint.LOOPBACK, endpoint.port());
+  RendezvousPoint.At address() {
+    return new RendezvousPoint.At(Endpoint.LOOPBACK, endpoint.port());
   }
 
   @Override

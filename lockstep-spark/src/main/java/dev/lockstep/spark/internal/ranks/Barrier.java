@@ -1,7 +1,7 @@
 package dev.lockstep.spark.internal.ranks;
 
-import dev.lockstep.comm.internal.Failure;
-import dev.lockstep.comm.internal.Guest;
+import dev.lockstep.comm.internal.EmbeddedRank;
+import dev.lockstep.comm.internal.membership.Failure;
 import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
 import java.io.Serializable;
@@ -33,7 +33,7 @@ public record Barrier(
 
   /** A rank's work, on its task's thread. It is serialised. */
   public interface Work<T> extends Serializable {
-    byte[] run(Guest rank, Iterator<T> partition, Desk.Address driver);
+    byte[] run(EmbeddedRank rank, Iterator<T> partition, DriverEndpoint.Address driver);
   }
 
   /** Fails now if Spark would refuse the stage, or would wait for it in vain. */
@@ -53,7 +53,7 @@ public record Barrier(
    * @param service answers the calls that {@code work} itself makes to the driver
    */
   public <T> List<byte[]> run(
-      IntFunction<JavaRDD<T>> partitions, Work<T> work, Desk.Service service) {
+      IntFunction<JavaRDD<T>> partitions, Work<T> work, DriverEndpoint.Service service) {
     Slots slots = new Slots(spark, startTimeout, notes);
     // An RDD that is used again is not shuffled again.
     Map<Integer, JavaRDD<T>> bySize = new HashMap<>();

@@ -1,7 +1,7 @@
 package dev.lockstep.spark.internal.ranks;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.lockstep.comm.internal.Link;
+import dev.lockstep.comm.internal.membership.Link;
 import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.Disk;
 import java.io.IOException;
@@ -37,7 +37,7 @@ public final class Leases implements AutoCloseable {
   public record Lease(String host, String folder) implements Serializable {}
 
   /** What a task needs to take a lease. {@code parent} is null for the host's temporary folder. */
-  public record Offer(Desk.Address driver, @Nullable String parent, String prefix)
+  public record Offer(DriverEndpoint.Address driver, @Nullable String parent, String prefix)
       implements Serializable {
     /** Runs {@code fill} on a new folder, which is not removed until it has returned. */
     public Lease fill(Consumer<Path> fill) throws IOException {
@@ -84,7 +84,7 @@ public final class Leases implements AutoCloseable {
 
   private record Holder(Link link, Lease lease, CompletableFuture<Boolean> removed) {}
 
-  private final Desk desk;
+  private final DriverEndpoint desk;
   private final Offer offer;
   private final CountDownLatch gathering;
   private final List<Holder> holders = new CopyOnWriteArrayList<>();
@@ -94,7 +94,7 @@ public final class Leases implements AutoCloseable {
   public Leases(SparkContext spark, int tasks, @Nullable String parent, Consumer<Lease> remove) {
     this.remove = remove;
     gathering = new CountDownLatch(tasks);
-    desk = new Desk(spark, this::serve);
+    desk = new DriverEndpoint(spark, this::serve);
     offer = new Offer(desk.address(), parent, "lockstep-blocks-" + UUID.randomUUID() + "-");
   }
 

@@ -2,8 +2,8 @@ package dev.lockstep.spark.internal.ranks;
 
 import dev.lockstep.cluster.internal.Placement;
 import dev.lockstep.cluster.internal.Variables;
+import dev.lockstep.comm.internal.EmbeddedRank;
 import dev.lockstep.comm.internal.Group;
-import dev.lockstep.comm.internal.Guest;
 import java.io.Serializable;
 import java.util.Arrays;
 import java.util.Collections;
@@ -25,10 +25,10 @@ final class RankTask<T>
   private static final long serialVersionUID = 1;
 
   private final Barrier.Work<T> work;
-  private final Desk.Address driver;
+  private final DriverEndpoint.Address driver;
   private final int restarts;
 
-  RankTask(Barrier.Work<T> work, Desk.Address driver, int restarts) {
+  RankTask(Barrier.Work<T> work, DriverEndpoint.Address driver, int restarts) {
     this.work = work;
     this.driver = driver;
     this.restarts = restarts;
@@ -56,7 +56,8 @@ final class RankTask<T>
         Arrays.stream(context.getTaskInfos())
             .map(task -> task.address().replaceFirst(":\\d+$", ""))
             .toList();
-    try (DriverLine line = new DriverLine(driver, context, host, variables.heartbeatTimeout())) {
+    try (DriverConnection line =
+        new DriverConnection(driver, context, host, variables.heartbeatTimeout())) {
       Placement placement =
           new Placement(
               "Spark",
@@ -67,8 +68,8 @@ final class RankTask<T>
               "");
       try (Group group = Group.join(placement, variables)) {
         line.guard(group);
-        Guest guest =
-            new Guest(
+        EmbeddedRank guest =
+            new EmbeddedRank(
                 group,
                 rank == 0
                     ? line::tell

@@ -1,6 +1,6 @@
 package dev.lockstep.spark.internal.ranks;
 
-import dev.lockstep.comm.internal.Failure;
+import dev.lockstep.comm.internal.membership.Failure;
 import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Spelling;
 import java.util.function.Consumer;

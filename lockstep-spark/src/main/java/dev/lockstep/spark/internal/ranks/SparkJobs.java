@@ -2,7 +2,7 @@ package dev.lockstep.spark.internal.ranks;
 
 import dev.lockstep.BadInputException;
 import dev.lockstep.LockstepException;
-import dev.lockstep.model.internal.BadCell;
+import dev.lockstep.model.internal.cells.BadCell;
 import java.time.Duration;
 import java.util.Objects;
 import java.util.Optional;

@@ -2,8 +2,8 @@ package dev.lockstep.spark.internal.ranks;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.lockstep.comm.internal.Failure;
-import dev.lockstep.comm.internal.Link;
+import dev.lockstep.comm.internal.membership.Failure;
+import dev.lockstep.comm.internal.membership.Link;
 import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.Durations;
 import dev.lockstep.internal.Notice;
@@ -36,7 +36,7 @@ final class Stage {
   private final SparkContext spark;
   private final Slots slots;
   private final int size;
-  private final Roll roll;
+  private final RankConnections roll;
   private List<byte[]> results = List.of();
 
   Stage(Barrier barrier, Slots slots, int size) {
@@ -44,17 +44,18 @@ final class Stage {
     this.slots = slots;
     this.size = size;
     spark = barrier.spark();
-    roll = new Roll(barrier.notes());
+    roll = new RankConnections(barrier.notes());
   }
 
   /** Returns the first cause, if it was the ranks' or their executors'. Throws any other. */
   <T> Optional<Failure> run(
-      JavaRDD<T> partitions, Barrier.Work<T> work, Desk.Service service, int restarts) {
-    try (Desk desk =
-        new Desk(
+      JavaRDD<T> partitions, Barrier.Work<T> work, DriverEndpoint.Service service, int restarts) {
+    try (DriverEndpoint desk =
+        new DriverEndpoint(
             spark,
             (link, request) ->
-                (Link.typeOf(request).equals(Roll.RANK) ? roll : service).serve(link, request))) {
+                (Link.typeOf(request).equals(RankConnections.RANK) ? roll : service)
+                    .serve(link, request))) {
       scala.reflect.ClassTag<byte[]> bytes = scala.reflect.ClassTag$.MODULE$.apply(byte[].class);
       JavaFutureAction<List<byte[]>> job =
           JavaRDD.fromRDD(

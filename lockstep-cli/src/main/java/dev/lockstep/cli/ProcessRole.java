@@ -1,0 +1,98 @@
+package dev.lockstep.cli;
+
+import dev.lockstep.BadInputException;
+import dev.lockstep.LockstepException;
+import dev.lockstep.cluster.internal.ClusterEnvironments;
+import dev.lockstep.cluster.internal.Placement;
+import dev.lockstep.cluster.internal.Roles;
+import dev.lockstep.cluster.internal.TfConfig;
+import dev.lockstep.cluster.internal.Variables;
+import dev.lockstep.comm.internal.Group;
+import dev.lockstep.internal.Setting;
+import dev.lockstep.jobs.internal.folder.FolderRun;
+import dev.lockstep.jobs.internal.training.RoleRun;
+import dev.lockstep.jobs.internal.training.TrainingRun;
+import dev.lockstep.launch.internal.RankMain;
+import dev.lockstep.launch.internal.Shell;
+import dev.lockstep.train.Listener;
+import java.nio.file.Path;
+import java.util.Optional;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * This process's own part in a training job.
+ *
+ * @param roles null where all processes are alike, and no platform lists them
+ * @param folder the run folder, or the one in which it will be made
+ */
+record ProcessRole(
+    Variables variables, Placement placement, @Nullable Roles roles, RoleFlags flags, Path folder) {
+  private static final String BRIEF_MEETING = "5s";
+
+  boolean trains() {
+    return roles == null || roles.own().trains();
+  }
+
+  /**
+   * A rank that cannot use the job still meets its peers, so that they end too, and one reports it.
+   */
+  <R extends FolderRun> R read(Supplier<R> reading) {
+    try {
+      return reading.get();
+    } catch (BadInputException bad) {
+      if (placement.size() == 1
+          || RankMain.isLaunched()
+          || (roles != null && !roles.trainers().equals(roles.tasks()))) {
+        throw bad;
+      }
+      try (Group ranks =
+          Group.join(placement, variables.with(Variables.START_TIMEOUT, BRIEF_MEETING), folder)) {
+        throw ranks.session().watch().raise(bad);
+      } catch (LockstepException told) {
+        throw told instanceof BadInputException ? told : bad;
+      }
+    }
+  }
+
+  /** Returns the run folder, if this process knows that the model is there. */
+  Optional<Path> perform(FolderRun run, Progress progress, Listener other) {
+    if (roles == null || !(run instanceof TrainingRun job)) {
+      ClusterEnvironments.advice(variables)
+          .ifPresent(advice -> progress.println("warning: " + advice));
+      try (Group ranks = Group.join(placement, variables, folder)) {
+        if (ranks.session().variables().restarts() > 0) {
+          run.noteRestart();
+        }
+        return Optional.of(ranks.guard(() -> run.run(ranks, progress, other)));
+      }
+    }
+    if (!RankMain.isLaunched()) {
+      progress.printEverywhere(
+          "given: TF_CONFIG="
+              + variables.text(TfConfig.VARIABLE).replaceAll("\\p{Cc}", " ")
+              + " "
+              + Shell.join(flags.given()));
+      progress.printEverywhere(
+          "resolved: "
+              + flags.toJson(roles)
+              + ", strategy "
+              + strategy(job)
+              + ", eval_method "
+              + Setting.spell(roles.evaluation()));
+    }
+    return new RoleRun(job, roles, variables).perform(progress, other);
+  }
+
+  /** Returns the job, if its strategy suits these processes. */
+  TrainingRun checked(TrainingRun run) {
+    strategy(run);
+    return run;
+  }
+
+  private String strategy(TrainingRun run) {
+    return roles == null
+        ? run.strategy(placement.size(), 0)
+        : run.strategy(roles.trainers().size(), roles.servers().size());
+  }
+}

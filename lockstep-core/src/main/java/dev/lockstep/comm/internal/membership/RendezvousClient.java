@@ -1,0 +1,137 @@
+package dev.lockstep.comm.internal.membership;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.lockstep.LockstepException;
+import dev.lockstep.cluster.internal.Addresses;
+import dev.lockstep.cluster.internal.Placement;
+import dev.lockstep.internal.Daemons;
+import dev.lockstep.internal.Durations;
+import dev.lockstep.internal.Json;
+import dev.lockstep.internal.RunningTime;
+import dev.lockstep.internal.Token;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** The side of a meeting of every rank but 0: it calls until rank 0 answers. */
+public final class RendezvousClient {
+  private static final Duration ANSWER = Duration.ofSeconds(3);
+  private static final Duration RETRY = Duration.ofMillis(50);
+
+  private final Placement placement;
+  private final Duration deadline;
+  private final Member own;
+  private final RendezvousTokens tokens;
+  private String obstacle =
+      "rank 0 has left no address there. The folder must be one that all hosts share; if there is none, give --coordinator HOST:PORT";
+
+  /** It says more than the obstacles that follow when rank 0 has given up. */
+  private @Nullable String refusal;
+
+  /** {@code own} has an empty address unless the user chose one. */
+  public RendezvousClient(
+      Placement placement, Duration deadline, Member own, RendezvousTokens tokens) {
+    this.tokens = tokens;
+    this.placement = placement;
+    this.deadline = deadline;
+    this.own = own;
+  }
+
+  public RendezvousResult arrive(RendezvousDirectory board) {
+    long start = RunningTime.now();
+    while (!RunningTime.hasPassed(deadline, start) && !Thread.currentThread().isInterrupted()) {
+      Optional<Link> link = board.read().flatMap(this::call);
+      if (link.isPresent()) {
+        return awaitRoster(link.get());
+      }
+      Daemons.pause(RETRY);
+    }
+    throw new LockstepException(
+        own
+            + " could not reach rank 0 at "
+            + placement.meeting()
+            + " within "
+            + Durations.spell(deadline)
+            + ": "
+            + Objects.requireNonNullElse(refusal, obstacle)
+            + ".");
+  }
+
+  private Optional<Link> call(RendezvousAddress invitation) {
+    obstacle = "the name " + invitation.hosts().get(0) + " is unknown here";
+    return invitation.hosts().stream()
+        .flatMap(host -> Addresses.resolve(host).stream())
+        .distinct()
+        .flatMap(
+            address ->
+                call(new InetSocketAddress(address, invitation.port()), invitation.ticket())
+                    .stream())
+        .findFirst();
+  }
+
+  private Optional<Link> call(InetSocketAddress address, String ticket) {
+    try {
+      Link link = Link.open(address, ANSWER, opened -> tokens.on(opened, ticket));
+      String routed =
+          !own.address().isEmpty() || link.isWithinHost()
+              ? own.address()
+              : link.ownAddress().getHostAddress();
+      link.send(
+          Link.message("hello")
+              .put("size", placement.size())
+              .set("member", Json.MAPPER.valueToTree(own.at(routed))));
+      try {
+        // Once the greeting is sent, calling again would look like a second process of this rank.
+        link.receive(deadline);
+        return Optional.of(link);
+      } catch (IOException e) {
+        link.close();
+        throw e;
+      }
+    } catch (Handshake.Refused e) {
+      refusal =
+          address.getAddress().getHostAddress()
+              + " port "
+              + address.getPort()
+              + ": another job is listening there, or rank 0 has another token. "
+              + RendezvousTokens.ADVICE;
+      return Optional.empty();
+    } catch (IOException e) {
+      obstacle =
+          address.getAddress().getHostAddress()
+              + " port "
+              + address.getPort()
+              + ": "
+              + Objects.requireNonNullElse(e.getMessage(), "the connection was closed");
+      return Optional.empty();
+    }
+  }
+
+  private RendezvousResult awaitRoster(Link link) {
+    try {
+      JsonNode answer = link.receive(deadline.plus(ANSWER));
+      if (Link.typeOf(answer).equals("failure")) {
+        link.close();
+        throw Failure.fromJson(answer.path("failure")).toException(true, null);
+      }
+      return new RendezvousResult(
+          List.of(Json.MAPPER.treeToValue(answer.path("members"), Member[].class)),
+          Map.of(0, link),
+          answer.path("store").asInt(),
+          -1,
+          Token.of(link.mask(answer.path("secret").binaryValue(), answer.path("salt").asText())));
+    } catch (IOException e) {
+      link.close();
+      throw new Failure(
+              Failure.Kind.DIED,
+              0,
+              "rank 0 was lost while the ranks were meeting at " + placement.meeting())
+          .toException(own.rank() != 1, e);
+    }
+  }
+}

@@ -1,0 +1,176 @@
+package dev.lockstep.comm.internal.transport;
+
+import dev.lockstep.comm.Reduction;
+import dev.lockstep.comm.internal.membership.FailureDetector;
+import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.internal.Handles;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Supplier;
+import org.bytedeco.javacpp.PointerScope;
+import org.bytedeco.javacpp.chrono.Milliseconds;
+import org.bytedeco.pytorch.AllreduceOptions;
+import org.bytedeco.pytorch.BroadcastOptions;
+import org.bytedeco.pytorch.LongVector;
+import org.bytedeco.pytorch.ProcessGroupGloo;
+import org.bytedeco.pytorch.ReduceOp;
+import org.bytedeco.pytorch.TensorVector;
+import org.bytedeco.pytorch.Work;
+
+/**
+ * One of libtorch's Gloo groups. Its own timeout is out of reach: {@link FailureDetector} aborts
+ * it.
+ */
+public final class Gloo implements Transport, AutoCloseable {
+  private static final Duration NEVER = Duration.ofDays(20);
+  private static final int UNUSED_TAG = 0x4c4b;
+
+  private final ProcessGroupGloo group;
+  private final FailureDetector watch;
+  private final int rank;
+  private final int size;
+  private final ReentrantLock inUse = new ReentrantLock();
+  private final AtomicLong offered = new AtomicLong();
+  private volatile boolean closed;
+
+  /**
+   * Returns once all of the group's ranks have come. {@code name} must be new to the store. Call it
+   * on a thread of its own, since Gloo's threads inherit that one's scheduling.
+   */
+  public Gloo(
+      Store store, String name, int rank, int size, FailureDetector watch, Duration deadline) {
+    this.watch = watch;
+    this.rank = rank;
+    this.size = size;
+    GlooScheduling.stopPreempting();
+    try (PointerScope scope = new PointerScope();
+        NativeOutput muted = NativeOutput.mute()) {
+      ProcessGroupGloo.Options options = ProcessGroupGloo.Options.create();
+      options.timeout(new Milliseconds(deadline.toMillis()));
+      options
+          .threads(1)
+          .devices()
+          .push_back(ProcessGroupGloo.createDeviceForHostname(watch.own().address()));
+      group = new ProcessGroupGloo(store.under(name), rank, size, options).retainReference();
+      group.setTimeout(new Milliseconds(NEVER.toMillis()));
+    } catch (RuntimeException e) {
+      throw watch.broken(e);
+    }
+  }
+
+  public long bytesOffered() {
+    return offered.get();
+  }
+
+  public static String firstLine(RuntimeException e) {
+    return String.valueOf(e.getMessage())
+        .lines()
+        .findFirst()
+        .orElse("")
+        .replaceFirst("^\\[[^\\]]*\\] *", "");
+  }
+
+  @Override
+  public void allReduce(Tensor values, Reduction reduction) {
+    ReduceOp.RedOpType type =
+        switch (reduction) {
+          case MIN -> ReduceOp.RedOpType.MIN;
+          case MAX -> ReduceOp.RedOpType.MAX;
+          case SUM, MEAN -> ReduceOp.RedOpType.SUM;
+        };
+    if (values.numel() > 0) {
+      var handle = Handles.of(values);
+      complete(
+          values,
+          () ->
+              group.allreduce(
+                  new TensorVector(handle), new AllreduceOptions().reduceOp(new ReduceOp(type))));
+    }
+  }
+
+  @Override
+  public void broadcast(Tensor values, int root) {
+    if (values.numel() > 0) {
+      var handle = Handles.of(values);
+      complete(
+          values,
+          () -> group.broadcast(new TensorVector(handle), new BroadcastOptions().rootRank(root)));
+    }
+  }
+
+  @Override
+  public Tensor allGather(Tensor values) {
+    Tensor all = Tensor.empty(values.dtype(), size * values.numel());
+    if (values.numel() > 0) {
+      complete(values, () -> group._allgather_base(Handles.of(all), Handles.of(values)));
+    }
+    return all.reshape(size, values.numel());
+  }
+
+  @Override
+  public Tensor allToAll(Tensor values, long[] sent, long[] received) {
+    Tensor all = Tensor.empty(values.dtype(), Arrays.stream(received).sum());
+    complete(
+        values,
+        () ->
+            group.alltoall_base(
+                Handles.of(all),
+                Handles.of(values),
+                new LongVector(received),
+                new LongVector(sent)));
+    return all;
+  }
+
+  /**
+   * Fails the operation that is under way, from any thread. Gloo has no call for that, but closes
+   * all its connections when a receive times out.
+   */
+  public synchronized void abort() {
+    for (int peer = 0; peer < size && !closed; peer++) {
+      if (peer != rank) {
+        try (Tensor unsent = Tensor.zeros(1);
+            PointerScope scope = new PointerScope()) {
+          group
+              .recv(new TensorVector(Handles.of(unsent)), peer, UNUSED_TAG)
+              ._wait(new Milliseconds(1));
+        } catch (RuntimeException expected) {
+          // A connection that was closed already fails without closing the rest, so try each.
+        }
+      }
+    }
+  }
+
+  /** A group that another thread is still inside is left alone. */
+  @Override
+  public synchronized void close() {
+    if (inUse.tryLock()) {
+      try {
+        closed = true;
+        group.deallocate();
+      } finally {
+        inUse.unlock();
+      }
+    }
+  }
+
+  /** The scope matters: a {@code Work} that is left open keeps the sockets open too. */
+  private void complete(Tensor values, Supplier<Work> operation) {
+    offered.addAndGet(values.numel() * values.dtype().bytes());
+    watch.throwIfFailed();
+    inUse.lock();
+    try {
+      if (closed) {
+        throw new IllegalStateException("this communicator is closed");
+      }
+      try (PointerScope scope = new PointerScope()) {
+        operation.get()._wait();
+      } catch (RuntimeException e) {
+        throw watch.broken(e);
+      }
+    } finally {
+      inUse.unlock();
+    }
+  }
+}

@@ -1,0 +1,261 @@
+package dev.lockstep.launch.internal;
+
+import dev.lockstep.LockstepException;
+import dev.lockstep.cluster.internal.Addresses;
+import dev.lockstep.cluster.internal.Hosts;
+import dev.lockstep.cluster.internal.Variables;
+import dev.lockstep.internal.Daemons;
+import dev.lockstep.internal.Durations;
+import dev.lockstep.launch.Launcher;
+import dev.lockstep.launch.internal.agent.Agent;
+import dev.lockstep.launch.internal.agent.Frame;
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Consumer;
+
+/** The launcher's connection to the agent on one host. */
+final class AgentConnection implements AutoCloseable {
+  private static final Duration TICK = Duration.ofMillis(250);
+
+  /** MPICH gives up on a process that has more than a pipe's worth of input waiting. */
+  private static final int MPI_WINDOW = 48 << 10;
+
+  private static final int WINDOW = 8 << 20;
+  private static final int CHUNK = 16 << 10;
+
+  final Hosts.Host host;
+
+  /** Whether the ranks here use the launcher's own files, and no mirror. */
+  final boolean local;
+
+  final ReturnedFiles arrivals = new ReturnedFiles();
+  private final Process process;
+  private final Semaphore window;
+  private final Tail chatter = new Tail();
+  private final BlockingQueue<Frame> answers = new LinkedBlockingQueue<>();
+  private final CompletableFuture<String> scratch = new CompletableFuture<>();
+  private final CompletableFuture<String> lost = new CompletableFuture<>();
+  private final AtomicLong silentTicks = new AtomicLong();
+  private volatile Consumer<Frame> listener = frame -> {};
+
+  private AgentConnection(Hosts.Host host, boolean local, Process process, int window) {
+    this.host = host;
+    this.local = local;
+    this.process = process;
+    this.window = new Semaphore(window);
+  }
+
+  /** Starts the connection. {@link #greet} must follow. */
+  static AgentConnection open(Hosts.Host host, Launcher launcher, Variables variables) {
+    boolean local =
+        launcher instanceof Ssh
+            && !host.name().contains("@")
+            && Addresses.isThisHost(host.bareName());
+    List<String> agent = AgentJar.command(variables.heartbeatTimeout(), !local);
+    List<String> command =
+        new ArrayList<>(
+            local
+                ? agent
+                : (launcher instanceof Ssh ssh ? ssh.withDeadlines(variables) : launcher)
+                    .command(host.name(), agent));
+    // In a session of its own, Ctrl-C does not cut the connection before the ranks have saved.
+    Shell.find("setsid").ifPresent(setsid -> command.add(0, setsid.toString()));
+    try {
+      return new AgentConnection(
+          host,
+          local,
+          new ProcessBuilder(command).start(),
+          launcher instanceof Mpi ? MPI_WINDOW : WINDOW);
+    } catch (IOException e) {
+      throw Shell.cannotRun(command.get(0), e);
+    }
+  }
+
+  String scratch() {
+    return scratch.join();
+  }
+
+  /** What goes in front of the launcher's absolute paths. */
+  String mirror() {
+    return local ? "" : scratch() + "/" + Agent.MIRROR;
+  }
+
+  boolean isLost() {
+    return lost.isDone();
+  }
+
+  /** {@code next} hears of the ranks, and of the loss of this host, on the connection's thread. */
+  void listen(Consumer<Frame> next) {
+    listener = next;
+    if (isLost()) {
+      next.accept(Frame.of(Frame.Type.LOST, lost.join()));
+    }
+  }
+
+  /** Does nothing once the host is lost, which also ends any wait for room. */
+  synchronized void send(Frame frame) {
+    byte[] bytes = frame.encode();
+    try {
+      for (int at = 0; at < bytes.length && !isLost(); at += CHUNK) {
+        int length = Math.min(CHUNK, bytes.length - at);
+        window.acquireUninterruptibly(length);
+        process.getOutputStream().write(bytes, at, length);
+        process.getOutputStream().flush();
+      }
+    } catch (IOException e) {
+      // The reader reports the end of the connection, with the reason.
+      Daemons.endsWithin(lost, Duration.ofSeconds(2));
+      lose("its connection broke");
+    }
+  }
+
+  /** Sends a frame that is answered, and throws if the host is lost first. */
+  List<String> ask(Frame question) {
+    send(question);
+    try {
+      for (Frame answer = answers.take(); ; answer = answers.take()) {
+        if (isLost()) {
+          answers.add(answer);
+          throw new LockstepException(host.name() + " was lost: " + lost.join());
+        } else if (answer.type() == Frame.Type.ANSWER) {
+          return answer.words();
+        }
+      }
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      throw new LockstepException("interrupted", e);
+    }
+  }
+
+  /** The end of its input makes the agent kill the ranks, clear up and exit. */
+  @Override
+  public void close() {
+    listener = frame -> {};
+    Daemons.start(
+        "goodbye",
+        () -> {
+          try {
+            process.getOutputStream().close();
+          } catch (IOException e) {
+            process.destroy();
+          }
+        });
+    boolean interrupted = Thread.interrupted();
+    Daemons.endsWithin(process.onExit(), Duration.ofSeconds(scratch.isDone() ? 5 : 1));
+    lose("the launcher has ended");
+    Daemons.endsWithin(process.onExit(), Duration.ofSeconds(1));
+    arrivals.rollBack();
+    if (interrupted) {
+      Thread.currentThread().interrupt();
+    }
+  }
+
+  /** Returns once the agent has answered. */
+  void greet(Variables variables) {
+    CompletableFuture<Boolean> complaints =
+        Daemons.supply("complaints", () -> chatter.absorb(process.getErrorStream()));
+    Daemons.start("site", () -> read(complaints));
+    Daemons.start(
+        "bootstrap",
+        () -> {
+          try {
+            process.getOutputStream().write(AgentJar.BYTES);
+            process.getOutputStream().flush();
+          } catch (IOException e) {
+            // The reader reports why.
+          }
+        });
+    if (!Daemons.endsWithin(CompletableFuture.anyOf(scratch, lost), variables.startTimeout())) {
+      lose(
+          "it did not answer within "
+              + Durations.spell(variables.startTimeout())
+              + chatter.quoted());
+    }
+    if (isLost()) {
+      throw new LockstepException("cannot start processes on " + host.name() + ": " + lost.join());
+    }
+    if (!local) {
+      Daemons.start("beat", () -> repeat(() -> send(Frame.of(Frame.Type.BEAT))));
+      Duration silence = variables.heartbeatTimeout();
+      Daemons.start(
+          "silence",
+          () ->
+              repeat(
+                  () -> {
+                    if (silentTicks.incrementAndGet() > silence.dividedBy(TICK)) {
+                      lose(
+                          "the host has sent nothing for "
+                              + Durations.spell(silence)
+                              + ": it is down or cut off");
+                    }
+                  }));
+    }
+  }
+
+  private void repeat(Runnable work) {
+    while (!Daemons.endsWithin(lost, TICK)) {
+      work.run();
+    }
+  }
+
+  private void read(Future<?> complaints) {
+    try (BufferedReader lines = process.inputReader(StandardCharsets.ISO_8859_1)) {
+      for (String line = lines.readLine(); line != null; line = lines.readLine()) {
+        // Time spent on our own terminal or disk is not the host's silence.
+        silentTicks.set(Long.MIN_VALUE);
+        Optional<Frame> frame = Frame.ofLine(line);
+        if (frame.isPresent()) {
+          hear(frame.get());
+        } else {
+          chatter.add(line + "\n");
+        }
+        silentTicks.set(0);
+      }
+    } catch (LockstepException e) {
+      lose(String.valueOf(e.getMessage()));
+    } catch (IOException | RuntimeException e) {
+      // A line that was cut short means no more than the end of the connection.
+    }
+    Daemons.endsWithin(complaints, Duration.ofSeconds(1));
+    lose("the connection to the host ended" + chatter.quoted());
+  }
+
+  private void hear(Frame frame) {
+    switch (frame.type()) {
+      case HELLO -> {
+        chatter.clear();
+        scratch.complete(frame.word(0));
+      }
+      case ACK -> window.release(frame.number(0));
+      case ANSWER -> answers.add(frame);
+      case PIECE, FILE, COMMIT, ROLLBACK -> arrivals.take(frame);
+      case LOST -> lose(frame.word(0));
+      default -> listener.accept(frame);
+    }
+  }
+
+  private void lose(String reason) {
+    if (lost.complete(reason)) {
+      window.release(Integer.MAX_VALUE / 2);
+      Frame news = Frame.of(Frame.Type.LOST, reason);
+      answers.add(news);
+      listener.accept(news);
+      // A local agent must live to clear up; it does so when its input ends.
+      if (!local || !scratch.isDone()) {
+        process.descendants().forEach(ProcessHandle::destroy);
+        process.toHandle().destroyForcibly();
+      }
+    }
+  }
+}

@@ -1,0 +1,190 @@
+package dev.lockstep.launch.internal;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.cluster.internal.Addresses;
+import dev.lockstep.internal.Disk;
+import dev.lockstep.internal.Spelling;
+import dev.lockstep.launch.internal.agent.Frame;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import java.util.UUID;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+
+/** A program's files on one host: sends what the host lacks, and knows where each lies there. */
+final class FileTransfer implements Program.Paths {
+  private static final int FILES_PER_OFFER = 500;
+
+  final AgentConnection site;
+  private final Program program;
+  private final Set<Path> sharedOutputs = new HashSet<>();
+  private final Path folder = Path.of("").toAbsolutePath();
+  private final boolean worksInMirror;
+
+  /** Returns once the host has the class path and the inputs. */
+  FileTransfer(AgentConnection site, Program program, Consumer<String> notes) {
+    this.site = site;
+    this.program = program;
+    if (site.local) {
+      worksInMirror = false;
+      return;
+    }
+    provide(program.classPath(), file -> true, notes);
+    provide(program.inputs(), file -> true, notes);
+    List<String> needed =
+        Stream.concat(
+                Stream.of(folder), program.inputs().stream().filter(path -> !path.isAbsolute()))
+            .map(path -> absolute(path).toString())
+            .toList();
+    worksInMirror = site.ask(Frame.of(Frame.Type.EXISTS, needed)).size() < needed.size();
+  }
+
+  @Override
+  public String of(Path path) {
+    Path whole = absolute(path);
+    return site.local
+        ? path.toString()
+        : sharedOutputs.stream().anyMatch(whole::startsWith)
+            ? whole.toString()
+            : site.mirror() + whole;
+  }
+
+  /** The ranks' working directory: the launcher's, if the host has it and the inputs in it. */
+  String workingFolder() {
+    return (worksInMirror ? site.mirror() : "") + folder;
+  }
+
+  /**
+   * For rank 0's host. Outputs that it does not share with us go there now, and come back as they
+   * change.
+   */
+  void prepareOutputs(Consumer<String> notes) {
+    if (site.local) {
+      return;
+    }
+    List<Path> returned = new ArrayList<>();
+    for (Path output : program.outputs().stream().map(FileTransfer::absolute).toList()) {
+      if (isShared(output)) {
+        sharedOutputs.add(output);
+      } else {
+        returned.add(output);
+      }
+    }
+    provide(
+        returned,
+        file ->
+            java.util.stream.StreamSupport.stream(file.spliterator(), false)
+                .noneMatch(
+                    part -> part.toString().startsWith(".") || part.toString().equals("logs")),
+        notes);
+    if (worksInMirror) {
+      returned.add(folder);
+    }
+    site.arrivals.expectIn(returned);
+    site.ask(Frame.of(Frame.Type.RETURN, returned.stream().map(Path::toString).toList()));
+  }
+
+  /** Returns once all that rank 0 wrote is here. */
+  void collectOutputs() {
+    if (!site.local) {
+      site.ask(Frame.of(Frame.Type.FLUSH));
+    }
+  }
+
+  private boolean isShared(Path output) {
+    Disk.createFolder(output);
+    Path probe;
+    try {
+      probe = Disk.draftsIn(output);
+    } catch (IOException e) {
+      throw Disk.cannotWrite(output, e);
+    }
+    try {
+      return !site.ask(Frame.of(Frame.Type.EXISTS, probe)).isEmpty();
+    } finally {
+      Disk.deleteFolder(probe);
+    }
+  }
+
+  /** {@code wanted} gets each file's path within its root. */
+  private void provide(List<Path> roots, Predicate<Path> wanted, Consumer<String> notes) {
+    Map<String, Path> files = new LinkedHashMap<>();
+    for (Path root : roots) {
+      try (Stream<Path> found = Files.walk(root, java.nio.file.FileVisitOption.FOLLOW_LINKS)) {
+        found
+            .filter(file -> Files.isRegularFile(file) && wanted.test(root.relativize(file)))
+            .forEach(file -> files.put(absolute(file).toString(), file));
+      } catch (IOException e) {
+        throw Disk.cannotRead(root, e);
+      } catch (UncheckedIOException e) {
+        throw Disk.cannotRead(root, requireNonNull(e.getCause()));
+      }
+    }
+    List<String> names = List.copyOf(files.keySet());
+    List<Path> lacking = new ArrayList<>();
+    for (int first = 0; first < names.size(); first += FILES_PER_OFFER) {
+      List<String> offer =
+          names.stream()
+              .skip(first)
+              .limit(FILES_PER_OFFER)
+              .flatMap(name -> describe(requireNonNull(files.get(name))).stream())
+              .toList();
+      site.ask(Frame.of(Frame.Type.OFFER, offer))
+          .forEach(name -> lacking.add(requireNonNull(files.get(name))));
+    }
+    if (!lacking.isEmpty()) {
+      notes.accept(
+          String.format(
+              Locale.ROOT,
+              "sending %s (%.1f MB) to %s",
+              Spelling.count(lacking.size(), "file"),
+              lacking.stream().mapToLong(file -> file.toFile().length()).sum() / 1e6,
+              site.host.name()));
+      lacking.forEach(this::send);
+    }
+  }
+
+  private void send(Path file) {
+    List<String> about = describe(file);
+    try (InputStream in = Files.newInputStream(file)) {
+      for (byte[] piece = in.readNBytes(Frame.PIECE_BYTES);
+          piece.length > 0 && !site.isLost();
+          piece = in.readNBytes(Frame.PIECE_BYTES)) {
+        site.send(Frame.of(Frame.Type.PIECE).with(piece));
+      }
+    } catch (IOException e) {
+      throw Disk.cannotRead(file, e);
+    }
+    site.send(Frame.of(Frame.Type.FILE, about.get(0), about.get(3)));
+  }
+
+  /** See {@link Frame.Type#OFFER}. The key changes whenever the file does. */
+  private static List<String> describe(Path file) {
+    String key =
+        UUID.nameUUIDFromBytes(
+                (Addresses.hostName() + Disk.identity(file)).getBytes(StandardCharsets.UTF_8))
+            .toString();
+    return List.of(
+        absolute(file).toString(),
+        Long.toString(file.toFile().length()),
+        Long.toString(file.toFile().lastModified()),
+        key);
+  }
+
+  private static Path absolute(Path path) {
+    return path.toAbsolutePath().normalize();
+  }
+}

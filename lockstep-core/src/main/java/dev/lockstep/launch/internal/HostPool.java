@@ -1,0 +1,251 @@
+package dev.lockstep.launch.internal;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.BadInputException;
+import dev.lockstep.LockstepException;
+import dev.lockstep.cluster.internal.Addresses;
+import dev.lockstep.cluster.internal.Hosts;
+import dev.lockstep.internal.Daemons;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+
+/** The hosts that a job may use: those that it was given, less those lost, and those discovered. */
+final class HostPool implements AutoCloseable {
+  private static final Duration DISCOVERY_PERIOD = Duration.ofSeconds(3);
+  private static final Duration TICK = Duration.ofMillis(100);
+
+  /** A host that is ready, and how many ranks it takes. */
+  record Seat(FileTransfer shipment, int ranks) {
+    AgentConnection site() {
+      return shipment.site;
+    }
+  }
+
+  private final Plan plan;
+  private final Program program;
+  private final Consumer<String> notes;
+  private final Map<String, CompletableFuture<FileTransfer>> connections =
+      new ConcurrentHashMap<>();
+  private final Set<AgentConnection> opened = ConcurrentHashMap.newKeySet();
+  private final Set<String> told = ConcurrentHashMap.newKeySet();
+  private final CompletableFuture<Boolean> closed = new CompletableFuture<>();
+
+  /** In the order of their ranks: this host first, so that the run folder is here. */
+  private volatile List<Hosts.Host> hosts = List.of();
+
+  HostPool(Plan plan, Program program, Consumer<String> notes) {
+    this.plan = plan;
+    this.program = program;
+    this.notes = notes;
+  }
+
+  /** Connects to every host, and gives it the program. */
+  List<Seat> start() {
+    list(plan.discovery() == null ? List.of() : discover(plan.discovery()));
+    connectMissing();
+    awaitConnections();
+    Path script = plan.discovery();
+    if (script != null) {
+      Daemons.start("discovery", () -> keepDiscovering(script));
+    }
+    return awaitEnough();
+  }
+
+  /** After a failure. A job that needs every host tries once to get a lost one back. */
+  List<Seat> regroup() {
+    if (!plan.isElastic()) {
+      connectMissing();
+      awaitConnections();
+    }
+    return awaitEnough();
+  }
+
+  /** Whether discovery has made another arrangement possible, or necessary. */
+  boolean hasChangedFrom(List<Seat> seats) {
+    if (plan.discovery() == null || seats.stream().anyMatch(seat -> seat.site().isLost())) {
+      return false;
+    }
+    List<Seat> now = seats();
+    return !now.equals(seats) && ranks(now) >= Math.max(1, plan.minProcs());
+  }
+
+  static int ranks(List<Seat> seats) {
+    return seats.stream().mapToInt(Seat::ranks).sum();
+  }
+
+  @Override
+  public void close() {
+    closed.complete(true);
+    opened.stream()
+        .map(
+            site ->
+                Daemons.supply(
+                    "close",
+                    () -> {
+                      site.close();
+                      return true;
+                    }))
+        .toList()
+        .forEach(CompletableFuture::join);
+  }
+
+  private void list(List<Hosts.Host> discovered) {
+    Map<String, Hosts.Host> byName = new LinkedHashMap<>();
+    Stream.concat(plan.hosts().stream(), discovered.stream())
+        .forEach(host -> byName.put(host.name(), host));
+    List<String> before = hosts.stream().map(Hosts.Host::name).toList();
+    Map<String, Integer> places = new HashMap<>();
+    byName
+        .values()
+        .forEach(
+            host ->
+                places.put(
+                    host.name(),
+                    before.contains(host.name())
+                        ? before.indexOf(host.name())
+                        : Integer.MAX_VALUE));
+    List<Hosts.Host> used =
+        plan.isElastic()
+            ? List.copyOf(byName.values())
+            : Hosts.fill(List.copyOf(byName.values()), plan.procs());
+    if (before.isEmpty() && used.size() > 1) {
+      used.stream()
+          .filter(host -> Addresses.isThisHost(host.bareName()))
+          .findFirst()
+          .ifPresent(host -> places.put(host.name(), -1));
+    }
+    hosts =
+        used.stream()
+            .sorted(Comparator.comparing(host -> places.getOrDefault(host.name(), 0)))
+            .toList();
+  }
+
+  private void connectMissing() {
+    for (Hosts.Host host : hosts) {
+      CompletableFuture<FileTransfer> known = connections.get(host.name());
+      if (known == null || (known.isDone() && ready(host).isEmpty())) {
+        connections.put(host.name(), Daemons.supply("connect", () -> connect(host)));
+      }
+    }
+  }
+
+  private FileTransfer connect(Hosts.Host host) {
+    try {
+      AgentConnection site = AgentConnection.open(host, plan.launcher(), plan.variables());
+      opened.add(site);
+      try {
+        if (closed.isDone()) {
+          throw new LockstepException("the job has ended");
+        }
+        site.greet(plan.variables());
+        return new FileTransfer(site, program, notes);
+      } catch (RuntimeException e) {
+        site.close();
+        opened.remove(site);
+        throw e;
+      }
+    } catch (LockstepException e) {
+      if (plan.isElastic() && !closed.isDone() && told.add(host.name())) {
+        notes.accept("warning: going on without " + host.name() + ": " + e.getMessage());
+      }
+      throw e;
+    }
+  }
+
+  /** Each has a deadline of its own. Where all are needed, the first to fail ends the wait. */
+  private void awaitConnections() {
+    for (boolean waiting = true; waiting; ) {
+      waiting =
+          !Daemons.endsWithin(
+              CompletableFuture.allOf(connections.values().toArray(CompletableFuture<?>[]::new)),
+              TICK);
+      throwIfInterrupted();
+      if (!plan.isElastic()) {
+        connections.values().stream()
+            .filter(CompletableFuture::isCompletedExceptionally)
+            .forEach(Daemons::result);
+      }
+    }
+  }
+
+  private List<Seat> awaitEnough() {
+    int least = plan.isElastic() ? Math.max(1, plan.minProcs()) : Hosts.ranks(hosts);
+    long ticksLeft = plan.discovery() == null ? 0 : plan.variables().startTimeout().dividedBy(TICK);
+    List<Seat> seats = seats();
+    for (; ranks(seats) < least; seats = seats()) {
+      if (ticksLeft-- <= 0) {
+        throw new LockstepException(
+            "the hosts that answer can run "
+                + ranks(seats)
+                + " of the "
+                + least
+                + " processes that the job needs");
+      }
+      Daemons.pause(TICK);
+      throwIfInterrupted();
+    }
+    return seats;
+  }
+
+  private List<Seat> seats() {
+    Map<String, FileTransfer> alive = new HashMap<>();
+    List<Hosts.Host> listed = hosts;
+    listed.forEach(host -> ready(host).ifPresent(shipment -> alive.put(host.name(), shipment)));
+    return Hosts.fill(
+            listed.stream().filter(host -> alive.containsKey(host.name())).toList(), plan.procs())
+        .stream()
+        .map(host -> new Seat(requireNonNull(alive.get(host.name())), host.slots()))
+        .toList();
+  }
+
+  private Optional<FileTransfer> ready(Hosts.Host host) {
+    return Optional.ofNullable(connections.get(host.name()))
+        .filter(each -> each.isDone() && !each.isCompletedExceptionally())
+        .map(CompletableFuture::join)
+        .filter(shipment -> !shipment.site.isLost());
+  }
+
+  private void keepDiscovering(Path script) {
+    while (!Daemons.endsWithin(closed, DISCOVERY_PERIOD)) {
+      try {
+        list(discover(script));
+        connectMissing();
+      } catch (BadInputException e) {
+        if (told.add(String.valueOf(e.getMessage()))) {
+          notes.accept("warning: " + e.getMessage() + "; keeping the hosts that are known");
+        }
+      }
+    }
+  }
+
+  private List<Hosts.Host> discover(Path script) {
+    try {
+      List<Hosts.Host> found =
+          Hosts.parse(
+              Shell.output(
+                  List.of(script.toAbsolutePath().toString()), plan.variables().startTimeout()));
+      List<Hosts.Host> unused = Hosts.fill(found, plan.procs());
+      return found;
+    } catch (BadInputException e) {
+      throw new BadInputException("the discovery script failed: " + e.getMessage(), e);
+    }
+  }
+
+  private static void throwIfInterrupted() {
+    if (Thread.currentThread().isInterrupted()) {
+      throw new LockstepException("interrupted");
+    }
+  }
+}

@@ -1,0 +1,134 @@
+package dev.lockstep.launch.internal.agent;
+
+import dev.lockstep.internal.Daemons;
+import dev.lockstep.internal.Token;
+import java.io.File;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
+import java.util.function.Consumer;
+
+/** One rank's JVM, whose output and end an agent reports. */
+final class RankProcess {
+  private static final Duration LAST_WORDS = Duration.ofSeconds(1);
+
+  private final int rank;
+  private final Process process;
+  private final Consumer<Frame> up;
+  private long stoppedTicks;
+
+  /** See {@link Frame.Type#START}. */
+  RankProcess(Frame order, Path scratch, Consumer<Frame> up) throws IOException {
+    this.up = up;
+    rank = order.number(0);
+    int arguments = 3 + 2 * order.number(2);
+    List<String> command = new ArrayList<>(order.words().subList(arguments, order.words().size()));
+    command.add(0, Path.of(System.getProperty("java.home"), "bin", "java").toString());
+    ProcessBuilder builder =
+        new ProcessBuilder(command)
+            .directory(
+                Files.createDirectories(new File(order.word(1)).getCanonicalFile().toPath())
+                    .toFile());
+    for (int word = 3; word < arguments; word += 2) {
+      builder.environment().put(order.word(word), order.word(word + 1));
+    }
+    String libraries = builder.environment().remove(Agent.LIBRARIES_VARIABLE);
+    if (libraries != null) {
+      builder
+          .environment()
+          .merge(
+              Agent.LIBRARY_PATH,
+              libraries,
+              (own, given) -> own.isEmpty() || own.equals(given) ? given : given + ":" + own);
+    }
+    Path report = scratch.resolve("report-" + rank);
+    Files.deleteIfExists(report);
+    // A platform takes that file for the word of the process that it started.
+    builder.environment().remove("TF_WRITE_WORKER_STATUS_FILE");
+    builder.environment().put(Agent.REPORT_VARIABLE, report.toString());
+    builder.environment().put(Agent.PID_VARIABLE, Long.toString(ProcessHandle.current().pid()));
+    if (order.data().length > 0) {
+      // A temporary file is its owner's alone from the start.
+      Path token = Files.write(Files.createTempFile(scratch, "token-", ""), order.data());
+      builder.environment().put(Token.VARIABLE, token.toString());
+    }
+    process = builder.start();
+    process.getOutputStream().close();
+    CompletableFuture<Void> output =
+        CompletableFuture.allOf(
+            forward(Frame.Type.OUT, process.getInputStream()),
+            forward(Frame.Type.ERR, process.getErrorStream()));
+    Daemons.start("rank-" + rank, () -> reportEnd(output, report));
+  }
+
+  boolean isAlive() {
+    return process.isAlive();
+  }
+
+  /** Through the handle, which leaves the streams open. */
+  void stop() {
+    process.toHandle().destroy();
+  }
+
+  void kill() {
+    if (process.isAlive()) {
+      List<ProcessHandle> descendants = process.descendants().toList();
+      process.toHandle().destroyForcibly();
+      descendants.forEach(ProcessHandle::destroyForcibly);
+    }
+  }
+
+  void awaitDeath() {
+    Daemons.endsWithin(process.onExit(), LAST_WORDS);
+  }
+
+  /** Peers notice that too, but a rank may have none, or not have met them yet. */
+  void checkFrozen(long limit) {
+    try {
+      String stat =
+          process.isAlive() ? Files.readString(Path.of("/proc/" + process.pid() + "/stat")) : "";
+      stoppedTicks = stat.startsWith(") T", stat.lastIndexOf(')')) ? stoppedTicks + 1 : 0;
+    } catch (IOException e) {
+      stoppedTicks = 0;
+    }
+    if (stoppedTicks == limit) {
+      up.accept(Frame.of(Frame.Type.FROZEN, rank));
+    }
+  }
+
+  private CompletableFuture<Boolean> forward(Frame.Type type, InputStream stream) {
+    return Daemons.supply(
+        "output-" + rank,
+        () -> {
+          byte[] piece = new byte[Frame.PIECE_BYTES];
+          try (stream) {
+            for (int length = stream.read(piece); length >= 0; length = stream.read(piece)) {
+              up.accept(Frame.of(type, rank).with(Arrays.copyOf(piece, length)));
+            }
+            return true;
+          } catch (IOException e) {
+            return false;
+          }
+        });
+  }
+
+  /** A process that the rank started may hold the streams open, so they get only a moment. */
+  private void reportEnd(Future<?> output, Path report) {
+    try {
+      int status = process.waitFor();
+      Daemons.endsWithin(output, LAST_WORDS);
+      up.accept(
+          Frame.of(Frame.Type.EXIT, rank, status)
+              .with(Files.exists(report) ? Files.readAllBytes(report) : new byte[0]));
+    } catch (IOException | InterruptedException | OutOfMemoryError e) {
+      up.accept(Frame.of(Frame.Type.LOST, "cannot read the report of rank " + rank + ": " + e));
+    }
+  }
+}

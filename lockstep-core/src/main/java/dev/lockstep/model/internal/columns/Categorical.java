@@ -1,0 +1,10 @@
+package dev.lockstep.model.internal.columns;
+
+/** A column whose values are looked up in a table. */
+public interface Categorical {
+  String name();
+
+  Vocabulary vocabulary();
+
+  Column with(Vocabulary other);
+}

@@ -1,0 +1,19 @@
+package dev.lockstep.model.internal.columns;
+
+import java.util.BitSet;
+
+/** Something in a cell that the model does not get as it was written, which is no error. */
+public enum CellIssue {
+  UNSEEN("a category that was rare or unseen in training"),
+  INFINITE("an infinite value, which is read as missing"),
+  TOO_LONG("more values than max_length, of which the later ones are dropped");
+
+  /** The rows of a batch in which a column has one. */
+  public record Rows(String column, CellIssue kind, BitSet rows) {}
+
+  final String description;
+
+  CellIssue(String description) {
+    this.description = description;
+  }
+}

@@ -1,0 +1,144 @@
+package dev.lockstep.model.internal.columns;
+
+import static java.util.Objects.requireNonNull;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.internal.Json;
+import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Setting;
+import dev.lockstep.internal.Spelling;
+import dev.lockstep.model.internal.cells.BadCell;
+import dev.lockstep.model.internal.cells.Cells;
+import dev.lockstep.model.internal.cells.Values;
+import dev.lockstep.tensor.DType;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+
+/** A label that is one of several classes. For a binary task, class 1 is the positive one. */
+public final class ClassLabel implements Label {
+  private final String name;
+  private final Task task;
+  private final List<String> classes;
+  private final List<Long> counts;
+  private final Map<String, Integer> numbers = new HashMap<>();
+
+  /** {@code classes} are spelt as in the data; {@code counts} are their training rows. */
+  public ClassLabel(String name, Task task, List<String> classes, List<Long> counts) {
+    Require.that(counts.size() == classes.size(), "each class needs a count");
+    this.counts = List.copyOf(counts);
+    this.name = name;
+    this.task = task;
+    this.classes = List.copyOf(classes);
+    classes.forEach(each -> numbers.put(Cells.key(each), numbers.size()));
+    Require.that(
+        numbers.size() == classes.size()
+            && classes.size() >= 2
+            && (task != Task.BINARY || classes.size() == 2),
+        "a "
+            + task
+            + " task cannot have the "
+            + (classes.size() == 1 ? "one class " : classes.size() + " classes ")
+            + Spelling.list(classes));
+  }
+
+  /** The classes 0 to {@code count - 1}. */
+  public static List<String> numbered(int count) {
+    return IntStream.range(0, count).mapToObj(Integer::toString).toList();
+  }
+
+  static ClassLabel fromJson(String name, Task task, Setting json) {
+    return new ClassLabel(
+        name,
+        task,
+        json.get("classes").list().stream().map(Setting::text).toList(),
+        json.get("counts").list().stream().map(Setting::whole).toList());
+  }
+
+  @Override
+  public double[] constantOutput(int outputs) {
+    double[] logits =
+        counts.stream().mapToDouble(count -> Math.log(Math.max(0.5, (double) count))).toArray();
+    return outputs == 1 ? new double[] {logits[1] - logits[0]} : logits;
+  }
+
+  @Override
+  public List<String> classes() {
+    return classes;
+  }
+
+  @Override
+  public String name() {
+    return name;
+  }
+
+  @Override
+  public Task task() {
+    return task;
+  }
+
+  @Override
+  public DType type() {
+    return DType.INT64;
+  }
+
+  @Override
+  public int outputs() {
+    return task == Task.BINARY ? 1 : classes.size();
+  }
+
+  @Override
+  public void encode(Values values, ColumnOutput out) {
+    out.encodeCells(values, (cell, bytes) -> bytes.putLong(numberOf(requireNonNull(cell))));
+  }
+
+  private int numberOf(Object cell) {
+    String text = Cells.text(cell);
+    Integer number = numbers.get(Cells.key(cell));
+    if (number == null) {
+      throw new BadCell(
+          name,
+          isNumbered() && text.matches("-?[0-9]+")
+              ? "the label "
+                  + Spelling.quote(text)
+                  + " is out of range: the model has "
+                  + classes.size()
+                  + " classes, 0 to "
+                  + (classes.size() - 1)
+              : "the label "
+                  + Spelling.quote(text)
+                  + " is not among those seen in training ("
+                  + quoted()
+                  + "). Map it with data.label_map.");
+    }
+    return number;
+  }
+
+  @Override
+  public String summary() {
+    if (task == Task.BINARY) {
+      return "label, binary, with " + Spelling.quote(classes.get(1)) + " as the positive class";
+    }
+    return "label, "
+        + classes.size()
+        + " classes: "
+        + (isNumbered() ? "0 to " + (classes.size() - 1) : quoted());
+  }
+
+  @Override
+  public ObjectNode toJson() {
+    ObjectNode json = Json.object().put("name", name).put("task", task.toString());
+    classes.forEach(json.putArray("classes")::add);
+    counts.forEach(json.putArray("counts")::add);
+    return json;
+  }
+
+  private boolean isNumbered() {
+    return classes.equals(numbered(classes.size()));
+  }
+
+  private String quoted() {
+    return Spelling.list(classes.stream().map(Spelling::quote).toList());
+  }
+}

@@ -1,0 +1,98 @@
+package dev.lockstep.model.internal.columns;
+
+import dev.lockstep.model.internal.cells.BadCell;
+import dev.lockstep.model.internal.cells.Occurrences;
+import dev.lockstep.model.internal.cells.Values;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.BitSet;
+import java.util.EnumMap;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** Where one column's elements go: its place in each of the next rows of a batch's tensor. */
+public final class ColumnOutput {
+  private static final VarHandle INTS =
+      MethodHandles.byteArrayViewVarHandle(int[].class, ByteOrder.LITTLE_ENDIAN);
+
+  /** Appends the elements of one cell. */
+  public interface CellEncoder {
+    void encode(@Nullable Object cell, ByteBuffer out);
+  }
+
+  private final byte[] bytes;
+  private final int start;
+  private final int stride;
+  private final int firstRow;
+  private final Map<CellIssue, BitSet> oddities = new EnumMap<>(CellIssue.class);
+  private int current;
+
+  /** {@code offset} is the column's within a row of {@code stride} bytes. */
+  ColumnOutput(byte[] bytes, int firstRow, int stride, int offset) {
+    this.bytes = bytes;
+    this.firstRow = firstRow;
+    this.stride = stride;
+    start = firstRow * stride + offset;
+  }
+
+  void putInt(int row, int value) {
+    INTS.set(bytes, start + row * stride, value);
+  }
+
+  void putFloat(int row, float value) {
+    putInt(row, Float.floatToRawIntBits(value));
+  }
+
+  void note(int row, CellIssue kind) {
+    oddities.computeIfAbsent(kind, unused -> new BitSet()).set(firstRow + row);
+  }
+
+  void note(BitSet rows, CellIssue kind) {
+    if (firstRow == 0 && !rows.isEmpty()) {
+      oddities.put(kind, rows);
+    } else {
+      rows.stream().forEach(row -> note(row, kind));
+    }
+  }
+
+  /** For a {@link CellEncoder}, of its cell. */
+  void note(CellIssue kind) {
+    note(current, kind);
+  }
+
+  /** Encodes each distinct cell once, and copies its elements to the other rows that have it. */
+  void encodeCells(Values values, CellEncoder encoder) {
+    Values coded = values.coded();
+    Occurrences cells = Occurrences.in(coded);
+    ByteBuffer out = ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN);
+    int length = 0;
+    for (current = 0; current < coded.size(); current++) {
+      int at = start + current * stride;
+      int earlier = cells.firstRow(cells.indexOf(current));
+      if (earlier < current) {
+        System.arraycopy(bytes, start + earlier * stride, bytes, at, length);
+        copyNotes(earlier);
+        continue;
+      }
+      try {
+        encoder.encode(coded.cell(current), out.position(at));
+      } catch (BadCell e) {
+        throw e.inRow(current);
+      }
+      length = out.position() - at;
+    }
+  }
+
+  /** By the rows of the whole batch. */
+  Map<CellIssue, BitSet> oddities() {
+    return oddities;
+  }
+
+  private void copyNotes(int from) {
+    if (!oddities.isEmpty()) {
+      oddities.values().forEach(rows -> rows.set(firstRow + current, rows.get(firstRow + from)));
+    }
+  }
+}

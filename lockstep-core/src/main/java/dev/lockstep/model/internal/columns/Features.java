@@ -1,0 +1,91 @@
+package dev.lockstep.model.internal.columns;
+
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import dev.lockstep.data.Batch;
+import dev.lockstep.internal.Json;
+import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Setting;
+import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.Tensors;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.UnaryOperator;
+
+/** The fitted columns of a model, and the named inputs that they make up. */
+public record Features(List<Column> columns) {
+  public Features {
+    Require.that(!columns.isEmpty(), "there is no column to learn from");
+    columns = List.copyOf(columns);
+  }
+
+  public static Features fromJson(Setting json) {
+    return new Features(json.list().stream().map(Column::fromJson).toList());
+  }
+
+  public List<String> names() {
+    return columns.stream().map(Column::name).toList();
+  }
+
+  /**
+   * The names of the model's inputs: the numbers, the categories, and then the columns with their
+   * own.
+   */
+  public List<String> inputs() {
+    List<String> first = List.of(Column.CATEGORIES, Column.NUMBERS);
+    return columns.stream()
+        .map(Column::input)
+        .distinct()
+        .sorted(Comparator.comparingInt(name -> -first.indexOf(name)))
+        .toList();
+  }
+
+  /** Inputs of all zeros, to try a model on. */
+  public Tensors blank(int rows) {
+    Map<String, Tensor> inputs = new LinkedHashMap<>();
+    columns.forEach(
+        column ->
+            inputs.computeIfAbsent(
+                column.input(), name -> Tensor.full(0, column.type(), rows, width(name))));
+    return finish(new Batch(Tensors.of(inputs), Tensors.none())).inputs();
+  }
+
+  public <C extends Column> List<C> of(Class<C> kind) {
+    return columns.stream().filter(kind::isInstance).map(kind::cast).toList();
+  }
+
+  /** The same columns, with each tensor changed. */
+  public Features withTensors(UnaryOperator<TensorColumn> change) {
+    return new Features(
+        columns.stream()
+            .map(column -> column instanceof TensorColumn tensor ? change.apply(tensor) : column)
+            .toList());
+  }
+
+  /** The elements in one row of an input; 0 if no column feeds it. */
+  public int width(String input) {
+    return columns.stream()
+        .filter(column -> column.input().equals(input))
+        .mapToInt(Column::width)
+        .sum();
+  }
+
+  /**
+   * Turns a batch as {@link EncodedRows} stores it, which it may overwrite, into the model's
+   * inputs.
+   */
+  public Batch finish(Batch stored) {
+    Tensors inputs = stored.inputs();
+    for (Column column : columns) {
+      if (column instanceof TensorColumn tensor) {
+        inputs = inputs.with(tensor.input(), tensor.finish(inputs.get(tensor.input())));
+      }
+    }
+    return new Batch(inputs, stored.labels());
+  }
+
+  public ArrayNode toJson() {
+    return Json.MAPPER.createArrayNode().addAll(columns.stream().map(Column::toJson).toList());
+  }
+}

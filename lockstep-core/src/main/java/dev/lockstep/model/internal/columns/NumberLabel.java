@@ -1,0 +1,61 @@
+package dev.lockstep.model.internal.columns;
+
+import static java.util.Objects.requireNonNull;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.internal.Json;
+import dev.lockstep.model.internal.cells.BadCell;
+import dev.lockstep.model.internal.cells.Cells;
+import dev.lockstep.model.internal.cells.NumericCells;
+import dev.lockstep.model.internal.cells.Values;
+import dev.lockstep.tensor.DType;
+import dev.lockstep.tensor.Tensor;
+
+/** A regression target. The model learns it standardised. */
+public record NumberLabel(String name, Scale scale) implements Label {
+  /** Outputs or encoded labels, in the user's units. */
+  public Tensor inUnits(Tensor standardised) {
+    return standardised.to(DType.FLOAT64).mul(scale.deviation()).add(scale.mean());
+  }
+
+  @Override
+  public Task task() {
+    return Task.REGRESSION;
+  }
+
+  @Override
+  public DType type() {
+    return DType.FLOAT32;
+  }
+
+  @Override
+  public int outputs() {
+    return 1;
+  }
+
+  @Override
+  public void encode(Values values, ColumnOutput out) {
+    double[] numbers = NumericCells.of(name, values);
+    for (int row = 0; row < numbers.length; row++) {
+      if (Double.isInfinite(numbers[row])) {
+        throw new BadCell(name, Cells.whyNoNumber(requireNonNull(values.cell(row)))).inRow(row);
+      }
+      out.putFloat(row, scale.apply(numbers[row]));
+    }
+  }
+
+  @Override
+  public double[] constantOutput(int outputs) {
+    return new double[] {0};
+  }
+
+  @Override
+  public String summary() {
+    return "label, regression, " + scale;
+  }
+
+  @Override
+  public ObjectNode toJson() {
+    return scale.addTo(Json.object().put("name", name).put("task", task().toString()));
+  }
+}

@@ -1,0 +1,52 @@
+package dev.lockstep.model.internal.columns;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.model.internal.cells.NumericCells;
+import dev.lockstep.model.internal.cells.Values;
+import dev.lockstep.tensor.DType;
+
+/** A number, standardised after an optional logarithm. A missing one becomes the mean. */
+public record NumericColumn(String name, Scale scale, boolean log) implements Column {
+  /** {@code log(1 + x)}, mirrored for negative numbers. */
+  public static double logarithm(double value) {
+    return Math.copySign(Math.log(1 + Math.abs(value)), value);
+  }
+
+  @Override
+  public String input() {
+    return NUMBERS;
+  }
+
+  @Override
+  public DType type() {
+    return DType.FLOAT32;
+  }
+
+  @Override
+  public int width() {
+    return 1;
+  }
+
+  @Override
+  public void encode(Values values, ColumnOutput out) {
+    double[] numbers = NumericCells.of(name, values);
+    for (int row = 0; row < numbers.length; row++) {
+      double value = numbers[row];
+      boolean finite = Math.abs(value) <= Double.MAX_VALUE;
+      out.putFloat(row, finite ? scale.apply(log ? logarithm(value) : value) : 0);
+      if (!finite && !Double.isNaN(value)) {
+        out.note(row, CellIssue.INFINITE);
+      }
+    }
+  }
+
+  @Override
+  public String summary() {
+    return "numeric, " + (log ? "log, " : "") + scale;
+  }
+
+  @Override
+  public ObjectNode toJson() {
+    return scale.addTo(Column.json(name, "numeric")).put("log", log);
+  }
+}

@@ -1,0 +1,61 @@
+package dev.lockstep.model.internal.columns;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.model.internal.cells.BadCell;
+import dev.lockstep.model.internal.cells.Dates;
+import dev.lockstep.model.internal.cells.Values;
+import dev.lockstep.tensor.DType;
+import java.nio.ByteBuffer;
+import java.time.LocalTime;
+import org.jspecify.annotations.Nullable;
+
+/** A time of day: how far the day has gone, and that as a point on a circle. Nothing is fitted. */
+public record TimeColumn(String name) implements Column {
+  /** That of times spread evenly over the day. */
+  private static final Scale SHARE_OF_DAY = new Scale(0.5, Math.sqrt(1 / 12.0));
+
+  @Override
+  public String input() {
+    return NUMBERS;
+  }
+
+  @Override
+  public DType type() {
+    return DType.FLOAT32;
+  }
+
+  @Override
+  public int width() {
+    return 3;
+  }
+
+  @Override
+  public void encode(Values values, ColumnOutput out) {
+    out.encodeCells(values, this::encode);
+  }
+
+  private void encode(@Nullable Object cell, ByteBuffer out) {
+    if (cell == null) {
+      out.put(new byte[width() * Float.BYTES]);
+      return;
+    }
+    LocalTime time = Dates.timeOfDay(cell);
+    if (time == null) {
+      throw new BadCell(name, Dates.whyNoTime(cell));
+    }
+    double turn = time.toSecondOfDay() / 86_400.0;
+    out.putFloat(SHARE_OF_DAY.apply(turn))
+        .putFloat((float) Math.sin(2 * Math.PI * turn))
+        .putFloat((float) Math.cos(2 * Math.PI * turn));
+  }
+
+  @Override
+  public String summary() {
+    return "time of day";
+  }
+
+  @Override
+  public ObjectNode toJson() {
+    return Column.json(name, "time");
+  }
+}

@@ -1,0 +1,93 @@
+package dev.lockstep.model.internal.files;
+
+import dev.lockstep.BadInputException;
+import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Spelling;
+import dev.lockstep.nn.Module;
+import dev.lockstep.nn.internal.RemoteTable;
+import dev.lockstep.tensor.DType;
+import dev.lockstep.tensor.Safetensors;
+import dev.lockstep.tensor.Scope;
+import dev.lockstep.tensor.Tensors;
+import dev.lockstep.tensor.internal.SafetensorsWriter;
+import dev.lockstep.tensor.internal.StoredTensors;
+import java.io.IOException;
+import java.nio.channels.FileChannel;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.util.LinkedHashMap;
+import java.util.Map;
+
+/** Moves a module's weights and buffers to and from safetensors, remote tables included. */
+public final class WeightFiles {
+  private WeightFiles() {}
+
+  /**
+   * Loads all but a module's remote tables, which then read from {@code stored} while it is open.
+   */
+  public static void load(StoredTensors stored, Module module) {
+    try (Scope scope = Scope.open()) {
+      module.state().asMap().forEach(stored::copyInto);
+    }
+    RemoteTable.in(module)
+        .forEach(
+            (name, table) -> {
+              stored.requireShape(name, table.drawing().rows(), table.drawing().width());
+              table.readFrom(ids -> stored.rows(name, ids).to(DType.FLOAT32));
+            });
+  }
+
+  public static void load(Path file, Module module) {
+    if (!RemoteTable.in(module).isEmpty()) {
+      try (StoredTensors stored = new StoredTensors(file, 0)) {
+        stored
+            .names()
+            .forEach(
+                name ->
+                    Require.that(
+                        module.parameters().containsKey(name) || module.buffers().containsKey(name),
+                        file + ": the model has no " + Spelling.quote(name)));
+        load(stored, module);
+      }
+      return;
+    }
+    try (Scope scope = Scope.open()) {
+      Tensors state = Safetensors.read(file);
+      try {
+        module.loadState(state);
+      } catch (BadInputException e) {
+        throw new BadInputException(file + ": " + e.getMessage(), e);
+      }
+    }
+  }
+
+  static void write(Path file, Module module) throws IOException {
+    try (Scope scope = Scope.open();
+        FileChannel out =
+            FileChannel.open(file, StandardOpenOption.CREATE_NEW, StandardOpenOption.WRITE)) {
+      SafetensorsWriter.write(out, weightsOf(module));
+    }
+  }
+
+  private static Map<String, SafetensorsWriter.Piecewise> weightsOf(Module module) {
+    Map<String, SafetensorsWriter.Piecewise> weights = new LinkedHashMap<>();
+    Tensors state = module.state();
+    module
+        .parameters()
+        .forEach(
+            (name, parameter) ->
+                weights.put(
+                    name,
+                    RemoteTable.of(parameter)
+                        .map(
+                            table ->
+                                SafetensorsWriter.Piecewise.ofRows(
+                                    table.drawing().rows(), table.drawing().width(), table::read))
+                        .orElseGet(() -> SafetensorsWriter.Piecewise.of(state.get(name)))));
+    module
+        .buffers()
+        .keySet()
+        .forEach(name -> weights.put(name, SafetensorsWriter.Piecewise.of(state.get(name))));
+    return weights;
+  }
+}

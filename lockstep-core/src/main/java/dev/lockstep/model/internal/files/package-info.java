@@ -1,0 +1,5 @@
+/** The files of a saved model. It may import the other parts of the model. */
+@NullMarked
+package dev.lockstep.model.internal.files;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,38 @@
+package dev.lockstep.model.internal.networks;
+
+import dev.lockstep.nn.Linear;
+import dev.lockstep.nn.Module;
+import dev.lockstep.nn.Sequential;
+import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.Tensors;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** {@code dcn}: cross layers with full matrices beside a perceptron (Wang et al., 2021). */
+final class CrossNetwork extends TabularNetwork {
+  private final Sequential cross;
+  private final Sequential deep;
+  private final Linear head;
+
+  CrossNetwork(Sizes sizes, int crossLayers) {
+    super(sizes);
+    long width = flatWidth();
+    cross =
+        child(
+            "cross",
+            Sequential.of(
+                Stream.generate(() -> new Linear(width, width)).limit(crossLayers).toList()));
+    deep = child("deep", Sequential.of(stack(width, sizes.hidden())));
+    head = child("head", new Linear(width + hiddenWidth(width), sizes.outputs()));
+  }
+
+  @Override
+  Tensor logits(Tensors inputs, List<Tensor> dense, List<Tensor> fields) {
+    Tensor first = flat(dense, fields);
+    Tensor crossed = first;
+    for (Module layer : cross.layers()) {
+      crossed = first.mul(layer.forward(crossed)).add(crossed);
+    }
+    return head.forward(join(List.of(crossed, deep.forward(first))));
+  }
+}

@@ -1,0 +1,56 @@
+package dev.lockstep.model.internal.networks;
+
+import dev.lockstep.data.Batch;
+import dev.lockstep.model.internal.cells.Chunk;
+import dev.lockstep.model.internal.columns.BatchLayout;
+import dev.lockstep.model.internal.columns.EncodedRows;
+import dev.lockstep.model.internal.columns.Features;
+import dev.lockstep.model.internal.columns.Target;
+import dev.lockstep.tensor.Scope;
+import dev.lockstep.tensor.Tensors;
+import dev.lockstep.tensor.internal.Gpus;
+import java.util.List;
+import java.util.function.BiFunction;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+
+/** Takes cleaned chunks through a model, a batch at a time. Any number of threads may use it. */
+public final class Inference {
+  private static final int BATCH_ROWS = 1024;
+  private static final int BATCH_BYTES = 8 << 20;
+
+  private final Features features;
+  private final BatchLayout layout;
+  private final int batchRows;
+
+  /** With no {@code target} the rows have no labels. */
+  public Inference(ModelSpec blueprint, @Nullable Target target) {
+    features = blueprint.features();
+    layout = new BatchLayout(features, target);
+    int answers = BATCH_BYTES / Double.BYTES / Math.max(1, blueprint.outputs());
+    batchRows = Math.max(1, Math.min(Math.min(BATCH_ROWS, answers), layout.rowsIn(BATCH_BYTES)));
+  }
+
+  /** The columns that a chunk must start with. */
+  public List<String> columns() {
+    return layout.columns();
+  }
+
+  /** The most rows that a batch should have, so that its inputs and its answers stay small. */
+  public int batchRows() {
+    return batchRows;
+  }
+
+  public EncodedRows encode(List<Chunk> batch) {
+    return EncodedRows.of(layout, batch);
+  }
+
+  /** Returns what {@code receiver} makes of the outputs and the labels, which are in a scope. */
+  public <T> T run(
+      EncodedRows rows, UnaryOperator<Tensors> model, BiFunction<Tensors, Tensors, T> receiver) {
+    try (Scope scope = Scope.open()) {
+      Batch batch = features.finish(rows.toBatch());
+      return receiver.apply(model.apply(batch.inputs()).map(Gpus::toHost), batch.labels());
+    }
+  }
+}

@@ -1,0 +1,221 @@
+package dev.lockstep.model.internal.networks;
+
+import dev.lockstep.LockstepException;
+import dev.lockstep.internal.Memory;
+import dev.lockstep.internal.Setting;
+import dev.lockstep.internal.Spelling;
+import dev.lockstep.model.internal.columns.Column;
+import dev.lockstep.model.internal.columns.Features;
+import dev.lockstep.model.internal.columns.Label;
+import dev.lockstep.model.internal.columns.TensorColumn;
+import dev.lockstep.nn.Module;
+import dev.lockstep.nn.Parameter;
+import dev.lockstep.nn.internal.TensorBinding;
+import dev.lockstep.tensor.Autograd;
+import dev.lockstep.tensor.DType;
+import dev.lockstep.tensor.Scope;
+import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.Tensors;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalInt;
+import java.util.Set;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
+
+/**
+ * A {@code sequential}: layers whose input widths are found by running a batch of no rows through
+ * them.
+ */
+final class LayerList implements Architecture {
+  /** The layers whose output may take no memory of its own. */
+  private static final Set<String> VIEWS = Set.of("flatten", "dropout");
+
+  private record Layer(String name, Setting setting, Layers.Maker maker) {}
+
+  /** Has the weights' names of a bare {@code Sequential}, and takes the features' inputs. */
+  static final class Network extends Module {
+    private final List<String> inputs;
+    private final List<Module> layers = new ArrayList<>();
+
+    /** How many values each layer makes of one row; none if that is not known. */
+    final double[] widths;
+
+    Network(List<String> inputs, List<Module> made) {
+      this(inputs, made, new double[0]);
+    }
+
+    Network(List<String> inputs, List<Module> made, double[] widths) {
+      this.widths = widths;
+      this.inputs = inputs;
+      made.forEach(layer -> layers.add(child(Integer.toString(layers.size()), layer)));
+    }
+
+    @Override
+    public Tensor forward(Tensor input) {
+      Tensor value = input;
+      for (Module layer : layers) {
+        value = layer.forward(value);
+      }
+      return value;
+    }
+
+    @Override
+    public Tensors forward(Tensors named) {
+      if (inputs.size() == 1) {
+        return super.forward(named);
+      }
+      return Tensors.of(
+          OUTPUT,
+          forward(Tensor.cat(inputs.stream().map(name -> named.get(name).flatten(1)).toList(), 1)));
+    }
+  }
+
+  private final Setting setting;
+  private final List<Layer> layers;
+  private final Map<Features, List<long[]>> probed = new HashMap<>();
+
+  LayerList(Setting setting) {
+    this.setting = setting;
+    layers = setting.require().list().stream().map(LayerList::read).toList();
+    if (layers.isEmpty()) {
+      throw setting.error("is empty");
+    }
+  }
+
+  @Override
+  public OptionalInt outputs(Features features) {
+    return OptionalInt.of((int) shapes(features).get(layers.size())[1]);
+  }
+
+  @Override
+  public Supplier<Module> factory(Features features, List<Label> labels) {
+    Architecture.requireFit(setting, outputs(features).orElseThrow(), labels);
+    return factory(features);
+  }
+
+  Supplier<Module> ofVectors(int inputs, int outputs) {
+    Features features = new Features(List.of(new TensorColumn("input", List.of((long) inputs), 1)));
+    if (outputs(features).orElseThrow() != outputs) {
+      throw setting.error(
+          "end in "
+              + outputs(features).orElseThrow()
+              + " outputs, but the fields have "
+              + outputs
+              + " values");
+    }
+    return factory(features);
+  }
+
+  private Supplier<Module> factory(Features features) {
+    List<long[]> shapes = shapes(features);
+    List<Supplier<Module>> makers = new ArrayList<>();
+    for (Layer layer : layers) {
+      long[] input = shapes.get(makers.size());
+      makers.add(() -> layer.maker().make(input));
+    }
+    double[] widths =
+        IntStream.range(0, layers.size())
+            .filter(i -> !VIEWS.contains(layers.get(i).name()))
+            .mapToDouble(i -> Memory.elements(ofRow(shapes.get(i + 1))))
+            .toArray();
+    return () ->
+        new Network(features.inputs(), makers.stream().map(Supplier::get).toList(), widths);
+  }
+
+  private static Layer read(Setting item) {
+    if (!item.isMap()) {
+      String name = item.choice(Layers.names());
+      return new Layer(name, item, item.checked(() -> Layers.read(name, item.option(name))));
+    }
+    if (item.keys().size() != 1) {
+      throw item.error("must be one layer, such as {linear: 10}, but has the keys " + item.keys());
+    }
+    String name = item.keys().get(0);
+    if (!Layers.names().contains(name)) {
+      throw item.error(
+          "cannot be " + Spelling.quote(name) + ". " + Spelling.hint(name, Layers.names()));
+    }
+    return new Layer(name, item, item.checked(() -> Layers.read(name, item.get(name))));
+  }
+
+  /** One tensor column keeps its shape; otherwise all inputs are flattened, side by side. */
+  private static long[] inputShape(Features features) {
+    if (features.columns().size() == 1
+        && features.columns().get(0) instanceof TensorColumn tensor) {
+      return LongStream.concat(LongStream.of(0), tensor.shape().stream().mapToLong(size -> size))
+          .toArray();
+    }
+    return new long[] {0, features.columns().stream().mapToLong(Column::width).sum()};
+  }
+
+  /** The input shape of each layer, and then the output shape of the last. */
+  private List<long[]> shapes(Features features) {
+    return probed.computeIfAbsent(features, this::probe);
+  }
+
+  private List<long[]> probe(Features features) {
+    for (Column column : features.columns()) {
+      if (column.type() == DType.INT32) {
+        throw setting.error(
+            "cannot take the category "
+                + Spelling.quote(column.name())
+                + ". Use the model type mlp, or make that column numeric or ignore it under data.columns.");
+      }
+    }
+    List<long[]> shapes = new ArrayList<>(List.<long[]>of(inputShape(features)));
+    for (Layer layer : layers) {
+      long[] input = shapes.get(shapes.size() - 1);
+      try {
+        shapes.add(outputShape(layer, input));
+      } catch (LockstepException e) {
+        throw layer
+            .setting()
+            .error(
+                "("
+                    + layer.name()
+                    + ") does not fit its input of shape "
+                    + Arrays.toString(ofRow(input))
+                    + ": "
+                    + e.getMessage());
+      }
+    }
+    long[] output = shapes.get(layers.size());
+    if (output.length != 2) {
+      throw setting.error(
+          "end in the shape "
+              + Arrays.toString(ofRow(output))
+              + ", not in one list of outputs. Put flatten before the first linear.");
+    }
+    return shapes;
+  }
+
+  /** With no rows, and weights that nothing fills, even a huge layer touches no memory. */
+  private static long[] outputShape(Layer layer, long[] input) {
+    Supplier<String> cause =
+        () ->
+            new SizeSettings()
+                    .add(layer.name(), layer.setting().resolved().path(layer.name()))
+                    .largest()
+                + ", so it";
+    try (Scope scope = Scope.open();
+        Module probe = layer.maker().make(input)) {
+      for (Parameter parameter : probe.parameters().values()) {
+        Memory.require(Float.BYTES * Memory.elements(parameter.shape()), cause);
+        TensorBinding.bind(parameter, Tensor.empty(DType.FLOAT32, parameter.shape()));
+      }
+      probe.setTraining(false);
+      long[] output = Autograd.withoutGradients(() -> probe.forward(Tensor.zeros(input))).shape();
+      Memory.require(2 * Float.BYTES * Memory.elements(ofRow(output)), cause);
+      return output;
+    }
+  }
+
+  private static long[] ofRow(long[] shape) {
+    return Arrays.copyOfRange(shape, 1, shape.length);
+  }
+}

@@ -1,0 +1,91 @@
+package dev.lockstep.model.internal.networks;
+
+import dev.lockstep.model.internal.columns.Column;
+import dev.lockstep.model.internal.columns.Features;
+import dev.lockstep.nn.Dropout;
+import dev.lockstep.nn.Linear;
+import dev.lockstep.nn.Module;
+import dev.lockstep.nn.ReLU;
+import dev.lockstep.nn.Sequential;
+import dev.lockstep.tensor.DType;
+import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.Tensors;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Stream;
+
+/**
+ * A model of embedded categories and dense features. Any column may be of either kind, or absent.
+ */
+abstract class TabularNetwork extends Module {
+  /** A job's settings, and how many outputs its label needs. */
+  record Sizes(
+      Features features, int embedding, List<Integer> hidden, double dropout, int outputs) {}
+
+  final Sizes sizes;
+  final Fields table;
+  final int denseWidth;
+  private final List<String> denseInputs;
+
+  TabularNetwork(Sizes sizes) {
+    this.sizes = sizes;
+    table = child("table", new Fields(sizes.features(), sizes.embedding()));
+    denseInputs =
+        sizes.features().columns().stream()
+            .filter(column -> column.type() != DType.INT32)
+            .map(Column::input)
+            .distinct()
+            .toList();
+    denseWidth = denseInputs.stream().mapToInt(sizes.features()::width).sum();
+  }
+
+  @Override
+  public final Tensors forward(Tensors inputs) {
+    return Tensors.of(
+        OUTPUT,
+        logits(
+            inputs,
+            denseInputs.stream().map(name -> inputs.get(name).flatten(1)).toList(),
+            table.embed(inputs)));
+  }
+
+  /** {@code dense} and {@code fields} are parts to join along dimension 1; either may be empty. */
+  abstract Tensor logits(Tensors inputs, List<Tensor> dense, List<Tensor> fields);
+
+  final long flatWidth() {
+    return denseWidth + (long) table.count() * sizes.embedding();
+  }
+
+  static Tensor flat(List<Tensor> dense, List<Tensor> fields) {
+    return join(
+        Stream.concat(dense.stream(), fields.stream().map(part -> part.flatten(1))).toList());
+  }
+
+  static Tensor join(List<Tensor> parts) {
+    return parts.size() == 1 ? parts.get(0) : Tensor.cat(parts, 1);
+  }
+
+  /** A linear layer and a ReLU for each width. */
+  final List<Module> stack(long inputs, List<Integer> widths) {
+    List<Module> layers = new ArrayList<>();
+    for (int i = 0; i < widths.size(); i++) {
+      layers.add(new Linear(i == 0 ? inputs : widths.get(i - 1), widths.get(i)));
+      layers.add(new ReLU());
+      if (sizes.dropout() > 0) {
+        layers.add(new Dropout(sizes.dropout()));
+      }
+    }
+    return layers;
+  }
+
+  final long hiddenWidth(long inputs) {
+    return sizes.hidden().isEmpty() ? inputs : sizes.hidden().get(sizes.hidden().size() - 1);
+  }
+
+  /** The hidden layers, and then the outputs. */
+  final Sequential perceptron(long inputs) {
+    List<Module> layers = stack(inputs, sizes.hidden());
+    layers.add(new Linear(hiddenWidth(inputs), sizes.outputs()));
+    return Sequential.of(layers);
+  }
+}

@@ -1,0 +1,8 @@
+/**
+ * Architectures, and the modules that they build for fitted columns. It may import {@code columns}
+ * and {@code cells}.
+ */
+@NullMarked
+package dev.lockstep.model.internal.networks;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,79 @@
+package dev.lockstep.nn.internal;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.BadInputException;
+import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Spelling;
+import dev.lockstep.nn.Buffer;
+import dev.lockstep.nn.Module;
+import dev.lockstep.nn.Parameter;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/** Modules that one supplier built, on the same memory. */
+public final class SharedModules {
+  private SharedModules() {}
+
+  /** Makes {@code twin} read and write the parameters and buffers of {@code source}. */
+  public static void share(Module source, Module twin) {
+    Require.that(
+        !source.equals(twin),
+        "the model supplier returned the same module twice; each replica needs a new one");
+    List<String> expected = outline(source);
+    List<String> found = outline(twin);
+    if (!expected.equals(found)) {
+      throw new BadInputException(
+          "the model supplier built a different model: it has "
+              + Spelling.list(without(found, expected))
+              + " in place of "
+              + Spelling.list(without(expected, found)));
+    }
+    Map<String, Parameter> parameters = source.parameters();
+    twin.parameters()
+        .forEach(
+            (name, parameter) -> {
+              Parameter original = requireNonNull(parameters.get(name));
+              TensorBinding.bind(parameter.frozen(original.isFrozen()), original.tensor());
+            });
+    Map<String, Buffer> buffers = source.buffers();
+    twin.buffers()
+        .forEach(
+            (name, buffer) ->
+                TensorBinding.bind(buffer, requireNonNull(buffers.get(name)).tensor()));
+  }
+
+  private static List<String> outline(Module model) {
+    return shapes(model).entrySet().stream().map(each -> each.getKey() + each.getValue()).toList();
+  }
+
+  /** For each parameter and buffer, what follows its name in a message. */
+  public static Map<String, String> shapes(Module model) {
+    Map<String, String> shapes = new LinkedHashMap<>();
+    Map<Parameter, String> firstNames = new HashMap<>();
+    model
+        .parameters()
+        .forEach(
+            (name, parameter) -> {
+              String first = firstNames.putIfAbsent(parameter, name);
+              shapes.put(
+                  name, first == null ? Arrays.toString(parameter.shape()) : " tied to " + first);
+            });
+    model
+        .buffers()
+        .forEach(
+            (name, buffer) ->
+                shapes.put(
+                    name,
+                    Arrays.toString(buffer.tensor().shape()) + " of " + buffer.tensor().dtype()));
+    return shapes;
+  }
+
+  private static List<String> without(List<String> lines, List<String> others) {
+    List<String> rest = lines.stream().filter(line -> !others.contains(line)).toList();
+    return rest.isEmpty() ? List.of("nothing") : rest;
+  }
+}

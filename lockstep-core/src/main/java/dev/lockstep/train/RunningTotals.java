@@ -1,0 +1,70 @@
+package dev.lockstep.train;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.internal.Json;
+import dev.lockstep.strategy.internal.LossTotals;
+import dev.lockstep.strategy.internal.Step;
+import java.util.Map;
+import java.util.function.Supplier;
+
+/** Adds up consecutive steps, for an epoch or a logging period. */
+final class RunningTotals {
+  private final LossTotals loss = new LossTotals();
+  private long steps;
+  private long rows;
+  private double seconds;
+
+  static Report ofStep(int epoch, long step, Step.Result result, double seconds) {
+    Supplier<Map<String, Double>> values =
+        () -> {
+          Map<String, Double> named = result.loss().named();
+          named.putIfAbsent("loss", 0.0);
+          named.put("gradient_norm", result.gradientNorm().getAsDouble());
+          named.put("learning_rate", result.rate());
+          return named;
+        };
+    return new Report(
+        epoch,
+        step,
+        1,
+        result.rows(),
+        seconds,
+        result.loss().isAwaited() ? new LateValues(values) : values.get());
+  }
+
+  static RunningTotals fromJson(JsonNode json) {
+    RunningTotals stretch = new RunningTotals();
+    stretch.loss.add(LossTotals.fromJson(json.path("loss")));
+    stretch.steps = json.path("steps").asLong();
+    stretch.rows = json.path("rows").asLong();
+    stretch.seconds = json.path("seconds").asDouble();
+    return stretch;
+  }
+
+  ObjectNode toJson() {
+    return Json.object()
+        .put("steps", steps)
+        .put("rows", rows)
+        .put("seconds", seconds)
+        .set("loss", loss.toJson());
+  }
+
+  void add(Step.Result result, double stepSeconds) {
+    loss.add(result.loss());
+    steps++;
+    rows += result.rows();
+    seconds += stepSeconds;
+  }
+
+  long steps() {
+    return steps;
+  }
+
+  Report report(int epoch, long step, Map<String, Double> more) {
+    Map<String, Double> values = loss.named();
+    values.putIfAbsent("loss", 0.0);
+    values.putAll(more);
+    return new Report(epoch, step, steps, rows, seconds, values);
+  }
+}

@@ -1,0 +1,227 @@
+package dev.lockstep.jobs.internal.folder;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.comm.internal.Group;
+import dev.lockstep.internal.Require;
+import dev.lockstep.jobs.internal.report.Recorder;
+import dev.lockstep.jobs.internal.settings.CheckpointSection;
+import dev.lockstep.jobs.internal.table.ReadingProgress;
+import dev.lockstep.strategy.internal.WatchedCall;
+import dev.lockstep.train.Checkpoints;
+import dev.lockstep.train.Fit;
+import dev.lockstep.train.Listener;
+import dev.lockstep.train.Trainer;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.List;
+import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** A training that a file describes, as far as its run folder goes. */
+public abstract class FolderRun {
+  /**
+   * Preparing data has no steps to time. A rank that dies meanwhile is noticed by its heartbeats.
+   */
+  public static final Duration STAGING = Duration.ofDays(2);
+
+  /** A sound disk may take this long, however short the steps are. */
+  private static final Duration SLOW_DISK = Duration.ofSeconds(5);
+
+  /**
+   * What the command line asked for.
+   *
+   * @param out null for a new folder under {@code runs}
+   * @param checkpoints null for the file's own choice
+   * @param overrides of the form {@code train.epochs=3}
+   */
+  public record Request(
+      Path job,
+      @Nullable Path out,
+      @Nullable Path checkpoints,
+      RunFolder.Intent intent,
+      @Nullable Instant deadline,
+      List<String> overrides) {}
+
+  /** Shows one rank's run. */
+  public interface Display extends Listener, ReadingProgress {
+    void println(String line);
+
+    /** Called once the run folder is known, and held if this is rank 0. */
+    void onFolder(Path folder);
+  }
+
+  public Request request;
+  private final CheckpointSection checkpoint;
+  private final Recorder.Wishes wishes;
+  private @Nullable Path folder;
+  private @Nullable RunFolder held;
+  private @Nullable Recorder recorder;
+  private volatile BooleanSupplier waitsForPeers = () -> false;
+
+  protected FolderRun(Request request, CheckpointSection checkpoint, Recorder.Wishes wishes) {
+    this.wishes = wishes;
+    this.request = request;
+    this.checkpoint = checkpoint;
+    Require.that(
+        !request.intent().resume() || request.out() != null,
+        "--resume needs the run folder to go on with: give --out");
+    if (request.intent().resume() && !request.intent().restarted()) {
+      requireCheckpoints("--resume");
+    }
+    if (request.deadline() != null) {
+      requireCheckpoints("--deadline");
+    }
+  }
+
+  /** All files that it reads. */
+  public abstract List<Path> files();
+
+  /** For a rank that has learnt only from its peers that the job has been restarted. */
+  public final void noteRestart() {
+    RunFolder.Intent asked = request.intent();
+    request =
+        new Request(
+            request.job(),
+            request.out(),
+            request.checkpoints(),
+            new RunFolder.Intent(asked.overwrite(), request.out() != null, true),
+            request.deadline(),
+            request.overrides());
+  }
+
+  /** All ranks call it. Returns rank 0's run folder. */
+  public abstract Path run(Group ranks, Display display, Listener... others);
+
+  public final boolean hasCheckpoints() {
+    return checkpoint.enabled();
+  }
+
+  public final void requireCheckpoints(String flag) {
+    Require.that(
+        hasCheckpoints(), flag + " needs checkpoints, and the job's checkpoint.enabled is false");
+  }
+
+  public final Path checkpointsOf(Path runFolder) {
+    Path chosen = request.checkpoints() != null ? request.checkpoints() : checkpoint.folder();
+    return chosen != null ? chosen : runFolder.resolve(RunFolder.CHECKPOINTS);
+  }
+
+  /** The run folder, which is made now if it is a new one. */
+  public final synchronized Path folder() {
+    if (folder == null) {
+      Path out = request.out();
+      folder =
+          out != null
+              ? out
+              : RunFolder.fresh(
+                  String.valueOf(request.job().getFileName()).replaceFirst("\\.[^.]*$", ""));
+    }
+    return folder;
+  }
+
+  /** What this run's checkpoints in that run folder say of it, before anything is fitted. */
+  protected abstract CheckpointedJob describe(Path runFolder);
+
+  protected abstract Duration stepTimeout();
+
+  /** Runs work that has no steps to time, and fails if a file blocks it for a step's time. */
+  public final <T> T watched(Supplier<T> work) {
+    return WatchedCall.unlessBlocked(
+        "the run", Collections.max(List.of(stepTimeout(), SLOW_DISK)), waitsForPeers, work);
+  }
+
+  /**
+   * The files in a run folder, besides the model, history and checkpoints, that such a run left.
+   */
+  protected List<Path> records(Path runFolder) {
+    return Recorder.filesIn(runFolder);
+  }
+
+  /** For rank 0 or a launcher, within {@link #owning}. */
+  public final synchronized RunFolder runFolder() {
+    if (held == null) {
+      held = new RunFolder(this, folder());
+    }
+    return held;
+  }
+
+  /**
+   * Does all the work of rank 0 or of a launcher, which ends with a saved model. A folder that
+   * exists is taken first, so that nobody waits for the data only to be refused.
+   */
+  public final <T> T owning(Consumer<String> notes, Supplier<T> work) {
+    try {
+      return watched(
+          () -> {
+            if (request.out() != null && runFolder().exists()) {
+              runFolder().claim(notes);
+            }
+            T result = work.get();
+            runFolder().complete();
+            return result;
+          });
+    } finally {
+      if (held != null) {
+        held.close();
+      }
+    }
+  }
+
+  /** All ranks call it. Each does the work, and rank 0 does so {@link #owning} the folder. */
+  protected final <T> T together(Group ranks, Consumer<String> notes, Supplier<T> work) {
+    waitsForPeers = ranks.session().watch()::isWaiting;
+    return ranks.rank() == 0 ? owning(notes, work) : watched(work);
+  }
+
+  /** All ranks call it when training is about to start. Returns rank 0's run folder. */
+  protected final Path begin(Group ranks, Consumer<String> notes) {
+    if (ranks.rank() == 0) {
+      runFolder().begin(notes);
+    }
+    return Path.of(fromFirst(ranks, "the run folder", () -> folder().toString()));
+  }
+
+  public static String fromFirst(Group ranks, String what, Supplier<String> text) {
+    return new String(
+        ranks.fromFirst(what, (ranks.rank() == 0 ? text.get() : "").getBytes(UTF_8)), UTF_8);
+  }
+
+  /** Has a trainer write to a run folder, and show its progress. Only rank 0 has a {@code job}. */
+  protected final Trainer.Builder writing(
+      Trainer.Builder trainer,
+      Path runFolder,
+      @Nullable CheckpointedJob job,
+      Display display,
+      Listener... others) {
+    display.onFolder(runFolder);
+    trainer.listener(new HistoryFile(runFolder)).listener(display);
+    Arrays.stream(others).forEach(trainer::listener);
+    // Last, since checkpoints know the others by their places.
+    recorder = new Recorder(runFolder, String.valueOf(request.job().getFileName()), wishes);
+    trainer.listener(recorder);
+    if (!hasCheckpoints()) {
+      return trainer;
+    }
+    Checkpoints checkpoints =
+        checkpoint
+            .timing()
+            .apply(Checkpoints.in(checkpointsOf(runFolder)))
+            .resume(request.intent().resume())
+            .suspendOnFile(runFolder.resolve(RunFolder.STOP_FILE));
+    checkpoints = job == null ? checkpoints : job.attachTo(checkpoints);
+    Instant deadline = request.deadline();
+    return trainer.checkpoints(deadline == null ? checkpoints : checkpoints.suspendAt(deadline));
+  }
+
+  /** On rank 0, once the model of a trainer from {@link #writing} is saved. */
+  protected final void report(Fit fit, Recorder.Findings findings, Consumer<String> notes) {
+    requireNonNull(recorder).conclude(fit.history(), findings, notes);
+  }
+}

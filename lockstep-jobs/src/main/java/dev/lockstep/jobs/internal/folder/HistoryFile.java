@@ -1,0 +1,78 @@
+package dev.lockstep.jobs.internal.folder;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.internal.Disk;
+import dev.lockstep.internal.Json;
+import dev.lockstep.train.Listener;
+import dev.lockstep.train.Report;
+import dev.lockstep.train.Training;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+
+/**
+ * Writes {@code history.jsonl}. Its lines are part of a checkpoint, so a resumed run has just
+ * those.
+ */
+public final class HistoryFile implements Listener {
+  public static final String NAME = "history.jsonl";
+
+  private final Path file;
+  private final StringBuilder lines = new StringBuilder();
+  private boolean written;
+
+  public HistoryFile(Path folder) {
+    file = folder.resolve(NAME);
+  }
+
+  /** A new run replaces an older history only with its first line, in case it fails before then. */
+  @Override
+  public void onStart(Training training) {
+    if (training.steps() > 0 && training.communicator().rank() == 0) {
+      replace();
+    }
+  }
+
+  @Override
+  public void afterEpoch(Training training, Report epoch) {
+    if (training.communicator().rank() > 0) {
+      return;
+    }
+    ObjectNode line =
+        Json.object()
+            .put("epoch", epoch.epoch())
+            .put("step", epoch.step())
+            .put("rows", epoch.rows())
+            .put("procs", training.ranks())
+            .put("replicas", training.layout().replicas())
+            .put("seconds", epoch.seconds());
+    Json.putNumbers(line, epoch.metrics());
+    lines.append(line).append('\n');
+    if (!written) {
+      replace();
+      return;
+    }
+    try {
+      Files.writeString(file, line + "\n", StandardOpenOption.CREATE, StandardOpenOption.APPEND);
+    } catch (IOException e) {
+      throw Disk.cannotWrite(file, e);
+    }
+  }
+
+  @Override
+  public byte[] saveState() {
+    return lines.toString().getBytes(StandardCharsets.UTF_8);
+  }
+
+  @Override
+  public void restoreState(byte[] state) {
+    lines.append(new String(state, StandardCharsets.UTF_8));
+  }
+
+  private void replace() {
+    Disk.publish(file, draft -> Files.writeString(draft, lines));
+    written = true;
+  }
+}

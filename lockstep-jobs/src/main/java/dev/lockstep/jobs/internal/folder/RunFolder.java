@@ -1,0 +1,300 @@
+package dev.lockstep.jobs.internal.folder;
+
+import dev.lockstep.BadInputException;
+import dev.lockstep.cluster.internal.Variables;
+import dev.lockstep.internal.Disk;
+import dev.lockstep.internal.FolderLock;
+import dev.lockstep.internal.Require;
+import dev.lockstep.jobs.internal.report.Recorder;
+import dev.lockstep.jobs.internal.training.Evaluator;
+import dev.lockstep.launch.internal.RankMain;
+import dev.lockstep.model.internal.files.ModelFiles;
+import dev.lockstep.train.internal.CheckpointFolder;
+import java.io.IOException;
+import java.nio.file.FileAlreadyExistsException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.LocalDateTime;
+import java.time.format.DateTimeFormatter;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** The folder that a run writes. One run holds it at a time, and what it holds is safe. */
+public final class RunFolder implements AutoCloseable {
+  public static final String LOGS = "logs";
+  public static final String STOP_FILE = "STOP";
+  public static final Path RUNS = Path.of("runs");
+  public static final String CHECKPOINTS = "checkpoints";
+
+  public static final String STUDY = "study.json";
+  public static final String VALIDATION = "validation.safetensors";
+
+  private static final List<String> RECORDS =
+      List.of(
+          HistoryFile.NAME,
+          Evaluator.RECORD,
+          Recorder.PAGE,
+          Recorder.TRACE,
+          STUDY,
+          VALIDATION,
+          STOP_FILE);
+
+  /** What a run may do with what it finds. */
+  public record Intent(boolean overwrite, boolean resume, boolean restarted) {}
+
+  private final FolderRun run;
+  private final Path folder;
+  private final Path checkpoints;
+  private final Intent intent;
+  private final Duration patience;
+  private final Replacement replacement;
+
+  /** A launcher settles what becomes of the earlier run, since its ranks may see only a copy. */
+  private final boolean decides = !RankMain.isLaunched();
+
+  /** Whether this job has begun to overwrite the folder before, and came to no checkpoint. */
+  private final boolean restarts;
+
+  private final boolean overwrites;
+  private @Nullable CheckpointedJob job;
+  private @Nullable FolderLock lock;
+  private boolean claimed;
+  private boolean afresh;
+
+  /** Touches nothing yet. */
+  public RunFolder(FolderRun run, Path folder) {
+    this.run = run;
+    this.folder = folder;
+    checkpoints = run.checkpointsOf(folder);
+    intent = run.request.intent();
+    // This process's own variables may know of no restart, if its node is new.
+    patience =
+        Variables.ofProcess()
+            .with(Variables.RESTARTS, intent.restarted() ? "1" : "0")
+            .lockPatience();
+    replacement = new Replacement(folder, checkpoints, patience);
+    restarts = decides && intent.resume() && replacement.isPendingFor(this::job);
+    overwrites = intent.overwrite() || restarts;
+  }
+
+  /** Whether this run was told to overwrite the folder, now or when it was first started. */
+  public boolean overwrites() {
+    return overwrites;
+  }
+
+  /** What this run's checkpoints say of it, before anything is fitted. */
+  public synchronized CheckpointedJob job() {
+    if (job == null) {
+      job = run.describe(folder);
+    }
+    return job;
+  }
+
+  /** Whether there is anything yet that a claim could fail on, or protect. */
+  public boolean exists() {
+    return Files.exists(folder) || Files.exists(checkpoints);
+  }
+
+  /** Whether this run goes on from the checkpoints that are there. */
+  public boolean resumes() {
+    return claimed ? !afresh : mayResume() && foreignness().isEmpty();
+  }
+
+  /** Takes the folder if this run may use it, unless it has it already. */
+  public void claim(Consumer<String> notes) {
+    if (claimed) {
+      return;
+    }
+    Require.that(
+        !Files.exists(folder) || Files.isDirectory(folder),
+        folder + " is a file; --out takes a folder");
+    Disk.createFolder(folder);
+    lock = FolderLock.claim(folder, patience);
+    if (decides && Files.isDirectory(folder.resolve(LOGS))) {
+      // A launcher holds the logs, also while its rank 0 is restarting or on another host.
+      FolderLock.claim(folder.resolve(LOGS), Duration.ZERO).close();
+    }
+    if (decides && replacement.hasNewModel()) {
+      replacement.complete();
+    } else if (decides && !overwrites) {
+      replacement.undo(run.records(folder));
+      requireNoOtherJobUnderWay();
+    }
+    requireUsable();
+    Optional<String> foreignness = mayResume() ? foreignness() : Optional.empty();
+    afresh = !mayResume() || foreignness.isPresent();
+    foreignness.ifPresent(
+        why ->
+            notes.accept(
+                "the checkpoints in "
+                    + checkpoints
+                    + " are another job's, and --overwrite replaces them: "
+                    + why));
+    claimed = true;
+    Disk.deleteDrafts(folder);
+    if (Files.isDirectory(checkpoints)) {
+      Disk.deleteDrafts(checkpoints);
+    }
+    if (decides && afresh && overwrites && replacement.isNeeded()) {
+      replacement.announce(job());
+    }
+  }
+
+  /** For when training is about to start: moves away what would mislead this run. */
+  public void begin(Consumer<String> notes) {
+    claim(notes);
+    if (decides && afresh && overwrites && replacement.isNeeded()) {
+      replacement.begin(run.records(folder));
+    } else if (decides && afresh && (overwrites || !intent.resume())) {
+      // Just a resumed study keeps the simulations that it validates on.
+      run.records(folder).forEach(Disk::deleteFolder);
+    }
+    if (!intent.restarted() && Files.isRegularFile(folder.resolve(STOP_FILE))) {
+      Disk.deleteFolder(folder.resolve(STOP_FILE));
+    }
+  }
+
+  /** For a launcher, whose rank 0 is to take the folder. */
+  public void unlock() {
+    if (lock != null) {
+      lock.close();
+      lock = null;
+    }
+  }
+
+  /** For when the new model is saved. */
+  public void complete() {
+    if (decides) {
+      replacement.complete();
+    }
+  }
+
+  private boolean mayResume() {
+    return intent.resume() && !CheckpointFolder.checkpointsIn(checkpoints).isEmpty();
+  }
+
+  /** For a run that both overwrites and resumes, why the checkpoints are not its own. */
+  private Optional<String> foreignness() {
+    if (!decides || !overwrites) {
+      return Optional.empty();
+    } else if (restarts) {
+      return Optional.of("this job was stopped before it had any");
+    }
+    Optional<CheckpointedJob> saved = CheckpointedJob.ofNewest(checkpoints);
+    if (saved.isPresent()) {
+      return job().differenceFrom(saved.get());
+    }
+    return ModelFiles.existIn(folder)
+        ? Optional.of("they name no job, and lie beside a finished model")
+        : Optional.empty();
+  }
+
+  /** The earlier job must not go on from the checkpoints of the one that is replacing it. */
+  private void requireNoOtherJobUnderWay() {
+    if (intent.resume()
+        && replacement
+            .earlierJob()
+            .filter(earlier -> job().differenceFrom(earlier).isEmpty())
+            .isPresent()) {
+      Optional<String> difference =
+          CheckpointedJob.ofNewest(checkpoints).flatMap(job()::differenceFrom);
+      if (difference.isPresent()) {
+        throw new BadInputException(
+            "the checkpoints in "
+                + checkpoints
+                + " are those of another job, which has begun to overwrite this one: "
+                + difference.get()
+                + ". Resume that job, or delete its step-* folders there to get this run back.");
+      }
+    }
+  }
+
+  private void requireUsable() {
+    List<Path> written = new ArrayList<>(run.records(folder));
+    written.add(folder.resolve(HistoryFile.NAME));
+    written.addAll(CheckpointFolder.checkpointsIn(checkpoints));
+    if (!ModelFiles.existIn(folder)) {
+      written.add(folder.resolve(ModelFiles.SCRIPT));
+    }
+    List<Path> real = written.stream().filter(Files::exists).map(RunFolder::realPath).toList();
+    for (Path input : run.files()) {
+      Require.that(
+          !Files.isRegularFile(input) || real.stream().noneMatch(realPath(input)::startsWith),
+          "the run would replace its own input " + input + ". Choose another --out.");
+    }
+    if (!overwrites && !mayResume()) {
+      Require.that(
+          !ModelFiles.existIn(folder),
+          folder
+              + " already holds a model"
+              + (intent.resume() ? ", and no checkpoint to resume from" : "")
+              + ". Choose another --out, or replace it with --overwrite.");
+      Require.that(
+          CheckpointFolder.checkpointsIn(checkpoints).isEmpty(),
+          checkpoints
+              + " holds the checkpoints of an earlier run. Go on from them with --resume, or start afresh with --overwrite.");
+    }
+  }
+
+  /**
+   * Whether {@code file} is part of the model in {@code folder}, by whatever paths they are given.
+   */
+  public static boolean isModelFile(Path file, Path folder) {
+    return ModelFiles.NAMES.contains(String.valueOf(file.getFileName()))
+        && Files.exists(folder)
+        && realPath(file.toAbsolutePath().resolveSibling("")).equals(realPath(folder));
+  }
+
+  private static Path realPath(Path path) {
+    try {
+      return path.toRealPath();
+    } catch (IOException e) {
+      throw Disk.cannotRead(path, e);
+    }
+  }
+
+  /** Whether an absolute path is one that a saved model, a checkpoint or a run's record has. */
+  public static boolean owns(Path file) {
+    Path folder = file.resolveSibling("");
+    String name = String.valueOf(file.getFileName());
+    return CheckpointFolder.isName(String.valueOf(folder.getFileName()))
+        || ((ModelFiles.NAMES.contains(name) || RECORDS.contains(name))
+            && (ModelFiles.existIn(folder) || Files.isDirectory(folder.resolve(CHECKPOINTS))));
+  }
+
+  /** Makes a folder under {@code runs} that no other run has, with the time after its name. */
+  public static Path fresh(String stem) {
+    Disk.createFolder(RUNS);
+    String name =
+        stem
+            + "-"
+            + LocalDateTime.now(java.time.ZoneId.systemDefault())
+                .format(DateTimeFormatter.ofPattern("yyyyMMdd-HHmmss", Locale.ROOT));
+    for (int attempt = 1; ; attempt++) {
+      Path folder = RUNS.resolve(attempt == 1 ? name : name + "-" + attempt);
+      try {
+        return Files.createDirectory(folder);
+      } catch (IOException e) {
+        if (!(e instanceof FileAlreadyExistsException)) {
+          throw Disk.cannotWrite(folder, e);
+        }
+      }
+    }
+  }
+
+  @Override
+  public void close() {
+    try {
+      if (claimed && decides) {
+        replacement.undo(run.records(folder));
+      }
+    } finally {
+      unlock();
+    }
+  }
+}

@@ -1,0 +1,275 @@
+package dev.lockstep.jobs.internal.prediction;
+
+import static java.util.Objects.requireNonNull;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.comm.internal.Group;
+import dev.lockstep.internal.Notice;
+import dev.lockstep.internal.Packet;
+import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Setting;
+import dev.lockstep.jobs.internal.folder.FolderRun;
+import dev.lockstep.jobs.internal.scoring.Scorecard;
+import dev.lockstep.jobs.internal.scoring.Scoring;
+import dev.lockstep.jobs.internal.settings.JobText;
+import dev.lockstep.jobs.internal.table.DataSection;
+import dev.lockstep.jobs.internal.table.FittingRules;
+import dev.lockstep.jobs.internal.table.ReadOptions;
+import dev.lockstep.jobs.internal.table.ReadingProgress;
+import dev.lockstep.jobs.internal.table.Scan;
+import dev.lockstep.jobs.internal.table.Table;
+import dev.lockstep.jobs.internal.table.TableSource;
+import dev.lockstep.model.internal.cells.Chunk;
+import dev.lockstep.model.internal.cells.Cleaning;
+import dev.lockstep.model.internal.cells.Notation;
+import dev.lockstep.model.internal.columns.CellIssue;
+import dev.lockstep.model.internal.columns.CellIssueCounts;
+import dev.lockstep.model.internal.columns.EncodedRows;
+import dev.lockstep.model.internal.columns.Target;
+import dev.lockstep.model.internal.files.ModelFiles;
+import dev.lockstep.model.internal.files.SavedModel;
+import dev.lockstep.model.internal.networks.Inference;
+import dev.lockstep.model.internal.networks.ModelSpec;
+import dev.lockstep.model.internal.networks.ModulePool;
+import dev.lockstep.nn.Module;
+import dev.lockstep.strategy.internal.ReplicaModels;
+import dev.lockstep.tensor.Scope;
+import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.Tensors;
+import dev.lockstep.tensor.internal.Gpus;
+import dev.lockstep.tensor.internal.Libtorch;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.LongPredicate;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+
+/** A job's model, with a table to run it on. It streams: no table is staged or held. */
+public final class SavedRun implements AutoCloseable {
+  final ModelSpec blueprint;
+  final TableSource source;
+  final Setting job;
+  private final ModulePool module;
+
+  /** Whether batches may go through the module on several threads at once. */
+  private final boolean concurrent;
+
+  private final CellIssueCounts oddities = new CellIssueCounts();
+  private final String weightsChecksum;
+  private long rows;
+
+  /**
+   * What is made of a batch's outputs and labels, in a scope. What it returns runs in the rows'
+   * order.
+   */
+  interface Receiver {
+    Runnable accept(List<Chunk> rows, Tensors outputs, Tensors labels);
+  }
+
+  /**
+   * {@code overrides} change how the table is read, such as {@code data.decimal=.}. {@code place}
+   * is a GPU or the host.
+   */
+  public static SavedRun open(
+      Path folder,
+      boolean trusted,
+      Path data,
+      List<String> overrides,
+      int place,
+      ReadingProgress progress) {
+    return SavedModel.read(
+        folder,
+        model -> new SavedRun(model, model.blueprint(trusted), data, overrides, place, progress));
+  }
+
+  private SavedRun(
+      SavedModel model,
+      ModelSpec blueprint,
+      Path data,
+      List<String> overrides,
+      int place,
+      ReadingProgress progress) {
+    this.blueprint = blueprint;
+    weightsChecksum = model.checksum();
+    model.root().get("job").get("data").require().keys();
+    ObjectNode saved = (ObjectNode) model.description().path("job").deepCopy();
+    // Another file may have fewer lines above its data, and its first rows would vanish.
+    saved.withObjectProperty("data").remove("skip");
+    JobText text =
+        new JobText(model.weights().resolveSibling(ModelFiles.DESCRIPTION).toString(), saved);
+    for (String override : overrides) {
+      Require.that(
+          override.matches(
+              "(?s)(metrics|data\\.(names|separator|decimal|encoding|skip|missing|label_map|columns\\..*\\.missing))(\\..*)?=.*"),
+          "--set "
+              + override
+              + ": only metrics and the keys for reading files can change after training");
+      text.set(override);
+    }
+    job = text.root();
+    ReadOptions options =
+        ReadOptions.read(job.get("data")).with(Notation.of(model.root()), FittingRules.CURRENT);
+    source = TableSource.of(Table.at(data, options), new Cleaning(job.get("data")), progress);
+    Module loaded = model.load(blueprint.factory().get());
+    if (place != Gpus.HOST) {
+      ReplicaModels.copyTo(loaded, place);
+    }
+    module = blueprint.pool(loaded);
+    concurrent = place == Gpus.HOST && module.isConcurrent();
+  }
+
+  /**
+   * Scores every labelled row: {@code loss} and the metrics, and each again for a constant
+   * predictor. All ranks call it, and each takes a share.
+   */
+  public Map<String, Double> evaluate(Group ranks, Consumer<String> notes) {
+    Target target = new Target(blueprint.labels(), DataSection.group(job.get("data")));
+    Scorecard card = new Scorecard(blueprint, new Scoring(job).heads(target, blueprint));
+    ranks.setTimeout(FolderRun.STAGING);
+    ranks.agree(
+        Map.of(
+            "the model",
+            weightsChecksum,
+            "the sizes of the files",
+            source.table().files().stream()
+                .map(file -> file.toFile().length())
+                .toList()
+                .toString()));
+    long unlabelled = ranks.interruptibly(() -> scoreShare(ranks, target, card, notes));
+    Packet own =
+        ranks.size() > 1 ? card.write(new Packet()).put(rows).put(unlabelled) : new Packet();
+    List<byte[]> all = ranks.gather("the scores", oddities.write(own).bytes());
+    for (int rank = 0; rank < all.size(); rank++) {
+      if (rank != ranks.rank()) {
+        Packet.Reader other = new Packet.Reader(all.get(rank));
+        card.merge(other);
+        rows += other.whole();
+        unlabelled += other.whole();
+        oddities.merge(other);
+      }
+    }
+    TableSource.reportUnlabelled(unlabelled, notes);
+    reportOddities(notes);
+    Require.that(rows > 0, source.table() + " has no rows with a label");
+    Map<String, Double> values = card.ofModel();
+    card.warning(values).map(Notice::line).ifPresent(notes);
+    card.ofConstant().forEach((name, value) -> values.put(Scorecard.CONSTANT + name, value));
+    return values;
+  }
+
+  /** How many rows have been read. */
+  public long rows() {
+    return rows;
+  }
+
+  @Override
+  public void close() {
+    module.close();
+  }
+
+  /**
+   * Takes all rows through the model. Their chunks have the features, and then the {@code kept}
+   * columns.
+   */
+  void predict(List<String> kept, Consumer<String> notes, Receiver receiver) {
+    Inference inference = new Inference(blueprint, null);
+    Scan scan = source.scan(inference.columns(), kept);
+    infer(scan, inference, "predicting", batch -> true, receiver).remarks().forEach(notes);
+    reportOddities(notes);
+  }
+
+  /**
+   * Ranks divide the files or, with too few of those, the batches. Returns how many rows of this
+   * share have no label.
+   */
+  private long scoreShare(Group ranks, Target target, Scorecard card, Consumer<String> notes) {
+    boolean byFile = source.table().partBytes().size() >= 2 * ranks.size();
+    Inference inference = new Inference(blueprint, target);
+    Scan scan =
+        source
+            .scan(inference.columns(), List.of())
+            .labelled()
+            .parts(part -> !byFile || part % ranks.size() == ranks.rank());
+    if (ranks.size() > 1) {
+      Libtorch.useThreads(ranks.session().cores(), 1);
+      scan.onCores(ranks.session().cores());
+    }
+    Scan.Result result =
+        infer(
+            scan,
+            inference,
+            "scoring",
+            batch -> byFile || batch % ranks.size() == ranks.rank(),
+            (batch, outputs, labels) ->
+                scoring(card, outputs.map(Tensor::keep), labels.map(Tensor::keep)));
+    result.remarks().forEach(notes);
+    return byFile || ranks.rank() == 0 ? result.unlabelled() : 0;
+  }
+
+  private static Runnable scoring(Scorecard card, Tensors outputs, Tensors labels) {
+    return () -> {
+      try (Scope scope = Scope.open()) {
+        card.add(outputs, labels);
+      } finally {
+        Stream.of(outputs, labels).forEach(kept -> kept.asMap().values().forEach(Tensor::close));
+      }
+    };
+  }
+
+  /**
+   * Batches are the same rows in any format and on any number of cores, and so are the answers'
+   * bits. A module that takes one caller at a time runs on this thread, with all cores for each
+   * batch.
+   */
+  private Scan.Result infer(
+      Scan scan, Inference inference, String verb, LongPredicate own, Receiver receiver) {
+    AtomicLong batches = new AtomicLong();
+    Function<List<Chunk>, Runnable> work =
+        batch -> {
+          EncodedRows encoded = inference.encode(batch);
+          Supplier<Runnable> forward =
+              () ->
+                  inference.run(
+                      encoded,
+                      module::predict,
+                      (outputs, labels) -> receiver.accept(batch, outputs, labels));
+          Runnable answered =
+              concurrent ? alone(forward, scan.threads()) : () -> forward.get().run();
+          return () -> {
+            oddities.add(encoded.oddities());
+            rows += encoded.rows();
+            answered.run();
+          };
+        };
+    Scan.Result result =
+        scan.inBatchesOf(inference.batchRows())
+            .run(
+                verb,
+                batch ->
+                    own.test(batches.getAndIncrement())
+                        ? () -> work.apply(batch)
+                        : () -> Scan.DONE);
+    result.requireSureNumbers(
+        blueprint.features(),
+        blueprint.labels().stream()
+            .filter(label -> inference.columns().contains(label.name()))
+            .toList());
+    return result;
+  }
+
+  /** On one core, as one of so many threads. */
+  private static Runnable alone(Supplier<Runnable> forward, int threads) {
+    AtomicReference<Runnable> answered = new AtomicReference<>(Scan.DONE);
+    Libtorch.asReplica(1, threads, () -> answered.set(forward.get()));
+    return requireNonNull(answered.get());
+  }
+
+  private void reportOddities(Consumer<String> notes) {
+    oddities.describe(CellIssue.values()).forEach(notes);
+  }
+}

@@ -1,0 +1,65 @@
+package dev.lockstep.jobs.internal.settings;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.regex.Pattern;
+import java.util.stream.IntStream;
+
+/** A resolved job as flat names and values, to compare with another rank's or a checkpoint's. */
+public final class FlatSettings {
+  /** Paths, which may differ where the files do not, and what each rank may choose for itself. */
+  private static final Pattern FREE =
+      Pattern.compile(
+          "data\\.train|model\\.(init|path)|cluster\\.(replicas|threads|device|gpus_per_proc)|checkpoint\\..*");
+
+  /**
+   * The keys that say what the model and the data are. The rest may change when a run is resumed.
+   */
+  private static final Pattern LASTING =
+      Pattern.compile("(data|model|task|loss|optimizer\\.type)\\b.*");
+
+  /** The keys that only say how a run is watched. */
+  private static final Pattern WATCHING =
+      Pattern.compile("train\\.(trace|tensorboard|log_every)|cluster\\.step_timeout");
+
+  private FlatSettings() {}
+
+  public static Map<String, String> ofRank(JsonNode job) {
+    Map<String, String> facts = new LinkedHashMap<>();
+    flatten(job, "", facts);
+    facts.keySet().removeIf(FREE.asMatchPredicate());
+    if (!job.path("data").path("validation").isNumber()) {
+      facts.remove("data.validation");
+    }
+    return facts;
+  }
+
+  /** All that the trained model depends on, the layout aside. */
+  public static Map<String, String> ofResult(JsonNode job) {
+    Map<String, String> facts = ofRank(job);
+    facts.keySet().removeIf(WATCHING.asMatchPredicate());
+    return facts;
+  }
+
+  public static Map<String, String> ofCheckpoint(JsonNode job) {
+    Map<String, String> facts = ofRank(job);
+    facts.keySet().removeIf(LASTING.asMatchPredicate().negate());
+    return facts;
+  }
+
+  private static void flatten(JsonNode node, String path, Map<String, String> into) {
+    if (node.isObject()) {
+      node.properties()
+          .forEach(
+              each ->
+                  flatten(
+                      each.getValue(), (path.isEmpty() ? "" : path + ".") + each.getKey(), into));
+    } else if (node.isArray() && node.valueStream().anyMatch(JsonNode::isContainerNode)) {
+      IntStream.range(0, node.size())
+          .forEach(index -> flatten(node.get(index), path + "." + index, into));
+    } else {
+      into.put(path, node.isValueNode() ? node.asText() : node.toString());
+    }
+  }
+}

@@ -1,0 +1,165 @@
+package dev.lockstep.jobs.internal.settings;
+
+import static java.util.Objects.requireNonNull;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Setting;
+import dev.lockstep.internal.Spelling;
+import dev.lockstep.jobs.internal.report.Recorder;
+import dev.lockstep.jobs.internal.scoring.Scoring;
+import dev.lockstep.jobs.internal.table.DataFiles;
+import dev.lockstep.jobs.internal.table.DataSection;
+import dev.lockstep.jobs.internal.training.InitialModel;
+import dev.lockstep.model.internal.columns.Task;
+import dev.lockstep.model.internal.networks.Architecture;
+import dev.lockstep.nn.Module;
+import dev.lockstep.nn.Parameter;
+import dev.lockstep.optim.Optimizer;
+import dev.lockstep.train.Trainer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A job file, with every key checked and no data read yet.
+ *
+ * @param trainer has all settings but the model, loss and metrics, which depend on the data
+ * @param tasks by label, for those whose task is not to be inferred
+ * @param init the model to start from
+ * @param files all that its model reads
+ * @param resolved the job as it was understood, defaults included
+ */
+public record Job(
+    DataSection data,
+    Map<String, Task> tasks,
+    Architecture architecture,
+    JsonNode architectureJson,
+    Setting frozen,
+    Scoring scoring,
+    Trainer.Builder trainer,
+    long seed,
+    Optimizer optimizer,
+    @Nullable InitialModel init,
+    ClusterSection cluster,
+    CheckpointSection checkpoint,
+    Recorder.Wishes wishes,
+    List<Path> files,
+    JsonNode resolved) {
+
+  /** {@code overrides} are of the form {@code train.epochs=3}. */
+  public static Job read(Path file, List<String> overrides) {
+    JobText text = new JobText(file);
+    overrides.forEach(text::set);
+    return read(text, folderOf(file));
+  }
+
+  public static Path folderOf(Path file) {
+    return Objects.requireNonNullElse(file.getParent(), Path.of(""));
+  }
+
+  /** Paths are relative to {@code folder}. */
+  public static Job read(JobText text, Path folder) {
+    Setting job = text.root();
+    Setting train = job.get("train");
+    Setting model = job.get("model");
+    Trainer.Builder trainer = Trainer.builder();
+
+    DataSection data = new DataSection(job.get("data"), !train.get("epochs").isPresent());
+    Map<String, Task> tasks = tasks(job.get("task"), data.labels());
+    List<Path> files = new ArrayList<>();
+    Function<Setting, Path> file =
+        path -> {
+          Path found = path.checked(() -> existing(DataFiles.resolve(folder, path.text())));
+          files.add(found);
+          return found;
+        };
+    Setting start = model.option("init");
+    InitialModel init =
+        start.isPresent()
+            ? start.checked(() -> InitialModel.at(DataFiles.resolve(folder, start.text())))
+            : null;
+    if (init != null) {
+      files.addAll(init.files());
+      init.lendShapes(text.tree().withObjectProperty("model"));
+      if (text.tree().path("model").hasNonNull("dropout")) {
+        init.requireLikeDropout(model.option("dropout"));
+      }
+    }
+    Architecture architecture = Architecture.read(model, file);
+    JsonNode architectureJson = model.resolved();
+    if (architectureJson instanceof ObjectNode section) {
+      section.remove("init");
+    }
+    Setting frozen = model.option("freeze");
+    frozen.list().forEach(Setting::text);
+    Scoring scoring = new Scoring(job);
+    Optimizer optimizer = OptimizerSection.read(job.get("optimizer"));
+    trainer.optimizer(optimizer);
+    trainer.schedule(
+        ScheduleSection.read(
+            job.get("schedule"),
+            data.isValidated(),
+            train.get("batch_size").count(1, TrainSection.BATCH_SIZE)));
+    TrainSection.read(train, trainer, !train.get("epochs").isPresent());
+    ClusterSection cluster = ClusterSection.read(job.get("cluster"), trainer);
+    CheckpointSection checkpoint = CheckpointSection.read(job.get("checkpoint"), folder);
+    Recorder.Wishes wishes = Recorder.Wishes.read(train);
+    job.rejectUnknownKeys();
+    return new Job(
+        data,
+        tasks,
+        architecture,
+        architectureJson,
+        frozen,
+        scoring,
+        trainer,
+        train.get("seed").whole(0),
+        optimizer,
+        init,
+        cluster,
+        checkpoint,
+        wishes,
+        files,
+        job.resolved());
+  }
+
+  /** Freezes the parameters that {@code model.freeze} names, whole or by a dotted prefix. */
+  public Module freeze(Module module) {
+    Map<String, Parameter> parameters = module.parameters();
+    for (Setting each : frozen.list()) {
+      String prefix = each.text();
+      List<String> names =
+          parameters.keySet().stream()
+              .filter(name -> (name + ".").startsWith(prefix + "."))
+              .toList();
+      if (names.isEmpty()) {
+        throw each.error("names no parameter. " + Spelling.hint(prefix, parameters.keySet()));
+      }
+      names.forEach(name -> requireNonNull(parameters.get(name)).frozen(true));
+    }
+    return module;
+  }
+
+  /** One task for all labels, or a map with one for each that needs it. */
+  public static Map<String, Task> tasks(Setting setting, List<String> labels) {
+    Map<String, Task> tasks = new HashMap<>();
+    for (String label : labels) {
+      (setting.isMap() ? setting.get(label) : setting)
+          .ifPresent(task -> tasks.put(label, Task.read(task)));
+    }
+    return tasks;
+  }
+
+  private static Path existing(Path file) {
+    Require.that(Files.isRegularFile(file), "there is no file " + file);
+    return file;
+  }
+}

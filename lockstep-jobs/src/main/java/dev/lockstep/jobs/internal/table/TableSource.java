@@ -1,0 +1,96 @@
+package dev.lockstep.jobs.internal.table;
+
+import dev.lockstep.BadInputException;
+import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Spelling;
+import dev.lockstep.model.internal.cells.Cleaning;
+import dev.lockstep.model.internal.cells.Notation;
+import java.nio.charset.CharacterCodingException;
+import java.nio.charset.Charset;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A table whose cells are cleaned as a job's {@code data} section says.
+ *
+ * @param identity the table's when it was first looked at. All passes must find it the same.
+ * @param spool where parsed text is kept for a later pass, if there may be one
+ */
+public record TableSource(
+    Table table,
+    Cleaning cleaning,
+    String identity,
+    ReadingProgress progress,
+    @Nullable Spool spool) {
+  /** For one pass. */
+  public static TableSource of(Table table, Cleaning cleaning, ReadingProgress progress) {
+    return new TableSource(table, cleaning, table.identity(), progress, null);
+  }
+
+  /** A pass over the {@code cleaned} columns, followed by the {@code raw} ones. */
+  public Scan scan(List<String> cleaned, List<String> raw) {
+    return new Scan(this, cleaned, raw);
+  }
+
+  public static void reportUnlabelled(long rows, Consumer<String> notes) {
+    if (rows > 0) {
+      notes.accept("warning: dropped " + Spelling.count(rows, "row") + " with no label");
+    }
+  }
+
+  TableSource keepingIn(Spool kept) {
+    return new TableSource(table, cleaning, identity, progress, kept);
+  }
+
+  /** The same rows, as a run with these rules reads them once training has settled that much. */
+  TableSource under(Notation notation, FittingRules rules) {
+    TableSource source = with(table.options().with(notation, rules));
+    Optional<Charset> other =
+        rules.otherEncoding().filter(unused -> table.options().encoding() == null);
+    return other.isPresent() && !source.decodes()
+        ? with(source.table.options().with(other.get()))
+        : source;
+  }
+
+  TableReader open(int part, List<String> columns) {
+    Optional<TableReader> kept = spool == null ? Optional.empty() : spool.replay(part, columns);
+    TableReader reader = kept.orElseGet(() -> table.open(part, columns));
+    return spool != null && spool.isRecording() && reader.parsesText()
+        ? spool.record(part, columns, reader)
+        : reader;
+  }
+
+  void requireUnchanged() {
+    boolean same;
+    try {
+      same = identity.equals(table.identity());
+    } catch (BadInputException gone) {
+      same = false;
+    }
+    Require.that(
+        same, table + " changed while it was being read. Run again once it has been written.");
+  }
+
+  private TableSource with(ReadOptions options) {
+    Table other = table.with(options);
+    if (other.isPlain() == table.isPlain()) {
+      // It has the same files, and each pass ends by looking at them again.
+      return new TableSource(other, cleaning, identity, progress, spool);
+    }
+    requireUnchanged();
+    return new TableSource(other, cleaning, other.identity(), progress, spool);
+  }
+
+  private boolean decodes() {
+    try {
+      of(table, cleaning, progress)
+          .scan(table.options().labels(), List.of())
+          .run("checking", rows -> () -> Scan.DONE);
+      return true;
+    } catch (BadInputException e) {
+      return !(e.getCause() instanceof CharacterCodingException);
+    }
+  }
+}

@@ -1,0 +1,284 @@
+package dev.lockstep.jobs.internal.training;
+
+import static java.util.Objects.requireNonNull;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.BadInputException;
+import dev.lockstep.LockstepException;
+import dev.lockstep.cluster.internal.EvalMethod;
+import dev.lockstep.cluster.internal.Roles;
+import dev.lockstep.comm.internal.membership.Failure;
+import dev.lockstep.internal.Daemons;
+import dev.lockstep.internal.Disk;
+import dev.lockstep.internal.FolderLock;
+import dev.lockstep.internal.Json;
+import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Signals;
+import dev.lockstep.jobs.internal.folder.CheckpointedJob;
+import dev.lockstep.jobs.internal.table.Encoders;
+import dev.lockstep.launch.internal.RankMain;
+import dev.lockstep.model.internal.files.SavedModel;
+import dev.lockstep.model.internal.files.WeightFiles;
+import dev.lockstep.nn.Module;
+import dev.lockstep.nn.internal.RemoteTable;
+import dev.lockstep.strategy.internal.Watchdog;
+import dev.lockstep.tensor.Scope;
+import dev.lockstep.tensor.internal.Libtorch;
+import dev.lockstep.tensor.internal.StoredTensors;
+import dev.lockstep.train.internal.CheckpointFolder;
+import dev.lockstep.train.internal.TrainerParts;
+import dev.lockstep.train.internal.Worker;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Follows a run's checkpoints from a process of its own: scores each, keeps the best, and says when
+ * it is enough.
+ */
+public final class Evaluator {
+  public static final String RECORD = "evaluation.jsonl";
+  static final String BEST = "best";
+
+  /** A file in the run folder that ends the training, as early stopping would. */
+  static final String ENOUGH = ".lockstep-enough";
+
+  private static final Duration PERIOD = Duration.ofMillis(100);
+
+  private final TrainingRun run;
+  private final Roles roles;
+  private final ChiefStatusFile.Reader chief;
+  private final Consumer<String> notes;
+  private final List<ObjectNode> lines = new ArrayList<>();
+  private volatile @Nullable String signal;
+
+  Evaluator(TrainingRun run, Roles roles, ChiefStatusFile.Reader chief, Consumer<String> notes) {
+    this.run = run;
+    this.roles = roles;
+    this.chief = chief;
+    this.notes = notes;
+  }
+
+  /** What an evaluator has left in a run folder. The record, which tells that, comes last. */
+  static List<Path> filesIn(Path folder) {
+    return Stream.of(BEST, ENOUGH, RECORD)
+        .map(folder::resolve)
+        .filter(file -> Files.exists(folder.resolve(RECORD)) && Files.exists(file))
+        .toList();
+  }
+
+  void run() {
+    if (!run.job.data().isValidated() || !run.hasCheckpoints()) {
+      notes.accept(
+          "warning: the job has no "
+              + (run.hasCheckpoints() ? "validation data" : "checkpoints")
+              + ", so the evaluator has nothing to do");
+      return;
+    }
+    TrainingRun.Prepared prepared =
+        run.watched(() -> run.prepare(run.encoders(notes), true, notes));
+    TrainerParts parts =
+        TrainerParts.of(
+            run.trainer(prepared).build(), prepared.data().train(), prepared.data().validation());
+    // This thread stays free, to report the other one if it sticks.
+    CompletableFuture<Boolean> done = new CompletableFuture<>();
+    try (Signals signals = Signals.trap(name -> signal = name)) {
+      Daemons.start(
+          "evaluator",
+          () -> {
+            try {
+              follow(prepared, parts, done::completeExceptionally);
+              done.complete(true);
+            } catch (RuntimeException | Error e) {
+              done.completeExceptionally(e);
+            }
+          });
+      Daemons.result(done);
+    }
+  }
+
+  private void follow(
+      TrainingRun.Prepared prepared, TrainerParts parts, Consumer<LockstepException> stuck) {
+    Libtorch.useThreads(RankMain.cores(roles.neighbours()), 1);
+    try (Scope scope = Scope.open();
+        Worker worker = parts.worker();
+        Watchdog watchdog = new Watchdog("the evaluator", run.job.cluster().stepTimeout(), stuck)) {
+      Path folder = requireNonNull(await(news -> news.folder() != null, watchdog).folder());
+      Disk.createFolder(folder.resolve(BEST));
+      Optional<FolderLock> lock = FolderLock.attempt(folder.resolve(BEST));
+      if (lock.isEmpty()) {
+        notes.accept(
+            "another evaluator follows " + folder + ", so this one only waits for the end");
+        await(ChiefStatusFile.News::ended, watchdog);
+        return;
+      }
+      try (FolderLock held = lock.get()) {
+        new Following(folder, prepared, parts, worker, watchdog).toTheEnd();
+      }
+    }
+  }
+
+  private ChiefStatusFile.News await(Predicate<ChiefStatusFile.News> wanted, Watchdog watchdog) {
+    ChiefStatusFile.News news = news();
+    for (; !wanted.test(news); news = news()) {
+      watchdog.beat();
+      Daemons.pause(PERIOD);
+    }
+    return news;
+  }
+
+  /** Throws if the chief has failed or stopped, or this task is to stop. */
+  private ChiefStatusFile.News news() {
+    ChiefStatusFile.News news = chief.read();
+    Failure failure = news.failure();
+    if (failure != null) {
+      throw failure.toException(true, null);
+    } else if (signal != null) {
+      throw new Failure(
+              Failure.Kind.STOPPED, roles.rank(), "the evaluator was stopped by " + signal)
+          .toException(false, null);
+    }
+    return news;
+  }
+
+  /** The work on one run folder. */
+  private final class Following {
+    private final Path folder;
+    private final FittedJob fitted;
+    private final Encoders encoders;
+    private final TrainerParts parts;
+    private final Worker worker;
+    private final Watchdog watchdog;
+    private final Function<Map<String, Double>, TrainerParts.Verdict> judge;
+    private long lastStep = -1;
+    private long bestStep = -1;
+
+    Following(
+        Path folder,
+        TrainingRun.Prepared prepared,
+        TrainerParts parts,
+        Worker worker,
+        Watchdog watchdog) {
+      this.folder = folder;
+      fitted = prepared.fitted();
+      encoders = prepared.encoders();
+      this.parts = parts;
+      this.worker = worker;
+      this.watchdog = watchdog;
+      judge = parts.judge();
+    }
+
+    void toTheEnd() {
+      recall();
+      for (boolean more = true; more; watchdog.beat()) {
+        // In this order, so that a checkpoint written just before the end is seen.
+        boolean ended = news().ended();
+        Optional<Path> next =
+            CheckpointFolder.checkpointsIn(run.checkpointsOf(folder)).stream()
+                .filter(each -> CheckpointFolder.stepOf(each) > lastStep)
+                .findFirst();
+        next.ifPresentOrElse(
+            checkpoint -> CheckpointFolder.reading(checkpoint, this::evaluate),
+            () -> Daemons.pause(PERIOD));
+        more = next.isPresent() || !ended;
+      }
+      if (parts.stopsEarly()
+          && roles.evaluation() == EvalMethod.SEPARATE
+          && bestStep >= 0
+          && bestStep != lastStep) {
+        try (StoredTensors best =
+            new StoredTensors(SavedModel.read(folder.resolve(BEST), SavedModel::weights), 0)) {
+          WeightFiles.load(best, worker.model());
+          fitted.save(worker.model(), folder);
+        }
+        notes.accept("kept the best weights, from step " + bestStep);
+      }
+      if (roles.own().address() == null && roles.tasks().get(0).address() == null) {
+        chief.remove();
+      }
+    }
+
+    /** Goes on from the record of an earlier start. */
+    private void recall() {
+      Path record = folder.resolve(RECORD);
+      try {
+        for (String line : Files.exists(record) ? Files.readAllLines(record) : List.<String>of()) {
+          if (Json.parse(line) instanceof ObjectNode json) {
+            Map<String, Double> values = new LinkedHashMap<>();
+            json.properties()
+                .forEach(
+                    each ->
+                        values.put(
+                            each.getKey(),
+                            each.getValue().isNumber() ? each.getValue().asDouble() : Double.NaN));
+            note(json, judge.apply(values));
+          }
+        }
+      } catch (IOException e) {
+        throw Disk.cannotRead(record, e);
+      } catch (IllegalArgumentException e) {
+        throw new BadInputException(
+            record + " is damaged. Remove it, and the evaluator starts afresh.", e);
+      }
+    }
+
+    private void evaluate(CheckpointFolder.Stored checkpoint) {
+      Require.that(
+          CheckpointedJob.in(checkpoint.folder())
+              .map(CheckpointedJob::encoders)
+              .map(saved -> saved.toJson().equals(encoders.toJson()))
+              .orElse(true),
+          checkpoint.folder()
+              + " was trained with other encoders than the evaluator has. Start it with the chief's job and flags.");
+      long step = CheckpointFolder.stepOf(checkpoint.folder());
+      try (StoredTensors weights = checkpoint.open(CheckpointFolder.MODEL)) {
+        Module model = worker.model();
+        WeightFiles.load(weights, model);
+        Map<String, Double> values =
+            parts.scores(
+                List.of(
+                    worker.evaluate(
+                        0,
+                        1,
+                        batch -> {
+                          watchdog.beat();
+                          RemoteTable.showRowsFor(model, batch.inputs());
+                        })));
+        TrainerParts.Verdict verdict = judge.apply(values);
+        if (verdict.isBest()) {
+          fitted.save(model, folder.resolve(BEST));
+        }
+        ObjectNode line =
+            Json.object().put("step", step).put("epochs", checkpoint.state().path("epochs").size());
+        Json.putNumbers(line, values);
+        note(line.put(BEST, verdict.isBest()), verdict);
+        Disk.publish(
+            folder.resolve(RECORD),
+            draft -> Files.write(draft, lines.stream().map(JsonNode::toString).toList()));
+        notes.accept("evaluated " + line);
+      }
+    }
+
+    private void note(ObjectNode line, TrainerParts.Verdict verdict) {
+      lines.add(line);
+      lastStep = line.path("step").asLong();
+      bestStep = verdict.isBest() ? lastStep : bestStep;
+      if (verdict.stops()) {
+        Disk.publish(folder.resolve(ENOUGH), Files::createFile);
+      }
+    }
+  }
+}

@@ -1,0 +1,216 @@
+package dev.lockstep.jobs.internal.training;
+
+import dev.lockstep.BadInputException;
+import dev.lockstep.internal.Notice;
+import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Setting;
+import dev.lockstep.internal.Spelling;
+import dev.lockstep.jobs.internal.settings.Job;
+import dev.lockstep.jobs.internal.table.DataSection;
+import dev.lockstep.jobs.internal.table.Encoders;
+import dev.lockstep.jobs.internal.table.FittingRules;
+import dev.lockstep.jobs.internal.table.LabelProfile;
+import dev.lockstep.jobs.internal.table.Profile;
+import dev.lockstep.jobs.internal.table.Staging;
+import dev.lockstep.model.internal.cells.Cells;
+import dev.lockstep.model.internal.cells.Dates;
+import dev.lockstep.model.internal.cells.Notation;
+import dev.lockstep.model.internal.columns.Categorical;
+import dev.lockstep.model.internal.columns.ClassLabel;
+import dev.lockstep.model.internal.columns.Column;
+import dev.lockstep.model.internal.columns.DateColumn;
+import dev.lockstep.model.internal.columns.Features;
+import dev.lockstep.model.internal.columns.Label;
+import dev.lockstep.model.internal.columns.Task;
+import dev.lockstep.model.internal.columns.Vocabulary;
+import dev.lockstep.model.internal.files.ModelFiles;
+import dev.lockstep.model.internal.networks.Architecture;
+import dev.lockstep.model.internal.networks.TableGrowth;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.stream.IntStream;
+
+/** Makes a run's encoders from a survey of its rows, and from the model that it goes on from. */
+public record Fitting(Job job, Architecture architecture, FittingRules rules) {
+  /** What to survey the rows for. */
+  public DataSection columns() {
+    return keptFeatures().map(job.data()::keeping).orElse(job.data());
+  }
+
+  /** What is settled before any row is read. */
+  Notation notation() {
+    return earlier().map(InitialModel::notation).orElse(rules.notation());
+  }
+
+  /** Surveys the {@link #columns} of the job's files. */
+  Profile survey(Staging staging, Consumer<String> notes) {
+    return staging.profile(columns(), notation(), rules, notes);
+  }
+
+  /** Those of the model that the run goes on from, if it takes them over. */
+  public Optional<Features> keptFeatures() {
+    return earlier().map(InitialModel::features);
+  }
+
+  /**
+   * The columns as the model is to have them. {@code surveyed} is the profile of the {@link
+   * #columns}.
+   */
+  Profile profile(Profile surveyed, Consumer<Notice> notes) {
+    return earlier()
+        .map(model -> grown(model.features(), surveyed, notes))
+        .orElseGet(() -> rules.apply(surveyed, job.tasks()));
+  }
+
+  /** Of a {@link #profile}. */
+  List<Label> labels(Profile profile) {
+    return earlier().isPresent() ? keptLabels(profile) : fresh(profile);
+  }
+
+  /** {@code surveyed} is the profile of the {@link #columns}. */
+  public Encoders encoders(Profile surveyed, Consumer<Notice> notes) {
+    List<Notice> remarks = new ArrayList<>();
+    Profile profile = profile(surveyed, remarks::add);
+    List<Label> labels = labels(profile);
+    profile.describe(labels).forEach(notes);
+    remarks.forEach(notes);
+    InitialModel init = job.init();
+    if (init != null
+        && !init.hasEncoders()
+        && profile.features().columns().stream().anyMatch(Fitting::isListed)) {
+      notes.accept(
+          Notice.warning(
+              init.weights()
+                  + " has no "
+                  + ModelFiles.DESCRIPTION
+                  + " of a job beside it, so its tables' rows go to this table's categories in sorted order. If a job trained it, name its run folder instead."));
+    }
+    return new Encoders(
+        profile.features(),
+        labels,
+        profile.lackingRareValues(),
+        notation().settling(profile.decimals()),
+        rules);
+  }
+
+  private Optional<InitialModel> earlier() {
+    return Optional.ofNullable(job.init())
+        .filter(model -> model.hasEncoders() && rules.keepsInitialEncoders());
+  }
+
+  private List<Label> fresh(Profile profile) {
+    return job.data()
+        .target(profile, job.tasks(), architecture.outputs(profile.features()))
+        .labels();
+  }
+
+  private static boolean isListed(Column column) {
+    return column instanceof Categorical category && !category.vocabulary().isHashed();
+  }
+
+  /** The earlier columns, whose vocabularies gain the values that are frequent now. */
+  private Profile grown(Features earlier, Profile surveyed, Consumer<Notice> notes) {
+    notes.accept(
+        Notice.info(
+            "model.init: kept the weights and the encoders of "
+                + Spelling.count(earlier.columns().size(), "column")));
+    List<Column> columns = new ArrayList<>();
+    Map<String, String> warnings = new LinkedHashMap<>();
+    for (Column column : earlier.columns()) {
+      Column now = surveyed.features().columns().get(columns.size());
+      // Dates such as 2030-01-31 have settled no order of day and month.
+      columns.add(
+          column instanceof DateColumn date && date.order() == Dates.Order.UNKNOWN
+              ? Column.fromJson(
+                  Setting.root(
+                      column.toJson().set("order", now.toJson().get("order")), path -> path))
+              : column);
+      if (isListed(column)) {
+        Vocabulary known = ((Categorical) column).vocabulary();
+        Vocabulary found = ((Categorical) now).vocabulary();
+        Vocabulary both = known.plus(found);
+        String added = Spelling.count(both.size() - known.size(), "new value");
+        if (found.isHashed()) {
+          warnings.put(
+              column.name(),
+              "has too many values to count, so new ones share the row for unseen values");
+        } else if (both.size() > known.size() && !TableGrowth.isPossible(architecture)) {
+          warnings.put(
+              column.name(),
+              "has " + added + ", read as unseen, since the model's own code sizes its tables");
+        } else if (both.size() > known.size()) {
+          columns.set(columns.size() - 1, ((Categorical) column).with(both));
+          notes.accept(
+              Notice.info(
+                  "model.init: column "
+                      + Spelling.quote(column.name())
+                      + " kept "
+                      + Spelling.count(known.size() - 1, "value")
+                      + " and added "
+                      + added));
+        }
+      }
+    }
+    return surveyed.with(columns, warnings);
+  }
+
+  /** A label that the earlier model had keeps its classes or scale, and another is fitted anew. */
+  private List<Label> keptLabels(Profile profile) {
+    List<Label> earlier = earlier().orElseThrow().labels();
+    List<String> names = earlier.stream().map(Label::name).toList();
+    if (!names.equals(job.data().labels())) {
+      Require.that(
+          Collections.disjoint(names, job.data().labels()),
+          "data.label is "
+              + job.data().labels()
+              + ", but the outputs of the model in model.init are for "
+              + names
+              + ", in that order");
+      return fresh(profile);
+    }
+    return IntStream.range(0, earlier.size())
+        .mapToObj(i -> kept(earlier.get(i), profile.labels().get(i)))
+        .toList();
+  }
+
+  private Label kept(Label earlier, LabelProfile found) {
+    String was =
+        "the model in model.init has "
+            + Spelling.quote(earlier.name())
+            + " as its "
+            + earlier.summary();
+    List<String> keys = earlier.classes().stream().map(Cells::key).toList();
+    Require.that(
+        job.tasks().getOrDefault(earlier.name(), earlier.task()) == earlier.task()
+            && job.data()
+                .positive()
+                .map(
+                    positive ->
+                        earlier.task() == Task.BINARY && keys.get(1).equals(Cells.key(positive)))
+                .orElse(true),
+        was + ", and the job's task or data.positive says otherwise");
+    if (earlier.task() == Task.REGRESSION) {
+      return earlier;
+    }
+    found.requireClasses(0);
+    Map<String, Long> counts = new LinkedHashMap<>();
+    keys.forEach(key -> counts.put(key, 0L));
+    for (int i = 0; i < found.values().size(); i++) {
+      String value = found.values().get(i);
+      if (counts.replace(Cells.key(value), found.counts().get(i)) == null) {
+        throw new BadInputException(
+            was
+                + ", and no output for the class "
+                + Spelling.quote(value)
+                + ". Map that with data.label_map, or train without model.init.");
+      }
+    }
+    return new ClassLabel(
+        earlier.name(), earlier.task(), earlier.classes(), List.copyOf(counts.values()));
+  }
+}

@@ -1,0 +1,70 @@
+package dev.lockstep.jobs.internal.training;
+
+import static java.util.Objects.requireNonNull;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.data.Dataset;
+import dev.lockstep.data.Pipeline;
+import dev.lockstep.internal.Json;
+import dev.lockstep.jobs.internal.settings.Job;
+import dev.lockstep.jobs.internal.settings.JobText;
+import dev.lockstep.jobs.internal.table.Encoders;
+import dev.lockstep.jobs.internal.table.ReadingProgress;
+import dev.lockstep.jobs.internal.table.Staging;
+import dev.lockstep.jobs.internal.table.Tables;
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import org.slf4j.LoggerFactory;
+
+/**
+ * A job's rows, as a data worker builds them. It reads the job's files at the same paths as the
+ * trainer.
+ */
+public final class JobPipeline implements Pipeline.Factory {
+  /** Where a job's batches are made, if not in the trainer. */
+  public interface Service extends AutoCloseable {
+    /**
+     * {@code training} rows are read in the mode that the user chose, and others by the batch plan.
+     */
+    Dataset dataset(Map<String, Object> settings, boolean training);
+
+    @Override
+    void close();
+  }
+
+  static Staging.Staged from(Service service, Job job, Encoders encoders, Path folder) {
+    Function<Boolean, Dataset> part =
+        training ->
+            service.dataset(
+                Map.of(
+                    "job",
+                    job.resolved().toString(),
+                    "encoders",
+                    Json.MAPPER.convertValue(encoders.toJson(), Map.class),
+                    "folder",
+                    folder.toAbsolutePath().toString(),
+                    "training",
+                    training),
+                training);
+    return new Staging.Staged(
+        part.apply(true), job.data().isValidated() ? part.apply(false) : null);
+  }
+
+  @Override
+  public Dataset build(Map<String, Object> settings) {
+    Path folder = Path.of(String.valueOf(settings.get("folder")));
+    ObjectNode tree = (ObjectNode) Json.parse(String.valueOf(settings.get("job")));
+    tree.withObjectProperty("model").remove("init");
+    Job job = Job.read(new JobText("the job", tree), folder);
+    Consumer<String> notes = LoggerFactory.getLogger(JobPipeline.class)::info;
+    Staging staging = new Staging(new Tables(job.data(), folder), job.seed(), ReadingProgress.NONE);
+    Staging.Staged staged =
+        staging.stage(
+            Encoders.parse(Json.MAPPER.valueToTree(settings.get("encoders")).toString()), notes);
+    return Boolean.TRUE.equals(settings.get("training"))
+        ? staged.train()
+        : requireNonNull(staged.validation());
+  }
+}

@@ -1,0 +1,63 @@
+package dev.lockstep.jobs.internal.training;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.lockstep.comm.Communicator;
+import dev.lockstep.internal.Memory;
+import dev.lockstep.internal.Setting;
+import dev.lockstep.jobs.internal.settings.Job;
+import dev.lockstep.model.internal.columns.Features;
+import dev.lockstep.model.internal.networks.ModelSize;
+import dev.lockstep.model.internal.networks.SizeSettings;
+import dev.lockstep.tensor.Device;
+import dev.lockstep.tensor.internal.Libtorch;
+
+/** Refuses a job whose model cannot fit this machine, and names the settings to lower. */
+public final class MemoryCheck {
+  private final Job job;
+  private final Features features;
+  private final ModelSize size;
+
+  public MemoryCheck(FittedJob fitted) {
+    job = fitted.job();
+    features = fitted.blueprint().features();
+    size = fitted.blueprint().size(job::freeze);
+  }
+
+  /** Parameter servers hold the tables, and every worker the rest. */
+  void requireDenseWeights() {
+    Memory.require(Float.BYTES * size.dense(), () -> settings().largest() + ", so the model");
+  }
+
+  public void requireWeights() {
+    Memory.require(Float.BYTES * size.weights(), () -> settings().largest() + ", so the model");
+  }
+
+  /** For all of this host's ranks, on so many rows in all. */
+  void requireTraining(Communicator ranks, long rows) {
+    requireTraining(ranks, rows, ranks.localSize());
+  }
+
+  /** For so many of the ranks, which are known to share this process's memory limit. */
+  public void requireTraining(Communicator ranks, long rows, int processes) {
+    // A GPU holds all but a first copy of the weights, and says itself when it is full.
+    if (Libtorch.hasGpuNatives()
+        && !job.resolved().at("/cluster/device").asText().equals(Setting.spell(Device.CPU))) {
+      requireWeights();
+      return;
+    }
+    JsonNode train = job.resolved().path("train");
+    long batch = Math.min(rows, train.path("batch_size").asLong());
+    double rowsAtOnce = (double) batch / ranks.size() / train.path("accumulation").asLong(1);
+    Memory.require(
+        processes * size.bytesToTrain(job.optimizer(), rowsAtOnce),
+        () ->
+            settings().largest()
+                + ", so training"
+                + (batch > 1 ? " with a train.batch_size of " + train.path("batch_size") : "")
+                + (processes > 1 ? " in " + processes + " processes" : ""));
+  }
+
+  private SizeSettings settings() {
+    return new SizeSettings().add("model", job.architectureJson()).add("data.columns", features);
+  }
+}

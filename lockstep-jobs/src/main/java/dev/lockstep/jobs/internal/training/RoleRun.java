@@ -1,0 +1,121 @@
+package dev.lockstep.jobs.internal.training;
+
+import dev.lockstep.cluster.internal.Roles;
+import dev.lockstep.cluster.internal.Variables;
+import dev.lockstep.comm.internal.Group;
+import dev.lockstep.jobs.internal.folder.FolderRun;
+import dev.lockstep.jobs.internal.folder.RunFolder;
+import dev.lockstep.jobs.internal.settings.ClusterSection;
+import dev.lockstep.jobs.internal.settings.FlatSettings;
+import dev.lockstep.jobs.internal.table.Encoders;
+import dev.lockstep.train.Fit;
+import dev.lockstep.train.Listener;
+import dev.lockstep.train.Trainer;
+import dev.lockstep.train.internal.TrainerParts;
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+
+/** One task of a job that has roles: a trainer, a server or the evaluator. */
+public record RoleRun(TrainingRun run, Roles roles, Variables variables) {
+  /** Returns the run folder, for the task that has written the model. */
+  public Optional<Path> perform(FolderRun.Display display, Listener other) {
+    Roles.Task own = roles.own();
+    Path out = run.request.out();
+    boolean served =
+        ClusterSection.usesServers(run.strategy(roles.trainers().size(), roles.servers().size()));
+    Path beaconFile = ChiefStatusFile.fileOf(meetingFolder(), roles, variables);
+    if (out != null && roles.rank() > 0) {
+      display.onFolder(out);
+    }
+    Servers.Setup setup =
+        new Servers.Setup(roles, variables, out, run.job.cluster(), display::println);
+    if (own.evaluates()) {
+      new Evaluator(run, roles, new ChiefStatusFile.Reader(beaconFile, variables), display::println)
+          .run();
+    } else if (own.serves() && served) {
+      Servers.load()
+          .serve(
+              setup,
+              run.job.optimizer(),
+              run.job.init() == null
+                  ? null
+                  : encoders -> run.firstWeights(Encoders.parse(encoders)));
+    } else if (own.serves()) {
+      display.println(
+          "warning: the job's strategy uses no servers, so " + own + " has nothing to do");
+    } else if (roles.rank() > 0 && served) {
+      Servers.load()
+          .work(
+              setup,
+              encoders -> {
+                TrainingRun.Prepared prepared =
+                    run.watched(
+                        () -> run.prepare(Encoders.parse(encoders), true, display::println));
+                return assignment(prepared, run.trainer(prepared).build());
+              });
+    } else if (roles.rank() > 0) {
+      collectively(display, other);
+    } else {
+      try (ChiefStatusFile beacon = new ChiefStatusFile(beaconFile, run)) {
+        return Optional.of(
+            beacon.during(
+                () ->
+                    served
+                        ? lead(setup, display, other, beacon)
+                        : collectively(display, other, beacon)));
+      }
+    }
+    return Optional.empty();
+  }
+
+  private Path meetingFolder() {
+    return Objects.requireNonNullElse(run.request.out(), RunFolder.RUNS);
+  }
+
+  private Path collectively(FolderRun.Display display, Listener... others) {
+    try (Group ranks = Group.join(roles.amongTrainers(variables), variables, meetingFolder())) {
+      return ranks.guard(() -> run.run(ranks, display, others));
+    }
+  }
+
+  private Path lead(Servers.Setup setup, FolderRun.Display display, Listener... others) {
+    Consumer<String> notes = display::println;
+    CompletableFuture<String> fitted = new CompletableFuture<>();
+    return run.owning(
+        notes,
+        () -> {
+          Servers.load()
+              .lead(
+                  setup,
+                  fitted,
+                  training ->
+                      run.watched(
+                          () -> {
+                            Encoders encoders = run.encoders(notes);
+                            fitted.complete(encoders.toJson().toString());
+                            TrainingRun.Prepared prepared =
+                                run.prepare(encoders, run.resumes(), notes);
+                            run.runFolder().begin(notes);
+                            Trainer trainer =
+                                run.leading(prepared, run.folder(), true, display, others).build();
+                            try (Fit fit = training.apply(assignment(prepared, trainer))) {
+                              run.save(prepared, fit, run.folder(), notes);
+                            }
+                            return true;
+                          }));
+          return run.folder();
+        });
+  }
+
+  private Servers.Assignment assignment(TrainingRun.Prepared prepared, Trainer trainer) {
+    TrainerParts parts =
+        TrainerParts.of(run.adapted(trainer), prepared.data().train(), run.validationOf(prepared));
+    Map<String, String> facts = FlatSettings.ofRank(run.job.resolved());
+    facts.putAll(parts.facts());
+    return new Servers.Assignment(parts, facts);
+  }
+}

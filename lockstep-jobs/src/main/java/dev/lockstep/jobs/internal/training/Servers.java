@@ -1,0 +1,55 @@
+package dev.lockstep.jobs.internal.training;
+
+import dev.lockstep.BadInputException;
+import dev.lockstep.cluster.internal.Roles;
+import dev.lockstep.cluster.internal.Variables;
+import dev.lockstep.jobs.internal.settings.ClusterSection;
+import dev.lockstep.optim.Optimizer;
+import dev.lockstep.train.Fit;
+import dev.lockstep.train.internal.TrainerParts;
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.ServiceLoader;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Training with parameter servers, which {@code lockstep-services} provides. Each process calls the
+ * method of its role. All return once the chief has, or throw the job's first failure.
+ */
+public interface Servers {
+  /** {@code folder} is the run folder, if the user named one. */
+  record Setup(
+      Roles roles,
+      Variables variables,
+      @Nullable Path folder,
+      ClusterSection cluster,
+      Consumer<String> notes) {}
+
+  /** What a trainer has once its data is staged. All must have the same {@code facts}. */
+  record Assignment(TrainerParts parts, Map<String, String> facts) {}
+
+  static Servers load() {
+    return ServiceLoader.load(Servers.class, Servers.class.getClassLoader())
+        .findFirst()
+        .orElseThrow(
+            () ->
+                new BadInputException(
+                    "parameter servers need lockstep-services on the class path"));
+  }
+
+  /**
+   * {@code body} gets the means to train, and completes {@code encoders} for the other tasks. The
+   * servers live until it returns.
+   */
+  void lead(
+      Setup setup, CompletableFuture<String> encoders, Consumer<Function<Assignment, Fit>> body);
+
+  /** {@code prepare} gets the chief's encoders. */
+  void work(Setup setup, Function<String, Assignment> prepare);
+
+  /** {@code first} gives the file of first weights for the chief's encoders, if there is one. */
+  void serve(Setup setup, Optimizer optimizer, @Nullable Function<String, Path> first);
+}

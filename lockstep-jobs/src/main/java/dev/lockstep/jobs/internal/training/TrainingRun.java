@@ -1,0 +1,337 @@
+package dev.lockstep.jobs.internal.training;
+
+import dev.lockstep.BadInputException;
+import dev.lockstep.cluster.internal.EvalMethod;
+import dev.lockstep.comm.internal.Group;
+import dev.lockstep.comm.internal.membership.FailureDetector;
+import dev.lockstep.data.Dataset;
+import dev.lockstep.data.Datasets;
+import dev.lockstep.internal.Daemons;
+import dev.lockstep.internal.Disk;
+import dev.lockstep.internal.Require;
+import dev.lockstep.jobs.internal.folder.CheckpointedJob;
+import dev.lockstep.jobs.internal.folder.FolderRun;
+import dev.lockstep.jobs.internal.folder.RunFolder;
+import dev.lockstep.jobs.internal.report.ErrorAnalysis;
+import dev.lockstep.jobs.internal.report.Html;
+import dev.lockstep.jobs.internal.report.Recorder;
+import dev.lockstep.jobs.internal.scoring.Head;
+import dev.lockstep.jobs.internal.settings.ClusterSection;
+import dev.lockstep.jobs.internal.settings.FlatSettings;
+import dev.lockstep.jobs.internal.settings.Job;
+import dev.lockstep.jobs.internal.table.Encoders;
+import dev.lockstep.jobs.internal.table.FittingRules;
+import dev.lockstep.jobs.internal.table.ReadingProgress;
+import dev.lockstep.jobs.internal.table.Staging;
+import dev.lockstep.jobs.internal.table.Tables;
+import dev.lockstep.nn.Module;
+import dev.lockstep.tensor.internal.Libtorch;
+import dev.lockstep.train.Fit;
+import dev.lockstep.train.Listener;
+import dev.lockstep.train.Trainer;
+import dev.lockstep.train.internal.TrainerParts;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Takes a job from its file to a saved model, as one of its ranks. */
+public final class TrainingRun extends FolderRun {
+  /** {@code follows} is whether the first weights come from a checkpoint or another process. */
+  record Prepared(
+      Encoders encoders,
+      FittedJob fitted,
+      List<Head> heads,
+      Staging.Staged data,
+      boolean follows) {}
+
+  final Job job;
+  private final Tables tables;
+  private final EvalMethod evaluation;
+  private final @Nullable Function<Group, JobPipeline.Service> dataService;
+  private @Nullable Staging staging;
+  private volatile ReadingProgress progress = ReadingProgress.NONE;
+
+  /**
+   * Reads and checks the job, but none of its data. With no {@code dataService}, batches are made
+   * here.
+   */
+  public TrainingRun(
+      Request request,
+      EvalMethod evaluation,
+      @Nullable Function<Group, JobPipeline.Service> dataService) {
+    this(request, Job.read(request.job(), request.overrides()), evaluation, dataService);
+  }
+
+  private TrainingRun(
+      Request request,
+      Job job,
+      EvalMethod evaluation,
+      @Nullable Function<Group, JobPipeline.Service> dataService) {
+    super(request, job.checkpoint(), job.wishes());
+    this.job = job;
+    this.evaluation = evaluation;
+    this.dataService = dataService;
+    tables = new Tables(job.data(), Job.folderOf(request.job()));
+  }
+
+  @Override
+  public List<Path> files() {
+    return Stream.of(List.of(request.job()), tables.files(), job.files())
+        .flatMap(List::stream)
+        .toList();
+  }
+
+  /**
+   * Checks the job's strategy against these numbers of tasks, and returns the one that they use.
+   */
+  public String strategy(int trainers, int servers) {
+    String strategy =
+        ClusterSection.resolve("cluster.strategy", job.cluster().strategy(), trainers, servers);
+    Require.that(
+        dataService == null || !ClusterSection.usesServers(strategy),
+        "a data service does not go with parameter servers");
+    return strategy;
+  }
+
+  public void requireEvaluable() {
+    requireCheckpoints("--evaluator");
+    Require.that(
+        job.data().isValidated(), "--evaluator needs data.validation, and the job has none");
+  }
+
+  @Override
+  public Path run(Group ranks, Display display, Listener... others) {
+    progress = display;
+    ranks.agree(FlatSettings.ofRank(job.resolved()));
+    return together(
+        ranks,
+        display::println,
+        () -> {
+          try (JobPipeline.Service service =
+              dataService == null ? null : dataService.apply(ranks)) {
+            Path written =
+                train(ranks, prepareInTurn(ranks, service, display::println), display, others);
+            if (service != null) {
+              // A rank may hold the others' dispatcher.
+              ranks.gather("the end of reading", new byte[0]);
+            }
+            return written;
+          }
+        });
+  }
+
+  @Override
+  protected Duration stepTimeout() {
+    return job.cluster().stepTimeout();
+  }
+
+  @Override
+  protected CheckpointedJob describe(Path runFolder) {
+    // A job that goes on from its own folder's model changes that model itself.
+    List<Path> others =
+        job.files().stream().filter(file -> !RunFolder.isModelFile(file, runFolder)).toList();
+    String start =
+        Disk.checksum(others)
+            + (others.size() < job.files().size() ? " and the folder's model" : "");
+    return new CheckpointedJob(
+        job.resolved(), staging().checksums(), Map.of("what the model starts from", start), null);
+  }
+
+  @Override
+  protected List<Path> records(Path runFolder) {
+    return Stream.concat(super.records(runFolder).stream(), Evaluator.filesIn(runFolder).stream())
+        .toList();
+  }
+
+  private Path train(Group ranks, Prepared prepared, Display display, Listener... others) {
+    boolean first = ranks.rank() == 0;
+    Path chosen = begin(ranks, display::println);
+    Trainer trainer =
+        adapted(leading(prepared, chosen, first, display, others).communicator(ranks).build());
+    Dataset train = prepared.data().train();
+    Dataset validation = validationOf(prepared);
+    if (validation != null && evaluation == EvalMethod.MASTER && ranks.size() > 1) {
+      validation = Datasets.partition(first ? validation : validation.slice(0, 0));
+    }
+    try (Fit fit = validation == null ? trainer.fit(train) : trainer.fit(train, validation)) {
+      if (first) {
+        save(prepared, fit, chosen, display::println);
+      }
+    }
+    return chosen;
+  }
+
+  /** For a task that sees the run folder. */
+  boolean resumes() {
+    return request.out() != null && runFolder().resumes();
+  }
+
+  /** For a task that sees the run folder: those of the checkpoints that it resumes, or new ones. */
+  Encoders encoders(Consumer<String> notes) {
+    Optional<CheckpointedJob> saved =
+        resumes() ? CheckpointedJob.ofNewest(checkpointsOf(folder())) : Optional.empty();
+    Optional<String> conflict = saved.flatMap(earlier -> runFolder().job().conflictWith(earlier));
+    if (conflict.isPresent()) {
+      throw new BadInputException(
+          "cannot resume from " + checkpointsOf(folder()) + ": " + conflict.get());
+    }
+    return saved
+        .map(CheckpointedJob::encoders)
+        .orElseGet(
+            () -> {
+              Fitting fitting =
+                  new Fitting(
+                      job,
+                      job.architecture(),
+                      resumes() ? FittingRules.FORMAT_1 : FittingRules.CURRENT);
+              return fitting.encoders(
+                  fitting.survey(staging(), notes), notice -> notes.accept(notice.line()));
+            });
+  }
+
+  /** For a job with {@code model.init}. */
+  Path firstWeights(Encoders encoders) {
+    return FittedJob.of(job, job.architecture(), encoders).firstWeights().orElseThrow();
+  }
+
+  Prepared prepare(Encoders encoders, boolean follows, Consumer<String> notes) {
+    // Frozen weights never come from the servers.
+    return prepare(encoders, follows && job.frozen().list().isEmpty(), null, null, notes);
+  }
+
+  /** {@code ranks} is null for a task that does not hold the tables and their state itself. */
+  private Prepared prepare(
+      Encoders encoders,
+      boolean follows,
+      JobPipeline.@Nullable Service service,
+      @Nullable Group ranks,
+      Consumer<String> notes) {
+    FittedJob fitted = FittedJob.of(job, job.architecture(), encoders);
+    MemoryCheck memory = new MemoryCheck(fitted);
+    if (ranks == null) {
+      memory.requireDenseWeights();
+    } else {
+      memory.requireTraining(ranks, 1);
+    }
+    // The heads check the job against the labels, which is worth knowing before the rows are
+    // encoded.
+    Prepared prepared =
+        new Prepared(
+            encoders,
+            fitted,
+            fitted.heads(),
+            service == null
+                ? staging().stage(encoders, notes)
+                : JobPipeline.from(service, job, encoders, Job.folderOf(request.job())),
+            follows);
+    if (ranks != null) {
+      memory.requireTraining(ranks, prepared.data().train().size());
+    }
+    return prepared;
+  }
+
+  /** The job's trainer, with no listeners and no files. */
+  Trainer.Builder trainer(Prepared prepared) {
+    Trainer.Builder trainer =
+        prepared.follows()
+            ? prepared.fitted().follower(prepared.heads())
+            : prepared.fitted().trainer(prepared.heads());
+    prepared.heads().forEach(head -> trainer.loss(head.output(), head.loss()));
+    return trainer;
+  }
+
+  /** The job's trainer, as it writes to a run folder. */
+  Trainer.Builder leading(
+      Prepared prepared, Path runFolder, boolean first, Display display, Listener... others) {
+    CheckpointedJob saved =
+        first && hasCheckpoints() ? runFolder().job().with(prepared.encoders()) : null;
+    return writing(trainer(prepared), runFolder, saved, display, others);
+  }
+
+  /** The trainer as it runs under the request's way of evaluating. */
+  Trainer adapted(Trainer trainer) {
+    return trainersValidate() ? trainer : TrainerParts.withoutValidation(trainer);
+  }
+
+  /** What the trainers validate on. */
+  @Nullable Dataset validationOf(Prepared prepared) {
+    return trainersValidate() ? prepared.data().validation() : null;
+  }
+
+  void save(Prepared prepared, Fit fit, Path runFolder, Consumer<String> notes) {
+    FittedJob fitted = prepared.fitted();
+    Module module = fit.model().module();
+    fitted.save(module, runFolder);
+    Dataset validation = validationOf(prepared);
+    CompletableFuture<Map<String, Double>> constant =
+        Daemons.supply(
+            "constant",
+            () -> {
+              Libtorch.useOneThread();
+              return fitted.compare(
+                  prepared.heads(),
+                  fit.history(),
+                  new Staging.Staged(prepared.data().train(), validation),
+                  notice -> notes.accept(notice.line()));
+            });
+    // That takes one of the cores.
+    Libtorch.useThreads(Math.max(1, Runtime.getRuntime().availableProcessors() - 1), 0);
+    Html mistakes =
+        ErrorAnalysis.of(
+            fitted.blueprint(),
+            fitted.target(),
+            module,
+            validation != null ? validation : prepared.data().train(),
+            validation != null ? "validation" : "training");
+    report(
+        fit,
+        new Recorder.Findings(Daemons.result(constant), List.of(mistakes), fitted.columns()),
+        notes);
+  }
+
+  private boolean trainersValidate() {
+    return evaluation == EvalMethod.ALL || evaluation == EvalMethod.MASTER;
+  }
+
+  /** One for the whole run, so that all its passes are over the same files. */
+  private synchronized Staging staging() {
+    if (staging == null) {
+      staging = new Staging(tables, job.seed(), (what, share) -> progress.onReading(what, share));
+    }
+    return staging;
+  }
+
+  /**
+   * Rank 0 gives the encoders, and one rank of each host stages the data. The others wait, and then
+   * find it in the cache.
+   */
+  private Prepared prepareInTurn(
+      Group ranks, JobPipeline.@Nullable Service service, Consumer<String> notes) {
+    FailureDetector watch = ranks.session().watch();
+    Duration usual = watch.setTimeout(STAGING);
+    Encoders encoders =
+        Encoders.parse(
+            fromFirst(
+                ranks,
+                "the encoders",
+                () ->
+                    ranks.interruptibly(() -> watched(() -> encoders(notes))).toJson().toString()));
+    Supplier<Prepared> prepare =
+        () ->
+            watched(() -> prepare(encoders, ranks.rank() > 0 || resumes(), service, ranks, notes));
+    Prepared own = ranks.localRank() == 0 ? ranks.interruptibly(prepare) : null;
+    ranks.gather("the end of staging", new byte[0]);
+    Prepared prepared = own != null ? own : ranks.interruptibly(prepare);
+    ranks.gather("the end of staging", new byte[0]);
+    watch.setTimeout(usual);
+    return prepared;
+  }
+}

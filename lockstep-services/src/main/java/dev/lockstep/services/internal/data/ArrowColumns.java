@@ -1,0 +1,117 @@
+package dev.lockstep.services.internal.data;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.data.Batch;
+import dev.lockstep.internal.Require;
+import dev.lockstep.services.internal.rpc.Endpoint;
+import dev.lockstep.tensor.DType;
+import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.Tensors;
+import dev.lockstep.tensor.internal.TensorBytes;
+import java.util.Arrays;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import org.apache.arrow.memory.ArrowBuf;
+import org.apache.arrow.memory.BufferAllocator;
+import org.apache.arrow.memory.ForeignAllocation;
+import org.apache.arrow.vector.FieldVector;
+import org.apache.arrow.vector.FixedSizeBinaryVector;
+import org.apache.arrow.vector.VectorSchemaRoot;
+import org.apache.arrow.vector.types.pojo.ArrowType;
+import org.apache.arrow.vector.types.pojo.Field;
+import org.apache.arrow.vector.types.pojo.FieldType;
+
+/**
+ * A batch as Arrow columns: for each tensor, one of fixed-size binary rows, with its type and shape
+ * as metadata.
+ */
+final class ArrowColumns {
+  private static final String INPUT = "input.";
+  private static final String LABEL = "label.";
+
+  private ArrowColumns() {}
+
+  static VectorSchemaRoot of(Batch batch, BufferAllocator allocator) {
+    Map<String, Tensor> tensors = new LinkedHashMap<>();
+    batch.inputs().asMap().forEach((name, tensor) -> tensors.put(INPUT + name, tensor));
+    batch.labels().asMap().forEach((name, tensor) -> tensors.put(LABEL + name, tensor));
+    tensors
+        .values()
+        .forEach(
+            tensor ->
+                Require.that(
+                    tensor.dim() > 0 && tensor.size(0) == batch.rows(),
+                    "the tensors of a batch must have the same rows, but it is " + batch));
+    long bytes =
+        tensors.values().stream()
+            .mapToLong(tensor -> tensor.numel() * tensor.dtype().bytes())
+            .sum();
+    Require.that(
+        bytes < Endpoint.MOST_BYTES,
+        "a batch has " + (bytes >> 20) + " MiB, and the limit is " + (Endpoint.MOST_BYTES >> 20));
+    List<FieldVector> columns =
+        tensors.entrySet().stream()
+            .filter(each -> batch.rows() > 0)
+            .map(each -> column(each.getKey(), each.getValue(), allocator))
+            .toList();
+    return new VectorSchemaRoot(
+        columns.stream().map(FieldVector::getField).toList(), columns, batch.rows());
+  }
+
+  /** In the current scope. */
+  static Batch batchOf(VectorSchemaRoot root) {
+    Map<String, Tensor> inputs = new LinkedHashMap<>();
+    Map<String, Tensor> labels = new LinkedHashMap<>();
+    for (FieldVector column : root.getFieldVectors()) {
+      Map<String, String> about = column.getField().getMetadata();
+      long[] shape =
+          Arrays.stream(requireNonNull(about.get("shape")).split(",", -1))
+              .mapToLong(Long::parseLong)
+              .toArray();
+      Tensor tensor = Tensor.empty(DType.valueOf(requireNonNull(about.get("dtype"))), shape);
+      TensorBytes.fill(tensor, column.getDataBufferAddress(), column.getDataBuffer().capacity());
+      (column.getName().startsWith(INPUT) ? inputs : labels)
+          .put(column.getName().substring(INPUT.length()), tensor);
+    }
+    return new Batch(Tensors.of(inputs), Tensors.of(labels));
+  }
+
+  private static FieldVector column(String name, Tensor tensor, BufferAllocator allocator) {
+    int rows = (int) tensor.size(0);
+    long bytes = tensor.numel() * tensor.dtype().bytes();
+    Map<String, String> about =
+        Map.of(
+            "dtype",
+            tensor.dtype().name(),
+            "shape",
+            Arrays.stream(tensor.shape())
+                .mapToObj(Long::toString)
+                .collect(Collectors.joining(",")));
+    FixedSizeBinaryVector column =
+        new FixedSizeBinaryVector(
+            new Field(
+                name,
+                new FieldType(
+                    false, new ArrowType.FixedSizeBinary((int) (bytes / rows)), null, about),
+                null),
+            allocator);
+    // The column is the tensor's own memory, which Flight lets go of once it is sent.
+    Tensor held = tensor.detach().toDense().contiguous().keep();
+    try (ArrowBuf data =
+        allocator.wrapForeignAllocation(
+            new ForeignAllocation(bytes, TensorBytes.address(held)) {
+              @Override
+              protected void release0() {
+                held.close();
+              }
+            })) {
+      column.loadFieldBuffers(
+          new org.apache.arrow.vector.ipc.message.ArrowFieldNode(rows, 0),
+          List.of(allocator.getEmpty(), data));
+    }
+    return column;
+  }
+}

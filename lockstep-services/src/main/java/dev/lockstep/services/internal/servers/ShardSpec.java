@@ -1,0 +1,75 @@
+package dev.lockstep.services.internal.servers;
+
+import static java.util.Objects.requireNonNull;
+
+import com.fasterxml.jackson.core.JsonProcessingException;
+import dev.lockstep.BadInputException;
+import dev.lockstep.internal.Json;
+import dev.lockstep.internal.Share;
+import dev.lockstep.nn.Module;
+import dev.lockstep.nn.Parameter;
+import dev.lockstep.nn.internal.RemoteTable;
+import dev.lockstep.strategy.internal.ReplicaModels;
+import dev.lockstep.strategy.internal.SharedWeights;
+import dev.lockstep.train.internal.CheckpointFolder;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What the servers hold between them. It travels as JSON.
+ *
+ * @param updates how often each parameter has been updated
+ * @param checkpoint the folder that has the tables, or empty
+ * @param shards how many that checkpoint has
+ */
+record ShardSpec(
+    long dense,
+    List<SharedWeights.Place> places,
+    List<Table> tables,
+    List<Long> updates,
+    long steps,
+    String checkpoint,
+    int shards) {
+  /** {@code index} counts the model's distinct parameters. */
+  record Table(String name, int index, RemoteTable.Drawing drawing, boolean trainable) {}
+
+  static ShardSpec of(
+      Module model, SharedWeights dense, CheckpointFolder.@Nullable Stored checkpoint, long steps) {
+    List<Parameter> parameters = ReplicaModels.distinctParameters(model);
+    List<Table> tables = new ArrayList<>();
+    RemoteTable.in(model)
+        .forEach(
+            (name, table) -> {
+              Parameter parameter = requireNonNull(model.parameters().get(name));
+              tables.add(
+                  new Table(
+                      name, parameters.indexOf(parameter), table.drawing(), !parameter.isFrozen()));
+            });
+    return new ShardSpec(
+        dense.flat().get(0).numel(),
+        dense.places(),
+        tables,
+        Arrays.stream(dense.updates()).boxed().toList(),
+        steps,
+        checkpoint == null ? "" : checkpoint.folder().toAbsolutePath().toString(),
+        checkpoint == null ? 0 : checkpoint.shards());
+  }
+
+  static ShardSpec fromJson(String text) {
+    try {
+      return Json.MAPPER.readValue(text, ShardSpec.class);
+    } catch (JsonProcessingException e) {
+      throw new BadInputException("the description of the model is malformed", e);
+    }
+  }
+
+  String toJson() {
+    return Json.MAPPER.valueToTree(this).toString();
+  }
+
+  Share denseOf(int server, int servers) {
+    return Share.of(dense, server, servers);
+  }
+}

@@ -53,7 +53,7 @@ public final class Store implements AutoCloseable {
   }
 
   /** A view for one group to own. C++ and Java must never both own a store, hence the clones. */
-  synchronized org.bytedeco.pytorch.Store under(String prefix) {
+  public synchronized org.bytedeco.pytorch.Store under(String prefix) {
     try (org.bytedeco.pytorch.Store client = store.clone();
         PrefixStore view = new PrefixStore(prefix, client)) {
       return view.clone();

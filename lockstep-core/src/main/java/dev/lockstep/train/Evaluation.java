@@ -5,12 +5,8 @@ import dev.lockstep.data.BatchPlan;
 import dev.lockstep.data.Dataset;
 import dev.lockstep.data.internal.BatchReader;
 import dev.lockstep.internal.Packet;
-import dev.lockstep.metrics.Metric;
-import dev.lockstep.nn.Module;
-import dev.lockstep.nn.Output;
-import dev.lockstep.strategy.internal.LossTotals;
+import dev.lockstep.metrics.internal.Scores;
 import dev.lockstep.tensor.Scope;
-import dev.lockstep.tensor.internal.Gpus;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -21,17 +17,7 @@ import java.util.function.ObjLongConsumer;
 /** Runs a model over a dataset on all workers, each taking its slice of every batch. */
 final class Evaluation {
 
-  private final Objective objective;
-  private final List<Objective.Scored> metrics;
-  private final List<Metric.State> states;
-  private final LossTotals loss = new LossTotals();
-  private long rows;
-
-  Evaluation(Objective objective) {
-    this.objective = objective;
-    metrics = objective.scored();
-    states = metrics.stream().map(each -> each.metric().newState()).toList();
-  }
+  private Evaluation() {}
 
   /**
    * All workers call it together, and get the same report, or none if any of them was told to
@@ -42,28 +28,30 @@ final class Evaluation {
     long start = System.nanoTime();
     return replica.evaluating(
         () -> {
-          Evaluation own = new Evaluation(objective);
+          Scores own = new Scores(objective.scored());
           boolean whole =
               forEachBatch(
-                  replica, data, plan, giveUp, (batch, step) -> own.add(replica.model(), batch));
+                  replica,
+                  data,
+                  plan,
+                  giveUp,
+                  (batch, step) -> objective.score(replica.model(), batch, own));
           List<Packet.Reader> parts =
-              replica.peers().gather("evaluate", whole ? own.part() : new Packet());
+              replica.peers().gather("evaluate", whole ? own.write(new Packet()) : new Packet());
           if (!parts.stream().allMatch(Packet.Reader::hasMore)) {
             return Optional.empty();
           }
           // One replica merges, since a metric's state may be as large as the data.
           return Optional.of(
               replica.fromFirst(
-                  "evaluate",
-                  () -> new Evaluation(objective).merge(parts, replica.steps(), plan, start)));
+                  "evaluate", () -> merge(objective, parts, replica.steps(), plan, start)));
         });
   }
 
-  /** The report of evaluations that each gave a {@link #part}. */
+  /** The report of evaluations that each wrote their {@link Scores}. */
   static Report merged(
       Objective objective, List<byte[]> parts, long step, BatchPlan plan, long start) {
-    return new Evaluation(objective)
-        .merge(parts.stream().map(Packet.Reader::new).toList(), step, plan, start);
+    return merge(objective, parts.stream().map(Packet.Reader::new).toList(), step, plan, start);
   }
 
   /** Runs the user's validation. Worker 0's values count. */
@@ -104,45 +92,11 @@ final class Evaluation {
     }
   }
 
-  void add(Module model, Batch batch) {
-    rows += batch.rows();
-    TrainingStep step = objective.step();
-    if (step != null) {
-      loss.add(step.loss(model, batch));
-    }
-    if (step == null || !metrics.isEmpty()) {
-      Output output = model.forward(batch.inputs(), batch.labels());
-      if (step == null) {
-        loss.add(objective.lossOf(output, batch));
-      }
-      for (int i = 0; i < metrics.size(); i++) {
-        String name = metrics.get(i).output();
-        states
-            .get(i)
-            .add(
-                Gpus.toHost(Objective.pick(output.tensors(), name)),
-                Objective.pick(batch.labels(), name));
-      }
-    }
-  }
-
-  Packet part() {
-    Packet part = loss.write(new Packet().put(rows));
-    states.forEach(state -> part.put(state.snapshot()));
-    return part;
-  }
-
-  private Report merge(List<Packet.Reader> parts, long step, BatchPlan plan, long start) {
-    for (Packet.Reader part : parts) {
-      rows += part.whole();
-      loss.add(LossTotals.read(part));
-      states.forEach(state -> state.merge(part.numbers()));
-    }
-    Map<String, Double> values = loss.named();
-    for (int i = 0; i < states.size(); i++) {
-      values.put(metrics.get(i).name(), states.get(i).value());
-    }
+  private static Report merge(
+      Objective objective, List<Packet.Reader> parts, long step, BatchPlan plan, long start) {
+    Scores all = new Scores(objective.scored());
+    parts.forEach(all::merge);
     return new Report(
-        0, step, plan.stepsPerEpoch(), rows, (System.nanoTime() - start) / 1e9, values);
+        0, step, plan.stepsPerEpoch(), all.rows(), (System.nanoTime() - start) / 1e9, all.values());
   }
 }

@@ -3,11 +3,13 @@ package dev.lockstep.train;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.data.Batch;
+import dev.lockstep.internal.Packet;
+import dev.lockstep.metrics.internal.LossTotals;
+import dev.lockstep.metrics.internal.Scores;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.internal.Modes;
 import dev.lockstep.nn.internal.RemoteTable;
 import dev.lockstep.strategy.internal.LoneGradient;
-import dev.lockstep.strategy.internal.LossTotals;
 import dev.lockstep.strategy.internal.ReplicaModels;
 import dev.lockstep.tensor.Autograd;
 import dev.lockstep.tensor.Scope;
@@ -73,7 +75,7 @@ final class LoneWorker implements Worker {
   @Override
   public byte[] evaluate(int part, int parts, Consumer<Batch> before) {
     modes.suspendTraining();
-    Evaluation own = new Evaluation(objective);
+    Scores own = new Scores(objective.scored());
     for (long step = part; step < data.validationPlan().stepsPerEpoch(); step += parts) {
       try (Scope scope = Scope.open()) {
         Batch batch =
@@ -82,12 +84,12 @@ final class LoneWorker implements Worker {
         before.accept(batch);
         Autograd.withoutGradients(
             () -> {
-              own.add(model, Hardware.sendAhead(batch, Gpus.ofThread()));
+              objective.score(model, Hardware.sendAhead(batch, Gpus.ofThread()), own);
               return true;
             });
       }
     }
-    return own.part().bytes();
+    return own.write(new Packet()).bytes();
   }
 
   @Override

@@ -5,6 +5,7 @@ import dev.lockstep.data.Dataset;
 import dev.lockstep.internal.MetricNames;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
+import dev.lockstep.metrics.internal.OutputMetric;
 import dev.lockstep.optim.Schedule;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -81,7 +82,7 @@ record LoopSettings(
     facts.put("validation_steps", Long.toString(validationSteps));
     facts.put(
         "the list of metrics",
-        objective.scored().stream().map(Objective.Scored::name).toList().toString());
+        objective.scored().stream().map(OutputMetric::name).toList().toString());
     facts.put("checkpointing", checkpoints == null ? "off" : "on");
     return facts;
   }

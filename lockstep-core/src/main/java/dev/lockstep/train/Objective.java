@@ -4,6 +4,8 @@ import dev.lockstep.BadInputException;
 import dev.lockstep.data.Batch;
 import dev.lockstep.internal.Require;
 import dev.lockstep.metrics.Metric;
+import dev.lockstep.metrics.internal.OutputMetric;
+import dev.lockstep.metrics.internal.Scores;
 import dev.lockstep.nn.Loss;
 import dev.lockstep.nn.LossFunction;
 import dev.lockstep.nn.Module;
@@ -11,6 +13,7 @@ import dev.lockstep.nn.Output;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
 import dev.lockstep.tensor.internal.Autocast;
+import dev.lockstep.tensor.internal.Gpus;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -30,21 +33,29 @@ record Objective(
   /** Stands for the one output and the one kind of labels, whatever their names. */
   static final String ONLY = "";
 
-  /** A metric, the output that it scores, and the name of its value. */
-  record Scored(String output, String name, Metric metric) {}
-
-  List<Scored> scored() {
-    List<Scored> all = new ArrayList<>();
+  List<OutputMetric> scored() {
+    List<OutputMetric> all = new ArrayList<>();
     metrics.forEach(
-        (output, list) ->
-            list.forEach(
-                metric ->
-                    all.add(
-                        new Scored(
-                            output,
-                            (output.isEmpty() ? "" : output + "_") + metric.name(),
-                            metric))));
+        (output, list) -> list.forEach(each -> all.add(new OutputMetric(output, each))));
     return all;
+  }
+
+  /** Adds the model's loss and metrics on one batch. */
+  void score(Module model, Batch batch, Scores into) {
+    Loss loss = step != null ? step.loss(model, batch) : null;
+    Tensors outputs;
+    if (loss == null || metrics.values().stream().anyMatch(list -> !list.isEmpty())) {
+      Output output = model.forward(batch.inputs(), batch.labels());
+      loss = loss != null ? loss : lossOf(output, batch);
+      outputs = output.tensors();
+    } else {
+      outputs = Tensors.none();
+    }
+    into.add(
+        batch.rows(),
+        loss,
+        name -> Gpus.toHost(pick(outputs, name)),
+        name -> pick(batch.labels(), name));
   }
 
   Loss trainingLoss(Module model, Batch batch) {

@@ -3,7 +3,7 @@ package dev.lockstep.train;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.internal.Json;
-import dev.lockstep.strategy.internal.LossTotals;
+import dev.lockstep.metrics.internal.LossTotals;
 import dev.lockstep.strategy.internal.Step;
 import java.util.Map;
 import java.util.function.Supplier;

@@ -1,6 +1,7 @@
 package dev.lockstep.strategy.internal;
 
 import dev.lockstep.internal.Require;
+import dev.lockstep.metrics.internal.LossTotals;
 import dev.lockstep.nn.Loss;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.Parameter;

@@ -1,5 +1,6 @@
 package dev.lockstep.strategy.internal;
 
+import dev.lockstep.metrics.internal.LossTotals;
 import java.util.ArrayList;
 import java.util.List;
 

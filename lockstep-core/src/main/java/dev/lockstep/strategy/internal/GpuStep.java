@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.lockstep.LockstepException;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Timeline;
+import dev.lockstep.metrics.internal.LossTotals;
 import dev.lockstep.nn.Loss;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.internal.BufferUpdates;

@@ -1,5 +1,6 @@
 package dev.lockstep.strategy.internal;
 
+import dev.lockstep.metrics.internal.LossTotals;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.internal.Gpus;
 import java.util.ArrayList;

@@ -1,6 +1,7 @@
 package dev.lockstep.strategy.internal;
 
 import dev.lockstep.internal.Packet;
+import dev.lockstep.metrics.internal.LossTotals;
 import java.util.List;
 
 /**

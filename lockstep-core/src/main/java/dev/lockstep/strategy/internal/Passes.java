@@ -1,5 +1,6 @@
 package dev.lockstep.strategy.internal;
 
+import dev.lockstep.metrics.internal.LossTotals;
 import dev.lockstep.nn.Loss;
 import dev.lockstep.nn.Module;
 import dev.lockstep.tensor.Scope;

@@ -2,6 +2,7 @@ package dev.lockstep.strategy.internal;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.lockstep.metrics.internal.LossTotals;
 import dev.lockstep.nn.Module;
 import java.util.Arrays;
 import java.util.BitSet;

@@ -2,6 +2,7 @@ package dev.lockstep.strategy.internal;
 
 import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Timeline;
+import dev.lockstep.metrics.internal.LossTotals;
 import dev.lockstep.nn.Buffer;
 import dev.lockstep.nn.Loss;
 import dev.lockstep.nn.Module;

@@ -1,5 +1,6 @@
 package dev.lockstep.strategy.internal;
 
+import dev.lockstep.metrics.internal.LossTotals;
 import java.util.BitSet;
 import java.util.List;
 import org.jspecify.annotations.Nullable;

@@ -1,9 +1,9 @@
 package dev.lockstep.train.internal;
 
 import dev.lockstep.data.Batch;
+import dev.lockstep.metrics.internal.LossTotals;
 import dev.lockstep.nn.Module;
 import dev.lockstep.strategy.internal.LoneGradient;
-import dev.lockstep.strategy.internal.LossTotals;
 import java.util.function.Consumer;
 
 /**

@@ -10,9 +10,4 @@ import java.util.List;
  *
  * @param output the name by which a trainer knows its output and labels; empty for the only one
  */
-public record Head(Label label, String output, LossFunction loss, List<Metric> metrics) {
-  /** The name of one of its metrics' values. */
-  String nameOf(Metric metric) {
-    return (output.isEmpty() ? "" : output + "_") + metric.name();
-  }
-}
+public record Head(Label label, String output, LossFunction loss, List<Metric> metrics) {}

@@ -1,25 +1,23 @@
 package dev.lockstep.jobs.internal.scoring;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.lockstep.data.BatchPlan;
 import dev.lockstep.data.Dataset;
 import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.jobs.internal.table.Staging;
-import dev.lockstep.metrics.Metric;
+import dev.lockstep.metrics.internal.OutputMetric;
+import dev.lockstep.metrics.internal.Scores;
 import dev.lockstep.model.internal.columns.Label;
 import dev.lockstep.model.internal.networks.Inference;
 import dev.lockstep.model.internal.networks.ModelSpec;
 import dev.lockstep.nn.Loss;
-import dev.lockstep.strategy.internal.LossTotals;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
 import dev.lockstep.train.History;
+import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -33,74 +31,54 @@ public final class Scorecard {
   public static final String CONSTANT = "constant_";
   private static final int SAMPLED_BATCHES = 100;
 
-  private final class Side {
-    final LossTotals loss = new LossTotals();
-    final Map<String, Metric.State> states = new LinkedHashMap<>();
-
-    Side() {
-      metrics.forEach((name, metric) -> states.put(name, metric.newState()));
-    }
-
-    void add(Function<Label, Tensor> outputs, Tensors labels) {
-      Loss total = Loss.none();
-      for (Head head : heads) {
-        Tensor output = outputs.apply(head.label());
-        Tensor truth = blueprint.pick(labels, head.label());
-        Loss own = head.loss().apply(output, truth);
-        total = total.plus(head.output().isEmpty() ? own : own.named(head.output()));
-        head.metrics()
-            .forEach(metric -> requireNonNull(states.get(head.nameOf(metric))).add(output, truth));
-      }
-      loss.add(total);
-    }
-
-    Packet write(Packet out) {
-      loss.write(out);
-      states.values().forEach(state -> out.put(state.snapshot()));
-      return out;
-    }
-
-    void merge(Packet.Reader in) {
-      loss.add(LossTotals.read(in));
-      states.values().forEach(state -> state.merge(in.numbers()));
-    }
-
-    Map<String, Double> values() {
-      Map<String, Double> values = loss.named();
-      states.forEach((name, state) -> values.put(name, state.value()));
-      return values;
-    }
-  }
-
   private final ModelSpec blueprint;
   private final List<Head> heads;
-  private final Map<String, Metric> metrics = new LinkedHashMap<>();
-  private final Side model;
-  private final Side constant;
+  private final List<OutputMetric> metrics = new ArrayList<>();
+  private final Scores model;
+  private final Scores constant;
 
   public Scorecard(ModelSpec blueprint, List<Head> heads) {
     this.blueprint = blueprint;
     this.heads = heads;
-    heads.forEach(
-        head -> head.metrics().forEach(metric -> metrics.put(head.nameOf(metric), metric)));
-    model = new Side();
-    constant = new Side();
+    for (Head head : heads) {
+      head.metrics().forEach(metric -> metrics.add(new OutputMetric(head.output(), metric)));
+    }
+    model = new Scores(metrics);
+    constant = new Scores(metrics);
   }
 
   public void add(Tensors outputs, Tensors labels) {
-    model.add(label -> blueprint.pick(outputs, label), labels);
+    add(model, label -> blueprint.pick(outputs, label), labels);
     addConstant(labels);
   }
 
   private void addConstant(Tensors labels) {
-    constant.add(
+    add(
+        constant,
         label -> {
           double[] output = label.constantOutput(blueprint.outputs(label));
-          return Tensor.of(output)
-              .to(DType.FLOAT32)
-              .expand(blueprint.pick(labels, label).size(0), output.length);
+          return Tensor.of(output).to(DType.FLOAT32).expand(rows(labels), output.length);
         },
         labels);
+  }
+
+  private void add(Scores into, Function<Label, Tensor> outputOf, Tensors labels) {
+    Map<String, Tensor> outputs = new HashMap<>();
+    Map<String, Tensor> truths = new HashMap<>();
+    Loss total = Loss.none();
+    for (Head head : heads) {
+      Tensor output = outputOf.apply(head.label());
+      Tensor truth = blueprint.pick(labels, head.label());
+      outputs.put(head.output(), output);
+      truths.put(head.output(), truth);
+      Loss own = head.loss().apply(output, truth);
+      total = total.plus(head.output().isEmpty() ? own : own.named(head.output()));
+    }
+    into.add(rows(labels), total, outputs::get, truths::get);
+  }
+
+  private long rows(Tensors labels) {
+    return blueprint.pick(labels, heads.get(0).label()).size(0);
   }
 
   public Packet write(Packet out) {
@@ -168,15 +146,15 @@ public final class Scorecard {
   /** Judges by the first metric among {@code scores}, or else by the loss. */
   public Optional<Notice> warning(Map<String, Double> scores) {
     Map<String, Double> baseline = ofConstant();
-    String name =
-        metrics.keySet().stream()
-            .filter(each -> Double.isFinite(scores.getOrDefault(each, Double.NaN)))
-            .findFirst()
-            .orElse("loss");
+    Optional<OutputMetric> judge =
+        metrics.stream()
+            .filter(each -> Double.isFinite(scores.getOrDefault(each.name(), Double.NaN)))
+            .findFirst();
+    String name = judge.map(OutputMetric::name).orElse("loss");
     double own = scores.getOrDefault(name, Double.NaN);
     double other = baseline.getOrDefault(name, Double.NaN);
     boolean loses =
-        Optional.ofNullable(metrics.get(name)).map(Metric::higherIsBetter).orElse(false)
+        judge.map(each -> each.metric().higherIsBetter()).orElse(false)
             ? own <= other
             : own >= other;
     return loses

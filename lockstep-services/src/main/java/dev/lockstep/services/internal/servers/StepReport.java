@@ -1,7 +1,7 @@
 package dev.lockstep.services.internal.servers;
 
 import dev.lockstep.internal.Packet;
-import dev.lockstep.strategy.internal.LossTotals;
+import dev.lockstep.metrics.internal.LossTotals;
 import java.util.Map;
 import java.util.TreeMap;
 

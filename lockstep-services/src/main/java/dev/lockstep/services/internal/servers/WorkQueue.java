@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.BadInputException;
 import dev.lockstep.internal.Daemons;
-import dev.lockstep.strategy.internal.LossTotals;
+import dev.lockstep.metrics.internal.LossTotals;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.HashMap;

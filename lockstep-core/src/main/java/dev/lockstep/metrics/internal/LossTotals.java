@@ -1,4 +1,4 @@
-package dev.lockstep.strategy.internal;
+package dev.lockstep.metrics.internal;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
@@ -33,7 +33,7 @@ public final class LossTotals {
   /** Parts that are still on a GPU. They are added when the totals are read. */
   private final List<Supplier<LossTotals>> awaited = new ArrayList<>();
 
-  static LossTotals later(Supplier<LossTotals> part) {
+  public static LossTotals later(Supplier<LossTotals> part) {
     LossTotals totals = new LossTotals();
     totals.awaited.add(part);
     return totals;
@@ -113,23 +113,23 @@ public final class LossTotals {
     return values;
   }
 
-  double weight(String term) {
+  public double weight(String term) {
     Total total = terms.get(term);
     return total == null ? 0 : total.weight();
   }
 
   /** As {@link #add(Loss)} with sums of 0, so that no tensor is read. */
-  void addWeights(Loss loss) {
+  public void addWeights(Loss loss) {
     loss.terms()
         .forEach(term -> terms.merge(term.name(), new Total(0, term.weight()), Total::plus));
   }
 
-  Set<String> names() {
+  public Set<String> names() {
     return terms.keySet();
   }
 
   /** These weights, with sums in the order of the {@link #names}. */
-  LossTotals withSums(double[] sums) {
+  public LossTotals withSums(double[] sums) {
     LossTotals totals = new LossTotals();
     terms.forEach(
         (name, total) ->

@@ -10,7 +10,6 @@ import dev.lockstep.internal.Spelling;
 import dev.lockstep.internal.Token;
 import dev.lockstep.launch.internal.Plan;
 import dev.lockstep.launch.internal.Program;
-import dev.lockstep.services.DataService;
 import dev.lockstep.services.internal.data.DataWorker;
 import dev.lockstep.services.internal.data.Registry;
 import dev.lockstep.services.internal.data.ServiceFile;
@@ -95,7 +94,7 @@ final class DataServiceCommand implements Runnable {
                     workers,
                     plan.map(Plan::isOnThisHost).orElse(placement.isOnOneHost()),
                     dispatchers,
-                    DataService.Side.valueOf(side.toUpperCase(Locale.ROOT)),
+                    ServiceFile.Side.valueOf(side.toUpperCase(Locale.ROOT)),
                     Token.random(),
                     variables);
         Signals signals =

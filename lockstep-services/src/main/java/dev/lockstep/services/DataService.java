@@ -7,6 +7,7 @@ import dev.lockstep.cluster.internal.Variables;
 import dev.lockstep.comm.Communicator;
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.data.Dataset;
+import dev.lockstep.data.Datasets;
 import dev.lockstep.data.Pipeline;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Token;
@@ -76,7 +77,7 @@ public final class DataService implements AutoCloseable {
                 ranks.size(),
                 ranks.localSize() == ranks.size(),
                 dispatchers,
-                side,
+                ServiceFile.Side.valueOf(side.name()),
                 key,
                 variables)
             : null) {
@@ -113,7 +114,12 @@ public final class DataService implements AutoCloseable {
    * Only the workers need the class. All ranks must ask for the same datasets in the same order.
    */
   public Dataset dataset(String factory, Map<String, ?> settings, Reading reading) {
-    return client.dataset(factory, settings, reading);
+    return switch (reading) {
+      case SLICES -> client.rows(factory, settings);
+      case INDEPENDENT -> Datasets.partition(client.rows(factory, settings));
+      case SHARED -> client.sharedRows(factory, settings, false);
+      case ROUND_ROBIN -> client.sharedRows(factory, settings, true);
+    };
   }
 
   /** The service goes on. */

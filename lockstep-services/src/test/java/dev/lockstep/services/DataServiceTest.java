@@ -88,7 +88,7 @@ class DataServiceTest {
   }
 
   private DataService start() {
-    registry = new Registry(file, 2, 1, DataService.Side.COMPUTE, LOOPBACK);
+    registry = new Registry(file, 2, 1, ServiceFile.Side.COMPUTE, LOOPBACK);
     addWorker();
     addWorker();
     return DataService.at(file).connect();
@@ -224,7 +224,7 @@ class DataServiceTest {
   @Test
   void aTrainerWaitsOutAStaleFileAndOutlivesItsOnlyWorker() throws IOException {
     String stale;
-    try (Registry gone = new Registry(file, 1, 1, DataService.Side.COMPUTE, LOOPBACK)) {
+    try (Registry gone = new Registry(file, 1, 1, ServiceFile.Side.COMPUTE, LOOPBACK)) {
       stale = Files.readString(file);
       assertThat(PosixFilePermissions.toString(Files.getPosixFilePermissions(file)))
           .isEqualTo("rw-------");
@@ -236,7 +236,7 @@ class DataServiceTest {
         .hasMessageContaining("stale");
     CompletableFuture<DataService> early =
         Daemons.supply("trainer", () -> DataService.at(file).connect());
-    registry = new Registry(file, 1, 1, DataService.Side.TRAINING, LOOPBACK);
+    registry = new Registry(file, 1, 1, ServiceFile.Side.TRAINING, LOOPBACK);
     DataWorker first = addWorker();
     try (DataService service = Daemons.result(early)) {
       BatchStream stream =
@@ -262,7 +262,7 @@ class DataServiceTest {
       assertThatThrownBy(() -> service.dataset("a.B", Map.of(), DataService.Reading.SLICES))
           .hasMessageContaining("--class-path");
     }
-    assertThatThrownBy(() -> new Registry(file, 1, 1, DataService.Side.COMPUTE, LOOPBACK))
+    assertThatThrownBy(() -> new Registry(file, 1, 1, ServiceFile.Side.COMPUTE, LOOPBACK))
         .hasMessageContaining("is running");
     Path other = folder.resolve("other.json");
     Files.writeString(other, Files.readString(file).replace("\"key\" : \"", "\"key\" : \"x"));

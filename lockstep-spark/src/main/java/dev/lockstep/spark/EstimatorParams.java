@@ -4,7 +4,7 @@ import dev.lockstep.metrics.Metric;
 import dev.lockstep.nn.LossFunction;
 import dev.lockstep.optim.Optimizer;
 import dev.lockstep.optim.Schedule;
-import dev.lockstep.spark.internal.ObjectParam;
+import dev.lockstep.spark.internal.saved.ObjectParam;
 import dev.lockstep.train.Listener;
 import dev.lockstep.train.TrainingStep;
 import dev.lockstep.train.Validation;

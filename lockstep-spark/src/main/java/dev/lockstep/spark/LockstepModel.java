@@ -5,13 +5,13 @@ import dev.lockstep.internal.Setting;
 import dev.lockstep.model.internal.columns.Label;
 import dev.lockstep.model.internal.networks.ModelSpec;
 import dev.lockstep.nn.Module;
-import dev.lockstep.spark.internal.HadoopPath;
-import dev.lockstep.spark.internal.ModelFolder;
-import dev.lockstep.spark.internal.RunFiles;
-import dev.lockstep.spark.internal.SavedParams;
-import dev.lockstep.spark.internal.Transform;
-import dev.lockstep.spark.internal.Trust;
 import dev.lockstep.spark.internal.UserFactories;
+import dev.lockstep.spark.internal.prediction.Transform;
+import dev.lockstep.spark.internal.saved.HadoopPath;
+import dev.lockstep.spark.internal.saved.ModelFolder;
+import dev.lockstep.spark.internal.saved.RunFiles;
+import dev.lockstep.spark.internal.saved.SavedParams;
+import dev.lockstep.spark.internal.saved.Trust;
 import java.io.IOException;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -208,7 +208,7 @@ public final class LockstepModel extends Model<LockstepModel>
     ParamValues values = new ParamValues(this);
     return new Transform(
         files(),
-        UserFactories.ofModel(values.config(), values.shipped(modelFactory())),
+        UserFactories.ofModel(values.part(modelFactory(), values.config())),
         values.list(featureCols()),
         values.answers());
   }

@@ -1,7 +1,7 @@
 package dev.lockstep.spark;
 
 import dev.lockstep.nn.Module;
-import dev.lockstep.spark.internal.ObjectParam;
+import dev.lockstep.spark.internal.saved.ObjectParam;
 import java.util.Map;
 import org.apache.spark.ml.param.DoubleArrayParam;
 import org.apache.spark.ml.param.DoubleParam;

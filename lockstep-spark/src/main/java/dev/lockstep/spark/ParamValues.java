@@ -1,8 +1,9 @@
 package dev.lockstep.spark;
 
 import dev.lockstep.internal.Require;
-import dev.lockstep.spark.internal.Answers;
-import dev.lockstep.spark.internal.ObjectParam;
+import dev.lockstep.spark.internal.UserFactories;
+import dev.lockstep.spark.internal.prediction.Answers;
+import dev.lockstep.spark.internal.saved.ObjectParam;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -38,8 +39,17 @@ record ParamValues(ModelParams owner) {
         .orElse(0);
   }
 
+  /** Null if the factory is not set. */
+  <T> UserFactories.@Nullable Part<T> part(
+      Param<Factory<? extends T>> param, Map<String, Object> config) {
+    Factory<? extends T> factory = shipped(param);
+    return factory == null
+        ? null
+        : (features, labels) -> factory.create(new FittedConfig(config, features, labels));
+  }
+
   /** A value that must reach the executors. */
-  <T> @Nullable T shipped(Param<T> param) {
+  private <T> @Nullable T shipped(Param<T> param) {
     Optional<T> value = find(param);
     value.ifPresent(((ObjectParam<T>) param)::serialise);
     return value.orElse(null);

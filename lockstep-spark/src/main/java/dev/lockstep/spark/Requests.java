@@ -4,8 +4,8 @@ import dev.lockstep.internal.Durations;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.launch.Launcher;
-import dev.lockstep.spark.internal.Request;
 import dev.lockstep.spark.internal.UserFactories;
+import dev.lockstep.spark.internal.fit.Request;
 import dev.lockstep.spark.internal.ranks.Barrier;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -48,16 +48,16 @@ final class Requests {
   }
 
   private UserFactories code() {
+    Map<String, Object> config = values.config();
     return new UserFactories(
-        values.config(),
-        values.shipped(params.modelFactory()),
-        values.shipped(params.optimizerFactory()),
-        values.shipped(params.scheduleFactory()),
-        values.shipped(params.lossFactory()),
-        values.shipped(params.metricsFactory()),
-        values.shipped(params.trainingStepFactory()),
-        values.shipped(params.validationFactory()),
-        values.shipped(params.listenersFactory()));
+        values.part(params.modelFactory(), config),
+        values.part(params.optimizerFactory(), config),
+        values.part(params.scheduleFactory(), config),
+        values.part(params.lossFactory(), config),
+        values.part(params.metricsFactory(), config),
+        values.part(params.trainingStepFactory(), config),
+        values.part(params.validationFactory(), config),
+        values.part(params.listenersFactory(), config));
   }
 
   private Request.Where where() {

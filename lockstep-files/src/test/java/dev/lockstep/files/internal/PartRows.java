@@ -10,13 +10,13 @@ import java.util.StringJoiner;
 import java.util.function.Supplier;
 
 /** All parts of a table whose label is "y": rows such as "x=1 y=2", and what was remarked. */
-record PartRows(List<String> rows, List<String> remarks) {
-  static PartRows of(Path path, String... columns) {
+public record PartRows(List<String> rows, List<String> remarks) {
+  public static PartRows of(Path path, String... columns) {
     return of(Table.at(path, TableCells.PLAIN), columns);
   }
 
   /** With no {@code columns}, those that training would read. */
-  static PartRows of(Table table, String... columns) {
+  public static PartRows of(Table table, String... columns) {
     List<String> names = columns.length == 0 ? table.names(List.of("y")) : List.of(columns);
     PartRows read = new PartRows(new ArrayList<>(), new ArrayList<>());
     for (int part = 0; part < table.partBytes().size(); part++) {

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import de.siegmar.fastcsv.writer.CsvWriter;
 import de.siegmar.fastcsv.writer.LineDelimiter;
+import dev.lockstep.files.internal.text.TextCodec;
 import dev.lockstep.jobs.internal.table.TableFormat;
 import dev.lockstep.model.internal.cells.Cells;
 import dev.lockstep.model.internal.cells.Chunk;

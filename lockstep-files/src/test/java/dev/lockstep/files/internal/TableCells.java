@@ -13,15 +13,15 @@ import java.util.function.Supplier;
 import java.util.stream.IntStream;
 
 /** Reads a table whole, for tests. */
-final class TableCells {
+public final class TableCells {
   /** Those of a job whose label is "y". */
-  static final ReadOptions PLAIN =
+  public static final ReadOptions PLAIN =
       new ReadOptions(
           List.of(), List.of("y"), null, null, null, 0, Notation.UNSETTLED, FittingRules.CURRENT);
 
   private TableCells() {}
 
-  static List<List<Object>> read(Path path, ReadOptions options, String... columns) {
+  public static List<List<Object>> read(Path path, ReadOptions options, String... columns) {
     Table table = Table.at(path, options);
     List<List<Object>> rows = new ArrayList<>();
     for (int part = 0; part < table.partBytes().size(); part++) {

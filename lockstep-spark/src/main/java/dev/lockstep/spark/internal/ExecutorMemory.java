@@ -16,7 +16,7 @@ import org.apache.spark.network.util.JavaUtils;
  * An executor's room outside its heap, where tensors live. YARN and Kubernetes kill an executor
  * that outgrows it, and every restart would end the same way.
  */
-record ExecutorMemory(SparkConf conf) {
+public record ExecutorMemory(SparkConf conf) {
   private static final String OVERHEAD = "spark.executor.memoryOverhead";
   private static final long MIB = 1 << 20;
 
@@ -28,7 +28,7 @@ record ExecutorMemory(SparkConf conf) {
    *
    * @param workers 0 for every slot
    */
-  void checkTraining(
+  public void checkTraining(
       Supplier<Module> model, Optimizer optimizer, int workers, Consumer<Notice> notes) {
     if (!isLimited()) {
       return;
@@ -42,7 +42,7 @@ record ExecutorMemory(SparkConf conf) {
   }
 
   /** An executor's tasks share one copy of the weights. */
-  void checkPrediction(long weightBytes, Consumer<Notice> notes) {
+  public void checkPrediction(long weightBytes, Consumer<Notice> notes) {
     check("predicting", weightBytes, notes);
   }
 

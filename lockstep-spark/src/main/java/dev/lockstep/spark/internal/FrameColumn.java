@@ -24,12 +24,15 @@ import org.apache.spark.sql.types.StructType;
  * @param field named as the schema spells it, so that each column has one name
  * @param path the column's position, and then those of fields within it
  */
-record FrameColumn(StructField field, List<Integer> path) {
+public record FrameColumn(StructField field, List<Integer> path) {
+  /** What errors call the frame that is fitted or transformed. */
+  public static final String FRAME = "the DataFrame";
+
   private static final Pattern PART =
       Pattern.compile("\\G(?:`((?:[^`]|``)++)`|([^.`]++))(?:\\.(?!\\z)|\\z)");
 
   /** {@code table} is what errors call the frame. */
-  static FrameColumn named(StructType schema, String name, String table) {
+  public static FrameColumn named(StructType schema, String name, String table) {
     List<Integer> path =
         find(schema, name, table)
             .orElseThrow(
@@ -58,7 +61,7 @@ record FrameColumn(StructField field, List<Integer> path) {
   }
 
   /** Whether the session takes the two for one name. */
-  static boolean isSameName(String one, String other) {
+  public static boolean isSameName(String one, String other) {
     return SQLConf.get().caseSensitiveAnalysis() ? one.equals(other) : one.equalsIgnoreCase(other);
   }
 
@@ -67,7 +70,7 @@ record FrameColumn(StructField field, List<Integer> path) {
   }
 
   /** For a frame with the schema that it was found in. */
-  Expression in(org.apache.spark.sql.Dataset<?> frame) {
+  public Expression in(org.apache.spark.sql.Dataset<?> frame) {
     return Catalyst.columnAt(frame, path);
   }
 

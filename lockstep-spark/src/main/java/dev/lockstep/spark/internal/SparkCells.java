@@ -43,11 +43,11 @@ import org.apache.spark.sql.types.UserDefinedType;
 import org.jspecify.annotations.Nullable;
 
 /** Spark's types and values, as the kinds of column and the cells that the encoders know. */
-final class SparkCells {
+public final class SparkCells {
   private SparkCells() {}
 
   /** Fails for a type that no encoder takes. */
-  static ColumnSpec.Kind kindOf(StructField field) {
+  public static ColumnSpec.Kind kindOf(StructField field) {
     DataType type = field.dataType();
     if (type instanceof StringType || (isWhole(type) && ColumnSpec.isNamedLikeId(field.name()))) {
       return ColumnSpec.Kind.CATEGORY;
@@ -70,7 +70,7 @@ final class SparkCells {
     return ColumnSpec.Kind.TENSOR;
   }
 
-  static void requireLabel(StructField field) {
+  public static void requireLabel(StructField field) {
     Require.that(
         field.dataType() instanceof StringType || isNumber(field.dataType()),
         "the label column "
@@ -81,18 +81,18 @@ final class SparkCells {
   }
 
   /** Whether the type is Spark ML's vector, or that of the older API. */
-  static boolean isVector(DataType type) {
+  public static boolean isVector(DataType type) {
     return type.equals(SQLDataTypes.VectorType())
         || type instanceof org.apache.spark.mllib.linalg.VectorUDT;
   }
 
   /** The zone in which a session shows its timestamps. */
-  static ZoneId zoneOf(SparkSession session) {
+  public static ZoneId zoneOf(SparkSession session) {
     return DateTimeUtils.getZoneId(session.conf().get("spark.sql.session.timeZone"));
   }
 
   /** Reads Spark's internal form, since the JDK's older dates lack some days and shift others. */
-  static @Nullable Object[] read(InternalRow row, StructType schema, ZoneId zone) {
+  public static @Nullable Object[] read(InternalRow row, StructType schema, ZoneId zone) {
     StructField[] fields = schema.fields();
     @Nullable Object[] cells = new Object[fields.length];
     for (int i = 0; i < cells.length; i++) {
@@ -102,7 +102,8 @@ final class SparkCells {
   }
 
   /** As {@link #read} for one cell, with no box for the usual numbers. */
-  static void add(InternalRow row, int index, DataType type, ZoneId zone, ValuesBuilder into) {
+  public static void add(
+      InternalRow row, int index, DataType type, ZoneId zone, ValuesBuilder into) {
     if (row.isNullAt(index)) {
       into.addCode(Values.MISSING);
     } else if (type instanceof DoubleType) {

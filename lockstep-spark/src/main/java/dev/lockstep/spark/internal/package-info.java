@@ -1,4 +1,7 @@
-/** Takes a fit from a DataFrame to a run folder: the survey, the staging, and each rank's part. */
+/**
+ * What fitting and predicting share: a frame's columns and cells, the user's factories, and the
+ * executors' memory. Of Spark's packages it may import {@code plan}.
+ */
 @NullMarked
 package dev.lockstep.spark.internal;
 

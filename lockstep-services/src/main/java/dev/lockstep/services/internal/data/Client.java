@@ -9,12 +9,10 @@ import dev.lockstep.cluster.internal.RendezvousPoint;
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.comm.internal.membership.CollectiveError;
 import dev.lockstep.data.Dataset;
-import dev.lockstep.data.Datasets;
 import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Spelling;
-import dev.lockstep.services.DataService;
 import dev.lockstep.services.internal.rpc.Actions;
 import dev.lockstep.services.internal.rpc.Caller;
 import dev.lockstep.services.internal.rpc.Calls;
@@ -70,7 +68,7 @@ public final class Client implements AutoCloseable {
               UTF_8);
       int own = file.dispatchers() == 1 ? 0 : ranks.rank();
       List<RendezvousPoint.At> addresses =
-          file.side() == DataService.Side.COMPUTE
+          file.side() == ServiceFile.Side.COMPUTE
               ? Collections.nCopies(file.dispatchers(), service.address())
               : host(service, ranks);
       IntFunction<Calls> dispatcher =
@@ -94,27 +92,24 @@ public final class Client implements AutoCloseable {
     }
   }
 
-  public Dataset dataset(String factory, Map<String, ?> settings, DataService.Reading reading) {
-    DatasetSpec recipe;
+  public Dataset rows(String factory, Map<String, ?> settings) {
+    return describe(factory, settings);
+  }
+
+  /** One stream for all readers, which they read {@code inTurns} or first come first served. */
+  public Dataset sharedRows(String factory, Map<String, ?> settings, boolean inTurns) {
+    return new SharedRows(
+        describe(factory, settings), first, job + "/" + datasets.getAndIncrement(), inTurns);
+  }
+
+  private RemoteRows describe(String factory, Map<String, ?> settings) {
     try {
-      recipe =
-          new DatasetSpec(
-              job, factory, Json.MAPPER.writeValueAsString(new TreeMap<>(settings)), List.of());
+      String json = Json.MAPPER.writeValueAsString(new TreeMap<>(settings));
+      return RemoteRows.describe(pool, new DatasetSpec(job, factory, json, List.of()));
     } catch (JsonProcessingException e) {
       throw new BadInputException(
           "a pipeline's settings must be what JSON can hold: " + e.getOriginalMessage(), e);
     }
-    RemoteRows rows = RemoteRows.describe(pool, recipe);
-    return switch (reading) {
-      case SLICES -> rows;
-      case INDEPENDENT -> Datasets.partition(rows);
-      case SHARED, ROUND_ROBIN ->
-          new SharedRows(
-              rows,
-              first,
-              job + "/" + datasets.getAndIncrement(),
-              reading == DataService.Reading.ROUND_ROBIN);
-    };
   }
 
   @Override

@@ -13,7 +13,6 @@ import dev.lockstep.internal.Require;
 import dev.lockstep.internal.RunningTime;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.internal.Token;
-import dev.lockstep.services.DataService;
 import dev.lockstep.services.internal.rpc.Actions;
 import dev.lockstep.services.internal.rpc.Caller;
 import dev.lockstep.services.internal.rpc.Endpoint;
@@ -54,7 +53,7 @@ public final class Registry implements AutoCloseable {
 
   /** For a service whose {@code expected} workers are all being started on this host. */
   public Registry(
-      Path path, int expected, int dispatchers, DataService.Side side, Variables variables) {
+      Path path, int expected, int dispatchers, ServiceFile.Side side, Variables variables) {
     this(path, expected, true, dispatchers, side, Token.random(), variables);
   }
 
@@ -66,7 +65,7 @@ public final class Registry implements AutoCloseable {
       int expected,
       boolean here,
       int dispatchers,
-      DataService.Side side,
+      ServiceFile.Side side,
       Token key,
       Variables variables) {
     Require.that(

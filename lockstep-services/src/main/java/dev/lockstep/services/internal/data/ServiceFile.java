@@ -14,7 +14,6 @@ import dev.lockstep.internal.Require;
 import dev.lockstep.internal.RunningTime;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.internal.Token;
-import dev.lockstep.services.DataService;
 import dev.lockstep.services.internal.rpc.Caller;
 import dev.lockstep.services.internal.rpc.Endpoint;
 import java.io.IOException;
@@ -36,12 +35,18 @@ import java.util.function.Supplier;
 public record ServiceFile(
     int dispatchers,
     int workersPerDispatcher,
-    DataService.Side side,
+    ServiceFile.Side side,
     List<RendezvousPoint.At> addresses,
     Token key,
     Duration timeout) {
   private static final int MOST_BYTES = 1 << 20;
   private static final Duration RETRY = Duration.ofMillis(100);
+
+  /** Where dispatchers run. */
+  public enum Side {
+    COMPUTE,
+    TRAINING
+  }
 
   /** A registry that has answered. */
   record Found(ServiceFile file, RendezvousPoint.At address, Caller registry) {}
@@ -71,9 +76,7 @@ public record ServiceFile(
     return new ServiceFile(
         root.get("dispatchers").count(1),
         root.get("workers_per_dispatcher").count(0),
-        root.get("dispatcher_side")
-            .require()
-            .choice(DataService.Side.class, DataService.Side.COMPUTE),
+        root.get("dispatcher_side").require().choice(Side.class, Side.COMPUTE),
         addresses.checked(
             () ->
                 addresses.list().stream()

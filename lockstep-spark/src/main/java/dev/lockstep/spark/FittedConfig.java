@@ -1,0 +1,101 @@
+package dev.lockstep.spark;
+
+import dev.lockstep.BadInputException;
+import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Spelling;
+import dev.lockstep.model.internal.columns.BagColumn;
+import dev.lockstep.model.internal.columns.CategoryColumn;
+import dev.lockstep.model.internal.columns.Column;
+import dev.lockstep.model.internal.columns.Features;
+import dev.lockstep.model.internal.columns.Label;
+import dev.lockstep.model.internal.columns.Target;
+import dev.lockstep.model.internal.columns.TensorColumn;
+import dev.lockstep.tensor.DType;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/** The config for fitted columns and labels. */
+final class FittedConfig extends java.util.AbstractMap<String, Object> implements Config {
+  private final Map<String, Object> values;
+  private final Features features;
+  private final List<Label> labels;
+
+  FittedConfig(Map<String, Object> values, Features features, List<Label> labels) {
+    this.values = Collections.unmodifiableMap(values);
+    this.features = features;
+    this.labels = labels;
+  }
+
+  @Override
+  public Set<Map.Entry<String, Object>> entrySet() {
+    return values.entrySet();
+  }
+
+  @Override
+  public double number(String key) {
+    Object value = values.get(key);
+    if (value == null) {
+      throw new BadInputException(
+          "the config has no " + Spelling.quote(key) + ". " + Spelling.hint(key, values.keySet()));
+    } else if (!(value instanceof Number number)) {
+      throw new BadInputException(
+          "the config's "
+              + Spelling.quote(key)
+              + " is "
+              + Spelling.quote(value.toString())
+              + ", not a number");
+    } else {
+      return number.doubleValue();
+    }
+  }
+
+  @Override
+  public int count(String key) {
+    double value = number(key);
+    Require.that(
+        (int) value == value,
+        "the config's " + Spelling.quote(key) + " is " + value + ", not a whole number");
+    return (int) value;
+  }
+
+  @Override
+  public Map<String, List<Long>> inputs() {
+    Map<String, List<Long>> shapes = new LinkedHashMap<>();
+    features.inputs().forEach(input -> shapes.put(input, List.of((long) features.width(input))));
+    features.of(TensorColumn.class).forEach(tensor -> shapes.put(tensor.input(), tensor.shape()));
+    return shapes;
+  }
+
+  @Override
+  public int width() {
+    return features.columns().stream()
+        .filter(column -> column.type() != DType.INT32)
+        .mapToInt(Column::width)
+        .sum();
+  }
+
+  @Override
+  public Map<String, Integer> ids() {
+    Map<String, Integer> sizes = new LinkedHashMap<>();
+    features
+        .of(CategoryColumn.class)
+        .forEach(column -> sizes.put(column.name(), column.vocabulary().size()));
+    features
+        .of(BagColumn.class)
+        .forEach(column -> sizes.put(column.name(), column.vocabulary().size()));
+    return sizes;
+  }
+
+  @Override
+  public int outputs() {
+    return Target.outputs(labels);
+  }
+
+  @Override
+  public String label() {
+    return labels.get(0).name();
+  }
+}

@@ -1,0 +1,179 @@
+package dev.lockstep.spark.internal.fit;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import com.fasterxml.jackson.databind.node.TextNode;
+import dev.lockstep.internal.Disk;
+import dev.lockstep.internal.Json;
+import dev.lockstep.internal.Notice;
+import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Spelling;
+import dev.lockstep.jobs.internal.settings.ClusterSection;
+import dev.lockstep.jobs.internal.settings.Job;
+import dev.lockstep.jobs.internal.settings.JobText;
+import dev.lockstep.jobs.internal.table.DataSection;
+import dev.lockstep.jobs.internal.training.FittedJob;
+import dev.lockstep.model.internal.cells.Cells;
+import dev.lockstep.model.internal.columns.Task;
+import dev.lockstep.model.internal.files.ModelFiles;
+import dev.lockstep.spark.internal.FrameColumn;
+import dev.lockstep.spark.internal.saved.HadoopPath;
+import dev.lockstep.spark.internal.saved.ModelFolder;
+import dev.lockstep.spark.internal.saved.RunFiles;
+import dev.lockstep.train.internal.CheckpointFolder;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.UnaryOperator;
+import java.util.stream.IntStream;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.spark.sql.types.StructType;
+
+/** A request's job, with DataFrames in the place of its tables. */
+final class FrameJob {
+  private static final String FRAME = "DataFrame";
+
+  /** What the ranks find the first weights under, among the depot's inputs. */
+  private static final String FIRST_WEIGHTS = "init.safetensors";
+
+  final JobText text;
+  private final Function<String, HadoopPath> places;
+
+  FrameJob(Request request, StructType schema, Configuration hadoop, Consumer<Notice> notes) {
+    String file = request.jobFile();
+    HadoopPath origin = file == null ? null : HadoopPath.at(file, hadoop);
+    places = origin == null ? place -> HadoopPath.at(place, hadoop) : origin::sibling;
+    text =
+        origin != null
+            ? new JobText(origin.toString(), origin.jobText())
+            : new JobText("the job", Objects.requireNonNullElse(request.job(), "{}"));
+    request
+        .settings()
+        .forEach(setting -> text.set(setting, "the setting " + Spelling.quote(setting)));
+    request
+        .keys()
+        .forEach(
+            (key, value) ->
+                text.set(key + "=" + Json.MAPPER.valueToTree(value), "the estimator's params"));
+    text.set("data.train=" + FRAME, "the estimator");
+    ObjectNode data = text.tree().withObjectProperty("data");
+    JsonNode validation = data.path("validation");
+    if (request.validation() != null || request.indicator() != null) {
+      data.put("validation", FRAME);
+    } else if (validation.isValueNode()
+        && !validation.isNull()
+        && Double.isNaN(Cells.number(validation.asText()))) {
+      notes.accept(
+          Notice.warning(
+              "the job's data.validation is not read under Spark. To validate on it, pass it to setValidationData."));
+      data.remove("validation");
+    }
+    if (!data.hasNonNull("label")) {
+      data.put("label", "label");
+    }
+    respell(data, name -> InputFrames.field(schema, name, FrameColumn.FRAME).name());
+  }
+
+  /** Gives the job's columns the names that the schema has for them. */
+  private void respell(ObjectNode data, UnaryOperator<String> spelling) {
+    UnaryOperator<JsonNode> name =
+        node -> node.isTextual() ? TextNode.valueOf(spelling.apply(node.asText())) : node;
+    for (String key : List.of("label", "group")) {
+      if (data.get(key) instanceof ArrayNode names) {
+        IntStream.range(0, names.size()).forEach(i -> names.set(i, name.apply(names.get(i))));
+      } else if (data.has(key)) {
+        data.set(key, name.apply(data.get(key)));
+      }
+    }
+    for (JsonNode node : List.of(data.path("columns"), text.tree().path("task"))) {
+      if (node instanceof ObjectNode byColumn) {
+        ObjectNode given = byColumn.deepCopy();
+        byColumn.removeAll();
+        given
+            .properties()
+            .forEach(each -> byColumn.set(spelling.apply(each.getKey()), each.getValue()));
+      }
+    }
+  }
+
+  /** By label, the tasks that the job names. */
+  Map<String, Task> tasks() {
+    return Job.tasks(text.root().get("task"), data().labels());
+  }
+
+  /** The section alone, which needs no file. */
+  DataSection data() {
+    return new DataSection(text.root().get("data"), false);
+  }
+
+  /** Copies the model's files into the depot, and reads the job with those in their place. */
+  Job read(DriverFiles depot) {
+    Path inputs = depot.part(DriverFiles.INPUTS);
+    if (text.tree().path("model") instanceof ObjectNode model) {
+      if (model.path("path").isTextual()) {
+        places.apply(model.path("path").asText()).download(inputs.resolve(ModelFiles.SCRIPT));
+        model.put("path", ModelFiles.SCRIPT);
+      }
+      if (model.path("init").isTextual()) {
+        HadoopPath init = places.apply(model.path("init").asText());
+        model.put("init", copyOfInitial(init, depot.part(DriverFiles.INITIAL)).toString());
+      }
+    }
+    Job job = Job.read(text, inputs);
+    Require.that(
+        !ClusterSection.usesServers(job.cluster().strategy()),
+        "cluster.strategy is "
+            + job.cluster().strategy()
+            + ", but there are no parameter servers under Spark");
+    return job;
+  }
+
+  /** The job as JSON. Its first weights are now among the inputs, grown to the vocabularies. */
+  String forRanks(FittedJob fitted, DriverFiles depot) {
+    ObjectNode job = text.tree().deepCopy();
+    fitted
+        .firstWeights()
+        .ifPresent(
+            weights -> {
+              HadoopPath.of(weights)
+                  .download(depot.part(DriverFiles.INPUTS).resolve(FIRST_WEIGHTS));
+              job.withObjectProperty("model").put("init", FIRST_WEIGHTS);
+            });
+    return job.toString();
+  }
+
+  /** Weights in a run folder or a checkpoint are copied with what describes them. */
+  private static Path copyOfInitial(HadoopPath init, Path into) {
+    Disk.createFolder(into);
+    boolean described =
+        init.name().equals(ModelFiles.WEIGHTS)
+            && (CheckpointFolder.isName(init.parent().name())
+                || new ModelFolder(init.parent()).description().exists());
+    HadoopPath whole = described ? init.parent() : init;
+    if (whole.isFile() || !whole.exists() || CheckpointFolder.isName(whole.name())) {
+      whole.download(into.resolve(whole.name()));
+      return into.resolve(whole.name());
+    }
+    try {
+      // Only its weights are used, so any script that it has needs no trust.
+      RunFiles.read(whole, true).writeTo(into);
+      return into;
+    } catch (IOException e) {
+      throw Disk.cannotWrite(into, e);
+    }
+  }
+
+  /** The job's {@code checkpoint.dir}. */
+  Optional<HadoopPath> checkpointDir() {
+    return Optional.of(text.tree().at("/checkpoint/dir"))
+        .filter(JsonNode::isTextual)
+        .map(JsonNode::asText)
+        .map(places);
+  }
+}

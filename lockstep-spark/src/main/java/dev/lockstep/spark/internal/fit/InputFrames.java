@@ -1,0 +1,155 @@
+package dev.lockstep.spark.internal.fit;
+
+import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Spelling;
+import dev.lockstep.jobs.internal.settings.Job;
+import dev.lockstep.jobs.internal.table.ColumnSpec;
+import dev.lockstep.jobs.internal.table.DataSection;
+import dev.lockstep.jobs.internal.training.Fitting;
+import dev.lockstep.spark.internal.FrameColumn;
+import dev.lockstep.spark.internal.SparkCells;
+import dev.lockstep.spark.internal.plan.Catalyst;
+import java.time.ZoneId;
+import java.time.ZoneOffset;
+import java.util.Arrays;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.RowFactory;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.StructField;
+import org.apache.spark.sql.types.StructType;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A fit's DataFrames, checked against its job, as one RDD with the validation frame's partitions
+ * last.
+ */
+final class InputFrames {
+  static final String VALIDATION = "the validation DataFrame";
+
+  /** They hold {@linkplain SparkCells#read cells}. */
+  final JavaRDD<Row> rows;
+
+  final RowPlan plan;
+  final Map<String, ColumnSpec.Kind> kinds;
+
+  /** By column, why it is left out of a fit that goes on from a model. */
+  final Map<String, String> unkept;
+
+  InputFrames(org.apache.spark.sql.Dataset<?> train, Request request, Fitting fitting) {
+    Job job = fitting.job();
+    kinds = featuresOf(train.schema(), request, fitting.columns());
+    unkept = fitting.columns().unkept(offered(train.schema(), request));
+    List<String> features = List.copyOf(kinds.keySet());
+    List<String> columns =
+        Stream.of(
+                features, job.data().targetNames(), Stream.ofNullable(request.indicator()).toList())
+            .flatMap(List::stream)
+            .toList();
+    ZoneId zone =
+        fitting.rules().heedsSparkMetadata()
+            ? SparkCells.zoneOf(train.sparkSession())
+            : ZoneOffset.UTC;
+    JavaRDD<Row> training = select(train, columns, zone, FrameColumn.FRAME);
+    org.apache.spark.sql.Dataset<?> validation = request.validation();
+    if (validation != null) {
+      features.forEach(name -> SparkCells.kindOf(field(validation.schema(), name, VALIDATION)));
+      requireTargets(validation.schema(), job.data(), VALIDATION);
+    }
+    rows =
+        validation == null
+            ? training
+            : training.union(select(validation, columns, zone, VALIDATION));
+    plan =
+        new RowPlan(
+            job.resolved().path("data").toString(),
+            fitting.keptFeatures().map(kept -> kept.toJson().toString()).orElse(null),
+            features,
+            request.indicator() != null,
+            training.getNumPartitions(),
+            job.seed(),
+            fitting.rules());
+  }
+
+  /** The columns to learn from, with the kinds that their types imply. It checks the others too. */
+  static Map<String, ColumnSpec.Kind> featuresOf(
+      StructType schema, Request request, DataSection data) {
+    data.mentioned().forEach(name -> field(schema, name, FrameColumn.FRAME));
+    requireTargets(schema, data, FrameColumn.FRAME);
+    String indicator = request.indicator();
+    Require.that(
+        indicator == null
+            || field(schema, indicator, FrameColumn.FRAME).dataType().equals(DataTypes.BooleanType),
+        "the validation indicator column "
+            + Spelling.quote(String.valueOf(indicator))
+            + " must be boolean");
+    request.features().stream()
+        .map(name -> field(schema, name, FrameColumn.FRAME).name())
+        .forEach(
+            name ->
+                Require.that(
+                    !data.labels().contains(name),
+                    "column " + Spelling.quote(name) + " cannot be both a feature and a label"));
+    Map<String, ColumnSpec.Kind> kinds = new LinkedHashMap<>();
+    data.featuresAmong(offered(schema, request))
+        .forEach(
+            name -> kinds.put(name, SparkCells.kindOf(field(schema, name, FrameColumn.FRAME))));
+    Require.that(!kinds.isEmpty(), FrameColumn.FRAME + " has no column to learn from");
+    return kinds;
+  }
+
+  private static List<String> offered(StructType schema, Request request) {
+    return request.features().isEmpty()
+        ? usualFeatures(schema, request.indicator())
+        : request.features().stream()
+            .map(name -> field(schema, name, FrameColumn.FRAME).name())
+            .toList();
+  }
+
+  /**
+   * After a {@code VectorAssembler}, the other columns would count twice, or give the label away.
+   */
+  private static List<String> usualFeatures(StructType schema, @Nullable String indicator) {
+    List<String> assembled =
+        Arrays.stream(schema.fields())
+            .filter(field -> FrameColumn.isSameName(field.name(), "features"))
+            .filter(field -> SparkCells.isVector(field.dataType()))
+            .map(StructField::name)
+            .toList();
+    String marker = indicator == null ? null : field(schema, indicator, FrameColumn.FRAME).name();
+    return assembled.isEmpty()
+        ? Arrays.stream(schema.fieldNames()).filter(name -> !name.equals(marker)).toList()
+        : assembled;
+  }
+
+  private static void requireTargets(StructType schema, DataSection data, String table) {
+    data.targetNames().forEach(name -> field(schema, name, table));
+    data.labels().forEach(name -> SparkCells.requireLabel(field(schema, name, table)));
+  }
+
+  static StructField field(StructType schema, String name, String table) {
+    return FrameColumn.named(schema, name, table).field();
+  }
+
+  private static JavaRDD<Row> select(
+      org.apache.spark.sql.Dataset<?> frame, List<String> columns, ZoneId zone, String table) {
+    Require.that(!frame.isStreaming(), "a streaming DataFrame has no end, so it cannot be fitted");
+    org.apache.spark.sql.Dataset<Row> selected =
+        frame.select(
+            columns.stream()
+                .map(
+                    name ->
+                        Catalyst.column(FrameColumn.named(frame.schema(), name, table).in(frame)))
+                .toArray(org.apache.spark.sql.Column[]::new));
+    StructType schema = selected.schema();
+    return selected
+        .queryExecution()
+        .toRdd()
+        .toJavaRDD()
+        .map(row -> RowFactory.create(SparkCells.read(row, schema, zone)));
+  }
+}

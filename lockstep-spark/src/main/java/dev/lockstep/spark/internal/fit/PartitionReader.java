@@ -1,0 +1,111 @@
+package dev.lockstep.spark.internal.fit;
+
+import dev.lockstep.internal.Seeds;
+import dev.lockstep.internal.Spelling;
+import dev.lockstep.jobs.internal.table.DataSection;
+import dev.lockstep.jobs.internal.table.HoldOut;
+import dev.lockstep.jobs.internal.table.TableReader;
+import dev.lockstep.model.internal.cells.BadCell;
+import dev.lockstep.model.internal.cells.Chunk;
+import dev.lockstep.model.internal.cells.ChunkBuilder;
+import dev.lockstep.model.internal.cells.ColumnCleaner;
+import dev.lockstep.model.internal.cells.RowLocations;
+import dev.lockstep.spark.internal.FrameColumn;
+import java.util.Iterator;
+import java.util.List;
+import java.util.stream.Stream;
+import org.apache.spark.sql.Row;
+import org.jspecify.annotations.Nullable;
+
+/** One pass over one partition of {@link InputFrames}, a cleaned chunk at a time. */
+final class PartitionReader {
+  /** Sees each row's cleaned cells, in an array that is reused. */
+  interface Visitor {
+    void visit(int rowInChunk, @Nullable Object[] cells, RowPlan.Use use);
+  }
+
+  private final RowPlan plan;
+  private final int partition;
+  private final Iterator<Row> rows;
+  private final List<String> labels;
+  private final List<ColumnCleaner> cleaners;
+  private final @Nullable Object[] cells;
+  private final HoldOut holdOut;
+  private final String place;
+  private long count;
+
+  PartitionReader(RowPlan plan, int partition, Iterator<Row> rows) {
+    this.plan = plan;
+    this.partition = partition;
+    this.rows = rows;
+    DataSection data = plan.data();
+    labels = data.labels();
+    cleaners =
+        Stream.concat(plan.features().stream(), data.targetNames().stream())
+            .map(name -> data.cleaning().of(name))
+            .toList();
+    cells = new Object[cleaners.size()];
+    holdOut = new HoldOut(data.heldOut(), Seeds.next(plan.seed(), partition));
+    place =
+        (isValidation() ? InputFrames.VALIDATION : FrameColumn.FRAME)
+            + ", partition "
+            + (isValidation() ? partition - plan.trainingPartitions() : partition)
+            + ", row ";
+  }
+
+  /** Whether the partition is the validation frame's. */
+  boolean isValidation() {
+    return partition >= plan.trainingPartitions();
+  }
+
+  boolean hasNext() {
+    return rows.hasNext();
+  }
+
+  /** The number of the next row, which orders it among those of all partitions. */
+  long nextRow() {
+    return ((long) partition << 40) + count;
+  }
+
+  /** At most so many rows, with the features and then the target's columns. */
+  Chunk next(int mostRows, Visitor visitor) {
+    RowLocations places = new RowLocations(place, count + 1, null);
+    ChunkBuilder chunk = new ChunkBuilder(cells.length, mostRows);
+    for (long size = 0;
+        chunk.rows() < mostRows && size < TableReader.CHUNK_CELLS && rows.hasNext();
+        count++) {
+      Row row = rows.next();
+      for (int i = 0; i < cells.length; i++) {
+        Object cell = row.get(i);
+        cells[i] = cell == null ? null : cleaners.get(i).clean(cell);
+        size += cell instanceof List<?> list ? list.size() : 1;
+      }
+      requireLabels(row, places, chunk.rows());
+      boolean held = plan.indicated() ? Boolean.TRUE.equals(row.get(cells.length)) : holdOut.next();
+      visitor.visit(
+          chunk.rows(),
+          cells,
+          isValidation()
+              ? RowPlan.Use.VALIDATION
+              : held ? RowPlan.Use.HELD_OUT : RowPlan.Use.TRAINING);
+      chunk.add((values, column) -> values.add(cells[column]));
+    }
+    return chunk.build(places);
+  }
+
+  private void requireLabels(Row row, RowLocations places, int index) {
+    for (int i = 0; i < labels.size(); i++) {
+      if (cells[plan.features().size() + i] == null) {
+        Object label = row.get(plan.features().size() + i);
+        throw new BadCell(
+                labels.get(i),
+                "the label is "
+                    + (label == null
+                        ? "null"
+                        : Spelling.quote(label.toString()) + ", which means no value")
+                    + ". Filter such rows out first.")
+            .at(places.of(index));
+      }
+    }
+  }
+}

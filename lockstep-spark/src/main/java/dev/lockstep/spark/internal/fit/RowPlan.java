@@ -1,0 +1,51 @@
+package dev.lockstep.spark.internal.fit;
+
+import dev.lockstep.internal.Json;
+import dev.lockstep.internal.Setting;
+import dev.lockstep.jobs.internal.table.DataSection;
+import dev.lockstep.jobs.internal.table.FittingRules;
+import dev.lockstep.model.internal.columns.Features;
+import java.io.Serializable;
+import java.util.Iterator;
+import java.util.List;
+import org.apache.spark.sql.Row;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * How a task reads the rows of {@link InputFrames}: the features, then the target's columns, and
+ * then any indicator.
+ *
+ * @param dataJson the job's resolved {@code data}
+ * @param keptJson the columns of the model that the fit goes on from, if there is one
+ * @param indicated whether a last column says which rows validate
+ * @param trainingPartitions those after them are the validation frame's
+ */
+record RowPlan(
+    String dataJson,
+    @Nullable String keptJson,
+    List<String> features,
+    boolean indicated,
+    int trainingPartitions,
+    long seed,
+    FittingRules rules)
+    implements Serializable {
+  enum Use {
+    TRAINING,
+    /** For validation, but from the training table, so its label is still a class. */
+    HELD_OUT,
+    VALIDATION
+  }
+
+  DataSection data() {
+    DataSection data = new DataSection(parse(dataJson), false);
+    return keptJson == null ? data : data.keeping(Features.fromJson(parse(keptJson)));
+  }
+
+  private static Setting parse(String json) {
+    return Setting.root(Json.parse(json), path -> "the job");
+  }
+
+  PartitionReader reader(int partition, Iterator<Row> rows) {
+    return new PartitionReader(this, partition, rows);
+  }
+}

@@ -1,0 +1,201 @@
+package dev.lockstep.spark.internal.saved;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.BadInputException;
+import dev.lockstep.LockstepException;
+import dev.lockstep.internal.Json;
+import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Setting;
+import dev.lockstep.jobs.internal.folder.HistoryFile;
+import dev.lockstep.launch.internal.agent.Scratch;
+import dev.lockstep.model.internal.files.ModelFiles;
+import dev.lockstep.model.internal.files.SavedModel;
+import dev.lockstep.model.internal.networks.ModelSpec;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.io.Serializable;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.UUID;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.apache.spark.SparkContext;
+import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.broadcast.Broadcast;
+import org.jspecify.annotations.Nullable;
+
+/** The model in a run folder, held in memory. Immutable. */
+public final class RunFiles implements Serializable {
+  private static final long serialVersionUID = 1;
+  private static final int PIECE_BYTES = 16 << 20;
+  private static final Duration PATIENCE = Duration.ofMinutes(1);
+  private static final String PARAMS = "spark";
+
+  /** The description comes last, and vouches for the rest. */
+  private static final List<String> NAMES =
+      Stream.concat(Stream.of(HistoryFile.NAME), ModelFiles.NAMES.stream()).toList();
+
+  public final String id = UUID.randomUUID().toString();
+  private final String origin;
+  private final Map<String, List<byte[]>> files = new LinkedHashMap<>();
+  private transient @Nullable Broadcast<RunFiles> broadcast;
+  private transient @Nullable SparkContext broadcaster;
+
+  private RunFiles(String origin) {
+    this.origin = origin;
+  }
+
+  /** Reads and checks a run folder. A model that holds a script must be {@code trusted}. */
+  public static RunFiles read(HadoopPath folder, boolean trusted) {
+    long start = System.nanoTime();
+    while (true) {
+      String version = folder.version(NAMES);
+      try {
+        RunFiles run = readOnce(folder);
+        Require.that(
+            trusted || !ModelSpec.holdsCode(run.description()),
+            folder
+                + " holds a TorchScript module, and predicting with it runs the code in "
+                + ModelFiles.SCRIPT
+                + "."
+                + Trust.ADVICE);
+        return run;
+      } catch (BadInputException e) {
+        // Files that were being replaced may have been of two models.
+        if (version.equals(folder.version(NAMES))
+            || System.nanoTime() - start > PATIENCE.toNanos()) {
+          throw e;
+        }
+      }
+    }
+  }
+
+  private static RunFiles readOnce(HadoopPath folder) {
+    RunFiles run = new RunFiles(folder.toString());
+    for (String name : NAMES) {
+      HadoopPath file =
+          name.equals(ModelFiles.DESCRIPTION)
+              ? new ModelFolder(folder).description()
+              : folder.child(name);
+      if (file.exists()) {
+        try (InputStream in = file.open()) {
+          List<byte[]> pieces = new ArrayList<>();
+          for (byte[] piece = in.readNBytes(PIECE_BYTES);
+              piece.length > 0;
+              piece = in.readNBytes(PIECE_BYTES)) {
+            pieces.add(piece);
+          }
+          run.files.put(name, pieces);
+        } catch (IOException e) {
+          throw new BadInputException("cannot read " + file + ": " + e.getMessage(), e);
+        }
+      }
+    }
+    run.unpacked(copy -> SavedModel.read(copy, SavedModel::description));
+    return run;
+  }
+
+  /**
+   * The params that the model in {@code path} was saved with, if Spark saved it. They are in its
+   * description, so that they change with the weights; format 1 has them only beside it.
+   */
+  public Optional<SavedParams> params(String path, SparkContext spark) {
+    JsonNode description = Json.parse(text(ModelFiles.DESCRIPTION));
+    if (description.has(PARAMS)) {
+      return Optional.of(new SavedParams(description.path(PARAMS).toString()));
+    }
+    return description.path("format").asInt() == 1
+            && HadoopPath.at(path, spark.hadoopConfiguration()).child(SavedParams.FOLDER).exists()
+        ? Optional.of(SavedParams.read(path, spark))
+        : Optional.empty();
+  }
+
+  /** The text of a {@code model.json} that has these params. */
+  String describedWith(SavedParams params) {
+    ObjectNode description = (ObjectNode) Json.parse(text(ModelFiles.DESCRIPTION));
+    return description.set(PARAMS, Json.parse(params.json())).toPrettyString() + "\n";
+  }
+
+  public long weightBytes() {
+    return files.getOrDefault(ModelFiles.WEIGHTS, List.of()).stream()
+        .mapToLong(piece -> piece.length)
+        .sum();
+  }
+
+  /** The {@code model.json}. */
+  public Setting description() {
+    return Setting.root(
+        Json.parse(text(ModelFiles.DESCRIPTION)),
+        path -> origin + "/" + ModelFiles.DESCRIPTION + " is damaged");
+  }
+
+  /** The numbers of each line of {@code history.jsonl}. */
+  public List<Map<String, Double>> history() {
+    return text(HistoryFile.NAME)
+        .lines()
+        .map(
+            line -> {
+              Map<String, Double> values = new LinkedHashMap<>();
+              Json.parse(line)
+                  .properties()
+                  .forEach(
+                      value -> values.put(value.getKey(), value.getValue().asDouble(Double.NaN)));
+              return Collections.unmodifiableMap(values);
+            })
+        .toList();
+  }
+
+  public synchronized Broadcast<RunFiles> broadcast(SparkContext spark) {
+    if (broadcast == null || !spark.equals(broadcaster)) {
+      broadcast = JavaSparkContext.fromSparkContext(spark).broadcast(this);
+      broadcaster = spark;
+    }
+    return broadcast;
+  }
+
+  /** Runs {@code work} on a temporary copy of the folder. Its complaints name the original. */
+  public <T> T unpacked(Function<Path, T> work) {
+    try (Scratch scratch = Scratch.create()) {
+      writeTo(scratch.folder());
+      try {
+        return work.apply(scratch.folder());
+      } catch (BadInputException e) {
+        throw new BadInputException(
+            String.valueOf(e.getMessage()).replace(scratch.folder().toString(), origin), e);
+      }
+    } catch (IOException e) {
+      throw new LockstepException("cannot write a temporary copy of the model: " + e, e);
+    }
+  }
+
+  public void writeTo(Path folder) throws IOException {
+    for (Map.Entry<String, List<byte[]>> file : files.entrySet()) {
+      try (OutputStream out = Files.newOutputStream(folder.resolve(file.getKey()))) {
+        copy(file.getValue(), out);
+      }
+    }
+  }
+
+  private String text(String name) {
+    ByteArrayOutputStream all = new ByteArrayOutputStream();
+    files.getOrDefault(name, List.of()).forEach(all::writeBytes);
+    return all.toString(StandardCharsets.UTF_8);
+  }
+
+  private static void copy(List<byte[]> pieces, OutputStream out) throws IOException {
+    for (byte[] piece : pieces) {
+      out.write(piece);
+    }
+  }
+}

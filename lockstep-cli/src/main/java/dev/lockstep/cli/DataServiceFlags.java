@@ -3,6 +3,7 @@ package dev.lockstep.cli;
 import dev.lockstep.LockstepException;
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.data.Dataset;
+import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
 import dev.lockstep.jobs.internal.training.JobPipeline;
 import dev.lockstep.services.DataService;
@@ -93,13 +94,13 @@ final class DataServiceFlags {
   }
 
   /** Call when the job has ended, well or badly, and will not be resumed. */
-  void atEnd(Consumer<String> notes) {
+  void atEnd(Consumer<Notice> notes) {
     try {
       if (stops && file != null) {
         DataService.stop(file);
       }
     } catch (LockstepException e) {
-      notes.accept("warning: cannot stop the data service: " + e.getMessage());
+      notes.accept(Notice.warning("cannot stop the data service: " + e.getMessage()));
     }
   }
 }

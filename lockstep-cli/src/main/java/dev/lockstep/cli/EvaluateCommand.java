@@ -7,6 +7,7 @@ import dev.lockstep.cluster.internal.Roles;
 import dev.lockstep.cluster.internal.Variables;
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.internal.Json;
+import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
 import dev.lockstep.jobs.internal.prediction.SavedRun;
 import dev.lockstep.jobs.internal.table.DataFiles;
@@ -92,7 +93,8 @@ final class EvaluateCommand implements Runnable {
     PrintWriter out = ranks.rank() == 0 ? command.commandLine().getOut() : silent;
     try (SavedRun run =
         reading.open(err, ranks.rank() == 0 ? ReadingBar.on(err) : ReadingProgress.NONE)) {
-      Map<String, Double> scores = run.evaluate(ranks, (ranks.rank() == 0 ? err : silent)::println);
+      Map<String, Double> scores =
+          run.evaluate(ranks, Notice.printedTo(ranks.rank() == 0 ? err : silent));
       if (json) {
         ObjectNode object = Json.object().put("rows", run.rows());
         Json.putNumbers(object, scores);

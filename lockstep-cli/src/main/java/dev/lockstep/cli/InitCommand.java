@@ -1,6 +1,7 @@
 package dev.lockstep.cli;
 
 import dev.lockstep.internal.Json;
+import dev.lockstep.internal.Notice;
 import dev.lockstep.jobs.internal.training.JobDraft;
 import java.io.PrintWriter;
 import java.nio.file.Path;
@@ -48,7 +49,7 @@ final class InitCommand implements Runnable {
     }
     PrintWriter out = command.commandLine().getOut();
     PrintWriter err = command.commandLine().getErr();
-    out.print(JobDraft.of(data, label, changes, err::println, ReadingBar.on(err)));
+    out.print(JobDraft.of(data, label, changes, Notice.printedTo(err), ReadingBar.on(err)));
     out.flush();
   }
 }

@@ -1,5 +1,6 @@
 package dev.lockstep.cli;
 
+import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.prediction.PredictionFile;
 import dev.lockstep.jobs.internal.prediction.SavedRun;
@@ -7,6 +8,7 @@ import java.io.PrintWriter;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Consumer;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;
@@ -44,13 +46,14 @@ final class PredictCommand implements Runnable {
   @Override
   public void run() {
     PrintWriter err = command.commandLine().getErr();
+    Consumer<Notice> notes = Notice.printedTo(err);
     try (SavedRun run = reading.open(err, ReadingBar.on(err))) {
       new PredictionFile(
               run,
               new PredictionFile.Request(
                   out, keep.stream().map(String::strip).toList(), allProbabilities, raw))
-          .write(err::println);
-      err.println("wrote " + Spelling.count(run.rows(), "prediction") + " to " + out);
+          .write(notes);
+      notes.accept(Notice.info("wrote " + Spelling.count(run.rows(), "prediction") + " to " + out));
     }
   }
 }

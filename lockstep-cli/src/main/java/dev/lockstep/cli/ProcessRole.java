@@ -8,6 +8,7 @@ import dev.lockstep.cluster.internal.Roles;
 import dev.lockstep.cluster.internal.TfConfig;
 import dev.lockstep.cluster.internal.Variables;
 import dev.lockstep.comm.internal.Group;
+import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.jobs.internal.folder.FolderRun;
 import dev.lockstep.jobs.internal.training.RoleRun;
@@ -58,8 +59,7 @@ record ProcessRole(
   /** Returns the run folder, if this process knows that the model is there. */
   Optional<Path> perform(FolderRun run, Progress progress, Listener other) {
     if (roles == null || !(run instanceof TrainingRun job)) {
-      ClusterEnvironments.advice(variables)
-          .ifPresent(advice -> progress.println("warning: " + advice));
+      ClusterEnvironments.advice(variables).map(Notice::warning).ifPresent(progress::show);
       try (Group ranks = Group.join(placement, variables, folder)) {
         if (ranks.session().variables().restarts() > 0) {
           run.noteRestart();

@@ -1,5 +1,6 @@
 package dev.lockstep.cli;
 
+import dev.lockstep.internal.Notice;
 import dev.lockstep.jobs.internal.folder.FolderRun;
 import dev.lockstep.jobs.internal.folder.RunFolder;
 import dev.lockstep.launch.internal.RankMain;
@@ -27,7 +28,7 @@ final class Progress implements FolderRun.Display, AutoCloseable {
   private long rows;
 
   private final RankLog log;
-  private final Listener lines = new ProgressLines(notice -> println(notice.line()));
+  private final Listener lines = new ProgressLines(this::show);
   private @Nullable Path folder;
 
   /**
@@ -42,7 +43,7 @@ final class Progress implements FolderRun.Display, AutoCloseable {
                 ? err
                 : new PrintWriter(Writer.nullWriter()));
     bar = new TerminalBar(this.err, rank == 0);
-    reading = new ReadingBar(bar, this::println, System::nanoTime);
+    reading = new ReadingBar(bar, this::show, System::nanoTime);
     log = new RankLog(rank);
   }
 
@@ -52,12 +53,12 @@ final class Progress implements FolderRun.Display, AutoCloseable {
   }
 
   @Override
-  public synchronized void println(String line) {
+  public synchronized void show(Notice notice) {
     synchronized (bar) {
       bar.erase();
-      err.println(line);
+      err.println(notice.line());
     }
-    log.add(line);
+    log.add(notice.line());
   }
 
   @Override
@@ -86,7 +87,12 @@ final class Progress implements FolderRun.Display, AutoCloseable {
 
   @Override
   public void onNotice(Training training, String message) {
-    println(message);
+    lines.onNotice(training, message);
+  }
+
+  @Override
+  public void onWarning(Training training, String message) {
+    lines.onWarning(training, message);
   }
 
   @Override

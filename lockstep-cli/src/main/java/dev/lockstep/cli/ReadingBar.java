@@ -1,5 +1,6 @@
 package dev.lockstep.cli;
 
+import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.table.ReadingProgress;
 import java.io.PrintWriter;
@@ -20,12 +21,12 @@ final class ReadingBar implements ReadingProgress {
   private static final int STEPS = 1000;
 
   private final TerminalBar bar;
-  private final Consumer<String> lines;
+  private final Consumer<Notice> lines;
   private final LongSupplier nanos;
   private boolean reading;
   private long due;
 
-  ReadingBar(TerminalBar bar, Consumer<String> lines, LongSupplier nanos) {
+  ReadingBar(TerminalBar bar, Consumer<Notice> lines, LongSupplier nanos) {
     this.bar = bar;
     this.lines = lines;
     this.nanos = nanos;
@@ -34,7 +35,7 @@ final class ReadingBar implements ReadingProgress {
   /** For a command that prints nothing else meanwhile. */
   static ReadingBar on(PrintWriter err) {
     return new ReadingBar(
-        new TerminalBar(EscapingWriter.of(err), true), err::println, System::nanoTime);
+        new TerminalBar(EscapingWriter.of(err), true), Notice.printedTo(err), System::nanoTime);
   }
 
   @Override
@@ -59,7 +60,7 @@ final class ReadingBar implements ReadingProgress {
       bar.stepTo(done);
     } else if (now - due >= 0) {
       due = now + BETWEEN_LINES.toNanos();
-      lines.accept(what + ": " + (int) (100 * share) + "%");
+      lines.accept(Notice.info(what + ": " + (int) (100 * share) + "%"));
     }
   }
 

@@ -6,6 +6,7 @@ import dev.lockstep.StoppedException;
 import dev.lockstep.cluster.internal.Placement;
 import dev.lockstep.comm.internal.membership.Failure;
 import dev.lockstep.internal.Durations;
+import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.internal.Spelling;
@@ -163,7 +164,9 @@ final class RunFlags {
                 progress,
                 run.hasCheckpoints() && main().ownsProcess ? new SignalGuard() : new Listener() {})
             .ifPresent(
-                done -> progress.println("the model is in " + done.resolve(ModelFiles.WEIGHTS)));
+                done ->
+                    progress.show(
+                        Notice.info("the model is in " + done.resolve(ModelFiles.WEIGHTS))));
       } catch (LockstepException e) {
         progress.log(String.valueOf(e.getMessage()));
         throw e;
@@ -182,7 +185,7 @@ final class RunFlags {
     if (launch.restarts()) {
       run.requireCheckpoints("restarting");
     }
-    Consumer<String> notes = command.commandLine().getErr()::println;
+    Consumer<Notice> notes = Notice.printedTo(command.commandLine().getErr());
     run.owning(
         notes,
         () -> {

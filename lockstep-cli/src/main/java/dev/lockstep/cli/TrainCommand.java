@@ -7,6 +7,7 @@ import dev.lockstep.cluster.internal.Placement;
 import dev.lockstep.cluster.internal.Roles;
 import dev.lockstep.cluster.internal.Variables;
 import dev.lockstep.internal.Json;
+import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.jobs.internal.folder.FolderRun;
 import dev.lockstep.jobs.internal.training.TrainingRun;
@@ -90,7 +91,7 @@ final class TrainCommand implements Runnable {
       throw flags.explained(e, placement);
     } finally {
       if (!resumable && placement.rank() == 0) {
-        dataService.atEnd(command.commandLine().getErr()::println);
+        dataService.atEnd(Notice.printedTo(command.commandLine().getErr()));
       }
     }
   }

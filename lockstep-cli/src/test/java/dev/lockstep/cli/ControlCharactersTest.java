@@ -51,6 +51,23 @@ class ControlCharactersTest {
   }
 
   @Test
+  void aLineEndInAPathStartsNoLineOfTheLog() throws IOException {
+    Path table =
+        Command.write(folder.resolve("a\nforged.csv"), "x,y\n" + "1,0\n2,1\n3,0\n4,1\n".repeat(10));
+    Path job = Command.write(folder.resolve("job.yaml"), "data: {train: '*.csv', label: y}");
+    Path run = folder.resolve("run\nforged");
+
+    String shown =
+        Command.run("train", job, "--out", run, "--set", "train.epochs=1").succeeded().err()
+            + Command.run("predict", run, table, "--out", folder.resolve("b\nforged.txt"))
+                .succeeded()
+                .err()
+            + Files.readString(run.resolve("logs/rank-0.log"));
+
+    assertThat(shown).contains("run\\u000aforged").doesNotContain("\nforged");
+  }
+
+  @Test
   void errorsShowThemAsTextToo() {
     Path missing = folder.resolve("\033]0;x\007.yaml");
     assertInert(Command.run("train", missing).err());

@@ -17,7 +17,7 @@ class ReadingBarTest {
     ReadingBar bar =
         new ReadingBar(
             new TerminalBar(EscapingWriter.of(new PrintWriter(Writer.nullWriter())), false),
-            lines::add,
+            notice -> lines.add(notice.line()),
             () -> seconds.get() * 1_000_000_000);
     for (int length : new int[] {5, 25}) {
       for (int second = 0; second <= length; second++, seconds.incrementAndGet()) {

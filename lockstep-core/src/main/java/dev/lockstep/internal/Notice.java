@@ -1,5 +1,7 @@
 package dev.lockstep.internal;
 
+import java.io.PrintWriter;
+import java.util.function.Consumer;
 import org.slf4j.Logger;
 
 /** News for the user, with its level. Control characters in it are shown as text. */
@@ -13,12 +15,19 @@ public record Notice(Level level, String message) {
     message = ControlCharacters.escape(message);
   }
 
+  /** One line, whatever the paths and names in it hold. */
   public static Notice info(String message) {
-    return new Notice(Level.INFO, message);
+    return new Notice(Level.INFO, ControlCharacters.escapeAll(message));
   }
 
+  /** One line, whatever the paths and names in it hold. */
   public static Notice warning(String message) {
-    return new Notice(Level.WARNING, message);
+    return new Notice(Level.WARNING, ControlCharacters.escapeAll(message));
+  }
+
+  /** For text whose line ends are meant, such as a program's output or a failure's report. */
+  public static Notice ofLines(Level level, String lines) {
+    return new Notice(level, lines);
   }
 
   public void log(Logger log) {
@@ -32,5 +41,10 @@ public record Notice(Level level, String message) {
   /** For where there are no levels, as on a terminal. */
   public String line() {
     return level == Level.WARNING ? "warning: " + message : message;
+  }
+
+  /** Prints each notice's {@link #line}. */
+  public static Consumer<Notice> printedTo(PrintWriter out) {
+    return notice -> out.println(notice.line());
   }
 }

@@ -72,8 +72,8 @@ final class Parts extends TrainerParts {
   }
 
   @Override
-  public List<String> deviceNotices() {
-    return hardware().notices().stream().map(Notice::line).toList();
+  public List<Notice> deviceNotices() {
+    return hardware().notices();
   }
 
   @Override

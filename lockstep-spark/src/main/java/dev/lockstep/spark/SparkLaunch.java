@@ -78,7 +78,8 @@ public final class SparkLaunch {
             requireNonNull(
                 Call.deserialise(serialised, Thread.currentThread().getContextClassLoader()));
     try (Scope scope = Scope.open()) {
-      return call.run(guest.group(), line -> guest.lines().accept(Notice.info(line)));
+      return call.run(
+          guest.group(), line -> guest.lines().accept(Notice.ofLines(Notice.Level.INFO, line)));
     }
   }
 

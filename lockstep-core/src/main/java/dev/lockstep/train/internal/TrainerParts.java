@@ -3,6 +3,7 @@ package dev.lockstep.train.internal;
 import dev.lockstep.cluster.Layout;
 import dev.lockstep.data.Dataset;
 import dev.lockstep.internal.Hidden;
+import dev.lockstep.internal.Notice;
 import dev.lockstep.train.Fit;
 import dev.lockstep.train.Trainer;
 import java.util.List;
@@ -43,7 +44,7 @@ public abstract class TrainerParts {
   public abstract String device();
 
   /** What the user should know of that choice. */
-  public abstract List<String> deviceNotices();
+  public abstract List<Notice> deviceNotices();
 
   /** Infinite for no clipping. */
   public abstract double clipNorm();

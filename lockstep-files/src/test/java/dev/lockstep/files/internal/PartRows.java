@@ -24,7 +24,7 @@ public record PartRows(List<String> rows, List<String> remarks) {
         for (Supplier<Chunk> task = reader.next(); task != null; task = reader.next()) {
           read.add(task.get(), names);
         }
-        read.remarks.addAll(reader.finish().remarks());
+        reader.finish().remarks().forEach(remark -> read.remarks.add(remark.line()));
       }
     }
     return read;

@@ -6,6 +6,7 @@ import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.json.JsonReadFeature;
 import dev.lockstep.files.internal.parquet.Field.Kind;
 import dev.lockstep.internal.Json;
+import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Spelling;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -79,7 +80,7 @@ final class FieldNames {
   }
 
   /** A user may take an index that has a name for an input. */
-  List<String> remarks(List<Field> selected) {
+  List<Notice> remarks(List<Field> selected) {
     return namedIndex.stream()
         .filter(field -> !selected.contains(field))
         .map(
@@ -87,6 +88,7 @@ final class FieldNames {
                 "column "
                     + Spelling.quote(field.name())
                     + " is pandas' index, and is left out. To learn from it, give it a type under data.columns.")
+        .map(Notice::info)
         .toList();
   }
 

@@ -1,6 +1,7 @@
 package dev.lockstep.files.internal.text;
 
 import dev.lockstep.files.internal.text.MarkEvidence.Ambiguous;
+import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.table.ReadOptions;
 import dev.lockstep.jobs.internal.table.TableReader.Doubt;
@@ -69,7 +70,7 @@ final class DecimalMarks implements AutoCloseable {
   }
 
   /** What has been found of the columns, once all their rows have been read. */
-  Findings finish(List<String> remarks) {
+  Findings finish(List<Notice> remarks) {
     Map<String, String> marks = new HashMap<>();
     Map<String, Doubt> doubts = new HashMap<>();
     synchronized (shown) {

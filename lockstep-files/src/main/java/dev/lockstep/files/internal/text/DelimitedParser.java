@@ -1,6 +1,7 @@
 package dev.lockstep.files.internal.text;
 
 import dev.lockstep.BadInputException;
+import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.model.internal.cells.Cells;
 import dev.lockstep.model.internal.cells.Chunk;
@@ -73,12 +74,13 @@ final class DelimitedParser {
   }
 
   /** What was passed over or was odd in all the blocks so far. */
-  synchronized List<String> remarks() {
+  synchronized List<Notice> remarks() {
     return Stream.of(
             remark(repeatedHeaders, "skipped %s", "repeated header"),
             remark(emptyRows, "read %s as missing values", "empty row"),
             remark(totalsRow, "skipped %s of totals", "row"))
         .flatMap(Optional::stream)
+        .map(Notice::info)
         .toList();
   }
 

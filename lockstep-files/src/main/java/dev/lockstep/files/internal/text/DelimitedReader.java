@@ -3,6 +3,7 @@ package dev.lockstep.files.internal.text;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.BadInputException;
+import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.table.ReadOptions;
 import dev.lockstep.jobs.internal.table.TableReader;
@@ -90,21 +91,24 @@ final class DelimitedReader implements TableReader {
 
   @Override
   public Findings finish() {
-    List<String> remarks = new ArrayList<>();
+    List<Notice> remarks = new ArrayList<>();
     if (!dialect.junk().isEmpty()) {
       TextBlock first = dialect.junk().get(0).text();
       remarks.add(
-          file.where(first.line())
-              + ": skipped "
-              + Spelling.count(dialect.junk().size(), "line")
-              + " above the data, starting "
-              + Spelling.quote(
-                  ByteSearch.text(first.bytes(), ByteSearch.range(first.from(), first.to()))
-                      .strip()));
+          Notice.info(
+              file.where(first.line())
+                  + ": skipped "
+                  + Spelling.count(dialect.junk().size(), "line")
+                  + " above the data, starting "
+                  + Spelling.quote(
+                      ByteSearch.text(first.bytes(), ByteSearch.range(first.from(), first.to()))
+                          .strip())));
     }
     for (int column = 0; column < names().size(); column++) {
       if (isUnnamed(names().get(column)) && isLeftOutWithValues(column)) {
-        remarks.add(file.path() + ": column " + (column + 1) + " has no name, and is left out");
+        remarks.add(
+            Notice.info(
+                file.path() + ": column " + (column + 1) + " has no name, and is left out"));
       }
     }
     remarks.addAll(requireNonNull(parser).remarks());

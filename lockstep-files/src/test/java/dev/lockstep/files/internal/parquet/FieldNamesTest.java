@@ -70,7 +70,7 @@ class FieldNamesTest {
       assertThat(tasks(reader, selected)).map(Supplier::get).hasSize(1);
       assertThat(reader.finish().remarks())
           .hasSize(remarks)
-          .allMatch(remark -> remark.startsWith("column \"day\" is pandas' index"));
+          .allMatch(remark -> remark.message().startsWith("column \"day\" is pandas' index"));
     }
   }
 

@@ -9,6 +9,7 @@ import de.siegmar.fastcsv.reader.CsvParseException;
 import de.siegmar.fastcsv.reader.CsvReader;
 import de.siegmar.fastcsv.reader.FieldMismatchStrategy;
 import dev.lockstep.BadInputException;
+import dev.lockstep.internal.Notice;
 import dev.lockstep.jobs.internal.table.ReadOptions;
 import dev.lockstep.jobs.internal.table.TableReader;
 import dev.lockstep.model.internal.cells.Values;
@@ -186,6 +187,7 @@ class DelimitedReaderTest {
     TextTable table = read(text, "x", "y");
     assertThat(table.rows()).containsExactly("1|2", "3|4", "5|y");
     assertThat(table.findings().remarks())
+        .map(Notice::line)
         .singleElement()
         .asString()
         .endsWith(":3: skipped 2 repeated headers");
@@ -218,7 +220,11 @@ class DelimitedReaderTest {
       TextTable table = read(text, "x", "y");
       assertThat(table.inputs()).as(text).containsExactly("x", "y");
       assertThat(table.rows()).as(text).containsExactly("a b|2", "|NA");
-      assertThat(table.findings().remarks()).singleElement().asString().contains("column 1");
+      assertThat(table.findings().remarks())
+          .map(Notice::line)
+          .singleElement()
+          .asString()
+          .contains("column 1");
     }
     assertThat(read("name\nAnn Lee\nBo Li\n", "name").rows()).containsExactly("Ann Lee", "Bo Li");
     assertThatThrownBy(() -> read("x,y\n1,5,0\n2,5,1\n", "y")).hasMessageContaining("3 fields");

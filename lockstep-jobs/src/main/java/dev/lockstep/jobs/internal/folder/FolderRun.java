@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.comm.internal.Group;
+import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
 import dev.lockstep.jobs.internal.report.Recorder;
 import dev.lockstep.jobs.internal.settings.CheckpointSection;
@@ -51,7 +52,7 @@ public abstract class FolderRun {
 
   /** Shows one rank's run. */
   public interface Display extends Listener, ReadingProgress {
-    void println(String line);
+    void show(Notice notice);
 
     /** Called once the run folder is known, and held if this is rank 0. */
     void onFolder(Path folder);
@@ -156,7 +157,7 @@ public abstract class FolderRun {
    * Does all the work of rank 0 or of a launcher, which ends with a saved model. A folder that
    * exists is taken first, so that nobody waits for the data only to be refused.
    */
-  public final <T> T owning(Consumer<String> notes, Supplier<T> work) {
+  public final <T> T owning(Consumer<Notice> notes, Supplier<T> work) {
     try {
       return watched(
           () -> {
@@ -175,13 +176,13 @@ public abstract class FolderRun {
   }
 
   /** All ranks call it. Each does the work, and rank 0 does so {@link #owning} the folder. */
-  protected final <T> T together(Group ranks, Consumer<String> notes, Supplier<T> work) {
+  protected final <T> T together(Group ranks, Consumer<Notice> notes, Supplier<T> work) {
     waitsForPeers = ranks.session().watch()::isWaiting;
     return ranks.rank() == 0 ? owning(notes, work) : watched(work);
   }
 
   /** All ranks call it when training is about to start. Returns rank 0's run folder. */
-  protected final Path begin(Group ranks, Consumer<String> notes) {
+  protected final Path begin(Group ranks, Consumer<Notice> notes) {
     if (ranks.rank() == 0) {
       runFolder().begin(notes);
     }
@@ -221,7 +222,7 @@ public abstract class FolderRun {
   }
 
   /** On rank 0, once the model of a trainer from {@link #writing} is saved. */
-  protected final void report(Fit fit, Recorder.Findings findings, Consumer<String> notes) {
+  protected final void report(Fit fit, Recorder.Findings findings, Consumer<Notice> notes) {
     requireNonNull(recorder).conclude(fit.history(), findings, notes);
   }
 }

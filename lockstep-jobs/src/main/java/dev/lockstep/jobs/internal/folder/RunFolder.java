@@ -4,6 +4,7 @@ import dev.lockstep.BadInputException;
 import dev.lockstep.cluster.internal.Variables;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.FolderLock;
+import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
 import dev.lockstep.jobs.internal.report.Recorder;
 import dev.lockstep.jobs.internal.training.Evaluator;
@@ -106,7 +107,7 @@ public final class RunFolder implements AutoCloseable {
   }
 
   /** Takes the folder if this run may use it, unless it has it already. */
-  public void claim(Consumer<String> notes) {
+  public void claim(Consumer<Notice> notes) {
     if (claimed) {
       return;
     }
@@ -131,10 +132,11 @@ public final class RunFolder implements AutoCloseable {
     foreignness.ifPresent(
         why ->
             notes.accept(
-                "the checkpoints in "
-                    + checkpoints
-                    + " are another job's, and --overwrite replaces them: "
-                    + why));
+                Notice.info(
+                    "the checkpoints in "
+                        + checkpoints
+                        + " are another job's, and --overwrite replaces them: "
+                        + why)));
     claimed = true;
     Disk.deleteDrafts(folder);
     if (Files.isDirectory(checkpoints)) {
@@ -146,7 +148,7 @@ public final class RunFolder implements AutoCloseable {
   }
 
   /** For when training is about to start: moves away what would mislead this run. */
-  public void begin(Consumer<String> notes) {
+  public void begin(Consumer<Notice> notes) {
     claim(notes);
     if (decides && afresh && overwrites && replacement.isNeeded()) {
       replacement.begin(run.records(folder));

@@ -1,5 +1,6 @@
 package dev.lockstep.jobs.internal.lake;
 
+import dev.lockstep.internal.Notice;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -15,7 +16,7 @@ import java.util.stream.StreamSupport;
  * @param remarks what was passed over, for the user to know
  */
 public record Listing(
-    List<Part> parts, List<Path> files, Set<String> outerKeys, List<String> remarks) {
+    List<Part> parts, List<Path> files, Set<String> outerKeys, List<Notice> remarks) {
   /** The live parts among the selected files. */
   public static Listing of(Selection selection) {
     return new ListingBuilder(selection).build();

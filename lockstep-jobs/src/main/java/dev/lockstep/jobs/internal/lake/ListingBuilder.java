@@ -1,6 +1,7 @@
 package dev.lockstep.jobs.internal.lake;
 
 import dev.lockstep.internal.Disk;
+import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
 import java.io.IOException;
@@ -42,7 +43,7 @@ final class ListingBuilder {
   private final Set<String> innerKeys = new HashSet<>();
   private final List<Part> parts = new ArrayList<>();
   private final Set<Path> records = new LinkedHashSet<>();
-  private final List<String> remarks = new ArrayList<>();
+  private final List<Notice> remarks = new ArrayList<>();
   private final List<Path> descriptions = new ArrayList<>();
   private final List<Path> uncommitted = new ArrayList<>();
 
@@ -151,9 +152,9 @@ final class ListingBuilder {
     }
     if (selection.isOneFile() && parts.isEmpty()) {
       remarks.add(
-          "warning: "
-              + selection.path()
-              + " is no live file of the Delta table around it, and is read as it is");
+          Notice.warning(
+              selection.path()
+                  + " is no live file of the Delta table around it, and is read as it is"));
       addFile(selection.path());
     }
     Require.that(
@@ -202,13 +203,15 @@ final class ListingBuilder {
   private void passOver(List<Path> files, String why) {
     if (!files.isEmpty()) {
       remarks.add(
-          selection.path()
-              + ": passed over "
-              + Spelling.count(files.size(), "file")
-              + " "
-              + why
-              + ": "
-              + Spelling.list(files.stream().map(file -> base.relativize(file) + "").toList()));
+          Notice.info(
+              selection.path()
+                  + ": passed over "
+                  + Spelling.count(files.size(), "file")
+                  + " "
+                  + why
+                  + ": "
+                  + Spelling.list(
+                      files.stream().map(file -> base.relativize(file) + "").toList())));
     }
   }
 

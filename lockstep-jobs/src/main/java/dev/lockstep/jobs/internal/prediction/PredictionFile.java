@@ -3,6 +3,7 @@ package dev.lockstep.jobs.internal.prediction;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.internal.Disk;
+import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.folder.RunFolder;
@@ -59,7 +60,7 @@ public final class PredictionFile {
   }
 
   /** The file appears whole or not at all. */
-  public void write(Consumer<String> notes) {
+  public void write(Consumer<Notice> notes) {
     Path out = request.out();
     String name = String.valueOf(out.getFileName());
     Disk.publish(

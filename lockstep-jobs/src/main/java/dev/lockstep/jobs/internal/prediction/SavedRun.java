@@ -127,7 +127,7 @@ public final class SavedRun implements AutoCloseable {
    * Scores every labelled row: {@code loss} and the metrics, and each again for a constant
    * predictor. All ranks call it, and each takes a share.
    */
-  public Map<String, Double> evaluate(Group ranks, Consumer<String> notes) {
+  public Map<String, Double> evaluate(Group ranks, Consumer<Notice> notes) {
     Target target = new Target(blueprint.labels(), DataSection.group(job.get("data")));
     Scorecard card = new Scorecard(blueprint, new Scoring(job).heads(target, blueprint));
     ranks.setTimeout(FolderRun.STAGING);
@@ -157,7 +157,7 @@ public final class SavedRun implements AutoCloseable {
     reportOddities(notes);
     Require.that(rows > 0, source.table() + " has no rows with a label");
     Map<String, Double> values = card.ofModel();
-    card.warning(values).map(Notice::line).ifPresent(notes);
+    card.warning(values).ifPresent(notes);
     card.ofConstant().forEach((name, value) -> values.put(Scorecard.CONSTANT + name, value));
     return values;
   }
@@ -176,7 +176,7 @@ public final class SavedRun implements AutoCloseable {
    * Takes all rows through the model. Their chunks have the features, and then the {@code kept}
    * columns.
    */
-  void predict(List<String> kept, Consumer<String> notes, Receiver receiver) {
+  void predict(List<String> kept, Consumer<Notice> notes, Receiver receiver) {
     Inference inference = new Inference(blueprint, null);
     Scan scan = source.scan(inference.columns(), kept);
     infer(scan, inference, "predicting", batch -> true, receiver).remarks().forEach(notes);
@@ -187,7 +187,7 @@ public final class SavedRun implements AutoCloseable {
    * Ranks divide the files or, with too few of those, the batches. Returns how many rows of this
    * share have no label.
    */
-  private long scoreShare(Group ranks, Target target, Scorecard card, Consumer<String> notes) {
+  private long scoreShare(Group ranks, Target target, Scorecard card, Consumer<Notice> notes) {
     boolean byFile = source.table().partBytes().size() >= 2 * ranks.size();
     Inference inference = new Inference(blueprint, target);
     Scan scan =
@@ -269,7 +269,7 @@ public final class SavedRun implements AutoCloseable {
     return requireNonNull(answered.get());
   }
 
-  private void reportOddities(Consumer<String> notes) {
-    oddities.describe(CellIssue.values()).forEach(notes);
+  private void reportOddities(Consumer<Notice> notes) {
+    oddities.describe(CellIssue.values()).stream().map(Notice::info).forEach(notes);
   }
 }

@@ -3,6 +3,7 @@ package dev.lockstep.jobs.internal.report;
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.comm.internal.membership.Member;
 import dev.lockstep.internal.Disk;
+import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.internal.TimelineSummary;
@@ -164,7 +165,7 @@ public final class Recorder implements Listener {
   }
 
   /** On rank 0, once the model is saved: writes the report, and says the run's last lines. */
-  public void conclude(History history, Findings findings, Consumer<String> notes) {
+  public void conclude(History history, Findings findings, Consumer<Notice> notes) {
     Page.write(
         folder,
         title,
@@ -185,13 +186,16 @@ public final class Recorder implements Listener {
           }
         });
     if (bottleneck != null) {
-      notes.accept(bottleneck.shares());
-      notes.accept(bottleneck.advice());
+      notes.accept(Notice.info(bottleneck.shares()));
+      notes.accept(Notice.info(bottleneck.advice()));
     }
     notes.accept(
-        "the report is in "
-            + folder.resolve(Page.NAME)
-            + (wishes.trace() ? ", and the timeline in " + folder.resolve(TraceFile.NAME) : ""));
+        Notice.info(
+            "the report is in "
+                + folder.resolve(Page.NAME)
+                + (wishes.trace()
+                    ? ", and the timeline in " + folder.resolve(TraceFile.NAME)
+                    : "")));
   }
 
   private void trained(String group, Training training, Report stretch) {

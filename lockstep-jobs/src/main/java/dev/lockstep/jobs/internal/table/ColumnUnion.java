@@ -1,6 +1,7 @@
 package dev.lockstep.jobs.internal.table;
 
 import dev.lockstep.BadInputException;
+import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.lake.Listing;
@@ -34,7 +35,7 @@ final class ColumnUnion {
   private final ReadOptions options;
   private final List<String> wanted;
   private final List<Group> groups;
-  private final Map<Integer, List<String>> remarks = new HashMap<>();
+  private final Map<Integer, List<Notice>> remarks = new HashMap<>();
 
   ColumnUnion(Listing listing, List<Header> headers, ReadOptions options, List<String> wanted) {
     this.listing = listing;
@@ -85,7 +86,7 @@ final class ColumnUnion {
   }
 
   /** What the user should know of a part that lacks wanted columns. Each gap is told once. */
-  List<String> remarksOn(int part) {
+  List<Notice> remarksOn(int part) {
     return remarks.getOrDefault(part, List.of());
   }
 
@@ -186,7 +187,7 @@ final class ColumnUnion {
             + stray.header().advice());
     remark(
         stray.members().get(0),
-        "warning: " + file + " is passed over: it has no rows, and another header: " + names);
+        Notice.warning(file + " is passed over: it has no rows, and another header: " + names));
   }
 
   private void remarkOnGaps() {
@@ -205,19 +206,19 @@ final class ColumnUnion {
         (lacking, names) -> {
           Group first = groups.get(lacking.get(0));
           int others = lacking.stream().mapToInt(i -> groups.get(i).members().size()).sum() - 1;
-          remark(
-              first.members().get(0),
-              (names.stream().anyMatch(options.labels()::contains) ? "warning: " : "")
-                  + first.first().file()
+          String gap =
+              first.first().file()
                   + (others == 0 ? " has" : " and " + Spelling.count(others, "more file") + " have")
                   + " no column "
                   + Spelling.list(names.stream().map(Spelling::quote).toList())
-                  + ", so the values are missing there");
+                  + ", so the values are missing there";
+          boolean ofLabel = names.stream().anyMatch(options.labels()::contains);
+          remark(first.members().get(0), ofLabel ? Notice.warning(gap) : Notice.info(gap));
         });
   }
 
-  private void remark(int part, String text) {
-    remarks.computeIfAbsent(part, key -> new ArrayList<>()).add(text);
+  private void remark(int part, Notice notice) {
+    remarks.computeIfAbsent(part, key -> new ArrayList<>()).add(notice);
   }
 
   private boolean hasLabels(Group group) {

@@ -2,10 +2,12 @@ package dev.lockstep.jobs.internal.table;
 
 import dev.lockstep.BadInputException;
 import dev.lockstep.internal.Disk;
+import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.lake.LoggedSchema;
 import dev.lockstep.jobs.internal.lake.Part;
+import dev.lockstep.jobs.internal.table.TableReader.Findings;
 import dev.lockstep.model.internal.cells.Chunk;
 import dev.lockstep.model.internal.cells.Values;
 import java.io.IOException;
@@ -36,7 +38,7 @@ final class PartReader implements TableReader {
   private final TableReader file;
   private final List<String> names;
   private List<String> columns = List.of();
-  private List<String> remarks = List.of();
+  private List<Notice> remarks = List.of();
 
   /** For each of the columns, its place in the file's chunks; negative if it is constant. */
   private int[] sources = {};
@@ -102,7 +104,7 @@ final class PartReader implements TableReader {
   }
 
   /** Instead of {@link #select(int[])}. {@link #finish} will add {@code more} to its remarks. */
-  void select(List<String> wanted, List<String> more) {
+  void select(List<String> wanted, List<Notice> more) {
     columns = wanted;
     remarks = more;
     sources = new int[wanted.size()];

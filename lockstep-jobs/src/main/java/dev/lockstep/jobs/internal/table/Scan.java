@@ -2,6 +2,7 @@ package dev.lockstep.jobs.internal.table;
 
 import dev.lockstep.BadInputException;
 import dev.lockstep.internal.Daemons;
+import dev.lockstep.internal.Notice;
 import dev.lockstep.model.internal.cells.Chunk;
 import dev.lockstep.model.internal.cells.Values;
 import dev.lockstep.model.internal.columns.Features;
@@ -48,7 +49,7 @@ public final class Scan {
    * @param unlabelled the rows that were dropped
    */
   public record Result(
-      List<String> remarks,
+      List<Notice> remarks,
       Map<String, String> decimals,
       Map<String, String> misreadings,
       long unlabelled) {

@@ -11,6 +11,7 @@ import dev.lockstep.data.Blocks;
 import dev.lockstep.data.Dataset;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Json;
+import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.model.internal.cells.Notation;
@@ -20,6 +21,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -87,13 +89,13 @@ public final class Staging {
    * {@code notation} what an earlier model has settled.
    */
   public Profile profile(
-      DataSection wanted, Notation notation, FittingRules rules, Consumer<String> notes) {
+      DataSection wanted, Notation notation, FittingRules rules, Consumer<Notice> notes) {
     Cache.Entry entry =
         Cache.get(
             PROFILE + fingerprint() + wanted.fingerprint() + notation + rules,
             folder -> {
               TableSource source = train.under(notation, rules);
-              notes.accept("reading " + source.table());
+              notes.accept(Notice.info("reading " + source.table()));
               spool.setRecording(true);
               write(
                   folder.resolve(PROFILE), new Profiling(source, wanted, seed).profile().toJson());
@@ -125,7 +127,7 @@ public final class Staging {
     return read(entry.folder().resolve(CHECKSUM)).asText();
   }
 
-  public Staged stage(Encoders encoders, Consumer<String> notes) {
+  public Staged stage(Encoders encoders, Consumer<Notice> notes) {
     Cache.Entry entry;
     try (spool) {
       entry = Cache.get(fingerprint() + encoders.toJson(), folder -> encode(encoders, folder));
@@ -134,11 +136,14 @@ public final class Staging {
     Dataset training = open(entry.folder(), TRAIN, encoders.features(), counts);
     Dataset validating =
         data.isValidated() ? open(entry.folder(), VALIDATION, encoders.features(), counts) : null;
-    counts.path(REMARKS).forEach(remark -> notes.accept(remark.asText()));
+    List.of(Json.MAPPER.convertValue(counts.path(REMARKS), Notice[].class)).forEach(notes);
     notes.accept(
-        Spelling.count(training.size(), "training row")
-            + (validating == null ? "" : ", " + Spelling.count(validating.size(), "validation row"))
-            + (entry.reused() ? " (reusing staged blocks)" : ""));
+        Notice.info(
+            Spelling.count(training.size(), "training row")
+                + (validating == null
+                    ? ""
+                    : ", " + Spelling.count(validating.size(), "validation row"))
+                + (entry.reused() ? " (reusing staged blocks)" : "")));
     return new Staged(training, validating);
   }
 
@@ -178,7 +183,7 @@ public final class Staging {
             : training.table()
                 + " has too few rows to hold any out; give data.validation, or train.epochs");
     ObjectNode counts = Json.object().put(TRAIN, rows[0]).put(VALIDATION, validationRows);
-    encoder.remarks().forEach(counts.putArray(REMARKS)::add);
+    counts.set(REMARKS, Json.MAPPER.valueToTree(encoder.remarks()));
     counts
         .putObject(CHECKSUMS)
         .put(TRAIN, checksumOf(training))

@@ -1,6 +1,7 @@
 package dev.lockstep.jobs.internal.table;
 
 import dev.lockstep.internal.Disk;
+import dev.lockstep.internal.Notice;
 import dev.lockstep.jobs.internal.lake.Listing;
 import dev.lockstep.jobs.internal.lake.Part;
 import dev.lockstep.jobs.internal.lake.Selection;
@@ -94,7 +95,7 @@ public final class Table {
   public TableReader open(int part, List<String> columns) {
     PartReader reader = PartReader.open(listing().parts().get(part), options, columns);
     try {
-      List<String> remarks = new ArrayList<>(part == 0 ? listing().remarks() : List.of());
+      List<Notice> remarks = new ArrayList<>(part == 0 ? listing().remarks() : List.of());
       boolean whole = columns.stream().allMatch(reader::has);
       if (!whole && isPlain()) {
         reader.header().require(columns, listing().parts().get(part).file());

@@ -1,6 +1,7 @@
 package dev.lockstep.jobs.internal.table;
 
 import dev.lockstep.BadInputException;
+import dev.lockstep.internal.Notice;
 import dev.lockstep.model.internal.cells.Chunk;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -37,7 +38,7 @@ final class TableChunks implements AutoCloseable {
   /** The readers that have chunks to come, oldest first. */
   private final Deque<TableReader> open = new ArrayDeque<>();
 
-  private final List<String> remarks = new ArrayList<>();
+  private final List<Notice> remarks = new ArrayList<>();
   private final Map<String, Set<String>> decimals = new HashMap<>();
   private final List<Map.Entry<String, TableReader.Doubt>> doubts = new ArrayList<>();
 
@@ -99,7 +100,7 @@ final class TableChunks implements AutoCloseable {
     return progress;
   }
 
-  List<String> remarks() {
+  List<Notice> remarks() {
     return remarks.stream().distinct().toList();
   }
 

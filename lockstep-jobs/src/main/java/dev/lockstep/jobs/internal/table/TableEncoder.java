@@ -1,5 +1,6 @@
 package dev.lockstep.jobs.internal.table;
 
+import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Seeds;
 import dev.lockstep.model.internal.cells.Dictionary;
 import dev.lockstep.model.internal.cells.NumberList;
@@ -31,7 +32,7 @@ final class TableEncoder {
   private final Encoders encoders;
   private final Target target;
   private final CellIssueCounts oddities = new CellIssueCounts();
-  private final List<String> remarks = new ArrayList<>();
+  private final List<Notice> remarks = new ArrayList<>();
   private long unlabelled;
 
   TableEncoder(Encoders encoders, Target target) {
@@ -86,9 +87,11 @@ final class TableEncoder {
   }
 
   /** What the user should know of the rows so far. */
-  List<String> remarks() {
-    List<String> all = new ArrayList<>(remarks);
-    all.addAll(oddities.describe(CellIssue.INFINITE, CellIssue.TOO_LONG));
+  List<Notice> remarks() {
+    List<Notice> all = new ArrayList<>(remarks);
+    oddities
+        .describe(CellIssue.INFINITE, CellIssue.TOO_LONG)
+        .forEach(line -> all.add(Notice.info(line)));
     TableSource.reportUnlabelled(unlabelled, all::add);
     return all;
   }

@@ -1,5 +1,6 @@
 package dev.lockstep.jobs.internal.table;
 
+import dev.lockstep.internal.Notice;
 import dev.lockstep.model.internal.cells.Chunk;
 import java.util.List;
 import java.util.Map;
@@ -67,8 +68,8 @@ public interface TableReader extends AutoCloseable {
    * @param decimals as in {@link Notation}: the marks that the selected columns were read with
    * @param doubts by column, where a value was read with a mark that may be wrong
    */
-  record Findings(List<String> remarks, Map<String, String> decimals, Map<String, Doubt> doubts) {
-    public Findings(List<String> remarks, Map<String, String> decimals) {
+  record Findings(List<Notice> remarks, Map<String, String> decimals, Map<String, Doubt> doubts) {
+    public Findings(List<Notice> remarks, Map<String, String> decimals) {
       this(remarks, decimals, Map.of());
     }
   }

@@ -1,6 +1,7 @@
 package dev.lockstep.jobs.internal.table;
 
 import dev.lockstep.BadInputException;
+import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.model.internal.cells.Cleaning;
@@ -34,9 +35,9 @@ public record TableSource(
     return new Scan(this, cleaned, raw);
   }
 
-  public static void reportUnlabelled(long rows, Consumer<String> notes) {
+  public static void reportUnlabelled(long rows, Consumer<Notice> notes) {
     if (rows > 0) {
-      notes.accept("warning: dropped " + Spelling.count(rows, "row") + " with no label");
+      notes.accept(Notice.warning("dropped " + Spelling.count(rows, "row") + " with no label"));
     }
   }
 

@@ -13,6 +13,7 @@ import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.FolderLock;
 import dev.lockstep.internal.Json;
+import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Signals;
 import dev.lockstep.jobs.internal.folder.CheckpointedJob;
@@ -61,11 +62,11 @@ public final class Evaluator {
   private final TrainingRun run;
   private final Roles roles;
   private final ChiefStatusFile.Reader chief;
-  private final Consumer<String> notes;
+  private final Consumer<Notice> notes;
   private final List<ObjectNode> lines = new ArrayList<>();
   private volatile @Nullable String signal;
 
-  Evaluator(TrainingRun run, Roles roles, ChiefStatusFile.Reader chief, Consumer<String> notes) {
+  Evaluator(TrainingRun run, Roles roles, ChiefStatusFile.Reader chief, Consumer<Notice> notes) {
     this.run = run;
     this.roles = roles;
     this.chief = chief;
@@ -83,9 +84,10 @@ public final class Evaluator {
   void run() {
     if (!run.job.data().isValidated() || !run.hasCheckpoints()) {
       notes.accept(
-          "warning: the job has no "
-              + (run.hasCheckpoints() ? "validation data" : "checkpoints")
-              + ", so the evaluator has nothing to do");
+          Notice.warning(
+              "the job has no "
+                  + (run.hasCheckpoints() ? "validation data" : "checkpoints")
+                  + ", so the evaluator has nothing to do"));
       return;
     }
     TrainingRun.Prepared prepared =
@@ -121,7 +123,8 @@ public final class Evaluator {
       Optional<FolderLock> lock = FolderLock.attempt(folder.resolve(BEST));
       if (lock.isEmpty()) {
         notes.accept(
-            "another evaluator follows " + folder + ", so this one only waits for the end");
+            Notice.info(
+                "another evaluator follows " + folder + ", so this one only waits for the end"));
         await(ChiefStatusFile.News::ended, watchdog);
         return;
       }
@@ -204,7 +207,7 @@ public final class Evaluator {
           WeightFiles.load(best, worker.model());
           fitted.save(worker.model(), folder);
         }
-        notes.accept("kept the best weights, from step " + bestStep);
+        notes.accept(Notice.info("kept the best weights, from step " + bestStep));
       }
       if (roles.own().address() == null && roles.tasks().get(0).address() == null) {
         chief.remove();
@@ -268,7 +271,7 @@ public final class Evaluator {
         Disk.publish(
             folder.resolve(RECORD),
             draft -> Files.write(draft, lines.stream().map(JsonNode::toString).toList()));
-        notes.accept("evaluated " + line);
+        notes.accept(Notice.info("evaluated " + line));
       }
     }
 

@@ -48,7 +48,7 @@ public record Fitting(Job job, Architecture architecture, FittingRules rules) {
   }
 
   /** Surveys the {@link #columns} of the job's files. */
-  Profile survey(Staging staging, Consumer<String> notes) {
+  Profile survey(Staging staging, Consumer<Notice> notes) {
     return staging.profile(columns(), notation(), rules, notes);
   }
 

@@ -3,6 +3,7 @@ package dev.lockstep.jobs.internal.training;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.internal.Json;
+import dev.lockstep.internal.Notice;
 import dev.lockstep.jobs.internal.settings.Job;
 import dev.lockstep.jobs.internal.settings.JobText;
 import dev.lockstep.jobs.internal.table.ColumnSpec;
@@ -37,7 +38,7 @@ public final class JobDraft {
       Path table,
       String labelColumn,
       List<String> overrides,
-      Consumer<String> notes,
+      Consumer<Notice> notes,
       ReadingProgress progress) {
     ObjectNode tree = Json.object();
     tree.putObject("data")
@@ -48,8 +49,7 @@ public final class JobDraft {
     Job job = Job.read(text, Path.of(""));
     Fitting fitting = new Fitting(job, job.architecture(), FittingRules.CURRENT);
     Staging staging = new Staging(new Tables(job.data(), Path.of("")), job.seed(), progress);
-    Profile profile =
-        fitting.profile(fitting.survey(staging, notes), notice -> notes.accept(notice.line()));
+    Profile profile = fitting.profile(fitting.survey(staging, notes), notes);
     List<Label> labels = fitting.labels(profile);
 
     StringBuilder yaml = new StringBuilder("data:\n");

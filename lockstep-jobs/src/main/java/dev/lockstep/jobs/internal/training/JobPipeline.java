@@ -6,6 +6,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.data.Dataset;
 import dev.lockstep.data.Pipeline;
 import dev.lockstep.internal.Json;
+import dev.lockstep.internal.Notice;
 import dev.lockstep.jobs.internal.settings.Job;
 import dev.lockstep.jobs.internal.settings.JobText;
 import dev.lockstep.jobs.internal.table.Encoders;
@@ -58,7 +59,7 @@ public final class JobPipeline implements Pipeline.Factory {
     ObjectNode tree = (ObjectNode) Json.parse(String.valueOf(settings.get("job")));
     tree.withObjectProperty("model").remove("init");
     Job job = Job.read(new JobText("the job", tree), folder);
-    Consumer<String> notes = LoggerFactory.getLogger(JobPipeline.class)::info;
+    Consumer<Notice> notes = notice -> notice.log(LoggerFactory.getLogger(JobPipeline.class));
     Staging staging = new Staging(new Tables(job.data(), folder), job.seed(), ReadingProgress.NONE);
     Staging.Staged staged =
         staging.stage(

@@ -3,6 +3,7 @@ package dev.lockstep.jobs.internal.training;
 import dev.lockstep.cluster.internal.Roles;
 import dev.lockstep.cluster.internal.Variables;
 import dev.lockstep.comm.internal.Group;
+import dev.lockstep.internal.Notice;
 import dev.lockstep.jobs.internal.folder.FolderRun;
 import dev.lockstep.jobs.internal.folder.RunFolder;
 import dev.lockstep.jobs.internal.settings.ClusterSection;
@@ -32,9 +33,9 @@ public record RoleRun(TrainingRun run, Roles roles, Variables variables) {
       display.onFolder(out);
     }
     Servers.Setup setup =
-        new Servers.Setup(roles, variables, out, run.job.cluster(), display::println);
+        new Servers.Setup(roles, variables, out, run.job.cluster(), display::show);
     if (own.evaluates()) {
-      new Evaluator(run, roles, new ChiefStatusFile.Reader(beaconFile, variables), display::println)
+      new Evaluator(run, roles, new ChiefStatusFile.Reader(beaconFile, variables), display::show)
           .run();
     } else if (own.serves() && served) {
       Servers.load()
@@ -45,16 +46,15 @@ public record RoleRun(TrainingRun run, Roles roles, Variables variables) {
                   ? null
                   : encoders -> run.firstWeights(Encoders.parse(encoders)));
     } else if (own.serves()) {
-      display.println(
-          "warning: the job's strategy uses no servers, so " + own + " has nothing to do");
+      display.show(
+          Notice.warning("the job's strategy uses no servers, so " + own + " has nothing to do"));
     } else if (roles.rank() > 0 && served) {
       Servers.load()
           .work(
               setup,
               encoders -> {
                 TrainingRun.Prepared prepared =
-                    run.watched(
-                        () -> run.prepare(Encoders.parse(encoders), true, display::println));
+                    run.watched(() -> run.prepare(Encoders.parse(encoders), true, display::show));
                 return assignment(prepared, run.trainer(prepared).build());
               });
     } else if (roles.rank() > 0) {
@@ -83,7 +83,7 @@ public record RoleRun(TrainingRun run, Roles roles, Variables variables) {
   }
 
   private Path lead(Servers.Setup setup, FolderRun.Display display, Listener... others) {
-    Consumer<String> notes = display::println;
+    Consumer<Notice> notes = display::show;
     CompletableFuture<String> fitted = new CompletableFuture<>();
     return run.owning(
         notes,

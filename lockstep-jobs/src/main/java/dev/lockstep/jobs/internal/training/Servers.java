@@ -3,6 +3,7 @@ package dev.lockstep.jobs.internal.training;
 import dev.lockstep.BadInputException;
 import dev.lockstep.cluster.internal.Roles;
 import dev.lockstep.cluster.internal.Variables;
+import dev.lockstep.internal.Notice;
 import dev.lockstep.jobs.internal.settings.ClusterSection;
 import dev.lockstep.optim.Optimizer;
 import dev.lockstep.train.Fit;
@@ -26,7 +27,7 @@ public interface Servers {
       Variables variables,
       @Nullable Path folder,
       ClusterSection cluster,
-      Consumer<String> notes) {}
+      Consumer<Notice> notes) {}
 
   /** What a trainer has once its data is staged. All must have the same {@code facts}. */
   record Assignment(TrainerParts parts, Map<String, String> facts) {}

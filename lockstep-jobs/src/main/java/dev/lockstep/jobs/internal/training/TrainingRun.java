@@ -8,6 +8,7 @@ import dev.lockstep.data.Dataset;
 import dev.lockstep.data.Datasets;
 import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.Disk;
+import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
 import dev.lockstep.jobs.internal.folder.CheckpointedJob;
 import dev.lockstep.jobs.internal.folder.FolderRun;
@@ -113,12 +114,12 @@ public final class TrainingRun extends FolderRun {
     ranks.agree(FlatSettings.ofRank(job.resolved()));
     return together(
         ranks,
-        display::println,
+        display::show,
         () -> {
           try (JobPipeline.Service service =
               dataService == null ? null : dataService.apply(ranks)) {
             Path written =
-                train(ranks, prepareInTurn(ranks, service, display::println), display, others);
+                train(ranks, prepareInTurn(ranks, service, display::show), display, others);
             if (service != null) {
               // A rank may hold the others' dispatcher.
               ranks.gather("the end of reading", new byte[0]);
@@ -153,7 +154,7 @@ public final class TrainingRun extends FolderRun {
 
   private Path train(Group ranks, Prepared prepared, Display display, Listener... others) {
     boolean first = ranks.rank() == 0;
-    Path chosen = begin(ranks, display::println);
+    Path chosen = begin(ranks, display::show);
     Trainer trainer =
         adapted(leading(prepared, chosen, first, display, others).communicator(ranks).build());
     Dataset train = prepared.data().train();
@@ -163,7 +164,7 @@ public final class TrainingRun extends FolderRun {
     }
     try (Fit fit = validation == null ? trainer.fit(train) : trainer.fit(train, validation)) {
       if (first) {
-        save(prepared, fit, chosen, display::println);
+        save(prepared, fit, chosen, display::show);
       }
     }
     return chosen;
@@ -175,7 +176,7 @@ public final class TrainingRun extends FolderRun {
   }
 
   /** For a task that sees the run folder: those of the checkpoints that it resumes, or new ones. */
-  Encoders encoders(Consumer<String> notes) {
+  Encoders encoders(Consumer<Notice> notes) {
     Optional<CheckpointedJob> saved =
         resumes() ? CheckpointedJob.ofNewest(checkpointsOf(folder())) : Optional.empty();
     Optional<String> conflict = saved.flatMap(earlier -> runFolder().job().conflictWith(earlier));
@@ -192,8 +193,7 @@ public final class TrainingRun extends FolderRun {
                       job,
                       job.architecture(),
                       resumes() ? FittingRules.FORMAT_1 : FittingRules.CURRENT);
-              return fitting.encoders(
-                  fitting.survey(staging(), notes), notice -> notes.accept(notice.line()));
+              return fitting.encoders(fitting.survey(staging(), notes), notes);
             });
   }
 
@@ -202,7 +202,7 @@ public final class TrainingRun extends FolderRun {
     return FittedJob.of(job, job.architecture(), encoders).firstWeights().orElseThrow();
   }
 
-  Prepared prepare(Encoders encoders, boolean follows, Consumer<String> notes) {
+  Prepared prepare(Encoders encoders, boolean follows, Consumer<Notice> notes) {
     // Frozen weights never come from the servers.
     return prepare(encoders, follows && job.frozen().list().isEmpty(), null, null, notes);
   }
@@ -213,7 +213,7 @@ public final class TrainingRun extends FolderRun {
       boolean follows,
       JobPipeline.@Nullable Service service,
       @Nullable Group ranks,
-      Consumer<String> notes) {
+      Consumer<Notice> notes) {
     FittedJob fitted = FittedJob.of(job, job.architecture(), encoders);
     MemoryCheck memory = new MemoryCheck(fitted);
     if (ranks == null) {
@@ -266,7 +266,7 @@ public final class TrainingRun extends FolderRun {
     return trainersValidate() ? prepared.data().validation() : null;
   }
 
-  void save(Prepared prepared, Fit fit, Path runFolder, Consumer<String> notes) {
+  void save(Prepared prepared, Fit fit, Path runFolder, Consumer<Notice> notes) {
     FittedJob fitted = prepared.fitted();
     Module module = fit.model().module();
     fitted.save(module, runFolder);
@@ -280,7 +280,7 @@ public final class TrainingRun extends FolderRun {
                   prepared.heads(),
                   fit.history(),
                   new Staging.Staged(prepared.data().train(), validation),
-                  notice -> notes.accept(notice.line()));
+                  notes);
             });
     // That takes one of the cores.
     Libtorch.useThreads(Math.max(1, Runtime.getRuntime().availableProcessors() - 1), 0);
@@ -314,7 +314,7 @@ public final class TrainingRun extends FolderRun {
    * find it in the cache.
    */
   private Prepared prepareInTurn(
-      Group ranks, JobPipeline.@Nullable Service service, Consumer<String> notes) {
+      Group ranks, JobPipeline.@Nullable Service service, Consumer<Notice> notes) {
     FailureDetector watch = ranks.session().watch();
     Duration usual = watch.setTimeout(STAGING);
     Encoders encoders =

@@ -119,12 +119,13 @@ final class Chief implements Crew, AutoCloseable {
         .setup
         .notes()
         .accept(
-            Spelling.count(shards(), "server")
-                + " and "
-                + Spelling.count(
-                    seats.size(),
-                    station.isAsynchronous() ? "asynchronous worker" : "synchronous worker")
-                + " are ready");
+            Notice.info(
+                Spelling.count(shards(), "server")
+                    + " and "
+                    + Spelling.count(
+                        seats.size(),
+                        station.isAsynchronous() ? "asynchronous worker" : "synchronous worker")
+                    + " are ready"));
     Calls hub = roll.fate.untilOver(new ChiefCalls(roll, board));
     roll.fate.start(
         "replicas",

@@ -1,6 +1,7 @@
 package dev.lockstep.services.internal.servers;
 
 import dev.lockstep.cluster.Layout;
+import dev.lockstep.internal.Notice;
 import dev.lockstep.jobs.internal.training.Servers;
 import dev.lockstep.optim.Optimizer;
 import dev.lockstep.services.internal.rpc.Calls;
@@ -45,7 +46,7 @@ public final class FlightServers implements Servers {
                     hub,
                     station.rank(),
                     new TaskRegistry.Enrolment(layout.replicas(), assignment.facts()));
-            setup.notes().accept("training with " + layout);
+            setup.notes().accept(Notice.info("training with " + layout));
             try (ServerGroup servers = new ServerGroup(station, line.fate, ports)) {
               new WorkerThreads(station, line.fate, hub, servers, assignment.parts(), layout, null)
                   .run();

@@ -6,6 +6,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.Durations;
 import dev.lockstep.internal.Json;
+import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Require;
 import java.io.IOException;
@@ -37,7 +38,7 @@ final class SimulationScheduler implements AutoCloseable {
   private final SolverSection section;
   private final int count;
   private final boolean validation;
-  private final Consumer<String> notes;
+  private final Consumer<Notice> notes;
   private final CompletableFuture<Boolean> over = new CompletableFuture<>();
   private final List<CompletableFuture<Boolean>> lanes = new ArrayList<>();
 
@@ -54,7 +55,7 @@ final class SimulationScheduler implements AutoCloseable {
   private boolean hasEverCalled;
 
   SimulationScheduler(
-      Solver solver, SolverSection section, int count, boolean validation, Consumer<String> notes) {
+      Solver solver, SolverSection section, int count, boolean validation, Consumer<Notice> notes) {
     this.solver = solver;
     this.section = section;
     this.count = count;
@@ -150,7 +151,7 @@ final class SimulationScheduler implements AutoCloseable {
     long id = idOf(number);
     String what = "simulation " + id + " " + problem.get();
     if (attempt < section.maxFailures()) {
-      notes.accept("warning: " + what + ", and runs again. Its log is " + solver.logOf(id));
+      notes.accept(Notice.warning(what + ", and runs again. Its log is " + solver.logOf(id)));
       return false;
     }
     abandoned.set(number);
@@ -169,12 +170,12 @@ final class SimulationScheduler implements AutoCloseable {
             + "."
             + endOf(solver.logOf(id)));
     notes.accept(
-        "warning: "
-            + what
-            + ". That was failure "
-            + attempt
-            + ", so new parameters are drawn. Its log is "
-            + solver.logOf(id));
+        Notice.warning(
+            what
+                + ". That was failure "
+                + attempt
+                + ", so new parameters are drawn. Its log is "
+                + solver.logOf(id)));
     return true;
   }
 

@@ -10,6 +10,7 @@ import dev.lockstep.data.Datasets;
 import dev.lockstep.data.StreamBuffer;
 import dev.lockstep.data.internal.Samples;
 import dev.lockstep.internal.Disk;
+import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.internal.Token;
@@ -86,9 +87,9 @@ public final class StudyRun extends FolderRun {
   public Path run(Group ranks, Display display, Listener... others) {
     return together(
         ranks,
-        display::println,
+        display::show,
         () -> {
-          Path folder = begin(ranks, display::println);
+          Path folder = begin(ranks, display::show);
           StreamBuffer buffer = study.buffer().get();
           Samples held = new Samples(Samples.Policy.FIFO, Integer.MAX_VALUE, 0, 1);
           try (StudyListener director = new StudyListener(Samples.of(buffer));
@@ -96,7 +97,7 @@ public final class StudyRun extends FolderRun {
                   new StepReceiver(study, ranks, Samples.of(buffer), held, director)) {
             Duration usual = ranks.session().watch().setTimeout(STAGING);
             if (ranks.rank() == 0) {
-              ranks.interruptibly(() -> prepare(folder, intake, director, held, display::println));
+              ranks.interruptibly(() -> prepare(folder, intake, director, held, display::show));
             }
             Dataset validation =
                 study.validation() == 0 ? null : shared(ranks, folder.resolve(VALIDATION));
@@ -112,12 +113,12 @@ public final class StudyRun extends FolderRun {
               Map<Long, Long> uses = uses(ranks, Samples.of(buffer));
               if (ranks.rank() == 0) {
                 director.close();
-                conclude(fit, director.report(uses), folder, display::println);
+                conclude(fit, director.report(uses), folder, display::show);
                 report(
                     fit,
                     new Recorder.Findings(
                         constantOn(validation), List.of(), study.space().summaries()),
-                    display::println);
+                    display::show);
               }
               ranks.session().watch().setTimeout(STAGING);
               ranks.gather("the end of the study", new byte[0]);
@@ -153,7 +154,7 @@ public final class StudyRun extends FolderRun {
       StepReceiver intake,
       StudyListener director,
       Samples held,
-      Consumer<String> notes) {
+      Consumer<Notice> notes) {
     Token.publish(folder.resolve(TOKEN), intake.token.secret());
     Solver solver =
         new Solver(
@@ -168,7 +169,8 @@ public final class StudyRun extends FolderRun {
     if (study.validation() > 0
         && !(request.intent().resume() && Files.exists(folder.resolve(VALIDATION)))) {
       notes.accept(
-          "running " + Spelling.count(study.validation(), "simulation") + " to validate on");
+          Notice.info(
+              "running " + Spelling.count(study.validation(), "simulation") + " to validate on"));
       SimulationScheduler campaign =
           new SimulationScheduler(solver, study.solver(), study.validation(), true, notes);
       director.run(campaign);
@@ -234,7 +236,7 @@ public final class StudyRun extends FolderRun {
   }
 
   /** A test that fails is reported, since the model is there all the same. */
-  private void conclude(Fit fit, ObjectNode report, Path folder, Consumer<String> notes) {
+  private void conclude(Fit fit, ObjectNode report, Path folder, Consumer<Notice> notes) {
     Model.of(fit.model().module(), Map.of("study", study.resolved())).overwrite(folder);
     JsonNode runs = report.path("simulations");
     LongSummaryStatistics uses =
@@ -242,15 +244,16 @@ public final class StudyRun extends FolderRun {
             .mapToLong(each -> Long.parseLong(each.getKey()))
             .summaryStatistics();
     notes.accept(
-        String.format(
-            Locale.ROOT,
-            "%s done, %s failed, %s redrawn; %s, each used %d to %d times",
-            Spelling.count(runs.path("done").asLong(), "simulation"),
-            Spelling.count(runs.path("failed_runs").asLong(), "run"),
-            runs.path("redrawn"),
-            Spelling.count(report.path("samples").asLong(), "sample"),
-            uses.getCount() == 0 ? 0 : uses.getMin(),
-            Math.max(0, uses.getMax())));
+        Notice.info(
+            String.format(
+                Locale.ROOT,
+                "%s done, %s failed, %s redrawn; %s, each used %d to %d times",
+                Spelling.count(runs.path("done").asLong(), "simulation"),
+                Spelling.count(runs.path("failed_runs").asLong(), "run"),
+                runs.path("redrawn"),
+                Spelling.count(report.path("samples").asLong(), "sample"),
+                uses.getCount() == 0 ? 0 : uses.getMin(),
+                Math.max(0, uses.getMax()))));
     if (!study.test().isEmpty()) {
       ObjectNode test = report.putObject("test");
       try {
@@ -258,9 +261,11 @@ public final class StudyRun extends FolderRun {
       } catch (BadInputException e) {
         test.put("passed", false).put("output", e.getMessage());
       }
+      String output = test.path("output").asText();
       notes.accept(
-          (test.path("passed").asBoolean() ? "test: " : "warning: ")
-              + test.path("output").asText());
+          test.path("passed").asBoolean()
+              ? Notice.ofLines(Notice.Level.INFO, "test: " + output)
+              : Notice.ofLines(Notice.Level.WARNING, output));
     }
     Disk.publish(
         folder.resolve(REPORT), draft -> Files.writeString(draft, report.toPrettyString() + "\n"));

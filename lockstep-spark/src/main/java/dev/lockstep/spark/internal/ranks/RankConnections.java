@@ -71,7 +71,8 @@ final class RankConnections implements DriverEndpoint.Service {
 
   static Notice noticeIn(JsonNode message) {
     String text = message.path(LINE).asText();
-    return message.path(WARNING).asBoolean() ? Notice.warning(text) : Notice.info(text);
+    return Notice.ofLines(
+        message.path(WARNING).asBoolean() ? Notice.Level.WARNING : Notice.Level.INFO, text);
   }
 
   @Override

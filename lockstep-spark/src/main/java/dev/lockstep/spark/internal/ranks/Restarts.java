@@ -21,7 +21,7 @@ final class Restarts {
               : failure)
           .toException(false, null);
     }
-    notes.accept(Notice.warning(failure.message()));
+    notes.accept(Notice.ofLines(Notice.Level.WARNING, failure.message()));
     notes.accept(Notice.info("restart " + (used + 1) + " of " + most));
   }
 }

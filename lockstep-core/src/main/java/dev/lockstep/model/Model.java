@@ -5,10 +5,10 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.data.Batch;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Require;
-import dev.lockstep.model.internal.RankModels;
 import dev.lockstep.model.internal.cells.Cleaning;
 import dev.lockstep.model.internal.files.ModelFiles;
 import dev.lockstep.model.internal.files.SavedModel;
+import dev.lockstep.model.internal.networks.CustomArchitecture;
 import dev.lockstep.model.internal.networks.ModelSpec;
 import dev.lockstep.model.internal.networks.ModulePool;
 import dev.lockstep.nn.Module;
@@ -29,9 +29,6 @@ import org.jspecify.annotations.Nullable;
  * the supplier builds on the same weights.
  */
 public final class Model implements AutoCloseable {
-  static {
-    RankModels.ACCESS.set(Model::of);
-  }
 
   /** Only the model of a job has one. */
   private final @Nullable RowPredictor rows;
@@ -56,17 +53,28 @@ public final class Model implements AutoCloseable {
    * @param notes numbers, strings, lists and maps to store in {@code model.json}
    */
   public static Model of(Module module, Map<String, ?> notes) {
-    return of(new ModulePool(module, null), notes, 0);
+    return new Model(new ModulePool(module, null), custom(module, notes), null, 0);
   }
 
-  private static Model of(ModulePool modules, Map<String, ?> notes, int rank) {
+  /**
+   * As {@link #of(Module, Map)}, for a module that every rank of a job has.
+   *
+   * @param more builds the same module anew, for predictions that run at once
+   * @param rank this process's; only the model of rank 0 is ever written
+   */
+  public static Model of(
+      Module module, Supplier<? extends Module> more, Map<String, ?> notes, int rank) {
+    return new Model(new ModulePool(module, more), custom(module, notes), null, rank);
+  }
+
+  private static ObjectNode custom(Module module, Map<String, ?> notes) {
     ObjectNode description = Json.object();
-    description
-        .putObject("architecture")
-        .put("type", ModelSpec.CUSTOM)
-        .put("class", modules.module().getClass().getName());
-    description.set("notes", Json.MAPPER.valueToTree(new TreeMap<>(notes)));
-    return new Model(modules, description, null, rank);
+    description.set("architecture", CustomArchitecture.describe(module));
+    return noting(description, notes);
+  }
+
+  private static ObjectNode noting(ObjectNode description, Map<String, ?> notes) {
+    return description.set("notes", Json.MAPPER.valueToTree(new TreeMap<>(notes)));
   }
 
   /**
@@ -124,14 +132,17 @@ public final class Model implements AutoCloseable {
     return modules.borrowing(forward -> rows().predict(rows, forward));
   }
 
-  /** The names of the classes that the outputs stand for, if the {@code Dataset} named them. */
+  /** The same module with other notes. Closing either model closes both. */
+  public Model withNotes(Map<String, ?> notes) {
+    return new Model(modules, noting(description.deepCopy(), notes), rows, rank);
+  }
+
+  /**
+   * The names of the classes that the outputs stand for, if the {@code Dataset} named them: the
+   * note {@code classes}.
+   */
   public List<String> classes() {
-    return description
-        .path("notes")
-        .path(RankModels.CLASSES)
-        .valueStream()
-        .map(JsonNode::asText)
-        .toList();
+    return description.path("notes").path("classes").valueStream().map(JsonNode::asText).toList();
   }
 
   /** Predictions follow changes to its weights, buffers and modes, but not to its other fields. */

@@ -10,8 +10,6 @@ import dev.lockstep.comm.internal.membership.FailureDetector;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Require;
 import dev.lockstep.model.Model;
-import dev.lockstep.model.internal.RankModels;
-import dev.lockstep.model.internal.networks.ModulePool;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.internal.Modes;
 import dev.lockstep.nn.internal.SharedModules;
@@ -35,6 +33,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -81,7 +80,7 @@ public final class Replicas implements AutoCloseable {
   private final ClassNames classes;
 
   /** The first model, for predictions between runs and after the last. */
-  private final ModulePool pool;
+  private final AtomicReference<@Nullable Model> offered = new AtomicReference<>();
 
   private long steps;
   private boolean modelReleased;
@@ -143,8 +142,6 @@ public final class Replicas implements AutoCloseable {
       throw Gpus.isOutOfMemory(e) ? MemoryAdvice.forModel(e) : e;
     }
     shared = weights;
-    pool =
-        new ModulePool(models.get(0), () -> ReplicaModels.make(settings.model(), settings.seed()));
   }
 
   public static Builder builder() {
@@ -237,9 +234,14 @@ public final class Replicas implements AutoCloseable {
     }
     Map<String, Object> notes = new HashMap<>(Map.of("seed", settings.seed(), "steps", steps));
     if (!classes.names().isEmpty()) {
-      notes.put(RankModels.CLASSES, classes.names());
+      notes.put("classes", classes.names());
     }
-    return RankModels.ACCESS.get().of(pool, notes, group.rank());
+    return requireNonNull(
+        offered.updateAndGet(
+            earlier ->
+                earlier == null
+                    ? Model.of(models.get(0), this::makeModel, notes, group.rank())
+                    : earlier.withNotes(notes)));
   }
 
   @Override
@@ -254,7 +256,8 @@ public final class Replicas implements AutoCloseable {
       }
       models.stream().skip(1).forEach(Module::close);
       if (!modelReleased) {
-        pool.close();
+        // A model lets the predictions that are under way finish.
+        Optional.ofNullable(offered.get()).ifPresentOrElse(Model::close, models.get(0)::close);
       }
     }
     if (ownsGroup) {

@@ -1,7 +1,9 @@
 package dev.lockstep.model.internal.networks;
 
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.BadInputException;
 import dev.lockstep.LockstepException;
+import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Require;
 import dev.lockstep.model.internal.columns.Features;
 import dev.lockstep.model.internal.columns.Label;
@@ -20,6 +22,11 @@ import java.util.function.Supplier;
 /** The architecture of a module that a user's code builds for fitted columns and labels. */
 public record CustomArchitecture(BiFunction<Features, List<Label>, ? extends Module> code)
     implements Architecture {
+  /** What a {@code model.json} has as the architecture of such a module. */
+  public static ObjectNode describe(Module module) {
+    return Json.object().put("type", ModelSpec.CUSTOM).put("class", module.getClass().getName());
+  }
+
   /** A {@link Sequential} gets numeric inputs side by side, as one of a job does. */
   @Override
   public Supplier<Module> factory(Features features, List<Label> labels) {

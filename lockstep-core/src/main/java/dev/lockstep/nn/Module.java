@@ -8,10 +8,7 @@ import dev.lockstep.nn.internal.Modes.Mode;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
-import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.LinkedHashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.function.BiConsumer;
 
@@ -142,30 +139,35 @@ public abstract class Module implements AutoCloseable {
 
   /** Copies a state in. Unless all names and shapes match, it throws and changes nothing. */
   public final void loadState(Tensors state) {
+    load(state, PartialLoad.allThatFit(), true);
+  }
+
+  /**
+   * Copies in the part of a state that fits, like PyTorch's {@code strict=False}, but also passes
+   * over tensors of another shape. If none fits, it throws.
+   */
+  public final LoadReport loadState(Tensors state, PartialLoad part) {
+    return load(state, part, false);
+  }
+
+  private LoadReport load(Tensors state, PartialLoad part, boolean strict) {
     try (Scope scope = Scope.open()) {
-      Map<String, Tensor> own = state().asMap();
-      List<String> problems = new ArrayList<>();
-      own.forEach(
-          (name, tensor) -> {
-            Tensor given = state.asMap().get(name);
-            if (given == null) {
-              problems.add(name + " is missing");
-            } else if (!Arrays.equals(given.shape(), tensor.shape())) {
-              problems.add(
-                  name
-                      + " has the shape "
-                      + Arrays.toString(given.shape())
-                      + " where the model has "
-                      + Arrays.toString(tensor.shape()));
-            }
-          });
-      state.asMap().keySet().stream()
-          .filter(name -> !own.containsKey(name))
-          .forEach(name -> problems.add("the model has no " + Spelling.quote(name)));
+      Tensors own = state();
+      LoadReport report = part.plan(shapes(state), shapes(own));
       Require.that(
-          problems.isEmpty(), "the weights do not fit the model: " + Spelling.list(problems));
-      own.forEach((name, tensor) -> tensor.copyFrom(state.get(name).detach()));
+          !strict || report.differences().isEmpty(),
+          "the weights do not fit the model: "
+              + Spelling.list(report.differences())
+              + ". To load only those that do, give loadState or initialWeights a PartialLoad.");
+      report.loaded().forEach((name, source) -> own.get(name).copyFrom(state.get(source).detach()));
+      return report;
     }
+  }
+
+  private static Map<String, long[]> shapes(Tensors tensors) {
+    Map<String, long[]> shapes = new LinkedHashMap<>();
+    tensors.asMap().forEach((name, tensor) -> shapes.put(name, tensor.shape()));
+    return shapes;
   }
 
   /**

@@ -37,7 +37,7 @@ final class LoneWorker implements Worker {
     this.data = data;
     model = RemoteTable.detachAll(ReplicaModels.make(settings.model(), settings.seed()));
     // Frozen weights never come from the servers.
-    settings.initialWeights().accept(model);
+    settings.initialWeights().applyTo(model);
     modes = new Modes(model);
     gradient = new LoneGradient(model);
   }

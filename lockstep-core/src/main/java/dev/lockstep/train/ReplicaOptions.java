@@ -8,6 +8,7 @@ import dev.lockstep.internal.Require;
 import dev.lockstep.model.Model;
 import dev.lockstep.model.internal.files.WeightFiles;
 import dev.lockstep.nn.Module;
+import dev.lockstep.nn.PartialLoad;
 import dev.lockstep.optim.Adam;
 import dev.lockstep.optim.Optimizer;
 import dev.lockstep.strategy.Compression;
@@ -18,7 +19,6 @@ import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -32,8 +32,7 @@ public abstract sealed class ReplicaOptions<B extends ReplicaOptions<B>>
     permits Trainer.Builder, Replicas.Builder {
   private @Nullable Supplier<? extends Module> model;
   private Optimizer optimizer = Adam.builder().build();
-  private Consumer<Module> initialWeights = fresh -> {};
-  private List<String> initialClasses = List.of();
+  private InitialWeights initialWeights = InitialWeights.FRESH;
   private long seed;
   private int batchSize = 256;
   private int replicas;
@@ -68,8 +67,16 @@ public abstract sealed class ReplicaOptions<B extends ReplicaOptions<B>>
 
   /** Starts from a safetensors file, whose names and shapes must be the model's. */
   public final B initialWeights(Path file) {
-    initialWeights = module -> WeightFiles.load(file, module);
-    initialClasses = List.of();
+    initialWeights = InitialWeights.whole(module -> WeightFiles.load(file, module), List.of());
+    return self();
+  }
+
+  /**
+   * Starts from the part of a safetensors file that fits, and for the rest from the seed. The
+   * {@link LoadReport} goes to the log, and to {@link Listener#onNotice} on rank 0.
+   */
+  public final B initialWeights(Path file, PartialLoad part) {
+    initialWeights = InitialWeights.partial(module -> WeightFiles.load(file, module, part));
     return self();
   }
 
@@ -78,8 +85,18 @@ public abstract sealed class ReplicaOptions<B extends ReplicaOptions<B>>
    * their numbers, if it knows all that the data has.
    */
   public final B initialWeights(Model source) {
-    initialWeights = module -> module.loadState(source.module().state());
-    initialClasses = source.classes();
+    initialWeights =
+        InitialWeights.whole(module -> module.loadState(source.module().state()), source.classes());
+    return self();
+  }
+
+  /**
+   * As {@link #initialWeights(Path, PartialLoad)}, from another model. The training data numbers
+   * the classes afresh.
+   */
+  public final B initialWeights(Model source, PartialLoad part) {
+    initialWeights =
+        InitialWeights.partial(module -> module.loadState(source.module().state(), part));
     return self();
   }
 
@@ -199,7 +216,6 @@ public abstract sealed class ReplicaOptions<B extends ReplicaOptions<B>>
         model,
         optimizer,
         initialWeights,
-        initialClasses,
         seed,
         batchSize,
         replicas,

@@ -29,7 +29,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeSet;
-import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -47,8 +46,7 @@ import org.slf4j.LoggerFactory;
 record ReplicaSettings(
     Supplier<? extends Module> model,
     Optimizer optimizer,
-    Consumer<Module> initialWeights,
-    List<String> initialClasses,
+    InitialWeights initialWeights,
     long seed,
     int batchSize,
     int replicas,
@@ -128,7 +126,6 @@ record ReplicaSettings(
         () -> RemoteTable.detachAll(model.get()),
         optimizer,
         initialWeights,
-        initialClasses,
         seed,
         batchSize,
         layout.replicas(),

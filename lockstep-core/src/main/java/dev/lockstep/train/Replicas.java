@@ -7,6 +7,7 @@ import dev.lockstep.comm.Communicator;
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.comm.internal.Nccl;
 import dev.lockstep.comm.internal.membership.FailureDetector;
+import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Require;
 import dev.lockstep.model.Model;
@@ -82,6 +83,9 @@ public final class Replicas implements AutoCloseable {
   /** The first model, for predictions between runs and after the last. */
   private final AtomicReference<@Nullable Model> offered = new AtomicReference<>();
 
+  /** What was left out of the initial weights. Only rank 0 loads them. */
+  private @Nullable Notice loadNotice;
+
   private long steps;
   private boolean modelReleased;
   private boolean abandoned;
@@ -92,7 +96,7 @@ public final class Replicas implements AutoCloseable {
     this.settings = settings;
     this.group = group;
     this.ownsGroup = ownsGroup;
-    classes = new ClassNames(settings.initialClasses());
+    classes = new ClassNames(settings.initialWeights().classes());
     hardware = settings.hardware().take(group, settings.replicas(), trained == null);
     int cores = group.session().cores();
     layout =
@@ -289,6 +293,10 @@ public final class Replicas implements AutoCloseable {
     Optional.ofNullable(running).ifPresent(ReplicaThreads::beat);
   }
 
+  Optional<Notice> loadNotice() {
+    return Optional.ofNullable(loadNotice);
+  }
+
   ClassNames classes() {
     return classes;
   }
@@ -346,7 +354,7 @@ public final class Replicas implements AutoCloseable {
         "a synchronised batch norm needs all rows of a batch at once, so accumulation must be 1");
     try (Scope scope = Scope.open()) {
       if (group.rank() == 0) {
-        settings.initialWeights().accept(model);
+        loadNotice = settings.initialWeights().applyTo(model).orElse(null);
       }
       if (group.size() > 1) {
         group.overwrite(model.state().asMap().values(), 0);
@@ -377,7 +385,9 @@ public final class Replicas implements AutoCloseable {
       Group group = settings.join();
       boolean owned = settings.group() == null;
       try {
-        return group.guard(() -> new Replicas(settings, null, group, owned));
+        Replicas replicas = group.guard(() -> new Replicas(settings, null, group, owned));
+        replicas.loadNotice().ifPresent(notice -> notice.log(LOG));
+        return replicas;
       } catch (RuntimeException e) {
         if (owned) {
           group.close();

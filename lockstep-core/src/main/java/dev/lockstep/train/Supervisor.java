@@ -74,7 +74,7 @@ final class Supervisor implements AutoCloseable {
   void start() {
     if (training.communicator().rank() == 0) {
       Group.of(training.communicator()).session().oversubscription().ifPresent(training::warn);
-      training.noticeHardware();
+      training.noticeStart();
     }
     settings.listeners().forEach(listener -> listener.onStart(training));
     // After the listeners, which may freeze at the start what they have thawed since.

@@ -171,8 +171,10 @@ public final class Training {
     replicas.confirmNoFailure();
   }
 
-  void noticeHardware() {
+  void noticeStart() {
     replicas.hardware().notices().forEach(this::notice);
+    // A checkpoint has replaced the initial weights.
+    replicas.loadNotice().filter(unused -> steps == 0).ifPresent(this::notice);
   }
 
   void setSteps(long steps) {

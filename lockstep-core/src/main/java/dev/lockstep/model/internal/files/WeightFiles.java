@@ -3,7 +3,9 @@ package dev.lockstep.model.internal.files;
 import dev.lockstep.BadInputException;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
+import dev.lockstep.nn.LoadReport;
 import dev.lockstep.nn.Module;
+import dev.lockstep.nn.PartialLoad;
 import dev.lockstep.nn.internal.RemoteTable;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Safetensors;
@@ -17,6 +19,7 @@ import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.function.Function;
 
 /** Moves a module's weights and buffers to and from safetensors, remote tables included. */
 public final class WeightFiles {
@@ -51,10 +54,24 @@ public final class WeightFiles {
       }
       return;
     }
+    withState(
+        file,
+        state -> {
+          module.loadState(state);
+          return module;
+        });
+  }
+
+  /** For a module with no remote tables. */
+  public static LoadReport load(Path file, Module module, PartialLoad part) {
+    return withState(file, state -> module.loadState(state, part));
+  }
+
+  private static <T> T withState(Path file, Function<Tensors, T> load) {
     try (Scope scope = Scope.open()) {
       Tensors state = Safetensors.read(file);
       try {
-        module.loadState(state);
+        return load.apply(state);
       } catch (BadInputException e) {
         throw new BadInputException(file + ": " + e.getMessage(), e);
       }

@@ -1,7 +1,7 @@
 package dev.lockstep.cli;
 
 import dev.lockstep.internal.Versions;
-import dev.lockstep.tensor.internal.Libtorch;
+import dev.lockstep.tensor.internal.loading.Libtorch;
 import java.io.PrintWriter;
 import java.nio.charset.Charset;
 import java.util.List;

@@ -1,5 +1,6 @@
 package dev.lockstep.data;
 
+import dev.lockstep.data.internal.TensorBatch;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
 import java.util.ArrayList;
@@ -8,7 +9,7 @@ import java.util.List;
 import java.util.function.UnaryOperator;
 
 /** Some rows of a dataset. The first dimension of every tensor counts the rows. */
-public record Batch(Tensors inputs, Tensors labels) {
+public record Batch(Tensors inputs, Tensors labels) implements TensorBatch<Batch> {
   /** The name of the input when there is only one. */
   public static final String INPUT = "input";
 
@@ -34,11 +35,13 @@ public record Batch(Tensors inputs, Tensors labels) {
   }
 
   /** The same names, with each tensor transformed. */
+  @Override
   public Batch map(UnaryOperator<Tensor> transform) {
     return new Batch(inputs.map(transform), labels.map(transform));
   }
 
   /** The inputs, and then the labels. */
+  @Override
   public List<Tensor> tensors() {
     List<Tensor> all = new ArrayList<>(inputs.asMap().values());
     all.addAll(labels.asMap().values());

@@ -1,6 +1,5 @@
 package dev.lockstep.data;
 
-import dev.lockstep.data.internal.Partitions;
 import dev.lockstep.data.internal.Permutation;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Seeds;
@@ -15,9 +14,6 @@ import java.util.OptionalLong;
  * on the workers. One pass uses every row once, so its last batch may be short. Immutable.
  */
 public final class BatchPlan {
-  static {
-    Partitions.ACCESS.set(BatchPlan::rowsOfPartition);
-  }
 
   private final long rows;
   private final int batchSize;
@@ -65,8 +61,13 @@ public final class BatchPlan {
     return inOrderOfPass(rows, first + share.start(), share.length(), index / stepsPerPass);
   }
 
-  /** See {@link Partitions}. */
-  long[] rowsOfPartition(long epoch, long step, int partition, long[] sizes) {
+  /**
+   * For rows that are {@linkplain Datasets#partition divided among ranks}: which of its own one
+   * partition gives to a global batch.
+   *
+   * @param sizes the rows of each partition, which add up to the plan's
+   */
+  public long[] rowsOfPartition(long epoch, long step, int partition, long[] sizes) {
     Require.that(
         Arrays.stream(sizes).sum() == rows,
         "the plan is for " + rows + " rows, but the partitions have " + Arrays.toString(sizes));

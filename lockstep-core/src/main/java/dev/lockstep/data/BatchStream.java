@@ -22,7 +22,7 @@ public final class BatchStream implements Iterator<Batch>, AutoCloseable {
   private final int reader;
   private final int readers;
   private long epoch;
-  private @Nullable BatchReader batches;
+  private @Nullable BatchReader<Batch> batches;
   private @Nullable Batch next;
 
   private BatchStream(Dataset data, BatchPlan plan, long epochs, int reader, int readers) {
@@ -83,7 +83,7 @@ public final class BatchStream implements Iterator<Batch>, AutoCloseable {
     }
   }
 
-  private BatchReader open(long number) {
+  private BatchReader<Batch> open(long number) {
     SharedStream.Pass pass = SharedStream.pass(data, reader, readers, 0, plan.stepsPerEpoch());
     long seed = Seeds.ofRows(plan.seed(), number);
     LongFunction<Batch> read =
@@ -96,7 +96,7 @@ public final class BatchStream implements Iterator<Batch>, AutoCloseable {
           return rows.length == 0 ? Batch.empty() : data.read(rows, seed);
         };
     // The quickest reader of a shared stream may get all of it.
-    return new BatchReader(
+    return new BatchReader<>(
         plan.stepsPerEpoch() * (data instanceof SharedStream ? readers : 1),
         read,
         data.prefetch(),

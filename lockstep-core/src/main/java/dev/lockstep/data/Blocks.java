@@ -5,13 +5,14 @@ import dev.lockstep.data.internal.BlockNames;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
+import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Safetensors;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
-import dev.lockstep.tensor.internal.SafetensorsHeader;
+import dev.lockstep.tensor.internal.safetensors.SafetensorsFile;
+import dev.lockstep.tensor.internal.safetensors.SafetensorsHeader;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
-import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
@@ -75,9 +76,8 @@ public final class Blocks {
   }
 
   private static void map(Path file, Map<String, StoredColumn> columns) throws IOException {
-    try (FileChannel channel = FileChannel.open(file)) {
-      Map<String, SafetensorsHeader.Entry> entries =
-          SafetensorsHeader.read(file, channel).entries();
+    try (var stored = new SafetensorsFile<>(file, DType.values())) {
+      var entries = stored.entries();
       Require.that(
           columns.isEmpty() || columns.keySet().equals(entries.keySet()),
           file
@@ -88,7 +88,7 @@ public final class Blocks {
       Set<Long> rows = new HashSet<>();
       for (var named : entries.entrySet()) {
         String name = named.getKey();
-        SafetensorsHeader.Entry entry = named.getValue();
+        SafetensorsHeader.Entry<DType> entry = named.getValue();
         long[] shape = entry.sizes();
         Require.that(
             (name.startsWith(INPUT) || name.startsWith(LABEL))
@@ -107,8 +107,7 @@ public final class Blocks {
                 + ": "
                 + Spelling.quote(name)
                 + " has another type or shape than in the blocks before it");
-        column.append(
-            channel.map(FileChannel.MapMode.READ_ONLY, entry.offset(), entry.bytes()), shape[0]);
+        column.append(stored.map(entry), shape[0]);
         rows.add(shape[0]);
       }
       Require.that(

@@ -2,7 +2,7 @@ package dev.lockstep.data;
 
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
-import dev.lockstep.tensor.internal.TensorBytes;
+import dev.lockstep.tensor.internal.ops.TensorBytes;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;

@@ -1,5 +1,6 @@
 package dev.lockstep.data;
 
+import dev.lockstep.data.internal.SampleHolder;
 import dev.lockstep.data.internal.SampleLayout;
 import dev.lockstep.data.internal.Samples;
 
@@ -11,15 +12,10 @@ import dev.lockstep.data.internal.Samples;
  * <p>No sample leaves unused. Reading waits while there are fewer than the watermark, until {@link
  * #end} lifts it.
  */
-public final class StreamBuffer {
-  static {
-    Samples.ACCESS.set(buffer -> buffer.samples);
-  }
-
-  private final Samples samples;
+public final class StreamBuffer extends SampleHolder {
 
   private StreamBuffer(Samples.Policy policy, int capacity, int watermark, int draws) {
-    samples = new Samples(policy, capacity, watermark, draws);
+    super(new Samples(policy, capacity, watermark, draws));
   }
 
   /** In order, each sample once. */

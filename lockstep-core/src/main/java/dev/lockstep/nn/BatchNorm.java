@@ -6,8 +6,9 @@ import dev.lockstep.nn.internal.WorkerSums;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
-import dev.lockstep.tensor.internal.Autocast;
 import dev.lockstep.tensor.internal.Gpus;
+import dev.lockstep.tensor.internal.ops.Autocast;
+import dev.lockstep.tensor.internal.ops.DeviceTensors;
 import java.util.Arrays;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -79,8 +80,8 @@ public final class BatchNorm extends Module {
     if (!isTraining() || count < 2) {
       return normalise(input, runningMean.tensor(), runningVariance.tensor(), false);
     }
-    Tensor mean = Gpus.full(Gpus.of(input), 0, features);
-    Tensor variance = Gpus.full(Gpus.of(input), 0, features);
+    Tensor mean = DeviceTensors.full(Gpus.of(input), 0, features);
+    Tensor variance = DeviceTensors.full(Gpus.of(input), 0, features);
     Tensor output = normalise(input, mean, variance, true);
     BufferUpdates.submit(
         new BufferUpdates.OfTensors(runningMean, moments(count, mean, variance), this::track));

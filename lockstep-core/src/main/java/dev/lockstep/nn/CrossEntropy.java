@@ -5,7 +5,7 @@ import dev.lockstep.internal.Require;
 import dev.lockstep.nn.internal.Labels;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
-import dev.lockstep.tensor.internal.Autocast;
+import dev.lockstep.tensor.internal.ops.Autocast;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 

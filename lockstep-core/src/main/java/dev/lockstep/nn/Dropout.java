@@ -2,8 +2,8 @@ package dev.lockstep.nn;
 
 import dev.lockstep.internal.Require;
 import dev.lockstep.tensor.Tensor;
-import dev.lockstep.tensor.internal.DropoutMask;
 import dev.lockstep.tensor.internal.Gpus;
+import dev.lockstep.tensor.internal.ops.DropoutMask;
 
 /**
  * In training, zeroes elements at random and scales the rest up. Each worker draws its own mask.

@@ -1,8 +1,8 @@
 package dev.lockstep.nn;
 
 import dev.lockstep.nn.internal.WorkerSums;
+import dev.lockstep.tensor.GradientHook;
 import dev.lockstep.tensor.Tensor;
-import dev.lockstep.tensor.internal.GradientHook;
 import java.util.Arrays;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;

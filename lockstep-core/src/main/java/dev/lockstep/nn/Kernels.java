@@ -4,6 +4,7 @@ import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.internal.Gpus;
+import dev.lockstep.tensor.internal.ops.DeviceTensors;
 import java.util.Arrays;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -29,7 +30,7 @@ final class Kernels {
     Tensor rows =
         call(operator, Stream.concat(Stream.of(weights, places), Arrays.stream(rest)).toArray());
     // A table that servers keep is looked up on the host.
-    return table.isRemote() ? Gpus.send(rows, Gpus.ofThread()) : rows;
+    return table.isRemote() ? DeviceTensors.send(rows, Gpus.ofThread()) : rows;
   }
 
   /**

@@ -2,7 +2,7 @@ package dev.lockstep.nn;
 
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.internal.Gpus;
-import dev.lockstep.tensor.internal.ManualGradients;
+import dev.lockstep.tensor.internal.ops.ManualGradients;
 import org.jspecify.annotations.Nullable;
 
 /**

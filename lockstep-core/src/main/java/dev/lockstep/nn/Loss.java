@@ -1,7 +1,7 @@
 package dev.lockstep.nn;
 
 import dev.lockstep.tensor.Tensor;
-import dev.lockstep.tensor.internal.Autocast;
+import dev.lockstep.tensor.internal.ops.Autocast;
 import java.util.List;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;

@@ -4,7 +4,7 @@ import dev.lockstep.BadInputException;
 import dev.lockstep.internal.Require;
 import dev.lockstep.nn.internal.Labels;
 import dev.lockstep.tensor.Tensor;
-import dev.lockstep.tensor.internal.Autocast;
+import dev.lockstep.tensor.internal.ops.Autocast;
 import java.util.function.BinaryOperator;
 
 /** The standard losses. Each equals PyTorch's, with its default mean, over the global batch. */

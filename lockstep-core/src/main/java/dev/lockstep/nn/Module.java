@@ -4,7 +4,7 @@ import dev.lockstep.BadInputException;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.nn.internal.Modes;
-import dev.lockstep.nn.internal.Modes.Mode;
+import dev.lockstep.nn.internal.ModuleState;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
@@ -30,29 +30,13 @@ import java.util.function.BiConsumer;
  * thread-safe.
  */
 @SuppressWarnings("JavaLangClash") // The field's word for it; an import takes precedence.
-public abstract class Module implements AutoCloseable {
+public abstract class Module extends ModuleState implements AutoCloseable {
   /** The name of a model's output when it has only one. */
   public static final String OUTPUT = "output";
 
   private final Map<String, Parameter> parameters = new LinkedHashMap<>();
   private final Map<String, Buffer> buffers = new LinkedHashMap<>();
   private final Map<String, Module> children = new LinkedHashMap<>();
-  private Mode mode = Mode.TRAINING;
-
-  static {
-    Modes.ACCESS.set(
-        new Modes.Access() {
-          @Override
-          public Mode get(Module module) {
-            return module.mode;
-          }
-
-          @Override
-          public void set(Module module, Mode mode) {
-            module.mode = mode;
-          }
-        });
-  }
 
   protected Module() {}
 
@@ -96,6 +80,7 @@ public abstract class Module implements AutoCloseable {
   }
 
   /** All parameters by dotted name. A tied one is listed under each of its names. */
+  @Override
   public final Map<String, Parameter> parameters() {
     Map<String, Parameter> all = new LinkedHashMap<>();
     visit(
@@ -106,6 +91,7 @@ public abstract class Module implements AutoCloseable {
   }
 
   /** All buffers by dotted name. */
+  @Override
   public final Map<String, Buffer> buffers() {
     Map<String, Buffer> all = new LinkedHashMap<>();
     visit(
@@ -115,6 +101,7 @@ public abstract class Module implements AutoCloseable {
   }
 
   /** This module, under the empty name, and all within it by dotted name. */
+  @Override
   public final Map<String, Module> modules() {
     Map<String, Module> all = new LinkedHashMap<>();
     visit(
@@ -175,12 +162,12 @@ public abstract class Module implements AutoCloseable {
    * norm tell apart. A trainer keeps the modes that you set.
    */
   public final void setTraining(boolean training) {
-    mode = training ? Mode.TRAINING : Mode.EVALUATION;
+    Modes.setTraining(this, training);
     children.values().forEach(child -> child.setTraining(training));
   }
 
   public final boolean isTraining() {
-    return mode == Mode.TRAINING;
+    return Modes.isTraining(this);
   }
 
   /**

@@ -4,50 +4,22 @@ import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.internal.Memory;
 import dev.lockstep.internal.Require;
-import dev.lockstep.nn.internal.RemoteTable;
-import dev.lockstep.nn.internal.TensorBinding;
+import dev.lockstep.nn.internal.ParameterState;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.internal.ThreadRandom;
 import java.util.Arrays;
-import java.util.Optional;
 import java.util.function.Consumer;
-import org.jspecify.annotations.Nullable;
 
 /**
  * A weight that training changes. It takes memory only when first used, so the replicas that share
  * another's weights never allocate their own. Give one to two layers to tie them.
  */
-public final class Parameter {
-  private final long[] shape;
-  private final long seed = ThreadRandom.nextSeed();
+public final class Parameter extends ParameterState {
   private final Consumer<Tensor> initializer;
-  private boolean frozen;
   private boolean sparse;
   private boolean byColumns;
-  private volatile @Nullable Tensor leaf;
-
-  /** Known only for one that {@link #normal} made. */
-  private double deviation = Double.NaN;
-
-  private @Nullable RemoteTable remote;
-
-  static {
-    TensorBinding.OF_PARAMETER.set(Parameter::bind);
-    RemoteTable.ACCESS.set(
-        new RemoteTable.Access() {
-          @Override
-          public RemoteTable detach(Parameter parameter) {
-            return parameter.detach();
-          }
-
-          @Override
-          public Optional<RemoteTable> of(Parameter parameter) {
-            return Optional.ofNullable(parameter.remote);
-          }
-        });
-  }
 
   /**
    * A float32 weight whose first value depends on this thread's seed as it is now.
@@ -55,11 +27,11 @@ public final class Parameter {
    * @param initializer fills the new tensor in place
    */
   public Parameter(Consumer<Tensor> initializer, long... shape) {
+    super(shape);
     for (long size : shape) {
       Require.atLeast("each size in the parameter shape " + Arrays.toString(shape), size, 1);
     }
     this.initializer = initializer;
-    this.shape = shape.clone();
   }
 
   /** A parameter that starts as a copy of {@code value}. */
@@ -86,6 +58,7 @@ public final class Parameter {
   }
 
   /** The value, for use in {@code forward}. It belongs to the parameter: do not close it. */
+  @Override
   public Tensor tensor() {
     Tensor current = leaf;
     return current != null ? current : materialise();
@@ -103,31 +76,13 @@ public final class Parameter {
     }
   }
 
-  /** Makes {@code storage}'s memory the value, without copying it. */
-  private synchronized void bind(Tensor storage) {
-    if (remote == null) {
-      requireShapeOf(storage);
-    }
-    Require.that(
-        storage.dtype() == DType.FLOAT32, "a parameter is FLOAT32, not " + storage.dtype());
-    Tensor previous = leaf;
-    leaf = (frozen ? storage.detach() : storage.requireGrad()).keep();
-    if (previous != null) {
-      previous.close();
-    }
-  }
-
   /** A frozen parameter gets no gradient and no update. */
-  public synchronized Parameter frozen(boolean frozen) {
-    if (this.frozen != frozen) {
-      this.frozen = frozen;
-      if (leaf != null) {
-        bind(leaf);
-      }
-    }
+  public Parameter frozen(boolean frozen) {
+    setFrozen(frozen);
     return this;
   }
 
+  @Override
   public synchronized boolean isFrozen() {
     return frozen;
   }
@@ -143,6 +98,7 @@ public final class Parameter {
     return this;
   }
 
+  @Override
   public boolean isSparse() {
     return sparse;
   }
@@ -160,19 +116,6 @@ public final class Parameter {
 
   boolean isRemote() {
     return remote != null;
-  }
-
-  private RemoteTable detach() {
-    Require.that(
-        !Double.isNaN(deviation),
-        "only a table that starts from normal values can be kept on servers");
-    RemoteTable table =
-        new RemoteTable(new RemoteTable.Drawing(shape[0], shape[1], seed, deviation), this::bind);
-    remote = table;
-    try (Scope scope = Scope.open()) {
-      bind(Tensor.zeros(1, shape[1]));
-    }
-    return table;
   }
 
   synchronized void free() {
@@ -198,11 +141,5 @@ public final class Parameter {
       }
     }
     return requireNonNull(leaf);
-  }
-
-  private void requireShapeOf(Tensor value) {
-    Require.that(
-        Arrays.equals(shape, value.shape()),
-        "a parameter of shape " + Arrays.toString(shape) + " cannot hold " + value);
   }
 }

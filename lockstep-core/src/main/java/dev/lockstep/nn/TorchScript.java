@@ -8,7 +8,8 @@ import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
 import dev.lockstep.tensor.internal.Gpus;
-import dev.lockstep.tensor.internal.Script;
+import dev.lockstep.tensor.internal.ops.DeviceTensors;
+import dev.lockstep.tensor.internal.ops.Script;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -149,7 +150,7 @@ public final class TorchScript extends Module {
     List<Tensor> typed =
         arguments.stream()
             .map(each -> each.dtype() == DType.INT32 ? each.to(DType.INT64) : each)
-            .map(each -> Gpus.send(each, place()))
+            .map(each -> DeviceTensors.send(each, place()))
             .toList();
     long rows = typed.isEmpty() ? 0 : typed.get(0).size(0);
     Set<String> training =
@@ -200,7 +201,7 @@ public final class TorchScript extends Module {
   }
 
   private static Tensor onHost(Tensor tensor) {
-    return Gpus.toHost(tensor.detach()).copy();
+    return DeviceTensors.toHost(tensor.detach()).copy();
   }
 
   private void give(String name, Tensor value) {

@@ -1,9 +1,11 @@
 package dev.lockstep.tensor;
 
 import dev.lockstep.tensor.internal.Gpus;
-import dev.lockstep.tensor.internal.GradientHook;
-import dev.lockstep.tensor.internal.Libtorch;
-import dev.lockstep.tensor.internal.ManualGradients;
+import dev.lockstep.tensor.internal.GradientMode;
+import dev.lockstep.tensor.internal.Handles;
+import dev.lockstep.tensor.internal.NativeTensor;
+import dev.lockstep.tensor.internal.ThreadContext;
+import dev.lockstep.tensor.internal.loading.Libtorch;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
@@ -42,22 +44,22 @@ public final class Autograd {
   /** The gradients of the sum of {@code output} times {@code weights}, which has the same shape. */
   public static List<Optional<Tensor>> gradients(
       Tensor output, Tensor weights, List<Tensor> inputs, Graph graph) {
-    return gradients(output, List.of(Gpus.beside(weights, output)), inputs, graph);
+    return gradients(
+        output, List.of(Operands.moved(weights, Gpus.of(output), true)), inputs, graph);
   }
 
   private static List<Optional<Tensor>> gradients(
       Tensor output, List<Tensor> weights, List<Tensor> inputs, Graph graph) {
-    if (graph == Graph.EXTEND) {
-      ManualGradients.noteExtension();
+    ThreadContext.ManualPass manual = ThreadContext.current().manualPass;
+    if (manual != null && graph == Graph.EXTEND) {
+      manual.noteExtension();
     }
-    List<ManualGradients.Product> products = ManualGradients.products();
-    if (products.isEmpty()) {
+    if (manual == null || manual.twins().isEmpty()) {
       return onePass(output, weights, inputs, graph);
     }
-    List<ManualGradients.Product> asked =
-        products.stream().filter(each -> inputs.contains(each.weight())).toList();
-    List<Tensor> wanted =
-        Stream.concat(inputs.stream(), asked.stream().map(ManualGradients.Product::twin)).toList();
+    var asked = manual.twins().stream().filter(each -> inputs.contains(each.weight())).toList();
+    List<NativeTensor> wanted = new ArrayList<>(inputs);
+    asked.forEach(each -> wanted.add(each.twin()));
     List<Optional<Tensor>> found = new ArrayList<>(onePass(output, weights, wanted, graph));
     for (int i = 0; i < asked.size(); i++) {
       int weight = inputs.indexOf(asked.get(i).weight());
@@ -72,7 +74,7 @@ public final class Autograd {
   }
 
   private static List<Optional<Tensor>> onePass(
-      Tensor output, List<Tensor> weights, List<Tensor> inputs, Graph graph) {
+      Tensor output, List<Tensor> weights, List<? extends NativeTensor> inputs, Graph graph) {
     if (inputs.isEmpty() || !output.requiresGrad()) {
       return Collections.nCopies(inputs.size(), Optional.empty());
     }
@@ -81,7 +83,7 @@ public final class Autograd {
         TensorVector seeds = vector(weights);
         BoolOptional retain = new BoolOptional(graph != Graph.FREE);
         TensorVector found =
-            Operator.checked(
+            Handles.checked(
                 () -> torch.grad(outputs, leaves, seeds, retain, graph == Graph.EXTEND, true))) {
       List<Optional<Tensor>> gradients = new ArrayList<>(inputs.size());
       for (int i = 0; i < inputs.size(); i++) {
@@ -101,9 +103,9 @@ public final class Autograd {
     return GradientMode.off(work);
   }
 
-  private static TensorVector vector(List<Tensor> tensors) {
+  private static TensorVector vector(List<? extends NativeTensor> tensors) {
     var handles = new org.bytedeco.pytorch.Tensor[tensors.size()];
-    Arrays.setAll(handles, i -> tensors.get(i).handle());
+    Arrays.setAll(handles, i -> Handles.of(tensors.get(i)));
     return new TensorVector(handles);
   }
 }

@@ -3,13 +3,12 @@ package dev.lockstep.tensor;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.LockstepException;
-import dev.lockstep.tensor.internal.Autocast;
 import dev.lockstep.tensor.internal.Gpus;
-import dev.lockstep.tensor.internal.GradientHook;
+import dev.lockstep.tensor.internal.GradientMode;
 import dev.lockstep.tensor.internal.Handles;
-import dev.lockstep.tensor.internal.Libtorch;
-import dev.lockstep.tensor.internal.ManualGradients;
-import dev.lockstep.tensor.internal.Mkl;
+import dev.lockstep.tensor.internal.ThreadContext;
+import dev.lockstep.tensor.internal.loading.Libtorch;
+import dev.lockstep.tensor.internal.loading.Mkl;
 import java.util.Arrays;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
@@ -83,9 +82,9 @@ final class BatchProduct {
         && a.numel() >= LEAST_MATRICES * first[dims - 2] * first[dims - 1]
         && !Gpus.holds(a)
         && !Gpus.holds(b)
-        && !Autocast.isOn()
+        && !ThreadContext.current().autocast
         && Libtorch.mkl().isPresent()
-        && (!isRecorded(a, b) || ManualGradients.isOpen());
+        && (!isRecorded(a, b) || ThreadContext.current().manualPass != null);
   }
 
   static Tensor of(Tensor a, Tensor b) {
@@ -107,9 +106,9 @@ final class BatchProduct {
   }
 
   private Tensor record() {
-    ManualGradients.own(left.stored().keep()::close);
-    ManualGradients.own(right.stored().keep()::close);
-    ManualGradients.own(this::forgetGradient);
+    freeAfterPass(left.stored().keep()::close);
+    freeAfterPass(right.stored().keep()::close);
+    freeAfterPass(this::forgetGradient);
     Tensor noColumns = hooked(left, this::arrived, right::transpose, 2);
     Tensor noRows = hooked(right, left::transpose, this::arrived, 1);
     Tensor result = Operator.first("bmm", noColumns, noRows);
@@ -147,8 +146,12 @@ final class BatchProduct {
 
   private static void hook(Tensor tensor, Consumer<Tensor> action) {
     GradientHook hook = new GradientHook(action);
-    ManualGradients.own(hook::close);
+    freeAfterPass(hook::close);
     hook.attach(tensor);
+  }
+
+  private static void freeAfterPass(Runnable free) {
+    requireNonNull(ThreadContext.current().manualPass).own(free);
   }
 
   private Operand arrived() {

@@ -1,9 +1,10 @@
 package dev.lockstep.tensor;
 
 import dev.lockstep.LockstepException;
+import dev.lockstep.tensor.internal.ElementType;
 
 /** The type of a tensor's elements. */
-public enum DType {
+public enum DType implements ElementType {
   FLOAT32(6, 4),
   FLOAT64(7, 8),
   FLOAT16(5, 2),
@@ -28,6 +29,7 @@ public enum DType {
   }
 
   /** The size of one element. */
+  @Override
   public int bytes() {
     return bytes;
   }

@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.tensor.internal.Gpus;
 import dev.lockstep.tensor.internal.Handles;
-import dev.lockstep.tensor.internal.Libtorch;
+import dev.lockstep.tensor.internal.loading.Libtorch;
 import java.util.Arrays;
 import java.util.EnumMap;
 import java.util.Map;
@@ -22,8 +22,7 @@ import org.bytedeco.pytorch.global.torch;
 final class Elements {
   /** Loaded only once libtorch is. Its objects are never freed. */
   private static final class Native {
-    static final MemoryFormatOptional ANY_FORMAT =
-        OperatorArgument.kept(new MemoryFormatOptional());
+    static final MemoryFormatOptional ANY_FORMAT = Handles.kept(new MemoryFormatOptional());
     static final Map<DType, torch.ScalarType> TYPES = new EnumMap<>(DType.class);
     static final Map<DType, TensorOptions> OPTIONS = new EnumMap<>(DType.class);
 
@@ -35,7 +34,7 @@ final class Elements {
                 .findFirst()
                 .orElseThrow();
         TYPES.put(type, same);
-        OPTIONS.put(type, OperatorArgument.kept(new TensorOptions(same)));
+        OPTIONS.put(type, Handles.kept(new TensorOptions(same)));
       }
     }
   }
@@ -115,8 +114,8 @@ final class Elements {
       return;
     }
     try (Scope scope = Scope.open()) {
-      Tensor dense = tensor.isSparse() ? tensor.toDense() : tensor;
-      copy.accept(Handles.memoryOf(Gpus.toHost(dense).to(type).contiguous()));
+      Tensor dense = Operands.moved(tensor.toDense(), Gpus.HOST, false);
+      copy.accept(Handles.memoryOf(dense.to(type).contiguous()));
     } finally {
       java.lang.ref.Reference.reachabilityFence(tensor);
     }

@@ -32,6 +32,22 @@ final class Operands {
     return sent;
   }
 
+  /** See {@link Tensor#to(String, boolean)}. */
+  static Tensor moved(Tensor tensor, int place, boolean nonBlocking) {
+    int from = Gpus.of(tensor);
+    if (from == place) {
+      return tensor;
+    }
+    Gpus.start();
+    boolean pinned =
+        nonBlocking && from == Gpus.HOST && !tensor.requiresGrad() && !tensor.isSparse();
+    try (Scope scope = Scope.open()) {
+      Tensor source = pinned ? Operator.first("pin_memory", tensor.contiguous()) : tensor;
+      return scope.escape(
+          Operator.first("_to_copy", source, null, null, Gpus.name(place), null, pinned));
+    }
+  }
+
   static Tensor combine(
       Tensor first, Tensor second, BinaryOperator<org.bytedeco.pytorch.Tensor> operation) {
     if (Gpus.of(first) == Gpus.of(second)) {
@@ -39,13 +55,14 @@ final class Operands {
     }
     int place = Gpus.of(Gpus.holds(first) ? first : second);
     try (Scope scope = Scope.open()) {
-      return scope.escape(combine(Gpus.send(first, place), Gpus.send(second, place), operation));
+      return scope.escape(
+          combine(moved(first, place, true), moved(second, place, true), operation));
     }
   }
 
   private static @Nullable Object sentTo(int place, @Nullable Object value) {
     if (value instanceof Tensor tensor) {
-      return Gpus.send(tensor, place);
+      return moved(tensor, place, true);
     } else if (value instanceof List<?> list) {
       return sentTo(place, list.toArray());
     }

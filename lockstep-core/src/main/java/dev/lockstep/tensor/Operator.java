@@ -1,21 +1,18 @@
 package dev.lockstep.tensor;
 
-import dev.lockstep.LockstepException;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.tensor.internal.Gpus;
-import dev.lockstep.tensor.internal.Libtorch;
+import dev.lockstep.tensor.internal.Handles;
+import dev.lockstep.tensor.internal.loading.Libtorch;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.function.Supplier;
-import java.util.regex.Pattern;
 import org.bytedeco.javacpp.PointerScope;
 import org.bytedeco.pytorch.Argument;
 import org.bytedeco.pytorch.Dispatcher;
-import org.bytedeco.pytorch.IValue;
 import org.bytedeco.pytorch.IValueVector;
 import org.bytedeco.pytorch.OperatorHandle;
 import org.bytedeco.pytorch.OperatorHandleOptional;
@@ -26,8 +23,6 @@ import org.jspecify.annotations.Nullable;
 /** Calls libtorch's operators by name, through its dispatcher. */
 final class Operator {
   private static final Map<String, Operator> BY_NAME = new ConcurrentHashMap<>();
-
-  private static final Pattern TRACE = Pattern.compile("\n(Exception raised from |frame #0: )");
 
   private final OperatorHandle handle;
   private final String schema;
@@ -73,7 +68,17 @@ final class Operator {
       }
       List<Tensor> results = new ArrayList<>();
       for (long i = 0, count = stack.size(); i < count; i++) {
-        collect(stack.get(i), results);
+        Handles.visit(
+            stack.get(i),
+            tensor -> results.add(Tensor.borrowed(tensor)),
+            number ->
+                results.add(
+                    first(
+                        "scalar_tensor",
+                        number,
+                        number instanceof Long
+                            ? DType.INT64
+                            : number instanceof Double ? DType.FLOAT64 : DType.BOOL)));
       }
       return results;
     }
@@ -89,21 +94,6 @@ final class Operator {
   /** Calls an operator for its effect. */
   static void run(String name, @Nullable Object... values) {
     named(name).invoke(values).close();
-  }
-
-  /**
-   * Runs a call of the binding in this thread's gradient mode, and drops the C++ stack trace from
-   * its error.
-   */
-  static <T> T checked(Supplier<T> call) {
-    try {
-      return GradientMode.applyTo(call);
-    } catch (RuntimeException e) {
-      if (e.getClass() != RuntimeException.class) {
-        throw e;
-      }
-      throw new LockstepException(TRACE.split(String.valueOf(e.getMessage()), 2)[0].strip());
-    }
   }
 
   private IValueVector invoke(@Nullable Object[] values) {
@@ -122,7 +112,7 @@ final class Operator {
     }
     IValueVector stack = new IValueVector(arguments.size());
     try {
-      return checked(
+      return Handles.checked(
           () -> {
             for (int i = 0; i < arguments.size(); i++) {
               arguments.get(i).put(stack, i, i < values.length ? values[i] : null, place);
@@ -135,36 +125,6 @@ final class Operator {
       throw e instanceof IllegalArgumentException
           ? new IllegalArgumentException(e.getMessage() + " in " + schema, e)
           : e;
-    }
-  }
-
-  static void collect(IValue result, List<Tensor> results) {
-    if (result.isTensor()) {
-      var tensor = result.toTensor();
-      if (tensor.defined()) {
-        results.add(Tensor.borrowed(tensor));
-      }
-    } else if (result.isList()) {
-      try (var list = result.toList();
-          IValueVector elements = list.vec()) {
-        for (long i = 0, count = elements.size(); i < count; i++) {
-          collect(elements.get(i), results);
-        }
-      }
-    } else if (result.isTuple()) {
-      try (var tuple = result.toTuple()) {
-        for (long i = 0, count = tuple.size(); i < count; i++) {
-          collect(tuple.elements().get(i), results);
-        }
-      }
-    } else if (result.isInt()) {
-      results.add(first("scalar_tensor", result.toInt(), DType.INT64));
-    } else if (result.isDouble()) {
-      results.add(first("scalar_tensor", result.toDouble(), DType.FLOAT64));
-    } else if (result.isBool()) {
-      results.add(first("scalar_tensor", result.toBool(), DType.BOOL));
-    } else if (!result.isNone()) {
-      throw new LockstepException("the operator returns neither tensors nor numbers");
     }
   }
 
@@ -189,7 +149,7 @@ final class Operator {
         throw new IllegalArgumentException(
             "libtorch has no operator \"" + name + "\". " + hint(base));
       }
-      return new Operator(OperatorArgument.kept(new OperatorHandle(found.get())));
+      return new Operator(Handles.kept(new OperatorHandle(found.get())));
     }
   }
 

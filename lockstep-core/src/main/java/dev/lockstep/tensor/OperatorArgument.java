@@ -1,5 +1,8 @@
 package dev.lockstep.tensor;
 
+import static dev.lockstep.tensor.internal.Handles.kept;
+
+import dev.lockstep.tensor.internal.Handles;
 import dev.lockstep.tensor.internal.ThreadRandom;
 import java.nio.LongBuffer;
 import java.util.Arrays;
@@ -7,7 +10,6 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
-import org.bytedeco.javacpp.Pointer;
 import org.bytedeco.pytorch.Argument;
 import org.bytedeco.pytorch.GenericList;
 import org.bytedeco.pytorch.IValue;
@@ -82,7 +84,7 @@ final class OperatorArgument {
       }
       stack.put(index, fallback);
     } else if (value instanceof Tensor tensor && kind == Kind.TENSOR && elementType == null) {
-      stack.put(index, tensor.boxed());
+      stack.put(index, Handles.boxed(tensor));
     } else {
       IValue constant = value == null || kind == Kind.TENSOR ? null : constant(value);
       if (constant != null) {
@@ -114,7 +116,7 @@ final class OperatorArgument {
     try (GenericList list = new GenericList(elementType)) {
       for (Object element : elementsOf(value)) {
         if (element instanceof Tensor tensor && kind == Kind.TENSOR) {
-          list.push_back(tensor.boxed());
+          list.push_back(Handles.boxed(tensor));
         } else {
           try (IValue converted =
               element == null && type.contains("?[]") ? new IValue() : single(element)) {
@@ -146,6 +148,8 @@ final class OperatorArgument {
       return new IValue(number.doubleValue());
     } else if (value instanceof Boolean flag && (scalar || kind == Kind.BOOL)) {
       return new IValue(flag.booleanValue());
+    } else if (value instanceof org.bytedeco.pytorch.Tensor foreign && kind == Kind.TENSOR) {
+      return new IValue(foreign);
     } else if (value instanceof DType dtype && kind == Kind.INT) {
       return new IValue((long) dtype.code);
     } else if (value instanceof String text && kind == Kind.STR) {
@@ -162,10 +166,5 @@ final class OperatorArgument {
             + type
             + ", not "
             + (value == null ? "null" : value.getClass().getSimpleName()));
-  }
-
-  static <P extends Pointer> P kept(P pointer) {
-    pointer.retainReference();
-    return pointer;
   }
 }

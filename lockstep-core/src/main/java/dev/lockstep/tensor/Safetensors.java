@@ -1,9 +1,8 @@
 package dev.lockstep.tensor;
 
 import dev.lockstep.internal.Disk;
-import dev.lockstep.tensor.internal.SafetensorsHeader;
-import dev.lockstep.tensor.internal.SafetensorsWriter;
-import java.io.IOException;
+import dev.lockstep.tensor.internal.safetensors.SafetensorsFile;
+import dev.lockstep.tensor.internal.safetensors.SafetensorsWriter;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
@@ -12,21 +11,19 @@ import java.util.Map;
 
 /** Reads and writes safetensors, the format of weights and staged data. */
 public final class Safetensors {
-  /** Tensors pass through the Java heap in pieces of this size, so they may be larger than it. */
-  private static final int PIECE_BYTES = 1 << 20;
 
   private Safetensors() {}
 
   /** Reads every tensor of a file into the current scope. */
   public static Tensors read(Path file) {
-    try (FileChannel channel = FileChannel.open(file)) {
+    try (var stored = new SafetensorsFile<>(file, DType.values())) {
       Map<String, Tensor> tensors = new LinkedHashMap<>();
-      for (var named : SafetensorsHeader.read(file, channel).entries().entrySet()) {
-        tensors.put(named.getKey(), read(channel, named.getValue()));
-      }
+      stored
+          .entries()
+          .forEach(
+              (name, entry) ->
+                  tensors.put(name, stored.read(entry, Tensor.empty(entry.type(), entry.sizes()))));
       return Tensors.of(tensors);
-    } catch (IOException e) {
-      throw Disk.cannotRead(file, e);
     }
   }
 
@@ -37,25 +34,8 @@ public final class Safetensors {
         draft -> {
           try (FileChannel out =
               FileChannel.open(draft, StandardOpenOption.CREATE_NEW, StandardOpenOption.WRITE)) {
-            SafetensorsWriter.write(out, tensors);
+            SafetensorsWriter.write(out, tensors.asMap(), Tensor::dtype);
           }
         });
-  }
-
-  private static Tensor read(FileChannel channel, SafetensorsHeader.Entry entry)
-      throws IOException {
-    DType type = entry.type();
-    try (Scope scope = Scope.open()) {
-      Tensor tensor = Tensor.empty(type, entry.sizes());
-      Tensor flat = tensor.reshape(tensor.numel());
-      for (long done = 0; done < entry.bytes(); done += PIECE_BYTES) {
-        int length = (int) Math.min(PIECE_BYTES, entry.bytes() - done);
-        byte[] bytes = SafetensorsHeader.readFully(channel, entry.offset() + done, length).array();
-        try (Tensor piece = Tensor.ofBytes(bytes, type, length / type.bytes())) {
-          flat.narrow(0, done / type.bytes(), piece.numel()).copyFrom(piece);
-        }
-      }
-      return scope.escape(tensor);
-    }
   }
 }

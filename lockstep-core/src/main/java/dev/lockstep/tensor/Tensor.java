@@ -2,13 +2,12 @@ package dev.lockstep.tensor;
 
 import dev.lockstep.tensor.internal.Gpus;
 import dev.lockstep.tensor.internal.Handles;
-import dev.lockstep.tensor.internal.Script;
+import dev.lockstep.tensor.internal.NativeTensor;
+import dev.lockstep.tensor.internal.TensorArena;
 import dev.lockstep.tensor.internal.ThreadRandom;
-import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
 import java.util.function.Supplier;
-import org.bytedeco.pytorch.IValue;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -19,54 +18,9 @@ import org.jspecify.annotations.Nullable;
  * throws {@link IllegalStateException}. Views share memory, which lasts as long as any of them.
  * Threads may read a tensor together, but none may free it while another uses it.
  */
-public final class Tensor implements AutoCloseable {
-  static {
-    Handles.ACCESS.set(
-        new Handles.Access() {
-          @Override
-          public org.bytedeco.pytorch.Tensor handle(Tensor tensor) {
-            return tensor.handle();
-          }
-
-          @Override
-          public Tensor borrowed(org.bytedeco.pytorch.Tensor handle) {
-            return Tensor.borrowed(handle);
-          }
-
-          @Override
-          public int references(Tensor tensor) {
-            return tensor.boxed == null ? 1 : 2;
-          }
-
-          @Override
-          public boolean isIn(Tensor tensor, Scope scope) {
-            return scope.equals(tensor.owner);
-          }
-
-          @Override
-          public void abandon(Scope scope) {
-            scope.abandon();
-          }
-
-          @Override
-          public Script script(Path file) {
-            return LoadedScript.load(file);
-          }
-        });
-  }
-
-  private final org.bytedeco.pytorch.Tensor handle;
-
-  @Nullable Scope owner;
-
-  /** Null unless it was made outside every scope, or has left the last. */
-  UnscopedMemory.@Nullable Entry unscoped;
-
-  /** The handle as the dispatcher takes it, made when first needed. */
-  private volatile @Nullable IValue boxed;
-
+public final class Tensor extends NativeTensor implements AutoCloseable {
   private Tensor(org.bytedeco.pytorch.Tensor handle) {
-    this.handle = handle;
+    super(handle);
   }
 
   /**
@@ -74,8 +28,8 @@ public final class Tensor implements AutoCloseable {
    *
    * @param operator its name, with the overload if it has one: {@code "xlogy.Tensor"}
    * @param arguments in the order of its schema: tensors, numbers, booleans, strings, {@link
-   *     DType}s, and arrays or lists of those. Null or left out means the default; a generator
-   *     defaults to this thread's.
+   *     DType}s, and arrays or lists of those. A tensor of the JavaCPP binding serves as one of
+   *     ours. Null or left out means the default; a generator defaults to this thread's.
    * @return its results, with lists flattened and numbers as scalar tensors; for an in-place
    *     operator, the very tensor that it changed
    */
@@ -181,7 +135,7 @@ public final class Tensor implements AutoCloseable {
 
   /** The size of one dimension; negative dimensions count from the end. */
   public long size(int dim) {
-    return Operator.checked(() -> handle().size(dim));
+    return Handles.checked(() -> handle().size(dim));
   }
 
   public int dim() {
@@ -214,7 +168,7 @@ public final class Tensor implements AutoCloseable {
     if (numel() != 1) {
       throw new IllegalStateException("item() needs one element, but this is " + this);
     }
-    return Operator.checked(() -> handle().item_double());
+    return Handles.checked(() -> handle().item_double());
   }
 
   /** The elements in row-major order, converted if need be. */
@@ -240,6 +194,17 @@ public final class Tensor implements AutoCloseable {
   /** The elements in another type; this very tensor if it has that type. */
   public Tensor to(DType type) {
     return dtype() == type ? this : result(() -> handle().to(Elements.scalarType(type)));
+  }
+
+  /**
+   * The elements on {@code "cpu"}, {@code "cuda:0"} or a later GPU; this very tensor if they are
+   * there. Operations do that for their operands, and a trainer for weights and batches.
+   *
+   * @param nonBlocking sends them from the host through pinned memory, so as not to wait for the
+   *     GPU
+   */
+  public Tensor to(String device, boolean nonBlocking) {
+    return Operands.moved(this, Gpus.named(device), nonBlocking);
   }
 
   public Tensor toDense() {
@@ -692,54 +657,25 @@ public final class Tensor implements AutoCloseable {
 
   /** Takes this tensor out of its scope: it now lives until it is closed. */
   public Tensor keep() {
-    owner = null;
+    TensorArena.release(this);
     return this;
   }
 
   /** Frees this tensor. Closing twice is harmless. */
   @Override
   public void close() {
-    owner = null;
-    if (unscoped != null) {
-      UnscopedMemory.remove(unscoped);
-    }
-    handle.deallocate();
-    IValue value = boxed;
-    if (value != null) {
-      boxed = null;
-      value.deallocate();
-    }
+    Handles.free(this);
   }
 
   @Override
   public String toString() {
-    return handle.isNull()
+    return Handles.isFreed(this)
         ? "Tensor(freed)"
         : "Tensor(" + dtype() + ", " + Arrays.toString(shape()) + ")";
   }
 
   org.bytedeco.pytorch.Tensor handle() {
-    if (handle.isNull()) {
-      throw new IllegalStateException(
-          "this tensor was freed, by close() or at the end of its step or scope; call keep() on a tensor that must live longer");
-    }
-    return handle;
-  }
-
-  IValue boxed() {
-    var alive = handle();
-    IValue value = boxed;
-    if (value != null) {
-      return value;
-    }
-    synchronized (this) {
-      value = boxed;
-      if (value == null) {
-        value = OperatorArgument.kept(new IValue(alive));
-        boxed = value;
-      }
-      return value;
-    }
+    return Handles.of(this);
   }
 
   /** Wraps a handle that a native container owns, and that would die with it. */
@@ -748,8 +684,6 @@ public final class Tensor implements AutoCloseable {
   }
 
   static Tensor result(Supplier<org.bytedeco.pytorch.Tensor> call) {
-    Tensor tensor = new Tensor(Operator.checked(call));
-    Scope.adopt(tensor);
-    return tensor;
+    return new Tensor(Handles.checked(call));
   }
 }

@@ -1,6 +1,6 @@
 /**
- * Tensors, the scopes that free them, gradients, and the safetensors format. The only package that
- * imports libtorch's binding; it imports no other layer of Lockstep.
+ * Tensors, the scopes that free them, gradients, and safetensors files. With {@code comm}, the only
+ * layer that uses libtorch's binding. Imports its own internal packages, except {@code ops}.
  */
 @NullMarked
 package dev.lockstep.tensor;

@@ -5,6 +5,7 @@ import dev.lockstep.nn.Module;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
 import dev.lockstep.tensor.internal.Gpus;
+import dev.lockstep.tensor.internal.ops.DeviceTensors;
 import dev.lockstep.train.internal.Crew;
 import dev.lockstep.train.internal.TrainerParts;
 import java.util.Optional;
@@ -69,7 +70,9 @@ final class BestWeights implements AutoCloseable {
   private void copyWeights() {
     Tensors state = model.state();
     if (copy.asMap().isEmpty()) {
-      copy = state.map(tensor -> (Gpus.holds(tensor) ? Gpus.toHost(tensor) : tensor.copy()).keep());
+      copy =
+          state.map(
+              tensor -> (Gpus.holds(tensor) ? DeviceTensors.toHost(tensor) : tensor.copy()).keep());
     } else {
       copy.asMap().forEach((name, tensor) -> tensor.copyFrom(state.get(name)));
     }

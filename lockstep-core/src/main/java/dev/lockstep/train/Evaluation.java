@@ -79,7 +79,7 @@ final class Evaluation {
       BatchPlan plan,
       BooleanSupplier giveUp,
       ObjLongConsumer<Batch> visitor) {
-    try (BatchReader reader = replica.reader(data, plan, 0, 0)) {
+    try (BatchReader<Batch> reader = replica.reader(data, plan, 0, 0)) {
       for (long step = 0; reader.hasNext() && !giveUp.getAsBoolean(); step++) {
         Batch batch = reader.next();
         if (batch.rows() > 0) {

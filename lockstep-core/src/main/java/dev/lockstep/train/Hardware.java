@@ -12,9 +12,10 @@ import dev.lockstep.internal.Setting;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Device;
-import dev.lockstep.tensor.internal.Autocast;
-import dev.lockstep.tensor.internal.CudaDriver;
 import dev.lockstep.tensor.internal.Gpus;
+import dev.lockstep.tensor.internal.loading.CudaDriver;
+import dev.lockstep.tensor.internal.ops.Autocast;
+import dev.lockstep.tensor.internal.ops.DeviceTensors;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
@@ -130,7 +131,7 @@ record Hardware(Device device, int gpusPerProcess, Precision precision) {
                     input ->
                         input.dtype() == DType.INT64 || input.dtype() == DType.INT32
                             ? input
-                            : Gpus.send(input, place)),
+                            : DeviceTensors.send(input, place)),
             batch.labels());
   }
 

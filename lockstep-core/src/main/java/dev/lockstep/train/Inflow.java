@@ -77,7 +77,7 @@ final class Inflow {
     return own.length() == 0
         ? Batch.empty()
         : Hardware.sendAhead(
-            samples.layout().batchOf(drawn.subList((int) own.start(), (int) own.end())),
+            samples.layout().batchOf(drawn.subList((int) own.start(), (int) own.end()), Batch::new),
             Gpus.ofThread());
   }
 

@@ -90,7 +90,7 @@ final class Loop {
     if (inflow != null) {
       drain(inflow, first + data.plan().stepsPerEpoch());
     } else {
-      try (BatchReader batches =
+      try (BatchReader<Batch> batches =
           replica.reader(data.train(), data.plan(), epoch, replica.steps() - first)) {
         while (batches.hasNext() && !Votes.halt(agreed)) {
           step(batches::next, batches::hasNext);

@@ -12,8 +12,8 @@ import dev.lockstep.nn.Module;
 import dev.lockstep.nn.Output;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
-import dev.lockstep.tensor.internal.Autocast;
-import dev.lockstep.tensor.internal.Gpus;
+import dev.lockstep.tensor.internal.ops.Autocast;
+import dev.lockstep.tensor.internal.ops.DeviceTensors;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -54,7 +54,7 @@ record Objective(
     into.add(
         batch.rows(),
         loss,
-        name -> Gpus.toHost(pick(outputs, name)),
+        name -> DeviceTensors.toHost(pick(outputs, name)),
         name -> pick(batch.labels(), name));
   }
 

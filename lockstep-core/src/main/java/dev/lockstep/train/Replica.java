@@ -7,7 +7,6 @@ import dev.lockstep.data.Batch;
 import dev.lockstep.data.BatchPlan;
 import dev.lockstep.data.Dataset;
 import dev.lockstep.data.internal.BatchReader;
-import dev.lockstep.data.internal.Partitions;
 import dev.lockstep.data.internal.SharedStream;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Require;
@@ -58,7 +57,7 @@ public final class Replica {
   private final Modes modes;
   private final ClassNames classes;
   private final @Nullable Step update;
-  private final List<BatchReader> readers = new ArrayList<>();
+  private final List<BatchReader<Batch>> readers = new ArrayList<>();
   private @Nullable Scope stepScope;
   private @Nullable BufferUpdates bufferUpdates;
   private double learningRate;
@@ -125,7 +124,8 @@ public final class Replica {
     return () -> {
       readers.stream().filter(BatchReader::isFinished).forEach(BatchReader::close);
       readers.removeIf(BatchReader::isFinished);
-      BatchReader reader = reader(classes.forTraining(data, this::gatherByRank), plan, epoch, 0);
+      BatchReader<Batch> reader =
+          reader(classes.forTraining(data, this::gatherByRank), plan, epoch, 0);
       readers.add(reader);
       return reader;
     };
@@ -230,7 +230,7 @@ public final class Replica {
   }
 
   /** Reads an epoch from its step {@code first} on. All workers call it together. */
-  BatchReader reader(Dataset data, BatchPlan plan, long epoch, long first) {
+  BatchReader<Batch> reader(Dataset data, BatchPlan plan, long epoch, long first) {
     long[] sizes = Rows.byPartition(data, peers());
     int depth =
         settings.prefetch() == ReplicaSettings.DATASET_DECIDES
@@ -249,15 +249,13 @@ public final class Replica {
           long[] rows =
               sizes.length == 1
                   ? plan.rows(epoch, step, slice, workers())
-                  : ownShare(
-                      Partitions.ACCESS
-                          .get()
-                          .rows(plan, epoch, step, workers.group().rank(), sizes));
+                  : ownShare(plan.rowsOfPartition(epoch, step, workers.group().rank(), sizes));
           Batch batch = settings.read(data, rows, epoch, step, slice);
           Supplier<Batch> send = () -> Hardware.sendAhead(batch, gpu);
           return update == null ? send.get() : update.prefetching(send);
         };
-    return new BatchReader(plan.stepsPerEpoch() - first, read, depth, data.readers(), pass::close);
+    return new BatchReader<>(
+        plan.stepsPerEpoch() - first, read, depth, data.readers(), pass::close);
   }
 
   /** For a collective, which counts as progress. */

@@ -26,8 +26,8 @@ import dev.lockstep.strategy.internal.Step;
 import dev.lockstep.strategy.internal.Workers;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.internal.Gpus;
-import dev.lockstep.tensor.internal.Handles;
-import dev.lockstep.tensor.internal.Libtorch;
+import dev.lockstep.tensor.internal.TensorArena;
+import dev.lockstep.tensor.internal.loading.Libtorch;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -179,7 +179,7 @@ public final class Replicas implements AutoCloseable {
     running = threads;
     List<Replica> replicas = new ArrayList<>();
     // The steps' views are freed together, once no replica can be using them.
-    Scope views = Scope.open();
+    TensorArena views = TensorArena.open();
     Network network =
         shared == null || gpus != null || group.size() == 1
             ? null
@@ -220,7 +220,7 @@ public final class Replicas implements AutoCloseable {
       steps = replicas.get(0).stepsApplied();
       abandoned = threads.isAnyAlive() || !summing.drain();
       if (abandoned) {
-        Handles.ACCESS.get().abandon(views);
+        views.abandon();
       } else {
         replicas.forEach(Replica::freeGradients);
         views.close();

@@ -13,7 +13,7 @@ import dev.lockstep.internal.SettingsDiff;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.internal.Versions;
 import dev.lockstep.tensor.Tensors;
-import dev.lockstep.tensor.internal.StoredTensors;
+import dev.lockstep.tensor.internal.ops.StoredTensors;
 import dev.lockstep.train.internal.CheckpointFolder;
 import dev.lockstep.train.internal.Crew;
 import java.io.IOException;

@@ -19,7 +19,7 @@ import dev.lockstep.optim.Schedule;
 import dev.lockstep.optim.Schedules;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
-import dev.lockstep.tensor.internal.Gpus;
+import dev.lockstep.tensor.internal.ops.DeviceTensors;
 import dev.lockstep.train.internal.ProgressLines;
 import dev.lockstep.train.internal.TrainerParts;
 import java.util.ArrayList;
@@ -132,7 +132,7 @@ public final class Trainer {
                                 replica
                                     .model()
                                     .forward(batch.inputs())
-                                    .map(output -> Gpus.toHost(output.detach()).keep())));
+                                    .map(output -> DeviceTensors.toHost(output.detach()).keep())));
                     return true;
                   }));
       Map<String, Tensor> joined = new LinkedHashMap<>();

@@ -22,7 +22,7 @@ import dev.lockstep.tensor.Autograd;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
-import dev.lockstep.tensor.internal.ManualGradients;
+import dev.lockstep.tensor.internal.ops.ManualGradients;
 import java.nio.file.Path;
 import java.util.Iterator;
 import java.util.LinkedHashMap;

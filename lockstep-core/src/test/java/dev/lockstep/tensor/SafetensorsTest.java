@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.lockstep.BadInputException;
 import dev.lockstep.Reference;
-import dev.lockstep.tensor.internal.SafetensorsHeader;
+import dev.lockstep.tensor.internal.safetensors.SafetensorsHeader;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;

@@ -5,8 +5,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.lockstep.LockstepException;
 import dev.lockstep.Reference;
-import dev.lockstep.tensor.internal.Libtorch;
-import dev.lockstep.tensor.internal.ManualGradients;
+import dev.lockstep.tensor.internal.loading.Libtorch;
+import dev.lockstep.tensor.internal.ops.ManualGradients;
 import java.lang.management.GarbageCollectorMXBean;
 import java.lang.management.ManagementFactory;
 import java.lang.reflect.Method;
@@ -150,6 +150,10 @@ class TensorTest {
             () -> new int[] {1, 0},
             DType.class,
             () -> DType.INT64,
+            String.class,
+            () -> "cpu",
+            boolean.class,
+            () -> true,
             List.class,
             () -> List.of(matrix()));
     int called = 0;

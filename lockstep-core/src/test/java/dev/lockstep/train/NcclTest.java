@@ -14,8 +14,8 @@ import dev.lockstep.tensor.Device;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
-import dev.lockstep.tensor.internal.CudaDriver;
-import dev.lockstep.tensor.internal.Gpus;
+import dev.lockstep.tensor.internal.loading.CudaDriver;
+import dev.lockstep.tensor.internal.ops.DeviceTensors;
 import dev.lockstep.train.internal.CheckpointFolder;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -67,7 +67,7 @@ class NcclTest extends OnGpus {
       try (Group alone = Group.alone();
           Nccl nccl = new Nccl(alone, 0, 1, 1);
           Scope scope = Scope.open()) {
-        Tensor values = Gpus.move(Tensor.of(new float[] {1, 2}), 0);
+        Tensor values = DeviceTensors.move(Tensor.of(new float[] {1, 2}), 0);
         nccl.allReduce(0, values);
         assertThat(values.toFloatArray()).containsExactly(1, 2);
       }

@@ -3,7 +3,7 @@ package dev.lockstep.train;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.sun.jna.NativeLibrary;
-import dev.lockstep.tensor.internal.CudaDriver;
+import dev.lockstep.tensor.internal.loading.CudaDriver;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
 

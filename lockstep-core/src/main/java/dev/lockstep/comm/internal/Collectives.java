@@ -10,7 +10,8 @@ import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.internal.Gpus;
-import dev.lockstep.tensor.internal.TensorBytes;
+import dev.lockstep.tensor.internal.ops.DeviceTensors;
+import dev.lockstep.tensor.internal.ops.TensorBytes;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -130,7 +131,7 @@ final class Collectives {
   /** Broadcasts in place, as bytes, since Gloo lacks some types. */
   Tensor overwrite(Tensor values, int root) {
     try (Scope scope = Scope.open()) {
-      Tensor flat = Gpus.toHost(values.detach()).contiguous();
+      Tensor flat = DeviceTensors.toHost(values.detach()).contiguous();
       group.transport().broadcast(TensorBytes.of(flat), root);
       if (!values.isContiguous() || Gpus.holds(values)) {
         values.detach().copyFrom(flat);
@@ -215,7 +216,7 @@ final class Collectives {
               .map(
                   each ->
                       (each.isSparse()
-                              ? Gpus.toHost(each.detach()).copy()
+                              ? DeviceTensors.toHost(each.detach()).copy()
                               : Tensor.empty(each.dtype(), each.shape()).copyFrom(each.detach()))
                           .keep())
               .toList();

@@ -21,7 +21,7 @@ import dev.lockstep.internal.Timeline;
 import dev.lockstep.internal.Token;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
-import dev.lockstep.tensor.internal.Libtorch;
+import dev.lockstep.tensor.internal.loading.Libtorch;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;

@@ -1,11 +1,9 @@
 package dev.lockstep.data.internal;
 
 import dev.lockstep.LockstepException;
-import dev.lockstep.data.Batch;
-import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
-import dev.lockstep.tensor.internal.Handles;
-import dev.lockstep.tensor.internal.Libtorch;
+import dev.lockstep.tensor.internal.TensorArena;
+import dev.lockstep.tensor.internal.loading.Libtorch;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.Iterator;
@@ -21,21 +19,20 @@ import org.jspecify.annotations.Nullable;
  * Gives one replica its batches in order, reading ahead on other threads if asked. A batch lives
  * until the next one is taken, or the reader is closed.
  */
-public final class BatchReader implements Iterator<Batch>, AutoCloseable {
+public final class BatchReader<B extends TensorBatch<B>> implements Iterator<B>, AutoCloseable {
   private final long count;
-  private final LongFunction<Batch> read;
+  private final LongFunction<B> read;
   private final int depth;
   private Runnable atClose;
   private final @Nullable ExecutorService thread;
-  private final Deque<CompletableFuture<Batch>> ahead = new ArrayDeque<>();
-  private Batch current = Batch.empty();
+  private final Deque<CompletableFuture<B>> ahead = new ArrayDeque<>();
+  private @Nullable B current;
   private long requested;
   private long taken;
   private boolean finished;
 
   /** {@code read} makes the batch of each index below {@code count}, in the current scope. */
-  public BatchReader(
-      long count, LongFunction<Batch> read, int depth, int threads, Runnable atClose) {
+  public BatchReader(long count, LongFunction<B> read, int depth, int threads, Runnable atClose) {
     this.atClose = atClose;
     this.count = count;
     this.read = read;
@@ -59,7 +56,7 @@ public final class BatchReader implements Iterator<Batch>, AutoCloseable {
 
   /** The wait for a batch ends when the step's deadline interrupts this thread. */
   @Override
-  public Batch next() {
+  public B next() {
     if (!hasNext()) {
       throw new NoSuchElementException();
     }
@@ -84,13 +81,13 @@ public final class BatchReader implements Iterator<Batch>, AutoCloseable {
     atClose = () -> {};
   }
 
-  private Batch nextFrom(ExecutorService reader) {
+  private B nextFrom(ExecutorService reader) {
     while (requested < count && ahead.size() <= depth) {
       long index = requested++;
       ahead.add(CompletableFuture.supplyAsync(() -> readOwned(index), reader));
     }
     try {
-      Batch batch = ahead.element().get();
+      B batch = ahead.element().get();
       ahead.remove().join();
       return batch;
     } catch (InterruptedException e) {
@@ -108,17 +105,17 @@ public final class BatchReader implements Iterator<Batch>, AutoCloseable {
   }
 
   /** A tensor from outside the read gets a new handle, because its owner goes on using it. */
-  private Batch readOwned(long index) {
-    try (Scope scope = Scope.open()) {
+  private B readOwned(long index) {
+    try (TensorArena scope = TensorArena.open()) {
       return read.apply(index)
-          .map(
-              tensor ->
-                  (Handles.ACCESS.get().isIn(tensor, scope) ? tensor : tensor.detach()).keep());
+          .map(tensor -> (scope.owns(tensor) ? tensor : tensor.detach()).keep());
     }
   }
 
-  private static void free(Batch batch) {
-    batch.tensors().forEach(Tensor::close);
+  private static void free(@Nullable TensorBatch<?> batch) {
+    if (batch != null) {
+      batch.tensors().forEach(Tensor::close);
+    }
   }
 
   private static java.util.concurrent.ThreadFactory readerThread(String replica) {

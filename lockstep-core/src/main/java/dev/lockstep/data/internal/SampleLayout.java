@@ -1,6 +1,5 @@
 package dev.lockstep.data.internal;
 
-import dev.lockstep.data.Batch;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
@@ -11,6 +10,7 @@ import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.BiFunction;
 import java.util.stream.LongStream;
 
 /** The tensors of a stream's samples, which lie end to end in one array of bytes. */
@@ -21,7 +21,7 @@ public record SampleLayout(List<Part> parts) {
     }
   }
 
-  public static SampleLayout of(Batch sample) {
+  public static SampleLayout of(TensorBatch<?> sample) {
     List<Part> parts = new ArrayList<>();
     for (boolean label : new boolean[] {false, true}) {
       (label ? sample.labels() : sample.inputs())
@@ -38,14 +38,14 @@ public record SampleLayout(List<Part> parts) {
     return new SampleLayout(parts);
   }
 
-  public static byte[] bytesOf(Batch sample) {
+  public static byte[] bytesOf(TensorBatch<?> sample) {
     ByteArrayOutputStream all = new ByteArrayOutputStream();
     sample.tensors().forEach(tensor -> all.writeBytes(tensor.toBytes()));
     return all.toByteArray();
   }
 
   /** In the current scope. */
-  public Batch batchOf(List<byte[]> samples) {
+  public <B> B batchOf(List<byte[]> samples, BiFunction<Tensors, Tensors, B> ofInputsAndLabels) {
     Map<String, Tensor> inputs = new LinkedHashMap<>();
     Map<String, Tensor> labels = new LinkedHashMap<>();
     int offset = 0;
@@ -62,7 +62,7 @@ public record SampleLayout(List<Part> parts) {
       (part.label() ? labels : inputs).put(part.name(), Tensor.ofBytes(column, part.type(), shape));
       offset += bytes;
     }
-    return new Batch(Tensors.of(inputs), Tensors.of(labels));
+    return ofInputsAndLabels.apply(Tensors.of(inputs), Tensors.of(labels));
   }
 
   static SampleLayout read(Packet.Reader in) {

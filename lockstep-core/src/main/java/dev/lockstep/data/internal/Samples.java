@@ -2,8 +2,6 @@ package dev.lockstep.data.internal;
 
 import dev.lockstep.BadInputException;
 import dev.lockstep.LockstepException;
-import dev.lockstep.data.StreamBuffer;
-import dev.lockstep.internal.Hidden;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Require;
 import java.time.Duration;
@@ -19,14 +17,13 @@ import java.util.Map;
 import java.util.SplittableRandom;
 import java.util.TreeMap;
 import java.util.concurrent.TimeUnit;
-import java.util.function.Function;
 import java.util.function.IntPredicate;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a {@link StreamBuffer} holds, with the record of what has come and how often it was used. It
+ * What a {@code StreamBuffer} holds, with the record of what has come and how often it was used. It
  * is thread-safe.
  */
 public final class Samples {
@@ -64,9 +61,6 @@ public final class Samples {
     }
   }
 
-  public static final Hidden<Function<StreamBuffer, Samples>> ACCESS =
-      new Hidden<>(StreamBuffer.class);
-
   private final Policy policy;
   private final int capacity;
   private final int watermark;
@@ -98,15 +92,15 @@ public final class Samples {
         "the watermark, " + watermark + ", is above the capacity, " + capacity);
   }
 
-  public static Samples of(StreamBuffer buffer) {
-    return ACCESS.get().apply(buffer);
+  public static Samples of(SampleHolder buffer) {
+    return buffer.samples;
   }
 
   public synchronized void seed(long seed) {
     random = new SplittableRandom(seed);
   }
 
-  /** See {@link StreamBuffer#put(long, int, dev.lockstep.data.Batch)}. It takes over the bytes. */
+  /** See {@code StreamBuffer.put}. It takes over the bytes. */
   public synchronized boolean put(long source, int index, SampleLayout given, byte[] bytes) {
     Require.atLeast("a sample's index", index, 0);
     adopt(given);

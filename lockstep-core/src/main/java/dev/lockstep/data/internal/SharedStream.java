@@ -1,7 +1,5 @@
 package dev.lockstep.data.internal;
 
-import dev.lockstep.data.Dataset;
-
 /**
  * A dataset whose readers share one stream of splits, instead of each taking its own slice of every
  * batch. Split {@code n} of an epoch is slice {@code n % readers} of step {@code n / readers}.
@@ -26,8 +24,8 @@ public interface SharedStream {
   Pass open(int reader, int readers, long first, long end);
 
   /** For any dataset: if it is no shared stream, each reader has its own slices. */
-  static Pass pass(Dataset data, int reader, int readers, long firstStep, long steps) {
-    return data instanceof SharedStream shared
+  static Pass pass(Object dataset, int reader, int readers, long firstStep, long steps) {
+    return dataset instanceof SharedStream shared
         ? shared.open(reader, readers, firstStep * readers, steps * readers)
         : new Pass() {
           @Override

@@ -1,4 +1,4 @@
-/** How rows are ordered and read ahead. Not API. */
+/** How rows are ordered, read ahead and held for streams, below the API. Imports {@code tensor}. */
 @NullMarked
 package dev.lockstep.data.internal;
 

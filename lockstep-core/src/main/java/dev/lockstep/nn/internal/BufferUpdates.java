@@ -1,9 +1,10 @@
 package dev.lockstep.nn.internal;
 
 import dev.lockstep.internal.Require;
-import dev.lockstep.nn.Buffer;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.internal.Gpus;
+import dev.lockstep.tensor.internal.ThreadContext;
+import dev.lockstep.tensor.internal.ops.DeviceTensors;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -12,23 +13,20 @@ import java.util.TreeMap;
 import java.util.function.BinaryOperator;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
-import org.jspecify.annotations.Nullable;
 
 /**
  * The changes to buffers that one replica asks for during a step, held back until the step ends.
  */
 public final class BufferUpdates implements AutoCloseable {
-  private static final ThreadLocal<@Nullable BufferUpdates> COLLECTING = new ThreadLocal<>();
 
-  private interface Change {
-    Buffer buffer();
-
-    void apply();
+  private interface Change extends ThreadContext.Change {
+    BufferState buffer();
   }
 
-  /** See {@link Buffer#update}. */
+  /** See {@code Buffer.update}. */
   @SuppressWarnings("ArrayRecordComponent") // Never compared.
-  public record Update(Buffer buffer, double[] sums, Consumer<double[]> change) implements Change {
+  public record Update(BufferState buffer, double[] sums, Consumer<double[]> change)
+      implements Change {
     @Override
     public void apply() {
       change.accept(sums);
@@ -43,7 +41,8 @@ public final class BufferUpdates implements AutoCloseable {
   }
 
   /** The same with float64 sums in a tensor, which a GPU need not be waited for to make or use. */
-  public record OfTensors(Buffer buffer, Tensor sums, Consumer<Tensor> change) implements Change {
+  public record OfTensors(BufferState buffer, Tensor sums, Consumer<Tensor> change)
+      implements Change {
     @Override
     public void apply() {
       change.accept(sums);
@@ -75,28 +74,36 @@ public final class BufferUpdates implements AutoCloseable {
   /** Holds back this thread's updates until closed. */
   public static BufferUpdates collect() {
     BufferUpdates updates = new BufferUpdates();
-    COLLECTING.set(updates);
+    ThreadContext.current().atEndOfStep = updates::hold;
     return updates;
   }
 
   /** Holds the update back or, outside a trainer, applies it now. */
   public static void submit(Update update) {
-    BufferUpdates collecting = COLLECTING.get();
-    if (collecting == null) {
+    var atEndOfStep = ThreadContext.current().atEndOfStep;
+    if (atEndOfStep == null) {
       update.apply();
     } else {
-      collecting.updates.add(update);
+      atEndOfStep.accept(update);
     }
   }
 
   /** As {@link #submit(Update)}. */
   public static void submit(OfTensors update) {
-    BufferUpdates collecting = COLLECTING.get();
-    if (collecting != null && Gpus.holds(update.buffer().tensor())) {
-      collecting.onGpu.add(
+    var atEndOfStep = ThreadContext.current().atEndOfStep;
+    if (atEndOfStep != null && Gpus.holds(update.buffer().tensor())) {
+      atEndOfStep.accept(
           new OfTensors(update.buffer(), update.sums().detach().keep(), update.change()));
     } else {
       submit(update.onHost());
+    }
+  }
+
+  private void hold(ThreadContext.Change change) {
+    if (change instanceof OfTensors update) {
+      onGpu.add(update);
+    } else if (change instanceof Update update) {
+      updates.add(update);
     }
   }
 
@@ -105,11 +112,12 @@ public final class BufferUpdates implements AutoCloseable {
    * host may touch anything, so it first asks whether the step {@code isSkipped}.
    */
   public Map<Integer, OfTensors> drainTensorsBy(
-      List<Buffer> buffers, int gpu, BooleanSupplier isSkipped) {
+      List<? extends BufferState> buffers, int gpu, BooleanSupplier isSkipped) {
     List<OfTensors> drained = new ArrayList<>();
     for (OfTensors each : onGpu) {
       drained.add(
-          new OfTensors(each.buffer(), Gpus.send(each.sums().detach(), gpu), each.change()));
+          new OfTensors(
+              each.buffer(), DeviceTensors.send(each.sums().detach(), gpu), each.change()));
       each.sums().close();
     }
     onGpu.clear();
@@ -117,7 +125,7 @@ public final class BufferUpdates implements AutoCloseable {
       drained.add(
           new OfTensors(
               each.buffer(),
-              Gpus.send(Tensor.of(each.sums()), gpu),
+              DeviceTensors.send(Tensor.of(each.sums()), gpu),
               totals -> {
                 if (!isSkipped.getAsBoolean()) {
                   each.change().accept(totals.toDoubleArray());
@@ -131,12 +139,12 @@ public final class BufferUpdates implements AutoCloseable {
    * As {@link #drain}, added up for each of the model's buffers. Any other belongs to no shared
    * module, and is changed now.
    */
-  public Map<Integer, Update> drainBy(List<Buffer> buffers) {
+  public Map<Integer, Update> drainBy(List<? extends BufferState> buffers) {
     return byIndex(drain(), buffers, Update::plus);
   }
 
   private static <U extends Change> Map<Integer, U> byIndex(
-      List<U> drained, List<Buffer> buffers, BinaryOperator<U> plus) {
+      List<U> drained, List<? extends BufferState> buffers, BinaryOperator<U> plus) {
     Map<Integer, U> byIndex = new TreeMap<>();
     for (U update : drained) {
       int index = buffers.indexOf(update.buffer());
@@ -158,7 +166,7 @@ public final class BufferUpdates implements AutoCloseable {
 
   @Override
   public void close() {
-    COLLECTING.remove();
+    ThreadContext.current().atEndOfStep = null;
     onGpu.forEach(update -> update.sums().close());
   }
 }

@@ -1,7 +1,5 @@
 package dev.lockstep.nn.internal;
 
-import dev.lockstep.internal.Hidden;
-import dev.lockstep.nn.Module;
 import java.util.IdentityHashMap;
 import java.util.Map;
 import java.util.Set;
@@ -14,7 +12,7 @@ import java.util.function.Supplier;
  */
 public final class Modes {
   /** That of one module. */
-  public enum Mode {
+  enum Mode {
     TRAINING,
     /** By the user's choice. */
     EVALUATION,
@@ -22,20 +20,19 @@ public final class Modes {
     SUSPENDED
   }
 
-  /** What {@link Module} installs when its class is loaded. Neither method looks at children. */
-  public interface Access {
-    Mode get(Module module);
+  private final Map<String, ? extends ModuleState> modules;
 
-    void set(Module module, Mode mode);
+  public Modes(ModuleState model) {
+    modules = model.modules();
   }
 
-  public static final Hidden<Access> ACCESS = new Hidden<>(Module.class);
+  /** Of one module, without those within it. */
+  public static void setTraining(ModuleState module, boolean training) {
+    module.mode = training ? Mode.TRAINING : Mode.EVALUATION;
+  }
 
-  private final Access access = ACCESS.get();
-  private final Map<String, Module> modules;
-
-  public Modes(Module model) {
-    modules = model.modules();
+  public static boolean isTraining(ModuleState module) {
+    return module.mode == Mode.TRAINING;
   }
 
   /** The dotted names of the modules that the user has put in evaluation mode. */
@@ -43,7 +40,7 @@ public final class Modes {
     Set<String> names = new TreeSet<>();
     modules.forEach(
         (name, module) -> {
-          if (access.get(module) == Mode.EVALUATION) {
+          if (module.mode == Mode.EVALUATION) {
             names.add(name);
           }
         });
@@ -52,14 +49,12 @@ public final class Modes {
 
   /** Whether the user has left no module in training mode. */
   public boolean areAllInEvaluation() {
-    return modules.values().stream().allMatch(module -> access.get(module) == Mode.EVALUATION);
+    return modules.values().stream().allMatch(module -> module.mode == Mode.EVALUATION);
   }
 
   /** Puts every module in training mode but those named. */
   public void trainExcept(Set<String> names) {
-    modules.forEach(
-        (name, module) ->
-            access.set(module, names.contains(name) ? Mode.EVALUATION : Mode.TRAINING));
+    modules.forEach((name, module) -> setTraining(module, !names.contains(name)));
   }
 
   public void suspendTraining() {
@@ -72,27 +67,31 @@ public final class Modes {
 
   /** Runs {@code work} in evaluation mode, and then gives every module the mode that it had. */
   public <T> T evaluating(Supplier<T> work) {
-    IdentityHashMap<Module, Mode> before = new IdentityHashMap<>();
-    modules.values().forEach(module -> before.put(module, access.get(module)));
+    IdentityHashMap<ModuleState, Mode> before = new IdentityHashMap<>();
+    modules.values().forEach(module -> before.put(module, module.mode));
     suspendTraining();
     try {
       return work.get();
     } finally {
-      before.forEach(access::set);
+      before.forEach((module, mode) -> module.mode = mode);
     }
   }
 
   /** Gives each module the mode of its namesake. */
   public void copyFrom(Modes source) {
     modules.forEach(
-        (name, module) ->
-            access.set(module, access.get(source.modules.getOrDefault(name, module))));
+        (name, module) -> {
+          ModuleState namesake = source.modules.get(name);
+          if (namesake != null) {
+            module.mode = namesake.mode;
+          }
+        });
   }
 
   private void replace(Mode old, Mode next) {
-    for (Module module : modules.values()) {
-      if (access.get(module) == old) {
-        access.set(module, next);
+    for (ModuleState module : modules.values()) {
+      if (module.mode == old) {
+        module.mode = next;
       }
     }
   }

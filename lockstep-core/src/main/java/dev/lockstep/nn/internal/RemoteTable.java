@@ -2,10 +2,8 @@ package dev.lockstep.nn.internal;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.lockstep.internal.Hidden;
+import dev.lockstep.internal.Require;
 import dev.lockstep.internal.RowIndex;
-import dev.lockstep.nn.Module;
-import dev.lockstep.nn.Parameter;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
@@ -17,28 +15,21 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.BiConsumer;
-import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.ObjLongConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
  * A sparse parameter whose rows are elsewhere. The process holds only a window: the rows that the
- * batch at hand looks up. The parameter's tensor is that window, and {@link
- * dev.lockstep.nn.Module#state} leaves it out.
+ * batch at hand looks up. The parameter's tensor is that window, and {@code Module.state} leaves it
+ * out.
  */
 public final class RemoteTable {
-  /** What {@link Parameter} installs when its class is loaded. */
-  public interface Access {
-    RemoteTable detach(Parameter parameter);
-
-    Optional<RemoteTable> of(Parameter parameter);
-  }
 
   /** A module that knows, before it runs, which rows it will look up. */
   public interface User {
     /** Gives each of its own tables once, with ids in any shape. Negative ones are padding. */
-    void lookups(Tensors inputs, BiConsumer<Parameter, Tensor> tableAndIds);
+    void lookups(Tensors inputs, BiConsumer<ParameterState, Tensor> tableAndIds);
   }
 
   /** A table's first values: normal around 0, from one stream of random numbers. */
@@ -73,35 +64,41 @@ public final class RemoteTable {
     }
   }
 
-  public static final Hidden<Access> ACCESS = new Hidden<>(Parameter.class);
-
   private final Drawing drawing;
-  private final Consumer<Tensor> bind;
+  private final ParameterState parameter;
   private RowIndex window = new RowIndex(0);
   private @Nullable Function<long[], Tensor> source;
 
-  /** {@code bind} makes a window the parameter's tensor. */
-  public RemoteTable(Drawing drawing, Consumer<Tensor> bind) {
-    this.drawing = drawing;
-    this.bind = bind;
+  private RemoteTable(ParameterState parameter) {
+    Require.that(
+        !Double.isNaN(parameter.deviation),
+        "only a table that starts from normal values can be kept on servers");
+    this.parameter = parameter;
+    drawing =
+        new Drawing(parameter.shape[0], parameter.shape[1], parameter.seed, parameter.deviation);
   }
 
   /**
    * Makes all tables of a new module remote, before they have taken any memory. Returns the module.
    */
-  public static Module detachAll(Module model) {
-    model.parameters().values().stream()
-        .filter(Parameter::isSparse)
-        .forEach(table -> ACCESS.get().detach(table));
+  public static <M extends ModuleState> M detachAll(M model) {
+    for (ParameterState table : model.parameters().values()) {
+      if (table.isSparse()) {
+        table.remote = new RemoteTable(table);
+        try (Scope scope = Scope.open()) {
+          table.bind(Tensor.zeros(1, table.shape[1]));
+        }
+      }
+    }
     return model;
   }
 
-  public static Optional<RemoteTable> of(Parameter parameter) {
-    return ACCESS.get().of(parameter);
+  public static Optional<RemoteTable> of(ParameterState parameter) {
+    return Optional.ofNullable(parameter.remote);
   }
 
   /** A model's remote tables, by name. */
-  public static Map<String, RemoteTable> in(Module model) {
+  public static Map<String, RemoteTable> in(ModuleState model) {
     Map<String, RemoteTable> tables = new LinkedHashMap<>();
     model
         .parameters()
@@ -113,11 +110,11 @@ public final class RemoteTable {
    * For each remote table of a model, in the order of {@link #in}, the distinct rows that these
    * inputs look up.
    */
-  public static List<RowIndex> lookups(Module model, Tensors inputs) {
+  public static List<RowIndex> lookups(ModuleState model, Tensors inputs) {
     Map<RemoteTable, RowIndex> found = new LinkedHashMap<>();
     in(model).values().forEach(table -> found.put(table, new RowIndex(0)));
     try (Scope scope = Scope.open()) {
-      for (Module part : model.modules().values()) {
+      for (ModuleState part : model.modules().values()) {
         if (part instanceof User user && !inputs.asMap().isEmpty()) {
           user.lookups(
               inputs,
@@ -133,7 +130,7 @@ public final class RemoteTable {
    * Shows each remote table of a model the rows that these inputs look up, as {@link #read} gives
    * them.
    */
-  public static void showRowsFor(Module model, Tensors inputs) {
+  public static void showRowsFor(ModuleState model, Tensors inputs) {
     Iterator<RowIndex> lookups = lookups(model, inputs).iterator();
     for (RemoteTable table : in(model).values()) {
       RowIndex rows = lookups.next();
@@ -149,7 +146,7 @@ public final class RemoteTable {
   public void show(RowIndex rows, Tensor values) {
     window = rows;
     // The kernels refuse a table with no rows, even where every bag is empty.
-    bind.accept(rows.size() > 0 ? values : Tensor.zeros(1, drawing.width()));
+    parameter.bind(rows.size() > 0 ? values : Tensor.zeros(1, drawing.width()));
   }
 
   /** Turns rows of the table into rows of the window. */

@@ -5,9 +5,6 @@ import static java.util.Objects.requireNonNull;
 import dev.lockstep.BadInputException;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
-import dev.lockstep.nn.Buffer;
-import dev.lockstep.nn.Module;
-import dev.lockstep.nn.Parameter;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -19,7 +16,7 @@ public final class SharedModules {
   private SharedModules() {}
 
   /** Makes {@code twin} read and write the parameters and buffers of {@code source}. */
-  public static void share(Module source, Module twin) {
+  public static void share(ModuleState source, ModuleState twin) {
     Require.that(
         !source.equals(twin),
         "the model supplier returned the same module twice; each replica needs a new one");
@@ -32,35 +29,36 @@ public final class SharedModules {
               + " in place of "
               + Spelling.list(without(expected, found)));
     }
-    Map<String, Parameter> parameters = source.parameters();
+    var parameters = source.parameters();
     twin.parameters()
         .forEach(
             (name, parameter) -> {
-              Parameter original = requireNonNull(parameters.get(name));
-              TensorBinding.bind(parameter.frozen(original.isFrozen()), original.tensor());
+              ParameterState original = requireNonNull(parameters.get(name));
+              parameter.setFrozen(original.isFrozen());
+              parameter.bind(original.tensor());
             });
-    Map<String, Buffer> buffers = source.buffers();
+    var buffers = source.buffers();
     twin.buffers()
         .forEach(
             (name, buffer) ->
                 TensorBinding.bind(buffer, requireNonNull(buffers.get(name)).tensor()));
   }
 
-  private static List<String> outline(Module model) {
+  private static List<String> outline(ModuleState model) {
     return shapes(model).entrySet().stream().map(each -> each.getKey() + each.getValue()).toList();
   }
 
   /** For each parameter and buffer, what follows its name in a message. */
-  public static Map<String, String> shapes(Module model) {
+  public static Map<String, String> shapes(ModuleState model) {
     Map<String, String> shapes = new LinkedHashMap<>();
-    Map<Parameter, String> firstNames = new HashMap<>();
+    Map<ParameterState, String> firstNames = new HashMap<>();
     model
         .parameters()
         .forEach(
             (name, parameter) -> {
               String first = firstNames.putIfAbsent(parameter, name);
               shapes.put(
-                  name, first == null ? Arrays.toString(parameter.shape()) : " tied to " + first);
+                  name, first == null ? Arrays.toString(parameter.shape) : " tied to " + first);
             });
     model
         .buffers()

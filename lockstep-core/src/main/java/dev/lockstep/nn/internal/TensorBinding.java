@@ -1,24 +1,24 @@
 package dev.lockstep.nn.internal;
 
-import dev.lockstep.internal.Hidden;
-import dev.lockstep.nn.Buffer;
-import dev.lockstep.nn.Parameter;
+import dev.lockstep.internal.Require;
 import dev.lockstep.tensor.Tensor;
-import java.util.function.BiConsumer;
+import java.util.Arrays;
 
 /** Makes a tensor's memory the value of a parameter or buffer, without copying it. */
 public final class TensorBinding {
-  public static final Hidden<BiConsumer<Parameter, Tensor>> OF_PARAMETER =
-      new Hidden<>(Parameter.class);
-  public static final Hidden<BiConsumer<Buffer, Tensor>> OF_BUFFER = new Hidden<>(Buffer.class);
 
   private TensorBinding() {}
 
-  public static void bind(Parameter parameter, Tensor storage) {
-    OF_PARAMETER.get().accept(parameter, storage);
+  public static void bind(ParameterState parameter, Tensor storage) {
+    parameter.bind(storage);
   }
 
-  public static void bind(Buffer buffer, Tensor storage) {
-    OF_BUFFER.get().accept(buffer, storage);
+  public static void bind(BufferState buffer, Tensor storage) {
+    Tensor previous = buffer.value;
+    Require.that(
+        Arrays.equals(previous.shape(), storage.shape()) && previous.dtype() == storage.dtype(),
+        "a buffer that holds " + previous + " cannot hold " + storage);
+    buffer.value = storage.detach().keep();
+    previous.close();
   }
 }

@@ -1,4 +1,7 @@
-/** What layers, losses and the training step share. Not API. */
+/**
+ * What layers share with the training step, below the API: modes, where weights lie, and changes to
+ * buffers. Imports {@code tensor}.
+ */
 @NullMarked
 package dev.lockstep.nn.internal;
 

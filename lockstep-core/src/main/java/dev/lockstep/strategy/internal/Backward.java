@@ -7,7 +7,7 @@ import dev.lockstep.nn.Module;
 import dev.lockstep.nn.Parameter;
 import dev.lockstep.tensor.Autograd;
 import dev.lockstep.tensor.Tensor;
-import dev.lockstep.tensor.internal.ManualGradients;
+import dev.lockstep.tensor.internal.ops.ManualGradients;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;

@@ -9,7 +9,7 @@ import dev.lockstep.nn.internal.BufferUpdates;
 import dev.lockstep.optim.internal.Skipping;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
-import dev.lockstep.tensor.internal.Gpus;
+import dev.lockstep.tensor.internal.ops.DeviceTensors;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -80,7 +80,7 @@ final class GpuBuffers {
             "the updates of one buffer differ in length");
         BufferUpdates.OfTensors update = own.get(buffer);
         Tensor sums =
-            update != null ? update.sums() : Gpus.full(place, 0, length).to(DType.FLOAT64);
+            update != null ? update.sums() : DeviceTensors.full(place, 0, length).to(DType.FLOAT64);
         allReduce.accept(sums);
         byMaker
             .computeIfAbsent(

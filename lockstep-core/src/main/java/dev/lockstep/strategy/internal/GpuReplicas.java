@@ -12,8 +12,8 @@ import dev.lockstep.strategy.Compression;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
-import dev.lockstep.tensor.internal.Gpus;
 import dev.lockstep.tensor.internal.Handles;
+import dev.lockstep.tensor.internal.ops.DeviceTensors;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -189,7 +189,7 @@ public final class GpuReplicas implements AutoCloseable {
     }
     ReplicaBarrier rendezvous = workers.rendezvous();
     // They belong to no scope, so that one replica's exception frees nothing that another reads.
-    Tensor own = Gpus.toHost(values).keep();
+    Tensor own = DeviceTensors.toHost(values).keep();
     List<Tensor> parts = rendezvous.exchange(workers.replica(), ReplicaStep.STEP, own);
     values.copyFrom(
         rendezvous.fromFirst(

@@ -13,7 +13,7 @@ import dev.lockstep.optim.internal.Skipping;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
-import dev.lockstep.tensor.internal.Gpus;
+import dev.lockstep.tensor.internal.ops.DeviceTensors;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
@@ -77,8 +77,8 @@ final class GpuStep implements Step {
     tables = weights.tables.stream().map(table -> new GpuTable(weights, table)).toList();
     buffers = new GpuBuffers(model, workers, weights.place, this::allReduce);
     ledger = new Ledger(steps, scale != null, replicas::requireWholeSums);
-    failed = Gpus.full(weights.place, 0);
-    one = Gpus.full(weights.place, 1);
+    failed = DeviceTensors.full(weights.place, 0);
+    one = DeviceTensors.full(weights.place, 1);
     slots =
         weights.slots.stream()
             .map(slot -> slot.shaped(weights.gradient.narrow(0, slot.offset(), slot.length())))
@@ -278,7 +278,8 @@ final class GpuStep implements Step {
     public void add(Loss loss) {
       own.loss().addWeights(loss);
       for (Loss.Term term : loss.terms()) {
-        Tensor sum = Gpus.send(term.sum().detach(), weights.place).to(DType.FLOAT32).reshape(1);
+        Tensor sum =
+            DeviceTensors.send(term.sum().detach(), weights.place).to(DType.FLOAT32).reshape(1);
         terms.add(new Loss.Term(term.name(), sum.keep(), term.weight()));
       }
     }
@@ -313,9 +314,9 @@ final class GpuStep implements Step {
                           .filter(term -> term.name().equals(name))
                           .map(Loss.Term::sum)
                           .reduce(Tensor::add)
-                          .orElseGet(() -> Gpus.full(weights.place, 0, 1)))
+                          .orElseGet(() -> DeviceTensors.full(weights.place, 0, 1)))
               .toList();
-      return sums.isEmpty() ? Gpus.full(weights.place, 0, 0) : Tensor.cat(sums, 0);
+      return sums.isEmpty() ? DeviceTensors.full(weights.place, 0, 0) : Tensor.cat(sums, 0);
     }
 
     @Override

@@ -4,7 +4,7 @@ import dev.lockstep.optim.internal.Skipping;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
-import dev.lockstep.tensor.internal.Gpus;
+import dev.lockstep.tensor.internal.ops.DeviceTensors;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -57,7 +57,7 @@ final class GpuTable {
       return;
     }
     Tensor ids = Tensor.call("new_zeros", table.weights(), count, DType.INT64).get(0);
-    Tensor values = Gpus.full(shared.place, 0, count, table.weights().size(1));
+    Tensor values = DeviceTensors.full(shared.place, 0, count, table.weights().size(1));
     long start = Arrays.stream(lookups, 0, worker).sum();
     for (int part = 0; part < ownIds.size(); part++) {
       long length = ownIds.get(part).numel();

@@ -3,6 +3,7 @@ package dev.lockstep.strategy.internal;
 import dev.lockstep.metrics.internal.LossTotals;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.internal.Gpus;
+import dev.lockstep.tensor.internal.ops.DeviceTensors;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.BitSet;
@@ -38,7 +39,7 @@ final class Gradients implements AutoCloseable {
 
     /** Beside the values. */
     Tensor idTensor() {
-      return onGpu != null ? onGpu : Gpus.beside(Tensor.of(ids), values);
+      return onGpu != null ? onGpu : DeviceTensors.beside(Tensor.of(ids), values);
     }
   }
 
@@ -122,7 +123,7 @@ final class Gradients implements AutoCloseable {
       Tensor rows =
           ids != null && byRow
               ? ids.select(0, 0)
-              : Gpus.beside(Tensor.arange(gradient.size(0)), gradient);
+              : DeviceTensors.beside(Tensor.arange(gradient.size(0)), gradient);
       Tensor values = byRow ? Tensor.call("_values", gradient).get(0) : gradient.toDense();
       sparse
           .computeIfAbsent(index, unused -> new ArrayList<>())

@@ -1,10 +1,10 @@
 package dev.lockstep.strategy.internal;
 
 import dev.lockstep.nn.Parameter;
+import dev.lockstep.tensor.GradientHook;
 import dev.lockstep.tensor.Tensor;
-import dev.lockstep.tensor.internal.GradientHook;
 import dev.lockstep.tensor.internal.Handles;
-import dev.lockstep.tensor.internal.ManualGradients;
+import dev.lockstep.tensor.internal.ops.ManualGradients;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.BitSet;

@@ -8,7 +8,7 @@ import dev.lockstep.nn.internal.RemoteTable;
 import dev.lockstep.optim.Sgd;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
-import dev.lockstep.tensor.internal.ManualGradients;
+import dev.lockstep.tensor.internal.ops.ManualGradients;
 import java.util.BitSet;
 import java.util.LinkedHashMap;
 import java.util.List;

@@ -6,7 +6,7 @@ import dev.lockstep.internal.Json;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
-import dev.lockstep.tensor.internal.Gpus;
+import dev.lockstep.tensor.internal.ops.DeviceTensors;
 import java.util.BitSet;
 import java.util.List;
 
@@ -34,9 +34,9 @@ public final class LossScale implements AutoCloseable {
 
   LossScale(int place) {
     try (Scope scope = Scope.open()) {
-      value = Gpus.full(place, FIRST).keep();
-      goodSteps = Gpus.full(place, 0).to(DType.INT32).keep();
-      skipped = Gpus.full(place, 0).keep();
+      value = DeviceTensors.full(place, FIRST).keep();
+      goodSteps = DeviceTensors.full(place, 0).to(DType.INT32).keep();
+      skipped = DeviceTensors.full(place, 0).keep();
     }
   }
 

@@ -4,7 +4,7 @@ import dev.lockstep.metrics.internal.LossTotals;
 import dev.lockstep.nn.Loss;
 import dev.lockstep.nn.Module;
 import dev.lockstep.tensor.Scope;
-import dev.lockstep.tensor.internal.ManualGradients;
+import dev.lockstep.tensor.internal.ops.ManualGradients;
 import java.util.List;
 import java.util.function.Supplier;
 

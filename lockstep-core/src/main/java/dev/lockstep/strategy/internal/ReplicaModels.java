@@ -10,6 +10,7 @@ import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.internal.Gpus;
 import dev.lockstep.tensor.internal.ThreadRandom;
+import dev.lockstep.tensor.internal.ops.DeviceTensors;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -29,7 +30,9 @@ public final class ReplicaModels {
   public static void copyTo(Module model, int place) {
     UnaryOperator<Tensor> copy =
         tensor ->
-            Gpus.of(tensor) == place ? tensor.detach().copy() : Gpus.move(tensor.detach(), place);
+            Gpus.of(tensor) == place
+                ? tensor.detach().copy()
+                : DeviceTensors.move(tensor.detach(), place);
     try (Scope scope = Scope.open()) {
       distinctParameters(model)
           .forEach(parameter -> TensorBinding.bind(parameter, copy.apply(parameter.tensor())));

@@ -8,7 +8,7 @@ import dev.lockstep.nn.Loss;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.internal.BufferUpdates;
 import dev.lockstep.tensor.Scope;
-import dev.lockstep.tensor.internal.Libtorch;
+import dev.lockstep.tensor.internal.loading.Libtorch;
 import java.util.BitSet;
 import java.util.List;
 import java.util.function.Supplier;

@@ -7,7 +7,7 @@ import dev.lockstep.comm.internal.Group;
 import dev.lockstep.comm.internal.membership.CollectiveError;
 import dev.lockstep.comm.internal.membership.Failure;
 import dev.lockstep.comm.internal.membership.FailureDetector;
-import dev.lockstep.tensor.internal.Libtorch;
+import dev.lockstep.tensor.internal.loading.Libtorch;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;

@@ -4,7 +4,7 @@ import dev.lockstep.comm.internal.Group;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
-import dev.lockstep.tensor.internal.TensorBytes;
+import dev.lockstep.tensor.internal.ops.TensorBytes;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;

@@ -10,6 +10,7 @@ import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
 import dev.lockstep.tensor.internal.Gpus;
+import dev.lockstep.tensor.internal.ops.DeviceTensors;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -117,13 +118,13 @@ public final class SharedWeights implements AutoCloseable {
           length = slot.paddedEnd();
         }
       }
-      weights = Gpus.full(place, 0, length).keep();
+      weights = DeviceTensors.full(place, 0, length).keep();
       for (Slot slot : slots) {
         Parameter parameter = slot.parameter();
         Tensor view = slot.shaped(weights.narrow(0, slot.offset(), slot.length()));
         TensorBinding.bind(parameter, view.copyFrom(parameter.tensor().detach()));
       }
-      gradient = Gpus.full(place, 0, length).keep();
+      gradient = DeviceTensors.full(place, 0, length).keep();
       state = newState(optimizer, place, new long[] {length});
     }
   }
@@ -198,7 +199,7 @@ public final class SharedWeights implements AutoCloseable {
     Map<String, Tensor> state = new TreeMap<>();
     optimizer
         .initialState()
-        .forEach((name, value) -> state.put(name, Gpus.full(place, value, shape).keep()));
+        .forEach((name, value) -> state.put(name, DeviceTensors.full(place, value, shape).keep()));
     return Tensors.of(state);
   }
 }

@@ -1,22 +1,19 @@
 package dev.lockstep.tensor.internal;
 
 import dev.lockstep.LockstepException;
-import dev.lockstep.tensor.DType;
-import dev.lockstep.tensor.Scope;
-import dev.lockstep.tensor.Tensor;
+import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Spelling;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.bytedeco.pytorch.AutogradState;
 import org.bytedeco.pytorch.global.torch;
 
-/**
- * Moves tensors between the host and the GPUs, which go by their ordinals. A tensor that is where
- * it should be is returned as it is, and any other result is in the current scope.
- */
+/** Says which GPU a thread computes on, and which holds a tensor. They go by their ordinals. */
 public final class Gpus {
   /** In the place of an ordinal. */
   public static final int HOST = -1;
 
-  private static final ThreadLocal<Integer> OF_THREAD = ThreadLocal.withInitial(() -> HOST);
+  private static final Pattern NAME = Pattern.compile("cuda:\\d{1,2}");
 
   /** Until it is set, nothing asks libtorch where a tensor is. */
   private static volatile boolean inUse;
@@ -29,19 +26,19 @@ public final class Gpus {
 
   /** Makes a GPU this thread's. Backward then runs on this thread too, in its scope. */
   public static void enter(int gpu) {
-    if (gpu != HOST && OF_THREAD.get() != gpu) {
+    if (gpu != HOST && ThreadContext.current().gpu != gpu) {
       start();
       torch.setDeviceIndex((byte) gpu);
       AutogradState.get_tls_state().set_multithreading_enabled(false);
     }
-    OF_THREAD.set(gpu);
+    ThreadContext.current().gpu = gpu;
   }
 
   public static int ofThread() {
-    return inUse ? OF_THREAD.get() : HOST;
+    return inUse ? ThreadContext.current().gpu : HOST;
   }
 
-  public static int of(Tensor tensor) {
+  public static int of(NativeTensor tensor) {
     if (!inUse || Handles.of(tensor).is_cpu()) {
       return HOST;
     }
@@ -50,40 +47,13 @@ public final class Gpus {
     }
   }
 
-  public static boolean holds(Tensor tensor) {
+  public static boolean holds(NativeTensor tensor) {
     return of(tensor) != HOST;
   }
 
-  /** Waits for the copy, and pins no memory: for weights, and for reading. */
-  public static Tensor move(Tensor tensor, int place) {
-    return of(tensor) == place ? tensor : copy(tensor, place, false);
-  }
-
-  public static Tensor toHost(Tensor tensor) {
-    return move(tensor, HOST);
-  }
-
-  /** From the host it goes through pinned memory, so that the caller does not wait for the GPU. */
-  public static Tensor send(Tensor tensor, int place) {
-    int from = of(tensor);
-    if (from == place || from != HOST || tensor.requiresGrad() || tensor.isSparse()) {
-      return move(tensor, place);
-    }
-    start();
-    try (Scope scope = Scope.open()) {
-      return scope.escape(copy(Tensor.call("pin_memory", tensor.contiguous()).get(0), place, true));
-    }
-  }
-
-  public static Tensor beside(Tensor tensor, Tensor other) {
-    return inUse ? send(tensor, of(other)) : tensor;
-  }
-
-  /** float32 elements of one value. */
-  public static Tensor full(int place, double value, long... shape) {
-    return place == HOST
-        ? Tensor.full(value, DType.FLOAT32, shape)
-        : Tensor.call("full", shape, value, DType.FLOAT32, null, name(place)).get(0);
+  /** To be removed: use {@code DeviceTensors.full}. */
+  public static dev.lockstep.tensor.Tensor full(int place, double value) {
+    return dev.lockstep.tensor.internal.ops.DeviceTensors.full(place, value);
   }
 
   public static boolean isOutOfMemory(RuntimeException e) {
@@ -96,12 +66,19 @@ public final class Gpus {
     return place == HOST ? "cpu" : "cuda:" + place;
   }
 
-  private static Tensor copy(Tensor tensor, int place, boolean nonBlocking) {
-    start();
-    return Tensor.call("_to_copy", tensor, null, null, name(place), null, nonBlocking).get(0);
+  /** The reverse of {@link #name}. */
+  public static int named(String device) {
+    if (device.equals("cpu")) {
+      return HOST;
+    }
+    Require.that(
+        NAME.matcher(device).matches(),
+        "a device is cpu, or cuda:0 and so on, not " + Spelling.quote(device));
+    return Integer.parseInt(device.substring("cuda:".length()));
   }
 
-  private static void start() {
+  /** Must precede the first tensor on a GPU. */
+  public static void start() {
     if (!inUse) {
       // libtorch would round a convolution's float32 operands to 10 bits.
       torch.globalContext().setAllowTF32CuDNN(false);

@@ -1,9 +1,6 @@
 package dev.lockstep.tensor.internal;
 
 import dev.lockstep.internal.Seeds;
-import java.util.HashMap;
-import java.util.Map;
-import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Supplier;
 import org.bytedeco.pytorch.Generator;
 import org.bytedeco.pytorch.global.torch;
@@ -14,22 +11,18 @@ import org.jspecify.annotations.Nullable;
  * generator would make the result depend on how threads interleave.
  */
 public final class ThreadRandom {
-  private static final ThreadLocal<ThreadRandom> CURRENT =
-      ThreadLocal.withInitial(ThreadRandom::new);
-
-  private static final ThreadLocal<Map<Integer, Generator>> OF_GPUS =
-      ThreadLocal.withInitial(HashMap::new);
-
-  private long seed = ThreadLocalRandom.current().nextLong();
+  private long seed;
   private long draws;
   private @Nullable Generator generator;
   private boolean seeded;
 
-  private ThreadRandom() {}
+  ThreadRandom(long seed) {
+    this.seed = seed;
+  }
 
   /** Cheap: the native generator is touched only if something draws from it. */
   public static void seed(long seed) {
-    ThreadRandom state = CURRENT.get();
+    ThreadRandom state = ThreadContext.current().random;
     state.seed = seed;
     state.draws = 0;
     state.seeded = false;
@@ -37,20 +30,20 @@ public final class ThreadRandom {
 
   /** A seed for an independent stream. */
   public static long nextSeed() {
-    ThreadRandom state = CURRENT.get();
+    ThreadRandom state = ThreadContext.current().random;
     return Seeds.next(state.seed, state.draws++);
   }
 
   /** Runs {@code work} on a stream of its own, and leaves this thread's stream where it was. */
   public static <T> T withSeed(long seed, Supplier<T> work) {
-    ThreadRandom outer = CURRENT.get();
-    ThreadRandom inner = new ThreadRandom();
-    inner.seed = seed;
-    CURRENT.set(inner);
+    ThreadContext context = ThreadContext.current();
+    ThreadRandom outer = context.random;
+    ThreadRandom inner = new ThreadRandom(seed);
+    context.random = inner;
     try {
       return work.get();
     } finally {
-      CURRENT.set(outer);
+      context.random = outer;
       if (inner.generator != null) {
         inner.generator.close();
       }
@@ -59,13 +52,13 @@ public final class ThreadRandom {
 
   /** Has each later call of {@code work} draw the seeds that this thread would draw now. */
   public static <T> Supplier<T> replaying(Supplier<T> work) {
-    long seed = CURRENT.get().seed;
-    long draws = CURRENT.get().draws;
+    long seed = ThreadContext.current().random.seed;
+    long draws = ThreadContext.current().random.draws;
     return () ->
         withSeed(
             seed,
             () -> {
-              CURRENT.get().draws = draws;
+              ThreadContext.current().random.draws = draws;
               return work.get();
             });
   }
@@ -75,7 +68,7 @@ public final class ThreadRandom {
     if (place != Gpus.HOST) {
       return generatorOf(place);
     }
-    ThreadRandom state = CURRENT.get();
+    ThreadRandom state = ThreadContext.current().random;
     Generator generator = state.generator;
     if (generator == null) {
       generator = torch.createCPUGenerator().retainReference();
@@ -92,8 +85,8 @@ public final class ThreadRandom {
   /** A GPU's is a counter, which costs nothing to seed, so each draw has a stream of its own. */
   private static Generator generatorOf(int gpu) {
     Generator generator =
-        OF_GPUS
-            .get()
+        ThreadContext.current()
+            .gpuGenerators
             .computeIfAbsent(
                 gpu,
                 first -> {

@@ -1,4 +1,7 @@
-/** Loads libtorch and sets up its threads, allocator and generators. Not API. */
+/**
+ * What lies below the API's tensors: their native handles, who frees them, and the state of each
+ * thread. Imports no other layer.
+ */
 @NullMarked
 package dev.lockstep.tensor.internal;
 

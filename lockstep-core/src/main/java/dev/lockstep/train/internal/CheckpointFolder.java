@@ -9,9 +9,10 @@ import dev.lockstep.internal.FolderLock;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
+import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
-import dev.lockstep.tensor.internal.SafetensorsWriter;
-import dev.lockstep.tensor.internal.StoredTensors;
+import dev.lockstep.tensor.internal.ops.StoredTensors;
+import dev.lockstep.tensor.internal.safetensors.SafetensorsWriter;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
@@ -238,7 +239,10 @@ public final class CheckpointFolder implements AutoCloseable {
       StringBuilder checksums = new StringBuilder();
       for (Map.Entry<String, Tensors> file : content.tensors().entrySet()) {
         checksums.append(
-            write(draft, file.getKey(), out -> SafetensorsWriter.write(out, file.getValue())));
+            write(
+                draft,
+                file.getKey(),
+                out -> SafetensorsWriter.write(out, file.getValue().asMap(), Tensor::dtype)));
       }
       for (Map.Entry<String, byte[]> file : content.blobs().entrySet()) {
         checksums.append(write(draft, file.getKey(), bytes(file.getValue())));

@@ -5,7 +5,7 @@ import dev.lockstep.internal.Daemons;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
-import dev.lockstep.tensor.internal.Libtorch;
+import dev.lockstep.tensor.internal.loading.Libtorch;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.HashMap;

@@ -2,7 +2,7 @@ package dev.lockstep.train.internal;
 
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.internal.Notice;
-import dev.lockstep.tensor.internal.Libtorch;
+import dev.lockstep.tensor.internal.loading.Libtorch;
 import dev.lockstep.train.History;
 import dev.lockstep.train.Listener;
 import dev.lockstep.train.Report;

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.lockstep.tensor.Device;
-import dev.lockstep.tensor.internal.CudaDriver;
+import dev.lockstep.tensor.internal.loading.CudaDriver;
 import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;

@@ -2,7 +2,7 @@ package dev.lockstep.comm.internal.transport;
 
 import dev.lockstep.LockstepException;
 import dev.lockstep.comm.internal.membership.RendezvousResult;
-import dev.lockstep.tensor.internal.Libtorch;
+import dev.lockstep.tensor.internal.loading.Libtorch;
 import java.time.Duration;
 import org.bytedeco.javacpp.PointerScope;
 import org.bytedeco.javacpp.chrono.Milliseconds;

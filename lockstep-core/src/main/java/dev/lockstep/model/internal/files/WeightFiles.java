@@ -11,8 +11,8 @@ import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Safetensors;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensors;
-import dev.lockstep.tensor.internal.SafetensorsWriter;
-import dev.lockstep.tensor.internal.StoredTensors;
+import dev.lockstep.tensor.internal.ops.StoredTensors;
+import dev.lockstep.tensor.internal.safetensors.SafetensorsWriter;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;
@@ -98,13 +98,20 @@ public final class WeightFiles {
                     RemoteTable.of(parameter)
                         .map(
                             table ->
-                                SafetensorsWriter.Piecewise.ofRows(
+                                StoredTensors.ofRows(
                                     table.drawing().rows(), table.drawing().width(), table::read))
-                        .orElseGet(() -> SafetensorsWriter.Piecewise.of(state.get(name)))));
+                        .orElseGet(
+                            () ->
+                                SafetensorsWriter.Piecewise.of(
+                                    state.get(name).dtype(), state.get(name)))));
     module
         .buffers()
         .keySet()
-        .forEach(name -> weights.put(name, SafetensorsWriter.Piecewise.of(state.get(name))));
+        .forEach(
+            name ->
+                weights.put(
+                    name,
+                    SafetensorsWriter.Piecewise.of(state.get(name).dtype(), state.get(name))));
     return weights;
   }
 }

@@ -4,7 +4,7 @@ import dev.lockstep.internal.Require;
 import dev.lockstep.nn.Sequential;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
-import dev.lockstep.tensor.internal.Gpus;
+import dev.lockstep.tensor.internal.ops.DeviceTensors;
 import java.util.List;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
@@ -43,7 +43,7 @@ final class Dlrm extends TabularNetwork {
             Stream.concat(summary.stream().map(each -> each.unsqueeze(1)), fields.stream())
                 .toList());
     // gather's backward adds along rows, where index_select's walks down each column.
-    Tensor places = Gpus.beside(Tensor.of(pairs), all).expand(all.size(0), pairs.length);
+    Tensor places = DeviceTensors.beside(Tensor.of(pairs), all).expand(all.size(0), pairs.length);
     Tensor products = all.matmul(all.transpose(1, 2)).flatten(1).gather(1, places);
     return top.forward(flat(summary, List.of(products)));
   }

@@ -11,6 +11,7 @@ import dev.lockstep.nn.Embedding;
 import dev.lockstep.nn.EmbeddingBag;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.Parameter;
+import dev.lockstep.nn.internal.ParameterState;
 import dev.lockstep.nn.internal.RemoteTable;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
@@ -97,7 +98,7 @@ final class Fields extends Module implements RemoteTable.User {
   }
 
   @Override
-  public void lookups(Tensors inputs, BiConsumer<Parameter, Tensor> tableAndIds) {
+  public void lookups(Tensors inputs, BiConsumer<ParameterState, Tensor> tableAndIds) {
     if (table != null) {
       tableAndIds.accept(table, rows(inputs));
     }

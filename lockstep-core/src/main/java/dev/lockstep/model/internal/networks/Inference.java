@@ -8,7 +8,7 @@ import dev.lockstep.model.internal.columns.Features;
 import dev.lockstep.model.internal.columns.Target;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensors;
-import dev.lockstep.tensor.internal.Gpus;
+import dev.lockstep.tensor.internal.ops.DeviceTensors;
 import java.util.List;
 import java.util.function.BiFunction;
 import java.util.function.UnaryOperator;
@@ -50,7 +50,7 @@ public final class Inference {
       EncodedRows rows, UnaryOperator<Tensors> model, BiFunction<Tensors, Tensors, T> receiver) {
     try (Scope scope = Scope.open()) {
       Batch batch = features.finish(rows.toBatch());
-      return receiver.apply(model.apply(batch.inputs()).map(Gpus::toHost), batch.labels());
+      return receiver.apply(model.apply(batch.inputs()).map(DeviceTensors::toHost), batch.labels());
     }
   }
 }

@@ -11,7 +11,7 @@ import dev.lockstep.tensor.Autograd;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
-import dev.lockstep.tensor.internal.Handles;
+import dev.lockstep.tensor.internal.TensorArena;
 import java.util.ArrayDeque;
 import java.util.Collections;
 import java.util.Deque;
@@ -200,7 +200,7 @@ public final class ModulePool implements AutoCloseable {
   /** Null, now and from now on, if the factory builds no module that is new throughout. */
   private @Nullable Instance build() {
     building.lock();
-    Scope own = Scope.open();
+    TensorArena own = TensorArena.open();
     try {
       Supplier<? extends Module> supplier = factory;
       if (supplier == null) {
@@ -219,7 +219,7 @@ public final class ModulePool implements AutoCloseable {
       return null;
     } finally {
       // Tensors that the constructor made must outlive the caller's scope.
-      Handles.ACCESS.get().abandon(own);
+      own.abandon();
       building.unlock();
     }
   }

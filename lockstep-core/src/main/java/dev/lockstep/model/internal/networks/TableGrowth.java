@@ -7,8 +7,8 @@ import dev.lockstep.nn.Module;
 import dev.lockstep.nn.internal.RemoteTable;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Scope;
-import dev.lockstep.tensor.internal.SafetensorsWriter;
-import dev.lockstep.tensor.internal.StoredTensors;
+import dev.lockstep.tensor.internal.ops.StoredTensors;
+import dev.lockstep.tensor.internal.safetensors.SafetensorsWriter;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;
@@ -66,7 +66,7 @@ public final class TableGrowth {
             shape[shape.length - 1]);
         weights.put(
             name,
-            SafetensorsWriter.Piecewise.ofRows(
+            StoredTensors.ofRows(
                 origins.length,
                 shape[1],
                 rows ->

@@ -37,7 +37,7 @@ import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
 import dev.lockstep.tensor.internal.Gpus;
-import dev.lockstep.tensor.internal.Libtorch;
+import dev.lockstep.tensor.internal.loading.Libtorch;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;

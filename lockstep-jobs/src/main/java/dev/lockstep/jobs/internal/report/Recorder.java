@@ -8,7 +8,7 @@ import dev.lockstep.internal.Setting;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.internal.TimelineSummary;
 import dev.lockstep.internal.Versions;
-import dev.lockstep.tensor.internal.Libtorch;
+import dev.lockstep.tensor.internal.loading.Libtorch;
 import dev.lockstep.train.History;
 import dev.lockstep.train.Listener;
 import dev.lockstep.train.Report;

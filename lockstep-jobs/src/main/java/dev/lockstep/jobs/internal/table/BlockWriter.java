@@ -5,7 +5,7 @@ import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.model.internal.columns.BatchLayout;
 import dev.lockstep.model.internal.columns.EncodedRows;
-import dev.lockstep.tensor.internal.SafetensorsWriter;
+import dev.lockstep.tensor.internal.safetensors.SafetensorsWriter;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;
@@ -80,7 +80,7 @@ public final class BlockWriter {
             StandardOpenOption.CREATE,
             StandardOpenOption.TRUNCATE_EXISTING,
             StandardOpenOption.WRITE)) {
-      SafetensorsWriter.writePacked(out, tensors);
+      SafetensorsWriter.write(out, tensors);
     } catch (IOException e) {
       throw Disk.cannotWrite(file, e);
     }

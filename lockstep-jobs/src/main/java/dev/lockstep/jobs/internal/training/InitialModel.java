@@ -15,7 +15,7 @@ import dev.lockstep.model.internal.files.ModelFiles;
 import dev.lockstep.model.internal.files.SavedModel;
 import dev.lockstep.model.internal.networks.ModelSpec;
 import dev.lockstep.model.internal.networks.TableGrowth;
-import dev.lockstep.tensor.internal.StoredTensors;
+import dev.lockstep.tensor.internal.ops.StoredTensors;
 import dev.lockstep.train.internal.CheckpointFolder;
 import java.io.IOException;
 import java.nio.file.Files;

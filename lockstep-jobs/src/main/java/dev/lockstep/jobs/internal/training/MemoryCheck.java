@@ -9,7 +9,7 @@ import dev.lockstep.model.internal.columns.Features;
 import dev.lockstep.model.internal.networks.ModelSize;
 import dev.lockstep.model.internal.networks.SizeSettings;
 import dev.lockstep.tensor.Device;
-import dev.lockstep.tensor.internal.Libtorch;
+import dev.lockstep.tensor.internal.loading.Libtorch;
 
 /** Refuses a job whose model cannot fit this machine, and names the settings to lower. */
 public final class MemoryCheck {

@@ -8,7 +8,7 @@ import dev.lockstep.services.internal.rpc.Endpoint;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
-import dev.lockstep.tensor.internal.TensorBytes;
+import dev.lockstep.tensor.internal.ops.TensorBytes;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;

@@ -11,7 +11,7 @@ import dev.lockstep.nn.Buffer;
 import dev.lockstep.services.internal.rpc.Caller;
 import dev.lockstep.services.internal.rpc.Endpoint;
 import dev.lockstep.services.internal.rpc.Listening;
-import dev.lockstep.tensor.internal.Libtorch;
+import dev.lockstep.tensor.internal.loading.Libtorch;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Optional;

@@ -6,7 +6,7 @@ import dev.lockstep.jobs.internal.training.Servers;
 import dev.lockstep.optim.Optimizer;
 import dev.lockstep.services.internal.rpc.Calls;
 import dev.lockstep.services.internal.rpc.Endpoint;
-import dev.lockstep.tensor.internal.Libtorch;
+import dev.lockstep.tensor.internal.loading.Libtorch;
 import dev.lockstep.train.Fit;
 import java.nio.file.Path;
 import java.util.List;

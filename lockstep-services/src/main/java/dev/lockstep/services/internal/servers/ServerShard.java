@@ -9,9 +9,9 @@ import dev.lockstep.services.internal.rpc.Endpoint;
 import dev.lockstep.strategy.internal.SharedWeights;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
-import dev.lockstep.tensor.internal.Libtorch;
-import dev.lockstep.tensor.internal.SafetensorsWriter;
-import dev.lockstep.tensor.internal.StoredTensors;
+import dev.lockstep.tensor.internal.loading.Libtorch;
+import dev.lockstep.tensor.internal.ops.StoredTensors;
+import dev.lockstep.tensor.internal.safetensors.SafetensorsWriter;
 import dev.lockstep.train.internal.CheckpointFolder;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
@@ -173,7 +173,7 @@ final class ServerShard implements AutoCloseable {
               StandardOpenOption.CREATE,
               StandardOpenOption.TRUNCATE_EXISTING,
               StandardOpenOption.WRITE)) {
-        written.put(name).put(SafetensorsWriter.write(out, Tensors.of(contents)));
+        written.put(name).put(SafetensorsWriter.write(out, contents, Tensor::dtype));
         out.force(true);
       } catch (IOException e) {
         throw Disk.cannotWrite(path, e);

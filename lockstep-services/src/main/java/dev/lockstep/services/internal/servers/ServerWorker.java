@@ -13,7 +13,7 @@ import dev.lockstep.strategy.internal.Step;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
-import dev.lockstep.tensor.internal.Libtorch;
+import dev.lockstep.tensor.internal.loading.Libtorch;
 import dev.lockstep.train.internal.Worker;
 import java.util.List;
 import java.util.Map;

@@ -8,7 +8,7 @@ import dev.lockstep.optim.Optimizer;
 import dev.lockstep.strategy.internal.SparseTable;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
-import dev.lockstep.tensor.internal.StoredTensors;
+import dev.lockstep.tensor.internal.ops.StoredTensors;
 import dev.lockstep.train.internal.CheckpointFolder;
 import java.util.LinkedHashMap;
 import java.util.Map;

@@ -178,7 +178,7 @@ public final class StudyRun extends FolderRun {
       // They came in no fixed order.
       samples.sort(Arrays::compare);
       try (Scope scope = Scope.open()) {
-        Batch all = study.space().layout().batchOf(samples);
+        Batch all = study.space().layout().batchOf(samples, Batch::new);
         Safetensors.write(
             folder.resolve(VALIDATION), all.inputs().with(Batch.LABEL, all.labels().only()));
       }

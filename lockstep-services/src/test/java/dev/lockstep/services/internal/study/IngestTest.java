@@ -52,7 +52,7 @@ class IngestTest {
         simulation.send(0, Map.of("u", new float[2]));
         simulation.finish();
       }
-      Batch all = receiver.buffer.layout().batchOf(receiver.buffer.draw(9));
+      Batch all = receiver.buffer.layout().batchOf(receiver.buffer.draw(9), Batch::new);
       assertThat(all.inputs().only().toFloatArray()).containsExactly(0.5f, -1);
       assertThat(all.labels().only().toFloatArray()).containsExactly(1, -2);
       assertThat(receiver.closed).containsExactly(7L);

@@ -10,7 +10,7 @@ import dev.lockstep.spark.internal.UserFactories;
 import dev.lockstep.spark.internal.plan.BatchFunction;
 import dev.lockstep.spark.internal.ranks.Slots;
 import dev.lockstep.spark.internal.saved.RunFiles;
-import dev.lockstep.tensor.internal.Libtorch;
+import dev.lockstep.tensor.internal.loading.Libtorch;
 import java.lang.ref.Cleaner;
 import java.lang.ref.Reference;
 import java.time.ZoneId;

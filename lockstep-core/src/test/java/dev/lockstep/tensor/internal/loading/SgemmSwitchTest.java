@@ -1,4 +1,4 @@
-package dev.lockstep.tensor.internal;
+package dev.lockstep.tensor.internal.loading;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;

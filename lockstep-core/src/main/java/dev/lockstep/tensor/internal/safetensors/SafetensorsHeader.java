@@ -1,4 +1,4 @@
-package dev.lockstep.tensor.internal;
+package dev.lockstep.tensor.internal.safetensors;
 
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
@@ -7,7 +7,7 @@ import dev.lockstep.BadInputException;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
-import dev.lockstep.tensor.DType;
+import dev.lockstep.tensor.internal.ElementType;
 import java.io.EOFException;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -20,40 +20,39 @@ import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.TreeMap;
 
-/**
- * The table of contents of a safetensors file, checked against the file's length.
- *
- * @param entries in the order of their bytes
- */
-public record SafetensorsHeader(Map<String, Entry> entries, Map<String, String> metadata) {
+/** The table of contents of a safetensors file. */
+public final class SafetensorsHeader {
   public static final int MAX_BYTES = 16 << 20;
   private static final String METADATA = "__metadata__";
   private static final int MAX_DIMENSIONS = 64;
 
   /** One tensor; {@code offset} counts from the start of the file. */
-  public record Entry(DType type, List<Long> shape, long offset, long bytes) {
+  public record Entry<T extends ElementType>(T type, List<Long> shape, long offset, long bytes) {
     public long[] sizes() {
       return shape.stream().mapToLong(Long::longValue).toArray();
     }
   }
 
-  /** What the header says of a tensor that is still to be placed. */
-  public record Layout(DType dtype, List<Long> shape) {}
+  private SafetensorsHeader() {}
 
-  /** Reads and checks the header of {@code file}, which {@code channel} has open. */
-  public static SafetensorsHeader read(Path file, FileChannel channel) throws IOException {
+  /** The entries in the order of their bytes, checked against the file's length. */
+  static <T extends ElementType> Map<String, Entry<T>> read(
+      Path file, FileChannel channel, T[] types) throws IOException {
     try {
       long size = channel.size();
       Require.that(size >= 10, "it has only " + size + " bytes");
-      long length = readFully(channel, 0, 8).getLong(0);
+      long length =
+          readFully(channel, 0, ByteBuffer.allocate(8)).order(ByteOrder.LITTLE_ENDIAN).getLong(0);
       Require.that(length >= 2 && length <= size - 8, "it is cut short, or in another format");
       Require.that(
           length <= MAX_BYTES,
           "its header has " + length + " bytes, and the limit is " + MAX_BYTES);
       return parse(
-          Json.MAPPER.readTree(readFully(channel, 8, (int) length).array()), 8 + length, size);
+          Json.MAPPER.readTree(readFully(channel, 8, ByteBuffer.allocate((int) length)).array()),
+          8 + length,
+          size,
+          types);
     } catch (JsonProcessingException | java.io.CharConversionException e) {
       throw damaged(file, "its header is not JSON", e);
     } catch (ArithmeticException e) {
@@ -64,16 +63,14 @@ public record SafetensorsHeader(Map<String, Entry> entries, Map<String, String> 
   }
 
   /** The bytes that precede the data of {@code tensors}, stored in this order with no gaps. */
-  public static ByteBuffer encode(Map<String, Layout> tensors, Map<String, String> metadata)
+  static ByteBuffer encode(List<Map.Entry<String, SafetensorsWriter.Content>> tensors)
       throws IOException {
     ObjectNode root = Json.object();
-    if (!metadata.isEmpty()) {
-      new TreeMap<>(metadata).forEach(root.putObject(METADATA)::put);
-    }
+    root.putObject(METADATA).put("format", "pt");
     long offset = 0;
-    for (Map.Entry<String, Layout> named : tensors.entrySet()) {
+    for (var named : tensors) {
       Require.that(!named.getKey().equals(METADATA), METADATA + " cannot name a tensor");
-      Layout tensor = named.getValue();
+      SafetensorsWriter.Content tensor = named.getValue();
       ObjectNode entry = root.putObject(named.getKey()).put("dtype", nameOf(tensor.dtype()));
       tensor.shape().forEach(entry.putArray("shape")::add);
       long end =
@@ -93,9 +90,8 @@ public record SafetensorsHeader(Map<String, Entry> entries, Map<String, String> 
     return header.flip();
   }
 
-  public static ByteBuffer readFully(FileChannel channel, long position, int length)
+  static ByteBuffer readFully(FileChannel channel, long position, ByteBuffer buffer)
       throws IOException {
-    ByteBuffer buffer = ByteBuffer.allocate(length).order(ByteOrder.LITTLE_ENDIAN);
     while (buffer.hasRemaining()) {
       if (channel.read(buffer, position + buffer.position()) < 0) {
         throw new EOFException("it ends early");
@@ -104,26 +100,25 @@ public record SafetensorsHeader(Map<String, Entry> entries, Map<String, String> 
     return buffer;
   }
 
-  private static SafetensorsHeader parse(JsonNode root, long dataStart, long fileSize) {
+  private static <T extends ElementType> Map<String, Entry<T>> parse(
+      JsonNode root, long dataStart, long fileSize, T[] types) {
     Require.that(root.isObject(), "its header is not a JSON object");
-    Map<String, String> metadata = new TreeMap<>();
-    root.path(METADATA)
-        .properties()
-        .forEach(pair -> metadata.put(pair.getKey(), pair.getValue().asText()));
-    List<Map.Entry<String, Entry>> listed = new ArrayList<>();
+
+    List<Map.Entry<String, Entry<T>>> listed = new ArrayList<>();
     for (Map.Entry<String, JsonNode> pair : root.properties()) {
       if (!pair.getKey().equals(METADATA)) {
         listed.add(
             Map.entry(
-                pair.getKey(), entry(Spelling.quote(pair.getKey()), pair.getValue(), dataStart)));
+                pair.getKey(),
+                entry(Spelling.quote(pair.getKey()), pair.getValue(), dataStart, types)));
       }
     }
     listed.sort(
         Map.Entry.comparingByValue(
-            Comparator.comparingLong(Entry::offset).thenComparingLong(Entry::bytes)));
-    Map<String, Entry> entries = new LinkedHashMap<>();
+            Comparator.<Entry<T>>comparingLong(Entry::offset).thenComparingLong(Entry::bytes)));
+    Map<String, Entry<T>> entries = new LinkedHashMap<>();
     long end = dataStart;
-    for (Map.Entry<String, Entry> pair : listed) {
+    for (Map.Entry<String, Entry<T>> pair : listed) {
       Require.that(
           pair.getValue().offset() == end,
           Spelling.quote(pair.getKey()) + " overlaps another tensor or leaves a gap");
@@ -131,12 +126,13 @@ public record SafetensorsHeader(Map<String, Entry> entries, Map<String, String> 
       entries.put(pair.getKey(), pair.getValue());
     }
     Require.that(end == fileSize, "it has " + fileSize + " bytes, but its header describes " + end);
-    return new SafetensorsHeader(entries, metadata);
+    return entries;
   }
 
-  private static Entry entry(String name, JsonNode node, long dataStart) {
-    DType type =
-        Arrays.stream(DType.values())
+  private static <T extends ElementType> Entry<T> entry(
+      String name, JsonNode node, long dataStart, T[] types) {
+    T type =
+        Arrays.stream(types)
             .filter(each -> nameOf(each).equals(node.path("dtype").asText()))
             .findFirst()
             .orElseThrow(() -> new BadInputException(name + " has an unsupported dtype"));
@@ -146,7 +142,7 @@ public record SafetensorsHeader(Map<String, Entry> entries, Map<String, String> 
     Require.that(
         offsets.size() == 2 && offsets.get(1) - offsets.get(0) == bytes,
         name + " has the shape " + shape + ", which does not match its offsets " + offsets);
-    return new Entry(type, shape, Math.addExact(dataStart, offsets.get(0)), bytes);
+    return new Entry<>(type, shape, Math.addExact(dataStart, offsets.get(0)), bytes);
   }
 
   private static List<Long> counts(String name, JsonNode array) {
@@ -165,7 +161,7 @@ public record SafetensorsHeader(Map<String, Entry> entries, Map<String, String> 
   }
 
   /** How a header spells a type: F32, BF16, I64, U8, BOOL. */
-  private static String nameOf(DType type) {
+  private static String nameOf(ElementType type) {
     return type.name().replace("FLOAT", "F").replace("UINT", "U").replace("INT", "I");
   }
 }

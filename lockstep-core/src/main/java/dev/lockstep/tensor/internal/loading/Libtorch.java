@@ -1,4 +1,4 @@
-package dev.lockstep.tensor.internal;
+package dev.lockstep.tensor.internal.loading;
 
 import dev.lockstep.LockstepException;
 import dev.lockstep.internal.Daemons;

@@ -1,7 +1,9 @@
-package dev.lockstep.tensor.internal;
+package dev.lockstep.tensor.internal.ops;
 
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.internal.Gpus;
+import dev.lockstep.tensor.internal.ThreadContext;
 import java.util.function.Supplier;
 import org.bytedeco.pytorch.global.torch;
 
@@ -9,7 +11,6 @@ import org.bytedeco.pytorch.global.torch;
  * Mixed precision: libtorch narrows the operands of products, and gradients come out as float32.
  */
 public final class Autocast {
-  private static final ThreadLocal<Boolean> ON = ThreadLocal.withInitial(() -> false);
 
   private Autocast() {}
 
@@ -22,19 +23,15 @@ public final class Autocast {
     torch.set_autocast_dtype(
         device, type == DType.FLOAT16 ? torch.ScalarType.Half : torch.ScalarType.BFloat16);
     torch.set_autocast_enabled(device, true);
-    ON.set(true);
+    ThreadContext.current().autocast = true;
     try {
       return forward.get();
     } finally {
-      ON.set(false);
+      ThreadContext.current().autocast = false;
       torch.set_autocast_enabled(device, false);
       // It holds narrow copies of weights that are about to change.
       torch.clear_cache();
     }
-  }
-
-  public static boolean isOn() {
-    return ON.get();
   }
 
   /** A 16-bit result as float32, for what must not be rounded so coarsely, such as a loss. */

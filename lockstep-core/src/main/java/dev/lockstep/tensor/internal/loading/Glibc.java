@@ -1,4 +1,4 @@
-package dev.lockstep.tensor.internal;
+package dev.lockstep.tensor.internal.loading;
 
 import com.sun.jna.Function;
 import com.sun.jna.NativeLibrary;

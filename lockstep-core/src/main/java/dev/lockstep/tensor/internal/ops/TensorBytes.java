@@ -1,8 +1,9 @@
-package dev.lockstep.tensor.internal;
+package dev.lockstep.tensor.internal.ops;
 
 import dev.lockstep.internal.Require;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.internal.Handles;
 import java.nio.ByteBuffer;
 import org.bytedeco.javacpp.Pointer;
 
@@ -40,9 +41,7 @@ public final class TensorBytes {
     int bytes = Math.toIntExact(contiguous.numel() * contiguous.dtype().bytes());
     return bytes == 0
         ? ByteBuffer.allocate(0)
-        : new org.bytedeco.javacpp.BytePointer(Handles.memoryOf(contiguous))
-            .capacity(bytes)
-            .asByteBuffer();
+        : Handles.bytes(Handles.memoryOf(contiguous), 0, bytes);
   }
 
   /** Fills a contiguous tensor from native memory, of which so many bytes can be read. */

@@ -1,8 +1,10 @@
-package dev.lockstep.tensor.internal;
+package dev.lockstep.tensor.internal.ops;
 
 import dev.lockstep.internal.Seeds;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.internal.Handles;
+import dev.lockstep.tensor.internal.ThreadRandom;
 import org.bytedeco.javacpp.IntPointer;
 
 /**

@@ -1,19 +1,20 @@
-package dev.lockstep.tensor.internal;
+package dev.lockstep.tensor.internal.ops;
 
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.internal.Handles;
+import dev.lockstep.tensor.internal.ThreadContext;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The operations of a forward pass whose gradients are partly ours to compute, not libtorch's. That
  * works only on the thread that holds the record, so they are used only while one is open.
  */
-public final class ManualGradients implements AutoCloseable {
-  private static final ThreadLocal<@Nullable ManualGradients> OPEN = new ThreadLocal<>();
+public final class ManualGradients implements ThreadContext.ManualPass, AutoCloseable {
 
   /**
    * An output that is a weight times an input. The weight's gradient is the output's times the
@@ -23,7 +24,8 @@ public final class ManualGradients implements AutoCloseable {
    * @param twin a second leaf on the weight's memory, which the product used. So the weight's own
    *     gradient is that of its other uses, and the twin's is computed only if somebody asks.
    */
-  public record Product(Tensor weight, Tensor twin, Tensor input, Tensor output, long version) {
+  public record Product(Tensor weight, Tensor twin, Tensor input, Tensor output, long version)
+      implements ThreadContext.Twinned {
     /** Changes if either tensor is written in place. */
     private static long versionOf(Tensor input, Tensor output) {
       return Handles.versionOf(input) + Handles.versionOf(output);
@@ -43,43 +45,41 @@ public final class ManualGradients implements AutoCloseable {
   /** {@code factored} is whether {@link Product}s are wanted. */
   public static ManualGradients open(boolean factored) {
     ManualGradients record = new ManualGradients(factored);
-    OPEN.set(record);
+    ThreadContext.current().manualPass = record;
     return record;
   }
 
-  public static boolean isOpen() {
-    return OPEN.get() != null;
-  }
-
   public static boolean wantsProducts() {
-    ManualGradients record = OPEN.get();
-    return record != null && record.factored && !Autocast.isOn();
+    ManualGradients record = current();
+    return record != null && record.factored && !ThreadContext.current().autocast;
   }
 
-  /** Has something freed when the record closes. */
-  public static void own(Runnable free) {
-    requireNonNull(OPEN.get()).owned.add(free);
+  @Override
+  public void own(Runnable free) {
+    owned.add(free);
   }
 
   /** Takes over all but the weight. */
   public static void addProduct(Tensor weight, Tensor twin, Tensor input, Tensor output) {
-    keep(twin, input, output)
-        .products
-        .add(new Product(weight, twin, input, output, Product.versionOf(input, output)));
+    ManualGradients record = requireNonNull(current());
+    Stream.of(twin, input, output).forEach(tensor -> record.own(tensor.keep()::close));
+    record.products.add(new Product(weight, twin, input, output, Product.versionOf(input, output)));
   }
 
   /** Those that nobody has taken, whose twins count as their weights. */
   public static List<Product> products() {
-    ManualGradients record = OPEN.get();
+    ManualGradients record = current();
     return record == null ? List.of() : record.products;
   }
 
-  /** Says that a gradient is itself being recorded, so that twins may have other uses. */
-  public static void noteExtension() {
-    ManualGradients record = OPEN.get();
-    if (record != null) {
-      record.extended = true;
-    }
+  @Override
+  public List<Product> twins() {
+    return products;
+  }
+
+  @Override
+  public void noteExtension() {
+    extended = true;
   }
 
   /**
@@ -87,7 +87,7 @@ public final class ManualGradients implements AutoCloseable {
    * those.
    */
   public static List<Product> takeProducts() {
-    ManualGradients record = requireNonNull(OPEN.get());
+    ManualGradients record = requireNonNull(current());
     List<Product> intact =
         record.products.stream()
             .filter(
@@ -101,13 +101,11 @@ public final class ManualGradients implements AutoCloseable {
 
   @Override
   public void close() {
-    OPEN.remove();
+    ThreadContext.current().manualPass = null;
     owned.forEach(Runnable::run);
   }
 
-  private static ManualGradients keep(Tensor... tensors) {
-    ManualGradients record = requireNonNull(OPEN.get());
-    Arrays.stream(tensors).map(Tensor::keep).forEach(tensor -> record.owned.add(tensor::close));
-    return record;
+  private static @Nullable ManualGradients current() {
+    return ThreadContext.current().manualPass instanceof ManualGradients open ? open : null;
   }
 }

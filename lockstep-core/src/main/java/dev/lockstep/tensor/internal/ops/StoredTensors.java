@@ -1,16 +1,16 @@
-package dev.lockstep.tensor.internal;
+package dev.lockstep.tensor.internal.ops;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.lockstep.BadInputException;
-import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
-import java.io.IOException;
-import java.nio.channels.FileChannel;
+import dev.lockstep.tensor.internal.safetensors.SafetensorsFile;
+import dev.lockstep.tensor.internal.safetensors.SafetensorsHeader;
+import dev.lockstep.tensor.internal.safetensors.SafetensorsWriter;
+import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -19,7 +19,7 @@ import java.util.List;
 import java.util.LongSummaryStatistics;
 import java.util.Map;
 import java.util.Set;
-import java.util.stream.IntStream;
+import java.util.function.Function;
 import java.util.stream.LongStream;
 
 /**
@@ -31,10 +31,14 @@ public final class StoredTensors implements AutoCloseable {
   private static final String SUFFIX = ".safetensors";
   private static final int PIECE_BYTES = 4 << 20;
 
-  private record Part(FileChannel file, SafetensorsHeader.Entry entry) {}
+  private record Part(SafetensorsFile<DType> file, SafetensorsHeader.Entry<DType> entry) {
+    byte[] read(long from, long bytes) {
+      return file.read(entry, from, ByteBuffer.allocate(Math.toIntExact(bytes))).array();
+    }
+  }
 
   private final Path path;
-  private final List<FileChannel> files = new ArrayList<>();
+  private final List<SafetensorsFile<DType>> files = new ArrayList<>();
 
   /** One part for a tensor that is whole, and else one for each shard. */
   private final Map<String, List<Part>> parts = new LinkedHashMap<>();
@@ -42,13 +46,15 @@ public final class StoredTensors implements AutoCloseable {
   /** It keeps the files open, so they may be deleted meanwhile. */
   public StoredTensors(Path path, int shards) {
     this.path = path;
-    open(path);
-    IntStream.range(0, shards)
-        .forEach(
-            shard ->
-                open(
-                    path.resolveSibling(
-                        shardName(String.valueOf(path.getFileName()), shard, shards))));
+    try {
+      open(path);
+      for (int shard = 0; shard < shards; shard++) {
+        open(path.resolveSibling(shardName(String.valueOf(path.getFileName()), shard, shards)));
+      }
+    } catch (RuntimeException e) {
+      close();
+      throw e;
+    }
   }
 
   public static String shardName(String file, int shard, int shards) {
@@ -58,6 +64,19 @@ public final class StoredTensors implements AutoCloseable {
   /** How many rows of a float table make a piece that is small beside any memory. */
   public static long rowsOfPiece(long width) {
     return Math.max(1, PIECE_BYTES / Float.BYTES / width);
+  }
+
+  /** A float matrix to write, from a function that gives the rows that it is asked for. */
+  public static SafetensorsWriter.Piecewise ofRows(
+      long rows, long width, Function<long[], Tensor> read) {
+    long most = rowsOfPiece(width);
+    return new SafetensorsWriter.Piecewise(
+        DType.FLOAT32,
+        List.of(rows, width),
+        (rows + most - 1) / most,
+        index ->
+            read.apply(
+                LongStream.range(index * most, Math.min(rows, (index + 1) * most)).toArray()));
   }
 
   public Set<String> names() {
@@ -93,8 +112,7 @@ public final class StoredTensors implements AutoCloseable {
     }
     Part part = partsOf(name).get(0);
     try (Scope scope = Scope.open()) {
-      into.copyFrom(
-          Tensor.ofBytes(read(part, 0, part.entry().bytes()), part.entry().type(), into.shape()));
+      into.copyFrom(part.file().read(part.entry(), Tensor.empty(type(name), into.shape())));
     }
   }
 
@@ -123,7 +141,7 @@ public final class StoredTensors implements AutoCloseable {
    */
   public Tensor rows(String name, long[] ids) {
     List<Part> all = partsOf(name);
-    SafetensorsHeader.Entry entry = all.get(0).entry();
+    SafetensorsHeader.Entry<DType> entry = all.get(0).entry();
     long width = entry.shape().get(1);
     int rowBytes = Math.toIntExact(width * entry.type().bytes());
     byte[] rows = new byte[Math.multiplyExact(ids.length, rowBytes)];
@@ -134,12 +152,12 @@ public final class StoredTensors implements AutoCloseable {
     for (int shard = 0; shard < all.size(); shard++) {
       Part part = all.get(shard);
       long end = Math.min(part.entry().shape().get(0), range.getMax() / all.size() + 1);
-      byte[] span = close ? read(part, least * rowBytes, (end - least) * rowBytes) : null;
+      byte[] span = close ? part.read(least * rowBytes, (end - least) * rowBytes) : null;
       for (int i = 0; i < ids.length; i++) {
         if (ids[i] % all.size() == shard) {
           long row = ids[i] / all.size();
           System.arraycopy(
-              span != null ? span : read(part, row * rowBytes, rowBytes),
+              span != null ? span : part.read(row * rowBytes, rowBytes),
               span != null ? (int) (row - least) * rowBytes : 0,
               rows,
               i * rowBytes,
@@ -164,45 +182,20 @@ public final class StoredTensors implements AutoCloseable {
 
   @Override
   public void close() {
-    for (FileChannel file : files) {
-      try {
-        file.close();
-      } catch (IOException e) {
-        throw Disk.cannotRead(path, e);
-      }
-    }
+    files.forEach(SafetensorsFile::close);
   }
 
-  private void open(Path file) {
-    try {
-      FileChannel channel = FileChannel.open(file);
-      files.add(channel);
-      SafetensorsHeader.read(file, channel)
-          .entries()
-          .forEach(
-              (name, entry) ->
-                  parts
-                      .computeIfAbsent(name, none -> new ArrayList<>())
-                      .add(new Part(channel, entry)));
-    } catch (IOException | BadInputException e) {
-      close();
-      throw e instanceof IOException failed ? Disk.cannotRead(file, failed) : (BadInputException) e;
-    }
+  private void open(Path shard) {
+    var file = new SafetensorsFile<>(shard, DType.values());
+    files.add(file);
+    file.entries()
+        .forEach(
+            (name, entry) ->
+                parts.computeIfAbsent(name, none -> new ArrayList<>()).add(new Part(file, entry)));
   }
 
   private List<Part> partsOf(String name) {
     Require.that(parts.containsKey(name), path + " has no " + Spelling.quote(name));
     return requireNonNull(parts.get(name));
-  }
-
-  private byte[] read(Part part, long from, long bytes) {
-    byte[] read = new byte[Math.toIntExact(bytes)];
-    try {
-      SafetensorsHeader.readFully(part.file(), part.entry().offset() + from, read.length)
-          .get(0, read);
-      return read;
-    } catch (IOException e) {
-      throw Disk.cannotRead(path, e);
-    }
   }
 }

@@ -1,4 +1,4 @@
-package dev.lockstep.tensor;
+package dev.lockstep.tensor.internal;
 
 import static java.util.Objects.requireNonNull;
 
@@ -18,22 +18,18 @@ import org.bytedeco.pytorch.GradMode;
  * <p>libtorch keeps that per native thread, and virtual threads take turns on those whenever they
  * block. So a virtual thread's mode is kept here, and libtorch has it for one call at a time.
  */
-final class GradientMode {
+public final class GradientMode {
   private static final MethodHandle IS_VIRTUAL = findIsVirtual();
-
-  /** Set on virtual threads only. */
-  private static final ThreadLocal<Boolean> OFF = ThreadLocal.withInitial(() -> false);
 
   /** Loaded only once libtorch is. A virtual thread stays on its carrier below a native frame. */
   private static final class NativeFrame {
-    static final ThreadLocal<Runnable> WORK = new ThreadLocal<>();
 
     static final Func CALLBACK =
-        OperatorArgument.kept(
+        Handles.kept(
             new Func() {
               @Override
               public void call() {
-                WORK.get().run();
+                requireNonNull(ThreadContext.current().pinnedCall).run();
               }
             });
 
@@ -44,21 +40,22 @@ final class GradientMode {
   private GradientMode() {}
 
   /** libtorch's own counts on any thread, since a backward pass turns it off around its hooks. */
-  static boolean isOn() {
+  public static boolean isOn() {
     return !isOffInJava() && GradMode.is_enabled();
   }
 
   /** Runs {@code work}, which may block, without recording. */
-  static <T> T off(Supplier<T> work) {
+  public static <T> T off(Supplier<T> work) {
     if (!isVirtual()) {
       return nativelyOff(work);
     }
-    boolean before = OFF.get();
-    OFF.set(true);
+    ThreadContext context = ThreadContext.current();
+    boolean before = context.gradientsOff;
+    context.gradientsOff = true;
     try {
       return work.get();
     } finally {
-      OFF.set(before);
+      context.gradientsOff = before;
     }
   }
 
@@ -68,7 +65,7 @@ final class GradientMode {
   }
 
   private static boolean isOffInJava() {
-    return isVirtual() && OFF.get();
+    return isVirtual() && ThreadContext.current().gradientsOff;
   }
 
   private static <T> T nativelyOff(Supplier<T> work) {
@@ -84,9 +81,9 @@ final class GradientMode {
   /** Even a short call can block, on one of the binding's locks. */
   private static <T> T pinned(Supplier<T> call) {
     FutureTask<T> task = new FutureTask<>(call::get);
-    NativeFrame.WORK.set(task);
+    ThreadContext.current().pinnedCall = task;
     NativeFrame.ENTRY.call();
-    NativeFrame.WORK.remove();
+    ThreadContext.current().pinnedCall = null;
     try {
       return task.get();
     } catch (ExecutionException e) {

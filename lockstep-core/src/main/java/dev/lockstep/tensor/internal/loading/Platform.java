@@ -1,4 +1,4 @@
-package dev.lockstep.tensor.internal;
+package dev.lockstep.tensor.internal.loading;
 
 import java.util.List;
 import java.util.Optional;

@@ -1,4 +1,4 @@
-package dev.lockstep.tensor;
+package dev.lockstep.tensor.internal.ops;
 
 import org.bytedeco.javacpp.BytePointer;
 import org.bytedeco.javacpp.PointerScope;

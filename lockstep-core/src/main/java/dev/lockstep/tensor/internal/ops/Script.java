@@ -1,12 +1,15 @@
-package dev.lockstep.tensor;
+package dev.lockstep.tensor.internal.ops;
 
 import dev.lockstep.BadInputException;
 import dev.lockstep.LockstepException;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Require;
+import dev.lockstep.tensor.DType;
+import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.Tensors;
 import dev.lockstep.tensor.internal.Gpus;
-import dev.lockstep.tensor.internal.Libtorch;
-import dev.lockstep.tensor.internal.Script;
+import dev.lockstep.tensor.internal.Handles;
+import dev.lockstep.tensor.internal.loading.Libtorch;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -26,28 +29,29 @@ import org.bytedeco.pytorch.JitModule;
 import org.bytedeco.pytorch.Obj;
 import org.bytedeco.pytorch.global.torch;
 
-/** A script as libtorch's interpreter has it. */
-final class LoadedScript implements Script {
+/** A TorchScript file, as libtorch's interpreter has it. It is code. */
+public final class Script implements AutoCloseable {
   private final JitModule module;
 
-  private LoadedScript(JitModule module) {
+  private Script(JitModule module) {
     this.module = module;
   }
 
-  static Script load(Path file) {
+  /** On the host, wherever it was saved from. */
+  public static Script load(Path file) {
     Require.that(Files.isRegularFile(file), "there is no file " + file);
     Libtorch.load();
     try {
       JitModule module = read(file, Gpus.HOST);
-      Operator.checked(() -> module.get_method("forward")).close();
-      return new LoadedScript(module);
+      Handles.checked(() -> module.get_method("forward")).close();
+      return new Script(module);
     } catch (LockstepException e) {
       throw new BadInputException(
           file + " is not a module saved by torch.jit.save: " + lastLine(e), e);
     }
   }
 
-  @Override
+  /** By dotted name, in the current scope. A tied one is one tensor under each name. */
   public Tensors parameters() {
     return collect(
         found -> {
@@ -59,7 +63,6 @@ final class LoadedScript implements Script {
         });
   }
 
-  @Override
   public Tensors buffers() {
     return collect(
         found -> {
@@ -71,23 +74,23 @@ final class LoadedScript implements Script {
         });
   }
 
-  @Override
+  /** Makes {@code value} itself the parameter or buffer of this name. */
   public void set(String name, Tensor value) {
     List<String> path = List.of(name.split("\\.", -1));
     try (PointerScope temporaries = new PointerScope()) {
-      Operator.checked(
+      Handles.checked(
           () -> {
             Obj owner = alive()._ivalue();
             for (String step : path.subList(0, path.size() - 1)) {
               owner = owner.getAttr(step).toObject();
             }
-            owner.setAttr(path.get(path.size() - 1), value.boxed());
+            owner.setAttr(path.get(path.size() - 1), Handles.boxed(value));
             return owner;
           });
     }
   }
 
-  @Override
+  /** Switches the submodule of this dotted name, or with none the whole, and all within it. */
   public void setTraining(String name, boolean training) {
     forEachModule(
         (found, each) -> {
@@ -97,7 +100,7 @@ final class LoadedScript implements Script {
         });
   }
 
-  @Override
+  /** The dotted names of the modules that are in evaluation mode. */
   public Set<String> inEvaluation() {
     Set<String> names = new HashSet<>();
     forEachModule(
@@ -109,29 +112,40 @@ final class LoadedScript implements Script {
     return names;
   }
 
-  @Override
+  /** Whether any of its methods assigns to an attribute of a module. */
   public boolean assignsAttributes() {
     try (var graphs = alive().dump_to_str(true, false, false)) {
       return graphs.getString().contains("prim::SetAttr[");
     }
   }
 
-  @Override
+  /** Runs {@code forward}, which returns a tensor or a tuple of them. */
   public List<Tensor> forward(List<Tensor> arguments) {
 
     try (IValueVector stack =
-            new IValueVector(arguments.stream().map(Tensor::boxed).toArray(IValue[]::new));
-        IValue result = Operator.checked(() -> run(stack))) {
+            new IValueVector(arguments.stream().map(Handles::boxed).toArray(IValue[]::new));
+        IValue result = Handles.checked(() -> run(stack))) {
       List<Tensor> results = new ArrayList<>();
-      Operator.collect(result, results);
+      Handles.visit(
+          result,
+          tensor -> results.add(adopt(tensor)),
+          number ->
+              results.add(
+                  Tensor.call(
+                          "full",
+                          new long[0],
+                          number,
+                          number instanceof Double ? DType.FLOAT64 : null)
+                      .get(0)));
       return results;
     } catch (LockstepException e) {
       throw new LockstepException(lastLine(e), e);
     }
   }
 
-  /** Only the loader reaches the tensors that are constants of the code. */
-  @Override
+  /**
+   * A new script on that GPU. Only the loader reaches the tensors that are constants of the code.
+   */
   public Script copyTo(int gpu) {
     Path folder;
     try {
@@ -142,18 +156,18 @@ final class LoadedScript implements Script {
     try {
       Path file = folder.resolve("module.pt");
       save(file);
-      return new LoadedScript(read(file, gpu));
+      return new Script(read(file, gpu));
     } finally {
       Disk.deleteFolder(folder);
     }
   }
 
-  @Override
+  /** Writes a file that {@code torch.jit.load} reads, whole or not at all. */
   public void save(Path file) {
     Disk.publish(
         file,
         draft ->
-            Operator.checked(
+            Handles.checked(
                 () -> {
                   alive().save(draft.toString());
                   return draft;
@@ -168,7 +182,7 @@ final class LoadedScript implements Script {
   private static JitModule read(Path file, int place) {
     String device = Gpus.name(place);
     try (PointerScope temporaries = new PointerScope()) {
-      return Operator.checked(
+      return Handles.checked(
           () -> {
             JitModule module =
                 torch.load(
@@ -214,14 +228,19 @@ final class LoadedScript implements Script {
           (name, value) -> {
             Tensor tensor =
                 found.values().stream()
-                    .filter(each -> each.handle().is_same(value))
+                    .filter(each -> Handles.of(each).is_same(value))
                     .findFirst()
-                    .orElseGet(() -> Tensor.borrowed(value));
-            OperatorArgument.kept(tensor.handle());
+                    .orElseGet(() -> adopt(value));
+            Handles.kept(Handles.of(tensor));
             found.put(name, tensor);
           });
     }
     return Tensors.of(found);
+  }
+
+  /** A conversion that changes nothing gives the very same tensor, as one of ours. */
+  private static Tensor adopt(org.bytedeco.pytorch.Tensor handle) {
+    return Tensor.call("to.dtype_layout", handle).get(0);
   }
 
   /** The interpreter's traceback ends in the cause. */

@@ -1,4 +1,4 @@
-package dev.lockstep.tensor;
+package dev.lockstep.tensor.internal;
 
 import java.lang.ref.WeakReference;
 import java.util.HashMap;
@@ -26,10 +26,10 @@ final class UnscopedMemory {
   private static final long REST = 50;
 
   /** One tensor's part in the count. */
-  static final class Entry extends WeakReference<Tensor> {
+  static final class Entry extends WeakReference<NativeTensor> {
     private final long address;
 
-    private Entry(Tensor tensor, long address) {
+    private Entry(NativeTensor tensor, long address) {
       super(tensor);
       this.address = address;
     }
@@ -59,9 +59,9 @@ final class UnscopedMemory {
 
   private UnscopedMemory() {}
 
-  static Entry add(Tensor tensor) {
+  static Entry add(NativeTensor tensor) {
     // Both are borrowed from the tensor. A sparse one has no storage, and an empty one no data.
-    Storage storage = tensor.handle().has_storage() ? tensor.handle().storage() : null;
+    Storage storage = tensor.handle.has_storage() ? tensor.handle.storage() : null;
     Pointer data = storage == null ? null : storage.data();
     return storage == null || data == null
         ? add(new Entry(tensor, NO_STORAGE), 0)

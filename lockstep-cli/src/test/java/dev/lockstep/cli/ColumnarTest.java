@@ -7,10 +7,10 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.internal.Json;
 import dev.lockstep.jobs.internal.settings.Job;
 import dev.lockstep.jobs.internal.settings.JobText;
+import dev.lockstep.jobs.internal.staging.Staging;
+import dev.lockstep.jobs.internal.staging.Tables;
+import dev.lockstep.jobs.internal.survey.Profile;
 import dev.lockstep.jobs.internal.table.FittingRules;
-import dev.lockstep.jobs.internal.table.Profile;
-import dev.lockstep.jobs.internal.table.Staging;
-import dev.lockstep.jobs.internal.table.Tables;
 import dev.lockstep.jobs.internal.training.Fitting;
 import dev.lockstep.model.internal.cells.Notation;
 import dev.lockstep.model.internal.files.SavedModel;
@@ -233,8 +233,7 @@ class ColumnarTest {
 
     int rows =
         SavedModel.read(
-            folder.resolve("run"),
-            model -> new Inference(model.blueprint(false), null).batchRows());
+            folder.resolve("run"), model -> new Inference(model.spec(false), null).batchRows());
     assertThat(rows).isBetween(10, 100);
   }
 

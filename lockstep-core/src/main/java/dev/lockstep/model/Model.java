@@ -93,11 +93,11 @@ public final class Model implements AutoCloseable {
     return SavedModel.read(
         folder,
         saved -> {
-          ModelSpec blueprint = saved.blueprint(trusted);
+          ModelSpec spec = saved.spec(trusted);
           RowPredictor rows =
-              new RowPredictor(blueprint, new Cleaning(saved.root().get("job").get("data")));
+              new RowPredictor(spec, new Cleaning(saved.root().get("job").get("data")));
           return new Model(
-              blueprint.pool(saved.load(blueprint.factory().get())), saved.description(), rows, 0);
+              spec.pool(saved.load(spec.factory().get())), saved.description(), rows, 0);
         });
   }
 
@@ -175,13 +175,8 @@ public final class Model implements AutoCloseable {
    * As {@link #save}, but replaces a model that is there. Whatever happens, one of the two loads.
    */
   public void overwrite(Path folder) {
-    if (rank > 0) {
-      return;
-    }
-    if (rows != null) {
-      rows.blueprint().save(module(), description, folder);
-    } else {
-      ModelFiles.write(folder, module(), description, script -> {});
+    if (rank == 0) {
+      ModelFiles.write(folder, module(), description, rows == null ? null : rows.spec());
     }
   }
 

@@ -19,20 +19,20 @@ import java.util.function.UnaryOperator;
 
 /** Takes raw rows through a job's encoders and module. Any number of threads may use it. */
 final class RowPredictor {
-  private final ModelSpec blueprint;
+  private final ModelSpec spec;
   private final List<String> names;
   private final UnaryOperator<Chunk> clean;
   private final Inference inference;
 
-  RowPredictor(ModelSpec blueprint, Cleaning cleaning) {
-    this.blueprint = blueprint;
-    names = blueprint.features().names();
+  RowPredictor(ModelSpec spec, Cleaning cleaning) {
+    this.spec = spec;
+    names = spec.features().names();
     clean = cleaning.of(names);
-    inference = new Inference(blueprint, null);
+    inference = new Inference(spec, null);
   }
 
-  ModelSpec blueprint() {
-    return blueprint;
+  ModelSpec spec() {
+    return spec;
   }
 
   List<String> columns() {
@@ -49,9 +49,9 @@ final class RowPredictor {
       Chunk batch = chunkOf(rest, Math.min(rows.size() - first, inference.batchRows()), places);
       EncodedRows encoded = inference.encode(List.of(clean.apply(batch)));
       List<List<double[]>> answers =
-          inference.run(encoded, model, (outputs, none) -> blueprint.answers(outputs));
+          inference.run(encoded, model, (outputs, none) -> spec.answers(outputs));
       for (int row = 0; row < batch.rows(); row++) {
-        predictions.add(prediction(answers, encoded.oddities(), row));
+        predictions.add(prediction(answers, encoded.issues(), row));
       }
     }
     return List.copyOf(predictions);
@@ -78,11 +78,11 @@ final class RowPredictor {
   }
 
   private Prediction prediction(
-      List<List<double[]>> byLabel, List<CellIssue.Rows> oddities, int row) {
+      List<List<double[]>> byLabel, List<CellIssue.Rows> issues, int row) {
     return new Prediction(
-        blueprint.labels(),
+        spec.labels(),
         byLabel.stream().map(answers -> answers.get(row)).toList(),
-        oddities.stream()
+        issues.stream()
             .filter(found -> found.kind() == CellIssue.UNSEEN && found.rows().get(row))
             .map(CellIssue.Rows::column)
             .toList());

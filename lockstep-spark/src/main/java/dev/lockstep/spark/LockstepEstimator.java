@@ -1,6 +1,6 @@
 package dev.lockstep.spark;
 
-import dev.lockstep.jobs.internal.table.BlockWriter;
+import dev.lockstep.jobs.internal.staging.BlockWriter;
 import dev.lockstep.metrics.Metric;
 import dev.lockstep.nn.LossFunction;
 import dev.lockstep.nn.Module;

@@ -2,7 +2,7 @@ package dev.lockstep.spark.internal;
 
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
-import dev.lockstep.jobs.internal.table.ColumnSpec;
+import dev.lockstep.jobs.internal.survey.ColumnSpec;
 import dev.lockstep.model.internal.cells.NumberList;
 import dev.lockstep.model.internal.cells.Timestamp;
 import dev.lockstep.model.internal.cells.Values;

@@ -44,7 +44,7 @@ public record UserFactories(
     T create(Features features, List<Label> labels);
 
     private T create(FittedJob fitted) {
-      return create(fitted.blueprint().features(), fitted.target().labels());
+      return create(fitted.spec().features(), fitted.target().labels());
     }
   }
 
@@ -72,7 +72,7 @@ public record UserFactories(
 
   public List<Head> heads(FittedJob fitted) {
     Scoring scoring = fitted.job().scoring();
-    ModelSpec spec = fitted.blueprint();
+    ModelSpec spec = fitted.spec();
 
     return Scoring.heads(
         fitted.target(),

@@ -26,7 +26,7 @@ public final class ColumnOutput {
   private final int start;
   private final int stride;
   private final int firstRow;
-  private final Map<CellIssue, BitSet> oddities = new EnumMap<>(CellIssue.class);
+  private final Map<CellIssue, BitSet> issues = new EnumMap<>(CellIssue.class);
   private int current;
 
   /** {@code offset} is the column's within a row of {@code stride} bytes. */
@@ -46,12 +46,12 @@ public final class ColumnOutput {
   }
 
   void note(int row, CellIssue kind) {
-    oddities.computeIfAbsent(kind, unused -> new BitSet()).set(firstRow + row);
+    issues.computeIfAbsent(kind, unused -> new BitSet()).set(firstRow + row);
   }
 
   void note(BitSet rows, CellIssue kind) {
     if (firstRow == 0 && !rows.isEmpty()) {
-      oddities.put(kind, rows);
+      issues.put(kind, rows);
     } else {
       rows.stream().forEach(row -> note(row, kind));
     }
@@ -86,13 +86,13 @@ public final class ColumnOutput {
   }
 
   /** By the rows of the whole batch. */
-  Map<CellIssue, BitSet> oddities() {
-    return oddities;
+  Map<CellIssue, BitSet> issues() {
+    return issues;
   }
 
   private void copyNotes(int from) {
-    if (!oddities.isEmpty()) {
-      oddities.values().forEach(rows -> rows.set(firstRow + current, rows.get(firstRow + from)));
+    if (!issues.isEmpty()) {
+      issues.values().forEach(rows -> rows.set(firstRow + current, rows.get(firstRow + from)));
     }
   }
 }

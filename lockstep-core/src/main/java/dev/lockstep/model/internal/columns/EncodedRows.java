@@ -17,7 +17,7 @@ public final class EncodedRows {
   private final BatchLayout layout;
   private final int capacity;
   private final byte[][] tensors;
-  private final List<CellIssue.Rows> oddities = new ArrayList<>(0);
+  private final List<CellIssue.Rows> issues = new ArrayList<>(0);
   private int rows;
 
   public EncodedRows(BatchLayout layout, int capacity) {
@@ -43,16 +43,15 @@ public final class EncodedRows {
           ColumnOutput out =
               new ColumnOutput(tensors[field.slot()], rows, rowBytes(field.slot()), field.offset());
           field.encoder().accept(chunk.column(column), out);
-          out.oddities()
-              .forEach(
-                  (kind, which) -> oddities.add(new CellIssue.Rows(field.name(), kind, which)));
+          out.issues()
+              .forEach((kind, which) -> issues.add(new CellIssue.Rows(field.name(), kind, which)));
         });
     rows += chunk.rows();
   }
 
   /** What encoding met. */
-  public List<CellIssue.Rows> oddities() {
-    return oddities;
+  public List<CellIssue.Rows> issues() {
+    return issues;
   }
 
   /** Gives a row the id for unseen values in one category, by its place among the features. */

@@ -62,11 +62,6 @@ public record TensorColumn(
     return new TensorColumn(name, shape, scale, scales, type, pairs);
   }
 
-  /** With its elements as they are, but for the scale. */
-  public TensorColumn unstandardised() {
-    return standardisedBy(null);
-  }
-
   /** The elements of a list, or of text with spaces or commas between its numbers. */
   public static @Nullable List<?> values(Object cell) {
     List<?> elements = Cells.elements(cell);

@@ -6,6 +6,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Versions;
+import dev.lockstep.model.internal.networks.ModelSpec;
 import dev.lockstep.model.internal.networks.ScriptedArchitecture;
 import dev.lockstep.nn.Module;
 import java.io.IOException;
@@ -16,8 +17,8 @@ import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Consumer;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The files of a saved model, which {@code docs/formats.md} describes, and how they are replaced.
@@ -55,17 +56,19 @@ public final class ModelFiles {
   /**
    * Replaces any model in the folder, whole or not at all.
    *
-   * @param code writes a script to the file that it is given, if the module needs one
+   * @param spec that of a job's model, whose module may need a script; null for any other
    */
   public static void write(
-      Path folder, Module module, ObjectNode description, Consumer<Path> code) {
+      Path folder, Module module, ObjectNode description, @Nullable ModelSpec spec) {
     Disk.createFolder(folder);
     try {
       Disk.withDrafts(
           folder,
           drafts -> {
             WeightFiles.write(drafts.resolve(WEIGHTS), module);
-            code.accept(drafts.resolve(SCRIPT));
+            if (spec != null) {
+              spec.saveCode(module, drafts.resolve(SCRIPT));
+            }
             ObjectNode root = Json.object().put("format", FORMAT);
             root.setAll(description);
             root.put("format", FORMAT).remove(CHECKSUMS.values());

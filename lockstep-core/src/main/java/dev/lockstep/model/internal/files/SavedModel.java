@@ -78,7 +78,7 @@ public final class SavedModel {
   }
 
   /** Rebuilds a job's model. One that {@link ModelSpec#holdsCode} must be {@code trusted}. */
-  public ModelSpec blueprint(boolean trusted) {
+  public ModelSpec spec(boolean trusted) {
     Setting root = root();
     Setting model = root.get("architecture").require();
     if (ModelSpec.isCustom(root)) {
@@ -94,11 +94,11 @@ public final class SavedModel {
             + " holds a TorchScript module, and loading it runs the code in "
             + ModelFiles.SCRIPT
             + ". If you trust the folder, say so: add --trust, or call Model.loadTrusted(folder).");
-    ModelSpec blueprint =
+    ModelSpec spec =
         Architecture.read(model, path -> fileOf(ModelFiles.SCRIPT))
             .fit(ModelSpec.featuresOf(root), ModelSpec.labelsOf(root));
-    requireEnoughWeights(blueprint);
-    return blueprint;
+    requireEnoughWeights(spec);
+    return spec;
   }
 
   /** Returns {@code module} with the weights and in evaluation mode, or closes it and throws. */
@@ -123,8 +123,8 @@ public final class SavedModel {
   }
 
   /** Before any is allocated. No type of weight takes less than a byte. */
-  private void requireEnoughWeights(ModelSpec blueprint) {
-    double wanted = blueprint.size(module -> module).weights();
+  private void requireEnoughWeights(ModelSpec spec) {
+    double wanted = spec.size(module -> module).weights();
     long bytes = weights.toFile().length();
     if (Files.exists(weights) && wanted > bytes) {
       throw new BadInputException(
@@ -134,7 +134,7 @@ public final class SavedModel {
               folder.resolve(ModelFiles.DESCRIPTION),
               new SizeSettings()
                   .add("architecture", description.path("architecture"))
-                  .add("columns", blueprint.features())
+                  .add("columns", spec.features())
                   .largest(),
               wanted,
               weights,

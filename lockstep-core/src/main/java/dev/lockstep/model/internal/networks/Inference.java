@@ -24,10 +24,10 @@ public final class Inference {
   private final int batchRows;
 
   /** With no {@code target} the rows have no labels. */
-  public Inference(ModelSpec blueprint, @Nullable Target target) {
-    features = blueprint.features();
+  public Inference(ModelSpec spec, @Nullable Target target) {
+    features = spec.features();
     layout = new BatchLayout(features, target);
-    int answers = BATCH_BYTES / Double.BYTES / Math.max(1, blueprint.outputs());
+    int answers = BATCH_BYTES / Double.BYTES / Math.max(1, spec.outputs());
     batchRows = Math.max(1, Math.min(Math.min(BATCH_ROWS, answers), layout.rowsIn(BATCH_BYTES)));
   }
 

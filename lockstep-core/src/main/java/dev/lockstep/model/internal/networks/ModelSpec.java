@@ -5,7 +5,6 @@ import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.model.internal.columns.Features;
 import dev.lockstep.model.internal.columns.Label;
-import dev.lockstep.model.internal.files.ModelFiles;
 import dev.lockstep.nn.Module;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
@@ -83,9 +82,8 @@ public record ModelSpec(
     return new ModulePool(module, architecture instanceof ScriptedArchitecture ? null : factory);
   }
 
-  /** Replaces any model in the folder with a module from the {@link #factory}. */
-  public void save(Module module, ObjectNode description, Path folder) {
-    Module network = module instanceof Heads heads ? heads.network : module;
-    ModelFiles.write(folder, module, description, file -> architecture.saveCode(network, file));
+  /** Writes the script of a module from the {@link #factory}, if it has one. */
+  public void saveCode(Module module, Path file) {
+    architecture.saveCode(module instanceof Heads heads ? heads.network : module, file);
   }
 }

@@ -8,6 +8,7 @@ import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
 import dev.lockstep.jobs.internal.report.Recorder;
 import dev.lockstep.jobs.internal.settings.CheckpointSection;
+import dev.lockstep.jobs.internal.settings.CheckpointedJob;
 import dev.lockstep.jobs.internal.table.ReadingProgress;
 import dev.lockstep.strategy.internal.WatchedCall;
 import dev.lockstep.train.Checkpoints;

@@ -7,7 +7,7 @@ import dev.lockstep.internal.FolderLock;
 import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
 import dev.lockstep.jobs.internal.report.Recorder;
-import dev.lockstep.jobs.internal.training.Evaluator;
+import dev.lockstep.jobs.internal.settings.CheckpointedJob;
 import dev.lockstep.launch.internal.RankMain;
 import dev.lockstep.model.internal.files.ModelFiles;
 import dev.lockstep.train.internal.CheckpointFolder;
@@ -32,13 +32,14 @@ public final class RunFolder implements AutoCloseable {
   public static final Path RUNS = Path.of("runs");
   public static final String CHECKPOINTS = "checkpoints";
 
+  public static final String EVALUATIONS = "evaluation.jsonl";
   public static final String STUDY = "study.json";
   public static final String VALIDATION = "validation.safetensors";
 
   private static final List<String> RECORDS =
       List.of(
           HistoryFile.NAME,
-          Evaluator.RECORD,
+          EVALUATIONS,
           Recorder.PAGE,
           Recorder.TRACE,
           STUDY,

@@ -1,4 +1,4 @@
-/** The folder that a run writes, and who holds it. */
+/** The folder that a run writes, and who holds it. Imports {@code settings} and {@code report}. */
 @NullMarked
 package dev.lockstep.jobs.internal.folder;
 

@@ -50,7 +50,7 @@ public final class PredictionFile {
   public PredictionFile(SavedRun run, Request request) {
     this.run = run;
     this.request = request;
-    labels = run.blueprint.labels();
+    labels = run.spec.labels();
     Require.that(
         !request.allProbabilities()
             || labels.stream().anyMatch(label -> label.task() != Task.REGRESSION),
@@ -135,11 +135,11 @@ public final class PredictionFile {
 
   private Chunk answered(List<Chunk> batch, Tensors outputs) {
     List<Values> written = new ArrayList<>();
-    int features = run.blueprint.features().columns().size();
+    int features = run.spec.features().columns().size();
     for (int kept = 0; kept < request.keep().size(); kept++) {
       written.add(asText(batch, features + kept));
     }
-    List<List<double[]>> answers = run.blueprint.answers(outputs);
+    List<List<double[]>> answers = run.spec.answers(outputs);
     for (int label = 0; label < labels.size(); label++) {
       addAnswers(labels.get(label), answers.get(label), written);
     }

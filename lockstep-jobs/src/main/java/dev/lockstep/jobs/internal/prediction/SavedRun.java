@@ -12,7 +12,7 @@ import dev.lockstep.jobs.internal.folder.FolderRun;
 import dev.lockstep.jobs.internal.scoring.Scorecard;
 import dev.lockstep.jobs.internal.scoring.Scoring;
 import dev.lockstep.jobs.internal.settings.JobText;
-import dev.lockstep.jobs.internal.table.DataSection;
+import dev.lockstep.jobs.internal.survey.DataSection;
 import dev.lockstep.jobs.internal.table.FittingRules;
 import dev.lockstep.jobs.internal.table.ReadOptions;
 import dev.lockstep.jobs.internal.table.ReadingProgress;
@@ -51,7 +51,7 @@ import java.util.stream.Stream;
 
 /** A job's model, with a table to run it on. It streams: no table is staged or held. */
 public final class SavedRun implements AutoCloseable {
-  final ModelSpec blueprint;
+  final ModelSpec spec;
   final TableSource source;
   final Setting job;
   private final ModulePool module;
@@ -59,7 +59,7 @@ public final class SavedRun implements AutoCloseable {
   /** Whether batches may go through the module on several threads at once. */
   private final boolean concurrent;
 
-  private final CellIssueCounts oddities = new CellIssueCounts();
+  private final CellIssueCounts issues = new CellIssueCounts();
   private final String weightsChecksum;
   private long rows;
 
@@ -84,17 +84,17 @@ public final class SavedRun implements AutoCloseable {
       ReadingProgress progress) {
     return SavedModel.read(
         folder,
-        model -> new SavedRun(model, model.blueprint(trusted), data, overrides, place, progress));
+        model -> new SavedRun(model, model.spec(trusted), data, overrides, place, progress));
   }
 
   private SavedRun(
       SavedModel model,
-      ModelSpec blueprint,
+      ModelSpec spec,
       Path data,
       List<String> overrides,
       int place,
       ReadingProgress progress) {
-    this.blueprint = blueprint;
+    this.spec = spec;
     weightsChecksum = model.checksum();
     model.root().get("job").get("data").require().keys();
     ObjectNode saved = (ObjectNode) model.description().path("job").deepCopy();
@@ -115,11 +115,11 @@ public final class SavedRun implements AutoCloseable {
     ReadOptions options =
         ReadOptions.read(job.get("data")).with(Notation.of(model.root()), FittingRules.CURRENT);
     source = TableSource.of(Table.at(data, options), new Cleaning(job.get("data")), progress);
-    Module loaded = model.load(blueprint.factory().get());
+    Module loaded = model.load(spec.factory().get());
     if (place != Gpus.HOST) {
       ReplicaModels.copyTo(loaded, place);
     }
-    module = blueprint.pool(loaded);
+    module = spec.pool(loaded);
     concurrent = place == Gpus.HOST && module.isConcurrent();
   }
 
@@ -128,8 +128,8 @@ public final class SavedRun implements AutoCloseable {
    * predictor. All ranks call it, and each takes a share.
    */
   public Map<String, Double> evaluate(Group ranks, Consumer<Notice> notes) {
-    Target target = new Target(blueprint.labels(), DataSection.group(job.get("data")));
-    Scorecard card = new Scorecard(blueprint, new Scoring(job).heads(target, blueprint));
+    Target target = new Target(spec.labels(), DataSection.group(job.get("data")));
+    Scorecard card = new Scorecard(spec, new Scoring(job).heads(target, spec));
     ranks.setTimeout(FolderRun.STAGING);
     ranks.agree(
         Map.of(
@@ -143,18 +143,18 @@ public final class SavedRun implements AutoCloseable {
     long unlabelled = ranks.interruptibly(() -> scoreShare(ranks, target, card, notes));
     Packet own =
         ranks.size() > 1 ? card.write(new Packet()).put(rows).put(unlabelled) : new Packet();
-    List<byte[]> all = ranks.gather("the scores", oddities.write(own).bytes());
+    List<byte[]> all = ranks.gather("the scores", issues.write(own).bytes());
     for (int rank = 0; rank < all.size(); rank++) {
       if (rank != ranks.rank()) {
         Packet.Reader other = new Packet.Reader(all.get(rank));
         card.merge(other);
         rows += other.whole();
         unlabelled += other.whole();
-        oddities.merge(other);
+        issues.merge(other);
       }
     }
     TableSource.reportUnlabelled(unlabelled, notes);
-    reportOddities(notes);
+    reportCellIssues(notes);
     Require.that(rows > 0, source.table() + " has no rows with a label");
     Map<String, Double> values = card.ofModel();
     card.warning(values).ifPresent(notes);
@@ -177,10 +177,10 @@ public final class SavedRun implements AutoCloseable {
    * columns.
    */
   void predict(List<String> kept, Consumer<Notice> notes, Receiver receiver) {
-    Inference inference = new Inference(blueprint, null);
+    Inference inference = new Inference(spec, null);
     Scan scan = source.scan(inference.columns(), kept);
     infer(scan, inference, "predicting", batch -> true, receiver).remarks().forEach(notes);
-    reportOddities(notes);
+    reportCellIssues(notes);
   }
 
   /**
@@ -189,7 +189,7 @@ public final class SavedRun implements AutoCloseable {
    */
   private long scoreShare(Group ranks, Target target, Scorecard card, Consumer<Notice> notes) {
     boolean byFile = source.table().partBytes().size() >= 2 * ranks.size();
-    Inference inference = new Inference(blueprint, target);
+    Inference inference = new Inference(spec, target);
     Scan scan =
         source
             .scan(inference.columns(), List.of())
@@ -241,7 +241,7 @@ public final class SavedRun implements AutoCloseable {
           Runnable answered =
               concurrent ? alone(forward, scan.threads()) : () -> forward.get().run();
           return () -> {
-            oddities.add(encoded.oddities());
+            issues.add(encoded.issues());
             rows += encoded.rows();
             answered.run();
           };
@@ -255,8 +255,8 @@ public final class SavedRun implements AutoCloseable {
                         ? () -> work.apply(batch)
                         : () -> Scan.DONE);
     result.requireSureNumbers(
-        blueprint.features(),
-        blueprint.labels().stream()
+        spec.features(),
+        spec.labels().stream()
             .filter(label -> inference.columns().contains(label.name()))
             .toList());
     return result;
@@ -269,7 +269,7 @@ public final class SavedRun implements AutoCloseable {
     return requireNonNull(answered.get());
   }
 
-  private void reportOddities(Consumer<Notice> notes) {
-    oddities.describe(CellIssue.values()).stream().map(Notice::info).forEach(notes);
+  private void reportCellIssues(Consumer<Notice> notes) {
+    issues.describe(CellIssue.values()).stream().map(Notice::info).forEach(notes);
   }
 }

@@ -45,15 +45,14 @@ public final class ErrorAnalysis {
    * Runs the model on the rows or, if they take too long, on a random sample. {@code kind} says
    * which rows they are.
    */
-  public static Html of(
-      ModelSpec blueprint, Target target, Module module, Dataset rows, String kind) {
+  public static Html of(ModelSpec spec, Target target, Module module, Dataset rows, String kind) {
     if (!RemoteTable.in(module).isEmpty()) {
       return Html.section(
           "Errors",
           Html.of(
               "<p>The model's tables are on servers. Use <code>lockstep predict</code> to see its answers.</p>"));
     }
-    List<ErrorAnalysis> all = blueprint.labels().stream().map(ErrorAnalysis::new).toList();
+    List<ErrorAnalysis> all = spec.labels().stream().map(ErrorAnalysis::new).toList();
     BatchPlan plan = BatchPlan.shuffled(rows.size(), BATCH_ROWS, 0);
     long start = System.nanoTime();
     for (long step = 0;
@@ -67,8 +66,8 @@ public final class ErrorAnalysis {
         all.forEach(
             each ->
                 each.add(
-                    blueprint.pick(outputs, each.label),
-                    target.plain(blueprint.pick(batch.labels(), each.label))));
+                    spec.pick(outputs, each.label),
+                    target.plain(spec.pick(batch.labels(), each.label))));
       }
     }
     int seen = all.get(0).pairs.size();

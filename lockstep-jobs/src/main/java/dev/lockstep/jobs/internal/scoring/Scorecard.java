@@ -4,7 +4,6 @@ import dev.lockstep.data.BatchPlan;
 import dev.lockstep.data.Dataset;
 import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Packet;
-import dev.lockstep.jobs.internal.table.Staging;
 import dev.lockstep.metrics.internal.OutputMetric;
 import dev.lockstep.metrics.internal.Scores;
 import dev.lockstep.model.internal.columns.Label;
@@ -25,20 +24,21 @@ import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /** Scores a job's model batch by batch, beside the best predictor that ignores its inputs. */
 public final class Scorecard {
   public static final String CONSTANT = "constant_";
   private static final int SAMPLED_BATCHES = 100;
 
-  private final ModelSpec blueprint;
+  private final ModelSpec spec;
   private final List<Head> heads;
   private final List<OutputMetric> metrics = new ArrayList<>();
   private final Scores model;
   private final Scores constant;
 
-  public Scorecard(ModelSpec blueprint, List<Head> heads) {
-    this.blueprint = blueprint;
+  public Scorecard(ModelSpec spec, List<Head> heads) {
+    this.spec = spec;
     this.heads = heads;
     for (Head head : heads) {
       head.metrics().forEach(metric -> metrics.add(new OutputMetric(head.output(), metric)));
@@ -48,7 +48,7 @@ public final class Scorecard {
   }
 
   public void add(Tensors outputs, Tensors labels) {
-    add(model, label -> blueprint.pick(outputs, label), labels);
+    add(model, label -> spec.pick(outputs, label), labels);
     addConstant(labels);
   }
 
@@ -56,7 +56,7 @@ public final class Scorecard {
     add(
         constant,
         label -> {
-          double[] output = label.constantOutput(blueprint.outputs(label));
+          double[] output = label.constantOutput(spec.outputs(label));
           return Tensor.of(output).to(DType.FLOAT32).expand(rows(labels), output.length);
         },
         labels);
@@ -68,7 +68,7 @@ public final class Scorecard {
     Loss total = Loss.none();
     for (Head head : heads) {
       Tensor output = outputOf.apply(head.label());
-      Tensor truth = blueprint.pick(labels, head.label());
+      Tensor truth = spec.pick(labels, head.label());
       outputs.put(head.output(), output);
       truths.put(head.output(), truth);
       Loss own = head.loss().apply(output, truth);
@@ -78,7 +78,7 @@ public final class Scorecard {
   }
 
   private long rows(Tensors labels) {
-    return blueprint.pick(labels, heads.get(0).label()).size(0);
+    return spec.pick(labels, heads.get(0).label()).size(0);
   }
 
   public Packet write(Packet out) {
@@ -103,10 +103,10 @@ public final class Scorecard {
    * Tells how the constant predictor does on the validation rows or, with none, on a sample of the
    * training rows, and warns if the trained model does no better.
    */
-  public Map<String, Double> compare(History history, Staging.Staged data, Consumer<Notice> notes) {
-    Dataset validation = data.validation();
-    Dataset rows = validation != null ? validation : data.train();
-    int batchRows = new Inference(blueprint, null).batchRows();
+  public Map<String, Double> compare(
+      History history, Dataset train, @Nullable Dataset validation, Consumer<Notice> notes) {
+    Dataset rows = validation != null ? validation : train;
+    int batchRows = new Inference(spec, null).batchRows();
     BatchPlan plan =
         validation != null
             ? BatchPlan.inOrder(rows.size(), batchRows)

@@ -53,9 +53,9 @@ public final class Scoring {
   }
 
   /** The loss is for every label, and each metric for those that it fits. */
-  public List<Head> heads(Target target, ModelSpec blueprint) {
+  public List<Head> heads(Target target, ModelSpec spec) {
     return heads(
-        target, label -> loss(label, blueprint.outputs(label)), label -> metrics(target, label));
+        target, label -> loss(label, spec.outputs(label)), label -> metrics(target, label));
   }
 
   /**

@@ -1,4 +1,4 @@
-/** The losses and metrics of a job, and the scores of its model. */
+/** The losses and metrics of a job, and the scores of its model. Imports only the core. */
 @NullMarked
 package dev.lockstep.jobs.internal.scoring;
 

@@ -26,26 +26,26 @@ public final class FlatSettings {
   private FlatSettings() {}
 
   public static Map<String, String> ofRank(JsonNode job) {
-    Map<String, String> facts = new LinkedHashMap<>();
-    flatten(job, "", facts);
-    facts.keySet().removeIf(FREE.asMatchPredicate());
+    Map<String, String> settings = new LinkedHashMap<>();
+    flatten(job, "", settings);
+    settings.keySet().removeIf(FREE.asMatchPredicate());
     if (!job.path("data").path("validation").isNumber()) {
-      facts.remove("data.validation");
+      settings.remove("data.validation");
     }
-    return facts;
+    return settings;
   }
 
   /** All that the trained model depends on, the layout aside. */
   public static Map<String, String> ofResult(JsonNode job) {
-    Map<String, String> facts = ofRank(job);
-    facts.keySet().removeIf(WATCHING.asMatchPredicate());
-    return facts;
+    Map<String, String> settings = ofRank(job);
+    settings.keySet().removeIf(WATCHING.asMatchPredicate());
+    return settings;
   }
 
   public static Map<String, String> ofCheckpoint(JsonNode job) {
-    Map<String, String> facts = ofRank(job);
-    facts.keySet().removeIf(LASTING.asMatchPredicate().negate());
-    return facts;
+    Map<String, String> settings = ofRank(job);
+    settings.keySet().removeIf(LASTING.asMatchPredicate().negate());
+    return settings;
   }
 
   private static void flatten(JsonNode node, String path, Map<String, String> into) {

@@ -9,9 +9,8 @@ import dev.lockstep.internal.Setting;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.report.Recorder;
 import dev.lockstep.jobs.internal.scoring.Scoring;
+import dev.lockstep.jobs.internal.survey.DataSection;
 import dev.lockstep.jobs.internal.table.DataFiles;
-import dev.lockstep.jobs.internal.table.DataSection;
-import dev.lockstep.jobs.internal.training.InitialModel;
 import dev.lockstep.model.internal.columns.Task;
 import dev.lockstep.model.internal.networks.Architecture;
 import dev.lockstep.nn.Module;
@@ -56,9 +55,7 @@ public record Job(
 
   /** {@code overrides} are of the form {@code train.epochs=3}. */
   public static Job read(Path file, List<String> overrides) {
-    JobText text = new JobText(file);
-    overrides.forEach(text::set);
-    return read(text, folderOf(file));
+    return read(new JobText(file, overrides), folderOf(file));
   }
 
   public static Path folderOf(Path file) {

@@ -56,8 +56,10 @@ public final class JobText {
   private final ObjectNode root;
   private int values;
 
-  JobText(Path file) {
+  /** {@code overrides} are of the form {@code train.epochs=3}. */
+  public JobText(Path file, List<String> overrides) {
     this(file.toString(), read(file));
+    overrides.forEach(this::set);
   }
 
   /** {@code file} is what errors call the text. */

@@ -1,7 +1,6 @@
 package dev.lockstep.jobs.internal.settings;
 
 import dev.lockstep.internal.Setting;
-import dev.lockstep.jobs.internal.folder.FolderRun;
 import dev.lockstep.jobs.internal.report.Recorder;
 import dev.lockstep.train.Trainer;
 import java.nio.file.Path;
@@ -14,11 +13,6 @@ public record StreamSections(
     ClusterSection cluster,
     CheckpointSection checkpoint,
     Recorder.Wishes wishes) {
-  public static Setting rootOf(FolderRun.Request request) {
-    JobText text = new JobText(request.job());
-    request.overrides().forEach(text::set);
-    return text.root();
-  }
 
   public static StreamSections read(Setting root, Path folder, boolean validated) {
     Setting train = root.get("train");

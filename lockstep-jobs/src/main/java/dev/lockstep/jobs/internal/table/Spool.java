@@ -3,6 +3,7 @@ package dev.lockstep.jobs.internal.table;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.LockstepException;
+import dev.lockstep.jobs.internal.table.TableReader.Findings;
 import dev.lockstep.model.internal.cells.Chunk;
 import java.io.EOFException;
 import java.io.IOException;
@@ -23,7 +24,7 @@ import org.jspecify.annotations.Nullable;
  * Keeps the chunks of a table's text files on disk, so that text is parsed once however many passes
  * need it. Its file has no name, so nothing is left of it when the process ends.
  */
-final class Spool implements AutoCloseable {
+public final class Spool implements AutoCloseable {
   /** Where a chunk's places and then its columns lie in the file. */
   private static final class Stored {
     int rows;
@@ -39,7 +40,7 @@ final class Spool implements AutoCloseable {
   private boolean recording;
 
   /** Whether parts that are parsed from now on are to be kept. */
-  void setRecording(boolean on) {
+  public void setRecording(boolean on) {
     recording = on;
   }
 

@@ -68,7 +68,7 @@ public final class Table {
   }
 
   /** Of the files' bytes and their partitions' values. It is the same wherever the table lies. */
-  String checksum() {
+  public String checksum() {
     Listing own = listing();
     StringBuilder values = new StringBuilder();
     for (Part part : own.parts()) {
@@ -122,7 +122,7 @@ public final class Table {
   }
 
   /** Those of {@code columns} that are declared to be lists of bytes wherever a file has them. */
-  Set<String> holdingBytes(List<String> columns) {
+  public Set<String> holdingBytes(List<String> columns) {
     return columns.stream()
         .filter(
             name ->

@@ -41,12 +41,12 @@ public record TableSource(
     }
   }
 
-  TableSource keepingIn(Spool kept) {
+  public TableSource keepingIn(Spool kept) {
     return new TableSource(table, cleaning, identity, progress, kept);
   }
 
   /** The same rows, as a run with these rules reads them once training has settled that much. */
-  TableSource under(Notation notation, FittingRules rules) {
+  public TableSource under(Notation notation, FittingRules rules) {
     TableSource source = with(table.options().with(notation, rules));
     Optional<Charset> other =
         rules.otherEncoding().filter(unused -> table.options().encoding() == null);
@@ -63,7 +63,7 @@ public record TableSource(
         : reader;
   }
 
-  void requireUnchanged() {
+  public void requireUnchanged() {
     boolean same;
     try {
       same = identity.equals(table.identity());

@@ -1,4 +1,7 @@
-/** Reads a job's tables, fits their columns, and stages them as blocks. Not API. */
+/**
+ * Reads a table's files as chunks of columns, on all cores. Imports {@code lake} and the model's
+ * cells.
+ */
 @NullMarked
 package dev.lockstep.jobs.internal.table;
 

@@ -39,7 +39,7 @@ final class ChiefStatusFile implements Listener, AutoCloseable {
    * @param folder null until training has started
    * @param failure null unless it has ended badly
    */
-  record News(@Nullable Path folder, boolean ended, @Nullable Failure failure) {}
+  record Status(@Nullable Path folder, boolean ended, @Nullable Failure failure) {}
 
   /** The evaluator's end. */
   static final class Reader {
@@ -64,7 +64,7 @@ final class ChiefStatusFile implements Listener, AutoCloseable {
      * An end that is older than this process may be an earlier run's, so it counts only once no
      * chief has come in time.
      */
-    News read() {
+    Status read() {
       String text = text();
       if (!text.equals(last)) {
         last = text;
@@ -88,7 +88,7 @@ final class ChiefStatusFile implements Listener, AutoCloseable {
                     + Durations.spell(startTimeout)
                     + ". An evaluator must see the chief's run folder, at the same path.");
       }
-      return new News(
+      return new Status(
           json.has("folder") && (current || ended) ? Path.of(json.path("folder").asText()) : null,
           ended,
           ended && json.has("failure") ? Failure.fromJson(json.path("failure")) : null);
@@ -119,7 +119,7 @@ final class ChiefStatusFile implements Listener, AutoCloseable {
     this.run = run;
     Disk.createFolder(file.resolveSibling(""));
     Daemons.start(
-        "beacon",
+        "chief-status",
         () -> {
           do {
             write();

@@ -16,8 +16,9 @@ import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Signals;
-import dev.lockstep.jobs.internal.folder.CheckpointedJob;
-import dev.lockstep.jobs.internal.table.Encoders;
+import dev.lockstep.jobs.internal.folder.RunFolder;
+import dev.lockstep.jobs.internal.settings.CheckpointedJob;
+import dev.lockstep.jobs.internal.survey.Encoders;
 import dev.lockstep.launch.internal.RankMain;
 import dev.lockstep.model.internal.files.SavedModel;
 import dev.lockstep.model.internal.files.WeightFiles;
@@ -50,8 +51,8 @@ import org.jspecify.annotations.Nullable;
  * Follows a run's checkpoints from a process of its own: scores each, keeps the best, and says when
  * it is enough.
  */
-public final class Evaluator {
-  public static final String RECORD = "evaluation.jsonl";
+final class Evaluator {
+
   static final String BEST = "best";
 
   /** A file in the run folder that ends the training, as early stopping would. */
@@ -75,9 +76,9 @@ public final class Evaluator {
 
   /** What an evaluator has left in a run folder. The record, which tells that, comes last. */
   static List<Path> filesIn(Path folder) {
-    return Stream.of(BEST, ENOUGH, RECORD)
+    return Stream.of(BEST, ENOUGH, RunFolder.EVALUATIONS)
         .map(folder::resolve)
-        .filter(file -> Files.exists(folder.resolve(RECORD)) && Files.exists(file))
+        .filter(file -> Files.exists(folder.resolve(RunFolder.EVALUATIONS)) && Files.exists(file))
         .toList();
   }
 
@@ -118,14 +119,14 @@ public final class Evaluator {
     try (Scope scope = Scope.open();
         Worker worker = parts.worker();
         Watchdog watchdog = new Watchdog("the evaluator", run.job.cluster().stepTimeout(), stuck)) {
-      Path folder = requireNonNull(await(news -> news.folder() != null, watchdog).folder());
+      Path folder = requireNonNull(await(status -> status.folder() != null, watchdog).folder());
       Disk.createFolder(folder.resolve(BEST));
       Optional<FolderLock> lock = FolderLock.attempt(folder.resolve(BEST));
       if (lock.isEmpty()) {
         notes.accept(
             Notice.info(
                 "another evaluator follows " + folder + ", so this one only waits for the end"));
-        await(ChiefStatusFile.News::ended, watchdog);
+        await(ChiefStatusFile.Status::ended, watchdog);
         return;
       }
       try (FolderLock held = lock.get()) {
@@ -134,19 +135,20 @@ public final class Evaluator {
     }
   }
 
-  private ChiefStatusFile.News await(Predicate<ChiefStatusFile.News> wanted, Watchdog watchdog) {
-    ChiefStatusFile.News news = news();
-    for (; !wanted.test(news); news = news()) {
+  private ChiefStatusFile.Status await(
+      Predicate<ChiefStatusFile.Status> wanted, Watchdog watchdog) {
+    ChiefStatusFile.Status status = status();
+    for (; !wanted.test(status); status = status()) {
       watchdog.beat();
       Daemons.pause(PERIOD);
     }
-    return news;
+    return status;
   }
 
   /** Throws if the chief has failed or stopped, or this task is to stop. */
-  private ChiefStatusFile.News news() {
-    ChiefStatusFile.News news = chief.read();
-    Failure failure = news.failure();
+  private ChiefStatusFile.Status status() {
+    ChiefStatusFile.Status status = chief.read();
+    Failure failure = status.failure();
     if (failure != null) {
       throw failure.toException(true, null);
     } else if (signal != null) {
@@ -154,7 +156,7 @@ public final class Evaluator {
               Failure.Kind.STOPPED, roles.rank(), "the evaluator was stopped by " + signal)
           .toException(false, null);
     }
-    return news;
+    return status;
   }
 
   /** The work on one run folder. */
@@ -188,7 +190,7 @@ public final class Evaluator {
       recall();
       for (boolean more = true; more; watchdog.beat()) {
         // In this order, so that a checkpoint written just before the end is seen.
-        boolean ended = news().ended();
+        boolean ended = status().ended();
         Optional<Path> next =
             CheckpointFolder.checkpointsIn(run.checkpointsOf(folder)).stream()
                 .filter(each -> CheckpointFolder.stepOf(each) > lastStep)
@@ -216,7 +218,7 @@ public final class Evaluator {
 
     /** Goes on from the record of an earlier start. */
     private void recall() {
-      Path record = folder.resolve(RECORD);
+      Path record = folder.resolve(RunFolder.EVALUATIONS);
       try {
         for (String line : Files.exists(record) ? Files.readAllLines(record) : List.<String>of()) {
           if (Json.parse(line) instanceof ObjectNode json) {
@@ -269,7 +271,7 @@ public final class Evaluator {
         Json.putNumbers(line, values);
         note(line.put(BEST, verdict.isBest()), verdict);
         Disk.publish(
-            folder.resolve(RECORD),
+            folder.resolve(RunFolder.EVALUATIONS),
             draft -> Files.write(draft, lines.stream().map(JsonNode::toString).toList()));
         notes.accept(Notice.info("evaluated " + line));
       }

@@ -5,13 +5,14 @@ import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.internal.Spelling;
+import dev.lockstep.jobs.internal.settings.InitialModel;
 import dev.lockstep.jobs.internal.settings.Job;
-import dev.lockstep.jobs.internal.table.DataSection;
-import dev.lockstep.jobs.internal.table.Encoders;
+import dev.lockstep.jobs.internal.staging.Staging;
+import dev.lockstep.jobs.internal.survey.DataSection;
+import dev.lockstep.jobs.internal.survey.Encoders;
+import dev.lockstep.jobs.internal.survey.LabelProfile;
+import dev.lockstep.jobs.internal.survey.Profile;
 import dev.lockstep.jobs.internal.table.FittingRules;
-import dev.lockstep.jobs.internal.table.LabelProfile;
-import dev.lockstep.jobs.internal.table.Profile;
-import dev.lockstep.jobs.internal.table.Staging;
 import dev.lockstep.model.internal.cells.Cells;
 import dev.lockstep.model.internal.cells.Dates;
 import dev.lockstep.model.internal.cells.Notation;
@@ -64,7 +65,7 @@ public record Fitting(Job job, Architecture architecture, FittingRules rules) {
   Profile profile(Profile surveyed, Consumer<Notice> notes) {
     return earlier()
         .map(model -> grown(model.features(), surveyed, notes))
-        .orElseGet(() -> rules.apply(surveyed, job.tasks()));
+        .orElseGet(() -> surveyed.under(rules, job.tasks()));
   }
 
   /** Of a {@link #profile}. */

@@ -19,8 +19,8 @@ public final class MemoryCheck {
 
   public MemoryCheck(FittedJob fitted) {
     job = fitted.job();
-    features = fitted.blueprint().features();
-    size = fitted.blueprint().size(job::freeze);
+    features = fitted.spec().features();
+    size = fitted.spec().size(job::freeze);
   }
 
   /** Parameter servers hold the tables, and every worker the rest. */

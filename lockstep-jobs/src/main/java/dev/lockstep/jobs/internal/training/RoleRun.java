@@ -8,7 +8,7 @@ import dev.lockstep.jobs.internal.folder.FolderRun;
 import dev.lockstep.jobs.internal.folder.RunFolder;
 import dev.lockstep.jobs.internal.settings.ClusterSection;
 import dev.lockstep.jobs.internal.settings.FlatSettings;
-import dev.lockstep.jobs.internal.table.Encoders;
+import dev.lockstep.jobs.internal.survey.Encoders;
 import dev.lockstep.train.Fit;
 import dev.lockstep.train.Listener;
 import dev.lockstep.train.Trainer;
@@ -28,14 +28,14 @@ public record RoleRun(TrainingRun run, Roles roles, Variables variables) {
     Path out = run.request.out();
     boolean served =
         ClusterSection.usesServers(run.strategy(roles.trainers().size(), roles.servers().size()));
-    Path beaconFile = ChiefStatusFile.fileOf(meetingFolder(), roles, variables);
+    Path statusFile = ChiefStatusFile.fileOf(meetingFolder(), roles, variables);
     if (out != null && roles.rank() > 0) {
       display.onFolder(out);
     }
     Servers.Setup setup =
         new Servers.Setup(roles, variables, out, run.job.cluster(), display::show);
     if (own.evaluates()) {
-      new Evaluator(run, roles, new ChiefStatusFile.Reader(beaconFile, variables), display::show)
+      new Evaluator(run, roles, new ChiefStatusFile.Reader(statusFile, variables), display::show)
           .run();
     } else if (own.serves() && served) {
       Servers.load()
@@ -60,13 +60,13 @@ public record RoleRun(TrainingRun run, Roles roles, Variables variables) {
     } else if (roles.rank() > 0) {
       collectively(display, other);
     } else {
-      try (ChiefStatusFile beacon = new ChiefStatusFile(beaconFile, run)) {
+      try (ChiefStatusFile status = new ChiefStatusFile(statusFile, run)) {
         return Optional.of(
-            beacon.during(
+            status.during(
                 () ->
                     served
-                        ? lead(setup, display, other, beacon)
-                        : collectively(display, other, beacon)));
+                        ? lead(setup, display, other, status)
+                        : collectively(display, other, status)));
       }
     }
     return Optional.empty();

@@ -10,21 +10,22 @@ import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
-import dev.lockstep.jobs.internal.folder.CheckpointedJob;
 import dev.lockstep.jobs.internal.folder.FolderRun;
 import dev.lockstep.jobs.internal.folder.RunFolder;
 import dev.lockstep.jobs.internal.report.ErrorAnalysis;
 import dev.lockstep.jobs.internal.report.Html;
 import dev.lockstep.jobs.internal.report.Recorder;
 import dev.lockstep.jobs.internal.scoring.Head;
+import dev.lockstep.jobs.internal.scoring.Scorecard;
+import dev.lockstep.jobs.internal.settings.CheckpointedJob;
 import dev.lockstep.jobs.internal.settings.ClusterSection;
 import dev.lockstep.jobs.internal.settings.FlatSettings;
 import dev.lockstep.jobs.internal.settings.Job;
-import dev.lockstep.jobs.internal.table.Encoders;
+import dev.lockstep.jobs.internal.staging.Staging;
+import dev.lockstep.jobs.internal.staging.Tables;
+import dev.lockstep.jobs.internal.survey.Encoders;
 import dev.lockstep.jobs.internal.table.FittingRules;
 import dev.lockstep.jobs.internal.table.ReadingProgress;
-import dev.lockstep.jobs.internal.table.Staging;
-import dev.lockstep.jobs.internal.table.Tables;
 import dev.lockstep.nn.Module;
 import dev.lockstep.tensor.internal.loading.Libtorch;
 import dev.lockstep.train.Fit;
@@ -276,17 +277,14 @@ public final class TrainingRun extends FolderRun {
             "constant",
             () -> {
               Libtorch.useOneThread();
-              return fitted.compare(
-                  prepared.heads(),
-                  fit.history(),
-                  new Staging.Staged(prepared.data().train(), validation),
-                  notes);
+              return new Scorecard(fitted.spec(), prepared.heads())
+                  .compare(fit.history(), prepared.data().train(), validation, notes);
             });
     // That takes one of the cores.
     Libtorch.useThreads(Math.max(1, Runtime.getRuntime().availableProcessors() - 1), 0);
     Html mistakes =
         ErrorAnalysis.of(
-            fitted.blueprint(),
+            fitted.spec(),
             fitted.target(),
             module,
             validation != null ? validation : prepared.data().train(),

@@ -7,6 +7,7 @@ import dev.lockstep.internal.Memory;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.jobs.internal.folder.FolderRun;
 import dev.lockstep.jobs.internal.settings.ClusterSection;
+import dev.lockstep.jobs.internal.settings.JobText;
 import dev.lockstep.jobs.internal.settings.StreamSections;
 import dev.lockstep.model.internal.networks.Architecture;
 import dev.lockstep.model.internal.networks.ModelSize;
@@ -36,7 +37,7 @@ record Study(
   private static final int MOST_SIMULATIONS = 100_000_000;
 
   static Study read(FolderRun.Request request) {
-    Setting root = StreamSections.rootOf(request);
+    Setting root = new JobText(request.job(), request.overrides()).root();
     Space space = Space.read(root);
     int validation = root.get("validation").count(0, 0);
     StreamSections sections = StreamSections.read(root, folderOf(request), validation > 0);

@@ -1,7 +1,7 @@
 package dev.lockstep.spark.internal.fit;
 
 import dev.lockstep.internal.Seeds;
-import dev.lockstep.jobs.internal.table.Staging;
+import dev.lockstep.jobs.internal.survey.Encoders;
 import java.io.Serializable;
 import java.util.Arrays;
 import java.util.List;
@@ -42,7 +42,7 @@ final class CategoryMasking implements Serializable {
   }
 
   static boolean hides(long hash, int feature) {
-    return Math.floorMod(Seeds.next(hash, feature), Staging.ONE_UNSEEN_IN) == 0;
+    return Math.floorMod(Seeds.next(hash, feature), Encoders.ONE_UNSEEN_IN) == 0;
   }
 
   void add(@Nullable Object[] cells) {
@@ -62,7 +62,8 @@ final class CategoryMasking implements Serializable {
 
   boolean isHarmless(int feature) {
     long sampled = sample.values().stream().mapToLong(count -> count).sum();
-    return sampled < 1.1 * sample.size() && hidden[feature] <= 2 * rows / Staging.ONE_UNSEEN_IN + 2;
+    return sampled < 1.1 * sample.size()
+        && hidden[feature] <= 2 * rows / Encoders.ONE_UNSEEN_IN + 2;
   }
 
   private void note(long hash, long count) {

@@ -1,8 +1,8 @@
 package dev.lockstep.spark.internal.fit;
 
 import dev.lockstep.jobs.internal.settings.Job;
-import dev.lockstep.jobs.internal.table.LabelProfile;
-import dev.lockstep.jobs.internal.table.Profile;
+import dev.lockstep.jobs.internal.survey.LabelProfile;
+import dev.lockstep.jobs.internal.survey.Profile;
 import dev.lockstep.model.internal.columns.Task;
 import dev.lockstep.spark.internal.FrameColumn;
 import java.util.OptionalInt;

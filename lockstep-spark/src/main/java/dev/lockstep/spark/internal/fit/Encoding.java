@@ -39,14 +39,14 @@ record Encoding(
   static Encoding of(
       FittedJob fitted, List<String> hidden, FrameSurvey census, RowPlan plan, int blockBytes) {
     Map<String, Packing> tensors = new HashMap<>();
-    for (TensorColumn tensor : fitted.blueprint().features().of(TensorColumn.class)) {
+    for (TensorColumn tensor : fitted.spec().features().of(TensorColumn.class)) {
       int place = plan.features().indexOf(tensor.name());
       tensors.put(tensor.name(), new Packing(census.nonZeros[place], !census.notBytes.get(place)));
     }
     return new Encoding(
         fitted
             .notation()
-            .addTo(ModelSpec.toJson(fitted.blueprint().features(), fitted.target().labels()))
+            .addTo(ModelSpec.toJson(fitted.spec().features(), fitted.target().labels()))
             .toString(),
         fitted.target().group(),
         tensors,

@@ -12,7 +12,7 @@ import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.settings.ClusterSection;
 import dev.lockstep.jobs.internal.settings.Job;
 import dev.lockstep.jobs.internal.settings.JobText;
-import dev.lockstep.jobs.internal.table.DataSection;
+import dev.lockstep.jobs.internal.survey.DataSection;
 import dev.lockstep.jobs.internal.training.FittedJob;
 import dev.lockstep.model.internal.cells.Cells;
 import dev.lockstep.model.internal.columns.Task;

@@ -3,8 +3,8 @@ package dev.lockstep.spark.internal.fit;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.internal.Seeds;
-import dev.lockstep.jobs.internal.table.ColumnSpec;
-import dev.lockstep.jobs.internal.table.Survey;
+import dev.lockstep.jobs.internal.survey.ColumnSpec;
+import dev.lockstep.jobs.internal.survey.Survey;
 import dev.lockstep.jobs.internal.table.TableReader;
 import dev.lockstep.launch.internal.Call;
 import dev.lockstep.model.internal.cells.Chunk;

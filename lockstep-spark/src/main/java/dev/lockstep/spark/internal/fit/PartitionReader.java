@@ -2,8 +2,8 @@ package dev.lockstep.spark.internal.fit;
 
 import dev.lockstep.internal.Seeds;
 import dev.lockstep.internal.Spelling;
-import dev.lockstep.jobs.internal.table.DataSection;
-import dev.lockstep.jobs.internal.table.HoldOut;
+import dev.lockstep.jobs.internal.survey.DataSection;
+import dev.lockstep.jobs.internal.survey.HoldOut;
 import dev.lockstep.jobs.internal.table.TableReader;
 import dev.lockstep.model.internal.cells.BadCell;
 import dev.lockstep.model.internal.cells.Chunk;

@@ -11,12 +11,12 @@ import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Spelling;
-import dev.lockstep.jobs.internal.folder.CheckpointedJob;
 import dev.lockstep.jobs.internal.folder.HistoryFile;
 import dev.lockstep.jobs.internal.scoring.Head;
+import dev.lockstep.jobs.internal.scoring.Scorecard;
+import dev.lockstep.jobs.internal.settings.CheckpointedJob;
 import dev.lockstep.jobs.internal.settings.Job;
 import dev.lockstep.jobs.internal.settings.JobText;
-import dev.lockstep.jobs.internal.table.Staging;
 import dev.lockstep.jobs.internal.training.FittedJob;
 import dev.lockstep.jobs.internal.training.MemoryCheck;
 import dev.lockstep.launch.internal.agent.Scratch;
@@ -161,7 +161,8 @@ record RankFit(
             code.step() == null && code.validation() == null && !fit.history().epochs().isEmpty();
         // A shard is an even sample, so it shows what a constant predictor would score.
         if (comparable && (validation == null ? train : validation).size() > 0) {
-          fitted.compare(heads, fit.history(), new Staging.Staged(train, validation), rank.lines());
+          new Scorecard(fitted.spec(), heads)
+              .compare(fit.history(), train, validation, rank.lines());
         }
       }
     }

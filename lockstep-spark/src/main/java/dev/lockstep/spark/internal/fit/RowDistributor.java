@@ -45,7 +45,7 @@ final class RowDistributor implements Iterator<Tuple2<Integer, byte[]>> {
   private final BatchLayout layout;
   private final int handRows;
   private final Consumer<CellIssueCounts> report;
-  private final CellIssueCounts oddities = new CellIssueCounts();
+  private final CellIssueCounts issues = new CellIssueCounts();
 
   /** By a row's cells, the places of those that are encoded. */
   private final int[] kept;
@@ -90,12 +90,11 @@ final class RowDistributor implements Iterator<Tuple2<Integer, byte[]>> {
 
   /** An RDD with a partition of {@link PackedRows} for each shard. */
   static JavaRDD<byte[]> deal(
-      InputFrames frames, Encoding encoding, int shards, PartitionCellIssues oddities) {
+      InputFrames frames, Encoding encoding, int shards, PartitionCellIssues issues) {
     RowPlan plan = frames.plan;
     return frames
         .rows
-        .mapPartitionsToPair(
-            rows -> new RowDistributor(plan, encoding, shards, rows, oddities::add))
+        .mapPartitionsToPair(rows -> new RowDistributor(plan, encoding, shards, rows, issues::add))
         .partitionBy(new HashPartitioner(shards))
         .values();
   }
@@ -108,7 +107,7 @@ final class RowDistributor implements Iterator<Tuple2<Integer, byte[]>> {
     if (ready.isEmpty() && !ended) {
       ended = true;
       IntStream.range(0, hands.length).forEach(this::send);
-      report.accept(oddities);
+      report.accept(issues);
     }
     return !ready.isEmpty();
   }
@@ -134,7 +133,7 @@ final class RowDistributor implements Iterator<Tuple2<Integer, byte[]>> {
     EncodedRows rows =
         EncodedRows.of(
             layout, List.of(chunk.with(Arrays.stream(kept).mapToObj(chunk::column).toList())));
-    oddities.add(rows.oddities());
+    issues.add(rows.issues());
     for (int row = 0; row < rows.rows(); row++) {
       for (int feature : hidden) {
         if (trains[row] && CategoryMasking.hides(hashes[row], kept[feature])) {

@@ -2,7 +2,7 @@ package dev.lockstep.spark.internal.fit;
 
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Setting;
-import dev.lockstep.jobs.internal.table.DataSection;
+import dev.lockstep.jobs.internal.survey.DataSection;
 import dev.lockstep.jobs.internal.table.FittingRules;
 import dev.lockstep.model.internal.columns.Features;
 import java.io.Serializable;

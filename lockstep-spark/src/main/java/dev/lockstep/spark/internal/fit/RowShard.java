@@ -8,7 +8,7 @@ import dev.lockstep.data.Blocks;
 import dev.lockstep.data.Dataset;
 import dev.lockstep.data.Datasets;
 import dev.lockstep.internal.Disk;
-import dev.lockstep.jobs.internal.table.BlockWriter;
+import dev.lockstep.jobs.internal.staging.BlockWriter;
 import dev.lockstep.model.internal.columns.BatchLayout;
 import dev.lockstep.model.internal.columns.EncodedRows;
 import dev.lockstep.model.internal.columns.Features;

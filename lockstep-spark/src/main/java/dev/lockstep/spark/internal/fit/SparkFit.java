@@ -5,7 +5,7 @@ import dev.lockstep.LockstepException;
 import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
 import dev.lockstep.jobs.internal.settings.Job;
-import dev.lockstep.jobs.internal.table.DataSection;
+import dev.lockstep.jobs.internal.survey.DataSection;
 import dev.lockstep.jobs.internal.training.FittedJob;
 import dev.lockstep.launch.internal.agent.Scratch;
 import dev.lockstep.model.internal.columns.Task;
@@ -117,9 +117,9 @@ public final class SparkFit {
             encoding,
             request.code(),
             where.stagingDir());
-    PartitionCellIssues oddities = new PartitionCellIssues(spark);
+    PartitionCellIssues issues = new PartitionCellIssues(spark);
     IntFunction<JavaRDD<byte[]>> shards =
-        count -> RowDistributor.deal(fitting.frames, encoding, count, oddities);
+        count -> RowDistributor.deal(fitting.frames, encoding, count, issues);
     if (handover == null) {
       barrier.run(shards, rank::inTask, depot);
     } else {
@@ -129,7 +129,7 @@ public final class SparkFit {
           rank::onHost,
           depot);
     }
-    oddities.describe().forEach(line -> notes.accept(Notice.warning(line)));
+    issues.describe().forEach(line -> notes.accept(Notice.warning(line)));
   }
 
   /** Tries the job and the factories on the fitted columns, before any row is staged. */
@@ -139,10 +139,7 @@ public final class SparkFit {
     if (request.where().hosts() == null) {
       new ExecutorMemory(spark.getConf())
           .checkTraining(
-              fitted.blueprint().factory(),
-              code.optimizer(fitted),
-              request.where().workers(),
-              notes);
+              fitted.spec().factory(), code.optimizer(fitted), request.where().workers(), notes);
     }
   }
 

@@ -23,7 +23,7 @@ final class ModelCache {
   private static final Map<String, Loaded> MODELS = new LinkedHashMap<>(16, 0.75f, true);
 
   static final class Loaded {
-    final ModelSpec blueprint;
+    final ModelSpec spec;
     final ModulePool module;
     final UnaryOperator<Chunk> clean;
     final Inference inference;
@@ -31,13 +31,13 @@ final class ModelCache {
 
     private Loaded(SavedModel saved, UserFactories code) {
       Setting root = saved.root();
-      blueprint =
+      spec =
           code.architecture()
               .map(custom -> custom.fit(ModelSpec.featuresOf(root), ModelSpec.labelsOf(root)))
-              .orElseGet(() -> saved.blueprint(true));
-      clean = new Cleaning(root.get("job").get("data")).of(blueprint.features().names());
-      inference = new Inference(blueprint, null);
-      module = blueprint.pool(saved.load(blueprint.factory().get()));
+              .orElseGet(() -> saved.spec(true));
+      clean = new Cleaning(root.get("job").get("data")).of(spec.features().names());
+      inference = new Inference(spec, null);
+      module = spec.pool(saved.load(spec.factory().get()));
     }
   }
 

@@ -137,7 +137,7 @@ final class Predictor implements BatchFunction {
         // An executor's other tasks call the same libraries.
         Libtorch.useThreads(Slots.coresOfTask(), 2);
       }
-      loaded = new Loaded(model, answers.of(model.blueprint.labels()));
+      loaded = new Loaded(model, answers.of(model.spec.labels()));
     }
     return loaded;
   }
@@ -148,7 +148,7 @@ final class Predictor implements BatchFunction {
         model.inference.run(
             model.inference.encode(List.of(model.clean.apply(batch))),
             model.module::predict,
-            (outputs, none) -> model.blueprint.answers(outputs));
+            (outputs, none) -> model.spec.answers(outputs));
     for (int row = 0; row < batch.rows(); row++) {
       Object[] values = new Object[loaded.added().size()];
       for (int i = 0; i < values.length; i++) {

@@ -1,0 +1,174 @@
+package dev.lockstep.jobs.internal.staging;
+
+import dev.lockstep.internal.Notice;
+import dev.lockstep.internal.Seeds;
+import dev.lockstep.jobs.internal.survey.Encoders;
+import dev.lockstep.jobs.internal.survey.HoldOut;
+import dev.lockstep.jobs.internal.table.Scan;
+import dev.lockstep.jobs.internal.table.TableSource;
+import dev.lockstep.model.internal.cells.Dictionary;
+import dev.lockstep.model.internal.cells.NumberList;
+import dev.lockstep.model.internal.columns.BatchLayout;
+import dev.lockstep.model.internal.columns.CellIssue;
+import dev.lockstep.model.internal.columns.CellIssueCounts;
+import dev.lockstep.model.internal.columns.Column;
+import dev.lockstep.model.internal.columns.EncodedRows;
+import dev.lockstep.model.internal.columns.Features;
+import dev.lockstep.model.internal.columns.Target;
+import dev.lockstep.model.internal.columns.TensorColumn;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
+
+/** Encodes a job's tables as the blocks of its training and validation rows. */
+final class TableEncoder {
+  private static final int BATCH_ROWS = 2048;
+  private static final int BATCH_BYTES = 2 << 20;
+
+  /** From here on it is worth a pass to find out whether a tensor is mostly zeros. */
+  private static final int LEAST_SPARSE_ELEMENTS = 4096;
+
+  private final Encoders encoders;
+  private final Target target;
+  private final CellIssueCounts issues = new CellIssueCounts();
+  private final List<Notice> remarks = new ArrayList<>();
+  private long unlabelled;
+
+  TableEncoder(Encoders encoders, Target target) {
+    this.encoders = encoders;
+    this.target = target;
+  }
+
+  /** The features as a table's blocks store them. Images stay bytes, and sparse vectors pairs. */
+  Features storedFor(TableSource source) {
+    List<TensorColumn> tensors = encoders.features().of(TensorColumn.class);
+    Set<String> bytes = source.table().holdingBytes(tensors.stream().map(Column::name).toList());
+    return encoders
+        .features()
+        .withTensors(
+            tensor ->
+                bytes.contains(tensor.name())
+                    ? tensor.storedAsBytes()
+                    : sparseIfSmaller(tensor, source));
+  }
+
+  /** Returns how many rows the table has. */
+  long encodeValidation(TableSource source, Features stored, Path folder) {
+    BatchLayout layout = new BatchLayout(stored, target);
+    BlockWriter blocks = new BlockWriter(folder, layout, BlockWriter.USUAL_BYTES);
+    encode(source, layout, rows -> blocks.add(rows, 0, rows.rows()));
+    return blocks.finish();
+  }
+
+  /** Returns how many rows went into each of the two folders. */
+  long[] encodeTraining(
+      TableSource source, Features stored, double heldOut, long seed, Path train, Path validation) {
+    BatchLayout layout = new BatchLayout(stored, target);
+    BlockWriter training = new BlockWriter(train, layout, BlockWriter.USUAL_BYTES);
+    BlockWriter held =
+        new BlockWriter(validation, layout, heldOut > 0 ? BlockWriter.USUAL_BYTES : 0);
+    HoldOut holdOut = new HoldOut(heldOut, seed);
+    Hider hider = new Hider(encoders, seed);
+    encode(
+        source,
+        layout,
+        rows -> {
+          boolean[] validates = holdOut.next(rows.rows());
+          hider.hide(rows, validates);
+          for (int from = 0, to = 0; from < validates.length; from = to) {
+            while (to < validates.length && validates[to] == validates[from]) {
+              to++;
+            }
+            (validates[from] ? held : training).add(rows, from, to - from);
+          }
+        });
+    return new long[] {training.finish(), held.finish()};
+  }
+
+  /** What the user should know of the rows so far. */
+  List<Notice> remarks() {
+    List<Notice> all = new ArrayList<>(remarks);
+    issues
+        .describe(CellIssue.INFINITE, CellIssue.TOO_LONG)
+        .forEach(line -> all.add(Notice.info(line)));
+    TableSource.reportUnlabelled(unlabelled, all::add);
+    return all;
+  }
+
+  private void encode(TableSource source, BatchLayout layout, Consumer<EncodedRows> inOrder) {
+    Scan.Result result =
+        source
+            .scan(layout.columns(), List.of())
+            .labelled()
+            .inBatchesOf(Math.min(BATCH_ROWS, layout.rowsIn(BATCH_BYTES)))
+            .run(
+                "encoding",
+                batch ->
+                    () -> {
+                      EncodedRows rows = EncodedRows.of(layout, batch);
+                      return () -> {
+                        issues.add(rows.issues());
+                        inOrder.accept(rows);
+                      };
+                    });
+    result.requireSureNumbers(encoders.features(), target.labels());
+    remarks.addAll(result.remarks());
+    unlabelled += result.unlabelled();
+  }
+
+  private static TensorColumn sparseIfSmaller(TensorColumn tensor, TableSource source) {
+    if (tensor.elements() < LEAST_SPARSE_ELEMENTS) {
+      return tensor;
+    }
+    AtomicInteger most = new AtomicInteger();
+    source
+        .scan(List.of(), List.of(tensor.name()))
+        .run(
+            "measuring vectors in",
+            rows ->
+                () -> {
+                  Dictionary lists = rows.get(0).column(0).dictionary();
+                  for (int code = 0; code < lists.size(); code++) {
+                    most.accumulateAndGet(
+                        lists.get(code) instanceof NumberList list
+                            ? list.nonZeros()
+                            : Integer.MAX_VALUE,
+                        Math::max);
+                  }
+                  return Scan.DONE;
+                });
+    return tensor.storedFor(most.get(), false);
+  }
+
+  /**
+   * Hides a few values of each category that has no rare ones, so that the id for unseen ones is
+   * trained.
+   */
+  private static final class Hider {
+    private final Map<Integer, HoldOut> byFeature = new TreeMap<>();
+
+    Hider(Encoders encoders, long seed) {
+      for (String name : encoders.hidden()) {
+        int feature = encoders.features().names().indexOf(name);
+        byFeature.put(
+            feature, new HoldOut(1.0 / Encoders.ONE_UNSEEN_IN, Seeds.next(seed, feature)));
+      }
+    }
+
+    void hide(EncodedRows rows, boolean[] heldOut) {
+      byFeature.forEach(
+          (feature, chosen) -> {
+            for (int row = 0; row < heldOut.length; row++) {
+              if (!heldOut[row] && chosen.next()) {
+                rows.hide(feature, row);
+              }
+            }
+          });
+    }
+  }
+}

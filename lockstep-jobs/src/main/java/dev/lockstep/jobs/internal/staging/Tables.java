@@ -1,0 +1,35 @@
+package dev.lockstep.jobs.internal.staging;
+
+import dev.lockstep.internal.Setting;
+import dev.lockstep.jobs.internal.survey.DataSection;
+import dev.lockstep.jobs.internal.table.DataFiles;
+import dev.lockstep.jobs.internal.table.Table;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** The files of a job's {@code data}. They exist, and none has been opened. */
+public final class Tables {
+  final DataSection data;
+  final Table train;
+  final @Nullable Table validation;
+
+  /** Paths are relative to {@code folder}. */
+  public Tables(DataSection data, Path folder) {
+    this.data = data;
+    train = table(data.setting.get("train"), folder);
+    validation =
+        data.hasSeparateValidation() ? table(data.setting.get("validation"), folder) : null;
+  }
+
+  public List<Path> files() {
+    return Stream.concat(Stream.of(train), Stream.ofNullable(validation))
+        .flatMap(table -> table.files().stream())
+        .toList();
+  }
+
+  private Table table(Setting path, Path folder) {
+    return path.checked(() -> Table.at(DataFiles.resolve(folder, path.text()), data.options));
+  }
+}

@@ -1,0 +1,152 @@
+package dev.lockstep.jobs.internal.survey;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.internal.Json;
+import dev.lockstep.internal.Setting;
+import dev.lockstep.model.internal.cells.Dates;
+import dev.lockstep.model.internal.columns.BagColumn;
+import dev.lockstep.model.internal.columns.Column;
+import dev.lockstep.model.internal.columns.TensorColumn;
+import java.io.Serializable;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a job says about one column, over what would be inferred. A count of 0 means "not set".
+ *
+ * @param standardize of a tensor; null to decide from its shape
+ * @param log null to decide from the values
+ */
+public record ColumnSpec(
+    Kind kind,
+    List<Long> shape,
+    double scale,
+    @Nullable Boolean standardize,
+    @Nullable Boolean log,
+    int hashBuckets,
+    int minCount,
+    String separator,
+    int maxLength,
+    Dates.Order order)
+    implements Serializable {
+  private static final Pattern ID_NAME =
+      Pattern.compile("(?i:(.*[^a-z])?(id|key|zip|zipcode|postcode))|.*[a-z](Id|ID)");
+
+  static final ColumnSpec INFERRED = read(Setting.root(Json.object(), path -> path));
+
+  public enum Kind {
+    AUTO,
+    NUMERIC,
+    CATEGORY,
+    MULTI_CATEGORY,
+    DATE,
+    TIME,
+    TENSOR,
+    IGNORE
+  }
+
+  static ColumnSpec read(Setting setting) {
+    Kind kind = setting.type().choice(Kind.class, Kind.AUTO);
+    // A key of another kind is never asked for, and so is reported as unknown.
+    Setting none = Setting.root(Json.object(), path -> path);
+    Setting tensor = kind == Kind.TENSOR ? setting : none;
+    Setting bag = kind == Kind.MULTI_CATEGORY ? setting : none;
+    Setting category = kind == Kind.CATEGORY ? setting : bag;
+    Setting log = (kind == Kind.NUMERIC ? setting : none).option("log");
+    Setting standardize = tensor.option("standardize");
+    return new ColumnSpec(
+        kind,
+        Arrays.stream(tensor.option("shape").counts(1)).boxed().toList(),
+        tensor.option("scale").number(1),
+        kind == Kind.AUTO ? null : standardize.isPresent() && standardize.flag(false),
+        log.isPresent() ? log.flag(false) : null,
+        optional(category.option("hash_buckets")),
+        optional(category.option("min_count")),
+        bag.option("separator").text("|"),
+        optional(bag.option("max_length").atMost(BagColumn.LONGEST)),
+        Dates.Order.read((kind == Kind.DATE ? setting : none).option("order")));
+  }
+
+  /** What a job would say to have a column read as this one is. */
+  public static ObjectNode settingOf(Column column) {
+    ObjectNode setting =
+        column.toJson().retain("type", "shape", "hash_buckets", "order", "separator");
+    if (setting.path("order").asText().equals("unknown")) {
+      setting.remove("order");
+    }
+    if (column instanceof TensorColumn tensor && tensor.standard() != null) {
+      setting.put("standardize", true);
+    }
+    return setting;
+  }
+
+  /** How to survey a column that is fitted already. Empty if this spec says otherwise. */
+  Optional<ColumnSpec> keeping(Column fitted) {
+    ObjectNode setting = settingOf(fitted);
+    if (minCount > 0) {
+      setting.put("min_count", minCount);
+    }
+    if (order != Dates.Order.UNKNOWN) {
+      setting.putIfAbsent("order", Json.MAPPER.valueToTree(Setting.spell(order)));
+    }
+    ColumnSpec kept = read(Setting.root(setting, path -> path));
+    JsonNode saved = fitted.toJson();
+    boolean agrees =
+        kind == Kind.AUTO
+            || (kind == kept.kind
+                && (hashBuckets == 0 || hashBuckets == kept.hashBuckets)
+                && (shape.isEmpty() || shape.equals(kept.shape))
+                && (!Boolean.TRUE.equals(standardize) || Boolean.TRUE.equals(kept.standardize))
+                && (order == Dates.Order.UNKNOWN || order == kept.order)
+                && (separator.equals(INFERRED.separator) || separator.equals(kept.separator))
+                && (scale == INFERRED.scale || scale == saved.path("scale").asDouble())
+                && (log == null || log == saved.path("log").asBoolean())
+                && (maxLength == 0 || maxLength == saved.path("max_length").asInt()));
+    return agrees ? Optional.of(kept) : Optional.empty();
+  }
+
+  /** Whether whole numbers under this name are codes rather than quantities. */
+  public static boolean isNamedLikeId(String name) {
+    return ID_NAME.matcher(name).matches();
+  }
+
+  /**
+   * This spec, with the kind that a name such as RecBole's {@code user_id:token} states, if any.
+   */
+  ColumnSpec asNamed(String name) {
+    if (name.endsWith(":token_seq")) {
+      return new ColumnSpec(
+          Kind.MULTI_CATEGORY,
+          shape,
+          scale,
+          standardize,
+          log,
+          hashBuckets,
+          minCount,
+          " ",
+          maxLength,
+          order);
+    }
+    return name.endsWith(":token") ? as(Kind.CATEGORY) : this;
+  }
+
+  ColumnSpec as(Kind other) {
+    return new ColumnSpec(
+        other, shape, scale, standardize, log, hashBuckets, minCount, separator, maxLength, order);
+  }
+
+  /** False where the job has said all that there is to know. */
+  boolean needsValues() {
+    return (shape.isEmpty() || Boolean.TRUE.equals(standardize))
+        && !(kind == Kind.CATEGORY && hashBuckets > 0)
+        && kind != Kind.TIME;
+  }
+
+  private static int optional(Setting count) {
+    return count.isPresent() ? count.count(1) : 0;
+  }
+}

@@ -1,0 +1,175 @@
+package dev.lockstep.jobs.internal.survey;
+
+import dev.lockstep.jobs.internal.table.FittingRules;
+import dev.lockstep.model.internal.cells.BadCell;
+import dev.lockstep.model.internal.cells.Cells;
+import dev.lockstep.model.internal.cells.Dates;
+import dev.lockstep.model.internal.cells.NumericCells;
+import dev.lockstep.model.internal.cells.Values;
+import dev.lockstep.model.internal.columns.CategoryColumn;
+import dev.lockstep.model.internal.columns.Column;
+import dev.lockstep.model.internal.columns.TimeColumn;
+import java.io.Serializable;
+import java.util.Objects;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Looks at all of one column's values, and only then decides its kind and fits it. The kind follows
+ * from all rows, and what is fitted from the training rows, in whatever order they come.
+ */
+final class ColumnSurvey implements Serializable {
+  private static final long serialVersionUID = 1;
+
+  /**
+   * The outcome for a column.
+   *
+   * @param column null if it is left out
+   * @param warning empty if there is none
+   */
+  record Finding(@Nullable Column column, String warning, boolean lacksRareValues) {}
+
+  /**
+   * How much a survey may hold.
+   *
+   * @param values the distinct ones that it counts
+   * @param rows those that it takes quantiles from
+   */
+  record Budget(int values, int rows) implements Serializable {}
+
+  final String name;
+  private final ColumnSpec spec;
+  private final FittingRules rules;
+  private final Budget budget;
+  private final boolean unasked;
+  private final KindSurvey cells;
+
+  /** What the pass that chose the kind has to tell the user. Null unless this is a second pass. */
+  private @Nullable String earlierWarning;
+
+  /** Whether a second pass has so far met only numbers that could be quantities. */
+  private boolean amongLeadingNumbers;
+
+  /** {@code unasked} is whether the kind in {@code spec} is not the user's choice. */
+  ColumnSurvey(String name, ColumnSpec spec, boolean unasked, Budget budget, FittingRules rules) {
+    this.name = name;
+    this.spec = spec;
+    this.unasked = unasked;
+    this.budget = budget;
+    this.rules = rules;
+    cells = new KindSurvey(name, spec, budget, rules);
+  }
+
+  synchronized void add(Values values, SurveyedRows rows) {
+    if (!spec.needsValues()) {
+      return;
+    }
+    switch (spec.kind()) {
+      case AUTO -> cells.add(values, rows);
+      case NUMERIC -> cells.numbers.add(NumericCells.of(name, values), rows);
+      default -> rows.forEachCell(values.coded(), this::addKnown);
+    }
+  }
+
+  void merge(ColumnSurvey other) {
+    cells.merge(other.cells);
+  }
+
+  /**
+   * A survey for a second pass, if the column has turned out to be of a kind whose values this one
+   * has not all counted. Counting every number as text in case it is a code, and taking its
+   * logarithm in case the column has a long tail, would cost far more.
+   */
+  Optional<ColumnSurvey> recount() {
+    KindSurvey.Inferred inferred = inferred();
+
+    boolean lacking =
+        switch (inferred.kind()) {
+          case NUMERIC -> cells.numbers.lacksLogarithms();
+          case CATEGORY -> !cells.hasTalliedAll();
+          case MULTI_CATEGORY -> spec.kind() == ColumnSpec.Kind.AUTO;
+          case TENSOR -> cells.lists.lacksCounts();
+          default -> false;
+        };
+    if (!lacking) {
+      return Optional.empty();
+    }
+    ColumnSurvey again =
+        new ColumnSurvey(
+            name,
+            spec.as(
+                inferred.kind() == ColumnSpec.Kind.TENSOR
+                    ? ColumnSpec.Kind.MULTI_CATEGORY
+                    : inferred.kind()),
+            true,
+            budget,
+            rules);
+    again.earlierWarning = inferred.warning();
+    again.amongLeadingNumbers = rules.surveysInOrder() && !ColumnSpec.isNamedLikeId(name);
+    return Optional.of(again);
+  }
+
+  Finding fit() {
+    KindSurvey.Inferred inferred = inferred();
+    return switch (inferred.kind()) {
+      case NUMERIC ->
+          new Finding(
+              cells.numbers.fit(name, spec.log()),
+              cells.numbers.isConstant() ? "is constant" : inferred.warning(),
+              false);
+      case CATEGORY -> category(inferred.warning());
+      case TENSOR, MULTI_CATEGORY -> new Finding(cells.lists.fit(), "", false);
+      case DATE -> new Finding(cells.dates.fit(name), "", false);
+      case TIME -> new Finding(new TimeColumn(name), "", false);
+      case AUTO, IGNORE -> new Finding(null, inferred.warning(), false);
+    };
+  }
+
+  NumberStatistics statistics() {
+    return cells.numbers.statistics();
+  }
+
+  private KindSurvey.Inferred inferred() {
+    return spec.kind() == ColumnSpec.Kind.AUTO
+        ? cells.infer()
+        : new KindSurvey.Inferred(spec.kind(), Objects.requireNonNullElse(earlierWarning, ""));
+  }
+
+  private void addKnown(@Nullable Object cell, SurveyedRows.Occurrence occurrence) {
+    if (spec.kind() == ColumnSpec.Kind.CATEGORY) {
+      cells.tally.add(cell == null ? "" : Cells.key(cell), occurrence);
+      if (cell != null && amongLeadingNumbers) {
+        limitLeadingNumbers(cell);
+      }
+    } else if (cell != null && spec.kind() == ColumnSpec.Kind.DATE) {
+      if (!cells.dates.add(cell, occurrence)) {
+        throw new BadCell(name, Dates.whyNoDate(cell));
+      }
+    } else if (cell != null
+        && (earlierWarning == null
+            || rules.countsLoneNumbersInBags()
+            || Double.isNaN(Cells.number(cell)))) {
+      cells.lists.add(cell, occurrence);
+    }
+  }
+
+  private void limitLeadingNumbers(Object cell) {
+    double value = Cells.number(cell);
+    amongLeadingNumbers = Float.isFinite((float) value) && !KindSurvey.isWrittenLikeId(cell, value);
+    if (amongLeadingNumbers) {
+      cells.tally.stopPast(rules.mostLeadingNumbers());
+    }
+  }
+
+  private Finding category(String remark) {
+    boolean unique = cells.tally.isAllUnique(rules);
+    if (unique && unasked) {
+      return new Finding(null, "is all unique, like an id, and is left out", false);
+    }
+    boolean constant = spec.needsValues() && cells.tally.distinct() == 1;
+    return new Finding(
+        new CategoryColumn(name, cells.tally.vocabulary(spec)),
+        constant ? "is constant" : unique ? "is all unique" : remark,
+        cells.tally.lacksRareValues(spec));
+  }
+}

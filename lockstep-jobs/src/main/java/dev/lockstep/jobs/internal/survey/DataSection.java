@@ -1,0 +1,208 @@
+package dev.lockstep.jobs.internal.survey;
+
+import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Setting;
+import dev.lockstep.jobs.internal.table.ReadOptions;
+import dev.lockstep.model.internal.cells.Cells;
+import dev.lockstep.model.internal.cells.Cleaning;
+import dev.lockstep.model.internal.columns.Column;
+import dev.lockstep.model.internal.columns.Features;
+import dev.lockstep.model.internal.columns.Label;
+import dev.lockstep.model.internal.columns.Target;
+import dev.lockstep.model.internal.columns.Task;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** A job's {@code data}, checked. It touches no file, so the rows may come from anywhere. */
+public final class DataSection {
+  private static final double USUAL_HOLD_OUT = 0.1;
+
+  public final Setting setting;
+  public final ReadOptions options;
+  private final Cleaning cleaning;
+  private final boolean separate;
+  private final double heldOut;
+  private final List<String> labels;
+  private final @Nullable String positive;
+  private final @Nullable String group;
+  private final Map<String, ColumnSpec> columns = new LinkedHashMap<>();
+
+  /** The only features, where an earlier model has settled them; else empty. */
+  private final List<String> kept;
+
+  public DataSection(Setting data, boolean holdsOutByDefault) {
+    this(data, holdsOutByDefault ? USUAL_HOLD_OUT : 0, List.of());
+  }
+
+  private DataSection(Setting data, double usualHoldOut, List<String> kept) {
+    this.kept = kept;
+    setting = data;
+    data.get("train").text();
+    options = ReadOptions.read(data);
+    cleaning = new Cleaning(data);
+    labels = Cleaning.labels(data);
+    positive = ofOneLabel(data, "positive");
+    group = group(data);
+    Setting validated = data.get("validation");
+    separate = validated.isPresent() && Double.isNaN(Cells.number(validated.text()));
+    heldOut =
+        separate
+            ? 0
+            : validated.checked(
+                () -> Require.belowOne("a fraction", validated.number(usualHoldOut)));
+    for (String name : data.get("columns").keys()) {
+      columns.put(name, ColumnSpec.read(data.get("columns").get(name)));
+    }
+  }
+
+  public static @Nullable String group(Setting data) {
+    return ofOneLabel(data, "group");
+  }
+
+  /**
+   * This section for a survey of just the columns of {@code model.init}, read as that reads them.
+   */
+  public DataSection keeping(Features earlier) {
+    DataSection copy = new DataSection(setting, heldOut, earlier.names());
+    String advice =
+        ". A model goes on with its own columns: change the job, or train without model.init.";
+    for (Column column : earlier.columns()) {
+      if (labels.contains(column.name())) {
+        throw setting.get("label").error("is an input of the model in model.init" + advice);
+      }
+      copy.columns.put(
+          column.name(),
+          spec(column.name())
+              .keeping(column)
+              .orElseThrow(
+                  () ->
+                      setting
+                          .get("columns")
+                          .get(column.name())
+                          .error(
+                              "differs from model.init, where it is "
+                                  + column.summary()
+                                  + advice)));
+    }
+    columns.forEach(
+        (name, spec) -> {
+          if (!copy.kept.contains(name)
+              && spec.kind() != ColumnSpec.Kind.AUTO
+              && spec.kind() != ColumnSpec.Kind.IGNORE) {
+            throw setting
+                .get("columns")
+                .get(name)
+                .error("is no input of the model in model.init" + advice);
+          }
+        });
+    return copy;
+  }
+
+  /** A warning for each of a table's columns that {@link #keeping} has left out. */
+  public Map<String, String> unkept(List<String> names) {
+    Map<String, String> warnings = new LinkedHashMap<>();
+    names.stream()
+        .filter(
+            name -> !kept.isEmpty() && !kept.contains(name) && isInput(name) && !name.equals(group))
+        .forEach(
+            name -> warnings.put(name, "is no input of the model in model.init, and is left out"));
+    return warnings;
+  }
+
+  /** All that decides what a survey of the same rows finds. */
+  public String fingerprint() {
+    return kept.stream().map(name -> name + spec(name)).toList().toString();
+  }
+
+  public Target target(Encoders encoders) {
+    return new Target(encoders.labels(), group);
+  }
+
+  public List<String> labels() {
+    return labels;
+  }
+
+  /** The columns whose cells follow the features' in a row. */
+  public List<String> targetNames() {
+    return Stream.concat(labels.stream(), Stream.ofNullable(group)).toList();
+  }
+
+  /** The labels, and the columns that have settings. */
+  public List<String> mentioned() {
+    return Stream.concat(labels.stream(), columns.keySet().stream()).distinct().toList();
+  }
+
+  public Cleaning cleaning() {
+    return cleaning;
+  }
+
+  /** The share of the training rows that validates instead; 0 for none. */
+  public double heldOut() {
+    return heldOut;
+  }
+
+  /** Whether the validation rows are other than a share of the training rows. */
+  public boolean hasSeparateValidation() {
+    return separate;
+  }
+
+  public boolean isValidated() {
+    return separate || heldOut > 0;
+  }
+
+  /** Fits the labels; {@code outputs} is how many the model has, if its own settings say. */
+  public Target target(Profile profile, Map<String, Task> tasks, OptionalInt outputs) {
+    List<Label> fitted =
+        setting
+            .get(positive == null ? "label" : "positive")
+            .checked(
+                () ->
+                    profile.labels().stream()
+                        .map(
+                            label ->
+                                label.fit(
+                                    tasks.get(label.name()),
+                                    labels.size() == 1 ? outputs : OptionalInt.empty(),
+                                    positive))
+                        .toList());
+    if (group != null && fitted.get(0).task() != Task.BINARY) {
+      throw setting.get("group").error("is for group_auc, which needs a binary task");
+    }
+    return new Target(fitted, group);
+  }
+
+  /** The class that the job calls positive, if it names one. */
+  public Optional<String> positive() {
+    return Optional.ofNullable(positive);
+  }
+
+  /** Of a table's columns, those to learn from. */
+  public List<String> featuresAmong(List<String> names) {
+    for (String label : labels) {
+      if (spec(label).kind() != ColumnSpec.Kind.AUTO) {
+        throw setting.get("columns").get(label).error("is the label; set task instead");
+      }
+    }
+    return kept.isEmpty() ? names.stream().filter(this::isInput).toList() : kept;
+  }
+
+  private boolean isInput(String name) {
+    return !labels.contains(name) && spec(name).kind() != ColumnSpec.Kind.IGNORE;
+  }
+
+  public ColumnSpec spec(String column) {
+    return columns.getOrDefault(column, ColumnSpec.INFERRED);
+  }
+
+  private static @Nullable String ofOneLabel(Setting data, String key) {
+    if (data.get(key).isPresent() && Cleaning.labels(data).size() > 1) {
+      throw data.get(key).error("is for a job with one label");
+    }
+    return data.get(key).isPresent() ? data.get(key).text() : null;
+  }
+}

@@ -1,0 +1,148 @@
+package dev.lockstep.jobs.internal.survey;
+
+import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Spelling;
+import dev.lockstep.model.internal.cells.Cells;
+import dev.lockstep.model.internal.columns.ClassLabel;
+import dev.lockstep.model.internal.columns.Label;
+import dev.lockstep.model.internal.columns.NumberLabel;
+import dev.lockstep.model.internal.columns.Scale;
+import dev.lockstep.model.internal.columns.Task;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What the training labels look like.
+ *
+ * @param values the distinct ones in order; none if there are {@code tooMany} to be classes
+ */
+public record LabelProfile(
+    String name,
+    List<String> values,
+    List<Long> counts,
+    boolean tooMany,
+    boolean numeric,
+    boolean whole,
+    Scale scale) {
+  static final int MAX_CLASSES = 100_000;
+
+  /**
+   * Decides what is predicted, and how labels are encoded.
+   *
+   * @param asked the job's task, or null to infer one
+   * @param outputs how many the model has, if its own settings say
+   */
+  Label fit(@Nullable Task asked, OptionalInt outputs, @Nullable String positive) {
+    Task task = asked != null ? asked : positive != null ? Task.BINARY : infer(outputs);
+    Require.that(
+        positive == null || task == Task.BINARY, "only a binary task has a positive class");
+    if (task == Task.REGRESSION) {
+      return new NumberLabel(name, scale);
+    }
+    requireClasses(0);
+    List<String> classes = new ArrayList<>(values);
+    // With a model of fixed width, whole numbers are class numbers, and the encoder checks their
+    // range.
+    if (whole
+        && outputs.isPresent()
+        && (task == Task.MULTICLASS ? outputs.getAsInt() > 1 : values.size() != 2)) {
+      classes = new ArrayList<>(ClassLabel.numbered(task == Task.BINARY ? 2 : outputs.getAsInt()));
+    }
+    if (positive != null) {
+      int index = classes.stream().map(Cells::key).toList().indexOf(Cells.key(positive));
+      Require.that(
+          index >= 0,
+          Spelling.quote(positive)
+              + " is not among the labels. "
+              + Spelling.hint(positive, classes));
+      classes.add(classes.remove(index));
+    }
+    Map<String, Long> byKey = countsByKey();
+    return new ClassLabel(
+        name,
+        task,
+        classes,
+        classes.stream().map(each -> byKey.getOrDefault(Cells.key(each), 0L)).toList());
+  }
+
+  /**
+   * For a source that says the labels are classes, numbered from 0. There are at least {@code
+   * count}, whether or not each has a row.
+   */
+  public LabelProfile asClasses(int count) {
+    requireClasses(count);
+    Map<String, Long> byKey = countsByKey();
+    List<String> all =
+        Stream.concat(ClassLabel.numbered(count).stream(), values.stream().map(Cells::key))
+            .distinct()
+            .toList();
+    return new LabelProfile(
+        name,
+        all,
+        all.stream().map(key -> byKey.getOrDefault(key, 0L)).toList(),
+        false,
+        false,
+        whole,
+        scale);
+  }
+
+  /** A warning about classes that look like slips, if there are any. */
+  Optional<String> doubt(Label label) {
+    List<String> lone =
+        IntStream.range(0, values.size())
+            .filter(i -> counts.get(i) <= 1)
+            .mapToObj(values::get)
+            .toList();
+    boolean respelt =
+        values.stream()
+                .map(value -> value.toLowerCase(Locale.ROOT).replaceFirst("\\.$", ""))
+                .distinct()
+                .count()
+            < values.size();
+    if (label.task() == Task.REGRESSION || (lone.isEmpty() && !respelt)) {
+      return Optional.empty();
+    }
+    return Optional.of(
+        (respelt
+                ? "has classes that differ only in spelling"
+                : "has classes of one row (" + Spelling.list(lone) + ")")
+            + "; data.label_map merges classes");
+  }
+
+  Task infer(OptionalInt outputs) {
+    if (outputs.orElse(0) > 2) {
+      return Task.MULTICLASS;
+    } else if (outputs.orElse(0) == 2 || (values.size() <= 2 && !tooMany)) {
+      return Task.BINARY;
+    }
+    boolean quantity =
+        numeric
+            && (outputs.isPresent()
+                || !whole
+                || tooMany
+                || values.size() > AtypicalCells.FEW_VALUES);
+    return quantity ? Task.REGRESSION : Task.MULTICLASS;
+  }
+
+  /** Throws if the labels, or so many declared classes, are too many to be classes. */
+  public void requireClasses(int declared) {
+    Require.that(
+        !tooMany && declared <= MAX_CLASSES,
+        "there are over " + MAX_CLASSES + " classes, which is the limit");
+  }
+
+  private Map<String, Long> countsByKey() {
+    Map<String, Long> byKey = new HashMap<>();
+    IntStream.range(0, values.size())
+        .forEach(i -> byKey.put(Cells.key(values.get(i)), counts.get(i)));
+    return byKey;
+  }
+}

@@ -1,0 +1,162 @@
+package dev.lockstep.jobs.internal.survey;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.internal.Json;
+import dev.lockstep.internal.Notice;
+import dev.lockstep.internal.Setting;
+import dev.lockstep.internal.Spelling;
+import dev.lockstep.jobs.internal.table.FittingRules;
+import dev.lockstep.model.internal.columns.Column;
+import dev.lockstep.model.internal.columns.Features;
+import dev.lockstep.model.internal.columns.Label;
+import dev.lockstep.model.internal.columns.Task;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalInt;
+import java.util.TreeMap;
+
+/**
+ * What one pass over the training rows found.
+ *
+ * @param names all the columns that were looked at, also those left out of the features
+ * @param warnings by column
+ * @param lackingRareValues categories whose id for rare values no row would train
+ * @param copies of the columns whose kind was inferred, those that are one-to-one with a label
+ * @param statistics by numeric column
+ * @param decimals the marks that the files were read with, as in {@link Notation}
+ */
+public record Profile(
+    Features features,
+    List<LabelProfile> labels,
+    List<String> names,
+    Map<String, String> warnings,
+    List<String> lackingRareValues,
+    List<Copy> copies,
+    Map<String, NumberStatistics> statistics,
+    Map<String, String> decimals) {
+  /** A column that may be a label under another name. */
+  public record Copy(String column, String label) {}
+
+  private record Rest(
+      List<LabelProfile> labels,
+      List<String> names,
+      Map<String, String> warnings,
+      List<String> lackingRareValues,
+      List<Copy> copies,
+      Map<String, NumberStatistics> statistics,
+      Map<String, String> decimals) {}
+
+  public static Profile fromJson(JsonNode json, Path file) {
+    Rest rest = Json.MAPPER.convertValue(json.path("rest"), Rest.class);
+    Features features =
+        Features.fromJson(Setting.root(json, path -> file.toString()).get("columns"));
+    return new Profile(
+        features,
+        rest.labels(),
+        rest.names(),
+        rest.warnings(),
+        rest.lackingRareValues(),
+        rest.copies(),
+        rest.statistics(),
+        rest.decimals());
+  }
+
+  public JsonNode toJson() {
+    Rest rest = new Rest(labels, names, warnings, lackingRareValues, copies, statistics, decimals);
+    return Json.object()
+        .<ObjectNode>set("columns", features.toJson())
+        .set("rest", Json.MAPPER.valueToTree(rest));
+  }
+
+  /** The same rows, with other fitted columns and further warnings. */
+  public Profile with(List<Column> columns, Map<String, String> more) {
+    Features other = new Features(columns);
+    Map<String, String> all = new LinkedHashMap<>(warnings);
+    all.putAll(more);
+    List<String> lacking = lackingRareValues.stream().filter(other.names()::contains).toList();
+    return new Profile(other, labels, names, all, lacking, copies, statistics, decimals);
+  }
+
+  public Profile withLabels(List<LabelProfile> others) {
+    return new Profile(
+        features, others, names, warnings, lackingRareValues, copies, statistics, decimals);
+  }
+
+  /** With those of these marks that are of numbers; to a category, they are only text. */
+  Profile withDecimals(Map<String, String> marks) {
+    Map<String, String> kept = new TreeMap<>(marks);
+    kept.keySet()
+        .removeIf(
+            name ->
+                !statistics.containsKey(name)
+                    && labels.stream()
+                        .noneMatch(label -> label.numeric() && label.name().equals(name)));
+    return new Profile(
+        features, labels, names, warnings, lackingRareValues, copies, statistics, kept);
+  }
+
+  /** The columns that a new model gets. {@code tasks} are by label, where they are not inferred. */
+  public Profile under(FittingRules rules, Map<String, Task> tasks) {
+    return rules.refinesColumns()
+        ? withoutLeaks(tasks)
+        : with(features.withTensors(tensor -> tensor.standardisedBy(null)).columns(), Map.of());
+  }
+
+  /** Leaves out the columns that give a class away, unless there is no other. */
+  private Profile withoutLeaks(Map<String, Task> tasks) {
+    List<String> classes =
+        labels.stream()
+            .filter(
+                label ->
+                    tasks.getOrDefault(label.name(), label.infer(OptionalInt.empty()))
+                        != Task.REGRESSION)
+            .map(LabelProfile::name)
+            .toList();
+    Map<String, String> leaks = new LinkedHashMap<>();
+    for (Copy copy : copies) {
+      if (classes.contains(copy.label())) {
+        leaks.put(
+            copy.column(),
+            "is one-to-one with the classes of "
+                + Spelling.quote(copy.label())
+                + ", and is left out. If it is known before the label is, give it a type under data.columns.");
+      }
+    }
+    List<Column> rest =
+        features.columns().stream().filter(column -> !leaks.containsKey(column.name())).toList();
+    return rest.isEmpty() ? this : with(rest, leaks);
+  }
+
+  /** A table of the columns for the user to check, and then the warnings. */
+  public List<Notice> describe(List<Label> fitted) {
+    Map<String, String> summaries = new LinkedHashMap<>();
+    features.columns().forEach(column -> summaries.put(column.name(), column.summary()));
+    statistics.forEach(
+        (name, numbers) -> summaries.computeIfPresent(name, (key, own) -> own + numbers.summary()));
+    fitted.forEach(label -> summaries.put(label.name(), label.summary()));
+    int width = Math.min(32, summaries.keySet().stream().mapToInt(String::length).max().orElse(0));
+    List<Notice> lines = new ArrayList<>();
+    summaries.forEach(
+        (name, summary) ->
+            lines.add(
+                Notice.info(
+                    "  "
+                        + Spelling.printable(name)
+                        + " ".repeat(Math.max(0, width - name.length()))
+                        + "  "
+                        + summary)));
+    Map<String, String> all = new LinkedHashMap<>(warnings);
+    for (int i = 0; i < fitted.size(); i++) {
+      Label label = fitted.get(i);
+      labels.get(i).doubt(label).ifPresent(doubt -> all.put(label.name(), doubt));
+    }
+    all.forEach(
+        (name, warning) ->
+            lines.add(Notice.warning("column " + Spelling.quote(name) + " " + warning)));
+    return lines;
+  }
+}

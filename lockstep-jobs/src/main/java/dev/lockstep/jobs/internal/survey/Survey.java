@@ -1,0 +1,198 @@
+package dev.lockstep.jobs.internal.survey;
+
+import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Seeds;
+import dev.lockstep.jobs.internal.table.FittingRules;
+import dev.lockstep.model.internal.cells.Chunk;
+import dev.lockstep.model.internal.cells.Values;
+import dev.lockstep.model.internal.columns.Column;
+import dev.lockstep.model.internal.columns.Features;
+import dev.lockstep.model.internal.columns.NumericColumn;
+import java.io.Serializable;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/**
+ * What a table's rows say about its columns. Any number of threads may add chunks, in any order,
+ * and surveys of parts of a table can be merged: the result is the same.
+ */
+public final class Survey implements Serializable {
+  private static final long serialVersionUID = 1;
+
+  /** About 300 MB of counts for all columns together. */
+  private static final int VALUES_TALLIED = 3_000_000;
+
+  private static final int ROWS_SAMPLED = 1 << 14;
+
+  private final FittingRules rules;
+  private final List<String> labelNames;
+  private final List<ColumnSurvey> all = new ArrayList<>();
+  private final List<LabelSurvey> labels;
+
+  /** The surveys that the present pass feeds, in the order of a chunk's columns. */
+  private final List<ColumnSurvey> reading = new ArrayList<>();
+
+  /** Of each column whose kind the job leaves open with each label, by their places. */
+  private record Pairing(String name, int column, int label, Correspondence values)
+      implements Serializable {}
+
+  private final List<Pairing> pairings = new ArrayList<>();
+  private final AtomicLong rows = new AtomicLong();
+  private boolean recounting;
+
+  /**
+   * A survey of these features, and of the job's labels.
+   *
+   * @param declared the kind that a column's type implies, where the job gives none
+   * @param skipsTensors whether to leave out of {@link #columns} the tensors that the job fully
+   *     describes
+   */
+  public Survey(
+      DataSection data,
+      List<String> features,
+      Function<String, ColumnSpec.Kind> declared,
+      boolean skipsTensors,
+      FittingRules rules) {
+    this.rules = rules;
+    labelNames = data.labels();
+    labels = labelNames.stream().map(name -> new LabelSurvey(name, rules)).toList();
+    long read = features.stream().filter(name -> data.spec(name).needsValues()).count();
+    int share = (int) (VALUES_TALLIED / Math.max(2, read));
+    ColumnSurvey.Budget budget = new ColumnSurvey.Budget(share, Math.min(ROWS_SAMPLED, 4 * share));
+    for (String name : features) {
+      ColumnSpec given = data.spec(name);
+      boolean unasked = given.kind() == ColumnSpec.Kind.AUTO;
+      ColumnSpec spec = unasked ? given.as(declared.apply(name)) : given;
+      boolean named = spec.kind() == ColumnSpec.Kind.AUTO && rules.infersNewerKinds();
+      ColumnSurvey column =
+          new ColumnSurvey(name, named ? spec.asNamed(name) : spec, unasked, budget, rules);
+      for (int label = 0; unasked && label < labels.size(); label++) {
+        int pairs = Math.min(LabelProfile.MAX_CLASSES, share / labels.size());
+        pairings.add(new Pairing(name, reading.size(), label, new Correspondence(pairs)));
+      }
+      all.add(column);
+      if (given.needsValues() || given.kind() != ColumnSpec.Kind.TENSOR || !skipsTensors) {
+        reading.add(column);
+      }
+    }
+  }
+
+  /**
+   * The columns that the chunks of the present pass must start with: features, and then the labels.
+   */
+  public List<String> columns() {
+    return Stream.concat(reading.stream().map(column -> column.name), labelNames.stream()).toList();
+  }
+
+  /**
+   * Takes cleaned rows that have their labels. Under rules that {@linkplain
+   * FittingRules#surveysInOrder ask for it}, chunks must come in order.
+   *
+   * @param firstRow the number of the chunk's first row, which no other row of the table has
+   */
+  public void add(Chunk chunk, long firstRow, boolean[] heldOut) {
+    SurveyedRows marks =
+        new SurveyedRows(chunk.places(), firstRow, heldOut, rules.surveysInOrder());
+    if (!recounting) {
+      rows.addAndGet(chunk.rows());
+      chunk.forEachColumn(
+          labels.size(), 0, label -> labels.get(label).add(labelsIn(chunk, label), marks));
+      pairings.forEach(
+          pairing ->
+              pairing
+                  .values()
+                  .add(chunk.column(pairing.column()), labelsIn(chunk, pairing.label())));
+    }
+    if (rules.surveysInOrder()) {
+      Chunk training = chunk.filter(row -> !heldOut[row]);
+      addFeatures(
+          training,
+          new SurveyedRows(training.places(), firstRow, new boolean[training.rows()], true),
+          0);
+    } else {
+      // Threads start at different columns, so that they seldom wait for each other.
+      addFeatures(chunk, marks, Math.floorMod(Seeds.mix(firstRow), Math.max(1, reading.size())));
+    }
+  }
+
+  private void addFeatures(Chunk chunk, SurveyedRows marks, int startAt) {
+    chunk.forEachColumn(
+        reading.size(), startAt, column -> reading.get(column).add(chunk.column(column), marks));
+  }
+
+  private Values labelsIn(Chunk chunk, int label) {
+    return chunk.column(reading.size() + label);
+  }
+
+  /** Adds the rows that a survey of the same columns has seen. */
+  public void merge(Survey other) {
+    IntStream.range(0, all.size()).forEach(i -> all.get(i).merge(other.all.get(i)));
+    IntStream.range(0, labels.size()).forEach(i -> labels.get(i).merge(other.labels.get(i)));
+    IntStream.range(0, pairings.size())
+        .forEach(i -> pairings.get(i).values().merge(other.pairings.get(i).values()));
+    rows.addAndGet(other.rows.get());
+  }
+
+  /**
+   * After all rows: whether some {@link #columns} need them once more. Only a column whose kind is
+   * inferred from its values can.
+   */
+  boolean startsRecount() {
+    recounting = true;
+    reading.clear();
+    for (int i = 0; i < all.size(); i++) {
+      Optional<ColumnSurvey> again = all.get(i).recount();
+      if (again.isPresent()) {
+        all.set(i, again.get());
+        reading.add(again.get());
+      }
+    }
+    return !reading.isEmpty();
+  }
+
+  /** {@code table} is what errors call the rows. */
+  public Profile profile(String table) {
+    Require.that(rows.get() > 0, table + " has no rows with a label to train on");
+    List<LabelProfile> found = labels.stream().map(LabelSurvey::profile).toList();
+    List<Column> fitted = new ArrayList<>();
+    Map<String, String> warnings = new LinkedHashMap<>();
+    Map<String, NumberStatistics> statistics = new LinkedHashMap<>();
+    List<String> lacking = new ArrayList<>();
+    for (ColumnSurvey survey : all) {
+      ColumnSurvey.Finding finding = survey.fit();
+      Optional.ofNullable(finding.column()).ifPresent(fitted::add);
+      if (!finding.warning().isEmpty()) {
+        warnings.put(survey.name, finding.warning());
+      }
+      if (finding.lacksRareValues()) {
+        lacking.add(survey.name);
+      }
+      if (finding.column() instanceof NumericColumn) {
+        statistics.put(survey.name, survey.statistics());
+      }
+    }
+    Require.that(
+        !fitted.isEmpty(),
+        table + " has no column to learn from" + (warnings.isEmpty() ? "" : ": " + warnings));
+    List<String> names = all.stream().map(survey -> survey.name).toList();
+    return new Profile(
+        new Features(fitted), found, names, warnings, lacking, copies(found), statistics, Map.of());
+  }
+
+  private List<Profile.Copy> copies(List<LabelProfile> found) {
+    return pairings.stream()
+        // Where no class has a second row, any column of distinct values would pass.
+        .filter(
+            pairing ->
+                pairing.values().holds() && rows.get() > found.get(pairing.label()).values().size())
+        .map(pairing -> new Profile.Copy(pairing.name(), labelNames.get(pairing.label())))
+        .toList();
+  }
+}

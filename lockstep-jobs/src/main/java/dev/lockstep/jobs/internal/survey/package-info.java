@@ -1,0 +1,7 @@
+/**
+ * Fits columns and labels to a table's rows, as a job's {@code data} asks. Imports {@code table}.
+ */
+@NullMarked
+package dev.lockstep.jobs.internal.survey;
+
+import org.jspecify.annotations.NullMarked;

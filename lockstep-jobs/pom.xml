@@ -22,5 +22,10 @@
       <artifactId>snakeyaml-engine</artifactId>
       <version>2.10</version>
     </dependency>
+    <!-- For TensorBoard. Google's runtime uses sun.misc.Unsafe, of which newer JDKs warn. -->
+    <dependency>
+      <groupId>com.fasterxml.jackson.dataformat</groupId>
+      <artifactId>jackson-dataformat-protobuf</artifactId>
+    </dependency>
   </dependencies>
 </project>

@@ -1,10 +1,14 @@
 package dev.lockstep.jobs.internal.report;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
+import com.fasterxml.jackson.databind.ObjectWriter;
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import com.fasterxml.jackson.dataformat.protobuf.ProtobufMapper;
+import com.fasterxml.jackson.dataformat.protobuf.schema.ProtobufSchemaLoader;
 import dev.lockstep.internal.Disk;
-import java.io.ByteArrayOutputStream;
+import dev.lockstep.internal.Json;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.file.Files;
@@ -14,14 +18,27 @@ import java.time.Instant;
 import java.util.Map;
 import java.util.zip.CRC32C;
 
-/**
- * One of TensorBoard's event files: records with checksums, each an {@code Event} in protobuf. Its
- * four kinds of field are fewer lines than a library's set-up.
- */
+/** One of TensorBoard's event files: records with checksums, each an {@code Event} in protobuf. */
 final class EventFile {
+  /** The fields that are written here. */
+  private static final String SCHEMA =
+      """
+      message Scalar { optional string tag = 1; optional float value = 2; }
+      message Summary { repeated Scalar scalars = 1; }
+      message Session { optional int32 status = 1; }
+      message Event {
+        optional double seconds = 1;
+        optional int64 step = 2;
+        optional string version = 3;
+        optional Summary summary = 5;
+        optional Session session = 7;
+      }
+      """;
+
   private static final int SESSION_START = 1;
 
   private final Path file;
+  private final ObjectWriter encoder;
 
   /**
    * Readers drop what earlier files say of {@code firstStep} and later, as after a resume they
@@ -33,43 +50,34 @@ final class EventFile {
     file =
         folder.resolve(
             "events.out.tfevents.%d.%09d.lockstep".formatted(now.getEpochSecond(), now.getNano()));
-    append(event(0).nested(3, "brain.Event:2".getBytes(UTF_8)));
-    append(event(firstStep).nested(7, new Message().whole(1, SESSION_START).bytes()));
+    try {
+      encoder = new ProtobufMapper().writer(ProtobufSchemaLoader.std.parse(SCHEMA, "Event"));
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    append(event(0).put("version", "brain.Event:2"));
+    append(event(firstStep).set("session", Json.object().put("status", SESSION_START)));
   }
 
   void scalars(long step, Map<String, Double> values) {
-    Message summary = new Message();
+    ObjectNode event = event(step);
+    ArrayNode scalars = event.putObject("summary").putArray("scalars");
     values.forEach(
-        (tag, value) ->
-            summary.nested(
-                1,
-                new Message()
-                    .nested(1, tag.getBytes(UTF_8))
-                    .fixed(2, little(4).putFloat(value.floatValue()).array())
-                    .bytes()));
-    append(event(step).nested(5, summary.bytes()));
+        (tag, value) -> scalars.addObject().put("tag", tag).put("value", value.floatValue()));
+    append(event);
   }
 
-  private static Message event(long step) {
-    return new Message()
-        .fixed(1, little(8).putDouble(System.currentTimeMillis() / 1e3).array())
-        .whole(2, step);
+  private static ObjectNode event(long step) {
+    return Json.object().put("seconds", System.currentTimeMillis() / 1e3).put("step", step);
   }
 
-  private void append(Message event) {
-    byte[] data = event.bytes();
-    byte[] length = little(8).putLong(data.length).array();
+  private void append(ObjectNode event) {
     try {
-      Files.write(
-          file,
-          little(16 + data.length)
-              .put(length)
-              .putInt(checksum(length))
-              .put(data)
-              .putInt(checksum(data))
-              .array(),
-          StandardOpenOption.CREATE,
-          StandardOpenOption.APPEND);
+      byte[] data = encoder.writeValueAsBytes(event);
+      byte[] length = little(8).putLong(data.length).array();
+      ByteBuffer framed = little(16 + data.length);
+      framed.put(length).putInt(checksum(length)).put(data).putInt(checksum(data));
+      Files.write(file, framed.array(), StandardOpenOption.CREATE, StandardOpenOption.APPEND);
     } catch (IOException e) {
       throw Disk.cannotWrite(file, e);
     }
@@ -83,37 +91,5 @@ final class EventFile {
 
   private static ByteBuffer little(int bytes) {
     return ByteBuffer.allocate(bytes).order(ByteOrder.LITTLE_ENDIAN);
-  }
-
-  private static final class Message {
-    private final ByteArrayOutputStream out = new ByteArrayOutputStream();
-
-    Message whole(int field, long value) {
-      return varint(field << 3).varint(value);
-    }
-
-    /** Of 4 or 8 bytes. */
-    Message fixed(int field, byte[] value) {
-      varint(field << 3 | (value.length == 8 ? 1 : 5)).out.writeBytes(value);
-      return this;
-    }
-
-    Message nested(int field, byte[] value) {
-      varint(field << 3 | 2).varint(value.length).out.writeBytes(value);
-      return this;
-    }
-
-    byte[] bytes() {
-      return out.toByteArray();
-    }
-
-    private Message varint(long value) {
-      long left = value;
-      for (; left >= 0x80; left >>>= 7) {
-        out.write((int) left | 0x80);
-      }
-      out.write((int) left);
-      return this;
-    }
   }
 }

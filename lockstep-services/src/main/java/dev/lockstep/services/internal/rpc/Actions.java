@@ -1,7 +1,7 @@
 package dev.lockstep.services.internal.rpc;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
+import com.google.protobuf.ByteString;
+import com.google.protobuf.UnsafeByteOperations;
 import dev.lockstep.BadInputException;
 import dev.lockstep.LockstepException;
 import dev.lockstep.internal.Spelling;
@@ -15,6 +15,7 @@ import org.apache.arrow.flight.CallStatus;
 import org.apache.arrow.flight.FlightRuntimeException;
 import org.apache.arrow.flight.NoOpFlightProducer;
 import org.apache.arrow.flight.grpc.StatusUtils;
+import org.apache.arrow.flight.impl.Flight;
 import org.slf4j.LoggerFactory;
 
 /** Serves {@link Calls} as Flight's actions. */
@@ -30,7 +31,9 @@ public abstract class Actions extends NoOpFlightProducer implements Calls {
 
   /** Override it to read a large body where it arrived. All of the body is available at once. */
   protected byte[] serve(String name, InputStream body) throws IOException {
-    return call(name, FlightWire.rest(body));
+    byte[] bytes = new byte[body.available()];
+    body.readNBytes(bytes, 0, bytes.length);
+    return call(name, bytes);
   }
 
   /** Takes one body of an {@link Upload}. */
@@ -51,19 +54,25 @@ public abstract class Actions extends NoOpFlightProducer implements Calls {
         .toRuntimeException();
   }
 
-  final ServerCall.Listener<InputStream> listenToAction(ServerCall<InputStream, InputStream> call) {
+  final ServerCall.Listener<InputStream> listenToAction(
+      ServerCall<InputStream, Flight.Result> call) {
     call.request(1);
     return new ServerCall.Listener<>() {
       private Status status = Status.INVALID_ARGUMENT.withDescription("the call has no action");
 
       @Override
-      public void onMessage(InputStream action) {
+      public void onMessage(InputStream message) {
         String name = "";
         try {
-          name = FlightWire.nameOf(action);
-          byte[] answer = name.equals(Authentication.NO_ACTION) ? new byte[0] : serve(name, action);
+          Flight.Action action = FlightWire.parse(Flight.Action.parser(), message);
+          name = action.getType();
+          byte[] answer =
+              name.equals(Authentication.NO_ACTION)
+                  ? new byte[0]
+                  : serve(name, action.getBody().newInput());
           call.sendHeaders(new Metadata());
-          call.sendMessage(FlightWire.result(answer));
+          call.sendMessage(
+              Flight.Result.newBuilder().setBody(UnsafeByteOperations.unsafeWrap(answer)).build());
           status = Status.OK;
         } catch (IOException | RuntimeException | Error e) {
           status = StatusUtils.toGrpcStatus(statusOf(e, name).status());
@@ -77,16 +86,20 @@ public abstract class Actions extends NoOpFlightProducer implements Calls {
     };
   }
 
-  /** Each body is answered with why it was refused, or with nothing. */
-  final ServerCall.Listener<InputStream> listenToPut(ServerCall<InputStream, InputStream> call) {
+  /** Each body is answered with why it was refused, or with nothing. A schema gets no answer. */
+  final ServerCall.Listener<InputStream> listenToPut(
+      ServerCall<InputStream, Flight.PutResult> call) {
     call.sendHeaders(new Metadata());
     call.request(1);
     return new ServerCall.Listener<>() {
       @Override
-      public void onMessage(InputStream data) {
+      public void onMessage(InputStream message) {
         try {
-          if (FlightWire.enterMetadata(data)) {
-            receive(data);
+          Flight.FlightData data = FlightWire.parse(Flight.FlightData.parser(), message);
+          if (!data.getDataBody().isEmpty()) {
+            throw new IOException("an upload has no record batches");
+          } else if (!data.getAppMetadata().isEmpty()) {
+            receive(data.getAppMetadata().newInput());
             answer("");
           }
         } catch (IOException | RuntimeException | Error e) {
@@ -101,7 +114,8 @@ public abstract class Actions extends NoOpFlightProducer implements Calls {
       }
 
       private void answer(String refusal) {
-        call.sendMessage(FlightWire.result(refusal.getBytes(UTF_8)));
+        call.sendMessage(
+            Flight.PutResult.newBuilder().setAppMetadata(ByteString.copyFromUtf8(refusal)).build());
       }
     };
   }

@@ -1,5 +1,6 @@
 package dev.lockstep.services.internal.rpc;
 
+import com.google.protobuf.UnsafeByteOperations;
 import dev.lockstep.BadInputException;
 import dev.lockstep.LockstepException;
 import dev.lockstep.cluster.internal.RendezvousPoint;
@@ -11,7 +12,6 @@ import io.grpc.MethodDescriptor;
 import io.grpc.StatusRuntimeException;
 import io.grpc.netty.NettyChannelBuilder;
 import io.grpc.stub.ClientCalls;
-import java.io.InputStream;
 import java.time.Duration;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
@@ -24,6 +24,7 @@ import org.apache.arrow.flight.FlightRuntimeException;
 import org.apache.arrow.flight.FlightStream;
 import org.apache.arrow.flight.Ticket;
 import org.apache.arrow.flight.grpc.StatusUtils;
+import org.apache.arrow.flight.impl.Flight;
 import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.vector.VectorSchemaRoot;
 import org.slf4j.LoggerFactory;
@@ -37,8 +38,7 @@ public final class Caller implements Calls, AutoCloseable {
     }
   }
 
-  private static final MethodDescriptor<InputStream, byte[]> ACTION =
-      FlightWire.calling(FlightWire.ACTION);
+  private static final MethodDescriptor<Flight.Action, byte[]> ACTION = FlightWire.called();
 
   private final String name;
   private final Duration deadline;
@@ -75,7 +75,10 @@ public final class Caller implements Calls, AutoCloseable {
           channel,
           ACTION,
           io.grpc.CallOptions.DEFAULT.withDeadlineAfter(deadline.toMillis(), TimeUnit.MILLISECONDS),
-          FlightWire.action(call, body, body.length));
+          Flight.Action.newBuilder()
+              .setType(call)
+              .setBody(UnsafeByteOperations.unsafeWrap(body))
+              .build());
     } catch (StatusRuntimeException e) {
       throw explain(StatusUtils.fromGrpcRuntimeException(e));
     }
@@ -86,7 +89,7 @@ public final class Caller implements Calls, AutoCloseable {
     // A stream cannot be sent again, so the challenge is fetched before it.
     call(Authentication.NO_ACTION, new byte[0]);
     return new Upload(
-        channel.newCall(FlightWire.calling(FlightWire.PUT), io.grpc.CallOptions.DEFAULT),
+        channel.newCall(FlightWire.PUT, io.grpc.CallOptions.DEFAULT),
         name,
         deadline,
         e -> explain(StatusUtils.fromGrpcRuntimeException(e)));

@@ -1,180 +1,82 @@
 package dev.lockstep.services.internal.rpc;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
+import com.google.protobuf.ByteString;
 import com.google.protobuf.CodedInputStream;
-import io.grpc.Drainable;
-import io.grpc.KnownLength;
+import com.google.protobuf.Parser;
+import com.google.protobuf.UnsafeByteOperations;
+import io.grpc.HasByteBuffer;
 import io.grpc.MethodDescriptor;
-import java.io.ByteArrayInputStream;
-import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
-import java.io.OutputStream;
-import java.io.SequenceInputStream;
 import java.io.UncheckedIOException;
-import java.nio.BufferUnderflowException;
-import java.util.Collections;
+import java.util.ArrayList;
 import java.util.List;
+import org.apache.arrow.flight.impl.Flight;
+import org.apache.arrow.flight.impl.FlightServiceGrpc;
 
 /**
- * Flight's {@code DoAction} with one result, and its {@code DoPut} of metadata alone, on the wire.
- * Flight's own classes copy a body three times on each side; here it goes from its array to the
- * transport, and is read where it arrived.
+ * Flight's {@code DoAction} with one result, and its {@code DoPut} of metadata alone. Flight's own
+ * client and server copy a body three times each; here it goes from its array to the transport, and
+ * is read where it arrived.
  */
 final class FlightWire {
-  static final MethodDescriptor<InputStream, InputStream> ACTION =
-      method("DoAction", MethodDescriptor.MethodType.UNARY);
-  static final MethodDescriptor<InputStream, InputStream> PUT =
-      method("DoPut", MethodDescriptor.MethodType.BIDI_STREAMING);
-
-  /** Protobuf's tags of the first three fields, where they have a length. */
-  private static final int FIRST = 0x0a;
-
-  private static final int SECOND = 0x12;
-  private static final int THIRD = 0x1a;
+  static final MethodDescriptor<Flight.Action, Flight.Result> ACTION =
+      FlightServiceGrpc.getDoActionMethod().toBuilder()
+          .setType(MethodDescriptor.MethodType.UNARY)
+          .build();
+  static final MethodDescriptor<Flight.FlightData, Flight.PutResult> PUT =
+      FlightServiceGrpc.getDoPutMethod();
 
   private FlightWire() {}
 
-  /** The caller's view of a method, which has the body of each answer. */
-  static MethodDescriptor<InputStream, byte[]> calling(
-      MethodDescriptor<InputStream, InputStream> method) {
-    return method.toBuilder(new Unparsed(), new ResultBody()).build();
-  }
-
-  static InputStream put(byte[] body, int length) {
-    ByteArrayOutputStream head = new ByteArrayOutputStream();
-    openField(THIRD, length, head);
-    return new Message(head.toByteArray(), body, length);
-  }
-
-  /**
-   * Reads a message of a put up to its metadata. False if it has none, as a descriptor or a schema.
-   */
-  static boolean enterMetadata(InputStream data) throws IOException {
-    for (int tag = data.read(); tag >= 0; tag = data.read()) {
-      int length = fieldLength(tag == FIRST || tag == SECOND ? tag : THIRD, tag, data);
-      if (tag == THIRD) {
-        return true;
-      }
-      data.skipNBytes(length);
-    }
-    return false;
-  }
-
-  /** The array must stay as it is until the call has ended. */
-  static InputStream action(String name, byte[] body, int length) {
-    byte[] type = name.getBytes(UTF_8);
-    ByteArrayOutputStream head = new ByteArrayOutputStream();
-    openField(FIRST, type.length, head);
-    head.writeBytes(type);
-    openField(SECOND, length, head);
-    return new Message(head.toByteArray(), body, length);
-  }
-
-  static InputStream result(byte[] body) {
-    ByteArrayOutputStream head = new ByteArrayOutputStream();
-    openField(FIRST, body.length, head);
-    return new Message(head.toByteArray(), body, body.length);
-  }
-
-  /** Reads an action up to its body, which is then all that is available. */
-  static String nameOf(InputStream action) throws IOException {
-    String name = new String(action.readNBytes(fieldLength(FIRST, action)), UTF_8);
-    if (fieldLength(SECOND, action) != action.available()) {
-      throw new BufferUnderflowException();
-    }
-    return name;
-  }
-
-  static byte[] rest(InputStream message) throws IOException {
-    byte[] bytes = new byte[message.available()];
-    message.readNBytes(bytes, 0, bytes.length);
-    return bytes;
-  }
-
-  /**
-   * The server gets a message's bytes as they are, and may read them until its callback returns.
-   */
-  private static MethodDescriptor<InputStream, InputStream> method(
-      String name, MethodDescriptor.MethodType type) {
-    return MethodDescriptor.newBuilder(new Unparsed(), new Unparsed())
-        .setType(type)
-        .setFullMethodName("arrow.flight.protocol.FlightService/" + name)
+  /** The server's view of a method. It may {@link #parse} a request until its callback returns. */
+  static <A> MethodDescriptor<InputStream, A> served(MethodDescriptor<?, A> method) {
+    return method.toBuilder(new Receiving<>(request -> request), method.getResponseMarshaller())
         .build();
   }
 
-  private static void openField(int tag, int length, ByteArrayOutputStream out) {
-    out.write(tag);
-    int left = length;
-    for (; left >= 0x80; left >>>= 7) {
-      out.write(left | 0x80);
-    }
-    out.write(left);
+  /** The caller's view of {@link #ACTION}, which has the result's body. */
+  static MethodDescriptor<Flight.Action, byte[]> called() {
+    return ACTION.toBuilder(
+            ACTION.getRequestMarshaller(),
+            new Receiving<>(
+                result -> parse(Flight.Result.parser(), result).getBody().toByteArray()))
+        .build();
   }
 
-  /** Writers leave out an empty field. */
-  private static int fieldLength(int tag, InputStream in) throws IOException {
-    return fieldLength(tag, in.read(), in);
+  /** The message's fields of bytes are views of the transport's buffers. */
+  static <M> M parse(Parser<M> parser, InputStream message) throws IOException {
+    List<ByteString> pieces = new ArrayList<>();
+    if (message instanceof HasByteBuffer buffers && buffers.byteBufferSupported()) {
+      // Unless there is a mark, a buffer is released once it has been passed.
+      message.mark(Integer.MAX_VALUE);
+      while (message.available() > 0) {
+        ByteString piece = UnsafeByteOperations.unsafeWrap(buffers.getByteBuffer());
+        pieces.add(piece);
+        message.skipNBytes(piece.size());
+      }
+    } else {
+      pieces.add(ByteString.readFrom(message));
+    }
+    CodedInputStream fields = ByteString.copyFrom(pieces).newCodedInput();
+    fields.enableAliasing(true);
+    return parser.parseFrom(fields);
   }
 
-  private static int fieldLength(int tag, int found, InputStream in) throws IOException {
-    if (found < 0) {
-      return 0;
-    }
-    int length = CodedInputStream.readRawVarint32(in.read(), in);
-    if (found != tag || length < 0 || length > in.available()) {
-      throw new BufferUnderflowException();
-    }
-    return length;
+  private interface Decoder<T> {
+    T read(InputStream message) throws IOException;
   }
 
-  private static final class Message extends SequenceInputStream implements Drainable, KnownLength {
-    private final List<ByteArrayInputStream> parts;
-
-    Message(byte[] head, byte[] body, int length) {
-      this(List.of(new ByteArrayInputStream(head), new ByteArrayInputStream(body, 0, length)));
-    }
-
-    private Message(List<ByteArrayInputStream> parts) {
-      super(Collections.enumeration(parts));
-      this.parts = parts;
+  private record Receiving<T>(Decoder<T> decoder) implements MethodDescriptor.Marshaller<T> {
+    @Override
+    public InputStream stream(T value) {
+      throw new UnsupportedOperationException("this side only receives");
     }
 
     @Override
-    public int available() {
-      return parts.get(0).available() + parts.get(1).available();
-    }
-
-    @Override
-    public int drainTo(OutputStream target) throws IOException {
-      return (int) (parts.get(0).transferTo(target) + parts.get(1).transferTo(target));
-    }
-  }
-
-  private static final class Unparsed implements MethodDescriptor.Marshaller<InputStream> {
-    @Override
-    public InputStream stream(InputStream value) {
-      return value;
-    }
-
-    @Override
-    public InputStream parse(InputStream stream) {
-      return stream;
-    }
-  }
-
-  private static final class ResultBody implements MethodDescriptor.Marshaller<byte[]> {
-    @Override
-    public InputStream stream(byte[] body) {
-      return result(body);
-    }
-
-    @Override
-    public byte[] parse(InputStream result) {
+    public T parse(InputStream message) {
       try {
-        fieldLength(FIRST, result);
-        return rest(result);
+        return decoder.read(message);
       } catch (IOException e) {
         throw new UncheckedIOException(e);
       }

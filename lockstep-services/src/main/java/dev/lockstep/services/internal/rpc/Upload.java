@@ -1,7 +1,7 @@
 package dev.lockstep.services.internal.rpc;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
+import com.google.protobuf.ByteString;
+import com.google.protobuf.UnsafeByteOperations;
 import dev.lockstep.BadInputException;
 import dev.lockstep.LockstepException;
 import dev.lockstep.internal.Durations;
@@ -10,7 +10,6 @@ import io.grpc.ClientCall;
 import io.grpc.Metadata;
 import io.grpc.Status;
 import io.grpc.StatusRuntimeException;
-import java.io.InputStream;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayDeque;
@@ -20,6 +19,7 @@ import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
+import org.apache.arrow.flight.impl.Flight;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -30,7 +30,7 @@ public final class Upload {
   private static final int MOST_UNANSWERED = 3;
   private static final long POLL_MILLIS = 250;
 
-  private final ClientCall<InputStream, byte[]> call;
+  private final ClientCall<Flight.FlightData, Flight.PutResult> call;
   private final String name;
   private final Duration deadline;
   private final Function<StatusRuntimeException, LockstepException> explain;
@@ -38,11 +38,11 @@ public final class Upload {
   /** The transport may read a body until it has been answered. */
   private final Deque<ByteBuffer> unanswered = new ArrayDeque<>();
 
-  private final BlockingQueue<byte[]> answers = new LinkedBlockingQueue<>();
+  private final BlockingQueue<String> answers = new LinkedBlockingQueue<>();
   private volatile @Nullable Status end;
 
   Upload(
-      ClientCall<InputStream, byte[]> call,
+      ClientCall<Flight.FlightData, Flight.PutResult> call,
       String name,
       Duration deadline,
       Function<StatusRuntimeException, LockstepException> explain) {
@@ -53,14 +53,14 @@ public final class Upload {
     call.start(
         new ClientCall.Listener<>() {
           @Override
-          public void onMessage(byte[] refusal) {
-            answers.add(refusal);
+          public void onMessage(Flight.PutResult refusal) {
+            answers.add(refusal.getAppMetadata().toStringUtf8());
           }
 
           @Override
           public void onClose(Status status, Metadata trailers) {
             end = status;
-            answers.add(new byte[0]);
+            answers.add("");
           }
         },
         new Metadata());
@@ -71,7 +71,8 @@ public final class Upload {
   @SuppressWarnings("ByteBufferBackingArray") // It wraps a whole array.
   public void send(ByteBuffer body) {
     unanswered.add(body);
-    call.sendMessage(FlightWire.put(body.array(), body.position()));
+    ByteString bytes = UnsafeByteOperations.unsafeWrap(body.array(), 0, body.position());
+    call.sendMessage(Flight.FlightData.newBuilder().setAppMetadata(bytes).build());
   }
 
   /** Gives back a body that has been served, if there is one. With too many under way, it waits. */
@@ -89,7 +90,7 @@ public final class Upload {
 
   private ByteBuffer awaitOldest() {
     try {
-      byte[] refusal = null;
+      String refusal = null;
       for (long start = RunningTime.now();
           refusal == null && end == null && !RunningTime.hasPassed(deadline, start); ) {
         refusal = answers.poll(POLL_MILLIS, TimeUnit.MILLISECONDS);
@@ -103,8 +104,8 @@ public final class Upload {
                 .asRuntimeException());
       }
       ByteBuffer body = unanswered.remove();
-      if (refusal.length > 0) {
-        throw new BadInputException(name + ": " + new String(refusal, UTF_8));
+      if (!refusal.isEmpty()) {
+        throw new BadInputException(name + ": " + refusal);
       }
       return body;
     } catch (InterruptedException e) {

@@ -37,23 +37,61 @@ public final class Disk {
     void writeTo(Path draft) throws IOException;
   }
 
+  /** Work on files that gives a value. */
+  public interface Access<T> {
+    T get() throws IOException;
+  }
+
+  /** Work on files that gives none. */
+  public interface Change {
+    void make() throws IOException;
+  }
+
   private static final String DRAFTS = ".lockstep-draft-";
 
   private Disk() {}
 
+  /** Words a failure as one to read {@code file}. */
+  public static <T> T reading(Path file, Access<T> work) {
+    try {
+      return work.get();
+    } catch (IOException e) {
+      throw cannotRead(file, e);
+    }
+  }
+
+  /** Words a failure as one to write {@code file}. */
+  public static void writing(Path file, Change work) {
+    try {
+      work.make();
+    } catch (IOException e) {
+      throw cannotWrite(file, e);
+    }
+  }
+
+  /** A folder's entries, sorted. */
+  public static List<Path> list(Path folder) {
+    try (Stream<Path> entries = Files.list(folder)) {
+      return entries.sorted().toList();
+    } catch (IOException e) {
+      throw cannotRead(folder, e);
+    }
+  }
+
   /** Writes a file beside {@code target}, and then {@linkplain #install installs} it. */
   public static void publish(Path target, Content content) {
-    try {
-      withDrafts(
-          target.toAbsolutePath().resolveSibling(""),
-          drafts -> {
-            Path draft = drafts.resolve(String.valueOf(target.getFileName()));
-            content.writeTo(draft);
-            install(draft, target, target);
-          });
-    } catch (IOException e) {
-      throw cannotWrite(target, e);
-    }
+    publish(target, content, true);
+  }
+
+  /** Unless it {@code inherits}, the file is open to those whom {@code content} has allowed. */
+  static void publish(Path target, Content content, boolean inherits) {
+    Content install =
+        drafts -> {
+          Path draft = drafts.resolve(String.valueOf(target.getFileName()));
+          content.writeTo(draft);
+          install(draft, target, inherits ? target : draft);
+        };
+    writing(target, () -> withDrafts(target.toAbsolutePath().resolveSibling(""), install));
   }
 
   /** Lends {@code work} a new folder inside {@code folder} that only this user can enter. */

@@ -10,13 +10,12 @@ import java.time.Duration;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /** One holder at a time for a folder, across processes. The system releases it if we die. */
 public final class FolderLock implements AutoCloseable {
   private static final String FILE = ".lockstep.lock";
-  private static final long RETRY_NANOS = Duration.ofMillis(50).toNanos();
+  private static final Duration RETRY = Duration.ofMillis(50);
 
   /** Closing any channel to a file drops the process's lock on it, so we never open a second. */
   private static final Set<Path> HELD = ConcurrentHashMap.newKeySet();
@@ -83,7 +82,7 @@ public final class FolderLock implements AutoCloseable {
     while (lock.isEmpty()
         && System.nanoTime() - start < deadline.toNanos()
         && !Thread.currentThread().isInterrupted()) {
-      LockSupport.parkNanos(RETRY_NANOS);
+      Daemons.pause(RETRY);
       lock = attempt(folder);
     }
     return lock;
@@ -91,11 +90,7 @@ public final class FolderLock implements AutoCloseable {
 
   @Override
   public void close() {
-    try {
-      release(file, channel);
-    } catch (IOException e) {
-      throw Disk.cannotWrite(file, e);
-    }
+    Disk.writing(file, () -> release(file, channel));
   }
 
   private static void release(Path file, @Nullable FileChannel channel) throws IOException {

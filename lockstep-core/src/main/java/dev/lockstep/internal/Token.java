@@ -87,17 +87,7 @@ public final class Token {
 
   /** Writes a whole file that only its owner can read, whoever could read the one it replaces. */
   public static void publish(Path file, String content) {
-    try {
-      Disk.withDrafts(
-          file.toAbsolutePath().resolveSibling(""),
-          drafts -> {
-            Path draft = drafts.resolve("secret");
-            writePrivately(draft, content);
-            Disk.install(draft, file, draft);
-          });
-    } catch (IOException e) {
-      throw Disk.cannotWrite(file, e);
-    }
+    Disk.publish(file, draft -> writePrivately(draft, content), false);
   }
 
   private static void writePrivately(Path file, String content) throws IOException {

@@ -23,11 +23,7 @@ public final class SafetensorsFile<T extends ElementType> implements AutoCloseab
   /** Checks the header. A tensor must have one of {@code types}. */
   public SafetensorsFile(Path path, T[] types) {
     this.path = path;
-    try {
-      channel = FileChannel.open(path);
-    } catch (IOException e) {
-      throw Disk.cannotRead(path, e);
-    }
+    channel = Disk.reading(path, () -> FileChannel.open(path));
     try {
       entries = SafetensorsHeader.read(path, channel, types);
     } catch (IOException | BadInputException e) {

@@ -2,8 +2,6 @@ package dev.lockstep.files.internal.delta;
 
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Require;
-import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -13,7 +11,6 @@ import java.util.NavigableMap;
 import java.util.TreeMap;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
 
 /**
  * The files of a Delta log that give its latest version.
@@ -32,7 +29,7 @@ record DeltaSegment(List<Path> checkpoint, List<Path> commits) {
     Map<List<Long>, List<Path>> begun = new HashMap<>();
     List<Path> checkpoint = List.of();
     long version = -1;
-    for (Path file : list(log)) {
+    for (Path file : Disk.list(log)) {
       String name = String.valueOf(file.getFileName());
       Matcher commit = COMMIT.matcher(name);
       Matcher part = CHECKPOINT.matcher(name);
@@ -58,13 +55,5 @@ record DeltaSegment(List<Path> checkpoint, List<Path> commits) {
     }
     Require.that(version >= 0, log + " holds no commit, so the Delta table has no rows yet");
     return new DeltaSegment(checkpoint, List.copyOf(later.values()));
-  }
-
-  private static List<Path> list(Path log) {
-    try (Stream<Path> files = Files.list(log)) {
-      return files.sorted().toList();
-    } catch (IOException e) {
-      throw Disk.cannotRead(log, e);
-    }
   }
 }

@@ -8,6 +8,7 @@ import dev.lockstep.files.internal.parquet.RowGroupReader.Selection;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.jobs.internal.table.ReadOptions;
 import dev.lockstep.jobs.internal.table.TableReader;
+import dev.lockstep.jobs.internal.table.TableReader.Findings;
 import dev.lockstep.model.internal.cells.Chunk;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
@@ -45,11 +46,7 @@ public final class ParquetReader implements TableReader {
     readsLabels = !options.labels().isEmpty() && expected.containsAll(options.labels());
     hexBinary = plainly || options.notation().hexBinary();
     storedForms = plainly || options.notation().keepsStoredForms();
-    try {
-      channel = FileChannel.open(file);
-    } catch (IOException e) {
-      throw Disk.cannotRead(file, e);
-    }
+    channel = Disk.reading(file, () -> FileChannel.open(file));
     try {
       footer = Footer.read(channel);
       schema = new Schema(footer.contents().schema, storedForms);

@@ -6,9 +6,7 @@ import dev.lockstep.model.internal.cells.Cells;
 import dev.lockstep.model.internal.cells.Chunk;
 import dev.lockstep.model.internal.cells.Values;
 import java.io.BufferedOutputStream;
-import java.io.IOException;
 import java.io.OutputStream;
-import java.io.UncheckedIOException;
 import java.math.BigDecimal;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
@@ -16,8 +14,8 @@ import java.nio.file.Path;
 import java.util.Collection;
 import java.util.Locale;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
 import org.apache.commons.io.FilenameUtils;
+import org.apache.commons.io.function.Uncheck;
 
 /** Writes CSV or TSV in UTF-8, compressed if the name says so. */
 final class DelimitedSink implements TableFormat.Sink {
@@ -36,12 +34,16 @@ final class DelimitedSink implements TableFormat.Sink {
     TextCodec compression = TextCodec.withExtension(FilenameUtils.getExtension(name));
     String inner = compression == TextCodec.NONE ? name : FilenameUtils.removeExtension(name);
     separator = inner.endsWith(".tsv") ? '\t' : ',';
-    try {
-      out = compression.writing(new BufferedOutputStream(Files.newOutputStream(draft)));
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
+    out =
+        Uncheck.get(
+            () -> compression.writing(new BufferedOutputStream(Files.newOutputStream(draft))));
+    StringBuilder header = new StringBuilder();
+    for (String each : names) {
+      appendText(each, header);
+      header.append(separator);
     }
-    writeLine(names.stream());
+    header.setCharAt(header.length() - 1, '\n');
+    appending(header).run();
   }
 
   @Override
@@ -51,8 +53,7 @@ final class DelimitedSink implements TableFormat.Sink {
     for (int row = 0; row < rows.rows(); row++) {
       appendRow(columns, row, text);
     }
-    byte[] bytes = text.toString().getBytes(StandardCharsets.UTF_8);
-    return () -> write(bytes);
+    return appending(text);
   }
 
   @Override
@@ -62,34 +63,15 @@ final class DelimitedSink implements TableFormat.Sink {
 
   @Override
   public void close() {
-    if (closed) {
-      return;
-    }
-    closed = true;
-    try {
-      out.close();
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
+    if (!closed) {
+      closed = true;
+      Uncheck.run(out::close);
     }
   }
 
-  private void writeLine(Stream<String> fields) {
-    StringBuilder line = new StringBuilder();
-    fields.forEachOrdered(
-        field -> {
-          appendText(field, line);
-          line.append(separator);
-        });
-    line.setCharAt(line.length() - 1, '\n');
-    write(line.toString().getBytes(StandardCharsets.UTF_8));
-  }
-
-  private void write(byte[] bytes) {
-    try {
-      out.write(bytes);
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
+  private Runnable appending(StringBuilder text) {
+    byte[] bytes = text.toString().getBytes(StandardCharsets.UTF_8);
+    return () -> Uncheck.run(() -> out.write(bytes));
   }
 
   private void appendRow(Values[] columns, int row, StringBuilder text) {

@@ -1,6 +1,6 @@
 package dev.lockstep.files.internal.text;
 
-import dev.lockstep.BadInputException;
+import dev.lockstep.internal.Daemons;
 import dev.lockstep.jobs.internal.table.Table;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -8,7 +8,6 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 
@@ -34,13 +33,11 @@ final class JsonKeys {
         if (running.isEmpty()) {
           break;
         }
-        keys.addAll(running.remove().join());
+        keys.addAll(Daemons.result(running.remove()));
         if (keys.size() > Table.MAX_COLUMNS || enough.test(keys)) {
           break;
         }
       }
-    } catch (CompletionException e) {
-      throw e.getCause() instanceof BadInputException bad ? bad : e;
     }
     return List.copyOf(keys);
   }

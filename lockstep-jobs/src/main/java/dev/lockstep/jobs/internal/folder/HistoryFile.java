@@ -1,16 +1,17 @@
 package dev.lockstep.jobs.internal.folder;
 
+import static java.nio.file.StandardOpenOption.APPEND;
+import static java.nio.file.StandardOpenOption.CREATE;
+
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Json;
 import dev.lockstep.train.Listener;
 import dev.lockstep.train.Report;
 import dev.lockstep.train.Training;
-import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardOpenOption;
 
 /**
  * Writes {@code history.jsonl}. Its lines are part of a checkpoint, so a resumed run has just
@@ -54,11 +55,7 @@ public final class HistoryFile implements Listener {
       replace();
       return;
     }
-    try {
-      Files.writeString(file, line + "\n", StandardOpenOption.CREATE, StandardOpenOption.APPEND);
-    } catch (IOException e) {
-      throw Disk.cannotWrite(file, e);
-    }
+    Disk.writing(file, () -> Files.writeString(file, line + "\n", CREATE, APPEND));
   }
 
   @Override

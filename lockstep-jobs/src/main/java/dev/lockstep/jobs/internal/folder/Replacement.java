@@ -199,10 +199,6 @@ final class Replacement {
   }
 
   private static String read(Path file) {
-    try {
-      return Files.readString(file);
-    } catch (IOException e) {
-      throw Disk.cannotRead(file, e);
-    }
+    return Disk.reading(file, () -> Files.readString(file));
   }
 }

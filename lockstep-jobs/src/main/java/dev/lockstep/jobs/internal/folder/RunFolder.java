@@ -254,11 +254,7 @@ public final class RunFolder implements AutoCloseable {
   }
 
   private static Path realPath(Path path) {
-    try {
-      return path.toRealPath();
-    } catch (IOException e) {
-      throw Disk.cannotRead(path, e);
-    }
+    return Disk.reading(path, path::toRealPath);
   }
 
   /** Whether an absolute path is one that a saved model, a checkpoint or a run's record has. */

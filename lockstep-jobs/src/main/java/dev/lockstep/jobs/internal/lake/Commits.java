@@ -76,13 +76,9 @@ record Commits(Predicate<Path> includes, List<Path> records) {
     for (Path marker : markers) {
       present.add(Selection.nameOf(marker));
       if (Selection.nameOf(marker).startsWith(COMMITTED)) {
-        try {
-          for (JsonNode name : Json.MAPPER.readTree(Files.readString(marker)).path("removed")) {
-            removed.add(name.asText());
-          }
-        } catch (IOException e) {
-          throw Disk.cannotRead(marker, e);
-        }
+        JsonNode listed =
+            Disk.reading(marker, () -> Json.MAPPER.readTree(Files.readString(marker)));
+        listed.path("removed").forEach(name -> removed.add(name.asText()));
       }
     }
     return new Commits(

@@ -51,11 +51,7 @@ final class ListingBuilder {
     this.selection = selection;
     base = selection.base();
     outer = PartitionColumns.around(base);
-    try {
-      realBase = base.toRealPath();
-    } catch (IOException e) {
-      throw Disk.cannotRead(base, e);
-    }
+    realBase = Disk.reading(base, base::toRealPath);
   }
 
   Listing build() {

@@ -5,7 +5,6 @@ import dev.lockstep.internal.Timeline.Phase;
 import dev.lockstep.internal.TimelineSummary;
 import java.util.Comparator;
 import java.util.List;
-import java.util.Optional;
 import java.util.function.ToDoubleFunction;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -51,15 +50,7 @@ record Bottleneck(List<TimelineSummary> ranks, boolean onStream, boolean onGpu) 
                   + (onStream
                       ? "raise solver.parallel, or use buffer: reservoir"
                       : "raise train.prefetch, or move the work to a --data-service");
-          case WAITING ->
-              "waiting"
-                  + slowest()
-                      .map(
-                          rank ->
-                              " for rank "
-                                  + rank
-                                  + ": give it as many free cores as the others, or leave it out of --hosts")
-                      .orElse(": raise train.batch_size, or lower --replicas or --procs");
+          case WAITING -> waitingAdvice();
           case COMMUNICATION ->
               "communication: raise train.batch_size, or set cluster.compression: bf16";
           case OPTIMIZER -> "the optimizer: raise train.batch_size, for fewer updates";
@@ -74,16 +65,17 @@ record Bottleneck(List<TimelineSummary> ranks, boolean onStream, boolean onGpu) 
     return Stream.of(Phase.values()).sorted(Comparator.comparingDouble(this::share).reversed());
   }
 
-  private Optional<Integer> slowest() {
+  private String waitingAdvice() {
     ToDoubleFunction<TimelineSummary> busy =
         rank ->
             rank.seconds(Phase.DATA) + rank.seconds(Phase.COMPUTE) + rank.seconds(Phase.OPTIMIZER);
     List<TimelineSummary> sorted = ranks.stream().sorted(Comparator.comparingDouble(busy)).toList();
     TimelineSummary last = sorted.get(sorted.size() - 1);
-    return Optional.of(last.rank())
-        .filter(
-            rank ->
-                busy.applyAsDouble(last)
-                    > UNEVEN * busy.applyAsDouble(sorted.get((sorted.size() - 1) / 2)));
+    TimelineSummary median = sorted.get((sorted.size() - 1) / 2);
+    return busy.applyAsDouble(last) > UNEVEN * busy.applyAsDouble(median)
+        ? "waiting for rank "
+            + last.rank()
+            + ": give it as many free cores as the others, or leave it out of --hosts"
+        : "waiting: raise train.batch_size, or lower --replicas or --procs";
   }
 }

@@ -57,8 +57,8 @@ final class Chart {
       return (value / step - first) / (last - first);
     }
 
-    DoubleStream ticks() {
-      return LongStream.rangeClosed(first, last).mapToDouble(tick -> tick * step);
+    Stream<Double> ticks() {
+      return LongStream.rangeClosed(first, last).mapToObj(tick -> tick * step);
     }
   }
 
@@ -98,21 +98,13 @@ final class Chart {
   }
 
   private Html grid() {
+    String level =
+        "<path class=\"grid\" d=\"M%s %sH%s\"/><text x=\"%s\" y=\"%s\" dy=\"4\" text-anchor=\"end\">%s</text>";
+    String mark = "<text x=\"%s\" y=\"%s\" text-anchor=\"middle\">%s</text>";
     return Html.all(
         Stream.concat(
-            up.ticks()
-                .mapToObj(
-                    tick ->
-                        Html.of(
-                            "<path class=\"grid\" d=\"M%s %sH%s\"/><text x=\"%s\" y=\"%s\" dy=\"4\" text-anchor=\"end\">%s</text>",
-                            LEFT, y(tick), WIDTH - RIGHT, LEFT - 6, y(tick), tick)),
-            across
-                .ticks()
-                .mapToObj(
-                    tick ->
-                        Html.of(
-                            "<text x=\"%s\" y=\"%s\" text-anchor=\"middle\">%s</text>",
-                            x(tick), HEIGHT - BOTTOM + 17, tick))));
+            up.ticks().map(at -> Html.of(level, LEFT, y(at), WIDTH - RIGHT, LEFT - 6, y(at), at)),
+            across.ticks().map(at -> Html.of(mark, x(at), HEIGHT - BOTTOM + 17, at))));
   }
 
   private Html draw(Series series) {

@@ -63,11 +63,10 @@ public final class ErrorAnalysis {
       try (Scope scope = Scope.open()) {
         Batch batch = rows.read(plan.rows(0, step));
         Tensors outputs = Autograd.withoutGradients(() -> module.forward(batch.inputs()));
-        all.forEach(
-            each ->
-                each.add(
-                    spec.pick(outputs, each.label),
-                    target.plain(spec.pick(batch.labels(), each.label))));
+        for (ErrorAnalysis each : all) {
+          each.add(
+              spec.pick(outputs, each.label), target.plain(spec.pick(batch.labels(), each.label)));
+        }
       }
     }
     int seen = all.get(0).pairs.size();
@@ -78,14 +77,10 @@ public final class ErrorAnalysis {
             seen,
             rows.size(),
             kind);
-    return Html.section(
-        "Errors",
-        Html.of("<p>%s</p>", scope),
-        Html.all(
-            all.stream()
-                .map(
-                    each ->
-                        each.label instanceof NumberLabel ? each.residuals() : each.confusion())));
+    Stream<Html> parts =
+        all.stream()
+            .map(each -> each.label instanceof NumberLabel ? each.residuals() : each.confusion());
+    return Html.section("Errors", Html.of("<p>%s</p>", scope), Html.all(parts));
   }
 
   private void add(Tensor outputs, Tensor labels) {
@@ -101,14 +96,10 @@ public final class ErrorAnalysis {
   }
 
   private Html residuals() {
-    return Chart.of(
-        label.name() + ": actual minus predicted",
-        "predicted",
-        List.of(
-            new Chart.Series(
-                "",
-                pairs.stream().map(pair -> new Chart.Point(pair.y(), pair.x() - pair.y())).toList(),
-                false)));
+    List<Chart.Point> points =
+        pairs.stream().map(pair -> new Chart.Point(pair.y(), pair.x() - pair.y())).toList();
+    String title = label.name() + ": actual minus predicted";
+    return Chart.of(title, "predicted", List.of(new Chart.Series("", points, false)));
   }
 
   /** With many classes, the rarer ones share a row and a column. */
@@ -130,19 +121,16 @@ public final class ErrorAnalysis {
     DoubleToIntFunction place = number -> Math.floorMod(shown.indexOf((int) number), names.size());
     long[][] counts = new long[names.size()][names.size()];
     pairs.forEach(pair -> counts[place.applyAsInt(pair.x())][place.applyAsInt(pair.y())]++);
+    List<List<Object>> rows = new ArrayList<>();
+    for (int row = 0; row < names.size(); row++) {
+      rows.add(new ArrayList<>(List.of(names.get(row))));
+      for (int column = 0; column < names.size(); column++) {
+        rows.get(row).add(cell(counts[row], column, row == column));
+      }
+    }
     return Html.of(
         "<div class=\"confusion\"><p><b>%s</b>: a row for each actual class, and a column for each predicted one</p>%s</div>",
-        label.name(),
-        Html.table(
-            Stream.concat(Stream.of(""), names.stream()).toList(),
-            IntStream.range(0, names.size())
-                .mapToObj(
-                    row ->
-                        Stream.concat(
-                                Stream.of(names.get(row)),
-                                IntStream.range(0, names.size())
-                                    .mapToObj(column -> cell(counts[row], column, row == column)))
-                            .toList())));
+        label.name(), Html.table(Stream.concat(Stream.of(""), names.stream()).toList(), rows));
   }
 
   private static Html cell(long[] row, int column, boolean right) {

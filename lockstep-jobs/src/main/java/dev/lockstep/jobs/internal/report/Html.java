@@ -37,17 +37,15 @@ public final class Html {
   }
 
   /** The first cell of each row names it. With an empty head, it has none. */
-  static Html table(List<?> head, Stream<List<?>> rows) {
+  static Html table(List<?> head, List<? extends List<?>> rows) {
     return of(
         "<div class=\"wide\"><table><tr>%s</tr>%s</table></div>",
-        all(head.stream().map(cell -> of("<th>%s</th>", cell))),
-        all(
-            rows.map(
-                row ->
-                    of(
-                        "<tr><th>%s</th>%s</tr>\n",
-                        row.get(0),
-                        all(row.stream().skip(1).map(cell -> of("<td>%s</td>", cell)))))));
+        all(head.stream().map(cell -> of("<th>%s</th>", cell))), all(rows.stream().map(Html::row)));
+  }
+
+  private static Html row(List<?> cells) {
+    Html values = all(cells.stream().skip(1).map(cell -> of("<td>%s</td>", cell)));
+    return of("<tr><th>%s</th>%s</tr>\n", cells.get(0), values);
   }
 
   /** Four significant digits, or all of a number's whole part. */

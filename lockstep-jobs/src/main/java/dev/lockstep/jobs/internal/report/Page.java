@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNull;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.internal.Timeline.Phase;
+import dev.lockstep.internal.TimelineSummary;
 import dev.lockstep.train.History;
 import dev.lockstep.train.Report;
 import java.io.IOException;
@@ -13,9 +14,12 @@ import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Set;
 import java.util.stream.Stream;
 
 /** {@code report.html}. It has no script, and loads nothing. */
@@ -27,12 +31,8 @@ final class Page {
 
   static void write(Path folder, String title, Html... sections) {
     try (InputStream template = requireNonNull(Page.class.getResourceAsStream("page.html"))) {
-      Html page =
-          Html.of(
-              new String(template.readAllBytes(), UTF_8),
-              title,
-              title,
-              Html.all(Stream.of(sections)));
+      String text = new String(template.readAllBytes(), UTF_8);
+      Html page = Html.of(text, title, title, Html.all(Stream.of(sections)));
       Disk.publish(folder.resolve(NAME), draft -> Files.writeString(draft, page.toString()));
     } catch (IOException e) {
       throw new UncheckedIOException(e);
@@ -41,6 +41,13 @@ final class Page {
 
   static Html results(History history, Map<String, Double> constant) {
     Report last = history.best().orElse(history.last());
+    List<String> head = List.of("", "model", "constant predictor");
+    int width = constant.isEmpty() ? 2 : 3;
+    List<List<?>> rows = new ArrayList<>();
+    for (String name : last.metrics().keySet()) {
+      Object baseline = constant.containsKey(name) ? constant.get(name) : "";
+      rows.add(List.of(name, last.metric(name), baseline).subList(0, width));
+    }
     return Html.section(
         "Results",
         Html.of(
@@ -48,19 +55,7 @@ final class Page {
             history.best().isPresent() ? "The best weights, which were kept" : "The last weights",
             last.step(),
             last.epoch()),
-        Html.table(
-            constant.isEmpty() ? List.of("", "model") : List.of("", "model", "constant predictor"),
-            last.metrics().entrySet().stream()
-                .map(
-                    value ->
-                        constant.isEmpty()
-                            ? List.of(value.getKey(), value.getValue())
-                            : List.of(
-                                value.getKey(),
-                                value.getValue(),
-                                constant.containsKey(value.getKey())
-                                    ? constant.get(value.getKey())
-                                    : ""))));
+        Html.table(head.subList(0, width), rows));
   }
 
   /**
@@ -68,97 +63,59 @@ final class Page {
    * serve.
    */
   static Html curves(History history, List<Report> periods) {
-    List<Report> trained =
-        periods.size() < history.epochs().size()
-            ? history.epochs()
-            : Stream.concat(
-                    history.epochs().stream()
-                        .filter(
-                            epoch ->
-                                epoch.step() < periods.get(0).step() - periods.get(0).steps() + 1),
-                    periods.stream())
-                .toList();
-    Stream<String> names =
-        Stream.concat(
-                Stream.of("loss"),
-                history.validations().stream()
-                    .flatMap(each -> each.metrics().keySet().stream())
-                    .map(name -> name.replaceFirst("^val_", "")))
-            .distinct();
-    return Html.section(
-        "Learning curves",
-        Html.all(
-            names.map(
-                name ->
-                    Chart.of(
-                        name,
-                        "step",
-                        List.of(
-                            series("training", trained, name),
-                            series("validation", history.validations(), "val_" + name))))));
+    List<Report> trained = new ArrayList<>(history.epochs());
+    if (periods.size() >= trained.size()) {
+      trained.removeIf(epoch -> epoch.step() > periods.get(0).step() - periods.get(0).steps());
+      trained.addAll(periods);
+    }
+    Set<String> names = new LinkedHashSet<>(List.of("loss"));
+    for (Report validation : history.validations()) {
+      validation.metrics().keySet().forEach(name -> names.add(name.replaceFirst("^val_", "")));
+    }
+    List<Html> charts = new ArrayList<>();
+    for (String name : names) {
+      Chart.Series validation = series("validation", history.validations(), "val_" + name);
+      charts.add(Chart.of(name, "step", List.of(series("training", trained, name), validation)));
+    }
+    return Html.section("Learning curves", Html.all(charts.stream()));
   }
 
   static Html time(Bottleneck bottleneck) {
-    List<Phase> phases = List.of(Phase.values());
+    List<Object> head = new ArrayList<>(List.of("seconds", ""));
+    for (Phase phase : Phase.values()) {
+      head.add(Html.of("<span class=\"key c%s\">%s</span>", phase.ordinal(), Setting.spell(phase)));
+    }
     return Html.section(
         "Where the time went",
         Html.of("<p>T%s.</p>", bottleneck.advice().substring(1)),
-        Html.table(
-            Stream.concat(
-                    Stream.of("seconds", ""),
-                    phases.stream()
-                        .map(
-                            phase ->
-                                Html.of(
-                                    "<span class=\"key c%s\">%s</span>",
-                                    phase.ordinal(), Setting.spell(phase))))
-                .toList(),
-            bottleneck.ranks().stream()
-                .map(
-                    rank ->
-                        Stream.concat(
-                                Stream.of(
-                                    "rank " + rank.rank(),
-                                    Html.of(
-                                        "<div class=\"bar\">%s</div>",
-                                        Html.all(
-                                            phases.stream()
-                                                .map(
-                                                    phase ->
-                                                        Html.of(
-                                                            "<i class=\"c%s\" style=\"flex:%s\"></i>",
-                                                            phase.ordinal(),
-                                                            Math.round(
-                                                                1000
-                                                                    * rank.seconds(phase)
-                                                                    / rank.seconds())))))),
-                                phases.stream()
-                                    .map(
-                                        phase ->
-                                            String.format(
-                                                Locale.ROOT, "%.2f", rank.seconds(phase))))
-                            .toList())));
+        Html.table(head, bottleneck.ranks().stream().map(Page::timeRow).toList()));
   }
 
-  static Html facts(String title, Map<String, String> facts) {
+  static Html properties(String title, Map<String, String> values) {
+    List<List<?>> rows = new ArrayList<>();
+    values.forEach((name, value) -> rows.add(List.of(name, value)));
     return Html.section(
-        title,
-        Html.of(
-            "<div class=\"facts\">%s</div>",
-            Html.table(
-                List.of(),
-                facts.entrySet().stream().map(fact -> List.of(fact.getKey(), fact.getValue())))));
+        title, Html.of("<div class=\"facts\">%s</div>", Html.table(List.of(), rows)));
+  }
+
+  private static List<Object> timeRow(TimelineSummary rank) {
+    List<Html> bar = new ArrayList<>();
+    List<Object> row = new ArrayList<>(List.of("rank " + rank.rank()));
+    for (Phase phase : Phase.values()) {
+      long share = Math.round(1000 * rank.seconds(phase) / rank.seconds());
+      bar.add(Html.of("<i class=\"c%s\" style=\"flex:%s\"></i>", phase.ordinal(), share));
+      row.add(String.format(Locale.ROOT, "%.2f", rank.seconds(phase)));
+    }
+    row.add(1, Html.of("<div class=\"bar\">%s</div>", Html.all(bar.stream())));
+    return row;
   }
 
   private static Chart.Series series(String name, List<Report> reports, String value) {
-    return new Chart.Series(
-        name,
-        reports.stream()
-            .map(
-                report ->
-                    new Chart.Point(
-                        (double) report.step(), report.metrics().getOrDefault(value, Double.NaN)))
-            .toList(),
-        true);
+    List<Chart.Point> points = new ArrayList<>();
+    for (Report each : reports) {
+      points.add(
+          new Chart.Point((double) each.step(), each.metrics().getOrDefault(value, Double.NaN)));
+    }
+    return new Chart.Series(name, points, true);
   }
 }

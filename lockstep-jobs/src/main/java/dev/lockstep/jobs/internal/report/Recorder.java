@@ -14,7 +14,6 @@ import dev.lockstep.train.Listener;
 import dev.lockstep.train.Report;
 import dev.lockstep.train.Training;
 import dev.lockstep.train.internal.Gauges;
-import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -63,7 +62,7 @@ public final class Recorder implements Listener {
   private final Map<Path, Disk.Content> access = new HashMap<>();
 
   private List<Report> periods = new ArrayList<>();
-  private @Nullable TensorBoard board;
+  private @Nullable TensorBoard tensorBoard;
   private @Nullable Report lastStep;
   private @Nullable Bottleneck bottleneck;
 
@@ -87,17 +86,13 @@ public final class Recorder implements Listener {
       return;
     }
     for (Path stale : List.of(folder.resolve(PAGE), folder.resolve(TRACE))) {
-      try {
-        access.put(stale, Disk.accessOf(stale));
-        Files.deleteIfExists(stale);
-      } catch (IOException e) {
-        throw Disk.cannotWrite(stale, e);
-      }
+      Disk.writing(stale, () -> access.put(stale, Disk.accessOf(stale)));
+      Disk.writing(stale, () -> Files.deleteIfExists(stale));
     }
     if (training.steps() == 0) {
       TensorBoard.filesIn(folder).forEach(Disk::deleteFolder);
     }
-    board = wishes.tensorBoard() ? new TensorBoard(folder, training.steps()) : null;
+    tensorBoard = wishes.tensorBoard() ? new TensorBoard(folder, training.steps()) : null;
   }
 
   @Override
@@ -119,8 +114,8 @@ public final class Recorder implements Listener {
 
   @Override
   public void afterValidation(Training training, Report validation) {
-    if (board != null) {
-      board.validated(validation);
+    if (tensorBoard != null) {
+      tensorBoard.validated(validation);
     }
   }
 
@@ -131,7 +126,7 @@ public final class Recorder implements Listener {
 
   @Override
   public void onEnd(Training training, History history) {
-    List<TimelineSummary> sheets = Gauges.timesheets(training, wishes.trace());
+    List<TimelineSummary> timelines = Gauges.timesheets(training, wishes.trace());
     if (training.communicator().rank() > 0) {
       return;
     }
@@ -155,12 +150,14 @@ public final class Recorder implements Listener {
     if (lastStep != null) {
       bottleneck =
           new Bottleneck(
-              sheets.stream().filter(sheet -> sheet.replica() == 0 && sheet.seconds() > 0).toList(),
+              timelines.stream()
+                  .filter(timeline -> timeline.replica() == 0 && timeline.seconds() > 0)
+                  .toList(),
               Gauges.buffered(training).isPresent(),
               training.device().startsWith("cuda"));
     }
     if (wishes.trace()) {
-      TraceFile.write(folder.resolve(TraceFile.NAME), sheets);
+      TraceFile.write(folder.resolve(TRACE), timelines);
     }
   }
 
@@ -173,34 +170,22 @@ public final class Recorder implements Listener {
         Page.curves(history, periods),
         Html.all(findings.sections().stream()),
         bottleneck == null ? Html.NONE : Page.time(bottleneck),
-        Page.facts("Columns", findings.columns()),
-        Page.facts("Layout", layout));
-    access.forEach(
-        (file, old) -> {
-          try {
-            if (Files.exists(file)) {
-              old.writeTo(file);
-            }
-          } catch (IOException e) {
-            throw Disk.cannotWrite(file, e);
-          }
-        });
+        Page.properties("Columns", findings.columns()),
+        Page.properties("Layout", layout));
+    access.keySet().removeIf(Files::notExists);
+    access.forEach((file, old) -> Disk.writing(file, () -> old.writeTo(file)));
     if (bottleneck != null) {
       notes.accept(Notice.info(bottleneck.shares()));
       notes.accept(Notice.info(bottleneck.advice()));
     }
-    notes.accept(
-        Notice.info(
-            "the report is in "
-                + folder.resolve(Page.NAME)
-                + (wishes.trace()
-                    ? ", and the timeline in " + folder.resolve(TraceFile.NAME)
-                    : "")));
+    String timeline = wishes.trace() ? ", and the timeline in " + folder.resolve(TRACE) : "";
+    notes.accept(Notice.info("the report is in " + folder.resolve(PAGE) + timeline));
   }
 
-  private void trained(String group, Training training, Report stretch) {
-    if (board != null && lastStep != null) {
-      board.trained(group, stretch, lastStep.metric("learning_rate"), Gauges.buffered(training));
+  private void trained(String group, Training training, Report period) {
+    if (tensorBoard != null && lastStep != null) {
+      tensorBoard.trained(
+          group, period, lastStep.metric("learning_rate"), Gauges.buffered(training));
     }
   }
 }

@@ -8,7 +8,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalInt;
-import java.util.stream.Stream;
 
 /** Writes rank 0's reports as TensorBoard's scalars. */
 final class TensorBoard {
@@ -22,31 +21,20 @@ final class TensorBoard {
 
   /** The event files that we have written, and nobody else's. */
   static List<Path> filesIn(Path runFolder) {
-    return Stream.ofNullable(
-            runFolder
-                .resolve(FOLDER)
-                .toFile()
-                .listFiles((folder, name) -> name.endsWith(".lockstep")))
-        .flatMap(Arrays::stream)
-        .map(File::toPath)
-        .toList();
+    File[] ours =
+        runFolder.resolve(FOLDER).toFile().listFiles((in, name) -> name.endsWith(".lockstep"));
+    return ours == null ? List.of() : Arrays.stream(ours).map(File::toPath).toList();
   }
 
-  /** {@code rate} is the learning rate of the stretch's last step. */
-  void trained(String group, Report stretch, double rate, OptionalInt buffered) {
+  /** {@code rate} is the learning rate of the period's last step. */
+  void trained(String group, Report period, double rate, OptionalInt buffered) {
     Map<String, Double> values = new LinkedHashMap<>();
-    stretch
-        .metrics()
-        .forEach(
-            (name, value) -> {
-              if (!name.startsWith("val_")) {
-                values.put(group + "/" + name, value);
-              }
-            });
+    period.metrics().forEach((name, value) -> values.put(group + "/" + name, value));
+    values.keySet().removeIf(tag -> tag.startsWith(group + "/val_"));
     values.put(group + "/learning_rate", rate);
-    values.put(group + "/rows_per_second", stretch.rows() / stretch.seconds());
+    values.put(group + "/rows_per_second", period.rows() / period.seconds());
     buffered.ifPresent(samples -> values.put(group + "/buffered_samples", (double) samples));
-    events.scalars(stretch.step(), values);
+    events.scalars(period.step(), values);
   }
 
   void validated(Report validation) {

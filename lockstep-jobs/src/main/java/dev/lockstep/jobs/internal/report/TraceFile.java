@@ -6,6 +6,7 @@ import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.internal.TimelineSummary;
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -19,10 +20,10 @@ final class TraceFile {
 
   private TraceFile() {}
 
-  static void write(Path file, List<TimelineSummary> sheets) {
+  static void write(Path file, List<TimelineSummary> timelines) {
     long origin =
-        sheets.stream()
-            .flatMap(sheet -> sheet.spans().stream().limit(1))
+        timelines.stream()
+            .flatMap(timeline -> timeline.spans().stream().limit(1))
             .mapToLong(TimelineSummary.Span::start)
             .min()
             .orElse(0);
@@ -32,25 +33,8 @@ final class TraceFile {
           try (JsonGenerator out = Json.MAPPER.createGenerator(Files.newOutputStream(draft))) {
             out.writeStartObject();
             out.writeArrayFieldStart("traceEvents");
-            for (TimelineSummary sheet : sheets) {
-              out.writeTree(
-                  event(sheet, "M", "process_name")
-                      .set("args", Json.object().put("name", "rank " + sheet.rank())));
-              out.writeTree(
-                  event(sheet, "M", "thread_name")
-                      .set("args", Json.object().put("name", "replica " + sheet.replica())));
-              for (TimelineSummary.Span span : sheet.spans()) {
-                // Whole microseconds, so that neighbours never overlap by a rounding.
-                long start = (span.start() - origin) / 1000;
-                long length = (span.end() - origin) / 1000 - start;
-                // A viewer cannot tell whether an empty span lies inside its neighbour.
-                if (length > 0) {
-                  out.writeTree(
-                      event(sheet, "X", Setting.spell(span.phase()))
-                          .put("ts", start)
-                          .put("dur", length));
-                }
-              }
+            for (TimelineSummary timeline : timelines) {
+              write(timeline, origin, out);
             }
             out.writeEndArray();
             out.writeEndObject();
@@ -58,15 +42,35 @@ final class TraceFile {
         });
   }
 
+  private static void write(TimelineSummary timeline, long origin, JsonGenerator out)
+      throws IOException {
+    out.writeTree(naming(timeline, "process_name", "rank " + timeline.rank()));
+    out.writeTree(naming(timeline, "thread_name", "replica " + timeline.replica()));
+    for (TimelineSummary.Span span : timeline.spans()) {
+      // Whole microseconds, so that neighbours never overlap by a rounding.
+      long start = (span.start() - origin) / 1000;
+      long length = (span.end() - origin) / 1000 - start;
+      // A viewer cannot tell whether an empty span lies inside its neighbour.
+      if (length > 0) {
+        out.writeTree(
+            event(timeline, "X", Setting.spell(span.phase())).put("ts", start).put("dur", length));
+      }
+    }
+  }
+
+  private static ObjectNode naming(TimelineSummary timeline, String what, String name) {
+    return event(timeline, "M", what).set("args", Json.object().put("name", name));
+  }
+
   /**
    * Perfetto takes 0 for the idle task, and wants a thread's id to be unique among all processes.
    */
-  private static ObjectNode event(TimelineSummary sheet, String kind, String name) {
-    int process = sheet.rank() + 1;
+  private static ObjectNode event(TimelineSummary timeline, String kind, String name) {
+    int process = timeline.rank() + 1;
     return Json.object()
         .put("ph", kind)
         .put("name", name)
         .put("pid", process)
-        .put("tid", process * 10_000 + sheet.replica());
+        .put("tid", process * 10_000 + timeline.replica());
   }
 }

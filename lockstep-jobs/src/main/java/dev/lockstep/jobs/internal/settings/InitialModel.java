@@ -20,7 +20,6 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.stream.Stream;
 
 /**
  * What {@code model.init} names: a run folder, a checkpoint, or a file of weights. Weights that lie
@@ -57,7 +56,7 @@ public final class InitialModel {
       return new InitialModel(
           folder.resolve(CheckpointFolder.MODEL),
           checkpoint.shards(),
-          filesIn(folder),
+          Disk.list(folder),
           CheckpointedJob.in(folder).map(CheckpointedJob::asDescription).orElseGet(Json::object));
     } else if (whole || (named && Files.exists(folder.resolve(ModelFiles.DESCRIPTION)))) {
       return SavedModel.read(
@@ -70,14 +69,6 @@ public final class InitialModel {
                   saved.description()));
     }
     return new InitialModel(path, 0, List.of(path), Json.object());
-  }
-
-  private static List<Path> filesIn(Path checkpoint) {
-    try (Stream<Path> files = Files.list(checkpoint)) {
-      return files.sorted().toList();
-    } catch (IOException e) {
-      throw Disk.cannotRead(checkpoint, e);
-    }
   }
 
   public Path weights() {

@@ -4,7 +4,6 @@ import dev.lockstep.jobs.internal.settings.Job;
 import dev.lockstep.jobs.internal.survey.LabelProfile;
 import dev.lockstep.jobs.internal.survey.Profile;
 import dev.lockstep.model.internal.columns.Task;
-import dev.lockstep.spark.internal.FrameColumn;
 import java.util.OptionalInt;
 import org.apache.spark.ml.attribute.Attribute;
 import org.apache.spark.ml.attribute.BinaryAttribute;
@@ -35,7 +34,7 @@ final class DeclaredClasses {
   }
 
   private static LabelProfile applyTo(LabelProfile label, StructType schema, Job job) {
-    OptionalInt count = countOf(InputFrames.field(schema, label.name(), FrameColumn.FRAME));
+    OptionalInt count = countOf(InputFrames.field(schema, label.name()));
     Task asked = job.data().positive().isPresent() ? Task.BINARY : job.tasks().get(label.name());
     return count.isEmpty()
             || asked == Task.REGRESSION

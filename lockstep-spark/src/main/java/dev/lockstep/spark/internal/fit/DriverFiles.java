@@ -39,7 +39,7 @@ final class DriverFiles implements DriverEndpoint.Service {
     Stream.of(INPUTS, CHECKPOINTS).map(folder::resolve).forEach(Disk::createFolder);
   }
 
-  /** For a rank: copies one of the depot's folders. */
+  /** For a rank: copies one of the driver's folders. */
   static void fetch(DriverEndpoint.Address driver, String part, Path into) {
     try (Link link = driver.call(Link.message("fetch").put("part", part))) {
       FolderTransfer.receive(link, into);
@@ -48,8 +48,12 @@ final class DriverFiles implements DriverEndpoint.Service {
     }
   }
 
-  /** For a rank: hands over the model, or a checkpoint, and says which checkpoints to keep. */
-  static void deposit(DriverEndpoint.Address driver, String name, Path from, List<Path> kept) {
+  /**
+   * For a rank: hands over the model, or a checkpoint, each in a folder of its name, and says which
+   * checkpoints to keep.
+   */
+  static void deposit(DriverEndpoint.Address driver, Path from, List<Path> kept) {
+    String name = String.valueOf(from.getFileName());
     ObjectNode request = Link.message("deposit").put("name", name);
     ArrayNode names = request.putArray("kept");
     kept.forEach(checkpoint -> names.add(String.valueOf(checkpoint.getFileName())));

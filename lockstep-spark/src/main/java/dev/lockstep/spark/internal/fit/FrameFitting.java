@@ -1,6 +1,5 @@
 package dev.lockstep.spark.internal.fit;
 
-import dev.lockstep.BadInputException;
 import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
@@ -11,10 +10,12 @@ import dev.lockstep.jobs.internal.survey.Profile;
 import dev.lockstep.jobs.internal.table.FittingRules;
 import dev.lockstep.jobs.internal.training.FittedJob;
 import dev.lockstep.jobs.internal.training.Fitting;
+import dev.lockstep.model.internal.columns.TensorColumn;
 import dev.lockstep.model.internal.networks.Architecture;
 import dev.lockstep.spark.internal.FrameColumn;
 import dev.lockstep.train.internal.CheckpointFolder;
 import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
@@ -38,55 +39,48 @@ final class FrameFitting {
     Optional<CheckpointedJob> saved = CheckpointedJob.ofNewest(checkpoints);
     Optional<Encoders> earlier = saved.map(CheckpointedJob::encoders);
     Architecture architecture = request.code().architecture().orElse(job.architecture());
-    Fitting fitting =
-        new Fitting(
-            job,
-            architecture,
-            earlier
-                .map(Encoders::rules)
-                .orElse(
-                    CheckpointFolder.checkpointsIn(checkpoints).isEmpty()
-                        ? FittingRules.CURRENT
-                        : FittingRules.FORMAT_1));
+    FittingRules usual =
+        CheckpointFolder.checkpointsIn(checkpoints).isEmpty()
+            ? FittingRules.CURRENT
+            : FittingRules.FORMAT_1;
+    Fitting fitting = new Fitting(job, architecture, earlier.map(Encoders::rules).orElse(usual));
     frames = new InputFrames(frame, request, fitting);
-    FrameSurvey census = FrameSurvey.of(frames);
-    requireRows(census, job);
+    FrameSurvey found = FrameSurvey.of(frames);
+    requireRows(found, job);
     CheckpointedJob asked =
         new CheckpointedJob(
             job.resolved(),
             Map.of(
                 "the list of columns", frames.plan.features().toString(),
-                "the checksum of the rows", Long.toHexString(census.checksum)),
+                "the checksum of the rows", Long.toHexString(found.checksum)),
             Map.of(),
             null);
-    saved
-        .flatMap(asked::conflictWith)
-        .ifPresent(
-            conflict -> {
-              throw new BadInputException(
-                  "cannot resume from " + request.where().resumeFrom() + ": " + conflict);
-            });
+    Optional<String> conflict = saved.flatMap(asked::conflictWith);
+    Require.that(
+        conflict.isEmpty(),
+        "cannot resume from " + request.where().resumeFrom() + ": " + conflict.orElse(""));
     Encoders encoders =
-        earlier.isPresent() ? earlier.get() : fit(fitting, frames, census, frame.schema(), notes);
+        earlier.isPresent() ? earlier.get() : fit(fitting, frames, found, frame.schema(), notes);
     checkpointed = asked.with(encoders);
     fitted = FittedJob.of(job, architecture, encoders);
-    encoding =
-        Encoding.of(fitted, encoders.hidden(), census, frames.plan, request.where().blockBytes());
-    notes.accept(
-        Notice.info(
-            Spelling.count(census.trainingRows, "training row")
-                + (census.validationRows == 0
-                    ? ""
-                    : ", " + Spelling.count(census.validationRows, "validation row"))));
+    Map<String, Encoding.Packing> tensors = new HashMap<>();
+    for (TensorColumn tensor : encoders.features().of(TensorColumn.class)) {
+      tensors.put(tensor.name(), found.packingOf(frames.plan.features().indexOf(tensor.name())));
+    }
+    String json = encoders.toJson().toString();
+    encoding = new Encoding(json, fitted.target().group(), tensors, request.where().blockBytes());
+    String validating = ", " + Spelling.count(found.validationRows, "validation row");
+    String training = Spelling.count(found.trainingRows, "training row");
+    notes.accept(Notice.info(training + (found.validationRows == 0 ? "" : validating)));
   }
 
   private static Encoders fit(
       Fitting fitting,
       InputFrames frames,
-      FrameSurvey census,
+      FrameSurvey found,
       StructType schema,
       Consumer<Notice> notes) {
-    Profile surveyed = census.survey.profile(FrameColumn.FRAME);
+    Profile surveyed = found.survey.profile(FrameColumn.FRAME);
     Profile profile = surveyed.with(surveyed.features().columns(), frames.unkept);
     Encoders encoders =
         fitting.encoders(
@@ -98,18 +92,18 @@ final class FrameFitting {
         encoders.features(),
         encoders.labels(),
         encoders.hidden().stream()
-            .filter(name -> census.hiding.isHarmless(frames.plan.features().indexOf(name)))
+            .filter(name -> found.hiding.isHarmless(frames.plan.features().indexOf(name)))
             .toList(),
         encoders.notation(),
         encoders.rules());
   }
 
-  private static void requireRows(FrameSurvey census, Job job) {
+  private static void requireRows(FrameSurvey found, Job job) {
     Require.that(
-        census.trainingRows > 0,
-        FrameColumn.FRAME + " has no rows" + (census.validationRows > 0 ? " to train on" : ""));
+        found.trainingRows > 0,
+        FrameColumn.FRAME + " has no rows" + (found.validationRows > 0 ? " to train on" : ""));
     Require.that(
-        census.validationRows > 0 || !job.data().isValidated(),
+        found.validationRows > 0 || !job.data().isValidated(),
         job.data().hasSeparateValidation()
             ? "the validation data has no rows"
             : FrameColumn.FRAME

@@ -17,12 +17,10 @@ import dev.lockstep.jobs.internal.training.FittedJob;
 import dev.lockstep.model.internal.cells.Cells;
 import dev.lockstep.model.internal.columns.Task;
 import dev.lockstep.model.internal.files.ModelFiles;
-import dev.lockstep.spark.internal.FrameColumn;
 import dev.lockstep.spark.internal.saved.HadoopPath;
 import dev.lockstep.spark.internal.saved.ModelFolder;
 import dev.lockstep.spark.internal.saved.RunFiles;
 import dev.lockstep.train.internal.CheckpointFolder;
-import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -39,7 +37,7 @@ import org.apache.spark.sql.types.StructType;
 final class FrameJob {
   private static final String FRAME = "DataFrame";
 
-  /** What the ranks find the first weights under, among the depot's inputs. */
+  /** What the ranks find the first weights under, among the driver's inputs. */
   private static final String FIRST_WEIGHTS = "init.safetensors";
 
   final JobText text;
@@ -53,14 +51,13 @@ final class FrameJob {
         origin != null
             ? new JobText(origin.toString(), origin.jobText())
             : new JobText("the job", Objects.requireNonNullElse(request.job(), "{}"));
-    request
-        .settings()
-        .forEach(setting -> text.set(setting, "the setting " + Spelling.quote(setting)));
-    request
-        .keys()
-        .forEach(
-            (key, value) ->
-                text.set(key + "=" + Json.MAPPER.valueToTree(value), "the estimator's params"));
+    for (String setting : request.settings()) {
+      text.set(setting, "the setting " + Spelling.quote(setting));
+    }
+    for (Map.Entry<String, Object> key : request.keys().entrySet()) {
+      text.set(
+          key.getKey() + "=" + Json.MAPPER.valueToTree(key.getValue()), "the estimator's params");
+    }
     text.set("data.train=" + FRAME, "the estimator");
     ObjectNode data = text.tree().withObjectProperty("data");
     JsonNode validation = data.path("validation");
@@ -77,7 +74,7 @@ final class FrameJob {
     if (!data.hasNonNull("label")) {
       data.put("label", "label");
     }
-    respell(data, name -> InputFrames.field(schema, name, FrameColumn.FRAME).name());
+    respell(data, name -> InputFrames.field(schema, name).name());
   }
 
   /** Gives the job's columns the names that the schema has for them. */
@@ -112,9 +109,9 @@ final class FrameJob {
     return new DataSection(text.root().get("data"), false);
   }
 
-  /** Copies the model's files into the depot, and reads the job with those in their place. */
-  Job read(DriverFiles depot) {
-    Path inputs = depot.part(DriverFiles.INPUTS);
+  /** Copies the model's files among the driver's, and reads the job with those in their place. */
+  Job read(DriverFiles files) {
+    Path inputs = files.part(DriverFiles.INPUTS);
     if (text.tree().path("model") instanceof ObjectNode model) {
       if (model.path("path").isTextual()) {
         places.apply(model.path("path").asText()).download(inputs.resolve(ModelFiles.SCRIPT));
@@ -122,7 +119,7 @@ final class FrameJob {
       }
       if (model.path("init").isTextual()) {
         HadoopPath init = places.apply(model.path("init").asText());
-        model.put("init", copyOfInitial(init, depot.part(DriverFiles.INITIAL)).toString());
+        model.put("init", copyOfInitial(init, files.part(DriverFiles.INITIAL)).toString());
       }
     }
     Job job = Job.read(text, inputs);
@@ -135,16 +132,13 @@ final class FrameJob {
   }
 
   /** The job as JSON. Its first weights are now among the inputs, grown to the vocabularies. */
-  String forRanks(FittedJob fitted, DriverFiles depot) {
+  String forRanks(FittedJob fitted, DriverFiles files) {
     ObjectNode job = text.tree().deepCopy();
-    fitted
-        .firstWeights()
-        .ifPresent(
-            weights -> {
-              HadoopPath.of(weights)
-                  .download(depot.part(DriverFiles.INPUTS).resolve(FIRST_WEIGHTS));
-              job.withObjectProperty("model").put("init", FIRST_WEIGHTS);
-            });
+    Optional<Path> weights = fitted.firstWeights();
+    if (weights.isPresent()) {
+      HadoopPath.of(weights.get()).download(files.part(DriverFiles.INPUTS).resolve(FIRST_WEIGHTS));
+      job.withObjectProperty("model").put("init", FIRST_WEIGHTS);
+    }
     return job.toString();
   }
 
@@ -160,13 +154,9 @@ final class FrameJob {
       whole.download(into.resolve(whole.name()));
       return into.resolve(whole.name());
     }
-    try {
-      // Only its weights are used, so any script that it has needs no trust.
-      RunFiles.read(whole, true).writeTo(into);
-      return into;
-    } catch (IOException e) {
-      throw Disk.cannotWrite(into, e);
-    }
+    // Only its weights are used, so any script that it has needs no trust.
+    Disk.writing(into, () -> RunFiles.read(whole, true).writeTo(into));
+    return into;
   }
 
   /** The job's {@code checkpoint.dir}. */

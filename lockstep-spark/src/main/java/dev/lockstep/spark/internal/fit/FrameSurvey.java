@@ -69,9 +69,9 @@ final class FrameSurvey implements Serializable {
   /**
    * By feature, the most non-zeros in a list, and whether any cell is other than a list of bytes.
    */
-  final int[] nonZeros;
+  private final int[] nonZeros;
 
-  final BitSet notBytes = new BitSet();
+  private final BitSet notBytes = new BitSet();
 
   private FrameSurvey(RowPlan plan, Map<String, ColumnSpec.Kind> kinds) {
     survey =
@@ -103,6 +103,10 @@ final class FrameSurvey implements Serializable {
               .mapPartitions(run -> new FrameSurvey(plan, kinds).merge(run).packed());
     }
     return new FrameSurvey(plan, kinds).merge(SparkJobs.await(parts.collectAsync()).iterator());
+  }
+
+  Encoding.Packing packingOf(int feature) {
+    return new Encoding.Packing(nonZeros[feature], !notBytes.get(feature));
   }
 
   private FrameSurvey read(PartitionReader reader) {

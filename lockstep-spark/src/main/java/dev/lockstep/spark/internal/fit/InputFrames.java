@@ -11,12 +11,15 @@ import dev.lockstep.spark.internal.SparkCells;
 import dev.lockstep.spark.internal.plan.Catalyst;
 import java.time.ZoneId;
 import java.time.ZoneOffset;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Stream;
+import java.util.Optional;
 import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.sql.Column;
+import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.RowFactory;
 import org.apache.spark.sql.types.DataTypes;
@@ -40,22 +43,20 @@ final class InputFrames {
   /** By column, why it is left out of a fit that goes on from a model. */
   final Map<String, String> unkept;
 
-  InputFrames(org.apache.spark.sql.Dataset<?> train, Request request, Fitting fitting) {
+  InputFrames(Dataset<?> train, Request request, Fitting fitting) {
     Job job = fitting.job();
     kinds = featuresOf(train.schema(), request, fitting.columns());
     unkept = fitting.columns().unkept(offered(train.schema(), request));
     List<String> features = List.copyOf(kinds.keySet());
-    List<String> columns =
-        Stream.of(
-                features, job.data().targetNames(), Stream.ofNullable(request.indicator()).toList())
-            .flatMap(List::stream)
-            .toList();
+    List<String> columns = new ArrayList<>(features);
+    columns.addAll(job.data().targetNames());
+    Optional.ofNullable(request.indicator()).ifPresent(columns::add);
     ZoneId zone =
         fitting.rules().heedsSparkMetadata()
             ? SparkCells.zoneOf(train.sparkSession())
             : ZoneOffset.UTC;
     JavaRDD<Row> training = select(train, columns, zone, FrameColumn.FRAME);
-    org.apache.spark.sql.Dataset<?> validation = request.validation();
+    Dataset<?> validation = request.validation();
     if (validation != null) {
       features.forEach(name -> SparkCells.kindOf(field(validation.schema(), name, VALIDATION)));
       requireTargets(validation.schema(), job.data(), VALIDATION);
@@ -78,26 +79,23 @@ final class InputFrames {
   /** The columns to learn from, with the kinds that their types imply. It checks the others too. */
   static Map<String, ColumnSpec.Kind> featuresOf(
       StructType schema, Request request, DataSection data) {
-    data.mentioned().forEach(name -> field(schema, name, FrameColumn.FRAME));
+    data.mentioned().forEach(name -> field(schema, name));
     requireTargets(schema, data, FrameColumn.FRAME);
     String indicator = request.indicator();
     Require.that(
-        indicator == null
-            || field(schema, indicator, FrameColumn.FRAME).dataType().equals(DataTypes.BooleanType),
+        indicator == null || field(schema, indicator).dataType().equals(DataTypes.BooleanType),
         "the validation indicator column "
             + Spelling.quote(String.valueOf(indicator))
             + " must be boolean");
-    request.features().stream()
-        .map(name -> field(schema, name, FrameColumn.FRAME).name())
-        .forEach(
-            name ->
-                Require.that(
-                    !data.labels().contains(name),
-                    "column " + Spelling.quote(name) + " cannot be both a feature and a label"));
+    for (String feature : request.features()) {
+      String name = field(schema, feature).name();
+      Require.that(
+          !data.labels().contains(name),
+          "column " + Spelling.quote(name) + " cannot be both a feature and a label");
+    }
     Map<String, ColumnSpec.Kind> kinds = new LinkedHashMap<>();
     data.featuresAmong(offered(schema, request))
-        .forEach(
-            name -> kinds.put(name, SparkCells.kindOf(field(schema, name, FrameColumn.FRAME))));
+        .forEach(name -> kinds.put(name, SparkCells.kindOf(field(schema, name))));
     Require.that(!kinds.isEmpty(), FrameColumn.FRAME + " has no column to learn from");
     return kinds;
   }
@@ -105,9 +103,7 @@ final class InputFrames {
   private static List<String> offered(StructType schema, Request request) {
     return request.features().isEmpty()
         ? usualFeatures(schema, request.indicator())
-        : request.features().stream()
-            .map(name -> field(schema, name, FrameColumn.FRAME).name())
-            .toList();
+        : request.features().stream().map(name -> field(schema, name).name()).toList();
   }
 
   /**
@@ -120,7 +116,7 @@ final class InputFrames {
             .filter(field -> SparkCells.isVector(field.dataType()))
             .map(StructField::name)
             .toList();
-    String marker = indicator == null ? null : field(schema, indicator, FrameColumn.FRAME).name();
+    String marker = indicator == null ? null : field(schema, indicator).name();
     return assembled.isEmpty()
         ? Arrays.stream(schema.fieldNames()).filter(name -> !name.equals(marker)).toList()
         : assembled;
@@ -131,20 +127,23 @@ final class InputFrames {
     data.labels().forEach(name -> SparkCells.requireLabel(field(schema, name, table)));
   }
 
-  static StructField field(StructType schema, String name, String table) {
+  static StructField field(StructType schema, String name) {
+    return field(schema, name, FrameColumn.FRAME);
+  }
+
+  private static StructField field(StructType schema, String name, String table) {
     return FrameColumn.named(schema, name, table).field();
   }
 
   private static JavaRDD<Row> select(
-      org.apache.spark.sql.Dataset<?> frame, List<String> columns, ZoneId zone, String table) {
+      Dataset<?> frame, List<String> columns, ZoneId zone, String table) {
     Require.that(!frame.isStreaming(), "a streaming DataFrame has no end, so it cannot be fitted");
-    org.apache.spark.sql.Dataset<Row> selected =
+    Dataset<Row> selected =
         frame.select(
             columns.stream()
-                .map(
-                    name ->
-                        Catalyst.column(FrameColumn.named(frame.schema(), name, table).in(frame)))
-                .toArray(org.apache.spark.sql.Column[]::new));
+                .map(name -> FrameColumn.named(frame.schema(), name, table).in(frame))
+                .map(Catalyst::column)
+                .toArray(Column[]::new));
     StructType schema = selected.schema();
     return selected
         .queryExecution()

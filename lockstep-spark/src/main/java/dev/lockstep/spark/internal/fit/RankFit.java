@@ -3,6 +3,7 @@ package dev.lockstep.spark.internal.fit;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.LockstepException;
 import dev.lockstep.comm.internal.EmbeddedRank;
+import dev.lockstep.comm.internal.Group;
 import dev.lockstep.comm.internal.membership.FailureDetector;
 import dev.lockstep.data.Dataset;
 import dev.lockstep.data.Datasets;
@@ -17,11 +18,11 @@ import dev.lockstep.jobs.internal.scoring.Scorecard;
 import dev.lockstep.jobs.internal.settings.CheckpointedJob;
 import dev.lockstep.jobs.internal.settings.Job;
 import dev.lockstep.jobs.internal.settings.JobText;
+import dev.lockstep.jobs.internal.survey.Encoders;
 import dev.lockstep.jobs.internal.training.FittedJob;
 import dev.lockstep.jobs.internal.training.MemoryCheck;
 import dev.lockstep.launch.internal.agent.Scratch;
 import dev.lockstep.model.internal.columns.Features;
-import dev.lockstep.model.internal.columns.Target;
 import dev.lockstep.spark.internal.UserFactories;
 import dev.lockstep.spark.internal.ranks.DriverEndpoint;
 import dev.lockstep.train.Checkpoints;
@@ -43,7 +44,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * A rank's part of a fit.
  *
- * @param jobJson its files are among the depot's inputs
+ * @param jobJson its files are among the driver's inputs
  * @param checkpointedJson a {@link CheckpointedJob}
  * @param place where blocks and working files go; null for Spark's own local folder
  */
@@ -63,21 +64,13 @@ record RankFit(
       FailureDetector watch = rank.group().session().watch();
       // The other ranks are patient for as long as rows keep arriving here.
       RowShard.write(
-          new Iterator<>() {
-            @Override
-            public boolean hasNext() {
-              watch.moved();
-              watch.throwIfFailed();
-              return chunks.hasNext();
-            }
-
-            @Override
-            public byte[] next() {
-              return chunks.next();
-            }
-          },
+          chunks,
           shard,
-          encoding);
+          encoding,
+          () -> {
+            watch.moved();
+            watch.throwIfFailed();
+          });
       train(rank, List.of(shard), 0, 1, scratch.folder(), driver);
       // After a failure a replica may still be reading.
       RowShard.truncate(shard);
@@ -90,13 +83,8 @@ record RankFit(
   /** As a process of its own, which shares its host's shards with the other ranks there. */
   void onHost(EmbeddedRank rank, List<Path> shards, DriverEndpoint.Address driver) {
     try (Scratch scratch = Scratch.create()) {
-      train(
-          rank,
-          shards,
-          rank.group().localRank(),
-          rank.group().localSize(),
-          scratch.folder(),
-          driver);
+      Group ranks = rank.group();
+      train(rank, shards, ranks.localRank(), ranks.localSize(), scratch.folder(), driver);
     } catch (IOException e) {
       throw new LockstepException("cannot make a temporary folder: " + e, e);
     }
@@ -110,22 +98,13 @@ record RankFit(
       Path folder,
       DriverEndpoint.Address driver) {
     boolean leads = rank.group().rank() == 0;
-    DriverFiles.fetch(driver, DriverFiles.INPUTS, folder.resolve(DriverFiles.INPUTS));
-    Job job =
-        Job.read(
-            new JobText("the job", (ObjectNode) Json.parse(jobJson)),
-            folder.resolve(DriverFiles.INPUTS));
+    Path inputs = folder.resolve(DriverFiles.INPUTS);
+    DriverFiles.fetch(driver, DriverFiles.INPUTS, inputs);
+    Job job = Job.read(new JobText("the job", (ObjectNode) Json.parse(jobJson)), inputs);
     ((ObjectNode) job.resolved()).remove(code.replacedKeys());
-    Target target = encoding.target();
-    FittedJob fitted =
-        new FittedJob(
-            job,
-            target,
-            code.architecture()
-                .orElse(job.architecture())
-                .fit(encoding.features(), target.labels()),
-            encoding.notation());
-    Features stored = encoding.stored();
+    Encoders encoders = encoding.encoders();
+    FittedJob fitted = FittedJob.of(job, code.architecture().orElse(job.architecture()), encoders);
+    Features stored = encoding.stored(encoders);
     Dataset train = RowShard.open(shards, false, stored, first, stride);
     Dataset validation =
         job.data().isValidated() ? RowShard.open(shards, true, stored, first, stride) : null;
@@ -141,13 +120,9 @@ record RankFit(
             .listener(new HistoryFile(run))
             .mustMatch("the fitted columns", encoding.fingerprint());
     if (job.checkpoint().enabled()) {
-      builder.checkpoints(
-          job.checkpoint()
-              .timing()
-              .apply(
-                  CheckpointedJob.parse(checkpointedJson, "the job")
-                      .attachTo(
-                          checkpoints(leads, folder.resolve(DriverFiles.CHECKPOINTS), driver))));
+      Checkpoints own = checkpoints(leads, folder.resolve(DriverFiles.CHECKPOINTS), driver);
+      CheckpointedJob saved = CheckpointedJob.parse(checkpointedJson, "the job");
+      builder.checkpoints(job.checkpoint().timing().apply(saved.attachTo(own)));
     }
     Trainer trainer = builder.build();
     try (Fit fit =
@@ -156,7 +131,7 @@ record RankFit(
             : trainer.fit(Datasets.partition(train), Datasets.partition(validation))) {
       if (leads) {
         fitted.save(fit.model().module(), run);
-        DriverFiles.deposit(driver, DriverFiles.MODEL, run, List.of());
+        DriverFiles.deposit(driver, run, List.of());
         boolean comparable =
             code.step() == null && code.validation() == null && !fit.history().epochs().isEmpty();
         // A shard is an even sample, so it shows what a constant predictor would score.
@@ -178,22 +153,15 @@ record RankFit(
         .resume(!CheckpointFolder.checkpointsIn(folder).isEmpty())
         .suspendOnSignal(false)
         .afterEach(
-            saved ->
-                DriverFiles.deposit(
-                    driver,
-                    String.valueOf(saved.getFileName()),
-                    saved,
-                    CheckpointFolder.checkpointsIn(folder)));
+            saved -> DriverFiles.deposit(driver, saved, CheckpointFolder.checkpointsIn(folder)));
   }
 
   private static void reportRows(EmbeddedRank rank, long rows) {
     List<byte[]> counts = rank.group().gather("the end of staging", new Packet().put(rows).bytes());
     Map<String, Long> byHost = new LinkedHashMap<>();
     for (int each = 0; each < counts.size(); each++) {
-      byHost.merge(
-          rank.group().members().get(each).host(),
-          new Packet.Reader(counts.get(each)).whole(),
-          Long::sum);
+      String host = rank.group().members().get(each).host();
+      byHost.merge(host, new Packet.Reader(counts.get(each)).whole(), Long::sum);
     }
     byHost.forEach(
         (host, count) ->

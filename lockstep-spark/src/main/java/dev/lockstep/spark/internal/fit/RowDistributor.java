@@ -1,12 +1,11 @@
 package dev.lockstep.spark.internal.fit;
 
 import dev.lockstep.internal.Seeds;
+import dev.lockstep.jobs.internal.survey.Encoders;
 import dev.lockstep.model.internal.cells.Chunk;
 import dev.lockstep.model.internal.columns.BatchLayout;
 import dev.lockstep.model.internal.columns.CellIssueCounts;
 import dev.lockstep.model.internal.columns.EncodedRows;
-import dev.lockstep.model.internal.columns.Features;
-import dev.lockstep.model.internal.columns.Target;
 import java.util.ArrayDeque;
 import java.util.Arrays;
 import java.util.Deque;
@@ -24,8 +23,8 @@ import org.jspecify.annotations.Nullable;
 import scala.Tuple2;
 
 /**
- * Encodes one partition, and deals its rows out among the shards like cards. So every shard is an
- * even sample of the table, however that was sorted or partitioned.
+ * Encodes one partition, and spreads its rows over the shards in turn. So every shard is an even
+ * sample of the table, however that was sorted or partitioned.
  */
 final class RowDistributor implements Iterator<Tuple2<Integer, byte[]>> {
   /** For the chunks that a task is filling, all together. */
@@ -43,7 +42,7 @@ final class RowDistributor implements Iterator<Tuple2<Integer, byte[]>> {
   private final int partition;
   private final int shards;
   private final BatchLayout layout;
-  private final int handRows;
+  private final int chunkRows;
   private final Consumer<CellIssueCounts> report;
   private final CellIssueCounts issues = new CellIssueCounts();
 
@@ -54,9 +53,9 @@ final class RowDistributor implements Iterator<Tuple2<Integer, byte[]>> {
   private final int[] hidden;
 
   /** Each shard's training rows, and then each one's validation rows. */
-  private final @Nullable EncodedRows[] hands;
+  private final @Nullable EncodedRows[] filling;
 
-  private final long[] dealt = new long[2];
+  private final long[] counts = new long[2];
   private final Deque<Tuple2<Integer, byte[]>> ready = new ArrayDeque<>();
   private int chunks;
   private boolean ended;
@@ -72,20 +71,20 @@ final class RowDistributor implements Iterator<Tuple2<Integer, byte[]>> {
     this.report = report;
     partition = TaskContext.getPartitionId();
     reader = plan.reader(partition, rows);
-    Features stored = encoding.stored();
-    Target target = encoding.target();
-    layout = new BatchLayout(stored, target);
-    handRows =
+    Encoders encoders = encoding.encoders();
+    List<String> encoded = encoders.features().names();
+    layout = encoding.layout(encoders);
+    chunkRows =
         layout.rowsIn(
             Math.min(Math.min(MOST_CHUNK_BYTES, MEMORY_BYTES / shards), encoding.blockBytes()));
     int features = plan.features().size();
     kept =
         IntStream.concat(
-                stored.names().stream().mapToInt(plan.features()::indexOf),
-                IntStream.range(features, features + target.names().size()))
+                encoded.stream().mapToInt(plan.features()::indexOf),
+                IntStream.range(features, features + layout.columns().size() - encoded.size()))
             .toArray();
-    hidden = encoding.hidden().stream().mapToInt(stored.names()::indexOf).toArray();
-    hands = new EncodedRows[2 * shards];
+    hidden = encoders.hidden().stream().mapToInt(encoded::indexOf).toArray();
+    filling = new EncodedRows[2 * shards];
   }
 
   /** An RDD with a partition of {@link PackedRows} for each shard. */
@@ -102,11 +101,11 @@ final class RowDistributor implements Iterator<Tuple2<Integer, byte[]>> {
   @Override
   public boolean hasNext() {
     while (ready.isEmpty() && reader.hasNext()) {
-      dealBatch();
+      spreadBatch();
     }
     if (ready.isEmpty() && !ended) {
       ended = true;
-      IntStream.range(0, hands.length).forEach(this::send);
+      IntStream.range(0, filling.length).forEach(this::send);
       report.accept(issues);
     }
     return !ready.isEmpty();
@@ -120,7 +119,7 @@ final class RowDistributor implements Iterator<Tuple2<Integer, byte[]>> {
     return ready.remove();
   }
 
-  private void dealBatch() {
+  private void spreadBatch() {
     boolean[] trains = new boolean[Math.min(BATCH_ROWS, layout.rowsIn(BATCH_BYTES))];
     long[] hashes = new long[trains.length];
     Chunk chunk =
@@ -146,30 +145,30 @@ final class RowDistributor implements Iterator<Tuple2<Integer, byte[]>> {
 
   private void deal(EncodedRows rows, int index, int part) {
     // Each round starts anywhere, or labels that alternate would be sorted apart.
-    long row = dealt[part]++;
+    long row = counts[part]++;
     long first =
         Math.floorMod(Seeds.derive(plan.seed(), Seeds.Use.DEAL, partition, row / shards), shards);
-    int hand = part * shards + (int) ((first + row) % shards);
+    int slot = part * shards + (int) ((first + row) % shards);
     EncodedRows held =
-        Objects.requireNonNullElseGet(hands[hand], () -> new EncodedRows(layout, handRows));
-    hands[hand] = held;
+        Objects.requireNonNullElseGet(filling[slot], () -> new EncodedRows(layout, chunkRows));
+    filling[slot] = held;
     held.add(rows, index, 1);
     if (held.room() == 0) {
-      send(hand);
+      send(slot);
     }
   }
 
-  private void send(int hand) {
-    EncodedRows held = hands[hand];
+  private void send(int slot) {
+    EncodedRows held = filling[slot];
     if (held != null && held.rows() > 0) {
       PackedRows packed =
           new PackedRows(
-              hand >= shards,
+              slot >= shards,
               (long) partition << Integer.SIZE | chunks++,
               held.rows(),
               held.pack());
       held.clear();
-      ready.add(new Tuple2<>(hand % shards, packed.bytes()));
+      ready.add(new Tuple2<>(slot % shards, packed.bytes()));
     }
   }
 }

@@ -64,12 +64,13 @@ final class RowShard {
 
   private RowShard() {}
 
-  static void write(Iterator<byte[]> chunks, Path folder, Encoding encoding) {
-    BatchLayout layout = new BatchLayout(encoding.stored(), encoding.target());
+  /** {@code progress} runs before each wait for a chunk. */
+  static void write(Iterator<byte[]> chunks, Path folder, Encoding encoding, Runnable progress) {
+    BatchLayout layout = encoding.layout(encoding.encoders());
     Map<Boolean, BlockWriter> writers = new HashMap<>();
     Map<Boolean, SortedMap<Long, String>> indexes =
         Map.of(false, new TreeMap<>(), true, new TreeMap<>());
-    while (chunks.hasNext()) {
+    for (progress.run(); chunks.hasNext(); progress.run()) {
       PackedRows chunk = PackedRows.of(chunks.next());
       BlockWriter writer =
           writers.computeIfAbsent(
@@ -91,13 +92,13 @@ final class RowShard {
   /** Of the shards' training or validation rows, every {@code stride}-th from {@code first}. */
   static Dataset open(
       List<Path> folders, boolean validates, Features stored, int first, int stride) {
-    folders.forEach(
-        folder -> {
-          if (!Files.isDirectory(folder)) {
-            throw new LockstepException(
-                "the staged rows in " + folder + " are gone, or belong to another user");
-          }
-        });
+    for (Path folder : folders) {
+      if (!Files.isDirectory(folder)) {
+        throw new LockstepException(
+            "the staged rows in " + folder + " are gone, or belong to another user");
+      }
+    }
+
     List<Path> parts =
         folders.stream().map(folder -> part(folder, validates)).filter(Files::exists).toList();
     if (parts.isEmpty()) {
@@ -108,7 +109,8 @@ final class RowShard {
     long rows = 0;
     for (Path part : parts) {
       long before = rows;
-      for (String line : lines(part.resolve(INDEX))) {
+      Path index = part.resolve(INDEX);
+      for (String line : Disk.reading(index, () -> Files.readAllLines(index))) {
         String[] run = line.split(" ", -1);
         starts.add(rows);
         places.add(before + Long.parseLong(run[0]));
@@ -134,13 +136,5 @@ final class RowShard {
 
   private static Path part(Path folder, boolean validates) {
     return folder.resolve(validates ? "validation" : "train");
-  }
-
-  private static List<String> lines(Path file) {
-    try {
-      return Files.readAllLines(file);
-    } catch (IOException e) {
-      throw Disk.cannotRead(file, e);
-    }
   }
 }

@@ -10,7 +10,6 @@ import dev.lockstep.jobs.internal.training.FittedJob;
 import dev.lockstep.launch.internal.agent.Scratch;
 import dev.lockstep.model.internal.columns.Task;
 import dev.lockstep.spark.internal.ExecutorMemory;
-import dev.lockstep.spark.internal.FrameColumn;
 import dev.lockstep.spark.internal.UserFactories;
 import dev.lockstep.spark.internal.prediction.Answers;
 import dev.lockstep.spark.internal.ranks.Barrier;
@@ -37,32 +36,23 @@ import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
 
 /** The driver's part of a fit: from a DataFrame to the files of a run folder. */
-public final class SparkFit {
-  private final Request request;
-  private final Consumer<Notice> notes;
+public record SparkFit(Request request, Consumer<Notice> notes) {
 
-  public SparkFit(Request request, Consumer<Notice> notes) {
-    this.request = request;
-    this.notes = notes;
-  }
+  private static final DateTimeFormatter FOLDER_TIME =
+      DateTimeFormatter.ofPattern("yyyyMMdd-HHmmss", Locale.ROOT);
 
   /** Checks the columns, and adds those that the model is likely to. */
   public StructType schema(StructType schema, Answers answers) {
     scala.Option<SparkSession> session = SparkSession.getActiveSession();
-    FrameJob job =
-        new FrameJob(
-            request,
-            schema,
-            session.isDefined()
-                ? session.get().sparkContext().hadoopConfiguration()
-                : new Configuration(),
-            note -> {});
+    Configuration hadoop =
+        session.isDefined()
+            ? session.get().sparkContext().hadoopConfiguration()
+            : new Configuration();
+    FrameJob job = new FrameJob(request, schema, hadoop, note -> {});
     DataSection data = job.data();
     InputFrames.featuresOf(schema, request, data);
     List<StructField> labels =
-        data.labels().stream()
-            .map(name -> InputFrames.field(schema, name, FrameColumn.FRAME))
-            .toList();
+        data.labels().stream().map(name -> InputFrames.field(schema, name)).toList();
     Map<String, Task> tasks = new HashMap<>(job.tasks());
     labels.stream()
         .filter(label -> DeclaredClasses.countOf(label).isPresent())
@@ -72,25 +62,25 @@ public final class SparkFit {
 
   public RunFiles fit(org.apache.spark.sql.Dataset<?> frame) {
     try (Scratch scratch = Scratch.create()) {
-      DriverFiles depot = new DriverFiles(scratch.folder());
-      train(frame, depot);
-      return RunFiles.read(HadoopPath.of(depot.part(DriverFiles.MODEL)), true);
+      DriverFiles files = new DriverFiles(scratch.folder());
+      train(frame, files);
+      return RunFiles.read(HadoopPath.of(files.part(DriverFiles.MODEL)), true);
     } catch (IOException e) {
       throw new LockstepException("cannot make a temporary folder: " + e, e);
     }
   }
 
-  private void train(org.apache.spark.sql.Dataset<?> frame, DriverFiles depot) {
+  private void train(org.apache.spark.sql.Dataset<?> frame, DriverFiles files) {
     SparkContext spark = frame.sparkSession().sparkContext();
     Request.Where where = request.where();
     FrameJob source = new FrameJob(request, frame.schema(), spark.hadoopConfiguration(), notes);
-    Job job = source.read(depot);
+    Job job = source.read(files);
     ((ObjectNode) job.resolved()).remove(request.code().replacedKeys());
     InputFrames.featuresOf(frame.schema(), request, job.data());
     String hosts = where.hosts();
     Barrier barrier =
         new Barrier(spark, where.workers(), where.maxRestarts(), where.startTimeout(), notes);
-    StagedLaunch handover =
+    StagedLaunch staged =
         hosts == null
             ? null
             : new StagedLaunch(
@@ -101,18 +91,18 @@ public final class SparkFit {
                 where.maxRestarts(),
                 where.startTimeout(),
                 notes);
-    if (handover == null) {
+    if (staged == null) {
       barrier.check();
     }
-    mirrorCheckpoints(source, job, depot, spark.hadoopConfiguration());
+    mirrorCheckpoints(source, job, files, spark.hadoopConfiguration());
 
     FrameFitting fitting =
-        new FrameFitting(frame, request, job, depot.part(DriverFiles.CHECKPOINTS), notes);
+        new FrameFitting(frame, request, job, files.part(DriverFiles.CHECKPOINTS), notes);
     tryOut(fitting.fitted, spark);
     Encoding encoding = fitting.encoding;
     RankFit rank =
         new RankFit(
-            source.forRanks(fitting.fitted, depot),
+            source.forRanks(fitting.fitted, files),
             fitting.checkpointed.toJson().toString(),
             encoding,
             request.code(),
@@ -120,14 +110,14 @@ public final class SparkFit {
     PartitionCellIssues issues = new PartitionCellIssues(spark);
     IntFunction<JavaRDD<byte[]>> shards =
         count -> RowDistributor.deal(fitting.frames, encoding, count, issues);
-    if (handover == null) {
-      barrier.run(shards, rank::inTask, depot);
+    if (staged == null) {
+      barrier.run(shards, rank::inTask, files);
     } else {
-      handover.run(
+      staged.run(
           shards,
-          (chunks, folder) -> RowShard.write(chunks, folder, encoding),
+          (chunks, folder) -> RowShard.write(chunks, folder, encoding, () -> {}),
           rank::onHost,
-          depot);
+          files);
     }
     issues.describe().forEach(line -> notes.accept(Notice.warning(line)));
   }
@@ -145,7 +135,7 @@ public final class SparkFit {
 
   /** Each fit has a folder of its own, since a cross-validation runs many with the same params. */
   private void mirrorCheckpoints(
-      FrameJob source, Job job, DriverFiles depot, Configuration hadoop) {
+      FrameJob source, Job job, DriverFiles files, Configuration hadoop) {
     String resumed = request.where().resumeFrom();
     Optional<HadoopPath> parent =
         Optional.ofNullable(request.where().checkpointDir())
@@ -155,24 +145,20 @@ public final class SparkFit {
         "checkpointDir and resumeFrom need checkpoints, and the job's checkpoint.enabled is false");
     if (resumed != null) {
       Require.that(
-          depot.mirrorIn(HadoopPath.at(resumed, hadoop)) > 0,
+          files.mirrorIn(HadoopPath.at(resumed, hadoop)) > 0,
           resumed
               + " holds no checkpoint. resumeFrom takes the fit-* folder that an earlier fit made under checkpointDir.");
     } else if (job.checkpoint().enabled()) {
-      String time =
-          DateTimeFormatter.ofPattern("yyyyMMdd-HHmmss", Locale.ROOT)
-              .format(LocalDateTime.now(ZoneOffset.UTC));
-      parent
-          .or(source::checkpointDir)
-          .map(
-              folder ->
-                  folder.child("fit-" + time + "-" + UUID.randomUUID().toString().substring(0, 8)))
-          .ifPresent(
-              own -> {
-                own.createFolder();
-                depot.mirrorIn(own);
-                notes.accept(Notice.info("checkpoints go to " + own));
-              });
+      parent.or(source::checkpointDir).ifPresent(folder -> mirrorInNewFolder(folder, files));
     }
+  }
+
+  private void mirrorInNewFolder(HadoopPath parent, DriverFiles files) {
+    String time = LocalDateTime.now(ZoneOffset.UTC).format(FOLDER_TIME);
+    HadoopPath own =
+        parent.child("fit-" + time + "-" + UUID.randomUUID().toString().substring(0, 8));
+    own.createFolder();
+    files.mirrorIn(own);
+    notes.accept(Notice.info("checkpoints go to " + own));
   }
 }

@@ -1,6 +1,7 @@
 package dev.lockstep.spark.internal.saved;
 
-import static java.util.Objects.requireNonNull;
+import static java.nio.file.StandardOpenOption.APPEND;
+import static java.nio.file.StandardOpenOption.CREATE;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.comm.internal.membership.Link;
@@ -8,7 +9,6 @@ import dev.lockstep.internal.Spelling;
 import java.io.File;
 import java.io.IOException;
 import java.io.InputStream;
-import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -31,34 +31,29 @@ public final class FolderTransfer {
 
   public static void send(Link link, Path folder) throws IOException {
     for (String name : namesIn(folder)) {
-      link.send(Link.message("file").put("name", name));
       try (InputStream in = Files.newInputStream(folder.resolve(name))) {
-        for (byte[] piece = in.readNBytes(PIECE_BYTES);
-            piece.length > 0;
-            piece = in.readNBytes(PIECE_BYTES)) {
-          link.send(Link.message("piece").put("bytes", piece));
-        }
+        byte[] piece;
+        do {
+          piece = in.readNBytes(PIECE_BYTES);
+          link.send(Link.message("piece").put("name", name).put("bytes", piece));
+        } while (piece.length == PIECE_BYTES);
       }
     }
     link.send(Link.message("end"));
   }
 
+  /** The folder must have none of the files yet. */
   public static void receive(Link link, Path folder) throws IOException {
     Files.createDirectories(folder);
-    JsonNode message = link.receive(PATIENCE);
-    while (Link.typeOf(message).equals("file")) {
-      String name = message.path("name").asText();
+    JsonNode piece = link.receive(PATIENCE);
+    for (; Link.typeOf(piece).equals("piece"); piece = link.receive(PATIENCE)) {
+      String name = piece.path("name").asText();
       if (!NAME.matcher(name).matches()) {
         throw new IOException(Spelling.quote(name) + " cannot be a file's name");
       }
-      Files.createDirectories(requireNonNull(folder.resolve(name).getParent()));
-      try (OutputStream out = Files.newOutputStream(folder.resolve(name))) {
-        for (message = link.receive(PATIENCE);
-            Link.typeOf(message).equals("piece");
-            message = link.receive(PATIENCE)) {
-          out.write(message.path("bytes").binaryValue());
-        }
-      }
+      Path file = folder.resolve(name);
+      Files.createDirectories(file.resolveSibling(""));
+      Files.write(file, piece.path("bytes").binaryValue(), CREATE, APPEND);
     }
   }
 

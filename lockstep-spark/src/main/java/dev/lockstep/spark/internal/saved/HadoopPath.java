@@ -1,6 +1,7 @@
 package dev.lockstep.spark.internal.saved;
 
 import dev.lockstep.BadInputException;
+import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.settings.JobText;
 import java.io.IOException;
@@ -21,9 +22,6 @@ import org.apache.hadoop.fs.StreamCapabilities;
 
 /** A file or folder on any Hadoop file system. */
 public final class HadoopPath {
-  private interface Access<T> {
-    T get() throws IOException;
-  }
 
   private static final String REPLACED = ".replaced-";
 
@@ -102,15 +100,8 @@ public final class HadoopPath {
 
   /** Of a folder's entries, sorted; none if there is no such folder. */
   public List<String> names() {
-    return !exists()
-        ? List.of()
-        : reading(
-            () ->
-                Arrays.stream(system.listStatus(path))
-                    .map(FileStatus::getPath)
-                    .map(org.apache.hadoop.fs.Path::getName)
-                    .sorted()
-                    .toList());
+    FileStatus[] entries = exists() ? reading(() -> system.listStatus(path)) : new FileStatus[0];
+    return Arrays.stream(entries).map(entry -> entry.getPath().getName()).sorted().toList();
   }
 
   InputStream open() throws IOException {
@@ -201,18 +192,14 @@ public final class HadoopPath {
     for (String name : names()) {
       if (name.startsWith(REPLACED)) {
         HadoopPath lost = child(name.substring(REPLACED.length()));
-        reading(
-            () ->
-                lost.exists()
-                    ? system.delete(child(name).path, true)
-                    : system.rename(child(name).path, lost.path));
+        org.apache.hadoop.fs.Path kept = child(name).path;
+        reading(() -> lost.exists() ? system.delete(kept, true) : system.rename(kept, lost.path));
       }
     }
   }
 
   private HadoopPath prefixed(String prefix) {
-    return new HadoopPath(
-        system, new org.apache.hadoop.fs.Path(path.getParent(), prefix + path.getName()));
+    return parent().child(prefix + name());
   }
 
   public void delete() throws IOException {
@@ -224,7 +211,7 @@ public final class HadoopPath {
     return path.toString();
   }
 
-  private <T> T reading(Access<T> access) {
+  private <T> T reading(Disk.Access<T> access) {
     try {
       return access.get();
     } catch (IOException e) {

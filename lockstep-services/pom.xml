@@ -30,6 +30,28 @@
 
   <build>
     <plugins>
+      <!-- Servers inherit lockstep-core's contract suite. A test-jar would break builds that skip tests. -->
+      <plugin>
+        <artifactId>maven-compiler-plugin</artifactId>
+        <executions>
+          <execution>
+            <id>default-testCompile</id>
+            <configuration>
+              <compileSourceRoots>
+                <root>${project.build.testSourceDirectory}</root>
+                <root>${project.basedir}/../lockstep-core/src/test/java</root>
+              </compileSourceRoots>
+              <testIncludes>
+                <include>dev/lockstep/services/**/*.java</include>
+                <include>dev/lockstep/train/AwkwardNetwork.java</include>
+                <include>dev/lockstep/train/ReducerContract.java</include>
+                <include>dev/lockstep/train/Scenario.java</include>
+                <include>dev/lockstep/train/Toy.java</include>
+              </testIncludes>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <configuration>

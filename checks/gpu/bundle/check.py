@@ -100,7 +100,7 @@ def stages(gpus: int, real: bool) -> list[Stage]:
     layouts = ["--device cuda --procs 2", "--device cuda --procs 2 --ps 1", f"--gpus-per-proc {min(gpus, 2)}"]
     return [
         *first,
-        tests("gpu-tests", 130, "train.GpuTest"),
+        tests("gpu-tests", 130, "train.GpuTest", "train.GpuReducersTest"),
         tests("nccl-tests", 50, "train.NcclTest"),
         Stage("parity", 190, [*parity, *layouts]),
         Stage("speed", 110, [*speed, "--gpu", "mlp-small", "mlp-wide", "cnn"]) if real else on_cpu,

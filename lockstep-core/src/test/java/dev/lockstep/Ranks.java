@@ -28,14 +28,14 @@ public final class Ranks {
 
   public static <T> List<T> run(
       int size, IntFunction<Map<String, String>> more, Function<Communicator, T> body) {
-    return start(size, more, body).stream().map(Daemons::result).toList();
+    return outcomes(size, more, body).stream().map(Daemons::result).toList();
   }
 
   /** What each rank threw; fails unless all did. */
   public static List<Throwable> failures(int size, Consumer<Communicator> body) {
     List<Throwable> thrown = new ArrayList<>();
     for (CompletableFuture<Boolean> rank :
-        start(
+        outcomes(
             size,
             rank -> Map.of(),
             world -> {
@@ -63,7 +63,8 @@ public final class Ranks {
             meeting));
   }
 
-  private static <T> List<CompletableFuture<T>> start(
+  /** Waits until every rank has returned or thrown. */
+  public static <T> List<CompletableFuture<T>> outcomes(
       int size, IntFunction<Map<String, String>> more, Function<Communicator, T> body) {
     String file =
         Path.of(System.getProperty("java.io.tmpdir"), "lockstep-test-" + UUID.randomUUID())

@@ -242,16 +242,6 @@ class ServersTest {
     assertSameModel(run, alone(flags));
   }
 
-  @Test
-  void batchNormsStatisticsCoverAllWorkers() {
-    Command.write(
-        job,
-        "data: {train: rows.csv, label: click, columns: {user: ignore, item: ignore, tags: ignore}}\ntrain: {epochs: 1, batch_size: 113}\n"
-            + "model: {type: sequential, layers: [batch_norm, {linear: 1}]}");
-    succeed(2, 1, "--replicas=1");
-    assertSameModel(run, alone("--replicas=2"));
-  }
-
   @ParameterizedTest
   @ValueSource(ints = {0, 2})
   void anEvaluatorScoresTheCheckpointsAsTheTrainersWouldHave(int servers) throws IOException {

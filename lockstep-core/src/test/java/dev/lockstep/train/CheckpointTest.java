@@ -232,7 +232,7 @@ class CheckpointTest {
     Supplier<Trainer.Builder> trainer =
         () ->
             Toy.classifier()
-                .model(RanksTest.Mixed::new)
+                .model(AwkwardNetwork::new)
                 .optimizer(Adagrad.builder().learningRate(0.05).initialAccumulator(0.1).build())
                 .epochs(4);
     for (int ranks : new int[] {3, 2}) {

@@ -3,7 +3,6 @@ package dev.lockstep.train;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
-import static org.assertj.core.api.Assertions.within;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.sun.jna.NativeLibrary;
@@ -34,14 +33,12 @@ import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Device;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
-import dev.lockstep.train.internal.CheckpointFolder;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -53,7 +50,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** The oracle is the CPU. */
+/** What GPUs must do beyond the {@link ReducerContract}. The oracle is the CPU. */
 class GpuTest extends OnGpus {
   private static final double TOLERANCE = 2e-5;
 
@@ -138,36 +135,13 @@ class GpuTest extends OnGpus {
         RmsProp.builder().learningRate(1e-3).eps(1e-4).build());
   }
 
-  @ParameterizedTest
-  @MethodSource("optimizers")
-  void float32ReachesTheWeightsLossesAndPredictionsOfTheCpu(Optimizer optimizer) {
-    Trainer gpu =
-        mixed(Device.CUDA, 1)
-            .optimizer(optimizer)
-            .accumulation(2)
-            .metrics(Metrics.accuracy())
-            .build();
-    Trainer cpu =
-        mixed(Device.CPU, 1)
-            .optimizer(optimizer)
-            .accumulation(2)
-            .metrics(Metrics.accuracy())
-            .build();
-    try (Fit actual = gpu.fit(rows(48), rows(9));
-        Fit expected = cpu.fit(rows(48), rows(9))) {
+  @Test
+  void predictionsAreThoseOfTheCpu() {
+    Trainer cpu = mixed(Device.CPU, 1).build();
+    try (Fit fit = cpu.fit(rows(48))) {
       Toy.assertClose(
-          actual.model().module().state(), expected.model().module().state(), TOLERANCE);
-      expected
-          .history()
-          .last()
-          .metrics()
-          .forEach(
-              (name, value) ->
-                  assertThat(actual.history().last().metric(name))
-                      .isCloseTo(value, within(TOLERANCE)));
-      Toy.assertClose(
-          gpu.predict(expected.model(), rows(9)),
-          cpu.predict(expected.model(), rows(9)),
+          mixed(Device.CUDA, 1).build().predict(fit.model(), rows(9)),
+          cpu.predict(fit.model(), rows(9)),
           TOLERANCE);
     }
   }
@@ -175,7 +149,7 @@ class GpuTest extends OnGpus {
   /** The last batch has one row, so all but one worker have none. */
   @ParameterizedTest
   @ValueSource(ints = {1, 2})
-  void twoRanksReachTheSameWeightsWhetherOrNotTheyShareACard(int replicas) {
+  void twoRanksSynchroniseABatchNormWhetherOrNotTheyShareACard(int replicas) {
     Supplier<Module> model = () -> new Mixed(BatchNorm.synchronised(6));
     Tensors expected = Toy.weights(mixed(Device.CPU, 1).model(model), rows(41));
     List<Tensors> ranks =
@@ -201,19 +175,6 @@ class GpuTest extends OnGpus {
         Toy.weights(mixed(Device.CUDA, 3).listener(writer).epochs(3), rows(42)),
         Toy.weights(mixed(Device.CPU, 3).listener(writer).epochs(3), rows(42)),
         1e-3);
-  }
-
-  @Test
-  void aCheckpointMovesFromTheCpuToGpusAndBack(@TempDir Path folder) {
-    Optimizer adam = Adam.builder().eps(1e-4).build();
-    Checkpoints checkpoints = Checkpoints.in(folder).resume(true);
-    Toy.weights(mixed(Device.CPU, 2).optimizer(adam).checkpoints(checkpoints).epochs(1), rows(40));
-    Toy.weights(mixed(Device.CUDA, 2).optimizer(adam).checkpoints(checkpoints).epochs(2), rows(40));
-    Toy.assertClose(
-        Toy.weights(
-            mixed(Device.CPU, 2).optimizer(adam).checkpoints(checkpoints).epochs(3), rows(40)),
-        Toy.weights(mixed(Device.CPU, 2).optimizer(adam).epochs(3), rows(40)),
-        TOLERANCE);
   }
 
   @ParameterizedTest
@@ -352,20 +313,6 @@ class GpuTest extends OnGpus {
       take(plain, 0.01, -0.01, 0.01, 0.01);
       Toy.assertClose(overflowing.model().module().state(), plain.model().module().state(), 5e-5);
     }
-  }
-
-  @Test
-  void aCheckpointThatIsDueAfterAStepThatIsNotFiniteIsNotPublished(@TempDir Path folder) {
-    AtomicInteger steps = new AtomicInteger();
-    Trainer.Builder trainer =
-        mixed(Device.CUDA, 1)
-            .loss(
-                (logits, labels) ->
-                    Losses.crossEntropy()
-                        .apply(logits.mul(steps.incrementAndGet() == 3 ? Double.NaN : 1), labels))
-            .checkpoints(Checkpoints.in(folder).everySteps(2));
-    assertThatThrownBy(() -> Toy.weights(trainer, rows(80))).hasMessageContaining("in step 3");
-    assertThat(CheckpointFolder.checkpointsIn(folder)).hasSize(1);
   }
 
   @Test

@@ -18,11 +18,9 @@ import dev.lockstep.nn.Loss;
 import dev.lockstep.nn.LossFunction;
 import dev.lockstep.nn.Losses;
 import dev.lockstep.nn.Module;
-import dev.lockstep.nn.Output;
 import dev.lockstep.nn.Parameter;
 import dev.lockstep.nn.Sequential;
 import dev.lockstep.optim.Adam;
-import dev.lockstep.optim.AdamW;
 import dev.lockstep.tensor.Autograd;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
@@ -85,56 +83,6 @@ class LayoutIndependenceTest {
     Reference.assertClose(trained, expected.state());
   }
 
-  /** Head A sees only the rows whose label is 1, and head B none. */
-  private static final class Heads extends Module {
-    final Linear always = child("always", new Linear(4, 1));
-    final Linear a = child("a", new Linear(4, 1));
-
-    Heads() {
-      child("b", new Linear(4, 40));
-      child("table", Embedding.sparse(5, 2));
-    }
-
-    @Override
-    public Output forward(Tensors inputs, Tensors labels) {
-      Tensor x = inputs.only();
-      Loss loss = Loss.mean(always.forward(x).square()).named("always");
-      Tensor chosen = Tensor.arange(x.size(0)).maskedSelect(labels.only().eq(1));
-      return Output.of(
-          Tensors.none(),
-          chosen.numel() == 0
-              ? loss
-              : loss.plus(Loss.mean(a.forward(x.indexSelect(0, chosen)).square()).named("a")));
-    }
-  }
-
-  @ParameterizedTest
-  @CsvSource({"2, 1", "3, 1", "2, 2"})
-  void aHeadThatNoWorkerUsesStaysBitForBitAndOneThatOneUsesLearns(int workers, int accumulation) {
-    Tensor.manualSeed(0);
-    Dataset data =
-        Toy.of(Tensor.randn(12, 4), Tensor.of(new long[] {1, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1}));
-    Model start = Model.of(new Heads(), Map.of());
-    Trainer.Builder trainer =
-        Trainer.builder()
-            .model(Heads::new)
-            .initialWeights(start)
-            .optimizer(AdamW.builder().learningRate(0.1).weightDecay(0.5).build())
-            .batchSize(4)
-            .epochs(2)
-            .shuffle(false);
-    Tensors alone = Toy.weights(trainer.replicas(1), data);
-    Tensors spread = Toy.weights(trainer.replicas(workers).accumulation(accumulation), data);
-    Reference.assertClose(spread, alone);
-    Map<String, String> before = Toy.bits(start.module().state());
-    assertThat(Toy.bits(spread))
-        .allSatisfy(
-            (name, bits) ->
-                assertThat(bits.equals(before.get(name)))
-                    .as(name)
-                    .isEqualTo(!name.startsWith("a")));
-  }
-
   private static List<String> dropoutMasks() {
     String[] masks = new String[4];
     String[] weights = new String[2];
@@ -195,7 +143,7 @@ class LayoutIndependenceTest {
   }
 
   @Test
-  void batchNormStatisticsCoverAllWorkersAndTheSavedModelGivesTheReportedMetric() {
+  void aSavedModelWithBatchNormGivesTheReportedMetric() {
     Tensor.manualSeed(0);
     Dataset data =
         Toy.of(
@@ -206,11 +154,6 @@ class LayoutIndependenceTest {
     try (Fit fit = trainer.build().fit(data, data)) {
       fit.model().save(folder);
       Model saved = Model.load(folder, model);
-      Tensors alone = Toy.weights(trainer.replicas(1), data);
-      saved
-          .module()
-          .buffers()
-          .forEach((name, buffer) -> Reference.assertClose(name, buffer.tensor(), alone.get(name)));
       assertThat(trainer.build().evaluate(saved, data).metric("loss"))
           .isCloseTo(fit.history().last().metric("val_loss"), within(1e-6));
     }

@@ -53,9 +53,8 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.MethodSource;
-import org.junit.jupiter.params.provider.ValueSource;
 
-/** Several ranks against one worker, and the ways in which they can fall out. */
+/** What ranks must do beyond the {@link ReducerContract}, and the ways in which they fall out. */
 class RanksTest {
   private static Tensors fit(
       int ranks,
@@ -78,62 +77,25 @@ class RanksTest {
         tolerance);
   }
 
-  /**
-   * Has a table, a wide layer that runs twice, one whose weight is also used bare, and a head that
-   * only some rows use.
-   */
-  static final class Mixed extends Module {
-    private final Embedding table = child("table", Embedding.sparse(50, 4));
-    private final Linear wide = child("wide", new Linear(4, 300));
-    private final Linear tied = child("tied", new Linear(4, 300));
-    private final Linear head = child("head", new Linear(300, 2));
-    private final Linear rare = child("rare", new Linear(4, 2));
-
-    Mixed() {
-      child("unused", new Linear(2, 2));
-    }
-
-    @Override
-    public Tensor forward(Tensor x) {
-      Tensor hidden =
-          wide.forward(x.add(table.forward(x.select(1, 1).abs().mul(10.0).to(DType.INT64))))
-              .add(tied.forward(x))
-              .add(wide.forward(x.neg()))
-              .tanh();
-      Tensor output =
-          head.forward(hidden).add(hidden.matmul(tied.weight().tensor()).narrow(1, 0, 2).mul(0.01));
-      Tensor large = x.narrow(1, 2, 1).gt(1.5).to(DType.FLOAT32);
-      return large.sum().item() > 0 ? output.add(rare.forward(x).mul(large)) : output;
-    }
-  }
-
   @ParameterizedTest
-  @CsvSource({
-    "2, COLLECTIVE, 4000000, 1",
-    "3, COLLECTIVE, 64, 1",
-    "2, COLLECTIVE, 64, 2",
-    "4, HIERARCHICAL, 64, 1"
-  })
-  void ranksReachTheWeightsOfOneWorker(
-      int ranks, Strategy strategy, long bucket, int accumulation) {
+  @CsvSource({"2, COLLECTIVE, 4000000", "4, HIERARCHICAL, 64"})
+  void oneBucketAndAHierarchyReachTheWeightsOfOneWorker(int ranks, Strategy strategy, long bucket) {
     assertSameTraining(
         ranks,
         () ->
             Toy.classifier()
-                .model(Mixed::new)
+                .model(AwkwardNetwork::new)
                 .optimizer(Sgd.builder().learningRate(0.1).momentum(0.9).weightDecay(0.01).build())
                 .clipNorm(1)
                 .epochs(2)
                 .strategy(strategy)
-                .bucketBytes(bucket)
-                .accumulation(accumulation),
+                .bucketBytes(bucket),
         Toy.signs(41),
         1e-5);
   }
 
-  @ParameterizedTest
-  @ValueSource(longs = {64, 4_000_000})
-  void termsAreWeightedOverAllRanks(long bucket) {
+  @Test
+  void termsAreWeightedOverAllRanksThoughTheHeaderWaitsForTheOneBucket() {
     TrainingStep twoTerms =
         (model, batch) -> {
           Tensor output = model.forward(batch.inputs().only());
@@ -150,7 +112,7 @@ class RanksTest {
                 .step(twoTerms)
                 .optimizer(Toy.sgd(0.3))
                 .batchSize(10)
-                .bucketBytes(bucket),
+                .bucketBytes(4_000_000),
         Toy.signs(31),
         1e-5);
   }
@@ -160,7 +122,7 @@ class RanksTest {
   void compressionOnlyRoundsTheGradients(Compression compression, double tolerance) {
     Dataset data = Toy.signs(40);
     Supplier<Trainer.Builder> trainer =
-        () -> Toy.classifier().model(Mixed::new).optimizer(Toy.sgd(0.05));
+        () -> Toy.classifier().model(AwkwardNetwork::new).optimizer(Toy.sgd(0.05));
     Tensors rounded = fit(2, world -> trainer.get().compression(compression), world -> data);
     Tensors exact = fit(2, world -> trainer.get(), world -> data);
     Toy.assertClose(rounded, exact, tolerance);
@@ -271,22 +233,6 @@ class RanksTest {
         });
   }
 
-  @ParameterizedTest
-  @ValueSource(longs = {2, 4, 5})
-  void aStopOnOneRankStopsAllOnThatStep(long step) {
-    Dataset data = Toy.signs(40);
-    Listener stopper =
-        Toy.afterStep(
-            (training, report) -> {
-              if (report.step() == step
-                  && training.communicator().rank() == training.communicator().size() - 1) {
-                training.stop();
-              }
-            });
-    assertSameTraining(
-        2, () -> Toy.classifier().epochs(3).bucketBytes(64).listener(stopper), data, 1e-5);
-  }
-
   @Test
   void aNanOnOneRankStopsAllAndNamesIt(@TempDir Path folder) {
     Tensor x = Tensor.randn(30, 4);
@@ -395,21 +341,6 @@ class RanksTest {
         1e-4);
     Toy.assertClose(
         Toy.weights(trainer.apply(() -> BatchNorm.synchronised(6)).replicas(3), data), plain, 1e-4);
-  }
-
-  @Test
-  void batchNormStatisticsAgreeEvenOnARankWithNoRows() {
-    Dataset data = Toy.signs(24);
-    Tensors state =
-        fit(
-            3,
-            world ->
-                Toy.classifier()
-                    .replicas(1)
-                    .batchSize(20)
-                    .model(() -> Sequential.of(new BatchNorm(4), new Linear(4, 2))),
-            world -> data);
-    assertThat(state.get("0.num_batches_tracked").item()).isEqualTo(2);
   }
 
   @Test

@@ -124,8 +124,8 @@ final class DataServiceCommand implements Runnable {
 
   private void startWorkers(Plan plan, @Nullable Registry registry) {
     Require.that(ServiceFile.read(file).isPresent(), "there is no file " + file);
-    Program.Cast cast =
-        new Program.Cast(
+    Program.RankRoles rankRoles =
+        new Program.RankRoles(
             Collections.nCopies(plan.ranks(), "a data worker"),
             IntStream.range(0, plan.ranks()).boxed().collect(Collectors.toSet()));
     Program program =
@@ -136,7 +136,7 @@ final class DataServiceCommand implements Runnable {
             List.of(file),
             List.of(),
             paths -> List.of("data-service", "--join", "--", paths.of(file)),
-            cast);
+            rankRoles);
     Launching.briefly(
         plan,
         program,

@@ -53,10 +53,10 @@ final class ExtraRoles {
   }
 
   /** Checks the job against the ranks that are about to start, and says what each is. */
-  Program.Cast cast(Plan plan, TrainingRun run, EvalMethod asked) {
+  Program.RankRoles rankRoles(Plan plan, TrainingRun run, EvalMethod asked) {
     if (count() == 0) {
       run.strategy(plan.isDistributed() ? 2 : 1, 0);
-      return Program.Cast.ALIKE;
+      return Program.RankRoles.ALIKE;
     }
     Roles roles = roles(0, plan.procs(), asked);
     int trainers = roles.trainers().size();
@@ -67,7 +67,7 @@ final class ExtraRoles {
     if (evaluator) {
       run.requireEvaluable();
     }
-    return new Program.Cast(
+    return new Program.RankRoles(
         roles.tasks().stream().map(Roles.Task::toString).toList(),
         IntStream.range(1, strategy.equals(ClusterSection.ASYNCHRONOUS) ? trainers : 1)
             .boxed()

@@ -9,10 +9,10 @@ import dev.lockstep.cluster.internal.Variables;
 import dev.lockstep.internal.Durations;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
-import dev.lockstep.launch.Launcher;
 import dev.lockstep.launch.internal.Mpi;
 import dev.lockstep.launch.internal.Plan;
 import dev.lockstep.launch.internal.RankMain;
+import dev.lockstep.launch.internal.RemoteShell;
 import dev.lockstep.launch.internal.Shell;
 import dev.lockstep.launch.internal.Ssh;
 import java.nio.file.Path;
@@ -214,7 +214,7 @@ final class LaunchFlags {
     return listed;
   }
 
-  private Launcher launcher(Variables variables) {
+  private RemoteShell launcher(Variables variables) {
     if ("mpi".equals(launcher)) {
       return new Mpi(Objects.requireNonNullElse(program, "mpirun"), options);
     }

@@ -80,8 +80,8 @@ final class Launching {
       List<Path> inputs,
       List<Path> outputs,
       Function<Program.Paths, List<String>> arguments,
-      Program.Cast cast) {
-    boolean servers = cast.roles().stream().anyMatch(role -> role.startsWith(Roles.SERVER));
+      Program.RankRoles rankRoles) {
+    boolean servers = rankRoles.names().stream().anyMatch(role -> role.startsWith(Roles.SERVER));
     // The last of two flags counts, so the user's own come after ours.
     List<String> options = new ArrayList<>(servers ? COMPILER_WITH_SERVERS : RANKS_COMPILER);
     options.addAll(jvmOptions());
@@ -92,13 +92,13 @@ final class Launching {
         inputs,
         outputs,
         arguments,
-        cast);
+        rankRoles);
   }
 
   /** Runs ranks of this command that write no files. Their logs are kept only if they fail. */
   static void briefly(
       Plan plan, List<Path> inputs, Function<Program.Paths, List<String>> arguments) {
-    briefly(plan, command(inputs, List.of(), arguments, Program.Cast.ALIKE), Optional::empty);
+    briefly(plan, command(inputs, List.of(), arguments, Program.RankRoles.ALIKE), Optional::empty);
   }
 
   static void briefly(Plan plan, Program program, Supplier<Optional<String>> stop) {

@@ -178,7 +178,11 @@ final class RunFlags {
 
   /** {@code more} are further arguments for each rank. */
   void startRanks(
-      Plan plan, FolderRun run, FolderRun.Request request, Program.Cast cast, List<String> more) {
+      Plan plan,
+      FolderRun run,
+      FolderRun.Request request,
+      Program.RankRoles rankRoles,
+      List<String> more) {
     Require.that(
         Files.isRegularFile(request.job()),
         "every process reads the job, so " + request.job() + " must be a regular file");
@@ -190,13 +194,17 @@ final class RunFlags {
         notes,
         () -> {
           run.runFolder().begin(notes);
-          supervise(plan, run, request, cast, more);
+          supervise(plan, run, request, rankRoles, more);
           return true;
         });
   }
 
   private void supervise(
-      Plan plan, FolderRun run, FolderRun.Request request, Program.Cast cast, List<String> more) {
+      Plan plan,
+      FolderRun run,
+      FolderRun.Request request,
+      Program.RankRoles rankRoles,
+      List<String> more) {
     Path runFolder = run.folder();
     folder = runFolder;
     Path saved = run.checkpointsOf(runFolder);
@@ -222,7 +230,7 @@ final class RunFlags {
               words.addAll(List.of("--", paths.of(request.job())));
               return words;
             },
-            cast);
+            rankRoles);
     // The console's hold on the logs keeps other launchers out while rank 0 has yet to take the
     // folder.
     try (Console console = new Console(runFolder.resolve(RunFolder.LOGS))) {

@@ -36,7 +36,8 @@ final class StudyCommand implements Runnable {
         new ProcessRole(variables, placement, null, new RoleFlags(), flags.meetingFolder());
     try {
       if (plan.isPresent()) {
-        flags.startRanks(plan.get(), new StudyRun(request), request, Program.Cast.ALIKE, List.of());
+        flags.startRanks(
+            plan.get(), new StudyRun(request), request, Program.RankRoles.ALIKE, List.of());
       } else {
         flags.beRank(part.read(() -> new StudyRun(request)), part);
       }

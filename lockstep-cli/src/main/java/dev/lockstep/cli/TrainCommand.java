@@ -82,7 +82,11 @@ final class TrainCommand implements Runnable {
                 .flatMap(List::stream)
                 .toList();
         flags.startRanks(
-            plan.get(), run, request, extras.cast(plan.get(), run, roleFlags.evaluation()), more);
+            plan.get(),
+            run,
+            request,
+            extras.rankRoles(plan.get(), run, roleFlags.evaluation()),
+            more);
       } else {
         flags.beRank(run, part);
       }

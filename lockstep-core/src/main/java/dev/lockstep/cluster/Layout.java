@@ -1,6 +1,5 @@
 package dev.lockstep.cluster;
 
-import dev.lockstep.cluster.internal.Layouts;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
 
@@ -12,16 +11,14 @@ import dev.lockstep.internal.Spelling;
  * @param cores the cores that the process may use
  */
 public record Layout(int replicas, int threads, int cores) {
-  private static final int MOST_REPLICAS = Layouts.MOST;
+  /** The most replicas of a process, and threads of a replica. */
+  public static final int MOST = 1024;
 
   public Layout {
     Require.positive("replicas", replicas);
-    Require.that(
-        replicas <= MOST_REPLICAS,
-        "replicas must be at most " + MOST_REPLICAS + ", not " + replicas);
+    Require.that(replicas <= MOST, "replicas must be at most " + MOST + ", not " + replicas);
     Require.positive("threads", threads);
-    Require.that(
-        threads <= MOST_REPLICAS, "threads must be at most " + MOST_REPLICAS + ", not " + threads);
+    Require.that(threads <= MOST, "threads must be at most " + MOST + ", not " + threads);
   }
 
   @Override

@@ -3,6 +3,8 @@ package dev.lockstep.comm;
 import dev.lockstep.cluster.internal.Variables;
 import dev.lockstep.comm.internal.EmbeddedRank;
 import dev.lockstep.comm.internal.Group;
+import dev.lockstep.comm.internal.GroupView;
+import dev.lockstep.internal.Require;
 import dev.lockstep.tensor.Tensor;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -23,56 +25,86 @@ import java.util.Map;
  * <p>Arguments are copied before a call returns, and are never changed. Results are new tensors in
  * the current scope. Only Lockstep implements this interface.
  */
-public interface Communicator extends AutoCloseable {
+public interface Communicator extends GroupView, AutoCloseable {
   /**
    * Meets the ranks that this process's environment tells of, whichever launcher started them. With
    * no launcher there is one rank. It fails if peers were asked for and do not come.
    */
   static Communicator join() {
-    return EmbeddedRank.ofThread()
-        .map(guest -> guest.group().split(0))
-        .orElseGet(() -> Group.join(Variables.ofProcess(), Path.of("")));
+    return of(
+        EmbeddedRank.ofThread()
+            .map(embedded -> embedded.group().split(0))
+            .orElseGet(() -> Group.join(Variables.ofProcess(), Path.of(""))));
   }
 
   /** As {@link #join()}, with these variables in place of the process's. */
   static Communicator join(Map<String, String> variables) {
-    return Group.join(new Variables(variables), Path.of(""));
+    return of(Group.join(new Variables(variables), Path.of("")));
   }
 
-  int rank();
+  private static Communicator of(Group group) {
+    return () -> group;
+  }
 
-  int size();
+  default int rank() {
+    return group().rank();
+  }
+
+  default int size() {
+    return group().size();
+  }
 
   /** This rank's number among those on its host. */
-  int localRank();
+  default int localRank() {
+    return group().localRank();
+  }
 
-  int localSize();
+  default int localSize() {
+    return group().localSize();
+  }
 
   /** How long a call may wait while no rank gets anywhere. By default 30 minutes. */
-  void setTimeout(Duration timeout);
+  default void setTimeout(Duration timeout) {
+    Require.that(timeout.toMillis() > 0, "a communicator's timeout must be positive");
+    group().detector().setTimeout(timeout);
+  }
 
   /** The ranks that give the same {@code color}, in their order. All ranks must call it. */
-  Communicator split(int color);
+  default Communicator split(int color) {
+    return of(group().split(color));
+  }
 
   /** Sparse tensors give a sparse result, and take {@code SUM} or {@code MEAN}. */
-  Pending<Tensor> allReduceAsync(Tensor values, Reduction reduction);
+  default Pending<Tensor> allReduceAsync(Tensor values, Reduction reduction) {
+    return new Collectives(group()).allReduce(values, reduction);
+  }
 
   /** The values of {@code root}. The others' give only the shape and the type. */
-  Pending<Tensor> broadcastAsync(Tensor values, int root);
+  default Pending<Tensor> broadcastAsync(Tensor values, int root) {
+    return new Collectives(group()).broadcast(values, root);
+  }
 
   /** Every rank's values, in rank order. Their first dimensions may differ. */
-  Pending<List<Tensor>> allGatherAsync(Tensor values);
+  default Pending<List<Tensor>> allGatherAsync(Tensor values) {
+    return new Collectives(group()).allGather(values);
+  }
 
   /**
    * This rank's rows of the reduction. Where they do not divide evenly, the first ranks get more.
    */
-  Pending<Tensor> reduceScatterAsync(Tensor values, Reduction reduction);
+  default Pending<Tensor> reduceScatterAsync(Tensor values, Reduction reduction) {
+    return new Collectives(group()).reduceScatter(values, reduction);
+  }
 
   /** Sends part r to rank r, and gives what each rank sent here. First dimensions may differ. */
-  Pending<List<Tensor>> allToAllAsync(List<Tensor> parts);
+  default Pending<List<Tensor>> allToAllAsync(List<Tensor> parts) {
+    return new Collectives(group()).allToAll(parts);
+  }
 
   /** Its result is always true. */
-  Pending<Boolean> barrierAsync();
+  default Pending<Boolean> barrierAsync() {
+    return new Collectives(group()).barrier();
+  }
 
   default Tensor allReduce(Tensor values, Reduction reduction) {
     return allReduceAsync(values, reduction).await();
@@ -102,5 +134,7 @@ public interface Communicator extends AutoCloseable {
    * Waits until all ranks have closed. A group from {@link #split} ends with the one it came from.
    */
   @Override
-  void close();
+  default void close() {
+    group().close();
+  }
 }

@@ -10,7 +10,7 @@ public final class RunningTime {
   private static final Duration TICK = Duration.ofMillis(100);
 
   /** A longer gap between two readings was a suspension, and counts for this much. */
-  private static final long LONGEST_GAP = Duration.ofMillis(500).toNanos();
+  private static final long LONGEST_GAP = Duration.ofMillis(250).toNanos();
 
   private static long readAt = System.nanoTime();
   private static long nanos;

@@ -45,7 +45,7 @@ import org.jspecify.annotations.Nullable;
 public final class Launch {
   private final Plan plan;
   private final Map<String, Object> config;
-  private final @Nullable SetUp setUp;
+  private final SetUp setUp;
   private final List<String> jvmOptions;
   private final List<Path> classPath;
   private final @Nullable Path logs;
@@ -62,7 +62,9 @@ public final class Launch {
                 ? builder.maxRestarts
                 : builder.minProcs > 0 ? Plan.ELASTIC_RESTARTS : 0,
             null,
-            builder.launcher,
+            builder.launcher instanceof BuiltInLauncher ours
+                ? ours.shell()
+                : builder.launcher::command,
             rank -> {
               Map<String, String> all = new HashMap<>(common);
               all.putAll(own.isEmpty() ? Map.of() : own.get(rank));
@@ -135,9 +137,7 @@ public final class Launch {
       RankFunction<T> function, Class<?> origin, Path folder) {
     Path in = folder.resolve("in");
     Path out = folder.resolve("out");
-    byte[] call =
-        Call.serialise(
-            new Call(function, setUp, config), "the function, the set-up and the config");
+    byte[] call = call(function, setUp, config).serialised();
     Disk.publish(in.resolve("call"), draft -> Files.write(draft, call));
     List<Path> entries =
         classPath.isEmpty() ? ClassPath.of(origin, folder.resolve("classes")) : classPath;
@@ -182,6 +182,15 @@ public final class Launch {
     }
   }
 
+  private static Call call(RankFunction<?> function, SetUp setUp, Map<String, Object> config) {
+    return new Call(
+        (world, lines) -> {
+          Rank rank = Rank.of(world, config, lines);
+          setUp.run(rank);
+          return function.apply(rank);
+        });
+  }
+
   /** Collects a launch's settings. By default it is one process on this host. */
   public static final class Builder {
     private List<Hosts.Host> hosts = List.of();
@@ -192,7 +201,7 @@ public final class Launch {
     private Map<String, String> environment = Map.of();
     private List<Map<String, String>> environments = List.of();
     private Map<String, Object> config = Map.of();
-    private @Nullable SetUp setUp;
+    private SetUp setUp = rank -> {};
     private List<String> jvmOptions = List.of();
     private List<Path> classPath = List.of();
     private @Nullable Duration startTimeout;

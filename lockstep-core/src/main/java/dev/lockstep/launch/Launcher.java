@@ -26,11 +26,11 @@ public interface Launcher {
    * The system's {@code ssh}, which must need no password. This host itself is reached without it.
    */
   static Launcher ssh(String... options) {
-    return new Ssh("ssh", List.of(options));
+    return new BuiltInLauncher(new Ssh("ssh", List.of(options)));
   }
 
   /** The {@code mpirun} on the path, whether that of Open MPI, MPICH or Intel MPI. */
   static Launcher mpi(String... options) {
-    return new Mpi("mpirun", List.of(options));
+    return new BuiltInLauncher(new Mpi("mpirun", List.of(options)));
   }
 }

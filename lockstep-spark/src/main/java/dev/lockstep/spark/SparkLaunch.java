@@ -35,7 +35,7 @@ import org.jspecify.annotations.Nullable;
 public final class SparkLaunch {
   private final Barrier barrier;
   private final Map<String, Object> config;
-  private final @Nullable SetUp setUp;
+  private final SetUp setUp;
 
   private SparkLaunch(Builder builder) {
     barrier =
@@ -56,9 +56,7 @@ public final class SparkLaunch {
   /** Returns every rank's result, in rank order. If any rank fails, it throws the first cause. */
   @SuppressWarnings("unchecked") // The ranks ran a function of this type.
   public <T extends @Nullable Object> List<T> run(RankFunction<T> function) {
-    byte[] call =
-        Call.serialise(
-            new Call(function, setUp, config), "the function, the set-up and the config");
+    byte[] call = call(function, setUp, config).serialised();
     barrier.check();
     JavaSparkContext spark = JavaSparkContext.fromSparkContext(barrier.spark());
     List<T> results = new ArrayList<>();
@@ -72,15 +70,25 @@ public final class SparkLaunch {
     return Collections.unmodifiableList(results);
   }
 
-  private static byte[] run(byte[] serialised, EmbeddedRank guest) {
+  private static byte[] run(byte[] serialised, EmbeddedRank embedded) {
     Call call =
         (Call)
             requireNonNull(
                 Call.deserialise(serialised, Thread.currentThread().getContextClassLoader()));
     try (Scope scope = Scope.open()) {
       return call.run(
-          guest.group(), line -> guest.lines().accept(Notice.ofLines(Notice.Level.INFO, line)));
+          embedded.group(),
+          line -> embedded.lines().accept(Notice.ofLines(Notice.Level.INFO, line)));
     }
+  }
+
+  private static Call call(RankFunction<?> function, SetUp setUp, Map<String, Object> config) {
+    return new Call(
+        (world, lines) -> {
+          Rank rank = Rank.of(world, config, lines);
+          setUp.run(rank);
+          return function.apply(rank);
+        });
   }
 
   /** Collects a launch's settings. */
@@ -90,7 +98,7 @@ public final class SparkLaunch {
     private int maxRestarts;
     private Duration startTimeout = Barrier.USUAL_START_TIMEOUT;
     private Map<String, Object> config = Map.of();
-    private @Nullable SetUp setUp;
+    private SetUp setUp = rank -> {};
 
     private Builder(SparkContext spark) {
       this.spark = spark;

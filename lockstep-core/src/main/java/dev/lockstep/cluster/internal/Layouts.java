@@ -5,8 +5,6 @@ import dev.lockstep.internal.Require;
 
 /** Chooses how a process uses its cores. */
 public final class Layouts {
-  /** The most replicas of a process, and threads of a replica. */
-  public static final int MOST = 1024;
 
   /** With fewer rows, a replica spends more time passing gradients than computing them. */
   private static final int LEAST_ROWS = 16;

@@ -27,8 +27,8 @@ public record Variables(Map<String, String> all) {
   public static final String HOST = "LOCKSTEP_HOST";
   public static final String ADVERTISE = "LOCKSTEP_ADVERTISE";
 
-  /** Set for a rank that is a guest in another program's process: how many cores it may use. */
-  public static final String GUEST_CORES = "LOCKSTEP_GUEST_CORES";
+  /** Set for a rank inside another program's process: how many cores it may use. */
+  public static final String EMBEDDED_CORES = "LOCKSTEP_EMBEDDED_CORES";
 
   /** The GPUs that are this rank's alone, by their numbers on the host, with commas between. */
   public static final String GPUS = "LOCKSTEP_GPUS";

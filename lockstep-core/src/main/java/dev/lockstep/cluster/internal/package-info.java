@@ -1,4 +1,4 @@
-/** What the operating system says about this process. Not API. */
+/** What the operating system and the launcher say about this process. Imports only its API. */
 @NullMarked
 package dev.lockstep.cluster.internal;
 

@@ -1,20 +1,18 @@
 package dev.lockstep.comm.internal;
 
-import dev.lockstep.BadInputException;
 import dev.lockstep.StoppedException;
 import dev.lockstep.cluster.internal.ClusterEnvironments;
 import dev.lockstep.cluster.internal.Placement;
 import dev.lockstep.cluster.internal.Variables;
 import dev.lockstep.comm.Communicator;
-import dev.lockstep.comm.Pending;
-import dev.lockstep.comm.Reduction;
 import dev.lockstep.comm.internal.membership.CollectiveError;
+import dev.lockstep.comm.internal.membership.FailureDetector;
 import dev.lockstep.comm.internal.membership.Member;
 import dev.lockstep.comm.internal.transport.ByteGather;
+import dev.lockstep.comm.internal.transport.HierarchicalTransport;
 import dev.lockstep.comm.internal.transport.Transport;
 import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.Packet;
-import dev.lockstep.internal.Require;
 import dev.lockstep.internal.SettingsDiff;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.internal.Timeline;
@@ -41,9 +39,9 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The communicator, and what the trainer needs beyond it. Operations run one after another, in the
- * order of their submission. Each starts with an {@link #exchange}, whose size is fixed, so ranks
- * that have diverged find out before they send anything that would not fit.
+ * Some of a job's ranks, and their connections. Operations run one after another, in the order of
+ * their submission. Each starts with an {@link #exchange}, whose size is fixed, so ranks that have
+ * diverged find out before they send anything that would not fit.
  */
 public final class Group implements Communicator {
 
@@ -55,7 +53,6 @@ public final class Group implements Communicator {
   private final int rank;
   private final ExecutorService thread =
       Executors.newSingleThreadExecutor(Daemons.named("collectives"));
-  private final Collectives collectives = new Collectives(this);
   private final List<Group> children = new CopyOnWriteArrayList<>();
   private volatile CompletableFuture<?> last = CompletableFuture.completedFuture(true);
   private @Nullable Group byHost;
@@ -74,7 +71,7 @@ public final class Group implements Communicator {
     this.name = name;
     this.transport = transport;
     this.parent = parent;
-    rank = members.indexOf(session.watch().own());
+    rank = members.indexOf(session.detector().own());
   }
 
   /**
@@ -105,10 +102,16 @@ public final class Group implements Communicator {
   }
 
   public static Group of(Communicator communicator) {
-    if (communicator instanceof Group group) {
-      return group;
-    }
-    throw new BadInputException("a communicator must come from Communicator.join() or a launcher");
+    return communicator.group();
+  }
+
+  @Override
+  public Group group() {
+    return this;
+  }
+
+  public FailureDetector detector() {
+    return session.detector();
   }
 
   public Session session() {
@@ -128,7 +131,7 @@ public final class Group implements Communicator {
   public <T> T call(Supplier<T> work) {
     requireOpen();
     return session
-        .watch()
+        .detector()
         .waiting(
             members,
             () -> {
@@ -162,7 +165,7 @@ public final class Group implements Communicator {
   public <T> T await(CompletableFuture<T> work) {
     return work.isDone()
         ? Daemons.result(work)
-        : session.watch().waiting(members, () -> Daemons.result(work));
+        : session.detector().waiting(members, () -> Daemons.result(work));
   }
 
   /** Waits until the group's thread has let go of all that was submitted. False if it has not. */
@@ -224,14 +227,14 @@ public final class Group implements Communicator {
   public void overwrite(Collection<Tensor> tensors, int root) {
     if (members.size() > 1) {
       gather("a broadcast of " + Spelling.count(tensors.size(), "tensor"), new byte[0]);
-      tensors.forEach(tensor -> call(() -> collectives.overwrite(tensor, root)));
+      tensors.forEach(tensor -> call(() -> transport.overwrite(tensor, root)));
     }
   }
 
-  /** Throws on every rank unless all have the same facts. */
-  public void agree(Map<String, String> facts) {
+  /** Throws on every rank unless all have the same settings. */
+  public void agree(Map<String, String> settings) {
     Packet own = new Packet();
-    facts.forEach((key, value) -> own.put(key).put(value));
+    settings.forEach((key, value) -> own.put(key).put(value));
     List<Map<String, String>> all = new ArrayList<>();
     for (byte[] bytes : gather("the comparison of settings", own.bytes())) {
       Map<String, String> theirs = new LinkedHashMap<>();
@@ -254,7 +257,7 @@ public final class Group implements Communicator {
   public <T> T interruptibly(Supplier<T> work) {
     return members.size() == 1
         ? work.get()
-        : session.watch().unlessFailed(Daemons.supply("work", work));
+        : session.detector().unlessFailed(Daemons.supply("work", work));
   }
 
   /** Runs {@code work}, and makes an exception the whole job's failure. */
@@ -267,7 +270,7 @@ public final class Group implements Communicator {
       if (members.size() == 1) {
         throw e;
       }
-      throw session.watch().raise(e);
+      throw session.detector().raise(e);
     }
   }
 
@@ -320,12 +323,6 @@ public final class Group implements Communicator {
   }
 
   @Override
-  public void setTimeout(Duration timeout) {
-    Require.that(timeout.toMillis() > 0, "a communicator's timeout must be positive");
-    session.watch().setTimeout(timeout);
-  }
-
-  @Override
   public Group split(int color) {
     List<byte[]> colors = gather("split", new Packet().put(color).bytes());
     List<Member> same =
@@ -335,36 +332,6 @@ public final class Group implements Communicator {
             .toList();
     String childName = name + "/" + splits++ + ":" + color;
     return child(same, childName, session.connect(childName, same));
-  }
-
-  @Override
-  public Pending<Tensor> allReduceAsync(Tensor values, Reduction reduction) {
-    return collectives.allReduce(values, reduction);
-  }
-
-  @Override
-  public Pending<Tensor> broadcastAsync(Tensor values, int root) {
-    return collectives.broadcast(values, root);
-  }
-
-  @Override
-  public Pending<List<Tensor>> allGatherAsync(Tensor values) {
-    return collectives.allGather(values);
-  }
-
-  @Override
-  public Pending<Tensor> reduceScatterAsync(Tensor values, Reduction reduction) {
-    return collectives.reduceScatter(values, reduction);
-  }
-
-  @Override
-  public Pending<List<Tensor>> allToAllAsync(List<Tensor> parts) {
-    return collectives.allToAll(parts);
-  }
-
-  @Override
-  public Pending<Boolean> barrierAsync() {
-    return collectives.barrier();
   }
 
   /**
@@ -386,13 +353,6 @@ public final class Group implements Communicator {
         session.close();
       }
     }
-  }
-
-  /** One-dimensional values, lengthened with zeros. */
-  public static Tensor padded(Tensor values, long length) {
-    return values.numel() == length
-        ? values
-        : Tensor.cat(List.of(values, Tensor.full(0, values.dtype(), length - values.numel())), 0);
   }
 
   private Group child(List<Member> ranks, String childName, Transport own) {

@@ -39,7 +39,7 @@ public final class Nccl implements AutoCloseable {
   private static final String BROKEN =
       "NCCL has lost its connection to another GPU. Its own account is on stderr, and NCCL_DEBUG=WARN adds to that.";
   private final List<ProcessGroupNCCL> members = new ArrayList<>();
-  private final FailureDetector watch;
+  private final FailureDetector detector;
   private final Runnable alarm = this::abort;
   private final Optional<Path> folder;
   private final CompletableFuture<Boolean> ended = new CompletableFuture<>();
@@ -51,7 +51,7 @@ public final class Nccl implements AutoCloseable {
    */
   public Nccl(Group group, int first, int count, int size) {
     Libtorch.loadNccl();
-    watch = group.session().watch();
+    detector = group.detector();
     NcclEnvironment.prepare(group);
     String name =
         "nccl/"
@@ -72,7 +72,7 @@ public final class Nccl implements AutoCloseable {
       folder.ifPresent(Disk::deleteFolder);
       throw new LockstepException("cannot start NCCL: " + Gloo.firstLine(e), e);
     }
-    watch.addAlarm(alarm);
+    detector.addAlarm(alarm);
     Daemons.start("nccl-errors", () -> pollForErrors(group.size() > 1));
   }
 
@@ -96,7 +96,7 @@ public final class Nccl implements AutoCloseable {
    * anything that follows from one.
    */
   public void throwIfAborted() {
-    watch.throwIfFailed();
+    detector.throwIfFailed();
     if (aborted) {
       throw new LockstepException(broken ? BROKEN : "NCCL was aborted after a failure");
     }
@@ -122,7 +122,7 @@ public final class Nccl implements AutoCloseable {
     } else {
       abort();
     }
-    watch.removeAlarm(alarm);
+    detector.removeAlarm(alarm);
     folder.ifPresent(Disk::deleteFolder);
   }
 
@@ -132,7 +132,7 @@ public final class Nccl implements AutoCloseable {
       if (hasError()) {
         broken = true;
         if (hasPeers) {
-          watch.announce(new LockstepException(BROKEN));
+          detector.announce(new LockstepException(BROKEN));
         }
         abort();
       }

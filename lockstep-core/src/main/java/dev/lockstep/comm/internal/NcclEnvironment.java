@@ -45,7 +45,7 @@ public final class NcclEnvironment {
         ? Optional.empty()
         : Optional.of(
             "an earlier run has tied the NCCL of "
-                + group.session().watch().own()
+                + group.detector().own()
                 + " to "
                 + picked
                 + ", and this one needs "
@@ -69,7 +69,7 @@ public final class NcclEnvironment {
     if (group.localSize() == group.size()) {
       return new Network("lo", true);
     }
-    String address = group.session().watch().own().address();
+    String address = group.detector().own().address();
     try {
       return new Network(
           requireNonNull(NetworkInterface.getByInetAddress(InetAddress.getByName(address)))

@@ -11,11 +11,11 @@ import dev.lockstep.cluster.internal.Variables;
 import dev.lockstep.comm.internal.membership.FailureDetector;
 import dev.lockstep.comm.internal.membership.ForeignLauncher;
 import dev.lockstep.comm.internal.membership.Member;
-import dev.lockstep.comm.internal.membership.RendezvousClient;
-import dev.lockstep.comm.internal.membership.RendezvousDirectory;
-import dev.lockstep.comm.internal.membership.RendezvousResult;
-import dev.lockstep.comm.internal.membership.RendezvousServer;
-import dev.lockstep.comm.internal.membership.RendezvousTokens;
+import dev.lockstep.comm.internal.rendezvous.RendezvousClient;
+import dev.lockstep.comm.internal.rendezvous.RendezvousDirectory;
+import dev.lockstep.comm.internal.rendezvous.RendezvousResult;
+import dev.lockstep.comm.internal.rendezvous.RendezvousServer;
+import dev.lockstep.comm.internal.rendezvous.RendezvousTokens;
 import dev.lockstep.comm.internal.transport.Gloo;
 import dev.lockstep.comm.internal.transport.LocalTransport;
 import dev.lockstep.comm.internal.transport.Store;
@@ -36,7 +36,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * What all groups of one rank share, from the meeting to the end: the watch, the store, the cores.
+ * What all groups of one rank share, from the meeting to the end: the detector, the store, the
+ * cores.
  */
 public final class Session {
   private static final Logger LOG = LoggerFactory.getLogger(Session.class);
@@ -45,22 +46,22 @@ public final class Session {
   private static final Duration CONNECTING = Duration.ofMinutes(10);
 
   private final List<Member> members;
-  private final FailureDetector watch;
+  private final FailureDetector detector;
   private final Variables variables;
   private final Token secret;
   private final int cores;
   private final List<Gloo> transports = new CopyOnWriteArrayList<>();
   private @Nullable Store store;
 
-  private Session(RendezvousResult roster, int rank, Variables variables) {
-    members = roster.members();
-    secret = roster.secret();
+  private Session(RendezvousResult rendezvous, int rank, Variables variables) {
+    members = rendezvous.members();
+    secret = rendezvous.secret();
     int restarts = members.stream().mapToInt(Member::restarts).max().orElseThrow();
     this.variables = variables.with(Variables.RESTARTS, Integer.toString(restarts));
-    watch = new FailureDetector(members, rank, roster.links(), variables.heartbeatTimeout());
+    detector = new FailureDetector(members, rank, rendezvous.links(), variables.heartbeatTimeout());
     cores =
-        isGuest()
-            ? variables.count(Variables.GUEST_CORES, 1)
+        isEmbedded()
+            ? variables.count(Variables.EMBEDDED_CORES, 1)
             : takeCores(members, members.get(rank));
   }
 
@@ -86,31 +87,40 @@ public final class Session {
     }
     Require.that(com.sun.jna.Platform.isLinux(), "jobs of several processes run on Linux only");
     LOG.debug("{}", placement);
-    RendezvousResult roster;
+    RendezvousResult rendezvous;
     try (RendezvousTokens tokens = new RendezvousTokens(placement, variables, folder);
-        RendezvousDirectory board = RendezvousDirectory.of(placement, variables.startTimeout())) {
-      roster =
+        RendezvousDirectory directory =
+            RendezvousDirectory.of(placement, variables.startTimeout())) {
+      rendezvous =
           own.rank() == 0
-              ? new RendezvousServer(placement, variables, tokens).receive(own, board)
+              ? new RendezvousServer(placement, variables, tokens).receive(own, directory)
               : new RendezvousClient(placement, variables.startTimeout(), own, tokens)
-                  .arrive(board);
+                  .arrive(directory);
     }
-    Session session = new Session(roster, own.rank(), variables);
-    session.start(roster);
+    Session session = new Session(rendezvous, own.rank(), variables);
+    session.start(rendezvous);
     return session;
   }
 
+  public FailureDetector detector() {
+    return detector;
+  }
+
   public FailureDetector watch() {
-    return watch;
+    return detector;
+  }
+
+  public boolean isGuest() {
+    return isEmbedded();
   }
 
   public Variables variables() {
     return variables;
   }
 
-  /** A guest leaves its process's affinity and signals alone. */
-  public boolean isGuest() {
-    return variables.has(Variables.GUEST_CORES);
+  /** A rank inside another program leaves its process's affinity and signals alone. */
+  public boolean isEmbedded() {
+    return variables.has(Variables.EMBEDDED_CORES);
   }
 
   /** How many cores are this rank's. */
@@ -160,16 +170,16 @@ public final class Session {
       return new LocalTransport();
     }
     Gloo gloo =
-        watch.await(
+        detector.await(
             Daemons.supply(
                 "connect",
                 () ->
                     new Gloo(
                         requireNonNull(store),
                         name,
-                        group.indexOf(watch.own()),
+                        group.indexOf(detector.own()),
                         group.size(),
-                        watch,
+                        detector,
                         variables.startTimeout())));
     transports.add(gloo);
     return gloo;
@@ -183,22 +193,31 @@ public final class Session {
 
   void close() {
     try {
-      watch.leave();
+      detector.leave();
     } finally {
       transports.forEach(this::release);
     }
     // After a failure a thread may still be connecting through the store, which then has to stay.
-    if (store != null && !watch.hasFailed()) {
+    if (store != null && !detector.hasFailed()) {
       store.close();
     }
   }
 
-  private void start(RendezvousResult roster) {
-    watch.addAlarm(() -> transports.forEach(Gloo::abort));
-    watch.start();
-    ForeignLauncher.watchParent(variables, watch);
+  private void start(RendezvousResult rendezvous) {
+    detector.addAlarm(() -> transports.forEach(Gloo::abort));
+    detector.start();
+    ForeignLauncher.watchParent(variables, detector);
     try {
-      store = watch.await(Daemons.supply("connect", () -> Store.of(roster, CONNECTING)));
+      store =
+          detector.await(
+              Daemons.supply(
+                  "connect",
+                  () ->
+                      new Store(
+                          members.get(0).address(),
+                          rendezvous.storePort(),
+                          rendezvous.storeSocket(),
+                          CONNECTING)));
     } catch (RuntimeException e) {
       throw abandon(e);
     }
@@ -206,7 +225,7 @@ public final class Session {
 
   /** Ends a session that could not be set up. */
   LockstepException abandon(RuntimeException cause) {
-    LockstepException first = watch.raise(cause);
+    LockstepException first = detector.raise(cause);
     close();
     return first;
   }

@@ -1,4 +1,6 @@
-/** How ranks meet, watch each other and exchange tensors over Gloo. Not API. */
+/**
+ * Groups of ranks, on which the API and the trainer run. Imports its subpackages, and not the API.
+ */
 @NullMarked
 package dev.lockstep.comm.internal;
 

@@ -4,9 +4,10 @@ import dev.lockstep.LockstepException;
 import dev.lockstep.cluster.internal.Addresses;
 import dev.lockstep.cluster.internal.Hosts;
 import dev.lockstep.cluster.internal.Variables;
+import dev.lockstep.comm.internal.membership.Heartbeat;
+import dev.lockstep.comm.internal.membership.Membership;
 import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.Durations;
-import dev.lockstep.launch.Launcher;
 import dev.lockstep.launch.internal.agent.Agent;
 import dev.lockstep.launch.internal.agent.Frame;
 import java.io.BufferedReader;
@@ -21,12 +22,10 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.Semaphore;
-import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 
 /** The launcher's connection to the agent on one host. */
 final class AgentConnection implements AutoCloseable {
-  private static final Duration TICK = Duration.ofMillis(250);
 
   /** MPICH gives up on a process that has more than a pipe's worth of input waiting. */
   private static final int MPI_WINDOW = 48 << 10;
@@ -39,14 +38,18 @@ final class AgentConnection implements AutoCloseable {
   /** Whether the ranks here use the launcher's own files, and no mirror. */
   final boolean local;
 
-  final ReturnedFiles arrivals = new ReturnedFiles();
+  final ReturnedFiles returned = new ReturnedFiles();
   private final Process process;
   private final Semaphore window;
-  private final Tail chatter = new Tail();
+  private final Tail output = new Tail();
   private final BlockingQueue<Frame> answers = new LinkedBlockingQueue<>();
   private final CompletableFuture<String> scratch = new CompletableFuture<>();
   private final CompletableFuture<String> lost = new CompletableFuture<>();
-  private final AtomicLong silentTicks = new AtomicLong();
+  private final Membership membership = new Membership(failure -> lose(failure.message()));
+
+  /** Time spent on our own terminal or disk is not the host's silence. */
+  private volatile boolean handling;
+
   private volatile Consumer<Frame> listener = frame -> {};
 
   private AgentConnection(Hosts.Host host, boolean local, Process process, int window) {
@@ -57,17 +60,15 @@ final class AgentConnection implements AutoCloseable {
   }
 
   /** Starts the connection. {@link #greet} must follow. */
-  static AgentConnection open(Hosts.Host host, Launcher launcher, Variables variables) {
+  static AgentConnection open(Hosts.Host host, RemoteShell shell, Variables variables) {
     boolean local =
-        launcher instanceof Ssh
-            && !host.name().contains("@")
-            && Addresses.isThisHost(host.bareName());
+        shell instanceof Ssh && !host.name().contains("@") && Addresses.isThisHost(host.bareName());
     List<String> agent = AgentJar.command(variables.heartbeatTimeout(), !local);
     List<String> command =
         new ArrayList<>(
             local
                 ? agent
-                : (launcher instanceof Ssh ssh ? ssh.withDeadlines(variables) : launcher)
+                : (shell instanceof Ssh ssh ? ssh.withDeadlines(variables) : shell)
                     .command(host.name(), agent));
     // In a session of its own, Ctrl-C does not cut the connection before the ranks have saved.
     Shell.find("setsid").ifPresent(setsid -> command.add(0, setsid.toString()));
@@ -76,7 +77,7 @@ final class AgentConnection implements AutoCloseable {
           host,
           local,
           new ProcessBuilder(command).start(),
-          launcher instanceof Mpi ? MPI_WINDOW : WINDOW);
+          shell instanceof Mpi ? MPI_WINDOW : WINDOW);
     } catch (IOException e) {
       throw Shell.cannotRun(command.get(0), e);
     }
@@ -143,7 +144,7 @@ final class AgentConnection implements AutoCloseable {
   public void close() {
     listener = frame -> {};
     Daemons.start(
-        "goodbye",
+        "agent-close",
         () -> {
           try {
             process.getOutputStream().close();
@@ -155,7 +156,7 @@ final class AgentConnection implements AutoCloseable {
     Daemons.endsWithin(process.onExit(), Duration.ofSeconds(scratch.isDone() ? 5 : 1));
     lose("the launcher has ended");
     Daemons.endsWithin(process.onExit(), Duration.ofSeconds(1));
-    arrivals.rollBack();
+    returned.rollBack();
     if (interrupted) {
       Thread.currentThread().interrupt();
     }
@@ -163,9 +164,12 @@ final class AgentConnection implements AutoCloseable {
 
   /** Returns once the agent has answered. */
   void greet(Variables variables) {
-    CompletableFuture<Boolean> complaints =
-        Daemons.supply("complaints", () -> chatter.absorb(process.getErrorStream()));
-    Daemons.start("site", () -> read(complaints));
+    CompletableFuture<Boolean> errors =
+        Daemons.supply("agent-errors", () -> output.absorb(process.getErrorStream()));
+    Membership.Peer agent =
+        Membership.Peer.unconnected(
+            0, "the host", variables.heartbeatTimeout(), Membership.Policy.FAIL_ALL);
+    Daemons.start("agent", () -> read(agent, errors));
     Daemons.start(
         "bootstrap",
         () -> {
@@ -180,66 +184,56 @@ final class AgentConnection implements AutoCloseable {
       lose(
           "it did not answer within "
               + Durations.spell(variables.startTimeout())
-              + chatter.quoted());
+              + output.quoted());
     }
     if (isLost()) {
       throw new LockstepException("cannot start processes on " + host.name() + ": " + lost.join());
     }
     if (!local) {
-      Daemons.start("beat", () -> repeat(() -> send(Frame.of(Frame.Type.BEAT))));
-      Duration silence = variables.heartbeatTimeout();
-      Daemons.start(
-          "silence",
-          () ->
-              repeat(
-                  () -> {
-                    if (silentTicks.incrementAndGet() > silence.dividedBy(TICK)) {
-                      lose(
-                          "the host has sent nothing for "
-                              + Durations.spell(silence)
-                              + ": it is down or cut off");
-                    }
-                  }));
+      membership.admit(agent);
+      // Sending may block, so it has a thread apart.
+      Heartbeat.start("heartbeat", lost, () -> send(Frame.of(Frame.Type.BEAT)));
+      Heartbeat.start("membership", lost, this::checkSilence);
     }
   }
 
-  private void repeat(Runnable work) {
-    while (!Daemons.endsWithin(lost, TICK)) {
-      work.run();
+  private void checkSilence() {
+    if (!handling) {
+      membership.check();
     }
   }
 
-  private void read(Future<?> complaints) {
+  private void read(Membership.Peer agent, Future<?> errors) {
     try (BufferedReader lines = process.inputReader(StandardCharsets.ISO_8859_1)) {
       for (String line = lines.readLine(); line != null; line = lines.readLine()) {
-        // Time spent on our own terminal or disk is not the host's silence.
-        silentTicks.set(Long.MIN_VALUE);
+        handling = true;
         Optional<Frame> frame = Frame.ofLine(line);
         if (frame.isPresent()) {
           hear(frame.get());
         } else {
-          chatter.add(line + "\n");
+          output.add(line + "\n");
         }
-        silentTicks.set(0);
+        membership.heard(agent);
+        handling = false;
       }
     } catch (LockstepException e) {
       lose(String.valueOf(e.getMessage()));
     } catch (IOException | RuntimeException e) {
       // A line that was cut short means no more than the end of the connection.
     }
-    Daemons.endsWithin(complaints, Duration.ofSeconds(1));
-    lose("the connection to the host ended" + chatter.quoted());
+    Daemons.endsWithin(errors, Duration.ofSeconds(1));
+    lose("the connection to the host ended" + output.quoted());
   }
 
   private void hear(Frame frame) {
     switch (frame.type()) {
       case HELLO -> {
-        chatter.clear();
+        output.clear();
         scratch.complete(frame.word(0));
       }
       case ACK -> window.release(frame.number(0));
       case ANSWER -> answers.add(frame);
-      case PIECE, FILE, COMMIT, ROLLBACK -> arrivals.take(frame);
+      case PIECE, FILE, COMMIT, ROLLBACK -> returned.take(frame);
       case LOST -> lose(frame.word(0));
       default -> listener.accept(frame);
     }

@@ -1,12 +1,13 @@
 package dev.lockstep.launch.internal;
 
 import dev.lockstep.comm.internal.membership.Failure;
+import dev.lockstep.comm.internal.membership.Suspension;
+import dev.lockstep.internal.Notice;
 import dev.lockstep.launch.internal.agent.Frame;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collections;
-import java.util.Comparator;
 import java.util.Deque;
 import java.util.List;
 import java.util.Map;
@@ -18,7 +19,6 @@ import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
-import java.util.regex.Matcher;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -27,9 +27,6 @@ import org.jspecify.annotations.Nullable;
 final class Attempt {
   private static final Duration TICK = Duration.ofMillis(100);
 
-  /** After the first failure, how long the others get to say what they know. */
-  private static final Duration SETTLING = Duration.ofSeconds(2);
-
   private static final Duration DYING = Duration.ofSeconds(10);
 
   /** How long ranks that were asked to stop get to finish their step and save. */
@@ -37,12 +34,20 @@ final class Attempt {
 
   private static final int SIGNALLED = 128;
 
-  private record Event(HostPool.Seat seat, Frame frame) {}
+  /**
+   * Why the launcher asks the ranks to save and stop.
+   *
+   * @param words follow "stopped by"
+   * @param regroups whether they are to go on, on other hosts
+   */
+  record StopReason(String words, boolean regroups) {}
 
-  private final List<HostPool.Seat> seats;
+  private record Event(HostPool.Allocation allocation, Frame frame) {}
+
+  private final List<HostPool.Allocation> allocations;
   private final Console console;
-  private final Program.Cast cast;
-  private final List<HostPool.Seat> seatOf = new ArrayList<>();
+  private final Program.RankRoles roles;
+  private final List<HostPool.Allocation> allocationOf = new ArrayList<>();
   private final BlockingQueue<Event> events = new LinkedBlockingQueue<>();
   private final Set<Integer> running = new TreeSet<>();
   private final Map<Integer, byte[]> results = new TreeMap<>();
@@ -52,32 +57,38 @@ final class Attempt {
 
   private long ticksLeft = Long.MAX_VALUE;
   private boolean killed;
-  private @Nullable String stopReason;
+  private @Nullable StopReason stopReason;
+  private boolean regroups;
 
-  Attempt(List<HostPool.Seat> seats, Console console, Program.Cast cast) {
-    this.cast = cast;
-    this.seats = seats;
+  Attempt(List<HostPool.Allocation> allocations, Console console, Program.RankRoles roles) {
+    this.roles = roles;
+    this.allocations = allocations;
     this.console = console;
-    seats.forEach(seat -> seatOf.addAll(Collections.nCopies(seat.ranks(), seat)));
+    allocations.forEach(
+        allocation -> allocationOf.addAll(Collections.nCopies(allocation.ranks(), allocation)));
   }
 
   /**
    * Returns the first cause, if the ranks did not all succeed. {@code stop} gives a reason to stop.
    */
-  Optional<Failure> run(RankCommand command, Supplier<Optional<String>> stop)
+  Optional<Failure> run(RankCommand command, Supplier<Optional<StopReason>> stop)
       throws InterruptedException {
-    seats.forEach(seat -> seat.site().listen(frame -> hear(seat, frame)));
-    for (int rank = 0; rank < seatOf.size(); rank++) {
+    allocations.forEach(allocation -> allocation.agent().listen(frame -> hear(allocation, frame)));
+    for (int rank = 0; rank < allocationOf.size(); rank++) {
       running.add(rank);
-      seatOf
+      allocationOf
           .get(rank)
-          .site()
-          .send(command.order(seatOf.get(rank), rank, rank - seatOf.indexOf(seatOf.get(rank))));
+          .agent()
+          .send(
+              command.order(
+                  allocationOf.get(rank),
+                  rank,
+                  rank - allocationOf.indexOf(allocationOf.get(rank))));
     }
     while (!running.isEmpty()) {
       Event event = events.poll(TICK.toMillis(), TimeUnit.MILLISECONDS);
       if (event != null) {
-        handle(event.seat(), event.frame());
+        handle(event.allocation(), event.frame());
       } else if (--ticksLeft <= 0) {
         giveUp();
       } else if (stopReason == null && failures.isEmpty()) {
@@ -92,24 +103,25 @@ final class Attempt {
     return List.copyOf(results.values());
   }
 
-  Optional<String> stopReason() {
-    return Optional.ofNullable(stopReason);
+  /** After a failure: whether it was only the stop for a change of hosts. */
+  boolean regroups() {
+    return regroups;
   }
 
-  private void hear(HostPool.Seat seat, Frame frame) {
+  private void hear(HostPool.Allocation allocation, Frame frame) {
     if (frame.type() == Frame.Type.OUT || frame.type() == Frame.Type.ERR) {
-      console.take(frame, seat.site().mirror());
+      console.take(frame, allocation.agent().mirror());
     } else {
-      events.add(new Event(seat, frame));
+      events.add(new Event(allocation, frame));
     }
   }
 
-  private void handle(HostPool.Seat seat, Frame frame) {
+  private void handle(HostPool.Allocation allocation, Frame frame) {
     switch (frame.type()) {
       case MEETING ->
-          seats.stream()
-              .filter(other -> seat.equals(seats.get(0)) && !other.equals(seat))
-              .forEach(other -> other.site().send(frame));
+          allocations.stream()
+              .filter(other -> allocation.equals(allocations.get(0)) && !other.equals(allocation))
+              .forEach(other -> other.agent().send(frame));
       case EXIT -> ended(frame.number(0), frame.number(1), frame.data());
       case FROZEN ->
           fail(
@@ -120,7 +132,7 @@ final class Attempt {
               false);
       default -> {
         List<Integer> gone =
-            running.stream().filter(rank -> seatOf.get(rank).equals(seat)).toList();
+            running.stream().filter(rank -> allocationOf.get(rank).equals(allocation)).toList();
         running.removeAll(gone);
         if (!gone.isEmpty()) {
           fail(
@@ -140,16 +152,13 @@ final class Attempt {
     Optional<Failure> reported = status == 0 ? Optional.empty() : RankMain.failureIn(report);
     if (status == 0) {
       results.put(rank, report);
-      if (!cast.expendable().isEmpty()
-          && !cast.expendable().contains(rank)
-          && cast.expendable().containsAll(running)) {
-        ticksLeft = Math.min(ticksLeft, SETTLING.dividedBy(TICK));
+      if (!roles.expendable().isEmpty()
+          && !roles.expendable().contains(rank)
+          && roles.expendable().containsAll(running)) {
+        ticksLeft = Math.min(ticksLeft, Failure.SETTLING.dividedBy(TICK));
       }
     } else if (reported.isPresent()) {
-      Failure failure =
-          reported
-              .get()
-              .withMessage(reported.get().message().replace(seatOf.get(rank).site().mirror(), ""));
+      Failure failure = withoutMirror(reported.get(), rank);
       console.log(rank, (failure.message() + "\n" + failure.trace()).strip() + "\n");
       if (failure.kind() != Failure.Kind.STOPPED || rank == 0) {
         fail(failure, false);
@@ -175,10 +184,9 @@ final class Attempt {
   }
 
   private void fail(Failure failure, boolean first) {
-    boolean lost = failure.kind() == Failure.Kind.DIED || failure.kind() == Failure.Kind.SILENT;
-    if (lost && cast.expendable().contains(failure.rank())) {
+    if (failure.isLoss() && roles.expendable().contains(failure.rank())) {
       if (stopReason == null) {
-        console.note("warning: " + failure.message());
+        console.note(Notice.ofLines(Notice.Level.WARNING, failure.message()));
       }
       return;
     }
@@ -192,29 +200,31 @@ final class Attempt {
             ? ticksLeft
             : Math.min(
                 ticksLeft,
-                (failure.kind() == Failure.Kind.STOPPED ? DYING : SETTLING).dividedBy(TICK));
+                (failure.kind() == Failure.Kind.STOPPED ? DYING : Failure.SETTLING)
+                    .dividedBy(TICK));
   }
 
-  private void stop(String reason) {
+  private void stop(StopReason reason) {
     stopReason = reason;
-    ticksLeft = (cast.expendable().containsAll(running) ? SETTLING : SAVING).dividedBy(TICK);
-    seats.forEach(seat -> seat.site().send(Frame.of(Frame.Type.STOP)));
+    ticksLeft =
+        (roles.expendable().containsAll(running) ? Failure.SETTLING : SAVING).dividedBy(TICK);
+    allocations.forEach(allocation -> allocation.agent().send(Frame.of(Frame.Type.STOP)));
   }
 
   /** Kills the ranks. If even that has not ended them, their hosts are given up. */
   private void giveUp() {
     if (killed) {
-      running.forEach(rank -> seatOf.get(rank).site().close());
+      running.forEach(rank -> allocationOf.get(rank).agent().close());
       running.clear();
     }
     killed = true;
     ticksLeft = DYING.dividedBy(TICK);
-    seats.forEach(seat -> seat.site().send(Frame.of(Frame.Type.KILL)));
+    allocations.forEach(allocation -> allocation.agent().send(Frame.of(Frame.Type.KILL)));
   }
 
   private Optional<Failure> cause() {
-    if (IntStream.range(0, seatOf.size())
-        .allMatch(rank -> results.containsKey(rank) || cast.expendable().contains(rank))) {
+    if (IntStream.range(0, allocationOf.size())
+        .allMatch(rank -> results.containsKey(rank) || roles.expendable().contains(rank))) {
       return Optional.empty();
     }
     // Once rank 0 has saved and stopped, how the others ended no longer matters.
@@ -222,22 +232,18 @@ final class Attempt {
         failures.stream()
             .filter(each -> each.kind() == Failure.Kind.STOPPED && each.rank() == 0)
             .findFirst()
-            .or(() -> failures.stream().min(Comparator.comparing(Failure::kind)))
+            .or(() -> Failure.firstCause(failures.stream()))
             .orElse(new Failure(Failure.Kind.DIED, 0, "the ranks were stopped"));
-    String reason = stopReason;
-    if (first.kind() == Failure.Kind.STOPPED) {
-      return Optional.of(
-          reason == null
-              ? first
-              : first.withMessage(
-                  first
-                      .message()
-                      .replaceFirst(
-                          "by (SIGTERM|another rank's request)",
-                          Matcher.quoteReplacement("by " + reason))));
+    StopReason reason = stopReason;
+    Suspension saved = first.suspension();
+    if (reason != null && saved != null && saved.mayFollowTermination()) {
+      regroups = reason.regroups();
+      return Optional.of(withoutMirror(saved.by(reason.words()).toFailure(), 0));
     } else if (reason != null && first.kind() == Failure.Kind.DIED) {
+      regroups = reason.regroups();
       return Optional.of(
-          new Failure(Failure.Kind.LASTING, 0, "ended by " + reason + ", with no new checkpoint"));
+          new Failure(
+              Failure.Kind.LASTING, 0, "ended by " + reason.words() + ", with no new checkpoint"));
     }
     return Optional.of(
         first.isTransient()
@@ -245,12 +251,18 @@ final class Attempt {
             : first);
   }
 
+  /** Has a rank's report name files as the launcher's host does. */
+  private Failure withoutMirror(Failure failure, int rank) {
+    return failure.withMessage(
+        failure.message().replace(allocationOf.get(rank).agent().mirror(), ""));
+  }
+
   private String name(int rank) {
-    return (cast.roles().isEmpty()
+    return (roles.names().isEmpty()
             ? "rank " + rank
-            : cast.roles().get(rank) + " (rank " + rank + ")")
+            : roles.names().get(rank) + " (rank " + rank + ")")
         + " on "
-        + seatOf.get(rank).site().host.bareName();
+        + allocationOf.get(rank).agent().host.bareName();
   }
 
   private static String describe(int status) {

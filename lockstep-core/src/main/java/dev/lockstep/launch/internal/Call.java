@@ -6,9 +6,6 @@ import dev.lockstep.BadInputException;
 import dev.lockstep.cluster.internal.Variables;
 import dev.lockstep.comm.Communicator;
 import dev.lockstep.comm.internal.Group;
-import dev.lockstep.launch.Rank;
-import dev.lockstep.launch.RankFunction;
-import dev.lockstep.launch.SetUp;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -18,8 +15,6 @@ import java.io.ObjectOutputStream;
 import java.io.Serializable;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Collections;
-import java.util.Map;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -27,16 +22,10 @@ import org.jspecify.annotations.Nullable;
  * A function for every rank to run. It reaches them as a file, and their results come back through
  * the agents' standard output: no port takes serialised objects.
  */
-public record Call(RankFunction<?> function, @Nullable SetUp setUp, Map<String, Object> config)
-    implements Serializable {
-
-  private record Context(
-      Communicator communicator, Map<String, Object> config, Consumer<String> lines)
-      implements Rank {
-    @Override
-    public void println(String line) {
-      lines.accept(line);
-    }
+public record Call(Body body) implements Serializable {
+  /** What one rank does. {@code lines} takes what the user should see. */
+  public interface Body extends Serializable {
+    @Nullable Object run(Communicator world, Consumer<String> lines) throws Exception;
   }
 
   /** Takes the file of a serialised call, and then names and values of system properties. */
@@ -56,6 +45,10 @@ public record Call(RankFunction<?> function, @Nullable SetUp setUp, Map<String, 
     }
     RankMain.leave(result);
     System.exit(0);
+  }
+
+  public byte[] serialised() {
+    return serialise(this, "the function, the set-up and the config");
   }
 
   public static byte[] serialise(@Nullable Object value, String what) {
@@ -98,13 +91,9 @@ public record Call(RankFunction<?> function, @Nullable SetUp setUp, Map<String, 
   }
 
   /** Returns the function's result, serialised. */
-  public byte[] run(Communicator world, Consumer<String> lines) {
-    Rank rank = new Context(world, Collections.unmodifiableMap(config), lines);
+  public byte[] run(Group world, Consumer<String> lines) {
     try {
-      if (setUp != null) {
-        setUp.run(rank);
-      }
-      return serialise(function.apply(rank), "the function's result");
+      return serialise(body.run(() -> world, lines), "the function's result");
     } catch (Exception e) {
       throw RankMain.unchecked(e);
     }

@@ -3,6 +3,7 @@ package dev.lockstep.launch.internal;
 import dev.lockstep.internal.ControlCharacters;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.FolderLock;
+import dev.lockstep.internal.Notice;
 import dev.lockstep.launch.internal.agent.Frame;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -64,9 +65,9 @@ public final class Console implements AutoCloseable {
   }
 
   /** A line from the launcher itself. */
-  synchronized void note(String line) {
-    write(err, bytesAsText(ControlCharacters.escape(line) + "\n"));
-    log(0, line + "\n");
+  synchronized void note(Notice notice) {
+    write(err, bytesAsText(notice.line() + "\n"));
+    log(0, notice.line() + "\n");
   }
 
   synchronized void log(int rank, String text) {

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.cluster.internal.Addresses;
 import dev.lockstep.internal.Disk;
+import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.launch.internal.agent.Frame;
 import java.io.IOException;
@@ -28,17 +29,17 @@ import java.util.stream.Stream;
 final class FileTransfer implements Program.Paths {
   private static final int FILES_PER_OFFER = 500;
 
-  final AgentConnection site;
+  final AgentConnection agent;
   private final Program program;
   private final Set<Path> sharedOutputs = new HashSet<>();
   private final Path folder = Path.of("").toAbsolutePath();
   private final boolean worksInMirror;
 
   /** Returns once the host has the class path and the inputs. */
-  FileTransfer(AgentConnection site, Program program, Consumer<String> notes) {
-    this.site = site;
+  FileTransfer(AgentConnection agent, Program program, Consumer<Notice> notes) {
+    this.agent = agent;
     this.program = program;
-    if (site.local) {
+    if (agent.local) {
       worksInMirror = false;
       return;
     }
@@ -49,30 +50,30 @@ final class FileTransfer implements Program.Paths {
                 Stream.of(folder), program.inputs().stream().filter(path -> !path.isAbsolute()))
             .map(path -> absolute(path).toString())
             .toList();
-    worksInMirror = site.ask(Frame.of(Frame.Type.EXISTS, needed)).size() < needed.size();
+    worksInMirror = agent.ask(Frame.of(Frame.Type.EXISTS, needed)).size() < needed.size();
   }
 
   @Override
   public String of(Path path) {
     Path whole = absolute(path);
-    return site.local
+    return agent.local
         ? path.toString()
         : sharedOutputs.stream().anyMatch(whole::startsWith)
             ? whole.toString()
-            : site.mirror() + whole;
+            : agent.mirror() + whole;
   }
 
   /** The ranks' working directory: the launcher's, if the host has it and the inputs in it. */
   String workingFolder() {
-    return (worksInMirror ? site.mirror() : "") + folder;
+    return (worksInMirror ? agent.mirror() : "") + folder;
   }
 
   /**
    * For rank 0's host. Outputs that it does not share with us go there now, and come back as they
    * change.
    */
-  void prepareOutputs(Consumer<String> notes) {
-    if (site.local) {
+  void prepareOutputs(Consumer<Notice> notes) {
+    if (agent.local) {
       return;
     }
     List<Path> returned = new ArrayList<>();
@@ -93,14 +94,14 @@ final class FileTransfer implements Program.Paths {
     if (worksInMirror) {
       returned.add(folder);
     }
-    site.arrivals.expectIn(returned);
-    site.ask(Frame.of(Frame.Type.RETURN, returned.stream().map(Path::toString).toList()));
+    agent.returned.expectIn(returned);
+    agent.ask(Frame.of(Frame.Type.RETURN, returned.stream().map(Path::toString).toList()));
   }
 
   /** Returns once all that rank 0 wrote is here. */
   void collectOutputs() {
-    if (!site.local) {
-      site.ask(Frame.of(Frame.Type.FLUSH));
+    if (!agent.local) {
+      agent.ask(Frame.of(Frame.Type.FLUSH));
     }
   }
 
@@ -113,14 +114,14 @@ final class FileTransfer implements Program.Paths {
       throw Disk.cannotWrite(output, e);
     }
     try {
-      return !site.ask(Frame.of(Frame.Type.EXISTS, probe)).isEmpty();
+      return !agent.ask(Frame.of(Frame.Type.EXISTS, probe)).isEmpty();
     } finally {
       Disk.deleteFolder(probe);
     }
   }
 
   /** {@code wanted} gets each file's path within its root. */
-  private void provide(List<Path> roots, Predicate<Path> wanted, Consumer<String> notes) {
+  private void provide(List<Path> roots, Predicate<Path> wanted, Consumer<Notice> notes) {
     Map<String, Path> files = new LinkedHashMap<>();
     for (Path root : roots) {
       try (Stream<Path> found = Files.walk(root, java.nio.file.FileVisitOption.FOLLOW_LINKS)) {
@@ -142,17 +143,19 @@ final class FileTransfer implements Program.Paths {
               .limit(FILES_PER_OFFER)
               .flatMap(name -> describe(requireNonNull(files.get(name))).stream())
               .toList();
-      site.ask(Frame.of(Frame.Type.OFFER, offer))
+      agent
+          .ask(Frame.of(Frame.Type.OFFER, offer))
           .forEach(name -> lacking.add(requireNonNull(files.get(name))));
     }
     if (!lacking.isEmpty()) {
       notes.accept(
-          String.format(
-              Locale.ROOT,
-              "sending %s (%.1f MB) to %s",
-              Spelling.count(lacking.size(), "file"),
-              lacking.stream().mapToLong(file -> file.toFile().length()).sum() / 1e6,
-              site.host.name()));
+          Notice.info(
+              String.format(
+                  Locale.ROOT,
+                  "sending %s (%.1f MB) to %s",
+                  Spelling.count(lacking.size(), "file"),
+                  lacking.stream().mapToLong(file -> file.toFile().length()).sum() / 1e6,
+                  agent.host.name())));
       lacking.forEach(this::send);
     }
   }
@@ -161,14 +164,14 @@ final class FileTransfer implements Program.Paths {
     List<String> about = describe(file);
     try (InputStream in = Files.newInputStream(file)) {
       for (byte[] piece = in.readNBytes(Frame.PIECE_BYTES);
-          piece.length > 0 && !site.isLost();
+          piece.length > 0 && !agent.isLost();
           piece = in.readNBytes(Frame.PIECE_BYTES)) {
-        site.send(Frame.of(Frame.Type.PIECE).with(piece));
+        agent.send(Frame.of(Frame.Type.PIECE).with(piece));
       }
     } catch (IOException e) {
       throw Disk.cannotRead(file, e);
     }
-    site.send(Frame.of(Frame.Type.FILE, about.get(0), about.get(3)));
+    agent.send(Frame.of(Frame.Type.FILE, about.get(0), about.get(3)));
   }
 
   /** See {@link Frame.Type#OFFER}. The key changes whenever the file does. */

@@ -7,6 +7,7 @@ import dev.lockstep.LockstepException;
 import dev.lockstep.cluster.internal.Addresses;
 import dev.lockstep.cluster.internal.Hosts;
 import dev.lockstep.internal.Daemons;
+import dev.lockstep.internal.Notice;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Comparator;
@@ -27,15 +28,15 @@ final class HostPool implements AutoCloseable {
   private static final Duration TICK = Duration.ofMillis(100);
 
   /** A host that is ready, and how many ranks it takes. */
-  record Seat(FileTransfer shipment, int ranks) {
-    AgentConnection site() {
-      return shipment.site;
+  record Allocation(FileTransfer files, int ranks) {
+    AgentConnection agent() {
+      return files.agent;
     }
   }
 
   private final Plan plan;
   private final Program program;
-  private final Consumer<String> notes;
+  private final Consumer<Notice> notes;
   private final Map<String, CompletableFuture<FileTransfer>> connections =
       new ConcurrentHashMap<>();
   private final Set<AgentConnection> opened = ConcurrentHashMap.newKeySet();
@@ -45,14 +46,14 @@ final class HostPool implements AutoCloseable {
   /** In the order of their ranks: this host first, so that the run folder is here. */
   private volatile List<Hosts.Host> hosts = List.of();
 
-  HostPool(Plan plan, Program program, Consumer<String> notes) {
+  HostPool(Plan plan, Program program, Consumer<Notice> notes) {
     this.plan = plan;
     this.program = program;
     this.notes = notes;
   }
 
   /** Connects to every host, and gives it the program. */
-  List<Seat> start() {
+  List<Allocation> start() {
     list(plan.discovery() == null ? List.of() : discover(plan.discovery()));
     connectMissing();
     awaitConnections();
@@ -64,7 +65,7 @@ final class HostPool implements AutoCloseable {
   }
 
   /** After a failure. A job that needs every host tries once to get a lost one back. */
-  List<Seat> regroup() {
+  List<Allocation> regroup() {
     if (!plan.isElastic()) {
       connectMissing();
       awaitConnections();
@@ -73,16 +74,17 @@ final class HostPool implements AutoCloseable {
   }
 
   /** Whether discovery has made another arrangement possible, or necessary. */
-  boolean hasChangedFrom(List<Seat> seats) {
-    if (plan.discovery() == null || seats.stream().anyMatch(seat -> seat.site().isLost())) {
+  boolean hasChangedFrom(List<Allocation> allocations) {
+    if (plan.discovery() == null
+        || allocations.stream().anyMatch(allocation -> allocation.agent().isLost())) {
       return false;
     }
-    List<Seat> now = seats();
-    return !now.equals(seats) && ranks(now) >= Math.max(1, plan.minProcs());
+    List<Allocation> now = allocations();
+    return !now.equals(allocations) && ranks(now) >= Math.max(1, plan.minProcs());
   }
 
-  static int ranks(List<Seat> seats) {
-    return seats.stream().mapToInt(Seat::ranks).sum();
+  static int ranks(List<Allocation> allocations) {
+    return allocations.stream().mapToInt(Allocation::ranks).sum();
   }
 
   @Override
@@ -90,11 +92,11 @@ final class HostPool implements AutoCloseable {
     closed.complete(true);
     opened.stream()
         .map(
-            site ->
+            agent ->
                 Daemons.supply(
                     "close",
                     () -> {
-                      site.close();
+                      agent.close();
                       return true;
                     }))
         .toList()
@@ -143,22 +145,24 @@ final class HostPool implements AutoCloseable {
 
   private FileTransfer connect(Hosts.Host host) {
     try {
-      AgentConnection site = AgentConnection.open(host, plan.launcher(), plan.variables());
-      opened.add(site);
+      AgentConnection agent = AgentConnection.open(host, plan.shell(), plan.variables());
+      opened.add(agent);
       try {
         if (closed.isDone()) {
           throw new LockstepException("the job has ended");
         }
-        site.greet(plan.variables());
-        return new FileTransfer(site, program, notes);
+        agent.greet(plan.variables());
+        return new FileTransfer(agent, program, notes);
       } catch (RuntimeException e) {
-        site.close();
-        opened.remove(site);
+        agent.close();
+        opened.remove(agent);
         throw e;
       }
     } catch (LockstepException e) {
       if (plan.isElastic() && !closed.isDone() && told.add(host.name())) {
-        notes.accept("warning: going on without " + host.name() + ": " + e.getMessage());
+        notes.accept(
+            Notice.ofLines(
+                Notice.Level.WARNING, "going on without " + host.name() + ": " + e.getMessage()));
       }
       throw e;
     }
@@ -180,15 +184,15 @@ final class HostPool implements AutoCloseable {
     }
   }
 
-  private List<Seat> awaitEnough() {
+  private List<Allocation> awaitEnough() {
     int least = plan.isElastic() ? Math.max(1, plan.minProcs()) : Hosts.ranks(hosts);
     long ticksLeft = plan.discovery() == null ? 0 : plan.variables().startTimeout().dividedBy(TICK);
-    List<Seat> seats = seats();
-    for (; ranks(seats) < least; seats = seats()) {
+    List<Allocation> allocations = allocations();
+    for (; ranks(allocations) < least; allocations = allocations()) {
       if (ticksLeft-- <= 0) {
         throw new LockstepException(
             "the hosts that answer can run "
-                + ranks(seats)
+                + ranks(allocations)
                 + " of the "
                 + least
                 + " processes that the job needs");
@@ -196,17 +200,17 @@ final class HostPool implements AutoCloseable {
       Daemons.pause(TICK);
       throwIfInterrupted();
     }
-    return seats;
+    return allocations;
   }
 
-  private List<Seat> seats() {
+  private List<Allocation> allocations() {
     Map<String, FileTransfer> alive = new HashMap<>();
     List<Hosts.Host> listed = hosts;
-    listed.forEach(host -> ready(host).ifPresent(shipment -> alive.put(host.name(), shipment)));
+    listed.forEach(host -> ready(host).ifPresent(files -> alive.put(host.name(), files)));
     return Hosts.fill(
             listed.stream().filter(host -> alive.containsKey(host.name())).toList(), plan.procs())
         .stream()
-        .map(host -> new Seat(requireNonNull(alive.get(host.name())), host.slots()))
+        .map(host -> new Allocation(requireNonNull(alive.get(host.name())), host.slots()))
         .toList();
   }
 
@@ -214,7 +218,7 @@ final class HostPool implements AutoCloseable {
     return Optional.ofNullable(connections.get(host.name()))
         .filter(each -> each.isDone() && !each.isCompletedExceptionally())
         .map(CompletableFuture::join)
-        .filter(shipment -> !shipment.site.isLost());
+        .filter(files -> !files.agent.isLost());
   }
 
   private void keepDiscovering(Path script) {
@@ -224,7 +228,9 @@ final class HostPool implements AutoCloseable {
         connectMissing();
       } catch (BadInputException e) {
         if (told.add(String.valueOf(e.getMessage()))) {
-          notes.accept("warning: " + e.getMessage() + "; keeping the hosts that are known");
+          notes.accept(
+              Notice.ofLines(
+                  Notice.Level.WARNING, e.getMessage() + "; keeping the hosts that are known"));
         }
       }
     }

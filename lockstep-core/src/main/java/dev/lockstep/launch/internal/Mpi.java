@@ -1,6 +1,5 @@
 package dev.lockstep.launch.internal;
 
-import dev.lockstep.launch.Launcher;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -8,7 +7,7 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** One {@code mpirun} for each host, so that the loss of one does not take the others along. */
-public final class Mpi implements Launcher {
+public final class Mpi implements RemoteShell {
   private final String program;
   private final List<String> options;
   private @Nullable Boolean open;

@@ -5,7 +5,6 @@ import dev.lockstep.cluster.internal.Hosts;
 import dev.lockstep.cluster.internal.Variables;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
-import dev.lockstep.launch.Launcher;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -27,7 +26,7 @@ public record Plan(
     int minProcs,
     int maxRestarts,
     @Nullable Path discovery,
-    Launcher launcher,
+    RemoteShell shell,
     IntFunction<Map<String, String>> environment,
     Variables variables) {
   /** How many restarts a job that may lose hosts gets, unless it says. */

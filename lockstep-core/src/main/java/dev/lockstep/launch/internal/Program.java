@@ -24,16 +24,16 @@ public record Program(
     List<Path> inputs,
     List<Path> outputs,
     Function<Paths, List<String>> arguments,
-    Cast cast) {
+    RankRoles roles) {
 
   /**
    * What the ranks are, where they are not all alike.
    *
-   * @param roles by rank, or empty
+   * @param names by rank, or empty
    * @param expendable the ranks that the job outlives
    */
-  public record Cast(List<String> roles, Set<Integer> expendable) {
-    public static final Cast ALIKE = new Cast(List.of(), Set.of());
+  public record RankRoles(List<String> names, Set<Integer> expendable) {
+    public static final RankRoles ALIKE = new RankRoles(List.of(), Set.of());
   }
 
   public Program(
@@ -43,7 +43,7 @@ public record Program(
       List<Path> inputs,
       List<Path> outputs,
       Function<Paths, List<String>> arguments) {
-    this(mainClass, classPath, jvmOptions, inputs, outputs, arguments, Cast.ALIKE);
+    this(mainClass, classPath, jvmOptions, inputs, outputs, arguments, RankRoles.ALIKE);
   }
 
   /** Translates the launcher's paths for one host. */

@@ -24,17 +24,17 @@ record RankCommand(Plan plan, Program program, int size, int restarts, String jo
           "(LOCKSTEP|NCCL|TORCH_NCCL|CUBLAS|CUDNN|FI|UCX)_.*|GLIBC_TUNABLES"
               + "|CUDA_(DEVICE_ORDER|LAUNCH_BLOCKING|MODULE_LOADING)|PYTORCH_(CUDA_)?ALLOC_CONF");
 
-  Frame order(HostPool.Seat seat, int rank, int localRank) {
-    FileTransfer files = seat.shipment();
-    Map<String, String> variables = variables(seat, rank, localRank);
+  Frame order(HostPool.Allocation allocation, int rank, int localRank) {
+    FileTransfer files = allocation.files();
+    Map<String, String> variables = variables(allocation, rank, localRank);
     List<String> words =
         new ArrayList<>(
             List.of(
                 Integer.toString(rank), files.workingFolder(), Integer.toString(variables.size())));
     variables.forEach((name, value) -> words.addAll(List.of(name, value)));
     words.addAll(program.jvmOptions());
-    if (!seat.site().local) {
-      words.addAll(PathMapping.jvmOptions(seat.site().mirror()));
+    if (!allocation.agent().local) {
+      words.addAll(PathMapping.jvmOptions(allocation.agent().mirror()));
     }
     words.addAll(
         List.of(
@@ -49,7 +49,7 @@ record RankCommand(Plan plan, Program program, int size, int restarts, String jo
         .with(named ? new byte[0] : token.secret().getBytes(StandardCharsets.US_ASCII));
   }
 
-  private Map<String, String> variables(HostPool.Seat seat, int rank, int localRank) {
+  private Map<String, String> variables(HostPool.Allocation allocation, int rank, int localRank) {
     Map<String, String> variables = new TreeMap<>(plan.variables().all());
     variables.keySet().removeIf(PASSED_ON.asMatchPredicate().negate());
     variables.putAll(plan.environment().apply(rank));
@@ -59,9 +59,9 @@ record RankCommand(Plan plan, Program program, int size, int restarts, String jo
     variables.put(Variables.RANK, Integer.toString(rank));
     variables.put(Variables.WORLD_SIZE, Integer.toString(size));
     variables.put(Variables.LOCAL_RANK, Integer.toString(localRank));
-    variables.put(Variables.LOCAL_SIZE, Integer.toString(seat.ranks()));
-    variables.put(Variables.HOST, seat.site().host.bareName());
-    variables.put(Variables.MEETING_FILE, seat.site().scratch() + "/" + Agent.MEETING);
+    variables.put(Variables.LOCAL_SIZE, Integer.toString(allocation.ranks()));
+    variables.put(Variables.HOST, allocation.agent().host.bareName());
+    variables.put(Variables.MEETING_FILE, allocation.agent().scratch() + "/" + Agent.MEETING);
     variables.put(Variables.JOB_ID, jobId);
     variables.put(Variables.RESTARTS, Integer.toString(restarts));
     return variables;

@@ -130,8 +130,8 @@ public final class RankMain {
 
   static Optional<Failure> failureIn(byte[] report) {
     try {
-      return Optional.of(Failure.fromJson(Json.parse(new String(report, StandardCharsets.UTF_8))));
-    } catch (IllegalArgumentException e) {
+      return Optional.ofNullable(Json.MAPPER.readValue(report, Failure.class));
+    } catch (IOException e) {
       return Optional.empty();
     }
   }

@@ -1,12 +1,11 @@
 package dev.lockstep.launch.internal;
 
 import dev.lockstep.cluster.internal.Variables;
-import dev.lockstep.launch.Launcher;
 import java.util.ArrayList;
 import java.util.List;
 
 /** {@code ssh}, or a program that takes the same arguments, such as OAR's {@code oarsh}. */
-public record Ssh(String program, List<String> options) implements Launcher {
+public record Ssh(String program, List<String> options) implements RemoteShell {
   /** Has ssh give up by itself when we would, in case we are no longer there to end it. */
   Ssh withDeadlines(Variables variables) {
     List<String> more = new ArrayList<>(options);

@@ -2,6 +2,7 @@ package dev.lockstep.launch.internal;
 
 import dev.lockstep.LockstepException;
 import dev.lockstep.comm.internal.membership.Failure;
+import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.internal.Token;
@@ -14,7 +15,8 @@ import java.util.function.Supplier;
  * Runs a program on all its hosts to the end: starts it, and starts it again where that may help.
  */
 public final class Supervision {
-  private static final String REGROUPING = "a change of hosts";
+  private static final Attempt.StopReason NEW_HOSTS =
+      new Attempt.StopReason("a change of hosts", true);
 
   private final Plan plan;
   private final Program program;
@@ -39,29 +41,24 @@ public final class Supervision {
    */
   public List<byte[]> run(Runnable starting) {
     Require.that(com.sun.jna.Platform.isLinux(), "jobs of several processes run on Linux only");
-    try (HostPool fleet = new HostPool(plan, program, console::note)) {
-      List<HostPool.Seat> seats = fleet.start();
+    try (HostPool pool = new HostPool(plan, program, console::note)) {
+      List<HostPool.Allocation> allocations = pool.start();
       starting.run();
-      int failures = 0;
+      Restarts restarts = new Restarts(plan.maxRestarts(), console::note);
       for (int starts = 0; ; starts++) {
-        Attempt attempt = new Attempt(seats, console, program.cast());
-        Optional<Failure> failure = run(attempt, fleet, seats, starts);
+        Attempt attempt = new Attempt(allocations, console, program.roles());
+        Optional<Failure> failure = run(attempt, pool, allocations, starts);
         if (failure.isEmpty()) {
           return attempt.results();
         }
-        boolean regrouping =
-            attempt.stopReason().equals(Optional.of(REGROUPING))
-                && failure.get().message().contains(REGROUPING);
-        if (stop.get().isPresent()
-            || (!regrouping && (!failure.get().isTransient() || ++failures > plan.maxRestarts()))) {
-          throw withCount(failure.get(), failures).toException(false, null);
+        if (stop.get().isPresent()) {
+          throw failure.get().toException(false, null);
+        } else if (attempt.regroups()) {
+          console.note(Notice.info("the hosts have changed"));
         }
-        console.note(regrouping ? "the hosts have changed" : "warning: " + failure.get().message());
-        seats = fleet.regroup();
-        console.note(
-            (regrouping ? "going on" : "restart " + failures + " of " + plan.maxRestarts())
-                + ", with "
-                + describe(seats));
+        String next = attempt.regroups() ? "going on" : restarts.allow(failure.get());
+        allocations = pool.regroup();
+        console.note(Notice.info(next + ", with " + describe(allocations)));
       }
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
@@ -70,38 +67,36 @@ public final class Supervision {
   }
 
   private Optional<Failure> run(
-      Attempt attempt, HostPool fleet, List<HostPool.Seat> seats, int starts)
+      Attempt attempt, HostPool pool, List<HostPool.Allocation> allocations, int starts)
       throws InterruptedException {
-    FileTransfer first = seats.get(0).shipment();
+    FileTransfer first = allocations.get(0).files();
     first.prepareOutputs(console::note);
     Optional<Failure> failure =
         attempt.run(
             new RankCommand(
-                plan, program, HostPool.ranks(seats), starts, UUID.randomUUID().toString(), token),
+                plan,
+                program,
+                HostPool.ranks(allocations),
+                starts,
+                UUID.randomUUID().toString(),
+                token),
             () ->
                 stop.get()
+                    .map(words -> new Attempt.StopReason(words, false))
                     .or(
                         () ->
-                            Optional.of(REGROUPING).filter(reason -> fleet.hasChangedFrom(seats))));
-    if (failure.isEmpty() || !first.site.isLost()) {
+                            Optional.of(NEW_HOSTS)
+                                .filter(reason -> pool.hasChangedFrom(allocations))));
+    if (failure.isEmpty() || !first.agent.isLost()) {
       first.collectOutputs();
     }
     return failure;
   }
 
-  private Failure withCount(Failure failure, int failures) {
-    return failures > 1 && failures > plan.maxRestarts()
-        ? failure.withMessage(
-            failure.message()
-                + "\nThe job has used its "
-                + Spelling.count(plan.maxRestarts(), "restart")
-                + ".")
-        : failure;
-  }
-
-  private static String describe(List<HostPool.Seat> seats) {
-    return Spelling.count(HostPool.ranks(seats), "rank")
+  private static String describe(List<HostPool.Allocation> allocations) {
+    return Spelling.count(HostPool.ranks(allocations), "rank")
         + " on "
-        + Spelling.list(seats.stream().map(seat -> seat.site().host.name()).toList());
+        + Spelling.list(
+            allocations.stream().map(allocation -> allocation.agent().host.name()).toList());
   }
 }

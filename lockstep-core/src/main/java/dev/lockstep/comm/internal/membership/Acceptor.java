@@ -41,7 +41,7 @@ public final class Acceptor implements AutoCloseable {
   }
 
   /** Whether some Lockstep process has called with another token. */
-  boolean hasRefused() {
+  public boolean hasRefused() {
     return refused.get();
   }
 

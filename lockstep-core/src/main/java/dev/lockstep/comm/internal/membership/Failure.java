@@ -1,7 +1,7 @@
 package dev.lockstep.comm.internal.membership;
 
+import com.fasterxml.jackson.annotation.JsonIgnore;
 import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.BadInputException;
 import dev.lockstep.LockstepException;
 import dev.lockstep.StoppedException;
@@ -9,6 +9,8 @@ import dev.lockstep.internal.Json;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;
+import java.time.Duration;
+import java.util.Comparator;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Stream;
@@ -19,8 +21,13 @@ import org.jspecify.annotations.Nullable;
  *
  * @param rank the one at fault, or the first to say so
  * @param trace the stack of an exception that has no message for users; otherwise empty
+ * @param suspension null unless training has saved and stopped
  */
-public record Failure(Kind kind, int rank, String message, String trace) {
+public record Failure(
+    Kind kind, int rank, String message, String trace, @Nullable Suspension suspension) {
+  /** After the first failure, how long an onlooker gives the other ranks to say what they know. */
+  public static final Duration SETTLING = Duration.ofSeconds(2);
+
   private static final int LONGEST_TEXT = 20_000;
 
   /** The earlier a kind, the more it explains those after it. */
@@ -64,7 +71,7 @@ public record Failure(Kind kind, int rank, String message, String trace) {
   }
 
   public Failure(Kind kind, int rank, String message) {
-    this(kind, rank, message, "");
+    this(kind, rank, message, "", null);
   }
 
   /**
@@ -98,7 +105,8 @@ public record Failure(Kind kind, int rank, String message, String trace) {
         kind,
         rank,
         cut((joint || kind == Kind.STOPPED || who.isEmpty() ? "" : who + ": ") + what),
-        cut(trace.toString().stripTrailing()));
+        cut(trace.toString().stripTrailing()),
+        null);
   }
 
   /** The failure that the ranks have agreed on, if the exception stands for one. */
@@ -111,13 +119,25 @@ public record Failure(Kind kind, int rank, String message, String trace) {
     return standIn(thrown).map(each -> each.echo).orElse(false);
   }
 
+  /** Of the reports that several ranks have made, the first of those that explain most. */
+  public static Optional<Failure> firstCause(Stream<Failure> reports) {
+    return reports.min(Comparator.comparing(Failure::kind));
+  }
+
+  /** Whether its rank is gone or out of reach, and so cannot report it. */
+  @JsonIgnore
+  public boolean isLoss() {
+    return kind == Kind.DIED || kind == Kind.SILENT;
+  }
+
   /** Whether starting again may help. */
+  @JsonIgnore
   public boolean isTransient() {
     return kind != Kind.BAD_INPUT && kind != Kind.LASTING && kind != Kind.STOPPED;
   }
 
   public Failure withMessage(String other) {
-    return new Failure(kind, rank, other, trace);
+    return new Failure(kind, rank, other, trace, suspension);
   }
 
   /** {@code cause} is the original exception, on the rank that has it. */
@@ -130,20 +150,12 @@ public record Failure(Kind kind, int rank, String message, String trace) {
     };
   }
 
-  public ObjectNode toJson() {
-    return Json.object()
-        .put("kind", kind.name())
-        .put("rank", rank)
-        .put("message", message)
-        .put("trace", trace);
+  public JsonNode toJson() {
+    return Json.MAPPER.valueToTree(this);
   }
 
   public static Failure fromJson(JsonNode json) {
-    return new Failure(
-        Kind.valueOf(json.path("kind").asText()),
-        json.path("rank").asInt(),
-        json.path("message").asText(),
-        json.path("trace").asText());
+    return Json.MAPPER.convertValue(json, Failure.class);
   }
 
   private static Optional<Thrown> standIn(Throwable thrown) {

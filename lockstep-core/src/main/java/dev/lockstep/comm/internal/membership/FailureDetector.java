@@ -4,7 +4,6 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.LockstepException;
-import dev.lockstep.comm.internal.transport.Gloo;
 import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.Durations;
 import dev.lockstep.internal.Spelling;
@@ -17,7 +16,6 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Supplier;
@@ -26,10 +24,9 @@ import org.jspecify.annotations.Nullable;
 /**
  * Keeps one rank in touch with the job, on threads of its own, so that a long step is no silence.
  * Every rank exchanges heartbeats with rank 0, which also decides which failure came first and
- * tells all. Time is counted in ticks, so a job that was suspended as a whole is not late.
+ * tells all. A wait for other ranks is timed in heartbeats, so a suspended job is not late.
  */
 public final class FailureDetector {
-  private static final Duration TICK = Duration.ofMillis(250);
 
   /** Lets a rank that is stuck report first, since only it has the stack. */
   private static final Duration GRACE = Duration.ofSeconds(3);
@@ -37,8 +34,8 @@ public final class FailureDetector {
   /** A thread that is waiting for other ranks. */
   private static final class Wait {
     final List<Member> awaited;
-    long stillTicks;
-    long desertedTicks;
+    long stillBeats;
+    long desertedBeats;
 
     Wait(List<Member> awaited) {
       this.awaited = awaited;
@@ -49,15 +46,14 @@ public final class FailureDetector {
   private final Member own;
   private final Map<Integer, Link> links;
   private final Duration silence;
-  private final Map<Integer, Long> silentTicks = new ConcurrentHashMap<>();
+  private final Membership membership = new Membership(this::lost);
+  private final JobOutcome outcome = new JobOutcome(this::reportAndWait);
   private final Set<Integer> working = ConcurrentHashMap.newKeySet();
   private final Set<Integer> left = ConcurrentHashMap.newKeySet();
   private final Set<Wait> waits = ConcurrentHashMap.newKeySet();
   private final AtomicBoolean moved = new AtomicBoolean();
   private final AtomicBoolean othersMoved = new AtomicBoolean();
   private final AtomicLong waitedNanos = new AtomicLong();
-  private final List<Runnable> alarms = new CopyOnWriteArrayList<>();
-  private final CompletableFuture<Failure> verdict = new CompletableFuture<>();
   private final CompletableFuture<Boolean> ended = new CompletableFuture<>();
   private final Map<Integer, CompletableFuture<Boolean>> confirmations = new ConcurrentHashMap<>();
   private volatile Duration timeout = Duration.ofMinutes(30);
@@ -73,10 +69,9 @@ public final class FailureDetector {
   }
 
   public void start() {
-    links.forEach((rank, link) -> Daemons.start("watch-" + rank, () -> listen(rank, link)));
-    if (!links.isEmpty()) {
-      Daemons.start("heartbeat", this::beat);
-    }
+    links.keySet().forEach(rank -> membership.admit(peer(rank)));
+    links.forEach((rank, link) -> Daemons.start("link-" + rank, () -> listen(peer(rank), link)));
+    Heartbeat.start("heartbeat", ended, this::beat);
   }
 
   public Member own() {
@@ -111,14 +106,11 @@ public final class FailureDetector {
 
   /** Runs {@code alarm} on some thread when the job fails, unless it has been removed. */
   public void addAlarm(Runnable alarm) {
-    alarms.add(alarm);
-    if (verdict.isDone()) {
-      alarm.run();
-    }
+    outcome.atEnd(alarm);
   }
 
   public void removeAlarm(Runnable alarm) {
-    alarms.remove(alarm);
+    outcome.removeAlarm(alarm);
   }
 
   /**
@@ -131,20 +123,7 @@ public final class FailureDetector {
 
   /** Returns once the job has failed, by this exception or an earlier failure. */
   public void announce(Throwable thrown) {
-    if (!verdict.isDone()) {
-      if (ownCause == null) {
-        ownCause = thrown;
-      }
-      Failure failure = Failure.of(thrown, own.rank(), own.toString());
-      report(failure);
-      boolean interrupted = Thread.interrupted();
-      if (!Daemons.endsWithin(verdict, GRACE)) {
-        decide(failure);
-      }
-      if (interrupted) {
-        Thread.currentThread().interrupt();
-      }
-    }
+    outcome.fail(thrown);
   }
 
   boolean endsWithin(Duration time) {
@@ -152,7 +131,7 @@ public final class FailureDetector {
   }
 
   public boolean hasFailed() {
-    return verdict.isDone();
+    return outcome.isDecided();
   }
 
   /**
@@ -166,7 +145,7 @@ public final class FailureDetector {
   }
 
   public void throwIfFailed() {
-    if (verdict.isDone()) {
+    if (hasFailed()) {
       throw exception();
     }
   }
@@ -175,22 +154,20 @@ public final class FailureDetector {
    * The job's failure, which must have happened. Rank 0 reports it, or rank 1 if rank 0 is lost.
    */
   public LockstepException exception() {
-    Failure failure = verdict.join();
-    boolean firstIsLost =
-        failure.rank() == 0
-            && (failure.kind() == Failure.Kind.DIED || failure.kind() == Failure.Kind.SILENT);
+    Failure failure = outcome.verdict().orElseThrow();
+    boolean firstIsLost = failure.rank() == 0 && failure.isLoss();
     return failure.toException(
         own.rank() != (firstIsLost ? 1 : 0), failure.rank() == own.rank() ? ownCause : null);
   }
 
   /** A broken connection is the echo of some rank's failure, so the real cause is awaited. */
-  public LockstepException broken(RuntimeException echo) {
-    return Daemons.endsWithin(verdict, silence.plus(GRACE))
+  public LockstepException broken(String echo) {
+    return outcome.endsWithin(silence.plus(GRACE))
         ? exception()
         : raise(
             new LockstepException(
                 "its connection to another rank failed: "
-                    + Gloo.firstLine(echo)
+                    + echo
                     + ". If it chose the wrong network, name the interface with --advertise."));
   }
 
@@ -214,7 +191,7 @@ public final class FailureDetector {
   }
 
   public <T> T unlessFailed(CompletableFuture<T> work) {
-    CompletableFuture.anyOf(work, verdict).handle((result, thrown) -> true).join();
+    outcome.awaitEither(work);
     throwIfFailed();
     return Daemons.result(work);
   }
@@ -222,7 +199,7 @@ public final class FailureDetector {
   /** Waits until all ranks have called it. Throws a failure that comes meanwhile. */
   public void leave() {
     try {
-      if (!verdict.isDone()) {
+      if (!hasFailed()) {
         noteLeaving(own.rank());
         sendAll(Link.message("leaving").put("rank", own.rank()));
         await(ended);
@@ -233,23 +210,42 @@ public final class FailureDetector {
     }
   }
 
-  private void listen(int rank, Link link) {
+  private void reportAndWait(Throwable thrown) {
+    if (ownCause == null) {
+      ownCause = thrown;
+    }
+    Failure failure = Failure.of(thrown, own.rank(), own.toString());
+    report(failure);
+    boolean interrupted = Thread.interrupted();
+    if (!outcome.endsWithin(GRACE)) {
+      decide(failure);
+    }
+    if (interrupted) {
+      Thread.currentThread().interrupt();
+    }
+  }
+
+  private Membership.Peer peer(int rank) {
+    return Membership.Peer.connected(rank, members.get(rank).toString(), silence);
+  }
+
+  private void listen(Membership.Peer peer, Link link) {
     try {
       while (true) {
         JsonNode message = link.receive(Duration.ZERO);
-        silentTicks.put(rank, 0L);
-        hear(rank, message);
+        membership.heard(peer);
+        hear(peer.rank(), message);
       }
     } catch (IOException | IllegalArgumentException e) {
-      lose(Failure.Kind.DIED, rank, "ended without a word: it was killed, crashed or exited");
+      membership.disconnected(peer, "ended without a word: it was killed, crashed or exited");
     }
   }
 
   private void hear(int rank, JsonNode message) {
     switch (Link.typeOf(message)) {
-      case "failure" -> decide(Failure.fromJson(message.path("failure")));
+      case Link.FAILURE -> decide(Link.failureIn(message));
       case "confirm" -> {
-        if (!verdict.isDone()) {
+        if (!hasFailed()) {
           sendAll(Link.message("confirmed"));
         }
       }
@@ -271,43 +267,41 @@ public final class FailureDetector {
 
   private void noteLeaving(int rank) {
     left.add(rank);
+    // Rank 0 has no more need of a rank that has left, but the others wait for word from rank 0.
+    if (rank > 0) {
+      membership.remove(peer(rank));
+    }
     if (left.size() == members.size()) {
       ended.complete(true);
     }
   }
 
   private void beat() {
-    while (!Daemons.endsWithin(ended, TICK) && !verdict.isDone()) {
-      boolean here = moved.getAndSet(false);
-      boolean anywhere = othersMoved.getAndSet(false) || here;
-      ObjectNode beat = Link.message("beat").put("moved", own.rank() == 0 ? anywhere : here);
-      ArrayNode busy = beat.putArray("working");
-      working.stream().filter(rank -> own.rank() == 0).forEach(busy::add);
-      if (!isWaiting()) {
-        busy.add(own.rank());
-      }
-      sendAll(beat);
-      for (int rank : links.keySet()) {
-        if (silentTicks.merge(rank, 1L, Long::sum) > silence.dividedBy(TICK)) {
-          lose(
-              Failure.Kind.SILENT,
-              rank,
-              "has sent nothing for " + Durations.spell(silence) + ": it is frozen or cut off");
-        }
-      }
-      waits.forEach(wait -> check(wait, anywhere));
+    if (hasFailed()) {
+      return;
     }
+    boolean here = moved.getAndSet(false);
+    boolean anywhere = othersMoved.getAndSet(false) || here;
+    ObjectNode beat = Link.message("beat").put("moved", own.rank() == 0 ? anywhere : here);
+    ArrayNode busy = beat.putArray("working");
+    working.stream().filter(rank -> own.rank() == 0).forEach(busy::add);
+    if (!isWaiting()) {
+      busy.add(own.rank());
+    }
+    sendAll(beat);
+    membership.check();
+    waits.forEach(wait -> check(wait, anywhere));
   }
 
   private void check(Wait wait, boolean anyMoved) {
-    wait.stillTicks = anyMoved ? 0 : wait.stillTicks + 1;
+    wait.stillBeats = anyMoved ? 0 : wait.stillBeats + 1;
     Optional<Member> gone =
         wait.awaited.stream().filter(member -> left.contains(member.rank())).findFirst();
     // A rank that has done its part of this very operation may be gone already, while a third is
     // frozen in the middle of it. So silence gets the time to show first.
     if (gone.isPresent()
         && !anyMoved
-        && ++wait.desertedTicks > silence.plus(GRACE).dividedBy(TICK)) {
+        && ++wait.desertedBeats > silence.plus(GRACE).dividedBy(Heartbeat.PERIOD)) {
       report(
           new Failure(
               Failure.Kind.LEFT,
@@ -317,7 +311,7 @@ public final class FailureDetector {
                   + " has finished, while "
                   + own
                   + " still waits for it. Every rank must make the same calls in the same order."));
-    } else if (wait.stillTicks > timeout.plus(GRACE).dividedBy(TICK)) {
+    } else if (wait.stillBeats > timeout.plus(GRACE).dividedBy(Heartbeat.PERIOD)) {
       List<Member> absent =
           members.stream()
               .filter(member -> working.contains(member.rank()) && !member.equals(own))
@@ -334,10 +328,9 @@ public final class FailureDetector {
     }
   }
 
-  private void lose(Failure.Kind kind, int rank, String how) {
-    // Rank 0 has no more need of a rank that has left, but the others wait for word from rank 0.
-    if (!ended.isDone() && (rank == 0 || !left.contains(rank))) {
-      decide(new Failure(kind, rank, place.get() + members.get(rank) + " " + how + "."));
+  private void lost(Failure failure) {
+    if (!ended.isDone()) {
+      decide(failure.withMessage(place.get() + failure.message()));
     }
   }
 
@@ -345,20 +338,13 @@ public final class FailureDetector {
     if (own.rank() == 0) {
       decide(failure);
     } else {
-      sendAll(Link.message("failure").set("failure", failure.toJson()));
+      sendAll(Link.message(failure));
     }
   }
 
   /** The others hear first, or they would take this rank's exit for the cause. */
   private void decide(Failure failure) {
-    synchronized (verdict) {
-      if (verdict.isDone()) {
-        return;
-      }
-      sendAll(Link.message("failure").set("failure", failure.toJson()));
-      verdict.complete(failure);
-    }
-    alarms.forEach(Runnable::run);
+    outcome.decide(Optional.of(failure), () -> sendAll(Link.message(failure)));
   }
 
   private void sendAll(JsonNode message) {

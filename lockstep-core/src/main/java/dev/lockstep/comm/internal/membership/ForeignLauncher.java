@@ -20,7 +20,7 @@ public final class ForeignLauncher {
   private ForeignLauncher() {}
 
   /** Fails the job if torchrun's or MPI's own process, which is this one's parent, is killed. */
-  public static void watchParent(Variables variables, FailureDetector watch) {
+  public static void watchParent(Variables variables, FailureDetector detector) {
     if (variables.has(Variables.RANK)
         || Stream.of("TORCHELASTIC_RUN_ID", "OMPI_COMM_WORLD_RANK", "MPI_LOCALNRANKS")
             .noneMatch(variables::has)) {
@@ -30,9 +30,9 @@ public final class ForeignLauncher {
     Daemons.start(
         "parent",
         () -> {
-          while (!watch.endsWithin(PERIOD)) {
+          while (!detector.endsWithin(PERIOD)) {
             if (!ProcessHandle.current().parent().equals(parent)) {
-              watch.announce(new LockstepException("the launcher that started it has gone"));
+              detector.announce(new LockstepException("the launcher that started it has gone"));
               return;
             }
           }

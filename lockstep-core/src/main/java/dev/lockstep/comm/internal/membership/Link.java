@@ -26,6 +26,8 @@ import org.slf4j.LoggerFactory;
 
 /** A connection between two of a job's processes. It carries JSON objects, each with a type. */
 public final class Link implements AutoCloseable {
+  public static final String FAILURE = "failure";
+
   /** Spells "LKS1", in front of every message. */
   private static final int MAGIC = 0x4c4b5331;
 
@@ -85,12 +87,12 @@ public final class Link implements AutoCloseable {
   }
 
   /** The token that both ends have proved. */
-  Token proved() {
+  public Token proved() {
     return proved;
   }
 
   /** Hides a secret from all but the other end, or reveals it there. A salt serves one secret. */
-  byte[] mask(byte[] secret, String salt) {
+  public byte[] mask(byte[] secret, String salt) {
     byte[] masked = proved.prove(("mask " + salt).getBytes(StandardCharsets.UTF_8));
     for (int at = 0; at < masked.length; at++) {
       masked[at] ^= secret[at];
@@ -102,16 +104,24 @@ public final class Link implements AutoCloseable {
     return Json.object().put("type", type);
   }
 
+  public static JsonNode message(Failure failure) {
+    return message(FAILURE).set(FAILURE, failure.toJson());
+  }
+
+  public static Failure failureIn(JsonNode message) {
+    return Failure.fromJson(message.path(FAILURE));
+  }
+
   public static String typeOf(JsonNode message) {
     return message.path("type").asText();
   }
 
   /** This end's address. */
-  InetAddress ownAddress() {
+  public InetAddress ownAddress() {
     return socket.getLocalAddress();
   }
 
-  boolean isWithinHost() {
+  public boolean isWithinHost() {
     return socket.getInetAddress().isLoopbackAddress()
         || socket.getInetAddress().equals(ownAddress());
   }

@@ -13,7 +13,7 @@ import java.util.stream.Collectors;
  */
 public record Member(
     int rank, String host, String address, long pid, List<Integer> cpus, int restarts) {
-  Member at(String other) {
+  public Member at(String other) {
     return new Member(rank, host, other, pid, cpus, restarts);
   }
 

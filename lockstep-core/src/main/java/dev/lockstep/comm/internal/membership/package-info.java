@@ -1,4 +1,7 @@
-/** How the processes of a job meet, and learn that one is gone. It needs no libtorch. */
+/**
+ * Who of a job's processes is there, and how the job has ended. Imports cluster, and needs no
+ * libtorch.
+ */
 @NullMarked
 package dev.lockstep.comm.internal.membership;
 

@@ -1,6 +1,5 @@
 package dev.lockstep.comm.internal.transport;
 
-import dev.lockstep.comm.Reduction;
 import dev.lockstep.comm.internal.membership.FailureDetector;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.internal.Handles;
@@ -28,7 +27,7 @@ public final class Gloo implements Transport, AutoCloseable {
   private static final int UNUSED_TAG = 0x4c4b;
 
   private final ProcessGroupGloo group;
-  private final FailureDetector watch;
+  private final FailureDetector detector;
   private final int rank;
   private final int size;
   private final ReentrantLock inUse = new ReentrantLock();
@@ -40,23 +39,23 @@ public final class Gloo implements Transport, AutoCloseable {
    * on a thread of its own, since Gloo's threads inherit that one's scheduling.
    */
   public Gloo(
-      Store store, String name, int rank, int size, FailureDetector watch, Duration deadline) {
-    this.watch = watch;
+      Store store, String name, int rank, int size, FailureDetector detector, Duration deadline) {
+    this.detector = detector;
     this.rank = rank;
     this.size = size;
     GlooScheduling.stopPreempting();
     try (PointerScope scope = new PointerScope();
-        NativeOutput muted = NativeOutput.mute()) {
+        MutedCout muted = new MutedCout()) {
       ProcessGroupGloo.Options options = ProcessGroupGloo.Options.create();
       options.timeout(new Milliseconds(deadline.toMillis()));
       options
           .threads(1)
           .devices()
-          .push_back(ProcessGroupGloo.createDeviceForHostname(watch.own().address()));
+          .push_back(ProcessGroupGloo.createDeviceForHostname(detector.own().address()));
       group = new ProcessGroupGloo(store.under(name), rank, size, options).retainReference();
       group.setTimeout(new Milliseconds(NEVER.toMillis()));
     } catch (RuntimeException e) {
-      throw watch.broken(e);
+      throw detector.broken(firstLine(e));
     }
   }
 
@@ -73,12 +72,12 @@ public final class Gloo implements Transport, AutoCloseable {
   }
 
   @Override
-  public void allReduce(Tensor values, Reduction reduction) {
+  public void allReduce(Tensor values, Op op) {
     ReduceOp.RedOpType type =
-        switch (reduction) {
+        switch (op) {
           case MIN -> ReduceOp.RedOpType.MIN;
           case MAX -> ReduceOp.RedOpType.MAX;
-          case SUM, MEAN -> ReduceOp.RedOpType.SUM;
+          case SUM -> ReduceOp.RedOpType.SUM;
         };
     if (values.numel() > 0) {
       var handle = Handles.of(values);
@@ -158,7 +157,7 @@ public final class Gloo implements Transport, AutoCloseable {
   /** The scope matters: a {@code Work} that is left open keeps the sockets open too. */
   private void complete(Tensor values, Supplier<Work> operation) {
     offered.addAndGet(values.numel() * values.dtype().bytes());
-    watch.throwIfFailed();
+    detector.throwIfFailed();
     inUse.lock();
     try {
       if (closed) {
@@ -167,7 +166,7 @@ public final class Gloo implements Transport, AutoCloseable {
       try (PointerScope scope = new PointerScope()) {
         operation.get()._wait();
       } catch (RuntimeException e) {
-        throw watch.broken(e);
+        throw detector.broken(firstLine(e));
       }
     } finally {
       inUse.unlock();

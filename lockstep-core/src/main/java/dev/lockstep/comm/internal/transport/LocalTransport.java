@@ -1,12 +1,11 @@
 package dev.lockstep.comm.internal.transport;
 
-import dev.lockstep.comm.Reduction;
 import dev.lockstep.tensor.Tensor;
 
 /** The transport of a group of one. */
 public final class LocalTransport implements Transport {
   @Override
-  public void allReduce(Tensor values, Reduction reduction) {}
+  public void allReduce(Tensor values, Op op) {}
 
   @Override
   public void broadcast(Tensor values, int root) {}

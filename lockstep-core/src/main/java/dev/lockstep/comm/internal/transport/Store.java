@@ -1,7 +1,6 @@
 package dev.lockstep.comm.internal.transport;
 
 import dev.lockstep.LockstepException;
-import dev.lockstep.comm.internal.membership.RendezvousResult;
 import dev.lockstep.tensor.internal.loading.Libtorch;
 import java.time.Duration;
 import org.bytedeco.javacpp.PointerScope;
@@ -16,7 +15,8 @@ import org.bytedeco.pytorch.TCPStoreOptions;
 public final class Store implements AutoCloseable {
   private final TCPStore store;
 
-  private Store(String host, int port, int listening, Duration deadline) {
+  /** Serves on the descriptor {@code listening}, or connects if that is -1. */
+  public Store(String host, int port, int listening, Duration deadline) {
     Libtorch.loadGloo();
     try (PointerScope scope = new PointerScope()) {
       TCPStoreOptions options = new TCPStoreOptions();
@@ -29,16 +29,6 @@ public final class Store implements AutoCloseable {
       throw new LockstepException(
           "cannot reach the store at " + host + ":" + port + ": " + Gloo.firstLine(e), e);
     }
-  }
-
-  public static Store connect(String host, int port, Duration deadline) {
-    return new Store(host, port, -1, deadline);
-  }
-
-  /** Rank 0 serves, and the others connect. */
-  public static Store of(RendezvousResult roster, Duration deadline) {
-    return new Store(
-        roster.members().get(0).address(), roster.storePort(), roster.storeSocket(), deadline);
   }
 
   /** Empty if the key is not set. */

@@ -1,17 +1,36 @@
 package dev.lockstep.comm.internal.transport;
 
 import dev.lockstep.comm.Reduction;
-import dev.lockstep.comm.internal.Group;
+import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.internal.Gpus;
+import dev.lockstep.tensor.internal.ops.DeviceTensors;
+import dev.lockstep.tensor.internal.ops.TensorBytes;
+import java.util.List;
 
 /**
  * Moves contiguous tensors between the ranks of a group, and blocks until it has. It checks
- * nothing: a call that differs between ranks can abort the process, so {@link Group} compares them
+ * nothing: a call that differs between ranks can abort the process, so its group compares them
  * first.
  */
 public interface Transport {
-  /** In place. {@code MEAN} is not among the reductions. */
-  void allReduce(Tensor values, Reduction reduction);
+  enum Op {
+    SUM,
+    MIN,
+    MAX
+  }
+
+  /** In place. */
+  void allReduce(Tensor values, Op op);
+
+  /** In place. */
+  default void sum(Tensor values) {
+    allReduce(values, Op.SUM);
+  }
+
+  default void allReduce(Tensor values, Reduction sum) {
+    allReduce(values, Op.valueOf(sum.name()));
+  }
 
   /** In place. */
   void broadcast(Tensor values, int root);
@@ -21,4 +40,23 @@ public interface Transport {
 
   /** Sends so many elements to each rank in turn, and gives those received, end to end. */
   Tensor allToAll(Tensor values, long[] sent, long[] received);
+
+  /** Broadcasts into a tensor of any layout and device, as bytes, since Gloo lacks some types. */
+  default Tensor overwrite(Tensor values, int root) {
+    try (Scope scope = Scope.open()) {
+      Tensor flat = DeviceTensors.toHost(values.detach()).contiguous();
+      broadcast(TensorBytes.of(flat), root);
+      if (!values.isContiguous() || Gpus.holds(values)) {
+        values.detach().copyFrom(flat);
+      }
+    }
+    return values;
+  }
+
+  /** One-dimensional values, lengthened with zeros. */
+  static Tensor padded(Tensor values, long length) {
+    return values.numel() == length
+        ? values
+        : Tensor.cat(List.of(values, Tensor.full(0, values.dtype(), length - values.numel())), 0);
+  }
 }

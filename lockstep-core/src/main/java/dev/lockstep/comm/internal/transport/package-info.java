@@ -1,4 +1,4 @@
-/** Moves tensors between ranks. */
+/** Moves tensors between ranks. Imports tensor, and membership, whose failures end its waits. */
 @NullMarked
 package dev.lockstep.comm.internal.transport;
 

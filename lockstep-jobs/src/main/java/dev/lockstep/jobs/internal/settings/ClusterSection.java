@@ -1,6 +1,6 @@
 package dev.lockstep.jobs.internal.settings;
 
-import dev.lockstep.cluster.internal.Layouts;
+import dev.lockstep.cluster.Layout;
 import dev.lockstep.internal.Durations;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
@@ -48,8 +48,8 @@ public record ClusterSection(String strategy, int maxStaleness, Duration stepTim
     cluster.get("gpus_per_proc").ifPresent(value -> trainer.gpusPerProcess(value.count(1)));
     cluster
         .get("replicas")
-        .ifPresent(value -> trainer.replicas(value.atMost(Layouts.MOST).count(1)));
-    cluster.get("threads").ifPresent(value -> trainer.threads(value.atMost(Layouts.MOST).count(1)));
+        .ifPresent(value -> trainer.replicas(value.atMost(Layout.MOST).count(1)));
+    cluster.get("threads").ifPresent(value -> trainer.threads(value.atMost(Layout.MOST).count(1)));
     Setting timeout = cluster.get("step_timeout");
     Duration stepTimeout = timeout.checked(() -> Durations.parse(timeout.text("10m")));
     timeout.checked(() -> trainer.stepTimeout(stepTimeout));

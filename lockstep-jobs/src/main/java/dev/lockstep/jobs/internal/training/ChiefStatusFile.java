@@ -6,11 +6,10 @@ import dev.lockstep.LockstepException;
 import dev.lockstep.cluster.internal.Roles;
 import dev.lockstep.cluster.internal.Variables;
 import dev.lockstep.comm.internal.membership.Failure;
-import dev.lockstep.internal.Daemons;
+import dev.lockstep.comm.internal.membership.Heartbeat;
+import dev.lockstep.comm.internal.membership.Membership;
 import dev.lockstep.internal.Disk;
-import dev.lockstep.internal.Durations;
 import dev.lockstep.internal.Json;
-import dev.lockstep.internal.RunningTime;
 import dev.lockstep.train.Listener;
 import dev.lockstep.train.Training;
 import java.io.IOException;
@@ -30,7 +29,6 @@ import org.slf4j.LoggerFactory;
  * The chief never waits for one, and need not know that there is one.
  */
 final class ChiefStatusFile implements Listener, AutoCloseable {
-  private static final Duration PERIOD = Duration.ofSeconds(1);
   private static final String ENDED = "ended";
 
   /**
@@ -44,20 +42,22 @@ final class ChiefStatusFile implements Listener, AutoCloseable {
   /** The evaluator's end. */
   static final class Reader {
     private final Path file;
-    private final Duration startTimeout;
-    private final Duration silence;
+    private final Membership.Peer chief;
+    private final Membership membership = new Membership(failure -> loss = failure);
     private final long startedAt = ManagementFactory.getRuntimeMXBean().getStartTime();
     private final String first;
-    private String last;
-    private long changedAt = RunningTime.now();
+    private String last = "";
+    private @Nullable Failure loss;
 
     Reader(Path file, Variables variables) {
       this.file = file;
-      startTimeout = variables.startTimeout();
+
       // A network file system shows another host's change late.
-      silence = variables.heartbeatTimeout().multipliedBy(4);
+      Duration patience = variables.heartbeatTimeout().multipliedBy(4);
+      String name = "the chief, which writes to " + file + ",";
+      chief = Membership.Peer.unconnected(0, name, patience, Membership.Policy.FAIL_ALL);
+      membership.expect(chief, variables.startTimeout());
       first = text();
-      last = first;
     }
 
     /**
@@ -66,27 +66,21 @@ final class ChiefStatusFile implements Listener, AutoCloseable {
      */
     Status read() {
       String text = text();
-      if (!text.equals(last)) {
-        last = text;
-        changedAt = RunningTime.now();
-      }
       JsonNode json = Json.parse(text);
       boolean current = !text.equals(first) || json.path("time").asLong() >= startedAt;
-      boolean late = RunningTime.hasPassed(current ? silence : startTimeout, changedAt);
-      boolean ended = json.path(ENDED).asBoolean() && (current || late);
-      if (late && !ended) {
+      if (current && !text.equals(last)) {
+        last = text;
+        loss = null;
+        membership.heard(chief);
+      }
+      membership.check();
+      boolean ended = json.path(ENDED).asBoolean() && (current || loss != null);
+      if (loss != null && !ended) {
         throw new LockstepException(
-            current
-                ? "the chief has not written to "
-                    + file
-                    + " for "
-                    + Durations.spell(silence)
-                    + ": it is dead, frozen or cut off"
-                : "no chief has written to "
-                    + file
-                    + " within "
-                    + Durations.spell(startTimeout)
-                    + ". An evaluator must see the chief's run folder, at the same path.");
+            loss.message()
+                + (current
+                    ? ""
+                    : " An evaluator must see the chief's run folder, at the same path."));
       }
       return new Status(
           json.has("folder") && (current || ended) ? Path.of(json.path("folder").asText()) : null,
@@ -118,17 +112,7 @@ final class ChiefStatusFile implements Listener, AutoCloseable {
     this.file = file;
     this.run = run;
     Disk.createFolder(file.resolveSibling(""));
-    Daemons.start(
-        "chief-status",
-        () -> {
-          do {
-            write();
-            Training started = training;
-            if (started != null && Files.exists(run.folder().resolve(Evaluator.ENOUGH))) {
-              started.stop();
-            }
-          } while (!Daemons.endsWithin(closed, PERIOD.dividedBy(4)));
-        });
+    Heartbeat.start("chief-status", closed, this::beat);
   }
 
   /** It is the same for all tasks of one job, and differs between jobs that run at once. */
@@ -160,6 +144,14 @@ final class ChiefStatusFile implements Listener, AutoCloseable {
     state.put(ENDED, true);
     write();
     closed.complete(true);
+  }
+
+  private void beat() {
+    write();
+    Training started = training;
+    if (started != null && Files.exists(run.folder().resolve(Evaluator.ENOUGH))) {
+      started.stop();
+    }
   }
 
   private synchronized void write() {

@@ -1,14 +1,12 @@
 package dev.lockstep.services.internal.data;
 
-import dev.lockstep.LockstepException;
 import dev.lockstep.cluster.internal.Variables;
 import dev.lockstep.internal.Daemons;
-import dev.lockstep.internal.Durations;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Require;
-import dev.lockstep.internal.RunningTime;
 import dev.lockstep.nn.Buffer;
 import dev.lockstep.services.internal.rpc.Caller;
+import dev.lockstep.services.internal.rpc.Calls;
 import dev.lockstep.services.internal.rpc.Endpoint;
 import dev.lockstep.services.internal.rpc.Listening;
 import dev.lockstep.tensor.internal.loading.Libtorch;
@@ -57,23 +55,27 @@ public final class DataWorker {
                 new Producer(loader),
                 Libtorch::useOneThread)) {
       String address = listening.at(endpoint.port()).get(0).toString();
-      Duration timeout = service.file().timeout();
-      for (long heardAt = RunningTime.now(); !Thread.currentThread().isInterrupted(); ) {
-        try {
-          if (registry.call(Registry.BEAT, new Packet().put(address).put(leaving ? 1 : 0)).whole()
-              == 1) {
-            return;
-          }
-          heardAt = RunningTime.now();
-        } catch (Caller.Unreachable e) {
-          if (leaving) {
-            return;
-          } else if (RunningTime.hasPassed(timeout, heardAt)) {
-            throw new LockstepException("for " + Durations.spell(timeout) + ", " + e.getMessage());
-          }
-          Daemons.pause(RETRY);
+      Calls beats = registry.patient(service.file().timeout(), this::waitsToRetry);
+      try {
+        for (boolean exits = false; !exits && !Thread.currentThread().isInterrupted(); ) {
+          exits =
+              beats.call(Registry.BEAT, new Packet().put(address).put(leaving ? 1 : 0)).whole()
+                  == 1;
+        }
+      } catch (Caller.Unreachable e) {
+        if (waitsToRetry()) {
+          throw e;
         }
       }
     }
+  }
+
+  /** False at once if this worker is on its way out, and so does not miss the registry. */
+  private boolean waitsToRetry() {
+    if (leaving) {
+      return false;
+    }
+    Daemons.pause(RETRY);
+    return !Thread.currentThread().isInterrupted();
   }
 }

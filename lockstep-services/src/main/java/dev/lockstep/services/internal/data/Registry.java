@@ -1,16 +1,14 @@
 package dev.lockstep.services.internal.data;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.lockstep.BadInputException;
 import dev.lockstep.LockstepException;
 import dev.lockstep.cluster.internal.RendezvousPoint;
 import dev.lockstep.cluster.internal.Variables;
+import dev.lockstep.comm.internal.membership.Membership;
 import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Require;
-import dev.lockstep.internal.RunningTime;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.internal.Token;
 import dev.lockstep.services.internal.rpc.Actions;
@@ -19,10 +17,12 @@ import dev.lockstep.services.internal.rpc.Endpoint;
 import dev.lockstep.services.internal.rpc.Listening;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Collections;
 import java.util.Comparator;
-import java.util.LinkedHashMap;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
@@ -40,12 +40,14 @@ public final class Registry implements AutoCloseable {
   /** How long a call that waits for something is held, before it is answered with "not yet". */
   static final Duration HELD = Duration.ofMillis(250);
 
-  private record Member(int dispatcher, long heardAt) {}
-
   private final Path path;
   private final int dispatchers;
   private final Duration timeout;
-  private final Map<String, Member> workers = new LinkedHashMap<>();
+
+  /** A worker that is lost is only dropped from the list, so there is no failure to hear of. */
+  private final Membership workers = new Membership(failure -> {});
+
+  private final Map<Membership.Peer, Integer> dispatcherOf = new HashMap<>();
   private final CompletableFuture<Boolean> stopped = new CompletableFuture<>();
   private final Dispatcher dispatcher = new Dispatcher(this::workersOf);
   private final Endpoint endpoint;
@@ -151,51 +153,42 @@ public final class Registry implements AutoCloseable {
   /** Answers whether the worker is to exit. */
   private byte[] beat(Packet.Reader in) {
     String address = RendezvousPoint.At.parse(in.text()).toString();
+    Membership.Peer worker =
+        Membership.Peer.unconnected(0, address, timeout, Membership.Policy.DROP);
     boolean leaves = in.whole() == 1;
     if (!leaves) {
-      hear(address);
+      hear(worker);
       leaves = stopsWithin(HELD);
     }
     if (leaves) {
-      forget(address);
+      workers.remove(worker);
     }
     return new Packet().put(leaves ? 1 : 0).bytes();
   }
 
-  private synchronized void hear(String address) {
-    Map<String, Member> known = alive();
-    int place =
-        known.containsKey(address)
-            ? requireNonNull(known.get(address)).dispatcher()
-            : IntStream.range(0, dispatchers)
-                .boxed()
-                .min(
-                    Comparator.comparing(
-                        each ->
-                            known.values().stream()
-                                .filter(member -> member.dispatcher() == each)
-                                .count()))
-                .orElseThrow();
-    workers.put(address, new Member(place, RunningTime.now()));
-  }
-
-  private synchronized void forget(String address) {
-    workers.remove(address);
+  /** A new worker goes to the dispatcher that has the fewest. */
+  private synchronized void hear(Membership.Peer worker) {
+    dispatcherOf.keySet().retainAll(alive());
+    if (dispatcherOf.containsKey(worker)) {
+      workers.heard(worker);
+    } else {
+      Comparator<Integer> byLoad =
+          Comparator.comparing(each -> Collections.frequency(dispatcherOf.values(), each));
+      dispatcherOf.put(worker, IntStream.range(0, dispatchers).boxed().min(byLoad).orElseThrow());
+      workers.admit(worker);
+    }
   }
 
   /** A dispatcher that has lost all its own borrows the others'. */
-  private List<String> workersOf(int index) {
-    Map<String, Member> known = alive();
-    List<String> own =
-        known.entrySet().stream()
-            .filter(each -> each.getValue().dispatcher() == index)
-            .map(Map.Entry::getKey)
-            .toList();
-    return own.isEmpty() ? List.copyOf(known.keySet()) : own;
+  private synchronized List<String> workersOf(int index) {
+    List<Membership.Peer> all = alive();
+    List<Membership.Peer> own =
+        all.stream().filter(each -> Objects.equals(dispatcherOf.get(each), index)).toList();
+    return (own.isEmpty() ? all : own).stream().map(Membership.Peer::name).toList();
   }
 
-  private synchronized Map<String, Member> alive() {
-    workers.values().removeIf(member -> RunningTime.hasPassed(timeout, member.heardAt()));
-    return new LinkedHashMap<>(workers);
+  private List<Membership.Peer> alive() {
+    workers.check();
+    return workers.view().peers();
   }
 }

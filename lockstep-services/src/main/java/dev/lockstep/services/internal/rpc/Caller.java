@@ -129,7 +129,7 @@ public final class Caller implements Calls, AutoCloseable {
           return call(call, body);
         } catch (Unreachable e) {
           if (!goOn.getAsBoolean() || RunningTime.hasPassed(patience, start)) {
-            throw new LockstepException("for " + Durations.spell(patience) + ", " + e.getMessage());
+            throw new Unreachable("for " + Durations.spell(patience) + ", " + e.getMessage(), e);
           }
         }
       }

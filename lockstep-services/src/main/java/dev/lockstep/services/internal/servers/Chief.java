@@ -49,7 +49,9 @@ final class Chief implements Crew, AutoCloseable {
       ServerGroup servers, SharedWeights dense, ChiefBuffers buffers, List<WorkQueue.Seat> seats) {}
 
   private final TaskContext station;
-  private final TaskRegistry roll;
+  private final ChiefCalls calls;
+  private final HeartbeatServer heartbeats;
+  private final TaskRegistry registry;
   private final WorkQueue board;
   private final Map<WorkQueue.Seat, TimelineSummary> timesheets =
       new TreeMap<>(
@@ -60,10 +62,12 @@ final class Chief implements Crew, AutoCloseable {
   /** Over the loop, whose listeners and checkpoints may block. */
   private @Nullable Watchdog watchdog;
 
-  Chief(TaskContext station, TaskRegistry roll, WorkQueue board) {
+  Chief(TaskContext station, ChiefCalls calls) {
     this.station = station;
-    this.roll = roll;
-    this.board = board;
+    this.calls = calls;
+    heartbeats = calls.heartbeats();
+    registry = calls.registry();
+    board = calls.queue();
   }
 
   Fit train(Servers.Assignment given) {
@@ -77,7 +81,7 @@ final class Chief implements Crew, AutoCloseable {
 
   @Override
   public int ranks() {
-    return roll.trainers();
+    return heartbeats.trainers();
   }
 
   @Override
@@ -101,12 +105,13 @@ final class Chief implements Crew, AutoCloseable {
     Layout layout = station.layout(parts);
     TaskRegistry.Enrolment own = new TaskRegistry.Enrolment(layout.replicas(), assignment.facts());
     List<WorkQueue.Seat> seats = new ArrayList<>();
-    roll.muster(own)
+    registry
+        .awaitAll(own)
         .forEach(
             (rank, replicas) ->
                 IntStream.range(0, replicas)
                     .forEach(replica -> seats.add(new WorkQueue.Seat(rank, replica))));
-    ServerGroup servers = new ServerGroup(station, roll.fate, roll.ports());
+    ServerGroup servers = new ServerGroup(station, heartbeats.outcome, registry.ports());
     ChiefBuffers buffers = new ChiefBuffers(model);
     started = new Started(servers, dense, buffers, seats);
     servers.open(ShardSpec.of(model, dense, checkpoint, steps), dense.flat());
@@ -114,7 +119,7 @@ final class Chief implements Crew, AutoCloseable {
     IntStream.range(0, tables.size())
         .forEach(index -> tables.get(index).readFrom(ids -> servers.rows(tables, index, ids)));
     board.setBuffers(buffers.bytes());
-    roll.open(own);
+    registry.open(own);
     station
         .setup
         .notes()
@@ -126,12 +131,13 @@ final class Chief implements Crew, AutoCloseable {
                         seats.size(),
                         station.isAsynchronous() ? "asynchronous worker" : "synchronous worker")
                     + " are ready"));
-    Calls hub = roll.fate.untilOver(new ChiefCalls(roll, board));
-    roll.fate.start(
+    Calls hub = TaskContext.untilOver(calls, heartbeats.outcome);
+    heartbeats.outcome.start(
         "replicas",
-        new WorkerThreads(station, roll.fate, hub, servers, parts, layout, buffers)::run);
+        new WorkerThreads(station, heartbeats.outcome, hub, servers, parts, layout, buffers)::run);
     watchdog =
-        new Watchdog(station.nameOf(0), station.setup.cluster().stepTimeout(), roll.fate::fail);
+        new Watchdog(
+            station.nameOf(0), station.setup.cluster().stepTimeout(), heartbeats.outcome::fail);
   }
 
   @Override
@@ -187,7 +193,7 @@ final class Chief implements Crew, AutoCloseable {
 
   @Override
   public Optional<String> suspension() {
-    return roll.suspension();
+    return heartbeats.suspension();
   }
 
   @Override
@@ -197,7 +203,7 @@ final class Chief implements Crew, AutoCloseable {
 
   @Override
   public List<Notice> news() {
-    return roll.takeNews();
+    return heartbeats.takeNews();
   }
 
   @Override
@@ -284,7 +290,7 @@ final class Chief implements Crew, AutoCloseable {
 
   /** Waits a moment for one. Workers that are stuck report themselves. */
   private Optional<WorkQueue.Report> nextReport() {
-    roll.fate.throwIfOver();
+    heartbeats.outcome.throwIfOver();
     return requireNonNull(watchdog).excusing(board::report);
   }
 

@@ -16,35 +16,36 @@ import org.jspecify.annotations.Nullable;
  * The calls that the chief answers. Each has its caller's side here too, so that the two are read
  * together.
  */
-record ChiefCalls(TaskRegistry roll, WorkQueue board) implements Calls {
+record ChiefCalls(HeartbeatServer heartbeats, TaskRegistry registry, WorkQueue queue)
+    implements Calls {
   @Override
   public byte[] call(String name, byte[] body) {
     Packet.Reader in = new Packet.Reader(body);
     Packet out = new Packet();
     switch (name) {
       case "beat" -> {
-        TaskRegistry.Answer answer =
-            roll.beat(
-                new TaskRegistry.Beat(
-                    (int) in.whole(), in.text(), (int) in.whole(), in.text(), failureIn(in)));
+        HeartbeatServer.Answer answer =
+            heartbeats.beat(
+                new HeartbeatServer.Beat((int) in.whole(), in.text(), in.text(), failureIn(in)));
         withFailure(out.put(answer.incarnation()).put(answer.ended() ? 1 : 0), answer.failure());
       }
-      case "encoders" -> board.encoders().ifPresent(out::put);
+      case "encoders" -> queue.encoders().ifPresent(out::put);
+      case "server" -> registry.enrolServer((int) in.whole(), (int) in.whole());
       case "enrol" -> {
         int rank = (int) in.whole();
         TaskRegistry.Enrolment enrolment =
             new TaskRegistry.Enrolment((int) in.whole(), new LinkedHashMap<>());
         while (in.hasMore()) {
-          enrolment.facts().put(in.text(), in.text());
+          enrolment.settings().put(in.text(), in.text());
         }
-        out.put(roll.enrol(rank, enrolment).stream().mapToLong(port -> port).toArray());
+        out.put(registry.enrol(rank, enrolment).stream().mapToLong(port -> port).toArray());
       }
       case "next" ->
-          board
+          queue
               .next(new WorkQueue.Seat((int) in.whole(), (int) in.whole()), in.whole(), in.bytes())
-              .ifPresent(order -> order.write(out).put(board.buffers()));
+              .ifPresent(order -> order.write(out).put(queue.buffers()));
       case "totals" ->
-          board
+          queue
               .totals(in.whole(), (int) in.whole(), LossTotals.read(in))
               .ifPresent(totals -> totals.write(out));
       default -> throw new BadInputException("the chief has no call " + Spelling.quote(name));
@@ -52,37 +53,37 @@ record ChiefCalls(TaskRegistry roll, WorkQueue board) implements Calls {
     return out.bytes();
   }
 
-  static TaskRegistry.Answer beat(Calls hub, TaskRegistry.Beat beat) {
+  static HeartbeatServer.Answer beat(Calls chief, HeartbeatServer.Beat beat) {
     Packet.Reader in =
-        hub.call(
+        chief.call(
             "beat",
             withFailure(
-                new Packet()
-                    .put(beat.rank())
-                    .put(beat.incarnation())
-                    .put(beat.port())
-                    .put(beat.signal()),
+                new Packet().put(beat.rank()).put(beat.incarnation()).put(beat.signal()),
                 beat.failure()));
-    return new TaskRegistry.Answer(in.text(), in.whole() == 1, failureIn(in));
+    return new HeartbeatServer.Answer(in.text(), in.whole() == 1, failureIn(in));
   }
 
   /** Waits for the chief to have its encoders. */
-  static String encoders(Calls hub) {
+  static String encoders(Calls chief) {
     while (true) {
-      Packet.Reader answer = hub.call("encoders", new Packet());
+      Packet.Reader answer = chief.call("encoders", new Packet());
       if (answer.hasMore()) {
         return answer.text();
       }
     }
   }
 
+  static void enrolServer(Calls chief, int rank, int port) {
+    chief.call("server", new Packet().put(rank).put(port));
+  }
+
   /** Waits for training to start, and returns the servers' ports. */
-  static List<Integer> enrol(Calls hub, int rank, TaskRegistry.Enrolment enrolment) {
+  static List<Integer> enrol(Calls chief, int rank, TaskRegistry.Enrolment enrolment) {
     Packet out = new Packet().put(rank).put(enrolment.replicas());
-    enrolment.facts().forEach((name, value) -> out.put(name).put(value));
+    enrolment.settings().forEach((name, value) -> out.put(name).put(value));
     long[] ports = new long[0];
     while (ports.length == 0) {
-      ports = hub.call("enrol", out).wholes();
+      ports = chief.call("enrol", out).wholes();
     }
     return Arrays.stream(ports).mapToObj(port -> (int) port).toList();
   }
@@ -91,22 +92,23 @@ record ChiefCalls(TaskRegistry roll, WorkQueue board) implements Calls {
    * Hands in the report of the order with this ticket, and waits for the next. The model's buffers
    * follow it in the packet.
    */
-  static Packet.Reader next(Calls hub, WorkQueue.Seat seat, long ticket, byte[] report) {
+  static Packet.Reader next(Calls chief, WorkQueue.Seat seat, long ticket, byte[] report) {
     Packet.Reader answer =
-        hub.call("next", new Packet().put(seat.rank()).put(seat.replica()).put(ticket).put(report));
+        chief.call(
+            "next", new Packet().put(seat.rank()).put(seat.replica()).put(ticket).put(report));
     while (!answer.hasMore()) {
       answer =
-          hub.call(
+          chief.call(
               "next", new Packet().put(seat.rank()).put(seat.replica()).put(-1).put(new byte[0]));
     }
     return answer;
   }
 
   /** Waits for the losses of all slices of a step. */
-  static LossTotals totals(Calls hub, WorkItem order, LossTotals own) {
+  static LossTotals totals(Calls chief, WorkItem order, LossTotals own) {
     while (true) {
       Packet.Reader answer =
-          hub.call("totals", own.write(new Packet().put(order.step()).put(order.part())));
+          chief.call("totals", own.write(new Packet().put(order.step()).put(order.part())));
       if (answer.hasMore()) {
         return LossTotals.read(answer);
       }

@@ -20,35 +20,44 @@ public final class FlightServers implements Servers {
   @Override
   public void lead(
       Setup setup, CompletableFuture<String> encoders, Consumer<Function<Assignment, Fit>> body) {
-    TaskContext station = new TaskContext(setup);
-    WorkQueue board = new WorkQueue(encoders);
-    try (TaskRegistry roll = new TaskRegistry(station, board);
-        Endpoint endpoint = station.listen(new ChiefCalls(roll, board), () -> {});
-        Chief chief = new Chief(station, roll, board)) {
-      station.announce(endpoint.port());
-      roll.run(() -> body.accept(chief::train));
+    TaskContext context = new TaskContext(setup);
+    WorkQueue queue = new WorkQueue(encoders);
+    HeartbeatServer heartbeats = new HeartbeatServer(context, queue::release);
+    ChiefCalls calls = new ChiefCalls(heartbeats, new TaskRegistry(context, heartbeats), queue);
+    try (heartbeats;
+        Endpoint endpoint = context.listen(calls, () -> {});
+        Chief chief = new Chief(context, calls)) {
+      context.announce(endpoint.port());
+      heartbeats.run(() -> body.accept(chief::train));
     } finally {
-      station.clear();
+      context.clear();
     }
   }
 
   @Override
   public void work(Setup setup, Function<String, Assignment> prepare) {
-    TaskContext station = new TaskContext(setup);
-    try (HeartbeatClient line = new HeartbeatClient(station, 0)) {
-      line.run(
+    TaskContext context = new TaskContext(setup);
+    try (HeartbeatClient heartbeat = new HeartbeatClient(context)) {
+      heartbeat.run(
           () -> {
-            Calls hub = line.fate.patient(line.chief, station.heartbeatPatience());
-            Assignment assignment = prepare.apply(ChiefCalls.encoders(hub));
-            Layout layout = station.layout(assignment.parts());
+            Calls toChief = heartbeat.chief();
+            Assignment assignment = prepare.apply(ChiefCalls.encoders(toChief));
+            Layout layout = context.layout(assignment.parts());
             List<Integer> ports =
                 ChiefCalls.enrol(
-                    hub,
-                    station.rank(),
+                    toChief,
+                    context.rank(),
                     new TaskRegistry.Enrolment(layout.replicas(), assignment.facts()));
             setup.notes().accept(Notice.info("training with " + layout));
-            try (ServerGroup servers = new ServerGroup(station, line.fate, ports)) {
-              new WorkerThreads(station, line.fate, hub, servers, assignment.parts(), layout, null)
+            try (ServerGroup servers = new ServerGroup(context, heartbeat.outcome, ports)) {
+              new WorkerThreads(
+                      context,
+                      heartbeat.outcome,
+                      toChief,
+                      servers,
+                      assignment.parts(),
+                      layout,
+                      null)
                   .run();
             }
           });
@@ -57,16 +66,20 @@ public final class FlightServers implements Servers {
 
   @Override
   public void serve(Setup setup, Optimizer optimizer, @Nullable Function<String, Path> first) {
-    CompletableFuture<Calls> hub = new CompletableFuture<>();
-    TaskContext station = new TaskContext(setup);
+    CompletableFuture<Calls> toChief = new CompletableFuture<>();
+    TaskContext context = new TaskContext(setup);
     try (Server server =
             new Server(
                 optimizer,
-                first == null ? null : () -> first.apply(ChiefCalls.encoders(hub.join())));
-        Endpoint endpoint = station.listen(server, () -> Libtorch.useThreads(station.cores(), 2));
-        HeartbeatClient line = new HeartbeatClient(station, endpoint.port())) {
-      hub.complete(line.fate.patient(line.chief, station.heartbeatPatience()));
-      line.run(Libtorch::load);
+                first == null ? null : () -> first.apply(ChiefCalls.encoders(toChief.join())));
+        Endpoint endpoint = context.listen(server, () -> Libtorch.useThreads(context.cores(), 2));
+        HeartbeatClient heartbeat = new HeartbeatClient(context)) {
+      toChief.complete(heartbeat.chief());
+      heartbeat.run(
+          () -> {
+            ChiefCalls.enrolServer(heartbeat.chief(), context.rank(), endpoint.port());
+            Libtorch.load();
+          });
     }
   }
 }

@@ -1,6 +1,7 @@
 package dev.lockstep.services.internal.servers;
 
 import dev.lockstep.cluster.internal.Roles;
+import dev.lockstep.comm.internal.membership.JobOutcome;
 import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Require;
@@ -42,7 +43,7 @@ final class ServerGroup implements AutoCloseable {
       Caller caller =
           station.connect(task, ports.get(task.index()), station.setup.cluster().stepTimeout());
       callers.add(caller);
-      servers.add(fate.patient(caller, station.heartbeatPatience()));
+      servers.add(TaskContext.patient(caller, station.heartbeatPatience(), fate));
     }
     fate.atEnd(this::close);
   }

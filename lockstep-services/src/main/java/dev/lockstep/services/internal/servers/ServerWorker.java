@@ -1,5 +1,6 @@
 package dev.lockstep.services.internal.servers;
 
+import dev.lockstep.comm.internal.membership.JobOutcome;
 import dev.lockstep.data.Batch;
 import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.Packet;

@@ -1,11 +1,17 @@
 package dev.lockstep.services.internal.servers;
 
 import dev.lockstep.BadInputException;
+import dev.lockstep.LockstepException;
 import dev.lockstep.cluster.Layout;
 import dev.lockstep.cluster.internal.RendezvousPoint;
 import dev.lockstep.cluster.internal.Roles;
 import dev.lockstep.cluster.internal.Variables;
+import dev.lockstep.comm.internal.membership.JobOutcome;
+import dev.lockstep.comm.internal.membership.Membership;
+import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.Disk;
+import dev.lockstep.internal.Durations;
+import dev.lockstep.internal.RunningTime;
 import dev.lockstep.internal.Token;
 import dev.lockstep.jobs.internal.settings.ClusterSection;
 import dev.lockstep.jobs.internal.training.Servers;
@@ -19,10 +25,11 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.OptionalInt;
 
 /** Where one task stands in its job: its token, its cores, and how it reaches the others. */
 final class TaskContext {
+  static final Duration RETRY = Duration.ofMillis(100);
+
   private static final String TOKEN_FILE = ".lockstep-token";
 
   final Servers.Setup setup;
@@ -47,6 +54,20 @@ final class TaskContext {
     return roles.tasks().get(rank).toString();
   }
 
+  boolean trains(int rank) {
+    return roles.tasks().get(rank).trains();
+  }
+
+  /** Only asynchronous training outlives a task, and only a worker. */
+  Membership.Peer peer(int rank) {
+    boolean expendable = rank > 0 && trains(rank) && isAsynchronous();
+    return Membership.Peer.unconnected(
+        rank,
+        nameOf(rank),
+        setup.variables().heartbeatTimeout(),
+        expendable ? Membership.Policy.DROP : Membership.Policy.FAIL_ALL);
+  }
+
   boolean isAsynchronous() {
     return setup.cluster().strategy().equals(ClusterSection.ASYNCHRONOUS);
   }
@@ -62,6 +83,21 @@ final class TaskContext {
   /** Longer than the chief takes to notice silence, so that its verdict comes first. */
   Duration heartbeatPatience() {
     return setup.variables().heartbeatTimeout().plusSeconds(3);
+  }
+
+  /**
+   * Calls that are tried again while they get no answer, for so long or until the job ends. So each
+   * must be safe to repeat.
+   */
+  static Calls patient(Caller caller, Duration patience, JobOutcome outcome) {
+    return untilOver(caller.patient(patience, () -> !outcome.endsWithin(RETRY)), outcome);
+  }
+
+  static Calls untilOver(Calls calls, JobOutcome outcome) {
+    return (name, body) -> {
+      outcome.throwIfOver();
+      return calls.call(name, body);
+    };
   }
 
   Endpoint listen(Calls calls, Runnable prepare) {
@@ -91,15 +127,20 @@ final class TaskContext {
     }
   }
 
-  /** Empty until it has been announced. */
-  OptionalInt portOfChief() {
-    RendezvousPoint.At listed = roles.tasks().get(0).address();
-    try {
-      return OptionalInt.of(
-          listed != null ? listed.port() : Integer.parseInt(Files.readString(portFile())));
-    } catch (IOException absent) {
-      return OptionalInt.empty();
+  /** Waits until the chief's port is known. */
+  Caller connectToChief() {
+    Roles.Task chief = roles.tasks().get(0);
+    RendezvousPoint.At listed = chief.address();
+    Duration timeout = setup.variables().startTimeout();
+    for (long start = RunningTime.now(); !RunningTime.hasPassed(timeout, start); ) {
+      try {
+        int port = listed != null ? listed.port() : Integer.parseInt(Files.readString(portFile()));
+        return connect(chief, port, setup.variables().heartbeatTimeout());
+      } catch (IOException absent) {
+        Daemons.pause(RETRY);
+      }
     }
+    throw new LockstepException(chief + " has not started within " + Durations.spell(timeout));
   }
 
   /** For the chief, at the end. */

@@ -3,6 +3,7 @@ package dev.lockstep.services.internal.servers;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.BadInputException;
+import dev.lockstep.comm.internal.membership.JobOutcome;
 import dev.lockstep.internal.Daemons;
 import dev.lockstep.metrics.internal.LossTotals;
 import java.util.ArrayDeque;

@@ -1,6 +1,7 @@
 package dev.lockstep.services.internal.servers;
 
 import dev.lockstep.cluster.Layout;
+import dev.lockstep.comm.internal.membership.JobOutcome;
 import dev.lockstep.services.internal.rpc.Calls;
 import dev.lockstep.strategy.internal.ReplicaThreads;
 import dev.lockstep.train.internal.TrainerParts;

@@ -4,6 +4,7 @@ import dev.lockstep.comm.internal.EmbeddedRank;
 import dev.lockstep.comm.internal.membership.Failure;
 import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
+import dev.lockstep.launch.internal.Restarts;
 import java.io.Serializable;
 import java.time.Duration;
 import java.util.HashMap;
@@ -58,14 +59,15 @@ public record Barrier(
     // An RDD that is used again is not shuffled again.
     Map<Integer, JavaRDD<T>> bySize = new HashMap<>();
     int size = slots.take(workers);
-    for (int restarts = 0; ; restarts++) {
+    for (Restarts restarts = new Restarts(maxRestarts, notes); ; ) {
       Stage stage = new Stage(this, slots, size);
       Optional<Failure> failure =
-          stage.run(bySize.computeIfAbsent(size, partitions::apply), work, service, restarts);
+          stage.run(
+              bySize.computeIfAbsent(size, partitions::apply), work, service, restarts.used());
       if (failure.isEmpty()) {
         return stage.results();
       }
-      Restarts.allow(failure.get(), restarts, maxRestarts, notes);
+      notes.accept(Notice.info(restarts.allow(failure.get())));
       size = slots.retake(workers, size);
     }
   }

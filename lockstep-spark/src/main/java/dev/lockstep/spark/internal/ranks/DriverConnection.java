@@ -5,6 +5,7 @@ import dev.lockstep.StoppedException;
 import dev.lockstep.cluster.internal.RendezvousPoint;
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.comm.internal.membership.Failure;
+import dev.lockstep.comm.internal.membership.Heartbeat;
 import dev.lockstep.comm.internal.membership.Link;
 import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.Notice;
@@ -20,14 +21,13 @@ import org.apache.spark.TaskContext;
  * task, it fails the ranks' job and interrupts the task's thread.
  */
 final class DriverConnection implements AutoCloseable {
-  private static final Duration BEAT = Duration.ofMillis(250);
 
   private final Link link;
   private final Token token;
   private final Thread task = Thread.currentThread();
   private final CompletableFuture<Boolean> closed = new CompletableFuture<>();
   private final CompletableFuture<StoppedException> ending = new CompletableFuture<>();
-  private volatile String invitation = "";
+  private volatile String address = "";
   private boolean working = true;
 
   DriverConnection(
@@ -41,23 +41,21 @@ final class DriverConnection implements AutoCloseable {
                 .put("executor", SparkEnv.get().executorId())
                 .put("silence", silence.toMillis()));
     Daemons.start("driver", this::listen);
-    Daemons.start("driver-beat", () -> beat(context));
+    Heartbeat.start("driver-beat", closed, () -> beat(context));
   }
 
-  RendezvousPoint meeting() {
+  RendezvousPoint rendezvous() {
     return new RendezvousPoint.Relayed(
         "the driver",
         token,
-        text ->
-            link.send(
-                Link.message(RankConnections.INVITATION).put(RankConnections.INVITATION, text)),
-        () -> invitation);
+        text -> link.send(Link.message(RankConnections.ADDRESS).put(RankConnections.ADDRESS, text)),
+        () -> address);
   }
 
   /** Has an end that comes from outside fail this group, so that no collective goes on waiting. */
   @SuppressWarnings("FutureReturnValueIgnored") // Announcing does not fail.
   void guard(Group group) {
-    ending.thenAccept(group.session().watch()::announce);
+    ending.thenAccept(group.detector()::announce);
   }
 
   void tell(Notice notice) {
@@ -67,11 +65,7 @@ final class DriverConnection implements AutoCloseable {
   /** What follows from being ended is no cause, unless the ranks had agreed on it before. */
   void report(Throwable thrown, int rank, String who) {
     boolean consequence = ending.isDone() && Failure.behind(thrown).isEmpty();
-    link.send(
-        Link.message(RankConnections.FAILURE)
-            .set(
-                RankConnections.FAILURE,
-                Failure.of(consequence ? ending.join() : thrown, rank, who).toJson()));
+    link.send(Link.message(Failure.of(consequence ? ending.join() : thrown, rank, who)));
   }
 
   @Override
@@ -91,8 +85,8 @@ final class DriverConnection implements AutoCloseable {
     try {
       while (true) {
         JsonNode message = link.receive(Duration.ZERO);
-        if (Link.typeOf(message).equals(RankConnections.INVITATION)) {
-          invitation = message.path(RankConnections.INVITATION).asText();
+        if (Link.typeOf(message).equals(RankConnections.ADDRESS)) {
+          address = message.path(RankConnections.ADDRESS).asText();
         } else {
           end("the driver has ended the job");
         }
@@ -104,11 +98,9 @@ final class DriverConnection implements AutoCloseable {
   }
 
   private void beat(TaskContext context) {
-    while (!Daemons.endsWithin(closed, BEAT)) {
-      link.send(Link.message("beat"));
-      if (context.isInterrupted()) {
-        end("Spark has ended the task");
-      }
+    link.send(Link.message("beat"));
+    if (context.isInterrupted()) {
+      end("Spark has ended the task");
     }
   }
 

@@ -3,8 +3,8 @@ package dev.lockstep.spark.internal.ranks;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.comm.internal.membership.Failure;
 import dev.lockstep.comm.internal.membership.Link;
+import dev.lockstep.comm.internal.membership.Membership;
 import dev.lockstep.internal.Daemons;
-import dev.lockstep.internal.Durations;
 import dev.lockstep.internal.Notice;
 import java.io.IOException;
 import java.time.Duration;
@@ -13,47 +13,26 @@ import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
 
 /**
  * The driver's side of the ranks' {@link DriverConnection}s. It passes on rank 0's address and what
- * the user should see, and collects failures. Time is counted in ticks, so a pause here blames
- * nobody.
+ * the user should see, and collects failures.
  */
 final class RankConnections implements DriverEndpoint.Service {
   static final String RANK = "rank";
-  static final String INVITATION = "invitation";
+  static final String ADDRESS = "address";
   static final String LINE = "line";
   private static final String WARNING = "warning";
-  static final String FAILURE = "failure";
   static final String END = "end";
 
-  private static final class Caller {
-    final Link link;
-    final int rank;
-    final String executor;
-    final String name;
-    final Duration silence;
-    final AtomicLong silentTicks = new AtomicLong();
-    final CompletableFuture<Boolean> gone = new CompletableFuture<>();
-
-    Caller(Link link, JsonNode hello) {
-      this.link = link;
-      rank = hello.path(RANK).asInt();
-      executor = hello.path("executor").asText();
-      name = "rank " + rank + " on " + hello.path("host").asText() + " (executor " + executor + ")";
-      silence = Duration.ofMillis(hello.path("silence").asLong());
-    }
-
-    boolean isSilent() {
-      return silentTicks.get() > silence.dividedBy(SparkJobs.TICK);
-    }
-  }
+  private record Connection(
+      Link link, Membership.Peer peer, String executor, CompletableFuture<Boolean> gone) {}
 
   private final Consumer<Notice> notes;
-  private final List<Caller> callers = new CopyOnWriteArrayList<>();
+  private final Membership membership = new Membership(this::lost);
+  private final List<Connection> connections = new CopyOnWriteArrayList<>();
   private final List<Failure> failures = new CopyOnWriteArrayList<>();
 
   /** What every rank is told, also one that calls later. */
@@ -77,54 +56,45 @@ final class RankConnections implements DriverEndpoint.Service {
 
   @Override
   public void serve(Link link, JsonNode hello) {
-    Caller caller = new Caller(link, hello);
+    int rank = hello.path(RANK).asInt();
+    String executor = hello.path("executor").asText();
+    Membership.Peer peer =
+        Membership.Peer.connected(
+            rank,
+            "rank " + rank + " on " + hello.path("host").asText() + " (executor " + executor + ")",
+            Duration.ofMillis(hello.path("silence").asLong()));
+    Connection connection = new Connection(link, peer, executor, new CompletableFuture<>());
+    membership.admit(peer);
     synchronized (this) {
-      callers.add(caller);
+      connections.add(connection);
       announcements.forEach(link::send);
     }
     try {
       for (JsonNode message = hello;
           !Link.typeOf(message).equals(END);
           message = link.receive(Duration.ZERO)) {
-        caller.silentTicks.set(0);
+        membership.heard(peer);
         switch (Link.typeOf(message)) {
-          case INVITATION -> announce(message);
+          case ADDRESS -> announce(message);
           case LINE -> notes.accept(noticeIn(message));
-          case FAILURE -> fail(Failure.fromJson(message.path(FAILURE)));
+          case Link.FAILURE -> fail(Link.failureIn(message));
           default -> {}
         }
       }
     } catch (IOException e) {
-      // It goes first, since it says more than the other ranks' "ended without a word".
-      failures.add(
-          0,
-          new Failure(
-              Failure.Kind.DIED,
-              caller.rank,
-              caller.name + " was lost with its executor, which was killed or crashed."));
+      membership.disconnected(peer, "was lost with its executor, which was killed or crashed");
     } finally {
-      caller.gone.complete(true);
+      membership.remove(peer);
+      connection.gone.complete(true);
     }
   }
 
-  void tick() {
-    for (Caller caller : callers) {
-      caller.silentTicks.incrementAndGet();
-      if (caller.isSilent() && !caller.gone.isDone() && failures.isEmpty()) {
-        fail(
-            new Failure(
-                Failure.Kind.SILENT,
-                caller.rank,
-                caller.name
-                    + " has sent nothing for "
-                    + Durations.spell(caller.silence)
-                    + ": it is frozen or cut off."));
-      }
-    }
+  void checkSilence() {
+    membership.check();
   }
 
   boolean hasAnybody() {
-    return !callers.isEmpty();
+    return !connections.isEmpty();
   }
 
   void fail(Failure failure) {
@@ -141,19 +111,28 @@ final class RankConnections implements DriverEndpoint.Service {
   Set<String> dismiss(Duration patience) {
     announce(Link.message(END));
     CompletableFuture<?>[] ending =
-        callers.stream()
-            .filter(caller -> !caller.isSilent())
-            .map(caller -> caller.gone)
+        connections.stream()
+            .filter(connection -> membership.view().peers().contains(connection.peer))
+            .map(connection -> connection.gone)
             .toArray(CompletableFuture[]::new);
     Daemons.endsWithin(CompletableFuture.allOf(ending), patience);
-    return callers.stream()
-        .filter(caller -> !caller.gone.isDone())
-        .map(caller -> caller.executor)
+    return connections.stream()
+        .filter(connection -> !connection.gone.isDone())
+        .map(connection -> connection.executor)
         .collect(Collectors.toSet());
+  }
+
+  private void lost(Failure failure) {
+    if (failure.kind() == Failure.Kind.DIED) {
+      // It goes first, since it says more than the other ranks' "ended without a word".
+      failures.add(0, failure);
+    } else if (failures.isEmpty()) {
+      fail(failure);
+    }
   }
 
   private synchronized void announce(JsonNode message) {
     announcements.add(message);
-    callers.forEach(caller -> caller.link.send(message));
+    connections.forEach(connection -> connection.link.send(message));
   }
 }

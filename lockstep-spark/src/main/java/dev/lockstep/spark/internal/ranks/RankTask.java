@@ -49,14 +49,14 @@ final class RankTask<T>
     Variables variables =
         Variables.ofProcess()
             .with(Variables.HOST, host)
-            .with(Variables.GUEST_CORES, Integer.toString(Slots.coresOfTask()))
+            .with(Variables.EMBEDDED_CORES, Integer.toString(Slots.coresOfTask()))
             .with(Variables.GPUS, gpusOf(context))
             .with(Variables.RESTARTS, Integer.toString(restarts));
     List<String> hosts =
         Arrays.stream(context.getTaskInfos())
             .map(task -> task.address().replaceFirst(":\\d+$", ""))
             .toList();
-    try (DriverConnection line =
+    try (DriverConnection connection =
         new DriverConnection(driver, context, host, variables.heartbeatTimeout())) {
       Placement placement =
           new Placement(
@@ -64,26 +64,25 @@ final class RankTask<T>
               rank,
               hosts.size(),
               Collections.frequency(hosts, hosts.get(rank)),
-              line.meeting(),
+              connection.rendezvous(),
               "");
       try (Group group = Group.join(placement, variables)) {
-        line.guard(group);
-        EmbeddedRank guest =
+        connection.guard(group);
+        EmbeddedRank embedded =
             new EmbeddedRank(
                 group,
                 rank == 0
-                    ? line::tell
+                    ? connection::tell
                     : notice -> notice.log(LoggerFactory.getLogger(RankTask.class)));
-        return guest.run(() -> work.run(guest, partition, driver));
+        return embedded.run(() -> work.run(embedded, partition, driver));
       } catch (Throwable thrown) {
         // Scala throws checked exceptions that nothing declares.
-        line.report(thrown, rank, "rank " + rank + " on " + host);
+        connection.report(thrown, rank, "rank " + rank + " on " + host);
         return new byte[0];
       }
     }
   }
 
-  /** Empty unless Spark has assigned some. */
   /** Those that Spark gave the task. Where it gave none, any list of the user's holds. */
   private static String gpusOf(TaskContext context) {
     var gpus = context.resourcesJMap().get("gpu");

@@ -10,7 +10,6 @@ import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Spelling;
 import java.time.Duration;
 import java.util.Arrays;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -23,8 +22,6 @@ import org.jspecify.annotations.Nullable;
 
 /** One start of all ranks as a barrier stage, until the last has ended. */
 final class Stage {
-  /** After the first failure, how long the others get to say what they know. */
-  private static final Duration SETTLING = Duration.ofSeconds(2);
 
   /** How long a rank gets to end and clear up, before its executor is replaced. */
   private static final Duration ENDING = Duration.ofSeconds(15);
@@ -36,7 +33,7 @@ final class Stage {
   private final SparkContext spark;
   private final Slots slots;
   private final int size;
-  private final RankConnections roll;
+  private final RankConnections ranks;
   private List<byte[]> results = List.of();
 
   Stage(Barrier barrier, Slots slots, int size) {
@@ -44,17 +41,17 @@ final class Stage {
     this.slots = slots;
     this.size = size;
     spark = barrier.spark();
-    roll = new RankConnections(barrier.notes());
+    ranks = new RankConnections(barrier.notes());
   }
 
   /** Returns the first cause, if it was the ranks' or their executors'. Throws any other. */
   <T> Optional<Failure> run(
       JavaRDD<T> partitions, Barrier.Work<T> work, DriverEndpoint.Service service, int restarts) {
-    try (DriverEndpoint desk =
+    try (DriverEndpoint endpoint =
         new DriverEndpoint(
             spark,
             (link, request) ->
-                (Link.typeOf(request).equals(RankConnections.RANK) ? roll : service)
+                (Link.typeOf(request).equals(RankConnections.RANK) ? ranks : service)
                     .serve(link, request))) {
       scala.reflect.ClassTag<byte[]> bytes = scala.reflect.ClassTag$.MODULE$.apply(byte[].class);
       JavaFutureAction<List<byte[]>> job =
@@ -62,25 +59,26 @@ final class Stage {
                   partitions
                       .rdd()
                       .barrier()
-                      .mapPartitions(new RankTask<>(work, desk.address(), restarts), false, bytes),
+                      .mapPartitions(
+                          new RankTask<>(work, endpoint.address(), restarts), false, bytes),
                   bytes)
               .collectAsync();
       Optional<Throwable> ofSpark;
       try {
-        watch(job);
+        awaitEnd(job);
         ofSpark = SparkJobs.failureOf(job);
       } catch (InterruptedException e) {
         end(job);
         throw SparkJobs.interrupted(e);
       }
-      List<Failure> failures = roll.failures();
+      List<Failure> failures = ranks.failures();
       if (failures.isEmpty() && ofSpark.isEmpty()) {
         results = SparkJobs.await(job);
         return Optional.empty();
       }
       end(job);
       return Optional.of(
-          cause(ofSpark.isPresent() ? roll.failures() : failures, ofSpark.orElse(null)));
+          cause(ofSpark.isPresent() ? ranks.failures() : failures, ofSpark.orElse(null)));
     }
   }
 
@@ -89,17 +87,17 @@ final class Stage {
   }
 
   /** Until the job ends, or has had a while to since it failed. */
-  private void watch(JavaFutureAction<?> job) throws InterruptedException {
+  private void awaitEnd(JavaFutureAction<?> job) throws InterruptedException {
     long idleTicks = 0;
     for (long failedTicks = 0;
-        failedTicks < SETTLING.dividedBy(SparkJobs.TICK)
+        failedTicks < Failure.SETTLING.dividedBy(SparkJobs.TICK)
             && !Daemons.endsWithin(job, SparkJobs.TICK); ) {
       if (Thread.interrupted()) {
         throw new InterruptedException();
       }
-      roll.tick();
-      failedTicks += roll.failures().isEmpty() ? 0 : 1;
-      idleTicks = roll.hasAnybody() || isRunning(job) ? 0 : idleTicks + 1;
+      ranks.checkSilence();
+      failedTicks += ranks.failures().isEmpty() ? 0 : 1;
+      idleTicks = ranks.hasAnybody() || isRunning(job) ? 0 : idleTicks + 1;
       checkIdle(SparkJobs.TICK.multipliedBy(idleTicks));
     }
   }
@@ -108,10 +106,10 @@ final class Stage {
   private void checkIdle(Duration idle) {
     String wanted = Spelling.count(size, "slot") + " to be free at once";
     if (idle.compareTo(Slots.REPLACING) > 0 && slots.now() < size) {
-      roll.fail(
+      ranks.fail(
           new Failure(Failure.Kind.DIED, 0, "executors were lost before the ranks could start"));
     } else if (idle.compareTo(barrier.startTimeout()) > 0) {
-      roll.fail(
+      ranks.fail(
           new Failure(
               Failure.Kind.LASTING,
               0,
@@ -137,7 +135,7 @@ final class Stage {
 
   /** A thread cannot be killed, so a rank that holds on to its slot costs the executor. */
   private void end(JavaFutureAction<?> job) {
-    Set<String> stuck = roll.dismiss(ENDING);
+    Set<String> stuck = ranks.dismiss(ENDING);
     if (!spark.isStopped()) {
       job.cancel(true);
       for (String executor : spark.isLocal() ? Set.<String>of() : stuck) {
@@ -155,9 +153,9 @@ final class Stage {
     }
     // Ranks whose tasks Spark has ended say only that they were stopped.
     Optional<Failure> first =
-        failures.stream()
-            .filter(failure -> ofSpark == null || failure.kind() != Failure.Kind.STOPPED)
-            .min(Comparator.comparing(Failure::kind));
+        Failure.firstCause(
+            failures.stream()
+                .filter(failure -> ofSpark == null || failure.kind() != Failure.Kind.STOPPED));
     if (first.isPresent()) {
       return first.get();
     }

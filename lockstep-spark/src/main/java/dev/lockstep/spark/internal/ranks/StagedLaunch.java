@@ -20,6 +20,7 @@ import dev.lockstep.launch.Launch;
 import dev.lockstep.launch.Launcher;
 import dev.lockstep.launch.RankFunction;
 import dev.lockstep.launch.internal.Program;
+import dev.lockstep.launch.internal.Restarts;
 import java.io.IOException;
 import java.io.Serializable;
 import java.io.UncheckedIOException;
@@ -82,7 +83,7 @@ public record StagedLaunch(
       DriverEndpoint.Service service) {
     // Executors come when there are tasks for them.
     Slots slots = new Slots(spark, startTimeout, notes);
-    for (int restarts = 0; ; ) {
+    for (Restarts restarts = new Restarts(maxRestarts, notes); ; ) {
       int tasks = Slots.isDynamic(spark) ? Math.max(2, slots.now()) : slots.take(0);
       try (Leases leases =
           new Leases(spark, Math.min(tasks, Math.max(1, slots.now())), parent, this::remove)) {
@@ -105,7 +106,7 @@ public record StagedLaunch(
           if (failure.isEmpty()) {
             return;
           }
-          Restarts.allow(failure.get(), restarts++, maxRestarts, notes);
+          notes.accept(Notice.info(restarts.allow(failure.get())));
         } while (leases.areHeld());
       }
     }
@@ -130,7 +131,7 @@ public record StagedLaunch(
             .classPath(classPath())
             .jvmOptions("-XX:+UseSerialGC", "-Dorg.bytedeco.javacpp.noPointerGC=true")
             .build();
-    try (DriverEndpoint desk =
+    try (DriverEndpoint endpoint =
             new DriverEndpoint(
                 spark,
                 (link, request) ->
@@ -138,9 +139,9 @@ public record StagedLaunch(
                             ? (DriverEndpoint.Service) this::show
                             : service)
                         .serve(link, request));
-        PlaceholderJob sentinel = new PlaceholderJob(spark)) {
-      RankFunction<Boolean> function = function(work, folders, desk.address());
-      sentinel.run(() -> launch.run(function));
+        PlaceholderJob placeholder = new PlaceholderJob(spark)) {
+      RankFunction<Boolean> function = function(work, folders, endpoint.address());
+      placeholder.run(() -> launch.run(function));
       return Optional.empty();
     } catch (LockstepException e) {
       return Optional.of(Failure.behind(e).orElseThrow(() -> e));
@@ -160,15 +161,15 @@ public record StagedLaunch(
       List<String> own = requireNonNull(folders.get(group.members().get(group.rank()).host()));
       try (Link lines =
           group.rank() == 0 ? driver.call(Link.message(RankConnections.LINE)) : null) {
-        EmbeddedRank guest =
+        EmbeddedRank embedded =
             new EmbeddedRank(
                 group,
                 lines == null
                     ? notice -> rank.println(notice.line())
                     : notice -> lines.send(RankConnections.messageOf(notice)));
-        return guest.run(
+        return embedded.run(
             () -> {
-              work.run(guest, own.stream().map(Path::of).toList(), driver);
+              work.run(embedded, own.stream().map(Path::of).toList(), driver);
               return true;
             });
       }

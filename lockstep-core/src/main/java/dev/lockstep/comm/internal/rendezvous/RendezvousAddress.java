@@ -1,4 +1,4 @@
-package dev.lockstep.comm.internal.membership;
+package dev.lockstep.comm.internal.rendezvous;
 
 import com.fasterxml.jackson.core.JsonProcessingException;
 import dev.lockstep.internal.Json;
@@ -9,7 +9,7 @@ import java.util.Optional;
  * Where rank 0 listens.
  *
  * @param hosts names and addresses, of which any one may do
- * @param ticket tells this meeting from an earlier one, whose invitation may still lie about. In a
+ * @param ticket tells this meeting from an earlier one, whose address may still lie about. In a
  *     file, it is also the secret that ranks prove
  */
 record RendezvousAddress(List<String> hosts, int port, String ticket) {

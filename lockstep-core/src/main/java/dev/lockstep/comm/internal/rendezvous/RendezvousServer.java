@@ -1,4 +1,4 @@
-package dev.lockstep.comm.internal.membership;
+package dev.lockstep.comm.internal.rendezvous;
 
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
@@ -9,6 +9,10 @@ import dev.lockstep.cluster.internal.Addresses;
 import dev.lockstep.cluster.internal.Placement;
 import dev.lockstep.cluster.internal.RendezvousPoint;
 import dev.lockstep.cluster.internal.Variables;
+import dev.lockstep.comm.internal.membership.Acceptor;
+import dev.lockstep.comm.internal.membership.Failure;
+import dev.lockstep.comm.internal.membership.Link;
+import dev.lockstep.comm.internal.membership.Member;
 import dev.lockstep.comm.internal.transport.Sockets;
 import dev.lockstep.internal.Durations;
 import dev.lockstep.internal.Json;
@@ -45,7 +49,7 @@ public final class RendezvousServer {
   private final Variables variables;
   private final RendezvousTokens tokens;
   private final String ticket;
-  private final BlockingQueue<Arrival> door = new LinkedBlockingQueue<>();
+  private final BlockingQueue<Arrival> arrivals = new LinkedBlockingQueue<>();
   private final Map<Integer, Member> members = new TreeMap<>();
   private final Map<Integer, Link> links = new TreeMap<>();
 
@@ -59,11 +63,11 @@ public final class RendezvousServer {
   }
 
   /** {@code own} has an empty address unless the user chose one. */
-  public RendezvousResult receive(Member own, RendezvousDirectory board) {
+  public RendezvousResult receive(Member own, RendezvousDirectory directory) {
     try (ServerSocket server = listen(own)) {
       tokens.make();
       try (Acceptor acceptor = new Acceptor(server, link -> tokens.on(link, ticket), this::greet)) {
-        board.post(new RendezvousAddress(namesOf(server, own), server.getLocalPort(), ticket));
+        directory.post(new RendezvousAddress(namesOf(server, own), server.getLocalPort(), ticket));
         members.put(0, own);
         awaitAll(acceptor);
       }
@@ -137,7 +141,7 @@ public final class RendezvousServer {
     try {
       JsonNode hello = link.receive(GREETING);
       link.send(Link.message("welcome"));
-      door.add(new Arrival(link, hello));
+      arrivals.add(new Arrival(link, hello));
     } catch (IOException e) {
       link.close();
     }
@@ -146,7 +150,7 @@ public final class RendezvousServer {
   private void awaitAll(Acceptor acceptor) throws InterruptedException, JsonProcessingException {
     long ticksLeft = variables.startTimeout().dividedBy(TICK);
     while (members.size() < placement.size()) {
-      Arrival arrival = door.poll(TICK.toMillis(), TimeUnit.MILLISECONDS);
+      Arrival arrival = arrivals.poll(TICK.toMillis(), TimeUnit.MILLISECONDS);
       if (arrival != null) {
         admit(arrival);
       } else if (--ticksLeft < 0) {
@@ -215,17 +219,17 @@ public final class RendezvousServer {
     Sockets.Listening store = Sockets.listen(Addresses.resolve(here).get(0));
     byte[] secret = Token.challenge();
     String salt = UUID.randomUUID().toString();
-    ObjectNode roster =
+    ObjectNode result =
         Link.message("roster")
             .put("store", store.port())
             .put("salt", salt)
             .set("members", Json.MAPPER.valueToTree(all));
-    links.values().forEach(link -> link.send(roster.put("secret", link.mask(secret, salt))));
+    links.values().forEach(link -> link.send(result.put("secret", link.mask(secret, salt))));
     return new RendezvousResult(all, links, store.port(), store.descriptor(), Token.of(secret));
   }
 
   private LockstepException turnAway(LockstepException cause) {
-    JsonNode verdict = Link.message("failure").set("failure", Failure.of(cause, 0, "").toJson());
+    JsonNode verdict = Link.message(Failure.of(cause, 0, ""));
     for (Link link : links.values()) {
       link.send(verdict);
       link.close();

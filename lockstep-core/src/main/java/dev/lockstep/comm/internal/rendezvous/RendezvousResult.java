@@ -1,5 +1,7 @@
-package dev.lockstep.comm.internal.membership;
+package dev.lockstep.comm.internal.rendezvous;
 
+import dev.lockstep.comm.internal.membership.Link;
+import dev.lockstep.comm.internal.membership.Member;
 import dev.lockstep.internal.Token;
 import java.util.List;
 import java.util.Map;

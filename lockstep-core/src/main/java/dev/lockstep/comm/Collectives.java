@@ -1,7 +1,7 @@
-package dev.lockstep.comm.internal;
+package dev.lockstep.comm;
 
-import dev.lockstep.comm.Pending;
-import dev.lockstep.comm.Reduction;
+import dev.lockstep.comm.internal.Group;
+import dev.lockstep.comm.internal.transport.Transport;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Share;
@@ -9,7 +9,6 @@ import dev.lockstep.internal.Spelling;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
-import dev.lockstep.tensor.internal.Gpus;
 import dev.lockstep.tensor.internal.ops.DeviceTensors;
 import dev.lockstep.tensor.internal.ops.TensorBytes;
 import java.util.ArrayList;
@@ -24,14 +23,8 @@ import java.util.stream.IntStream;
 /**
  * The public operations of a group: each copies its arguments, compares the calls, and then sends.
  */
-final class Collectives {
+record Collectives(Group group) {
   private static final byte[] NOTHING = new byte[0];
-
-  private final Group group;
-
-  Collectives(Group group) {
-    this.group = group;
-  }
 
   Pending<Tensor> allReduce(Tensor values, Reduction reduction) {
     requireReducible(values, reduction);
@@ -47,7 +40,7 @@ final class Collectives {
         own -> {
           group.exchange(call, NOTHING);
           Tensor sum = reducible(own.get(0));
-          group.transport().allReduce(sum, reduction);
+          group.transport().allReduce(sum, opOf(reduction));
           return List.of(finish(sum, reduction).to(own.get(0).dtype()));
         },
         Collectives::only);
@@ -63,7 +56,7 @@ final class Collectives {
         List.of(values),
         own -> {
           group.exchange(call, NOTHING);
-          return List.of(overwrite(own.get(0), root));
+          return List.of(group.transport().overwrite(own.get(0), root));
         },
         Collectives::only);
   }
@@ -128,18 +121,6 @@ final class Collectives {
         none -> true);
   }
 
-  /** Broadcasts in place, as bytes, since Gloo lacks some types. */
-  Tensor overwrite(Tensor values, int root) {
-    try (Scope scope = Scope.open()) {
-      Tensor flat = DeviceTensors.toHost(values.detach()).contiguous();
-      group.transport().broadcast(TensorBytes.of(flat), root);
-      if (!values.isContiguous() || Gpus.holds(values)) {
-        values.detach().copyFrom(flat);
-      }
-    }
-    return values;
-  }
-
   private List<Tensor> gatherRows(String call, Tensor own) {
     long[] rows =
         group.exchange(call, new Packet().put(rowsOf(own)).bytes()).stream()
@@ -150,7 +131,7 @@ final class Collectives {
         group
             .transport()
             .allGather(
-                Group.padded(
+                Transport.padded(
                     TensorBytes.of(own), Arrays.stream(rows).max().orElseThrow() * rowBytes));
     return IntStream.range(0, rows.length)
         .mapToObj(
@@ -245,6 +226,14 @@ final class Collectives {
         results.forEach(Tensor::close);
         return adopted;
       }
+    };
+  }
+
+  private static Transport.Op opOf(Reduction reduction) {
+    return switch (reduction) {
+      case MIN -> Transport.Op.MIN;
+      case MAX -> Transport.Op.MAX;
+      case SUM, MEAN -> Transport.Op.SUM;
     };
   }
 

@@ -1,9 +1,10 @@
-package dev.lockstep.comm.internal.membership;
+package dev.lockstep.comm.internal.rendezvous;
 
 import dev.lockstep.LockstepException;
 import dev.lockstep.cluster.internal.Placement;
 import dev.lockstep.cluster.internal.RendezvousPoint;
 import dev.lockstep.cluster.internal.Variables;
+import dev.lockstep.comm.internal.membership.Link;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Token;
 import java.io.IOException;

@@ -1,7 +1,5 @@
-package dev.lockstep.comm.internal;
+package dev.lockstep.comm.internal.transport;
 
-import dev.lockstep.comm.Reduction;
-import dev.lockstep.comm.internal.transport.Transport;
 import dev.lockstep.tensor.Tensor;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -13,14 +11,14 @@ import org.jspecify.annotations.Nullable;
  * @param leaders the first rank of each host; null on the other ranks
  * @param flat all ranks, for what has nothing to combine
  */
-record HierarchicalTransport(
+public record HierarchicalTransport(
     List<List<Integer>> hosts, Transport local, @Nullable Transport leaders, Transport flat)
     implements Transport {
   @Override
-  public void allReduce(Tensor values, Reduction reduction) {
-    local.allReduce(values, reduction);
+  public void allReduce(Tensor values, Op op) {
+    local.allReduce(values, op);
     if (leaders != null) {
-      leaders.allReduce(values, reduction);
+      leaders.allReduce(values, op);
     }
     local.broadcast(values, 0);
   }
@@ -38,7 +36,7 @@ record HierarchicalTransport(
     Tensor all =
         leaders == null
             ? Tensor.empty(values.dtype(), hosts.size(), most * length)
-            : leaders.allGather(Group.padded(own, most * length));
+            : leaders.allGather(Transport.padded(own, most * length));
     local.broadcast(all, 0);
     long[] rows = new long[hosts.stream().mapToInt(List::size).sum()];
     for (int host = 0; host < hosts.size(); host++) {

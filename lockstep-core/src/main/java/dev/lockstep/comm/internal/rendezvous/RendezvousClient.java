@@ -1,9 +1,13 @@
-package dev.lockstep.comm.internal.membership;
+package dev.lockstep.comm.internal.rendezvous;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.LockstepException;
 import dev.lockstep.cluster.internal.Addresses;
 import dev.lockstep.cluster.internal.Placement;
+import dev.lockstep.comm.internal.membership.Failure;
+import dev.lockstep.comm.internal.membership.Handshake;
+import dev.lockstep.comm.internal.membership.Link;
+import dev.lockstep.comm.internal.membership.Member;
 import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.Durations;
 import dev.lockstep.internal.Json;
@@ -42,12 +46,12 @@ public final class RendezvousClient {
     this.own = own;
   }
 
-  public RendezvousResult arrive(RendezvousDirectory board) {
+  public RendezvousResult arrive(RendezvousDirectory directory) {
     long start = RunningTime.now();
     while (!RunningTime.hasPassed(deadline, start) && !Thread.currentThread().isInterrupted()) {
-      Optional<Link> link = board.read().flatMap(this::call);
+      Optional<Link> link = directory.read().flatMap(this::call);
       if (link.isPresent()) {
-        return awaitRoster(link.get());
+        return awaitResult(link.get());
       }
       Daemons.pause(RETRY);
     }
@@ -62,15 +66,14 @@ public final class RendezvousClient {
             + ".");
   }
 
-  private Optional<Link> call(RendezvousAddress invitation) {
-    obstacle = "the name " + invitation.hosts().get(0) + " is unknown here";
-    return invitation.hosts().stream()
+  private Optional<Link> call(RendezvousAddress posted) {
+    obstacle = "the name " + posted.hosts().get(0) + " is unknown here";
+    return posted.hosts().stream()
         .flatMap(host -> Addresses.resolve(host).stream())
         .distinct()
         .flatMap(
             address ->
-                call(new InetSocketAddress(address, invitation.port()), invitation.ticket())
-                    .stream())
+                call(new InetSocketAddress(address, posted.port()), posted.ticket()).stream())
         .findFirst();
   }
 
@@ -112,12 +115,12 @@ public final class RendezvousClient {
     }
   }
 
-  private RendezvousResult awaitRoster(Link link) {
+  private RendezvousResult awaitResult(Link link) {
     try {
       JsonNode answer = link.receive(deadline.plus(ANSWER));
-      if (Link.typeOf(answer).equals("failure")) {
+      if (Link.typeOf(answer).equals(Link.FAILURE)) {
         link.close();
-        throw Failure.fromJson(answer.path("failure")).toException(true, null);
+        throw Link.failureIn(answer).toException(true, null);
       }
       return new RendezvousResult(
           List.of(Json.MAPPER.treeToValue(answer.path("members"), Member[].class)),

@@ -1,4 +1,4 @@
-package dev.lockstep.comm.internal.membership;
+package dev.lockstep.comm.internal.rendezvous;
 
 import static java.util.Objects.requireNonNull;
 
@@ -14,7 +14,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 
-/** The place where rank 0 posts its invitation, and the others look for it. */
+/** The place where rank 0 posts its address, and the others look for it. */
 public interface RendezvousDirectory extends AutoCloseable {
   static RendezvousDirectory of(Placement placement, Duration deadline) {
     if (placement.meeting() instanceof RendezvousPoint.InFile place) {
@@ -23,7 +23,7 @@ public interface RendezvousDirectory extends AutoCloseable {
       return new Relayed(relay);
     } else if (placement.meeting() instanceof RendezvousPoint.InStore place) {
       return new InStore(
-          Store.connect(place.store().host(), place.store().port(), deadline),
+          new Store(place.store().host(), place.store().port(), -1, deadline),
           "lockstep/" + placement.jobId());
     }
     RendezvousPoint.At at = (RendezvousPoint.At) placement.meeting();
@@ -32,7 +32,7 @@ public interface RendezvousDirectory extends AutoCloseable {
 
   Optional<RendezvousAddress> read();
 
-  default void post(RendezvousAddress invitation) {}
+  default void post(RendezvousAddress address) {}
 
   @Override
   default void close() {}
@@ -51,9 +51,9 @@ public interface RendezvousDirectory extends AutoCloseable {
     }
 
     @Override
-    public void post(RendezvousAddress invitation) {
+    public void post(RendezvousAddress address) {
       Disk.createFolder(folder());
-      Token.publish(file, invitation.toJson());
+      Token.publish(file, address.toJson());
     }
 
     @Override
@@ -76,8 +76,8 @@ public interface RendezvousDirectory extends AutoCloseable {
     }
 
     @Override
-    public void post(RendezvousAddress invitation) {
-      relay.post().accept(invitation.toJson());
+    public void post(RendezvousAddress address) {
+      relay.post().accept(address.toJson());
     }
   }
 
@@ -89,8 +89,8 @@ public interface RendezvousDirectory extends AutoCloseable {
     }
 
     @Override
-    public void post(RendezvousAddress invitation) {
-      store.set(key, invitation.toJson());
+    public void post(RendezvousAddress address) {
+      store.set(key, address.toJson());
     }
 
     @Override

@@ -1,0 +1,38 @@
+package dev.lockstep.comm.internal.membership;
+
+import dev.lockstep.LockstepException;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Where training was stopped early, and by what. It travels in parts, since a launcher that has
+ * signalled its ranks knows the reason better than they do.
+ *
+ * @param by such as "the deadline"; null on a rank that was only outvoted
+ * @param checkpoint its folder, or null on a rank that writes none
+ */
+public record Suspension(long step, @Nullable String by, @Nullable String checkpoint) {
+  /** Whether it may be the effect of a SIGTERM to every rank. */
+  public boolean mayFollowTermination() {
+    return by == null || by.equals("SIGTERM");
+  }
+
+  public Suspension by(String reason) {
+    return new Suspension(step, reason, checkpoint);
+  }
+
+  public Failure toFailure() {
+    String message =
+        "stopped after step "
+            + step
+            + " by "
+            + Objects.requireNonNullElse(by, "another rank's request")
+            + (checkpoint == null ? "" : "; the checkpoint is " + checkpoint);
+    return new Failure(Failure.Kind.STOPPED, 0, message, "", this);
+  }
+
+  /** A {@link dev.lockstep.StoppedException}. */
+  public LockstepException toException() {
+    return toFailure().toException(false, null);
+  }
+}

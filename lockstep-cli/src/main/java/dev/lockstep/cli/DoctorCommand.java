@@ -64,7 +64,7 @@ final class DoctorCommand implements Runnable {
     Map<String, String> versions = Versions.all();
     Map<String, Object> lines = new LinkedHashMap<>();
     lines.put("lockstep", versions.get("lockstep") + ", on Java " + versions.get("java"));
-    lines.put("libtorch", versions.get("libtorch") + ", with " + Libtorch.blas(1));
+    lines.put("libtorch", versions.get("libtorch") + ", with " + Libtorch.blas());
     lines.put(
         "host",
         Addresses.hostName()

@@ -72,7 +72,7 @@ public interface Dataset {
 
   /** This dataset with each batch transformed as it is read. */
   default Dataset map(UnaryOperator<Batch> transform) {
-    return Source.like(
+    return FunctionDataset.like(
         this,
         size(),
         isPartition(),
@@ -87,7 +87,7 @@ public interface Dataset {
   /** The rows from {@code start} up to {@code end}, which is excluded. */
   default Dataset slice(long start, long end) {
     Objects.checkFromToIndex(start, end, size());
-    return Source.like(
+    return FunctionDataset.like(
         this,
         end - start,
         isPartition(),

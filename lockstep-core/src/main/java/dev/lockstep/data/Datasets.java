@@ -30,7 +30,7 @@ public final class Datasets {
 
   /** Batches made by your function, which has the contract of {@link Dataset#read}. */
   public static Dataset ofBatches(long size, Function<long[], Batch> batch) {
-    return new Source(size, 2, () -> "", (rows, seed) -> batch.apply(rows));
+    return new FunctionDataset(size, 2, () -> "", (rows, seed) -> batch.apply(rows));
   }
 
   /**
@@ -39,7 +39,8 @@ public final class Datasets {
    * rows meet in a batch now depends on how they are divided.
    */
   public static Dataset partition(Dataset own) {
-    return Source.like(own, own.size(), true, own::fingerprint, own::read, Datasets::partition);
+    return FunctionDataset.like(
+        own, own.size(), true, own::fingerprint, own::read, Datasets::partition);
   }
 
   /**
@@ -77,12 +78,12 @@ public final class Datasets {
     private Builder() {}
 
     public Builder input(String name, Object column) {
-      inputs.put(name, HeapColumns.copy(name, column));
+      inputs.put(name, ColumnCopier.copy(name, column));
       return this;
     }
 
     public Builder label(String name, Object column) {
-      labels.put(name, HeapColumns.copy(name, column));
+      labels.put(name, ColumnCopier.copy(name, column));
       return this;
     }
 

@@ -108,7 +108,7 @@ public final class ImageFolder implements Pipeline.Factory {
       }
       labels[i] = number;
     }
-    return new Source(
+    return new FunctionDataset(
         files.size(),
         0,
         1,

@@ -3,6 +3,7 @@ package dev.lockstep.tensor;
 import dev.lockstep.tensor.internal.Gpus;
 import dev.lockstep.tensor.internal.GradientMode;
 import dev.lockstep.tensor.internal.Handles;
+import dev.lockstep.tensor.internal.NativeCalls;
 import dev.lockstep.tensor.internal.NativeTensor;
 import dev.lockstep.tensor.internal.ThreadContext;
 import dev.lockstep.tensor.internal.loading.Libtorch;
@@ -83,7 +84,7 @@ public final class Autograd {
         TensorVector seeds = vector(weights);
         BoolOptional retain = new BoolOptional(graph != Graph.FREE);
         TensorVector found =
-            Handles.checked(
+            NativeCalls.checked(
                 () -> torch.grad(outputs, leaves, seeds, retain, graph == Graph.EXTEND, true))) {
       List<Optional<Tensor>> gradients = new ArrayList<>(inputs.size());
       for (int i = 0; i < inputs.size(); i++) {

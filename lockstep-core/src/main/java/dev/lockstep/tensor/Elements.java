@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.tensor.internal.Gpus;
 import dev.lockstep.tensor.internal.Handles;
+import dev.lockstep.tensor.internal.NativeCalls;
 import dev.lockstep.tensor.internal.loading.Libtorch;
 import java.util.Arrays;
 import java.util.EnumMap;
@@ -22,7 +23,7 @@ import org.bytedeco.pytorch.global.torch;
 final class Elements {
   /** Loaded only once libtorch is. Its objects are never freed. */
   private static final class Native {
-    static final MemoryFormatOptional ANY_FORMAT = Handles.kept(new MemoryFormatOptional());
+    static final MemoryFormatOptional ANY_FORMAT = NativeCalls.kept(new MemoryFormatOptional());
     static final Map<DType, torch.ScalarType> TYPES = new EnumMap<>(DType.class);
     static final Map<DType, TensorOptions> OPTIONS = new EnumMap<>(DType.class);
 
@@ -34,7 +35,7 @@ final class Elements {
                 .findFirst()
                 .orElseThrow();
         TYPES.put(type, same);
-        OPTIONS.put(type, Handles.kept(new TensorOptions(same)));
+        OPTIONS.put(type, NativeCalls.kept(new TensorOptions(same)));
       }
     }
   }

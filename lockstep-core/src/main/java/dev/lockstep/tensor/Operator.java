@@ -2,7 +2,7 @@ package dev.lockstep.tensor;
 
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.tensor.internal.Gpus;
-import dev.lockstep.tensor.internal.Handles;
+import dev.lockstep.tensor.internal.NativeCalls;
 import dev.lockstep.tensor.internal.loading.Libtorch;
 import java.util.ArrayList;
 import java.util.List;
@@ -68,7 +68,7 @@ final class Operator {
       }
       List<Tensor> results = new ArrayList<>();
       for (long i = 0, count = stack.size(); i < count; i++) {
-        Handles.visit(
+        NativeCalls.visit(
             stack.get(i),
             tensor -> results.add(Tensor.borrowed(tensor)),
             number ->
@@ -112,7 +112,7 @@ final class Operator {
     }
     IValueVector stack = new IValueVector(arguments.size());
     try {
-      return Handles.checked(
+      return NativeCalls.checked(
           () -> {
             for (int i = 0; i < arguments.size(); i++) {
               arguments.get(i).put(stack, i, i < values.length ? values[i] : null, place);
@@ -149,7 +149,7 @@ final class Operator {
         throw new IllegalArgumentException(
             "libtorch has no operator \"" + name + "\". " + hint(base));
       }
-      return new Operator(Handles.kept(new OperatorHandle(found.get())));
+      return new Operator(NativeCalls.kept(new OperatorHandle(found.get())));
     }
   }
 

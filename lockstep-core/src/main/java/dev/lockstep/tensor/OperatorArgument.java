@@ -1,6 +1,6 @@
 package dev.lockstep.tensor;
 
-import static dev.lockstep.tensor.internal.Handles.kept;
+import static dev.lockstep.tensor.internal.NativeCalls.kept;
 
 import dev.lockstep.tensor.internal.Handles;
 import dev.lockstep.tensor.internal.ThreadRandom;

@@ -2,6 +2,7 @@ package dev.lockstep.tensor;
 
 import dev.lockstep.tensor.internal.Gpus;
 import dev.lockstep.tensor.internal.Handles;
+import dev.lockstep.tensor.internal.NativeCalls;
 import dev.lockstep.tensor.internal.NativeTensor;
 import dev.lockstep.tensor.internal.TensorArena;
 import dev.lockstep.tensor.internal.ThreadRandom;
@@ -135,7 +136,7 @@ public final class Tensor extends NativeTensor implements AutoCloseable {
 
   /** The size of one dimension; negative dimensions count from the end. */
   public long size(int dim) {
-    return Handles.checked(() -> handle().size(dim));
+    return NativeCalls.checked(() -> handle().size(dim));
   }
 
   public int dim() {
@@ -168,7 +169,7 @@ public final class Tensor extends NativeTensor implements AutoCloseable {
     if (numel() != 1) {
       throw new IllegalStateException("item() needs one element, but this is " + this);
     }
-    return Handles.checked(() -> handle().item_double());
+    return NativeCalls.checked(() -> handle().item_double());
   }
 
   /** The elements in row-major order, converted if need be. */
@@ -684,6 +685,6 @@ public final class Tensor extends NativeTensor implements AutoCloseable {
   }
 
   static Tensor result(Supplier<org.bytedeco.pytorch.Tensor> call) {
-    return new Tensor(Handles.checked(call));
+    return new Tensor(NativeCalls.checked(call));
   }
 }

@@ -25,7 +25,7 @@ public final class GradientMode {
   private static final class NativeFrame {
 
     static final Func CALLBACK =
-        Handles.kept(
+        NativeCalls.kept(
             new Func() {
               @Override
               public void call() {

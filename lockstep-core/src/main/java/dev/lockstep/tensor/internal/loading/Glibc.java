@@ -7,6 +7,8 @@ import org.jspecify.annotations.Nullable;
 
 /** The calls that we make to Linux's C library. */
 final class Glibc {
+  static final int RTLD_LAZY_GLOBAL = 0x101;
+  private static final int RTLD_NOLOAD = 0x4;
   private static final int M_TRIM_THRESHOLD = -1;
   private static final int M_TOP_PAD = -2;
   private static final int M_MMAP_THRESHOLD = -3;
@@ -39,9 +41,20 @@ final class Glibc {
    */
   static void skipDestructorsAtExit() {
     function("on_exit").invokeInt(new Object[] {function("_exit"), Pointer.NULL});
+    // The handlers run last first, and C's streams would otherwise be flushed after them all.
+    function("__cxa_atexit")
+        .invokeInt(new Object[] {function("fflush"), Pointer.NULL, Pointer.NULL});
   }
 
-  static Function function(String name) {
+  /** Offers the symbols of a library that is loaded to all others. */
+  static void makeGlobal(String library) {
+    if (function("dlopen").invokePointer(new Object[] {library, RTLD_LAZY_GLOBAL | RTLD_NOLOAD})
+        == null) {
+      throw new UnsatisfiedLinkError(library + " is not loaded");
+    }
+  }
+
+  private static Function function(String name) {
     return NativeLibrary.getProcess().getFunction(name);
   }
 }

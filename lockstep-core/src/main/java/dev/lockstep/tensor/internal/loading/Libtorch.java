@@ -8,9 +8,13 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.HashSet;
+import java.util.Locale;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
+import java.util.function.Supplier;
 import org.bytedeco.javacpp.Loader;
 import org.bytedeco.openblas.global.openblas_nolapack;
 import org.bytedeco.pytorch.Context;
@@ -22,11 +26,12 @@ public final class Libtorch {
   private static final Duration EXTRACTION_DEADLINE = Duration.ofMinutes(10);
 
   private static final Duration EXIT_DEADLINE = Duration.ofSeconds(20);
+  private static final Set<String> LOADED_PARTS = new HashSet<>();
+
   private static volatile boolean loaded;
   private static @Nullable RuntimeException preloadFailure;
-  private static boolean glooLoaded;
+  private static Blas blas = Blas.OPENBLAS;
   private static @Nullable Mkl mkl;
-  private static @Nullable SgemmSwitch products;
 
   private interface Linking {
     void run() throws IOException;
@@ -37,7 +42,7 @@ public final class Libtorch {
   /** Must precede the first use of any class of the binding. Cheap once it has succeeded. */
   public static void load() {
     if (!loaded) {
-      loadOnce();
+      loadOnce(Blas::ofThisProcess);
     }
   }
 
@@ -54,27 +59,16 @@ public final class Libtorch {
   }
 
   /** As {@link #load}, with the library that connects processes. */
-  public static synchronized void loadGloo() {
-    if (glooLoaded) {
-      return;
-    }
-    load();
-    try {
-      extractOnce("-gloo", () -> Loader.load(org.bytedeco.pytorch.global.torch_gloo.class));
-    } catch (IOException | LinkageError e) {
-      throw new LockstepException("cannot load Gloo (" + e + ")", e);
-    }
-    glooLoaded = true;
+  public static void loadGloo() {
+    loadWith("Gloo", () -> Loader.load(org.bytedeco.pytorch.global.torch_gloo.class), "");
   }
 
   /** As {@link #load}, with the library that connects GPUs. */
-  public static synchronized void loadNccl() {
-    load();
-    try {
-      extractOnce("-nccl", () -> Loader.load(org.bytedeco.pytorch.global.torch_nccl.class));
-    } catch (IOException | LinkageError e) {
-      throw new LockstepException("cannot load NCCL (" + e + "); see docs/gpu.md", e);
-    }
+  public static void loadNccl() {
+    loadWith(
+        "NCCL",
+        () -> Loader.load(org.bytedeco.pytorch.global.torch_nccl.class),
+        "; see docs/gpu.md");
   }
 
   /**
@@ -97,12 +91,16 @@ public final class Libtorch {
     return hasNatives(Loader.getPlatform() + "-gpu");
   }
 
-  /** The name of the library that multiplies matrices for replicas with this many threads. */
+  /** The name of the library that multiplies matrices. */
   public static String blas(int threads) {
-    return mkl().isPresent() && (products == null || threads > 1) ? "MKL" : "OpenBLAS";
+    return blas();
   }
 
-  /** Empty where OpenBLAS is in use. */
+  public static String blas() {
+    return threadsBlasPerCaller() ? "MKL" : "OpenBLAS";
+  }
+
+  /** Empty where OpenBLAS takes every product. */
   public static Optional<Mkl> mkl() {
     load();
     return Optional.ofNullable(mkl);
@@ -110,7 +108,8 @@ public final class Libtorch {
 
   /** False where the process has one BLAS thread pool, which several callers cannot share. */
   public static boolean threadsBlasPerCaller() {
-    return mkl().isPresent();
+    load();
+    return blas == Blas.MKL;
   }
 
   /** Sets how many threads the caller's operations use, as one of {@code callers} such threads. */
@@ -122,20 +121,17 @@ public final class Libtorch {
       torch.set_num_threads(threads);
       if (mkl != null) {
         mkl.setThreadsOfCaller(threads);
-      } else if (callers > 0) {
+      }
+      if (blas != Blas.MKL && callers > 0) {
         openblas_nolapack.blas_set_num_threads(callers == 1 ? threads : 1);
       }
     }
   }
 
-  /** Runs all the work of one of {@code replicas}, on the threads and the BLAS that suit it. */
+  /** Runs all the work of one of {@code replicas}, on its threads. */
   public static void asReplica(int threads, int replicas, Runnable work) {
     useThreads(threads, replicas);
-    if (products == null) {
-      work.run();
-    } else {
-      products.during(threads, work);
-    }
+    work.run();
   }
 
   /** Keeps a background thread's operations off the other cores. */
@@ -164,7 +160,7 @@ public final class Libtorch {
       System.getProperties().putIfAbsent("org.bytedeco.javacpp.platform.extension", "");
     }
     try {
-      loadOnce();
+      loadOnce(Blas::ofThisProcess);
       if (Loader.getPlatform().startsWith("linux")) {
         // Those of libtorch take a tenth of a second to deregister its operators.
         Glibc.skipDestructorsAtExit();
@@ -175,7 +171,7 @@ public final class Libtorch {
     }
   }
 
-  private static synchronized void loadOnce() {
+  static synchronized void loadOnce(Supplier<Blas> choice) {
     if (loaded) {
       return;
     }
@@ -194,13 +190,9 @@ public final class Libtorch {
     if (linux) {
       Glibc.keepFreedMemory();
     }
+    blas = linux ? choice.get() : Blas.OPENBLAS;
     try {
-      String choice = System.getenv("LOCKSTEP_BLAS");
-      boolean withMkl = linux && Mkl.isWanted(choice);
-      extractOnce(withMkl ? "-mkl" : "", () -> link(withMkl));
-      if (mkl != null && !"mkl".equals(choice)) {
-        products = SgemmSwitch.open(mkl).orElse(null);
-      }
+      extractOnce(blas == Blas.OPENBLAS ? "" : "-mkl", () -> mkl = blas.link());
     } catch (IOException | LinkageError e) {
       throw new LockstepException(
           "cannot load libtorch ("
@@ -209,8 +201,9 @@ public final class Libtorch {
               + "-Dorg.bytedeco.javacpp.cachedir, which needs 1 GB and must allow execution.",
           e);
     }
-    if (linux && (mkl == null || products != null)) {
-      OpenBlas.skipCleanUpAtExit();
+    if (linux && blas != Blas.MKL) {
+      // That of OpenBLAS unmaps its buffers, which would crash a thread that is still multiplying.
+      Glibc.skipDestructorsAtExit();
     }
     loaded = true;
   }
@@ -230,13 +223,16 @@ public final class Libtorch {
     }
   }
 
-  private static void link(boolean withMkl) throws IOException {
-    Mkl opened = withMkl ? Mkl.open() : null;
-    Loader.load(torch.class);
-    if (opened != null) {
-      opened.start();
+  private static synchronized void loadWith(String part, Linking linking, String advice) {
+    load();
+    try {
+      if (!LOADED_PARTS.contains(part)) {
+        extractOnce("-" + part.toLowerCase(Locale.ROOT), linking);
+        LOADED_PARTS.add(part);
+      }
+    } catch (IOException | LinkageError e) {
+      throw new LockstepException("cannot load " + part + " (" + e + ")" + advice, e);
     }
-    mkl = opened;
   }
 
   private static boolean hasNatives(String platform) {

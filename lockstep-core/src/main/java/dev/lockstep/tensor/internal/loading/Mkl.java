@@ -1,29 +1,22 @@
 package dev.lockstep.tensor.internal.loading;
 
-import com.sun.jna.Function;
 import com.sun.jna.Library;
 import com.sun.jna.NativeLibrary;
-import dev.lockstep.internal.Require;
-import dev.lockstep.internal.Spelling;
 import java.io.File;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
 import org.bytedeco.javacpp.Loader;
-import org.jspecify.annotations.Nullable;
 
 /**
- * Puts Intel's MKL in the place of the OpenBLAS that libtorch was linked with. On most CPUs its
- * matrix products are faster, and each calling thread has its own thread count.
- *
- * <p>The dynamic linker looks a symbol up in globally opened libraries before a library's own
- * dependencies. So opening MKL globally, before libtorch, is all that it takes.
+ * Intel's MKL. On most CPUs its matrix products are faster than OpenBLAS's, and each calling thread
+ * has its own thread count.
  */
 public final class Mkl {
   private static final String FOLDER = "/org/bytedeco/mkl/linux-x86_64/";
   private static final List<String> PARTS =
       List.of("core", "intel_lp64", "gnu_thread", "def", "mc3", "avx2", "avx512");
-  private static final int RTLD_LAZY_GLOBAL = 0x101;
+
   private static final int THREADING_GNU = 3;
   private static final int INTERFACE_LP64 = 0;
 
@@ -46,22 +39,11 @@ public final class Mkl {
     this.library = library;
   }
 
-  /** Whether MKL is on the class path, and {@code LOCKSTEP_BLAS} does not decline it. */
-  static boolean isWanted(@Nullable String choice) {
-    boolean present = Mkl.class.getResource(resource("rt")) != null;
-    if (choice == null || choice.isEmpty()) {
-      return present;
-    }
-    Require.that(
-        choice.equals("openblas") || (choice.equals("mkl") && present),
-        "LOCKSTEP_BLAS is "
-            + Spelling.quote(choice)
-            + ", but this installation has "
-            + (present ? "mkl and openblas" : "only openblas"));
-    return choice.equals("mkl");
+  static boolean isPresent() {
+    return Mkl.class.getResource(resource("rt")) != null;
   }
 
-  /** Call before libtorch is loaded. */
+  /** Globally, so that it serves whatever has no BLAS yet. */
   static Mkl open() throws IOException {
     for (String part : PARTS) {
       Loader.cacheResource(Mkl.class, resource(part));
@@ -69,7 +51,7 @@ public final class Mkl {
     File runtime = Loader.cacheResource(Mkl.class, resource("rt"));
     return new Mkl(
         NativeLibrary.getInstance(
-            runtime.getPath(), Map.of(Library.OPTION_OPEN_FLAGS, RTLD_LAZY_GLOBAL)));
+            runtime.getPath(), Map.of(Library.OPTION_OPEN_FLAGS, Glibc.RTLD_LAZY_GLOBAL)));
   }
 
   /** Call after libtorch is loaded, so that both use the OpenMP runtime that came with it. */
@@ -82,7 +64,8 @@ public final class Mkl {
 
   /** For each of {@code count} triples, {@code c = a b}. Nothing is checked. */
   public void multiplyBatch(int count, Matrices a, Matrices b, Matrices c) {
-    function("cblas_sgemm_batch_strided")
+    library
+        .getFunction("cblas_sgemm_batch_strided")
         .invokeVoid(
             new Object[] {
               ROW_MAJOR,
@@ -110,12 +93,8 @@ public final class Mkl {
     call("MKL_Set_Num_Threads_Local", threads);
   }
 
-  Function function(String name) {
-    return library.getFunction(name);
-  }
-
   private void call(String name, int argument) {
-    function(name).invokeVoid(new Object[] {argument});
+    library.getFunction(name).invokeVoid(new Object[] {argument});
   }
 
   private static String resource(String part) {

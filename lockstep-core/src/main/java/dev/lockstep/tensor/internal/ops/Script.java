@@ -9,6 +9,7 @@ import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
 import dev.lockstep.tensor.internal.Gpus;
 import dev.lockstep.tensor.internal.Handles;
+import dev.lockstep.tensor.internal.NativeCalls;
 import dev.lockstep.tensor.internal.loading.Libtorch;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -43,7 +44,7 @@ public final class Script implements AutoCloseable {
     Libtorch.load();
     try {
       JitModule module = read(file, Gpus.HOST);
-      Handles.checked(() -> module.get_method("forward")).close();
+      NativeCalls.checked(() -> module.get_method("forward")).close();
       return new Script(module);
     } catch (LockstepException e) {
       throw new BadInputException(
@@ -78,7 +79,7 @@ public final class Script implements AutoCloseable {
   public void set(String name, Tensor value) {
     List<String> path = List.of(name.split("\\.", -1));
     try (PointerScope temporaries = new PointerScope()) {
-      Handles.checked(
+      NativeCalls.checked(
           () -> {
             Obj owner = alive()._ivalue();
             for (String step : path.subList(0, path.size() - 1)) {
@@ -124,9 +125,9 @@ public final class Script implements AutoCloseable {
 
     try (IValueVector stack =
             new IValueVector(arguments.stream().map(Handles::boxed).toArray(IValue[]::new));
-        IValue result = Handles.checked(() -> run(stack))) {
+        IValue result = NativeCalls.checked(() -> run(stack))) {
       List<Tensor> results = new ArrayList<>();
-      Handles.visit(
+      NativeCalls.visit(
           result,
           tensor -> results.add(adopt(tensor)),
           number ->
@@ -167,7 +168,7 @@ public final class Script implements AutoCloseable {
     Disk.publish(
         file,
         draft ->
-            Handles.checked(
+            NativeCalls.checked(
                 () -> {
                   alive().save(draft.toString());
                   return draft;
@@ -182,7 +183,7 @@ public final class Script implements AutoCloseable {
   private static JitModule read(Path file, int place) {
     String device = Gpus.name(place);
     try (PointerScope temporaries = new PointerScope()) {
-      return Handles.checked(
+      return NativeCalls.checked(
           () -> {
             JitModule module =
                 torch.load(
@@ -231,7 +232,7 @@ public final class Script implements AutoCloseable {
                     .filter(each -> Handles.of(each).is_same(value))
                     .findFirst()
                     .orElseGet(() -> adopt(value));
-            Handles.kept(Handles.of(tensor));
+            NativeCalls.kept(Handles.of(tensor));
             found.put(name, tensor);
           });
     }

@@ -3,6 +3,7 @@ package dev.lockstep.tensor.internal.safetensors;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.tensor.internal.ElementType;
 import dev.lockstep.tensor.internal.Handles;
+import dev.lockstep.tensor.internal.NativeCalls;
 import dev.lockstep.tensor.internal.NativeTensor;
 import dev.lockstep.tensor.internal.TensorArena;
 import java.io.IOException;
@@ -83,9 +84,9 @@ public final class SafetensorsWriter {
 
   private void append(NativeTensor tensor) throws IOException {
     try (var detached = Handles.of(tensor).detach();
-        var onHost = Handles.checked(detached::cpu);
-        var dense = Handles.checked(onHost::to_dense);
-        var flat = Handles.checked(dense::contiguous)) {
+        var onHost = NativeCalls.checked(detached::cpu);
+        var dense = NativeCalls.checked(onHost::to_dense);
+        var flat = NativeCalls.checked(dense::contiguous)) {
       for (long done = 0, bytes = flat.nbytes(); done < bytes; done += PIECE_BYTES) {
         append(Handles.bytes(flat.data_ptr(), done, Math.min(bytes, done + PIECE_BYTES)));
       }

@@ -137,7 +137,7 @@ public final class Recorder implements Listener {
             + (training.ranks() == members.size()
                 ? ", on " + Spelling.list(members.stream().map(Member::host).distinct().toList())
                 : ", with parameter servers"));
-    layout.put("rank 0", training.layout() + ", and " + Libtorch.blas(training.layout().threads()));
+    layout.put("rank 0", training.layout() + ", and " + Libtorch.blas());
     layout.put("device", training.device());
     layout.put(
         "steps", training.steps() + ", in " + Spelling.count(history.epochs().size(), "epoch"));

@@ -14,14 +14,14 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Copies a user's array or tensor into a {@link StoredColumn}. */
-final class HeapColumns {
+final class ColumnCopier {
   private static final int PIECE_BYTES = 16 << 20;
 
   private interface Piece {
     ByteBuffer of(int firstRow, int rows);
   }
 
-  private HeapColumns() {}
+  private ColumnCopier() {}
 
   static StoredColumn copy(String name, Object column) {
     return column instanceof Tensor tensor ? ofTensor(name, tensor) : ofArray(name, column);

@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param renumbering makes it again with other class numbers; null if classes have no names
  */
-record Source(
+record FunctionDataset(
     long size,
     int prefetch,
     int readers,
@@ -27,24 +27,24 @@ record Source(
     Batch read(long[] rows, long seed);
   }
 
-  Source {
+  FunctionDataset {
     Require.atLeast("the size of a dataset", size, 0);
   }
 
   /** One whose classes have no names. */
-  Source(long size, int prefetch, Supplier<String> identity, Reading reading) {
+  FunctionDataset(long size, int prefetch, Supplier<String> identity, Reading reading) {
     this(size, prefetch, 1, false, false, identity, reading, List.of(), null);
   }
 
   /** One that is read ahead as {@code like} is, and that {@code derive} makes of it. */
-  static Source like(
+  static FunctionDataset like(
       Dataset like,
       long size,
       boolean isPartition,
       Supplier<String> identity,
       Reading reading,
       UnaryOperator<Dataset> derive) {
-    return new Source(
+    return new FunctionDataset(
         size,
         like.prefetch(),
         like.readers(),

@@ -24,6 +24,7 @@
     <module>lockstep-spark</module>
     <module>lockstep-cli</module>
     <module>lockstep-dist</module>
+    <module>lockstep-architecture</module>
     <module>examples</module>
     <module>examples/spark</module>
   </modules>

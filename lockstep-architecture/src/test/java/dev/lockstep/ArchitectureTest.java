@@ -1,4 +1,4 @@
-package dev.lockstep.cli;
+package dev.lockstep;
 
 import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAnyPackage;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
@@ -8,15 +8,17 @@ import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.domain.JavaModifier;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
-import com.tngtech.archunit.core.importer.ImportOption;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.lang.reflect.Executable;
 import java.lang.reflect.Modifier;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Set;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -29,6 +31,7 @@ class ArchitectureTest {
           "cli",
           "services",
           "files",
+          "spark",
           "jobs",
           "launch",
           "train",
@@ -43,10 +46,27 @@ class ArchitectureTest {
           "tensor",
           "internal");
 
+  private static final Path ROOT = Path.of("..");
+
   private static final JavaClasses CLASSES =
       new ClassFileImporter()
-          .withImportOption(new ImportOption.DoNotIncludeTests())
-          .importPackages("dev.lockstep");
+          .importPaths(
+              under(ROOT, 1)
+                  .filter(module -> module.getFileName().toString().startsWith("lockstep-"))
+                  .filter(module -> Files.exists(module.resolve("src/main")))
+                  .map(module -> module.resolve("target/classes"))
+                  .toList());
+
+  private static final Pattern TOP_LEVEL_TYPE =
+      Pattern.compile("^(?:[a-z-]+ )*(?:class|@?interface|enum|record) (\\w+)", Pattern.MULTILINE);
+
+  private static Stream<Path> under(Path folder, int depth) {
+    try (Stream<Path> paths = Files.walk(folder, depth)) {
+      return paths.toList().stream();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
 
   private static String pattern(String layer) {
     return "dev.lockstep." + layer + "..";
@@ -79,11 +99,35 @@ class ArchitectureTest {
     }
   }
 
+  /** Tests, examples and checks count too, since a search by name finds them as well. */
+  @Test
+  void noTopLevelNameIsUsedTwice() throws IOException {
+    List<Path> sources =
+        under(ROOT, 3)
+            .filter(path -> path.endsWith("src") || path.equals(ROOT.resolve("checks")))
+            .filter(path -> !path.toString().contains("target"))
+            .flatMap(folder -> under(folder, Integer.MAX_VALUE))
+            .filter(path -> path.toString().endsWith(".java"))
+            .toList();
+    List<String> names = new ArrayList<>();
+    for (Path source : sources) {
+      TOP_LEVEL_TYPE
+          .matcher(Files.readString(source))
+          .results()
+          .forEach(type -> names.add(type.group(1)));
+    }
+
+    assertThat(names).contains("Trainer", "LockstepEstimator", "ArchitectureTest");
+    assertThat(names.stream().filter(name -> Collections.frequency(names, name) > 1)).isEmpty();
+  }
+
   @ParameterizedTest
   @CsvSource({
     "(tensor|comm), org.bytedeco..",
     "files, org.duckdb..",
     "cli, picocli..",
+    "spark, org.apache.(spark|hadoop)..",
+    "spark, scala..",
     "services, org.apache.arrow.(flight|memory|vector|c|util|compression)..",
     "files, org.apache.arrow.flatbuf.."
   })
@@ -97,11 +141,14 @@ class ArchitectureTest {
         .check(CLASSES);
   }
 
-  @Test
-  void theApiShowsNoInternalOrForeignType() {
+  /** Spark's estimator and model show Spark's own types too. */
+  @ParameterizedTest
+  @CsvSource({"false, java", "true, java|scala|org.apache.spark"})
+  void theApiShowsNoInternalOrForeignType(boolean ofSpark, String allowed) {
     assertThat(
             CLASSES.stream()
                 .filter(ArchitectureTest::isApi)
+                .filter(type -> type.getPackageName().equals("dev.lockstep.spark") == ofSpark)
                 .flatMap(type -> type.getMembers().stream())
                 .filter(
                     member ->
@@ -113,7 +160,7 @@ class ArchitectureTest {
         .allMatch(
             type ->
                 type.isPrimitive()
-                    || type.getPackageName().startsWith("java.")
+                    || type.getName().matches("(" + allowed + ")\\..*")
                     || (type.getPackageName().startsWith("dev.lockstep") && isApi(type)));
   }
 
@@ -157,6 +204,7 @@ class ArchitectureTest {
     assertThat(found)
         .as("to accept a change, copy target/api.txt to src/test/resources")
         .containsExactlyInAnyOrderElementsOf(
-            Files.readAllLines(Path.of("src/test/resources/api.txt")));
+            Files.readAllLines(Path.of("src/test/resources/api.txt")))
+        .noneMatch(line -> line.contains(".internal."));
   }
 }

@@ -45,6 +45,9 @@
     <javac.concat>-XDstringConcat=inline</javac.concat>
     <!-- "try": a Scope is opened for its effect and never named again. -->
     <javac.lint>-Xlint:all,-try,-processing,-serial,-classfile,-path</javac.lint>
+    <!-- A test JVM ends before the optimising compiler pays off. -->
+    <test.jit>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</test.jit>
+    <argLine>${test.jit}</argLine>
   </properties>
 
   <dependencyManagement>

@@ -13,6 +13,10 @@
 
   <properties>
     <maven.javadoc.skip>false</maven.javadoc.skip>
+    <!-- These tests get the JVM's defaults: only optimised code lets the collector free a tensor early. -->
+    <test.jit/>
+    <!-- Those of failures mostly wait for a deadline. -->
+    <forkCount>2</forkCount>
   </properties>
 
   <dependencies>

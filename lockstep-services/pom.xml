@@ -13,6 +13,8 @@
 
   <properties>
     <maven.javadoc.skip>false</maven.javadoc.skip>
+    <!-- These tests mostly wait for heartbeats. -->
+    <forkCount>2</forkCount>
   </properties>
 
   <dependencies>
@@ -55,7 +57,7 @@
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <configuration>
-          <argLine>--add-opens=java.base/java.nio=ALL-UNNAMED -XX:TieredStopAtLevel=1</argLine>
+          <argLine>--add-opens=java.base/java.nio=ALL-UNNAMED ${test.jit}</argLine>
         </configuration>
       </plugin>
       <!-- What Spark 4 and lockstep-spark-all.jar lack. That jar has Jackson under another name. -->

@@ -1,7 +1,7 @@
 package dev.lockstep;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.within;
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.internal.Json;
@@ -50,9 +50,8 @@ public final class Reference {
 
   public static void assertClose(String what, Tensor actual, Tensor expected) {
     assertThat(actual.shape()).as("shape of " + what).isEqualTo(expected.shape());
-    assertThat(actual.toDoubleArray())
-        .as(what)
-        .containsExactly(expected.toDoubleArray(), within(2e-5));
+    // AssertJ's comparison takes quadratic time.
+    assertArrayEquals(expected.toDoubleArray(), actual.toDoubleArray(), 2e-5, what);
   }
 
   public static void assertClose(Tensors actual, Tensors expected) {

@@ -19,9 +19,10 @@
   <modules>
     <module>lockstep-core</module>
     <module>lockstep-jobs</module>
+    <!-- It takes about as long as the next three, which the second thread builds meanwhile. -->
+    <module>lockstep-spark</module>
     <module>lockstep-files</module>
     <module>lockstep-services</module>
-    <module>lockstep-spark</module>
     <module>lockstep-cli</module>
     <module>lockstep-dist</module>
     <module>lockstep-architecture</module>
@@ -218,6 +219,7 @@
               <doclint>all,-missing</doclint>
               <detectOfflineLinks>false</detectOfflineLinks>
               <quiet>true</quiet>
+              <additionalJOption>-J-XX:TieredStopAtLevel=1</additionalJOption>
             </configuration>
           </plugin>
         </plugins>

@@ -1,4 +1,4 @@
-"""Builds spark-submit's command line for the `Steps` application in lockstep-spark's tests. Needs `mvn verify` first."""
+"""Builds spark-submit's command line for the `Steps` application in lockstep-architecture. Needs `mvn verify` first."""
 
 import json
 import os
@@ -43,7 +43,7 @@ class Spark:
     def submit(
         self, folder: Path, master: str, *steps: str, conf: dict[str, object] | None = None, jars: Sequence[Path] = ()
     ) -> list[str]:
-        classes = ROOT / "lockstep-spark/target/test-classes"
+        classes = ROOT / "lockstep-architecture/target/test-classes"
         application = Path(shutil.make_archive(str(folder / "steps"), "zip", classes, "dev/lockstep/spark/steps"))
         usual = {"ui.enabled": "false", "log.level": "WARN", "executor.extraJavaOptions": self.jvm, "local.dir": folder}
         settings = [f"--conf=spark.{name}={value}" for name, value in (usual | (conf or {})).items()]

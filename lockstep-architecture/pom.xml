@@ -9,7 +9,7 @@
   </parent>
 
   <artifactId>lockstep-architecture</artifactId>
-  <description>Tests only: the one class path that has both the command and Spark</description>
+  <description>Tests that need both the command and Spark: the architecture's rules, and the application that the checks submit</description>
 
   <properties>
     <maven.install.skip>true</maven.install.skip>

@@ -40,19 +40,6 @@
       <version>${spark.version}</version>
       <scope>provided</scope>
     </dependency>
-    <!-- Only to compile the application that the system tests submit. -->
-    <dependency>
-      <groupId>dev.lockstep</groupId>
-      <artifactId>lockstep-services</artifactId>
-      <version>${project.version}</version>
-      <scope>test</scope>
-      <exclusions>
-        <exclusion>
-          <groupId>*</groupId>
-          <artifactId>*</artifactId>
-        </exclusion>
-      </exclusions>
-    </dependency>
   </dependencies>
 
   <build>

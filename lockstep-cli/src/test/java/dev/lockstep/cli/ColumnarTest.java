@@ -144,9 +144,7 @@ class ColumnarTest {
                 change.run();
               }
               staging.stage(
-                  new Fitting(job, job.architecture(), FittingRules.CURRENT)
-                      .encoders(profile, note -> {}),
-                  note -> {});
+                  new Fitting(job, FittingRules.CURRENT).encoders(profile, note -> {}), note -> {});
             })
         .hasMessageContaining("changed while it was being read");
   }

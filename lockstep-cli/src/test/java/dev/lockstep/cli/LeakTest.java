@@ -48,7 +48,7 @@ class LeakTest {
     IntFunction<String> row = i -> i % 7 + ",c" + i % 3 + "," + (5 - i % 3) / 2.0 + "," + i % 3;
     assertThat(inputs("x,text,number,y", row)).containsExactly("x");
     assertThat(Command.run("init", folder.resolve("t.csv"), "--label", "y").succeeded().out())
-        .contains("text: ignore  # is one-to-one");
+        .contains("text: ignore # is one-to-one");
     assertThat(inputs("x,text,number,y", row, "data.columns.text=category"))
         .containsExactly("x", "text");
   }

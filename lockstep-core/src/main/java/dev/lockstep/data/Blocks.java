@@ -29,16 +29,14 @@ import java.util.stream.Stream;
  * and the data may be larger than memory.
  */
 public final class Blocks {
-  private static final String INPUT = BlockNames.INPUT;
-  private static final String LABEL = BlockNames.LABEL;
 
   private Blocks() {}
 
   /** Writes one block. Each of its tensors must be smaller than 2 GiB. */
   public static void write(Path file, Batch rows) {
     Map<String, Tensor> tensors = new LinkedHashMap<>();
-    rows.inputs().asMap().forEach((name, tensor) -> tensors.put(INPUT + name, tensor));
-    rows.labels().asMap().forEach((name, tensor) -> tensors.put(LABEL + name, tensor));
+    rows.inputs().asMap().forEach((name, tensor) -> tensors.put(BlockNames.INPUT + name, tensor));
+    rows.labels().asMap().forEach((name, tensor) -> tensors.put(BlockNames.LABEL + name, tensor));
     Safetensors.write(file, Tensors.of(tensors));
   }
 
@@ -72,7 +70,9 @@ public final class Blocks {
     long memory =
         ((OperatingSystemMXBean) ManagementFactory.getOperatingSystemMXBean()).getTotalMemorySize();
     return new StoredColumns(
-        named(INPUT, columns), named(LABEL, columns), bytes > memory / 2 ? 2 : 0);
+        named(BlockNames.INPUT, columns),
+        named(BlockNames.LABEL, columns),
+        bytes > memory / 2 ? 2 : 0);
   }
 
   private static void map(Path file, Map<String, StoredColumn> columns) throws IOException {
@@ -91,7 +91,7 @@ public final class Blocks {
         SafetensorsHeader.Entry<DType> entry = named.getValue();
         long[] shape = entry.sizes();
         Require.that(
-            (name.startsWith(INPUT) || name.startsWith(LABEL))
+            (name.startsWith(BlockNames.INPUT) || name.startsWith(BlockNames.LABEL))
                 && shape.length > 0
                 && entry.bytes() <= Integer.MAX_VALUE,
             file

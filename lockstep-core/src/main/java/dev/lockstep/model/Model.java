@@ -5,11 +5,10 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.data.Batch;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Require;
-import dev.lockstep.model.internal.cells.Cleaning;
+import dev.lockstep.model.internal.files.LoadedModel;
 import dev.lockstep.model.internal.files.ModelFiles;
 import dev.lockstep.model.internal.files.SavedModel;
 import dev.lockstep.model.internal.networks.CustomArchitecture;
-import dev.lockstep.model.internal.networks.ModelSpec;
 import dev.lockstep.model.internal.networks.ModulePool;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.internal.Modes;
@@ -31,16 +30,16 @@ import org.jspecify.annotations.Nullable;
 public final class Model implements AutoCloseable {
 
   /** Only the model of a job has one. */
-  private final @Nullable RowPredictor rows;
+  private final @Nullable LoadedModel job;
 
   private final ModulePool modules;
   private final ObjectNode description;
 
   private final int rank;
 
-  private Model(ModulePool modules, ObjectNode description, @Nullable RowPredictor rows, int rank) {
+  private Model(ModulePool modules, ObjectNode description, @Nullable LoadedModel job, int rank) {
     this.rank = rank;
-    this.rows = rows;
+    this.job = job;
     this.modules = modules;
     this.description = description;
     new Modes(module()).suspendTraining();
@@ -93,11 +92,8 @@ public final class Model implements AutoCloseable {
     return SavedModel.read(
         folder,
         saved -> {
-          ModelSpec spec = saved.spec(trusted);
-          RowPredictor rows =
-              new RowPredictor(spec, new Cleaning(saved.root().get("job").get("data")));
-          return new Model(
-              spec.pool(saved.load(spec.factory().get())), saved.description(), rows, 0);
+          LoadedModel job = new LoadedModel(saved, saved.spec(trusted));
+          return new Model(job.modules, saved.description(), job, 0);
         });
   }
 
@@ -116,7 +112,7 @@ public final class Model implements AutoCloseable {
 
   /** The columns that a job's model reads. */
   public List<String> columns() {
-    return rows().columns();
+    return job().spec.features().names();
   }
 
   /**
@@ -129,12 +125,12 @@ public final class Model implements AutoCloseable {
 
   /** As {@link #predict(Map)} for each row, but in batches, which is much faster. */
   public List<Prediction> predict(List<? extends Map<String, ?>> rows) {
-    return modules.borrowing(forward -> rows().predict(rows, forward));
+    return modules.borrowing(forward -> new RowPredictor(job()).predict(rows, forward));
   }
 
   /** The same module with other notes. Closing either model closes both. */
   public Model withNotes(Map<String, ?> notes) {
-    return new Model(modules, noting(description.deepCopy(), notes), rows, rank);
+    return new Model(modules, noting(description.deepCopy(), notes), job, rank);
   }
 
   /**
@@ -176,7 +172,7 @@ public final class Model implements AutoCloseable {
    */
   public void overwrite(Path folder) {
     if (rank == 0) {
-      ModelFiles.write(folder, module(), description, rows == null ? null : rows.spec());
+      ModelFiles.write(folder, module(), description, job == null ? null : job.spec);
     }
   }
 
@@ -186,11 +182,11 @@ public final class Model implements AutoCloseable {
     modules.close();
   }
 
-  private RowPredictor rows() {
-    if (rows == null) {
+  private LoadedModel job() {
+    if (job == null) {
       throw new IllegalStateException(
           "only a job's model, from Model.load(folder), knows columns; give this one tensors");
     }
-    return rows;
+    return job;
   }
 }

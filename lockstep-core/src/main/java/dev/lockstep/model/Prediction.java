@@ -3,6 +3,7 @@ package dev.lockstep.model;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.model.internal.cells.Cells;
+import dev.lockstep.model.internal.columns.ClassLabel;
 import dev.lockstep.model.internal.columns.Label;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -37,7 +38,7 @@ public final class Prediction {
   public String label() {
     return classes().isEmpty()
         ? Cells.text(value())
-        : classes().get(Label.likeliest(answers.get(0)));
+        : classes().get(ClassLabel.likeliest(answers.get(0)));
   }
 
   /** A regression's number, in the label's units. */
@@ -50,10 +51,10 @@ public final class Prediction {
 
   /** That of the positive class for a binary task, and otherwise that of the likeliest. */
   public double probability() {
-    if (classes().isEmpty()) {
+    if (!(only() instanceof ClassLabel label)) {
       throw new IllegalStateException("a regression predicts a value(), not a probability()");
     }
-    return labels.get(0).probability(answers.get(0));
+    return label.probability(answers.get(0));
   }
 
   /** That of each class; empty for a regression. */
@@ -81,10 +82,14 @@ public final class Prediction {
   }
 
   private List<String> classes() {
+    return only().classes();
+  }
+
+  private Label only() {
     if (labels.size() > 1) {
       throw new IllegalStateException(
           "the model has the labels " + names() + "; choose one with of(column)");
     }
-    return labels.get(0).classes();
+    return labels.get(0);
   }
 }

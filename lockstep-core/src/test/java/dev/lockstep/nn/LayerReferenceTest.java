@@ -17,7 +17,7 @@ import dev.lockstep.model.internal.columns.NumberLabel;
 import dev.lockstep.model.internal.columns.NumericColumn;
 import dev.lockstep.model.internal.columns.Scale;
 import dev.lockstep.model.internal.columns.Vocabulary;
-import dev.lockstep.model.internal.networks.Architecture;
+import dev.lockstep.model.internal.networks.Architectures;
 import dev.lockstep.tensor.Autograd;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
@@ -172,7 +172,7 @@ class LayerReferenceTest {
                 new BagColumn("c", Vocabulary.hashed(5), "|", 2),
                 new CategoryColumn("d", Vocabulary.hashed(4)),
                 new NumericColumn("e", unit, false)));
-    return Architecture.read(Setting.root(settings, path -> path), path -> Path.of(""))
+    return Architectures.read(Setting.root(settings, path -> path), path -> Path.of(""))
         .factory(features, List.of(new NumberLabel("y", unit)))
         .get();
   }

@@ -10,7 +10,6 @@ import dev.lockstep.model.internal.columns.Features;
 import dev.lockstep.model.internal.columns.Label;
 import dev.lockstep.model.internal.columns.Target;
 import dev.lockstep.model.internal.columns.TensorColumn;
-import dev.lockstep.tensor.DType;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -71,10 +70,7 @@ final class FittedConfig extends java.util.AbstractMap<String, Object> implement
 
   @Override
   public int width() {
-    return features.columns().stream()
-        .filter(column -> column.type() != DType.INT32)
-        .mapToInt(Column::width)
-        .sum();
+    return features.dense().stream().mapToInt(Column::width).sum();
   }
 
   @Override

@@ -7,6 +7,7 @@ import dev.lockstep.model.internal.cells.NumberList;
 import dev.lockstep.model.internal.cells.Timestamp;
 import dev.lockstep.model.internal.cells.Values;
 import dev.lockstep.model.internal.cells.ValuesBuilder;
+import dev.lockstep.model.internal.columns.ColumnType;
 import java.time.Instant;
 import java.time.LocalDate;
 import java.time.LocalDateTime;
@@ -47,18 +48,18 @@ public final class SparkCells {
   private SparkCells() {}
 
   /** Fails for a type that no encoder takes. */
-  public static ColumnSpec.Kind kindOf(StructField field) {
+  public static ColumnType kindOf(StructField field) {
     DataType type = field.dataType();
     if (type instanceof StringType || (isWhole(type) && ColumnSpec.isNamedLikeId(field.name()))) {
-      return ColumnSpec.Kind.CATEGORY;
+      return ColumnType.CATEGORY;
     } else if (isNumber(type)) {
-      return ColumnSpec.Kind.NUMERIC;
+      return ColumnType.NUMERIC;
     } else if (type instanceof DateType
         || type instanceof TimestampType
         || type instanceof TimestampNTZType) {
-      return ColumnSpec.Kind.DATE;
+      return ColumnType.DATE;
     } else if (type instanceof ArrayType array && array.elementType() instanceof StringType) {
-      return ColumnSpec.Kind.MULTI_CATEGORY;
+      return ColumnType.MULTI_CATEGORY;
     }
     Require.that(
         isVector(type) || holdsNumbers(type),
@@ -67,7 +68,7 @@ public final class SparkCells {
             + " has the type "
             + type.simpleString()
             + ", which cannot be learnt from. Leave it out of featureCols, or make it a number, boolean, string, date, array or vector.");
-    return ColumnSpec.Kind.TENSOR;
+    return ColumnType.TENSOR;
   }
 
   public static void requireLabel(StructField field) {

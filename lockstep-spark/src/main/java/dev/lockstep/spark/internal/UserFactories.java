@@ -77,9 +77,7 @@ public record UserFactories(
     return Scoring.heads(
         fitted.target(),
         label ->
-            loss != null
-                ? loss.create(spec.features(), List.of(label))
-                : scoring.loss(label, spec.outputs(label)),
+            loss != null ? loss.create(spec.features(), List.of(label)) : scoring.loss(label, spec),
         label ->
             metrics != null
                 ? List.copyOf(metrics.create(spec.features(), List.of(label)))
@@ -87,7 +85,7 @@ public record UserFactories(
   }
 
   public Optimizer optimizer(FittedJob fitted) {
-    return optimizer == null ? fitted.job().optimizer() : optimizer.create(fitted);
+    return optimizer == null ? fitted.job().training().optimizer() : optimizer.create(fitted);
   }
 
   /** The trainer, lacking only its checkpoints. Call it once for a job. */

@@ -1,17 +1,22 @@
 package dev.lockstep.model.internal.columns;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.internal.Setting;
 import dev.lockstep.model.internal.cells.Cells;
 import dev.lockstep.model.internal.cells.Numeral;
 import dev.lockstep.model.internal.cells.Values;
-import dev.lockstep.tensor.DType;
 import java.util.List;
 
 /** Several categories in one cell, as the ids of the first {@code width}, padded with -1. */
 public record BagColumn(String name, Vocabulary vocabulary, String separator, int width)
-    implements Column, Categorical {
+    implements Categorical {
   /** Every row is padded to the width. */
   public static final int LONGEST = 1 << 16;
+
+  static BagColumn fromJson(String name, Setting json) {
+    int width = json.get("max_length").atMost(LONGEST).count(1);
+    return new BagColumn(name, Vocabulary.fromJson(json), json.get("separator").text(), width);
+  }
 
   /** The values of a list, or of text with a separator, without the blank ones. */
   public static List<Object> values(Object cell, String separator) {
@@ -36,13 +41,8 @@ public record BagColumn(String name, Vocabulary vocabulary, String separator, in
   }
 
   @Override
-  public String input() {
-    return "bag." + name;
-  }
-
-  @Override
-  public DType type() {
-    return DType.INT32;
+  public Role role() {
+    return Role.BAG;
   }
 
   @Override
@@ -72,6 +72,6 @@ public record BagColumn(String name, Vocabulary vocabulary, String separator, in
   @Override
   public ObjectNode toJson() {
     return vocabulary.addTo(
-        Column.json(name, "multi_category").put("separator", separator).put("max_length", width));
+        ColumnType.MULTI_CATEGORY.json(name).put("separator", separator).put("max_length", width));
   }
 }

@@ -1,8 +1,7 @@
 package dev.lockstep.model.internal.columns;
 
 /** A column whose values are looked up in a table. */
-public interface Categorical {
-  String name();
+public interface Categorical extends Column {
 
   Vocabulary vocabulary();
 

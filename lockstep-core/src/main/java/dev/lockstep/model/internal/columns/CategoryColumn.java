@@ -2,24 +2,18 @@ package dev.lockstep.model.internal.columns;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.model.internal.cells.Values;
-import dev.lockstep.tensor.DType;
 import java.util.BitSet;
 
 /** One of many values, as an id for an embedding. */
-public record CategoryColumn(String name, Vocabulary vocabulary) implements Column, Categorical {
+public record CategoryColumn(String name, Vocabulary vocabulary) implements Categorical {
   @Override
   public Column with(Vocabulary other) {
     return new CategoryColumn(name, other);
   }
 
   @Override
-  public String input() {
-    return CATEGORIES;
-  }
-
-  @Override
-  public DType type() {
-    return DType.INT32;
+  public Role role() {
+    return Role.CATEGORY;
   }
 
   @Override
@@ -68,6 +62,6 @@ public record CategoryColumn(String name, Vocabulary vocabulary) implements Colu
 
   @Override
   public ObjectNode toJson() {
-    return vocabulary.addTo(Column.json(name, "category"));
+    return vocabulary.addTo(ColumnType.CATEGORY.json(name));
   }
 }

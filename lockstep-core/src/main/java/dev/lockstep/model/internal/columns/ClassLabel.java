@@ -7,10 +7,14 @@ import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.internal.Spelling;
+import dev.lockstep.metrics.Metric;
+import dev.lockstep.metrics.Metrics;
 import dev.lockstep.model.internal.cells.BadCell;
 import dev.lockstep.model.internal.cells.Cells;
 import dev.lockstep.model.internal.cells.Values;
 import dev.lockstep.tensor.DType;
+import dev.lockstep.tensor.Tensor;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -48,12 +52,76 @@ public final class ClassLabel implements Label {
     return IntStream.range(0, count).mapToObj(Integer::toString).toList();
   }
 
-  static ClassLabel fromJson(String name, Task task, Setting json) {
+  static ClassLabel fromJson(Setting json) {
     return new ClassLabel(
-        name,
-        task,
+        json.get("name").text(),
+        Task.read(json.get("task")),
         json.get("classes").list().stream().map(Setting::text).toList(),
         json.get("counts").list().stream().map(Setting::whole).toList());
+  }
+
+  static List<Metric> metrics() {
+    return List.of(
+        Metrics.accuracy(),
+        Metrics.precision(),
+        Metrics.recall(),
+        Metrics.f1(),
+        Metrics.auc(),
+        Metrics.averagePrecision(),
+        Metrics.logLoss(),
+        Metrics.groupAuc(),
+        Metrics.topK(5));
+  }
+
+  /** The class with the highest probability; the first of equals. */
+  public static int likeliest(double[] probabilities) {
+    int best = 0;
+    for (int each = 1; each < probabilities.length; each++) {
+      best = probabilities[each] > probabilities[best] ? each : best;
+    }
+    return best;
+  }
+
+  /** Of a row's answer, the probability of the positive class or, if none is, of the likeliest. */
+  public double probability(double[] answer) {
+    return answer[task == Task.BINARY ? 1 : likeliest(answer)];
+  }
+
+  @Override
+  public List<String> losses(int outputs) {
+    return List.of(outputs == 1 ? "binary_cross_entropy" : "cross_entropy");
+  }
+
+  @Override
+  public Tensor answers(Tensor rows) {
+    return (rows.size(1) == 1 ? Tensor.cat(List.of(rows.zerosLike(), rows), 1) : rows).softmax(1);
+  }
+
+  @Override
+  public double prediction(double[] answer) {
+    return likeliest(answer);
+  }
+
+  @Override
+  public List<AnswerColumn> answerColumns(String suffix, boolean allProbabilities) {
+    List<AnswerColumn> columns = new ArrayList<>();
+    columns.add(
+        classes.stream().allMatch(each -> each.matches("0|-?[1-9]\\d{0,17}"))
+            ? new AnswerColumn(
+                "prediction" + suffix,
+                Long.class,
+                (answer, out) -> out.addWhole(Long.parseLong(classes.get(likeliest(answer)))))
+            : new AnswerColumn(
+                "prediction" + suffix,
+                String.class,
+                (answer, out) -> out.add(classes.get(likeliest(answer)))));
+    columns.add(AnswerColumn.of("probability" + suffix, this::probability));
+    IntStream.range(0, allProbabilities ? classes.size() : 0)
+        .mapToObj(
+            i ->
+                AnswerColumn.of("probability" + suffix + "_" + classes.get(i), answer -> answer[i]))
+        .forEach(columns::add);
+    return columns;
   }
 
   @Override

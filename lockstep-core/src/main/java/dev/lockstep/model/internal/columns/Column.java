@@ -1,30 +1,42 @@
 package dev.lockstep.model.internal.columns;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.lockstep.internal.Json;
-import dev.lockstep.internal.Setting;
 import dev.lockstep.model.internal.cells.BadCell;
 import dev.lockstep.model.internal.cells.Values;
 import dev.lockstep.tensor.DType;
-import java.util.List;
 
-/** Turns one column's raw values into numbers. Fitted on training rows, and then immutable. */
-public sealed interface Column
-    permits NumericColumn, DateColumn, TimeColumn, CategoryColumn, BagColumn, TensorColumn {
-  /** The model's input that all numeric features go into, side by side. */
-  String NUMBERS = "numbers";
+/**
+ * Turns one column's raw values into numbers. Fitted on training rows, and then immutable. Each
+ * class has a line in {@link ColumnType}.
+ */
+public interface Column {
+  /** What a model is to do with a column's elements, and so which of its inputs they go into. */
+  enum Role {
+    /** Quantities, side by side with those of the other such columns. */
+    NUMBERS("numbers", false),
+    /** One id to look up, side by side with those of the other such columns. */
+    CATEGORY("categories", true),
+    /** Ids to look up and pool, padded with -1, in an input of their own. */
+    BAG("bag.", true),
+    /** Quantities with a shape, in an input of their own. */
+    TENSOR("tensor.", false);
 
-  /** The model's input that all categories' ids go into, side by side. */
-  String CATEGORIES = "categories";
+    /** The name of the input, or what comes before the column's name in it. */
+    public final String input;
+
+    public final boolean holdsIds;
+
+    Role(String input, boolean holdsIds) {
+      this.input = input;
+      this.holdsIds = holdsIds;
+    }
+  }
 
   String name();
 
-  /** The input of the model that this column fills, alone or beside others. */
-  String input();
+  Role role();
 
-  DType type();
-
-  /** How many elements it adds to each row of that input. */
+  /** How many elements it adds to each row of its {@link #input}. */
   int width();
 
   /** Writes its elements of each row. A {@link BadCell} that it throws says which row. */
@@ -35,25 +47,13 @@ public sealed interface Column
 
   ObjectNode toJson();
 
-  static Column fromJson(Setting json) {
-    String name = json.get("name").text();
-    return switch (json.get("type")
-        .choice(List.of("numeric", "date", "time", "category", "multi_category", "tensor"))) {
-      case "numeric" -> new NumericColumn(name, Scale.fromJson(json), json.get("log").flag(false));
-      case "date" -> DateColumn.fromJson(name, json);
-      case "time" -> new TimeColumn(name);
-      case "category" -> new CategoryColumn(name, Vocabulary.fromJson(json));
-      case "multi_category" ->
-          new BagColumn(
-              name,
-              Vocabulary.fromJson(json),
-              json.get("separator").text(),
-              json.get("max_length").atMost(BagColumn.LONGEST).count(1));
-      default -> TensorColumn.fromJson(name, json);
-    };
+  /** The input of the model that this column fills, alone or beside others. */
+  default String input() {
+    return role().input.endsWith(".") ? role().input + name() : role().input;
   }
 
-  static ObjectNode json(String name, String type) {
-    return Json.object().put("name", name).put("type", type);
+  /** How its elements are stored. */
+  default DType type() {
+    return role().holdsIds ? DType.INT32 : DType.FLOAT32;
   }
 }

@@ -10,6 +10,7 @@ import java.nio.ByteOrder;
 import java.util.BitSet;
 import java.util.EnumMap;
 import java.util.Map;
+import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** Where one column's elements go: its place in each of the next rows of a batch's tensor. */
@@ -83,6 +84,25 @@ public final class ColumnOutput {
       }
       length = out.position() - at;
     }
+  }
+
+  /** As {@link #encodeCells}, where a missing value is so many floats of 0. */
+  void encodeOrZeros(Values values, int floats, BiConsumer<Object, ByteBuffer> encoder) {
+    encodeCells(
+        values,
+        (cell, out) -> {
+          if (cell == null) {
+            out.put(new byte[floats * Float.BYTES]);
+          } else {
+            encoder.accept(cell, out);
+          }
+        });
+  }
+
+  /** Appends the point on the unit circle that lies so far through one turn. */
+  static void putCircle(ByteBuffer out, double turn) {
+    out.putFloat((float) Math.sin(2 * Math.PI * turn))
+        .putFloat((float) Math.cos(2 * Math.PI * turn));
   }
 
   /** By the rows of the whole batch. */

@@ -7,7 +7,6 @@ import dev.lockstep.model.internal.cells.BadCell;
 import dev.lockstep.model.internal.cells.Dates;
 import dev.lockstep.model.internal.cells.Timestamp;
 import dev.lockstep.model.internal.cells.Values;
-import dev.lockstep.tensor.DType;
 import java.nio.ByteBuffer;
 import java.time.DateTimeException;
 import java.time.Instant;
@@ -28,10 +27,6 @@ public record DateColumn(
     implements Column {
   private static final String NO_ZONE = "local";
 
-  public DateColumn(String name, Scale scale, Dates.Order order, @Nullable ZoneId zone) {
-    this(name, scale, order, zone, false);
-  }
-
   static DateColumn fromJson(String name, Setting json) {
     String zone = json.get("zone").text(NO_ZONE);
     try {
@@ -47,13 +42,8 @@ public record DateColumn(
   }
 
   @Override
-  public String input() {
-    return NUMBERS;
-  }
-
-  @Override
-  public DType type() {
-    return DType.FLOAT32;
+  public Role role() {
+    return Role.NUMBERS;
   }
 
   @Override
@@ -63,14 +53,10 @@ public record DateColumn(
 
   @Override
   public void encode(Values values, ColumnOutput out) {
-    out.encodeCells(values, this::encode);
+    out.encodeOrZeros(values, width(), this::encode);
   }
 
-  private void encode(@Nullable Object cell, ByteBuffer out) {
-    if (cell == null) {
-      out.put(new byte[width() * Float.BYTES]);
-      return;
-    }
+  private void encode(Object cell, ByteBuffer out) {
     Instant instant = zone == null ? null : Dates.instant(cell, order);
     LocalDateTime time =
         instant != null
@@ -81,15 +67,9 @@ public record DateColumn(
       throw new BadCell(name, Dates.whyNoDate(cell));
     }
     out.putFloat(scale.apply(Dates.seconds(time)));
-    double[] turns = {
-      (time.getDayOfYear() - 1.0) / time.toLocalDate().lengthOfYear(),
-      time.getDayOfWeek().getValue() / 7.0,
-      time.toLocalTime().toSecondOfDay() / 86_400.0
-    };
-    for (double turn : turns) {
-      out.putFloat((float) Math.sin(2 * Math.PI * turn))
-          .putFloat((float) Math.cos(2 * Math.PI * turn));
-    }
+    ColumnOutput.putCircle(out, (time.getDayOfYear() - 1.0) / time.toLocalDate().lengthOfYear());
+    ColumnOutput.putCircle(out, time.getDayOfWeek().getValue() / 7.0);
+    ColumnOutput.putCircle(out, time.toLocalTime().toSecondOfDay() / 86_400.0);
   }
 
   @Override
@@ -101,7 +81,7 @@ public record DateColumn(
 
   @Override
   public ObjectNode toJson() {
-    ObjectNode json = scale.addTo(Column.json(name, "date")).put("order", Setting.spell(order));
+    ObjectNode json = scale.addTo(ColumnType.DATE.json(name)).put("order", Setting.spell(order));
     return asWritten ? json : json.put("zone", zone == null ? NO_ZONE : zone.getId());
   }
 }

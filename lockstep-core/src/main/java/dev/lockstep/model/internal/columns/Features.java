@@ -1,5 +1,8 @@
 package dev.lockstep.model.internal.columns;
 
+import com.fasterxml.jackson.annotation.JsonCreator;
+import com.fasterxml.jackson.annotation.JsonValue;
+import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import dev.lockstep.data.Batch;
 import dev.lockstep.internal.Json;
@@ -21,7 +24,12 @@ public record Features(List<Column> columns) {
   }
 
   public static Features fromJson(Setting json) {
-    return new Features(json.list().stream().map(Column::fromJson).toList());
+    return new Features(json.list().stream().map(ColumnType::fromJson).toList());
+  }
+
+  @JsonCreator(mode = JsonCreator.Mode.DELEGATING)
+  private static Features fromTree(JsonNode json) {
+    return fromJson(Setting.root(json, path -> "the fitted columns"));
   }
 
   public List<String> names() {
@@ -33,7 +41,7 @@ public record Features(List<Column> columns) {
    * own.
    */
   public List<String> inputs() {
-    List<String> first = List.of(Column.CATEGORIES, Column.NUMBERS);
+    List<String> first = List.of(Column.Role.CATEGORY.input, Column.Role.NUMBERS.input);
     return columns.stream()
         .map(Column::input)
         .distinct()
@@ -49,6 +57,11 @@ public record Features(List<Column> columns) {
             inputs.computeIfAbsent(
                 column.input(), name -> Tensor.full(0, column.type(), rows, width(name))));
     return finish(new Batch(Tensors.of(inputs), Tensors.none())).inputs();
+  }
+
+  /** The columns that hold quantities, and not ids to look up. */
+  public List<Column> dense() {
+    return columns.stream().filter(column -> !column.role().holdsIds).toList();
   }
 
   public <C extends Column> List<C> of(Class<C> kind) {
@@ -85,6 +98,7 @@ public record Features(List<Column> columns) {
     return new Batch(inputs, stored.labels());
   }
 
+  @JsonValue
   public ArrayNode toJson() {
     return Json.MAPPER.createArrayNode().addAll(columns.stream().map(Column::toJson).toList());
   }

@@ -3,13 +3,26 @@ package dev.lockstep.model.internal.columns;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.model.internal.cells.Values;
+import dev.lockstep.model.internal.cells.ValuesBuilder;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
-import java.util.Arrays;
 import java.util.List;
+import java.util.function.BiConsumer;
+import java.util.function.ToDoubleFunction;
 
-/** Turns raw labels into what the loss takes. Fitted on training rows, and then immutable. */
-public sealed interface Label permits ClassLabel, NumberLabel {
+/**
+ * A {@link Task} fitted to one column, and then immutable. It turns raw labels into what the loss
+ * takes, and a model's output into answers.
+ */
+public interface Label {
+  /** One column of a file of predictions: a String, Long or Double for each row's answer. */
+  record AnswerColumn(String name, Class<?> type, BiConsumer<double[], ValuesBuilder> cell) {
+    static AnswerColumn of(String name, ToDoubleFunction<double[]> number) {
+      return new AnswerColumn(
+          name, Double.class, (answer, out) -> out.addDouble(number.applyAsDouble(answer)));
+    }
+  }
+
   String name();
 
   Task task();
@@ -27,50 +40,32 @@ public sealed interface Label permits ClassLabel, NumberLabel {
     return List.of();
   }
 
+  /** The names of the losses that fit a model with so many outputs. The first is the default. */
+  List<String> losses(int outputs);
+
   /** The output of the best model that ignores its inputs. */
   double[] constantOutput(int outputs);
 
-  /**
-   * For each row of a model's output, the probability of each class, or the number in its units.
-   */
-  default List<double[]> answers(Tensor output) {
-    Tensor rows = output.reshape(output.size(0), -1).to(DType.FLOAT64);
-    if (this instanceof NumberLabel number) {
-      rows = number.inUnits(rows);
-    } else {
-      rows = (rows.size(1) == 1 ? Tensor.cat(List.of(rows.zerosLike(), rows), 1) : rows).softmax(1);
-    }
-    double[] all = rows.toDoubleArray();
-    int width = (int) rows.size(1);
-    double[][] answers = new double[all.length / width][];
-    Arrays.setAll(answers, row -> Arrays.copyOfRange(all, row * width, (row + 1) * width));
-    return Arrays.asList(answers);
+  /** Outputs or encoded labels, as metrics and users are to see them. */
+  default Tensor inUnits(Tensor encoded) {
+    return encoded;
   }
 
-  /** Of a row's answer, the probability of the positive class or, if none is, of the likeliest. */
-  default double probability(double[] answer) {
-    return answer[task() == Task.BINARY ? 1 : likeliest(answer)];
-  }
+  /** For each row of outputs, the probability of each class, or the number in its units. */
+  Tensor answers(Tensor rows);
+
+  /** Of a row's answer, the number of the likeliest class, or the number itself. */
+  double prediction(double[] answer);
+
+  /** {@code suffix} tells its columns from those of other labels. */
+  List<AnswerColumn> answerColumns(String suffix, boolean allProbabilities);
 
   /** A few words for the user. */
   String summary();
 
   ObjectNode toJson();
 
-  /** The class with the highest probability; the first of equals. */
-  static int likeliest(double[] probabilities) {
-    int best = 0;
-    for (int each = 1; each < probabilities.length; each++) {
-      best = probabilities[each] > probabilities[best] ? each : best;
-    }
-    return best;
-  }
-
   static Label fromJson(Setting json) {
-    String name = json.get("name").text();
-    Task task = Task.read(json.get("task"));
-    return task == Task.REGRESSION
-        ? new NumberLabel(name, Scale.fromJson(json))
-        : ClassLabel.fromJson(name, task, json);
+    return Task.read(json.get("task")).reader.apply(json);
   }
 }

@@ -4,16 +4,48 @@ import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.internal.Json;
+import dev.lockstep.internal.Setting;
+import dev.lockstep.metrics.Metric;
+import dev.lockstep.metrics.Metrics;
 import dev.lockstep.model.internal.cells.BadCell;
 import dev.lockstep.model.internal.cells.Cells;
 import dev.lockstep.model.internal.cells.NumericCells;
 import dev.lockstep.model.internal.cells.Values;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
+import java.util.List;
 
 /** A regression target. The model learns it standardised. */
 public record NumberLabel(String name, Scale scale) implements Label {
-  /** Outputs or encoded labels, in the user's units. */
+  static NumberLabel fromJson(Setting json) {
+    return new NumberLabel(json.get("name").text(), Scale.fromJson(json));
+  }
+
+  static List<Metric> metrics() {
+    return List.of(Metrics.mae(), Metrics.mse(), Metrics.rmse());
+  }
+
+  @Override
+  public List<String> losses(int outputs) {
+    return List.of("mse", "l1", "huber");
+  }
+
+  @Override
+  public Tensor answers(Tensor rows) {
+    return inUnits(rows);
+  }
+
+  @Override
+  public double prediction(double[] answer) {
+    return answer[0];
+  }
+
+  @Override
+  public List<AnswerColumn> answerColumns(String suffix, boolean allProbabilities) {
+    return List.of(AnswerColumn.of("prediction" + suffix, this::prediction));
+  }
+
+  @Override
   public Tensor inUnits(Tensor standardised) {
     return standardised.to(DType.FLOAT64).mul(scale.deviation()).add(scale.mean());
   }

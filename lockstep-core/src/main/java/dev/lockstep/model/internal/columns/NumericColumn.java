@@ -1,25 +1,24 @@
 package dev.lockstep.model.internal.columns;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.internal.Setting;
 import dev.lockstep.model.internal.cells.NumericCells;
 import dev.lockstep.model.internal.cells.Values;
-import dev.lockstep.tensor.DType;
 
 /** A number, standardised after an optional logarithm. A missing one becomes the mean. */
 public record NumericColumn(String name, Scale scale, boolean log) implements Column {
+  static NumericColumn fromJson(String name, Setting json) {
+    return new NumericColumn(name, Scale.fromJson(json), json.get("log").flag(false));
+  }
+
   /** {@code log(1 + x)}, mirrored for negative numbers. */
   public static double logarithm(double value) {
     return Math.copySign(Math.log(1 + Math.abs(value)), value);
   }
 
   @Override
-  public String input() {
-    return NUMBERS;
-  }
-
-  @Override
-  public DType type() {
-    return DType.FLOAT32;
+  public Role role() {
+    return Role.NUMBERS;
   }
 
   @Override
@@ -47,6 +46,6 @@ public record NumericColumn(String name, Scale scale, boolean log) implements Co
 
   @Override
   public ObjectNode toJson() {
-    return scale.addTo(Column.json(name, "numeric")).put("log", log);
+    return scale.addTo(ColumnType.NUMERIC.json(name)).put("log", log);
   }
 }

@@ -95,8 +95,8 @@ public record TensorColumn(
   }
 
   @Override
-  public String input() {
-    return "tensor." + name;
+  public Role role() {
+    return Role.TENSOR;
   }
 
   @Override
@@ -156,7 +156,7 @@ public record TensorColumn(
 
   @Override
   public ObjectNode toJson() {
-    ObjectNode json = Column.json(name, "tensor");
+    ObjectNode json = ColumnType.TENSOR.json(name);
     shape.forEach(json.putArray("shape")::add);
     if (standard != null) {
       standard.addTo(json);

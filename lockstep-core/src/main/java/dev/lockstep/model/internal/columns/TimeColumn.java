@@ -4,10 +4,8 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.model.internal.cells.BadCell;
 import dev.lockstep.model.internal.cells.Dates;
 import dev.lockstep.model.internal.cells.Values;
-import dev.lockstep.tensor.DType;
 import java.nio.ByteBuffer;
 import java.time.LocalTime;
-import org.jspecify.annotations.Nullable;
 
 /** A time of day: how far the day has gone, and that as a point on a circle. Nothing is fitted. */
 public record TimeColumn(String name) implements Column {
@@ -15,13 +13,8 @@ public record TimeColumn(String name) implements Column {
   private static final Scale SHARE_OF_DAY = new Scale(0.5, Math.sqrt(1 / 12.0));
 
   @Override
-  public String input() {
-    return NUMBERS;
-  }
-
-  @Override
-  public DType type() {
-    return DType.FLOAT32;
+  public Role role() {
+    return Role.NUMBERS;
   }
 
   @Override
@@ -31,22 +24,16 @@ public record TimeColumn(String name) implements Column {
 
   @Override
   public void encode(Values values, ColumnOutput out) {
-    out.encodeCells(values, this::encode);
+    out.encodeOrZeros(values, width(), this::encode);
   }
 
-  private void encode(@Nullable Object cell, ByteBuffer out) {
-    if (cell == null) {
-      out.put(new byte[width() * Float.BYTES]);
-      return;
-    }
+  private void encode(Object cell, ByteBuffer out) {
     LocalTime time = Dates.timeOfDay(cell);
     if (time == null) {
       throw new BadCell(name, Dates.whyNoTime(cell));
     }
     double turn = time.toSecondOfDay() / 86_400.0;
-    out.putFloat(SHARE_OF_DAY.apply(turn))
-        .putFloat((float) Math.sin(2 * Math.PI * turn))
-        .putFloat((float) Math.cos(2 * Math.PI * turn));
+    ColumnOutput.putCircle(out.putFloat(SHARE_OF_DAY.apply(turn)), turn);
   }
 
   @Override
@@ -56,6 +43,6 @@ public record TimeColumn(String name) implements Column {
 
   @Override
   public ObjectNode toJson() {
-    return Column.json(name, "time");
+    return ColumnType.TIME.json(name);
   }
 }

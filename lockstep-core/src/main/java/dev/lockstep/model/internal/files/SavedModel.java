@@ -10,7 +10,7 @@ import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.internal.Spelling;
-import dev.lockstep.model.internal.networks.Architecture;
+import dev.lockstep.model.internal.networks.Architectures;
 import dev.lockstep.model.internal.networks.ModelSpec;
 import dev.lockstep.model.internal.networks.SizeSettings;
 import dev.lockstep.nn.Module;
@@ -23,6 +23,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
 import java.util.function.Function;
+import java.util.function.Supplier;
 
 /** The model in a folder, checked against its checksums. Another process may be replacing it. */
 public final class SavedModel {
@@ -44,13 +45,22 @@ public final class SavedModel {
    * Gives the folder's model to {@code reader}, and does so again if it fails on a replaced one.
    */
   public static <T> T read(Path folder, Function<SavedModel, T> reader) {
+    return untilStable(
+        () -> versionOf(folder), version -> reader.apply(new SavedModel(folder, version)));
+  }
+
+  /**
+   * Reads files at one version, and again if that fails and they have another by then: files that
+   * were being replaced may have been of two models.
+   */
+  public static <T> T untilStable(Supplier<String> versions, Function<String, T> reader) {
     long start = System.nanoTime();
     while (true) {
-      String version = versionOf(folder);
+      String version = versions.get();
       try {
-        return reader.apply(new SavedModel(folder, version));
+        return reader.apply(version);
       } catch (LockstepException e) {
-        if (version.equals(versionOf(folder)) || System.nanoTime() - start > PATIENCE.toNanos()) {
+        if (version.equals(versions.get()) || System.nanoTime() - start > PATIENCE.toNanos()) {
           throw e;
         }
       }
@@ -95,7 +105,7 @@ public final class SavedModel {
             + ModelFiles.SCRIPT
             + ". If you trust the folder, say so: add --trust, or call Model.loadTrusted(folder).");
     ModelSpec spec =
-        Architecture.read(model, path -> fileOf(ModelFiles.SCRIPT))
+        Architectures.read(model, path -> fileOf(ModelFiles.SCRIPT))
             .fit(ModelSpec.featuresOf(root), ModelSpec.labelsOf(root));
     requireEnoughWeights(spec);
     return spec;
@@ -105,21 +115,16 @@ public final class SavedModel {
   public Module load(Module module) {
     try {
       WeightFiles.load(weights, module);
-      requireCurrent();
+      if (!version.equals(versionOf(folder))) {
+        throw new LockstepException(
+            "the model in " + folder + " was replaced while it was being read");
+      }
     } catch (RuntimeException e) {
       module.close();
       throw e;
     }
     new Modes(module).suspendTraining();
     return module;
-  }
-
-  /** For after reading its files: throws if they may have been another model's by then. */
-  public void requireCurrent() {
-    if (!version.equals(versionOf(folder))) {
-      throw new LockstepException(
-          "the model in " + folder + " was replaced while it was being read");
-    }
   }
 
   /** Before any is allocated. No type of weight takes less than a byte. */

@@ -1,20 +1,29 @@
 package dev.lockstep.model.internal.networks;
 
+import dev.lockstep.internal.Setting;
 import dev.lockstep.nn.Linear;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.Sequential;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
 import java.util.List;
+import java.util.function.Function;
 import java.util.stream.Stream;
 
 /** {@code dcn}: cross layers with full matrices beside a perceptron (Wang et al., 2021). */
 final class CrossNetwork extends TabularNetwork {
+  private static final int MOST_LAYERS = 1000;
+
   private final Sequential cross;
   private final Sequential deep;
   private final Linear head;
 
-  CrossNetwork(Sizes sizes, int crossLayers) {
+  static Function<Sizes, Module> read(Setting model) {
+    int layers = model.option("cross_layers").atMost(MOST_LAYERS).count(1, 2);
+    return sizes -> new CrossNetwork(sizes, layers);
+  }
+
+  private CrossNetwork(Sizes sizes, int crossLayers) {
     super(sizes);
     long width = flatWidth();
     cross =
@@ -22,8 +31,8 @@ final class CrossNetwork extends TabularNetwork {
             "cross",
             Sequential.of(
                 Stream.generate(() -> new Linear(width, width)).limit(crossLayers).toList()));
-    deep = child("deep", Sequential.of(stack(width, sizes.hidden())));
-    head = child("head", new Linear(width + hiddenWidth(width), sizes.outputs()));
+    deep = child("deep", Sequential.of(stack(width, sizes.hidden(), sizes.dropout())));
+    head = child("head", new Linear(width + widthAfter(width, sizes.hidden()), sizes.outputs()));
   }
 
   @Override

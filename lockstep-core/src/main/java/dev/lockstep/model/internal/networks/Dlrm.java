@@ -1,11 +1,14 @@
 package dev.lockstep.model.internal.networks;
 
 import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Setting;
+import dev.lockstep.nn.Module;
 import dev.lockstep.nn.Sequential;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
 import dev.lockstep.tensor.internal.ops.DeviceTensors;
 import java.util.List;
+import java.util.function.Function;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -21,13 +24,21 @@ final class Dlrm extends TabularNetwork {
   /** The places above the diagonal of the flattened matrix of products. */
   private final long[] pairs;
 
-  Dlrm(Sizes sizes, List<Integer> bottomWidths) {
+  static Function<Sizes, Module> read(Setting model) {
+    List<Integer> bottom = model.option("bottom").counts(1, List.of(64));
+    return sizes -> new Dlrm(sizes, bottom);
+  }
+
+  private Dlrm(Sizes sizes, List<Integer> bottomWidths) {
     super(sizes);
     int count = table.count() + (denseWidth > 0 ? 1 : 0);
     Require.that(denseWidth > 0 || count > 1, "dlrm needs a numeric column or two categories");
     List<Integer> widths =
         Stream.concat(bottomWidths.stream(), Stream.of(sizes.embedding())).toList();
-    bottom = denseWidth > 0 ? child("bottom", Sequential.of(stack(denseWidth, widths))) : null;
+    bottom =
+        denseWidth > 0
+            ? child("bottom", Sequential.of(stack(denseWidth, widths, sizes.dropout())))
+            : null;
     pairs =
         LongStream.range(0, (long) count * count)
             .filter(place -> place / count < place % count)

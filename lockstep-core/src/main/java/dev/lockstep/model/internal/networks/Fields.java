@@ -107,6 +107,6 @@ final class Fields extends Module implements RemoteTable.User {
   }
 
   private Tensor rows(Tensors inputs) {
-    return inputs.get(Column.CATEGORIES).add(Tensor.of(offsets));
+    return inputs.get(Column.Role.CATEGORY.input).add(Tensor.of(offsets));
   }
 }

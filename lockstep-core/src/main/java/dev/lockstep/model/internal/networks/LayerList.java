@@ -94,7 +94,7 @@ final class LayerList implements Architecture {
 
   @Override
   public Supplier<Module> factory(Features features, List<Label> labels) {
-    Architecture.requireFit(setting, outputs(features).orElseThrow(), labels);
+    new OutputCheck(setting::error).requireFit(outputs(features).orElseThrow(), labels, true);
     return factory(features);
   }
 
@@ -160,7 +160,7 @@ final class LayerList implements Architecture {
 
   private List<long[]> probe(Features features) {
     for (Column column : features.columns()) {
-      if (column.type() == DType.INT32) {
+      if (column.role().holdsIds) {
         throw setting.error(
             "cannot take the category "
                 + Spelling.quote(column.name())

@@ -6,9 +6,11 @@ import dev.lockstep.internal.Setting;
 import dev.lockstep.model.internal.columns.Features;
 import dev.lockstep.model.internal.columns.Label;
 import dev.lockstep.nn.Module;
+import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
 import java.nio.file.Path;
+import java.util.Arrays;
 import java.util.List;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
@@ -65,21 +67,23 @@ public record ModelSpec(
 
   /** For each label, each row's {@linkplain Label#answers answer}. */
   public List<List<double[]>> answers(Tensors tensors) {
-    return labels.stream().map(label -> label.answers(pick(tensors, label))).toList();
+    return labels.stream().map(label -> answers(label, pick(tensors, label))).toList();
+  }
+
+  private static List<double[]> answers(Label label, Tensor output) {
+    Tensor rows = label.answers(output.reshape(output.size(0), -1).to(DType.FLOAT64));
+    double[] all = rows.toDoubleArray();
+    int width = (int) rows.size(1);
+    double[][] answers = new double[all.length / width][];
+    Arrays.setAll(answers, row -> Arrays.copyOfRange(all, row * width, (row + 1) * width));
+    return Arrays.asList(answers);
   }
 
   /** That of a module from the factory, after {@code prepare}. */
   public ModelSize size(UnaryOperator<Module> prepare) {
-    return architecture instanceof ScriptedArchitecture
-            || architecture instanceof CustomArchitecture
+    return architecture.isUserCode()
         ? ModelSize.UNKNOWN
         : ModelSize.of(prepare.apply(factory.get()));
-  }
-
-  /** Takes over a module from the factory, to predict with. */
-  public ModulePool pool(Module module) {
-    // A script's file may be gone, or another, by the time that a twin is wanted.
-    return new ModulePool(module, architecture instanceof ScriptedArchitecture ? null : factory);
   }
 
   /** Writes the script of a module from the {@link #factory}, if it has one. */

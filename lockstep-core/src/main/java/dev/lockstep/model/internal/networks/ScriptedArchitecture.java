@@ -1,20 +1,18 @@
 package dev.lockstep.model.internal.networks;
 
-import dev.lockstep.LockstepException;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.model.internal.columns.Features;
 import dev.lockstep.model.internal.columns.Label;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.TorchScript;
-import dev.lockstep.tensor.Autograd;
 import dev.lockstep.tensor.Scope;
-import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalInt;
+import java.util.function.Function;
 import java.util.function.Supplier;
 
 /** A {@code torchscript} model, whose {@code forward} takes the features' inputs in their order. */
@@ -25,9 +23,9 @@ public final class ScriptedArchitecture implements Architecture {
   private final Path file;
   private final Map<Features, Integer> probed = new HashMap<>();
 
-  ScriptedArchitecture(Setting setting, Path file) {
-    this.setting = setting;
-    this.file = file;
+  ScriptedArchitecture(Setting model, Function<Setting, Path> files) {
+    setting = model.option("path");
+    file = files.apply(setting);
   }
 
   @Override
@@ -38,29 +36,21 @@ public final class ScriptedArchitecture implements Architecture {
   private int probe(Features features) {
     try (Scope scope = Scope.open();
         TorchScript probe = setting.checked(() -> load(features))) {
-      probe.setTraining(false);
-      Tensors inputs = features.blank(2);
-      Tensor output;
-      try {
-        output = Autograd.withoutGradients(() -> probe.forward(inputs)).only();
-      } catch (LockstepException e) {
-        throw setting.error(
-            "names a module that does not fit the inputs " + inputs + ": " + e.getMessage());
-      }
-      if (output.dim() < 1 || output.dim() > 2 || output.size(0) != 2) {
-        throw setting.error(
-            "names a module that returns "
-                + output
-                + " for two rows, not [rows] or [rows, outputs]");
-      }
-      return (int) output.numel() / 2;
+      OutputCheck check =
+          new OutputCheck(problem -> setting.error("names a module that " + problem));
+      return check.width(check.tryOut(probe, features, Tensors::only));
     }
   }
 
   @Override
   public Supplier<Module> factory(Features features, List<Label> labels) {
-    Architecture.requireFit(setting, outputs(features).orElseThrow(), labels);
+    new OutputCheck(setting::error).requireFit(outputs(features).orElseThrow(), labels, true);
     return () -> load(features);
+  }
+
+  @Override
+  public boolean isUserCode() {
+    return true;
   }
 
   @Override

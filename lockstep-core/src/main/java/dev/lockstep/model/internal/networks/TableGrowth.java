@@ -28,14 +28,6 @@ public final class TableGrowth {
   private TableGrowth() {}
 
   /**
-   * Whether a model's tables follow from its vocabularies, and are not sized by the user's code.
-   */
-  public static boolean isPossible(Architecture architecture) {
-    return !(architecture instanceof ScriptedArchitecture
-        || architecture instanceof CustomArchitecture);
-  }
-
-  /**
    * Writes {@code stored}, the weights of a model of the columns {@code earlier}, for {@code
    * later}.
    */

@@ -1,17 +1,20 @@
 package dev.lockstep.model.internal.networks;
 
+import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Setting;
 import dev.lockstep.model.internal.columns.Column;
 import dev.lockstep.model.internal.columns.Features;
+import dev.lockstep.model.internal.columns.Target;
 import dev.lockstep.nn.Dropout;
 import dev.lockstep.nn.Linear;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.ReLU;
 import dev.lockstep.nn.Sequential;
-import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Function;
 import java.util.stream.Stream;
 
 /**
@@ -30,13 +33,20 @@ abstract class TabularNetwork extends Module {
   TabularNetwork(Sizes sizes) {
     this.sizes = sizes;
     table = child("table", new Fields(sizes.features(), sizes.embedding()));
-    denseInputs =
-        sizes.features().columns().stream()
-            .filter(column -> column.type() != DType.INT32)
-            .map(Column::input)
-            .distinct()
-            .toList();
+    denseInputs = sizes.features().dense().stream().map(Column::input).distinct().toList();
     denseWidth = denseInputs.stream().mapToInt(sizes.features()::width).sum();
+  }
+
+  /** Reads the settings that all such networks have, and then has {@code own} read the rest. */
+  static Architecture read(Setting model, Function<Setting, Function<Sizes, Module>> own) {
+    int embedding = model.option("embedding_dim").count(1, 16);
+    List<Integer> hidden = model.option("hidden").counts(1, List.of(256, 128));
+    Setting dropout = model.option("dropout");
+    double dropped = dropout.checked(() -> Require.belowOne("it", dropout.number(0)));
+    Function<Sizes, Module> network = own.apply(model);
+    return (features, labels) ->
+        () ->
+            network.apply(new Sizes(features, embedding, hidden, dropped, Target.outputs(labels)));
   }
 
   @Override
@@ -66,26 +76,30 @@ abstract class TabularNetwork extends Module {
   }
 
   /** A linear layer and a ReLU for each width. */
-  final List<Module> stack(long inputs, List<Integer> widths) {
+  static List<Module> stack(long inputs, List<Integer> widths, double dropout) {
     List<Module> layers = new ArrayList<>();
     for (int i = 0; i < widths.size(); i++) {
       layers.add(new Linear(i == 0 ? inputs : widths.get(i - 1), widths.get(i)));
       layers.add(new ReLU());
-      if (sizes.dropout() > 0) {
-        layers.add(new Dropout(sizes.dropout()));
+      if (dropout > 0) {
+        layers.add(new Dropout(dropout));
       }
     }
     return layers;
   }
 
-  final long hiddenWidth(long inputs) {
-    return sizes.hidden().isEmpty() ? inputs : sizes.hidden().get(sizes.hidden().size() - 1);
+  static long widthAfter(long inputs, List<Integer> widths) {
+    return widths.isEmpty() ? inputs : widths.get(widths.size() - 1);
   }
 
   /** The hidden layers, and then the outputs. */
   final Sequential perceptron(long inputs) {
-    List<Module> layers = stack(inputs, sizes.hidden());
-    layers.add(new Linear(hiddenWidth(inputs), sizes.outputs()));
+    return perceptron(inputs, sizes.hidden(), sizes.dropout(), sizes.outputs());
+  }
+
+  static Sequential perceptron(long inputs, List<Integer> hidden, double dropout, int outputs) {
+    List<Module> layers = stack(inputs, hidden, dropout);
+    layers.add(new Linear(widthAfter(inputs, hidden), outputs));
     return Sequential.of(layers);
   }
 }

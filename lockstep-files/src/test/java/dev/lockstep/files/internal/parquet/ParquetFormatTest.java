@@ -11,6 +11,7 @@ import dev.lockstep.model.internal.cells.RowLocations;
 import dev.lockstep.model.internal.cells.Values;
 import dev.lockstep.model.internal.columns.BatchLayout;
 import dev.lockstep.model.internal.columns.Column;
+import dev.lockstep.model.internal.columns.ColumnType;
 import dev.lockstep.model.internal.columns.EncodedRows;
 import dev.lockstep.model.internal.columns.Features;
 import java.nio.file.Path;
@@ -37,8 +38,8 @@ class ParquetFormatTest {
   private static byte[] encoded(String zone, Object cell) {
     String json =
         "{\"name\": \"t\", \"type\": \"date\", \"mean\": 0, \"deviation\": 1e5" + zone + "}";
-    Column saved = Column.fromJson(Setting.root(Json.parse(json), path -> path));
-    Column loaded = Column.fromJson(Setting.root(saved.toJson(), path -> path));
+    Column saved = ColumnType.fromJson(Setting.root(Json.parse(json), path -> path));
+    Column loaded = ColumnType.fromJson(Setting.root(saved.toJson(), path -> path));
     Chunk row = new Chunk(1, List.of(Values.repeating(cell, 1)), RowLocations.named(""));
     return EncodedRows.of(new BatchLayout(new Features(List.of(loaded)), null), List.of(row))
         .pack()

@@ -7,8 +7,8 @@ import dev.lockstep.comm.internal.Group;
 import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
 import dev.lockstep.jobs.internal.report.Recorder;
-import dev.lockstep.jobs.internal.settings.CheckpointSection;
 import dev.lockstep.jobs.internal.settings.CheckpointedJob;
+import dev.lockstep.jobs.internal.settings.TrainingSections;
 import dev.lockstep.jobs.internal.table.ReadingProgress;
 import dev.lockstep.strategy.internal.WatchedCall;
 import dev.lockstep.train.Checkpoints;
@@ -60,17 +60,15 @@ public abstract class FolderRun {
   }
 
   public Request request;
-  private final CheckpointSection checkpoint;
-  private final Recorder.Wishes wishes;
+  private final TrainingSections sections;
   private @Nullable Path folder;
   private @Nullable RunFolder held;
   private @Nullable Recorder recorder;
   private volatile BooleanSupplier waitsForPeers = () -> false;
 
-  protected FolderRun(Request request, CheckpointSection checkpoint, Recorder.Wishes wishes) {
-    this.wishes = wishes;
+  protected FolderRun(Request request, TrainingSections sections) {
     this.request = request;
-    this.checkpoint = checkpoint;
+    this.sections = sections;
     Require.that(
         !request.intent().resume() || request.out() != null,
         "--resume needs the run folder to go on with: give --out");
@@ -102,7 +100,7 @@ public abstract class FolderRun {
   public abstract Path run(Group ranks, Display display, Listener... others);
 
   public final boolean hasCheckpoints() {
-    return checkpoint.enabled();
+    return sections.checkpoint().enabled();
   }
 
   public final void requireCheckpoints(String flag) {
@@ -111,7 +109,8 @@ public abstract class FolderRun {
   }
 
   public final Path checkpointsOf(Path runFolder) {
-    Path chosen = request.checkpoints() != null ? request.checkpoints() : checkpoint.folder();
+    Path chosen =
+        request.checkpoints() != null ? request.checkpoints() : sections.checkpoint().folder();
     return chosen != null ? chosen : runFolder.resolve(RunFolder.CHECKPOINTS);
   }
 
@@ -131,12 +130,13 @@ public abstract class FolderRun {
   /** What this run's checkpoints in that run folder say of it, before anything is fitted. */
   protected abstract CheckpointedJob describe(Path runFolder);
 
-  protected abstract Duration stepTimeout();
-
   /** Runs work that has no steps to time, and fails if a file blocks it for a step's time. */
   public final <T> T watched(Supplier<T> work) {
     return WatchedCall.unlessBlocked(
-        "the run", Collections.max(List.of(stepTimeout(), SLOW_DISK)), waitsForPeers, work);
+        "the run",
+        Collections.max(List.of(sections.cluster().stepTimeout(), SLOW_DISK)),
+        waitsForPeers,
+        work);
   }
 
   /**
@@ -206,13 +206,15 @@ public abstract class FolderRun {
     trainer.listener(new HistoryFile(runFolder)).listener(display);
     Arrays.stream(others).forEach(trainer::listener);
     // Last, since checkpoints know the others by their places.
-    recorder = new Recorder(runFolder, String.valueOf(request.job().getFileName()), wishes);
+    recorder =
+        new Recorder(runFolder, String.valueOf(request.job().getFileName()), sections.wishes());
     trainer.listener(recorder);
     if (!hasCheckpoints()) {
       return trainer;
     }
     Checkpoints checkpoints =
-        checkpoint
+        sections
+            .checkpoint()
             .timing()
             .apply(Checkpoints.in(checkpointsOf(runFolder)))
             .resume(request.intent().resume())

@@ -13,7 +13,6 @@ import dev.lockstep.model.internal.cells.RowLocations;
 import dev.lockstep.model.internal.cells.Values;
 import dev.lockstep.model.internal.cells.ValuesBuilder;
 import dev.lockstep.model.internal.columns.Label;
-import dev.lockstep.model.internal.columns.Task;
 import dev.lockstep.tensor.Tensors;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -21,42 +20,38 @@ import java.math.BigDecimal;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.function.Consumer;
-import java.util.function.ToDoubleFunction;
-import java.util.stream.IntStream;
 
 /** Writes one row for each input row, in order: the kept columns, and then the model's answers. */
 public final class PredictionFile {
-  private static final String PREDICTION = "prediction";
-  private static final String PROBABILITY = "probability";
 
   /** What the command line asked for. */
   public record Request(Path out, List<String> keep, boolean allProbabilities, boolean raw) {}
 
   private final SavedRun run;
   private final Request request;
-  private final List<Label> labels;
 
-  /** The labels whose classes are all whole numbers. */
-  private final Set<Label> numbered = new HashSet<>();
+  /** For each label. */
+  private final List<List<Label.AnswerColumn>> answerColumns = new ArrayList<>();
 
   private final Map<String, Class<?>> columns = new LinkedHashMap<>();
 
   public PredictionFile(SavedRun run, Request request) {
     this.run = run;
     this.request = request;
-    labels = run.spec.labels();
+    List<Label> labels = run.spec.labels();
     Require.that(
-        !request.allProbabilities()
-            || labels.stream().anyMatch(label -> label.task() != Task.REGRESSION),
+        !request.allProbabilities() || labels.stream().anyMatch(label -> label.task().hasClasses()),
         "--all-probabilities needs classes, and this model is a regression");
     request.keep().forEach(name -> declare(name, String.class));
-    labels.forEach(this::declare);
+    for (Label label : labels) {
+      String suffix = labels.size() == 1 ? "" : "_" + label.name();
+      answerColumns.add(label.answerColumns(suffix, request.allProbabilities()));
+    }
+    answerColumns.stream().flatMap(List::stream).forEach(each -> declare(each.name(), each.type()));
   }
 
   /** The file appears whole or not at all. */
@@ -81,22 +76,6 @@ public final class PredictionFile {
             throw requireNonNull(e.getCause());
           }
         });
-  }
-
-  private void declare(Label label) {
-    String suffix = labels.size() == 1 ? "" : "_" + label.name();
-    if (label.task() == Task.REGRESSION) {
-      declare(PREDICTION + suffix, Double.class);
-      return;
-    }
-    if (label.classes().stream().allMatch(name -> name.matches("0|-?[1-9]\\d{0,17}"))) {
-      numbered.add(label);
-    }
-    declare(PREDICTION + suffix, numbered.contains(label) ? Long.class : String.class);
-    declare(PROBABILITY + suffix, Double.class);
-    label.classes().stream()
-        .filter(each -> request.allProbabilities())
-        .forEach(each -> declare(PROBABILITY + suffix + "_" + each, Double.class));
   }
 
   private void declare(String name, Class<?> type) {
@@ -140,8 +119,12 @@ public final class PredictionFile {
       written.add(asText(batch, features + kept));
     }
     List<List<double[]>> answers = run.spec.answers(outputs);
-    for (int label = 0; label < labels.size(); label++) {
-      addAnswers(labels.get(label), answers.get(label), written);
+    for (int label = 0; label < answers.size(); label++) {
+      for (Label.AnswerColumn column : answerColumns.get(label)) {
+        ValuesBuilder cells = new ValuesBuilder(answers.get(label).size());
+        answers.get(label).forEach(answer -> column.cell().accept(answer, cells));
+        written.add(cells.build());
+      }
     }
     return new Chunk(Chunk.rowsOf(batch), written, RowLocations.named(""));
   }
@@ -159,32 +142,5 @@ public final class PredictionFile {
       }
     }
     return texts.build();
-  }
-
-  private void addAnswers(Label label, List<double[]> answers, List<Values> written) {
-    if (label.task() == Task.REGRESSION) {
-      written.add(numbers(answers, answer -> answer[0]));
-      return;
-    }
-    ValuesBuilder predicted = new ValuesBuilder(answers.size());
-    boolean whole = numbered.contains(label);
-    for (double[] answer : answers) {
-      String spelt = label.classes().get(Label.likeliest(answer));
-      if (whole) {
-        predicted.addWhole(Long.parseLong(spelt));
-      } else {
-        predicted.add(spelt);
-      }
-    }
-    written.add(predicted.build());
-    written.add(numbers(answers, label::probability));
-    IntStream.range(0, request.allProbabilities() ? label.classes().size() : 0)
-        .forEach(each -> written.add(numbers(answers, answer -> answer[each])));
-  }
-
-  private static Values numbers(List<double[]> answers, ToDoubleFunction<double[]> number) {
-    ValuesBuilder numbers = new ValuesBuilder(answers.size());
-    answers.forEach(answer -> numbers.addDouble(number.applyAsDouble(answer)));
-    return numbers.build();
   }
 }

@@ -26,12 +26,12 @@ import dev.lockstep.model.internal.columns.CellIssue;
 import dev.lockstep.model.internal.columns.CellIssueCounts;
 import dev.lockstep.model.internal.columns.EncodedRows;
 import dev.lockstep.model.internal.columns.Target;
+import dev.lockstep.model.internal.files.LoadedModel;
 import dev.lockstep.model.internal.files.ModelFiles;
 import dev.lockstep.model.internal.files.SavedModel;
 import dev.lockstep.model.internal.networks.Inference;
 import dev.lockstep.model.internal.networks.ModelSpec;
 import dev.lockstep.model.internal.networks.ModulePool;
-import dev.lockstep.nn.Module;
 import dev.lockstep.strategy.internal.ReplicaModels;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
@@ -115,11 +115,11 @@ public final class SavedRun implements AutoCloseable {
     ReadOptions options =
         ReadOptions.read(job.get("data")).with(Notation.of(model.root()), FittingRules.CURRENT);
     source = TableSource.of(Table.at(data, options), new Cleaning(job.get("data")), progress);
-    Module loaded = model.load(spec.factory().get());
+    module = new LoadedModel(model, spec).modules;
     if (place != Gpus.HOST) {
-      ReplicaModels.copyTo(loaded, place);
+      ReplicaModels.copyTo(module.module(), place);
     }
-    module = spec.pool(loaded);
+
     concurrent = place == Gpus.HOST && module.isConcurrent();
   }
 

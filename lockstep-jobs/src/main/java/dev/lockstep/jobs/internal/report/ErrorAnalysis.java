@@ -4,7 +4,6 @@ import dev.lockstep.data.Batch;
 import dev.lockstep.data.BatchPlan;
 import dev.lockstep.data.Dataset;
 import dev.lockstep.model.internal.columns.Label;
-import dev.lockstep.model.internal.columns.NumberLabel;
 import dev.lockstep.model.internal.columns.Target;
 import dev.lockstep.model.internal.networks.ModelSpec;
 import dev.lockstep.nn.Module;
@@ -17,6 +16,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Locale;
 import java.util.function.DoubleToIntFunction;
@@ -63,9 +63,9 @@ public final class ErrorAnalysis {
       try (Scope scope = Scope.open()) {
         Batch batch = rows.read(plan.rows(0, step));
         Tensors outputs = Autograd.withoutGradients(() -> module.forward(batch.inputs()));
+        Iterator<List<double[]>> answers = spec.answers(outputs).iterator();
         for (ErrorAnalysis each : all) {
-          each.add(
-              spec.pick(outputs, each.label), target.plain(spec.pick(batch.labels(), each.label)));
+          each.add(answers.next(), target.plain(spec.pick(batch.labels(), each.label)));
         }
       }
     }
@@ -79,20 +79,14 @@ public final class ErrorAnalysis {
             kind);
     Stream<Html> parts =
         all.stream()
-            .map(each -> each.label instanceof NumberLabel ? each.residuals() : each.confusion());
+            .map(each -> each.label.task().hasClasses() ? each.confusion() : each.residuals());
     return Html.section("Errors", Html.of("<p>%s</p>", scope), Html.all(parts));
   }
 
-  private void add(Tensor outputs, Tensor labels) {
-    Tensor answers =
-        label instanceof NumberLabel number
-            ? number.inUnits(outputs)
-            : outputs.numel() == labels.numel() ? outputs.gt(0) : outputs.argmax(1);
-    double[] given = answers.toDoubleArray();
-    double[] truth =
-        (label instanceof NumberLabel number ? number.inUnits(labels) : labels).toDoubleArray();
+  private void add(List<double[]> answers, Tensor labels) {
+    double[] truth = label.inUnits(labels).toDoubleArray();
     IntStream.range(0, truth.length)
-        .forEach(row -> pairs.add(new Chart.Point(truth[row], given[row])));
+        .forEach(row -> pairs.add(new Chart.Point(truth[row], label.prediction(answers.get(row)))));
   }
 
   private Html residuals() {

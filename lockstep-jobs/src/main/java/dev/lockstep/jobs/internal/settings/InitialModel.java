@@ -20,15 +20,15 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Set;
 
 /**
  * What {@code model.init} names: a run folder, a checkpoint, or a file of weights. Weights that lie
  * in either of the first two bring its encoders along.
  */
 public final class InitialModel {
-  /** The keys that the weights' names and shapes depend on. */
-  private static final List<String> SHAPING =
-      List.of("type", "embedding_dim", "hidden", "cross_layers", "dropout", "bottom", "layers");
+  /** The keys of a {@code model} section that are not its architecture's. */
+  private static final Set<String> OF_THE_RUN = Set.of("init", "freeze");
 
   private final Path weights;
   private final int shards;
@@ -88,9 +88,9 @@ public final class InitialModel {
             ? !model.has("layers") || saved.has("layers")
             : model.path("type").equals(saved.path("type"));
     if (hasEncoders() && sameType && !ModelSpec.isCustom(root()) && !ModelSpec.holdsCode(root())) {
-      SHAPING.stream()
-          .filter(key -> saved.has(key) && !model.hasNonNull(key))
-          .forEach(key -> model.set(key, saved.get(key).deepCopy()));
+      saved.properties().stream()
+          .filter(each -> !OF_THE_RUN.contains(each.getKey()) && !model.hasNonNull(each.getKey()))
+          .forEach(each -> model.set(each.getKey(), each.getValue().deepCopy()));
     }
   }
 

@@ -4,19 +4,18 @@ import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.internal.NamePattern;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.internal.Spelling;
-import dev.lockstep.jobs.internal.report.Recorder;
 import dev.lockstep.jobs.internal.scoring.Scoring;
 import dev.lockstep.jobs.internal.survey.DataSection;
 import dev.lockstep.jobs.internal.table.DataFiles;
 import dev.lockstep.model.internal.columns.Task;
 import dev.lockstep.model.internal.networks.Architecture;
+import dev.lockstep.model.internal.networks.Architectures;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.Parameter;
-import dev.lockstep.optim.Optimizer;
-import dev.lockstep.train.Trainer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -25,12 +24,12 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.Function;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
  * A job file, with every key checked and no data read yet.
  *
- * @param trainer has all settings but the model, loss and metrics, which depend on the data
  * @param tasks by label, for those whose task is not to be inferred
  * @param init the model to start from
  * @param files all that its model reads
@@ -43,13 +42,8 @@ public record Job(
     JsonNode architectureJson,
     Setting frozen,
     Scoring scoring,
-    Trainer.Builder trainer,
-    long seed,
-    Optimizer optimizer,
+    TrainingSections training,
     @Nullable InitialModel init,
-    ClusterSection cluster,
-    CheckpointSection checkpoint,
-    Recorder.Wishes wishes,
     List<Path> files,
     JsonNode resolved) {
 
@@ -64,13 +58,13 @@ public record Job(
 
   /** Paths are relative to {@code folder}. */
   public static Job read(JobText text, Path folder) {
-    Setting job = text.root();
-    Setting train = job.get("train");
-    Setting model = job.get("model");
-    Trainer.Builder trainer = Trainer.builder();
+    return read(text, folder, UnaryOperator.identity());
+  }
 
-    DataSection data = new DataSection(job.get("data"), !train.get("epochs").isPresent());
-    Map<String, Task> tasks = tasks(job.get("task"), data.labels());
+  /** {@code choose} is given the job's own architecture, and may put another in its place. */
+  public static Job read(JobText text, Path folder, UnaryOperator<Architecture> choose) {
+    Setting job = text.root();
+    Setting model = job.get("model");
     List<Path> files = new ArrayList<>();
     Function<Setting, Path> file =
         path -> {
@@ -90,25 +84,20 @@ public record Job(
         init.requireLikeDropout(model.option("dropout"));
       }
     }
-    Architecture architecture = Architecture.read(model, file);
+    Architecture architecture = choose.apply(Architectures.read(model, file));
     JsonNode architectureJson = model.resolved();
     if (architectureJson instanceof ObjectNode section) {
       section.remove("init");
     }
     Setting frozen = model.option("freeze");
     frozen.list().forEach(Setting::text);
+
+    text.fillIn(architecture.defaults());
+    boolean automatic = !job.get("train").get("epochs").isPresent();
+    DataSection data = new DataSection(job.get("data"), automatic);
+    Map<String, Task> tasks = tasks(job.get("task"), data.labels());
     Scoring scoring = new Scoring(job);
-    Optimizer optimizer = OptimizerSection.read(job.get("optimizer"));
-    trainer.optimizer(optimizer);
-    trainer.schedule(
-        ScheduleSection.read(
-            job.get("schedule"),
-            data.isValidated(),
-            train.get("batch_size").count(1, TrainSection.BATCH_SIZE)));
-    TrainSection.read(train, trainer, !train.get("epochs").isPresent());
-    ClusterSection cluster = ClusterSection.read(job.get("cluster"), trainer);
-    CheckpointSection checkpoint = CheckpointSection.read(job.get("checkpoint"), folder);
-    Recorder.Wishes wishes = Recorder.Wishes.read(train);
+    TrainingSections training = TrainingSections.read(job, folder, data.isValidated(), automatic);
     job.rejectUnknownKeys();
     return new Job(
         data,
@@ -117,28 +106,20 @@ public record Job(
         architectureJson,
         frozen,
         scoring,
-        trainer,
-        train.get("seed").whole(0),
-        optimizer,
+        training,
         init,
-        cluster,
-        checkpoint,
-        wishes,
         files,
         job.resolved());
   }
 
-  /** Freezes the parameters that {@code model.freeze} names, whole or by a dotted prefix. */
+  /** Freezes the parameters that {@code model.freeze} names. */
   public Module freeze(Module module) {
     Map<String, Parameter> parameters = module.parameters();
     for (Setting each : frozen.list()) {
-      String prefix = each.text();
-      List<String> names =
-          parameters.keySet().stream()
-              .filter(name -> (name + ".").startsWith(prefix + "."))
-              .toList();
+      NamePattern pattern = each.checked(() -> NamePattern.of(each.text()));
+      List<String> names = parameters.keySet().stream().filter(pattern::matches).toList();
       if (names.isEmpty()) {
-        throw each.error("names no parameter. " + Spelling.hint(prefix, parameters.keySet()));
+        throw each.error("names no parameter. " + Spelling.hint(each.text(), parameters.keySet()));
       }
       names.forEach(name -> requireNonNull(parameters.get(name)).frozen(true));
     }

@@ -124,6 +124,27 @@ public final class JobText {
     }
   }
 
+  /**
+   * Adds the keys that the job leaves out. A section of another {@code type} than that of its
+   * defaults gets none of them.
+   */
+  void fillIn(ObjectNode defaults) {
+    fillIn(root, defaults);
+  }
+
+  private static void fillIn(ObjectNode section, JsonNode defaults) {
+    for (Map.Entry<String, JsonNode> usual : defaults.properties()) {
+      JsonNode given = section.path(usual.getKey());
+      JsonNode type = usual.getValue().path("type");
+      if (!section.hasNonNull(usual.getKey()) || given.equals(type)) {
+        section.set(usual.getKey(), usual.getValue().deepCopy());
+      } else if (given instanceof ObjectNode own
+          && (!own.has("type") || own.path("type").equals(type))) {
+        fillIn(own, usual.getValue());
+      }
+    }
+  }
+
   /** The job as it stands. Changing it changes the job. */
   public ObjectNode tree() {
     return root;

@@ -2,8 +2,6 @@ package dev.lockstep.jobs.internal.staging;
 
 import static java.util.Objects.requireNonNull;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.BadInputException;
 import dev.lockstep.LockstepException;
 import dev.lockstep.data.Batch;
@@ -24,6 +22,7 @@ import dev.lockstep.jobs.internal.table.ReadingProgress;
 import dev.lockstep.jobs.internal.table.Spool;
 import dev.lockstep.jobs.internal.table.TableSource;
 import dev.lockstep.model.internal.cells.Notation;
+import dev.lockstep.model.internal.columns.Column;
 import dev.lockstep.model.internal.columns.Features;
 import dev.lockstep.model.internal.columns.TensorColumn;
 import java.io.IOException;
@@ -33,6 +32,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -47,9 +47,6 @@ public final class Staging {
   private static final String CHECKSUM = "checksum.json";
   private static final String TRAIN = "train";
   private static final String VALIDATION = "validation";
-  private static final String REMARKS = "remarks";
-  private static final String CHECKSUMS = "checksums";
-  private static final String NON_ZEROS = "non_zeros";
 
   /** The rows, as the model takes them. */
   public record Staged(Dataset train, @Nullable Dataset validation) {}
@@ -74,6 +71,16 @@ public final class Staging {
     }
   }
 
+  /**
+   * The blocks in one folder.
+   *
+   * @param checksum that of the table that they came from
+   * @param nonZeros by tensor, how many pairs a row is stored as; 0 if it is stored whole
+   */
+  private record Subset(long rows, String checksum, Map<String, Integer> nonZeros) {}
+
+  private record Counts(Subset train, Subset validation, List<Notice> remarks) {}
+
   private final DataSection data;
   private final long seed;
   private final Spool spool = new Spool();
@@ -84,7 +91,7 @@ public final class Staging {
   public Staging(Tables tables, long seed, ReadingProgress progress) {
     data = tables.data;
     this.seed = seed;
-    train = TableSource.of(tables.train, data.cleaning(), progress).keepingIn(spool);
+    train = TableSource.of(tables.train, data.cleaning(), progress);
     validation =
         tables.validation == null
             ? null
@@ -101,15 +108,11 @@ public final class Staging {
         Cache.get(
             PROFILE + fingerprint() + wanted.fingerprint() + notation + rules,
             folder -> {
-              TableSource source = train.under(notation, rules);
+              TableSource source = train.under(notation, rules).openedBy(spool::record);
               notes.accept(Notice.info("reading " + source.table()));
-              spool.setRecording(true);
-              write(
-                  folder.resolve(PROFILE), new Profiling(source, wanted, seed).profile().toJson());
-              spool.setRecording(false);
+              write(folder.resolve(PROFILE), new Profiling(source, wanted, seed).profile());
             });
-    Path file = entry.folder().resolve(PROFILE);
-    return Profile.fromJson(read(file), file);
+    return read(entry.folder().resolve(PROFILE), Profile.class);
   }
 
   /** The checksums of the training and validation files. They are read once for each change. */
@@ -129,9 +132,9 @@ public final class Staging {
             folder -> {
               String checksum = source.table().checksum();
               source.requireUnchanged();
-              write(folder.resolve(CHECKSUM), Json.MAPPER.valueToTree(checksum));
+              write(folder.resolve(CHECKSUM), checksum);
             });
-    return read(entry.folder().resolve(CHECKSUM)).asText();
+    return read(entry.folder().resolve(CHECKSUM), String.class);
   }
 
   public Staged stage(Encoders encoders, Consumer<Notice> notes) {
@@ -139,11 +142,13 @@ public final class Staging {
     try (spool) {
       entry = Cache.get(fingerprint() + encoders.toJson(), folder -> encode(encoders, folder));
     }
-    JsonNode counts = read(entry.folder().resolve(COUNTS));
-    Dataset training = open(entry.folder(), TRAIN, encoders.features(), counts);
+    Counts counts = read(entry.folder().resolve(COUNTS), Counts.class);
+    Dataset training = open(entry.folder(), TRAIN, encoders.features(), counts.train());
     Dataset validating =
-        data.isValidated() ? open(entry.folder(), VALIDATION, encoders.features(), counts) : null;
-    List.of(Json.MAPPER.convertValue(counts.path(REMARKS), Notice[].class)).forEach(notes);
+        data.isValidated()
+            ? open(entry.folder(), VALIDATION, encoders.features(), counts.validation())
+            : null;
+    counts.remarks().forEach(notes);
     notes.accept(
         Notice.info(
             Spelling.count(training.size(), "training row")
@@ -163,78 +168,69 @@ public final class Staging {
   }
 
   private void encode(Encoders encoders, Path folder) {
-    TableEncoder encoder = new TableEncoder(encoders, data.target(encoders));
-    TableSource training = train.under(encoders.notation(), encoders.rules());
+    TableEncoder encoder =
+        new TableEncoder(
+            encoders,
+            data.target(encoders),
+            seed,
+            folder.resolve(TRAIN),
+            folder.resolve(VALIDATION));
+    TableSource training =
+        train.under(encoders.notation(), encoders.rules()).openedBy(spool::replay);
     TableSource separate =
         validation == null ? null : validation.under(encoders.notation(), encoders.rules());
     Features stored = encoder.storedFor(training);
     Features validating = separate == null ? stored : encoder.storedFor(separate);
     // The validation table is the smaller, so its faults show sooner if it goes first.
-    long validationRows =
-        separate == null
-            ? 0
-            : encoder.encodeValidation(separate, validating, folder.resolve(VALIDATION));
-    long[] rows =
-        encoder.encodeTraining(
-            training,
-            stored,
-            data.heldOut(),
-            seed,
-            folder.resolve(TRAIN),
-            folder.resolve(VALIDATION));
-    validationRows += rows[1];
+    if (separate != null) {
+      encoder.encode(separate, validating, 1);
+    }
+    encoder.encode(training, stored, data.heldOut());
     Require.that(
-        validationRows > 0 || !data.isValidated(),
+        encoder.validationRows > 0 || !data.isValidated(),
         separate != null
             ? separate.table() + " has no rows with a label"
             : training.table()
                 + " has too few rows to hold any out; give data.validation, or train.epochs");
-    ObjectNode counts = Json.object().put(TRAIN, rows[0]).put(VALIDATION, validationRows);
-    counts.set(REMARKS, Json.MAPPER.valueToTree(encoder.remarks()));
-    counts
-        .putObject(CHECKSUMS)
-        .put(TRAIN, checksumOf(training))
-        .put(VALIDATION, checksumOf(separate == null ? training : separate));
-    counts
-        .putObject(NON_ZEROS)
-        .<ObjectNode>set(TRAIN, nonZerosOf(stored))
-        .set(VALIDATION, nonZerosOf(validating));
-    write(folder.resolve(COUNTS), counts);
+    write(
+        folder.resolve(COUNTS),
+        new Counts(
+            subset(encoder.trainingRows, training, stored),
+            subset(encoder.validationRows, separate == null ? training : separate, validating),
+            encoder.remarks()));
   }
 
-  /** For the tensors that are stored as pairs, how many each row has. */
-  private static ObjectNode nonZerosOf(Features stored) {
-    ObjectNode pairs = Json.object();
-    stored.of(TensorColumn.class).stream()
-        .filter(tensor -> tensor.pairs() > 0)
-        .forEach(tensor -> pairs.put(tensor.name(), tensor.pairs()));
-    return pairs;
+  private static Subset subset(long rows, TableSource source, Features stored) {
+    return new Subset(
+        rows,
+        checksumOf(source),
+        stored.of(TensorColumn.class).stream()
+            .collect(Collectors.toMap(Column::name, TensorColumn::pairs)));
   }
 
-  private static Dataset open(Path folder, String part, Features features, JsonNode counts) {
-    JsonNode pairs = counts.path(NON_ZEROS).path(part);
+  private static Dataset open(Path folder, String part, Features features, Subset subset) {
     Features stored =
         features.withTensors(
-            tensor ->
-                pairs.has(tensor.name())
-                    ? tensor.storedFor(pairs.path(tensor.name()).asInt(), false)
-                    : tensor);
+            tensor -> {
+              int pairs = subset.nonZeros().getOrDefault(tensor.name(), 0);
+              return pairs > 0 ? tensor.storedFor(pairs, false) : tensor;
+            });
     try {
       Dataset blocks = Blocks.open(folder.resolve(part));
-      Require.that(blocks.size() == counts.path(part).longValue(), "some blocks are missing");
-      return new Encoded(blocks.map(stored::finish), counts.path(CHECKSUMS).path(part).asText());
+      Require.that(blocks.size() == subset.rows(), "some blocks are missing");
+      return new Encoded(blocks.map(stored::finish), subset.checksum());
     } catch (BadInputException e) {
       throw damaged(folder, e);
     }
   }
 
-  private static void write(Path file, JsonNode json) {
-    Disk.publish(file, draft -> Files.writeString(draft, json.toString()));
+  private static void write(Path file, Object value) {
+    Disk.publish(file, draft -> Files.write(draft, Json.MAPPER.writeValueAsBytes(value)));
   }
 
-  private static JsonNode read(Path file) {
+  private static <T> T read(Path file, Class<T> type) {
     try {
-      return Json.MAPPER.readTree(Files.readString(file));
+      return Json.MAPPER.readValue(Files.readAllBytes(file), type);
     } catch (IOException e) {
       throw damaged(requireNonNull(file.getParent()), e);
     }

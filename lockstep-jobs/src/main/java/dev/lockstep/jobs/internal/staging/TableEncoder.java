@@ -37,9 +37,18 @@ final class TableEncoder {
   private final Target target;
   private final CellIssueCounts issues = new CellIssueCounts();
   private final List<Notice> remarks = new ArrayList<>();
+  private final long seed;
+  private final Path trainingFolder;
+  private final Path validationFolder;
   private long unlabelled;
+  long trainingRows;
+  long validationRows;
 
-  TableEncoder(Encoders encoders, Target target) {
+  TableEncoder(
+      Encoders encoders, Target target, long seed, Path trainingFolder, Path validationFolder) {
+    this.seed = seed;
+    this.trainingFolder = trainingFolder;
+    this.validationFolder = validationFolder;
     this.encoders = encoders;
     this.target = target;
   }
@@ -57,24 +66,16 @@ final class TableEncoder {
                     : sparseIfSmaller(tensor, source));
   }
 
-  /** Returns how many rows the table has. */
-  long encodeValidation(TableSource source, Features stored, Path folder) {
+  /** {@code heldOut} is the share of rows that validate: 1 for a validation table. */
+  void encode(TableSource source, Features stored, double heldOut) {
     BatchLayout layout = new BatchLayout(stored, target);
-    BlockWriter blocks = new BlockWriter(folder, layout, BlockWriter.USUAL_BYTES);
-    encode(source, layout, rows -> blocks.add(rows, 0, rows.rows()));
-    return blocks.finish();
-  }
-
-  /** Returns how many rows went into each of the two folders. */
-  long[] encodeTraining(
-      TableSource source, Features stored, double heldOut, long seed, Path train, Path validation) {
-    BatchLayout layout = new BatchLayout(stored, target);
-    BlockWriter training = new BlockWriter(train, layout, BlockWriter.USUAL_BYTES);
+    BlockWriter training =
+        new BlockWriter(trainingFolder, layout, heldOut < 1 ? BlockWriter.USUAL_BYTES : 0);
     BlockWriter held =
-        new BlockWriter(validation, layout, heldOut > 0 ? BlockWriter.USUAL_BYTES : 0);
+        new BlockWriter(validationFolder, layout, heldOut > 0 ? BlockWriter.USUAL_BYTES : 0);
     HoldOut holdOut = new HoldOut(heldOut, seed);
     Hider hider = new Hider(encoders, seed);
-    encode(
+    scan(
         source,
         layout,
         rows -> {
@@ -87,7 +88,8 @@ final class TableEncoder {
             (validates[from] ? held : training).add(rows, from, to - from);
           }
         });
-    return new long[] {training.finish(), held.finish()};
+    trainingRows += training.finish();
+    validationRows += held.finish();
   }
 
   /** What the user should know of the rows so far. */
@@ -100,7 +102,7 @@ final class TableEncoder {
     return all;
   }
 
-  private void encode(TableSource source, BatchLayout layout, Consumer<EncodedRows> inOrder) {
+  private void scan(TableSource source, BatchLayout layout, Consumer<EncodedRows> inOrder) {
     Scan.Result result =
         source
             .scan(layout.columns(), List.of())

@@ -7,6 +7,7 @@ import dev.lockstep.internal.Setting;
 import dev.lockstep.model.internal.cells.Dates;
 import dev.lockstep.model.internal.columns.BagColumn;
 import dev.lockstep.model.internal.columns.Column;
+import dev.lockstep.model.internal.columns.ColumnType;
 import dev.lockstep.model.internal.columns.TensorColumn;
 import java.io.Serializable;
 import java.util.Arrays;
@@ -20,9 +21,10 @@ import org.jspecify.annotations.Nullable;
  *
  * @param standardize of a tensor; null to decide from its shape
  * @param log null to decide from the values
+ * @param options in JSON, those of a type that is not fitted
  */
 public record ColumnSpec(
-    Kind kind,
+    ColumnType kind,
     List<Long> shape,
     double scale,
     @Nullable Boolean standardize,
@@ -31,50 +33,51 @@ public record ColumnSpec(
     int minCount,
     String separator,
     int maxLength,
-    Dates.Order order)
+    Dates.Order order,
+    String options)
     implements Serializable {
   private static final Pattern ID_NAME =
       Pattern.compile("(?i:(.*[^a-z])?(id|key|zip|zipcode|postcode))|.*[a-z](Id|ID)");
 
-  static final ColumnSpec INFERRED = read(Setting.root(Json.object(), path -> path));
+  static final ColumnSpec INFERRED = read("", Setting.root(Json.object(), path -> path));
 
-  public enum Kind {
-    AUTO,
-    NUMERIC,
-    CATEGORY,
-    MULTI_CATEGORY,
-    DATE,
-    TIME,
-    TENSOR,
-    IGNORE
-  }
-
-  static ColumnSpec read(Setting setting) {
-    Kind kind = setting.type().choice(Kind.class, Kind.AUTO);
+  static ColumnSpec read(String name, Setting setting) {
+    ColumnType kind = setting.type().choice(ColumnType.class, ColumnType.AUTO);
     // A key of another kind is never asked for, and so is reported as unknown.
     Setting none = Setting.root(Json.object(), path -> path);
-    Setting tensor = kind == Kind.TENSOR ? setting : none;
-    Setting bag = kind == Kind.MULTI_CATEGORY ? setting : none;
-    Setting category = kind == Kind.CATEGORY ? setting : bag;
-    Setting log = (kind == Kind.NUMERIC ? setting : none).option("log");
+    Setting tensor = kind == ColumnType.TENSOR ? setting : none;
+    Setting bag = kind == ColumnType.MULTI_CATEGORY ? setting : none;
+    Setting category = kind == ColumnType.CATEGORY ? setting : bag;
+    Setting log = (kind == ColumnType.NUMERIC ? setting : none).option("log");
     Setting standardize = tensor.option("standardize");
     return new ColumnSpec(
         kind,
         Arrays.stream(tensor.option("shape").counts(1)).boxed().toList(),
         tensor.option("scale").number(1),
-        kind == Kind.AUTO ? null : standardize.isPresent() && standardize.flag(false),
+        kind == ColumnType.AUTO ? null : standardize.isPresent() && standardize.flag(false),
         log.isPresent() ? log.flag(false) : null,
         optional(category.option("hash_buckets")),
         optional(category.option("min_count")),
         bag.option("separator").text("|"),
         optional(bag.option("max_length").atMost(BagColumn.LONGEST)),
-        Dates.Order.read((kind == Kind.DATE ? setting : none).option("order")));
+        Dates.Order.read((kind == ColumnType.DATE ? setting : none).option("order")),
+        kind.isFitted() ? "{}" : kind.read(name, setting).toJson().toString());
+  }
+
+  /** The column of a type that is not fitted. */
+  Column described(String name) {
+    return kind.read(name, Setting.root(Json.parse(options), path -> path));
   }
 
   /** What a job would say to have a column read as this one is. */
   public static ObjectNode settingOf(Column column) {
-    ObjectNode setting =
-        column.toJson().retain("type", "shape", "hash_buckets", "order", "separator");
+    ObjectNode setting = column.toJson().without("name");
+    if (Setting.root(setting, path -> path)
+        .type()
+        .choice(ColumnType.class, ColumnType.AUTO)
+        .isFitted()) {
+      setting.retain("type", "shape", "hash_buckets", "order", "separator");
+    }
     if (setting.path("order").asText().equals("unknown")) {
       setting.remove("order");
     }
@@ -93,11 +96,12 @@ public record ColumnSpec(
     if (order != Dates.Order.UNKNOWN) {
       setting.putIfAbsent("order", Json.MAPPER.valueToTree(Setting.spell(order)));
     }
-    ColumnSpec kept = read(Setting.root(setting, path -> path));
+    ColumnSpec kept = read(fitted.name(), Setting.root(setting, path -> path));
     JsonNode saved = fitted.toJson();
     boolean agrees =
-        kind == Kind.AUTO
+        kind == ColumnType.AUTO
             || (kind == kept.kind
+                && options.equals(kept.options)
                 && (hashBuckets == 0 || hashBuckets == kept.hashBuckets)
                 && (shape.isEmpty() || shape.equals(kept.shape))
                 && (!Boolean.TRUE.equals(standardize) || Boolean.TRUE.equals(kept.standardize))
@@ -119,31 +123,35 @@ public record ColumnSpec(
    */
   ColumnSpec asNamed(String name) {
     if (name.endsWith(":token_seq")) {
-      return new ColumnSpec(
-          Kind.MULTI_CATEGORY,
-          shape,
-          scale,
-          standardize,
-          log,
-          hashBuckets,
-          minCount,
-          " ",
-          maxLength,
-          order);
+      return as(ColumnType.MULTI_CATEGORY, " ");
     }
-    return name.endsWith(":token") ? as(Kind.CATEGORY) : this;
+    return name.endsWith(":token") ? as(ColumnType.CATEGORY) : this;
   }
 
-  ColumnSpec as(Kind other) {
+  ColumnSpec as(ColumnType other) {
+    return as(other, separator);
+  }
+
+  private ColumnSpec as(ColumnType other, String between) {
     return new ColumnSpec(
-        other, shape, scale, standardize, log, hashBuckets, minCount, separator, maxLength, order);
+        other,
+        shape,
+        scale,
+        standardize,
+        log,
+        hashBuckets,
+        minCount,
+        between,
+        maxLength,
+        order,
+        options);
   }
 
   /** False where the job has said all that there is to know. */
   boolean needsValues() {
     return (shape.isEmpty() || Boolean.TRUE.equals(standardize))
-        && !(kind == Kind.CATEGORY && hashBuckets > 0)
-        && kind != Kind.TIME;
+        && !(kind == ColumnType.CATEGORY && hashBuckets > 0)
+        && kind.isFitted();
   }
 
   private static int optional(Setting count) {

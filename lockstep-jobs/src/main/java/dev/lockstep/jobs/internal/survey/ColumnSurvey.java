@@ -8,7 +8,7 @@ import dev.lockstep.model.internal.cells.NumericCells;
 import dev.lockstep.model.internal.cells.Values;
 import dev.lockstep.model.internal.columns.CategoryColumn;
 import dev.lockstep.model.internal.columns.Column;
-import dev.lockstep.model.internal.columns.TimeColumn;
+import dev.lockstep.model.internal.columns.ColumnType;
 import java.io.Serializable;
 import java.util.Objects;
 import java.util.Optional;
@@ -87,7 +87,7 @@ final class ColumnSurvey implements Serializable {
         switch (inferred.kind()) {
           case NUMERIC -> cells.numbers.lacksLogarithms();
           case CATEGORY -> !cells.hasTalliedAll();
-          case MULTI_CATEGORY -> spec.kind() == ColumnSpec.Kind.AUTO;
+          case MULTI_CATEGORY -> spec.kind() == ColumnType.AUTO;
           case TENSOR -> cells.lists.lacksCounts();
           default -> false;
         };
@@ -98,9 +98,7 @@ final class ColumnSurvey implements Serializable {
         new ColumnSurvey(
             name,
             spec.as(
-                inferred.kind() == ColumnSpec.Kind.TENSOR
-                    ? ColumnSpec.Kind.MULTI_CATEGORY
-                    : inferred.kind()),
+                inferred.kind() == ColumnType.TENSOR ? ColumnType.MULTI_CATEGORY : inferred.kind()),
             true,
             budget,
             rules);
@@ -120,8 +118,9 @@ final class ColumnSurvey implements Serializable {
       case CATEGORY -> category(inferred.warning());
       case TENSOR, MULTI_CATEGORY -> new Finding(cells.lists.fit(), "", false);
       case DATE -> new Finding(cells.dates.fit(name), "", false);
-      case TIME -> new Finding(new TimeColumn(name), "", false);
+
       case AUTO, IGNORE -> new Finding(null, inferred.warning(), false);
+      default -> new Finding(spec.as(inferred.kind()).described(name), "", false);
     };
   }
 
@@ -130,18 +129,18 @@ final class ColumnSurvey implements Serializable {
   }
 
   private KindSurvey.Inferred inferred() {
-    return spec.kind() == ColumnSpec.Kind.AUTO
+    return spec.kind() == ColumnType.AUTO
         ? cells.infer()
         : new KindSurvey.Inferred(spec.kind(), Objects.requireNonNullElse(earlierWarning, ""));
   }
 
   private void addKnown(@Nullable Object cell, SurveyedRows.Occurrence occurrence) {
-    if (spec.kind() == ColumnSpec.Kind.CATEGORY) {
+    if (spec.kind() == ColumnType.CATEGORY) {
       cells.tally.add(cell == null ? "" : Cells.key(cell), occurrence);
       if (cell != null && amongLeadingNumbers) {
         limitLeadingNumbers(cell);
       }
-    } else if (cell != null && spec.kind() == ColumnSpec.Kind.DATE) {
+    } else if (cell != null && spec.kind() == ColumnType.DATE) {
       if (!cells.dates.add(cell, occurrence)) {
         throw new BadCell(name, Dates.whyNoDate(cell));
       }

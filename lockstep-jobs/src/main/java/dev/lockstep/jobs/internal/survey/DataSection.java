@@ -6,6 +6,7 @@ import dev.lockstep.jobs.internal.table.ReadOptions;
 import dev.lockstep.model.internal.cells.Cells;
 import dev.lockstep.model.internal.cells.Cleaning;
 import dev.lockstep.model.internal.columns.Column;
+import dev.lockstep.model.internal.columns.ColumnType;
 import dev.lockstep.model.internal.columns.Features;
 import dev.lockstep.model.internal.columns.Label;
 import dev.lockstep.model.internal.columns.Target;
@@ -56,7 +57,7 @@ public final class DataSection {
             : validated.checked(
                 () -> Require.belowOne("a fraction", validated.number(usualHoldOut)));
     for (String name : data.get("columns").keys()) {
-      columns.put(name, ColumnSpec.read(data.get("columns").get(name)));
+      columns.put(name, ColumnSpec.read(name, data.get("columns").get(name)));
     }
   }
 
@@ -92,8 +93,8 @@ public final class DataSection {
     columns.forEach(
         (name, spec) -> {
           if (!copy.kept.contains(name)
-              && spec.kind() != ColumnSpec.Kind.AUTO
-              && spec.kind() != ColumnSpec.Kind.IGNORE) {
+              && spec.kind() != ColumnType.AUTO
+              && spec.kind() != ColumnType.IGNORE) {
             throw setting
                 .get("columns")
                 .get(name)
@@ -184,7 +185,7 @@ public final class DataSection {
   /** Of a table's columns, those to learn from. */
   public List<String> featuresAmong(List<String> names) {
     for (String label : labels) {
-      if (spec(label).kind() != ColumnSpec.Kind.AUTO) {
+      if (spec(label).kind() != ColumnType.AUTO) {
         throw setting.get("columns").get(label).error("is the label; set task instead");
       }
     }
@@ -192,7 +193,7 @@ public final class DataSection {
   }
 
   private boolean isInput(String name) {
-    return !labels.contains(name) && spec(name).kind() != ColumnSpec.Kind.IGNORE;
+    return !labels.contains(name) && spec(name).kind() != ColumnType.IGNORE;
   }
 
   public ColumnSpec spec(String column) {

@@ -107,6 +107,7 @@ final class DateSurvey implements Serializable {
         name,
         best.getValue().moments.scale(),
         either ? Dates.Order.UNKNOWN : best.getKey(),
-        zones.isEmpty() ? null : ZoneId.of(zones.first()));
+        zones.isEmpty() ? null : ZoneId.of(zones.first()),
+        false);
   }
 }

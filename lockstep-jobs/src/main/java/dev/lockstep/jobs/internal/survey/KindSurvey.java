@@ -8,6 +8,7 @@ import dev.lockstep.model.internal.cells.Dates;
 import dev.lockstep.model.internal.cells.Dictionary;
 import dev.lockstep.model.internal.cells.Numeral;
 import dev.lockstep.model.internal.cells.Values;
+import dev.lockstep.model.internal.columns.ColumnType;
 import java.io.Serializable;
 import java.util.List;
 import java.util.regex.Pattern;
@@ -23,7 +24,7 @@ final class KindSurvey implements Serializable {
   private static final double LEAST_LONG_ID = 1e15;
 
   /** A column's kind, with what to tell the user, which may be nothing. */
-  record Inferred(ColumnSpec.Kind kind, String warning) {}
+  record Inferred(ColumnType kind, String warning) {}
 
   final NumberSurvey numbers;
   final DateSurvey dates;
@@ -47,7 +48,7 @@ final class KindSurvey implements Serializable {
     this.rules = rules;
     this.name = name;
     separator = spec.separator();
-    numbers = new NumberSurvey(budget.rows(), spec.kind() == ColumnSpec.Kind.NUMERIC, rules);
+    numbers = new NumberSurvey(budget.rows(), spec.kind() == ColumnType.NUMERIC, rules);
     dates = new DateSurvey(spec.order(), rules);
     lists = new ListSurvey(name, spec, budget.values(), rules);
     tally = new ValueCounts(budget.values());
@@ -142,18 +143,18 @@ final class KindSurvey implements Serializable {
     long plain = numbers.count() + ambiguous.count();
     long all = plain + dates.count() + texts.count() + lists.count();
     if (all == 0) {
-      return new Inferred(ColumnSpec.Kind.IGNORE, "has no values, and is left out");
+      return new Inferred(ColumnType.IGNORE, "has no values, and is left out");
     } else if (lists.count() * 2 > all) {
-      return new Inferred(ColumnSpec.Kind.TENSOR, "");
+      return new Inferred(ColumnType.TENSOR, "");
     } else if (separated * 10 > all) {
-      return new Inferred(ColumnSpec.Kind.MULTI_CATEGORY, "");
+      return new Inferred(ColumnType.MULTI_CATEGORY, "");
     } else if (dates.count() > plain && dates.count() > texts.count()) {
       // The encoder names any cell that is no date.
-      return new Inferred(ColumnSpec.Kind.DATE, "");
+      return new Inferred(ColumnType.DATE, "");
     } else if (times == all && rules.infersNewerKinds()) {
-      return new Inferred(ColumnSpec.Kind.TIME, "");
+      return new Inferred(ColumnType.TIME, "");
     } else if (writtenLikeId || (texts.count() > 0 && textsAreHex)) {
-      return new Inferred(ColumnSpec.Kind.CATEGORY, "");
+      return new Inferred(ColumnType.CATEGORY, "");
     } else if (texts.areFaults(plain, numbers.distinct() + tally.distinct())) {
       throw texts.error(
           name,
@@ -162,7 +163,7 @@ final class KindSurvey implements Serializable {
                   + " If the column is no quantity, make it a category under data.columns.");
     } else if (texts.count() > 0) {
       return new Inferred(
-          ColumnSpec.Kind.CATEGORY,
+          ColumnType.CATEGORY,
           plain * 4 > all ? "mixes numbers and text, and is read as a category" : "");
     } else if (ambiguous.count() > 0) {
       throw ambiguous.error(name, Cells::whyNoNumber);
@@ -173,12 +174,12 @@ final class KindSurvey implements Serializable {
   private Inferred inferOfNumbers() {
     if (numbers.isWhole() && ColumnSpec.isNamedLikeId(name)) {
       return new Inferred(
-          ColumnSpec.Kind.CATEGORY, "has integers that look like ids, and is read as a category");
+          ColumnType.CATEGORY, "has integers that look like ids, and is read as a category");
     } else if (!numbers.isWhole() || !numbers.isAllUnique()) {
-      return new Inferred(ColumnSpec.Kind.NUMERIC, "");
+      return new Inferred(ColumnType.NUMERIC, "");
     }
     return new Inferred(
-        ColumnSpec.Kind.NUMERIC,
+        ColumnType.NUMERIC,
         numbers.isDense()
             ? "is all unique, like a row number or an id; ignore it if it is one"
             : "is all unique integers; ignore it if they are ids");

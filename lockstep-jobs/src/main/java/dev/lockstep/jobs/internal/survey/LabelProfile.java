@@ -107,7 +107,7 @@ public record LabelProfile(
                 .distinct()
                 .count()
             < values.size();
-    if (label.task() == Task.REGRESSION || (lone.isEmpty() && !respelt)) {
+    if (!label.task().hasClasses() || (lone.isEmpty() && !respelt)) {
       return Optional.empty();
     }
     return Optional.of(

@@ -7,6 +7,7 @@ import dev.lockstep.model.internal.cells.Cells;
 import dev.lockstep.model.internal.cells.NumberList;
 import dev.lockstep.model.internal.columns.BagColumn;
 import dev.lockstep.model.internal.columns.Column;
+import dev.lockstep.model.internal.columns.ColumnType;
 import dev.lockstep.model.internal.columns.TensorColumn;
 import java.io.Serializable;
 import java.util.Comparator;
@@ -43,7 +44,7 @@ final class ListSurvey implements Serializable {
 
   void add(Object cell, SurveyedRows.Occurrence occurrence) {
     count += occurrence.count();
-    if (spec.kind() == ColumnSpec.Kind.MULTI_CATEGORY) {
+    if (spec.kind() == ColumnType.MULTI_CATEGORY) {
       addBag(BagColumn.values(cell, spec.separator()), occurrence);
       return;
     }
@@ -53,7 +54,7 @@ final class ListSurvey implements Serializable {
     for (int i = 0; values != null && isStandardised(shape) && i < occurrence.training(); i++) {
       elements.add(values);
     }
-    if (values == null || spec.kind() == ColumnSpec.Kind.TENSOR || shape.size() > 1) {
+    if (values == null || spec.kind() == ColumnType.TENSOR || shape.size() > 1) {
       return;
     }
     List<?> filled =
@@ -119,8 +120,8 @@ final class ListSurvey implements Serializable {
   }
 
   private boolean isTensor() {
-    if (spec.kind() != ColumnSpec.Kind.AUTO) {
-      return spec.kind() == ColumnSpec.Kind.TENSOR;
+    if (spec.kind() != ColumnType.AUTO) {
+      return spec.kind() == ColumnType.TENSOR;
     }
     List<Long> shape = shape();
     // A few rows of another length are faults, which the encoder names.
@@ -140,7 +141,7 @@ final class ListSurvey implements Serializable {
         shapes.keySet().stream()
             .sorted(Comparator.comparingLong(shape -> rowsOf(shape).firstRow()))
             .toList();
-    if (spec.kind() == ColumnSpec.Kind.TENSOR && found.size() > 1) {
+    if (spec.kind() == ColumnType.TENSOR && found.size() > 1) {
       throw rowsOf(found.get(1))
           .error(
               name,

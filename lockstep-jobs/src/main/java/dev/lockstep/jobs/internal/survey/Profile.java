@@ -1,17 +1,12 @@
 package dev.lockstep.jobs.internal.survey;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Notice;
-import dev.lockstep.internal.Setting;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.table.FittingRules;
 import dev.lockstep.model.internal.columns.Column;
 import dev.lockstep.model.internal.columns.Features;
 import dev.lockstep.model.internal.columns.Label;
 import dev.lockstep.model.internal.columns.Task;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -40,37 +35,6 @@ public record Profile(
     Map<String, String> decimals) {
   /** A column that may be a label under another name. */
   public record Copy(String column, String label) {}
-
-  private record Rest(
-      List<LabelProfile> labels,
-      List<String> names,
-      Map<String, String> warnings,
-      List<String> lackingRareValues,
-      List<Copy> copies,
-      Map<String, NumberStatistics> statistics,
-      Map<String, String> decimals) {}
-
-  public static Profile fromJson(JsonNode json, Path file) {
-    Rest rest = Json.MAPPER.convertValue(json.path("rest"), Rest.class);
-    Features features =
-        Features.fromJson(Setting.root(json, path -> file.toString()).get("columns"));
-    return new Profile(
-        features,
-        rest.labels(),
-        rest.names(),
-        rest.warnings(),
-        rest.lackingRareValues(),
-        rest.copies(),
-        rest.statistics(),
-        rest.decimals());
-  }
-
-  public JsonNode toJson() {
-    Rest rest = new Rest(labels, names, warnings, lackingRareValues, copies, statistics, decimals);
-    return Json.object()
-        .<ObjectNode>set("columns", features.toJson())
-        .set("rest", Json.MAPPER.valueToTree(rest));
-  }
 
   /** The same rows, with other fitted columns and further warnings. */
   public Profile with(List<Column> columns, Map<String, String> more) {
@@ -112,8 +76,7 @@ public record Profile(
         labels.stream()
             .filter(
                 label ->
-                    tasks.getOrDefault(label.name(), label.infer(OptionalInt.empty()))
-                        != Task.REGRESSION)
+                    tasks.getOrDefault(label.name(), label.infer(OptionalInt.empty())).hasClasses())
             .map(LabelProfile::name)
             .toList();
     Map<String, String> leaks = new LinkedHashMap<>();

@@ -4,6 +4,7 @@ import dev.lockstep.jobs.internal.table.Scan;
 import dev.lockstep.jobs.internal.table.Table;
 import dev.lockstep.jobs.internal.table.TableSource;
 import dev.lockstep.model.internal.cells.Chunk;
+import dev.lockstep.model.internal.columns.ColumnType;
 import java.util.List;
 
 /** Surveys a table of files. */
@@ -16,7 +17,7 @@ public record Profiling(TableSource source, DataSection wanted, long seed) {
         new Survey(
             wanted,
             wanted.featuresAmong(names),
-            name -> ColumnSpec.Kind.AUTO,
+            name -> ColumnType.AUTO,
             true,
             table.options().rules());
     // With the rest of the target, the spool holds all that encoding will ask for.

@@ -6,6 +6,7 @@ import dev.lockstep.jobs.internal.table.FittingRules;
 import dev.lockstep.model.internal.cells.Chunk;
 import dev.lockstep.model.internal.cells.Values;
 import dev.lockstep.model.internal.columns.Column;
+import dev.lockstep.model.internal.columns.ColumnType;
 import dev.lockstep.model.internal.columns.Features;
 import dev.lockstep.model.internal.columns.NumericColumn;
 import java.io.Serializable;
@@ -57,7 +58,7 @@ public final class Survey implements Serializable {
   public Survey(
       DataSection data,
       List<String> features,
-      Function<String, ColumnSpec.Kind> declared,
+      Function<String, ColumnType> declared,
       boolean skipsTensors,
       FittingRules rules) {
     this.rules = rules;
@@ -68,9 +69,9 @@ public final class Survey implements Serializable {
     ColumnSurvey.Budget budget = new ColumnSurvey.Budget(share, Math.min(ROWS_SAMPLED, 4 * share));
     for (String name : features) {
       ColumnSpec given = data.spec(name);
-      boolean unasked = given.kind() == ColumnSpec.Kind.AUTO;
+      boolean unasked = given.kind() == ColumnType.AUTO;
       ColumnSpec spec = unasked ? given.as(declared.apply(name)) : given;
-      boolean named = spec.kind() == ColumnSpec.Kind.AUTO && rules.infersNewerKinds();
+      boolean named = spec.kind() == ColumnType.AUTO && rules.infersNewerKinds();
       ColumnSurvey column =
           new ColumnSurvey(name, named ? spec.asNamed(name) : spec, unasked, budget, rules);
       for (int label = 0; unasked && label < labels.size(); label++) {
@@ -78,7 +79,7 @@ public final class Survey implements Serializable {
         pairings.add(new Pairing(name, reading.size(), label, new Correspondence(pairs)));
       }
       all.add(column);
-      if (given.needsValues() || given.kind() != ColumnSpec.Kind.TENSOR || !skipsTensors) {
+      if (given.needsValues() || given.kind() != ColumnType.TENSOR || !skipsTensors) {
         reading.add(column);
       }
     }

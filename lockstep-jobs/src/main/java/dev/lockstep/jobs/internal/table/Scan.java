@@ -8,7 +8,6 @@ import dev.lockstep.model.internal.cells.Values;
 import dev.lockstep.model.internal.columns.Features;
 import dev.lockstep.model.internal.columns.Label;
 import dev.lockstep.model.internal.columns.NumericColumn;
-import dev.lockstep.model.internal.columns.Task;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -57,7 +56,7 @@ public final class Scan {
     public void requireSureNumbers(Features features, List<Label> labels) {
       Stream.concat(
               features.of(NumericColumn.class).stream().map(NumericColumn::name),
-              labels.stream().filter(label -> label.task() == Task.REGRESSION).map(Label::name))
+              labels.stream().filter(label -> !label.task().hasClasses()).map(Label::name))
           .map(misreadings::get)
           .filter(Objects::nonNull)
           .findFirst()

@@ -14,7 +14,6 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Supplier;
@@ -37,31 +36,26 @@ public final class Spool implements AutoCloseable {
   private final Map<Integer, Part> parts = new HashMap<>();
   private final AtomicLong end = new AtomicLong();
   private @Nullable FileChannel file;
-  private boolean recording;
 
-  /** Whether parts that are parsed from now on are to be kept. */
-  public void setRecording(boolean on) {
-    recording = on;
+  /**
+   * A reader of these columns of a part: from here if it has kept them all, or else the table's.
+   */
+  public TableReader replay(Table table, int part, List<String> columns) {
+    Part kept = parts.get(part);
+    if (kept == null || !Set.copyOf(kept.columns()).containsAll(columns)) {
+      return table.open(part, columns);
+    }
+    TableReader reader = new Replay(kept, requireNonNull(file));
+    reader.select(columns.stream().mapToInt(kept.columns()::indexOf).toArray());
+    return reader;
   }
 
-  boolean isRecording() {
-    return recording;
-  }
-
-  /** A reader of these columns of a part, if it has kept them all. */
-  Optional<TableReader> replay(int part, List<String> columns) {
-    return Optional.ofNullable(parts.get(part))
-        .filter(kept -> Set.copyOf(kept.columns()).containsAll(columns))
-        .map(
-            kept -> {
-              TableReader reader = new Replay(kept, requireNonNull(file));
-              reader.select(columns.stream().mapToInt(kept.columns()::indexOf).toArray());
-              return reader;
-            });
-  }
-
-  /** Passes on what a reader of these columns gives, and keeps it if the reader finishes. */
-  TableReader record(int part, List<String> columns, TableReader reader) {
+  /** As {@link #replay}, but text that has to be parsed is kept, if its reader finishes. */
+  public TableReader record(Table table, int part, List<String> columns) {
+    TableReader reader = replay(table, part, columns);
+    if (!reader.parsesText()) {
+      return reader;
+    }
     file = file == null ? Cache.openScratchFile() : file;
     return new Recording(part, columns, reader, file);
   }

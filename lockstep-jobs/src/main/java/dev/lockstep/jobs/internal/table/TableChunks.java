@@ -134,7 +134,7 @@ final class TableChunks implements AutoCloseable {
         int part = parts.nextInt();
         earlierBytes += readerBytes;
         readerBytes = sizes.get(part);
-        reader = source.open(part, columns);
+        reader = source.opener().open(source.table(), part, columns);
         open.add(reader);
       }
       Supplier<Chunk> task = reader.next();

@@ -8,26 +8,35 @@ import dev.lockstep.model.internal.cells.Cleaning;
 import dev.lockstep.model.internal.cells.Notation;
 import java.nio.charset.CharacterCodingException;
 import java.nio.charset.Charset;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
-import org.jspecify.annotations.Nullable;
 
 /**
  * A table whose cells are cleaned as a job's {@code data} section says.
  *
  * @param identity the table's when it was first looked at. All passes must find it the same.
- * @param spool where parsed text is kept for a later pass, if there may be one
+ * @param decodable by the rules that have asked, whether its text is in an encoding that can be
+ *     told
  */
 public record TableSource(
     Table table,
     Cleaning cleaning,
     String identity,
     ReadingProgress progress,
-    @Nullable Spool spool) {
+    Opener opener,
+    Map<FittingRules, Boolean> decodable) {
+  /** {@link Table#open}, or the like of a {@link Spool}. */
+  public interface Opener {
+    TableReader open(Table table, int part, List<String> columns);
+  }
+
   /** For one pass. */
   public static TableSource of(Table table, Cleaning cleaning, ReadingProgress progress) {
-    return new TableSource(table, cleaning, table.identity(), progress, null);
+    return new TableSource(
+        table, cleaning, table.identity(), progress, Table::open, new HashMap<>());
   }
 
   /** A pass over the {@code cleaned} columns, followed by the {@code raw} ones. */
@@ -41,8 +50,8 @@ public record TableSource(
     }
   }
 
-  public TableSource keepingIn(Spool kept) {
-    return new TableSource(table, cleaning, identity, progress, kept);
+  public TableSource openedBy(Opener other) {
+    return new TableSource(table, cleaning, identity, progress, other, decodable);
   }
 
   /** The same rows, as a run with these rules reads them once training has settled that much. */
@@ -50,17 +59,9 @@ public record TableSource(
     TableSource source = with(table.options().with(notation, rules));
     Optional<Charset> other =
         rules.otherEncoding().filter(unused -> table.options().encoding() == null);
-    return other.isPresent() && !source.decodes()
+    return other.isPresent() && !decodable.computeIfAbsent(rules, unused -> source.decodes())
         ? with(source.table.options().with(other.get()))
         : source;
-  }
-
-  TableReader open(int part, List<String> columns) {
-    Optional<TableReader> kept = spool == null ? Optional.empty() : spool.replay(part, columns);
-    TableReader reader = kept.orElseGet(() -> table.open(part, columns));
-    return spool != null && spool.isRecording() && reader.parsesText()
-        ? spool.record(part, columns, reader)
-        : reader;
   }
 
   public void requireUnchanged() {
@@ -78,10 +79,10 @@ public record TableSource(
     Table other = table.with(options);
     if (other.isPlain() == table.isPlain()) {
       // It has the same files, and each pass ends by looking at them again.
-      return new TableSource(other, cleaning, identity, progress, spool);
+      return new TableSource(other, cleaning, identity, progress, opener, decodable);
     }
     requireUnchanged();
-    return new TableSource(other, cleaning, other.identity(), progress, spool);
+    return new TableSource(other, cleaning, other.identity(), progress, opener, decodable);
   }
 
   private boolean decodes() {

@@ -118,7 +118,8 @@ final class Evaluator {
     Libtorch.useThreads(RankMain.cores(roles.neighbours()), 1);
     try (Scope scope = Scope.open();
         Worker worker = parts.worker();
-        Watchdog watchdog = new Watchdog("the evaluator", run.job.cluster().stepTimeout(), stuck)) {
+        Watchdog watchdog =
+            new Watchdog("the evaluator", run.job.training().cluster().stepTimeout(), stuck)) {
       Path folder = requireNonNull(await(status -> status.folder() != null, watchdog).folder());
       Disk.createFolder(folder.resolve(BEST));
       Optional<FolderLock> lock = FolderLock.attempt(folder.resolve(BEST));

@@ -10,7 +10,6 @@ import dev.lockstep.metrics.Metric;
 import dev.lockstep.model.internal.cells.Notation;
 import dev.lockstep.model.internal.columns.Target;
 import dev.lockstep.model.internal.files.ModelFiles;
-import dev.lockstep.model.internal.networks.Architecture;
 import dev.lockstep.model.internal.networks.CustomArchitecture;
 import dev.lockstep.model.internal.networks.ModelSpec;
 import dev.lockstep.nn.Module;
@@ -23,11 +22,11 @@ import java.util.Optional;
 
 /** A job whose columns and labels have been fitted, wherever its rows came from. */
 public record FittedJob(Job job, Target target, ModelSpec spec, Notation notation) {
-  public static FittedJob of(Job job, Architecture architecture, Encoders encoders) {
+  public static FittedJob of(Job job, Encoders encoders) {
     return new FittedJob(
         job,
         job.data().target(encoders),
-        architecture.fit(encoders.features(), encoders.labels()),
+        job.architecture().fit(encoders.features(), encoders.labels()),
         encoders.notation());
   }
 
@@ -50,7 +49,8 @@ public record FittedJob(Job job, Target target, ModelSpec spec, Notation notatio
 
   /** As {@link #trainer}, for one that gets its weights from a checkpoint or another process. */
   Trainer.Builder follower(List<Head> heads) {
-    Trainer.Builder trainer = job.trainer().model(() -> job.freeze(spec.factory().get()));
+    Trainer.Builder trainer =
+        job.training().trainer().model(() -> job.freeze(spec.factory().get()));
     heads.forEach(head -> trainer.metrics(head.output(), head.metrics().toArray(Metric[]::new)));
     FlatSettings.ofCheckpoint(job.resolved()).forEach(trainer::mustMatch);
     return trainer;
@@ -64,7 +64,7 @@ public record FittedJob(Job job, Target target, ModelSpec spec, Notation notatio
             ? CustomArchitecture.describe(module)
             : job.architectureJson());
     description.setAll(ModelSpec.toJson(spec.features(), spec.labels()));
-    notation.addTo(description).put("seed", job.seed()).set("job", job.resolved());
+    notation.addTo(description).put("seed", job.training().seed()).set("job", job.resolved());
     ModelFiles.write(folder, module, description, spec);
   }
 

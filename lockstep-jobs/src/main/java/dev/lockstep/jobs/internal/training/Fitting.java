@@ -3,7 +3,6 @@ package dev.lockstep.jobs.internal.training;
 import dev.lockstep.BadInputException;
 import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
-import dev.lockstep.internal.Setting;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.settings.InitialModel;
 import dev.lockstep.jobs.internal.settings.Job;
@@ -25,8 +24,6 @@ import dev.lockstep.model.internal.columns.Label;
 import dev.lockstep.model.internal.columns.Task;
 import dev.lockstep.model.internal.columns.Vocabulary;
 import dev.lockstep.model.internal.files.ModelFiles;
-import dev.lockstep.model.internal.networks.Architecture;
-import dev.lockstep.model.internal.networks.TableGrowth;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.LinkedHashMap;
@@ -37,7 +34,7 @@ import java.util.function.Consumer;
 import java.util.stream.IntStream;
 
 /** Makes a run's encoders from a survey of its rows, and from the model that it goes on from. */
-public record Fitting(Job job, Architecture architecture, FittingRules rules) {
+public record Fitting(Job job, FittingRules rules) {
   /** What to survey the rows for. */
   public DataSection columns() {
     return keptFeatures().map(job.data()::keeping).orElse(job.data());
@@ -106,7 +103,7 @@ public record Fitting(Job job, Architecture architecture, FittingRules rules) {
 
   private List<Label> fresh(Profile profile) {
     return job.data()
-        .target(profile, job.tasks(), architecture.outputs(profile.features()))
+        .target(profile, job.tasks(), job.architecture().outputs(profile.features()))
         .labels();
   }
 
@@ -127,9 +124,12 @@ public record Fitting(Job job, Architecture architecture, FittingRules rules) {
       // Dates such as 2030-01-31 have settled no order of day and month.
       columns.add(
           column instanceof DateColumn date && date.order() == Dates.Order.UNKNOWN
-              ? Column.fromJson(
-                  Setting.root(
-                      column.toJson().set("order", now.toJson().get("order")), path -> path))
+              ? new DateColumn(
+                  date.name(),
+                  date.scale(),
+                  ((DateColumn) now).order(),
+                  date.zone(),
+                  date.asWritten())
               : column);
       if (isListed(column)) {
         Vocabulary known = ((Categorical) column).vocabulary();
@@ -140,7 +140,7 @@ public record Fitting(Job job, Architecture architecture, FittingRules rules) {
           warnings.put(
               column.name(),
               "has too many values to count, so new ones share the row for unseen values");
-        } else if (both.size() > known.size() && !TableGrowth.isPossible(architecture)) {
+        } else if (both.size() > known.size() && job.architecture().isUserCode()) {
           warnings.put(
               column.name(),
               "has " + added + ", read as unseen, since the model's own code sizes its tables");
@@ -195,7 +195,7 @@ public record Fitting(Job job, Architecture architecture, FittingRules rules) {
                         earlier.task() == Task.BINARY && keys.get(1).equals(Cells.key(positive)))
                 .orElse(true),
         was + ", and the job's task or data.positive says otherwise");
-    if (earlier.task() == Task.REGRESSION) {
+    if (!earlier.task().hasClasses()) {
       return earlier;
     }
     found.requireClasses(0);

@@ -15,21 +15,46 @@ import dev.lockstep.jobs.internal.table.ReadingProgress;
 import dev.lockstep.model.internal.columns.Column;
 import dev.lockstep.model.internal.columns.Label;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
+import org.snakeyaml.engine.v2.api.DumpSettings;
+import org.snakeyaml.engine.v2.api.lowlevel.Present;
+import org.snakeyaml.engine.v2.api.lowlevel.Serialize;
+import org.snakeyaml.engine.v2.comments.CommentLine;
+import org.snakeyaml.engine.v2.comments.CommentType;
+import org.snakeyaml.engine.v2.common.FlowStyle;
+import org.snakeyaml.engine.v2.common.ScalarStyle;
+import org.snakeyaml.engine.v2.nodes.MappingNode;
+import org.snakeyaml.engine.v2.nodes.Node;
+import org.snakeyaml.engine.v2.nodes.NodeTuple;
+import org.snakeyaml.engine.v2.nodes.ScalarNode;
+import org.snakeyaml.engine.v2.nodes.SequenceNode;
+import org.snakeyaml.engine.v2.nodes.Tag;
+import org.snakeyaml.engine.v2.schema.FailsafeSchema;
 
 /** Drafts a job from a table, with each inference written out for the user to check. */
 public final class JobDraft {
   private static final Pattern PLAIN =
       Pattern.compile("(?!(?i:null|true|false|yes|no|on|off|y|n)$)[A-Za-z_/][\\w./-]*");
+
+  /** In ASCII, so that it survives whatever encoding the shell gives the output. */
+  private static final DumpSettings YAML =
+      DumpSettings.builder()
+          .setSchema(new FailsafeSchema())
+          .setDumpComments(true)
+          .setUseUnicodeEncoding(false)
+          .setSplitLines(false)
+          .setWidth(Integer.MAX_VALUE)
+          .build();
 
   private JobDraft() {}
 
@@ -47,42 +72,37 @@ public final class JobDraft {
     JobText text = new JobText(table.toString(), tree);
     overrides.forEach(text::set);
     Job job = Job.read(text, Path.of(""));
-    Fitting fitting = new Fitting(job, job.architecture(), FittingRules.CURRENT);
-    Staging staging = new Staging(new Tables(job.data(), Path.of("")), job.seed(), progress);
+    Fitting fitting = new Fitting(job, FittingRules.CURRENT);
+    Staging staging =
+        new Staging(new Tables(job.data(), Path.of("")), job.training().seed(), progress);
     Profile profile = fitting.profile(fitting.survey(staging, notes), notes);
     List<Label> labels = fitting.labels(profile);
 
-    StringBuilder yaml = new StringBuilder("data:\n");
-    JsonNode given = tree.path("data");
-    given.properties().stream()
-        .filter(pair -> !pair.getKey().equals("columns"))
-        .forEach(pair -> line(yaml, "  ", pair.getKey(), pair.getValue(), ""));
-    yaml.append("  columns:\n");
+    ObjectNode given = tree.withObjectProperty("data");
+    JsonNode columns = given.path("columns");
+    List<NodeTuple> data = entries(given.without("columns"));
     Map<String, Column> fitted = new HashMap<>();
     profile.features().columns().forEach(column -> fitted.put(column.name(), column));
     Set<String> names = new LinkedHashSet<>(profile.names());
-    given.path("columns").fieldNames().forEachRemaining(names::add);
+    columns.fieldNames().forEachRemaining(names::add);
+    List<NodeTuple> settings = new ArrayList<>();
     for (String name : names) {
-      Column column = fitted.get(name);
-      JsonNode setting =
-          given.path("columns").has(name) ? given.path("columns").path(name) : settingOf(column);
-      line(yaml, "    ", name, setting, profile.warnings().getOrDefault(name, ""));
+      JsonNode setting = columns.has(name) ? columns.path(name) : settingOf(fitted.get(name));
+      settings.add(commented(name, flow(setting), profile.warnings().getOrDefault(name, "")));
     }
-    yaml.append(labels.size() == 1 ? "" : "task:\n");
+    data.add(block("columns", settings));
+
+    List<NodeTuple> draft = new ArrayList<>(List.of(block("data", data)));
+    List<NodeTuple> tasks = new ArrayList<>();
     for (Label label : labels) {
-      line(
-          yaml,
-          labels.size() == 1 ? "" : "  ",
-          labels.size() == 1 ? "task" : label.name(),
-          Json.MAPPER.valueToTree(label.task().toString()),
-          label.summary());
+      String key = labels.size() == 1 ? "task" : label.name();
+      tasks.add(commented(key, scalar(label.task().toString()), label.summary()));
     }
-    tree.withObjectProperty("model")
-        .putIfAbsent("type", Json.MAPPER.valueToTree(job.resolved().at("/model/type").asText()));
-    tree.properties().stream()
-        .filter(pair -> !Set.of("data", "task").contains(pair.getKey()))
-        .forEach(pair -> line(yaml, "", pair.getKey(), pair.getValue(), ""));
-    return yaml.toString();
+    draft.add(labels.size() == 1 ? tasks.get(0) : block("task", tasks));
+    tree.withObjectProperty("model").putIfAbsent("type", job.resolved().at("/model/type"));
+    draft.addAll(entries(tree.without(List.of("data", "task"))));
+    Node root = new MappingNode(Tag.MAP, draft, FlowStyle.BLOCK);
+    return new Present(YAML).emitToString(new Serialize(YAML).serializeOne(root).iterator());
   }
 
   private static JsonNode settingOf(@Nullable Column column) {
@@ -93,36 +113,42 @@ public final class JobDraft {
     return setting.size() == 1 ? setting.path("type") : setting;
   }
 
-  private static void line(
-      StringBuilder yaml, String indent, String key, JsonNode value, String comment) {
-    yaml.append(indent).append(scalar(key)).append(": ").append(flow(value));
-    yaml.append(comment.isEmpty() ? "" : "  # " + comment.replaceAll("[^ -~]", "?")).append('\n');
+  private static NodeTuple block(String key, List<NodeTuple> entries) {
+    return new NodeTuple(scalar(key), new MappingNode(Tag.MAP, entries, FlowStyle.BLOCK));
   }
 
-  private static String flow(JsonNode value) {
+  private static NodeTuple commented(String key, Node value, String comment) {
+    if (!comment.isEmpty()) {
+      String ascii = " " + comment.replaceAll("[^ -~]", "?");
+      value.setInLineComments(
+          List.of(new CommentLine(Optional.empty(), Optional.empty(), ascii, CommentType.IN_LINE)));
+    }
+    return new NodeTuple(scalar(key), value);
+  }
+
+  private static List<NodeTuple> entries(JsonNode object) {
+    return object
+        .propertyStream()
+        .map(pair -> new NodeTuple(scalar(pair.getKey()), flow(pair.getValue())))
+        .collect(Collectors.toCollection(ArrayList::new));
+  }
+
+  private static Node flow(JsonNode value) {
     if (value.isObject()) {
-      return value.properties().stream()
-          .map(pair -> scalar(pair.getKey()) + ": " + flow(pair.getValue()))
-          .collect(Collectors.joining(", ", "{", "}"));
+      return new MappingNode(Tag.MAP, entries(value), FlowStyle.FLOW);
     } else if (value.isArray()) {
-      return value.valueStream().map(JobDraft::flow).collect(Collectors.joining(", ", "[", "]"));
+      return new SequenceNode(
+          Tag.SEQ, value.valueStream().map(JobDraft::flow).toList(), FlowStyle.FLOW);
     }
-    return value.isTextual() ? scalar(value.asText()) : value.toString();
+    return value.isTextual()
+        ? scalar(value.asText())
+        : new ScalarNode(Tag.STR, value.toString(), ScalarStyle.PLAIN);
   }
 
-  /** In ASCII, so that it survives whatever encoding the shell gives the output. */
-  private static String scalar(String text) {
-    if (PLAIN.matcher(text).matches()) {
-      return text;
-    }
-    return text.codePoints()
-        .mapToObj(
-            c ->
-                c == '"' || c == '\\'
-                    ? "\\" + (char) c
-                    : c >= ' ' && c <= '~'
-                        ? Character.toString(c)
-                        : String.format(Locale.ROOT, c > 0xFFFF ? "\\U%08x" : "\\u%04x", c))
-        .collect(Collectors.joining("", "\"", "\""));
+  private static Node scalar(String text) {
+    return new ScalarNode(
+        Tag.STR,
+        text,
+        PLAIN.matcher(text).matches() ? ScalarStyle.PLAIN : ScalarStyle.DOUBLE_QUOTED);
   }
 }

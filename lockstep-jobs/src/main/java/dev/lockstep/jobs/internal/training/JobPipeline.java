@@ -60,7 +60,8 @@ public final class JobPipeline implements Pipeline.Factory {
     tree.withObjectProperty("model").remove("init");
     Job job = Job.read(new JobText("the job", tree), folder);
     Consumer<Notice> notes = notice -> notice.log(LoggerFactory.getLogger(JobPipeline.class));
-    Staging staging = new Staging(new Tables(job.data(), folder), job.seed(), ReadingProgress.NONE);
+    Staging staging =
+        new Staging(new Tables(job.data(), folder), job.training().seed(), ReadingProgress.NONE);
     Staging.Staged staged =
         staging.stage(
             Encoders.parse(Json.MAPPER.valueToTree(settings.get("encoders")).toString()), notes);

@@ -49,7 +49,7 @@ public final class MemoryCheck {
     long batch = Math.min(rows, train.path("batch_size").asLong());
     double rowsAtOnce = (double) batch / ranks.size() / train.path("accumulation").asLong(1);
     Memory.require(
-        processes * size.bytesToTrain(job.optimizer(), rowsAtOnce),
+        processes * size.bytesToTrain(job.training().optimizer(), rowsAtOnce),
         () ->
             settings().largest()
                 + ", so training"

@@ -33,7 +33,7 @@ public record RoleRun(TrainingRun run, Roles roles, Variables variables) {
       display.onFolder(out);
     }
     Servers.Setup setup =
-        new Servers.Setup(roles, variables, out, run.job.cluster(), display::show);
+        new Servers.Setup(roles, variables, out, run.job.training().cluster(), display::show);
     if (own.evaluates()) {
       new Evaluator(run, roles, new ChiefStatusFile.Reader(statusFile, variables), display::show)
           .run();
@@ -41,7 +41,7 @@ public record RoleRun(TrainingRun run, Roles roles, Variables variables) {
       Servers.load()
           .serve(
               setup,
-              run.job.optimizer(),
+              run.job.training().optimizer(),
               run.job.init() == null
                   ? null
                   : encoders -> run.firstWeights(Encoders.parse(encoders)));

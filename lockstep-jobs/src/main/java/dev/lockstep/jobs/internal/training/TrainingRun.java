@@ -77,7 +77,7 @@ public final class TrainingRun extends FolderRun {
       Job job,
       EvalMethod evaluation,
       @Nullable Function<Group, JobPipeline.Service> dataService) {
-    super(request, job.checkpoint(), job.wishes());
+    super(request, job.training());
     this.job = job;
     this.evaluation = evaluation;
     this.dataService = dataService;
@@ -96,7 +96,8 @@ public final class TrainingRun extends FolderRun {
    */
   public String strategy(int trainers, int servers) {
     String strategy =
-        ClusterSection.resolve("cluster.strategy", job.cluster().strategy(), trainers, servers);
+        ClusterSection.resolve(
+            "cluster.strategy", job.training().cluster().strategy(), trainers, servers);
     Require.that(
         dataService == null || !ClusterSection.usesServers(strategy),
         "a data service does not go with parameter servers");
@@ -128,11 +129,6 @@ public final class TrainingRun extends FolderRun {
             return written;
           }
         });
-  }
-
-  @Override
-  protected Duration stepTimeout() {
-    return job.cluster().stepTimeout();
   }
 
   @Override
@@ -190,17 +186,14 @@ public final class TrainingRun extends FolderRun {
         .orElseGet(
             () -> {
               Fitting fitting =
-                  new Fitting(
-                      job,
-                      job.architecture(),
-                      resumes() ? FittingRules.FORMAT_1 : FittingRules.CURRENT);
+                  new Fitting(job, resumes() ? FittingRules.FORMAT_1 : FittingRules.CURRENT);
               return fitting.encoders(fitting.survey(staging(), notes), notes);
             });
   }
 
   /** For a job with {@code model.init}. */
   Path firstWeights(Encoders encoders) {
-    return FittedJob.of(job, job.architecture(), encoders).firstWeights().orElseThrow();
+    return FittedJob.of(job, encoders).firstWeights().orElseThrow();
   }
 
   Prepared prepare(Encoders encoders, boolean follows, Consumer<Notice> notes) {
@@ -215,7 +208,7 @@ public final class TrainingRun extends FolderRun {
       JobPipeline.@Nullable Service service,
       @Nullable Group ranks,
       Consumer<Notice> notes) {
-    FittedJob fitted = FittedJob.of(job, job.architecture(), encoders);
+    FittedJob fitted = FittedJob.of(job, encoders);
     MemoryCheck memory = new MemoryCheck(fitted);
     if (ranks == null) {
       memory.requireDenseWeights();
@@ -302,7 +295,9 @@ public final class TrainingRun extends FolderRun {
   /** One for the whole run, so that all its passes are over the same files. */
   private synchronized Staging staging() {
     if (staging == null) {
-      staging = new Staging(tables, job.seed(), (what, share) -> progress.onReading(what, share));
+      staging =
+          new Staging(
+              tables, job.training().seed(), (what, share) -> progress.onReading(what, share));
     }
     return staging;
   }

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 import static org.assertj.core.api.Assertions.withinPercentage;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.jobs.internal.table.FittingRules;
@@ -12,6 +13,7 @@ import dev.lockstep.model.internal.cells.Dates;
 import dev.lockstep.model.internal.cells.NumberList;
 import dev.lockstep.model.internal.cells.RowLocations;
 import dev.lockstep.model.internal.columns.Column;
+import dev.lockstep.model.internal.columns.ColumnType;
 import dev.lockstep.model.internal.columns.DateColumn;
 import dev.lockstep.model.internal.columns.Scale;
 import java.math.BigDecimal;
@@ -52,7 +54,7 @@ class SurveyTest {
     }
 
     Survey survey(FittingRules rules) {
-      return new Survey(DATA, names, name -> ColumnSpec.Kind.AUTO, false, rules);
+      return new Survey(DATA, names, name -> ColumnType.AUTO, false, rules);
     }
 
     void feed(Survey survey, int from, int to) {
@@ -125,8 +127,8 @@ class SurveyTest {
     assertThat(one.columns()).containsExactly("heavy", "user_id", "zip", "tags", "ids", "y");
     starts.parallelStream().forEach(row -> rows.feed(one, row, Math.min(3000, row + size)));
 
-    assertThat(one.profile("the rows").toJson())
-        .isEqualTo(rows.profile(FittingRules.CURRENT).toJson());
+    assertThat(Json.MAPPER.<JsonNode>valueToTree(one.profile("the rows")))
+        .isEqualTo(Json.MAPPER.valueToTree(rows.profile(FittingRules.CURRENT)));
   }
 
   @Property(seed = "1", tries = 8)

@@ -8,8 +8,8 @@ import dev.lockstep.internal.Setting;
 import dev.lockstep.jobs.internal.folder.FolderRun;
 import dev.lockstep.jobs.internal.settings.ClusterSection;
 import dev.lockstep.jobs.internal.settings.JobText;
-import dev.lockstep.jobs.internal.settings.StreamSections;
-import dev.lockstep.model.internal.networks.Architecture;
+import dev.lockstep.jobs.internal.settings.TrainingSections;
+import dev.lockstep.model.internal.networks.Architectures;
 import dev.lockstep.model.internal.networks.ModelSize;
 import dev.lockstep.model.internal.networks.SizeSettings;
 import dev.lockstep.nn.Losses;
@@ -32,7 +32,7 @@ record Study(
     boolean wholeSimulations,
     int validation,
     List<String> test,
-    StreamSections sections,
+    TrainingSections sections,
     JsonNode resolved) {
   private static final int MOST_SIMULATIONS = 100_000_000;
 
@@ -40,7 +40,7 @@ record Study(
     Setting root = new JobText(request.job(), request.overrides()).root();
     Space space = Space.read(root);
     int validation = root.get("validation").count(0, 0);
-    StreamSections sections = StreamSections.read(root, folderOf(request), validation > 0);
+    TrainingSections sections = TrainingSections.ofStream(root, folderOf(request), validation > 0);
     Setting simulations = root.get("simulations");
     if (simulations.count(1) > MOST_SIMULATIONS) {
       throw simulations.error("must be at most " + MOST_SIMULATIONS);
@@ -59,7 +59,7 @@ record Study(
         root.get("routing").choice(List.of("steps", "simulations"), "steps").equals("simulations");
     List<String> test = SolverSection.words(root.get("test"));
     Supplier<Module> model =
-        Architecture.ofVectors(root.get("model"), space.inputs(), space.outputs());
+        Architectures.ofVectors(root.get("model"), space.inputs(), space.outputs());
     Memory.require(
         Float.BYTES * ModelSize.of(model.get()).weights(),
         () ->

@@ -56,18 +56,13 @@ public final class StudyRun extends FolderRun {
   }
 
   private StudyRun(Request request, Study study) {
-    super(request, study.sections().checkpoint(), study.sections().wishes());
+    super(request, study.sections());
     this.study = study;
   }
 
   @Override
   public List<Path> files() {
     return List.of(request.job());
-  }
-
-  @Override
-  protected Duration stepTimeout() {
-    return study.sections().cluster().stepTimeout();
   }
 
   @Override
@@ -136,7 +131,7 @@ public final class StudyRun extends FolderRun {
       Path folder, Display display, Listener director, Listener... others) {
     Trainer.Builder trainer = study.sections().trainer().listener(director);
     // A solver may wait that long in a queue, and the campaign ends one that waits longer.
-    trainer.stepTimeout(stepTimeout().plus(study.solver().start()));
+    trainer.stepTimeout(study.sections().cluster().stepTimeout().plus(study.solver().start()));
     Stream.of("parameters", "fields", "steps", "sampling", "model")
         .forEach(key -> trainer.mustMatch(key, study.resolved().path(key).toString()));
     if (study.design().method() == Design.Method.LATIN_HYPERCUBE) {

@@ -37,7 +37,7 @@ final class DeclaredClasses {
     OptionalInt count = countOf(InputFrames.field(schema, label.name()));
     Task asked = job.data().positive().isPresent() ? Task.BINARY : job.tasks().get(label.name());
     return count.isEmpty()
-            || asked == Task.REGRESSION
+            || (asked != null && !asked.hasClasses())
             || (asked == Task.BINARY && count.getAsInt() > 2)
             || !job.resolved().at("/data/label_map").isEmpty()
         ? label

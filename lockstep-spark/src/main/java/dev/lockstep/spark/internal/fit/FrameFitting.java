@@ -11,7 +11,6 @@ import dev.lockstep.jobs.internal.table.FittingRules;
 import dev.lockstep.jobs.internal.training.FittedJob;
 import dev.lockstep.jobs.internal.training.Fitting;
 import dev.lockstep.model.internal.columns.TensorColumn;
-import dev.lockstep.model.internal.networks.Architecture;
 import dev.lockstep.spark.internal.FrameColumn;
 import dev.lockstep.train.internal.CheckpointFolder;
 import java.nio.file.Path;
@@ -38,12 +37,12 @@ final class FrameFitting {
       Consumer<Notice> notes) {
     Optional<CheckpointedJob> saved = CheckpointedJob.ofNewest(checkpoints);
     Optional<Encoders> earlier = saved.map(CheckpointedJob::encoders);
-    Architecture architecture = request.code().architecture().orElse(job.architecture());
+
     FittingRules usual =
         CheckpointFolder.checkpointsIn(checkpoints).isEmpty()
             ? FittingRules.CURRENT
             : FittingRules.FORMAT_1;
-    Fitting fitting = new Fitting(job, architecture, earlier.map(Encoders::rules).orElse(usual));
+    Fitting fitting = new Fitting(job, earlier.map(Encoders::rules).orElse(usual));
     frames = new InputFrames(frame, request, fitting);
     FrameSurvey found = FrameSurvey.of(frames);
     requireRows(found, job);
@@ -62,7 +61,7 @@ final class FrameFitting {
     Encoders encoders =
         earlier.isPresent() ? earlier.get() : fit(fitting, frames, found, frame.schema(), notes);
     checkpointed = asked.with(encoders);
-    fitted = FittedJob.of(job, architecture, encoders);
+    fitted = FittedJob.of(job, encoders);
     Map<String, Encoding.Packing> tensors = new HashMap<>();
     for (TensorColumn tensor : encoders.features().of(TensorColumn.class)) {
       tensors.put(tensor.name(), found.packingOf(frames.plan.features().indexOf(tensor.name())));

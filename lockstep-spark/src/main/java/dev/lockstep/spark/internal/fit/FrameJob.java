@@ -17,6 +17,7 @@ import dev.lockstep.jobs.internal.training.FittedJob;
 import dev.lockstep.model.internal.cells.Cells;
 import dev.lockstep.model.internal.columns.Task;
 import dev.lockstep.model.internal.files.ModelFiles;
+import dev.lockstep.spark.internal.UserFactories;
 import dev.lockstep.spark.internal.saved.HadoopPath;
 import dev.lockstep.spark.internal.saved.ModelFolder;
 import dev.lockstep.spark.internal.saved.RunFiles;
@@ -110,7 +111,7 @@ final class FrameJob {
   }
 
   /** Copies the model's files among the driver's, and reads the job with those in their place. */
-  Job read(DriverFiles files) {
+  Job read(DriverFiles files, UserFactories code) {
     Path inputs = files.part(DriverFiles.INPUTS);
     if (text.tree().path("model") instanceof ObjectNode model) {
       if (model.path("path").isTextual()) {
@@ -122,11 +123,11 @@ final class FrameJob {
         model.put("init", copyOfInitial(init, files.part(DriverFiles.INITIAL)).toString());
       }
     }
-    Job job = Job.read(text, inputs);
+    Job job = Job.read(text, inputs, code.architecture()::orElse);
     Require.that(
-        !ClusterSection.usesServers(job.cluster().strategy()),
+        !ClusterSection.usesServers(job.training().cluster().strategy()),
         "cluster.strategy is "
-            + job.cluster().strategy()
+            + job.training().cluster().strategy()
             + ", but there are no parameter servers under Spark");
     return job;
   }

@@ -3,12 +3,12 @@ package dev.lockstep.spark.internal.fit;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.internal.Seeds;
-import dev.lockstep.jobs.internal.survey.ColumnSpec;
 import dev.lockstep.jobs.internal.survey.Survey;
 import dev.lockstep.jobs.internal.table.TableReader;
 import dev.lockstep.launch.internal.Call;
 import dev.lockstep.model.internal.cells.Chunk;
 import dev.lockstep.model.internal.cells.NumberList;
+import dev.lockstep.model.internal.columns.ColumnType;
 import dev.lockstep.spark.internal.ranks.SparkJobs;
 import java.io.Serializable;
 import java.util.Arrays;
@@ -73,7 +73,7 @@ final class FrameSurvey implements Serializable {
 
   private final BitSet notBytes = new BitSet();
 
-  private FrameSurvey(RowPlan plan, Map<String, ColumnSpec.Kind> kinds) {
+  private FrameSurvey(RowPlan plan, Map<String, ColumnType> kinds) {
     survey =
         new Survey(
             plan.data(),
@@ -88,7 +88,7 @@ final class FrameSurvey implements Serializable {
   /** Runs a Spark job. Partitions are merged in their order, so a rerun finds the same bits. */
   static FrameSurvey of(InputFrames frames) {
     RowPlan plan = frames.plan;
-    Map<String, ColumnSpec.Kind> kinds = frames.kinds;
+    Map<String, ColumnType> kinds = frames.kinds;
     JavaRDD<byte[]> parts =
         frames.rows.mapPartitionsWithIndex(
             (partition, rows) ->

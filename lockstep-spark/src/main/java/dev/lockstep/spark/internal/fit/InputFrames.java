@@ -3,9 +3,9 @@ package dev.lockstep.spark.internal.fit;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.settings.Job;
-import dev.lockstep.jobs.internal.survey.ColumnSpec;
 import dev.lockstep.jobs.internal.survey.DataSection;
 import dev.lockstep.jobs.internal.training.Fitting;
+import dev.lockstep.model.internal.columns.ColumnType;
 import dev.lockstep.spark.internal.FrameColumn;
 import dev.lockstep.spark.internal.SparkCells;
 import dev.lockstep.spark.internal.plan.Catalyst;
@@ -38,7 +38,7 @@ final class InputFrames {
   final JavaRDD<Row> rows;
 
   final RowPlan plan;
-  final Map<String, ColumnSpec.Kind> kinds;
+  final Map<String, ColumnType> kinds;
 
   /** By column, why it is left out of a fit that goes on from a model. */
   final Map<String, String> unkept;
@@ -72,13 +72,12 @@ final class InputFrames {
             features,
             request.indicator() != null,
             training.getNumPartitions(),
-            job.seed(),
+            job.training().seed(),
             fitting.rules());
   }
 
   /** The columns to learn from, with the kinds that their types imply. It checks the others too. */
-  static Map<String, ColumnSpec.Kind> featuresOf(
-      StructType schema, Request request, DataSection data) {
+  static Map<String, ColumnType> featuresOf(StructType schema, Request request, DataSection data) {
     data.mentioned().forEach(name -> field(schema, name));
     requireTargets(schema, data, FrameColumn.FRAME);
     String indicator = request.indicator();
@@ -93,7 +92,7 @@ final class InputFrames {
           !data.labels().contains(name),
           "column " + Spelling.quote(name) + " cannot be both a feature and a label");
     }
-    Map<String, ColumnSpec.Kind> kinds = new LinkedHashMap<>();
+    Map<String, ColumnType> kinds = new LinkedHashMap<>();
     data.featuresAmong(offered(schema, request))
         .forEach(name -> kinds.put(name, SparkCells.kindOf(field(schema, name))));
     Require.that(!kinds.isEmpty(), FrameColumn.FRAME + " has no column to learn from");

@@ -100,10 +100,14 @@ record RankFit(
     boolean leads = rank.group().rank() == 0;
     Path inputs = folder.resolve(DriverFiles.INPUTS);
     DriverFiles.fetch(driver, DriverFiles.INPUTS, inputs);
-    Job job = Job.read(new JobText("the job", (ObjectNode) Json.parse(jobJson)), inputs);
+    Job job =
+        Job.read(
+            new JobText("the job", (ObjectNode) Json.parse(jobJson)),
+            inputs,
+            code.architecture()::orElse);
     ((ObjectNode) job.resolved()).remove(code.replacedKeys());
     Encoders encoders = encoding.encoders();
-    FittedJob fitted = FittedJob.of(job, code.architecture().orElse(job.architecture()), encoders);
+    FittedJob fitted = FittedJob.of(job, encoders);
     Features stored = encoding.stored(encoders);
     Dataset train = RowShard.open(shards, false, stored, first, stride);
     Dataset validation =
@@ -119,10 +123,10 @@ record RankFit(
         code.trainer(fitted, heads)
             .listener(new HistoryFile(run))
             .mustMatch("the fitted columns", encoding.fingerprint());
-    if (job.checkpoint().enabled()) {
+    if (job.training().checkpoint().enabled()) {
       Checkpoints own = checkpoints(leads, folder.resolve(DriverFiles.CHECKPOINTS), driver);
       CheckpointedJob saved = CheckpointedJob.parse(checkpointedJson, "the job");
-      builder.checkpoints(job.checkpoint().timing().apply(saved.attachTo(own)));
+      builder.checkpoints(job.training().checkpoint().timing().apply(saved.attachTo(own)));
     }
     Trainer trainer = builder.build();
     try (Fit fit =

@@ -74,7 +74,7 @@ public record SparkFit(Request request, Consumer<Notice> notes) {
     SparkContext spark = frame.sparkSession().sparkContext();
     Request.Where where = request.where();
     FrameJob source = new FrameJob(request, frame.schema(), spark.hadoopConfiguration(), notes);
-    Job job = source.read(files);
+    Job job = source.read(files, request.code());
     ((ObjectNode) job.resolved()).remove(request.code().replacedKeys());
     InputFrames.featuresOf(frame.schema(), request, job.data());
     String hosts = where.hosts();
@@ -141,14 +141,14 @@ public record SparkFit(Request request, Consumer<Notice> notes) {
         Optional.ofNullable(request.where().checkpointDir())
             .map(place -> HadoopPath.at(place, hadoop));
     Require.that(
-        job.checkpoint().enabled() || (resumed == null && parent.isEmpty()),
+        job.training().checkpoint().enabled() || (resumed == null && parent.isEmpty()),
         "checkpointDir and resumeFrom need checkpoints, and the job's checkpoint.enabled is false");
     if (resumed != null) {
       Require.that(
           files.mirrorIn(HadoopPath.at(resumed, hadoop)) > 0,
           resumed
               + " holds no checkpoint. resumeFrom takes the fit-* folder that an earlier fit made under checkpointDir.");
-    } else if (job.checkpoint().enabled()) {
+    } else if (job.training().checkpoint().enabled()) {
       parent.or(source::checkpointDir).ifPresent(folder -> mirrorInNewFolder(folder, files));
     }
   }

@@ -60,10 +60,11 @@ public record Answers(
     for (StructField label : labels) {
       String suffix = labels.size() == 1 ? "" : "_" + label.name();
       Task task = tasks.get(label.name());
-      boolean number = task == Task.REGRESSION || label.dataType() instanceof NumericType;
+      boolean classless = task != null && !task.hasClasses();
+      boolean number = classless || label.dataType() instanceof NumericType;
       field(prediction, suffix, number ? DataTypes.DoubleType : label.dataType(), Metadata.empty())
           .ifPresent(fields::add);
-      for (String name : task == Task.REGRESSION ? List.<String>of() : vectors()) {
+      for (String name : classless ? List.<String>of() : vectors()) {
         field(name, suffix, VECTOR, Metadata.empty())
             .filter(field -> task != null || !number || !has(schema, field))
             .ifPresent(fields::add);
@@ -78,9 +79,9 @@ public record Answers(
       int index = i;
       Label label = labels.get(i);
       String suffix = labels.size() == 1 ? "" : "_" + label.name();
-      if (label.task() == Task.REGRESSION) {
+      if (!label.task().hasClasses()) {
         field(prediction, suffix, DataTypes.DoubleType, NumericAttribute.defaultAttr().toMetadata())
-            .ifPresent(field -> added.add(new Added(field, index, answer -> answer[0])));
+            .ifPresent(field -> added.add(new Added(field, index, label::prediction)));
         continue;
       }
       ClassPositions classes = new ClassPositions(label.classes());

@@ -4,6 +4,7 @@ import dev.lockstep.launch.internal.Call;
 import dev.lockstep.model.internal.cells.Chunk;
 import dev.lockstep.model.internal.cells.ChunkBuilder;
 import dev.lockstep.model.internal.cells.RowLocations;
+import dev.lockstep.model.internal.files.LoadedModel;
 import dev.lockstep.spark.internal.FrameColumn;
 import dev.lockstep.spark.internal.SparkCells;
 import dev.lockstep.spark.internal.UserFactories;
@@ -36,7 +37,7 @@ final class Predictor implements BatchFunction {
   private static final long serialVersionUID = 1;
   private static final Cleaner CLEANER = Cleaner.create();
 
-  private record Loaded(ModelCache.Loaded model, List<Answers.Added> added) {}
+  private record Loaded(LoadedModel model, List<Answers.Added> added) {}
 
   private final String key;
   private final Broadcast<RunFiles> files;
@@ -128,7 +129,7 @@ final class Predictor implements BatchFunction {
   /** The model is held until the task ends or, on the driver, until no frame refers to it. */
   private synchronized Loaded load() {
     if (loaded == null) {
-      ModelCache.Loaded model = ModelCache.take(key, files, code);
+      LoadedModel model = ModelCache.take(key, files, code);
       TaskContext task = TaskContext.get();
       if (task == null) {
         CLEANER.register(this, () -> ModelCache.release(model));
@@ -143,12 +144,8 @@ final class Predictor implements BatchFunction {
   }
 
   private static void predict(Loaded loaded, Chunk batch, Consumer<InternalRow> results) {
-    ModelCache.Loaded model = loaded.model();
-    List<List<double[]>> byLabel =
-        model.inference.run(
-            model.inference.encode(List.of(model.clean.apply(batch))),
-            model.module::predict,
-            (outputs, none) -> model.spec.answers(outputs));
+    LoadedModel model = loaded.model();
+    List<List<double[]>> byLabel = model.answer(batch, model.modules::predict).byLabel();
     for (int row = 0; row < batch.rows(); row++) {
       Object[] values = new Object[loaded.added().size()];
       for (int i = 0; i < values.length; i++) {

@@ -20,7 +20,6 @@ import java.io.Serializable;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.LinkedHashMap;
@@ -39,7 +38,7 @@ import org.jspecify.annotations.Nullable;
 public final class RunFiles implements Serializable {
   private static final long serialVersionUID = 1;
   private static final int PIECE_BYTES = 16 << 20;
-  private static final Duration PATIENCE = Duration.ofMinutes(1);
+
   private static final String PARAMS = "spark";
 
   /** The description comes last, and vouches for the rest. */
@@ -58,27 +57,15 @@ public final class RunFiles implements Serializable {
 
   /** Reads and checks a run folder. A model that holds a script must be {@code trusted}. */
   public static RunFiles read(HadoopPath folder, boolean trusted) {
-    long start = System.nanoTime();
-    while (true) {
-      String version = folder.version(NAMES);
-      try {
-        RunFiles run = readOnce(folder);
-        Require.that(
-            trusted || !ModelSpec.holdsCode(run.description()),
-            folder
-                + " holds a TorchScript module, and predicting with it runs the code in "
-                + ModelFiles.SCRIPT
-                + "."
-                + Trust.ADVICE);
-        return run;
-      } catch (BadInputException e) {
-        // Files that were being replaced may have been of two models.
-        if (version.equals(folder.version(NAMES))
-            || System.nanoTime() - start > PATIENCE.toNanos()) {
-          throw e;
-        }
-      }
-    }
+    RunFiles run = SavedModel.untilStable(() -> folder.version(NAMES), version -> readOnce(folder));
+    Require.that(
+        trusted || !ModelSpec.holdsCode(run.description()),
+        folder
+            + " holds a TorchScript module, and predicting with it runs the code in "
+            + ModelFiles.SCRIPT
+            + "."
+            + Trust.ADVICE);
+    return run;
   }
 
   private static RunFiles readOnce(HadoopPath folder) {

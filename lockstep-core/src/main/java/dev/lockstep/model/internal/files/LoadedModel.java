@@ -1,0 +1,50 @@
+package dev.lockstep.model.internal.files;
+
+import dev.lockstep.model.internal.cells.Chunk;
+import dev.lockstep.model.internal.cells.Cleaning;
+import dev.lockstep.model.internal.columns.CellIssue;
+import dev.lockstep.model.internal.columns.EncodedRows;
+import dev.lockstep.model.internal.networks.Inference;
+import dev.lockstep.model.internal.networks.ModelSpec;
+import dev.lockstep.model.internal.networks.ModulePool;
+import dev.lockstep.model.internal.networks.ScriptedArchitecture;
+import dev.lockstep.tensor.Tensors;
+import java.util.List;
+import java.util.function.UnaryOperator;
+
+/** A job's saved model, ready to predict. Any number of threads may use it. */
+public final class LoadedModel {
+  /**
+   * What a model says of a batch.
+   *
+   * @param byLabel each row's {@linkplain Label#answers answer}
+   */
+  public record Answered(List<List<double[]>> byLabel, List<CellIssue.Rows> issues) {}
+
+  public final ModelSpec spec;
+  public final Inference inference;
+
+  /** The caller closes it. */
+  public final ModulePool modules;
+
+  private final UnaryOperator<Chunk> clean;
+
+  /** {@code spec} is {@linkplain SavedModel#spec the saved one}, or built by the user's code. */
+  public LoadedModel(SavedModel saved, ModelSpec spec) {
+    this.spec = spec;
+    inference = new Inference(spec, null);
+    clean = new Cleaning(saved.root().get("job").get("data")).of(spec.features().names());
+    // A script's file may be gone, or another, by the time that a twin is wanted.
+    modules =
+        new ModulePool(
+            saved.load(spec.factory().get()),
+            spec.architecture() instanceof ScriptedArchitecture ? null : spec.factory());
+  }
+
+  /** Takes a batch of the features' raw cells through {@code forward}, one of the modules'. */
+  public Answered answer(Chunk raw, UnaryOperator<Tensors> forward) {
+    EncodedRows rows = inference.encode(List.of(clean.apply(raw)));
+    return new Answered(
+        inference.run(rows, forward, (outputs, none) -> spec.answers(outputs)), rows.issues());
+  }
+}

@@ -1,0 +1,59 @@
+package dev.lockstep.model.internal.networks;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.internal.Setting;
+import dev.lockstep.nn.Module;
+import java.nio.file.Path;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import java.util.function.Supplier;
+
+/** The registry of architectures, by the {@code type} of a job's {@code model}. */
+public final class Architectures {
+  private interface Reader {
+    Architecture read(Setting model, Function<Setting, Path> files);
+  }
+
+  private static final Map<String, Reader> BY_TYPE = new LinkedHashMap<>();
+
+  static {
+    tabular("mlp", model -> sizes -> new DeepNetwork(sizes, false, false));
+    tabular("wide_deep", model -> sizes -> new DeepNetwork(sizes, true, false));
+    tabular("deepfm", model -> sizes -> new DeepNetwork(sizes, true, true));
+    tabular("dcn", CrossNetwork::read);
+    tabular("dlrm", Dlrm::read);
+    BY_TYPE.put("sequential", (model, files) -> new LayerList(model.option("layers")));
+    BY_TYPE.put(ScriptedArchitecture.TYPE, ScriptedArchitecture::new);
+  }
+
+  private Architectures() {}
+
+  /** {@code files} finds the file that a setting names. */
+  public static Architecture read(Setting model, Function<Setting, Path> files) {
+    String type =
+        model
+            .type()
+            .choice(BY_TYPE.keySet(), model.option("layers").isPresent() ? "sequential" : "mlp");
+    return requireNonNull(BY_TYPE.get(type)).read(model, files);
+  }
+
+  /**
+   * A network from one vector to another: the section's {@code layers}, or else a perceptron with
+   * its {@code hidden} widths.
+   */
+  public static Supplier<Module> ofVectors(Setting model, int inputs, int outputs) {
+    if (model.get("layers").isPresent()) {
+      return new LayerList(model.get("layers")).ofVectors(inputs, outputs);
+    }
+    List<Integer> hidden = model.get("hidden").counts(1, List.of(256, 256));
+    return () -> TabularNetwork.perceptron(inputs, hidden, 0, outputs);
+  }
+
+  private static void tabular(
+      String type, Function<Setting, Function<TabularNetwork.Sizes, Module>> own) {
+    BY_TYPE.put(type, (model, files) -> TabularNetwork.read(model, own));
+  }
+}

@@ -5,8 +5,6 @@ import java.io.PrintWriter;
 import java.nio.charset.Charset;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.stream.Collectors;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** Runs the usual commands on a few rows, so that the script can archive the classes they load. */
@@ -18,21 +16,12 @@ final class ArchiveWarmUp {
 
   /** Takes the image example's job file. Writes to the working directory. */
   public static void main(String[] arguments) throws IOException {
-    Files.writeString(
-        Path.of("table.csv"),
-        IntStream.range(0, 200)
-            .mapToObj(
-                row ->
-                    row / 7.0
-                        + ","
-                        + row % 50
-                        + ",w"
-                        + row % 5
-                        + ",2020-01-1"
-                        + row % 9
-                        + ","
-                        + row % 2)
-            .collect(Collectors.joining("\n", COLUMNS + ",label\n", "\n")));
+    StringBuilder table = new StringBuilder(COLUMNS + ",label\n");
+    for (int row = 0; row < 200; row++) {
+      table.append(row / 7.0 + "," + row % 50 + ",w" + row % 5);
+      table.append(",2020-01-1" + row % 9 + "," + row % 2 + "\n");
+    }
+    Files.writeString(Path.of("table.csv"), table);
     Files.writeString(Path.of("job.yaml"), "data: {train: table.csv, label: label}");
     train(arguments[0], "images");
     train("job.yaml", "csv");

@@ -4,6 +4,7 @@ import dev.lockstep.cluster.internal.ClusterEnvironments;
 import dev.lockstep.cluster.internal.Cores;
 import dev.lockstep.cluster.internal.Placement;
 import dev.lockstep.cluster.internal.Variables;
+import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Signals;
 import dev.lockstep.internal.Spelling;
@@ -19,24 +20,22 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
-import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
-import picocli.CommandLine.Spec;
 
 @Command(
     name = "data-service",
     description = "Prepares batches for trainers, job after job, until it is stopped.",
     sortOptions = false)
 @SuppressWarnings("NullAway.Init") // picocli fills the fields.
-final class DataServiceCommand implements Runnable {
-  @Spec CommandSpec command;
+final class DataServiceCommand extends Subcommand {
 
   @Parameters(paramLabel = "CONFIG.json", description = "The file to write, which trainers read.")
   Path file;
@@ -71,48 +70,26 @@ final class DataServiceCommand implements Runnable {
     Placement placement = ClusterEnvironments.detect(variables, Path.of(""));
     // The registry is this process, so that any worker can be lost. Only another launcher's rank 0
     // is both.
-    Optional<Plan> plan =
-        launch
-            .plan(
-                placement,
-                joins
-                    ? 0
-                    : Math.max(1, Cores.usable() / Require.positive("--dispatchers", dispatchers))
-                        * dispatchers)
-            .or(
-                () ->
-                    joins || placement.size() > 1
-                        ? Optional.empty()
-                        : Optional.of(launch.localPlan(placement, 0)));
+    int each =
+        joins ? 0 : Math.max(1, Cores.usable() / Require.positive("--dispatchers", dispatchers));
+    Optional<Plan> plan = launch.plan(placement, each * dispatchers);
+    if (plan.isEmpty() && !joins && placement.size() == 1) {
+      plan = Optional.of(launch.localPlan(placement, 0));
+    }
     int workers = plan.map(Plan::ranks).orElse(placement.size());
     DataWorker worker = new DataWorker(() -> ServiceFile.read(file), file, variables, loader);
+    boolean here = plan.map(Plan::isOnThisHost).orElse(placement.isOnOneHost());
+    ServiceFile.Side where = ServiceFile.Side.valueOf(side.toUpperCase(Locale.ROOT));
     try (Registry registry =
             joins || placement.rank() > 0
                 ? null
-                : new Registry(
-                    file,
-                    workers,
-                    plan.map(Plan::isOnThisHost).orElse(placement.isOnOneHost()),
-                    dispatchers,
-                    ServiceFile.Side.valueOf(side.toUpperCase(Locale.ROOT)),
-                    Token.random(),
-                    variables);
+                : new Registry(file, workers, here, dispatchers, where, Token.random(), variables);
         Signals signals =
-            Signals.trap(
-                name ->
-                    (registry == null ? (Runnable) worker::leave : (Runnable) registry::stop)
-                        .run())) {
+            Signals.trap(registry == null ? name -> worker.leave() : name -> registry.stop())) {
       if (registry != null) {
-        command
-            .commandLine()
-            .getErr()
-            .println(
-                "serving at "
-                    + registry.file().addresses().get(0)
-                    + " with "
-                    + Spelling.count(workers, "worker")
-                    + "; trainers take --data-service "
-                    + file);
+        String serving =
+            registry.file().addresses().get(0) + " with " + Spelling.count(workers, "worker");
+        show(Notice.info("serving at " + serving + "; trainers take --data-service " + file));
       }
       if (plan.isEmpty()) {
         worker.run();
@@ -137,12 +114,8 @@ final class DataServiceCommand implements Runnable {
             List.of(),
             paths -> List.of("data-service", "--join", "--", paths.of(file)),
             rankRoles);
-    Launching.briefly(
-        plan,
-        program,
-        () ->
-            Optional.of("the service's end")
-                .filter(reason -> registry != null && registry.stopsWithin(Duration.ZERO)));
+    Predicate<String> applies = reason -> registry != null && registry.stopsWithin(Duration.ZERO);
+    Launching.briefly(plan, program, () -> Optional.of("the service's end").filter(applies));
     // All of ours may have died, but others can still join.
     while (registry != null && !registry.stopsWithin(Duration.ofMinutes(1))) {
       LoggerFactory.getLogger(DataServiceCommand.class).debug("none of the first workers is left");

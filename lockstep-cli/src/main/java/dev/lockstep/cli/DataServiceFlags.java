@@ -7,6 +7,7 @@ import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
 import dev.lockstep.jobs.internal.training.JobPipeline;
 import dev.lockstep.services.DataService;
+import dev.lockstep.services.DataService.Reading;
 import dev.lockstep.services.internal.data.ServiceFile;
 import java.nio.file.Path;
 import java.util.List;
@@ -54,21 +55,15 @@ final class DataServiceFlags {
       return null;
     }
     ServiceFile.read(config);
-    DataService.Reading reading =
-        independent
-            ? DataService.Reading.INDEPENDENT
-            : inTurns
-                ? DataService.Reading.ROUND_ROBIN
-                : shared ? DataService.Reading.SHARED : DataService.Reading.SLICES;
+    Reading sharing = inTurns ? Reading.ROUND_ROBIN : Reading.SHARED;
+    Reading reading = independent ? Reading.INDEPENDENT : shared ? sharing : Reading.SLICES;
     return ranks -> {
       DataService service = DataService.at(config).communicator(ranks).connect();
       return new JobPipeline.Service() {
         @Override
         public Dataset dataset(Map<String, Object> settings, boolean training) {
-          return service.dataset(
-              JobPipeline.class.getName(),
-              settings,
-              training ? reading : DataService.Reading.SLICES);
+          String factory = JobPipeline.class.getName();
+          return service.dataset(factory, settings, training ? reading : Reading.SLICES);
         }
 
         @Override

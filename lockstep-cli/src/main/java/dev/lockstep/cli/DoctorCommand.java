@@ -29,8 +29,6 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
-import picocli.CommandLine.Model.CommandSpec;
-import picocli.CommandLine.Spec;
 
 @Command(
     name = "doctor",
@@ -38,13 +36,12 @@ import picocli.CommandLine.Spec;
         "Prints what Lockstep detects here, and tries an all-reduce: between two processes, or on the hosts given.",
     sortOptions = false)
 @SuppressWarnings("NullAway.Init") // picocli fills the fields.
-final class DoctorCommand implements Runnable {
-  @Spec CommandSpec command;
+final class DoctorCommand extends Subcommand {
   @Mixin LaunchFlags launch;
 
   @Override
   public void run() {
-    PrintWriter out = command.commandLine().getOut();
+    PrintWriter out = out();
     Variables variables = launch.variables();
     Placement placement = ClusterEnvironments.detect(variables, Path.of(""));
     if (placement.rank() == 0 && !RankMain.isLaunched()) {

@@ -7,15 +7,12 @@ import dev.lockstep.cluster.internal.Roles;
 import dev.lockstep.cluster.internal.Variables;
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.internal.Json;
-import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
 import dev.lockstep.jobs.internal.prediction.SavedRun;
 import dev.lockstep.jobs.internal.table.DataFiles;
 import dev.lockstep.jobs.internal.table.ReadingProgress;
 import dev.lockstep.launch.internal.Plan;
 import dev.lockstep.model.internal.files.ModelFiles;
-import java.io.PrintWriter;
-import java.io.Writer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -26,14 +23,11 @@ import java.util.Optional;
 import java.util.stream.Stream;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
-import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.Spec;
 
 @Command(name = "evaluate", description = "Scores a trained model on labelled rows.")
 @SuppressWarnings("NullAway.Init") // picocli fills the fields.
-final class EvaluateCommand implements Runnable {
-  @Spec CommandSpec command;
+final class EvaluateCommand extends Subcommand {
   @Mixin ReadingFlags reading;
 
   @Option(names = "--json", description = "Print one JSON object.")
@@ -47,7 +41,7 @@ final class EvaluateCommand implements Runnable {
     Variables variables = launch.variables();
     Optional<Roles> roles = roleFlags.scorers(variables);
     if (roles.isPresent() && !roles.get().own().trains()) {
-      command.commandLine().getErr().println(roles.get().own() + " has no part in an evaluation");
+      err().println(roles.get().own() + " has no part in an evaluation");
       return;
     }
     Placement placement =
@@ -59,13 +53,9 @@ final class EvaluateCommand implements Runnable {
       startRanks(plan.get());
       return;
     }
-    Launching.preloadIfAlone(command, placement);
+    preloadIfAlone(placement);
     try (Group ranks = Group.join(placement, variables, reading.folder)) {
-      ranks.guard(
-          () -> {
-            evaluate(ranks);
-            return true;
-          });
+      ranks.guard(() -> evaluate(ranks));
     }
   }
 
@@ -87,22 +77,19 @@ final class EvaluateCommand implements Runnable {
         });
   }
 
-  private void evaluate(Group ranks) {
-    PrintWriter err = command.commandLine().getErr();
-    PrintWriter silent = new PrintWriter(Writer.nullWriter());
-    PrintWriter out = ranks.rank() == 0 ? command.commandLine().getOut() : silent;
-    try (SavedRun run =
-        reading.open(err, ranks.rank() == 0 ? ReadingBar.on(err) : ReadingProgress.NONE)) {
-      Map<String, Double> scores =
-          run.evaluate(ranks, Notice.printedTo(ranks.rank() == 0 ? err : silent));
-      if (json) {
+  private boolean evaluate(Group ranks) {
+    boolean first = ranks.rank() == 0;
+    try (SavedRun run = reading.open(err(), first ? ReadingBar.on(err()) : ReadingProgress.NONE)) {
+      Map<String, Double> scores = run.evaluate(ranks, first ? this::show : notice -> {});
+      if (first && json) {
         ObjectNode object = Json.object().put("rows", run.rows());
         Json.putNumbers(object, scores);
-        out.println(object);
-      } else {
-        out.printf(Locale.ROOT, "%-26s %d%n", "rows", run.rows());
-        scores.forEach((name, value) -> out.printf(Locale.ROOT, "%-26s %.5g%n", name, value));
+        out().println(object);
+      } else if (first) {
+        out().printf(Locale.ROOT, "%-26s %d%n", "rows", run.rows());
+        scores.forEach((name, value) -> out().printf(Locale.ROOT, "%-26s %.5g%n", name, value));
       }
     }
+    return true;
   }
 }

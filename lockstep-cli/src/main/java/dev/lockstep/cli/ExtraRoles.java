@@ -48,6 +48,10 @@ final class ExtraRoles {
     return Roles.local(rank, size - count(), servers, evaluation(asked));
   }
 
+  Launching.Compilation compilation() {
+    return servers > 0 ? Launching.Compilation.WITH_SERVERS : Launching.Compilation.OF_RANKS;
+  }
+
   List<String> arguments() {
     return evaluator ? List.of("--ps=" + servers, "--evaluator") : List.of("--ps=" + servers);
   }

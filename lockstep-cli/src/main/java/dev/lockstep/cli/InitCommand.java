@@ -1,22 +1,17 @@
 package dev.lockstep.cli;
 
 import dev.lockstep.internal.Json;
-import dev.lockstep.internal.Notice;
 import dev.lockstep.jobs.internal.training.JobDraft;
-import java.io.PrintWriter;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
-import picocli.CommandLine.Spec;
 
 @Command(name = "init", description = "Prints a job drafted from the data.")
 @SuppressWarnings("NullAway.Init") // picocli fills the fields.
-final class InitCommand implements Runnable {
-  @Spec CommandSpec command;
+final class InitCommand extends Subcommand {
 
   @Parameters(paramLabel = "DATA", description = "A file, folder or glob.")
   Path data;
@@ -47,9 +42,7 @@ final class InitCommand implements Runnable {
     if (!names.isEmpty()) {
       changes.add("data.names=" + Json.MAPPER.valueToTree(names));
     }
-    PrintWriter out = command.commandLine().getOut();
-    PrintWriter err = command.commandLine().getErr();
-    out.print(JobDraft.of(data, label, changes, Notice.printedTo(err), ReadingBar.on(err)));
-    out.flush();
+    out().print(JobDraft.of(data, label, changes, this::show, ReadingBar.on(err())));
+    out().flush();
   }
 }

@@ -25,6 +25,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.IntFunction;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
@@ -110,10 +111,8 @@ final class LaunchFlags {
   Variables variables() {
     Variables variables = Variables.ofProcess();
     if (coordinator != null) {
-      variables =
-          variables.with(
-              Variables.COORDINATOR,
-              parsed("--coordinator", coordinator, RendezvousPoint.At::parse).toString());
+      RendezvousPoint.At address = parsed("--coordinator", coordinator, RendezvousPoint.At::parse);
+      variables = variables.with(Variables.COORDINATOR, address.toString());
     }
     if (advertise != null) {
       variables = variables.with(Variables.ADVERTISE, advertise);
@@ -156,46 +155,30 @@ final class LaunchFlags {
     }
     List<Hosts.Host> oar =
         named.isEmpty() && discovery == null ? Hosts.ofOar(variables) : List.of();
+    boolean counted = count > 0 || !named.isEmpty() || discovery != null || oar.size() > 1;
     Plan plan =
         new Plan(
             oar.isEmpty() ? named : oar,
-            count > 0 || !named.isEmpty() || discovery != null || oar.size() > 1
-                ? count
-                : usualProcs,
+            counted ? count : usualProcs,
             minProcs == null ? 0 : Require.positive("--min-procs", minProcs.intValue()),
             maxRestarts(),
             discovery,
             launcher(variables),
             environment(),
             variables);
-    return plan.isDistributed()
-            || restarts()
-            || !named.isEmpty()
-            || launcher != null
-            || !environment.isEmpty()
-        ? Optional.of(plan)
-        : Optional.empty();
+    boolean asked = restarts() || !named.isEmpty() || launcher != null || !environment.isEmpty();
+    return plan.isDistributed() || asked ? Optional.of(plan) : Optional.empty();
   }
 
   /** For trainers on this host, with so many more processes beside them. */
   Plan localPlan(Placement placement, int more) {
     Require.that(
-        hosts == null
-            && hostFile == null
-            && discovery == null
-            && minProcs == null
+        Stream.of(hosts, hostFile, discovery, minProcs).allMatch(Objects::isNull)
             && placement.size() == 1,
         "--ps and --evaluator are for one machine, with no other launcher. On several hosts, list the tasks in TF_CONFIG or --ps_hosts.");
-    int trainers = procs == null ? 1 : Require.positive("--procs", procs.intValue());
-    return new Plan(
-        List.of(),
-        trainers + more,
-        0,
-        maxRestarts(),
-        null,
-        launcher(variables()),
-        environment(),
-        variables());
+    int count = more + (procs == null ? 1 : Require.positive("--procs", procs.intValue()));
+    Variables all = variables();
+    return new Plan(List.of(), count, 0, maxRestarts(), null, launcher(all), environment(), all);
   }
 
   private int maxRestarts() {

@@ -1,14 +1,11 @@
 package dev.lockstep.cli;
 
-import dev.lockstep.cluster.internal.Placement;
-import dev.lockstep.cluster.internal.Roles;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Signals;
 import dev.lockstep.launch.internal.Console;
 import dev.lockstep.launch.internal.Plan;
 import dev.lockstep.launch.internal.Program;
 import dev.lockstep.launch.internal.Supervision;
-import dev.lockstep.tensor.internal.loading.Libtorch;
 import java.lang.management.ManagementFactory;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -16,23 +13,26 @@ import java.util.List;
 import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
-import picocli.CommandLine.Model.CommandSpec;
 
 /** What the commands that start ranks have in common. */
 final class Launching {
-  /**
-   * A rank's compiler takes that rank's own core while all others wait, so it does less, and
-   * sooner.
-   */
-  private static final List<String> RANKS_COMPILER =
-      List.of("-XX:CompileThresholdScaling=0.5", "-XX:C1MaxInlineLevel=1");
+  /** How the JVMs of this command's ranks compile. */
+  enum Compilation {
+    /** It takes the rank's own core while all others wait, so it does less, and sooner. */
+    OF_RANKS("-XX:CompileThresholdScaling=0.5 -XX:C1MaxInlineLevel=1"),
+    /** Messages pass through many small methods that each run a few times a step. */
+    WITH_SERVERS("-XX:CompileThresholdScaling=0.1");
 
-  /** Messages pass through many small methods that each run a few times a step. */
-  private static final List<String> COMPILER_WITH_SERVERS =
-      List.of("-XX:CompileThresholdScaling=0.1");
+    private final String options;
+
+    Compilation(String options) {
+      this.options = options;
+    }
+  }
 
   private Launching() {}
 
@@ -51,25 +51,19 @@ final class Launching {
       Plan plan, Program program, Console console, Supplier<Optional<String>> otherReason) {
     AtomicReference<@Nullable String> reason = new AtomicReference<>();
     List<Signals> trapped = new ArrayList<>();
-    Supervision supervision =
-        new Supervision(
-            plan,
-            program,
-            console,
-            () -> {
-              otherReason.get().ifPresent(other -> reason.compareAndSet(null, other));
-              return Optional.ofNullable(reason.get());
-            });
+    Supplier<Optional<String>> stop =
+        () -> {
+          otherReason.get().ifPresent(other -> reason.compareAndSet(null, other));
+          return Optional.ofNullable(reason.get());
+        };
+    Consumer<String> onSignal =
+        name -> {
+          if (name.equals(reason.getAndSet(name)) && name.equals("SIGINT")) {
+            System.exit(130);
+          }
+        };
     try {
-      supervision.run(
-          () ->
-              trapped.add(
-                  Signals.trap(
-                      name -> {
-                        if (name.equals(reason.getAndSet(name)) && name.equals("SIGINT")) {
-                          System.exit(130);
-                        }
-                      })));
+      new Supervision(plan, program, console, stop).run(() -> trapped.add(Signals.trap(onSignal)));
     } finally {
       trapped.forEach(Signals::close);
     }
@@ -80,25 +74,21 @@ final class Launching {
       List<Path> inputs,
       List<Path> outputs,
       Function<Program.Paths, List<String>> arguments,
-      Program.RankRoles rankRoles) {
-    boolean servers = rankRoles.names().stream().anyMatch(role -> role.startsWith(Roles.SERVER));
+      Program.RankRoles roles,
+      Compilation compilation) {
     // The last of two flags counts, so the user's own come after ours.
-    List<String> options = new ArrayList<>(servers ? COMPILER_WITH_SERVERS : RANKS_COMPILER);
+    List<String> options = new ArrayList<>(List.of(compilation.options.split(" ")));
     options.addAll(jvmOptions());
-    return new Program(
-        Main.class.getName(),
-        Program.classPathOf(Main.class.getClassLoader()),
-        options,
-        inputs,
-        outputs,
-        arguments,
-        rankRoles);
+    List<Path> classPath = Program.classPathOf(Main.class.getClassLoader());
+    return new Program(Main.class.getName(), classPath, options, inputs, outputs, arguments, roles);
   }
 
   /** Runs ranks of this command that write no files. Their logs are kept only if they fail. */
   static void briefly(
       Plan plan, List<Path> inputs, Function<Program.Paths, List<String>> arguments) {
-    briefly(plan, command(inputs, List.of(), arguments, Program.RankRoles.ALIKE), Optional::empty);
+    Program program =
+        command(inputs, List.of(), arguments, Program.RankRoles.ALIKE, Compilation.OF_RANKS);
+    briefly(plan, program, Optional::empty);
   }
 
   static void briefly(Plan plan, Program program, Supplier<Optional<String>> stop) {
@@ -107,13 +97,6 @@ final class Launching {
       supervise(plan, program, console, stop);
     }
     Disk.deleteFolder(logs);
-  }
-
-  /** One of several ranks waits, because OpenMP must not see the CPUs before they are divided. */
-  static void preloadIfAlone(CommandSpec command, Placement placement) {
-    if (((Main) command.root().userObject()).ownsProcess && placement.size() == 1) {
-      Libtorch.preload();
-    }
   }
 
   /**

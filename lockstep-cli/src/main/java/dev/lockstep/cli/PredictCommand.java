@@ -4,21 +4,16 @@ import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.prediction.PredictionFile;
 import dev.lockstep.jobs.internal.prediction.SavedRun;
-import java.io.PrintWriter;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.function.Consumer;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
-import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.Spec;
 
 @Command(name = "predict", description = "Writes a trained model's answer for each row.")
 @SuppressWarnings("NullAway.Init") // picocli fills the fields.
-final class PredictCommand implements Runnable {
-  @Spec CommandSpec command;
+final class PredictCommand extends Subcommand {
   @Mixin ReadingFlags reading;
 
   @Option(
@@ -45,15 +40,11 @@ final class PredictCommand implements Runnable {
 
   @Override
   public void run() {
-    PrintWriter err = command.commandLine().getErr();
-    Consumer<Notice> notes = Notice.printedTo(err);
-    try (SavedRun run = reading.open(err, ReadingBar.on(err))) {
-      new PredictionFile(
-              run,
-              new PredictionFile.Request(
-                  out, keep.stream().map(String::strip).toList(), allProbabilities, raw))
-          .write(notes);
-      notes.accept(Notice.info("wrote " + Spelling.count(run.rows(), "prediction") + " to " + out));
+    List<String> kept = keep.stream().map(String::strip).toList();
+    PredictionFile.Request request = new PredictionFile.Request(out, kept, allProbabilities, raw);
+    try (SavedRun run = reading.open(err(), ReadingBar.on(err()))) {
+      new PredictionFile(run, request).write(this::show);
+      show(Notice.info("wrote " + Spelling.count(run.rows(), "prediction") + " to " + out));
     }
   }
 }

@@ -35,7 +35,9 @@ final class ReadingBar implements ReadingProgress {
   /** For a command that prints nothing else meanwhile. */
   static ReadingBar on(PrintWriter err) {
     return new ReadingBar(
-        new TerminalBar(EscapingWriter.of(err), true), Notice.printedTo(err), System::nanoTime);
+        new TerminalBar(EscapingWriter.of(err), true),
+        notice -> err.println(notice.line()),
+        System::nanoTime);
   }
 
   @Override

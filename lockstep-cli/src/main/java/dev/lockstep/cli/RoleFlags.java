@@ -77,25 +77,20 @@ final class RoleFlags {
   Optional<Roles> roles(Variables variables) {
     return listed(variables)
         .map(
-            listed -> {
-              boolean implied =
-                  given().isEmpty()
-                      && !listed.hosts(Roles.SERVER).isEmpty()
-                      && listed.hosts(Roles.WORKER).size() >= 2
-                      && listed.hosts(Roles.EVALUATOR).isEmpty();
-              return assign(listed, implied ? EvalMethod.SEPARATE : evaluation());
-            });
+            listed ->
+                assign(listed, impliesEvaluator(listed) ? EvalMethod.SEPARATE : evaluation()));
+  }
+
+  private boolean impliesEvaluator(TfConfig listed) {
+    return given().isEmpty()
+        && !listed.hosts(Roles.SERVER).isEmpty()
+        && listed.hosts(Roles.WORKER).size() >= 2
+        && listed.hosts(Roles.EVALUATOR).isEmpty();
   }
 
   /** The roles for {@code evaluate}, which every task but the servers takes part in. */
   Optional<Roles> scorers(Variables variables) {
     return listed(variables).map(listed -> assign(listed, EvalMethod.ALL));
-  }
-
-  /** Checks the strategy that the flag asks for, and returns the one that these roles use. */
-  String resolve(Roles roles) {
-    return ClusterSection.resolve(
-        "distribute_strategy", strategy(), roles.trainers().size(), roles.servers().size());
   }
 
   /** Under the default strategy, a separate evaluator is no part of the cluster. */
@@ -124,7 +119,8 @@ final class RoleFlags {
             jobName != null || workers != null ? "--job_name" : "TF_CONFIG's task.type",
             taskIndex != null ? "--task_index" : "TF_CONFIG's task.index");
     Roles roles = Roles.assign(listed, index, method);
-    resolve(roles);
+    ClusterSection.resolve(
+        "distribute_strategy", strategy(), roles.trainers().size(), roles.servers().size());
     return roles;
   }
 
@@ -142,14 +138,12 @@ final class RoleFlags {
             named ? Map.of() : platform.cluster(),
             jobName == null || jobName.isEmpty() ? platform.type() : jobName,
             taskIndex == null || taskIndex.isEmpty() ? platform.index() : taskIndex);
-    listed =
-        named
-            ? listed.with(Roles.WORKER, addresses("--worker_hosts", requireNonNull(workers)))
-            : listed;
-    listed =
-        servers != null && !servers.isBlank()
-            ? listed.with(Roles.SERVER, addresses("--ps_hosts", servers))
-            : listed;
+    if (named) {
+      listed = listed.with(Roles.WORKER, addresses("--worker_hosts", requireNonNull(workers)));
+    }
+    if (servers != null && !servers.isBlank()) {
+      listed = listed.with(Roles.SERVER, addresses("--ps_hosts", servers));
+    }
     if (listed.cluster().isEmpty()) {
       listed.requireOnlyTask();
       return Optional.empty();

@@ -64,14 +64,9 @@ final class RunCommand implements Runnable {
       beRank(main, loader);
       return;
     }
+    List<String> options = Launching.jvmOptions();
     Program program =
-        new Program(
-            mainClass,
-            classes.all(),
-            Launching.jvmOptions(),
-            shipped,
-            List.of(),
-            paths -> arguments);
+        new Program(mainClass, classes.all(), options, shipped, List.of(), paths -> arguments);
     Path folder =
         logs != null
             ? logs

@@ -12,7 +12,6 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;
 
 @Command(
@@ -20,29 +19,31 @@ import picocli.CommandLine.Parameters;
     description = "Runs a solver many times, and trains on its time steps as they come.",
     sortOptions = false)
 @SuppressWarnings("NullAway.Init") // picocli fills the fields.
-final class StudyCommand implements Runnable {
+final class StudyCommand extends FolderCommand {
   @Parameters(paramLabel = "STUDY.yaml")
   Path study;
 
-  @Mixin RunFlags flags;
-
   @Override
   public void run() {
-    Variables variables = flags.launch.variables();
-    Placement placement = ClusterEnvironments.detect(variables, flags.meetingFolder());
-    FolderRun.Request request = flags.request(study, List.of());
-    Optional<Plan> plan = flags.launch.plan(placement, 0);
+    Variables variables = launch.variables();
+    Placement placement = ClusterEnvironments.detect(variables, meetingFolder());
+    FolderRun.Request request = request(study, List.of());
+    Optional<Plan> plan = launch.plan(placement, 0);
     ProcessRole part =
-        new ProcessRole(variables, placement, null, new RoleFlags(), flags.meetingFolder());
+        new ProcessRole(variables, placement, null, new RoleFlags(), meetingFolder());
     try {
       if (plan.isPresent()) {
-        flags.startRanks(
-            plan.get(), new StudyRun(request), request, Program.RankRoles.ALIKE, List.of());
+        startRanks(
+            plan.get(),
+            new StudyRun(request),
+            Program.RankRoles.ALIKE,
+            Launching.Compilation.OF_RANKS,
+            List.of());
       } else {
-        flags.beRank(part.read(() -> new StudyRun(request)), part);
+        beRank(part.read(() -> new StudyRun(request)), part);
       }
     } catch (StoppedException e) {
-      throw flags.explained(e, placement);
+      throw explained(e, placement);
     }
   }
 }

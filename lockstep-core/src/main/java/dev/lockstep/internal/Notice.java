@@ -1,7 +1,5 @@
 package dev.lockstep.internal;
 
-import java.io.PrintWriter;
-import java.util.function.Consumer;
 import org.slf4j.Logger;
 
 /** News for the user, with its level. Control characters in it are shown as text. */
@@ -41,10 +39,5 @@ public record Notice(Level level, String message) {
   /** For where there are no levels, as on a terminal. */
   public String line() {
     return level == Level.WARNING ? "warning: " + message : message;
-  }
-
-  /** Prints each notice's {@link #line}. */
-  public static Consumer<Notice> printedTo(PrintWriter out) {
-    return notice -> out.println(notice.line());
   }
 }

@@ -4,6 +4,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.BadInputException;
 import java.math.BigDecimal;
+import java.time.Duration;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.LinkedHashMap;
@@ -201,6 +202,11 @@ public final class Setting {
       case "false", "no", "off" -> use(false);
       default -> throw wrongType("true or false");
     };
+  }
+
+  /** Such as {@code 90s}. */
+  public Duration duration(String otherwise) {
+    return checked(() -> Durations.parse(text(otherwise)));
   }
 
   /** A constant of an enum, as {@link #spell} writes it. */

@@ -70,30 +70,16 @@ public final class DataService implements AutoCloseable {
     Variables variables = Group.of(ranks).session().variables();
     ClassLoader loader = Thread.currentThread().getContextClassLoader();
     Token key = Group.of(ranks).newToken("the data service");
+    boolean here = ranks.localSize() == ranks.size();
+    ServiceFile.Side where = ServiceFile.Side.valueOf(side.name());
     try (Registry registry =
         ranks.rank() == 0
-            ? new Registry(
-                file,
-                ranks.size(),
-                ranks.localSize() == ranks.size(),
-                dispatchers,
-                ServiceFile.Side.valueOf(side.name()),
-                key,
-                variables)
+            ? new Registry(file, ranks.size(), here, dispatchers, where, key, variables)
             : null) {
-      byte[] text =
-          Group.of(ranks)
-              .fromFirst(
-                  "the data service",
-                  registry == null
-                      ? new byte[0]
-                      : registry.file().withKey(Token.NONE).text().getBytes(UTF_8));
-      new DataWorker(
-              () -> Optional.of(ServiceFile.parse(new String(text, UTF_8), file).withKey(key)),
-              file,
-              variables,
-              loader)
-          .run();
+      String own = registry == null ? "" : registry.file().withKey(Token.NONE).text();
+      byte[] text = Group.of(ranks).fromFirst("the data service", own.getBytes(UTF_8));
+      ServiceFile service = ServiceFile.parse(new String(text, UTF_8), file).withKey(key);
+      new DataWorker(() -> Optional.of(service), file, variables, loader).run();
     }
   }
 

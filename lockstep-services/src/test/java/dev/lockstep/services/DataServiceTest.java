@@ -13,6 +13,7 @@ import dev.lockstep.data.BatchStream;
 import dev.lockstep.data.Dataset;
 import dev.lockstep.data.ImageFolder;
 import dev.lockstep.internal.Daemons;
+import dev.lockstep.internal.Token;
 import dev.lockstep.nn.Flatten;
 import dev.lockstep.nn.Linear;
 import dev.lockstep.nn.Losses;
@@ -88,7 +89,7 @@ class DataServiceTest {
   }
 
   private DataService start() {
-    registry = new Registry(file, 2, 1, ServiceFile.Side.COMPUTE, LOOPBACK);
+    registry = new Registry(file, 2, true, 1, ServiceFile.Side.COMPUTE, Token.random(), LOOPBACK);
     addWorker();
     addWorker();
     return DataService.at(file).connect();
@@ -224,7 +225,8 @@ class DataServiceTest {
   @Test
   void aTrainerWaitsOutAStaleFileAndOutlivesItsOnlyWorker() throws IOException {
     String stale;
-    try (Registry gone = new Registry(file, 1, 1, ServiceFile.Side.COMPUTE, LOOPBACK)) {
+    try (Registry gone =
+        new Registry(file, 1, true, 1, ServiceFile.Side.COMPUTE, Token.random(), LOOPBACK)) {
       stale = Files.readString(file);
       assertThat(PosixFilePermissions.toString(Files.getPosixFilePermissions(file)))
           .isEqualTo("rw-------");
@@ -236,7 +238,7 @@ class DataServiceTest {
         .hasMessageContaining("stale");
     CompletableFuture<DataService> early =
         Daemons.supply("trainer", () -> DataService.at(file).connect());
-    registry = new Registry(file, 1, 1, ServiceFile.Side.TRAINING, LOOPBACK);
+    registry = new Registry(file, 1, true, 1, ServiceFile.Side.TRAINING, Token.random(), LOOPBACK);
     DataWorker first = addWorker();
     try (DataService service = Daemons.result(early)) {
       BatchStream stream =
@@ -262,7 +264,9 @@ class DataServiceTest {
       assertThatThrownBy(() -> service.dataset("a.B", Map.of(), DataService.Reading.SLICES))
           .hasMessageContaining("--class-path");
     }
-    assertThatThrownBy(() -> new Registry(file, 1, 1, ServiceFile.Side.COMPUTE, LOOPBACK))
+    assertThatThrownBy(
+            () ->
+                new Registry(file, 1, true, 1, ServiceFile.Side.COMPUTE, Token.random(), LOOPBACK))
         .hasMessageContaining("is running");
     Path other = folder.resolve("other.json");
     Files.writeString(other, Files.readString(file).replace("\"key\" : \"", "\"key\" : \"x"));

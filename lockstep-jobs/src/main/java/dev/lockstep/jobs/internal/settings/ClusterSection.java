@@ -1,7 +1,6 @@
 package dev.lockstep.jobs.internal.settings;
 
 import dev.lockstep.cluster.Layout;
-import dev.lockstep.internal.Durations;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.internal.Spelling;
@@ -51,7 +50,7 @@ public record ClusterSection(String strategy, int maxStaleness, Duration stepTim
         .ifPresent(value -> trainer.replicas(value.atMost(Layout.MOST).count(1)));
     cluster.get("threads").ifPresent(value -> trainer.threads(value.atMost(Layout.MOST).count(1)));
     Setting timeout = cluster.get("step_timeout");
-    Duration stepTimeout = timeout.checked(() -> Durations.parse(timeout.text("10m")));
+    Duration stepTimeout = timeout.duration("10m");
     timeout.checked(() -> trainer.stepTimeout(stepTimeout));
     Setting staleness = cluster.get("max_staleness");
     if (staleness.isPresent() && !name.equals(ASYNCHRONOUS)) {

@@ -13,6 +13,7 @@ import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Spelling;
+import dev.lockstep.internal.Token;
 import dev.lockstep.services.internal.rpc.Actions;
 import dev.lockstep.services.internal.rpc.Caller;
 import dev.lockstep.services.internal.rpc.Calls;
@@ -28,7 +29,6 @@ import java.util.TreeMap;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.function.IntFunction;
 
 /** One rank's connection: its dispatcher, and the workers that this gives it. */
 public final class Client implements AutoCloseable {
@@ -62,28 +62,16 @@ public final class Client implements AutoCloseable {
                 + Spelling.count(ranks.size(), "rank")
                 + ". It needs one for all, or one for each.");
       }
-      job =
-          new String(
-              ranks.fromFirst("the data service", UUID.randomUUID().toString().getBytes(UTF_8)),
-              UTF_8);
+      byte[] id = UUID.randomUUID().toString().getBytes(UTF_8);
+      job = new String(ranks.fromFirst("the data service", id), UTF_8);
       int own = file.dispatchers() == 1 ? 0 : ranks.rank();
       List<RendezvousPoint.At> addresses =
           file.side() == ServiceFile.Side.COMPUTE
               ? Collections.nCopies(file.dispatchers(), service.address())
               : host(service, ranks);
-      IntFunction<Calls> dispatcher =
-          index -> {
-            Caller caller =
-                new Caller(
-                    "dispatcher " + index + " at " + addresses.get(index),
-                    addresses.get(index),
-                    file.key(),
-                    timeout);
-            closing.add(caller::close);
-            return patient(caller);
-          };
-      first = dispatcher.apply(0);
-      Calls mine = own == 0 ? first : dispatcher.apply(own);
+
+      first = dispatcher(0, addresses.get(0), file.key());
+      Calls mine = own == 0 ? first : dispatcher(own, addresses.get(own), file.key());
       pool.update(workersFrom(mine, own));
       Daemons.start("dispatcher", () -> follow(mine, own));
     } catch (RuntimeException e) {
@@ -127,13 +115,8 @@ public final class Client implements AutoCloseable {
           ranks.localSize() == ranks.size()
               ? Listening.LOOPBACK
               : Listening.on(ranks.members().get(ranks.rank()).address());
-      Endpoint endpoint =
-          new Endpoint(
-              listening.bound(),
-              0,
-              service.file().key(),
-              Actions.of(new Dispatcher(index -> workersFrom(registry, index))),
-              () -> {});
+      Actions calls = Actions.of(new Dispatcher(index -> workersFrom(registry, index)));
+      Endpoint endpoint = new Endpoint(listening.bound(), 0, service.file().key(), calls, () -> {});
       closing.add(endpoint::close);
       address = listening.at(endpoint.port()).get(0).toString();
     }
@@ -144,12 +127,7 @@ public final class Client implements AutoCloseable {
   }
 
   private static List<String> workersFrom(Calls source, int index) {
-    List<String> workers = new ArrayList<>();
-    for (Packet.Reader in = source.call(Registry.WORKERS, new Packet().put(index));
-        in.hasMore(); ) {
-      workers.add(in.text());
-    }
-    return workers;
+    return source.call(Registry.WORKERS, new Packet().put(index)).texts();
   }
 
   private void follow(Calls dispatcher, int index) {
@@ -160,6 +138,12 @@ public final class Client implements AutoCloseable {
     } catch (LockstepException e) {
       pool.fail(e);
     }
+  }
+
+  private Calls dispatcher(int index, RendezvousPoint.At address, Token key) {
+    Caller caller = new Caller("dispatcher " + index + " at " + address, address, key, timeout);
+    closing.add(caller::close);
+    return patient(caller);
   }
 
   private Calls patient(Caller caller) {

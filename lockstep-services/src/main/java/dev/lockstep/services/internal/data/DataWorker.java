@@ -4,6 +4,7 @@ import dev.lockstep.cluster.internal.Variables;
 import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Token;
 import dev.lockstep.nn.Buffer;
 import dev.lockstep.services.internal.rpc.Caller;
 import dev.lockstep.services.internal.rpc.Calls;
@@ -46,14 +47,11 @@ public final class DataWorker {
     ServiceFile.Found service = ServiceFile.await(read, path, variables.startTimeout());
     Listening listening = Listening.towards(service.address(), variables);
     Libtorch.load();
+    Token key = service.file().key();
+    Producer producer = new Producer(loader);
     try (Caller registry = service.registry();
         Endpoint endpoint =
-            new Endpoint(
-                listening.bound(),
-                0,
-                service.file().key(),
-                new Producer(loader),
-                Libtorch::useOneThread)) {
+            new Endpoint(listening.bound(), 0, key, producer, Libtorch::useOneThread)) {
       String address = listening.at(endpoint.port()).get(0).toString();
       Calls beats = registry.patient(service.file().timeout(), this::waitsToRetry);
       try {

@@ -54,52 +54,52 @@ final class Dispatcher implements Calls {
     Packet.Reader in = new Packet.Reader(body);
     Packet out = new Packet();
     switch (name) {
-      case Registry.WORKERS -> workers.apply((int) in.whole()).forEach(out::put);
-      case CLAIM -> out.put(claim(Seat.read(in), in.whole()));
-      case LEAVE -> leave(Seat.read(in));
+      case Registry.WORKERS -> out.put(workers.apply((int) in.whole()));
+      case CLAIM -> out.put(claim(Reader.read(in), in.whole()));
+      case LEAVE -> leave(Reader.read(in));
       default -> throw new BadInputException("a dispatcher has no call " + Spelling.quote(name));
     }
     return out.bytes();
   }
 
   /** One reader in one pass, whose splits are from {@code first} up to {@code end}. */
-  record Seat(String pass, boolean inTurns, long reader, long readers, long first, long end) {
-    Seat {
+  record Reader(String pass, boolean inTurns, long index, long readers, long first, long end) {
+    Reader {
       Require.that(
-          reader >= 0 && reader < readers, "there is no reader " + reader + " among " + readers);
+          index >= 0 && index < readers, "there is no reader " + index + " among " + readers);
     }
 
-    static Seat read(Packet.Reader in) {
-      return new Seat(in.text(), in.whole() == 1, in.whole(), in.whole(), in.whole(), in.whole());
+    static Reader read(Packet.Reader in) {
+      return new Reader(in.text(), in.whole() == 1, in.whole(), in.whole(), in.whole(), in.whole());
     }
 
     Packet packet() {
       return new Packet()
           .put(pass)
           .put(inTurns ? 1 : 0)
-          .put(reader)
+          .put(index)
           .put(readers)
           .put(first)
           .put(end);
     }
   }
 
-  private synchronized long claim(Seat seat, long turn) {
-    Pass pass = passOf(seat);
-    if (seat.inTurns()) {
-      long split = seat.first() + turn * seat.readers() + seat.reader();
-      return split >= seat.end() ? NONE_LEFT : awaitTurn(pass, seat, split);
+  private synchronized long claim(Reader reader, long turn) {
+    Pass pass = passOf(reader);
+    if (reader.inTurns()) {
+      long split = reader.first() + turn * reader.readers() + reader.index();
+      return split >= reader.end() ? NONE_LEFT : awaitTurn(pass, reader, split);
     }
-    pass.given.remove(List.of(seat.reader(), turn - REMEMBERED_TURNS));
+    pass.given.remove(List.of(reader.index(), turn - REMEMBERED_TURNS));
     return pass.given.computeIfAbsent(
-        List.of(seat.reader(), turn),
-        fresh -> pass.cursor < seat.end() ? pass.cursor++ : NONE_LEFT);
+        List.of(reader.index(), turn),
+        fresh -> pass.cursor < reader.end() ? pass.cursor++ : NONE_LEFT);
   }
 
-  private synchronized long awaitTurn(Pass pass, Seat seat, long split) {
+  private synchronized long awaitTurn(Pass pass, Reader reader, long split) {
     long end = System.nanoTime() + Registry.HELD.toNanos();
     while (true) {
-      while (pass.cursor < split && pass.left.contains(pass.cursor % seat.readers())) {
+      while (pass.cursor < split && pass.left.contains(pass.cursor % reader.readers())) {
         pass.cursor++;
       }
       if (pass.cursor >= split) {
@@ -118,19 +118,19 @@ final class Dispatcher implements Calls {
     }
   }
 
-  private synchronized void leave(Seat seat) {
-    Pass pass = passOf(seat);
-    pass.left.add(seat.reader());
-    if (pass.left.size() == seat.readers()) {
-      passes.remove(seat.pass());
+  private synchronized void leave(Reader reader) {
+    Pass pass = passOf(reader);
+    pass.left.add(reader.index());
+    if (pass.left.size() == reader.readers()) {
+      passes.remove(reader.pass());
     }
     notifyAll();
   }
 
-  private synchronized Pass passOf(Seat seat) {
-    if (passes.size() >= MOST_PASSES && !passes.containsKey(seat.pass())) {
+  private synchronized Pass passOf(Reader reader) {
+    if (passes.size() >= MOST_PASSES && !passes.containsKey(reader.pass())) {
       passes.remove(passes.keySet().iterator().next());
     }
-    return passes.computeIfAbsent(seat.pass(), name -> new Pass(seat.first()));
+    return passes.computeIfAbsent(reader.pass(), name -> new Pass(reader.first()));
   }
 }

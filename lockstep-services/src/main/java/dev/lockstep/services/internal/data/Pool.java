@@ -31,13 +31,14 @@ final class Pool implements AutoCloseable {
   /** How long one that did not answer is passed over. */
   private static final long SHUNNED_NANOS = Duration.ofSeconds(1).toNanos();
 
-  private static final class Member {
+  private final class Member {
     final Caller caller;
     int busy;
     long usableAt = RunningTime.now();
 
-    Member(Caller caller) {
-      this.caller = caller;
+    Member(String address) {
+      RendezvousPoint.At at = RendezvousPoint.At.parse(address);
+      caller = new Caller("the data worker at " + address, at, key, DEADLINE);
     }
   }
 
@@ -59,19 +60,9 @@ final class Pool implements AutoCloseable {
         requireNonNull(members.remove(gone)).caller.close();
       }
     }
-    addresses.stream()
-        .filter(address -> failure == null)
-        .forEach(
-            address ->
-                members.computeIfAbsent(
-                    address,
-                    fresh ->
-                        new Member(
-                            new Caller(
-                                "the data worker at " + address,
-                                RendezvousPoint.At.parse(address),
-                                key,
-                                DEADLINE))));
+    if (failure == null) {
+      addresses.forEach(address -> members.computeIfAbsent(address, Member::new));
+    }
     notifyAll();
   }
 

@@ -35,7 +35,7 @@ final class Producer extends Actions {
   private final ClassLoader loader;
   private final BufferAllocator allocator = new RootAllocator();
 
-  /** By the ids of their recipes. The one used last is last. */
+  /** By the ids of their specs. The one used last is last. */
   private final Map<String, CompletableFuture<Built>> pipelines =
       new LinkedHashMap<>(16, 0.75f, true);
 
@@ -107,25 +107,22 @@ final class Producer extends Actions {
         "the batch that starts with row " + rows[0] + ": " + ofBatch, ofBatch);
   }
 
-  private Built built(DatasetSpec recipe) {
+  private Built built(DatasetSpec spec) {
     CompletableFuture<Built> building;
     synchronized (pipelines) {
       // A thread with no scope, so that the pipeline's own tensors outlive this call.
       building =
-          pipelines.computeIfAbsent(
-              recipe.id(),
-              fresh ->
-                  Daemons.supply(
-                      "pipeline",
-                      () -> {
-                        Thread.currentThread().setContextClassLoader(loader);
-                        Dataset rows = recipe.build(loader);
-                        return new Built(rows, new Semaphore(rows.readers(), true));
-                      }));
+          pipelines.computeIfAbsent(spec.id(), id -> Daemons.supply("pipeline", () -> build(spec)));
       if (pipelines.size() > MOST_PIPELINES) {
         pipelines.remove(pipelines.keySet().iterator().next());
       }
     }
     return Daemons.result(building);
+  }
+
+  private Built build(DatasetSpec spec) {
+    Thread.currentThread().setContextClassLoader(loader);
+    Dataset rows = spec.build(loader);
+    return new Built(rows, new Semaphore(rows.readers(), true));
   }
 }

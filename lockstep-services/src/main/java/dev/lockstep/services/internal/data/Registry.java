@@ -53,12 +53,6 @@ public final class Registry implements AutoCloseable {
   private final Endpoint endpoint;
   private final ServiceFile file;
 
-  /** For a service whose {@code expected} workers are all being started on this host. */
-  public Registry(
-      Path path, int expected, int dispatchers, ServiceFile.Side side, Variables variables) {
-    this(path, expected, true, dispatchers, side, Token.random(), variables);
-  }
-
   /**
    * {@code expected} is how many workers are being started, and {@code here} if all on this host.
    */

@@ -15,7 +15,7 @@ import org.apache.arrow.vector.VectorSchemaRoot;
  */
 record RemoteRows(
     Pool pool,
-    DatasetSpec recipe,
+    DatasetSpec spec,
     String id,
     long size,
     int parallel,
@@ -28,13 +28,13 @@ record RemoteRows(
 
   private static final int MOST_READERS = 256;
 
-  static RemoteRows describe(Pool pool, DatasetSpec recipe) {
+  static RemoteRows describe(Pool pool, DatasetSpec spec) {
     Packet.Reader in =
-        pool.call(Integer.MAX_VALUE, worker -> worker.call("describe", recipe.packet()));
+        pool.call(Integer.MAX_VALUE, worker -> worker.call("describe", spec.packet()));
     return new RemoteRows(
         pool,
-        recipe,
-        recipe.id(),
+        spec,
+        spec.id(),
         in.whole(),
         (int) in.whole(),
         in.whole() == 1,
@@ -55,14 +55,14 @@ record RemoteRows(
         worker -> {
           Optional<Batch> batch = worker.get(ticket, RemoteRows::batchIn);
           while (batch.isEmpty()) {
-            worker.call("describe", recipe.packet());
+            worker.call("describe", spec.packet());
             batch = worker.get(ticket, RemoteRows::batchIn);
           }
           return batch.get();
         });
   }
 
-  /** A worker that does not know the recipe answers with no columns. */
+  /** A worker that does not know the spec answers with no columns. */
   private static Optional<Batch> batchIn(VectorSchemaRoot answer) {
     return answer.getFieldVectors().isEmpty()
         ? Optional.empty()
@@ -73,7 +73,7 @@ record RemoteRows(
   public Dataset withClasses(List<String> names) {
     return classes.isEmpty() || classes.equals(names)
         ? this
-        : describe(pool, new DatasetSpec(recipe.job(), recipe.factory(), recipe.settings(), names));
+        : describe(pool, new DatasetSpec(spec.job(), spec.factory(), spec.settings(), names));
   }
 
   /** Each worker has its next batch waiting while one is on the wire. */

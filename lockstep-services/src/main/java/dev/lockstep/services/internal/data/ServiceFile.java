@@ -72,16 +72,13 @@ public record ServiceFile(
       throw new BadInputException(damaged + ": it is not JSON");
     }
     Setting addresses = root.get("addresses").require();
-    Require.that(!addresses.list().isEmpty(), damaged + ": it has no addresses");
+    List<String> listed = addresses.list().stream().map(Setting::text).toList();
+    Require.that(!listed.isEmpty(), damaged + ": it has no addresses");
     return new ServiceFile(
         root.get("dispatchers").count(1),
         root.get("workers_per_dispatcher").count(0),
         root.get("dispatcher_side").require().choice(Side.class, Side.COMPUTE),
-        addresses.checked(
-            () ->
-                addresses.list().stream()
-                    .map(each -> RendezvousPoint.At.parse(each.text()))
-                    .toList()),
+        addresses.checked(() -> listed.stream().map(RendezvousPoint.At::parse).toList()),
         Token.of(root.get("key").text(), damaged + ": its key"),
         Duration.ofSeconds(root.get("timeout").count(1)));
   }
@@ -97,22 +94,20 @@ public record ServiceFile(
       if (found.isPresent()) {
         return found.get();
       } else if (RunningTime.hasPassed(timeout, start) || Thread.currentThread().isInterrupted()) {
-        throw new LockstepException(
-            "after "
-                + Durations.spell(timeout)
-                + ", "
-                + present
-                    .map(
-                        stale ->
-                            file
-                                + " is still stale: no data service answers at "
-                                + stale.addresses
-                                + (stale.addresses.get(0).host().equals(Endpoint.LOOPBACK)
-                                    ? ". If the service runs on another host, start it with --advertise INTERFACE."
-                                    : ""))
-                    .orElse("no data service has written " + file));
+        String why =
+            present.map(each -> each.whyStale(file)).orElse("no data service has written " + file);
+        throw new LockstepException("after " + Durations.spell(timeout) + ", " + why);
       }
     }
+  }
+
+  private String whyStale(Path file) {
+    String advice = ". If the service runs on another host, start it with --advertise INTERFACE.";
+    boolean local = addresses.get(0).host().equals(Endpoint.LOOPBACK);
+    return file
+        + " is still stale: no data service answers at "
+        + addresses
+        + (local ? advice : "");
   }
 
   /** Empty if no address answers. */

@@ -38,14 +38,8 @@ final class SharedRows implements Dataset, SharedStream {
 
   @Override
   public Pass open(int reader, int readers, long first, long end) {
-    Dispatcher.Seat seat =
-        new Dispatcher.Seat(
-            name + "/" + opened.merge(reader, 1, Integer::sum),
-            inTurns,
-            reader,
-            readers,
-            first,
-            end);
+    String pass = name + "/" + opened.merge(reader, 1, Integer::sum);
+    Dispatcher.Reader own = new Dispatcher.Reader(pass, inTurns, reader, readers, first, end);
     return new Pass() {
       private volatile long lastTurn = Long.MAX_VALUE;
 
@@ -53,7 +47,7 @@ final class SharedRows implements Dataset, SharedStream {
       public long claim(long turn) {
         long split = turn > lastTurn ? Dispatcher.NONE_LEFT : Dispatcher.NOT_YET;
         while (split == Dispatcher.NOT_YET) {
-          split = dispatcher.call(Dispatcher.CLAIM, seat.packet().put(turn)).whole();
+          split = dispatcher.call(Dispatcher.CLAIM, own.packet().put(turn)).whole();
         }
         if (split == Dispatcher.NONE_LEFT && turn < lastTurn) {
           lastTurn = turn;
@@ -67,7 +61,7 @@ final class SharedRows implements Dataset, SharedStream {
             "leave",
             () -> {
               try {
-                dispatcher.call(Dispatcher.LEAVE, seat.packet());
+                dispatcher.call(Dispatcher.LEAVE, own.packet());
               } catch (LockstepException e) {
                 LoggerFactory.getLogger(SharedRows.class).debug("the dispatcher has gone first", e);
               }
@@ -124,10 +118,7 @@ final class SharedRows implements Dataset, SharedStream {
 
   @Override
   public Dataset map(UnaryOperator<Batch> transform) {
-    return new SharedRows(
-        rows.map(transform),
-        dispatcher,
-        name + "/mapped" + opened.merge(-1, 1, Integer::sum),
-        inTurns);
+    String mapped = name + "/mapped" + opened.merge(-1, 1, Integer::sum);
+    return new SharedRows(rows.map(transform), dispatcher, mapped, inTurns);
   }
 }

@@ -127,14 +127,9 @@ final class Ingest extends Actions {
         Require.that(routing.rankOf(id, step) == rank, "it belongs to another rank");
         buffers.apply(id).put(id, step, layout, space.sample(parameters, step, frame));
       } catch (BadInputException | BufferUnderflowException e) {
-        refusals.add(
-            "step "
-                + step
-                + " of simulation "
-                + id
-                + " is refused: "
-                + Objects.requireNonNullElse(
-                    e.getMessage(), "its frame is shorter than its fields"));
+        String why =
+            Objects.requireNonNullElse(e.getMessage(), "its frame is shorter than its fields");
+        refusals.add("step " + step + " of simulation " + id + " is refused: " + why);
       }
     }
     Require.that(refusals.isEmpty(), refusals.stream().findFirst().orElse(""));

@@ -51,16 +51,11 @@ public final class Sender implements AutoCloseable {
     Arrays.stream(parameters).forEach(out::putDouble);
     try (Caller caller = new Caller("the study at " + first, first, token, Duration.ofMinutes(1))) {
       JsonNode answer = Json.parse(new String(caller.call(Ingest.OPEN, heading), UTF_8));
-      answer
-          .path("addresses")
-          .forEach(
-              address ->
-                  ranks.add(
-                      new Caller(
-                          "the study's rank " + ranks.size(),
-                          RendezvousPoint.At.parse(address.asText()),
-                          token,
-                          Duration.ofSeconds(answer.path("timeout").asLong()))));
+      Duration timeout = Duration.ofSeconds(answer.path("timeout").asLong());
+      for (JsonNode listed : answer.path("addresses")) {
+        RendezvousPoint.At address = RendezvousPoint.At.parse(listed.asText());
+        ranks.add(new Caller("the study's rank " + ranks.size(), address, token, timeout));
+      }
       routing = new Routing(answer.path("whole_simulations").asBoolean(), ranks.size());
     }
   }
@@ -79,11 +74,8 @@ public final class Sender implements AutoCloseable {
   }
 
   public void send(int step, Map<String, float[]> fields) {
-    add(
-        step,
-        StepFrames.HEAD_BYTES
-            + StepFrames.checked(StepFrames.sizeOf(fields) - StepFrames.HEAD_BYTES),
-        out -> StepFrames.write(step, fields, out));
+    int rest = StepFrames.checked(StepFrames.sizeOf(fields) - StepFrames.HEAD_BYTES);
+    add(step, StepFrames.HEAD_BYTES + rest, out -> StepFrames.write(step, fields, out));
   }
 
   /** Sends the frames of a pipe until it ends. */
@@ -92,10 +84,8 @@ public final class Sender implements AutoCloseable {
         next.isPresent();
         next = StepFrames.read(pipe)) {
       byte[] frame = next.get();
-      add(
-          StepFrames.wrap(frame).getInt(StepFrames.HEAD_BYTES),
-          frame.length,
-          out -> out.put(frame));
+      int step = StepFrames.wrap(frame).getInt(StepFrames.HEAD_BYTES);
+      add(step, frame.length, out -> out.put(frame));
       if (pipe.available() == 0) {
         flush();
       }

@@ -40,7 +40,7 @@ final class SimulationScheduler implements AutoCloseable {
   private final boolean validation;
   private final Consumer<Notice> notes;
   private final CompletableFuture<Boolean> over = new CompletableFuture<>();
-  private final List<CompletableFuture<Boolean>> lanes = new ArrayList<>();
+  private final List<CompletableFuture<Boolean>> runners = new ArrayList<>();
 
   /** For each run under way that has begun, how many ticks ago it last called. */
   private final Map<Long, Long> silentTicks = new ConcurrentHashMap<>();
@@ -66,11 +66,11 @@ final class SimulationScheduler implements AutoCloseable {
   /** The result completes when all are done, or with the reason why they cannot be. */
   CompletableFuture<Boolean> start() {
     IntStream.range(0, Math.min(count, section.parallel()))
-        .forEach(lane -> lanes.add(Daemons.supply("campaign", this::work)));
+        .forEach(runner -> runners.add(Daemons.supply("simulations", this::work)));
     return Daemons.supply(
-        "campaign",
+        "simulations",
         () -> {
-          lanes.forEach(CompletableFuture::join);
+          runners.forEach(CompletableFuture::join);
           over.complete(true);
           return Daemons.result(over);
         });
@@ -108,7 +108,7 @@ final class SimulationScheduler implements AutoCloseable {
   @Override
   public void close() {
     over.complete(false);
-    lanes.forEach(lane -> Daemons.endsWithin(lane, Duration.ofSeconds(10)));
+    runners.forEach(runner -> Daemons.endsWithin(runner, Duration.ofSeconds(10)));
   }
 
   private boolean work() {
@@ -169,13 +169,8 @@ final class SimulationScheduler implements AutoCloseable {
             + what
             + "."
             + endOf(solver.logOf(id)));
-    notes.accept(
-        Notice.warning(
-            what
-                + ". That was failure "
-                + attempt
-                + ", so new parameters are drawn. Its log is "
-                + solver.logOf(id)));
+    String redrawn = ". That was failure " + attempt + ", so new parameters are drawn";
+    notes.accept(Notice.warning(what + redrawn + ". Its log is " + solver.logOf(id)));
     return true;
   }
 
@@ -188,20 +183,16 @@ final class SimulationScheduler implements AutoCloseable {
         Long silent = silentTicks.computeIfPresent(id, (same, before) -> before + 1);
         if (over.isDone()) {
           return Optional.of("was ended");
-        } else if (silent == null
-            ? ticks > section.start().dividedBy(TICK)
-            : silent > section.silence().dividedBy(TICK)) {
-          return Optional.of(
-              "sent nothing for "
-                  + Durations.spell(silent == null ? section.start() : section.silence()));
+        }
+        Duration limit = silent == null ? section.start() : section.silence();
+        if ((silent == null ? ticks : silent) > limit.dividedBy(TICK)) {
+          return Optional.of("sent nothing for " + Durations.spell(limit));
         }
       }
-      return Daemons.result(running.outcome())
-          .or(
-              () ->
-                  closed.remove(id)
-                      ? Optional.empty()
-                      : Optional.of("exited without finishing its connection to the study"));
+      Optional<String> problem = Daemons.result(running.outcome());
+      return problem.isPresent() || closed.remove(id)
+          ? problem
+          : Optional.of("exited without finishing its connection to the study");
     } finally {
       running.kill().run();
       noteCalls(silentTicks.remove(id) != null);

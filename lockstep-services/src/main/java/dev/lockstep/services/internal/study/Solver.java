@@ -23,15 +23,16 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.IntStream;
-import java.util.stream.Stream;
 
 /** Starts the user's solver, here or as a scheduler's job. */
-final class Solver {
+record Solver(
+    SolverSection section, Design design, Path workingFolder, Path runFolder, Way contact) {
   private static final Duration ENDING = Duration.ofSeconds(3);
   private static final Duration OAR_PERIOD = Duration.ofSeconds(1);
 
@@ -41,18 +42,9 @@ final class Solver {
   /** How solvers reach the study. */
   record Way(RendezvousPoint.At address, Token token, Path tokenFile) {}
 
-  private final SolverSection section;
-  private final Design design;
-  private final Path workingFolder;
-  private final Path runFolder;
-  private final Way way;
-
-  Solver(SolverSection section, Design design, Path workingFolder, Path runFolder, Way way) {
-    this.section = section;
-    this.design = design;
-    this.workingFolder = workingFolder.toAbsolutePath();
-    this.runFolder = runFolder.toAbsolutePath();
-    this.way = way;
+  Solver {
+    workingFolder = workingFolder.toAbsolutePath();
+    runFolder = runFolder.toAbsolutePath();
   }
 
   Path logOf(long id) {
@@ -66,20 +58,20 @@ final class Solver {
   Running start(long id) {
     double[] parameters = design.parameters(id);
     Map<String, String> named = new LinkedHashMap<>();
-    IntStream.range(0, parameters.length)
-        .forEach(
-            axis -> named.put(design.ranges().get(axis).name(), Double.toString(parameters[axis])));
+    for (int axis = 0; axis < parameters.length; axis++) {
+      named.put(design.ranges().get(axis).name(), Double.toString(parameters[axis]));
+    }
     List<String> command =
         section.commandFor(
             named, Map.of("run", runFolder.toString(), "simulation", Long.toString(id)));
     Map<String, String> variables =
         Map.of(
             Sender.ADDRESS,
-            way.address().toString(),
+            contact.address().toString(),
             Sender.SIMULATION,
             Long.toString(id),
             Token.VARIABLE,
-            way.tokenFile().toAbsolutePath().toString());
+            contact.tokenFile().toAbsolutePath().toString());
     Disk.createFolder(logOf(id).resolveSibling(""));
     try {
       return section.scheduler() == SolverSection.Scheduler.OAR
@@ -117,24 +109,18 @@ final class Solver {
             .redirectError(log)
             .redirectOutput(section.pipe() ? ProcessBuilder.Redirect.PIPE : log);
     // A solver is no rank of ours, and under Slurm it is a job of its own.
-    builder
-        .environment()
-        .keySet()
-        .removeIf(
-            name ->
-                name.matches("LOCKSTEP_(RANK|WORLD_SIZE|LOCAL_.*|REPORT.*)|OMPI_.*|PMIX?_.*")
-                    || (System.getenv("SLURM_JOB_ID") != null && name.matches("SLURM_(?!CONF).*")));
+    Set<String> inherited = builder.environment().keySet();
+    inherited.removeIf(
+        name -> name.matches("LOCKSTEP_(RANK|WORLD_SIZE|LOCAL_.*|REPORT.*)|OMPI_.*|PMIX?_.*"));
+    if (inherited.contains("SLURM_JOB_ID")) {
+      inherited.removeIf(name -> name.matches("SLURM_(?!CONF).*"));
+    }
     builder.environment().putAll(variables);
     Process process = builder.start();
     process.getOutputStream().close();
-    return new Running(
-        Daemons.supply(
-            "solver",
-            () ->
-                section.pipe()
-                    ? relay(process, id, parameters)
-                    : problemOf(process.onExit().join().exitValue())),
-        () -> end(process));
+    Supplier<Optional<String>> outcome =
+        () -> section.pipe() ? relay(process, id, parameters) : awaitExit(process);
+    return new Running(Daemons.supply("solver", outcome), () -> end(process));
   }
 
   private Optional<String> relay(Process process, long id, double[] parameters) {
@@ -142,12 +128,12 @@ final class Solver {
       // It has begun only once it writes: under Slurm it may wait in the queue first.
       pipe.mark(1);
       if (pipe.read() < 0) {
-        return problemOf(process.onExit().join().exitValue()).or(() -> Optional.of("sent no step"));
+        return awaitExit(process).or(() -> Optional.of("sent no step"));
       }
       pipe.reset();
-      try (Sender sender = new Sender(way.address(), way.token(), id, parameters)) {
+      try (Sender sender = new Sender(contact.address(), contact.token(), id, parameters)) {
         sender.relay(pipe);
-        Optional<String> problem = problemOf(process.onExit().join().exitValue());
+        Optional<String> problem = awaitExit(process);
         if (problem.isEmpty()) {
           sender.finish();
         }
@@ -170,37 +156,22 @@ final class Solver {
     List<String> words = new ArrayList<>(List.of("env"));
     variables.forEach((name, value) -> words.add(name + "=" + value));
     if (section.pipe()) {
-      words.addAll(
-          List.of(
-              Path.of(System.getProperty("lockstep.command", "lockstep"))
-                  .toAbsolutePath()
-                  .toString(),
-              "relay"));
+      Path lockstep = Path.of(System.getProperty("lockstep.command", "lockstep"));
+      words.addAll(List.of(lockstep.toAbsolutePath().toString(), "relay"));
       Arrays.stream(parameters).forEach(value -> words.add("--parameter=" + value));
       words.add("--");
     }
     words.addAll(command);
+    String text = "#!/bin/sh\ncd %s && %s >>%s 2>&1\necho $? >%s\n";
     Files.writeString(
         script,
-        "#!/bin/sh\n"
-            + Shell.join(List.of("cd", workingFolder.toString()))
-            + " && "
-            + Shell.join(words)
-            + " >>"
-            + Shell.join(List.of(logOf(id).toString()))
-            + " 2>&1\necho $? >"
-            + Shell.join(List.of(status.toString()))
-            + "\n");
+        text.formatted(
+            quoted(workingFolder), Shell.join(words), quoted(logOf(id)), quoted(status)));
     Files.setPosixFilePermissions(script, PosixFilePermissions.fromString("rwx------"));
-    String answer =
-        Shell.output(
-            Stream.of(
-                    List.of("oarsub", "-O", "/dev/null", "-E", "/dev/null"),
-                    section.options(),
-                    List.of(Shell.join(List.of(script.toString()))))
-                .flatMap(List::stream)
-                .toList(),
-            Duration.ofMinutes(2));
+    List<String> submit = new ArrayList<>(List.of("oarsub", "-O", "/dev/null", "-E", "/dev/null"));
+    submit.addAll(section.options());
+    submit.add(quoted(script));
+    String answer = Shell.output(submit, Duration.ofMinutes(2));
     Matcher job = Pattern.compile("OAR_JOB_ID=(\\d+)").matcher(answer);
     Require.that(job.find(), "oarsub gave no job: " + Spelling.printable(answer));
     CompletableFuture<Optional<String>> outcome = new CompletableFuture<>();
@@ -222,6 +193,10 @@ final class Solver {
         });
   }
 
+  private static String quoted(Path path) {
+    return Shell.join(List.of(path.toString()));
+  }
+
   private static Optional<Integer> statusIn(Path file) {
     try {
       return Optional.of(Files.readString(file))
@@ -230,6 +205,10 @@ final class Solver {
     } catch (IOException notYet) {
       return Optional.empty();
     }
+  }
+
+  private static Optional<String> awaitExit(Process process) {
+    return problemOf(process.onExit().join().exitValue());
   }
 
   private static Optional<String> problemOf(int status) {

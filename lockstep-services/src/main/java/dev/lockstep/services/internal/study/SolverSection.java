@@ -1,10 +1,11 @@
 package dev.lockstep.services.internal.study;
 
-import dev.lockstep.internal.Durations;
 import dev.lockstep.internal.Setting;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
+import java.util.regex.MatchResult;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -39,7 +40,8 @@ record SolverSection(
     if (command.isEmpty()) {
       throw section.get("command").error("is empty");
     }
-    String silence = section.get("silence").text("2m");
+    Setting silence = section.get("silence");
+    String start = scheduler == Scheduler.LOCAL ? silence.text("2m") : "24h";
     return new SolverSection(
         command,
         words(section.get("prepare")),
@@ -48,15 +50,8 @@ record SolverSection(
         words(section.get("options")),
         section.get("parallel").count(1, 1),
         section.get("max_failures").count(1, 3),
-        section.get("silence").checked(() -> Durations.parse(silence)),
-        section
-            .get("start_timeout")
-            .checked(
-                () ->
-                    Durations.parse(
-                        section
-                            .get("start_timeout")
-                            .text(scheduler == Scheduler.LOCAL ? silence : "24h"))));
+        silence.duration("2m"),
+        section.get("start_timeout").duration(start));
   }
 
   /** A program and its arguments. No shell reads them. */
@@ -67,15 +62,9 @@ record SolverSection(
   /** Each word with its {@code {name}}s filled in. */
   static List<String> filled(List<String> words, Map<String, String> values) {
     Pattern name = Pattern.compile("\\{([^{}]+)\\}");
-    return words.stream()
-        .map(
-            word ->
-                name.matcher(word)
-                    .replaceAll(
-                        found ->
-                            Matcher.quoteReplacement(
-                                values.getOrDefault(found.group(1), found.group()))))
-        .toList();
+    Function<MatchResult, String> value =
+        found -> Matcher.quoteReplacement(values.getOrDefault(found.group(1), found.group()));
+    return words.stream().map(word -> name.matcher(word).replaceAll(value)).toList();
   }
 
   /** The parameters go where the command names them or, if it names none, at its end. */

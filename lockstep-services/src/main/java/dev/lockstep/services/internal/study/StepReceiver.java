@@ -32,15 +32,11 @@ final class StepReceiver implements AutoCloseable {
   private final CompletableFuture<Boolean> closed = new CompletableFuture<>();
 
   /** All ranks call it. {@code held} is for the validation's simulations. */
-  StepReceiver(Study study, Group ranks, Samples buffer, Samples held, StudyListener director) {
+  StepReceiver(Study study, Group ranks, Samples buffer, Samples held, StudyListener listener) {
     token = ranks.newToken("the token");
+    Routing routing = new Routing(study.wholeSimulations(), ranks.size());
     Ingest ingest =
-        new Ingest(
-            study.space(),
-            new Routing(study.wholeSimulations(), ranks.size()),
-            ranks.rank(),
-            id -> id < 0 ? held : buffer,
-            director);
+        new Ingest(study.space(), routing, ranks.rank(), id -> id < 0 ? held : buffer, listener);
     Listening listening =
         ranks.localSize() < ranks.size()
             ? Listening.on(ranks.members().get(ranks.rank()).address())
@@ -48,40 +44,30 @@ final class StepReceiver implements AutoCloseable {
                 ? Listening.LOOPBACK
                 : Listening.forAnyHost(ranks.session().variables());
     endpoint = new Endpoint(listening.bound(), 0, token, ingest, () -> {});
+    byte[] own = listening.at(endpoint.port()).get(0).toString().getBytes(UTF_8);
     List<RendezvousPoint.At> addresses =
-        ranks
-            .gather(
-                "the ingest's addresses",
-                listening.at(endpoint.port()).get(0).toString().getBytes(UTF_8))
-            .stream()
+        ranks.gather("the ingest's addresses", own).stream()
             .map(bytes -> RendezvousPoint.At.parse(new String(bytes, UTF_8)))
             .toList();
     ingest.greetWith(addresses, study.sections().cluster().stepTimeout());
     first = addresses.get(0);
     caller = new Caller("rank 0", first, token, Duration.ofMinutes(1));
-    Calls leader = ranks.rank() == 0 ? director : caller;
-    Daemons.start(
-        "activity",
-        () -> {
-          while (!Daemons.endsWithin(closed, PERIOD)) {
-            try {
-              if (leader
-                      .call(
-                          StudyListener.ACTIVITY,
-                          new Packet()
-                              .put(ranks.rank())
-                              .put(buffer.level().size())
-                              .put(ingest.takeActive()))
-                      .whole()
-                  == 1) {
-                buffer.end();
-              }
-            } catch (LockstepException e) {
-              LoggerFactory.getLogger(StepReceiver.class)
-                  .debug("the ranks' own heartbeats will tell if rank 0 is lost", e);
-            }
-          }
-        });
+    Calls leader = ranks.rank() == 0 ? listener : caller;
+    Daemons.start("activity", () -> report(leader, ranks.rank(), buffer, ingest));
+  }
+
+  private void report(Calls leader, int rank, Samples buffer, Ingest ingest) {
+    while (!Daemons.endsWithin(closed, PERIOD)) {
+      Packet activity = new Packet().put(rank).put(buffer.level().size()).put(ingest.takeActive());
+      try {
+        if (leader.call(StudyListener.ACTIVITY, activity).whole() == 1) {
+          buffer.end();
+        }
+      } catch (LockstepException e) {
+        LoggerFactory.getLogger(StepReceiver.class)
+            .debug("the ranks' own heartbeats will tell if rank 0 is lost", e);
+      }
+    }
   }
 
   @Override

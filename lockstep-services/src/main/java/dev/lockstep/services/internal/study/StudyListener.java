@@ -42,16 +42,16 @@ final class StudyListener implements Listener, Ingest.Leader, AutoCloseable {
   }
 
   /** Runs one before the training, to its end. */
-  void run(SimulationScheduler campaign) {
-    try (campaign) {
-      current = campaign;
-      Daemons.result(campaign.start());
+  void run(SimulationScheduler scheduler) {
+    try (scheduler) {
+      current = scheduler;
+      Daemons.result(scheduler.start());
     }
   }
 
-  void trainOn(SimulationScheduler campaign) {
-    training = campaign;
-    current = campaign;
+  void trainOn(SimulationScheduler scheduler) {
+    training = scheduler;
+    current = scheduler;
   }
 
   /**
@@ -64,13 +64,13 @@ final class StudyListener implements Listener, Ingest.Leader, AutoCloseable {
     Packet.Reader in = new Packet.Reader(body);
     sizes.put((int) in.whole(), in.whole());
     Optional.ofNullable(current)
-        .ifPresent(campaign -> Arrays.stream(in.wholes()).forEach(campaign::heard));
+        .ifPresent(scheduler -> Arrays.stream(in.wholes()).forEach(scheduler::heard));
     return new Packet().put(finished ? 1 : 0).bytes();
   }
 
   @Override
   public void closed(long simulation) {
-    Optional.ofNullable(current).ifPresent(campaign -> campaign.closed(simulation));
+    Optional.ofNullable(current).ifPresent(scheduler -> scheduler.closed(simulation));
   }
 
   @Override

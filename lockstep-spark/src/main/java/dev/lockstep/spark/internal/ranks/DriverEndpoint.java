@@ -34,6 +34,12 @@ public final class DriverEndpoint implements AutoCloseable {
   /** Handles one connection on a thread of its own. The link is closed afterwards. */
   public interface Service {
     void serve(Link link, JsonNode request) throws IOException;
+
+    /** This service, but for the requests of one type. */
+    default Service besides(String type, Service other) {
+      return (link, request) ->
+          (Link.typeOf(request).equals(type) ? other : this).serve(link, request);
+    }
   }
 
   /** It travels in a task's closure, and never in a command line or a log. */

@@ -84,7 +84,7 @@ public final class Leases implements AutoCloseable {
 
   private record Holder(Link link, Lease lease, CompletableFuture<Boolean> removed) {}
 
-  private final DriverEndpoint desk;
+  private final DriverEndpoint endpoint;
   private final Offer offer;
   private final CountDownLatch gathering;
   private final List<Holder> holders = new CopyOnWriteArrayList<>();
@@ -94,8 +94,8 @@ public final class Leases implements AutoCloseable {
   public Leases(SparkContext spark, int tasks, @Nullable String parent, Consumer<Lease> remove) {
     this.remove = remove;
     gathering = new CountDownLatch(tasks);
-    desk = new DriverEndpoint(spark, this::serve);
-    offer = new Offer(desk.address(), parent, "lockstep-blocks-" + UUID.randomUUID() + "-");
+    endpoint = new DriverEndpoint(spark, this::serve);
+    offer = new Offer(endpoint.address(), parent, "lockstep-blocks-" + UUID.randomUUID() + "-");
   }
 
   public Offer offer() {
@@ -110,7 +110,7 @@ public final class Leases implements AutoCloseable {
   @Override
   public void close() {
     boolean interrupted = Thread.interrupted();
-    try (desk) {
+    try (endpoint) {
       List<Holder> all = List.copyOf(holders);
       all.forEach(holder -> holder.link().send(Link.message("end")));
       Daemons.endsWithin(

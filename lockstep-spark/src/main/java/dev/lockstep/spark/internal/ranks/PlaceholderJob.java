@@ -19,12 +19,12 @@ import org.apache.spark.api.java.JavaSparkContext;
  */
 final class PlaceholderJob implements AutoCloseable {
 
-  private final DriverEndpoint desk;
+  private final DriverEndpoint endpoint;
   private final JavaFutureAction<Void> job;
 
   PlaceholderJob(SparkContext spark) {
-    desk = new DriverEndpoint(spark, (link, request) -> link.receive(Duration.ZERO));
-    DriverEndpoint.Address driver = desk.address();
+    endpoint = new DriverEndpoint(spark, (link, request) -> link.receive(Duration.ZERO));
+    DriverEndpoint.Address driver = endpoint.address();
     job =
         JavaSparkContext.fromSparkContext(spark)
             .parallelize(List.of(0), 1)
@@ -36,7 +36,7 @@ final class PlaceholderJob implements AutoCloseable {
     CompletableFuture<Boolean> done = new CompletableFuture<>();
     Thread thread =
         Daemons.start(
-            "handover",
+            "launch",
             () -> {
               try {
                 work.run();
@@ -62,7 +62,7 @@ final class PlaceholderJob implements AutoCloseable {
   /** The task ends with its connection, or at once if it has yet to start. */
   @Override
   public void close() {
-    desk.close();
+    endpoint.close();
   }
 
   private static void idle(DriverEndpoint.Address driver) {

@@ -3,7 +3,6 @@ package dev.lockstep.spark.internal.ranks;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.comm.internal.membership.Failure;
-import dev.lockstep.comm.internal.membership.Link;
 import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.Durations;
 import dev.lockstep.internal.Notice;
@@ -19,6 +18,8 @@ import org.apache.spark.api.java.JavaFutureAction;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.jspecify.annotations.Nullable;
+import scala.reflect.ClassTag;
+import scala.reflect.ClassTag$;
 
 /** One start of all ranks as a barrier stage, until the last has ended. */
 final class Stage {
@@ -48,20 +49,11 @@ final class Stage {
   <T> Optional<Failure> run(
       JavaRDD<T> partitions, Barrier.Work<T> work, DriverEndpoint.Service service, int restarts) {
     try (DriverEndpoint endpoint =
-        new DriverEndpoint(
-            spark,
-            (link, request) ->
-                (Link.typeOf(request).equals(RankConnections.RANK) ? ranks : service)
-                    .serve(link, request))) {
-      scala.reflect.ClassTag<byte[]> bytes = scala.reflect.ClassTag$.MODULE$.apply(byte[].class);
+        new DriverEndpoint(spark, service.besides(RankConnections.RANK, ranks))) {
+      ClassTag<byte[]> bytes = ClassTag$.MODULE$.apply(byte[].class);
+      RankTask<T> task = new RankTask<>(work, endpoint.address(), restarts);
       JavaFutureAction<List<byte[]>> job =
-          JavaRDD.fromRDD(
-                  partitions
-                      .rdd()
-                      .barrier()
-                      .mapPartitions(
-                          new RankTask<>(work, endpoint.address(), restarts), false, bytes),
-                  bytes)
+          JavaRDD.fromRDD(partitions.rdd().barrier().mapPartitions(task, false, bytes), bytes)
               .collectAsync();
       Optional<Throwable> ofSpark;
       try {

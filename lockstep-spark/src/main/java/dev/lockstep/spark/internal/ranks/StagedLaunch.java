@@ -11,7 +11,6 @@ import dev.lockstep.comm.internal.EmbeddedRank;
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.comm.internal.membership.Failure;
 import dev.lockstep.comm.internal.membership.Link;
-import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
@@ -21,6 +20,7 @@ import dev.lockstep.launch.Launcher;
 import dev.lockstep.launch.RankFunction;
 import dev.lockstep.launch.internal.Program;
 import dev.lockstep.launch.internal.Restarts;
+import dev.lockstep.launch.internal.Shell;
 import java.io.IOException;
 import java.io.Serializable;
 import java.io.UncheckedIOException;
@@ -88,17 +88,15 @@ public record StagedLaunch(
       try (Leases leases =
           new Leases(spark, Math.min(tasks, Math.max(1, slots.now())), parent, this::remove)) {
         Leases.Offer offer = leases.offer();
+        // As arrays, which any serialiser can carry.
+        JavaRDD<String[]> filled =
+            partitions
+                .apply(tasks)
+                .mapPartitions(
+                    rows -> List.of(offer.fill(into -> filling.fill(rows, into))).iterator())
+                .map(lease -> new String[] {lease.host(), lease.folder()});
         List<Leases.Lease> staged =
-            SparkJobs.await(
-                    partitions
-                        .apply(tasks)
-                        .mapPartitions(
-                            rows ->
-                                List.of(offer.fill(folder -> filling.fill(rows, folder)))
-                                    .iterator())
-                        .map(lease -> new String[] {lease.host(), lease.folder()})
-                        .collectAsync())
-                .stream()
+            SparkJobs.await(filled.collectAsync()).stream()
                 .map(pair -> new Leases.Lease(pair[0], pair[1]))
                 .toList();
         do {
@@ -132,13 +130,7 @@ public record StagedLaunch(
             .jvmOptions("-XX:+UseSerialGC", "-Dorg.bytedeco.javacpp.noPointerGC=true")
             .build();
     try (DriverEndpoint endpoint =
-            new DriverEndpoint(
-                spark,
-                (link, request) ->
-                    (Link.typeOf(request).equals(RankConnections.LINE)
-                            ? (DriverEndpoint.Service) this::show
-                            : service)
-                        .serve(link, request));
+            new DriverEndpoint(spark, service.besides(RankConnections.LINE, this::show));
         PlaceholderJob placeholder = new PlaceholderJob(spark)) {
       RankFunction<Boolean> function = function(work, folders, endpoint.address());
       placeholder.run(() -> launch.run(function));
@@ -178,32 +170,25 @@ public record StagedLaunch(
 
   /** Spark may know a host by its address, where the user gave a name. */
   private Hosts.Host hostOf(Leases.Lease lease) {
-    List<Hosts.Host> listed = Hosts.parse(hosts);
-    return listed.stream()
-        .filter(
-            host ->
-                host.bareName().equals(lease.host())
-                    || (!host.bareName().equals("all")
-                        && !Collections.disjoint(
-                            Addresses.resolve(host.bareName()), Addresses.resolve(lease.host()))))
-        .findFirst()
-        .or(
-            () ->
-                listed.stream()
-                    .filter(host -> host.bareName().equals("all"))
-                    .findFirst()
-                    .map(
-                        all ->
-                            new Hosts.Host(
-                                all.name().replaceFirst("all$", lease.host()), all.slots())))
-        .orElseThrow(
-            () ->
-                new BadInputException(
-                    "an executor on "
-                        + lease.host()
-                        + " has staged rows, but the hosts are "
-                        + Spelling.quote(hosts)
-                        + ". List every executor's host, or say \"all\"."));
+    Hosts.Host any = null;
+    for (Hosts.Host host : Hosts.parse(hosts)) {
+      String name = host.bareName();
+      if (name.equals("all")) {
+        any = any == null ? host : any;
+      } else if (name.equals(lease.host())
+          || !Collections.disjoint(Addresses.resolve(name), Addresses.resolve(lease.host()))) {
+        return host;
+      }
+    }
+    if (any == null) {
+      throw new BadInputException(
+          "an executor on "
+              + lease.host()
+              + " has staged rows, but the hosts are "
+              + Spelling.quote(hosts)
+              + ". List every executor's host, or say \"all\".");
+    }
+    return new Hosts.Host(any.name().replaceFirst("all$", lease.host()), any.slots());
   }
 
   /**
@@ -235,23 +220,14 @@ public record StagedLaunch(
     try {
       if (Addresses.isThisHost(lease.host()) && Files.exists(Path.of(lease.folder()))) {
         Disk.deleteFolder(Path.of(lease.folder()));
-        return;
+      } else {
+        List<String> remove = List.of("rm", "-rf", lease.folder());
+        Shell.output(launcher.command(hostOf(lease).name(), remove), REMOVING);
       }
-      Process process =
-          new ProcessBuilder(
-                  launcher.command(hostOf(lease).name(), List.of("rm", "-rf", lease.folder())))
-              .redirectErrorStream(true)
-              .redirectOutput(ProcessBuilder.Redirect.DISCARD)
-              .start();
-      process.getOutputStream().close();
-      if (Daemons.endsWithin(process.onExit(), REMOVING) && process.exitValue() == 0) {
-        return;
-      }
-      process.destroyForcibly();
-    } catch (IOException | LockstepException e) {
+    } catch (LockstepException e) {
       LoggerFactory.getLogger(StagedLaunch.class).debug("cannot remove {}", lease, e);
+      notes.accept(
+          Notice.warning("cannot remove the blocks in " + lease.folder() + " on " + lease.host()));
     }
-    notes.accept(
-        Notice.warning("cannot remove the blocks in " + lease.folder() + " on " + lease.host()));
   }
 }

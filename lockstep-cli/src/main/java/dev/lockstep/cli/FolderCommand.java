@@ -28,19 +28,15 @@ import java.time.format.DateTimeFormatter;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Mixin;
-import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.Spec;
 
-/** The flags of the commands that train into a run folder, and what those commands do alike. */
-@SuppressWarnings("NullAway.Init") // picocli fills the fields.
-final class RunFlags {
-  @Spec(Spec.Target.MIXEE)
-  CommandSpec command;
+/** A command that trains into a run folder: it starts the ranks, or is one. */
+abstract class FolderCommand extends Subcommand {
 
   @Option(
       names = "--out",
@@ -135,7 +131,9 @@ final class RunFlags {
         out,
         checkpoints,
         new RunFolder.Intent(overwrite, resume || (restarted && out != null), restarted),
-        deadline == null ? null : LaunchFlags.parsed("--deadline", deadline, RunFlags::instant),
+        deadline == null
+            ? null
+            : LaunchFlags.parsed("--deadline", deadline, FolderCommand::instant),
         changes);
   }
 
@@ -156,23 +154,19 @@ final class RunFlags {
   }
 
   void beRank(FolderRun run, ProcessRole part) {
-    try (Progress progress =
-        new Progress(command.commandLine().getErr(), part.placement().rank(), !part.trains())) {
-      try {
-        part.perform(
-                run,
-                progress,
-                run.hasCheckpoints() && main().ownsProcess ? new SignalGuard() : new Listener() {})
-            .ifPresent(
-                done ->
-                    progress.show(
-                        Notice.info("the model is in " + done.resolve(ModelFiles.WEIGHTS))));
-      } catch (LockstepException e) {
-        progress.log(String.valueOf(e.getMessage()));
-        throw e;
-      } finally {
-        folder = progress.folder();
-      }
+    Listener guard =
+        run.hasCheckpoints() && main().ownsProcess ? new SignalGuard() : new Listener() {};
+    Progress progress = new Progress(err(), part.placement().rank(), !part.trains());
+    try {
+      part.perform(run, progress, guard)
+          .map(done -> Notice.info("the model is in " + done.resolve(ModelFiles.WEIGHTS)))
+          .ifPresent(progress::show);
+    } catch (LockstepException e) {
+      progress.log(String.valueOf(e.getMessage()));
+      throw e;
+    } finally {
+      folder = progress.folder();
+      progress.close();
     }
   }
 
@@ -180,76 +174,65 @@ final class RunFlags {
   void startRanks(
       Plan plan,
       FolderRun run,
-      FolderRun.Request request,
-      Program.RankRoles rankRoles,
+      Program.RankRoles roles,
+      Launching.Compilation compilation,
       List<String> more) {
+    Path job = run.request.job();
     Require.that(
-        Files.isRegularFile(request.job()),
-        "every process reads the job, so " + request.job() + " must be a regular file");
+        Files.isRegularFile(job),
+        "every process reads the job, so " + job + " must be a regular file");
     if (launch.restarts()) {
       run.requireCheckpoints("restarting");
     }
-    Consumer<Notice> notes = Notice.printedTo(command.commandLine().getErr());
     run.owning(
-        notes,
+        this::show,
         () -> {
-          run.runFolder().begin(notes);
-          supervise(plan, run, request, rankRoles, more);
+          run.runFolder().begin(this::show);
+          Path runFolder = run.folder();
+          folder = runFolder;
+          Path saved = run.checkpointsOf(runFolder);
+          List<Path> outputs =
+              saved.startsWith(runFolder) ? List.of(runFolder) : List.of(runFolder, saved);
+          Function<Program.Paths, List<String>> arguments = paths -> forRanks(run, more, paths);
+          supervise(
+              plan, run, Launching.command(run.files(), outputs, arguments, roles, compilation));
           return true;
         });
   }
 
-  private void supervise(
-      Plan plan,
-      FolderRun run,
-      FolderRun.Request request,
-      Program.RankRoles rankRoles,
-      List<String> more) {
-    Path runFolder = run.folder();
-    folder = runFolder;
-    Path saved = run.checkpointsOf(runFolder);
-    Path stopFile = runFolder.resolve(RunFolder.STOP_FILE);
-    Program program =
-        Launching.command(
-            run.files(),
-            saved.startsWith(runFolder) ? List.of(runFolder) : List.of(runFolder, saved),
-            paths -> {
-              List<String> words =
-                  new ArrayList<>(
-                      List.of(
-                          command.name(),
-                          "--out=" + paths.of(runFolder),
-                          "--checkpoint-dir=" + paths.of(saved)));
-              request.overrides().forEach(change -> words.add("--set=" + change));
-              Stream.ofNullable(request.deadline())
-                  .forEach(time -> words.add("--deadline=" + time));
-              words.addAll(more);
-              words.addAll(run.runFolder().overwrites() ? List.of("--overwrite") : List.of());
-              words.addAll(resume ? List.of("--resume") : List.of());
-              words.addAll(main().verbose ? List.of("--verbose") : List.of());
-              words.addAll(List.of("--", paths.of(request.job())));
-              return words;
-            },
-            rankRoles);
-    // The console's hold on the logs keeps other launchers out while rank 0 has yet to take the
-    // folder.
-    try (Console console = new Console(runFolder.resolve(RunFolder.LOGS))) {
+  private List<String> forRanks(FolderRun run, List<String> more, Program.Paths paths) {
+    List<String> words =
+        new ArrayList<>(List.of(command.name(), "--out=" + paths.of(run.folder())));
+    words.add("--checkpoint-dir=" + paths.of(run.checkpointsOf(run.folder())));
+    run.request.overrides().forEach(change -> words.add("--set=" + change));
+    Stream.ofNullable(run.request.deadline()).forEach(time -> words.add("--deadline=" + time));
+    words.addAll(more);
+    words.addAll(run.runFolder().overwrites() ? List.of("--overwrite") : List.of());
+    words.addAll(resume ? List.of("--resume") : List.of());
+    words.addAll(main().verbose ? List.of("--verbose") : List.of());
+    words.addAll(List.of("--", paths.of(run.request.job())));
+    return words;
+  }
+
+  private static void supervise(Plan plan, FolderRun run, Program program) {
+    // Rank 0 looks for the file too, but may be on a host that does not see it.
+    Path stop = run.folder().resolve(RunFolder.STOP_FILE);
+    Supplier<Optional<String>> asked =
+        () ->
+            Files.isRegularFile(stop) && stop.toFile().delete()
+                ? Optional.of("the file " + stop)
+                : Optional.empty();
+    // The console's hold on the logs keeps other launchers out until rank 0 takes the folder.
+    try (Console console = new Console(run.folder().resolve(RunFolder.LOGS))) {
       run.runFolder().unlock();
-      // Rank 0 looks for the file too, but may be on a host that does not see it.
-      Launching.supervise(
-          plan,
-          program,
-          console,
-          () ->
-              Files.isRegularFile(stopFile) && stopFile.toFile().delete()
-                  ? Optional.of("the file " + stopFile)
-                  : Optional.empty());
+      Launching.supervise(plan, program, console, asked);
     }
   }
 
   /** The same command, without what would overwrite the run or stop it again at once. */
   private String resumeCommand() {
-    List<String> words = new ArrayList<>(arguments());
+    List<String> words =
+        new ArrayList<>(command.root().commandLine().getParseResult().originalArgs());
     words.removeIf(word -> word.equals("--overwrite") || word.equals("--resume"));
     if (deadline != null && deadline.contains("T") && !words.remove("--deadline=" + deadline)) {
       words.subList(words.indexOf("--deadline"), words.indexOf("--deadline") + 2).clear();
@@ -262,14 +245,6 @@ final class RunFlags {
             : List.of("--resume"));
     words.add(0, System.getProperty("lockstep.command", "lockstep"));
     return Shell.join(words);
-  }
-
-  private Main main() {
-    return (Main) command.root().userObject();
-  }
-
-  private List<String> arguments() {
-    return command.root().commandLine().getParseResult().originalArgs();
   }
 
   /** A duration counts from the start of this process. */

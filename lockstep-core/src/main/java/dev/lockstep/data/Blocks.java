@@ -69,7 +69,7 @@ public final class Blocks {
         Spelling.list(folders.stream().map(Path::toString).toList()) + " holds no blocks");
     long memory =
         ((OperatingSystemMXBean) ManagementFactory.getOperatingSystemMXBean()).getTotalMemorySize();
-    return new StoredColumns(
+    return new ColumnDataset(
         named(BlockNames.INPUT, columns),
         named(BlockNames.LABEL, columns),
         bytes > memory / 2 ? 2 : 0);

@@ -88,7 +88,7 @@ public final class Datasets {
     }
 
     public Dataset build() {
-      return new StoredColumns(inputs, labels, 0);
+      return new ColumnDataset(inputs, labels, 0);
     }
   }
 }

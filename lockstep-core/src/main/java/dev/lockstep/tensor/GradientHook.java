@@ -1,6 +1,7 @@
 package dev.lockstep.tensor;
 
 import dev.lockstep.tensor.internal.Handles;
+import dev.lockstep.tensor.internal.NativeCalls;
 import dev.lockstep.tensor.internal.ThreadContext;
 import dev.lockstep.tensor.internal.loading.Libtorch;
 import java.util.function.Consumer;
@@ -46,7 +47,7 @@ public final class GradientHook implements AutoCloseable {
   /** Attaches to a tensor, unless it is the last one that this hook was attached to. */
   public void attach(Tensor tensor) {
     if (!tensor.equals(attached)) {
-      position = Handles.of(tensor).register_hook(callback);
+      position = NativeCalls.checked(() -> Handles.of(tensor).register_hook(callback));
       attached = tensor;
     }
   }

@@ -68,17 +68,7 @@ final class Operator {
       }
       List<Tensor> results = new ArrayList<>();
       for (long i = 0, count = stack.size(); i < count; i++) {
-        NativeCalls.visit(
-            stack.get(i),
-            tensor -> results.add(Tensor.borrowed(tensor)),
-            number ->
-                results.add(
-                    first(
-                        "scalar_tensor",
-                        number,
-                        number instanceof Long
-                            ? DType.INT64
-                            : number instanceof Double ? DType.FLOAT64 : DType.BOOL)));
+        NativeCalls.visit(stack.get(i), tensor -> results.add(Tensor.borrowed(tensor)));
       }
       return results;
     }

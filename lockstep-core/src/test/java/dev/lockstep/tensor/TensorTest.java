@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.lockstep.LockstepException;
 import dev.lockstep.Reference;
+import dev.lockstep.tensor.internal.loading.CudaDriver;
 import dev.lockstep.tensor.internal.loading.Libtorch;
 import dev.lockstep.tensor.internal.ops.ManualGradients;
 import java.lang.management.GarbageCollectorMXBean;
@@ -172,6 +173,43 @@ class TensorTest {
       }
     }
     assertThat(called).isGreaterThan(100);
+  }
+
+  @Test
+  void anOperatorsNumbersComeBackAsScalarsOfTheirOwnType() {
+    Tensor count = Tensor.call("item", Tensor.of(new long[] {Long.MAX_VALUE})).get(0);
+    assertThat(count.toLongArray()).containsExactly(Long.MAX_VALUE);
+    assertThat(Tensor.call("item", Tensor.of(new double[] {0.1})).get(0).item()).isEqualTo(0.1);
+    assertThat(Tensor.call("equal", matrix(), matrix()).get(0)).hasToString("Tensor(BOOL, [])");
+  }
+
+  @Test
+  void aTensorMovesOnlyToADeviceThatThereIs() {
+    Tensor values = matrix();
+    assertThat(values.to("cpu", false)).isSameAs(values);
+    assertThatThrownBy(() -> values.to("gpu", false))
+        .hasMessage("a device is cpu, or cuda:0 and so on, not \"gpu\"");
+    if (!CudaDriver.survey().obstacle().isEmpty()) {
+      assertThatThrownBy(() -> values.to("cuda:0", true))
+          .hasMessageStartingWith("no GPU can be used: ");
+    }
+  }
+
+  @Test
+  void aHookSeesTheGradientAndItsErrorReachesTheCaller() {
+    Tensor x = matrix().requireGrad();
+    try (GradientHook hook =
+        new GradientHook(
+            gradient -> {
+              throw new ArithmeticException("saw " + gradient.sum().item());
+            })) {
+      hook.attach(x);
+      assertThatThrownBy(() -> Autograd.gradients(x.mul(2).sum(), List.of(x)))
+          .isInstanceOf(ArithmeticException.class)
+          .hasMessage("saw 8.0");
+      hook.detach(x);
+    }
+    assertThat(Autograd.gradients(x.sum(), List.of(x)).get(0)).isPresent();
   }
 
   @Test

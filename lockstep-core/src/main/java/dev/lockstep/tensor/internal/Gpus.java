@@ -3,6 +3,7 @@ package dev.lockstep.tensor.internal;
 import dev.lockstep.LockstepException;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
+import dev.lockstep.tensor.internal.loading.CudaDriver;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.bytedeco.pytorch.AutogradState;
@@ -80,6 +81,8 @@ public final class Gpus {
   /** Must precede the first tensor on a GPU. */
   public static void start() {
     if (!inUse) {
+      String obstacle = CudaDriver.survey().obstacle();
+      Require.that(obstacle.isEmpty(), "no GPU can be used: " + obstacle);
       // libtorch would round a convolution's float32 operands to 10 bits.
       torch.globalContext().setAllowTF32CuDNN(false);
       inUse = true;

@@ -7,6 +7,7 @@ import java.util.regex.Pattern;
 import org.bytedeco.javacpp.Pointer;
 import org.bytedeco.pytorch.IValue;
 import org.bytedeco.pytorch.IValueVector;
+import org.bytedeco.pytorch.global.torch;
 
 /** What every call of the binding needs: its mode and errors, and the results that it leaves. */
 public final class NativeCalls {
@@ -36,11 +37,10 @@ public final class NativeCalls {
   }
 
   /**
-   * Visits what an operator or a script returned, with lists and tuples flattened. The tensors are
-   * borrowed, and the numbers are {@code Long}s, {@code Double}s or {@code Boolean}s.
+   * Lends {@code tensors} what an operator or a script returned, with lists and tuples flattened,
+   * and numbers as scalar tensors.
    */
-  public static void visit(
-      IValue result, Consumer<org.bytedeco.pytorch.Tensor> tensors, Consumer<Object> numbers) {
+  public static void visit(IValue result, Consumer<org.bytedeco.pytorch.Tensor> tensors) {
     if (result.isTensor()) {
       var tensor = result.toTensor();
       if (tensor.defined()) {
@@ -50,21 +50,20 @@ public final class NativeCalls {
       try (var list = result.toList();
           IValueVector elements = list.vec()) {
         for (long i = 0, count = elements.size(); i < count; i++) {
-          visit(elements.get(i), tensors, numbers);
+          visit(elements.get(i), tensors);
         }
       }
     } else if (result.isTuple()) {
       try (var tuple = result.toTuple()) {
         for (long i = 0, count = tuple.size(); i < count; i++) {
-          visit(tuple.elements().get(i), tensors, numbers);
+          visit(tuple.elements().get(i), tensors);
         }
       }
-    } else if (result.isInt()) {
-      numbers.accept(result.toInt());
-    } else if (result.isDouble()) {
-      numbers.accept(result.toDouble());
-    } else if (result.isBool()) {
-      numbers.accept(result.toBool());
+    } else if (result.isInt() || result.isDouble() || result.isBool()) {
+      try (var number = result.toScalar();
+          var tensor = torch.scalar_to_tensor(number)) {
+        tensors.accept(tensor);
+      }
     } else if (!result.isNone()) {
       throw new LockstepException("the operator returns neither tensors nor numbers");
     }

@@ -4,7 +4,6 @@ import dev.lockstep.BadInputException;
 import dev.lockstep.LockstepException;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Require;
-import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
 import dev.lockstep.tensor.internal.Gpus;
@@ -127,17 +126,7 @@ public final class Script implements AutoCloseable {
             new IValueVector(arguments.stream().map(Handles::boxed).toArray(IValue[]::new));
         IValue result = NativeCalls.checked(() -> run(stack))) {
       List<Tensor> results = new ArrayList<>();
-      NativeCalls.visit(
-          result,
-          tensor -> results.add(adopt(tensor)),
-          number ->
-              results.add(
-                  Tensor.call(
-                          "full",
-                          new long[0],
-                          number,
-                          number instanceof Double ? DType.FLOAT64 : null)
-                      .get(0)));
+      NativeCalls.visit(result, tensor -> results.add(adopt(tensor)));
       return results;
     } catch (LockstepException e) {
       throw new LockstepException(lastLine(e), e);

@@ -1,7 +1,5 @@
 package dev.lockstep.jobs.internal.prediction;
 
-import static java.util.Objects.requireNonNull;
-
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.internal.Notice;
@@ -42,7 +40,6 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.LongPredicate;
@@ -264,9 +261,8 @@ public final class SavedRun implements AutoCloseable {
 
   /** On one core, as one of so many threads. */
   private static Runnable alone(Supplier<Runnable> forward, int threads) {
-    AtomicReference<Runnable> answered = new AtomicReference<>(Scan.DONE);
-    Libtorch.asReplica(1, threads, () -> answered.set(forward.get()));
-    return requireNonNull(answered.get());
+    Libtorch.useThreads(1, threads);
+    return forward.get();
   }
 
   private void reportCellIssues(Consumer<Notice> notes) {

@@ -13,14 +13,14 @@ import java.util.zip.CRC32C;
 import org.jspecify.annotations.Nullable;
 
 /** A dataset whose rows lie ready, on the heap or in mapped files. */
-final class StoredColumns implements Dataset {
+final class ColumnDataset implements Dataset {
   private final Map<String, StoredColumn> inputs;
   private final Map<String, StoredColumn> labels;
   private final long size;
   private final int prefetch;
   private @Nullable String fingerprint;
 
-  StoredColumns(Map<String, StoredColumn> inputs, Map<String, StoredColumn> labels, int prefetch) {
+  ColumnDataset(Map<String, StoredColumn> inputs, Map<String, StoredColumn> labels, int prefetch) {
     Require.that(!inputs.isEmpty(), "a dataset needs at least one input");
     this.inputs = new LinkedHashMap<>(inputs);
     this.labels = new LinkedHashMap<>(labels);

@@ -2,6 +2,7 @@ package dev.lockstep.cli;
 
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Signals;
+import dev.lockstep.launch.internal.ClassPath;
 import dev.lockstep.launch.internal.Console;
 import dev.lockstep.launch.internal.Plan;
 import dev.lockstep.launch.internal.Program;
@@ -79,7 +80,7 @@ final class Launching {
     // The last of two flags counts, so the user's own come after ours.
     List<String> options = new ArrayList<>(List.of(compilation.options.split(" ")));
     options.addAll(jvmOptions());
-    List<Path> classPath = Program.classPathOf(Main.class.getClassLoader());
+    List<Path> classPath = ClassPath.ofLoader(Main.class.getClassLoader());
     return new Program(Main.class.getName(), classPath, options, inputs, outputs, arguments, roles);
   }
 

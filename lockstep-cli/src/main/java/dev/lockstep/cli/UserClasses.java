@@ -2,7 +2,7 @@ package dev.lockstep.cli;
 
 import dev.lockstep.BadInputException;
 import dev.lockstep.internal.Require;
-import dev.lockstep.launch.internal.Program;
+import dev.lockstep.launch.internal.ClassPath;
 import java.io.File;
 import java.net.MalformedURLException;
 import java.net.URLClassLoader;
@@ -21,7 +21,7 @@ final class UserClasses {
 
   /** Lockstep's entries, and then the user's. */
   List<Path> all() {
-    return Stream.concat(Program.classPathOf(Main.class.getClassLoader()).stream(), own().stream())
+    return Stream.concat(ClassPath.ofLoader(Main.class.getClassLoader()).stream(), own().stream())
         .toList();
   }
 
@@ -34,10 +34,10 @@ final class UserClasses {
   private List<Path> own() {
     for (String entry : classPath.split(File.pathSeparator, -1)) {
       Require.that(
-          entry.isEmpty() || !Program.classPath(entry).isEmpty(),
+          entry.isEmpty() || !ClassPath.parse(entry).isEmpty(),
           "--class-path: there is nothing at " + entry);
     }
-    return Program.classPath(classPath);
+    return ClassPath.parse(classPath);
   }
 
   private static java.net.URL url(Path entry) {

@@ -2,7 +2,7 @@ package dev.lockstep.launch;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.lockstep.launch.internal.Program;
+import dev.lockstep.launch.internal.ClassPath;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -37,7 +37,7 @@ class ClassLoadersTest {
 
   /** Without the native libraries, which take seconds to pack and which one rank does not need. */
   private static final List<Path> LIBRARIES =
-      Program.classPath(System.getProperty("java.class.path")).stream()
+      ClassPath.parse(System.getProperty("java.class.path")).stream()
           .filter(
               entry ->
                   !entry

@@ -10,8 +10,11 @@ package dev.lockstep.cluster.internal;
 public record Placement(
     String starter, int rank, int size, int localSize, RendezvousPoint meeting, String jobId) {
   public static final int MOST_RANKS = 4096;
-  public static final Placement ALONE =
-      new Placement("no launcher", 0, 1, 1, new RendezvousPoint.None(), "");
+  static final Placement ALONE = alone("no launcher");
+
+  static Placement alone(String starter) {
+    return new Placement(starter, 0, 1, 1, new RendezvousPoint.None(), "");
+  }
 
   public boolean isOnOneHost() {
     return localSize == size;

@@ -53,6 +53,9 @@ record RankVariables(String starter, String rank, String size, String localSize,
   static final RankVariables FLUX =
       of("Flux", "FLUX_TASK_RANK", "FLUX_JOB_SIZE", "", "FLUX_JOB_ID");
 
+  static final RankVariables KUBEFLOW_TRAINER =
+      of("Kubeflow Trainer", "PET_NODE_RANK", "PET_NNODES", "");
+
   static final RankVariables AWS_BATCH =
       of("AWS Batch", "AWS_BATCH_JOB_NODE_INDEX", "AWS_BATCH_JOB_NUM_NODES", "");
 
@@ -73,7 +76,7 @@ record RankVariables(String starter, String rank, String size, String localSize,
     return job.stream().map(variables::text).collect(Collectors.joining());
   }
 
-  private static RankVariables of(
+  static RankVariables of(
       String starter, String rank, String size, String localSize, String... job) {
     return new RankVariables(starter, rank, size, localSize, List.of(job));
   }

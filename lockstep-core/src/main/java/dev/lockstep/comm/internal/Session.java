@@ -3,7 +3,6 @@ package dev.lockstep.comm.internal;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.LockstepException;
-import dev.lockstep.cluster.internal.Addresses;
 import dev.lockstep.cluster.internal.Affinity;
 import dev.lockstep.cluster.internal.Cores;
 import dev.lockstep.cluster.internal.Placement;
@@ -11,36 +10,26 @@ import dev.lockstep.cluster.internal.Variables;
 import dev.lockstep.comm.internal.membership.FailureDetector;
 import dev.lockstep.comm.internal.membership.ForeignLauncher;
 import dev.lockstep.comm.internal.membership.Member;
-import dev.lockstep.comm.internal.rendezvous.RendezvousClient;
-import dev.lockstep.comm.internal.rendezvous.RendezvousDirectory;
-import dev.lockstep.comm.internal.rendezvous.RendezvousResult;
-import dev.lockstep.comm.internal.rendezvous.RendezvousServer;
-import dev.lockstep.comm.internal.rendezvous.RendezvousTokens;
+import dev.lockstep.comm.internal.rendezvous.Rendezvous;
 import dev.lockstep.comm.internal.transport.Gloo;
 import dev.lockstep.comm.internal.transport.LocalTransport;
 import dev.lockstep.comm.internal.transport.Store;
 import dev.lockstep.comm.internal.transport.Transport;
 import dev.lockstep.internal.Daemons;
-import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.internal.Token;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * What all groups of one rank share, from the meeting to the end: the detector, the store, the
  * cores.
  */
 public final class Session {
-  private static final Logger LOG = LoggerFactory.getLogger(Session.class);
 
   /** The first start on a host unpacks libtorch, while heartbeats already show that it is alive. */
   private static final Duration CONNECTING = Duration.ofMinutes(10);
@@ -53,7 +42,7 @@ public final class Session {
   private final List<Gloo> transports = new CopyOnWriteArrayList<>();
   private @Nullable Store store;
 
-  private Session(RendezvousResult rendezvous, int rank, Variables variables) {
+  private Session(Rendezvous rendezvous, int rank, Variables variables) {
     members = rendezvous.members();
     secret = rendezvous.secret();
     int restarts = members.stream().mapToInt(Member::restarts).max().orElseThrow();
@@ -66,39 +55,11 @@ public final class Session {
   }
 
   static Session open(Placement placement, Variables variables, Path folder) {
-    String host =
-        variables.has(Variables.HOST) ? variables.text(Variables.HOST) : Addresses.hostName();
-    boolean alone = placement.size() == 1;
-    String address =
-        !alone && variables.has(Variables.ADVERTISE)
-            ? variables.read(Variables.ADVERTISE, Addresses::choose).getHostAddress()
-            : "";
-    Member own =
-        new Member(
-            placement.rank(),
-            host,
-            address,
-            ProcessHandle.current().pid(),
-            Affinity.allowed(),
-            variables.restarts());
-    if (alone) {
-      return new Session(
-          new RendezvousResult(List.of(own), Map.of(), 0, -1, Token.random()), 0, variables);
+    Rendezvous rendezvous = Rendezvous.meet(placement, variables, folder);
+    Session session = new Session(rendezvous, placement.rank(), variables);
+    if (placement.size() > 1) {
+      session.start(rendezvous);
     }
-    Require.that(com.sun.jna.Platform.isLinux(), "jobs of several processes run on Linux only");
-    LOG.debug("{}", placement);
-    RendezvousResult rendezvous;
-    try (RendezvousTokens tokens = new RendezvousTokens(placement, variables, folder);
-        RendezvousDirectory directory =
-            RendezvousDirectory.of(placement, variables.startTimeout())) {
-      rendezvous =
-          own.rank() == 0
-              ? new RendezvousServer(placement, variables, tokens).receive(own, directory)
-              : new RendezvousClient(placement, variables.startTimeout(), own, tokens)
-                  .arrive(directory);
-    }
-    Session session = new Session(rendezvous, own.rank(), variables);
-    session.start(rendezvous);
     return session;
   }
 
@@ -135,21 +96,14 @@ public final class Session {
 
   /** Names a host that has more ranks than CPUs. */
   public Optional<String> oversubscription() {
-    return Member.byHost(members).stream()
-        .flatMap(
-            ranks -> {
-              long cpus =
-                  ranks.stream().flatMap(member -> member.cpus().stream()).distinct().count();
-              return ranks.size() > cpus && cpus > 0
-                  ? Stream.of(
-                      ranks.get(0).host()
-                          + " is oversubscribed: "
-                          + ranks.size()
-                          + " processes share "
-                          + Spelling.count(cpus, "core"))
-                  : Stream.empty();
-            })
-        .findFirst();
+    for (List<Member> ranks : Member.byHost(members)) {
+      long cpus = ranks.stream().flatMap(member -> member.cpus().stream()).distinct().count();
+      if (ranks.size() > cpus && cpus > 0) {
+        String share = ranks.size() + " processes share " + Spelling.count(cpus, "core");
+        return Optional.of(ranks.get(0).host() + " is oversubscribed: " + share);
+      }
+    }
+    return Optional.empty();
   }
 
   Token secret() {
@@ -185,17 +139,12 @@ public final class Session {
     return gloo;
   }
 
-  void release(Transport transport) {
-    if (transport instanceof Gloo gloo && transports.remove(gloo)) {
-      gloo.close();
-    }
-  }
-
   void close() {
     try {
       detector.leave();
     } finally {
-      transports.forEach(this::release);
+      transports.forEach(Gloo::close);
+      transports.clear();
     }
     // After a failure a thread may still be connecting through the store, which then has to stay.
     if (store != null && !detector.hasFailed()) {
@@ -203,7 +152,7 @@ public final class Session {
     }
   }
 
-  private void start(RendezvousResult rendezvous) {
+  private void start(Rendezvous rendezvous) {
     detector.addAlarm(() -> transports.forEach(Gloo::abort));
     detector.start();
     ForeignLauncher.watchParent(variables, detector);

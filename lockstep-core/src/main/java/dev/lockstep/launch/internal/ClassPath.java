@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.lockstep.LockstepException;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
+import java.io.File;
 import java.io.IOException;
 import java.io.InputStream;
 import java.lang.module.ModuleFinder;
@@ -14,11 +15,13 @@ import java.net.URLClassLoader;
 import java.net.URLDecoder;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Locale;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -58,12 +61,46 @@ public final class ClassPath {
         }
       }
     }
-    Stream.concat(Program.classPath(System.getProperty("java.class.path")).stream(), modulePath())
+    Stream.concat(parse(System.getProperty("java.class.path")).stream(), modulePath())
         .map(entry -> entry.toAbsolutePath().normalize())
         .forEach(entries::add);
     // An outer jar is large, and its own classes only start it.
     entries.removeIf(entry -> outerJars.contains(entry) || !Files.exists(entry));
     return List.copyOf(entries);
+  }
+
+  /** The entries that exist of a class path such as {@code app.jar:lib/*}. */
+  public static List<Path> parse(String text) {
+    List<Path> entries = new ArrayList<>();
+    for (String entry : text.split(File.pathSeparator, -1)) {
+      if (entry.equals("*") || entry.endsWith("/*")) {
+        File[] jars =
+            new File(entry.substring(0, entry.length() - 1) + ".")
+                .listFiles(file -> file.getName().toLowerCase(Locale.ROOT).endsWith(".jar"));
+        Arrays.stream(jars == null ? new File[0] : jars)
+            .sorted()
+            .forEach(jar -> entries.add(jar.toPath()));
+      } else if (!entry.isEmpty() && Files.exists(Path.of(entry))) {
+        entries.add(Path.of(entry));
+      }
+    }
+    return entries;
+  }
+
+  /** This JVM's class path, after what a loader and its parents add to it. */
+  public static List<Path> ofLoader(ClassLoader innermost) {
+    List<Path> entries = new ArrayList<>();
+    for (ClassLoader loader = innermost; loader != null; loader = loader.getParent()) {
+      if (loader instanceof URLClassLoader urls) {
+        Arrays.stream(urls.getURLs())
+            .filter(url -> url.getProtocol().equals("file"))
+            .map(url -> fileOf(url.toString()))
+            .filter(Files::exists)
+            .forEach(entries::add);
+      }
+    }
+    entries.addAll(parse(System.getProperty("java.class.path")));
+    return entries.stream().distinct().toList();
   }
 
   /** Fails here and now, rather than in every rank, unless those entries have both. */
@@ -107,8 +144,7 @@ public final class ClassPath {
 
   /** An entry is a module, or a folder of them. */
   private static Stream<Path> modulePath() {
-    Path[] entries =
-        Program.classPath(System.getProperty("jdk.module.path", "")).toArray(Path[]::new);
+    Path[] entries = parse(System.getProperty("jdk.module.path", "")).toArray(Path[]::new);
     return ModuleFinder.of(entries).findAll().stream()
         .flatMap(module -> module.location().stream())
         .map(Path::of)

@@ -92,13 +92,7 @@ final class HostPool implements AutoCloseable {
     closed.complete(true);
     opened.stream()
         .map(
-            agent ->
-                Daemons.supply(
-                    "close",
-                    () -> {
-                      agent.close();
-                      return true;
-                    }))
+            agent -> CompletableFuture.runAsync(agent::close, work -> Daemons.start("close", work)))
         .toList()
         .forEach(CompletableFuture::join);
   }
@@ -107,31 +101,19 @@ final class HostPool implements AutoCloseable {
     Map<String, Hosts.Host> byName = new LinkedHashMap<>();
     Stream.concat(plan.hosts().stream(), discovered.stream())
         .forEach(host -> byName.put(host.name(), host));
-    List<String> before = hosts.stream().map(Hosts.Host::name).toList();
-    Map<String, Integer> places = new HashMap<>();
-    byName
-        .values()
-        .forEach(
-            host ->
-                places.put(
-                    host.name(),
-                    before.contains(host.name())
-                        ? before.indexOf(host.name())
-                        : Integer.MAX_VALUE));
-    List<Hosts.Host> used =
-        plan.isElastic()
-            ? List.copyOf(byName.values())
-            : Hosts.fill(List.copyOf(byName.values()), plan.procs());
-    if (before.isEmpty() && used.size() > 1) {
-      used.stream()
-          .filter(host -> Addresses.isThisHost(host.bareName()))
-          .findFirst()
-          .ifPresent(host -> places.put(host.name(), -1));
-    }
-    hosts =
-        used.stream()
-            .sorted(Comparator.comparing(host -> places.getOrDefault(host.name(), 0)))
+    List<Hosts.Host> listed = List.copyOf(byName.values());
+    List<Hosts.Host> used = plan.isElastic() ? listed : Hosts.fill(listed, plan.procs());
+    // Hosts keep their order, and new ones come last.
+    List<String> first =
+        (hosts.isEmpty() && used.size() > 1
+                ? used.stream().filter(host -> Addresses.isThisHost(host.bareName())).limit(1)
+                : hosts.stream())
+            .map(Hosts.Host::name)
             .toList();
+    Comparator<Hosts.Host> byPlace =
+        Comparator.comparing(
+            host -> first.contains(host.name()) ? first.indexOf(host.name()) : first.size());
+    hosts = used.stream().sorted(byPlace).toList();
   }
 
   private void connectMissing() {

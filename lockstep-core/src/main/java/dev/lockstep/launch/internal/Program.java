@@ -1,12 +1,7 @@
 package dev.lockstep.launch.internal;
 
-import java.io.File;
-import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
-import java.util.Locale;
 import java.util.Set;
 import java.util.function.Function;
 
@@ -50,39 +45,5 @@ public record Program(
   public interface Paths {
     /** For a path that is, or lies under, one of the inputs or outputs. */
     String of(Path path);
-  }
-
-  /** The entries that exist of a class path such as {@code app.jar:lib/*}. */
-  public static List<Path> classPath(String text) {
-    List<Path> entries = new ArrayList<>();
-    for (String entry : text.split(File.pathSeparator, -1)) {
-      if (entry.equals("*") || entry.endsWith("/*")) {
-        File[] jars =
-            new File(entry.substring(0, entry.length() - 1) + ".")
-                .listFiles(file -> file.getName().toLowerCase(Locale.ROOT).endsWith(".jar"));
-        Arrays.stream(jars == null ? new File[0] : jars)
-            .sorted()
-            .forEach(jar -> entries.add(jar.toPath()));
-      } else if (!entry.isEmpty() && Files.exists(Path.of(entry))) {
-        entries.add(Path.of(entry));
-      }
-    }
-    return entries;
-  }
-
-  /** This JVM's class path, after what a loader and its parents add to it. */
-  public static List<Path> classPathOf(ClassLoader innermost) {
-    List<Path> entries = new ArrayList<>();
-    for (ClassLoader loader = innermost; loader != null; loader = loader.getParent()) {
-      if (loader instanceof java.net.URLClassLoader urls) {
-        Arrays.stream(urls.getURLs())
-            .filter(url -> url.getProtocol().equals("file"))
-            .map(url -> Path.of(java.net.URI.create(url.toString().replace(" ", "%20"))))
-            .filter(Files::exists)
-            .forEach(entries::add);
-      }
-    }
-    entries.addAll(classPath(System.getProperty("java.class.path")));
-    return entries.stream().distinct().toList();
   }
 }

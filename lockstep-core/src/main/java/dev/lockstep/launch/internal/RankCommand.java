@@ -33,9 +33,7 @@ record RankCommand(Plan plan, Program program, int size, int restarts, String jo
                 Integer.toString(rank), files.workingFolder(), Integer.toString(variables.size())));
     variables.forEach((name, value) -> words.addAll(List.of(name, value)));
     words.addAll(program.jvmOptions());
-    if (!allocation.agent().local) {
-      words.addAll(PathMapping.jvmOptions(allocation.agent().mirror()));
-    }
+
     words.addAll(
         List.of(
             "-cp",
@@ -55,6 +53,9 @@ record RankCommand(Plan plan, Program program, int size, int restarts, String jo
     variables.putAll(plan.environment().apply(rank));
     if (plan.variables().has(Agent.LIBRARY_PATH) && !variables.containsKey(Agent.LIBRARY_PATH)) {
       variables.put(Agent.LIBRARIES_VARIABLE, plan.variables().text(Agent.LIBRARY_PATH));
+    }
+    if (!allocation.agent().local) {
+      variables.putAll(PathMapping.variables(allocation.agent().mirror()));
     }
     variables.put(Variables.RANK, Integer.toString(rank));
     variables.put(Variables.WORLD_SIZE, Integer.toString(size));

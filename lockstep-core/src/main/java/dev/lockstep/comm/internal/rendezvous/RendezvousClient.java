@@ -23,7 +23,7 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** The side of a meeting of every rank but 0: it calls until rank 0 answers. */
-public final class RendezvousClient {
+final class RendezvousClient {
   private static final Duration ANSWER = Duration.ofSeconds(3);
   private static final Duration RETRY = Duration.ofMillis(50);
 
@@ -37,19 +37,17 @@ public final class RendezvousClient {
   /** It says more than the obstacles that follow when rank 0 has given up. */
   private @Nullable String refusal;
 
-  /** {@code own} has an empty address unless the user chose one. */
-  public RendezvousClient(
-      Placement placement, Duration deadline, Member own, RendezvousTokens tokens) {
+  RendezvousClient(Placement placement, Duration deadline, Member own, RendezvousTokens tokens) {
     this.tokens = tokens;
     this.placement = placement;
     this.deadline = deadline;
     this.own = own;
   }
 
-  public RendezvousResult arrive(RendezvousDirectory directory) {
+  Rendezvous arrive(RendezvousDirectory directory) {
     long start = RunningTime.now();
     while (!RunningTime.hasPassed(deadline, start) && !Thread.currentThread().isInterrupted()) {
-      Optional<Link> link = directory.read().flatMap(this::call);
+      Optional<Link> link = directory.reading().get().flatMap(this::call);
       if (link.isPresent()) {
         return awaitResult(link.get());
       }
@@ -66,7 +64,7 @@ public final class RendezvousClient {
             + ".");
   }
 
-  private Optional<Link> call(RendezvousAddress posted) {
+  private Optional<Link> call(RendezvousDirectory.Address posted) {
     obstacle = "the name " + posted.hosts().get(0) + " is unknown here";
     return posted.hosts().stream()
         .flatMap(host -> Addresses.resolve(host).stream())
@@ -78,6 +76,7 @@ public final class RendezvousClient {
   }
 
   private Optional<Link> call(InetSocketAddress address, String ticket) {
+    String where = address.getAddress().getHostAddress() + " port " + address.getPort() + ": ";
     try {
       Link link = Link.open(address, ANSWER, opened -> tokens.on(opened, ticket));
       String routed =
@@ -98,31 +97,24 @@ public final class RendezvousClient {
       }
     } catch (Handshake.Refused e) {
       refusal =
-          address.getAddress().getHostAddress()
-              + " port "
-              + address.getPort()
-              + ": another job is listening there, or rank 0 has another token. "
+          where
+              + "another job is listening there, or rank 0 has another token. "
               + RendezvousTokens.ADVICE;
       return Optional.empty();
     } catch (IOException e) {
-      obstacle =
-          address.getAddress().getHostAddress()
-              + " port "
-              + address.getPort()
-              + ": "
-              + Objects.requireNonNullElse(e.getMessage(), "the connection was closed");
+      obstacle = where + Objects.requireNonNullElse(e.getMessage(), "the connection was closed");
       return Optional.empty();
     }
   }
 
-  private RendezvousResult awaitResult(Link link) {
+  private Rendezvous awaitResult(Link link) {
     try {
       JsonNode answer = link.receive(deadline.plus(ANSWER));
       if (Link.typeOf(answer).equals(Link.FAILURE)) {
         link.close();
         throw Link.failureIn(answer).toException(true, null);
       }
-      return new RendezvousResult(
+      return new Rendezvous(
           List.of(Json.MAPPER.treeToValue(answer.path("members"), Member[].class)),
           Map.of(0, link),
           answer.path("store").asInt(),

@@ -2,10 +2,12 @@ package dev.lockstep.comm.internal.rendezvous;
 
 import static java.util.Objects.requireNonNull;
 
+import com.fasterxml.jackson.core.JsonProcessingException;
 import dev.lockstep.cluster.internal.Placement;
 import dev.lockstep.cluster.internal.RendezvousPoint;
 import dev.lockstep.comm.internal.transport.Store;
 import dev.lockstep.internal.Disk;
+import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Token;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -13,89 +15,76 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
 
 /** The place where rank 0 posts its address, and the others look for it. */
-public interface RendezvousDirectory extends AutoCloseable {
+record RendezvousDirectory(
+    Supplier<Optional<Address>> reading, Consumer<String> posting, Runnable closing)
+    implements AutoCloseable {
+  /**
+   * Where rank 0 listens.
+   *
+   * @param hosts names and addresses, of which any one may do
+   * @param ticket tells this meeting from an earlier one, whose address may still lie about. In a
+   *     file, it is also the secret that ranks prove
+   */
+  record Address(List<String> hosts, int port, String ticket) {}
+
   static RendezvousDirectory of(Placement placement, Duration deadline) {
     if (placement.meeting() instanceof RendezvousPoint.InFile place) {
-      return new InFile(place.file(), placement.rank() == 0);
+      return inFile(place.file(), placement.rank() == 0);
     } else if (placement.meeting() instanceof RendezvousPoint.Relayed relay) {
-      return new Relayed(relay);
+      return new RendezvousDirectory(() -> parse(relay.read().get()), relay.post(), () -> {});
     } else if (placement.meeting() instanceof RendezvousPoint.InStore place) {
-      return new InStore(
-          new Store(place.store().host(), place.store().port(), -1, deadline),
-          "lockstep/" + placement.jobId());
+      Store store = new Store(place.store().host(), place.store().port(), -1, deadline);
+      String key = "lockstep/" + placement.jobId();
+      return new RendezvousDirectory(
+          () -> parse(store.get(key)), text -> store.set(key, text), store::close);
     }
     RendezvousPoint.At at = (RendezvousPoint.At) placement.meeting();
-    return () -> Optional.of(new RendezvousAddress(List.of(at.host()), at.port(), ""));
+    Address known = new Address(List.of(at.host()), at.port(), "");
+    return new RendezvousDirectory(() -> Optional.of(known), text -> {}, () -> {});
   }
 
-  Optional<RendezvousAddress> read();
-
-  default void post(RendezvousAddress address) {}
+  void post(Address address) {
+    posting.accept(Json.MAPPER.valueToTree(address).toString());
+  }
 
   @Override
-  default void close() {}
+  public void close() {
+    closing.run();
+  }
 
   /** A file that every rank sees, or that the launcher copies to every host. */
-  record InFile(Path file, boolean owned) implements RendezvousDirectory {
-    @Override
-    public Optional<RendezvousAddress> read() {
-      try {
-        return RendezvousAddress.parse(Files.readString(file));
-      } catch (IOException e) {
-        // Listing the folder makes NFS forget that the file was missing.
-        String[] unused = folder().toFile().list();
-        return Optional.empty();
-      }
-    }
+  private static RendezvousDirectory inFile(Path file, boolean owned) {
+    Path folder = requireNonNull(file.toAbsolutePath().getParent());
+    return new RendezvousDirectory(
+        () -> read(file, folder),
+        text -> {
+          Disk.createFolder(folder);
+          Token.publish(file, text);
+        },
+        owned ? () -> Disk.deleteFolder(file) : () -> {});
+  }
 
-    @Override
-    public void post(RendezvousAddress address) {
-      Disk.createFolder(folder());
-      Token.publish(file, address.toJson());
-    }
-
-    @Override
-    public void close() {
-      if (owned) {
-        Disk.deleteFolder(file);
-      }
-    }
-
-    private Path folder() {
-      return requireNonNull(file.toAbsolutePath().getParent());
+  private static Optional<Address> read(Path file, Path folder) {
+    try {
+      return parse(Files.readString(file));
+    } catch (IOException e) {
+      // Listing the folder makes NFS forget that the file was missing.
+      String[] unused = folder.toFile().list();
+      return Optional.empty();
     }
   }
 
-  /** The launcher's own channel. */
-  record Relayed(RendezvousPoint.Relayed relay) implements RendezvousDirectory {
-    @Override
-    public Optional<RendezvousAddress> read() {
-      return RendezvousAddress.parse(relay.read().get());
-    }
-
-    @Override
-    public void post(RendezvousAddress address) {
-      relay.post().accept(address.toJson());
-    }
-  }
-
-  /** A key in the store of torchrun's agent. */
-  record InStore(Store store, String key) implements RendezvousDirectory {
-    @Override
-    public Optional<RendezvousAddress> read() {
-      return RendezvousAddress.parse(store.get(key));
-    }
-
-    @Override
-    public void post(RendezvousAddress address) {
-      store.set(key, address.toJson());
-    }
-
-    @Override
-    public void close() {
-      store.close();
+  private static Optional<Address> parse(String text) {
+    try {
+      return text.isEmpty()
+          ? Optional.empty()
+          : Optional.of(Json.MAPPER.readValue(text, Address.class));
+    } catch (JsonProcessingException e) {
+      return Optional.empty();
     }
   }
 }

@@ -39,7 +39,7 @@ import java.util.stream.Stream;
 import org.slf4j.LoggerFactory;
 
 /** Rank 0's side of a meeting. It listens only until all have come. */
-public final class RendezvousServer {
+final class RendezvousServer {
   private static final Duration GREETING = Duration.ofSeconds(10);
   private static final Duration TICK = Duration.ofMillis(200);
 
@@ -55,19 +55,19 @@ public final class RendezvousServer {
 
   private final List<String> withoutToken = new ArrayList<>();
 
-  public RendezvousServer(Placement placement, Variables variables, RendezvousTokens tokens) {
+  RendezvousServer(Placement placement, Variables variables, RendezvousTokens tokens) {
     this.tokens = tokens;
     ticket = placement.meeting() instanceof RendezvousPoint.At ? "" : UUID.randomUUID().toString();
     this.placement = placement;
     this.variables = variables;
   }
 
-  /** {@code own} has an empty address unless the user chose one. */
-  public RendezvousResult receive(Member own, RendezvousDirectory directory) {
+  Rendezvous receive(Member own, RendezvousDirectory directory) {
     try (ServerSocket server = listen(own)) {
       tokens.make();
       try (Acceptor acceptor = new Acceptor(server, link -> tokens.on(link, ticket), this::greet)) {
-        directory.post(new RendezvousAddress(namesOf(server, own), server.getLocalPort(), ticket));
+        directory.post(
+            new RendezvousDirectory.Address(namesOf(server, own), server.getLocalPort(), ticket));
         members.put(0, own);
         awaitAll(acceptor);
       }
@@ -201,7 +201,7 @@ public final class RendezvousServer {
   }
 
   /** Ranks on this host may have come by loopback; they get the address that the others used. */
-  private RendezvousResult announce(Member own) {
+  private Rendezvous announce(Member own) {
     String here =
         !own.address().isEmpty()
             ? own.address()
@@ -225,7 +225,7 @@ public final class RendezvousServer {
             .put("salt", salt)
             .set("members", Json.MAPPER.valueToTree(all));
     links.values().forEach(link -> link.send(result.put("secret", link.mask(secret, salt))));
-    return new RendezvousResult(all, links, store.port(), store.descriptor(), Token.of(secret));
+    return new Rendezvous(all, links, store.port(), store.descriptor(), Token.of(secret));
   }
 
   private LockstepException turnAway(LockstepException cause) {

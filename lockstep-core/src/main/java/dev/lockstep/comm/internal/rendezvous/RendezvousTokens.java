@@ -22,7 +22,7 @@ import org.slf4j.LoggerFactory;
  * the ticket in a meeting file, which only its owner can read; else one that rank 0 leaves in the
  * run folder. Ranks that can have none of these prove only that they know which job this is.
  */
-public final class RendezvousTokens implements AutoCloseable {
+final class RendezvousTokens implements AutoCloseable {
   static final String ADVICE =
       "All ranks need the same secret in " + Token.VARIABLE + ", or else the same --out";
 
@@ -40,7 +40,7 @@ public final class RendezvousTokens implements AutoCloseable {
   private volatile @Nullable Token made;
 
   /** {@code folder} is the run folder, or the empty path if the job has none. */
-  public RendezvousTokens(Placement placement, Variables variables, Path folder) {
+  RendezvousTokens(Placement placement, Variables variables, Path folder) {
     this.placement = placement;
     this.folder = folder;
     RendezvousPoint meeting = placement.meeting();

@@ -1,5 +1,6 @@
 package dev.lockstep.comm.internal.transport;
 
+import com.sun.jna.NativeLibrary;
 import dev.lockstep.comm.internal.membership.FailureDetector;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.internal.Handles;
@@ -25,6 +26,7 @@ import org.bytedeco.pytorch.Work;
 public final class Gloo implements Transport, AutoCloseable {
   private static final Duration NEVER = Duration.ofDays(20);
   private static final int UNUSED_TAG = 0x4c4b;
+  private static final int SCHED_BATCH = 3;
 
   private final ProcessGroupGloo group;
   private final FailureDetector detector;
@@ -43,7 +45,7 @@ public final class Gloo implements Transport, AutoCloseable {
     this.detector = detector;
     this.rank = rank;
     this.size = size;
-    GlooScheduling.stopPreempting();
+    stopPreempting();
     try (PointerScope scope = new PointerScope();
         MutedCout muted = new MutedCout()) {
       ProcessGroupGloo.Options options = ProcessGroupGloo.Options.create();
@@ -152,6 +154,18 @@ public final class Gloo implements Transport, AutoCloseable {
         inUse.unlock();
       }
     }
+  }
+
+  /**
+   * From now on this thread, and those that it starts, do not displace another when they wake.
+   * Gloo's network thread spins while another thread holds a connection's lock. If it has just
+   * taken that thread's core, it spins for a whole time slice, which is many times a small
+   * all-reduce.
+   */
+  private static void stopPreempting() {
+    NativeLibrary.getProcess()
+        .getFunction("sched_setscheduler")
+        .invokeInt(new Object[] {0, SCHED_BATCH, new int[] {0}});
   }
 
   /** The scope matters: a {@code Work} that is left open keeps the sockets open too. */

@@ -43,18 +43,18 @@ public final class Agent {
   private final Scratch scratch;
   private final long silenceTicks;
   private final OutputStream up = new FileOutputStream(FileDescriptor.out);
-  private final BlockingQueue<Frame> orders = new LinkedBlockingQueue<>(256);
-  private final Map<Integer, RankProcess> children = new ConcurrentHashMap<>();
+  private final BlockingQueue<Frame> commands = new LinkedBlockingQueue<>(256);
+  private final Map<Integer, RankProcess> ranks = new ConcurrentHashMap<>();
   private final AtomicLong silentTicks = new AtomicLong();
   private final Semaphore unacknowledged = new Semaphore(0);
   private final FileMirror mirror;
-  private final OutputUploader returns;
+  private final OutputUploader uploader;
 
   private Agent(Scratch scratch, Duration silence) {
     this.scratch = scratch;
     silenceTicks = silence.dividedBy(TICK);
     mirror = new FileMirror(scratch.folder().resolve(MIRROR));
-    returns = new OutputUploader(mirror, this::send);
+    uploader = new OutputUploader(mirror, this::send);
   }
 
   /**
@@ -69,9 +69,9 @@ public final class Agent {
     // saved.
     try (Signals ignored = Signals.trap(name -> {})) {
       Runtime.getRuntime().addShutdownHook(new Thread(agent::end));
-      Daemons.start("orders", agent::obey);
+      Daemons.start("commands", agent::execute);
       Daemons.start("acknowledgements", agent::acknowledge);
-      Daemons.start("look-out", agent::lookOut);
+      Daemons.start("poll", agent::poll);
       if (Boolean.parseBoolean(arguments[2])) {
         Daemons.start("silence", agent::awaitSilence);
       }
@@ -98,7 +98,7 @@ public final class Agent {
       while (true) {
         Frame frame = Frame.read(down);
         if (frame.type() != Frame.Type.BEAT) {
-          orders.put(frame);
+          commands.put(frame);
         }
       }
     } catch (IOException | InterruptedException e) {
@@ -114,61 +114,60 @@ public final class Agent {
     }
   }
 
-  private void obey() {
+  private void execute() {
     try {
       while (true) {
-        obey(orders.take());
+        execute(commands.take());
       }
     } catch (IOException | InterruptedException | RuntimeException e) {
       send(Frame.of(Frame.Type.LOST, e));
     }
   }
 
-  private void obey(Frame order) throws IOException {
-    switch (order.type()) {
-      case OFFER -> send(Frame.of(Frame.Type.ANSWER, mirror.lacking(order.words())));
-      case PIECE -> mirror.append(order.data());
-      case FILE -> mirror.store(order.word(0), order.word(1));
+  private void execute(Frame command) throws IOException {
+    switch (command.type()) {
+      case OFFER -> send(Frame.of(Frame.Type.ANSWER, mirror.lacking(command.words())));
+      case PIECE -> mirror.append(command.data());
+      case FILE -> mirror.store(command.word(0), command.word(1));
       case EXISTS ->
           send(
               Frame.of(
                   Frame.Type.ANSWER,
-                  order.words().stream().filter(path -> Files.exists(Path.of(path))).toList()));
+                  command.words().stream().filter(path -> Files.exists(Path.of(path))).toList()));
       case RETURN -> {
-        returns.watch(order.words());
+        uploader.watch(command.words());
         send(Frame.of(Frame.Type.ANSWER));
       }
       case FLUSH -> {
-        returns.flush();
+        uploader.flush();
         send(Frame.of(Frame.Type.ANSWER));
       }
       case MEETING ->
           Files.move(
-              Files.write(scratch.folder().resolve(MEETING + ".new"), order.data()),
+              Files.write(scratch.folder().resolve(MEETING + ".new"), command.data()),
               scratch.folder().resolve(MEETING),
               StandardCopyOption.ATOMIC_MOVE);
-      case START -> start(order);
-      case STOP -> children.values().forEach(RankProcess::stop);
-      case KILL -> children.values().forEach(RankProcess::kill);
-      default -> throw new IOException("the agent does not know the order " + order.type());
+      case START -> start(command);
+      case STOP -> ranks.values().forEach(RankProcess::stop);
+      case KILL -> ranks.values().forEach(RankProcess::kill);
+      default -> throw new IOException("the agent does not know the order " + command.type());
     }
   }
 
-  private synchronized void start(Frame order) throws IOException {
-    children.values().removeIf(child -> !child.isAlive());
-    children.put(order.number(0), new RankProcess(order, scratch.folder(), this::send));
+  private synchronized void start(Frame command) throws IOException {
+    ranks.values().removeIf(rank -> !rank.isAlive());
+    ranks.put(command.number(0), new RankProcess(command, scratch.folder(), this::send));
   }
 
   /** Passes on rank 0's address, and notices a rank that has been stopped. */
-  private void lookOut() {
+  private void poll() {
     byte[] posted = new byte[0];
     while (true) {
       Daemons.pause(TICK);
-      children.values().forEach(child -> child.checkFrozen(silenceTicks));
+      ranks.values().forEach(rank -> rank.checkFrozen(silenceTicks));
       Path file = scratch.folder().resolve(MEETING);
       try {
-        byte[] now =
-            children.containsKey(0) && Files.exists(file) ? Files.readAllBytes(file) : posted;
+        byte[] now = ranks.containsKey(0) && Files.exists(file) ? Files.readAllBytes(file) : posted;
         if (!Arrays.equals(now, posted)) {
           posted = now;
           send(Frame.of(Frame.Type.MEETING).with(now));
@@ -199,9 +198,9 @@ public final class Agent {
   }
 
   private synchronized void end() {
-    returns.stop();
-    children.values().forEach(RankProcess::kill);
-    children.values().forEach(RankProcess::awaitDeath);
+    uploader.stop();
+    ranks.values().forEach(RankProcess::kill);
+    ranks.values().forEach(RankProcess::awaitDeath);
     mirror.discardDraft();
     Scratch.delete(scratch.folder());
     Runtime.getRuntime().halt(0);

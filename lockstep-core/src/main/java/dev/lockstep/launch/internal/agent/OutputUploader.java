@@ -35,7 +35,7 @@ final class OutputUploader {
     this.mirror = mirror;
     this.up = up;
     Daemons.start(
-        "returns",
+        "upload",
         () -> {
           while (!stopped) {
             Daemons.pause(PERIOD);

@@ -5,6 +5,7 @@ import dev.lockstep.comm.internal.membership.Failure;
 import dev.lockstep.comm.internal.membership.Link;
 import dev.lockstep.comm.internal.membership.Membership;
 import dev.lockstep.internal.Daemons;
+import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Notice;
 import java.io.IOException;
 import java.time.Duration;
@@ -24,7 +25,6 @@ final class RankConnections implements DriverEndpoint.Service {
   static final String RANK = "rank";
   static final String ADDRESS = "address";
   static final String LINE = "line";
-  private static final String WARNING = "warning";
   static final String END = "end";
 
   private record Connection(
@@ -43,15 +43,11 @@ final class RankConnections implements DriverEndpoint.Service {
   }
 
   static JsonNode messageOf(Notice notice) {
-    return Link.message(LINE)
-        .put(LINE, notice.message())
-        .put(WARNING, notice.level() == Notice.Level.WARNING);
+    return Link.message(LINE).set(LINE, Json.MAPPER.valueToTree(notice));
   }
 
   static Notice noticeIn(JsonNode message) {
-    String text = message.path(LINE).asText();
-    return Notice.ofLines(
-        message.path(WARNING).asBoolean() ? Notice.Level.WARNING : Notice.Level.INFO, text);
+    return Json.MAPPER.convertValue(message.path(LINE), Notice.class);
   }
 
   @Override

@@ -18,7 +18,7 @@ import dev.lockstep.internal.Spelling;
 import dev.lockstep.launch.Launch;
 import dev.lockstep.launch.Launcher;
 import dev.lockstep.launch.RankFunction;
-import dev.lockstep.launch.internal.Program;
+import dev.lockstep.launch.internal.ClassPath;
 import dev.lockstep.launch.internal.Restarts;
 import dev.lockstep.launch.internal.Shell;
 import java.io.IOException;
@@ -149,7 +149,7 @@ public record StagedLaunch(
   private static RankFunction<Boolean> function(
       Work work, Map<String, List<String>> folders, DriverEndpoint.Address driver) {
     return rank -> {
-      Group group = Group.of(rank.communicator());
+      Group group = rank.communicator().group();
       List<String> own = requireNonNull(folders.get(group.members().get(group.rank()).host()));
       try (Link lines =
           group.rank() == 0 ? driver.call(Link.message(RankConnections.LINE)) : null) {
@@ -199,8 +199,8 @@ public record StagedLaunch(
     Stream<Path> typed =
         Stream.ofNullable(spark.getConf().get("spark.repl.class.outputDir", null)).map(Path::of);
     return Stream.of(
-            Program.classPathOf(StagedLaunch.class.getClassLoader()).stream(),
-            Program.classPathOf(Thread.currentThread().getContextClassLoader()).stream(),
+            ClassPath.ofLoader(StagedLaunch.class.getClassLoader()).stream(),
+            ClassPath.ofLoader(Thread.currentThread().getContextClassLoader()).stream(),
             typed)
         .flatMap(entries -> entries)
         .distinct()
@@ -221,8 +221,8 @@ public record StagedLaunch(
       if (Addresses.isThisHost(lease.host()) && Files.exists(Path.of(lease.folder()))) {
         Disk.deleteFolder(Path.of(lease.folder()));
       } else {
-        List<String> remove = List.of("rm", "-rf", lease.folder());
-        Shell.output(launcher.command(hostOf(lease).name(), remove), REMOVING);
+        Shell.output(
+            launcher.command(hostOf(lease).name(), List.of("rm", "-rf", lease.folder())), REMOVING);
       }
     } catch (LockstepException e) {
       LoggerFactory.getLogger(StagedLaunch.class).debug("cannot remove {}", lease, e);

@@ -1,10 +1,13 @@
 #!/usr/bin/env -S sh -c 'exec "$(dirname "$0")/../checks/python" "$0" "$@"'
 """How near each workload of speed.py is to what this machine could do, and a model of many hosts.
 
-    benchmarks/speed.py --rounds 5 --save rounds.json && benchmarks/floors.py rounds.json docs/speed.svg
+    benchmarks/speed.py --rounds 5 --save rounds.json && benchmarks/floors.py rounds.json
 
 A floor is the longer of two times: a step's FLOPs at the best rate of a large sgemm on all cores, and the bytes of its input,
 weights, gradients and optimizer state at the rate of a large copy. Activations are taken to stay in the cache.
+
+In the model each host takes the measured step, and sends what one of two processes sends on loopback. It assumes rings, links of
+25 Gbit/s, 30 µs a hop, no overlap with backward, and no stragglers. A figure is the share of the time spent computing.
 """
 
 import ctypes
@@ -112,26 +115,31 @@ def plot(shares: dict[str, np.ndarray]) -> str:
     return "\n".join([*parts, "</svg>\n"])
 
 
-def main(rounds: Path, picture: Path) -> None:
-    rates, source, target = sgemm_rates(), torch.rand(1 << 26), torch.rand(1 << 26)
-    flops_per_second = max(rates.values())
-    bytes_per_second = 2 * source.nbytes / best_seconds(lambda: target.copy_(source))
-    print(*(f"{blas} {rate / 1e9:.0f} GFLOP/s," for blas, rate in rates.items()), f"copy {bytes_per_second / 1e9:.1f} GB/s")
-    shares = {}
+def peak_rates() -> tuple[float, float]:
+    """FLOPs per second of the faster BLAS, and bytes per second of a copy."""
+    source, target = torch.rand(1 << 26), torch.rand(1 << 26)
+    return max(sgemm_rates().values()), 2 * source.nbytes / best_seconds(lambda: target.copy_(source))
+
+
+def floor_seconds(workload: dict, flops_per_second: float, bytes_per_second: float) -> float:
+    flops, moved, _ = needs(workload)
+    return max(flops / flops_per_second, moved / bytes_per_second)
+
+
+def main(rounds: Path) -> None:
+    peaks = peak_rates()
+    print(f"sgemm {peaks[0] / 1e9:.0f} GFLOP/s, copy {peaks[1] / 1e9:.1f} GB/s")
     for name, runs in json.loads(rounds.read_text()).items():
-        flops, moved, dense = needs(WORKLOADS[name])
-        times = flops / flops_per_second, moved / bytes_per_second
-        steps = WORKLOADS[name]["batch"] / np.median(runs, 0)
-        shares[name] = max(times) / steps
-        sent = sent_per_step(WORKLOADS[name])
-        rows = 0 if "layers" in WORKLOADS[name] else sent - dense
+        workload = WORKLOADS[name]
+        steps = workload["batch"] / np.median(runs, 0)
+        sent = sent_per_step(workload)
+        rows = 0 if "layers" in workload else sent - needs(workload)[2]
         print(
-            f"{name:12}{flops / 1e6:.0f} MFLOP in {times[0] * 1e3:.2f} ms, {moved / 1e6:.1f} MB in {times[1] * 1e3:.2f} ms; "
+            f"{name:12}floor {floor_seconds(workload, *peaks) * 1e3:.2f} ms; "
             f"steps take {np.round(steps * 1e3, 2)} ms; {sent / 1e6:.2f} MB sent; modelled efficiency "
             + ", ".join(f"{efficiency(steps[0], sent - rows, rows, hosts):.0%} on {hosts}" for hosts in HOSTS)
         )
-    picture.write_text(plot(shares))
 
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))
+    main(Path(sys.argv[1]))

@@ -42,8 +42,8 @@ def write(file: Path, rows: int) -> None:
             writer.write_table(piece(seed))
 
 
-def train(name: str, file: Path, steps: int | None) -> float:
-    """Prints one line, and returns the seconds before training started."""
+def train(name: str, file: Path, steps: int | None) -> tuple[float, float]:
+    """Prints one line, and returns the seconds before training started, and the peak of unmapped memory in MB."""
     folder = file.parent
     job = {"data": {"train": file.name, "label": "label"}, "model": {"hidden": [32], "embedding_dim": 4}}
     (folder / "job.yaml").write_text(json.dumps(job | {"train": {"epochs": 1, "batch_size": 4096, "steps_per_epoch": steps}}))
@@ -60,7 +60,7 @@ def train(name: str, file: Path, steps: int | None) -> float:
         sys.exit(log.read_text())
     reused = "reusing staged blocks" in log.read_text()
     print(f"{name:18} staged in {staged:6.1f} s | peak unmapped {peak / 1024:5.0f} MB | reused {reused}", flush=True)
-    return staged
+    return staged, peak / 1024
 
 
 if __name__ == "__main__":
@@ -71,7 +71,8 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
         small, large = Path(name, f"small.{args.format}"), Path(name, f"large.{args.format}")
         write(small, args.rows // 10)
-        tenth = train(f"{args.rows // 10:,} rows", small, None)
+        tenth, _ = train(f"{args.rows // 10:,} rows", small, None)
         write(large, args.rows)
-        print(f"ten times the rows took {train(f'{args.rows:,} rows', large, None) / tenth:.1f} times as long")
+        whole, _ = train(f"{args.rows:,} rows", large, None)
+        print(f"ten times the rows took {whole / tenth:.1f} times as long")
         train("again, 10 steps", large, 10)

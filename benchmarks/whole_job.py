@@ -103,8 +103,8 @@ def seconds(*command: object, cache: Path) -> float:
     return time.time() - started
 
 
-def compare(rows: int, suffix: str, rounds: int = 3) -> tuple[float, float]:
-    """Prints a line for each verb, and returns how many times as fast Lockstep trains and predicts."""
+def compare(rows: int, suffix: str, rounds: int = 3) -> dict[str, tuple[float, float, float]]:
+    """Prints and returns, for each verb, Lockstep's seconds, the script's, and their ratio."""
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         data, job = folder / f"table.{suffix}", folder / "job.yaml"
@@ -138,10 +138,10 @@ def compare(rows: int, suffix: str, rounds: int = 3) -> tuple[float, float]:
     if ours < theirs - 0.01:
         sys.exit(f"accuracy {ours:.3f} against {theirs:.3f}, so the speed means nothing")
     medians, ratios = np.median(times, 0), np.median(times[:, 1::2] / times[:, ::2], 0)
-    for index, verb in enumerate(("train", "predict")):
-        own, peer = medians[2 * index : 2 * index + 2]
-        print(f"{verb:8} {suffix:8} lockstep {own:5.1f} s | pyarrow and PyTorch {peer:5.1f} s ({ratios[index]:.2f}x)")
-    return ratios[0], ratios[1]
+    found = {verb: (medians[2 * at], medians[2 * at + 1], ratios[at]) for at, verb in enumerate(("train", "predict"))}
+    for verb, (own, peer, ratio) in found.items():
+        print(f"{verb:8} {suffix:8} lockstep {own:5.1f} s | pyarrow and PyTorch {peer:5.1f} s ({ratio:.2f}x)")
+    return found
 
 
 if __name__ == "__main__":

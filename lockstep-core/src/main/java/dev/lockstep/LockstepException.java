@@ -1,6 +1,6 @@
 package dev.lockstep;
 
-import dev.lockstep.internal.ControlCharacters;
+import dev.lockstep.internal.text.ControlCharacters;
 import org.jspecify.annotations.Nullable;
 
 /** A failure whose message is written for the user: where it happened, and what to do. */

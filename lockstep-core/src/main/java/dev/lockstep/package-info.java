@@ -1,4 +1,4 @@
-/** The exceptions that every other package throws. Imports no other package of Lockstep. */
+/** The exceptions that every other package throws. Imports only {@code internal.text}. */
 @NullMarked
 package dev.lockstep;
 

@@ -1,6 +1,6 @@
 package dev.lockstep.cli;
 
-import dev.lockstep.internal.ControlCharacters;
+import dev.lockstep.internal.text.ControlCharacters;
 import java.io.PrintWriter;
 
 /** The command's standard output or error, where no name or cell can drive the terminal. */

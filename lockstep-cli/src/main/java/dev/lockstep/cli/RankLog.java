@@ -1,6 +1,6 @@
 package dev.lockstep.cli;
 
-import dev.lockstep.internal.ControlCharacters;
+import dev.lockstep.internal.text.ControlCharacters;
 import dev.lockstep.launch.internal.Console;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;

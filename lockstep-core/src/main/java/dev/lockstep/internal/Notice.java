@@ -1,5 +1,6 @@
 package dev.lockstep.internal;
 
+import dev.lockstep.internal.text.ControlCharacters;
 import org.slf4j.Logger;
 
 /** News for the user, with its level. Control characters in it are shown as text. */

@@ -1,5 +1,6 @@
 package dev.lockstep.internal;
 
+import dev.lockstep.internal.text.ControlCharacters;
 import java.util.Collection;
 import java.util.Locale;
 import java.util.Optional;

@@ -1,4 +1,4 @@
-/** Plumbing that all layers share. Not API. Imports only the root package. */
+/** Plumbing that all layers share. Not API. Imports only the root package and {@code text}. */
 @NullMarked
 package dev.lockstep.internal;
 

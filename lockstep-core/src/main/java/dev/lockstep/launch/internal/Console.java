@@ -1,9 +1,9 @@
 package dev.lockstep.launch.internal;
 
-import dev.lockstep.internal.ControlCharacters;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.FolderLock;
 import dev.lockstep.internal.Notice;
+import dev.lockstep.internal.text.ControlCharacters;
 import dev.lockstep.launch.internal.agent.Frame;
 import java.io.IOException;
 import java.io.OutputStream;

@@ -1,4 +1,4 @@
-package dev.lockstep.internal;
+package dev.lockstep.internal.text;
 
 import java.util.HexFormat;
 import java.util.regex.Pattern;

@@ -6,6 +6,8 @@ import static org.assertj.core.api.Assertions.within;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Json;
+import dev.lockstep.tensor.Safetensors;
+import dev.lockstep.tensor.Scope;
 import dev.lockstep.train.internal.CheckpointFolder;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -145,6 +147,79 @@ class RetrainingTest {
     Command.write(table, rows.replace("\n", ",more\n"));
     assertThat(train("jan", "new", "init: jan").succeeded().err())
         .contains("\"more\" is no input of the model in model.init");
+  }
+
+  @Test
+  void aNewClassGetsANewHeadOnTheEarlierLayersAndGrownTables() throws IOException {
+    month("jan", "bcdefg", 30);
+    Path february = month("feb", "abcdef", 30);
+    Command.write(february, Files.readString(february).replaceAll("(,a,.*)no", "$1maybe"));
+    train("jan", "jan", "hidden: [8]").succeeded();
+    train("feb", "feb", "init: jan").refused("\"maybe\"", "model.init.partial");
+
+    String still = "--set=optimizer={type: sgd, lr: 1e-30}";
+    assertThat(
+            train("feb", "feb", "init: jan", "--set=model.init.partial=true", still)
+                .succeeded()
+                .err())
+        .contains(
+            "fitted the label anew",
+            "model.init: loaded 4 tensors",
+            "deep.2.weight has the shape [1, 8] where the model has [3, 8]");
+    train("feb", "fresh", "hidden: [8]", still).succeeded();
+    assertThat(weights("feb", "deep.0.weight")).isEqualTo(weights("jan", "deep.0.weight"));
+    assertThat(weights("feb", "deep.2.weight")).isEqualTo(weights("fresh", "deep.2.weight"));
+    double[] bag = weights("jan", "table.bag0.weight");
+    assertThat(weights("feb", "table.bag0.weight")).hasSize(bag.length + 16).startsWith(bag);
+  }
+
+  @Test
+  void layersMoveAndAreLeftOutByNameWhileTheRestMustFit() {
+    month("jan", "bcdefg", 30);
+    train("jan", "jan", "hidden: [8]").succeeded();
+    train("jan", "new", "init: jan, hidden: [8, 8]")
+        .refused("deep.4.weight is missing", "model.init.partial");
+    train("jan", "new", "init: {from: jan, exclude: tabel}")
+        .refused("job.yaml:1: model.init", "\"tabel\" to exclude");
+    train("jan", "new", "init: {from: jan, partial: true}, type: dlrm, embedding_dim: 3")
+        .refused("none of the weights");
+
+    String model =
+        "init: {from: jan, rename: {deep.2: deep.4}, exclude: [deep.2, '*.bag*']}, hidden: [8, 8]";
+    String still = "--set=optimizer={type: sgd, lr: 1e-30}";
+    assertThat(train("jan", "new", model, still).succeeded().err())
+        .contains("loaded 5 tensors; excluded table.bag0.weight, deep.2.weight, deep.2.bias");
+    train("jan", "fresh", "hidden: [8, 8]", still).succeeded();
+    assertThat(weights("new", "deep.4.weight")).isEqualTo(weights("jan", "deep.2.weight"));
+    assertThat(weights("new", "table.bag0.weight"))
+        .isEqualTo(weights("fresh", "table.bag0.weight"));
+    assertThat(
+            train("jan", "new", model, still, "--resume", "--set=train.epochs=4").succeeded().err())
+        .contains("resuming after step 18")
+        .doesNotContain("loaded");
+  }
+
+  @Test
+  void aSecondLabelKeepsTheNetworkUnderItsNewName() {
+    month("jan", "bcdefg", 30);
+    train("jan", "jan", "hidden: [8]", "--set=data.columns.age=ignore").succeeded();
+    assertThat(
+            train(
+                    "jan",
+                    "both",
+                    "init: {from: jan, partial: true, rename: {'': network}}",
+                    "--set=data.label=[y, age]")
+                .succeeded()
+                .err())
+        .contains("loaded 4 tensors", "network.deep.2.bias has the shape [1]");
+  }
+
+  private double[] weights(String run, String name) {
+    try (Scope scope = Scope.open()) {
+      return Safetensors.read(folder.resolve(run).resolve("model.safetensors"))
+          .get(name)
+          .toDoubleArray();
+    }
   }
 
   @Test

@@ -242,6 +242,20 @@ class ServersTest {
     assertSameModel(run, alone(flags));
   }
 
+  @Test
+  void serversTakeOverSomeTablesAndDrawTheOthersAsOneProcessWould() {
+    Command.run(train(folder.resolve("start"), "--set=train.epochs=1")).succeeded();
+    String[] flags = {
+      "--set=model.init={from: start, partial: true}",
+      "--set=model.embedding_dim=33",
+      "--set=train={epochs: 1, steps_per_epoch: 2, batch_size: 30}"
+    };
+    assertThat(succeed(2, 2, flags))
+        .contains("model.init: loaded", "table.weight has the shape")
+        .doesNotContain("wide.weight");
+    assertSameModel(run, alone(flags));
+  }
+
   @ParameterizedTest
   @ValueSource(ints = {0, 2})
   void anEvaluatorScoresTheCheckpointsAsTheTrainersWouldHave(int servers) throws IOException {

@@ -10,6 +10,9 @@ import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.internal.Json;
 import dev.lockstep.model.Model;
 import dev.lockstep.model.Prediction;
+import dev.lockstep.tensor.Safetensors;
+import dev.lockstep.tensor.Scope;
+import dev.lockstep.tensor.Tensors;
 import java.io.IOException;
 import java.math.BigDecimal;
 import java.nio.file.Files;
@@ -198,6 +201,29 @@ class ColumnsTest {
       JsonNode after = saved(february, folder.resolve("from" + init.length())).path("columns");
       assertThat(after.at("/0/values")).hasToString("[\"b\",\"c\",\"d\",\"e\",\"f\",\"g\",\"a\"]");
       assertThat(after.get(1)).isEqualTo(before.get(1));
+    }
+  }
+
+  @Test
+  void aFitWithMoreClassesTakesOverAllButTheLastLayer(@TempDir Path folder) throws IOException {
+    IntFunction<Dataset<Row>> ofClasses =
+        count ->
+            Local.SPARK
+                .range(0, 60, 1, 2)
+                .selectExpr("sin(id) as x", "id % " + count + " as label");
+    saved(quick().fit(ofClasses.apply(2)), folder.resolve("two"));
+    String init = "model.init={from: '" + folder.resolve("two") + "', partial: true}";
+    saved(
+        quick().setSettings(init, "optimizer.lr=0").fit(ofClasses.apply(3)),
+        folder.resolve("three"));
+
+    try (Scope scope = Scope.open()) {
+      Tensors before = Safetensors.read(folder.resolve("two/model.safetensors"));
+      Tensors after = Safetensors.read(folder.resolve("three/model.safetensors"));
+      assertThat(after.get("deep.0.weight").toDoubleArray())
+          .isEqualTo(before.get("deep.0.weight").toDoubleArray());
+      assertThat(after.asMap().values())
+          .anyMatch(bias -> Arrays.equals(bias.shape(), new long[] {3}));
     }
   }
 

@@ -47,20 +47,35 @@ public final class RemoteTable {
      * the whole table's values.
      */
     public void draw(ObjLongConsumer<Tensor> pieces) {
-      long most = Math.max(1, PIECE_FLOATS / width / GRAIN) * GRAIN;
       ThreadRandom.withSeed(
           seed,
           () -> {
-            for (long first = 0; first < rows; ) {
-              long count = rows - first < 2 * most ? rows - first : most;
+            for (long index = 0; index < pieces(); index++) {
               try (Scope scope = Scope.open()) {
-                pieces.accept(
-                    Tensor.empty(DType.FLOAT32, count, width).fillNormal(0, deviation), first);
+                pieces.accept(piece(index), index * rowsOfPiece());
               }
-              first += count;
             }
             return true;
           });
+    }
+
+    public long pieces() {
+      return Math.max(1, rows / rowsOfPiece());
+    }
+
+    /**
+     * The first one seeds this thread, which must then draw the others in order, and nothing else.
+     */
+    public Tensor piece(long index) {
+      if (index == 0) {
+        ThreadRandom.seed(seed);
+      }
+      long count = index < pieces() - 1 ? rowsOfPiece() : rows - index * rowsOfPiece();
+      return Tensor.empty(DType.FLOAT32, count, width).fillNormal(0, deviation);
+    }
+
+    private long rowsOfPiece() {
+      return Math.max(1, PIECE_FLOATS / width / GRAIN) * GRAIN;
     }
   }
 

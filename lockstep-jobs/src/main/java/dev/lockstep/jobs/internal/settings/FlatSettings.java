@@ -11,7 +11,7 @@ public final class FlatSettings {
   /** Paths, which may differ where the files do not, and what each rank may choose for itself. */
   private static final Pattern FREE =
       Pattern.compile(
-          "data\\.train|model\\.(init|path)|cluster\\.(replicas|threads|device|gpus_per_proc)|checkpoint\\..*");
+          "data\\.train|model\\.(init(\\.from)?|path)|cluster\\.(replicas|threads|device|gpus_per_proc)|checkpoint\\..*");
 
   /**
    * The keys that say what the model and the data are. The rest may change when a run is resumed.
@@ -45,6 +45,8 @@ public final class FlatSettings {
   public static Map<String, String> ofCheckpoint(JsonNode job) {
     Map<String, String> settings = ofRank(job);
     settings.keySet().removeIf(LASTING.asMatchPredicate().negate());
+    // A checkpoint replaces the first weights, however they were chosen.
+    settings.keySet().removeIf(key -> key.startsWith("model.init."));
     return settings;
   }
 

@@ -6,20 +6,21 @@ import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
-import dev.lockstep.jobs.internal.table.Cache;
+import dev.lockstep.internal.Spelling;
+import dev.lockstep.jobs.internal.table.DataFiles;
 import dev.lockstep.model.internal.cells.Notation;
 import dev.lockstep.model.internal.columns.Features;
 import dev.lockstep.model.internal.columns.Label;
 import dev.lockstep.model.internal.files.ModelFiles;
 import dev.lockstep.model.internal.files.SavedModel;
 import dev.lockstep.model.internal.networks.ModelSpec;
-import dev.lockstep.model.internal.networks.TableGrowth;
-import dev.lockstep.tensor.internal.ops.StoredTensors;
+import dev.lockstep.nn.LoadReport;
+import dev.lockstep.nn.PartialLoad;
 import dev.lockstep.train.internal.CheckpointFolder;
-import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 
 /**
@@ -30,30 +31,46 @@ public final class InitialModel {
   /** The keys of a {@code model} section that are not its architecture's. */
   private static final Set<String> OF_THE_RUN = Set.of("init", "freeze");
 
-  private final Path weights;
-  private final int shards;
-  private final List<Path> files;
-
   /**
-   * Empty, or with the {@code architecture}, {@code columns} and {@code label} of a job's model.
+   * What lies at the path.
+   *
+   * @param description empty, or with the {@code architecture}, {@code columns} and {@code label}
+   *     of a job's model
    */
-  private final ObjectNode description;
+  private record Found(Path weights, int shards, List<Path> files, ObjectNode description) {}
 
-  private InitialModel(Path weights, int shards, List<Path> files, ObjectNode description) {
-    this.weights = weights;
-    this.shards = shards;
-    this.files = files;
-    this.description = description;
+  private final Setting setting;
+  private final Found found;
+  private final PartialLoad part;
+
+  /** Whether tensors that do not fit are passed over. */
+  private final boolean partial;
+
+  /** The setting is a path relative to {@code folder}, or a map with that path as {@code from}. */
+  InitialModel(Setting setting, Path folder) {
+    this.setting = setting;
+    Setting from = setting.isMap() ? setting.get("from") : setting;
+    found = from.checked(() -> find(DataFiles.resolve(folder, from.text())));
+    partial = setting.option("partial").flag(false);
+    String[] excluded =
+        setting.option("exclude").list().stream().map(Setting::text).toArray(String[]::new);
+    PartialLoad chosen =
+        setting.option("exclude").checked(() -> PartialLoad.allThatFit().exclude(excluded));
+    Setting renamed = setting.option("rename");
+    for (String prefix : renamed.keys()) {
+      chosen = chosen.rename(prefix, renamed.get(prefix).text());
+    }
+    part = chosen;
   }
 
-  public static InitialModel at(Path path) {
+  private static Found find(Path path) {
     Require.that(Files.exists(path), "there is no file or folder " + path);
     boolean whole = Files.isDirectory(path);
     Path folder = whole ? path : path.resolveSibling("");
     boolean named = whole || String.valueOf(path.getFileName()).equals(ModelFiles.WEIGHTS);
     if (named && CheckpointFolder.isName(String.valueOf(folder.getFileName()))) {
       CheckpointFolder.Stored checkpoint = CheckpointFolder.stored(folder);
-      return new InitialModel(
+      return new Found(
           folder.resolve(CheckpointFolder.MODEL),
           checkpoint.shards(),
           Disk.list(folder),
@@ -62,27 +79,49 @@ public final class InitialModel {
       return SavedModel.read(
           folder,
           saved ->
-              new InitialModel(
+              new Found(
                   saved.weights(),
                   0,
                   ModelFiles.NAMES.stream().map(folder::resolve).filter(Files::exists).toList(),
                   saved.description()));
     }
-    return new InitialModel(path, 0, List.of(path), Json.object());
+    return new Found(path, 0, List.of(path), Json.object());
+  }
+
+  /** Whether the job has said that its model may differ from this one. */
+  public boolean mayDiffer() {
+    return partial || setting.option("exclude").isPresent() || setting.option("rename").isPresent();
+  }
+
+  /** As {@link PartialLoad#plan}, but unless the job says {@code partial}, the rest must fit. */
+  public LoadReport plan(Map<String, long[]> given, Map<String, long[]> own) {
+    LoadReport report = setting.checked(() -> part.plan(given, own));
+    Require.that(
+        partial || report.differences().isEmpty(),
+        weights()
+            + ": the weights do not fit the model: "
+            + Spelling.list(report.differences())
+            + ". To load only those that do, set model.init.partial to true.");
+    return report;
+  }
+
+  /** How many files beside the {@link #weights} hold its tables. */
+  public int shards() {
+    return found.shards();
   }
 
   public Path weights() {
-    return weights;
+    return found.weights();
   }
 
   /** All that is read of it. */
   public List<Path> files() {
-    return files;
+    return found.files();
   }
 
   /** Gives a job's {@code model} section the shapes of this one, where it leaves them open. */
-  public void lendShapes(ObjectNode model) {
-    JsonNode saved = description.path("architecture");
+  void lendShapes(ObjectNode model) {
+    JsonNode saved = found.description().path("architecture");
     boolean sameType =
         !model.hasNonNull("type")
             ? !model.has("layers") || saved.has("layers")
@@ -95,19 +134,20 @@ public final class InitialModel {
   }
 
   /** Dropout takes places among a perceptron's layers, and so shifts the weights' names. */
-  public void requireLikeDropout(Setting dropout) {
-    JsonNode saved = description.path("architecture");
-    if (!saved.path("hidden").isEmpty()
+  void requireLikeDropout(Setting dropout) {
+    JsonNode saved = found.description().path("architecture");
+    if (!mayDiffer()
+        && !saved.path("hidden").isEmpty()
         && (dropout.number(0) > 0) != (saved.path("dropout").asDouble() > 0)) {
       throw dropout.error(
           "cannot be turned on or off, since the model in model.init has "
               + saved.path("dropout")
-              + ". Only its rate can change.");
+              + ". Only its rate can change, unless model.init.rename moves the layers.");
     }
   }
 
   public boolean hasEncoders() {
-    return description.has("columns");
+    return found.description().has("columns");
   }
 
   public Features features() {
@@ -122,34 +162,8 @@ public final class InitialModel {
     return ModelSpec.labelsOf(root());
   }
 
-  /** A file of its weights, with the rows that the vocabularies of {@code spec} need. */
-  public Path weightsFor(ModelSpec spec) {
-    Features later = spec.features();
-    Features saved = hasEncoders() ? features() : later;
-    Features earlier = kinds(saved).equals(kinds(later)) ? saved : later;
-    if (shards == 0 && earlier.toJson().equals(later.toJson())) {
-      return weights;
-    }
-    return Cache.get(
-            Disk.identity(weights) + later.toJson(),
-            folder -> {
-              try (StoredTensors stored = new StoredTensors(weights, shards)) {
-                TableGrowth.write(stored, earlier, spec, folder.resolve(ModelFiles.WEIGHTS));
-              } catch (IOException e) {
-                throw Disk.cannotWrite(folder, e);
-              }
-            })
-        .folder()
-        .resolve(ModelFiles.WEIGHTS);
-  }
-
-  private static List<List<Object>> kinds(Features features) {
-    return features.columns().stream()
-        .map(column -> List.<Object>of(column.name(), column.getClass()))
-        .toList();
-  }
-
   private Setting root() {
-    return Setting.root(description, path -> "the description beside " + weights + " is damaged");
+    return Setting.root(
+        found.description(), path -> "the description beside " + weights() + " is damaged");
   }
 }

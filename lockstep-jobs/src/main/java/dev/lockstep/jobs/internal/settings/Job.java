@@ -73,10 +73,7 @@ public record Job(
           return found;
         };
     Setting start = model.option("init");
-    InitialModel init =
-        start.isPresent()
-            ? start.checked(() -> InitialModel.at(DataFiles.resolve(folder, start.text())))
-            : null;
+    InitialModel init = start.isPresent() ? new InitialModel(start, folder) : null;
     if (init != null) {
       files.addAll(init.files());
       init.lendShapes(text.tree().withObjectProperty("model"));

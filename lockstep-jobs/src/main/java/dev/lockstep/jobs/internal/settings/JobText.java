@@ -109,11 +109,13 @@ public final class JobText {
       JsonNode child = parent.isArray() ? parent.path(index(parent, key, place)) : parent.path(key);
       if (i == keys.size() - 1 || !child.isContainerNode()) {
         // "optimizer: adam" is short for "optimizer: {type: adam}".
+        String here = String.join(".", keys.subList(0, i + 1));
+        String main = here.equals("model.init") ? "from" : "type";
         child =
             i == keys.size() - 1
                 ? value
-                : child.isTextual() ? Json.object().set("type", child) : Json.object();
-        places.put(String.join(".", keys.subList(0, i + 1)), place);
+                : child.isTextual() ? Json.object().set(main, child) : Json.object();
+        places.put(here, place);
         if (parent instanceof ArrayNode array) {
           array.set(index(parent, key, place), child);
         } else {

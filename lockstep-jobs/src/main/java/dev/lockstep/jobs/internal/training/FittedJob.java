@@ -32,7 +32,7 @@ public record FittedJob(Job job, Target target, ModelSpec spec, Notation notatio
 
   /** The file of first weights, if the job has {@code model.init}. */
   public Optional<Path> firstWeights() {
-    return Optional.ofNullable(job.init()).map(init -> init.weightsFor(spec));
+    return Optional.ofNullable(job.init()).map(init -> FirstWeights.file(init, this));
   }
 
   /** Checks the job's loss and metrics against the labels. */

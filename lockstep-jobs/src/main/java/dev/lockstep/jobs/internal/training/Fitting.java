@@ -1,6 +1,5 @@
 package dev.lockstep.jobs.internal.training;
 
-import dev.lockstep.BadInputException;
 import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
@@ -24,6 +23,7 @@ import dev.lockstep.model.internal.columns.Label;
 import dev.lockstep.model.internal.columns.Task;
 import dev.lockstep.model.internal.columns.Vocabulary;
 import dev.lockstep.model.internal.files.ModelFiles;
+import dev.lockstep.nn.LoadReport;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.LinkedHashMap;
@@ -66,15 +66,15 @@ public record Fitting(Job job, FittingRules rules) {
   }
 
   /** Of a {@link #profile}. */
-  List<Label> labels(Profile profile) {
-    return earlier().isPresent() ? keptLabels(profile) : fresh(profile);
+  List<Label> labels(Profile profile, Consumer<Notice> notes) {
+    return earlier().isPresent() ? keptLabels(profile, notes) : fresh(profile);
   }
 
   /** {@code surveyed} is the profile of the {@link #columns}. */
   public Encoders encoders(Profile surveyed, Consumer<Notice> notes) {
     List<Notice> remarks = new ArrayList<>();
     Profile profile = profile(surveyed, remarks::add);
-    List<Label> labels = labels(profile);
+    List<Label> labels = labels(profile, remarks::add);
     profile.describe(labels).forEach(notes);
     remarks.forEach(notes);
     InitialModel init = job.init();
@@ -88,12 +88,21 @@ public record Fitting(Job job, FittingRules rules) {
                   + ModelFiles.DESCRIPTION
                   + " of a job beside it, so its tables' rows go to this table's categories in sorted order. If a job trained it, name its run folder instead."));
     }
-    return new Encoders(
-        profile.features(),
-        labels,
-        profile.lackingRareValues(),
-        notation().settling(profile.decimals()),
-        rules);
+    Encoders encoders =
+        new Encoders(
+            profile.features(),
+            labels,
+            profile.lackingRareValues(),
+            notation().settling(profile.decimals()),
+            rules);
+    // Under older rules this is a resumed run, which has no use for first weights.
+    if (init != null && rules.keepsInitialEncoders()) {
+      LoadReport report = FirstWeights.report(init, FittedJob.of(job, encoders));
+      if (init.mayDiffer()) {
+        notes.accept(Notice.info("model.init: " + report));
+      }
+    }
+    return encoders;
   }
 
   private Optional<InitialModel> earlier() {
@@ -115,7 +124,9 @@ public record Fitting(Job job, FittingRules rules) {
   private Profile grown(Features earlier, Profile surveyed, Consumer<Notice> notes) {
     notes.accept(
         Notice.info(
-            "model.init: kept the weights and the encoders of "
+            "model.init: kept the "
+                + (earlier().orElseThrow().mayDiffer() ? "" : "weights and the ")
+                + "encoders of "
                 + Spelling.count(earlier.columns().size(), "column")));
     List<Column> columns = new ArrayList<>();
     Map<String, String> warnings = new LinkedHashMap<>();
@@ -161,42 +172,49 @@ public record Fitting(Job job, FittingRules rules) {
   }
 
   /** A label that the earlier model had keeps its classes or scale, and another is fitted anew. */
-  private List<Label> keptLabels(Profile profile) {
+  private List<Label> keptLabels(Profile profile, Consumer<Notice> notes) {
     List<Label> earlier = earlier().orElseThrow().labels();
     List<String> names = earlier.stream().map(Label::name).toList();
     if (!names.equals(job.data().labels())) {
-      Require.that(
-          Collections.disjoint(names, job.data().labels()),
-          "data.label is "
-              + job.data().labels()
-              + ", but the outputs of the model in model.init are for "
-              + names
-              + ", in that order");
+      if (!Collections.disjoint(names, job.data().labels())) {
+        refit(
+            "data.label is "
+                + job.data().labels()
+                + ", but the outputs of the model in model.init are for "
+                + names
+                + ", in that order",
+            "",
+            notes);
+      }
       return fresh(profile);
     }
     return IntStream.range(0, earlier.size())
-        .mapToObj(i -> kept(earlier.get(i), profile.labels().get(i)))
+        .mapToObj(
+            i ->
+                kept(earlier.get(i), profile.labels().get(i), notes)
+                    .orElseGet(() -> fresh(profile).get(i)))
         .toList();
   }
 
-  private Label kept(Label earlier, LabelProfile found) {
+  /** Empty if the label is to be fitted anew. */
+  private Optional<Label> kept(Label earlier, LabelProfile found, Consumer<Notice> notes) {
     String was =
         "the model in model.init has "
             + Spelling.quote(earlier.name())
             + " as its "
             + earlier.summary();
     List<String> keys = earlier.classes().stream().map(Cells::key).toList();
-    Require.that(
-        job.tasks().getOrDefault(earlier.name(), earlier.task()) == earlier.task()
-            && job.data()
-                .positive()
-                .map(
-                    positive ->
-                        earlier.task() == Task.BINARY && keys.get(1).equals(Cells.key(positive)))
-                .orElse(true),
-        was + ", and the job's task or data.positive says otherwise");
-    if (!earlier.task().hasClasses()) {
-      return earlier;
+    if (job.tasks().getOrDefault(earlier.name(), earlier.task()) != earlier.task()
+        || job.data()
+            .positive()
+            .filter(
+                positive ->
+                    earlier.task() != Task.BINARY || !keys.get(1).equals(Cells.key(positive)))
+            .isPresent()) {
+      refit(was + ", and the job's task or data.positive says otherwise", "", notes);
+      return Optional.empty();
+    } else if (!earlier.task().hasClasses()) {
+      return Optional.of(earlier);
     }
     found.requireClasses(0);
     Map<String, Long> counts = new LinkedHashMap<>();
@@ -204,14 +222,23 @@ public record Fitting(Job job, FittingRules rules) {
     for (int i = 0; i < found.values().size(); i++) {
       String value = found.values().get(i);
       if (counts.replace(Cells.key(value), found.counts().get(i)) == null) {
-        throw new BadInputException(
-            was
-                + ", and no output for the class "
-                + Spelling.quote(value)
-                + ". Map that with data.label_map, or train without model.init.");
+        refit(
+            was + ", and no output for the class " + Spelling.quote(value),
+            " Map that with data.label_map, or train without model.init.",
+            notes);
+        return Optional.empty();
       }
     }
-    return new ClassLabel(
-        earlier.name(), earlier.task(), earlier.classes(), List.copyOf(counts.values()));
+    return Optional.of(
+        new ClassLabel(
+            earlier.name(), earlier.task(), earlier.classes(), List.copyOf(counts.values())));
+  }
+
+  /** Tells why a label is fitted anew, or throws unless the job allows for a different model. */
+  private void refit(String reason, String advice, Consumer<Notice> notes) {
+    Require.that(
+        earlier().orElseThrow().mayDiffer(),
+        reason + "." + advice + " To train a new last layer, set model.init.partial to true.");
+    notes.accept(Notice.info("model.init: fitted the label anew, since " + reason));
   }
 }

@@ -76,7 +76,7 @@ public final class JobDraft {
     Staging staging =
         new Staging(new Tables(job.data(), Path.of("")), job.training().seed(), progress);
     Profile profile = fitting.profile(fitting.survey(staging, notes), notes);
-    List<Label> labels = fitting.labels(profile);
+    List<Label> labels = fitting.labels(profile, notes);
 
     ObjectNode given = tree.withObjectProperty("data");
     JsonNode columns = given.path("columns");

@@ -118,9 +118,11 @@ final class FrameJob {
         places.apply(model.path("path").asText()).download(inputs.resolve(ModelFiles.SCRIPT));
         model.put("path", ModelFiles.SCRIPT);
       }
-      if (model.path("init").isTextual()) {
-        HadoopPath init = places.apply(model.path("init").asText());
-        model.put("init", copyOfInitial(init, files.part(DriverFiles.INITIAL)).toString());
+      ObjectNode section = model.path("init") instanceof ObjectNode options ? options : model;
+      String key = model.path("init").isObject() ? "from" : "init";
+      if (section.path(key).isTextual()) {
+        HadoopPath init = places.apply(section.path(key).asText());
+        section.put(key, copyOfInitial(init, files.part(DriverFiles.INITIAL)).toString());
       }
     }
     Job job = Job.read(text, inputs, code.architecture()::orElse);
@@ -132,7 +134,7 @@ final class FrameJob {
     return job;
   }
 
-  /** The job as JSON. Its first weights are now among the inputs, grown to the vocabularies. */
+  /** The job as JSON. Its first weights are now among the inputs, and fit its model exactly. */
   String forRanks(FittedJob fitted, DriverFiles files) {
     ObjectNode job = text.tree().deepCopy();
     Optional<Path> weights = fitted.firstWeights();

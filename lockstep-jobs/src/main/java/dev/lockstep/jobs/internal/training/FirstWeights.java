@@ -1,0 +1,187 @@
+package dev.lockstep.jobs.internal.training;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.internal.Disk;
+import dev.lockstep.jobs.internal.settings.InitialModel;
+import dev.lockstep.jobs.internal.table.Cache;
+import dev.lockstep.model.internal.columns.Features;
+import dev.lockstep.model.internal.files.ModelFiles;
+import dev.lockstep.model.internal.networks.ModelSpec;
+import dev.lockstep.model.internal.networks.TableGrowth;
+import dev.lockstep.nn.LoadReport;
+import dev.lockstep.nn.Module;
+import dev.lockstep.nn.Parameter;
+import dev.lockstep.nn.internal.RemoteTable;
+import dev.lockstep.strategy.internal.ReplicaModels;
+import dev.lockstep.tensor.DType;
+import dev.lockstep.tensor.Scope;
+import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.internal.ThreadRandom;
+import dev.lockstep.tensor.internal.ops.StoredTensors;
+import dev.lockstep.tensor.internal.safetensors.SafetensorsWriter;
+import dev.lockstep.tensor.internal.safetensors.SafetensorsWriter.Piecewise;
+import java.io.IOException;
+import java.nio.channels.FileChannel;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.util.Arrays;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.UUID;
+import java.util.function.Function;
+
+/**
+ * The weights that a job with {@code model.init} starts from: those that it takes over, with tables
+ * grown to its vocabularies, and the rest as its seed gives them. They make one complete file, so
+ * that ranks, servers and Spark's tasks all load it as they would any other.
+ */
+final class FirstWeights implements AutoCloseable {
+  private final InitialModel init;
+  private final Features features;
+  private final Features earlier;
+  private final Module fresh;
+  private final Map<String, TableGrowth> tables;
+  private final StoredTensors stored;
+
+  private FirstWeights(InitialModel init, FittedJob fitted, StoredTensors stored) {
+    this.init = init;
+    this.stored = stored;
+    ModelSpec spec = fitted.spec();
+    features = spec.features();
+    Features saved = init.hasEncoders() ? init.features() : features;
+    earlier = kinds(saved).equals(kinds(features)) ? saved : features;
+    Module made = ReplicaModels.make(spec.factory(), fitted.job().training().seed());
+    // A table may be larger than this process's memory.
+    fresh = spec.architecture().isUserCode() ? made : RemoteTable.detachAll(made);
+    tables = TableGrowth.of(fresh, earlier);
+  }
+
+  /**
+   * What would be taken over. It reads no weight, and throws if the job asks for more than fits.
+   */
+  static LoadReport report(InitialModel init, FittedJob fitted) {
+    return with(init, fitted, FirstWeights::plan);
+  }
+
+  static Path file(InitialModel init, FittedJob fitted) {
+    return with(init, fitted, FirstWeights::write);
+  }
+
+  private static <T> T with(InitialModel init, FittedJob fitted, Function<FirstWeights, T> work) {
+    try (Scope scope = Scope.open();
+        StoredTensors stored = new StoredTensors(init.weights(), init.shards());
+        FirstWeights first = new FirstWeights(init, fitted, stored)) {
+      return work.apply(first);
+    }
+  }
+
+  @Override
+  public void close() {
+    fresh.close();
+  }
+
+  private LoadReport plan() {
+    Map<String, long[]> given = new LinkedHashMap<>();
+    stored.names().forEach(name -> given.put(name, stored.shape(name)));
+    Map<String, long[]> own = shapes();
+    tables.forEach((name, table) -> requireNonNull(own.get(name))[0] = table.earlierRows());
+    return init.plan(given, own);
+  }
+
+  private Map<String, long[]> shapes() {
+    Map<String, long[]> shapes = new LinkedHashMap<>();
+    fresh.parameters().forEach((name, parameter) -> shapes.put(name, parameter.shape()));
+    fresh.buffers().forEach((name, buffer) -> shapes.put(name, buffer.tensor().shape()));
+    return shapes;
+  }
+
+  private Path write() {
+    Map<String, String> loaded = plan().loaded();
+    Set<String> names = shapes().keySet();
+    if (init.shards() == 0
+        && earlier.toJson().equals(features.toJson())
+        && stored.names().equals(names)
+        && names.stream().allMatch(name -> name.equals(loaded.get(name)))) {
+      return init.weights();
+    }
+    StringBuilder fingerprint =
+        new StringBuilder(Disk.identity(init.weights()) + features.toJson() + loaded);
+    Map<String, Piecewise> weights = new LinkedHashMap<>();
+    for (String name : names) {
+      String source = loaded.get(name);
+      weights.put(name, source != null ? takenOver(name, source) : drawn(name, fingerprint));
+    }
+    return Cache.get(
+            fingerprint.toString(), folder -> write(weights, folder.resolve(ModelFiles.WEIGHTS)))
+        .folder()
+        .resolve(ModelFiles.WEIGHTS);
+  }
+
+  private static void write(Map<String, Piecewise> weights, Path file) {
+    // Tables are drawn as they are written, on a stream that is not the caller's.
+    ThreadRandom.withSeed(
+        0,
+        () -> {
+          try (FileChannel out =
+              FileChannel.open(file, StandardOpenOption.CREATE_NEW, StandardOpenOption.WRITE)) {
+            return SafetensorsWriter.write(out, weights);
+          } catch (IOException e) {
+            throw Disk.cannotWrite(file, e);
+          }
+        });
+  }
+
+  private Piecewise takenOver(String name, String source) {
+    long[] shape = stored.shape(source);
+    TableGrowth table = tables.get(name);
+    if (table == null) {
+      return new Piecewise(
+          stored.type(source),
+          Arrays.stream(shape).boxed().toList(),
+          1,
+          whole -> stored.read(source));
+    }
+    int[] origins = table.origins();
+    return StoredTensors.ofRows(
+        origins.length,
+        shape[1],
+        rows ->
+            stored
+                .rows(source, Arrays.stream(rows).map(row -> origins[(int) row]).toArray())
+                .to(DType.FLOAT32));
+  }
+
+  /** Adds the values to the fingerprint, since the user's code may be what decides them. */
+  private Piecewise drawn(String name, StringBuilder fingerprint) {
+    RemoteTable table = RemoteTable.in(fresh).get(name);
+    if (table != null) {
+      RemoteTable.Drawing drawing = table.drawing();
+      fingerprint.append(name).append(drawing);
+      return new Piecewise(
+          DType.FLOAT32,
+          List.of(drawing.rows(), drawing.width()),
+          drawing.pieces(),
+          drawing::piece);
+    }
+    Parameter parameter = fresh.parameters().get(name);
+    Tensor value =
+        (parameter != null
+                ? parameter.tensor()
+                : requireNonNull(fresh.buffers().get(name)).tensor())
+            .detach();
+    fingerprint
+        .append(name)
+        .append(Arrays.toString(value.shape()))
+        .append(UUID.nameUUIDFromBytes(value.toBytes()));
+    return Piecewise.of(value.dtype(), value);
+  }
+
+  private static List<List<Object>> kinds(Features features) {
+    return features.columns().stream()
+        .map(column -> List.<Object>of(column.name(), column.getClass()))
+        .toList();
+  }
+}

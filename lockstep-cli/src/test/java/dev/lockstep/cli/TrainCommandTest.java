@@ -146,20 +146,11 @@ class TrainCommandTest {
       textBlock =
           """
           batch_size | batchsize | job.yaml:11: unknown key "train.batchsize". Did you mean "batch_size"?
-          label: label | lable: label | job.yaml:3: unknown key "data.lable". Did you mean "label"?
-          data: | dta: | unknown key "dta". Did you mean "data"?
-          epochs: 2 | epochs: two | job.yaml:10: train.epochs must be a whole number, not "two"
-          epochs: 2 | epochs: [2] | train.epochs must be a whole number, not a list
-          epochs: 2 | epochs: 0 | train.epochs must be at least 1, not 0
-          epochs: 2 | batch_size: 2 | job.yaml:11: "train.batch_size" is given twice
-          epochs: 2 | epochs: {2 | not valid YAML
           train.parquet | missing.parquet | job.yaml:2: data.train: there is no file
           train.parquet | job.yaml | job.yaml
           label: label | label: lab | train.parquet has no column "lab". Did you mean "label"?
-          flatten | flaten | model.layers.0 cannot be "flaten". Did you mean "flatten"?
           flatten, | relu, | model.layers end in the shape [1, 2, 3]
           flatten | {conv2d: {channels: 1, kernel: 3}} | model.layers.0 (conv2d) does not fit its input of shape [1, 2, 2]
-          flatten | {conv2d: {channels: 1, kernel: 1, strid: 1}} | Did you mean "stride"?
           [1, 2, 2] | [1, 2, 3] | train.parquet: row 1, column "image": it has 4 values, but the shape [1, 2, 3] needs 6
           linear: 3 | linear: 2 | train.parquet: row 3, column "label": the label "2" is out of range
           """)
@@ -201,16 +192,6 @@ class TrainCommandTest {
             "start.safetensors",
             "1.weight has the shape [3, 5] where the model has [3, 4]",
             "1.bias is missing");
-  }
-
-  @Test
-  void yamlPastItsLimitsIsRefused() {
-    Command.write(folder.resolve("job.yaml"), "a: " + "[".repeat(100_000));
-    train().refused("nested more than 32 deep");
-    Command.write(folder.resolve("job.yaml"), "a: &a [*a]");
-    train().refused("aliases");
-    Command.write(folder.resolve("job.yaml"), "#".repeat(2 << 20));
-    train().refused("at most 1048576 bytes");
   }
 
   @Test

@@ -11,7 +11,6 @@ import picocli.CommandLine.Mixin;
     name = "cluster",
     description = "Prints the roles that TF_CONFIG and the flags give, as JSON.",
     sortOptions = false)
-@SuppressWarnings("NullAway.Init") // picocli fills the fields.
 final class ClusterCommand extends Subcommand {
   @Mixin RoleFlags flags;
 

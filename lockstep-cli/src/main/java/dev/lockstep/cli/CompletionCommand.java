@@ -6,7 +6,6 @@ import picocli.CommandLine.Command;
 @Command(
     name = "completion",
     description = "Prints completions for bash and zsh: source <(lockstep completion)")
-@SuppressWarnings("NullAway.Init") // picocli fills the fields.
 final class CompletionCommand extends Subcommand {
 
   @Override

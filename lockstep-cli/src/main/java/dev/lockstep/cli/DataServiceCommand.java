@@ -34,7 +34,6 @@ import picocli.CommandLine.Parameters;
     name = "data-service",
     description = "Prepares batches for trainers, job after job, until it is stopped.",
     sortOptions = false)
-@SuppressWarnings("NullAway.Init") // picocli fills the fields.
 final class DataServiceCommand extends Subcommand {
 
   @Parameters(paramLabel = "CONFIG.json", description = "The file to write, which trainers read.")

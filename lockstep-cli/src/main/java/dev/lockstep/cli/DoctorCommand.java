@@ -35,7 +35,6 @@ import picocli.CommandLine.Mixin;
     description =
         "Prints what Lockstep detects here, and tries an all-reduce: between two processes, or on the hosts given.",
     sortOptions = false)
-@SuppressWarnings("NullAway.Init") // picocli fills the fields.
 final class DoctorCommand extends Subcommand {
   @Mixin LaunchFlags launch;
 

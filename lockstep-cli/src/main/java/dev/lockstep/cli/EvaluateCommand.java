@@ -26,7 +26,6 @@ import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 @Command(name = "evaluate", description = "Scores a trained model on labelled rows.")
-@SuppressWarnings("NullAway.Init") // picocli fills the fields.
 final class EvaluateCommand extends Subcommand {
   @Mixin ReadingFlags reading;
 

@@ -10,7 +10,6 @@ import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
 @Command(name = "init", description = "Prints a job drafted from the data.")
-@SuppressWarnings("NullAway.Init") // picocli fills the fields.
 final class InitCommand extends Subcommand {
 
   @Parameters(paramLabel = "DATA", description = "A file, folder or glob.")

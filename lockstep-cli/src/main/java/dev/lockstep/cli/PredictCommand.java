@@ -12,7 +12,6 @@ import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 @Command(name = "predict", description = "Writes a trained model's answer for each row.")
-@SuppressWarnings("NullAway.Init") // picocli fills the fields.
 final class PredictCommand extends Subcommand {
   @Mixin ReadingFlags reading;
 

@@ -12,7 +12,6 @@ import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
 /** A run folder, and a table to run its model on. */
-@SuppressWarnings("NullAway.Init") // picocli fills the fields.
 final class ReadingFlags {
   @Parameters(index = "0", paramLabel = "RUN_DIR")
   Path folder;

@@ -24,7 +24,6 @@ import picocli.CommandLine.Parameters;
     name = "run",
     description = "Runs a Java main class as every rank of a job.",
     sortOptions = false)
-@SuppressWarnings("NullAway.Init") // picocli fills the fields.
 final class RunCommand implements Runnable {
   @Mixin UserClasses classes;
 

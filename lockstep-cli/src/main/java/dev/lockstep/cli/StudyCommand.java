@@ -18,7 +18,6 @@ import picocli.CommandLine.Parameters;
     name = "study",
     description = "Runs a solver many times, and trains on its time steps as they come.",
     sortOptions = false)
-@SuppressWarnings("NullAway.Init") // picocli fills the fields.
 final class StudyCommand extends FolderCommand {
   @Parameters(paramLabel = "STUDY.yaml")
   Path study;

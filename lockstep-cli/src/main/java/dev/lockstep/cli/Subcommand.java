@@ -8,7 +8,6 @@ import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Spec;
 
 /** One of the command's verbs, with the streams that it prints to. */
-@SuppressWarnings("NullAway.Init") // picocli fills the fields.
 abstract class Subcommand implements Runnable {
   @Spec CommandSpec command;
 

@@ -26,7 +26,6 @@ import picocli.CommandLine.Parameters;
     name = "train",
     description = "Trains the model that a job file describes.",
     sortOptions = false)
-@SuppressWarnings("NullAway.Init") // picocli fills the fields.
 final class TrainCommand extends FolderCommand {
 
   @Parameters(paramLabel = "JOB.yaml")

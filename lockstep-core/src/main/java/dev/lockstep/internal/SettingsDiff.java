@@ -1,5 +1,6 @@
 package dev.lockstep.internal;
 
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
@@ -21,25 +22,16 @@ public final class SettingsDiff {
       String firstPlace,
       Map<String, String> second,
       String secondPlace) {
-    List<String> lines =
-        Stream.concat(first.keySet().stream(), second.keySet().stream())
-            .distinct()
-            .filter(name -> !Objects.equals(first.get(name), second.get(name)))
-            .map(
-                name -> {
-                  String one = first.getOrDefault(name, "absent");
-                  String other = second.getOrDefault(name, "absent");
-                  return Spelling.printable(name)
-                      + " is "
-                      + shown(one, other)
-                      + " "
-                      + firstPlace
-                      + " but "
-                      + shown(other, one)
-                      + " "
-                      + secondPlace;
-                })
-            .toList();
+    List<String> lines = new ArrayList<>();
+    for (String name :
+        Stream.concat(first.keySet().stream(), second.keySet().stream()).distinct().toList()) {
+      if (!Objects.equals(first.get(name), second.get(name))) {
+        String one = first.getOrDefault(name, "absent");
+        String other = second.getOrDefault(name, "absent");
+        String here = Spelling.printable(name) + " is " + shown(one, other) + " " + firstPlace;
+        lines.add(here + " but " + shown(other, one) + " " + secondPlace);
+      }
+    }
     String more = lines.size() > MOST_SHOWN ? "; and " + (lines.size() - MOST_SHOWN) + " more" : "";
     return lines.isEmpty()
         ? Optional.empty()

@@ -39,16 +39,10 @@ final class FittedConfig extends java.util.AbstractMap<String, Object> implement
     if (value == null) {
       throw new BadInputException(
           "the config has no " + Spelling.quote(key) + ". " + Spelling.hint(key, values.keySet()));
-    } else if (!(value instanceof Number number)) {
-      throw new BadInputException(
-          "the config's "
-              + Spelling.quote(key)
-              + " is "
-              + Spelling.quote(value.toString())
-              + ", not a number");
-    } else {
-      return number.doubleValue();
     }
+    String shown = Spelling.quote(key) + " is " + Spelling.quote(value.toString());
+    Require.that(value instanceof Number, "the config's " + shown + ", not a number");
+    return ((Number) value).doubleValue();
   }
 
   @Override

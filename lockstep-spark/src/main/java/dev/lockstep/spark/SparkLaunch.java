@@ -60,11 +60,9 @@ public final class SparkLaunch {
     barrier.check();
     JavaSparkContext spark = JavaSparkContext.fromSparkContext(barrier.spark());
     List<T> results = new ArrayList<>();
+    Barrier.Work<Integer> work = (rank, nothing, driver) -> run(call, rank);
     for (byte[] result :
-        barrier.<Integer>run(
-            size -> spark.parallelize(List.of(), size),
-            (rank, nothing, driver) -> run(call, rank),
-            (link, request) -> {})) {
+        barrier.run(size -> spark.parallelize(List.of(), size), work, (link, request) -> {})) {
       results.add((T) Call.deserialise(result, function.getClass().getClassLoader()));
     }
     return Collections.unmodifiableList(results);

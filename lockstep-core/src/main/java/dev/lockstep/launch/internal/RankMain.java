@@ -121,11 +121,7 @@ public final class RankMain {
 
   static void leave(byte[] report) {
     Path file = Path.of(requireNonNull(System.getenv(Agent.REPORT_VARIABLE)));
-    try {
-      Files.write(file, report);
-    } catch (IOException e) {
-      throw Disk.cannotWrite(file, e);
-    }
+    Disk.writing(file, () -> Files.write(file, report));
   }
 
   static Optional<Failure> failureIn(byte[] report) {

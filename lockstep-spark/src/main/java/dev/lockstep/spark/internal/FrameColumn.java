@@ -33,16 +33,11 @@ public record FrameColumn(StructField field, List<Integer> path) {
 
   /** {@code table} is what errors call the frame. */
   public static FrameColumn named(StructType schema, String name, String table) {
-    List<Integer> path =
-        find(schema, name, table)
-            .orElseThrow(
-                () ->
-                    new BadInputException(
-                        table
-                            + " has no column "
-                            + Spelling.quote(name)
-                            + ". "
-                            + Spelling.hint(name, List.of(schema.fieldNames()))));
+    List<Integer> path = find(schema, name, table).orElse(List.of());
+    if (path.isEmpty()) {
+      String hint = Spelling.hint(name, List.of(schema.fieldNames()));
+      throw new BadInputException(table + " has no column " + Spelling.quote(name) + ". " + hint);
+    }
     StructField field = schema.fields()[path.get(0)];
     List<String> parts = new ArrayList<>(List.of(field.name()));
     for (int position : path.subList(1, path.size())) {

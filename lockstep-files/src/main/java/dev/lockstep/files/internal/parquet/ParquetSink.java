@@ -73,10 +73,8 @@ final class ParquetSink implements TableFormat.Sink {
   public void finish() {
     try {
       appender.close();
-      execute(
-          "COPY answers TO "
-              + quoted(draft.toAbsolutePath().toString(), "'")
-              + " (FORMAT parquet)");
+      String target = quoted(draft.toAbsolutePath().toString(), "'");
+      execute("COPY answers TO " + target + " (FORMAT parquet)");
     } catch (SQLException e) {
       throw failed(e);
     }

@@ -6,13 +6,12 @@ import dev.lockstep.internal.Spelling;
 import dev.lockstep.model.internal.cells.Cells;
 import dev.lockstep.model.internal.cells.Chunk;
 import dev.lockstep.model.internal.cells.RowLocations;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashSet;
 import java.util.List;
 import java.util.LongSummaryStatistics;
-import java.util.Optional;
 import java.util.Set;
-import java.util.stream.Stream;
 
 /**
  * Decides which records of a block are rows, and makes a chunk of their text. Any number of threads
@@ -75,22 +74,18 @@ final class DelimitedParser {
 
   /** What was passed over or was odd in all the blocks so far. */
   synchronized List<Notice> remarks() {
-    return Stream.of(
-            remark(repeatedHeaders, "skipped %s", "repeated header"),
-            remark(emptyRows, "read %s as missing values", "empty row"),
-            remark(totalsRow, "skipped %s of totals", "row"))
-        .flatMap(Optional::stream)
-        .map(Notice::info)
-        .toList();
+    List<Notice> remarks = new ArrayList<>();
+    remark(repeatedHeaders, "skipped %s", "repeated header", remarks);
+    remark(emptyRows, "read %s as missing values", "empty row", remarks);
+    remark(totalsRow, "skipped %s of totals", "row", remarks);
+    return remarks;
   }
 
-  private Optional<String> remark(LongSummaryStatistics lines, String what, String noun) {
-    return lines.getCount() == 0
-        ? Optional.empty()
-        : Optional.of(
-            file.where(lines.getMin())
-                + ": "
-                + what.replace("%s", Spelling.count(lines.getCount(), noun)));
+  private void remark(LongSummaryStatistics lines, String what, String noun, List<Notice> into) {
+    if (lines.getCount() > 0) {
+      String text = what.replace("%s", Spelling.count(lines.getCount(), noun));
+      into.add(Notice.info(file.where(lines.getMin()) + ": " + text));
+    }
   }
 
   private void copyRanges(DelimitedRecords record, TextColumn[] values, long[][] fields, int row) {

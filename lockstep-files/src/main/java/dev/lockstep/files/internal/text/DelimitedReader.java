@@ -94,15 +94,11 @@ final class DelimitedReader implements TableReader {
     List<Notice> remarks = new ArrayList<>();
     if (!dialect.junk().isEmpty()) {
       TextBlock first = dialect.junk().get(0).text();
+      String text = ByteSearch.text(first.bytes(), ByteSearch.range(first.from(), first.to()));
+      String skipped =
+          file.where(first.line()) + ": skipped " + Spelling.count(dialect.junk().size(), "line");
       remarks.add(
-          Notice.info(
-              file.where(first.line())
-                  + ": skipped "
-                  + Spelling.count(dialect.junk().size(), "line")
-                  + " above the data, starting "
-                  + Spelling.quote(
-                      ByteSearch.text(first.bytes(), ByteSearch.range(first.from(), first.to()))
-                          .strip())));
+          Notice.info(skipped + " above the data, starting " + Spelling.quote(text.strip())));
     }
     for (int column = 0; column < names().size(); column++) {
       if (isUnnamed(names().get(column)) && isLeftOutWithValues(column)) {

@@ -2,6 +2,7 @@ package dev.lockstep.services.internal.data;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.lockstep.BadInputException;
 import dev.lockstep.data.Batch;
 import dev.lockstep.internal.Require;
 import dev.lockstep.services.internal.rpc.Endpoint;
@@ -38,17 +39,14 @@ final class ArrowColumns {
     Map<String, Tensor> tensors = new LinkedHashMap<>();
     batch.inputs().asMap().forEach((name, tensor) -> tensors.put(INPUT + name, tensor));
     batch.labels().asMap().forEach((name, tensor) -> tensors.put(LABEL + name, tensor));
-    tensors
-        .values()
-        .forEach(
-            tensor ->
-                Require.that(
-                    tensor.dim() > 0 && tensor.size(0) == batch.rows(),
-                    "the tensors of a batch must have the same rows, but it is " + batch));
-    long bytes =
-        tensors.values().stream()
-            .mapToLong(tensor -> tensor.numel() * tensor.dtype().bytes())
-            .sum();
+    long bytes = 0;
+    for (Tensor tensor : tensors.values()) {
+      if (tensor.dim() == 0 || tensor.size(0) != batch.rows()) {
+        throw new BadInputException(
+            "the tensors of a batch must have the same rows, but it is " + batch);
+      }
+      bytes += tensor.numel() * tensor.dtype().bytes();
+    }
     Require.that(
         bytes < Endpoint.MOST_BYTES,
         "a batch has " + (bytes >> 20) + " MiB, and the limit is " + (Endpoint.MOST_BYTES >> 20));
@@ -82,22 +80,13 @@ final class ArrowColumns {
   private static FieldVector column(String name, Tensor tensor, BufferAllocator allocator) {
     int rows = (int) tensor.size(0);
     long bytes = tensor.numel() * tensor.dtype().bytes();
-    Map<String, String> about =
-        Map.of(
-            "dtype",
-            tensor.dtype().name(),
-            "shape",
-            Arrays.stream(tensor.shape())
-                .mapToObj(Long::toString)
-                .collect(Collectors.joining(",")));
+    String shape =
+        Arrays.stream(tensor.shape()).mapToObj(Long::toString).collect(Collectors.joining(","));
+    Map<String, String> about = Map.of("dtype", tensor.dtype().name(), "shape", shape);
+    FieldType type =
+        new FieldType(false, new ArrowType.FixedSizeBinary((int) (bytes / rows)), null, about);
     FixedSizeBinaryVector column =
-        new FixedSizeBinaryVector(
-            new Field(
-                name,
-                new FieldType(
-                    false, new ArrowType.FixedSizeBinary((int) (bytes / rows)), null, about),
-                null),
-            allocator);
+        new FixedSizeBinaryVector(new Field(name, type, null), allocator);
     // The column is the tensor's own memory, which Flight lets go of once it is sent.
     Tensor held = tensor.detach().toDense().contiguous().keep();
     try (ArrowBuf data =

@@ -164,23 +164,16 @@ public final class Caller implements Calls, AutoCloseable {
       case UNAUTHENTICATED ->
           new BadInputException(name + " refused this process's token: it is not that job's", e);
       case INVALID_ARGUMENT -> new BadInputException(name + ": " + reason, e);
-      case RESOURCE_EXHAUSTED ->
-          new BadInputException(
-              "a message to or from "
-                  + name
-                  + " is over the limit of "
-                  + (Endpoint.MOST_BYTES >> 20)
-                  + " MiB",
-              e);
+      case RESOURCE_EXHAUSTED -> {
+        String limit = (Endpoint.MOST_BYTES >> 20) + " MiB";
+        yield new BadInputException(
+            "a message to or from " + name + " is over the limit of " + limit, e);
+      }
       case UNAVAILABLE, TIMED_OUT, CANCELLED -> {
         // gRPC would wait ever longer between attempts.
         channel.resetConnectBackoff();
-        yield new Unreachable(
-            name
-                + " does not answer ("
-                + (e.getCause() == null ? reason : e.getCause().getMessage())
-                + ")",
-            e);
+        String why = e.getCause() == null ? reason : e.getCause().getMessage();
+        yield new Unreachable(name + " does not answer (" + why + ")", e);
       }
       default -> new LockstepException(name + ": " + reason);
     };

@@ -77,12 +77,8 @@ public final class Endpoint implements AutoCloseable {
       server.start();
     } catch (IOException e) {
       threads.shutdown();
-      throw new LockstepException(
-          "cannot listen on port "
-              + port
-              + ": "
-              + Objects.requireNonNullElse(e.getCause(), e).getMessage(),
-          e);
+      String why = Objects.requireNonNullElse(e.getCause(), e).getMessage();
+      throw new LockstepException("cannot listen on port " + port + ": " + why, e);
     }
   }
 

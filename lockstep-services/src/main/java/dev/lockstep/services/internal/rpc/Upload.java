@@ -97,11 +97,8 @@ public final class Upload {
       }
       Status status = end;
       if (refusal == null || status != null) {
-        throw explain.apply(
-            (status != null
-                    ? status
-                    : Status.DEADLINE_EXCEEDED.withDescription("for " + Durations.spell(deadline)))
-                .asRuntimeException());
+        Status late = Status.DEADLINE_EXCEEDED.withDescription("for " + Durations.spell(deadline));
+        throw explain.apply((status != null ? status : late).asRuntimeException());
       }
       ByteBuffer body = unanswered.remove();
       if (!refusal.isEmpty()) {

@@ -9,6 +9,7 @@ import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Spelling;
 import java.io.IOException;
 import java.io.RandomAccessFile;
 import java.nio.file.Path;
@@ -23,7 +24,6 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
-import java.util.stream.IntStream;
 
 /**
  * Runs a number of simulations to their end: so many at a time, again after a failure, and with new
@@ -54,10 +54,9 @@ final class SimulationScheduler implements AutoCloseable {
   private long failures;
   private boolean hasEverCalled;
 
-  SimulationScheduler(
-      Solver solver, SolverSection section, int count, boolean validation, Consumer<Notice> notes) {
+  SimulationScheduler(Solver solver, int count, boolean validation, Consumer<Notice> notes) {
     this.solver = solver;
-    this.section = section;
+    section = solver.section();
     this.count = count;
     this.validation = validation;
     this.notes = notes;
@@ -65,8 +64,9 @@ final class SimulationScheduler implements AutoCloseable {
 
   /** The result completes when all are done, or with the reason why they cannot be. */
   CompletableFuture<Boolean> start() {
-    IntStream.range(0, Math.min(count, section.parallel()))
-        .forEach(runner -> runners.add(Daemons.supply("simulations", this::work)));
+    while (runners.size() < Math.min(count, section.parallel())) {
+      runners.add(Daemons.supply("simulations", this::work));
+    }
     return Daemons.supply(
         "simulations",
         () -> {
@@ -89,6 +89,15 @@ final class SimulationScheduler implements AutoCloseable {
         .put("done", done.cardinality())
         .put("failed_runs", failures)
         .put("redrawn", abandoned.cardinality());
+  }
+
+  synchronized String summary() {
+    String runs = Spelling.count(done.cardinality(), "simulation") + " done, ";
+    return runs
+        + Spelling.count(failures, "run")
+        + " failed, "
+        + abandoned.cardinality()
+        + " redrawn";
   }
 
   synchronized Packet write(Packet out) {

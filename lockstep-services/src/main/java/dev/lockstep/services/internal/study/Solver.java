@@ -32,15 +32,17 @@ import java.util.regex.Pattern;
 
 /** Starts the user's solver, here or as a scheduler's job. */
 record Solver(
-    SolverSection section, Design design, Path workingFolder, Path runFolder, Way contact) {
+    SolverSection section, Design design, Path workingFolder, Path runFolder, Contact contact) {
   private static final Duration ENDING = Duration.ofSeconds(3);
   private static final Duration OAR_PERIOD = Duration.ofSeconds(1);
+
+  private static final Duration COMMANDS = Duration.ofHours(1);
 
   /** One run. Its outcome is what went wrong, or empty. */
   record Running(CompletableFuture<Optional<String>> outcome, Runnable kill) {}
 
   /** How solvers reach the study. */
-  record Way(RendezvousPoint.At address, Token token, Path tokenFile) {}
+  record Contact(RendezvousPoint.At address, Token token, Path tokenFile) {}
 
   Solver {
     workingFolder = workingFolder.toAbsolutePath();
@@ -52,6 +54,16 @@ record Solver(
         .resolve(RunFolder.LOGS)
         .resolve("solvers")
         .resolve(id < 0 ? "validation" + id + ".log" : "simulation-" + id + ".log");
+  }
+
+  /** Runs one of the study's other commands, which is under {@code key} in its file. */
+  String output(String key, List<String> command) {
+    try {
+      Map<String, String> values = Map.of("run", runFolder.toString());
+      return Shell.output(SolverSection.filled(command, values), workingFolder, COMMANDS);
+    } catch (BadInputException e) {
+      throw new BadInputException(key + " failed: " + e.getMessage(), e);
+    }
   }
 
   /** The calling thread must outlive the run. */

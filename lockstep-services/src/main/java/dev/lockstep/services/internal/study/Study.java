@@ -7,6 +7,7 @@ import dev.lockstep.internal.Memory;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.jobs.internal.folder.FolderRun;
 import dev.lockstep.jobs.internal.settings.ClusterSection;
+import dev.lockstep.jobs.internal.settings.Job;
 import dev.lockstep.jobs.internal.settings.JobText;
 import dev.lockstep.jobs.internal.settings.TrainingSections;
 import dev.lockstep.model.internal.networks.Architectures;
@@ -14,7 +15,6 @@ import dev.lockstep.model.internal.networks.ModelSize;
 import dev.lockstep.model.internal.networks.SizeSettings;
 import dev.lockstep.nn.Losses;
 import dev.lockstep.nn.Module;
-import java.nio.file.Path;
 import java.util.List;
 import java.util.function.Supplier;
 
@@ -40,7 +40,8 @@ record Study(
     Setting root = new JobText(request.job(), request.overrides()).root();
     Space space = Space.read(root);
     int validation = root.get("validation").count(0, 0);
-    TrainingSections sections = TrainingSections.ofStream(root, folderOf(request), validation > 0);
+    TrainingSections sections =
+        TrainingSections.ofStream(root, Job.folderOf(request.job()), validation > 0);
     Setting simulations = root.get("simulations");
     if (simulations.count(1) > MOST_SIMULATIONS) {
       throw simulations.error("must be at most " + MOST_SIMULATIONS);
@@ -60,22 +61,15 @@ record Study(
     List<String> test = SolverSection.words(root.get("test"));
     Supplier<Module> model =
         Architectures.ofVectors(root.get("model"), space.inputs(), space.outputs());
+    SizeSettings sizes = new SizeSettings().add("model", root.get("model").resolved());
+    sizes.add("fields", root.get("fields").resolved());
     Memory.require(
         Float.BYTES * ModelSize.of(model.get()).weights(),
-        () ->
-            new SizeSettings()
-                    .add("model", root.get("model").resolved())
-                    .add("fields", root.get("fields").resolved())
-                    .largest()
-                + ", so the model");
+        () -> sizes.largest() + ", so the model");
     sections.trainer().model(model).loss(Losses.mse());
     root.rejectUnknownKeys();
     return new Study(
         space, design, solver, buffer, whole, validation, test, sections, root.resolved());
-  }
-
-  static Path folderOf(FolderRun.Request request) {
-    return request.job().resolveSibling("");
   }
 
   private static Supplier<StreamBuffer> buffer(Setting section, Space space) {

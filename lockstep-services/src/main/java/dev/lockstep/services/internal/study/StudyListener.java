@@ -6,6 +6,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.data.internal.Samples;
 import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.Json;
+import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
@@ -14,11 +15,13 @@ import dev.lockstep.train.Report;
 import dev.lockstep.train.Training;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -76,18 +79,15 @@ final class StudyListener implements Listener, Ingest.Leader, AutoCloseable {
   @Override
   @SuppressWarnings("FutureReturnValueIgnored") // Its action cannot fail.
   public void onStart(Training started) {
-    requireNonNull(training)
-        .start()
-        .whenComplete(
-            (all, thrown) -> {
-              if (thrown != null) {
-                buffer.abort(
-                    thrown.getCause() instanceof RuntimeException cause
-                        ? cause
-                        : new CompletionException(thrown));
-              }
-              finished = true;
-            });
+    requireNonNull(training).start().whenComplete((all, thrown) -> finish(thrown));
+  }
+
+  private void finish(@Nullable Throwable thrown) {
+    if (thrown != null) {
+      Throwable cause = thrown.getCause();
+      buffer.abort(cause instanceof RuntimeException own ? own : new CompletionException(thrown));
+    }
+    finished = true;
   }
 
   /** The record is thinned as it grows. */
@@ -120,10 +120,17 @@ final class StudyListener implements Listener, Ingest.Leader, AutoCloseable {
     }
   }
 
-  /** {@code uses} says how many samples were used so many times. */
-  ObjectNode report(Map<Long, Long> uses) {
-    ObjectNode report = Json.object().set("simulations", requireNonNull(training).counts());
-    report.put("samples", uses.values().stream().mapToLong(count -> count).sum());
+  /** Also tells the user. {@code uses} says how many samples were used so many times. */
+  ObjectNode report(Map<Long, Long> uses, Consumer<Notice> notes) {
+    long samples = uses.values().stream().mapToLong(count -> count).sum();
+    String range =
+        uses.isEmpty()
+            ? "0 to 0"
+            : Collections.min(uses.keySet()) + " to " + Collections.max(uses.keySet());
+    String used = Spelling.count(samples, "sample") + ", each used " + range + " times";
+    notes.accept(Notice.info(requireNonNull(training).summary() + "; " + used));
+    ObjectNode report = Json.object().set("simulations", training.counts());
+    report.put("samples", samples);
     report.set("samples_by_uses", Json.MAPPER.valueToTree(uses));
     return report.set("buffered_by_step", Json.MAPPER.valueToTree(levels));
   }

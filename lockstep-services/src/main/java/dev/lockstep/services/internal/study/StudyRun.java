@@ -1,6 +1,5 @@
 package dev.lockstep.services.internal.study;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.BadInputException;
 import dev.lockstep.comm.internal.Group;
@@ -18,11 +17,12 @@ import dev.lockstep.jobs.internal.folder.FolderRun;
 import dev.lockstep.jobs.internal.folder.RunFolder;
 import dev.lockstep.jobs.internal.report.Recorder;
 import dev.lockstep.jobs.internal.settings.CheckpointedJob;
-import dev.lockstep.launch.internal.Shell;
+import dev.lockstep.jobs.internal.settings.Job;
 import dev.lockstep.model.Model;
 import dev.lockstep.tensor.Safetensors;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.Tensors;
 import dev.lockstep.train.Fit;
 import dev.lockstep.train.Listener;
 import dev.lockstep.train.Trainer;
@@ -32,12 +32,9 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Locale;
-import java.util.LongSummaryStatistics;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.Consumer;
-import java.util.function.Function;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -47,7 +44,6 @@ public final class StudyRun extends FolderRun {
   private static final String REPORT = RunFolder.STUDY;
   private static final String VALIDATION = RunFolder.VALIDATION;
   private static final String TOKEN = ".lockstep-token";
-  private static final Duration COMMANDS = Duration.ofHours(1);
 
   private final Study study;
 
@@ -80,57 +76,59 @@ public final class StudyRun extends FolderRun {
 
   @Override
   public Path run(Group ranks, Display display, Listener... others) {
-    return together(
-        ranks,
-        display::show,
-        () -> {
-          Path folder = begin(ranks, display::show);
-          StreamBuffer buffer = study.buffer().get();
-          Samples held = new Samples(Samples.Policy.FIFO, Integer.MAX_VALUE, 0, 1);
-          try (StudyListener director = new StudyListener(Samples.of(buffer));
-              StepReceiver intake =
-                  new StepReceiver(study, ranks, Samples.of(buffer), held, director)) {
-            Duration usual = ranks.session().watch().setTimeout(STAGING);
-            if (ranks.rank() == 0) {
-              ranks.interruptibly(() -> prepare(folder, intake, director, held, display::show));
-            }
-            Dataset validation =
-                study.validation() == 0 ? null : shared(ranks, folder.resolve(VALIDATION));
-            ranks.gather("the end of the preparations", new byte[0]);
-            ranks.session().watch().setTimeout(usual);
+    return together(ranks, display::show, () -> perform(ranks, display, others));
+  }
 
-            Trainer trainer =
-                trainer(folder, display, ranks.rank() == 0 ? director : new Listener() {}, others)
-                    .communicator(ranks)
-                    .build();
-            try (Fit fit =
-                validation == null ? trainer.fit(buffer) : trainer.fit(buffer, validation)) {
-              Map<Long, Long> uses = uses(ranks, Samples.of(buffer));
-              if (ranks.rank() == 0) {
-                director.close();
-                conclude(fit, director.report(uses), folder, display::show);
-                report(
-                    fit,
-                    new Recorder.Findings(
-                        constantOn(validation), List.of(), study.space().summaries()),
-                    display::show);
-              }
-              ranks.session().watch().setTimeout(STAGING);
-              ranks.gather("the end of the study", new byte[0]);
-            }
-          } finally {
-            if (ranks.rank() == 0) {
-              Disk.deleteFolder(folder.resolve(TOKEN));
-            }
-          }
-          return folder;
-        });
+  private Path perform(Group ranks, Display display, Listener... others) {
+    boolean first = ranks.rank() == 0;
+    Path folder = begin(ranks, display::show);
+    StreamBuffer buffer = study.buffer().get();
+    Samples samples = Samples.of(buffer);
+    Samples held = new Samples(Samples.Policy.FIFO, Integer.MAX_VALUE, 0, 1);
+    try (StudyListener listener = new StudyListener(samples);
+        StepReceiver receiver = new StepReceiver(study, ranks, samples, held, listener)) {
+      Solver.Contact contact =
+          new Solver.Contact(receiver.first, receiver.token, folder.resolve(TOKEN));
+      Solver solver =
+          new Solver(study.solver(), study.design(), Job.folderOf(request.job()), folder, contact);
+      Duration usual = ranks.detector().setTimeout(STAGING);
+      if (first) {
+        ranks.interruptibly(() -> prepare(solver, listener, held, display::show));
+      }
+      Dataset validation = study.validation() == 0 ? null : shared(ranks, folder);
+      ranks.gather("the end of the preparations", new byte[0]);
+      ranks.detector().setTimeout(usual);
+      Trainer trainer =
+          trainer(folder, display, first ? listener : new Listener() {}, others)
+              .communicator(ranks)
+              .build();
+      try (Fit fit = validation == null ? trainer.fit(buffer) : trainer.fit(buffer, validation)) {
+        Map<Long, Long> uses = uses(ranks, samples);
+        if (first) {
+          listener.close();
+          Model.of(fit.model().module(), Map.of("study", study.resolved())).overwrite(folder);
+          conclude(solver, listener.report(uses, display::show), folder, display::show);
+          Map<String, String> columns = study.space().summaries();
+          report(
+              fit,
+              new Recorder.Findings(constantOn(validation), List.of(), columns),
+              display::show);
+        }
+        ranks.detector().setTimeout(STAGING);
+        ranks.gather("the end of the study", new byte[0]);
+      }
+    } finally {
+      if (first) {
+        Disk.deleteFolder(folder.resolve(TOKEN));
+      }
+    }
+    return folder;
   }
 
   private Trainer.Builder trainer(
-      Path folder, Display display, Listener director, Listener... others) {
-    Trainer.Builder trainer = study.sections().trainer().listener(director);
-    // A solver may wait that long in a queue, and the campaign ends one that waits longer.
+      Path folder, Display display, Listener listener, Listener... others) {
+    Trainer.Builder trainer = study.sections().trainer().listener(listener);
+    // A solver may wait that long in a queue, and the scheduler ends one that waits longer.
     trainer.stepTimeout(study.sections().cluster().stepTimeout().plus(study.solver().start()));
     Stream.of("parameters", "fields", "steps", "sampling", "model")
         .forEach(key -> trainer.mustMatch(key, study.resolved().path(key).toString()));
@@ -145,63 +143,44 @@ public final class StudyRun extends FolderRun {
    * them.
    */
   private boolean prepare(
-      Path folder,
-      StepReceiver intake,
-      StudyListener director,
-      Samples held,
-      Consumer<Notice> notes) {
-    Token.publish(folder.resolve(TOKEN), intake.token.secret());
-    Solver solver =
-        new Solver(
-            study.solver(),
-            study.design(),
-            Study.folderOf(request),
-            folder,
-            new Solver.Way(intake.first, intake.token, folder.resolve(TOKEN)));
+      Solver solver, StudyListener listener, Samples held, Consumer<Notice> notes) {
+    Token.publish(solver.contact().tokenFile(), solver.contact().token().secret());
     if (!study.solver().prepare().isEmpty()) {
-      output("solver.prepare", study.solver().prepare(), folder);
+      solver.output("solver.prepare", study.solver().prepare());
     }
-    if (study.validation() > 0
-        && !(request.intent().resume() && Files.exists(folder.resolve(VALIDATION)))) {
-      notes.accept(
-          Notice.info(
-              "running " + Spelling.count(study.validation(), "simulation") + " to validate on"));
-      SimulationScheduler campaign =
-          new SimulationScheduler(solver, study.solver(), study.validation(), true, notes);
-      director.run(campaign);
+    Path file = folder().resolve(VALIDATION);
+    if (study.validation() > 0 && !(request.intent().resume() && Files.exists(file))) {
+      String count = Spelling.count(study.validation(), "simulation");
+      notes.accept(Notice.info("running " + count + " to validate on"));
+      listener.run(new SimulationScheduler(solver, study.validation(), true, notes));
       List<byte[]> samples = new ArrayList<>(held.draw(Integer.MAX_VALUE));
       // They came in no fixed order.
       samples.sort(Arrays::compare);
       try (Scope scope = Scope.open()) {
         Batch all = study.space().layout().batchOf(samples, Batch::new);
-        Safetensors.write(
-            folder.resolve(VALIDATION), all.inputs().with(Batch.LABEL, all.labels().only()));
+        Safetensors.write(file, all.inputs().with(Batch.LABEL, all.labels().only()));
       }
     }
     held.end();
-    director.trainOn(
-        new SimulationScheduler(
-            solver, study.solver(), study.design().simulations(), false, notes));
+    listener.trainOn(new SimulationScheduler(solver, study.design().simulations(), false, notes));
     return true;
   }
 
-  private Dataset shared(Group ranks, Path file) {
+  /** Rank 0's validation set, on every rank. */
+  private Dataset shared(Group ranks, Path folder) {
     try (Scope scope = Scope.open()) {
-      Function<String, Tensor> part =
-          name ->
-              ranks
-                  .allGather(
-                      ranks.rank() == 0
-                          ? Safetensors.read(file).get(name)
-                          : Tensor.zeros(
-                              0,
-                              name.equals(Batch.INPUT)
-                                  ? study.space().inputs()
-                                  : study.space().outputs()))
-                  .get(0);
+      Tensors own =
+          ranks.rank() == 0
+              ? Safetensors.read(folder.resolve(VALIDATION))
+              : Tensors.of(
+                  Map.of(
+                      Batch.INPUT,
+                      Tensor.zeros(0, study.space().inputs()),
+                      Batch.LABEL,
+                      Tensor.zeros(0, study.space().outputs())));
       return Datasets.builder()
-          .input(Batch.INPUT, part.apply(Batch.INPUT))
-          .label(Batch.LABEL, part.apply(Batch.LABEL))
+          .input(Batch.INPUT, ranks.allGather(own.get(Batch.INPUT)).get(0))
+          .label(Batch.LABEL, ranks.allGather(own.get(Batch.LABEL)).get(0))
           .build();
     }
   }
@@ -231,49 +210,18 @@ public final class StudyRun extends FolderRun {
   }
 
   /** A test that fails is reported, since the model is there all the same. */
-  private void conclude(Fit fit, ObjectNode report, Path folder, Consumer<Notice> notes) {
-    Model.of(fit.model().module(), Map.of("study", study.resolved())).overwrite(folder);
-    JsonNode runs = report.path("simulations");
-    LongSummaryStatistics uses =
-        report.path("samples_by_uses").properties().stream()
-            .mapToLong(each -> Long.parseLong(each.getKey()))
-            .summaryStatistics();
-    notes.accept(
-        Notice.info(
-            String.format(
-                Locale.ROOT,
-                "%s done, %s failed, %s redrawn; %s, each used %d to %d times",
-                Spelling.count(runs.path("done").asLong(), "simulation"),
-                Spelling.count(runs.path("failed_runs").asLong(), "run"),
-                runs.path("redrawn"),
-                Spelling.count(report.path("samples").asLong(), "sample"),
-                uses.getCount() == 0 ? 0 : uses.getMin(),
-                Math.max(0, uses.getMax()))));
+  private void conclude(Solver solver, ObjectNode report, Path folder, Consumer<Notice> notes) {
     if (!study.test().isEmpty()) {
-      ObjectNode test = report.putObject("test");
       try {
-        test.put("passed", true).put("output", output("test", study.test(), folder).strip());
+        String output = solver.output("test", study.test()).strip();
+        report.putObject("test").put("passed", true).put("output", output);
+        notes.accept(Notice.ofLines(Notice.Level.INFO, "test: " + output));
       } catch (BadInputException e) {
-        test.put("passed", false).put("output", e.getMessage());
+        report.putObject("test").put("passed", false).put("output", e.getMessage());
+        notes.accept(Notice.ofLines(Notice.Level.WARNING, String.valueOf(e.getMessage())));
       }
-      String output = test.path("output").asText();
-      notes.accept(
-          test.path("passed").asBoolean()
-              ? Notice.ofLines(Notice.Level.INFO, "test: " + output)
-              : Notice.ofLines(Notice.Level.WARNING, output));
     }
     Disk.publish(
         folder.resolve(REPORT), draft -> Files.writeString(draft, report.toPrettyString() + "\n"));
-  }
-
-  private String output(String key, List<String> command, Path folder) {
-    try {
-      return Shell.output(
-          SolverSection.filled(command, Map.of("run", folder.toAbsolutePath().toString())),
-          Study.folderOf(request).toAbsolutePath(),
-          COMMANDS);
-    } catch (BadInputException e) {
-      throw new BadInputException(key + " failed: " + e.getMessage(), e);
-    }
   }
 }

@@ -61,15 +61,15 @@ record RankFit(
     Disk.createFolder(parent);
     try (Scratch scratch = Scratch.in(parent)) {
       Path shard = Files.createDirectory(scratch.folder().resolve("shard"));
-      FailureDetector watch = rank.group().session().watch();
+      FailureDetector detector = rank.group().session().watch();
       // The other ranks are patient for as long as rows keep arriving here.
       RowShard.write(
           chunks,
           shard,
           encoding,
           () -> {
-            watch.moved();
-            watch.throwIfFailed();
+            detector.moved();
+            detector.throwIfFailed();
           });
       train(rank, List.of(shard), 0, 1, scratch.folder(), driver);
       // After a failure a replica may still be reading.

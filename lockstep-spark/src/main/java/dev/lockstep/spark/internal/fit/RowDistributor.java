@@ -88,7 +88,7 @@ final class RowDistributor implements Iterator<Tuple2<Integer, byte[]>> {
   }
 
   /** An RDD with a partition of {@link PackedRows} for each shard. */
-  static JavaRDD<byte[]> deal(
+  static JavaRDD<byte[]> distribute(
       InputFrames frames, Encoding encoding, int shards, PartitionCellIssues issues) {
     RowPlan plan = frames.plan;
     return frames
@@ -139,11 +139,11 @@ final class RowDistributor implements Iterator<Tuple2<Integer, byte[]>> {
           rows.hide(feature, row);
         }
       }
-      deal(rows, row, trains[row] ? 0 : 1);
+      place(rows, row, trains[row] ? 0 : 1);
     }
   }
 
-  private void deal(EncodedRows rows, int index, int part) {
+  private void place(EncodedRows rows, int index, int part) {
     // Each round starts anywhere, or labels that alternate would be sorted apart.
     long row = counts[part]++;
     long first =

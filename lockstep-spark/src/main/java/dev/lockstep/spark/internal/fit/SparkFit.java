@@ -109,7 +109,7 @@ public record SparkFit(Request request, Consumer<Notice> notes) {
             where.stagingDir());
     PartitionCellIssues issues = new PartitionCellIssues(spark);
     IntFunction<JavaRDD<byte[]>> shards =
-        count -> RowDistributor.deal(fitting.frames, encoding, count, issues);
+        count -> RowDistributor.distribute(fitting.frames, encoding, count, issues);
     if (staged == null) {
       barrier.run(shards, rank::inTask, files);
     } else {

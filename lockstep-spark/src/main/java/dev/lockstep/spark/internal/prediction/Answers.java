@@ -97,18 +97,13 @@ public record Answers(
           classes.numbered
               ? NominalAttribute.defaultAttr().withNumValues(classes.size).toMetadata()
               : Metadata.empty();
+      Function<double[], Object> predicted = answer -> classes.prediction(answer, thresholds);
+      Function<double[], Object> vector = answer -> VECTOR.serialize(classes.vector(answer));
       field(prediction, suffix, classes.type, nominal)
-          .ifPresent(
-              field ->
-                  added.add(
-                      new Added(field, index, answer -> classes.prediction(answer, thresholds))));
+          .ifPresent(field -> added.add(new Added(field, index, predicted)));
       for (String name : vectors()) {
         field(name, suffix, VECTOR, new AttributeGroup("classes", classes.size).toMetadata())
-            .ifPresent(
-                field ->
-                    added.add(
-                        new Added(
-                            field, index, answer -> VECTOR.serialize(classes.vector(answer)))));
+            .ifPresent(field -> added.add(new Added(field, index, vector)));
       }
     }
     return added;

@@ -42,14 +42,10 @@ public record Transform(
         .checkPrediction(
             files.weightBytes(), notice -> notice.log(LoggerFactory.getLogger(Transform.class)));
     Setting root = files.description();
+    StructType result = new StructType(added(root).toArray(StructField[]::new));
     return BatchCall.append(
         frame,
-        new Predictor(
-            files,
-            code,
-            answers,
-            new StructType(added(root).toArray(StructField[]::new)),
-            frame.sparkSession()),
+        new Predictor(files, code, answers, result, frame.sparkSession()),
         inputs(root, frame.schema()).stream().map(column -> column.in(frame)).toList());
   }
 

@@ -100,11 +100,8 @@ public final class DriverEndpoint implements AutoCloseable {
               ? InetAddress.getLoopbackAddress()
               : InetAddress.getByName(spark.getConf().get("spark.driver.bindAddress", host));
       server = new ServerSocket(0, Placement.MOST_RANKS, bound);
-      address =
-          new Address(
-              spark.isLocal() ? bound.getHostAddress() : host,
-              server.getLocalPort(),
-              Token.random().secret());
+      String reached = spark.isLocal() ? bound.getHostAddress() : host;
+      address = new Address(reached, server.getLocalPort(), Token.random().secret());
     } catch (IOException e) {
       throw new LockstepException("the driver cannot listen at " + host + ": " + e.getMessage(), e);
     }

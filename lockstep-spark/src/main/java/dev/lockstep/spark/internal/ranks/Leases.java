@@ -8,6 +8,7 @@ import java.io.IOException;
 import java.io.Serializable;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
 import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
@@ -18,6 +19,7 @@ import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.apache.spark.SparkContext;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
@@ -42,11 +44,8 @@ public final class Leases implements AutoCloseable {
     /** Runs {@code fill} on a new folder, which is not removed until it has returned. */
     public Lease fill(Consumer<Path> fill) throws IOException {
       // An executor's own temporary folder goes with the executor.
-      Path place =
-          Path.of(
-              parent != null
-                  ? parent
-                  : Objects.requireNonNullElse(System.getenv("TMPDIR"), "/tmp"));
+      String usual = Objects.requireNonNullElse(System.getenv("TMPDIR"), "/tmp");
+      Path place = Path.of(Objects.requireNonNullElse(parent, usual));
       Disk.createFolder(place);
       Path folder = place.toAbsolutePath().resolve(prefix + TaskContext.get().taskAttemptId());
       Lease lease =
@@ -59,8 +58,7 @@ public final class Leases implements AutoCloseable {
         link.receive(GATHERING.plus(REMOVING));
         Files.createDirectory(
             folder,
-            java.nio.file.attribute.PosixFilePermissions.asFileAttribute(
-                java.nio.file.attribute.PosixFilePermissions.fromString("rwx------")));
+            PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
         fill.accept(folder);
         return lease;
       } finally {
@@ -113,10 +111,9 @@ public final class Leases implements AutoCloseable {
     try (endpoint) {
       List<Holder> all = List.copyOf(holders);
       all.forEach(holder -> holder.link().send(Link.message("end")));
+      Stream<CompletableFuture<Boolean>> removals = all.stream().map(Holder::removed);
       Daemons.endsWithin(
-          CompletableFuture.allOf(
-              all.stream().map(Holder::removed).toArray(CompletableFuture[]::new)),
-          REMOVING);
+          CompletableFuture.allOf(removals.toArray(CompletableFuture[]::new)), REMOVING);
       all.stream()
           .filter(holder -> !holder.removed().getNow(false))
           .map(Holder::lease)

@@ -50,12 +50,8 @@ public final class Slots {
   public int take(int wanted) {
     boolean young = System.currentTimeMillis() - spark.startTime() < GROWN.toMillis();
     int goal = wanted == 0 ? expected() : expected() == 0 ? wanted : Math.min(wanted, expected());
-    int slots =
-        await(
-            goal,
-            !young
-                ? Duration.ZERO
-                : goal == 0 ? SETTLED : SETTLED.multipliedBy(expected() == 0 ? 2 : 6));
+    Duration patience = goal == 0 ? SETTLED : SETTLED.multipliedBy(expected() == 0 ? 2 : 6);
+    int slots = await(goal, young ? patience : Duration.ZERO);
     // The settings may name fewer than there are.
     return required(wanted, Math.max(slots, now()));
   }
@@ -92,11 +88,9 @@ public final class Slots {
       } else if (Thread.interrupted()) {
         throw SparkJobs.interrupted(new InterruptedException());
       } else if (spark.isStopped() || still.compareTo(deadline) > 0) {
-        throw new LockstepException(
-            "the Spark application has "
-                + (spark.isStopped()
-                    ? "stopped"
-                    : "had no executor for " + Durations.spell(deadline)));
+        String what =
+            spark.isStopped() ? "stopped" : "had no executor for " + Durations.spell(deadline);
+        throw new LockstepException("the Spark application has " + what);
       } else if (!told && still.compareTo(SETTLED) > 0) {
         told = true;
         notes.accept(

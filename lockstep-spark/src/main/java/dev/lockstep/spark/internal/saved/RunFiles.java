@@ -78,11 +78,9 @@ public final class RunFiles implements Serializable {
       if (file.exists()) {
         try (InputStream in = file.open()) {
           List<byte[]> pieces = new ArrayList<>();
-          for (byte[] piece = in.readNBytes(PIECE_BYTES);
-              piece.length > 0;
-              piece = in.readNBytes(PIECE_BYTES)) {
-            pieces.add(piece);
-          }
+          do {
+            pieces.add(in.readNBytes(PIECE_BYTES));
+          } while (pieces.get(pieces.size() - 1).length == PIECE_BYTES);
           run.files.put(name, pieces);
         } catch (IOException e) {
           throw new BadInputException("cannot read " + file + ": " + e.getMessage(), e);
@@ -129,18 +127,7 @@ public final class RunFiles implements Serializable {
 
   /** The numbers of each line of {@code history.jsonl}. */
   public List<Map<String, Double>> history() {
-    return text(HistoryFile.NAME)
-        .lines()
-        .map(
-            line -> {
-              Map<String, Double> values = new LinkedHashMap<>();
-              Json.parse(line)
-                  .properties()
-                  .forEach(
-                      value -> values.put(value.getKey(), value.getValue().asDouble(Double.NaN)));
-              return Collections.unmodifiableMap(values);
-            })
-        .toList();
+    return text(HistoryFile.NAME).lines().map(RunFiles::numbersIn).toList();
   }
 
   public synchronized Broadcast<RunFiles> broadcast(SparkContext spark) {
@@ -169,7 +156,9 @@ public final class RunFiles implements Serializable {
   public void writeTo(Path folder) throws IOException {
     for (Map.Entry<String, List<byte[]>> file : files.entrySet()) {
       try (OutputStream out = Files.newOutputStream(folder.resolve(file.getKey()))) {
-        copy(file.getValue(), out);
+        for (byte[] piece : file.getValue()) {
+          out.write(piece);
+        }
       }
     }
   }
@@ -180,9 +169,9 @@ public final class RunFiles implements Serializable {
     return all.toString(StandardCharsets.UTF_8);
   }
 
-  private static void copy(List<byte[]> pieces, OutputStream out) throws IOException {
-    for (byte[] piece : pieces) {
-      out.write(piece);
-    }
+  private static Map<String, Double> numbersIn(String line) {
+    Map<String, Double> values = new LinkedHashMap<>();
+    Json.parse(line).forEachEntry((name, value) -> values.put(name, value.asDouble(Double.NaN)));
+    return Collections.unmodifiableMap(values);
   }
 }

@@ -6,9 +6,9 @@ import dev.lockstep.jobs.internal.folder.RunFolder;
 import dev.lockstep.launch.internal.RankMain;
 import dev.lockstep.train.History;
 import dev.lockstep.train.Listener;
+import dev.lockstep.train.ProgressLines;
 import dev.lockstep.train.Report;
 import dev.lockstep.train.Training;
-import dev.lockstep.train.internal.ProgressLines;
 import java.io.PrintWriter;
 import java.io.Writer;
 import java.nio.file.Path;
@@ -28,7 +28,8 @@ final class Progress implements FolderRun.Display, AutoCloseable {
   private long rows;
 
   private final RankLog log;
-  private final Listener lines = new ProgressLines(this::show);
+  private final Listener lines =
+      new ProgressLines(line -> show(Notice.info(line)), line -> show(Notice.warning(line)));
   private @Nullable Path folder;
 
   /**

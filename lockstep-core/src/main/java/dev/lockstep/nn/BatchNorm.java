@@ -83,8 +83,7 @@ public final class BatchNorm extends Module {
     Tensor mean = DeviceTensors.full(Gpus.of(input), 0, features);
     Tensor variance = DeviceTensors.full(Gpus.of(input), 0, features);
     Tensor output = normalise(input, mean, variance, true);
-    BufferUpdates.submit(
-        new BufferUpdates.OfTensors(runningMean, moments(count, mean, variance), this::track));
+    BufferUpdates.submit(runningMean, moments(count, mean, variance), this::track, false);
     return output;
   }
 
@@ -111,7 +110,7 @@ public final class BatchNorm extends Module {
     if (all < 2) {
       return normalise(input, runningMean.tensor(), runningVariance.tensor(), false);
     }
-    BufferUpdates.submit(new BufferUpdates.OfTensors(runningMean, Tensor.of(moments), this::track));
+    BufferUpdates.submit(runningMean, Tensor.of(moments), this::track, false);
     if (global == null) {
       global = new GlobalNorm();
     }

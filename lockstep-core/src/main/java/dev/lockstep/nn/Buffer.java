@@ -2,6 +2,7 @@ package dev.lockstep.nn;
 
 import dev.lockstep.nn.internal.BufferState;
 import dev.lockstep.nn.internal.BufferUpdates;
+import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
 import java.util.function.Consumer;
 
@@ -26,6 +27,9 @@ public final class Buffer extends BufferState {
    * a trainer it runs at once.
    */
   public void update(double[] sums, Consumer<double[]> change) {
-    BufferUpdates.submit(new BufferUpdates.Update(this, sums.clone(), change));
+    try (Scope scope = Scope.open()) {
+      BufferUpdates.submit(
+          this, Tensor.of(sums), totals -> change.accept(totals.toDoubleArray()), true);
+    }
   }
 }

@@ -242,17 +242,17 @@ public final class TorchScript extends Module {
     Tensor sums =
         Tensor.cat(List.of(values.mul(rows), Kernels.call("new_full", values, 1, rows)), 0);
     BufferUpdates.submit(
-        new BufferUpdates.OfTensors(
-            buffer,
-            sums,
-            totals ->
-                buffer
-                    .tensor()
-                    .copyFrom(
-                        totals
-                            .narrow(0, 0, length)
-                            .div(totals.narrow(0, length, 1))
-                            .reshape(buffer.tensor().shape()))));
+        buffer,
+        sums,
+        totals ->
+            buffer
+                .tensor()
+                .copyFrom(
+                    totals
+                        .narrow(0, 0, length)
+                        .div(totals.narrow(0, length, 1))
+                        .reshape(buffer.tensor().shape())),
+        false);
   }
 
   private Module owner(String name) {

@@ -1,107 +1,64 @@
 package dev.lockstep.optim;
 
 import dev.lockstep.internal.Require;
-import dev.lockstep.tensor.Tensor;
+import dev.lockstep.optim.internal.BuiltInOptimizer;
+import dev.lockstep.optim.internal.WeightUpdate;
 import dev.lockstep.tensor.Tensors;
 import java.util.List;
 import java.util.Map;
 
 /** Adam. Its weight decay is added to the gradient; {@link AdamW} applies it to the weights. */
-public final class Adam implements Optimizer {
-  private final String kernel;
-  private final double learningRate;
-  private final double beta1;
-  private final double beta2;
-  private final double eps;
-  private final double weightDecay;
-  private final boolean amsgrad;
-  private final boolean maximize;
+public final class Adam extends BuiltInOptimizer implements Optimizer {
+  private record Settings(
+      double beta1, double beta2, double eps, boolean amsgrad, boolean decoupled) implements Rule {
+    @Override
+    public Map<String, Double> initialState() {
+      return amsgrad
+          ? Map.of("exp_avg", 0.0, "exp_avg_sq", 0.0, "max_exp_avg_sq", 0.0)
+          : Map.of("exp_avg", 0.0, "exp_avg_sq", 0.0);
+    }
 
-  private Adam(Builder settings) {
-    kernel = settings.kernel;
-    learningRate = settings.learningRate;
-    beta1 = settings.beta1;
-    beta2 = settings.beta2;
-    eps = settings.eps;
-    weightDecay = settings.weightDecay;
-    amsgrad = settings.amsgrad;
-    maximize = settings.maximize;
+    @Override
+    public void apply(WeightUpdate update, double weightDecay, boolean maximize) {
+      Tensors state = update.state();
+      update.fused(
+          decoupled ? "_fused_adamw_" : "_fused_adam_",
+          state.get("exp_avg"),
+          state.get("exp_avg_sq"),
+          amsgrad ? List.of(state.get("max_exp_avg_sq")) : List.of(),
+          update.count(),
+          update.rate(),
+          beta1,
+          beta2,
+          weightDecay,
+          eps,
+          amsgrad,
+          maximize);
+    }
+  }
+
+  private Adam(Builder given) {
+    super(
+        given.decoupled ? "AdamW" : "Adam",
+        given.common(),
+        new Settings(given.beta1, given.beta2, given.eps, given.amsgrad, given.decoupled));
   }
 
   public static Builder builder() {
-    return new Builder("_fused_adam_");
-  }
-
-  @Override
-  public double learningRate() {
-    return learningRate;
-  }
-
-  @Override
-  public Map<String, Double> initialState() {
-    return amsgrad
-        ? Map.of("exp_avg", 0.0, "exp_avg_sq", 0.0, "max_exp_avg_sq", 0.0)
-        : Map.of("exp_avg", 0.0, "exp_avg_sq", 0.0);
-  }
-
-  @Override
-  public void update(Tensor weights, Tensor gradient, Tensors state, long step, double rate) {
-    List<Tensor> largest = amsgrad ? List.of(state.get("max_exp_avg_sq")) : List.of();
-    Fused.call(
-        kernel,
-        weights,
-        gradient,
-        state.get("exp_avg"),
-        state.get("exp_avg_sq"),
-        largest,
-        Fused.count(step),
-        rate,
-        beta1,
-        beta2,
-        weightDecay,
-        eps,
-        amsgrad,
-        maximize);
-  }
-
-  @Override
-  public String toString() {
-    return (kernel.contains("adamw") ? "AdamW" : "Adam")
-        + "(learningRate="
-        + learningRate
-        + ", beta1="
-        + beta1
-        + ", beta2="
-        + beta2
-        + ", eps="
-        + eps
-        + ", weightDecay="
-        + weightDecay
-        + ", amsgrad="
-        + amsgrad
-        + ", maximize="
-        + maximize
-        + ")";
+    return new Builder(false);
   }
 
   /** Starts from PyTorch's defaults. */
-  public static final class Builder {
-    private final String kernel;
-    private double learningRate = 1e-3;
+  public static final class Builder extends OptimizerOptions<Builder> {
+    private final boolean decoupled;
     private double beta1 = 0.9;
     private double beta2 = 0.999;
     private double eps = 1e-8;
-    private double weightDecay;
     private boolean amsgrad;
-    private boolean maximize;
 
-    Builder(String kernel) {
-      this.kernel = kernel;
-    }
-
-    public Builder learningRate(double learningRate) {
-      this.learningRate = Require.notNegative("lr", learningRate);
-      return this;
+    Builder(boolean decoupled) {
+      super(1e-3);
+      this.decoupled = decoupled;
     }
 
     public Builder betas(double beta1, double beta2) {
@@ -115,21 +72,12 @@ public final class Adam implements Optimizer {
       return this;
     }
 
-    public Builder weightDecay(double weightDecay) {
-      this.weightDecay = Require.notNegative("weight_decay", weightDecay);
-      return this;
-    }
-
     public Builder amsgrad(boolean amsgrad) {
       this.amsgrad = amsgrad;
       return this;
     }
 
-    public Builder maximize(boolean maximize) {
-      this.maximize = maximize;
-      return this;
-    }
-
+    @Override
     public Adam build() {
       return new Adam(this);
     }

@@ -6,6 +6,6 @@ public final class AdamW {
 
   /** Starts from PyTorch's defaults, which include a weight decay of 0.01. */
   public static Adam.Builder builder() {
-    return new Adam.Builder("_fused_adamw_").weightDecay(0.01);
+    return new Adam.Builder(true).weightDecay(0.01);
   }
 }

@@ -1,94 +1,56 @@
 package dev.lockstep.optim;
 
 import dev.lockstep.internal.Require;
+import dev.lockstep.optim.internal.BuiltInOptimizer;
+import dev.lockstep.optim.internal.WeightUpdate;
 import dev.lockstep.tensor.Tensor;
-import dev.lockstep.tensor.Tensors;
 import java.util.List;
 import java.util.Map;
 
 /** Stochastic gradient descent, with optional momentum. */
-public final class Sgd implements Optimizer {
-  private final double learningRate;
-  private final double momentum;
-  private final double dampening;
-  private final double weightDecay;
-  private final boolean nesterov;
-  private final boolean maximize;
+public final class Sgd extends BuiltInOptimizer implements Optimizer {
+  private record Settings(double momentum, double dampening, boolean nesterov) implements Rule {
+    @Override
+    public Map<String, Double> initialState() {
+      return momentum == 0 ? Map.of() : Map.of("momentum_buffer", 0.0);
+    }
 
-  private Sgd(Builder settings) {
+    @Override
+    public void apply(WeightUpdate update, double weightDecay, boolean maximize) {
+      List<Tensor> velocity = List.copyOf(update.state().asMap().values());
+      boolean first = (dampening == 0 ? update.step() : update.applied()) == 1;
+      update.fused(
+          "_fused_sgd_",
+          velocity,
+          weightDecay,
+          momentum,
+          update.rate(),
+          dampening,
+          nesterov,
+          maximize,
+          first);
+    }
+  }
+
+  private Sgd(Builder given) {
+    super("Sgd", given.common(), new Settings(given.momentum, given.dampening, given.nesterov));
     Require.that(
-        !settings.nesterov || (settings.momentum > 0 && settings.dampening == 0),
+        !given.nesterov || (given.momentum > 0 && given.dampening == 0),
         "nesterov needs a momentum above 0 and no dampening");
-    learningRate = settings.learningRate;
-    momentum = settings.momentum;
-    dampening = settings.dampening;
-    weightDecay = settings.weightDecay;
-    nesterov = settings.nesterov;
-    maximize = settings.maximize;
   }
 
   public static Builder builder() {
     return new Builder();
   }
 
-  @Override
-  public double learningRate() {
-    return learningRate;
-  }
-
-  @Override
-  public Map<String, Double> initialState() {
-    return momentum == 0 ? Map.of() : Map.of("momentum_buffer", 0.0);
-  }
-
-  @Override
-  public void update(Tensor weights, Tensor gradient, Tensors state, long step, double rate) {
-    Fused.call(
-        "_fused_sgd_",
-        weights,
-        gradient,
-        List.copyOf(state.asMap().values()),
-        weightDecay,
-        momentum,
-        rate,
-        dampening,
-        nesterov,
-        maximize,
-        (dampening == 0 ? step : Fused.applied(step)) == 1);
-  }
-
-  @Override
-  public String toString() {
-    return "Sgd"
-        + "(learningRate="
-        + learningRate
-        + ", momentum="
-        + momentum
-        + ", dampening="
-        + dampening
-        + ", weightDecay="
-        + weightDecay
-        + ", nesterov="
-        + nesterov
-        + ", maximize="
-        + maximize
-        + ")";
-  }
-
   /** Starts from PyTorch's defaults. */
-  public static final class Builder {
-    private double learningRate = 1e-3;
+  public static final class Builder extends OptimizerOptions<Builder> {
     private double momentum;
     private double dampening;
-    private double weightDecay;
     private boolean nesterov;
-    private boolean maximize;
 
-    private Builder() {}
-
-    public Builder learningRate(double learningRate) {
-      this.learningRate = Require.notNegative("lr", learningRate);
-      return this;
+    private Builder() {
+      super(1e-3);
     }
 
     public Builder momentum(double momentum) {
@@ -101,21 +63,12 @@ public final class Sgd implements Optimizer {
       return this;
     }
 
-    public Builder weightDecay(double weightDecay) {
-      this.weightDecay = Require.notNegative("weight_decay", weightDecay);
-      return this;
-    }
-
     public Builder nesterov(boolean nesterov) {
       this.nesterov = nesterov;
       return this;
     }
 
-    public Builder maximize(boolean maximize) {
-      this.maximize = maximize;
-      return this;
-    }
-
+    @Override
     public Sgd build() {
       return new Sgd(this);
     }

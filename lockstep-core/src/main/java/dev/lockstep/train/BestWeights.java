@@ -6,36 +6,36 @@ import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
 import dev.lockstep.tensor.internal.Gpus;
 import dev.lockstep.tensor.internal.ops.DeviceTensors;
-import dev.lockstep.train.internal.Crew;
+import dev.lockstep.train.internal.ServerStepper;
 import dev.lockstep.train.internal.TrainerParts;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** Early stopping at work: copies the weights at each new best, and puts them back at the end. */
+/**
+ * Early stopping at work: copies the weights at each new best, and puts them back at the end.
+ * Servers copy their own tables.
+ */
 final class BestWeights implements AutoCloseable {
   final Patience patience;
   private final Module model;
-  private final @Nullable Crew crew;
+  private final RunWeights trained;
   private Tensors copy = Tensors.none();
 
-  /** With a {@code crew}, its servers copy the tables. */
-  BestWeights(Patience patience, Module model, @Nullable Crew crew) {
+  BestWeights(Patience patience, RunWeights trained) {
     this.patience = patience;
-    this.model = model;
-    this.crew = crew;
+    this.trained = trained;
+    model = trained.module();
   }
 
   /** True when the patience has run out. */
   boolean observe(Report validation) {
-    TrainerParts.Verdict verdict = patience.observe(validation);
-    if (verdict.isBest()) {
-      if (crew != null) {
-        crew.fetch();
-        crew.keepTables();
-      }
+    TrainerParts.Standing standing = patience.observe(validation);
+    if (standing.isBest()) {
+      trained.bringHome();
+      trained.remote().ifPresent(ServerStepper::keepTables);
       copyWeights();
     }
-    return verdict.stops();
+    return standing.stops();
   }
 
   /** The copy, once there is a best. */
@@ -55,9 +55,7 @@ final class BestWeights implements AutoCloseable {
   @Nullable Report restore() {
     if (patience.best() != null) {
       model.loadState(copy);
-      if (crew != null) {
-        crew.restoreTables();
-      }
+      trained.remote().ifPresent(ServerStepper::restoreTables);
     }
     return patience.best();
   }

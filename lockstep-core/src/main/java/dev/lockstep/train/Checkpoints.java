@@ -2,18 +2,19 @@ package dev.lockstep.train;
 
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
-import dev.lockstep.train.internal.CheckpointFolder;
+import dev.lockstep.train.internal.checkpoint.CheckpointFolder;
+import dev.lockstep.train.internal.checkpoint.CheckpointSettings;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.Consumer;
-import org.jspecify.annotations.Nullable;
 
 /**
- * Where and when a trainer saves its whole state, and whether it goes on from there. Immutable. By
- * default it saves at the end of each epoch, and keeps the last three and the best.
+ * Where and when a trainer, or a loop on {@link Replicas}, saves its whole state, and whether it
+ * goes on from there. Immutable. By default it saves at the end of each epoch, and keeps the last
+ * three and the best.
  *
  * <pre>{@code
  * Trainer.builder().checkpoints(Checkpoints.in(folder).every(Duration.ofMinutes(10)).resume(true))
@@ -24,25 +25,15 @@ import org.jspecify.annotations.Nullable;
  * dev.lockstep.StoppedException} on every rank.
  */
 public final class Checkpoints {
-  final Path folder;
-  long everySteps;
-  @Nullable Duration every;
-  boolean atEpochEnd = true;
-  int keep = 3;
-  boolean resume;
-  boolean onSignal = true;
-  @Nullable Path stopFile;
-  @Nullable Instant deadline;
-  Consumer<Path> afterEach = checkpoint -> {};
-  Map<String, byte[]> attachments = Map.of();
+  final CheckpointSettings settings;
 
-  private Checkpoints(Path folder) {
-    this.folder = folder;
+  private Checkpoints(CheckpointSettings settings) {
+    this.settings = settings;
   }
 
   /** A folder for this run alone. One that holds checkpoints already is refused unless resumed. */
   public static Checkpoints in(Path folder) {
-    return new Checkpoints(folder);
+    return new Checkpoints(new CheckpointSettings(folder));
   }
 
   public Checkpoints everySteps(long steps) {
@@ -100,24 +91,14 @@ public final class Checkpoints {
     Require.that(
         CheckpointFolder.isFree(name),
         Spelling.quote(name) + " cannot name a file in a checkpoint");
-    Map<String, byte[]> all = new TreeMap<>(attachments);
+    Map<String, byte[]> all = new TreeMap<>(settings.attachments);
     all.put(name, content.clone());
     return with(copy -> copy.attachments = all);
   }
 
-  private Checkpoints with(Consumer<Checkpoints> change) {
-    Checkpoints copy = new Checkpoints(folder);
-    copy.everySteps = everySteps;
-    copy.every = every;
-    copy.atEpochEnd = atEpochEnd;
-    copy.keep = keep;
-    copy.resume = resume;
-    copy.onSignal = onSignal;
-    copy.stopFile = stopFile;
-    copy.deadline = deadline;
-    copy.afterEach = afterEach;
-    copy.attachments = attachments;
+  private Checkpoints with(Consumer<CheckpointSettings> change) {
+    CheckpointSettings copy = settings.copy();
     change.accept(copy);
-    return copy;
+    return new Checkpoints(copy);
   }
 }

@@ -7,6 +7,7 @@ import dev.lockstep.data.internal.BatchReader;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.metrics.internal.Scores;
 import dev.lockstep.tensor.Scope;
+import dev.lockstep.train.internal.Evaluated;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -16,16 +17,14 @@ import java.util.function.ObjLongConsumer;
 
 /** Runs a model over a dataset on all workers, each taking its slice of every batch. */
 final class Evaluation {
-
   private Evaluation() {}
 
   /**
-   * All workers call it together, and get the same report, or none if any of them was told to
-   * {@code giveUp}.
+   * All workers call it together, and get the same scores, or none if any was told to {@code
+   * giveUp}.
    */
-  static Optional<Report> score(
+  static Optional<Evaluated> score(
       Replica replica, Objective objective, Dataset data, BatchPlan plan, BooleanSupplier giveUp) {
-    long start = System.nanoTime();
     return replica.evaluating(
         () -> {
           Scores own = new Scores(objective.scored());
@@ -38,25 +37,22 @@ final class Evaluation {
                   (batch, step) -> objective.score(replica.model(), batch, own));
           List<Packet.Reader> parts =
               replica.peers().gather("evaluate", whole ? own.write(new Packet()) : new Packet());
-          if (!parts.stream().allMatch(Packet.Reader::hasMore)) {
-            return Optional.empty();
-          }
           // One replica merges, since a metric's state may be as large as the data.
-          return Optional.of(
-              replica.fromFirst(
-                  "evaluate", () -> merge(objective, parts, replica.steps(), plan, start)));
+          return parts.stream().allMatch(Packet.Reader::hasMore)
+              ? Optional.of(replica.fromFirst("evaluate", () -> merge(objective, parts, plan)))
+              : Optional.empty();
         });
   }
 
-  /** The report of evaluations that each wrote their {@link Scores}. */
-  static Report merged(
-      Objective objective, List<byte[]> parts, long step, BatchPlan plan, long start) {
-    return merge(objective, parts.stream().map(Packet.Reader::new).toList(), step, plan, start);
+  /** Of workers that each wrote their {@link Scores}. */
+  static Evaluated merge(Objective objective, List<Packet.Reader> parts, BatchPlan plan) {
+    Scores all = new Scores(objective.scored());
+    parts.forEach(all::merge);
+    return new Evaluated(plan.stepsPerEpoch(), all.rows(), all.values());
   }
 
   /** Runs the user's validation. Worker 0's values count. */
-  static Report custom(Replica replica, Validation validation, Dataset data) {
-    long start = System.nanoTime();
+  static Evaluated custom(Replica replica, Validation validation, Dataset data) {
     Packet own = new Packet();
     replica
         .evaluating(() -> validation.validate(replica, data))
@@ -66,8 +62,7 @@ final class Evaluation {
         first.hasMore(); ) {
       values.put(first.text(), first.number());
     }
-    return new Report(
-        0, replica.steps(), 0, replica.rowsOf(data), (System.nanoTime() - start) / 1e9, values);
+    return new Evaluated(0, replica.rowsOf(data), values);
   }
 
   /**
@@ -90,13 +85,5 @@ final class Evaluation {
       }
       return !reader.hasNext();
     }
-  }
-
-  private static Report merge(
-      Objective objective, List<Packet.Reader> parts, long step, BatchPlan plan, long start) {
-    Scores all = new Scores(objective.scored());
-    parts.forEach(all::merge);
-    return new Report(
-        0, step, plan.stepsPerEpoch(), all.rows(), (System.nanoTime() - start) / 1e9, all.values());
   }
 }

@@ -1,15 +1,17 @@
 package dev.lockstep.train;
 
 import dev.lockstep.data.BatchPlan;
-import dev.lockstep.data.Dataset;
 import dev.lockstep.internal.MetricNames;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.metrics.internal.OutputMetric;
 import dev.lockstep.optim.Schedule;
+import dev.lockstep.train.internal.Evaluated;
+import dev.lockstep.train.internal.checkpoint.CheckpointSettings;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
@@ -31,10 +33,11 @@ record LoopSettings(
     long validationSteps,
     @Nullable Validation validation,
     @Nullable EarlyStopping earlyStopping,
-    @Nullable Checkpoints checkpoints,
-    List<Listener> listeners) {
+    @Nullable CheckpointSettings checkpoints,
+    List<Listener> listeners,
+    boolean isStream) {
 
-  static final String VALIDATED = "val_";
+  private static final String VALIDATED = Evaluated.VALIDATED;
 
   BatchPlan trainingPlan(long rows, ReplicaSettings replicas) {
     Require.that(rows > 0, "the training data has no rows");
@@ -58,15 +61,14 @@ record LoopSettings(
   }
 
   /** What a resumed run must have in common with its checkpoint. */
-  Map<String, String> lastingFacts(
-      Dataset train, long rows, @Nullable Dataset validation, long validationRows) {
+  Map<String, String> lastingFacts(String train, Optional<String> validated) {
     Map<String, String> facts = new LinkedHashMap<>();
-    facts.put("the training data", Rows.describe(train, rows));
-    if (validation != null) {
-      facts.put("the validation data", Rows.describe(validation, validationRows));
-    }
+    facts.put("the training data", train);
+    validated.ifPresent(data -> facts.put("the validation data", data));
     facts.put("shuffle", Boolean.toString(shuffle));
-    facts.put("steps_per_epoch", stepsPerEpoch == 0 ? "not set" : Long.toString(stepsPerEpoch));
+    facts.put(
+        isStream ? "validate_every" : "steps_per_epoch",
+        stepsPerEpoch == 0 ? "not set" : Long.toString(stepsPerEpoch));
     facts.put(
         "what early stopping watches", earlyStopping == null ? "nothing" : earlyStopping.monitor);
     facts.put("the schedule's state", Spelling.count(schedule.state().length, "number"));
@@ -87,28 +89,11 @@ record LoopSettings(
     return facts;
   }
 
-  LoopSettings withoutValidation() {
-    return new LoopSettings(
-        objective,
-        schedule,
-        epochs,
-        shuffle,
-        stepsPerEpoch,
-        logEvery,
-        0,
-        validationBatchSize,
-        validationSteps,
-        validation,
-        null,
-        checkpoints,
-        listeners);
-  }
-
   LoopSettings forStream() {
     return new LoopSettings(
         objective,
         schedule,
-        Training.ENDLESS,
+        Integer.MAX_VALUE,
         false,
         validateEvery > 0 ? validateEvery : 1000,
         logEvery,
@@ -118,18 +103,12 @@ record LoopSettings(
         validation,
         earlyStopping,
         checkpoints,
-        listeners);
+        listeners,
+        true);
   }
 
   boolean validatesAfter(long step) {
     return validateEvery > 0 && step > 0 && step % validateEvery == 0;
-  }
-
-  /** An evaluation's values, under the names that a validation has. */
-  static Map<String, Double> validated(Report scores) {
-    Map<String, Double> values = new LinkedHashMap<>();
-    scores.metrics().forEach((name, value) -> values.put(VALIDATED + name, value));
-    return values;
   }
 
   boolean higherIsBetter(String monitor) {

@@ -7,7 +7,7 @@ import dev.lockstep.internal.Spelling;
 import dev.lockstep.nn.Loss;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.Parameter;
-import dev.lockstep.strategy.internal.ReplicaModels;
+import dev.lockstep.strategy.internal.weights.ReplicaModels;
 import dev.lockstep.tensor.Autograd;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;

@@ -20,7 +20,7 @@ final class Patience {
     sign = Objects.requireNonNullElse(rule.maximize, higherIsBetter) ? 1 : -1;
   }
 
-  TrainerParts.Verdict observe(Report validation) {
+  TrainerParts.Standing observe(Report validation) {
     double score = score(validation);
     boolean isBest = score > (best == null ? Double.NEGATIVE_INFINITY : score(best));
     best = isBest ? validation : best;
@@ -30,7 +30,7 @@ final class Patience {
     } else {
       waited++;
     }
-    return new TrainerParts.Verdict(isBest, waited >= rule.patience);
+    return new TrainerParts.Standing(isBest, waited >= rule.patience);
   }
 
   /** Higher is better. */

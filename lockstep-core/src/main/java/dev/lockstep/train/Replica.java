@@ -14,23 +14,29 @@ import dev.lockstep.internal.Seeds;
 import dev.lockstep.internal.Share;
 import dev.lockstep.internal.Timeline;
 import dev.lockstep.metrics.Metric;
+import dev.lockstep.metrics.internal.LossTotals;
 import dev.lockstep.nn.Loss;
 import dev.lockstep.nn.LossFunction;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.internal.BufferUpdates;
 import dev.lockstep.nn.internal.Modes;
 import dev.lockstep.nn.internal.WorkerSums;
-import dev.lockstep.strategy.internal.ReplicaThreads;
-import dev.lockstep.strategy.internal.Step;
-import dev.lockstep.strategy.internal.Votes;
-import dev.lockstep.strategy.internal.Workers;
+import dev.lockstep.strategy.internal.reduce.DeviceQueue;
+import dev.lockstep.strategy.internal.reduce.StepHeader;
+import dev.lockstep.strategy.internal.reduce.Votes;
+import dev.lockstep.strategy.internal.step.StepResult;
+import dev.lockstep.strategy.internal.step.TrainStep;
+import dev.lockstep.strategy.internal.threads.ReplicaThreads;
+import dev.lockstep.strategy.internal.threads.Workers;
 import dev.lockstep.tensor.Autograd;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.internal.Gpus;
 import dev.lockstep.tensor.internal.ThreadRandom;
+import dev.lockstep.train.internal.Evaluated;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
@@ -50,13 +56,14 @@ import org.jspecify.annotations.Nullable;
 public final class Replica {
   private static final int GPU_PREFETCH = 2;
 
+  private final Replicas replicas;
   private final ReplicaSettings settings;
   private final ReplicaThreads threads;
   private final Workers workers;
   private final Module model;
   private final Modes modes;
-  private final ClassNames classes;
-  private final @Nullable Step update;
+  private final @Nullable UserCheckpoints checkpoints;
+  private final @Nullable TrainStep update;
   private final List<BatchReader<Batch>> readers = new ArrayList<>();
   private @Nullable Scope stepScope;
   private @Nullable BufferUpdates bufferUpdates;
@@ -65,19 +72,20 @@ public final class Replica {
   private volatile OptionalLong firstSkipped = OptionalLong.empty();
   private volatile @Nullable String activity;
 
+  /** {@code update} is null for replicas that only evaluate. */
   Replica(
-      ReplicaSettings settings,
+      Replicas replicas,
       ReplicaThreads threads,
       Workers workers,
       Module model,
-      ClassNames classes,
-      @Nullable Step update,
+      @Nullable TrainStep update,
       long steps) {
-    this.settings = settings;
+    this.replicas = replicas;
     this.threads = threads;
     this.workers = workers;
     this.model = model;
-    this.classes = classes;
+    settings = replicas.settings();
+    checkpoints = replicas.checkpoints();
     modes = new Modes(model);
     this.update = update;
     this.steps = steps;
@@ -101,9 +109,22 @@ public final class Replica {
     return model;
   }
 
-  /** How many steps have been taken. */
+  /** How many steps have been taken, those before a resume included. */
   public long steps() {
     return steps;
+  }
+
+  /**
+   * The epoch that a resumed loop was reading with {@link #batches}, and should go on with. It is 0
+   * for a fresh one.
+   */
+  public long epoch() {
+    return checkpoints == null ? 0 : checkpoints.epoch(this);
+  }
+
+  /** That of the next step. A checkpoint holds it. */
+  public double learningRate() {
+    return learningRate;
   }
 
   /** For the steps that follow. Worker 0's value counts. */
@@ -119,15 +140,18 @@ public final class Replica {
 
   /**
    * This worker's slice of each batch of an epoch. It may have no rows, and lives until the next.
+   * After a resume, the batches that the checkpoint had trained on are left out.
    */
   public Iterable<Batch> batches(Dataset data, BatchPlan plan, long epoch) {
     return () -> {
-      readers.stream().filter(BatchReader::isFinished).forEach(BatchReader::close);
-      readers.removeIf(BatchReader::isFinished);
-      BatchReader<Batch> reader =
-          reader(classes.forTraining(data, this::gatherByRank), plan, epoch, 0);
-      readers.add(reader);
-      return reader;
+      Dataset numbered =
+          replicas
+              .classes()
+              .forTraining(data, own -> peers().gatherByRank(ClassNames.PURPOSE, own));
+      LongFunction<Iterator<Batch>> open = first -> epochReader(numbered, plan, epoch, first);
+      return checkpoints == null || activity != null
+          ? open.apply(0)
+          : checkpoints.batches(this, data, plan, epoch, open);
     };
   }
 
@@ -139,12 +163,34 @@ public final class Replica {
    * @return the report of the global batch, with 0 rows since it has seen none
    */
   public Report step(Loss loss) {
-    return report(System.nanoTime(), step(List.of(() -> loss), 0, 0));
+    return reported(() -> step(List.of(() -> loss), 0, 0));
   }
 
   /** As {@link #step(Loss)}, but splits the batch into micro-batches, and copes with no rows. */
   public Report step(Batch batch, Function<Batch, Loss> loss) {
-    return report(System.nanoTime(), stepOn(batch, loss, 0));
+    return reported(() -> stepOn(batch, loss, 0));
+  }
+
+  /**
+   * Saves a checkpoint now, unless this step has one, and returns once it is durable. All workers
+   * call it together.
+   */
+  public void checkpoint() {
+    requireCheckpoints().saveNow(this);
+  }
+
+  /**
+   * Has later checkpoints hold this for your loop, such as its best score. All workers call it
+   * together, and worker 0's is saved.
+   */
+  public void setState(byte[] state) {
+    UserCheckpoints own = requireCheckpoints();
+    whileOthersWait("setState", () -> own.setState(state));
+  }
+
+  /** What was last given to {@link #setState}, also before a resume; empty if nothing was. */
+  public byte[] state() {
+    return requireCheckpoints().state();
   }
 
   /** Adds up all workers' values, element by element, in worker order. */
@@ -169,17 +215,39 @@ public final class Replica {
     peers().gather("barrier", new Packet());
   }
 
-  /** Scores the model as it is now, with all workers, on every row once. */
+  /**
+   * Scores the model as it is now, or the average of its weights if one is kept, with all workers,
+   * on every row once.
+   */
   public Report evaluate(Dataset data, LossFunction loss, Metric... metrics) {
     Objective objective =
         new Objective(null, Map.of(Objective.ONLY, loss), Map.of(Objective.ONLY, List.of(metrics)));
-    return Evaluation.score(
-            this,
+    // Within a trainer's validation the average is shown already.
+    boolean swaps = activity == null && settings.average().isKept();
+    if (swaps) {
+      whileOthersWait("evaluation", () -> replicas.showAverage(true));
+    }
+    Report report =
+        evaluate(
             objective,
-            classes.forScoring(data),
-            BatchPlan.inOrder(rowsOf(data), settings.batchSize()),
-            () -> false)
-        .orElseThrow();
+            replicas.classes().forScoring(data),
+            BatchPlan.inOrder(rowsOf(data), settings.batchSize()));
+    if (swaps) {
+      whileOthersWait("evaluation", () -> replicas.showAverage(false));
+    }
+    return report;
+  }
+
+  Report evaluate(Objective objective, Dataset data, BatchPlan plan) {
+    long start = System.nanoTime();
+    Evaluated scores = Evaluation.score(this, objective, data, plan, () -> false).orElseThrow();
+    return new Report(
+        0,
+        steps,
+        scores.batches(),
+        scores.rows(),
+        (System.nanoTime() - start) / 1e9,
+        scores.values());
   }
 
   void run(Consumer<Replica> body) {
@@ -192,14 +260,12 @@ public final class Replica {
       bufferUpdates = updates;
       modes.resumeTraining();
       seedStep(0);
-      follow();
+      queue().follow();
       body.accept(this);
       settle();
     } finally {
       readers.forEach(BatchReader::close);
-      if (update != null) {
-        firstSkipped = update.finish();
-      }
+      firstSkipped = queue().finish();
     }
   }
 
@@ -208,30 +274,44 @@ public final class Replica {
     return firstSkipped.orElse(steps + 1) - 1;
   }
 
-  Step.Result stepOn(Batch batch, Function<Batch, Loss> loss, int votes) {
+  StepResult stepOn(Batch batch, Function<Batch, Loss> loss, int votes) {
     try {
       return step(settings.microBatches(batch, loss, steps, worker()), batch.rows(), votes);
     } catch (LockstepException e) {
-      throw Gpus.isOutOfMemory(e) ? MemoryAdvice.forStep(settings, model, batch, loss, e) : e;
+      if (!Gpus.isOutOfMemory(e)) {
+        throw e;
+      }
+      requireNonNull(update).clear();
+      throw MemoryAdvice.forStep(settings, model, batch, loss, e);
     }
   }
 
   /** Waits until a GPU has carried out all steps so far, and throws if one was not finite. */
   void settle() {
-    if (update != null) {
-      Step queued = update;
-      during(
-          "the report",
-          () -> {
-            queued.settle();
-            return true;
-          });
-    }
+    during(
+        "the report",
+        () -> {
+          queue().settle();
+          return true;
+        });
+  }
+
+  DeviceQueue queue() {
+    return update == null ? DeviceQueue.NONE : update.queue();
+  }
+
+  /** As {@link #reader}, but this replica closes it, at the latest when the run ends. */
+  BatchReader<Batch> epochReader(Dataset data, BatchPlan plan, long epoch, long first) {
+    readers.stream().filter(BatchReader::isFinished).forEach(BatchReader::close);
+    readers.removeIf(BatchReader::isFinished);
+    BatchReader<Batch> reader = reader(data, plan, epoch, first);
+    readers.add(reader);
+    return reader;
   }
 
   /** Reads an epoch from its step {@code first} on. All workers call it together. */
   BatchReader<Batch> reader(Dataset data, BatchPlan plan, long epoch, long first) {
-    long[] sizes = Rows.byPartition(data, peers());
+    long[] sizes = RowCounts.byPartition(data, peers());
     int depth =
         settings.prefetch() == ReplicaSettings.DATASET_DECIDES
             ? Math.max(data.prefetch(), Gpus.ofThread() == Gpus.HOST ? 0 : GPU_PREFETCH)
@@ -251,8 +331,7 @@ public final class Replica {
                   ? plan.rows(epoch, step, slice, workers())
                   : ownShare(plan.rowsOfPartition(epoch, step, workers.group().rank(), sizes));
           Batch batch = settings.read(data, rows, epoch, step, slice);
-          Supplier<Batch> send = () -> Hardware.sendAhead(batch, gpu);
-          return update == null ? send.get() : update.prefetching(send);
+          return queue().prefetching(() -> Hardware.sendAhead(batch, gpu));
         };
     return new BatchReader<>(
         plan.stepsPerEpoch() - first, read, depth, data.readers(), pass::close);
@@ -266,17 +345,42 @@ public final class Replica {
 
   /** Replica 0 of this rank does {@code work} while the others wait, and all get its result. */
   <T> T fromFirst(String purpose, Supplier<T> work) {
-    return peers().rendezvous().fromFirst(workers.replica(), purpose, work);
+    return peers().barrier().fromFirst(workers.replica(), purpose, work);
   }
 
-  /** Whether there is no other rank. */
-  boolean isAlone() {
-    return workers.group().size() == 1;
+  /** Replica 0 does {@code work} on the weights, once all others have stopped using them. */
+  void whileOthersWait(String name, Runnable work) {
+    fromFirst(name, () -> true);
+    fromFirst(name, () -> betweenSteps(name, work));
+    queue().follow();
+  }
+
+  /**
+   * Runs work in a scope of its own, and under a name for errors. Returns true, to be a supplier.
+   */
+  boolean betweenSteps(String name, Runnable work) {
+    threads.beat();
+    return during(
+        name,
+        () ->
+            Timeline.during(
+                Timeline.Phase.OTHER,
+                () -> {
+                  try (Scope scope = Scope.open()) {
+                    work.run();
+                    return true;
+                  }
+                }));
+  }
+
+  /** Whether it is replica 0 of its rank. */
+  boolean isFirst() {
+    return workers.replica() == 0;
   }
 
   /** Over all ranks. All workers call it together. */
   long rowsOf(Dataset data) {
-    return Arrays.stream(Rows.byPartition(data, peers())).sum();
+    return Arrays.stream(RowCounts.byPartition(data, peers())).sum();
   }
 
   /** Runs {@code work} in evaluation mode, without gradients, on random numbers of its own. */
@@ -306,35 +410,34 @@ public final class Replica {
     return result;
   }
 
-  /** See {@link Step#follow}. */
-  void follow() {
-    if (update != null) {
-      update.follow();
-    }
-  }
-
   void freeGradients() {
     if (update != null) {
       update.close();
     }
   }
 
-  private List<Packet.Reader> gatherByRank(Packet own) {
-    return peers().gatherByRank(ClassNames.PURPOSE, own);
+  private UserCheckpoints requireCheckpoints() {
+    Require.that(
+        checkpoints != null,
+        "these replicas have no checkpoints: call checkpoints(...) on their builder");
+    return requireNonNull(checkpoints);
   }
 
   private long[] ownShare(long[] rowsOfRank) {
-    Share share = Share.of(rowsOfRank.length, workers.replica(), workers.rendezvous().size());
+    Share share = Share.of(rowsOfRank.length, workers.replica(), workers.barrier().size());
     return Arrays.copyOfRange(rowsOfRank, (int) share.start(), (int) share.end());
   }
 
-  private Step.Result step(List<Supplier<Loss>> microBatches, long rows, int votes) {
+  private StepResult step(List<Supplier<Loss>> microBatches, long rows, int votes) {
     threads.beat();
     if (update == null || activity != null) {
       throw new IllegalStateException("a step cannot be taken during " + activity);
     }
-    Step.Result result =
-        update.run(microBatches, rows, learningRate, votes, requireNonNull(bufferUpdates));
+    StepResult result =
+        update.run(
+            microBatches,
+            new StepHeader(new LossTotals(), rows, learningRate, votes),
+            requireNonNull(bufferUpdates));
     requireNonNull(stepScope).clear();
     seedStep(Votes.halt(result.votes()) ? 0 : 1);
     return result;
@@ -346,8 +449,18 @@ public final class Replica {
     ThreadRandom.seed(Seeds.derive(settings.seed(), Seeds.Use.STEP, next, worker(), 0));
   }
 
-  private Report report(long start, Step.Result result) {
-    return RunningTotals.ofStep(0, steps, result, (System.nanoTime() - start) / 1e9);
+  /** For a step of the user's own loop. */
+  private Report reported(Supplier<StepResult> step) {
+    long start = System.nanoTime();
+    if (checkpoints != null) {
+      checkpoints.beforeStep(this);
+    }
+    StepResult result = step.get();
+    Report report = RunningTotals.ofStep(0, steps, result, (System.nanoTime() - start) / 1e9);
+    if (checkpoints != null) {
+      checkpoints.afterStep(this);
+    }
+    return report;
   }
 
   private String place() {

@@ -11,11 +11,14 @@ import dev.lockstep.nn.Module;
 import dev.lockstep.nn.PartialLoad;
 import dev.lockstep.optim.Adam;
 import dev.lockstep.optim.Optimizer;
+import dev.lockstep.optim.ParameterGroup;
 import dev.lockstep.strategy.Compression;
 import dev.lockstep.strategy.Strategy;
+import dev.lockstep.strategy.internal.weights.WeightAverage;
 import dev.lockstep.tensor.Device;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -32,6 +35,8 @@ public abstract sealed class ReplicaOptions<B extends ReplicaOptions<B>>
     permits Trainer.Builder, Replicas.Builder {
   private @Nullable Supplier<? extends Module> model;
   private Optimizer optimizer = Adam.builder().build();
+  private final List<ParameterGroup> groups = new ArrayList<>();
+  private WeightAverage average = WeightAverage.NONE;
   private InitialWeights initialWeights = InitialWeights.FRESH;
   private long seed;
   private int batchSize = 256;
@@ -62,6 +67,22 @@ public abstract sealed class ReplicaOptions<B extends ReplicaOptions<B>>
   /** By default Adam at 0.001. */
   public final B optimizer(Optimizer optimizer) {
     this.optimizer = optimizer;
+    return self();
+  }
+
+  /** Adds a group of parameters with a learning rate or a weight decay of their own. */
+  public final B parameterGroup(ParameterGroup group) {
+    groups.add(group);
+    return self();
+  }
+
+  /**
+   * Keeps a moving average of the weights, which is then what is validated and kept. The weights of
+   * {@code k} steps ago count {@code decay^k}, so 0.999 spans about 1,000 steps. It takes two more
+   * copies of the weights. By default 0, for none.
+   */
+  public final B averageWeights(double decay) {
+    average = new WeightAverage(Require.belowOne("average_weights", decay));
     return self();
   }
 
@@ -215,6 +236,8 @@ public abstract sealed class ReplicaOptions<B extends ReplicaOptions<B>>
     return new ReplicaSettings(
         model,
         optimizer,
+        List.copyOf(groups),
+        average,
         initialWeights,
         seed,
         batchSize,

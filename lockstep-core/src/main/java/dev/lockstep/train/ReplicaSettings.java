@@ -17,8 +17,10 @@ import dev.lockstep.nn.Loss;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.internal.RemoteTable;
 import dev.lockstep.optim.Optimizer;
+import dev.lockstep.optim.ParameterGroup;
 import dev.lockstep.strategy.Compression;
 import dev.lockstep.strategy.Strategy;
+import dev.lockstep.strategy.internal.weights.WeightAverage;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.internal.ThreadRandom;
 import dev.lockstep.tensor.internal.loading.Libtorch;
@@ -46,6 +48,8 @@ import org.slf4j.LoggerFactory;
 record ReplicaSettings(
     Supplier<? extends Module> model,
     Optimizer optimizer,
+    List<ParameterGroup> groups,
+    WeightAverage average,
     InitialWeights initialWeights,
     long seed,
     int batchSize,
@@ -94,6 +98,9 @@ record ReplicaSettings(
     all.put("batch_size", Integer.toString(batchSize));
     all.put("seed", Long.toString(seed));
     all.put("the optimizer's state", new TreeSet<>(optimizer.initialState().keySet()).toString());
+    if (average.isKept()) {
+      all.put("average_weights", Double.toString(average.decay()));
+    }
     return all;
   }
 
@@ -105,6 +112,7 @@ record ReplicaSettings(
         optimizer.getClass().getPackage().equals(Optimizer.class.getPackage())
             ? optimizer.toString()
             : "custom, at the rate " + optimizer.learningRate());
+    all.put("the parameter groups", groups.toString());
     all.put("the precision", Setting.spell(hardware.precision()));
     all.put("clip_norm", Double.toString(clipNorm));
     all.put("the strategy", Setting.spell(strategy));
@@ -125,6 +133,8 @@ record ReplicaSettings(
     return new ReplicaSettings(
         () -> RemoteTable.detachAll(model.get()),
         optimizer,
+        groups,
+        average,
         initialWeights,
         seed,
         batchSize,

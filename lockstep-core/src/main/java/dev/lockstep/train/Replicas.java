@@ -15,15 +15,19 @@ import dev.lockstep.nn.Module;
 import dev.lockstep.nn.internal.Modes;
 import dev.lockstep.nn.internal.SharedModules;
 import dev.lockstep.strategy.Strategy;
-import dev.lockstep.strategy.internal.GpuReplicas;
-import dev.lockstep.strategy.internal.LossScale;
-import dev.lockstep.strategy.internal.Network;
-import dev.lockstep.strategy.internal.ReplicaModels;
-import dev.lockstep.strategy.internal.ReplicaStep;
-import dev.lockstep.strategy.internal.ReplicaThreads;
-import dev.lockstep.strategy.internal.SharedWeights;
-import dev.lockstep.strategy.internal.Step;
-import dev.lockstep.strategy.internal.Workers;
+import dev.lockstep.strategy.internal.reduce.CollectiveReducer;
+import dev.lockstep.strategy.internal.reduce.GpuReplicas;
+import dev.lockstep.strategy.internal.reduce.LocalReducer;
+import dev.lockstep.strategy.internal.reduce.RankMessages;
+import dev.lockstep.strategy.internal.reduce.Reducer;
+import dev.lockstep.strategy.internal.step.TrainStep;
+import dev.lockstep.strategy.internal.threads.ReplicaThreads;
+import dev.lockstep.strategy.internal.threads.Watchdog;
+import dev.lockstep.strategy.internal.threads.Workers;
+import dev.lockstep.strategy.internal.weights.LossScale;
+import dev.lockstep.strategy.internal.weights.ReplicaModels;
+import dev.lockstep.strategy.internal.weights.SharedWeights;
+import dev.lockstep.strategy.internal.weights.UpdateRule;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.internal.Gpus;
 import dev.lockstep.tensor.internal.TensorArena;
@@ -78,6 +82,8 @@ public final class Replicas implements AutoCloseable {
   private final List<Integer> replicasByRank;
   private final Map<String, String> lastingFacts;
   private volatile @Nullable ReplicaThreads running;
+  private List<Replica> replicas = List.of();
+  private @Nullable UserCheckpoints checkpoints;
   private final ClassNames classes;
 
   /** The first model, for predictions between runs and after the last. */
@@ -166,24 +172,41 @@ public final class Replicas implements AutoCloseable {
    * Runs {@code body} on every replica at once. All must make the same steps and collectives in the
    * same order. If one throws, all stop, and that exception is the cause of the one thrown here. A
    * later call goes on from the same weights and optimizer state.
+   *
+   * @throws dev.lockstep.StoppedException once it has saved a checkpoint, if it was suspended
    */
   public synchronized void run(Consumer<Replica> body) {
+    requireUsable();
+    showAverage(false);
+    if (checkpoints == null) {
+      runOnAll(body);
+    } else {
+      checkpoints.run(body);
+    }
+    showAverage(true);
+  }
+
+  private void requireUsable() {
     if (closed || abandoned) {
       throw new IllegalStateException(
           closed ? "these replicas are closed" : "a replica of the last run is still stuck");
     }
+  }
+
+  synchronized void runOnAll(Consumer<Replica> body) {
+    requireUsable();
     if (gpus != null) {
       gpus.reconnect();
     }
     ReplicaThreads threads = new ReplicaThreads(layout, settings.stepTimeout(), group);
     running = threads;
-    List<Replica> replicas = new ArrayList<>();
+    replicas = new ArrayList<>();
     // The steps' views are freed together, once no replica can be using them.
     TensorArena views = TensorArena.open();
-    Network network =
+    RankMessages messages =
         shared == null || gpus != null || group.size() == 1
             ? null
-            : new Network(
+            : new RankMessages(
                 summing,
                 shared,
                 models.get(0),
@@ -193,14 +216,15 @@ public final class Replicas implements AutoCloseable {
     Modes first = new Modes(models.get(0));
     for (Module model : models) {
       new Modes(model).copyFrom(first);
-      Workers workers = new Workers(group, threads.rendezvous(), replicasByRank, replicas.size());
-      Step step =
-          gpus != null
-              ? gpus.step(workers, settings.clipNorm(), settings.compression(), steps)
-              : shared == null
-                  ? null
-                  : new ReplicaStep(shared, model, workers, network, settings.clipNorm());
-      replicas.add(new Replica(settings, threads, workers, model, classes, step, steps));
+      Workers workers = new Workers(group, threads.barrier(), replicasByRank, replicas.size());
+      replicas.add(
+          new Replica(
+              this,
+              threads,
+              workers,
+              model,
+              shared == null ? null : newStep(model, workers, messages),
+              steps));
     }
     try {
       threads.run(
@@ -229,8 +253,9 @@ public final class Replicas implements AutoCloseable {
   }
 
   /**
-   * The model as it is now, for use between runs. It is freed with these replicas. There is none
-   * after a failure that may have left part of a step's sum on the GPUs.
+   * The model as it is now, or the average of its weights if one is kept, for use between runs. It
+   * is freed with these replicas. There is none after a failure that may have left part of a step's
+   * sum on the GPUs.
    */
   public Model model() {
     if (gpus != null) {
@@ -250,7 +275,17 @@ public final class Replicas implements AutoCloseable {
 
   @Override
   public synchronized void close() {
+    free();
+    if (ownsGroup) {
+      group.close();
+    }
+  }
+
+  private void free() {
     closed = true;
+    if (checkpoints != null) {
+      checkpoints.close();
+    }
     if (!abandoned) {
       if (gpus != null) {
         gpus.close();
@@ -263,9 +298,6 @@ public final class Replicas implements AutoCloseable {
         // A model lets the predictions that are under way finish.
         Optional.ofNullable(offered.get()).ifPresentOrElse(Model::close, models.get(0)::close);
       }
-    }
-    if (ownsGroup) {
-      group.close();
     }
   }
 
@@ -297,6 +329,42 @@ public final class Replicas implements AutoCloseable {
     return Optional.ofNullable(loadNotice);
   }
 
+  ReplicaSettings settings() {
+    return settings;
+  }
+
+  Group ranks() {
+    return group;
+  }
+
+  /** The first replica's. */
+  Module module() {
+    return models.get(0);
+  }
+
+  /** Replica 0 of the run under way. */
+  Replica first() {
+    return replicas.get(0);
+  }
+
+  /** That of the run under way. */
+  Watchdog watchdog() {
+    return requireNonNull(running).watchdog();
+  }
+
+  /** Null unless a user's own loop has some. */
+  @Nullable UserCheckpoints checkpoints() {
+    return checkpoints;
+  }
+
+  /** See {@link WeightStore#showAverage}. Replicas on GPUs must then follow the first. */
+  void showAverage(boolean shown) {
+    if (settings.average().isKept()) {
+      settleUpdateCounts();
+      shared().store.showAverage(shown);
+    }
+  }
+
   ClassNames classes() {
     return classes;
   }
@@ -315,9 +383,7 @@ public final class Replicas implements AutoCloseable {
 
   /** How often each parameter has been updated. */
   Map<String, Long> updateCounts() {
-    if (gpus != null) {
-      gpus.settleUpdateCounts();
-    }
+    settleUpdateCounts();
     return shared().updateCounts();
   }
 
@@ -363,7 +429,25 @@ public final class Replicas implements AutoCloseable {
     if (hardware.onGpus()) {
       ReplicaModels.copyTo(model, hardware.chosen().place(0));
     }
-    return new SharedWeights(model, settings.optimizer());
+    return new SharedWeights(
+        model, UpdateRule.of(model, settings.optimizer(), settings.groups(), settings.average()));
+  }
+
+  private TrainStep newStep(Module model, Workers workers, @Nullable RankMessages messages) {
+    SharedWeights weights = gpus != null ? gpus.weights(workers.replica()) : shared();
+    Reducer reducer =
+        gpus != null
+            ? gpus.reducer(workers, settings.compression(), steps)
+            : messages != null
+                ? new CollectiveReducer(weights, workers, messages)
+                : new LocalReducer(weights, workers);
+    return new TrainStep(weights, model, reducer, workers, settings.clipNorm());
+  }
+
+  private void settleUpdateCounts() {
+    if (gpus != null) {
+      gpus.settleUpdateCounts();
+    }
   }
 
   /** Empty where sums need no NCCL, or cannot use it. */
@@ -377,7 +461,19 @@ public final class Replicas implements AutoCloseable {
 
   /** Collects the settings of {@link Replicas}. */
   public static final class Builder extends ReplicaOptions<Builder> {
+    private @Nullable Checkpoints checkpoints;
+
     private Builder() {}
+
+    /**
+     * By default there are none. With some, the loop is saved whenever it asks {@link
+     * Replica#batches} for more and a checkpoint is due, and at the end of each {@link
+     * Replicas#run}. A loop that reads its own data is saved after its steps.
+     */
+    public Builder checkpoints(Checkpoints checkpoints) {
+      this.checkpoints = checkpoints;
+      return this;
+    }
 
     /** Meets the other ranks, if there are any, and builds the models and the optimizer's state. */
     public Replicas build() {
@@ -385,15 +481,33 @@ public final class Replicas implements AutoCloseable {
       Group group = settings.join();
       boolean owned = settings.group() == null;
       try {
-        Replicas replicas = group.guard(() -> new Replicas(settings, null, group, owned));
-        replicas.loadNotice().ifPresent(notice -> notice.log(LOG));
-        return replicas;
+        return group.guard(() -> start(new Replicas(settings, null, group, owned)));
       } catch (RuntimeException e) {
         if (owned) {
           group.close();
         }
         throw e;
       }
+    }
+
+    private Replicas start(Replicas replicas) {
+      if (checkpoints != null) {
+        try {
+          replicas.checkpoints =
+              new UserCheckpoints(replicas, checkpoints.settings, notice -> notice.log(LOG));
+        } catch (RuntimeException e) {
+          replicas.free();
+          throw e;
+        }
+      }
+      replicas
+          .loadNotice()
+          .filter(unused -> replicas.steps == 0)
+          .ifPresent(notice -> notice.log(LOG));
+      if (replicas.steps > 0) {
+        replicas.showAverage(true);
+      }
+      return replicas;
     }
   }
 }

@@ -4,7 +4,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.internal.Json;
 import dev.lockstep.metrics.internal.LossTotals;
-import dev.lockstep.strategy.internal.Step;
+import dev.lockstep.strategy.internal.step.StepResult;
 import java.util.Map;
 import java.util.function.Supplier;
 
@@ -15,7 +15,7 @@ final class RunningTotals {
   private long rows;
   private double seconds;
 
-  static Report ofStep(int epoch, long step, Step.Result result, double seconds) {
+  static Report ofStep(int epoch, long step, StepResult result, double seconds) {
     Supplier<Map<String, Double>> values =
         () -> {
           Map<String, Double> named = result.loss().named();
@@ -34,12 +34,12 @@ final class RunningTotals {
   }
 
   static RunningTotals fromJson(JsonNode json) {
-    RunningTotals stretch = new RunningTotals();
-    stretch.loss.add(LossTotals.fromJson(json.path("loss")));
-    stretch.steps = json.path("steps").asLong();
-    stretch.rows = json.path("rows").asLong();
-    stretch.seconds = json.path("seconds").asDouble();
-    return stretch;
+    RunningTotals totals = new RunningTotals();
+    totals.loss.add(LossTotals.fromJson(json.path("loss")));
+    totals.steps = json.path("steps").asLong();
+    totals.rows = json.path("rows").asLong();
+    totals.seconds = json.path("seconds").asDouble();
+    return totals;
   }
 
   ObjectNode toJson() {
@@ -50,7 +50,7 @@ final class RunningTotals {
         .set("loss", loss.toJson());
   }
 
-  void add(Step.Result result, double stepSeconds) {
+  void add(StepResult result, double stepSeconds) {
     loss.add(result.loss());
     steps++;
     rows += result.rows();

@@ -4,7 +4,7 @@ import dev.lockstep.comm.internal.Group;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Timeline;
 import dev.lockstep.internal.TimelineSummary;
-import dev.lockstep.train.internal.Gauges;
+import dev.lockstep.train.internal.TimelineSource;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
@@ -27,7 +27,8 @@ final class Timelines {
   }
 
   /**
-   * See {@link Gauges#timesheets}. The ranks leave a collective together, which sets their clocks.
+   * See {@link TimelineSource#timesheets}. The ranks leave a collective together, which sets their
+   * clocks.
    */
   List<TimelineSummary> gather(boolean withSpans) {
     group.gather(PURPOSE, new byte[0]);

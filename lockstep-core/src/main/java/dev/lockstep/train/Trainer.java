@@ -4,12 +4,11 @@ import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.comm.internal.EmbeddedRank;
 import dev.lockstep.comm.internal.Group;
-import dev.lockstep.data.Batch;
 import dev.lockstep.data.BatchPlan;
 import dev.lockstep.data.Dataset;
-import dev.lockstep.data.Datasets;
 import dev.lockstep.data.StreamBuffer;
 import dev.lockstep.data.internal.Samples;
+import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.metrics.Metric;
@@ -20,7 +19,6 @@ import dev.lockstep.optim.Schedules;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
 import dev.lockstep.tensor.internal.ops.DeviceTensors;
-import dev.lockstep.train.internal.ProgressLines;
 import dev.lockstep.train.internal.TrainerParts;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -48,26 +46,12 @@ import org.jspecify.annotations.Nullable;
  * }
  * }</pre>
  */
-public final class Trainer {
+public final class Trainer extends TrainerParts.Whole<Fit> {
   private final ReplicaSettings replicaSettings;
   private final LoopSettings settings;
 
-  static {
-    TrainerParts.ACCESS.set(
-        new TrainerParts.Access() {
-          @Override
-          public TrainerParts of(Trainer trainer, Dataset train, @Nullable Dataset validation) {
-            return new Parts(trainer.replicaSettings, trainer.settings, train, validation);
-          }
-
-          @Override
-          public Trainer withoutValidation(Trainer trainer) {
-            return new Trainer(trainer.replicaSettings, trainer.settings.withoutValidation());
-          }
-        });
-  }
-
   private Trainer(ReplicaSettings replicaSettings, LoopSettings settings) {
+    super((train, validation) -> new ServerParts(replicaSettings, settings, train, validation));
     this.replicaSettings = replicaSettings;
     this.settings = settings;
   }
@@ -117,7 +101,7 @@ public final class Trainer {
     BatchPlan plan = settings.wholePlan(data.size());
     Map<Long, Tensors> slices = new java.util.concurrent.ConcurrentSkipListMap<>();
     try (Replicas replicas = new Replicas(replicaSettings, model.module(), Group.alone(), true)) {
-      replicas.run(
+      replicas.runOnAll(
           replica ->
               replica.evaluating(
                   () -> {
@@ -149,26 +133,16 @@ public final class Trainer {
   private Fit train(Dataset train, @Nullable Dataset validation) {
     settings.checkMonitors(validation != null);
     return replicaSettings.amongRanks(
-        group -> new Run(replicaSettings, settings, group, train, validation, null, null).fit());
+        group -> new FitRun(replicaSettings, settings, group, validation).onDataset(train));
   }
 
   private Fit stream(StreamBuffer buffer, @Nullable Dataset validation) {
     try {
       LoopSettings endless = settings.forStream();
       endless.checkMonitors(validation != null);
-      // The loop takes only the length of an epoch from the plan of this.
-      Dataset standIn = Datasets.ofBatches(1, rows -> Batch.empty());
       return replicaSettings.amongRanks(
           group ->
-              new Run(
-                      replicaSettings,
-                      endless,
-                      group,
-                      standIn,
-                      validation,
-                      null,
-                      Samples.of(buffer))
-                  .fit());
+              new FitRun(replicaSettings, endless, group, validation).onStream(Samples.of(buffer)));
     } finally {
       buffer.end();
     }
@@ -176,14 +150,10 @@ public final class Trainer {
 
   private Report evaluate(Model model, Dataset given, Group group) {
     Dataset data = model.classes().isEmpty() ? given : given.withClasses(model.classes());
-    BatchPlan plan = settings.wholePlan(Rows.total(data, group));
+    BatchPlan plan = settings.wholePlan(RowCounts.total(data, group));
     AtomicReference<Report> report = new AtomicReference<>();
     try (Replicas replicas = new Replicas(replicaSettings, model.module(), group, false)) {
-      replicas.run(
-          replica ->
-              report.set(
-                  Evaluation.score(replica, settings.objective(), data, plan, () -> false)
-                      .orElseThrow()));
+      replicas.runOnAll(replica -> report.set(replica.evaluate(settings.objective(), data, plan)));
     }
     return requireNonNull(report.get());
   }
@@ -294,6 +264,15 @@ public final class Trainer {
       return this;
     }
 
+    /**
+     * Forgets {@link #earlyStopping} and {@link #validateEvery}, for a run that another validates.
+     */
+    public Builder withoutValidation() {
+      earlyStopping = null;
+      validateEvery = 0;
+      return this;
+    }
+
     /** By default there are none. */
     public Builder checkpoints(Checkpoints checkpoints) {
       this.checkpoints = checkpoints;
@@ -336,13 +315,18 @@ public final class Trainer {
               validationSteps,
               validation,
               earlyStopping,
-              checkpoints,
+              checkpoints == null ? null : checkpoints.settings,
               Stream.concat(
                       listeners.stream(),
                       EmbeddedRank.ofThread()
-                          .map(guest -> new ProgressLines(guest.lines()))
+                          .map(
+                              guest ->
+                                  new ProgressLines(
+                                      line -> guest.lines().accept(Notice.info(line)),
+                                      line -> guest.lines().accept(Notice.warning(line))))
                           .stream())
-                  .toList()));
+                  .toList(),
+              false));
     }
   }
 }

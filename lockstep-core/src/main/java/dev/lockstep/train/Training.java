@@ -2,84 +2,52 @@ package dev.lockstep.train;
 
 import dev.lockstep.cluster.Layout;
 import dev.lockstep.comm.Communicator;
-import dev.lockstep.data.internal.Samples;
 import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
-import dev.lockstep.internal.TimelineSummary;
 import dev.lockstep.nn.Module;
-import dev.lockstep.train.internal.Crew;
-import dev.lockstep.train.internal.Gauges;
-import java.util.List;
-import java.util.Objects;
+import dev.lockstep.train.internal.Stepper;
+import dev.lockstep.train.internal.TimelineSource;
+import dev.lockstep.train.internal.checkpoint.RunControl;
 import java.util.OptionalInt;
-import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.concurrent.atomic.AtomicReference;
-import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** A run in progress, as its listeners see it. */
-public final class Training {
+public final class Training extends TimelineSource {
   private static final Logger LOG = LoggerFactory.getLogger(Trainer.class);
 
-  static final int ENDLESS = Integer.MAX_VALUE;
+  final RunControl control = new RunControl();
+  final Replicas replicas;
+  final LoopSettings settings;
+  final BatchSource source;
+  final boolean isValidated;
+  private final Stepper stepper;
+  private final Hardware.Taken hardware;
 
-  private final Replicas replicas;
-  private final Module model;
-  private final String device;
-  private final LoopSettings settings;
-  private final long stepsPerEpoch;
-  private final AtomicBoolean checkpointWanted = new AtomicBoolean();
-  private final AtomicReference<@Nullable String> suspension = new AtomicReference<>();
-  private volatile boolean stopped;
-  private volatile long steps;
-
-  /** Null unless it trains on a stream. */
-  final @Nullable Samples stream;
-
-  /** Null unless servers hold the weights. */
-  final @Nullable Crew crew;
-
-  static {
-    Gauges.ACCESS.set(
-        new Gauges.Access() {
-          @Override
-          public List<TimelineSummary> timesheets(Training training, boolean withSpans) {
-            return training.crew != null
-                ? training.crew.timesheets()
-                : training.replicas.timelines().gather(withSpans);
-          }
-
-          @Override
-          public OptionalInt buffered(Training training) {
-            return training.stream == null
-                ? OptionalInt.empty()
-                : OptionalInt.of(training.stream.level().size());
-          }
-        });
-  }
-
+  /** {@code hardware} is what this process's workers compute on. */
   Training(
       Replicas replicas,
       LoopSettings settings,
-      long stepsPerEpoch,
-      @Nullable Crew crew,
-      @Nullable Samples stream) {
-    this.stream = stream;
-    this.crew = crew;
+      BatchSource source,
+      boolean isValidated,
+      Stepper stepper,
+      Hardware.Taken hardware) {
+    super(stepper);
     this.replicas = replicas;
     this.settings = settings;
-    this.stepsPerEpoch = stepsPerEpoch;
-    model = replicas.model().module();
-    device = crew != null ? crew.device() : replicas.hardware().toString();
+    this.source = source;
+    this.isValidated = isValidated;
+    this.stepper = stepper;
+    this.hardware = hardware;
   }
 
   /**
    * A listener may read it, run it, set the modes of its modules, and freeze or thaw parameters
-   * that were trainable at first. All replicas follow, and what it sets stays.
+   * that were trainable at first. All replicas follow, and what it sets stays. Where weights are
+   * averaged, it has their average in {@link Listener#afterValidation} and {@link Listener#onEnd}.
    */
   public Module model() {
-    return model;
+    return replicas.module();
   }
 
   /** That of this process. */
@@ -89,7 +57,11 @@ public final class Training {
 
   /** What this process computes on, in words: {@code cuda:0 (NVIDIA H100), in bf16}. */
   public String device() {
-    return device;
+    return hardware.toString();
+  }
+
+  public boolean isOnGpus() {
+    return hardware.onGpus();
   }
 
   /** The job's ranks. Listeners may use it, if those of every rank make the same calls. */
@@ -99,7 +71,7 @@ public final class Training {
 
   /** How many processes train. */
   public int ranks() {
-    return crew != null ? crew.ranks() : communicator().size();
+    return stepper.ranks();
   }
 
   /** How many epochs run unless something stops them. For a stream, {@link Integer#MAX_VALUE}. */
@@ -108,12 +80,17 @@ public final class Training {
   }
 
   public long stepsPerEpoch() {
-    return stepsPerEpoch;
+    return source.stepsPerEpoch();
   }
 
   /** The steps taken so far, those before a resume included. */
   public long steps() {
-    return steps;
+    return control.steps();
+  }
+
+  /** For a stream, how many samples are in this rank's buffer. */
+  public OptionalInt buffered() {
+    return source.buffered();
   }
 
   /**
@@ -121,13 +98,13 @@ public final class Training {
    * further. Any thread may call it.
    */
   public void stop() {
-    stopped = true;
+    control.stop();
   }
 
   /** Saves a checkpoint after the current step; asked on a rank other than 0, after the next. */
   public void checkpoint() {
     requireCheckpoints();
-    checkpointWanted.set(true);
+    control.wantCheckpoint(true);
   }
 
   /**
@@ -136,53 +113,13 @@ public final class Training {
    */
   public void suspend() {
     requireCheckpoints();
-    suspend("a call of suspend()");
-  }
-
-  void suspend(String reason) {
-    suspension.compareAndSet(null, reason);
-  }
-
-  boolean isSuspending() {
-    return suspension.get() != null;
-  }
-
-  String suspension() {
-    return Objects.requireNonNullElse(suspension.get(), "another rank's request");
-  }
-
-  boolean isStopped() {
-    return stopped;
-  }
-
-  boolean takeCheckpointRequest() {
-    return checkpointWanted.getAndSet(false);
-  }
-
-  void wantCheckpoint(boolean wanted) {
-    checkpointWanted.set(wanted);
-  }
-
-  boolean wantsCheckpoint() {
-    return checkpointWanted.get();
-  }
-
-  void confirmNoFailure() {
-    replicas.confirmNoFailure();
+    control.suspend("a call of suspend()");
   }
 
   void noticeStart() {
-    replicas.hardware().notices().forEach(this::notice);
+    hardware.notices().forEach(this::notice);
     // A checkpoint has replaced the initial weights.
-    replicas.loadNotice().filter(unused -> steps == 0).ifPresent(this::notice);
-  }
-
-  void setSteps(long steps) {
-    this.steps = steps;
-  }
-
-  void notice(String message) {
-    notice(Notice.info(message));
+    replicas.loadNotice().filter(unused -> steps() == 0).ifPresent(this::notice);
   }
 
   void warn(String message) {

@@ -23,7 +23,7 @@ import dev.lockstep.optim.Interval;
 import dev.lockstep.optim.Schedules;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
-import dev.lockstep.train.internal.CheckpointFolder;
+import dev.lockstep.train.internal.checkpoint.CheckpointFolder;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

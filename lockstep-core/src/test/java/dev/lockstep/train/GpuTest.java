@@ -28,7 +28,7 @@ import dev.lockstep.optim.Adam;
 import dev.lockstep.optim.Optimizer;
 import dev.lockstep.optim.RmsProp;
 import dev.lockstep.optim.Sgd;
-import dev.lockstep.strategy.internal.LossScale;
+import dev.lockstep.strategy.internal.weights.LossScale;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Device;
 import dev.lockstep.tensor.Tensor;

@@ -16,7 +16,7 @@ import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
 import dev.lockstep.tensor.internal.loading.CudaDriver;
 import dev.lockstep.tensor.internal.ops.DeviceTensors;
-import dev.lockstep.train.internal.CheckpointFolder;
+import dev.lockstep.train.internal.checkpoint.CheckpointFolder;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;

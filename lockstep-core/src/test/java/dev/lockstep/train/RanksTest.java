@@ -29,7 +29,7 @@ import dev.lockstep.tensor.GradientHook;
 import dev.lockstep.tensor.Safetensors;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
-import dev.lockstep.train.internal.CheckpointFolder;
+import dev.lockstep.train.internal.checkpoint.CheckpointFolder;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;

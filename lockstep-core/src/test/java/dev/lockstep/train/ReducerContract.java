@@ -8,6 +8,7 @@ import dev.lockstep.StoppedException;
 import dev.lockstep.data.Dataset;
 import dev.lockstep.data.Datasets;
 import dev.lockstep.internal.Daemons;
+import dev.lockstep.model.Model;
 import dev.lockstep.nn.BatchNorm;
 import dev.lockstep.nn.Dropout;
 import dev.lockstep.nn.Embedding;
@@ -22,6 +23,7 @@ import dev.lockstep.optim.Adam;
 import dev.lockstep.optim.AdamW;
 import dev.lockstep.optim.Interval;
 import dev.lockstep.optim.Optimizer;
+import dev.lockstep.optim.ParameterGroup;
 import dev.lockstep.optim.RmsProp;
 import dev.lockstep.optim.Schedules;
 import dev.lockstep.optim.Sgd;
@@ -372,6 +374,100 @@ public abstract class ReducerContract {
     fit(resuming(threeEpochs).with(trainer -> trainer.epochs(2)));
 
     assertClose(alone(resuming(threeEpochs)), alone(threeEpochs));
+  }
+
+  @Test
+  void eachParameterTakesItsRateAndDecayFromTheLastGroupThatGivesThem() {
+    Scenario oneStep =
+        standard.with(trainer -> trainer.epochs(1).stepsPerEpoch(1).schedule(position -> 0.5));
+    Scenario grouped =
+        oneStep
+            .withOptimizer(Sgd.builder().learningRate(0.1).weightDecay(0.2).build())
+            .with(
+                trainer ->
+                    trainer
+                        .parameterGroup(ParameterGroup.of("wide", "table").learningRate(0.4))
+                        .parameterGroup(ParameterGroup.of("*.bias", "table").weightDecay(0))
+                        .parameterGroup(ParameterGroup.of("table").learningRate(0.8)));
+
+    Tensors found = fit(grouped).state();
+
+    Map.of(
+            "tied.weight", Sgd.builder().learningRate(0.1).weightDecay(0.2),
+            "tied.bias", Sgd.builder().learningRate(0.1),
+            "wide.weight", Sgd.builder().learningRate(0.4).weightDecay(0.2),
+            "wide.bias", Sgd.builder().learningRate(0.4),
+            "table.weight", Sgd.builder().learningRate(0.8))
+        .forEach(
+            (name, own) ->
+                assertThat(found.get(name).toDoubleArray())
+                    .as(name)
+                    .containsExactly(
+                        alone(oneStep.withOptimizer(own.build())).state().get(name).toDoubleArray(),
+                        within(TOLERANCE)));
+  }
+
+  /** Most of the table's rows are looked up in only some steps. */
+  @Test
+  void theAverageOfAllStepsWeightsIsWhatIsValidatedAndKept() {
+    double decay = 0.8;
+    List<Tensors> steps = new CopyOnWriteArrayList<>();
+    Scenario fast = standard.withOptimizer(Toy.sgd(0.2)).with(trainer -> trainer.clipNorm(1));
+    alone(
+        fast.with(
+            trainer ->
+                trainer.listener(
+                    Toy.afterStep(
+                        (training, step) ->
+                            steps.add(training.model().state().map(each -> each.copy().keep()))))));
+
+    Result found = assertSameAsOneWorker(fast.with(trainer -> trainer.averageWeights(decay)));
+
+    for (String name : List.of("table.weight", "wide.weight", "head.bias", "unused.weight")) {
+      Tensor sum = steps.get(0).get(name).zerosLike();
+      for (Tensors step : steps) {
+        sum = sum.mul(decay).add(step.get(name).mul(1 - decay));
+      }
+      assertThat(found.state().get(name).toDoubleArray())
+          .as(name)
+          .containsExactly(
+              sum.div(1 - Math.pow(decay, steps.size())).toDoubleArray(), within(TOLERANCE));
+    }
+    Module kept = new AwkwardNetwork();
+    kept.loadState(found.state());
+    try (Model model = Model.of(kept, Map.of())) {
+      assertThat(found.history().last().metric("val_loss"))
+          .isCloseTo(
+              fast.trainer()
+                  .device(Device.CPU)
+                  .build()
+                  .evaluate(model, fast.validation())
+                  .metric("loss"),
+              within(TOLERANCE));
+    }
+  }
+
+  @Test
+  void anAverageSurvivesEarlyStoppingAndAResume() {
+    Scenario averaged =
+        standard
+            .withOptimizer(Adam.builder().learningRate(0.01).eps(1e-4).build())
+            .with(
+                trainer ->
+                    trainer
+                        .averageWeights(0.7)
+                        .validateEvery(2)
+                        .earlyStopping(EarlyStopping.on("val_loss", 9)));
+
+    assertThat(failures(resuming(averaged).with(after(7, Training::suspend))))
+        .allMatch(StoppedException.class::isInstance);
+    Result resumed = fit(resuming(averaged));
+    Result unbroken = assertSameAsOneWorker(averaged);
+
+    assertClose(resumed, unbroken);
+    if (repeatsItsBits()) {
+      assertThat(Toy.bits(resumed.state())).isEqualTo(Toy.bits(unbroken.state()));
+    }
   }
 
   @Test

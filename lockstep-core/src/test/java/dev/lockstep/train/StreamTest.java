@@ -9,7 +9,7 @@ import dev.lockstep.StoppedException;
 import dev.lockstep.data.Dataset;
 import dev.lockstep.data.StreamBuffer;
 import dev.lockstep.internal.Daemons;
-import dev.lockstep.train.internal.CheckpointFolder;
+import dev.lockstep.train.internal.checkpoint.CheckpointFolder;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;

@@ -13,7 +13,7 @@ import dev.lockstep.internal.Disk;
 import dev.lockstep.train.Listener;
 import dev.lockstep.train.Report;
 import dev.lockstep.train.Training;
-import dev.lockstep.train.internal.CheckpointFolder;
+import dev.lockstep.train.internal.checkpoint.CheckpointFolder;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

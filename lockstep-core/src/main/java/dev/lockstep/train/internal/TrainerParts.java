@@ -2,69 +2,59 @@ package dev.lockstep.train.internal;
 
 import dev.lockstep.cluster.Layout;
 import dev.lockstep.data.Dataset;
-import dev.lockstep.internal.Hidden;
-import dev.lockstep.internal.Notice;
-import dev.lockstep.train.Fit;
-import dev.lockstep.train.Trainer;
 import java.util.List;
 import java.util.Map;
+import java.util.function.BiFunction;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** A trainer with its data, taken apart for processes that each do one part of the work. */
-public abstract class TrainerParts {
-  /** What {@link Trainer} installs when its class is loaded. */
-  public interface Access {
-    TrainerParts of(Trainer trainer, Dataset train, @Nullable Dataset validation);
+/**
+ * A trainer with its data, taken apart for processes that each do one part of the work.
+ *
+ * @param <F> the result of training
+ */
+public interface TrainerParts<F> {
+  /** What a trainer keeps out of the API. */
+  abstract class Whole<F> {
+    private final BiFunction<Dataset, @Nullable Dataset, TrainerParts<F>> parts;
 
-    Trainer withoutValidation(Trainer trainer);
+    protected Whole(BiFunction<Dataset, @Nullable Dataset, TrainerParts<F>> parts) {
+      this.parts = parts;
+    }
   }
 
   /** What one more validation means. */
-  public record Verdict(boolean isBest, boolean stops) {}
+  record Standing(boolean isBest, boolean stops) {}
 
-  public static final Hidden<Access> ACCESS = new Hidden<>(Trainer.class);
-
-  public static TrainerParts of(Trainer trainer, Dataset train, @Nullable Dataset validation) {
-    return ACCESS.get().of(trainer, train, validation);
-  }
-
-  /** The same trainer, without what needs validation data. */
-  public static Trainer withoutValidation(Trainer trainer) {
-    return ACCESS.get().withoutValidation(trainer);
+  static <F> TrainerParts<F> of(Whole<F> trainer, Dataset train, @Nullable Dataset validation) {
+    return trainer.parts.apply(train, validation);
   }
 
   /** What all processes must have in common. */
-  public abstract Map<String, String> facts();
+  Map<String, String> facts();
 
   /** With {@code wholeBatches} each replica takes whole steps, and by default there is one. */
-  public abstract Layout layout(int cores, int ranks, boolean wholeBatches);
-
-  /** What this process's workers compute on, in words. */
-  public abstract String device();
-
-  /** What the user should know of that choice. */
-  public abstract List<Notice> deviceNotices();
+  Layout layout(int cores, int ranks, boolean wholeBatches);
 
   /** Infinite for no clipping. */
-  public abstract double clipNorm();
+  double clipNorm();
 
   /**
    * Runs the chief's loop. The model's tables are remote, and can be read while the servers live.
    */
-  public abstract Fit lead(Crew crew, Layout layout);
+  F lead(ServerStepper servers, Layout layout);
 
   /** Call it on the thread that will use it, in a scope that outlives it. */
-  public abstract Worker worker();
+  Worker worker();
 
-  /** Each {@code val_} value, from all parts of a validation. */
-  public abstract Map<String, Double> scores(List<byte[]> parts);
+  /** A validation, from all that {@link Worker#evaluate} gave for it. */
+  Evaluated merge(List<byte[]> parts);
 
   /**
-   * Judges validations in turn, by early stopping's rule. With none, by {@code val_loss}, and it
-   * never stops.
+   * Takes validations in turn, by early stopping's rule. With none, it goes by {@code val_loss},
+   * and never stops.
    */
-  public abstract Function<Map<String, Double>, Verdict> judge();
+  Function<Map<String, Double>, Standing> earlyStopping();
 
-  public abstract boolean stopsEarly();
+  boolean stopsEarly();
 }

@@ -1,10 +1,12 @@
 package dev.lockstep.train.internal;
 
 import dev.lockstep.data.Batch;
-import dev.lockstep.metrics.internal.LossTotals;
+import dev.lockstep.nn.Loss;
 import dev.lockstep.nn.Module;
-import dev.lockstep.strategy.internal.LoneGradient;
+import dev.lockstep.strategy.internal.weights.SharedWeights;
+import java.util.List;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 
 /**
  * One replica's side of training with parameter servers. It has a model of its own, whose tables
@@ -13,13 +15,14 @@ import java.util.function.Consumer;
 public interface Worker extends AutoCloseable {
   Module model();
 
-  LoneGradient gradient();
+  /** The dense weights, which the servers fill. They have no optimizer state. */
+  SharedWeights weights();
 
   /** A slice of a training step's batch, in the current scope. Any thread may call it. */
   Batch read(long step, int slice, int slices);
 
-  /** Runs forward and backward. The tables' windows must show the batch's rows. */
-  LossTotals differentiate(Batch batch, long step, int slice, int slices);
+  /** For a {@code TrainStep}. The tables' windows must show the batch's rows. */
+  List<Supplier<Loss>> microBatches(Batch batch, long step, int slice);
 
   /**
    * Scores one share of the validation batches. {@code before} sees each first, to fill the tables'

@@ -1,4 +1,7 @@
-/** The files of checkpoints. Not API. */
+/**
+ * What the trainer shares with parameter servers and evaluators. It lies below {@code train}. Not
+ * API.
+ */
 @NullMarked
 package dev.lockstep.train.internal;
 

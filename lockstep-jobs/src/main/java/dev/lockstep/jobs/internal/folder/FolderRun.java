@@ -10,7 +10,7 @@ import dev.lockstep.jobs.internal.report.Recorder;
 import dev.lockstep.jobs.internal.settings.CheckpointedJob;
 import dev.lockstep.jobs.internal.settings.TrainingSections;
 import dev.lockstep.jobs.internal.table.ReadingProgress;
-import dev.lockstep.strategy.internal.WatchedCall;
+import dev.lockstep.strategy.internal.threads.WatchedCall;
 import dev.lockstep.train.Checkpoints;
 import dev.lockstep.train.Fit;
 import dev.lockstep.train.Listener;

@@ -3,7 +3,7 @@ package dev.lockstep.jobs.internal.folder;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.jobs.internal.settings.CheckpointedJob;
 import dev.lockstep.model.internal.files.ModelFiles;
-import dev.lockstep.train.internal.CheckpointFolder;
+import dev.lockstep.train.internal.checkpoint.CheckpointFolder;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -30,7 +30,7 @@ import dev.lockstep.model.internal.files.SavedModel;
 import dev.lockstep.model.internal.networks.Inference;
 import dev.lockstep.model.internal.networks.ModelSpec;
 import dev.lockstep.model.internal.networks.ModulePool;
-import dev.lockstep.strategy.internal.ReplicaModels;
+import dev.lockstep.strategy.internal.weights.ReplicaModels;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;

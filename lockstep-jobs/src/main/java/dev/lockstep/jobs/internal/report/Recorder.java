@@ -13,7 +13,7 @@ import dev.lockstep.train.History;
 import dev.lockstep.train.Listener;
 import dev.lockstep.train.Report;
 import dev.lockstep.train.Training;
-import dev.lockstep.train.internal.Gauges;
+import dev.lockstep.train.internal.TimelineSource;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -126,7 +126,7 @@ public final class Recorder implements Listener {
 
   @Override
   public void onEnd(Training training, History history) {
-    List<TimelineSummary> timelines = Gauges.timesheets(training, wishes.trace());
+    List<TimelineSummary> timelines = TimelineSource.timelines(training, wishes.trace());
     if (training.communicator().rank() > 0) {
       return;
     }
@@ -153,8 +153,8 @@ public final class Recorder implements Listener {
               timelines.stream()
                   .filter(timeline -> timeline.replica() == 0 && timeline.seconds() > 0)
                   .toList(),
-              Gauges.buffered(training).isPresent(),
-              training.device().startsWith("cuda"));
+              training.buffered().isPresent(),
+              training.isOnGpus());
     }
     if (wishes.trace()) {
       TraceFile.write(folder.resolve(TRACE), timelines);
@@ -184,8 +184,7 @@ public final class Recorder implements Listener {
 
   private void trained(String group, Training training, Report period) {
     if (tensorBoard != null && lastStep != null) {
-      tensorBoard.trained(
-          group, period, lastStep.metric("learning_rate"), Gauges.buffered(training));
+      tensorBoard.trained(group, period, lastStep.metric("learning_rate"), training.buffered());
     }
   }
 }

@@ -9,7 +9,7 @@ import dev.lockstep.internal.Setting;
 import dev.lockstep.internal.SettingsDiff;
 import dev.lockstep.jobs.internal.survey.Encoders;
 import dev.lockstep.train.Checkpoints;
-import dev.lockstep.train.internal.CheckpointFolder;
+import dev.lockstep.train.internal.checkpoint.CheckpointFolder;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collections;

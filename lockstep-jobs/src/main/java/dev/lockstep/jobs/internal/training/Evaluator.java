@@ -24,13 +24,13 @@ import dev.lockstep.model.internal.files.SavedModel;
 import dev.lockstep.model.internal.files.WeightFiles;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.internal.RemoteTable;
-import dev.lockstep.strategy.internal.Watchdog;
+import dev.lockstep.strategy.internal.threads.Watchdog;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.internal.loading.Libtorch;
 import dev.lockstep.tensor.internal.ops.StoredTensors;
-import dev.lockstep.train.internal.CheckpointFolder;
 import dev.lockstep.train.internal.TrainerParts;
 import dev.lockstep.train.internal.Worker;
+import dev.lockstep.train.internal.checkpoint.CheckpointFolder;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -93,7 +93,7 @@ final class Evaluator {
     }
     TrainingRun.Prepared prepared =
         run.watched(() -> run.prepare(run.encoders(notes), true, notes));
-    TrainerParts parts =
+    TrainerParts<?> parts =
         TrainerParts.of(
             run.trainer(prepared).build(), prepared.data().train(), prepared.data().validation());
     // This thread stays free, to report the other one if it sticks.
@@ -114,12 +114,13 @@ final class Evaluator {
   }
 
   private void follow(
-      TrainingRun.Prepared prepared, TrainerParts parts, Consumer<LockstepException> stuck) {
+      TrainingRun.Prepared prepared, TrainerParts<?> parts, Consumer<LockstepException> stuck) {
     Libtorch.useThreads(RankMain.cores(roles.neighbours()), 1);
     try (Scope scope = Scope.open();
         Worker worker = parts.worker();
         Watchdog watchdog =
-            new Watchdog("the evaluator", run.job.training().cluster().stepTimeout(), stuck)) {
+            Watchdog.overThisThread(
+                () -> "the evaluator", run.job.training().cluster().stepTimeout(), stuck)) {
       Path folder = requireNonNull(await(status -> status.folder() != null, watchdog).folder());
       Disk.createFolder(folder.resolve(BEST));
       Optional<FolderLock> lock = FolderLock.attempt(folder.resolve(BEST));
@@ -165,17 +166,17 @@ final class Evaluator {
     private final Path folder;
     private final FittedJob fitted;
     private final Encoders encoders;
-    private final TrainerParts parts;
+    private final TrainerParts<?> parts;
     private final Worker worker;
     private final Watchdog watchdog;
-    private final Function<Map<String, Double>, TrainerParts.Verdict> judge;
+    private final Function<Map<String, Double>, TrainerParts.Standing> earlyStopping;
     private long lastStep = -1;
     private long bestStep = -1;
 
     Following(
         Path folder,
         TrainingRun.Prepared prepared,
-        TrainerParts parts,
+        TrainerParts<?> parts,
         Worker worker,
         Watchdog watchdog) {
       this.folder = folder;
@@ -184,7 +185,7 @@ final class Evaluator {
       this.parts = parts;
       this.worker = worker;
       this.watchdog = watchdog;
-      judge = parts.judge();
+      earlyStopping = parts.earlyStopping();
     }
 
     void toTheEnd() {
@@ -230,7 +231,7 @@ final class Evaluator {
                         values.put(
                             each.getKey(),
                             each.getValue().isNumber() ? each.getValue().asDouble() : Double.NaN));
-            note(json, judge.apply(values));
+            note(json, earlyStopping.apply(values));
           }
         }
       } catch (IOException e) {
@@ -254,23 +255,25 @@ final class Evaluator {
         Module model = worker.model();
         WeightFiles.load(weights, model);
         Map<String, Double> values =
-            parts.scores(
-                List.of(
-                    worker.evaluate(
-                        0,
-                        1,
-                        batch -> {
-                          watchdog.beat();
-                          RemoteTable.showRowsFor(model, batch.inputs());
-                        })));
-        TrainerParts.Verdict verdict = judge.apply(values);
-        if (verdict.isBest()) {
+            parts
+                .merge(
+                    List.of(
+                        worker.evaluate(
+                            0,
+                            1,
+                            batch -> {
+                              watchdog.beat();
+                              RemoteTable.showRowsFor(model, batch.inputs());
+                            })))
+                .validated();
+        TrainerParts.Standing standing = earlyStopping.apply(values);
+        if (standing.isBest()) {
           fitted.save(model, folder.resolve(BEST));
         }
         ObjectNode line =
             Json.object().put("step", step).put("epochs", checkpoint.state().path("epochs").size());
         Json.putNumbers(line, values);
-        note(line.put(BEST, verdict.isBest()), verdict);
+        note(line.put(BEST, standing.isBest()), standing);
         Disk.publish(
             folder.resolve(RunFolder.EVALUATIONS),
             draft -> Files.write(draft, lines.stream().map(JsonNode::toString).toList()));
@@ -278,11 +281,11 @@ final class Evaluator {
       }
     }
 
-    private void note(ObjectNode line, TrainerParts.Verdict verdict) {
+    private void note(ObjectNode line, TrainerParts.Standing standing) {
       lines.add(line);
       lastStep = line.path("step").asLong();
-      bestStep = verdict.isBest() ? lastStep : bestStep;
-      if (verdict.stops()) {
+      bestStep = standing.isBest() ? lastStep : bestStep;
+      if (standing.stops()) {
         Disk.publish(folder.resolve(ENOUGH), Files::createFile);
       }
     }

@@ -13,7 +13,7 @@ import dev.lockstep.nn.LoadReport;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.Parameter;
 import dev.lockstep.nn.internal.RemoteTable;
-import dev.lockstep.strategy.internal.ReplicaModels;
+import dev.lockstep.strategy.internal.weights.ReplicaModels;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;

@@ -55,7 +55,7 @@ public record RoleRun(TrainingRun run, Roles roles, Variables variables) {
               encoders -> {
                 TrainingRun.Prepared prepared =
                     run.watched(() -> run.prepare(Encoders.parse(encoders), true, display::show));
-                return assignment(prepared, run.trainer(prepared).build());
+                return assignment(prepared, run.adapted(run.trainer(prepared)).build());
               });
     } else if (roles.rank() > 0) {
       collectively(display, other);
@@ -101,7 +101,9 @@ public record RoleRun(TrainingRun run, Roles roles, Variables variables) {
                                 run.prepare(encoders, run.resumes(), notes);
                             run.runFolder().begin(notes);
                             Trainer trainer =
-                                run.leading(prepared, run.folder(), true, display, others).build();
+                                run.adapted(
+                                        run.leading(prepared, run.folder(), true, display, others))
+                                    .build();
                             try (Fit fit = training.apply(assignment(prepared, trainer))) {
                               run.save(prepared, fit, run.folder(), notes);
                             }
@@ -112,8 +114,8 @@ public record RoleRun(TrainingRun run, Roles roles, Variables variables) {
   }
 
   private Servers.Assignment assignment(TrainingRun.Prepared prepared, Trainer trainer) {
-    TrainerParts parts =
-        TrainerParts.of(run.adapted(trainer), prepared.data().train(), run.validationOf(prepared));
+    TrainerParts<Fit> parts =
+        TrainerParts.of(trainer, prepared.data().train(), run.validationOf(prepared));
     Map<String, String> facts = FlatSettings.ofRank(run.job.resolved());
     facts.putAll(parts.facts());
     return new Servers.Assignment(parts, facts);

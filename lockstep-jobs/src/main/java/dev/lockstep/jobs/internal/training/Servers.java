@@ -30,7 +30,7 @@ public interface Servers {
       Consumer<Notice> notes) {}
 
   /** What a trainer has once its data is staged. All must have the same {@code facts}. */
-  record Assignment(TrainerParts parts, Map<String, String> facts) {}
+  record Assignment(TrainerParts<Fit> parts, Map<String, String> facts) {}
 
   static Servers load() {
     return ServiceLoader.load(Servers.class, Servers.class.getClassLoader())

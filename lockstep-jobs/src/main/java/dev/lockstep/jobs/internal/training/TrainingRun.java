@@ -31,7 +31,6 @@ import dev.lockstep.tensor.internal.loading.Libtorch;
 import dev.lockstep.train.Fit;
 import dev.lockstep.train.Listener;
 import dev.lockstep.train.Trainer;
-import dev.lockstep.train.internal.TrainerParts;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -153,7 +152,7 @@ public final class TrainingRun extends FolderRun {
     boolean first = ranks.rank() == 0;
     Path chosen = begin(ranks, display::show);
     Trainer trainer =
-        adapted(leading(prepared, chosen, first, display, others).communicator(ranks).build());
+        adapted(leading(prepared, chosen, first, display, others).communicator(ranks)).build();
     Dataset train = prepared.data().train();
     Dataset validation = validationOf(prepared);
     if (validation != null && evaluation == EvalMethod.MASTER && ranks.size() > 1) {
@@ -251,8 +250,8 @@ public final class TrainingRun extends FolderRun {
   }
 
   /** The trainer as it runs under the request's way of evaluating. */
-  Trainer adapted(Trainer trainer) {
-    return trainersValidate() ? trainer : TrainerParts.withoutValidation(trainer);
+  Trainer.Builder adapted(Trainer.Builder trainer) {
+    return trainersValidate() ? trainer : trainer.withoutValidation();
   }
 
   /** What the trainers validate on. */

@@ -91,11 +91,11 @@ final class AsyncSteps implements WorkQueue.Supply {
   }
 
   @Override
-  public void settle(WorkItem order, boolean done) {
-    overlaps.remove(order.step());
+  public void settle(WorkItem item, boolean done) {
+    overlaps.remove(item.step());
     if (!done) {
-      open.put(order.step(), Optional.empty());
-      open.replace(order.upcoming(), Optional.empty());
+      open.put(item.step(), Optional.empty());
+      open.replace(item.upcoming(), Optional.empty());
     }
   }
 

@@ -14,16 +14,17 @@ import dev.lockstep.metrics.internal.LossTotals;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.internal.RemoteTable;
 import dev.lockstep.services.internal.rpc.Calls;
-import dev.lockstep.strategy.internal.LoneGradient;
-import dev.lockstep.strategy.internal.ReplicaModels;
-import dev.lockstep.strategy.internal.SharedWeights;
-import dev.lockstep.strategy.internal.Step;
-import dev.lockstep.strategy.internal.Watchdog;
+import dev.lockstep.strategy.internal.step.StepResult;
+import dev.lockstep.strategy.internal.threads.Watchdog;
+import dev.lockstep.strategy.internal.weights.ReplicaModels;
+import dev.lockstep.strategy.internal.weights.Verdict;
+import dev.lockstep.strategy.internal.weights.WeightStore;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.train.Fit;
-import dev.lockstep.train.internal.CheckpointFolder;
-import dev.lockstep.train.internal.Crew;
+import dev.lockstep.train.internal.Evaluated;
+import dev.lockstep.train.internal.ServerStepper;
 import dev.lockstep.train.internal.TrainerParts;
+import dev.lockstep.train.internal.checkpoint.CheckpointFolder;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -36,6 +37,7 @@ import java.util.function.BiPredicate;
 import java.util.function.BooleanSupplier;
 import java.util.function.LongToDoubleFunction;
 import java.util.function.Predicate;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -43,40 +45,37 @@ import org.jspecify.annotations.Nullable;
  * Directs the workers and servers for the trainer's loop. The chief's own replicas are workers like
  * any other.
  */
-final class Chief implements Crew, AutoCloseable {
+final class Chief implements ServerStepper, AutoCloseable {
   /** What there is once training has started. */
   private record Started(
-      ServerGroup servers, SharedWeights dense, ChiefBuffers buffers, List<WorkQueue.Seat> seats) {}
+      ServerGroup servers,
+      WeightStore dense,
+      ChiefBuffers buffers,
+      List<WorkQueue.Seat> seats,
+      Supplier<Watchdog> watchdog) {}
 
-  private final TaskContext station;
+  private final TaskContext context;
   private final ChiefCalls calls;
   private final HeartbeatServer heartbeats;
   private final TaskRegistry registry;
-  private final WorkQueue board;
-  private final Map<WorkQueue.Seat, TimelineSummary> timesheets =
+  private final WorkQueue queue;
+  private final Map<WorkQueue.Seat, TimelineSummary> timelines =
       new TreeMap<>(
           Comparator.comparing(WorkQueue.Seat::rank).thenComparing(WorkQueue.Seat::replica));
   private Servers.@Nullable Assignment assignment;
   private volatile @Nullable Started started;
 
-  /** Over the loop, whose listeners and checkpoints may block. */
-  private @Nullable Watchdog watchdog;
-
-  Chief(TaskContext station, ChiefCalls calls) {
-    this.station = station;
+  Chief(TaskContext context, ChiefCalls calls) {
+    this.context = context;
     this.calls = calls;
     heartbeats = calls.heartbeats();
     registry = calls.registry();
-    board = calls.queue();
+    queue = calls.queue();
   }
 
   Fit train(Servers.Assignment given) {
     assignment = given;
-    try {
-      return given.parts().lead(this, station.layout(given.parts()));
-    } finally {
-      Optional.ofNullable(watchdog).ifPresent(Watchdog::close);
-    }
+    return given.parts().lead(this, context.layout(given.parts()));
   }
 
   @Override
@@ -85,24 +84,22 @@ final class Chief implements Crew, AutoCloseable {
   }
 
   @Override
-  public String device() {
-    return requireNonNull(assignment).parts().device();
-  }
-
-  @Override
   public int shards() {
-    return station.roles.servers().size();
+    return context.roles.servers().size();
   }
 
   @Override
   public void start(
-      Module model, SharedWeights dense, CheckpointFolder.@Nullable Stored checkpoint, long steps) {
+      Module model,
+      WeightStore dense,
+      CheckpointFolder.@Nullable Stored checkpoint,
+      long steps,
+      Supplier<Watchdog> watchdog) {
     Require.that(
         !ReplicaModels.isSynchronised(model),
         "a synchronised batch norm does not go with parameter servers");
-    TrainerParts parts = requireNonNull(assignment).parts();
-    parts.deviceNotices().forEach(station.setup.notes());
-    Layout layout = station.layout(parts);
+    TrainerParts<Fit> parts = requireNonNull(assignment).parts();
+    Layout layout = context.layout(parts);
     TaskRegistry.Enrolment own = new TaskRegistry.Enrolment(layout.replicas(), assignment.facts());
     List<WorkQueue.Seat> seats = new ArrayList<>();
     registry
@@ -111,16 +108,16 @@ final class Chief implements Crew, AutoCloseable {
             (rank, replicas) ->
                 IntStream.range(0, replicas)
                     .forEach(replica -> seats.add(new WorkQueue.Seat(rank, replica))));
-    ServerGroup servers = new ServerGroup(station, heartbeats.outcome, registry.ports());
+    ServerGroup servers = new ServerGroup(context, heartbeats.outcome, registry.ports());
     ChiefBuffers buffers = new ChiefBuffers(model);
-    started = new Started(servers, dense, buffers, seats);
+    started = new Started(servers, dense, buffers, seats, watchdog);
     servers.open(ShardSpec.of(model, dense, checkpoint, steps), dense.flat());
     List<RemoteTable> tables = List.copyOf(RemoteTable.in(model).values());
     IntStream.range(0, tables.size())
         .forEach(index -> tables.get(index).readFrom(ids -> servers.rows(tables, index, ids)));
-    board.setBuffers(buffers.bytes());
+    queue.setBuffers(buffers.bytes());
     registry.open(own);
-    station
+    context
         .setup
         .notes()
         .accept(
@@ -129,37 +126,42 @@ final class Chief implements Crew, AutoCloseable {
                     + " and "
                     + Spelling.count(
                         seats.size(),
-                        station.isAsynchronous() ? "asynchronous worker" : "synchronous worker")
+                        context.isAsynchronous() ? "asynchronous worker" : "synchronous worker")
                     + " are ready"));
-    Calls hub = TaskContext.untilOver(calls, heartbeats.outcome);
+    Calls toChief = TaskContext.untilOver(calls, heartbeats.outcome);
     heartbeats.outcome.start(
         "replicas",
-        new WorkerThreads(station, heartbeats.outcome, hub, servers, parts, layout, buffers)::run);
-    watchdog =
-        new Watchdog(
-            station.nameOf(0), station.setup.cluster().stepTimeout(), heartbeats.outcome::fail);
+        new WorkerThreads(context, heartbeats.outcome, toChief, servers, parts, layout, buffers)
+            ::run);
   }
 
   @Override
-  public void train(long first, long end, LongToDoubleFunction rate, Predicate<Step.Result> goOn) {
-    if (station.isAsynchronous()) {
-      trainFreely(first, end, rate, goOn);
-      return;
+  public int advance(
+      long first, long until, int votes, LongToDoubleFunction rate, Predicate<StepResult> goOn) {
+    if (context.isAsynchronous()) {
+      stepFreely(first, until, rate, goOn);
+    } else {
+      goOn.test(stepTogether(first, rate.applyAsDouble(first)));
     }
-    boolean more = true;
-    for (long step = first; step < end && more; step++) {
-      more = goOn.test(stepTogether(step, rate.applyAsDouble(step)));
-    }
+    return votes;
   }
 
   @Override
-  public Optional<List<byte[]>> validate(BooleanSupplier giveUp) {
-    boolean alone = station.roles.evaluation() == EvalMethod.MASTER;
+  public Optional<Evaluated> validate(BooleanSupplier giveUp) {
+    boolean alone = context.roles.evaluation() == EvalMethod.MASTER;
     int parts = (int) started().seats().stream().filter(seat -> !alone || seat.rank() == 0).count();
     return share(
-        new WorkItem(0, WorkItem.Kind.VALIDATION, 0, 0, parts, -1, 0),
-        (seat, part) -> !alone || seat.rank() == 0,
-        giveUp);
+            new WorkItem(0, WorkItem.Kind.VALIDATION, 0, 0, parts, -1, 0),
+            (seat, part) -> !alone || seat.rank() == 0,
+            giveUp)
+        .map(requireNonNull(assignment).parts()::merge);
+  }
+
+  @Override
+  public void showAverage(boolean shown) {
+    if (started().dense().rule.average().isKept()) {
+      started().servers().tellAll(Server.AVERAGE, new Packet().put(shown ? 1 : 0));
+    }
   }
 
   @Override
@@ -197,8 +199,8 @@ final class Chief implements Crew, AutoCloseable {
   }
 
   @Override
-  public List<TimelineSummary> timesheets() {
-    return List.copyOf(timesheets.values());
+  public List<TimelineSummary> timelines(boolean withSpans) {
+    return List.copyOf(timelines.values());
   }
 
   @Override
@@ -214,32 +216,36 @@ final class Chief implements Crew, AutoCloseable {
     }
   }
 
-  private void trainFreely(
-      long first, long end, LongToDoubleFunction rate, Predicate<Step.Result> goOn) {
+  private void stepFreely(
+      long first, long end, LongToDoubleFunction rate, Predicate<StepResult> goOn) {
     AsyncSteps steps =
         new AsyncSteps(
             first,
             end,
             rate,
-            station.setup.cluster().maxStaleness(),
+            context.setup.cluster().maxStaleness(),
             started().buffers()::isUntaught);
-    board.post(steps);
+    queue.post(steps);
     long last = end;
     for (long done = first; done < last; ) {
       Optional<WorkQueue.Report> report = nextReport();
       if (report.isPresent()) {
         done++;
         StepReport step = StepReport.read(report.get().content());
-        if (!goOn.test(conclude(List.of(step), step.norm(), report.get().order().rate()))) {
-          last = board.adjust(steps::pause);
+        if (!goOn.test(
+            conclude(
+                List.of(step),
+                verdict(List.of(step), step.norm() * step.norm()),
+                report.get().item().rate()))) {
+          last = queue.adjust(steps::pause);
         }
       }
     }
-    board.post(null);
+    queue.post(null);
   }
 
   /** Every server has the whole step before any is told to apply it. */
-  private Step.Result stepTogether(long step, double rate) {
+  private StepResult stepTogether(long step, double rate) {
     List<WorkQueue.Seat> seats = started().seats();
     WorkItem slices = new WorkItem(0, WorkItem.Kind.SLICE, step, 0, seats.size(), step + 1, rate);
     List<StepReport> reports =
@@ -249,49 +255,57 @@ final class Chief implements Crew, AutoCloseable {
             .map(StepReport::read)
             .toList();
     ServerGroup servers = started().servers();
-    double norm =
-        Math.sqrt(
+    Verdict verdict =
+        verdict(
+            reports,
             servers.tellAll(Server.MEASURE, new Packet().put(step)).stream()
                 .mapToDouble(Packet.Reader::number)
                 .sum());
-    LoneGradient.requireFinite(0, norm);
-    double clip = Step.clipFactor(requireNonNull(assignment).parts().clipNorm(), norm);
-    servers.tellAll(Server.COMMIT, new Packet().put(step).put(clip).put(rate));
-    return conclude(reports, norm, rate);
+    servers.tellAll(Server.COMMIT, new Packet().put(step).put(verdict.clipFactor()).put(rate));
+    return conclude(reports, verdict, rate);
   }
 
-  private Step.Result conclude(List<StepReport> reports, double norm, double rate) {
-    try (Scope scope = Scope.open()) {
-      started().buffers().apply(reports);
-      board.setBuffers(started().buffers().bytes());
-    }
+  private Verdict verdict(List<StepReport> reports, double squares) {
     LossTotals loss = new LossTotals();
+    reports.forEach(report -> loss.add(report.loss()));
+    return Verdict.of(loss, squares, requireNonNull(assignment).parts().clipNorm(), List::of);
+  }
+
+  private StepResult conclude(List<StepReport> reports, Verdict verdict, double rate) {
+    try (Scope scope = Scope.open()) {
+      started().buffers().apply(reports, verdict);
+      queue.setBuffers(started().buffers().bytes());
+    }
     for (StepReport report : reports) {
-      loss.add(report.loss());
-      timesheets
+      timelines
           .computeIfAbsent(report.seat(), seat -> new TimelineSummary(seat.rank(), seat.replica()))
           .add(report.timeline(), System.nanoTime());
     }
-    return new Step.Result(
-        loss, reports.stream().mapToLong(StepReport::rows).sum(), () -> norm, rate, 0, List.of());
+    return new StepResult(
+        verdict.loss(),
+        reports.stream().mapToLong(StepReport::rows).sum(),
+        verdict.norm(),
+        rate,
+        0,
+        List.of());
   }
 
   /** The reports of all parts, in their order. */
   private Optional<List<byte[]>> share(
       WorkItem pattern, BiPredicate<WorkQueue.Seat, Integer> mayTake, BooleanSupplier giveUp) {
-    board.post(new SplitWork(pattern, mayTake));
+    queue.post(new SplitWork(pattern, mayTake));
     Map<Integer, byte[]> reports = new TreeMap<>();
     while (reports.size() < pattern.parts() && !giveUp.getAsBoolean()) {
-      nextReport().ifPresent(report -> reports.put(report.order().part(), report.content()));
+      nextReport().ifPresent(report -> reports.put(report.item().part(), report.content()));
     }
-    board.post(null);
+    queue.post(null);
     return Optional.of(List.copyOf(reports.values())).filter(all -> all.size() == pattern.parts());
   }
 
   /** Waits a moment for one. Workers that are stuck report themselves. */
   private Optional<WorkQueue.Report> nextReport() {
     heartbeats.outcome.throwIfOver();
-    return requireNonNull(watchdog).excusing(board::report);
+    return started().watchdog().get().excusing(queue::report);
   }
 
   private Started started() {

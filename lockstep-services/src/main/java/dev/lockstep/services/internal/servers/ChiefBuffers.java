@@ -1,17 +1,22 @@
 package dev.lockstep.services.internal.servers;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.lockstep.internal.Packet;
 import dev.lockstep.nn.Buffer;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.internal.BufferUpdates;
 import dev.lockstep.nn.internal.TensorBinding;
+import dev.lockstep.strategy.internal.reduce.BufferSums;
+import dev.lockstep.strategy.internal.weights.ReplicaModels;
+import dev.lockstep.strategy.internal.weights.Verdict;
 import dev.lockstep.tensor.Tensor;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.function.Consumer;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 
 /**
  * The model's buffers, such as batch norm's statistics, which the chief keeps. Workers send the
@@ -20,15 +25,11 @@ import java.util.stream.Stream;
  */
 final class ChiefBuffers {
   private final List<Buffer> buffers;
-  private final Map<Integer, Consumer<double[]>> changes = new ConcurrentHashMap<>();
+  private final Map<Integer, BufferUpdates.Update> learnt = new ConcurrentHashMap<>();
   private volatile boolean taught;
 
   ChiefBuffers(Module model) {
-    buffers = of(model);
-  }
-
-  static List<Buffer> of(Module model) {
-    return model.buffers().values().stream().distinct().toList();
+    buffers = ReplicaModels.distinctBuffers(model);
   }
 
   /** For a worker: takes the chief's {@link #bytes}. */
@@ -46,7 +47,7 @@ final class ChiefBuffers {
 
   /** Takes the code from one step of one of the chief's replicas. */
   void learn(Map<Integer, BufferUpdates.Update> updates) {
-    updates.forEach((index, update) -> changes.put(index, update.change()));
+    learnt.putAll(updates);
     taught = true;
   }
 
@@ -56,14 +57,16 @@ final class ChiefBuffers {
   }
 
   /** Applies one step's sums, added up in the order given. */
-  void apply(List<StepReport> reports) {
-    changes.forEach(
-        (index, change) ->
-            reports.stream()
-                .flatMap(report -> Stream.ofNullable(report.buffers().get(index)))
-                .map(sums -> new BufferUpdates.Update(buffers.get(index), sums, change))
-                .reduce(BufferUpdates.Update::plus)
-                .ifPresent(total -> change.accept(total.sums())));
+  void apply(List<StepReport> reports, Verdict verdict) {
+    List<Map<Integer, BufferUpdates.Update>> parts = new ArrayList<>();
+    for (StepReport report : reports) {
+      Map<Integer, BufferUpdates.Update> part = new TreeMap<>(learnt);
+      part.keySet().retainAll(report.buffers().keySet());
+      part.replaceAll(
+          (index, update) -> update.with(Tensor.of(requireNonNull(report.buffers().get(index)))));
+      parts.add(part);
+    }
+    BufferSums.local(parts).apply(buffers, verdict);
   }
 
   byte[] bytes() {

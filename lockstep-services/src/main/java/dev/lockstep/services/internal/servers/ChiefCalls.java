@@ -43,7 +43,7 @@ record ChiefCalls(HeartbeatServer heartbeats, TaskRegistry registry, WorkQueue q
       case "next" ->
           queue
               .next(new WorkQueue.Seat((int) in.whole(), (int) in.whole()), in.whole(), in.bytes())
-              .ifPresent(order -> order.write(out).put(queue.buffers()));
+              .ifPresent(item -> item.write(out).put(queue.buffers()));
       case "totals" ->
           queue
               .totals(in.whole(), (int) in.whole(), LossTotals.read(in))
@@ -89,7 +89,7 @@ record ChiefCalls(HeartbeatServer heartbeats, TaskRegistry registry, WorkQueue q
   }
 
   /**
-   * Hands in the report of the order with this ticket, and waits for the next. The model's buffers
+   * Hands in the report of the item with this ticket, and waits for the next. The model's buffers
    * follow it in the packet.
    */
   static Packet.Reader next(Calls chief, WorkQueue.Seat seat, long ticket, byte[] report) {
@@ -105,10 +105,10 @@ record ChiefCalls(HeartbeatServer heartbeats, TaskRegistry registry, WorkQueue q
   }
 
   /** Waits for the losses of all slices of a step. */
-  static LossTotals totals(Calls chief, WorkItem order, LossTotals own) {
+  static LossTotals totals(Calls chief, WorkItem item, LossTotals own) {
     while (true) {
       Packet.Reader answer =
-          chief.call("totals", own.write(new Packet().put(order.step()).put(order.part())));
+          chief.call("totals", own.write(new Packet().put(item.step()).put(item.part())));
       if (answer.hasMore()) {
         return LossTotals.read(answer);
       }

@@ -8,6 +8,7 @@ import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.optim.Optimizer;
 import dev.lockstep.services.internal.rpc.Calls;
+import dev.lockstep.strategy.internal.weights.Verdict;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
 import java.nio.file.Path;
@@ -15,6 +16,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalDouble;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.locks.Lock;
@@ -36,6 +38,7 @@ final class Server implements Calls, AutoCloseable {
   static final String PUSH = "push";
   static final String MEASURE = "measure";
   static final String COMMIT = "commit";
+  static final String AVERAGE = "average";
   static final String KEEP = "keep";
   static final String RESTORE = "restore";
   static final String SAVE = "save";
@@ -48,9 +51,9 @@ final class Server implements Calls, AutoCloseable {
   private long next;
 
   private final Set<Long> applied = new HashSet<>();
-  private final Map<Integer, Gradient> slices = new TreeMap<>();
+  private final Map<Integer, PushedGradient> slices = new TreeMap<>();
   private int expectedSlices;
-  private @Nullable Gradient measured;
+  private OptionalDouble measured = OptionalDouble.empty();
   private @Nullable ServerShard shard;
 
   Server(Optimizer optimizer, @Nullable Supplier<Path> first) {
@@ -88,21 +91,22 @@ final class Server implements Calls, AutoCloseable {
       case OPEN -> open((int) in.whole(), (int) in.whole(), ShardSpec.fromJson(in.text()));
       case PUT -> {
         Tensor part = shard().dense(in.whole(), in.whole(), in.whole());
-        part.copyFrom(Gradient.floats(in.bytes(), "a part of the dense weights", part.numel()));
+        part.copyFrom(
+            PushedGradient.floats(in.bytes(), "a part of the dense weights", part.numel()));
       }
       case GET -> {
         return new Packet().put(shard().dense(in.whole(), in.whole(), in.whole()).toBytes());
       }
       case COUNTS -> {
-        return new Packet().put(shard().updates);
+        return new Packet().put(shard().store.updates);
       }
       case PULL -> {
         return shard().pull(in);
       }
       case PUSH -> {
-        WorkItem order = WorkItem.read(in);
-        push(order, in.number(), in);
-        if (order.runsOn()) {
+        WorkItem item = WorkItem.read(in);
+        push(item, in.number(), in);
+        if (item.runsOn()) {
           return new Packet().put(shard().dense(0, 0, shard().denseLength()).toBytes());
         }
       }
@@ -110,6 +114,7 @@ final class Server implements Calls, AutoCloseable {
         return new Packet().put(measure(in.whole()));
       }
       case COMMIT -> commit(in.whole(), in.number(), in.number());
+      case AVERAGE -> shard().showAverage(in.whole() == 1);
       case KEEP -> shard().keep();
       case RESTORE -> shard().tables.forEach(TablePart::restore);
       case SAVE -> {
@@ -120,34 +125,37 @@ final class Server implements Calls, AutoCloseable {
     return new Packet();
   }
 
-  private void open(int server, int servers, ShardSpec holdings) {
+  private void open(int server, int servers, ShardSpec spec) {
     Require.that(
         server >= 0 && server < servers, "there is no server " + server + " among " + servers);
     if (shard == null) {
-      shard = new ServerShard(holdings, server, servers, optimizer, first);
-      next = holdings.steps();
+      shard = new ServerShard(spec, server, servers, optimizer, first);
+      next = spec.steps();
     }
   }
 
-  private void push(WorkItem order, double clip, Packet.Reader in) {
-    boolean whole = order.kind() == WorkItem.Kind.STEP;
+  private void push(WorkItem item, double clip, Packet.Reader in) {
+    boolean whole = item.kind() == WorkItem.Kind.STEP;
     Require.that(
-        clip >= 0 && clip <= 1 && Double.isFinite(order.rate()),
+        clip >= 0 && clip <= 1 && Double.isFinite(item.rate()),
         "the push has no usable rate or clipping factor");
-    if (order.step() < next
-        || applied.contains(order.step())
-        || (!whole && slices.containsKey(order.part()))) {
+    if (item.step() < next
+        || applied.contains(item.step())
+        || (!whole && slices.containsKey(item.part()))) {
       return;
     }
     Require.that(
-        whole || (order.step() == next && order.part() >= 0 && order.part() < order.parts()),
-        "slice " + order.part() + " of step " + order.step() + " is not due");
-    Gradient gradient = Gradient.read(in, shard().denseLength(), shard().tables);
+        whole || (item.step() == next && item.part() >= 0 && item.part() < item.parts()),
+        "slice " + item.part() + " of step " + item.step() + " is not due");
+    PushedGradient gradient = PushedGradient.read(in, shard().store, shard().tables);
     if (whole) {
-      apply(order.step(), gradient, clip, order.rate());
+      try (gradient) {
+        shard().add(List.of(gradient));
+      }
+      apply(item.step(), clip, item.rate());
     } else {
-      slices.put(order.part(), gradient);
-      expectedSlices = order.parts();
+      slices.put(item.part(), gradient);
+      expectedSlices = item.parts();
     }
   }
 
@@ -155,24 +163,22 @@ final class Server implements Calls, AutoCloseable {
     Require.that(
         step == next && !slices.isEmpty() && slices.size() == expectedSlices,
         "step " + step + " has not come whole");
-    if (measured == null) {
-      measured = Gradient.sum(List.copyOf(slices.values()));
+    if (measured.isEmpty()) {
+      measured = OptionalDouble.of(shard().measure(List.copyOf(slices.values())));
     }
-    return measured.squares();
+    return measured.getAsDouble();
   }
 
   private void commit(long step, double clip, double rate) {
     if (step >= next) {
-      Require.that(step == next && measured != null, "step " + step + " has not been measured");
-      apply(step, requireNonNull(measured), clip, rate);
+      Require.that(step == next && measured.isPresent(), "step " + step + " has not been measured");
+      apply(step, clip, rate);
       forgetSlices();
     }
   }
 
-  private void apply(long step, Gradient gradient, double clip, double rate) {
-    try (gradient) {
-      shard().apply(gradient, clip, rate);
-    }
+  private void apply(long step, double clip, double rate) {
+    shard().apply(Verdict.told(clip), rate);
     applied.add(step);
     while (applied.remove(next)) {
       next++;
@@ -180,10 +186,9 @@ final class Server implements Calls, AutoCloseable {
   }
 
   private void forgetSlices() {
-    slices.values().forEach(Gradient::close);
+    slices.values().forEach(PushedGradient::close);
     slices.clear();
-    Optional.ofNullable(measured).ifPresent(Gradient::close);
-    measured = null;
+    measured = OptionalDouble.empty();
   }
 
   private ServerShard shard() {

@@ -10,13 +10,14 @@ import dev.lockstep.nn.internal.RemoteTable;
 import dev.lockstep.services.internal.rpc.Caller;
 import dev.lockstep.services.internal.rpc.Calls;
 import dev.lockstep.services.internal.rpc.Endpoint;
-import dev.lockstep.strategy.internal.LoneGradient;
-import dev.lockstep.strategy.internal.SharedWeights;
+import dev.lockstep.strategy.internal.weights.WeightStore;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
@@ -38,23 +39,23 @@ final class ServerGroup implements AutoCloseable {
   private final List<Calls> servers = new ArrayList<>();
   private final ExecutorService threads = Executors.newCachedThreadPool(Daemons.named("calls"));
 
-  ServerGroup(TaskContext station, JobOutcome fate, List<Integer> ports) {
-    for (Roles.Task task : station.roles.servers()) {
+  ServerGroup(TaskContext context, JobOutcome outcome, List<Integer> ports) {
+    for (Roles.Task task : context.roles.servers()) {
       Caller caller =
-          station.connect(task, ports.get(task.index()), station.setup.cluster().stepTimeout());
+          context.connect(task, ports.get(task.index()), context.setup.cluster().stepTimeout());
       callers.add(caller);
-      servers.add(TaskContext.patient(caller, station.heartbeatPatience(), fate));
+      servers.add(TaskContext.patient(caller, context.heartbeatPatience(), outcome));
     }
-    fate.atEnd(this::close);
+    outcome.atEnd(this::close);
   }
 
   int size() {
     return servers.size();
   }
 
-  /** Has each take up its holdings, and gives it its part of the flat weights and states. */
-  void open(ShardSpec holdings, List<Tensor> flat) {
-    long most = holdings.denseOf(0, size()).length() * Float.BYTES;
+  /** Has each take up its shard, and gives it its part of the flat weights and states. */
+  void open(ShardSpec spec, List<Tensor> flat) {
+    long most = spec.denseOf(0, size()).length() * Float.BYTES;
     Require.that(
         most <= MOST_DENSE_BYTES,
         "each server would hold "
@@ -62,18 +63,18 @@ final class ServerGroup implements AutoCloseable {
             + " MiB of dense weights, and the limit is "
             + (MOST_DENSE_BYTES >> 20)
             + ". Add servers, or use the collective strategy.");
-    callAll(Server.OPEN, server -> new Packet().put(server).put(size()).put(holdings.toJson()));
+    callAll(Server.OPEN, server -> new Packet().put(server).put(size()).put(spec.toJson()));
     forEachPiece(
         flat, (server, request, piece) -> server.call(Server.PUT, request.put(piece.toBytes())));
   }
 
-  void fetch(SharedWeights into) {
+  void fetch(WeightStore into) {
     forEachPiece(
         into.flat(),
         (server, request, piece) ->
             piece.copyFrom(floats(server.call(Server.GET, request).bytes())));
     long[] counts = servers.get(0).call(Server.COUNTS, new Packet()).wholes();
-    System.arraycopy(counts, 0, into.updates(), 0, counts.length);
+    System.arraycopy(counts, 0, into.updates, 0, counts.length);
   }
 
   /** Fills or refreshes {@code rows}, and returns them. With {@code dense}, it fills that too. */
@@ -107,24 +108,29 @@ final class ServerGroup implements AutoCloseable {
   }
 
   /**
-   * {@code clip} multiplies the gradient. If the order {@linkplain WorkItem#runsOn runs on}, it
-   * refreshes {@code dense}.
+   * {@code clip} multiplies the gradient. If the item {@linkplain WorkItem#runsOn runs on}, it
+   * refreshes the dense weights.
    */
-  void push(WorkItem order, double clip, LoneGradient.Sum sum, TableWindows rows, Tensor dense) {
+  void push(
+      WorkItem item,
+      double clip,
+      BitSet used,
+      Map<RemoteTable, Tensor> tables,
+      TableWindows rows,
+      WeightStore store) {
     List<Packet.Reader> answers =
         callAll(
             Server.PUSH,
             server ->
                 rows.gradients(
                     server,
-                    table -> Optional.ofNullable(sum.tables().get(table)),
-                    order
-                        .write(new Packet())
+                    table -> Optional.ofNullable(tables.get(table)),
+                    item.write(new Packet())
                         .put(clip)
-                        .put(sum.used().toByteArray())
-                        .put(partOf(sum.dense(), server).toBytes())));
-    for (int server = 0; server < size() && order.runsOn(); server++) {
-      partOf(dense, server).copyFrom(floats(answers.get(server).bytes()));
+                        .put(used.toByteArray())
+                        .put(partOf(store.gradient, server).toBytes())));
+    for (int server = 0; server < size() && item.runsOn(); server++) {
+      partOf(store.weights, server).copyFrom(floats(answers.get(server).bytes()));
     }
   }
 

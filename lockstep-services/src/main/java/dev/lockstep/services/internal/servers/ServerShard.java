@@ -3,16 +3,19 @@ package dev.lockstep.services.internal.servers;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Require;
-import dev.lockstep.internal.Share;
 import dev.lockstep.optim.Optimizer;
 import dev.lockstep.services.internal.rpc.Endpoint;
-import dev.lockstep.strategy.internal.SharedWeights;
+import dev.lockstep.strategy.internal.reduce.Contribution;
+import dev.lockstep.strategy.internal.reduce.RowMerger;
+import dev.lockstep.strategy.internal.weights.Partition;
+import dev.lockstep.strategy.internal.weights.RowSum;
+import dev.lockstep.strategy.internal.weights.Shard;
+import dev.lockstep.strategy.internal.weights.Verdict;
+import dev.lockstep.strategy.internal.weights.WeightStore;
 import dev.lockstep.tensor.Tensor;
-import dev.lockstep.tensor.Tensors;
-import dev.lockstep.tensor.internal.loading.Libtorch;
 import dev.lockstep.tensor.internal.ops.StoredTensors;
 import dev.lockstep.tensor.internal.safetensors.SafetensorsWriter;
-import dev.lockstep.train.internal.CheckpointFolder;
+import dev.lockstep.train.internal.checkpoint.CheckpointFolder;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
@@ -20,11 +23,12 @@ import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.BitSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.Supplier;
-import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -37,14 +41,15 @@ final class ServerShard implements AutoCloseable {
       List.of(CheckpointFolder.MODEL, CheckpointFolder.OPTIMIZER, CheckpointFolder.BEST);
 
   final List<TablePart> tables = new ArrayList<>();
-  final long[] updates;
-  private final ShardSpec holdings;
+  final WeightStore store;
   private final int server;
   private final int servers;
-  private final Optimizer optimizer;
-  private final Share range;
-  private final Tensor weights;
-  private final Tensors state;
+  private final List<RowMerger> mergers = new ArrayList<>();
+
+  /** With the store's gradient, the sum that is to be applied next. */
+  private final BitSet used = new BitSet();
+
+  private Map<Integer, RowSum> rows = Map.of();
   private boolean hasBest;
   private long version;
 
@@ -53,26 +58,23 @@ final class ServerShard implements AutoCloseable {
    * weights are the chief's to fill.
    */
   ServerShard(
-      ShardSpec holdings,
+      ShardSpec spec,
       int server,
       int servers,
       Optimizer optimizer,
       @Nullable Supplier<Path> first) {
-    this.holdings = holdings;
     this.server = server;
     this.servers = servers;
-    this.optimizer = optimizer;
-    updates = holdings.updates().stream().mapToLong(Long::longValue).toArray();
-    range = holdings.denseOf(server, servers);
-    weights = Tensor.zeros(range.length()).keep();
-    state = SharedWeights.newState(optimizer, range.length());
-    holdings
-        .tables()
-        .forEach(table -> tables.add(new TablePart(table, server, servers, optimizer)));
-    if (!holdings.checkpoint().isEmpty() && !tables.isEmpty()) {
-      Path folder = visible(holdings.checkpoint());
+    store = spec.newStore(server, servers, optimizer);
+    spec.tables().forEach(table -> tables.add(new TablePart(table, server, servers, store)));
+    store.tables.forEach((index, table) -> mergers.add(new RowMerger(index, table, 0, 1)));
+    if (!spec.checkpoint().isEmpty() && !tables.isEmpty()) {
+      Path folder = visible(spec.checkpoint());
       hasBest = Files.exists(folder.resolve(CheckpointFolder.BEST));
-      files().forEach(file -> load(folder.resolve(file), holdings.shards(), file));
+      // A checkpoint has the average in the place of the weights.
+      store.showAverage(true);
+      files().forEach(file -> load(folder.resolve(file), spec.shards(), file));
+      store.showAverage(false);
     } else if (first != null && !tables.isEmpty()) {
       load(first.get(), 0, CheckpointFolder.MODEL);
     } else {
@@ -81,18 +83,18 @@ final class ServerShard implements AutoCloseable {
   }
 
   long denseLength() {
-    return range.length();
+    return store.weights.numel();
   }
 
   /** Part of the weights, for kind 0, or of one of their states. */
   Tensor dense(long kind, long start, long length) {
-    List<Tensor> flat = Stream.concat(Stream.of(weights), state.asMap().values().stream()).toList();
+    List<Tensor> flat = store.flat();
     Require.that(
         kind >= 0
             && kind < flat.size()
             && start >= 0
             && length >= 0
-            && length <= range.length() - start,
+            && length <= denseLength() - start,
         "that part of the dense weights is out of range");
     return flat.get((int) kind).narrow(0, start, length);
   }
@@ -119,39 +121,46 @@ final class ServerShard implements AutoCloseable {
                       ? ids
                       : Arrays.stream(changed).map(place -> ids[(int) place]).toArray()));
     }
-    return withDense ? out.put(weights.toBytes()) : out;
+    return withDense ? out.put(store.weights.toBytes()) : out;
   }
 
-  /** Parameters that no worker used are left as they are. */
-  void apply(Gradient gradient, double clip, double rate) {
-    gradient.scale(clip);
+  /** Adds up a step's slices in their order, and returns the square of the sum's norm. */
+  double measure(List<PushedGradient> slices) {
+    add(slices);
+    return Verdict.squares(
+        Stream.concat(Stream.of(store.gradient), rows.values().stream().map(RowSum::sums))
+            .toList());
+  }
+
+  void add(List<PushedGradient> slices) {
+    forgetSum();
+    store.gradient.copyFrom(slices.get(0).dense());
+    slices.stream().skip(1).forEach(slice -> store.gradient.addInPlace(slice.dense(), 1));
+    slices.forEach(slice -> used.or(slice.used()));
+    rows =
+        RowMerger.sums(
+            mergers, slices.stream().map(slice -> new Contribution(slice.rows(), 1)).toList());
+    rows.values().forEach(sum -> Stream.of(sum.ids(), sum.sums()).forEach(Tensor::keep));
+  }
+
+  /** Applies what was added up last. */
+  void apply(Verdict verdict, double rate) {
+    Shard shard = new Shard(store, new Partition(store.spans, false, true));
+    shard.select(used, rows);
+    shard.apply(verdict, rate);
     version++;
-    gradient.used().stream()
-        .filter(index -> index < updates.length)
-        .forEach(index -> updates[index]++);
-    Libtorch.flushingDenormals(
-        () -> {
-          for (SharedWeights.Place place : holdings.places()) {
-            long start = Math.max(place.start(), range.start());
-            long length = Math.min(place.end(), range.end()) - start;
-            if (length > 0 && gradient.used().get(place.index())) {
-              UnaryOperator<Tensor> part = flat -> flat.narrow(0, start - range.start(), length);
-              optimizer.update(
-                  part.apply(weights),
-                  part.apply(gradient.dense()),
-                  state.map(part),
-                  updates[place.index()],
-                  rate);
-            }
-          }
-          for (int i = 0; i < tables.size(); i++) {
-            Gradient.Rows rows = gradient.tables().get(i);
-            int index = tables.get(i).spec.index();
-            if (rows.ids().length > 0 && gradient.used().get(index)) {
-              tables.get(i).update(rows.ids(), rows.values(), updates[index], rate, version);
-            }
-          }
-        });
+    for (TablePart table : tables) {
+      Optional.ofNullable(rows.get(table.spec.index()))
+          .ifPresent(sum -> table.noteChange(sum.ids().toLongArray(), version));
+    }
+    forgetSum();
+  }
+
+  void showAverage(boolean shown) {
+    if (store.showAverage(shown)) {
+      version++;
+      tables.forEach(table -> table.noteChangeOfAll(version));
+    }
   }
 
   void keep() {
@@ -185,8 +194,14 @@ final class ServerShard implements AutoCloseable {
   @Override
   public void close() {
     tables.forEach(TablePart::close);
-    weights.close();
-    state.asMap().values().forEach(Tensor::close);
+    forgetSum();
+    store.close();
+  }
+
+  private void forgetSum() {
+    used.clear();
+    rows.values().forEach(sum -> Stream.of(sum.ids(), sum.sums()).forEach(Tensor::close));
+    rows = Map.of();
   }
 
   private List<String> files() {

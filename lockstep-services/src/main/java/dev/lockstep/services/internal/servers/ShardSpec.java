@@ -9,9 +9,13 @@ import dev.lockstep.internal.Share;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.Parameter;
 import dev.lockstep.nn.internal.RemoteTable;
-import dev.lockstep.strategy.internal.ReplicaModels;
-import dev.lockstep.strategy.internal.SharedWeights;
-import dev.lockstep.train.internal.CheckpointFolder;
+import dev.lockstep.optim.Optimizer;
+import dev.lockstep.strategy.internal.weights.ReplicaModels;
+import dev.lockstep.strategy.internal.weights.UpdateRule;
+import dev.lockstep.strategy.internal.weights.WeightAverage;
+import dev.lockstep.strategy.internal.weights.WeightStore;
+import dev.lockstep.tensor.internal.Gpus;
+import dev.lockstep.train.internal.checkpoint.CheckpointFolder;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -26,7 +30,9 @@ import org.jspecify.annotations.Nullable;
  */
 record ShardSpec(
     long dense,
-    List<SharedWeights.Place> places,
+    List<WeightStore.Span> spans,
+    List<UpdateRule.Overrides> overrides,
+    double averageDecay,
     List<Table> tables,
     List<Long> updates,
     long steps,
@@ -36,7 +42,7 @@ record ShardSpec(
   record Table(String name, int index, RemoteTable.Drawing drawing, boolean trainable) {}
 
   static ShardSpec of(
-      Module model, SharedWeights dense, CheckpointFolder.@Nullable Stored checkpoint, long steps) {
+      Module model, WeightStore dense, CheckpointFolder.@Nullable Stored checkpoint, long steps) {
     List<Parameter> parameters = ReplicaModels.distinctParameters(model);
     List<Table> tables = new ArrayList<>();
     RemoteTable.in(model)
@@ -48,10 +54,12 @@ record ShardSpec(
                       name, parameters.indexOf(parameter), table.drawing(), !parameter.isFrozen()));
             });
     return new ShardSpec(
-        dense.flat().get(0).numel(),
-        dense.places(),
+        dense.weights.numel(),
+        dense.spans,
+        dense.rule.byParameter(),
+        dense.rule.average().decay(),
         tables,
-        Arrays.stream(dense.updates()).boxed().toList(),
+        Arrays.stream(dense.updates).boxed().toList(),
         steps,
         checkpoint == null ? "" : checkpoint.folder().toAbsolutePath().toString(),
         checkpoint == null ? 0 : checkpoint.shards());
@@ -67,6 +75,29 @@ record ShardSpec(
 
   String toJson() {
     return Json.MAPPER.valueToTree(this).toString();
+  }
+
+  /** One server's range of the dense weights, with no tables yet. */
+  WeightStore newStore(int server, int servers, Optimizer optimizer) {
+    Share range = denseOf(server, servers);
+    List<WeightStore.Span> own =
+        spans.stream()
+            .map(
+                span ->
+                    new WeightStore.Span(
+                        span.parameter(),
+                        Math.max(0, span.start() - range.start()),
+                        Math.min(span.end(), range.end()) - range.start()))
+            .filter(span -> span.start() < span.end())
+            .toList();
+    WeightStore store =
+        new WeightStore(
+            new UpdateRule(optimizer, overrides, new WeightAverage(averageDecay)),
+            own,
+            Gpus.HOST,
+            range.length());
+    Arrays.setAll(store.updates, updates::get);
+    return store;
   }
 
   Share denseOf(int server, int servers) {

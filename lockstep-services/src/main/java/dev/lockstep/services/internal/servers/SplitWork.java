@@ -36,9 +36,9 @@ final class SplitWork implements WorkQueue.Supply {
   }
 
   @Override
-  public void settle(WorkItem order, boolean done) {
+  public void settle(WorkItem item, boolean done) {
     if (!done) {
-      open.add(order.part());
+      open.add(item.part());
     }
   }
 }

@@ -4,12 +4,14 @@ import dev.lockstep.BadInputException;
 import dev.lockstep.internal.Memory;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Share;
-import dev.lockstep.optim.Optimizer;
-import dev.lockstep.strategy.internal.SparseTable;
+import dev.lockstep.strategy.internal.weights.SparseTable;
+import dev.lockstep.strategy.internal.weights.WeightStore;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.Tensors;
 import dev.lockstep.tensor.internal.ops.StoredTensors;
-import dev.lockstep.train.internal.CheckpointFolder;
+import dev.lockstep.train.internal.checkpoint.CheckpointFolder;
+import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;
@@ -32,7 +34,7 @@ final class TablePart implements AutoCloseable {
 
   private @Nullable Tensor best;
 
-  TablePart(ShardSpec.Table spec, int server, int servers, Optimizer optimizer) {
+  TablePart(ShardSpec.Table spec, int server, int servers, WeightStore store) {
     this.spec = spec;
     this.server = server;
     this.servers = servers;
@@ -42,10 +44,7 @@ final class TablePart implements AutoCloseable {
         rows < Integer.MAX_VALUE - 8,
         "one server cannot hold " + rows + " rows of " + spec.name() + ". Add servers.");
     Memory.require(
-        (double) Float.BYTES
-            * rows
-            * width()
-            * (spec.trainable() ? 1 + optimizer.initialState().size() : 1),
+        (double) Float.BYTES * rows * width() * (spec.trainable() ? store.flat().size() : 1),
         () ->
             spec.name()
                 + " has "
@@ -53,8 +52,11 @@ final class TablePart implements AutoCloseable {
                 + " rows (its columns' hash_buckets or values) of "
                 + width()
                 + " (embedding_dim), so this server's part");
+    Tensor values = Tensor.empty(DType.FLOAT32, rows, width());
     table =
-        new SparseTable(Tensor.empty(DType.FLOAT32, rows, width()), optimizer, spec.trainable());
+        spec.trainable()
+            ? store.addTable(spec.index(), values)
+            : new SparseTable(values, Tensors.none());
     changedAt = new int[(int) rows];
   }
 
@@ -100,7 +102,7 @@ final class TablePart implements AutoCloseable {
     contents(file)
         .forEach(
             (name, into) -> {
-              stored.requireShape(name, spec.drawing().rows(), width());
+              stored.requireShape(name, spec.drawing().rows(), into.size(1));
               stored.copyRows(name, server, servers, into);
             });
   }
@@ -134,12 +136,15 @@ final class TablePart implements AutoCloseable {
     return ids.length == 0 ? new byte[0] : table.gather(local(ids)).toBytes();
   }
 
-  void update(long[] ids, Tensor gradient, long step, double rate, long version) {
-    long[] rows = local(ids);
-    table.update(rows, gradient, step, rate);
+  /** {@code rows} are {@link #local}. */
+  void noteChange(long[] rows, long version) {
     for (long row : rows) {
       changedAt[(int) row] = (int) version;
     }
+  }
+
+  void noteChangeOfAll(long version) {
+    Arrays.fill(changedAt, (int) version);
   }
 
   void keep() {
@@ -156,7 +161,7 @@ final class TablePart implements AutoCloseable {
     Optional.ofNullable(best).ifPresent(Tensor::close);
   }
 
-  private long[] local(long[] ids) {
+  long[] local(long[] ids) {
     long[] rows = new long[ids.length];
     for (int i = 0; i < ids.length; i++) {
       rows[i] = owners.local(ids[i]);

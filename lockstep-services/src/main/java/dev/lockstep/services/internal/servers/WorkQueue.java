@@ -19,22 +19,22 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Where replicas take orders and leave reports. What a lost one had taken goes back to the supply.
+ * Where replicas take items and leave reports. What a lost one had taken goes back to the supply.
  */
 final class WorkQueue {
   record Seat(int rank, int replica) {}
 
-  /** The orders of one stretch of work. It is called under the board's lock. */
+  /** The items of one stretch of work. It is called under the queue's lock. */
   interface Supply {
     /** Empty if there is nothing for this seat now. */
     Optional<WorkItem> take(Seat seat, long ticket);
 
-    /** An order has ended: with a report, or else it must be given out again. */
-    void settle(WorkItem order, boolean done);
+    /** An item has ended: with a report, or else it must be given out again. */
+    void settle(WorkItem item, boolean done);
   }
 
   @SuppressWarnings("ArrayRecordComponent") // Never compared.
-  record Report(WorkItem order, byte[] content) {}
+  record Report(WorkItem item, byte[] content) {}
 
   private final Map<Seat, WorkItem> running = new HashMap<>();
   private final Deque<Report> reports = new ArrayDeque<>();
@@ -55,7 +55,7 @@ final class WorkQueue {
         : Optional.empty();
   }
 
-  /** Reports of earlier orders no longer count. */
+  /** Reports of earlier items no longer count. */
   synchronized void post(@Nullable Supply next) {
     supply = next;
     running.clear();
@@ -75,7 +75,7 @@ final class WorkQueue {
     return await(() -> Optional.ofNullable(reports.poll()));
   }
 
-  /** Safe to repeat: a seat that has not reported its order gets that one again. */
+  /** Safe to repeat: a seat that has not reported its item gets that one again. */
   synchronized Optional<WorkItem> next(Seat seat, long finished, byte[] report) {
     WorkItem last = running.get(seat);
     if (last != null && last.ticket() == finished) {
@@ -94,7 +94,7 @@ final class WorkQueue {
 
   /** The sum over the slices of the step under way, in their order, once all have come. */
   synchronized Optional<LossTotals> totals(long step, int part, LossTotals own) {
-    WorkItem order =
+    WorkItem item =
         running.values().stream()
             .filter(each -> each.step() == step && each.part() == part)
             .findFirst()
@@ -105,7 +105,7 @@ final class WorkQueue {
         () -> {
           LossTotals total = new LossTotals();
           losses.values().forEach(total::add);
-          return Optional.of(total).filter(all -> losses.size() == order.parts());
+          return Optional.of(total).filter(all -> losses.size() == item.parts());
         });
   }
 
@@ -118,7 +118,7 @@ final class WorkQueue {
     }
   }
 
-  /** The model's buffers, which go out with each order. */
+  /** The model's buffers, which go out with each item. */
   byte[] buffers() {
     return buffers;
   }

@@ -3,40 +3,25 @@ package dev.lockstep.services.internal.servers;
 import dev.lockstep.cluster.Layout;
 import dev.lockstep.comm.internal.membership.JobOutcome;
 import dev.lockstep.services.internal.rpc.Calls;
-import dev.lockstep.strategy.internal.ReplicaThreads;
 import dev.lockstep.train.internal.TrainerParts;
-import java.time.Duration;
-import java.util.LinkedHashMap;
-import java.util.Map;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** Runs a trainer's replicas until the job ends, and fails it if one is stuck. */
+/** What the workers of one process share. {@code buffers} is null except in the chief's. */
 record WorkerThreads(
-    TaskContext station,
-    JobOutcome fate,
-    Calls hub,
+    TaskContext context,
+    JobOutcome outcome,
+    Calls chief,
     ServerGroup servers,
-    TrainerParts parts,
+    TrainerParts<?> parts,
     Layout layout,
     @Nullable ChiefBuffers buffers) {
-  static final Duration TICK = Duration.ofMillis(250);
-
+  /** Runs a worker for each replica until the job ends. */
   void run() {
-    Map<ServerWorker, Thread> threads = new LinkedHashMap<>();
-    for (int replica = 0; replica < layout.replicas(); replica++) {
-      ServerWorker hand = new ServerWorker(this, new WorkQueue.Seat(station.rank(), replica));
-      threads.put(hand, fate.start("replica-" + replica, hand::run));
-    }
-    Duration timeout = station.setup.cluster().stepTimeout();
-    while (!fate.endsWithin(TICK)) {
-      threads.forEach(
-          (hand, thread) -> {
-            if (hand.tick() > timeout.dividedBy(TICK)) {
-              throw ReplicaThreads.stuck(
-                  hand.place() + ": replica " + hand.seat.replica(), timeout, thread);
-            }
-          });
-    }
-    threads.values().forEach(fate::awaitEndOf);
+    IntStream.range(0, layout.replicas())
+        .mapToObj(
+            replica -> outcome.start("replica-" + replica, new ServerWorker(this, replica)::run))
+        .toList()
+        .forEach(outcome::awaitEndOf);
   }
 }

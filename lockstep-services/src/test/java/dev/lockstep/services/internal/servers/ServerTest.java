@@ -13,7 +13,8 @@ import dev.lockstep.optim.Sgd;
 import dev.lockstep.services.internal.rpc.Actions;
 import dev.lockstep.services.internal.rpc.Caller;
 import dev.lockstep.services.internal.rpc.Endpoint;
-import dev.lockstep.strategy.internal.SharedWeights;
+import dev.lockstep.strategy.internal.weights.UpdateRule;
+import dev.lockstep.strategy.internal.weights.WeightStore;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.internal.ThreadRandom;
@@ -28,6 +29,7 @@ import java.net.Socket;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicLong;
@@ -60,7 +62,9 @@ class ServerTest {
     ShardSpec holdings =
         new ShardSpec(
             2,
-            List.of(new SharedWeights.Place(0, 0, 2)),
+            List.of(new WeightStore.Span(0, 0, 2)),
+            Collections.nCopies(2, new UpdateRule.Overrides(1, null)),
+            0,
             List.of(table),
             List.of(0L, 0L),
             0,
@@ -96,7 +100,9 @@ class ServerTest {
     in.whole();
     in.wholes();
     return Tensor.cat(
-            List.of(Gradient.floats(in.bytes(), "", 2), Gradient.floats(in.bytes(), "", 1)), 0)
+            List.of(
+                PushedGradient.floats(in.bytes(), "", 2), PushedGradient.floats(in.bytes(), "", 1)),
+            0)
         .toFloatArray();
   }
 

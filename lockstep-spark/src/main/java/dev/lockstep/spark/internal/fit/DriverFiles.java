@@ -9,7 +9,7 @@ import dev.lockstep.internal.Disk;
 import dev.lockstep.spark.internal.ranks.DriverEndpoint;
 import dev.lockstep.spark.internal.saved.FolderTransfer;
 import dev.lockstep.spark.internal.saved.HadoopPath;
-import dev.lockstep.train.internal.CheckpointFolder;
+import dev.lockstep.train.internal.checkpoint.CheckpointFolder;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

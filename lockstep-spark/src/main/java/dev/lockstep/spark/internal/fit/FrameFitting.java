@@ -12,7 +12,7 @@ import dev.lockstep.jobs.internal.training.FittedJob;
 import dev.lockstep.jobs.internal.training.Fitting;
 import dev.lockstep.model.internal.columns.TensorColumn;
 import dev.lockstep.spark.internal.FrameColumn;
-import dev.lockstep.train.internal.CheckpointFolder;
+import dev.lockstep.train.internal.checkpoint.CheckpointFolder;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.Map;

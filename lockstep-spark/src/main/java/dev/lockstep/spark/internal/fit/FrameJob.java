@@ -21,7 +21,7 @@ import dev.lockstep.spark.internal.UserFactories;
 import dev.lockstep.spark.internal.saved.HadoopPath;
 import dev.lockstep.spark.internal.saved.ModelFolder;
 import dev.lockstep.spark.internal.saved.RunFiles;
-import dev.lockstep.train.internal.CheckpointFolder;
+import dev.lockstep.train.internal.checkpoint.CheckpointFolder;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;

@@ -28,7 +28,7 @@ import dev.lockstep.spark.internal.ranks.DriverEndpoint;
 import dev.lockstep.train.Checkpoints;
 import dev.lockstep.train.Fit;
 import dev.lockstep.train.Trainer;
-import dev.lockstep.train.internal.CheckpointFolder;
+import dev.lockstep.train.internal.checkpoint.CheckpointFolder;
 import java.io.IOException;
 import java.io.Serializable;
 import java.nio.file.Files;

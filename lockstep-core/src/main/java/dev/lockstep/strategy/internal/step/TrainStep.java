@@ -1,0 +1,95 @@
+package dev.lockstep.strategy.internal.step;
+
+import dev.lockstep.nn.Buffer;
+import dev.lockstep.nn.Loss;
+import dev.lockstep.nn.Module;
+import dev.lockstep.nn.internal.BufferUpdates;
+import dev.lockstep.strategy.internal.reduce.DeviceQueue;
+import dev.lockstep.strategy.internal.reduce.Gradients;
+import dev.lockstep.strategy.internal.reduce.Reducer;
+import dev.lockstep.strategy.internal.reduce.ReplicaGradients;
+import dev.lockstep.strategy.internal.reduce.StepHeader;
+import dev.lockstep.strategy.internal.reduce.Summed;
+import dev.lockstep.strategy.internal.reduce.Votes;
+import dev.lockstep.strategy.internal.threads.Workers;
+import dev.lockstep.strategy.internal.weights.ReplicaModels;
+import dev.lockstep.strategy.internal.weights.Shard;
+import dev.lockstep.strategy.internal.weights.SharedWeights;
+import dev.lockstep.strategy.internal.weights.Verdict;
+import dev.lockstep.tensor.Scope;
+import java.util.List;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** One worker's side of a training step, on any layout. All that share a batch run it together. */
+public final class TrainStep implements AutoCloseable {
+  private final StepProgram program;
+  private final Reducer reducer;
+  private final Shard shard;
+  private final List<Buffer> buffers;
+  private final double clipNorm;
+
+  /**
+   * Its views live in the current scope.
+   *
+   * @param peers null for a worker that meets no other
+   * @param clipNorm infinite for no clipping
+   */
+  public TrainStep(
+      SharedWeights weights,
+      Module model,
+      Reducer reducer,
+      @Nullable Workers peers,
+      double clipNorm) {
+    this.reducer = reducer;
+    this.clipNorm = clipNorm;
+    program = new EagerProgram(weights, model, reducer, peers);
+    shard = new Shard(weights.store, reducer.partition());
+    buffers = ReplicaModels.distinctBuffers(model);
+  }
+
+  /**
+   * @param microBatches each computes a loss; a worker with no rows has none
+   * @param own this worker's rows, rate and votes, with no loss yet
+   * @param updates where the model's layers leave their changes to buffers
+   */
+  public StepResult run(List<Supplier<Loss>> microBatches, StepHeader own, BufferUpdates updates) {
+    clear();
+    reducer.queue().beforeStep();
+    try (Scope scope = Scope.open()) {
+      List<Gradients> gradients = program.run(microBatches, own);
+      Summed summed =
+          reducer.reduce(new ReplicaGradients(own, gradients, updates.drainBy(buffers)));
+      StepHeader all = summed.header();
+      if (Votes.halt(all.votes())) {
+        return new StepResult(all.loss(), 0, () -> 0, all.rate(), all.votes(), List.of());
+      }
+      Verdict verdict =
+          reducer.verdict(summed, shard.select(summed.used(), summed.rows()), clipNorm);
+      // By now every replica has read our gradients.
+      clear();
+      shard.apply(verdict, all.rate());
+      summed.buffers().apply(buffers, verdict);
+      reducer.publish(verdict);
+      return new StepResult(
+          verdict.loss(), all.rows(), verdict.norm(), all.rate(), all.votes(), summed.busyNanos());
+    }
+  }
+
+  public DeviceQueue queue() {
+    return reducer.queue();
+  }
+
+  /** Frees the gradients, also of a step that failed. No other replica may be reading them. */
+  public void clear() {
+    program.clear();
+    reducer.clear();
+  }
+
+  /** Call only once no replica is running. */
+  @Override
+  public void close() {
+    program.close();
+    reducer.clear();
+  }
+}

@@ -1,0 +1,157 @@
+package dev.lockstep.strategy.internal.weights;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.internal.Timeline;
+import dev.lockstep.optim.internal.WeightUpdate;
+import dev.lockstep.strategy.internal.weights.WeightStore.Span;
+import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.Tensors;
+import dev.lockstep.tensor.internal.loading.Libtorch;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+
+/** Updates one partition of a store, and the table rows that it is given. One thread uses it. */
+public final class Shard {
+  /** Neighbouring spans that are used, equally old and in the same groups: one call updates all. */
+  private record Run(Span span, long step) {}
+
+  private record Views(Tensor weights, Tensor gradient, Tensors state) {}
+
+  private record Dense(Run run, Views views) {}
+
+  private record Rows(int parameter, RowSum sum, long step) {}
+
+  private final WeightStore store;
+  private final Partition partition;
+  private final Span whole;
+
+  /** Made once: on a small model, making views costs more than the arithmetic. */
+  private final Views ofWhole;
+
+  private final List<Dense> dense = new ArrayList<>();
+  private final List<Rows> rows = new ArrayList<>();
+  private BitSet used = new BitSet();
+
+  /** Its views live in the current scope. */
+  public Shard(WeightStore store, Partition partition) {
+    this.store = store;
+    this.partition = partition;
+    List<Span> spans = partition.spans();
+    whole =
+        spans.isEmpty()
+            ? new Span(0, 0, 0)
+            : new Span(0, spans.get(0).start(), spans.get(spans.size() - 1).end());
+    ofWhole = newViews(whole);
+  }
+
+  /**
+   * Notes what the next {@link #apply}, in the same scope, changes, and returns its gradients.
+   * Parameters that nobody {@code used} are left as they are.
+   */
+  public List<Tensor> select(BitSet used, Map<Integer, RowSum> tables) {
+    this.used = used;
+    dense.clear();
+    rows.clear();
+    List<Tensor> gradients = new ArrayList<>();
+    for (Run run : runs()) {
+      Span span = run.span();
+      Views views =
+          span.start() == whole.start() && span.end() == whole.end() ? ofWhole : newViews(span);
+      dense.add(new Dense(run, views));
+      gradients.add(views.gradient());
+    }
+    tables.forEach(
+        (parameter, sum) -> {
+          rows.add(new Rows(parameter, sum, store.updates[parameter] + 1));
+          gradients.add(sum.sums());
+        });
+    return gradients;
+  }
+
+  /** Once all shards of the store have selected. */
+  public void apply(Verdict verdict, double rate) {
+    Timeline.during(
+        Timeline.Phase.OPTIMIZER,
+        () -> {
+          Libtorch.flushingDenormals(
+              () -> {
+                dense.forEach(each -> update(each, verdict, rate));
+                rows.forEach(each -> update(each, verdict, rate));
+              });
+          return true;
+        });
+    if (partition.counts()) {
+      used.stream().forEach(parameter -> store.updates[parameter]++);
+    }
+  }
+
+  private void update(Dense part, Verdict verdict, double rate) {
+    Views views = part.views();
+    store.rule.apply(
+        part.run().span().parameter(),
+        new WeightUpdate(
+            views.weights(),
+            verdict.clip(views.gradient()),
+            views.state(),
+            part.run().step(),
+            rate,
+            verdict.skipping()));
+  }
+
+  private void update(Rows part, Verdict verdict, double rate) {
+    SparseTable table = requireNonNull(store.tables.get(part.parameter()));
+    Tensor sums = verdict.clip(part.sum().sums());
+    Tensor places = part.sum().places();
+    Tensor gradient = places == null ? sums : sums.indexSelect(0, places);
+    table.update(
+        part.sum().ids(),
+        store.rule.average().forStep(table.state()),
+        (weights, state) ->
+            store.rule.apply(
+                part.parameter(),
+                new WeightUpdate(weights, gradient, state, part.step(), rate, verdict.skipping())));
+  }
+
+  private List<Run> runs() {
+    List<Run> runs = new ArrayList<>();
+    for (Span span : partition.spans()) {
+      if (used.get(span.parameter())) {
+        Run next = new Run(span, store.updates[span.parameter()] + 1);
+        int last = runs.size() - 1;
+        if (last >= 0 && joins(runs.get(last), next)) {
+          runs.set(
+              last,
+              new Run(
+                  new Span(span.parameter(), runs.get(last).span().start(), span.end()),
+                  next.step()));
+        } else {
+          runs.add(next);
+        }
+      }
+    }
+    return runs;
+  }
+
+  /** The padding between parameters has zero weights and gradients, so a run may cross it. */
+  private boolean joins(Run last, Run next) {
+    List<UpdateRule.Overrides> overrides = store.rule.byParameter();
+    UpdateRule.Overrides before = overrides.get(last.span().parameter());
+    UpdateRule.Overrides after = overrides.get(next.span().parameter());
+    return partition.joined()
+        && last.step() == next.step()
+        && next.span().start() - last.span().end() < SharedWeights.ALIGNMENT
+        && before.rateFactor() == after.rateFactor()
+        && Objects.equals(before.weightDecay(), after.weightDecay());
+  }
+
+  private Views newViews(Span span) {
+    return new Views(
+        span.of(store.weights),
+        span.of(store.gradient),
+        store.rule.average().forStep(store.state).map(span::of));
+  }
+}

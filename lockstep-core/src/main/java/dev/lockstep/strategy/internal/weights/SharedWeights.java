@@ -1,0 +1,141 @@
+package dev.lockstep.strategy.internal.weights;
+
+import dev.lockstep.internal.Require;
+import dev.lockstep.nn.Module;
+import dev.lockstep.nn.Parameter;
+import dev.lockstep.nn.internal.RemoteTable;
+import dev.lockstep.nn.internal.TensorBinding;
+import dev.lockstep.tensor.Scope;
+import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.Tensors;
+import dev.lockstep.tensor.internal.Gpus;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+
+/**
+ * A model whose trainable parameters are views of a {@link WeightStore}. Replicas divide its flat
+ * buffer evenly, whatever the sizes of the layers.
+ */
+public final class SharedWeights implements AutoCloseable {
+  /** In floats: a cache line, and the widest vector. */
+  public static final int ALIGNMENT = 16;
+
+  /** A dense parameter's place; {@code index} counts the model's distinct parameters. */
+  public record Slot(int index, Parameter parameter, long offset, long length, boolean byColumns) {
+    public long paddedEnd() {
+      return offset + (length + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    }
+
+    /** The slot's part of a flat buffer, in the parameter's shape. */
+    public Tensor in(Tensor flat) {
+      long[] shape = parameter.shape();
+      Tensor own = flat.narrow(0, offset, length);
+      return byColumns ? own.reshape(shape[1], shape[0]).transpose(0, 1) : own.reshape(shape);
+    }
+
+    /** A tensor of the parameter's shape, with its elements in the slot's order. */
+    public Tensor flat(Tensor shaped) {
+      return (byColumns ? shaped.transpose(0, 1) : shaped).reshape(-1);
+    }
+  }
+
+  /** The GPU that has them, or the host. */
+  public final int place;
+
+  public final List<Slot> slots = new ArrayList<>();
+  public final WeightStore store;
+
+  private final BitSet trainable = new BitSet();
+
+  /** Each distinct parameter's first name. */
+  private final List<String> names;
+
+  /** Moves the parameters of {@code model} into the store. Frozen ones are left out. */
+  public SharedWeights(Module model, UpdateRule rule) {
+    Map<Parameter, String> distinct = new LinkedHashMap<>();
+    model.parameters().forEach((name, parameter) -> distinct.putIfAbsent(parameter, name));
+    names = List.copyOf(distinct.values());
+    List<Parameter> parameters = List.copyOf(distinct.keySet());
+    IntStream.range(0, parameters.size())
+        .forEach(index -> trainable.set(index, !parameters.get(index).isFrozen()));
+    Require.that(!trainable.isEmpty(), "the model has no parameter to train");
+    place = Gpus.inUse() ? Gpus.of(parameters.get(0).tensor()) : Gpus.HOST;
+    long length = 0;
+    for (int index :
+        trainable.stream().filter(each -> !parameters.get(each).isSparse()).toArray()) {
+      Tensor value = parameters.get(index).tensor();
+      Slot slot =
+          new Slot(
+              index,
+              parameters.get(index),
+              length,
+              value.numel(),
+              value.dim() == 2 && !value.isContiguous());
+      slots.add(slot);
+      length = slot.paddedEnd();
+    }
+    try (Scope scope = Scope.open()) {
+      List<WeightStore.Span> spans =
+          slots.stream()
+              .map(
+                  slot ->
+                      new WeightStore.Span(
+                          slot.index(), slot.offset(), slot.offset() + slot.length()))
+              .toList();
+      store = new WeightStore(rule, spans, place, length);
+      for (Slot slot : slots) {
+        TensorBinding.bind(
+            slot.parameter(), slot.in(store.weights).copyFrom(slot.parameter().tensor().detach()));
+      }
+      for (int index : trainable.stream().toArray()) {
+        Parameter parameter = parameters.get(index);
+        if (parameter.isSparse() && RemoteTable.of(parameter).isEmpty()) {
+          store.addTable(index, parameter.tensor().detach());
+        }
+      }
+    }
+  }
+
+  /** Views in the current scope, named and shaped by parameter: {@code 0.weight.exp_avg}. */
+  public Tensors optimizerState() {
+    Map<String, Tensor> views = new LinkedHashMap<>();
+    for (Slot slot : slots) {
+      store
+          .state
+          .asMap()
+          .forEach((kind, flat) -> views.put(names.get(slot.index()) + "." + kind, slot.in(flat)));
+    }
+    store.tables.forEach(
+        (index, table) ->
+            table
+                .state()
+                .asMap()
+                .forEach((kind, whole) -> views.put(names.get(index) + "." + kind, whole)));
+    return Tensors.of(views);
+  }
+
+  public Map<String, Long> updateCounts() {
+    Map<String, Long> counts = new LinkedHashMap<>();
+    IntStream.range(0, names.size())
+        .forEach(index -> counts.put(names.get(index), store.updates[index]));
+    return counts;
+  }
+
+  public void setUpdateCount(String parameter, long count) {
+    store.updates[names.indexOf(parameter)] = count;
+  }
+
+  /** Whether a parameter was trainable at the start. */
+  public boolean isTrainable(int index) {
+    return trainable.get(index);
+  }
+
+  @Override
+  public void close() {
+    store.close();
+  }
+}

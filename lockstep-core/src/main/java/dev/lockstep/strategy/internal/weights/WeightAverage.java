@@ -1,0 +1,129 @@
+package dev.lockstep.strategy.internal.weights;
+
+import dev.lockstep.optim.internal.WeightUpdate;
+import dev.lockstep.tensor.DType;
+import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.Tensors;
+import dev.lockstep.tensor.internal.ops.DeviceTensors;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+
+/**
+ * A moving average of the weights, kept as more state beside the optimizer's. The weights of {@code
+ * k} updates ago count {@code decay^k}, and those from before the first do not count at all.
+ *
+ * <p>A step touches only the rows of a table that it looked up. So each row notes the update that
+ * its average is of, and catches up when it is next needed.
+ *
+ * @param decay 0 for no average
+ */
+public record WeightAverage(double decay) {
+  public static final WeightAverage NONE = new WeightAverage(0);
+
+  private static final String AVERAGE = "ema";
+  private static final String AS_OF = "ema_step";
+
+  /** Holds the weights while their average stands in their place. */
+  private static final String TRAINED = "ema_trained";
+
+  public boolean isKept() {
+    return decay > 0;
+  }
+
+  /** How many more copies of the weights it takes. */
+  public int copies() {
+    return isKept() ? 2 : 0;
+  }
+
+  Map<String, Tensor> newState(int place, long[] shape) {
+    Map<String, Tensor> state = new TreeMap<>();
+    if (isKept()) {
+      state.put(AVERAGE, DeviceTensors.full(place, 0, shape));
+      state.put(TRAINED, DeviceTensors.full(place, 0, shape));
+      if (shape.length == 2) {
+        state.put(AS_OF, DeviceTensors.full(place, 0, shape[0], 1));
+      }
+    }
+    return state;
+  }
+
+  /** The state that a step reads or writes. */
+  Tensors forStep(Tensors state) {
+    return without(state, Set.of(TRAINED));
+  }
+
+  Tensors withoutOwn(Tensors state) {
+    return without(state, Set.of(AVERAGE, AS_OF));
+  }
+
+  /** Brings rows up to the update before this one, while they have the weights that they had. */
+  void beforeUpdate(WeightUpdate update) {
+    if (isKept() && isTable(update.state())) {
+      long before = update.applied() - 1;
+      Tensor average = update.state().get(AVERAGE);
+      average.copyFrom(
+          Tensor.call("lerp.Tensor", update.weights(), average, kept(update.state(), before))
+              .get(0));
+      update.state().get(AS_OF).fill((double) before);
+    }
+  }
+
+  void afterUpdate(WeightUpdate update) {
+    if (isKept()) {
+      long step = update.applied();
+      update.unlessSkipped(
+          () -> {
+            Tensor.call(
+                "lerp_.Scalar",
+                update.state().get(AVERAGE),
+                update.weights(),
+                (1 - decay) / (1 - Math.pow(decay, (double) step)));
+            if (isTable(update.state())) {
+              update.state().get(AS_OF).fill((double) step);
+            }
+          });
+    }
+  }
+
+  /** Puts the average of weights that have had so many updates in their place. */
+  void show(Tensor weights, Tensors state, long updates) {
+    state.get(TRAINED).copyFrom(weights);
+    if (isTable(state)) {
+      Tensor.call("lerp_.Tensor", weights, state.get(AVERAGE), kept(state, updates));
+    } else if (updates > 0) {
+      weights.copyFrom(state.get(AVERAGE));
+    }
+  }
+
+  /** Undoes {@link #show}, to the bit. */
+  void hide(Tensor weights, Tensors state) {
+    weights.copyFrom(state.get(TRAINED));
+  }
+
+  /** For each row, the share that its noted average still has after so many updates. */
+  private Tensor kept(Tensors state, long updates) {
+    double log = Math.log(decay);
+    Tensor asOf = state.get(AS_OF).to(DType.FLOAT64).clamp(0, (double) updates).mul(log);
+    return asOf.mul(-1)
+        .add((double) updates * log)
+        .exp()
+        .mul(Tensor.call("expm1", asOf).get(0))
+        .div(Math.expm1((double) Math.max(1, updates) * log))
+        .to(DType.FLOAT32);
+  }
+
+  private static boolean isTable(Tensors state) {
+    return state.asMap().containsKey(AS_OF);
+  }
+
+  private Tensors without(Tensors state, Set<String> names) {
+    if (!isKept()) {
+      return state;
+    }
+    Map<String, Tensor> rest = new LinkedHashMap<>(state.asMap());
+    rest.keySet().removeAll(names);
+    return Tensors.of(rest);
+  }
+}

@@ -1,0 +1,33 @@
+package dev.lockstep.train;
+
+import dev.lockstep.data.Batch;
+import dev.lockstep.train.internal.checkpoint.Checkpointed;
+import java.util.OptionalInt;
+import org.jspecify.annotations.Nullable;
+
+/** Where one rank's replicas get their training batches: a plan over a dataset, or a stream. */
+interface BatchSource extends Checkpointed {
+  /**
+   * @param slice this worker's, which may have no rows; null if there is no step to take now
+   * @param votes those to take into the step, or else those of all ranks
+   */
+  record Next(@Nullable Batch slice, int votes) {}
+
+  /** The same on every rank, and on any layout. */
+  String describe();
+
+  long stepsPerEpoch();
+
+  /** For the replica's next step. All workers call it together, with their rank's votes. */
+  Next next(Replica replica, int votes);
+
+  /** Whether {@link #next} has found that no more will come. */
+  default boolean isDrained() {
+    return false;
+  }
+
+  /** How many samples wait in this rank's buffer, if there is one. */
+  default OptionalInt buffered() {
+    return OptionalInt.empty();
+  }
+}

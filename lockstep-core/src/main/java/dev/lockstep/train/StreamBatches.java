@@ -1,0 +1,190 @@
+package dev.lockstep.train;
+
+import static java.util.Objects.requireNonNull;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.LockstepException;
+import dev.lockstep.comm.internal.Group;
+import dev.lockstep.data.Batch;
+import dev.lockstep.data.internal.Samples;
+import dev.lockstep.internal.Durations;
+import dev.lockstep.internal.Packet;
+import dev.lockstep.internal.RunningTime;
+import dev.lockstep.internal.Seeds;
+import dev.lockstep.internal.Share;
+import dev.lockstep.strategy.internal.reduce.Votes;
+import dev.lockstep.strategy.internal.threads.Workers;
+import dev.lockstep.tensor.internal.Gpus;
+import dev.lockstep.train.internal.checkpoint.RunState;
+import java.time.Duration;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalInt;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A stream's batches. Before each, the ranks agree on how many samples each gives. Samples that are
+ * drawn are gone, so no step may be cancelled: the votes travel with that agreement.
+ */
+final class StreamBatches implements BatchSource {
+  /** How long the ranks wait before they look at other things, such as a signal. */
+  private static final Duration WAIT = Duration.ofMillis(100);
+
+  private static final String PURPOSE = "the agreement on a stream's next batch";
+
+  /** {@code samples} are this rank's part of the batch, or null if there is none to take. */
+  private record Draw(@Nullable List<byte[]> samples, int votes) {}
+
+  private final Samples samples;
+  private final ReplicaSettings settings;
+  private final Group ranks;
+  private final long stepsPerEpoch;
+  private boolean drained;
+  private boolean starved;
+  private long starvedAt;
+
+  StreamBatches(Samples samples, long stepsPerEpoch, Replicas replicas) {
+    this.samples = samples;
+    this.stepsPerEpoch = stepsPerEpoch;
+    settings = replicas.settings();
+    ranks = replicas.ranks();
+    seed(0);
+  }
+
+  @Override
+  public String describe() {
+    return "a stream";
+  }
+
+  @Override
+  public long stepsPerEpoch() {
+    return stepsPerEpoch;
+  }
+
+  @Override
+  public Next next(Replica replica, int votes) {
+    Draw draw = replica.fromFirst(PURPOSE, () -> agree(replica.steps(), votes));
+    List<byte[]> drawn = draw.samples();
+    if (drawn == null) {
+      return new Next(null, draw.votes());
+    }
+    Workers workers = replica.peers();
+    Share own = Share.of(drawn.size(), workers.replica(), workers.barrier().size());
+    return new Next(
+        own.length() == 0
+            ? Batch.empty()
+            : Hardware.sendAhead(
+                samples
+                    .layout()
+                    .batchOf(drawn.subList((int) own.start(), (int) own.end()), Batch::new),
+                Gpus.ofThread()),
+        draw.votes());
+  }
+
+  @Override
+  public boolean isDrained() {
+    return drained;
+  }
+
+  @Override
+  public OptionalInt buffered() {
+    return OptionalInt.of(samples.level().size());
+  }
+
+  @Override
+  public boolean isOnEveryRank() {
+    return true;
+  }
+
+  /**
+   * The other ranks wait for rank 0's listeners, so that all which those know of is in a buffer.
+   */
+  @Override
+  public void save(ObjectNode state, Map<String, byte[]> files) {
+    ranks.gather("the start of a checkpoint", new byte[0]);
+    List<byte[]> buffers = ranks.gather("the buffers", samples.snapshot());
+    state.put("buffers", buffers.size());
+    IntStream.range(0, buffers.size())
+        .forEach(rank -> files.put(RunState.bufferFile(rank), buffers.get(rank)));
+  }
+
+  @Override
+  public void restore(JsonNode state, Map<String, byte[]> files) {
+    samples.restore(
+        IntStream.range(0, state.path("buffers").asInt())
+            .mapToObj(rank -> requireNonNull(files.get(RunState.bufferFile(rank))))
+            .toList(),
+        rank -> rank % ranks.size() == ranks.rank());
+    seed(state.path("step").asLong());
+  }
+
+  /** Equal shares, where those that have more make up for those that have too few. */
+  static long[] shares(long[] available, long batch) {
+    long[] shares = new long[available.length];
+    long left = batch;
+    List<Integer> poorestFirst =
+        IntStream.range(0, shares.length)
+            .boxed()
+            .sorted(Comparator.comparing(rank -> available[rank]))
+            .toList();
+    for (int done = 0; done < shares.length; done++) {
+      int rank = poorestFirst.get(done);
+      shares[rank] = Math.min(available[rank], -Math.floorDiv(-left, shares.length - done));
+      left -= shares[rank];
+    }
+    return shares;
+  }
+
+  private void seed(long steps) {
+    samples.seed(Seeds.derive(settings.seed(), Seeds.Use.DRAWS, steps, ranks.rank()));
+  }
+
+  /**
+   * A batch is short only at the end, or when waiting for more would hold up the senders of a full
+   * buffer.
+   */
+  private Draw agree(long step, int ownVotes) {
+    Samples.Level own =
+        samples.await(
+            -Math.floorDiv(-settings.batchSize(), ranks.size()),
+            starved || ranks.size() == 1 ? WAIT : Duration.ZERO);
+    long[] said = {own.available(), own.full() ? 1 : 0, own.ended() ? 1 : 0, ownVotes};
+    List<long[]> all =
+        ranks.gather(PURPOSE, new Packet().put(said).bytes()).stream()
+            .map(bytes -> new Packet.Reader(bytes).wholes())
+            .toList();
+    int votes = all.stream().mapToInt(rank -> (int) rank[3]).reduce(0, (a, b) -> a | b);
+    long total = all.stream().mapToLong(rank -> rank[0]).sum();
+    boolean ended = all.stream().allMatch(rank -> rank[2] == 1);
+    if (Votes.halt(votes)) {
+      return new Draw(null, votes);
+    } else if (total >= settings.batchSize()
+        || (total > 0 && (ended || all.stream().anyMatch(rank -> rank[1] == 1)))) {
+      starved = false;
+      // The ranks take turns at being first, or a batch of fewer rows than ranks would starve the
+      // last.
+      int turn = (int) (step % all.size());
+      long[] turned =
+          IntStream.range(0, all.size())
+              .mapToLong(place -> all.get((place + turn) % all.size())[0])
+              .toArray();
+      return new Draw(
+          samples.draw(
+              shares(turned, settings.batchSize())[Math.floorMod(ranks.rank() - turn, all.size())]),
+          votes);
+    }
+    drained = ended;
+    starvedAt = starved ? starvedAt : RunningTime.now();
+    starved = true;
+    if (!ended && RunningTime.hasPassed(settings.stepTimeout(), starvedAt)) {
+      throw new LockstepException(
+          "the stream has given too few samples for a step in "
+              + Durations.spell(settings.stepTimeout())
+              + ", and has not ended. If that is normal, raise cluster.step_timeout.");
+    }
+    return new Draw(null, votes);
+  }
+}

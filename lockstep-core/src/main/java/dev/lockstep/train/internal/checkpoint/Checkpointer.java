@@ -1,0 +1,209 @@
+package dev.lockstep.train.internal.checkpoint;
+
+import dev.lockstep.LockstepException;
+import dev.lockstep.cluster.internal.TorchrunAgent;
+import dev.lockstep.cluster.internal.Variables;
+import dev.lockstep.comm.internal.Group;
+import dev.lockstep.comm.internal.membership.Suspension;
+import dev.lockstep.internal.Disk;
+import dev.lockstep.internal.Notice;
+import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Signals;
+import dev.lockstep.tensor.Scope;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Optional;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Decides when a run saves or suspends. One thread of every rank calls it; only rank 0 has files.
+ */
+public final class Checkpointer implements AutoCloseable {
+  private static final long STOP_FILE_NANOS = Duration.ofMillis(200).toNanos();
+
+  private final @Nullable CheckpointSettings settings;
+  private final RunState state;
+  private final RunControl control;
+  private final Group ranks;
+  private @Nullable CheckpointFolder folder;
+  private @Nullable CheckpointWriter writer;
+  private long savedStep;
+  private long savedAt = System.nanoTime();
+  private long lookedAt = System.nanoTime() - STOP_FILE_NANOS;
+
+  /** With null {@code settings} it does nothing. */
+  public Checkpointer(@Nullable CheckpointSettings settings, RunState state) {
+    this.settings = settings;
+    this.state = state;
+    control = state.control();
+    ranks = state.ranks();
+  }
+
+  /** Has SIGINT and SIGTERM suspend the run until the result is closed. Null if they are not to. */
+  public @Nullable Signals trapSignals() {
+    return settings != null && settings.onSignal && !ranks.session().isEmbedded()
+        ? Signals.trap(this::onSignal)
+        : null;
+  }
+
+  /**
+   * Takes the folder, and restores the run from it if that was asked for. All ranks call it.
+   *
+   * @param confirmNoFailure throws if weights that have just been copied cannot be trusted
+   */
+  public Optional<CheckpointFolder.Stored> open(
+      Consumer<Notice> notices, Runnable confirmNoFailure) {
+    if (settings == null) {
+      return Optional.empty();
+    }
+    Variables variables = ranks.session().variables();
+    Optional<CheckpointFolder.Stored> stored = Optional.empty();
+    if (ranks.rank() == 0) {
+      folder = new CheckpointFolder(settings.folder, variables.lockPatience());
+      writer = new CheckpointWriter(folder, settings.keep, settings.afterEach, confirmNoFailure);
+      if (settings.resume || variables.restarts() > 0) {
+        stored = folder.newest(warning -> notices.accept(Notice.warning(warning)));
+        if (stored.isEmpty()) {
+          notices.accept(
+              Notice.info(
+                  "there is no checkpoint in "
+                      + settings.folder
+                      + " yet, so training starts afresh"));
+        }
+      } else {
+        Require.that(
+            CheckpointFolder.checkpointsIn(settings.folder).isEmpty(),
+            settings.folder
+                + " holds checkpoints already. Go on from them with resume(true), or choose another folder.");
+      }
+    }
+    try (Scope scope = Scope.open()) {
+      state.restore(stored);
+    }
+    stored.ifPresent(
+        checkpoint ->
+            notices.accept(
+                Notice.info(
+                    "resuming after step "
+                        + control.steps()
+                        + ", from "
+                        + checkpoint.folder()
+                        + (control.isStopped()
+                            ? "; the run had stopped early there, so nothing is left to train"
+                            : ""))));
+    TorchrunAgent.noteTraining(variables);
+    savedStep = control.steps();
+    savedAt = System.nanoTime();
+    return stored;
+  }
+
+  /** 0 if it does not save by steps. */
+  public long everySteps() {
+    return settings == null ? 0 : settings.everySteps;
+  }
+
+  /** Looks for the reasons to suspend that announce themselves to nobody. */
+  public void poll() {
+    if (settings == null || writer == null || System.nanoTime() - lookedAt < STOP_FILE_NANOS) {
+      return;
+    }
+    lookedAt = System.nanoTime();
+    if (settings.deadline != null && !Instant.now().isBefore(settings.deadline)) {
+      control.suspend("the deadline");
+    } else if (settings.stopFile != null && Files.isRegularFile(settings.stopFile)) {
+      Disk.deleteFolder(settings.stopFile);
+      control.suspend("the file " + settings.stopFile);
+    }
+  }
+
+  /** A run that is about to stop is not saved yet, since it would go on if resumed from here. */
+  public void saveIfDue() {
+    if (settings == null) {
+      return;
+    }
+    boolean due = isDue() && !control.isStopped();
+    if (state.isOnEveryRank()
+        ? ranks.fromFirst("a checkpoint", new byte[due ? 1 : 0]).length > 0
+        : due) {
+      save(false);
+    }
+  }
+
+  public boolean isDue() {
+    if (settings == null || writer == null) {
+      return false;
+    }
+    boolean idle = writer.isIdle();
+    if (control.steps() == savedStep) {
+      control.wantCheckpoint(false);
+      return false;
+    }
+    boolean bySteps = settings.everySteps > 0 && control.steps() % settings.everySteps == 0;
+    boolean byTime =
+        idle && settings.every != null && System.nanoTime() - savedAt >= settings.every.toNanos();
+    return control.wantsCheckpoint() || bySteps || byTime;
+  }
+
+  /** {@code stopped} is whether all ranks have agreed to end the run here. */
+  public void afterEpoch(boolean stopped, boolean last) {
+    if (settings != null && (settings.atEpochEnd || stopped || last)) {
+      save(stopped);
+    } else {
+      saveIfDue();
+    }
+  }
+
+  /** For a stream whose last epoch was not known to be the last when it ended. */
+  public void afterLateEnd() {
+    if (settings != null && !settings.atEpochEnd) {
+      save(false);
+    }
+  }
+
+  /** Saves now, and returns the exception that tells the user. */
+  public LockstepException suspend() {
+    save(false);
+    return new Suspension(
+            control.steps(), control.suspension(), finish().map(Path::toString).orElse(null))
+        .toException();
+  }
+
+  /** Waits until the last checkpoint is durable. */
+  public Optional<Path> finish() {
+    return writer == null ? Optional.empty() : writer.finish();
+  }
+
+  @Override
+  public void close() {
+    if (writer != null) {
+      writer.close();
+    }
+    if (folder != null) {
+      folder.close();
+    }
+  }
+
+  private void save(boolean stopped) {
+    if (settings == null) {
+      return;
+    } else if (writer != null) {
+      control.wantCheckpoint(false);
+    }
+    try (Scope scope = Scope.open()) {
+      state.save(stopped, settings.attachments, writer);
+    }
+    savedStep = control.steps();
+    savedAt = System.nanoTime();
+  }
+
+  /** A second Ctrl-C does not wait. A second SIGTERM may be the launcher passing on the first. */
+  private void onSignal(String name) {
+    if (name.equals("SIGINT") && name.equals(control.suspension())) {
+      System.exit(130);
+    }
+    control.suspend(name);
+  }
+}

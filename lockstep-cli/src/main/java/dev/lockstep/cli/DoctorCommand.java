@@ -8,6 +8,7 @@ import dev.lockstep.cluster.internal.Placement;
 import dev.lockstep.cluster.internal.Variables;
 import dev.lockstep.comm.Reduction;
 import dev.lockstep.comm.internal.Group;
+import dev.lockstep.comm.internal.membership.Member;
 import dev.lockstep.internal.CacheFolder;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.internal.Versions;
@@ -18,10 +19,8 @@ import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.internal.loading.CudaDriver;
 import dev.lockstep.tensor.internal.loading.Libtorch;
-import java.io.PrintWriter;
 import java.net.InetAddress;
 import java.nio.file.Path;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -40,52 +39,44 @@ final class DoctorCommand extends Subcommand {
 
   @Override
   public void run() {
-    PrintWriter out = out();
+
     Variables variables = launch.variables();
     Placement placement = ClusterEnvironments.detect(variables, Path.of(""));
     if (placement.rank() == 0 && !RankMain.isLaunched()) {
-      describe(variables, placement, out);
+      describe(variables, placement);
     } else if (!RankMain.isLaunched()) {
-      out.printf("%-11s%s%n", "placement", placement);
+      print("placement", placement);
     }
     Optional<Plan> plan = launch.plan(2);
     if (plan.isEmpty()) {
-      allReduce(variables, out);
+      allReduce(variables);
       return;
     }
     Launching.briefly(plan.get(), List.of(), paths -> List.of("doctor"));
   }
 
-  private static void describe(Variables variables, Placement placement, PrintWriter out) {
+  private void describe(Variables variables, Placement placement) {
     Map<String, String> versions = Versions.all();
-    Map<String, Object> lines = new LinkedHashMap<>();
-    lines.put("lockstep", versions.get("lockstep") + ", on Java " + versions.get("java"));
-    lines.put("libtorch", versions.get("libtorch") + ", with " + Libtorch.blas());
-    lines.put(
-        "host",
-        Addresses.hostName()
-            + ", which resolves to "
-            + names(
-                Addresses.resolve(Addresses.hostName()).stream().map(InetAddress::getHostAddress)));
-    lines.put("addresses", names(Addresses.outward().stream().map(InetAddress::getHostAddress)));
-    lines.put("cores", Cores.usable() + " usable");
+
+    print("lockstep", versions.get("lockstep") + ", on Java " + versions.get("java"));
+    print("libtorch", versions.get("libtorch") + ", with " + Libtorch.blas());
+    String host = Addresses.hostName();
+    print("host", host + ", which resolves to " + addresses(Addresses.resolve(host)));
+    print("addresses", addresses(Addresses.outward()));
+    print("cores", Cores.usable() + " usable");
     CudaDriver.Survey gpus = CudaDriver.survey();
-    lines.put(
+    print(
         "gpus",
         names(gpus.cards().stream().map(Object::toString))
             + (gpus.obstacle().isEmpty() ? "" : "; " + gpus.obstacle()));
-    lines.put("placement", placement);
-    ClusterEnvironments.advice(variables).ifPresent(advice -> lines.put("advice", advice));
-    lines.put(
-        "launchers",
-        names(
-            Stream.of("ssh", "mpirun", "srun", "oarsh", "torchrun")
-                .filter(program -> Shell.find(program).isPresent())));
-    lines.put("cache", CacheFolder.of(variables.all()));
-    lines.forEach((name, value) -> out.printf("%-11s%s%n", name, value));
+    print("placement", placement);
+    ClusterEnvironments.advice(variables).ifPresent(advice -> print("advice", advice));
+    Stream<String> launchers = Stream.of("ssh", "mpirun", "srun", "oarsh", "torchrun");
+    print("launchers", names(launchers.filter(program -> Shell.find(program).isPresent())));
+    print("cache", CacheFolder.of(variables.all()));
   }
 
-  private static void allReduce(Variables variables, PrintWriter out) {
+  private void allReduce(Variables variables) {
     try (Group ranks = Group.join(variables, Path.of(""));
         Scope scope = Scope.open()) {
       double sum = ranks.allReduce(Tensor.scalar(ranks.rank() + 1), Reduction.SUM).item();
@@ -93,20 +84,23 @@ final class DoctorCommand extends Subcommand {
         throw new LockstepException("the all-reduce of 1 to " + ranks.size() + " gave " + sum);
       }
       if (ranks.rank() == 0) {
-        ranks
-            .members()
-            .forEach(
-                member ->
-                    out.printf(
-                        "%-11s%s, at %s, on the CPUs %s%n",
-                        "rank " + member.rank(), member.host(), member.address(), member.cpus()));
-        ranks
-            .session()
-            .oversubscription()
-            .ifPresent(news -> out.printf("%-11s%s%n", "warning", news));
-        out.printf("%-11s%s%n", "all-reduce", "ok, among " + Spelling.count(ranks.size(), "rank"));
+        for (Member member : ranks.members()) {
+          String place =
+              member.host() + ", at " + member.address() + ", on the CPUs " + member.cpus();
+          print("rank " + member.rank(), place);
+        }
+        ranks.session().oversubscription().ifPresent(news -> print("warning", news));
+        print("all-reduce", "ok, among " + Spelling.count(ranks.size(), "rank"));
       }
     }
+  }
+
+  private void print(String name, Object value) {
+    out().printf("%-11s%s%n", name, value);
+  }
+
+  private static String addresses(List<InetAddress> all) {
+    return names(all.stream().map(InetAddress::getHostAddress));
   }
 
   private static String names(Stream<String> names) {

@@ -139,17 +139,14 @@ final class LaunchFlags {
     Variables variables = variables();
     int count = procs == null ? 0 : Require.positive("--procs", procs.intValue());
     List<Hosts.Host> named = namedHosts();
+    boolean asked = !named.isEmpty() || launcher != null || restarts();
     if (placement.size() > 1 || RankMain.isLaunched()) {
+
+      String place = " has started this as rank " + placement.rank() + " of " + placement.size();
       Require.that(
-          named.isEmpty()
-              && launcher == null
-              && !restarts()
-              && (count == 0 || count == placement.size()),
+          !asked && (count == 0 || count == placement.size()),
           placement.starter()
-              + " has started this as rank "
-              + placement.rank()
-              + " of "
-              + placement.size()
+              + place
               + ", so it cannot start or restart processes itself. Leave out --procs, --hosts and the like, or that launcher.");
       return Optional.empty();
     }
@@ -166,8 +163,9 @@ final class LaunchFlags {
             launcher(variables),
             environment(),
             variables);
-    boolean asked = restarts() || !named.isEmpty() || launcher != null || !environment.isEmpty();
-    return plan.isDistributed() || asked ? Optional.of(plan) : Optional.empty();
+    return plan.isDistributed() || asked || !environment.isEmpty()
+        ? Optional.of(plan)
+        : Optional.empty();
   }
 
   /** For trainers on this host, with so many more processes beside them. */
@@ -215,10 +213,8 @@ final class LaunchFlags {
       String[] parts = assignment.split("=", 2);
       String value = parts.length == 2 ? parts[1] : System.getenv(parts[0]);
       if (value == null) {
-        throw new BadInputException(
-            "--env "
-                + Spelling.printable(assignment)
-                + ": that variable is not set here; give it a value");
+        String flag = "--env " + Spelling.printable(assignment);
+        throw new BadInputException(flag + ": that variable is not set here; give it a value");
       }
       given.put(parts[0], value);
     }

@@ -74,12 +74,8 @@ record ProcessRole(
               + " "
               + Shell.join(flags.given()));
       progress.printEverywhere(
-          "resolved: "
-              + flags.toJson(roles)
-              + ", strategy "
-              + strategy(job)
-              + ", eval_method "
-              + Setting.spell(roles.evaluation()));
+          "resolved: %s, strategy %s, eval_method %s"
+              .formatted(flags.toJson(roles), strategy(job), Setting.spell(roles.evaluation())));
     }
     return new RoleRun(job, roles, variables).perform(progress, other);
   }

@@ -1,4 +1,4 @@
-/** The {@code lockstep} command: nothing but parsing and printing. Not API. */
+/** The {@code lockstep} command: parsing and printing. Not API. It may import all but Spark. */
 @NullMarked
 package dev.lockstep.cli;
 

@@ -20,7 +20,7 @@ public final class Spelling {
         .orElse(known.isEmpty() ? "There are none here." : "Known: " + list(known) + ".");
   }
 
-  public static Optional<String> nearest(String word, Collection<String> known) {
+  static Optional<String> nearest(String word, Collection<String> known) {
     String lower = word.toLowerCase(Locale.ROOT);
     LevenshteinDistance near = new LevenshteinDistance(Math.min(4, Math.max(2, word.length() / 3)));
     String best = null;

@@ -3,7 +3,6 @@ package dev.lockstep.internal;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.stream.IntStream;
 
 /** What has been drained from one replica's {@link Timeline}, perhaps in another process. */
 @SuppressWarnings("EnumOrdinal") // Phases are numbered only within one run.
@@ -53,13 +52,12 @@ public final class TimelineSummary {
   public List<Span> spans() {
     long[] all = spans.stream().flatMapToLong(Arrays::stream).toArray();
     Timeline.Phase[] phases = Timeline.Phase.values();
-    return IntStream.range(1, all.length)
-        .mapToObj(
-            i ->
-                new Span(
-                    phases[(int) (all[i] & ((1 << Timeline.PHASE_BITS) - 1))],
-                    origin + (all[i - 1] >> Timeline.PHASE_BITS),
-                    origin + (all[i] >> Timeline.PHASE_BITS)))
-        .toList();
+    List<Span> ended = new ArrayList<>();
+    for (int i = 1; i < all.length; i++) {
+      Timeline.Phase phase = phases[(int) (all[i] & ((1 << Timeline.PHASE_BITS) - 1))];
+      long start = origin + (all[i - 1] >> Timeline.PHASE_BITS);
+      ended.add(new Span(phase, start, origin + (all[i] >> Timeline.PHASE_BITS)));
+    }
+    return ended;
   }
 }

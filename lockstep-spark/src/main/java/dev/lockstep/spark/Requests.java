@@ -10,6 +10,7 @@ import dev.lockstep.spark.internal.ranks.Barrier;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import org.apache.spark.ml.param.Param;
 import org.jspecify.annotations.Nullable;
 
@@ -70,15 +71,13 @@ final class Requests {
     Require.that(
         blockBytes <= MOST_BLOCK_BYTES,
         "blockBytes must be at most " + MOST_BLOCK_BYTES + ", not " + blockBytes);
+    Optional<String> timeout = values.find(params.startTimeout());
     return new Request.Where(
         values.count(params.workers(), 1),
         text(params.hosts()),
         launcher.equals("ssh") ? Launcher.ssh(options) : Launcher.mpi(options),
         values.count(params.maxRestarts(), 0),
-        values
-            .find(params.startTimeout())
-            .map(Durations::parse)
-            .orElse(Barrier.USUAL_START_TIMEOUT),
+        timeout.map(Durations::parse).orElse(Barrier.USUAL_START_TIMEOUT),
         text(params.stagingDir()),
         blockBytes,
         text(params.checkpointDir()),

@@ -55,20 +55,8 @@ public record ExecutorMemory(SparkConf conf) {
     // Activations and the best epoch's weights come on top.
     long advised = BASE_MIB + 384 + tensors * 3 / 2;
     String problem =
-        work
-            + " needs at least "
-            + tensors
-            + " MiB for tensors and about "
-            + BASE_MIB
-            + " MiB for libtorch and the JVM outside each executor's heap, but "
-            + OVERHEAD
-            + " gives "
-            + overhead()
-            + " MiB. YARN and Kubernetes kill an executor that takes more: start the application with --conf "
-            + OVERHEAD
-            + "="
-            + advised
-            + "m.";
+        "%s needs at least %s MiB for tensors and about %s MiB for libtorch and the JVM outside each executor's heap, but %s gives %s MiB. YARN and Kubernetes kill an executor that takes more: start the application with --conf %s=%sm."
+            .formatted(work, tensors, BASE_MIB, OVERHEAD, overhead(), OVERHEAD, advised);
     Require.that(!isEnforced() || tensors <= overhead(), problem);
     notes.accept(Notice.warning(problem));
   }

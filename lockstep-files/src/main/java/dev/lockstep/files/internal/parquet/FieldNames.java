@@ -81,13 +81,10 @@ final class FieldNames {
 
   /** A user may take an index that has a name for an input. */
   List<Notice> remarks(List<Field> selected) {
+    String advice = "and is left out. To learn from it, give it a type under data.columns.";
     return namedIndex.stream()
         .filter(field -> !selected.contains(field))
-        .map(
-            field ->
-                "column "
-                    + Spelling.quote(field.name())
-                    + " is pandas' index, and is left out. To learn from it, give it a type under data.columns.")
+        .map(field -> "column " + Spelling.quote(field.name()) + " is pandas' index, " + advice)
         .map(Notice::info)
         .toList();
   }

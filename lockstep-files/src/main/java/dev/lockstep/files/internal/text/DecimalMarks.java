@@ -220,14 +220,12 @@ final class DecimalMarks implements AutoCloseable {
 
   private Doubt doubt(int column, Ambiguous value, String reason, boolean contradicted) {
     return new Doubt(
-        file.where(value.line())
-            + ", column "
-            + Spelling.quote(names.get(column))
-            + ": "
-            + Spelling.quote(value.text())
-            + " could have a decimal mark or a thousands separator, and "
-            + reason
-            + ". Set data.decimal to \".\" or \",\".",
+        "%s, column %s: %s could have a decimal mark or a thousands separator, and %s. Set data.decimal to \".\" or \",\"."
+            .formatted(
+                file.where(value.line()),
+                Spelling.quote(names.get(column)),
+                Spelling.quote(value.text()),
+                reason),
         contradicted);
   }
 

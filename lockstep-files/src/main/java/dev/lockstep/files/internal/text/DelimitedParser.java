@@ -155,17 +155,13 @@ final class DelimitedParser {
     List<String> names = dialect.names();
     int fields = record.size();
     int width = names.size();
-    return new BadInputException(
-        file.where(record.line())
-            + ": the row has "
-            + Spelling.count(fields, "field")
-            + ", but "
-            + (dialect.hasHeader() ? "the header" : "data.names")
-            + " has "
-            + width
-            + (fields < width
-                ? "; it ends before column " + Spelling.quote(names.get(fields))
-                : "; it goes on after column " + Spelling.quote(names.get(width - 1))));
+    String known = (dialect.hasHeader() ? "the header" : "data.names") + " has " + width;
+    String end =
+        fields < width
+            ? "ends before column " + Spelling.quote(names.get(fields))
+            : "goes on after column " + Spelling.quote(names.get(width - 1));
+    String found = file.where(record.line()) + ": the row has " + Spelling.count(fields, "field");
+    return new BadInputException(found + ", but " + known + "; it " + end);
   }
 
   private static List<String> withoutEmpty(List<String> fields) {

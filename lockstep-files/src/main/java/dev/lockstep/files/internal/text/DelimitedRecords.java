@@ -185,14 +185,8 @@ final class DelimitedRecords {
 
   static BadInputException pastLimits(String where) {
     return new BadInputException(
-        where
-            + ": past the limits of "
-            + Table.MAX_COLUMNS
-            + " columns, "
-            + TextFile.MAX_FIELD
-            + " characters a field and "
-            + MAX_ROW
-            + " a row; is a quote left open?");
+        "%s: past the limits of %s columns, %s characters a field and %s a row; is a quote left open?"
+            .formatted(where, Table.MAX_COLUMNS, TextFile.MAX_FIELD, MAX_ROW));
   }
 
   /** Returns the place of the record's line break. */

@@ -1,6 +1,6 @@
 package dev.lockstep.jobs.internal.report;
 
-import java.util.Arrays;
+import java.util.ArrayList;
 import java.util.DoubleSummaryStatistics;
 import java.util.List;
 import java.util.stream.DoubleStream;
@@ -17,6 +17,8 @@ final class Chart {
   private static final int TOP = 10;
   private static final int BOTTOM = 42;
   private static final int MOST_POINTS = 1500;
+
+  private static final String CENTRED = "<text x=\"%s\" y=\"%s\" text-anchor=\"middle\">%s</text>";
 
   /** Below this many, a line shows its points too. */
   private static final int FEW_POINTS = 30;
@@ -76,50 +78,49 @@ final class Chart {
       return Html.NONE;
     }
     Chart chart = new Chart(all);
-    int[] shown =
-        IntStream.range(0, all.size()).filter(i -> !all.get(i).points().isEmpty()).toArray();
+    List<Html> keys = new ArrayList<>();
+    List<Html> drawn = new ArrayList<>();
+    for (int i = 0; i < all.size(); i++) {
+      Series series = all.get(i);
+      if (!series.points().isEmpty()) {
+        Html key = Html.of("<span class=\"key c%s\">%s</span>", i, series.name());
+        keys.add(series.name().isEmpty() ? Html.NONE : key);
+        drawn.add(Html.of("<g class=\"c%s\">%s</g>", i, chart.draw(series)));
+      }
+    }
+    Html axis = Html.of(CENTRED, (LEFT + WIDTH - RIGHT) / 2, HEIGHT - 4, acrossName);
     return Html.of(
-        "<figure><figcaption><b>%s</b>%s</figcaption><svg viewBox=\"0 0 %s %s\" role=\"img\" aria-label=\"%s\">%s<text x=\"%s\" y=\"%s\" text-anchor=\"middle\">%s</text>%s</svg></figure>\n",
+        "<figure><figcaption><b>%s</b>%s</figcaption><svg viewBox=\"0 0 %s %s\" role=\"img\" aria-label=\"%s\">%s%s%s</svg></figure>\n",
         title,
-        Html.all(
-            Arrays.stream(shown)
-                .filter(i -> !all.get(i).name().isEmpty())
-                .mapToObj(i -> Html.of("<span class=\"key c%s\">%s</span>", i, all.get(i).name()))),
+        Html.all(keys.stream()),
         WIDTH,
         HEIGHT,
         title,
         chart.grid(),
-        (LEFT + WIDTH - RIGHT) / 2,
-        HEIGHT - 4,
-        acrossName,
-        Html.all(
-            Arrays.stream(shown)
-                .mapToObj(i -> Html.of("<g class=\"c%s\">%s</g>", i, chart.draw(all.get(i))))));
+        axis,
+        Html.all(drawn.stream()));
   }
 
   private Html grid() {
     String level =
         "<path class=\"grid\" d=\"M%s %sH%s\"/><text x=\"%s\" y=\"%s\" dy=\"4\" text-anchor=\"end\">%s</text>";
-    String mark = "<text x=\"%s\" y=\"%s\" text-anchor=\"middle\">%s</text>";
+
     return Html.all(
         Stream.concat(
             up.ticks().map(at -> Html.of(level, LEFT, y(at), WIDTH - RIGHT, LEFT - 6, y(at), at)),
-            across.ticks().map(at -> Html.of(mark, x(at), HEIGHT - BOTTOM + 17, at))));
+            across.ticks().map(at -> Html.of(CENTRED, x(at), HEIGHT - BOTTOM + 17, at))));
   }
 
   private Html draw(Series series) {
     List<String> places =
         series.points().stream().map(point -> x(point.x()) + " " + y(point.y())).toList();
-    return Html.of(
-        "%s%s",
-        series.joined()
-            ? Html.of("<path class=\"line\" d=\"M%s\"/>", String.join("L", places))
-            : Html.NONE,
-        series.joined() && places.size() >= FEW_POINTS
-            ? Html.NONE
-            : Html.of(
-                "<path class=\"%s\" d=\"M%sh0\"/>",
-                series.joined() ? "marks" : "dots", String.join("h0M", places)));
+    String kind = series.joined() ? "marks" : "dots";
+    Html dots = Html.of("<path class=\"%s\" d=\"M%sh0\"/>", kind, String.join("h0M", places));
+    if (!series.joined()) {
+      return dots;
+    }
+    Html marks = places.size() < FEW_POINTS ? dots : Html.NONE;
+    return Html.of("<path class=\"line\" d=\"M%s\"/>%s", String.join("L", places), marks);
   }
 
   private double x(double value) {

@@ -1,4 +1,7 @@
-/** What a run tells of itself: TensorBoard's events, the report, the trace and the bottleneck. */
+/**
+ * What a run tells of itself: TensorBoard's events, the report, the trace and the bottleneck. It
+ * imports only core.
+ */
 @NullMarked
 package dev.lockstep.jobs.internal.report;
 

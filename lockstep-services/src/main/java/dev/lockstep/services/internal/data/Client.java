@@ -55,12 +55,12 @@ public final class Client implements AutoCloseable {
     closing.addAll(List.of(service.registry()::close, pool::close));
     try {
       if (file.dispatchers() != 1 && file.dispatchers() != ranks.size()) {
-        throw CollectiveError.ofInput(
-            "the data service has "
-                + file.dispatchers()
+        String found =
+            file.dispatchers()
                 + " dispatchers, and the job has "
-                + Spelling.count(ranks.size(), "rank")
-                + ". It needs one for all, or one for each.");
+                + Spelling.count(ranks.size(), "rank");
+        throw CollectiveError.ofInput(
+            "the data service has " + found + ". It needs one for all, or one for each.");
       }
       byte[] id = UUID.randomUUID().toString().getBytes(UTF_8);
       job = new String(ranks.fromFirst("the data service", id), UTF_8);

@@ -55,7 +55,7 @@ public abstract class Actions extends NoOpFlightProducer implements Calls {
   }
 
   final ServerCall.Listener<InputStream> listenToAction(
-      ServerCall<InputStream, Flight.Result> call) {
+      ServerCall<InputStream, Flight.Result> call, Metadata headers) {
     call.request(1);
     return new ServerCall.Listener<>() {
       private Status status = Status.INVALID_ARGUMENT.withDescription("the call has no action");
@@ -88,7 +88,7 @@ public abstract class Actions extends NoOpFlightProducer implements Calls {
 
   /** Each body is answered with why it was refused, or with nothing. A schema gets no answer. */
   final ServerCall.Listener<InputStream> listenToPut(
-      ServerCall<InputStream, Flight.PutResult> call) {
+      ServerCall<InputStream, Flight.PutResult> call, Metadata headers) {
     call.sendHeaders(new Metadata());
     call.request(1);
     return new ServerCall.Listener<>() {

@@ -1,12 +1,15 @@
 package dev.lockstep.services.internal.rpc;
 
-import com.google.protobuf.UnsafeByteOperations;
+import static com.google.protobuf.UnsafeByteOperations.unsafeWrap;
+import static io.grpc.CallOptions.DEFAULT;
+
 import dev.lockstep.BadInputException;
 import dev.lockstep.LockstepException;
 import dev.lockstep.cluster.internal.RendezvousPoint;
 import dev.lockstep.internal.Durations;
 import dev.lockstep.internal.RunningTime;
 import dev.lockstep.internal.Token;
+import io.grpc.Deadline;
 import io.grpc.ManagedChannel;
 import io.grpc.MethodDescriptor;
 import io.grpc.StatusRuntimeException;
@@ -71,14 +74,10 @@ public final class Caller implements Calls, AutoCloseable {
 
   private byte[] attempt(String call, byte[] body) {
     try {
-      return ClientCalls.blockingUnaryCall(
-          channel,
-          ACTION,
-          io.grpc.CallOptions.DEFAULT.withDeadlineAfter(deadline.toMillis(), TimeUnit.MILLISECONDS),
-          Flight.Action.newBuilder()
-              .setType(call)
-              .setBody(UnsafeByteOperations.unsafeWrap(body))
-              .build());
+      Flight.Action action =
+          Flight.Action.newBuilder().setType(call).setBody(unsafeWrap(body)).build();
+      Deadline end = Deadline.after(deadline.toMillis(), TimeUnit.MILLISECONDS);
+      return ClientCalls.blockingUnaryCall(channel, ACTION, DEFAULT.withDeadline(end), action);
     } catch (StatusRuntimeException e) {
       throw explain(StatusUtils.fromGrpcRuntimeException(e));
     }
@@ -89,7 +88,7 @@ public final class Caller implements Calls, AutoCloseable {
     // A stream cannot be sent again, so the challenge is fetched before it.
     call(Authentication.NO_ACTION, new byte[0]);
     return new Upload(
-        channel.newCall(FlightWire.PUT, io.grpc.CallOptions.DEFAULT),
+        channel.newCall(FlightWire.PUT, DEFAULT),
         name,
         deadline,
         e -> explain(StatusUtils.fromGrpcRuntimeException(e)));
@@ -101,7 +100,8 @@ public final class Caller implements Calls, AutoCloseable {
   }
 
   private <T> T attempt(byte[] ticket, Function<VectorSchemaRoot, T> read) {
-    FlightStream stream = client.getStream(new Ticket(ticket), timeout());
+    CallOption timeout = CallOptions.timeout(deadline.toMillis(), TimeUnit.MILLISECONDS);
+    FlightStream stream = client.getStream(new Ticket(ticket), timeout);
     try {
       stream.next();
       T result = read.apply(stream.getRoot());
@@ -144,10 +144,6 @@ public final class Caller implements Calls, AutoCloseable {
   @Override
   public String toString() {
     return name;
-  }
-
-  private CallOption timeout() {
-    return CallOptions.timeout(deadline.toMillis(), TimeUnit.MILLISECONDS);
   }
 
   private static void release(FlightStream stream) {

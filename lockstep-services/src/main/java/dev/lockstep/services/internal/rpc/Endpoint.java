@@ -54,11 +54,8 @@ public final class Endpoint implements AutoCloseable {
         FlightGrpcUtils.createFlightService(allocator, producer, null, threads).bindService();
     ServerServiceDefinition.Builder service =
         ServerServiceDefinition.builder(flight.getServiceDescriptor().getName())
-            .addMethod(
-                FlightWire.served(FlightWire.ACTION),
-                (call, headers) -> producer.listenToAction(call))
-            .addMethod(
-                FlightWire.served(FlightWire.PUT), (call, headers) -> producer.listenToPut(call));
+            .addMethod(FlightWire.served(FlightWire.ACTION), producer::listenToAction)
+            .addMethod(FlightWire.served(FlightWire.PUT), producer::listenToPut);
     flight.getMethods().stream()
         .filter(method -> "DoGet".equals(method.getMethodDescriptor().getBareMethodName()))
         .forEach(service::addMethod);

@@ -170,14 +170,8 @@ final class SimulationScheduler implements AutoCloseable {
         done.isEmpty() && abandoned.cardinality() >= (hasEverCalled ? LEAST_REDRAWS : 3);
     Require.that(
         !hopeless && abandoned.cardinality() <= Math.max(LEAST_REDRAWS, count),
-        "the solver has failed with "
-            + abandoned.cardinality()
-            + " sets of parameters, and succeeded with "
-            + done.cardinality()
-            + ". Last, "
-            + what
-            + "."
-            + endOf(solver.logOf(id)));
+        "the solver has failed with %s sets of parameters, and succeeded with %s. Last, %s.%s"
+            .formatted(abandoned.cardinality(), done.cardinality(), what, endOf(solver.logOf(id))));
     String redrawn = ". That was failure " + attempt + ", so new parameters are drawn";
     notes.accept(Notice.warning(what + redrawn + ". Its log is " + solver.logOf(id)));
     return true;

@@ -97,13 +97,9 @@ final class PartitionReader {
     for (int i = 0; i < labels.size(); i++) {
       if (cells[plan.features().size() + i] == null) {
         Object label = row.get(plan.features().size() + i);
-        throw new BadCell(
-                labels.get(i),
-                "the label is "
-                    + (label == null
-                        ? "null"
-                        : Spelling.quote(label.toString()) + ", which means no value")
-                    + ". Filter such rows out first.")
+        String shown =
+            label == null ? "null" : Spelling.quote(label.toString()) + ", which means no value";
+        throw new BadCell(labels.get(i), "the label is " + shown + ". Filter such rows out first.")
             .at(places.of(index));
       }
     }

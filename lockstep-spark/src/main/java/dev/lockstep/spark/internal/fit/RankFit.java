@@ -37,6 +37,7 @@ import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.stream.Stream;
 import org.apache.spark.SparkEnv;
 import org.jspecify.annotations.Nullable;
@@ -175,12 +176,10 @@ record RankFit(
 
   /** The cluster manager clears these if an executor is killed. */
   private static String localFolder() {
-    return Stream.of("LOCAL_DIRS", "SPARK_EXECUTOR_DIRS", "SPARK_LOCAL_DIRS")
-        .flatMap(name -> Stream.ofNullable(System.getenv(name)))
-        .findFirst()
-        .orElseGet(
-            () ->
-                SparkEnv.get().conf().get("spark.local.dir", System.getProperty("java.io.tmpdir")))
-        .split("[,:]", -1)[0];
+    String usual =
+        SparkEnv.get().conf().get("spark.local.dir", System.getProperty("java.io.tmpdir"));
+    Stream<String> names = Stream.of("LOCAL_DIRS", "SPARK_EXECUTOR_DIRS", "SPARK_LOCAL_DIRS");
+    String folders = names.map(System::getenv).filter(Objects::nonNull).findFirst().orElse(usual);
+    return folders.split("[,:]", -1)[0];
   }
 }

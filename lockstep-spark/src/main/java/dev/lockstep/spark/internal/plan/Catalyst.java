@@ -44,7 +44,7 @@ public final class Catalyst {
     return found;
   }
 
-  public static Expression struct(List<? extends Expression> fields) {
+  static Expression struct(List<? extends Expression> fields) {
     List<Expression> namesAndValues = new ArrayList<>();
     for (int i = 0; i < fields.size(); i++) {
       namesAndValues.add(Literal.create("_" + i, DataTypes.StringType));
@@ -53,7 +53,7 @@ public final class Catalyst {
     return construct(CreateNamedStruct.class, seq(namesAndValues));
   }
 
-  public static Expression field(Expression struct, int position) {
+  static Expression field(Expression struct, int position) {
     return new GetStructField(struct, position, Option.empty());
   }
 

@@ -1,6 +1,6 @@
 /**
- * Puts a function of many rows at once into Spark's query plans. It knows nothing of models, and is
- * the only user of Catalyst's trees.
+ * Puts a function of many rows at once into Spark's query plans. It is the only user of Catalyst's
+ * trees, and imports nothing of Lockstep.
  */
 @NullMarked
 package dev.lockstep.spark.internal.plan;

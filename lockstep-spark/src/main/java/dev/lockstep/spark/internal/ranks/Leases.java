@@ -29,20 +29,20 @@ import org.jspecify.annotations.Nullable;
  * Folders that ordinary tasks fill on their hosts, and that last until this is closed. A thread in
  * each executor holds a connection to the driver, and removes its folder when that ends.
  */
-public final class Leases implements AutoCloseable {
+final class Leases implements AutoCloseable {
   /** How long tasks wait for each other, so that Spark has to spread them over its executors. */
   private static final Duration GATHERING = Duration.ofSeconds(10);
 
   private static final Duration REMOVING = Duration.ofSeconds(20);
 
   /** Has a folder of one host. */
-  public record Lease(String host, String folder) implements Serializable {}
+  record Lease(String host, String folder) implements Serializable {}
 
   /** What a task needs to take a lease. {@code parent} is null for the host's temporary folder. */
-  public record Offer(DriverEndpoint.Address driver, @Nullable String parent, String prefix)
+  record Offer(DriverEndpoint.Address driver, @Nullable String parent, String prefix)
       implements Serializable {
     /** Runs {@code fill} on a new folder, which is not removed until it has returned. */
-    public Lease fill(Consumer<Path> fill) throws IOException {
+    Lease fill(Consumer<Path> fill) throws IOException {
       // An executor's own temporary folder goes with the executor.
       String usual = Objects.requireNonNullElse(System.getenv("TMPDIR"), "/tmp");
       Path place = Path.of(Objects.requireNonNullElse(parent, usual));
@@ -89,19 +89,19 @@ public final class Leases implements AutoCloseable {
   private final Consumer<Lease> remove;
 
   /** {@code remove} gets the leases whose executors are no longer there to end them. */
-  public Leases(SparkContext spark, int tasks, @Nullable String parent, Consumer<Lease> remove) {
+  Leases(SparkContext spark, int tasks, @Nullable String parent, Consumer<Lease> remove) {
     this.remove = remove;
     gathering = new CountDownLatch(tasks);
     endpoint = new DriverEndpoint(spark, this::serve);
     offer = new Offer(endpoint.address(), parent, "lockstep-blocks-" + UUID.randomUUID() + "-");
   }
 
-  public Offer offer() {
+  Offer offer() {
     return offer;
   }
 
   /** Whether every folder is sure to be there still. */
-  public boolean areHeld() {
+  boolean areHeld() {
     return holders.stream().noneMatch(holder -> holder.removed().isDone());
   }
 

@@ -36,7 +36,7 @@ public final class Slots {
   private final Consumer<Notice> notes;
 
   /** {@code deadline} is for an application that has no executor at all. */
-  public Slots(SparkContext spark, Duration deadline, Consumer<Notice> notes) {
+  Slots(SparkContext spark, Duration deadline, Consumer<Notice> notes) {
     this.spark = spark;
     this.deadline = deadline;
     this.notes = notes;
@@ -47,7 +47,7 @@ public final class Slots {
   }
 
   /** Returns {@code wanted}, or for 0 all slots. Fails if there are too few. */
-  public int take(int wanted) {
+  int take(int wanted) {
     boolean young = System.currentTimeMillis() - spark.startTime() < GROWN.toMillis();
     int goal = wanted == 0 ? expected() : expected() == 0 ? wanted : Math.min(wanted, expected());
     Duration patience = goal == 0 ? SETTLED : SETTLED.multipliedBy(expected() == 0 ? 2 : 6);

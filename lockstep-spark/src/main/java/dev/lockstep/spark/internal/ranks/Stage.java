@@ -55,14 +55,8 @@ final class Stage {
       JavaFutureAction<List<byte[]>> job =
           JavaRDD.fromRDD(partitions.rdd().barrier().mapPartitions(task, false, bytes), bytes)
               .collectAsync();
-      Optional<Throwable> ofSpark;
-      try {
-        awaitEnd(job);
-        ofSpark = SparkJobs.failureOf(job);
-      } catch (InterruptedException e) {
-        end(job);
-        throw SparkJobs.interrupted(e);
-      }
+      awaitEnd(job);
+      Optional<Throwable> ofSpark = SparkJobs.failureOf(job);
       List<Failure> failures = ranks.failures();
       if (failures.isEmpty() && ofSpark.isEmpty()) {
         results = SparkJobs.await(job);
@@ -79,13 +73,14 @@ final class Stage {
   }
 
   /** Until the job ends, or has had a while to since it failed. */
-  private void awaitEnd(JavaFutureAction<?> job) throws InterruptedException {
+  private void awaitEnd(JavaFutureAction<?> job) {
     long idleTicks = 0;
     for (long failedTicks = 0;
         failedTicks < Failure.SETTLING.dividedBy(SparkJobs.TICK)
             && !Daemons.endsWithin(job, SparkJobs.TICK); ) {
       if (Thread.interrupted()) {
-        throw new InterruptedException();
+        end(job);
+        throw SparkJobs.interrupted(new InterruptedException());
       }
       ranks.checkSilence();
       failedTicks += ranks.failures().isEmpty() ? 0 : 1;
@@ -101,15 +96,9 @@ final class Stage {
       ranks.fail(
           new Failure(Failure.Kind.DIED, 0, "executors were lost before the ranks could start"));
     } else if (idle.compareTo(barrier.startTimeout()) > 0) {
-      ranks.fail(
-          new Failure(
-              Failure.Kind.LASTING,
-              0,
-              "gave up after "
-                  + Durations.spell(barrier.startTimeout())
-                  + " of waiting for "
-                  + wanted
-                  + "; other jobs hold some. Ask for fewer workers, or a longer start timeout."));
+      String waited = Durations.spell(barrier.startTimeout()) + " of waiting for " + wanted;
+      String advice = "; other jobs hold some. Ask for fewer workers, or a longer start timeout.";
+      ranks.fail(new Failure(Failure.Kind.LASTING, 0, "gave up after " + waited + advice));
     } else if (idle.equals(REMARKABLE)) {
       barrier.notes().accept(Notice.info("waiting for " + wanted));
     }
@@ -131,9 +120,8 @@ final class Stage {
     if (!spark.isStopped()) {
       job.cancel(true);
       for (String executor : spark.isLocal() ? Set.<String>of() : stuck) {
-        barrier
-            .notes()
-            .accept(Notice.info("replacing executor " + executor + ", whose rank does not end"));
+        String news = "replacing executor " + executor + ", whose rank does not end";
+        barrier.notes().accept(Notice.info(news));
         spark.killAndReplaceExecutor(executor);
       }
     }

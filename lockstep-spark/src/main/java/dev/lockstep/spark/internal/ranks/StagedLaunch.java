@@ -31,13 +31,13 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.Iterator;
-import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.IntFunction;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.spark.SparkContext;
 import org.apache.spark.api.java.JavaRDD;
@@ -112,19 +112,16 @@ public record StagedLaunch(
 
   private Optional<Failure> launch(
       List<Leases.Lease> staged, Work work, DriverEndpoint.Service service) {
-    Map<String, Hosts.Host> used = new LinkedHashMap<>();
+    Set<String> used = new LinkedHashSet<>();
     Map<String, List<String>> folders = new HashMap<>();
     for (Leases.Lease lease : staged) {
       Hosts.Host host = hostOf(lease);
-      used.put(host.name(), host);
+      used.add(host.name() + ":" + Math.max(1, host.slots()));
       folders.computeIfAbsent(host.bareName(), name -> new ArrayList<>()).add(lease.folder());
     }
     Launch launch =
         Launch.builder()
-            .hosts(
-                used.values().stream()
-                    .map(host -> host.name() + ":" + Math.max(1, host.slots()))
-                    .collect(Collectors.joining(",")))
+            .hosts(String.join(",", used))
             .launcher(launcher)
             .classPath(classPath())
             .jvmOptions("-XX:+UseSerialGC", "-Dorg.bytedeco.javacpp.noPointerGC=true")
@@ -196,16 +193,13 @@ public record StagedLaunch(
    * secrets.
    */
   private List<Path> classPath() {
-    Stream<Path> typed =
-        Stream.ofNullable(spark.getConf().get("spark.repl.class.outputDir", null)).map(Path::of);
-    return Stream.of(
-            ClassPath.ofLoader(StagedLaunch.class.getClassLoader()).stream(),
-            ClassPath.ofLoader(Thread.currentThread().getContextClassLoader()).stream(),
-            typed)
-        .flatMap(entries -> entries)
-        .distinct()
-        .filter(entry -> !Files.isDirectory(entry) || holdsClasses(entry))
-        .toList();
+    Set<Path> entries =
+        new LinkedHashSet<>(ClassPath.ofLoader(StagedLaunch.class.getClassLoader()));
+    entries.addAll(ClassPath.ofLoader(Thread.currentThread().getContextClassLoader()));
+    String typed = spark.getConf().get("spark.repl.class.outputDir", null);
+    Stream.ofNullable(typed).map(Path::of).forEach(entries::add);
+    entries.removeIf(entry -> Files.isDirectory(entry) && !holdsClasses(entry));
+    return List.copyOf(entries);
   }
 
   private static boolean holdsClasses(Path folder) {

@@ -1,4 +1,4 @@
-/** Starts ranks from a Spark driver, and keeps in touch with them. It knows nothing of tables. */
+/** Starts ranks from a Spark driver, and keeps in touch with them. It imports only core. */
 @NullMarked
 package dev.lockstep.spark.internal.ranks;
 

@@ -14,6 +14,7 @@ import dev.lockstep.nn.Losses;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.PartialLoad;
 import dev.lockstep.nn.Sequential;
+import dev.lockstep.tensor.Device;
 import dev.lockstep.tensor.Safetensors;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
@@ -24,6 +25,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CopyOnWriteArrayList;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Nested;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -182,10 +184,23 @@ class PartialLoadTest {
 
   @Test
   void replicasStartFromPartOfAModel() {
+    assertStartFromPartOfAModel(Device.CPU);
+  }
+
+  @Nested
+  class WithGpus extends OnGpus {
+    @Test
+    void replicasStartFromPartOfAModel() {
+      assertStartFromPartOfAModel(Device.CUDA);
+    }
+  }
+
+  private static void assertStartFromPartOfAModel(Device device) {
     try (Model earlier = Model.of(network(2), Map.of());
         Replicas replicas =
             Replicas.builder()
                 .model(() -> network(2))
+                .device(device)
                 .initialWeights(earlier, FITTING.exclude("3"))
                 .build()) {
       Module model = replicas.model().module();

@@ -1,7 +1,7 @@
 package dev.lockstep.files.internal;
 
+import dev.lockstep.jobs.internal.table.ChunkReader;
 import dev.lockstep.jobs.internal.table.Table;
-import dev.lockstep.jobs.internal.table.TableReader;
 import dev.lockstep.model.internal.cells.Chunk;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -20,7 +20,7 @@ public record PartRows(List<String> rows, List<String> remarks) {
     List<String> names = columns.length == 0 ? table.names(List.of("y")) : List.of(columns);
     PartRows read = new PartRows(new ArrayList<>(), new ArrayList<>());
     for (int part = 0; part < table.partBytes().size(); part++) {
-      try (TableReader reader = table.open(part, names)) {
+      try (ChunkReader reader = table.open(part, names)) {
         for (Supplier<Chunk> task = reader.next(); task != null; task = reader.next()) {
           read.add(task.get(), names);
         }

@@ -1,9 +1,9 @@
 package dev.lockstep.files.internal;
 
+import dev.lockstep.jobs.internal.table.ChunkReader;
 import dev.lockstep.jobs.internal.table.FittingRules;
 import dev.lockstep.jobs.internal.table.ReadOptions;
 import dev.lockstep.jobs.internal.table.Table;
-import dev.lockstep.jobs.internal.table.TableReader;
 import dev.lockstep.model.internal.cells.Chunk;
 import dev.lockstep.model.internal.cells.Notation;
 import java.nio.file.Path;
@@ -25,7 +25,7 @@ public final class TableCells {
     Table table = Table.at(path, options);
     List<List<Object>> rows = new ArrayList<>();
     for (int part = 0; part < table.partBytes().size(); part++) {
-      try (TableReader reader = table.open(part, List.of(columns))) {
+      try (ChunkReader reader = table.open(part, List.of(columns))) {
         for (Supplier<Chunk> task = reader.next(); task != null; task = reader.next()) {
           Chunk chunk = task.get();
           IntStream.range(0, chunk.rows())

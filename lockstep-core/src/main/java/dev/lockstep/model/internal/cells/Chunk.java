@@ -72,7 +72,7 @@ public record Chunk(int rows, List<Values> columns, RowLocations places) {
   }
 
   /** These rows, in this order. */
-  public Chunk select(int... wanted) {
+  Chunk select(int... wanted) {
     return new Chunk(
         wanted.length,
         columns.stream().map(column -> column.select(wanted)).toList(),

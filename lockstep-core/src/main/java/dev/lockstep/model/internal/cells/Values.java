@@ -174,7 +174,7 @@ public final class Values {
   }
 
   /** The same rows, of which those that pass are missing. */
-  public Values without(IntPredicate rows) {
+  Values without(IntPredicate rows) {
     int[] others = null;
     for (int row = 0; row < size; row++) {
       if (rows.test(row)) {
@@ -186,7 +186,7 @@ public final class Values {
   }
 
   /** The same codes, for other cells. */
-  public Values with(Dictionary other) {
+  Values with(Dictionary other) {
     return new Values(first, size, codes, bits, other);
   }
 
@@ -196,7 +196,7 @@ public final class Values {
   }
 
   /** These rows, in this order. */
-  public Values select(int[] rows) {
+  Values select(int[] rows) {
     int[] someCodes = new int[rows.length];
     long[] someBits = new long[mayHoldNumbers() ? rows.length : 0];
     for (int i = 0; i < rows.length; i++) {

@@ -44,7 +44,7 @@ public final class ValuesBuilder {
         Double.isNaN(value) ? Values.MISSING : Values.DOUBLE, Double.doubleToRawLongBits(value));
   }
 
-  public void addFloat(float value) {
+  private void addFloat(float value) {
     addNumber(
         Float.isNaN(value) ? Values.MISSING : Values.FLOAT, Double.doubleToRawLongBits(value));
   }

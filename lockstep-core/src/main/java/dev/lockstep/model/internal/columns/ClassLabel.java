@@ -20,21 +20,20 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
 
-/** A label that is one of several classes. For a binary task, class 1 is the positive one. */
-public final class ClassLabel implements Label {
-  private final String name;
-  private final Task task;
-  private final List<String> classes;
-  private final List<Long> counts;
-  private final Map<String, Integer> numbers = new HashMap<>();
-
-  /** {@code classes} are spelt as in the data; {@code counts} are their training rows. */
+/**
+ * A label that is one of several classes. For a binary task, class 1 is the positive one.
+ *
+ * @param classes spelt as in the data
+ * @param counts their training rows
+ * @param numbers of the classes, by their keys
+ */
+public record ClassLabel(
+    String name, Task task, List<String> classes, List<Long> counts, Map<String, Integer> numbers)
+    implements Label {
   public ClassLabel(String name, Task task, List<String> classes, List<Long> counts) {
+    this(name, task, List.copyOf(classes), List.copyOf(counts), new HashMap<>());
     Require.that(counts.size() == classes.size(), "each class needs a count");
-    this.counts = List.copyOf(counts);
-    this.name = name;
-    this.task = task;
-    this.classes = List.copyOf(classes);
+
     classes.forEach(each -> numbers.put(Cells.key(each), numbers.size()));
     Require.that(
         numbers.size() == classes.size()
@@ -129,21 +128,6 @@ public final class ClassLabel implements Label {
     double[] logits =
         counts.stream().mapToDouble(count -> Math.log(Math.max(0.5, (double) count))).toArray();
     return outputs == 1 ? new double[] {logits[1] - logits[0]} : logits;
-  }
-
-  @Override
-  public List<String> classes() {
-    return classes;
-  }
-
-  @Override
-  public String name() {
-    return name;
-  }
-
-  @Override
-  public Task task() {
-    return task;
   }
 
   @Override

@@ -4,8 +4,8 @@ import static dev.lockstep.files.internal.text.TextTable.read;
 import static dev.lockstep.files.internal.text.TextTable.saved;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.lockstep.jobs.internal.table.ChunkReader;
 import dev.lockstep.jobs.internal.table.FittingRules;
-import dev.lockstep.jobs.internal.table.TableReader;
 import dev.lockstep.model.internal.cells.Cells;
 import dev.lockstep.model.internal.cells.Notation;
 import java.util.List;
@@ -20,7 +20,7 @@ class DecimalMarksTest {
 
   /** What the file itself has against how column x was read. */
   private static String contradiction(TextTable table) {
-    TableReader.Doubt doubt = table.findings().doubts().get("x");
+    ChunkReader.Doubt doubt = table.findings().doubts().get("x");
     return doubt != null && doubt.contradicted() ? doubt.message() : "";
   }
 

@@ -1,6 +1,7 @@
 package dev.lockstep.files.internal.text;
 
 import dev.lockstep.files.internal.TableCells;
+import dev.lockstep.jobs.internal.table.ChunkReader;
 import dev.lockstep.jobs.internal.table.FittingRules;
 import dev.lockstep.jobs.internal.table.ReadOptions;
 import dev.lockstep.jobs.internal.table.TableReader;
@@ -22,7 +23,7 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** All that a reader makes of some text, for tests. */
-record TextTable(List<String> inputs, List<Chunk> chunks, TableReader.Findings findings) {
+record TextTable(List<String> inputs, List<Chunk> chunks, ChunkReader.Findings findings) {
   static final ReadOptions FORMAT_1 =
       TableCells.PLAIN.with(Notation.FORMAT_1, FittingRules.FORMAT_1);
 

@@ -36,7 +36,7 @@ public final class FlatSettings {
   }
 
   /** All that the trained model depends on, the layout aside. */
-  public static Map<String, String> ofResult(JsonNode job) {
+  static Map<String, String> ofResult(JsonNode job) {
     Map<String, String> settings = ofRank(job);
     settings.keySet().removeIf(WATCHING.asMatchPredicate());
     return settings;

@@ -7,7 +7,7 @@ import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.lake.LoggedSchema;
 import dev.lockstep.jobs.internal.lake.Part;
-import dev.lockstep.jobs.internal.table.TableReader.Findings;
+import dev.lockstep.jobs.internal.table.ChunkReader.Findings;
 import dev.lockstep.model.internal.cells.Chunk;
 import dev.lockstep.model.internal.cells.Values;
 import java.io.IOException;
@@ -31,7 +31,7 @@ import org.jspecify.annotations.Nullable;
  * Reads a file as a part of its table: with its partition's columns, with missing values for those
  * that it lacks, and without deleted rows.
  */
-final class PartReader implements TableReader {
+final class PartReader implements ChunkReader {
   private static final int HEAD_BYTES = 8;
 
   private final Part part;
@@ -103,7 +103,7 @@ final class PartReader implements TableReader {
     return names.contains(column) || part.partition().containsKey(column);
   }
 
-  /** Instead of {@link #select(int[])}. {@link #finish} will add {@code more} to its remarks. */
+  /** Call once, before {@link #next}. {@link #finish} will add {@code more} to its remarks. */
   void select(List<String> wanted, List<Notice> more) {
     columns = wanted;
     remarks = more;
@@ -123,16 +123,6 @@ final class PartReader implements TableReader {
     // Some column must be read, to count the rows.
     file.select(Arrays.copyOf(own, count == 0 && !names.isEmpty() ? 1 : count));
     deleted = part.deletions() == null ? null : part.deletions().load();
-  }
-
-  @Override
-  public void select(int[] indices) {
-    select(Arrays.stream(indices).mapToObj(names::get).toList(), List.of());
-  }
-
-  @Override
-  public List<String> names() {
-    return names;
   }
 
   @Override

@@ -3,7 +3,7 @@ package dev.lockstep.jobs.internal.table;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.LockstepException;
-import dev.lockstep.jobs.internal.table.TableReader.Findings;
+import dev.lockstep.jobs.internal.table.ChunkReader.Findings;
 import dev.lockstep.model.internal.cells.Chunk;
 import java.io.EOFException;
 import java.io.IOException;
@@ -31,7 +31,7 @@ public final class Spool implements AutoCloseable {
     int[] lengths = {};
   }
 
-  private record Part(List<String> columns, List<Stored> chunks, TableReader.Findings findings) {}
+  private record Part(List<String> columns, List<Stored> chunks, ChunkReader.Findings findings) {}
 
   private final Map<Integer, Part> parts = new HashMap<>();
   private final AtomicLong end = new AtomicLong();
@@ -40,19 +40,18 @@ public final class Spool implements AutoCloseable {
   /**
    * A reader of these columns of a part: from here if it has kept them all, or else the table's.
    */
-  public TableReader replay(Table table, int part, List<String> columns) {
+  public ChunkReader replay(Table table, int part, List<String> columns) {
     Part kept = parts.get(part);
     if (kept == null || !Set.copyOf(kept.columns()).containsAll(columns)) {
       return table.open(part, columns);
     }
-    TableReader reader = new Replay(kept, requireNonNull(file));
-    reader.select(columns.stream().mapToInt(kept.columns()::indexOf).toArray());
-    return reader;
+    return new Replay(
+        kept, columns.stream().mapToInt(kept.columns()::indexOf).toArray(), requireNonNull(file));
   }
 
   /** As {@link #replay}, but text that has to be parsed is kept, if its reader finishes. */
-  public TableReader record(Table table, int part, List<String> columns) {
-    TableReader reader = replay(table, part, columns);
+  public ChunkReader record(Table table, int part, List<String> columns) {
+    ChunkReader reader = replay(table, part, columns);
     if (!reader.parsesText()) {
       return reader;
     }
@@ -91,28 +90,18 @@ public final class Spool implements AutoCloseable {
     }
   }
 
-  private final class Recording implements TableReader {
+  private final class Recording implements ChunkReader {
     private final int part;
     private final List<String> columns;
-    private final TableReader reader;
+    private final ChunkReader reader;
     private final FileChannel out;
     private final List<Stored> chunks = new ArrayList<>();
 
-    Recording(int part, List<String> columns, TableReader reader, FileChannel out) {
+    Recording(int part, List<String> columns, ChunkReader reader, FileChannel out) {
       this.part = part;
       this.columns = columns;
       this.reader = reader;
       this.out = out;
-    }
-
-    @Override
-    public List<String> names() {
-      return reader.names();
-    }
-
-    @Override
-    public void select(int[] wanted) {
-      throw new IllegalStateException("its columns have been selected");
     }
 
     @Override
@@ -148,25 +137,16 @@ public final class Spool implements AutoCloseable {
     }
   }
 
-  private static final class Replay implements TableReader {
+  private static final class Replay implements ChunkReader {
     private final Part part;
     private final FileChannel in;
-    private int[] selected = {};
+    private final int[] selected;
     private int next;
 
-    Replay(Part part, FileChannel in) {
+    Replay(Part part, int[] selected, FileChannel in) {
+      this.selected = selected;
       this.part = part;
       this.in = in;
-    }
-
-    @Override
-    public List<String> names() {
-      return part.columns();
-    }
-
-    @Override
-    public void select(int[] columns) {
-      selected = columns.clone();
     }
 
     @Override

@@ -92,7 +92,7 @@ public final class Table {
    * A reader of one part, with these columns selected. One that only other parts have is missing in
    * its rows. Only then are those opened.
    */
-  public TableReader open(int part, List<String> columns) {
+  public ChunkReader open(int part, List<String> columns) {
     PartReader reader = PartReader.open(listing().parts().get(part), options, columns);
     try {
       List<Notice> remarks = new ArrayList<>(part == 0 ? listing().remarks() : List.of());

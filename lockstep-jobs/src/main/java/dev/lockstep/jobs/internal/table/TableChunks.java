@@ -36,14 +36,14 @@ final class TableChunks implements AutoCloseable {
   private final double allBytes;
 
   /** The readers that have chunks to come, oldest first. */
-  private final Deque<TableReader> open = new ArrayDeque<>();
+  private final Deque<ChunkReader> open = new ArrayDeque<>();
 
   private final List<Notice> remarks = new ArrayList<>();
   private final Map<String, Set<String>> decimals = new HashMap<>();
-  private final List<Map.Entry<String, TableReader.Doubt>> doubts = new ArrayList<>();
+  private final List<Map.Entry<String, ChunkReader.Doubt>> doubts = new ArrayList<>();
 
   /** The one that hands out tasks. */
-  private @Nullable TableReader reader;
+  private @Nullable ChunkReader reader;
 
   private long readerBytes;
   private long earlierBytes;
@@ -82,8 +82,8 @@ final class TableChunks implements AutoCloseable {
       if (made.chunk() != null) {
         return made.chunk();
       }
-      try (TableReader ended = open.remove()) {
-        TableReader.Findings found = ended.finish();
+      try (ChunkReader ended = open.remove()) {
+        ChunkReader.Findings found = ended.finish();
         remarks.addAll(found.remarks());
         doubts.addAll(found.doubts().entrySet());
         found
@@ -114,7 +114,7 @@ final class TableChunks implements AutoCloseable {
   /** By column, the first value that was read with a decimal mark that the table contradicts. */
   Map<String, String> misreadings() {
     Map<String, String> first = new LinkedHashMap<>();
-    for (Map.Entry<String, TableReader.Doubt> doubt : doubts) {
+    for (Map.Entry<String, ChunkReader.Doubt> doubt : doubts) {
       if (doubt.getValue().contradicted()
           || decimals.getOrDefault(doubt.getKey(), Set.of()).size() > 1) {
         first.putIfAbsent(doubt.getKey(), doubt.getValue().message());
@@ -125,7 +125,7 @@ final class TableChunks implements AutoCloseable {
 
   @Override
   public void close() {
-    open.forEach(TableReader::close);
+    open.forEach(ChunkReader::close);
   }
 
   private Supplier<Made> nextTask() {

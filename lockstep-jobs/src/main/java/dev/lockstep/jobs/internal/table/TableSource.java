@@ -30,7 +30,7 @@ public record TableSource(
     Map<FittingRules, Boolean> decodable) {
   /** {@link Table#open}, or the like of a {@link Spool}. */
   public interface Opener {
-    TableReader open(Table table, int part, List<String> columns);
+    ChunkReader open(Table table, int part, List<String> columns);
   }
 
   /** For one pass. */

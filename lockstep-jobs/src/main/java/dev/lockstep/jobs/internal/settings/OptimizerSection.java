@@ -6,40 +6,67 @@ import dev.lockstep.optim.Adagrad;
 import dev.lockstep.optim.Adam;
 import dev.lockstep.optim.AdamW;
 import dev.lockstep.optim.Optimizer;
+import dev.lockstep.optim.OptimizerOptions;
+import dev.lockstep.optim.ParameterGroup;
 import dev.lockstep.optim.RmsProp;
 import dev.lockstep.optim.Sgd;
+import dev.lockstep.train.Trainer;
 import java.util.List;
 
 /** A job's {@code optimizer}, with the option names of PyTorch. */
 final class OptimizerSection {
   private OptimizerSection() {}
 
-  static Optimizer read(Setting section) {
+  /** Gives the trainer the optimizer and its groups, and returns the optimizer. */
+  static Optimizer read(Setting section, Trainer.Builder trainer) {
     String type =
         section.type().choice(List.of("sgd", "adam", "adamw", "adagrad", "rmsprop"), "adam");
-    return section.checked(
-        () ->
-            switch (type) {
-              case "sgd" -> sgd(section);
-              case "adam" -> adam(section, Adam.builder(), 0);
-              case "adamw" -> adam(section, AdamW.builder(), 0.01);
-              case "adagrad" -> adagrad(section);
-              default -> rmsProp(section);
-            });
+    Optimizer optimizer = section.checked(() -> optimizer(section, type));
+    for (Setting group : section.option("groups").list()) {
+      trainer.parameterGroup(group.checked(() -> group(group)));
+    }
+    trainer.optimizer(optimizer);
+    return optimizer;
   }
 
-  private static Optimizer sgd(Setting section) {
-    return Sgd.builder()
-        .learningRate(section.option("lr").number(1e-3))
-        .momentum(section.option("momentum").number(0))
-        .dampening(section.option("dampening").number(0))
-        .weightDecay(section.option("weight_decay").number(0))
-        .nesterov(section.option("nesterov").flag(false))
+  private static Optimizer optimizer(Setting section, String type) {
+    double rate = type.equals("adagrad") || type.equals("rmsprop") ? 1e-2 : 1e-3;
+    OptimizerOptions<?> builder =
+        switch (type) {
+          case "sgd" -> sgd(section);
+          case "adam" -> adam(section, Adam.builder());
+          case "adamw" -> adam(section, AdamW.builder());
+          case "adagrad" -> adagrad(section);
+          default -> rmsProp(section);
+        };
+    return builder
+        .learningRate(section.option("lr").number(rate))
+        .weightDecay(section.option("weight_decay").number(type.equals("adamw") ? 0.01 : 0))
         .maximize(section.option("maximize").flag(false))
         .build();
   }
 
-  private static Optimizer adam(Setting section, Adam.Builder builder, double weightDecay) {
+  private static ParameterGroup group(Setting section) {
+    ParameterGroup group =
+        ParameterGroup.of(
+            section.get("match").require().list().stream()
+                .map(Setting::text)
+                .toArray(String[]::new));
+    Setting rate = section.get("lr");
+    Setting decay = section.get("weight_decay");
+    Require.that(rate.isPresent() || decay.isPresent(), "a group needs an lr or a weight_decay");
+    group = rate.isPresent() ? group.learningRate(rate.number()) : group;
+    return decay.isPresent() ? group.weightDecay(decay.number()) : group;
+  }
+
+  private static Sgd.Builder sgd(Setting section) {
+    return Sgd.builder()
+        .momentum(section.option("momentum").number(0))
+        .dampening(section.option("dampening").number(0))
+        .nesterov(section.option("nesterov").flag(false));
+  }
+
+  private static Adam.Builder adam(Setting section, Adam.Builder builder) {
     section
         .option("betas")
         .ifPresent(
@@ -48,34 +75,22 @@ final class OptimizerSection {
               builder.betas(betas.list().get(0).number(), betas.list().get(1).number());
             });
     return builder
-        .learningRate(section.option("lr").number(1e-3))
         .eps(section.option("eps").number(1e-8))
-        .weightDecay(section.option("weight_decay").number(weightDecay))
-        .amsgrad(section.option("amsgrad").flag(false))
-        .maximize(section.option("maximize").flag(false))
-        .build();
+        .amsgrad(section.option("amsgrad").flag(false));
   }
 
-  private static Optimizer adagrad(Setting section) {
+  private static Adagrad.Builder adagrad(Setting section) {
     return Adagrad.builder()
-        .learningRate(section.option("lr").number(1e-2))
         .learningRateDecay(section.option("lr_decay").number(0))
-        .weightDecay(section.option("weight_decay").number(0))
         .initialAccumulator(section.option("initial_accumulator_value").number(0))
-        .eps(section.option("eps").number(1e-10))
-        .maximize(section.option("maximize").flag(false))
-        .build();
+        .eps(section.option("eps").number(1e-10));
   }
 
-  private static Optimizer rmsProp(Setting section) {
+  private static RmsProp.Builder rmsProp(Setting section) {
     return RmsProp.builder()
-        .learningRate(section.option("lr").number(1e-2))
         .alpha(section.option("alpha").number(0.99))
         .eps(section.option("eps").number(1e-8))
-        .weightDecay(section.option("weight_decay").number(0))
         .momentum(section.option("momentum").number(0))
-        .centered(section.option("centered").flag(false))
-        .maximize(section.option("maximize").flag(false))
-        .build();
+        .centered(section.option("centered").flag(false));
   }
 }

@@ -28,6 +28,7 @@ final class TrainSection {
         .precision(train.get("precision").choice(Precision.class, Precision.FP32))
         .logEvery(train.get("log_every").count(1, 100));
     train.get("clip_norm").ifPresent(value -> trainer.clipNorm(value.number()));
+    train.get("average_weights").ifPresent(value -> trainer.averageWeights(value.number()));
     train.get("steps_per_epoch").ifPresent(value -> trainer.stepsPerEpoch(value.count(1)));
     train.get("validate_every").ifPresent(value -> trainer.validateEvery(value.count(1)));
     train

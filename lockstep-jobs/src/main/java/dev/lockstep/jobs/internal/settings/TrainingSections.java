@@ -33,8 +33,8 @@ public record TrainingSections(
   /** An {@code automatic} run stops early unless it says otherwise. */
   static TrainingSections read(Setting root, Path folder, boolean validated, boolean automatic) {
     Setting train = root.get("train");
-    Optimizer optimizer = OptimizerSection.read(root.get("optimizer"));
-    Trainer.Builder trainer = Trainer.builder().optimizer(optimizer);
+    Trainer.Builder trainer = Trainer.builder();
+    Optimizer optimizer = OptimizerSection.read(root.get("optimizer"), trainer);
     trainer.schedule(
         ScheduleSection.read(
             root.get("schedule"),

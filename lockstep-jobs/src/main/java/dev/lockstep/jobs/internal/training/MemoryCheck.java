@@ -8,6 +8,7 @@ import dev.lockstep.jobs.internal.settings.Job;
 import dev.lockstep.model.internal.columns.Features;
 import dev.lockstep.model.internal.networks.ModelSize;
 import dev.lockstep.model.internal.networks.SizeSettings;
+import dev.lockstep.strategy.internal.weights.WeightAverage;
 import dev.lockstep.tensor.Device;
 import dev.lockstep.tensor.internal.loading.Libtorch;
 
@@ -48,8 +49,12 @@ public final class MemoryCheck {
     JsonNode train = job.resolved().path("train");
     long batch = Math.min(rows, train.path("batch_size").asLong());
     double rowsAtOnce = (double) batch / ranks.size() / train.path("accumulation").asLong(1);
+    double averages =
+        Float.BYTES
+            * size.weights()
+            * new WeightAverage(train.path("average_weights").asDouble()).copies();
     Memory.require(
-        processes * size.bytesToTrain(job.training().optimizer(), rowsAtOnce),
+        processes * (size.bytesToTrain(job.training().optimizer(), rowsAtOnce) + averages),
         () ->
             settings().largest()
                 + ", so training"

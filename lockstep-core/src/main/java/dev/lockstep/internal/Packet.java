@@ -66,6 +66,10 @@ public final class Packet {
     return buffer;
   }
 
+  public static List<Reader> readers(List<byte[]> packets) {
+    return packets.stream().map(Reader::new).toList();
+  }
+
   /** Reads a packet's values. */
   public static final class Reader {
     private final ByteBuffer buffer;

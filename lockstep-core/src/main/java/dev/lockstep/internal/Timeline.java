@@ -48,21 +48,29 @@ public final class Timeline {
     since = System.nanoTime();
   }
 
-  /** Counts {@code work} under a phase, if this thread has a timeline. */
-  public static <T> T during(Phase phase, Supplier<T> work) {
+  /** The time that a thread spends in a phase. */
+  public interface Span extends AutoCloseable {
+    @Override
+    void close();
+  }
+
+  /** Counts the time until the result is closed under a phase, if this thread has a timeline. */
+  public static Span open(Phase phase) {
     Timeline own = OF_THREAD.get();
     if (own == null
         || own.phase == phase
         || own.phase == Phase.VALIDATION
         || own.phase == Phase.OTHER) {
-      return work.get();
+      return () -> {};
     }
     Phase outer = own.phase;
     own.enter(phase);
-    try {
+    return () -> own.enter(outer);
+  }
+
+  public static <T> T during(Phase phase, Supplier<T> work) {
+    try (Span span = open(phase)) {
       return work.get();
-    } finally {
-      own.enter(outer);
     }
   }
 

@@ -1,6 +1,5 @@
 package dev.lockstep.train;
 
-import dev.lockstep.LockstepException;
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.data.Dataset;
 import dev.lockstep.data.internal.Samples;
@@ -17,7 +16,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -62,14 +60,8 @@ record FitRun(
       Dataset scored = validation == null ? null : replicas.classes().forScoring(validation);
       ReplicaStepper local = new ReplicaStepper(replicas, settings, source, scored, validationRows);
       Stepper stepper = servers != null ? servers : local;
-      Training training =
-          new Training(
-              replicas,
-              settings,
-              source,
-              scored != null,
-              stepper,
-              hardware != null ? hardware : replicas.hardware());
+      Hardware.Taken own = hardware != null ? hardware : replicas.hardware();
+      Training training = new Training(replicas, settings, source, scored != null, stepper, own);
       RunWeights weights = new RunWeights(replicas, servers, agreedFacts(source, validationRows));
       try (RunMonitor monitor =
               new RunMonitor(training, weights, replicaSettings.optimizer().learningRate());
@@ -82,24 +74,17 @@ record FitRun(
             checkpointer.open(training::notice, replicas::confirmNoFailure);
         notices.stream().filter(notice -> ranks.rank() == 0).forEach(training::notice);
         weights.start(resumed, training.steps());
-        AtomicReference<@Nullable LockstepException> outcome = new AtomicReference<>();
         replicas.runOnAll(
             replica -> {
               if (replica.isFirst()) {
-                outcome.set(
-                    new Loop(replica, stepper, training, monitor, weights, checkpointer)
-                        .run()
-                        .orElse(null));
+                new Loop(replica, stepper, training, monitor, weights, checkpointer).run();
                 local.dismissFollowers();
               } else {
                 local.follow(replica);
               }
               replica.barrier();
             });
-        LockstepException suspension = outcome.get();
-        if (suspension != null) {
-          throw suspension;
-        }
+        checkpointer.throwIfSuspended();
         replicas.resumeAt(training.steps());
         return new Fit(replicas.release(), monitor.history());
       }

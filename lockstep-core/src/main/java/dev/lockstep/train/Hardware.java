@@ -12,6 +12,7 @@ import dev.lockstep.internal.Setting;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Device;
+import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.internal.Gpus;
 import dev.lockstep.tensor.internal.loading.CudaDriver;
 import dev.lockstep.tensor.internal.ops.Autocast;
@@ -20,6 +21,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
 
 /**
  * What a trainer is to compute on, and in which precision.
@@ -43,11 +45,8 @@ record Hardware(Device device, int gpusPerProcess, Precision precision) {
 
     @Override
     public String toString() {
-      return (onGpus()
-              ? Spelling.list(chosen.cards().stream().map(Object::toString).toList())
-              : "the CPU")
-          + ", in "
-          + Setting.spell(precision);
+      List<String> cards = chosen.cards().stream().map(Object::toString).toList();
+      return (onGpus() ? Spelling.list(cards) : "the CPU") + ", in " + Setting.spell(precision);
     }
   }
 
@@ -91,15 +90,10 @@ record Hardware(Device device, int gpusPerProcess, Precision precision) {
     if (Set.copyOf(cards).size() < cards.size()) {
       obstacles.add(0, "workers share a GPU");
     }
+    obstacles.removeIf(obstacle -> obstacle.isEmpty() || cards.size() <= 1);
+    String effect = ", so gradients go through the host and not through NCCL";
     List<Notice> notices =
-        obstacles.stream()
-            .filter(obstacle -> !obstacle.isEmpty() && cards.size() > 1)
-            .limit(1)
-            .map(
-                obstacle ->
-                    Notice.info(
-                        obstacle + ", so gradients go through the host and not through NCCL"))
-            .toList();
+        obstacles.isEmpty() ? List.of() : List.of(Notice.info(obstacles.get(0) + effect));
     return new Taken(
         own,
         notices.isEmpty(),
@@ -122,17 +116,12 @@ record Hardware(Device device, int gpusPerProcess, Precision precision) {
    * when they are used.
    */
   static Batch sendAhead(Batch batch, int place) {
-    return place == Gpus.HOST
-        ? batch
-        : new Batch(
-            batch
-                .inputs()
-                .map(
-                    input ->
-                        input.dtype() == DType.INT64 || input.dtype() == DType.INT32
-                            ? input
-                            : DeviceTensors.send(input, place)),
-            batch.labels());
+    UnaryOperator<Tensor> send =
+        input ->
+            input.dtype() == DType.INT64 || input.dtype() == DType.INT32
+                ? input
+                : DeviceTensors.send(input, place);
+    return place == Gpus.HOST ? batch : new Batch(batch.inputs().map(send), batch.labels());
   }
 
   <T> T forward(Supplier<T> pass) {

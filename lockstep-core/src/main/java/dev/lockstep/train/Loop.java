@@ -1,13 +1,11 @@
 package dev.lockstep.train;
 
-import dev.lockstep.LockstepException;
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.strategy.internal.reduce.Votes;
 import dev.lockstep.strategy.internal.step.StepResult;
 import dev.lockstep.train.internal.Stepper;
 import dev.lockstep.train.internal.checkpoint.Checkpointer;
 import dev.lockstep.train.internal.checkpoint.RunControl;
-import java.util.Optional;
 
 /**
  * The trainer's loop, for every layout and source. Replica 0 of each rank runs it, under the
@@ -48,20 +46,19 @@ final class Loop {
     ranks = first.peers().group();
   }
 
-  /** Returns what to throw, if the run was suspended. */
-  Optional<LockstepException> run() {
+  void run() {
     between(monitor::start);
     agree();
     while (hasEpochsLeft() && goesOn()) {
       epoch();
     }
     if (isSuspended() && (hasEpochsLeft() || control.steps() > monitor.epochStart())) {
-      return Optional.of(first.during("a checkpoint", checkpointer::suspend));
+      first.betweenSteps("a checkpoint", checkpointer::suspend);
+      return;
     }
-    first.during("a checkpoint", checkpointer::finish);
+    first.betweenSteps("a checkpoint", checkpointer::finish);
     between(weights::bringHome);
     between(monitor::end);
-    return Optional.empty();
   }
 
   private void epoch() {

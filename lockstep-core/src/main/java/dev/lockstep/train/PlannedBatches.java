@@ -38,11 +38,7 @@ final class PlannedBatches implements BatchSource {
         replicas
             .classes()
             .forTraining(
-                data,
-                own ->
-                    ranks.gather(ClassNames.PURPOSE, own.bytes()).stream()
-                        .map(Packet.Reader::new)
-                        .toList());
+                data, own -> Packet.readers(ranks.gather(ClassNames.PURPOSE, own.bytes())));
   }
 
   @Override

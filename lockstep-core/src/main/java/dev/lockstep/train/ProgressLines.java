@@ -20,12 +20,14 @@ public record ProgressLines(Consumer<String> lines, Consumer<String> warnings) i
   public void onStart(Training training) {
     int ranks = training.ranks();
     String which = training.replicas.ranks().session().isGuest() ? " ranks, " : " processes, ";
+    String among = ranks > 1 ? ranks + which + "this one with " : "";
+    String blas = Libtorch.blas(training.layout().threads());
     lines.accept(
         "training with "
-            + (ranks > 1 ? ranks + which + "this one with " : "")
+            + among
             + training.layout()
             + ", and "
-            + Libtorch.blas(training.layout().threads())
+            + blas
             + ", on "
             + training.device());
   }
@@ -51,29 +53,22 @@ public record ProgressLines(Consumer<String> lines, Consumer<String> warnings) i
 
   @Override
   public void afterEpoch(Training training, Report epoch) {
-    lines.accept(
-        "epoch "
-            + epoch.epoch()
-            + (training.epochs() == Integer.MAX_VALUE ? "" : "/" + training.epochs())
-            + ": "
-            + epoch
-            + ", "
-            + speed(epoch));
+    String of = training.epochs() == Integer.MAX_VALUE ? "" : "/" + training.epochs();
+    lines.accept("epoch " + epoch.epoch() + of + ": " + epoch + ", " + speed(epoch));
   }
 
   @Override
   public void onEnd(Training training, History history) {
-    history
-        .best()
-        .ifPresent(
-            best ->
-                lines.accept(
-                    "kept the best weights, from step "
-                        + best.step()
-                        + " in epoch "
-                        + best.epoch()
-                        + ": "
-                        + best));
+    Report best = history.best().orElse(null);
+    if (best != null) {
+      lines.accept(
+          "kept the best weights, from step "
+              + best.step()
+              + " in epoch "
+              + best.epoch()
+              + ": "
+              + best);
+    }
   }
 
   private static String speed(Report report) {

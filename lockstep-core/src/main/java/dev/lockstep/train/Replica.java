@@ -227,11 +227,8 @@ public final class Replica {
     if (swaps) {
       whileOthersWait("evaluation", () -> replicas.showAverage(true));
     }
-    Report report =
-        evaluate(
-            objective,
-            replicas.classes().forScoring(data),
-            BatchPlan.inOrder(rowsOf(data), settings.batchSize()));
+    BatchPlan plan = BatchPlan.inOrder(rowsOf(data), settings.batchSize());
+    Report report = evaluate(objective, replicas.classes().forScoring(data), plan);
     if (swaps) {
       whileOthersWait("evaluation", () -> replicas.showAverage(false));
     }
@@ -241,13 +238,7 @@ public final class Replica {
   Report evaluate(Objective objective, Dataset data, BatchPlan plan) {
     long start = System.nanoTime();
     Evaluated scores = Evaluation.score(this, objective, data, plan, () -> false).orElseThrow();
-    return new Report(
-        0,
-        steps,
-        scores.batches(),
-        scores.rows(),
-        (System.nanoTime() - start) / 1e9,
-        scores.values());
+    return Report.of(0, steps, scores, scores.values(), start);
   }
 
   void run(Consumer<Replica> body) {
@@ -288,12 +279,9 @@ public final class Replica {
 
   /** Waits until a GPU has carried out all steps so far, and throws if one was not finite. */
   void settle() {
-    during(
-        "the report",
-        () -> {
-          queue().settle();
-          return true;
-        });
+    String outer = begin("the report");
+    queue().settle();
+    activity = outer;
   }
 
   DeviceQueue queue() {
@@ -360,17 +348,13 @@ public final class Replica {
    */
   boolean betweenSteps(String name, Runnable work) {
     threads.beat();
-    return during(
-        name,
-        () ->
-            Timeline.during(
-                Timeline.Phase.OTHER,
-                () -> {
-                  try (Scope scope = Scope.open()) {
-                    work.run();
-                    return true;
-                  }
-                }));
+    String outer = begin(name);
+    try (Timeline.Span span = Timeline.open(Timeline.Phase.OTHER);
+        Scope scope = Scope.open()) {
+      work.run();
+    }
+    activity = outer;
+    return true;
   }
 
   /** Whether it is replica 0 of its rank. */
@@ -385,29 +369,27 @@ public final class Replica {
 
   /** Runs {@code work} in evaluation mode, without gradients, on random numbers of its own. */
   <T> T evaluating(Supplier<T> work) {
-
-    try (Scope scope = Scope.open()) {
+    try (Scope scope = Scope.open();
+        Timeline.Span span = Timeline.open(Timeline.Phase.VALIDATION)) {
       long seed = Seeds.derive(settings.seed(), Seeds.Use.EVALUATION, worker());
-      return during(
-          "evaluation",
-          () ->
-              Timeline.during(
-                  Timeline.Phase.VALIDATION,
-                  () ->
-                      ThreadRandom.withSeed(
-                          seed, () -> modes.evaluating(() -> Autograd.withoutGradients(work)))));
+      String outer = begin("evaluation");
+      T result =
+          ThreadRandom.withSeed(
+              seed, () -> modes.evaluating(() -> Autograd.withoutGradients(work)));
+      activity = outer;
+      return result;
     } catch (LockstepException e) {
       throw Gpus.isOutOfMemory(e) ? MemoryAdvice.forEvaluation(e) : e;
     }
   }
 
-  /** Has errors in {@code work} name an activity between steps, instead of the next step. */
-  <T> T during(String name, Supplier<T> work) {
+  /**
+   * Has errors name an activity between steps, instead of the next step. Returns the one before.
+   */
+  private @Nullable String begin(String name) {
     String outer = activity;
     activity = name;
-    T result = work.get();
-    activity = outer;
-    return result;
+    return outer;
   }
 
   void freeGradients() {
@@ -433,11 +415,8 @@ public final class Replica {
     if (update == null || activity != null) {
       throw new IllegalStateException("a step cannot be taken during " + activity);
     }
-    StepResult result =
-        update.run(
-            microBatches,
-            new StepHeader(new LossTotals(), rows, learningRate, votes),
-            requireNonNull(bufferUpdates));
+    StepHeader own = new StepHeader(new LossTotals(), rows, learningRate, votes);
+    StepResult result = update.run(microBatches, own, requireNonNull(bufferUpdates));
     requireNonNull(stepScope).clear();
     seedStep(Votes.halt(result.votes()) ? 0 : 1);
     return result;

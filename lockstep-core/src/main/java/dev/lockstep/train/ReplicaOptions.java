@@ -94,7 +94,7 @@ public abstract sealed class ReplicaOptions<B extends ReplicaOptions<B>>
 
   /**
    * Starts from the part of a safetensors file that fits, and for the rest from the seed. The
-   * {@link LoadReport} goes to the log, and to {@link Listener#onNotice} on rank 0.
+   * {@link dev.lockstep.nn.LoadReport} goes to the log, and to {@link Listener#onNotice} on rank 0.
    */
   public final B initialWeights(Path file, PartialLoad part) {
     initialWeights = InitialWeights.partial(module -> WeightFiles.load(file, module, part));

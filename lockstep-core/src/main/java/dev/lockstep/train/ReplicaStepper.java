@@ -68,13 +68,9 @@ final class ReplicaStepper implements Stepper {
       long first, long until, int votes, LongToDoubleFunction rate, Predicate<StepResult> goOn) {
     double nextRate = rate.applyAsDouble(first);
     boolean isReported = first + 1 == until || (first + 1) % settings.logEvery() == 0;
-    StepResult result =
-        step(
-            command(replica -> step(replica, votes, nextRate, isReported)),
-            votes,
-            nextRate,
-            isReported);
-    if (replicas.first().steps() > first) {
+    Replica own = command(replica -> step(replica, votes, nextRate, isReported));
+    StepResult result = step(own, votes, nextRate, isReported);
+    if (own.steps() > first) {
       goOn.test(result);
     }
     return result.votes();

@@ -1,13 +1,12 @@
 package dev.lockstep.train;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.BadInputException;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Spelling;
+import dev.lockstep.train.internal.Evaluated;
 import java.io.Serializable;
 import java.util.Collections;
-import java.util.LinkedHashMap;
 import java.util.Locale;
 import java.util.Map;
 import java.util.stream.Collectors;
@@ -18,6 +17,9 @@ import java.util.stream.Collectors;
  */
 public final class Report implements Serializable {
   private static final long serialVersionUID = 1;
+
+  private record Saved(
+      int epoch, long step, long steps, long rows, double seconds, Map<String, Double> metrics) {}
 
   private final int epoch;
   private final long step;
@@ -35,30 +37,22 @@ public final class Report implements Serializable {
     this.metrics = Collections.unmodifiableMap(metrics);
   }
 
-  static Report fromJson(JsonNode json) {
-    Map<String, Double> metrics = new LinkedHashMap<>();
-    json.path("metrics")
-        .properties()
-        .forEach(each -> metrics.put(each.getKey(), each.getValue().asDouble()));
-    return new Report(
-        json.path("epoch").asInt(),
-        json.path("step").asLong(),
-        json.path("steps").asLong(),
-        json.path("rows").asLong(),
-        json.path("seconds").asDouble(),
-        metrics);
+  /**
+   * For an evaluation that began at {@code start}, by {@link System#nanoTime}, and has just ended.
+   */
+  static Report of(int epoch, long step, Evaluated scores, Map<String, Double> values, long start) {
+    double seconds = (System.nanoTime() - start) / 1e9;
+    return new Report(epoch, step, scores.batches(), scores.rows(), seconds, values);
   }
 
-  ObjectNode toJson() {
-    ObjectNode json =
-        Json.object()
-            .put("epoch", epoch)
-            .put("step", step)
-            .put("steps", steps)
-            .put("rows", rows)
-            .put("seconds", seconds);
-    metrics.forEach(json.putObject("metrics")::put);
-    return json;
+  static Report fromJson(JsonNode json) {
+    Saved saved = Json.MAPPER.convertValue(json, Saved.class);
+    return new Report(
+        saved.epoch, saved.step, saved.steps, saved.rows, saved.seconds, saved.metrics);
+  }
+
+  JsonNode toJson() {
+    return Json.MAPPER.valueToTree(new Saved(epoch, step, steps, rows, seconds, metrics));
   }
 
   /** The epoch, from 1; 0 outside a trainer's loop. */

@@ -116,14 +116,7 @@ final class RunMonitor implements Checkpointed, AutoCloseable {
   /** {@code start} is when the validation began, by {@link System#nanoTime}. */
   void afterValidation(Evaluated scores, long start) {
     Map<String, Double> values = scores.validated();
-    Report report =
-        new Report(
-            epochs.size() + 1,
-            control.steps(),
-            scores.batches(),
-            scores.rows(),
-            (System.nanoTime() - start) / 1e9,
-            values);
+    Report report = Report.of(epochs.size() + 1, control.steps(), scores, values, start);
     validations.add(report);
     schedule = schedule.after(Interval.STEP, values);
     if (bestWeights != null && bestWeights.observe(report)) {
@@ -215,13 +208,11 @@ final class RunMonitor implements Checkpointed, AutoCloseable {
   @Override
   public Optional<String> obstacle(JsonNode json) {
     long done = json.path("step").asLong();
-    return Optional.of(
-            "it has done "
-                + Spelling.count(done, "step")
-                + ", more than the "
-                + Spelling.count(training.epochs(), "epoch")
-                + " asked for")
-        .filter(reason -> done > training.epochs() * training.stepsPerEpoch());
+    if (done <= training.epochs() * training.stepsPerEpoch()) {
+      return Optional.empty();
+    }
+    String asked = Spelling.count(training.epochs(), "epoch") + " asked for";
+    return Optional.of("it has done " + Spelling.count(done, "step") + ", more than the " + asked);
   }
 
   @Override

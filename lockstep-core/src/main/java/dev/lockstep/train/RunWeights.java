@@ -92,21 +92,16 @@ final class RunWeights implements Checkpointed {
     showAverage(true);
     replicas.resumeAt(state.path("step").asLong());
     replicas.lossScale().ifPresent(scale -> scale.restore(state.path("loss_scale")));
-    state
-        .path("updates")
-        .properties()
-        .forEach(
-            count -> replicas.shared().setUpdateCount(count.getKey(), count.getValue().asLong()));
+    for (Map.Entry<String, JsonNode> count : state.path("updates").properties()) {
+      replicas.shared().setUpdateCount(count.getKey(), count.getValue().asLong());
+    }
   }
 
   @Override
   public Map<String, Tensors> tensors() {
-    return new TreeMap<>(
-        Map.of(
-            CheckpointFolder.MODEL,
-            module().state(),
-            CheckpointFolder.OPTIMIZER,
-            replicas.shared().optimizerState()));
+    Map<String, Tensors> files = new TreeMap<>(Map.of(CheckpointFolder.MODEL, module().state()));
+    files.put(CheckpointFolder.OPTIMIZER, replicas.shared().optimizerState());
+    return files;
   }
 
   @Override

@@ -24,13 +24,8 @@ final class RunningTotals {
           named.put("learning_rate", result.rate());
           return named;
         };
-    return new Report(
-        epoch,
-        step,
-        1,
-        result.rows(),
-        seconds,
-        result.loss().isAwaited() ? new LateValues(values) : values.get());
+    Map<String, Double> metrics = result.loss().isAwaited() ? new LateValues(values) : values.get();
+    return new Report(epoch, step, 1, result.rows(), seconds, metrics);
   }
 
   static RunningTotals fromJson(JsonNode json) {

@@ -39,12 +39,8 @@ final class ServerParts implements TrainerParts<Fit> {
     this.replicas = replicas;
     this.settings = settings;
     BatchPlan plan = settings.trainingPlan(train.size(), replicas);
-    data =
-        new Data(
-            train,
-            plan,
-            validation,
-            validation == null ? plan : settings.validationPlan(validation.size()));
+    BatchPlan scored = validation == null ? plan : settings.validationPlan(validation.size());
+    data = new Data(train, plan, validation, scored);
   }
 
   @Override
@@ -91,10 +87,7 @@ final class ServerParts implements TrainerParts<Fit> {
 
   @Override
   public Evaluated merge(List<byte[]> parts) {
-    return Evaluation.merge(
-        settings.objective(),
-        parts.stream().map(Packet.Reader::new).toList(),
-        data.validationPlan());
+    return Evaluation.merge(settings.objective(), Packet.readers(parts), data.validationPlan());
   }
 
   @Override

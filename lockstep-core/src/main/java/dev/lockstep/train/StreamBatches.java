@@ -73,15 +73,12 @@ final class StreamBatches implements BatchSource {
     }
     Workers workers = replica.peers();
     Share own = Share.of(drawn.size(), workers.replica(), workers.barrier().size());
-    return new Next(
-        own.length() == 0
-            ? Batch.empty()
-            : Hardware.sendAhead(
-                samples
-                    .layout()
-                    .batchOf(drawn.subList((int) own.start(), (int) own.end()), Batch::new),
-                Gpus.ofThread()),
-        draw.votes());
+    if (own.length() == 0) {
+      return new Next(Batch.empty(), draw.votes());
+    }
+    Batch slice =
+        samples.layout().batchOf(drawn.subList((int) own.start(), (int) own.end()), Batch::new);
+    return new Next(Hardware.sendAhead(slice, Gpus.ofThread()), draw.votes());
   }
 
   @Override

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.comm.internal.EmbeddedRank;
 import dev.lockstep.comm.internal.Group;
+import dev.lockstep.data.Batch;
 import dev.lockstep.data.BatchPlan;
 import dev.lockstep.data.Dataset;
 import dev.lockstep.data.StreamBuffer;
@@ -12,6 +13,7 @@ import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.metrics.Metric;
+import dev.lockstep.metrics.internal.OutputMetric;
 import dev.lockstep.model.Model;
 import dev.lockstep.nn.LossFunction;
 import dev.lockstep.optim.Schedule;
@@ -27,7 +29,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicReference;
-import java.util.stream.Stream;
+import java.util.function.Consumer;
+import java.util.function.ObjLongConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -101,24 +104,7 @@ public final class Trainer extends TrainerParts.Whole<Fit> {
     BatchPlan plan = settings.wholePlan(data.size());
     Map<Long, Tensors> slices = new java.util.concurrent.ConcurrentSkipListMap<>();
     try (Replicas replicas = new Replicas(replicaSettings, model.module(), Group.alone(), true)) {
-      replicas.runOnAll(
-          replica ->
-              replica.evaluating(
-                  () -> {
-                    Evaluation.forEachBatch(
-                        replica,
-                        data,
-                        plan,
-                        () -> false,
-                        (batch, step) ->
-                            slices.put(
-                                step * replica.workers() + replica.worker(),
-                                replica
-                                    .model()
-                                    .forward(batch.inputs())
-                                    .map(output -> DeviceTensors.toHost(output.detach()).keep())));
-                    return true;
-                  }));
+      replicas.runOnAll(replica -> replica.evaluating(() -> predict(replica, data, plan, slices)));
       Map<String, Tensor> joined = new LinkedHashMap<>();
       for (String name : slices.values().iterator().next().asMap().keySet()) {
         joined.put(
@@ -156,6 +142,11 @@ public final class Trainer extends TrainerParts.Whole<Fit> {
       replicas.runOnAll(replica -> report.set(replica.evaluate(settings.objective(), data, plan)));
     }
     return requireNonNull(report.get());
+  }
+
+  private static Listener progressOf(Consumer<Notice> out) {
+    return new ProgressLines(
+        line -> out.accept(Notice.info(line)), line -> out.accept(Notice.warning(line)));
   }
 
   /** Collects a trainer's settings. Each is checked as it is given. */
@@ -293,14 +284,12 @@ public final class Trainer extends TrainerParts.Whole<Fit> {
       Objective objective =
           new Objective(step, new LinkedHashMap<>(losses), new LinkedHashMap<>(metrics));
       Set<String> names = new HashSet<>(Set.of("loss"));
-      objective
-          .scored()
-          .forEach(
-              each ->
-                  Require.that(
-                      names.add(each.name()),
-                      "two values are named " + Spelling.quote(each.name())));
+      for (OutputMetric each : objective.scored()) {
+        Require.that(names.add(each.name()), "two values are named " + Spelling.quote(each.name()));
+      }
       int evaluationBatch = validationBatchSize > 0 ? validationBatchSize : replicas.batchSize();
+      List<Listener> all = new ArrayList<>(listeners);
+      EmbeddedRank.ofThread().ifPresent(rank -> all.add(progressOf(rank.lines())));
       return new Trainer(
           replicas,
           new LoopSettings(
@@ -316,17 +305,21 @@ public final class Trainer extends TrainerParts.Whole<Fit> {
               validation,
               earlyStopping,
               checkpoints == null ? null : checkpoints.settings,
-              Stream.concat(
-                      listeners.stream(),
-                      EmbeddedRank.ofThread()
-                          .map(
-                              guest ->
-                                  new ProgressLines(
-                                      line -> guest.lines().accept(Notice.info(line)),
-                                      line -> guest.lines().accept(Notice.warning(line))))
-                          .stream())
-                  .toList(),
+              all,
               false));
     }
+  }
+
+  /** Keeps the outputs of this worker's slices, by their place in the data. */
+  private static boolean predict(
+      Replica replica, Dataset data, BatchPlan plan, Map<Long, Tensors> slices) {
+    ObjLongConsumer<Batch> keep =
+        (batch, step) -> {
+          Tensors outputs = replica.model().forward(batch.inputs());
+          slices.put(
+              step * replica.workers() + replica.worker(),
+              outputs.map(output -> DeviceTensors.toHost(output.detach()).keep()));
+        };
+    return Evaluation.forEachBatch(replica, data, plan, () -> false, keep);
   }
 }

@@ -3,7 +3,6 @@ package dev.lockstep.train;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.BadInputException;
-import dev.lockstep.LockstepException;
 import dev.lockstep.data.Batch;
 import dev.lockstep.data.BatchPlan;
 import dev.lockstep.data.Dataset;
@@ -28,7 +27,6 @@ import java.util.WeakHashMap;
 import java.util.function.Consumer;
 import java.util.function.LongFunction;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
 /**
  * The checkpoints of a user's own loop on {@link Replicas}. They are taken when the loop asks for
@@ -71,7 +69,6 @@ final class UserCheckpoints implements Checkpointed, AutoCloseable {
   private OptionalDouble resumedRate = OptionalDouble.empty();
   private long resumedAt;
   private volatile byte[] state = new byte[0];
-  private volatile @Nullable LockstepException suspension;
 
   /** All ranks call it. It restores the replicas, if that was asked for. */
   UserCheckpoints(Replicas replicas, CheckpointSettings settings, Consumer<Notice> notices) {
@@ -91,22 +88,20 @@ final class UserCheckpoints implements Checkpointed, AutoCloseable {
   /** Runs the body on all replicas, and saves at its end. */
   void run(Consumer<Replica> body) {
     try (Signals signals = checkpointer.trapSignals()) {
-      replicas.runOnAll(
-          replica -> {
-            try {
-              resumedRate.stream()
-                  .filter(rate -> replica.steps() == resumedAt)
-                  .forEach(replica::setLearningRate);
-              body.accept(replica);
-              saveNow(replica);
-            } catch (Suspended saved) {
-              // Its exception is thrown once, below.
-            }
-          });
+      replicas.runOnAll(replica -> run(replica, body));
     }
-    LockstepException stopped = suspension;
-    if (stopped != null) {
-      throw stopped;
+    checkpointer.throwIfSuspended();
+  }
+
+  private void run(Replica replica, Consumer<Replica> body) {
+    if (resumedRate.isPresent() && replica.steps() == resumedAt) {
+      replica.setLearningRate(resumedRate.getAsDouble());
+    }
+    try {
+      body.accept(replica);
+      saveNow(replica);
+    } catch (Suspended saved) {
+      // The run throws once, when all replicas have ended.
     }
   }
 
@@ -254,12 +249,12 @@ final class UserCheckpoints implements Checkpointed, AutoCloseable {
           control.setSteps(replica.steps());
           checkpointer.poll();
           if (Votes.halt(control.gatherVotes(replicas.ranks()))) {
-            suspension = checkpointer.suspend();
+            checkpointer.suspend();
           } else {
             save.run();
           }
         });
-    if (suspension != null) {
+    if (checkpointer.hasSuspended()) {
       throw new Suspended();
     }
   }

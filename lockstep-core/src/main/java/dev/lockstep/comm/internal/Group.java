@@ -173,6 +173,15 @@ public final class Group implements Communicator {
     return Daemons.endsWithin(last, Duration.ofSeconds(2));
   }
 
+  /** Adds up, in place, a contiguous tensor whose size all ranks are known to agree on. */
+  public Tensor sum(Tensor values) {
+    return call(
+        () -> {
+          transport.sum(values);
+          return values;
+        });
+  }
+
   /** {@link #exchange}, as an operation of its own. */
   public List<byte[]> gather(String purpose, byte[] payload) {
     return members.size() == 1 ? List.of(payload) : call(() -> exchange(purpose, payload));

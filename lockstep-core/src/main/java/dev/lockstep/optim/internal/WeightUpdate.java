@@ -21,6 +21,10 @@ public record WeightUpdate(
     double rate,
     @Nullable Skipping skipping) {
 
+  public WeightUpdate with(Tensors otherState, double rateFactor) {
+    return new WeightUpdate(weights, gradient, otherState, step, rate * rateFactor, skipping);
+  }
+
   /** Calls one of libtorch's single-pass kernels, which know how to skip. */
   public void fused(String kernel, Object... rest) {
     requireLikeWeights(weights);

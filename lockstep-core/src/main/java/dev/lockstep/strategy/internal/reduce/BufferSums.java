@@ -54,13 +54,13 @@ public record BufferSums(
     own.forEach(
         part -> part.forEach((index, update) -> updates.merge(index, update, Update::plus)));
     List<Tensor> parts = new ArrayList<>();
-    all.forEach(
-        (index, length) ->
-            parts.add(
-                updates.containsKey(index)
-                    ? updates.get(index).sums()
-                    : DeviceTensors.full(Gpus.of(buffers.get(index).tensor()), 0, length)
-                        .to(DType.FLOAT64)));
+    for (int index : all.keySet()) {
+      Update update = updates.get(index);
+      parts.add(
+          update != null
+              ? update.sums()
+              : zeros(requireNonNull(all.get(index)), buffers.get(index)));
+    }
     Tensor totals = Tensor.cat(parts, 0);
     allReduce.accept(totals);
 
@@ -74,18 +74,7 @@ public record BufferSums(
           .add(() -> change(requireNonNull(updates.get(each.getKey())), total, verdict));
     }
     List<Tensor> values = buffers.stream().map(Buffer::tensor).toList();
-    verdict.guard(
-        values,
-        () ->
-            byMaker.forEach(
-                (maker, changes) -> {
-                  if (maker < 0 || maker == peer) {
-                    changes.forEach(Runnable::run);
-                  }
-                  if (maker >= 0) {
-                    values.forEach(value -> takeFrom(maker, value));
-                  }
-                }));
+    verdict.guard(values, () -> byMaker.forEach((maker, changes) -> make(maker, changes, values)));
   }
 
   /**
@@ -113,5 +102,18 @@ public record BufferSums(
     Tensor sent = maker == peer ? wide : wide.zerosLike();
     allReduce.accept(sent);
     buffer.copyFrom(sent);
+  }
+
+  private static Tensor zeros(int length, Buffer beside) {
+    return DeviceTensors.full(Gpus.of(beside.tensor()), 0, length).to(DType.FLOAT64);
+  }
+
+  private void make(int maker, List<Runnable> changes, List<Tensor> buffers) {
+    if (maker < 0 || maker == peer) {
+      changes.forEach(Runnable::run);
+    }
+    if (maker >= 0) {
+      buffers.forEach(buffer -> takeFrom(maker, buffer));
+    }
   }
 }

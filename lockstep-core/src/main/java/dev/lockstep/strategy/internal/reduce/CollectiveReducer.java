@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.metrics.internal.LossTotals;
 import dev.lockstep.strategy.internal.threads.Workers;
+import dev.lockstep.strategy.internal.weights.RowSum;
 import dev.lockstep.strategy.internal.weights.SharedWeights;
 import java.util.Arrays;
 import java.util.BitSet;
@@ -119,20 +120,19 @@ public final class CollectiveReducer extends LocalReducer implements Reducer.Ove
     List<Gradients> rows = barrier.exchange(replica, Workers.STEP, merged);
     List<StepTrailer> trailers =
         fromFirst(() -> messages.group.call(() -> receive(headers, all, rows)));
-    return new Summed(
-        total,
-        StepTrailer.used(trailers, total.loss()),
+    Map<Integer, RowSum> sums =
         tables.isEmpty()
             ? Map.of()
-            : RowMerger.sums(tables, List.of(new Contribution(fromFirst(() -> gathered), 1))),
-        replica > 0
-            ? BufferSums.NONE
-            : new BufferSums(
-                buffersOf(all),
-                StepTrailer.lengths(trailers),
-                messages.group.rank(),
-                messages::allReduce),
-        headers.busyNanos());
+            : RowMerger.sums(tables, List.of(new Contribution(fromFirst(() -> gathered), 1)));
+    BufferSums buffers =
+        new BufferSums(
+            buffersOf(all),
+            StepTrailer.lengths(trailers),
+            messages.group.rank(),
+            messages.group::sum);
+    BitSet used = StepTrailer.used(trailers, total.loss());
+    return new Summed(
+        total, used, sums, replica == 0 ? buffers : BufferSums.NONE, headers.busyNanos());
   }
 
   private List<StepTrailer> receive(

@@ -83,13 +83,8 @@ final class GpuReducer implements Reducer, DeviceQueue {
 
   @Override
   public void open(StepHeader own) {
-    total =
-        workers.count() == 1
-            ? own
-            : StepHeader.of(
-                workers.gather(Workers.STEP, own.write(new Packet())).stream()
-                    .map(StepHeader::read)
-                    .toList());
+    List<Packet.Reader> all = workers.gather(Workers.STEP, own.write(new Packet()));
+    total = StepHeader.of(all.stream().map(StepHeader::read).toList());
   }
 
   @Override

@@ -2,7 +2,6 @@ package dev.lockstep.strategy.internal.reduce;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.lockstep.comm.Reduction;
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.comm.internal.Nccl;
 import dev.lockstep.internal.Packet;
@@ -195,18 +194,7 @@ public final class GpuReplicas implements AutoCloseable {
     // They belong to no scope, so that one replica's exception frees nothing that another reads.
     Tensor own = DeviceTensors.toHost(values).keep();
     List<Tensor> parts = barrier.exchange(workers.replica(), Workers.STEP, own);
-    values.copyFrom(
-        barrier.fromFirst(
-            workers.replica(),
-            Workers.STEP,
-            () -> {
-              parts.stream().skip(1).forEach(part -> Tensor.call("add_.Tensor", own, part));
-              return summing.call(
-                  () -> {
-                    summing.transport().allReduce(own, Reduction.SUM);
-                    return own;
-                  });
-            }));
+    values.copyFrom(barrier.fromFirst(workers.replica(), Workers.STEP, () -> sumOnHost(parts)));
     barrier.exchange(workers.replica(), Workers.STEP, true);
     own.close();
   }
@@ -248,18 +236,11 @@ public final class GpuReplicas implements AutoCloseable {
     try (Scope scope = Scope.open()) {
       models.get(replica).loadState(models.get(0).state());
       Tensors state = weights.get(0).optimizerState();
-      weights
-          .get(replica)
-          .optimizerState()
-          .asMap()
-          .forEach((name, own) -> own.copyFrom(state.get(name)));
+      Tensors own = weights.get(replica).optimizerState();
+      own.asMap().forEach((name, each) -> each.copyFrom(state.get(name)));
     }
-    System.arraycopy(
-        weights.get(0).store.updates,
-        0,
-        weights.get(replica).store.updates,
-        0,
-        weights.get(0).store.updates.length);
+    long[] counts = weights.get(0).store.updates;
+    System.arraycopy(counts, 0, weights.get(replica).store.updates, 0, counts.length);
     lossScale().ifPresent(first -> scales.get(replica).copyFrom(first));
   }
 
@@ -271,5 +252,12 @@ public final class GpuReplicas implements AutoCloseable {
         .flatMap(Function.identity())
         .mapToLong(Handles::versionOf)
         .sum();
+  }
+
+  /** Into the first replica's part. */
+  private Tensor sumOnHost(List<Tensor> parts) {
+    Tensor sum = parts.get(0);
+    parts.stream().skip(1).forEach(part -> Tensor.call("add_.Tensor", sum, part));
+    return summing.sum(sum);
   }
 }

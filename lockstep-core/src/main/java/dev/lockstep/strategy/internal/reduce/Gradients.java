@@ -8,12 +8,12 @@ import dev.lockstep.tensor.internal.ops.DeviceTensors;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.BitSet;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.function.Function;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -183,15 +183,13 @@ public final class Gradients implements AutoCloseable {
   }
 
   private Stream<Tensor> tensors() {
-    return Stream.of(
-            Arrays.stream(dense).filter(Objects::nonNull),
-            factored.values().stream()
-                .flatMap(List::stream)
-                .flatMap(each -> Stream.of(each.left(), each.right())),
-            sparse.values().stream()
-                .flatMap(List::stream)
-                .flatMap(
-                    rows -> Stream.concat(Stream.of(rows.values), Stream.ofNullable(rows.onGpu))))
-        .flatMap(Function.identity());
+    List<@Nullable Tensor> all = new ArrayList<>(Arrays.asList(dense));
+    for (List<Factors> products : factored.values()) {
+      products.forEach(each -> Collections.addAll(all, each.left(), each.right()));
+    }
+    for (List<Rows> parts : sparse.values()) {
+      parts.forEach(rows -> Collections.addAll(all, rows.values, rows.onGpu));
+    }
+    return all.stream().filter(Objects::nonNull);
   }
 }

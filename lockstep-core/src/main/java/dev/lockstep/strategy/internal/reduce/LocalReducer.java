@@ -9,6 +9,7 @@ import dev.lockstep.nn.internal.BufferUpdates;
 import dev.lockstep.strategy.internal.threads.ReplicaBarrier;
 import dev.lockstep.strategy.internal.threads.Workers;
 import dev.lockstep.strategy.internal.weights.Partition;
+import dev.lockstep.strategy.internal.weights.RowSum;
 import dev.lockstep.strategy.internal.weights.SharedWeights;
 import dev.lockstep.strategy.internal.weights.Verdict;
 import dev.lockstep.tensor.Tensor;
@@ -72,11 +73,8 @@ public sealed class LocalReducer implements Reducer permits CollectiveReducer {
   @Override
   public final Verdict verdict(Summed summed, List<Tensor> gradients, double clipNorm) {
     double squares = 0;
-    for (double each :
-        barrier.exchange(
-            replica,
-            Workers.STEP,
-            Timeline.during(Timeline.Phase.OPTIMIZER, () -> Verdict.squares(gradients)))) {
+    double ours = Timeline.during(Timeline.Phase.OPTIMIZER, () -> Verdict.squares(gradients));
+    for (double each : barrier.exchange(replica, Workers.STEP, ours)) {
       squares += each;
     }
     // Ranks that divide the sum differently round it differently, and would clip differently.
@@ -97,12 +95,9 @@ public sealed class LocalReducer implements Reducer permits CollectiveReducer {
     StepHeader total = StepHeader.of(all.stream().map(ReplicaGradients::header).toList());
     List<Contribution> contributions = ReplicaGradients.contributions(all, total.loss());
     slice.add(contributions, false);
-    return new Summed(
-        total,
-        Contribution.used(contributions),
-        RowMerger.sums(tables, contributions),
-        replica == 0 ? BufferSums.local(buffersOf(all)) : BufferSums.NONE,
-        List.of());
+    Map<Integer, RowSum> rows = RowMerger.sums(tables, contributions);
+    BufferSums buffers = replica == 0 ? BufferSums.local(buffersOf(all)) : BufferSums.NONE;
+    return new Summed(total, Contribution.used(contributions), rows, buffers, List.of());
   }
 
   static List<Map<Integer, BufferUpdates.Update>> buffersOf(List<ReplicaGradients> all) {

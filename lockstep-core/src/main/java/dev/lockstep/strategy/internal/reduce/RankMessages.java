@@ -87,7 +87,8 @@ public final class RankMessages {
             ? Workers.STEP
             : Workers.STEP + " with the parameters " + frozen + " frozen";
     List<Packet.Reader> all =
-        readers(group.exchange(purpose, (trailer == null ? out : trailer.write(out)).bytes()));
+        Packet.readers(
+            group.exchange(purpose, (trailer == null ? out : trailer.write(out)).bytes()));
     return new Headers(
         StepHeader.of(all.stream().map(StepHeader::read).toList()),
         all.stream().map(Packet.Reader::whole).toList(),
@@ -97,18 +98,9 @@ public final class RankMessages {
   }
 
   List<StepTrailer> exchangeTrailers(StepTrailer own) {
-    return readers(group.exchange(Workers.STEP, own.write(new Packet()).bytes())).stream()
+    return Packet.readers(group.exchange(Workers.STEP, own.write(new Packet()).bytes())).stream()
         .map(StepTrailer::read)
         .toList();
-  }
-
-  /** Outside a call of the group, for a tensor whose size all ranks are known to agree on. */
-  void allReduce(Tensor values) {
-    group.call(
-        () -> {
-          group.transport().sum(values);
-          return true;
-        });
   }
 
   /** Returns true, to be a supplier. */
@@ -123,9 +115,5 @@ public final class RankMessages {
       gradient.copyFrom(narrow);
       return true;
     }
-  }
-
-  private static List<Packet.Reader> readers(List<byte[]> packets) {
-    return packets.stream().map(Packet.Reader::new).toList();
   }
 }

@@ -22,7 +22,7 @@ record RowExchange(Group group, List<RowMerger> tables, DType wire) {
   void gather(List<Gradients> own, Gradients into) {
     List<Tensor> ids = new ArrayList<>();
     List<Tensor> values = new ArrayList<>();
-    double[] counts = new double[tables.size()];
+    long[] counts = new long[tables.size()];
     for (int table = 0; table < counts.length; table++) {
       for (Gradients part : own) {
         for (Gradients.Rows rows : part.rows(tables.get(table).parameter)) {
@@ -32,14 +32,8 @@ record RowExchange(Group group, List<RowMerger> tables, DType wire) {
         }
       }
     }
-    List<long[]> all =
-        group.exchange(Workers.STEP, new Packet().put(counts).bytes()).stream()
-            .map(
-                bytes ->
-                    Arrays.stream(new Packet.Reader(bytes).numbers())
-                        .mapToLong(count -> (long) count)
-                        .toArray())
-            .toList();
+    List<byte[]> sent = group.exchange(Workers.STEP, new Packet().put(counts).bytes());
+    List<long[]> all = sent.stream().map(bytes -> new Packet.Reader(bytes).wholes()).toList();
     long longest = all.stream().mapToLong(this::bytes).max().orElseThrow();
     // Each rank's message must start at a multiple of an id's size.
     long length = (longest + Long.BYTES - 1) / Long.BYTES * Long.BYTES;

@@ -17,11 +17,9 @@ record StepTrailer(Map<String, BitSet> used, Map<Integer, Integer> buffers) {
   static StepTrailer of(List<ReplicaGradients> deliveries) {
     StepTrailer trailer = new StepTrailer(new TreeMap<>(), new TreeMap<>());
     for (ReplicaGradients replica : deliveries) {
-      replica
-          .gradients()
-          .forEach(
-              each ->
-                  trailer.used.computeIfAbsent(each.key(), key -> new BitSet()).or(each.used()));
+      for (Gradients each : replica.gradients()) {
+        trailer.used.computeIfAbsent(each.key(), key -> new BitSet()).or(each.used());
+      }
       replica.buffers().forEach((index, update) -> trailer.buffers.put(index, update.length()));
     }
     return trailer;

@@ -35,15 +35,7 @@ public final class Watchdog implements AutoCloseable {
     Thread watched = Thread.currentThread();
     Daemons.start(
         "watchdog",
-        () -> {
-          try {
-            if (watchdog.stalls(() -> {}, () -> false)) {
-              fail.accept(watchdog.stuck(who.get(), watched));
-            }
-          } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
-          }
-        });
+        () -> watchdog.reportStall(() -> fail.accept(watchdog.stuck(who.get(), watched))));
     return watchdog;
   }
 
@@ -100,5 +92,15 @@ public final class Watchdog implements AutoCloseable {
             + timeout.toMillis() / 1000.0
             + " s. If a step needs that long, raise cluster.step_timeout. It is"
             + stack);
+  }
+
+  private void reportStall(Runnable report) {
+    try {
+      if (stalls(() -> {}, () -> false)) {
+        report.run();
+      }
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
   }
 }

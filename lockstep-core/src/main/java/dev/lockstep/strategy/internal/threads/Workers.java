@@ -66,14 +66,13 @@ public final class Workers {
         group.size() == 1
             ? local
             : barrier.fromFirst(replica, purpose, () -> acrossRanks(purpose, local));
-    return all.stream().map(Packet.Reader::new).toList();
+    return Packet.readers(all);
   }
 
   /** The packet of each rank's replica 0, in rank order. */
   public List<Packet.Reader> gatherByRank(String purpose, Packet own) {
-    return barrier.fromFirst(replica, purpose, () -> group.gather(purpose, own.bytes())).stream()
-        .map(Packet.Reader::new)
-        .toList();
+    return Packet.readers(
+        barrier.fromFirst(replica, purpose, () -> group.gather(purpose, own.bytes())));
   }
 
   /**

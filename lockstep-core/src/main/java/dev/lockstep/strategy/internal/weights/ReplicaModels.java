@@ -61,35 +61,24 @@ public final class ReplicaModels {
   public static Map<String, String> facts(Module model) {
     Map<String, String> facts = new LinkedHashMap<>();
     Map<String, Parameter> parameters = model.parameters();
-    SharedModules.shapes(model)
-        .forEach(
-            (name, shape) -> {
-              Parameter parameter = parameters.get(name);
-              if (parameter == null) {
-                facts.put("buffer " + name, shape);
-              } else {
-                facts.put(
-                    "parameter " + name,
-                    shape.strip()
-                        + (parameter.isSparse() ? " sparse" : "")
-                        + (parameter.isFrozen() ? " frozen" : ""));
-              }
-            });
-    model
-        .modules()
-        .forEach(
-            (name, module) -> {
-              // A user's class may be renamed without changing the model; our own layers may not.
-              if (!name.isEmpty()
-                  && module.getClass().getPackage().equals(Module.class.getPackage())) {
-                facts.put(
-                    "layer " + name,
-                    (module instanceof BatchNorm norm && norm.isSynchronised()
-                            ? "synchronised "
-                            : "")
-                        + module.getClass().getSimpleName());
-              }
-            });
+    for (Map.Entry<String, String> shape : SharedModules.shapes(model).entrySet()) {
+      Parameter each = parameters.get(shape.getKey());
+      if (each == null) {
+        facts.put("buffer " + shape.getKey(), shape.getValue());
+      } else {
+        String kind = (each.isSparse() ? " sparse" : "") + (each.isFrozen() ? " frozen" : "");
+        facts.put("parameter " + shape.getKey(), shape.getValue().strip() + kind);
+      }
+    }
+    for (Map.Entry<String, Module> each : model.modules().entrySet()) {
+      Class<?> type = each.getValue().getClass();
+      // A user's class may be renamed without changing the model; our own layers may not.
+      if (!each.getKey().isEmpty() && type.getPackage().equals(Module.class.getPackage())) {
+        boolean synchronised = each.getValue() instanceof BatchNorm norm && norm.isSynchronised();
+        facts.put(
+            "layer " + each.getKey(), (synchronised ? "synchronised " : "") + type.getSimpleName());
+      }
+    }
     return facts;
   }
 }

@@ -74,46 +74,41 @@ public final class Shard {
 
   /** Once all shards of the store have selected. */
   public void apply(Verdict verdict, double rate) {
-    Timeline.during(
-        Timeline.Phase.OPTIMIZER,
-        () -> {
-          Libtorch.flushingDenormals(
-              () -> {
-                dense.forEach(each -> update(each, verdict, rate));
-                rows.forEach(each -> update(each, verdict, rate));
-              });
-          return true;
-        });
+    try (Timeline.Span span = Timeline.open(Timeline.Phase.OPTIMIZER)) {
+      Libtorch.flushingDenormals(() -> update(verdict, rate));
+    }
     if (partition.counts()) {
       used.stream().forEach(parameter -> store.updates[parameter]++);
     }
   }
 
-  private void update(Dense part, Verdict verdict, double rate) {
-    Views views = part.views();
-    store.rule.apply(
-        part.run().span().parameter(),
-        new WeightUpdate(
-            views.weights(),
-            verdict.clip(views.gradient()),
-            views.state(),
-            part.run().step(),
-            rate,
-            verdict.skipping()));
+  private void update(Verdict verdict, double rate) {
+    for (Dense part : dense) {
+      verdict.clip(part.views().gradient());
+      update(part.run().span().parameter(), part.views(), part.run().step(), verdict, rate);
+    }
+    for (Rows part : rows) {
+      SparseTable table = requireNonNull(store.tables.get(part.parameter()));
+      Tensor sums = verdict.clip(part.sum().sums());
+      Tensor places = part.sum().places();
+      Tensor gradient = places == null ? sums : sums.indexSelect(0, places);
+      table.update(
+          part.sum().ids(),
+          store.rule.average().forStep(table.state()),
+          (weights, state) ->
+              update(
+                  part.parameter(),
+                  new Views(weights, gradient, state),
+                  part.step(),
+                  verdict,
+                  rate));
+    }
   }
 
-  private void update(Rows part, Verdict verdict, double rate) {
-    SparseTable table = requireNonNull(store.tables.get(part.parameter()));
-    Tensor sums = verdict.clip(part.sum().sums());
-    Tensor places = part.sum().places();
-    Tensor gradient = places == null ? sums : sums.indexSelect(0, places);
-    table.update(
-        part.sum().ids(),
-        store.rule.average().forStep(table.state()),
-        (weights, state) ->
-            store.rule.apply(
-                part.parameter(),
-                new WeightUpdate(weights, gradient, state, part.step(), rate, verdict.skipping())));
+  private void update(int parameter, Views of, long step, Verdict verdict, double rate) {
+    store.rule.apply(
+        parameter,
+        new WeightUpdate(of.weights(), of.gradient(), of.state(), step, rate, verdict.skipping()));
   }
 
   private List<Run> runs() {
@@ -123,11 +118,8 @@ public final class Shard {
         Run next = new Run(span, store.updates[span.parameter()] + 1);
         int last = runs.size() - 1;
         if (last >= 0 && joins(runs.get(last), next)) {
-          runs.set(
-              last,
-              new Run(
-                  new Span(span.parameter(), runs.get(last).span().start(), span.end()),
-                  next.step()));
+          Span joined = new Span(span.parameter(), runs.get(last).span().start(), span.end());
+          runs.set(last, new Run(joined, next.step()));
         } else {
           runs.add(next);
         }

@@ -64,28 +64,19 @@ public final class SharedWeights implements AutoCloseable {
         .forEach(index -> trainable.set(index, !parameters.get(index).isFrozen()));
     Require.that(!trainable.isEmpty(), "the model has no parameter to train");
     place = Gpus.inUse() ? Gpus.of(parameters.get(0).tensor()) : Gpus.HOST;
+    List<WeightStore.Span> spans = new ArrayList<>();
     long length = 0;
     for (int index :
         trainable.stream().filter(each -> !parameters.get(each).isSparse()).toArray()) {
       Tensor value = parameters.get(index).tensor();
-      Slot slot =
-          new Slot(
-              index,
-              parameters.get(index),
-              length,
-              value.numel(),
-              value.dim() == 2 && !value.isContiguous());
+      boolean byColumns = value.dim() == 2 && !value.isContiguous();
+      Slot slot = new Slot(index, parameters.get(index), length, value.numel(), byColumns);
+      spans.add(new WeightStore.Span(index, length, length + value.numel()));
       slots.add(slot);
       length = slot.paddedEnd();
     }
     try (Scope scope = Scope.open()) {
-      List<WeightStore.Span> spans =
-          slots.stream()
-              .map(
-                  slot ->
-                      new WeightStore.Span(
-                          slot.index(), slot.offset(), slot.offset() + slot.length()))
-              .toList();
+
       store = new WeightStore(rule, spans, place, length);
       for (Slot slot : slots) {
         TensorBinding.bind(
@@ -109,12 +100,10 @@ public final class SharedWeights implements AutoCloseable {
           .asMap()
           .forEach((kind, flat) -> views.put(names.get(slot.index()) + "." + kind, slot.in(flat)));
     }
-    store.tables.forEach(
-        (index, table) ->
-            table
-                .state()
-                .asMap()
-                .forEach((kind, whole) -> views.put(names.get(index) + "." + kind, whole)));
+    for (Map.Entry<Integer, SparseTable> table : store.tables.entrySet()) {
+      String name = names.get(table.getKey());
+      table.getValue().state().asMap().forEach((kind, all) -> views.put(name + "." + kind, all));
+    }
     return Tensors.of(views);
   }
 

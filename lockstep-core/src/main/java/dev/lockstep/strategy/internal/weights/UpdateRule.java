@@ -17,6 +17,7 @@ import dev.lockstep.tensor.internal.ops.DeviceTensors;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalDouble;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
@@ -48,11 +49,9 @@ public record UpdateRule(Optimizer optimizer, List<Overrides> byParameter, Weigh
           group.weightDecay().isEmpty() || optimizer instanceof BuiltInOptimizer,
           "a group can have a weight decay only with a built-in optimizer");
       for (String pattern : group.patterns()) {
-        matching(model, pattern)
-            .forEach(
-                each ->
-                    all.compute(
-                        each, (same, before) -> with(requireNonNull(before), group, optimizer)));
+        for (Parameter each : matching(model, pattern)) {
+          all.put(each, with(requireNonNull(all.get(each)), group, optimizer));
+        }
       }
     }
     return new UpdateRule(optimizer, List.copyOf(all.values()), average);
@@ -72,14 +71,7 @@ public record UpdateRule(Optimizer optimizer, List<Overrides> byParameter, Weigh
   void apply(int parameter, WeightUpdate whole) {
     Overrides own = byParameter.get(parameter);
     average.beforeUpdate(whole);
-    WeightUpdate update =
-        new WeightUpdate(
-            whole.weights(),
-            whole.gradient(),
-            average.withoutOwn(whole.state()),
-            whole.step(),
-            whole.rate() * own.rateFactor(),
-            whole.skipping());
+    WeightUpdate update = whole.with(average.withoutOwn(whole.state()), own.rateFactor());
     if (optimizer instanceof BuiltInOptimizer builtIn) {
       BuiltInOptimizer.apply(builtIn, update, own.weightDecay());
     } else {
@@ -93,13 +85,11 @@ public record UpdateRule(Optimizer optimizer, List<Overrides> byParameter, Weigh
   }
 
   private static Overrides with(Overrides before, ParameterGroup group, Optimizer optimizer) {
+    OptionalDouble rate = group.learningRate();
+    OptionalDouble decay = group.weightDecay();
     return new Overrides(
-        group.learningRate().isPresent()
-            ? group.learningRate().getAsDouble() / optimizer.learningRate()
-            : before.rateFactor(),
-        group.weightDecay().isPresent()
-            ? Double.valueOf(group.weightDecay().getAsDouble())
-            : before.weightDecay());
+        rate.isPresent() ? rate.getAsDouble() / optimizer.learningRate() : before.rateFactor(),
+        decay.isPresent() ? Double.valueOf(decay.getAsDouble()) : before.weightDecay());
   }
 
   private static List<Parameter> matching(Module model, String text) {

@@ -72,18 +72,8 @@ public record WeightAverage(double decay) {
 
   void afterUpdate(WeightUpdate update) {
     if (isKept()) {
-      long step = update.applied();
-      update.unlessSkipped(
-          () -> {
-            Tensor.call(
-                "lerp_.Scalar",
-                update.state().get(AVERAGE),
-                update.weights(),
-                (1 - decay) / (1 - Math.pow(decay, (double) step)));
-            if (isTable(update.state())) {
-              update.state().get(AS_OF).fill((double) step);
-            }
-          });
+      double step = (double) update.applied();
+      update.unlessSkipped(() -> takeIn(update.weights(), update.state(), step));
     }
   }
 
@@ -125,5 +115,13 @@ public record WeightAverage(double decay) {
     Map<String, Tensor> rest = new LinkedHashMap<>(state.asMap());
     rest.keySet().removeAll(names);
     return Tensors.of(rest);
+  }
+
+  private void takeIn(Tensor weights, Tensors state, double step) {
+    Tensor.call(
+        "lerp_.Scalar", state.get(AVERAGE), weights, (1 - decay) / (1 - Math.pow(decay, step)));
+    if (isTable(state)) {
+      state.get(AS_OF).fill(step);
+    }
   }
 }

@@ -25,6 +25,7 @@ import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -135,11 +136,8 @@ public final class CheckpointFolder implements AutoCloseable {
 
   /** One checkpoint, which must be sound. */
   public static Stored stored(Path checkpoint) {
-    damage(checkpoint)
-        .ifPresent(
-            how -> {
-              throw new BadInputException("the checkpoint " + checkpoint + " is damaged: " + how);
-            });
+    String how = damage(checkpoint).orElse(null);
+    Require.that(how == null, "the checkpoint " + checkpoint + " is damaged: " + how);
     return new Stored(checkpoint, state(checkpoint));
   }
 
@@ -191,31 +189,17 @@ public final class CheckpointFolder implements AutoCloseable {
                 + format
                 + ", and this version of Lockstep reads formats 1 to "
                 + FORMAT);
-        damaged.forEach(
-            (checkpoint, how) ->
-                warnings.accept(
-                    "the checkpoint "
-                        + checkpoint
-                        + " is damaged ("
-                        + how
-                        + "), so the one before it is used. It is now "
-                        + nameOf(
-                            rename(
-                                checkpoint, "damaged-" + Instant.now().getEpochSecond() + "-"))));
+        damaged.forEach((checkpoint, how) -> warnings.accept(setAside(checkpoint, how)));
         return Optional.of(stored);
       }
       damaged.put(all.get(i), damage.get());
     }
+    List<String> reasons = new ArrayList<>();
+    damaged.forEach((checkpoint, how) -> reasons.add(nameOf(checkpoint) + " (" + how + ")"));
+    String advice = ". To start afresh, move that folder away.";
     Require.that(
         all.isEmpty(),
-        "every checkpoint in "
-            + folder
-            + " is damaged: "
-            + Spelling.list(
-                damaged.entrySet().stream()
-                    .map(each -> nameOf(each.getKey()) + " (" + each.getValue() + ")")
-                    .toList())
-            + ". To start afresh, move that folder away.");
+        "every checkpoint in " + folder + " is damaged: " + Spelling.list(reasons) + advice);
     return Optional.empty();
   }
 
@@ -232,11 +216,9 @@ public final class CheckpointFolder implements AutoCloseable {
       Files.createDirectory(draft);
       StringBuilder checksums = new StringBuilder();
       for (Map.Entry<String, Tensors> file : content.tensors().entrySet()) {
-        checksums.append(
-            write(
-                draft,
-                file.getKey(),
-                out -> SafetensorsWriter.write(out, file.getValue().asMap(), Tensor::dtype)));
+        Writing tensors =
+            out -> SafetensorsWriter.write(out, file.getValue().asMap(), Tensor::dtype);
+        checksums.append(write(draft, file.getKey(), tensors));
       }
       for (Map.Entry<String, byte[]> file : content.blobs().entrySet()) {
         checksums.append(write(draft, file.getKey(), bytes(file.getValue())));
@@ -246,11 +228,8 @@ public final class CheckpointFolder implements AutoCloseable {
           .apply(draft)
           .forEach((name, checksum) -> checksums.append(line(checksum, name)));
       JsonNode state = Json.object().put("format", FORMAT).setAll(content.state());
-      checksums.append(
-          write(
-              draft,
-              STATE,
-              bytes((state.toPrettyString() + "\n").getBytes(StandardCharsets.UTF_8))));
+      byte[] text = (state.toPrettyString() + "\n").getBytes(StandardCharsets.UTF_8);
+      checksums.append(write(draft, STATE, bytes(text)));
       write(draft, CHECKSUMS, bytes(checksums.toString().getBytes(StandardCharsets.UTF_8)));
       Disk.syncFolder(draft);
       Files.move(draft, target, StandardCopyOption.ATOMIC_MOVE);
@@ -258,15 +237,11 @@ public final class CheckpointFolder implements AutoCloseable {
       return target;
     } catch (IOException e) {
       List<Path> earlier = checkpointsIn(folder);
-      throw new LockstepException(
-          Disk.cannotWrite(target, e).getMessage()
-              + "."
-              + (earlier.isEmpty()
-                  ? ""
-                  : " The last checkpoint, "
-                      + nameOf(earlier.get(earlier.size() - 1))
-                      + ", is whole."),
-          e);
+      String last =
+          earlier.isEmpty()
+              ? ""
+              : " The last checkpoint, " + nameOf(earlier.get(earlier.size() - 1)) + ", is whole.";
+      throw new LockstepException(Disk.cannotWrite(target, e).getMessage() + "." + last, e);
     } finally {
       Disk.deleteFolder(draft);
     }
@@ -391,5 +366,12 @@ public final class CheckpointFolder implements AutoCloseable {
 
   private static String nameOf(Path path) {
     return String.valueOf(path.getFileName());
+  }
+
+  /** Returns the warning. */
+  private String setAside(Path checkpoint, String how) {
+    Path now = rename(checkpoint, "damaged-" + Instant.now().getEpochSecond() + "-");
+    String effect = "), so the one before it is used. It is now " + nameOf(now);
+    return "the checkpoint " + checkpoint + " is damaged (" + how + effect;
   }
 }

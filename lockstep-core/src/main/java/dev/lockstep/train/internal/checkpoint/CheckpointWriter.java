@@ -54,41 +54,12 @@ final class CheckpointWriter implements AutoCloseable {
     return writing.isDone();
   }
 
-  /** Waits for the write before, copies the tensors, and returns. */
+  /** Waits for the write before, replaces the content's tensors by copies, and returns. */
   void start(CheckpointFolder.Content content) {
     finish();
-    Map<String, Tensors> copied = new LinkedHashMap<>();
-    content
-        .tensors()
-        .forEach(
-            (file, tensors) -> {
-              Map<String, Tensor> own = new LinkedHashMap<>();
-              tensors
-                  .asMap()
-                  .forEach(
-                      (name, tensor) ->
-                          own.put(
-                              name,
-                              copies
-                                  .computeIfAbsent(
-                                      List.of(file, name),
-                                      key -> Tensor.empty(tensor.dtype(), tensor.shape()).keep())
-                                  .copyFrom(tensor)));
-              copied.put(file, Tensors.of(own));
-            });
+    content.tensors().replaceAll(this::copy);
     checkCopy.run();
-    writing =
-        CompletableFuture.supplyAsync(
-            () ->
-                write(
-                    new CheckpointFolder.Content(
-                        content.step(),
-                        content.epochs(),
-                        content.state(),
-                        copied,
-                        content.blobs(),
-                        content.shards())),
-            thread);
+    writing = CompletableFuture.supplyAsync(() -> write(content), thread);
   }
 
   /** Waits for the last write, and returns its folder. The step's deadline ends the wait. */
@@ -112,15 +83,21 @@ final class CheckpointWriter implements AutoCloseable {
     writing.whenComplete((path, thrown) -> copies.values().forEach(Tensor::close));
   }
 
+  private Tensors copy(String file, Tensors tensors) {
+    Map<String, Tensor> own = new LinkedHashMap<>(tensors.asMap());
+    own.replaceAll((name, tensor) -> room(file, name, tensor).copyFrom(tensor));
+    return Tensors.of(own);
+  }
+
+  private Tensor room(String file, String name, Tensor like) {
+    return copies.computeIfAbsent(
+        List.of(file, name), key -> Tensor.empty(like.dtype(), like.shape()).keep());
+  }
+
   private Optional<Path> write(CheckpointFolder.Content content) {
     Libtorch.useOneThread();
-    if (content
-        .tensors()
-        .getOrDefault(CheckpointFolder.MODEL, Tensors.none())
-        .asMap()
-        .values()
-        .stream()
-        .anyMatch(CheckpointWriter::hasNan)) {
+    Tensors model = content.tensors().getOrDefault(CheckpointFolder.MODEL, Tensors.none());
+    if (model.asMap().values().stream().anyMatch(CheckpointWriter::hasNan)) {
       LOG.warn("step {} was not saved, because the model holds a NaN", content.step());
       return Optional.empty();
     }

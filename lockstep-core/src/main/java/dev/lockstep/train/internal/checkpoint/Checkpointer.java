@@ -1,6 +1,5 @@
 package dev.lockstep.train.internal.checkpoint;
 
-import dev.lockstep.LockstepException;
 import dev.lockstep.cluster.internal.TorchrunAgent;
 import dev.lockstep.cluster.internal.Variables;
 import dev.lockstep.comm.internal.Group;
@@ -30,6 +29,7 @@ public final class Checkpointer implements AutoCloseable {
   private final Group ranks;
   private @Nullable CheckpointFolder folder;
   private @Nullable CheckpointWriter writer;
+  private @Nullable Suspension suspension;
   private long savedStep;
   private long savedAt = System.nanoTime();
   private long lookedAt = System.nanoTime() - STOP_FILE_NANOS;
@@ -83,17 +83,14 @@ public final class Checkpointer implements AutoCloseable {
     try (Scope scope = Scope.open()) {
       state.restore(stored);
     }
-    stored.ifPresent(
-        checkpoint ->
-            notices.accept(
-                Notice.info(
-                    "resuming after step "
-                        + control.steps()
-                        + ", from "
-                        + checkpoint.folder()
-                        + (control.isStopped()
-                            ? "; the run had stopped early there, so nothing is left to train"
-                            : ""))));
+    if (stored.isPresent()) {
+      String from = ", from " + stored.get().folder();
+      String end =
+          control.isStopped()
+              ? "; the run had stopped early there, so nothing is left to train"
+              : "";
+      notices.accept(Notice.info("resuming after step " + control.steps() + from + end));
+    }
     TorchrunAgent.noteTraining(variables);
     savedStep = control.steps();
     savedAt = System.nanoTime();
@@ -163,12 +160,22 @@ public final class Checkpointer implements AutoCloseable {
     }
   }
 
-  /** Saves now, and returns the exception that tells the user. */
-  public LockstepException suspend() {
+  /** Saves now, as the end of a run that can be resumed. */
+  public void suspend() {
     save(false);
-    return new Suspension(
-            control.steps(), control.suspension(), finish().map(Path::toString).orElse(null))
-        .toException();
+    String written = finish().map(Path::toString).orElse(null);
+    suspension = new Suspension(control.steps(), control.suspension(), written);
+  }
+
+  public boolean hasSuspended() {
+    return suspension != null;
+  }
+
+  /** Throws the {@code StoppedException} of a run that it has suspended. */
+  public void throwIfSuspended() {
+    if (suspension != null) {
+      throw suspension.toException();
+    }
   }
 
   /** Waits until the last checkpoint is durable. */

@@ -87,16 +87,14 @@ public record RunState(Group ranks, RunControl control, List<Checkpointed> parts
     }
     control.setSteps(state.path("step").asLong());
     parts.forEach(part -> part.restore(state, files));
-    tensors()
-        .forEach(
-            (file, tensors) -> {
-              if (stored.isPresent()) {
-                try (StoredTensors saved = stored.get().open(file)) {
-                  tensors.asMap().forEach(saved::copyInto);
-                }
-              }
-              ranks.overwrite(tensors.asMap().values(), 0);
-            });
+    for (Map.Entry<String, Tensors> file : tensors().entrySet()) {
+      if (stored.isPresent()) {
+        try (StoredTensors saved = stored.get().open(file.getKey())) {
+          file.getValue().asMap().forEach(saved::copyInto);
+        }
+      }
+      ranks.overwrite(file.getValue().asMap().values(), 0);
+    }
     parts.forEach(Checkpointed::afterCopy);
     if (state.path("stopped").asBoolean()) {
       control.stop();

@@ -70,24 +70,7 @@ final class AsyncSteps implements WorkQueue.Supply {
             .or(() -> heldBy(Optional.empty()))
             .or(this::fresh)
             .or(() -> Optional.ofNullable(open.ceilingKey(0L)));
-    return chosen.map(
-        step -> {
-          open.remove(step);
-          overlaps.replaceAll((other, count) -> count + 1);
-          overlaps.put(step, overlaps.size());
-          started = Math.max(started, step + 1);
-          // Under a bound the steps go out in order, so none can be promised.
-          Optional<Long> upcoming = bounded ? Optional.empty() : fresh();
-          upcoming.ifPresent(next -> open.put(next, Optional.of(seat)));
-          return new WorkItem(
-              ticket,
-              WorkItem.Kind.STEP,
-              step,
-              0,
-              1,
-              upcoming.orElse(-1L),
-              rate.applyAsDouble(step));
-        });
+    return chosen.map(step -> give(step, seat, ticket));
   }
 
   @Override
@@ -108,5 +91,17 @@ final class AsyncSteps implements WorkQueue.Supply {
 
   private Optional<Long> fresh() {
     return cursor < end ? Optional.of(cursor++) : Optional.empty();
+  }
+
+  private WorkItem give(long step, WorkQueue.Seat seat, long ticket) {
+    open.remove(step);
+    overlaps.replaceAll((other, count) -> count + 1);
+    overlaps.put(step, overlaps.size());
+    started = Math.max(started, step + 1);
+    // Under a bound the steps go out in order, so none can be promised.
+    Optional<Long> upcoming = maxStaleness >= 0 ? Optional.empty() : fresh();
+    upcoming.ifPresent(next -> open.put(next, Optional.of(seat)));
+    return new WorkItem(
+        ticket, WorkItem.Kind.STEP, step, 0, 1, upcoming.orElse(-1L), rate.applyAsDouble(step));
   }
 }

@@ -117,17 +117,10 @@ final class Chief implements ServerStepper, AutoCloseable {
         .forEach(index -> tables.get(index).readFrom(ids -> servers.rows(tables, index, ids)));
     queue.setBuffers(buffers.bytes());
     registry.open(own);
-    context
-        .setup
-        .notes()
-        .accept(
-            Notice.info(
-                Spelling.count(shards(), "server")
-                    + " and "
-                    + Spelling.count(
-                        seats.size(),
-                        context.isAsynchronous() ? "asynchronous worker" : "synchronous worker")
-                    + " are ready"));
+    String kind = context.isAsynchronous() ? "asynchronous" : "synchronous";
+    String workers = Spelling.count(seats.size(), kind + " worker");
+    String ready = Spelling.count(shards(), "server") + " and " + workers + " are ready";
+    context.setup.notes().accept(Notice.info(ready));
     Calls toChief = TaskContext.untilOver(calls, heartbeats.outcome);
     heartbeats.outcome.start(
         "replicas",
@@ -218,13 +211,8 @@ final class Chief implements ServerStepper, AutoCloseable {
 
   private void stepFreely(
       long first, long end, LongToDoubleFunction rate, Predicate<StepResult> goOn) {
-    AsyncSteps steps =
-        new AsyncSteps(
-            first,
-            end,
-            rate,
-            context.setup.cluster().maxStaleness(),
-            started().buffers()::isUntaught);
+    int staleness = context.setup.cluster().maxStaleness();
+    AsyncSteps steps = new AsyncSteps(first, end, rate, staleness, started().buffers()::isUntaught);
     queue.post(steps);
     long last = end;
     for (long done = first; done < last; ) {
@@ -232,11 +220,8 @@ final class Chief implements ServerStepper, AutoCloseable {
       if (report.isPresent()) {
         done++;
         StepReport step = StepReport.read(report.get().content());
-        if (!goOn.test(
-            conclude(
-                List.of(step),
-                verdict(List.of(step), step.norm() * step.norm()),
-                report.get().item().rate()))) {
+        Verdict verdict = verdict(List.of(step), step.norm() * step.norm());
+        if (!goOn.test(conclude(List.of(step), verdict, report.get().item().rate()))) {
           last = queue.adjust(steps::pause);
         }
       }
@@ -248,19 +233,12 @@ final class Chief implements ServerStepper, AutoCloseable {
   private StepResult stepTogether(long step, double rate) {
     List<WorkQueue.Seat> seats = started().seats();
     WorkItem slices = new WorkItem(0, WorkItem.Kind.SLICE, step, 0, seats.size(), step + 1, rate);
-    List<StepReport> reports =
-        share(slices, (seat, part) -> seats.get(part).equals(seat), () -> false)
-            .orElseThrow()
-            .stream()
-            .map(StepReport::read)
-            .toList();
+    Optional<List<byte[]>> sent =
+        share(slices, (seat, part) -> seats.get(part).equals(seat), () -> false);
+    List<StepReport> reports = sent.orElseThrow().stream().map(StepReport::read).toList();
     ServerGroup servers = started().servers();
-    Verdict verdict =
-        verdict(
-            reports,
-            servers.tellAll(Server.MEASURE, new Packet().put(step)).stream()
-                .mapToDouble(Packet.Reader::number)
-                .sum());
+    List<Packet.Reader> squares = servers.tellAll(Server.MEASURE, new Packet().put(step));
+    Verdict verdict = verdict(reports, squares.stream().mapToDouble(Packet.Reader::number).sum());
     servers.tellAll(Server.COMMIT, new Packet().put(step).put(verdict.clipFactor()).put(rate));
     return conclude(reports, verdict, rate);
   }
@@ -281,13 +259,8 @@ final class Chief implements ServerStepper, AutoCloseable {
           .computeIfAbsent(report.seat(), seat -> new TimelineSummary(seat.rank(), seat.replica()))
           .add(report.timeline(), System.nanoTime());
     }
-    return new StepResult(
-        verdict.loss(),
-        reports.stream().mapToLong(StepReport::rows).sum(),
-        verdict.norm(),
-        rate,
-        0,
-        List.of());
+    long rows = reports.stream().mapToLong(StepReport::rows).sum();
+    return new StepResult(verdict.loss(), rows, verdict.norm(), rate, 0, List.of());
   }
 
   /** The reports of all parts, in their order. */

@@ -38,29 +38,7 @@ public final class FlightServers implements Servers {
   public void work(Setup setup, Function<String, Assignment> prepare) {
     TaskContext context = new TaskContext(setup);
     try (HeartbeatClient heartbeat = new HeartbeatClient(context)) {
-      heartbeat.run(
-          () -> {
-            Calls toChief = heartbeat.chief();
-            Assignment assignment = prepare.apply(ChiefCalls.encoders(toChief));
-            Layout layout = context.layout(assignment.parts());
-            List<Integer> ports =
-                ChiefCalls.enrol(
-                    toChief,
-                    context.rank(),
-                    new TaskRegistry.Enrolment(layout.replicas(), assignment.facts()));
-            setup.notes().accept(Notice.info("training with " + layout));
-            try (ServerGroup servers = new ServerGroup(context, heartbeat.outcome, ports)) {
-              new WorkerThreads(
-                      context,
-                      heartbeat.outcome,
-                      toChief,
-                      servers,
-                      assignment.parts(),
-                      layout,
-                      null)
-                  .run();
-            }
-          });
+      heartbeat.run(() -> enrolAndWork(context, heartbeat, prepare));
     }
   }
 
@@ -80,6 +58,20 @@ public final class FlightServers implements Servers {
             ChiefCalls.enrolServer(heartbeat.chief(), context.rank(), endpoint.port());
             Libtorch.load();
           });
+    }
+  }
+
+  private static void enrolAndWork(
+      TaskContext context, HeartbeatClient heartbeat, Function<String, Assignment> prepare) {
+    Calls chief = heartbeat.chief();
+    Assignment given = prepare.apply(ChiefCalls.encoders(chief));
+    Layout layout = context.layout(given.parts());
+    TaskRegistry.Enrolment own = new TaskRegistry.Enrolment(layout.replicas(), given.facts());
+    List<Integer> ports = ChiefCalls.enrol(chief, context.rank(), own);
+    context.setup.notes().accept(Notice.info("training with " + layout));
+    try (ServerGroup servers = new ServerGroup(context, heartbeat.outcome, ports)) {
+      new WorkerThreads(context, heartbeat.outcome, chief, servers, given.parts(), layout, null)
+          .run();
     }
   }
 }

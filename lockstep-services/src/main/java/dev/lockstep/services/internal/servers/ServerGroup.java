@@ -16,9 +16,9 @@ import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.BitSet;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -96,15 +96,9 @@ final class ServerGroup implements AutoCloseable {
 
   /** Distinct rows of one table, in the current scope. */
   Tensor rows(List<RemoteTable> tables, int table, long[] ids) {
-    return pull(
-            new TableWindows(
-                tables,
-                IntStream.range(0, tables.size())
-                    .mapToObj(each -> each == table ? ids : new long[0])
-                    .toList(),
-                size()),
-            null)
-        .rows(table, ids);
+    List<long[]> wanted = new ArrayList<>(Collections.nCopies(tables.size(), new long[0]));
+    wanted.set(table, ids);
+    return pull(new TableWindows(tables, wanted, size()), null).rows(table, ids);
   }
 
   /**
@@ -118,17 +112,14 @@ final class ServerGroup implements AutoCloseable {
       Map<RemoteTable, Tensor> tables,
       TableWindows rows,
       WeightStore store) {
+    IntFunction<Packet> dense =
+        server ->
+            item.write(new Packet())
+                .put(clip)
+                .put(used.toByteArray())
+                .put(partOf(store.gradient, server).toBytes());
     List<Packet.Reader> answers =
-        callAll(
-            Server.PUSH,
-            server ->
-                rows.gradients(
-                    server,
-                    table -> Optional.ofNullable(tables.get(table)),
-                    item.write(new Packet())
-                        .put(clip)
-                        .put(used.toByteArray())
-                        .put(partOf(store.gradient, server).toBytes())));
+        callAll(Server.PUSH, server -> rows.gradients(server, tables, dense.apply(server)));
     for (int server = 0; server < size() && item.runsOn(); server++) {
       partOf(store.weights, server).copyFrom(floats(answers.get(server).bytes()));
     }

@@ -117,12 +117,9 @@ final class ServerReducer implements Reducer {
 
   @Override
   public void publish(Verdict verdict) {
-    Timeline.during(
-        Timeline.Phase.COMMUNICATION,
-        () -> {
-          servers.push(item(), verdict.clipFactor(), used, tables, requireNonNull(windows), store);
-          return true;
-        });
+    try (Timeline.Span span = Timeline.open(Timeline.Phase.COMMUNICATION)) {
+      servers.push(item(), verdict.clipFactor(), used, tables, requireNonNull(windows), store);
+    }
   }
 
   private void addRows(Contribution each) {

@@ -114,12 +114,8 @@ final class ServerShard implements AutoCloseable {
               + table.spec.name()
               + " are too many for one message. Lower the batch size, or add servers.");
       long[] changed = since < 0 || since == version ? new long[0] : table.changedSince(since, ids);
-      out.put(changed)
-          .put(
-              table.read(
-                  since < 0
-                      ? ids
-                      : Arrays.stream(changed).map(place -> ids[(int) place]).toArray()));
+      long[] sent = since < 0 ? ids : Arrays.stream(changed).map(at -> ids[(int) at]).toArray();
+      out.put(changed).put(table.read(sent));
     }
     return withDense ? out.put(store.weights.toBytes()) : out;
   }

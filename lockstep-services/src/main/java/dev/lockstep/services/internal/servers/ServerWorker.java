@@ -174,13 +174,8 @@ final class ServerWorker {
       Optional.ofNullable(process.buffers()).ifPresent(chiefs -> chiefs.learn(reducer.buffers()));
       Map<Integer, double[]> sums = new TreeMap<>();
       reducer.buffers().forEach((index, update) -> sums.put(index, update.sums().toDoubleArray()));
-      return new StepReport(
-              result.loss(),
-              result.rows(),
-              result.gradientNorm().getAsDouble(),
-              seat,
-              timeline.drain(true),
-              sums)
+      double norm = result.gradientNorm().getAsDouble();
+      return new StepReport(result.loss(), result.rows(), norm, seat, timeline.drain(true), sums)
           .bytes();
     } finally {
       fetched.free();

@@ -80,22 +80,16 @@ record ShardSpec(
   /** One server's range of the dense weights, with no tables yet. */
   WeightStore newStore(int server, int servers, Optimizer optimizer) {
     Share range = denseOf(server, servers);
-    List<WeightStore.Span> own =
-        spans.stream()
-            .map(
-                span ->
-                    new WeightStore.Span(
-                        span.parameter(),
-                        Math.max(0, span.start() - range.start()),
-                        Math.min(span.end(), range.end()) - range.start()))
-            .filter(span -> span.start() < span.end())
-            .toList();
-    WeightStore store =
-        new WeightStore(
-            new UpdateRule(optimizer, overrides, new WeightAverage(averageDecay)),
-            own,
-            Gpus.HOST,
-            range.length());
+    List<WeightStore.Span> own = new ArrayList<>();
+    for (WeightStore.Span span : spans) {
+      long start = Math.max(span.start(), range.start()) - range.start();
+      long end = Math.min(span.end(), range.end()) - range.start();
+      if (start < end) {
+        own.add(new WeightStore.Span(span.parameter(), start, end));
+      }
+    }
+    UpdateRule rule = new UpdateRule(optimizer, overrides, new WeightAverage(averageDecay));
+    WeightStore store = new WeightStore(rule, own, Gpus.HOST, range.length());
     Arrays.setAll(store.updates, updates::get);
     return store;
   }

@@ -23,16 +23,7 @@ final class SplitWork implements WorkQueue.Supply {
   public Optional<WorkItem> take(WorkQueue.Seat seat, long ticket) {
     Optional<Integer> part = open.stream().filter(each -> mayTake.test(seat, each)).findFirst();
     part.ifPresent(open::remove);
-    return part.map(
-        each ->
-            new WorkItem(
-                ticket,
-                pattern.kind(),
-                pattern.step(),
-                each,
-                pattern.parts(),
-                pattern.upcoming(),
-                pattern.rate()));
+    return part.map(each -> pattern.forPart(ticket, each));
   }
 
   @Override

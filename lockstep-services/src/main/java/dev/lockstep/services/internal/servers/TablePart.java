@@ -66,17 +66,7 @@ final class TablePart implements AutoCloseable {
 
   /** Takes its rows of the values that one process would have drawn for the whole table. */
   void draw() {
-    spec.drawing()
-        .draw(
-            (piece, first) -> {
-              long skipped = Math.floorMod(server - first, servers);
-              Tensor own =
-                  Tensor.call("slice.Tensor", piece, 0, skipped, piece.size(0), servers).get(0);
-              table
-                  .weights()
-                  .narrow(0, Math.min(changedAt.length, (first + skipped) / servers), own.size(0))
-                  .copyFrom(own);
-            });
+    spec.drawing().draw(this::takeOwnRows);
   }
 
   /** Its tensors that belong in one of a checkpoint's files, by name. */
@@ -167,5 +157,12 @@ final class TablePart implements AutoCloseable {
       rows[i] = owners.local(ids[i]);
     }
     return rows;
+  }
+
+  private void takeOwnRows(Tensor piece, long first) {
+    long skipped = Math.floorMod(server - first, servers);
+    Tensor own = Tensor.call("slice.Tensor", piece, 0, skipped, piece.size(0), servers).get(0);
+    long start = Math.min(changedAt.length, (first + skipped) / servers);
+    table.weights().narrow(0, start, own.size(0)).copyFrom(own);
   }
 }

@@ -10,8 +10,7 @@ import dev.lockstep.tensor.Tensors;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Optional;
-import java.util.function.Function;
+import java.util.Map;
 import java.util.stream.IntStream;
 
 /** The rows that one batch looks up in each table, arranged by the server that holds them. */
@@ -125,15 +124,12 @@ final class TableWindows {
   }
 
   /** One server's ids and rows of each table's gradient. A table that has none gives no ids. */
-  Packet gradients(int server, Function<RemoteTable, Optional<Tensor>> gradients, Packet out) {
+  Packet gradients(int server, Map<RemoteTable, Tensor> gradients, Packet out) {
     for (Window window : windows) {
-      Optional<Tensor> gradient = gradients.apply(window.table);
-      long[] ids = gradient.isPresent() ? window.idsOf(server) : new long[0];
-      out.put(ids)
-          .put(
-              ids.length == 0
-                  ? new byte[0]
-                  : gradient.orElseThrow().narrow(0, window.starts[server], ids.length).toBytes());
+      Tensor gradient = gradients.get(window.table);
+      long[] ids = gradient == null ? new long[0] : window.idsOf(server);
+      Tensor rows = gradient == null ? null : gradient.narrow(0, window.starts[server], ids.length);
+      out.put(ids).put(rows == null || ids.length == 0 ? new byte[0] : rows.toBytes());
     }
     return out;
   }

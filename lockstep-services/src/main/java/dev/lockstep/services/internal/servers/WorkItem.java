@@ -27,6 +27,10 @@ record WorkItem(
     return kind == Kind.STEP && upcoming >= 0;
   }
 
+  WorkItem forPart(long ownTicket, int ownPart) {
+    return new WorkItem(ownTicket, kind, step, ownPart, parts, upcoming, rate);
+  }
+
   static WorkItem read(Packet.Reader in) {
     return new WorkItem(
         in.whole(),

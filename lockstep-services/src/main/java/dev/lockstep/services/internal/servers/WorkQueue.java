@@ -15,6 +15,7 @@ import java.util.Optional;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -84,12 +85,9 @@ final class WorkQueue {
       reports.add(new Report(last, report));
       notifyAll();
     }
-    return await(
-        () ->
-            Optional.ofNullable(
-                running.computeIfAbsent(
-                    seat,
-                    idle -> supply == null ? null : supply.take(seat, tickets++).orElse(null))));
+    Function<Seat, @Nullable WorkItem> take =
+        idle -> supply == null ? null : supply.take(seat, tickets++).orElse(null);
+    return await(() -> Optional.ofNullable(running.computeIfAbsent(seat, take)));
   }
 
   /** The sum over the slices of the step under way, in their order, once all have come. */

@@ -12,6 +12,7 @@ import dev.lockstep.jobs.internal.prediction.SavedRun;
 import dev.lockstep.jobs.internal.table.DataFiles;
 import dev.lockstep.jobs.internal.table.ReadingProgress;
 import dev.lockstep.launch.internal.Plan;
+import dev.lockstep.launch.internal.Program;
 import dev.lockstep.model.internal.files.ModelFiles;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -62,18 +63,17 @@ final class EvaluateCommand extends Subcommand {
     Require.that(ModelFiles.existIn(reading.folder), reading.folder + " holds no model");
     Stream<Path> model =
         ModelFiles.NAMES.stream().map(reading.folder::resolve).filter(Files::exists);
-    Launching.briefly(
-        plan,
-        Stream.concat(model, DataFiles.find(reading.data).stream()).toList(),
-        paths -> {
-          List<String> words =
-              new ArrayList<>(json ? List.of("evaluate", "--json") : List.of("evaluate"));
-          words.add("--device=" + reading.device);
-          words.addAll(reading.trust ? List.of("--trust") : List.of());
-          reading.overrides.forEach(change -> words.add("--set=" + change));
-          words.addAll(List.of("--", paths.of(reading.folder), paths.of(reading.data)));
-          return words;
-        });
+    List<Path> inputs = Stream.concat(model, DataFiles.find(reading.data).stream()).toList();
+    Launching.briefly(plan, inputs, this::forRanks);
+  }
+
+  private List<String> forRanks(Program.Paths paths) {
+    List<String> words = new ArrayList<>(List.of("evaluate", "--device=" + reading.device));
+    words.addAll(json ? List.of("--json") : List.of());
+    words.addAll(reading.trust ? List.of("--trust") : List.of());
+    reading.overrides.forEach(change -> words.add("--set=" + change));
+    words.addAll(List.of("--", paths.of(reading.folder), paths.of(reading.data)));
+    return words;
   }
 
   private boolean evaluate(Group ranks) {

@@ -126,15 +126,13 @@ abstract class FolderCommand extends Subcommand {
     if (gpus != null) {
       changes.add("cluster.gpus_per_proc=" + Require.positive("--gpus-per-proc", gpus.intValue()));
     }
-    return new FolderRun.Request(
-        job,
-        out,
-        checkpoints,
-        new RunFolder.Intent(overwrite, resume || (restarted && out != null), restarted),
+    boolean resumes = resume || (restarted && out != null);
+    RunFolder.Intent intent = new RunFolder.Intent(overwrite, resumes, restarted);
+    Instant end =
         deadline == null
             ? null
-            : LaunchFlags.parsed("--deadline", deadline, FolderCommand::instant),
-        changes);
+            : LaunchFlags.parsed("--deadline", deadline, FolderCommand::instant);
+    return new FolderRun.Request(job, out, checkpoints, intent, end, changes);
   }
 
   Path meetingFolder() {
@@ -238,11 +236,10 @@ abstract class FolderCommand extends Subcommand {
       words.subList(words.indexOf("--deadline"), words.indexOf("--deadline") + 2).clear();
     }
     int end = words.contains("--") ? words.indexOf("--") : words.size();
-    words.addAll(
-        end,
-        out == null && folder != null
-            ? List.of("--out", folder.toString(), "--resume")
-            : List.of("--resume"));
+    words.add(end, "--resume");
+    if (out == null && folder != null) {
+      words.addAll(end, List.of("--out", folder.toString()));
+    }
     words.add(0, System.getProperty("lockstep.command", "lockstep"));
     return Shell.join(words);
   }

@@ -69,11 +69,9 @@ final class Main {
     }
     Main main = new Main();
     main.ownsProcess = true;
-    System.exit(
-        main.execute(
-            new PrintWriter(System.out, true, Charset.defaultCharset()),
-            new PrintWriter(System.err, true, Charset.defaultCharset()),
-            arguments));
+    PrintWriter out = new PrintWriter(System.out, true, Charset.defaultCharset());
+    PrintWriter err = new PrintWriter(System.err, true, Charset.defaultCharset());
+    System.exit(main.execute(out, err, arguments));
   }
 
   static int run(PrintWriter out, PrintWriter err, String... arguments) {
@@ -91,11 +89,7 @@ final class Main {
         .setColorScheme(Help.defaultColorScheme(Help.Ansi.OFF))
         .setErr(err)
         .setExpandAtFiles(false)
-        .setExecutionStrategy(
-            parsed -> {
-              setLogLevels(parsed);
-              return new CommandLine.RunLast().execute(parsed);
-            })
+        .setExecutionStrategy(this::dispatch)
         .setParameterExceptionHandler((e, given) -> misused(e, err))
         .setCaseInsensitiveEnumValuesAllowed(true)
         .setExecutionExceptionHandler((e, command, parsed) -> Outcome.of(e, err, verbose))
@@ -114,7 +108,7 @@ final class Main {
     return SUBCOMMANDS;
   }
 
-  private void setLogLevels(ParseResult parsed) {
+  private int dispatch(ParseResult parsed) {
     System.getProperties().putIfAbsent(LOG_LEVEL, verbose ? "debug" : "warn");
     // Only a user's program has no display of ours that shows the trainer's warnings.
     if (!verbose
@@ -122,6 +116,7 @@ final class Main {
         && !(parsed.subcommand().commandSpec().userObject() instanceof RunCommand)) {
       System.getProperties().putIfAbsent(TRAINER_LOG_LEVEL, "error");
     }
+    return new CommandLine.RunLast().execute(parsed);
   }
 
   private static int misused(ParameterException e, PrintWriter err) {

@@ -68,11 +68,8 @@ record ProcessRole(
       }
     }
     if (!RankMain.isLaunched()) {
-      progress.printEverywhere(
-          "given: TF_CONFIG="
-              + variables.text(TfConfig.VARIABLE).replaceAll("\\p{Cc}", " ")
-              + " "
-              + Shell.join(flags.given()));
+      String config = variables.text(TfConfig.VARIABLE).replaceAll("\\p{Cc}", " ");
+      progress.printEverywhere("given: TF_CONFIG=" + config + " " + Shell.join(flags.given()));
       progress.printEverywhere(
           "resolved: %s, strategy %s, eval_method %s"
               .formatted(flags.toJson(roles), strategy(job), Setting.spell(roles.evaluation())));

@@ -12,8 +12,8 @@ import dev.lockstep.train.Training;
 import java.io.PrintWriter;
 import java.io.Writer;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.util.Locale;
+import me.tongfei.progressbar.ProgressBarBuilder;
 import org.jspecify.annotations.Nullable;
 
 /** Shows a run: a bar on a terminal, plain lines elsewhere, and a line for each epoch on both. */
@@ -38,11 +38,8 @@ final class Progress implements FolderRun.Display, AutoCloseable {
    */
   Progress(PrintWriter err, int rank, boolean heard) {
     everywhere = err;
-    this.err =
-        EscapingWriter.of(
-            rank == 0 || heard || RankMain.isLaunched()
-                ? err
-                : new PrintWriter(Writer.nullWriter()));
+    boolean prints = rank == 0 || heard || RankMain.isLaunched();
+    this.err = EscapingWriter.of(prints ? err : new PrintWriter(Writer.nullWriter()));
     bar = new TerminalBar(this.err, rank == 0);
     reading = new ReadingBar(bar, this::show, System::nanoTime);
     log = new RankLog(rank);
@@ -100,11 +97,8 @@ final class Progress implements FolderRun.Display, AutoCloseable {
   public void onStart(Training training) {
     lines.onStart(training);
     if (bar.isPossible() && training.epochs() < Integer.MAX_VALUE) {
-      bar.open(
-          builder ->
-              builder
-                  .setInitialMax(training.epochs() * training.stepsPerEpoch())
-                  .startsFrom(training.steps(), Duration.ZERO));
+      long steps = training.epochs() * training.stepsPerEpoch();
+      bar.open(new ProgressBarBuilder().setInitialMax(steps), training.steps());
     }
   }
 

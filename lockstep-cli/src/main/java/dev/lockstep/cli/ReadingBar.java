@@ -8,6 +8,7 @@ import java.time.Duration;
 import java.util.Locale;
 import java.util.function.Consumer;
 import java.util.function.LongSupplier;
+import me.tongfei.progressbar.ProgressBarBuilder;
 import me.tongfei.progressbar.ProgressBarRenderer;
 import org.apache.commons.lang3.StringUtils;
 
@@ -52,12 +53,7 @@ final class ReadingBar implements ReadingProgress {
     } else if (now - due >= 0 && bar.isPossible()) {
       long done = (long) (share * STEPS);
       if (!bar.isOpen()) {
-        bar.open(
-            builder ->
-                builder
-                    .setInitialMax(STEPS)
-                    .startsFrom(done, Duration.ZERO)
-                    .setRenderer(percent(what)));
+        bar.open(new ProgressBarBuilder().setInitialMax(STEPS).setRenderer(percent(what)), done);
       }
       bar.stepTo(done);
     } else if (now - due >= 0) {
@@ -73,13 +69,9 @@ final class ReadingBar implements ReadingProgress {
           StringUtils.abbreviateMiddle(Spelling.printable(what), "...", Math.max(8, width / 2));
       int cells = Math.max(1, width - name.length() - 9);
       int full = (int) (cells * state.getNormalizedProgress());
-      return String.format(
-          Locale.ROOT,
-          "%s %3d%% [%s%s]",
-          name,
-          (int) (100 * state.getNormalizedProgress()),
-          "=".repeat(full),
-          " ".repeat(cells - full));
+      int percent = (int) (100 * state.getNormalizedProgress());
+      String drawn = "=".repeat(full) + " ".repeat(cells - full);
+      return String.format(Locale.ROOT, "%s %3d%% [%s]", name, percent, drawn);
     };
   }
 }

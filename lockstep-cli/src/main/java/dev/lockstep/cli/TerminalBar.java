@@ -3,7 +3,6 @@ package dev.lockstep.cli;
 import static java.util.Objects.requireNonNull;
 
 import java.time.Duration;
-import java.util.function.UnaryOperator;
 import me.tongfei.progressbar.DelegatingProgressBarConsumer;
 import me.tongfei.progressbar.ProgressBar;
 import me.tongfei.progressbar.ProgressBarBuilder;
@@ -36,13 +35,13 @@ final class TerminalBar implements AutoCloseable {
     return bar != null;
   }
 
-  void open(UnaryOperator<ProgressBarBuilder> settings) {
+  void open(ProgressBarBuilder settings, long done) {
     synchronized (this) {
       shown = true;
     }
     bar =
         settings
-            .apply(new ProgressBarBuilder())
+            .startsFrom(done, Duration.ZERO)
             .setStyle(ProgressBarStyle.ASCII)
             .setUpdateIntervalMillis((int) REFRESH.toMillis())
             .setConsumer(new DelegatingProgressBarConsumer(this::draw, columns - 1))

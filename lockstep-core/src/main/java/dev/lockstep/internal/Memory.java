@@ -25,9 +25,13 @@ public final class Memory {
           ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class);
       double total = (double) system.getTotalMemorySize() + system.getTotalSwapSpaceSize();
       if (bytes > total) {
-        String text = "%s needs at least %,.1f GB of memory, and this machine has %,.1f GB";
-        throw new BadInputException(
-            String.format(Locale.ROOT, text, subject.get(), bytes / 1e9, total / 1e9));
+        String sizes =
+            String.format(
+                Locale.ROOT,
+                "%,.1f GB of memory, and this machine has %,.1f GB",
+                bytes / 1e9,
+                total / 1e9);
+        throw new BadInputException(subject.get() + " needs at least " + sizes);
       }
     }
   }

@@ -38,10 +38,8 @@ public final class Spelling {
   /** The first few words, separated by commas. */
   public static String list(Collection<String> words) {
     String first =
-        words.stream()
-            .limit(MOST_LISTED)
-            .map(ControlCharacters::escapeAll)
-            .collect(Collectors.joining(", "));
+        ControlCharacters.escapeAll(
+            words.stream().limit(MOST_LISTED).collect(Collectors.joining(", ")));
     return words.size() > MOST_LISTED
         ? first + " and " + (words.size() - MOST_LISTED) + " more"
         : first;

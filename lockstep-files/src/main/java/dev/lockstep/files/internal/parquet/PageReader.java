@@ -88,12 +88,9 @@ final class PageReader {
 
   private static byte[] withRoom(byte[] array, int size) {
     if (size > MOST_PAGE_BYTES) {
-      throw new Unreadable(
-          "a page takes "
-              + (size >> 20)
-              + " MB, and the limit is "
-              + (MOST_PAGE_BYTES >> 20)
-              + " MB, a quarter of Java's heap. Write the file with smaller pages, or raise -Xmx.");
+      String sizes = (size >> 20) + " MB, and the limit is " + (MOST_PAGE_BYTES >> 20) + " MB";
+      String advice = "Write the file with smaller pages, or raise -Xmx.";
+      throw new Unreadable("a page takes " + sizes + ", a quarter of Java's heap. " + advice);
     }
     return array.length >= size + PADDING ? array : new byte[size + PADDING];
   }

@@ -23,7 +23,7 @@ import org.apache.parquet.format.RowGroup;
 import org.jspecify.annotations.Nullable;
 
 /** One pass over a Parquet file. Opening it reads only the footer. */
-public final class ParquetReader implements TableReader {
+final class ParquetReader implements TableReader {
   private final Path file;
   private final FileChannel channel;
   private final boolean hexBinary;
@@ -40,7 +40,7 @@ public final class ParquetReader implements TableReader {
   private long rowsHandedOut;
 
   /** Any of the {@code expected} columns is an input, even an index or a whole struct. */
-  public ParquetReader(Path file, ReadOptions options, List<String> expected) {
+  ParquetReader(Path file, ReadOptions options, List<String> expected) {
     this.file = file;
     boolean plainly = options.rules().readsFilesPlainly();
     readsLabels = !options.labels().isEmpty() && expected.containsAll(options.labels());

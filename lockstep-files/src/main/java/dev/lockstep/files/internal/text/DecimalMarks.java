@@ -219,14 +219,10 @@ final class DecimalMarks implements AutoCloseable {
   }
 
   private Doubt doubt(int column, Ambiguous value, String reason, boolean contradicted) {
-    return new Doubt(
-        "%s, column %s: %s could have a decimal mark or a thousands separator, and %s. Set data.decimal to \".\" or \",\"."
-            .formatted(
-                file.where(value.line()),
-                Spelling.quote(names.get(column)),
-                Spelling.quote(value.text()),
-                reason),
-        contradicted);
+    String place = file.where(value.line()) + ", column " + Spelling.quote(names.get(column));
+    String problem = " could have a decimal mark or a thousands separator, and " + reason;
+    String advice = ". Set data.decimal to \".\" or \",\".";
+    return new Doubt(place + ": " + Spelling.quote(value.text()) + problem + advice, contradicted);
   }
 
   /** One of a column's {@code own} values that was read in a way that the evidence is against. */

@@ -111,15 +111,8 @@ record NumberText(double withPoint, double withComma) {
     private static final String GAPS = " '\u2019\u00a0\u202f";
     private static final Pattern DRESSED =
         Pattern.compile(
-            "([-+\u2212]?)(?:["
-                + SIGNS
-                + "] ?)?(-?)([.,]?\\d[\\d.,"
-                + GAPS
-                + "]*?)([eE][-+]?\\d{1,3})?["
-                + GAPS
-                + "]?([%"
-                + SIGNS
-                + "]?)");
+            "([-+\u2212]?)(?:[%1$s] ?)?(-?)([.,]?\\d[\\d.,%2$s]*?)([eE][-+]?\\d{1,3})?[%2$s]?([%%%1$s]?)"
+                .formatted(SIGNS, GAPS));
     private static final Pattern WITH_POINT = digits(",", "\\.");
     private static final Pattern WITH_COMMA = digits("\\.", ",");
 

@@ -131,30 +131,21 @@ public final class Recorder implements Listener {
       return;
     }
     List<Member> members = Group.of(training.communicator()).members();
-    layout.put(
-        "processes",
-        training.ranks()
-            + (training.ranks() == members.size()
-                ? ", on " + Spelling.list(members.stream().map(Member::host).distinct().toList())
-                : ", with parameter servers"));
+    String hosts = Spelling.list(members.stream().map(Member::host).distinct().toList());
+    String where = training.ranks() == members.size() ? "on " + hosts : "with parameter servers";
+    layout.put("processes", training.ranks() + ", " + where);
     layout.put("rank 0", training.layout() + ", and " + Libtorch.blas());
     layout.put("device", training.device());
     layout.put(
         "steps", training.steps() + ", in " + Spelling.count(history.epochs().size(), "epoch"));
-    layout.put(
-        "rows per second",
-        Html.number(
-            history.epochs().stream().mapToLong(Report::rows).sum()
-                / history.epochs().stream().mapToDouble(Report::seconds).sum()));
+    long rows = history.epochs().stream().mapToLong(Report::rows).sum();
+    double seconds = history.epochs().stream().mapToDouble(Report::seconds).sum();
+    layout.put("rows per second", Html.number(rows / seconds));
     Versions.all().forEach(layout::put);
     if (lastStep != null) {
-      bottleneck =
-          new Bottleneck(
-              timelines.stream()
-                  .filter(timeline -> timeline.replica() == 0 && timeline.seconds() > 0)
-                  .toList(),
-              training.buffered().isPresent(),
-              training.isOnGpus());
+      List<TimelineSummary> ranks =
+          timelines.stream().filter(each -> each.replica() == 0 && each.seconds() > 0).toList();
+      bottleneck = new Bottleneck(ranks, training.buffered().isPresent(), training.isOnGpus());
     }
     if (wishes.trace()) {
       TraceFile.write(folder.resolve(TRACE), timelines);

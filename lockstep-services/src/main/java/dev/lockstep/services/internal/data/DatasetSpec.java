@@ -45,18 +45,12 @@ record DatasetSpec(String job, String factory, String settings, List<String> cla
           type.asSubclass(Pipeline.Factory.class).getConstructor().newInstance().build(values);
       return classes.isEmpty() ? rows : rows.withClasses(classes);
     } catch (ClassNotFoundException e) {
-      throw new BadInputException(
-          "it has no class "
-              + Spelling.quote(factory)
-              + ". Give the data service a --class-path that has it.",
-          e);
+      String advice = ". Give the data service a --class-path that has it.";
+      throw new BadInputException("it has no class " + Spelling.quote(factory) + advice, e);
     } catch (ReflectiveOperationException | LinkageError e) {
-      throw new BadInputException(
-          "it cannot make a "
-              + factory
-              + ", which needs a public constructor with no arguments: "
-              + Objects.requireNonNullElse(e.getCause(), e),
-          e);
+      String needs = ", which needs a public constructor with no arguments: ";
+      Throwable why = Objects.requireNonNullElse(e.getCause(), e);
+      throw new BadInputException("it cannot make a " + factory + needs + why, e);
     } catch (JsonProcessingException e) {
       throw new BadInputException("the settings are not a JSON object", e);
     }

@@ -64,22 +64,16 @@ public final class Registry implements AutoCloseable {
       ServiceFile.Side side,
       Token key,
       Variables variables) {
-    Require.that(
-        expected % Require.positive("the number of dispatchers", dispatchers) == 0,
-        Spelling.count(expected, "worker")
-            + " cannot be divided evenly among "
-            + dispatchers
-            + " dispatchers");
+    String uneven = " cannot be divided evenly among " + dispatchers + " dispatchers";
+    Require.positive("the number of dispatchers", dispatchers);
+    Require.that(expected % dispatchers == 0, Spelling.count(expected, "worker") + uneven);
     // Only a stale file of ours is replaced: any other is refused as damaged.
-    ServiceFile.read(path)
-        .flatMap(earlier -> earlier.reach(path))
-        .ifPresent(
-            live -> {
-              live.registry().close();
-              throw new BadInputException(
-                  path
-                      + " belongs to a data service that is running. To add workers to it, give --join.");
-            });
+    Optional<ServiceFile.Found> live = running(path);
+    if (live.isPresent()) {
+      live.get().registry().close();
+      throw new BadInputException(
+          path + " belongs to a data service that is running. To add workers to it, give --join.");
+    }
     this.path = path;
     this.dispatchers = dispatchers;
     timeout = variables.heartbeatTimeout();
@@ -98,15 +92,17 @@ public final class Registry implements AutoCloseable {
   }
 
   public static boolean stop(Path path) {
-    Optional<ServiceFile.Found> found =
-        ServiceFile.read(path).flatMap(present -> present.reach(path));
-    found.ifPresent(
-        live -> {
-          try (Caller registry = live.registry()) {
-            registry.call(STOP, new byte[0]);
-          }
-        });
-    return found.isPresent();
+    Optional<ServiceFile.Found> live = running(path);
+    if (live.isPresent()) {
+      try (Caller registry = live.get().registry()) {
+        registry.call(STOP, new byte[0]);
+      }
+    }
+    return live.isPresent();
+  }
+
+  private static Optional<ServiceFile.Found> running(Path path) {
+    return ServiceFile.read(path).flatMap(file -> file.reach(path));
   }
 
   public ServiceFile file() {

@@ -19,6 +19,7 @@ import java.nio.file.attribute.PosixFilePermissions;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -76,14 +77,9 @@ record Solver(
     List<String> command =
         section.commandFor(
             named, Map.of("run", runFolder.toString(), "simulation", Long.toString(id)));
-    Map<String, String> variables =
-        Map.of(
-            Sender.ADDRESS,
-            contact.address().toString(),
-            Sender.SIMULATION,
-            Long.toString(id),
-            Token.VARIABLE,
-            contact.tokenFile().toAbsolutePath().toString());
+    Map<String, String> variables = new HashMap<>(Map.of(Sender.SIMULATION, Long.toString(id)));
+    variables.put(Sender.ADDRESS, contact.address().toString());
+    variables.put(Token.VARIABLE, contact.tokenFile().toAbsolutePath().toString());
     Disk.createFolder(logOf(id).resolveSibling(""));
     try {
       return section.scheduler() == SolverSection.Scheduler.OAR
@@ -174,11 +170,9 @@ record Solver(
       words.add("--");
     }
     words.addAll(command);
-    String text = "#!/bin/sh\ncd %s && %s >>%s 2>&1\necho $? >%s\n";
-    Files.writeString(
-        script,
-        text.formatted(
-            quoted(workingFolder), Shell.join(words), quoted(logOf(id)), quoted(status)));
+    String run = "cd " + quoted(workingFolder) + " && " + Shell.join(words);
+    String record = " >>" + quoted(logOf(id)) + " 2>&1\necho $? >" + quoted(status);
+    Files.writeString(script, "#!/bin/sh\n" + run + record + "\n");
     Files.setPosixFilePermissions(script, PosixFilePermissions.fromString("rwx------"));
     List<String> submit = new ArrayList<>(List.of("oarsub", "-O", "/dev/null", "-E", "/dev/null"));
     submit.addAll(section.options());

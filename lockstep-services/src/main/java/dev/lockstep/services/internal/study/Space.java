@@ -91,13 +91,8 @@ record Space(List<Range> parameters, List<Field> fields, int steps) {
   }
 
   void requireFit(double[] values) {
-    Require.that(
-        values.length == parameters.size(),
-        "the study has "
-            + Spelling.count(parameters.size(), "parameter")
-            + ", and "
-            + values.length
-            + " came");
+    String wanted = "the study has " + Spelling.count(parameters.size(), "parameter");
+    Require.that(values.length == parameters.size(), wanted + ", and " + values.length + " came");
     Require.that(Arrays.stream(values).allMatch(Double::isFinite), "a parameter is not finite");
   }
 
@@ -118,11 +113,8 @@ record Space(List<Range> parameters, List<Field> fields, int steps) {
           length >= 0 && length <= frame.remaining(), "a field's name is longer than its frame");
       String name = new String(frame.take(length).array(), UTF_8);
       if (!missing.remove(name)) {
-        throw new BadInputException(
-            "the field "
-                + Spelling.quote(name)
-                + " is unknown, or comes twice. "
-                + Spelling.hint(name, missing));
+        String problem = " is unknown, or comes twice. " + Spelling.hint(name, missing);
+        throw new BadInputException("the field " + Spelling.quote(name) + problem);
       }
       copy(name, frame, sample);
     }
@@ -135,14 +127,10 @@ record Space(List<Range> parameters, List<Field> fields, int steps) {
     Field field =
         fields.stream().filter(each -> each.name().equals(name)).findFirst().orElseThrow();
     int count = frame.takeInt();
-    Require.that(
-        count == field.size(),
-        "the field "
-            + Spelling.quote(name)
-            + " has "
-            + count
-            + " values, and must have "
-            + field.size());
+    if (count != field.size()) {
+      String problem = " has " + count + " values, and must have " + field.size();
+      throw new BadInputException("the field " + Spelling.quote(name) + problem);
+    }
 
     int start =
         inputs() + fields.subList(0, fields.indexOf(field)).stream().mapToInt(Field::size).sum();

@@ -27,25 +27,21 @@ final class StepFrames {
   }
 
   static long sizeOf(Map<String, float[]> fields) {
-    return HEAD_BYTES
-        + 8
-        + fields.entrySet().stream()
-            .mapToLong(
-                field -> 8L + field.getKey().getBytes(UTF_8).length + 4L * field.getValue().length)
-            .sum();
+    long bytes = HEAD_BYTES + 8;
+    for (Map.Entry<String, float[]> field : fields.entrySet()) {
+      bytes += 8L + field.getKey().getBytes(UTF_8).length + 4L * field.getValue().length;
+    }
+    return bytes;
   }
 
   static void write(int step, Map<String, float[]> fields, ByteBuffer out) {
     out.putInt(MAGIC).putInt((int) sizeOf(fields) - HEAD_BYTES).putInt(step).putInt(fields.size());
-    fields.forEach(
-        (name, values) -> {
-          out.putInt(name.getBytes(UTF_8).length)
-              .put(name.getBytes(UTF_8))
-              .putInt(values.length)
-              .asFloatBuffer()
-              .put(values);
-          out.position(out.position() + Float.BYTES * values.length);
-        });
+    for (Map.Entry<String, float[]> field : fields.entrySet()) {
+      byte[] name = field.getKey().getBytes(UTF_8);
+      float[] values = field.getValue();
+      out.putInt(name.length).put(name).putInt(values.length).asFloatBuffer().put(values);
+      out.position(out.position() + Float.BYTES * values.length);
+    }
   }
 
   /** Checks a head, and returns the length of the rest. */

@@ -169,15 +169,12 @@ public final class StudyRun extends FolderRun {
   /** Rank 0's validation set, on every rank. */
   private Dataset shared(Group ranks, Path folder) {
     try (Scope scope = Scope.open()) {
+      Tensor inputs = Tensor.zeros(0, study.space().inputs());
+      Tensor labels = Tensor.zeros(0, study.space().outputs());
       Tensors own =
           ranks.rank() == 0
               ? Safetensors.read(folder.resolve(VALIDATION))
-              : Tensors.of(
-                  Map.of(
-                      Batch.INPUT,
-                      Tensor.zeros(0, study.space().inputs()),
-                      Batch.LABEL,
-                      Tensor.zeros(0, study.space().outputs())));
+              : Tensors.of(Map.of(Batch.INPUT, inputs, Batch.LABEL, labels));
       return Datasets.builder()
           .input(Batch.INPUT, ranks.allGather(own.get(Batch.INPUT)).get(0))
           .label(Batch.LABEL, ranks.allGather(own.get(Batch.LABEL)).get(0))

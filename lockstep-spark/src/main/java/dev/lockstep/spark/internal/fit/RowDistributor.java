@@ -161,12 +161,8 @@ final class RowDistributor implements Iterator<Tuple2<Integer, byte[]>> {
   private void send(int slot) {
     EncodedRows held = filling[slot];
     if (held != null && held.rows() > 0) {
-      PackedRows packed =
-          new PackedRows(
-              slot >= shards,
-              (long) partition << Integer.SIZE | chunks++,
-              held.rows(),
-              held.pack());
+      long order = (long) partition << Integer.SIZE | chunks++;
+      PackedRows packed = new PackedRows(slot >= shards, order, held.rows(), held.pack());
       held.clear();
       ready.add(new Tuple2<>(slot % shards, packed.bytes()));
     }

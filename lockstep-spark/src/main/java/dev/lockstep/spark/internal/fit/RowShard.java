@@ -17,6 +17,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.Iterator;
 import java.util.List;
@@ -80,13 +81,11 @@ final class RowShard {
           .put(chunk.order(), writer.rows() + " " + chunk.rows());
       writer.add(EncodedRows.unpack(layout, chunk.packed(), chunk.rows()), 0, chunk.rows());
     }
-    writers.forEach(
-        (validates, writer) -> {
-          writer.finish();
-          Disk.publish(
-              part(folder, validates).resolve(INDEX),
-              draft -> Files.write(draft, requireNonNull(indexes.get(validates)).values()));
-        });
+    for (boolean validates : writers.keySet()) {
+      requireNonNull(writers.get(validates)).finish();
+      Collection<String> runs = requireNonNull(indexes.get(validates)).values();
+      Disk.publish(part(folder, validates).resolve(INDEX), draft -> Files.write(draft, runs));
+    }
   }
 
   /** Of the shards' training or validation rows, every {@code stride}-th from {@code first}. */

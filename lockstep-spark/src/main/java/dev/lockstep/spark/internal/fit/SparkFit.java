@@ -77,20 +77,10 @@ public record SparkFit(Request request, Consumer<Notice> notes) {
     Job job = source.read(files, request.code());
     ((ObjectNode) job.resolved()).remove(request.code().replacedKeys());
     InputFrames.featuresOf(frame.schema(), request, job.data());
-    String hosts = where.hosts();
+
     Barrier barrier =
         new Barrier(spark, where.workers(), where.maxRestarts(), where.startTimeout(), notes);
-    StagedLaunch staged =
-        hosts == null
-            ? null
-            : new StagedLaunch(
-                spark,
-                hosts,
-                where.launcher(),
-                where.stagingDir(),
-                where.maxRestarts(),
-                where.startTimeout(),
-                notes);
+    StagedLaunch staged = where.hosts() == null ? null : staged(spark, where.hosts());
     if (staged == null) {
       barrier.check();
     }
@@ -100,13 +90,9 @@ public record SparkFit(Request request, Consumer<Notice> notes) {
         new FrameFitting(frame, request, job, files.part(DriverFiles.CHECKPOINTS), notes);
     tryOut(fitting.fitted, spark);
     Encoding encoding = fitting.encoding;
-    RankFit rank =
-        new RankFit(
-            source.forRanks(fitting.fitted, files),
-            fitting.checkpointed.toJson().toString(),
-            encoding,
-            request.code(),
-            where.stagingDir());
+    String forRanks = source.forRanks(fitting.fitted, files);
+    String saved = fitting.checkpointed.toJson().toString();
+    RankFit rank = new RankFit(forRanks, saved, encoding, request.code(), where.stagingDir());
     PartitionCellIssues issues = new PartitionCellIssues(spark);
     IntFunction<JavaRDD<byte[]>> shards =
         count -> RowDistributor.distribute(fitting.frames, encoding, count, issues);
@@ -120,6 +106,12 @@ public record SparkFit(Request request, Consumer<Notice> notes) {
           files);
     }
     issues.describe().forEach(line -> notes.accept(Notice.warning(line)));
+  }
+
+  private StagedLaunch staged(SparkContext spark, String hosts) {
+    Request.Where at = request.where();
+    return new StagedLaunch(
+        spark, hosts, at.launcher(), at.stagingDir(), at.maxRestarts(), at.startTimeout(), notes);
   }
 
   /** Tries the job and the factories on the fitted columns, before any row is staged. */

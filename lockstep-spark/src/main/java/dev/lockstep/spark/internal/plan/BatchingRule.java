@@ -138,13 +138,10 @@ final class BatchingRule extends Rule<LogicalPlan> {
       columns.add(Catalyst.as(Catalyst.field(Catalyst.field(after, 0), i), kept.get(i)));
     }
     columns.add(Catalyst.as(Catalyst.field(after, 1), result));
-    return Catalyst.project(
-        columns,
-        new MapPartitions(
-            new BatchIterator.Start(
-                BatchCall.targetOf(call.expression()).orElseThrow(), kept.size()),
-            after,
-            Catalyst.project(List.of(Catalyst.named("pair", before)), child)));
+    BatchCall target = BatchCall.targetOf(call.expression()).orElseThrow();
+    LogicalPlan pairs = Catalyst.project(List.of(Catalyst.named("pair", before)), child);
+    BatchIterator.Start start = new BatchIterator.Start(target, kept.size());
+    return Catalyst.project(columns, new MapPartitions(start, after, pairs));
   }
 
   private static AttributeSet usedOf(LogicalPlan child, LogicalPlan node, AttributeSet needed) {

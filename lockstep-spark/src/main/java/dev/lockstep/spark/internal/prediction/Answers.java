@@ -85,14 +85,10 @@ public record Answers(
         continue;
       }
       ClassPositions classes = new ClassPositions(label.classes());
+      String has = Spelling.quote(label.name()) + " has " + classes.size;
       Require.that(
           thresholds.isEmpty() || thresholds.size() == classes.size,
-          "thresholds are set for "
-              + thresholds.size()
-              + " classes, but "
-              + Spelling.quote(label.name())
-              + " has "
-              + classes.size);
+          "thresholds are set for " + thresholds.size() + " classes, but " + has);
       Metadata nominal =
           classes.numbered
               ? NominalAttribute.defaultAttr().withNumValues(classes.size).toMetadata()

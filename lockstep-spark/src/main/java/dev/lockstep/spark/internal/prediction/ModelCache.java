@@ -6,10 +6,12 @@ import dev.lockstep.model.internal.files.SavedModel;
 import dev.lockstep.model.internal.networks.ModelSpec;
 import dev.lockstep.spark.internal.UserFactories;
 import dev.lockstep.spark.internal.saved.RunFiles;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
 import org.apache.spark.broadcast.Broadcast;
 
 /** The models that an executor has loaded. Its tasks share them, and a few idle ones are kept. */
@@ -29,13 +31,9 @@ final class ModelCache {
    * and code.
    */
   static synchronized LoadedModel take(String key, Broadcast<RunFiles> files, UserFactories code) {
-    LoadedModel model =
-        MODELS.computeIfAbsent(
-            key,
-            unused ->
-                files
-                    .value()
-                    .unpacked(folder -> SavedModel.read(folder, saved -> load(saved, code))));
+    Function<Path, LoadedModel> read =
+        folder -> SavedModel.read(folder, saved -> load(saved, code));
+    LoadedModel model = MODELS.computeIfAbsent(key, unused -> files.value().unpacked(read));
     IN_USE.add(model);
     return model;
   }

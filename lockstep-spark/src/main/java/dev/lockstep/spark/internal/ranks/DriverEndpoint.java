@@ -51,13 +51,8 @@ public final class DriverEndpoint implements AutoCloseable {
         link.send(request);
         return link;
       } catch (IOException e) {
-        throw new LockstepException(
-            "cannot reach "
-                + this
-                + ": "
-                + e.getMessage()
-                + ". Executors must be able to connect to any port of spark.driver.host.",
-            e);
+        String advice = ". Executors must be able to connect to any port of spark.driver.host.";
+        throw new LockstepException("cannot reach " + this + ": " + e.getMessage() + advice, e);
       }
     }
 

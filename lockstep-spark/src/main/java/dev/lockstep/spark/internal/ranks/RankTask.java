@@ -58,14 +58,9 @@ final class RankTask<T>
             .toList();
     try (DriverConnection connection =
         new DriverConnection(driver, context, host, variables.heartbeatTimeout())) {
+      int here = Collections.frequency(hosts, hosts.get(rank));
       Placement placement =
-          new Placement(
-              "Spark",
-              rank,
-              hosts.size(),
-              Collections.frequency(hosts, hosts.get(rank)),
-              connection.rendezvous(),
-              "");
+          new Placement("Spark", rank, hosts.size(), here, connection.rendezvous(), "");
       try (Group group = Group.join(placement, variables)) {
         connection.guard(group);
         EmbeddedRank embedded =

@@ -64,15 +64,13 @@ public final class Slots {
   }
 
   private int required(int wanted, int slots) {
+    String cores =
+        taskCpus().toPlainString()
+            + (taskCpus().compareTo(BigDecimal.ONE) == 0 ? " core" : " cores");
     Require.that(
         wanted <= slots,
-        Spelling.count(wanted, "worker")
-            + " were asked for, but this Spark application has "
-            + Spelling.count(slots, "slot")
-            + ", at "
-            + taskCpus().toPlainString()
-            + (taskCpus().compareTo(BigDecimal.ONE) == 0 ? " core" : " cores")
-            + " each (spark.task.cpus). All workers must run at once: ask for fewer, or add executors.");
+        "%s were asked for, but this Spark application has %s, at %s each (spark.task.cpus). All workers must run at once: ask for fewer, or add executors."
+            .formatted(Spelling.count(wanted, "worker"), Spelling.count(slots, "slot"), cores));
     return wanted > 0 ? wanted : slots;
   }
 

@@ -178,12 +178,9 @@ public record StagedLaunch(
       }
     }
     if (any == null) {
-      throw new BadInputException(
-          "an executor on "
-              + lease.host()
-              + " has staged rows, but the hosts are "
-              + Spelling.quote(hosts)
-              + ". List every executor's host, or say \"all\".");
+      String problem = " has staged rows, but the hosts are " + Spelling.quote(hosts);
+      String advice = ". List every executor's host, or say \"all\".";
+      throw new BadInputException("an executor on " + lease.host() + problem + advice);
     }
     return new Hosts.Host(any.name().replaceFirst("all$", lease.host()), any.slots());
   }

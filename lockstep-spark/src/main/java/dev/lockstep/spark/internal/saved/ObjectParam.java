@@ -62,13 +62,10 @@ public final class ObjectParam<T> extends Param<T> {
           requireNonNull(
               Call.deserialise(bytes(json), Thread.currentThread().getContextClassLoader()));
     } catch (RuntimeException e) {
-      throw new BadInputException(
-          "cannot load the saved "
-              + name()
-              + ", whose code is missing or has changed ("
-              + Objects.requireNonNullElse(e.getCause(), e)
-              + "). For a model, call LockstepModel.fromRunFolder and then setModelFactory.",
-          e);
+      Throwable why = Objects.requireNonNullElse(e.getCause(), e);
+      String problem = ", whose code is missing or has changed (" + why + ")";
+      String advice = ". For a model, call LockstepModel.fromRunFolder and then setModelFactory.";
+      throw new BadInputException("cannot load the saved " + name() + problem + advice, e);
     }
   }
 

@@ -75,9 +75,14 @@ final class EventFile {
     try {
       byte[] data = encoder.writeValueAsBytes(event);
       byte[] length = little(8).putLong(data.length).array();
-      ByteBuffer framed = little(16 + data.length);
-      framed.put(length).putInt(checksum(length)).put(data).putInt(checksum(data));
-      Files.write(file, framed.array(), StandardOpenOption.CREATE, StandardOpenOption.APPEND);
+      byte[] framed =
+          little(16 + data.length)
+              .put(length)
+              .putInt(checksum(length))
+              .put(data)
+              .putInt(checksum(data))
+              .array();
+      Files.write(file, framed, StandardOpenOption.CREATE, StandardOpenOption.APPEND);
     } catch (IOException e) {
       throw Disk.cannotWrite(file, e);
     }

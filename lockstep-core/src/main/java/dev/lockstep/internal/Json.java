@@ -7,6 +7,8 @@ import com.fasterxml.jackson.core.StreamReadFeature;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import java.util.Collections;
+import java.util.LinkedHashMap;
 import java.util.Map;
 
 /** The one JSON mapper. It refuses repeated keys and deep nesting. */
@@ -23,6 +25,14 @@ public final class Json {
   /** JSON has no NaN, so an undefined value becomes null. */
   public static void putNumbers(ObjectNode object, Map<String, Double> values) {
     values.forEach((name, value) -> object.put(name, Double.isFinite(value) ? value : null));
+  }
+
+  /** Reads back what {@link #putNumbers} wrote. Whatever is no number becomes NaN. */
+  public static Map<String, Double> numbers(JsonNode object) {
+    Map<String, Double> values = new LinkedHashMap<>();
+    object.forEachEntry(
+        (name, value) -> values.put(name, value.isNumber() ? value.asDouble() : Double.NaN));
+    return Collections.unmodifiableMap(values);
   }
 
   /** For text that Lockstep wrote. */

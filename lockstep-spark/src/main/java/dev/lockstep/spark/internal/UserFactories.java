@@ -93,7 +93,7 @@ public record UserFactories(
     // On the driver this comes before staging, and the trained weights end up there.
     new MemoryCheck(fitted).requireWeights();
 
-    Trainer.Builder trainer = fitted.trainer(heads);
+    Trainer.Builder trainer = fitted.trainer(heads, false);
     if (step != null) {
       trainer.step(step.create(fitted));
     }

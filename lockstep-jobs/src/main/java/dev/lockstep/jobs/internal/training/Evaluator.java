@@ -18,7 +18,6 @@ import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Signals;
 import dev.lockstep.jobs.internal.folder.RunFolder;
 import dev.lockstep.jobs.internal.settings.CheckpointedJob;
-import dev.lockstep.jobs.internal.survey.Encoders;
 import dev.lockstep.launch.internal.RankMain;
 import dev.lockstep.model.internal.files.SavedModel;
 import dev.lockstep.model.internal.files.WeightFiles;
@@ -36,7 +35,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -95,7 +93,7 @@ final class Evaluator {
         run.watched(() -> run.prepare(run.encoders(notes), true, notes));
     TrainerParts<?> parts =
         TrainerParts.of(
-            run.trainer(prepared).build(), prepared.data().train(), prepared.data().validation());
+            prepared.trainer().build(), prepared.data().train(), prepared.data().validation());
     // This thread stays free, to report the other one if it sticks.
     CompletableFuture<Boolean> done = new CompletableFuture<>();
     try (Signals signals = Signals.trap(name -> signal = name)) {
@@ -103,7 +101,7 @@ final class Evaluator {
           "evaluator",
           () -> {
             try {
-              follow(prepared, parts, done::completeExceptionally);
+              follow(prepared.fitted(), parts, done::completeExceptionally);
               done.complete(true);
             } catch (RuntimeException | Error e) {
               done.completeExceptionally(e);
@@ -113,8 +111,7 @@ final class Evaluator {
     }
   }
 
-  private void follow(
-      TrainingRun.Prepared prepared, TrainerParts<?> parts, Consumer<LockstepException> stuck) {
+  private void follow(FittedJob fitted, TrainerParts<?> parts, Consumer<LockstepException> stuck) {
     Libtorch.useThreads(RankMain.cores(roles.neighbours()), 1);
     try (Scope scope = Scope.open();
         Worker worker = parts.worker();
@@ -132,7 +129,7 @@ final class Evaluator {
         return;
       }
       try (FolderLock held = lock.get()) {
-        new Following(folder, prepared, parts, worker, watchdog).toTheEnd();
+        new Following(folder, fitted, parts, worker, watchdog).toTheEnd();
       }
     }
   }
@@ -165,7 +162,7 @@ final class Evaluator {
   private final class Following {
     private final Path folder;
     private final FittedJob fitted;
-    private final Encoders encoders;
+
     private final TrainerParts<?> parts;
     private final Worker worker;
     private final Watchdog watchdog;
@@ -174,14 +171,9 @@ final class Evaluator {
     private long bestStep = -1;
 
     Following(
-        Path folder,
-        TrainingRun.Prepared prepared,
-        TrainerParts<?> parts,
-        Worker worker,
-        Watchdog watchdog) {
+        Path folder, FittedJob fitted, TrainerParts<?> parts, Worker worker, Watchdog watchdog) {
       this.folder = folder;
-      fitted = prepared.fitted();
-      encoders = prepared.encoders();
+      this.fitted = fitted;
       this.parts = parts;
       this.worker = worker;
       this.watchdog = watchdog;
@@ -224,14 +216,7 @@ final class Evaluator {
       try {
         for (String line : Files.exists(record) ? Files.readAllLines(record) : List.<String>of()) {
           if (Json.parse(line) instanceof ObjectNode json) {
-            Map<String, Double> values = new LinkedHashMap<>();
-            json.properties()
-                .forEach(
-                    each ->
-                        values.put(
-                            each.getKey(),
-                            each.getValue().isNumber() ? each.getValue().asDouble() : Double.NaN));
-            note(json, earlyStopping.apply(values));
+            note(json, earlyStopping.apply(Json.numbers(json)));
           }
         }
       } catch (IOException e) {
@@ -246,7 +231,7 @@ final class Evaluator {
       Require.that(
           CheckpointedJob.in(checkpoint.folder())
               .map(CheckpointedJob::encoders)
-              .map(saved -> saved.toJson().equals(encoders.toJson()))
+              .map(saved -> saved.toJson().equals(fitted.encoders().toJson()))
               .orElse(true),
           checkpoint.folder()
               + " was trained with other encoders than the evaluator has. Start it with the chief's job and flags.");

@@ -7,7 +7,6 @@ import dev.lockstep.jobs.internal.settings.FlatSettings;
 import dev.lockstep.jobs.internal.settings.Job;
 import dev.lockstep.jobs.internal.survey.Encoders;
 import dev.lockstep.metrics.Metric;
-import dev.lockstep.model.internal.cells.Notation;
 import dev.lockstep.model.internal.columns.Target;
 import dev.lockstep.model.internal.files.ModelFiles;
 import dev.lockstep.model.internal.networks.CustomArchitecture;
@@ -21,13 +20,14 @@ import java.util.Map;
 import java.util.Optional;
 
 /** A job whose columns and labels have been fitted, wherever its rows came from. */
-public record FittedJob(Job job, Target target, ModelSpec spec, Notation notation) {
+public record FittedJob(Job job, Encoders encoders, ModelSpec spec) {
   public static FittedJob of(Job job, Encoders encoders) {
     return new FittedJob(
-        job,
-        job.data().target(encoders),
-        job.architecture().fit(encoders.features(), encoders.labels()),
-        encoders.notation());
+        job, encoders, job.architecture().fit(encoders.features(), encoders.labels()));
+  }
+
+  public Target target() {
+    return job.data().target(encoders);
   }
 
   /** The file of first weights, if the job has {@code model.init}. */
@@ -37,22 +37,21 @@ public record FittedJob(Job job, Target target, ModelSpec spec, Notation notatio
 
   /** Checks the job's loss and metrics against the labels. */
   public List<Head> heads() {
-    return job.scoring().heads(target, spec);
+    return job.scoring().heads(target(), spec);
   }
 
-  /** The job's trainer, lacking only its losses and checkpoints. */
-  public Trainer.Builder trainer(List<Head> heads) {
-    Trainer.Builder trainer = follower(heads);
-    firstWeights().ifPresent(trainer::initialWeights);
-    return trainer;
-  }
-
-  /** As {@link #trainer}, for one that gets its weights from a checkpoint or another process. */
-  Trainer.Builder follower(List<Head> heads) {
+  /**
+   * The job's trainer, lacking only its losses and checkpoints. One that {@code follows} gets its
+   * first weights from a checkpoint or another process.
+   */
+  public Trainer.Builder trainer(List<Head> heads, boolean follows) {
     Trainer.Builder trainer =
         job.training().trainer().model(() -> job.freeze(spec.factory().get()));
     heads.forEach(head -> trainer.metrics(head.output(), head.metrics().toArray(Metric[]::new)));
     FlatSettings.ofCheckpoint(job.resolved()).forEach(trainer::mustMatch);
+    if (!follows) {
+      firstWeights().ifPresent(trainer::initialWeights);
+    }
     return trainer;
   }
 
@@ -64,7 +63,11 @@ public record FittedJob(Job job, Target target, ModelSpec spec, Notation notatio
             ? CustomArchitecture.describe(module)
             : job.architectureJson());
     description.setAll(ModelSpec.toJson(spec.features(), spec.labels()));
-    notation.addTo(description).put("seed", job.training().seed()).set("job", job.resolved());
+    encoders
+        .notation()
+        .addTo(description)
+        .put("seed", job.training().seed())
+        .set("job", job.resolved());
     ModelFiles.write(folder, module, description, spec);
   }
 

@@ -44,7 +44,8 @@ public record RoleRun(TrainingRun run, Roles roles, Variables variables) {
               run.job.training().optimizer(),
               run.job.init() == null
                   ? null
-                  : encoders -> run.firstWeights(Encoders.parse(encoders)));
+                  : encoders ->
+                      FittedJob.of(run.job, Encoders.parse(encoders)).firstWeights().orElseThrow());
     } else if (own.serves()) {
       display.show(
           Notice.warning("the job's strategy uses no servers, so " + own + " has nothing to do"));
@@ -55,7 +56,7 @@ public record RoleRun(TrainingRun run, Roles roles, Variables variables) {
               encoders -> {
                 TrainingRun.Prepared prepared =
                     run.watched(() -> run.prepare(Encoders.parse(encoders), true, display::show));
-                return assignment(prepared, run.adapted(run.trainer(prepared)).build());
+                return assignment(prepared, run.trainer(prepared).build());
               });
     } else if (roles.rank() > 0) {
       collectively(display, other);
@@ -101,9 +102,7 @@ public record RoleRun(TrainingRun run, Roles roles, Variables variables) {
                                 run.prepare(encoders, run.resumes(), notes);
                             run.runFolder().begin(notes);
                             Trainer trainer =
-                                run.adapted(
-                                        run.leading(prepared, run.folder(), true, display, others))
-                                    .build();
+                                run.leading(prepared, run.folder(), true, display, others).build();
                             try (Fit fit = training.apply(assignment(prepared, trainer))) {
                               run.save(prepared, fit, run.folder(), notes);
                             }

@@ -46,12 +46,14 @@ import org.jspecify.annotations.Nullable;
 /** Takes a job from its file to a saved model, as one of its ranks. */
 public final class TrainingRun extends FolderRun {
   /** {@code follows} is whether the first weights come from a checkpoint or another process. */
-  record Prepared(
-      Encoders encoders,
-      FittedJob fitted,
-      List<Head> heads,
-      Staging.Staged data,
-      boolean follows) {}
+  record Prepared(FittedJob fitted, List<Head> heads, Staging.Staged data, boolean follows) {
+    /** The job's trainer, with no listeners and no files. */
+    Trainer.Builder trainer() {
+      Trainer.Builder trainer = fitted.trainer(heads, follows);
+      heads.forEach(head -> trainer.loss(head.output(), head.loss()));
+      return trainer;
+    }
+  }
 
   final Job job;
   private final Tables tables;
@@ -151,8 +153,7 @@ public final class TrainingRun extends FolderRun {
   private Path train(Group ranks, Prepared prepared, Display display, Listener... others) {
     boolean first = ranks.rank() == 0;
     Path chosen = begin(ranks, display::show);
-    Trainer trainer =
-        adapted(leading(prepared, chosen, first, display, others).communicator(ranks)).build();
+    Trainer trainer = leading(prepared, chosen, first, display, others).communicator(ranks).build();
     Dataset train = prepared.data().train();
     Dataset validation = validationOf(prepared);
     if (validation != null && evaluation == EvalMethod.MASTER && ranks.size() > 1) {
@@ -190,11 +191,6 @@ public final class TrainingRun extends FolderRun {
             });
   }
 
-  /** For a job with {@code model.init}. */
-  Path firstWeights(Encoders encoders) {
-    return FittedJob.of(job, encoders).firstWeights().orElseThrow();
-  }
-
   Prepared prepare(Encoders encoders, boolean follows, Consumer<Notice> notes) {
     // Frozen weights never come from the servers.
     return prepare(encoders, follows && job.frozen().list().isEmpty(), null, null, notes);
@@ -218,7 +214,6 @@ public final class TrainingRun extends FolderRun {
     // encoded.
     Prepared prepared =
         new Prepared(
-            encoders,
             fitted,
             fitted.heads(),
             service == null
@@ -231,27 +226,17 @@ public final class TrainingRun extends FolderRun {
     return prepared;
   }
 
-  /** The job's trainer, with no listeners and no files. */
+  /** The job's trainer, as it runs under the request's way of evaluating. */
   Trainer.Builder trainer(Prepared prepared) {
-    Trainer.Builder trainer =
-        prepared.follows()
-            ? prepared.fitted().follower(prepared.heads())
-            : prepared.fitted().trainer(prepared.heads());
-    prepared.heads().forEach(head -> trainer.loss(head.output(), head.loss()));
-    return trainer;
+    return trainersValidate() ? prepared.trainer() : prepared.trainer().withoutValidation();
   }
 
   /** The job's trainer, as it writes to a run folder. */
   Trainer.Builder leading(
       Prepared prepared, Path runFolder, boolean first, Display display, Listener... others) {
     CheckpointedJob saved =
-        first && hasCheckpoints() ? runFolder().job().with(prepared.encoders()) : null;
+        first && hasCheckpoints() ? runFolder().job().with(prepared.fitted().encoders()) : null;
     return writing(trainer(prepared), runFolder, saved, display, others);
-  }
-
-  /** The trainer as it runs under the request's way of evaluating. */
-  Trainer.Builder adapted(Trainer.Builder trainer) {
-    return trainersValidate() ? trainer : trainer.withoutValidation();
   }
 
   /** What the trainers validate on. */

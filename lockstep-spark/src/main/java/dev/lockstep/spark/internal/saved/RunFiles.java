@@ -21,7 +21,6 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -127,7 +126,7 @@ public final class RunFiles implements Serializable {
 
   /** The numbers of each line of {@code history.jsonl}. */
   public List<Map<String, Double>> history() {
-    return text(HistoryFile.NAME).lines().map(RunFiles::numbersIn).toList();
+    return text(HistoryFile.NAME).lines().map(Json::parse).map(Json::numbers).toList();
   }
 
   public synchronized Broadcast<RunFiles> broadcast(SparkContext spark) {
@@ -167,11 +166,5 @@ public final class RunFiles implements Serializable {
     ByteArrayOutputStream all = new ByteArrayOutputStream();
     files.getOrDefault(name, List.of()).forEach(all::writeBytes);
     return all.toString(StandardCharsets.UTF_8);
-  }
-
-  private static Map<String, Double> numbersIn(String line) {
-    Map<String, Double> values = new LinkedHashMap<>();
-    Json.parse(line).forEachEntry((name, value) -> values.put(name, value.asDouble(Double.NaN)));
-    return Collections.unmodifiableMap(values);
   }
 }

@@ -1,4 +1,7 @@
-/** Fitted columns and labels, which turn cells into tensors. It may import {@code cells}. */
+/**
+ * Fitted columns and labels, which turn cells into tensors, and the registries of column types and
+ * tasks. It may import {@code cells}.
+ */
 @NullMarked
 package dev.lockstep.model.internal.columns;
 

@@ -1,4 +1,4 @@
-/** The files of a saved model. It may import the other parts of the model. */
+/** The files of a saved model, and loading them. It may import the other parts of the model. */
 @NullMarked
 package dev.lockstep.model.internal.files;
 

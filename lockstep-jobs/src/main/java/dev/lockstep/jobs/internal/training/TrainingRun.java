@@ -292,8 +292,8 @@ public final class TrainingRun extends FolderRun {
    */
   private Prepared prepareInTurn(
       Group ranks, JobPipeline.@Nullable Service service, Consumer<Notice> notes) {
-    FailureDetector watch = ranks.session().watch();
-    Duration usual = watch.setTimeout(STAGING);
+    FailureDetector detector = ranks.session().watch();
+    Duration usual = detector.setTimeout(STAGING);
     Encoders encoders =
         Encoders.parse(
             fromFirst(
@@ -308,7 +308,7 @@ public final class TrainingRun extends FolderRun {
     ranks.gather("the end of staging", new byte[0]);
     Prepared prepared = own != null ? own : ranks.interruptibly(prepare);
     ranks.gather("the end of staging", new byte[0]);
-    watch.setTimeout(usual);
+    detector.setTimeout(usual);
     return prepared;
   }
 }

@@ -55,16 +55,15 @@ public final class Linear extends Module {
     // The result is by columns too, so a wide layer that follows copies nothing.
     Tensor columns = input.transpose(0, 1).contiguous();
     Tensor own = weight.tensor();
-    boolean factored =
-        ManualGradients.wantsProducts()
-            && own.requiresGrad()
-            && own.isContiguous()
-            && !weight.isSparse();
-    Tensor used = factored ? own.requireGrad() : own;
+    ManualGradients record =
+        own.requiresGrad() && own.isContiguous() && !weight.isSparse()
+            ? ManualGradients.wantingProducts()
+            : null;
+    Tensor used = record != null ? own.requireGrad() : own;
     Tensor product =
         bias == null ? used.matmul(columns) : bias.tensor().unsqueeze(1).addmm(used, columns);
-    if (factored && product.requiresGrad()) {
-      ManualGradients.addProduct(own, used, columns, product);
+    if (record != null && product.requiresGrad()) {
+      record.addProduct(own, used, columns, product);
     }
     return product.transpose(0, 1);
   }

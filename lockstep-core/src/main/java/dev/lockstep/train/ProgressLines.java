@@ -21,7 +21,7 @@ public record ProgressLines(Consumer<String> lines, Consumer<String> warnings) i
     int ranks = training.ranks();
     String which = training.replicas.ranks().session().isGuest() ? " ranks, " : " processes, ";
     String among = ranks > 1 ? ranks + which + "this one with " : "";
-    String blas = Libtorch.blas(training.layout().threads());
+    String blas = Libtorch.blas();
     lines.accept(
         "training with "
             + among

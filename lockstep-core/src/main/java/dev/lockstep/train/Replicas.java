@@ -109,7 +109,7 @@ public final class Replicas implements AutoCloseable {
         hardware.onGpus()
             ? new Layout(hardware.chosen().cards().size(), Math.max(1, settings.threads()), cores)
             : settings.layout(cores, group.size());
-    LOG.info("{}, with {}, on {}", layout, Libtorch.blas(layout.threads()), hardware);
+    LOG.info("{}, with {}, on {}", layout, Libtorch.blas(), hardware);
     timelines = new Timelines(group, layout.replicas());
     replicasByRank =
         group.gather("the start of training", new Packet().put(layout.replicas()).bytes()).stream()

@@ -4,6 +4,7 @@ import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
 import dev.lockstep.tensor.internal.Gpus;
+import dev.lockstep.tensor.internal.ops.DeviceTensors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -59,7 +60,7 @@ public record WeightUpdate(
     if (skipping == null) {
       return Tensor.scalar((double) step);
     }
-    Tensor counted = Gpus.full(Gpus.of(skipping.now()), (double) step);
+    Tensor counted = DeviceTensors.full(Gpus.of(skipping.now()), (double) step);
     return skipping
         .before()
         .map(skipped -> counted.sub(skipped).clamp(1, (double) step))

@@ -52,11 +52,6 @@ public final class Gpus {
     return of(tensor) != HOST;
   }
 
-  /** To be removed: use {@code DeviceTensors.full}. */
-  public static dev.lockstep.tensor.Tensor full(int place, double value) {
-    return dev.lockstep.tensor.internal.ops.DeviceTensors.full(place, value);
-  }
-
   public static boolean isOutOfMemory(RuntimeException e) {
     return e instanceof LockstepException
         && Stream.of("CUDA out of memory", "CUDA error: out of memory", "_STATUS_ALLOC_FAILED")

@@ -77,9 +77,9 @@ final class EagerProgram implements StepProgram {
         boolean waits = count == 1 && (synchronised != null || loss.terms().size() > 1);
         Optional<LossTotals> totals = waits ? reducer.totals() : Optional.empty();
         if (totals.isPresent()) {
-          whole(loss, totals.get());
+          whole(loss, totals.get(), manual);
         } else {
-          termByTerm(loss, reducer.workers() * count, last);
+          termByTerm(loss, reducer.workers() * count, last, manual);
         }
       }
     }
@@ -111,8 +111,8 @@ final class EagerProgram implements StepProgram {
    * @param parts how many slices, like the one behind this loss, the global batch has
    * @param last whether no micro-batch follows
    */
-  private void termByTerm(Loss loss, int parts, boolean last) {
-    List<ManualGradients.Product> products = ManualGradients.takeProducts();
+  private void termByTerm(Loss loss, int parts, boolean last, ManualGradients manual) {
+    List<ManualGradients.Product> products = manual.takeProducts();
     int left = loss.terms().size();
     for (Loss.Term term : loss.terms()) {
       double guess = term.weight() > 0 ? term.weight() * parts : 1;
@@ -126,12 +126,12 @@ final class EagerProgram implements StepProgram {
           --left > 0 ? Autograd.Graph.RETAIN : Autograd.Graph.FREE,
           products,
           into,
-          last && left == 0);
+          last && left == 0 && manual.twins().isEmpty());
     }
   }
 
-  private void whole(Loss loss, LossTotals totals) {
-    List<ManualGradients.Product> products = ManualGradients.takeProducts();
+  private void whole(Loss loss, LossTotals totals, ManualGradients manual) {
+    List<ManualGradients.Product> products = manual.takeProducts();
     Gradients into =
         byTerm.computeIfAbsent(
             Gradients.keyOf(null), unused -> new Gradients(null, 1, parameters.size()));
@@ -140,16 +140,22 @@ final class EagerProgram implements StepProgram {
         .map(term -> term.sum().div(totals.weight(term.name())))
         .reduce(Tensor::add)
         .ifPresent(
-            objective -> differentiate(objective, 1, Autograd.Graph.FREE, products, into, true));
+            objective ->
+                differentiate(
+                    objective, 1, Autograd.Graph.FREE, products, into, manual.twins().isEmpty()));
   }
 
+  /**
+   * {@code hooked} needs the last pass and no twin left on the record, which would make a leaf's
+   * gradient come in parts that no hook sees whole.
+   */
   private void differentiate(
       Tensor objective,
       double factor,
       Autograd.Graph graph,
       List<ManualGradients.Product> products,
       Gradients into,
-      boolean lastPass) {
+      boolean hooked) {
     int[] indices = new int[parameters.size()];
     List<Tensor> leaves = new ArrayList<>();
     for (int index = 0; index < parameters.size(); index++) {
@@ -172,8 +178,7 @@ final class EagerProgram implements StepProgram {
     }
     Supplier<List<Optional<Tensor>>> pass =
         () -> Autograd.gradients(objective, seed(objective, factor), leaves, graph);
-    // What is left on the record makes a leaf's gradient come in parts, which no hook sees whole.
-    LeafHooks early = lastPass && ManualGradients.products().isEmpty() ? hooks : null;
+    LeafHooks early = hooked ? hooks : null;
     List<Optional<Tensor>> found =
         early == null
             ? pass.get()

@@ -119,7 +119,8 @@ public final class ReplicaThreads {
 
   private void runReplica(int replica, IntConsumer body) {
     try {
-      Libtorch.asReplica(layout.threads(), layout.replicas(), () -> body.accept(replica));
+      Libtorch.useThreads(layout.threads(), layout.replicas());
+      body.accept(replica);
     } catch (ReplicaBarrier.Aborted echo) {
       // The first cause is already recorded.
     } catch (Throwable cause) {

@@ -92,10 +92,6 @@ public final class Libtorch {
   }
 
   /** The name of the library that multiplies matrices. */
-  public static String blas(int threads) {
-    return blas();
-  }
-
   public static String blas() {
     return threadsBlasPerCaller() ? "MKL" : "OpenBLAS";
   }
@@ -126,12 +122,6 @@ public final class Libtorch {
         openblas_nolapack.blas_set_num_threads(callers == 1 ? threads : 1);
       }
     }
-  }
-
-  /** Runs all the work of one of {@code replicas}, on its threads. */
-  public static void asReplica(int threads, int replicas, Runnable work) {
-    useThreads(threads, replicas);
-    work.run();
   }
 
   /** Keeps a background thread's operations off the other cores. */

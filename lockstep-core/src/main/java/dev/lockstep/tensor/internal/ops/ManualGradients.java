@@ -1,7 +1,5 @@
 package dev.lockstep.tensor.internal.ops;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.internal.Handles;
 import dev.lockstep.tensor.internal.ThreadContext;
@@ -49,9 +47,14 @@ public final class ManualGradients implements ThreadContext.ManualPass, AutoClos
     return record;
   }
 
-  public static boolean wantsProducts() {
-    ManualGradients record = current();
-    return record != null && record.factored && !ThreadContext.current().autocast;
+  /** This thread's record, if it has one that wants products now. */
+  public static @Nullable ManualGradients wantingProducts() {
+    ThreadContext context = ThreadContext.current();
+    return context.manualPass instanceof ManualGradients record
+            && record.factored
+            && !context.autocast
+        ? record
+        : null;
   }
 
   @Override
@@ -60,18 +63,12 @@ public final class ManualGradients implements ThreadContext.ManualPass, AutoClos
   }
 
   /** Takes over all but the weight. */
-  public static void addProduct(Tensor weight, Tensor twin, Tensor input, Tensor output) {
-    ManualGradients record = requireNonNull(current());
-    Stream.of(twin, input, output).forEach(tensor -> record.own(tensor.keep()::close));
-    record.products.add(new Product(weight, twin, input, output, Product.versionOf(input, output)));
+  public void addProduct(Tensor weight, Tensor twin, Tensor input, Tensor output) {
+    Stream.of(twin, input, output).forEach(tensor -> own(tensor.keep()::close));
+    products.add(new Product(weight, twin, input, output, Product.versionOf(input, output)));
   }
 
   /** Those that nobody has taken, whose twins count as their weights. */
-  public static List<Product> products() {
-    ManualGradients record = current();
-    return record == null ? List.of() : record.products;
-  }
-
   @Override
   public List<Product> twins() {
     return products;
@@ -86,16 +83,14 @@ public final class ManualGradients implements ThreadContext.ManualPass, AutoClos
    * The products whose two factors give the whole gradient of the twin. The caller now sees to
    * those.
    */
-  public static List<Product> takeProducts() {
-    ManualGradients record = requireNonNull(current());
+  public List<Product> takeProducts() {
     List<Product> intact =
-        record.products.stream()
+        products.stream()
             .filter(
                 each ->
-                    !record.extended
-                        && Product.versionOf(each.input(), each.output()) == each.version())
+                    !extended && Product.versionOf(each.input(), each.output()) == each.version())
             .toList();
-    record.products.removeAll(intact);
+    products.removeAll(intact);
     return intact;
   }
 
@@ -103,9 +98,5 @@ public final class ManualGradients implements ThreadContext.ManualPass, AutoClos
   public void close() {
     ThreadContext.current().manualPass = null;
     owned.forEach(Runnable::run);
-  }
-
-  private static @Nullable ManualGradients current() {
-    return ThreadContext.current().manualPass instanceof ManualGradients open ? open : null;
   }
 }

@@ -63,7 +63,8 @@ final class ServerWorker {
 
   /** Ends only by an exception, which at the job's end is {@link JobOutcome.Over}. */
   void run() {
-    Libtorch.asReplica(process.layout().threads(), process.layout().replicas(), this::work);
+    Libtorch.useThreads(process.layout().threads(), process.layout().replicas());
+    work();
   }
 
   private void work() {

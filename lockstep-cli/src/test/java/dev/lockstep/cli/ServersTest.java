@@ -154,6 +154,32 @@ class ServersTest {
   }
 
   @Test
+  void groupsAndAnAverageGoWithServersAndTheirCheckpointsToAnyLayout() throws IOException {
+    Path plain = alone("--set=train.epochs=3");
+    Command.write(
+        job,
+        JOB.replace(
+                "lr: 0.02",
+                "lr: 0.02, groups: [{match: table, lr: 0.05}, {match: '*.weight', weight_decay: 0.1}]")
+            .replace("epochs: 3", "epochs: 3, average_weights: 0.9"));
+    Path oracle = folder.resolve("averaged");
+    Command.run(train(oracle)).succeeded();
+
+    Command.run(train(run, "--set=train.epochs=1")).succeeded();
+    succeed(1, 3, "--set=train.epochs=2", "--resume");
+    Command.run(train(run, "--resume", "--replicas=2")).succeeded();
+
+    assertSameModel(run, oracle);
+    assertThat(Command.lastEpoch(run).get("val_loss").asDouble())
+        .isCloseTo(Command.lastEpoch(oracle).get("val_loss").asDouble(), within(1e-4))
+        .isNotCloseTo(Command.lastEpoch(plain).get("val_loss").asDouble(), within(1e-3));
+    Command.run(train(run, "--resume", "--set=train.epochs=4", "--set=train.average_weights=0"))
+        .refused("cannot resume", "average_weights");
+    Command.run(train(folder.resolve("misspelt"), "--set=optimizer.groups=[{match: tabel, lr: 1}]"))
+        .refused("\"tabel\" matches no parameter", "table");
+  }
+
+  @Test
   void anEvaluatorThatIsStuckFailsWithItsStack() throws IOException, InterruptedException {
     succeed(2, 0, "--eval_method=separate", "--set=train.epochs=1");
     Path record = run.resolve("evaluation.jsonl");

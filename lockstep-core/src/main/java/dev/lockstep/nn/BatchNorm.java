@@ -2,11 +2,11 @@ package dev.lockstep.nn;
 
 import dev.lockstep.internal.Require;
 import dev.lockstep.nn.internal.BufferUpdates;
-import dev.lockstep.nn.internal.WorkerSums;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.internal.Gpus;
+import dev.lockstep.tensor.internal.ThreadContext;
 import dev.lockstep.tensor.internal.ops.Autocast;
 import dev.lockstep.tensor.internal.ops.DeviceTensors;
 import java.util.Arrays;
@@ -74,7 +74,7 @@ public final class BatchNorm extends Module {
   @Override
   public Tensor forward(Tensor input) {
     long count = input.numel() / features;
-    if (synchronised && isTraining() && WorkerSums.hasPeers()) {
+    if (synchronised && isTraining() && ThreadContext.current().sumOverWorkers != null) {
       return normaliseGlobally(input, count);
     }
     if (!isTraining() || count < 2) {
@@ -105,7 +105,7 @@ public final class BatchNorm extends Module {
             GlobalNorm.otherDims(input),
             count > 1 ? 1 : 0);
     double[] moments = moments(count, own.get(1), own.get(0)).toDoubleArray();
-    double[] sums = WorkerSums.sum(moments);
+    double[] sums = GlobalNorm.overWorkers(moments);
     double all = sums[2 * features];
     if (all < 2) {
       return normalise(input, runningMean.tensor(), runningVariance.tensor(), false);

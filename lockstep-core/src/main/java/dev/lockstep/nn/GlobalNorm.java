@@ -1,8 +1,10 @@
 package dev.lockstep.nn;
 
-import dev.lockstep.nn.internal.WorkerSums;
+import static java.util.Objects.requireNonNull;
+
 import dev.lockstep.tensor.GradientHook;
 import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.internal.ThreadContext;
 import java.util.Arrays;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
@@ -16,7 +18,11 @@ final class GlobalNorm implements AutoCloseable {
       new GradientHook(
           gradient ->
               gradient.copyFrom(
-                  Tensor.of(WorkerSums.sum(gradient.toDoubleArray()), gradient.shape())));
+                  Tensor.of(overWorkers(gradient.toDoubleArray()), gradient.shape())));
+
+  static double[] overWorkers(double[] values) {
+    return requireNonNull(ThreadContext.current().sumOverWorkers).apply(values);
+  }
 
   /** Every dimension but that of the features. */
   static long[] otherDims(Tensor input) {

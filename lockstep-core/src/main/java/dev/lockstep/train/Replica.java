@@ -20,7 +20,6 @@ import dev.lockstep.nn.LossFunction;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.internal.BufferUpdates;
 import dev.lockstep.nn.internal.Modes;
-import dev.lockstep.nn.internal.WorkerSums;
 import dev.lockstep.strategy.internal.reduce.DeviceQueue;
 import dev.lockstep.strategy.internal.reduce.StepHeader;
 import dev.lockstep.strategy.internal.reduce.Votes;
@@ -32,6 +31,7 @@ import dev.lockstep.tensor.Autograd;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.internal.Gpus;
+import dev.lockstep.tensor.internal.ThreadContext;
 import dev.lockstep.tensor.internal.ThreadRandom;
 import dev.lockstep.train.internal.Evaluated;
 import java.util.ArrayList;
@@ -243,10 +243,10 @@ public final class Replica {
 
   void run(Consumer<Replica> body) {
     threads.describe(workers.replica(), this::place);
+    ThreadContext context = ThreadContext.current();
+    context.sumOverWorkers = workers.count() > 1 && update != null ? workers::sharedSum : null;
     try (Scope scope = Scope.open();
-        BufferUpdates updates = BufferUpdates.collect();
-        WorkerSums sums =
-            WorkerSums.provide(workers.count() > 1 && update != null ? workers::sharedSum : null)) {
+        BufferUpdates updates = BufferUpdates.collect()) {
       stepScope = scope;
       bufferUpdates = updates;
       modes.resumeTraining();
@@ -255,6 +255,7 @@ public final class Replica {
       body.accept(this);
       settle();
     } finally {
+      context.sumOverWorkers = null;
       readers.forEach(BatchReader::close);
       firstSkipped = queue().finish();
     }

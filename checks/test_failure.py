@@ -89,6 +89,17 @@ class FailureTest(JobTest):
     def test_a_deadline_stops_one_process(self):
         self.assertIn("by the deadline", self.train(ENDLESS, "--deadline=5s").finish(75))
 
+    def test_ranks_that_are_suspended_together_go_on(self):
+        self.env["LOCKSTEP_HEARTBEAT_TIMEOUT"] = "3s"
+        job = self.train(ENDLESS, "--procs=2")
+        job.expect("epoch 1/")
+        job.suspend(4, job.pid_of(0))
+        job.expect(f"epoch {len(history(self.out)) + 3}/")
+        job.process.terminate()
+        output = job.finish(75)
+        self.assertRegex(output, r"stopped after step \d+ by SIGTERM; the checkpoint is")
+        self.assertNotIn("[Gloo]", output)
+
     def test_a_killed_rank_is_restarted_until_the_restarts_are_used(self):
         flags = ["--procs=2", "--set=train.epochs=15"]
         job = self.train(*flags, "--max-restarts=1")

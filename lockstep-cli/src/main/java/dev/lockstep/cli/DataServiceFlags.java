@@ -58,7 +58,7 @@ final class DataServiceFlags {
     Reading sharing = inTurns ? Reading.ROUND_ROBIN : Reading.SHARED;
     Reading reading = independent ? Reading.INDEPENDENT : shared ? sharing : Reading.SLICES;
     return ranks -> {
-      DataService service = DataService.at(config).communicator(ranks).connect();
+      DataService service = DataService.at(config).communicator(() -> ranks).connect();
       return new JobPipeline.Service() {
         @Override
         public Dataset dataset(Map<String, Object> settings, boolean training) {

@@ -6,6 +6,7 @@ import dev.lockstep.cluster.internal.ClusterEnvironments;
 import dev.lockstep.cluster.internal.Cores;
 import dev.lockstep.cluster.internal.Placement;
 import dev.lockstep.cluster.internal.Variables;
+import dev.lockstep.comm.Communicator;
 import dev.lockstep.comm.Reduction;
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.comm.internal.membership.Member;
@@ -79,7 +80,8 @@ final class DoctorCommand extends Subcommand {
   private void allReduce(Variables variables) {
     try (Group ranks = Group.join(variables, Path.of(""));
         Scope scope = Scope.open()) {
-      double sum = ranks.allReduce(Tensor.scalar(ranks.rank() + 1), Reduction.SUM).item();
+      Communicator world = () -> ranks;
+      double sum = world.allReduce(Tensor.scalar(ranks.rank() + 1), Reduction.SUM).item();
       if (sum != ranks.size() * (ranks.size() + 1) / 2.0) {
         throw new LockstepException("the all-reduce of 1 to " + ranks.size() + " gave " + sum);
       }

@@ -49,7 +49,7 @@ record ProcessRole(
       }
       try (Group ranks =
           Group.join(placement, variables.with(Variables.START_TIMEOUT, BRIEF_MEETING), folder)) {
-        throw ranks.session().watch().raise(bad);
+        throw ranks.detector().raise(bad);
       } catch (LockstepException told) {
         throw told instanceof BadInputException ? told : bad;
       }

@@ -15,6 +15,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.BinaryOperator;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
@@ -29,21 +30,9 @@ record Collectives(Group group) {
   Pending<Tensor> allReduce(Tensor values, Reduction reduction) {
     requireReducible(values, reduction);
     String call = "allReduce(" + describe(values, 0) + ", " + reduction + ")";
-    if (values.isSparse()) {
-      return start(
-          List.of(values),
-          own -> List.of(sparseSum(call, own.get(0), reduction)),
-          Collectives::only);
-    }
     return start(
-        List.of(values),
-        own -> {
-          group.exchange(call, NOTHING);
-          Tensor sum = reducible(own.get(0));
-          group.transport().allReduce(sum, opOf(reduction));
-          return List.of(finish(sum, reduction).to(own.get(0).dtype()));
-        },
-        Collectives::only);
+        values,
+        own -> own.isSparse() ? sparseSum(call, own, reduction) : reduce(call, own, reduction));
   }
 
   Pending<Tensor> broadcast(Tensor values, int root) {
@@ -53,12 +42,11 @@ record Collectives(Group group) {
     requireDense("broadcast", values);
     String call = "broadcast(" + describe(values, 0) + ", from " + root + ")";
     return start(
-        List.of(values),
+        values,
         own -> {
           group.exchange(call, NOTHING);
-          return List.of(group.transport().overwrite(own.get(0), root));
-        },
-        Collectives::only);
+          return group.transport().overwrite(own, root);
+        });
   }
 
   Pending<List<Tensor>> allGather(Tensor values) {
@@ -73,26 +61,7 @@ record Collectives(Group group) {
     requireReducible(values, reduction);
     Require.that(values.dim() > 0, "reduceScatter needs rows to share out, not a scalar");
     String call = "reduceScatter(" + describe(values, 0) + ", " + reduction + ")";
-    return start(
-        List.of(values),
-        own -> {
-          List<Tensor> parts =
-              IntStream.range(0, group.size())
-                  .mapToObj(rank -> Share.of(own.get(0).size(0), rank, group.size()))
-                  .map(share -> own.get(0).narrow(0, share.start(), share.length()))
-                  .toList();
-          Tensor result =
-              swap(call, parts).stream()
-                  .reduce(
-                      switch (reduction) {
-                        case MIN -> Tensor::minimum;
-                        case MAX -> Tensor::maximum;
-                        case SUM, MEAN -> Tensor::add;
-                      })
-                  .orElseThrow();
-          return List.of(finish(result, reduction));
-        },
-        Collectives::only);
+    return start(values, own -> scatter(call, own, reduction));
   }
 
   Pending<List<Tensor>> allToAll(List<Tensor> parts) {
@@ -119,6 +88,28 @@ record Collectives(Group group) {
           return List.of();
         },
         none -> true);
+  }
+
+  private Tensor reduce(String call, Tensor own, Reduction reduction) {
+    group.exchange(call, NOTHING);
+    Tensor sum = own.dtype() == DType.INT16 ? own.to(DType.INT32) : own;
+    group.transport().allReduce(sum, opOf(reduction));
+    return finish(sum, reduction).to(own.dtype());
+  }
+
+  private Tensor scatter(String call, Tensor own, Reduction reduction) {
+    List<Tensor> parts = new ArrayList<>();
+    for (int rank = 0; rank < group.size(); rank++) {
+      Share share = Share.of(own.size(0), rank, group.size());
+      parts.add(own.narrow(0, share.start(), share.length()));
+    }
+    BinaryOperator<Tensor> combine =
+        switch (opOf(reduction)) {
+          case MIN -> Tensor::minimum;
+          case MAX -> Tensor::maximum;
+          case SUM -> Tensor::add;
+        };
+    return finish(swap(call, parts).stream().reduce(combine).orElseThrow(), reduction);
   }
 
   private List<Tensor> gatherRows(String call, Tensor own) {
@@ -172,47 +163,25 @@ record Collectives(Group group) {
         Tensor.cat(gatherRows(exact, indices.transpose(0, 1).contiguous()), 0).transpose(0, 1);
     Tensor allValues =
         Tensor.cat(gatherRows(exact, Tensor.call("_values", merged).get(0).contiguous()), 0);
-    return coalesced(
-        Tensor.call(
-                "sparse_coo_tensor.indices_size",
-                allIndices,
-                finish(allValues, reduction),
-                own.shape(),
-                own.dtype())
-            .get(0));
+    Tensor sums = finish(allValues, reduction);
+    String constructor = "sparse_coo_tensor.indices_size";
+    return coalesced(Tensor.call(constructor, allIndices, sums, own.shape(), own.dtype()).get(0));
   }
 
   private Tensor finish(Tensor sum, Reduction reduction) {
     return reduction == Reduction.MEAN ? sum.div((double) group.size()) : sum;
   }
 
+  private Pending<Tensor> start(Tensor argument, UnaryOperator<Tensor> operation) {
+    return start(List.of(argument), own -> List.of(operation.apply(own.get(0))), all -> all.get(0));
+  }
+
   private <T> Pending<T> start(
       List<Tensor> arguments,
       UnaryOperator<List<Tensor>> operation,
       Function<List<Tensor>, T> shape) {
-    List<Tensor> copies;
-    try (Scope scope = Scope.open()) {
-      copies =
-          arguments.stream()
-              .map(
-                  each ->
-                      (each.isSparse()
-                              ? DeviceTensors.toHost(each.detach()).copy()
-                              : Tensor.empty(each.dtype(), each.shape()).copyFrom(each.detach()))
-                          .keep())
-              .toList();
-    }
-    CompletableFuture<List<Tensor>> future =
-        group.submit(
-            () -> {
-              try {
-                return operation.apply(copies).stream()
-                    .map(result -> result.detach().keep())
-                    .toList();
-              } finally {
-                copies.forEach(Tensor::close);
-              }
-            });
+    List<Tensor> copies = arguments.stream().map(Collectives::keptCopy).toList();
+    CompletableFuture<List<Tensor>> future = group.submit(() -> run(operation, copies));
     return new Pending<>() {
       @Override
       public boolean isDone() {
@@ -229,6 +198,22 @@ record Collectives(Group group) {
     };
   }
 
+  private static Tensor keptCopy(Tensor values) {
+    try (Scope scope = Scope.open()) {
+      return values.isSparse()
+          ? DeviceTensors.toHost(values.detach()).copy().keep()
+          : Tensor.empty(values.dtype(), values.shape()).copyFrom(values.detach()).keep();
+    }
+  }
+
+  private static List<Tensor> run(UnaryOperator<List<Tensor>> operation, List<Tensor> copies) {
+    try {
+      return operation.apply(copies).stream().map(result -> result.detach().keep()).toList();
+    } finally {
+      copies.forEach(Tensor::close);
+    }
+  }
+
   private static Transport.Op opOf(Reduction reduction) {
     return switch (reduction) {
       case MIN -> Transport.Op.MIN;
@@ -239,14 +224,6 @@ record Collectives(Group group) {
 
   private static Tensor coalesced(Tensor sparse) {
     return Tensor.call("coalesce", sparse).get(0);
-  }
-
-  private static Tensor reducible(Tensor values) {
-    return values.dtype() == DType.INT16 ? values.to(DType.INT32) : values;
-  }
-
-  private static Tensor only(List<Tensor> results) {
-    return results.get(0);
   }
 
   private static long rowsOf(Tensor values) {

@@ -36,6 +36,11 @@ public final class Daemons {
     return CompletableFuture.supplyAsync(work, task -> start(name, task));
   }
 
+  /** As {@link #supply}, for work with no result. */
+  public static CompletableFuture<Void> run(String name, Runnable work) {
+    return CompletableFuture.runAsync(work, task -> start(name, task));
+  }
+
   /** Throws what the work threw. The caller sees to a deadline. */
   public static <T> T result(CompletableFuture<T> work) {
     try {

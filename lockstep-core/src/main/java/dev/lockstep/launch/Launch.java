@@ -74,7 +74,7 @@ public final class Launch {
                 ? Variables.ofProcess()
                 : Variables.ofProcess()
                     .with(Variables.START_TIMEOUT, builder.startTimeout.toMillis() + "ms"));
-    int ranks = Hosts.ranks(Hosts.fill(plan.hosts(), plan.procs()));
+    int ranks = plan.ranks();
     Require.that(
         own.isEmpty() || own.size() == ranks,
         "there are "
@@ -121,12 +121,8 @@ public final class Launch {
     Call.serialise(trainer, "the trainer's function");
     return inScratch(
         folder -> {
-          History history =
-              run(
-                      RemoteFit.stage(trainer, model, train, validation, folder.resolve("in")),
-                      trainer.getClass(),
-                      folder)
-                  .get(0);
+          RemoteFit fit = RemoteFit.stage(trainer, model, train, validation, folder.resolve("in"));
+          History history = run(fit, trainer.getClass(), folder).get(0);
           WeightFiles.load(folder.resolve("out").resolve(RemoteFit.TRAINED), model);
           return history;
         });
@@ -142,20 +138,17 @@ public final class Launch {
     List<Path> entries =
         classPath.isEmpty() ? ClassPath.of(origin, folder.resolve("classes")) : classPath;
     ClassPath.check(entries, origin);
+    Function<Program.Paths, List<String>> arguments =
+        paths ->
+            List.of(
+                paths.of(in.resolve("call")),
+                RemoteFit.IN_PROPERTY,
+                paths.of(in),
+                RemoteFit.OUT_PROPERTY,
+                paths.of(out));
     Program program =
         new Program(
-            Call.class.getName(),
-            entries,
-            jvmOptions,
-            List.of(in),
-            List.of(out),
-            paths ->
-                List.of(
-                    paths.of(in.resolve("call")),
-                    RemoteFit.IN_PROPERTY,
-                    paths.of(in),
-                    RemoteFit.OUT_PROPERTY,
-                    paths.of(out)));
+            Call.class.getName(), entries, jvmOptions, List.of(in), List.of(out), arguments);
     Path logFolder =
         logs != null ? logs : folder.resolveSibling("lockstep-logs-" + UUID.randomUUID());
     List<T> results = new ArrayList<>();

@@ -19,7 +19,7 @@ public record ProgressLines(Consumer<String> lines, Consumer<String> warnings) i
   @Override
   public void onStart(Training training) {
     int ranks = training.ranks();
-    String which = training.replicas.ranks().session().isGuest() ? " ranks, " : " processes, ";
+    String which = training.replicas.ranks().session().isEmbedded() ? " ranks, " : " processes, ";
     String among = ranks > 1 ? ranks + which + "this one with " : "";
     String blas = Libtorch.blas();
     lines.accept(

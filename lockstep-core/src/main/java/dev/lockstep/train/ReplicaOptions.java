@@ -195,7 +195,7 @@ public abstract sealed class ReplicaOptions<B extends ReplicaOptions<B>>
 
   /** The ranks to train with; it stays open. By default those of {@link Communicator#join()}. */
   public final B communicator(Communicator communicator) {
-    this.group = Group.of(communicator);
+    this.group = communicator.group();
     return self();
   }
 

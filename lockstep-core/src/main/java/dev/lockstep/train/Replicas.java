@@ -160,7 +160,7 @@ public final class Replicas implements AutoCloseable {
 
   /** The job's ranks, for use between runs. During one, {@link Replica} has the collectives. */
   public Communicator communicator() {
-    return group;
+    return () -> group;
   }
 
   /** That of this process. */
@@ -234,7 +234,7 @@ public final class Replicas implements AutoCloseable {
             replicas.get(index).run(body);
           });
       // NCCL is aborted before the replicas are told, and they may have ended in between.
-      group.session().watch().throwIfFailed();
+      group.detector().throwIfFailed();
     } catch (RuntimeException e) {
       if (gpus != null) {
         gpus.abort(threads.isAnyAlive());
@@ -316,12 +316,12 @@ public final class Replicas implements AutoCloseable {
    * was queued behind it applies that.
    */
   void confirmNoFailure() {
-    FailureDetector watch = group.session().watch();
+    FailureDetector detector = group.detector();
     if (gpus != null && gpus.usesNccl()) {
-      watch.confirmNoFailure();
+      detector.confirmNoFailure();
       gpus.requireWholeSums();
     }
-    watch.throwIfFailed();
+    detector.throwIfFailed();
     Optional.ofNullable(running).ifPresent(ReplicaThreads::beat);
   }
 

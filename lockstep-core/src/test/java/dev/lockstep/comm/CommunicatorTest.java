@@ -245,7 +245,10 @@ class CommunicatorTest {
       run(
           4,
           rank -> Map.of("LOCKSTEP_HOST", rank == 1 ? "b" : "a"),
-          world -> Group.of(world).byHost(),
+          world -> {
+            Group byHost = world.group().byHost();
+            return () -> byHost;
+          },
           check);
     }
   }

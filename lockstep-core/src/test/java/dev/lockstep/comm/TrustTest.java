@@ -111,7 +111,7 @@ class TrustTest {
         Ranks.run(
             3,
             world ->
-                Stream.generate(() -> Group.of(world).newToken("a service").secret())
+                Stream.generate(() -> world.group().newToken("a service").secret())
                     .limit(2)
                     .toList());
     assertThat(byRank).containsOnly(byRank.get(0));

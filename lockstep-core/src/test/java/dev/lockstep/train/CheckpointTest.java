@@ -7,7 +7,6 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 import dev.lockstep.BadInputException;
 import dev.lockstep.Ranks;
 import dev.lockstep.StoppedException;
-import dev.lockstep.comm.internal.Group;
 import dev.lockstep.data.Dataset;
 import dev.lockstep.data.Datasets;
 import dev.lockstep.internal.Daemons;
@@ -430,7 +429,7 @@ class CheckpointTest {
                     @Override
                     public byte[] saveState() {
                       if (step == 2) {
-                        Group.of(world).session().watch().addAlarm(() -> failed.complete(true));
+                        world.group().detector().addAlarm(() -> failed.complete(true));
                         saving.arrive();
                         failed.join();
                         // A native call, such as a copy from a GPU, takes no notice of it either.

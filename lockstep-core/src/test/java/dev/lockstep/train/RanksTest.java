@@ -135,7 +135,7 @@ class RanksTest {
     Ranks.run(
         2,
         world -> {
-          Group group = Group.of(world);
+          Group group = world.group();
           AtomicLong afterHeader = new AtomicLong();
           AtomicBoolean sent = new AtomicBoolean();
           // Each hook waits for what is under way. The first lets the header arrive, and the second
@@ -285,13 +285,13 @@ class RanksTest {
               new Listener() {
                 @Override
                 public void onStart(Training training) {
-                  before.set(Group.of(world).session().bytesOffered());
+                  before.set(world.group().session().bytesOffered());
                 }
 
                 @Override
                 public void afterStep(Training training, Report step) {
                   // Two headers of 256 bytes, and 10 rows of an id and 4 floats.
-                  assertThat(Group.of(world).session().bytesOffered() - before.get())
+                  assertThat(world.group().session().bytesOffered() - before.get())
                       .isBetween(240L, 1200L);
                 }
               };

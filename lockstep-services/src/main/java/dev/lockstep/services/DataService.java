@@ -67,9 +67,9 @@ public final class DataService implements AutoCloseable {
    * --add-opens=java.base/java.nio=ALL-UNNAMED}.
    */
   public static void serve(Communicator ranks, Path file, int dispatchers, Side side) {
-    Variables variables = Group.of(ranks).session().variables();
+    Variables variables = ranks.group().session().variables();
     ClassLoader loader = Thread.currentThread().getContextClassLoader();
-    Token key = Group.of(ranks).newToken("the data service");
+    Token key = ranks.group().newToken("the data service");
     boolean here = ranks.localSize() == ranks.size();
     ServiceFile.Side where = ServiceFile.Side.valueOf(side.name());
     try (Registry registry =
@@ -77,7 +77,7 @@ public final class DataService implements AutoCloseable {
             ? new Registry(file, ranks.size(), here, dispatchers, where, key, variables)
             : null) {
       String own = registry == null ? "" : registry.file().withKey(Token.NONE).text();
-      byte[] text = Group.of(ranks).fromFirst("the data service", own.getBytes(UTF_8));
+      byte[] text = ranks.group().fromFirst("the data service", own.getBytes(UTF_8));
       ServiceFile service = ServiceFile.parse(new String(text, UTF_8), file).withKey(key);
       new DataWorker(() -> Optional.of(service), file, variables, loader).run();
     }
@@ -126,7 +126,7 @@ public final class DataService implements AutoCloseable {
 
     /** The ranks that read together. Those of a job of several must give it. */
     public Builder communicator(Communicator communicator) {
-      ranks = Group.of(communicator);
+      ranks = communicator.group();
       return this;
     }
 

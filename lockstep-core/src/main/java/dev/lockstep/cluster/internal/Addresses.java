@@ -10,10 +10,14 @@ import java.net.UnknownHostException;
 import java.nio.file.Path;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.Stream;
 
 /** This host's name and network addresses. */
 public final class Addresses {
+  private static final Comparator<InetAddress> IPV4_FIRST =
+      Comparator.comparing(address -> address instanceof Inet6Address);
+
   private Addresses() {}
 
   /** Asks no name server on Linux, where one that does not answer would cost seconds. */
@@ -31,7 +35,7 @@ public final class Addresses {
     return interfaces()
         .flatMap(Addresses::of)
         .filter(address -> !address.isLoopbackAddress())
-        .sorted(Comparator.comparing(address -> address instanceof Inet6Address))
+        .sorted(IPV4_FIRST)
         .toList();
   }
 
@@ -59,22 +63,16 @@ public final class Addresses {
         names.stream()
             .flatMap(name -> interfaces().filter(each -> each.getName().equals(name)))
             .flatMap(Addresses::of);
-    return ofInterfaces
-        .min(Comparator.comparing(address -> address instanceof Inet6Address))
-        .or(
-            () ->
-                names.stream()
-                    .flatMap(name -> resolve(name).stream())
-                    .filter(Addresses::isOwn)
-                    .findFirst())
-        .orElseThrow(
-            () ->
-                new BadInputException(
-                    Spelling.quote(choices)
-                        + " is no interface or address of "
-                        + hostName()
-                        + ", which has "
-                        + Spelling.list(interfaces().map(NetworkInterface::getName).toList())));
+    Stream<InetAddress> own =
+        names.stream().flatMap(name -> resolve(name).stream()).filter(Addresses::isOwn);
+    Optional<InetAddress> found = ofInterfaces.min(IPV4_FIRST).or(own::findFirst);
+    if (found.isEmpty()) {
+      String all = Spelling.list(interfaces().map(NetworkInterface::getName).toList());
+      String here = hostName() + ", which has " + all;
+      throw new BadInputException(
+          Spelling.quote(choices) + " is no interface or address of " + here);
+    }
+    return found.get();
   }
 
   private static Stream<InetAddress> of(NetworkInterface device) {

@@ -77,47 +77,28 @@ public final class ClusterEnvironments {
 
   private static void requireNoSignOfOthers(PlacementReader reader, boolean counted) {
     Variables variables = reader.variables();
-    reader
-        .uncounted()
-        .filter(names -> !counted || variables.count(names.rank(), 0) > 0)
-        .ifPresent(
-            names -> {
-              throw new BadInputException(
-                  names.rank()
-                      + " shows that "
-                      + names.starter()
-                      + " has started this process, but not how many there are. Set "
-                      + Variables.WORLD_SIZE
-                      + " to their number. "
-                      + OR_ALONE);
-            });
+    RankVariables names = reader.uncounted().orElse(null);
+    if (names != null && (!counted || variables.count(names.rank(), 0) > 0)) {
+      String sign = names.rank() + " shows that " + names.starter() + " has started this process";
+      String remedy = "Set " + Variables.WORLD_SIZE + " to their number. " + OR_ALONE;
+      throw new BadInputException(sign + ", but not how many there are. " + remedy);
+    }
+    String placing = Variables.RANK + ", " + Variables.WORLD_SIZE + " and " + Variables.COORDINATOR;
     for (String name : PARTIAL) {
+      String sign = name + " is " + variables.text(name) + ", so this process is one of several";
       Require.that(
           !variables.text(name).matches("0*[1-9]\\d*"),
-          name
-              + " is "
-              + variables.text(name)
-              + ", so this process is one of several, but no variable places it among them. Set "
-              + Variables.RANK
-              + ", "
-              + Variables.WORLD_SIZE
-              + " and "
-              + Variables.COORDINATOR
-              + ". "
-              + OR_ALONE);
+          sign + ", but no variable places it among them. Set " + placing + ". " + OR_ALONE);
     }
   }
 
   private static BadInputException contradiction(String source, Placement several) {
+    String alone = "the settings of " + source + " make this the only process";
+    String started = several.starter() + " has started it as " + several.place();
     return new BadInputException(
-        "the settings of "
-            + source
-            + " make this the only process, but "
-            + several.starter()
-            + " has started it as rank "
-            + several.rank()
-            + " of "
-            + several.size()
+        alone
+            + ", but "
+            + started
             + ". Unset them, so that the processes are one job. "
             + OR_ALONE);
   }

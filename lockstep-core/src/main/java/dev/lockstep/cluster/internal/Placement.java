@@ -20,14 +20,12 @@ public record Placement(
     return localSize == size;
   }
 
+  String place() {
+    return "rank " + rank + " of " + size;
+  }
+
   @Override
   public String toString() {
-    return "rank "
-        + rank
-        + " of "
-        + size
-        + ", started by "
-        + starter
-        + (size > 1 ? ", meeting at " + meeting : "");
+    return place() + ", started by " + starter + (size > 1 ? ", meeting at " + meeting : "");
   }
 }

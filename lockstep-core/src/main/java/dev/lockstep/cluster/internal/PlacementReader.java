@@ -31,17 +31,15 @@ record PlacementReader(Variables variables, Path folder) {
         return uncounted().flatMap(this::inFolder);
       }
     }
-    return place(
-        RankVariables.LOCKSTEP,
-        oneHost -> {
-          Require.that(
-              variables.has(Variables.MEETING_FILE),
-              Variables.WORLD_SIZE
-                  + " asks for peers, but "
-                  + Variables.COORDINATOR
-                  + " does not say where rank 0 is");
-          return meetingFile("");
-        });
+    return place(RankVariables.LOCKSTEP, oneHost -> launchersFile());
+  }
+
+  private RendezvousPoint launchersFile() {
+    String missing = Variables.COORDINATOR + " does not say where rank 0 is";
+    Require.that(
+        variables.has(Variables.MEETING_FILE),
+        Variables.WORLD_SIZE + " asks for peers, but " + missing);
+    return meetingFile("");
   }
 
   /** The other launchers, the innermost first. Reading one may fail, so each waits to be asked. */
@@ -195,14 +193,9 @@ record PlacementReader(Variables variables, Path folder) {
     }
     int rank = hosts.indexOf(variables.read("SM_CURRENT_HOST", text -> text));
     Require.that(rank >= 0, "SM_CURRENT_HOST is not among SM_HOSTS");
-    return Optional.of(
-        new Placement(
-            "SageMaker",
-            rank,
-            hosts.size(),
-            0,
-            overridden(() -> new RendezvousPoint.At(hosts.get(0), USUAL_PORT)),
-            variables.text(Variables.JOB_ID)));
+    RendezvousPoint point = overridden(() -> new RendezvousPoint.At(hosts.get(0), USUAL_PORT));
+    String job = variables.text(Variables.JOB_ID);
+    return Optional.of(new Placement("SageMaker", rank, hosts.size(), 0, point, job));
   }
 
   private static List<String> names(String json) {
@@ -248,15 +241,8 @@ record PlacementReader(Variables variables, Path folder) {
     Require.that(
         size <= Placement.MOST_RANKS,
         names.size() + " is " + size + ", and the limit is " + Placement.MOST_RANKS);
-    Require.that(
-        rank < size,
-        names.rank()
-            + " is "
-            + rank
-            + ", but must be below "
-            + names.size()
-            + ", which is "
-            + size);
+    String limit = names.size() + ", which is " + size;
+    Require.that(rank < size, names.rank() + " is " + rank + ", but must be below " + limit);
     RendezvousPoint point =
         size == 1 ? new RendezvousPoint.None() : overridden(() -> meeting.apply(localSize == size));
     String job = id + variables.text(Variables.JOB_ID);

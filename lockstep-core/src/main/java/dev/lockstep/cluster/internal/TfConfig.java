@@ -49,15 +49,10 @@ public record TfConfig(Map<String, List<RendezvousPoint.At>> cluster, String typ
     Require.that(
         listed > 0 || type.equals(Roles.EVALUATOR),
         typeField + " is " + Spelling.quote(type) + ", which the cluster does not list");
+    String has = "cluster." + type + " has " + Spelling.count(listed, "host");
     Require.that(
         index.matches("\\d{1,9}") && Integer.parseInt(index) < Math.max(1, listed),
-        indexField
-            + " is "
-            + Spelling.quote(index)
-            + ", but cluster."
-            + type
-            + " has "
-            + Spelling.count(listed, "host"));
+        indexField + " is " + Spelling.quote(index) + ", but " + has);
     return Integer.parseInt(index);
   }
 

@@ -9,6 +9,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 
@@ -46,16 +47,12 @@ public final class Topology {
 
   /** Expands a list such as {@code 0-3,8}. */
   static List<Integer> parse(String list) {
-    return Pattern.compile("(\\d+)(?:-(\\d+))?")
-        .matcher(list)
-        .results()
-        .flatMap(
-            range ->
-                IntStream.rangeClosed(
-                        Integer.parseInt(range.group(1)),
-                        Integer.parseInt(range.group(range.group(2) == null ? 1 : 2)))
-                    .boxed())
-        .toList();
+    List<Integer> cpus = new ArrayList<>();
+    for (Matcher range = Pattern.compile("(\\d+)(?:-(\\d+))?").matcher(list); range.find(); ) {
+      int last = Integer.parseInt(range.group(range.group(2) == null ? 1 : 2));
+      IntStream.rangeClosed(Integer.parseInt(range.group(1)), last).forEach(cpus::add);
+    }
+    return cpus;
   }
 
   /**

@@ -4,7 +4,6 @@ import dev.lockstep.StoppedException;
 import dev.lockstep.cluster.internal.ClusterEnvironments;
 import dev.lockstep.cluster.internal.Placement;
 import dev.lockstep.cluster.internal.Variables;
-import dev.lockstep.comm.Communicator;
 import dev.lockstep.comm.internal.membership.CollectiveError;
 import dev.lockstep.comm.internal.membership.FailureDetector;
 import dev.lockstep.comm.internal.membership.Member;
@@ -43,7 +42,7 @@ import org.jspecify.annotations.Nullable;
  * their submission. Each starts with an {@link #exchange}, whose size is fixed, so ranks that have
  * diverged find out before they send anything that would not fit.
  */
-public final class Group implements Communicator {
+public final class Group implements AutoCloseable {
 
   private final Session session;
   private final List<Member> members;
@@ -71,7 +70,7 @@ public final class Group implements Communicator {
     this.name = name;
     this.transport = transport;
     this.parent = parent;
-    rank = members.indexOf(session.detector().own());
+    rank = members.indexOf(detector().own());
   }
 
   /**
@@ -101,15 +100,6 @@ public final class Group implements Communicator {
     return join(new Variables(Map.of()), Path.of(""));
   }
 
-  public static Group of(Communicator communicator) {
-    return communicator.group();
-  }
-
-  @Override
-  public Group group() {
-    return this;
-  }
-
   public FailureDetector detector() {
     return session.detector();
   }
@@ -130,14 +120,12 @@ public final class Group implements Communicator {
   /** Runs {@code work} after all that was submitted, on this thread and in its scope. */
   public <T> T call(Supplier<T> work) {
     requireOpen();
-    return session
-        .detector()
-        .waiting(
-            members,
-            () -> {
-              last.handle((result, thrown) -> true).join();
-              return work.get();
-            });
+    return detector().waiting(members, () -> afterSubmitted(work));
+  }
+
+  private <T> T afterSubmitted(Supplier<T> work) {
+    last.handle((result, thrown) -> true).join();
+    return work.get();
   }
 
   /**
@@ -149,14 +137,7 @@ public final class Group implements Communicator {
       hasStarted = true;
       thread.execute(Libtorch::useOneThread);
     }
-    CompletableFuture<T> future =
-        CompletableFuture.supplyAsync(
-            () -> {
-              try (Scope scope = Scope.open()) {
-                return work.get();
-              }
-            },
-            thread);
+    CompletableFuture<T> future = CompletableFuture.supplyAsync(() -> inScope(work), thread);
     last = future;
     return future;
   }
@@ -165,7 +146,7 @@ public final class Group implements Communicator {
   public <T> T await(CompletableFuture<T> work) {
     return work.isDone()
         ? Daemons.result(work)
-        : session.detector().waiting(members, () -> Daemons.result(work));
+        : detector().waiting(members, () -> Daemons.result(work));
   }
 
   /** Waits until the group's thread has let go of all that was submitted. False if it has not. */
@@ -193,27 +174,16 @@ public final class Group implements Communicator {
    */
   public List<byte[]> exchange(String purpose, byte[] payload) {
     // The message is small, so its time is that of waiting for the last rank.
-    List<Packet.Reader> all =
-        Timeline.unlessWaiting(
-                Timeline.Phase.WAITING,
-                () ->
-                    new ByteGather(transport, size())
-                        .gather(new Packet().put(purpose).put(payload).bytes()))
-            .stream()
-            .map(Packet.Reader::new)
-            .toList();
+    byte[] own = new Packet().put(purpose).put(payload).bytes();
+    ByteGather bytes = new ByteGather(transport, size());
+    List<byte[]> gathered = Timeline.unlessWaiting(Timeline.Phase.WAITING, () -> bytes.gather(own));
+    List<Packet.Reader> all = gathered.stream().map(Packet.Reader::new).toList();
     List<String> purposes = all.stream().map(Packet.Reader::text).toList();
     for (int other = 1; other < purposes.size(); other++) {
       if (!purposes.get(other).equals(purposes.get(0))) {
-        throw new CollectiveError(
-            members.get(0)
-                + " called "
-                + purposes.get(0)
-                + ", but "
-                + members.get(other)
-                + " called "
-                + purposes.get(other)
-                + ". Every rank must make the same calls in the same order.");
+        String first = members.get(0) + " called " + purposes.get(0);
+        String second = members.get(other) + " called " + purposes.get(other);
+        throw new CollectiveError(first + ", but " + second + ". " + CollectiveError.SAME_CALLS);
       }
     }
     return all.stream().map(Packet.Reader::bytes).toList();
@@ -264,9 +234,7 @@ public final class Group implements Communicator {
 
   /** Runs long work that involves no other rank, and gives up on it if the job fails meanwhile. */
   public <T> T interruptibly(Supplier<T> work) {
-    return members.size() == 1
-        ? work.get()
-        : session.detector().unlessFailed(Daemons.supply("work", work));
+    return members.size() == 1 ? work.get() : detector().unlessFailed(Daemons.supply("work", work));
   }
 
   /** Runs {@code work}, and makes an exception the whole job's failure. */
@@ -279,7 +247,7 @@ public final class Group implements Communicator {
       if (members.size() == 1) {
         throw e;
       }
-      throw session.detector().raise(e);
+      throw detector().raise(e);
     }
   }
 
@@ -311,27 +279,23 @@ public final class Group implements Communicator {
     return byHost;
   }
 
-  @Override
   public int rank() {
     return rank;
   }
 
-  @Override
   public int size() {
     return members.size();
   }
 
-  @Override
   public int localRank() {
     return neighbours().indexOf(members.get(rank));
   }
 
-  @Override
   public int localSize() {
     return neighbours().size();
   }
 
-  @Override
+  /** The ranks that give the same color. All must call it. */
   public Group split(int color) {
     List<byte[]> colors = gather("split", new Packet().put(color).bytes());
     List<Member> same =
@@ -361,6 +325,12 @@ public final class Group implements Communicator {
       if (parent == null) {
         session.close();
       }
+    }
+  }
+
+  private static <T> T inScope(Supplier<T> work) {
+    try (Scope scope = Scope.open()) {
+      return work.get();
     }
   }
 

@@ -145,18 +145,11 @@ public final class Nccl implements AutoCloseable {
 
   /** One member's end may wait for another's. False if they did not all end well, and in time. */
   private boolean together(Consumer<ProcessGroupNCCL> end) {
-    CompletableFuture<?> all =
-        CompletableFuture.allOf(
-            members.stream()
-                .map(
-                    member ->
-                        Daemons.supply(
-                            "nccl",
-                            () -> {
-                              end.accept(member);
-                              return true;
-                            }))
-                .toArray(CompletableFuture<?>[]::new));
+    CompletableFuture<?>[] ending =
+        members.stream()
+            .map(member -> Daemons.run("nccl", () -> end.accept(member)))
+            .toArray(CompletableFuture<?>[]::new);
+    CompletableFuture<?> all = CompletableFuture.allOf(ending);
     return Daemons.endsWithin(all, CLOSING) && !all.isCompletedExceptionally();
   }
 

@@ -41,15 +41,11 @@ public final class NcclEnvironment {
 
   /** Why this process's NCCL cannot serve these ranks, if it cannot. */
   public static synchronized Optional<String> obstacle(Group group) {
-    return picked == null || picked.equals(networkOf(group))
-        ? Optional.empty()
-        : Optional.of(
-            "an earlier run has tied the NCCL of "
-                + group.detector().own()
-                + " to "
-                + picked
-                + ", and this one needs "
-                + networkOf(group));
+    if (picked == null || picked.equals(networkOf(group))) {
+      return Optional.empty();
+    }
+    String tied = "an earlier run has tied the NCCL of " + group.detector().own() + " to " + picked;
+    return Optional.of(tied + ", and this one needs " + networkOf(group));
   }
 
   /** Before each group is made. */

@@ -23,6 +23,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -65,14 +66,6 @@ public final class Session {
 
   public FailureDetector detector() {
     return detector;
-  }
-
-  public FailureDetector watch() {
-    return detector;
-  }
-
-  public boolean isGuest() {
-    return isEmbedded();
   }
 
   public Variables variables() {
@@ -123,18 +116,9 @@ public final class Session {
     if (group.size() == 1) {
       return new LocalTransport();
     }
-    Gloo gloo =
-        detector.await(
-            Daemons.supply(
-                "connect",
-                () ->
-                    new Gloo(
-                        requireNonNull(store),
-                        name,
-                        group.indexOf(detector.own()),
-                        group.size(),
-                        detector,
-                        variables.startTimeout())));
+    int rank = group.indexOf(detector.own());
+    Duration deadline = variables.startTimeout();
+    Gloo gloo = connecting(() -> new Gloo(store(), name, rank, group.size(), detector, deadline));
     transports.add(gloo);
     return gloo;
   }
@@ -156,20 +140,19 @@ public final class Session {
     detector.addAlarm(() -> transports.forEach(Gloo::abort));
     detector.start();
     ForeignLauncher.watchParent(variables, detector);
+    String host = members.get(0).address();
     try {
       store =
-          detector.await(
-              Daemons.supply(
-                  "connect",
-                  () ->
-                      new Store(
-                          members.get(0).address(),
-                          rendezvous.storePort(),
-                          rendezvous.storeSocket(),
-                          CONNECTING)));
+          connecting(
+              () -> new Store(host, rendezvous.storePort(), rendezvous.storeSocket(), CONNECTING));
     } catch (RuntimeException e) {
       throw abandon(e);
     }
+  }
+
+  /** Native code cannot be interrupted, so it waits on a thread that a failure leaves behind. */
+  private <T> T connecting(Supplier<T> work) {
+    return detector.await(Daemons.supply("connect", work));
   }
 
   /** Ends a session that could not be set up. */

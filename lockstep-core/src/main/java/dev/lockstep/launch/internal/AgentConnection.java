@@ -143,15 +143,7 @@ final class AgentConnection implements AutoCloseable {
   @Override
   public void close() {
     listener = frame -> {};
-    Daemons.start(
-        "agent-close",
-        () -> {
-          try {
-            process.getOutputStream().close();
-          } catch (IOException e) {
-            process.destroy();
-          }
-        });
+    Daemons.start("agent-close", this::closeInput);
     boolean interrupted = Thread.interrupted();
     Daemons.endsWithin(process.onExit(), Duration.ofSeconds(scratch.isDone() ? 5 : 1));
     lose("the launcher has ended");
@@ -170,16 +162,7 @@ final class AgentConnection implements AutoCloseable {
         Membership.Peer.unconnected(
             0, "the host", variables.heartbeatTimeout(), Membership.Policy.FAIL_ALL);
     Daemons.start("agent", () -> read(agent, errors));
-    Daemons.start(
-        "bootstrap",
-        () -> {
-          try {
-            process.getOutputStream().write(AgentJar.BYTES);
-            process.getOutputStream().flush();
-          } catch (IOException e) {
-            // The reader reports why.
-          }
-        });
+    Daemons.start("bootstrap", this::sendJar);
     if (!Daemons.endsWithin(CompletableFuture.anyOf(scratch, lost), variables.startTimeout())) {
       lose(
           "it did not answer within "
@@ -194,6 +177,23 @@ final class AgentConnection implements AutoCloseable {
       // Sending may block, so it has a thread apart.
       Heartbeat.start("heartbeat", lost, () -> send(Frame.of(Frame.Type.BEAT)));
       Heartbeat.start("membership", lost, this::checkSilence);
+    }
+  }
+
+  private void sendJar() {
+    try {
+      process.getOutputStream().write(AgentJar.BYTES);
+      process.getOutputStream().flush();
+    } catch (IOException e) {
+      // The reader reports why.
+    }
+  }
+
+  private void closeInput() {
+    try {
+      process.getOutputStream().close();
+    } catch (IOException e) {
+      process.destroy();
     }
   }
 

@@ -76,14 +76,8 @@ final class Attempt {
     allocations.forEach(allocation -> allocation.agent().listen(frame -> hear(allocation, frame)));
     for (int rank = 0; rank < allocationOf.size(); rank++) {
       running.add(rank);
-      allocationOf
-          .get(rank)
-          .agent()
-          .send(
-              command.order(
-                  allocationOf.get(rank),
-                  rank,
-                  rank - allocationOf.indexOf(allocationOf.get(rank))));
+      HostPool.Allocation host = allocationOf.get(rank);
+      host.agent().send(command.order(host, rank, rank - allocationOf.indexOf(host)));
     }
     while (!running.isEmpty()) {
       Event event = events.poll(TICK.toMillis(), TimeUnit.MILLISECONDS);
@@ -123,27 +117,20 @@ final class Attempt {
               .filter(other -> allocation.equals(allocations.get(0)) && !other.equals(allocation))
               .forEach(other -> other.agent().send(frame));
       case EXIT -> ended(frame.number(0), frame.number(1), frame.data());
-      case FROZEN ->
-          fail(
-              new Failure(
-                  Failure.Kind.SILENT,
-                  frame.number(0),
-                  name(frame.number(0)) + " is frozen: a signal has stopped it."),
-              false);
+      case FROZEN -> outOfReach(frame.number(0), "is frozen: a signal has stopped it.");
       default -> {
         List<Integer> gone =
             running.stream().filter(rank -> allocationOf.get(rank).equals(allocation)).toList();
         running.removeAll(gone);
         if (!gone.isEmpty()) {
-          fail(
-              new Failure(
-                  Failure.Kind.SILENT,
-                  gone.get(0),
-                  name(gone.get(0)) + " was lost, because " + frame.word(0)),
-              false);
+          outOfReach(gone.get(0), "was lost, because " + frame.word(0));
         }
       }
     }
+  }
+
+  private void outOfReach(int rank, String how) {
+    fail(new Failure(Failure.Kind.SILENT, rank, name(rank) + " " + how), false);
   }
 
   private void ended(int rank, int status, byte[] report) {
@@ -169,17 +156,12 @@ final class Attempt {
               .filter(each -> each.exitStatus() == status)
               .findFirst()
               .orElse(Failure.Kind.DIED);
+      boolean fromOutside = status == SIGNALLED + 9 || status == SIGNALLED + 15;
+      String message = name(rank) + " " + describe(status) + "." + (fromOutside ? "" : lastWords);
       // It says more than the other ranks' "ended without a word".
-      fail(
-          new Failure(
-              kind,
-              rank,
-              name(rank)
-                  + " "
-                  + describe(status)
-                  + "."
-                  + (status == SIGNALLED + 9 || status == SIGNALLED + 15 ? "" : lastWords)),
-          failures.stream().noneMatch(each -> each.kind() == kind && each.rank() != rank));
+      boolean first =
+          failures.stream().noneMatch(each -> each.kind() == kind && each.rank() != rank);
+      fail(new Failure(kind, rank, message), first);
     }
   }
 

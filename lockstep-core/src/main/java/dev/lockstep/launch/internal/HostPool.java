@@ -91,8 +91,7 @@ final class HostPool implements AutoCloseable {
   public void close() {
     closed.complete(true);
     opened.stream()
-        .map(
-            agent -> CompletableFuture.runAsync(agent::close, work -> Daemons.start("close", work)))
+        .map(agent -> Daemons.run("close", agent::close))
         .toList()
         .forEach(CompletableFuture::join);
   }

@@ -53,19 +53,16 @@ public final class Shell {
       Process process = new ProcessBuilder(command).directory(folder.toFile()).start();
       try {
         process.getOutputStream().close();
-        CompletableFuture<String> out = read(process.getInputStream());
-        CompletableFuture<String> err = read(process.getErrorStream());
+        CompletableFuture<String> out =
+            Daemons.supply("command", () -> read(process.getInputStream()));
+        CompletableFuture<String> err =
+            Daemons.supply("command", () -> read(process.getErrorStream()));
         Require.that(
             Daemons.endsWithin(CompletableFuture.allOf(out, err, process.onExit()), deadline),
             name + " did not end within " + Durations.spell(deadline));
+        String ended = name + " ended with status " + process.exitValue() + ". ";
         Require.that(
-            process.exitValue() == 0,
-            (name
-                    + " ended with status "
-                    + process.exitValue()
-                    + ". "
-                    + Spelling.printable(err.join().strip()))
-                .strip());
+            process.exitValue() == 0, (ended + Spelling.printable(err.join().strip())).strip());
         return out.join();
       } finally {
         process.descendants().forEach(ProcessHandle::destroyForcibly);
@@ -85,15 +82,11 @@ public final class Shell {
         e);
   }
 
-  private static CompletableFuture<String> read(InputStream stream) {
-    return Daemons.supply(
-        "command",
-        () -> {
-          try (stream) {
-            return new String(stream.readNBytes(MOST_BYTES), StandardCharsets.UTF_8);
-          } catch (IOException e) {
-            return "";
-          }
-        });
+  private static String read(InputStream stream) {
+    try (stream) {
+      return new String(stream.readNBytes(MOST_BYTES), StandardCharsets.UTF_8);
+    } catch (IOException e) {
+      return "";
+    }
   }
 }

@@ -71,26 +71,19 @@ public final class Supervision {
       throws InterruptedException {
     FileTransfer first = allocations.get(0).files();
     first.prepareOutputs(console::note);
-    Optional<Failure> failure =
-        attempt.run(
-            new RankCommand(
-                plan,
-                program,
-                HostPool.ranks(allocations),
-                starts,
-                UUID.randomUUID().toString(),
-                token),
-            () ->
-                stop.get()
-                    .map(words -> new Attempt.StopReason(words, false))
-                    .or(
-                        () ->
-                            Optional.of(NEW_HOSTS)
-                                .filter(reason -> pool.hasChangedFrom(allocations))));
+    int size = HostPool.ranks(allocations);
+    String job = UUID.randomUUID().toString();
+    RankCommand command = new RankCommand(plan, program, size, starts, job, token);
+    Optional<Failure> failure = attempt.run(command, () -> reasonToStop(pool, allocations));
     if (failure.isEmpty() || !first.agent.isLost()) {
       first.collectOutputs();
     }
     return failure;
+  }
+
+  private Optional<Attempt.StopReason> reasonToStop(HostPool pool, List<HostPool.Allocation> now) {
+    Optional<Attempt.StopReason> asked = stop.get().map(by -> new Attempt.StopReason(by, false));
+    return asked.isEmpty() && pool.hasChangedFrom(now) ? Optional.of(NEW_HOSTS) : asked;
   }
 
   private static String describe(List<HostPool.Allocation> allocations) {

@@ -5,6 +5,8 @@ import dev.lockstep.LockstepException;
 
 /** An error that all ranks arrive at together. It names the ranks itself, and would recur. */
 public class CollectiveError extends LockstepException {
+  public static final String SAME_CALLS = "Every rank must make the same calls in the same order.";
+
   public CollectiveError(String message) {
     super(message);
   }

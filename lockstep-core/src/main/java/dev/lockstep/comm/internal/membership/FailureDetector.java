@@ -302,15 +302,9 @@ public final class FailureDetector {
     if (gone.isPresent()
         && !anyMoved
         && ++wait.desertedBeats > silence.plus(GRACE).dividedBy(Heartbeat.PERIOD)) {
-      report(
-          new Failure(
-              Failure.Kind.LEFT,
-              gone.get().rank(),
-              place.get()
-                  + gone.get()
-                  + " has finished, while "
-                  + own
-                  + " still waits for it. Every rank must make the same calls in the same order."));
+      String what = gone.get() + " has finished, while " + own + " still waits for it. ";
+      String message = place.get() + what + CollectiveError.SAME_CALLS;
+      report(new Failure(Failure.Kind.LEFT, gone.get().rank(), message));
     } else if (wait.stillBeats > timeout.plus(GRACE).dividedBy(Heartbeat.PERIOD)) {
       List<Member> absent =
           members.stream()

@@ -164,14 +164,9 @@ public final class Membership {
     if (entry.state() == State.EXPECTED) {
       lose(peer, Failure.Kind.DIED, "has not come within " + time);
     } else {
-      lose(
-          peer,
-          peer.connected() ? Failure.Kind.SILENT : Failure.Kind.DIED,
-          "has sent nothing for "
-              + time
-              + ": it is "
-              + (peer.connected() ? "" : "dead, ")
-              + "frozen or cut off");
+      String states = (peer.connected() ? "" : "dead, ") + "frozen or cut off";
+      Failure.Kind kind = peer.connected() ? Failure.Kind.SILENT : Failure.Kind.DIED;
+      lose(peer, kind, "has sent nothing for " + time + ": it is " + states);
     }
   }
 

@@ -53,15 +53,9 @@ final class RendezvousClient {
       }
       Daemons.pause(RETRY);
     }
-    throw new LockstepException(
-        own
-            + " could not reach rank 0 at "
-            + placement.meeting()
-            + " within "
-            + Durations.spell(deadline)
-            + ": "
-            + Objects.requireNonNullElse(refusal, obstacle)
-            + ".");
+    String tried = placement.meeting() + " within " + Durations.spell(deadline);
+    String why = Objects.requireNonNullElse(refusal, obstacle);
+    throw new LockstepException(own + " could not reach rank 0 at " + tried + ": " + why + ".");
   }
 
   private Optional<Link> call(RendezvousDirectory.Address posted) {

@@ -25,7 +25,6 @@ import java.net.InetSocketAddress;
 import java.net.ServerSocket;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -99,14 +98,8 @@ final class RendezvousServer {
       return server;
     } catch (IOException e) {
       server.close();
-      throw new LockstepException(
-          own
-              + " cannot listen at "
-              + placement.meeting()
-              + ": "
-              + e.getMessage()
-              + ". Choose another port with --coordinator HOST:PORT.",
-          e);
+      String what = own + " cannot listen at " + placement.meeting() + ": " + e.getMessage();
+      throw new LockstepException(what + ". Choose another port with --coordinator HOST:PORT.", e);
     }
   }
 
@@ -159,19 +152,13 @@ final class RendezvousServer {
                 .filter(rank -> !members.containsKey(rank))
                 .mapToObj(rank -> "rank " + rank)
                 .toList();
-        throw new LockstepException(
-            Spelling.list(missing)
-                + " of "
-                + placement.size()
-                + " did not arrive at "
-                + placement.meeting()
-                + " within "
-                + Durations.spell(variables.startTimeout())
-                + (acceptor.hasRefused()
-                    ? ". A process without this job's token was turned away. "
-                        + RendezvousTokens.ADVICE
-                        + "."
-                    : ". If ranks need longer to start, raise --start-timeout."));
+        String who = Spelling.list(missing) + " of " + placement.size();
+        String when = placement.meeting() + " within " + Durations.spell(variables.startTimeout());
+        String advice =
+            acceptor.hasRefused()
+                ? "A process without this job's token was turned away. " + RendezvousTokens.ADVICE
+                : "If ranks need longer to start, raise --start-timeout";
+        throw new LockstepException(who + " did not arrive at " + when + ". " + advice + ".");
       }
     }
   }
@@ -202,16 +189,10 @@ final class RendezvousServer {
 
   /** Ranks on this host may have come by loopback; they get the address that the others used. */
   private Rendezvous announce(Member own) {
-    String here =
-        !own.address().isEmpty()
-            ? own.address()
-            : links.values().stream()
-                .min(Comparator.comparing(Link::isWithinHost))
-                .map(
-                    link ->
-                        link.isWithinHost() ? InetAddress.getLoopbackAddress() : link.ownAddress())
-                .orElseThrow()
-                .getHostAddress();
+    Optional<Link> outward =
+        links.values().stream().filter(link -> !link.isWithinHost()).findFirst();
+    InetAddress used = outward.map(Link::ownAddress).orElse(InetAddress.getLoopbackAddress());
+    String here = own.address().isEmpty() ? used.getHostAddress() : own.address();
     List<Member> all =
         members.values().stream()
             .map(each -> each.address().isEmpty() ? each.at(here) : each)

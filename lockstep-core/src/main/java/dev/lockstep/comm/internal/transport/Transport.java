@@ -1,6 +1,5 @@
 package dev.lockstep.comm.internal.transport;
 
-import dev.lockstep.comm.Reduction;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.internal.Gpus;
@@ -26,10 +25,6 @@ public interface Transport {
   /** In place. */
   default void sum(Tensor values) {
     allReduce(values, Op.SUM);
-  }
-
-  default void allReduce(Tensor values, Reduction sum) {
-    allReduce(values, Op.valueOf(sum.name()));
   }
 
   /** In place. */

@@ -119,13 +119,10 @@ public record Frame(Type type, List<String> words, byte[] data) {
   /** Empty for a line that something else wrote. */
   public static Optional<Frame> ofLine(String line) throws IOException {
     int mark = line.indexOf(MARK);
-    return mark < 0
-        ? Optional.empty()
-        : Optional.of(
-            read(
-                new DataInputStream(
-                    new ByteArrayInputStream(
-                        Base64.getDecoder()
-                            .decode(line.substring(mark + MARK.length()).strip())))));
+    if (mark < 0) {
+      return Optional.empty();
+    }
+    byte[] bytes = Base64.getDecoder().decode(line.substring(mark + MARK.length()).strip());
+    return Optional.of(read(new DataInputStream(new ByteArrayInputStream(bytes))));
   }
 }

@@ -63,8 +63,8 @@ final class RankProcess {
     process.getOutputStream().close();
     CompletableFuture<Void> output =
         CompletableFuture.allOf(
-            forward(Frame.Type.OUT, process.getInputStream()),
-            forward(Frame.Type.ERR, process.getErrorStream()));
+            Daemons.run("output-" + rank, () -> forward(Frame.Type.OUT, process.getInputStream())),
+            Daemons.run("output-" + rank, () -> forward(Frame.Type.ERR, process.getErrorStream())));
     Daemons.start("rank-" + rank, () -> reportEnd(output, report));
   }
 
@@ -103,20 +103,15 @@ final class RankProcess {
     }
   }
 
-  private CompletableFuture<Boolean> forward(Frame.Type type, InputStream stream) {
-    return Daemons.supply(
-        "output-" + rank,
-        () -> {
-          byte[] piece = new byte[Frame.PIECE_BYTES];
-          try (stream) {
-            for (int length = stream.read(piece); length >= 0; length = stream.read(piece)) {
-              up.accept(Frame.of(type, rank).with(Arrays.copyOf(piece, length)));
-            }
-            return true;
-          } catch (IOException e) {
-            return false;
-          }
-        });
+  private void forward(Frame.Type type, InputStream stream) {
+    byte[] piece = new byte[Frame.PIECE_BYTES];
+    try (stream) {
+      for (int length = stream.read(piece); length >= 0; length = stream.read(piece)) {
+        up.accept(Frame.of(type, rank).with(Arrays.copyOf(piece, length)));
+      }
+    } catch (IOException e) {
+      // The rank's end is reported anyway.
+    }
   }
 
   /** A process that the rank started may hold the streams open, so they get only a moment. */

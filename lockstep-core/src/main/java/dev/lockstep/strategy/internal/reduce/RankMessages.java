@@ -1,6 +1,5 @@
 package dev.lockstep.strategy.internal.reduce;
 
-import dev.lockstep.comm.Reduction;
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.nn.Module;
@@ -79,7 +78,7 @@ public final class RankMessages {
     IntStream.range(0, parameters.size())
         .filter(index -> parameters.get(index).isFrozen())
         .forEach(frozen::set);
-    long busy = System.nanoTime() - group.session().watch().waitedNanos();
+    long busy = System.nanoTime() - group.detector().waitedNanos();
     Packet out = own.write(new Packet()).put(busyBefore == 0 ? 0 : busy - busyBefore);
     busyBefore = busy;
     String purpose =
@@ -107,11 +106,11 @@ public final class RankMessages {
   boolean sendBucket(int bucket) {
     Tensor gradient = buckets.get(bucket).gradient();
     if (wire == DType.FLOAT32) {
-      group.transport().allReduce(gradient, Reduction.SUM);
+      group.transport().sum(gradient);
       return true;
     }
     try (Tensor narrow = gradient.to(wire)) {
-      group.transport().allReduce(narrow, Reduction.SUM);
+      group.transport().sum(narrow);
       gradient.copyFrom(narrow);
       return true;
     }

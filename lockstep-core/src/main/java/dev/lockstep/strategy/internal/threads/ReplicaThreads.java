@@ -36,7 +36,7 @@ public final class ReplicaThreads {
 
   /** {@code timeout} is how long all replicas together may go without a {@link #beat}. */
   public ReplicaThreads(Layout layout, Duration timeout, Group group) {
-    peers = group.size() > 1 ? group.session().watch() : null;
+    peers = group.size() > 1 ? group.detector() : null;
     this.layout = layout;
     this.timeout = timeout;
     watchdog = new Watchdog(timeout);

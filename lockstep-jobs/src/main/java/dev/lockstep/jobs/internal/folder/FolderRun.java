@@ -178,7 +178,7 @@ public abstract class FolderRun {
 
   /** All ranks call it. Each does the work, and rank 0 does so {@link #owning} the folder. */
   protected final <T> T together(Group ranks, Consumer<Notice> notes, Supplier<T> work) {
-    waitsForPeers = ranks.session().watch()::isWaiting;
+    waitsForPeers = ranks.detector()::isWaiting;
     return ranks.rank() == 0 ? owning(notes, work) : watched(work);
   }
 

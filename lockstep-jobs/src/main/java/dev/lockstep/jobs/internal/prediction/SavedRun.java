@@ -127,7 +127,7 @@ public final class SavedRun implements AutoCloseable {
   public Map<String, Double> evaluate(Group ranks, Consumer<Notice> notes) {
     Target target = new Target(spec.labels(), DataSection.group(job.get("data")));
     Scorecard card = new Scorecard(spec, new Scoring(job).heads(target, spec));
-    ranks.setTimeout(FolderRun.STAGING);
+    ranks.detector().setTimeout(FolderRun.STAGING);
     ranks.agree(
         Map.of(
             "the model",

@@ -1,6 +1,5 @@
 package dev.lockstep.jobs.internal.report;
 
-import dev.lockstep.comm.internal.Group;
 import dev.lockstep.comm.internal.membership.Member;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Notice;
@@ -130,7 +129,7 @@ public final class Recorder implements Listener {
     if (training.communicator().rank() > 0) {
       return;
     }
-    List<Member> members = Group.of(training.communicator()).members();
+    List<Member> members = training.communicator().group().members();
     String hosts = Spelling.list(members.stream().map(Member::host).distinct().toList());
     String where = training.ranks() == members.size() ? "on " + hosts : "with parameter servers";
     layout.put("processes", training.ranks() + ", " + where);

@@ -1,7 +1,7 @@
 package dev.lockstep.jobs.internal.training;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.lockstep.comm.Communicator;
+import dev.lockstep.comm.internal.Group;
 import dev.lockstep.internal.Memory;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.jobs.internal.settings.Job;
@@ -34,12 +34,12 @@ public final class MemoryCheck {
   }
 
   /** For all of this host's ranks, on so many rows in all. */
-  void requireTraining(Communicator ranks, long rows) {
+  void requireTraining(Group ranks, long rows) {
     requireTraining(ranks, rows, ranks.localSize());
   }
 
   /** For so many of the ranks, which are known to share this process's memory limit. */
-  public void requireTraining(Communicator ranks, long rows, int processes) {
+  public void requireTraining(Group ranks, long rows, int processes) {
     // A GPU holds all but a first copy of the weights, and says itself when it is full.
     if (Libtorch.hasGpuNatives()
         && !job.resolved().at("/cluster/device").asText().equals(Setting.spell(Device.CPU))) {

@@ -153,7 +153,8 @@ public final class TrainingRun extends FolderRun {
   private Path train(Group ranks, Prepared prepared, Display display, Listener... others) {
     boolean first = ranks.rank() == 0;
     Path chosen = begin(ranks, display::show);
-    Trainer trainer = leading(prepared, chosen, first, display, others).communicator(ranks).build();
+    Trainer trainer =
+        leading(prepared, chosen, first, display, others).communicator(() -> ranks).build();
     Dataset train = prepared.data().train();
     Dataset validation = validationOf(prepared);
     if (validation != null && evaluation == EvalMethod.MASTER && ranks.size() > 1) {
@@ -292,7 +293,7 @@ public final class TrainingRun extends FolderRun {
    */
   private Prepared prepareInTurn(
       Group ranks, JobPipeline.@Nullable Service service, Consumer<Notice> notes) {
-    FailureDetector detector = ranks.session().watch();
+    FailureDetector detector = ranks.detector();
     Duration usual = detector.setTimeout(STAGING);
     Encoders encoders =
         Encoders.parse(

@@ -2,6 +2,7 @@ package dev.lockstep.services.internal.study;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.BadInputException;
+import dev.lockstep.comm.Communicator;
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.data.Batch;
 import dev.lockstep.data.Dataset;
@@ -100,7 +101,7 @@ public final class StudyRun extends FolderRun {
       ranks.detector().setTimeout(usual);
       Trainer trainer =
           trainer(folder, display, first ? listener : new Listener() {}, others)
-              .communicator(ranks)
+              .communicator(() -> ranks)
               .build();
       try (Fit fit = validation == null ? trainer.fit(buffer) : trainer.fit(buffer, validation)) {
         Map<Long, Long> uses = uses(ranks, samples);
@@ -175,9 +176,10 @@ public final class StudyRun extends FolderRun {
           ranks.rank() == 0
               ? Safetensors.read(folder.resolve(VALIDATION))
               : Tensors.of(Map.of(Batch.INPUT, inputs, Batch.LABEL, labels));
+      Communicator world = () -> ranks;
       return Datasets.builder()
-          .input(Batch.INPUT, ranks.allGather(own.get(Batch.INPUT)).get(0))
-          .label(Batch.LABEL, ranks.allGather(own.get(Batch.LABEL)).get(0))
+          .input(Batch.INPUT, world.allGather(own.get(Batch.INPUT)).get(0))
+          .label(Batch.LABEL, world.allGather(own.get(Batch.LABEL)).get(0))
           .build();
     }
   }

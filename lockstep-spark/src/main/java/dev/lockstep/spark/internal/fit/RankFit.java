@@ -62,7 +62,7 @@ record RankFit(
     Disk.createFolder(parent);
     try (Scratch scratch = Scratch.in(parent)) {
       Path shard = Files.createDirectory(scratch.folder().resolve("shard"));
-      FailureDetector detector = rank.group().session().watch();
+      FailureDetector detector = rank.group().detector();
       // The other ranks are patient for as long as rows keep arriving here.
       RowShard.write(
           chunks,

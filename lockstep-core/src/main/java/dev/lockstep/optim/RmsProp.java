@@ -26,10 +26,7 @@ public final class RmsProp extends BuiltInOptimizer implements Optimizer {
 
     @Override
     public void apply(WeightUpdate update, double weightDecay, boolean maximize) {
-      update.unlessSkipped(() -> step(update, weightDecay, maximize));
-    }
-
-    private void step(WeightUpdate update, double weightDecay, boolean maximize) {
+      Runnable undoIfSkipped = update.guard();
       Tensor weights = update.weights();
       Tensor gradient = update.gradient();
       Tensors state = update.state();
@@ -55,6 +52,7 @@ public final class RmsProp extends BuiltInOptimizer implements Optimizer {
       } else {
         Tensor.call("addcdiv_", weights, gradient, deviation, -update.rate());
       }
+      undoIfSkipped.run();
     }
   }
 

@@ -8,6 +8,8 @@ import org.jspecify.annotations.Nullable;
 /** Where one rank's replicas get their training batches: a plan over a dataset, or a stream. */
 interface BatchSource extends Checkpointed {
   /**
+   * What a worker is to do next.
+   *
    * @param slice this worker's, which may have no rows; null if there is no step to take now
    * @param votes those to take into the step, or else those of all ranks
    */

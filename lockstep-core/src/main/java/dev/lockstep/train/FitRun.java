@@ -21,10 +21,7 @@ import org.jspecify.annotations.Nullable;
 
 /** One call of {@code fit} on one rank: it puts the loop's parts together, and takes them apart. */
 record FitRun(
-    ReplicaSettings replicaSettings,
-    LoopSettings settings,
-    Group ranks,
-    @Nullable Dataset validation) {
+    ReplicaSettings replicaSettings, LoopSettings settings, @Nullable Dataset validation) {
   /** Makes the source, which may have something to tell the user when the run is resumed. */
   private interface SourceFactory {
     BatchSource of(Replicas replicas, Consumer<Notice> notices);
@@ -50,8 +47,24 @@ record FitRun(
     return (replicas, notices) -> new PlannedBatches(train, settings, replicas, notices);
   }
 
+  /** If it throws on any rank, it throws that on all. */
   private Fit fit(
       SourceFactory data, @Nullable ServerStepper servers, Hardware.@Nullable Taken hardware) {
+    Group ranks = replicaSettings.join();
+    try (Group owned = replicaSettings.group() == null ? ranks : null) {
+      try {
+        return fit(ranks, data, servers, hardware);
+      } catch (RuntimeException | Error e) {
+        throw ranks.raise(e);
+      }
+    }
+  }
+
+  private Fit fit(
+      Group ranks,
+      SourceFactory data,
+      @Nullable ServerStepper servers,
+      Hardware.@Nullable Taken hardware) {
     long validationRows = validation == null ? 0 : RowCounts.total(validation, ranks);
     Require.that(validation == null || validationRows > 0, "the validation data has no rows");
     try (Replicas replicas = new Replicas(replicaSettings, null, ranks, false)) {
@@ -62,7 +75,8 @@ record FitRun(
       Stepper stepper = servers != null ? servers : local;
       Hardware.Taken own = hardware != null ? hardware : replicas.hardware();
       Training training = new Training(replicas, settings, source, scored != null, stepper, own);
-      RunWeights weights = new RunWeights(replicas, servers, agreedFacts(source, validationRows));
+      RunWeights weights =
+          new RunWeights(replicas, servers, agreedFacts(ranks, source, validationRows));
       try (RunMonitor monitor =
               new RunMonitor(training, weights, replicaSettings.optimizer().learningRate());
           Checkpointer checkpointer =
@@ -75,15 +89,7 @@ record FitRun(
         notices.stream().filter(notice -> ranks.rank() == 0).forEach(training::notice);
         weights.start(resumed, training.steps());
         replicas.runOnAll(
-            replica -> {
-              if (replica.isFirst()) {
-                new Loop(replica, stepper, training, monitor, weights, checkpointer).run();
-                local.dismissFollowers();
-              } else {
-                local.follow(replica);
-              }
-              replica.barrier();
-            });
+            new Loop(local, stepper, training, monitor, weights, checkpointer)::runOn);
         checkpointer.throwIfSuspended();
         replicas.resumeAt(training.steps());
         return new Fit(replicas.release(), monitor.history());
@@ -92,7 +98,7 @@ record FitRun(
   }
 
   /** What a checkpoint must match. The ranks must match in that, and in the rest of the loop. */
-  private Map<String, String> agreedFacts(BatchSource source, long validationRows) {
+  private Map<String, String> agreedFacts(Group ranks, BatchSource source, long validationRows) {
     if (ranks.size() == 1 && settings.checkpoints() == null) {
       return Map.of();
     }

@@ -6,6 +6,7 @@ import dev.lockstep.strategy.internal.step.StepResult;
 import dev.lockstep.train.internal.Stepper;
 import dev.lockstep.train.internal.checkpoint.Checkpointer;
 import dev.lockstep.train.internal.checkpoint.RunControl;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The trainer's loop, for every layout and source. Replica 0 of each rank runs it, under the
@@ -13,7 +14,7 @@ import dev.lockstep.train.internal.checkpoint.RunControl;
  */
 final class Loop {
   private final LoopSettings settings;
-  private final Replica first;
+  private final ReplicaStepper replicas;
   private final Stepper stepper;
   private final BatchSource source;
   private final RunMonitor monitor;
@@ -22,19 +23,19 @@ final class Loop {
   private final Training training;
   private final RunControl control;
   private final Group ranks;
-  private final Thread thread = Thread.currentThread();
+  private volatile @Nullable Thread thread;
 
   /** The votes that every rank knows of. */
   private int agreed;
 
   Loop(
-      Replica first,
+      ReplicaStepper replicas,
       Stepper stepper,
       Training training,
       RunMonitor monitor,
       RunWeights weights,
       Checkpointer checkpointer) {
-    this.first = first;
+    this.replicas = replicas;
     this.stepper = stepper;
     this.training = training;
     this.monitor = monitor;
@@ -43,20 +44,32 @@ final class Loop {
     settings = training.settings;
     source = training.source;
     control = training.control;
-    ranks = first.peers().group();
+    ranks = training.replicas.ranks();
   }
 
-  void run() {
+  /** For every replica's thread. */
+  void runOn(Replica replica) {
+    if (replicas.leads(replica)) {
+      thread = Thread.currentThread();
+      run();
+      replicas.dismissFollowers();
+    } else {
+      replicas.follow(replica);
+    }
+    replica.barrier();
+  }
+
+  private void run() {
     between(monitor::start);
     agree();
     while (hasEpochsLeft() && goesOn()) {
       epoch();
     }
     if (isSuspended() && (hasEpochsLeft() || control.steps() > monitor.epochStart())) {
-      first.betweenSteps("a checkpoint", checkpointer::suspend);
+      between("a checkpoint", checkpointer::suspend);
       return;
     }
-    first.betweenSteps("a checkpoint", checkpointer::finish);
+    between("a checkpoint", checkpointer::finish);
     between(weights::bringHome);
     between(monitor::end);
   }
@@ -164,14 +177,14 @@ final class Loop {
 
   /** Does work while the other replicas wait, and then looks for what has been asked meanwhile. */
   private void between(Runnable work) {
-    first.betweenSteps(
-        "a listener",
-        () -> {
-          work.run();
-          stepper.news().forEach(training::notice);
-        });
+    between("a listener", work);
+    stepper.news().forEach(news -> between("a listener", () -> training.notice(news)));
     poll();
     agreed |= ranks.size() == 1 ? control.votes(0) : 0;
+  }
+
+  private void between(String name, Runnable work) {
+    training.replicas.first().betweenSteps(name, work);
   }
 
   private void poll() {

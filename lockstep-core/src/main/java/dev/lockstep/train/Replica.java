@@ -39,8 +39,8 @@ import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.OptionalLong;
-import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.LongFunction;
 import java.util.function.Supplier;
@@ -241,24 +241,24 @@ public final class Replica {
     return Report.of(0, steps, scores, scores.values(), start);
   }
 
-  void run(Consumer<Replica> body) {
+  /** First on this replica's thread. */
+  void enter() {
+    Gpus.enter(replicas.hardware().chosen().place(workers.replica()));
+    replicas.timelines().attach(workers.replica());
     threads.describe(workers.replica(), this::place);
-    ThreadContext context = ThreadContext.current();
-    context.sumOverWorkers = workers.count() > 1 && update != null ? workers::sharedSum : null;
-    try (Scope scope = Scope.open();
-        BufferUpdates updates = BufferUpdates.collect()) {
-      stepScope = scope;
-      bufferUpdates = updates;
-      modes.resumeTraining();
-      seedStep(0);
-      queue().follow();
-      body.accept(this);
-      settle();
-    } finally {
-      context.sumOverWorkers = null;
-      readers.forEach(BatchReader::close);
-      firstSkipped = queue().finish();
-    }
+    stepScope = Scope.open();
+    bufferUpdates = BufferUpdates.collect();
+    ThreadContext.current().sumOverWorkers =
+        workers.count() > 1 && update != null ? workers::sharedSum : null;
+    modes.resumeTraining();
+    seedStep(0);
+  }
+
+  /** Last on that thread. */
+  void leave() {
+    Optional.ofNullable(stepScope).ifPresent(Scope::close);
+    readers.forEach(BatchReader::close);
+    firstSkipped = queue().finish();
   }
 
   /** After a run: {@link #steps}, less those that a GPU has skipped as not finite. */
@@ -356,11 +356,6 @@ public final class Replica {
     }
     activity = outer;
     return true;
-  }
-
-  /** Whether it is replica 0 of its rank. */
-  boolean isFirst() {
-    return workers.replica() == 0;
   }
 
   /** Over all ranks. All workers call it together. */

@@ -84,14 +84,6 @@ record ReplicaSettings(
     return Group.join(variables, Path.of(""));
   }
 
-  /** Runs {@code work} among the ranks. If it throws on any, it throws that on all. */
-  <T> T amongRanks(Function<Group, T> work) {
-    Group ranks = join();
-    try (Group owned = group == null ? ranks : null) {
-      return ranks.guard(() -> work.apply(ranks));
-    }
-  }
-
   /** What a resumed run must have in common with its checkpoint, beside the model. */
   Map<String, String> lastingFacts() {
     Map<String, String> all = new LinkedHashMap<>(facts);
@@ -129,7 +121,7 @@ record ReplicaSettings(
   }
 
   /** For a chief, whose model only gathers what others train. */
-  ReplicaSettings withRemoteTables(Layout layout) {
+  ReplicaSettings withRemoteTables(Layout layout, Group alone) {
     return new ReplicaSettings(
         () -> RemoteTable.detachAll(model.get()),
         optimizer,
@@ -148,7 +140,7 @@ record ReplicaSettings(
         compression,
         bucketBytes,
         Hardware.CPU,
-        null,
+        alone,
         facts);
   }
 

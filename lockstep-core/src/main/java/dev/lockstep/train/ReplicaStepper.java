@@ -71,7 +71,7 @@ final class ReplicaStepper implements Stepper {
     Replica own = command(replica -> step(replica, votes, nextRate, isReported));
     StepResult result = step(own, votes, nextRate, isReported);
     if (own.steps() > first) {
-      goOn.test(result);
+      boolean unused = goOn.test(result);
     }
     return result.votes();
   }
@@ -89,6 +89,10 @@ final class ReplicaStepper implements Stepper {
   @Override
   public List<TimelineSummary> timelines(boolean withSpans) {
     return replicas.timelines().gather(withSpans);
+  }
+
+  boolean leads(Replica replica) {
+    return replica.peers().replica() == 0;
   }
 
   /** For every replica but the first: does as that one does, until it is dismissed. */

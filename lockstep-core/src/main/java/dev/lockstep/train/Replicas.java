@@ -178,10 +178,16 @@ public final class Replicas implements AutoCloseable {
   public synchronized void run(Consumer<Replica> body) {
     requireUsable();
     showAverage(false);
+    Consumer<Replica> settled =
+        replica -> {
+          replica.queue().follow();
+          body.accept(replica);
+          replica.settle();
+        };
     if (checkpoints == null) {
-      runOnAll(body);
+      runOnAll(settled);
     } else {
-      checkpoints.run(body);
+      checkpoints.run(settled);
     }
     showAverage(true);
   }
@@ -227,12 +233,7 @@ public final class Replicas implements AutoCloseable {
               steps));
     }
     try {
-      threads.run(
-          index -> {
-            Gpus.enter(hardware.chosen().place(index));
-            timelines.attach(index);
-            replicas.get(index).run(body);
-          });
+      threads.run(replicas, Replica::enter, body, Replica::leave);
       // NCCL is aborted before the replicas are told, and they may have ended in between.
       group.detector().throwIfFailed();
     } catch (RuntimeException e) {

@@ -74,7 +74,7 @@ final class ServerParts implements TrainerParts<Fit> {
   @Override
   public Fit lead(ServerStepper servers, Layout layout) {
     try (Group alone = Group.alone()) {
-      return new FitRun(replicas.withRemoteTables(layout), settings, alone, data.validation())
+      return new FitRun(replicas.withRemoteTables(layout, alone), settings, data.validation())
           .onServers(data.train(), servers, hardware());
     }
   }

@@ -91,11 +91,9 @@ public final class Trainer extends TrainerParts.Whole<Fit> {
    * other rank, unless the data is partitioned: then all must call it.
    */
   public Report evaluate(Model model, Dataset data) {
-    if (data.isPartition()) {
-      return replicaSettings.amongRanks(group -> evaluate(model, data, group));
-    }
-    try (Group alone = Group.alone()) {
-      return evaluate(model, data, alone);
+    Group ranks = data.isPartition() ? replicaSettings.join() : Group.alone();
+    try (Group owned = ranks.equals(replicaSettings.group()) ? null : ranks) {
+      return ranks.guard(() -> evaluate(model, data, ranks));
     }
   }
 
@@ -118,17 +116,14 @@ public final class Trainer extends TrainerParts.Whole<Fit> {
 
   private Fit train(Dataset train, @Nullable Dataset validation) {
     settings.checkMonitors(validation != null);
-    return replicaSettings.amongRanks(
-        group -> new FitRun(replicaSettings, settings, group, validation).onDataset(train));
+    return new FitRun(replicaSettings, settings, validation).onDataset(train);
   }
 
   private Fit stream(StreamBuffer buffer, @Nullable Dataset validation) {
     try {
       LoopSettings endless = settings.forStream();
       endless.checkMonitors(validation != null);
-      return replicaSettings.amongRanks(
-          group ->
-              new FitRun(replicaSettings, endless, group, validation).onStream(Samples.of(buffer)));
+      return new FitRun(replicaSettings, endless, validation).onStream(Samples.of(buffer));
     } finally {
       buffer.end();
     }

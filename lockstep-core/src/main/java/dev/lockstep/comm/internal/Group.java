@@ -241,14 +241,19 @@ public final class Group implements AutoCloseable {
   public <T> T guard(Supplier<T> work) {
     try {
       return work.get();
-    } catch (StoppedException agreed) {
-      throw agreed;
     } catch (RuntimeException | Error e) {
-      if (members.size() == 1) {
-        throw e;
-      }
-      throw detector().raise(e);
+      throw raise(e);
     }
+  }
+
+  /** Makes an exception the whole job's failure, and returns the one to throw: the job's first. */
+  public RuntimeException raise(Throwable thrown) {
+    if (members.size() > 1 && !(thrown instanceof StoppedException)) {
+      return session.detector().raise(thrown);
+    } else if (thrown instanceof Error error) {
+      throw error;
+    }
+    return (RuntimeException) thrown;
   }
 
   /** The same ranks, with one per host crossing the network. All must call it. */

@@ -3,7 +3,6 @@ package dev.lockstep.optim.internal;
 import dev.lockstep.tensor.Tensor;
 import java.util.Collection;
 import java.util.Iterator;
-import java.util.List;
 import java.util.Optional;
 
 /**
@@ -18,12 +17,14 @@ public record Skipping(Tensor now, Optional<Tensor> before) {
     return before.map(skipped -> Math.max(1, step - (long) skipped.item())).orElse(step);
   }
 
-  /** Makes a change, and has the GPU undo it in {@code written} if this step is skipped. */
-  public void guard(Collection<Tensor> written, Runnable change) {
-    List<Tensor> old = written.stream().map(Tensor::copy).toList();
-    change.run();
+  /**
+   * Before a change to {@code written}. Returns what to run after it, which has the GPU undo the
+   * change if this step is skipped.
+   */
+  public Runnable guard(Collection<Tensor> written) {
+    Iterator<Tensor> old = written.stream().map(Tensor::copy).toList().iterator();
     Tensor skipped = now.gt(0);
-    Iterator<Tensor> copies = old.iterator();
-    written.forEach(each -> Tensor.call("where.self_out", skipped, copies.next(), each, each));
+    return () ->
+        written.forEach(each -> Tensor.call("where.self_out", skipped, old.next(), each, each));
   }
 }

@@ -40,14 +40,15 @@ public record WeightUpdate(
     Tensor.call(kernel, arguments);
   }
 
-  /** For a change of the weights or their state that does not know how to skip. */
-  public void unlessSkipped(Runnable change) {
-    if (skipping == null) {
-      change.run();
-    } else {
-      skipping.guard(
-          Stream.concat(Stream.of(weights), state.asMap().values().stream()).toList(), change);
-    }
+  /**
+   * See {@link Skipping#guard}: for a change of the weights or state that does not know how to
+   * skip.
+   */
+  public Runnable guard() {
+    return skipping == null
+        ? () -> {}
+        : skipping.guard(
+            Stream.concat(Stream.of(weights), state.asMap().values().stream()).toList());
   }
 
   /** The step without those that a GPU has skipped. It may wait for the GPU. */

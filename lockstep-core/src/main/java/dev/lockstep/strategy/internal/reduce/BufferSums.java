@@ -74,7 +74,9 @@ public record BufferSums(
           .add(() -> change(requireNonNull(updates.get(each.getKey())), total, verdict));
     }
     List<Tensor> values = buffers.stream().map(Buffer::tensor).toList();
-    verdict.guard(values, () -> byMaker.forEach((maker, changes) -> make(maker, changes, values)));
+    Runnable undoIfSkipped = verdict.guard(values);
+    byMaker.forEach((maker, changes) -> make(maker, changes, values));
+    undoIfSkipped.run();
   }
 
   /**

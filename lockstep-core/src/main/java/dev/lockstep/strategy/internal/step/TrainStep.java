@@ -49,6 +49,8 @@ public final class TrainStep implements AutoCloseable {
   }
 
   /**
+   * Differentiates, adds up, decides and updates.
+   *
    * @param microBatches each computes a loss; a worker with no rows has none
    * @param own this worker's rows, rate and votes, with no loss yet
    * @param updates where the model's layers leave their changes to buffers

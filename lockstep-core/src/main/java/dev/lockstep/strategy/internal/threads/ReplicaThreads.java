@@ -15,7 +15,7 @@ import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.atomic.AtomicReferenceArray;
-import java.util.function.IntConsumer;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -49,12 +49,18 @@ public final class ReplicaThreads {
     return barrier;
   }
 
-  /** Call once. Returns when every body has, or throws the first failure. */
-  public void run(IntConsumer body) {
+  /**
+   * Call once. Each replica's thread runs {@code enter}, {@code body} and, whatever happens, {@code
+   * leave}. Returns when all have, or throws the first failure.
+   */
+  public <R> void run(List<R> replicas, Consumer<R> enter, Consumer<R> body, Consumer<R> leave) {
     for (int replica = 0; replica < layout.replicas(); replica++) {
       int index = replica;
       describe(index, () -> "start");
-      Thread thread = new Thread(() -> runReplica(index, body), "lockstep-replica-" + index);
+      Thread thread =
+          new Thread(
+              () -> runReplica(index, replicas.get(index), enter, body, leave),
+              "lockstep-replica-" + index);
       thread.setDaemon(true);
       threads.add(thread);
     }
@@ -117,10 +123,16 @@ public final class ReplicaThreads {
     return ended.getCount() > 0;
   }
 
-  private void runReplica(int replica, IntConsumer body) {
+  private <R> void runReplica(
+      int replica, R own, Consumer<R> enter, Consumer<R> body, Consumer<R> leave) {
     try {
       Libtorch.useThreads(layout.threads(), layout.replicas());
-      body.accept(replica);
+      try {
+        enter.accept(own);
+        body.accept(own);
+      } finally {
+        leave.accept(own);
+      }
     } catch (ReplicaBarrier.Aborted echo) {
       // The first cause is already recorded.
     } catch (Throwable cause) {

@@ -98,8 +98,9 @@ public final class QueuedSteps implements AutoCloseable {
     LossScale adapted = scale;
     if (adapted != null) {
       Tensor overflow = requireNonNull(verdict.skipping()).now();
-      new Skipping(failed, Optional.empty())
-          .guard(adapted.tensors(), () -> adapted.adapt(overflow));
+      Runnable undoIfFailed = new Skipping(failed, Optional.empty()).guard(adapted.tensors());
+      adapted.adapt(overflow);
+      undoIfFailed.run();
     }
   }
 

@@ -75,7 +75,10 @@ public final class Shard {
   /** Once all shards of the store have selected. */
   public void apply(Verdict verdict, double rate) {
     try (Timeline.Span span = Timeline.open(Timeline.Phase.OPTIMIZER)) {
-      Libtorch.flushingDenormals(() -> update(verdict, rate));
+      Libtorch.flushDenormals(true);
+      update(verdict, rate);
+    } finally {
+      Libtorch.flushDenormals(false);
     }
     if (partition.counts()) {
       used.stream().forEach(parameter -> store.updates[parameter]++);

@@ -76,10 +76,9 @@ public record UpdateRule(Optimizer optimizer, List<Overrides> byParameter, Weigh
       BuiltInOptimizer.apply(builtIn, update, own.weightDecay());
     } else {
       long step = update.applied();
-      update.unlessSkipped(
-          () ->
-              optimizer.update(
-                  update.weights(), update.gradient(), update.state(), step, update.rate()));
+      Runnable undoIfSkipped = update.guard();
+      optimizer.update(update.weights(), update.gradient(), update.state(), step, update.rate());
+      undoIfSkipped.run();
     }
     average.afterUpdate(whole);
   }

@@ -134,13 +134,9 @@ public final class Verdict {
     return factor;
   }
 
-  /** Makes a change to {@code written}, which a GPU undoes if it skips the step. */
-  public void guard(List<Tensor> written, Runnable change) {
-    if (skipping == null) {
-      change.run();
-    } else {
-      skipping.guard(written, change);
-    }
+  /** See {@link Skipping#guard}. */
+  public Runnable guard(List<Tensor> written) {
+    return skipping == null ? () -> {} : skipping.guard(written);
   }
 
   /** On a GPU it waits for the answer. */

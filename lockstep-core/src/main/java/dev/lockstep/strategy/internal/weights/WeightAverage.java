@@ -73,7 +73,17 @@ public record WeightAverage(double decay) {
   void afterUpdate(WeightUpdate update) {
     if (isKept()) {
       double step = (double) update.applied();
-      update.unlessSkipped(() -> takeIn(update.weights(), update.state(), step));
+      Tensors state = update.state();
+      Runnable undoIfSkipped = update.guard();
+      Tensor.call(
+          "lerp_.Scalar",
+          state.get(AVERAGE),
+          update.weights(),
+          (1 - decay) / (1 - Math.pow(decay, step)));
+      if (isTable(state)) {
+        state.get(AS_OF).fill(step);
+      }
+      undoIfSkipped.run();
     }
   }
 
@@ -115,13 +125,5 @@ public record WeightAverage(double decay) {
     Map<String, Tensor> rest = new LinkedHashMap<>(state.asMap());
     rest.keySet().removeAll(names);
     return Tensors.of(rest);
-  }
-
-  private void takeIn(Tensor weights, Tensors state, double step) {
-    Tensor.call(
-        "lerp_.Scalar", state.get(AVERAGE), weights, (1 - decay) / (1 - Math.pow(decay, step)));
-    if (isTable(state)) {
-      state.get(AS_OF).fill(step);
-    }
   }
 }

@@ -130,17 +130,12 @@ public final class Libtorch {
   }
 
   /**
-   * Runs {@code work} with numbers below 1e-38 read as zero. The moments of idle weights decay into
-   * that range, where x86 arithmetic is many times slower. Java's own arithmetic on this thread is
-   * affected too, so keep {@code work} narrow.
+   * Has this thread read numbers below 1e-38 as zero. The moments of idle weights decay into that
+   * range, where x86 arithmetic is many times slower. Java's own arithmetic on this thread is
+   * affected too, so keep it short.
    */
-  public static void flushingDenormals(Runnable work) {
-    Context.setFlushDenormal(true);
-    try {
-      work.run();
-    } finally {
-      Context.setFlushDenormal(false);
-    }
+  public static void flushDenormals(boolean on) {
+    Context.setFlushDenormal(on);
   }
 
   @SuppressWarnings("StaticAssignmentOfThrowable") // Loading cannot be tried twice.

@@ -134,7 +134,7 @@ final class Chief implements ServerStepper, AutoCloseable {
     if (context.isAsynchronous()) {
       stepFreely(first, until, rate, goOn);
     } else {
-      goOn.test(stepTogether(first, rate.applyAsDouble(first)));
+      boolean unused = goOn.test(stepTogether(first, rate.applyAsDouble(first)));
     }
     return votes;
   }

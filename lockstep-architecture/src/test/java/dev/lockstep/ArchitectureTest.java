@@ -2,6 +2,7 @@ package dev.lockstep;
 
 import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAnyPackage;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
+import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.tngtech.archunit.core.domain.JavaClass;
@@ -97,6 +98,11 @@ class ArchitectureTest {
           .dependOnClassesThat(resideInAnyPackage(above))
           .check(CLASSES);
     }
+  }
+
+  @Test
+  void noPackagesFormACycle() {
+    slices().matching("dev.(**)").should().beFreeOfCycles().check(CLASSES);
   }
 
   /** Tests, examples and checks count too, since a search by name finds them as well. */

@@ -122,6 +122,10 @@
     <profile>
       <id>gpu</id>
       <activation><property><name>lockstep.gpu</name></property></activation>
+      <properties>
+        <!-- A test watches the card's free memory. -->
+        <forkCount>1</forkCount>
+      </properties>
       <dependencies>
         <dependency>
           <groupId>org.bytedeco</groupId>

@@ -201,7 +201,7 @@ final class RendezvousServer {
     byte[] secret = Token.challenge();
     String salt = UUID.randomUUID().toString();
     ObjectNode result =
-        Link.message("roster")
+        Link.message("members")
             .put("store", store.port())
             .put("salt", salt)
             .set("members", Json.MAPPER.valueToTree(all));

@@ -48,10 +48,12 @@ final class MutedCout implements AutoCloseable {
             setState.invokeVoid(new Object[] {state, open > 0 ? FAILED : GOOD});
             return state;
           };
-      library
-          .getFunction(APPLY)
-          .invokeVoid(new Object[] {library.getGlobalVariableAddress(COUT), setting});
-      Reference.reachabilityFence(setting);
+      Pointer cout = library.getGlobalVariableAddress(COUT);
+      try {
+        library.getFunction(APPLY).invokeVoid(new Object[] {cout, setting});
+      } finally {
+        Reference.reachabilityFence(setting);
+      }
     } catch (UnsatisfiedLinkError e) {
       // With another C++ library, the announcement shows.
     }

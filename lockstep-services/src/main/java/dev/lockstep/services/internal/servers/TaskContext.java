@@ -76,7 +76,7 @@ final class TaskContext {
     return RankMain.cores(roles.neighbours());
   }
 
-  Layout layout(TrainerParts parts) {
+  Layout layout(TrainerParts<?> parts) {
     return parts.layout(cores(), roles.trainers().size(), isAsynchronous());
   }
 

@@ -4,7 +4,6 @@ import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
 import dev.lockstep.model.internal.networks.ModelSize;
 import dev.lockstep.nn.Module;
-import dev.lockstep.optim.Optimizer;
 import dev.lockstep.tensor.Scope;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
@@ -26,17 +25,18 @@ public record ExecutorMemory(SparkConf conf) {
   /**
    * Checks the room for a training's weights, gradients and optimizer.
    *
+   * @param states the numbers that are kept beside each trained weight
    * @param workers 0 for every slot
    */
   public void checkTraining(
-      Supplier<Module> model, Optimizer optimizer, int workers, Consumer<Notice> notes) {
+      Supplier<Module> model, int states, int workers, Consumer<Notice> notes) {
     if (!isLimited()) {
       return;
     }
     double taskCores = Double.parseDouble(conf.get("spark.task.cpus", "1"));
     int slots = (int) Math.max(1, conf.getInt("spark.executor.cores", 1) / taskCores);
     try (Scope scope = Scope.open()) {
-      long bytes = (long) ModelSize.of(model.get()).bytesToTrain(optimizer, 0);
+      long bytes = (long) ModelSize.of(model.get()).bytesToTrain(states, 0);
       check("training", bytes * (workers == 0 ? slots : 1), notes);
     }
   }

@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.lockstep.BadInputException;
 import dev.lockstep.nn.Linear;
-import dev.lockstep.optim.Adam;
 import java.util.ArrayList;
 import java.util.List;
 import org.apache.spark.SparkConf;
@@ -16,11 +15,7 @@ class ExecutorMemoryTest {
   private static List<String> check(SparkConf conf) {
     List<String> notes = new ArrayList<>();
     new ExecutorMemory(conf)
-        .checkTraining(
-            () -> new Linear(4095, 4096),
-            Adam.builder().build(),
-            0,
-            notice -> notes.add(notice.line()));
+        .checkTraining(() -> new Linear(4095, 4096), 2, 0, notice -> notes.add(notice.line()));
     return notes;
   }
 

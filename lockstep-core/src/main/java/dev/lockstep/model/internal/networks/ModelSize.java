@@ -4,7 +4,6 @@ import dev.lockstep.internal.Memory;
 import dev.lockstep.nn.Linear;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.Parameter;
-import dev.lockstep.optim.Optimizer;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.DoubleSummaryStatistics;
@@ -40,9 +39,8 @@ public record ModelSize(
     return dense + tables;
   }
 
-  /** With the gradient, the optimizer's state and the activations. */
-  public double bytesToTrain(Optimizer optimizer, double rowsAtOnce) {
-    int states = optimizer.initialState().size();
+  /** With the gradient, the activations, and so many {@code states} of each trained weight. */
+  public double bytesToTrain(int states, double rowsAtOnce) {
     return Float.BYTES
         * (weights() + trained * (1 + states) + trainedTables * states + activations * rowsAtOnce);
   }

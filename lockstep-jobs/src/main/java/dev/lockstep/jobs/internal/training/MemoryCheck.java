@@ -8,6 +8,7 @@ import dev.lockstep.jobs.internal.settings.Job;
 import dev.lockstep.model.internal.columns.Features;
 import dev.lockstep.model.internal.networks.ModelSize;
 import dev.lockstep.model.internal.networks.SizeSettings;
+import dev.lockstep.optim.Optimizer;
 import dev.lockstep.strategy.internal.weights.WeightAverage;
 import dev.lockstep.tensor.Device;
 import dev.lockstep.tensor.internal.loading.Libtorch;
@@ -22,6 +23,12 @@ public final class MemoryCheck {
     job = fitted.job();
     features = fitted.spec().features();
     size = fitted.spec().size(job::freeze);
+  }
+
+  /** How many numbers the optimizer and the job's average keep beside each trained weight. */
+  public static int states(Job job, Optimizer optimizer) {
+    double decay = job.resolved().at("/train/average_weights").asDouble();
+    return optimizer.initialState().size() + new WeightAverage(decay).copies();
   }
 
   /** Parameter servers hold the tables, and every worker the rest. */
@@ -49,12 +56,8 @@ public final class MemoryCheck {
     JsonNode train = job.resolved().path("train");
     long batch = Math.min(rows, train.path("batch_size").asLong());
     double rowsAtOnce = (double) batch / ranks.size() / train.path("accumulation").asLong(1);
-    double averages =
-        Float.BYTES
-            * size.weights()
-            * new WeightAverage(train.path("average_weights").asDouble()).copies();
     Memory.require(
-        processes * (size.bytesToTrain(job.training().optimizer(), rowsAtOnce) + averages),
+        processes * size.bytesToTrain(states(job, job.training().optimizer()), rowsAtOnce),
         () ->
             settings().largest()
                 + ", so training"

@@ -7,6 +7,7 @@ import dev.lockstep.internal.Require;
 import dev.lockstep.jobs.internal.settings.Job;
 import dev.lockstep.jobs.internal.survey.DataSection;
 import dev.lockstep.jobs.internal.training.FittedJob;
+import dev.lockstep.jobs.internal.training.MemoryCheck;
 import dev.lockstep.launch.internal.agent.Scratch;
 import dev.lockstep.model.internal.columns.Task;
 import dev.lockstep.spark.internal.ExecutorMemory;
@@ -119,9 +120,9 @@ public record SparkFit(Request request, Consumer<Notice> notes) {
     UserFactories code = request.code();
     code.trainer(fitted, code.heads(fitted)).build();
     if (request.where().hosts() == null) {
+      int states = MemoryCheck.states(fitted.job(), code.optimizer(fitted));
       new ExecutorMemory(spark.getConf())
-          .checkTraining(
-              fitted.spec().factory(), code.optimizer(fitted), request.where().workers(), notes);
+          .checkTraining(fitted.spec().factory(), states, request.where().workers(), notes);
     }
   }
 

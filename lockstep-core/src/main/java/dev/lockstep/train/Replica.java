@@ -116,7 +116,7 @@ public final class Replica {
 
   /**
    * The epoch that a resumed loop was reading with {@link #batches}, and should go on with. It is 0
-   * for a fresh one.
+   * in every other {@link Replicas#run}.
    */
   public long epoch() {
     return checkpoints == null ? 0 : checkpoints.epoch(this);
@@ -172,8 +172,8 @@ public final class Replica {
   }
 
   /**
-   * Saves a checkpoint now, unless this step has one, and returns once it is durable. All workers
-   * call it together.
+   * Saves a checkpoint now, and returns once it is durable. After an epoch's last batch, that epoch
+   * then counts as done. All workers call it together.
    */
   public void checkpoint() {
     requireCheckpoints().saveNow(this);
@@ -222,13 +222,14 @@ public final class Replica {
   public Report evaluate(Dataset data, LossFunction loss, Metric... metrics) {
     Objective objective =
         new Objective(null, Map.of(Objective.ONLY, loss), Map.of(Objective.ONLY, List.of(metrics)));
+    BatchPlan plan = BatchPlan.inOrder(rowsOf(data), settings.batchSize());
+    Dataset scored = replicas.classes().forScoring(data);
     // Within a trainer's validation the average is shown already.
     boolean swaps = activity == null && settings.average().isKept();
     if (swaps) {
       whileOthersWait("evaluation", () -> replicas.showAverage(true));
     }
-    BatchPlan plan = BatchPlan.inOrder(rowsOf(data), settings.batchSize());
-    Report report = evaluate(objective, replicas.classes().forScoring(data), plan);
+    Report report = evaluate(objective, scored, plan);
     if (swaps) {
       whileOthersWait("evaluation", () -> replicas.showAverage(false));
     }

@@ -184,12 +184,17 @@ public final class Replicas implements AutoCloseable {
           body.accept(replica);
           replica.settle();
         };
-    if (checkpoints == null) {
-      runOnAll(settled);
-    } else {
-      checkpoints.run(settled);
+    try {
+      if (checkpoints == null) {
+        runOnAll(settled);
+      } else {
+        checkpoints.run(settled);
+      }
+    } finally {
+      if (!abandoned && (gpus == null || gpus.hasSoundWeights())) {
+        showAverage(true);
+      }
     }
-    showAverage(true);
   }
 
   private void requireUsable() {
@@ -395,6 +400,11 @@ public final class Replicas implements AutoCloseable {
   /** What a resumed run must have in common with its checkpoint, as far as these replicas know. */
   Map<String, String> lastingFacts() {
     return lastingFacts;
+  }
+
+  /** Those taken before the run under way, or in all if there is none. */
+  long steps() {
+    return steps;
   }
 
   void resumeAt(long step) {

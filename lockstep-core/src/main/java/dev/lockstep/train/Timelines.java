@@ -27,7 +27,7 @@ final class Timelines {
   }
 
   /**
-   * See {@link TimelineSource#timesheets}. The ranks leave a collective together, which sets their
+   * See {@link TimelineSource#timelines}. The ranks leave a collective together, which sets their
    * clocks.
    */
   List<TimelineSummary> gather(boolean withSpans) {
@@ -36,15 +36,15 @@ final class Timelines {
     Packet own = new Packet();
     byReplica.forEach(timeline -> own.put(timeline.drain(withSpans)));
     List<byte[]> all = group.gather(PURPOSE, own.bytes());
-    List<TimelineSummary> sheets = new ArrayList<>();
+    List<TimelineSummary> summaries = new ArrayList<>();
     for (int rank = 0; rank < all.size() && group.rank() == 0; rank++) {
       Packet.Reader in = new Packet.Reader(all.get(rank));
       for (int replica = 0; in.hasMore(); replica++) {
-        TimelineSummary sheet = new TimelineSummary(rank, replica);
-        sheet.add(in.bytes(), now);
-        sheets.add(sheet);
+        TimelineSummary summary = new TimelineSummary(rank, replica);
+        summary.add(in.bytes(), now);
+        summaries.add(summary);
       }
     }
-    return sheets;
+    return summaries;
   }
 }

@@ -28,6 +28,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
 import java.util.function.ObjLongConsumer;
@@ -100,7 +101,7 @@ public final class Trainer extends TrainerParts.Whole<Fit> {
   /** The outputs for all rows, in their order, in the current scope. Labels are not needed. */
   public Tensors predict(Model model, Dataset data) {
     BatchPlan plan = settings.wholePlan(data.size());
-    Map<Long, Tensors> slices = new java.util.concurrent.ConcurrentSkipListMap<>();
+    Map<Long, Tensors> slices = new ConcurrentSkipListMap<>();
     try (Replicas replicas = new Replicas(replicaSettings, model.module(), Group.alone(), true)) {
       replicas.runOnAll(replica -> replica.evaluating(() -> predict(replica, data, plan, slices)));
       Map<String, Tensor> joined = new LinkedHashMap<>();

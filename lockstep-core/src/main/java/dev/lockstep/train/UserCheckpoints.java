@@ -2,7 +2,6 @@ package dev.lockstep.train;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.lockstep.BadInputException;
 import dev.lockstep.data.Batch;
 import dev.lockstep.data.BatchPlan;
 import dev.lockstep.data.Dataset;
@@ -15,18 +14,16 @@ import dev.lockstep.train.internal.checkpoint.Checkpointed;
 import dev.lockstep.train.internal.checkpoint.Checkpointer;
 import dev.lockstep.train.internal.checkpoint.RunControl;
 import dev.lockstep.train.internal.checkpoint.RunState;
-import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.Iterator;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
-import java.util.OptionalDouble;
 import java.util.WeakHashMap;
 import java.util.function.Consumer;
 import java.util.function.LongFunction;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The checkpoints of a user's own loop on {@link Replicas}. They are taken when the loop asks for
@@ -42,38 +39,33 @@ final class UserCheckpoints implements Checkpointed, AutoCloseable {
     }
   }
 
-  /** How far the loop has read one dataset. */
-  private record Position(String data, long epoch, long taken, long batches) {}
-
-  /** What one replica's loop has read. All replicas have the same. */
-  private static final class Reading {
-    /** The checkpoint's positions that the loop has yet to come back to. */
-    final List<Position> resumed = new ArrayList<>();
-
-    /** Those of the readers that have given a batch since the last look. */
-    final Map<Iterator<Batch>, Position> latest = new LinkedHashMap<>();
-
-    /** Those that the last steps took their batches from. */
-    List<Position> positions = List.of();
-
-    long lookedAt;
-    boolean hasRead;
-  }
+  /** The run that a checkpoint was taken in, counted from 0, and where that stood. */
+  private record Resumed(int run, long steps, double rate, ReadPositions.Saved read) {}
 
   private final Replicas replicas;
   private final RunControl control = new RunControl();
   private final Checkpointer checkpointer;
-  private final List<Reading> byReplica;
   private final Map<Dataset, String> descriptions =
       Collections.synchronizedMap(new WeakHashMap<>());
-  private OptionalDouble resumedRate = OptionalDouble.empty();
-  private long resumedAt;
   private volatile byte[] state = new byte[0];
+
+  /** Null but for a resumed loop, until the run that was saved has taken a step or ended. */
+  private @Nullable Resumed resumed;
+
+  /** How many runs have ended. */
+  private int runs;
+
+  private long savedStep = -1;
+  private int ordinal;
+  private List<ReadPositions> byReplica = List.of();
+
+  /** For each replica, the step after which it last looked for what is due. */
+  private final long[] lookedAt;
 
   /** All ranks call it. It restores the replicas, if that was asked for. */
   UserCheckpoints(Replicas replicas, CheckpointSettings settings, Consumer<Notice> notices) {
     this.replicas = replicas;
-    byReplica = Stream.generate(Reading::new).limit(replicas.layout().replicas()).toList();
+    lookedAt = new long[replicas.layout().replicas()];
     RunWeights weights = new RunWeights(replicas, null, Map.of("the loop", "a program's own"));
     checkpointer =
         new Checkpointer(settings, new RunState(replicas.ranks(), control, List.of(weights, this)));
@@ -87,27 +79,38 @@ final class UserCheckpoints implements Checkpointed, AutoCloseable {
 
   /** Runs the body on all replicas, and saves at its end. */
   void run(Consumer<Replica> body) {
+    checkpointer.throwIfSuspended();
+    if (resumed != null && (runs > resumed.run() || replicas.steps() > resumed.steps())) {
+      runs = Math.max(runs, resumed.run());
+      resumed = null;
+    }
+    ReadPositions.Saved read = resumed == null ? ReadPositions.Saved.NONE : resumed.read();
+    byReplica = Stream.generate(() -> new ReadPositions(read)).limit(lookedAt.length).toList();
+    Arrays.fill(lookedAt, replicas.steps());
     try (Signals signals = checkpointer.trapSignals()) {
       replicas.runOnAll(replica -> run(replica, body));
     }
     checkpointer.throwIfSuspended();
+    runs++;
   }
 
   private void run(Replica replica, Consumer<Replica> body) {
-    if (resumedRate.isPresent() && replica.steps() == resumedAt) {
-      replica.setLearningRate(resumedRate.getAsDouble());
+    if (resumed != null) {
+      replica.setLearningRate(resumed.rate());
     }
     try {
       body.accept(replica);
-      saveNow(replica);
+      if (!isCatchingUp(replica)) {
+        together(replica, () -> checkpointer.saveNow(false));
+      }
     } catch (Suspended saved) {
       // The run throws once, when all replicas have ended.
     }
   }
 
-  /** The epoch that the loop was reading when it was saved. */
+  /** The epoch that the loop was to go on with when it was saved. */
   long epoch(Replica replica) {
-    return of(replica).positions.stream().mapToLong(Position::epoch).max().orElse(0);
+    return wasDone(replica) ? 0 : of(replica).restored.epoch();
   }
 
   /** What is left of an epoch. {@code open} reads it from the batch of some number on. */
@@ -117,81 +120,30 @@ final class UserCheckpoints implements Checkpointed, AutoCloseable {
       BatchPlan plan,
       long epoch,
       LongFunction<Iterator<Batch>> open) {
-    Reading reading = of(replica);
+    if (wasDone(replica)) {
+      return Collections.emptyIterator();
+    }
     long rows = replica.rowsOf(data);
     String name = descriptions.computeIfAbsent(data, unused -> RowCounts.describe(data, rows));
-    long all = plan.stepsPerEpoch();
-    Optional<Position> saved =
-        reading.resumed.stream()
-            .filter(each -> each.data().equals(name) && each.batches() == all)
-            .findFirst();
-    saved.filter(each -> epoch >= each.epoch()).ifPresent(reading.resumed::remove);
-    long first =
-        saved
-            .map(each -> epoch < each.epoch() ? all : epoch == each.epoch() ? each.taken() : 0)
-            .orElse(0L);
-    Iterator<Batch> reader = open.apply(first);
-    return new Iterator<>() {
-      private long taken = first;
-
-      @Override
-      public boolean hasNext() {
-        look(replica, taken == all);
-        if (taken == all && of(replica).lookedAt == replica.steps()) {
-          // Read to its end with no step since, as for a validation of the loop's own.
-          reading.latest.remove(this);
-        }
-        return reader.hasNext();
-      }
-
-      @Override
-      public Batch next() {
-        look(replica, false);
-        Batch batch = reader.next();
-        reading.hasRead = true;
-        reading.latest.put(this, new Position(name, epoch, ++taken, all));
-        return batch;
-      }
-    };
+    return of(replica).open(name, epoch, plan.stepsPerEpoch(), open, ends -> look(replica, ends));
   }
 
-  /** Refuses to go on with other data than the checkpoint was in the middle of. */
   void beforeStep(Replica replica) {
-    Reading reading = of(replica);
-    if (!reading.resumed.isEmpty() && reading.resumed.size() == reading.positions.size()) {
-      Position saved = reading.resumed.get(0);
-      if (saved.taken() < saved.batches()) {
-        throw new BadInputException(
-            "cannot resume: the checkpoint was taken after batch "
-                + saved.taken()
-                + " of "
-                + saved.batches()
-                + " in epoch "
-                + saved.epoch()
-                + " of data that has "
-                + saved.data()
-                + ", and the loop has not asked for those batches");
-      }
-    }
-    reading.resumed.clear();
+    of(replica).beforeStep();
   }
 
   /** A loop that gets its batches elsewhere can only be saved right after a step. */
   void afterStep(Replica replica) {
-    if (!of(replica).hasRead) {
+    if (of(replica).isUnused()) {
       look(replica, false);
     }
   }
 
   /** Returns once it is durable. All workers call it together. */
   void saveNow(Replica replica) {
-    together(
-        replica,
-        () -> {
-          control.wantCheckpoint(true);
-          checkpointer.saveIfDue();
-          checkpointer.finish();
-        });
+    if (!isCatchingUp(replica)) {
+      together(replica, () -> checkpointer.saveNow(true));
+    }
   }
 
   byte[] state() {
@@ -204,22 +156,25 @@ final class UserCheckpoints implements Checkpointed, AutoCloseable {
 
   @Override
   public void save(ObjectNode json, Map<String, byte[]> files) {
+    // A checkpoint is never replaced, so another of the same step takes the next name.
+    ordinal = control.steps() == savedStep ? ordinal + 1 : 0;
+    savedStep = control.steps();
+    json.put(RunState.ORDINAL, ordinal);
     json.put("learning_rate", replicas.first().learningRate());
-    json.set("positions", Json.MAPPER.valueToTree(byReplica.get(0).positions));
+    json.put("run", resumed == null ? runs : resumed.run());
+    json.set("read", Json.MAPPER.valueToTree(byReplica.get(0).save()));
     files.put(RunState.listenerFile(0), state);
   }
 
   @Override
   public void restore(JsonNode json, Map<String, byte[]> files) {
-    resumedAt = control.steps();
-    resumedRate = OptionalDouble.of(json.path("learning_rate").asDouble());
+    ReadPositions.Saved read =
+        Json.MAPPER.convertValue(json.path("read"), ReadPositions.Saved.class);
+    savedStep = control.steps();
+    ordinal = json.path(RunState.ORDINAL).asInt();
+    double rate = json.path("learning_rate").asDouble();
+    resumed = new Resumed(json.path("run").asInt(), control.steps(), rate, read);
     state = files.getOrDefault(RunState.listenerFile(0), state);
-    for (Reading reading : byReplica) {
-      reading.positions =
-          List.of(Json.MAPPER.convertValue(json.path("positions"), Position[].class));
-      reading.resumed.addAll(reading.positions);
-      reading.lookedAt = control.steps();
-    }
   }
 
   @Override
@@ -229,7 +184,7 @@ final class UserCheckpoints implements Checkpointed, AutoCloseable {
 
   /** Saves or suspends if that is due, once after each step. All workers call it together. */
   private void look(Replica replica, boolean epochEnds) {
-    if (of(replica).lookedAt < replica.steps()) {
+    if (lookedAt[replica.peers().replica()] < replica.steps()) {
       together(
           replica,
           epochEnds ? () -> checkpointer.afterEpoch(false, false) : checkpointer::saveIfDue);
@@ -237,12 +192,7 @@ final class UserCheckpoints implements Checkpointed, AutoCloseable {
   }
 
   private void together(Replica replica, Runnable save) {
-    Reading reading = of(replica);
-    if (reading.lookedAt < replica.steps() && !reading.latest.isEmpty()) {
-      reading.positions = List.copyOf(reading.latest.values());
-      reading.latest.clear();
-    }
-    reading.lookedAt = replica.steps();
+    lookedAt[replica.peers().replica()] = replica.steps();
     replica.whileOthersWait(
         PURPOSE,
         () -> {
@@ -259,7 +209,16 @@ final class UserCheckpoints implements Checkpointed, AutoCloseable {
     }
   }
 
-  private Reading of(Replica replica) {
+  /** Whether this run had ended before the checkpoint was taken. */
+  private boolean wasDone(Replica replica) {
+    return resumed != null && runs < resumed.run() && replica.steps() == resumed.steps();
+  }
+
+  private boolean isCatchingUp(Replica replica) {
+    return wasDone(replica) || of(replica).isCatchingUp();
+  }
+
+  private ReadPositions of(Replica replica) {
     return byReplica.get(replica.peers().replica());
   }
 }

@@ -18,10 +18,15 @@ import dev.lockstep.optim.Adam;
 import dev.lockstep.tensor.Device;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Instant;
 import java.util.Collections;
+import java.util.Iterator;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.BiConsumer;
+import java.util.function.BiFunction;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.LongConsumer;
@@ -161,6 +166,119 @@ class OwnLoopCheckpointTest {
             run(
                 replicas(2).checkpoints(Checkpoints.in(folder.resolve("other"))),
                 loop.apply(taken -> {})));
+  }
+
+  /** A program of {@code runs}, which take their steps through the function that they are given. */
+  private void assertResumesAnywhere(
+      long steps, Function<BiConsumer<Replica, Batch>, List<Consumer<Replica>>> runs) {
+    BiFunction<Replicas.Builder, Long, Map<String, String>> program =
+        (builder, crash) -> {
+          try (Replicas replicas = builder.build()) {
+            runs.apply((replica, batch) -> crashAfter(crash).accept(step(replica, batch).step()))
+                .forEach(replicas::run);
+            assertThat(replicas.steps()).isEqualTo(steps);
+            return Toy.bits(replicas.model().module().state());
+          }
+        };
+    for (long step = 1; step <= steps; step++) {
+      long crash = step;
+      assertThatThrownBy(() -> program.apply(replicas(2).checkpoints(everyStep()), crash))
+          .hasRootCauseInstanceOf(Crash.class);
+    }
+    assertThat(program.apply(replicas(2).checkpoints(everyStep()), 0L))
+        .isEqualTo(program.apply(replicas(2).checkpoints(everyStep()), 0L))
+        .isEqualTo(
+            program.apply(replicas(2).checkpoints(Checkpoints.in(folder.resolve("other"))), 0L));
+  }
+
+  @Test
+  void phasesOnTheSameDataEachGoOnInTheirOwnRun() {
+    Dataset few = Toy.signs(15);
+    assertResumesAnywhere(
+        8,
+        step ->
+            Collections.nCopies(
+                2,
+                replica -> {
+                  for (long epoch = replica.epoch(); epoch < 2; epoch++) {
+                    replica.batches(few, epoch).forEach(batch -> step.accept(replica, batch));
+                    replica.setLearningRate(replica.learningRate() / 2);
+                  }
+                }));
+  }
+
+  @Test
+  void anEpochThatTheLoopHasSavedItselfIsDone() {
+    Dataset few = Toy.signs(15);
+    assertResumesAnywhere(
+        4,
+        step ->
+            List.of(
+                replica -> {
+                  for (long epoch = replica.epoch(); epoch < 2; epoch++) {
+                    replica.batches(few, epoch).forEach(batch -> step.accept(replica, batch));
+                    replica.setLearningRate(replica.learningRate() / 2);
+                    replica.setState(new byte[(int) epoch + 1]);
+                    replica.checkpoint();
+                  }
+                }));
+    run(replicas(2).checkpoints(everyStep()), replica -> assertThat(replica.state()).hasSize(2));
+  }
+
+  @Test
+  void nestedLoopsGoOnWithinTheOuterBatch() {
+    Dataset outer = Toy.signs(25);
+    Dataset inner = Toy.signs(15);
+    assertResumesAnywhere(
+        6,
+        step ->
+            List.of(
+                replica -> {
+                  for (Batch unused : replica.batches(outer, 0)) {
+                    replica.batches(inner, 0).forEach(batch -> step.accept(replica, batch));
+                  }
+                }));
+  }
+
+  @Test
+  void datasetsSideBySideGoOnTogetherPastAValidationOfTheLoopsOwn() {
+    Dataset few = Toy.signs(15);
+    Dataset validation = Toy.signs(12);
+    assertResumesAnywhere(
+        4,
+        step ->
+            List.of(
+                replica -> {
+                  for (long epoch = replica.epoch(); epoch < 2; epoch++) {
+                    Iterator<Batch> other = replica.batches(data, epoch).iterator();
+                    for (Batch unused : replica.batches(few, epoch)) {
+                      step.accept(replica, other.next());
+                      assertThat(replica.batches(validation, 0)).hasSize(2);
+                    }
+                  }
+                }));
+  }
+
+  @Test
+  void aCheckpointIsDueThoughNoBatchEndsOnItsStep() {
+    Checkpoints rarely = everyStep().everySteps(7).atEpochEnd(false);
+    assertThatThrownBy(() -> run(replicas(1).checkpoints(rarely), loop(crashAfter(10))))
+        .hasRootCauseInstanceOf(Crash.class);
+
+    run(replicas(1).checkpoints(rarely), replica -> assertThat(replica.steps()).isEqualTo(8));
+  }
+
+  @Test
+  void aSuspendedLoopLeavesTheAverageAsItsModel() {
+    Checkpoints late = everyStep().suspendAt(Instant.EPOCH);
+    Map<String, String> suspended;
+    try (Replicas replicas = replicas(1).checkpoints(late).build()) {
+      assertThatThrownBy(() -> replicas.run(loop(taken -> {})))
+          .isInstanceOf(StoppedException.class);
+      suspended = Toy.bits(replicas.model().module().state());
+    }
+
+    assertThat(suspended).isEqualTo(run(replicas(1).checkpoints(everyStep()), replica -> {}));
   }
 
   @Test

@@ -97,6 +97,10 @@ public final class GpuReplicas implements AutoCloseable {
     }
   }
 
+  public boolean hasSoundWeights() {
+    return !inDoubt;
+  }
+
   /** Between runs: throws if a failure has left weights that follow from no step. */
   public void requireSoundWeights() {
     if (inDoubt) {

@@ -14,9 +14,9 @@ import java.util.TreeMap;
  * @param buffers the length of each buffer's update
  */
 record StepTrailer(Map<String, BitSet> used, Map<Integer, Integer> buffers) {
-  static StepTrailer of(List<ReplicaGradients> deliveries) {
+  static StepTrailer of(List<ReplicaGradients> replicas) {
     StepTrailer trailer = new StepTrailer(new TreeMap<>(), new TreeMap<>());
-    for (ReplicaGradients replica : deliveries) {
+    for (ReplicaGradients replica : replicas) {
       for (Gradients each : replica.gradients()) {
         trailer.used.computeIfAbsent(each.key(), key -> new BitSet()).or(each.used());
       }

@@ -138,7 +138,9 @@ public final class Checkpointer implements AutoCloseable {
       control.wantCheckpoint(false);
       return false;
     }
-    boolean bySteps = settings.everySteps > 0 && control.steps() % settings.everySteps == 0;
+    // A loop of one's own may take several steps between two looks.
+    long every = settings.everySteps;
+    boolean bySteps = every > 0 && control.steps() / every > savedStep / every;
     boolean byTime =
         idle && settings.every != null && System.nanoTime() - savedAt >= settings.every.toNanos();
     return control.wantsCheckpoint() || bySteps || byTime;
@@ -158,6 +160,14 @@ public final class Checkpointer implements AutoCloseable {
     if (settings != null && !settings.atEpochEnd) {
       save(false);
     }
+  }
+
+  /** Returns once this step has a durable checkpoint. With {@code afresh}, it is a new one. */
+  public void saveNow(boolean afresh) {
+    if (afresh || control.steps() != savedStep) {
+      save(false);
+    }
+    finish();
   }
 
   /** Saves now, as the end of a run that can be resumed. */

@@ -25,6 +25,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Turns the parts of a run into a checkpoint, and back. */
 public record RunState(Group ranks, RunControl control, List<Checkpointed> parts) {
+  /** The key of what orders the checkpoints of one step, in place of the epochs done. */
+  public static final String ORDINAL = "ordinal";
+
   /** The files that every rank gets, beside the tensors. */
   private static final Pattern SHARED_FILE = Pattern.compile("(listener|buffer)-\\d+\\.bin");
 
@@ -58,7 +61,7 @@ public record RunState(Group ranks, RunControl control, List<Checkpointed> parts
     writer.start(
         new CheckpointFolder.Content(
             control.steps(),
-            state.path("epochs").size(),
+            state.path(ORDINAL).asInt(state.path("epochs").size()),
             state,
             tensors(),
             files,

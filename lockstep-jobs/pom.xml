@@ -26,6 +26,13 @@
     <dependency>
       <groupId>com.fasterxml.jackson.dataformat</groupId>
       <artifactId>jackson-dataformat-protobuf</artifactId>
+      <exclusions>
+        <!-- The jar has its own copy. -->
+        <exclusion>
+          <groupId>com.squareup</groupId>
+          <artifactId>protoparser</artifactId>
+        </exclusion>
+      </exclusions>
     </dependency>
   </dependencies>
 </project>

@@ -10,11 +10,11 @@ import dev.lockstep.services.DataService;
 import dev.lockstep.services.DataService.Reading;
 import dev.lockstep.services.internal.data.ServiceFile;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
 import java.util.function.Function;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
@@ -79,13 +79,12 @@ final class DataServiceFlags {
    * restarted.
    */
   List<String> arguments() {
-    return Stream.of(
-            file == null ? "" : "--data-service=" + file.toAbsolutePath(),
-            shared ? "--reuse-dataset" : "",
-            inTurns ? "--round-robin" : "",
-            independent ? "--independent-streams" : "")
-        .filter(word -> !word.isEmpty())
-        .toList();
+    List<String> words = new ArrayList<>();
+    words.addAll(file == null ? List.of() : List.of("--data-service=" + file.toAbsolutePath()));
+    words.addAll(shared ? List.of("--reuse-dataset") : List.of());
+    words.addAll(inTurns ? List.of("--round-robin") : List.of());
+    words.addAll(independent ? List.of("--independent-streams") : List.of());
+    return words;
   }
 
   /** Call when the job has ended, well or badly, and will not be resumed. */

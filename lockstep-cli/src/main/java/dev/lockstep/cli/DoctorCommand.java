@@ -66,10 +66,8 @@ final class DoctorCommand extends Subcommand {
     print("addresses", addresses(Addresses.outward()));
     print("cores", Cores.usable() + " usable");
     CudaDriver.Survey gpus = CudaDriver.survey();
-    print(
-        "gpus",
-        names(gpus.cards().stream().map(Object::toString))
-            + (gpus.obstacle().isEmpty() ? "" : "; " + gpus.obstacle()));
+    String obstacle = gpus.obstacle().isEmpty() ? "" : "; " + gpus.obstacle();
+    print("gpus", names(gpus.cards().stream().map(Object::toString)) + obstacle);
     print("placement", placement);
     ClusterEnvironments.advice(variables).ifPresent(advice -> print("advice", advice));
     Stream<String> launchers = Stream.of("ssh", "mpirun", "srun", "oarsh", "torchrun");

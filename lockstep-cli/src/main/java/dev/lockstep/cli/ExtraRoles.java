@@ -71,10 +71,9 @@ final class ExtraRoles {
     if (evaluator) {
       run.requireEvaluable();
     }
+    int end = strategy.equals(ClusterSection.ASYNCHRONOUS) ? trainers : 1;
     return new Program.RankRoles(
         roles.tasks().stream().map(Roles.Task::toString).toList(),
-        IntStream.range(1, strategy.equals(ClusterSection.ASYNCHRONOUS) ? trainers : 1)
-            .boxed()
-            .collect(Collectors.toSet()));
+        IntStream.range(1, end).boxed().collect(Collectors.toSet()));
   }
 }

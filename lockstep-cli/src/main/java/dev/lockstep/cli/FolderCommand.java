@@ -23,7 +23,9 @@ import dev.lockstep.train.Listener;
 import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.DateTimeException;
 import java.time.Instant;
+import java.time.ZoneId;
 import java.time.format.DateTimeFormatter;
 import java.util.ArrayList;
 import java.util.List;
@@ -146,9 +148,8 @@ abstract class FolderCommand extends Subcommand {
     }
     String again =
         placement.size() > 1 ? "\n(alone, or under " + placement.starter() + " again)" : "";
-    return new Failure(
-            Failure.Kind.STOPPED, 0, stop.getMessage() + "\nTo go on: " + resumeCommand() + again)
-        .toException(placement.rank() > 0, stop);
+    String message = stop.getMessage() + "\nTo go on: " + resumeCommand() + again;
+    return new Failure(Failure.Kind.STOPPED, 0, message).toException(placement.rank() > 0, stop);
   }
 
   void beRank(FolderRun run, ProcessRole part) {
@@ -252,12 +253,11 @@ abstract class FolderCommand extends Subcommand {
     }
     try {
       return Instant.from(
-          DateTimeFormatter.ISO_DATE_TIME.withZone(java.time.ZoneId.systemDefault()).parse(text));
-    } catch (java.time.DateTimeException e) {
-      throw new BadInputException(
-          Spelling.quote(text)
-              + " is neither a duration, such as 3h50m, nor a time, such as 2030-01-31T06:00",
-          e);
+          DateTimeFormatter.ISO_DATE_TIME.withZone(ZoneId.systemDefault()).parse(text));
+    } catch (DateTimeException e) {
+      String problem =
+          " is neither a duration, such as 3h50m, nor a time, such as 2030-01-31T06:00";
+      throw new BadInputException(Spelling.quote(text) + problem, e);
     }
   }
 }

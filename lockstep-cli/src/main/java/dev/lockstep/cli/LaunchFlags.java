@@ -143,11 +143,10 @@ final class LaunchFlags {
     if (placement.size() > 1 || RankMain.isLaunched()) {
 
       String place = " has started this as rank " + placement.rank() + " of " + placement.size();
-      Require.that(
-          !asked && (count == 0 || count == placement.size()),
-          placement.starter()
-              + place
-              + ", so it cannot start or restart processes itself. Leave out --procs, --hosts and the like, or that launcher.");
+      String advice =
+          ", so it cannot start or restart processes itself. Leave out --procs, --hosts and the like, or that launcher.";
+      boolean agrees = !asked && (count == 0 || count == placement.size());
+      Require.that(agrees, placement.starter() + place + advice);
       return Optional.empty();
     }
     List<Hosts.Host> oar =

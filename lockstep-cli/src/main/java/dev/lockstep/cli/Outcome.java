@@ -31,10 +31,8 @@ final class Outcome {
       Daemons.pause(ECHO_DELAY);
       return failure.kind().exitStatus();
     }
-    err.println(
-        "lockstep: "
-            + (e instanceof LockstepException ? "" : "internal error: ")
-            + failure.message());
+    String whose = e instanceof LockstepException ? "" : "internal error: ";
+    err.println("lockstep: " + whose + failure.message());
     if (!verbose && !failure.trace().isEmpty()) {
       err.println(failure.trace());
     }

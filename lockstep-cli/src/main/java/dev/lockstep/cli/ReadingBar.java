@@ -35,10 +35,8 @@ final class ReadingBar implements ReadingProgress {
 
   /** For a command that prints nothing else meanwhile. */
   static ReadingBar on(PrintWriter err) {
-    return new ReadingBar(
-        new TerminalBar(EscapingWriter.of(err), true),
-        notice -> err.println(notice.line()),
-        System::nanoTime);
+    TerminalBar bar = new TerminalBar(EscapingWriter.of(err), true);
+    return new ReadingBar(bar, notice -> err.println(notice.line()), System::nanoTime);
   }
 
   @Override

@@ -75,17 +75,14 @@ final class RoleFlags {
 
   /** The roles for training, if a platform lists tasks. */
   Optional<Roles> roles(Variables variables) {
-    return listed(variables)
-        .map(
-            listed ->
-                assign(listed, impliesEvaluator(listed) ? EvalMethod.SEPARATE : evaluation()));
+    return listed(variables).map(listed -> assign(listed, evaluationOf(listed)));
   }
 
-  private boolean impliesEvaluator(TfConfig listed) {
-    return given().isEmpty()
-        && !listed.hosts(Roles.SERVER).isEmpty()
-        && listed.hosts(Roles.WORKER).size() >= 2
-        && listed.hosts(Roles.EVALUATOR).isEmpty();
+  private EvalMethod evaluationOf(TfConfig listed) {
+    boolean several =
+        !listed.hosts(Roles.SERVER).isEmpty() && listed.hosts(Roles.WORKER).size() >= 2;
+    boolean implied = several && given().isEmpty() && listed.hosts(Roles.EVALUATOR).isEmpty();
+    return implied ? EvalMethod.SEPARATE : evaluation();
   }
 
   /** The roles for {@code evaluate}, which every task but the servers takes part in. */

@@ -62,11 +62,8 @@ public final class FolderLock implements AutoCloseable {
 
   /** Waits for the lock. */
   public static FolderLock await(Path folder, Duration deadline) {
-    return poll(folder, deadline)
-        .orElseThrow(
-            () ->
-                new LockstepException(
-                    "gave up waiting for another process to release " + folder.resolve(FILE)));
+    String problem = "gave up waiting for another process to release " + folder.resolve(FILE);
+    return poll(folder, deadline).orElseThrow(() -> new LockstepException(problem));
   }
 
   /** Takes the lock of a folder that is for one job, waiting this long at most. */

@@ -25,15 +25,14 @@ public final class Memory {
           ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class);
       double total = (double) system.getTotalMemorySize() + system.getTotalSwapSpaceSize();
       if (bytes > total) {
-        String sizes =
-            String.format(
-                Locale.ROOT,
-                "%,.1f GB of memory, and this machine has %,.1f GB",
-                bytes / 1e9,
-                total / 1e9);
+        String sizes = gigabytes(bytes) + " of memory, and this machine has " + gigabytes(total);
         throw new BadInputException(subject.get() + " needs at least " + sizes);
       }
     }
+  }
+
+  private static String gigabytes(double bytes) {
+    return String.format(Locale.ROOT, "%,.1f GB", bytes / 1e9);
   }
 
   /** The elements of a shape. Their count may not fit a long. */

@@ -16,6 +16,10 @@ public final class Packet {
     return this;
   }
 
+  public Packet put(boolean flag) {
+    return put(flag ? 1 : 0);
+  }
+
   public Packet put(double value) {
     return put(Double.doubleToRawLongBits(value));
   }
@@ -84,6 +88,10 @@ public final class Packet {
 
     public long whole() {
       return buffer.getLong();
+    }
+
+    public boolean flag() {
+      return whole() == 1;
     }
 
     public double number() {

@@ -54,11 +54,9 @@ public final class Signals implements AutoCloseable {
       Class<?> signal = Class.forName("sun.misc.Signal");
       Class<?> type = Class.forName("sun.misc.SignalHandler");
       Method handle = signal.getMethod("handle", signal, type);
+      Object named = signal.getConstructor(String.class).newInstance(name);
       return Optional.ofNullable(
-          handle.invoke(
-              null,
-              signal.getConstructor(String.class).newInstance(name),
-              handler != null ? handler : ours(name, type)));
+          handle.invoke(null, named, handler != null ? handler : ours(name, type)));
     } catch (ReflectiveOperationException e) {
       return Optional.empty();
     }

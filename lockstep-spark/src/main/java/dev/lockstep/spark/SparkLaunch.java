@@ -17,6 +17,7 @@ import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Consumer;
 import org.apache.spark.SparkContext;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.sql.SparkSession;
@@ -38,13 +39,10 @@ public final class SparkLaunch {
   private final SetUp setUp;
 
   private SparkLaunch(Builder builder) {
+    Consumer<Notice> notes = notice -> System.err.println(notice.line());
     barrier =
         new Barrier(
-            builder.spark,
-            builder.workers,
-            builder.maxRestarts,
-            builder.startTimeout,
-            notice -> System.err.println(notice.line()));
+            builder.spark, builder.workers, builder.maxRestarts, builder.startTimeout, notes);
     config = builder.config;
     setUp = builder.setUp;
   }

@@ -1,5 +1,7 @@
 package dev.lockstep.spark.internal;
 
+import static java.util.stream.Collectors.joining;
+
 import dev.lockstep.BadInputException;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
@@ -9,7 +11,6 @@ import java.util.List;
 import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.spark.sql.catalyst.expressions.Expression;
@@ -45,12 +46,9 @@ public record FrameColumn(StructField field, List<Integer> path) {
       parts.add(field.name());
     }
     String plain = String.join(".", parts);
-    String spelt =
-        find(schema, plain, table).equals(Optional.of(path))
-            ? plain
-            : parts.stream()
-                .map(part -> "`" + part.replace("`", "``") + "`")
-                .collect(Collectors.joining("."));
+    String quoted =
+        parts.stream().map(part -> part.replace("`", "``")).collect(joining("`.`", "`", "`"));
+    String spelt = find(schema, plain, table).equals(Optional.of(path)) ? plain : quoted;
     return new FrameColumn(
         new StructField(spelt, field.dataType(), field.nullable(), field.metadata()), path);
   }

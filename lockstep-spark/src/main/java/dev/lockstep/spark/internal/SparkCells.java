@@ -61,24 +61,23 @@ public final class SparkCells {
     } else if (type instanceof ArrayType array && array.elementType() instanceof StringType) {
       return ColumnType.MULTI_CATEGORY;
     }
-    Require.that(
-        isVector(type) || holdsNumbers(type),
-        "column "
-            + Spelling.quote(field.name())
-            + " has the type "
-            + type.simpleString()
-            + ", which cannot be learnt from. Leave it out of featureCols, or make it a number, boolean, string, date, array or vector.");
+    String advice =
+        ", which cannot be learnt from. Leave it out of featureCols, or make it a number, boolean, string, date, array or vector.";
+    Require.that(isVector(type) || holdsNumbers(type), described(field) + advice);
     return ColumnType.TENSOR;
   }
 
   public static void requireLabel(StructField field) {
     Require.that(
         field.dataType() instanceof StringType || isNumber(field.dataType()),
-        "the label column "
-            + Spelling.quote(field.name())
-            + " has the type "
-            + field.dataType().simpleString()
-            + ", but must be a number, a boolean or a string");
+        "the label " + described(field) + ", but must be a number, a boolean or a string");
+  }
+
+  private static String described(StructField field) {
+    return "column "
+        + Spelling.quote(field.name())
+        + " has the type "
+        + field.dataType().simpleString();
   }
 
   /** Whether the type is Spark ML's vector, or that of the older API. */

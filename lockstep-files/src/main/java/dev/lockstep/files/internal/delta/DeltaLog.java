@@ -84,31 +84,29 @@ public final class DeltaLog implements TableLog {
     void apply(Path file, boolean isCommit) {
       read.add(file);
       List<Path> sidecars = new ArrayList<>();
-      forEachAction(
-          file,
-          action -> {
-            JsonNode add = action.path("add");
-            if (add.hasNonNull("path")) {
-              live.put(
-                  FileKey.of(add),
-                  new Added(
-                      add.path("path").asText(),
-                      add.path("partitionValues"),
-                      add.path("deletionVector")));
-            } else if (action.hasNonNull("remove") && isCommit) {
-              live.remove(FileKey.of(action.path("remove")));
-            } else if (action.hasNonNull("metaData")) {
-              metadata = action.path("metaData");
-            } else if (action.hasNonNull("protocol")) {
-              protocol = action.path("protocol");
-            } else if (action.hasNonNull("sidecar")) {
-              Path folder = root.resolve(FOLDER).resolve("_sidecars");
-              sidecars.add(locate(folder, action.path("sidecar").path("path").asText()));
-            }
-          });
+      forEachAction(file, action -> apply(action, isCommit, sidecars));
       for (Path sidecar : sidecars) {
         Require.that(!read.contains(sidecar), file + " names " + sidecar + " a second time");
         apply(sidecar, false);
+      }
+    }
+
+    private void apply(JsonNode action, boolean isCommit, List<Path> sidecars) {
+      JsonNode add = action.path("add");
+      if (add.hasNonNull("path")) {
+        String uri = add.path("path").asText();
+        live.put(
+            FileKey.of(add),
+            new Added(uri, add.path("partitionValues"), add.path("deletionVector")));
+      } else if (action.hasNonNull("remove") && isCommit) {
+        live.remove(FileKey.of(action.path("remove")));
+      } else if (action.hasNonNull("metaData")) {
+        metadata = action.path("metaData");
+      } else if (action.hasNonNull("protocol")) {
+        protocol = action.path("protocol");
+      } else if (action.hasNonNull("sidecar")) {
+        Path folder = root.resolve(FOLDER).resolve("_sidecars");
+        sidecars.add(locate(folder, action.path("sidecar").path("path").asText()));
       }
     }
 
@@ -116,12 +114,11 @@ public final class DeltaLog implements TableLog {
       DeltaSchema schema = new DeltaSchema(root, protocol, metadata);
       List<Part> parts = new ArrayList<>();
       for (Added added : live.values()) {
-        parts.add(
-            new Part(
-                locate(root, added.uri()),
-                schema.partition(added.partition()),
-                schema.columns(),
-                added.vector().isObject() ? DeletionVector.of(root, added.vector()) : null));
+        Path file = locate(root, added.uri());
+        Map<String, String> partition = schema.partition(added.partition());
+        DeletionVector deleted =
+            added.vector().isObject() ? DeletionVector.of(root, added.vector()) : null;
+        parts.add(new Part(file, partition, schema.columns(), deleted));
       }
       return new Snapshot(parts, read);
     }

@@ -102,9 +102,8 @@ final class DelimitedReader implements TableReader {
     }
     for (int column = 0; column < names().size(); column++) {
       if (isUnnamed(names().get(column)) && isLeftOutWithValues(column)) {
-        remarks.add(
-            Notice.info(
-                file.path() + ": column " + (column + 1) + " has no name, and is left out"));
+        String place = file.path() + ": column " + (column + 1);
+        remarks.add(Notice.info(place + " has no name, and is left out"));
       }
     }
     remarks.addAll(requireNonNull(parser).remarks());

@@ -78,11 +78,12 @@ final class DialectSniffer {
     if (hasRowNames(heading, data)) {
       names.add(0, "");
     }
+    List<Row> junk = rows.subList(0, header);
     return new Dialect(
         heading.syntax(),
         List.copyOf(names),
         heading.fields(),
-        rows.subList(0, header),
+        junk,
         true,
         heading.nextLine(),
         data);
@@ -117,14 +118,10 @@ final class DialectSniffer {
     while (first > 0 && isSparseRow(rows.get(first - 1), names.size())) {
       first--;
     }
+    long line = first == 0 ? text.line() : rows.get(first).text().line();
+    List<Row> data = rows.subList(first, rows.size());
     return new Dialect(
-        rows.get(0).syntax(),
-        names,
-        names,
-        rows.subList(0, first),
-        false,
-        first == 0 ? text.line() : rows.get(first).text().line(),
-        rows.subList(first, rows.size()));
+        rows.get(0).syntax(), names, names, rows.subList(0, first), false, line, data);
   }
 
   /** A row with one value looks like a padded title, but a title is text, and comes first. */

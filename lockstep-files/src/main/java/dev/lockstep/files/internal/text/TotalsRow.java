@@ -26,23 +26,20 @@ final class TotalsRow {
         || fields.stream().skip(1).anyMatch(field -> field.chars().anyMatch(Character::isLetter))) {
       return false;
     }
-    List<List<String>> above =
-        dialect.sample().stream()
-            .filter(row -> row.text().line() < record.line())
-            .map(Sample.Row::fields)
-            .toList();
     return IntStream.range(1, fields.size())
         .anyMatch(
-            column -> {
-              DoubleSummaryStatistics values =
-                  above.stream()
-                      .filter(row -> column < row.size())
-                      .mapToDouble(row -> Cells.number(row.get(column)))
-                      .filter(value -> Math.abs(value) > 0)
-                      .summaryStatistics();
-              return values.getCount() >= LEAST_ROWS
-                  && values.getSum() > 2 * Math.abs(values.getMax())
-                  && Cells.number(fields.get(column)) >= ROUNDING * values.getSum();
-            });
+            column -> sumsUp(Cells.number(fields.get(column)), column, record.line(), dialect));
+  }
+
+  private static boolean sumsUp(double total, int column, long line, Dialect dialect) {
+    DoubleSummaryStatistics values =
+        dialect.sample().stream()
+            .filter(row -> row.text().line() < line && column < row.fields().size())
+            .mapToDouble(row -> Cells.number(row.fields().get(column)))
+            .filter(value -> Math.abs(value) > 0)
+            .summaryStatistics();
+    return values.getCount() >= LEAST_ROWS
+        && values.getSum() > 2 * Math.abs(values.getMax())
+        && total >= ROUNDING * values.getSum();
   }
 }

@@ -41,15 +41,13 @@ record Bottleneck(List<TimelineSummary> ranks, boolean onStream, boolean onGpu) 
     return "the bottleneck is "
         + switch (worst) {
           case COMPUTE ->
-              "compute: "
-                  + (onGpu
-                      ? "try train.precision: bf16, or more GPUs with --procs"
-                      : "try a GPU with --device cuda, or more cores with --hosts");
+              onGpu
+                  ? "compute: try train.precision: bf16, or more GPUs with --procs"
+                  : "compute: try a GPU with --device cuda, or more cores with --hosts";
           case DATA ->
-              "data: "
-                  + (onStream
-                      ? "raise solver.parallel, or use buffer: reservoir"
-                      : "raise train.prefetch, or move the work to a --data-service");
+              onStream
+                  ? "data: raise solver.parallel, or use buffer: reservoir"
+                  : "data: raise train.prefetch, or move the work to a --data-service";
           case WAITING -> waitingAdvice();
           case COMMUNICATION ->
               "communication: raise train.batch_size, or set cluster.compression: bf16";

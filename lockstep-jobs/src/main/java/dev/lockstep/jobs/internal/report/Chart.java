@@ -68,9 +68,9 @@ final class Chart {
   private final Axis up;
 
   private Chart(List<Series> all) {
-    across =
-        Axis.over(all.stream().flatMap(series -> series.points().stream()).mapToDouble(Point::x));
-    up = Axis.over(all.stream().flatMap(series -> series.points().stream()).mapToDouble(Point::y));
+    List<Point> points = all.stream().flatMap(series -> series.points().stream()).toList();
+    across = Axis.over(points.stream().mapToDouble(Point::x));
+    up = Axis.over(points.stream().mapToDouble(Point::y));
   }
 
   static Html of(String title, String acrossName, List<Series> all) {

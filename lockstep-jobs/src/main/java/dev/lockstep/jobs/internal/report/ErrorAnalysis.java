@@ -70,13 +70,9 @@ public final class ErrorAnalysis {
       }
     }
     int seen = all.get(0).pairs.size();
-    String scope =
-        String.format(
-            Locale.ROOT,
-            seen < rows.size() ? "On a random %,d of the %,d %s rows." : "On all %2$,d %3$s rows.",
-            seen,
-            rows.size(),
-            kind);
+    String template =
+        seen < rows.size() ? "On a random %,d of the %,d %s rows." : "On all %2$,d %3$s rows.";
+    String scope = String.format(Locale.ROOT, template, seen, rows.size(), kind);
     Stream<Html> parts =
         all.stream()
             .map(each -> each.label.task().hasClasses() ? each.confusion() : each.residuals());
@@ -107,11 +103,8 @@ public final class ErrorAnalysis {
             .limit(MOST_CLASSES)
             .sorted()
             .toList();
-    List<String> names =
-        Stream.concat(
-                shown.stream().map(label.classes()::get),
-                Stream.of("(all others)").limit(sizes.length - shown.size()))
-            .toList();
+    List<String> names = new ArrayList<>(shown.stream().map(label.classes()::get).toList());
+    names.addAll(shown.size() < sizes.length ? List.of("(all others)") : List.of());
     DoubleToIntFunction place = number -> Math.floorMod(shown.indexOf((int) number), names.size());
     long[][] counts = new long[names.size()][names.size()];
     pairs.forEach(pair -> counts[place.applyAsInt(pair.x())][place.applyAsInt(pair.y())]++);

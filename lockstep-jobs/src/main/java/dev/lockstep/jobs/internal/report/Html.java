@@ -54,14 +54,12 @@ public final class Html {
       return "undefined";
     }
     double size = Math.abs(value);
-    return size != 0 && (size < 1e-4 || size >= 1e9)
-        ? String.format(Locale.ROOT, "%.3g", value)
-        : size >= 1000
-            ? String.format(Locale.ROOT, "%,.0f", value)
-            : BigDecimal.valueOf(value)
-                .round(new MathContext(4))
-                .stripTrailingZeros()
-                .toPlainString();
+    if (size != 0 && (size < 1e-4 || size >= 1e9)) {
+      return String.format(Locale.ROOT, "%.3g", value);
+    } else if (size >= 1000) {
+      return String.format(Locale.ROOT, "%,.0f", value);
+    }
+    return BigDecimal.valueOf(value).round(new MathContext(4)).stripTrailingZeros().toPlainString();
   }
 
   private static String markupOf(Object value) {

@@ -21,7 +21,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
-import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -60,7 +59,7 @@ public final class Recorder implements Listener {
   /** Who could use the report and the timeline that this run replaces. */
   private final Map<Path, Disk.Content> access = new HashMap<>();
 
-  private List<Report> periods = new ArrayList<>();
+  private final List<Report> periods = new ArrayList<>();
   private @Nullable TensorBoard tensorBoard;
   private @Nullable Report lastStep;
   private @Nullable Bottleneck bottleneck;
@@ -73,10 +72,8 @@ public final class Recorder implements Listener {
 
   /** What a recorder has left in a run folder. */
   public static List<Path> filesIn(Path folder) {
-    return Stream.concat(
-            Stream.of(PAGE, TRACE).map(folder::resolve).filter(Files::exists),
-            TensorBoard.filesIn(folder).stream())
-        .toList();
+    Stream<Path> own = Stream.of(PAGE, TRACE).map(folder::resolve).filter(Files::exists);
+    return Stream.concat(own, TensorBoard.filesIn(folder).stream()).toList();
   }
 
   @Override
@@ -102,10 +99,9 @@ public final class Recorder implements Listener {
   @Override
   public void onLog(Training training, Report period) {
     if (periods.size() == MOST_PERIODS) {
-      periods =
-          IntStream.range(0, MOST_PERIODS / 2)
-              .mapToObj(half -> periods.get(2 * half))
-              .collect(Collectors.toCollection(ArrayList::new));
+      List<Report> all = List.copyOf(periods);
+      periods.clear();
+      IntStream.range(0, MOST_PERIODS / 2).forEach(half -> periods.add(all.get(2 * half)));
     }
     periods.add(period);
     trained("train", training, period);

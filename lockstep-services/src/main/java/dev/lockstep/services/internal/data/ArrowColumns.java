@@ -10,6 +10,7 @@ import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
 import dev.lockstep.tensor.internal.ops.TensorBytes;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -21,6 +22,7 @@ import org.apache.arrow.memory.ForeignAllocation;
 import org.apache.arrow.vector.FieldVector;
 import org.apache.arrow.vector.FixedSizeBinaryVector;
 import org.apache.arrow.vector.VectorSchemaRoot;
+import org.apache.arrow.vector.ipc.message.ArrowFieldNode;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.FieldType;
@@ -50,11 +52,10 @@ final class ArrowColumns {
     Require.that(
         bytes < Endpoint.MOST_BYTES,
         "a batch has " + (bytes >> 20) + " MiB, and the limit is " + (Endpoint.MOST_BYTES >> 20));
-    List<FieldVector> columns =
-        tensors.entrySet().stream()
-            .filter(each -> batch.rows() > 0)
-            .map(each -> column(each.getKey(), each.getValue(), allocator))
-            .toList();
+    List<FieldVector> columns = new ArrayList<>();
+    if (batch.rows() > 0) {
+      tensors.forEach((name, tensor) -> columns.add(column(name, tensor, allocator)));
+    }
     return new VectorSchemaRoot(
         columns.stream().map(FieldVector::getField).toList(), columns, batch.rows());
   }
@@ -65,10 +66,8 @@ final class ArrowColumns {
     Map<String, Tensor> labels = new LinkedHashMap<>();
     for (FieldVector column : root.getFieldVectors()) {
       Map<String, String> about = column.getField().getMetadata();
-      long[] shape =
-          Arrays.stream(requireNonNull(about.get("shape")).split(",", -1))
-              .mapToLong(Long::parseLong)
-              .toArray();
+      String[] sizes = requireNonNull(about.get("shape")).split(",", -1);
+      long[] shape = Arrays.stream(sizes).mapToLong(Long::parseLong).toArray();
       Tensor tensor = Tensor.empty(DType.valueOf(requireNonNull(about.get("dtype"))), shape);
       TensorBytes.fill(tensor, column.getDataBufferAddress(), column.getDataBuffer().capacity());
       (column.getName().startsWith(INPUT) ? inputs : labels)
@@ -97,9 +96,7 @@ final class ArrowColumns {
                 held.close();
               }
             })) {
-      column.loadFieldBuffers(
-          new org.apache.arrow.vector.ipc.message.ArrowFieldNode(rows, 0),
-          List.of(allocator.getEmpty(), data));
+      column.loadFieldBuffers(new ArrowFieldNode(rows, 0), List.of(allocator.getEmpty(), data));
     }
     return column;
   }

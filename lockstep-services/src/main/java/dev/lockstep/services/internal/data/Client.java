@@ -28,6 +28,7 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /** One rank's connection: its dispatcher, and the workers that this gives it. */
@@ -55,12 +56,9 @@ public final class Client implements AutoCloseable {
     closing.addAll(List.of(service.registry()::close, pool::close));
     try {
       if (file.dispatchers() != 1 && file.dispatchers() != ranks.size()) {
-        String found =
-            file.dispatchers()
-                + " dispatchers, and the job has "
-                + Spelling.count(ranks.size(), "rank");
         throw CollectiveError.ofInput(
-            "the data service has " + found + ". It needs one for all, or one for each.");
+            "the data service has %s dispatchers, and the job has %s. It needs one for all, or one for each."
+                .formatted(file.dispatchers(), Spelling.count(ranks.size(), "rank")));
       }
       byte[] id = UUID.randomUUID().toString().getBytes(UTF_8);
       job = new String(ranks.fromFirst("the data service", id), UTF_8);
@@ -80,17 +78,13 @@ public final class Client implements AutoCloseable {
     }
   }
 
-  public Dataset rows(String factory, Map<String, ?> settings) {
-    return describe(factory, settings);
-  }
-
   /** One stream for all readers, which they read {@code inTurns} or first come first served. */
   public Dataset sharedRows(String factory, Map<String, ?> settings, boolean inTurns) {
-    return new SharedRows(
-        describe(factory, settings), first, job + "/" + datasets.getAndIncrement(), inTurns);
+    String name = job + "/" + datasets.getAndIncrement();
+    return new SharedRows(rows(factory, settings), first, name, inTurns, new ConcurrentHashMap<>());
   }
 
-  private RemoteRows describe(String factory, Map<String, ?> settings) {
+  public Dataset rows(String factory, Map<String, ?> settings) {
     try {
       String json = Json.MAPPER.writeValueAsString(new TreeMap<>(settings));
       return RemoteRows.describe(pool, new DatasetSpec(job, factory, json, List.of()));
@@ -111,10 +105,7 @@ public final class Client implements AutoCloseable {
     String address = "";
     if (ranks.rank() < service.file().dispatchers()) {
       Calls registry = patient(service.registry());
-      Listening listening =
-          ranks.localSize() == ranks.size()
-              ? Listening.LOOPBACK
-              : Listening.on(ranks.members().get(ranks.rank()).address());
+      Listening listening = Listening.among(ranks);
       Actions calls = Actions.of(new Dispatcher(index -> workersFrom(registry, index)));
       Endpoint endpoint = new Endpoint(listening.bound(), 0, service.file().key(), calls, () -> {});
       closing.add(endpoint::close);

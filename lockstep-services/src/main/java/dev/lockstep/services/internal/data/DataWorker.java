@@ -54,16 +54,12 @@ public final class DataWorker {
             new Endpoint(listening.bound(), 0, key, producer, Libtorch::useOneThread)) {
       String address = listening.at(endpoint.port()).get(0).toString();
       Calls beats = registry.patient(service.file().timeout(), this::waitsToRetry);
-      try {
-        for (boolean exits = false; !exits && !Thread.currentThread().isInterrupted(); ) {
-          exits =
-              beats.call(Registry.BEAT, new Packet().put(address).put(leaving ? 1 : 0)).whole()
-                  == 1;
-        }
-      } catch (Caller.Unreachable e) {
-        if (waitsToRetry()) {
-          throw e;
-        }
+      for (boolean exits = false; !exits && !Thread.currentThread().isInterrupted(); ) {
+        exits = beats.call(Registry.BEAT, new Packet().put(address).put(leaving)).flag();
+      }
+    } catch (Caller.Unreachable e) {
+      if (waitsToRetry()) {
+        throw e;
       }
     }
   }

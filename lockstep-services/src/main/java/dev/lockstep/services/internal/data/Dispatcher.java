@@ -70,17 +70,11 @@ final class Dispatcher implements Calls {
     }
 
     static Reader read(Packet.Reader in) {
-      return new Reader(in.text(), in.whole() == 1, in.whole(), in.whole(), in.whole(), in.whole());
+      return new Reader(in.text(), in.flag(), in.whole(), in.whole(), in.whole(), in.whole());
     }
 
     Packet packet() {
-      return new Packet()
-          .put(pass)
-          .put(inTurns ? 1 : 0)
-          .put(index)
-          .put(readers)
-          .put(first)
-          .put(end);
+      return new Packet().put(pass).put(inTurns).put(index).put(readers).put(first).put(end);
     }
   }
 

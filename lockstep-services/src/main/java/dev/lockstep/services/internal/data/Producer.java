@@ -47,13 +47,8 @@ final class Producer extends Actions {
   @Override
   public byte[] call(String name, byte[] body) {
     Dataset rows = built(DatasetSpec.read(new Packet.Reader(body))).rows();
-    return new Packet()
-        .put(rows.size())
-        .put(rows.readers())
-        .put(rows.dropsRows() ? 1 : 0)
-        .put(rows.fingerprint())
-        .put(rows.classes())
-        .bytes();
+    Packet out = new Packet().put(rows.size()).put(rows.readers()).put(rows.dropsRows());
+    return out.put(rows.fingerprint()).put(rows.classes()).bytes();
   }
 
   @Override

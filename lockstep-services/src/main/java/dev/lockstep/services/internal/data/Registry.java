@@ -145,7 +145,7 @@ public final class Registry implements AutoCloseable {
     String address = RendezvousPoint.At.parse(in.text()).toString();
     Membership.Peer worker =
         Membership.Peer.unconnected(0, address, timeout, Membership.Policy.DROP);
-    boolean leaves = in.whole() == 1;
+    boolean leaves = in.flag();
     if (!leaves) {
       hear(worker);
       leaves = stopsWithin(HELD);
@@ -153,7 +153,7 @@ public final class Registry implements AutoCloseable {
     if (leaves) {
       workers.remove(worker);
     }
-    return new Packet().put(leaves ? 1 : 0).bytes();
+    return new Packet().put(leaves).bytes();
   }
 
   /** A new worker goes to the dispatcher that has the fewest. */

@@ -3,6 +3,7 @@ package dev.lockstep.services.internal.data;
 import dev.lockstep.data.Batch;
 import dev.lockstep.data.Dataset;
 import dev.lockstep.internal.Packet;
+import dev.lockstep.services.internal.rpc.Caller;
 import java.util.List;
 import java.util.Optional;
 import org.apache.arrow.vector.VectorSchemaRoot;
@@ -32,14 +33,7 @@ record RemoteRows(
     Packet.Reader in =
         pool.call(Integer.MAX_VALUE, worker -> worker.call("describe", spec.packet()));
     return new RemoteRows(
-        pool,
-        spec,
-        spec.id(),
-        in.whole(),
-        (int) in.whole(),
-        in.whole() == 1,
-        in.text(),
-        in.texts());
+        pool, spec, spec.id(), in.whole(), (int) in.whole(), in.flag(), in.text(), in.texts());
   }
 
   @Override
@@ -50,16 +44,16 @@ record RemoteRows(
   @Override
   public Batch read(long[] rows, long seed) {
     byte[] ticket = new Packet().put(id).put(seed).put(rows).bytes();
-    return pool.call(
-        parallel + 1,
-        worker -> {
-          Optional<Batch> batch = worker.get(ticket, RemoteRows::batchIn);
-          while (batch.isEmpty()) {
-            worker.call("describe", spec.packet());
-            batch = worker.get(ticket, RemoteRows::batchIn);
-          }
-          return batch.get();
-        });
+    return pool.call(parallel + 1, worker -> fetch(worker, ticket));
+  }
+
+  private Batch fetch(Caller worker, byte[] ticket) {
+    Optional<Batch> batch = worker.get(ticket, RemoteRows::batchIn);
+    while (batch.isEmpty()) {
+      worker.call("describe", spec.packet());
+      batch = worker.get(ticket, RemoteRows::batchIn);
+    }
+    return batch.get();
   }
 
   /** A worker that does not know the spec answers with no columns. */

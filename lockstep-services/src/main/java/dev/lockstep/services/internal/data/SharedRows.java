@@ -12,29 +12,15 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.UnaryOperator;
 import org.slf4j.LoggerFactory;
 
-/** A remote dataset whose splits a dispatcher hands out. */
-final class SharedRows implements Dataset, SharedStream {
-  private final Dataset rows;
-  private final Calls dispatcher;
-  private final String name;
-  private final boolean inTurns;
-
-  /** How many passes each reader has opened. */
-  private final Map<Integer, Integer> opened;
-
-  /** {@code name} is the same on all ranks, and no other stream has it. */
-  SharedRows(Dataset rows, Calls dispatcher, String name, boolean inTurns) {
-    this(rows, dispatcher, name, inTurns, new ConcurrentHashMap<>());
-  }
-
-  private SharedRows(
-      Dataset rows, Calls dispatcher, String name, boolean inTurns, Map<Integer, Integer> opened) {
-    this.opened = opened;
-    this.rows = rows;
-    this.dispatcher = dispatcher;
-    this.name = name;
-    this.inTurns = inTurns;
-  }
+/**
+ * A remote dataset whose splits a dispatcher hands out.
+ *
+ * @param name is the same on all ranks, and no other stream has it
+ * @param opened how many passes each reader has opened
+ */
+record SharedRows(
+    Dataset rows, Calls dispatcher, String name, boolean inTurns, Map<Integer, Integer> opened)
+    implements Dataset, SharedStream {
 
   @Override
   public Pass open(int reader, int readers, long first, long end) {
@@ -57,17 +43,17 @@ final class SharedRows implements Dataset, SharedStream {
 
       @Override
       public void close() {
-        Daemons.start(
-            "leave",
-            () -> {
-              try {
-                dispatcher.call(Dispatcher.LEAVE, own.packet());
-              } catch (LockstepException e) {
-                LoggerFactory.getLogger(SharedRows.class).debug("the dispatcher has gone first", e);
-              }
-            });
+        Daemons.start("leave", () -> leave(own));
       }
     };
+  }
+
+  private void leave(Dispatcher.Reader reader) {
+    try {
+      dispatcher.call(Dispatcher.LEAVE, reader.packet());
+    } catch (LockstepException e) {
+      LoggerFactory.getLogger(SharedRows.class).debug("the dispatcher has gone first", e);
+    }
   }
 
   @Override
@@ -119,6 +105,7 @@ final class SharedRows implements Dataset, SharedStream {
   @Override
   public Dataset map(UnaryOperator<Batch> transform) {
     String mapped = name + "/mapped" + opened.merge(-1, 1, Integer::sum);
-    return new SharedRows(rows.map(transform), dispatcher, mapped, inTurns);
+    return new SharedRows(
+        rows.map(transform), dispatcher, mapped, inTurns, new ConcurrentHashMap<>());
   }
 }

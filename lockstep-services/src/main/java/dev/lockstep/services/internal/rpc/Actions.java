@@ -66,10 +66,8 @@ public abstract class Actions extends NoOpFlightProducer implements Calls {
         try {
           Flight.Action action = FlightWire.parse(Flight.Action.parser(), message);
           name = action.getType();
-          byte[] answer =
-              name.equals(Authentication.NO_ACTION)
-                  ? new byte[0]
-                  : serve(name, action.getBody().newInput());
+          boolean idle = name.equals(Authentication.NO_ACTION);
+          byte[] answer = idle ? new byte[0] : serve(name, action.getBody().newInput());
           call.sendHeaders(new Metadata());
           call.sendMessage(
               Flight.Result.newBuilder().setBody(UnsafeByteOperations.unsafeWrap(answer)).build());

@@ -37,11 +37,8 @@ final class FlightWire {
 
   /** The caller's view of {@link #ACTION}, which has the result's body. */
   static MethodDescriptor<Flight.Action, byte[]> called() {
-    return ACTION.toBuilder(
-            ACTION.getRequestMarshaller(),
-            new Receiving<>(
-                result -> parse(Flight.Result.parser(), result).getBody().toByteArray()))
-        .build();
+    Decoder<byte[]> body = in -> parse(Flight.Result.parser(), in).getBody().toByteArray();
+    return ACTION.toBuilder(ACTION.getRequestMarshaller(), new Receiving<>(body)).build();
   }
 
   /** The message's fields of bytes are views of the transport's buffers. */

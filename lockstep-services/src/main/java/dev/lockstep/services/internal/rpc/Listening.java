@@ -4,6 +4,7 @@ import dev.lockstep.LockstepException;
 import dev.lockstep.cluster.internal.Addresses;
 import dev.lockstep.cluster.internal.RendezvousPoint;
 import dev.lockstep.cluster.internal.Variables;
+import dev.lockstep.comm.internal.Group;
 import java.net.DatagramSocket;
 import java.net.Inet4Address;
 import java.net.InetAddress;
@@ -51,6 +52,12 @@ public record Listening(String bound, List<String> advertised) {
     } catch (SocketException e) {
       throw new LockstepException("there is no route to " + peer, e);
     }
+  }
+
+  /** For callers that are a job's ranks: the address at which they know this one. */
+  public static Listening among(Group ranks) {
+    boolean oneHost = ranks.localSize() == ranks.size();
+    return oneHost ? LOOPBACK : on(ranks.members().get(ranks.rank()).address());
   }
 
   public static Listening on(String address) {

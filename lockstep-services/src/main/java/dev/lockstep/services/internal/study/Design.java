@@ -4,7 +4,6 @@ import dev.lockstep.data.internal.Permutation;
 import dev.lockstep.internal.Seeds;
 import java.math.BigInteger;
 import java.util.List;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
@@ -20,27 +19,25 @@ record Design(Method method, List<Space.Range> ranges, int simulations, long see
   }
 
   double[] parameters(long id) {
-    return IntStream.range(0, ranges.size())
-        .mapToDouble(
-            axis ->
-                ranges.get(axis).low()
-                    + unit(id, axis) * (ranges.get(axis).high() - ranges.get(axis).low()))
-        .toArray();
+    double[] values = new double[ranges.size()];
+    for (int axis = 0; axis < values.length; axis++) {
+      Space.Range range = ranges.get(axis);
+      values[axis] = range.low() + unit(id, axis) * (range.high() - range.low());
+    }
+    return values;
   }
 
   private double unit(long id, int axis) {
     double chance = uniform(0, id, axis);
-    return id < 0
-        ? chance
-        : switch (method) {
-          case UNIFORM -> chance;
-          // Each axis is turned by its own amount, so that seeds differ.
-          case HALTON -> (radicalInverse(id + 1, prime(axis)) + uniform(1, 0, axis)) % 1;
-          case LATIN_HYPERCUBE ->
-              (new Permutation(simulations, derived(2, id / simulations, axis)).at(id % simulations)
-                      + chance)
-                  / simulations;
-        };
+    return switch (id < 0 ? Method.UNIFORM : method) {
+      case UNIFORM -> chance;
+      // Each axis is turned by its own amount, so that seeds differ.
+      case HALTON -> (radicalInverse(id + 1, prime(axis)) + uniform(1, 0, axis)) % 1;
+      case LATIN_HYPERCUBE -> {
+        Permutation strata = new Permutation(simulations, derived(2, id / simulations, axis));
+        yield (strata.at(id % simulations) + chance) / simulations;
+      }
+    };
   }
 
   private double uniform(int use, long id, int axis) {
@@ -52,11 +49,8 @@ record Design(Method method, List<Space.Range> ranges, int simulations, long see
   }
 
   private static int prime(int index) {
-    return Stream.iterate(BigInteger.TWO, BigInteger::nextProbablePrime)
-        .skip(index)
-        .findFirst()
-        .orElseThrow()
-        .intValue();
+    Stream<BigInteger> primes = Stream.iterate(BigInteger.TWO, BigInteger::nextProbablePrime);
+    return primes.skip(index).findFirst().orElseThrow().intValue();
   }
 
   private static double radicalInverse(long number, int base) {

@@ -40,7 +40,7 @@ final class SimulationScheduler implements AutoCloseable {
   private final boolean validation;
   private final Consumer<Notice> notes;
   private final CompletableFuture<Boolean> over = new CompletableFuture<>();
-  private final List<CompletableFuture<Boolean>> runners = new ArrayList<>();
+  private final List<CompletableFuture<Void>> runners = new ArrayList<>();
 
   /** For each run under way that has begun, how many ticks ago it last called. */
   private final Map<Long, Long> silentTicks = new ConcurrentHashMap<>();
@@ -52,7 +52,7 @@ final class SimulationScheduler implements AutoCloseable {
   private final BitSet abandoned = new BitSet();
   private final BitSet taken = new BitSet();
   private long failures;
-  private boolean hasEverCalled;
+  private volatile boolean hasEverCalled;
 
   SimulationScheduler(Solver solver, int count, boolean validation, Consumer<Notice> notes) {
     this.solver = solver;
@@ -65,7 +65,7 @@ final class SimulationScheduler implements AutoCloseable {
   /** The result completes when all are done, or with the reason why they cannot be. */
   CompletableFuture<Boolean> start() {
     while (runners.size() < Math.min(count, section.parallel())) {
-      runners.add(Daemons.supply("simulations", this::work));
+      runners.add(Daemons.run("simulations", this::work));
     }
     return Daemons.supply(
         "simulations",
@@ -92,12 +92,9 @@ final class SimulationScheduler implements AutoCloseable {
   }
 
   synchronized String summary() {
-    String runs = Spelling.count(done.cardinality(), "simulation") + " done, ";
-    return runs
-        + Spelling.count(failures, "run")
-        + " failed, "
-        + abandoned.cardinality()
-        + " redrawn";
+    String finished = Spelling.count(done.cardinality(), "simulation") + " done, ";
+    String failed = Spelling.count(failures, "run") + " failed, ";
+    return finished + failed + abandoned.cardinality() + " redrawn";
   }
 
   synchronized Packet write(Packet out) {
@@ -120,7 +117,7 @@ final class SimulationScheduler implements AutoCloseable {
     runners.forEach(runner -> Daemons.endsWithin(runner, Duration.ofSeconds(10)));
   }
 
-  private boolean work() {
+  private void work() {
     try {
       for (int number = take(); number >= 0; number = take()) {
         simulate(number);
@@ -128,7 +125,6 @@ final class SimulationScheduler implements AutoCloseable {
     } catch (RuntimeException e) {
       over.completeExceptionally(e);
     }
-    return true;
   }
 
   private synchronized int take() {
@@ -198,12 +194,10 @@ final class SimulationScheduler implements AutoCloseable {
           : Optional.of("exited without finishing its connection to the study");
     } finally {
       running.kill().run();
-      noteCalls(silentTicks.remove(id) != null);
+      if (silentTicks.remove(id) != null) {
+        hasEverCalled = true;
+      }
     }
-  }
-
-  private synchronized void noteCalls(boolean called) {
-    hasEverCalled |= called;
   }
 
   private long idOf(int number) {

@@ -51,10 +51,8 @@ record Solver(
   }
 
   Path logOf(long id) {
-    return runFolder
-        .resolve(RunFolder.LOGS)
-        .resolve("solvers")
-        .resolve(id < 0 ? "validation" + id + ".log" : "simulation-" + id + ".log");
+    String name = (id < 0 ? "validation" : "simulation-") + id + ".log";
+    return runFolder.resolve(RunFolder.LOGS).resolve("solvers").resolve(name);
   }
 
   /** Runs one of the study's other commands, which is under {@code key} in its file. */
@@ -101,9 +99,8 @@ record Solver(
       throws IOException {
     List<String> words = new ArrayList<>();
     // So that a solver ends even if this process is killed.
-    Shell.find("setpriv")
-        .ifPresent(
-            program -> words.addAll(List.of(program.toString(), "--pdeathsig", "TERM", "--")));
+    Optional<String> setpriv = Shell.find("setpriv").map(Path::toString);
+    setpriv.ifPresent(program -> words.addAll(List.of(program, "--pdeathsig", "TERM", "--")));
     if (section.scheduler() == SolverSection.Scheduler.SLURM) {
       words.addAll(
           List.of("srun", "--ntasks=1", "--nodes=1", "--input=none", "--job-name=lockstep-" + id));
@@ -181,36 +178,31 @@ record Solver(
     Matcher job = Pattern.compile("OAR_JOB_ID=(\\d+)").matcher(answer);
     Require.that(job.find(), "oarsub gave no job: " + Spelling.printable(answer));
     CompletableFuture<Optional<String>> outcome = new CompletableFuture<>();
-    Daemons.start(
-        "oar",
-        () -> {
-          while (!Daemons.endsWithin(outcome, OAR_PERIOD)) {
-            statusIn(status).ifPresent(code -> outcome.complete(problemOf(code)));
-          }
-        });
-    return new Running(
-        outcome,
-        () -> {
-          if (outcome.complete(Optional.of("was ended"))) {
-            Daemons.start(
-                "oardel",
-                () -> Shell.output(List.of("oardel", job.group(1)), Duration.ofMinutes(2)));
-          }
-        });
+    Daemons.start("oar", () -> awaitStatus(status, outcome));
+    return new Running(outcome, () -> cancel(job.group(1), outcome));
+  }
+
+  private static void awaitStatus(Path file, CompletableFuture<Optional<String>> outcome) {
+    while (!Daemons.endsWithin(outcome, OAR_PERIOD)) {
+      try {
+        String text = Files.readString(file);
+        if (text.endsWith("\n")) {
+          outcome.complete(problemOf(Integer.parseInt(text.strip())));
+        }
+      } catch (IOException notYet) {
+        // The job is still queued, or running.
+      }
+    }
+  }
+
+  private static void cancel(String job, CompletableFuture<Optional<String>> outcome) {
+    if (outcome.complete(Optional.of("was ended"))) {
+      Daemons.start("oardel", () -> Shell.output(List.of("oardel", job), Duration.ofMinutes(2)));
+    }
   }
 
   private static String quoted(Path path) {
     return Shell.join(List.of(path.toString()));
-  }
-
-  private static Optional<Integer> statusIn(Path file) {
-    try {
-      return Optional.of(Files.readString(file))
-          .filter(text -> text.endsWith("\n"))
-          .map(text -> Integer.parseInt(text.strip()));
-    } catch (IOException notYet) {
-      return Optional.empty();
-    }
   }
 
   private static Optional<String> awaitExit(Process process) {

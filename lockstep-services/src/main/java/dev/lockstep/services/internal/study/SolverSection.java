@@ -2,13 +2,13 @@ package dev.lockstep.services.internal.study;
 
 import dev.lockstep.internal.Setting;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
 import java.util.regex.MatchResult;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
 
 /**
  * A study's {@code solver}.
@@ -70,9 +70,8 @@ record SolverSection(
   /** The parameters go where the command names them or, if it names none, at its end. */
   List<String> commandFor(Map<String, String> parameters, Map<String, String> others) {
     List<String> named = filled(command, parameters);
-    return Stream.concat(
-            filled(named, others).stream(),
-            named.equals(command) ? parameters.values().stream() : Stream.empty())
-        .toList();
+    List<String> words = new ArrayList<>(filled(named, others));
+    words.addAll(named.equals(command) ? parameters.values() : List.of());
+    return words;
   }
 }

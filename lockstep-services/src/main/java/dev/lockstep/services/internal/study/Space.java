@@ -49,18 +49,16 @@ record Space(List<Range> parameters, List<Field> fields, int steps) {
     for (String name : root.get("fields").require().keys()) {
       Setting field = root.get("fields").get(name);
       Setting scale = field.option("scale");
-      fields.add(
-          new Field(
-              name,
-              (field.isMap() ? field.get("size") : field).count(1),
-              field.option("offset").number(0),
-              scale.checked(() -> Require.positive("it", scale.number(1)))));
+      int size = (field.isMap() ? field.get("size") : field).count(1);
+      double offset = field.option("offset").number(0);
+      double divisor = scale.checked(() -> Require.positive("it", scale.number(1)));
+      fields.add(new Field(name, size, offset, divisor));
     }
     long values = fields.stream().mapToLong(Field::size).sum();
-    if (values == 0 || values > StepFrames.MOST_BYTES / 5) {
+    int most = StepFrames.MOST_BYTES / 5;
+    if (values == 0 || values > most) {
       throw root.get("fields")
-          .error(
-              "must have from 1 to " + StepFrames.MOST_BYTES / 5 + " values in all, not " + values);
+          .error("must have from 1 to " + most + " values in all, not " + values);
     }
     return new Space(parameters, fields, root.get("steps").count(1));
   }
@@ -140,20 +138,15 @@ record Space(List<Range> parameters, List<Field> fields, int steps) {
     int[] words = new int[values.length];
     for (int done = 0; done < count; done += values.length) {
       int length = Math.min(values.length, count - done);
-      frame.takeInto(
-          sample.array(),
-          sample.arrayOffset() + Float.BYTES * (start + done),
-          Float.BYTES * length);
+      int offset = sample.arrayOffset() + Float.BYTES * (start + done);
+      frame.takeInto(sample.array(), offset, Float.BYTES * length);
       floats.get(done, values, 0, length);
       scale(values, (float) field.offset(), (float) (1 / field.scale()));
       floats.put(done, values, 0, length);
       bits.get(done, words, 0, length);
       if (!areFinite(words)) {
-        int bad =
-            IntStream.range(0, count)
-                .filter(at -> !Float.isFinite(floats.get(at)))
-                .findFirst()
-                .orElseThrow();
+        IntStream places = IntStream.range(0, count);
+        int bad = places.filter(at -> !Float.isFinite(floats.get(at))).findFirst().orElseThrow();
         throw new BadInputException(
             "value " + bad + " of the field " + Spelling.quote(name) + " is not finite");
       }

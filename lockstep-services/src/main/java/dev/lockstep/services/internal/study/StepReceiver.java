@@ -37,12 +37,11 @@ final class StepReceiver implements AutoCloseable {
     Routing routing = new Routing(study.wholeSimulations(), ranks.size());
     Ingest ingest =
         new Ingest(study.space(), routing, ranks.rank(), id -> id < 0 ? held : buffer, listener);
+    boolean remoteSolvers = study.solver().scheduler() != SolverSection.Scheduler.LOCAL;
     Listening listening =
-        ranks.localSize() < ranks.size()
-            ? Listening.on(ranks.members().get(ranks.rank()).address())
-            : study.solver().scheduler() == SolverSection.Scheduler.LOCAL
-                ? Listening.LOOPBACK
-                : Listening.forAnyHost(ranks.session().variables());
+        remoteSolvers && ranks.localSize() == ranks.size()
+            ? Listening.forAnyHost(ranks.session().variables())
+            : Listening.among(ranks);
     endpoint = new Endpoint(listening.bound(), 0, token, ingest, () -> {});
     byte[] own = listening.at(endpoint.port()).get(0).toString().getBytes(UTF_8);
     List<RendezvousPoint.At> addresses =
@@ -60,7 +59,7 @@ final class StepReceiver implements AutoCloseable {
     while (!Daemons.endsWithin(closed, PERIOD)) {
       Packet activity = new Packet().put(rank).put(buffer.level().size()).put(ingest.takeActive());
       try {
-        if (leader.call(StudyListener.ACTIVITY, activity).whole() == 1) {
+        if (leader.call(StudyListener.ACTIVITY, activity).flag()) {
           buffer.end();
         }
       } catch (LockstepException e) {

@@ -48,12 +48,8 @@ record Study(
     } else if (ClusterSection.usesServers(sections.cluster().strategy())) {
       throw root.get("cluster").get("strategy").error("cannot use parameter servers in a study");
     }
-    Design design =
-        new Design(
-            root.get("sampling").choice(Design.Method.class, Design.Method.UNIFORM),
-            space.parameters(),
-            simulations.count(1),
-            sections.seed());
+    Design.Method method = root.get("sampling").choice(Design.Method.class, Design.Method.UNIFORM);
+    Design design = new Design(method, space.parameters(), simulations.count(1), sections.seed());
     SolverSection solver = SolverSection.read(root.get("solver"));
     Supplier<StreamBuffer> buffer = buffer(root.get("buffer"), space);
     boolean whole =
@@ -80,10 +76,8 @@ record Study(
     int draws = policy == Samples.Policy.FIRO ? section.option("pseudo_epochs").count(1, 1) : 1;
     long megabytes = ((long) capacity * (space.inputs() + space.outputs()) * Float.BYTES) >> 20;
     if (megabytes > Runtime.getRuntime().maxMemory() >> 21) {
-      throw section.error(
-          "would hold "
-              + megabytes
-              + " MiB, over half of the heap. Lower its capacity, or raise -Xmx in LOCKSTEP_JAVA_OPTS.");
+      String advice = "Lower its capacity, or raise -Xmx in LOCKSTEP_JAVA_OPTS.";
+      throw section.error("would hold " + megabytes + " MiB, over half of the heap. " + advice);
     }
     Supplier<StreamBuffer> buffer =
         () ->

@@ -68,7 +68,7 @@ final class StudyListener implements Listener, Ingest.Leader, AutoCloseable {
     sizes.put((int) in.whole(), in.whole());
     Optional.ofNullable(current)
         .ifPresent(scheduler -> Arrays.stream(in.wholes()).forEach(scheduler::heard));
-    return new Packet().put(finished ? 1 : 0).bytes();
+    return new Packet().put(finished).bytes();
   }
 
   @Override

@@ -69,10 +69,8 @@ public final class StudyRun extends FolderRun {
 
   @Override
   protected List<Path> records(Path folder) {
-    return Stream.concat(
-            super.records(folder).stream(),
-            Stream.of(REPORT, VALIDATION).map(folder::resolve).filter(Files::exists))
-        .toList();
+    Stream<Path> own = Stream.of(REPORT, VALIDATION).map(folder::resolve).filter(Files::exists);
+    return Stream.concat(super.records(folder).stream(), own).toList();
   }
 
   @Override
@@ -110,10 +108,8 @@ public final class StudyRun extends FolderRun {
           Model.of(fit.model().module(), Map.of("study", study.resolved())).overwrite(folder);
           conclude(solver, listener.report(uses, display::show), folder, display::show);
           Map<String, String> columns = study.space().summaries();
-          report(
-              fit,
-              new Recorder.Findings(constantOn(validation), List.of(), columns),
-              display::show);
+          Map<String, Double> constant = constantOn(validation);
+          report(fit, new Recorder.Findings(constant, List.of(), columns), display::show);
         }
         ranks.detector().setTimeout(STAGING);
         ranks.gather("the end of the study", new byte[0]);
@@ -200,8 +196,8 @@ public final class StudyRun extends FolderRun {
     Packet own = new Packet();
     buffer.uses().forEach((times, count) -> own.put(times.longValue()).put(count.longValue()));
     Map<Long, Long> uses = new TreeMap<>();
-    for (byte[] bytes : ranks.gather("the samples' uses", own.bytes())) {
-      for (Packet.Reader in = new Packet.Reader(bytes); in.hasMore(); ) {
+    for (Packet.Reader in : Packet.readers(ranks.gather("the samples' uses", own.bytes()))) {
+      while (in.hasMore()) {
         uses.merge(in.whole(), in.whole(), Long::sum);
       }
     }

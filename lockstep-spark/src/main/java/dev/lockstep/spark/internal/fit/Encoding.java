@@ -9,6 +9,7 @@ import dev.lockstep.jobs.internal.survey.Encoders;
 import dev.lockstep.model.internal.columns.BatchLayout;
 import dev.lockstep.model.internal.columns.Features;
 import dev.lockstep.model.internal.columns.Target;
+import dev.lockstep.model.internal.columns.TensorColumn;
 import java.io.Serializable;
 import java.nio.charset.StandardCharsets;
 import java.util.List;
@@ -33,13 +34,12 @@ record Encoding(String json, @Nullable String group, Map<String, Packing> tensor
 
   /** The features as blocks hold them. */
   Features stored(Encoders encoders) {
-    return encoders
-        .features()
-        .withTensors(
-            tensor -> {
-              Packing packing = requireNonNull(tensors.get(tensor.name()));
-              return tensor.storedFor(packing.nonZeros(), packing.bytes());
-            });
+    return encoders.features().withTensors(this::stored);
+  }
+
+  private TensorColumn stored(TensorColumn tensor) {
+    Packing packing = requireNonNull(tensors.get(tensor.name()));
+    return tensor.storedFor(packing.nonZeros(), packing.bytes());
   }
 
   BatchLayout layout(Encoders encoders) {

@@ -14,10 +14,13 @@ import dev.lockstep.model.internal.columns.TensorColumn;
 import dev.lockstep.spark.internal.FrameColumn;
 import dev.lockstep.train.internal.checkpoint.CheckpointFolder;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
+import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.types.StructType;
 
 /** Reads a fit's frames once, and fits their encoders or takes them from its checkpoints. */
@@ -30,36 +33,27 @@ final class FrameFitting {
   final CheckpointedJob checkpointed;
 
   FrameFitting(
-      org.apache.spark.sql.Dataset<?> frame,
-      Request request,
-      Job job,
-      Path checkpoints,
-      Consumer<Notice> notes) {
+      Dataset<?> frame, Request request, Job job, Path checkpoints, Consumer<Notice> notes) {
     Optional<CheckpointedJob> saved = CheckpointedJob.ofNewest(checkpoints);
     Optional<Encoders> earlier = saved.map(CheckpointedJob::encoders);
 
-    FittingRules usual =
-        CheckpointFolder.checkpointsIn(checkpoints).isEmpty()
-            ? FittingRules.CURRENT
-            : FittingRules.FORMAT_1;
+    boolean fresh = CheckpointFolder.checkpointsIn(checkpoints).isEmpty();
+    FittingRules usual = fresh ? FittingRules.CURRENT : FittingRules.FORMAT_1;
     Fitting fitting = new Fitting(job, earlier.map(Encoders::rules).orElse(usual));
     frames = new InputFrames(frame, request, fitting);
     FrameSurvey found = FrameSurvey.of(frames);
     requireRows(found, job);
-    CheckpointedJob asked =
-        new CheckpointedJob(
-            job.resolved(),
-            Map.of(
-                "the list of columns", frames.plan.features().toString(),
-                "the checksum of the rows", Long.toHexString(found.checksum)),
-            Map.of(),
-            null);
+    Map<String, String> rows =
+        Map.of(
+            "the list of columns", frames.plan.features().toString(),
+            "the checksum of the rows", Long.toHexString(found.checksum));
+    CheckpointedJob asked = new CheckpointedJob(job.resolved(), rows, Map.of(), null);
     Optional<String> conflict = saved.flatMap(asked::conflictWith);
     Require.that(
         conflict.isEmpty(),
         "cannot resume from " + request.where().resumeFrom() + ": " + conflict.orElse(""));
     Encoders encoders =
-        earlier.isPresent() ? earlier.get() : fit(fitting, frames, found, frame.schema(), notes);
+        earlier.isPresent() ? earlier.get() : fit(fitting, found, frame.schema(), notes);
     checkpointed = asked.with(encoders);
     fitted = FittedJob.of(job, encoders);
     Map<String, Encoding.Packing> tensors = new HashMap<>();
@@ -73,28 +67,17 @@ final class FrameFitting {
     notes.accept(Notice.info(training + (found.validationRows == 0 ? "" : validating)));
   }
 
-  private static Encoders fit(
-      Fitting fitting,
-      InputFrames frames,
-      FrameSurvey found,
-      StructType schema,
-      Consumer<Notice> notes) {
+  private Encoders fit(
+      Fitting fitting, FrameSurvey found, StructType schema, Consumer<Notice> notes) {
     Profile surveyed = found.survey.profile(FrameColumn.FRAME);
     Profile profile = surveyed.with(surveyed.features().columns(), frames.unkept);
-    Encoders encoders =
-        fitting.encoders(
-            fitting.rules().heedsSparkMetadata()
-                ? DeclaredClasses.applyTo(profile, schema, fitting.job())
-                : profile,
-            notes);
-    return new Encoders(
-        encoders.features(),
-        encoders.labels(),
-        encoders.hidden().stream()
-            .filter(name -> found.hiding.isHarmless(frames.plan.features().indexOf(name)))
-            .toList(),
-        encoders.notation(),
-        encoders.rules());
+    if (fitting.rules().heedsSparkMetadata()) {
+      profile = DeclaredClasses.applyTo(profile, schema, fitting.job());
+    }
+    Encoders all = fitting.encoders(profile, notes);
+    List<String> hidden = new ArrayList<>(all.hidden());
+    hidden.removeIf(name -> !found.hiding.isHarmless(frames.plan.features().indexOf(name)));
+    return new Encoders(all.features(), all.labels(), hidden, all.notation(), all.rules());
   }
 
   private static void requireRows(FrameSurvey found, Job job) {

@@ -93,9 +93,7 @@ final class FrameJob {
       if (node instanceof ObjectNode byColumn) {
         ObjectNode given = byColumn.deepCopy();
         byColumn.removeAll();
-        given
-            .properties()
-            .forEach(each -> byColumn.set(spelling.apply(each.getKey()), each.getValue()));
+        given.forEachEntry((column, value) -> byColumn.set(spelling.apply(column), value));
       }
     }
   }
@@ -126,11 +124,10 @@ final class FrameJob {
       }
     }
     Job job = Job.read(text, inputs, code.architecture()::orElse);
+    String strategy = job.training().cluster().strategy();
     Require.that(
-        !ClusterSection.usesServers(job.training().cluster().strategy()),
-        "cluster.strategy is "
-            + job.training().cluster().strategy()
-            + ", but there are no parameter servers under Spark");
+        !ClusterSection.usesServers(strategy),
+        "cluster.strategy is " + strategy + ", but there are no parameter servers under Spark");
     return job;
   }
 
@@ -164,9 +161,6 @@ final class FrameJob {
 
   /** The job's {@code checkpoint.dir}. */
   Optional<HadoopPath> checkpointDir() {
-    return Optional.of(text.tree().at("/checkpoint/dir"))
-        .filter(JsonNode::isTextual)
-        .map(JsonNode::asText)
-        .map(places);
+    return Optional.ofNullable(text.tree().at("/checkpoint/dir").textValue()).map(places);
   }
 }

@@ -17,6 +17,7 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.Function;
 import org.apache.spark.TaskContext;
 import org.apache.spark.api.java.JavaRDD;
 import org.jspecify.annotations.Nullable;
@@ -74,13 +75,8 @@ final class FrameSurvey implements Serializable {
   private final BitSet notBytes = new BitSet();
 
   private FrameSurvey(RowPlan plan, Map<String, ColumnType> kinds) {
-    survey =
-        new Survey(
-            plan.data(),
-            plan.features(),
-            name -> requireNonNull(kinds.get(name)),
-            false,
-            plan.rules());
+    Function<String, ColumnType> kindOf = name -> requireNonNull(kinds.get(name));
+    survey = new Survey(plan.data(), plan.features(), kindOf, false, plan.rules());
     hiding = new CategoryMasking(kinds.size(), plan.seed());
     nonZeros = new int[kinds.size()];
   }

@@ -22,6 +22,7 @@ import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.RowFactory;
+import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
@@ -51,20 +52,17 @@ final class InputFrames {
     List<String> columns = new ArrayList<>(features);
     columns.addAll(job.data().targetNames());
     Optional.ofNullable(request.indicator()).ifPresent(columns::add);
-    ZoneId zone =
-        fitting.rules().heedsSparkMetadata()
-            ? SparkCells.zoneOf(train.sparkSession())
-            : ZoneOffset.UTC;
+    boolean local = fitting.rules().heedsSparkMetadata();
+    ZoneId zone = local ? SparkCells.zoneOf(train.sparkSession()) : ZoneOffset.UTC;
     JavaRDD<Row> training = select(train, columns, zone, FrameColumn.FRAME);
     Dataset<?> validation = request.validation();
-    if (validation != null) {
+    if (validation == null) {
+      rows = training;
+    } else {
       features.forEach(name -> SparkCells.kindOf(field(validation.schema(), name, VALIDATION)));
       requireTargets(validation.schema(), job.data(), VALIDATION);
+      rows = training.union(select(validation, columns, zone, VALIDATION));
     }
-    rows =
-        validation == null
-            ? training
-            : training.union(select(validation, columns, zone, VALIDATION));
     plan =
         new RowPlan(
             job.resolved().path("data").toString(),
@@ -144,10 +142,7 @@ final class InputFrames {
                 .map(Catalyst::column)
                 .toArray(Column[]::new));
     StructType schema = selected.schema();
-    return selected
-        .queryExecution()
-        .toRdd()
-        .toJavaRDD()
-        .map(row -> RowFactory.create(SparkCells.read(row, schema, zone)));
+    JavaRDD<InternalRow> rows = selected.queryExecution().toRdd().toJavaRDD();
+    return rows.map(row -> RowFactory.create(SparkCells.read(row, schema, zone)));
   }
 }

@@ -28,9 +28,8 @@ final class PartitionCellIssues implements Serializable {
   /** For a task. They go as bytes, which any serialiser can carry. */
   void add(CellIssueCounts counts) {
     if (!lines(counts).isEmpty()) {
-      found.add(
-          Call.serialise(
-              new Found(TaskContext.getPartitionId(), counts), "the counts of odd values"));
+      Found own = new Found(TaskContext.getPartitionId(), counts);
+      found.add(Call.serialise(own, "the counts of odd values"));
     }
   }
 

@@ -46,11 +46,9 @@ final class PartitionReader {
             .toList();
     cells = new Object[cleaners.size()];
     holdOut = new HoldOut(data.heldOut(), Seeds.next(plan.seed(), partition));
-    place =
-        (isValidation() ? InputFrames.VALIDATION : FrameColumn.FRAME)
-            + ", partition "
-            + (isValidation() ? partition - plan.trainingPartitions() : partition)
-            + ", row ";
+    String table = isValidation() ? InputFrames.VALIDATION : FrameColumn.FRAME;
+    int inTable = isValidation() ? partition - plan.trainingPartitions() : partition;
+    place = table + ", partition " + inTable + ", row ";
   }
 
   /** Whether the partition is the validation frame's. */
@@ -82,12 +80,8 @@ final class PartitionReader {
       }
       requireLabels(row, places, chunk.rows());
       boolean held = plan.indicated() ? Boolean.TRUE.equals(row.get(cells.length)) : holdOut.next();
-      visitor.visit(
-          chunk.rows(),
-          cells,
-          isValidation()
-              ? RowPlan.Use.VALIDATION
-              : held ? RowPlan.Use.HELD_OUT : RowPlan.Use.TRAINING);
+      RowPlan.Use use = held ? RowPlan.Use.HELD_OUT : RowPlan.Use.TRAINING;
+      visitor.visit(chunk.rows(), cells, isValidation() ? RowPlan.Use.VALIDATION : use);
       chunk.add((values, column) -> values.add(cells[column]));
     }
     return chunk.build(places);

@@ -101,11 +101,8 @@ record RankFit(
     boolean leads = rank.group().rank() == 0;
     Path inputs = folder.resolve(DriverFiles.INPUTS);
     DriverFiles.fetch(driver, DriverFiles.INPUTS, inputs);
-    Job job =
-        Job.read(
-            new JobText("the job", (ObjectNode) Json.parse(jobJson)),
-            inputs,
-            code.architecture()::orElse);
+    JobText text = new JobText("the job", (ObjectNode) Json.parse(jobJson));
+    Job job = Job.read(text, inputs, code.architecture()::orElse);
     ((ObjectNode) job.resolved()).remove(code.replacedKeys());
     Encoders encoders = encoding.encoders();
     FittedJob fitted = FittedJob.of(job, encoders);

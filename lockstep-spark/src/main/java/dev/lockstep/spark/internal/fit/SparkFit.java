@@ -100,11 +100,9 @@ public record SparkFit(Request request, Consumer<Notice> notes) {
     if (staged == null) {
       barrier.run(shards, rank::inTask, files);
     } else {
-      staged.run(
-          shards,
-          (chunks, folder) -> RowShard.write(chunks, folder, encoding, () -> {}),
-          rank::onHost,
-          files);
+      StagedLaunch.Filling<byte[]> write =
+          (chunks, folder) -> RowShard.write(chunks, folder, encoding, () -> {});
+      staged.run(shards, write, rank::onHost, files);
     }
     issues.describe().forEach(line -> notes.accept(Notice.warning(line)));
   }

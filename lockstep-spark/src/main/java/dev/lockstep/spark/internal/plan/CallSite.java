@@ -91,15 +91,14 @@ record CallSite(Expression expression, List<Expression> guards, boolean perRow) 
 
   private Stream<CallSite> children() {
     List<Expression> all = Catalyst.children(expression);
-    return IntStream.range(0, all.size())
-        .mapToObj(
-            i -> {
-              // Every row is aggregated, whatever becomes of its group's result.
-              List<Expression> own = new ArrayList<>(perRow ? guards : List.of());
-              own.addAll(guardsOf(all, i));
-              return new CallSite(
-                  all.get(i), own, perRow || expression instanceof AggregateExpression);
-            });
+    List<CallSite> sites = new ArrayList<>();
+    for (int i = 0; i < all.size(); i++) {
+      // Every row is aggregated, whatever becomes of its group's result.
+      List<Expression> own = new ArrayList<>(perRow ? guards : List.of());
+      own.addAll(guardsOf(all, i));
+      sites.add(new CallSite(all.get(i), own, perRow || expression instanceof AggregateExpression));
+    }
+    return sites.stream();
   }
 
   private List<Expression> guardsOf(List<Expression> children, int child) {

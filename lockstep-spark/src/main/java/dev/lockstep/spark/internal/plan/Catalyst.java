@@ -12,6 +12,7 @@ import org.apache.spark.sql.catalyst.expressions.Alias;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.AttributeReference;
 import org.apache.spark.sql.catalyst.expressions.CreateNamedStruct;
+import org.apache.spark.sql.catalyst.expressions.ExprId;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.GetStructField;
 import org.apache.spark.sql.catalyst.expressions.Literal;
@@ -69,16 +70,9 @@ public final class Catalyst {
 
   /** A deterministic call of a public method that never returns null. */
   static Expression invoke(Object target, String method, Expression argument, DataType result) {
-    return construct(
-        Invoke.class,
-        Literal.fromObject(target),
-        method,
-        result,
-        seq(List.of(argument)),
-        seq(List.of()),
-        false,
-        false,
-        true);
+    Literal owner = Literal.fromObject(target);
+    Object arguments = seq(List.of(argument));
+    return construct(Invoke.class, owner, method, result, arguments, none(), false, false, true);
   }
 
   /** The rows of the lists that a frame was made from; 0 if it has any other source. */
@@ -128,26 +122,15 @@ public final class Catalyst {
 
   /** A column that no plan has yet. */
   static Attribute attribute(String name, DataType type, boolean nullable) {
-    return construct(
-        AttributeReference.class,
-        name,
-        type,
-        nullable,
-        Metadata.empty(),
-        NamedExpression.newExprId(),
-        seq(List.of()));
+    ExprId id = NamedExpression.newExprId();
+    return construct(AttributeReference.class, name, type, nullable, Metadata.empty(), id, none());
   }
 
   /** Gives {@code value} the name, identity and metadata of {@code column}. */
   static Alias as(Expression value, Attribute column) {
-    return construct(
-        Alias.class,
-        value,
-        column.name(),
-        column.exprId(),
-        seq(list(column, "qualifier", String.class)),
-        Option.apply(column.metadata()),
-        seq(List.of()));
+    Object qualifier = seq(list(column, "qualifier", String.class));
+    Option<Metadata> about = Option.apply(column.metadata());
+    return construct(Alias.class, value, column.name(), column.exprId(), qualifier, about, none());
   }
 
   static LogicalPlan project(List<? extends Expression> columns, LogicalPlan child) {
@@ -166,15 +149,18 @@ public final class Catalyst {
     }
   }
 
+  private static Object none() {
+    return seq(List.of());
+  }
+
   private static Object seq(List<?> elements) {
     return scala.collection.JavaConverters.asScalaIterator(elements.iterator()).toList();
   }
 
   private static <T> List<T> list(Object owner, String method, Class<T> type) {
     List<T> elements = new ArrayList<>();
-    for (scala.collection.Iterator<?> each =
-            ((scala.collection.Seq<?>) call(owner, method)).iterator();
-        each.hasNext(); ) {
+    scala.collection.Iterator<?> each = ((scala.collection.Seq<?>) call(owner, method)).iterator();
+    while (each.hasNext()) {
       elements.add(type.cast(each.next()));
     }
     return elements;
@@ -182,13 +168,12 @@ public final class Catalyst {
 
   private static Object call(Object owner, String name, Object... arguments) {
     try {
-      Method method =
-          Arrays.stream(owner.getClass().getMethods())
-              .filter(each -> each.getName().equals(name))
-              .filter(each -> each.getParameterCount() == arguments.length)
-              .findFirst()
-              .orElseThrow(() -> new NoSuchMethodException(name));
-      return method.invoke(owner, arguments);
+      for (Method method : owner.getClass().getMethods()) {
+        if (method.getName().equals(name) && method.getParameterCount() == arguments.length) {
+          return method.invoke(owner, arguments);
+        }
+      }
+      throw new NoSuchMethodException(name);
     } catch (ReflectiveOperationException e) {
       throw unsupported(e);
     }
@@ -196,12 +181,12 @@ public final class Catalyst {
 
   private static <T> T construct(Class<T> type, Object... arguments) {
     try {
-      Constructor<?> constructor =
-          Arrays.stream(type.getConstructors())
-              .filter(each -> each.getParameterCount() == arguments.length)
-              .findFirst()
-              .orElseThrow(() -> new NoSuchMethodException(type.getName()));
-      return type.cast(constructor.newInstance(arguments));
+      for (Constructor<?> constructor : type.getConstructors()) {
+        if (constructor.getParameterCount() == arguments.length) {
+          return type.cast(constructor.newInstance(arguments));
+        }
+      }
+      throw new NoSuchMethodException(type.getName());
     } catch (ReflectiveOperationException e) {
       throw unsupported(e);
     }

@@ -108,11 +108,10 @@ public record Answers(
   static StructType appended(StructType schema, List<StructField> fields) {
     StructType longer = schema;
     for (StructField field : fields) {
+      String advice = ". Drop it, or set predictionCol, probabilityCol or rawPredictionCol.";
       Require.that(
           !has(longer, field),
-          "the DataFrame already has a column "
-              + Spelling.quote(field.name())
-              + ". Drop it, or set predictionCol, probabilityCol or rawPredictionCol.");
+          "the DataFrame already has a column " + Spelling.quote(field.name()) + advice);
       longer = longer.add(field);
     }
     return longer;

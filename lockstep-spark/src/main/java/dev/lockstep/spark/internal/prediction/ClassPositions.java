@@ -36,14 +36,7 @@ final class ClassPositions {
   ClassPositions(List<String> classes) {
     type = typeOf(classes);
     values = classes.stream().map(this::valueOf).toList();
-    numbered =
-        values.stream()
-            .allMatch(
-                value ->
-                    value instanceof Double number
-                        && number >= 0
-                        && number < Integer.MAX_VALUE
-                        && number == Math.rint(number));
+    numbered = values.stream().allMatch(value -> value instanceof Double at && isPosition(at));
     order =
         IntStream.range(0, classes.size())
             .boxed()
@@ -91,13 +84,17 @@ final class ClassPositions {
     if (classes.stream().allMatch(name -> Cells.key(name).matches("true|false"))) {
       return DataTypes.BooleanType;
     }
-    boolean numbers =
-        classes.stream()
-            .allMatch(
-                name ->
-                    !Double.isNaN(Cells.number(name))
-                        && Cells.text(Double.valueOf(name)).equals(Cells.key(name)));
+    boolean numbers = classes.stream().allMatch(ClassPositions::survivesAsDouble);
     return numbers ? DataTypes.DoubleType : DataTypes.StringType;
+  }
+
+  private static boolean survivesAsDouble(String name) {
+    return !Double.isNaN(Cells.number(name))
+        && Cells.text(Double.valueOf(name)).equals(Cells.key(name));
+  }
+
+  private static boolean isPosition(double number) {
+    return number >= 0 && number < Integer.MAX_VALUE && number == Math.rint(number);
   }
 
   private Object valueOf(String name) {

@@ -9,6 +9,8 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
 import org.apache.spark.SparkContext;
 import org.apache.spark.TaskContext;
 import org.apache.spark.api.java.JavaFutureAction;
@@ -33,23 +35,14 @@ final class PlaceholderJob implements AutoCloseable {
 
   /** Runs {@code work} on another thread, and interrupts it if the job or this thread is ended. */
   void run(Runnable work) {
-    CompletableFuture<Boolean> done = new CompletableFuture<>();
-    Thread thread =
-        Daemons.start(
-            "launch",
-            () -> {
-              try {
-                work.run();
-                done.complete(true);
-              } catch (RuntimeException | Error e) {
-                done.completeExceptionally(e);
-              }
-            });
+    ExecutorService thread = Executors.newSingleThreadExecutor(Daemons.named("launch"));
+    CompletableFuture<Void> done = CompletableFuture.runAsync(work, thread);
+    thread.shutdown();
     while (!Daemons.endsWithin(done, SparkJobs.TICK)) {
       boolean interrupted = Thread.interrupted();
       Optional<Throwable> cancelled = SparkJobs.failureOf(job).filter(SparkJobs::isCancellation);
       if (interrupted || cancelled.isPresent()) {
-        thread.interrupt();
+        thread.shutdownNow();
         Daemons.endsWithin(done, Duration.ofSeconds(30));
         throw interrupted
             ? SparkJobs.interrupted(new InterruptedException())

@@ -54,11 +54,10 @@ final class RankConnections implements DriverEndpoint.Service {
   public void serve(Link link, JsonNode hello) {
     int rank = hello.path(RANK).asInt();
     String executor = hello.path("executor").asText();
-    Membership.Peer peer =
-        Membership.Peer.connected(
-            rank,
-            "rank " + rank + " on " + hello.path("host").asText() + " (executor " + executor + ")",
-            Duration.ofMillis(hello.path("silence").asLong()));
+    String name =
+        "rank " + rank + " on " + hello.path("host").asText() + " (executor " + executor + ")";
+    Duration silence = Duration.ofMillis(hello.path("silence").asLong());
+    Membership.Peer peer = Membership.Peer.connected(rank, name, silence);
     Connection connection = new Connection(link, peer, executor, new CompletableFuture<>());
     membership.admit(peer);
     synchronized (this) {

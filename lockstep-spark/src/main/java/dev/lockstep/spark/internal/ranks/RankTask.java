@@ -4,11 +4,13 @@ import dev.lockstep.cluster.internal.Placement;
 import dev.lockstep.cluster.internal.Variables;
 import dev.lockstep.comm.internal.EmbeddedRank;
 import dev.lockstep.comm.internal.Group;
+import dev.lockstep.internal.Notice;
 import java.io.Serializable;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.Iterator;
 import java.util.List;
+import java.util.function.Consumer;
 import org.apache.spark.BarrierTaskContext;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
@@ -63,12 +65,8 @@ final class RankTask<T>
           new Placement("Spark", rank, hosts.size(), here, connection.rendezvous(), "");
       try (Group group = Group.join(placement, variables)) {
         connection.guard(group);
-        EmbeddedRank embedded =
-            new EmbeddedRank(
-                group,
-                rank == 0
-                    ? connection::tell
-                    : notice -> notice.log(LoggerFactory.getLogger(RankTask.class)));
+        Consumer<Notice> log = notice -> notice.log(LoggerFactory.getLogger(RankTask.class));
+        EmbeddedRank embedded = new EmbeddedRank(group, rank == 0 ? connection::tell : log);
         return embedded.run(() -> work.run(embedded, partition, driver));
       } catch (Throwable thrown) {
         // Scala throws checked exceptions that nothing declares.

@@ -17,8 +17,10 @@ import org.apache.spark.TaskContext;
 
 /**
  * Counts the tasks that a Spark application can run at once. Its executors may still be starting.
+ *
+ * @param deadline for an application that has no executor at all
  */
-public final class Slots {
+public record Slots(SparkContext spark, Duration deadline, Consumer<Notice> notes) {
   private static final Pattern LOCAL_CLUSTER =
       Pattern.compile("local-cluster\\[ *(\\d+) *, *(\\d+) *,.*");
 
@@ -30,17 +32,6 @@ public final class Slots {
 
   /** How long a missing executor is waited for. */
   static final Duration REPLACING = Duration.ofSeconds(30);
-
-  private final SparkContext spark;
-  private final Duration deadline;
-  private final Consumer<Notice> notes;
-
-  /** {@code deadline} is for an application that has no executor at all. */
-  Slots(SparkContext spark, Duration deadline, Consumer<Notice> notes) {
-    this.spark = spark;
-    this.deadline = deadline;
-    this.notes = notes;
-  }
 
   int now() {
     return spark.maxNumConcurrentTasks(spark.resourceProfileManager().defaultResourceProfile());
@@ -64,9 +55,9 @@ public final class Slots {
   }
 
   private int required(int wanted, int slots) {
+    BigDecimal cpus = taskCpus();
     String cores =
-        taskCpus().toPlainString()
-            + (taskCpus().compareTo(BigDecimal.ONE) == 0 ? " core" : " cores");
+        cpus.toPlainString() + (cpus.compareTo(BigDecimal.ONE) == 0 ? " core" : " cores");
     Require.that(
         wanted <= slots,
         "%s were asked for, but this Spark application has %s, at %s each (spark.task.cpus). All workers must run at once: ask for fewer, or add executors."
@@ -91,9 +82,8 @@ public final class Slots {
         throw new LockstepException("the Spark application has " + what);
       } else if (!told && still.compareTo(SETTLED) > 0) {
         told = true;
-        notes.accept(
-            Notice.info(
-                "waiting for executors; there are " + Spelling.count(slots, "slot") + " so far"));
+        String found = Spelling.count(slots, "slot");
+        notes.accept(Notice.info("waiting for executors; there are " + found + " so far"));
       }
       Daemons.pause(SparkJobs.TICK);
       int latest = now();

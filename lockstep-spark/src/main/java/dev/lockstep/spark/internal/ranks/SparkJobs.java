@@ -58,17 +58,13 @@ public final class SparkJobs {
         return new BadInputException(String.valueOf(cause.getMessage()));
       }
     }
-    return new LockstepException(
-        (isCancellation(thrown) ? "training was cancelled: " : "a Spark job failed: ")
-            + firstLine(thrown),
-        thrown);
+    String what = isCancellation(thrown) ? "training was cancelled: " : "a Spark job failed: ";
+    return new LockstepException(what + firstLine(thrown), thrown);
   }
 
   static String firstLine(Throwable thrown) {
-    return Objects.requireNonNullElse(thrown.getMessage(), thrown.toString())
-        .lines()
-        .findFirst()
-        .orElse("");
+    String message = Objects.requireNonNullElse(thrown.getMessage(), thrown.toString());
+    return message.lines().findFirst().orElse("");
   }
 
   static LockstepException interrupted(InterruptedException cause) {

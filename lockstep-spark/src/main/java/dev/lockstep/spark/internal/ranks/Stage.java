@@ -12,11 +12,13 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.apache.spark.SparkContext;
 import org.apache.spark.api.java.JavaFutureAction;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.api.java.JavaSparkStatusTracker;
 import org.jspecify.annotations.Nullable;
 import scala.reflect.ClassTag;
 import scala.reflect.ClassTag$;
@@ -105,8 +107,7 @@ final class Stage {
   }
 
   private boolean isRunning(JavaFutureAction<?> job) {
-    org.apache.spark.api.java.JavaSparkStatusTracker tracker =
-        JavaSparkContext.fromSparkContext(spark).statusTracker();
+    JavaSparkStatusTracker tracker = JavaSparkContext.fromSparkContext(spark).statusTracker();
     return job.jobIds().stream()
         .flatMap(id -> Stream.ofNullable(tracker.getJobInfo(id)))
         .flatMapToInt(info -> Arrays.stream(info.stageIds()))
@@ -132,10 +133,8 @@ final class Stage {
       throw SparkJobs.explained(ofSpark);
     }
     // Ranks whose tasks Spark has ended say only that they were stopped.
-    Optional<Failure> first =
-        Failure.firstCause(
-            failures.stream()
-                .filter(failure -> ofSpark == null || failure.kind() != Failure.Kind.STOPPED));
+    Predicate<Failure> tells = each -> ofSpark == null || each.kind() != Failure.Kind.STOPPED;
+    Optional<Failure> first = Failure.firstCause(failures.stream().filter(tells));
     if (first.isPresent()) {
       return first.get();
     }

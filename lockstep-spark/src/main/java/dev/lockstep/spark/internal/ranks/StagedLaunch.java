@@ -150,12 +150,11 @@ public record StagedLaunch(
       List<String> own = requireNonNull(folders.get(group.members().get(group.rank()).host()));
       try (Link lines =
           group.rank() == 0 ? driver.call(Link.message(RankConnections.LINE)) : null) {
-        EmbeddedRank embedded =
-            new EmbeddedRank(
-                group,
-                lines == null
-                    ? notice -> rank.println(notice.line())
-                    : notice -> lines.send(RankConnections.messageOf(notice)));
+        Consumer<Notice> notes =
+            lines == null
+                ? notice -> rank.println(notice.line())
+                : notice -> lines.send(RankConnections.messageOf(notice));
+        EmbeddedRank embedded = new EmbeddedRank(group, notes);
         return embedded.run(
             () -> {
               work.run(embedded, own.stream().map(Path::of).toList(), driver);

@@ -12,6 +12,7 @@ import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Stream;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FSDataOutputStream;
 import org.apache.hadoop.fs.FileStatus;
@@ -113,29 +114,28 @@ public final class HadoopPath {
   }
 
   public String jobText() {
-    return reading(
-        () -> {
-          try (InputStream in = open()) {
-            return JobText.read(in, toString());
-          }
-        });
+    try (InputStream in = open()) {
+      return JobText.read(in, toString());
+    } catch (IOException e) {
+      throw cannotRead(e);
+    }
   }
 
   /** Copies a file, or a folder with the files directly in it. */
   public void download(Path into) {
-    reading(
-        () -> {
-          if (system.getFileStatus(path).isDirectory()) {
-            Files.createDirectories(into);
-            names().stream()
-                .filter(name -> !name.startsWith("."))
-                .forEach(name -> child(name).download(into.resolve(name)));
-            return true;
-          }
-          try (InputStream in = open()) {
-            return Files.copy(in, into) >= 0;
-          }
-        });
+    try {
+      if (system.getFileStatus(path).isDirectory()) {
+        Files.createDirectories(into);
+        Stream<String> shown = names().stream().filter(name -> !name.startsWith("."));
+        shown.forEach(name -> child(name).download(into.resolve(name)));
+      } else {
+        try (InputStream in = open()) {
+          Files.copy(in, into);
+        }
+      }
+    } catch (IOException e) {
+      throw cannotRead(e);
+    }
   }
 
   /** Makes the folder now, so that one which cannot be written is known before any work is done. */
@@ -215,7 +215,11 @@ public final class HadoopPath {
     try {
       return access.get();
     } catch (IOException e) {
-      throw new BadInputException("cannot read " + this + ": " + e.getMessage(), e);
+      throw cannotRead(e);
     }
+  }
+
+  BadInputException cannotRead(IOException e) {
+    return new BadInputException("cannot read " + this + ": " + e.getMessage(), e);
   }
 }

@@ -71,11 +71,8 @@ public final class ObjectParam<T> extends Param<T> {
 
   private Map<?, ?> plainValue(String json) {
     byte[] bytes = bytes(json);
-    String refusal =
-        "the saved "
-            + name()
-            + " is made of Java objects, and loading it runs their code."
-            + Trust.ADVICE;
+    String problem = " is made of Java objects, and loading it runs their code.";
+    String refusal = "the saved " + name() + problem + Trust.ADVICE;
     try (ObjectInputStream in = new ObjectInputStream(new ByteArrayInputStream(bytes))) {
       // A hash table has more slots than entries.
       in.setObjectInputFilter(

@@ -57,23 +57,18 @@ public final class RunFiles implements Serializable {
   /** Reads and checks a run folder. A model that holds a script must be {@code trusted}. */
   public static RunFiles read(HadoopPath folder, boolean trusted) {
     RunFiles run = SavedModel.untilStable(() -> folder.version(NAMES), version -> readOnce(folder));
+    String code =
+        " holds a TorchScript module, and predicting with it runs the code in " + ModelFiles.SCRIPT;
     Require.that(
-        trusted || !ModelSpec.holdsCode(run.description()),
-        folder
-            + " holds a TorchScript module, and predicting with it runs the code in "
-            + ModelFiles.SCRIPT
-            + "."
-            + Trust.ADVICE);
+        trusted || !ModelSpec.holdsCode(run.description()), folder + code + "." + Trust.ADVICE);
     return run;
   }
 
   private static RunFiles readOnce(HadoopPath folder) {
     RunFiles run = new RunFiles(folder.toString());
     for (String name : NAMES) {
-      HadoopPath file =
-          name.equals(ModelFiles.DESCRIPTION)
-              ? new ModelFolder(folder).description()
-              : folder.child(name);
+      boolean describes = name.equals(ModelFiles.DESCRIPTION);
+      HadoopPath file = describes ? new ModelFolder(folder).description() : folder.child(name);
       if (file.exists()) {
         try (InputStream in = file.open()) {
           List<byte[]> pieces = new ArrayList<>();
@@ -82,7 +77,7 @@ public final class RunFiles implements Serializable {
           } while (pieces.get(pieces.size() - 1).length == PIECE_BYTES);
           run.files.put(name, pieces);
         } catch (IOException e) {
-          throw new BadInputException("cannot read " + file + ": " + e.getMessage(), e);
+          throw file.cannotRead(e);
         }
       }
     }

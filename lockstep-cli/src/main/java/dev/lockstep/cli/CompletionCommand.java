@@ -7,7 +7,6 @@ import picocli.CommandLine.Command;
     name = "completion",
     description = "Prints completions for bash and zsh: source <(lockstep completion)")
 final class CompletionCommand extends Subcommand {
-
   @Override
   public void run() {
     out().println(AutoComplete.bash("lockstep", command.root().commandLine()));

@@ -35,7 +35,6 @@ import picocli.CommandLine.Parameters;
     description = "Prepares batches for trainers, job after job, until it is stopped.",
     sortOptions = false)
 final class DataServiceCommand extends Subcommand {
-
   @Parameters(paramLabel = "CONFIG.json", description = "The file to write, which trainers read.")
   Path file;
 

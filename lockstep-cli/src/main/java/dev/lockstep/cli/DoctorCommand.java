@@ -40,7 +40,6 @@ final class DoctorCommand extends Subcommand {
 
   @Override
   public void run() {
-
     Variables variables = launch.variables();
     Placement placement = ClusterEnvironments.detect(variables, Path.of(""));
     if (placement.rank() == 0 && !RankMain.isLaunched()) {

@@ -3,6 +3,7 @@ package dev.lockstep.cli;
 import dev.lockstep.BadInputException;
 import dev.lockstep.LockstepException;
 import dev.lockstep.StoppedException;
+import dev.lockstep.cli.Launching.Compilation;
 import dev.lockstep.cluster.internal.Placement;
 import dev.lockstep.comm.internal.membership.Failure;
 import dev.lockstep.internal.Durations;
@@ -39,7 +40,6 @@ import picocli.CommandLine.Option;
 
 /** A command that trains into a run folder: it starts the ranks, or is one. */
 abstract class FolderCommand extends Subcommand {
-
   @Option(
       names = "--out",
       paramLabel = "DIR",
@@ -174,7 +174,7 @@ abstract class FolderCommand extends Subcommand {
       Plan plan,
       FolderRun run,
       Program.RankRoles roles,
-      Launching.Compilation compilation,
+      Compilation compilation,
       List<String> more) {
     Path job = run.request.job();
     Require.that(

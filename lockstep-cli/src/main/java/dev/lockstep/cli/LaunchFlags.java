@@ -141,7 +141,6 @@ final class LaunchFlags {
     List<Hosts.Host> named = namedHosts();
     boolean asked = !named.isEmpty() || launcher != null || restarts();
     if (placement.size() > 1 || RankMain.isLaunched()) {
-
       String place = " has started this as rank " + placement.rank() + " of " + placement.size();
       String advice =
           ", so it cannot start or restart processes itself. Leave out --procs, --hosts and the like, or that launcher.";

@@ -18,7 +18,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Shows a run: a bar on a terminal, plain lines elsewhere, and a line for each epoch on both. */
 final class Progress implements FolderRun.Display, AutoCloseable {
-
   private final EscapingWriter err;
   private final PrintWriter everywhere;
   private final TerminalBar bar;

@@ -51,10 +51,8 @@ final class RunCommand implements Runnable {
   public void run() {
     for (Path path : shipped) {
       Require.that(Files.exists(path), "--ship: there is nothing at " + path);
-      Require.that(
-          !path.isAbsolute(),
-          "--ship takes a relative path, since that is how the program will find it on other hosts, not "
-              + path);
+      String why = "since that is how the program will find it on other hosts";
+      Require.that(!path.isAbsolute(), "--ship takes a relative path, " + why + ", not " + path);
     }
     ClassLoader loader = classes.loader();
     Method main = RankMain.find(mainClass, loader);

@@ -1,6 +1,7 @@
 package dev.lockstep.cli;
 
 import dev.lockstep.StoppedException;
+import dev.lockstep.cli.Launching.Compilation;
 import dev.lockstep.cluster.internal.ClusterEnvironments;
 import dev.lockstep.cluster.internal.Placement;
 import dev.lockstep.cluster.internal.Variables;
@@ -32,12 +33,8 @@ final class StudyCommand extends FolderCommand {
         new ProcessRole(variables, placement, null, new RoleFlags(), meetingFolder());
     try {
       if (plan.isPresent()) {
-        startRanks(
-            plan.get(),
-            new StudyRun(request),
-            Program.RankRoles.ALIKE,
-            Launching.Compilation.OF_RANKS,
-            List.of());
+        Compilation usual = Compilation.OF_RANKS;
+        startRanks(plan.get(), new StudyRun(request), Program.RankRoles.ALIKE, usual, List.of());
       } else {
         beRank(part.read(() -> new StudyRun(request)), part);
       }

@@ -5,6 +5,7 @@ import dev.lockstep.internal.Require;
 import dev.lockstep.launch.internal.ClassPath;
 import java.io.File;
 import java.net.MalformedURLException;
+import java.net.URL;
 import java.net.URLClassLoader;
 import java.nio.file.Path;
 import java.util.List;
@@ -26,21 +27,19 @@ final class UserClasses {
   }
 
   ClassLoader loader() {
-    return new URLClassLoader(
-        own().stream().map(UserClasses::url).toArray(java.net.URL[]::new),
-        Main.class.getClassLoader());
+    URL[] entries = own().stream().map(UserClasses::url).toArray(URL[]::new);
+    return new URLClassLoader(entries, Main.class.getClassLoader());
   }
 
   private List<Path> own() {
     for (String entry : classPath.split(File.pathSeparator, -1)) {
-      Require.that(
-          entry.isEmpty() || !ClassPath.parse(entry).isEmpty(),
-          "--class-path: there is nothing at " + entry);
+      boolean found = entry.isEmpty() || !ClassPath.parse(entry).isEmpty();
+      Require.that(found, "--class-path: there is nothing at " + entry);
     }
     return ClassPath.parse(classPath);
   }
 
-  private static java.net.URL url(Path entry) {
+  private static URL url(Path entry) {
     try {
       return entry.toUri().toURL();
     } catch (MalformedURLException e) {

@@ -40,19 +40,15 @@ public final class Packet {
   }
 
   public Packet put(double[] values) {
-    room(Integer.BYTES + (long) Double.BYTES * values.length)
-        .putInt(values.length)
-        .asDoubleBuffer()
-        .put(values);
+    room(Integer.BYTES + (long) Double.BYTES * values.length).putInt(values.length);
+    buffer.asDoubleBuffer().put(values);
     buffer.position(buffer.position() + Double.BYTES * values.length);
     return this;
   }
 
   public Packet put(long[] values) {
-    room(Integer.BYTES + (long) Long.BYTES * values.length)
-        .putInt(values.length)
-        .asLongBuffer()
-        .put(values);
+    room(Integer.BYTES + (long) Long.BYTES * values.length).putInt(values.length);
+    buffer.asLongBuffer().put(values);
     buffer.position(buffer.position() + Long.BYTES * values.length);
     return this;
   }

@@ -37,12 +37,10 @@ public final class Spelling {
 
   /** The first few words, separated by commas. */
   public static String list(Collection<String> words) {
-    String first =
-        ControlCharacters.escapeAll(
-            words.stream().limit(MOST_LISTED).collect(Collectors.joining(", ")));
-    return words.size() > MOST_LISTED
-        ? first + " and " + (words.size() - MOST_LISTED) + " more"
-        : first;
+    String first = words.stream().limit(MOST_LISTED).collect(Collectors.joining(", "));
+    String more =
+        words.size() > MOST_LISTED ? " and " + (words.size() - MOST_LISTED) + " more" : "";
+    return ControlCharacters.escapeAll(first) + more;
   }
 
   /** Such as "1 row" or "1,200 rows". */

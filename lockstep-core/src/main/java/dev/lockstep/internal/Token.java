@@ -61,9 +61,8 @@ public final class Token {
 
   public static Token read(Path file) {
     try (InputStream in = Files.newInputStream(file)) {
-      return of(
-          new String(in.readNBytes(2 * MOST_BYTES), UTF_8).replace("\ufeff", "").strip(),
-          file.toString());
+      String text = new String(in.readNBytes(2 * MOST_BYTES), UTF_8);
+      return of(text.replace("\ufeff", "").strip(), file.toString());
     } catch (IOException e) {
       throw Disk.cannotRead(file, e);
     }

@@ -48,9 +48,8 @@ final class FittedConfig extends java.util.AbstractMap<String, Object> implement
   @Override
   public int count(String key) {
     double value = number(key);
-    Require.that(
-        (int) value == value,
-        "the config's " + Spelling.quote(key) + " is " + value + ", not a whole number");
+    String shown = Spelling.quote(key) + " is " + value;
+    Require.that((int) value == value, "the config's " + shown + ", not a whole number");
     return (int) value;
   }
 
@@ -72,10 +71,8 @@ final class FittedConfig extends java.util.AbstractMap<String, Object> implement
     Map<String, Integer> sizes = new LinkedHashMap<>();
     features
         .of(CategoryColumn.class)
-        .forEach(column -> sizes.put(column.name(), column.vocabulary().size()));
-    features
-        .of(BagColumn.class)
-        .forEach(column -> sizes.put(column.name(), column.vocabulary().size()));
+        .forEach(ids -> sizes.put(ids.name(), ids.vocabulary().size()));
+    features.of(BagColumn.class).forEach(bag -> sizes.put(bag.name(), bag.vocabulary().size()));
     return sizes;
   }
 

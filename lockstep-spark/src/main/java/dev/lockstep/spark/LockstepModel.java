@@ -206,11 +206,8 @@ public final class LockstepModel extends Model<LockstepModel>
 
   private Transform transformation() {
     ParamValues values = new ParamValues(this);
-    return new Transform(
-        files(),
-        UserFactories.ofModel(values.part(modelFactory(), values.config())),
-        values.list(featureCols()),
-        values.answers());
+    UserFactories code = UserFactories.ofModel(values.part(modelFactory(), values.config()));
+    return new Transform(files(), code, values.list(featureCols()), values.answers());
   }
 
   /** What the fit decided for params that were not set becomes their defaults. */

@@ -72,11 +72,10 @@ record ParamValues(ModelParams owner) {
     Optional<double[]> each = find(owner.thresholds());
     Optional<Double> one = find(owner.threshold()).map(Double.class::cast);
     Require.that(each.isEmpty() || one.isEmpty(), "give threshold or thresholds, not both");
-    one.ifPresent(
-        value ->
-            Require.that(value >= 0 && value <= 1, "threshold must be from 0 to 1, not " + value));
-    return one.map(value -> List.of(1 - value, value))
-        .or(() -> each.map(values -> Arrays.stream(values).boxed().toList()))
-        .orElse(List.of());
+    if (one.isPresent()) {
+      double second = Require.fraction("threshold", one.get());
+      return List.of(1 - second, second);
+    }
+    return Arrays.stream(each.orElse(new double[0])).boxed().toList();
   }
 }

@@ -75,10 +75,8 @@ public record ExecutorMemory(SparkConf conf) {
     if (conf.contains(OVERHEAD)) {
       return mebibytes(OVERHEAD, "0");
     }
-    double share =
-        conf.getDouble(
-            "spark.executor.memoryOverheadFactor",
-            conf.getDouble("spark.kubernetes.memoryOverheadFactor", 0.1));
+    double usual = conf.getDouble("spark.kubernetes.memoryOverheadFactor", 0.1);
+    double share = conf.getDouble("spark.executor.memoryOverheadFactor", usual);
     return Math.max(
         mebibytes("spark.executor.minMemoryOverhead", "384m"),
         (long) (share * mebibytes("spark.executor.memory", "1g")));

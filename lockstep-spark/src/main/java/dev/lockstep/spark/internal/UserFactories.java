@@ -22,7 +22,6 @@ import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -38,7 +37,6 @@ public record UserFactories(
     @Nullable Part<Validation> validation,
     @Nullable Part<List<? extends Listener>> listeners)
     implements Serializable {
-
   /** A factory of the user's, with the config that it is called with. */
   public interface Part<T> extends Serializable {
     T create(Features features, List<Label> labels);
@@ -61,12 +59,10 @@ public record UserFactories(
   /** The job's keys that a factory takes the place of. */
   public List<String> replacedKeys() {
     List<String> keys = new ArrayList<>();
-    BiConsumer<String, @Nullable Object> note =
-        (key, factory) -> Optional.ofNullable(factory).ifPresent(given -> keys.add(key));
-    note.accept("optimizer", optimizer);
-    note.accept("schedule", schedule);
-    note.accept("loss", loss);
-    note.accept("metrics", metrics);
+    keys.addAll(optimizer == null ? List.of() : List.of("optimizer"));
+    keys.addAll(schedule == null ? List.of() : List.of("schedule"));
+    keys.addAll(loss == null ? List.of() : List.of("loss"));
+    keys.addAll(metrics == null ? List.of() : List.of("metrics"));
     return keys;
   }
 

@@ -34,8 +34,8 @@ record DeletionVector(Path root, @Nullable Path file, JsonNode descriptor)
     String place = descriptor.path("pathOrInlineDv").asText();
     String storage = descriptor.path("storageType").asText();
     if (storage.equals("i") || storage.equals("p")) {
-      return new DeletionVector(
-          root, storage.equals("i") ? null : DeltaLog.locate(root, place), descriptor);
+      Path file = storage.equals("i") ? null : DeltaLog.locate(root, place);
+      return new DeletionVector(root, file, descriptor);
     }
     int prefix = place.length() - UUID_DIGITS;
     Require.that(

@@ -96,9 +96,8 @@ final class DeltaSchema {
   }
 
   private BadInputException unsupported(String what) {
-    return refusal(
-        what
-            + ", which Lockstep cannot read. Export the table as Parquet, or train from a DataFrame in Spark.");
+    String advice = "Export the table as Parquet, or train from a DataFrame in Spark.";
+    return refusal(what + ", which Lockstep cannot read. " + advice);
   }
 
   private BadInputException refusal(String what) {

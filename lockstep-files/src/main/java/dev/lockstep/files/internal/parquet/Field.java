@@ -21,7 +21,6 @@ record Field(
     List<Field> children,
     int firstLeaf,
     int endLeaf) {
-
   enum Kind {
     LEAF,
     STRUCT,

@@ -91,11 +91,8 @@ record LeafType(Meaning meaning, int decimals, ZoneId zone, ZoneId textZone) {
   }
 
   static LeafType of(Meaning meaning, int decimals) {
-    return new LeafType(
-        meaning,
-        decimals,
-        meaning == Meaning.INSTANT ? ZoneId.systemDefault().normalized() : ZoneOffset.UTC,
-        ZoneOffset.UTC);
+    ZoneId zone = meaning == Meaning.INSTANT ? ZoneId.systemDefault().normalized() : ZoneOffset.UTC;
+    return new LeafType(meaning, decimals, zone, ZoneOffset.UTC);
   }
 
   /** As format 1 had it. */
@@ -139,13 +136,8 @@ record LeafType(Meaning meaning, int decimals, ZoneId zone, ZoneId textZone) {
     } else if (old == ConvertedType.INTERVAL) {
       return Meaning.INTERVAL;
     }
-    boolean text =
-        logical.isSetSTRING()
-            || logical.isSetENUM()
-            || logical.isSetJSON()
-            || old == ConvertedType.UTF8
-            || old == ConvertedType.ENUM
-            || old == ConvertedType.JSON;
+    boolean text = logical.isSetSTRING() || logical.isSetENUM() || logical.isSetJSON();
+    text |= old == ConvertedType.UTF8 || old == ConvertedType.ENUM || old == ConvertedType.JSON;
     return text ? Meaning.TEXT : hex ? Meaning.HEX : Meaning.BYTES;
   }
 

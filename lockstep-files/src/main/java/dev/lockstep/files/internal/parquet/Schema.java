@@ -55,14 +55,18 @@ final class Schema {
   }
 
   private record Levels(int depth, int definition, int repetition) {
+    Field field(
+        SchemaElement element, String path, Kind kind, List<Field> children, int first, int end) {
+      return new Field(element, path, kind, definition, repetition, children, first, end);
+    }
+
     Levels inside(SchemaElement element) {
       if (depth == MOST_LEVELS) {
         throw new Unreadable("its schema is nested more than " + MOST_LEVELS + " deep");
       }
+      int optional = element.repetition_type == FieldRepetitionType.REQUIRED ? 0 : 1;
       return new Levels(
-          depth + 1,
-          definition + (element.repetition_type == FieldRepetitionType.REQUIRED ? 0 : 1),
-          repetition + (isRepeated(element) ? 1 : 0));
+          depth + 1, definition + optional, repetition + (isRepeated(element) ? 1 : 0));
     }
   }
 
@@ -92,7 +96,7 @@ final class Schema {
     int first = leaves.size();
     if (element.num_children <= 0) {
       check(element.isSetType(), "a column has no type");
-      leaves.add(node(element, path, Kind.LEAF, levels, List.of(), first, first + 1));
+      leaves.add(levels.field(element, path, Kind.LEAF, List.of(), first, first + 1));
       return leaves.get(first);
     }
     boolean wraps = element.num_children == 1 && isRepeated(peek());
@@ -109,7 +113,7 @@ final class Schema {
     if (kind == Kind.VARIANT) {
       inVariants.set(first, leaves.size());
     }
-    return node(element, path, kind, levels, children, first, leaves.size());
+    return levels.field(element, path, kind, children, first, leaves.size());
   }
 
   /** Older writers have no level between a list's repeated group and its element. */
@@ -150,19 +154,7 @@ final class Schema {
 
   private static Field collection(SchemaElement element, Kind kind, Levels levels, Field item) {
     Levels own = new Levels(levels.depth, levels.definition, levels.repetition + 1);
-    return node(element, item.path(), kind, own, List.of(item), item.firstLeaf(), item.endLeaf());
-  }
-
-  private static Field node(
-      SchemaElement element,
-      String path,
-      Kind kind,
-      Levels levels,
-      List<Field> children,
-      int first,
-      int end) {
-    return new Field(
-        element, path, kind, levels.definition, levels.repetition, children, first, end);
+    return own.field(element, item.path(), kind, List.of(item), item.firstLeaf(), item.endLeaf());
   }
 
   private static boolean isRawBytes(Field field) {

@@ -78,11 +78,9 @@ final class JsonRows {
       readObject("", cells);
       return true;
     } catch (JsonProcessingException e) {
-      throw new BadInputException(
-          file.where(inRow ? line : linesBefore + parser.currentLocation().getLineNr())
-              + ": not valid JSON: "
-              + e.getOriginalMessage().replaceFirst("(?s) \\(start marker.*|, from `[^`]*`", ""),
-          e);
+      long at = inRow ? line : linesBefore + parser.currentLocation().getLineNr();
+      String why = e.getOriginalMessage().replaceFirst("(?s) \\(start marker.*|, from `[^`]*`", "");
+      throw new BadInputException(file.where(at) + ": not valid JSON: " + why, e);
     } catch (IOException e) {
       throw file.unreadable(e);
     }
@@ -141,9 +139,8 @@ final class JsonRows {
   /** Lists that are each within their limit could fill the heap together. */
   private void countListed(String name) {
     if (++listed > DelimitedRecords.MAX_ROW) {
-      throw new BadCell(
-              name, "a row's lists may have at most " + DelimitedRecords.MAX_ROW + " values")
-          .at(file.where(line));
+      String problem = "a row's lists may have at most " + DelimitedRecords.MAX_ROW + " values";
+      throw new BadCell(name, problem).at(file.where(line));
     }
   }
 }

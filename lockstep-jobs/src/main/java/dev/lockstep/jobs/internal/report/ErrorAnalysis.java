@@ -121,10 +121,8 @@ public final class ErrorAnalysis {
   }
 
   private static Html cell(long[] row, int column, boolean right) {
-    return Html.of(
-        "<span class=\"%s\" style=\"--share:%s\">%s</span>",
-        right ? "right" : "wrong",
-        Math.round(100.0 * row[column] / Math.max(1, Arrays.stream(row).sum())),
-        row[column]);
+    long share = Math.round(100.0 * row[column] / Math.max(1, Arrays.stream(row).sum()));
+    String template = "<span class=\"%s\" style=\"--share:%s\">%s</span>";
+    return Html.of(template, right ? "right" : "wrong", share, row[column]);
   }
 }

@@ -47,9 +47,8 @@ final class EventFile {
   EventFile(Path folder, long firstStep) {
     Disk.createFolder(folder);
     Instant now = Instant.now();
-    file =
-        folder.resolve(
-            "events.out.tfevents.%d.%09d.lockstep".formatted(now.getEpochSecond(), now.getNano()));
+    String name = "events.out.tfevents.%d.%09d.lockstep";
+    file = folder.resolve(name.formatted(now.getEpochSecond(), now.getNano()));
     try {
       encoder = new ProtobufMapper().writer(ProtobufSchemaLoader.std.parse(SCHEMA, "Event"));
     } catch (IOException e) {

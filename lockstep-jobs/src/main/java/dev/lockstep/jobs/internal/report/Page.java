@@ -48,14 +48,10 @@ final class Page {
       Object baseline = constant.containsKey(name) ? constant.get(name) : "";
       rows.add(List.of(name, last.metric(name), baseline).subList(0, width));
     }
-    return Html.section(
-        "Results",
-        Html.of(
-            "<p>%s, after step %s in epoch %s.</p>",
-            history.best().isPresent() ? "The best weights, which were kept" : "The last weights",
-            last.step(),
-            last.epoch()),
-        Html.table(head.subList(0, width), rows));
+    String which =
+        history.best().isPresent() ? "The best weights, which were kept" : "The last weights";
+    Html when = Html.of("<p>%s, after step %s in epoch %s.</p>", which, last.step(), last.epoch());
+    return Html.section("Results", when, Html.table(head.subList(0, width), rows));
   }
 
   /**

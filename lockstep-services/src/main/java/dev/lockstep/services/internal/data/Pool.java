@@ -124,10 +124,8 @@ final class Pool implements AutoCloseable {
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
     }
-    throw new LockstepException(
-        failure == null
-            ? "interrupted while waiting for data"
-            : String.valueOf(failure.getMessage()));
+    String why = failure == null ? "interrupted while waiting for data" : failure.getMessage();
+    throw new LockstepException(String.valueOf(why));
   }
 
   private synchronized void giveBack(Member member, boolean answered) {

@@ -32,8 +32,9 @@ record RemoteRows(
   static RemoteRows describe(Pool pool, DatasetSpec spec) {
     Packet.Reader in =
         pool.call(Integer.MAX_VALUE, worker -> worker.call("describe", spec.packet()));
-    return new RemoteRows(
-        pool, spec, spec.id(), in.whole(), (int) in.whole(), in.flag(), in.text(), in.texts());
+    long size = in.whole();
+    int parallel = (int) in.whole();
+    return new RemoteRows(pool, spec, spec.id(), size, parallel, in.flag(), in.text(), in.texts());
   }
 
   @Override

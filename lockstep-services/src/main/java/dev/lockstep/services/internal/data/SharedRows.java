@@ -21,7 +21,6 @@ import org.slf4j.LoggerFactory;
 record SharedRows(
     Dataset rows, Calls dispatcher, String name, boolean inTurns, Map<Integer, Integer> opened)
     implements Dataset, SharedStream {
-
   @Override
   public Pass open(int reader, int readers, long first, long end) {
     String pass = name + "/" + opened.merge(reader, 1, Integer::sum);

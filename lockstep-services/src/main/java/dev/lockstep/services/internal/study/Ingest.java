@@ -93,9 +93,8 @@ final class Ingest extends Actions {
     FrameReader in = new FrameReader(body);
     long id = in.take(Long.BYTES).getLong();
     int count = in.takeInt();
-    Require.that(
-        count >= 0 && count <= in.remaining() / Double.BYTES,
-        "the call is shorter than its parameters");
+    boolean fits = count >= 0 && count <= in.remaining() / Double.BYTES;
+    Require.that(fits, "the call is shorter than its parameters");
     double[] parameters = new double[count];
     in.take(Double.BYTES * count).asDoubleBuffer().get(parameters);
     space.requireFit(parameters);

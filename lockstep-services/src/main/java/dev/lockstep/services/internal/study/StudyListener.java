@@ -19,6 +19,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
@@ -123,10 +124,8 @@ final class StudyListener implements Listener, Ingest.Leader, AutoCloseable {
   /** Also tells the user. {@code uses} says how many samples were used so many times. */
   ObjectNode report(Map<Long, Long> uses, Consumer<Notice> notes) {
     long samples = uses.values().stream().mapToLong(count -> count).sum();
-    String range =
-        uses.isEmpty()
-            ? "0 to 0"
-            : Collections.min(uses.keySet()) + " to " + Collections.max(uses.keySet());
+    Set<Long> times = uses.isEmpty() ? Set.of(0L) : uses.keySet();
+    String range = Collections.min(times) + " to " + Collections.max(times);
     String used = Spelling.count(samples, "sample") + ", each used " + range + " times";
     notes.accept(Notice.info(requireNonNull(training).summary() + "; " + used));
     ObjectNode report = Json.object().set("simulations", training.counts());

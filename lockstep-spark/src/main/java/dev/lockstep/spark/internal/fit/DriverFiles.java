@@ -87,9 +87,9 @@ final class DriverFiles implements DriverEndpoint.Service {
   public void serve(Link link, JsonNode request) throws IOException {
     String name = request.path("name").asText();
     if (Link.typeOf(request).equals("fetch")) {
+      boolean inputs = request.path("part").asText().equals(INPUTS);
       synchronized (this) {
-        FolderTransfer.send(
-            link, part(request.path("part").asText().equals(INPUTS) ? INPUTS : CHECKPOINTS));
+        FolderTransfer.send(link, part(inputs ? INPUTS : CHECKPOINTS));
       }
     } else if (name.equals(MODEL) || CheckpointFolder.isName(name)) {
       Path draft = folder.resolve("draft-" + UUID.randomUUID());

@@ -29,7 +29,6 @@ public record Request(
     @Nullable String indicator,
     UserFactories code,
     Where where) {
-
   /**
    * Where a fit runs and keeps its files.
    *

@@ -38,7 +38,6 @@ import org.apache.spark.sql.types.StructType;
 
 /** The driver's part of a fit: from a DataFrame to the files of a run folder. */
 public record SparkFit(Request request, Consumer<Notice> notes) {
-
   private static final DateTimeFormatter FOLDER_TIME =
       DateTimeFormatter.ofPattern("yyyyMMdd-HHmmss", Locale.ROOT);
 

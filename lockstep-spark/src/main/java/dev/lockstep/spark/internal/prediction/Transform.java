@@ -51,8 +51,8 @@ public record Transform(
 
   private List<FrameColumn> inputs(Setting root, StructType schema) {
     List<String> own = ModelSpec.featuresOf(root).names();
-    return (own.size() == 1 && featureCols.size() == 1 ? featureCols : own)
-        .stream().map(name -> FrameColumn.named(schema, name, FrameColumn.FRAME)).toList();
+    List<String> names = own.size() == 1 && featureCols.size() == 1 ? featureCols : own;
+    return names.stream().map(name -> FrameColumn.named(schema, name, FrameColumn.FRAME)).toList();
   }
 
   private List<StructField> added(Setting root) {

@@ -61,9 +61,8 @@ public record Barrier(
     int size = slots.take(workers);
     for (Restarts restarts = new Restarts(maxRestarts, notes); ; ) {
       Stage stage = new Stage(this, slots, size);
-      Optional<Failure> failure =
-          stage.run(
-              bySize.computeIfAbsent(size, partitions::apply), work, service, restarts.used());
+      JavaRDD<T> tasks = bySize.computeIfAbsent(size, partitions::apply);
+      Optional<Failure> failure = stage.run(tasks, work, service, restarts.used());
       if (failure.isEmpty()) {
         return stage.results();
       }

@@ -21,7 +21,6 @@ import org.apache.spark.TaskContext;
  * task, it fails the ranks' job and interrupts the task's thread.
  */
 final class DriverConnection implements AutoCloseable {
-
   private final Link link;
   private final Token token;
   private final Thread task = Thread.currentThread();

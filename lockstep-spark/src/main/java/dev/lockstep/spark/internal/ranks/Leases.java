@@ -62,7 +62,6 @@ final class Leases implements AutoCloseable {
         fill.accept(folder);
         return lease;
       } finally {
-
         Daemons.start("lease", () -> hold(link, folder));
       }
     }
@@ -83,7 +82,7 @@ final class Leases implements AutoCloseable {
   private record Holder(Link link, Lease lease, CompletableFuture<Boolean> removed) {}
 
   private final DriverEndpoint endpoint;
-  private final Offer offer;
+  final Offer offer;
   private final CountDownLatch gathering;
   private final List<Holder> holders = new CopyOnWriteArrayList<>();
   private final Consumer<Lease> remove;
@@ -94,10 +93,6 @@ final class Leases implements AutoCloseable {
     gathering = new CountDownLatch(tasks);
     endpoint = new DriverEndpoint(spark, this::serve);
     offer = new Offer(endpoint.address(), parent, "lockstep-blocks-" + UUID.randomUUID() + "-");
-  }
-
-  Offer offer() {
-    return offer;
   }
 
   /** Whether every folder is sure to be there still. */

@@ -20,7 +20,6 @@ import org.apache.spark.api.java.JavaSparkContext;
  * A Spark job of one idle task. It stands for work outside Spark, so that cancelling it ends that.
  */
 final class PlaceholderJob implements AutoCloseable {
-
   private final DriverEndpoint endpoint;
   private final JavaFutureAction<Void> job;
 

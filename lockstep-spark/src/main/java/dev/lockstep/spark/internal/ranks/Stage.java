@@ -25,7 +25,6 @@ import scala.reflect.ClassTag$;
 
 /** One start of all ranks as a barrier stage, until the last has ended. */
 final class Stage {
-
   /** How long a rank gets to end and clear up, before its executor is replaced. */
   private static final Duration ENDING = Duration.ofSeconds(15);
 

@@ -87,7 +87,7 @@ public record StagedLaunch(
       int tasks = Slots.isDynamic(spark) ? Math.max(2, slots.now()) : slots.take(0);
       try (Leases leases =
           new Leases(spark, Math.min(tasks, Math.max(1, slots.now())), parent, this::remove)) {
-        Leases.Offer offer = leases.offer();
+        Leases.Offer offer = leases.offer;
         // As arrays, which any serialiser can carry.
         JavaRDD<String[]> filled =
             partitions

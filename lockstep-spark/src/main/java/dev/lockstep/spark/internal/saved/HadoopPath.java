@@ -23,7 +23,6 @@ import org.apache.hadoop.fs.StreamCapabilities;
 
 /** A file or folder on any Hadoop file system. */
 public final class HadoopPath {
-
   private static final String REPLACED = ".replaced-";
 
   private final FileSystem system;

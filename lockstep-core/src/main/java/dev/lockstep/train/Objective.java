@@ -70,7 +70,7 @@ record Objective(
   }
 
   /** The model's own loss, if any, plus those of the loss functions. */
-  Loss lossOf(Output output, Batch batch) {
+  private Loss lossOf(Output output, Batch batch) {
     Optional<Loss> own = output.loss();
     Loss total = own.orElse(Loss.none());
     for (Map.Entry<String, LossFunction> each : losses.entrySet()) {
@@ -87,7 +87,7 @@ record Objective(
     return total;
   }
 
-  static Tensor pick(Tensors tensors, String name) {
+  private static Tensor pick(Tensors tensors, String name) {
     if (name.isEmpty() && tensors.asMap().size() != 1) {
       throw new BadInputException(
           "a loss or metric without a name needs one output and one kind of labels, but got "

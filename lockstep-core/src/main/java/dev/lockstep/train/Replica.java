@@ -389,7 +389,9 @@ public final class Replica {
     return outer;
   }
 
-  void freeGradients() {
+  /** Frees what is left of the last step, once no replica is running. */
+  void free() {
+    Optional.ofNullable(bufferUpdates).ifPresent(BufferUpdates::free);
     if (update != null) {
       update.close();
     }

@@ -252,7 +252,7 @@ public final class Replicas implements AutoCloseable {
       if (abandoned) {
         views.abandon();
       } else {
-        replicas.forEach(Replica::freeGradients);
+        replicas.forEach(Replica::free);
         views.close();
       }
     }
@@ -511,12 +511,10 @@ public final class Replicas implements AutoCloseable {
           throw e;
         }
       }
-      replicas
-          .loadNotice()
-          .filter(unused -> replicas.steps == 0)
-          .ifPresent(notice -> notice.log(LOG));
       if (replicas.steps > 0) {
         replicas.showAverage(true);
+      } else {
+        replicas.loadNotice().ifPresent(notice -> notice.log(LOG));
       }
       return replicas;
     }

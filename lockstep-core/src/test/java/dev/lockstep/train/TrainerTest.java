@@ -1,5 +1,6 @@
 package dev.lockstep.train;
 
+import static java.util.Objects.requireNonNull;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -10,15 +11,19 @@ import dev.lockstep.data.Dataset;
 import dev.lockstep.data.Datasets;
 import dev.lockstep.metrics.Metrics;
 import dev.lockstep.model.Model;
+import dev.lockstep.nn.BatchNorm;
 import dev.lockstep.nn.Linear;
 import dev.lockstep.nn.Loss;
 import dev.lockstep.nn.Losses;
 import dev.lockstep.nn.Module;
+import dev.lockstep.nn.internal.BufferUpdates;
 import dev.lockstep.optim.Interval;
 import dev.lockstep.optim.Schedule;
 import dev.lockstep.optim.Schedules;
+import dev.lockstep.tensor.Device;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
+import dev.lockstep.tensor.internal.ThreadContext;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -30,6 +35,28 @@ import org.junit.jupiter.api.io.TempDir;
 
 class TrainerTest {
   @TempDir Path folder;
+
+  @Test
+  void aRunFreesItsLastChangesToBuffers() {
+    List<Tensor> sums = new ArrayList<>();
+    try (Replicas replicas =
+        Replicas.builder().model(() -> new BatchNorm(2)).device(Device.CPU).replicas(1).build()) {
+      replicas.run(
+          replica -> {
+            ThreadContext context = ThreadContext.current();
+            context.atEndOfStep =
+                requireNonNull(context.atEndOfStep)
+                    .andThen(change -> sums.add(((BufferUpdates.Update) change).sums()));
+            replica.step(
+                Losses.mse()
+                    .apply(replica.model().forward(Tensor.randn(4, 2)), Tensor.zeros(4, 2)));
+          });
+    }
+
+    assertThat(sums)
+        .isNotEmpty()
+        .allSatisfy(each -> assertThatThrownBy(each::sum).hasMessageContaining("was freed"));
+  }
 
   @Test
   void itLearnsEvaluatesPredictsAndSaves() {

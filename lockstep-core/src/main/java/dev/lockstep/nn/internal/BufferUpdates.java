@@ -80,8 +80,7 @@ public final class BufferUpdates implements AutoCloseable {
    * changed now.
    */
   public Map<Integer, Update> drainBy(List<? extends BufferState> buffers) {
-    handedOver.forEach(Tensor::close);
-    handedOver.clear();
+    freeHandedOver();
     Map<Integer, Update> byIndex = new TreeMap<>();
     List<Update> drained = List.copyOf(held);
     held.clear();
@@ -99,8 +98,20 @@ public final class BufferUpdates implements AutoCloseable {
     return byIndex;
   }
 
+  /** Any thread may call it, once no replica is reading the last step's updates. */
+  public void free() {
+    freeHandedOver();
+    held.forEach(update -> update.sums().close());
+    held.clear();
+  }
+
   @Override
   public void close() {
     ThreadContext.current().atEndOfStep = null;
+  }
+
+  private void freeHandedOver() {
+    handedOver.forEach(Tensor::close);
+    handedOver.clear();
   }
 }

@@ -23,11 +23,9 @@ public record Layout(int replicas, int threads, int cores) {
 
   @Override
   public String toString() {
-    return Spelling.count(replicas, "replica")
-        + " of "
-        + Spelling.count(threads, "thread")
-        + " on "
-        + Spelling.count(cores, "core")
-        + (replicas * threads > cores ? " (oversubscribed)" : "");
+    String threaded =
+        Spelling.count(replicas, "replica") + " of " + Spelling.count(threads, "thread");
+    String warning = replicas * threads > cores ? " (oversubscribed)" : "";
+    return threaded + " on " + Spelling.count(cores, "core") + warning;
   }
 }

@@ -41,12 +41,7 @@ record Collectives(Group group) {
         "the root is " + root + ", but the ranks go from 0 to " + (group.size() - 1));
     requireDense("broadcast", values);
     String call = "broadcast(" + describe(values, 0) + ", from " + root + ")";
-    return start(
-        values,
-        own -> {
-          group.exchange(call, NOTHING);
-          return group.transport().overwrite(own, root);
-        });
+    return start(values, own -> overwrite(call, own, root));
   }
 
   Pending<List<Tensor>> allGather(Tensor values) {
@@ -65,12 +60,8 @@ record Collectives(Group group) {
   }
 
   Pending<List<Tensor>> allToAll(List<Tensor> parts) {
-    Require.that(
-        parts.size() == group.size(),
-        "allToAll needs a part for each of "
-            + Spelling.count(group.size(), "rank")
-            + ", not "
-            + parts.size());
+    String needed = "allToAll needs a part for each of " + Spelling.count(group.size(), "rank");
+    Require.that(parts.size() == group.size(), needed + ", not " + parts.size());
     parts.forEach(part -> requireDense("allToAll", part));
     List<String> kinds = parts.stream().map(part -> describe(part, 1)).distinct().toList();
     Require.that(
@@ -88,6 +79,11 @@ record Collectives(Group group) {
           return List.of();
         },
         none -> true);
+  }
+
+  private Tensor overwrite(String call, Tensor own, int root) {
+    group.exchange(call, NOTHING);
+    return group.transport().overwrite(own, root);
   }
 
   private Tensor reduce(String call, Tensor own, Reduction reduction) {
@@ -118,12 +114,8 @@ record Collectives(Group group) {
             .mapToLong(bytes -> new Packet.Reader(bytes).whole())
             .toArray();
     long rowBytes = rowBytes(own);
-    Tensor all =
-        group
-            .transport()
-            .allGather(
-                Transport.padded(
-                    TensorBytes.of(own), Arrays.stream(rows).max().orElseThrow() * rowBytes));
+    long mostBytes = Arrays.stream(rows).max().orElseThrow() * rowBytes;
+    Tensor all = group.transport().allGather(Transport.padded(TensorBytes.of(own), mostBytes));
     return IntStream.range(0, rows.length)
         .mapToObj(
             rank -> like(own, rows[rank], all.select(0, rank).narrow(0, 0, rows[rank] * rowBytes)))
@@ -138,13 +130,10 @@ record Collectives(Group group) {
             .mapToLong(bytes -> (long) new Packet.Reader(bytes).numbers()[group.rank()])
             .toArray();
     long rowBytes = rowBytes(first);
-    Tensor all =
-        group
-            .transport()
-            .allToAll(
-                Tensor.cat(parts.stream().map(TensorBytes::of).toList(), 0),
-                Arrays.stream(sent).mapToLong(count -> Math.round(count) * rowBytes).toArray(),
-                Arrays.stream(rows).map(count -> count * rowBytes).toArray());
+    Tensor bytes = Tensor.cat(parts.stream().map(TensorBytes::of).toList(), 0);
+    long[] sentBytes = parts.stream().mapToLong(part -> rowsOf(part) * rowBytes).toArray();
+    long[] receivedBytes = Arrays.stream(rows).map(count -> count * rowBytes).toArray();
+    Tensor all = group.transport().allToAll(bytes, sentBytes, receivedBytes);
     List<Tensor> received = new ArrayList<>();
     long offset = 0;
     for (long count : rows) {

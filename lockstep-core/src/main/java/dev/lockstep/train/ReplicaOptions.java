@@ -4,6 +4,7 @@ import dev.lockstep.BadInputException;
 import dev.lockstep.comm.Communicator;
 import dev.lockstep.comm.internal.EmbeddedRank;
 import dev.lockstep.comm.internal.Group;
+import dev.lockstep.comm.internal.GroupView;
 import dev.lockstep.internal.Require;
 import dev.lockstep.model.Model;
 import dev.lockstep.model.internal.files.WeightFiles;
@@ -195,7 +196,7 @@ public abstract sealed class ReplicaOptions<B extends ReplicaOptions<B>>
 
   /** The ranks to train with; it stays open. By default those of {@link Communicator#join()}. */
   public final B communicator(Communicator communicator) {
-    this.group = communicator.group();
+    this.group = GroupView.groupOf(communicator);
     return self();
   }
 

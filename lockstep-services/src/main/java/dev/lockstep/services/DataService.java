@@ -6,6 +6,7 @@ import dev.lockstep.cluster.internal.ClusterEnvironments;
 import dev.lockstep.cluster.internal.Variables;
 import dev.lockstep.comm.Communicator;
 import dev.lockstep.comm.internal.Group;
+import dev.lockstep.comm.internal.GroupView;
 import dev.lockstep.data.Dataset;
 import dev.lockstep.data.Datasets;
 import dev.lockstep.data.Pipeline;
@@ -67,9 +68,10 @@ public final class DataService implements AutoCloseable {
    * --add-opens=java.base/java.nio=ALL-UNNAMED}.
    */
   public static void serve(Communicator ranks, Path file, int dispatchers, Side side) {
-    Variables variables = ranks.group().session().variables();
+    Group group = GroupView.groupOf(ranks);
+    Variables variables = group.session().variables();
     ClassLoader loader = Thread.currentThread().getContextClassLoader();
-    Token key = ranks.group().newToken("the data service");
+    Token key = group.newToken("the data service");
     boolean here = ranks.localSize() == ranks.size();
     ServiceFile.Side where = ServiceFile.Side.valueOf(side.name());
     try (Registry registry =
@@ -77,7 +79,7 @@ public final class DataService implements AutoCloseable {
             ? new Registry(file, ranks.size(), here, dispatchers, where, key, variables)
             : null) {
       String own = registry == null ? "" : registry.file().withKey(Token.NONE).text();
-      byte[] text = ranks.group().fromFirst("the data service", own.getBytes(UTF_8));
+      byte[] text = group.fromFirst("the data service", own.getBytes(UTF_8));
       ServiceFile service = ServiceFile.parse(new String(text, UTF_8), file).withKey(key);
       new DataWorker(() -> Optional.of(service), file, variables, loader).run();
     }
@@ -126,7 +128,7 @@ public final class DataService implements AutoCloseable {
 
     /** The ranks that read together. Those of a job of several must give it. */
     public Builder communicator(Communicator communicator) {
-      ranks = communicator.group();
+      ranks = GroupView.groupOf(communicator);
       return this;
     }
 

@@ -45,12 +45,10 @@ public final class ClusterEnvironments {
     int tasks = variables.count("SLURM_NTASKS", 1, 1);
     int nodes = variables.count("SLURM_JOB_NUM_NODES", 1, 1);
     if (tasks > 1 || nodes > 1) {
-      return Optional.of(
-          "this is one process, in a Slurm allocation of "
-              + Spelling.count(Math.max(tasks, nodes), "task")
-              + " on "
-              + Spelling.count(nodes, "node")
-              + ". To use them all, put srun in front of the command.");
+      String size =
+          Spelling.count(Math.max(tasks, nodes), "task") + " on " + Spelling.count(nodes, "node");
+      String remedy = ". To use them all, put srun in front of the command.";
+      return Optional.of("this is one process, in a Slurm allocation of " + size + remedy);
     }
     return Hosts.ofOar(variables).size() > 1
         ? Optional.of(
@@ -95,11 +93,7 @@ public final class ClusterEnvironments {
   private static BadInputException contradiction(String source, Placement several) {
     String alone = "the settings of " + source + " make this the only process";
     String started = several.starter() + " has started it as " + several.place();
-    return new BadInputException(
-        alone
-            + ", but "
-            + started
-            + ". Unset them, so that the processes are one job. "
-            + OR_ALONE);
+    String remedy = "Unset them, so that the processes are one job. " + OR_ALONE;
+    return new BadInputException(alone + ", but " + started + ". " + remedy);
   }
 }

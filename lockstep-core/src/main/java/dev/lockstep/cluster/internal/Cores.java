@@ -50,13 +50,11 @@ public final class Cores {
   }
 
   private static double quota(Path group) {
-    String version2 = read(group.resolve("cpu.max"));
-    String both =
-        version2.isEmpty()
-            ? read(group.resolve("cpu.cfs_quota_us"))
-                + " "
-                + read(group.resolve("cpu.cfs_period_us"))
-            : version2;
+    String both = read(group.resolve("cpu.max"));
+    if (both.isEmpty()) {
+      both =
+          read(group.resolve("cpu.cfs_quota_us")) + " " + read(group.resolve("cpu.cfs_period_us"));
+    }
     Matcher limit = Pattern.compile("(\\d+) ([1-9]\\d*)").matcher(both);
     return limit.matches()
         ? Double.parseDouble(limit.group(1)) / Double.parseDouble(limit.group(2))

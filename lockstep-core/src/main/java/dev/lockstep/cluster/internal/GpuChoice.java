@@ -7,6 +7,7 @@ import dev.lockstep.tensor.internal.Gpus;
 import dev.lockstep.tensor.internal.loading.CudaDriver;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -20,6 +21,13 @@ import java.util.stream.Stream;
 public record GpuChoice(
     Device device, int count, boolean mayShare, int localRank, Variables variables) {
   private static final String VISIBLE = "CUDA_VISIBLE_DEVICES";
+  private static final List<String> LOCAL_RANKS =
+      List.of(
+          Variables.LOCAL_RANK,
+          "LOCAL_RANK",
+          "OMPI_COMM_WORLD_LOCAL_RANK",
+          "MPI_LOCALRANKID",
+          "SLURM_LOCALID");
   private static final String PER_POD = "PET_NPROC_PER_NODE";
   private static final List<String> OF_SLURM = List.of("SLURM_STEP_GPUS", "SLURM_JOB_GPUS");
 
@@ -34,17 +42,8 @@ public record GpuChoice(
   /** For a process that meets no group, and knows its local rank from its launcher alone. */
   public static Chosen forProcess(Device device, int count, boolean mayShare) {
     Variables variables = Variables.ofProcess();
-    int localRank =
-        Stream.of(
-                Variables.LOCAL_RANK,
-                "LOCAL_RANK",
-                "OMPI_COMM_WORLD_LOCAL_RANK",
-                "MPI_LOCALRANKID",
-                "SLURM_LOCALID")
-            .filter(variables::has)
-            .mapToInt(name -> variables.count(name, 0))
-            .findFirst()
-            .orElse(0);
+    Optional<String> name = LOCAL_RANKS.stream().filter(variables::has).findFirst();
+    int localRank = name.map(found -> variables.count(found, 0)).orElse(0);
     return new GpuChoice(device, count, mayShare, localRank, variables).among(CudaDriver::survey);
   }
 
@@ -55,11 +54,9 @@ public record GpuChoice(
     }
     CudaDriver.Survey survey = driver.get();
     if (!survey.obstacle().isEmpty()) {
-      return none(
-          survey.obstacle()
-              + (survey.cards().isEmpty() && variables.all().containsKey(VISIBLE)
-                  ? ", and " + VISIBLE + " is " + Spelling.quote(variables.text(VISIBLE))
-                  : ""));
+      boolean hidden = survey.cards().isEmpty() && variables.all().containsKey(VISIBLE);
+      String setting = ", and " + VISIBLE + " is " + Spelling.quote(variables.text(VISIBLE));
+      return none(survey.obstacle() + (hidden ? setting : ""));
     }
     if (device == Device.AUTO
         && variables.has("SLURM_JOB_ID")
@@ -76,19 +73,11 @@ public record GpuChoice(
       return none(
           "no GPU is new enough: " + Spelling.list(given.stream().map(Object::toString).toList()));
     }
-    Require.that(
-        mayShare || count <= allowed.size(),
-        "gpus_per_proc is "
-            + count
-            + ", but this process may use "
-            + Spelling.count(allowed.size(), "GPU"));
+    String limit = ", but this process may use " + Spelling.count(allowed.size(), "GPU");
+    Require.that(mayShare || count <= allowed.size(), "gpus_per_proc is " + count + limit);
     int taken = count > 0 ? count : usualCount(allowed.size());
-    int first = localRank * taken;
-    return new Chosen(
-        IntStream.range(first, first + taken)
-            .mapToObj(turn -> allowed.get(turn % allowed.size()))
-            .toList(),
-        "");
+    IntStream turns = IntStream.range(localRank * taken, (localRank + 1) * taken);
+    return new Chosen(turns.mapToObj(turn -> allowed.get(turn % allowed.size())).toList(), "");
   }
 
   /**
@@ -125,17 +114,12 @@ public record GpuChoice(
     List<String> shown = List.of(variables.text(VISIBLE).split("\\s*,\\s*", -1));
     List<CudaDriver.Card> cards = new ArrayList<>();
     for (String name : names) {
-      int ordinal =
-          shown.containsAll(names)
-              ? shown.indexOf(name)
-              : name.matches("\\d{1,4}") ? Integer.parseInt(name) : -1;
+      int number = name.matches("\\d{1,4}") ? Integer.parseInt(name) : -1;
+      int ordinal = shown.containsAll(names) ? shown.indexOf(name) : number;
+      String seen = ", and this process sees " + Spelling.count(visible.size(), "GPU");
       Require.that(
           ordinal >= 0 && ordinal < visible.size(),
-          variable
-              + " names the GPU "
-              + Spelling.quote(name)
-              + ", and this process sees "
-              + Spelling.count(visible.size(), "GPU"));
+          variable + " names the GPU " + Spelling.quote(name) + seen);
       cards.add(visible.get(ordinal));
     }
     return cards;

@@ -54,17 +54,15 @@ public final class Hosts {
       Matcher parts = ENTRY.matcher(entry);
       Require.that(
           parts.matches(), Spelling.quote(entry) + " is not a host, such as node01 or node01:2");
-      int slots =
-          parts.group(2) == null
-              ? 0
-              : Require.positive(
-                  "the slots of " + parts.group(1), Integer.parseInt(parts.group(2)));
+      String name = parts.group(1);
+      int slots = 0;
+      if (parts.group(2) != null) {
+        slots = Require.positive("the slots of " + name, Integer.parseInt(parts.group(2)));
+      }
       requireFew(slots);
-      hosts.merge(
-          parts.group(1),
-          new Host(parts.group(1), slots),
-          (first, again) ->
-              new Host(first.name(), Math.max(1, first.slots()) + Math.max(1, again.slots())));
+      Host before = hosts.get(name);
+      int all = before == null ? slots : Math.max(1, before.slots()) + Math.max(1, slots);
+      hosts.put(name, new Host(name, all));
     }
     return List.copyOf(hosts.values());
   }

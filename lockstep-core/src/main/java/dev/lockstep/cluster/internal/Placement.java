@@ -8,7 +8,7 @@ package dev.lockstep.cluster.internal;
  * @param jobId the same on all ranks; it keeps two jobs at one address apart
  */
 public record Placement(
-    String starter, int rank, int size, int localSize, RendezvousPoint meeting, String jobId) {
+    String starter, int rank, int size, int localSize, RendezvousPoint rendezvous, String jobId) {
   public static final int MOST_RANKS = 4096;
   static final Placement ALONE = alone("no launcher");
 
@@ -26,6 +26,6 @@ public record Placement(
 
   @Override
   public String toString() {
-    return place() + ", started by " + starter + (size > 1 ? ", meeting at " + meeting : "");
+    return place() + ", started by " + starter + (size > 1 ? ", meeting at " + rendezvous : "");
   }
 }

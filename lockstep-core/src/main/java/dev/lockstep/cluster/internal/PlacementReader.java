@@ -39,7 +39,7 @@ record PlacementReader(Variables variables, Path folder) {
     Require.that(
         variables.has(Variables.MEETING_FILE),
         Variables.WORLD_SIZE + " asks for peers, but " + missing);
-    return meetingFile("");
+    return rendezvousFile("");
   }
 
   /** The other launchers, the innermost first. Reading one may fail, so each waits to be asked. */
@@ -63,18 +63,18 @@ record PlacementReader(Variables variables, Path folder) {
   }
 
   private Optional<Placement> torchrun() {
-    return place(
-        RankVariables.TORCHRUN,
-        oneHost -> {
-          String host = variables.read("MASTER_ADDR", text -> text);
-          int port = variables.count("MASTER_PORT", 1);
-          RendezvousPoint.At at =
-              variables.read("MASTER_PORT", text -> new RendezvousPoint.At(host, port));
-          if (variables.text("TORCHELASTIC_USE_AGENT_STORE").equalsIgnoreCase("true")) {
-            return new RendezvousPoint.InStore(at);
-          }
-          return oneHost ? new RendezvousPoint.At(LOOPBACK, port) : at;
-        });
+    return place(RankVariables.TORCHRUN, this::torchrunsMaster);
+  }
+
+  private RendezvousPoint torchrunsMaster(boolean oneHost) {
+    String host = variables.read("MASTER_ADDR", text -> text);
+    int port = variables.count("MASTER_PORT", 1);
+    RendezvousPoint.At at =
+        variables.read("MASTER_PORT", text -> new RendezvousPoint.At(host, port));
+    if (variables.text("TORCHELASTIC_USE_AGENT_STORE").equalsIgnoreCase("true")) {
+      return new RendezvousPoint.InStore(at);
+    }
+    return oneHost ? new RendezvousPoint.At(LOOPBACK, port) : at;
   }
 
   private Optional<Placement> tfConfig() {
@@ -83,12 +83,10 @@ record PlacementReader(Variables variables, Path folder) {
       listed.requireOnlyTask();
       return Optional.empty();
     }
+    Supplier<Integer> index = () -> listed.checkedIndex("task.type", "task.index");
     Roles roles =
         variables.read(
-            TfConfig.VARIABLE,
-            text ->
-                Roles.assign(
-                    listed, listed.checkedIndex("task.type", "task.index"), EvalMethod.ALL));
+            TfConfig.VARIABLE, text -> Roles.assign(listed, index.get(), EvalMethod.ALL));
     Require.that(
         roles.trainers().equals(roles.tasks()),
         "TF_CONFIG has parameter servers or a separate evaluator, which only lockstep train and lockstep evaluate can use");
@@ -124,7 +122,7 @@ record PlacementReader(Variables variables, Path folder) {
     int size = variables.count(names.size(), 1);
     int localSize = variables.text("FLUX_JOB_NNODES").equals("1") ? size : 0;
     String id = names.jobIn(variables);
-    return checked(names, size, localSize, id, oneHost -> meetingFile(id));
+    return checked(names, size, localSize, id, oneHost -> rendezvousFile(id));
   }
 
   private Optional<Placement> slurm() {
@@ -207,36 +205,33 @@ record PlacementReader(Variables variables, Path folder) {
   }
 
   private Optional<Placement> inFolder(RankVariables names) {
-    return place(names, oneHost -> meetingFile(names.jobIn(variables)));
+    return place(names, oneHost -> rendezvousFile(names.jobIn(variables)));
   }
 
-  private RendezvousPoint meetingFile(String id) {
+  private RendezvousPoint rendezvousFile(String id) {
     if (variables.has(Variables.MEETING_FILE)) {
       return new RendezvousPoint.InFile(Path.of(variables.text(Variables.MEETING_FILE)));
     }
-    return new RendezvousPoint.InFile(
-        folder.resolve(
-            ".lockstep-meeting-"
-                + Integer.toHexString((id + variables.text(Variables.JOB_ID)).hashCode())));
+    String job = Integer.toHexString((id + variables.text(Variables.JOB_ID)).hashCode());
+    return new RendezvousPoint.InFile(folder.resolve(".lockstep-meeting-" + job));
   }
 
-  private Optional<Placement> place(
-      RankVariables names, Function<Boolean, RendezvousPoint> meeting) {
+  private Optional<Placement> place(RankVariables names, Function<Boolean, RendezvousPoint> usual) {
     if (!names.areSetIn(variables)) {
       return Optional.empty();
     }
     int size = variables.count(names.size(), 1);
     int localSize = variables.count(names.localSize(), 1, 0);
-    return checked(names, size, localSize, names.jobIn(variables), meeting);
+    return checked(names, size, localSize, names.jobIn(variables), usual);
   }
 
-  /** {@code meeting} is told whether all ranks are on one host. */
+  /** {@code usual} is told whether all ranks are on one host. */
   private Optional<Placement> checked(
       RankVariables names,
       int size,
       int localSize,
       String id,
-      Function<Boolean, RendezvousPoint> meeting) {
+      Function<Boolean, RendezvousPoint> usual) {
     int rank = variables.count(names.rank(), 0);
     Require.that(
         size <= Placement.MOST_RANKS,
@@ -244,7 +239,7 @@ record PlacementReader(Variables variables, Path folder) {
     String limit = names.size() + ", which is " + size;
     Require.that(rank < size, names.rank() + " is " + rank + ", but must be below " + limit);
     RendezvousPoint point =
-        size == 1 ? new RendezvousPoint.None() : overridden(() -> meeting.apply(localSize == size));
+        size == 1 ? new RendezvousPoint.None() : overridden(() -> usual.apply(localSize == size));
     String job = id + variables.text(Variables.JOB_ID);
     return Optional.of(new Placement(names.starter(), rank, size, localSize, point, job));
   }

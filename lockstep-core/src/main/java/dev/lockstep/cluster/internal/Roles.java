@@ -82,14 +82,10 @@ public record Roles(List<Task> tasks, Task own, EvalMethod evaluation) {
 
     Map<Task, Task> becomes = new LinkedHashMap<>();
     for (Task task : training) {
-      boolean same = kept && method == EvalMethod.SEPARATE;
       int place = becomes.size();
-      becomes.put(
-          task,
-          same
-              ? task
-              : new Task(
-                  place > 0 ? WORKER : leader(method), Math.max(0, place - 1), task.address()));
+      String type = place > 0 ? WORKER : leader(method);
+      boolean same = kept && method == EvalMethod.SEPARATE;
+      becomes.put(task, same ? task : new Task(type, Math.max(0, place - 1), task.address()));
     }
     tasksOf(listed, SERVER).forEach(task -> becomes.put(task, task));
     evaluating.forEach(task -> becomes.put(task, new Task(EVALUATOR, 0, task.address())));
@@ -145,14 +141,9 @@ public record Roles(List<Task> tasks, Task own, EvalMethod evaluation) {
 
   /** This task's place among all. */
   public Placement placement(Variables variables) {
-    Placement trainers = amongTrainers(variables);
+    Placement base = amongTrainers(variables);
     return new Placement(
-        trainers.starter(),
-        rank(),
-        tasks.size(),
-        trainers.localSize(),
-        trainers.meeting(),
-        trainers.jobId());
+        base.starter(), rank(), tasks.size(), base.localSize(), base.rendezvous(), base.jobId());
   }
 
   /** The trainers alone, as ranks. This task must be one of them. */
@@ -161,16 +152,16 @@ public record Roles(List<Task> tasks, Task own, EvalMethod evaluation) {
     RendezvousPoint.At first = tasks.get(0).address();
     if (first == null) {
       Placement all = ClusterEnvironments.detect(variables, Path.of(""));
-      return new Placement(all.starter(), rank(), size, size, all.meeting(), all.jobId());
+      return new Placement(all.starter(), rank(), size, size, all.rendezvous(), all.jobId());
     }
-    RendezvousPoint meeting =
-        variables.has(Variables.COORDINATOR)
-            ? variables.read(Variables.COORDINATOR, RendezvousPoint.At::parse)
-            : size > 1 && areHere(trainers())
-                ? new RendezvousPoint.At("127.0.0.1", first.port())
-                : first;
-    return new Placement(
-        TfConfig.VARIABLE, rank(), size, 0, meeting, variables.text(Variables.JOB_ID));
+    RendezvousPoint point = first;
+    if (variables.has(Variables.COORDINATOR)) {
+      point = variables.read(Variables.COORDINATOR, RendezvousPoint.At::parse);
+    } else if (size > 1 && areHere(trainers())) {
+      point = new RendezvousPoint.At("127.0.0.1", first.port());
+    }
+    String job = variables.text(Variables.JOB_ID);
+    return new Placement(TfConfig.VARIABLE, rank(), size, 0, point, job);
   }
 
   /** In the form of {@code TF_CONFIG}, with the number of trainers added. */

@@ -102,12 +102,10 @@ final class Slurm {
 
   /** Neighbouring jobs, and the steps of one job, get different ports. */
   static int port(String job, String step) {
+    String given = Spelling.quote(job) + " and " + Spelling.quote(step);
     Require.that(
         (job + "." + step).matches("\\d{1,15}\\.\\d{1,15}"),
-        "SLURM_JOB_ID and SLURM_STEP_ID must be numbers, not "
-            + Spelling.quote(job)
-            + " and "
-            + Spelling.quote(step));
+        "SLURM_JOB_ID and SLURM_STEP_ID must be numbers, not " + given);
     return FIRST_PORT + (int) ((Long.parseLong(job) * 101 + Long.parseLong(step)) % PORTS);
   }
 
@@ -117,12 +115,10 @@ final class Slurm {
       return List.of(name);
     }
     Require.that(name.endsWith("]"), Spelling.quote(name) + " has text after its last bracket");
-    List<List<String>> groups =
-        GROUP
-            .matcher(name)
-            .results()
-            .map(group -> numbered(group.group(1), group.group(2)))
-            .toList();
+    List<List<String>> groups = new ArrayList<>();
+    for (Matcher group = GROUP.matcher(name); group.find(); ) {
+      groups.add(numbered(group.group(1), group.group(2)));
+    }
     List<String> prefixes = List.of("");
     for (List<String> group : groups.subList(0, groups.size() - 1)) {
       List<String> before = prefixes;

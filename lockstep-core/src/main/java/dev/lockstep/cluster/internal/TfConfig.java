@@ -1,6 +1,7 @@
 package dev.lockstep.cluster.internal;
 
 import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.BadInputException;
 import dev.lockstep.internal.Json;
@@ -9,6 +10,7 @@ import dev.lockstep.internal.Spelling;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 
 /**
  * A platform's tasks as it lists them, in {@code TF_CONFIG} or in flags.
@@ -69,10 +71,7 @@ public record TfConfig(Map<String, List<RendezvousPoint.At>> cluster, String typ
     JsonNode root;
     try {
       root =
-          Json.MAPPER
-              .reader()
-              .with(com.fasterxml.jackson.databind.DeserializationFeature.FAIL_ON_TRAILING_TOKENS)
-              .readTree(text);
+          Json.MAPPER.reader().with(DeserializationFeature.FAIL_ON_TRAILING_TOKENS).readTree(text);
     } catch (JsonProcessingException e) {
       throw new BadInputException("it is not JSON: " + e.getOriginalMessage(), e);
     }
@@ -81,11 +80,9 @@ public record TfConfig(Map<String, List<RendezvousPoint.At>> cluster, String typ
         root.isObject() && (listed.isObject() || listed.isMissingNode()),
         "it must be an object whose cluster maps roles to lists of HOST:PORT");
     JsonNode index = root.path("task").path("index");
-    TfConfig config =
-        new TfConfig(
-            Map.of(),
-            root.path("task").path("type").asText(),
-            index.isMissingNode() ? "0" : index.isTextual() ? index.asText() : index.toString());
+    String number = index.isTextual() ? index.asText() : index.toString();
+    String type = root.path("task").path("type").asText();
+    TfConfig config = new TfConfig(Map.of(), type, index.isMissingNode() ? "0" : number);
     for (Map.Entry<String, JsonNode> role : listed.properties()) {
       String field = "cluster." + Spelling.printable(role.getKey());
       JsonNode hosts = role.getValue();
@@ -94,10 +91,8 @@ public record TfConfig(Map<String, List<RendezvousPoint.At>> cluster, String typ
           ROLES.contains(role.getKey()) || hosts.isEmpty(),
           field + " is no role. " + Spelling.hint(role.getKey(), ROLES));
       try {
-        config =
-            config.with(
-                role.getKey(),
-                hosts.valueStream().map(each -> RendezvousPoint.At.parse(each.asText())).toList());
+        Stream<String> addresses = hosts.valueStream().map(JsonNode::asText);
+        config = config.with(role.getKey(), addresses.map(RendezvousPoint.At::parse).toList());
       } catch (BadInputException e) {
         throw new BadInputException(field + ": " + e.getMessage(), e);
       }

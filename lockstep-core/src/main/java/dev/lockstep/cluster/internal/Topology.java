@@ -82,13 +82,10 @@ public final class Topology {
   private int[] ranksPerNode(int ranks) {
     int[] counts = new int[nodes.size()];
     Arrays.fill(counts, 1);
+    Comparator<Integer> byCores =
+        Comparator.comparingDouble(node -> nodes.get(node).size() / (counts[node] + 1.0));
     for (int given = counts.length; given < ranks; given++) {
-      counts[
-          IntStream.range(0, counts.length)
-              .boxed()
-              .max(
-                  Comparator.comparingDouble(node -> nodes.get(node).size() / (counts[node] + 1.0)))
-              .orElseThrow()]++;
+      counts[IntStream.range(0, counts.length).boxed().max(byCores).orElseThrow()]++;
     }
     return counts;
   }

@@ -29,23 +29,21 @@ public final class TorchrunAgent {
 
   static int restarts(Variables variables) {
     int counted = variables.count("TORCHELASTIC_RESTART_COUNT", 0, 0);
-    return marks(variables)
-        .map(
-            marks ->
-                Files.exists(marks.ofAgent()) && !Files.exists(marks.ofStart())
-                    ? Math.max(1, counted)
-                    : 0)
-        .orElse(counted);
+    Marks marks = marks(variables).orElse(null);
+    if (marks == null) {
+      return counted;
+    }
+    boolean trainedBefore = Files.exists(marks.ofAgent()) && !Files.exists(marks.ofStart());
+    return trainedBefore ? Math.max(1, counted) : 0;
   }
 
   private static Optional<Marks> marks(Variables variables) {
-    return Optional.ofNullable(Path.of(variables.text(ERROR_FILE)).getParent())
-        .filter(Files::isWritable)
-        .map(
-            own ->
-                new Marks(
-                    own.resolve("../../lockstep-trained-" + own.getFileName()).normalize(),
-                    own.resolve("lockstep-first")));
+    Path own = Path.of(variables.text(ERROR_FILE)).getParent();
+    if (own == null || !Files.isWritable(own)) {
+      return Optional.empty();
+    }
+    Path ofAgent = own.resolve("../../lockstep-trained-" + own.getFileName()).normalize();
+    return Optional.of(new Marks(ofAgent, own.resolve("lockstep-first")));
   }
 
   private static void leave(Marks marks) {
@@ -53,11 +51,8 @@ public final class TorchrunAgent {
       Files.write(marks.ofStart(), new byte[0]);
       Files.write(marks.ofAgent(), new byte[0]);
     } catch (IOException e) {
-      LoggerFactory.getLogger(TorchrunAgent.class)
-          .warn(
-              "cannot write {}, so a restart will need --resume: {}",
-              marks.ofAgent(),
-              e.toString());
+      String warning = "cannot write {}, so a restart will need --resume: {}";
+      LoggerFactory.getLogger(TorchrunAgent.class).warn(warning, marks.ofAgent(), e.toString());
     }
   }
 }

@@ -47,17 +47,16 @@ public record Variables(Map<String, String> all) {
   /** This process's. MPICH sets no job id, so the address that its proxies report to serves. */
   public static Variables ofProcess() {
     Map<String, String> all = new HashMap<>(System.getenv());
-    FLAGGED.forEach(
-        name ->
-            Optional.ofNullable(System.getProperty(name)).ifPresent(value -> all.put(name, value)));
+    for (String name : FLAGGED) {
+      all.compute(name, System::getProperty);
+    }
     Variables own = new Variables(all);
     if (own.has("PMI_RANK") && !own.has(JOB_ID)) {
       for (Optional<ProcessHandle> above = ProcessHandle.current().parent();
           above.isPresent();
           above = above.get().parent()) {
-        Matcher port =
-            Pattern.compile("--control-port (\\S+)")
-                .matcher(above.get().info().commandLine().orElse(""));
+        String command = above.get().info().commandLine().orElse("");
+        Matcher port = Pattern.compile("--control-port (\\S+)").matcher(command);
         if (port.find()) {
           return own.with(JOB_ID, port.group(1));
         }
@@ -67,7 +66,8 @@ public record Variables(Map<String, String> all) {
   }
 
   /**
-   * Has {@link #ofProcess} give these ranks' meeting settings. Java cannot change its environment.
+   * Has {@link #ofProcess} give these ranks' rendezvous settings. Java cannot change its
+   * environment.
    */
   public static void override(Variables variables) {
     FLAGGED.stream()
@@ -102,14 +102,7 @@ public record Variables(Map<String, String> all) {
   }
 
   public int count(String name, int least) {
-    return read(
-        name,
-        text -> {
-          Require.that(
-              text.matches("\\d{1,9}") && Integer.parseInt(text) >= least,
-              Spelling.quote(text) + " is not a whole number of at least " + least);
-          return Integer.parseInt(text);
-        });
+    return read(name, text -> wholeNumber(text, least));
   }
 
   public int count(String name, int least, int otherwise) {
@@ -147,6 +140,13 @@ public record Variables(Map<String, String> all) {
    */
   public Duration lockPatience() {
     return restarts() > 0 ? heartbeatTimeout().plusSeconds(22) : Duration.ZERO;
+  }
+
+  private static int wholeNumber(String text, int least) {
+    Require.that(
+        text.matches("\\d{1,9}") && Integer.parseInt(text) >= least,
+        Spelling.quote(text) + " is not a whole number of at least " + least);
+    return Integer.parseInt(text);
   }
 
   private Duration duration(String name, Duration otherwise) {

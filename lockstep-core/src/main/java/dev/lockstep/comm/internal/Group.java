@@ -156,11 +156,7 @@ public final class Group implements AutoCloseable {
 
   /** Adds up, in place, a contiguous tensor whose size all ranks are known to agree on. */
   public Tensor sum(Tensor values) {
-    return call(
-        () -> {
-          transport.sum(values);
-          return values;
-        });
+    return call(() -> transport.sum(values));
   }
 
   /** {@link #exchange}, as an operation of its own. */
@@ -266,20 +262,14 @@ public final class Group implements AutoCloseable {
       gather("byHost", new byte[0]);
       List<Member> here = neighbours();
       Transport local = session.connect(name + "/host" + here.get(0).rank(), here);
-      Transport leaders =
-          localRank() > 0
-              ? null
-              : session.connect(
-                  name + "/leaders", hosts.stream().map(host -> host.get(0)).toList());
+      List<Member> firsts = hosts.stream().map(host -> host.get(0)).toList();
+      Transport leaders = localRank() > 0 ? null : session.connect(name + "/leaders", firsts);
       List<List<Integer>> ranks =
           hosts.stream().map(host -> host.stream().map(members::indexOf).toList()).toList();
       // Its own flat group keeps its operations apart from those that this one has under way.
-      byHost =
-          child(
-              members,
-              name + "/byHost",
-              new HierarchicalTransport(
-                  ranks, local, leaders, session.connect(name + "/flat", members)));
+      Transport flat = session.connect(name + "/flat", members);
+      Transport twoLevels = new HierarchicalTransport(ranks, local, leaders, flat);
+      byHost = child(members, name + "/byHost", twoLevels);
     }
     return byHost;
   }

@@ -53,10 +53,8 @@ public final class Nccl implements AutoCloseable {
     Libtorch.loadNccl();
     detector = group.detector();
     NcclEnvironment.prepare(group);
-    String name =
-        "nccl/"
-            + new String(
-                group.fromFirst("NCCL", UUID.randomUUID().toString().getBytes(UTF_8)), UTF_8);
+    byte[] id = group.fromFirst("NCCL", UUID.randomUUID().toString().getBytes(UTF_8));
+    String name = "nccl/" + new String(id, UTF_8);
     folder = group.size() == 1 ? Optional.of(temporaryFolder()) : Optional.empty();
     try (PointerScope scope = new PointerScope()) {
       for (int member = first; member < first + count; member++) {

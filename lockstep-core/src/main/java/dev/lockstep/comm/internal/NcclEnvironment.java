@@ -67,10 +67,8 @@ public final class NcclEnvironment {
     }
     String address = group.detector().own().address();
     try {
-      return new Network(
-          requireNonNull(NetworkInterface.getByInetAddress(InetAddress.getByName(address)))
-              .getName(),
-          false);
+      NetworkInterface device = NetworkInterface.getByInetAddress(InetAddress.getByName(address));
+      return new Network(requireNonNull(device).getName(), false);
     } catch (IOException e) {
       throw new LockstepException("cannot find the network interface of " + address, e);
     }

@@ -27,7 +27,7 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What all groups of one rank share, from the meeting to the end: the detector, the store, the
+ * What all groups of one rank share, from the rendezvous to the end: the detector, the store, the
  * cores.
  */
 public final class Session {

@@ -64,20 +64,13 @@ final class AgentConnection implements AutoCloseable {
     boolean local =
         shell instanceof Ssh && !host.name().contains("@") && Addresses.isThisHost(host.bareName());
     List<String> agent = AgentJar.command(variables.heartbeatTimeout(), !local);
-    List<String> command =
-        new ArrayList<>(
-            local
-                ? agent
-                : (shell instanceof Ssh ssh ? ssh.withDeadlines(variables) : shell)
-                    .command(host.name(), agent));
+    RemoteShell timed = shell instanceof Ssh ssh ? ssh.withDeadlines(variables) : shell;
+    List<String> command = new ArrayList<>(local ? agent : timed.command(host.name(), agent));
     // In a session of its own, Ctrl-C does not cut the connection before the ranks have saved.
     Shell.find("setsid").ifPresent(setsid -> command.add(0, setsid.toString()));
+    int window = shell instanceof Mpi ? MPI_WINDOW : WINDOW;
     try {
-      return new AgentConnection(
-          host,
-          local,
-          new ProcessBuilder(command).start(),
-          shell instanceof Mpi ? MPI_WINDOW : WINDOW);
+      return new AgentConnection(host, local, new ProcessBuilder(command).start(), window);
     } catch (IOException e) {
       throw Shell.cannotRun(command.get(0), e);
     }
@@ -164,10 +157,8 @@ final class AgentConnection implements AutoCloseable {
     Daemons.start("agent", () -> read(agent, errors));
     Daemons.start("bootstrap", this::sendJar);
     if (!Daemons.endsWithin(CompletableFuture.anyOf(scratch, lost), variables.startTimeout())) {
-      lose(
-          "it did not answer within "
-              + Durations.spell(variables.startTimeout())
-              + output.quoted());
+      String time = Durations.spell(variables.startTimeout());
+      lose("it did not answer within " + time + output.quoted());
     }
     if (isLost()) {
       throw new LockstepException("cannot start processes on " + host.name() + ": " + lost.join());

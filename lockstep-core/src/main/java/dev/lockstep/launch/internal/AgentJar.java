@@ -7,7 +7,6 @@ import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Signals;
 import dev.lockstep.launch.internal.agent.Agent;
-import dev.lockstep.launch.internal.agent.Frame;
 import dev.lockstep.launch.internal.agent.Scratch;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -22,6 +21,10 @@ import java.util.zip.ZipOutputStream;
 
 /** The agent as a jar, and the command that takes it from standard input and runs it. */
 final class AgentJar {
+  /** By name, since most are private to their package. */
+  private static final List<String> OF_AGENT =
+      List.of("Agent", "Frame", "Scratch", "RankProcess", "FileMirror", "OutputUploader");
+
   static final byte[] BYTES = build();
 
   private static final String SCRIPT =
@@ -44,32 +47,19 @@ final class AgentJar {
 
   /** It prefers a JDK at the path of this one. */
   static List<String> command(Duration silence, boolean remote) {
-    return List.of(
-        "sh",
-        "-c",
-        SCRIPT,
-        Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-        Long.toString(silence.toMillis()),
-        Boolean.toString(remote));
+    String java = Path.of(System.getProperty("java.home"), "bin", "java").toString();
+    String millis = Long.toString(silence.toMillis());
+    return List.of("sh", "-c", SCRIPT, java, millis, Boolean.toString(remote));
   }
 
   private static byte[] build() {
     ByteArrayOutputStream bytes = new ByteArrayOutputStream();
     try (ZipOutputStream jar = new ZipOutputStream(bytes)) {
       List<Class<?>> outer =
-          new ArrayList<>(
-              List.of(
-                  Agent.class,
-                  Frame.class,
-                  Scratch.class,
-                  CacheFolder.class,
-                  Daemons.class,
-                  Packet.class,
-                  Signals.class));
-      for (String hidden : List.of("RankProcess", "FileMirror", "OutputUploader")) {
-        outer.add(
-            Class.forName(
-                Agent.class.getPackageName() + "." + hidden, false, Agent.class.getClassLoader()));
+          new ArrayList<>(List.of(CacheFolder.class, Daemons.class, Packet.class, Signals.class));
+      for (String name : OF_AGENT) {
+        String whole = Agent.class.getPackageName() + "." + name;
+        outer.add(Class.forName(whole, false, Agent.class.getClassLoader()));
       }
       for (Class<?> type :
           outer.stream().flatMap(each -> Arrays.stream(each.getNestMembers())).toList()) {

@@ -112,7 +112,7 @@ final class Attempt {
 
   private void handle(HostPool.Allocation allocation, Frame frame) {
     switch (frame.type()) {
-      case MEETING ->
+      case RENDEZVOUS ->
           allocations.stream()
               .filter(other -> allocation.equals(allocations.get(0)) && !other.equals(allocation))
               .forEach(other -> other.agent().send(frame));
@@ -142,7 +142,7 @@ final class Attempt {
       if (!roles.expendable().isEmpty()
           && !roles.expendable().contains(rank)
           && roles.expendable().containsAll(running)) {
-        ticksLeft = Math.min(ticksLeft, Failure.SETTLING.dividedBy(TICK));
+        giveUpWithin(Failure.SETTLING);
       }
     } else if (reported.isPresent()) {
       Failure failure = withoutMirror(reported.get(), rank);
@@ -177,13 +177,13 @@ final class Attempt {
     } else {
       failures.addLast(failure);
     }
-    ticksLeft =
-        killed
-            ? ticksLeft
-            : Math.min(
-                ticksLeft,
-                (failure.kind() == Failure.Kind.STOPPED ? DYING : Failure.SETTLING)
-                    .dividedBy(TICK));
+    if (!killed) {
+      giveUpWithin(failure.kind() == Failure.Kind.STOPPED ? DYING : Failure.SETTLING);
+    }
+  }
+
+  private void giveUpWithin(Duration time) {
+    ticksLeft = Math.min(ticksLeft, time.dividedBy(TICK));
   }
 
   private void stop(StopReason reason) {
@@ -223,14 +223,11 @@ final class Attempt {
       return Optional.of(withoutMirror(saved.by(reason.words()).toFailure(), 0));
     } else if (reason != null && first.kind() == Failure.Kind.DIED) {
       regroups = reason.regroups();
-      return Optional.of(
-          new Failure(
-              Failure.Kind.LASTING, 0, "ended by " + reason.words() + ", with no new checkpoint"));
+      String message = "ended by " + reason.words() + ", with no new checkpoint";
+      return Optional.of(new Failure(Failure.Kind.LASTING, 0, message));
     }
-    return Optional.of(
-        first.isTransient()
-            ? first.withMessage(first.message() + "\nIts log is " + console.logOf(first.rank()))
-            : first);
+    String log = first.isTransient() ? "\nIts log is " + console.logOf(first.rank()) : "";
+    return Optional.of(first.withMessage(first.message() + log));
   }
 
   /** Has a rank's report name files as the launcher's host does. */
@@ -240,11 +237,9 @@ final class Attempt {
   }
 
   private String name(int rank) {
-    return (roles.names().isEmpty()
-            ? "rank " + rank
-            : roles.names().get(rank) + " (rank " + rank + ")")
-        + " on "
-        + allocationOf.get(rank).agent().host.bareName();
+    String who =
+        roles.names().isEmpty() ? "rank " + rank : roles.names().get(rank) + " (rank " + rank + ")";
+    return who + " on " + allocationOf.get(rank).agent().host.bareName();
   }
 
   private static String describe(int status) {

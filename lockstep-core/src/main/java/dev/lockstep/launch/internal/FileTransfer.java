@@ -24,6 +24,7 @@ import java.util.UUID;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
+import java.util.stream.StreamSupport;
 
 /** A program's files on one host: sends what the host lacks, and knows where each lies there. */
 final class FileTransfer implements Program.Paths {
@@ -45,22 +46,20 @@ final class FileTransfer implements Program.Paths {
     }
     provide(program.classPath(), file -> true, notes);
     provide(program.inputs(), file -> true, notes);
-    List<String> needed =
-        Stream.concat(
-                Stream.of(folder), program.inputs().stream().filter(path -> !path.isAbsolute()))
-            .map(path -> absolute(path).toString())
-            .toList();
+    List<String> needed = new ArrayList<>(List.of(absolute(folder).toString()));
+    program.inputs().stream()
+        .filter(path -> !path.isAbsolute())
+        .forEach(path -> needed.add(absolute(path).toString()));
     worksInMirror = agent.ask(Frame.of(Frame.Type.EXISTS, needed)).size() < needed.size();
   }
 
   @Override
   public String of(Path path) {
+    if (agent.local) {
+      return path.toString();
+    }
     Path whole = absolute(path);
-    return agent.local
-        ? path.toString()
-        : sharedOutputs.stream().anyMatch(whole::startsWith)
-            ? whole.toString()
-            : agent.mirror() + whole;
+    return (sharedOutputs.stream().anyMatch(whole::startsWith) ? "" : agent.mirror()) + whole;
   }
 
   /** The ranks' working directory: the launcher's, if the host has it and the inputs in it. */
@@ -84,13 +83,7 @@ final class FileTransfer implements Program.Paths {
         returned.add(output);
       }
     }
-    provide(
-        returned,
-        file ->
-            java.util.stream.StreamSupport.stream(file.spliterator(), false)
-                .noneMatch(
-                    part -> part.toString().startsWith(".") || part.toString().equals("logs")),
-        notes);
+    provide(returned, FileTransfer::isNeitherHiddenNorLog, notes);
     if (worksInMirror) {
       returned.add(folder);
     }
@@ -134,28 +127,20 @@ final class FileTransfer implements Program.Paths {
         throw Disk.cannotRead(root, requireNonNull(e.getCause()));
       }
     }
-    List<String> names = List.copyOf(files.keySet());
+    List<Path> all = List.copyOf(files.values());
     List<Path> lacking = new ArrayList<>();
-    for (int first = 0; first < names.size(); first += FILES_PER_OFFER) {
-      List<String> offer =
-          names.stream()
-              .skip(first)
-              .limit(FILES_PER_OFFER)
-              .flatMap(name -> describe(requireNonNull(files.get(name))).stream())
-              .toList();
-      agent
-          .ask(Frame.of(Frame.Type.OFFER, offer))
-          .forEach(name -> lacking.add(requireNonNull(files.get(name))));
+    for (int first = 0; first < all.size(); first += FILES_PER_OFFER) {
+      List<Path> some = all.subList(first, Math.min(all.size(), first + FILES_PER_OFFER));
+      List<String> offer = some.stream().flatMap(file -> describe(file).stream()).toList();
+      for (String name : agent.ask(Frame.of(Frame.Type.OFFER, offer))) {
+        lacking.add(requireNonNull(files.get(name)));
+      }
     }
     if (!lacking.isEmpty()) {
-      notes.accept(
-          Notice.info(
-              String.format(
-                  Locale.ROOT,
-                  "sending %s (%.1f MB) to %s",
-                  Spelling.count(lacking.size(), "file"),
-                  lacking.stream().mapToLong(file -> file.toFile().length()).sum() / 1e6,
-                  agent.host.name())));
+      double megabytes = lacking.stream().mapToLong(file -> file.toFile().length()).sum() / 1e6;
+      String size = String.format(Locale.ROOT, " (%.1f MB)", megabytes);
+      String what = Spelling.count(lacking.size(), "file") + size;
+      notes.accept(Notice.info("sending " + what + " to " + agent.host.name()));
       lacking.forEach(this::send);
     }
   }
@@ -176,15 +161,17 @@ final class FileTransfer implements Program.Paths {
 
   /** See {@link Frame.Type#OFFER}. The key changes whenever the file does. */
   private static List<String> describe(Path file) {
-    String key =
-        UUID.nameUUIDFromBytes(
-                (Addresses.hostName() + Disk.identity(file)).getBytes(StandardCharsets.UTF_8))
-            .toString();
-    return List.of(
-        absolute(file).toString(),
-        Long.toString(file.toFile().length()),
-        Long.toString(file.toFile().lastModified()),
-        key);
+    byte[] identity = (Addresses.hostName() + Disk.identity(file)).getBytes(StandardCharsets.UTF_8);
+    String key = UUID.nameUUIDFromBytes(identity).toString();
+    String size = Long.toString(file.toFile().length());
+    String time = Long.toString(file.toFile().lastModified());
+    return List.of(absolute(file).toString(), size, time, key);
+  }
+
+  private static boolean isNeitherHiddenNorLog(Path file) {
+    return StreamSupport.stream(file.spliterator(), false)
+        .map(Path::toString)
+        .noneMatch(part -> part.startsWith(".") || part.equals("logs"));
   }
 
   private static Path absolute(Path path) {

@@ -141,9 +141,7 @@ final class HostPool implements AutoCloseable {
       }
     } catch (LockstepException e) {
       if (plan.isElastic() && !closed.isDone() && told.add(host.name())) {
-        notes.accept(
-            Notice.ofLines(
-                Notice.Level.WARNING, "going on without " + host.name() + ": " + e.getMessage()));
+        warn("going on without " + host.name() + ": " + e.getMessage());
       }
       throw e;
     }
@@ -151,11 +149,10 @@ final class HostPool implements AutoCloseable {
 
   /** Each has a deadline of its own. Where all are needed, the first to fail ends the wait. */
   private void awaitConnections() {
+    CompletableFuture<?> all =
+        CompletableFuture.allOf(connections.values().toArray(CompletableFuture<?>[]::new));
     for (boolean waiting = true; waiting; ) {
-      waiting =
-          !Daemons.endsWithin(
-              CompletableFuture.allOf(connections.values().toArray(CompletableFuture<?>[]::new)),
-              TICK);
+      waiting = !Daemons.endsWithin(all, TICK);
       throwIfInterrupted();
       if (!plan.isElastic()) {
         connections.values().stream()
@@ -171,12 +168,8 @@ final class HostPool implements AutoCloseable {
     List<Allocation> allocations = allocations();
     for (; ranks(allocations) < least; allocations = allocations()) {
       if (ticksLeft-- <= 0) {
-        throw new LockstepException(
-            "the hosts that answer can run "
-                + ranks(allocations)
-                + " of the "
-                + least
-                + " processes that the job needs");
+        String share = ranks(allocations) + " of the " + least + " processes that the job needs";
+        throw new LockstepException("the hosts that answer can run " + share);
       }
       Daemons.pause(TICK);
       throwIfInterrupted();
@@ -209,9 +202,7 @@ final class HostPool implements AutoCloseable {
         connectMissing();
       } catch (BadInputException e) {
         if (told.add(String.valueOf(e.getMessage()))) {
-          notes.accept(
-              Notice.ofLines(
-                  Notice.Level.WARNING, e.getMessage() + "; keeping the hosts that are known"));
+          warn(e.getMessage() + "; keeping the hosts that are known");
         }
       }
     }
@@ -219,15 +210,17 @@ final class HostPool implements AutoCloseable {
 
   private List<Hosts.Host> discover(Path script) {
     try {
-      List<Hosts.Host> found =
-          Hosts.parse(
-              Shell.output(
-                  List.of(script.toAbsolutePath().toString()), plan.variables().startTimeout()));
+      List<String> command = List.of(script.toAbsolutePath().toString());
+      List<Hosts.Host> found = Hosts.parse(Shell.output(command, plan.variables().startTimeout()));
       List<Hosts.Host> unused = Hosts.fill(found, plan.procs());
       return found;
     } catch (BadInputException e) {
       throw new BadInputException("the discovery script failed: " + e.getMessage(), e);
     }
+  }
+
+  private void warn(String lines) {
+    notes.accept(Notice.ofLines(Notice.Level.WARNING, lines));
   }
 
   private static void throwIfInterrupted() {

@@ -20,16 +20,12 @@ public final class Mpi implements RemoteShell {
   @Override
   public List<String> command(String host, List<String> command) {
     List<String> words = new ArrayList<>(List.of(program));
-    if (isOpenMpi()) {
-      // It would bind a lone process to one core, and leave the ranks only that.
-      words.addAll(
-          options.stream().anyMatch(each -> each.endsWith("-bind-to"))
-              ? List.of()
-              : List.of("--bind-to", "none"));
-      words.addAll(
-          "root".equals(System.getProperty("user.name"))
-              ? List.of("--allow-run-as-root")
-              : List.of());
+    // It would bind a lone process to one core, and leave the ranks only that.
+    if (isOpenMpi() && options.stream().noneMatch(each -> each.endsWith("-bind-to"))) {
+      words.addAll(List.of("--bind-to", "none"));
+    }
+    if (isOpenMpi() && "root".equals(System.getProperty("user.name"))) {
+      words.add("--allow-run-as-root");
     }
     words.addAll(options);
     words.addAll(List.of(isOpenMpi() ? "--host" : "-hosts", host, "-n", "1", "-wdir", "/"));
@@ -39,10 +35,8 @@ public final class Mpi implements RemoteShell {
 
   private synchronized boolean isOpenMpi() {
     if (open == null) {
-      open =
-          Pattern.compile("Open ?(MPI|RTE)|open-mpi")
-              .matcher(Shell.output(List.of(program, "--version"), Duration.ofSeconds(30)))
-              .find();
+      String version = Shell.output(List.of(program, "--version"), Duration.ofSeconds(30));
+      open = Pattern.compile("Open ?(MPI|RTE)|open-mpi").matcher(version).find();
     }
     return open;
   }

@@ -37,23 +37,20 @@ public record Plan(
       hosts = List.of(new Hosts.Host(Addresses.hostName(), 0));
     }
     int ranks = Hosts.ranks(Hosts.fill(hosts, procs));
+    int asked = Math.max(procs, minProcs);
+    String slots = "the hosts have only " + Spelling.count(ranks, "slot");
+    String limit = procs > 0 && ranks >= procs ? "at most " + procs : slots;
     Require.that(
-        discovery != null || ranks >= Math.max(procs, minProcs),
-        Math.max(procs, minProcs)
-            + " processes were asked for, but "
-            + (procs > 0 && ranks >= procs
-                ? "at most " + procs
-                : "the hosts have only " + Spelling.count(ranks, "slot")));
+        discovery != null || ranks >= asked, asked + " processes were asked for, but " + limit);
   }
 
   /** A copy of variables that a process can have. */
   public static Map<String, String> checked(Map<String, String> variables) {
-    variables.forEach(
-        (name, value) ->
-            Require.that(
-                name.matches("[^=\\x00]+") && value.indexOf(0) < 0,
-                Spelling.quote(name)
-                    + " cannot be the name of a variable, or its value holds a NUL"));
+    for (Map.Entry<String, String> each : variables.entrySet()) {
+      String fault = " cannot be the name of a variable, or its value holds a NUL";
+      boolean valid = each.getKey().matches("[^=\\x00]+") && each.getValue().indexOf(0) < 0;
+      Require.that(valid, Spelling.quote(each.getKey()) + fault);
+    }
     return Map.copyOf(variables);
   }
 

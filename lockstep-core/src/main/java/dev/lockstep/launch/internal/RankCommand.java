@@ -62,7 +62,7 @@ record RankCommand(Plan plan, Program program, int size, int restarts, String jo
     variables.put(Variables.LOCAL_RANK, Integer.toString(localRank));
     variables.put(Variables.LOCAL_SIZE, Integer.toString(allocation.ranks()));
     variables.put(Variables.HOST, allocation.agent().host.bareName());
-    variables.put(Variables.MEETING_FILE, allocation.agent().scratch() + "/" + Agent.MEETING);
+    variables.put(Variables.MEETING_FILE, allocation.agent().scratch() + "/" + Agent.RENDEZVOUS);
     variables.put(Variables.JOB_ID, jobId);
     variables.put(Variables.RESTARTS, Integer.toString(restarts));
     return variables;

@@ -74,12 +74,8 @@ public final class Shell {
   }
 
   static BadInputException cannotRun(String program, IOException e) {
-    return new BadInputException(
-        "cannot run "
-            + program
-            + ": "
-            + String.valueOf(e.getMessage()).replaceFirst(".*error=\\d+, ", ""),
-        e);
+    String why = String.valueOf(e.getMessage()).replaceFirst(".*error=\\d+, ", "");
+    return new BadInputException("cannot run " + program + ": " + why, e);
   }
 
   private static String read(InputStream stream) {

@@ -10,10 +10,8 @@ public record Ssh(String program, List<String> options) implements RemoteShell {
   Ssh withDeadlines(Variables variables) {
     List<String> more = new ArrayList<>(options);
     more.add("-oConnectTimeout=" + (variables.startTimeout().toSeconds() + 1));
-    more.addAll(
-        List.of(
-            "-oServerAliveInterval=1",
-            "-oServerAliveCountMax=" + Math.max(1, variables.heartbeatTimeout().toSeconds() - 1)));
+    more.add("-oServerAliveInterval=1");
+    more.add("-oServerAliveCountMax=" + Math.max(1, variables.heartbeatTimeout().toSeconds() - 1));
     return new Ssh(program, more);
   }
 
@@ -22,12 +20,8 @@ public record Ssh(String program, List<String> options) implements RemoteShell {
     List<String> words = new ArrayList<>(List.of(program));
     // Of two values for one option ssh takes the first, so the user's come before ours.
     words.addAll(options);
-    words.addAll(
-        List.of(
-            "-T",
-            "-oBatchMode=yes",
-            host.replaceAll("[\\[\\]]", ""),
-            "exec " + Shell.join(command)));
+    words.addAll(List.of("-T", "-oBatchMode=yes", host.replaceAll("[\\[\\]]", "")));
+    words.add("exec " + Shell.join(command));
     return words;
   }
 }

@@ -6,6 +6,7 @@ import java.io.InputStream;
 import java.io.InputStreamReader;
 import java.io.UncheckedIOException;
 import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Collectors;
 
@@ -37,11 +38,8 @@ final class Tail {
 
   /** Each line indented, after a line break; empty if there were none. */
   synchronized String quoted() {
-    List<String> lines =
-        text.toString()
-            .lines()
-            .filter(line -> !line.isBlank() && !line.startsWith("-----"))
-            .toList();
+    List<String> lines = new ArrayList<>(text.toString().lines().toList());
+    lines.removeIf(line -> line.isBlank() || line.startsWith("-----"));
     return lines.stream()
         .skip(Math.max(0, lines.size() - MOST_LINES))
         .map(line -> "\n    " + line.replaceAll("\\p{Cntrl}", " ").strip())

@@ -75,18 +75,18 @@ class ClusterEnvironmentsTest {
   @Test
   void eachLauncherHasItsMeetingAndTheCoordinatorOverridesIt() {
     assertThat(detect(TF).rank()).isEqualTo(2);
-    assertThat(detect(TF).meeting()).isEqualTo(new RendezvousPoint.At("a", 1));
-    assertThat(detect(TORCH).meeting()).isEqualTo(new RendezvousPoint.At("head", 29500));
-    assertThat(detect(TORCH + " LOCAL_WORLD_SIZE=9").meeting())
+    assertThat(detect(TF).rendezvous()).isEqualTo(new RendezvousPoint.At("a", 1));
+    assertThat(detect(TORCH).rendezvous()).isEqualTo(new RendezvousPoint.At("head", 29500));
+    assertThat(detect(TORCH + " LOCAL_WORLD_SIZE=9").rendezvous())
         .isEqualTo(new RendezvousPoint.At("127.0.0.1", 29500));
-    assertThat(detect(TORCH + " TORCHELASTIC_USE_AGENT_STORE=True").meeting())
+    assertThat(detect(TORCH + " TORCHELASTIC_USE_AGENT_STORE=True").rendezvous())
         .isInstanceOf(RendezvousPoint.InStore.class);
-    assertThat(((RendezvousPoint.InFile) detect(OPEN_MPI).meeting()).file())
+    assertThat(((RendezvousPoint.InFile) detect(OPEN_MPI).rendezvous()).file())
         .hasParentRaw(Path.of("run"));
-    assertThat(detect(OPEN_MPI + " PMIX_NAMESPACE=1").meeting())
-        .isNotEqualTo(detect(OPEN_MPI + " PMIX_NAMESPACE=2").meeting());
+    assertThat(detect(OPEN_MPI + " PMIX_NAMESPACE=1").rendezvous())
+        .isNotEqualTo(detect(OPEN_MPI + " PMIX_NAMESPACE=2").rendezvous());
     for (String launcher : List.of(STEP, MPICH, OPEN_MPI, TF, TORCH)) {
-      assertThat(detect(launcher + " LOCKSTEP_COORDINATOR=[::1]:5").meeting())
+      assertThat(detect(launcher + " LOCKSTEP_COORDINATOR=[::1]:5").rendezvous())
           .isEqualTo(new RendezvousPoint.At("::1", 5));
     }
   }
@@ -155,7 +155,7 @@ class ClusterEnvironmentsTest {
 
   @Test
   void tasksThatAreAllOnThisHostMeetOnLoopback() {
-    assertThat(detect(TF.replaceAll("\"[abc]:", "\"" + Addresses.hostName() + ":")).meeting())
+    assertThat(detect(TF.replaceAll("\"[abc]:", "\"" + Addresses.hostName() + ":")).rendezvous())
         .isEqualTo(new RendezvousPoint.At("127.0.0.1", 1));
   }
 

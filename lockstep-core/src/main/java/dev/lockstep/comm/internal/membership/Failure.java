@@ -83,12 +83,12 @@ public record Failure(
       return known.get();
     }
     boolean joint = causes(thrown).anyMatch(CollectiveError.class::isInstance);
-    Kind kind =
-        thrown instanceof StoppedException
-            ? Kind.STOPPED
-            : thrown instanceof BadInputException
-                ? Kind.BAD_INPUT
-                : joint ? Kind.LASTING : Kind.ERROR;
+    Kind kind = joint ? Kind.LASTING : Kind.ERROR;
+    if (thrown instanceof StoppedException) {
+      kind = Kind.STOPPED;
+    } else if (thrown instanceof BadInputException) {
+      kind = Kind.BAD_INPUT;
+    }
     String what =
         thrown instanceof LockstepException
             ? String.valueOf(thrown.getMessage())
@@ -101,12 +101,8 @@ public record Failure(
           .filter(cause -> !(cause instanceof IOException))
           .ifPresent(cause -> cause.printStackTrace(new PrintWriter(trace)));
     }
-    return new Failure(
-        kind,
-        rank,
-        cut((joint || kind == Kind.STOPPED || who.isEmpty() ? "" : who + ": ") + what),
-        cut(trace.toString().stripTrailing()),
-        null);
+    String message = joint || kind == Kind.STOPPED || who.isEmpty() ? what : who + ": " + what;
+    return new Failure(kind, rank, cut(message), cut(trace.toString().stripTrailing()), null);
   }
 
   /** The failure that the ranks have agreed on, if the exception stands for one. */

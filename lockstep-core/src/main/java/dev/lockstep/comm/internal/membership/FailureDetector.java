@@ -71,7 +71,7 @@ public final class FailureDetector {
   public void start() {
     links.keySet().forEach(rank -> membership.admit(peer(rank)));
     links.forEach((rank, link) -> Daemons.start("link-" + rank, () -> listen(peer(rank), link)));
-    Heartbeat.start("heartbeat", ended, this::beat);
+    Heartbeat.start("heartbeat", outcome.orEnd(ended), this::beat);
   }
 
   public Member own() {
@@ -162,13 +162,11 @@ public final class FailureDetector {
 
   /** A broken connection is the echo of some rank's failure, so the real cause is awaited. */
   public LockstepException broken(String echo) {
-    return outcome.endsWithin(silence.plus(GRACE))
-        ? exception()
-        : raise(
-            new LockstepException(
-                "its connection to another rank failed: "
-                    + echo
-                    + ". If it chose the wrong network, name the interface with --advertise."));
+    if (outcome.endsWithin(silence.plus(GRACE))) {
+      return exception();
+    }
+    String advice = ". If it chose the wrong network, name the interface with --advertise.";
+    return raise(new LockstepException("its connection to another rank failed: " + echo + advice));
   }
 
   /** Runs what blocks until {@code awaited} have done their part, under the deadline. */
@@ -191,7 +189,7 @@ public final class FailureDetector {
   }
 
   public <T> T unlessFailed(CompletableFuture<T> work) {
-    outcome.awaitEither(work);
+    outcome.orEnd(work).join();
     throwIfFailed();
     return Daemons.result(work);
   }
@@ -277,9 +275,6 @@ public final class FailureDetector {
   }
 
   private void beat() {
-    if (hasFailed()) {
-      return;
-    }
     boolean here = moved.getAndSet(false);
     boolean anywhere = othersMoved.getAndSet(false) || here;
     ObjectNode beat = Link.message("beat").put("moved", own.rank() == 0 ? anywhere : here);
@@ -306,20 +301,21 @@ public final class FailureDetector {
       String message = place.get() + what + CollectiveError.SAME_CALLS;
       report(new Failure(Failure.Kind.LEFT, gone.get().rank(), message));
     } else if (wait.stillBeats > timeout.plus(GRACE).dividedBy(Heartbeat.PERIOD)) {
-      List<Member> absent =
-          members.stream()
-              .filter(member -> working.contains(member.rank()) && !member.equals(own))
-              .toList();
-      String whom =
-          absent.isEmpty()
-              ? "the others, which are waiting too"
-              : Spelling.list(absent.stream().map(Member::toString).toList());
-      report(
-          new Failure(
-              Failure.Kind.ERROR,
-              absent.isEmpty() ? own.rank() : absent.get(0).rank(),
-              place.get() + own + " has waited " + Durations.spell(timeout) + " for " + whom));
+      report(overdue());
     }
+  }
+
+  /** Blames the ranks that are at work, or else this one. */
+  private Failure overdue() {
+    List<Member> busy =
+        members.stream()
+            .filter(each -> working.contains(each.rank()) && !each.equals(own))
+            .toList();
+    String whom = Spelling.list(busy.stream().map(Member::toString).toList());
+    String waited = place.get() + own + " has waited " + Durations.spell(timeout) + " for ";
+    return busy.isEmpty()
+        ? new Failure(Failure.Kind.ERROR, own.rank(), waited + "the others, which are waiting too")
+        : new Failure(Failure.Kind.ERROR, busy.get(0).rank(), waited + whom);
   }
 
   private void lost(Failure failure) {

@@ -27,16 +27,16 @@ public final class ForeignLauncher {
       return;
     }
     Optional<ProcessHandle> parent = ProcessHandle.current().parent();
-    Daemons.start(
-        "parent",
-        () -> {
-          while (!detector.endsWithin(PERIOD)) {
-            if (!ProcessHandle.current().parent().equals(parent)) {
-              detector.announce(new LockstepException("the launcher that started it has gone"));
-              return;
-            }
-          }
-        });
+    Daemons.start("parent", () -> awaitLossOf(parent, detector));
+  }
+
+  private static void awaitLossOf(Optional<ProcessHandle> parent, FailureDetector detector) {
+    while (!detector.endsWithin(PERIOD)) {
+      if (!ProcessHandle.current().parent().equals(parent)) {
+        detector.announce(new LockstepException("the launcher that started it has gone"));
+        return;
+      }
+    }
   }
 
   /**
@@ -51,13 +51,8 @@ public final class ForeignLauncher {
             .getFunction("write")
             .invokeLong(new Object[] {variables.count("PMI_FD", 0), abort, (long) abort.length});
       } else if (ClusterEnvironments.detect(variables, Path.of("")).starter().equals("Slurm")) {
-        Process cancel =
-            new ProcessBuilder(
-                    "scancel",
-                    "--signal=KILL",
-                    variables.text("SLURM_JOB_ID") + "." + variables.text("SLURM_STEP_ID"))
-                .inheritIO()
-                .start();
+        String step = variables.text("SLURM_JOB_ID") + "." + variables.text("SLURM_STEP_ID");
+        Process cancel = new ProcessBuilder("scancel", "--signal=KILL", step).inheritIO().start();
         Daemons.endsWithin(cancel.onExit(), Duration.ofSeconds(5));
       }
     } catch (IOException e) {

@@ -61,9 +61,9 @@ public final class JobOutcome {
     return verdict.join();
   }
 
-  /** Waits until either the work or the job has ended, well or badly. */
-  void awaitEither(CompletableFuture<?> work) {
-    CompletableFuture.anyOf(work, verdict).handle((result, thrown) -> true).join();
+  /** Completes when either the work or the job has ended, well or badly. */
+  CompletableFuture<Boolean> orEnd(CompletableFuture<?> work) {
+    return CompletableFuture.anyOf(work, verdict).handle((result, thrown) -> true);
   }
 
   public void throwIfOver() {
@@ -81,15 +81,15 @@ public final class JobOutcome {
 
   /** Runs work whose exception fails the job, on a new thread. */
   public Thread start(String name, Runnable work) {
-    return Daemons.start(
-        name,
-        () -> {
-          try {
-            work.run();
-          } catch (RuntimeException | Error e) {
-            fail(e);
-          }
-        });
+    return Daemons.start(name, () -> guard(work));
+  }
+
+  private void guard(Runnable work) {
+    try {
+      work.run();
+    } catch (RuntimeException | Error e) {
+      fail(e);
+    }
   }
 
   /** Waits for the verdict, and then briefly for a thread that may still be using tensors. */

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.lockstep.internal.Durations;
 import dev.lockstep.internal.RunningTime;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -151,12 +152,9 @@ public final class Membership {
   }
 
   public synchronized View view() {
-    return new View(
-        generation,
-        entries.entrySet().stream()
-            .filter(each -> each.getValue().state() != State.LOST)
-            .map(Map.Entry::getKey)
-            .toList());
+    List<Peer> peers = new ArrayList<>(entries.keySet());
+    peers.removeIf(peer -> requireNonNull(entries.get(peer)).state() == State.LOST);
+    return new View(generation, peers);
   }
 
   private void loseOverdue(Peer peer, Entry entry) {

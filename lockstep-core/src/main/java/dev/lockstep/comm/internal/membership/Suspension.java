@@ -22,12 +22,9 @@ public record Suspension(long step, @Nullable String by, @Nullable String checkp
   }
 
   public Failure toFailure() {
-    String message =
-        "stopped after step "
-            + step
-            + " by "
-            + Objects.requireNonNullElse(by, "another rank's request")
-            + (checkpoint == null ? "" : "; the checkpoint is " + checkpoint);
+    String reason = Objects.requireNonNullElse(by, "another rank's request");
+    String saved = checkpoint == null ? "" : "; the checkpoint is " + checkpoint;
+    String message = "stopped after step " + step + " by " + reason + saved;
     return new Failure(Failure.Kind.STOPPED, 0, message, "", this);
   }
 

@@ -14,7 +14,7 @@ import java.util.Map;
 import org.slf4j.LoggerFactory;
 
 /**
- * The outcome of a meeting.
+ * What the ranks know once all have come.
  *
  * @param links by the rank at the other end: all others for rank 0, and rank 0 for the others
  * @param storePort the port of rank 0's store, through which Gloo finds its peers
@@ -43,14 +43,14 @@ public record Rendezvous(
 
   /** Its address is empty unless the user chose one. */
   private static Member describe(Placement placement, Variables variables) {
+    String host =
+        variables.has(Variables.HOST) ? variables.text(Variables.HOST) : Addresses.hostName();
+    String address = "";
+    if (placement.size() > 1 && variables.has(Variables.ADVERTISE)) {
+      address = variables.read(Variables.ADVERTISE, Addresses::choose).getHostAddress();
+    }
+    long pid = ProcessHandle.current().pid();
     return new Member(
-        placement.rank(),
-        variables.has(Variables.HOST) ? variables.text(Variables.HOST) : Addresses.hostName(),
-        placement.size() > 1 && variables.has(Variables.ADVERTISE)
-            ? variables.read(Variables.ADVERTISE, Addresses::choose).getHostAddress()
-            : "",
-        ProcessHandle.current().pid(),
-        Affinity.allowed(),
-        variables.restarts());
+        placement.rank(), host, address, pid, Affinity.allowed(), variables.restarts());
   }
 }

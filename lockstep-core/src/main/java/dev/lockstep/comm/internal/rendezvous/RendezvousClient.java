@@ -22,7 +22,7 @@ import java.util.Objects;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** The side of a meeting of every rank but 0: it calls until rank 0 answers. */
+/** The side of a rendezvous of every rank but 0: it calls until rank 0 answers. */
 final class RendezvousClient {
   private static final Duration ANSWER = Duration.ofSeconds(3);
   private static final Duration RETRY = Duration.ofMillis(50);
@@ -53,7 +53,7 @@ final class RendezvousClient {
       }
       Daemons.pause(RETRY);
     }
-    String tried = placement.meeting() + " within " + Durations.spell(deadline);
+    String tried = placement.rendezvous() + " within " + Durations.spell(deadline);
     String why = Objects.requireNonNullElse(refusal, obstacle);
     throw new LockstepException(own + " could not reach rank 0 at " + tried + ": " + why + ".");
   }
@@ -63,9 +63,8 @@ final class RendezvousClient {
     return posted.hosts().stream()
         .flatMap(host -> Addresses.resolve(host).stream())
         .distinct()
-        .flatMap(
-            address ->
-                call(new InetSocketAddress(address, posted.port()), posted.ticket()).stream())
+        .map(address -> new InetSocketAddress(address, posted.port()))
+        .flatMap(address -> call(address, posted.ticket()).stream())
         .findFirst();
   }
 
@@ -77,10 +76,8 @@ final class RendezvousClient {
           !own.address().isEmpty() || link.isWithinHost()
               ? own.address()
               : link.ownAddress().getHostAddress();
-      link.send(
-          Link.message("hello")
-              .put("size", placement.size())
-              .set("member", Json.MAPPER.valueToTree(own.at(routed))));
+      JsonNode member = Json.MAPPER.valueToTree(own.at(routed));
+      link.send(Link.message("hello").put("size", placement.size()).set("member", member));
       try {
         // Once the greeting is sent, calling again would look like a second process of this rank.
         link.receive(deadline);
@@ -90,10 +87,8 @@ final class RendezvousClient {
         throw e;
       }
     } catch (Handshake.Refused e) {
-      refusal =
-          where
-              + "another job is listening there, or rank 0 has another token. "
-              + RendezvousTokens.ADVICE;
+      String why = "another job is listening there, or rank 0 has another token. ";
+      refusal = where + why + RendezvousTokens.ADVICE;
       return Optional.empty();
     } catch (IOException e) {
       obstacle = where + Objects.requireNonNullElse(e.getMessage(), "the connection was closed");
@@ -116,11 +111,8 @@ final class RendezvousClient {
           Token.of(link.mask(answer.path("secret").binaryValue(), answer.path("salt").asText())));
     } catch (IOException e) {
       link.close();
-      throw new Failure(
-              Failure.Kind.DIED,
-              0,
-              "rank 0 was lost while the ranks were meeting at " + placement.meeting())
-          .toException(own.rank() != 1, e);
+      String lost = "rank 0 was lost while the ranks were meeting at " + placement.rendezvous();
+      throw new Failure(Failure.Kind.DIED, 0, lost).toException(own.rank() != 1, e);
     }
   }
 }

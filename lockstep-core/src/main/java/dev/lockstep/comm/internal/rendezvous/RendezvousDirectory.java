@@ -26,23 +26,23 @@ record RendezvousDirectory(
    * Where rank 0 listens.
    *
    * @param hosts names and addresses, of which any one may do
-   * @param ticket tells this meeting from an earlier one, whose address may still lie about. In a
-   *     file, it is also the secret that ranks prove
+   * @param ticket tells this rendezvous from an earlier one, whose address may still lie about. In
+   *     a file, it is also the secret that ranks prove
    */
   record Address(List<String> hosts, int port, String ticket) {}
 
   static RendezvousDirectory of(Placement placement, Duration deadline) {
-    if (placement.meeting() instanceof RendezvousPoint.InFile place) {
+    if (placement.rendezvous() instanceof RendezvousPoint.InFile place) {
       return inFile(place.file(), placement.rank() == 0);
-    } else if (placement.meeting() instanceof RendezvousPoint.Relayed relay) {
+    } else if (placement.rendezvous() instanceof RendezvousPoint.Relayed relay) {
       return new RendezvousDirectory(() -> parse(relay.read().get()), relay.post(), () -> {});
-    } else if (placement.meeting() instanceof RendezvousPoint.InStore place) {
+    } else if (placement.rendezvous() instanceof RendezvousPoint.InStore place) {
       Store store = new Store(place.store().host(), place.store().port(), -1, deadline);
       String key = "lockstep/" + placement.jobId();
       return new RendezvousDirectory(
           () -> parse(store.get(key)), text -> store.set(key, text), store::close);
     }
-    RendezvousPoint.At at = (RendezvousPoint.At) placement.meeting();
+    RendezvousPoint.At at = (RendezvousPoint.At) placement.rendezvous();
     Address known = new Address(List.of(at.host()), at.port(), "");
     return new RendezvousDirectory(() -> Optional.of(known), text -> {}, () -> {});
   }

@@ -37,7 +37,7 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.slf4j.LoggerFactory;
 
-/** Rank 0's side of a meeting. It listens only until all have come. */
+/** Rank 0's side of a rendezvous. It listens only until all have come. */
 final class RendezvousServer {
   private static final Duration GREETING = Duration.ofSeconds(10);
   private static final Duration TICK = Duration.ofMillis(200);
@@ -56,7 +56,8 @@ final class RendezvousServer {
 
   RendezvousServer(Placement placement, Variables variables, RendezvousTokens tokens) {
     this.tokens = tokens;
-    ticket = placement.meeting() instanceof RendezvousPoint.At ? "" : UUID.randomUUID().toString();
+    ticket =
+        placement.rendezvous() instanceof RendezvousPoint.At ? "" : UUID.randomUUID().toString();
     this.placement = placement;
     this.variables = variables;
   }
@@ -86,11 +87,9 @@ final class RendezvousServer {
   }
 
   private ServerSocket listen(Member own) throws IOException {
-    int port = placement.meeting() instanceof RendezvousPoint.At at ? at.port() : 0;
-    InetSocketAddress address =
-        bindAddress(own)
-            .map(one -> new InetSocketAddress(one, port))
-            .orElseGet(() -> new InetSocketAddress(port));
+    int port = placement.rendezvous() instanceof RendezvousPoint.At at ? at.port() : 0;
+    // With no address, it listens on all.
+    InetSocketAddress address = new InetSocketAddress(bindAddress(own).orElse(null), port);
     ServerSocket server = new ServerSocket();
     try {
       server.setReuseAddress(true);
@@ -98,7 +97,7 @@ final class RendezvousServer {
       return server;
     } catch (IOException e) {
       server.close();
-      String what = own + " cannot listen at " + placement.meeting() + ": " + e.getMessage();
+      String what = own + " cannot listen at " + placement.rendezvous() + ": " + e.getMessage();
       throw new LockstepException(what + ". Choose another port with --coordinator HOST:PORT.", e);
     }
   }
@@ -107,27 +106,27 @@ final class RendezvousServer {
    * Empty where only the peers know which address leads here, as when our name is 127.0.1.1 to us.
    */
   private Optional<InetAddress> bindAddress(Member own) {
-    if (placement.meeting() instanceof RendezvousPoint.At at) {
+    if (placement.rendezvous() instanceof RendezvousPoint.At at) {
       boolean meansLoopback =
           placement.isOnOneHost() || at.host().matches("localhost|127\\.[\\d.]+|::1");
       return Addresses.resolve(at.host()).stream()
           .filter(address -> address.isLoopbackAddress() ? meansLoopback : Addresses.isOwn(address))
           .findFirst();
     }
-    return placement.isOnOneHost()
-        ? Optional.of(InetAddress.getLoopbackAddress())
-        : own.address().isEmpty()
-            ? Optional.empty()
-            : Addresses.resolve(own.address()).stream().findFirst();
+    if (placement.isOnOneHost()) {
+      return Optional.of(InetAddress.getLoopbackAddress());
+    }
+    return own.address().isEmpty()
+        ? Optional.empty()
+        : Addresses.resolve(own.address()).stream().findFirst();
   }
 
   private static List<String> namesOf(ServerSocket server, Member own) {
-    return server.getInetAddress().isAnyLocalAddress()
-        ? Stream.concat(
-                Stream.of(own.host()),
-                Addresses.outward().stream().map(InetAddress::getHostAddress))
-            .toList()
-        : List.of(server.getInetAddress().getHostAddress());
+    if (!server.getInetAddress().isAnyLocalAddress()) {
+      return List.of(server.getInetAddress().getHostAddress());
+    }
+    Stream<String> addresses = Addresses.outward().stream().map(InetAddress::getHostAddress);
+    return Stream.concat(Stream.of(own.host()), addresses).toList();
   }
 
   private void greet(Link link) {
@@ -153,7 +152,8 @@ final class RendezvousServer {
                 .mapToObj(rank -> "rank " + rank)
                 .toList();
         String who = Spelling.list(missing) + " of " + placement.size();
-        String when = placement.meeting() + " within " + Durations.spell(variables.startTimeout());
+        String when =
+            placement.rendezvous() + " within " + Durations.spell(variables.startTimeout());
         String advice =
             acceptor.hasRefused()
                 ? "A process without this job's token was turned away. " + RendezvousTokens.ADVICE
@@ -177,13 +177,8 @@ final class RendezvousServer {
         size == placement.size(),
         member + " was told of " + size + " ranks, but rank 0 of " + placement.size());
     if (first != null) {
-      throw new BadInputException(
-          "two processes claim to be rank "
-              + member.rank()
-              + ", on "
-              + first.host()
-              + " and "
-              + member.host());
+      String hosts = ", on " + first.host() + " and " + member.host();
+      throw new BadInputException("two processes claim to be rank " + member.rank() + hosts);
     }
   }
 
@@ -200,11 +195,8 @@ final class RendezvousServer {
     Sockets.Listening store = Sockets.listen(Addresses.resolve(here).get(0));
     byte[] secret = Token.challenge();
     String salt = UUID.randomUUID().toString();
-    ObjectNode result =
-        Link.message("members")
-            .put("store", store.port())
-            .put("salt", salt)
-            .set("members", Json.MAPPER.valueToTree(all));
+    ObjectNode result = Link.message("members").put("store", store.port()).put("salt", salt);
+    result.set("members", Json.MAPPER.valueToTree(all));
     links.values().forEach(link -> link.send(result.put("secret", link.mask(secret, salt))));
     return new Rendezvous(all, links, store.port(), store.descriptor(), Token.of(secret));
   }

@@ -19,8 +19,8 @@ import org.slf4j.LoggerFactory;
 
 /**
  * What ranks prove to each other when they meet. The token is the launcher's or the user's; else
- * the ticket in a meeting file, which only its owner can read; else one that rank 0 leaves in the
- * run folder. Ranks that can have none of these prove only that they know which job this is.
+ * the ticket in a rendezvous file, which only its owner can read; else one that rank 0 leaves in
+ * the run folder. Ranks that can have none of these prove only that they know which job this is.
  */
 final class RendezvousTokens implements AutoCloseable {
   static final String ADVICE =
@@ -43,16 +43,16 @@ final class RendezvousTokens implements AutoCloseable {
   RendezvousTokens(Placement placement, Variables variables, Path folder) {
     this.placement = placement;
     this.folder = folder;
-    RendezvousPoint meeting = placement.meeting();
+    RendezvousPoint rendezvous = placement.rendezvous();
     given =
-        meeting instanceof RendezvousPoint.Relayed relay
+        rendezvous instanceof RendezvousPoint.Relayed relay
             ? relay.token()
             : variables.token().orElse(null);
     // Hosts may have different names for rank 0, but not different ports.
     String job =
-        placement.jobId() + (meeting instanceof RendezvousPoint.At at ? ":" + at.port() : "");
+        placement.jobId() + (rendezvous instanceof RendezvousPoint.At at ? ":" + at.port() : "");
     file =
-        given != null || meeting instanceof RendezvousPoint.InFile || folder.toString().isEmpty()
+        given != null || rendezvous instanceof RendezvousPoint.InFile || folder.toString().isEmpty()
             ? null
             : folder.resolve(".lockstep-token-" + Integer.toHexString(job.hashCode()));
   }
@@ -71,13 +71,13 @@ final class RendezvousTokens implements AutoCloseable {
     }
   }
 
-  /** Those that count on this link, at the meeting with this ticket. */
+  /** Those that count on this link, at the rendezvous with this ticket. */
   List<Token> on(Link link, String ticket) {
     String job = placement.jobId() + ticket;
     if (given != null) {
       return List.of(given.derive(job));
-    } else if (placement.meeting() instanceof RendezvousPoint.InFile) {
-      return List.of(Token.of(ticket, placement.meeting().toString()).derive(job));
+    } else if (placement.rendezvous() instanceof RendezvousPoint.InFile) {
+      return List.of(Token.of(ticket, placement.rendezvous().toString()).derive(job));
     }
     List<Token> tokens = new ArrayList<>();
     inFolder().ifPresent(token -> tokens.add(token.derive(job)));

@@ -15,23 +15,15 @@ public record ByteGather(Transport transport, int size) {
   /** One round for the lengths and the first bytes, and a second only if any rank has more. */
   public List<byte[]> gather(byte[] own) {
     int room = HEAD_BYTES - Integer.BYTES;
-    ByteBuffer heads =
-        round(
-            ByteBuffer.allocate(HEAD_BYTES)
-                .putInt(own.length)
-                .put(own, 0, Math.min(room, own.length))
-                .array());
+    int sent = Math.min(room, own.length);
+    ByteBuffer head = ByteBuffer.allocate(HEAD_BYTES).putInt(own.length).put(own, 0, sent);
+    ByteBuffer heads = round(head.array());
     List<byte[]> all =
         IntStream.range(0, size)
             .mapToObj(each -> new byte[heads.getInt(each * HEAD_BYTES)])
             .toList();
     int rest = all.stream().mapToInt(bytes -> bytes.length - room).max().orElseThrow();
-    ByteBuffer tails =
-        rest > 0
-            ? round(
-                Arrays.copyOfRange(
-                    own, Math.min(room, own.length), Math.min(room, own.length) + rest))
-            : heads;
+    ByteBuffer tails = rest > 0 ? round(Arrays.copyOfRange(own, sent, sent + rest)) : heads;
     for (int each = 0; each < size; each++) {
       byte[] bytes = all.get(each);
       heads.get(each * HEAD_BYTES + Integer.BYTES, bytes, 0, Math.min(room, bytes.length));

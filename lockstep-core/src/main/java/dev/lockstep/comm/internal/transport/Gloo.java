@@ -66,11 +66,8 @@ public final class Gloo implements Transport, AutoCloseable {
   }
 
   public static String firstLine(RuntimeException e) {
-    return String.valueOf(e.getMessage())
-        .lines()
-        .findFirst()
-        .orElse("")
-        .replaceFirst("^\\[[^\\]]*\\] *", "");
+    String line = String.valueOf(e.getMessage()).lines().findFirst().orElse("");
+    return line.replaceFirst("^\\[[^\\]]*\\] *", "");
   }
 
   @Override

@@ -1,5 +1,6 @@
 package dev.lockstep.comm.internal.transport;
 
+import com.sun.jna.Native;
 import com.sun.jna.NativeLibrary;
 import dev.lockstep.LockstepException;
 import dev.lockstep.cluster.internal.Placement;
@@ -33,13 +34,8 @@ public final class Sockets {
   private static int call(InetAddress address, String function, Object... arguments) {
     int result = NativeLibrary.getProcess().getFunction(function).invokeInt(arguments);
     if (result < 0) {
-      throw new LockstepException(
-          "cannot listen on "
-              + address.getHostAddress()
-              + ": "
-              + function
-              + " failed with error "
-              + com.sun.jna.Native.getLastError());
+      String why = function + " failed with error " + Native.getLastError();
+      throw new LockstepException("cannot listen on " + address.getHostAddress() + ": " + why);
     }
     return result;
   }

@@ -23,8 +23,9 @@ public interface Transport {
   void allReduce(Tensor values, Op op);
 
   /** In place. */
-  default void sum(Tensor values) {
+  default Tensor sum(Tensor values) {
     allReduce(values, Op.SUM);
+    return values;
   }
 
   /** In place. */

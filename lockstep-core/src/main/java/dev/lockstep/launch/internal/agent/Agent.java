@@ -16,6 +16,7 @@ import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.time.Duration;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.ConcurrentHashMap;
@@ -29,7 +30,7 @@ import java.util.concurrent.atomic.AtomicLong;
  */
 public final class Agent {
   public static final String MIRROR = "mirror";
-  public static final String MEETING = "meeting";
+  public static final String RENDEZVOUS = "rendezvous";
   public static final String REPORT_VARIABLE = "LOCKSTEP_REPORT_FILE";
   public static final String PID_VARIABLE = "LOCKSTEP_AGENT_PID";
 
@@ -126,26 +127,23 @@ public final class Agent {
 
   private void execute(Frame command) throws IOException {
     switch (command.type()) {
-      case OFFER -> send(Frame.of(Frame.Type.ANSWER, mirror.lacking(command.words())));
+      case OFFER -> answer(mirror.lacking(command.words()));
       case PIECE -> mirror.append(command.data());
       case FILE -> mirror.store(command.word(0), command.word(1));
       case EXISTS ->
-          send(
-              Frame.of(
-                  Frame.Type.ANSWER,
-                  command.words().stream().filter(path -> Files.exists(Path.of(path))).toList()));
+          answer(command.words().stream().filter(path -> Files.exists(Path.of(path))).toList());
       case RETURN -> {
-        uploader.watch(command.words());
-        send(Frame.of(Frame.Type.ANSWER));
+        uploader.follow(command.words());
+        answer(List.of());
       }
       case FLUSH -> {
         uploader.flush();
-        send(Frame.of(Frame.Type.ANSWER));
+        answer(List.of());
       }
-      case MEETING ->
+      case RENDEZVOUS ->
           Files.move(
-              Files.write(scratch.folder().resolve(MEETING + ".new"), command.data()),
-              scratch.folder().resolve(MEETING),
+              Files.write(scratch.folder().resolve(RENDEZVOUS + ".new"), command.data()),
+              scratch.folder().resolve(RENDEZVOUS),
               StandardCopyOption.ATOMIC_MOVE);
       case START -> start(command);
       case STOP -> ranks.values().forEach(RankProcess::stop);
@@ -165,15 +163,15 @@ public final class Agent {
     while (true) {
       Daemons.pause(TICK);
       ranks.values().forEach(rank -> rank.checkFrozen(silenceTicks));
-      Path file = scratch.folder().resolve(MEETING);
+      Path file = scratch.folder().resolve(RENDEZVOUS);
       try {
         byte[] now = ranks.containsKey(0) && Files.exists(file) ? Files.readAllBytes(file) : posted;
         if (!Arrays.equals(now, posted)) {
           posted = now;
-          send(Frame.of(Frame.Type.MEETING).with(now));
+          send(Frame.of(Frame.Type.RENDEZVOUS).with(now));
         }
       } catch (IOException e) {
-        // The meeting has just ended.
+        // The rendezvous has just ended.
       }
     }
   }
@@ -184,6 +182,10 @@ public final class Agent {
       Daemons.pause(TICK);
     }
     end();
+  }
+
+  private void answer(List<String> words) {
+    send(Frame.of(Frame.Type.ANSWER, words));
   }
 
   private void send(Frame frame) {

@@ -39,8 +39,8 @@ public record Frame(Type type, List<String> words, byte[] data) {
     RETURN,
     /** Down: send those changes now, and then answer. */
     FLUSH,
-    /** Either way: the content of the meeting file. */
-    MEETING,
+    /** Either way: the content of the rendezvous file. */
+    RENDEZVOUS,
     /**
      * Down: rank, folder, the count of variables, their names and values, and the JVM's arguments.
      * Its data is the job's token, unless a variable names one.

@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 
 /**
  * Sends the launcher what rank 0 writes into the mirror, as it appears. Hidden files are drafts.
@@ -34,17 +35,10 @@ final class OutputUploader {
   OutputUploader(FileMirror mirror, Consumer<Frame> up) {
     this.mirror = mirror;
     this.up = up;
-    Daemons.start(
-        "upload",
-        () -> {
-          while (!stopped) {
-            Daemons.pause(PERIOD);
-            sendChanges();
-          }
-        });
+    Daemons.start("upload", this::keepSending);
   }
 
-  synchronized void watch(List<String> paths) throws IOException {
+  synchronized void follow(List<String> paths) throws IOException {
     folders = paths.stream().map(mirror::placeOf).toList();
     for (Path folder : folders) {
       Files.createDirectories(folder);
@@ -64,6 +58,13 @@ final class OutputUploader {
     stopped = true;
   }
 
+  private void keepSending() {
+    while (!stopped) {
+      Daemons.pause(PERIOD);
+      sendChanges();
+    }
+  }
+
   /** False if a file went away meanwhile; the next round then starts again. */
   private synchronized boolean sendChanges() {
     try {
@@ -77,13 +78,8 @@ final class OutputUploader {
         }
       }
       if (!stopped) {
-        up.accept(
-            Frame.of(
-                Frame.Type.COMMIT,
-                known.keySet().stream()
-                    .filter(path -> !now.containsKey(path))
-                    .map(this::nameOf)
-                    .toList()));
+        Stream<Path> gone = known.keySet().stream().filter(path -> !now.containsKey(path));
+        up.accept(Frame.of(Frame.Type.COMMIT, gone.map(this::nameOf).toList()));
         known = now;
       }
       return true;

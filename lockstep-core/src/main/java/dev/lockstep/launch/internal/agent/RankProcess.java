@@ -11,6 +11,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.function.Consumer;
@@ -31,33 +32,28 @@ final class RankProcess {
     int arguments = 3 + 2 * order.number(2);
     List<String> command = new ArrayList<>(order.words().subList(arguments, order.words().size()));
     command.add(0, Path.of(System.getProperty("java.home"), "bin", "java").toString());
-    ProcessBuilder builder =
-        new ProcessBuilder(command)
-            .directory(
-                Files.createDirectories(new File(order.word(1)).getCanonicalFile().toPath())
-                    .toFile());
+    Path folder = Files.createDirectories(new File(order.word(1)).getCanonicalFile().toPath());
+    ProcessBuilder builder = new ProcessBuilder(command).directory(folder.toFile());
+    Map<String, String> variables = builder.environment();
     for (int word = 3; word < arguments; word += 2) {
-      builder.environment().put(order.word(word), order.word(word + 1));
+      variables.put(order.word(word), order.word(word + 1));
     }
-    String libraries = builder.environment().remove(Agent.LIBRARIES_VARIABLE);
+    String libraries = variables.remove(Agent.LIBRARIES_VARIABLE);
     if (libraries != null) {
-      builder
-          .environment()
-          .merge(
-              Agent.LIBRARY_PATH,
-              libraries,
-              (own, given) -> own.isEmpty() || own.equals(given) ? given : given + ":" + own);
+      String own = variables.getOrDefault(Agent.LIBRARY_PATH, "");
+      boolean adds = !own.isEmpty() && !own.equals(libraries);
+      variables.put(Agent.LIBRARY_PATH, adds ? libraries + ":" + own : libraries);
     }
     Path report = scratch.resolve("report-" + rank);
     Files.deleteIfExists(report);
     // A platform takes that file for the word of the process that it started.
-    builder.environment().remove("TF_WRITE_WORKER_STATUS_FILE");
-    builder.environment().put(Agent.REPORT_VARIABLE, report.toString());
-    builder.environment().put(Agent.PID_VARIABLE, Long.toString(ProcessHandle.current().pid()));
+    variables.remove("TF_WRITE_WORKER_STATUS_FILE");
+    variables.put(Agent.REPORT_VARIABLE, report.toString());
+    variables.put(Agent.PID_VARIABLE, Long.toString(ProcessHandle.current().pid()));
     if (order.data().length > 0) {
       // A temporary file is its owner's alone from the start.
       Path token = Files.write(Files.createTempFile(scratch, "token-", ""), order.data());
-      builder.environment().put(Token.VARIABLE, token.toString());
+      variables.put(Token.VARIABLE, token.toString());
     }
     process = builder.start();
     process.getOutputStream().close();

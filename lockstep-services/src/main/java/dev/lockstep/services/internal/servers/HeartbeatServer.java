@@ -50,10 +50,8 @@ final class HeartbeatServer implements Membership.Listener, AutoCloseable {
   HeartbeatServer(TaskContext context, IntConsumer release) {
     this.context = context;
     this.release = release;
-    tasks =
-        IntStream.range(1, context.roles.trainers().size() + context.roles.servers().size())
-            .mapToObj(context::peer)
-            .toList();
+    int size = context.roles.trainers().size() + context.roles.servers().size();
+    tasks = IntStream.range(1, size).mapToObj(context::peer).toList();
     tasks.forEach(task -> membership.expect(task, context.setup.variables().startTimeout()));
     Heartbeat.start("membership", closed, this::check);
   }
@@ -62,13 +60,7 @@ final class HeartbeatServer implements Membership.Listener, AutoCloseable {
    * Runs the chief's work, and tells every task how the job has ended. Throws its first failure.
    */
   void run(Runnable work) {
-    outcome.awaitEndOf(
-        outcome.start(
-            "chief",
-            () -> {
-              work.run();
-              outcome.decide(Optional.empty());
-            }));
+    outcome.awaitEndOf(outcome.start("chief", () -> succeedAfter(work)));
     // A task that is still starting would otherwise wait for a chief that has gone.
     Duration patience = context.setup.variables().heartbeatTimeout();
     long start = RunningTime.now();
@@ -143,6 +135,11 @@ final class HeartbeatServer implements Membership.Listener, AutoCloseable {
   @Override
   public void close() {
     closed.complete(true);
+  }
+
+  private void succeedAfter(Runnable work) {
+    work.run();
+    outcome.decide(Optional.empty());
   }
 
   private void check() {

@@ -27,6 +27,8 @@ public final class Membership {
   }
 
   /**
+   * Another process, whose silence or death is noticed.
+   *
    * @param name as errors show it
    * @param patience how long it may be silent
    * @param connected whether its death would close a connection, so that a silent one still lives

@@ -63,8 +63,13 @@ final class Main {
   }
 
   public static void main(String[] arguments) {
+    String command = arguments.length > 0 ? arguments[0] : "";
+    if (command.equals("predict") || command.equals("evaluate")) {
+      // A module that is not thread-safe gets all cores for its products.
+      Libtorch.expectThreads(Runtime.getRuntime().availableProcessors());
+    }
     // The other commands first find out whether this process computes, or only starts others.
-    if (arguments.length > 0 && arguments[0].equals("predict")) {
+    if (command.equals("predict")) {
       Libtorch.preload();
     }
     Main main = new Main();

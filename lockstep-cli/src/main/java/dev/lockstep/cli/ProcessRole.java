@@ -11,6 +11,7 @@ import dev.lockstep.comm.internal.Group;
 import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.jobs.internal.folder.FolderRun;
+import dev.lockstep.jobs.internal.training.ExpectedThreads;
 import dev.lockstep.jobs.internal.training.RoleRun;
 import dev.lockstep.jobs.internal.training.TrainingRun;
 import dev.lockstep.launch.internal.RankMain;
@@ -81,6 +82,14 @@ record ProcessRole(
   TrainingRun checked(TrainingRun run) {
     strategy(run);
     return run;
+  }
+
+  /** Those that each of this process's matrix products is likely to get. */
+  int threads(TrainingRun run) {
+    int cores =
+        RankMain.cores(roles == null ? Math.max(1, placement.localSize()) : roles.neighbours());
+    int trainers = roles == null ? placement.size() : roles.trainers().size();
+    return trains() ? ExpectedThreads.of(run, cores, trainers) : cores;
   }
 
   private String strategy(TrainingRun run) {

@@ -13,6 +13,7 @@ import dev.lockstep.jobs.internal.training.TrainingRun;
 import dev.lockstep.launch.internal.Plan;
 import dev.lockstep.launch.internal.Program;
 import dev.lockstep.launch.internal.RankMain;
+import dev.lockstep.tensor.internal.loading.Libtorch;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -53,7 +54,8 @@ final class TrainCommand extends FolderCommand {
         extras.count() > 0 && !RankMain.isLaunched()
             ? Optional.of(launch.localPlan(placement, extras.count()))
             : launch.plan(placement, 0);
-    if (plan.isEmpty()) {
+    boolean readsFirst = plan.isEmpty() && main().ownsProcess && Libtorch.blasDependsOnThreads();
+    if (plan.isEmpty() && !readsFirst) {
       preloadIfAlone(placement);
     }
     ProcessRole part =
@@ -62,6 +64,10 @@ final class TrainCommand extends FolderCommand {
         () -> new TrainingRun(request, evaluation, dataService.connection());
     TrainingRun run =
         plan.isPresent() ? reading.get() : part.read(() -> part.checked(reading.get()));
+    if (readsFirst) {
+      Libtorch.expectThreads(part.threads(run));
+      preloadIfAlone(placement);
+    }
     boolean resumable = false;
     try {
       if (plan.isPresent()) {

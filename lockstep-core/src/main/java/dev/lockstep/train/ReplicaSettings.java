@@ -191,11 +191,7 @@ record ReplicaSettings(
   }
 
   Layout layout(int cores, int ranks) {
-    if (threads > 0) {
-      return new Layout(replicas > 0 ? replicas : Math.max(1, cores / threads), threads, cores);
-    }
-    return replicas > 0
-        ? Layouts.of(replicas, cores)
-        : Layouts.choose(cores, batchSize / ranks, Libtorch.threadsBlasPerCaller());
+    return Layouts.choose(
+        cores, batchSize / ranks, replicas, threads, Libtorch::threadsBlasPerCaller);
   }
 }

@@ -2,6 +2,7 @@ package dev.lockstep.cluster.internal;
 
 import dev.lockstep.cluster.Layout;
 import dev.lockstep.internal.Require;
+import java.util.function.BooleanSupplier;
 
 /** Chooses how a process uses its cores. */
 public final class Layouts {
@@ -16,6 +17,17 @@ public final class Layouts {
   /** Divides the cores among a given number of replicas; each gets at least one thread. */
   public static Layout of(int replicas, int cores) {
     return new Layout(replicas, Math.max(1, cores / Require.positive("replicas", replicas)), cores);
+  }
+
+  /** The layout that a user's settings leave, in which 0 stands for a count that is not given. */
+  public static Layout choose(
+      int cores, int batchSize, int replicas, int threads, BooleanSupplier blasPerCaller) {
+    if (threads > 0) {
+      return new Layout(replicas > 0 ? replicas : Math.max(1, cores / threads), threads, cores);
+    }
+    return replicas > 0
+        ? of(replicas, cores)
+        : choose(cores, batchSize, blasPerCaller.getAsBoolean());
   }
 
   /**

@@ -14,6 +14,7 @@ import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.launch.internal.agent.Agent;
+import dev.lockstep.tensor.internal.loading.ExitGuard;
 import java.io.IOException;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
@@ -49,6 +50,7 @@ public final class RankMain {
           while (ProcessHandle.current().parent().map(ProcessHandle::pid).orElse(0L) == agent) {
             Daemons.pause(PARENT_PERIOD);
           }
+          ExitGuard.beforeExit();
           Runtime.getRuntime().halt(1);
         });
     try {

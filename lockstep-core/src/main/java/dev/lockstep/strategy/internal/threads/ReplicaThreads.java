@@ -125,14 +125,17 @@ public final class ReplicaThreads {
 
   private <R> void runReplica(
       int replica, R own, Consumer<R> enter, Consumer<R> body, Consumer<R> leave) {
+    Runnable work =
+        () -> {
+          try {
+            enter.accept(own);
+            body.accept(own);
+          } finally {
+            leave.accept(own);
+          }
+        };
     try {
-      Libtorch.useThreads(layout.threads(), layout.replicas());
-      try {
-        enter.accept(own);
-        body.accept(own);
-      } finally {
-        leave.accept(own);
-      }
+      Libtorch.asReplica(layout.threads(), layout.replicas(), work);
     } catch (ReplicaBarrier.Aborted echo) {
       // The first cause is already recorded.
     } catch (Throwable cause) {

@@ -10,14 +10,10 @@ import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.bytedeco.javacpp.Loader;
-import org.bytedeco.openblas.global.openblas_nolapack;
 import org.bytedeco.pytorch.global.torch;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Which library multiplies libtorch's matrices. It is chosen once, before libtorch is loaded, and
- * from the machine alone, so that every run there gives the same bits.
- */
+/** Which library multiplies libtorch's matrices. It is chosen once, before libtorch is loaded. */
 enum Blas {
   MKL,
   /** The one that libtorch was linked with. */
@@ -32,20 +28,22 @@ enum Blas {
   /** On more, the default batch gives each replica several threads. */
   private static final int MOST_CORES_FOR_OPENBLAS = 16;
 
-  /** For Linux. */
-  static Blas ofThisProcess() {
-    return choose(
-        System.getenv("LOCKSTEP_BLAS"),
-        Mkl.isPresent(),
-        firstCpu(),
-        Runtime.getRuntime().availableProcessors());
+  /** For Linux. {@code threads} are those of each replica, or 0 if they are not known. */
+  static Blas ofThisProcess(int threads) {
+    int cores = Runtime.getRuntime().availableProcessors();
+    return choose(System.getenv("LOCKSTEP_BLAS"), Mkl.isPresent(), firstCpu(), cores, threads);
+  }
+
+  static boolean dependsOnThreads() {
+    return isZen5(firstCpu());
   }
 
   /**
    * On AMD's Zen 5 only OpenBLAS uses AVX-512, and is up to twice as fast. But its one pool of
    * threads cannot serve several replicas, and fights libtorch's for the cores.
    */
-  static Blas choose(@Nullable String asked, boolean hasMkl, String cpuInfo, int cores) {
+  static Blas choose(
+      @Nullable String asked, boolean hasMkl, String cpuInfo, int cores, int threads) {
     if (asked != null && !asked.isEmpty()) {
       Require.that(
           asked.equals("openblas") || (asked.equals("mkl") && hasMkl),
@@ -57,9 +55,8 @@ enum Blas {
     } else if (!hasMkl) {
       return OPENBLAS;
     }
-    Matcher family = AMD_FAMILY.matcher(cpuInfo);
-    boolean zen5 = family.find() && Integer.parseInt(family.group(1)) >= ZEN_5;
-    return zen5 && cores <= MOST_CORES_FOR_OPENBLAS ? OPENBLAS_WITH_MKL_FOR_BATCHES : MKL;
+    boolean oneThread = threads > 0 ? threads == 1 : cores <= MOST_CORES_FOR_OPENBLAS;
+    return oneThread && isZen5(cpuInfo) ? OPENBLAS_WITH_MKL_FOR_BATCHES : MKL;
   }
 
   /**
@@ -72,14 +69,18 @@ enum Blas {
     Loader.load(torch.class);
     if (this == OPENBLAS_WITH_MKL_FOR_BATCHES) {
       Glibc.makeGlobal("libopenblas.so.0");
-      // Until a single replica asks for more: threads that predict at once cannot share its pool.
-      openblas_nolapack.blas_set_num_threads(1);
+
       mkl = Mkl.open();
     }
     if (mkl != null) {
       mkl.start();
     }
     return mkl;
+  }
+
+  private static boolean isZen5(String cpuInfo) {
+    Matcher family = AMD_FAMILY.matcher(cpuInfo);
+    return family.find() && Integer.parseInt(family.group(1)) >= ZEN_5;
   }
 
   private static String firstCpu() {

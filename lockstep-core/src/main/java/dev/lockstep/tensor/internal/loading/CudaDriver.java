@@ -1,5 +1,6 @@
 package dev.lockstep.tensor.internal.loading;
 
+import com.sun.jna.Native;
 import com.sun.jna.NativeLibrary;
 import com.sun.jna.ptr.IntByReference;
 import java.util.HexFormat;
@@ -62,27 +63,25 @@ public final class CudaDriver {
     int status = call(driver, "cuInit", 0);
     status = status != 0 ? status : call(driver, "cuDeviceGetCount", count);
     if (status != 0 || count.getValue() == 0) {
-      return new Survey(
-          List.of(),
-          status == 0 || status == NO_DEVICE
-              ? "the driver shows no GPU"
-              : "the driver fails with the CUDA error " + status);
+      String failure = "the driver fails with the CUDA error " + status;
+      boolean none = status == 0 || status == NO_DEVICE;
+      return new Survey(List.of(), none ? "the driver shows no GPU" : failure);
     }
     List<Card> cards =
         IntStream.range(0, count.getValue()).mapToObj(ordinal -> card(driver, ordinal)).toList();
     Libtorch.load();
+    return new Survey(cards, obstacleInLibtorch(cards.size()));
+  }
+
+  private static String obstacleInLibtorch(int cards) {
     if (!isLinked()) {
-      return new Survey(
-          cards,
-          Libtorch.hasGpuNatives()
-              ? "CUDA's libraries did not load (" + Libtorch.whyNoCuda() + "); see docs/gpu.md"
-              : "this build has no CUDA; see docs/gpu.md");
+      return Libtorch.hasGpuNatives()
+          ? "CUDA's libraries did not load (" + Libtorch.whyNoCuda() + "); see docs/gpu.md"
+          : "this build has no CUDA; see docs/gpu.md";
     }
-    return new Survey(
-        cards,
-        torch.cuda_device_count() == cards.size()
-            ? ""
-            : "the driver is older than CUDA 13 needs, which is version 580");
+    return torch.cuda_device_count() == cards
+        ? ""
+        : "the driver is older than CUDA 13 needs, which is version 580";
   }
 
   private static boolean isLinked() {
@@ -102,11 +101,8 @@ public final class CudaDriver {
     IntByReference minor = new IntByReference();
     call(driver, "cuDeviceGetAttribute", major, CAPABILITY_MAJOR, device.getValue());
     call(driver, "cuDeviceGetAttribute", minor, CAPABILITY_MINOR, device.getValue());
-    return new Card(
-        ordinal,
-        com.sun.jna.Native.toString(name),
-        HexFormat.of().formatHex(uuid),
-        10 * major.getValue() + minor.getValue());
+    int capability = 10 * major.getValue() + minor.getValue();
+    return new Card(ordinal, Native.toString(name), HexFormat.of().formatHex(uuid), capability);
   }
 
   private static int call(NativeLibrary driver, String function, Object... arguments) {

@@ -19,6 +19,8 @@ import org.bytedeco.javacpp.Loader;
 import org.bytedeco.openblas.global.openblas_nolapack;
 import org.bytedeco.pytorch.Context;
 import org.bytedeco.pytorch.global.torch;
+import org.bytedeco.pytorch.global.torch_gloo;
+import org.bytedeco.pytorch.global.torch_nccl;
 import org.jspecify.annotations.Nullable;
 
 /** Loads the native libraries, once, and sets the threads that they compute with. */
@@ -33,6 +35,12 @@ public final class Libtorch {
   private static Blas blas = Blas.OPENBLAS;
   private static @Nullable Mkl mkl;
 
+  private static volatile int expectedThreads;
+  private static int runningReplicas;
+
+  /** Those that OpenBLAS had before the first of the running replicas. */
+  private static int poolThreads;
+
   private interface Linking {
     void run() throws IOException;
   }
@@ -42,7 +50,7 @@ public final class Libtorch {
   /** Must precede the first use of any class of the binding. Cheap once it has succeeded. */
   public static void load() {
     if (!loaded) {
-      loadOnce(Blas::ofThisProcess);
+      loadOnce(() -> Blas.ofThisProcess(expectedThreads));
     }
   }
 
@@ -58,17 +66,24 @@ public final class Libtorch {
         .addShutdownHook(new Thread(() -> Daemons.endsWithin(loading, EXIT_DEADLINE)));
   }
 
+  /** Whether it is worth putting off the loading until {@link #expectThreads} can be called. */
+  public static boolean blasDependsOnThreads() {
+    return Blas.dependsOnThreads();
+  }
+
+  /** Says how many threads each caller's products will have. It counts only before the loading. */
+  public static void expectThreads(int threads) {
+    expectedThreads = threads;
+  }
+
   /** As {@link #load}, with the library that connects processes. */
   public static void loadGloo() {
-    loadWith("Gloo", () -> Loader.load(org.bytedeco.pytorch.global.torch_gloo.class), "");
+    loadWith("Gloo", () -> Loader.load(torch_gloo.class), "");
   }
 
   /** As {@link #load}, with the library that connects GPUs. */
   public static void loadNccl() {
-    loadWith(
-        "NCCL",
-        () -> Loader.load(org.bytedeco.pytorch.global.torch_nccl.class),
-        "; see docs/gpu.md");
+    loadWith("NCCL", () -> Loader.load(torch_nccl.class), "; see docs/gpu.md");
   }
 
   /**
@@ -76,10 +91,8 @@ public final class Libtorch {
    */
   static String whyNoCuda() {
     try {
-      System.load(
-          Loader.cacheResource(
-                  Libtorch.class, "/org/bytedeco/pytorch/linux-x86_64-gpu/libtorch_cuda.so")
-              .getPath());
+      String library = "/org/bytedeco/pytorch/linux-x86_64-gpu/libtorch_cuda.so";
+      System.load(Loader.cacheResource(Libtorch.class, library).getPath());
       return "they came too late";
     } catch (IOException | LinkageError e) {
       return String.valueOf(e.getMessage()).replaceFirst("^\\S*libtorch_cuda.so: ", "");
@@ -124,6 +137,17 @@ public final class Libtorch {
     }
   }
 
+  /** Runs all the work of one of {@code replicas}. After the last, OpenBLAS has its pool back. */
+  public static void asReplica(int threads, int replicas, Runnable work) {
+    countReplica(1);
+    try {
+      useThreads(threads, replicas);
+      work.run();
+    } finally {
+      countReplica(-1);
+    }
+  }
+
   /** Keeps a background thread's operations off the other cores. */
   public static void useOneThread() {
     useThreads(1, 0);
@@ -138,6 +162,18 @@ public final class Libtorch {
     Context.setFlushDenormal(on);
   }
 
+  private static synchronized void countReplica(int change) {
+    load();
+    if (blas == Blas.OPENBLAS_WITH_MKL_FOR_BATCHES) {
+      if (runningReplicas == 0) {
+        poolThreads = openblas_nolapack.blas_get_num_threads();
+      } else if (runningReplicas + change == 0) {
+        openblas_nolapack.blas_set_num_threads(poolThreads);
+      }
+    }
+    runningReplicas += change;
+  }
+
   @SuppressWarnings("StaticAssignmentOfThrowable") // Loading cannot be tried twice.
   private static synchronized void loadUnasked() {
     if (!hasGpuNatives()) {
@@ -145,7 +181,7 @@ public final class Libtorch {
       System.getProperties().putIfAbsent("org.bytedeco.javacpp.platform.extension", "");
     }
     try {
-      loadOnce(Blas::ofThisProcess);
+      load();
       if (Loader.getPlatform().startsWith("linux")) {
         // Those of libtorch take a tenth of a second to deregister its operators.
         Glibc.skipDestructorsAtExit();
@@ -187,8 +223,7 @@ public final class Libtorch {
           e);
     }
     if (linux && blas != Blas.MKL) {
-      // That of OpenBLAS unmaps its buffers, which would crash a thread that is still multiplying.
-      Glibc.skipDestructorsAtExit();
+      ExitGuard.install();
     }
     loaded = true;
   }
@@ -221,8 +256,7 @@ public final class Libtorch {
   }
 
   private static boolean hasNatives(String platform) {
-    return Libtorch.class.getResource(
-            "/org/bytedeco/pytorch/" + platform + "/" + System.mapLibraryName("jnitorch"))
-        != null;
+    String library = "/org/bytedeco/pytorch/" + platform + "/" + System.mapLibraryName("jnitorch");
+    return Libtorch.class.getResource(library) != null;
   }
 }

@@ -64,29 +64,28 @@ public final class Mkl {
 
   /** For each of {@code count} triples, {@code c = a b}. Nothing is checked. */
   public void multiplyBatch(int count, Matrices a, Matrices b, Matrices c) {
-    library
-        .getFunction("cblas_sgemm_batch_strided")
-        .invokeVoid(
-            new Object[] {
-              ROW_MAJOR,
-              a.operation(),
-              b.operation(),
-              c.rows(),
-              c.columns(),
-              a.transposed() ? a.rows() : a.columns(),
-              1f,
-              a.address(),
-              a.columns(),
-              a.size(),
-              b.address(),
-              b.columns(),
-              b.size(),
-              0f,
-              c.address(),
-              c.columns(),
-              c.size(),
-              count
-            });
+    int inner = a.transposed() ? a.rows() : a.columns();
+    Object[] arguments = {
+      ROW_MAJOR,
+      a.operation(),
+      b.operation(),
+      c.rows(),
+      c.columns(),
+      inner,
+      1f,
+      a.address(),
+      a.columns(),
+      a.size(),
+      b.address(),
+      b.columns(),
+      b.size(),
+      0f,
+      c.address(),
+      c.columns(),
+      c.size(),
+      count
+    };
+    library.getFunction("cblas_sgemm_batch_strided").invokeVoid(arguments);
   }
 
   void setThreadsOfCaller(int threads) {

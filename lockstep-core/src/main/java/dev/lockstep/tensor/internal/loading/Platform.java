@@ -24,12 +24,8 @@ final class Platform {
   static Optional<String> refusal(
       String name, Supplier<@Nullable String> glibc, boolean hasNatives) {
     if (!SUPPORTED.contains(name)) {
-      return Optional.of(
-          "Lockstep cannot run on "
-              + name
-              + ", because libtorch is built only for "
-              + String.join(", ", SUPPORTED)
-              + ".");
+      String reason = "libtorch is built only for " + String.join(", ", SUPPORTED);
+      return Optional.of("Lockstep cannot run on " + name + ", because " + reason + ".");
     }
     if (name.startsWith("linux")) {
       String version = glibc.get();
@@ -40,15 +36,10 @@ final class Platform {
                 + ".");
       }
     }
-    return hasNatives
-        ? Optional.empty()
-        : Optional.of(
-            "libtorch for "
-                + name
-                + " is not on the class path: add org.bytedeco's pytorch, "
-                + "openblas and javacpp with the classifier "
-                + name
-                + ".");
+    String missing = "libtorch for " + name + " is not on the class path: ";
+    String advice =
+        "add org.bytedeco's pytorch, openblas and javacpp with the classifier " + name + ".";
+    return hasNatives ? Optional.empty() : Optional.of(missing + advice);
   }
 
   private static boolean isTooOld(String glibc) {

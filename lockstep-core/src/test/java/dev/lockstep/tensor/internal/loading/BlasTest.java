@@ -9,9 +9,11 @@ import dev.lockstep.tensor.Tensor;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
+import org.bytedeco.openblas.global.openblas_nolapack;
 import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledOnOs;
@@ -46,25 +48,40 @@ class BlasTest {
     }
   }
 
+  /** Prints the threads of OpenBLAS during a replica's work and after it, and ends at rest. */
+  static final class PoolWatcher {
+    private PoolWatcher() {}
+
+    public static void main(String[] arguments) {
+      Libtorch.loadOnce(() -> Blas.valueOf(arguments[0]));
+      openblas_nolapack.blas_set_num_threads(3);
+      Libtorch.asReplica(
+          1, 2, () -> System.out.println("during " + openblas_nolapack.blas_get_num_threads()));
+      System.out.println("after " + openblas_nolapack.blas_get_num_threads());
+    }
+  }
+
   @ParameterizedTest
   @CsvSource({
-    "AuthenticAMD, 26, 16, , OPENBLAS_WITH_MKL_FOR_BATCHES",
-    "AuthenticAMD, 26, 17, , MKL",
-    "AuthenticAMD, 25, 2, , MKL",
-    "GenuineIntel, 26, 2, , MKL",
-    "AuthenticAMD, 26, 2, mkl, MKL",
-    "AuthenticAMD, 26, 2, openblas, OPENBLAS"
+    "AuthenticAMD, 26, 16, 0, , OPENBLAS_WITH_MKL_FOR_BATCHES",
+    "AuthenticAMD, 26, 17, 0, , MKL",
+    "AuthenticAMD, 26, 64, 1, , OPENBLAS_WITH_MKL_FOR_BATCHES",
+    "AuthenticAMD, 26, 8, 2, , MKL",
+    "AuthenticAMD, 25, 2, 1, , MKL",
+    "GenuineIntel, 26, 2, 1, , MKL",
+    "AuthenticAMD, 26, 2, 1, mkl, MKL",
+    "AuthenticAMD, 26, 2, 2, openblas, OPENBLAS"
   })
   void onlyZen5AndLaterPreferOpenBlasWhereReplicasHaveOneThread(
-      String vendor, int family, int cores, @Nullable String asked, Blas expected) {
+      String vendor, int family, int cores, int threads, @Nullable String asked, Blas expected) {
     String cpu = "processor\t: 0\nvendor_id\t: " + vendor + "\ncpu family\t: " + family;
-    assertThat(Blas.choose(asked, true, cpu, cores)).isEqualTo(expected);
+    assertThat(Blas.choose(asked, true, cpu, cores, threads)).isEqualTo(expected);
   }
 
   @Test
   void withoutMklOnlyOpenBlasCanBeHad() {
-    assertThat(Blas.choose(null, false, "", 2)).isEqualTo(Blas.OPENBLAS);
-    assertThatThrownBy(() -> Blas.choose("mkl", false, "", 2))
+    assertThat(Blas.choose(null, false, "", 2, 0)).isEqualTo(Blas.OPENBLAS);
+    assertThatThrownBy(() -> Blas.choose("mkl", false, "", 2, 0))
         .hasMessage("LOCKSTEP_BLAS is \"mkl\", but this installation has only openblas");
   }
 
@@ -73,6 +90,24 @@ class BlasTest {
   @EnabledOnOs(OS.LINUX)
   void libtorchCallsTheChosenLibraryAndMayDoSoWhileTheProcessExits(
       Blas blas, String library, @TempDir Path folder) throws IOException, InterruptedException {
+    assertThat(outputOf(Multiplier.class, blas, STATUS, folder))
+        .filteredOn(line -> line.contains("symbol `sgemm_'") && line.contains("libtorch_cpu"))
+        .isNotEmpty()
+        .allMatch(line -> line.contains("/" + library));
+  }
+
+  @Test
+  @EnabledOnOs(OS.LINUX)
+  void afterItsReplicasAProcessHasItsPoolBackAndRunsItsDestructors(@TempDir Path folder)
+      throws IOException, InterruptedException {
+    assertThat(outputOf(PoolWatcher.class, Blas.OPENBLAS_WITH_MKL_FOR_BATCHES, 0, folder))
+        .contains("during 1", "after 3")
+        .anyMatch(line -> line.contains("calling fini") && line.contains("libjava"));
+  }
+
+  /** With what the dynamic linker says, less its bindings of other symbols than products'. */
+  private static List<String> outputOf(Class<?> main, Blas blas, int status, Path folder)
+      throws IOException, InterruptedException {
     assumeThat(Mkl.isPresent()).isTrue();
     Path log = folder.resolve("bindings");
     ProcessBuilder command =
@@ -81,7 +116,7 @@ class BlasTest {
                 "-XX:TieredStopAtLevel=1",
                 "-cp",
                 System.getProperty("java.class.path"),
-                Multiplier.class.getName(),
+                main.getName(),
                 blas.name())
             .directory(folder.toFile())
             .redirectErrorStream(true)
@@ -93,13 +128,9 @@ class BlasTest {
     } finally {
       process.destroyForcibly();
     }
-    assertThat(process.exitValue()).isEqualTo(STATUS);
+    assertThat(process.exitValue()).isEqualTo(status);
     try (Stream<String> lines = Files.lines(log)) {
-      assertThat(
-              lines.filter(
-                  line -> line.contains("symbol `sgemm_'") && line.contains("libtorch_cpu")))
-          .isNotEmpty()
-          .allMatch(line -> line.contains("/" + library));
+      return lines.filter(line -> !line.contains("symbol `") || line.contains("gemm")).toList();
     }
   }
 }

@@ -63,8 +63,7 @@ final class ServerWorker {
 
   /** Ends only by an exception, which at the job's end is {@link JobOutcome.Over}. */
   void run() {
-    Libtorch.useThreads(process.layout().threads(), process.layout().replicas());
-    work();
+    Libtorch.asReplica(process.layout().threads(), process.layout().replicas(), this::work);
   }
 
   private void work() {

@@ -68,8 +68,9 @@ public final class BatchPlan {
    * @param sizes the rows of each partition, which add up to the plan's
    */
   public long[] rowsOfPartition(long epoch, long step, int partition, long[] sizes) {
+    Objects.checkIndex(partition, sizes.length);
     Require.that(
-        Arrays.stream(sizes).sum() == rows,
+        Arrays.stream(sizes).sum() == rows && Arrays.stream(sizes).allMatch(size -> size >= 0),
         "the plan is for " + rows + " rows, but the partitions have " + Arrays.toString(sizes));
     long index = indexOf(epoch, step);
     long first = index % stepsPerPass * batchSize;
@@ -99,13 +100,8 @@ public final class BatchPlan {
     long pool = rows;
     long part = 0;
     for (int each = 0; each <= partition; each++) {
-      part =
-          pool == 0
-              ? 0
-              : BigInteger.valueOf(left)
-                  .multiply(BigInteger.valueOf(sizes[each]))
-                  .divide(BigInteger.valueOf(pool))
-                  .longValue();
+      BigInteger product = BigInteger.valueOf(left).multiply(BigInteger.valueOf(sizes[each]));
+      part = pool == 0 ? 0 : product.divide(BigInteger.valueOf(pool)).longValue();
       left -= part;
       pool -= sizes[each];
     }

@@ -96,11 +96,7 @@ public final class BatchStream implements Iterator<Batch>, AutoCloseable {
           return rows.length == 0 ? Batch.empty() : data.read(rows, seed);
         };
     // The quickest reader of a shared stream may get all of it.
-    return new BatchReader<>(
-        plan.stepsPerEpoch() * (data instanceof SharedStream ? readers : 1),
-        read,
-        data.prefetch(),
-        data.readers(),
-        pass::close);
+    long most = plan.stepsPerEpoch() * (data instanceof SharedStream ? readers : 1);
+    return new BatchReader<>(most, read, data.prefetch(), data.readers(), pass::close);
   }
 }

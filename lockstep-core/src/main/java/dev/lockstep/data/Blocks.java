@@ -78,35 +78,26 @@ public final class Blocks {
   private static void map(Path file, Map<String, StoredColumn> columns) throws IOException {
     try (var stored = new SafetensorsFile<>(file, DType.values())) {
       var entries = stored.entries();
+      Set<String> before = columns.keySet();
       Require.that(
-          columns.isEmpty() || columns.keySet().equals(entries.keySet()),
-          file
-              + " holds "
-              + entries.keySet()
-              + ", but the blocks before it hold "
-              + columns.keySet());
+          before.isEmpty() || before.equals(entries.keySet()),
+          file + " holds " + entries.keySet() + ", but the blocks before it hold " + before);
       Set<Long> rows = new HashSet<>();
       for (var named : entries.entrySet()) {
         String name = named.getKey();
         SafetensorsHeader.Entry<DType> entry = named.getValue();
         long[] shape = entry.sizes();
+        String place = file + ": " + Spelling.quote(name);
+        boolean prefixed = name.startsWith(BlockNames.INPUT) || name.startsWith(BlockNames.LABEL);
         Require.that(
-            (name.startsWith(BlockNames.INPUT) || name.startsWith(BlockNames.LABEL))
-                && shape.length > 0
-                && entry.bytes() <= Integer.MAX_VALUE,
-            file
-                + ": "
-                + Spelling.quote(name)
-                + " must be named input.* or label.*, have rows, and be under 2 GiB");
+            prefixed && shape.length > 0 && entry.bytes() <= Integer.MAX_VALUE,
+            place + " must be named input.* or label.*, have rows, and be under 2 GiB");
         long[] rowShape = Arrays.copyOfRange(shape, 1, shape.length);
         StoredColumn column =
             columns.computeIfAbsent(name, unused -> new StoredColumn(entry.type(), rowShape));
         Require.that(
             column.holds(entry.type(), rowShape),
-            file
-                + ": "
-                + Spelling.quote(name)
-                + " has another type or shape than in the blocks before it");
+            place + " has another type or shape than in the blocks before it");
         column.append(stored.map(entry), shape[0]);
         rows.add(shape[0]);
       }
@@ -117,12 +108,11 @@ public final class Blocks {
 
   private static Map<String, StoredColumn> named(String prefix, Map<String, StoredColumn> columns) {
     Map<String, StoredColumn> chosen = new LinkedHashMap<>();
-    columns.forEach(
-        (name, column) -> {
-          if (name.startsWith(prefix)) {
-            chosen.put(name.substring(prefix.length()), column);
-          }
-        });
+    for (var named : columns.entrySet()) {
+      if (named.getKey().startsWith(prefix)) {
+        chosen.put(named.getKey().substring(prefix.length()), named.getValue());
+      }
+    }
     return chosen;
   }
 }

@@ -32,13 +32,13 @@ final class ColumnCopier {
     StoredColumn column =
         new StoredColumn(tensor.dtype(), Arrays.copyOfRange(tensor.shape(), 1, tensor.dim()));
     return filled(
-        column,
-        Math.toIntExact(tensor.size(0)),
-        (first, rows) -> {
-          try (Tensor part = tensor.narrow(0, first, rows)) {
-            return ByteBuffer.wrap(part.toBytes());
-          }
-        });
+        column, Math.toIntExact(tensor.size(0)), (first, rows) -> piece(tensor, first, rows));
+  }
+
+  private static ByteBuffer piece(Tensor tensor, int first, int rows) {
+    try (Tensor part = tensor.narrow(0, first, rows)) {
+      return ByteBuffer.wrap(part.toBytes());
+    }
   }
 
   private static StoredColumn ofArray(String name, Object array) {
@@ -50,36 +50,27 @@ final class ColumnCopier {
       level = length == 0 ? null : Array.get(level, 0);
     }
     boolean decimal = element == float.class || element == double.class;
+    String found = "\"" + name + "\" is a " + array.getClass().getSimpleName();
     Require.that(
         decimal || element == int.class || element == long.class,
-        "\""
-            + name
-            + "\" is a "
-            + array.getClass().getSimpleName()
-            + "; a column is a Tensor, or an array of float, double, int or long");
+        found + "; a column is a Tensor, or an array of float, double, int or long");
     long[] shape = sizes.stream().mapToLong(Long::longValue).toArray();
-    StoredColumn column =
-        new StoredColumn(
-            decimal ? DType.FLOAT32 : DType.INT64, Arrays.copyOfRange(shape, 1, shape.length));
-    return filled(
-        column,
-        (int) shape[0],
+    long[] rowShape = Arrays.copyOfRange(shape, 1, shape.length);
+    StoredColumn column = new StoredColumn(decimal ? DType.FLOAT32 : DType.INT64, rowShape);
+    Piece ofRows =
         (first, rows) -> {
           ByteBuffer piece =
               ByteBuffer.allocate(rows * column.rowBytes()).order(ByteOrder.LITTLE_ENDIAN);
           for (int row = first; row < first + rows; row++) {
             if (!put(Array.get(array, row), shape, 1, piece)) {
+              String place = "row " + row + " of \"" + name + "\"";
               throw new BadInputException(
-                  "row "
-                      + row
-                      + " of \""
-                      + name
-                      + "\" is null, or lacks row 0's shape "
-                      + sizes.subList(1, sizes.size()));
+                  place + " is null, or lacks row 0's shape " + Arrays.toString(rowShape));
             }
           }
           return piece;
-        });
+        };
+    return filled(column, (int) shape[0], ofRows);
   }
 
   /**

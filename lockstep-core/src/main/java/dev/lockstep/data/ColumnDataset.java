@@ -8,7 +8,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
-import java.util.stream.Stream;
 import java.util.zip.CRC32C;
 import org.jspecify.annotations.Nullable;
 
@@ -27,19 +26,12 @@ final class ColumnDataset implements Dataset {
     this.prefetch = prefetch;
     var first = inputs.entrySet().iterator().next();
     size = first.getValue().rows();
+    String expected = " rows, but \"" + first.getKey() + "\" has " + size;
     for (Map<String, StoredColumn> columns : List.of(inputs, labels)) {
-      columns.forEach(
-          (name, column) ->
-              Require.that(
-                  column.rows() == size,
-                  "\""
-                      + name
-                      + "\" has "
-                      + column.rows()
-                      + " rows, but \""
-                      + first.getKey()
-                      + "\" has "
-                      + size));
+      for (var named : columns.entrySet()) {
+        long rows = named.getValue().rows();
+        Require.that(rows == size, "\"" + named.getKey() + "\" has " + rows + expected);
+      }
     }
   }
 
@@ -63,8 +55,8 @@ final class ColumnDataset implements Dataset {
   public synchronized String fingerprint() {
     if (fingerprint == null) {
       CRC32C sum = new CRC32C();
-      Stream.of(inputs, labels)
-          .forEach(columns -> new TreeMap<>(columns).values().forEach(column -> column.addTo(sum)));
+      new TreeMap<>(inputs).values().forEach(column -> column.addTo(sum));
+      new TreeMap<>(labels).values().forEach(column -> column.addTo(sum));
       fingerprint = HexFormat.of().toHexDigits((int) sum.getValue());
     }
     return fingerprint;

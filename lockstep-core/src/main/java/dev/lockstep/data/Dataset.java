@@ -3,6 +3,8 @@ package dev.lockstep.data;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
+import java.util.function.LongUnaryOperator;
+import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 
 /** Rows that can be read in any order. {@link Datasets} and {@link Blocks} make the usual ones. */
@@ -72,32 +74,23 @@ public interface Dataset {
 
   /** This dataset with each batch transformed as it is read. */
   default Dataset map(UnaryOperator<Batch> transform) {
-    return FunctionDataset.like(
-        this,
-        size(),
-        isPartition(),
-        this::fingerprint,
+    FunctionDataset.Reading reading =
         (rows, seed) -> {
           Batch batch = read(rows, seed);
           return dropsRows() && batch.rows() == 0 ? batch : transform.apply(batch);
-        },
-        other -> other.map(transform));
+        };
+    return FunctionDataset.like(
+        this, size(), isPartition(), this::fingerprint, reading, other -> other.map(transform));
   }
 
   /** The rows from {@code start} up to {@code end}, which is excluded. */
   default Dataset slice(long start, long end) {
     Objects.checkFromToIndex(start, end, size());
+    Supplier<String> identity = () -> (fingerprint() + " from row " + start).strip();
+    LongUnaryOperator shift = row -> start + Objects.checkIndex(row, end - start);
+    FunctionDataset.Reading reading =
+        (rows, seed) -> read(Arrays.stream(rows).map(shift).toArray(), seed);
     return FunctionDataset.like(
-        this,
-        end - start,
-        isPartition(),
-        () -> (fingerprint() + " from row " + start).strip(),
-        (rows, seed) ->
-            read(
-                Arrays.stream(rows)
-                    .map(row -> start + Objects.checkIndex(row, end - start))
-                    .toArray(),
-                seed),
-        other -> other.slice(start, end));
+        this, end - start, isPartition(), identity, reading, other -> other.slice(start, end));
   }
 }

@@ -149,10 +149,7 @@ public final class Pipeline implements Dataset {
   }
 
   private Pipeline then(Stage stage, boolean drops) {
-    return new Pipeline(
-        source,
-        Stream.concat(stages.stream(), Stream.of(stage)).toList(),
-        filters || drops,
-        threads);
+    var longer = Stream.concat(stages.stream(), Stream.of(stage)).toList();
+    return new Pipeline(source, longer, filters || drops, threads);
   }
 }

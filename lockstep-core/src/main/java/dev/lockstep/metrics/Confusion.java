@@ -12,11 +12,7 @@ final class Confusion {
 
   private Confusion() {}
 
-  static Metric.State state(Score score) {
-    return new Sums(Confusion::count, counts -> average(counts, score));
-  }
-
-  private static double[] count(Tensor output, Tensor labels) {
+  static double[] count(Tensor output, Tensor labels) {
     Predictions batch = new Predictions(output, labels);
     double[] counts = new double[3 * batch.classes];
     for (int row = 0; row < batch.count; row++) {
@@ -28,19 +24,13 @@ final class Confusion {
     return counts;
   }
 
-  private static double average(double[] counts, Score score) {
+  static double average(double[] counts, Score score) {
     int classes = counts.length / 3;
-    IntStream scored =
-        classes == 2
-            ? IntStream.of(1)
-            : IntStream.range(0, classes)
-                .filter(each -> counts[3 * each + 1] + counts[3 * each + 2] > 0);
-    return scored
+    return IntStream.range(0, classes)
+        .map(each -> 3 * each)
+        .filter(at -> classes == 2 ? at == 3 : counts[at + 1] + counts[at + 2] > 0)
         .mapToDouble(
-            each ->
-                counts[3 * each] == 0
-                    ? 0
-                    : score.of(counts[3 * each], counts[3 * each + 1], counts[3 * each + 2]))
+            at -> counts[at] == 0 ? 0 : score.of(counts[at], counts[at + 1], counts[at + 2]))
         .average()
         .orElse(Double.NaN);
   }

@@ -17,12 +17,10 @@ final class GroupedAuc implements Metric.State {
     Require.that(
         labels.dim() == 2 && labels.size(1) == 2,
         "group_auc takes labels of shape [rows, 2], each a class and a group, not " + labels);
-    Predictions batch = new Predictions(output, labels.select(1, 0));
+    Tensor classes = labels.select(1, 0);
+    Predictions batch = new Predictions(output, classes);
     double[] groups =
-        labels
-            .select(1, 1)
-            .maskedSelect(labels.select(1, 0).ne(Predictions.IGNORED))
-            .toDoubleArray();
+        labels.select(1, 1).maskedSelect(classes.ne(Predictions.IGNORED)).toDoubleArray();
     Require.that(batch.classes == 2, "group_auc needs two classes, not " + batch.classes);
     for (int row = 0; row < batch.count; row++) {
       rows.add(groups[row], batch.label(row), batch.logOdds(row));

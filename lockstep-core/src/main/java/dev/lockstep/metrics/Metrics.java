@@ -46,20 +46,15 @@ public final class Metrics {
   }
 
   public static Metric precision() {
-    return new Named(
-        "precision", true, () -> Confusion.state((hits, predicted, actual) -> hits / predicted));
+    return ofCounts("precision", (hits, predicted, actual) -> hits / predicted);
   }
 
   public static Metric recall() {
-    return new Named(
-        "recall", true, () -> Confusion.state((hits, predicted, actual) -> hits / actual));
+    return ofCounts("recall", (hits, predicted, actual) -> hits / actual);
   }
 
   public static Metric f1() {
-    return new Named(
-        "f1",
-        true,
-        () -> Confusion.state((hits, predicted, actual) -> 2 * hits / (predicted + actual)));
+    return ofCounts("f1", (hits, predicted, actual) -> 2 * hits / (predicted + actual));
   }
 
   /** The exact area under the ROC curve. It keeps every row's score. */
@@ -103,11 +98,7 @@ public final class Metrics {
 
   /** Your own metric: the mean of all elements that {@code values} gives for all batches. */
   public static Metric mean(String name, boolean higherIsBetter, BinaryOperator<Tensor> values) {
-    return ofSums(
-        name,
-        higherIsBetter,
-        (output, labels) -> sumAndCount(values.apply(output, labels)),
-        sums -> sums[0] / sums[1]);
+    return ofMean(name, higherIsBetter, values.andThen(Metrics::sumAndCount));
   }
 
   /**
@@ -123,21 +114,28 @@ public final class Metrics {
   }
 
   private static Metric perRow(String name, boolean higherIsBetter, RowScore score) {
-    return ofSums(
+    return ofMean(
         name,
         higherIsBetter,
-        (output, labels) -> {
-          Predictions batch = new Predictions(output, labels);
-          return new double[] {
-            IntStream.range(0, batch.count).mapToDouble(row -> score.of(batch, row)).sum(),
-            batch.count
-          };
-        },
-        sums -> sums[0] / sums[1]);
+        (output, labels) -> sumAndCount(new Predictions(output, labels), score));
+  }
+
+  private static Metric ofMean(
+      String name, boolean higherIsBetter, BiFunction<Tensor, Tensor, double[]> sumAndCount) {
+    return ofSums(name, higherIsBetter, sumAndCount, sums -> sums[0] / sums[1]);
+  }
+
+  private static Metric ofCounts(String name, Confusion.Score score) {
+    return ofSums(name, true, Confusion::count, counts -> Confusion.average(counts, score));
   }
 
   private static Tensor errors(Tensor output, Tensor labels) {
     return output.to(DType.FLOAT64).sub(Labels.shapedLike(output, labels).to(DType.FLOAT64));
+  }
+
+  private static double[] sumAndCount(Predictions batch, RowScore score) {
+    double sum = IntStream.range(0, batch.count).mapToDouble(row -> score.of(batch, row)).sum();
+    return new double[] {sum, batch.count};
   }
 
   private static double[] sumAndCount(Tensor values) {

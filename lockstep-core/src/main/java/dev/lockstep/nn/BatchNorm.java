@@ -98,12 +98,10 @@ public final class BatchNorm extends Module {
     Require.that(
         input.dim() > 1 && input.size(1) == features,
         "a batch norm of " + features + " features got " + input);
+    Tensor wide = Autocast.widened(input);
     List<Tensor> own =
         Tensor.call(
-            "var_mean.correction",
-            Autocast.widened(input.detach()),
-            GlobalNorm.otherDims(input),
-            count > 1 ? 1 : 0);
+            "var_mean.correction", wide.detach(), GlobalNorm.otherDims(input), count > 1 ? 1 : 0);
     double[] moments = moments(count, own.get(1), own.get(0)).toDoubleArray();
     double[] sums = GlobalNorm.overWorkers(moments);
     double all = sums[2 * features];
@@ -114,41 +112,22 @@ public final class BatchNorm extends Module {
     if (global == null) {
       global = new GlobalNorm();
     }
-    return global.apply(
-        Autocast.widened(input),
-        mean(sums),
-        variance(sums),
-        all,
-        eps,
-        weight.tensor(),
-        bias.tensor());
+    return global.apply(wide, mean(sums), variance(sums), all, eps, weight.tensor(), bias.tensor());
   }
 
   /** With a momentum of 1, libtorch leaves the batch's own statistics in the two tensors. */
   private Tensor normalise(Tensor input, Tensor mean, Tensor variance, boolean byBatch) {
-    return Kernels.call(
-        "batch_norm",
-        input,
-        weight.tensor(),
-        bias.tensor(),
-        mean,
-        variance,
-        byBatch,
-        1.0,
-        eps,
-        true);
+    Tensor scale = weight.tensor();
+    Tensor shift = bias.tensor();
+    return Kernels.call("batch_norm", input, scale, shift, mean, variance, byBatch, 1.0, eps, true);
   }
 
   /** The sums, the sums of squares and the count, all of which add up across workers. */
   private static Tensor moments(long count, Tensor mean, Tensor variance) {
     Tensor wide = mean.to(DType.FLOAT64);
     Tensor sums = wide.mul(count);
-    return Tensor.cat(
-        List.of(
-            sums,
-            variance.to(DType.FLOAT64).mul(count - 1).add(sums.mul(wide)),
-            Kernels.call("new_full", wide, 1, count)),
-        0);
+    Tensor squares = variance.to(DType.FLOAT64).mul(count - 1).add(sums.mul(wide));
+    return Tensor.cat(List.of(sums, squares, Kernels.call("new_full", wide, 1, count)), 0);
   }
 
   private double[] mean(double[] sums) {

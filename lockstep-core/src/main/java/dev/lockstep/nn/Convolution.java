@@ -45,14 +45,8 @@ abstract class Convolution extends Module {
       // and pooling is vectorised. Only the layout in memory changes.
       kernel = Kernels.call("clone", kernel, CHANNELS_LAST);
     }
+    String operator = dims == 2 ? "conv2d" : "conv1d";
     return Kernels.call(
-        dims == 2 ? "conv2d" : "conv1d",
-        input,
-        kernel,
-        Kernels.valueOf(bias),
-        stride,
-        padding,
-        dilation,
-        groups);
+        operator, input, kernel, Kernels.valueOf(bias), stride, padding, dilation, groups);
   }
 }

@@ -26,18 +26,7 @@ public final class Losses {
   /** Counts a positive label {@code positiveWeight} times. */
   public static LossFunction binaryCrossEntropy(double positiveWeight) {
     Require.positive("the positive weight", positiveWeight);
-    return elementwise(
-        (logits, labels) -> {
-          for (float label : labels.toFloatArray()) {
-            if (label < 0 || label > 1) {
-              throw new BadInputException(
-                  "the label " + label + " is out of range: binary cross-entropy takes 0 to 1");
-            }
-          }
-          Tensor weight = positiveWeight == 1 ? null : Tensor.scalar(positiveWeight);
-          return Kernels.call(
-              "binary_cross_entropy_with_logits", logits, labels, null, weight, SUM);
-        });
+    return elementwise((logits, labels) -> binarySum(logits, labels, positiveWeight));
   }
 
   public static LossFunction mse() {
@@ -52,6 +41,17 @@ public final class Losses {
   public static LossFunction huber(double delta) {
     Require.positive("delta", delta);
     return elementwise((output, labels) -> Kernels.call("huber_loss", output, labels, SUM, delta));
+  }
+
+  private static Tensor binarySum(Tensor logits, Tensor labels, double positiveWeight) {
+    for (float label : labels.toFloatArray()) {
+      if (label < 0 || label > 1) {
+        throw new BadInputException(
+            "the label " + label + " is out of range: binary cross-entropy takes 0 to 1");
+      }
+    }
+    Tensor weight = positiveWeight == 1 ? null : Tensor.scalar(positiveWeight);
+    return Kernels.call("binary_cross_entropy_with_logits", logits, labels, null, weight, SUM);
   }
 
   private static LossFunction elementwise(BinaryOperator<Tensor> sum) {

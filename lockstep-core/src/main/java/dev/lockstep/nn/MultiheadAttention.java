@@ -28,12 +28,8 @@ public final class MultiheadAttention extends Module {
     double xavier = Math.sqrt(6.0 / (4 * width));
     inWeight = parameter("in_proj_weight", Parameter.uniform(xavier, 3 * width, width));
     inBias = parameter("in_proj_bias", Parameter.constant(0, 3 * width));
-    out =
-        child(
-            "out_proj",
-            new Linear(
-                Parameter.uniform(1 / Math.sqrt((double) width), width, width),
-                Parameter.constant(0, width)));
+    Parameter outWeight = Parameter.uniform(1 / Math.sqrt((double) width), width, width);
+    out = child("out_proj", new Linear(outWeight, Parameter.constant(0, width)));
     this.dropout = child("dropout", new Dropout(dropout));
   }
 

@@ -131,12 +131,7 @@ public final class Parameter extends ParameterState {
           () -> "a parameter of shape " + Arrays.toString(shape));
       try (Scope scope = Scope.open()) {
         Tensor value = Tensor.empty(DType.FLOAT32, shape);
-        ThreadRandom.withSeed(
-            seed,
-            () -> {
-              initializer.accept(value);
-              return value;
-            });
+        ThreadRandom.runWithSeed(seed, () -> initializer.accept(value));
         bind(byColumns ? value.transpose(0, 1).contiguous().transpose(0, 1) : value);
       }
     }

@@ -60,16 +60,12 @@ public final class TorchScript extends Module {
 
     try (Scope scope = Scope.open()) {
       Map<Tensor, Parameter> tied = new HashMap<>();
-      script
-          .parameters()
-          .asMap()
-          .forEach(
-              (name, value) ->
-                  owner(name)
-                      .parameter(
-                          last(name),
-                          tied.computeIfAbsent(
-                              value, first -> Parameter.of(first).frozen(!first.requiresGrad()))));
+      for (var named : script.parameters().asMap().entrySet()) {
+        Parameter parameter =
+            tied.computeIfAbsent(
+                named.getValue(), first -> Parameter.of(first).frozen(!first.requiresGrad()));
+        owner(named.getKey()).parameter(last(named.getKey()), parameter);
+      }
       script.buffers().asMap().forEach((name, value) -> owner(name).buffer(last(name), value));
     }
     weights = parameters();
@@ -99,15 +95,13 @@ public final class TorchScript extends Module {
   @Override
   public Tensors forward(Tensors named) {
     boolean inOrder = inputs.isEmpty() || (inputs.size() == 1 && named.asMap().size() == 1);
-    List<Tensor> results =
-        run(
-            inOrder
-                ? List.copyOf(named.asMap().values())
-                : inputs.stream().map(named::get).toList());
+    List<Tensor> arguments =
+        inOrder ? List.copyOf(named.asMap().values()) : inputs.stream().map(named::get).toList();
+    List<Tensor> results = run(arguments);
     Map<String, Tensor> outputs = new LinkedHashMap<>();
-    results.forEach(
-        result ->
-            outputs.put(results.size() == 1 ? OUTPUT : Integer.toString(outputs.size()), result));
+    for (Tensor result : results) {
+      outputs.put(results.size() == 1 ? OUTPUT : Integer.toString(outputs.size()), result);
+    }
     return Tensors.of(outputs);
   }
 
@@ -117,16 +111,7 @@ public final class TorchScript extends Module {
       moveScript(Gpus.HOST);
       // A view would bring the whole flat buffer along.
       Map<Parameter, Tensor> copies = new HashMap<>();
-      weights.forEach(
-          (name, parameter) ->
-              give(
-                  name,
-                  copies.computeIfAbsent(
-                      parameter,
-                      each ->
-                          each.isFrozen()
-                              ? onHost(each.tensor())
-                              : onHost(each.tensor()).requireGrad())));
+      weights.forEach((name, each) -> give(name, copies.computeIfAbsent(each, TorchScript::saved)));
       shared.forEach((name, buffer) -> give(name, onHost(buffer.tensor())));
       setModes(Set.of());
       script.save(file);
@@ -200,6 +185,11 @@ public final class TorchScript extends Module {
         .orElse(Gpus.HOST);
   }
 
+  private static Tensor saved(Parameter parameter) {
+    Tensor copy = onHost(parameter.tensor());
+    return parameter.isFrozen() ? copy : copy.requireGrad();
+  }
+
   private static Tensor onHost(Tensor tensor) {
     return DeviceTensors.toHost(tensor.detach()).copy();
   }
@@ -237,22 +227,17 @@ public final class TorchScript extends Module {
     if (!Gpus.holds(changed) && Tensor.call("equal", buffer.tensor(), changed).get(0).item() == 1) {
       return;
     }
-    long length = changed.numel();
-    Tensor values = changed.detach().to(DType.FLOAT64).reshape(length);
+
+    Tensor values = changed.detach().to(DType.FLOAT64).reshape(changed.numel());
     Tensor sums =
         Tensor.cat(List.of(values.mul(rows), Kernels.call("new_full", values, 1, rows)), 0);
-    BufferUpdates.submit(
-        buffer,
-        sums,
-        totals ->
-            buffer
-                .tensor()
-                .copyFrom(
-                    totals
-                        .narrow(0, 0, length)
-                        .div(totals.narrow(0, length, 1))
-                        .reshape(buffer.tensor().shape())),
-        false);
+    BufferUpdates.submit(buffer, sums, totals -> setToMean(buffer.tensor(), totals), false);
+  }
+
+  /** The last of the totals is the count. */
+  private static void setToMean(Tensor value, Tensor totals) {
+    Tensor mean = totals.narrow(0, 0, value.numel()).div(totals.narrow(0, value.numel(), 1));
+    value.copyFrom(mean.reshape(value.shape()));
   }
 
   private Module owner(String name) {

@@ -1,6 +1,7 @@
 package dev.lockstep.tensor;
 
 import dev.lockstep.tensor.internal.Gpus;
+import dev.lockstep.tensor.internal.GradientHook;
 import dev.lockstep.tensor.internal.GradientMode;
 import dev.lockstep.tensor.internal.Handles;
 import dev.lockstep.tensor.internal.NativeCalls;

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.LockstepException;
 import dev.lockstep.tensor.internal.Gpus;
+import dev.lockstep.tensor.internal.GradientHook;
 import dev.lockstep.tensor.internal.GradientMode;
 import dev.lockstep.tensor.internal.Handles;
 import dev.lockstep.tensor.internal.ThreadContext;
@@ -42,11 +43,8 @@ final class BatchProduct {
     }
 
     Mkl.Matrices matrices() {
-      return new Mkl.Matrices(
-          Handles.memoryOf(stored).address(),
-          (int) stored.size(1),
-          (int) stored.size(2),
-          transposed);
+      long address = Handles.memoryOf(stored).address();
+      return new Mkl.Matrices(address, (int) stored.size(1), (int) stored.size(2), transposed);
     }
   }
 
@@ -112,14 +110,14 @@ final class BatchProduct {
     Tensor noColumns = hooked(left, this::arrived, right::transpose, 2);
     Tensor noRows = hooked(right, left::transpose, this::arrived, 1);
     Tensor result = Operator.first("bmm", noColumns, noRows);
-    hook(
-        result,
-        arriving -> {
-          forgetGradient();
-          gradient = Operand.of(arriving);
-          gradient.stored().keep();
-        });
+    hook(result, this::keepGradient);
     return result;
+  }
+
+  private void keepGradient(Tensor arriving) {
+    forgetGradient();
+    gradient = Operand.of(arriving);
+    gradient.stored().keep();
   }
 
   /**
@@ -128,24 +126,17 @@ final class BatchProduct {
    */
   private static Tensor hooked(Operand operand, Supplier<Operand> a, Supplier<Operand> b, int dim) {
     Tensor view = Operator.first("alias", operand.stored());
-    if (view.requiresGrad()) {
-      hook(
-          view,
-          zeros -> {
-            if (operand.transposed()) {
-              fill(zeros, b.get().transpose(), a.get().transpose());
-            } else {
-              fill(zeros, a.get(), b.get());
-            }
-          });
+    boolean transposed = operand.transposed();
+    if (view.requiresGrad() && transposed) {
+      hook(view, zeros -> fill(zeros, b.get().transpose(), a.get().transpose()));
+    } else if (view.requiresGrad()) {
+      hook(view, zeros -> fill(zeros, a.get(), b.get()));
     }
-    return new Operand(
-            view.narrow(operand.transposed() ? 3 - dim : dim, 0, 0), operand.transposed())
-        .values();
+    return new Operand(view.narrow(transposed ? 3 - dim : dim, 0, 0), transposed).values();
   }
 
   private static void hook(Tensor tensor, Consumer<Tensor> action) {
-    GradientHook hook = new GradientHook(action);
+    GradientHook<Tensor> hook = new GradientHook<>(action);
     freeAfterPass(hook::close);
     hook.attach(tensor);
   }
@@ -184,12 +175,8 @@ final class BatchProduct {
   }
 
   private static void multiply(Operand a, Operand b, Tensor result) {
-    Libtorch.mkl()
-        .orElseThrow()
-        .multiplyBatch(
-            Math.toIntExact(result.size(0)),
-            a.matrices(),
-            b.matrices(),
-            new Operand(result, false).matrices());
+    int count = Math.toIntExact(result.size(0));
+    Mkl.Matrices products = new Operand(result, false).matrices();
+    Libtorch.mkl().orElseThrow().multiplyBatch(count, a.matrices(), b.matrices(), products);
   }
 }

@@ -29,13 +29,12 @@ final class Elements {
 
     static {
       for (DType type : DType.values()) {
-        torch.ScalarType same =
-            Arrays.stream(torch.ScalarType.values())
-                .filter(each -> each.value == type.code)
-                .findFirst()
-                .orElseThrow();
-        TYPES.put(type, same);
-        OPTIONS.put(type, NativeCalls.kept(new TensorOptions(same)));
+        for (torch.ScalarType same : torch.ScalarType.values()) {
+          if (same.value == type.code) {
+            TYPES.put(type, same);
+            OPTIONS.put(type, NativeCalls.kept(new TensorOptions(same)));
+          }
+        }
       }
     }
   }

@@ -16,13 +16,11 @@ final class Operands {
 
   /** That of the tensor which is written, if any is, or else of the first that is on a GPU. */
   static int placeOf(@Nullable Object[] values, int written) {
-    return (written >= 0 && written < values.length
+    Stream<Tensor> deciding =
+        written >= 0 && written < values.length
             ? tensorsIn(values[written]).limit(1)
-            : Arrays.stream(values).flatMap(Operands::tensorsIn))
-        .mapToInt(Gpus::of)
-        .filter(place -> place != Gpus.HOST)
-        .findFirst()
-        .orElse(Gpus.HOST);
+            : Arrays.stream(values).flatMap(Operands::tensorsIn);
+    return deciding.filter(Gpus::holds).findFirst().map(Gpus::of).orElse(Gpus.HOST);
   }
 
   /** The copies are in the current scope. */

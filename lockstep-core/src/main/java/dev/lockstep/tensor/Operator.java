@@ -45,16 +45,7 @@ final class Operator {
     for (long i = 0; i < count; i++) {
       arguments.add(new OperatorArgument(declared.position(i)));
     }
-    written =
-        schema.endsWith("-> Tensor(a!)")
-            ? (int)
-                schema
-                    .substring(0, schema.indexOf("(a!)"))
-                    .replaceAll("\\[[^]]*]|\\*,", "")
-                    .chars()
-                    .filter(c -> c == ',')
-                    .count()
-            : -1;
+    written = schema.endsWith("-> Tensor(a!)") ? firstWritten(schema) : -1;
     target = schema.startsWith("(Tensor(a!)", schema.indexOf('(')) ? 0 : written;
     crossesPlaces = schema.startsWith("aten::copy_(");
   }
@@ -116,6 +107,11 @@ final class Operator {
           ? new IllegalArgumentException(e.getMessage() + " in " + schema, e)
           : e;
     }
+  }
+
+  private static int firstWritten(String schema) {
+    String before = schema.substring(0, schema.indexOf("(a!)")).replaceAll("\\[[^]]*]|\\*,", "");
+    return (int) before.chars().filter(c -> c == ',').count();
   }
 
   private static Operator named(String name) {

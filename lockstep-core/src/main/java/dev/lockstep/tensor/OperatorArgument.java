@@ -159,12 +159,7 @@ final class OperatorArgument {
         return new IValue(device);
       }
     }
-    throw new IllegalArgumentException(
-        "\""
-            + name
-            + "\" takes "
-            + type
-            + ", not "
-            + (value == null ? "null" : value.getClass().getSimpleName()));
+    String given = value == null ? "null" : value.getClass().getSimpleName();
+    throw new IllegalArgumentException("\"" + name + "\" takes " + type + ", not " + given);
   }
 }

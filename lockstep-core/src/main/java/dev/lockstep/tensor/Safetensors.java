@@ -18,11 +18,10 @@ public final class Safetensors {
   public static Tensors read(Path file) {
     try (var stored = new SafetensorsFile<>(file, DType.values())) {
       Map<String, Tensor> tensors = new LinkedHashMap<>();
-      stored
-          .entries()
-          .forEach(
-              (name, entry) ->
-                  tensors.put(name, stored.read(entry, Tensor.empty(entry.type(), entry.sizes()))));
+      for (var named : stored.entries().entrySet()) {
+        var entry = named.getValue();
+        tensors.put(named.getKey(), stored.read(entry, Tensor.empty(entry.type(), entry.sizes())));
+      }
       return Tensors.of(tensors);
     }
   }

@@ -675,6 +675,11 @@ public final class Tensor extends NativeTensor implements AutoCloseable {
         : "Tensor(" + dtype() + ", " + Arrays.toString(shape()) + ")";
   }
 
+  @Override
+  protected Tensor another(org.bytedeco.pytorch.Tensor handle) {
+    return borrowed(handle);
+  }
+
   org.bytedeco.pytorch.Tensor handle() {
     return Handles.of(this);
   }

@@ -40,11 +40,8 @@ public final class Tensors {
   public Tensor get(String name) {
     Tensor tensor = byName.get(name);
     if (tensor == null) {
-      throw new BadInputException(
-          "there is no tensor "
-              + Spelling.quote(name)
-              + ". "
-              + Spelling.hint(name, byName.keySet()));
+      String hint = Spelling.hint(name, byName.keySet());
+      throw new BadInputException("there is no tensor " + Spelling.quote(name) + ". " + hint);
     }
     return tensor;
   }

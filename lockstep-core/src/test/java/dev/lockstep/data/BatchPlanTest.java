@@ -1,6 +1,7 @@
 package dev.lockstep.data;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.util.Arrays;
 import java.util.stream.IntStream;
@@ -48,5 +49,15 @@ class BatchPlanTest {
     BatchPlan plan = BatchPlan.inOrder(5, 2).withStepsPerEpoch(2);
     assertThat(epoch(plan, 0, 2)).containsExactly(0, 1, 2, 3);
     assertThat(epoch(plan, 1, 2)).containsExactly(4, 0, 1);
+  }
+
+  @Test
+  void aPartitionMustBeAmongSizesThatAreNotNegative() {
+    BatchPlan plan = BatchPlan.inOrder(4, 2);
+    assertThat(plan.rowsOfPartition(0, 1, 1, new long[] {2, 2})).containsExactly(1);
+    assertThatThrownBy(() -> plan.rowsOfPartition(0, 0, -1, new long[] {4}))
+        .isInstanceOf(IndexOutOfBoundsException.class);
+    assertThatThrownBy(() -> plan.rowsOfPartition(0, 0, 0, new long[] {6, -2}))
+        .hasMessage("the plan is for 4 rows, but the partitions have [6, -2]");
   }
 }

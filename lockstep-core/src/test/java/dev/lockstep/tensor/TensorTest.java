@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.lockstep.LockstepException;
 import dev.lockstep.Reference;
+import dev.lockstep.tensor.internal.GradientHook;
 import dev.lockstep.tensor.internal.loading.CudaDriver;
 import dev.lockstep.tensor.internal.loading.Libtorch;
 import dev.lockstep.tensor.internal.ops.ManualGradients;
@@ -198,8 +199,8 @@ class TensorTest {
   @Test
   void aHookSeesTheGradientAndItsErrorReachesTheCaller() {
     Tensor x = matrix().requireGrad();
-    try (GradientHook hook =
-        new GradientHook(
+    try (GradientHook<Tensor> hook =
+        new GradientHook<>(
             gradient -> {
               throw new ArithmeticException("saw " + gradient.sum().item());
             })) {

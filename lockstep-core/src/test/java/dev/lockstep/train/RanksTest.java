@@ -25,10 +25,10 @@ import dev.lockstep.optim.Sgd;
 import dev.lockstep.strategy.Compression;
 import dev.lockstep.strategy.Strategy;
 import dev.lockstep.tensor.DType;
-import dev.lockstep.tensor.GradientHook;
 import dev.lockstep.tensor.Safetensors;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
+import dev.lockstep.tensor.internal.GradientHook;
 import dev.lockstep.train.internal.checkpoint.CheckpointFolder;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -140,13 +140,13 @@ class RanksTest {
           AtomicBoolean sent = new AtomicBoolean();
           // Each hook waits for what is under way. The first lets the header arrive, and the second
           // sees a bucket.
-          try (GradientHook first =
-                  new GradientHook(
+          try (GradientHook<Tensor> first =
+                  new GradientHook<>(
                       gradient ->
                           afterHeader.set(
                               group.drain() ? group.session().bytesOffered() : Long.MAX_VALUE));
-              GradientHook last =
-                  new GradientHook(
+              GradientHook<Tensor> last =
+                  new GradientHook<>(
                       gradient ->
                           sent.set(
                               group.drain()

@@ -1,5 +1,7 @@
 package dev.lockstep.data.internal;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.lockstep.LockstepException;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.internal.TensorArena;
@@ -13,6 +15,7 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.function.LongFunction;
+import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -37,10 +40,8 @@ public final class BatchReader<B extends TensorBatch<B>> implements Iterator<B>,
     this.count = count;
     this.read = read;
     this.depth = depth;
-    thread =
-        depth == 0
-            ? null
-            : Executors.newFixedThreadPool(threads, readerThread(Thread.currentThread().getName()));
+    String name = Thread.currentThread().getName() + "-reader";
+    thread = depth == 0 ? null : Executors.newFixedThreadPool(threads, work -> reader(name, work));
   }
 
   @Override
@@ -94,13 +95,7 @@ public final class BatchReader<B extends TensorBatch<B>> implements Iterator<B>,
       Thread.currentThread().interrupt();
       throw new LockstepException("interrupted while waiting for data", e);
     } catch (ExecutionException e) {
-      if (e.getCause() instanceof RuntimeException cause) {
-        throw cause;
-      }
-      if (e.getCause() instanceof Error cause) {
-        throw cause;
-      }
-      throw new LockstepException("reading a batch failed", e.getCause());
+      throw ExceptionUtils.asRuntimeException(requireNonNull(e.getCause()));
     }
   }
 
@@ -118,17 +113,14 @@ public final class BatchReader<B extends TensorBatch<B>> implements Iterator<B>,
     }
   }
 
-  private static java.util.concurrent.ThreadFactory readerThread(String replica) {
-    return work -> {
-      Thread reader =
-          new Thread(
-              () -> {
-                Libtorch.useOneThread();
-                work.run();
-              },
-              replica + "-reader");
-      reader.setDaemon(true);
-      return reader;
-    };
+  private static Thread reader(String name, Runnable work) {
+    Thread reader = new Thread(() -> onOneCore(work), name);
+    reader.setDaemon(true);
+    return reader;
+  }
+
+  private static void onOneCore(Runnable work) {
+    Libtorch.useOneThread();
+    work.run();
   }
 }

@@ -16,6 +16,14 @@ import java.util.stream.LongStream;
 /** The tensors of a stream's samples, which lie end to end in one array of bytes. */
 public record SampleLayout(List<Part> parts) {
   public record Part(String name, boolean label, DType type, List<Long> shape) {
+    static Part of(String name, boolean label, Tensor tensor) {
+      return new Part(name, label, tensor.dtype(), Arrays.stream(tensor.shape()).boxed().toList());
+    }
+
+    LongStream sizes() {
+      return shape.stream().mapToLong(size -> size);
+    }
+
     int bytes() {
       return Math.toIntExact(shape.stream().reduce((long) type.bytes(), Math::multiplyExact));
     }
@@ -23,18 +31,8 @@ public record SampleLayout(List<Part> parts) {
 
   public static SampleLayout of(TensorBatch<?> sample) {
     List<Part> parts = new ArrayList<>();
-    for (boolean label : new boolean[] {false, true}) {
-      (label ? sample.labels() : sample.inputs())
-          .asMap()
-          .forEach(
-              (name, tensor) ->
-                  parts.add(
-                      new Part(
-                          name,
-                          label,
-                          tensor.dtype(),
-                          Arrays.stream(tensor.shape()).boxed().toList())));
-    }
+    sample.inputs().asMap().forEach((name, tensor) -> parts.add(Part.of(name, false, tensor)));
+    sample.labels().asMap().forEach((name, tensor) -> parts.add(Part.of(name, true, tensor)));
     return new SampleLayout(parts);
   }
 
@@ -55,10 +53,7 @@ public record SampleLayout(List<Part> parts) {
       for (int row = 0; row < samples.size(); row++) {
         System.arraycopy(samples.get(row), offset, column, row * bytes, bytes);
       }
-      long[] shape =
-          LongStream.concat(
-                  LongStream.of(samples.size()), part.shape().stream().mapToLong(size -> size))
-              .toArray();
+      long[] shape = LongStream.concat(LongStream.of(samples.size()), part.sizes()).toArray();
       (part.label() ? labels : inputs).put(part.name(), Tensor.ofBytes(column, part.type(), shape));
       offset += bytes;
     }
@@ -66,26 +61,24 @@ public record SampleLayout(List<Part> parts) {
   }
 
   static SampleLayout read(Packet.Reader in) {
-    return new SampleLayout(
-        LongStream.range(0, in.whole())
-            .mapToObj(
-                part ->
-                    new Part(
-                        in.text(),
-                        in.whole() == 1,
-                        DType.valueOf(in.text()),
-                        Arrays.stream(in.wholes()).boxed().toList()))
-            .toList());
+    List<Part> parts = new ArrayList<>();
+    for (long left = in.whole(); left > 0; left--) {
+      String name = in.text();
+      boolean label = in.whole() == 1;
+      DType type = DType.valueOf(in.text());
+      parts.add(new Part(name, label, type, Arrays.stream(in.wholes()).boxed().toList()));
+    }
+    return new SampleLayout(parts);
   }
 
   Packet write(Packet out) {
     out.put(parts.size());
-    parts.forEach(
-        part ->
-            out.put(part.name())
-                .put(part.label() ? 1 : 0)
-                .put(part.type().name())
-                .put(part.shape().stream().mapToLong(size -> size).toArray()));
+    for (Part part : parts) {
+      out.put(part.name())
+          .put(part.label() ? 1 : 0)
+          .put(part.type().name())
+          .put(part.sizes().toArray());
+    }
     return out;
   }
 }

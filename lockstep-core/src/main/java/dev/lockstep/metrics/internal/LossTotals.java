@@ -59,23 +59,20 @@ public final class LossTotals {
 
   public static LossTotals fromJson(JsonNode json) {
     LossTotals totals = new LossTotals();
-    json.properties()
-        .forEach(
-            term ->
-                totals.terms.put(
-                    term.getKey(),
-                    new Total(
-                        term.getValue().path("sum").asDouble(),
-                        term.getValue().path("weight").asDouble())));
+    for (var term : json.properties()) {
+      JsonNode total = term.getValue();
+      totals.terms.put(
+          term.getKey(), new Total(total.path("sum").asDouble(), total.path("weight").asDouble()));
+    }
     return totals;
   }
 
   public ObjectNode toJson() {
     ObjectNode json = Json.object();
-    terms()
-        .forEach(
-            (name, total) ->
-                json.putObject(name).put("sum", total.sum()).put("weight", total.weight()));
+    fetch();
+    terms.forEach(
+        (name, total) ->
+            json.putObject(name).put("sum", total.sum()).put("weight", total.weight()));
     return json;
   }
 

@@ -41,13 +41,8 @@ public final class Labels {
 
   public static int inRange(long label, long classes) {
     if (label < 0 || label >= classes) {
-      throw new BadInputException(
-          "the label "
-              + label
-              + " is out of range: the model has "
-              + classes
-              + " classes, 0 to "
-              + (classes - 1));
+      String range = "the model has " + classes + " classes, 0 to " + (classes - 1);
+      throw new BadInputException("the label " + label + " is out of range: " + range);
     }
     return (int) label;
   }
@@ -59,10 +54,8 @@ public final class Labels {
   }
 
   private static BadInputException misfit(Tensor output, Tensor labels) {
+    String wanted = "an output of shape " + Arrays.toString(output.shape());
     return new BadInputException(
-        "an output of shape "
-            + Arrays.toString(output.shape())
-            + " does not fit labels of shape "
-            + Arrays.toString(labels.shape()));
+        wanted + " does not fit labels of shape " + Arrays.toString(labels.shape()));
   }
 }

@@ -38,12 +38,11 @@ public final class Modes {
   /** The dotted names of the modules that the user has put in evaluation mode. */
   public Set<String> inEvaluation() {
     Set<String> names = new TreeSet<>();
-    modules.forEach(
-        (name, module) -> {
-          if (module.mode == Mode.EVALUATION) {
-            names.add(name);
-          }
-        });
+    for (var named : modules.entrySet()) {
+      if (named.getValue().mode == Mode.EVALUATION) {
+        names.add(named.getKey());
+      }
+    }
     return names;
   }
 
@@ -79,13 +78,12 @@ public final class Modes {
 
   /** Gives each module the mode of its namesake. */
   public void copyFrom(Modes source) {
-    modules.forEach(
-        (name, module) -> {
-          ModuleState namesake = source.modules.get(name);
-          if (namesake != null) {
-            module.mode = namesake.mode;
-          }
-        });
+    for (var named : modules.entrySet()) {
+      ModuleState namesake = source.modules.get(named.getKey());
+      if (namesake != null) {
+        named.getValue().mode = namesake.mode;
+      }
+    }
   }
 
   private void replace(Mode old, Mode next) {

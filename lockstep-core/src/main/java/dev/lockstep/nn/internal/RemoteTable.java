@@ -47,16 +47,7 @@ public final class RemoteTable {
      * the whole table's values.
      */
     public void draw(ObjLongConsumer<Tensor> pieces) {
-      ThreadRandom.withSeed(
-          seed,
-          () -> {
-            for (long index = 0; index < pieces(); index++) {
-              try (Scope scope = Scope.open()) {
-                pieces.accept(piece(index), index * rowsOfPiece());
-              }
-            }
-            return true;
-          });
+      ThreadRandom.runWithSeed(seed, () -> drawInOrder(pieces));
     }
 
     public long pieces() {
@@ -72,6 +63,14 @@ public final class RemoteTable {
       }
       long count = index < pieces() - 1 ? rowsOfPiece() : rows - index * rowsOfPiece();
       return Tensor.empty(DType.FLOAT32, count, width).fillNormal(0, deviation);
+    }
+
+    private void drawInOrder(ObjLongConsumer<Tensor> pieces) {
+      for (long index = 0; index < pieces(); index++) {
+        try (Scope scope = Scope.open()) {
+          pieces.accept(piece(index), index * rowsOfPiece());
+        }
+      }
     }
 
     private long rowsOfPiece() {
@@ -133,8 +132,7 @@ public final class RemoteTable {
         if (part instanceof User user && !inputs.asMap().isEmpty()) {
           user.lookups(
               inputs,
-              (parameter, ids) ->
-                  found.put(of(parameter).orElseThrow(), distinct(ids.toLongArray())));
+              (table, ids) -> found.put(of(table).orElseThrow(), distinct(ids.toLongArray())));
         }
       }
     }

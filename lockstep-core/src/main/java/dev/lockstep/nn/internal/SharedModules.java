@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.lockstep.BadInputException;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
+import dev.lockstep.tensor.Tensor;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -30,18 +31,15 @@ public final class SharedModules {
               + Spelling.list(without(expected, found)));
     }
     var parameters = source.parameters();
-    twin.parameters()
-        .forEach(
-            (name, parameter) -> {
-              ParameterState original = requireNonNull(parameters.get(name));
-              parameter.setFrozen(original.isFrozen());
-              parameter.bind(original.tensor());
-            });
+    for (var named : twin.parameters().entrySet()) {
+      ParameterState original = requireNonNull(parameters.get(named.getKey()));
+      named.getValue().setFrozen(original.isFrozen());
+      named.getValue().bind(original.tensor());
+    }
     var buffers = source.buffers();
-    twin.buffers()
-        .forEach(
-            (name, buffer) ->
-                TensorBinding.bind(buffer, requireNonNull(buffers.get(name)).tensor()));
+    for (var named : twin.buffers().entrySet()) {
+      TensorBinding.bind(named.getValue(), requireNonNull(buffers.get(named.getKey())).tensor());
+    }
   }
 
   private static List<String> outline(ModuleState model) {
@@ -52,21 +50,15 @@ public final class SharedModules {
   public static Map<String, String> shapes(ModuleState model) {
     Map<String, String> shapes = new LinkedHashMap<>();
     Map<ParameterState, String> firstNames = new HashMap<>();
-    model
-        .parameters()
-        .forEach(
-            (name, parameter) -> {
-              String first = firstNames.putIfAbsent(parameter, name);
-              shapes.put(
-                  name, first == null ? Arrays.toString(parameter.shape) : " tied to " + first);
-            });
-    model
-        .buffers()
-        .forEach(
-            (name, buffer) ->
-                shapes.put(
-                    name,
-                    Arrays.toString(buffer.tensor().shape()) + " of " + buffer.tensor().dtype()));
+    for (var named : model.parameters().entrySet()) {
+      String first = firstNames.putIfAbsent(named.getValue(), named.getKey());
+      String shape = Arrays.toString(named.getValue().shape);
+      shapes.put(named.getKey(), first == null ? shape : " tied to " + first);
+    }
+    for (var named : model.buffers().entrySet()) {
+      Tensor value = named.getValue().tensor();
+      shapes.put(named.getKey(), Arrays.toString(value.shape()) + " of " + value.dtype());
+    }
     return shapes;
   }
 

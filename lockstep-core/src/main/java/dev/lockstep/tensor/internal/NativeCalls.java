@@ -36,6 +36,15 @@ public final class NativeCalls {
     }
   }
 
+  /** As {@link #checked}, for a call with no result. */
+  public static void run(Runnable call) {
+    checked(
+        () -> {
+          call.run();
+          return true;
+        });
+  }
+
   /**
    * Lends {@code tensors} what an operator or a script returned, with lists and tuples flattened,
    * and numbers as scalar tensors.

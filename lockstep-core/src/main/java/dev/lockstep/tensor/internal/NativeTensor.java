@@ -23,4 +23,7 @@ public abstract class NativeTensor {
     this.handle = handle;
     TensorArena.assign(this, ThreadContext.current().arena);
   }
+
+  /** One more of this class, which outlives {@code handle}, for code that cannot name the class. */
+  protected abstract NativeTensor another(org.bytedeco.pytorch.Tensor handle);
 }

@@ -50,6 +50,16 @@ public final class ThreadRandom {
     }
   }
 
+  /** As {@link #withSeed}, for work with no result. */
+  public static void runWithSeed(long seed, Runnable work) {
+    withSeed(
+        seed,
+        () -> {
+          work.run();
+          return true;
+        });
+  }
+
   /** Has each later call of {@code work} draw the seeds that this thread would draw now. */
   public static <T> Supplier<T> replaying(Supplier<T> work) {
     long seed = ThreadContext.current().random.seed;
@@ -85,16 +95,14 @@ public final class ThreadRandom {
   /** A GPU's is a counter, which costs nothing to seed, so each draw has a stream of its own. */
   private static Generator generatorOf(int gpu) {
     Generator generator =
-        ThreadContext.current()
-            .gpuGenerators
-            .computeIfAbsent(
-                gpu,
-                first -> {
-                  try (var device = new org.bytedeco.pytorch.Device(Gpus.name(gpu))) {
-                    return torch.globalContext().defaultGenerator(device).clone().retainReference();
-                  }
-                });
+        ThreadContext.current().gpuGenerators.computeIfAbsent(gpu, ThreadRandom::newGenerator);
     generator.set_current_seed(nextSeed());
     return generator;
+  }
+
+  private static Generator newGenerator(int gpu) {
+    try (var device = new org.bytedeco.pytorch.Device(Gpus.name(gpu))) {
+      return torch.globalContext().defaultGenerator(device).clone().retainReference();
+    }
   }
 }

@@ -3,8 +3,8 @@ package dev.lockstep.strategy.internal.step;
 import dev.lockstep.nn.Parameter;
 import dev.lockstep.strategy.internal.reduce.Gradients;
 import dev.lockstep.strategy.internal.reduce.Reducer;
-import dev.lockstep.tensor.GradientHook;
 import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.internal.GradientHook;
 import dev.lockstep.tensor.internal.Handles;
 import dev.lockstep.tensor.internal.ops.ManualGradients;
 import java.util.ArrayList;
@@ -30,8 +30,8 @@ final class LeafHooks implements AutoCloseable {
 
   private final List<Parameter> parameters;
   private final Reducer.Overlap overlap;
-  private final Map<Integer, GradientHook> leafHooks = new HashMap<>();
-  private final List<GradientHook> productHooks = new ArrayList<>();
+  private final Map<Integer, GradientHook<Tensor>> leafHooks = new HashMap<>();
+  private final List<GradientHook<Tensor>> productHooks = new ArrayList<>();
 
   /** For each parameter, how many parts of its gradient are still to come. */
   private final int[] missing;
@@ -57,7 +57,7 @@ final class LeafHooks implements AutoCloseable {
     for (int place = 0; place < factored.size(); place++) {
       int own = place;
       if (place == productHooks.size()) {
-        productHooks.add(new GradientHook(gradient -> takeFactors(own, gradient)));
+        productHooks.add(new GradientHook<>(gradient -> takeFactors(own, gradient)));
       }
       productHooks.get(place).attach(factored.get(place).product().output());
       missing[factored.get(place).index()]++;
@@ -71,7 +71,7 @@ final class LeafHooks implements AutoCloseable {
           && (missing[index] == 0 || Handles.isHeldElsewhere(parameter.tensor()))) {
         missing[index]++;
         leafHooks
-            .computeIfAbsent(index, own -> new GradientHook(gradient -> takeDense(own, gradient)))
+            .computeIfAbsent(index, own -> new GradientHook<>(gradient -> takeDense(own, gradient)))
             .attach(parameter.tensor());
       }
       awaited.set(index, missing[index] > 0);

@@ -24,6 +24,10 @@ public final class ManualGradients implements ThreadContext.ManualPass, AutoClos
    */
   public record Product(Tensor weight, Tensor twin, Tensor input, Tensor output, long version)
       implements ThreadContext.Twinned {
+    private boolean isUnchanged() {
+      return versionOf(input, output) == version;
+    }
+
     /** Changes if either tensor is written in place. */
     private static long versionOf(Tensor input, Tensor output) {
       return Handles.versionOf(input) + Handles.versionOf(output);
@@ -50,11 +54,8 @@ public final class ManualGradients implements ThreadContext.ManualPass, AutoClos
   /** This thread's record, if it has one that wants products now. */
   public static @Nullable ManualGradients wantingProducts() {
     ThreadContext context = ThreadContext.current();
-    return context.manualPass instanceof ManualGradients record
-            && record.factored
-            && !context.autocast
-        ? record
-        : null;
+    boolean exact = !context.autocast;
+    return exact && context.manualPass instanceof ManualGradients own && own.factored ? own : null;
   }
 
   @Override
@@ -85,11 +86,7 @@ public final class ManualGradients implements ThreadContext.ManualPass, AutoClos
    */
   public List<Product> takeProducts() {
     List<Product> intact =
-        products.stream()
-            .filter(
-                each ->
-                    !extended && Product.versionOf(each.input(), each.output()) == each.version())
-            .toList();
+        extended ? List.of() : products.stream().filter(Product::isUnchanged).toList();
     products.removeAll(intact);
     return intact;
   }

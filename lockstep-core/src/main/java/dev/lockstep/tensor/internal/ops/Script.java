@@ -20,7 +20,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.BiConsumer;
-import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.bytedeco.javacpp.PointerScope;
 import org.bytedeco.pytorch.DeviceOptional;
 import org.bytedeco.pytorch.IValue;
@@ -53,40 +53,34 @@ public final class Script implements AutoCloseable {
 
   /** By dotted name, in the current scope. A tied one is one tensor under each name. */
   public Tensors parameters() {
-    return collect(
-        found -> {
-          var list = alive().named_parameters();
-          var each = list.begin();
-          for (long left = list.size(); left > 0; left--, each.increment()) {
-            found.accept(each.access().name().getString(), each.access().value());
-          }
-        });
+    Map<String, Tensor> found = new LinkedHashMap<>();
+    try (PointerScope temporaries = new PointerScope()) {
+      var list = alive().named_parameters();
+      var each = list.begin();
+      for (long left = list.size(); left > 0; left--, each.increment()) {
+        collect(found, each.access().name().getString(), each.access().value());
+      }
+    }
+    return Tensors.of(found);
   }
 
   public Tensors buffers() {
-    return collect(
-        found -> {
-          var list = alive().named_buffers();
-          var each = list.begin();
-          for (long left = list.size(); left > 0; left--, each.increment()) {
-            found.accept(each.access().name().getString(), each.access().value());
-          }
-        });
+    Map<String, Tensor> found = new LinkedHashMap<>();
+    try (PointerScope temporaries = new PointerScope()) {
+      var list = alive().named_buffers();
+      var each = list.begin();
+      for (long left = list.size(); left > 0; left--, each.increment()) {
+        collect(found, each.access().name().getString(), each.access().value());
+      }
+    }
+    return Tensors.of(found);
   }
 
   /** Makes {@code value} itself the parameter or buffer of this name. */
   public void set(String name, Tensor value) {
     List<String> path = List.of(name.split("\\.", -1));
     try (PointerScope temporaries = new PointerScope()) {
-      NativeCalls.checked(
-          () -> {
-            Obj owner = alive()._ivalue();
-            for (String step : path.subList(0, path.size() - 1)) {
-              owner = owner.getAttr(step).toObject();
-            }
-            owner.setAttr(path.get(path.size() - 1), Handles.boxed(value));
-            return owner;
-          });
+      NativeCalls.run(() -> ownerOf(path).setAttr(path.get(path.size() - 1), Handles.boxed(value)));
     }
   }
 
@@ -154,14 +148,7 @@ public final class Script implements AutoCloseable {
 
   /** Writes a file that {@code torch.jit.load} reads, whole or not at all. */
   public void save(Path file) {
-    Disk.publish(
-        file,
-        draft ->
-            NativeCalls.checked(
-                () -> {
-                  alive().save(draft.toString());
-                  return draft;
-                }));
+    Disk.publish(file, draft -> NativeCalls.run(() -> alive().save(draft.toString())));
   }
 
   @Override
@@ -172,17 +159,20 @@ public final class Script implements AutoCloseable {
   private static JitModule read(Path file, int place) {
     String device = Gpus.name(place);
     try (PointerScope temporaries = new PointerScope()) {
-      return NativeCalls.checked(
-          () -> {
-            JitModule module =
-                torch.load(
-                    file.toString(),
-                    new DeviceOptional(new org.bytedeco.pytorch.Device(device)),
-                    true);
-            ScriptDevices.replaceAll(module, device);
-            return module.retainReference();
-          });
+      var target = NativeCalls.checked(() -> new org.bytedeco.pytorch.Device(device));
+      JitModule module =
+          NativeCalls.checked(() -> torch.load(file.toString(), new DeviceOptional(target), true));
+      NativeCalls.run(() -> ScriptDevices.replaceAll(module, device));
+      return module.retainReference();
     }
+  }
+
+  private Obj ownerOf(List<String> path) {
+    Obj owner = alive()._ivalue();
+    for (String step : path.subList(0, path.size() - 1)) {
+      owner = owner.getAttr(step).toObject();
+    }
+    return owner;
   }
 
   private IValue run(IValueVector stack) {
@@ -211,21 +201,12 @@ public final class Script implements AutoCloseable {
     return module;
   }
 
-  private static Tensors collect(Consumer<BiConsumer<String, org.bytedeco.pytorch.Tensor>> source) {
-    Map<String, Tensor> found = new LinkedHashMap<>();
-    try (PointerScope temporaries = new PointerScope()) {
-      source.accept(
-          (name, value) -> {
-            Tensor tensor =
-                found.values().stream()
-                    .filter(each -> Handles.of(each).is_same(value))
-                    .findFirst()
-                    .orElseGet(() -> adopt(value));
-            NativeCalls.kept(Handles.of(tensor));
-            found.put(name, tensor);
-          });
-    }
-    return Tensors.of(found);
+  private static void collect(
+      Map<String, Tensor> found, String name, org.bytedeco.pytorch.Tensor value) {
+    Stream<Tensor> tied = found.values().stream().filter(each -> Handles.of(each).is_same(value));
+    Tensor tensor = tied.findFirst().orElseGet(() -> adopt(value));
+    NativeCalls.kept(Handles.of(tensor));
+    found.put(name, tensor);
   }
 
   /** A conversion that changes nothing gives the very same tensor, as one of ours. */

@@ -20,6 +20,7 @@ import java.util.LongSummaryStatistics;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.function.LongFunction;
 import java.util.stream.LongStream;
 
 /**
@@ -70,13 +71,11 @@ public final class StoredTensors implements AutoCloseable {
   public static SafetensorsWriter.Piecewise ofRows(
       long rows, long width, Function<long[], Tensor> read) {
     long most = rowsOfPiece(width);
+    LongFunction<long[]> ids =
+        index -> LongStream.range(index * most, Math.min(rows, (index + 1) * most)).toArray();
+    long pieces = (rows + most - 1) / most;
     return new SafetensorsWriter.Piecewise(
-        DType.FLOAT32,
-        List.of(rows, width),
-        (rows + most - 1) / most,
-        index ->
-            read.apply(
-                LongStream.range(index * most, Math.min(rows, (index + 1) * most)).toArray()));
+        DType.FLOAT32, List.of(rows, width), pieces, index -> read.apply(ids.apply(index)));
   }
 
   public Set<String> names() {
@@ -123,14 +122,9 @@ public final class StoredTensors implements AutoCloseable {
     long most = Math.max(1, rowsOfPiece(into.size(1)) / stride);
     for (long done = 0; done < into.size(0); done += most) {
       long count = Math.min(most, into.size(0) - done);
+      long[] ids = LongStream.range(done, done + count).map(row -> first + row * stride).toArray();
       try (Scope scope = Scope.open()) {
-        into.narrow(0, done, count)
-            .copyFrom(
-                rows(
-                    name,
-                    LongStream.range(done, done + count)
-                        .map(row -> first + row * stride)
-                        .toArray()));
+        into.narrow(0, done, count).copyFrom(rows(name, ids));
       }
     }
   }
@@ -156,12 +150,9 @@ public final class StoredTensors implements AutoCloseable {
       for (int i = 0; i < ids.length; i++) {
         if (ids[i] % all.size() == shard) {
           long row = ids[i] / all.size();
-          System.arraycopy(
-              span != null ? span : part.read(row * rowBytes, rowBytes),
-              span != null ? (int) (row - least) * rowBytes : 0,
-              rows,
-              i * rowBytes,
-              rowBytes);
+          byte[] source = span != null ? span : part.read(row * rowBytes, rowBytes);
+          int start = span != null ? (int) (row - least) * rowBytes : 0;
+          System.arraycopy(source, start, rows, i * rowBytes, rowBytes);
         }
       }
     }
@@ -169,15 +160,10 @@ public final class StoredTensors implements AutoCloseable {
   }
 
   public void requireShape(String name, long... expected) {
+    String found = path + ": " + name + " has the shape " + Arrays.toString(shape(name));
     Require.that(
         Arrays.equals(shape(name), expected),
-        path
-            + ": "
-            + name
-            + " has the shape "
-            + Arrays.toString(shape(name))
-            + " where the model has "
-            + Arrays.toString(expected));
+        found + " where the model has " + Arrays.toString(expected));
   }
 
   @Override

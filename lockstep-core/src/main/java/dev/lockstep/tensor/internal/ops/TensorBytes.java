@@ -21,14 +21,12 @@ public final class TensorBytes {
   }
 
   private static Tensor view(Tensor values, DType type) {
-    return values.numel() == 0
-        ? Tensor.empty(type, 0)
-        : Tensor.call(
-                "view.dtype",
-                Tensor.call("as_strided", values, new long[] {values.numel()}, new long[] {1})
-                    .get(0),
-                type)
-            .get(0);
+    long[] length = {values.numel()};
+    if (length[0] == 0) {
+      return Tensor.empty(type, 0);
+    }
+    Tensor flat = Tensor.call("as_strided", values, length, new long[] {1}).get(0);
+    return Tensor.call("view.dtype", flat, type).get(0);
   }
 
   /** Where a contiguous tensor's elements are, for as long as it lives. */

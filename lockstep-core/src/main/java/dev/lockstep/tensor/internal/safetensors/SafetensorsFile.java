@@ -48,11 +48,8 @@ public final class SafetensorsFile<T extends ElementType> implements AutoCloseab
 
   /** Fills a buffer, whose position is 0, with an entry's bytes from {@code start} on. */
   public ByteBuffer read(Entry<T> entry, long start, ByteBuffer into) {
-    try {
-      return SafetensorsHeader.readFully(channel, entry.offset() + start, into);
-    } catch (IOException e) {
-      throw Disk.cannotRead(path, e);
-    }
+    return Disk.reading(
+        path, () -> SafetensorsHeader.readFully(channel, entry.offset() + start, into));
   }
 
   /** The mapping outlives this. */

@@ -48,11 +48,8 @@ public final class SafetensorsHeader {
       Require.that(
           length <= MAX_BYTES,
           "its header has " + length + " bytes, and the limit is " + MAX_BYTES);
-      return parse(
-          Json.MAPPER.readTree(readFully(channel, 8, ByteBuffer.allocate((int) length)).array()),
-          8 + length,
-          size,
-          types);
+      byte[] json = readFully(channel, 8, ByteBuffer.allocate((int) length)).array();
+      return parse(Json.MAPPER.readTree(json), 8 + length, size, types);
     } catch (JsonProcessingException | java.io.CharConversionException e) {
       throw damaged(file, "its header is not JSON", e);
     } catch (ArithmeticException e) {
@@ -73,9 +70,7 @@ public final class SafetensorsHeader {
       SafetensorsWriter.Content tensor = named.getValue();
       ObjectNode entry = root.putObject(named.getKey()).put("dtype", nameOf(tensor.dtype()));
       tensor.shape().forEach(entry.putArray("shape")::add);
-      long end =
-          offset
-              + tensor.shape().stream().reduce((long) tensor.dtype().bytes(), Math::multiplyExact);
+      long end = offset + bytesOf(tensor.dtype(), tensor.shape());
       entry.putArray("data_offsets").add(offset).add(end);
       offset = end;
     }
@@ -107,10 +102,8 @@ public final class SafetensorsHeader {
     List<Map.Entry<String, Entry<T>>> listed = new ArrayList<>();
     for (Map.Entry<String, JsonNode> pair : root.properties()) {
       if (!pair.getKey().equals(METADATA)) {
-        listed.add(
-            Map.entry(
-                pair.getKey(),
-                entry(Spelling.quote(pair.getKey()), pair.getValue(), dataStart, types)));
+        String name = pair.getKey();
+        listed.add(Map.entry(name, entry(Spelling.quote(name), pair.getValue(), dataStart, types)));
       }
     }
     listed.sort(
@@ -138,11 +131,15 @@ public final class SafetensorsHeader {
             .orElseThrow(() -> new BadInputException(name + " has an unsupported dtype"));
     List<Long> shape = counts(name, node.path("shape"));
     List<Long> offsets = counts(name, node.path("data_offsets"));
-    long bytes = shape.stream().reduce((long) type.bytes(), Math::multiplyExact);
+    long bytes = bytesOf(type, shape);
     Require.that(
         offsets.size() == 2 && offsets.get(1) - offsets.get(0) == bytes,
         name + " has the shape " + shape + ", which does not match its offsets " + offsets);
     return new Entry<>(type, shape, Math.addExact(dataStart, offsets.get(0)), bytes);
+  }
+
+  private static long bytesOf(ElementType type, List<Long> shape) {
+    return shape.stream().reduce((long) type.bytes(), Math::multiplyExact);
   }
 
   private static List<Long> counts(String name, JsonNode array) {

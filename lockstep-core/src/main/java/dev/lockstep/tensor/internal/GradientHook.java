@@ -1,8 +1,7 @@
-package dev.lockstep.tensor;
+package dev.lockstep.tensor.internal;
 
-import dev.lockstep.tensor.internal.Handles;
-import dev.lockstep.tensor.internal.NativeCalls;
-import dev.lockstep.tensor.internal.ThreadContext;
+import static java.util.Objects.requireNonNull;
+
 import dev.lockstep.tensor.internal.loading.Libtorch;
 import java.util.function.Consumer;
 import org.apache.commons.lang3.exception.ExceptionUtils;
@@ -15,14 +14,18 @@ import org.jspecify.annotations.Nullable;
  * thread that runs backward. It must stay open while any graph that it is attached to may still be
  * differentiated.
  */
-public final class GradientHook implements AutoCloseable {
+public final class GradientHook<T extends NativeTensor> implements AutoCloseable {
 
   private final VoidTensorHook callback;
-  private @Nullable Tensor attached;
+  private @Nullable T attached;
+
+  /** Any tensor that it has been attached to, freed or not, which makes the gradient's. */
+  private @Nullable T maker;
+
   private int position;
 
   /** {@code action} runs in a scope of its own, which holds the gradient. */
-  public GradientHook(Consumer<Tensor> action) {
+  public GradientHook(Consumer<T> action) {
     Libtorch.load();
     callback =
         new VoidTensorHook() {
@@ -31,9 +34,9 @@ public final class GradientHook implements AutoCloseable {
             var handle = new org.bytedeco.pytorch.Tensor((org.bytedeco.javacpp.Pointer) gradient);
             // The argument is a copy that we own.
             try (gradient;
-                Scope scope = Scope.open()) {
+                TensorArena scope = TensorArena.open()) {
               if (ThreadContext.current().hookFailure == null && handle.defined()) {
-                action.accept(Tensor.borrowed(handle));
+                action.accept(wrap(handle));
               }
             } catch (RuntimeException | Error e) {
               // Thrown through libtorch, it would come out as a RuntimeException with only its
@@ -45,15 +48,16 @@ public final class GradientHook implements AutoCloseable {
   }
 
   /** Attaches to a tensor, unless it is the last one that this hook was attached to. */
-  public void attach(Tensor tensor) {
+  public void attach(T tensor) {
     if (!tensor.equals(attached)) {
       position = NativeCalls.checked(() -> Handles.of(tensor).register_hook(callback));
       attached = tensor;
+      maker = tensor;
     }
   }
 
   /** Detaches from {@code tensor}, which outlives this hook, if it is attached to that. */
-  public void detach(Tensor tensor) {
+  public void detach(T tensor) {
     if (tensor.equals(attached)) {
       Handles.of(tensor).remove_hook(position);
       attached = null;
@@ -61,7 +65,7 @@ public final class GradientHook implements AutoCloseable {
   }
 
   /** Call after backward: throws what an action on this thread threw. */
-  static void rethrow() {
+  public static void rethrow() {
     ThreadContext context = ThreadContext.current();
     Throwable first = context.hookFailure;
     context.hookFailure = null;
@@ -73,5 +77,10 @@ public final class GradientHook implements AutoCloseable {
   @Override
   public void close() {
     callback.close();
+  }
+
+  @SuppressWarnings("unchecked") // A tensor makes others of its own class.
+  private T wrap(org.bytedeco.pytorch.Tensor handle) {
+    return (T) requireNonNull(maker).another(handle);
   }
 }

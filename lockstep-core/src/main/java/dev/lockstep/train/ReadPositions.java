@@ -47,6 +47,8 @@ final class ReadPositions {
     @Override
     public boolean hasNext() {
       done = taken;
+      // A loop may have asked already, before it took the last batch's step.
+      ended = false;
       if (trained.stream().anyMatch(this::hasDataOf)) {
         current = this;
         look.accept(taken == start.batches());

@@ -84,6 +84,9 @@ final class ReadPositions {
 
   final Saved restored;
 
+  /** How often the loop has asked for an epoch. */
+  long asks;
+
   /** The checkpoint's positions that the loop has not come back to. */
   private final List<Position> pending;
 

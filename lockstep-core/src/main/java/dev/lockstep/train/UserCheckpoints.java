@@ -2,6 +2,7 @@ package dev.lockstep.train;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.BadInputException;
 import dev.lockstep.data.Batch;
 import dev.lockstep.data.BatchPlan;
 import dev.lockstep.data.Dataset;
@@ -20,6 +21,7 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.WeakHashMap;
+import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.function.Consumer;
 import java.util.function.LongFunction;
 import java.util.stream.Stream;
@@ -54,6 +56,9 @@ final class UserCheckpoints implements Checkpointed, AutoCloseable {
 
   /** How many runs have ended. */
   private int runs;
+
+  /** What each run first asked for, by its number. */
+  private final Map<String, String> starts = new ConcurrentSkipListMap<>();
 
   private long savedStep = -1;
   private int ordinal;
@@ -120,11 +125,14 @@ final class UserCheckpoints implements Checkpointed, AutoCloseable {
       BatchPlan plan,
       long epoch,
       LongFunction<Iterator<Batch>> open) {
+    long rows = replica.rowsOf(data);
+    String name = descriptions.computeIfAbsent(data, unused -> RowCounts.describe(data, rows));
+    if (of(replica).asks++ == 0) {
+      requireSameStart(replica, "epoch " + epoch + " of data that has " + name);
+    }
     if (wasDone(replica)) {
       return Collections.emptyIterator();
     }
-    long rows = replica.rowsOf(data);
-    String name = descriptions.computeIfAbsent(data, unused -> RowCounts.describe(data, rows));
     return of(replica).open(name, epoch, plan.stepsPerEpoch(), open, ends -> look(replica, ends));
   }
 
@@ -162,6 +170,7 @@ final class UserCheckpoints implements Checkpointed, AutoCloseable {
     json.put(RunState.ORDINAL, ordinal);
     json.put("learning_rate", replicas.first().learningRate());
     json.put("run", resumed == null ? runs : resumed.run());
+    json.set("starts", Json.MAPPER.valueToTree(starts));
     json.set("read", Json.MAPPER.valueToTree(byReplica.get(0).save()));
     files.put(RunState.listenerFile(0), state);
   }
@@ -170,6 +179,9 @@ final class UserCheckpoints implements Checkpointed, AutoCloseable {
   public void restore(JsonNode json, Map<String, byte[]> files) {
     ReadPositions.Saved read =
         Json.MAPPER.convertValue(json.path("read"), ReadPositions.Saved.class);
+    json.path("starts")
+        .properties()
+        .forEach(run -> starts.put(run.getKey(), run.getValue().asText()));
     savedStep = control.steps();
     ordinal = json.path(RunState.ORDINAL).asInt();
     double rate = json.path("learning_rate").asDouble();
@@ -206,6 +218,20 @@ final class UserCheckpoints implements Checkpointed, AutoCloseable {
         });
     if (checkpointer.hasSuspended()) {
       throw new Suspended();
+    }
+  }
+
+  /** A run that is passed over as done must be the one that was done. */
+  private void requireSameStart(Replica replica, String start) {
+    String before = starts.putIfAbsent(Integer.toString(runs), start);
+    if (wasDone(replica) && before != null && !before.equals(start)) {
+      String change = " started with " + before + ", and now with " + start;
+      throw new BadInputException(
+          "cannot resume: call "
+              + (runs + 1)
+              + " of run"
+              + change
+              + ". Make the same calls as before.");
     }
   }
 

@@ -30,6 +30,7 @@ import java.util.function.BiFunction;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.LongConsumer;
+import java.util.function.LongFunction;
 import java.util.function.Supplier;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -279,6 +280,19 @@ class OwnLoopCheckpointTest {
     }
 
     assertThat(suspended).isEqualTo(run(replicas(1).checkpoints(everyStep()), replica -> {}));
+  }
+
+  @Test
+  void aProgramThatLeavesOutAnEarlierRunIsRefusedAndSkipsNothing() {
+    LongFunction<Consumer<Replica>> epoch =
+        number -> replica -> replica.batches(data, number).forEach(batch -> step(replica, batch));
+    try (Replicas replicas = replicas(1).checkpoints(everyStep()).build()) {
+      replicas.run(epoch.apply(0));
+      replicas.run(epoch.apply(1));
+    }
+
+    assertThatThrownBy(() -> run(replicas(1).checkpoints(everyStep()), epoch.apply(2)))
+        .hasMessageContainingAll("cannot resume", "started with epoch 0", "now with epoch 2");
   }
 
   @Test

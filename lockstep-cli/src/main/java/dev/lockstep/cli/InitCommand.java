@@ -2,6 +2,7 @@ package dev.lockstep.cli;
 
 import dev.lockstep.internal.Json;
 import dev.lockstep.jobs.internal.training.JobDraft;
+import java.nio.charset.Charset;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -41,7 +42,8 @@ final class InitCommand extends Subcommand {
     if (!names.isEmpty()) {
       changes.add("data.names=" + Json.MAPPER.valueToTree(names));
     }
-    out().print(JobDraft.of(data, label, changes, this::show, ReadingBar.on(err())));
+    String draft = JobDraft.of(data, label, changes, this::show, ReadingBar.on(err()));
+    out().print(JobDraft.printable(draft, Charset.defaultCharset()));
     out().flush();
   }
 }

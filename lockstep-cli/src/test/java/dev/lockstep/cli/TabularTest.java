@@ -1,11 +1,15 @@
 package dev.lockstep.cli;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.internal.Json;
+import dev.lockstep.jobs.internal.settings.JobText;
+import dev.lockstep.jobs.internal.table.ReadingProgress;
+import dev.lockstep.jobs.internal.training.JobDraft;
 import dev.lockstep.model.Model;
 import dev.lockstep.tensor.Safetensors;
 import java.io.IOException;
@@ -104,6 +108,22 @@ class TabularTest {
     Command.run("train", job, "--out", run, "--overwrite").succeeded();
     assertThat(weights()).isEqualTo(inferred);
     assertThat(evaluate(table).get("auc").asDouble()).isGreaterThan(0.97);
+  }
+
+  @Test
+  void aDraftShowsNamesInAnyScriptAndEscapesWhatCannotBePrinted() {
+    List<String> names = List.of("größe", "年齢😀", "a\u202eb");
+    String header = "id," + String.join(",", names) + ",joined,visits,plan\n";
+    Command.write(table, header + rows.replace("paid", "zählt"));
+
+    String draft = JobDraft.of(table, "plan", List.of(), notice -> {}, ReadingProgress.NONE);
+
+    assertThat(JobDraft.printable(draft, UTF_8)).contains("größe", "年齢😀", "zählt", "a\\u202eb");
+    assertThat(JobDraft.printable(draft, StandardCharsets.US_ASCII)).isASCII();
+    for (Charset charset : List.of(UTF_8, StandardCharsets.US_ASCII)) {
+      JsonNode job = new JobText("draft", JobDraft.printable(draft, charset)).tree();
+      assertThat(job.at("/data/columns").fieldNames()).toIterable().containsAll(names);
+    }
   }
 
   @Test

@@ -1,5 +1,7 @@
 package dev.lockstep.jobs.internal.training;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.internal.Json;
@@ -14,6 +16,7 @@ import dev.lockstep.jobs.internal.table.FittingRules;
 import dev.lockstep.jobs.internal.table.ReadingProgress;
 import dev.lockstep.model.internal.columns.Column;
 import dev.lockstep.model.internal.columns.Label;
+import java.nio.charset.Charset;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -23,6 +26,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -46,12 +50,12 @@ public final class JobDraft {
   private static final Pattern PLAIN =
       Pattern.compile("(?!(?i:null|true|false|yes|no|on|off|y|n)$)[A-Za-z_/][\\w./-]*");
 
-  /** In ASCII, so that it survives whatever encoding the shell gives the output. */
+  private static final Pattern INVISIBLE = Pattern.compile("[\\p{C}\\p{Zl}\\p{Zp}&&[^\\n]]");
+  private static final Pattern BEYOND_ASCII = Pattern.compile("[^\\n -~]");
   private static final DumpSettings YAML =
       DumpSettings.builder()
           .setSchema(new FailsafeSchema())
           .setDumpComments(true)
-          .setUseUnicodeEncoding(false)
           .setSplitLines(false)
           .setWidth(Integer.MAX_VALUE)
           .build();
@@ -105,6 +109,21 @@ public final class JobDraft {
     return new Present(YAML).emitToString(new Serialize(YAML).serializeOne(root).iterator());
   }
 
+  /**
+   * A draft as it is to be printed in {@code charset}. A job file is UTF-8, so in any other only
+   * ASCII survives. All else in a draft lies between double quotes or in a comment, and so can be
+   * escaped.
+   */
+  public static String printable(String draft, Charset charset) {
+    Pattern escaped = charset.equals(UTF_8) ? INVISIBLE : BEYOND_ASCII;
+    return escaped.matcher(draft).replaceAll(found -> escape(found.group().codePointAt(0)));
+  }
+
+  private static String escape(int character) {
+    return Matcher.quoteReplacement(
+        (character > 0xFFFF ? "\\U%08x" : "\\u%04x").formatted(character));
+  }
+
   private static JsonNode settingOf(@Nullable Column column) {
     if (column == null) {
       return Json.MAPPER.valueToTree("ignore");
@@ -119,9 +138,9 @@ public final class JobDraft {
 
   private static NodeTuple commented(String key, Node value, String comment) {
     if (!comment.isEmpty()) {
-      String ascii = " " + comment.replaceAll("[^ -~]", "?");
+      String line = " " + comment.replaceAll("\\R", " ");
       value.setInLineComments(
-          List.of(new CommentLine(Optional.empty(), Optional.empty(), ascii, CommentType.IN_LINE)));
+          List.of(new CommentLine(Optional.empty(), Optional.empty(), line, CommentType.IN_LINE)));
     }
     return new NodeTuple(scalar(key), value);
   }

@@ -39,6 +39,7 @@ final class ReadingFlags {
   SavedRun open(PrintWriter err, ReadingProgress progress) {
     GpuChoice.Chosen chosen = GpuChoice.forProcess(device, 1, true);
     chosen.cards().forEach(card -> err.println("running on " + card));
-    return SavedRun.open(folder, trust, data, overrides, chosen.place(0), progress);
+    return SavedRun.open(
+        folder, trust, new SavedRun.Input(data, overrides, progress), chosen.place(0));
   }
 }

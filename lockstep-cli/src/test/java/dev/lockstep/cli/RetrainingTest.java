@@ -214,6 +214,25 @@ class RetrainingTest {
         .contains("loaded 4 tensors", "network.deep.2.bias has the shape [1]");
   }
 
+  @Test
+  void aScriptTakesOverPartOfAnEarlierOneAndKeepsItsOwnValuesForTheRest() {
+    Command.write(
+        folder.resolve("four.csv"), "a,b,c,d,y\n" + "1.5,2,3,4,yes\n4.5,3,2,1,no\n".repeat(20));
+    Path file = Path.of("../lockstep-core/src/test/resources/reference/saved-on-gpu.pt");
+    String script = "type: torchscript, path: '" + file.toAbsolutePath() + "'";
+    train("four", "jan", script).succeeded();
+
+    String model = script + ", init: {from: jan, exclude: '*.bias'}, freeze: out.bias";
+    assertThat(
+            train("four", "feb", model, "--set=optimizer={type: sgd, lr: 1e-30}").succeeded().err())
+        .contains("excluded out.bias");
+
+    assertThat(weights("feb", "out.weight"))
+        .isEqualTo(weights("jan", "out.weight"))
+        .doesNotContain(1);
+    assertThat(weights("feb", "out.bias")).containsOnly(0).isNotEqualTo(weights("jan", "out.bias"));
+  }
+
   private double[] weights(String run, String name) {
     try (Scope scope = Scope.open()) {
       return Safetensors.read(folder.resolve(run).resolve("model.safetensors"))

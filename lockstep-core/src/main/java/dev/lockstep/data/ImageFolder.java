@@ -56,7 +56,7 @@ public final class ImageFolder implements Pipeline.Factory {
     int resize = root.get("resize").count(size, size);
     boolean augment = root.get("augment").flag(false);
     int threads = root.get("parallel").count(1, 1);
-    List<String> given = root.get("classes").list().stream().map(Setting::text).toList();
+    List<String> given = root.get("classes").texts();
     root.rejectUnknownKeys();
     Require.that(
         resize <= MOST_SIZE, "an image's size must be at most " + MOST_SIZE + ", not " + resize);

@@ -115,6 +115,11 @@ public final class Setting {
     return isPresent() ? text() : use(otherwise);
   }
 
+  /** Of a {@link #list}. */
+  public List<String> texts() {
+    return list().stream().map(Setting::text).toList();
+  }
+
   public long whole() {
     try {
       return use(new BigDecimal(numeral("a whole number")).longValueExact());

@@ -89,12 +89,12 @@ public final class Model implements AutoCloseable {
   }
 
   private static Model load(Path folder, boolean trusted) {
-    return SavedModel.read(
-        folder,
-        saved -> {
-          LoadedModel job = new LoadedModel(saved, saved.spec(trusted));
-          return new Model(job.modules, saved.description(), job, 0);
-        });
+    return SavedModel.read(folder, saved -> ofJob(saved, trusted));
+  }
+
+  private static Model ofJob(SavedModel saved, boolean trusted) {
+    LoadedModel job = new LoadedModel(saved, saved.spec(trusted));
+    return new Model(job.modules, saved.description(), job, 0);
   }
 
   /** Loads the weights of a saved model into a module that your code builds. */
@@ -102,12 +102,10 @@ public final class Model implements AutoCloseable {
     Supplier<? extends Module> twins = ThreadRandom.replaying(architecture);
     return SavedModel.read(
         folder,
-        saved ->
-            new Model(
-                new ModulePool(saved.load(architecture.get()), twins),
-                saved.description(),
-                null,
-                0));
+        saved -> {
+          ModulePool modules = new ModulePool(saved.load(architecture.get()), twins);
+          return new Model(modules, saved.description(), null, 0);
+        });
   }
 
   /** The columns that a job's model reads. */

@@ -43,10 +43,8 @@ record RowPredictor(LoadedModel model) {
           (values, column) -> {
             String name = columns.get(column).name();
             if (!row.containsKey(name)) {
-              throw new BadCell(
-                      name,
-                      "the row has no such key; map it to null if the value is missing. "
-                          + Spelling.hint(name, row.keySet()))
+              String problem = "the row has no such key; map it to null if the value is missing. ";
+              throw new BadCell(name, problem + Spelling.hint(name, row.keySet()))
                   .at(places.of(chunk.rows()));
             }
             values.add(row.get(name));

@@ -140,7 +140,7 @@ public abstract class Module extends ModuleState implements AutoCloseable {
   private LoadReport load(Tensors state, PartialLoad part, boolean strict) {
     try (Scope scope = Scope.open()) {
       Tensors own = state();
-      LoadReport report = part.plan(shapes(state), shapes(own));
+      LoadReport report = part.plan(shapes(state), shapes(own), parameters());
       Require.that(
           !strict || report.differences().isEmpty(),
           "the weights do not fit the model: "

@@ -9,6 +9,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -68,8 +69,10 @@ public final class PartialLoad {
    *
    * @param given the shapes of the tensors to load
    * @param own those of the model's parameters and buffers
+   * @param parameters the model's. A tied one that is loaded under one name is loaded under all.
    */
-  public LoadReport plan(Map<String, long[]> given, Map<String, long[]> own) {
+  public LoadReport plan(
+      Map<String, long[]> given, Map<String, long[]> own, Map<String, Parameter> parameters) {
     List<String> unexpected = new ArrayList<>();
     Map<String, String> sources = renamed(given.keySet(), unexpected);
     Set<String> names = new LinkedHashSet<>(own.keySet());
@@ -83,13 +86,26 @@ public final class PartialLoad {
               + Spelling.hint(pattern.toString(), names));
     }
 
+    Map<Parameter, String> filled = new HashMap<>();
+    for (String name : own.keySet()) {
+      String source = sources.get(name);
+      if (parameters.containsKey(name)
+          && source != null
+          && !excludes(name)
+          && Arrays.equals(given.get(source), own.get(name))) {
+        filled.put(parameters.get(name), source);
+      }
+    }
     Map<String, String> loaded = new LinkedHashMap<>();
     List<String> missing = new ArrayList<>();
     List<LoadReport.Mismatch> mismatched = new ArrayList<>();
     List<String> excluded = new ArrayList<>();
     for (String name : names) {
       String source = sources.get(name);
-      if (exclusions.stream().anyMatch(pattern -> pattern.matches(name))) {
+      String tiedSource = filled.get(parameters.get(name));
+      if (tiedSource != null && (source == null || excludes(name))) {
+        loaded.put(name, tiedSource);
+      } else if (excludes(name)) {
         excluded.add(name);
       } else if (source == null) {
         missing.add(name);
@@ -115,6 +131,10 @@ public final class PartialLoad {
                 ? "all are excluded"
                 : Spelling.list(report.differences())));
     return report;
+  }
+
+  private boolean excludes(String name) {
+    return exclusions.stream().anyMatch(pattern -> pattern.matches(name));
   }
 
   /** The given names by their new ones. Those that lose their place go to {@code displaced}. */

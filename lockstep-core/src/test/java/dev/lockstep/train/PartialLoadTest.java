@@ -85,6 +85,23 @@ class PartialLoadTest {
   }
 
   @Test
+  void aTiedWeightThatIsLoadedUnderOneNameIsLoadedUnderAll() {
+    Linear first = new Linear(2, 2, false);
+    try (Module model = Sequential.of(first, new Linear(first.weight(), null))) {
+      Tensors one = Tensors.of("0.weight", Tensor.zeros(2, 2).fill(7));
+      Map<String, String> both = Map.of("0.weight", "0.weight", "1.weight", "0.weight");
+
+      model.loadState(one);
+
+      assertThat(values(model, "1.weight")).containsOnly(7);
+      assertThat(model.loadState(one, FITTING).loaded()).isEqualTo(both);
+      assertThat(model.loadState(model.state(), FITTING.exclude("1")).loaded()).isEqualTo(both);
+      assertThatThrownBy(() -> model.loadState(one, FITTING.exclude("0")))
+          .hasMessageContaining("1.weight is missing");
+    }
+  }
+
+  @Test
   void theLongestPrefixIsRenamedAndDisplacesWhatHadThatName() {
     Tensors given =
         Tensors.of("net.a.bias", Tensor.zeros(4).fill(1))

@@ -34,7 +34,7 @@ public final class Cleaning {
   /** The label columns that a {@code data} section names. */
   public static List<String> labels(Setting data) {
     Setting setting = data.get("label").require();
-    List<String> names = setting.list().stream().map(Setting::text).toList();
+    List<String> names = setting.texts();
     if (names.isEmpty() || Set.copyOf(names).size() < names.size()) {
       throw setting.error(names.isEmpty() ? "is empty" : "has a name twice");
     }

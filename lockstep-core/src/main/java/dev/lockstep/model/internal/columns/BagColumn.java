@@ -5,7 +5,10 @@ import dev.lockstep.internal.Setting;
 import dev.lockstep.model.internal.cells.Cells;
 import dev.lockstep.model.internal.cells.Numeral;
 import dev.lockstep.model.internal.cells.Values;
+import java.nio.ByteBuffer;
 import java.util.List;
+import org.apache.commons.lang3.StringUtils;
+import org.jspecify.annotations.Nullable;
 
 /** Several categories in one cell, as the ids of the first {@code width}, padded with -1. */
 public record BagColumn(String name, Vocabulary vocabulary, String separator, int width)
@@ -21,13 +24,10 @@ public record BagColumn(String name, Vocabulary vocabulary, String separator, in
   /** The values of a list, or of text with a separator, without the blank ones. */
   public static List<Object> values(Object cell, String separator) {
     List<?> elements = Cells.elements(cell);
-    if (elements == null) {
-      elements =
-          cell instanceof String || cell instanceof Numeral
-              ? List.of(
-                  org.apache.commons.lang3.StringUtils.splitByWholeSeparator(
-                      cell.toString(), separator))
-              : List.of(cell);
+    if (elements == null && (cell instanceof String || cell instanceof Numeral)) {
+      elements = List.of(StringUtils.splitByWholeSeparator(cell.toString(), separator));
+    } else if (elements == null) {
+      elements = List.of(cell);
     }
     return elements.stream()
         .filter(each -> each != null && !Cells.text(each).isEmpty())
@@ -47,21 +47,21 @@ public record BagColumn(String name, Vocabulary vocabulary, String separator, in
 
   @Override
   public void encode(Values values, ColumnOutput out) {
-    out.encodeCells(
-        values,
-        (cell, ids) -> {
-          List<Object> each = cell == null ? List.of() : values(cell, separator);
-          for (int i = 0; i < width; i++) {
-            int id = i < each.size() ? vocabulary.idOf(each.get(i)) : -1;
-            ids.putInt(id);
-            if (vocabulary.isUnseen(id)) {
-              out.note(CellIssue.UNSEEN);
-            }
-          }
-          if (each.size() > width) {
-            out.note(CellIssue.TOO_LONG);
-          }
-        });
+    out.encodeCells(values, (cell, ids) -> encode(cell, ids, out));
+  }
+
+  private void encode(@Nullable Object cell, ByteBuffer ids, ColumnOutput out) {
+    List<Object> each = cell == null ? List.of() : values(cell, separator);
+    for (int i = 0; i < width; i++) {
+      int id = i < each.size() ? vocabulary.idOf(each.get(i)) : -1;
+      ids.putInt(id);
+      if (vocabulary.isUnseen(id)) {
+        out.note(CellIssue.UNSEEN);
+      }
+    }
+    if (each.size() > width) {
+      out.note(CellIssue.TOO_LONG);
+    }
   }
 
   @Override

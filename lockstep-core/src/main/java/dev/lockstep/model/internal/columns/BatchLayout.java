@@ -62,12 +62,8 @@ public final class BatchLayout {
     String group = target.group();
     for (Label label : target.labels()) {
       fields.add(new Field(label.name(), slots.size(), 0, label::encode));
-      slots.add(
-          new Slot(
-              target.labels().size() == 1 ? Batch.LABEL : label.name(),
-              true,
-              label.type(),
-              group == null ? 0 : 2));
+      String name = target.labels().size() == 1 ? Batch.LABEL : label.name();
+      slots.add(new Slot(name, true, label.type(), group == null ? 0 : 2));
     }
     if (group != null) {
       fields.add(new Field(group, slots.size() - 1, Long.BYTES, Target::encodeGroups));

@@ -4,7 +4,6 @@ import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Spelling;
 import java.io.Serializable;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.TreeMap;
 import java.util.stream.IntStream;
@@ -21,9 +20,7 @@ public final class CellIssueCounts implements Serializable {
   }
 
   public void merge(CellIssueCounts other) {
-    other.counts.forEach(
-        (column, rows) ->
-            IntStream.range(0, rows.length).forEach(kind -> add(column, kind, rows[kind])));
+    other.counts.forEach(this::add);
   }
 
   /** As the last part of a packet. */
@@ -35,29 +32,28 @@ public final class CellIssueCounts implements Serializable {
   /** Adds what another has written. */
   public void merge(Packet.Reader in) {
     while (in.hasMore()) {
-      String column = in.text();
-      long[] rows = in.wholes();
-      IntStream.range(0, rows.length).forEach(kind -> add(column, kind, rows[kind]));
+      add(in.text(), in.wholes());
     }
   }
 
   /** A line for each column and each of these kinds that it has. */
   public List<String> describe(CellIssue... kinds) {
     List<String> lines = new ArrayList<>();
-    counts.forEach(
-        (column, rows) ->
-            Arrays.stream(kinds)
-                .filter(kind -> rows[kind.ordinal()] > 0)
-                .forEach(
-                    kind ->
-                        lines.add(
-                            "column "
-                                + Spelling.quote(column)
-                                + ": "
-                                + Spelling.count(rows[kind.ordinal()], "row")
-                                + " with "
-                                + kind.description)));
+    for (var column : counts.entrySet()) {
+      String name = Spelling.quote(column.getKey());
+      for (CellIssue kind : kinds) {
+        long rows = column.getValue()[kind.ordinal()];
+        if (rows > 0) {
+          lines.add(
+              "column " + name + ": " + Spelling.count(rows, "row") + " with " + kind.description);
+        }
+      }
+    }
     return lines;
+  }
+
+  private void add(String column, long[] rowsByKind) {
+    IntStream.range(0, rowsByKind.length).forEach(kind -> add(column, kind, rowsByKind[kind]));
   }
 
   private void add(String column, int kind, long rows) {

@@ -12,12 +12,14 @@ import dev.lockstep.metrics.Metrics;
 import dev.lockstep.model.internal.cells.BadCell;
 import dev.lockstep.model.internal.cells.Cells;
 import dev.lockstep.model.internal.cells.Values;
+import dev.lockstep.model.internal.cells.ValuesBuilder;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.BiConsumer;
 import java.util.stream.IntStream;
 
 /**
@@ -35,15 +37,11 @@ public record ClassLabel(
     Require.that(counts.size() == classes.size(), "each class needs a count");
 
     classes.forEach(each -> numbers.put(Cells.key(each), numbers.size()));
+    boolean countFits = task == Task.BINARY ? classes.size() == 2 : classes.size() >= 2;
+    String these = classes.size() == 1 ? "one class " : classes.size() + " classes ";
     Require.that(
-        numbers.size() == classes.size()
-            && classes.size() >= 2
-            && (task != Task.BINARY || classes.size() == 2),
-        "a "
-            + task
-            + " task cannot have the "
-            + (classes.size() == 1 ? "one class " : classes.size() + " classes ")
-            + Spelling.list(classes));
+        countFits && numbers.size() == classes.size(),
+        "a " + task + " task cannot have the " + these + Spelling.list(classes));
   }
 
   /** The classes 0 to {@code count - 1}. */
@@ -55,7 +53,7 @@ public record ClassLabel(
     return new ClassLabel(
         json.get("name").text(),
         Task.read(json.get("task")),
-        json.get("classes").list().stream().map(Setting::text).toList(),
+        json.get("classes").texts(),
         json.get("counts").list().stream().map(Setting::whole).toList());
   }
 
@@ -104,22 +102,18 @@ public record ClassLabel(
   @Override
   public List<AnswerColumn> answerColumns(String suffix, boolean allProbabilities) {
     List<AnswerColumn> columns = new ArrayList<>();
-    columns.add(
-        classes.stream().allMatch(each -> each.matches("0|-?[1-9]\\d{0,17}"))
-            ? new AnswerColumn(
-                "prediction" + suffix,
-                Long.class,
-                (answer, out) -> out.addWhole(Long.parseLong(classes.get(likeliest(answer)))))
-            : new AnswerColumn(
-                "prediction" + suffix,
-                String.class,
-                (answer, out) -> out.add(classes.get(likeliest(answer)))));
+    boolean whole = classes.stream().allMatch(each -> each.matches("0|-?[1-9]\\d{0,17}"));
+    BiConsumer<double[], ValuesBuilder> cell =
+        whole
+            ? (answer, out) -> out.addWhole(Long.parseLong(classes.get(likeliest(answer))))
+            : (answer, out) -> out.add(classes.get(likeliest(answer)));
+    columns.add(new AnswerColumn("prediction" + suffix, whole ? Long.class : String.class, cell));
     columns.add(AnswerColumn.of("probability" + suffix, this::probability));
-    IntStream.range(0, allProbabilities ? classes.size() : 0)
-        .mapToObj(
-            i ->
-                AnswerColumn.of("probability" + suffix + "_" + classes.get(i), answer -> answer[i]))
-        .forEach(columns::add);
+    for (int i = 0; allProbabilities && i < classes.size(); i++) {
+      int number = i;
+      String header = "probability" + suffix + "_" + classes.get(i);
+      columns.add(AnswerColumn.of(header, answer -> answer[number]));
+    }
     return columns;
   }
 
@@ -146,25 +140,17 @@ public record ClassLabel(
   }
 
   private int numberOf(Object cell) {
-    String text = Cells.text(cell);
     Integer number = numbers.get(Cells.key(cell));
-    if (number == null) {
-      throw new BadCell(
-          name,
-          isNumbered() && text.matches("-?[0-9]+")
-              ? "the label "
-                  + Spelling.quote(text)
-                  + " is out of range: the model has "
-                  + classes.size()
-                  + " classes, 0 to "
-                  + (classes.size() - 1)
-              : "the label "
-                  + Spelling.quote(text)
-                  + " is not among those seen in training ("
-                  + quoted()
-                  + "). Map it with data.label_map.");
+    if (number != null) {
+      return number;
     }
-    return number;
+    String text = Cells.text(cell);
+    String problem =
+        isNumbered() && text.matches("-?[0-9]+")
+            ? "is out of range: the model has %s classes, 0 to %s"
+                .formatted(classes.size(), classes.size() - 1)
+            : "is not among those seen in training (" + quoted() + "). Map it with data.label_map.";
+    throw new BadCell(name, "the label " + Spelling.quote(text) + " " + problem);
   }
 
   @Override

@@ -30,12 +30,10 @@ public record DateColumn(
   static DateColumn fromJson(String name, Setting json) {
     String zone = json.get("zone").text(NO_ZONE);
     try {
-      return new DateColumn(
-          name,
-          Scale.fromJson(json),
-          Dates.Order.read(json.get("order")),
-          zone.equals(NO_ZONE) ? null : ZoneId.of(zone),
-          !json.has("zone"));
+      Scale scale = Scale.fromJson(json);
+      Dates.Order order = Dates.Order.read(json.get("order"));
+      ZoneId id = zone.equals(NO_ZONE) ? null : ZoneId.of(zone);
+      return new DateColumn(name, scale, order, id, !json.has("zone"));
     } catch (DateTimeException e) {
       throw json.get("zone").error("is no time zone that this Java knows: " + Spelling.quote(zone));
     }

@@ -2,6 +2,7 @@ package dev.lockstep.model.internal.columns;
 
 import dev.lockstep.data.Batch;
 import dev.lockstep.model.internal.cells.Chunk;
+import dev.lockstep.model.internal.cells.Values;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
 import java.nio.ByteBuffer;
@@ -35,18 +36,17 @@ public final class EncodedRows {
   }
 
   private void encode(Chunk chunk) {
+    List<BatchLayout.Field> fields = layout.fields;
     chunk.forEachColumn(
-        layout.fields.size(),
-        0,
-        column -> {
-          BatchLayout.Field field = layout.fields.get(column);
-          ColumnOutput out =
-              new ColumnOutput(tensors[field.slot()], rows, rowBytes(field.slot()), field.offset());
-          field.encoder().accept(chunk.column(column), out);
-          out.issues()
-              .forEach((kind, which) -> issues.add(new CellIssue.Rows(field.name(), kind, which)));
-        });
+        fields.size(), 0, column -> encode(fields.get(column), chunk.column(column)));
     rows += chunk.rows();
+  }
+
+  private void encode(BatchLayout.Field field, Values values) {
+    int slot = field.slot();
+    ColumnOutput out = new ColumnOutput(tensors[slot], rows, rowBytes(slot), field.offset());
+    field.encoder().accept(values, out);
+    out.issues().forEach((kind, met) -> issues.add(new CellIssue.Rows(field.name(), kind, met)));
   }
 
   /** What encoding met. */

@@ -1,9 +1,10 @@
 package dev.lockstep.model.internal.columns;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.lockstep.model.internal.cells.Cells;
 import dev.lockstep.model.internal.cells.Values;
 import dev.lockstep.tensor.Tensor;
-import java.nio.charset.StandardCharsets;
 import java.util.List;
 import java.util.stream.Stream;
 import org.apache.commons.codec.digest.MurmurHash3;
@@ -33,12 +34,11 @@ public record Target(List<Label> labels, @Nullable String group) {
   }
 
   static void encodeGroups(Values values, ColumnOutput out) {
-    out.encodeCells(
-        values,
-        (cell, bytes) -> {
-          byte[] key = (cell == null ? "" : Cells.key(cell)).getBytes(StandardCharsets.UTF_8);
-          // Metrics carry it as a double, which holds 53 bits.
-          bytes.putLong(MurmurHash3.hash128x64(key)[0] >>> 11);
-        });
+    // Metrics carry it as a double, which holds 53 bits.
+    out.encodeCells(values, (cell, bytes) -> bytes.putLong(hash(cell) >>> 11));
+  }
+
+  private static long hash(@Nullable Object cell) {
+    return MurmurHash3.hash128x64((cell == null ? "" : Cells.key(cell)).getBytes(UTF_8))[0];
   }
 }

@@ -116,14 +116,11 @@ public record TensorColumn(
   private void encode(@Nullable Object cell, ByteBuffer out) {
     List<?> values = cell == null ? null : values(cell);
     if (values == null) {
-      throw new BadCell(
-          name,
-          (cell == null
-                  ? "the value is missing"
-                  : Spelling.quote(Cells.text(cell)) + " is not a list")
-              + ", but a tensor of shape "
-              + shape
-              + " is needed");
+      String problem =
+          cell == null
+              ? "the value is missing"
+              : Spelling.quote(Cells.text(cell)) + " is not a list";
+      throw new BadCell(name, problem + ", but a tensor of shape " + shape + " is needed");
     }
     long count = values instanceof NumberList ? values.size() : put(values, out, width());
     if (count != elements()) {
@@ -165,13 +162,9 @@ public record TensorColumn(
   }
 
   private Tensor spread(Tensor stored) {
-    return Tensor.call(
-            "scatter_add",
-            Tensor.zeros(stored.size(0), elements()),
-            1,
-            stored.select(2, 0).to(DType.INT64),
-            stored.select(2, 1))
-        .get(0);
+    Tensor zeros = Tensor.zeros(stored.size(0), elements());
+    Tensor positions = stored.select(2, 0).to(DType.INT64);
+    return Tensor.call("scatter_add", zeros, 1, positions, stored.select(2, 1)).get(0);
   }
 
   private void put(NumberList numbers, ByteBuffer out) {

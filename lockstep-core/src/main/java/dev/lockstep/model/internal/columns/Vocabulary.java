@@ -36,7 +36,7 @@ public final class Vocabulary {
     Setting buckets = json.get("hash_buckets");
     return buckets.isPresent()
         ? hashed(buckets.count(1))
-        : of(json.get("values").require().list().stream().map(Setting::text).toList());
+        : of(json.get("values").require().texts());
   }
 
   public int size() {

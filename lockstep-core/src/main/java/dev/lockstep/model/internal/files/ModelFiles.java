@@ -65,18 +65,7 @@ public final class ModelFiles {
       Disk.withDrafts(
           folder,
           drafts -> {
-            WeightFiles.write(drafts.resolve(WEIGHTS), module);
-            if (spec != null) {
-              spec.saveCode(module, drafts.resolve(SCRIPT));
-            }
-            ObjectNode root = Json.object().put("format", FORMAT);
-            root.setAll(description);
-            root.put("format", FORMAT).remove(CHECKSUMS.values());
-            root.set("versions", Json.MAPPER.valueToTree(Versions.all()));
-            for (String name : partsIn(drafts)) {
-              root.put(CHECKSUMS.get(name), Disk.checksum(List.of(drafts.resolve(name))));
-            }
-            Files.writeString(drafts.resolve(DESCRIPTION), root.toPrettyString() + "\n");
+            draft(drafts, module, description, spec);
             install(drafts, folder);
           });
     } catch (IOException e) {
@@ -84,16 +73,28 @@ public final class ModelFiles {
     }
   }
 
+  private static void draft(
+      Path drafts, Module module, ObjectNode description, @Nullable ModelSpec spec)
+      throws IOException {
+    WeightFiles.write(drafts.resolve(WEIGHTS), module);
+    if (spec != null) {
+      spec.saveCode(module, drafts.resolve(SCRIPT));
+    }
+    ObjectNode root = Json.object().put("format", FORMAT);
+    root.setAll(description);
+    root.put("format", FORMAT).remove(CHECKSUMS.values());
+    root.set("versions", Json.MAPPER.valueToTree(Versions.all()));
+    for (String name : partsIn(drafts)) {
+      root.put(CHECKSUMS.get(name), Disk.checksum(List.of(drafts.resolve(name))));
+    }
+    Files.writeString(drafts.resolve(DESCRIPTION), root.toPrettyString() + "\n");
+  }
+
   /** Moves the model in {@code drafts} over any in {@code folder}, on the same file system. */
   public static void install(Path drafts, Path folder) throws IOException {
     synchronized (TURNS.get(Math.floorMod(folder.toRealPath().hashCode(), TURNS.size()))) {
       settle(folder);
-      boolean hadScript =
-          described(folder)
-              .path("architecture")
-              .path("type")
-              .asText()
-              .equals(ScriptedArchitecture.TYPE);
+      String earlierType = described(folder).at("/architecture/type").asText();
       List<String> parts = partsIn(drafts);
       try {
         for (String name : parts) {
@@ -111,7 +112,7 @@ public final class ModelFiles {
         Files.move(
             folder.resolve(next(name)), folder.resolve(name), StandardCopyOption.ATOMIC_MOVE);
       }
-      if (hadScript && !parts.contains(SCRIPT)) {
+      if (earlierType.equals(ScriptedArchitecture.TYPE) && !parts.contains(SCRIPT)) {
         Files.deleteIfExists(folder.resolve(SCRIPT));
       }
       Disk.syncFolder(folder);

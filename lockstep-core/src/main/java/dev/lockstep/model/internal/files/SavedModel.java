@@ -132,18 +132,13 @@ public final class SavedModel {
     double wanted = spec.size(module -> module).weights();
     long bytes = weights.toFile().length();
     if (Files.exists(weights) && wanted > bytes) {
+      SizeSettings sizes = new SizeSettings().add("architecture", description.path("architecture"));
+      String largest = sizes.add("columns", spec.features()).largest();
+      String problem = "%s is damaged: %s, so the model has %,.0f weights, but %s has only %s";
+      Path file = folder.resolve(ModelFiles.DESCRIPTION);
       throw new BadInputException(
           String.format(
-              Locale.ROOT,
-              "%s is damaged: %s, so the model has %,.0f weights, but %s has only %s",
-              folder.resolve(ModelFiles.DESCRIPTION),
-              new SizeSettings()
-                  .add("architecture", description.path("architecture"))
-                  .add("columns", spec.features())
-                  .largest(),
-              wanted,
-              weights,
-              Spelling.count(bytes, "byte")));
+              Locale.ROOT, problem, file, largest, wanted, weights, Spelling.count(bytes, "byte")));
     }
   }
 
@@ -154,17 +149,12 @@ public final class SavedModel {
     if (ModelFiles.vouchesFor(description, name, next)) {
       return next;
     }
+    String what = name.equals(ModelFiles.WEIGHTS) ? "the weights" : "it";
     Require.that(
         !description.has(key)
             || description.path(key).asText().equals(Disk.checksum(List.of(file))),
-        file
-            + " is damaged: its checksum is not the one in "
-            + ModelFiles.DESCRIPTION
-            + ". If you replaced "
-            + (name.equals(ModelFiles.WEIGHTS) ? "the weights" : "it")
-            + " on purpose, delete "
-            + key
-            + " there.");
+        "%s is damaged: its checksum is not the one in %s. If you replaced %s on purpose, delete %s there."
+            .formatted(file, ModelFiles.DESCRIPTION, what, key));
     return file;
   }
 
@@ -198,11 +188,8 @@ public final class SavedModel {
     int format = description.path("format").intValue();
     Require.that(
         format >= 1 && format <= ModelFiles.FORMAT,
-        file
-            + " has format "
-            + format
-            + ", and this version of Lockstep reads formats 1 to "
-            + ModelFiles.FORMAT);
+        "%s has format %s, and this version of Lockstep reads formats 1 to %s"
+            .formatted(file, format, ModelFiles.FORMAT));
     return description;
   }
 }

@@ -17,7 +17,9 @@ import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
 
@@ -32,24 +34,22 @@ public final class WeightFiles {
     try (Scope scope = Scope.open()) {
       module.state().asMap().forEach(stored::copyInto);
     }
-    RemoteTable.in(module)
-        .forEach(
-            (name, table) -> {
-              stored.requireShape(name, table.drawing().rows(), table.drawing().width());
-              table.readFrom(ids -> stored.rows(name, ids).to(DType.FLOAT32));
-            });
+    RemoteTable.in(module).forEach((name, table) -> readFrom(stored, name, table));
+  }
+
+  private static void readFrom(StoredTensors stored, String name, RemoteTable table) {
+    stored.requireShape(name, table.drawing().rows(), table.drawing().width());
+    table.readFrom(ids -> stored.rows(name, ids).to(DType.FLOAT32));
   }
 
   public static void load(Path file, Module module) {
     if (!RemoteTable.in(module).isEmpty()) {
       try (StoredTensors stored = new StoredTensors(file, 0)) {
-        stored
-            .names()
-            .forEach(
-                name ->
-                    Require.that(
-                        module.parameters().containsKey(name) || module.buffers().containsKey(name),
-                        file + ": the model has no " + Spelling.quote(name)));
+        for (String name : stored.names()) {
+          boolean known =
+              module.parameters().containsKey(name) || module.buffers().containsKey(name);
+          Require.that(known, file + ": the model has no " + Spelling.quote(name));
+        }
         load(stored, module);
       }
       return;
@@ -89,29 +89,17 @@ public final class WeightFiles {
   private static Map<String, SafetensorsWriter.Piecewise> weightsOf(Module module) {
     Map<String, SafetensorsWriter.Piecewise> weights = new LinkedHashMap<>();
     Tensors state = module.state();
-    module
-        .parameters()
-        .forEach(
-            (name, parameter) ->
-                weights.put(
-                    name,
-                    RemoteTable.of(parameter)
-                        .map(
-                            table ->
-                                StoredTensors.ofRows(
-                                    table.drawing().rows(), table.drawing().width(), table::read))
-                        .orElseGet(
-                            () ->
-                                SafetensorsWriter.Piecewise.of(
-                                    state.get(name).dtype(), state.get(name)))));
-    module
-        .buffers()
-        .keySet()
-        .forEach(
-            name ->
-                weights.put(
-                    name,
-                    SafetensorsWriter.Piecewise.of(state.get(name).dtype(), state.get(name))));
+    Map<String, RemoteTable> tables = RemoteTable.in(module);
+    List<String> names = new ArrayList<>(module.parameters().keySet());
+    names.addAll(module.buffers().keySet());
+    for (String name : names) {
+      RemoteTable table = tables.get(name);
+      weights.put(
+          name,
+          table != null
+              ? StoredTensors.ofRows(table.drawing().rows(), table.drawing().width(), table::read)
+              : SafetensorsWriter.Piecewise.of(state.get(name).dtype(), state.get(name)));
+    }
     return weights;
   }
 }

@@ -26,12 +26,9 @@ public interface Architecture {
   }
 
   default ModelSpec fit(Features features, List<Label> labels) {
-    return new ModelSpec(
-        this,
-        features,
-        labels,
-        outputs(features).orElse(Target.outputs(labels)),
-        Heads.over(factory(features, labels), labels));
+    int outputs = outputs(features).orElse(Target.outputs(labels));
+    Supplier<Module> modules = Heads.over(factory(features, labels), labels);
+    return new ModelSpec(this, features, labels, outputs, modules);
   }
 
   /** What a label's output is trained and scored by, in place of the job's or the task's loss. */

@@ -26,11 +26,9 @@ final class CrossNetwork extends TabularNetwork {
   private CrossNetwork(Sizes sizes, int crossLayers) {
     super(sizes);
     long width = flatWidth();
-    cross =
-        child(
-            "cross",
-            Sequential.of(
-                Stream.generate(() -> new Linear(width, width)).limit(crossLayers).toList()));
+    List<Linear> layers =
+        Stream.generate(() -> new Linear(width, width)).limit(crossLayers).toList();
+    cross = child("cross", Sequential.of(layers));
     deep = child("deep", Sequential.of(stack(width, sizes.hidden(), sizes.dropout())));
     head = child("head", new Linear(width + widthAfter(width, sizes.hidden()), sizes.outputs()));
   }

@@ -21,7 +21,7 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
+import java.util.Objects;
 import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
@@ -71,12 +71,8 @@ final class Fields extends Module implements RemoteTable.User {
       }
     }
     Map<String, List<Categorical>> tables = new LinkedHashMap<>();
-    model
-        .parameters()
-        .forEach(
-            (name, parameter) ->
-                Optional.ofNullable(columns.get(parameter))
-                    .ifPresent(held -> tables.put(name, held)));
+    model.parameters().forEach((name, parameter) -> tables.put(name, columns.get(parameter)));
+    tables.values().removeIf(Objects::isNull);
     return tables;
   }
 

@@ -1,5 +1,6 @@
 package dev.lockstep.model.internal.networks;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.LockstepException;
 import dev.lockstep.internal.Memory;
 import dev.lockstep.internal.Setting;
@@ -100,13 +101,9 @@ final class LayerList implements Architecture {
 
   Supplier<Module> ofVectors(int inputs, int outputs) {
     Features features = new Features(List.of(new TensorColumn("input", List.of((long) inputs), 1)));
-    if (outputs(features).orElseThrow() != outputs) {
-      throw setting.error(
-          "end in "
-              + outputs(features).orElseThrow()
-              + " outputs, but the fields have "
-              + outputs
-              + " values");
+    int own = outputs(features).orElseThrow();
+    if (own != outputs) {
+      throw setting.error("end in " + own + " outputs, but the fields have " + outputs + " values");
     }
     return factory(features);
   }
@@ -173,15 +170,8 @@ final class LayerList implements Architecture {
       try {
         shapes.add(outputShape(layer, input));
       } catch (LockstepException e) {
-        throw layer
-            .setting()
-            .error(
-                "("
-                    + layer.name()
-                    + ") does not fit its input of shape "
-                    + Arrays.toString(ofRow(input))
-                    + ": "
-                    + e.getMessage());
+        String misfit = "does not fit its input of shape " + Arrays.toString(ofRow(input));
+        throw layer.setting().error("(" + layer.name() + ") " + misfit + ": " + e.getMessage());
       }
     }
     long[] output = shapes.get(layers.size());
@@ -196,12 +186,9 @@ final class LayerList implements Architecture {
 
   /** With no rows, and weights that nothing fills, even a huge layer touches no memory. */
   private static long[] outputShape(Layer layer, long[] input) {
+    JsonNode sizes = layer.setting().resolved().path(layer.name());
     Supplier<String> cause =
-        () ->
-            new SizeSettings()
-                    .add(layer.name(), layer.setting().resolved().path(layer.name()))
-                    .largest()
-                + ", so it";
+        () -> new SizeSettings().add(layer.name(), sizes).largest() + ", so it";
     try (Scope scope = Scope.open();
         Module probe = layer.maker().make(input)) {
       for (Parameter parameter : probe.parameters().values()) {

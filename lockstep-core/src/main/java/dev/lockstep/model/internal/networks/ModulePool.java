@@ -54,14 +54,14 @@ public final class ModulePool implements AutoCloseable {
         if (this != source) {
           followSource();
         }
-        return Autograd.withoutGradients(
-                () -> {
-                  Tensors outputs = module.forward(inputs);
-                  // The next caller may overwrite a tensor that the module keeps.
-                  return threadSafe ? outputs : outputs.map(Tensor::copy);
-                })
-            .map(scope::escape);
+        return Autograd.withoutGradients(() -> forward(inputs)).map(scope::escape);
       }
+    }
+
+    private Tensors forward(Tensors inputs) {
+      Tensors outputs = module.forward(inputs);
+      // The next caller may overwrite a tensor that the module keeps.
+      return threadSafe ? outputs : outputs.map(Tensor::copy);
     }
 
     /** The user may have changed the source's modes, and a trainer may have moved its weights. */

@@ -11,8 +11,8 @@ import dev.lockstep.tensor.Autograd;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
 import java.util.List;
+import java.util.StringJoiner;
 import java.util.function.Function;
-import java.util.stream.Collectors;
 
 /**
  * Sees that a module takes the inputs and fits the labels.
@@ -47,24 +47,16 @@ record OutputCheck(Function<String, BadInputException> error) {
    * class, even if there are only two.
    */
   void requireFit(int outputs, List<Label> labels, boolean whole) {
-    if (outputs != Target.outputs(labels)
-        && !(whole
-            && labels.size() == 1
-            && outputs > 0
-            && outputs == labels.get(0).classes().size())) {
-      throw error.apply(
-          labels.stream()
-              .map(
-                  label ->
-                      Spelling.quote(label.name())
-                          + " needs "
-                          + label.outputs()
-                          + " ("
-                          + label.summary()
-                          + ")")
-              .collect(
-                  Collectors.joining(
-                      ", and ", "has " + Spelling.count(outputs, "output") + ", but ", "")));
+    boolean oneForEachClass =
+        whole && labels.size() == 1 && outputs > 0 && outputs == labels.get(0).classes().size();
+    if (outputs == Target.outputs(labels) || oneForEachClass) {
+      return;
     }
+    StringJoiner needs = new StringJoiner(", and ");
+    for (Label label : labels) {
+      String name = Spelling.quote(label.name());
+      needs.add(name + " needs " + label.outputs() + " (" + label.summary() + ")");
+    }
+    throw error.apply("has " + Spelling.count(outputs, "output") + ", but " + needs);
   }
 }

@@ -51,12 +51,8 @@ abstract class TabularNetwork extends Module {
 
   @Override
   public final Tensors forward(Tensors inputs) {
-    return Tensors.of(
-        OUTPUT,
-        logits(
-            inputs,
-            denseInputs.stream().map(name -> inputs.get(name).flatten(1)).toList(),
-            table.embed(inputs)));
+    List<Tensor> dense = denseInputs.stream().map(name -> inputs.get(name).flatten(1)).toList();
+    return Tensors.of(OUTPUT, logits(inputs, dense, table.embed(inputs)));
   }
 
   /** {@code dense} and {@code fields} are parts to join along dimension 1; either may be empty. */

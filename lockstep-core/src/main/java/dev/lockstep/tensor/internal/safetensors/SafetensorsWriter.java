@@ -1,5 +1,9 @@
 package dev.lockstep.tensor.internal.safetensors;
 
+import static java.nio.file.StandardOpenOption.CREATE;
+import static java.nio.file.StandardOpenOption.TRUNCATE_EXISTING;
+import static java.nio.file.StandardOpenOption.WRITE;
+
 import dev.lockstep.internal.Disk;
 import dev.lockstep.tensor.internal.ElementType;
 import dev.lockstep.tensor.internal.Handles;
@@ -9,6 +13,7 @@ import dev.lockstep.tensor.internal.TensorArena;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
@@ -57,6 +62,15 @@ public final class SafetensorsWriter {
     Map<String, Piecewise> whole = new LinkedHashMap<>();
     tensors.forEach((name, tensor) -> whole.put(name, Piecewise.of(dtype.apply(tensor), tensor)));
     return write(out, whole);
+  }
+
+  /** As {@link #write(FileChannel, Map)}, replacing any file that is there. */
+  public static long write(Path file, Map<String, ? extends Content> tensors) {
+    try (FileChannel out = FileChannel.open(file, CREATE, TRUNCATE_EXISTING, WRITE)) {
+      return write(out, tensors);
+    } catch (IOException e) {
+      throw Disk.cannotWrite(file, e);
+    }
   }
 
   /** Returns the file's CRC-32C. It is not yet durable. */

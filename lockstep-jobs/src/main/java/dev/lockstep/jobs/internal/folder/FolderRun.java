@@ -118,13 +118,13 @@ public abstract class FolderRun {
   public final synchronized Path folder() {
     if (folder == null) {
       Path out = request.out();
-      folder =
-          out != null
-              ? out
-              : RunFolder.fresh(
-                  String.valueOf(request.job().getFileName()).replaceFirst("\\.[^.]*$", ""));
+      folder = out != null ? out : RunFolder.fresh(jobName().replaceFirst("\\.[^.]*$", ""));
     }
     return folder;
+  }
+
+  private String jobName() {
+    return String.valueOf(request.job().getFileName());
   }
 
   /** What this run's checkpoints in that run folder say of it, before anything is fitted. */
@@ -132,11 +132,8 @@ public abstract class FolderRun {
 
   /** Runs work that has no steps to time, and fails if a file blocks it for a step's time. */
   public final <T> T watched(Supplier<T> work) {
-    return WatchedCall.unlessBlocked(
-        "the run",
-        Collections.max(List.of(sections.cluster().stepTimeout(), SLOW_DISK)),
-        waitsForPeers,
-        work);
+    Duration patience = Collections.max(List.of(sections.cluster().stepTimeout(), SLOW_DISK));
+    return WatchedCall.unlessBlocked("the run", patience, waitsForPeers, work);
   }
 
   /**
@@ -206,19 +203,15 @@ public abstract class FolderRun {
     trainer.listener(new HistoryFile(runFolder)).listener(display);
     Arrays.stream(others).forEach(trainer::listener);
     // Last, since checkpoints know the others by their places.
-    recorder =
-        new Recorder(runFolder, String.valueOf(request.job().getFileName()), sections.wishes());
+    recorder = new Recorder(runFolder, jobName(), sections.wishes());
     trainer.listener(recorder);
     if (!hasCheckpoints()) {
       return trainer;
     }
-    Checkpoints checkpoints =
-        sections
-            .checkpoint()
-            .timing()
-            .apply(Checkpoints.in(checkpointsOf(runFolder)))
-            .resume(request.intent().resume())
-            .suspendOnFile(runFolder.resolve(RunFolder.STOP_FILE));
+    Checkpoints timed =
+        sections.checkpoint().timing().apply(Checkpoints.in(checkpointsOf(runFolder)));
+    Path stopFile = runFolder.resolve(RunFolder.STOP_FILE);
+    Checkpoints checkpoints = timed.resume(request.intent().resume()).suspendOnFile(stopFile);
     checkpoints = job == null ? checkpoints : job.attachTo(checkpoints);
     Instant deadline = request.deadline();
     return trainer.checkpoints(deadline == null ? checkpoints : checkpoints.suspendAt(deadline));

@@ -93,10 +93,8 @@ final class Replacement {
           if (again) {
             held.clear();
           }
-          move(
-              CheckpointFolder.checkpointsIn(checkpoints),
-              checkpoints,
-              checkpoints.resolve(CHECKPOINTS));
+          Path aside = checkpoints.resolve(CHECKPOINTS);
+          move(CheckpointFolder.checkpointsIn(checkpoints), checkpoints, aside);
         }
       }
       if (again) {
@@ -105,12 +103,11 @@ final class Replacement {
         move(files, folder, records);
         Files.createDirectories(records);
         // The saved model keeps its history until the new run has a line to write.
-        if (Files.isRegularFile(folder.resolve(HistoryFile.NAME))) {
+        Path history = folder.resolve(HistoryFile.NAME);
+        if (Files.isRegularFile(history)) {
           Disk.publish(
               records.resolve(HistoryFile.NAME),
-              draft ->
-                  Files.copy(
-                      folder.resolve(HistoryFile.NAME), draft, StandardCopyOption.COPY_ATTRIBUTES));
+              draft -> Files.copy(history, draft, StandardCopyOption.COPY_ATTRIBUTES));
         }
         Disk.publish(records.resolve(ASIDE), draft -> Files.writeString(draft, modelChecksum()));
         Disk.syncFolder(records);

@@ -17,6 +17,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.LocalDateTime;
+import java.time.ZoneId;
 import java.time.format.DateTimeFormatter;
 import java.util.ArrayList;
 import java.util.List;
@@ -130,14 +131,10 @@ public final class RunFolder implements AutoCloseable {
     requireUsable();
     Optional<String> foreignness = mayResume() ? foreignness() : Optional.empty();
     afresh = !mayResume() || foreignness.isPresent();
-    foreignness.ifPresent(
-        why ->
-            notes.accept(
-                Notice.info(
-                    "the checkpoints in "
-                        + checkpoints
-                        + " are another job's, and --overwrite replaces them: "
-                        + why)));
+    if (foreignness.isPresent()) {
+      String news = "the checkpoints in %s are another job's, and --overwrite replaces them: %s";
+      notes.accept(Notice.info(news.formatted(checkpoints, foreignness.get())));
+    }
     claimed = true;
     Disk.deleteDrafts(folder);
     if (Files.isDirectory(checkpoints)) {
@@ -199,21 +196,20 @@ public final class RunFolder implements AutoCloseable {
 
   /** The earlier job must not go on from the checkpoints of the one that is replacing it. */
   private void requireNoOtherJobUnderWay() {
-    if (intent.resume()
-        && replacement
-            .earlierJob()
-            .filter(earlier -> job().differenceFrom(earlier).isEmpty())
-            .isPresent()) {
-      Optional<String> difference =
-          CheckpointedJob.ofNewest(checkpoints).flatMap(job()::differenceFrom);
-      if (difference.isPresent()) {
-        throw new BadInputException(
-            "the checkpoints in "
-                + checkpoints
-                + " are those of another job, which has begun to overwrite this one: "
-                + difference.get()
-                + ". Resume that job, or delete its step-* folders there to get this run back.");
-      }
+    Optional<CheckpointedJob> earlier =
+        intent.resume() ? replacement.earlierJob() : Optional.empty();
+    if (earlier.isEmpty() || job().differenceFrom(earlier.get()).isPresent()) {
+      return;
+    }
+    Optional<String> difference =
+        CheckpointedJob.ofNewest(checkpoints).flatMap(job()::differenceFrom);
+    if (difference.isPresent()) {
+      throw new BadInputException(
+          "the checkpoints in "
+              + checkpoints
+              + " are those of another job, which has begun to overwrite this one: "
+              + difference.get()
+              + ". Resume that job, or delete its step-* folders there to get this run back.");
     }
   }
 
@@ -269,11 +265,8 @@ public final class RunFolder implements AutoCloseable {
   /** Makes a folder under {@code runs} that no other run has, with the time after its name. */
   public static Path fresh(String stem) {
     Disk.createFolder(RUNS);
-    String name =
-        stem
-            + "-"
-            + LocalDateTime.now(java.time.ZoneId.systemDefault())
-                .format(DateTimeFormatter.ofPattern("yyyyMMdd-HHmmss", Locale.ROOT));
+    DateTimeFormatter time = DateTimeFormatter.ofPattern("yyyyMMdd-HHmmss", Locale.ROOT);
+    String name = stem + "-" + LocalDateTime.now(ZoneId.systemDefault()).format(time);
     for (int attempt = 1; ; attempt++) {
       Path folder = RUNS.resolve(attempt == 1 ? name : name + "-" + attempt);
       try {

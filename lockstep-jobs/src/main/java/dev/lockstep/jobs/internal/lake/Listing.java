@@ -5,6 +5,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.StreamSupport;
 
 /**
@@ -24,14 +25,13 @@ public record Listing(
 
   /** Every file as a part, and no folder or log as more than a folder. */
   public static Listing plain(Selection selection) {
+    Predicate<Path> hidden =
+        file ->
+            StreamSupport.stream(selection.base().relativize(file).spliterator(), false)
+                .anyMatch(Selection::isHidden);
     List<Path> files =
         selection.files().stream()
-            .filter(
-                file ->
-                    selection.isOneFile()
-                        || StreamSupport.stream(
-                                selection.base().relativize(file).spliterator(), false)
-                            .noneMatch(Selection::isHidden))
+            .filter(file -> selection.isOneFile() || !hidden.test(file))
             .toList();
     if (files.isEmpty()) {
       throw selection.holdsNoData();

@@ -159,15 +159,15 @@ final class ListingBuilder {
   }
 
   private Map<String, String> partitionOf(Path folder) {
-    return partitions.computeIfAbsent(
-        folder,
-        key -> {
-          Map<String, String> inner = PartitionColumns.between(base, folder);
-          innerKeys.addAll(inner.keySet());
-          Map<String, String> all = new LinkedHashMap<>(outer);
-          all.putAll(inner);
-          return all;
-        });
+    Map<String, String> all = partitions.get(folder);
+    if (all == null) {
+      Map<String, String> inner = PartitionColumns.between(base, folder);
+      innerKeys.addAll(inner.keySet());
+      all = new LinkedHashMap<>(outer);
+      all.putAll(inner);
+      partitions.put(folder, all);
+    }
+    return all;
   }
 
   /** The nearest table with a layout of its own that {@code folder} is in; else a plain one. */
@@ -198,16 +198,9 @@ final class ListingBuilder {
 
   private void passOver(List<Path> files, String why) {
     if (!files.isEmpty()) {
-      remarks.add(
-          Notice.info(
-              selection.path()
-                  + ": passed over "
-                  + Spelling.count(files.size(), "file")
-                  + " "
-                  + why
-                  + ": "
-                  + Spelling.list(
-                      files.stream().map(file -> base.relativize(file) + "").toList())));
+      String names = Spelling.list(files.stream().map(file -> base.relativize(file) + "").toList());
+      String passed = selection.path() + ": passed over " + Spelling.count(files.size(), "file");
+      remarks.add(Notice.info(passed + " " + why + ": " + names));
     }
   }
 

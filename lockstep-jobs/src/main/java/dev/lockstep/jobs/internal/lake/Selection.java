@@ -84,42 +84,39 @@ public record Selection(Path path, Path base, PathMatcher belowBase, List<Path> 
 
   private static List<Path> walk(Path base, int depth, PathMatcher matcher) {
     List<Path> files = new ArrayList<>();
+    SimpleFileVisitor<Path> visitor =
+        new SimpleFileVisitor<>() {
+          @Override
+          public FileVisitResult preVisitDirectory(Path folder, BasicFileAttributes attributes) {
+            boolean skipped = !folder.equals(base) && isPassedOver(folder);
+            return skipped ? FileVisitResult.SKIP_SUBTREE : FileVisitResult.CONTINUE;
+          }
+
+          @Override
+          public FileVisitResult visitFile(Path file, BasicFileAttributes attributes) {
+            if (attributes.isRegularFile()
+                && !isHidden(file)
+                && matcher.matches(base.relativize(file))) {
+              files.add(file);
+            }
+            return FileVisitResult.CONTINUE;
+          }
+
+          @Override
+          public FileVisitResult visitFileFailed(Path file, IOException e) throws IOException {
+            return isPassedOver(file) ? FileVisitResult.CONTINUE : super.visitFileFailed(file, e);
+          }
+        };
     try {
-      Files.walkFileTree(
-          base,
-          Set.of(FileVisitOption.FOLLOW_LINKS),
-          depth,
-          new SimpleFileVisitor<>() {
-            @Override
-            public FileVisitResult preVisitDirectory(Path folder, BasicFileAttributes attributes) {
-              return folder.equals(base)
-                      || !isHidden(folder)
-                      || PartitionColumns.isPartition(folder)
-                  ? FileVisitResult.CONTINUE
-                  : FileVisitResult.SKIP_SUBTREE;
-            }
-
-            @Override
-            public FileVisitResult visitFile(Path file, BasicFileAttributes attributes) {
-              if (attributes.isRegularFile()
-                  && !isHidden(file)
-                  && matcher.matches(base.relativize(file))) {
-                files.add(file);
-              }
-              return FileVisitResult.CONTINUE;
-            }
-
-            @Override
-            public FileVisitResult visitFileFailed(Path file, IOException e) throws IOException {
-              return isHidden(file) && !PartitionColumns.isPartition(file)
-                  ? FileVisitResult.CONTINUE
-                  : super.visitFileFailed(file, e);
-            }
-          });
+      Files.walkFileTree(base, Set.of(FileVisitOption.FOLLOW_LINKS), depth, visitor);
     } catch (IOException e) {
       throw Disk.cannotRead(base, e);
     }
     return files.stream().sorted().toList();
+  }
+
+  private static boolean isPassedOver(Path folder) {
+    return isHidden(folder) && !PartitionColumns.isPartition(folder);
   }
 
   /** Spark and Hadoop leave markers, checksums and drafts, named with "_" or ".", beside data. */

@@ -56,26 +56,22 @@ public final class PredictionFile {
 
   /** The file appears whole or not at all. */
   public void write(Consumer<Notice> notes) {
-    Path out = request.out();
-    String name = String.valueOf(out.getFileName());
-    Disk.publish(
-        destination(out),
-        draft -> {
-          // So that Ctrl-C leaves nothing behind either.
-          draft.resolveSibling("").toFile().deleteOnExit();
-          draft.toFile().deleteOnExit();
-          try (TableFormat.Sink sink =
-              TableFormat.first(format -> format.writes(name))
-                  .create(draft, name, columns, request.raw())) {
-            run.predict(
-                request.keep(),
-                notes,
-                (batch, outputs, none) -> sink.prepare(answered(batch, outputs)));
-            sink.finish();
-          } catch (UncheckedIOException e) {
-            throw requireNonNull(e.getCause());
-          }
-        });
+    Disk.publish(destination(request.out()), draft -> write(draft, notes));
+  }
+
+  private void write(Path draft, Consumer<Notice> notes) throws IOException {
+    // So that Ctrl-C leaves nothing behind either.
+    draft.resolveSibling("").toFile().deleteOnExit();
+    draft.toFile().deleteOnExit();
+    String name = String.valueOf(request.out().getFileName());
+    TableFormat format = TableFormat.first(each -> each.writes(name));
+    try (TableFormat.Sink sink = format.create(draft, name, columns, request.raw())) {
+      run.predict(
+          request.keep(), notes, (batch, outputs, none) -> sink.prepare(answered(batch, outputs)));
+      sink.finish();
+    } catch (UncheckedIOException e) {
+      throw requireNonNull(e.getCause());
+    }
   }
 
   private void declare(String name, Class<?> type) {
@@ -134,11 +130,8 @@ public final class PredictionFile {
     for (Chunk chunk : batch) {
       for (int row = 0; row < chunk.rows(); row++) {
         Object cell = chunk.column(column).cell(row);
-        texts.addCode(
-            cell == null
-                ? Values.MISSING
-                : texts.define(
-                    cell instanceof BigDecimal exact ? exact.toPlainString() : cell.toString()));
+        cell = cell instanceof BigDecimal exact ? exact.toPlainString() : cell;
+        texts.addCode(cell == null ? Values.MISSING : texts.define(cell.toString()));
       }
     }
     return texts.build();

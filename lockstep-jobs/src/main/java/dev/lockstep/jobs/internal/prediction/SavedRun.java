@@ -23,6 +23,7 @@ import dev.lockstep.model.internal.cells.Notation;
 import dev.lockstep.model.internal.columns.CellIssue;
 import dev.lockstep.model.internal.columns.CellIssueCounts;
 import dev.lockstep.model.internal.columns.EncodedRows;
+import dev.lockstep.model.internal.columns.Label;
 import dev.lockstep.model.internal.columns.Target;
 import dev.lockstep.model.internal.files.LoadedModel;
 import dev.lockstep.model.internal.files.ModelFiles;
@@ -40,6 +41,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.BiFunction;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.LongPredicate;
@@ -69,28 +71,18 @@ public final class SavedRun implements AutoCloseable {
   }
 
   /**
-   * {@code overrides} change how the table is read, such as {@code data.decimal=.}. {@code place}
-   * is a GPU or the host.
+   * The rows to run the model on.
+   *
+   * @param overrides change how they are read, such as {@code data.decimal=.}
    */
-  public static SavedRun open(
-      Path folder,
-      boolean trusted,
-      Path data,
-      List<String> overrides,
-      int place,
-      ReadingProgress progress) {
-    return SavedModel.read(
-        folder,
-        model -> new SavedRun(model, model.spec(trusted), data, overrides, place, progress));
+  public record Input(Path data, List<String> overrides, ReadingProgress progress) {}
+
+  /** {@code place} is a GPU or the host. */
+  public static SavedRun open(Path folder, boolean trusted, Input input, int place) {
+    return SavedModel.read(folder, model -> new SavedRun(model, model.spec(trusted), input, place));
   }
 
-  private SavedRun(
-      SavedModel model,
-      ModelSpec spec,
-      Path data,
-      List<String> overrides,
-      int place,
-      ReadingProgress progress) {
+  private SavedRun(SavedModel model, ModelSpec spec, Input input, int place) {
     this.spec = spec;
     weightsChecksum = model.checksum();
     model.root().get("job").get("data").require().keys();
@@ -99,7 +91,7 @@ public final class SavedRun implements AutoCloseable {
     saved.withObjectProperty("data").remove("skip");
     JobText text =
         new JobText(model.weights().resolveSibling(ModelFiles.DESCRIPTION).toString(), saved);
-    for (String override : overrides) {
+    for (String override : input.overrides()) {
       Require.that(
           override.matches(
               "(?s)(metrics|data\\.(names|separator|decimal|encoding|skip|missing|label_map|columns\\..*\\.missing))(\\..*)?=.*"),
@@ -111,7 +103,8 @@ public final class SavedRun implements AutoCloseable {
     job = text.root();
     ReadOptions options =
         ReadOptions.read(job.get("data")).with(Notation.of(model.root()), FittingRules.CURRENT);
-    source = TableSource.of(Table.at(data, options), new Cleaning(job.get("data")), progress);
+    Table table = Table.at(input.data(), options);
+    source = TableSource.of(table, new Cleaning(job.get("data")), input.progress());
     module = new LoadedModel(model, spec).modules;
     if (place != Gpus.HOST) {
       ReplicaModels.copyTo(module.module(), place);
@@ -128,15 +121,8 @@ public final class SavedRun implements AutoCloseable {
     Target target = new Target(spec.labels(), DataSection.group(job.get("data")));
     Scorecard card = new Scorecard(spec, new Scoring(job).heads(target, spec));
     ranks.detector().setTimeout(FolderRun.STAGING);
-    ranks.agree(
-        Map.of(
-            "the model",
-            weightsChecksum,
-            "the sizes of the files",
-            source.table().files().stream()
-                .map(file -> file.toFile().length())
-                .toList()
-                .toString()));
+    List<Long> sizes = source.table().files().stream().map(file -> file.toFile().length()).toList();
+    ranks.agree(Map.of("the model", weightsChecksum, "the sizes of the files", sizes.toString()));
     long unlabelled = ranks.interruptibly(() -> scoreShare(ranks, target, card, notes));
     Packet own =
         ranks.size() > 1 ? card.write(new Packet()).put(rows).put(unlabelled) : new Packet();
@@ -187,23 +173,17 @@ public final class SavedRun implements AutoCloseable {
   private long scoreShare(Group ranks, Target target, Scorecard card, Consumer<Notice> notes) {
     boolean byFile = source.table().partBytes().size() >= 2 * ranks.size();
     Inference inference = new Inference(spec, target);
-    Scan scan =
-        source
-            .scan(inference.columns(), List.of())
-            .labelled()
-            .parts(part -> !byFile || part % ranks.size() == ranks.rank());
+    LongPredicate own = index -> index % ranks.size() == ranks.rank();
+    Scan scan = source.scan(inference.columns(), List.of()).labelled();
+    scan.parts(part -> !byFile || own.test(part));
     if (ranks.size() > 1) {
       Libtorch.useThreads(ranks.session().cores(), 1);
       scan.onCores(ranks.session().cores());
     }
-    Scan.Result result =
-        infer(
-            scan,
-            inference,
-            "scoring",
-            batch -> byFile || batch % ranks.size() == ranks.rank(),
-            (batch, outputs, labels) ->
-                scoring(card, outputs.map(Tensor::keep), labels.map(Tensor::keep)));
+    Receiver score =
+        (batch, outputs, labels) ->
+            scoring(card, outputs.map(Tensor::keep), labels.map(Tensor::keep));
+    Scan.Result result = infer(scan, inference, "scoring", byFile ? batch -> true : own, score);
     result.remarks().forEach(notes);
     return byFile || ranks.rank() == 0 ? result.unlabelled() : 0;
   }
@@ -229,12 +209,9 @@ public final class SavedRun implements AutoCloseable {
     Function<List<Chunk>, Runnable> work =
         batch -> {
           EncodedRows encoded = inference.encode(batch);
-          Supplier<Runnable> forward =
-              () ->
-                  inference.run(
-                      encoded,
-                      module::predict,
-                      (outputs, labels) -> receiver.accept(batch, outputs, labels));
+          BiFunction<Tensors, Tensors, Runnable> receive =
+              (outputs, labels) -> receiver.accept(batch, outputs, labels);
+          Supplier<Runnable> forward = () -> inference.run(encoded, module::predict, receive);
           Runnable answered =
               concurrent ? alone(forward, scan.threads()) : () -> forward.get().run();
           return () -> {
@@ -243,19 +220,12 @@ public final class SavedRun implements AutoCloseable {
             answered.run();
           };
         };
-    Scan.Result result =
-        scan.inBatchesOf(inference.batchRows())
-            .run(
-                verb,
-                batch ->
-                    own.test(batches.getAndIncrement())
-                        ? () -> work.apply(batch)
-                        : () -> Scan.DONE);
-    result.requireSureNumbers(
-        spec.features(),
-        spec.labels().stream()
-            .filter(label -> inference.columns().contains(label.name()))
-            .toList());
+    Scan.Pass pass =
+        batch -> own.test(batches.getAndIncrement()) ? () -> work.apply(batch) : () -> Scan.DONE;
+    Scan.Result result = scan.inBatchesOf(inference.batchRows()).run(verb, pass);
+    List<Label> read =
+        spec.labels().stream().filter(label -> inference.columns().contains(label.name())).toList();
+    result.requireSureNumbers(spec.features(), read);
     return result;
   }
 

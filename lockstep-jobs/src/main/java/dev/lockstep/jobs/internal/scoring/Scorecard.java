@@ -23,7 +23,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.Function;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Scores a job's model batch by batch, beside the best predictor that ignores its inputs. */
@@ -53,13 +52,12 @@ public final class Scorecard {
   }
 
   private void addConstant(Tensors labels) {
-    add(
-        constant,
-        label -> {
-          double[] output = label.constantOutput(spec.outputs(label));
-          return Tensor.of(output).to(DType.FLOAT32).expand(rows(labels), output.length);
-        },
-        labels);
+    add(constant, label -> constantOutput(label, rows(labels)), labels);
+  }
+
+  private Tensor constantOutput(Label label, long rows) {
+    double[] output = label.constantOutput(spec.outputs(label));
+    return Tensor.of(output).to(DType.FLOAT32).expand(rows, output.length);
   }
 
   private void add(Scores into, Function<Label, Tensor> outputOf, Tensors labels) {
@@ -119,28 +117,21 @@ public final class Scorecard {
       }
     }
     String prefix = validation != null ? "val_" : "";
-    notes.accept(
-        Notice.info(
-            ofConstant().entrySet().stream()
-                .map(
-                    score ->
-                        String.format(
-                            Locale.ROOT, "%s%s %.4g", prefix, score.getKey(), score.getValue()))
-                .collect(Collectors.joining(", ", "a constant predictor has ", ""))));
+    Map<String, Double> baseline = new HashMap<>();
+    List<String> told = new ArrayList<>();
+    for (var score : ofConstant().entrySet()) {
+      baseline.put(prefix + score.getKey(), score.getValue());
+      told.add(String.format(Locale.ROOT, "%s%s %.4g", prefix, score.getKey(), score.getValue()));
+    }
+    notes.accept(Notice.info("a constant predictor has " + String.join(", ", told)));
     Map<String, Double> scores = new HashMap<>();
-    history
-        .best()
-        .orElse(history.last())
-        .metrics()
-        .forEach(
-            (name, value) -> {
-              if (name.startsWith(prefix)) {
-                scores.put(name.substring(prefix.length()), value);
-              }
-            });
+    for (var score : history.best().orElse(history.last()).metrics().entrySet()) {
+      if (score.getKey().startsWith(prefix)) {
+        scores.put(score.getKey().substring(prefix.length()), score.getValue());
+      }
+    }
     warning(scores).ifPresent(notes);
-    return ofConstant().entrySet().stream()
-        .collect(Collectors.toMap(score -> prefix + score.getKey(), Map.Entry::getValue));
+    return baseline;
   }
 
   /** Judges by the first metric among {@code scores}, or else by the loss. */
@@ -157,15 +148,10 @@ public final class Scorecard {
         judge.map(each -> each.metric().higherIsBetter()).orElse(false)
             ? own <= other
             : own >= other;
+    String news =
+        "the model does no better than a constant predictor: its %s is %.4g, against %.4g";
     return loses
-        ? Optional.of(
-            Notice.warning(
-                String.format(
-                    Locale.ROOT,
-                    "the model does no better than a constant predictor: its %s is %.4g, against %.4g",
-                    name,
-                    own,
-                    other)))
+        ? Optional.of(Notice.warning(String.format(Locale.ROOT, news, name, own, other)))
         : Optional.empty();
   }
 }

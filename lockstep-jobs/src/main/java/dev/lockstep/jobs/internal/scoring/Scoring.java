@@ -50,14 +50,10 @@ public final class Scoring {
     List<Head> heads = new ArrayList<>();
     for (Label label : target.labels()) {
       LossFunction plain = losses.apply(label);
-      heads.add(
-          new Head(
-              label,
-              target.labels().size() == 1 ? "" : label.name(),
-              (output, values) -> plain.apply(output, target.plain(values)),
-              metrics.apply(label).stream()
-                  .map(metric -> adapted(metric, target, label))
-                  .toList()));
+      LossFunction loss = (output, values) -> plain.apply(output, target.plain(values));
+      List<Metric> own =
+          metrics.apply(label).stream().map(metric -> adapted(metric, target, label)).toList();
+      heads.add(new Head(label, target.labels().size() == 1 ? "" : label.name(), loss, own));
     }
     return heads;
   }
@@ -74,23 +70,19 @@ public final class Scoring {
     List<String> fitting = label.losses(outputs);
     String type = lossSetting.isPresent() ? lossSetting.type().text() : fitting.get(0);
     if (!fitting.contains(type)) {
-      throw lossSetting.error(
-          "does not fit a "
-              + label.task()
-              + " task with "
-              + outputs
-              + " outputs; use "
-              + String.join(" or ", fitting));
+      String problem = "does not fit a " + label.task() + " task with " + outputs + " outputs";
+      throw lossSetting.error(problem + "; use " + String.join(" or ", fitting));
     }
     // A default is no part of the resolved job.
     Setting section =
         lossSetting.isPresent() ? lossSetting : Setting.root(Json.object(), path -> path);
     int weights = section.has("class_weights") ? section.get("class_weights").list().size() : 0;
+    int classes = label.classes().size();
     return section.checked(
         () -> {
           Require.that(
-              weights == 0 || weights == label.classes().size(),
-              "there are " + weights + " class_weights for " + label.classes().size() + " classes");
+              weights == 0 || weights == classes,
+              "there are " + weights + " class_weights for " + classes + " classes");
           return spec.architecture().loss(label, readLoss(type, section));
         });
   }

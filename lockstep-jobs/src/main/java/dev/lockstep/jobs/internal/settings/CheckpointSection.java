@@ -32,11 +32,11 @@ public record CheckpointSection(
           return (every == null ? counted : counted.every(every)).atEpochEnd(atEpochEnd).keep(keep);
         };
     time.checked(() -> timing.apply(Checkpoints.in(jobFolder)));
-    return new CheckpointSection(
-        section.get("enabled").flag(true),
+    boolean enabled = section.get("enabled").flag(true);
+    Path chosen =
         folder.isPresent()
             ? folder.checked(() -> DataFiles.resolve(jobFolder, folder.text()))
-            : null,
-        timing);
+            : null;
+    return new CheckpointSection(enabled, chosen, timing);
   }
 }

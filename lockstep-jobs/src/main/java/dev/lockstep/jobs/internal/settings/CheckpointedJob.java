@@ -50,13 +50,10 @@ public record CheckpointedJob(
   /** {@code origin} is what errors call the text. */
   public static CheckpointedJob parse(String text, String origin) {
     JsonNode json = Json.parse(text);
+    Setting root = Setting.root(json, path -> origin + " is damaged");
+    Encoders encoders = json.has("columns") ? Encoders.fromJson(root) : null;
     return new CheckpointedJob(
-        json.path("job"),
-        texts(json.path("data")),
-        texts(json.path("start")),
-        json.has("columns")
-            ? Encoders.fromJson(Setting.root(json, path -> origin + " is damaged"))
-            : null);
+        json.path("job"), texts(json.path("data")), texts(json.path("start")), encoders);
   }
 
   public CheckpointedJob with(Encoders fitted) {

@@ -37,18 +37,14 @@ public record ClusterSection(String strategy, int maxStaleness, Duration stepTim
               default -> Strategy.COLLECTIVE;
             })
         .compression(cluster.get("compression").choice(Compression.class, Compression.NONE));
-    cluster
-        .get("bucket_mb")
-        .ifPresent(
-            value ->
-                trainer.bucketBytes(
-                    (long) Math.ceil(Require.positive("bucket_mb", value.number()) * (1 << 20))));
+    cluster.get("bucket_mb").ifPresent(value -> trainer.bucketBytes(bucketBytes(value)));
     trainer.device(cluster.get("device").choice(Device.class, Device.AUTO));
     cluster.get("gpus_per_proc").ifPresent(value -> trainer.gpusPerProcess(value.count(1)));
     cluster
         .get("replicas")
-        .ifPresent(value -> trainer.replicas(value.atMost(Layout.MOST).count(1)));
-    cluster.get("threads").ifPresent(value -> trainer.threads(value.atMost(Layout.MOST).count(1)));
+        .atMost(Layout.MOST)
+        .ifPresent(value -> trainer.replicas(value.count(1)));
+    cluster.get("threads").atMost(Layout.MOST).ifPresent(value -> trainer.threads(value.count(1)));
     Setting timeout = cluster.get("step_timeout");
     Duration stepTimeout = timeout.duration("10m");
     timeout.checked(() -> trainer.stepTimeout(stepTimeout));
@@ -78,6 +74,10 @@ public record ClusterSection(String strategy, int maxStaleness, Duration stepTim
         field
             + " is mirrored, which is for one process. Use collective, or give --replicas alone.");
     return !asked.isEmpty() ? asked : servers > 0 ? SYNCHRONOUS : "collective";
+  }
+
+  private static long bucketBytes(Setting megabytes) {
+    return (long) Math.ceil(Require.positive("bucket_mb", megabytes.number()) * (1 << 20));
   }
 
   public static boolean usesServers(String strategy) {

@@ -52,11 +52,8 @@ public final class FlatSettings {
 
   private static void flatten(JsonNode node, String path, Map<String, String> into) {
     if (node.isObject()) {
-      node.properties()
-          .forEach(
-              each ->
-                  flatten(
-                      each.getValue(), (path.isEmpty() ? "" : path + ".") + each.getKey(), into));
+      String prefix = path.isEmpty() ? "" : path + ".";
+      node.forEachEntry((key, value) -> flatten(value, prefix + key, into));
     } else if (node.isArray() && node.valueStream().anyMatch(JsonNode::isContainerNode)) {
       IntStream.range(0, node.size())
           .forEach(index -> flatten(node.get(index), path + "." + index, into));

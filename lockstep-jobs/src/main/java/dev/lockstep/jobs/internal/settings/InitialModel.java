@@ -15,6 +15,7 @@ import dev.lockstep.model.internal.files.ModelFiles;
 import dev.lockstep.model.internal.files.SavedModel;
 import dev.lockstep.model.internal.networks.ModelSpec;
 import dev.lockstep.nn.LoadReport;
+import dev.lockstep.nn.Module;
 import dev.lockstep.nn.PartialLoad;
 import dev.lockstep.train.internal.checkpoint.CheckpointFolder;
 import java.nio.file.Files;
@@ -52,8 +53,7 @@ public final class InitialModel {
     Setting from = setting.isMap() ? setting.get("from") : setting;
     found = from.checked(() -> find(DataFiles.resolve(folder, from.text())));
     partial = setting.option("partial").flag(false);
-    String[] excluded =
-        setting.option("exclude").list().stream().map(Setting::text).toArray(String[]::new);
+    String[] excluded = setting.option("exclude").texts().toArray(String[]::new);
     PartialLoad chosen =
         setting.option("exclude").checked(() -> PartialLoad.allThatFit().exclude(excluded));
     Setting renamed = setting.option("rename");
@@ -76,14 +76,10 @@ public final class InitialModel {
           Disk.list(folder),
           CheckpointedJob.in(folder).map(CheckpointedJob::asDescription).orElseGet(Json::object));
     } else if (whole || (named && Files.exists(folder.resolve(ModelFiles.DESCRIPTION)))) {
+      List<Path> files =
+          ModelFiles.NAMES.stream().map(folder::resolve).filter(Files::exists).toList();
       return SavedModel.read(
-          folder,
-          saved ->
-              new Found(
-                  saved.weights(),
-                  0,
-                  ModelFiles.NAMES.stream().map(folder::resolve).filter(Files::exists).toList(),
-                  saved.description()));
+          folder, saved -> new Found(saved.weights(), 0, files, saved.description()));
     }
     return new Found(path, 0, List.of(path), Json.object());
   }
@@ -94,8 +90,8 @@ public final class InitialModel {
   }
 
   /** As {@link PartialLoad#plan}, but unless the job says {@code partial}, the rest must fit. */
-  public LoadReport plan(Map<String, long[]> given, Map<String, long[]> own) {
-    LoadReport report = setting.checked(() -> part.plan(given, own));
+  public LoadReport plan(Map<String, long[]> given, Map<String, long[]> own, Module model) {
+    LoadReport report = setting.checked(() -> part.plan(given, own, model.parameters()));
     Require.that(
         partial || report.differences().isEmpty(),
         weights()

@@ -82,12 +82,12 @@ public record Job(
       }
     }
     Architecture architecture = choose.apply(Architectures.read(model, file));
-    JsonNode architectureJson = model.resolved();
-    if (architectureJson instanceof ObjectNode section) {
+    JsonNode shapes = model.resolved();
+    if (shapes instanceof ObjectNode section) {
       section.remove("init");
     }
     Setting frozen = model.option("freeze");
-    frozen.list().forEach(Setting::text);
+    frozen.texts();
 
     text.fillIn(architecture.defaults());
     boolean automatic = !job.get("train").get("epochs").isPresent();
@@ -96,17 +96,9 @@ public record Job(
     Scoring scoring = new Scoring(job);
     TrainingSections training = TrainingSections.read(job, folder, data.isValidated(), automatic);
     job.rejectUnknownKeys();
+    JsonNode resolved = job.resolved();
     return new Job(
-        data,
-        tasks,
-        architecture,
-        architectureJson,
-        frozen,
-        scoring,
-        training,
-        init,
-        files,
-        job.resolved());
+        data, tasks, architecture, shapes, frozen, scoring, training, init, files, resolved);
   }
 
   /** Freezes the parameters that {@code model.freeze} names. */

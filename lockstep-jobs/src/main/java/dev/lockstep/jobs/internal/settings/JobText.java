@@ -226,21 +226,16 @@ public final class JobText {
   private JsonNode convert(
       Node node, String path, int depth, Function<Optional<Mark>, String> place) {
     String here = place.apply(node.getStartMark());
-    Require.that(
-        depth <= MAX_DEPTH && ++values <= MAX_VALUES,
-        here
-            + ": its aliases nest more than "
-            + MAX_DEPTH
-            + " deep, or expand to over "
-            + MAX_VALUES
-            + " values");
+    if (depth > MAX_DEPTH || ++values > MAX_VALUES) {
+      String problem = "%s: its aliases nest more than %s deep, or expand to over %s values";
+      throw new BadInputException(problem.formatted(here, MAX_DEPTH, MAX_VALUES));
+    }
     places.putIfAbsent(path, here);
     if (node instanceof SequenceNode sequence) {
       ArrayNode array = Json.MAPPER.createArrayNode();
-      sequence
-          .getValue()
-          .forEach(
-              element -> array.add(convert(element, path + "." + array.size(), depth + 1, place)));
+      for (Node element : sequence.getValue()) {
+        array.add(convert(element, path + "." + array.size(), depth + 1, place));
+      }
       return array;
     } else if (node instanceof MappingNode mapping) {
       ObjectNode object = Json.object();

@@ -47,11 +47,8 @@ final class OptimizerSection {
   }
 
   private static ParameterGroup group(Setting section) {
-    ParameterGroup group =
-        ParameterGroup.of(
-            section.get("match").require().list().stream()
-                .map(Setting::text)
-                .toArray(String[]::new));
+    List<String> patterns = section.get("match").require().texts();
+    ParameterGroup group = ParameterGroup.of(patterns.toArray(String[]::new));
     Setting rate = section.get("lr");
     Setting decay = section.get("weight_decay");
     Require.that(rate.isPresent() || decay.isPresent(), "a group needs an lr or a weight_decay");
@@ -67,16 +64,15 @@ final class OptimizerSection {
   }
 
   private static Adam.Builder adam(Setting section, Adam.Builder builder) {
-    section
-        .option("betas")
-        .ifPresent(
-            betas -> {
-              Require.that(betas.list().size() == 2, "expected two numbers, such as [0.9, 0.999]");
-              builder.betas(betas.list().get(0).number(), betas.list().get(1).number());
-            });
+    section.option("betas").ifPresent(betas -> readBetas(betas.list(), builder));
     return builder
         .eps(section.option("eps").number(1e-8))
         .amsgrad(section.option("amsgrad").flag(false));
+  }
+
+  private static void readBetas(List<Setting> betas, Adam.Builder builder) {
+    Require.that(betas.size() == 2, "expected two numbers, such as [0.9, 0.999]");
+    builder.betas(betas.get(0).number(), betas.get(1).number());
   }
 
   private static Adagrad.Builder adagrad(Setting section) {

@@ -35,11 +35,9 @@ public record TrainingSections(
     Setting train = root.get("train");
     Trainer.Builder trainer = Trainer.builder();
     Optimizer optimizer = OptimizerSection.read(root.get("optimizer"), trainer);
-    trainer.schedule(
-        ScheduleSection.read(
-            root.get("schedule"),
-            validated,
-            train.get("batch_size").count(1, TrainSection.BATCH_SIZE)));
+    Setting schedule = root.get("schedule");
+    int batchSize = train.get("batch_size").count(1, TrainSection.BATCH_SIZE);
+    trainer.schedule(ScheduleSection.read(schedule, validated, batchSize));
     TrainSection.read(train, trainer, automatic);
     return new TrainingSections(
         trainer,

@@ -12,6 +12,7 @@ import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -64,26 +65,13 @@ public final class BlockWriter {
   private void flush() {
     Path file = folder.resolve(String.format(Locale.ROOT, "%08d.safetensors", blocks++));
     Map<String, SafetensorsWriter.Packed> tensors = new LinkedHashMap<>();
-    block
-        .bytes()
-        .forEach(
-            (slot, bytes) ->
-                tensors.put(
-                    (slot.label() ? BlockNames.LABEL : BlockNames.INPUT) + slot.name(),
-                    new SafetensorsWriter.Packed(
-                        slot.type(),
-                        Arrays.stream(slot.shape(block.rows())).boxed().toList(),
-                        bytes)));
-    try (FileChannel out =
-        FileChannel.open(
-            file,
-            StandardOpenOption.CREATE,
-            StandardOpenOption.TRUNCATE_EXISTING,
-            StandardOpenOption.WRITE)) {
-      SafetensorsWriter.write(out, tensors);
-    } catch (IOException e) {
-      throw Disk.cannotWrite(file, e);
+    for (var each : block.bytes().entrySet()) {
+      BatchLayout.Slot slot = each.getKey();
+      String name = (slot.label() ? BlockNames.LABEL : BlockNames.INPUT) + slot.name();
+      List<Long> shape = Arrays.stream(slot.shape(block.rows())).boxed().toList();
+      tensors.put(name, new SafetensorsWriter.Packed(slot.type(), shape, each.getValue()));
     }
+    SafetensorsWriter.write(file, tensors);
     block.clear();
     durable = durable.thenApplyAsync(earlier -> force(file), task -> Daemons.start("blocks", task));
   }

@@ -32,6 +32,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -45,8 +46,8 @@ public final class Staging {
   private static final String PROFILE = "profile.json";
   private static final String COUNTS = "counts.json";
   private static final String CHECKSUM = "checksum.json";
-  private static final String TRAIN = "train";
-  private static final String VALIDATION = "validation";
+  static final String TRAIN = "train";
+  static final String VALIDATION = "validation";
 
   /** The rows, as the model takes them. */
   public record Staged(Dataset train, @Nullable Dataset validation) {}
@@ -77,7 +78,12 @@ public final class Staging {
    * @param checksum that of the table that they came from
    * @param nonZeros by tensor, how many pairs a row is stored as; 0 if it is stored whole
    */
-  private record Subset(long rows, String checksum, Map<String, Integer> nonZeros) {}
+  private record Subset(long rows, String checksum, Map<String, Integer> nonZeros) {
+    TensorColumn stored(TensorColumn tensor) {
+      int pairs = nonZeros.getOrDefault(tensor.name(), 0);
+      return pairs > 0 ? tensor.storedFor(pairs, false) : tensor;
+    }
+  }
 
   private record Counts(Subset train, Subset validation, List<Notice> remarks) {}
 
@@ -104,15 +110,14 @@ public final class Staging {
    */
   public Profile profile(
       DataSection wanted, Notation notation, FittingRules rules, Consumer<Notice> notes) {
-    Cache.Entry entry =
-        Cache.get(
-            PROFILE + fingerprint() + wanted.fingerprint() + notation + rules,
-            folder -> {
-              TableSource source = train.under(notation, rules).openedBy(spool::record);
-              notes.accept(Notice.info("reading " + source.table()));
-              write(folder.resolve(PROFILE), new Profiling(source, wanted, seed).profile());
-            });
-    return read(entry.folder().resolve(PROFILE), Profile.class);
+    Supplier<Profile> survey =
+        () -> {
+          TableSource source = train.under(notation, rules).openedBy(spool::record);
+          notes.accept(Notice.info("reading " + source.table()));
+          return new Profiling(source, wanted, seed).profile();
+        };
+    return cached(
+        PROFILE, fingerprint() + wanted.fingerprint() + notation + rules, Profile.class, survey);
   }
 
   /** The checksums of the training and validation files. They are read once for each change. */
@@ -126,15 +131,19 @@ public final class Staging {
   }
 
   private static String checksumOf(TableSource source) {
+    Supplier<String> sum =
+        () -> {
+          String checksum = source.table().checksum();
+          source.requireUnchanged();
+          return checksum;
+        };
+    return cached(CHECKSUM, source.identity() + source.table().files(), String.class, sum);
+  }
+
+  private static <T> T cached(String file, String fingerprint, Class<T> type, Supplier<T> make) {
     Cache.Entry entry =
-        Cache.get(
-            CHECKSUM + source.identity() + source.table().files(),
-            folder -> {
-              String checksum = source.table().checksum();
-              source.requireUnchanged();
-              write(folder.resolve(CHECKSUM), checksum);
-            });
-    return read(entry.folder().resolve(CHECKSUM), String.class);
+        Cache.get(file + fingerprint, folder -> write(folder.resolve(file), make.get()));
+    return read(entry.folder().resolve(file), type);
   }
 
   public Staged stage(Encoders encoders, Consumer<Notice> notes) {
@@ -149,13 +158,9 @@ public final class Staging {
             ? open(entry.folder(), VALIDATION, encoders.features(), counts.validation())
             : null;
     counts.remarks().forEach(notes);
-    notes.accept(
-        Notice.info(
-            Spelling.count(training.size(), "training row")
-                + (validating == null
-                    ? ""
-                    : ", " + Spelling.count(validating.size(), "validation row"))
-                + (entry.reused() ? " (reusing staged blocks)" : "")));
+    String rows = Spelling.count(training.size(), "training row");
+    rows += validating == null ? "" : ", " + Spelling.count(validating.size(), "validation row");
+    notes.accept(Notice.info(rows + (entry.reused() ? " (reusing staged blocks)" : "")));
     return new Staged(training, validating);
   }
 
@@ -168,13 +173,7 @@ public final class Staging {
   }
 
   private void encode(Encoders encoders, Path folder) {
-    TableEncoder encoder =
-        new TableEncoder(
-            encoders,
-            data.target(encoders),
-            seed,
-            folder.resolve(TRAIN),
-            folder.resolve(VALIDATION));
+    TableEncoder encoder = new TableEncoder(encoders, data.target(encoders), seed, folder);
     TableSource training =
         train.under(encoders.notation(), encoders.rules()).openedBy(spool::replay);
     TableSource separate =
@@ -192,12 +191,10 @@ public final class Staging {
             ? separate.table() + " has no rows with a label"
             : training.table()
                 + " has too few rows to hold any out; give data.validation, or train.epochs");
-    write(
-        folder.resolve(COUNTS),
-        new Counts(
-            subset(encoder.trainingRows, training, stored),
-            subset(encoder.validationRows, separate == null ? training : separate, validating),
-            encoder.remarks()));
+    Subset trained = subset(encoder.trainingRows, training, stored);
+    Subset held =
+        subset(encoder.validationRows, separate == null ? training : separate, validating);
+    write(folder.resolve(COUNTS), new Counts(trained, held, encoder.remarks()));
   }
 
   private static Subset subset(long rows, TableSource source, Features stored) {
@@ -209,12 +206,7 @@ public final class Staging {
   }
 
   private static Dataset open(Path folder, String part, Features features, Subset subset) {
-    Features stored =
-        features.withTensors(
-            tensor -> {
-              int pairs = subset.nonZeros().getOrDefault(tensor.name(), 0);
-              return pairs > 0 ? tensor.storedFor(pairs, false) : tensor;
-            });
+    Features stored = features.withTensors(subset::stored);
     try {
       Dataset blocks = Blocks.open(folder.resolve(part));
       Require.that(blocks.size() == subset.rows(), "some blocks are missing");
@@ -237,12 +229,7 @@ public final class Staging {
   }
 
   private static LockstepException damaged(Path folder, Exception cause) {
-    return new LockstepException(
-        "the staged data in "
-            + folder
-            + " is damaged ("
-            + cause.getMessage()
-            + "). Delete that folder, and run again.",
-        cause);
+    String problem = "the staged data in %s is damaged (%s). Delete that folder, and run again.";
+    return new LockstepException(problem.formatted(folder, cause.getMessage()), cause);
   }
 }

@@ -24,6 +24,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
+import java.util.function.UnaryOperator;
 
 /** Encodes a job's tables as the blocks of its training and validation rows. */
 final class TableEncoder {
@@ -38,17 +39,14 @@ final class TableEncoder {
   private final CellIssueCounts issues = new CellIssueCounts();
   private final List<Notice> remarks = new ArrayList<>();
   private final long seed;
-  private final Path trainingFolder;
-  private final Path validationFolder;
+  private final Path folder;
   private long unlabelled;
   long trainingRows;
   long validationRows;
 
-  TableEncoder(
-      Encoders encoders, Target target, long seed, Path trainingFolder, Path validationFolder) {
+  TableEncoder(Encoders encoders, Target target, long seed, Path folder) {
     this.seed = seed;
-    this.trainingFolder = trainingFolder;
-    this.validationFolder = validationFolder;
+    this.folder = folder;
     this.encoders = encoders;
     this.target = target;
   }
@@ -57,37 +55,30 @@ final class TableEncoder {
   Features storedFor(TableSource source) {
     List<TensorColumn> tensors = encoders.features().of(TensorColumn.class);
     Set<String> bytes = source.table().holdingBytes(tensors.stream().map(Column::name).toList());
-    return encoders
-        .features()
-        .withTensors(
-            tensor ->
-                bytes.contains(tensor.name())
-                    ? tensor.storedAsBytes()
-                    : sparseIfSmaller(tensor, source));
+    UnaryOperator<TensorColumn> stored =
+        each -> bytes.contains(each.name()) ? each.storedAsBytes() : sparseIfSmaller(each, source);
+    return encoders.features().withTensors(stored);
   }
 
   /** {@code heldOut} is the share of rows that validate: 1 for a validation table. */
   void encode(TableSource source, Features stored, double heldOut) {
     BatchLayout layout = new BatchLayout(stored, target);
-    BlockWriter training =
-        new BlockWriter(trainingFolder, layout, heldOut < 1 ? BlockWriter.USUAL_BYTES : 0);
-    BlockWriter held =
-        new BlockWriter(validationFolder, layout, heldOut > 0 ? BlockWriter.USUAL_BYTES : 0);
+    BlockWriter training = writer(Staging.TRAIN, layout, heldOut < 1);
+    BlockWriter held = writer(Staging.VALIDATION, layout, heldOut > 0);
     HoldOut holdOut = new HoldOut(heldOut, seed);
-    Hider hider = new Hider(encoders, seed);
-    scan(
-        source,
-        layout,
+    Map<Integer, HoldOut> hidden = hiddenRows();
+    Consumer<EncodedRows> divide =
         rows -> {
           boolean[] validates = holdOut.next(rows.rows());
-          hider.hide(rows, validates);
+          hidden.forEach((feature, chosen) -> hide(rows, feature, chosen, validates));
           for (int from = 0, to = 0; from < validates.length; from = to) {
             while (to < validates.length && validates[to] == validates[from]) {
               to++;
             }
             (validates[from] ? held : training).add(rows, from, to - from);
           }
-        });
+        };
+    scan(source, layout, divide);
     trainingRows += training.finish();
     validationRows += held.finish();
   }
@@ -102,22 +93,23 @@ final class TableEncoder {
     return all;
   }
 
+  private BlockWriter writer(String part, BatchLayout layout, boolean used) {
+    return new BlockWriter(folder.resolve(part), layout, used ? BlockWriter.USUAL_BYTES : 0);
+  }
+
   private void scan(TableSource source, BatchLayout layout, Consumer<EncodedRows> inOrder) {
+    Scan.Pass pass =
+        batch ->
+            () -> {
+              EncodedRows rows = EncodedRows.of(layout, batch);
+              return () -> {
+                issues.add(rows.issues());
+                inOrder.accept(rows);
+              };
+            };
+    Scan scan = source.scan(layout.columns(), List.of()).labelled();
     Scan.Result result =
-        source
-            .scan(layout.columns(), List.of())
-            .labelled()
-            .inBatchesOf(Math.min(BATCH_ROWS, layout.rowsIn(BATCH_BYTES)))
-            .run(
-                "encoding",
-                batch ->
-                    () -> {
-                      EncodedRows rows = EncodedRows.of(layout, batch);
-                      return () -> {
-                        issues.add(rows.issues());
-                        inOrder.accept(rows);
-                      };
-                    });
+        scan.inBatchesOf(Math.min(BATCH_ROWS, layout.rowsIn(BATCH_BYTES))).run("encoding", pass);
     result.requireSureNumbers(encoders.features(), target.labels());
     remarks.addAll(result.remarks());
     unlabelled += result.unlabelled();
@@ -128,49 +120,38 @@ final class TableEncoder {
       return tensor;
     }
     AtomicInteger most = new AtomicInteger();
-    source
-        .scan(List.of(), List.of(tensor.name()))
-        .run(
-            "measuring vectors in",
-            rows ->
-                () -> {
-                  Dictionary lists = rows.get(0).column(0).dictionary();
-                  for (int code = 0; code < lists.size(); code++) {
-                    most.accumulateAndGet(
-                        lists.get(code) instanceof NumberList list
-                            ? list.nonZeros()
-                            : Integer.MAX_VALUE,
-                        Math::max);
-                  }
-                  return Scan.DONE;
-                });
+    Scan scan = source.scan(List.of(), List.of(tensor.name()));
+    scan.run(
+        "measuring vectors in", rows -> () -> measure(rows.get(0).column(0).dictionary(), most));
     return tensor.storedFor(most.get(), false);
   }
 
-  /**
-   * Hides a few values of each category that has no rare ones, so that the id for unseen ones is
-   * trained.
-   */
-  private static final class Hider {
-    private final Map<Integer, HoldOut> byFeature = new TreeMap<>();
-
-    Hider(Encoders encoders, long seed) {
-      for (String name : encoders.hidden()) {
-        int feature = encoders.features().names().indexOf(name);
-        byFeature.put(
-            feature, new HoldOut(1.0 / Encoders.ONE_UNSEEN_IN, Seeds.next(seed, feature)));
-      }
+  private static Runnable measure(Dictionary lists, AtomicInteger mostNonZeros) {
+    for (int code = 0; code < lists.size(); code++) {
+      int own = lists.get(code) instanceof NumberList list ? list.nonZeros() : Integer.MAX_VALUE;
+      mostNonZeros.accumulateAndGet(own, Math::max);
     }
+    return Scan.DONE;
+  }
 
-    void hide(EncodedRows rows, boolean[] heldOut) {
-      byFeature.forEach(
-          (feature, chosen) -> {
-            for (int row = 0; row < heldOut.length; row++) {
-              if (!heldOut[row] && chosen.next()) {
-                rows.hide(feature, row);
-              }
-            }
-          });
+  /**
+   * By feature, the few rows that lose their value of a category that has no rare ones, so that the
+   * id for unseen ones is trained.
+   */
+  private Map<Integer, HoldOut> hiddenRows() {
+    Map<Integer, HoldOut> byFeature = new TreeMap<>();
+    for (String name : encoders.hidden()) {
+      int feature = encoders.features().names().indexOf(name);
+      byFeature.put(feature, new HoldOut(1.0 / Encoders.ONE_UNSEEN_IN, Seeds.next(seed, feature)));
+    }
+    return byFeature;
+  }
+
+  private static void hide(EncodedRows rows, int feature, HoldOut chosen, boolean[] heldOut) {
+    for (int row = 0; row < heldOut.length; row++) {
+      if (!heldOut[row] && chosen.next()) {
+        rows.hide(feature, row);
+      }
     }
   }
 }

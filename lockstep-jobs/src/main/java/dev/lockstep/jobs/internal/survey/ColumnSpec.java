@@ -72,10 +72,8 @@ public record ColumnSpec(
   /** What a job would say to have a column read as this one is. */
   public static ObjectNode settingOf(Column column) {
     ObjectNode setting = column.toJson().without("name");
-    if (Setting.root(setting, path -> path)
-        .type()
-        .choice(ColumnType.class, ColumnType.AUTO)
-        .isFitted()) {
+    Setting type = Setting.root(setting, path -> path).type();
+    if (type.choice(ColumnType.class, ColumnType.AUTO).isFitted()) {
       setting.retain("type", "shape", "hash_buckets", "order", "separator");
     }
     if (setting.path("order").asText().equals("unknown")) {

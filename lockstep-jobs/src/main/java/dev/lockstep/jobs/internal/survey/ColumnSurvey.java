@@ -94,14 +94,9 @@ final class ColumnSurvey implements Serializable {
     if (!lacking) {
       return Optional.empty();
     }
-    ColumnSurvey again =
-        new ColumnSurvey(
-            name,
-            spec.as(
-                inferred.kind() == ColumnType.TENSOR ? ColumnType.MULTI_CATEGORY : inferred.kind()),
-            true,
-            budget,
-            rules);
+    ColumnType kind =
+        inferred.kind() == ColumnType.TENSOR ? ColumnType.MULTI_CATEGORY : inferred.kind();
+    ColumnSurvey again = new ColumnSurvey(name, spec.as(kind), true, budget, rules);
     again.earlierWarning = inferred.warning();
     again.amongLeadingNumbers = rules.surveysInOrder() && !ColumnSpec.isNamedLikeId(name);
     return Optional.of(again);

@@ -1,5 +1,6 @@
 package dev.lockstep.jobs.internal.survey;
 
+import dev.lockstep.BadInputException;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.jobs.internal.table.ReadOptions;
@@ -11,11 +12,13 @@ import dev.lockstep.model.internal.columns.Features;
 import dev.lockstep.model.internal.columns.Label;
 import dev.lockstep.model.internal.columns.Target;
 import dev.lockstep.model.internal.columns.Task;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -51,11 +54,8 @@ public final class DataSection {
     group = group(data);
     Setting validated = data.get("validation");
     separate = validated.isPresent() && Double.isNaN(Cells.number(validated.text()));
-    heldOut =
-        separate
-            ? 0
-            : validated.checked(
-                () -> Require.belowOne("a fraction", validated.number(usualHoldOut)));
+    Supplier<Double> share = () -> Require.belowOne("a fraction", validated.number(usualHoldOut));
+    heldOut = separate ? 0 : validated.checked(share);
     for (String name : data.get("columns").keys()) {
       columns.put(name, ColumnSpec.read(name, data.get("columns").get(name)));
     }
@@ -76,42 +76,31 @@ public final class DataSection {
       if (labels.contains(column.name())) {
         throw setting.get("label").error("is an input of the model in model.init" + advice);
       }
-      copy.columns.put(
-          column.name(),
-          spec(column.name())
-              .keeping(column)
-              .orElseThrow(
-                  () ->
-                      setting
-                          .get("columns")
-                          .get(column.name())
-                          .error(
-                              "differs from model.init, where it is "
-                                  + column.summary()
-                                  + advice)));
+      Optional<ColumnSpec> same = spec(column.name()).keeping(column);
+      String problem = "differs from model.init, where it is " + column.summary() + advice;
+      copy.columns.put(column.name(), same.orElseThrow(() -> columnError(column.name(), problem)));
     }
-    columns.forEach(
-        (name, spec) -> {
-          if (!copy.kept.contains(name)
-              && spec.kind() != ColumnType.AUTO
-              && spec.kind() != ColumnType.IGNORE) {
-            throw setting
-                .get("columns")
-                .get(name)
-                .error("is no input of the model in model.init" + advice);
-          }
-        });
+    for (String name : columns.keySet()) {
+      ColumnType kind = spec(name).kind();
+      if (!copy.kept.contains(name) && kind != ColumnType.AUTO && kind != ColumnType.IGNORE) {
+        throw columnError(name, "is no input of the model in model.init" + advice);
+      }
+    }
     return copy;
+  }
+
+  private BadInputException columnError(String name, String problem) {
+    return setting.get("columns").get(name).error(problem);
   }
 
   /** A warning for each of a table's columns that {@link #keeping} has left out. */
   public Map<String, String> unkept(List<String> names) {
     Map<String, String> warnings = new LinkedHashMap<>();
-    names.stream()
-        .filter(
-            name -> !kept.isEmpty() && !kept.contains(name) && isInput(name) && !name.equals(group))
-        .forEach(
-            name -> warnings.put(name, "is no input of the model in model.init, and is left out"));
+    for (String name : names) {
+      if (!kept.isEmpty() && !kept.contains(name) && isInput(name) && !name.equals(group)) {
+        warnings.put(name, "is no input of the model in model.init, and is left out");
+      }
+    }
     return warnings;
   }
 
@@ -158,19 +147,12 @@ public final class DataSection {
 
   /** Fits the labels; {@code outputs} is how many the model has, if its own settings say. */
   public Target target(Profile profile, Map<String, Task> tasks, OptionalInt outputs) {
-    List<Label> fitted =
-        setting
-            .get(positive == null ? "label" : "positive")
-            .checked(
-                () ->
-                    profile.labels().stream()
-                        .map(
-                            label ->
-                                label.fit(
-                                    tasks.get(label.name()),
-                                    labels.size() == 1 ? outputs : OptionalInt.empty(),
-                                    positive))
-                        .toList());
+    Setting blamed = setting.get(positive == null ? "label" : "positive");
+    OptionalInt fixed = labels.size() == 1 ? outputs : OptionalInt.empty();
+    List<Label> fitted = new ArrayList<>();
+    for (LabelProfile label : profile.labels()) {
+      fitted.add(blamed.checked(() -> label.fit(tasks.get(label.name()), fixed, positive)));
+    }
     if (group != null && fitted.get(0).task() != Task.BINARY) {
       throw setting.get("group").error("is for group_auc, which needs a binary task");
     }
@@ -186,7 +168,7 @@ public final class DataSection {
   public List<String> featuresAmong(List<String> names) {
     for (String label : labels) {
       if (spec(label).kind() != ColumnType.AUTO) {
-        throw setting.get("columns").get(label).error("is the label; set task instead");
+        throw columnError(label, "is the label; set task instead");
       }
     }
     return kept.isEmpty() ? names.stream().filter(this::isInput).toList() : kept;

@@ -31,6 +31,11 @@ final class DateSurvey implements Serializable {
     Reading(Moments moments) {
       this.moments = moments;
     }
+
+    void merge(Reading other) {
+      moments.merge(other.moments);
+      rows += other.rows;
+    }
   }
 
   private final Map<Dates.Order, Reading> readings = new EnumMap<>(Dates.Order.class);
@@ -76,12 +81,7 @@ final class DateSurvey implements Serializable {
   }
 
   void merge(DateSurvey other) {
-    readings.forEach(
-        (order, reading) -> {
-          Reading theirs = requireNonNull(other.readings.get(order));
-          reading.moments.merge(theirs.moments);
-          reading.rows += theirs.rows;
-        });
+    readings.forEach((order, reading) -> reading.merge(requireNonNull(other.readings.get(order))));
     ambiguous.merge(other.ambiguous);
     zones.addAll(other.zones);
     count += other.count;
@@ -103,11 +103,8 @@ final class DateSurvey implements Serializable {
     Map.Entry<Dates.Order, Reading> best =
         Collections.max(
             readings.entrySet(), Comparator.comparingLong(each -> each.getValue().rows));
-    return new DateColumn(
-        name,
-        best.getValue().moments.scale(),
-        either ? Dates.Order.UNKNOWN : best.getKey(),
-        zones.isEmpty() ? null : ZoneId.of(zones.first()),
-        false);
+    Dates.Order order = either ? Dates.Order.UNKNOWN : best.getKey();
+    ZoneId zone = zones.isEmpty() ? null : ZoneId.of(zones.first());
+    return new DateColumn(name, best.getValue().moments.scale(), order, zone, false);
   }
 }

@@ -28,7 +28,7 @@ public record Encoders(
     return new Encoders(
         ModelSpec.featuresOf(json),
         ModelSpec.labelsOf(json),
-        json.get("hidden").list().stream().map(Setting::text).toList(),
+        json.get("hidden").texts(),
         Notation.of(json),
         json.get("rules").choice(FittingRules.class, FittingRules.FORMAT_1));
   }

@@ -156,11 +156,8 @@ final class KindSurvey implements Serializable {
     } else if (writtenLikeId || (texts.count() > 0 && textsAreHex)) {
       return new Inferred(ColumnType.CATEGORY, "");
     } else if (texts.areFaults(plain, numbers.distinct() + tally.distinct())) {
-      throw texts.error(
-          name,
-          cell ->
-              Cells.whyNoNumber(cell)
-                  + " If the column is no quantity, make it a category under data.columns.");
+      String advice = " If the column is no quantity, make it a category under data.columns.";
+      throw texts.error(name, cell -> Cells.whyNoNumber(cell) + advice);
     } else if (texts.count() > 0) {
       return new Inferred(
           ColumnType.CATEGORY,

@@ -10,11 +10,13 @@ import dev.lockstep.model.internal.columns.Scale;
 import dev.lockstep.model.internal.columns.Task;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
+import java.util.Set;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -33,6 +35,7 @@ public record LabelProfile(
     boolean whole,
     Scale scale) {
   static final int MAX_CLASSES = 100_000;
+  private static final String MERGING = "; data.label_map merges classes";
 
   /**
    * Decides what is predicted, and how labels are encoded.
@@ -65,12 +68,7 @@ public record LabelProfile(
               + Spelling.hint(positive, classes));
       classes.add(classes.remove(index));
     }
-    Map<String, Long> byKey = countsByKey();
-    return new ClassLabel(
-        name,
-        task,
-        classes,
-        classes.stream().map(each -> byKey.getOrDefault(Cells.key(each), 0L)).toList());
+    return new ClassLabel(name, task, classes, countsOf(classes));
   }
 
   /**
@@ -79,42 +77,30 @@ public record LabelProfile(
    */
   public LabelProfile asClasses(int count) {
     requireClasses(count);
-    Map<String, Long> byKey = countsByKey();
     List<String> all =
         Stream.concat(ClassLabel.numbered(count).stream(), values.stream().map(Cells::key))
             .distinct()
             .toList();
-    return new LabelProfile(
-        name,
-        all,
-        all.stream().map(key -> byKey.getOrDefault(key, 0L)).toList(),
-        false,
-        false,
-        whole,
-        scale);
+    return new LabelProfile(name, all, countsOf(all), false, false, whole, scale);
   }
 
   /** A warning about classes that look like slips, if there are any. */
   Optional<String> doubt(Label label) {
-    List<String> lone =
-        IntStream.range(0, values.size())
-            .filter(i -> counts.get(i) <= 1)
-            .mapToObj(values::get)
-            .toList();
-    boolean respelt =
-        values.stream()
-                .map(value -> value.toLowerCase(Locale.ROOT).replaceFirst("\\.$", ""))
-                .distinct()
-                .count()
-            < values.size();
-    if (!label.task().hasClasses() || (lone.isEmpty() && !respelt)) {
+    if (!label.task().hasClasses()) {
       return Optional.empty();
     }
-    return Optional.of(
-        (respelt
-                ? "has classes that differ only in spelling"
-                : "has classes of one row (" + Spelling.list(lone) + ")")
-            + "; data.label_map merges classes");
+    Set<String> spellings = new HashSet<>();
+    List<String> lone = new ArrayList<>();
+    for (int i = 0; i < values.size(); i++) {
+      if (!spellings.add(values.get(i).toLowerCase(Locale.ROOT).replaceFirst("\\.$", ""))) {
+        return Optional.of("has classes that differ only in spelling" + MERGING);
+      } else if (counts.get(i) <= 1) {
+        lone.add(values.get(i));
+      }
+    }
+    return lone.isEmpty()
+        ? Optional.empty()
+        : Optional.of("has classes of one row (" + Spelling.list(lone) + ")" + MERGING);
   }
 
   Task infer(OptionalInt outputs) {
@@ -123,13 +109,8 @@ public record LabelProfile(
     } else if (outputs.orElse(0) == 2 || (values.size() <= 2 && !tooMany)) {
       return Task.BINARY;
     }
-    boolean quantity =
-        numeric
-            && (outputs.isPresent()
-                || !whole
-                || tooMany
-                || values.size() > AtypicalCells.FEW_VALUES);
-    return quantity ? Task.REGRESSION : Task.MULTICLASS;
+    boolean many = tooMany || values.size() > AtypicalCells.FEW_VALUES;
+    return numeric && (outputs.isPresent() || !whole || many) ? Task.REGRESSION : Task.MULTICLASS;
   }
 
   /** Throws if the labels, or so many declared classes, are too many to be classes. */
@@ -139,10 +120,10 @@ public record LabelProfile(
         "there are over " + MAX_CLASSES + " classes, which is the limit");
   }
 
-  private Map<String, Long> countsByKey() {
+  private List<Long> countsOf(List<String> classes) {
     Map<String, Long> byKey = new HashMap<>();
     IntStream.range(0, values.size())
         .forEach(i -> byKey.put(Cells.key(values.get(i)), counts.get(i)));
-    return byKey;
+    return classes.stream().map(each -> byKey.getOrDefault(Cells.key(each), 0L)).toList();
   }
 }

@@ -7,10 +7,12 @@ import dev.lockstep.model.internal.cells.BadCell;
 import dev.lockstep.model.internal.cells.Cells;
 import dev.lockstep.model.internal.cells.Values;
 import java.io.Serializable;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Looks at a label's values. A class is still a class if all its rows happen to be held out. */
@@ -101,22 +103,16 @@ final class LabelSurvey implements Serializable {
       throw texts.error(name, Cells::whyNoNumber);
     }
     boolean numeric = texts.count() == 0;
-    record Sorted(double number, String key, Value value) {}
-    List<Value> ordered =
-        values.entrySet().stream()
-            .filter(each -> !tooMany)
-            .map(
-                each ->
-                    new Sorted(
-                        numeric ? Cells.number(each.getKey().replace(',', '.')) : 0,
-                        each.getKey(),
-                        each.getValue()))
-            .sorted(
-                Comparator.comparingDouble(Sorted::number)
-                    .thenComparing(Sorted::key, String.CASE_INSENSITIVE_ORDER)
-                    .thenComparing(Sorted::key))
-            .map(Sorted::value)
-            .toList();
+    record Sorted(double number, String key) {}
+    List<Sorted> sorted = new ArrayList<>();
+    for (String key : tooMany ? Set.<String>of() : values.keySet()) {
+      sorted.add(new Sorted(numeric ? Cells.number(key.replace(',', '.')) : 0, key));
+    }
+    sorted.sort(
+        Comparator.comparingDouble(Sorted::number)
+            .thenComparing(Sorted::key, String.CASE_INSENSITIVE_ORDER)
+            .thenComparing(Sorted::key));
+    List<Value> ordered = sorted.stream().map(Sorted::key).map(values::get).toList();
     return new LabelProfile(
         name,
         ordered.stream().map(Value::spelling).toList(),

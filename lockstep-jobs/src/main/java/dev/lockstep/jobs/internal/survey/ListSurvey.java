@@ -96,23 +96,16 @@ final class ListSurvey implements Serializable {
 
   Column fit() {
     if (!isTensor()) {
-      return new BagColumn(
-          name,
-          tally.vocabulary(spec),
-          spec.separator(),
-          spec.maxLength() > 0 ? spec.maxLength() : Math.min(longest, USUAL_MAX_LENGTH));
+      int width = spec.maxLength() > 0 ? spec.maxLength() : Math.min(longest, USUAL_MAX_LENGTH);
+      return new BagColumn(name, tally.vocabulary(spec), spec.separator(), width);
     }
     List<Long> shape = shape();
     String column = "column " + Spelling.quote(name);
     Require.that(!shape.isEmpty(), column + " holds no lists, so it cannot be a tensor");
     Require.that(
         isStandardised(shape) || !Boolean.TRUE.equals(spec.standardize()),
-        column
-            + " has the shape "
-            + shape
-            + ", but standardize is for at most "
-            + ElementSurvey.MOST_ELEMENTS
-            + " elements");
+        "%s has the shape %s, but standardize is for at most %s elements"
+            .formatted(column, shape, ElementSurvey.MOST_ELEMENTS));
     TensorColumn tensor = new TensorColumn(name, shape, spec.scale());
     return isStandardised(shape) && !shapes.isEmpty()
         ? tensor.standardisedBy(elements.fit(tensor.elements()))
@@ -142,15 +135,9 @@ final class ListSurvey implements Serializable {
             .sorted(Comparator.comparingLong(shape -> rowsOf(shape).firstRow()))
             .toList();
     if (spec.kind() == ColumnType.TENSOR && found.size() > 1) {
-      throw rowsOf(found.get(1))
-          .error(
-              name,
-              other ->
-                  "it has lists of the shapes "
-                      + found.get(0)
-                      + " and "
-                      + other
-                      + ", but a tensor has one shape. If they are sets of ids, make the column a multi_category under data.columns.");
+      String problem =
+          "it has lists of the shapes %s and %s, but a tensor has one shape. If they are sets of ids, make the column a multi_category under data.columns.";
+      throw rowsOf(found.get(1)).error(name, other -> problem.formatted(found.get(0), other));
     }
     return found.stream()
         .limit(rules.takesFirstShape() ? 1 : found.size())

@@ -16,13 +16,11 @@ public record NumberStatistics(long count, long distinct, List<Double> quantiles
 
   /** A few words for the user. */
   String summary() {
-    return quantiles.isEmpty()
-        ? ""
-        : String.format(
-            Locale.ROOT,
-            "; from %.4g to %.4g, median %.4g",
-            quantiles.get(0),
-            quantiles.get(PARTS),
-            quantiles.get(PARTS / 2));
+    if (quantiles.isEmpty()) {
+      return "";
+    }
+    String range = "; from %.4g to %.4g, median %.4g";
+    return String.format(
+        Locale.ROOT, range, quantiles.get(0), quantiles.get(PARTS), quantiles.get(PARTS / 2));
   }
 }

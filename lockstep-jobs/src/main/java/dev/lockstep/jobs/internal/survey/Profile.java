@@ -8,10 +8,12 @@ import dev.lockstep.model.internal.columns.Features;
 import dev.lockstep.model.internal.columns.Label;
 import dev.lockstep.model.internal.columns.Task;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalInt;
+import java.util.Set;
 import java.util.TreeMap;
 
 /**
@@ -52,13 +54,10 @@ public record Profile(
 
   /** With those of these marks that are of numbers; to a category, they are only text. */
   Profile withDecimals(Map<String, String> marks) {
+    Set<String> numbers = new HashSet<>(statistics.keySet());
+    labels.stream().filter(LabelProfile::numeric).forEach(label -> numbers.add(label.name()));
     Map<String, String> kept = new TreeMap<>(marks);
-    kept.keySet()
-        .removeIf(
-            name ->
-                !statistics.containsKey(name)
-                    && labels.stream()
-                        .noneMatch(label -> label.numeric() && label.name().equals(name)));
+    kept.keySet().retainAll(numbers);
     return new Profile(
         features, labels, names, warnings, lackingRareValues, copies, statistics, kept);
   }
@@ -72,13 +71,12 @@ public record Profile(
 
   /** Leaves out the columns that give a class away, unless there is no other. */
   private Profile withoutLeaks(Map<String, Task> tasks) {
-    List<String> classes =
-        labels.stream()
-            .filter(
-                label ->
-                    tasks.getOrDefault(label.name(), label.infer(OptionalInt.empty())).hasClasses())
-            .map(LabelProfile::name)
-            .toList();
+    Set<String> classes = new HashSet<>();
+    for (LabelProfile label : labels) {
+      if (tasks.getOrDefault(label.name(), label.infer(OptionalInt.empty())).hasClasses()) {
+        classes.add(label.name());
+      }
+    }
     Map<String, String> leaks = new LinkedHashMap<>();
     for (Copy copy : copies) {
       if (classes.contains(copy.label())) {
@@ -103,15 +101,11 @@ public record Profile(
     fitted.forEach(label -> summaries.put(label.name(), label.summary()));
     int width = Math.min(32, summaries.keySet().stream().mapToInt(String::length).max().orElse(0));
     List<Notice> lines = new ArrayList<>();
-    summaries.forEach(
-        (name, summary) ->
-            lines.add(
-                Notice.info(
-                    "  "
-                        + Spelling.printable(name)
-                        + " ".repeat(Math.max(0, width - name.length()))
-                        + "  "
-                        + summary)));
+    for (String name : summaries.keySet()) {
+      String padding = " ".repeat(Math.max(0, width - name.length()));
+      lines.add(
+          Notice.info("  " + Spelling.printable(name) + padding + "  " + summaries.get(name)));
+    }
     Map<String, String> all = new LinkedHashMap<>(warnings);
     for (int i = 0; i < fitted.size(); i++) {
       Label label = fitted.get(i);

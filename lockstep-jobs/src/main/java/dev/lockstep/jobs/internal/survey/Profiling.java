@@ -13,13 +13,9 @@ public record Profiling(TableSource source, DataSection wanted, long seed) {
   public Profile profile() {
     Table table = source.table();
     List<String> names = table.names(wanted.mentioned());
+    List<String> features = wanted.featuresAmong(names);
     Survey survey =
-        new Survey(
-            wanted,
-            wanted.featuresAmong(names),
-            name -> ColumnType.AUTO,
-            true,
-            table.options().rules());
+        new Survey(wanted, features, name -> ColumnType.AUTO, true, table.options().rules());
     // With the rest of the target, the spool holds all that encoding will ask for.
     List<String> rest =
         wanted.targetNames().subList(wanted.labels().size(), wanted.targetNames().size());
@@ -34,23 +30,20 @@ public record Profiling(TableSource source, DataSection wanted, long seed) {
   private Scan.Result feed(Survey survey, List<String> further, String verb) {
     HoldOut holdOut = new HoldOut(wanted.heldOut(), seed);
     boolean inOrder = source.table().options().rules().surveysInOrder();
-    return source
-        .scan(survey.columns(), further)
-        .labelled()
-        .run(
-            verb,
-            rows -> {
-              Chunk chunk = rows.get(0);
-              long firstRow = holdOut.rows();
-              boolean[] heldOut = holdOut.next(chunk.rows());
-              Runnable add = () -> survey.add(chunk, firstRow, heldOut);
-              return () -> {
-                if (inOrder) {
-                  return add;
-                }
-                add.run();
-                return Scan.DONE;
-              };
-            });
+    Scan.Pass pass =
+        rows -> {
+          Chunk chunk = rows.get(0);
+          long firstRow = holdOut.rows();
+          boolean[] heldOut = holdOut.next(chunk.rows());
+          Runnable add = () -> survey.add(chunk, firstRow, heldOut);
+          return () -> {
+            if (inOrder) {
+              return add;
+            }
+            add.run();
+            return Scan.DONE;
+          };
+        };
+    return source.scan(survey.columns(), further).labelled().run(verb, pass);
   }
 }

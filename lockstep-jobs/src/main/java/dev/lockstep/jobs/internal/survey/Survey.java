@@ -105,18 +105,14 @@ public final class Survey implements Serializable {
       rows.addAndGet(chunk.rows());
       chunk.forEachColumn(
           labels.size(), 0, label -> labels.get(label).add(labelsIn(chunk, label), marks));
-      pairings.forEach(
-          pairing ->
-              pairing
-                  .values()
-                  .add(chunk.column(pairing.column()), labelsIn(chunk, pairing.label())));
+      for (Pairing pairing : pairings) {
+        pairing.values().add(chunk.column(pairing.column()), labelsIn(chunk, pairing.label()));
+      }
     }
     if (rules.surveysInOrder()) {
       Chunk training = chunk.filter(row -> !heldOut[row]);
-      addFeatures(
-          training,
-          new SurveyedRows(training.places(), firstRow, new boolean[training.rows()], true),
-          0);
+      boolean[] none = new boolean[training.rows()];
+      addFeatures(training, new SurveyedRows(training.places(), firstRow, none, true), 0);
     } else {
       // Threads start at different columns, so that they seldom wait for each other.
       addFeatures(chunk, marks, Math.floorMod(Seeds.mix(firstRow), Math.max(1, reading.size())));

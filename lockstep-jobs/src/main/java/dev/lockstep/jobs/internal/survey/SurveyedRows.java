@@ -76,10 +76,8 @@ final class SurveyedRows {
       }
     }
     for (int i = 0; i < cells.size(); i++) {
-      visit(
-          values,
-          new Occurrence(this, cells.firstRow(i), cells.count(i), cells.count(i) - held[i]),
-          visitor);
+      int count = cells.count(i);
+      visit(values, new Occurrence(this, cells.firstRow(i), count, count - held[i]), visitor);
     }
   }
 

@@ -1,9 +1,13 @@
 package dev.lockstep.jobs.internal.survey;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.lockstep.jobs.internal.table.FittingRules;
 import dev.lockstep.model.internal.columns.Vocabulary;
 import java.io.Serializable;
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -115,12 +119,9 @@ final class ValueCounts implements Serializable {
     if (spec.hashBuckets() > 0 || sample != null) {
       return Vocabulary.hashed(spec.hashBuckets() > 0 ? spec.hashBuckets() : FALLBACK_BUCKETS);
     }
-    return Vocabulary.of(
-        counts.entrySet().stream()
-            .filter(each -> each.getValue().training >= least(spec))
-            .map(Map.Entry::getKey)
-            .sorted()
-            .toList());
+    List<String> frequent = new ArrayList<>(counts.keySet());
+    frequent.removeIf(key -> requireNonNull(counts.get(key)).training < least(spec));
+    return Vocabulary.of(frequent.stream().sorted().toList());
   }
 
   /** Whether too few rows have rare values to train the id that those share. */

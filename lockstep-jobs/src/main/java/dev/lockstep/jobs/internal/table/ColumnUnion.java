@@ -29,7 +29,13 @@ import java.util.stream.IntStream;
 final class ColumnUnion {
   /** Parts with the same columns, by index. There are few of these, however many parts. */
   private record Group(
-      Header header, Set<String> keys, Set<String> all, List<Integer> members, Part first) {}
+      Header header, Set<String> keys, Set<String> all, List<Integer> members, Part first) {
+    static Group like(Header header, Part first) {
+      Set<String> all = new LinkedHashSet<>(header.names());
+      all.addAll(first.partition().keySet());
+      return new Group(header, first.partition().keySet(), all, new ArrayList<>(), first);
+    }
+  }
 
   private final Listing listing;
   private final ReadOptions options;
@@ -78,10 +84,8 @@ final class ColumnUnion {
     ordered.addAll(found);
     Require.that(
         ordered.size() <= Table.MAX_COLUMNS,
-        "the table's files have "
-            + ordered.size()
-            + " columns between them, and the limit is "
-            + Table.MAX_COLUMNS);
+        "the table's files have %s columns between them, and the limit is %s"
+            .formatted(ordered.size(), Table.MAX_COLUMNS));
     return List.copyOf(ordered);
   }
 
@@ -97,16 +101,8 @@ final class ColumnUnion {
       Part part = listing.parts().get(index);
       Set<String> keys = part.partition().keySet();
       if (!header.blank()) {
-        byColumns
-            .computeIfAbsent(
-                List.of(header, keys, Objects.requireNonNullElse(part.schema(), "")),
-                key -> {
-                  Set<String> all = new LinkedHashSet<>(header.names());
-                  all.addAll(keys);
-                  return new Group(header, keys, all, new ArrayList<>(), part);
-                })
-            .members()
-            .add(index);
+        List<Object> key = List.of(header, keys, Objects.requireNonNullElse(part.schema(), ""));
+        byColumns.computeIfAbsent(key, unused -> Group.like(header, part)).members().add(index);
       }
     }
     return List.copyOf(byColumns.values());
@@ -202,19 +198,18 @@ final class ColumnUnion {
         gaps.computeIfAbsent(lacking, key -> new ArrayList<>()).add(name);
       }
     }
-    gaps.forEach(
-        (lacking, names) -> {
-          Group first = groups.get(lacking.get(0));
-          int others = lacking.stream().mapToInt(i -> groups.get(i).members().size()).sum() - 1;
-          String gap =
-              first.first().file()
-                  + (others == 0 ? " has" : " and " + Spelling.count(others, "more file") + " have")
-                  + " no column "
-                  + Spelling.list(names.stream().map(Spelling::quote).toList())
-                  + ", so the values are missing there";
-          boolean ofLabel = names.stream().anyMatch(options.labels()::contains);
-          remark(first.members().get(0), ofLabel ? Notice.warning(gap) : Notice.info(gap));
-        });
+    gaps.forEach(this::remarkOnGap);
+  }
+
+  private void remarkOnGap(List<Integer> lacking, List<String> names) {
+    Group first = groups.get(lacking.get(0));
+    int others = lacking.stream().mapToInt(i -> groups.get(i).members().size()).sum() - 1;
+    String have = others == 0 ? " has" : " and " + Spelling.count(others, "more file") + " have";
+    String columns = Spelling.list(names.stream().map(Spelling::quote).toList());
+    String gap =
+        first.first().file() + have + " no column " + columns + ", so the values are missing there";
+    boolean ofLabel = names.stream().anyMatch(options.labels()::contains);
+    remark(first.members().get(0), ofLabel ? Notice.warning(gap) : Notice.info(gap));
   }
 
   private void remark(int part, Notice notice) {

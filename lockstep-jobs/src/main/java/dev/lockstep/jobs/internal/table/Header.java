@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
 import java.util.function.Supplier;
 
 /**
@@ -31,22 +32,22 @@ record Header(
   /** Reads on all cores, and fails as the first part that fails. Equal headers are one object. */
   static List<Header> readAll(List<Part> parts, ReadOptions options, List<String> expected) {
     Map<Header, Header> distinct = new ConcurrentHashMap<>();
+    Function<Part, Header> reader =
+        part -> distinct.computeIfAbsent(read(part, options, expected), same -> same);
     List<Supplier<Header>> outcomes =
-        parts.parallelStream()
-            .<Supplier<Header>>map(
-                part -> {
-                  try {
-                    Header header =
-                        distinct.computeIfAbsent(read(part, options, expected), same -> same);
-                    return () -> header;
-                  } catch (RuntimeException e) {
-                    return () -> {
-                      throw e;
-                    };
-                  }
-                })
-            .toList();
+        parts.parallelStream().map(part -> outcome(reader, part)).toList();
     return outcomes.stream().map(Supplier::get).toList();
+  }
+
+  private static Supplier<Header> outcome(Function<Part, Header> reader, Part part) {
+    try {
+      Header header = reader.apply(part);
+      return () -> header;
+    } catch (RuntimeException e) {
+      return () -> {
+        throw e;
+      };
+    }
   }
 
   /**
@@ -74,12 +75,7 @@ record Header(
   }
 
   BadInputException lacks(String name, Path file, Collection<String> known) {
-    return new BadInputException(
-        file
-            + " has no column "
-            + Spelling.quote(name)
-            + ". "
-            + Spelling.hint(name, known)
-            + advice);
+    String hint = Spelling.hint(name, known) + advice;
+    return new BadInputException(file + " has no column " + Spelling.quote(name) + ". " + hint);
   }
 }

@@ -146,10 +146,8 @@ final class PartReader implements ChunkReader {
     Findings found = file.finish();
     Map<String, String> decimals = new HashMap<>(found.decimals());
     decimals.keySet().retainAll(new HashSet<>(columns));
-    return new Findings(
-        Stream.concat(remarks.stream(), found.remarks().stream()).toList(),
-        decimals,
-        found.doubts());
+    List<Notice> all = Stream.concat(remarks.stream(), found.remarks().stream()).toList();
+    return new Findings(all, decimals, found.doubts());
   }
 
   @Override
@@ -162,14 +160,9 @@ final class PartReader implements ChunkReader {
     int index = names.indexOf(name);
     int last = names.lastIndexOf(name);
     if (last != index) {
+      String problem = "%s has two columns named %s: %s and %s";
       throw new BadInputException(
-          part.file()
-              + " has two columns named "
-              + Spelling.quote(name)
-              + ": "
-              + (index + 1)
-              + " and "
-              + (last + 1));
+          problem.formatted(part.file(), Spelling.quote(name), index + 1, last + 1));
     }
     return index;
   }

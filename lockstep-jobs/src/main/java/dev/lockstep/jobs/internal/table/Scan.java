@@ -9,9 +9,9 @@ import dev.lockstep.model.internal.columns.Features;
 import dev.lockstep.model.internal.columns.Label;
 import dev.lockstep.model.internal.columns.NumericColumn;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
@@ -54,16 +54,18 @@ public final class Scan {
       long unlabelled) {
     /** Throws if one of these columns of numbers may have been read with the wrong decimal mark. */
     public void requireSureNumbers(Features features, List<Label> labels) {
-      Stream.concat(
-              features.of(NumericColumn.class).stream().map(NumericColumn::name),
-              labels.stream().filter(label -> !label.task().hasClasses()).map(Label::name))
-          .map(misreadings::get)
-          .filter(Objects::nonNull)
-          .findFirst()
-          .ifPresent(
-              message -> {
-                throw new BadInputException(message);
-              });
+      List<String> numeric = new ArrayList<>();
+      features.of(NumericColumn.class).forEach(column -> numeric.add(column.name()));
+      labels.stream()
+          .filter(label -> !label.task().hasClasses())
+          .map(Label::name)
+          .forEach(numeric::add);
+      for (String name : numeric) {
+        String misreading = misreadings.get(name);
+        if (misreading != null) {
+          throw new BadInputException(misreading);
+        }
+      }
     }
   }
 

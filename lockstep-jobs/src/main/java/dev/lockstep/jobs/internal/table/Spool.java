@@ -5,12 +5,12 @@ import static java.util.Objects.requireNonNull;
 import dev.lockstep.LockstepException;
 import dev.lockstep.jobs.internal.table.ChunkReader.Findings;
 import dev.lockstep.model.internal.cells.Chunk;
+import dev.lockstep.model.internal.cells.Values;
 import java.io.EOFException;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -56,7 +56,7 @@ public final class Spool implements AutoCloseable {
       return reader;
     }
     file = file == null ? Cache.openScratchFile() : file;
-    return new Recording(part, columns, reader, file);
+    return recording(part, columns, reader, file);
   }
 
   /** Forgets all. It can be used again. */
@@ -90,51 +90,43 @@ public final class Spool implements AutoCloseable {
     }
   }
 
-  private final class Recording implements ChunkReader {
-    private final int part;
-    private final List<String> columns;
-    private final ChunkReader reader;
-    private final FileChannel out;
-    private final List<Stored> chunks = new ArrayList<>();
+  private ChunkReader recording(
+      int part, List<String> columns, ChunkReader reader, FileChannel out) {
+    List<Stored> chunks = new ArrayList<>();
+    return new ChunkReader() {
 
-    Recording(int part, List<String> columns, ChunkReader reader, FileChannel out) {
-      this.part = part;
-      this.columns = columns;
-      this.reader = reader;
-      this.out = out;
-    }
-
-    @Override
-    public @Nullable Supplier<Chunk> next() {
-      Supplier<Chunk> task = reader.next();
-      if (task == null) {
-        return null;
+      @Override
+      public @Nullable Supplier<Chunk> next() {
+        Supplier<Chunk> task = reader.next();
+        if (task == null) {
+          return null;
+        }
+        Stored stored = new Stored();
+        chunks.add(stored);
+        return () -> {
+          Chunk chunk = task.get();
+          write(chunk, stored, out);
+          return chunk;
+        };
       }
-      Stored stored = new Stored();
-      chunks.add(stored);
-      return () -> {
-        Chunk chunk = task.get();
-        write(chunk, stored, out);
-        return chunk;
-      };
-    }
 
-    @Override
-    public double progress() {
-      return reader.progress();
-    }
+      @Override
+      public double progress() {
+        return reader.progress();
+      }
 
-    @Override
-    public Findings finish() {
-      Findings findings = reader.finish();
-      parts.put(part, new Part(columns, chunks, findings));
-      return findings;
-    }
+      @Override
+      public Findings finish() {
+        Findings findings = reader.finish();
+        parts.put(part, new Part(columns, chunks, findings));
+        return findings;
+      }
 
-    @Override
-    public void close() {
-      reader.close();
-    }
+      @Override
+      public void close() {
+        reader.close();
+      }
+    };
   }
 
   private static final class Replay implements ChunkReader {
@@ -155,13 +147,15 @@ public final class Spool implements AutoCloseable {
         return null;
       }
       Stored stored = part.chunks().get(next++);
-      return () ->
-          new Chunk(
-              stored.rows,
-              Arrays.stream(selected)
-                  .mapToObj(column -> ChunkBytes.values(read(stored, column + 1), stored.rows))
-                  .toList(),
-              ChunkBytes.places(read(stored, 0), stored.rows));
+      return () -> read(stored);
+    }
+
+    private Chunk read(Stored stored) {
+      List<Values> columns = new ArrayList<>(selected.length);
+      for (int column : selected) {
+        columns.add(ChunkBytes.values(read(stored, column + 1), stored.rows));
+      }
+      return new Chunk(stored.rows, columns, ChunkBytes.places(read(stored, 0), stored.rows));
     }
 
     @Override

@@ -8,12 +8,12 @@ import dev.lockstep.jobs.internal.lake.Selection;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.HexFormat;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -123,15 +123,15 @@ public final class Table {
 
   /** Those of {@code columns} that are declared to be lists of bytes wherever a file has them. */
   public Set<String> holdingBytes(List<String> columns) {
-    return columns.stream()
-        .filter(
-            name ->
-                headers(columns).stream()
-                    .filter(header -> header.names().contains(name))
-                    .map(header -> header.bytes().contains(name))
-                    .reduce(Boolean::logicalAnd)
-                    .orElse(false))
-        .collect(Collectors.toSet());
+    Set<String> bytes = new HashSet<>();
+    for (String name : columns) {
+      List<Header> having =
+          headers(columns).stream().filter(header -> header.names().contains(name)).toList();
+      if (!having.isEmpty() && having.stream().allMatch(header -> header.bytes().contains(name))) {
+        bytes.add(name);
+      }
+    }
+    return bytes;
   }
 
   @Override

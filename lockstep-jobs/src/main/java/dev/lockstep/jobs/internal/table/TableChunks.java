@@ -86,11 +86,9 @@ final class TableChunks implements AutoCloseable {
         ChunkReader.Findings found = ended.finish();
         remarks.addAll(found.remarks());
         doubts.addAll(found.doubts().entrySet());
-        found
-            .decimals()
-            .forEach(
-                (column, mark) ->
-                    decimals.computeIfAbsent(column, unused -> new HashSet<>()).add(mark));
+        for (var mark : found.decimals().entrySet()) {
+          decimals.computeIfAbsent(mark.getKey(), unused -> new HashSet<>()).add(mark.getValue());
+        }
       }
     }
   }

@@ -76,11 +76,8 @@ final class ChiefStatusFile implements Listener, AutoCloseable {
       membership.check();
       boolean ended = json.path(ENDED).asBoolean() && (current || loss != null);
       if (loss != null && !ended) {
-        throw new LockstepException(
-            loss.message()
-                + (current
-                    ? ""
-                    : " An evaluator must see the chief's run folder, at the same path."));
+        String advice = " An evaluator must see the chief's run folder, at the same path.";
+        throw new LockstepException(loss.message() + (current ? "" : advice));
       }
       return new Status(
           json.has("folder") && (current || ended) ? Path.of(json.path("folder").asText()) : null,

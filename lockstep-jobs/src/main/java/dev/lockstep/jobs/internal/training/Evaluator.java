@@ -9,6 +9,7 @@ import dev.lockstep.LockstepException;
 import dev.lockstep.cluster.internal.EvalMethod;
 import dev.lockstep.cluster.internal.Roles;
 import dev.lockstep.comm.internal.membership.Failure;
+import dev.lockstep.data.Batch;
 import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.FolderLock;
@@ -82,11 +83,9 @@ final class Evaluator {
 
   void run() {
     if (!run.job.data().isValidated() || !run.hasCheckpoints()) {
+      String lacking = run.hasCheckpoints() ? "validation data" : "checkpoints";
       notes.accept(
-          Notice.warning(
-              "the job has no "
-                  + (run.hasCheckpoints() ? "validation data" : "checkpoints")
-                  + ", so the evaluator has nothing to do"));
+          Notice.warning("the job has no " + lacking + ", so the evaluator has nothing to do"));
       return;
     }
     TrainingRun.Prepared prepared =
@@ -95,19 +94,10 @@ final class Evaluator {
         TrainerParts.of(
             prepared.trainer().build(), prepared.data().train(), prepared.data().validation());
     // This thread stays free, to report the other one if it sticks.
-    CompletableFuture<Boolean> done = new CompletableFuture<>();
+    CompletableFuture<Void> stuck = new CompletableFuture<>();
     try (Signals signals = Signals.trap(name -> signal = name)) {
-      Daemons.start(
-          "evaluator",
-          () -> {
-            try {
-              follow(prepared.fitted(), parts, done::completeExceptionally);
-              done.complete(true);
-            } catch (RuntimeException | Error e) {
-              done.completeExceptionally(e);
-            }
-          });
-      Daemons.result(done);
+      Runnable following = () -> follow(prepared.fitted(), parts, stuck::completeExceptionally);
+      Daemons.result(CompletableFuture.anyOf(Daemons.run("evaluator", following), stuck));
     }
   }
 
@@ -151,9 +141,8 @@ final class Evaluator {
     if (failure != null) {
       throw failure.toException(true, null);
     } else if (signal != null) {
-      throw new Failure(
-              Failure.Kind.STOPPED, roles.rank(), "the evaluator was stopped by " + signal)
-          .toException(false, null);
+      String message = "the evaluator was stopped by " + signal;
+      throw new Failure(Failure.Kind.STOPPED, roles.rank(), message).toException(false, null);
     }
     return status;
   }
@@ -239,18 +228,13 @@ final class Evaluator {
       try (StoredTensors weights = checkpoint.open(CheckpointFolder.MODEL)) {
         Module model = worker.model();
         WeightFiles.load(weights, model);
+        Consumer<Batch> beforeBatch =
+            batch -> {
+              watchdog.beat();
+              RemoteTable.showRowsFor(model, batch.inputs());
+            };
         Map<String, Double> values =
-            parts
-                .merge(
-                    List.of(
-                        worker.evaluate(
-                            0,
-                            1,
-                            batch -> {
-                              watchdog.beat();
-                              RemoteTable.showRowsFor(model, batch.inputs());
-                            })))
-                .validated();
+            parts.merge(List.of(worker.evaluate(0, 1, beforeBatch))).validated();
         TrainerParts.Standing standing = earlyStopping.apply(values);
         if (standing.isBest()) {
           fitted.save(model, folder.resolve(BEST));

@@ -11,20 +11,17 @@ import dev.lockstep.model.internal.networks.ModelSpec;
 import dev.lockstep.model.internal.networks.TableGrowth;
 import dev.lockstep.nn.LoadReport;
 import dev.lockstep.nn.Module;
-import dev.lockstep.nn.Parameter;
 import dev.lockstep.nn.internal.RemoteTable;
 import dev.lockstep.strategy.internal.weights.ReplicaModels;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.Tensors;
 import dev.lockstep.tensor.internal.ThreadRandom;
 import dev.lockstep.tensor.internal.ops.StoredTensors;
 import dev.lockstep.tensor.internal.safetensors.SafetensorsWriter;
 import dev.lockstep.tensor.internal.safetensors.SafetensorsWriter.Piecewise;
-import java.io.IOException;
-import java.nio.channels.FileChannel;
 import java.nio.file.Path;
-import java.nio.file.StandardOpenOption;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -32,6 +29,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.UUID;
 import java.util.function.Function;
+import java.util.function.UnaryOperator;
 
 /**
  * The weights that a job with {@code model.init} starts from: those that it takes over, with tables
@@ -88,7 +86,7 @@ final class FirstWeights implements AutoCloseable {
     stored.names().forEach(name -> given.put(name, stored.shape(name)));
     Map<String, long[]> own = shapes();
     tables.forEach((name, table) -> requireNonNull(own.get(name))[0] = table.earlierRows());
-    return init.plan(given, own);
+    return init.plan(given, own, fresh);
   }
 
   private Map<String, long[]> shapes() {
@@ -110,72 +108,49 @@ final class FirstWeights implements AutoCloseable {
     StringBuilder fingerprint =
         new StringBuilder(Disk.identity(init.weights()) + features.toJson() + loaded);
     Map<String, Piecewise> weights = new LinkedHashMap<>();
+    Tensors own = fresh.state();
     for (String name : names) {
       String source = loaded.get(name);
-      weights.put(name, source != null ? takenOver(name, source) : drawn(name, fingerprint));
+      weights.put(name, source != null ? takenOver(name, source) : drawn(name, own, fingerprint));
     }
-    return Cache.get(
-            fingerprint.toString(), folder -> write(weights, folder.resolve(ModelFiles.WEIGHTS)))
-        .folder()
-        .resolve(ModelFiles.WEIGHTS);
+    Cache.Entry entry = Cache.get(fingerprint.toString(), folder -> write(weights, folder));
+    return entry.folder().resolve(ModelFiles.WEIGHTS);
   }
 
-  private static void write(Map<String, Piecewise> weights, Path file) {
+  private static void write(Map<String, Piecewise> weights, Path folder) {
     // Tables are drawn as they are written, on a stream that is not the caller's.
     ThreadRandom.withSeed(
-        0,
-        () -> {
-          try (FileChannel out =
-              FileChannel.open(file, StandardOpenOption.CREATE_NEW, StandardOpenOption.WRITE)) {
-            return SafetensorsWriter.write(out, weights);
-          } catch (IOException e) {
-            throw Disk.cannotWrite(file, e);
-          }
-        });
+        0, () -> SafetensorsWriter.write(folder.resolve(ModelFiles.WEIGHTS), weights));
   }
 
   private Piecewise takenOver(String name, String source) {
     long[] shape = stored.shape(source);
     TableGrowth table = tables.get(name);
     if (table == null) {
-      return new Piecewise(
-          stored.type(source),
-          Arrays.stream(shape).boxed().toList(),
-          1,
-          whole -> stored.read(source));
+      List<Long> sizes = Arrays.stream(shape).boxed().toList();
+      return new Piecewise(stored.type(source), sizes, 1, whole -> stored.read(source));
     }
     int[] origins = table.origins();
+    UnaryOperator<long[]> earlierRows =
+        rows -> Arrays.stream(rows).map(row -> origins[(int) row]).toArray();
     return StoredTensors.ofRows(
         origins.length,
         shape[1],
-        rows ->
-            stored
-                .rows(source, Arrays.stream(rows).map(row -> origins[(int) row]).toArray())
-                .to(DType.FLOAT32));
+        rows -> stored.rows(source, earlierRows.apply(rows)).to(DType.FLOAT32));
   }
 
   /** Adds the values to the fingerprint, since the user's code may be what decides them. */
-  private Piecewise drawn(String name, StringBuilder fingerprint) {
+  private Piecewise drawn(String name, Tensors own, StringBuilder fingerprint) {
     RemoteTable table = RemoteTable.in(fresh).get(name);
     if (table != null) {
       RemoteTable.Drawing drawing = table.drawing();
       fingerprint.append(name).append(drawing);
-      return new Piecewise(
-          DType.FLOAT32,
-          List.of(drawing.rows(), drawing.width()),
-          drawing.pieces(),
-          drawing::piece);
+      List<Long> shape = List.of(drawing.rows(), drawing.width());
+      return new Piecewise(DType.FLOAT32, shape, drawing.pieces(), drawing::piece);
     }
-    Parameter parameter = fresh.parameters().get(name);
-    Tensor value =
-        (parameter != null
-                ? parameter.tensor()
-                : requireNonNull(fresh.buffers().get(name)).tensor())
-            .detach();
-    fingerprint
-        .append(name)
-        .append(Arrays.toString(value.shape()))
-        .append(UUID.nameUUIDFromBytes(value.toBytes()));
+    Tensor value = own.get(name);
+    UUID hash = UUID.nameUUIDFromBytes(value.toBytes());
+    fingerprint.append(name).append(Arrays.toString(value.shape())).append(hash);
     return Piecewise.of(value.dtype(), value);
   }
 

@@ -63,11 +63,8 @@ public record FittedJob(Job job, Encoders encoders, ModelSpec spec) {
             ? CustomArchitecture.describe(module)
             : job.architectureJson());
     description.setAll(ModelSpec.toJson(spec.features(), spec.labels()));
-    encoders
-        .notation()
-        .addTo(description)
-        .put("seed", job.training().seed())
-        .set("job", job.resolved());
+    encoders.notation().addTo(description);
+    description.put("seed", job.training().seed()).set("job", job.resolved());
     ModelFiles.write(folder, module, description, spec);
   }
 

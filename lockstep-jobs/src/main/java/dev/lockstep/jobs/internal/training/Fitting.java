@@ -31,7 +31,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
-import java.util.stream.IntStream;
 
 /** Makes a run's encoders from a survey of its rows, and from the model that it goes on from. */
 public record Fitting(Job job, FittingRules rules) {
@@ -88,13 +87,9 @@ public record Fitting(Job job, FittingRules rules) {
                   + ModelFiles.DESCRIPTION
                   + " of a job beside it, so its tables' rows go to this table's categories in sorted order. If a job trained it, name its run folder instead."));
     }
+    Notation notation = notation().settling(profile.decimals());
     Encoders encoders =
-        new Encoders(
-            profile.features(),
-            labels,
-            profile.lackingRareValues(),
-            notation().settling(profile.decimals()),
-            rules);
+        new Encoders(profile.features(), labels, profile.lackingRareValues(), notation, rules);
     // Under older rules this is a resumed run, which has no use for first weights.
     if (init != null && rules.keepsInitialEncoders()) {
       LoadReport report = FirstWeights.report(init, FittedJob.of(job, encoders));
@@ -122,26 +117,21 @@ public record Fitting(Job job, FittingRules rules) {
 
   /** The earlier columns, whose vocabularies gain the values that are frequent now. */
   private Profile grown(Features earlier, Profile surveyed, Consumer<Notice> notes) {
-    notes.accept(
-        Notice.info(
-            "model.init: kept the "
-                + (earlier().orElseThrow().mayDiffer() ? "" : "weights and the ")
-                + "encoders of "
-                + Spelling.count(earlier.columns().size(), "column")));
+    String kept = earlier().orElseThrow().mayDiffer() ? "encoders" : "weights and the encoders";
+    String count = Spelling.count(earlier.columns().size(), "column");
+    notes.accept(Notice.info("model.init: kept the " + kept + " of " + count));
     List<Column> columns = new ArrayList<>();
     Map<String, String> warnings = new LinkedHashMap<>();
     for (Column column : earlier.columns()) {
       Column now = surveyed.features().columns().get(columns.size());
       // Dates such as 2030-01-31 have settled no order of day and month.
-      columns.add(
-          column instanceof DateColumn date && date.order() == Dates.Order.UNKNOWN
-              ? new DateColumn(
-                  date.name(),
-                  date.scale(),
-                  ((DateColumn) now).order(),
-                  date.zone(),
-                  date.asWritten())
-              : column);
+      if (column instanceof DateColumn date && date.order() == Dates.Order.UNKNOWN) {
+        Dates.Order order = ((DateColumn) now).order();
+        columns.add(
+            new DateColumn(date.name(), date.scale(), order, date.zone(), date.asWritten()));
+      } else {
+        columns.add(column);
+      }
       if (isListed(column)) {
         Vocabulary known = ((Categorical) column).vocabulary();
         Vocabulary found = ((Categorical) now).vocabulary();
@@ -157,14 +147,10 @@ public record Fitting(Job job, FittingRules rules) {
               "has " + added + ", read as unseen, since the model's own code sizes its tables");
         } else if (both.size() > known.size()) {
           columns.set(columns.size() - 1, ((Categorical) column).with(both));
+          String name = Spelling.quote(column.name());
+          String old = Spelling.count(known.size() - 1, "value");
           notes.accept(
-              Notice.info(
-                  "model.init: column "
-                      + Spelling.quote(column.name())
-                      + " kept "
-                      + Spelling.count(known.size() - 1, "value")
-                      + " and added "
-                      + added));
+              Notice.info("model.init: column " + name + " kept " + old + " and added " + added));
         }
       }
     }
@@ -177,40 +163,30 @@ public record Fitting(Job job, FittingRules rules) {
     List<String> names = earlier.stream().map(Label::name).toList();
     if (!names.equals(job.data().labels())) {
       if (!Collections.disjoint(names, job.data().labels())) {
-        refit(
-            "data.label is "
-                + job.data().labels()
-                + ", but the outputs of the model in model.init are for "
-                + names
-                + ", in that order",
-            "",
-            notes);
+        String reason =
+            "data.label is %s, but the outputs of the model in model.init are for %s, in that order";
+        refit(reason.formatted(job.data().labels(), names), "", notes);
       }
       return fresh(profile);
     }
-    return IntStream.range(0, earlier.size())
-        .mapToObj(
-            i ->
-                kept(earlier.get(i), profile.labels().get(i), notes)
-                    .orElseGet(() -> fresh(profile).get(i)))
-        .toList();
+    List<Label> labels = new ArrayList<>();
+    for (int i = 0; i < earlier.size(); i++) {
+      Optional<Label> kept = kept(earlier.get(i), profile.labels().get(i), notes);
+      labels.add(kept.isPresent() ? kept.get() : fresh(profile).get(i));
+    }
+    return labels;
   }
 
   /** Empty if the label is to be fitted anew. */
   private Optional<Label> kept(Label earlier, LabelProfile found, Consumer<Notice> notes) {
-    String was =
-        "the model in model.init has "
-            + Spelling.quote(earlier.name())
-            + " as its "
-            + earlier.summary();
+    String name = Spelling.quote(earlier.name());
+    String was = "the model in model.init has " + name + " as its " + earlier.summary();
     List<String> keys = earlier.classes().stream().map(Cells::key).toList();
+    String positive = job.data().positive().map(Cells::key).orElse(null);
+    boolean samePositive =
+        positive == null || (earlier.task() == Task.BINARY && keys.get(1).equals(positive));
     if (job.tasks().getOrDefault(earlier.name(), earlier.task()) != earlier.task()
-        || job.data()
-            .positive()
-            .filter(
-                positive ->
-                    earlier.task() != Task.BINARY || !keys.get(1).equals(Cells.key(positive)))
-            .isPresent()) {
+        || !samePositive) {
       refit(was + ", and the job's task or data.positive says otherwise", "", notes);
       return Optional.empty();
     } else if (!earlier.task().hasClasses()) {
@@ -229,9 +205,8 @@ public record Fitting(Job job, FittingRules rules) {
         return Optional.empty();
       }
     }
-    return Optional.of(
-        new ClassLabel(
-            earlier.name(), earlier.task(), earlier.classes(), List.copyOf(counts.values())));
+    List<Long> rows = List.copyOf(counts.values());
+    return Optional.of(new ClassLabel(earlier.name(), earlier.task(), earlier.classes(), rows));
   }
 
   /** Tells why a label is fitted anew, or throws unless the job allows for a different model. */

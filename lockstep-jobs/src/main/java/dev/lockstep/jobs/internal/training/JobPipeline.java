@@ -14,9 +14,9 @@ import dev.lockstep.jobs.internal.staging.Tables;
 import dev.lockstep.jobs.internal.survey.Encoders;
 import dev.lockstep.jobs.internal.table.ReadingProgress;
 import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.Map;
 import java.util.function.Consumer;
-import java.util.function.Function;
 import org.slf4j.LoggerFactory;
 
 /**
@@ -36,21 +36,18 @@ public final class JobPipeline implements Pipeline.Factory {
   }
 
   static Staging.Staged from(Service service, Job job, Encoders encoders, Path folder) {
-    Function<Boolean, Dataset> part =
-        training ->
-            service.dataset(
-                Map.of(
-                    "job",
-                    job.resolved().toString(),
-                    "encoders",
-                    Json.MAPPER.convertValue(encoders.toJson(), Map.class),
-                    "folder",
-                    folder.toAbsolutePath().toString(),
-                    "training",
-                    training),
-                training);
+    Map<String, Object> settings = new HashMap<>();
+    settings.put("job", job.resolved().toString());
+    settings.put("encoders", Json.MAPPER.convertValue(encoders.toJson(), Map.class));
+    settings.put("folder", folder.toAbsolutePath().toString());
+    Dataset train = part(service, settings, true);
     return new Staging.Staged(
-        part.apply(true), job.data().isValidated() ? part.apply(false) : null);
+        train, job.data().isValidated() ? part(service, settings, false) : null);
+  }
+
+  private static Dataset part(Service service, Map<String, Object> settings, boolean training) {
+    settings.put("training", training);
+    return service.dataset(Map.copyOf(settings), training);
   }
 
   @Override

@@ -19,6 +19,8 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.Supplier;
 
 /** One task of a job that has roles: a trainer, a server or the evaluator. */
 public record RoleRun(TrainingRun run, Roles roles, Variables variables) {
@@ -38,39 +40,34 @@ public record RoleRun(TrainingRun run, Roles roles, Variables variables) {
       new Evaluator(run, roles, new ChiefStatusFile.Reader(statusFile, variables), display::show)
           .run();
     } else if (own.serves() && served) {
-      Servers.load()
-          .serve(
-              setup,
-              run.job.training().optimizer(),
-              run.job.init() == null
-                  ? null
-                  : encoders ->
-                      FittedJob.of(run.job, Encoders.parse(encoders)).firstWeights().orElseThrow());
+      Function<String, Path> first = run.job.init() == null ? null : this::firstWeights;
+      Servers.load().serve(setup, run.job.training().optimizer(), first);
     } else if (own.serves()) {
       display.show(
           Notice.warning("the job's strategy uses no servers, so " + own + " has nothing to do"));
     } else if (roles.rank() > 0 && served) {
-      Servers.load()
-          .work(
-              setup,
-              encoders -> {
-                TrainingRun.Prepared prepared =
-                    run.watched(() -> run.prepare(Encoders.parse(encoders), true, display::show));
-                return assignment(prepared, run.trainer(prepared).build());
-              });
+      Servers.load().work(setup, encoders -> follow(Encoders.parse(encoders), display::show));
     } else if (roles.rank() > 0) {
       collectively(display, other);
     } else {
       try (ChiefStatusFile status = new ChiefStatusFile(statusFile, run)) {
-        return Optional.of(
-            status.during(
-                () ->
-                    served
-                        ? lead(setup, display, other, status)
-                        : collectively(display, other, status)));
+        Supplier<Path> work =
+            served
+                ? () -> lead(setup, display, other, status)
+                : () -> collectively(display, other, status);
+        return Optional.of(status.during(work));
       }
     }
     return Optional.empty();
+  }
+
+  private Path firstWeights(String encoders) {
+    return FittedJob.of(run.job, Encoders.parse(encoders)).firstWeights().orElseThrow();
+  }
+
+  private Servers.Assignment follow(Encoders encoders, Consumer<Notice> notes) {
+    TrainingRun.Prepared prepared = run.watched(() -> run.prepare(encoders, true, notes));
+    return assignment(prepared, run.trainer(prepared).build());
   }
 
   private Path meetingFolder() {
@@ -84,39 +81,39 @@ public record RoleRun(TrainingRun run, Roles roles, Variables variables) {
   }
 
   private Path lead(Servers.Setup setup, FolderRun.Display display, Listener... others) {
-    Consumer<Notice> notes = display::show;
     CompletableFuture<String> fitted = new CompletableFuture<>();
+    Consumer<Function<Servers.Assignment, Fit>> body =
+        training -> run.watched(() -> trainAsChief(training, fitted, display, others));
     return run.owning(
-        notes,
+        display::show,
         () -> {
-          Servers.load()
-              .lead(
-                  setup,
-                  fitted,
-                  training ->
-                      run.watched(
-                          () -> {
-                            Encoders encoders = run.encoders(notes);
-                            fitted.complete(encoders.toJson().toString());
-                            TrainingRun.Prepared prepared =
-                                run.prepare(encoders, run.resumes(), notes);
-                            run.runFolder().begin(notes);
-                            Trainer trainer =
-                                run.leading(prepared, run.folder(), true, display, others).build();
-                            try (Fit fit = training.apply(assignment(prepared, trainer))) {
-                              run.save(prepared, fit, run.folder(), notes);
-                            }
-                            return true;
-                          }));
+          Servers.load().lead(setup, fitted, body);
           return run.folder();
         });
+  }
+
+  private Path trainAsChief(
+      Function<Servers.Assignment, Fit> training,
+      CompletableFuture<String> fitted,
+      FolderRun.Display display,
+      Listener... others) {
+    Consumer<Notice> notes = display::show;
+    Encoders encoders = run.encoders(notes);
+    fitted.complete(encoders.toJson().toString());
+    TrainingRun.Prepared prepared = run.prepare(encoders, run.resumes(), notes);
+    run.runFolder().begin(notes);
+    Trainer trainer = run.leading(prepared, run.folder(), true, display, others).build();
+    try (Fit fit = training.apply(assignment(prepared, trainer))) {
+      run.save(prepared, fit, run.folder(), notes);
+    }
+    return run.folder();
   }
 
   private Servers.Assignment assignment(TrainingRun.Prepared prepared, Trainer trainer) {
     TrainerParts<Fit> parts =
         TrainerParts.of(trainer, prepared.data().train(), run.validationOf(prepared));
-    Map<String, String> facts = FlatSettings.ofRank(run.job.resolved());
-    facts.putAll(parts.facts());
-    return new Servers.Assignment(parts, facts);
+    Map<String, String> settings = FlatSettings.ofRank(run.job.resolved());
+    settings.putAll(parts.facts());
+    return new Servers.Assignment(parts, settings);
   }
 }

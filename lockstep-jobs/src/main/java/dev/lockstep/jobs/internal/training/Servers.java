@@ -21,6 +21,8 @@ import org.jspecify.annotations.Nullable;
  * method of its role. All return once the chief has, or throw the job's first failure.
  */
 public interface Servers {
+  String MISSING = "parameter servers need lockstep-services on the class path";
+
   /** {@code folder} is the run folder, if the user named one. */
   record Setup(
       Roles roles,
@@ -29,16 +31,13 @@ public interface Servers {
       ClusterSection cluster,
       Consumer<Notice> notes) {}
 
-  /** What a trainer has once its data is staged. All must have the same {@code facts}. */
-  record Assignment(TrainerParts<Fit> parts, Map<String, String> facts) {}
+  /** What a trainer has once its data is staged. All must have the same {@code settings}. */
+  record Assignment(TrainerParts<Fit> parts, Map<String, String> settings) {}
 
   static Servers load() {
     return ServiceLoader.load(Servers.class, Servers.class.getClassLoader())
         .findFirst()
-        .orElseThrow(
-            () ->
-                new BadInputException(
-                    "parameter servers need lockstep-services on the class path"));
+        .orElseThrow(() -> new BadInputException(MISSING));
   }
 
   /**

@@ -115,21 +115,18 @@ public final class TrainingRun extends FolderRun {
   public Path run(Group ranks, Display display, Listener... others) {
     progress = display;
     ranks.agree(FlatSettings.ofRank(job.resolved()));
-    return together(
-        ranks,
-        display::show,
-        () -> {
-          try (JobPipeline.Service service =
-              dataService == null ? null : dataService.apply(ranks)) {
-            Path written =
-                train(ranks, prepareInTurn(ranks, service, display::show), display, others);
-            if (service != null) {
-              // A rank may hold the others' dispatcher.
-              ranks.gather("the end of reading", new byte[0]);
-            }
-            return written;
-          }
-        });
+    return together(ranks, display::show, () -> prepareAndTrain(ranks, display, others));
+  }
+
+  private Path prepareAndTrain(Group ranks, Display display, Listener... others) {
+    try (JobPipeline.Service service = dataService == null ? null : dataService.apply(ranks)) {
+      Path written = train(ranks, prepareInTurn(ranks, service, display::show), display, others);
+      if (service != null) {
+        // A rank may hold the others' dispatcher.
+        ranks.gather("the end of reading", new byte[0]);
+      }
+      return written;
+    }
   }
 
   @Override
@@ -182,49 +179,46 @@ public final class TrainingRun extends FolderRun {
       throw new BadInputException(
           "cannot resume from " + checkpointsOf(folder()) + ": " + conflict.get());
     }
+    Fitting fitting = new Fitting(job, resumes() ? FittingRules.FORMAT_1 : FittingRules.CURRENT);
     return saved
         .map(CheckpointedJob::encoders)
-        .orElseGet(
-            () -> {
-              Fitting fitting =
-                  new Fitting(job, resumes() ? FittingRules.FORMAT_1 : FittingRules.CURRENT);
-              return fitting.encoders(fitting.survey(staging(), notes), notes);
-            });
+        .orElseGet(() -> fitting.encoders(fitting.survey(staging(), notes), notes));
   }
 
+  /** For a task that does not hold the tables and their state itself. */
   Prepared prepare(Encoders encoders, boolean follows, Consumer<Notice> notes) {
+    FittedJob fitted = FittedJob.of(job, encoders);
+    new MemoryCheck(fitted).requireDenseWeights();
     // Frozen weights never come from the servers.
-    return prepare(encoders, follows && job.frozen().list().isEmpty(), null, null, notes);
+    return stage(fitted, follows && job.frozen().list().isEmpty(), null, notes);
   }
 
-  /** {@code ranks} is null for a task that does not hold the tables and their state itself. */
   private Prepared prepare(
       Encoders encoders,
-      boolean follows,
+      Group ranks,
       JobPipeline.@Nullable Service service,
-      @Nullable Group ranks,
       Consumer<Notice> notes) {
+    boolean follows = ranks.rank() > 0 || resumes();
     FittedJob fitted = FittedJob.of(job, encoders);
     MemoryCheck memory = new MemoryCheck(fitted);
-    if (ranks == null) {
-      memory.requireDenseWeights();
-    } else {
-      memory.requireTraining(ranks, 1);
-    }
-    // The heads check the job against the labels, which is worth knowing before the rows are
-    // encoded.
-    Prepared prepared =
-        new Prepared(
-            fitted,
-            fitted.heads(),
-            service == null
-                ? staging().stage(encoders, notes)
-                : JobPipeline.from(service, job, encoders, Job.folderOf(request.job())),
-            follows);
-    if (ranks != null) {
-      memory.requireTraining(ranks, prepared.data().train().size());
-    }
+    memory.requireTraining(ranks, 1);
+    Prepared prepared = stage(fitted, follows, service, notes);
+    memory.requireTraining(ranks, prepared.data().train().size());
     return prepared;
+  }
+
+  private Prepared stage(
+      FittedJob fitted,
+      boolean follows,
+      JobPipeline.@Nullable Service service,
+      Consumer<Notice> notes) {
+    // These check the job against the labels, which is worth knowing before the rows are encoded.
+    List<Head> heads = fitted.heads();
+    Staging.Staged data =
+        service == null
+            ? staging().stage(fitted.encoders(), notes)
+            : JobPipeline.from(service, job, fitted.encoders(), Job.folderOf(request.job()));
+    return new Prepared(fitted, heads, data, follows);
   }
 
   /** The job's trainer, as it runs under the request's way of evaluating. */
@@ -250,27 +244,20 @@ public final class TrainingRun extends FolderRun {
     Module module = fit.model().module();
     fitted.save(module, runFolder);
     Dataset validation = validationOf(prepared);
-    CompletableFuture<Map<String, Double>> constant =
-        Daemons.supply(
-            "constant",
-            () -> {
-              Libtorch.useOneThread();
-              return new Scorecard(fitted.spec(), prepared.heads())
-                  .compare(fit.history(), prepared.data().train(), validation, notes);
-            });
+    Supplier<Map<String, Double>> compare =
+        () -> {
+          Libtorch.useOneThread();
+          Scorecard card = new Scorecard(fitted.spec(), prepared.heads());
+          return card.compare(fit.history(), prepared.data().train(), validation, notes);
+        };
+    CompletableFuture<Map<String, Double>> constant = Daemons.supply("constant", compare);
     // That takes one of the cores.
     Libtorch.useThreads(Math.max(1, Runtime.getRuntime().availableProcessors() - 1), 0);
-    Html mistakes =
-        ErrorAnalysis.of(
-            fitted.spec(),
-            fitted.target(),
-            module,
-            validation != null ? validation : prepared.data().train(),
-            validation != null ? "validation" : "training");
-    report(
-        fit,
-        new Recorder.Findings(Daemons.result(constant), List.of(mistakes), fitted.columns()),
-        notes);
+    Dataset rows = validation != null ? validation : prepared.data().train();
+    String kind = validation != null ? "validation" : "training";
+    List<Html> mistakes =
+        List.of(ErrorAnalysis.of(fitted.spec(), fitted.target(), module, rows, kind));
+    report(fit, new Recorder.Findings(Daemons.result(constant), mistakes, fitted.columns()), notes);
   }
 
   private boolean trainersValidate() {
@@ -295,16 +282,10 @@ public final class TrainingRun extends FolderRun {
       Group ranks, JobPipeline.@Nullable Service service, Consumer<Notice> notes) {
     FailureDetector detector = ranks.detector();
     Duration usual = detector.setTimeout(STAGING);
-    Encoders encoders =
-        Encoders.parse(
-            fromFirst(
-                ranks,
-                "the encoders",
-                () ->
-                    ranks.interruptibly(() -> watched(() -> encoders(notes))).toJson().toString()));
-    Supplier<Prepared> prepare =
-        () ->
-            watched(() -> prepare(encoders, ranks.rank() > 0 || resumes(), service, ranks, notes));
+    Supplier<String> fit =
+        () -> ranks.interruptibly(() -> watched(() -> encoders(notes))).toJson().toString();
+    Encoders encoders = Encoders.parse(fromFirst(ranks, "the encoders", fit));
+    Supplier<Prepared> prepare = () -> watched(() -> prepare(encoders, ranks, service, notes));
     Prepared own = ranks.localRank() == 0 ? ranks.interruptibly(prepare) : null;
     ranks.gather("the end of staging", new byte[0]);
     Prepared prepared = own != null ? own : ranks.interruptibly(prepare);

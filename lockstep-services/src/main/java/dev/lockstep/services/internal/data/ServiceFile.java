@@ -72,7 +72,7 @@ public record ServiceFile(
       throw new BadInputException(damaged + ": it is not JSON");
     }
     Setting addresses = root.get("addresses").require();
-    List<String> listed = addresses.list().stream().map(Setting::text).toList();
+    List<String> listed = addresses.texts();
     Require.that(!listed.isEmpty(), damaged + ": it has no addresses");
     return new ServiceFile(
         root.get("dispatchers").count(1),

@@ -100,7 +100,8 @@ final class Chief implements ServerStepper, AutoCloseable {
         "a synchronised batch norm does not go with parameter servers");
     TrainerParts<Fit> parts = requireNonNull(assignment).parts();
     Layout layout = context.layout(parts);
-    TaskRegistry.Enrolment own = new TaskRegistry.Enrolment(layout.replicas(), assignment.facts());
+    TaskRegistry.Enrolment own =
+        new TaskRegistry.Enrolment(layout.replicas(), assignment.settings());
     List<WorkQueue.Seat> seats = new ArrayList<>();
     registry
         .awaitAll(own)

@@ -66,7 +66,7 @@ public final class FlightServers implements Servers {
     Calls chief = heartbeat.chief();
     Assignment given = prepare.apply(ChiefCalls.encoders(chief));
     Layout layout = context.layout(given.parts());
-    TaskRegistry.Enrolment own = new TaskRegistry.Enrolment(layout.replicas(), given.facts());
+    TaskRegistry.Enrolment own = new TaskRegistry.Enrolment(layout.replicas(), given.settings());
     List<Integer> ports = ChiefCalls.enrol(chief, context.rank(), own);
     context.setup.notes().accept(Notice.info("training with " + layout));
     try (ServerGroup servers = new ServerGroup(context, heartbeat.outcome, ports)) {

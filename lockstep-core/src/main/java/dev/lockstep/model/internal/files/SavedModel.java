@@ -134,11 +134,10 @@ public final class SavedModel {
     if (Files.exists(weights) && wanted > bytes) {
       SizeSettings sizes = new SizeSettings().add("architecture", description.path("architecture"));
       String largest = sizes.add("columns", spec.features()).largest();
-      String problem = "%s is damaged: %s, so the model has %,.0f weights, but %s has only %s";
-      Path file = folder.resolve(ModelFiles.DESCRIPTION);
-      throw new BadInputException(
-          String.format(
-              Locale.ROOT, problem, file, largest, wanted, weights, Spelling.count(bytes, "byte")));
+      String damaged = folder.resolve(ModelFiles.DESCRIPTION) + " is damaged: " + largest;
+      String needed = String.format(Locale.ROOT, ", so the model has %,.0f weights", wanted);
+      String stored = ", but " + weights + " has only " + Spelling.count(bytes, "byte");
+      throw new BadInputException(damaged + needed + stored);
     }
   }
 

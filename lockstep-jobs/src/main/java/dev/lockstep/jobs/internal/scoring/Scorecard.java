@@ -148,10 +148,8 @@ public final class Scorecard {
         judge.map(each -> each.metric().higherIsBetter()).orElse(false)
             ? own <= other
             : own >= other;
-    String news =
-        "the model does no better than a constant predictor: its %s is %.4g, against %.4g";
-    return loses
-        ? Optional.of(Notice.warning(String.format(Locale.ROOT, news, name, own, other)))
-        : Optional.empty();
+    String both = String.format(Locale.ROOT, "its %s is %.4g, against %.4g", name, own, other);
+    Notice news = Notice.warning("the model does no better than a constant predictor: " + both);
+    return loses ? Optional.of(news) : Optional.empty();
   }
 }

@@ -19,8 +19,9 @@ public record NumberStatistics(long count, long distinct, List<Double> quantiles
     if (quantiles.isEmpty()) {
       return "";
     }
-    String range = "; from %.4g to %.4g, median %.4g";
-    return String.format(
-        Locale.ROOT, range, quantiles.get(0), quantiles.get(PARTS), quantiles.get(PARTS / 2));
+    double least = quantiles.get(0);
+    double most = quantiles.get(PARTS);
+    double median = quantiles.get(PARTS / 2);
+    return String.format(Locale.ROOT, "; from %.4g to %.4g, median %.4g", least, most, median);
   }
 }

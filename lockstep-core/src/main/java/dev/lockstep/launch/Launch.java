@@ -3,6 +3,7 @@ package dev.lockstep.launch;
 import dev.lockstep.LockstepException;
 import dev.lockstep.cluster.internal.Hosts;
 import dev.lockstep.cluster.internal.Variables;
+import dev.lockstep.comm.Communicator;
 import dev.lockstep.data.Dataset;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Require;
@@ -12,6 +13,7 @@ import dev.lockstep.launch.internal.ClassPath;
 import dev.lockstep.launch.internal.Console;
 import dev.lockstep.launch.internal.Plan;
 import dev.lockstep.launch.internal.Program;
+import dev.lockstep.launch.internal.RemoteShell;
 import dev.lockstep.launch.internal.Supervision;
 import dev.lockstep.launch.internal.agent.Scratch;
 import dev.lockstep.model.internal.files.WeightFiles;
@@ -31,6 +33,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.UUID;
 import java.util.function.Function;
+import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -43,6 +46,14 @@ import org.jspecify.annotations.Nullable;
  * }</pre>
  */
 public final class Launch {
+  private record ProcessRank(Communicator communicator, Map<String, Object> config)
+      implements Rank {
+    @Override
+    public void println(String line) {
+      System.err.println(line);
+    }
+  }
+
   private final Plan plan;
   private final Map<String, Object> config;
   private final SetUp setUp;
@@ -51,36 +62,12 @@ public final class Launch {
   private final @Nullable Path logs;
 
   private Launch(Builder builder) {
-    Map<String, String> common = Map.copyOf(builder.environment);
-    List<Map<String, String>> own = builder.environments;
-    plan =
-        new Plan(
-            builder.hosts,
-            builder.procs,
-            builder.minProcs,
-            builder.maxRestarts >= 0
-                ? builder.maxRestarts
-                : builder.minProcs > 0 ? Plan.ELASTIC_RESTARTS : 0,
-            null,
-            builder.launcher instanceof BuiltInLauncher ours
-                ? ours.shell()
-                : builder.launcher::command,
-            rank -> {
-              Map<String, String> all = new HashMap<>(common);
-              all.putAll(own.isEmpty() ? Map.of() : own.get(rank));
-              return all;
-            },
-            builder.startTimeout == null
-                ? Variables.ofProcess()
-                : Variables.ofProcess()
-                    .with(Variables.START_TIMEOUT, builder.startTimeout.toMillis() + "ms"));
-    int ranks = plan.ranks();
+    plan = builder.plan();
+    int given = builder.environments.size();
+    String ranks = Spelling.count(plan.ranks(), "rank");
     Require.that(
-        own.isEmpty() || own.size() == ranks,
-        "there are "
-            + Spelling.count(own.size(), "environment")
-            + " for "
-            + Spelling.count(ranks, "rank"));
+        given == 0 || given == plan.ranks(),
+        "there are " + Spelling.count(given, "environment") + " for " + ranks);
     config = builder.config;
     setUp = builder.setUp;
     jvmOptions = builder.jvmOptions;
@@ -139,13 +126,7 @@ public final class Launch {
         classPath.isEmpty() ? ClassPath.of(origin, folder.resolve("classes")) : classPath;
     ClassPath.check(entries, origin);
     Function<Program.Paths, List<String>> arguments =
-        paths ->
-            List.of(
-                paths.of(in.resolve("call")),
-                RemoteFit.IN_PROPERTY,
-                paths.of(in),
-                RemoteFit.OUT_PROPERTY,
-                paths.of(out));
+        paths -> List.of(paths.of(in.resolve("call")), paths.of(in), paths.of(out));
     Program program =
         new Program(
             Call.class.getName(), entries, jvmOptions, List.of(in), List.of(out), arguments);
@@ -177,8 +158,8 @@ public final class Launch {
 
   private static Call call(RankFunction<?> function, SetUp setUp, Map<String, Object> config) {
     return new Call(
-        (world, lines) -> {
-          Rank rank = Rank.of(world, config, lines);
+        world -> {
+          Rank rank = new ProcessRank(world, config);
           setUp.run(rank);
           return function.apply(rank);
         });
@@ -238,7 +219,7 @@ public final class Launch {
      * Rank#config}.
      */
     public Builder config(Map<String, ?> config) {
-      this.config = new LinkedHashMap<>(config);
+      this.config = Collections.unmodifiableMap(new LinkedHashMap<>(config));
       return this;
     }
 
@@ -291,6 +272,35 @@ public final class Launch {
 
     public Launch build() {
       return new Launch(this);
+    }
+
+    private Plan plan() {
+      int usualRestarts = minProcs > 0 ? Plan.ELASTIC_RESTARTS : 0;
+      int restarts = maxRestarts >= 0 ? maxRestarts : usualRestarts;
+      RemoteShell shell =
+          launcher instanceof BuiltInLauncher ours ? ours.shell() : launcher::command;
+      Variables variables = Variables.ofProcess();
+      if (startTimeout != null) {
+        variables = variables.with(Variables.START_TIMEOUT, startTimeout.toMillis() + "ms");
+      }
+      return new Plan(
+          hosts,
+          procs,
+          minProcs,
+          restarts,
+          null,
+          shell,
+          byRank(environment, environments),
+          variables);
+    }
+
+    private static IntFunction<Map<String, String>> byRank(
+        Map<String, String> common, List<Map<String, String>> own) {
+      return rank -> {
+        Map<String, String> all = new HashMap<>(common);
+        all.putAll(own.isEmpty() ? Map.of() : own.get(rank));
+        return all;
+      };
     }
   }
 }

@@ -6,6 +6,7 @@ import dev.lockstep.data.Blocks;
 import dev.lockstep.data.Dataset;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Require;
+import dev.lockstep.launch.internal.Call;
 import dev.lockstep.nn.Module;
 import dev.lockstep.tensor.Safetensors;
 import dev.lockstep.tensor.Scope;
@@ -31,8 +32,7 @@ record RemoteFit(RankFunction<Trainer.Builder> trainer, List<String> inputs, boo
     implements RankFunction<History> {
   static final String START = "start.safetensors";
   static final String TRAINED = "trained.safetensors";
-  static final String IN_PROPERTY = "lockstep.fit.in";
-  static final String OUT_PROPERTY = "lockstep.fit.out";
+
   private static final String TRAIN = "train";
   private static final String VALIDATION = "validation";
   private static final long BLOCK_BYTES = 64 << 20;
@@ -50,43 +50,37 @@ record RemoteFit(RankFunction<Trainer.Builder> trainer, List<String> inputs, boo
     }
     List<String> inputs = stage(train, TRAIN, folder);
     if (validation != null) {
-      stage(
-          train.classes().isEmpty() ? validation : validation.withClasses(train.classes()),
-          VALIDATION,
-          folder);
+      List<String> classes = train.classes();
+      stage(classes.isEmpty() ? validation : validation.withClasses(classes), VALIDATION, folder);
     }
     return new RemoteFit(trainer, inputs, validation != null);
   }
 
   @Override
   public History apply(Rank rank) throws Exception {
-    Path folder = Path.of(System.getProperty(IN_PROPERTY));
-    Trainer built =
-        trainer
-            .apply(rank)
-            .communicator(rank.communicator())
-            .initialWeights(folder.resolve(START))
-            .build();
+    Path folder = Path.of(System.getProperty(Call.IN_PROPERTY));
+    Trainer.Builder builder = trainer.apply(rank).communicator(rank.communicator());
+    Trainer built = builder.initialWeights(folder.resolve(START)).build();
     Dataset train = open(folder.resolve(TRAIN));
     try (Fit fit =
             validated ? built.fit(train, open(folder.resolve(VALIDATION))) : built.fit(train);
         Scope scope = Scope.open()) {
       if (rank.communicator().rank() == 0) {
         Safetensors.write(
-            Path.of(System.getProperty(OUT_PROPERTY), TRAINED), fit.model().module().state());
+            Path.of(System.getProperty(Call.OUT_PROPERTY), TRAINED), fit.model().module().state());
       }
       return fit.history();
     }
   }
 
   private Dataset open(Path blocks) {
-    return Blocks.open(blocks)
-        .map(
-            batch -> {
-              Map<String, Tensor> ordered = new LinkedHashMap<>();
-              inputs.forEach(name -> ordered.put(name, batch.inputs().get(name)));
-              return new Batch(Tensors.of(ordered), batch.labels());
-            });
+    return Blocks.open(blocks).map(this::inOrder);
+  }
+
+  private Batch inOrder(Batch batch) {
+    Map<String, Tensor> ordered = new LinkedHashMap<>();
+    inputs.forEach(name -> ordered.put(name, batch.inputs().get(name)));
+    return new Batch(Tensors.of(ordered), batch.labels());
   }
 
   /** Returns the names of the inputs. */
@@ -97,18 +91,13 @@ record RemoteFit(RankFunction<Trainer.Builder> trainer, List<String> inputs, boo
     try (Scope scope = Scope.open()) {
       Batch first = data.read(new long[] {0});
       long rowBytes =
-          first.tensors().stream()
-              .mapToLong(tensor -> tensor.numel() * tensor.dtype().bytes())
-              .sum();
-      BatchPlan blocks =
-          BatchPlan.inOrder(
-              data.size(),
-              (int) Math.max(1, Math.min(MOST_BLOCK_ROWS, BLOCK_BYTES / Math.max(1, rowBytes))));
+          first.tensors().stream().mapToLong(each -> each.numel() * each.dtype().bytes()).sum();
+      long rows = Math.min(MOST_BLOCK_ROWS, BLOCK_BYTES / Math.max(1, rowBytes));
+      BatchPlan blocks = BatchPlan.inOrder(data.size(), (int) Math.max(1, rows));
       for (long block = 0; block < blocks.stepsPerEpoch(); block++) {
         scope.clear();
-        Blocks.write(
-            folder.resolve(part).resolve(String.format(Locale.ROOT, "%09d.safetensors", block)),
-            data.read(blocks.rows(0, block)));
+        String name = String.format(Locale.ROOT, "%09d.safetensors", block);
+        Blocks.write(folder.resolve(part).resolve(name), data.read(blocks.rows(0, block)));
       }
       return List.copyOf(first.inputs().asMap().keySet());
     }

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.within;
 
 import dev.lockstep.BadInputException;
 import dev.lockstep.cluster.internal.Affinity;
+import dev.lockstep.comm.Communicator;
 import dev.lockstep.comm.Reduction;
 import dev.lockstep.data.Dataset;
 import dev.lockstep.data.Datasets;
@@ -111,6 +112,14 @@ class LaunchTest {
       assertThat(results.stream().<Object>flatMap(each -> ((List<?>) each.get(4)).stream()))
           .containsExactlyInAnyOrderElementsOf(Affinity.allowed());
     }
+  }
+
+  @Test
+  void aMockOfACommunicatorIsRefused() {
+    Communicator mock = () -> null;
+    assertThatThrownBy(() -> trainer(0.1).communicator(mock))
+        .isInstanceOf(BadInputException.class)
+        .hasMessageContaining("must come from Communicator.join()");
   }
 
   @Test

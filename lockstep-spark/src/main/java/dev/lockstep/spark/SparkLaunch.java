@@ -1,7 +1,6 @@
 package dev.lockstep.spark;
 
-import static java.util.Objects.requireNonNull;
-
+import dev.lockstep.comm.Communicator;
 import dev.lockstep.comm.internal.EmbeddedRank;
 import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
@@ -34,6 +33,14 @@ import org.jspecify.annotations.Nullable;
  * }</pre>
  */
 public final class SparkLaunch {
+  private record TaskRank(Communicator communicator, Map<String, Object> config, EmbeddedRank task)
+      implements Rank {
+    @Override
+    public void println(String line) {
+      task.lines().accept(Notice.ofLines(Notice.Level.INFO, line));
+    }
+  }
+
   private final Barrier barrier;
   private final Map<String, Object> config;
   private final SetUp setUp;
@@ -66,22 +73,16 @@ public final class SparkLaunch {
     return Collections.unmodifiableList(results);
   }
 
-  private static byte[] run(byte[] serialised, EmbeddedRank embedded) {
-    Call call =
-        (Call)
-            requireNonNull(
-                Call.deserialise(serialised, Thread.currentThread().getContextClassLoader()));
+  private static byte[] run(byte[] call, EmbeddedRank embedded) {
     try (Scope scope = Scope.open()) {
-      return call.run(
-          embedded.group(),
-          line -> embedded.lines().accept(Notice.ofLines(Notice.Level.INFO, line)));
+      return Call.run(call, embedded.group(), Thread.currentThread().getContextClassLoader());
     }
   }
 
   private static Call call(RankFunction<?> function, SetUp setUp, Map<String, Object> config) {
     return new Call(
-        (world, lines) -> {
-          Rank rank = Rank.of(world, config, lines);
+        world -> {
+          Rank rank = new TaskRank(world, config, EmbeddedRank.ofThread().orElseThrow());
           setUp.run(rank);
           return function.apply(rank);
         });
@@ -108,7 +109,7 @@ public final class SparkLaunch {
 
     /** Serialisable values that reach every rank, as {@link Rank#config}. */
     public Builder config(Map<String, ?> config) {
-      this.config = new LinkedHashMap<>(config);
+      this.config = Collections.unmodifiableMap(new LinkedHashMap<>(config));
       return this;
     }
 

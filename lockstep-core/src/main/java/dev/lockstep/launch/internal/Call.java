@@ -12,10 +12,10 @@ import java.io.IOException;
 import java.io.NotSerializableException;
 import java.io.ObjectInputStream;
 import java.io.ObjectOutputStream;
+import java.io.ObjectStreamClass;
 import java.io.Serializable;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,25 +23,22 @@ import org.jspecify.annotations.Nullable;
  * the agents' standard output: no port takes serialised objects.
  */
 public record Call(Body body) implements Serializable {
-  /** What one rank does. {@code lines} takes what the user should see. */
+  public static final String IN_PROPERTY = "lockstep.fit.in";
+  public static final String OUT_PROPERTY = "lockstep.fit.out";
+
+  /** What one rank does. */
   public interface Body extends Serializable {
-    @Nullable Object run(Communicator world, Consumer<String> lines) throws Exception;
+    @Nullable Object run(Communicator world) throws Exception;
   }
 
-  /** Takes the file of a serialised call, and then names and values of system properties. */
+  /** Takes the file of a serialised call, and the folders of its inputs and outputs. */
   public static void main(String[] arguments) throws IOException {
-    for (int word = 1; word < arguments.length; word += 2) {
-      System.setProperty(arguments[word], arguments[word + 1]);
-    }
+    System.setProperty(IN_PROPERTY, arguments[1]);
+    System.setProperty(OUT_PROPERTY, arguments[2]);
     byte[] result;
     try (Group world = Group.join(Variables.ofProcess(), Path.of(""))) {
       byte[] bytes = Files.readAllBytes(Path.of(arguments[0]));
-      result =
-          world.guard(
-              () -> {
-                Call call = (Call) requireNonNull(deserialise(bytes, Call.class.getClassLoader()));
-                return call.run(world, System.err::println);
-              });
+      result = world.guard(() -> run(bytes, world, Call.class.getClassLoader()));
     }
     RankMain.leave(result);
     System.exit(0);
@@ -56,13 +53,11 @@ public record Call(Body body) implements Serializable {
     try (ObjectOutputStream out = new ObjectOutputStream(bytes)) {
       out.writeObject(value);
     } catch (IOException e) {
-      throw new BadInputException(
-          what
-              + " must be serialisable, but "
-              + (e instanceof NotSerializableException
-                  ? "holds a " + e.getMessage()
-                  : "writing it failed: " + e),
-          e);
+      String why =
+          e instanceof NotSerializableException
+              ? "holds a " + e.getMessage()
+              : "writing it failed: " + e;
+      throw new BadInputException(what + " must be serialisable, but " + why, e);
     }
     return bytes.toByteArray();
   }
@@ -71,7 +66,7 @@ public record Call(Body body) implements Serializable {
     try (ObjectInputStream in =
         new ObjectInputStream(new ByteArrayInputStream(bytes)) {
           @Override
-          protected Class<?> resolveClass(java.io.ObjectStreamClass type)
+          protected Class<?> resolveClass(ObjectStreamClass type)
               throws IOException, ClassNotFoundException {
             try {
               return Class.forName(type.getName(), false, loader);
@@ -82,18 +77,16 @@ public record Call(Body body) implements Serializable {
         }) {
       return in.readObject();
     } catch (IOException | ClassNotFoundException e) {
-      throw new BadInputException(
-          "cannot read what another process sent: "
-              + e
-              + ". Its classes must be on the class path.",
-          e);
+      String advice = ". Its classes must be on the class path.";
+      throw new BadInputException("cannot read what another process sent: " + e + advice, e);
     }
   }
 
-  /** Returns the function's result, serialised. */
-  public byte[] run(Group world, Consumer<String> lines) {
+  /** Runs a serialised call, and returns the function's result, serialised. */
+  public static byte[] run(byte[] serialised, Group world, ClassLoader loader) {
+    Call call = (Call) requireNonNull(deserialise(serialised, loader));
     try {
-      return serialise(body.run(() -> world, lines), "the function's result");
+      return serialise(call.body.run(() -> world), "the function's result");
     } catch (Exception e) {
       throw RankMain.unchecked(e);
     }

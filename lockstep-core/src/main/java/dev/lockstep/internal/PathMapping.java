@@ -1,32 +1,32 @@
 package dev.lockstep.internal;
 
 import java.nio.file.Path;
-import java.util.Map;
-import java.util.Objects;
 
 /**
  * Where the launcher's absolute paths, and its home folder, lie on a host that it has sent a job
  * to.
  */
 public final class PathMapping {
-  private static final String ROOT = "LOCKSTEP_LOCAL_MIRROR";
-  private static final String HOME = "LOCKSTEP_LOCAL_MIRROR_HOME";
+  private static volatile String root = "";
+  private static volatile String home = "";
 
   private PathMapping() {}
 
-  /** For the launcher: the variables of a rank whose mirror is in the folder {@code root}. */
-  public static Map<String, String> variables(String root) {
-    return Map.of(ROOT, root, HOME, home());
+  /** For a rank, before its program runs. {@code mirror} is empty on the launcher's own host. */
+  public static void use(String mirror, String launchersHome) {
+    root = mirror;
+    home = launchersHome;
   }
 
   /** The launcher's home folder, by its name on the launcher's host. */
   public static String home() {
-    return Objects.requireNonNullElse(System.getenv(HOME), System.getProperty("user.home"));
+    return root.isEmpty() ? System.getProperty("user.home") : home;
   }
 
   /** Where a path of the launcher's is on this host. */
   public static Path of(Path path) {
-    String root = System.getenv(ROOT);
-    return root == null ? path : (path.startsWith(root) ? path : Path.of(root + path)).normalize();
+    return root.isEmpty()
+        ? path
+        : (path.startsWith(root) ? path : Path.of(root + path)).normalize();
   }
 }

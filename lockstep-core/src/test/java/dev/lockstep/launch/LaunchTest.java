@@ -10,6 +10,7 @@ import dev.lockstep.comm.Communicator;
 import dev.lockstep.comm.Reduction;
 import dev.lockstep.data.Dataset;
 import dev.lockstep.data.Datasets;
+import dev.lockstep.internal.PathMapping;
 import dev.lockstep.model.Model;
 import dev.lockstep.nn.Linear;
 import dev.lockstep.nn.Losses;
@@ -112,6 +113,20 @@ class LaunchTest {
       assertThat(results.stream().<Object>flatMap(each -> ((List<?>) each.get(4)).stream()))
           .containsExactlyInAnyOrderElementsOf(Affinity.allowed());
     }
+  }
+
+  @Test
+  void aRemoteRankFindsOurPathsInItsMirrorAndItsChildrenInheritNoneOfThat() {
+    Launch remote = launch(1).hosts("localhost").launcher((host, command) -> command).build();
+    List<String> seen =
+        remote
+            .run(
+                rank ->
+                    List.of(
+                        PathMapping.of(Path.of("/data")).toString(), System.getenv().toString()))
+            .get(0);
+    assertThat(seen.get(0)).endsWith("/mirror/data");
+    assertThat(seen.get(1)).doesNotContain(Path.of(seen.get(0)).getParent().toString());
   }
 
   @Test

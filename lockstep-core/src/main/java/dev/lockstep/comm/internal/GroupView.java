@@ -4,11 +4,7 @@ import dev.lockstep.internal.Require;
 
 /** The public face of a group. Its type gives Lockstep's own code the group behind it. */
 public interface GroupView {
-  /**
-   * Not API.
-   *
-   * @hidden
-   */
+  /** Not API. */
   Group group();
 
   /** For a communicator that a user has handed in, which may be a mock with no group behind it. */

@@ -27,19 +27,14 @@ record RankCommand(Plan plan, Program program, int size, int restarts, String jo
   Frame order(HostPool.Allocation allocation, int rank, int localRank) {
     FileTransfer files = allocation.files();
     Map<String, String> variables = variables(allocation, rank, localRank);
-    List<String> words =
-        new ArrayList<>(
-            List.of(
-                Integer.toString(rank), files.workingFolder(), Integer.toString(variables.size())));
+    List<String> words = new ArrayList<>(List.of(Integer.toString(rank), files.workingFolder()));
+    words.add(Integer.toString(variables.size()));
     variables.forEach((name, value) -> words.addAll(List.of(name, value)));
     words.addAll(program.jvmOptions());
 
-    words.addAll(
-        List.of(
-            "-cp",
-            program.classPath().stream().map(files::of).collect(Collectors.joining(":")),
-            RankMain.class.getName(),
-            program.mainClass()));
+    String classPath = program.classPath().stream().map(files::of).collect(Collectors.joining(":"));
+    words.addAll(List.of("-cp", classPath, RankMain.class.getName()));
+    words.addAll(List.of(files.agent.mirror(), PathMapping.home(), program.mainClass()));
     words.addAll(program.arguments().apply(files));
     // A file that is named for the ranks alone is one that their own hosts have.
     boolean named = plan.environment().apply(rank).containsKey(Token.VARIABLE);
@@ -54,9 +49,7 @@ record RankCommand(Plan plan, Program program, int size, int restarts, String jo
     if (plan.variables().has(Agent.LIBRARY_PATH) && !variables.containsKey(Agent.LIBRARY_PATH)) {
       variables.put(Agent.LIBRARIES_VARIABLE, plan.variables().text(Agent.LIBRARY_PATH));
     }
-    if (!allocation.agent().local) {
-      variables.putAll(PathMapping.variables(allocation.agent().mirror()));
-    }
+
     variables.put(Variables.RANK, Integer.toString(rank));
     variables.put(Variables.WORLD_SIZE, Integer.toString(size));
     variables.put(Variables.LOCAL_RANK, Integer.toString(localRank));

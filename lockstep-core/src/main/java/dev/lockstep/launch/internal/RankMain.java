@@ -11,6 +11,7 @@ import dev.lockstep.comm.internal.membership.Failure;
 import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Json;
+import dev.lockstep.internal.PathMapping;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.launch.internal.agent.Agent;
@@ -36,8 +37,11 @@ public final class RankMain {
 
   private RankMain() {}
 
-  /** Takes the program's main class, and then its arguments. */
+  /**
+   * Takes the two folders of {@link PathMapping#use}, the program's main class and its arguments.
+   */
   public static void main(String[] arguments) {
+    PathMapping.use(arguments[0], arguments[1]);
     Variables variables = Variables.ofProcess();
     int before = Affinity.allowed().size();
     Affinity.takeShare(
@@ -54,9 +58,8 @@ public final class RankMain {
           Runtime.getRuntime().halt(1);
         });
     try {
-      invoke(
-          find(arguments[0], ClassLoader.getSystemClassLoader()),
-          Arrays.copyOfRange(arguments, 1, arguments.length));
+      Method main = find(arguments[2], ClassLoader.getSystemClassLoader());
+      invoke(main, Arrays.copyOfRange(arguments, 3, arguments.length));
     } catch (RuntimeException | Error e) {
       System.exit(report(e));
     }

@@ -24,6 +24,7 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
 import java.util.random.RandomGenerator;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -62,19 +63,12 @@ public final class ImageFolder implements Pipeline.Factory {
         resize <= MOST_SIZE, "an image's size must be at most " + MOST_SIZE + ", not " + resize);
 
     List<Path> files = imagesIn(folder);
-    String fingerprint =
-        Integer.toHexString(
-            files.stream()
-                .map(file -> file + " " + folder.resolve(file).toFile().length())
-                .toList()
-                .hashCode());
+    List<String> lengths =
+        files.stream().map(file -> file + " " + folder.resolve(file).toFile().length()).toList();
+    String suffix = given.isEmpty() ? "" : "-" + Integer.toHexString(given.hashCode());
+    String fingerprint = Integer.toHexString(lengths.hashCode()) + suffix;
     List<String> found = files.stream().map(ImageFolder::classOf).distinct().sorted().toList();
-    Dataset labelled =
-        labelled(
-            folder,
-            files,
-            fingerprint + (given.isEmpty() ? "" : "-" + Integer.toHexString(given.hashCode())),
-            given.isEmpty() ? found : given);
+    Dataset labelled = labelled(folder, files, fingerprint, given.isEmpty() ? found : given);
     return Pipeline.of(labelled)
         .parallel(threads)
         .mapRows(
@@ -99,15 +93,19 @@ public final class ImageFolder implements Pipeline.Factory {
       String name = classOf(files.get(i));
       Integer number = numbers.get(composed(name));
       if (number == null) {
+        String found = folder + " has the class " + Spelling.quote(name);
         throw new BadInputException(
-            folder
-                + " has the class "
-                + Spelling.quote(name)
-                + ", which is not among those of the training. "
-                + Spelling.hint(name, classes));
+            found + ", which is not among those of the training. " + Spelling.hint(name, classes));
       }
       labels[i] = number;
     }
+    FunctionDataset.Reading reading =
+        (rows, seed) -> {
+          long[] ofRows = Arrays.stream(rows).map(row -> labels[(int) row]).toArray();
+          return Batch.of(Tensor.of(rows), Tensor.of(ofRows));
+        };
+    Function<List<String>, Dataset> renumber =
+        others -> labelled(folder, files, fingerprint, others);
     return new FunctionDataset(
         files.size(),
         0,
@@ -115,12 +113,9 @@ public final class ImageFolder implements Pipeline.Factory {
         false,
         false,
         () -> fingerprint,
-        (rows, seed) ->
-            Batch.of(
-                Tensor.of(rows),
-                Tensor.of(Arrays.stream(rows).map(row -> labels[(int) row]).toArray())),
+        reading,
         List.copyOf(classes),
-        others -> labelled(folder, files, fingerprint, others));
+        renumber);
   }
 
   private static String classOf(Path file) {
@@ -135,19 +130,8 @@ public final class ImageFolder implements Pipeline.Factory {
   /** Relative to the folder, in order. */
   private static List<Path> imagesIn(Path folder) {
     try (Stream<Path> all = Files.walk(folder, FileVisitOption.FOLLOW_LINKS)) {
-      List<Path> files =
-          all.filter(Files::isRegularFile)
-              .map(folder::relativize)
-              .filter(
-                  file ->
-                      file.getNameCount() > 1
-                          && IMAGE.matcher(String.valueOf(file.getFileName())).matches())
-              .filter(
-                  file ->
-                      StreamSupport.stream(file.spliterator(), false)
-                          .noneMatch(part -> part.toString().startsWith(".")))
-              .sorted()
-              .toList();
+      Stream<Path> relative = all.filter(Files::isRegularFile).map(folder::relativize);
+      List<Path> files = relative.filter(ImageFolder::isImageOfClass).sorted().toList();
       Require.that(
           !files.isEmpty(), folder + " has no folder with PNG, JPEG, GIF, BMP or TIFF files");
       return files;
@@ -156,6 +140,13 @@ public final class ImageFolder implements Pipeline.Factory {
     } catch (UncheckedIOException e) {
       throw Disk.cannotRead(folder, requireNonNull(e.getCause()));
     }
+  }
+
+  private static boolean isImageOfClass(Path file) {
+    return file.getNameCount() > 1
+        && IMAGE.matcher(String.valueOf(file.getFileName())).matches()
+        && StreamSupport.stream(file.spliterator(), false)
+            .noneMatch(part -> part.toString().startsWith("."));
   }
 
   private static Tensor crop(Photo photo, int resize, int size, @Nullable RandomGenerator random) {
@@ -170,13 +161,8 @@ public final class ImageFolder implements Pipeline.Factory {
         RenderingHints.KEY_INTERPOLATION, RenderingHints.VALUE_INTERPOLATION_BILINEAR);
     photo.draw(canvas, -left, -top, width, height);
     canvas.dispose();
-    Tensor bgr =
-        Tensor.ofBytes(
-            ((DataBufferByte) cut.getRaster().getDataBuffer()).getData(),
-            DType.UINT8,
-            size,
-            size,
-            3);
+    byte[] pixels = ((DataBufferByte) cut.getRaster().getDataBuffer()).getData();
+    Tensor bgr = Tensor.ofBytes(pixels, DType.UINT8, size, size, 3);
     Tensor rgb = random != null && random.nextBoolean() ? bgr.flip(1, 2) : bgr.flip(2);
     return rgb.permute(2, 0, 1).to(DType.FLOAT32).div(255);
   }

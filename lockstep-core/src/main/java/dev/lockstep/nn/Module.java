@@ -113,13 +113,11 @@ public abstract class Module extends ModuleState implements AutoCloseable {
   /** Views of all parameters and buffers, in the current scope: PyTorch's {@code state_dict}. */
   public final Tensors state() {
     Map<String, Tensor> state = new LinkedHashMap<>();
-    parameters()
-        .forEach(
-            (name, parameter) -> {
-              if (!parameter.isRemote()) {
-                state.put(name, parameter.tensor().detach());
-              }
-            });
+    for (var named : parameters().entrySet()) {
+      if (!named.getValue().isRemote()) {
+        state.put(named.getKey(), named.getValue().tensor().detach());
+      }
+    }
     buffers().forEach((name, buffer) -> state.put(name, buffer.tensor().detach()));
     return Tensors.of(state);
   }

@@ -78,12 +78,10 @@ public final class PartialLoad {
     Set<String> names = new LinkedHashSet<>(own.keySet());
     names.addAll(sources.keySet());
     for (NamePattern pattern : exclusions) {
+      String text = pattern.toString();
       Require.that(
           names.stream().anyMatch(pattern::matches),
-          "there is no "
-              + Spelling.quote(pattern.toString())
-              + " to exclude. "
-              + Spelling.hint(pattern.toString(), names));
+          "there is no " + Spelling.quote(text) + " to exclude. " + Spelling.hint(text, names));
     }
 
     Map<Parameter, String> filled = new HashMap<>();
@@ -124,12 +122,9 @@ public final class PartialLoad {
             List.copyOf(unexpected),
             List.copyOf(mismatched),
             List.copyOf(excluded));
-    Require.that(
-        !loaded.isEmpty() || names.isEmpty(),
-        "none of the weights can be loaded: "
-            + (report.differences().isEmpty()
-                ? "all are excluded"
-                : Spelling.list(report.differences())));
+    String why =
+        report.differences().isEmpty() ? "all are excluded" : Spelling.list(report.differences());
+    Require.that(!loaded.isEmpty() || names.isEmpty(), "none of the weights can be loaded: " + why);
     return report;
   }
 

@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Tensor extends NativeTensor implements AutoCloseable {
   private Tensor(org.bytedeco.pytorch.Tensor handle) {
-    super(handle);
+    super(handle, Tensor::borrowed);
   }
 
   /**
@@ -673,11 +673,6 @@ public final class Tensor extends NativeTensor implements AutoCloseable {
     return Handles.isFreed(this)
         ? "Tensor(freed)"
         : "Tensor(" + dtype() + ", " + Arrays.toString(shape()) + ")";
-  }
-
-  @Override
-  protected Tensor another(org.bytedeco.pytorch.Tensor handle) {
-    return borrowed(handle);
   }
 
   org.bytedeco.pytorch.Tensor handle() {

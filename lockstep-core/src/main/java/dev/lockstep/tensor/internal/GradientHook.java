@@ -81,6 +81,6 @@ public final class GradientHook<T extends NativeTensor> implements AutoCloseable
 
   @SuppressWarnings("unchecked") // A tensor makes others of its own class.
   private T wrap(org.bytedeco.pytorch.Tensor handle) {
-    return (T) requireNonNull(maker).another(handle);
+    return (T) requireNonNull(maker).another.apply(handle);
   }
 }

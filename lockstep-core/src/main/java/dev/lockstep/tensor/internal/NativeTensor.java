@@ -1,5 +1,6 @@
 package dev.lockstep.tensor.internal;
 
+import java.util.function.Function;
 import org.bytedeco.pytorch.IValue;
 import org.jspecify.annotations.Nullable;
 
@@ -18,12 +19,17 @@ public abstract class NativeTensor {
   /** Null unless it was made outside every scope, or has left the last. */
   UnscopedMemory.@Nullable Entry unscoped;
 
+  /**
+   * Makes one more of this class, which outlives the handle given, for code that cannot name it.
+   */
+  final Function<org.bytedeco.pytorch.Tensor, NativeTensor> another;
+
   /** Takes the handle over, and joins this thread's innermost scope. */
-  protected NativeTensor(org.bytedeco.pytorch.Tensor handle) {
+  protected NativeTensor(
+      org.bytedeco.pytorch.Tensor handle,
+      Function<org.bytedeco.pytorch.Tensor, NativeTensor> another) {
+    this.another = another;
     this.handle = handle;
     TensorArena.assign(this, ThreadContext.current().arena);
   }
-
-  /** One more of this class, which outlives {@code handle}, for code that cannot name the class. */
-  protected abstract NativeTensor another(org.bytedeco.pytorch.Tensor handle);
 }

@@ -62,7 +62,7 @@ final class Evaluation {
         first.hasMore(); ) {
       values.put(first.text(), first.number());
     }
-    return new Evaluated(0, replica.rowsOf(data), values);
+    return new Evaluated(0, replica.slices.rowsOf(data), values);
   }
 
   /**
@@ -74,7 +74,7 @@ final class Evaluation {
       BatchPlan plan,
       BooleanSupplier giveUp,
       ObjLongConsumer<Batch> visitor) {
-    try (BatchReader<Batch> reader = replica.reader(data, plan, 0, 0)) {
+    try (BatchReader<Batch> reader = replica.slices.reader(data, plan, 0, 0)) {
       for (long step = 0; reader.hasNext() && !giveUp.getAsBoolean(); step++) {
         Batch batch = reader.next();
         if (batch.rows() > 0) {

@@ -73,7 +73,7 @@ record FitRun(
       Dataset scored = validation == null ? null : replicas.classes().forScoring(validation);
       ReplicaStepper local = new ReplicaStepper(replicas, settings, source, scored, validationRows);
       Stepper stepper = servers != null ? servers : local;
-      Hardware.Taken own = hardware != null ? hardware : replicas.hardware();
+      Hardware.Taken own = hardware != null ? hardware : replicas.weights.hardware;
       Training training = new Training(replicas, settings, source, scored != null, stepper, own);
       RunWeights weights =
           new RunWeights(replicas, servers, agreedFacts(ranks, source, validationRows));

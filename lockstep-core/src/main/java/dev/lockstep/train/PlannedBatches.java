@@ -57,7 +57,7 @@ final class PlannedBatches implements BatchSource {
     BatchReader<Batch> reader = readers.get(replica);
     if (reader == null || !reader.hasNext()) {
       reader =
-          replica.epochReader(
+          replica.slices.epochReader(
               numbered, plan, replica.steps() / stepsPerEpoch(), replica.steps() % stepsPerEpoch());
       readers.put(replica, reader);
     }

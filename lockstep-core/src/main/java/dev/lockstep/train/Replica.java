@@ -6,12 +6,9 @@ import dev.lockstep.LockstepException;
 import dev.lockstep.data.Batch;
 import dev.lockstep.data.BatchPlan;
 import dev.lockstep.data.Dataset;
-import dev.lockstep.data.internal.BatchReader;
-import dev.lockstep.data.internal.SharedStream;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Seeds;
-import dev.lockstep.internal.Share;
 import dev.lockstep.internal.Timeline;
 import dev.lockstep.metrics.Metric;
 import dev.lockstep.metrics.internal.LossTotals;
@@ -34,7 +31,6 @@ import dev.lockstep.tensor.internal.Gpus;
 import dev.lockstep.tensor.internal.ThreadContext;
 import dev.lockstep.tensor.internal.ThreadRandom;
 import dev.lockstep.train.internal.Evaluated;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
@@ -54,8 +50,7 @@ import org.jspecify.annotations.Nullable;
  * Tensor#keep} on those that must live longer.
  */
 public final class Replica {
-  private static final int GPU_PREFETCH = 2;
-
+  final SliceReaders slices;
   private final Replicas replicas;
   private final ReplicaSettings settings;
   private final ReplicaThreads threads;
@@ -64,7 +59,6 @@ public final class Replica {
   private final Modes modes;
   private final @Nullable UserCheckpoints checkpoints;
   private final @Nullable TrainStep update;
-  private final List<BatchReader<Batch>> readers = new ArrayList<>();
   private @Nullable Scope stepScope;
   private @Nullable BufferUpdates bufferUpdates;
   private double learningRate;
@@ -88,6 +82,9 @@ public final class Replica {
     checkpoints = replicas.checkpoints();
     modes = new Modes(model);
     this.update = update;
+    slices =
+        new SliceReaders(
+            settings, threads, workers, update == null ? DeviceQueue.NONE : update.queue());
     this.steps = steps;
     learningRate = settings.optimizer().learningRate();
   }
@@ -135,7 +132,9 @@ public final class Replica {
   /** This worker's slices of one shuffled epoch, with the builder's batch size and seed. */
   public Iterable<Batch> batches(Dataset data, long epoch) {
     return batches(
-        data, BatchPlan.shuffled(rowsOf(data), settings.batchSize(), settings.seed()), epoch);
+        data,
+        BatchPlan.shuffled(slices.rowsOf(data), settings.batchSize(), settings.seed()),
+        epoch);
   }
 
   /**
@@ -148,7 +147,8 @@ public final class Replica {
           replicas
               .classes()
               .forTraining(data, own -> peers().gatherByRank(ClassNames.PURPOSE, own));
-      LongFunction<Iterator<Batch>> open = first -> epochReader(numbered, plan, epoch, first);
+      LongFunction<Iterator<Batch>> open =
+          first -> slices.epochReader(numbered, plan, epoch, first);
       return checkpoints == null || activity != null
           ? open.apply(0)
           : checkpoints.batches(this, data, plan, epoch, open);
@@ -222,16 +222,16 @@ public final class Replica {
   public Report evaluate(Dataset data, LossFunction loss, Metric... metrics) {
     Objective objective =
         new Objective(null, Map.of(Objective.ONLY, loss), Map.of(Objective.ONLY, List.of(metrics)));
-    BatchPlan plan = BatchPlan.inOrder(rowsOf(data), settings.batchSize());
+    BatchPlan plan = BatchPlan.inOrder(slices.rowsOf(data), settings.batchSize());
     Dataset scored = replicas.classes().forScoring(data);
     // Within a trainer's validation the average is shown already.
     boolean swaps = activity == null && settings.average().isKept();
     if (swaps) {
-      whileOthersWait("evaluation", () -> replicas.showAverage(true));
+      whileOthersWait("evaluation", () -> replicas.weights.showAverage(true));
     }
     Report report = evaluate(objective, scored, plan);
     if (swaps) {
-      whileOthersWait("evaluation", () -> replicas.showAverage(false));
+      whileOthersWait("evaluation", () -> replicas.weights.showAverage(false));
     }
     return report;
   }
@@ -244,7 +244,7 @@ public final class Replica {
 
   /** First on this replica's thread. */
   void enter() {
-    Gpus.enter(replicas.hardware().chosen().place(workers.replica()));
+    Gpus.enter(replicas.weights.hardware.chosen().place(workers.replica()));
     replicas.timelines().attach(workers.replica());
     threads.describe(workers.replica(), this::place);
     stepScope = Scope.open();
@@ -258,7 +258,7 @@ public final class Replica {
   /** Last on that thread. */
   void leave() {
     Optional.ofNullable(stepScope).ifPresent(Scope::close);
-    readers.forEach(BatchReader::close);
+    slices.close();
     firstSkipped = queue().finish();
   }
 
@@ -288,43 +288,6 @@ public final class Replica {
 
   DeviceQueue queue() {
     return update == null ? DeviceQueue.NONE : update.queue();
-  }
-
-  /** As {@link #reader}, but this replica closes it, at the latest when the run ends. */
-  BatchReader<Batch> epochReader(Dataset data, BatchPlan plan, long epoch, long first) {
-    readers.stream().filter(BatchReader::isFinished).forEach(BatchReader::close);
-    readers.removeIf(BatchReader::isFinished);
-    BatchReader<Batch> reader = reader(data, plan, epoch, first);
-    readers.add(reader);
-    return reader;
-  }
-
-  /** Reads an epoch from its step {@code first} on. All workers call it together. */
-  BatchReader<Batch> reader(Dataset data, BatchPlan plan, long epoch, long first) {
-    long[] sizes = RowCounts.byPartition(data, peers());
-    int depth =
-        settings.prefetch() == ReplicaSettings.DATASET_DECIDES
-            ? Math.max(data.prefetch(), Gpus.ofThread() == Gpus.HOST ? 0 : GPU_PREFETCH)
-            : settings.prefetch();
-    SharedStream.Pass pass =
-        SharedStream.pass(data, worker(), workers(), first, plan.stepsPerEpoch());
-    int gpu = Gpus.ofThread();
-    LongFunction<Batch> read =
-        turn -> {
-          threads.beat();
-          Gpus.enter(gpu);
-          long split = pass.claim(turn);
-          long step = split / workers();
-          int slice = (int) (split % workers());
-          long[] rows =
-              sizes.length == 1
-                  ? plan.rows(epoch, step, slice, workers())
-                  : ownShare(plan.rowsOfPartition(epoch, step, workers.group().rank(), sizes));
-          Batch batch = settings.read(data, rows, epoch, step, slice);
-          return queue().prefetching(() -> Hardware.sendAhead(batch, gpu));
-        };
-    return new BatchReader<>(
-        plan.stepsPerEpoch() - first, read, depth, data.readers(), pass::close);
   }
 
   /** For a collective, which counts as progress. */
@@ -357,11 +320,6 @@ public final class Replica {
     }
     activity = outer;
     return true;
-  }
-
-  /** Over all ranks. All workers call it together. */
-  long rowsOf(Dataset data) {
-    return Arrays.stream(RowCounts.byPartition(data, peers())).sum();
   }
 
   /** Runs {@code work} in evaluation mode, without gradients, on random numbers of its own. */
@@ -402,11 +360,6 @@ public final class Replica {
         checkpoints != null,
         "these replicas have no checkpoints: call checkpoints(...) on their builder");
     return requireNonNull(checkpoints);
-  }
-
-  private long[] ownShare(long[] rowsOfRank) {
-    Share share = Share.of(rowsOfRank.length, workers.replica(), workers.barrier().size());
-    return Arrays.copyOfRange(rowsOfRank, (int) share.start(), (int) share.end());
   }
 
   private StepResult step(List<Supplier<Loss>> microBatches, long rows, int votes) {

@@ -5,36 +5,21 @@ import static java.util.Objects.requireNonNull;
 import dev.lockstep.cluster.Layout;
 import dev.lockstep.comm.Communicator;
 import dev.lockstep.comm.internal.Group;
-import dev.lockstep.comm.internal.Nccl;
-import dev.lockstep.comm.internal.membership.FailureDetector;
-import dev.lockstep.internal.Notice;
-import dev.lockstep.internal.Packet;
-import dev.lockstep.internal.Require;
 import dev.lockstep.model.Model;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.internal.Modes;
-import dev.lockstep.nn.internal.SharedModules;
-import dev.lockstep.strategy.Strategy;
-import dev.lockstep.strategy.internal.reduce.CollectiveReducer;
 import dev.lockstep.strategy.internal.reduce.GpuReplicas;
-import dev.lockstep.strategy.internal.reduce.LocalReducer;
 import dev.lockstep.strategy.internal.reduce.RankMessages;
-import dev.lockstep.strategy.internal.reduce.Reducer;
 import dev.lockstep.strategy.internal.step.TrainStep;
 import dev.lockstep.strategy.internal.threads.ReplicaThreads;
 import dev.lockstep.strategy.internal.threads.Watchdog;
 import dev.lockstep.strategy.internal.threads.Workers;
-import dev.lockstep.strategy.internal.weights.LossScale;
 import dev.lockstep.strategy.internal.weights.ReplicaModels;
-import dev.lockstep.strategy.internal.weights.SharedWeights;
-import dev.lockstep.strategy.internal.weights.UpdateRule;
-import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.internal.Gpus;
 import dev.lockstep.tensor.internal.TensorArena;
 import dev.lockstep.tensor.internal.loading.Libtorch;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -63,24 +48,11 @@ import org.slf4j.LoggerFactory;
 public final class Replicas implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(Replicas.class);
 
+  final ReplicaWeights weights;
   private final ReplicaSettings settings;
-  private final Hardware.Taken hardware;
-  private final Layout layout;
-  private final List<Module> models = new ArrayList<>();
   private final Timelines timelines;
-  private final @Nullable SharedWeights shared;
-
-  /** Null unless it trains on GPUs. */
-  private final @Nullable GpuReplicas gpus;
-
   private final Group group;
   private final boolean ownsGroup;
-
-  /** The same ranks, in the arrangement that gradients take. */
-  private final Group summing;
-
-  private final List<Integer> replicasByRank;
-  private final Map<String, String> lastingFacts;
   private volatile @Nullable ReplicaThreads running;
   private List<Replica> replicas = List.of();
   private @Nullable UserCheckpoints checkpoints;
@@ -88,9 +60,6 @@ public final class Replicas implements AutoCloseable {
 
   /** The first model, for predictions between runs and after the last. */
   private final AtomicReference<@Nullable Model> offered = new AtomicReference<>();
-
-  /** What was left out of the initial weights. Only rank 0 loads them. */
-  private @Nullable Notice loadNotice;
 
   private long steps;
   private boolean modelReleased;
@@ -103,55 +72,9 @@ public final class Replicas implements AutoCloseable {
     this.group = group;
     this.ownsGroup = ownsGroup;
     classes = new ClassNames(settings.initialWeights().classes());
-    hardware = settings.hardware().take(group, settings.replicas(), trained == null);
-    int cores = group.session().cores();
-    layout =
-        hardware.onGpus()
-            ? new Layout(hardware.chosen().cards().size(), Math.max(1, settings.threads()), cores)
-            : settings.layout(cores, group.size());
-    LOG.info("{}, with {}, on {}", layout, Libtorch.blas(), hardware);
-    timelines = new Timelines(group, layout.replicas());
-    replicasByRank =
-        group.gather("the start of training", new Packet().put(layout.replicas()).bytes()).stream()
-            .map(bytes -> (int) new Packet.Reader(bytes).whole())
-            .toList();
-    Module source = trained != null ? trained : makeModel();
-    lastingFacts = settings.lastingFacts();
-    lastingFacts.putAll(ReplicaModels.facts(source));
-    SharedWeights weights = null;
-    try {
-      if (trained == null) {
-        models.add(source);
-        weights = prepare(source);
-      }
-      while (models.size() < layout.replicas()) {
-        Module twin = makeModel();
-        SharedModules.share(source, twin);
-        Require.that(
-            !models.contains(twin), "the model supplier must build a new module each time");
-        if (hardware.onGpus()) {
-          ReplicaModels.copyTo(twin, hardware.chosen().place(models.size()));
-        }
-        models.add(twin);
-      }
-      summing =
-          weights != null && settings.strategy() == Strategy.HIERARCHICAL ? group.byHost() : group;
-      gpus =
-          weights == null || !hardware.onGpus()
-              ? null
-              : new GpuReplicas(
-                  models,
-                  weights,
-                  hardware.precision() == Precision.FP16,
-                  summing,
-                  this::connectGpus);
-    } catch (RuntimeException e) {
-      if (weights != null) {
-        weights.close();
-      }
-      throw Gpus.isOutOfMemory(e) ? MemoryAdvice.forModel(e) : e;
-    }
-    shared = weights;
+    weights = new ReplicaWeights(settings, trained, group);
+    LOG.info("{}, with {}, on {}", layout(), Libtorch.blas(), weights.hardware);
+    timelines = new Timelines(group, layout().replicas());
   }
 
   public static Builder builder() {
@@ -165,7 +88,7 @@ public final class Replicas implements AutoCloseable {
 
   /** That of this process. */
   public Layout layout() {
-    return layout;
+    return weights.layout;
   }
 
   /**
@@ -177,7 +100,7 @@ public final class Replicas implements AutoCloseable {
    */
   public synchronized void run(Consumer<Replica> body) {
     requireUsable();
-    showAverage(false);
+    weights.showAverage(false);
     Consumer<Replica> settled =
         replica -> {
           replica.queue().follow();
@@ -191,8 +114,8 @@ public final class Replicas implements AutoCloseable {
         checkpoints.run(settled);
       }
     } finally {
-      if (!abandoned && (gpus == null || gpus.hasSoundWeights())) {
-        showAverage(true);
+      if (!abandoned && weights.gpus().map(GpuReplicas::hasSoundWeights).orElse(true)) {
+        weights.showAverage(true);
       }
     }
   }
@@ -206,49 +129,31 @@ public final class Replicas implements AutoCloseable {
 
   synchronized void runOnAll(Consumer<Replica> body) {
     requireUsable();
-    if (gpus != null) {
-      gpus.reconnect();
-    }
-    ReplicaThreads threads = new ReplicaThreads(layout, settings.stepTimeout(), group);
+    weights.gpus().ifPresent(GpuReplicas::reconnect);
+    ReplicaThreads threads = new ReplicaThreads(layout(), settings.stepTimeout(), group);
     running = threads;
     replicas = new ArrayList<>();
     // The steps' views are freed together, once no replica can be using them.
     TensorArena views = TensorArena.open();
-    RankMessages messages =
-        shared == null || gpus != null || group.size() == 1
-            ? null
-            : new RankMessages(
-                summing,
-                shared,
-                models.get(0),
-                models.size(),
-                settings.compression(),
-                settings.bucketBytes(group));
-    Modes first = new Modes(models.get(0));
-    for (Module model : models) {
+    RankMessages messages = weights.newMessages();
+    Modes first = new Modes(weights.module());
+    for (Module model : weights.models) {
       new Modes(model).copyFrom(first);
-      Workers workers = new Workers(group, threads.barrier(), replicasByRank, replicas.size());
-      replicas.add(
-          new Replica(
-              this,
-              threads,
-              workers,
-              model,
-              shared == null ? null : newStep(model, workers, messages),
-              steps));
+      Workers workers =
+          new Workers(group, threads.barrier(), weights.replicasByRank, replicas.size());
+      TrainStep step = weights.newStep(workers, messages, steps);
+      replicas.add(new Replica(this, threads, workers, model, step, steps));
     }
     try {
       threads.run(replicas, Replica::enter, body, Replica::leave);
       // NCCL is aborted before the replicas are told, and they may have ended in between.
       group.detector().throwIfFailed();
     } catch (RuntimeException e) {
-      if (gpus != null) {
-        gpus.abort(threads.isAnyAlive());
-      }
+      weights.gpus().ifPresent(gpus -> gpus.abort(threads.isAnyAlive()));
       throw e;
     } finally {
       steps = replicas.get(0).stepsApplied();
-      abandoned = threads.isAnyAlive() || !summing.drain();
+      abandoned = threads.isAnyAlive() || !weights.summing.drain();
       if (abandoned) {
         views.abandon();
       } else {
@@ -264,9 +169,7 @@ public final class Replicas implements AutoCloseable {
    * sum on the GPUs.
    */
   public Model model() {
-    if (gpus != null) {
-      gpus.requireSoundWeights();
-    }
+    weights.gpus().ifPresent(GpuReplicas::requireSoundWeights);
     Map<String, Object> notes = new HashMap<>(Map.of("seed", settings.seed(), "steps", steps));
     if (!classes.names().isEmpty()) {
       notes.put("classes", classes.names());
@@ -275,7 +178,7 @@ public final class Replicas implements AutoCloseable {
         offered.updateAndGet(
             earlier ->
                 earlier == null
-                    ? Model.of(models.get(0), this::makeModel, notes, group.rank())
+                    ? Model.of(weights.module(), weights::makeModel, notes, group.rank())
                     : earlier.withNotes(notes)));
   }
 
@@ -293,46 +196,27 @@ public final class Replicas implements AutoCloseable {
       checkpoints.close();
     }
     if (!abandoned) {
-      if (gpus != null) {
-        gpus.close();
-      }
-      if (shared != null) {
-        shared.close();
-      }
-      models.stream().skip(1).forEach(Module::close);
+      weights.close();
       if (!modelReleased) {
         // A model lets the predictions that are under way finish.
-        Optional.ofNullable(offered.get()).ifPresentOrElse(Model::close, models.get(0)::close);
+        Optional.ofNullable(offered.get()).ifPresentOrElse(Model::close, weights.module()::close);
       }
     }
   }
 
   /** Hands the model over, on the host: it now outlives these replicas. */
   Model release() {
-    if (gpus != null) {
-      ReplicaModels.copyTo(models.get(0), Gpus.HOST);
+    if (weights.gpus().isPresent()) {
+      ReplicaModels.copyTo(weights.module(), Gpus.HOST);
     }
     modelReleased = true;
     return model();
   }
 
-  /**
-   * Rank 0 calls it after copying weights that are to last, and it throws if the run has failed. An
-   * aborted NCCL kernel reports nothing: it leaves part of a sum, here or on its peers, and what
-   * was queued behind it applies that.
-   */
+  /** See {@link ReplicaWeights#confirmNoFailure}. */
   void confirmNoFailure() {
-    FailureDetector detector = group.detector();
-    if (gpus != null && gpus.usesNccl()) {
-      detector.confirmNoFailure();
-      gpus.requireWholeSums();
-    }
-    detector.throwIfFailed();
+    weights.confirmNoFailure();
     Optional.ofNullable(running).ifPresent(ReplicaThreads::beat);
-  }
-
-  Optional<Notice> loadNotice() {
-    return Optional.ofNullable(loadNotice);
   }
 
   ReplicaSettings settings() {
@@ -341,11 +225,6 @@ public final class Replicas implements AutoCloseable {
 
   Group ranks() {
     return group;
-  }
-
-  /** The first replica's. */
-  Module module() {
-    return models.get(0);
   }
 
   /** Replica 0 of the run under way. */
@@ -363,43 +242,12 @@ public final class Replicas implements AutoCloseable {
     return checkpoints;
   }
 
-  /** See {@link WeightStore#showAverage}. Replicas on GPUs must then follow the first. */
-  void showAverage(boolean shown) {
-    if (settings.average().isKept()) {
-      settleUpdateCounts();
-      shared().store.showAverage(shown);
-    }
-  }
-
   ClassNames classes() {
     return classes;
   }
 
   Timelines timelines() {
     return timelines;
-  }
-
-  Hardware.Taken hardware() {
-    return hardware;
-  }
-
-  Optional<LossScale> lossScale() {
-    return Optional.ofNullable(gpus).flatMap(GpuReplicas::lossScale);
-  }
-
-  /** How often each parameter has been updated. */
-  Map<String, Long> updateCounts() {
-    settleUpdateCounts();
-    return shared().updateCounts();
-  }
-
-  SharedWeights shared() {
-    return requireNonNull(shared);
-  }
-
-  /** What a resumed run must have in common with its checkpoint, as far as these replicas know. */
-  Map<String, String> lastingFacts() {
-    return lastingFacts;
   }
 
   /** Those taken before the run under way, or in all if there is none. */
@@ -409,65 +257,6 @@ public final class Replicas implements AutoCloseable {
 
   void resumeAt(long step) {
     steps = step;
-  }
-
-  /**
-   * On the caller's thread: another would wait for a class that the caller is still initialising.
-   */
-  private Module makeModel() {
-    return ReplicaModels.make(settings.model(), settings.seed());
-  }
-
-  /** Makes sure that all ranks have the same model, and gives them rank 0's first weights. */
-  private SharedWeights prepare(Module model) {
-    Map<String, String> facts = new LinkedHashMap<>(lastingFacts);
-    facts.putAll(settings.passingFacts());
-    facts.put(
-        "the order of the parameters",
-        Integer.toHexString(List.copyOf(model.parameters().keySet()).hashCode()));
-    group.agree(facts);
-    Require.that(
-        settings.accumulation() == 1 || !ReplicaModels.isSynchronised(model),
-        "a synchronised batch norm needs all rows of a batch at once, so accumulation must be 1");
-    try (Scope scope = Scope.open()) {
-      if (group.rank() == 0) {
-        loadNotice = settings.initialWeights().applyTo(model).orElse(null);
-      }
-      if (group.size() > 1) {
-        group.overwrite(model.state().asMap().values(), 0);
-      }
-    }
-    if (hardware.onGpus()) {
-      ReplicaModels.copyTo(model, hardware.chosen().place(0));
-    }
-    return new SharedWeights(
-        model, UpdateRule.of(model, settings.optimizer(), settings.groups(), settings.average()));
-  }
-
-  private TrainStep newStep(Module model, Workers workers, @Nullable RankMessages messages) {
-    SharedWeights weights = gpus != null ? gpus.weights(workers.replica()) : shared();
-    Reducer reducer =
-        gpus != null
-            ? gpus.reducer(workers, settings.compression(), steps)
-            : messages != null
-                ? new CollectiveReducer(weights, workers, messages)
-                : new LocalReducer(weights, workers);
-    return new TrainStep(weights, model, reducer, workers, settings.clipNorm());
-  }
-
-  private void settleUpdateCounts() {
-    if (gpus != null) {
-      gpus.settleUpdateCounts();
-    }
-  }
-
-  /** Empty where sums need no NCCL, or cannot use it. */
-  private Optional<Nccl> connectGpus() {
-    int workers = Workers.before(group.size(), replicasByRank);
-    int first = Workers.before(group.rank(), replicasByRank);
-    return workers > 1 && hardware.ncclFits()
-        ? Optional.of(new Nccl(group, first, layout.replicas(), workers))
-        : Optional.empty();
   }
 
   /** Collects the settings of {@link Replicas}. */
@@ -512,9 +301,9 @@ public final class Replicas implements AutoCloseable {
         }
       }
       if (replicas.steps > 0) {
-        replicas.showAverage(true);
+        replicas.weights.showAverage(true);
       } else {
-        replicas.loadNotice().ifPresent(notice -> notice.log(LOG));
+        replicas.weights.loadNotice().ifPresent(notice -> notice.log(LOG));
       }
       return replicas;
     }

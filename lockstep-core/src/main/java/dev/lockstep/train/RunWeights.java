@@ -32,7 +32,7 @@ final class RunWeights implements Checkpointed {
     this.replicas = replicas;
     this.servers = servers;
     this.facts = new LinkedHashMap<>(facts);
-    this.facts.putAll(replicas.lastingFacts());
+    this.facts.putAll(replicas.weights.lastingFacts);
   }
 
   /** Hands them to the servers, if there are any, once a checkpoint has been restored. */
@@ -40,7 +40,11 @@ final class RunWeights implements Checkpointed {
     if (servers != null) {
       try (Scope scope = Scope.open()) {
         servers.start(
-            module(), replicas.shared().store, checkpoint.orElse(null), steps, replicas::watchdog);
+            module(),
+            replicas.weights.shared().store,
+            checkpoint.orElse(null),
+            steps,
+            replicas::watchdog);
       }
       areRemote = true;
     }
@@ -48,7 +52,9 @@ final class RunWeights implements Checkpointed {
 
   /** Puts their average in their place, if one is kept, or puts them back. */
   void showAverage(boolean shown) {
-    remote().ifPresentOrElse(there -> there.showAverage(shown), () -> replicas.showAverage(shown));
+    remote()
+        .ifPresentOrElse(
+            there -> there.showAverage(shown), () -> replicas.weights.showAverage(shown));
   }
 
   /** Gives this process's model the dense weights that are to be kept. */
@@ -63,7 +69,7 @@ final class RunWeights implements Checkpointed {
   }
 
   Module module() {
-    return replicas.module();
+    return replicas.weights.module();
   }
 
   /** The model's file has the average, for whoever reads a checkpoint as a model. */
@@ -72,8 +78,8 @@ final class RunWeights implements Checkpointed {
     replicas.first().settle();
     bringHome();
     state.put(CheckpointFolder.SHARDS, remote().map(ServerStepper::shards).orElse(0));
-    replicas.lossScale().ifPresent(scale -> state.set("loss_scale", scale.toJson()));
-    state.set("updates", Json.MAPPER.valueToTree(replicas.updateCounts()));
+    replicas.weights.lossScale().ifPresent(scale -> state.set("loss_scale", scale.toJson()));
+    state.set("updates", Json.MAPPER.valueToTree(replicas.weights.updateCounts()));
     state.set("facts", Json.MAPPER.valueToTree(facts));
   }
 
@@ -91,16 +97,16 @@ final class RunWeights implements Checkpointed {
   public void restore(JsonNode state, Map<String, byte[]> files) {
     showAverage(true);
     replicas.resumeAt(state.path("step").asLong());
-    replicas.lossScale().ifPresent(scale -> scale.restore(state.path("loss_scale")));
+    replicas.weights.lossScale().ifPresent(scale -> scale.restore(state.path("loss_scale")));
     for (Map.Entry<String, JsonNode> count : state.path("updates").properties()) {
-      replicas.shared().setUpdateCount(count.getKey(), count.getValue().asLong());
+      replicas.weights.shared().setUpdateCount(count.getKey(), count.getValue().asLong());
     }
   }
 
   @Override
   public Map<String, Tensors> tensors() {
     Map<String, Tensors> files = new TreeMap<>(Map.of(CheckpointFolder.MODEL, module().state()));
-    files.put(CheckpointFolder.OPTIMIZER, replicas.shared().optimizerState());
+    files.put(CheckpointFolder.OPTIMIZER, replicas.weights.shared().optimizerState());
     return files;
   }
 

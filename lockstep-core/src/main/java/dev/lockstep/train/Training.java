@@ -47,7 +47,7 @@ public final class Training extends TimelineSource {
    * averaged, it has their average in {@link Listener#afterValidation} and {@link Listener#onEnd}.
    */
   public Module model() {
-    return replicas.module();
+    return replicas.weights.module();
   }
 
   /** That of this process. */
@@ -119,7 +119,7 @@ public final class Training extends TimelineSource {
   void noticeStart() {
     hardware.notices().forEach(this::notice);
     // A checkpoint has replaced the initial weights.
-    replicas.loadNotice().filter(unused -> steps() == 0).ifPresent(this::notice);
+    replicas.weights.loadNotice().filter(unused -> steps() == 0).ifPresent(this::notice);
   }
 
   void warn(String message) {

@@ -125,7 +125,7 @@ final class UserCheckpoints implements Checkpointed, AutoCloseable {
       BatchPlan plan,
       long epoch,
       LongFunction<Iterator<Batch>> open) {
-    long rows = replica.rowsOf(data);
+    long rows = replica.slices.rowsOf(data);
     String name = descriptions.computeIfAbsent(data, unused -> RowCounts.describe(data, rows));
     if (of(replica).asks++ == 0) {
       requireSameStart(replica, "epoch " + epoch + " of data that has " + name);

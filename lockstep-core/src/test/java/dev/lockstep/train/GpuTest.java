@@ -259,10 +259,10 @@ class GpuTest extends OnGpus {
           () ->
               List.of(
                   Toy.bits(broken.model().module().state()),
-                  Toy.bits(broken.shared().optimizerState()),
-                  broken.shared().updateCounts(),
+                  Toy.bits(broken.weights.shared().optimizerState()),
+                  broken.weights.shared().updateCounts(),
                   ((Stateful) broken.model().module()).changes,
-                  broken.lossScale().map(LossScale::toJson));
+                  broken.weights.lossScale().map(LossScale::toJson));
       take(broken, 0.01, 0.01);
       List<Object> before = state.get();
       assertThatThrownBy(() -> take(broken, Double.NaN, 0.01)).hasMessageContaining("not finite");

@@ -1,0 +1,245 @@
+package dev.lockstep.train;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.cluster.Layout;
+import dev.lockstep.comm.internal.Group;
+import dev.lockstep.comm.internal.Nccl;
+import dev.lockstep.comm.internal.membership.FailureDetector;
+import dev.lockstep.internal.Notice;
+import dev.lockstep.internal.Packet;
+import dev.lockstep.internal.Require;
+import dev.lockstep.nn.Module;
+import dev.lockstep.nn.internal.SharedModules;
+import dev.lockstep.strategy.Strategy;
+import dev.lockstep.strategy.internal.reduce.CollectiveReducer;
+import dev.lockstep.strategy.internal.reduce.GpuReplicas;
+import dev.lockstep.strategy.internal.reduce.LocalReducer;
+import dev.lockstep.strategy.internal.reduce.RankMessages;
+import dev.lockstep.strategy.internal.reduce.Reducer;
+import dev.lockstep.strategy.internal.step.TrainStep;
+import dev.lockstep.strategy.internal.threads.Workers;
+import dev.lockstep.strategy.internal.weights.LossScale;
+import dev.lockstep.strategy.internal.weights.ReplicaModels;
+import dev.lockstep.strategy.internal.weights.SharedWeights;
+import dev.lockstep.strategy.internal.weights.UpdateRule;
+import dev.lockstep.tensor.Scope;
+import dev.lockstep.tensor.internal.Gpus;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a rank's replicas keep from run to run: their modules, on the CPU or each on its GPU, with
+ * the weights and the optimizer's state. It chooses the reducer that suits them.
+ */
+final class ReplicaWeights implements AutoCloseable {
+  final Hardware.Taken hardware;
+  final Layout layout;
+  final List<Module> models = new ArrayList<>();
+  final List<Integer> replicasByRank;
+
+  /** The ranks, in the arrangement that gradients take. */
+  final Group summing;
+
+  /** What a resumed run must have in common with its checkpoint, as far as the replicas know. */
+  final Map<String, String> lastingFacts;
+
+  private final ReplicaSettings settings;
+  private final Group group;
+  private final @Nullable SharedWeights shared;
+  private final @Nullable GpuReplicas gpus;
+  private @Nullable Notice loadNotice;
+
+  /** For training, or with {@code trained} for reading that module's weights. All ranks call it. */
+  ReplicaWeights(ReplicaSettings settings, @Nullable Module trained, Group group) {
+    this.settings = settings;
+    this.group = group;
+    hardware = settings.hardware().take(group, settings.replicas(), trained == null);
+    int cores = group.session().cores();
+    layout =
+        hardware.onGpus()
+            ? new Layout(hardware.chosen().cards().size(), Math.max(1, settings.threads()), cores)
+            : settings.layout(cores, group.size());
+    replicasByRank =
+        group.gather("the start of training", new Packet().put(layout.replicas()).bytes()).stream()
+            .map(bytes -> (int) new Packet.Reader(bytes).whole())
+            .toList();
+    Module source = trained != null ? trained : makeModel();
+    lastingFacts = settings.lastingFacts();
+    lastingFacts.putAll(ReplicaModels.facts(source));
+    SharedWeights weights = null;
+    try {
+      if (trained == null) {
+        models.add(source);
+        weights = prepare(source);
+      }
+      while (models.size() < layout.replicas()) {
+        Module twin = makeModel();
+        SharedModules.share(source, twin);
+        Require.that(
+            !models.contains(twin), "the model supplier must build a new module each time");
+        if (hardware.onGpus()) {
+          ReplicaModels.copyTo(twin, hardware.chosen().place(models.size()));
+        }
+        models.add(twin);
+      }
+      summing =
+          weights != null && settings.strategy() == Strategy.HIERARCHICAL ? group.byHost() : group;
+      gpus =
+          weights == null || !hardware.onGpus()
+              ? null
+              : new GpuReplicas(
+                  models,
+                  weights,
+                  hardware.precision() == Precision.FP16,
+                  summing,
+                  this::connectGpus);
+    } catch (RuntimeException e) {
+      if (weights != null) {
+        weights.close();
+      }
+      throw Gpus.isOutOfMemory(e) ? MemoryAdvice.forModel(e) : e;
+    }
+    shared = weights;
+  }
+
+  /** The first replica's. */
+  Module module() {
+    return models.get(0);
+  }
+
+  /** Empty unless it trains on GPUs. */
+  Optional<GpuReplicas> gpus() {
+    return Optional.ofNullable(gpus);
+  }
+
+  /** What was left out of the initial weights. Only rank 0 loads them. */
+  Optional<Notice> loadNotice() {
+    return Optional.ofNullable(loadNotice);
+  }
+
+  /** For all steps of one run, in the current scope. Null unless CPUs add up with other ranks. */
+  @Nullable RankMessages newMessages() {
+    if (shared == null || gpus != null || group.size() == 1) {
+      return null;
+    }
+    long bucket = settings.bucketBytes(group);
+    return new RankMessages(
+        summing, shared, module(), models.size(), settings.compression(), bucket);
+  }
+
+  /** One replica's for one run, in the current scope. Null if the weights are only read. */
+  @Nullable TrainStep newStep(Workers workers, @Nullable RankMessages messages, long taken) {
+    if (shared == null) {
+      return null;
+    }
+    SharedWeights own = gpus != null ? gpus.weights(workers.replica()) : shared;
+    Reducer reducer;
+    if (gpus != null) {
+      reducer = gpus.reducer(workers, settings.compression(), taken);
+    } else if (messages != null) {
+      reducer = new CollectiveReducer(own, workers, messages);
+    } else {
+      reducer = new LocalReducer(own, workers);
+    }
+    return new TrainStep(own, models.get(workers.replica()), reducer, workers, settings.clipNorm());
+  }
+
+  /**
+   * Rank 0 calls it after copying weights that are to last, and it throws if the run has failed. An
+   * aborted NCCL kernel reports nothing: it leaves part of a sum, here or on its peers, and what
+   * was queued behind it applies that.
+   */
+  void confirmNoFailure() {
+    FailureDetector detector = group.detector();
+    if (gpus != null && gpus.usesNccl()) {
+      detector.confirmNoFailure();
+      gpus.requireWholeSums();
+    }
+    detector.throwIfFailed();
+  }
+
+  /** Frees all but the first module. */
+  @Override
+  public void close() {
+    gpus().ifPresent(GpuReplicas::close);
+    if (shared != null) {
+      shared.close();
+    }
+    models.stream().skip(1).forEach(Module::close);
+  }
+
+  /** See {@link WeightStore#showAverage}. Replicas on GPUs must then follow the first. */
+  void showAverage(boolean shown) {
+    if (settings.average().isKept()) {
+      settleUpdateCounts();
+      shared().store.showAverage(shown);
+    }
+  }
+
+  Optional<LossScale> lossScale() {
+    return gpus().flatMap(GpuReplicas::lossScale);
+  }
+
+  /** How often each parameter has been updated. */
+  Map<String, Long> updateCounts() {
+    settleUpdateCounts();
+    return shared().updateCounts();
+  }
+
+  SharedWeights shared() {
+    return requireNonNull(shared);
+  }
+
+  /**
+   * On the caller's thread: another would wait for a class that the caller is still initialising.
+   */
+  Module makeModel() {
+    return ReplicaModels.make(settings.model(), settings.seed());
+  }
+
+  /** Makes sure that all ranks have the same model, and gives them rank 0's first weights. */
+  private SharedWeights prepare(Module model) {
+    Map<String, String> facts = new LinkedHashMap<>(lastingFacts);
+    facts.putAll(settings.passingFacts());
+    facts.put(
+        "the order of the parameters",
+        Integer.toHexString(List.copyOf(model.parameters().keySet()).hashCode()));
+    group.agree(facts);
+    Require.that(
+        settings.accumulation() == 1 || !ReplicaModels.isSynchronised(model),
+        "a synchronised batch norm needs all rows of a batch at once, so accumulation must be 1");
+    try (Scope scope = Scope.open()) {
+      if (group.rank() == 0) {
+        loadNotice = settings.initialWeights().applyTo(model).orElse(null);
+      }
+      if (group.size() > 1) {
+        group.overwrite(model.state().asMap().values(), 0);
+      }
+    }
+    if (hardware.onGpus()) {
+      ReplicaModels.copyTo(model, hardware.chosen().place(0));
+    }
+    return new SharedWeights(
+        model, UpdateRule.of(model, settings.optimizer(), settings.groups(), settings.average()));
+  }
+
+  private void settleUpdateCounts() {
+    if (gpus != null) {
+      gpus.settleUpdateCounts();
+    }
+  }
+
+  /** Empty where sums need no NCCL, or cannot use it. */
+  private Optional<Nccl> connectGpus() {
+    int workers = Workers.before(group.size(), replicasByRank);
+    int first = Workers.before(group.rank(), replicasByRank);
+    return workers > 1 && hardware.ncclFits()
+        ? Optional.of(new Nccl(group, first, layout.replicas(), workers))
+        : Optional.empty();
+  }
+}

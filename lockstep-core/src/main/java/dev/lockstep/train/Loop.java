@@ -3,6 +3,7 @@ package dev.lockstep.train;
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.strategy.internal.reduce.Votes;
 import dev.lockstep.strategy.internal.step.StepResult;
+import dev.lockstep.train.internal.ServerStepper;
 import dev.lockstep.train.internal.Stepper;
 import dev.lockstep.train.internal.checkpoint.Checkpointer;
 import dev.lockstep.train.internal.checkpoint.RunControl;
@@ -51,6 +52,9 @@ final class Loop {
   void runOn(Replica replica) {
     if (replicas.leads(replica)) {
       thread = Thread.currentThread();
+      if (stepper instanceof ServerStepper) {
+        replica.leadAs("the chief", control::steps);
+      }
       run();
       replicas.dismissFollowers();
     } else {

@@ -39,6 +39,7 @@ import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.function.Function;
 import java.util.function.LongFunction;
+import java.util.function.LongSupplier;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -246,7 +247,7 @@ public final class Replica {
   void enter() {
     Gpus.enter(replicas.weights.hardware.chosen().place(workers.replica()));
     replicas.timelines().attach(workers.replica());
-    threads.describe(workers.replica(), this::place);
+    threads.describe(workers.replica(), () -> place(steps));
     stepScope = Scope.open();
     bufferUpdates = BufferUpdates.collect();
     ThreadContext.current().sumOverWorkers =
@@ -288,6 +289,12 @@ public final class Replica {
 
   DeviceQueue queue() {
     return update == null ? DeviceQueue.NONE : update.queue();
+  }
+
+  /** For a replica 0 that runs the loop over steps that others take: errors then say so. */
+  void leadAs(String name, LongSupplier taken) {
+    threads.nameFirst(name);
+    threads.describe(0, () -> place(taken.getAsLong()));
   }
 
   /** For a collective, which counts as progress. */
@@ -394,11 +401,11 @@ public final class Replica {
     return report;
   }
 
-  private String place() {
+  private String place(long taken) {
     String doing = activity;
     if (doing == null) {
-      return "step " + (steps + 1);
+      return "step " + (taken + 1);
     }
-    return steps == 0 ? doing : doing + " after step " + steps;
+    return taken == 0 ? doing : doing + " after step " + taken;
   }
 }

@@ -33,6 +33,7 @@ public final class ReplicaThreads {
   private final AtomicReference<@Nullable LockstepException> failure = new AtomicReference<>();
   private final AtomicReferenceArray<Supplier<String>> places;
   private final Watchdog watchdog;
+  private volatile String firstName = "replica 0";
 
   /** {@code timeout} is how long all replicas together may go without a {@link #beat}. */
   public ReplicaThreads(Layout layout, Duration timeout, Group group) {
@@ -118,6 +119,11 @@ public final class ReplicaThreads {
     places.set(replica, place);
   }
 
+  /** Sets what an error calls replica 0, where that does more than a replica does. */
+  public void nameFirst(String name) {
+    firstName = name;
+  }
+
   /** True if a replica could not be stopped. The memory that it uses must then not be freed. */
   public boolean isAnyAlive() {
     return ended.getCount() > 0;
@@ -142,7 +148,7 @@ public final class ReplicaThreads {
       if (peers != null && Failure.behind(cause).isPresent()) {
         stopAll(peers.exception());
       } else {
-        fail(placed(places.get(replica).get(), replica, cause));
+        fail(placed(places.get(replica).get(), nameOf(replica), cause));
       }
     } finally {
       barrier.leave(replica);
@@ -171,13 +177,17 @@ public final class ReplicaThreads {
     }
   }
 
+  private String nameOf(int replica) {
+    return replica == 0 ? firstName : "replica " + replica;
+  }
+
   private LockstepException stuck() {
     int replica = IntStream.range(0, threads.size()).filter(barrier::isBusy).findFirst().orElse(0);
-    return watchdog.stuck(places.get(replica).get() + ": replica " + replica, threads.get(replica));
+    return watchdog.stuck(places.get(replica).get() + ": " + nameOf(replica), threads.get(replica));
   }
 
   /** A replica's exception, with what it was doing in front. */
-  public static LockstepException placed(String place, int replica, Throwable cause) {
+  public static LockstepException placed(String place, String who, Throwable cause) {
     String where = place + ": ";
     if (cause instanceof BadInputException) {
       return new BadInputException(where + cause.getMessage(), cause);
@@ -185,7 +195,7 @@ public final class ReplicaThreads {
       return new LockstepException(where + cause.getMessage(), cause);
     }
     String what = cause instanceof LockstepException ? cause.getMessage() : cause.toString();
-    return new LockstepException(where + "replica " + replica + " failed: " + what, cause);
+    return new LockstepException(where + who + " failed: " + what, cause);
   }
 
   /** Tells the other ranks at once, since a replica here may be waiting for them. */

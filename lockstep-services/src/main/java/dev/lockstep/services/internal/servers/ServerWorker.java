@@ -122,7 +122,7 @@ final class ServerWorker {
                 ? Timeline.during(Timeline.Phase.VALIDATION, () -> validate(worker, item))
                 : train.apply(item);
       } catch (RuntimeException e) {
-        throw ReplicaThreads.placed(place, seat.replica(), e);
+        throw ReplicaThreads.placed(place, "replica " + seat.replica(), e);
       }
       answer = next(item.ticket(), report);
     }

@@ -95,6 +95,17 @@ public record ClassLabel(
   }
 
   @Override
+  public Tensor average(Tensor outputs) {
+    return outputs.size(2) == 1
+        ? logSigmoid(outputs).logSumExp(0).sub(logSigmoid(outputs.neg()).logSumExp(0))
+        : outputs.logSoftmax(2).logSumExp(0).sub(Math.log((double) outputs.size(0)));
+  }
+
+  private static Tensor logSigmoid(Tensor logits) {
+    return Tensor.call("log_sigmoid", logits).get(0);
+  }
+
+  @Override
   public double prediction(double[] answer) {
     return likeliest(answer);
   }

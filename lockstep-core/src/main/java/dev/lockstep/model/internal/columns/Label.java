@@ -54,6 +54,13 @@ public interface Label {
   /** For each row of outputs, the probability of each class, or the number in its units. */
   Tensor answers(Tensor rows);
 
+  /**
+   * The output whose answer is the mean of the answers of several networks.
+   *
+   * @param outputs of the shape {@code [networks, rows, outputs]}
+   */
+  Tensor average(Tensor outputs);
+
   /** Of a row's answer, the number of the likeliest class, or the number itself. */
   double prediction(double[] answer);
 

@@ -36,6 +36,11 @@ public record NumberLabel(String name, Scale scale) implements Label {
   }
 
   @Override
+  public Tensor average(Tensor outputs) {
+    return outputs.mean(0);
+  }
+
+  @Override
   public double prediction(double[] answer) {
     return answer[0];
   }

@@ -1,25 +1,16 @@
 package dev.lockstep.jobs.internal.report;
 
-import dev.lockstep.data.Batch;
-import dev.lockstep.data.BatchPlan;
-import dev.lockstep.data.Dataset;
+import dev.lockstep.jobs.internal.scoring.AnswerTally;
+import dev.lockstep.jobs.internal.scoring.BinaryTally;
+import dev.lockstep.jobs.internal.scoring.ClassTally;
+import dev.lockstep.jobs.internal.scoring.LabelTally;
+import dev.lockstep.jobs.internal.scoring.NumberTally;
+import dev.lockstep.jobs.internal.scoring.OperatingPoint;
 import dev.lockstep.model.internal.columns.Label;
-import dev.lockstep.model.internal.columns.Target;
-import dev.lockstep.model.internal.networks.ModelSpec;
-import dev.lockstep.nn.Module;
-import dev.lockstep.nn.internal.RemoteTable;
-import dev.lockstep.tensor.Autograd;
-import dev.lockstep.tensor.Scope;
-import dev.lockstep.tensor.Tensor;
-import dev.lockstep.tensor.Tensors;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.Comparator;
-import java.util.Iterator;
 import java.util.List;
 import java.util.Locale;
-import java.util.function.DoubleToIntFunction;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -27,87 +18,43 @@ import java.util.stream.Stream;
  * How a trained model's answers differ from the labels: a confusion matrix, or a plot of residuals.
  */
 public final class ErrorAnalysis {
-  private static final int MOST_ROWS = 20_000;
-  private static final int BATCH_ROWS = 256;
-  private static final int MOST_CLASSES = 20;
-  private static final Duration MOST_TIME = Duration.ofSeconds(2);
+  private ErrorAnalysis() {}
 
-  private final Label label;
-
-  /** The truth across, and the answer up. */
-  private final List<Chart.Point> pairs = new ArrayList<>();
-
-  private ErrorAnalysis(Label label) {
-    this.label = label;
-  }
-
-  /**
-   * Runs the model on the rows or, if they take too long, on a random sample. {@code kind} says
-   * which rows they are.
-   */
-  public static Html of(ModelSpec spec, Target target, Module module, Dataset rows, String kind) {
-    if (!RemoteTable.in(module).isEmpty()) {
-      return Html.section(
-          "Errors",
-          Html.of(
-              "<p>The model's tables are on servers. Use <code>lockstep predict</code> to see its answers.</p>"));
-    }
-    List<ErrorAnalysis> all = spec.labels().stream().map(ErrorAnalysis::new).toList();
-    BatchPlan plan = BatchPlan.shuffled(rows.size(), BATCH_ROWS, 0);
-    long start = System.nanoTime();
-    for (long step = 0;
-        step < plan.stepsPerEpoch()
-            && step * BATCH_ROWS < MOST_ROWS
-            && System.nanoTime() - start < MOST_TIME.toNanos();
-        step++) {
-      try (Scope scope = Scope.open()) {
-        Batch batch = rows.read(plan.rows(0, step));
-        Tensors outputs = Autograd.withoutGradients(() -> module.forward(batch.inputs()));
-        Iterator<List<double[]>> answers = spec.answers(outputs).iterator();
-        for (ErrorAnalysis each : all) {
-          each.add(answers.next(), target.plain(spec.pick(batch.labels(), each.label)));
-        }
-      }
-    }
-    int seen = all.get(0).pairs.size();
+  /** {@code kind} says which rows the answers are of. */
+  public static Html of(List<Label> labels, AnswerTally answers, String kind) {
     String template =
-        seen < rows.size() ? "On a random %,d of the %,d %s rows." : "On all %2$,d %3$s rows.";
-    String scope = String.format(Locale.ROOT, template, seen, rows.size(), kind);
+        answers.rows() < answers.offered()
+            ? "On a random %,d of the %,d %s rows."
+            : "On all %2$,d %3$s rows.";
+    String scope = String.format(Locale.ROOT, template, answers.rows(), answers.offered(), kind);
     Stream<Html> parts =
-        all.stream()
-            .map(each -> each.label.task().hasClasses() ? each.confusion() : each.residuals());
+        IntStream.range(0, labels.size()).mapToObj(i -> of(labels.get(i), answers.labels().get(i)));
     return Html.section("Errors", Html.of("<p>%s</p>", scope), Html.all(parts));
   }
 
-  private void add(List<double[]> answers, Tensor labels) {
-    double[] truth = label.inUnits(labels).toDoubleArray();
-    IntStream.range(0, truth.length)
-        .forEach(row -> pairs.add(new Chart.Point(truth[row], label.prediction(answers.get(row)))));
-  }
-
-  private Html residuals() {
+  private static Html of(Label label, LabelTally tally) {
+    if (tally instanceof BinaryTally binary) {
+      OperatingPoint at = binary.scores().at(0.5);
+      double[][] counts = {
+        {at.trueNegatives(), at.falsePositives()}, {at.falseNegatives(), at.truePositives()}
+      };
+      return confusion(label, label.classes(), counts);
+    } else if (tally instanceof ClassTally classes) {
+      List<String> names =
+          new ArrayList<>(classes.listed().stream().map(label.classes()::get).toList());
+      names.addAll(names.size() < label.classes().size() ? List.of("(all others)") : List.of());
+      return confusion(label, names, classes.confusion());
+    }
     List<Chart.Point> points =
-        pairs.stream().map(pair -> new Chart.Point(pair.y(), pair.x() - pair.y())).toList();
+        ((NumberTally) tally)
+            .pairs().stream()
+                .map(pair -> new Chart.Point(pair.predicted(), pair.residual()))
+                .toList();
     String title = label.name() + ": actual minus predicted";
     return Chart.of(title, "predicted", List.of(new Chart.Series("", points, false)));
   }
 
-  /** With many classes, the rarer ones share a row and a column. */
-  private Html confusion() {
-    long[] sizes = new long[label.classes().size()];
-    pairs.forEach(pair -> sizes[(int) pair.x()]++);
-    List<Integer> shown =
-        IntStream.range(0, sizes.length)
-            .boxed()
-            .sorted(Comparator.comparing(each -> -sizes[each]))
-            .limit(MOST_CLASSES)
-            .sorted()
-            .toList();
-    List<String> names = new ArrayList<>(shown.stream().map(label.classes()::get).toList());
-    names.addAll(shown.size() < sizes.length ? List.of("(all others)") : List.of());
-    DoubleToIntFunction place = number -> Math.floorMod(shown.indexOf((int) number), names.size());
-    long[][] counts = new long[names.size()][names.size()];
-    pairs.forEach(pair -> counts[place.applyAsInt(pair.x())][place.applyAsInt(pair.y())]++);
+  private static Html confusion(Label label, List<String> names, double[][] counts) {
     List<List<Object>> rows = new ArrayList<>();
     for (int row = 0; row < names.size(); row++) {
       rows.add(new ArrayList<>(List.of(names.get(row))));
@@ -120,7 +67,7 @@ public final class ErrorAnalysis {
         label.name(), Html.table(Stream.concat(Stream.of(""), names.stream()).toList(), rows));
   }
 
-  private static Html cell(long[] row, int column, boolean right) {
+  private static Html cell(double[] row, int column, boolean right) {
     long share = Math.round(100.0 * row[column] / Math.max(1, Arrays.stream(row).sum()));
     String template = "<span class=\"%s\" style=\"--share:%s\">%s</span>";
     return Html.of(template, right ? "right" : "wrong", share, row[column]);

@@ -2,6 +2,7 @@ package dev.lockstep.jobs.internal.report;
 
 import java.math.BigDecimal;
 import java.math.MathContext;
+import java.math.RoundingMode;
 import java.util.List;
 import java.util.Locale;
 import java.util.stream.Collectors;
@@ -11,6 +12,8 @@ import org.apache.commons.text.StringEscapeUtils;
 /** Markup. A plain string can enter it only as text, so nothing of a user's becomes a tag. */
 public final class Html {
   static final Html NONE = new Html("");
+
+  private static final String UNDEFINED = "undefined";
 
   private final String markup;
 
@@ -50,16 +53,34 @@ public final class Html {
 
   /** Four significant digits, or all of a number's whole part. */
   static String number(double value) {
-    if (!Double.isFinite(value)) {
-      return "undefined";
+    return Double.isFinite(value) ? written(significant(value, 4)) : UNDEFINED;
+  }
+
+  /** To the decimal places that give {@code scale} three digits, so that a column lines up. */
+  static String rounded(double value, double scale) {
+    int places = scale < 1e-9 ? 0 : Math.max(0, 2 - (int) Math.floor(Math.log10(scale)));
+    return Double.isFinite(value)
+        ? written(BigDecimal.valueOf(value).setScale(places, RoundingMode.HALF_UP))
+        : UNDEFINED;
+  }
+
+  /** Such as 1,234.5 and 0.0012. Only a number too long to read gets a power of ten. */
+  static String written(BigDecimal value) {
+    int power = value.precision() - value.scale() - 1;
+    if (value.signum() == 0 || (power >= -9 && power < 15)) {
+      return String.format(Locale.ROOT, "%,." + Math.max(0, value.scale()) + "f", value);
     }
-    double size = Math.abs(value);
-    if (size != 0 && (size < 1e-4 || size >= 1e9)) {
-      return String.format(Locale.ROOT, "%.3g", value);
-    } else if (size >= 1000) {
-      return String.format(Locale.ROOT, "%,.0f", value);
-    }
-    return BigDecimal.valueOf(value).round(new MathContext(4)).stripTrailingZeros().toPlainString();
+    StringBuilder raised = new StringBuilder(power < 0 ? "⁻" : "");
+    String digits = Integer.toString(Math.abs(power));
+    digits.chars().forEach(digit -> raised.append("⁰¹²³⁴⁵⁶⁷⁸⁹".charAt(digit - '0')));
+    BigDecimal front = value.movePointLeft(power).round(new MathContext(6));
+    return front.stripTrailingZeros().toPlainString() + " × 10" + raised;
+  }
+
+  private static BigDecimal significant(double value, int digits) {
+    BigDecimal exact = BigDecimal.valueOf(value);
+    int whole = exact.precision() - exact.scale();
+    return exact.round(new MathContext(Math.max(digits, whole))).stripTrailingZeros();
   }
 
   private static String markupOf(Object value) {

@@ -1,6 +1,6 @@
 /**
  * What a run tells of itself: TensorBoard's events, the report, the trace and the bottleneck. It
- * imports only core.
+ * imports only core and {@code scoring}.
  */
 @NullMarked
 package dev.lockstep.jobs.internal.report;

@@ -2,6 +2,7 @@ package dev.lockstep.jobs.internal.training;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.internal.Json;
+import dev.lockstep.jobs.internal.scoring.AnswerTally;
 import dev.lockstep.jobs.internal.scoring.Head;
 import dev.lockstep.jobs.internal.settings.FlatSettings;
 import dev.lockstep.jobs.internal.settings.Job;
@@ -21,6 +22,11 @@ import java.util.Optional;
 
 /** A job whose columns and labels have been fitted, wherever its rows came from. */
 public record FittedJob(Job job, Encoders encoders, ModelSpec spec) {
+  /** The most rows that a report is worth running the model on. */
+  private static final long REPORTED_HELD_OUT = 100_000;
+
+  private static final long REPORTED_TRAINED = 20_000;
+
   public static FittedJob of(Job job, Encoders encoders) {
     return new FittedJob(
         job, encoders, job.architecture().fit(encoders.features(), encoders.labels()));
@@ -53,6 +59,11 @@ public record FittedJob(Job job, Encoders encoders, ModelSpec spec) {
       firstWeights().ifPresent(trainer::initialWeights);
     }
     return trainer;
+  }
+
+  /** An empty tally, for the answers on rows that are {@code heldOut} or were trained on. */
+  public AnswerTally tally(boolean heldOut) {
+    return new AnswerTally(spec, target(), heldOut ? REPORTED_HELD_OUT : REPORTED_TRAINED);
   }
 
   public void save(Module module, Path folder) {

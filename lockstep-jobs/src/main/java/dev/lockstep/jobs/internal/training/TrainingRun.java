@@ -15,6 +15,7 @@ import dev.lockstep.jobs.internal.folder.RunFolder;
 import dev.lockstep.jobs.internal.report.ErrorAnalysis;
 import dev.lockstep.jobs.internal.report.Html;
 import dev.lockstep.jobs.internal.report.Recorder;
+import dev.lockstep.jobs.internal.scoring.AnswerTally;
 import dev.lockstep.jobs.internal.scoring.Head;
 import dev.lockstep.jobs.internal.scoring.Scorecard;
 import dev.lockstep.jobs.internal.settings.CheckpointedJob;
@@ -27,6 +28,7 @@ import dev.lockstep.jobs.internal.survey.Encoders;
 import dev.lockstep.jobs.internal.table.FittingRules;
 import dev.lockstep.jobs.internal.table.ReadingProgress;
 import dev.lockstep.nn.Module;
+import dev.lockstep.spark.internal.fit.Request;
 import dev.lockstep.tensor.internal.loading.Libtorch;
 import dev.lockstep.train.Fit;
 import dev.lockstep.train.Listener;
@@ -255,8 +257,8 @@ public final class TrainingRun extends FolderRun {
     Libtorch.useThreads(Math.max(1, Runtime.getRuntime().availableProcessors() - 1), 0);
     Dataset rows = validation != null ? validation : prepared.data().train();
     String kind = validation != null ? "validation" : "training";
-    List<Html> mistakes =
-        List.of(ErrorAnalysis.of(fitted.spec(), fitted.target(), module, rows, kind));
+    AnswerTally answers = fitted.tally(validation != null).add(module, rows);
+    List<Html> mistakes = List.of(ErrorAnalysis.of(fitted.spec().labels(), answers, kind));
     report(fit, new Recorder.Findings(Daemons.result(constant), mistakes, fitted.columns()), notes);
   }
 

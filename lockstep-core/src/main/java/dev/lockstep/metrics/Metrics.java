@@ -2,12 +2,16 @@ package dev.lockstep.metrics;
 
 import dev.lockstep.internal.Require;
 import dev.lockstep.nn.internal.Labels;
+import dev.lockstep.nn.internal.RowWeights;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
+import java.util.Arrays;
 import java.util.function.BiFunction;
 import java.util.function.BinaryOperator;
+import java.util.function.IntPredicate;
 import java.util.function.Supplier;
 import java.util.function.ToDoubleFunction;
+import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 
 /**
@@ -17,6 +21,8 @@ import java.util.stream.IntStream;
  * or one logit for each label of 0 or 1. Labels of -100 are left out. With two classes, precision,
  * recall, F1, AUC and average precision are those of class 1; with more, they are the unweighted
  * mean over the classes that occur.
+ *
+ * <p>All take {@linkplain Metric#weighted weights of rows}. A row of weight 0 counts as absent.
  */
 public final class Metrics {
   private record Named(String name, boolean higherIsBetter, Supplier<Metric.State> states)
@@ -59,12 +65,12 @@ public final class Metrics {
 
   /** The exact area under the ROC curve. It keeps every row's score. */
   public static Metric auc() {
-    return new Named("auc", true, () -> new Ranking(Ranking::auc));
+    return new Named("auc", true, () -> new Ranking(RankedScores::auc));
   }
 
   /** The exact area under the precision-recall steps. It keeps every row's score. */
   public static Metric averagePrecision() {
-    return new Named("average_precision", true, () -> new Ranking(Ranking::averagePrecision));
+    return new Named("average_precision", true, () -> new Ranking(RankedScores::averagePrecision));
   }
 
   /**
@@ -76,29 +82,35 @@ public final class Metrics {
   }
 
   public static Metric logLoss() {
-    return perRow(
-        "log_loss", false, (batch, row) -> -batch.logProbabilities(row)[batch.label(row)]);
+    RowScore loss = (batch, row) -> -batch.logProbabilities(row)[batch.label(row)];
+    return ofMean(
+        "log_loss",
+        false,
+        (output, labels, weights) -> {
+          Predictions batch = new Predictions(output, labels, weights);
+          // A class with no output has no probability, and would make the mean infinite.
+          return sumAndWeight(batch, row -> !batch.isUnseen(row), loss);
+        });
   }
 
   public static Metric mae() {
-    return mean("mae", false, (output, labels) -> errors(output, labels).abs());
+    return ofMean("mae", false, ofErrors(Tensor::abs));
   }
 
   public static Metric mse() {
-    return mean("mse", false, (output, labels) -> errors(output, labels).square());
+    return ofMean("mse", false, ofErrors(Tensor::square));
   }
 
   public static Metric rmse() {
-    return ofSums(
-        "rmse",
-        false,
-        (output, labels) -> sumAndCount(errors(output, labels).square()),
-        sums -> Math.sqrt(sums[0] / sums[1]));
+    return summed("rmse", false, ofErrors(Tensor::square), sums -> Math.sqrt(sums[0] / sums[1]));
   }
 
   /** Your own metric: the mean of all elements that {@code values} gives for all batches. */
   public static Metric mean(String name, boolean higherIsBetter, BinaryOperator<Tensor> values) {
-    return ofMean(name, higherIsBetter, values.andThen(Metrics::sumAndCount));
+    return ofMean(
+        name,
+        higherIsBetter,
+        Sums.byWeight(values.andThen(each -> sumAndWeight(each, RowWeights.EQUAL))));
   }
 
   /**
@@ -110,6 +122,11 @@ public final class Metrics {
       boolean higherIsBetter,
       BiFunction<Tensor, Tensor, double[]> sums,
       ToDoubleFunction<double[]> finish) {
+    return summed(name, higherIsBetter, Sums.byWeight(sums), finish);
+  }
+
+  private static Metric summed(
+      String name, boolean higherIsBetter, Sums.OfBatch sums, ToDoubleFunction<double[]> finish) {
     return new Named(name, higherIsBetter, () -> new Sums(sums, finish));
   }
 
@@ -117,28 +134,36 @@ public final class Metrics {
     return ofMean(
         name,
         higherIsBetter,
-        (output, labels) -> sumAndCount(new Predictions(output, labels), score));
+        (output, labels, weights) ->
+            sumAndWeight(new Predictions(output, labels, weights), row -> true, score));
   }
 
-  private static Metric ofMean(
-      String name, boolean higherIsBetter, BiFunction<Tensor, Tensor, double[]> sumAndCount) {
-    return ofSums(name, higherIsBetter, sumAndCount, sums -> sums[0] / sums[1]);
+  private static Metric ofMean(String name, boolean higherIsBetter, Sums.OfBatch sumAndWeight) {
+    return summed(name, higherIsBetter, sumAndWeight, sums -> sums[0] / sums[1]);
   }
 
   private static Metric ofCounts(String name, Confusion.Score score) {
-    return ofSums(name, true, Confusion::count, counts -> Confusion.average(counts, score));
+    return summed(name, true, Confusion::count, counts -> Confusion.average(counts, score));
   }
 
-  private static Tensor errors(Tensor output, Tensor labels) {
-    return output.to(DType.FLOAT64).sub(Labels.shapedLike(output, labels).to(DType.FLOAT64));
+  private static Sums.OfBatch ofErrors(UnaryOperator<Tensor> size) {
+    return (output, labels, weights) -> {
+      Tensor truth = Labels.shapedLike(output, labels).to(DType.FLOAT64);
+      return sumAndWeight(size.apply(output.to(DType.FLOAT64).sub(truth)), weights);
+    };
   }
 
-  private static double[] sumAndCount(Predictions batch, RowScore score) {
-    double sum = IntStream.range(0, batch.count).mapToDouble(row -> score.of(batch, row)).sum();
-    return new double[] {sum, batch.count};
+  private static double[] sumAndWeight(Predictions batch, IntPredicate counts, RowScore score) {
+    int[] rows = IntStream.range(0, batch.count).filter(counts).toArray();
+    return new double[] {
+      Arrays.stream(rows).mapToDouble(row -> batch.weight(row) * score.of(batch, row)).sum(),
+      Arrays.stream(rows).mapToDouble(batch::weight).sum()
+    };
   }
 
-  private static double[] sumAndCount(Tensor values) {
-    return new double[] {values.to(DType.FLOAT64).sum().item(), (double) values.numel()};
+  private static double[] sumAndWeight(Tensor values, RowWeights weights) {
+    return new double[] {
+      weights.sum(values.to(DType.FLOAT64)).item(), weights.total(values.numel())
+    };
   }
 }

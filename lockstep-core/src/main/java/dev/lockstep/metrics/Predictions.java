@@ -1,10 +1,14 @@
 package dev.lockstep.metrics;
 
 import dev.lockstep.nn.internal.Labels;
+import dev.lockstep.nn.internal.RowWeights;
 import dev.lockstep.tensor.Tensor;
 import java.util.Arrays;
 
-/** A classifier's logits and labels, read out of their tensors, without the rows labelled -100. */
+/**
+ * A classifier's logits and labels, read out of their tensors, without the rows labelled -100 and
+ * those of no weight.
+ */
 final class Predictions {
   static final int IGNORED = -100;
 
@@ -12,10 +16,12 @@ final class Predictions {
   private final double[] logits;
 
   private final int[] labels;
+  private final double[] weights;
+  private final int[] places;
   final int classes;
   final int count;
 
-  Predictions(Tensor output, Tensor labelTensor) {
+  Predictions(Tensor output, Tensor labelTensor, RowWeights rowWeights) {
     Tensor rows = rows(output, labelTensor);
     long[] given = Labels.classes(rows, labelTensor);
     double[] values = rows.toDoubleArray();
@@ -23,11 +29,17 @@ final class Predictions {
     classes = Math.max(2, width);
     logits = new double[given.length * classes];
     labels = new int[given.length];
+    weights = new double[given.length];
+    places = new int[given.length];
     int kept = 0;
     for (int row = 0; row < given.length; row++) {
-      if (given[row] != IGNORED) {
+      double weight = rowWeights.ofElement(row, given.length);
+      if (given[row] != IGNORED && weight > 0) {
         System.arraycopy(values, row * width, logits, (kept + 1) * classes - width, width);
-        labels[kept++] = Labels.inRange(given[row], classes);
+        weights[kept] = weight;
+        places[kept] = row;
+        labels[kept++] =
+            given[row] == Labels.UNSEEN ? classes : Labels.inRange(given[row], classes);
       }
     }
     count = kept;
@@ -41,8 +53,22 @@ final class Predictions {
     return Tensor.call("movedim.int", output, 1, -1).get(0).reshape(-1, output.size(1));
   }
 
+  /** One that the model has no output for is a further class after its last. */
   int label(int row) {
     return labels[row];
+  }
+
+  boolean isUnseen(int row) {
+    return labels[row] == classes;
+  }
+
+  double weight(int row) {
+    return weights[row];
+  }
+
+  /** Among all the labels that were given. */
+  int place(int row) {
+    return places[row];
   }
 
   /** The class with the largest logit; the first of equals. */
@@ -56,6 +82,9 @@ final class Predictions {
 
   /** How many classes come before the true one, in the order of {@link #predicted}. */
   int rank(int row) {
+    if (isUnseen(row)) {
+      return Integer.MAX_VALUE;
+    }
     double own = logit(row, labels[row]);
     int before = 0;
     for (int other = 0; other < classes; other++) {

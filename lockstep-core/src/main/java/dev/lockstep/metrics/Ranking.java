@@ -1,36 +1,33 @@
 package dev.lockstep.metrics;
 
+import dev.lockstep.nn.internal.RowWeights;
 import dev.lockstep.tensor.Tensor;
 import java.util.Arrays;
+import java.util.function.ToDoubleFunction;
 import java.util.stream.IntStream;
 
 /**
  * The state of a metric that depends on the order of all scores. It keeps every score, so the
- * result is exact: 16 bytes a row for two classes, and 8 more for each class beyond one otherwise.
+ * result is exact: 24 bytes a row for two classes, and 8 more for each class beyond one otherwise.
  */
-final class Ranking implements Metric.State {
-  /** A score of one class, from the sorted scores of its own rows and of the others. */
-  interface Curve {
-    double area(double[] positives, double[] negatives);
-  }
+final class Ranking extends WeightedState {
+  private final ToDoubleFunction<RankedScores> curve;
 
-  private final Curve curve;
-
-  /** Each row's label, and then its {@link #width} scores. */
+  /** Each row's label and weight, and then its {@link #width} scores. */
   private final Numbers rows = new Numbers();
 
   private int width;
 
-  Ranking(Curve curve) {
+  Ranking(ToDoubleFunction<RankedScores> curve) {
     this.curve = curve;
   }
 
   @Override
-  public void add(Tensor output, Tensor labels) {
-    Predictions batch = new Predictions(output, labels);
+  void add(Tensor output, Tensor labels, RowWeights weights) {
+    Predictions batch = new Predictions(output, labels, weights);
     width = batch.classes == 2 ? 1 : batch.classes;
     for (int row = 0; row < batch.count; row++) {
-      rows.add(batch.label(row));
+      rows.add(batch.label(row), batch.weight(row));
       rows.add(width == 1 ? new double[] {batch.logOdds(row)} : batch.logProbabilities(row));
     }
   }
@@ -52,54 +49,19 @@ final class Ranking implements Metric.State {
   @Override
   public double value() {
     return IntStream.range(0, width)
-        .mapToDouble(column -> curve.area(scores(column, true), scores(column, false)))
+        .mapToDouble(column -> curve.applyAsDouble(scores(column)))
         .filter(area -> !Double.isNaN(area))
         .average()
         .orElse(Double.NaN);
   }
 
-  private double[] scores(int column, boolean positive) {
+  private RankedScores scores(int column) {
     int label = width == 1 ? 1 : column;
-    return IntStream.range(0, rows.size() / (width + 1))
-        .map(row -> row * (width + 1))
-        .filter(start -> (rows.get(start) == label) == positive)
-        .mapToDouble(start -> rows.get(start + 1 + column))
-        .sorted()
-        .toArray();
-  }
-
-  /** The chance that a positive outscores a negative, with ties as half. */
-  static double auc(double[] positives, double[] negatives) {
-    double wins = 0;
-    int below = 0;
-    int notAbove = 0;
-    for (double score : positives) {
-      while (below < negatives.length && negatives[below] < score) {
-        below++;
-      }
-      while (notAbove < negatives.length && negatives[notAbove] <= score) {
-        notAbove++;
-      }
-      wins += (below + (double) notAbove) / 2;
-    }
-    return wins / positives.length / negatives.length;
-  }
-
-  /** The mean, over the positives, of the precision at each one's score. */
-  static double averagePrecision(double[] positives, double[] negatives) {
-    double sum = 0;
-    int firstTied = 0;
-    int below = 0;
-    for (double score : positives) {
-      while (positives[firstTied] < score) {
-        firstTied++;
-      }
-      while (below < negatives.length && negatives[below] < score) {
-        below++;
-      }
-      double hits = positives.length - firstTied;
-      sum += hits / (hits + negatives.length - below);
-    }
-    return sum / positives.length;
+    int stride = width + 2;
+    return new RankedScores(
+        rows.size() / stride,
+        row -> rows.get(row * stride) == label,
+        row -> rows.get(row * stride + 2 + column),
+        row -> rows.get(row * stride + 1));
   }
 }

@@ -1,24 +1,41 @@
 package dev.lockstep.metrics;
 
+import dev.lockstep.nn.internal.RowWeights;
 import dev.lockstep.tensor.Tensor;
 import java.util.Arrays;
 import java.util.function.BiFunction;
 import java.util.function.ToDoubleFunction;
 
 /** The state of a metric that is a function of a few totals. */
-final class Sums implements Metric.State {
-  private final BiFunction<Tensor, Tensor, double[]> ofBatch;
+final class Sums extends WeightedState {
+  /** What a batch adds to the totals. */
+  interface OfBatch {
+    double[] of(Tensor output, Tensor labels, RowWeights weights);
+  }
+
+  private final OfBatch ofBatch;
   private final ToDoubleFunction<double[]> finish;
   private double[] totals = new double[0];
 
-  Sums(BiFunction<Tensor, Tensor, double[]> ofBatch, ToDoubleFunction<double[]> finish) {
+  Sums(OfBatch ofBatch, ToDoubleFunction<double[]> finish) {
     this.ofBatch = ofBatch;
     this.finish = finish;
   }
 
+  /** Weights sums that know nothing of weights. */
+  static OfBatch byWeight(BiFunction<Tensor, Tensor, double[]> sums) {
+    return (output, labels, weights) -> {
+      double[] all = new double[0];
+      for (RowWeights.Part part : weights.parts(output, labels)) {
+        all = plus(all, sums.apply(part.output(), part.labels()), part.weight());
+      }
+      return all;
+    };
+  }
+
   @Override
-  public void add(Tensor output, Tensor labels) {
-    merge(ofBatch.apply(output, labels));
+  void add(Tensor output, Tensor labels, RowWeights weights) {
+    merge(ofBatch.of(output, labels, weights));
   }
 
   @Override
@@ -28,12 +45,16 @@ final class Sums implements Metric.State {
 
   @Override
   public void merge(double[] snapshot) {
-    if (snapshot.length > totals.length) {
-      totals = Arrays.copyOf(totals, snapshot.length);
+    totals = plus(totals, snapshot, 1);
+  }
+
+  /** In place, where {@code totals} is long enough. */
+  private static double[] plus(double[] totals, double[] more, double times) {
+    double[] sums = more.length > totals.length ? Arrays.copyOf(totals, more.length) : totals;
+    for (int i = 0; i < more.length; i++) {
+      sums[i] += times * more[i];
     }
-    for (int i = 0; i < snapshot.length; i++) {
-      totals[i] += snapshot[i];
-    }
+    return sums;
   }
 
   @Override

@@ -3,6 +3,7 @@ package dev.lockstep.nn;
 import dev.lockstep.BadInputException;
 import dev.lockstep.internal.Require;
 import dev.lockstep.nn.internal.Labels;
+import dev.lockstep.nn.internal.RowWeights;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.internal.ops.Autocast;
@@ -42,13 +43,24 @@ public final class CrossEntropy implements LossFunction {
 
   @Override
   public Loss apply(Tensor output, Tensor labels) {
+    return apply(output, labels, RowWeights.EQUAL);
+  }
+
+  /** A row counts by its own weight times that of its class. */
+  @Override
+  public Loss apply(Tensor output, Tensor labels, Tensor weights) {
+    return apply(output, labels, RowWeights.of(weights, output));
+  }
+
+  private Loss apply(Tensor output, Tensor labels, RowWeights rows) {
     Tensor logits = Autocast.widened(output);
     long classes = logits.dim() < 2 ? 0 : logits.size(1);
     if (labels.dtype().isFloatingPoint()
         && classes > 1
         && Arrays.equals(labels.shape(), logits.shape())) {
       return Loss.of(
-          sum(logits, labels.to(logits.dtype()), classes, -100), (double) logits.numel() / classes);
+          sum(logits, labels.to(logits.dtype()), classes, -100, rows),
+          rows.total(logits.numel() / classes));
     }
     long[] numbers = Labels.classes(logits, labels);
     Tensor targets = labels.to(DType.INT64);
@@ -56,22 +68,26 @@ public final class CrossEntropy implements LossFunction {
       targets = targets.squeeze(1);
     }
     double weight = 0;
-    for (long label : numbers) {
-      if (label != ignoredLabel) {
-        int index = Labels.inRange(label, classes);
-        weight += classWeights == null ? 1 : weightsOf(classWeights, classes)[index];
+    for (int i = 0; i < numbers.length; i++) {
+      if (numbers[i] != ignoredLabel) {
+        int index = Labels.inRange(numbers[i], classes);
+        double ofClass = classWeights == null ? 1 : weightsOf(classWeights, classes)[index];
+        weight += ofClass * rows.ofElement(i, numbers.length);
       }
     }
-    return Loss.of(sum(logits, targets, classes, ignoredLabel), weight);
+    return Loss.of(sum(logits, targets, classes, ignoredLabel, rows), weight);
   }
 
-  private Tensor sum(Tensor logits, Tensor targets, long classes, long ignored) {
+  private Tensor sum(Tensor logits, Tensor targets, long classes, long ignored, RowWeights rows) {
     Tensor weights =
         classWeights == null
             ? null
             : Tensor.of(weightsOf(classWeights, classes)).to(logits.dtype());
-    return Kernels.call(
-        "cross_entropy_loss", logits, targets, weights, Losses.SUM, ignored, smoothing);
+    return Losses.sum(
+        rows,
+        reduction ->
+            Kernels.call(
+                "cross_entropy_loss", logits, targets, weights, reduction, ignored, smoothing));
   }
 
   private static double[] weightsOf(double[] weights, long classes) {

@@ -1,8 +1,12 @@
 package dev.lockstep.nn;
 
+import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.internal.ops.Autocast;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.function.BinaryOperator;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 
@@ -93,6 +97,22 @@ public final class Loss {
         .map(term -> term.sum().div(term.weight()))
         .reduce(Tensor::add)
         .orElseGet(() -> Tensor.scalar(0));
+  }
+
+  /** As if each of its rows had been given so many times. */
+  Loss counted(double times) {
+    return map(
+        term ->
+            new Term(term.name(), term.sum().to(DType.FLOAT64).mul(times), term.weight() * times));
+  }
+
+  /** The loss of a batch, from those of its parts. */
+  static Loss merge(List<Loss> parts) {
+    Map<String, Term> byName = new LinkedHashMap<>();
+    BinaryOperator<Term> add =
+        (a, b) -> new Term(a.name(), a.sum().add(b.sum()), a.weight() + b.weight());
+    parts.forEach(part -> part.terms.forEach(term -> byName.merge(term.name(), term, add)));
+    return new Loss(List.copyOf(byName.values()));
   }
 
   private Loss map(UnaryOperator<Term> change) {

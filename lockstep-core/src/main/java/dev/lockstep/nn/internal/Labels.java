@@ -6,6 +6,12 @@ import java.util.Arrays;
 
 /** Matches labels with outputs, for losses and metrics alike. */
 public final class Labels {
+  /**
+   * Stands for a class that the model has no output for. Metrics count it as a miss. No loss takes
+   * it.
+   */
+  public static final int UNSEEN = Integer.MIN_VALUE;
+
   private Labels() {}
 
   /**

@@ -72,6 +72,7 @@ public record UserFactories(
 
     return Scoring.heads(
         fitted.target(),
+        spec,
         label ->
             loss != null ? loss.create(spec.features(), List.of(label)) : scoring.loss(label, spec),
         label ->

@@ -23,8 +23,9 @@ public final class BatchLayout {
     }
   }
 
-  /** One column of a chunk, and where it goes. */
-  record Field(String name, int slot, int offset, BiConsumer<Values, ColumnOutput> encoder) {}
+  /** The column at a place in a chunk, and where it goes. A weight goes beside every label. */
+  record Field(
+      String name, int column, int slot, int offset, BiConsumer<Values, ColumnOutput> encoder) {}
 
   final List<Slot> slots = new ArrayList<>();
   final List<Field> fields = new ArrayList<>();
@@ -40,7 +41,9 @@ public final class BatchLayout {
       }
       int before = slots.get(slot).width();
       slots.set(slot, new Slot(column.input(), false, column.type(), before + column.width()));
-      fields.add(new Field(column.name(), slot, before * column.type().bytes(), column::encode));
+      fields.add(
+          new Field(
+              column.name(), fields.size(), slot, before * column.type().bytes(), column::encode));
     }
     if (target != null) {
       addLabels(target);
@@ -50,7 +53,10 @@ public final class BatchLayout {
 
   /** The columns that a chunk must start with: the features, and then the target's. */
   public List<String> columns() {
-    return fields.stream().map(Field::name).toList();
+    return fields.stream()
+        .map(Field::name)
+        .limit(fields.get(fields.size() - 1).column() + 1L)
+        .toList();
   }
 
   /** How many rows fit in so many bytes, but at least one. */
@@ -60,13 +66,40 @@ public final class BatchLayout {
 
   private void addLabels(Target target) {
     String group = target.group();
+    String weight = target.weight();
+    int width = 1 + (group == null ? 0 : 1) + (weight == null ? 0 : 1);
+    int first = slots.size();
     for (Label label : target.labels()) {
-      fields.add(new Field(label.name(), slots.size(), 0, label::encode));
+      var encoder = widened(label::encode, label.type(), target);
+      fields.add(new Field(label.name(), fields.size(), slots.size(), 0, encoder));
       String name = target.labels().size() == 1 ? Batch.LABEL : label.name();
-      slots.add(new Slot(name, true, label.type(), group == null ? 0 : 2));
+      DType type = weight == null ? label.type() : DType.FLOAT64;
+      slots.add(new Slot(name, true, type, width == 1 ? 0 : width));
     }
     if (group != null) {
-      fields.add(new Field(group, slots.size() - 1, Long.BYTES, Target::encodeGroups));
+      var encoder = widened(Target::encodeGroups, DType.INT64, target);
+      fields.add(new Field(group, fields.size(), first, Long.BYTES, encoder));
     }
+    if (weight != null) {
+      int column = fields.size();
+      int offset = (width - 1) * Double.BYTES;
+      for (int slot = first; slot < slots.size(); slot++) {
+        fields.add(
+            new Field(
+                weight,
+                column,
+                slot,
+                offset,
+                (values, out) -> WeightColumn.encode(weight, values, out)));
+      }
+    }
+  }
+
+  /** What lies beside a weight is a double too. */
+  private static BiConsumer<Values, ColumnOutput> widened(
+      BiConsumer<Values, ColumnOutput> encoder, DType type, Target target) {
+    return target.weight() == null
+        ? encoder
+        : encoder.andThen((values, out) -> out.widen(values.size(), type));
   }
 }

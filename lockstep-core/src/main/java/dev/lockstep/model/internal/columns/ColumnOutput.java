@@ -3,6 +3,7 @@ package dev.lockstep.model.internal.columns;
 import dev.lockstep.model.internal.cells.BadCell;
 import dev.lockstep.model.internal.cells.Occurrences;
 import dev.lockstep.model.internal.cells.Values;
+import dev.lockstep.tensor.DType;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
@@ -17,6 +18,9 @@ import org.jspecify.annotations.Nullable;
 public final class ColumnOutput {
   private static final VarHandle INTS =
       MethodHandles.byteArrayViewVarHandle(int[].class, ByteOrder.LITTLE_ENDIAN);
+
+  private static final VarHandle LONGS =
+      MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.LITTLE_ENDIAN);
 
   /** Appends the elements of one cell. */
   public interface CellEncoder {
@@ -44,6 +48,22 @@ public final class ColumnOutput {
 
   void putFloat(int row, float value) {
     putInt(row, Float.floatToRawIntBits(value));
+  }
+
+  void putDouble(int row, double value) {
+    LONGS.set(bytes, start + row * stride, Double.doubleToRawLongBits(value));
+  }
+
+  /** Turns the long or float that each of so many rows has been given into a double. */
+  void widen(int rows, DType from) {
+    for (int row = 0; row < rows; row++) {
+      int at = start + row * stride;
+      putDouble(
+          row,
+          from == DType.INT64
+              ? (double) (long) LONGS.get(bytes, at)
+              : Float.intBitsToFloat((int) INTS.get(bytes, at)));
+    }
   }
 
   void note(int row, CellIssue kind) {

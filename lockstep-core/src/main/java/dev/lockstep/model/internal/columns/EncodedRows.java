@@ -38,7 +38,7 @@ public final class EncodedRows {
   private void encode(Chunk chunk) {
     List<BatchLayout.Field> fields = layout.fields;
     chunk.forEachColumn(
-        fields.size(), 0, column -> encode(fields.get(column), chunk.column(column)));
+        fields.size(), 0, at -> encode(fields.get(at), chunk.column(fields.get(at).column())));
     rows += chunk.rows();
   }
 

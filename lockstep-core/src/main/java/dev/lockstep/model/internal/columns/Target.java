@@ -2,11 +2,15 @@ package dev.lockstep.model.internal.columns;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.lockstep.data.Batch;
+import dev.lockstep.metrics.Metric;
 import dev.lockstep.model.internal.cells.Cells;
 import dev.lockstep.model.internal.cells.Values;
+import dev.lockstep.nn.LossFunction;
+import dev.lockstep.nn.internal.RowWeights;
+import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
 import java.util.List;
-import java.util.stream.Stream;
 import org.apache.commons.codec.digest.MurmurHash3;
 import org.jspecify.annotations.Nullable;
 
@@ -14,23 +18,49 @@ import org.jspecify.annotations.Nullable;
  * What a row is scored against. One label's tensor is named {@link Batch#LABEL}; several have their
  * columns' names, and so have the model's outputs.
  *
+ * <p>With a group or a weight, a label's tensor has the shape {@code [rows, 2]} or {@code [rows,
+ * 3]}: the label, a hash of the group, and last the weight. With a weight it holds doubles.
+ *
  * @param group a column whose values group the rows, for {@code group_auc}. With one, there is one
- *     label, and its tensor has the shape {@code [rows, 2]}: the class, and a hash of the group.
+ *     label.
+ * @param weight a column of how much each row counts
  */
-public record Target(List<Label> labels, @Nullable String group) {
+public record Target(List<Label> labels, @Nullable String group, @Nullable String weight) {
   /** How many outputs a ready-made model needs for all these labels. */
   public static int outputs(List<Label> labels) {
     return labels.stream().mapToInt(Label::outputs).sum();
   }
 
-  /** The columns whose cells follow the features' in a row. */
-  public List<String> names() {
-    return Stream.concat(labels.stream().map(Label::name), Stream.ofNullable(group)).toList();
+  /** A label's tensor without groups and weights, in the shape {@code [rows]}. */
+  public Tensor plain(Tensor values) {
+    return values.dim() == 1 ? values : values.select(1, 0);
   }
 
-  /** The labels without their groups. */
-  public Tensor plain(Tensor values) {
-    return group == null ? values : values.select(1, 0);
+  /** Of a label's tensor, each row's weight as a double: 1 if there are no weights. */
+  public Tensor weights(Tensor values) {
+    return weight == null
+        ? Tensor.full(1, DType.FLOAT64, values.size(0))
+        : RowWeights.lastColumn(values);
+  }
+
+  /** A loss of plain labels, as one of a label's tensor. */
+  public LossFunction loss(Label label, LossFunction plain) {
+    return (output, values) -> {
+      Tensor own = plain(values).to(label.type());
+      return weight == null ? plain.apply(output, own) : plain.apply(output, own, weights(values));
+    };
+  }
+
+  /**
+   * A metric of plain labels in their units, as one of a label's tensor. One that is {@code
+   * grouped} keeps the groups.
+   */
+  public Metric metric(Label label, Metric plain, boolean grouped) {
+    Metric own =
+        grouped
+            ? plain
+            : plain.on(label::inUnits, values -> label.inUnits(plain(values).to(label.type())));
+    return weight == null ? own : own.weighted();
   }
 
   static void encodeGroups(Values values, ColumnOutput out) {

@@ -118,7 +118,9 @@ public final class SavedRun implements AutoCloseable {
    * predictor. All ranks call it, and each takes a share.
    */
   public Map<String, Double> evaluate(Group ranks, Consumer<Notice> notes) {
-    Target target = new Target(spec.labels(), DataSection.group(job.get("data")));
+    Target target =
+        new Target(
+            spec.labels(), DataSection.group(job.get("data")), DataSection.weight(job.get("data")));
     Scorecard card = new Scorecard(spec, new Scoring(job).heads(target, spec));
     ranks.detector().setTimeout(FolderRun.STAGING);
     List<Long> sizes = source.table().files().stream().map(file -> file.toFile().length()).toList();

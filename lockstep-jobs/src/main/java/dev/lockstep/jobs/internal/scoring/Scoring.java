@@ -38,33 +38,31 @@ public final class Scoring {
 
   /** The loss is for every label, and each metric for those that it fits. */
   public List<Head> heads(Target target, ModelSpec spec) {
-    return heads(target, label -> loss(label, spec), label -> metrics(target, label));
+    return heads(target, spec, label -> loss(label, spec), label -> metrics(target, label));
   }
 
   /**
    * With losses and metrics that take a label's plain values. Metrics get a number in its own
-   * units.
+   * units. The architecture's loss comes outermost, so it sees a label's whole tensor.
    */
   public static List<Head> heads(
-      Target target, Function<Label, LossFunction> losses, Function<Label, List<Metric>> metrics) {
+      Target target,
+      ModelSpec spec,
+      Function<Label, LossFunction> losses,
+      Function<Label, List<Metric>> metrics) {
     List<Head> heads = new ArrayList<>();
     for (Label label : target.labels()) {
-      LossFunction plain = losses.apply(label);
-      LossFunction loss = (output, values) -> plain.apply(output, target.plain(values));
+      LossFunction loss = spec.architecture().loss(label, target.loss(label, losses.apply(label)));
       List<Metric> own =
-          metrics.apply(label).stream().map(metric -> adapted(metric, target, label)).toList();
+          metrics.apply(label).stream()
+              .map(metric -> target.metric(label, metric, isGrouped(metric)))
+              .toList();
       heads.add(new Head(label, target.labels().size() == 1 ? "" : label.name(), loss, own));
     }
     return heads;
   }
 
-  private static Metric adapted(Metric metric, Target target, Label label) {
-    return isGrouped(metric)
-        ? metric
-        : metric.on(label::inUnits, values -> label.inUnits(target.plain(values)));
-  }
-
-  /** The job's or else the task's, as the architecture makes use of it. */
+  /** The job's or else the task's. */
   public LossFunction loss(Label label, ModelSpec spec) {
     int outputs = spec.outputs(label);
     List<String> fitting = label.losses(outputs);
@@ -83,7 +81,7 @@ public final class Scoring {
           Require.that(
               weights == 0 || weights == classes,
               "there are " + weights + " class_weights for " + classes + " classes");
-          return spec.architecture().loss(label, readLoss(type, section));
+          return readLoss(type, section);
         });
   }
 

@@ -16,6 +16,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.function.Supplier;
@@ -34,6 +35,7 @@ public final class DataSection {
   private final List<String> labels;
   private final @Nullable String positive;
   private final @Nullable String group;
+  private final @Nullable String weight;
   private final Map<String, ColumnSpec> columns = new LinkedHashMap<>();
 
   /** The only features, where an earlier model has settled them; else empty. */
@@ -52,6 +54,7 @@ public final class DataSection {
     labels = Cleaning.labels(data);
     positive = ofOneLabel(data, "positive");
     group = group(data);
+    weight = weight(data);
     Setting validated = data.get("validation");
     separate = validated.isPresent() && Double.isNaN(Cells.number(validated.text()));
     Supplier<Double> share = () -> Require.belowOne("a fraction", validated.number(usualHoldOut));
@@ -65,6 +68,19 @@ public final class DataSection {
     return ofOneLabel(data, "group");
   }
 
+  /** The column of row weights, if a {@code data} section names one. */
+  public static @Nullable String weight(Setting data) {
+    Setting setting = data.get("weight");
+    if (!setting.isPresent()) {
+      return null;
+    } else if (Cleaning.labels(data).contains(setting.text())) {
+      throw setting.error("cannot be the label");
+    } else if (setting.text().equals(group(data))) {
+      throw setting.error("cannot be the column of data.group");
+    }
+    return setting.text();
+  }
+
   /**
    * This section for a survey of just the columns of {@code model.init}, read as that reads them.
    */
@@ -75,6 +91,9 @@ public final class DataSection {
     for (Column column : earlier.columns()) {
       if (labels.contains(column.name())) {
         throw setting.get("label").error("is an input of the model in model.init" + advice);
+      }
+      if (column.name().equals(weight)) {
+        throw setting.get("weight").error("is an input of the model in model.init" + advice);
       }
       Optional<ColumnSpec> same = spec(column.name()).keeping(column);
       String problem = "differs from model.init, where it is " + column.summary() + advice;
@@ -110,7 +129,7 @@ public final class DataSection {
   }
 
   public Target target(Encoders encoders) {
-    return new Target(encoders.labels(), group);
+    return new Target(encoders.labels(), group, weight);
   }
 
   public List<String> labels() {
@@ -119,7 +138,8 @@ public final class DataSection {
 
   /** The columns whose cells follow the features' in a row. */
   public List<String> targetNames() {
-    return Stream.concat(labels.stream(), Stream.ofNullable(group)).toList();
+    return Stream.concat(labels.stream(), Stream.of(group, weight).filter(Objects::nonNull))
+        .toList();
   }
 
   /** The labels, and the columns that have settings. */
@@ -156,7 +176,7 @@ public final class DataSection {
     if (group != null && fitted.get(0).task() != Task.BINARY) {
       throw setting.get("group").error("is for group_auc, which needs a binary task");
     }
-    return new Target(fitted, group);
+    return new Target(fitted, group, weight);
   }
 
   /** The class that the job calls positive, if it names one. */
@@ -171,11 +191,16 @@ public final class DataSection {
         throw columnError(label, "is the label; set task instead");
       }
     }
+    if (weight != null
+        && spec(weight).kind() != ColumnType.AUTO
+        && spec(weight).kind() != ColumnType.IGNORE) {
+      throw columnError(weight, "is the column of data.weight, which is never an input");
+    }
     return kept.isEmpty() ? names.stream().filter(this::isInput).toList() : kept;
   }
 
   private boolean isInput(String name) {
-    return !labels.contains(name) && spec(name).kind() != ColumnType.IGNORE;
+    return !labels.contains(name) && !name.equals(weight) && spec(name).kind() != ColumnType.IGNORE;
   }
 
   public ColumnSpec spec(String column) {

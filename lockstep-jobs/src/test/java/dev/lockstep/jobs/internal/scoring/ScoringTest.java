@@ -47,7 +47,8 @@ class ScoringTest {
 
   private static List<Head> heads(String job, Architecture architecture, Label... labels) {
     return new Scoring(new JobText("job.yaml", job).root())
-        .heads(new Target(List.of(labels), null), architecture.fit(FEATURES, List.of(labels)));
+        .heads(
+            new Target(List.of(labels), null, null), architecture.fit(FEATURES, List.of(labels)));
   }
 
   private static Scorecard card(String job, Architecture architecture, Label... labels) {

@@ -23,7 +23,12 @@ import org.jspecify.annotations.Nullable;
  * @param json of the {@link Encoders}
  * @param tensors by column
  */
-record Encoding(String json, @Nullable String group, Map<String, Packing> tensors, int blockBytes)
+record Encoding(
+    String json,
+    @Nullable String group,
+    @Nullable String weight,
+    Map<String, Packing> tensors,
+    int blockBytes)
     implements Serializable {
   record Packing(int nonZeros, boolean bytes) implements Serializable {}
 
@@ -43,7 +48,7 @@ record Encoding(String json, @Nullable String group, Map<String, Packing> tensor
   }
 
   BatchLayout layout(Encoders encoders) {
-    return new BatchLayout(stored(encoders), new Target(encoders.labels(), group));
+    return new BatchLayout(stored(encoders), new Target(encoders.labels(), group, weight));
   }
 
   /** Changes with the vocabularies, classes and shapes, but not with the rounding of a mean. */

@@ -61,7 +61,13 @@ final class FrameFitting {
       tensors.put(tensor.name(), found.packingOf(frames.plan.features().indexOf(tensor.name())));
     }
     String json = encoders.toJson().toString();
-    encoding = new Encoding(json, fitted.target().group(), tensors, request.where().blockBytes());
+    encoding =
+        new Encoding(
+            json,
+            fitted.target().group(),
+            fitted.target().weight(),
+            tensors,
+            request.where().blockBytes());
     String validating = ", " + Spelling.count(found.validationRows, "validation row");
     String training = Spelling.count(found.trainingRows, "training row");
     notes.accept(Notice.info(training + (found.validationRows == 0 ? "" : validating)));

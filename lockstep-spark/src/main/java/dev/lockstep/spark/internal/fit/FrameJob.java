@@ -82,7 +82,7 @@ final class FrameJob {
   private void respell(ObjectNode data, UnaryOperator<String> spelling) {
     UnaryOperator<JsonNode> name =
         node -> node.isTextual() ? TextNode.valueOf(spelling.apply(node.asText())) : node;
-    for (String key : List.of("label", "group")) {
+    for (String key : List.of("label", "group", "weight")) {
       if (data.get(key) instanceof ArrayNode names) {
         IntStream.range(0, names.size()).forEach(i -> names.set(i, name.apply(names.get(i))));
       } else if (data.has(key)) {

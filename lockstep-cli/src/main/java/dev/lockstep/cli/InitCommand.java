@@ -1,6 +1,7 @@
 package dev.lockstep.cli;
 
 import dev.lockstep.internal.Json;
+import dev.lockstep.jobs.internal.settings.JobYaml;
 import dev.lockstep.jobs.internal.training.JobDraft;
 import java.nio.charset.Charset;
 import java.nio.file.Path;
@@ -43,7 +44,7 @@ final class InitCommand extends Subcommand {
       changes.add("data.names=" + Json.MAPPER.valueToTree(names));
     }
     String draft = JobDraft.of(data, label, changes, this::show, ReadingBar.on(err()));
-    out().print(JobDraft.printable(draft, Charset.defaultCharset()));
+    out().print(JobYaml.printable(draft, Charset.defaultCharset()));
     out().flush();
   }
 }

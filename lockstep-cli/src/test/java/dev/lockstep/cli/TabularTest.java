@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.within;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.internal.Json;
 import dev.lockstep.jobs.internal.settings.JobText;
+import dev.lockstep.jobs.internal.settings.JobYaml;
 import dev.lockstep.jobs.internal.table.ReadingProgress;
 import dev.lockstep.jobs.internal.training.JobDraft;
 import dev.lockstep.model.Model;
@@ -118,10 +119,10 @@ class TabularTest {
 
     String draft = JobDraft.of(table, "plan", List.of(), notice -> {}, ReadingProgress.NONE);
 
-    assertThat(JobDraft.printable(draft, UTF_8)).contains("größe", "年齢😀", "zählt", "a\\u202eb");
-    assertThat(JobDraft.printable(draft, StandardCharsets.US_ASCII)).isASCII();
+    assertThat(JobYaml.printable(draft, UTF_8)).contains("größe", "年齢😀", "zählt", "a\\u202eb");
+    assertThat(JobYaml.printable(draft, StandardCharsets.US_ASCII)).isASCII();
     for (Charset charset : List.of(UTF_8, StandardCharsets.US_ASCII)) {
-      JsonNode job = new JobText("draft", JobDraft.printable(draft, charset)).tree();
+      JsonNode job = new JobText("draft", JobYaml.printable(draft, charset)).tree();
       assertThat(job.at("/data/columns").fieldNames()).toIterable().containsAll(names);
     }
   }

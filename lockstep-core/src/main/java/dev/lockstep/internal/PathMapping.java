@@ -23,6 +23,14 @@ public final class PathMapping {
     return root.isEmpty() ? System.getProperty("user.home") : home;
   }
 
+  /** The absolute path that the launcher's host has for one of this host's. */
+  public static Path onLauncher(Path path) {
+    Path whole = path.toAbsolutePath();
+    return !root.isEmpty() && whole.startsWith(root)
+        ? Path.of("/").resolve(Path.of(root).relativize(whole))
+        : whole;
+  }
+
   /** Where a path of the launcher's is on this host. */
   public static Path of(Path path) {
     return root.isEmpty()

@@ -2,6 +2,7 @@ package dev.lockstep.train;
 
 import dev.lockstep.cluster.internal.Cores;
 import dev.lockstep.cluster.internal.GpuChoice;
+import dev.lockstep.cluster.internal.Variables;
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.comm.internal.NcclEnvironment;
 import dev.lockstep.data.Batch;
@@ -57,13 +58,12 @@ record Hardware(Device device, int gpusPerProcess, Precision precision) {
     if (!trains && precision != Precision.FP32) {
       return new Hardware(device, gpusPerProcess, Precision.FP32).take(ranks, replicas, false);
     }
+    Variables variables = ranks.session().variables();
+    // Processes that each train alone, as a search's do, still divide their host's GPUs.
+    int localRank =
+        ranks.size() == 1 ? variables.count(Variables.LOCAL_RANK, 0, 0) : ranks.localRank();
     GpuChoice.Chosen own =
-        new GpuChoice(
-                needed(),
-                gpusFor(replicas),
-                gpusPerProcess == 0,
-                ranks.localRank(),
-                ranks.session().variables())
+        new GpuChoice(needed(), gpusFor(replicas), gpusPerProcess == 0, localRank, variables)
             .among(CudaDriver::survey);
     String host = ranks.members().get(ranks.rank()).host();
     Packet mine = new Packet().put(NcclEnvironment.obstacle(ranks).orElse(""));

@@ -41,6 +41,11 @@ public interface Architecture {
     return Json.object();
   }
 
+  /** What a search tries by default beside the optimizer's keys, as in a {@code tune.space}. */
+  default ObjectNode searchSpace() {
+    return Json.object();
+  }
+
   /** Whether the user's code builds the module, and so decides its size and those of its tables. */
   default boolean isUserCode() {
     return false;

@@ -1,9 +1,12 @@
 package dev.lockstep.model.internal.networks;
 
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.model.internal.columns.Column;
 import dev.lockstep.model.internal.columns.Features;
+import dev.lockstep.model.internal.columns.Label;
 import dev.lockstep.model.internal.columns.Target;
 import dev.lockstep.nn.Dropout;
 import dev.lockstep.nn.Linear;
@@ -15,6 +18,7 @@ import dev.lockstep.tensor.Tensors;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 
 /**
@@ -24,6 +28,13 @@ abstract class TabularNetwork extends Module {
   /** A job's settings, and how many outputs its label needs. */
   record Sizes(
       Features features, int embedding, List<Integer> hidden, double dropout, int outputs) {}
+
+  private static final String SEARCH_SPACE =
+      """
+      {"model.hidden": [[64], [128, 64], [256, 128], [256, 256, 128], [512, 256]],
+       "model.dropout": {"low": 0, "high": 0.5, "step": 0.05},
+       "train.batch_size": [64, 128, 256, 512]}
+      """;
 
   final Sizes sizes;
   final Fields table;
@@ -44,9 +55,18 @@ abstract class TabularNetwork extends Module {
     Setting dropout = model.option("dropout");
     double dropped = dropout.checked(() -> Require.belowOne("it", dropout.number(0)));
     Function<Sizes, Module> network = own.apply(model);
-    return (features, labels) ->
-        () ->
+    return new Architecture() {
+      @Override
+      public Supplier<Module> factory(Features features, List<Label> labels) {
+        return () ->
             network.apply(new Sizes(features, embedding, hidden, dropped, Target.outputs(labels)));
+      }
+
+      @Override
+      public ObjectNode searchSpace() {
+        return (ObjectNode) Json.parse(SEARCH_SPACE);
+      }
+    };
   }
 
   @Override

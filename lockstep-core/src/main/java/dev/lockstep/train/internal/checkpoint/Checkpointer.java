@@ -174,7 +174,7 @@ public final class Checkpointer implements AutoCloseable {
   public void suspend() {
     save(false);
     String written = finish().map(Path::toString).orElse(null);
-    suspension = new Suspension(control.steps(), control.suspension(), written);
+    suspension = new Suspension("step", control.steps(), control.suspension(), written);
   }
 
   public boolean hasSuspended() {

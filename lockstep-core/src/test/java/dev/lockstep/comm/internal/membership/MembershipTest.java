@@ -116,7 +116,8 @@ class MembershipTest implements Membership.Listener {
 
   @Test
   void aStopTravelsInPartsSoThatTheLauncherCanGiveItsOwnReason() {
-    Failure sent = Failure.of(new Suspension(7, "SIGTERM", "step-7").toException(), 0, "rank 0");
+    Failure sent =
+        Failure.of(new Suspension("step", 7, "SIGTERM", "step-7").toException(), 0, "rank 0");
     Suspension arrived =
         requireNonNull(Failure.fromJson(Json.parse(sent.toJson().toString())).suspension());
     assertThat(arrived.mayFollowTermination()).isTrue();

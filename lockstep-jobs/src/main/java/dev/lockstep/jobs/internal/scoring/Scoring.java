@@ -113,7 +113,11 @@ public final class Scoring {
   }
 
   private static Metric readMetric(Setting setting) {
-    String name = setting.text();
+    return metric(setting.text(), setting);
+  }
+
+  /** The metric of that name, for any task. {@code setting} is what gave the name. */
+  public static Metric metric(String name, Setting setting) {
     Set<String> known = new LinkedHashSet<>();
     for (Task task : Task.values()) {
       Optional<Metric> metric = task.metric(name);

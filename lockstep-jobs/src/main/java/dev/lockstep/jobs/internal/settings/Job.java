@@ -64,6 +64,12 @@ public record Job(
   /** {@code choose} is given the job's own architecture, and may put another in its place. */
   public static Job read(JobText text, Path folder, UnaryOperator<Architecture> choose) {
     Setting job = text.root();
+    if (job.get(TuneSection.KEY).isPresent()) {
+      TuneSection.read(text, new JobTemplate(text, folder));
+      JobText rest = text.copy();
+      rest.tree().remove(TuneSection.KEY);
+      return read(rest, folder, choose);
+    }
     Setting model = job.get("model");
     List<Path> files = new ArrayList<>();
     Function<Setting, Path> file =

@@ -82,6 +82,13 @@ public final class JobText {
     this.root = root;
   }
 
+  /** One that changes apart from this one, and whose errors name the same places. */
+  JobText copy() {
+    JobText copy = new JobText(file, root.deepCopy());
+    copy.places.putAll(places);
+    return copy;
+  }
+
   /** Applies {@code a.b=value}, where the value is YAML and a number may index a list. */
   public void set(String assignment) {
     set(assignment, "--set " + assignment);

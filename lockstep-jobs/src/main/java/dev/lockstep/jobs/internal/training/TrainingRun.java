@@ -75,7 +75,8 @@ public final class TrainingRun extends FolderRun {
     this(request, Job.read(request.job(), request.overrides()), evaluation, dataService);
   }
 
-  private TrainingRun(
+  /** For a job that has been read already. */
+  public TrainingRun(
       Request request,
       Job job,
       EvalMethod evaluation,
@@ -132,7 +133,7 @@ public final class TrainingRun extends FolderRun {
   }
 
   @Override
-  protected CheckpointedJob describe(Path runFolder) {
+  public CheckpointedJob describe(Path runFolder) {
     // A job that goes on from its own folder's model changes that model itself.
     List<Path> others =
         job.files().stream().filter(file -> !RunFolder.isModelFile(file, runFolder)).toList();
@@ -165,6 +166,12 @@ public final class TrainingRun extends FolderRun {
       }
     }
     return chosen;
+  }
+
+  /** Surveys and stages the data, for runs that will find it in the cache. Trains nothing. */
+  public FittedJob stageAhead(Display display) {
+    progress = display;
+    return prepare(encoders(display::show), false, display::show).fitted();
   }
 
   /** For a task that sees the run folder. */

@@ -1,0 +1,94 @@
+package dev.lockstep.jobs.internal.settings;
+
+import com.fasterxml.jackson.core.JsonPointer;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.internal.Json;
+import dev.lockstep.internal.PathMapping;
+import dev.lockstep.jobs.internal.table.DataFiles;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.SortedMap;
+import java.util.TreeMap;
+
+/** A job without its {@code tune} section, from which each trial's job is made. */
+public final class JobTemplate {
+  private final JobText text;
+  private final Path folder;
+  private final Job job;
+
+  /** Paths are relative to {@code folder}. */
+  public JobTemplate(JobText given, Path folder) {
+    this.folder = folder;
+    text = given.copy();
+    text.tree().remove(TuneSection.KEY);
+    // Only the long form of a section has its defaults among the resolved keys.
+    for (String section : List.of("model", "optimizer")) {
+      JsonNode type = text.tree().path(section);
+      if (type.isTextual()) {
+        text.tree().putObject(section).set("type", type);
+      }
+    }
+    job = Job.read(text.copy(), folder);
+  }
+
+  /** The job as it stands. */
+  public Job job() {
+    return job;
+  }
+
+  /** {@code values} are YAML, by their dotted keys; {@code place} is what errors call them. */
+  public Job with(Map<String, String> values, String place) {
+    return Job.read(text(values, place), folder);
+  }
+
+  /** The file of that job, which names its files so that it runs from any folder. */
+  public String yaml(Map<String, String> values) {
+    JobText changed = text(values, "a trial");
+    List<String> paths =
+        new ArrayList<>(List.of("data.train", "model.path", "model.init", "model.init.from"));
+    if (job.data().hasSeparateValidation()) {
+      paths.add("data.validation");
+    }
+    for (String key : paths) {
+      JsonNode path = changed.tree().at(pointer(key));
+      if (path.isTextual()) {
+        String whole = PathMapping.onLauncher(DataFiles.resolve(folder, path.asText())).toString();
+        changed.set(key + "=" + JobYaml.value(Json.object().textNode(whole)));
+      }
+    }
+    // That folder holds the checkpoints of the search.
+    if (changed.tree().path("checkpoint") instanceof ObjectNode checkpoint) {
+      checkpoint.remove("dir");
+    }
+    return JobYaml.file(changed.tree());
+  }
+
+  /** What a job has, or takes by default, at a dotted key. */
+  public static JsonNode valueOf(Job job, String key) {
+    return job.resolved().at(pointer(key));
+  }
+
+  private JobText text(Map<String, String> values, String place) {
+    SortedMap<String, String> all = new TreeMap<>(values);
+    // With no type, a model's other keys would choose one.
+    if (!all.containsKey("model")
+        && all.keySet().stream().anyMatch(key -> key.startsWith("model."))) {
+      all.putIfAbsent("model.type", JobYaml.value(valueOf(job, "model.type")));
+    }
+    // A job that names its epochs holds no rows out unless it is told to.
+    if (all.containsKey("train.epochs") && job.data().heldOut() > 0) {
+      all.put("data.validation", JobYaml.value(valueOf(job, "data.validation")));
+    }
+    JobText changed = text.copy();
+    // In this order a section comes before its keys.
+    all.forEach((key, value) -> changed.set(key + "=" + value, place));
+    return changed;
+  }
+
+  private static JsonPointer pointer(String key) {
+    return JsonPointer.compile("/" + key.replace('.', '/'));
+  }
+}

@@ -72,6 +72,7 @@ final class EvaluateCommand extends Subcommand {
     words.addAll(json ? List.of("--json") : List.of());
     words.addAll(reading.trust ? List.of("--trust") : List.of());
     reading.overrides.forEach(change -> words.add("--set=" + change));
+    reading.thresholds.forEach(each -> words.add("--threshold=" + each));
     words.addAll(List.of("--", paths.of(reading.folder), paths.of(reading.data)));
     return words;
   }

@@ -26,6 +26,12 @@ final class ReadingFlags {
   List<String> overrides = new ArrayList<>();
 
   @Option(
+      names = "--threshold",
+      paramLabel = "[LABEL=]P",
+      description = "Predict the positive class above this probability, not the saved one.")
+  List<String> thresholds = new ArrayList<>();
+
+  @Option(
       names = "--device",
       paramLabel = "auto|cpu|cuda",
       description = "By default auto: a GPU, if one is usable.")
@@ -40,6 +46,6 @@ final class ReadingFlags {
     GpuChoice.Chosen chosen = GpuChoice.forProcess(device, 1, true);
     chosen.cards().forEach(card -> err.println("running on " + card));
     return SavedRun.open(
-        folder, trust, new SavedRun.Input(data, overrides, progress), chosen.place(0));
+        folder, trust, new SavedRun.Input(data, overrides, thresholds, progress), chosen.place(0));
   }
 }

@@ -136,6 +136,16 @@ class ServersTest {
   }
 
   @Test
+  void theChiefChoosesOneWorkersThresholdFromTheServersTables() {
+    String[] flags = {"--set=train.epochs=1", "--set=threshold=balanced_accuracy"};
+    succeed(1, 2, flags);
+    try (Model model = Model.load(run);
+        Model oracle = Model.load(alone(flags))) {
+      assertThat(model.threshold()).isEqualTo(oracle.threshold()).isNotEqualTo(0.5);
+    }
+  }
+
+  @Test
   void synchronousServersReachOneWorkersModelAndResumeOnAnyNumberOfThem() throws IOException {
     Path oracle = alone("--set=train.epochs=4");
     assertThat(succeed(2, 2, "--set=train.epochs=1", "--replicas=2"))

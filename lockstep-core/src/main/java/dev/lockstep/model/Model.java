@@ -5,6 +5,9 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.data.Batch;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Require;
+import dev.lockstep.model.internal.columns.ClassLabel;
+import dev.lockstep.model.internal.columns.Label;
+import dev.lockstep.model.internal.columns.Task;
 import dev.lockstep.model.internal.files.LoadedModel;
 import dev.lockstep.model.internal.files.ModelFiles;
 import dev.lockstep.model.internal.files.SavedModel;
@@ -111,6 +114,28 @@ public final class Model implements AutoCloseable {
   /** The columns that a job's model reads. */
   public List<String> columns() {
     return job().spec.features().names();
+  }
+
+  /**
+   * For a job's model of one binary label, the {@link Prediction#probability} above which the
+   * positive class is predicted: 0.5, unless the job had a {@code threshold}.
+   */
+  public double threshold() {
+    List<String> labels = job().spec.labelNames();
+    if (labels.size() > 1) {
+      throw new IllegalStateException(
+          "the model has the labels " + labels + "; choose one with threshold(column)");
+    }
+    return threshold(labels.get(0));
+  }
+
+  /** As {@link #threshold()}, for one of several labels. */
+  public double threshold(String column) {
+    Label label = job().spec.labels().get(Prediction.indexOf(column, job().spec.labelNames()));
+    if (label.task() != Task.BINARY) {
+      throw new IllegalStateException("a " + label.task() + " task has no threshold");
+    }
+    return ((ClassLabel) label).effectiveThreshold();
   }
 
   /**

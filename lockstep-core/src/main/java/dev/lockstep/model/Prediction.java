@@ -27,18 +27,18 @@ public final class Prediction {
 
   /** What it says about one label column. */
   public Prediction of(String column) {
-    int index = names().indexOf(column);
-    Require.that(
-        index >= 0,
-        "there is no label " + Spelling.quote(column) + ". " + Spelling.hint(column, names()));
+    int index = indexOf(column, names());
     return new Prediction(List.of(labels.get(index)), List.of(answers.get(index)), unknown);
   }
 
-  /** The likeliest class, spelt as in the training data. For a regression, the number as text. */
+  /**
+   * The likeliest class, or for a binary task the one that {@link Model#threshold} decides on,
+   * spelt as in the training data. For a regression, the number as text.
+   */
   public String label() {
     return classes().isEmpty()
         ? Cells.text(value())
-        : classes().get(ClassLabel.likeliest(answers.get(0)));
+        : classes().get((int) only().prediction(answers.get(0)));
   }
 
   /** A regression's number, in the label's units. */
@@ -75,6 +75,13 @@ public final class Prediction {
       return names().stream().map(name -> name + ": " + of(name)).collect(Collectors.joining(", "));
     }
     return classes().isEmpty() ? label() : label() + " " + probabilities();
+  }
+
+  static int indexOf(String column, List<String> labels) {
+    Require.that(
+        labels.contains(column),
+        "there is no label " + Spelling.quote(column) + ". " + Spelling.hint(column, labels));
+    return labels.indexOf(column);
   }
 
   private List<String> names() {

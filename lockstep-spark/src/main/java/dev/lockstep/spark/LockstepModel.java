@@ -6,6 +6,7 @@ import dev.lockstep.model.internal.columns.Label;
 import dev.lockstep.model.internal.networks.ModelSpec;
 import dev.lockstep.nn.Module;
 import dev.lockstep.spark.internal.UserFactories;
+import dev.lockstep.spark.internal.prediction.Answers;
 import dev.lockstep.spark.internal.prediction.Transform;
 import dev.lockstep.spark.internal.saved.HadoopPath;
 import dev.lockstep.spark.internal.saved.ModelFolder;
@@ -108,8 +109,10 @@ public final class LockstepModel extends Model<LockstepModel>
 
       @Override
       public void saveImpl(String path) {
+        // So that the command and Java decide as this model does.
+        RunFiles deciding = files().withLabels(new ParamValues(saved).answers()::deciding);
         new ModelFolder(HadoopPath.at(path, sc().hadoopConfiguration()))
-            .write(files(), SavedParams.of(saved, sc()));
+            .write(deciding, SavedParams.of(saved, sc()));
       }
     };
   }
@@ -220,6 +223,7 @@ public final class LockstepModel extends Model<LockstepModel>
     if (labels.size() == 1) {
       setDefault(task(), labels.get(0).task().toString());
     }
+    Answers.thresholdParam(labels).ifPresent(value -> setDefault(threshold(), value));
     Setting train = root.get("job").get("train");
     train.get("epochs").ifPresent(value -> setDefault(epochs(), value.count(1)));
     train.get("batch_size").ifPresent(value -> setDefault(batchSize(), value.count(1)));

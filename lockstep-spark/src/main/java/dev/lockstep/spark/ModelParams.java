@@ -48,6 +48,11 @@ public interface ModelParams extends Params {
         uid(), "modelFactory", "builds the module, in place of the job's model");
   }
 
+  /** The one that was set, or else the one that a model was saved with, or else 0.5. */
+  default double getThreshold() {
+    return isDefined(threshold()) ? (Double) getOrDefault(threshold()) : 0.5;
+  }
+
   default String getPredictionCol() {
     return getOrDefault(predictionCol());
   }

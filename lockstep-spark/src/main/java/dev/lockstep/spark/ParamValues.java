@@ -70,7 +70,11 @@ record ParamValues(ModelParams owner) {
 
   private List<Double> thresholds() {
     Optional<double[]> each = find(owner.thresholds());
-    Optional<Double> one = find(owner.threshold()).map(Double.class::cast);
+    // A default only shows the threshold that the model's label applies by itself.
+    Optional<Double> one =
+        find(owner.threshold())
+            .filter(any -> owner.isSet(owner.threshold()))
+            .map(Double.class::cast);
     Require.that(each.isEmpty() || one.isEmpty(), "give threshold or thresholds, not both");
     if (one.isPresent()) {
       double second = Require.fraction("threshold", one.get());

@@ -19,8 +19,10 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.function.BiConsumer;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A label that is one of several classes. For a binary task, class 1 is the positive one.
@@ -28,12 +30,19 @@ import java.util.stream.IntStream;
  * @param classes spelt as in the data
  * @param counts their training rows
  * @param numbers of the classes, by their keys
+ * @param threshold for a binary task, the probability above which class 1 is predicted; null to
+ *     predict the likelier class
  */
 public record ClassLabel(
-    String name, Task task, List<String> classes, List<Long> counts, Map<String, Integer> numbers)
+    String name,
+    Task task,
+    List<String> classes,
+    List<Long> counts,
+    Map<String, Integer> numbers,
+    @Nullable Double threshold)
     implements Label {
   public ClassLabel(String name, Task task, List<String> classes, List<Long> counts) {
-    this(name, task, List.copyOf(classes), List.copyOf(counts), new HashMap<>());
+    this(name, task, List.copyOf(classes), List.copyOf(counts), new HashMap<>(), null);
     Require.that(counts.size() == classes.size(), "each class needs a count");
 
     classes.forEach(each -> numbers.put(Cells.key(each), numbers.size()));
@@ -50,11 +59,36 @@ public record ClassLabel(
   }
 
   static ClassLabel fromJson(Setting json) {
+    ClassLabel label =
+        new ClassLabel(
+            json.get("name").text(),
+            Task.read(json.get("task")),
+            json.get("classes").texts(),
+            json.get("counts").list().stream().map(Setting::whole).toList());
+    Setting threshold = json.get("threshold");
+    return threshold.isPresent() ? label.withThreshold(threshold.number()) : label;
+  }
+
+  public ClassLabel withThreshold(double value) {
+    Require.that(task == Task.BINARY, "only a binary label has a threshold");
     return new ClassLabel(
-        json.get("name").text(),
-        Task.read(json.get("task")),
-        json.get("classes").texts(),
-        json.get("counts").list().stream().map(Setting::whole).toList());
+        name, task, classes, counts, numbers, Require.fraction("threshold", value));
+  }
+
+  /** The probability above which a binary task's positive class is predicted. */
+  public double effectiveThreshold() {
+    return Objects.requireNonNullElse(threshold, 0.5);
+  }
+
+  /** For each row of a binary task's outputs, a number that is above 0 if class 1 is predicted. */
+  public Tensor margins(Tensor output) {
+    Tensor rows = output.reshape(output.size(0), -1).to(DType.FLOAT64);
+    return answers(rows).select(1, 1).sub(effectiveThreshold());
+  }
+
+  /** The number of the class that a row's answer stands for. */
+  public int predicted(double[] answer) {
+    return threshold == null ? likeliest(answer) : answer[1] > threshold ? 1 : 0;
   }
 
   static List<Metric> metrics() {
@@ -107,7 +141,7 @@ public record ClassLabel(
 
   @Override
   public double prediction(double[] answer) {
-    return likeliest(answer);
+    return predicted(answer);
   }
 
   @Override
@@ -116,8 +150,8 @@ public record ClassLabel(
     boolean whole = classes.stream().allMatch(each -> each.matches("0|-?[1-9]\\d{0,17}"));
     BiConsumer<double[], ValuesBuilder> cell =
         whole
-            ? (answer, out) -> out.addWhole(Long.parseLong(classes.get(likeliest(answer))))
-            : (answer, out) -> out.add(classes.get(likeliest(answer)));
+            ? (answer, out) -> out.addWhole(Long.parseLong(classes.get(predicted(answer))))
+            : (answer, out) -> out.add(classes.get(predicted(answer)));
     columns.add(new AnswerColumn("prediction" + suffix, whole ? Long.class : String.class, cell));
     columns.add(AnswerColumn.of("probability" + suffix, this::probability));
     for (int i = 0; allProbabilities && i < classes.size(); i++) {
@@ -180,7 +214,7 @@ public record ClassLabel(
     ObjectNode json = Json.object().put("name", name).put("task", task.toString());
     classes.forEach(json.putArray("classes")::add);
     counts.forEach(json.putArray("counts")::add);
-    return json;
+    return threshold == null ? json : json.put("threshold", threshold);
   }
 
   private boolean isNumbered() {

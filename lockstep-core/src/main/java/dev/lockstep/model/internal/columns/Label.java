@@ -61,7 +61,7 @@ public interface Label {
    */
   Tensor average(Tensor outputs);
 
-  /** Of a row's answer, the number of the likeliest class, or the number itself. */
+  /** Of a row's answer, the number of the predicted class, or the number itself. */
   double prediction(double[] answer);
 
   /** {@code suffix} tells its columns from those of other labels. */

@@ -55,6 +55,16 @@ public record ModelSpec(
         "label", each.size() == 1 ? each.get(0) : Json.MAPPER.createArrayNode().addAll(each));
   }
 
+  public List<String> labelNames() {
+    return labels.stream().map(Label::name).toList();
+  }
+
+  /** The same model, with labels that differ only in how they decide. */
+  public ModelSpec withLabels(UnaryOperator<Label> change) {
+    return new ModelSpec(
+        architecture, features, labels.stream().map(change).toList(), outputs, factory);
+  }
+
   /** How many outputs the model has for one label: a binary one may have one logit, or two. */
   public int outputs(Label label) {
     return labels.size() == 1 ? outputs : label.outputs();

@@ -65,6 +65,7 @@ public abstract class FolderRun {
   private @Nullable RunFolder held;
   private @Nullable Recorder recorder;
   private volatile BooleanSupplier waitsForPeers = () -> false;
+  private volatile Runnable tellPeers = () -> {};
 
   protected FolderRun(Request request, TrainingSections sections) {
     this.request = request;
@@ -176,7 +177,13 @@ public abstract class FolderRun {
   /** All ranks call it. Each does the work, and rank 0 does so {@link #owning} the folder. */
   protected final <T> T together(Group ranks, Consumer<Notice> notes, Supplier<T> work) {
     waitsForPeers = ranks.detector()::isWaiting;
+    tellPeers = ranks.detector()::moved;
     return ranks.rank() == 0 ? owning(notes, work) : watched(work);
+  }
+
+  /** Keeps the other ranks patient while this one does long work alone. */
+  protected final void moved() {
+    tellPeers.run();
   }
 
   /** All ranks call it when training is about to start. Returns rank 0's run folder. */

@@ -7,6 +7,7 @@ import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.folder.RunFolder;
+import dev.lockstep.jobs.internal.scoring.Thresholds;
 import dev.lockstep.jobs.internal.table.TableFormat;
 import dev.lockstep.model.internal.cells.Chunk;
 import dev.lockstep.model.internal.cells.RowLocations;
@@ -57,6 +58,7 @@ public final class PredictionFile {
   /** The file appears whole or not at all. */
   public void write(Consumer<Notice> notes) {
     Disk.publish(destination(request.out()), draft -> write(draft, notes));
+    Thresholds.describe(run.spec, notes);
   }
 
   private void write(Path draft, Consumer<Notice> notes) throws IOException {

@@ -9,6 +9,7 @@ import dev.lockstep.internal.Setting;
 import dev.lockstep.jobs.internal.folder.FolderRun;
 import dev.lockstep.jobs.internal.scoring.Scorecard;
 import dev.lockstep.jobs.internal.scoring.Scoring;
+import dev.lockstep.jobs.internal.scoring.Thresholds;
 import dev.lockstep.jobs.internal.settings.JobText;
 import dev.lockstep.jobs.internal.survey.DataSection;
 import dev.lockstep.jobs.internal.table.FittingRules;
@@ -74,8 +75,10 @@ public final class SavedRun implements AutoCloseable {
    * The rows to run the model on.
    *
    * @param overrides change how they are read, such as {@code data.decimal=.}
+   * @param thresholds in place of the saved ones, each {@code 0.3} or {@code LABEL=0.3}
    */
-  public record Input(Path data, List<String> overrides, ReadingProgress progress) {}
+  public record Input(
+      Path data, List<String> overrides, List<String> thresholds, ReadingProgress progress) {}
 
   /** {@code place} is a GPU or the host. */
   public static SavedRun open(Path folder, boolean trusted, Input input, int place) {
@@ -83,7 +86,7 @@ public final class SavedRun implements AutoCloseable {
   }
 
   private SavedRun(SavedModel model, ModelSpec spec, Input input, int place) {
-    this.spec = spec;
+    this.spec = Thresholds.ofFlags(input.thresholds(), spec.labelNames()).given(spec);
     weightsChecksum = model.checksum();
     model.root().get("job").get("data").require().keys();
     ObjectNode saved = (ObjectNode) model.description().path("job").deepCopy();
@@ -141,6 +144,7 @@ public final class SavedRun implements AutoCloseable {
     TableSource.reportUnlabelled(unlabelled, notes);
     reportCellIssues(notes);
     Require.that(rows > 0, source.table() + " has no rows with a label");
+    Thresholds.describe(spec, notes);
     Map<String, Double> values = card.ofModel();
     card.warning(values).ifPresent(notes);
     card.ofConstant().forEach((name, value) -> values.put(Scorecard.CONSTANT + name, value));

@@ -28,7 +28,8 @@ public final class ErrorAnalysis {
             : "On all %2$,d %3$s rows.";
     String scope = String.format(Locale.ROOT, template, answers.rows(), answers.offered(), kind);
     Stream<Html> parts =
-        IntStream.range(0, labels.size()).mapToObj(i -> of(labels.get(i), answers.labels().get(i)));
+        IntStream.range(0, labels.size())
+            .mapToObj(i -> of(labels.get(i), answers.of(labels.get(i))));
     return Html.section("Errors", Html.of("<p>%s</p>", scope), Html.all(parts));
   }
 

@@ -3,11 +3,13 @@ package dev.lockstep.jobs.internal.scoring;
 import dev.lockstep.data.Batch;
 import dev.lockstep.data.BatchPlan;
 import dev.lockstep.data.Dataset;
+import dev.lockstep.internal.Packet;
 import dev.lockstep.model.internal.columns.Label;
 import dev.lockstep.model.internal.columns.Target;
 import dev.lockstep.model.internal.networks.Inference;
 import dev.lockstep.model.internal.networks.ModelSpec;
 import dev.lockstep.nn.Module;
+import dev.lockstep.nn.internal.Modes;
 import dev.lockstep.nn.internal.RemoteTable;
 import dev.lockstep.tensor.Autograd;
 import dev.lockstep.tensor.Scope;
@@ -15,6 +17,7 @@ import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
 import java.util.Arrays;
 import java.util.List;
+import java.util.stream.Stream;
 
 /**
  * A trained model's answers beside the labels, for a threshold and for the report. Its memory does
@@ -40,8 +43,8 @@ public final class AnswerTally {
   }
 
   /**
-   * Runs a module that is in evaluation mode on these rows. Several pairs may be added, such as
-   * each fold's model with the rows that it did not train on.
+   * Runs a trained module on these rows. Several pairs may be added, such as each fold's model with
+   * the rows that it did not train on.
    */
   public AnswerTally add(Module module, Dataset data) {
     return add(module, data, () -> {});
@@ -58,6 +61,7 @@ public final class AnswerTally {
         data.size() <= mostRows
             ? BatchPlan.inOrder(data.size(), batchRows)
             : BatchPlan.shuffled(data.size(), batchRows, 0);
+    new Modes(module).suspendTraining();
     boolean remote = !RemoteTable.in(module).isEmpty();
     long left = Math.min(data.size(), mostRows);
     for (long step = 0; left > 0; step++, left -= batchRows) {
@@ -79,16 +83,40 @@ public final class AnswerTally {
       Label label = spec.labels().get(i);
       Tensor values = spec.pick(truths, label);
       double[] actual = label.inUnits(target.plain(values)).toDoubleArray();
+      double[] weights = target.weights(values).toDoubleArray();
       for (int row = 0; row < actual.length; row++) {
-        labels.get(i).add(answers.get(i).get(row), actual[row], 1);
+        labels.get(i).add(answers.get(i).get(row), actual[row], weights[row]);
       }
     }
     rows += answers.get(0).size();
   }
 
-  /** In the order of the model's labels. */
-  public List<LabelTally> labels() {
-    return labels;
+  public LabelTally of(Label label) {
+    return labels.get(spec.labelNames().indexOf(label.name()));
+  }
+
+  /** All that thresholds are chosen from, for a rank whose peers have other rows. */
+  public Packet writeBinary(Packet out) {
+    out.put(rows).put(offered);
+    binaryScores().forEach(scores -> scores.write(out));
+    return out;
+  }
+
+  /** Adds what another has written. */
+  public void mergeBinary(Packet.Reader in) {
+    rows += in.whole();
+    offered += in.whole();
+    binaryScores().forEach(scores -> scores.merge(in));
+  }
+
+  private Stream<ScoreHistogram> binaryScores() {
+    return labels.stream()
+        .flatMap(
+            each -> each instanceof BinaryTally binary ? Stream.of(binary.scores()) : Stream.of());
+  }
+
+  public boolean isWeighted() {
+    return target.weight() != null;
   }
 
   /** How many rows it has seen. */

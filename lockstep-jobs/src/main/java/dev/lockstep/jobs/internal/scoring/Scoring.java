@@ -6,6 +6,7 @@ import dev.lockstep.internal.Setting;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.metrics.Metric;
 import dev.lockstep.metrics.Metrics;
+import dev.lockstep.model.internal.columns.ClassLabel;
 import dev.lockstep.model.internal.columns.Label;
 import dev.lockstep.model.internal.columns.Target;
 import dev.lockstep.model.internal.columns.Task;
@@ -51,10 +52,11 @@ public final class Scoring {
       Function<Label, LossFunction> losses,
       Function<Label, List<Metric>> metrics) {
     List<Head> heads = new ArrayList<>();
-    for (Label label : target.labels()) {
+    for (Label label : spec.labels()) {
       LossFunction loss = spec.architecture().loss(label, target.loss(label, losses.apply(label)));
       List<Metric> own =
           metrics.apply(label).stream()
+              .map(metric -> Thresholds.applied(label, metric))
               .map(metric -> target.metric(label, metric, isGrouped(metric)))
               .toList();
       heads.add(new Head(label, target.labels().size() == 1 ? "" : label.name(), loss, own));
@@ -101,6 +103,9 @@ public final class Scoring {
     }
     if (!metricsSetting.isPresent()) {
       metrics.addAll(label.task().defaultMetrics());
+      if (label instanceof ClassLabel classes && classes.threshold() != null) {
+        metrics.addAll(List.of(Metrics.precision(), Metrics.recall(), Metrics.f1()));
+      }
       if (target.group() != null) {
         metrics.add(GROUP_AUC);
       }

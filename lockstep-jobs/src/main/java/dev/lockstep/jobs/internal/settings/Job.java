@@ -9,6 +9,7 @@ import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.scoring.Scoring;
+import dev.lockstep.jobs.internal.scoring.Thresholds;
 import dev.lockstep.jobs.internal.survey.DataSection;
 import dev.lockstep.jobs.internal.table.DataFiles;
 import dev.lockstep.model.internal.columns.Task;
@@ -42,6 +43,7 @@ public record Job(
     JsonNode architectureJson,
     Setting frozen,
     Scoring scoring,
+    Thresholds thresholds,
     TrainingSections training,
     @Nullable InitialModel init,
     List<Path> files,
@@ -100,11 +102,23 @@ public record Job(
     DataSection data = new DataSection(job.get("data"), automatic);
     Map<String, Task> tasks = tasks(job.get("task"), data.labels());
     Scoring scoring = new Scoring(job);
+    Thresholds thresholds =
+        Thresholds.read(job.get("threshold"), data.labels(), data.isValidated());
     TrainingSections training = TrainingSections.read(job, folder, data.isValidated(), automatic);
     job.rejectUnknownKeys();
     JsonNode resolved = job.resolved();
     return new Job(
-        data, tasks, architecture, shapes, frozen, scoring, training, init, files, resolved);
+        data,
+        tasks,
+        architecture,
+        shapes,
+        frozen,
+        scoring,
+        thresholds,
+        training,
+        init,
+        files,
+        resolved);
   }
 
   /** Freezes the parameters that {@code model.freeze} names. */

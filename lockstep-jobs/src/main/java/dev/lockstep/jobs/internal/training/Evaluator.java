@@ -10,6 +10,7 @@ import dev.lockstep.cluster.internal.EvalMethod;
 import dev.lockstep.cluster.internal.Roles;
 import dev.lockstep.comm.internal.membership.Failure;
 import dev.lockstep.data.Batch;
+import dev.lockstep.data.Dataset;
 import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.FolderLock;
@@ -18,6 +19,7 @@ import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Signals;
 import dev.lockstep.jobs.internal.folder.RunFolder;
+import dev.lockstep.jobs.internal.scoring.AnswerTally;
 import dev.lockstep.jobs.internal.settings.CheckpointedJob;
 import dev.lockstep.launch.internal.RankMain;
 import dev.lockstep.model.internal.files.SavedModel;
@@ -96,12 +98,13 @@ final class Evaluator {
     // This thread stays free, to report the other one if it sticks.
     CompletableFuture<Void> stuck = new CompletableFuture<>();
     try (Signals signals = Signals.trap(name -> signal = name)) {
-      Runnable following = () -> follow(prepared.fitted(), parts, stuck::completeExceptionally);
+      Runnable following = () -> follow(prepared, parts, stuck::completeExceptionally);
       Daemons.result(CompletableFuture.anyOf(Daemons.run("evaluator", following), stuck));
     }
   }
 
-  private void follow(FittedJob fitted, TrainerParts<?> parts, Consumer<LockstepException> stuck) {
+  private void follow(
+      TrainingRun.Prepared prepared, TrainerParts<?> parts, Consumer<LockstepException> stuck) {
     Libtorch.useThreads(RankMain.cores(roles.neighbours()), 1);
     try (Scope scope = Scope.open();
         Worker worker = parts.worker();
@@ -119,7 +122,7 @@ final class Evaluator {
         return;
       }
       try (FolderLock held = lock.get()) {
-        new Following(folder, fitted, parts, worker, watchdog).toTheEnd();
+        new Following(folder, prepared, parts, worker, watchdog).toTheEnd();
       }
     }
   }
@@ -151,6 +154,7 @@ final class Evaluator {
   private final class Following {
     private final Path folder;
     private final FittedJob fitted;
+    private final Dataset validation;
 
     private final TrainerParts<?> parts;
     private final Worker worker;
@@ -160,9 +164,14 @@ final class Evaluator {
     private long bestStep = -1;
 
     Following(
-        Path folder, FittedJob fitted, TrainerParts<?> parts, Worker worker, Watchdog watchdog) {
+        Path folder,
+        TrainingRun.Prepared prepared,
+        TrainerParts<?> parts,
+        Worker worker,
+        Watchdog watchdog) {
       this.folder = folder;
-      this.fitted = fitted;
+      fitted = prepared.fitted();
+      validation = requireNonNull(prepared.data().validation());
       this.parts = parts;
       this.worker = worker;
       this.watchdog = watchdog;
@@ -190,7 +199,7 @@ final class Evaluator {
         try (StoredTensors best =
             new StoredTensors(SavedModel.read(folder.resolve(BEST), SavedModel::weights), 0)) {
           WeightFiles.load(best, worker.model());
-          fitted.save(worker.model(), folder);
+          save(folder, notes);
         }
         notes.accept(Notice.info("kept the best weights, from step " + bestStep));
       }
@@ -237,7 +246,7 @@ final class Evaluator {
             parts.merge(List.of(worker.evaluate(0, 1, beforeBatch))).validated();
         TrainerParts.Standing standing = earlyStopping.apply(values);
         if (standing.isBest()) {
-          fitted.save(model, folder.resolve(BEST));
+          save(folder.resolve(BEST), unused -> {});
         }
         ObjectNode line =
             Json.object().put("step", step).put("epochs", checkpoint.state().path("epochs").size());
@@ -248,6 +257,15 @@ final class Evaluator {
             draft -> Files.write(draft, lines.stream().map(JsonNode::toString).toList()));
         notes.accept(Notice.info("evaluated " + line));
       }
+    }
+
+    /** Saves the worker's weights, with thresholds of their own. */
+    private void save(Path into, Consumer<Notice> told) {
+      AnswerTally answers = fitted.tally(true);
+      if (run.job.thresholds().choosesAny()) {
+        answers.add(worker.model(), validation, watchdog::beat);
+      }
+      fitted.withThresholds(answers, told).save(worker.model(), into);
     }
 
     private void note(ObjectNode line, TrainerParts.Standing standing) {

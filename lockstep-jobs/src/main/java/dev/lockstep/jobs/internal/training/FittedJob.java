@@ -2,6 +2,7 @@ package dev.lockstep.jobs.internal.training;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.internal.Json;
+import dev.lockstep.internal.Notice;
 import dev.lockstep.jobs.internal.scoring.AnswerTally;
 import dev.lockstep.jobs.internal.scoring.Head;
 import dev.lockstep.jobs.internal.settings.FlatSettings;
@@ -19,6 +20,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Consumer;
 
 /** A job whose columns and labels have been fitted, wherever its rows came from. */
 public record FittedJob(Job job, Encoders encoders, ModelSpec spec) {
@@ -28,8 +30,8 @@ public record FittedJob(Job job, Encoders encoders, ModelSpec spec) {
   private static final long REPORTED_TRAINED = 20_000;
 
   public static FittedJob of(Job job, Encoders encoders) {
-    return new FittedJob(
-        job, encoders, job.architecture().fit(encoders.features(), encoders.labels()));
+    ModelSpec spec = job.architecture().fit(encoders.features(), encoders.labels());
+    return new FittedJob(job, encoders, job.thresholds().given(spec));
   }
 
   public Target target() {
@@ -63,7 +65,14 @@ public record FittedJob(Job job, Encoders encoders, ModelSpec spec) {
 
   /** An empty tally, for the answers on rows that are {@code heldOut} or were trained on. */
   public AnswerTally tally(boolean heldOut) {
-    return new AnswerTally(spec, target(), heldOut ? REPORTED_HELD_OUT : REPORTED_TRAINED);
+    long reported = heldOut ? REPORTED_HELD_OUT : REPORTED_TRAINED;
+    return new AnswerTally(
+        spec, target(), job.thresholds().choosesAny() ? Long.MAX_VALUE : reported);
+  }
+
+  /** With the thresholds that the job chooses from these answers, and so ready to be saved. */
+  public FittedJob withThresholds(AnswerTally answers, Consumer<Notice> notes) {
+    return new FittedJob(job, encoders, job.thresholds().chosen(spec, answers, notes));
   }
 
   public void save(Module module, Path folder) {

@@ -251,7 +251,10 @@ public final class TrainingRun extends FolderRun {
   void save(Prepared prepared, Fit fit, Path runFolder, Consumer<Notice> notes) {
     FittedJob fitted = prepared.fitted();
     Module module = fit.model().module();
-    fitted.save(module, runFolder);
+    boolean savesLater = job.thresholds().choosesAny();
+    if (!savesLater) {
+      fitted.save(module, runFolder);
+    }
     Dataset validation = validationOf(prepared);
     Supplier<Map<String, Double>> compare =
         () -> {
@@ -262,11 +265,18 @@ public final class TrainingRun extends FolderRun {
     CompletableFuture<Map<String, Double>> constant = Daemons.supply("constant", compare);
     // That takes one of the cores.
     Libtorch.useThreads(Math.max(1, Runtime.getRuntime().availableProcessors() - 1), 0);
-    Dataset rows = validation != null ? validation : prepared.data().train();
-    String kind = validation != null ? "validation" : "training";
-    AnswerTally answers = fitted.tally(validation != null).add(module, rows);
-    List<Html> mistakes = List.of(ErrorAnalysis.of(fitted.spec().labels(), answers, kind));
-    report(fit, new Recorder.Findings(Daemons.result(constant), mistakes, fitted.columns()), notes);
+    // Also where an evaluator, or nobody, validated.
+    Dataset heldOut = prepared.data().validation();
+    Dataset rows = heldOut != null ? heldOut : prepared.data().train();
+    AnswerTally answers = fitted.tally(heldOut != null).add(module, rows, this::moved);
+    Map<String, Double> baseline = Daemons.result(constant);
+    FittedJob decided = fitted.withThresholds(answers, notes);
+    if (savesLater) {
+      decided.save(module, runFolder);
+    }
+    String kind = heldOut != null ? "validation" : "training";
+    List<Html> mistakes = List.of(ErrorAnalysis.of(decided.spec().labels(), answers, kind));
+    report(fit, new Recorder.Findings(baseline, mistakes, fitted.columns()), notes);
   }
 
   private boolean trainersValidate() {

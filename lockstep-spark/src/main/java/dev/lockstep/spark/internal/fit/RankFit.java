@@ -1,5 +1,7 @@
 package dev.lockstep.spark.internal.fit;
 
+import static java.util.Objects.requireNonNull;
+
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.LockstepException;
 import dev.lockstep.comm.internal.EmbeddedRank;
@@ -13,6 +15,7 @@ import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.folder.HistoryFile;
+import dev.lockstep.jobs.internal.scoring.AnswerTally;
 import dev.lockstep.jobs.internal.scoring.Head;
 import dev.lockstep.jobs.internal.scoring.Scorecard;
 import dev.lockstep.jobs.internal.settings.CheckpointedJob;
@@ -23,6 +26,7 @@ import dev.lockstep.jobs.internal.training.FittedJob;
 import dev.lockstep.jobs.internal.training.MemoryCheck;
 import dev.lockstep.launch.internal.agent.Scratch;
 import dev.lockstep.model.internal.columns.Features;
+import dev.lockstep.nn.Module;
 import dev.lockstep.spark.internal.UserFactories;
 import dev.lockstep.spark.internal.ranks.DriverEndpoint;
 import dev.lockstep.train.Checkpoints;
@@ -131,8 +135,12 @@ record RankFit(
         validation == null
             ? trainer.fit(Datasets.partition(train))
             : trainer.fit(Datasets.partition(train), Datasets.partition(validation))) {
+      AnswerTally answers = fitted.tally(true);
+      if (job.thresholds().choosesAny()) {
+        tallyOnAll(rank.group(), answers, fit.model().module(), requireNonNull(validation));
+      }
       if (leads) {
-        fitted.save(fit.model().module(), run);
+        fitted.withThresholds(answers, rank.lines()).save(fit.model().module(), run);
         DriverFiles.deposit(driver, run, List.of());
         boolean comparable =
             code.step() == null && code.validation() == null && !fit.history().epochs().isEmpty();
@@ -142,6 +150,15 @@ record RankFit(
               .compare(fit.history(), train, validation, rank.lines());
         }
       }
+    }
+  }
+
+  /** Each rank answers its own rows, and rank 0 adds up all. */
+  private static void tallyOnAll(Group ranks, AnswerTally answers, Module module, Dataset own) {
+    answers.add(module, own, ranks.detector()::moved);
+    List<byte[]> all = ranks.gather("the answers", answers.writeBinary(new Packet()).bytes());
+    if (ranks.rank() == 0) {
+      Packet.readers(all).stream().skip(1).forEach(answers::mergeBinary);
     }
   }
 

@@ -2,6 +2,7 @@ package dev.lockstep.spark.internal.prediction;
 
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
+import dev.lockstep.model.internal.columns.ClassLabel;
 import dev.lockstep.model.internal.columns.Label;
 import dev.lockstep.model.internal.columns.Task;
 import dev.lockstep.spark.internal.FrameColumn;
@@ -29,7 +30,7 @@ import org.apache.spark.sql.types.UserDefinedType;
  * The columns that a model adds. Each label has its own, with its name at the end if there are
  * several. An empty name leaves a column out.
  *
- * @param thresholds one for each position of the vectors, or none
+ * @param thresholds one for each position of the vectors, or none for the labels' own
  */
 public record Answers(
     String prediction, String probability, String rawPrediction, List<Double> thresholds)
@@ -73,6 +74,31 @@ public record Answers(
     return appended(schema, fields);
   }
 
+  /** The label with the threshold that these {@link #thresholds} amount to, if it is binary. */
+  public Label deciding(Label label) {
+    if (label.task() != Task.BINARY) {
+      return label;
+    }
+    ClassPositions classes = new ClassPositions(label.classes());
+    if (!classes.takes(thresholds)) {
+      return label;
+    }
+    double positive = classes.thresholdOf(1, thresholds);
+    return ((ClassLabel) label)
+        .withThreshold(positive / (positive + classes.thresholdOf(0, thresholds)));
+  }
+
+  /** The saved threshold of the only label as Spark has it: for the class that stands second. */
+  public static Optional<Double> thresholdParam(List<Label> labels) {
+    if (labels.size() == 1
+        && labels.get(0) instanceof ClassLabel label
+        && label.threshold() != null) {
+      double own = label.threshold();
+      return Optional.of(new ClassPositions(label.classes()).placeOf(1) == 1 ? own : 1 - own);
+    }
+    return Optional.empty();
+  }
+
   List<Added> of(List<Label> labels) {
     List<Added> added = new ArrayList<>();
     for (int i = 0; i < labels.size(); i++) {
@@ -87,13 +113,16 @@ public record Answers(
       ClassPositions classes = new ClassPositions(label.classes());
       String has = Spelling.quote(label.name()) + " has " + classes.size;
       Require.that(
-          thresholds.isEmpty() || thresholds.size() == classes.size,
+          thresholds.isEmpty() || classes.takes(thresholds),
           "thresholds are set for " + thresholds.size() + " classes, but " + has);
       Metadata nominal =
           classes.numbered
               ? NominalAttribute.defaultAttr().withNumValues(classes.size).toMetadata()
               : Metadata.empty();
-      Function<double[], Object> predicted = answer -> classes.prediction(answer, thresholds);
+      Function<double[], Object> predicted =
+          thresholds.isEmpty() && ((ClassLabel) label).threshold() != null
+              ? answer -> classes.valueOf(((ClassLabel) label).predicted(answer))
+              : answer -> classes.prediction(answer, thresholds);
       Function<double[], Object> vector = answer -> VECTOR.serialize(classes.vector(answer));
       field(prediction, suffix, classes.type, nominal)
           .ifPresent(field -> added.add(new Added(field, index, predicted)));

@@ -35,7 +35,7 @@ final class ClassPositions {
 
   ClassPositions(List<String> classes) {
     type = typeOf(classes);
-    values = classes.stream().map(this::valueOf).toList();
+    values = classes.stream().map(this::parse).toList();
     numbered = values.stream().allMatch(value -> value instanceof Double at && isPosition(at));
     order =
         IntStream.range(0, classes.size())
@@ -66,13 +66,36 @@ final class ClassPositions {
     double highest = -1;
     for (int i = 0; i < order.length; i++) {
       double score =
-          probabilities[order[i]] / (thresholds.isEmpty() ? 1 : thresholds.get(positions[i]));
+          probabilities[order[i]] / (thresholds.isEmpty() ? 1 : thresholdAt(i, thresholds));
       if (score > highest) {
         highest = score;
         best = order[i];
       }
     }
     return values.get(best);
+  }
+
+  /** In Spark's internal form, the class of this number in the model. */
+  Object valueOf(int number) {
+    return values.get(number);
+  }
+
+  /** Whether there is one for each position, or one for each of two classes such as 1 and 2. */
+  boolean takes(List<Double> thresholds) {
+    return thresholds.size() == size || (thresholds.size() == 2 && order.length == 2);
+  }
+
+  double thresholdOf(int number, List<Double> thresholds) {
+    return thresholdAt(placeOf(number), thresholds);
+  }
+
+  /** How many classes stand before the one of this number in the model. */
+  int placeOf(int number) {
+    return Arrays.stream(order).boxed().toList().indexOf(number);
+  }
+
+  private double thresholdAt(int place, List<Double> thresholds) {
+    return thresholds.get(thresholds.size() == size ? positions[place] : place);
   }
 
   private int positionOf(int index) {
@@ -97,7 +120,7 @@ final class ClassPositions {
     return number >= 0 && number < Integer.MAX_VALUE && number == Math.rint(number);
   }
 
-  private Object valueOf(String name) {
+  private Object parse(String name) {
     if (type.equals(DataTypes.BooleanType)) {
       return Boolean.valueOf(name);
     }

@@ -9,6 +9,7 @@ import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.jobs.internal.folder.HistoryFile;
 import dev.lockstep.launch.internal.agent.Scratch;
+import dev.lockstep.model.internal.columns.Label;
 import dev.lockstep.model.internal.files.ModelFiles;
 import dev.lockstep.model.internal.files.SavedModel;
 import dev.lockstep.model.internal.networks.ModelSpec;
@@ -27,6 +28,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.UUID;
 import java.util.function.Function;
+import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.apache.spark.SparkContext;
 import org.apache.spark.api.java.JavaSparkContext;
@@ -104,6 +106,19 @@ public final class RunFiles implements Serializable {
   String describedWith(SavedParams params) {
     ObjectNode description = (ObjectNode) Json.parse(text(ModelFiles.DESCRIPTION));
     return description.set(PARAMS, Json.parse(params.json())).toPrettyString() + "\n";
+  }
+
+  /** The same model, with labels that differ only in how they decide. */
+  public RunFiles withLabels(UnaryOperator<Label> change) {
+    Setting root = description();
+    List<Label> labels = ModelSpec.labelsOf(root).stream().map(change).toList();
+    ObjectNode description = (ObjectNode) Json.parse(text(ModelFiles.DESCRIPTION));
+    description.set("label", ModelSpec.toJson(ModelSpec.featuresOf(root), labels).get("label"));
+    RunFiles changed = new RunFiles(origin);
+    changed.files.putAll(files);
+    changed.files.put(
+        ModelFiles.DESCRIPTION, List.of(description.toString().getBytes(StandardCharsets.UTF_8)));
+    return changed;
   }
 
   public long weightBytes() {

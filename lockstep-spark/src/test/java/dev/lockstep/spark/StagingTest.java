@@ -103,6 +103,26 @@ class StagingTest {
         .containsExactly(weights(quick().fit(rows), folder));
   }
 
+  @ParameterizedTest
+  @CsvSource({
+    "data.split=, has classes of one row in training (2)",
+    "data.split.time=DAY, from 2024-01-10 on"
+  })
+  void aSplitSpansAllPartitions(String setting, String remark) {
+    // Class 2 has two rows, in different partitions.
+    Dataset<Row> rows =
+        Local.SPARK
+            .range(0, 202, 1, 6)
+            .selectExpr(
+                "id as x",
+                "date_add('2024-01-01', int(if(id < 200, id % 10, -1))) as day",
+                "if(id % 150 = 0, 2, id % 2) as label");
+    LockstepEstimator estimator = quick().setWorkers(1).setEpochs(1).setVerbose(true);
+    estimator.setValidationFraction(0.1).setSettings(setting);
+    assertThat(Local.printedBy(() -> estimator.fit(rows)))
+        .contains("182 training rows, 20 validation rows", remark);
+  }
+
   @Test
   void rowsAreReportedAndBlocksRemoved(@TempDir Path blocks) {
     String place = blocks.toString();

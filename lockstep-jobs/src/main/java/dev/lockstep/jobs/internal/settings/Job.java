@@ -99,8 +99,9 @@ public record Job(
 
     text.fillIn(architecture.defaults());
     boolean automatic = !job.get("train").get("epochs").isPresent();
-    DataSection data = new DataSection(job.get("data"), automatic);
-    Map<String, Task> tasks = tasks(job.get("task"), data.labels());
+    DataSection given = new DataSection(job.get("data"), automatic);
+    Map<String, Task> tasks = tasks(job.get("task"), given.labels());
+    DataSection data = given.withTasks(tasks);
     Scoring scoring = new Scoring(job);
     Thresholds thresholds =
         Thresholds.read(job.get("threshold"), data.labels(), data.isValidated());

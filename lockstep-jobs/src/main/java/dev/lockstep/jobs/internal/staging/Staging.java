@@ -12,6 +12,9 @@ import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
+import dev.lockstep.jobs.internal.split.RandomSplit;
+import dev.lockstep.jobs.internal.split.Split;
+import dev.lockstep.jobs.internal.split.SplitSurvey;
 import dev.lockstep.jobs.internal.survey.DataSection;
 import dev.lockstep.jobs.internal.survey.Encoders;
 import dev.lockstep.jobs.internal.survey.Profile;
@@ -19,6 +22,7 @@ import dev.lockstep.jobs.internal.survey.Profiling;
 import dev.lockstep.jobs.internal.table.Cache;
 import dev.lockstep.jobs.internal.table.FittingRules;
 import dev.lockstep.jobs.internal.table.ReadingProgress;
+import dev.lockstep.jobs.internal.table.Scan;
 import dev.lockstep.jobs.internal.table.Spool;
 import dev.lockstep.jobs.internal.table.TableSource;
 import dev.lockstep.model.internal.cells.Notation;
@@ -28,12 +32,15 @@ import dev.lockstep.model.internal.columns.TensorColumn;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.EnumMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -90,6 +97,7 @@ public final class Staging {
   private final DataSection data;
   private final long seed;
   private final Spool spool = new Spool();
+  private final Map<FittingRules, Split> splits = new EnumMap<>(FittingRules.class);
   private final TableSource train;
   private final @Nullable TableSource validation;
 
@@ -114,10 +122,36 @@ public final class Staging {
         () -> {
           TableSource source = train.under(notation, rules).openedBy(spool::record);
           notes.accept(Notice.info("reading " + source.table()));
-          return new Profiling(source, wanted, seed).profile();
+          return new Profiling(source, wanted, later -> splitOf(source, later)).profile();
         };
     return cached(
         PROFILE, fingerprint() + wanted.fingerprint() + notation + rules, Profile.class, survey);
+  }
+
+  /** {@code later} are the columns that the next passes read, so that text is parsed just once. */
+  private Split splitOf(TableSource source, List<String> later) {
+    return splits.computeIfAbsent(
+        source.table().options().rules(),
+        rules ->
+            data.splitSurvey(seed, rules)
+                .map(survey -> count(survey, source.openedBy(spool.recordingAlso(later))))
+                .orElseGet(() -> new RandomSplit(data.heldOut(), seed, false)));
+  }
+
+  private Split count(SplitSurvey survey, TableSource source) {
+    List<String> columns =
+        Stream.concat(survey.columns().stream(), data.labels().stream()).distinct().toList();
+    AtomicBoolean any = new AtomicBoolean();
+    Scan.Pass pass =
+        rows ->
+            () -> {
+              any.set(true);
+              survey.add(rows.get(0));
+              return Scan.DONE;
+            };
+    source.scan(columns, List.of()).labelled().run("counting the rows of", pass);
+    Require.that(any.get(), source.table() + " has no rows with a label to train on");
+    return survey.split(source.table().toString());
   }
 
   /** The checksums of the training and validation files. They are read once for each change. */
@@ -167,6 +201,7 @@ public final class Staging {
   /** All that decides which rows there are and how they are read. */
   private String fingerprint() {
     return data.setting.resolved()
+        + data.splitFingerprint()
         + train.identity()
         + (validation == null ? "" : validation.identity())
         + seed;
@@ -178,13 +213,18 @@ public final class Staging {
         train.under(encoders.notation(), encoders.rules()).openedBy(spool::replay);
     TableSource separate =
         validation == null ? null : validation.under(encoders.notation(), encoders.rules());
+    Split split =
+        splitOf(
+            training,
+            Stream.concat(encoders.features().names().stream(), data.targetNames().stream())
+                .toList());
     Features stored = encoder.storedFor(training);
     Features validating = separate == null ? stored : encoder.storedFor(separate);
     // The validation table is the smaller, so its faults show sooner if it goes first.
     if (separate != null) {
-      encoder.encode(separate, validating, 1);
+      encoder.encode(separate, validating, new RandomSplit(1, seed, false));
     }
-    encoder.encode(training, stored, data.heldOut());
+    encoder.encode(training, stored, split);
     Require.that(
         encoder.validationRows > 0 || !data.isValidated(),
         separate != null

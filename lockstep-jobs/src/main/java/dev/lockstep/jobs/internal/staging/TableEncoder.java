@@ -2,8 +2,10 @@ package dev.lockstep.jobs.internal.staging;
 
 import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Seeds;
+import dev.lockstep.jobs.internal.split.HoldOut;
+import dev.lockstep.jobs.internal.split.Split;
+import dev.lockstep.jobs.internal.split.SplitPass;
 import dev.lockstep.jobs.internal.survey.Encoders;
-import dev.lockstep.jobs.internal.survey.HoldOut;
 import dev.lockstep.jobs.internal.table.Scan;
 import dev.lockstep.jobs.internal.table.TableSource;
 import dev.lockstep.model.internal.cells.Dictionary;
@@ -23,7 +25,9 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.function.Consumer;
+import java.util.function.BiConsumer;
+import java.util.function.IntPredicate;
+import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 
 /** Encodes a job's tables as the blocks of its training and validation rows. */
@@ -60,27 +64,33 @@ final class TableEncoder {
     return encoders.features().withTensors(stored);
   }
 
-  /** {@code heldOut} is the share of rows that validate: 1 for a validation table. */
-  void encode(TableSource source, Features stored, double heldOut) {
+  /** Adds a table's rows to the training and validation blocks. */
+  void encode(TableSource source, Features stored, Split split) {
     BatchLayout layout = new BatchLayout(stored, target);
-    BlockWriter training = writer(Staging.TRAIN, layout, heldOut < 1);
-    BlockWriter held = writer(Staging.VALIDATION, layout, heldOut > 0);
-    HoldOut holdOut = new HoldOut(heldOut, seed);
+    BlockWriter training =
+        new BlockWriter(folder.resolve(Staging.TRAIN), layout, BlockWriter.USUAL_BYTES);
+    BlockWriter held =
+        new BlockWriter(folder.resolve(Staging.VALIDATION), layout, BlockWriter.USUAL_BYTES);
     Map<Integer, HoldOut> hidden = hiddenRows();
-    Consumer<EncodedRows> divide =
-        rows -> {
-          boolean[] validates = holdOut.next(rows.rows());
-          hidden.forEach((feature, chosen) -> hide(rows, feature, chosen, validates));
-          for (int from = 0, to = 0; from < validates.length; from = to) {
-            while (to < validates.length && validates[to] == validates[from]) {
-              to++;
-            }
-            (validates[from] ? held : training).add(rows, from, to - from);
-          }
+    BiConsumer<EncodedRows, int[]> divide =
+        (rows, parts) -> {
+          IntPredicate trains = row -> parts[row] == Split.TRAINING;
+          hidden.forEach((feature, chosen) -> hide(rows, feature, chosen, trains));
+          deal(rows, parts, List.of(training, held));
         };
-    scan(source, layout, divide);
+    scan(source, layout, split, divide);
     trainingRows += training.finish();
     validationRows += held.finish();
+  }
+
+  /** Adds each row to the writer of its part. */
+  private static void deal(EncodedRows rows, int[] parts, List<BlockWriter> writers) {
+    for (int from = 0, to = 0; from < parts.length; from = to) {
+      while (to < parts.length && parts[to] == parts[from]) {
+        to++;
+      }
+      writers.get(parts[from]).add(rows, from, to - from);
+    }
   }
 
   /** What the user should know of the rows so far. */
@@ -93,25 +103,27 @@ final class TableEncoder {
     return all;
   }
 
-  private BlockWriter writer(String part, BatchLayout layout, boolean used) {
-    return new BlockWriter(folder.resolve(part), layout, used ? BlockWriter.USUAL_BYTES : 0);
-  }
-
-  private void scan(TableSource source, BatchLayout layout, Consumer<EncodedRows> inOrder) {
+  private void scan(
+      TableSource source, BatchLayout layout, Split split, BiConsumer<EncodedRows, int[]> inOrder) {
+    SplitPass dividing = new SplitPass(split, layout.columns());
     Scan.Pass pass =
-        batch ->
-            () -> {
-              EncodedRows rows = EncodedRows.of(layout, batch);
-              return () -> {
-                issues.add(rows.issues());
-                inOrder.accept(rows);
-              };
+        batch -> {
+          Supplier<int[]> planned = dividing.plan(batch);
+          return () -> {
+            EncodedRows rows = EncodedRows.of(layout, batch);
+            int[] parts = planned.get();
+            return () -> {
+              issues.add(rows.issues());
+              inOrder.accept(rows, parts);
             };
-    Scan scan = source.scan(layout.columns(), List.of()).labelled();
+          };
+        };
+    Scan scan = source.scan(dividing.columns(), List.of()).labelled();
     Scan.Result result =
         scan.inBatchesOf(Math.min(BATCH_ROWS, layout.rowsIn(BATCH_BYTES))).run("encoding", pass);
     result.requireSureNumbers(encoders.features(), target.labels());
     remarks.addAll(result.remarks());
+    remarks.addAll(split.remarks());
     unlabelled += result.unlabelled();
   }
 
@@ -147,9 +159,9 @@ final class TableEncoder {
     return byFeature;
   }
 
-  private static void hide(EncodedRows rows, int feature, HoldOut chosen, boolean[] heldOut) {
-    for (int row = 0; row < heldOut.length; row++) {
-      if (!heldOut[row] && chosen.next()) {
+  private static void hide(EncodedRows rows, int feature, HoldOut chosen, IntPredicate trains) {
+    for (int row = 0; row < rows.rows(); row++) {
+      if (trains.test(row) && chosen.next()) {
         rows.hide(feature, row);
       }
     }

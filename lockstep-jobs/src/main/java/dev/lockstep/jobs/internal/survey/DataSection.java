@@ -3,9 +3,13 @@ package dev.lockstep.jobs.internal.survey;
 import dev.lockstep.BadInputException;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
+import dev.lockstep.jobs.internal.split.SplitSection;
+import dev.lockstep.jobs.internal.split.SplitSurvey;
+import dev.lockstep.jobs.internal.table.FittingRules;
 import dev.lockstep.jobs.internal.table.ReadOptions;
 import dev.lockstep.model.internal.cells.Cells;
 import dev.lockstep.model.internal.cells.Cleaning;
+import dev.lockstep.model.internal.cells.Dates;
 import dev.lockstep.model.internal.columns.Column;
 import dev.lockstep.model.internal.columns.ColumnType;
 import dev.lockstep.model.internal.columns.Features;
@@ -19,6 +23,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalInt;
+import java.util.TreeMap;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -31,7 +36,7 @@ public final class DataSection {
   public final ReadOptions options;
   private final Cleaning cleaning;
   private final boolean separate;
-  private final double heldOut;
+  private final SplitSection split;
   private final List<String> labels;
   private final @Nullable String positive;
   private final @Nullable String group;
@@ -41,12 +46,22 @@ public final class DataSection {
   /** The only features, where an earlier model has settled them; else empty. */
   private final List<String> kept;
 
+  /** By label, the tasks that the job gives. */
+  private final Map<String, Task> tasks;
+
   public DataSection(Setting data, boolean holdsOutByDefault) {
-    this(data, holdsOutByDefault ? USUAL_HOLD_OUT : 0, List.of());
+    this(data, holdsOutByDefault, 0);
   }
 
-  private DataSection(Setting data, double usualHoldOut, List<String> kept) {
+  /** {@code folds} is 0 unless the job cross-validates. */
+  public DataSection(Setting data, boolean holdsOutByDefault, int folds) {
+    this(data, holdsOutByDefault ? USUAL_HOLD_OUT : 0, folds, Map.of(), List.of());
+  }
+
+  private DataSection(
+      Setting data, double usualHoldOut, int folds, Map<String, Task> tasks, List<String> kept) {
     this.kept = kept;
+    this.tasks = tasks;
     setting = data;
     data.get("train").text();
     options = ReadOptions.read(data);
@@ -57,11 +72,34 @@ public final class DataSection {
     weight = weight(data);
     Setting validated = data.get("validation");
     separate = validated.isPresent() && Double.isNaN(Cells.number(validated.text()));
-    Supplier<Double> share = () -> Require.belowOne("a fraction", validated.number(usualHoldOut));
-    heldOut = separate ? 0 : validated.checked(share);
+    split = readSplit(usualHoldOut, folds);
     for (String name : data.get("columns").keys()) {
       columns.put(name, ColumnSpec.read(name, data.get("columns").get(name)));
     }
+  }
+
+  private SplitSection readSplit(double usualHoldOut, int folds) {
+    Setting validated = setting.get("validation");
+    Setting how = setting.get("split");
+    double usual = folds > 0 ? 0 : how.isPresent() ? USUAL_HOLD_OUT : usualHoldOut;
+    Supplier<Double> share = () -> Require.belowOne("a fraction", validated.number(usual));
+    double fraction = separate ? 0 : validated.checked(share);
+    SplitSection read = SplitSection.read(how, labels, fraction, folds);
+    if (folds > 0 && (separate || fraction > 0)) {
+      throw validated.error(
+          "does not go with train.folds, which validates on each fold in turn. Remove one of them; lockstep evaluate scores the model on another table.");
+    } else if (how.isPresent() && !read.divides()) {
+      throw how.error(
+          "says how a fraction of the training rows is held out, but data.validation is "
+              + (separate ? "a table of its own" : "0")
+              + ". Remove one of them.");
+    }
+    return read;
+  }
+
+  /** This section, for a job that gives these labels' tasks. */
+  public DataSection withTasks(Map<String, Task> given) {
+    return new DataSection(setting, split.fraction(), split.folds(), Map.copyOf(given), kept);
   }
 
   public static @Nullable String group(Setting data) {
@@ -85,7 +123,8 @@ public final class DataSection {
    * This section for a survey of just the columns of {@code model.init}, read as that reads them.
    */
   public DataSection keeping(Features earlier) {
-    DataSection copy = new DataSection(setting, heldOut, earlier.names());
+    DataSection copy =
+        new DataSection(setting, split.fraction(), split.folds(), tasks, earlier.names());
     String advice =
         ". A model goes on with its own columns: change the job, or train without model.init.";
     for (Column column : earlier.columns()) {
@@ -116,7 +155,8 @@ public final class DataSection {
   public Map<String, String> unkept(List<String> names) {
     Map<String, String> warnings = new LinkedHashMap<>();
     for (String name : names) {
-      if (!kept.isEmpty() && !kept.contains(name) && isInput(name) && !name.equals(group)) {
+      boolean used = name.equals(group) || split.column().equals(Optional.of(name));
+      if (!kept.isEmpty() && !kept.contains(name) && isInput(name) && !used) {
         warnings.put(name, "is no input of the model in model.init, and is left out");
       }
     }
@@ -142,9 +182,12 @@ public final class DataSection {
         .toList();
   }
 
-  /** The labels, and the columns that have settings. */
+  /** The labels, the columns that have settings, and the split's. */
   public List<String> mentioned() {
-    return Stream.concat(labels.stream(), columns.keySet().stream()).distinct().toList();
+    return Stream.of(labels.stream(), columns.keySet().stream(), split.column().stream())
+        .flatMap(names -> names)
+        .distinct()
+        .toList();
   }
 
   public Cleaning cleaning() {
@@ -153,7 +196,22 @@ public final class DataSection {
 
   /** The share of the training rows that validates instead; 0 for none. */
   public double heldOut() {
-    return heldOut;
+    return split.fraction();
+  }
+
+  public SplitSection split() {
+    return split;
+  }
+
+  /** What to count before the rows are divided. Empty if a random split serves. */
+  public Optional<SplitSurvey> splitSurvey(long seed, FittingRules rules) {
+    Dates.Order order = split.column().map(this::spec).orElse(ColumnSpec.INFERRED).order();
+    return split.survey(labels, tasks, order, seed, rules);
+  }
+
+  /** All besides its {@link #setting} that decides how the rows are divided. */
+  public String splitFingerprint() {
+    return split + new TreeMap<>(tasks).toString();
   }
 
   /** Whether the validation rows are other than a share of the training rows. */
@@ -162,7 +220,7 @@ public final class DataSection {
   }
 
   public boolean isValidated() {
-    return separate || heldOut > 0;
+    return separate || split.divides();
   }
 
   /** Fits the labels; {@code outputs} is how many the model has, if its own settings say. */

@@ -100,7 +100,7 @@ public record LabelProfile(
     }
     return lone.isEmpty()
         ? Optional.empty()
-        : Optional.of("has classes of one row (" + Spelling.list(lone) + ")" + MERGING);
+        : Optional.of("has classes of one row in training (" + Spelling.list(lone) + ")" + MERGING);
   }
 
   Task infer(OptionalInt outputs) {

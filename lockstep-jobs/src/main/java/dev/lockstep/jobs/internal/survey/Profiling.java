@@ -1,14 +1,25 @@
 package dev.lockstep.jobs.internal.survey;
 
+import dev.lockstep.jobs.internal.split.Split;
+import dev.lockstep.jobs.internal.split.SplitPass;
 import dev.lockstep.jobs.internal.table.Scan;
 import dev.lockstep.jobs.internal.table.Table;
 import dev.lockstep.jobs.internal.table.TableSource;
 import dev.lockstep.model.internal.cells.Chunk;
 import dev.lockstep.model.internal.columns.ColumnType;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
 
-/** Surveys a table of files. */
-public record Profiling(TableSource source, DataSection wanted, long seed) {
+/**
+ * Surveys a table of files.
+ *
+ * @param splitting divides its rows, and is told which columns will be read afterwards
+ */
+public record Profiling(
+    TableSource source, DataSection wanted, Function<List<String>, Split> splitting) {
   /** Reads all rows once, and a second time those of any column that needs it. */
   public Profile profile() {
     Table table = source.table();
@@ -19,23 +30,25 @@ public record Profiling(TableSource source, DataSection wanted, long seed) {
     // With the rest of the target, the spool holds all that encoding will ask for.
     List<String> rest =
         wanted.targetNames().subList(wanted.labels().size(), wanted.targetNames().size());
-    Scan.Result first = feed(survey, rest, "reading");
+    Split split = splitting.apply(Stream.concat(survey.columns().stream(), rest.stream()).toList());
+    Scan.Result first = feed(survey, split, rest, "reading");
     if (survey.startsRecount()) {
-      feed(survey, List.of(), "looking again at");
+      feed(survey, split, List.of(), "looking again at");
     }
     Profile profile = survey.profile(table.toString()).withDecimals(first.decimals());
     return profile.with(profile.features().columns(), wanted.unkept(names));
   }
 
-  private Scan.Result feed(Survey survey, List<String> further, String verb) {
-    HoldOut holdOut = new HoldOut(wanted.heldOut(), seed);
+  private Scan.Result feed(Survey survey, Split split, List<String> further, String verb) {
+    SplitPass dividing = new SplitPass(split, survey.columns());
+    AtomicLong seen = new AtomicLong();
     boolean inOrder = source.table().options().rules().surveysInOrder();
     Scan.Pass pass =
         rows -> {
           Chunk chunk = rows.get(0);
-          long firstRow = holdOut.rows();
-          boolean[] heldOut = holdOut.next(chunk.rows());
-          Runnable add = () -> survey.add(chunk, firstRow, heldOut);
+          long firstRow = seen.getAndAdd(chunk.rows());
+          Supplier<int[]> parts = dividing.plan(rows);
+          Runnable add = () -> survey.add(chunk, firstRow, heldOut(parts.get()));
           return () -> {
             if (inOrder) {
               return add;
@@ -44,6 +57,15 @@ public record Profiling(TableSource source, DataSection wanted, long seed) {
             return Scan.DONE;
           };
         };
-    return source.scan(survey.columns(), further).labelled().run(verb, pass);
+    return source.scan(dividing.columns(), further).labelled().run(verb, pass);
+  }
+
+  /** The folds of a cross-validation share their columns, which are fitted on all rows. */
+  private boolean[] heldOut(int[] parts) {
+    boolean[] held = new boolean[parts.length];
+    for (int row = 0; wanted.split().folds() == 0 && row < parts.length; row++) {
+      held[row] = parts[row] == Split.HELD_OUT;
+    }
+    return held;
   }
 }

@@ -24,6 +24,11 @@ public enum FittingRules {
     return this != FORMAT_1;
   }
 
+  /** Whether a validation fraction is taken from each class. */
+  public boolean stratifies() {
+    return this != FORMAT_1;
+  }
+
   /** Whether {@code model.init} brings its encoders, and not just its weights. */
   public boolean keepsInitialEncoders() {
     return this != FORMAT_1;

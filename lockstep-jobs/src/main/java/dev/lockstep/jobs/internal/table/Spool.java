@@ -17,6 +17,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -52,11 +53,32 @@ public final class Spool implements AutoCloseable {
   /** As {@link #replay}, but text that has to be parsed is kept, if its reader finishes. */
   public ChunkReader record(Table table, int part, List<String> columns) {
     ChunkReader reader = replay(table, part, columns);
-    if (!reader.parsesText()) {
-      return reader;
-    }
+    return reader.parsesText() ? recording(part, columns, reader, scratchFile()) : reader;
+  }
+
+  /**
+   * For a pass over a few columns, before passes that need the {@code later} ones. Text is parsed
+   * and kept for all of them, so its chunks go on with those.
+   */
+  public TableSource.Opener recordingAlso(List<String> later) {
+    return (table, part, columns) -> {
+      List<String> all =
+          Stream.concat(
+                  columns.stream(),
+                  later.stream().distinct().filter(name -> !columns.contains(name)))
+              .toList();
+      ChunkReader reader = replay(table, part, all);
+      if (reader.parsesText()) {
+        return recording(part, all, reader, scratchFile());
+      }
+      reader.close();
+      return replay(table, part, columns);
+    };
+  }
+
+  private FileChannel scratchFile() {
     file = file == null ? Cache.openScratchFile() : file;
-    return recording(part, columns, reader, file);
+    return file;
   }
 
   /** Forgets all. It can be used again. */

@@ -76,6 +76,7 @@ public record Fitting(Job job, FittingRules rules) {
     List<Label> labels = labels(profile, remarks::add);
     profile.describe(labels).forEach(notes);
     remarks.forEach(notes);
+    job.data().split().adviceOn(profile.features()).ifPresent(notes);
     InitialModel init = job.init();
     if (init != null
         && !init.hasEncoders()

@@ -68,6 +68,7 @@ final class FrameFitting {
             fitted.target().weight(),
             tensors,
             request.where().blockBytes());
+    frames.plan.split().remarks().forEach(notes);
     String validating = ", " + Spelling.count(found.validationRows, "validation row");
     String training = Spelling.count(found.trainingRows, "training row");
     notes.accept(Notice.info(training + (found.validationRows == 0 ? "" : validating)));

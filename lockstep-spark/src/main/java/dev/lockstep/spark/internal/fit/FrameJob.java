@@ -89,6 +89,9 @@ final class FrameJob {
         data.set(key, name.apply(data.get(key)));
       }
     }
+    if (data.get("split") instanceof ObjectNode split) {
+      split.properties().forEach(column -> column.setValue(name.apply(column.getValue())));
+    }
     for (JsonNode node : List.of(data.path("columns"), text.tree().path("task"))) {
       if (node instanceof ObjectNode byColumn) {
         ObjectNode given = byColumn.deepCopy();

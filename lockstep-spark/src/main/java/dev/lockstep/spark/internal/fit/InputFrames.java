@@ -3,6 +3,7 @@ package dev.lockstep.spark.internal.fit;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.settings.Job;
+import dev.lockstep.jobs.internal.split.RandomSplit;
 import dev.lockstep.jobs.internal.survey.DataSection;
 import dev.lockstep.jobs.internal.training.Fitting;
 import dev.lockstep.model.internal.columns.ColumnType;
@@ -51,6 +52,7 @@ final class InputFrames {
     List<String> features = List.copyOf(kinds.keySet());
     List<String> columns = new ArrayList<>(features);
     columns.addAll(job.data().targetNames());
+    job.data().split().column().ifPresent(columns::add);
     Optional.ofNullable(request.indicator()).ifPresent(columns::add);
     boolean local = fitting.rules().heedsSparkMetadata();
     ZoneId zone = local ? SparkCells.zoneOf(train.sparkSession()) : ZoneOffset.UTC;
@@ -63,15 +65,22 @@ final class InputFrames {
       requireTargets(validation.schema(), job.data(), VALIDATION);
       rows = training.union(select(validation, columns, zone, VALIDATION));
     }
-    plan =
+    long seed = job.training().seed();
+    RowPlan random =
         new RowPlan(
             job.resolved().path("data").toString(),
             fitting.keptFeatures().map(kept -> kept.toJson().toString()).orElse(null),
             features,
             request.indicator() != null,
             training.getNumPartitions(),
-            job.training().seed(),
-            fitting.rules());
+            seed,
+            fitting.rules(),
+            new RandomSplit(job.data().heldOut(), seed, true));
+    plan =
+        job.data()
+            .splitSurvey(seed, fitting.rules())
+            .map(survey -> random.with(FrameSplitting.split(training, random, survey)))
+            .orElse(random);
   }
 
   /** The columns to learn from, with the kinds that their types imply. It checks the others too. */

@@ -1,9 +1,8 @@
 package dev.lockstep.spark.internal.fit;
 
-import dev.lockstep.internal.Seeds;
 import dev.lockstep.internal.Spelling;
+import dev.lockstep.jobs.internal.split.Split;
 import dev.lockstep.jobs.internal.survey.DataSection;
-import dev.lockstep.jobs.internal.survey.HoldOut;
 import dev.lockstep.jobs.internal.table.TableReader;
 import dev.lockstep.model.internal.cells.BadCell;
 import dev.lockstep.model.internal.cells.Chunk;
@@ -13,7 +12,7 @@ import dev.lockstep.model.internal.cells.RowLocations;
 import dev.lockstep.spark.internal.FrameColumn;
 import java.util.Iterator;
 import java.util.List;
-import java.util.stream.Stream;
+import java.util.function.LongToIntFunction;
 import org.apache.spark.sql.Row;
 import org.jspecify.annotations.Nullable;
 
@@ -30,7 +29,11 @@ final class PartitionReader {
   private final List<String> labels;
   private final List<ColumnCleaner> cleaners;
   private final @Nullable Object[] cells;
-  private final HoldOut holdOut;
+  private final LongToIntFunction parts;
+
+  /** Where the cell that the split looks at is, or -1. */
+  private final int splitBy;
+
   private final String place;
   private long count;
 
@@ -40,12 +43,11 @@ final class PartitionReader {
     this.rows = rows;
     DataSection data = plan.data();
     labels = data.labels();
-    cleaners =
-        Stream.concat(plan.features().stream(), data.targetNames().stream())
-            .map(name -> data.cleaning().of(name))
-            .toList();
+    List<String> columns = plan.columns(data);
+    cleaners = columns.stream().map(name -> data.cleaning().of(name)).toList();
     cells = new Object[cleaners.size()];
-    holdOut = new HoldOut(data.heldOut(), Seeds.next(plan.seed(), partition));
+    parts = plan.split().parts(partition);
+    splitBy = plan.split().column().map(columns::indexOf).orElse(-1);
     String table = isValidation() ? InputFrames.VALIDATION : FrameColumn.FRAME;
     int inTable = isValidation() ? partition - plan.trainingPartitions() : partition;
     place = table + ", partition " + inTable + ", row ";
@@ -65,7 +67,7 @@ final class PartitionReader {
     return ((long) partition << 40) + count;
   }
 
-  /** At most so many rows, with the features and then the target's columns. */
+  /** At most so many rows, with the plan's {@linkplain RowPlan#columns columns}. */
   Chunk next(int mostRows, Visitor visitor) {
     RowLocations places = new RowLocations(place, count + 1, null);
     ChunkBuilder chunk = new ChunkBuilder(cells.length, mostRows);
@@ -79,12 +81,17 @@ final class PartitionReader {
         size += cell instanceof List<?> list ? list.size() : 1;
       }
       requireLabels(row, places, chunk.rows());
-      boolean held = plan.indicated() ? Boolean.TRUE.equals(row.get(cells.length)) : holdOut.next();
+      boolean held = plan.indicated() ? Boolean.TRUE.equals(row.get(cells.length)) : isHeldOut();
       RowPlan.Use use = held ? RowPlan.Use.HELD_OUT : RowPlan.Use.TRAINING;
       visitor.visit(chunk.rows(), cells, isValidation() ? RowPlan.Use.VALIDATION : use);
       chunk.add((values, column) -> values.add(cells[column]));
     }
     return chunk.build(places);
+  }
+
+  private boolean isHeldOut() {
+    return parts.applyAsInt(plan.split().key(splitBy < 0 ? null : cells[splitBy]))
+        == Split.HELD_OUT;
   }
 
   private void requireLabels(Row row, RowLocations places, int index) {

@@ -2,23 +2,26 @@ package dev.lockstep.spark.internal.fit;
 
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Setting;
+import dev.lockstep.jobs.internal.split.Split;
 import dev.lockstep.jobs.internal.survey.DataSection;
 import dev.lockstep.jobs.internal.table.FittingRules;
 import dev.lockstep.model.internal.columns.Features;
 import java.io.Serializable;
 import java.util.Iterator;
 import java.util.List;
+import java.util.stream.Stream;
 import org.apache.spark.sql.Row;
 import org.jspecify.annotations.Nullable;
 
 /**
  * How a task reads the rows of {@link InputFrames}: the features, then the target's columns, and
- * then any indicator.
+ * then any indicator, or the column of {@code data.split}.
  *
  * @param dataJson the job's resolved {@code data}
  * @param keptJson the columns of the model that the fit goes on from, if there is one
  * @param indicated whether a last column says which rows validate
  * @param trainingPartitions those after them are the validation frame's
+ * @param split divides the training frame, unless the rows are {@code indicated}
  */
 record RowPlan(
     String dataJson,
@@ -27,7 +30,8 @@ record RowPlan(
     boolean indicated,
     int trainingPartitions,
     long seed,
-    FittingRules rules)
+    FittingRules rules,
+    Split split)
     implements Serializable {
   enum Use {
     TRAINING,
@@ -43,6 +47,18 @@ record RowPlan(
 
   private static Setting parse(String json) {
     return Setting.root(Json.parse(json), path -> "the job");
+  }
+
+  RowPlan with(Split other) {
+    return new RowPlan(
+        dataJson, keptJson, features, indicated, trainingPartitions, seed, rules, other);
+  }
+
+  /** The columns that a task cleans. */
+  List<String> columns(DataSection data) {
+    return Stream.of(features, data.targetNames(), data.split().column().stream().toList())
+        .flatMap(List::stream)
+        .toList();
   }
 
   PartitionReader reader(int partition, Iterator<Row> rows) {

@@ -1,4 +1,4 @@
-package dev.lockstep.jobs.internal.survey;
+package dev.lockstep.jobs.internal.split;
 
 import dev.lockstep.internal.Seeds;
 
@@ -14,9 +14,20 @@ public final class HoldOut {
   private long chosen;
 
   public HoldOut(double fraction, long seed) {
+    this(fraction, seed, 0);
+  }
+
+  /** As one that has been asked about so many rows. */
+  HoldOut(double fraction, long seed, long rows) {
     this.fraction = fraction;
     this.seed = seed;
+    row = rows;
+    run = Math.max(0, (long) (rows * fraction) - 1);
     chosen = fraction == 0 ? -1 : choose();
+    while (fraction > 0 && chosen < row) {
+      run++;
+      chosen = choose();
+    }
   }
 
   /** Whether the next row is held out. */
@@ -27,20 +38,6 @@ public final class HoldOut {
     run++;
     chosen = choose();
     return true;
-  }
-
-  /** As {@link #next()}, for so many rows. */
-  public boolean[] next(int rows) {
-    boolean[] held = new boolean[rows];
-    for (int i = 0; i < rows; i++) {
-      held[i] = next();
-    }
-    return held;
-  }
-
-  /** How many rows it has been asked about. */
-  long rows() {
-    return row;
   }
 
   private long choose() {

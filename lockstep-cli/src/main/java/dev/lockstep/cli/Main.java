@@ -31,6 +31,7 @@ final class Main {
           TrainCommand.class,
           EvaluateCommand.class,
           PredictCommand.class,
+          ExplainCommand.class,
           RunCommand.class,
           ClusterCommand.class,
           DataServiceCommand.class,
@@ -64,12 +65,13 @@ final class Main {
 
   public static void main(String[] arguments) {
     String command = arguments.length > 0 ? arguments[0] : "";
-    if (command.equals("predict") || command.equals("evaluate")) {
+    boolean alone = command.equals("predict") || command.equals("explain");
+    if (alone || command.equals("evaluate")) {
       // A module that is not thread-safe gets all cores for its products.
       Libtorch.expectThreads(Runtime.getRuntime().availableProcessors());
     }
     // The other commands first find out whether this process computes, or only starts others.
-    if (command.equals("predict")) {
+    if (alone) {
       Libtorch.preload();
     }
     Main main = new Main();

@@ -1,6 +1,7 @@
 package dev.lockstep.cli;
 
 import dev.lockstep.internal.Notice;
+import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.prediction.PredictionFile;
 import dev.lockstep.jobs.internal.prediction.SavedRun;
@@ -33,14 +34,22 @@ final class PredictCommand extends Subcommand {
   boolean allProbabilities;
 
   @Option(
+      names = "--reasons",
+      paramLabel = "N",
+      description = "Add the N columns that moved each answer most, and by how much.")
+  int reasons;
+
+  @Option(
       names = "--raw",
       description = "Leave text that a spreadsheet would run as a formula as it is.")
   boolean raw;
 
   @Override
   public void run() {
+    Require.atLeast("--reasons", reasons, 0);
     List<String> kept = keep.stream().map(String::strip).toList();
-    PredictionFile.Request request = new PredictionFile.Request(out, kept, allProbabilities, raw);
+    PredictionFile.Request request =
+        new PredictionFile.Request(out, kept, allProbabilities, reasons, raw);
     try (SavedRun run = reading.open(err(), ReadingBar.on(err()))) {
       new PredictionFile(run, request).write(this::show);
       show(Notice.info("wrote " + Spelling.count(run.rows(), "prediction") + " to " + out));

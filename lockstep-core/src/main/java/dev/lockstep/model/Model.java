@@ -148,7 +148,21 @@ public final class Model implements AutoCloseable {
 
   /** As {@link #predict(Map)} for each row, but in batches, which is much faster. */
   public List<Prediction> predict(List<? extends Map<String, ?>> rows) {
-    return modules.borrowing(forward -> new RowPredictor(job()).predict(rows, forward));
+    return modules.borrowing(forward -> new RowPredictor(job(), 0).predict(rows, forward));
+  }
+
+  /**
+   * As {@link #predict(Map)}, with so many {@linkplain Prediction#reasons reasons}. It takes the
+   * row through the model at least once more for each column.
+   */
+  public Prediction explain(Map<String, ?> row, int reasons) {
+    return explain(List.of(row), reasons).get(0);
+  }
+
+  /** As {@link #explain(Map, int)} for each row. */
+  public List<Prediction> explain(List<? extends Map<String, ?>> rows, int reasons) {
+    Require.positive("reasons", reasons);
+    return modules.borrowing(forward -> new RowPredictor(job(), reasons).predict(rows, forward));
   }
 
   /** The same module with other notes. Closing either model closes both. */

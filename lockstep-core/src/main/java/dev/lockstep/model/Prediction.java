@@ -17,18 +17,30 @@ public final class Prediction {
   /** For each label, the probability of each class or, with no classes, the predicted number. */
   private final List<double[]> answers;
 
+  /** For each label, or empty if none were asked for. */
+  private final List<List<Reason>> reasons;
+
   private final List<String> unknown;
 
-  Prediction(List<Label> labels, List<double[]> answers, List<String> unknown) {
+  Prediction(
+      List<Label> labels,
+      List<double[]> answers,
+      List<List<Reason>> reasons,
+      List<String> unknown) {
     this.labels = labels;
     this.answers = answers;
+    this.reasons = reasons;
     this.unknown = unknown;
   }
 
   /** What it says about one label column. */
   public Prediction of(String column) {
     int index = indexOf(column, names());
-    return new Prediction(List.of(labels.get(index)), List.of(answers.get(index)), unknown);
+    return new Prediction(
+        List.of(labels.get(index)),
+        List.of(answers.get(index)),
+        reasons.isEmpty() ? reasons : List.of(reasons.get(index)),
+        unknown);
   }
 
   /**
@@ -62,6 +74,16 @@ public final class Prediction {
     Map<String, Double> all = new LinkedHashMap<>();
     classes().forEach(name -> all.put(name, answers.get(0)[all.size()]));
     return all;
+  }
+
+  /** The columns that moved the answer most, in that order, if {@link Model#explain} gave it. */
+  public List<Reason> reasons() {
+    String label = only().name();
+    if (reasons.isEmpty()) {
+      throw new IllegalStateException(
+          "only Model.explain finds the reasons for an answer about " + Spelling.quote(label));
+    }
+    return reasons.get(0);
   }
 
   /** The columns in which the row had a category that training saw rarely or never. */

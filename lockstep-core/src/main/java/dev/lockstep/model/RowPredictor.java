@@ -7,6 +7,7 @@ import dev.lockstep.model.internal.cells.ChunkBuilder;
 import dev.lockstep.model.internal.cells.RowLocations;
 import dev.lockstep.model.internal.columns.CellIssue;
 import dev.lockstep.model.internal.columns.Column;
+import dev.lockstep.model.internal.explain.ColumnEffects;
 import dev.lockstep.model.internal.files.LoadedModel;
 import dev.lockstep.tensor.Tensors;
 import java.util.ArrayList;
@@ -15,8 +16,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.UnaryOperator;
 
-/** Takes rows that are maps through a job's model. */
-record RowPredictor(LoadedModel model) {
+/** Takes rows that are maps through a job's model, and finds so many reasons for each. */
+record RowPredictor(LoadedModel model, int reasons) {
   List<Prediction> predict(List<? extends Map<String, ?>> rows, UnaryOperator<Tensors> forward) {
     List<Prediction> predictions = new ArrayList<>(rows.size());
     Iterator<? extends Map<String, ?>> rest = rows.iterator();
@@ -26,7 +27,7 @@ record RowPredictor(LoadedModel model) {
           rows.size() == 1 ? RowLocations.named("") : new RowLocations("row ", first, null);
       Chunk batch =
           chunkOf(rest, Math.min(rows.size() - first, model.inference.batchRows()), places);
-      LoadedModel.Answered answered = model.answer(batch, forward);
+      LoadedModel.Answered answered = model.answer(batch, reasons, forward);
       for (int row = 0; row < batch.rows(); row++) {
         predictions.add(prediction(answered, row));
       }
@@ -53,10 +54,15 @@ record RowPredictor(LoadedModel model) {
     return chunk.build(places);
   }
 
+  private static List<Reason> reasons(List<ColumnEffects.Effect> effects) {
+    return effects.stream().map(effect -> new Reason(effect.column(), effect.size())).toList();
+  }
+
   private Prediction prediction(LoadedModel.Answered answered, int row) {
     return new Prediction(
         model.spec.labels(),
         answered.byLabel().stream().map(answers -> answers.get(row)).toList(),
+        answered.effects().stream().map(effects -> reasons(effects.get(row))).toList(),
         answered.issues().stream()
             .filter(found -> found.kind() == CellIssue.UNSEEN && found.rows().get(row))
             .map(CellIssue.Rows::column)

@@ -65,6 +65,11 @@ public record BagColumn(String name, Vocabulary vocabulary, String separator, in
   }
 
   @Override
+  public List<TypicalValue> typicalValues() {
+    return TypicalValue.only(null);
+  }
+
+  @Override
   public String summary() {
     return "multi_category, " + vocabulary + ", up to " + width + " a row";
   }

@@ -3,6 +3,7 @@ package dev.lockstep.model.internal.columns;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.model.internal.cells.Values;
 import java.util.BitSet;
+import java.util.List;
 
 /** One of many values, as an id for an embedding. */
 public record CategoryColumn(String name, Vocabulary vocabulary) implements Categorical {
@@ -53,6 +54,11 @@ public record CategoryColumn(String name, Vocabulary vocabulary) implements Cate
       zeros[row >>> 6] |= (long) (((id - 1) & ~code) >>> 31) << row;
     }
     return row;
+  }
+
+  @Override
+  public List<TypicalValue> typicalValues() {
+    return vocabulary.typicalValues();
   }
 
   @Override

@@ -4,6 +4,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.model.internal.cells.BadCell;
 import dev.lockstep.model.internal.cells.Values;
 import dev.lockstep.tensor.DType;
+import java.util.List;
 
 /**
  * Turns one column's raw values into numbers. Fitted on training rows, and then immutable. Each
@@ -41,6 +42,12 @@ public interface Column {
 
   /** Writes its elements of each row. A {@link BadCell} that it throws says which row. */
   void encode(Values values, ColumnOutput out);
+
+  /**
+   * What a row's own value is compared with, to tell its effect: the median, say. Each costs a pass
+   * through the model. A missing value will do only where it is encoded as the middle.
+   */
+  List<TypicalValue> typicalValues();
 
   /** A few words for the user. */
   String summary();

@@ -12,6 +12,7 @@ import java.time.DateTimeException;
 import java.time.Instant;
 import java.time.LocalDateTime;
 import java.time.ZoneId;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -68,6 +69,11 @@ public record DateColumn(
     ColumnOutput.putCircle(out, (time.getDayOfYear() - 1.0) / time.toLocalDate().lengthOfYear());
     ColumnOutput.putCircle(out, time.getDayOfWeek().getValue() / 7.0);
     ColumnOutput.putCircle(out, time.toLocalTime().toSecondOfDay() / 86_400.0);
+  }
+
+  @Override
+  public List<TypicalValue> typicalValues() {
+    return TypicalValue.only(null);
   }
 
   @Override

@@ -6,6 +6,7 @@ import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.tensor.Tensor;
 import java.util.Arrays;
+import java.util.List;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -30,6 +31,10 @@ public final class ElementScales {
 
   int size() {
     return means.length;
+  }
+
+  List<Float> means() {
+    return IntStream.range(0, size()).mapToObj(i -> means[i]).toList();
   }
 
   /** For {@code [rows, elements]}, which it overwrites. */

@@ -4,6 +4,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.model.internal.cells.NumericCells;
 import dev.lockstep.model.internal.cells.Values;
+import java.util.List;
 
 /** A number, standardised after an optional logarithm. A missing one becomes the mean. */
 public record NumericColumn(String name, Scale scale, boolean log) implements Column {
@@ -37,6 +38,12 @@ public record NumericColumn(String name, Scale scale, boolean log) implements Co
         out.note(row, CellIssue.INFINITE);
       }
     }
+  }
+
+  @Override
+  public List<TypicalValue> typicalValues() {
+    return TypicalValue.only(
+        log ? Math.copySign(Math.expm1(Math.abs(scale.mean())), scale.mean()) : scale.mean());
   }
 
   @Override

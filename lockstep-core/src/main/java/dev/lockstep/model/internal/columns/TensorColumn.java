@@ -14,6 +14,7 @@ import dev.lockstep.tensor.Tensor;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
 import java.util.stream.LongStream;
@@ -141,6 +142,12 @@ public record TensorColumn(
         pairs > 0 ? spread(stored.reshape(stored.size(0), pairs, 2)) : stored.to(DType.FLOAT32);
     values = standard == null ? values : standard.apply(values);
     return (scale == 1 ? values : values.mulInPlace(scale)).reshape(full);
+  }
+
+  @Override
+  public List<TypicalValue> typicalValues() {
+    return TypicalValue.only(
+        standard == null ? Collections.nCopies(elements(), 0f) : standard.means());
   }
 
   @Override

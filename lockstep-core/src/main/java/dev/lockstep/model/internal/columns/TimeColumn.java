@@ -6,6 +6,7 @@ import dev.lockstep.model.internal.cells.Dates;
 import dev.lockstep.model.internal.cells.Values;
 import java.nio.ByteBuffer;
 import java.time.LocalTime;
+import java.util.List;
 
 /** A time of day: how far the day has gone, and that as a point on a circle. Nothing is fitted. */
 public record TimeColumn(String name) implements Column {
@@ -34,6 +35,11 @@ public record TimeColumn(String name) implements Column {
     }
     double turn = time.toSecondOfDay() / 86_400.0;
     ColumnOutput.putCircle(out.putFloat(SHARE_OF_DAY.apply(turn)), turn);
+  }
+
+  @Override
+  public List<TypicalValue> typicalValues() {
+    return TypicalValue.only(null);
   }
 
   @Override

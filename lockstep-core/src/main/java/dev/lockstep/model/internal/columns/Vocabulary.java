@@ -5,9 +5,11 @@ import dev.lockstep.internal.Setting;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.model.internal.cells.Cells;
 import java.nio.charset.StandardCharsets;
+import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.ToLongFunction;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.commons.codec.digest.MurmurHash3;
@@ -15,28 +17,60 @@ import org.jspecify.annotations.Nullable;
 
 /** Gives each value of a category an id: by a list whose id 0 is for all others, or by a hash. */
 public final class Vocabulary {
+  private static final int MOST_TYPICAL = 8;
+
+  /** Further values would each cost a pass through the model, and count for little. */
+  private static final double TYPICAL_SHARE = 0.9;
+
   private final Map<String, Integer> ids = new LinkedHashMap<>();
   private final int buckets;
 
-  private Vocabulary(List<String> values, int buckets) {
+  /** The most frequent values, with their training rows. Empty if they were not counted. */
+  private final Map<String, Long> frequent;
+
+  private Vocabulary(List<String> values, int buckets, Map<String, Long> frequent) {
+    this.frequent = frequent;
     values.forEach(value -> ids.putIfAbsent(value, ids.size() + 1));
     this.buckets = buckets;
   }
 
   /** {@code values} are {@linkplain Cells#key keys}; the empty one stands for a missing value. */
   public static Vocabulary of(List<String> values) {
-    return new Vocabulary(values, 0);
+    return new Vocabulary(values, 0, Map.of());
+  }
+
+  /** The same, with a note of the few values that most training rows have. */
+  public Vocabulary counted(ToLongFunction<String> rows) {
+    List<String> values = List.copyOf(ids.keySet());
+    double wanted = TYPICAL_SHARE * values.stream().mapToLong(rows).sum();
+    Map<String, Long> most = new LinkedHashMap<>();
+    for (String value :
+        values.stream()
+            .sorted(Comparator.comparingLong(rows).reversed())
+            .limit(MOST_TYPICAL)
+            .toList()) {
+      if (wanted > 0) {
+        most.put(value, rows.applyAsLong(value));
+        wanted -= rows.applyAsLong(value);
+      }
+    }
+    return new Vocabulary(values, buckets, most);
   }
 
   public static Vocabulary hashed(int buckets) {
-    return new Vocabulary(List.of(), buckets);
+    return new Vocabulary(List.of(), buckets, Map.of());
   }
 
   static Vocabulary fromJson(Setting json) {
     Setting buckets = json.get("hash_buckets");
-    return buckets.isPresent()
-        ? hashed(buckets.count(1))
-        : of(json.get("values").require().texts());
+    if (buckets.isPresent()) {
+      return hashed(buckets.count(1));
+    }
+    Map<String, Long> frequent = new LinkedHashMap<>();
+    for (Setting each : json.get("frequent").list()) {
+      frequent.put(each.get("value").text(), each.get("rows").whole());
+    }
+    return new Vocabulary(json.get("values").require().texts(), 0, frequent);
   }
 
   public int size() {
@@ -51,7 +85,10 @@ public final class Vocabulary {
   public Vocabulary plus(Vocabulary other) {
     return isHashed()
         ? this
-        : of(Stream.concat(ids.keySet().stream(), other.ids.keySet().stream()).toList());
+        : new Vocabulary(
+            Stream.concat(ids.keySet().stream(), other.ids.keySet().stream()).toList(),
+            0,
+            frequent);
   }
 
   /** For each id, the id that {@code earlier} gives to the same value. */
@@ -71,6 +108,21 @@ public final class Vocabulary {
         : ids.getOrDefault(key, 0);
   }
 
+  /** The most frequent values or, with no counts, a few that are spread over all the ids. */
+  List<TypicalValue> typicalValues() {
+    if (!frequent.isEmpty()) {
+      return frequent.entrySet().stream()
+          .map(each -> new TypicalValue(each.getKey(), each.getValue()))
+          .toList();
+    }
+    List<String> values =
+        ids.isEmpty() ? ClassLabel.numbered(MOST_TYPICAL) : List.copyOf(ids.keySet());
+    int count = Math.min(MOST_TYPICAL, values.size());
+    return IntStream.range(0, count)
+        .mapToObj(i -> new TypicalValue(values.get((2 * i + 1) * values.size() / (2 * count)), 1))
+        .toList();
+  }
+
   /** Whether this is the id of all values that are not in the list. */
   boolean isUnseen(int id) {
     return id == 0 && buckets == 0;
@@ -81,6 +133,9 @@ public final class Vocabulary {
       return json.put("hash_buckets", buckets);
     }
     ids.keySet().forEach(json.putArray("values")::add);
+    frequent.forEach(
+        (value, rows) ->
+            json.withArrayProperty("frequent").addObject().put("value", value).put("rows", rows));
     return json;
   }
 

@@ -13,6 +13,7 @@ import dev.lockstep.model.internal.cells.Chunk;
 import dev.lockstep.model.internal.cells.RowLocations;
 import dev.lockstep.model.internal.cells.Values;
 import dev.lockstep.model.internal.cells.ValuesBuilder;
+import dev.lockstep.model.internal.columns.EncodedRows;
 import dev.lockstep.model.internal.columns.Label;
 import dev.lockstep.tensor.Tensors;
 import java.io.IOException;
@@ -25,15 +26,18 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** Writes one row for each input row, in order: the kept columns, and then the model's answers. */
 public final class PredictionFile {
 
-  /** What the command line asked for. */
-  public record Request(Path out, List<String> keep, boolean allProbabilities, boolean raw) {}
+  /** What the command line asked for. {@code reasons} is 0 for none. */
+  public record Request(
+      Path out, List<String> keep, boolean allProbabilities, int reasons, boolean raw) {}
 
   private final SavedRun run;
   private final Request request;
+  private final @Nullable ReasonColumns reasons;
 
   /** For each label. */
   private final List<List<Label.AnswerColumn>> answerColumns = new ArrayList<>();
@@ -49,14 +53,23 @@ public final class PredictionFile {
         "--all-probabilities needs classes, and this model is a regression");
     request.keep().forEach(name -> declare(name, String.class));
     for (Label label : labels) {
-      String suffix = labels.size() == 1 ? "" : "_" + label.name();
-      answerColumns.add(label.answerColumns(suffix, request.allProbabilities()));
+      answerColumns.add(label.answerColumns(suffix(label), request.allProbabilities()));
     }
     answerColumns.stream().flatMap(List::stream).forEach(each -> declare(each.name(), each.type()));
+    reasons = request.reasons() == 0 ? null : new ReasonColumns(run, request.reasons());
+    if (reasons != null) {
+      for (Label label : labels) {
+        reasons.declare(suffix(label), this::declare);
+      }
+    }
   }
 
   /** The file appears whole or not at all. */
   public void write(Consumer<Notice> notes) {
+    if (reasons != null && reasons.count < request.reasons()) {
+      String columns = Spelling.count(reasons.count, "column");
+      notes.accept(Notice.info("the model reads only " + columns + ", so each is a reason"));
+    }
     Disk.publish(destination(request.out()), draft -> write(draft, notes));
     Thresholds.describe(run.spec, notes);
   }
@@ -69,11 +82,18 @@ public final class PredictionFile {
     TableFormat format = TableFormat.first(each -> each.writes(name));
     try (TableFormat.Sink sink = format.create(draft, name, columns, request.raw())) {
       run.predict(
-          request.keep(), notes, (batch, outputs, none) -> sink.prepare(answered(batch, outputs)));
+          request.keep(),
+          reasons == null ? Integer.MAX_VALUE : reasons.mostBatchRows(),
+          notes,
+          (batch, encoded, outputs, none) -> sink.prepare(answered(batch, encoded, outputs)));
       sink.finish();
     } catch (UncheckedIOException e) {
       throw requireNonNull(e.getCause());
     }
+  }
+
+  private String suffix(Label label) {
+    return run.spec.labels().size() == 1 ? "" : "_" + label.name();
   }
 
   private void declare(String name, Class<?> type) {
@@ -110,7 +130,7 @@ public final class PredictionFile {
     }
   }
 
-  private Chunk answered(List<Chunk> batch, Tensors outputs) {
+  private Chunk answered(List<Chunk> batch, EncodedRows encoded, Tensors outputs) {
     List<Values> written = new ArrayList<>();
     int features = run.spec.features().columns().size();
     for (int kept = 0; kept < request.keep().size(); kept++) {
@@ -123,6 +143,9 @@ public final class PredictionFile {
         answers.get(label).forEach(answer -> column.cell().accept(answer, cells));
         written.add(cells.build());
       }
+    }
+    if (reasons != null) {
+      written.addAll(reasons.of(encoded, answers));
     }
     return new Chunk(Chunk.rowsOf(batch), written, RowLocations.named(""));
   }

@@ -54,10 +54,10 @@ public final class SavedRun implements AutoCloseable {
   final ModelSpec spec;
   final TableSource source;
   final Setting job;
-  private final ModulePool module;
+  final ModulePool module;
 
   /** Whether batches may go through the module on several threads at once. */
-  private final boolean concurrent;
+  final boolean concurrent;
 
   private final CellIssueCounts issues = new CellIssueCounts();
   private final String weightsChecksum;
@@ -68,7 +68,7 @@ public final class SavedRun implements AutoCloseable {
    * order.
    */
   interface Receiver {
-    Runnable accept(List<Chunk> rows, Tensors outputs, Tensors labels);
+    Runnable accept(List<Chunk> rows, EncodedRows encoded, Tensors outputs, Tensors labels);
   }
 
   /**
@@ -121,9 +121,7 @@ public final class SavedRun implements AutoCloseable {
    * predictor. All ranks call it, and each takes a share.
    */
   public Map<String, Double> evaluate(Group ranks, Consumer<Notice> notes) {
-    Target target =
-        new Target(
-            spec.labels(), DataSection.group(job.get("data")), DataSection.weight(job.get("data")));
+    Target target = target();
     Scorecard card = new Scorecard(spec, new Scoring(job).heads(target, spec));
     ranks.detector().setTimeout(FolderRun.STAGING);
     List<Long> sizes = source.table().files().stream().map(file -> file.toFile().length()).toList();
@@ -161,13 +159,21 @@ public final class SavedRun implements AutoCloseable {
     module.close();
   }
 
+  Target target() {
+    return new Target(
+        spec.labels(), DataSection.group(job.get("data")), DataSection.weight(job.get("data")));
+  }
+
   /**
    * Takes all rows through the model. Their chunks have the features, and then the {@code kept}
    * columns.
    */
-  void predict(List<String> kept, Consumer<Notice> notes, Receiver receiver) {
+  void predict(List<String> kept, int mostBatchRows, Consumer<Notice> notes, Receiver receiver) {
     Inference inference = new Inference(spec, null);
-    Scan scan = source.scan(inference.columns(), kept);
+    Scan scan =
+        source
+            .scan(inference.columns(), kept)
+            .inBatchesOf(Math.min(mostBatchRows, inference.batchRows()));
     infer(scan, inference, "predicting", batch -> true, receiver).remarks().forEach(notes);
     reportCellIssues(notes);
   }
@@ -180,14 +186,15 @@ public final class SavedRun implements AutoCloseable {
     boolean byFile = source.table().partBytes().size() >= 2 * ranks.size();
     Inference inference = new Inference(spec, target);
     LongPredicate own = index -> index % ranks.size() == ranks.rank();
-    Scan scan = source.scan(inference.columns(), List.of()).labelled();
+    Scan scan =
+        source.scan(inference.columns(), List.of()).labelled().inBatchesOf(inference.batchRows());
     scan.parts(part -> !byFile || own.test(part));
     if (ranks.size() > 1) {
       Libtorch.useThreads(ranks.session().cores(), 1);
       scan.onCores(ranks.session().cores());
     }
     Receiver score =
-        (batch, outputs, labels) ->
+        (batch, encoded, outputs, labels) ->
             scoring(card, outputs.map(Tensor::keep), labels.map(Tensor::keep));
     Scan.Result result = infer(scan, inference, "scoring", byFile ? batch -> true : own, score);
     result.remarks().forEach(notes);
@@ -216,7 +223,7 @@ public final class SavedRun implements AutoCloseable {
         batch -> {
           EncodedRows encoded = inference.encode(batch);
           BiFunction<Tensors, Tensors, Runnable> receive =
-              (outputs, labels) -> receiver.accept(batch, outputs, labels);
+              (outputs, labels) -> receiver.accept(batch, encoded, outputs, labels);
           Supplier<Runnable> forward = () -> inference.run(encoded, module::predict, receive);
           Runnable answered =
               concurrent ? alone(forward, scan.threads()) : () -> forward.get().run();
@@ -228,7 +235,7 @@ public final class SavedRun implements AutoCloseable {
         };
     Scan.Pass pass =
         batch -> own.test(batches.getAndIncrement()) ? () -> work.apply(batch) : () -> Scan.DONE;
-    Scan.Result result = scan.inBatchesOf(inference.batchRows()).run(verb, pass);
+    Scan.Result result = scan.run(verb, pass);
     List<Label> read =
         spec.labels().stream().filter(label -> inference.columns().contains(label.name())).toList();
     result.requireSureNumbers(spec.features(), read);

@@ -162,7 +162,7 @@ final class ColumnSurvey implements Serializable {
     }
     boolean constant = spec.needsValues() && cells.tally.distinct() == 1;
     return new Finding(
-        new CategoryColumn(name, cells.tally.vocabulary(spec)),
+        new CategoryColumn(name, cells.tally.vocabulary(spec).counted(cells.tally::trainingRows)),
         constant ? "is constant" : unique ? "is all unique" : remark,
         cells.tally.lacksRareValues(spec));
   }

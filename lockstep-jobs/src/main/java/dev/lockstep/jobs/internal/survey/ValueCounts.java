@@ -124,6 +124,11 @@ final class ValueCounts implements Serializable {
     return Vocabulary.of(frequent.stream().sorted().toList());
   }
 
+  /** For a value that the {@link #vocabulary} lists. */
+  long trainingRows(String key) {
+    return requireNonNull(counts.get(key)).training;
+  }
+
   /** Whether too few rows have rare values to train the id that those share. */
   boolean lacksRareValues(ColumnSpec spec) {
     long rare =

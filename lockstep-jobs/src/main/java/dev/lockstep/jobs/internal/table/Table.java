@@ -14,6 +14,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -119,6 +120,17 @@ public final class Table {
       return header.inputs();
     }
     return union(expected).inputs();
+  }
+
+  /** Those of {@code columns} that no part has. The table must have the {@code expected} ones. */
+  public List<String> lacking(List<String> columns, List<String> expected) {
+    // A header may spell a wanted name in another case.
+    Set<String> known = new TreeSet<>(String.CASE_INSENSITIVE_ORDER);
+    Header.readAll(listing().parts(), options, expected).stream()
+        .distinct()
+        .forEach(header -> known.addAll(header.names()));
+    listing().parts().forEach(part -> known.addAll(part.partition().keySet()));
+    return columns.stream().filter(name -> !known.contains(name)).toList();
   }
 
   /** Those of {@code columns} that are declared to be lists of bytes wherever a file has them. */

@@ -14,6 +14,7 @@ import dev.lockstep.jobs.internal.folder.FolderRun;
 import dev.lockstep.jobs.internal.folder.RunFolder;
 import dev.lockstep.jobs.internal.report.ErrorAnalysis;
 import dev.lockstep.jobs.internal.report.Html;
+import dev.lockstep.jobs.internal.report.ImportanceSection;
 import dev.lockstep.jobs.internal.report.Recorder;
 import dev.lockstep.jobs.internal.scoring.AnswerTally;
 import dev.lockstep.jobs.internal.scoring.Head;
@@ -28,7 +29,6 @@ import dev.lockstep.jobs.internal.survey.Encoders;
 import dev.lockstep.jobs.internal.table.FittingRules;
 import dev.lockstep.jobs.internal.table.ReadingProgress;
 import dev.lockstep.nn.Module;
-import dev.lockstep.spark.internal.fit.Request;
 import dev.lockstep.tensor.internal.loading.Libtorch;
 import dev.lockstep.train.Fit;
 import dev.lockstep.train.Listener;
@@ -275,8 +275,12 @@ public final class TrainingRun extends FolderRun {
       decided.save(module, runFolder);
     }
     String kind = heldOut != null ? "validation" : "training";
-    List<Html> mistakes = List.of(ErrorAnalysis.of(decided.spec().labels(), answers, kind));
-    report(fit, new Recorder.Findings(baseline, mistakes, fitted.columns()), notes);
+    Html importance =
+        ImportanceSection.of(
+            fitted.spec(), prepared.heads(), List.of(module), List.of(rows), kind, this::moved);
+    List<Html> sections =
+        List.of(importance, ErrorAnalysis.of(decided.spec().labels(), answers, kind));
+    report(fit, new Recorder.Findings(baseline, sections, fitted.columns()), notes);
   }
 
   private boolean trainersValidate() {

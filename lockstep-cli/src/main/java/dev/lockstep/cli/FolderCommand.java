@@ -4,7 +4,9 @@ import dev.lockstep.BadInputException;
 import dev.lockstep.LockstepException;
 import dev.lockstep.StoppedException;
 import dev.lockstep.cli.Launching.Compilation;
+import dev.lockstep.cluster.internal.ClusterEnvironments;
 import dev.lockstep.cluster.internal.Placement;
+import dev.lockstep.cluster.internal.Variables;
 import dev.lockstep.comm.internal.membership.Failure;
 import dev.lockstep.internal.Durations;
 import dev.lockstep.internal.Notice;
@@ -150,6 +152,26 @@ abstract class FolderCommand extends Subcommand {
         placement.size() > 1 ? "\n(alone, or under " + placement.starter() + " again)" : "";
     String message = stop.getMessage() + "\nTo go on: " + resumeCommand() + again;
     return new Failure(Failure.Kind.STOPPED, 0, message).toException(placement.rank() > 0, stop);
+  }
+
+  /** The whole command, for a run whose ranks have no roles and no further arguments. */
+  final void runAlike(Path file, Function<FolderRun.Request, FolderRun> reader) {
+    Variables variables = launch.variables();
+    Placement placement = ClusterEnvironments.detect(variables, meetingFolder());
+    FolderRun.Request request = request(file, List.of());
+    Optional<Plan> plan = launch.plan(placement, 0);
+    ProcessRole part =
+        new ProcessRole(variables, placement, null, new RoleFlags(), meetingFolder());
+    try {
+      if (plan.isPresent()) {
+        Compilation usual = Compilation.OF_RANKS;
+        startRanks(plan.get(), reader.apply(request), Program.RankRoles.ALIKE, usual, List.of());
+      } else {
+        beRank(part.read(() -> reader.apply(request)), part);
+      }
+    } catch (StoppedException e) {
+      throw explained(e, placement);
+    }
   }
 
   void beRank(FolderRun run, ProcessRole part) {

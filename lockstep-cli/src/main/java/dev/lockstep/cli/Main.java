@@ -29,6 +29,7 @@ final class Main {
       List.of(
           InitCommand.class,
           TrainCommand.class,
+          TuneCommand.class,
           EvaluateCommand.class,
           PredictCommand.class,
           ExplainCommand.class,

@@ -1,17 +1,7 @@
 package dev.lockstep.cli;
 
-import dev.lockstep.StoppedException;
-import dev.lockstep.cli.Launching.Compilation;
-import dev.lockstep.cluster.internal.ClusterEnvironments;
-import dev.lockstep.cluster.internal.Placement;
-import dev.lockstep.cluster.internal.Variables;
-import dev.lockstep.jobs.internal.folder.FolderRun;
-import dev.lockstep.launch.internal.Plan;
-import dev.lockstep.launch.internal.Program;
 import dev.lockstep.services.internal.study.StudyRun;
 import java.nio.file.Path;
-import java.util.List;
-import java.util.Optional;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Parameters;
 
@@ -25,21 +15,6 @@ final class StudyCommand extends FolderCommand {
 
   @Override
   public void run() {
-    Variables variables = launch.variables();
-    Placement placement = ClusterEnvironments.detect(variables, meetingFolder());
-    FolderRun.Request request = request(study, List.of());
-    Optional<Plan> plan = launch.plan(placement, 0);
-    ProcessRole part =
-        new ProcessRole(variables, placement, null, new RoleFlags(), meetingFolder());
-    try {
-      if (plan.isPresent()) {
-        Compilation usual = Compilation.OF_RANKS;
-        startRanks(plan.get(), new StudyRun(request), Program.RankRoles.ALIKE, usual, List.of());
-      } else {
-        beRank(part.read(() -> new StudyRun(request)), part);
-      }
-    } catch (StoppedException e) {
-      throw explained(e, placement);
-    }
+    runAlike(study, StudyRun::new);
   }
 }

@@ -15,7 +15,8 @@ public final class Seeds {
     DEAL(7),
     ROWS(8),
     DRAWS(9),
-    PARAMETERS(10);
+    PARAMETERS(10),
+    TRIALS(11);
 
     private final int code;
 

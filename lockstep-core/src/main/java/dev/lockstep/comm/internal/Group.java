@@ -97,7 +97,12 @@ public final class Group implements AutoCloseable {
   }
 
   public static Group alone() {
-    return join(new Variables(Map.of()), Path.of(""));
+    return alone(new Variables(Map.of()));
+  }
+
+  /** Whatever the variables say of other ranks. */
+  public static Group alone(Variables variables) {
+    return join(ClusterEnvironments.detect(new Variables(Map.of()), Path.of("")), variables);
   }
 
   public FailureDetector detector() {

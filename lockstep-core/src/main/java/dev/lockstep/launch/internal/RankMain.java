@@ -70,6 +70,13 @@ public final class RankMain {
     return System.getenv(Agent.REPORT_VARIABLE) != null;
   }
 
+  /** Under our launcher it is the agent's, which is removed however the job ends. */
+  public static Path temporaryFolder() {
+    return isLaunched()
+        ? Path.of(System.getenv(Agent.REPORT_VARIABLE)).resolveSibling("")
+        : Path.of(System.getProperty("java.io.tmpdir"));
+  }
+
   /** This process's share of the cores of a host that has so many of the job's processes. */
   public static int cores(int processes) {
     int allowed =

@@ -248,7 +248,7 @@ public final class CheckpointFolder implements AutoCloseable {
   }
 
   /** Keeps the newest few, and the first of those with the highest score. */
-  void prune(int keep) {
+  public void prune(int keep) {
     List<Path> all = checkpointsIn(folder);
     if (all.size() > keep) {
       Map<Path, Double> scores = new LinkedHashMap<>();

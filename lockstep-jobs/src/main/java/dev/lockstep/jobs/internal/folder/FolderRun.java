@@ -15,6 +15,7 @@ import dev.lockstep.train.Checkpoints;
 import dev.lockstep.train.Fit;
 import dev.lockstep.train.Listener;
 import dev.lockstep.train.Trainer;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
@@ -24,6 +25,7 @@ import java.util.List;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A training that a file describes, as far as its run folder goes. */
@@ -141,7 +143,10 @@ public abstract class FolderRun {
    * The files in a run folder, besides the model, history and checkpoints, that such a run left.
    */
   protected List<Path> records(Path runFolder) {
-    return Recorder.filesIn(runFolder);
+    // Where no search has ended, a file with the name of its table may be the user's.
+    boolean searched = Files.exists(runFolder.resolve(RunFolder.BEST_JOB));
+    List<Path> ofSearch = searched ? RunFolder.searchFilesIn(runFolder) : List.of();
+    return Stream.concat(Recorder.filesIn(runFolder).stream(), ofSearch.stream()).toList();
   }
 
   /** For rank 0 or a launcher, within {@link #owning}. */

@@ -24,6 +24,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The folder that a run writes. One run holds it at a time, and what it holds is safe. */
@@ -37,6 +38,8 @@ public final class RunFolder implements AutoCloseable {
   public static final String STUDY = "study.json";
   public static final String VALIDATION = "validation.safetensors";
 
+  public static final String TRIALS = "trials.csv";
+  public static final String BEST_JOB = "best-job.yaml";
   private static final List<String> RECORDS =
       List.of(
           HistoryFile.NAME,
@@ -45,6 +48,8 @@ public final class RunFolder implements AutoCloseable {
           Recorder.TRACE,
           STUDY,
           VALIDATION,
+          TRIALS,
+          BEST_JOB,
           STOP_FILE);
 
   /** What a run may do with what it finds. */
@@ -260,6 +265,11 @@ public final class RunFolder implements AutoCloseable {
     return CheckpointFolder.isName(String.valueOf(folder.getFileName()))
         || ((ModelFiles.NAMES.contains(name) || RECORDS.contains(name))
             && (ModelFiles.existIn(folder) || Files.isDirectory(folder.resolve(CHECKPOINTS))));
+  }
+
+  /** What a search has left in a run folder. */
+  public static List<Path> searchFilesIn(Path folder) {
+    return Stream.of(TRIALS, BEST_JOB).map(folder::resolve).filter(Files::exists).toList();
   }
 
   /** Makes a folder under {@code runs} that no other run has, with the time after its name. */

@@ -61,7 +61,16 @@ public record CheckpointedJob(
   }
 
   public Checkpoints attachTo(Checkpoints checkpoints) {
-    return checkpoints.attach(NAME, toJson().toString().getBytes(UTF_8));
+    return checkpoints.attach(NAME, bytes());
+  }
+
+  /** For a checkpoint that no trainer writes. */
+  public Map<String, byte[]> asFiles() {
+    return Map.of(NAME, bytes());
+  }
+
+  private byte[] bytes() {
+    return toJson().toString().getBytes(UTF_8);
   }
 
   /** Why this job cannot go on from the checkpoints of {@code saved}, if it cannot. */

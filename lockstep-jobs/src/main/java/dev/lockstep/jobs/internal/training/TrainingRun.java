@@ -145,7 +145,7 @@ public final class TrainingRun extends FolderRun {
   }
 
   @Override
-  protected List<Path> records(Path runFolder) {
+  public List<Path> records(Path runFolder) {
     return Stream.concat(super.records(runFolder).stream(), Evaluator.filesIn(runFolder).stream())
         .toList();
   }
@@ -168,10 +168,11 @@ public final class TrainingRun extends FolderRun {
     return chosen;
   }
 
-  /** Surveys and stages the data, for runs that will find it in the cache. Trains nothing. */
-  public FittedJob stageAhead(Display display) {
+  /** All ranks call it. Each host stages the data, for later runs to find in its cache. */
+  public FittedJob stageAhead(Group ranks, Display display) {
     progress = display;
-    return prepare(encoders(display::show), false, display::show).fitted();
+    Supplier<Prepared> prepare = () -> prepare(encoders(display::show), false, display::show);
+    return inTurn(ranks, () -> watched(prepare)).fitted();
   }
 
   /** For a task that sees the run folder. */
@@ -308,7 +309,13 @@ public final class TrainingRun extends FolderRun {
     Supplier<String> fit =
         () -> ranks.interruptibly(() -> watched(() -> encoders(notes))).toJson().toString();
     Encoders encoders = Encoders.parse(fromFirst(ranks, "the encoders", fit));
-    Supplier<Prepared> prepare = () -> watched(() -> prepare(encoders, ranks, service, notes));
+    detector.setTimeout(usual);
+    return inTurn(ranks, () -> watched(() -> prepare(encoders, ranks, service, notes)));
+  }
+
+  private static Prepared inTurn(Group ranks, Supplier<Prepared> prepare) {
+    FailureDetector detector = ranks.detector();
+    Duration usual = detector.setTimeout(STAGING);
     Prepared own = ranks.localRank() == 0 ? ranks.interruptibly(prepare) : null;
     ranks.gather("the end of staging", new byte[0]);
     Prepared prepared = own != null ? own : ranks.interruptibly(prepare);

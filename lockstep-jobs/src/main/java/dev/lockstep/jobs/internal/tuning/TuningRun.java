@@ -1,0 +1,268 @@
+package dev.lockstep.jobs.internal.tuning;
+
+import static java.util.Objects.requireNonNull;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.lockstep.LockstepException;
+import dev.lockstep.cluster.internal.EvalMethod;
+import dev.lockstep.comm.internal.Group;
+import dev.lockstep.comm.internal.membership.Failure;
+import dev.lockstep.comm.internal.membership.Suspension;
+import dev.lockstep.internal.Disk;
+import dev.lockstep.internal.Durations;
+import dev.lockstep.internal.Json;
+import dev.lockstep.internal.Notice;
+import dev.lockstep.internal.Signals;
+import dev.lockstep.internal.Spelling;
+import dev.lockstep.jobs.internal.folder.FolderRun;
+import dev.lockstep.jobs.internal.folder.RunFolder;
+import dev.lockstep.jobs.internal.settings.CheckpointedJob;
+import dev.lockstep.jobs.internal.settings.ClusterSection;
+import dev.lockstep.jobs.internal.settings.FlatSettings;
+import dev.lockstep.jobs.internal.settings.Job;
+import dev.lockstep.jobs.internal.settings.JobTemplate;
+import dev.lockstep.jobs.internal.settings.JobText;
+import dev.lockstep.jobs.internal.settings.JobYaml;
+import dev.lockstep.jobs.internal.settings.TuneSection;
+import dev.lockstep.jobs.internal.training.FittedJob;
+import dev.lockstep.jobs.internal.training.TrainingRun;
+import dev.lockstep.launch.internal.RankMain;
+import dev.lockstep.spark.internal.fit.Request;
+import dev.lockstep.train.Listener;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Takes a job through a search to the run folder of its best trial, as one of its ranks. */
+public final class TuningRun extends FolderRun {
+  private final JobTemplate template;
+  private final TuneSection tune;
+  private final TrainingRun first;
+  private final Consumer<String> out;
+
+  /** Reads and checks the job, but none of its data. {@code out} gets the lines of the table. */
+  public static TuningRun of(Request request, Consumer<String> out) {
+    JobText text = new JobText(request.job(), request.overrides());
+    JobTemplate template = new JobTemplate(text, Job.folderOf(request.job()));
+    TuneSection tune = TuneSection.read(text, template);
+    if (!template.job().data().isValidated()) {
+      throw text.root()
+          .get("data")
+          .get("validation")
+          .error(
+              "is needed, since trials are compared on validation rows. Give a file, or a fraction such as 0.1.");
+    } else if (ClusterSection.usesServers(template.job().training().cluster().strategy())) {
+      throw text.root()
+          .get("cluster")
+          .get("strategy")
+          .error("needs parameter servers, but each trial trains in one process");
+    }
+    return new TuningRun(request, template, tune, out);
+  }
+
+  private TuningRun(Request request, JobTemplate template, TuneSection tune, Consumer<String> out) {
+    super(request, template.job().training());
+    this.template = template;
+    this.tune = tune;
+    this.out = out;
+    // It only prepares the data, so it is given no folder to look into.
+    RunFolder.Intent fresh = new RunFolder.Intent(false, false, false);
+    Request reading = new Request(request.job(), null, null, fresh, null, List.of());
+    first = new TrainingRun(reading, template.job(), EvalMethod.ALL, null);
+  }
+
+  /** The job as it stands. */
+  public TrainingRun first() {
+    return first;
+  }
+
+  @Override
+  public List<Path> files() {
+    return first.files();
+  }
+
+  /** The space and the metric count with the data, which a training's resume compares too. */
+  @Override
+  protected CheckpointedJob describe(Path runFolder) {
+    CheckpointedJob job = first.describe(runFolder);
+    Map<String, String> lasting = new LinkedHashMap<>(job.data());
+    lasting.putAll(searched());
+    return new CheckpointedJob(job.job(), lasting, job.start(), null);
+  }
+
+  @Override
+  protected List<Path> records(Path runFolder) {
+    return Stream.concat(
+            first.records(runFolder).stream(), RunFolder.searchFilesIn(runFolder).stream())
+        .distinct()
+        .toList();
+  }
+
+  @Override
+  public Path run(Group ranks, Display display, Listener... others) {
+    Map<String, String> settings = FlatSettings.ofRank(template.job().resolved());
+    settings.putAll(searched());
+    settings.put(
+        "tune", List.of(tune.trials(), tune.sampler(), tune.prunes(), tune.seed()).toString());
+    ranks.agree(settings);
+    return together(ranks, display::show, () -> stageAndSearch(ranks, display, List.of(others)));
+  }
+
+  private Map<String, String> searched() {
+    Map<String, String> settings = new LinkedHashMap<>();
+    settings.put("tune.metric", tune.metric().isPresent() ? tune.metric().text() : "the default");
+    tune.space().forEach((key, values) -> settings.put("tune.space." + key, values.toString()));
+    return settings;
+  }
+
+  private Path stageAndSearch(Group ranks, Display display, List<Listener> others) {
+    if (ranks.rank() == 0 && request.out() != null && runFolder().resumes()) {
+      SearchCheckpoints.requireOwn(checkpointsOf(folder()), runFolder().job());
+    }
+    FittedJob fitted = first.stageAhead(ranks, display);
+    SearchMetric metric = SearchMetric.of(tune, fitted);
+    Path runFolder = begin(ranks, display::show);
+    Map<String, String> data = first.describe(runFolder).data();
+    ranks.agree(data);
+    display.onFolder(runFolder);
+    Path scratch = scratch(ranks.rank() == 0 ? runFolder : RankMain.temporaryFolder());
+    try {
+      TrialRunner.Source source = new TrialRunner.Source(request.job(), template, data, others);
+      search(
+          ranks,
+          source,
+          earlier -> new Search(tune, metric, ownValues(fitted.job()), earlier),
+          scratch,
+          display::show);
+    } finally {
+      Disk.deleteFolder(scratch);
+    }
+    return runFolder;
+  }
+
+  private void search(
+      Group ranks,
+      TrialRunner.Source source,
+      Function<List<Trial>, Search> resume,
+      Path scratch,
+      Consumer<Notice> notes) {
+    boolean leads = ranks.rank() == 0;
+    Path archive = scratch.resolve(SearchCheckpoints.BEST);
+    try (SearchCheckpoints checkpoints =
+        leads && hasCheckpoints() ? checkpoints(ranks, archive) : null) {
+      SearchCheckpoints.Saved saved =
+          shared(
+              ranks,
+              checkpoints == null ? SearchCheckpoints.Saved.NOTHING : checkpoints.restore(notes));
+      Search search = resume.apply(saved.trials());
+      TrialTable table = new TrialTable(search, List.copyOf(tune.space().keySet()));
+      SearchRecorder.Output output =
+          leads ? new SearchRecorder.Output(folder(), checkpoints, request.deadline()) : null;
+      SearchRecorder recorder =
+          new SearchRecorder(table, notes, output, tune.time(), saved.seconds());
+      notes.accept(Notice.info(plan(search.metric, ranks.size())));
+      try (Signals signals = hasCheckpoints() ? Signals.trap(recorder::onSignal) : null;
+          TrialRunner runner = new TrialRunner(source, search, ranks, scratch.resolve("run"))) {
+        Optional<String> stop = new SearchLoop(ranks, search, runner, archive, recorder).run();
+        String checkpoint = Objects.toString(recorder.save(), null);
+        if (stop.isPresent()) {
+          throw new Suspension("trial", search.ranked().size(), stop.get(), checkpoint)
+              .toException();
+        } else if (leads) {
+          conclude(table, archive, checkpoints, notes);
+        }
+      }
+    }
+  }
+
+  private SearchCheckpoints checkpoints(Group ranks, Path archive) {
+    Duration patience = ranks.session().variables().lockPatience();
+    return new SearchCheckpoints(checkpointsOf(folder()), patience, runFolder().job(), archive);
+  }
+
+  private void conclude(
+      TrialTable table,
+      Path archive,
+      @Nullable SearchCheckpoints checkpoints,
+      Consumer<Notice> notes) {
+    Search search = table.search();
+    table.lines().forEach(out);
+    if (search.best().isEmpty()) {
+      // With nothing to go on from, the folder is free again, and a replaced run comes back.
+      Optional.ofNullable(checkpoints).ifPresent(SearchCheckpoints::clear);
+      throw allFailed(search.ranked());
+    }
+    Trial best = search.best().get();
+    Map<String, String> changes = new HashMap<>(best.proposal().changes());
+    changes.putAll(search.metric.changes());
+    Path job = folder().resolve(RunFolder.BEST_JOB);
+    Disk.publish(job, draft -> Files.writeString(draft, template.yaml(changes)));
+    TrialArchive.install(archive, folder());
+    if (search.isUsedUp()) {
+      notes.accept(Notice.info("every combination in the space has been tried"));
+    }
+    notes.accept(Notice.info(table.outcome(best)));
+    notes.accept(
+        Notice.info(
+            "its job is in "
+                + job
+                + ", and all trials are in "
+                + folder().resolve(RunFolder.TRIALS)));
+  }
+
+  /** It is bad input if the job as it stands is. Either way a restart would not help. */
+  private static LockstepException allFailed(List<Trial> trials) {
+    Failure own = requireNonNull(trials.get(0).failure());
+    Failure.Kind kind = own.kind() == Failure.Kind.BAD_INPUT ? own.kind() : Failure.Kind.LASTING;
+    String message =
+        "every trial has failed, so there is no model. The job as it stands: " + own.message();
+    return new Failure(kind, 0, message).toException(false, null);
+  }
+
+  private String plan(SearchMetric metric, int ranks) {
+    String goal = (metric.higherIsBetter() ? "the highest " : "the lowest ") + metric.name();
+    String limit =
+        tune.time() == null
+            ? "in " + Spelling.count(tune.trials(), "trial")
+            : "for up to " + Durations.spell(tune.time());
+    return "searching for "
+        + goal
+        + " "
+        + limit
+        + (ranks > 1 ? ", " + ranks + " trials at a time" : "");
+  }
+
+  private Map<String, String> ownValues(Job job) {
+    Map<String, String> values = new LinkedHashMap<>();
+    for (String key : tune.space().keySet()) {
+      JsonNode value = JobTemplate.valueOf(job, key);
+      values.put(key, value.isMissingNode() ? "null" : JobYaml.value(value));
+    }
+    return values;
+  }
+
+  private static SearchCheckpoints.Saved shared(Group ranks, SearchCheckpoints.Saved own) {
+    String json =
+        fromFirst(ranks, "the earlier trials", () -> Json.MAPPER.valueToTree(own).toString());
+    return Json.MAPPER.convertValue(Json.parse(json), SearchCheckpoints.Saved.class);
+  }
+
+  private static Path scratch(Path parent) {
+    try {
+      return Disk.draftsIn(parent);
+    } catch (IOException e) {
+      throw Disk.cannotWrite(parent, e);
+    }
+  }
+}

@@ -7,6 +7,7 @@ import java.nio.charset.Charset;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
@@ -23,6 +24,9 @@ final class InitCommand extends Subcommand {
       paramLabel = "COLUMN",
       description = "The column to predict.")
   String label;
+
+  @Option(names = "--weight", paramLabel = "COLUMN", description = "A column of row weights.")
+  @Nullable String weight;
 
   @Option(
       names = "--names",
@@ -42,6 +46,9 @@ final class InitCommand extends Subcommand {
     List<String> changes = new ArrayList<>(overrides);
     if (!names.isEmpty()) {
       changes.add("data.names=" + Json.MAPPER.valueToTree(names));
+    }
+    if (weight != null) {
+      changes.add("data.weight=" + Json.MAPPER.valueToTree(weight));
     }
     String draft = JobDraft.of(data, label, changes, this::show, ReadingBar.on(err()));
     out().print(JobYaml.printable(draft, Charset.defaultCharset()));

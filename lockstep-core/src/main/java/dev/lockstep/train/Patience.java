@@ -23,6 +23,9 @@ final class Patience {
   TrainerParts.Standing observe(Report validation) {
     double score = score(validation);
     boolean isBest = score > (best == null ? Double.NEGATIVE_INFINITY : score(best));
+    if (best == null && Double.isNaN(score)) {
+      throw UndefinedMonitor.error("early stopping", rule.monitor);
+    }
     best = isBest ? validation : best;
     if (score > scoreToBeat) {
       scoreToBeat = score + rule.minDelta;

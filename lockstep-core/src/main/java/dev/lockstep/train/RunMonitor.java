@@ -122,6 +122,12 @@ final class RunMonitor implements Checkpointed, AutoCloseable {
     if (bestWeights != null && bestWeights.observe(report)) {
       training.stop();
     }
+    schedule
+        .monitored()
+        .forEach(name -> UndefinedMonitor.refuse("the schedule", name, validations));
+    if (bestWeights == null && settings.checkpoints() != null) {
+      UndefinedMonitor.refuse("the choice of the best checkpoint", "val_loss", validations);
+    }
     settings.listeners().forEach(listener -> listener.afterValidation(training, report));
     clock += System.nanoTime() - start;
   }

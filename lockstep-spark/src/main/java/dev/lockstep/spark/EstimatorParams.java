@@ -15,13 +15,14 @@ import org.apache.spark.ml.param.IntParam;
 import org.apache.spark.ml.param.LongParam;
 import org.apache.spark.ml.param.Param;
 import org.apache.spark.ml.param.StringArrayParam;
+import org.apache.spark.ml.param.shared.HasWeightCol;
 import org.apache.spark.sql.Dataset;
 
 /**
  * An estimator's params, for grids and maps. Its model has them too. Only Lockstep implements this
  * interface.
  */
-public interface EstimatorParams extends ModelParams {
+public interface EstimatorParams extends ModelParams, HasWeightCol {
   default StringArrayParam featureCols() {
     return new StringArrayParam(this, "featureCols", "the columns to learn from");
   }
@@ -29,6 +30,17 @@ public interface EstimatorParams extends ModelParams {
   default StringArrayParam labelCols() {
     return new StringArrayParam(this, "labelCols", "the columns to predict");
   }
+
+  @Override
+  default Param<String> weightCol() {
+    return new Param<>(
+        uid(), "weightCol", "the column of how much each row counts; empty for none");
+  }
+
+  /** Scala's trait asks for it, to fill a field that these params do not need. Do not call it. */
+  @Override
+  default void org$apache$spark$ml$param$shared$HasWeightCol$_setter_$weightCol_$eq(
+      Param<String> param) {}
 
   default Param<String> task() {
     return new Param<>(uid(), "task", "binary, multiclass or regression");

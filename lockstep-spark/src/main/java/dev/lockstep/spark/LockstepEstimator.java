@@ -128,6 +128,11 @@ public final class LockstepEstimator extends Estimator<LockstepModel>
     return setLabelCols(name);
   }
 
+  /** By default the job's {@code data.weight}, or else every row counts once. */
+  public LockstepEstimator setWeightCol(String name) {
+    return with(weightCol(), name);
+  }
+
   /** By default it is inferred from each label's values. */
   public LockstepEstimator setTask(String value) {
     return with(task(), value);

@@ -31,6 +31,10 @@ final class Requests {
     values
         .find(params.labelCols())
         .ifPresent(names -> keys.put("data.label", names.length == 1 ? names[0] : List.of(names)));
+    values
+        .find(params.weightCol())
+        .filter(name -> !name.isEmpty())
+        .ifPresent(name -> keys.put("data.weight", name));
     values.find(params.task()).ifPresent(task -> keys.put("task", task));
     values.find(params.epochs()).ifPresent(epochs -> keys.put("train.epochs", epochs));
     values.find(params.batchSize()).ifPresent(rows -> keys.put("train.batch_size", rows));

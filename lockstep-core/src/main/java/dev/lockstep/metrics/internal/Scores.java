@@ -51,9 +51,15 @@ public final class Scores {
     return rows;
   }
 
-  /** The loss, its terms and then the metrics, in a new map. */
+  /**
+   * The loss, its terms and then the metrics, in a new map. A loss that nothing counted towards is
+   * NaN.
+   */
   public Map<String, Double> values() {
     Map<String, Double> values = loss.named();
+    if (loss.names().stream().allMatch(term -> loss.weight(term) == 0)) {
+      values.replaceAll((name, value) -> Double.NaN);
+    }
     for (int i = 0; i < metrics.size(); i++) {
       values.put(metrics.get(i).name(), states.get(i).value());
     }

@@ -79,7 +79,9 @@ public final class RowWeights {
       return values.sum();
     }
     Tensor column = DeviceTensors.beside(Tensor.of(weights, weights.length, 1), values);
-    return values.to(DType.FLOAT64).reshape(weights.length, -1).mul(column).sum();
+    Tensor rows = values.to(DType.FLOAT64).reshape(weights.length, -1);
+    // A value that has overflowed must not turn a weight of 0 into NaN.
+    return rows.maskedFill(column.eq(0), 0).mul(column).sum();
   }
 
   /**

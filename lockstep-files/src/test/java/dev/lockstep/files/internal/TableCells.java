@@ -17,7 +17,15 @@ public final class TableCells {
   /** Those of a job whose label is "y". */
   public static final ReadOptions PLAIN =
       new ReadOptions(
-          List.of(), List.of("y"), null, null, null, 0, Notation.UNSETTLED, FittingRules.CURRENT);
+          List.of(),
+          List.of("y"),
+          null,
+          null,
+          null,
+          null,
+          0,
+          Notation.UNSETTLED,
+          FittingRules.CURRENT);
 
   private TableCells() {}
 

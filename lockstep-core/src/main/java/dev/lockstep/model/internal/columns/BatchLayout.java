@@ -33,6 +33,15 @@ public final class BatchLayout {
 
   /** With no {@code target} the rows have no labels. */
   public BatchLayout(Features features, @Nullable Target target) {
+    this(features, target, false);
+  }
+
+  /** For rows that are not trained on, whose labels {@link Label#encodeToScore} takes. */
+  public static BatchLayout toScore(Features features, @Nullable Target target) {
+    return new BatchLayout(features, target, true);
+  }
+
+  private BatchLayout(Features features, @Nullable Target target, boolean scored) {
     Map<String, Integer> inputs = new HashMap<>();
     for (Column column : features.columns()) {
       int slot = inputs.computeIfAbsent(column.input(), name -> slots.size());
@@ -46,7 +55,7 @@ public final class BatchLayout {
               column.name(), fields.size(), slot, before * column.type().bytes(), column::encode));
     }
     if (target != null) {
-      addLabels(target);
+      addLabels(target, scored);
     }
     rowBytes = slots.stream().mapToLong(Slot::rowBytes).sum();
   }
@@ -64,34 +73,28 @@ public final class BatchLayout {
     return (int) Math.max(1, bytes / rowBytes);
   }
 
-  private void addLabels(Target target) {
+  private void addLabels(Target target, boolean scored) {
     String group = target.group();
     String weight = target.weight();
     int width = 1 + (group == null ? 0 : 1) + (weight == null ? 0 : 1);
     int first = slots.size();
     for (Label label : target.labels()) {
-      var encoder = widened(label::encode, label.type(), target);
+      var encoder = widened(scored ? label::encodeToScore : label::encode, label.type(), target);
       fields.add(new Field(label.name(), fields.size(), slots.size(), 0, encoder));
       String name = target.labels().size() == 1 ? Batch.LABEL : label.name();
       DType type = weight == null ? label.type() : DType.FLOAT64;
       slots.add(new Slot(name, true, type, width == 1 ? 0 : width));
     }
+    int column = fields.size();
+    for (int slot = first; weight != null && slot < slots.size(); slot++) {
+      boolean noted = slot == first;
+      BiConsumer<Values, ColumnOutput> encoder =
+          (values, out) -> WeightColumn.encode(weight, values, out, noted);
+      fields.add(new Field(weight, column, slot, (width - 1) * Double.BYTES, encoder));
+    }
     if (group != null) {
       var encoder = widened(Target::encodeGroups, DType.INT64, target);
       fields.add(new Field(group, fields.size(), first, Long.BYTES, encoder));
-    }
-    if (weight != null) {
-      int column = fields.size();
-      int offset = (width - 1) * Double.BYTES;
-      for (int slot = first; slot < slots.size(); slot++) {
-        fields.add(
-            new Field(
-                weight,
-                column,
-                slot,
-                offset,
-                (values, out) -> WeightColumn.encode(weight, values, out)));
-      }
     }
   }
 

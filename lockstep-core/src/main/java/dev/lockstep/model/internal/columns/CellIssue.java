@@ -6,7 +6,11 @@ import java.util.BitSet;
 public enum CellIssue {
   UNSEEN("a category that was rare or unseen in training"),
   INFINITE("an infinite value, which is read as missing"),
-  TOO_LONG("more values than max_length, of which the later ones are dropped");
+  TOO_LONG("more values than max_length, of which the later ones are dropped"),
+  NO_WEIGHT("a weight of 0, which counts for nothing"),
+  UNSEEN_LABEL(
+      "a label that training never saw, which counts as a miss and is left out of the loss"),
+  UNTRAINED_LABEL("a label that no training row has, which the model is likely to miss");
 
   /** The rows of a batch in which a column has one. */
   public record Rows(String column, CellIssue kind, BitSet rows) {}

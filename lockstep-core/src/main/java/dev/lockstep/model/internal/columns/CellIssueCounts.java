@@ -1,6 +1,7 @@
 package dev.lockstep.model.internal.columns;
 
 import dev.lockstep.internal.Packet;
+import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
 import java.io.Serializable;
 import java.util.ArrayList;
@@ -34,6 +35,25 @@ public final class CellIssueCounts implements Serializable {
     while (in.hasMore()) {
       add(in.text(), in.wholes());
     }
+  }
+
+  /** Throws if these are of so many rows of a table, and none has any weight. */
+  public void requireWeight(Object table, long rows) {
+    counts.forEach(
+        (column, byKind) ->
+            Require.that(
+                rows == 0 || byKind[CellIssue.NO_WEIGHT.ordinal()] < rows,
+                WeightColumn.allZero(table, column, "row")));
+  }
+
+  /** Of the rows that a run trains and validates on, where rare categories are no news. */
+  public List<String> describeForTraining() {
+    return describe(
+        CellIssue.INFINITE,
+        CellIssue.TOO_LONG,
+        CellIssue.NO_WEIGHT,
+        CellIssue.UNSEEN_LABEL,
+        CellIssue.UNTRAINED_LABEL);
   }
 
   /** A line for each column and each of these kinds that it has. */

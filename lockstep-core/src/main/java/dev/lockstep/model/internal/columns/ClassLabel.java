@@ -13,9 +13,11 @@ import dev.lockstep.model.internal.cells.BadCell;
 import dev.lockstep.model.internal.cells.Cells;
 import dev.lockstep.model.internal.cells.Values;
 import dev.lockstep.model.internal.cells.ValuesBuilder;
+import dev.lockstep.nn.internal.Labels;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -29,6 +31,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param classes spelt as in the data
  * @param counts their training rows
+ * @param shares their parts of the weight of those rows; none if the rows had no weights
  * @param numbers of the classes, by their keys
  * @param threshold for a binary task, the probability above which class 1 is predicted; null to
  *     predict the likelier class
@@ -38,11 +41,28 @@ public record ClassLabel(
     Task task,
     List<String> classes,
     List<Long> counts,
+    List<Double> shares,
     Map<String, Integer> numbers,
     @Nullable Double threshold)
     implements Label {
+  /** With no more classes than this, a label that is none of them is more likely a misspelling. */
+  static final int FEW_CLASSES = 20;
+
   public ClassLabel(String name, Task task, List<String> classes, List<Long> counts) {
-    this(name, task, List.copyOf(classes), List.copyOf(counts), new HashMap<>(), null);
+    this(name, task, classes, counts, List.of());
+  }
+
+  public ClassLabel(
+      String name, Task task, List<String> classes, List<Long> counts, List<Double> shares) {
+    this(
+        name,
+        task,
+        List.copyOf(classes),
+        List.copyOf(counts),
+        List.copyOf(shares),
+        new HashMap<>(),
+        null);
+    Require.that(shares.isEmpty() || shares.size() == classes.size(), "each class needs a share");
     Require.that(counts.size() == classes.size(), "each class needs a count");
 
     classes.forEach(each -> numbers.put(Cells.key(each), numbers.size()));
@@ -64,7 +84,8 @@ public record ClassLabel(
             json.get("name").text(),
             Task.read(json.get("task")),
             json.get("classes").texts(),
-            json.get("counts").list().stream().map(Setting::whole).toList());
+            json.get("counts").list().stream().map(Setting::whole).toList(),
+            json.get("shares").list().stream().map(Setting::number).toList());
     Setting threshold = json.get("threshold");
     return threshold.isPresent() ? label.withThreshold(threshold.number()) : label;
   }
@@ -72,7 +93,7 @@ public record ClassLabel(
   public ClassLabel withThreshold(double value) {
     Require.that(task == Task.BINARY, "only a binary label has a threshold");
     return new ClassLabel(
-        name, task, classes, counts, numbers, Require.fraction("threshold", value));
+        name, task, classes, counts, shares, numbers, Require.fraction("threshold", value));
   }
 
   /** The probability above which a binary task's positive class is predicted. */
@@ -164,8 +185,11 @@ public record ClassLabel(
 
   @Override
   public double[] constantOutput(int outputs) {
-    double[] logits =
-        counts.stream().mapToDouble(count -> Math.log(Math.max(0.5, (double) count))).toArray();
+    double[] sizes =
+        (shares.isEmpty() ? counts : shares).stream().mapToDouble(Number::doubleValue).toArray();
+    // A class of no size gets half a row, or else its loss would be infinite.
+    double half = 0.5 / (shares.isEmpty() ? 1 : counts.stream().mapToLong(Long::longValue).sum());
+    double[] logits = Arrays.stream(sizes).map(size -> Math.log(size > 0 ? size : half)).toArray();
     return outputs == 1 ? new double[] {logits[1] - logits[0]} : logits;
   }
 
@@ -181,13 +205,27 @@ public record ClassLabel(
 
   @Override
   public void encode(Values values, ColumnOutput out) {
-    out.encodeCells(values, (cell, bytes) -> bytes.putLong(numberOf(requireNonNull(cell))));
+    out.encodeCells(
+        values, (cell, bytes) -> bytes.putLong(numberOf(requireNonNull(cell), out, false)));
   }
 
-  private int numberOf(Object cell) {
+  @Override
+  public void encodeToScore(Values values, ColumnOutput out) {
+    boolean open = classes.size() > FEW_CLASSES;
+    out.encodeCells(
+        values, (cell, bytes) -> bytes.putLong(numberOf(requireNonNull(cell), out, open)));
+  }
+
+  private int numberOf(Object cell, ColumnOutput out, boolean mayBeUnseen) {
     Integer number = numbers.get(Cells.key(cell));
     if (number != null) {
+      if (counts.get(number) == 0) {
+        out.note(CellIssue.UNTRAINED_LABEL);
+      }
       return number;
+    } else if (mayBeUnseen) {
+      out.note(CellIssue.UNSEEN_LABEL);
+      return Labels.UNSEEN;
     }
     String text = Cells.text(cell);
     String problem =
@@ -214,6 +252,9 @@ public record ClassLabel(
     ObjectNode json = Json.object().put("name", name).put("task", task.toString());
     classes.forEach(json.putArray("classes")::add);
     counts.forEach(json.putArray("counts")::add);
+    if (!shares.isEmpty()) {
+      shares.forEach(json.putArray("shares")::add);
+    }
     return threshold == null ? json : json.put("threshold", threshold);
   }
 

@@ -4,6 +4,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.model.internal.cells.Values;
 import dev.lockstep.model.internal.cells.ValuesBuilder;
+import dev.lockstep.nn.internal.Labels;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
 import java.util.List;
@@ -34,6 +35,14 @@ public interface Label {
 
   /** No row is missing. */
   void encode(Values values, ColumnOutput out);
+
+  /**
+   * As {@link #encode}, for rows that are only scored. Among many classes, one that training never
+   * saw becomes {@link Labels#UNSEEN}.
+   */
+  default void encodeToScore(Values values, ColumnOutput out) {
+    encode(values, out);
+  }
 
   /** In the order of their numbers; none for a regression. */
   default List<String> classes() {

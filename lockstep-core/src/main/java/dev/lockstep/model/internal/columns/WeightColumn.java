@@ -22,10 +22,20 @@ public final class WeightColumn {
     return weights;
   }
 
-  static void encode(String column, Values values, ColumnOutput out) {
+  /** The error for a table whose {@code rows}, such as each "training row", count for nothing. */
+  public static String allZero(Object table, String column, String rows) {
+    return "%s, column %s: the weight is 0 in every %s, so there is nothing to learn from or score"
+        .formatted(table, Spelling.quote(column), rows);
+  }
+
+  /** Only one of several labels' copies of the weights should be {@code noted}. */
+  static void encode(String column, Values values, ColumnOutput out, boolean noted) {
     double[] weights = read(column, values);
     for (int row = 0; row < weights.length; row++) {
       out.putDouble(row, weights[row]);
+      if (noted && weights[row] == 0) {
+        out.note(row, CellIssue.NO_WEIGHT);
+      }
     }
   }
 

@@ -20,15 +20,21 @@ public final class Inference {
   private static final int BATCH_BYTES = 8 << 20;
 
   private final Features features;
+  private final @Nullable Target target;
   private final BatchLayout layout;
   private final int batchRows;
 
   /** With no {@code target} the rows have no labels. */
   public Inference(ModelSpec spec, @Nullable Target target) {
     features = spec.features();
-    layout = new BatchLayout(features, target);
+    this.target = target;
+    layout = BatchLayout.toScore(features, target);
     int answers = BATCH_BYTES / Double.BYTES / Math.max(1, spec.outputs());
     batchRows = Math.max(1, Math.min(Math.min(BATCH_ROWS, answers), layout.rowsIn(BATCH_BYTES)));
+  }
+
+  public @Nullable Target target() {
+    return target;
   }
 
   /** The columns that a chunk must start with. */

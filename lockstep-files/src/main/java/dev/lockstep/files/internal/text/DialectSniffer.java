@@ -6,7 +6,6 @@ import dev.lockstep.jobs.internal.table.ReadOptions;
 import dev.lockstep.model.internal.cells.Cells;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -107,13 +106,7 @@ final class DialectSniffer {
   }
 
   private Dialect withoutHeader(List<Row> rows, int width) {
-    List<String> given = options.names();
-    // Rows to predict may lack the label.
-    boolean unlabelled =
-        Collections.disjoint(wanted, options.labels())
-            && width == given.size() - options.labels().size();
-    List<String> names =
-        given.stream().filter(name -> !unlabelled || !options.labels().contains(name)).toList();
+    List<String> names = options.namesOf(width, wanted, text.file().path());
     int first = firstFull(rows, names.size());
     while (first > 0 && isSparseRow(rows.get(first - 1), names.size())) {
       first--;

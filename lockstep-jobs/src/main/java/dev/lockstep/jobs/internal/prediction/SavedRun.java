@@ -6,6 +6,7 @@ import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
+import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.folder.FolderRun;
 import dev.lockstep.jobs.internal.scoring.Scorecard;
 import dev.lockstep.jobs.internal.scoring.Scoring;
@@ -24,7 +25,6 @@ import dev.lockstep.model.internal.cells.Notation;
 import dev.lockstep.model.internal.columns.CellIssue;
 import dev.lockstep.model.internal.columns.CellIssueCounts;
 import dev.lockstep.model.internal.columns.EncodedRows;
-import dev.lockstep.model.internal.columns.Label;
 import dev.lockstep.model.internal.columns.Target;
 import dev.lockstep.model.internal.files.LoadedModel;
 import dev.lockstep.model.internal.files.ModelFiles;
@@ -61,6 +61,10 @@ public final class SavedRun implements AutoCloseable {
 
   private final CellIssueCounts issues = new CellIssueCounts();
   private final String weightsChecksum;
+
+  /** Whether the command names the weights, so that they must be there. */
+  private final boolean weightIsAsked;
+
   private long rows;
 
   /**
@@ -97,13 +101,14 @@ public final class SavedRun implements AutoCloseable {
     for (String override : input.overrides()) {
       Require.that(
           override.matches(
-              "(?s)(metrics|data\\.(names|separator|decimal|encoding|skip|missing|label_map|columns\\..*\\.missing))(\\..*)?=.*"),
+              "(?s)(metrics|data\\.(weight|names|separator|decimal|encoding|skip|missing|label_map|columns\\..*\\.missing))(\\..*)?=.*"),
           "--set "
               + override
-              + ": only metrics and the keys for reading files can change after training");
+              + ": only metrics, data.weight and the keys for reading files can change after training");
       text.set(override);
     }
     job = text.root();
+    weightIsAsked = input.overrides().stream().anyMatch(each -> each.startsWith("data.weight="));
     ReadOptions options =
         ReadOptions.read(job.get("data")).with(Notation.of(model.root()), FittingRules.CURRENT);
     Table table = Table.at(input.data(), options);
@@ -121,7 +126,7 @@ public final class SavedRun implements AutoCloseable {
    * predictor. All ranks call it, and each takes a share.
    */
   public Map<String, Double> evaluate(Group ranks, Consumer<Notice> notes) {
-    Target target = target();
+    Target target = target(notes);
     Scorecard card = new Scorecard(spec, new Scoring(job).heads(target, spec));
     ranks.detector().setTimeout(FolderRun.STAGING);
     List<Long> sizes = source.table().files().stream().map(file -> file.toFile().length()).toList();
@@ -142,11 +147,29 @@ public final class SavedRun implements AutoCloseable {
     TableSource.reportUnlabelled(unlabelled, notes);
     reportCellIssues(notes);
     Require.that(rows > 0, source.table() + " has no rows with a label");
+    issues.requireWeight(source.table(), rows);
     Thresholds.describe(spec, notes);
     Map<String, Double> values = card.ofModel();
     card.warning(values).ifPresent(notes);
     card.ofConstant().forEach((name, value) -> values.put(Scorecard.CONSTANT + name, value));
     return values;
+  }
+
+  /** What these rows are scored against. Rows to test on often lack the weights of training. */
+  Target target(Consumer<Notice> notes) {
+    Target unweighted = new Target(spec.labels(), DataSection.group(job.get("data")), null);
+    String weight = DataSection.weight(job.get("data"));
+    if (weight == null) {
+      return unweighted;
+    }
+    List<String> names = source.table().names(new Inference(spec, unweighted).columns());
+    if (weightIsAsked || names.stream().anyMatch(weight::equalsIgnoreCase)) {
+      notes.accept(Notice.info("rows count by their weights in column " + Spelling.quote(weight)));
+      return new Target(spec.labels(), unweighted.group(), weight);
+    }
+    String lack = source.table() + " has no column " + Spelling.quote(weight) + " of weights";
+    notes.accept(Notice.warning(lack + ", so every row counts once"));
+    return unweighted;
   }
 
   /** How many rows have been read. */
@@ -157,11 +180,6 @@ public final class SavedRun implements AutoCloseable {
   @Override
   public void close() {
     module.close();
-  }
-
-  Target target() {
-    return new Target(
-        spec.labels(), DataSection.group(job.get("data")), DataSection.weight(job.get("data")));
   }
 
   /**
@@ -236,9 +254,7 @@ public final class SavedRun implements AutoCloseable {
     Scan.Pass pass =
         batch -> own.test(batches.getAndIncrement()) ? () -> work.apply(batch) : () -> Scan.DONE;
     Scan.Result result = scan.run(verb, pass);
-    List<Label> read =
-        spec.labels().stream().filter(label -> inference.columns().contains(label.name())).toList();
-    result.requireSureNumbers(spec.features(), read);
+    result.requireSureNumbers(spec.features(), inference.target());
     return result;
   }
 

@@ -63,7 +63,7 @@ public final class TableImportance {
   public Importances measure(Consumer<Notice> notes) {
     List<String> lacking = run.source.table().lacking(labels(), columns);
     if (lacking.isEmpty()) {
-      Target target = run.target();
+      Target target = run.target(notes);
       Scoring scoring = new Scoring(run.job);
       List<Head> heads =
           Scoring.heads(
@@ -128,7 +128,7 @@ public final class TableImportance {
             };
     Scan scan = run.source.scan(inference.columns(), List.of()).inBatchesOf(inference.batchRows());
     Scan.Result result = (target == null ? scan : scan.labelled()).run("sampling", pass);
-    result.requireSureNumbers(spec.features(), target == null ? List.of() : target.labels());
+    result.requireSureNumbers(spec.features(), target);
     if (sample.size() > 0) {
       result.remarks().forEach(notes);
       TableSource.reportUnlabelled(result.unlabelled(), notes);

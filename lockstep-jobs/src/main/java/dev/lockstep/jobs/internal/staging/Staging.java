@@ -222,9 +222,9 @@ public final class Staging {
     Features validating = separate == null ? stored : encoder.storedFor(separate);
     // The validation table is the smaller, so its faults show sooner if it goes first.
     if (separate != null) {
-      encoder.encode(separate, validating, new RandomSplit(1, seed, false));
+      encoder.encode(separate, validating, new RandomSplit(1, seed, false), true);
     }
-    encoder.encode(training, stored, split);
+    encoder.encode(training, stored, split, false);
     Require.that(
         encoder.validationRows > 0 || !data.isValidated(),
         separate != null

@@ -11,7 +11,6 @@ import dev.lockstep.jobs.internal.table.TableSource;
 import dev.lockstep.model.internal.cells.Dictionary;
 import dev.lockstep.model.internal.cells.NumberList;
 import dev.lockstep.model.internal.columns.BatchLayout;
-import dev.lockstep.model.internal.columns.CellIssue;
 import dev.lockstep.model.internal.columns.CellIssueCounts;
 import dev.lockstep.model.internal.columns.Column;
 import dev.lockstep.model.internal.columns.EncodedRows;
@@ -25,6 +24,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BiConsumer;
 import java.util.function.IntPredicate;
 import java.util.function.Supplier;
@@ -64,9 +64,13 @@ final class TableEncoder {
     return encoders.features().withTensors(stored);
   }
 
-  /** Adds a table's rows to the training and validation blocks. */
-  void encode(TableSource source, Features stored, Split split) {
-    BatchLayout layout = new BatchLayout(stored, target);
+  /**
+   * Adds a table's rows to the training and validation blocks. Those of a {@code separate} one only
+   * validate.
+   */
+  void encode(TableSource source, Features stored, Split split, boolean separate) {
+    BatchLayout layout =
+        separate ? BatchLayout.toScore(stored, target) : new BatchLayout(stored, target);
     BlockWriter training =
         new BlockWriter(folder.resolve(Staging.TRAIN), layout, BlockWriter.USUAL_BYTES);
     BlockWriter held =
@@ -96,9 +100,7 @@ final class TableEncoder {
   /** What the user should know of the rows so far. */
   List<Notice> remarks() {
     List<Notice> all = new ArrayList<>(remarks);
-    issues
-        .describe(CellIssue.INFINITE, CellIssue.TOO_LONG)
-        .forEach(line -> all.add(Notice.info(line)));
+    issues.describeForTraining().forEach(line -> all.add(Notice.info(line)));
     TableSource.reportUnlabelled(unlabelled, all::add);
     return all;
   }
@@ -106,6 +108,8 @@ final class TableEncoder {
   private void scan(
       TableSource source, BatchLayout layout, Split split, BiConsumer<EncodedRows, int[]> inOrder) {
     SplitPass dividing = new SplitPass(split, layout.columns());
+    CellIssueCounts own = new CellIssueCounts();
+    AtomicLong all = new AtomicLong();
     Scan.Pass pass =
         batch -> {
           Supplier<int[]> planned = dividing.plan(batch);
@@ -113,7 +117,8 @@ final class TableEncoder {
             EncodedRows rows = EncodedRows.of(layout, batch);
             int[] parts = planned.get();
             return () -> {
-              issues.add(rows.issues());
+              own.add(rows.issues());
+              all.addAndGet(rows.rows());
               inOrder.accept(rows, parts);
             };
           };
@@ -121,7 +126,9 @@ final class TableEncoder {
     Scan scan = source.scan(dividing.columns(), List.of()).labelled();
     Scan.Result result =
         scan.inBatchesOf(Math.min(BATCH_ROWS, layout.rowsIn(BATCH_BYTES))).run("encoding", pass);
-    result.requireSureNumbers(encoders.features(), target.labels());
+    result.requireSureNumbers(encoders.features(), target);
+    own.requireWeight(source.table(), all.get());
+    issues.merge(own);
     remarks.addAll(result.remarks());
     remarks.addAll(split.remarks());
     unlabelled += result.unlabelled();

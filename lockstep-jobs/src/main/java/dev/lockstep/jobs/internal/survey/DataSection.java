@@ -176,15 +176,20 @@ public final class DataSection {
     return labels;
   }
 
+  public Optional<String> weight() {
+    return Optional.ofNullable(weight);
+  }
+
   /** The columns whose cells follow the features' in a row. */
   public List<String> targetNames() {
-    return Stream.concat(labels.stream(), Stream.of(group, weight).filter(Objects::nonNull))
+    return Stream.concat(labels.stream(), Stream.of(weight, group).filter(Objects::nonNull))
         .toList();
   }
 
-  /** The labels, the columns that have settings, and the split's. */
+  /** The labels, any weight, the columns that have settings, and the split's. */
   public List<String> mentioned() {
-    return Stream.of(labels.stream(), columns.keySet().stream(), split.column().stream())
+    return Stream.of(
+            labels.stream(), weight().stream(), columns.keySet().stream(), split.column().stream())
         .flatMap(names -> names)
         .distinct()
         .toList();

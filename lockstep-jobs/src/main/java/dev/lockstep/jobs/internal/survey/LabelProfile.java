@@ -25,11 +25,14 @@ import org.jspecify.annotations.Nullable;
  * What the training labels look like.
  *
  * @param values the distinct ones in order; none if there are {@code tooMany} to be classes
+ * @param shares each value's part of the weight; none if the rows have no weights
+ * @param scale by weight, if they have
  */
 public record LabelProfile(
     String name,
     List<String> values,
     List<Long> counts,
+    List<Double> shares,
     boolean tooMany,
     boolean numeric,
     boolean whole,
@@ -68,7 +71,7 @@ public record LabelProfile(
               + Spelling.hint(positive, classes));
       classes.add(classes.remove(index));
     }
-    return new ClassLabel(name, task, classes, countsOf(classes));
+    return withClasses(task, classes);
   }
 
   /**
@@ -81,7 +84,8 @@ public record LabelProfile(
         Stream.concat(ClassLabel.numbered(count).stream(), values.stream().map(Cells::key))
             .distinct()
             .toList();
-    return new LabelProfile(name, all, countsOf(all), false, false, whole, scale);
+    return new LabelProfile(
+        name, all, ofEach(all, counts, 0L), sharesOf(all), false, false, whole, scale);
   }
 
   /** A warning about classes that look like slips, if there are any. */
@@ -120,10 +124,19 @@ public record LabelProfile(
         "there are over " + MAX_CLASSES + " classes, which is the limit");
   }
 
-  private List<Long> countsOf(List<String> classes) {
-    Map<String, Long> byKey = new HashMap<>();
+  /** A label of these classes, with the rows and the weight that each has here. */
+  public ClassLabel withClasses(Task task, List<String> classes) {
+    return new ClassLabel(name, task, classes, ofEach(classes, counts, 0L), sharesOf(classes));
+  }
+
+  private List<Double> sharesOf(List<String> classes) {
+    return shares.isEmpty() ? shares : ofEach(classes, shares, 0.0);
+  }
+
+  private <T> List<T> ofEach(List<String> classes, List<T> ofValues, T none) {
+    Map<String, T> byKey = new HashMap<>();
     IntStream.range(0, values.size())
-        .forEach(i -> byKey.put(Cells.key(values.get(i)), counts.get(i)));
-    return classes.stream().map(each -> byKey.getOrDefault(Cells.key(each), 0L)).toList();
+        .forEach(i -> byKey.put(Cells.key(values.get(i)), ofValues.get(i)));
+    return classes.stream().map(each -> byKey.getOrDefault(Cells.key(each), none)).toList();
   }
 }

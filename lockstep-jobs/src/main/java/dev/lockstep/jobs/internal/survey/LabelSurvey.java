@@ -32,6 +32,7 @@ final class LabelSurvey implements Serializable {
   private final Map<String, Value> values = new HashMap<>();
   private final Moments moments;
   private final AtypicalCells texts = new AtypicalCells();
+  private final LabelWeights weights = new LabelWeights();
   private boolean tooMany;
   private boolean whole = true;
   private long numbers;
@@ -55,6 +56,11 @@ final class LabelSurvey implements Serializable {
       }
     }
     rows.forEachCell(labels, this::addCell);
+  }
+
+  /** After the same rows have been added. */
+  synchronized void weigh(Values labels, double[] ofRows, SurveyedRows rows) {
+    weights.add(labels, ofRows, rows, !tooMany);
   }
 
   private void addCell(@Nullable Object label, SurveyedRows.Occurrence occurrence) {
@@ -87,6 +93,7 @@ final class LabelSurvey implements Serializable {
     tooMany |= other.tooMany;
     other.values.forEach(this::count);
     moments.merge(other.moments);
+    weights.merge(other.weights);
     texts.merge(other.texts);
     whole &= other.whole;
     numbers += other.numbers;
@@ -117,9 +124,12 @@ final class LabelSurvey implements Serializable {
         name,
         ordered.stream().map(Value::spelling).toList(),
         ordered.stream().map(Value::trainingRows).toList(),
+        weights.isEmpty()
+            ? List.of()
+            : sorted.stream().map(Sorted::key).map(weights::shareOf).toList(),
         tooMany,
         numeric,
         numeric && whole,
-        moments.scale());
+        weights.isEmpty() ? moments.scale() : weights.scale());
   }
 }

@@ -3,6 +3,7 @@ package dev.lockstep.jobs.internal.survey;
 import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.table.FittingRules;
+import dev.lockstep.model.internal.cells.Notation;
 import dev.lockstep.model.internal.columns.Column;
 import dev.lockstep.model.internal.columns.Features;
 import dev.lockstep.model.internal.columns.Label;
@@ -12,6 +13,7 @@ import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.Set;
 import java.util.TreeMap;
@@ -53,9 +55,10 @@ public record Profile(
   }
 
   /** With those of these marks that are of numbers; to a category, they are only text. */
-  Profile withDecimals(Map<String, String> marks) {
+  Profile withDecimals(Map<String, String> marks, Optional<String> weight) {
     Set<String> numbers = new HashSet<>(statistics.keySet());
     labels.stream().filter(LabelProfile::numeric).forEach(label -> numbers.add(label.name()));
+    weight.ifPresent(numbers::add);
     Map<String, String> kept = new TreeMap<>(marks);
     kept.keySet().retainAll(numbers);
     return new Profile(

@@ -28,14 +28,14 @@ public record Profiling(
     Survey survey =
         new Survey(wanted, features, name -> ColumnType.AUTO, true, table.options().rules());
     // With the rest of the target, the spool holds all that encoding will ask for.
-    List<String> rest =
-        wanted.targetNames().subList(wanted.labels().size(), wanted.targetNames().size());
+    List<String> rest = Stream.ofNullable(DataSection.group(wanted.setting)).toList();
     Split split = splitting.apply(Stream.concat(survey.columns().stream(), rest.stream()).toList());
     Scan.Result first = feed(survey, split, rest, "reading");
     if (survey.startsRecount()) {
       feed(survey, split, List.of(), "looking again at");
     }
-    Profile profile = survey.profile(table.toString()).withDecimals(first.decimals());
+    Profile profile =
+        survey.profile(table.toString()).withDecimals(first.decimals(), wanted.weight());
     return profile.with(profile.features().columns(), wanted.unkept(names));
   }
 

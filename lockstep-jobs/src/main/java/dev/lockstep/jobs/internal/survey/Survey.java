@@ -19,6 +19,7 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What a table's rows say about its columns. Any number of threads may add chunks, in any order,
@@ -36,6 +37,7 @@ public final class Survey implements Serializable {
   private final List<String> labelNames;
   private final List<ColumnSurvey> all = new ArrayList<>();
   private final List<LabelSurvey> labels;
+  private final @Nullable WeightSurvey weights;
 
   /** The surveys that the present pass feeds, in the order of a chunk's columns. */
   private final List<ColumnSurvey> reading = new ArrayList<>();
@@ -64,6 +66,7 @@ public final class Survey implements Serializable {
     this.rules = rules;
     labelNames = data.labels();
     labels = labelNames.stream().map(name -> new LabelSurvey(name, rules)).toList();
+    weights = data.weight().map(WeightSurvey::new).orElse(null);
     long read = features.stream().filter(name -> data.spec(name).needsValues()).count();
     int share = (int) (VALUES_TALLIED / Math.max(2, read));
     ColumnSurvey.Budget budget = new ColumnSurvey.Budget(share, Math.min(ROWS_SAMPLED, 4 * share));
@@ -86,10 +89,16 @@ public final class Survey implements Serializable {
   }
 
   /**
-   * The columns that the chunks of the present pass must start with: features, and then the labels.
+   * The columns that the chunks of the present pass must start with: features, the labels, and any
+   * weight.
    */
   public List<String> columns() {
-    return Stream.concat(reading.stream().map(column -> column.name), labelNames.stream()).toList();
+    return Stream.of(
+            reading.stream().map(column -> column.name),
+            labelNames.stream(),
+            Stream.ofNullable(weights).map(column -> column.name))
+        .flatMap(names -> names)
+        .toList();
   }
 
   /**
@@ -105,6 +114,7 @@ public final class Survey implements Serializable {
       rows.addAndGet(chunk.rows());
       chunk.forEachColumn(
           labels.size(), 0, label -> labels.get(label).add(labelsIn(chunk, label), marks));
+      weigh(chunk, marks);
       for (Pairing pairing : pairings) {
         pairing.values().add(chunk.column(pairing.column()), labelsIn(chunk, pairing.label()));
       }
@@ -116,6 +126,14 @@ public final class Survey implements Serializable {
     } else {
       // Threads start at different columns, so that they seldom wait for each other.
       addFeatures(chunk, marks, Math.floorMod(Seeds.mix(firstRow), Math.max(1, reading.size())));
+    }
+  }
+
+  private void weigh(Chunk chunk, SurveyedRows marks) {
+    if (weights != null) {
+      double[] ofRows = weights.add(chunk, reading.size() + labels.size(), marks);
+      IntStream.range(0, labels.size())
+          .forEach(label -> labels.get(label).weigh(labelsIn(chunk, label), ofRows, marks));
     }
   }
 
@@ -134,6 +152,9 @@ public final class Survey implements Serializable {
     IntStream.range(0, labels.size()).forEach(i -> labels.get(i).merge(other.labels.get(i)));
     IntStream.range(0, pairings.size())
         .forEach(i -> pairings.get(i).values().merge(other.pairings.get(i).values()));
+    if (weights != null && other.weights != null) {
+      weights.merge(other.weights);
+    }
     rows.addAndGet(other.rows.get());
   }
 
@@ -157,6 +178,9 @@ public final class Survey implements Serializable {
   /** {@code table} is what errors call the rows. */
   public Profile profile(String table) {
     Require.that(rows.get() > 0, table + " has no rows with a label to train on");
+    if (weights != null) {
+      weights.requireWeight(table);
+    }
     List<LabelProfile> found = labels.stream().map(LabelSurvey::profile).toList();
     List<Column> fitted = new ArrayList<>();
     Map<String, String> warnings = new LinkedHashMap<>();

@@ -1,13 +1,18 @@
 package dev.lockstep.jobs.internal.table;
 
+import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.model.internal.cells.Cells;
 import dev.lockstep.model.internal.cells.Cleaning;
 import dev.lockstep.model.internal.cells.Notation;
 import java.nio.charset.Charset;
+import java.nio.file.Path;
+import java.util.Collection;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -21,6 +26,7 @@ import org.jspecify.annotations.Nullable;
 public record ReadOptions(
     List<String> names,
     List<String> labels,
+    @Nullable String weight,
     @Nullable String separator,
     @Nullable Character decimal,
     @Nullable Charset encoding,
@@ -37,6 +43,7 @@ public record ReadOptions(
     return new ReadOptions(
         given,
         Cleaning.labels(data),
+        data.get("weight").isPresent() ? data.get("weight").text() : null,
         separator(data.get("separator")),
         decimal.isPresent() ? decimal.choice(List.of(".", ",")).charAt(0) : null,
         encoding(data.get("encoding")),
@@ -45,12 +52,33 @@ public record ReadOptions(
         FittingRules.CURRENT);
   }
 
+  /**
+   * The columns of a file with no header and so many fields. It may lack the labels, the weight or
+   * both, unless they are {@code wanted}.
+   */
+  public List<String> namesOf(int width, Collection<String> wanted, Path file) {
+    List<String> weights = Stream.ofNullable(weight).toList();
+    List<List<String>> fitting =
+        Stream.of(labels, weights, Stream.concat(labels.stream(), weights.stream()).toList())
+            .filter(absent -> Collections.disjoint(wanted, absent))
+            .map(absent -> names.stream().filter(name -> !absent.contains(name)).toList())
+            .filter(rest -> rest.size() == width)
+            .toList();
+    Require.that(
+        fitting.stream().map(rest -> wanted.stream().map(rest::indexOf).toList()).distinct().count()
+            <= 1,
+        file
+            + " has a field fewer than data.names, which may be the label or the weight. List its columns with --set data.names=[...].");
+    return fitting.isEmpty() ? names : fitting.get(0);
+  }
+
   ReadOptions with(Charset other) {
-    return new ReadOptions(names, labels, separator, decimal, other, skip, notation, rules);
+    return new ReadOptions(names, labels, weight, separator, decimal, other, skip, notation, rules);
   }
 
   public ReadOptions with(Notation settled, FittingRules other) {
-    return new ReadOptions(names, labels, separator, decimal, encoding, skip, settled, other);
+    return new ReadOptions(
+        names, labels, weight, separator, decimal, encoding, skip, settled, other);
   }
 
   private static @Nullable String separator(Setting setting) {

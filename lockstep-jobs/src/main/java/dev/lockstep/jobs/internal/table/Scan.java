@@ -4,10 +4,11 @@ import dev.lockstep.BadInputException;
 import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.Notice;
 import dev.lockstep.model.internal.cells.Chunk;
+import dev.lockstep.model.internal.cells.Notation;
 import dev.lockstep.model.internal.cells.Values;
 import dev.lockstep.model.internal.columns.Features;
-import dev.lockstep.model.internal.columns.Label;
 import dev.lockstep.model.internal.columns.NumericColumn;
+import dev.lockstep.model.internal.columns.Target;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -20,6 +21,7 @@ import java.util.function.IntPredicate;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One pass over a table, on all cores. Chunks are made and cleaned in parallel, planned in order,
@@ -53,13 +55,10 @@ public final class Scan {
       Map<String, String> misreadings,
       long unlabelled) {
     /** Throws if one of these columns of numbers may have been read with the wrong decimal mark. */
-    public void requireSureNumbers(Features features, List<Label> labels) {
+    public void requireSureNumbers(Features features, @Nullable Target target) {
       List<String> numeric = new ArrayList<>();
       features.of(NumericColumn.class).forEach(column -> numeric.add(column.name()));
-      labels.stream()
-          .filter(label -> !label.task().hasClasses())
-          .map(Label::name)
-          .forEach(numeric::add);
+      Stream.ofNullable(target).map(Target::numbers).forEach(numeric::addAll);
       for (String name : numeric) {
         String misreading = misreadings.get(name);
         if (misreading != null) {

@@ -15,7 +15,6 @@ import dev.lockstep.model.internal.cells.Cells;
 import dev.lockstep.model.internal.cells.Dates;
 import dev.lockstep.model.internal.cells.Notation;
 import dev.lockstep.model.internal.columns.Categorical;
-import dev.lockstep.model.internal.columns.ClassLabel;
 import dev.lockstep.model.internal.columns.Column;
 import dev.lockstep.model.internal.columns.DateColumn;
 import dev.lockstep.model.internal.columns.Features;
@@ -30,6 +29,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Consumer;
 
 /** Makes a run's encoders from a survey of its rows, and from the model that it goes on from. */
@@ -89,8 +89,10 @@ public record Fitting(Job job, FittingRules rules) {
                   + " of a job beside it, so its tables' rows go to this table's categories in sorted order. If a job trained it, name its run folder instead."));
     }
     Notation notation = notation().settling(profile.decimals());
-    Encoders encoders =
-        new Encoders(profile.features(), labels, profile.lackingRareValues(), notation, rules);
+    // A model that is taken over whole has trained its ids for unseen values already.
+    boolean whole = earlier().filter(model -> !model.mayDiffer()).isPresent();
+    List<String> hidden = whole ? List.of() : profile.lackingRareValues();
+    Encoders encoders = new Encoders(profile.features(), labels, hidden, notation, rules);
     // Under older rules this is a resumed run, which has no use for first weights.
     if (init != null && rules.keepsInitialEncoders()) {
       LoadReport report = FirstWeights.report(init, FittedJob.of(job, encoders));
@@ -194,11 +196,9 @@ public record Fitting(Job job, FittingRules rules) {
       return Optional.of(earlier);
     }
     found.requireClasses(0);
-    Map<String, Long> counts = new LinkedHashMap<>();
-    keys.forEach(key -> counts.put(key, 0L));
-    for (int i = 0; i < found.values().size(); i++) {
-      String value = found.values().get(i);
-      if (counts.replace(Cells.key(value), found.counts().get(i)) == null) {
+    Set<String> known = Set.copyOf(keys);
+    for (String value : found.values()) {
+      if (!known.contains(Cells.key(value))) {
         refit(
             was + ", and no output for the class " + Spelling.quote(value),
             " Map that with data.label_map, or train without model.init.",
@@ -206,8 +206,7 @@ public record Fitting(Job job, FittingRules rules) {
         return Optional.empty();
       }
     }
-    List<Long> rows = List.copyOf(counts.values());
-    return Optional.of(new ClassLabel(earlier.name(), earlier.task(), earlier.classes(), rows));
+    return Optional.of(found.withClasses(earlier.task(), earlier.classes()));
   }
 
   /** Tells why a label is fitted anew, or throws unless the job allows for a different model. */

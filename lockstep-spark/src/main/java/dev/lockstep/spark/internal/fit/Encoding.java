@@ -48,7 +48,16 @@ record Encoding(
   }
 
   BatchLayout layout(Encoders encoders) {
-    return new BatchLayout(stored(encoders), new Target(encoders.labels(), group, weight));
+    return new BatchLayout(stored(encoders), target(encoders));
+  }
+
+  /** The same bytes, for a separate frame to validate on. */
+  BatchLayout layoutToScore(Encoders encoders) {
+    return BatchLayout.toScore(stored(encoders), target(encoders));
+  }
+
+  private Target target(Encoders encoders) {
+    return new Target(encoders.labels(), group, weight);
   }
 
   /** Changes with the vocabularies, classes and shapes, but not with the rounding of a mean. */
@@ -56,6 +65,7 @@ record Encoding(
     JsonNode tree = ((ObjectNode) Json.parse(json)).retain("columns", "label");
     tree.findParents("deviation")
         .forEach(scaled -> ((ObjectNode) scaled).remove(List.of("mean", "deviation", "zone")));
+    tree.findParents("shares").forEach(label -> ((ObjectNode) label).remove("shares"));
     return UUID.nameUUIDFromBytes(tree.toString().getBytes(StandardCharsets.UTF_8)).toString();
   }
 }

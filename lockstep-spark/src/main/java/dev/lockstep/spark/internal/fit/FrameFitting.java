@@ -11,6 +11,7 @@ import dev.lockstep.jobs.internal.table.FittingRules;
 import dev.lockstep.jobs.internal.training.FittedJob;
 import dev.lockstep.jobs.internal.training.Fitting;
 import dev.lockstep.model.internal.columns.TensorColumn;
+import dev.lockstep.model.internal.columns.WeightColumn;
 import dev.lockstep.spark.internal.FrameColumn;
 import dev.lockstep.train.internal.checkpoint.CheckpointFolder;
 import java.nio.file.Path;
@@ -97,5 +98,8 @@ final class FrameFitting {
             ? "the validation data has no rows"
             : FrameColumn.FRAME
                 + " has too few rows to hold any out; set epochs, or give validation data");
+    Require.that(
+        found.weightlessRows == 0 || found.weightlessRows < found.validationRows,
+        WeightColumn.allZero(InputFrames.VALIDATION, job.data().weight().orElse(""), "row"));
   }
 }

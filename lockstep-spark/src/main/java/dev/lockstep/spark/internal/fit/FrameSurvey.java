@@ -3,9 +3,11 @@ package dev.lockstep.spark.internal.fit;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.internal.Seeds;
+import dev.lockstep.jobs.internal.survey.DataSection;
 import dev.lockstep.jobs.internal.survey.Survey;
 import dev.lockstep.jobs.internal.table.TableReader;
 import dev.lockstep.launch.internal.Call;
+import dev.lockstep.model.internal.cells.Cells;
 import dev.lockstep.model.internal.cells.Chunk;
 import dev.lockstep.model.internal.cells.NumberList;
 import dev.lockstep.model.internal.columns.ColumnType;
@@ -61,6 +63,9 @@ final class FrameSurvey implements Serializable {
   long trainingRows;
   long validationRows;
 
+  /** Those of the separate validation frame's rows that have a weight of 0. */
+  long weightlessRows;
+
   /**
    * Of all rows, in any order. It leaves out fractions, which a query may round otherwise each
    * time.
@@ -72,6 +77,9 @@ final class FrameSurvey implements Serializable {
    */
   private final int[] nonZeros;
 
+  /** The place of the weight among a row's cells, or -1. */
+  private final int weight;
+
   private final BitSet notBytes = new BitSet();
 
   private FrameSurvey(RowPlan plan, Map<String, ColumnType> kinds) {
@@ -79,6 +87,8 @@ final class FrameSurvey implements Serializable {
     survey = new Survey(plan.data(), plan.features(), kindOf, false, plan.rules());
     hiding = new CategoryMasking(kinds.size(), plan.seed());
     nonZeros = new int[kinds.size()];
+    DataSection data = plan.data();
+    weight = data.weight().map(name -> kinds.size() + data.targetNames().indexOf(name)).orElse(-1);
   }
 
   /** Runs a Spark job. Partitions are merged in their order, so a rerun finds the same bits. */
@@ -139,6 +149,8 @@ final class FrameSurvey implements Serializable {
     } else {
       validationRows++;
     }
+    Object given = weight < 0 || use != RowPlan.Use.VALIDATION ? null : cells[weight];
+    weightlessRows += given != null && Cells.number(given) == 0 ? 1 : 0;
     for (int i = 0; i < nonZeros.length; i++) {
       NumberList numbers = cells[i] instanceof NumberList list ? list : null;
       nonZeros[i] = Math.max(nonZeros[i], numbers == null ? Integer.MAX_VALUE : numbers.nonZeros());
@@ -158,6 +170,7 @@ final class FrameSurvey implements Serializable {
       checksum += other.checksum;
       trainingRows += other.trainingRows;
       validationRows += other.validationRows;
+      weightlessRows += other.weightlessRows;
       Arrays.setAll(nonZeros, i -> Math.max(nonZeros[i], other.nonZeros[i]));
       notBytes.or(other.notBytes);
     }

@@ -87,6 +87,10 @@ final class InputFrames {
   static Map<String, ColumnType> featuresOf(StructType schema, Request request, DataSection data) {
     data.mentioned().forEach(name -> field(schema, name));
     requireTargets(schema, data, FrameColumn.FRAME);
+    Require.that(
+        data.weight().isEmpty()
+            || (request.code().step() == null && request.code().validation() == null),
+        "a training step or validation of your own knows nothing of the rows' weights. Give a lossFactory and a metricsFactory instead, or leave out weightCol.");
     String indicator = request.indicator();
     Require.that(
         indicator == null || field(schema, indicator).dataType().equals(DataTypes.BooleanType),
@@ -98,6 +102,9 @@ final class InputFrames {
       Require.that(
           !data.labels().contains(name),
           "column " + Spelling.quote(name) + " cannot be both a feature and a label");
+      Require.that(
+          !data.weight().equals(Optional.of(name)),
+          "column " + Spelling.quote(name) + " cannot be both a feature and the weight");
     }
     Map<String, ColumnType> kinds = new LinkedHashMap<>();
     data.featuresAmong(offered(schema, request))

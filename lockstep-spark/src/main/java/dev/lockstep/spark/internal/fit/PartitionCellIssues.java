@@ -3,7 +3,6 @@ package dev.lockstep.spark.internal.fit;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.launch.internal.Call;
-import dev.lockstep.model.internal.columns.CellIssue;
 import dev.lockstep.model.internal.columns.CellIssueCounts;
 import java.io.Serializable;
 import java.util.HashSet;
@@ -47,6 +46,6 @@ final class PartitionCellIssues implements Serializable {
   }
 
   private static List<String> lines(CellIssueCounts counts) {
-    return counts.describe(CellIssue.INFINITE, CellIssue.TOO_LONG);
+    return counts.describeForTraining();
   }
 }

@@ -73,7 +73,7 @@ final class RowDistributor implements Iterator<Tuple2<Integer, byte[]>> {
     reader = plan.reader(partition, rows);
     Encoders encoders = encoding.encoders();
     List<String> encoded = encoders.features().names();
-    layout = encoding.layout(encoders);
+    layout = reader.isValidation() ? encoding.layoutToScore(encoders) : encoding.layout(encoders);
     chunkRows =
         layout.rowsIn(
             Math.min(Math.min(MOST_CHUNK_BYTES, MEMORY_BYTES / shards), encoding.blockBytes()));

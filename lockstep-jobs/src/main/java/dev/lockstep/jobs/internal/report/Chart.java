@@ -1,23 +1,23 @@
 package dev.lockstep.jobs.internal.report;
 
+import dev.lockstep.internal.Setting;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.DoubleSummaryStatistics;
+import java.util.Deque;
 import java.util.List;
-import java.util.stream.DoubleStream;
+import java.util.Map;
+import java.util.function.Consumer;
 import java.util.stream.IntStream;
-import java.util.stream.LongStream;
-import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
-/** Lines or dots over two axes, as inline SVG. */
+/** Lines, dots or bars over two axes, as inline SVG. */
 final class Chart {
   private static final int WIDTH = 440;
-  private static final int HEIGHT = 270;
-  private static final int LEFT = 62;
-  private static final int RIGHT = 18;
-  private static final int TOP = 10;
+  private static final int HEIGHT = 300;
+  private static final int TOP = 18;
   private static final int BOTTOM = 42;
-  private static final int MOST_POINTS = 1500;
-
+  private static final int DIGIT_WIDTH = 7;
+  private static final int MOST_DOTS = 1500;
   private static final String CENTRED = "<text x=\"%s\" y=\"%s\" text-anchor=\"middle\">%s</text>";
 
   /** Below this many, a line shows its points too. */
@@ -25,109 +25,206 @@ final class Chart {
 
   record Point(double x, double y) {}
 
-  /** Points that are not finite are left out, and of very many, all but an even sample. */
-  record Series(String name, List<Point> points, boolean joined) {
-    Series {
-      List<Point> finite =
-          points.stream()
-              .filter(point -> Double.isFinite(point.x()) && Double.isFinite(point.y()))
-              .toList();
-      int kept = Math.min(finite.size(), MOST_POINTS);
-      points =
-          IntStream.range(0, kept)
-              .mapToObj(
-                  i -> finite.get((int) ((long) i * (finite.size() - 1) / Math.max(1, kept - 1))))
-              .toList();
+  /** How a series is drawn. */
+  enum Style {
+    LINE,
+    /** A line that never shows its points. */
+    CURVE,
+    /** A thin grey curve. */
+    FAINT,
+    /** A dashed grey line to compare with. */
+    REFERENCE,
+    /** Of very many, an even sample. */
+    DOTS,
+    RING,
+    /** The area that its points enclose. */
+    AREA;
+
+    boolean isGrey() {
+      return this == FAINT || this == REFERENCE;
     }
   }
 
-  /** From one multiple of a round step to another. */
-  private record Axis(long first, long last, double step) {
-    static Axis over(DoubleStream values) {
-      DoubleSummaryStatistics range = values.summaryStatistics();
-      double span = range.getMax() - range.getMin();
-      double size = Math.max(Math.abs(range.getMin()), Math.abs(range.getMax()));
-      double rough = (span > 1e-9 * size ? span : Math.max(size, 1)) / 5;
-      double power = Math.pow(10, Math.floor(Math.log10(rough)));
-      double step =
-          power * (rough <= power ? 1 : rough <= 2 * power ? 2 : rough <= 5 * power ? 5 : 10);
-      long first = (long) Math.floor(range.getMin() / step);
-      return new Axis(first, Math.max(first + 1, (long) Math.ceil(range.getMax() / step)), step);
-    }
+  private record Series(String name, Style style, List<Point> points) {}
 
-    double share(double value) {
-      return (value / step - first) / (last - first);
-    }
+  private final String title;
+  private final String acrossName;
+  private final String upName;
+  private final List<Series> all = new ArrayList<>();
+  private final List<Point> corners = new ArrayList<>();
+  private @Nullable String diagonal;
+  private long keptStep = -1;
 
-    Stream<Double> ticks() {
-      return LongStream.rangeClosed(first, last).mapToObj(tick -> tick * step);
-    }
+  Chart(String title, String acrossName, String upName) {
+    this.title = title;
+    this.acrossName = acrossName;
+    this.upName = upName;
   }
 
-  private final Axis across;
-  private final Axis up;
-
-  private Chart(List<Series> all) {
-    List<Point> points = all.stream().flatMap(series -> series.points().stream()).toList();
-    across = Axis.over(points.stream().mapToDouble(Point::x));
-    up = Axis.over(points.stream().mapToDouble(Point::y));
+  /** Points that are not finite are left out. A series with an empty name has no key. */
+  Chart add(String name, Style style, List<Point> points) {
+    List<Point> finite =
+        points.stream().filter(each -> Double.isFinite(each.x) && Double.isFinite(each.y)).toList();
+    all.add(new Series(name, style, finite));
+    return this;
   }
 
-  static Html of(String title, String acrossName, List<Series> all) {
-    if (all.stream().allMatch(series -> series.points().isEmpty())) {
+  /** Has both axes run from 0 to 1. */
+  Chart ofShares() {
+    corners.addAll(List.of(new Point(0, 0), new Point(1, 1)));
+    return this;
+  }
+
+  /** Gives both axes one range, and draws the line on which they are equal. */
+  Chart withDiagonal(String name) {
+    diagonal = name;
+    return this;
+  }
+
+  /** For a chart whose points are steps: marks the one whose weights were kept. */
+  Chart withKeptStep(long step) {
+    keptStep = step;
+    return this;
+  }
+
+  /** Nothing, if it has no points. */
+  Html html() {
+    List<Point> points = new ArrayList<>(corners);
+    all.forEach(series -> points.addAll(series.points));
+    if (points.size() == corners.size()) {
       return Html.NONE;
+    } else if (diagonal != null) {
+      points.addAll(points.stream().map(point -> new Point(point.y, point.x)).toList());
+    } else if (keptStep >= 0) {
+      points.add(new Point((double) keptStep, points.get(0).y));
     }
-    Chart chart = new Chart(all);
+    Axis up = Axis.over(points.stream().mapToDouble(Point::y), 5, 0);
+    Axis across = Axis.over(points.stream().mapToDouble(Point::x), 5, keptStep >= 0 ? 1 : 0);
+    List<Series> drawn = new ArrayList<>(all);
+    if (diagonal != null) {
+      List<Point> ends = List.of(new Point(up.low(), up.low()), new Point(up.high(), up.high()));
+      drawn.add(new Series(diagonal, Style.REFERENCE, ends));
+    }
+    return figure(new Frame(across, up), drawn);
+  }
+
+  private Html figure(Frame frame, List<Series> drawn) {
     List<Html> keys = new ArrayList<>();
-    List<Html> drawn = new ArrayList<>();
-    for (int i = 0; i < all.size(); i++) {
-      Series series = all.get(i);
-      if (!series.points().isEmpty()) {
-        Html key = Html.of("<span class=\"key c%s\">%s</span>", i, series.name());
-        keys.add(series.name().isEmpty() ? Html.NONE : key);
-        drawn.add(Html.of("<g class=\"c%s\">%s</g>", i, chart.draw(series)));
+    Deque<Html> shapes = new ArrayDeque<>();
+    int colours = 0;
+    for (Series series : drawn) {
+      String style = Setting.spell(series.style);
+      boolean coloured = !series.style.isGrey() && series.style != Style.RING;
+      String look = coloured ? style + " c" + colours++ : style;
+      if (series.points.isEmpty()) {
+        continue;
+      } else if (!series.name.isEmpty()) {
+        keys.add(Html.of(" <span class=\"key %s\">%s</span>", look, series.name));
       }
+      Consumer<Html> layer = series.style.isGrey() ? shapes::addFirst : shapes::addLast;
+      layer.accept(Html.of("<g class=\"%s\">%s</g>", look, frame.draw(series)));
     }
-    Html axis = Html.of(CENTRED, (LEFT + WIDTH - RIGHT) / 2, HEIGHT - 4, acrossName);
     return Html.of(
-        "<figure><figcaption><b>%s</b>%s</figcaption><svg viewBox=\"0 0 %s %s\" role=\"img\" aria-label=\"%s\">%s%s%s</svg></figure>\n",
+        "<figure><figcaption><b>%s</b><div>%s</div></figcaption><svg viewBox=\"0 0 %s %s\" role=\"img\" aria-label=\"%s\">%s%s%s%s</svg></figure>\n",
         title,
         Html.all(keys.stream()),
         WIDTH,
         HEIGHT,
         title,
-        chart.grid(),
-        axis,
-        Html.all(drawn.stream()));
+        frame.grid(),
+        frame.names(acrossName, upName),
+        keptStep < 0 ? Html.NONE : frame.mark((double) keptStep, "kept"),
+        Html.all(shapes.stream()));
   }
 
-  private Html grid() {
-    String level =
-        "<path class=\"grid\" d=\"M%s %sH%s\"/><text x=\"%s\" y=\"%s\" dy=\"4\" text-anchor=\"end\">%s</text>";
-
-    return Html.all(
-        Stream.concat(
-            up.ticks().map(at -> Html.of(level, LEFT, y(at), WIDTH - RIGHT, LEFT - 6, y(at), at)),
-            across.ticks().map(at -> Html.of(CENTRED, x(at), HEIGHT - BOTTOM + 17, at))));
-  }
-
-  private Html draw(Series series) {
-    List<String> places =
-        series.points().stream().map(point -> x(point.x()) + " " + y(point.y())).toList();
-    String kind = series.joined() ? "marks" : "dots";
-    Html dots = Html.of("<path class=\"%s\" d=\"M%sh0\"/>", kind, String.join("h0M", places));
-    if (!series.joined()) {
-      return dots;
+  /** Where values lie in the picture. Its margins make room for the ticks' text. */
+  private record Frame(Axis across, Axis up, int left, int right) {
+    Frame(Axis across, Axis up) {
+      this(
+          across,
+          up,
+          26 + DIGIT_WIDTH * Math.max(up.textWidth(), 3),
+          WIDTH - 6 - DIGIT_WIDTH * across.textWidth() / 2);
     }
-    Html marks = places.size() < FEW_POINTS ? dots : Html.NONE;
-    return Html.of("<path class=\"line\" d=\"M%s\"/>%s", String.join("L", places), marks);
+
+    Html grid() {
+      String level =
+          "<path class=\"grid\" d=\"M%s %sH%s\"/><text x=\"%s\" y=\"%s\" dy=\"4\" text-anchor=\"end\">%s</text>";
+      List<Html> parts = new ArrayList<>();
+      up.ticks()
+          .forEach(
+              (at, text) -> parts.add(Html.of(level, left, y(at), right, left - 6, y(at), text)));
+      double room = (double) (right - left) / (across.last() - across.first());
+      int every = (int) Math.ceil(DIGIT_WIDTH * (across.textWidth() + 1) / room);
+      int place = 0;
+      for (Map.Entry<Double, String> tick : across.ticks().entrySet()) {
+        if (place++ % every == 0) {
+          parts.add(Html.of(CENTRED, x(tick.getKey()), HEIGHT - BOTTOM + 17, tick.getValue()));
+        }
+      }
+      return Html.all(parts.stream());
+    }
+
+    Html names(String acrossName, String upName) {
+      return Html.of(
+          "%s<g transform=\"rotate(-90)\">%s</g>",
+          Html.of(CENTRED, (left + right) / 2, HEIGHT - 4, acrossName),
+          Html.of(CENTRED, -(TOP + HEIGHT - BOTTOM) / 2, 12, upName));
+    }
+
+    Html mark(double at, String name) {
+      return Html.of(
+          "<g class=\"reference kept\"><path d=\"M%s %sV%s\"/>%s</g>",
+          x(at),
+          TOP - 3,
+          HEIGHT - BOTTOM,
+          Html.of(CENTRED, Math.min(x(at), WIDTH - 16), TOP - 7, name));
+    }
+
+    Html draw(Series series) {
+      List<Point> places = series.points.stream().map(at -> new Point(x(at.x), y(at.y))).toList();
+      return switch (series.style) {
+        case DOTS -> dots(evenSample(places));
+        case RING ->
+            Html.of("<circle cx=\"%s\" cy=\"%s\" r=\"5\"/>", places.get(0).x, places.get(0).y);
+        case LINE ->
+            Html.of("%s%s", line(places), places.size() < FEW_POINTS ? dots(places) : Html.NONE);
+        default -> line(places);
+      };
+    }
+
+    private double x(double value) {
+      return Math.round(10 * (left + across.share(value) * (right - left))) / 10.0;
+    }
+
+    private double y(double value) {
+      return Math.round(10 * (HEIGHT - BOTTOM - up.share(value) * (HEIGHT - TOP - BOTTOM))) / 10.0;
+    }
   }
 
-  private double x(double value) {
-    return Math.round(10 * (LEFT + across.share(value) * (WIDTH - LEFT - RIGHT))) / 10.0;
+  /** It passes over points that are too near the one before to be seen. */
+  private static Html line(List<Point> places) {
+    Point last = places.get(0);
+    StringBuilder path = new StringBuilder("M" + last.x + " " + last.y);
+    for (Point place : places) {
+      if (Math.hypot(place.x - last.x, place.y - last.y) >= 0.7) {
+        path.append('L').append(place.x).append(' ').append(place.y);
+        last = place;
+      }
+    }
+    return Html.of("<path d=\"%s\"/>", path);
   }
 
-  private double y(double value) {
-    return Math.round(10 * (HEIGHT - BOTTOM - up.share(value) * (HEIGHT - TOP - BOTTOM))) / 10.0;
+  /** A path each, so that those which overlap are darker. */
+  private static Html dots(List<Point> places) {
+    return Html.all(
+        places.stream().map(at -> Html.of("<path class=\"dot\" d=\"M%s %sh0\"/>", at.x, at.y)));
+  }
+
+  private static List<Point> evenSample(List<Point> points) {
+    int kept = Math.min(points.size(), MOST_DOTS);
+    return IntStream.range(0, kept)
+        .mapToObj(i -> points.get((int) ((long) i * points.size() / kept)))
+        .toList();
   }
 }

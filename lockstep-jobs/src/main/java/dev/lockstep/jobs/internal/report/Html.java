@@ -14,6 +14,7 @@ public final class Html {
   static final Html NONE = new Html("");
 
   private static final String UNDEFINED = "undefined";
+  private static final String NO_ROWS = "–";
 
   private final String markup;
 
@@ -21,7 +22,10 @@ public final class Html {
     this.markup = markup;
   }
 
-  /** Fills each {@code %s} of our own template with markup, a number, or text. */
+  /**
+   * Fills each {@code %s} of our own template with markup or text. A double or a long is written
+   * for people, so an attribute takes an int.
+   */
   static Html of(String template, Object... values) {
     String[] parts = template.split("%s", -1);
     StringBuilder filled = new StringBuilder(parts[0]);
@@ -32,7 +36,17 @@ public final class Html {
   }
 
   static Html all(Stream<Html> parts) {
-    return new Html(parts.map(part -> part.markup).collect(Collectors.joining()));
+    return joined("", parts);
+  }
+
+  /** {@code separator} is our own markup. */
+  static Html joined(String separator, Stream<Html> parts) {
+    return new Html(parts.map(part -> part.markup).collect(Collectors.joining(separator)));
+  }
+
+  /** Charts side by side. */
+  static Html figures(Html... charts) {
+    return of("<div class=\"figures\">%s</div>", all(Stream.of(charts)));
   }
 
   static Html section(String title, Html... parts) {
@@ -64,6 +78,23 @@ public final class Html {
         : UNDEFINED;
   }
 
+  /** Such as 0.250, or a dash for a share of no rows. */
+  static String share(double share) {
+    return Double.isNaN(share) ? NO_ROWS : rounded(share, 0.1);
+  }
+
+  /** Such as 25.0%, and with two digits however small. */
+  static String percent(double share) {
+    double scale = share > 0 && share < 0.01 ? 1000 * share : 10;
+    return Double.isNaN(share) ? NO_ROWS : rounded(100 * share, scale) + "%";
+  }
+
+  /** A {@link #share} on a bar of that length. */
+  static Html meter(double share) {
+    String template = "<span class=\"meter\" style=\"--share:%s%\">%s</span>";
+    return of(template, Math.round(100 * share), share(share));
+  }
+
   /** Such as 1,234.5 and 0.0012. Only a number too long to read gets a power of ten. */
   static String written(BigDecimal value) {
     int power = value.precision() - value.scale() - 1;
@@ -84,12 +115,13 @@ public final class Html {
   }
 
   private static String markupOf(Object value) {
-    return value instanceof Html html
-        ? html.markup
-        : StringEscapeUtils.escapeXml10(
-            value instanceof Double number
-                ? number(number)
-                : value.toString().replaceAll("[\\p{Cc}&&[^\\n\\t]]", "\ufffd"));
+    if (value instanceof Html html) {
+      return html.markup;
+    } else if (value instanceof Double || value instanceof Long) {
+      return number(((Number) value).doubleValue());
+    }
+    return StringEscapeUtils.escapeXml10(
+        value.toString().replaceAll("[\\p{Cc}&&[^\\n\\t]]", "\ufffd"));
   }
 
   @Override

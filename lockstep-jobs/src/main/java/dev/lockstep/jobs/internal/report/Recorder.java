@@ -46,10 +46,15 @@ public final class Recorder implements Listener {
    * What only the kind of run knows.
    *
    * @param constant the scores of a constant predictor, by the names that the history has
+   * @param model null for a run that has no labels of a table
+   * @param sections to follow the summary
    * @param columns a summary of each by its name
    */
   public record Findings(
-      Map<String, Double> constant, List<Html> sections, Map<String, String> columns) {}
+      Map<String, Double> constant,
+      @Nullable TrainedModel model,
+      List<Html> sections,
+      Map<String, String> columns) {}
 
   private final Path folder;
   private final String title;
@@ -132,7 +137,10 @@ public final class Recorder implements Listener {
     layout.put("rank 0", training.layout() + ", and " + Libtorch.blas());
     layout.put("device", training.device());
     layout.put(
-        "steps", training.steps() + ", in " + Spelling.count(history.epochs().size(), "epoch"));
+        "steps",
+        Html.number((double) training.steps())
+            + ", in "
+            + Spelling.count(history.epochs().size(), "epoch"));
     long rows = history.epochs().stream().mapToLong(Report::rows).sum();
     double seconds = history.epochs().stream().mapToDouble(Report::seconds).sum();
     layout.put("rows per second", Html.number(rows / seconds));
@@ -149,14 +157,19 @@ public final class Recorder implements Listener {
 
   /** On rank 0, once the model is saved: writes the report, and says the run's last lines. */
   public void conclude(History history, Findings findings, Consumer<Notice> notes) {
+    TrainedModel model = findings.model();
     Page.write(
         folder,
+        model == null ? "Training report" : model.title(),
         title,
-        Page.results(history, findings.constant()),
-        Page.curves(history, periods),
+        model == null
+            ? SummarySection.of(history, findings.constant())
+            : SummarySection.of(history, findings.constant(), model),
         Html.all(findings.sections().stream()),
-        bottleneck == null ? Html.NONE : Page.time(bottleneck),
+        model == null ? Html.NONE : model.errors(),
+        LearningCurves.of(history, periods),
         Page.properties("Columns", findings.columns()),
+        bottleneck == null ? Html.NONE : Page.time(bottleneck),
         Page.properties("Layout", layout));
     access.keySet().removeIf(Files::notExists);
     access.forEach((file, old) -> Disk.writing(file, () -> old.writeTo(file)));

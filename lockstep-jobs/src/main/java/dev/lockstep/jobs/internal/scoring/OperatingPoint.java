@@ -35,6 +35,10 @@ public record OperatingPoint(
     return falsePositives + trueNegatives;
   }
 
+  public double positiveShare() {
+    return positives() / (positives() + negatives());
+  }
+
   /** The share of the rows that are called positive. */
   public double predictedShare() {
     return (truePositives + falsePositives) / (positives() + negatives());

@@ -67,7 +67,7 @@ public record ThresholdRule(Kind kind, double value) {
    * The best point or, if none reaches the precision, the most precise. Of equals, the nearest to
    * one half. Empty unless the rows have both classes.
    */
-  Optional<OperatingPoint> choose(ScoreHistogram scores) {
+  public Optional<OperatingPoint> choose(ScoreHistogram scores) {
     List<OperatingPoint> points =
         scores.points().stream()
             .filter(point -> point.low() < point.high())

@@ -172,7 +172,8 @@ public final class Thresholds {
         : metric;
   }
 
-  static String plain(double number) {
+  /** With all its digits, and no exponent. */
+  public static String plain(double number) {
     return BigDecimal.valueOf(number).stripTrailingZeros().toPlainString();
   }
 

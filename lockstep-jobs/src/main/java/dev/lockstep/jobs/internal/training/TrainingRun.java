@@ -12,10 +12,10 @@ import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
 import dev.lockstep.jobs.internal.folder.FolderRun;
 import dev.lockstep.jobs.internal.folder.RunFolder;
-import dev.lockstep.jobs.internal.report.ErrorAnalysis;
 import dev.lockstep.jobs.internal.report.Html;
 import dev.lockstep.jobs.internal.report.ImportanceSection;
 import dev.lockstep.jobs.internal.report.Recorder;
+import dev.lockstep.jobs.internal.report.TrainedModel;
 import dev.lockstep.jobs.internal.scoring.AnswerTally;
 import dev.lockstep.jobs.internal.scoring.Head;
 import dev.lockstep.jobs.internal.scoring.Scorecard;
@@ -279,9 +279,13 @@ public final class TrainingRun extends FolderRun {
     Html importance =
         ImportanceSection.of(
             fitted.spec(), prepared.heads(), List.of(module), List.of(rows), kind, this::moved);
-    List<Html> sections =
-        List.of(importance, ErrorAnalysis.of(decided.spec().labels(), answers, kind));
-    report(fit, new Recorder.Findings(baseline, sections, fitted.columns()), notes);
+    String source = job.resolved().at("/data/train").asText();
+    long trained = prepared.data().train().size();
+    TrainedModel model =
+        new TrainedModel(
+            decided.spec(), job.thresholds(), source, trained, answers, heldOut != null);
+    report(
+        fit, new Recorder.Findings(baseline, model, List.of(importance), fitted.columns()), notes);
   }
 
   private boolean trainersValidate() {

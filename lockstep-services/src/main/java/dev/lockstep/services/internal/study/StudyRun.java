@@ -20,6 +20,7 @@ import dev.lockstep.jobs.internal.report.Recorder;
 import dev.lockstep.jobs.internal.settings.CheckpointedJob;
 import dev.lockstep.jobs.internal.settings.Job;
 import dev.lockstep.model.Model;
+import dev.lockstep.spark.internal.fit.Request;
 import dev.lockstep.tensor.Safetensors;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
@@ -109,7 +110,7 @@ public final class StudyRun extends FolderRun {
           conclude(solver, listener.report(uses, display::show), folder, display::show);
           Map<String, String> columns = study.space().summaries();
           Map<String, Double> constant = constantOn(validation);
-          report(fit, new Recorder.Findings(constant, List.of(), columns), display::show);
+          report(fit, new Recorder.Findings(constant, null, List.of(), columns), display::show);
         }
         ranks.detector().setTimeout(STAGING);
         ranks.gather("the end of the study", new byte[0]);

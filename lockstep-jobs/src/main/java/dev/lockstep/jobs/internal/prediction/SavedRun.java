@@ -162,8 +162,8 @@ public final class SavedRun implements AutoCloseable {
     if (weight == null) {
       return unweighted;
     }
-    List<String> names = source.table().names(new Inference(spec, unweighted).columns());
-    if (weightIsAsked || names.stream().anyMatch(weight::equalsIgnoreCase)) {
+    List<String> others = new Inference(spec, unweighted).columns();
+    if (weightIsAsked || source.table().lacking(List.of(weight), others).isEmpty()) {
       notes.accept(Notice.info("rows count by their weights in column " + Spelling.quote(weight)));
       return new Target(spec.labels(), unweighted.group(), weight);
     }

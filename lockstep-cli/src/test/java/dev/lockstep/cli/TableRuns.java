@@ -1,5 +1,6 @@
 package dev.lockstep.cli;
 
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.internal.Json;
 import dev.lockstep.tensor.Safetensors;
 import dev.lockstep.tensor.Scope;
@@ -30,7 +31,7 @@ record TableRuns(Path folder, String job) {
   }
 
   static Map<String, Double> scores(Command evaluation) {
-    return Json.numbers(Json.parse(evaluation.succeeded().out()));
+    return Json.numbers(((ObjectNode) Json.parse(evaluation.succeeded().out())).without("rows"));
   }
 
   /** All of a model's parameters, end to end. */

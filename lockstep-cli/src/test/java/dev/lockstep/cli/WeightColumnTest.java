@@ -74,7 +74,6 @@ class WeightColumnTest {
 
     Map<String, Double> scores = TableRuns.scores(runs.evaluate("weighted", table));
     Map<String, Double> expected = TableRuns.scores(runs.evaluate("repeated", repeated));
-    expected.remove("rows");
     assertThat(expected)
         .containsKey("constant_loss")
         .allSatisfy(

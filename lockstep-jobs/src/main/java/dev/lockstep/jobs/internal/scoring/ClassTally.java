@@ -36,7 +36,10 @@ public final class ClassTally implements LabelTally {
   public void add(double[] answer, double actual, double weight) {
     int truth = (int) actual;
     int predicted = ClassLabel.likeliest(answer);
-    confusion[placeOf(truth)][placeOf(predicted)] += weight;
+    // Where all classes are listed, a label that training never saw has no place.
+    if (placeOf(truth) < confusion.length) {
+      confusion[placeOf(truth)][placeOf(predicted)] += weight;
+    }
     confidence.add(answer[predicted], predicted == truth, weight);
     for (int place = 0; place < listed.size(); place++) {
       int each = listed.get(place);

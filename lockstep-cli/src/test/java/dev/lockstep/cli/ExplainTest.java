@@ -88,6 +88,13 @@ class ExplainTest {
   }
 
   @Test
+  void theTableFollowsTheMetricThatIsAskedFor() {
+    String table = Command.run("explain", regression, rows, "--set", "metrics=[mae]").out();
+    // Shuffling the number leaves an error of a third of its range.
+    assertThat(table).containsPattern("mae=\\S+\\R=x .* \\+(1\\.[89]|2\\.0)\\d+\\R");
+  }
+
+  @Test
   void aSampleOfASortedFileStandsForAllOfIt() {
     Path sorted = table("sorted", "FROM ROWS ORDER BY plan, \"=x\"");
     Command explained = Command.run("explain", regression, sorted, "--json", "--rows", 500);

@@ -10,13 +10,13 @@ import dev.lockstep.jobs.internal.importance.PermutationImportance;
 import dev.lockstep.jobs.internal.importance.WorkBudget;
 import dev.lockstep.jobs.internal.scoring.Head;
 import dev.lockstep.jobs.internal.scoring.Scoring;
+import dev.lockstep.jobs.internal.survey.DataSection;
 import dev.lockstep.jobs.internal.table.Scan;
 import dev.lockstep.jobs.internal.table.TableSource;
 import dev.lockstep.model.internal.columns.BatchLayout;
 import dev.lockstep.model.internal.columns.CellIssue;
 import dev.lockstep.model.internal.columns.CellIssueCounts;
 import dev.lockstep.model.internal.columns.EncodedRows;
-import dev.lockstep.model.internal.columns.Label;
 import dev.lockstep.model.internal.columns.Target;
 import dev.lockstep.model.internal.networks.Inference;
 import dev.lockstep.model.internal.networks.ModelSpec;
@@ -41,7 +41,7 @@ public final class TableImportance {
 
   private static final int MOST_DRAWS = 20_000;
 
-  /** For all columns together. AUC keeps each answer until the end. */
+  /** For all columns together. AUC keeps each answer until the end, with every class's score. */
   private static final int MOST_ANSWERS = 2_000_000;
 
   private final SavedRun run;
@@ -61,7 +61,7 @@ public final class TableImportance {
 
   /** By the rise of the loss or, if no row has a label, by how far the answers move. */
   public Importances measure(Consumer<Notice> notes) {
-    List<String> lacking = run.source.table().lacking(labels(), columns);
+    List<String> lacking = run.source.table().lacking(spec.labelNames(), columns);
     if (lacking.isEmpty()) {
       Target target = run.target(notes);
       Scoring scoring = new Scoring(run.job);
@@ -70,7 +70,7 @@ public final class TableImportance {
               target,
               spec,
               label -> scoring.loss(label, spec),
-              label -> label.task().defaultMetrics().subList(0, 1));
+              label -> scoring.metrics(target, label).stream().limit(1).toList());
       Reservoir sample = sample(target, notes);
       if (sample.size() > 0) {
         Importances found = measure(Criterion.loss(spec, heads), sample);
@@ -95,7 +95,9 @@ public final class TableImportance {
             run.source.table()
                 + lack
                 + ", so this shows what the model reacts to, and not whether that helps it"));
-    notes.accept(summary("the mean change of " + answer(), found));
+    boolean weighted = DataSection.weight(run.job.get("data")) != null;
+    notes.accept(
+        summary((weighted ? "the unweighted" : "the") + " mean change of " + answer(), found));
     return found;
   }
 
@@ -103,12 +105,9 @@ public final class TableImportance {
     int affordable =
         WorkBudget.of(OPERATIONS, spec, run.module.module()).rowsPerColumn(columns.size());
     int held = Math.min(MOST_DRAWS, MOST_BATCHES * new Inference(spec, null).batchRows());
-    return Math.min(
-        held, Math.max(LEAST_DRAWS, Math.min(affordable, MOST_ANSWERS / columns.size())));
-  }
-
-  private List<String> labels() {
-    return spec.labels().stream().map(Label::name).toList();
+    int scores = run.job.get("metrics").isPresent() ? spec.outputs() : spec.labels().size();
+    int ranked = MOST_ANSWERS / columns.size() / scores;
+    return Math.min(held, Math.max(LEAST_DRAWS, Math.min(affordable, ranked)));
   }
 
   /** With a {@code target}, of the rows that have their labels. */

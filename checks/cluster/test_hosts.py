@@ -15,6 +15,7 @@ from pathlib import Path
 
 from parity import SHUFFLED_ROWS, TOLERANCE, shuffled_job
 from running import LOCKSTEP, MARK, ROOT, JobTest, error, history, until
+from searches import search, trials
 from studies import STEPS, c_solver, report, study
 
 PRIVATE = Path(os.environ["HOST_PRIVATE"])
@@ -86,6 +87,17 @@ class HostTest(JobTest):
         self.train("--hosts=node02,node03", "--set=train.epochs=1", job=self.job).finish()
         self.assertIn("resuming after step 11", self.train("--hosts=node03,node02", "--resume", job=self.job).finish())
         self.assert_parity(2)
+
+    def test_a_search_on_other_hosts_returns_its_best_model_and_a_job_that_runs_here(self):
+        self.go_private()
+        command = LOCKSTEP, "tune", search(self.folder), "--out"
+        self.start(*command, self.out, "--hosts=node02,node03", "--set=tune.trials=2").finish()
+        self.assertIn("resuming after 2 trials", self.start(*command, self.out, "--hosts=node03,node02", "--resume").finish())
+        alone, again = self.folder / "alone", self.folder / "again"
+        self.start(*command, alone).finish()
+        self.assertEqual(trials(self.out), trials(alone))
+        self.train(job=self.out / "best-job.yaml", out=again).finish()
+        self.assertEqual(*((run / "model.safetensors").read_bytes() for run in (self.out, again)))
 
     def test_our_launcher_through_both_mpis(self):
         self.go_private()

@@ -7,9 +7,8 @@ import java.util.Random;
 import java.util.stream.Stream;
 
 /**
- * The tree-structured Parzen estimator (Bergstra and others, 2011), over all keys at once. It draws
- * candidates near the best trials, and takes the one that is likeliest among those compared with
- * the rest.
+ * The tree-structured Parzen estimator, over all keys at once. It draws candidates near the best
+ * trials, and takes the one that is likeliest among those compared with the rest.
  */
 final class ParzenSampler {
   private static final int CANDIDATES = 24;

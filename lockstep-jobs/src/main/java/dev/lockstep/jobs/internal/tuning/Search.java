@@ -3,6 +3,7 @@ package dev.lockstep.jobs.internal.tuning;
 import dev.lockstep.internal.Seeds;
 import dev.lockstep.jobs.internal.settings.Dimension;
 import dev.lockstep.jobs.internal.settings.TuneSection;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -36,11 +37,10 @@ final class Search {
   private boolean usedUp;
 
   /** {@code own} are the values that the job itself has for the keys of the space. */
-  Search(TuneSection tune, SearchMetric metric, Map<String, String> own, List<Trial> earlier) {
+  Search(TuneSection tune, SearchMetric metric, Map<String, String> own) {
     this.tune = tune;
     this.metric = metric;
     this.own = own;
-    include(earlier);
   }
 
   /** Those that have ended, the best first. */
@@ -71,14 +71,23 @@ final class Search {
     return usedUp;
   }
 
+  /** What a trial sets in the job. The values of the first only describe the job as it stands. */
+  Map<String, String> changes(Trial.Proposal proposal) {
+    Map<String, String> changes = new HashMap<>(metric.changes());
+    changes.putAll(proposal.number() == 1 ? Map.of() : proposal.values());
+    return changes;
+  }
+
   /**
-   * Gives a rank the first trial that nobody has had, unless it is busy or none is left. When the
-   * search is {@code late}, only the job as it stands is left.
+   * Gives a rank the first trial that nobody has had, unless it is busy or none is left. Once the
+   * {@code seconds} so far have used up the time, only the job as it stands is left.
    */
-  Optional<Trial.Proposal> start(int rank, boolean late) {
+  Optional<Trial.Proposal> start(int rank, double seconds) {
     if (runningByRank.containsKey(rank) || usedUp) {
       return Optional.empty();
     }
+    Duration time = tune.time();
+    boolean late = time != null && seconds >= time.toMillis() / 1e3;
     Set<Integer> taken = proposals().map(Trial.Proposal::number).collect(Collectors.toSet());
     Optional<Trial.Proposal> next =
         IntStream.rangeClosed(1, late ? 1 : tune.trials())
@@ -95,7 +104,8 @@ final class Search {
     include(List.of(trial));
   }
 
-  private void include(List<Trial> trials) {
+  /** For trials that have ended. */
+  void include(List<Trial> trials) {
     ranked = Stream.concat(ranked.stream(), trials.stream()).sorted(metric.ranking()).toList();
   }
 

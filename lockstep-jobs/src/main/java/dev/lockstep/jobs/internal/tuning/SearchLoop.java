@@ -3,6 +3,7 @@ package dev.lockstep.jobs.internal.tuning;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.lockstep.comm.internal.Group;
+import dev.lockstep.comm.internal.membership.Suspension;
 import dev.lockstep.internal.Json;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -16,44 +17,33 @@ import org.jspecify.annotations.Nullable;
  * tell each other what has ended, and so keep their copies of the {@link Search} alike. Nobody
  * waits for another's trial, and a rank that is lost fails the meeting as it would a step.
  */
-record SearchLoop(Group ranks, Search search, TrialRunner runner, Path archive, Events events) {
+record SearchLoop(
+    Group ranks, Search search, TrialRunner runner, Path archive, SearchMonitor monitor) {
   private static final Duration ROUND = Duration.ofMillis(50);
 
-  /** What the loop asks of the run, and tells it. */
-  interface Events {
-    /** Why this rank wants all to stop now, if it does. */
-    @Nullable String stop();
+  private record Status(@Nullable Trial ended, @Nullable String stop, double seconds) {}
 
-    /** Whether the search has used its time. Only rank 0's answer counts. */
-    boolean isLate();
-
-    void onStart(Trial.Proposal proposal);
-
-    /** If it is the best, rank 0's archive has its files. */
-    void onEnd(Trial trial);
-  }
-
-  private record Status(@Nullable Trial ended, @Nullable String stop, boolean late) {}
-
-  /** All ranks call it. Returns what stopped the search, if it has not ended. */
-  Optional<String> run() {
+  /** All ranks call it. If the search is stopped before its end, all throw that. */
+  void run() {
     Trial ended = null;
     while (true) {
-      List<Status> all = exchange(new Status(ended, events.stop(), events.isLate()));
+      List<Status> all = exchange(new Status(ended, monitor.stop(), monitor.seconds()));
       for (int rank = 0; rank < all.size(); rank++) {
         take(rank, all.get(rank).ended());
       }
       Optional<String> stop = all.stream().map(Status::stop).filter(Objects::nonNull).findFirst();
       for (int rank = 0; rank < all.size(); rank++) {
-        Optional<Trial.Proposal> next = search.start(rank, all.get(0).late());
+        Optional<Trial.Proposal> next = search.start(rank, all.get(0).seconds());
         if (next.isPresent() && stop.isEmpty()) {
           begin(rank, next.get());
         }
       }
       if (!search.isRunning()) {
-        return Optional.empty();
+        monitor.save();
+        return;
       } else if (stop.isPresent()) {
-        return stop;
+        String checkpoint = Objects.toString(monitor.save(), null);
+        throw new Suspension("trial", search.ranked().size(), stop.get(), checkpoint).toException();
       }
       ended = runner.poll(ROUND);
     }
@@ -67,11 +57,11 @@ record SearchLoop(Group ranks, Search search, TrialRunner runner, Path archive, 
     if (search.isLeading(trial)) {
       TrialArchive.collect(ranks, rank, runner.folder(), archive);
     }
-    events.onEnd(trial);
+    monitor.onEnd(trial);
   }
 
   private void begin(int rank, Trial.Proposal proposal) {
-    events.onStart(proposal);
+    monitor.onStart(proposal);
     if (rank == ranks.rank()) {
       runner.start(proposal);
     }

@@ -10,6 +10,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param metrics those of the weights that it kept, or of its best validation if it was pruned
  * @param curve its first validation, each one that was better than all before, and its last
+ * @param warnings those of its training and its model, and not of the data
  * @param failure null unless it failed
  */
 record Trial(
@@ -19,6 +20,7 @@ record Trial(
     List<Point> curve,
     int epochs,
     double seconds,
+    List<String> warnings,
     @Nullable Failure failure) {
   /** From better to worse. */
   enum State {
@@ -27,16 +29,8 @@ record Trial(
     FAILED
   }
 
-  /**
-   * @param number from 1
-   * @param values YAML, by dotted key. The first trial's only describe the job as it stands
-   */
-  record Proposal(int number, Map<String, String> values) {
-    /** What is set in the job. */
-    Map<String, String> changes() {
-      return number == 1 ? Map.of() : values;
-    }
-  }
+  /** The {@code number} counts from 1, and the {@code values} are YAML, by dotted key. */
+  record Proposal(int number, Map<String, String> values) {}
 
   /**
    * @param progress the share of its steps that the trial had taken

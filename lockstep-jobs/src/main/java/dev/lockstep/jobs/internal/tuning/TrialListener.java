@@ -12,8 +12,8 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CopyOnWriteArrayList;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.LoggerFactory;
 
 /**
  * Follows one trial in place of the terminal, and ends it by throwing once it cannot win: when it
@@ -28,6 +28,7 @@ final class TrialListener implements FolderRun.Display {
   /** For each fold that has ended, the validation of the weights that it kept. */
   private final List<Report> kept = new ArrayList<>();
 
+  private final List<String> warnings = new CopyOnWriteArrayList<>();
   private Map<String, Double> best = Map.of();
   private int folds = 1;
   private int epochs;
@@ -106,8 +107,14 @@ final class TrialListener implements FolderRun.Display {
 
   @Override
   public void show(Notice notice) {
-    LoggerFactory.getLogger(TrialListener.class)
-        .debug("trial {}: {}", proposal.number(), notice.line());
+    if (notice.level() == Notice.Level.WARNING && epochs > 0) {
+      warnings.add(notice.message());
+    }
+  }
+
+  @Override
+  public void onWarning(Training training, String message) {
+    warnings.add(message);
   }
 
   @Override
@@ -131,6 +138,14 @@ final class TrialListener implements FolderRun.Display {
 
   private Trial trial(Trial.State state, Map<String, Double> metrics, @Nullable Failure failure) {
     double seconds = (System.nanoTime() - start) / 1e9;
-    return new Trial(proposal, state, metrics, List.copyOf(curve), epochs, seconds, failure);
+    return new Trial(
+        proposal,
+        state,
+        metrics,
+        List.copyOf(curve),
+        epochs,
+        seconds,
+        List.copyOf(warnings),
+        failure);
   }
 }

@@ -14,7 +14,6 @@ import dev.lockstep.jobs.internal.training.TrainingRun;
 import dev.lockstep.train.Listener;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -80,8 +79,7 @@ final class TrialRunner implements AutoCloseable {
     Require.that(
         run(source.template().job()).describe(folder).data().equals(source.data()),
         "the data has changed during the search, so its trials cannot be compared");
-    Map<String, String> changes = new HashMap<>(proposal.changes());
-    changes.putAll(search.metric.changes());
+    Map<String, String> changes = search.changes(proposal);
     // A trial that is cut short starts again, perhaps on another host.
     changes.put("checkpoint.enabled", "false");
     try (Group group = Group.alone(alone)) {

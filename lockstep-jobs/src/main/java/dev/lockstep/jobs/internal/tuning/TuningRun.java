@@ -3,11 +3,8 @@ package dev.lockstep.jobs.internal.tuning;
 import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.lockstep.LockstepException;
 import dev.lockstep.cluster.internal.EvalMethod;
 import dev.lockstep.comm.internal.Group;
-import dev.lockstep.comm.internal.membership.Failure;
-import dev.lockstep.comm.internal.membership.Suspension;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Durations;
 import dev.lockstep.internal.Json;
@@ -28,18 +25,13 @@ import dev.lockstep.jobs.internal.training.FittedJob;
 import dev.lockstep.jobs.internal.training.TrainingRun;
 import dev.lockstep.launch.internal.RankMain;
 import dev.lockstep.train.Listener;
-import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
-import java.util.Optional;
 import java.util.function.Consumer;
-import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -135,98 +127,34 @@ public final class TuningRun extends FolderRun {
     Map<String, String> data = first.describe(runFolder).data();
     ranks.agree(data);
     display.onFolder(runFolder);
-    Path scratch = scratch(ranks.rank() == 0 ? runFolder : RankMain.temporaryFolder());
-    try {
-      TrialRunner.Source source = new TrialRunner.Source(request.job(), template, data, others);
-      search(
-          ranks,
-          source,
-          earlier -> new Search(tune, metric, ownValues(fitted.job()), earlier),
-          scratch,
-          display::show);
-    } finally {
-      Disk.deleteFolder(scratch);
-    }
+    TrialRunner.Source source = new TrialRunner.Source(request.job(), template, data, others);
+    Search search = new Search(tune, metric, ownValues(fitted.job()));
+    Path parent = ranks.rank() == 0 ? runFolder : RankMain.temporaryFolder();
+    Disk.Content searching = scratch -> search(ranks, source, search, scratch, display::show);
+    Disk.writing(parent, () -> Disk.withDrafts(parent, searching));
     return runFolder;
   }
 
   private void search(
-      Group ranks,
-      TrialRunner.Source source,
-      Function<List<Trial>, Search> resume,
-      Path scratch,
-      Consumer<Notice> notes) {
-    boolean leads = ranks.rank() == 0;
+      Group ranks, TrialRunner.Source source, Search search, Path scratch, Consumer<Notice> notes) {
     Path archive = scratch.resolve(SearchCheckpoints.BEST);
-    try (SearchCheckpoints checkpoints =
-        leads && hasCheckpoints() ? checkpoints(ranks, archive) : null) {
-      SearchCheckpoints.Saved saved =
-          shared(
-              ranks,
-              checkpoints == null ? SearchCheckpoints.Saved.NOTHING : checkpoints.restore(notes));
-      Search search = resume.apply(saved.trials());
+    Duration patience = ranks.session().variables().lockPatience();
+    try (SearchFolder folder =
+        ranks.rank() == 0 ? new SearchFolder(this, patience, archive, notes) : null) {
+      SearchCheckpoints.Saved saved = restore(ranks, folder);
+      search.include(saved.trials());
       TrialTable table = new TrialTable(search, List.copyOf(tune.space().keySet()));
-      SearchRecorder.Output output =
-          leads ? new SearchRecorder.Output(folder(), checkpoints, request.deadline()) : null;
-      SearchRecorder recorder =
-          new SearchRecorder(table, notes, output, tune.time(), saved.seconds());
+      SearchMonitor monitor = new SearchMonitor(table, notes, folder, saved.seconds());
       notes.accept(Notice.info(plan(search.metric, ranks.size())));
-      try (Signals signals = hasCheckpoints() ? Signals.trap(recorder::onSignal) : null;
+      try (Signals signals = hasCheckpoints() ? Signals.trap(monitor::onSignal) : null;
           TrialRunner runner = new TrialRunner(source, search, ranks, scratch.resolve("run"))) {
-        Optional<String> stop = new SearchLoop(ranks, search, runner, archive, recorder).run();
-        String checkpoint = Objects.toString(recorder.save(), null);
-        if (stop.isPresent()) {
-          throw new Suspension("trial", search.ranked().size(), stop.get(), checkpoint)
-              .toException();
-        } else if (leads) {
-          conclude(table, archive, checkpoints, notes);
+        new SearchLoop(ranks, search, runner, archive, monitor).run();
+        if (folder != null) {
+          table.lines().forEach(out);
+          folder.conclude(table, template);
         }
       }
     }
-  }
-
-  private SearchCheckpoints checkpoints(Group ranks, Path archive) {
-    Duration patience = ranks.session().variables().lockPatience();
-    return new SearchCheckpoints(checkpointsOf(folder()), patience, runFolder().job(), archive);
-  }
-
-  private void conclude(
-      TrialTable table,
-      Path archive,
-      @Nullable SearchCheckpoints checkpoints,
-      Consumer<Notice> notes) {
-    Search search = table.search();
-    table.lines().forEach(out);
-    if (search.best().isEmpty()) {
-      // With nothing to go on from, the folder is free again, and a replaced run comes back.
-      Optional.ofNullable(checkpoints).ifPresent(SearchCheckpoints::clear);
-      throw allFailed(search.ranked());
-    }
-    Trial best = search.best().get();
-    Map<String, String> changes = new HashMap<>(best.proposal().changes());
-    changes.putAll(search.metric.changes());
-    Path job = folder().resolve(RunFolder.BEST_JOB);
-    Disk.publish(job, draft -> Files.writeString(draft, template.yaml(changes)));
-    TrialArchive.install(archive, folder());
-    if (search.isUsedUp()) {
-      notes.accept(Notice.info("every combination in the space has been tried"));
-    }
-    notes.accept(Notice.info(table.outcome(best)));
-    notes.accept(
-        Notice.info(
-            "its job is in "
-                + job
-                + ", and all trials are in "
-                + folder().resolve(RunFolder.TRIALS)));
-  }
-
-  /** It is bad input if the job as it stands is. Either way a restart would not help. */
-  private static LockstepException allFailed(List<Trial> trials) {
-    Failure own = requireNonNull(trials.get(0).failure());
-    Failure.Kind kind = own.kind() == Failure.Kind.BAD_INPUT ? own.kind() : Failure.Kind.LASTING;
-    String message =
-        "every trial has failed, so there is no model. The job as it stands: " + own.message();
-    return new Failure(kind, 0, message).toException(false, null);
   }
 
   private String plan(SearchMetric metric, int ranks) {
@@ -251,17 +179,11 @@ public final class TuningRun extends FolderRun {
     return values;
   }
 
-  private static SearchCheckpoints.Saved shared(Group ranks, SearchCheckpoints.Saved own) {
-    String json =
-        fromFirst(ranks, "the earlier trials", () -> Json.MAPPER.valueToTree(own).toString());
-    return Json.MAPPER.convertValue(Json.parse(json), SearchCheckpoints.Saved.class);
-  }
-
-  private static Path scratch(Path parent) {
-    try {
-      return Disk.draftsIn(parent);
-    } catch (IOException e) {
-      throw Disk.cannotWrite(parent, e);
-    }
+  /** All ranks call it, and get what rank 0's folder has. */
+  private static SearchCheckpoints.Saved restore(Group ranks, @Nullable SearchFolder folder) {
+    Supplier<String> saved =
+        () -> Json.MAPPER.valueToTree(requireNonNull(folder).restore()).toString();
+    JsonNode json = Json.parse(fromFirst(ranks, "the earlier trials", saved));
+    return Json.MAPPER.convertValue(json, SearchCheckpoints.Saved.class);
   }
 }

@@ -11,6 +11,7 @@ import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.model.internal.networks.Architectures;
+import dev.lockstep.model.internal.networks.FoldAverage;
 import dev.lockstep.model.internal.networks.ModelSpec;
 import dev.lockstep.model.internal.networks.SizeSettings;
 import dev.lockstep.nn.Module;
@@ -104,9 +105,10 @@ public final class SavedModel {
             + " holds a TorchScript module, and loading it runs the code in "
             + ModelFiles.SCRIPT
             + ". If you trust the folder, say so: add --trust, or call Model.loadTrusted(folder).");
-    ModelSpec spec =
+    ModelSpec one =
         Architectures.read(model, path -> fileOf(ModelFiles.SCRIPT))
             .fit(ModelSpec.featuresOf(root), ModelSpec.labelsOf(root));
+    ModelSpec spec = FoldAverage.over(one, root);
     requireEnoughWeights(spec);
     return spec;
   }

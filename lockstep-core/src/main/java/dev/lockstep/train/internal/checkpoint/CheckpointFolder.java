@@ -105,6 +105,23 @@ public final class CheckpointFolder implements AutoCloseable {
     return entries(folder).stream().filter(entry -> isName(nameOf(entry))).toList();
   }
 
+  /** Those in a run's folder of checkpoints, and then those of its folds, if it has any. */
+  public static List<Path> checkpointsUnder(Path folder) {
+    return Stream.concat(Stream.of(folder), foldsIn(folder).stream())
+        .flatMap(each -> checkpointsIn(each).stream())
+        .toList();
+  }
+
+  /** The folder of one fold of a cross-validation, from 1; for 0, that of the run itself. */
+  public static Path ofFold(Path folder, int fold) {
+    return fold == 0 ? folder : folder.resolve("fold-" + fold);
+  }
+
+  /** The folders that {@link #ofFold} names and that exist. */
+  public static List<Path> foldsIn(Path folder) {
+    return entries(folder).stream().filter(entry -> nameOf(entry).matches("fold-\\d+")).toList();
+  }
+
   public static long stepOf(Path checkpoint) {
     return Long.parseLong(nameOf(checkpoint).split("-", -1)[1]);
   }
@@ -170,7 +187,7 @@ public final class CheckpointFolder implements AutoCloseable {
   }
 
   public void clear() {
-    checkpointsIn(folder).forEach(this::discard);
+    checkpointsUnder(folder).forEach(this::discard);
   }
 
   /** Damaged ones that are newer are renamed, so that their steps can be saved again. */

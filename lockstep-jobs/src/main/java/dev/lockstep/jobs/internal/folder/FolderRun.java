@@ -12,9 +12,10 @@ import dev.lockstep.jobs.internal.settings.TrainingSections;
 import dev.lockstep.jobs.internal.table.ReadingProgress;
 import dev.lockstep.strategy.internal.threads.WatchedCall;
 import dev.lockstep.train.Checkpoints;
-import dev.lockstep.train.Fit;
+import dev.lockstep.train.History;
 import dev.lockstep.train.Listener;
 import dev.lockstep.train.Trainer;
+import dev.lockstep.train.internal.checkpoint.CheckpointFolder;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -66,6 +67,7 @@ public abstract class FolderRun {
   private @Nullable Path folder;
   private @Nullable RunFolder held;
   private @Nullable Recorder recorder;
+  private @Nullable HistoryFile history;
   private volatile BooleanSupplier waitsForPeers = () -> false;
   private volatile Runnable tellPeers = () -> {};
 
@@ -211,17 +213,35 @@ public abstract class FolderRun {
       @Nullable CheckpointedJob job,
       Display display,
       Listener... others) {
-    display.onFolder(runFolder);
-    trainer.listener(new HistoryFile(runFolder)).listener(display);
+    return writing(trainer, runFolder, 0, job, display, others);
+  }
+
+  /** As the other, for each {@code fold} of a cross-validation in turn, from 1. */
+  protected final Trainer.Builder writing(
+      Trainer.Builder trainer,
+      Path runFolder,
+      int fold,
+      @Nullable CheckpointedJob job,
+      Display display,
+      Listener... others) {
+    if (history == null || fold <= 1) {
+      display.onFolder(runFolder);
+      history = new HistoryFile(runFolder);
+    }
+    history = fold > 0 ? history.nextFold() : history;
+    trainer.listener(history).listener(display);
     Arrays.stream(others).forEach(trainer::listener);
     // Last, since checkpoints know the others by their places.
-    recorder = new Recorder(runFolder, jobName(), sections.wishes());
+    recorder = new Recorder(runFolder, fold, jobName(), sections.wishes());
     trainer.listener(recorder);
     if (!hasCheckpoints()) {
       return trainer;
     }
     Checkpoints timed =
-        sections.checkpoint().timing().apply(Checkpoints.in(checkpointsOf(runFolder)));
+        sections
+            .checkpoint()
+            .timing()
+            .apply(Checkpoints.in(CheckpointFolder.ofFold(checkpointsOf(runFolder), fold)));
     Path stopFile = runFolder.resolve(RunFolder.STOP_FILE);
     Checkpoints checkpoints = timed.resume(request.intent().resume()).suspendOnFile(stopFile);
     checkpoints = job == null ? checkpoints : job.attachTo(checkpoints);
@@ -230,7 +250,7 @@ public abstract class FolderRun {
   }
 
   /** On rank 0, once the model of a trainer from {@link #writing} is saved. */
-  protected final void report(Fit fit, Recorder.Findings findings, Consumer<Notice> notes) {
-    requireNonNull(recorder).conclude(fit.history(), findings, notes);
+  protected final void report(History trained, Recorder.Findings findings, Consumer<Notice> notes) {
+    requireNonNull(recorder).conclude(trained, findings, notes);
   }
 }

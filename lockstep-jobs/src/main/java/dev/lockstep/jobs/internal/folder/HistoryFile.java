@@ -21,11 +21,27 @@ public final class HistoryFile implements Listener {
   public static final String NAME = "history.jsonl";
 
   private final Path file;
+  private final int fold;
+
+  /** Those of the folds before this one. */
+  private final String earlier;
+
   private final StringBuilder lines = new StringBuilder();
   private boolean written;
 
   public HistoryFile(Path folder) {
-    file = folder.resolve(NAME);
+    this(folder.resolve(NAME), 0, "");
+  }
+
+  private HistoryFile(Path file, int fold, String earlier) {
+    this.file = file;
+    this.fold = fold;
+    this.earlier = earlier;
+  }
+
+  /** For the first or the next fold of a cross-validation, whose lines follow these. */
+  HistoryFile nextFold() {
+    return new HistoryFile(file, fold + 1, earlier + lines);
   }
 
   /** A new run replaces an older history only with its first line, in case it fails before then. */
@@ -42,7 +58,7 @@ public final class HistoryFile implements Listener {
       return;
     }
     ObjectNode line =
-        Json.object()
+        (fold > 0 ? Json.object().put("fold", fold) : Json.object())
             .put("epoch", epoch.epoch())
             .put("step", epoch.step())
             .put("rows", epoch.rows())
@@ -69,7 +85,7 @@ public final class HistoryFile implements Listener {
   }
 
   private void replace() {
-    Disk.publish(file, draft -> Files.writeString(draft, lines));
+    Disk.publish(file, draft -> Files.writeString(draft, earlier + lines));
     written = true;
   }
 }

@@ -55,7 +55,7 @@ final class Replacement {
   /** Whether the folder has a model or checkpoints to lose, in place or aside. */
   boolean isNeeded() {
     return ModelFiles.existIn(folder)
-        || !CheckpointFolder.checkpointsIn(checkpoints).isEmpty()
+        || !CheckpointFolder.checkpointsUnder(checkpoints).isEmpty()
         || Files.exists(records);
   }
 
@@ -88,13 +88,13 @@ final class Replacement {
   void begin(List<Path> files) {
     boolean again = Files.exists(records.resolve(ASIDE));
     try {
-      if (!CheckpointFolder.checkpointsIn(checkpoints).isEmpty()) {
+      if (!CheckpointFolder.checkpointsUnder(checkpoints).isEmpty()) {
         try (CheckpointFolder held = new CheckpointFolder(checkpoints, patience)) {
           if (again) {
             held.clear();
           }
           Path aside = checkpoints.resolve(CHECKPOINTS);
-          move(CheckpointFolder.checkpointsIn(checkpoints), checkpoints, aside);
+          move(CheckpointFolder.checkpointsUnder(checkpoints), checkpoints, aside);
         }
       }
       if (again) {
@@ -133,7 +133,7 @@ final class Replacement {
       }
       Files.deleteIfExists(records.resolve(ANNOUNCEMENT));
       Path old = checkpoints.resolve(CHECKPOINTS);
-      move(CheckpointFolder.checkpointsIn(old), old, checkpoints);
+      move(CheckpointFolder.checkpointsUnder(old), old, checkpoints);
       Disk.deleteFolder(old);
       Disk.deleteDrafts(records);
       try (Stream<Path> kept = Files.walk(records)) {
@@ -165,7 +165,7 @@ final class Replacement {
 
   private boolean hasNewCheckpoints() {
     return Files.exists(records.resolve(ASIDE))
-        && !CheckpointFolder.checkpointsIn(checkpoints).isEmpty();
+        && !CheckpointFolder.checkpointsUnder(checkpoints).isEmpty();
   }
 
   /** Each path gets the place under {@code to} that it has under {@code from}. */

@@ -35,6 +35,7 @@ public final class RunFolder implements AutoCloseable {
   public static final String CHECKPOINTS = "checkpoints";
 
   public static final String EVALUATIONS = "evaluation.jsonl";
+  public static final String FOLDS = "folds.json";
   public static final String STUDY = "study.json";
   public static final String VALIDATION = "validation.safetensors";
 
@@ -44,6 +45,7 @@ public final class RunFolder implements AutoCloseable {
       List.of(
           HistoryFile.NAME,
           EVALUATIONS,
+          FOLDS,
           Recorder.PAGE,
           Recorder.TRACE,
           STUDY,
@@ -180,7 +182,7 @@ public final class RunFolder implements AutoCloseable {
   }
 
   private boolean mayResume() {
-    return intent.resume() && !CheckpointFolder.checkpointsIn(checkpoints).isEmpty();
+    return intent.resume() && !CheckpointFolder.checkpointsUnder(checkpoints).isEmpty();
   }
 
   /** For a run that both overwrites and resumes, why the checkpoints are not its own. */
@@ -221,7 +223,7 @@ public final class RunFolder implements AutoCloseable {
   private void requireUsable() {
     List<Path> written = new ArrayList<>(run.records(folder));
     written.add(folder.resolve(HistoryFile.NAME));
-    written.addAll(CheckpointFolder.checkpointsIn(checkpoints));
+    written.addAll(CheckpointFolder.checkpointsUnder(checkpoints));
     if (!ModelFiles.existIn(folder)) {
       written.add(folder.resolve(ModelFiles.SCRIPT));
     }
@@ -239,7 +241,7 @@ public final class RunFolder implements AutoCloseable {
               + (intent.resume() ? ", and no checkpoint to resume from" : "")
               + ". Choose another --out, or replace it with --overwrite.");
       Require.that(
-          CheckpointFolder.checkpointsIn(checkpoints).isEmpty(),
+          CheckpointFolder.checkpointsUnder(checkpoints).isEmpty(),
           checkpoints
               + " holds the checkpoints of an earlier run. Go on from them with --resume, or start afresh with --overwrite.");
     }

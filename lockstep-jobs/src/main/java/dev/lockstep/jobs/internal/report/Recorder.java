@@ -7,6 +7,7 @@ import dev.lockstep.internal.Setting;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.internal.TimelineSummary;
 import dev.lockstep.internal.Versions;
+import dev.lockstep.jobs.internal.scoring.FoldScores;
 import dev.lockstep.tensor.internal.loading.Libtorch;
 import dev.lockstep.train.History;
 import dev.lockstep.train.Listener;
@@ -57,6 +58,7 @@ public final class Recorder implements Listener {
       Map<String, String> columns) {}
 
   private final Path folder;
+  private final int fold;
   private final String title;
   private final Wishes wishes;
   private final Map<String, String> layout = new LinkedHashMap<>();
@@ -69,7 +71,9 @@ public final class Recorder implements Listener {
   private @Nullable Report lastStep;
   private @Nullable Bottleneck bottleneck;
 
-  public Recorder(Path folder, String title, Wishes wishes) {
+  /** {@code fold} is that of a cross-validation, from 1, or else 0. */
+  public Recorder(Path folder, int fold, String title, Wishes wishes) {
+    this.fold = fold;
     this.folder = folder;
     this.title = title;
     this.wishes = wishes;
@@ -90,10 +94,10 @@ public final class Recorder implements Listener {
       Disk.writing(stale, () -> access.put(stale, Disk.accessOf(stale)));
       Disk.writing(stale, () -> Files.deleteIfExists(stale));
     }
-    if (training.steps() == 0) {
+    if (training.steps() == 0 && fold <= 1) {
       TensorBoard.filesIn(folder).forEach(Disk::deleteFolder);
     }
-    tensorBoard = wishes.tensorBoard() ? new TensorBoard(folder, training.steps()) : null;
+    tensorBoard = wishes.tensorBoard() ? new TensorBoard(folder, fold, training.steps()) : null;
   }
 
   @Override
@@ -158,6 +162,7 @@ public final class Recorder implements Listener {
   /** On rank 0, once the model is saved: writes the report, and says the run's last lines. */
   public void conclude(History history, Findings findings, Consumer<Notice> notes) {
     TrainedModel model = findings.model();
+    FoldScores folds = model == null ? null : model.folds();
     Page.write(
         folder,
         model == null ? "Training report" : model.title(),
@@ -165,6 +170,7 @@ public final class Recorder implements Listener {
         model == null
             ? SummarySection.of(history, findings.constant())
             : SummarySection.of(history, findings.constant(), model),
+        folds == null ? Html.NONE : FoldsSection.of(folds),
         Html.all(findings.sections().stream()),
         model == null ? Html.NONE : model.errors(),
         LearningCurves.of(history, periods),

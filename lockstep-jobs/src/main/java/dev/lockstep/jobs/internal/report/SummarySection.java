@@ -2,6 +2,7 @@ package dev.lockstep.jobs.internal.report;
 
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.scoring.BinaryTally;
+import dev.lockstep.jobs.internal.scoring.FoldScores;
 import dev.lockstep.jobs.internal.scoring.LabelTally;
 import dev.lockstep.jobs.internal.scoring.NumberTally;
 import dev.lockstep.jobs.internal.scoring.OperatingPoint;
@@ -27,7 +28,8 @@ final class SummarySection {
 
   static Html of(History history, Map<String, Double> constant, TrainedModel model) {
     List<Label> labels = model.spec().labels();
-    Map<String, Double> scores = scoresOf(history);
+    FoldScores folds = model.folds();
+    Map<String, Double> scores = folds == null ? scoresOf(history) : folds.means();
     boolean validated = !history.validations().isEmpty();
     if (!scores.keySet().stream().map(MetricTitles::plain).allMatch(MetricTitles::isLoss)) {
       scores.keySet().removeIf(key -> MetricTitles.isLoss(MetricTitles.plain(key)));
@@ -74,10 +76,13 @@ final class SummarySection {
     chosen.addAll(model.thresholds().choosesAny() ? List.of("the threshold") : List.of());
     String rows = Spelling.count(model.answers().offered(), "validation row");
     String caveat = " Those also chose %s, so new rows may score a little worse.";
-    return "It is scored on "
-        + rows
-        + " that it did not train on."
-        + (chosen.isEmpty() ? "" : caveat.formatted(String.join(" and ", chosen)));
+    FoldScores folds = model.folds();
+    String scored =
+        folds == null
+            ? "It is scored on " + rows + " that it did not train on."
+            : "It averages %s models, each trained without one fold of those rows. The scores are their means, each on the rows that it did not train on."
+                .formatted(folds.folds().size());
+    return scored + (chosen.isEmpty() ? "" : caveat.formatted(String.join(" and ", chosen)));
   }
 
   /** The kept weights' scores on the validation rows or, with none, on the training rows. */

@@ -1,13 +1,16 @@
 package dev.lockstep.jobs.internal.report;
 
 import dev.lockstep.train.Report;
+import dev.lockstep.train.internal.checkpoint.CheckpointFolder;
 import java.io.File;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.OptionalInt;
+import java.util.stream.Stream;
 
 /** Writes rank 0's reports as TensorBoard's scalars. */
 final class TensorBoard {
@@ -15,15 +18,21 @@ final class TensorBoard {
 
   private final EventFile events;
 
-  TensorBoard(Path runFolder, long stepsTaken) {
-    events = new EventFile(runFolder.resolve(FOLDER), stepsTaken + 1);
+  /** Each {@code fold} of a cross-validation is a run of its own to TensorBoard. */
+  TensorBoard(Path runFolder, int fold, long stepsTaken) {
+    events =
+        new EventFile(CheckpointFolder.ofFold(runFolder.resolve(FOLDER), fold), stepsTaken + 1);
   }
 
   /** The event files that we have written, and nobody else's. */
   static List<Path> filesIn(Path runFolder) {
-    File[] ours =
-        runFolder.resolve(FOLDER).toFile().listFiles((in, name) -> name.endsWith(".lockstep"));
-    return ours == null ? List.of() : Arrays.stream(ours).map(File::toPath).toList();
+    Path folder = runFolder.resolve(FOLDER);
+    return Stream.concat(Stream.of(folder), CheckpointFolder.foldsIn(folder).stream())
+        .map(run -> run.toFile().listFiles((in, name) -> name.endsWith(".lockstep")))
+        .filter(Objects::nonNull)
+        .flatMap(Arrays::stream)
+        .map(File::toPath)
+        .toList();
   }
 
   /** {@code rate} is the learning rate of the period's last step. */

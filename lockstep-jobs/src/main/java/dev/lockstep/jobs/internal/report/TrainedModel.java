@@ -4,12 +4,14 @@ import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.scoring.AnswerTally;
 import dev.lockstep.jobs.internal.scoring.BinaryTally;
 import dev.lockstep.jobs.internal.scoring.ClassTally;
+import dev.lockstep.jobs.internal.scoring.FoldScores;
 import dev.lockstep.jobs.internal.scoring.LabelTally;
 import dev.lockstep.jobs.internal.scoring.NumberTally;
 import dev.lockstep.jobs.internal.scoring.Thresholds;
 import dev.lockstep.model.internal.columns.ClassLabel;
 import dev.lockstep.model.internal.columns.Label;
 import dev.lockstep.model.internal.networks.ModelSpec;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A job's model, as the report tells of it.
@@ -17,6 +19,7 @@ import dev.lockstep.model.internal.networks.ModelSpec;
  * @param spec with the thresholds that were saved
  * @param source the training table, as the job names it
  * @param heldOut whether the {@code answers} are of rows that their model did not train on
+ * @param folds null unless the model averages those of a cross-validation
  */
 public record TrainedModel(
     ModelSpec spec,
@@ -24,7 +27,8 @@ public record TrainedModel(
     String source,
     long trainingRows,
     AnswerTally answers,
-    boolean heldOut) {
+    boolean heldOut,
+    @Nullable FoldScores folds) {
 
   String title() {
     return "Predicting " + String.join(", ", spec.labelNames());

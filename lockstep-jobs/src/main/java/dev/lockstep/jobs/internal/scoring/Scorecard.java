@@ -23,6 +23,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Scores a job's model batch by batch, beside the best predictor that ignores its inputs. */
@@ -53,6 +54,14 @@ public final class Scorecard {
 
   private void addConstant(Tensors labels) {
     add(constant, label -> constantOutput(label, rows(labels)), labels);
+  }
+
+  private void addConstant(Dataset rows, BatchPlan plan, long mostBatches) {
+    for (long step = 0; step < Math.min(plan.stepsPerEpoch(), mostBatches); step++) {
+      try (Scope scope = Scope.open()) {
+        addConstant(rows.read(plan.rows(0, step)).labels());
+      }
+    }
   }
 
   private Tensor constantOutput(Label label, long rows) {
@@ -103,20 +112,24 @@ public final class Scorecard {
    */
   public Map<String, Double> compare(
       History history, Dataset train, @Nullable Dataset validation, Consumer<Notice> notes) {
-    Dataset rows = validation != null ? validation : train;
+    Map<String, Double> scores = history.best().orElse(history.last()).metrics();
+    return compare(scores, train, Stream.ofNullable(validation).toList(), notes);
+  }
+
+  /** As the other, for the model's scores by the names that a history has, and rows in parts. */
+  public Map<String, Double> compare(
+      Map<String, Double> reported,
+      Dataset train,
+      List<Dataset> validation,
+      Consumer<Notice> notes) {
     int batchRows = new Inference(spec, null).batchRows();
-    BatchPlan plan =
-        validation != null
-            ? BatchPlan.inOrder(rows.size(), batchRows)
-            : BatchPlan.shuffled(rows.size(), batchRows, 0);
-    long batches =
-        validation != null ? plan.stepsPerEpoch() : Math.min(plan.stepsPerEpoch(), SAMPLED_BATCHES);
-    for (long step = 0; step < batches; step++) {
-      try (Scope scope = Scope.open()) {
-        addConstant(rows.read(plan.rows(0, step)).labels());
-      }
+    if (validation.isEmpty()) {
+      addConstant(train, BatchPlan.shuffled(train.size(), batchRows, 0), SAMPLED_BATCHES);
     }
-    String prefix = validation != null ? "val_" : "";
+    for (Dataset rows : validation) {
+      addConstant(rows, BatchPlan.inOrder(rows.size(), batchRows), Long.MAX_VALUE);
+    }
+    String prefix = validation.isEmpty() ? "" : "val_";
     Map<String, Double> baseline = new HashMap<>();
     List<String> told = new ArrayList<>();
     for (var score : ofConstant().entrySet()) {
@@ -125,7 +138,7 @@ public final class Scorecard {
     }
     notes.accept(Notice.info("a constant predictor has " + String.join(", ", told)));
     Map<String, Double> scores = new HashMap<>();
-    for (var score : history.best().orElse(history.last()).metrics().entrySet()) {
+    for (var score : reported.entrySet()) {
       if (score.getKey().startsWith(prefix)) {
         scores.put(score.getKey().substring(prefix.length()), score.getValue());
       }

@@ -37,7 +37,7 @@ public record CheckpointedJob(
 
   /** What the checkpoints in a folder hold. Empty if there are none, or only those of format 1. */
   public static Optional<CheckpointedJob> ofNewest(Path checkpoints) {
-    List<Path> all = new ArrayList<>(CheckpointFolder.checkpointsIn(checkpoints));
+    List<Path> all = new ArrayList<>(CheckpointFolder.checkpointsUnder(checkpoints));
     Collections.reverse(all);
     return all.stream().map(CheckpointedJob::in).flatMap(Optional::stream).findFirst();
   }

@@ -17,7 +17,7 @@ public final class FlatSettings {
    * The keys that say what the model and the data are. The rest may change when a run is resumed.
    */
   private static final Pattern LASTING =
-      Pattern.compile("(data|model|task|loss|optimizer\\.type)\\b.*");
+      Pattern.compile("(data|model|task|loss|optimizer\\.type|train\\.folds)\\b.*");
 
   /** The keys that only say how a run is watched. */
   private static final Pattern WATCHING =

@@ -13,6 +13,7 @@ import dev.lockstep.model.internal.columns.Features;
 import dev.lockstep.model.internal.columns.Label;
 import dev.lockstep.model.internal.files.ModelFiles;
 import dev.lockstep.model.internal.files.SavedModel;
+import dev.lockstep.model.internal.networks.FoldAverage;
 import dev.lockstep.model.internal.networks.ModelSpec;
 import dev.lockstep.nn.LoadReport;
 import dev.lockstep.nn.Module;
@@ -52,6 +53,10 @@ public final class InitialModel {
     this.setting = setting;
     Setting from = setting.isMap() ? setting.get("from") : setting;
     found = from.checked(() -> find(DataFiles.resolve(folder, from.text())));
+    if (found.description().has(FoldAverage.KEY)) {
+      throw from.error(
+          "names a model that averages those of train.folds, which cannot be trained further. Name a checkpoint of one fold, under its checkpoints/fold-1.");
+    }
     partial = setting.option("partial").flag(false);
     String[] excluded = setting.option("exclude").texts().toArray(String[]::new);
     PartialLoad chosen =

@@ -15,6 +15,8 @@ import dev.lockstep.jobs.internal.table.DataFiles;
 import dev.lockstep.model.internal.columns.Task;
 import dev.lockstep.model.internal.networks.Architecture;
 import dev.lockstep.model.internal.networks.Architectures;
+import dev.lockstep.model.internal.networks.FoldAverage;
+import dev.lockstep.model.internal.networks.ScriptedArchitecture;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.Parameter;
 import java.nio.file.Files;
@@ -99,7 +101,8 @@ public record Job(
 
     text.fillIn(architecture.defaults());
     boolean automatic = !job.get("train").get("epochs").isPresent();
-    DataSection given = new DataSection(job.get("data"), automatic);
+    int folds = folds(job.get("train").get("folds"), architecture);
+    DataSection given = new DataSection(job.get("data"), automatic, folds);
     Map<String, Task> tasks = tasks(job.get("task"), given.labels());
     DataSection data = given.withTasks(tasks);
     Scoring scoring = new Scoring(job);
@@ -120,6 +123,14 @@ public record Job(
         init,
         files,
         resolved);
+  }
+
+  /** 0 unless the job cross-validates. */
+  private static int folds(Setting setting, Architecture architecture) {
+    if (setting.isPresent() && architecture instanceof ScriptedArchitecture) {
+      throw setting.error("does not go with a TorchScript model, whose model.pt holds one module");
+    }
+    return setting.isPresent() ? setting.atMost(FoldAverage.MOST_FOLDS).count(2) : 0;
   }
 
   /** Freezes the parameters that {@code model.freeze} names. */

@@ -6,19 +6,25 @@ import dev.lockstep.optim.Optimizer;
 import dev.lockstep.train.Trainer;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.function.Supplier;
 
 /**
  * The sections that say how to train, which a job and a study have in common.
  *
- * @param trainer has all settings but the model, loss and metrics, which depend on the data
+ * @param trainers makes a new {@link #trainer}
  */
 public record TrainingSections(
-    Trainer.Builder trainer,
+    Supplier<Trainer.Builder> trainers,
     long seed,
     Optimizer optimizer,
     ClusterSection cluster,
     CheckpointSection checkpoint,
     Recorder.Wishes wishes) {
+
+  /** A new one, with all settings but the model, loss and metrics, which depend on the data. */
+  public Trainer.Builder trainer() {
+    return trainers.get();
+  }
 
   public static TrainingSections ofStream(Setting root, Path folder, boolean validated) {
     Setting train = root.get("train");
@@ -32,15 +38,25 @@ public record TrainingSections(
 
   /** An {@code automatic} run stops early unless it says otherwise. */
   static TrainingSections read(Setting root, Path folder, boolean validated, boolean automatic) {
+    return read(root, folder, validated, automatic, Trainer.builder());
+  }
+
+  private static TrainingSections read(
+      Setting root, Path folder, boolean validated, boolean automatic, Trainer.Builder trainer) {
     Setting train = root.get("train");
-    Trainer.Builder trainer = Trainer.builder();
     Optimizer optimizer = OptimizerSection.read(root.get("optimizer"), trainer);
     Setting schedule = root.get("schedule");
     int batchSize = train.get("batch_size").count(1, TrainSection.BATCH_SIZE);
     trainer.schedule(ScheduleSection.read(schedule, validated, batchSize));
     TrainSection.read(train, trainer, automatic);
+    Supplier<Trainer.Builder> trainers =
+        () -> {
+          Trainer.Builder another = Trainer.builder();
+          read(root, folder, validated, automatic, another);
+          return another;
+        };
     return new TrainingSections(
-        trainer,
+        trainers,
         train.get("seed").whole(0),
         optimizer,
         ClusterSection.read(root.get("cluster"), trainer),

@@ -40,6 +40,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -57,7 +58,13 @@ public final class Staging {
   static final String VALIDATION = "validation";
 
   /** The rows, as the model takes them. */
-  public record Staged(Dataset train, @Nullable Dataset validation) {}
+  public record Staged(Dataset train, @Nullable Dataset validation) {
+    /** A few words for the user. */
+    public String sizes() {
+      return Spelling.count(train.size(), "training row")
+          + (validation == null ? "" : ", " + Spelling.count(validation.size(), "validation row"));
+    }
+  }
 
   /**
    * Rows that are known by the files that they came from, so that nobody reads them all to compare.
@@ -86,13 +93,18 @@ public final class Staging {
    * @param nonZeros by tensor, how many pairs a row is stored as; 0 if it is stored whole
    */
   private record Subset(long rows, String checksum, Map<String, Integer> nonZeros) {
+    Subset part(long count, String name) {
+      return new Subset(count, checksum + name, nonZeros);
+    }
+
     TensorColumn stored(TensorColumn tensor) {
       int pairs = nonZeros.getOrDefault(tensor.name(), 0);
       return pairs > 0 ? tensor.storedFor(pairs, false) : tensor;
     }
   }
 
-  private record Counts(Subset train, Subset validation, List<Notice> remarks) {}
+  /** {@code folds} has the rows of each fold, if there are any. */
+  private record Counts(Subset train, Subset validation, List<Long> folds, List<Notice> remarks) {}
 
   private final DataSection data;
   private final long seed;
@@ -181,21 +193,54 @@ public final class Staging {
   }
 
   public Staged stage(Encoders encoders, Consumer<Notice> notes) {
+    return stage(encoders, 0, notes);
+  }
+
+  /** For a job with folds, {@code fold} is the one that validates, from 1; else it is 0. */
+  public Staged stage(Encoders encoders, int fold, Consumer<Notice> notes) {
     Cache.Entry entry;
     try (spool) {
       entry = Cache.get(fingerprint() + encoders.toJson(), folder -> encode(encoders, folder));
     }
     Counts counts = read(entry.folder().resolve(COUNTS), Counts.class);
-    Dataset training = open(entry.folder(), TRAIN, encoders.features(), counts.train());
-    Dataset validating =
-        data.isValidated()
-            ? open(entry.folder(), VALIDATION, encoders.features(), counts.validation())
-            : null;
     counts.remarks().forEach(notes);
-    String rows = Spelling.count(training.size(), "training row");
-    rows += validating == null ? "" : ", " + Spelling.count(validating.size(), "validation row");
+    Path folder = entry.folder();
+    Features features = encoders.features();
+    Staged staged =
+        fold > 0
+            ? openFold(folder, fold, encoders, counts)
+            : new Staged(
+                open(folder, List.of(TRAIN), features, counts.train()),
+                data.isValidated()
+                    ? open(folder, List.of(VALIDATION), features, counts.validation())
+                    : null);
+    String rows =
+        fold > 0
+            ? Spelling.count(counts.train().rows(), "row")
+                + " in "
+                + counts.folds().size()
+                + " folds"
+            : staged.sizes();
     notes.accept(Notice.info(rows + (entry.reused() ? " (reusing staged blocks)" : "")));
-    return new Staged(training, validating);
+    return staged;
+  }
+
+  private static Staged openFold(Path folder, int fold, Encoders encoders, Counts counts) {
+    long held = counts.folds().get(fold - 1);
+    List<String> others =
+        IntStream.rangeClosed(1, counts.folds().size())
+            .filter(other -> other != fold)
+            .mapToObj(other -> TableEncoder.foldPart(other, true, encoders))
+            .toList();
+    List<String> own = List.of(TableEncoder.foldPart(fold, false, encoders));
+    Subset all = counts.train();
+    return new Staged(
+        open(
+            folder,
+            others,
+            encoders.features(),
+            all.part(all.rows() - held, " without fold " + fold)),
+        open(folder, own, encoders.features(), all.part(held, " fold " + fold)));
   }
 
   /** All that decides which rows there are and how they are read. */
@@ -224,7 +269,11 @@ public final class Staging {
     if (separate != null) {
       encoder.encode(separate, validating, new RandomSplit(1, seed, false), true);
     }
-    encoder.encode(training, stored, split, false);
+    if (data.split().folds() > 0) {
+      encoder.encodeFolds(training, stored, split, data.split().folds());
+    } else {
+      encoder.encode(training, stored, split, false);
+    }
     Require.that(
         encoder.validationRows > 0 || !data.isValidated(),
         separate != null
@@ -234,7 +283,7 @@ public final class Staging {
     Subset trained = subset(encoder.trainingRows, training, stored);
     Subset held =
         subset(encoder.validationRows, separate == null ? training : separate, validating);
-    write(folder.resolve(COUNTS), new Counts(trained, held, encoder.remarks()));
+    write(folder.resolve(COUNTS), new Counts(trained, held, encoder.foldRows, encoder.remarks()));
   }
 
   private static Subset subset(long rows, TableSource source, Features stored) {
@@ -245,10 +294,10 @@ public final class Staging {
             .collect(Collectors.toMap(Column::name, TensorColumn::pairs)));
   }
 
-  private static Dataset open(Path folder, String part, Features features, Subset subset) {
+  private static Dataset open(Path folder, List<String> parts, Features features, Subset subset) {
     Features stored = features.withTensors(subset::stored);
     try {
-      Dataset blocks = Blocks.open(folder.resolve(part));
+      Dataset blocks = Blocks.open(parts.stream().map(folder::resolve).toList());
       Require.that(blocks.size() == subset.rows(), "some blocks are missing");
       return new Encoded(blocks.map(stored::finish), subset.checksum());
     } catch (BadInputException e) {

@@ -29,11 +29,13 @@ import java.util.function.BiConsumer;
 import java.util.function.IntPredicate;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
+import java.util.stream.IntStream;
 
 /** Encodes a job's tables as the blocks of its training and validation rows. */
 final class TableEncoder {
   private static final int BATCH_ROWS = 2048;
   private static final int BATCH_BYTES = 2 << 20;
+  private static final int LEAST_BLOCK_BYTES = 1 << 20;
 
   /** From here on it is worth a pass to find out whether a tensor is mostly zeros. */
   private static final int LEAST_SPARSE_ELEMENTS = 4096;
@@ -45,6 +47,7 @@ final class TableEncoder {
   private final long seed;
   private final Path folder;
   private long unlabelled;
+  final List<Long> foldRows = new ArrayList<>();
   long trainingRows;
   long validationRows;
 
@@ -85,6 +88,42 @@ final class TableEncoder {
     scan(source, layout, split, divide);
     trainingRows += training.finish();
     validationRows += held.finish();
+  }
+
+  /** Writes each fold's rows as blocks of their own. */
+  void encodeFolds(TableSource source, Features stored, Split split, int folds) {
+    BatchLayout layout = new BatchLayout(stored, target);
+    Map<Integer, HoldOut> hidden = hiddenRows();
+    List<BlockWriter> held = foldWriters(layout, folds, false);
+    List<BlockWriter> training = hidden.isEmpty() ? List.of() : foldWriters(layout, folds, true);
+    BiConsumer<EncodedRows, int[]> divide =
+        (rows, parts) -> {
+          deal(rows, parts, held);
+          if (!hidden.isEmpty()) {
+            hidden.forEach((feature, chosen) -> hide(rows, feature, chosen, row -> true));
+            deal(rows, parts, training);
+          }
+        };
+    scan(source, layout, split, divide);
+    training.forEach(BlockWriter::finish);
+    held.forEach(fold -> foldRows.add(fold.finish()));
+    trainingRows = foldRows.stream().mapToLong(rows -> rows).sum();
+    validationRows = trainingRows;
+  }
+
+  /** The folder of a fold's blocks. Where training hides values, it has a copy of its own. */
+  static String foldPart(int fold, boolean trains, Encoders encoders) {
+    return (trains && !encoders.hidden().isEmpty() ? Staging.TRAIN : Staging.VALIDATION)
+        + "-"
+        + fold;
+  }
+
+  private List<BlockWriter> foldWriters(BatchLayout layout, int folds, boolean trains) {
+    int blockBytes = Math.max(LEAST_BLOCK_BYTES, BlockWriter.USUAL_BYTES / folds);
+    return IntStream.rangeClosed(1, folds)
+        .mapToObj(fold -> folder.resolve(foldPart(fold, trains, encoders)))
+        .map(part -> new BlockWriter(part, layout, blockBytes))
+        .toList();
   }
 
   /** Adds each row to the writer of its part. */

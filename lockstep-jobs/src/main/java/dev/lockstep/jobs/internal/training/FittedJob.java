@@ -12,6 +12,7 @@ import dev.lockstep.metrics.Metric;
 import dev.lockstep.model.internal.columns.Target;
 import dev.lockstep.model.internal.files.ModelFiles;
 import dev.lockstep.model.internal.networks.CustomArchitecture;
+import dev.lockstep.model.internal.networks.FoldAverage;
 import dev.lockstep.model.internal.networks.ModelSpec;
 import dev.lockstep.nn.Module;
 import dev.lockstep.train.Trainer;
@@ -83,6 +84,9 @@ public record FittedJob(Job job, Encoders encoders, ModelSpec spec) {
             ? CustomArchitecture.describe(module)
             : job.architectureJson());
     description.setAll(ModelSpec.toJson(spec.features(), spec.labels()));
+    if (module instanceof FoldAverage average) {
+      description.put(FoldAverage.KEY, average.models().size());
+    }
     encoders.notation().addTo(description);
     description.put("seed", job.training().seed()).set("job", job.resolved());
     ModelFiles.write(folder, module, description, spec);

@@ -35,8 +35,9 @@ public final class JobPipeline implements Pipeline.Factory {
     void close();
   }
 
-  static Staging.Staged from(Service service, Job job, Encoders encoders, Path folder) {
+  static Staging.Staged from(Service service, Job job, Encoders encoders, int fold, Path folder) {
     Map<String, Object> settings = new HashMap<>();
+    settings.put("fold", fold);
     settings.put("job", job.resolved().toString());
     settings.put("encoders", Json.MAPPER.convertValue(encoders.toJson(), Map.class));
     settings.put("folder", folder.toAbsolutePath().toString());
@@ -61,7 +62,9 @@ public final class JobPipeline implements Pipeline.Factory {
         new Staging(new Tables(job.data(), folder), job.training().seed(), ReadingProgress.NONE);
     Staging.Staged staged =
         staging.stage(
-            Encoders.parse(Json.MAPPER.valueToTree(settings.get("encoders")).toString()), notes);
+            Encoders.parse(Json.MAPPER.valueToTree(settings.get("encoders")).toString()),
+            ((Number) settings.getOrDefault("fold", 0)).intValue(),
+            notes);
     return Boolean.TRUE.equals(settings.get("training"))
         ? staged.train()
         : requireNonNull(staged.validation());

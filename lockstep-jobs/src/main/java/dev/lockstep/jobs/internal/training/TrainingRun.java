@@ -6,19 +6,13 @@ import dev.lockstep.comm.internal.Group;
 import dev.lockstep.comm.internal.membership.FailureDetector;
 import dev.lockstep.data.Dataset;
 import dev.lockstep.data.Datasets;
-import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Seeds;
 import dev.lockstep.jobs.internal.folder.FolderRun;
 import dev.lockstep.jobs.internal.folder.RunFolder;
-import dev.lockstep.jobs.internal.report.Html;
-import dev.lockstep.jobs.internal.report.ImportanceSection;
-import dev.lockstep.jobs.internal.report.Recorder;
-import dev.lockstep.jobs.internal.report.TrainedModel;
-import dev.lockstep.jobs.internal.scoring.AnswerTally;
 import dev.lockstep.jobs.internal.scoring.Head;
-import dev.lockstep.jobs.internal.scoring.Scorecard;
 import dev.lockstep.jobs.internal.settings.CheckpointedJob;
 import dev.lockstep.jobs.internal.settings.ClusterSection;
 import dev.lockstep.jobs.internal.settings.FlatSettings;
@@ -28,17 +22,17 @@ import dev.lockstep.jobs.internal.staging.Tables;
 import dev.lockstep.jobs.internal.survey.Encoders;
 import dev.lockstep.jobs.internal.table.FittingRules;
 import dev.lockstep.jobs.internal.table.ReadingProgress;
-import dev.lockstep.nn.Module;
-import dev.lockstep.tensor.internal.loading.Libtorch;
+import dev.lockstep.spark.internal.fit.Request;
 import dev.lockstep.train.Fit;
 import dev.lockstep.train.Listener;
 import dev.lockstep.train.Trainer;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -47,13 +41,20 @@ import org.jspecify.annotations.Nullable;
 
 /** Takes a job from its file to a saved model, as one of its ranks. */
 public final class TrainingRun extends FolderRun {
-  /** {@code follows} is whether the first weights come from a checkpoint or another process. */
-  record Prepared(FittedJob fitted, List<Head> heads, Staging.Staged data, boolean follows) {
+  /**
+   * What one fit needs.
+   *
+   * @param follows whether the first weights come from a checkpoint or another process
+   * @param fold that of a cross-validation, from 1, or else 0
+   */
+  record Prepared(
+      FittedJob fitted, List<Head> heads, Staging.Staged data, boolean follows, int fold) {
     /** The job's trainer, with no listeners and no files. */
     Trainer.Builder trainer() {
       Trainer.Builder trainer = fitted.trainer(heads, follows);
       heads.forEach(head -> trainer.loss(head.output(), head.loss()));
-      return trainer;
+      // Models that start apart gain more from being averaged.
+      return fold > 0 ? trainer.seed(Seeds.next(fitted.job().training().seed(), fold)) : trainer;
     }
   }
 
@@ -86,6 +87,9 @@ public final class TrainingRun extends FolderRun {
     this.evaluation = evaluation;
     this.dataService = dataService;
     tables = new Tables(job.data(), Job.folderOf(request.job()));
+    Require.that(
+        !hasFolds() || trainersValidate(),
+        "train.folds needs the trainers to validate, so it does not go with an evaluator or with --eval_method none");
   }
 
   @Override
@@ -105,11 +109,19 @@ public final class TrainingRun extends FolderRun {
     Require.that(
         dataService == null || !ClusterSection.usesServers(strategy),
         "a data service does not go with parameter servers");
+    Require.that(
+        !hasFolds() || !ClusterSection.usesServers(strategy),
+        "train.folds does not go with parameter servers");
     return strategy;
+  }
+
+  private boolean hasFolds() {
+    return job.data().split().folds() > 0;
   }
 
   public void requireEvaluable() {
     requireCheckpoints("--evaluator");
+    Require.that(!hasFolds(), "train.folds does not go with --evaluator");
     Require.that(
         job.data().isValidated(), "--evaluator needs data.validation, and the job has none");
   }
@@ -123,7 +135,18 @@ public final class TrainingRun extends FolderRun {
 
   private Path prepareAndTrain(Group ranks, Display display, Listener... others) {
     try (JobPipeline.Service service = dataService == null ? null : dataService.apply(ranks)) {
-      Path written = train(ranks, prepareInTurn(ranks, service, display::show), display, others);
+      Prepared prepared = prepareInTurn(ranks, service, display::show);
+      Path written = begin(ranks, display::show);
+      if (hasFolds()) {
+        new CrossValidation(this, ranks, display, others)
+            .train(prepared, fold -> rows(prepared.fitted(), fold, service, note -> {}), written);
+      } else {
+        try (Fit fit = fit(ranks, prepared, written, display, others)) {
+          if (ranks.rank() == 0) {
+            save(prepared, fit, written, display::show);
+          }
+        }
+      }
       if (service != null) {
         // A rank may hold the others' dispatcher.
         ranks.gather("the end of reading", new byte[0]);
@@ -146,26 +169,23 @@ public final class TrainingRun extends FolderRun {
 
   @Override
   public List<Path> records(Path runFolder) {
-    return Stream.concat(super.records(runFolder).stream(), Evaluator.filesIn(runFolder).stream())
-        .toList();
+    List<Path> all = new ArrayList<>(super.records(runFolder));
+    all.addAll(Evaluator.filesIn(runFolder));
+    Stream.of(runFolder.resolve(RunFolder.FOLDS)).filter(Files::exists).forEach(all::add);
+    return all;
   }
 
-  private Path train(Group ranks, Prepared prepared, Display display, Listener... others) {
+  /** All ranks call it. */
+  Fit fit(Group ranks, Prepared prepared, Path runFolder, Display display, Listener... others) {
     boolean first = ranks.rank() == 0;
-    Path chosen = begin(ranks, display::show);
     Trainer trainer =
-        leading(prepared, chosen, first, display, others).communicator(() -> ranks).build();
+        leading(prepared, runFolder, first, display, others).communicator(() -> ranks).build();
     Dataset train = prepared.data().train();
     Dataset validation = validationOf(prepared);
     if (validation != null && evaluation == EvalMethod.MASTER && ranks.size() > 1) {
       validation = Datasets.partition(first ? validation : validation.slice(0, 0));
     }
-    try (Fit fit = validation == null ? trainer.fit(train) : trainer.fit(train, validation)) {
-      if (first) {
-        save(prepared, fit, chosen, display::show);
-      }
-    }
-    return chosen;
+    return validation == null ? trainer.fit(train) : trainer.fit(train, validation);
   }
 
   /** All ranks call it. Each host stages the data, for later runs to find in its cache. */
@@ -224,11 +244,15 @@ public final class TrainingRun extends FolderRun {
       Consumer<Notice> notes) {
     // These check the job against the labels, which is worth knowing before the rows are encoded.
     List<Head> heads = fitted.heads();
-    Staging.Staged data =
-        service == null
-            ? staging().stage(fitted.encoders(), notes)
-            : JobPipeline.from(service, job, fitted.encoders(), Job.folderOf(request.job()));
-    return new Prepared(fitted, heads, data, follows);
+    int fold = hasFolds() ? 1 : 0;
+    return new Prepared(fitted, heads, rows(fitted, fold, service, notes), follows, fold);
+  }
+
+  private Staging.Staged rows(
+      FittedJob fitted, int fold, JobPipeline.@Nullable Service service, Consumer<Notice> notes) {
+    return service == null
+        ? staging().stage(fitted.encoders(), fold, notes)
+        : JobPipeline.from(service, job, fitted.encoders(), fold, Job.folderOf(request.job()));
   }
 
   /** The job's trainer, as it runs under the request's way of evaluating. */
@@ -241,7 +265,7 @@ public final class TrainingRun extends FolderRun {
       Prepared prepared, Path runFolder, boolean first, Display display, Listener... others) {
     CheckpointedJob saved =
         first && hasCheckpoints() ? runFolder().job().with(prepared.fitted().encoders()) : null;
-    return writing(trainer(prepared), runFolder, saved, display, others);
+    return writing(trainer(prepared), runFolder, prepared.fold(), saved, display, others);
   }
 
   /** What the trainers validate on. */
@@ -250,42 +274,12 @@ public final class TrainingRun extends FolderRun {
   }
 
   void save(Prepared prepared, Fit fit, Path runFolder, Consumer<Notice> notes) {
-    FittedJob fitted = prepared.fitted();
-    Module module = fit.model().module();
-    boolean savesLater = job.thresholds().choosesAny();
-    if (!savesLater) {
-      fitted.save(module, runFolder);
-    }
-    Dataset validation = validationOf(prepared);
-    Supplier<Map<String, Double>> compare =
-        () -> {
-          Libtorch.useOneThread();
-          Scorecard card = new Scorecard(fitted.spec(), prepared.heads());
-          return card.compare(fit.history(), prepared.data().train(), validation, notes);
-        };
-    CompletableFuture<Map<String, Double>> constant = Daemons.supply("constant", compare);
-    // That takes one of the cores.
-    Libtorch.useThreads(Math.max(1, Runtime.getRuntime().availableProcessors() - 1), 0);
-    // Also where an evaluator, or nobody, validated.
-    Dataset heldOut = prepared.data().validation();
-    Dataset rows = heldOut != null ? heldOut : prepared.data().train();
-    AnswerTally answers = fitted.tally(heldOut != null).add(module, rows, this::moved);
-    Map<String, Double> baseline = Daemons.result(constant);
-    FittedJob decided = fitted.withThresholds(answers, notes);
-    if (savesLater) {
-      decided.save(module, runFolder);
-    }
-    String kind = heldOut != null ? "validation" : "training";
-    Html importance =
-        ImportanceSection.of(
-            fitted.spec(), prepared.heads(), List.of(module), List.of(rows), kind, this::moved);
-    String source = job.resolved().at("/data/train").asText();
-    long trained = prepared.data().train().size();
-    TrainedModel model =
-        new TrainedModel(
-            decided.spec(), job.thresholds(), source, trained, answers, heldOut != null);
-    report(
-        fit, new Recorder.Findings(baseline, model, List.of(importance), fitted.columns()), notes);
+    // The rows are held out also where an evaluator, or nobody, validated.
+    save(prepared, TrainingResult.of(fit, prepared.data().validation()), runFolder, notes);
+  }
+
+  void save(Prepared prepared, TrainingResult result, Path runFolder, Consumer<Notice> notes) {
+    report(result.history(), result.save(prepared, runFolder, this::moved, notes), notes);
   }
 
   private boolean trainersValidate() {

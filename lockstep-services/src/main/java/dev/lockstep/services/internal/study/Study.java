@@ -13,7 +13,6 @@ import dev.lockstep.jobs.internal.settings.TrainingSections;
 import dev.lockstep.model.internal.networks.Architectures;
 import dev.lockstep.model.internal.networks.ModelSize;
 import dev.lockstep.model.internal.networks.SizeSettings;
-import dev.lockstep.nn.Losses;
 import dev.lockstep.nn.Module;
 import java.util.List;
 import java.util.function.Supplier;
@@ -32,6 +31,7 @@ record Study(
     boolean wholeSimulations,
     int validation,
     List<String> test,
+    Supplier<Module> model,
     TrainingSections sections,
     JsonNode resolved) {
   private static final int MOST_SIMULATIONS = 100_000_000;
@@ -62,10 +62,10 @@ record Study(
     Memory.require(
         Float.BYTES * ModelSize.of(model.get()).weights(),
         () -> sizes.largest() + ", so the model");
-    sections.trainer().model(model).loss(Losses.mse());
+
     root.rejectUnknownKeys();
     return new Study(
-        space, design, solver, buffer, whole, validation, test, sections, root.resolved());
+        space, design, solver, buffer, whole, validation, test, model, sections, root.resolved());
   }
 
   private static Supplier<StreamBuffer> buffer(Setting section, Space space) {

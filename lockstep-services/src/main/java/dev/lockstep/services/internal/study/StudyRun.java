@@ -20,6 +20,7 @@ import dev.lockstep.jobs.internal.report.Recorder;
 import dev.lockstep.jobs.internal.settings.CheckpointedJob;
 import dev.lockstep.jobs.internal.settings.Job;
 import dev.lockstep.model.Model;
+import dev.lockstep.nn.Losses;
 import dev.lockstep.spark.internal.fit.Request;
 import dev.lockstep.tensor.Safetensors;
 import dev.lockstep.tensor.Scope;
@@ -110,7 +111,10 @@ public final class StudyRun extends FolderRun {
           conclude(solver, listener.report(uses, display::show), folder, display::show);
           Map<String, String> columns = study.space().summaries();
           Map<String, Double> constant = constantOn(validation);
-          report(fit, new Recorder.Findings(constant, null, List.of(), columns), display::show);
+          report(
+              fit.history(),
+              new Recorder.Findings(constant, null, List.of(), columns),
+              display::show);
         }
         ranks.detector().setTimeout(STAGING);
         ranks.gather("the end of the study", new byte[0]);
@@ -125,7 +129,8 @@ public final class StudyRun extends FolderRun {
 
   private Trainer.Builder trainer(
       Path folder, Display display, Listener listener, Listener... others) {
-    Trainer.Builder trainer = study.sections().trainer().listener(listener);
+    Trainer.Builder trainer =
+        study.sections().trainer().model(study.model()).loss(Losses.mse()).listener(listener);
     // A solver may wait that long in a queue, and the scheduler ends one that waits longer.
     trainer.stepTimeout(study.sections().cluster().stepTimeout().plus(study.solver().start()));
     Stream.of("parameters", "fields", "steps", "sampling", "model")

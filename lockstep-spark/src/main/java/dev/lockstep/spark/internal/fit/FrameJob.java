@@ -127,6 +127,9 @@ final class FrameJob {
       }
     }
     Job job = Job.read(text, inputs, code.architecture()::orElse);
+    Require.that(
+        job.data().split().folds() == 0,
+        "train.folds does not run under Spark. Use a CrossValidator, or load a model that lockstep train has cross-validated.");
     String strategy = job.training().cluster().strategy();
     Require.that(
         !ClusterSection.usesServers(strategy),

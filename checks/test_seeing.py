@@ -82,6 +82,6 @@ class SeeingTest(JobTest):
         self.train(job=job).finish()
         page = Page(self.out)
         self.assertFalse(page.tags & {"script", "img", "link", "a"} or page.attributes & {"src", "href", "onerror"})
-        self.assertLessEqual({*names, *classes, "<i>.yaml", f"{names[2]}: actual minus predicted"}, set(page.texts))
+        self.assertLessEqual({*names, *classes, "<i>.yaml", f"Predictions of {names[2]}"}, set(page.texts))
         right = re.findall(r'class="right"[^>]*>(\d+)', (self.out / "report.html").read_text())
         self.assertGreater(sum(map(int, right)), 285)

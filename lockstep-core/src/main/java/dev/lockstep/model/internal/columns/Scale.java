@@ -1,9 +1,9 @@
 package dev.lockstep.model.internal.columns;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.internal.Decimals;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
-import java.util.Locale;
 
 /** Standardises a number. */
 public record Scale(double mean, double deviation) {
@@ -25,6 +25,6 @@ public record Scale(double mean, double deviation) {
 
   @Override
   public String toString() {
-    return String.format(Locale.ROOT, "mean %.4g, deviation %.4g", mean, deviation);
+    return "mean " + Decimals.brief(mean) + ", deviation " + Decimals.brief(deviation);
   }
 }

@@ -1,6 +1,7 @@
 package dev.lockstep.model.internal.columns;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.internal.Decimals;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.internal.Spelling;
@@ -16,7 +17,6 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
-import java.util.Locale;
 import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
@@ -155,7 +155,7 @@ public record TensorColumn(
     return "tensor "
         + shape
         + (standard == null ? "" : ", standardised")
-        + (scale == 1 ? "" : String.format(Locale.ROOT, ", times %.4g", scale));
+        + (scale == 1 ? "" : ", times " + Decimals.brief(scale));
   }
 
   @Override

@@ -1,5 +1,6 @@
 package dev.lockstep.jobs.internal.report;
 
+import dev.lockstep.internal.Decimals;
 import java.math.BigDecimal;
 import java.util.DoubleSummaryStatistics;
 import java.util.LinkedHashMap;
@@ -42,7 +43,7 @@ record Axis(long first, long last, BigDecimal step) {
     Map<Double, String> ticks = new LinkedHashMap<>();
     for (long tick = first; tick <= last; tick++) {
       BigDecimal value = step.multiply(BigDecimal.valueOf(tick));
-      ticks.put(value.doubleValue(), tick == 0 ? "0" : Html.written(value));
+      ticks.put(value.doubleValue(), tick == 0 ? "0" : Decimals.written(value));
     }
     return ticks;
   }

@@ -1,10 +1,10 @@
 package dev.lockstep.jobs.internal.report;
 
+import dev.lockstep.internal.Decimals;
 import dev.lockstep.jobs.internal.report.Chart.Style;
 import dev.lockstep.jobs.internal.scoring.OperatingPoint;
 import dev.lockstep.jobs.internal.scoring.ScoreHistogram;
 import dev.lockstep.jobs.internal.scoring.ThresholdRule;
-import dev.lockstep.jobs.internal.scoring.Thresholds;
 import dev.lockstep.model.internal.columns.ClassLabel;
 import java.math.BigDecimal;
 import java.util.ArrayList;
@@ -28,7 +28,7 @@ final class BinarySection {
         Style.CURVE,
         "AUC " + Html.share(auc),
         "average precision " + Html.share(ScoreCharts.averagePrecision(points)));
-    charts.mark(used, "threshold " + Thresholds.plain(used.threshold()));
+    charts.mark(used, "threshold " + Decimals.exact(used.threshold()));
     double[][] counts = {
       {used.trueNegatives(), used.falsePositives()}, {used.falseNegatives(), used.truePositives()}
     };
@@ -61,7 +61,7 @@ final class BinarySection {
           OperatingPoint at = scores.at(threshold);
           rows.add(
               List.of(
-                  Thresholds.plain(threshold),
+                  Decimals.exact(threshold),
                   Html.percent(at.predictedShare()),
                   Html.share(at.precision()),
                   Html.share(at.recall()),

@@ -3,6 +3,8 @@ package dev.lockstep.jobs.internal.report;
 import dev.lockstep.internal.Setting;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
 import java.util.Deque;
 import java.util.List;
 import java.util.Map;
@@ -34,7 +36,7 @@ final class Chart {
     FAINT,
     /** A dashed grey line to compare with. */
     REFERENCE,
-    /** Of very many, an even sample. */
+    /** Of very many, an even sample and the outermost. */
     DOTS,
     RING,
     /** The area that its points enclose. */
@@ -65,7 +67,7 @@ final class Chart {
   Chart add(String name, Style style, List<Point> points) {
     List<Point> finite =
         points.stream().filter(each -> Double.isFinite(each.x) && Double.isFinite(each.y)).toList();
-    all.add(new Series(name, style, finite));
+    all.add(new Series(name, style, style == Style.DOTS ? sample(finite) : finite));
     return this;
   }
 
@@ -184,7 +186,7 @@ final class Chart {
     Html draw(Series series) {
       List<Point> places = series.points.stream().map(at -> new Point(x(at.x), y(at.y))).toList();
       return switch (series.style) {
-        case DOTS -> dots(evenSample(places));
+        case DOTS -> dots(places);
         case RING ->
             Html.of("<circle cx=\"%s\" cy=\"%s\" r=\"5\"/>", places.get(0).x, places.get(0).y);
         case LINE ->
@@ -221,10 +223,17 @@ final class Chart {
         places.stream().map(at -> Html.of("<path class=\"dot\" d=\"M%s %sh0\"/>", at.x, at.y)));
   }
 
-  private static List<Point> evenSample(List<Point> points) {
-    int kept = Math.min(points.size(), MOST_DOTS);
-    return IntStream.range(0, kept)
-        .mapToObj(i -> points.get((int) ((long) i * points.size() / kept)))
-        .toList();
+  private static List<Point> sample(List<Point> points) {
+    if (points.size() <= MOST_DOTS) {
+      return points;
+    }
+    List<Point> kept = new ArrayList<>();
+    IntStream.range(0, MOST_DOTS)
+        .forEach(i -> kept.add(points.get((int) ((long) i * points.size() / MOST_DOTS))));
+    for (Comparator<Point> side :
+        List.of(Comparator.comparing(Point::x), Comparator.comparing(Point::y))) {
+      kept.addAll(List.of(Collections.min(points, side), Collections.max(points, side)));
+    }
+    return kept;
   }
 }

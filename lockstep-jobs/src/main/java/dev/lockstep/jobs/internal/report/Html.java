@@ -1,10 +1,9 @@
 package dev.lockstep.jobs.internal.report;
 
+import dev.lockstep.internal.Decimals;
 import java.math.BigDecimal;
-import java.math.MathContext;
 import java.math.RoundingMode;
 import java.util.List;
-import java.util.Locale;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.commons.text.StringEscapeUtils;
@@ -13,7 +12,6 @@ import org.apache.commons.text.StringEscapeUtils;
 public final class Html {
   static final Html NONE = new Html("");
 
-  private static final String UNDEFINED = "undefined";
   private static final String NO_ROWS = "–";
 
   private final String markup;
@@ -65,17 +63,12 @@ public final class Html {
     return of("<tr><th>%s</th>%s</tr>\n", cells.get(0), values);
   }
 
-  /** Four significant digits, or all of a number's whole part. */
-  static String number(double value) {
-    return Double.isFinite(value) ? written(significant(value, 4)) : UNDEFINED;
-  }
-
   /** To the decimal places that give {@code scale} three digits, so that a column lines up. */
   static String rounded(double value, double scale) {
-    int places = scale < 1e-9 ? 0 : Math.max(0, 2 - (int) Math.floor(Math.log10(scale)));
+    int places = scale < 1e-30 ? 0 : Math.max(0, 2 - (int) Math.floor(Math.log10(scale)));
     return Double.isFinite(value)
-        ? written(BigDecimal.valueOf(value).setScale(places, RoundingMode.HALF_UP))
-        : UNDEFINED;
+        ? Decimals.written(BigDecimal.valueOf(value).setScale(places, RoundingMode.HALF_UP))
+        : Decimals.brief(value);
   }
 
   /** Such as 0.250, or a dash for a share of no rows. */
@@ -95,30 +88,11 @@ public final class Html {
     return of(template, Math.round(100 * share), share(share));
   }
 
-  /** Such as 1,234.5 and 0.0012. Only a number too long to read gets a power of ten. */
-  static String written(BigDecimal value) {
-    int power = value.precision() - value.scale() - 1;
-    if (value.signum() == 0 || (power >= -9 && power < 15)) {
-      return String.format(Locale.ROOT, "%,." + Math.max(0, value.scale()) + "f", value);
-    }
-    StringBuilder raised = new StringBuilder(power < 0 ? "⁻" : "");
-    String digits = Integer.toString(Math.abs(power));
-    digits.chars().forEach(digit -> raised.append("⁰¹²³⁴⁵⁶⁷⁸⁹".charAt(digit - '0')));
-    BigDecimal front = value.movePointLeft(power).round(new MathContext(6));
-    return front.stripTrailingZeros().toPlainString() + " × 10" + raised;
-  }
-
-  private static BigDecimal significant(double value, int digits) {
-    BigDecimal exact = BigDecimal.valueOf(value);
-    int whole = exact.precision() - exact.scale();
-    return exact.round(new MathContext(Math.max(digits, whole))).stripTrailingZeros();
-  }
-
   private static String markupOf(Object value) {
     if (value instanceof Html html) {
       return html.markup;
     } else if (value instanceof Double || value instanceof Long) {
-      return number(((Number) value).doubleValue());
+      return Decimals.brief(((Number) value).doubleValue());
     }
     return StringEscapeUtils.escapeXml10(
         value.toString().replaceAll("[\\p{Cc}&&[^\\n\\t]]", "\ufffd"));

@@ -47,6 +47,9 @@ final class LearningCurves {
     if (periods.size() >= trained.size()) {
       trained.removeIf(epoch -> epoch.step() > periods.get(0).step() - periods.get(0).steps());
       trained.addAll(periods);
+      if (periods.get(periods.size() - 1).step() < history.last().step()) {
+        trained.add(history.last());
+      }
     }
     Set<String> names = new LinkedHashSet<>(List.of("loss"));
     for (Report validation : history.validations()) {

@@ -1,6 +1,7 @@
 package dev.lockstep.jobs.internal.report;
 
 import dev.lockstep.comm.internal.membership.Member;
+import dev.lockstep.internal.Decimals;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Setting;
@@ -142,12 +143,12 @@ public final class Recorder implements Listener {
     layout.put("device", training.device());
     layout.put(
         "steps",
-        Html.number((double) training.steps())
+        Decimals.brief((double) training.steps())
             + ", in "
             + Spelling.count(history.epochs().size(), "epoch"));
     long rows = history.epochs().stream().mapToLong(Report::rows).sum();
     double seconds = history.epochs().stream().mapToDouble(Report::seconds).sum();
-    layout.put("rows per second", Html.number(rows / seconds));
+    layout.put("rows per second", Decimals.brief(rows / seconds));
     Versions.all().forEach(layout::put);
     if (lastStep != null) {
       List<TimelineSummary> ranks =

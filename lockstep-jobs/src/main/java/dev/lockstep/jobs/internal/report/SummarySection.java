@@ -1,5 +1,6 @@
 package dev.lockstep.jobs.internal.report;
 
+import dev.lockstep.internal.Decimals;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.scoring.BinaryTally;
 import dev.lockstep.jobs.internal.scoring.FoldScores;
@@ -44,7 +45,7 @@ final class SummarySection {
     return Html.section(
         TITLE,
         Html.of(
-            "<p>The model predicts %s from %s. It learned from %s of <code>%s</code>. %s</p>",
+            "<p>The model predicts %s, from %s. It learned from %s of <code>%s</code>. %s</p>",
             Html.joined(" and ", labels.stream().map(SummarySection::subject)),
             Spelling.count(model.spec().features().columns().size(), "column"),
             Spelling.count(model.trainingRows(), "row"),
@@ -137,7 +138,7 @@ final class SummarySection {
               .orElse("the default");
       return Html.of(
           "<p>At a threshold of <b>%s</b> (%s), it %s. It is right on %s of all rows, against %s for always giving the commoner answer.</p>",
-          Thresholds.plain(at.threshold()),
+          Decimals.exact(at.threshold()),
           origin,
           finds(label, at),
           Html.percent(at.accuracy()),

@@ -1,5 +1,6 @@
 package dev.lockstep.jobs.internal.scoring;
 
+import dev.lockstep.internal.Decimals;
 import dev.lockstep.internal.Setting;
 import java.util.Comparator;
 import java.util.List;
@@ -116,7 +117,7 @@ public record ThresholdRule(Kind kind, double value) {
       case ACCURACY -> "the best accuracy";
       case BALANCED_ACCURACY -> "the best balanced accuracy";
       case PRECISION, RECALL ->
-          "a " + Setting.spell(kind) + " of at least " + Thresholds.plain(value);
+          "a " + Setting.spell(kind) + " of at least " + Decimals.exact(value);
     };
   }
 }

@@ -1,6 +1,7 @@
 package dev.lockstep.jobs.internal.scoring;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.internal.Decimals;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
@@ -11,7 +12,6 @@ import dev.lockstep.model.internal.columns.ClassLabel;
 import dev.lockstep.model.internal.columns.Label;
 import dev.lockstep.model.internal.columns.Task;
 import dev.lockstep.model.internal.networks.ModelSpec;
-import java.math.BigDecimal;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
@@ -116,7 +116,7 @@ public final class Thresholds {
       ClassLabel label, ThresholdRule rule, AnswerTally answers, Consumer<Notice> notes) {
     String subject = subject(label);
     if (rule.isGiven()) {
-      notes.accept(Notice.info(subject + " is " + plain(rule.value()) + ", as given"));
+      notes.accept(Notice.info(subject + " is " + Decimals.exact(rule.value()) + ", as given"));
       return label;
     }
     OperatingPoint best = rule.choose(((BinaryTally) answers.of(label)).scores()).orElse(null);
@@ -140,7 +140,7 @@ public final class Thresholds {
                 Locale.ROOT,
                 "%s is %s, chosen for %s on %s: precision %.4f, recall %.4f, f1 %.4f, accuracy %.4f",
                 subject,
-                plain(best.threshold()),
+                Decimals.exact(best.threshold()),
                 rule.aim(),
                 Spelling.count(answers.rows(), "validation row"),
                 Double.isNaN(best.precision()) ? 0 : best.precision(),
@@ -154,7 +154,7 @@ public final class Thresholds {
   public static void describe(ModelSpec spec, Consumer<Notice> notes) {
     for (Label label : spec.labels()) {
       if (label instanceof ClassLabel classes && classes.threshold() != null) {
-        notes.accept(Notice.info(subject(label) + " is " + plain(classes.threshold())));
+        notes.accept(Notice.info(subject(label) + " is " + Decimals.exact(classes.threshold())));
       }
     }
   }
@@ -170,11 +170,6 @@ public final class Thresholds {
             && METRICS.contains(metric.name())
         ? metric.on(classes::margins, labels -> labels)
         : metric;
-  }
-
-  /** With all its digits, and no exponent. */
-  public static String plain(double number) {
-    return BigDecimal.valueOf(number).stripTrailingZeros().toPlainString();
   }
 
   private Setting settingOf(String label) {

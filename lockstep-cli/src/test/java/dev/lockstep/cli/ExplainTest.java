@@ -40,15 +40,16 @@ class ExplainTest {
     regression =
         train(
             "regression",
+            "rows",
             "label: y, validation: 0.1, columns: {high: ignore, band: ignore, w: ignore}");
-    three = train("three", "label: [y, high, band], weight: w");
+    three = train("three", "rows", "label: [y, high, band], weight: w");
   }
 
-  private static Path train(String name, String data) {
+  private static Path train(String name, String table, String data) {
     String job =
-        "{data: {train: rows.parquet, %s}, model: {type: mlp, hidden: [16], embedding_dim: 4},"
+        "{data: {train: %s.parquet, %s}, model: {type: mlp, hidden: [16], embedding_dim: 4},"
             + " optimizer: {type: adam, lr: 0.02}, train: {epochs: 8, batch_size: 128}}";
-    Path file = Command.write(folder.resolve(name + ".yaml"), job.formatted(data));
+    Path file = Command.write(folder.resolve(name + ".yaml"), job.formatted(table, data));
     Command.run("train", file, "--out", folder.resolve(name)).succeeded();
     return folder.resolve(name);
   }
@@ -162,6 +163,19 @@ class ExplainTest {
               assertThat((Double) row.get(5))
                   .isCloseTo(row.get(1).equals("pro") ? 1 : -1, within(0.4));
             });
+  }
+
+  @Test
+  void aCategoryIsComparedWithItsValuesAsOftenAsTrainingSawThem() {
+    table("skewed", "FROM ROWS WHERE plan = 'free' OR noise < 0.25");
+    Path run =
+        train("skewed", "skewed", "label: y, columns: {high: ignore, band: ignore, w: ignore}");
+    Path out = folder.resolve("skewed.csv");
+    Command.run("predict", run, rows, "--out", out, "--reasons", 2, "--keep", "plan").succeeded();
+    String query = "SELECT avg(reason_2_effect) FROM '%s' WHERE reason_2 = 'plan' AND plan = 'pro'";
+    // Four in five training rows had the plan that is worth 2 less.
+    assertThat((Double) Command.sql(query.formatted(out)).get(0).get(0))
+        .isCloseTo(1.6, within(0.15));
   }
 
   @Test

@@ -9,6 +9,7 @@ import dev.lockstep.model.internal.cells.Values;
 import dev.lockstep.model.internal.columns.CategoryColumn;
 import dev.lockstep.model.internal.columns.Column;
 import dev.lockstep.model.internal.columns.ColumnType;
+import dev.lockstep.model.internal.columns.Vocabulary;
 import java.io.Serializable;
 import java.util.Objects;
 import java.util.Optional;
@@ -160,9 +161,11 @@ final class ColumnSurvey implements Serializable {
     if (unique && unasked) {
       return new Finding(null, "is all unique, like an id, and is left out", false);
     }
+    Vocabulary values = cells.tally.vocabulary(spec);
     boolean constant = spec.needsValues() && cells.tally.distinct() == 1;
     return new Finding(
-        new CategoryColumn(name, cells.tally.vocabulary(spec).counted(cells.tally::trainingRows)),
+        new CategoryColumn(
+            name, rules.notesFrequentValues() ? values.counted(cells.tally::trainingRows) : values),
         constant ? "is constant" : unique ? "is all unique" : remark,
         cells.tally.lacksRareValues(spec));
   }

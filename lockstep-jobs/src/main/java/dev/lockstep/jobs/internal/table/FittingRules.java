@@ -24,6 +24,11 @@ public enum FittingRules {
     return this != FORMAT_1;
   }
 
+  /** Whether a category keeps note of its most frequent values. */
+  public boolean notesFrequentValues() {
+    return this != FORMAT_1;
+  }
+
   /** Whether a validation fraction is taken from each class. */
   public boolean stratifies() {
     return this != FORMAT_1;

@@ -83,6 +83,11 @@ public final class Setting {
     return node.properties().stream().map(Map.Entry::getKey).toList();
   }
 
+  /** A copy of a map that a program wrote, unchecked; empty if it is absent. */
+  public ObjectNode tree() {
+    return keys().isEmpty() ? Json.object() : node.deepCopy();
+  }
+
   /** A single value counts as a list of one, and an absent one as empty. */
   public List<Setting> list() {
     if (!node.isArray()) {

@@ -385,6 +385,7 @@ public final class Replica {
     long next = steps + taken;
     steps = next;
     ThreadRandom.seed(Seeds.derive(settings.seed(), Seeds.Use.STEP, next, worker(), 0));
+    ThreadRandom.share(Seeds.derive(settings.seed(), Seeds.Use.STEP, next));
   }
 
   /** For a step of the user's own loop. */

@@ -179,6 +179,7 @@ record ReplicaSettings(
           () -> {
             // The last of the three parts keeps these streams apart from that of a bare step.
             ThreadRandom.seed(Seeds.derive(seed, Seeds.Use.STEP, step, worker, part + 1));
+            ThreadRandom.share(Seeds.derive(seed, Seeds.Use.STEP, step));
             Share share = Share.of(rows, part, count);
             Batch own =
                 count == 1

@@ -12,6 +12,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class ThreadRandom {
   private long seed;
+  private long sharedSeed;
   private long draws;
   private @Nullable Generator generator;
   private boolean seeded;
@@ -28,6 +29,16 @@ public final class ThreadRandom {
     state.seeded = false;
   }
 
+  /** Sets what {@link #sharedSeed} gives. */
+  public static void share(long seed) {
+    ThreadContext.current().random.sharedSeed = seed;
+  }
+
+  /** A seed that is new at each step, and the same for all its workers and micro-batches. */
+  public static long sharedSeed() {
+    return ThreadContext.current().random.sharedSeed;
+  }
+
   /** A seed for an independent stream. */
   public static long nextSeed() {
     ThreadRandom state = ThreadContext.current().random;
@@ -39,6 +50,7 @@ public final class ThreadRandom {
     ThreadContext context = ThreadContext.current();
     ThreadRandom outer = context.random;
     ThreadRandom inner = new ThreadRandom(seed);
+    inner.sharedSeed = outer.sharedSeed;
     context.random = inner;
     try {
       return work.get();

@@ -15,6 +15,8 @@ public interface Column {
   enum Role {
     /** Quantities, side by side with those of the other such columns. */
     NUMBERS("numbers", false),
+    /** Quantities to embed by their {@link Bins}, side by side with the other such columns'. */
+    BINNED("binned", false),
     /** One id to look up, side by side with those of the other such columns. */
     CATEGORY("categories", true),
     /** Ids to look up and pool, padded with -1, in an input of their own. */
@@ -53,6 +55,14 @@ public interface Column {
   String summary();
 
   ObjectNode toJson();
+
+  /**
+   * For a model that goes on training: if this column was saved with no {@link Range}, it takes
+   * that of the same column as the later rows have fitted it.
+   */
+  default Column boundedLike(Column later) {
+    return this;
+  }
 
   /** The input of the model that this column fills, alone or beside others. */
   default String input() {

@@ -66,6 +66,10 @@ public final class ColumnOutput {
     }
   }
 
+  void putFloat(int row, int element, float value) {
+    INTS.set(bytes, start + row * stride + element * Float.BYTES, Float.floatToRawIntBits(value));
+  }
+
   void note(int row, CellIssue kind) {
     issues.computeIfAbsent(kind, unused -> new BitSet()).set(firstRow + row);
   }

@@ -1,5 +1,7 @@
 package dev.lockstep.model.internal.columns;
 
+import static org.assertj.core.api.Assertions.within;
+
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.internal.Spelling;
@@ -10,8 +12,10 @@ import dev.lockstep.model.internal.cells.Values;
 import java.nio.ByteBuffer;
 import java.time.DateTimeException;
 import java.time.Instant;
+import java.time.LocalDate;
 import java.time.LocalDateTime;
 import java.time.ZoneId;
+import java.time.ZoneOffset;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -22,11 +26,21 @@ import org.jspecify.annotations.Nullable;
  *     instant is then read as its source shows it.
  * @param asWritten for a model that was saved with no word on zones: every time is taken as it is
  *     written, which for an {@link Instant} is in UTC
+ * @param range in {@linkplain Dates#seconds seconds}. A date outside it keeps its place in a year
+ *     or a week only if the range has gone round that circle.
+ * @param clock the range of its times of day, in seconds
  */
 public record DateColumn(
-    String name, Scale scale, Dates.Order order, @Nullable ZoneId zone, boolean asWritten)
+    String name,
+    Scale scale,
+    Dates.Order order,
+    @Nullable ZoneId zone,
+    boolean asWritten,
+    Range range,
+    Range clock)
     implements Column {
   private static final String NO_ZONE = "local";
+  private static final double DAY = 86_400;
 
   static DateColumn fromJson(String name, Setting json) {
     String zone = json.get("zone").text(NO_ZONE);
@@ -34,10 +48,24 @@ public record DateColumn(
       Scale scale = Scale.fromJson(json);
       Dates.Order order = Dates.Order.read(json.get("order"));
       ZoneId id = zone.equals(NO_ZONE) ? null : ZoneId.of(zone);
-      return new DateColumn(name, scale, order, id, !json.has("zone"));
+      Range range = Range.fromJson(json.get("range"));
+      Range clock = Range.fromJson(json.get("clock"));
+      return new DateColumn(name, scale, order, id, !json.has("zone"), range, clock);
     } catch (DateTimeException e) {
       throw json.get("zone").error("is no time zone that this Java knows: " + Spelling.quote(zone));
     }
+  }
+
+  public DateColumn with(Dates.Order other) {
+    return new DateColumn(name, scale, other, zone, asWritten, range, clock);
+  }
+
+  @Override
+  public Column boundedLike(Column later) {
+    DateColumn now = (DateColumn) later;
+    return range.equals(Range.ALL)
+        ? new DateColumn(name, scale, order, zone, asWritten, now.range, now.clock)
+        : this;
   }
 
   @Override
@@ -52,10 +80,10 @@ public record DateColumn(
 
   @Override
   public void encode(Values values, ColumnOutput out) {
-    out.encodeOrZeros(values, width(), this::encode);
+    out.encodeOrZeros(values, width(), (cell, bytes) -> encode(timeOf(cell), bytes, out));
   }
 
-  private void encode(Object cell, ByteBuffer out) {
+  private LocalDateTime timeOf(Object cell) {
     Instant instant = zone == null ? null : Dates.instant(cell, order);
     LocalDateTime time =
         instant != null
@@ -65,10 +93,22 @@ public record DateColumn(
     if (time == null) {
       throw new BadCell(name, Dates.whyNoDate(cell));
     }
-    out.putFloat(scale.apply(Dates.seconds(time)));
-    ColumnOutput.putCircle(out, (time.getDayOfYear() - 1.0) / time.toLocalDate().lengthOfYear());
-    ColumnOutput.putCircle(out, time.getDayOfWeek().getValue() / 7.0);
-    ColumnOutput.putCircle(out, time.toLocalTime().toSecondOfDay() / 86_400.0);
+    return time;
+  }
+
+  private void encode(LocalDateTime time, ByteBuffer out, ColumnOutput issues) {
+    double seconds = range.clamp(Dates.seconds(time));
+    double ofDay = clock.clamp(time.toLocalTime().toSecondOfDay());
+    if (seconds != Dates.seconds(time) || ofDay != time.toLocalTime().toSecondOfDay()) {
+      issues.note(CellIssue.OUT_OF_RANGE);
+    }
+    LocalDateTime within = LocalDateTime.ofEpochSecond((long) seconds, 0, ZoneOffset.UTC);
+    LocalDate inYear = (range.length() >= 364 * DAY ? time : within).toLocalDate();
+    LocalDateTime inWeek = range.length() >= 6 * DAY ? time : within;
+    out.putFloat(scale.apply(seconds));
+    ColumnOutput.putCircle(out, (inYear.getDayOfYear() - 1.0) / inYear.lengthOfYear());
+    ColumnOutput.putCircle(out, inWeek.getDayOfWeek().getValue() / 7.0);
+    ColumnOutput.putCircle(out, ofDay / DAY);
   }
 
   @Override
@@ -86,6 +126,7 @@ public record DateColumn(
   @Override
   public ObjectNode toJson() {
     ObjectNode json = scale.addTo(ColumnType.DATE.json(name)).put("order", Setting.spell(order));
+    clock.addTo(range.addTo(json, "range"), "clock");
     return asWritten ? json : json.put("zone", zone == null ? NO_ZONE : zone.getId());
   }
 }

@@ -15,6 +15,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 
 /** The fitted columns of a model, and the named inputs that they make up. */
 public record Features(List<Column> columns) {
@@ -62,6 +63,13 @@ public record Features(List<Column> columns) {
   /** The columns that hold quantities, and not ids to look up. */
   public List<Column> dense() {
     return columns.stream().filter(column -> !column.role().holdsIds).toList();
+  }
+
+  /** Those of the binned columns, in the order of their input. */
+  public List<Bins> bins() {
+    return of(NumericColumn.class).stream()
+        .flatMap(each -> Stream.ofNullable(each.bins()))
+        .toList();
   }
 
   public <C extends Column> List<C> of(Class<C> kind) {

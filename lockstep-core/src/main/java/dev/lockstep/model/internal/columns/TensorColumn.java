@@ -111,7 +111,34 @@ public record TensorColumn(
 
   @Override
   public void encode(Values values, ColumnOutput out) {
-    out.encodeCells(values, this::encode);
+    out.encodeCells(
+        values,
+        (cell, bytes) -> {
+          int start = bytes.position();
+          encode(cell, bytes);
+          if (standard != null && leavesRange(standard, bytes, start)) {
+            out.note(CellIssue.OUT_OF_RANGE);
+          }
+        });
+  }
+
+  /** Of the row that has just been stored. Zeros that are left out of it are not looked at. */
+  private boolean leavesRange(ElementScales scales, ByteBuffer row, int start) {
+    for (int i = 0; i < (pairs > 0 ? pairs : scales.size()); i++) {
+      int at = start + i * type.bytes() * (pairs > 0 ? 2 : 1);
+      float first = type == DType.UINT8 ? Byte.toUnsignedInt(row.get(at)) : row.getFloat(at);
+      float value = pairs > 0 ? row.getFloat(at + Float.BYTES) : first;
+      if ((pairs == 0 || value != 0) && scales.isOutside(pairs > 0 ? (int) first : i, value)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  @Override
+  public Column boundedLike(Column later) {
+    ElementScales now = ((TensorColumn) later).standard;
+    return standard == null || now == null ? this : standardisedBy(standard.boundedLike(now));
   }
 
   private void encode(@Nullable Object cell, ByteBuffer out) {

@@ -2,6 +2,7 @@ package dev.lockstep.model.internal.networks;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.internal.Json;
+import dev.lockstep.model.internal.columns.Bins;
 import dev.lockstep.model.internal.columns.Features;
 import dev.lockstep.model.internal.columns.Label;
 import dev.lockstep.model.internal.columns.Target;
@@ -39,6 +40,16 @@ public interface Architecture {
   /** Sections of a job, such as {@code optimizer}, with the keys that it has other defaults for. */
   default ObjectNode defaults() {
     return Json.object();
+  }
+
+  /** Further defaults, which follow from the table. The run keeps them if it is resumed. */
+  default ObjectNode defaults(Workload work) {
+    return Json.object();
+  }
+
+  /** Whether its numeric columns are to have {@link Bins}. */
+  default boolean binsNumbers() {
+    return false;
   }
 
   /** What a search tries by default beside the optimizer's keys, as in a {@code tune.space}. */

@@ -10,9 +10,13 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 
 /** The registry of architectures, by the {@code type} of a job's {@code model}. */
 public final class Architectures {
+  /** The default until format 2. */
+  public static final String PERCEPTRON = "mlp";
+
   private interface Reader {
     Architecture read(Setting model, Function<Setting, Path> files);
   }
@@ -20,7 +24,8 @@ public final class Architectures {
   private static final Map<String, Reader> BY_TYPE = new LinkedHashMap<>();
 
   static {
-    tabular("mlp", model -> sizes -> new DeepNetwork(sizes, false, false));
+    BY_TYPE.put(Ensemble.TYPE, (model, files) -> new Ensemble(model));
+    tabular(PERCEPTRON, model -> sizes -> new DeepNetwork(sizes, false, false));
     tabular("wide_deep", model -> sizes -> new DeepNetwork(sizes, true, false));
     tabular("deepfm", model -> sizes -> new DeepNetwork(sizes, true, true));
     tabular("dcn", CrossNetwork::read);
@@ -33,11 +38,19 @@ public final class Architectures {
 
   /** {@code files} finds the file that a setting names. */
   public static Architecture read(Setting model, Function<Setting, Path> files) {
-    String type =
-        model
-            .type()
-            .choice(BY_TYPE.keySet(), model.option("layers").isPresent() ? "sequential" : "mlp");
+    String type = model.type().choice(BY_TYPE.keySet(), impliedType(model));
     return requireNonNull(BY_TYPE.get(type)).read(model, files);
+  }
+
+  /** A width, a layer to freeze or a bare file of weights is a perceptron's. */
+  private static String impliedType(Setting model) {
+    if (model.option("layers").isPresent()) {
+      return "sequential";
+    }
+    boolean shaped =
+        Stream.of("hidden", "embedding_dim", "dropout", "freeze", "init")
+            .anyMatch(key -> model.option(key).isPresent());
+    return shaped && !model.option(Ensemble.MEMBERS).isPresent() ? PERCEPTRON : Ensemble.TYPE;
   }
 
   /**

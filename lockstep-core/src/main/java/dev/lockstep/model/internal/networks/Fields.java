@@ -39,6 +39,10 @@ final class Fields extends Module implements RemoteTable.User {
   private final Map<String, EmbeddingBag> bags = new LinkedHashMap<>();
 
   Fields(Features features, int width) {
+    this(features, width, DEVIATION);
+  }
+
+  Fields(Features features, int width, double deviation) {
     this.features = features;
     List<CategoryColumn> categories = features.of(CategoryColumn.class);
     offsets = new long[categories.size()];
@@ -48,9 +52,9 @@ final class Fields extends Module implements RemoteTable.User {
       rows += categories.get(i).vocabulary().size();
     }
     table =
-        rows == 0 ? null : parameter("weight", Parameter.normal(DEVIATION, rows, width).sparse());
+        rows == 0 ? null : parameter("weight", Parameter.normal(deviation, rows, width).sparse());
     for (BagColumn column : features.of(BagColumn.class)) {
-      Parameter weight = Parameter.normal(DEVIATION, column.vocabulary().size(), width).sparse();
+      Parameter weight = Parameter.normal(deviation, column.vocabulary().size(), width).sparse();
       bags.put(
           column.input(),
           child("bag" + bags.size(), new EmbeddingBag(weight, EmbeddingBag.Mode.MEAN)));

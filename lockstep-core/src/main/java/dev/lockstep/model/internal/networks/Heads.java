@@ -40,7 +40,7 @@ final class Heads extends Module {
     Map<String, Tensor> parts = new LinkedHashMap<>();
     long start = 0;
     for (Label label : labels) {
-      parts.put(label.name(), output.only().narrow(1, start, label.outputs()));
+      parts.put(label.name(), output.only().narrow(-1, start, label.outputs()));
       start += label.outputs();
     }
     return Tensors.of(parts);

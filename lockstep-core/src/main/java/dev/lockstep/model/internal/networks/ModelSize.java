@@ -62,6 +62,9 @@ public record ModelSize(
       } else if (module instanceof Linear linear) {
         // Its input is the output of an activation, or of a join.
         Arrays.stream(linear.weight().shape()).forEach(widths::accept);
+      } else if (module instanceof EnsembleNetwork.Layer layer) {
+        long[] shape = layer.weight.shape();
+        Arrays.stream(shape, 1, 3).mapToDouble(width -> (double) shape[0] * width).forEach(widths);
       }
     }
     return widths.getSum() + Math.max(0, widths.getMax());

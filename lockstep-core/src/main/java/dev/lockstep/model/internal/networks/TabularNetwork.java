@@ -29,6 +29,8 @@ abstract class TabularNetwork extends Module {
   record Sizes(
       Features features, int embedding, List<Integer> hidden, double dropout, int outputs) {}
 
+  private static final int LEAST_PATIENT_STEPS = 100;
+  private static final int MOST_PATIENCE = 30;
   private static final String SEARCH_SPACE =
       """
       {"model.hidden": [[64], [128, 64], [256, 128], [256, 256, 128], [512, 256]],
@@ -60,6 +62,19 @@ abstract class TabularNetwork extends Module {
       public Supplier<Module> factory(Features features, List<Label> labels) {
         return () ->
             network.apply(new Sizes(features, embedding, hidden, dropped, Target.outputs(labels)));
+      }
+
+      /** Where an epoch is a few steps, the first validations say little. */
+      @Override
+      public ObjectNode defaults(Workload work) {
+        ObjectNode job = Json.object();
+        long patience = LEAST_PATIENT_STEPS / work.stepsPerEpoch(Workload.USUAL_BATCH);
+        if (work.automatic() && patience > Workload.USUAL_PATIENCE) {
+          job.putObject("train")
+              .putObject("early_stopping")
+              .put("patience", Math.min(MOST_PATIENCE, patience));
+        }
+        return job;
       }
 
       @Override

@@ -26,6 +26,7 @@ import java.nio.file.StandardOpenOption;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HexFormat;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -149,6 +150,16 @@ public final class CheckpointFolder implements AutoCloseable {
     } catch (IOException e) {
       throw Disk.cannotRead(checkpoint.resolve(name), e);
     }
+  }
+
+  /** The newest {@code checkpoint.json} in a folder that is sound itself. */
+  public static Optional<JsonNode> newestState(Path folder) {
+    List<Path> all = new ArrayList<>(checkpointsIn(folder));
+    Collections.reverse(all);
+    return all.stream()
+        .flatMap(checkpoint -> attachment(checkpoint, STATE).stream())
+        .findFirst()
+        .map(content -> Json.parse(new String(content, StandardCharsets.UTF_8)));
   }
 
   /** One checkpoint, which must be sound. */

@@ -84,9 +84,18 @@ public record CheckpointedJob(
         saved, each -> List.of(FlatSettings.ofResult(each.job), each.data, each.start));
   }
 
+  /** Whether these are the settings of that job, whatever its files hold. */
+  public boolean isOf(Job other) {
+    return FlatSettings.ofResult(job).equals(FlatSettings.ofResult(other.resolved()));
+  }
+
   /** Its part of a {@code model.json}. */
   public ObjectNode asDescription() {
-    return toJson().set("architecture", job.path("model"));
+    ObjectNode model = job.path("model").deepCopy();
+    if (encoders != null) {
+      JobText.fillIn(model, encoders.defaults().path("model"));
+    }
+    return toJson().set("architecture", model);
   }
 
   public ObjectNode toJson() {

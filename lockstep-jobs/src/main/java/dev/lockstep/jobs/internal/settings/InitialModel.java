@@ -138,6 +138,7 @@ public final class InitialModel {
   void requireLikeDropout(Setting dropout) {
     JsonNode saved = found.description().path("architecture");
     if (!mayDiffer()
+        && !saved.has("members")
         && !saved.path("hidden").isEmpty()
         && (dropout.number(0) > 0) != (saved.path("dropout").asDouble() > 0)) {
       throw dropout.error(

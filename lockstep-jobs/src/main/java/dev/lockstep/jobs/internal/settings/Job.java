@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.internal.Json;
 import dev.lockstep.internal.NamePattern;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
@@ -12,11 +13,15 @@ import dev.lockstep.jobs.internal.scoring.Scoring;
 import dev.lockstep.jobs.internal.scoring.Thresholds;
 import dev.lockstep.jobs.internal.survey.DataSection;
 import dev.lockstep.jobs.internal.table.DataFiles;
+import dev.lockstep.model.internal.columns.Features;
+import dev.lockstep.model.internal.columns.Label;
+import dev.lockstep.model.internal.columns.Target;
 import dev.lockstep.model.internal.columns.Task;
 import dev.lockstep.model.internal.networks.Architecture;
 import dev.lockstep.model.internal.networks.Architectures;
 import dev.lockstep.model.internal.networks.FoldAverage;
 import dev.lockstep.model.internal.networks.ScriptedArchitecture;
+import dev.lockstep.model.internal.networks.Workload;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.Parameter;
 import java.nio.file.Files;
@@ -26,8 +31,10 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.OptionalInt;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -37,6 +44,7 @@ import org.jspecify.annotations.Nullable;
  * @param init the model to start from
  * @param files all that its model reads
  * @param resolved the job as it was understood, defaults included
+ * @param source what it was read from
  */
 public record Job(
     DataSection data,
@@ -49,7 +57,19 @@ public record Job(
     TrainingSections training,
     @Nullable InitialModel init,
     List<Path> files,
-    JsonNode resolved) {
+    JsonNode resolved,
+    Source source) {
+  /**
+   * @param text with no defaults
+   * @param replaced the sections that a program's own code stands in for
+   * @param defaults those that a table or a checkpoint has settled
+   */
+  record Source(
+      JobText text,
+      Path folder,
+      UnaryOperator<Architecture> choose,
+      List<String> replaced,
+      ObjectNode defaults) {}
 
   /** {@code overrides} are of the form {@code train.epochs=3}. */
   public static Job read(Path file, List<String> overrides) {
@@ -62,18 +82,69 @@ public record Job(
 
   /** Paths are relative to {@code folder}. */
   public static Job read(JobText text, Path folder) {
-    return read(text, folder, UnaryOperator.identity());
+    return read(text, folder, UnaryOperator.identity(), List.of());
   }
 
-  /** {@code choose} is given the job's own architecture, and may put another in its place. */
-  public static Job read(JobText text, Path folder, UnaryOperator<Architecture> choose) {
-    Setting job = text.root();
-    if (job.get(TuneSection.KEY).isPresent()) {
+  /**
+   * {@code choose} is given the job's own architecture, and may put another in its place. The
+   * {@code replaced} sections are left out of the resolved job.
+   */
+  public static Job read(
+      JobText text, Path folder, UnaryOperator<Architecture> choose, List<String> replaced) {
+    JobText own = text.copy();
+    if (text.root().get(TuneSection.KEY).isPresent()) {
       TuneSection.read(text, new JobTemplate(text, folder));
-      JobText rest = text.copy();
-      rest.tree().remove(TuneSection.KEY);
-      return read(rest, folder, choose);
     }
+    own.tree().remove(TuneSection.KEY);
+    return read(new Source(own, folder, choose, replaced, Json.object()));
+  }
+
+  /** This job, with further defaults for the keys that are still open. */
+  public Job with(ObjectNode defaults) {
+    ObjectNode all = source.defaults().deepCopy();
+    JobText.fillIn(all, defaults);
+    return all.equals(source.defaults())
+        ? this
+        : read(new Source(source.text(), source.folder(), source.choose(), source.replaced(), all));
+  }
+
+  /** The job's text, with the shapes that {@code model.init} has lent it, and no other default. */
+  public ObjectNode text() {
+    return source.text().tree().deepCopy();
+  }
+
+  /** All that {@link #with} has been given. */
+  public ObjectNode settledDefaults() {
+    return source.defaults();
+  }
+
+  /** The defaults that follow from so many training rows, of these columns and labels. */
+  public ObjectNode defaultsFor(long rows, Features features, List<Label> labels) {
+    Setting train = source.text().root().get("train");
+    Setting batch = train.get("batch_size");
+    return architecture.defaults(
+        new Workload(
+            rows,
+            features,
+            Target.outputs(labels),
+            batch.isPresent() ? OptionalInt.of(batch.count(1)) : OptionalInt.empty(),
+            !train.get("epochs").isPresent()));
+  }
+
+  /** Whether the file has a value at a JSON pointer. */
+  boolean gives(String pointer) {
+    JsonNode value = source.text().tree().at(pointer);
+    return value.isContainerNode()
+        ? value.valueStream().anyMatch(each -> !each.isNull())
+        : !value.isNull() && !value.isMissingNode();
+  }
+
+  private static Job read(Source source) {
+    JobText text = source.text().copy();
+    Path folder = source.folder();
+    boolean automatic = !text.root().get("train").get("epochs").isPresent();
+    text.fillIn(source.defaults());
+    Setting job = text.root();
     Setting model = job.get("model");
     List<Path> files = new ArrayList<>();
     Function<Setting, Path> file =
@@ -86,12 +157,14 @@ public record Job(
     InitialModel init = start.isPresent() ? new InitialModel(start, folder) : null;
     if (init != null) {
       files.addAll(init.files());
-      init.lendShapes(text.tree().withObjectProperty("model"));
+      // The source keeps them, so that they come before any later defaults.
+      Stream.of(text, source.text())
+          .forEach(each -> init.lendShapes(each.tree().withObjectProperty("model")));
       if (text.tree().path("model").hasNonNull("dropout")) {
         init.requireLikeDropout(model.option("dropout"));
       }
     }
-    Architecture architecture = choose.apply(Architectures.read(model, file));
+    Architecture architecture = source.choose().apply(Architectures.read(model, file));
     JsonNode shapes = model.resolved();
     if (shapes instanceof ObjectNode section) {
       section.remove("init");
@@ -100,7 +173,6 @@ public record Job(
     frozen.texts();
 
     text.fillIn(architecture.defaults());
-    boolean automatic = !job.get("train").get("epochs").isPresent();
     int folds = folds(job.get("train").get("folds"), architecture);
     DataSection given = new DataSection(job.get("data"), automatic, folds);
     Map<String, Task> tasks = tasks(job.get("task"), given.labels());
@@ -110,7 +182,7 @@ public record Job(
         Thresholds.read(job.get("threshold"), data.labels(), data.isValidated());
     TrainingSections training = TrainingSections.read(job, folder, data.isValidated(), automatic);
     job.rejectUnknownKeys();
-    JsonNode resolved = job.resolved();
+    JsonNode resolved = ((ObjectNode) job.resolved()).remove(source.replaced());
     return new Job(
         data,
         tasks,
@@ -122,7 +194,8 @@ public record Job(
         training,
         init,
         files,
-        resolved);
+        resolved,
+        source);
   }
 
   /** 0 unless the job cross-validates. */

@@ -141,14 +141,15 @@ public final class JobText {
     fillIn(root, defaults);
   }
 
-  private static void fillIn(ObjectNode section, JsonNode defaults) {
+  static void fillIn(ObjectNode section, JsonNode defaults) {
     for (Map.Entry<String, JsonNode> usual : defaults.properties()) {
       JsonNode given = section.path(usual.getKey());
       JsonNode type = usual.getValue().path("type");
-      if (!section.hasNonNull(usual.getKey()) || given.equals(type)) {
+      boolean justOn = usual.getValue().isObject() && given.asText().equals("true");
+      if (!section.hasNonNull(usual.getKey()) || given.equals(type) || justOn) {
         section.set(usual.getKey(), usual.getValue().deepCopy());
       } else if (given instanceof ObjectNode own
-          && (!own.has("type") || own.path("type").equals(type))) {
+          && (!own.has("type") || type.isMissingNode() || own.path("type").equals(type))) {
         fillIn(own, usual.getValue());
       }
     }

@@ -1,6 +1,7 @@
 package dev.lockstep.jobs.internal.settings;
 
 import dev.lockstep.internal.Setting;
+import dev.lockstep.model.internal.networks.Workload;
 import dev.lockstep.train.EarlyStopping;
 import dev.lockstep.train.Precision;
 import dev.lockstep.train.Trainer;
@@ -10,9 +11,6 @@ final class TrainSection {
   /** A job that names no number of epochs stops early, or after this many. */
   private static final int MOST_EPOCHS = 100;
 
-  private static final int PATIENCE = 5;
-  static final int BATCH_SIZE = 256;
-
   private static final int MOST_PREFETCH = 1024;
 
   private TrainSection() {}
@@ -21,7 +19,7 @@ final class TrainSection {
   static void read(Setting train, Trainer.Builder trainer, boolean automatic) {
     trainer
         .epochs(train.get("epochs").count(1, MOST_EPOCHS))
-        .batchSize(train.get("batch_size").count(1, BATCH_SIZE))
+        .batchSize(train.get("batch_size").count(1, Workload.USUAL_BATCH))
         .seed(train.get("seed").whole(0))
         .shuffle(train.get("shuffle").flag(true))
         .accumulation(train.get("accumulation").count(1, 1))
@@ -47,7 +45,7 @@ final class TrainSection {
   private static EarlyStopping earlyStopping(Setting section) {
     return EarlyStopping.on(
             section.option("monitor").text("val_loss"),
-            section.option("patience").count(1, PATIENCE))
+            section.option("patience").count(1, Workload.USUAL_PATIENCE))
         .minDelta(section.option("min_delta").number(0));
   }
 }

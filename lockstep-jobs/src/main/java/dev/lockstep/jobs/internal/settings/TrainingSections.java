@@ -2,6 +2,7 @@ package dev.lockstep.jobs.internal.settings;
 
 import dev.lockstep.internal.Setting;
 import dev.lockstep.jobs.internal.report.Recorder;
+import dev.lockstep.model.internal.networks.Workload;
 import dev.lockstep.optim.Optimizer;
 import dev.lockstep.train.Trainer;
 import java.nio.file.Path;
@@ -46,7 +47,7 @@ public record TrainingSections(
     Setting train = root.get("train");
     Optimizer optimizer = OptimizerSection.read(root.get("optimizer"), trainer);
     Setting schedule = root.get("schedule");
-    int batchSize = train.get("batch_size").count(1, TrainSection.BATCH_SIZE);
+    int batchSize = train.get("batch_size").count(1, Workload.USUAL_BATCH);
     trainer.schedule(ScheduleSection.read(schedule, validated, batchSize));
     TrainSection.read(train, trainer, automatic);
     Supplier<Trainer.Builder> trainers =

@@ -200,7 +200,7 @@ public final class Staging {
   public Staged stage(Encoders encoders, int fold, Consumer<Notice> notes) {
     Cache.Entry entry;
     try (spool) {
-      entry = Cache.get(fingerprint() + encoders.toJson(), folder -> encode(encoders, folder));
+      entry = Cache.get(fingerprint() + encoders.ofRows(), folder -> encode(encoders, folder));
     }
     Counts counts = read(entry.folder().resolve(COUNTS), Counts.class);
     counts.remarks().forEach(notes);

@@ -23,6 +23,17 @@ public final class Tables {
         data.hasSeparateValidation() ? table(data.setting.get("validation"), folder) : null;
   }
 
+  private Tables(DataSection data, Table train, @Nullable Table validation) {
+    this.data = data;
+    this.train = train;
+    this.validation = validation;
+  }
+
+  /** The same files, for a section that has gained defaults. */
+  public Tables readBy(DataSection settled) {
+    return new Tables(settled, train, validation);
+  }
+
   public List<Path> files() {
     return Stream.concat(Stream.of(train), Stream.ofNullable(validation))
         .flatMap(table -> table.files().stream())

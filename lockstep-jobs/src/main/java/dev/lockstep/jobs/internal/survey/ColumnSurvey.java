@@ -9,6 +9,7 @@ import dev.lockstep.model.internal.cells.Values;
 import dev.lockstep.model.internal.columns.CategoryColumn;
 import dev.lockstep.model.internal.columns.Column;
 import dev.lockstep.model.internal.columns.ColumnType;
+import dev.lockstep.model.internal.columns.NumericColumn;
 import dev.lockstep.model.internal.columns.Vocabulary;
 import java.io.Serializable;
 import java.util.Objects;
@@ -120,8 +121,8 @@ final class ColumnSurvey implements Serializable {
     };
   }
 
-  NumberStatistics statistics() {
-    return cells.numbers.statistics();
+  NumberStatistics statistics(NumericColumn fitted) {
+    return cells.numbers.statistics(fitted.log());
   }
 
   private KindSurvey.Inferred inferred() {

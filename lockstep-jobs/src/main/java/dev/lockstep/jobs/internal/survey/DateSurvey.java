@@ -26,13 +26,26 @@ final class DateSurvey implements Serializable {
   private static final class Reading implements Serializable {
     private static final long serialVersionUID = 1;
     final Moments moments;
+    final RangeSurvey seconds = new RangeSurvey();
+    final RangeSurvey clock = new RangeSurvey();
     long rows;
 
     Reading(Moments moments) {
       this.moments = moments;
     }
 
+    void add(LocalDateTime time, SurveyedRows.Occurrence occurrence) {
+      moments.add(Dates.seconds(time), occurrence.training());
+      rows += occurrence.count();
+      if (occurrence.training() > 0) {
+        seconds.add(Dates.seconds(time));
+        clock.add(time.toLocalTime().toSecondOfDay());
+      }
+    }
+
     void merge(Reading other) {
+      seconds.merge(other.seconds);
+      clock.merge(other.clock);
       moments.merge(other.moments);
       rows += other.rows;
     }
@@ -44,9 +57,11 @@ final class DateSurvey implements Serializable {
   /** The zones that its instants are shown in: usually none, or one. */
   private final TreeSet<String> zones = new TreeSet<>();
 
+  private final FittingRules rules;
   private long count;
 
   DateSurvey(Dates.Order given, FittingRules rules) {
+    this.rules = rules;
     for (Dates.Order order :
         given == Dates.Order.UNKNOWN
             ? List.of(Dates.Order.DAY_FIRST, Dates.Order.MONTH_FIRST)
@@ -65,8 +80,7 @@ final class DateSurvey implements Serializable {
     for (Map.Entry<Dates.Order, Reading> reading : readings.entrySet()) {
       LocalDateTime time = times.in(reading.getKey());
       if (time != null) {
-        reading.getValue().moments.add(Dates.seconds(time), occurrence.training());
-        reading.getValue().rows += occurrence.count();
+        reading.getValue().add(time, occurrence);
         fitting++;
       }
     }
@@ -105,6 +119,14 @@ final class DateSurvey implements Serializable {
             readings.entrySet(), Comparator.comparingLong(each -> each.getValue().rows));
     Dates.Order order = either ? Dates.Order.UNKNOWN : best.getKey();
     ZoneId zone = zones.isEmpty() ? null : ZoneId.of(zones.first());
-    return new DateColumn(name, best.getValue().moments.scale(), order, zone, false);
+    Reading dates = best.getValue();
+    return new DateColumn(
+        name,
+        dates.moments.scale(),
+        order,
+        zone,
+        false,
+        dates.seconds.range(rules),
+        dates.clock.range(rules));
   }
 }

@@ -24,7 +24,9 @@ final class ElementSurvey implements Serializable {
   private static final int COUNT = 0;
   private static final int SUM = 1;
   private static final int SQUARES = 3;
-  private static final int TOTALS = 5;
+  private static final int LEAST = 5;
+  private static final int GREATEST = 6;
+  private static final int TOTALS = 7;
 
   private double[] totals = {};
   private long rows;
@@ -43,6 +45,9 @@ final class ElementSurvey implements Serializable {
     rows += other.rows;
     totals = Arrays.copyOf(totals, Math.max(totals.length, other.totals.length));
     for (int at = 0; at < other.totals.length; at += TOTALS) {
+      if (other.totals[at + COUNT] > 0) {
+        widen(at, other.totals[at + LEAST], other.totals[at + GREATEST]);
+      }
       totals[at + COUNT] += other.totals[at + COUNT];
       for (int sum : new int[] {at + SUM, at + SQUARES}) {
         addTo(sum, other.totals[sum]);
@@ -58,6 +63,8 @@ final class ElementSurvey implements Serializable {
   ElementScales fit(int elements) {
     float[] centres = new float[elements];
     float[] spreads = new float[elements];
+    float[] least = new float[elements];
+    float[] greatest = new float[elements];
     Arrays.fill(spreads, 1);
     BigDecimal all = BigDecimal.valueOf(rows);
     for (int i = 0, at = 0; i < elements && at < totals.length; i++, at += TOTALS) {
@@ -71,8 +78,11 @@ final class ElementSurvey implements Serializable {
       }
       float spread = (float) Math.sqrt(variance);
       spreads[i] = spread >= Float.MIN_NORMAL ? spread : 1;
+      least[i] = (float) (count < rows ? Math.min(0, totals[at + LEAST]) : totals[at + LEAST]);
+      greatest[i] =
+          (float) (count < rows ? Math.max(0, totals[at + GREATEST]) : totals[at + GREATEST]);
     }
-    return new ElementScales(centres, spreads);
+    return new ElementScales(centres, spreads, least, greatest);
   }
 
   private int addFrom(int first, List<?> values) {
@@ -99,10 +109,18 @@ final class ElementSurvey implements Serializable {
       if (at >= totals.length) {
         totals = Arrays.copyOf(totals, TOTALS * Math.min(MOST_ELEMENTS, 2 * element + 1));
       }
+      widen(at, seen, seen);
       totals[at + COUNT]++;
       addTo(at + SUM, seen);
       addTo(at + SQUARES, seen * seen);
     }
+  }
+
+  /** Before the values are counted. */
+  private void widen(int at, double least, double greatest) {
+    boolean first = totals[at + COUNT] == 0;
+    totals[at + LEAST] = first ? least : Math.min(least, totals[at + LEAST]);
+    totals[at + GREATEST] = first ? greatest : Math.max(greatest, totals[at + GREATEST]);
   }
 
   /** By Knuth's two-sum. */

@@ -1,27 +1,27 @@
 package dev.lockstep.jobs.internal.survey;
 
-import java.util.List;
+import dev.lockstep.model.internal.columns.Bins;
+import dev.lockstep.model.internal.columns.NumericColumn;
+import java.util.Arrays;
 import java.util.Locale;
 
 /**
- * What the numbers of a column are like.
+ * What the numbers of a column's training rows are like.
  *
- * @param count of the training rows that have one
- * @param distinct among all rows; an estimate if there are thousands
- * @param quantiles of the training rows, from the least to the greatest in {@link #PARTS} equal
- *     steps. Those between are a sample's if there are many rows. Empty if there are none.
+ * @param median a sample's, if there are many rows
+ * @param bins of what the column makes of them, so perhaps of their logarithms
  */
-public record NumberStatistics(long count, long distinct, List<Double> quantiles) {
-  public static final int PARTS = 64;
+public record NumberStatistics(double least, double median, double greatest, Bins bins) {
+  /** {@code sorted} is a sample of so many {@code rows}. */
+  static NumberStatistics of(double[] sorted, long rows, boolean log) {
+    double[] own = sorted.length == 0 ? new double[1] : sorted;
+    double[] read = log ? Arrays.stream(own).map(NumericColumn::logarithm).toArray() : own;
+    return new NumberStatistics(
+        own[0], own[(own.length - 1) / 2], own[own.length - 1], Binning.of(read, rows));
+  }
 
   /** A few words for the user. */
   String summary() {
-    if (quantiles.isEmpty()) {
-      return "";
-    }
-    double least = quantiles.get(0);
-    double most = quantiles.get(PARTS);
-    double median = quantiles.get(PARTS / 2);
-    return String.format(Locale.ROOT, "; from %.4g to %.4g, median %.4g", least, most, median);
+    return String.format(Locale.ROOT, "; from %.4g to %.4g, median %.4g", least, greatest, median);
   }
 }

@@ -4,7 +4,6 @@ import dev.lockstep.jobs.internal.table.FittingRules;
 import dev.lockstep.model.internal.columns.Column;
 import dev.lockstep.model.internal.columns.NumericColumn;
 import java.io.Serializable;
-import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
 /** Looks at a column's numbers. */
@@ -21,13 +20,12 @@ final class NumberSurvey implements Serializable {
   private final Moments logged;
   private final boolean logarithms;
   private final RowSample sample;
-  private double min = Double.POSITIVE_INFINITY;
-  private double max = Double.NEGATIVE_INFINITY;
+  private final FittingRules rules;
+  private final RangeSurvey trained = new RangeSurvey();
 
   // These cover the held-out rows too, since they decide the column's kind.
   private final DistinctSample distinct = new DistinctSample();
-  private double least = Double.POSITIVE_INFINITY;
-  private double greatest = Double.NEGATIVE_INFINITY;
+  private final RangeSurvey all = new RangeSurvey();
   private boolean whole = true;
   private long count;
 
@@ -36,6 +34,7 @@ final class NumberSurvey implements Serializable {
    */
   NumberSurvey(int sampledRows, boolean logarithms, FittingRules rules) {
     this.logarithms = logarithms;
+    this.rules = rules;
     plain = Moments.under(rules);
     logged = Moments.under(rules);
     sample = new RowSample(sampledRows);
@@ -55,8 +54,7 @@ final class NumberSurvey implements Serializable {
     for (double value : numbers) {
       if (Double.isFinite(value)) {
         count++;
-        least = value < least ? value : least;
-        greatest = value > greatest ? value : greatest;
+        all.add(value);
         whole = whole && (double) (long) value == value;
         distinct.add(DistinctSample.hash(value), false);
       }
@@ -70,8 +68,7 @@ final class NumberSurvey implements Serializable {
       // Adding 0 makes -0 equal to 0, so that it does not matter which comes first.
       double value = numbers[row] + 0.0;
       if (Double.isFinite(value) && rows.trains(row)) {
-        min = value < min ? value : min;
-        max = value > max ? value : max;
+        trained.add(value);
         sample.add(value, rows.level(row));
         numbers[size++] = value;
       }
@@ -84,10 +81,8 @@ final class NumberSurvey implements Serializable {
     logged.merge(other.logged);
     sample.merge(other.sample);
     distinct.merge(other.distinct);
-    min = Math.min(min, other.min);
-    max = Math.max(max, other.max);
-    least = Math.min(least, other.least);
-    greatest = Math.max(greatest, other.greatest);
+    trained.merge(other.trained);
+    all.merge(other.all);
     whole &= other.whole;
     count += other.count;
   }
@@ -115,16 +110,16 @@ final class NumberSurvey implements Serializable {
 
   /** Whether, being all different, they would leave few gaps, as row numbers do. */
   boolean isDense() {
-    return whole && greatest - least < 1.25 * count;
+    return whole && all.greatest() - all.least() < 1.25 * count;
   }
 
-  NumberStatistics statistics() {
-    double[] quantiles = sample.quantiles(NumberStatistics.PARTS);
-    if (quantiles.length > 0) {
-      quantiles[0] = min;
-      quantiles[NumberStatistics.PARTS] = max;
+  NumberStatistics statistics(boolean log) {
+    double[] sorted = sample.sorted();
+    if (sorted.length > 0) {
+      sorted[0] = trained.least();
+      sorted[sorted.length - 1] = trained.greatest();
     }
-    return new NumberStatistics(plain.count, distinct(), Arrays.stream(quantiles).boxed().toList());
+    return NumberStatistics.of(sorted, plain.count, log);
   }
 
   /** Whether it needs a survey that takes logarithms, and is none. */
@@ -133,8 +128,8 @@ final class NumberSurvey implements Serializable {
   }
 
   private boolean isHeavy() {
-    return max >= LEAST_HEAVY_MAXIMUM
-        && min >= LEAST_HEAVY_MINIMUM
+    return trained.greatest() >= LEAST_HEAVY_MAXIMUM
+        && trained.least() >= LEAST_HEAVY_MINIMUM
         && plain.skewness() > HEAVY_SKEW;
   }
 
@@ -142,6 +137,7 @@ final class NumberSurvey implements Serializable {
     // Where nearly all values are 0, the logarithm evens little out, and blurs the amounts.
     boolean taken =
         log != null ? log : isHeavy() && logged.skewness() * LEAST_GAIN < plain.skewness();
-    return new NumericColumn(name, (taken ? logged : plain).scale(), taken);
+    return new NumericColumn(
+        name, (taken ? logged : plain).scale(), taken, trained.range(rules), null);
   }
 }

@@ -1,5 +1,7 @@
 package dev.lockstep.jobs.internal.survey;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.table.FittingRules;
@@ -7,6 +9,7 @@ import dev.lockstep.model.internal.cells.Notation;
 import dev.lockstep.model.internal.columns.Column;
 import dev.lockstep.model.internal.columns.Features;
 import dev.lockstep.model.internal.columns.Label;
+import dev.lockstep.model.internal.columns.NumericColumn;
 import dev.lockstep.model.internal.columns.Task;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -17,10 +20,12 @@ import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.UnaryOperator;
 
 /**
  * What one pass over the training rows found.
  *
+ * @param rows how many there are to train on
  * @param names all the columns that were looked at, also those left out of the features
  * @param warnings by column
  * @param lackingRareValues categories whose id for rare values no row would train
@@ -29,6 +34,7 @@ import java.util.TreeMap;
  * @param decimals the marks that the files were read with, as in {@link Notation}
  */
 public record Profile(
+    long rows,
     Features features,
     List<LabelProfile> labels,
     List<String> names,
@@ -46,12 +52,12 @@ public record Profile(
     Map<String, String> all = new LinkedHashMap<>(warnings);
     all.putAll(more);
     List<String> lacking = lackingRareValues.stream().filter(other.names()::contains).toList();
-    return new Profile(other, labels, names, all, lacking, copies, statistics, decimals);
+    return new Profile(rows, other, labels, names, all, lacking, copies, statistics, decimals);
   }
 
   public Profile withLabels(List<LabelProfile> others) {
     return new Profile(
-        features, others, names, warnings, lackingRareValues, copies, statistics, decimals);
+        rows, features, others, names, warnings, lackingRareValues, copies, statistics, decimals);
   }
 
   /** With those of these marks that are of numbers; to a category, they are only text. */
@@ -62,7 +68,7 @@ public record Profile(
     Map<String, String> kept = new TreeMap<>(marks);
     kept.keySet().retainAll(numbers);
     return new Profile(
-        features, labels, names, warnings, lackingRareValues, copies, statistics, kept);
+        rows, features, labels, names, warnings, lackingRareValues, copies, statistics, kept);
   }
 
   /** The columns that a new model gets. {@code tasks} are by label, where they are not inferred. */
@@ -70,6 +76,16 @@ public record Profile(
     return rules.refinesColumns()
         ? withoutLeaks(tasks)
         : with(features.withTensors(tensor -> tensor.standardisedBy(null)).columns(), Map.of());
+  }
+
+  /** With each numeric column's bins. */
+  public Profile binned() {
+    UnaryOperator<Column> bin =
+        column ->
+            column instanceof NumericColumn numeric
+                ? numeric.with(requireNonNull(statistics.get(column.name())).bins())
+                : column;
+    return with(features.columns().stream().map(bin).toList(), Map.of());
   }
 
   /** Leaves out the columns that give a class away, unless there is no other. */

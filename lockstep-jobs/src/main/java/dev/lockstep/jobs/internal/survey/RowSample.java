@@ -38,13 +38,10 @@ final class RowSample implements Serializable {
     IntStream.range(0, other.size).forEach(i -> add(other.values[i], other.levels[i]));
   }
 
-  /** The values that cut the sample into so many equal parts, with its least and greatest. */
-  double[] quantiles(int parts) {
+  double[] sorted() {
     double[] sorted = Arrays.copyOf(values, size);
     Arrays.sort(sorted);
-    return IntStream.range(0, size == 0 ? 0 : parts + 1)
-        .mapToDouble(cut -> sorted[(int) ((long) cut * (size - 1) / parts)])
-        .toArray();
+    return sorted;
   }
 
   private void append(double value, byte level) {

@@ -48,6 +48,7 @@ public final class Survey implements Serializable {
 
   private final List<Pairing> pairings = new ArrayList<>();
   private final AtomicLong rows = new AtomicLong();
+  private final AtomicLong trainingRows = new AtomicLong();
   private boolean recounting;
 
   /**
@@ -112,6 +113,7 @@ public final class Survey implements Serializable {
         new SurveyedRows(chunk.places(), firstRow, heldOut, rules.surveysInOrder());
     if (!recounting) {
       rows.addAndGet(chunk.rows());
+      trainingRows.addAndGet(IntStream.range(0, chunk.rows()).filter(marks::trains).count());
       chunk.forEachColumn(
           labels.size(), 0, label -> labels.get(label).add(labelsIn(chunk, label), marks));
       weigh(chunk, marks);
@@ -156,6 +158,7 @@ public final class Survey implements Serializable {
       weights.merge(other.weights);
     }
     rows.addAndGet(other.rows.get());
+    trainingRows.addAndGet(other.trainingRows.get());
   }
 
   /**
@@ -195,8 +198,8 @@ public final class Survey implements Serializable {
       if (finding.lacksRareValues()) {
         lacking.add(survey.name);
       }
-      if (finding.column() instanceof NumericColumn) {
-        statistics.put(survey.name, survey.statistics());
+      if (finding.column() instanceof NumericColumn numeric) {
+        statistics.put(survey.name, survey.statistics(numeric));
       }
     }
     Require.that(
@@ -204,7 +207,15 @@ public final class Survey implements Serializable {
         table + " has no column to learn from" + (warnings.isEmpty() ? "" : ": " + warnings));
     List<String> names = all.stream().map(survey -> survey.name).toList();
     return new Profile(
-        new Features(fitted), found, names, warnings, lacking, copies(found), statistics, Map.of());
+        trainingRows.get(),
+        new Features(fitted),
+        found,
+        names,
+        warnings,
+        lacking,
+        copies(found),
+        statistics,
+        Map.of());
   }
 
   private List<Profile.Copy> copies(List<LabelProfile> found) {

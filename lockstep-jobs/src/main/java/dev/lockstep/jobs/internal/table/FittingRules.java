@@ -34,6 +34,16 @@ public enum FittingRules {
     return this != FORMAT_1;
   }
 
+  /** Whether a column keeps later values within the range of its training rows. */
+  public boolean boundsColumns() {
+    return this != FORMAT_1;
+  }
+
+  /** Whether some of a job's defaults follow from the size of its table. */
+  public boolean sizesDefaults() {
+    return this != FORMAT_1;
+  }
+
   /** Whether {@code model.init} brings its encoders, and not just its weights. */
   public boolean keepsInitialEncoders() {
     return this != FORMAT_1;

@@ -30,7 +30,8 @@ public record FittedJob(Job job, Encoders encoders, ModelSpec spec) {
 
   private static final long REPORTED_TRAINED = 20_000;
 
-  public static FittedJob of(Job job, Encoders encoders) {
+  public static FittedJob of(Job asked, Encoders encoders) {
+    Job job = asked.with(encoders.defaults());
     ModelSpec spec = job.architecture().fit(encoders.features(), encoders.labels());
     return new FittedJob(job, encoders, job.thresholds().given(spec));
   }

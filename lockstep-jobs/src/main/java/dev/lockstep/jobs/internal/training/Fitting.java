@@ -61,7 +61,12 @@ public record Fitting(Job job, FittingRules rules) {
   Profile profile(Profile surveyed, Consumer<Notice> notes) {
     return earlier()
         .map(model -> grown(model.features(), surveyed, notes))
-        .orElseGet(() -> surveyed.under(rules, job.tasks()));
+        .orElseGet(() -> anew(surveyed));
+  }
+
+  private Profile anew(Profile surveyed) {
+    Profile kept = surveyed.under(rules, job.tasks());
+    return job.architecture().binsNumbers() ? kept.binned() : kept;
   }
 
   /** Of a {@link #profile}. */
@@ -92,7 +97,12 @@ public record Fitting(Job job, FittingRules rules) {
     // A model that is taken over whole has trained its ids for unseen values already.
     boolean whole = earlier().filter(model -> !model.mayDiffer()).isPresent();
     List<String> hidden = whole ? List.of() : profile.lackingRareValues();
-    Encoders encoders = new Encoders(profile.features(), labels, hidden, notation, rules);
+    Job sized =
+        rules.sizesDefaults()
+            ? job.with(job.defaultsFor(profile.rows(), profile.features(), labels))
+            : job;
+    Encoders encoders =
+        new Encoders(profile.features(), labels, hidden, notation, rules, sized.settledDefaults());
     // Under older rules this is a resumed run, which has no use for first weights.
     if (init != null && rules.keepsInitialEncoders()) {
       LoadReport report = FirstWeights.report(init, FittedJob.of(job, encoders));
@@ -129,11 +139,9 @@ public record Fitting(Job job, FittingRules rules) {
       Column now = surveyed.features().columns().get(columns.size());
       // Dates such as 2030-01-31 have settled no order of day and month.
       if (column instanceof DateColumn date && date.order() == Dates.Order.UNKNOWN) {
-        Dates.Order order = ((DateColumn) now).order();
-        columns.add(
-            new DateColumn(date.name(), date.scale(), order, date.zone(), date.asWritten()));
+        columns.add(date.with(((DateColumn) now).order()).boundedLike(now));
       } else {
-        columns.add(column);
+        columns.add(column.boundedLike(now));
       }
       if (isListed(column)) {
         Vocabulary known = ((Categorical) column).vocabulary();

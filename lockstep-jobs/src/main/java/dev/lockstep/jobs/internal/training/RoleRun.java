@@ -9,6 +9,7 @@ import dev.lockstep.jobs.internal.folder.RunFolder;
 import dev.lockstep.jobs.internal.settings.ClusterSection;
 import dev.lockstep.jobs.internal.settings.FlatSettings;
 import dev.lockstep.jobs.internal.survey.Encoders;
+import dev.lockstep.optim.Optimizer;
 import dev.lockstep.train.Fit;
 import dev.lockstep.train.Listener;
 import dev.lockstep.train.Trainer;
@@ -41,7 +42,7 @@ public record RoleRun(TrainingRun run, Roles roles, Variables variables) {
           .run();
     } else if (own.serves() && served) {
       Function<String, Path> first = run.job.init() == null ? null : this::firstWeights;
-      Servers.load().serve(setup, run.job.training().optimizer(), first);
+      Servers.load().serve(setup, this::optimizer, first);
     } else if (own.serves()) {
       display.show(
           Notice.warning("the job's strategy uses no servers, so " + own + " has nothing to do"));
@@ -59,6 +60,10 @@ public record RoleRun(TrainingRun run, Roles roles, Variables variables) {
       }
     }
     return Optional.empty();
+  }
+
+  private Optimizer optimizer(String encoders) {
+    return run.job.with(Encoders.parse(encoders).defaults()).training().optimizer();
   }
 
   private Path firstWeights(String encoders) {
@@ -112,7 +117,7 @@ public record RoleRun(TrainingRun run, Roles roles, Variables variables) {
   private Servers.Assignment assignment(TrainingRun.Prepared prepared, Trainer trainer) {
     TrainerParts<Fit> parts =
         TrainerParts.of(trainer, prepared.data().train(), run.validationOf(prepared));
-    Map<String, String> settings = FlatSettings.ofRank(run.job.resolved());
+    Map<String, String> settings = FlatSettings.ofRank(prepared.fitted().job().resolved());
     settings.putAll(parts.facts());
     return new Servers.Assignment(parts, settings);
   }

@@ -50,6 +50,7 @@ public interface Servers {
   /** {@code prepare} gets the chief's encoders. */
   void work(Setup setup, Function<String, Assignment> prepare);
 
-  /** {@code first} gives the file of first weights for the chief's encoders, if there is one. */
-  void serve(Setup setup, Optimizer optimizer, @Nullable Function<String, Path> first);
+  /** Both functions get the chief's encoders. {@code first} gives a file of first weights. */
+  void serve(
+      Setup setup, Function<String, Optimizer> optimizer, @Nullable Function<String, Path> first);
 }

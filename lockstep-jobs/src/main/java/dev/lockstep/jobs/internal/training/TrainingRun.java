@@ -17,11 +17,13 @@ import dev.lockstep.jobs.internal.settings.CheckpointedJob;
 import dev.lockstep.jobs.internal.settings.ClusterSection;
 import dev.lockstep.jobs.internal.settings.FlatSettings;
 import dev.lockstep.jobs.internal.settings.Job;
+import dev.lockstep.jobs.internal.settings.ResumedDefaults;
 import dev.lockstep.jobs.internal.staging.Staging;
 import dev.lockstep.jobs.internal.staging.Tables;
 import dev.lockstep.jobs.internal.survey.Encoders;
 import dev.lockstep.jobs.internal.table.FittingRules;
 import dev.lockstep.jobs.internal.table.ReadingProgress;
+import dev.lockstep.model.internal.files.ModelFiles;
 import dev.lockstep.spark.internal.fit.Request;
 import dev.lockstep.train.Fit;
 import dev.lockstep.train.Listener;
@@ -58,7 +60,12 @@ public final class TrainingRun extends FolderRun {
     }
   }
 
+  /** As its file has it, and so the same for every task. */
+  private final Job asked;
+
+  /** With the defaults of the checkpoints that it resumes, if this task sees them. */
   final Job job;
+
   private final Tables tables;
   private final EvalMethod evaluation;
   private final @Nullable Function<Group, JobPipeline.Service> dataService;
@@ -83,13 +90,26 @@ public final class TrainingRun extends FolderRun {
       EvalMethod evaluation,
       @Nullable Function<Group, JobPipeline.Service> dataService) {
     super(request, job.training());
-    this.job = job;
+    asked = job;
+    this.job = request.intent().resume() ? asBegun(job) : job;
     this.evaluation = evaluation;
     this.dataService = dataService;
-    tables = new Tables(job.data(), Job.folderOf(request.job()));
+    tables = new Tables(this.job.data(), Job.folderOf(request.job()));
     Require.that(
         !hasFolds() || trainersValidate(),
         "train.folds needs the trainers to validate, so it does not go with an evaluator or with --eval_method none");
+  }
+
+  /** Under {@code --overwrite}, checkpoints may be another job's, and then lend it nothing. */
+  private Job asBegun(Job job) {
+    Path checkpoints = checkpointsOf(folder());
+    Job begun = ResumedDefaults.applyTo(job, checkpoints);
+    boolean own =
+        !request.intent().overwrite()
+            || CheckpointedJob.ofNewest(checkpoints)
+                .map(saved -> saved.isOf(begun))
+                .orElseGet(() -> !ModelFiles.existIn(folder()));
+    return own ? begun : job;
   }
 
   @Override
@@ -129,7 +149,7 @@ public final class TrainingRun extends FolderRun {
   @Override
   public Path run(Group ranks, Display display, Listener... others) {
     progress = display;
-    ranks.agree(FlatSettings.ofRank(job.resolved()));
+    ranks.agree(FlatSettings.ofRank(asked.resolved()));
     return together(ranks, display::show, () -> prepareAndTrain(ranks, display, others));
   }
 
@@ -164,7 +184,10 @@ public final class TrainingRun extends FolderRun {
         Disk.checksum(others)
             + (others.size() < job.files().size() ? " and the folder's model" : "");
     return new CheckpointedJob(
-        job.resolved(), staging().checksums(), Map.of("what the model starts from", start), null);
+        job.resolved(),
+        staging(job).checksums(),
+        Map.of("what the model starts from", start),
+        null);
   }
 
   @Override
@@ -212,7 +235,7 @@ public final class TrainingRun extends FolderRun {
     Fitting fitting = new Fitting(job, resumes() ? FittingRules.FORMAT_1 : FittingRules.CURRENT);
     return saved
         .map(CheckpointedJob::encoders)
-        .orElseGet(() -> fitting.encoders(fitting.survey(staging(), notes), notes));
+        .orElseGet(() -> fitting.encoders(fitting.survey(staging(job), notes), notes));
   }
 
   /** For a task that does not hold the tables and their state itself. */
@@ -251,8 +274,9 @@ public final class TrainingRun extends FolderRun {
   private Staging.Staged rows(
       FittedJob fitted, int fold, JobPipeline.@Nullable Service service, Consumer<Notice> notes) {
     return service == null
-        ? staging().stage(fitted.encoders(), fold, notes)
-        : JobPipeline.from(service, job, fitted.encoders(), fold, Job.folderOf(request.job()));
+        ? staging(fitted.job()).stage(fitted.encoders(), fold, notes)
+        : JobPipeline.from(
+            service, fitted.job(), fitted.encoders(), fold, Job.folderOf(request.job()));
   }
 
   /** The job's trainer, as it runs under the request's way of evaluating. */
@@ -287,11 +311,13 @@ public final class TrainingRun extends FolderRun {
   }
 
   /** One for the whole run, so that all its passes are over the same files. */
-  private synchronized Staging staging() {
+  private synchronized Staging staging(Job settled) {
     if (staging == null) {
       staging =
           new Staging(
-              tables, job.training().seed(), (what, share) -> progress.onReading(what, share));
+              tables.readBy(settled.data()),
+              job.training().seed(),
+              (what, share) -> progress.onReading(what, share));
     }
     return staging;
   }

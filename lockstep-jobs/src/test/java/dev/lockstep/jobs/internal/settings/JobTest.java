@@ -144,7 +144,7 @@ class JobTest {
       })
   void anArchitecturesDefaultsFillOnlyWhatTheJobLeavesOpen(
       String section, String type, double rate, double eps) {
-    Job job = Job.read(new JobText("job", JOB + section), folder, own -> WITH_DEFAULTS);
+    Job job = Job.read(new JobText("job", JOB + section), folder, own -> WITH_DEFAULTS, List.of());
     Optimizer expected =
         (type.equals("adam") ? Adam.builder() : AdamW.builder())
             .learningRate(rate)

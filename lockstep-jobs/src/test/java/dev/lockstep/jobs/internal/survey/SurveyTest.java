@@ -2,7 +2,6 @@ package dev.lockstep.jobs.internal.survey;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
-import static org.assertj.core.api.Assertions.withinPercentage;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.internal.Json;
@@ -158,18 +157,15 @@ class SurveyTest {
   }
 
   @Test
-  void quantilesAndDistinctCountsAreNearTheTruthWhereTheyAreSampled() {
+  void quantilesAreNearTheTruthWhereTheyAreSampled() {
     Rows rows = Rows.of(100_000, Map.of("x", row -> (row >> 1) + 0.5));
     NumberStatistics found = rows.profile(FittingRules.CURRENT).statistics().get("x");
 
-    assertThat(found.count()).isEqualTo(85_714);
-    assertThat(found.distinct()).isCloseTo(50_000L, withinPercentage(8));
-    assertThat(found.quantiles()).hasSize(65).startsWith(0.5).endsWith(49_999.5);
-    IntStream.rangeClosed(0, 64)
-        .forEach(
-            cut ->
-                assertThat(found.quantiles().get(cut))
-                    .isCloseTo(50_000.0 * cut / 64, within(750.0)));
+    assertThat(found.least()).isEqualTo(0.5);
+    assertThat(found.greatest()).isEqualTo(49_999.5);
+    assertThat(found.median()).isCloseTo(25_000, within(750.0));
+    assertThat(found.bins().count()).isBetween(31, 32);
+    assertThat(found.bins().belowMedian()).isBetween(15, 16);
   }
 
   @Test
@@ -183,7 +179,7 @@ class SurveyTest {
     }
     few.merge(many);
 
-    assertThat(few.quantiles(200)).isEqualTo(whole.quantiles(200));
+    assertThat(few.sorted()).isEqualTo(whole.sorted());
   }
 
   @Test

@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Starts one process's role. */
@@ -43,13 +44,15 @@ public final class FlightServers implements Servers {
   }
 
   @Override
-  public void serve(Setup setup, Optimizer optimizer, @Nullable Function<String, Path> first) {
+  public void serve(
+      Setup setup, Function<String, Optimizer> optimizer, @Nullable Function<String, Path> first) {
     CompletableFuture<Calls> toChief = new CompletableFuture<>();
     TaskContext context = new TaskContext(setup);
+    Supplier<String> encoders = () -> ChiefCalls.encoders(toChief.join());
     try (Server server =
             new Server(
-                optimizer,
-                first == null ? null : () -> first.apply(ChiefCalls.encoders(toChief.join())));
+                () -> optimizer.apply(encoders.get()),
+                first == null ? null : () -> first.apply(encoders.get()));
         Endpoint endpoint = context.listen(server, () -> Libtorch.useThreads(context.cores(), 2));
         HeartbeatClient heartbeat = new HeartbeatClient(context)) {
       toChief.complete(heartbeat.chief());

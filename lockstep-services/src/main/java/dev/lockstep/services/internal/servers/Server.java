@@ -43,7 +43,7 @@ final class Server implements Calls, AutoCloseable {
   static final String RESTORE = "restore";
   static final String SAVE = "save";
 
-  private final Optimizer optimizer;
+  private final Supplier<Optimizer> optimizer;
   private final @Nullable Supplier<Path> first;
   private final ReadWriteLock lock = new ReentrantReadWriteLock();
 
@@ -56,7 +56,7 @@ final class Server implements Calls, AutoCloseable {
   private OptionalDouble measured = OptionalDouble.empty();
   private @Nullable ServerShard shard;
 
-  Server(Optimizer optimizer, @Nullable Supplier<Path> first) {
+  Server(Supplier<Optimizer> optimizer, @Nullable Supplier<Path> first) {
     this.optimizer = optimizer;
     this.first = first;
   }
@@ -129,7 +129,7 @@ final class Server implements Calls, AutoCloseable {
     Require.that(
         server >= 0 && server < servers, "there is no server " + server + " among " + servers);
     if (shard == null) {
-      shard = new ServerShard(spec, server, servers, optimizer, first);
+      shard = new ServerShard(spec, server, servers, optimizer.get(), first);
       next = spec.steps();
     }
   }

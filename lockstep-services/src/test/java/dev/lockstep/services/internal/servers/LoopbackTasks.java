@@ -91,7 +91,8 @@ final class LoopbackTasks {
   private CompletableFuture<Void> server(int index, Optimizer optimizer) {
     Duration patience = Duration.ofMinutes(1);
     return start(
-        "ps", () -> servers.serve(setup("ps", index, patience, patience), optimizer, null));
+        "ps",
+        () -> servers.serve(setup("ps", index, patience, patience), encoders -> optimizer, null));
   }
 
   private Servers.Assignment assignment(Trainer trainer) {

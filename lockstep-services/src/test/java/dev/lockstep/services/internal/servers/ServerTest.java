@@ -42,7 +42,7 @@ import org.junit.jupiter.api.Test;
  */
 class ServerTest {
   private final Token token = Token.random();
-  private final Server server = new Server(Sgd.builder().learningRate(1).build(), null);
+  private final Server server = new Server(() -> Sgd.builder().learningRate(1).build(), null);
   private final Endpoint endpoint =
       new Endpoint(Endpoint.LOOPBACK, 0, token, Actions.of(server), Libtorch::useOneThread);
   private final Caller caller = connect(token);

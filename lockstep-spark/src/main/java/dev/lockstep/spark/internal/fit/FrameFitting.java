@@ -85,7 +85,7 @@ final class FrameFitting {
     Encoders all = fitting.encoders(profile, notes);
     List<String> hidden = new ArrayList<>(all.hidden());
     hidden.removeIf(name -> !found.hiding.isHarmless(frames.plan.features().indexOf(name)));
-    return new Encoders(all.features(), all.labels(), hidden, all.notation(), all.rules());
+    return all.hiding(hidden);
   }
 
   private static void requireRows(FrameSurvey found, Job job) {

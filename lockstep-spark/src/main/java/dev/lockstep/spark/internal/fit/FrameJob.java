@@ -126,7 +126,7 @@ final class FrameJob {
         section.put(key, copyOfInitial(init, files.part(DriverFiles.INITIAL)).toString());
       }
     }
-    Job job = Job.read(text, inputs, code.architecture()::orElse);
+    Job job = Job.read(text, inputs, code.architecture()::orElse, code.replacedKeys());
     Require.that(
         job.data().split().folds() == 0,
         "train.folds does not run under Spark. Use a CrossValidator, or load a model that lockstep train has cross-validated.");
@@ -139,7 +139,7 @@ final class FrameJob {
 
   /** The job as JSON. Its first weights are now among the inputs, and fit its model exactly. */
   String forRanks(FittedJob fitted, DriverFiles files) {
-    ObjectNode job = text.tree().deepCopy();
+    ObjectNode job = fitted.job().text();
     Optional<Path> weights = fitted.firstWeights();
     if (weights.isPresent()) {
       HadoopPath.of(weights.get()).download(files.part(DriverFiles.INPUTS).resolve(FIRST_WEIGHTS));

@@ -106,10 +106,10 @@ record RankFit(
     Path inputs = folder.resolve(DriverFiles.INPUTS);
     DriverFiles.fetch(driver, DriverFiles.INPUTS, inputs);
     JobText text = new JobText("the job", (ObjectNode) Json.parse(jobJson));
-    Job job = Job.read(text, inputs, code.architecture()::orElse);
-    ((ObjectNode) job.resolved()).remove(code.replacedKeys());
+    Job asked = Job.read(text, inputs, code.architecture()::orElse, code.replacedKeys());
     Encoders encoders = encoding.encoders();
-    FittedJob fitted = FittedJob.of(job, encoders);
+    FittedJob fitted = FittedJob.of(asked, encoders);
+    Job job = fitted.job();
     Features stored = encoding.stored(encoders);
     Dataset train = RowShard.open(shards, false, stored, first, stride);
     Dataset validation =

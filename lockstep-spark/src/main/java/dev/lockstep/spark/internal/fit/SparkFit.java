@@ -1,10 +1,10 @@
 package dev.lockstep.spark.internal.fit;
 
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.LockstepException;
 import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
 import dev.lockstep.jobs.internal.settings.Job;
+import dev.lockstep.jobs.internal.settings.ResumedDefaults;
 import dev.lockstep.jobs.internal.survey.DataSection;
 import dev.lockstep.jobs.internal.training.FittedJob;
 import dev.lockstep.jobs.internal.training.MemoryCheck;
@@ -18,6 +18,7 @@ import dev.lockstep.spark.internal.ranks.StagedLaunch;
 import dev.lockstep.spark.internal.saved.HadoopPath;
 import dev.lockstep.spark.internal.saved.RunFiles;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.time.LocalDateTime;
 import java.time.ZoneOffset;
 import java.time.format.DateTimeFormatter;
@@ -75,7 +76,6 @@ public record SparkFit(Request request, Consumer<Notice> notes) {
     Request.Where where = request.where();
     FrameJob source = new FrameJob(request, frame.schema(), spark.hadoopConfiguration(), notes);
     Job job = source.read(files, request.code());
-    ((ObjectNode) job.resolved()).remove(request.code().replacedKeys());
     InputFrames.featuresOf(frame.schema(), request, job.data());
 
     Barrier barrier =
@@ -86,8 +86,10 @@ public record SparkFit(Request request, Consumer<Notice> notes) {
     }
     mirrorCheckpoints(source, job, files, spark.hadoopConfiguration());
 
+    Path checkpoints = files.part(DriverFiles.CHECKPOINTS);
     FrameFitting fitting =
-        new FrameFitting(frame, request, job, files.part(DriverFiles.CHECKPOINTS), notes);
+        new FrameFitting(
+            frame, request, ResumedDefaults.applyTo(job, checkpoints), checkpoints, notes);
     tryOut(fitting.fitted, spark);
     Encoding encoding = fitting.encoding;
     String forRanks = source.forRanks(fitting.fitted, files);

@@ -1,0 +1,108 @@
+package dev.lockstep.model.internal.networks;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.internal.Json;
+import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Setting;
+import dev.lockstep.model.internal.columns.Column;
+import dev.lockstep.model.internal.columns.Features;
+import dev.lockstep.model.internal.columns.Label;
+import dev.lockstep.nn.LossFunction;
+import dev.lockstep.nn.Module;
+import java.util.Arrays;
+import java.util.List;
+import java.util.function.Supplier;
+
+/**
+ * The default architecture, an {@link EnsembleNetwork}. The sizes that a job leaves open come from
+ * its {@link EnsembleSizing}.
+ */
+final class Ensemble implements Architecture {
+  static final String TYPE = "ensemble";
+  static final String MEMBERS = "members";
+
+  private static final int MOST_MEMBERS = 1024;
+  private static final int MOST_EMBEDDING = 1 << 20;
+
+  private static final String DEFAULTS =
+      """
+      {"optimizer": {"type": "adamw", "lr": 0.003}}
+      """;
+
+  private static final String SEARCH_SPACE =
+      """
+      {"model.hidden": [[128, 128], [256, 256], [256, 256, 256], [384, 384]],
+       "model.dropout": {"low": 0, "high": 0.4, "step": 0.05},
+       "model.embedding_dim": [4, 8, 16],
+       "optimizer.weight_decay": {"low": 0.003, "high": 2, "log": true}}
+      """;
+
+  /** Those of each member. */
+  record Sizes(int members, int embedding, List<Integer> hidden, double dropout) {}
+
+  private final Sizes sizes;
+
+  Ensemble(Setting model) {
+    Setting members = model.option(MEMBERS).atMost(MOST_MEMBERS);
+    Setting hidden = model.option("hidden");
+    Setting dropout = model.option("dropout");
+    // Until the table is known, an open size is no part of the resolved job.
+    sizes =
+        new Sizes(
+            members.isPresent() ? members.count(1) : 1,
+            model.option("embedding_dim").atMost(MOST_EMBEDDING).count(1, 8),
+            hidden.isPresent() ? hidden.counts(1, List.of()) : List.of(),
+            dropout.isPresent()
+                ? dropout.checked(() -> Require.belowOne("it", dropout.number()))
+                : 0);
+  }
+
+  /** The width of a member's first layer's input. */
+  static long inputs(Features features, int embedding) {
+    return features.columns().stream()
+        .mapToLong(
+            column ->
+                column.role() == Column.Role.BINNED || column.role().holdsIds
+                    ? embedding
+                    : column.width())
+        .sum();
+  }
+
+  @Override
+  public Supplier<Module> factory(Features features, List<Label> labels) {
+    return () -> new EnsembleNetwork(sizes, features, labels);
+  }
+
+  /** In training, the mean of the members' losses. */
+  @Override
+  public LossFunction loss(Label label, LossFunction usual) {
+    return (output, values) -> {
+      if (output.dim() < 3) {
+        return usual.apply(output, values);
+      }
+      long[] times = new long[values.dim()];
+      Arrays.setAll(times, dim -> dim == 0 ? output.size(1) : 1);
+      return usual.apply(output.transpose(0, 1).reshape(-1, output.size(2)), values.repeat(times));
+    };
+  }
+
+  @Override
+  public boolean binsNumbers() {
+    return true;
+  }
+
+  @Override
+  public ObjectNode defaults() {
+    return (ObjectNode) Json.parse(DEFAULTS);
+  }
+
+  @Override
+  public ObjectNode defaults(Workload work) {
+    return new EnsembleSizing(work, sizes.embedding()).defaults();
+  }
+
+  @Override
+  public ObjectNode searchSpace() {
+    return (ObjectNode) Json.parse(SEARCH_SPACE);
+  }
+}

@@ -1,0 +1,125 @@
+package dev.lockstep.model.internal.networks;
+
+import dev.lockstep.model.internal.columns.Bins;
+import dev.lockstep.model.internal.columns.Column;
+import dev.lockstep.model.internal.columns.Features;
+import dev.lockstep.model.internal.columns.Label;
+import dev.lockstep.model.internal.columns.Target;
+import dev.lockstep.nn.Module;
+import dev.lockstep.nn.Output;
+import dev.lockstep.nn.Parameter;
+import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.Tensors;
+import dev.lockstep.tensor.internal.ops.Autocast;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Several perceptrons that share no weight, and are computed side by side. Each has its own part of
+ * every embedding, and is trained by its own loss. Their answers are averaged.
+ */
+final class EnsembleNetwork extends Module {
+  /** Ids are looked up in small weights and magnified, so that a rare one learns in few steps. */
+  private static final double ID_DEVIATION = 0.1;
+
+  private static final double ID_GAIN = 3;
+
+  /** A linear layer for each member, with the weight {@code [members, inputs, outputs]}. */
+  static final class Layer extends Module {
+    final Parameter weight;
+    private final Parameter bias;
+
+    Layer(int members, long inputs, long outputs) {
+      double bound = 1 / Math.sqrt((double) inputs);
+      weight = parameter("weight", Parameter.uniform(bound, members, inputs, outputs));
+      bias = parameter("bias", Parameter.uniform(bound, members, 1, outputs));
+    }
+
+    @Override
+    public Tensor forward(Tensor input) {
+      return Tensor.call("baddbmm", bias.tensor(), input, weight.tensor()).get(0);
+    }
+  }
+
+  private final Ensemble.Sizes sizes;
+  private final List<Label> labels;
+  private final @Nullable NumberEmbedding numbers;
+  private final Fields table;
+  private final List<String> plainInputs;
+  private final List<Layer> layers = new ArrayList<>();
+  private final @Nullable RowDropout dropout;
+
+  EnsembleNetwork(Ensemble.Sizes sizes, Features features, List<Label> labels) {
+    this.sizes = sizes;
+    this.labels = labels;
+    int width = Math.multiplyExact(sizes.members(), sizes.embedding());
+    List<Bins> bins = features.bins();
+    numbers = bins.isEmpty() ? null : child("numbers", new NumberEmbedding(bins, width));
+    table = child("table", new Fields(features, width, ID_DEVIATION));
+    plainInputs =
+        features.dense().stream()
+            .filter(column -> column.role() != Column.Role.BINNED)
+            .map(Column::input)
+            .distinct()
+            .toList();
+    long inputs = Ensemble.inputs(features, sizes.embedding());
+    for (int outputs : sizes.hidden()) {
+      layers.add(child("hidden" + layers.size(), new Layer(sizes.members(), inputs, outputs)));
+      inputs = outputs;
+    }
+    layers.add(child("head", new Layer(sizes.members(), inputs, Target.outputs(labels))));
+    dropout = sizes.dropout() > 0 ? new RowDropout(sizes.dropout(), sizes.members()) : null;
+  }
+
+  /** The output whose answer is the mean of the members'. */
+  @Override
+  public Tensors forward(Tensors inputs) {
+    Tensor all = Autocast.widened(members(inputs));
+    List<Tensor> parts = new ArrayList<>();
+    long start = 0;
+    for (Label label : labels) {
+      parts.add(label.average(all.narrow(2, start, label.outputs())));
+      start += label.outputs();
+    }
+    return Tensors.of(OUTPUT, TabularNetwork.join(parts));
+  }
+
+  /** In training it has the shape {@code [rows, members, outputs]}, for {@link Ensemble#loss}. */
+  @Override
+  public Output forward(Tensors inputs, Tensors values) {
+    return Output.of(
+        isTraining() ? Tensors.of(OUTPUT, members(inputs).transpose(0, 1)) : forward(inputs));
+  }
+
+  /** {@code [members, rows, outputs]}. */
+  private Tensor members(Tensors inputs) {
+    UnaryOperator<Tensor> drop =
+        dropout != null && isTraining() ? dropout.masksOf(inputs) : UnaryOperator.identity();
+    Tensor hidden = embed(inputs);
+    for (Layer layer : layers.subList(0, layers.size() - 1)) {
+      hidden = drop.apply(layer.forward(hidden).relu());
+    }
+    return layers.get(layers.size() - 1).forward(hidden);
+  }
+
+  private Tensor embed(Tensors inputs) {
+    List<Tensor> parts = new ArrayList<>();
+    if (numbers != null) {
+      parts.add(byMember(numbers.forward(inputs.get(Column.Role.BINNED.input))));
+    }
+    table.embed(inputs).forEach(fields -> parts.add(byMember(fields.mul(ID_GAIN))));
+    plainInputs.forEach(
+        name -> parts.add(inputs.get(name).flatten(1).expand(sizes.members(), -1, -1)));
+    return parts.size() == 1 ? parts.get(0) : Tensor.cat(parts, 2);
+  }
+
+  /** From {@code [rows, fields, members × width]} to {@code [members, rows, fields × width]}. */
+  private Tensor byMember(Tensor fields) {
+    return fields
+        .reshape(fields.size(0), fields.size(1), sizes.members(), sizes.embedding())
+        .permute(2, 0, 1, 3)
+        .flatten(2);
+  }
+}

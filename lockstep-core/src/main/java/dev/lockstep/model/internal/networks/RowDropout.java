@@ -1,0 +1,78 @@
+package dev.lockstep.model.internal.networks;
+
+import dev.lockstep.internal.Seeds;
+import dev.lockstep.tensor.DType;
+import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.Tensors;
+import dev.lockstep.tensor.internal.ThreadRandom;
+import dev.lockstep.tensor.internal.ops.DeviceTensors;
+import java.util.Arrays;
+import java.util.Map;
+import java.util.SplittableRandom;
+import java.util.function.UnaryOperator;
+
+/**
+ * Dropout whose masks follow from the seed, the step and a row's own inputs. So they are the same
+ * on whichever worker the row is, and equal rows get equal ones.
+ *
+ * <p>A mask is a window on one long random sequence, at a place that the row's hash picks. Copying
+ * that is far cheaper than drawing it, and a GPU need not be waited for.
+ */
+final class RowDropout {
+  private static final int PLACE_BITS = 14;
+  private static final int PLACES = 1 << PLACE_BITS;
+
+  private final double probability;
+  private final int members;
+  private float[] sequence = {};
+
+  RowDropout(double probability, int members) {
+    this.probability = probability;
+    this.members = members;
+  }
+
+  /** Each call of the result drops anew from a batch's {@code [members, rows, width]}. */
+  UnaryOperator<Tensor> masksOf(Tensors inputs) {
+    Tensor hashes = hashes(inputs);
+    SplittableRandom layers = new SplittableRandom(ThreadRandom.sharedSeed());
+    return activations -> {
+      int width = (int) activations.size(2);
+      Tensor mixed = factors(layers.nextLong(), members).unsqueeze(1).mul(hashes);
+      Tensor top =
+          Tensor.call("bitwise_right_shift.Tensor_Scalar", mixed, Long.SIZE - PLACE_BITS).get(0);
+      Tensor values = DeviceTensors.beside(Tensor.of(sequence(PLACES + width)), hashes);
+      Tensor windows = Tensor.call("unfold", values, 0, width, 1).get(0);
+      Tensor masks = windows.indexSelect(0, top.add(PLACES / 2L).reshape(-1));
+      return activations.mul(masks.reshape(activations.shape()).to(activations.dtype()));
+    };
+  }
+
+  /** It has at least this length, and always starts the same. */
+  private synchronized float[] sequence(int length) {
+    if (sequence.length < length) {
+      SplittableRandom random = new SplittableRandom(0);
+      sequence = new float[length];
+      for (int i = 0; i < length; i++) {
+        sequence[i] = random.nextDouble() < probability ? 0 : (float) (1 / (1 - probability));
+      }
+    }
+    return sequence;
+  }
+
+  private static Tensor hashes(Tensors inputs) {
+    Tensor sum = Tensor.full(1, DType.INT64, 1);
+    for (Map.Entry<String, Tensor> input : inputs.asMap().entrySet()) {
+      Tensor rows = input.getValue().flatten(1).contiguous();
+      Tensor bits = Tensor.call("view.dtype", rows, DType.INT32).get(0);
+      sum = bits.mul(factors(input.getKey().hashCode(), (int) bits.size(1))).sum(1).add(sum);
+    }
+    return sum;
+  }
+
+  /** Odd numbers, whose products with others have well-mixed top bits. */
+  private static Tensor factors(long seed, int count) {
+    long[] odd = new long[count];
+    Arrays.setAll(odd, i -> Seeds.next(seed, i) | 1);
+    return Tensor.of(odd);
+  }
+}

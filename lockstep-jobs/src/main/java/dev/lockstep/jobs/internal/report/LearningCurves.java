@@ -42,7 +42,7 @@ final class LearningCurves {
    * {@code periods} are the logging periods of this start. Where there are too few, the epochs
    * serve.
    */
-  static Html of(History history, List<Report> periods) {
+  static Html of(History history, List<Report> periods, boolean thresholdCameLater) {
     List<Report> trained = new ArrayList<>(history.epochs());
     if (periods.size() >= trained.size()) {
       trained.removeIf(epoch -> epoch.step() > periods.get(0).step() - periods.get(0).steps());
@@ -63,8 +63,13 @@ final class LearningCurves {
     return Html.section(
         "Learning curves",
         Html.of(
-            "<p>The %s weights were kept, from step %s in epoch %s.</p>",
-            history.best().isPresent() ? "best" : "last", kept.step(), kept.epoch()),
+            "<p>The %s weights were kept, from step %s in epoch %s.%s</p>",
+            history.best().isPresent() ? "best" : "last",
+            kept.step(),
+            kept.epoch(),
+            thresholdCameLater
+                ? " These scores are from before the threshold was chosen, and so at 0.5."
+                : ""),
         Html.figures(curves.stream().map(curve -> chart(curve, kept.step())).toArray(Html[]::new)));
   }
 

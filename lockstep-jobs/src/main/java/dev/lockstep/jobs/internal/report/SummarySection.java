@@ -32,15 +32,15 @@ final class SummarySection {
     FoldScores folds = model.folds();
     Map<String, Double> scores = folds == null ? scoresOf(history) : folds.means();
     boolean validated = !history.validations().isEmpty();
-    if (!scores.keySet().stream().map(MetricTitles::plain).allMatch(MetricTitles::isLoss)) {
-      scores.keySet().removeIf(key -> MetricTitles.isLoss(MetricTitles.plain(key)));
-    }
     for (Label label : labels) {
       // Training scored these at one half, and the label's own paragraph has them as they are.
       if (model.thresholds().ruleOf(label).filter(rule -> !rule.isGiven()).isPresent()) {
         String prefix = labels.size() == 1 ? "val_" : "val_" + label.name() + "_";
         Thresholds.METRICS.forEach(metric -> scores.remove(prefix + metric));
       }
+    }
+    if (!scores.keySet().stream().map(MetricTitles::plain).allMatch(MetricTitles::isLoss)) {
+      scores.keySet().removeIf(key -> MetricTitles.isLoss(MetricTitles.plain(key)));
     }
     return Html.section(
         TITLE,
@@ -137,10 +137,11 @@ final class SummarySection {
               .map(rule -> rule.isGiven() ? "as given" : "chosen for " + rule.aim())
               .orElse("the default");
       return Html.of(
-          "<p>At a threshold of <b>%s</b> (%s), it %s. It is right on %s of all rows, against %s for always giving the commoner answer.</p>",
+          "<p>At a threshold of <b>%s</b> (%s), it %s. Its F1 is %s, and it is right on %s of all rows, against %s for always giving the commoner answer.</p>",
           Decimals.exact(at.threshold()),
           origin,
           finds(label, at),
+          Html.share(at.f1()),
           Html.percent(at.accuracy()),
           Html.percent(Math.max(at.positiveShare(), 1 - at.positiveShare())));
     }

@@ -1,7 +1,10 @@
 package dev.lockstep.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.within;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.lockstep.internal.Json;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -147,6 +150,16 @@ class TuneCommandTest {
     command("tune", "space: {train.epochs: [1]}", run, stopsSoon).succeeded();
     assertThat(trials(run, "state, epochs"))
         .containsExactly(List.of("complete", 2L), List.of("complete", 1L));
+  }
+
+  @Test
+  void withFoldsATrialsScoreIsTheirMean() throws IOException {
+    command("tune", "space: {train.epochs: [1, 3]}", run, "--set=train={epochs: 2, folds: 2}")
+        .succeeded();
+    JsonNode folds = Json.parse(Files.readString(run.resolve("folds.json")));
+    assertThat((Double) trials(run, "min(val_log_loss)").get(0).get(0))
+        .isCloseTo(folds.at("/mean/val_log_loss").asDouble(), within(1e-12));
+    assertThat(trials(run, "state")).hasSize(3).containsOnly(List.of("complete"));
   }
 
   @Test

@@ -35,6 +35,11 @@ final class Glibc {
     mallopt.invokeInt(new Object[] {M_TOP_PAD, 64 << 20});
   }
 
+  /** Gives back the pages that {@link #keepFreedMemory} has kept. */
+  static void releaseFreedMemory() {
+    function("malloc_trim").invokeInt(new Object[] {0L});
+  }
+
   /**
    * Has the process end, with its status, before the destructors of the libraries that are loaded
    * by now. The JVM's own shutdown comes first, as ever.

@@ -148,6 +148,15 @@ public final class Libtorch {
     }
   }
 
+  /**
+   * For between runs. The next has other threads, and would not reuse what this one's have freed.
+   */
+  public static void releaseFreedMemory() {
+    if (com.sun.jna.Platform.isLinux()) {
+      Glibc.releaseFreedMemory();
+    }
+  }
+
   /** Keeps a background thread's operations off the other cores. */
   public static void useOneThread() {
     useThreads(1, 0);

@@ -15,6 +15,9 @@ import java.util.TreeMap;
 
 /** A job without its {@code tune} section, from which each trial's job is made. */
 public final class JobTemplate {
+  /** Where errors say that a changed value came from. */
+  static final String PLACE = "tune.space";
+
   private final JobText text;
   private final Path folder;
   private final Job job;
@@ -39,14 +42,14 @@ public final class JobTemplate {
     return job;
   }
 
-  /** {@code values} are YAML, by their dotted keys; {@code place} is what errors call them. */
-  public Job with(Map<String, String> values, String place) {
-    return Job.read(text(values, place), folder);
+  /** {@code values} are YAML, by their dotted keys. */
+  public Job with(Map<String, String> values) {
+    return Job.read(text(values), folder);
   }
 
   /** The file of that job, which names its files so that it runs from any folder. */
   public String yaml(Map<String, String> values) {
-    JobText changed = text(values, "a trial");
+    JobText changed = text(values);
     List<String> paths =
         new ArrayList<>(List.of("data.train", "model.path", "model.init", "model.init.from"));
     if (job.data().hasSeparateValidation()) {
@@ -71,7 +74,7 @@ public final class JobTemplate {
     return job.resolved().at(pointer(key));
   }
 
-  private JobText text(Map<String, String> values, String place) {
+  private JobText text(Map<String, String> values) {
     SortedMap<String, String> all = new TreeMap<>(values);
     // With no type, a model's other keys would choose one.
     if (!all.containsKey("model")
@@ -84,7 +87,7 @@ public final class JobTemplate {
     }
     JobText changed = text.copy();
     // In this order a section comes before its keys.
-    all.forEach((key, value) -> changed.set(key + "=" + value, place));
+    all.forEach((key, value) -> changed.set(key + "=" + value, PLACE));
     return changed;
   }
 

@@ -1,142 +1,38 @@
 package dev.lockstep.jobs.internal.settings;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.lockstep.BadInputException;
-import dev.lockstep.internal.Json;
-import dev.lockstep.internal.Setting;
-import java.util.ArrayList;
-import java.util.HashMap;
+import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.regex.Pattern;
-import java.util.stream.Stream;
 
-/** Reads a job's {@code tune.space}, and tries each of its keys on the job. */
-final class SearchSpace {
-  /** What decides the rows, the files, the scores or the layout, which all trials share. */
-  private static final Pattern SHARED =
-      Pattern.compile(
-          "(data|task|metrics|tune|cluster|checkpoint|model\\.(init|path)|train\\.(seed|folds|validation_steps))(\\..*)?|train");
-
-  private static final String EXAMPLE = "optimizer.lr: {low: 0.0001, high: 0.01, log: true}";
-  private static final String PLACE = "tune.space";
-
-  private final Setting space;
-  private final JsonNode tree;
-  private final JobTemplate template;
-
-  /** A key may be that of just one model or optimizer among those that the search chooses from. */
-  private final List<Map<String, String>> types = new ArrayList<>(List.of(Map.of()));
-
-  private SearchSpace(Setting space, JsonNode tree, JobTemplate template) {
-    this.space = space;
-    this.tree = tree;
-    this.template = template;
-    for (String key : space.keys()) {
-      if (key.matches("(model|optimizer|loss|schedule)(\\.type)?")) {
-        choices(key).forEach(type -> types.add(Map.of(key, type)));
-      }
-    }
+/**
+ * The keys that a search changes, and their values. A position has a number from 0 to 1 for each.
+ *
+ * @param dimensions by dotted key
+ * @param lacking by dotted key, the choices of a type with which a job has no such key
+ */
+public record SearchSpace(
+    Map<String, Dimension> dimensions, Map<String, List<Map.Entry<String, String>>> lacking) {
+  public List<String> keys() {
+    return List.copyOf(dimensions.keySet());
   }
 
-  /** By dotted key. {@code tree} is the content of {@code space}. */
-  static Map<String, Dimension> read(Setting space, JsonNode tree, JobTemplate template) {
-    if (space.keys().isEmpty()) {
-      throw space.error("is empty. Leave it out for the default, or add a key such as " + EXAMPLE);
-    }
-    SearchSpace reader = new SearchSpace(space, tree, template);
-    Map<String, Dimension> dimensions = new LinkedHashMap<>();
-    space.keys().forEach(key -> dimensions.put(key, reader.dimension(key)));
-    return dimensions;
+  /** By dotted key, without the keys that the chosen types lack. */
+  public Map<String, String> valuesAt(double[] position) {
+    Map<String, String> all = new LinkedHashMap<>();
+    dimensions.forEach((key, dimension) -> all.put(key, dimension.valueAt(position[all.size()])));
+    Map<String, String> values = new LinkedHashMap<>(all);
+    values
+        .keySet()
+        .removeIf(
+            key -> !Collections.disjoint(all.entrySet(), lacking.getOrDefault(key, List.of())));
+    return values;
   }
 
-  /** The optimizer's keys, and the architecture's. */
-  static Map<String, Dimension> usual(JobTemplate template) {
-    Job job = template.job();
-    String optimizer = JobTemplate.valueOf(job, "optimizer.type").asText();
-    boolean slow = optimizer.equals("sgd") || optimizer.equals("adagrad");
-    ObjectNode tree = Json.object();
-    tree.set("optimizer.lr", slow ? logRange(1e-3, 0.5) : logRange(2e-4, 2e-2));
-    // AdamW's decay is a share of the rate, where the others' is added to the gradient.
-    tree.set(
-        "optimizer.weight_decay",
-        optimizer.equals("adamw") ? logRange(1e-3, 0.5) : logRange(1e-6, 1e-2));
-    tree.setAll(job.architecture().searchSpace());
-    // Earlier weights fix the shapes, and frozen ones their names.
-    if (job.init() != null || job.frozen().isPresent()) {
-      tree.properties().removeIf(each -> each.getKey().startsWith("model."));
-    }
-    return read(Setting.root(tree, path -> "the default search space"), tree, template);
-  }
-
-  private static ObjectNode logRange(double low, double high) {
-    return Json.object().put("low", low).put("high", high).put("log", true);
-  }
-
-  private Dimension dimension(String key) {
-    Setting setting = space.get(key);
-    if (SHARED.matcher(key).matches()) {
-      throw setting.error(
-          "cannot be searched: all trials share their data, hold-out, metrics and layout");
-    } else if (setting.isMap()) {
-      return interval(key, setting);
-    }
-    List<String> values = choices(key);
-    if (values.isEmpty()) {
-      throw setting.error("is empty: give a list of choices, or a range with low and high");
-    }
-    // A bad value among good ones fails only its own trials.
-    firstThatFits(key, values);
-    return new Dimension.Choices(values);
-  }
-
-  private List<String> choices(String key) {
-    JsonNode given = tree.path(key);
-    Stream<JsonNode> values =
-        given.isArray() ? given.valueStream() : Stream.of(given).filter(each -> !each.isNull());
-    return values.map(JobYaml::value).distinct().toList();
-  }
-
-  private Dimension interval(String key, Setting range) {
-    if (!range.has("low") && !range.has("high")) {
-      throw range.error(
-          "must be a list of choices, or a range with low and high, under a dotted key: "
-              + EXAMPLE);
-    }
-    double low = range.get("low").number();
-    double high = range.get("high").number();
-    boolean log = range.get("log").flag(false);
-    Setting step = range.get("step");
-    if (low >= high) {
-      throw range.error("is an empty range: low must be below high");
-    } else if (log && low <= 0) {
-      throw range.get("low").error("must be above 0 in a log range");
-    } else if (step.isPresent() && (step.number() <= 0 || step.number() > high - low)) {
-      throw step.error("must be above 0, and at most the distance from low to high");
-    }
-    firstThatFits(key, List.of(Dimension.Interval.numeral(high)));
-    Job lowest = firstThatFits(key, List.of(Dimension.Interval.numeral(low)));
-    boolean whole = JobTemplate.valueOf(lowest, key).isIntegralNumber();
-    return new Dimension.Interval(low, high, log, whole ? step.count(1, 1) : step.number(0));
-  }
-
-  /** The job with the first of the values that it takes. */
-  private Job firstThatFits(String key, List<String> values) {
-    List<BadInputException> refusals = new ArrayList<>();
-    for (Map<String, String> type : types) {
-      for (String value : values) {
-        Map<String, String> changes = new HashMap<>(type);
-        changes.put(key, value);
-        try {
-          return template.with(changes, PLACE);
-        } catch (BadInputException e) {
-          refusals.add(e);
-        }
-      }
-    }
-    String reason = String.valueOf(refusals.get(0).getMessage()).replace(PLACE + ": ", "");
-    throw space.get(key).error("does not fit the job: " + reason);
+  /** With NaN for a value that is absent, or outside the space. */
+  public double[] positionOf(Map<String, String> values) {
+    return dimensions.entrySet().stream()
+        .mapToDouble(each -> each.getValue().positionOf(values.getOrDefault(each.getKey(), "")))
+        .toArray();
   }
 }

@@ -3,7 +3,6 @@ package dev.lockstep.jobs.internal.settings;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.jobs.internal.scoring.Scoring;
 import java.time.Duration;
-import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -11,7 +10,6 @@ import org.jspecify.annotations.Nullable;
  *
  * @param time after which no trial starts; null for no limit
  * @param metric absent where the job's labels decide it
- * @param space by dotted key
  */
 public record TuneSection(
     int trials,
@@ -20,7 +18,7 @@ public record TuneSection(
     Sampler sampler,
     boolean prunes,
     long seed,
-    Map<String, Dimension> space) {
+    SearchSpace space) {
   static final String KEY = "tune";
   private static final int TRIALS = 20;
   private static final int MOST_TRIALS = 10_000;
@@ -46,8 +44,8 @@ public record TuneSection(
             tune.get("prune").flag(true),
             tune.get("seed").whole(template.job().training().seed()),
             tune.has("space")
-                ? SearchSpace.read(space, text.tree().path(KEY).path("space"), template)
-                : SearchSpace.usual(template));
+                ? SpaceReader.read(space, text.tree().path(KEY).path("space"), template)
+                : SpaceReader.usual(template));
     tune.rejectUnknownKeys();
     return section;
   }

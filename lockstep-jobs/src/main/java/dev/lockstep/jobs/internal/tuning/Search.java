@@ -5,7 +5,6 @@ import dev.lockstep.jobs.internal.settings.Dimension;
 import dev.lockstep.jobs.internal.settings.TuneSection;
 import java.time.Duration;
 import java.util.HashMap;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -121,7 +120,7 @@ final class Search {
         proposals().map(Trial.Proposal::values).collect(Collectors.toSet());
     Optional<Map<String, String>> fresh =
         draws(new Random(Seeds.derive(tune.seed(), Seeds.Use.TRIALS, number)), tried.size())
-            .map(this::valuesAt)
+            .map(tune.space()::valuesAt)
             .filter(values -> !tried.contains(values))
             .findFirst();
     usedUp = fresh.isEmpty();
@@ -129,7 +128,7 @@ final class Search {
   }
 
   private Stream<double[]> draws(Random random, int tried) {
-    List<Dimension> dimensions = List.copyOf(tune.space().values());
+    List<Dimension> dimensions = List.copyOf(tune.space().dimensions().values());
     Stream<double[]> even =
         Stream.generate(
                 () -> DoubleStream.generate(random::nextDouble).limit(dimensions.size()).toArray())
@@ -140,21 +139,11 @@ final class Search {
       return even;
     }
     ParzenSampler sampler =
-        new ParzenSampler(dimensions, ranked.stream().map(this::positionOf).toList());
+        new ParzenSampler(
+            dimensions,
+            ranked.stream()
+                .map(trial -> tune.space().positionOf(trial.proposal().values()))
+                .toList());
     return Stream.concat(Stream.generate(() -> sampler.draw(random)).limit(INFORMED_DRAWS), even);
-  }
-
-  private Map<String, String> valuesAt(double[] position) {
-    Map<String, String> values = new LinkedHashMap<>();
-    tune.space()
-        .forEach((key, dimension) -> values.put(key, dimension.valueAt(position[values.size()])));
-    return values;
-  }
-
-  private double[] positionOf(Trial trial) {
-    Map<String, String> values = trial.proposal().values();
-    return tune.space().entrySet().stream()
-        .mapToDouble(each -> each.getValue().positionOf(values.getOrDefault(each.getKey(), "")))
-        .toArray();
   }
 }

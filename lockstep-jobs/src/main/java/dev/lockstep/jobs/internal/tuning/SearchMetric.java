@@ -35,8 +35,7 @@ record SearchMetric(String name, boolean higherIsBetter, Map<String, String> cha
     }
     String given = setting.isPresent() ? setting.text() : usual(fitted.job(), heads);
     String name = given.startsWith(VALIDATED) ? given : VALIDATED + given;
-    if (name.equals(LOSS)
-        && tune.space().keySet().stream().anyMatch(key -> key.startsWith("loss"))) {
+    if (name.equals(LOSS) && tune.space().keys().stream().anyMatch(key -> key.startsWith("loss"))) {
       throw setting.error("must be another than the loss, since the trials' losses differ");
     } else if (reported.containsKey(name)) {
       return new SearchMetric(name, reported.get(name), Map.of());

@@ -11,6 +11,7 @@ import dev.lockstep.jobs.internal.folder.RunFolder;
 import dev.lockstep.jobs.internal.settings.Job;
 import dev.lockstep.jobs.internal.settings.JobTemplate;
 import dev.lockstep.jobs.internal.training.TrainingRun;
+import dev.lockstep.tensor.internal.loading.Libtorch;
 import dev.lockstep.train.Listener;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -83,12 +84,14 @@ final class TrialRunner implements AutoCloseable {
     // A trial that is cut short starts again, perhaps on another host.
     changes.put("checkpoint.enabled", "false");
     try (Group group = Group.alone(alone)) {
-      Job job = source.template().with(changes, "trial " + proposal.number());
+      Job job = source.template().with(changes);
       listener.expectFolds(JobTemplate.valueOf(job, "train.folds").asInt(1));
       run(job).run(group, listener, source.listeners().toArray(Listener[]::new));
       return listener.saved();
     } catch (RuntimeException | OutOfMemoryError e) {
       return listener.thrown(e);
+    } finally {
+      Libtorch.releaseFreedMemory();
     }
   }
 

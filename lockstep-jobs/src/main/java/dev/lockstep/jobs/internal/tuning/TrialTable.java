@@ -32,8 +32,8 @@ record TrialTable(Search search, List<String> keys) {
 
   String started(Trial.Proposal proposal) {
     String values =
-        keys.stream()
-            .map(key -> key + "=" + proposal.values().get(key))
+        proposal.values().entrySet().stream()
+            .map(Object::toString)
             .collect(Collectors.joining(", "));
     return "trial "
         + proposal.number()

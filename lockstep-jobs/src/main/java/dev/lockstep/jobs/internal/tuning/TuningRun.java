@@ -24,6 +24,7 @@ import dev.lockstep.jobs.internal.settings.TuneSection;
 import dev.lockstep.jobs.internal.training.FittedJob;
 import dev.lockstep.jobs.internal.training.TrainingRun;
 import dev.lockstep.launch.internal.RankMain;
+import dev.lockstep.spark.internal.fit.Request;
 import dev.lockstep.train.Listener;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -113,7 +114,9 @@ public final class TuningRun extends FolderRun {
   private Map<String, String> searched() {
     Map<String, String> settings = new LinkedHashMap<>();
     settings.put("tune.metric", tune.metric().isPresent() ? tune.metric().text() : "the default");
-    tune.space().forEach((key, values) -> settings.put("tune.space." + key, values.toString()));
+    tune.space()
+        .dimensions()
+        .forEach((key, values) -> settings.put("tune.space." + key, values.toString()));
     return settings;
   }
 
@@ -143,7 +146,7 @@ public final class TuningRun extends FolderRun {
         ranks.rank() == 0 ? new SearchFolder(this, patience, archive, notes) : null) {
       SearchCheckpoints.Saved saved = restore(ranks, folder);
       search.include(saved.trials());
-      TrialTable table = new TrialTable(search, List.copyOf(tune.space().keySet()));
+      TrialTable table = new TrialTable(search, tune.space().keys());
       SearchMonitor monitor = new SearchMonitor(table, notes, folder, saved.seconds());
       notes.accept(Notice.info(plan(search.metric, ranks.size())));
       try (Signals signals = hasCheckpoints() ? Signals.trap(monitor::onSignal) : null;
@@ -172,9 +175,11 @@ public final class TuningRun extends FolderRun {
 
   private Map<String, String> ownValues(Job job) {
     Map<String, String> values = new LinkedHashMap<>();
-    for (String key : tune.space().keySet()) {
+    for (String key : tune.space().keys()) {
       JsonNode value = JobTemplate.valueOf(job, key);
-      values.put(key, value.isMissingNode() ? "null" : JobYaml.value(value));
+      if (!value.isMissingNode()) {
+        values.put(key, JobYaml.value(value));
+      }
     }
     return values;
   }

@@ -109,6 +109,15 @@ class SearchTest {
   }
 
   @Test
+  void aKeyIsLeftOutForATypeThatLacksIt() {
+    String space =
+        "space: {optimizer.lr: [1], optimizer.type: [adam, sgd], optimizer.momentum: [0.5, 0.9]}";
+    assertThat(run(space, 1).stream().filter(trial -> trial.number() > 1))
+        .map(trial -> String.join(" ", trial.proposal().values().values()))
+        .containsExactlyInAnyOrder("1 adam", "1 sgd 0.5", "1 sgd 0.9");
+  }
+
+  @Test
   void aTrialIsPrunedBelowTheMedianAtTheSameShareOfItsSteps() {
     Function<Integer, Trial> trial =
         level ->

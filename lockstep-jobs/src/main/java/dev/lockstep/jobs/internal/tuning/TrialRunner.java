@@ -85,7 +85,7 @@ final class TrialRunner implements AutoCloseable {
     changes.put("checkpoint.enabled", "false");
     try (Group group = Group.alone(alone)) {
       Job job = source.template().with(changes);
-      listener.expectFolds(JobTemplate.valueOf(job, "train.folds").asInt(1));
+      listener.expectFolds(Math.max(1, job.data().split().folds()));
       run(job).run(group, listener, source.listeners().toArray(Listener[]::new));
       return listener.saved();
     } catch (RuntimeException | OutOfMemoryError e) {

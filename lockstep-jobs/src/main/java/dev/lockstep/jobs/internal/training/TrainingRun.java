@@ -24,7 +24,6 @@ import dev.lockstep.jobs.internal.survey.Encoders;
 import dev.lockstep.jobs.internal.table.FittingRules;
 import dev.lockstep.jobs.internal.table.ReadingProgress;
 import dev.lockstep.model.internal.files.ModelFiles;
-import dev.lockstep.spark.internal.fit.Request;
 import dev.lockstep.train.Fit;
 import dev.lockstep.train.Listener;
 import dev.lockstep.train.Trainer;

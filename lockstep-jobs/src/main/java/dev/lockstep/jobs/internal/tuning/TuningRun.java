@@ -24,7 +24,6 @@ import dev.lockstep.jobs.internal.settings.TuneSection;
 import dev.lockstep.jobs.internal.training.FittedJob;
 import dev.lockstep.jobs.internal.training.TrainingRun;
 import dev.lockstep.launch.internal.RankMain;
-import dev.lockstep.spark.internal.fit.Request;
 import dev.lockstep.train.Listener;
 import java.nio.file.Path;
 import java.time.Duration;

@@ -21,7 +21,6 @@ import dev.lockstep.jobs.internal.settings.CheckpointedJob;
 import dev.lockstep.jobs.internal.settings.Job;
 import dev.lockstep.model.Model;
 import dev.lockstep.nn.Losses;
-import dev.lockstep.spark.internal.fit.Request;
 import dev.lockstep.tensor.Safetensors;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;

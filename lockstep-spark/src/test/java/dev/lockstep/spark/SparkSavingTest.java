@@ -8,10 +8,14 @@ import static dev.lockstep.spark.Local.trusting;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
+import static org.assertj.core.api.Assertions.within;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.internal.Json;
 import dev.lockstep.model.Model;
+import dev.lockstep.model.internal.files.ModelFiles;
+import dev.lockstep.model.internal.files.SavedModel;
+import dev.lockstep.model.internal.networks.FoldAverage;
 import dev.lockstep.nn.Linear;
 import dev.lockstep.nn.Module;
 import dev.lockstep.optim.Adam;
@@ -19,6 +23,7 @@ import java.io.IOException;
 import java.io.ObjectInputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -86,6 +91,28 @@ class SparkSavingTest {
     refused(() -> LockstepModel.load(folder.toString()));
     refused(() -> LockstepModel.fromRunFolder(folder.toString()));
     assertThat(LockstepModel.loadTrusted(folder.toString()).history()).hasSize(2);
+  }
+
+  @Test
+  void anAverageOfFoldsLoadsAsOneModelButIsNotFitted(@TempDir Path folder) throws IOException {
+    double[] mean = new double[20];
+    for (int seed = 0; seed < 2; seed++) {
+      LockstepModel model = quick().setWorkers(1).setSeed(seed).fit(ROWS);
+      model.save(folder.resolve("fold" + seed).toString());
+      double[] own = chances(model.transform(ROWS));
+      Arrays.setAll(mean, row -> mean[row] + own[row] / 2);
+    }
+    SavedModel first = SavedModel.read(folder.resolve("fold0"), saved -> saved);
+    try (FoldAverage average = new FoldAverage(first.spec(false), 2)) {
+      first.load(average.models().get(0));
+      SavedModel.read(folder.resolve("fold1"), saved -> saved.load(average.models().get(1)));
+      ObjectNode description = first.description().put(FoldAverage.KEY, 2);
+      ModelFiles.write(folder.resolve("run"), average, description, null);
+    }
+    LockstepModel loaded = LockstepModel.fromRunFolder(folder.resolve("run").toString());
+    assertThat(chances(loaded.transform(ROWS))).containsExactly(mean, within(1e-6));
+    assertThatThrownBy(() -> quick().setSettings("train.folds=2").fit(ROWS))
+        .hasMessageContaining("train.folds does not run under Spark");
   }
 
   @Test

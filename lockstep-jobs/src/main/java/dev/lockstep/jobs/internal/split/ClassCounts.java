@@ -70,21 +70,22 @@ final class ClassCounts implements Serializable {
   }
 
   /**
-   * Whether to stratify by these values. Beside what is inferred as classes, that takes in class
-   * numbers from 0, which a model with as many outputs reads so.
+   * Whether to stratify by these values, which takes one with a second row. Beside what is inferred
+   * as classes, that takes in class numbers from 0, which a model with as many outputs reads so.
    */
   synchronized boolean areClasses() {
-    if (tooMany || numbers.size() < rows.size() || numbers.size() <= FEW_NUMBERS) {
-      return !tooMany && (declared || numbers.size() < rows.size() || repeats());
+    long all = rows.values().stream().mapToLong(count -> count).sum();
+    if (tooMany || all == rows.size()) {
+      return false;
+    } else if (numbers.size() < rows.size()) {
+      return true;
     }
     int count = numbers.size();
-    return repeats()
-        && numbers.values().stream().allMatch(each -> each >= 0 && each < count && each % 1 == 0);
-  }
-
-  /** A quantity in a small table has few values too, but most of them only once. */
-  private boolean repeats() {
-    return 2L * rows.size() <= rows.values().stream().mapToLong(count -> count).sum();
+    // A quantity in a small table has few values too, but most of them only once.
+    return all >= 2L * count
+        && (count <= FEW_NUMBERS
+            || numbers.values().stream()
+                .allMatch(each -> each >= 0 && each < count && each % 1 == 0));
   }
 
   synchronized Map<Long, Long> rows() {

@@ -102,10 +102,7 @@ final class StratumCounts implements SplitSurvey {
       List<Map.Entry<Long, Long>> classes, String table) {
     long[] sizes = classes.stream().mapToLong(Map.Entry::getValue).toArray();
     long[] held = shares(sizes, section.heldOf(rows.get(), table));
-    Require.that(
-        Arrays.stream(held).sum() > 0,
-        table
-            + " has no class with a second row to hold out; give data.validation, or train.epochs");
+
     Map<Long, StratifiedSplit.Stratum> strata = new HashMap<>();
     for (int i = 0; i < sizes.length; i++) {
       long key = classes.get(i).getKey();

@@ -14,10 +14,13 @@ import java.util.Optional;
  */
 public enum FittingRules {
   FORMAT_1,
-  FORMAT_2;
+  FORMAT_2,
+
+  /** Those of format 2, with a hold-out from each class. */
+  FORMAT_2_STRATIFIED;
 
   /** For a run that begins now. */
-  public static final FittingRules CURRENT = FORMAT_2;
+  public static final FittingRules CURRENT = FORMAT_2_STRATIFIED;
 
   /** Whether flat lists are standardised, and a column that gives a class away is left out. */
   public boolean refinesColumns() {
@@ -31,7 +34,7 @@ public enum FittingRules {
 
   /** Whether a validation fraction is taken from each class. */
   public boolean stratifies() {
-    return this != FORMAT_1;
+    return this != FORMAT_1 && this != FORMAT_2;
   }
 
   /** Whether a column keeps later values within the range of its training rows. */

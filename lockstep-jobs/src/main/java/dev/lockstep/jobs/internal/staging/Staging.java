@@ -2,10 +2,7 @@ package dev.lockstep.jobs.internal.staging;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.lockstep.BadInputException;
 import dev.lockstep.LockstepException;
-import dev.lockstep.data.Batch;
-import dev.lockstep.data.Blocks;
 import dev.lockstep.data.Dataset;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Json;
@@ -15,6 +12,7 @@ import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.split.RandomSplit;
 import dev.lockstep.jobs.internal.split.Split;
 import dev.lockstep.jobs.internal.split.SplitSurvey;
+import dev.lockstep.jobs.internal.staging.StagedBlocks.Subset;
 import dev.lockstep.jobs.internal.survey.DataSection;
 import dev.lockstep.jobs.internal.survey.Encoders;
 import dev.lockstep.jobs.internal.survey.Profile;
@@ -26,9 +24,7 @@ import dev.lockstep.jobs.internal.table.Scan;
 import dev.lockstep.jobs.internal.table.Spool;
 import dev.lockstep.jobs.internal.table.TableSource;
 import dev.lockstep.model.internal.cells.Notation;
-import dev.lockstep.model.internal.columns.Column;
 import dev.lockstep.model.internal.columns.Features;
-import dev.lockstep.model.internal.columns.TensorColumn;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -39,23 +35,20 @@ import java.util.Map;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
-import java.util.stream.Collectors;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Takes a job's tables to datasets in two passes: one fits the columns, and one encodes the rows.
- * Each is cached, so a job that changes only its model or optimizer reads no table again. A table
- * that changes between the passes, or during one, is refused.
+ * Takes a job's tables to datasets in two passes: one fits the columns, and one encodes the rows. A
+ * {@link Split} may need a quick one before them. Each of the two is cached, so a job that changes
+ * only its model or optimizer reads no table again. A table that changes between the passes, or
+ * during one, is refused.
  */
 public final class Staging {
 
   private static final String PROFILE = "profile.json";
   private static final String COUNTS = "counts.json";
   private static final String CHECKSUM = "checksum.json";
-  static final String TRAIN = "train";
-  static final String VALIDATION = "validation";
 
   /** The rows, as the model takes them. */
   public record Staged(Dataset train, @Nullable Dataset validation) {
@@ -65,46 +58,6 @@ public final class Staging {
           + (validation == null ? "" : ", " + Spelling.count(validation.size(), "validation row"));
     }
   }
-
-  /**
-   * Rows that are known by the files that they came from, so that nobody reads them all to compare.
-   */
-  private record Encoded(Dataset rows, String fingerprint) implements Dataset {
-    @Override
-    public long size() {
-      return rows.size();
-    }
-
-    @Override
-    public Batch read(long[] wanted) {
-      return rows.read(wanted);
-    }
-
-    @Override
-    public int prefetch() {
-      return rows.prefetch();
-    }
-  }
-
-  /**
-   * The blocks in one folder.
-   *
-   * @param checksum that of the table that they came from
-   * @param nonZeros by tensor, how many pairs a row is stored as; 0 if it is stored whole
-   */
-  private record Subset(long rows, String checksum, Map<String, Integer> nonZeros) {
-    Subset part(long count, String name) {
-      return new Subset(count, checksum + name, nonZeros);
-    }
-
-    TensorColumn stored(TensorColumn tensor) {
-      int pairs = nonZeros.getOrDefault(tensor.name(), 0);
-      return pairs > 0 ? tensor.storedFor(pairs, false) : tensor;
-    }
-  }
-
-  /** {@code folds} has the rows of each fold, if there are any. */
-  private record Counts(Subset train, Subset validation, List<Long> folds, List<Notice> remarks) {}
 
   private final DataSection data;
   private final long seed;
@@ -202,45 +155,16 @@ public final class Staging {
     try (spool) {
       entry = Cache.get(fingerprint() + encoders.ofRows(), folder -> encode(encoders, folder));
     }
-    Counts counts = read(entry.folder().resolve(COUNTS), Counts.class);
-    counts.remarks().forEach(notes);
-    Path folder = entry.folder();
-    Features features = encoders.features();
+    StagedBlocks blocks = read(entry.folder().resolve(COUNTS), StagedBlocks.class);
     Staged staged =
         fold > 0
-            ? openFold(folder, fold, encoders, counts)
-            : new Staged(
-                open(folder, List.of(TRAIN), features, counts.train()),
-                data.isValidated()
-                    ? open(folder, List.of(VALIDATION), features, counts.validation())
-                    : null);
-    String rows =
-        fold > 0
-            ? Spelling.count(counts.train().rows(), "row")
-                + " in "
-                + counts.folds().size()
-                + " folds"
-            : staged.sizes();
+            ? blocks.openFold(entry.folder(), fold, encoders)
+            : blocks.open(entry.folder(), encoders.features());
+    blocks.remarks().forEach(notes);
+    String all = Spelling.count(blocks.train().rows(), "row");
+    String rows = fold > 0 ? all + " in " + blocks.folds().size() + " folds" : staged.sizes();
     notes.accept(Notice.info(rows + (entry.reused() ? " (reusing staged blocks)" : "")));
     return staged;
-  }
-
-  private static Staged openFold(Path folder, int fold, Encoders encoders, Counts counts) {
-    long held = counts.folds().get(fold - 1);
-    List<String> others =
-        IntStream.rangeClosed(1, counts.folds().size())
-            .filter(other -> other != fold)
-            .mapToObj(other -> TableEncoder.foldPart(other, true, encoders))
-            .toList();
-    List<String> own = List.of(TableEncoder.foldPart(fold, false, encoders));
-    Subset all = counts.train();
-    return new Staged(
-        open(
-            folder,
-            others,
-            encoders.features(),
-            all.part(all.rows() - held, " without fold " + fold)),
-        open(folder, own, encoders.features(), all.part(held, " fold " + fold)));
   }
 
   /** All that decides which rows there are and how they are read. */
@@ -280,29 +204,13 @@ public final class Staging {
             ? separate.table() + " has no rows with a label"
             : training.table()
                 + " has too few rows to hold any out; give data.validation, or train.epochs");
-    Subset trained = subset(encoder.trainingRows, training, stored);
+    Subset trained = Subset.of(encoder.trainingRows, checksumOf(training), stored);
     Subset held =
-        subset(encoder.validationRows, separate == null ? training : separate, validating);
-    write(folder.resolve(COUNTS), new Counts(trained, held, encoder.foldRows, encoder.remarks()));
-  }
-
-  private static Subset subset(long rows, TableSource source, Features stored) {
-    return new Subset(
-        rows,
-        checksumOf(source),
-        stored.of(TensorColumn.class).stream()
-            .collect(Collectors.toMap(Column::name, TensorColumn::pairs)));
-  }
-
-  private static Dataset open(Path folder, List<String> parts, Features features, Subset subset) {
-    Features stored = features.withTensors(subset::stored);
-    try {
-      Dataset blocks = Blocks.open(parts.stream().map(folder::resolve).toList());
-      Require.that(blocks.size() == subset.rows(), "some blocks are missing");
-      return new Encoded(blocks.map(stored::finish), subset.checksum());
-    } catch (BadInputException e) {
-      throw damaged(folder, e);
-    }
+        Subset.of(
+            encoder.validationRows, checksumOf(separate == null ? training : separate), validating);
+    write(
+        folder.resolve(COUNTS),
+        new StagedBlocks(trained, held, encoder.foldRows, encoder.remarks()));
   }
 
   private static void write(Path file, Object value) {
@@ -317,7 +225,7 @@ public final class Staging {
     }
   }
 
-  private static LockstepException damaged(Path folder, Exception cause) {
+  static LockstepException damaged(Path folder, Exception cause) {
     String problem = "the staged data in %s is damaged (%s). Delete that folder, and run again.";
     return new LockstepException(problem.formatted(folder, cause.getMessage()), cause);
   }

@@ -75,9 +75,9 @@ final class TableEncoder {
     BatchLayout layout =
         separate ? BatchLayout.toScore(stored, target) : new BatchLayout(stored, target);
     BlockWriter training =
-        new BlockWriter(folder.resolve(Staging.TRAIN), layout, BlockWriter.USUAL_BYTES);
+        new BlockWriter(folder.resolve(StagedBlocks.TRAIN), layout, BlockWriter.USUAL_BYTES);
     BlockWriter held =
-        new BlockWriter(folder.resolve(Staging.VALIDATION), layout, BlockWriter.USUAL_BYTES);
+        new BlockWriter(folder.resolve(StagedBlocks.VALIDATION), layout, BlockWriter.USUAL_BYTES);
     Map<Integer, HoldOut> hidden = hiddenRows();
     BiConsumer<EncodedRows, int[]> divide =
         (rows, parts) -> {
@@ -111,17 +111,10 @@ final class TableEncoder {
     validationRows = trainingRows;
   }
 
-  /** The folder of a fold's blocks. Where training hides values, it has a copy of its own. */
-  static String foldPart(int fold, boolean trains, Encoders encoders) {
-    return (trains && !encoders.hidden().isEmpty() ? Staging.TRAIN : Staging.VALIDATION)
-        + "-"
-        + fold;
-  }
-
   private List<BlockWriter> foldWriters(BatchLayout layout, int folds, boolean trains) {
     int blockBytes = Math.max(LEAST_BLOCK_BYTES, BlockWriter.USUAL_BYTES / folds);
     return IntStream.rangeClosed(1, folds)
-        .mapToObj(fold -> folder.resolve(foldPart(fold, trains, encoders)))
+        .mapToObj(fold -> folder.resolve(StagedBlocks.foldPart(fold, trains, encoders)))
         .map(part -> new BlockWriter(part, layout, blockBytes))
         .toList();
   }

@@ -64,7 +64,12 @@ final class SpaceReader {
     tree.set(
         "optimizer.weight_decay",
         optimizer.equals("adamw") ? logRange(1e-3, 0.5) : logRange(1e-6, 1e-2));
-    tree.setAll(job.architecture().searchSpace());
+    ObjectNode own = job.architecture().searchSpace();
+    // Its ranges for an optimizer would not suit another.
+    if (!job.architecture().defaults().at("/optimizer/type").asText(optimizer).equals(optimizer)) {
+      own.properties().removeIf(each -> each.getKey().startsWith("optimizer."));
+    }
+    tree.setAll(own);
     // Earlier weights fix the shapes, and frozen ones their names.
     if (job.init() != null || job.frozen().isPresent()) {
       tree.properties().removeIf(each -> each.getKey().startsWith("model."));

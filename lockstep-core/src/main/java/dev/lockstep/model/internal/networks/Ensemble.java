@@ -33,8 +33,7 @@ final class Ensemble implements Architecture {
       """
       {"model.hidden": [[128, 128], [256, 256], [256, 256, 256], [384, 384]],
        "model.dropout": {"low": 0, "high": 0.4, "step": 0.05},
-       "model.embedding_dim": [4, 8, 16],
-       "optimizer.weight_decay": {"low": 0.003, "high": 2, "log": true}}
+       "model.embedding_dim": [4, 8, 16]}
       """;
 
   /** Those of each member. */

@@ -8,10 +8,10 @@ Each section is written as soon as it is measured. In a page, it replaces what s
 """
 
 import argparse
+import json
 import re
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -23,7 +23,7 @@ import speed
 import staging
 import start
 import whole_job
-from running import EXAMPLE, LOCKSTEP, PUBLIC, ROOT, history
+from running import ROOT
 
 PAGES = [ROOT / "docs/performance.md", ROOT / "README.md"]
 PROCESSES = "--procs 2 --replicas 1"
@@ -118,19 +118,25 @@ def starting(args: argparse.Namespace) -> Blocks:
 
 
 def accuracy(args: argparse.Namespace) -> Blocks:
-    with tempfile.TemporaryDirectory() as run:
-        subprocess.run([LOCKSTEP, "train", EXAMPLE, "--out", run], check=True, capture_output=True)
-        reached = f"accuracy {history(Path(run))[-1]['val_accuracy']:.3f}"
-    rows = [["Fashion-MNIST, 6,000 training and 1,000 test images", "`./lockstep train examples/fashion-mnist.yaml`", reached]]
-    for data, folder, test in (
-        ("UCI Adult (Becker and Kohavi, 1996), as published", "adult", "adult"),
-        ("UCI white Wine Quality (Cortez et al., 2009), every fifth row held out", "wine-quality", "wine"),
-    ):
-        if (PUBLIC / folder).exists():
-            command = ["-m", "unittest", "discover", "checks", "-k", test]
-            [(metric, value)] = re.findall(r"(AUC|RMSE) (\S+)", subprocess.check_output([sys.executable, *command], text=True))
-            rows.append([data, f"`checks/python {' '.join(command)}`", f"test {metric} {float(value):.3f}"])
-    return {"accuracy": table(["data", "command", "result"], rows, "One run each.")}
+    public = ["adult", "german-credit", "letter", "wine-quality", "diamonds"]
+    found = json.loads(subprocess.check_output([ROOT / "benchmarks/accuracy.py", *public, "million", "--json"]))
+    errors = {"binary": "1 - AUC", "multiclass": "log loss", "regression": "RMSE"}
+    rows = []
+    for name, each in found["tables"].items():
+        sides = [each["sides"].get(side) for side in ("Lockstep", "CatBoost", "LightGBM")]
+        cells = [f"{side[0]:.4g} in {side[1]:.{int(side[1] < 1)}f} s" if side else "" for side in sides]
+        ratio = f"{sides[0][0] / sides[1][0]:.2f}" if sides[1] else ""
+        rows.append([f"`{name}`", f"{each['rows']:,}", errors[each["task"]], *cells, ratio])
+    header = ["table", "rows", "error", "Lockstep", "CatBoost", "LightGBM", "over CatBoost's"]
+    if not found["means"]:
+        return {"accuracy": table(header, rows, "One run each.")}
+    means = f"{found['means']['CatBoost']:.2f} times the error of CatBoost and {found['means']['LightGBM']:.2f} times that of LightGBM"
+    ratios = [row[-1] for row in rows if row[-1]]
+    return {
+        "accuracy": table(header, rows, f"One run each. As a geometric mean over the public tables, it has {means}."),
+        "accuracy in short": f"On {len(ratios)} public tables, a job that names only its data and label has, as a geometric mean,\n"
+        f"{means} at their defaults.\nBy table, it has from {min(ratios)} to {max(ratios)} times CatBoost's.",
+    }
 
 
 def rewrite(name: str, block: str) -> None:

@@ -66,7 +66,7 @@ def adult() -> Table:
 
 
 def million() -> Table:
-    """30 numbers, some skewed or missing, and 10 categories. The label has steps, products and noise; half the columns are idle."""
+    """30 numbers, some skewed or missing, and 10 categories. Half of them decide the label, by steps and products."""
     random, count = np.random.default_rng(0), 1_250_000
     x = random.standard_normal((30, count))
     ids = [random.zipf(1.3, count) % size for size in (3, 5, 10, 20, 50, 100, 200, 500, 1000, 5000)]

@@ -130,12 +130,13 @@ def accuracy(args: argparse.Namespace) -> Blocks:
     header = ["table", "rows", "error", "Lockstep", "CatBoost", "LightGBM", "over CatBoost's"]
     if not found["means"]:
         return {"accuracy": table(header, rows, "One run each.")}
-    means = f"{found['means']['CatBoost']:.2f} times the error of CatBoost and {found['means']['LightGBM']:.2f} times that of LightGBM"
+    means = "{CatBoost:.2f} times the error of CatBoost and {LightGBM:.2f} times that of LightGBM".format(**found["means"])
     ratios = [row[-1] for row in rows if row[-1]]
     return {
         "accuracy": table(header, rows, f"One run each. As a geometric mean over the public tables, it has {means}."),
-        "accuracy in short": f"On {len(ratios)} public tables, a job that names only its data and label has, as a geometric mean,\n"
-        f"{means} at their defaults.\nBy table, it has from {min(ratios)} to {max(ratios)} times CatBoost's.",
+        "accuracy in short": f"On {len(ratios)} public tables, a job that names only its data and label has\n"
+        f"{means} at their defaults, as a geometric mean.\n"
+        f"By table, it has from {min(ratios)} to {max(ratios)} times CatBoost's.",
     }
 
 

@@ -1,9 +1,9 @@
 package dev.lockstep.jobs.internal.survey;
 
+import dev.lockstep.internal.Decimals;
 import dev.lockstep.model.internal.columns.Bins;
 import dev.lockstep.model.internal.columns.NumericColumn;
 import java.util.Arrays;
-import java.util.Locale;
 
 /**
  * What the numbers of a column's training rows are like.
@@ -22,6 +22,7 @@ public record NumberStatistics(double least, double median, double greatest, Bin
 
   /** A few words for the user. */
   String summary() {
-    return String.format(Locale.ROOT, "; from %.4g to %.4g, median %.4g", least, greatest, median);
+    return "; from %s to %s, median %s"
+        .formatted(Decimals.brief(least), Decimals.brief(greatest), Decimals.brief(median));
   }
 }

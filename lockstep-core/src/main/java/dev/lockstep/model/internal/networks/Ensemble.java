@@ -26,7 +26,7 @@ final class Ensemble implements Architecture {
 
   private static final String DEFAULTS =
       """
-      {"optimizer": {"type": "adamw", "lr": 0.003}}
+      {"optimizer": {"type": "adamw", "lr": 0.005}}
       """;
 
   private static final String SEARCH_SPACE =

@@ -14,14 +14,16 @@ import dev.lockstep.model.internal.columns.Features;
  * rows.
  */
 record EnsembleSizing(Workload work, int embedding) {
+  private static final int TINY = 2000;
+  private static final int SMALL = 10_000;
   private static final double EPOCH_BUDGET = 6e9;
   private static final double LEAST_ROW_BUDGET = 250e3;
-  private static final int MOST_MEMBERS = 16;
+  private static final int MOST_MEMBERS = 12;
   private static final int WIDE = 256;
   private static final int NARROW = 128;
 
   /** What the members' weights may come to, since each step's update goes over them all. */
-  private static final double MOST_WEIGHTS = 1.5e6;
+  private static final double MOST_WEIGHTS = 1.2e6;
 
   private static final double MOST_TABLE_WEIGHTS = 30e6;
 
@@ -38,13 +40,13 @@ record EnsembleSizing(Workload work, int embedding) {
     job.putObject("model")
         .put("type", Ensemble.TYPE)
         .put(Ensemble.MEMBERS, Math.max(1, members(width)))
-        .put("dropout", work.rows() < 5000 ? 0.2 : 0.1)
+        .put("dropout", work.rows() < SMALL ? 0.2 : 0.1)
         .putArray("hidden")
         .add(width)
         .add(width);
     job.putObject("optimizer")
         .put("type", "adamw")
-        .put("weight_decay", work.rows() < 5000 ? 0.3 : 0.05);
+        .put("weight_decay", weightDecay());
     long steps = work.stepsPerEpoch(batchSize());
     // The average looks back so many steps. A run of few epochs must leave its start behind.
     long horizon = clamp(work.automatic() ? 2 * steps : steps / 2, 4, 1000);
@@ -62,6 +64,17 @@ record EnsembleSizing(Workload work, int embedding) {
           .put("floor", 0.1);
     }
     return job;
+  }
+
+  /**
+   * A few validation rows cannot tell when to stop, so on a small table a strong decay makes that
+   * matter less. Many classes need large logits, which it would hold down.
+   */
+  private double weightDecay() {
+    if (work.outputs() > 1) {
+      return work.rows() < SMALL ? 0.1 : 0.02;
+    }
+    return work.rows() < TINY ? 1 : work.rows() < SMALL ? 0.3 : 0.1;
   }
 
   private int batchSize() {

@@ -13,6 +13,9 @@ final class Binning {
   private static final int MOST_FREQUENT = 127;
   private static final int LEAST_REPEATS = 10;
 
+  /** In fewer, a weight for each value learns more noise than it finds. */
+  private static final int LEAST_ROWS = 10_000;
+
   /** In a sample, fewer would be chance. */
   private static final int LEAST_SAMPLED_REPEATS = 5;
 
@@ -97,6 +100,6 @@ final class Binning {
     // Where every value is an edge, the bins tell them apart already.
     boolean useful =
         values.length > MOST_BINS + 1 && covered >= LEAST_FREQUENT_SHARE * sorted.length;
-    return useful ? chosen.stream().mapToDouble(i -> values[i]).toArray() : new double[0];
+    return useful && rows >= LEAST_ROWS ? chosen.stream().mapToDouble(i -> values[i]).toArray() : new double[0];
   }
 }

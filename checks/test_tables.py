@@ -50,7 +50,7 @@ class TableTest(unittest.TestCase):
         scores = json.loads(self.lockstep("evaluate", "run", PUBLIC / "adult/adult.test", "--json"))
         print(f"Adult: AUC {scores['auc']:.4f}")
         self.assertEqual(scores["rows"], 16281)
-        self.assertGreaterEqual(scores["auc"], 0.908)
+        self.assertGreaterEqual(scores["auc"], 0.925)
         self.lockstep("predict", "run", PUBLIC / "adult/adult.test", "--out=out.csv", "--keep=income")
         rows = list(csv.DictReader((self.folder / "out.csv").read_text().splitlines()))
         auc = roc_auc_score([">" in row["income"] for row in rows], [float(row["probability"]) for row in rows])
@@ -65,7 +65,7 @@ class TableTest(unittest.TestCase):
         self.train({"data": {"train": "train.csv", "label": "quality"}, "task": "regression"})
         rmse = json.loads(self.lockstep("evaluate", "run", "test.csv", "--json"))["rmse"]
         print(f"white wine: RMSE {rmse:.4f}")
-        self.assertLessEqual(rmse, 0.725)
+        self.assertLessEqual(rmse, 0.71)
 
     def test_a_submodule_that_was_saved_in_evaluation_mode_stays_there(self) -> None:
         net = Scripted()

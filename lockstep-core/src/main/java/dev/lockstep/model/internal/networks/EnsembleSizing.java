@@ -44,9 +44,7 @@ record EnsembleSizing(Workload work, int embedding) {
         .putArray("hidden")
         .add(width)
         .add(width);
-    job.putObject("optimizer")
-        .put("type", "adamw")
-        .put("weight_decay", weightDecay());
+    job.putObject("optimizer").put("type", "adamw").put("weight_decay", weightDecay());
     long steps = work.stepsPerEpoch(batchSize());
     // The average looks back so many steps. A run of few epochs must leave its start behind.
     long horizon = clamp(work.automatic() ? 2 * steps : steps / 2, 4, 1000);

@@ -100,6 +100,8 @@ final class Binning {
     // Where every value is an edge, the bins tell them apart already.
     boolean useful =
         values.length > MOST_BINS + 1 && covered >= LEAST_FREQUENT_SHARE * sorted.length;
-    return useful && rows >= LEAST_ROWS ? chosen.stream().mapToDouble(i -> values[i]).toArray() : new double[0];
+    return useful && rows >= LEAST_ROWS
+        ? chosen.stream().mapToDouble(i -> values[i]).toArray()
+        : new double[0];
   }
 }

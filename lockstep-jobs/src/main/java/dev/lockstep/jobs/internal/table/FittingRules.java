@@ -14,13 +14,10 @@ import java.util.Optional;
  */
 public enum FittingRules {
   FORMAT_1,
-  FORMAT_2,
-
-  /** Those of format 2, with a hold-out from each class. */
-  FORMAT_2_STRATIFIED;
+  FORMAT_2;
 
   /** For a run that begins now. */
-  public static final FittingRules CURRENT = FORMAT_2_STRATIFIED;
+  public static final FittingRules CURRENT = FORMAT_2;
 
   /** Whether flat lists are standardised, and a column that gives a class away is left out. */
   public boolean refinesColumns() {
@@ -34,7 +31,7 @@ public enum FittingRules {
 
   /** Whether a validation fraction is taken from each class. */
   public boolean stratifies() {
-    return this != FORMAT_1 && this != FORMAT_2;
+    return this != FORMAT_1;
   }
 
   /** Whether a column keeps later values within the range of its training rows. */

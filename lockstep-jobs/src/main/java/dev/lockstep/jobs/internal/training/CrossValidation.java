@@ -11,7 +11,6 @@ import dev.lockstep.jobs.internal.folder.FolderRun;
 import dev.lockstep.jobs.internal.folder.RunFolder;
 import dev.lockstep.jobs.internal.scoring.FoldScores;
 import dev.lockstep.jobs.internal.staging.Staging;
-import dev.lockstep.jobs.internal.training.TrainingRun.Prepared;
 import dev.lockstep.model.internal.networks.FoldAverage;
 import dev.lockstep.nn.Module;
 import dev.lockstep.tensor.Scope;
@@ -66,7 +65,7 @@ final class CrossValidation {
   }
 
   /** All ranks call it. {@code first} has the first fold's rows, and {@code rowsOf} gives any's. */
-  void train(Prepared first, IntFunction<Staging.Staged> rowsOf, Path runFolder) {
+  void train(PreparedFit first, IntFunction<Staging.Staged> rowsOf, Path runFolder) {
     boolean traps = run.hasCheckpoints() && !ranks.session().isEmbedded();
     try (FoldAverage average =
         ranks.rank() == 0 ? new FoldAverage(first.fitted().spec(), folds) : null) {
@@ -77,7 +76,8 @@ final class CrossValidation {
           Path checkpoints = CheckpointFolder.ofFold(run.checkpointsOf(runFolder), fold);
           boolean follows =
               ranks.rank() > 0 || !CheckpointFolder.checkpointsIn(checkpoints).isEmpty();
-          Prepared prepared = new Prepared(first.fitted(), first.heads(), rows, follows, fold);
+          PreparedFit prepared =
+              new PreparedFit(first.fitted(), first.heads(), rows, follows, fold);
           trainFold(prepared, runFolder, average == null ? null : average.models().get(fold - 1));
         }
       }
@@ -87,7 +87,7 @@ final class CrossValidation {
     }
   }
 
-  private void trainFold(Prepared prepared, Path runFolder, @Nullable Module into) {
+  private void trainFold(PreparedFit prepared, Path runFolder, @Nullable Module into) {
     Staging.Staged rows = prepared.data();
     Dataset validation = requireNonNull(rows.validation());
     if (into != null) {
@@ -107,7 +107,7 @@ final class CrossValidation {
     }
   }
 
-  private void save(Prepared first, FoldAverage average, Path runFolder) {
+  private void save(PreparedFit first, FoldAverage average, Path runFolder) {
     FoldScores all = new FoldScores(scores);
     all.describe().forEach(display::show);
     String json = all.toJson().toPrettyString() + "\n";

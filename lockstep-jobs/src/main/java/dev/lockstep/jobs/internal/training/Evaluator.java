@@ -90,8 +90,8 @@ final class Evaluator {
           Notice.warning("the job has no " + lacking + ", so the evaluator has nothing to do"));
       return;
     }
-    TrainingRun.Prepared prepared =
-        run.watched(() -> run.prepare(run.encoders(notes), true, notes));
+    PreparedFit prepared =
+        run.watched(() -> run.preparation.prepare(run.preparation.encoders(notes), true, notes));
     TrainerParts<?> parts =
         TrainerParts.of(
             prepared.trainer().build(), prepared.data().train(), prepared.data().validation());
@@ -104,7 +104,7 @@ final class Evaluator {
   }
 
   private void follow(
-      TrainingRun.Prepared prepared, TrainerParts<?> parts, Consumer<LockstepException> stuck) {
+      PreparedFit prepared, TrainerParts<?> parts, Consumer<LockstepException> stuck) {
     Libtorch.useThreads(RankMain.cores(roles.neighbours()), 1);
     try (Scope scope = Scope.open();
         Worker worker = parts.worker();
@@ -165,7 +165,7 @@ final class Evaluator {
 
     Following(
         Path folder,
-        TrainingRun.Prepared prepared,
+        PreparedFit prepared,
         TrainerParts<?> parts,
         Worker worker,
         Watchdog watchdog) {

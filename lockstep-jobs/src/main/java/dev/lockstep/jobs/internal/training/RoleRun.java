@@ -71,7 +71,7 @@ public record RoleRun(TrainingRun run, Roles roles, Variables variables) {
   }
 
   private Servers.Assignment follow(Encoders encoders, Consumer<Notice> notes) {
-    TrainingRun.Prepared prepared = run.watched(() -> run.prepare(encoders, true, notes));
+    PreparedFit prepared = run.watched(() -> run.preparation.prepare(encoders, true, notes));
     return assignment(prepared, run.trainer(prepared).build());
   }
 
@@ -103,9 +103,9 @@ public record RoleRun(TrainingRun run, Roles roles, Variables variables) {
       FolderRun.Display display,
       Listener... others) {
     Consumer<Notice> notes = display::show;
-    Encoders encoders = run.encoders(notes);
+    Encoders encoders = run.preparation.encoders(notes);
     fitted.complete(encoders.toJson().toString());
-    TrainingRun.Prepared prepared = run.prepare(encoders, run.resumes(), notes);
+    PreparedFit prepared = run.preparation.prepare(encoders, run.preparation.resumes(), notes);
     run.runFolder().begin(notes);
     Trainer trainer = run.leading(prepared, run.folder(), true, display, others).build();
     try (Fit fit = training.apply(assignment(prepared, trainer))) {
@@ -114,7 +114,7 @@ public record RoleRun(TrainingRun run, Roles roles, Variables variables) {
     return run.folder();
   }
 
-  private Servers.Assignment assignment(TrainingRun.Prepared prepared, Trainer trainer) {
+  private Servers.Assignment assignment(PreparedFit prepared, Trainer trainer) {
     TrainerParts<Fit> parts =
         TrainerParts.of(trainer, prepared.data().train(), run.validationOf(prepared));
     Map<String, String> settings = FlatSettings.ofRank(prepared.fitted().job().resolved());

@@ -56,7 +56,7 @@ record TrainingResult(
    * run only on its own held-out rows, if there are any.
    */
   Recorder.Findings save(
-      TrainingRun.Prepared prepared, Path runFolder, Runnable progress, Consumer<Notice> notes) {
+      PreparedFit prepared, Path runFolder, Runnable progress, Consumer<Notice> notes) {
     FittedJob fitted = prepared.fitted();
     Job job = fitted.job();
     boolean savesLater = job.thresholds().choosesAny();
@@ -87,8 +87,7 @@ record TrainingResult(
     return new Recorder.Findings(baseline, model, List.of(importance), fitted.columns());
   }
 
-  private Map<String, Double> compareWithConstant(
-      TrainingRun.Prepared prepared, Consumer<Notice> notes) {
+  private Map<String, Double> compareWithConstant(PreparedFit prepared, Consumer<Notice> notes) {
     Libtorch.useOneThread();
     return new Scorecard(prepared.fitted().spec(), prepared.heads())
         .compare(

@@ -1,75 +1,44 @@
 package dev.lockstep.jobs.internal.training;
 
-import dev.lockstep.BadInputException;
 import dev.lockstep.cluster.internal.EvalMethod;
 import dev.lockstep.comm.internal.Group;
-import dev.lockstep.comm.internal.membership.FailureDetector;
 import dev.lockstep.data.Dataset;
 import dev.lockstep.data.Datasets;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
-import dev.lockstep.internal.Seeds;
 import dev.lockstep.jobs.internal.folder.FolderRun;
 import dev.lockstep.jobs.internal.folder.RunFolder;
-import dev.lockstep.jobs.internal.scoring.Head;
 import dev.lockstep.jobs.internal.settings.CheckpointedJob;
 import dev.lockstep.jobs.internal.settings.ClusterSection;
 import dev.lockstep.jobs.internal.settings.FlatSettings;
 import dev.lockstep.jobs.internal.settings.Job;
 import dev.lockstep.jobs.internal.settings.ResumedDefaults;
-import dev.lockstep.jobs.internal.staging.Staging;
-import dev.lockstep.jobs.internal.staging.Tables;
-import dev.lockstep.jobs.internal.survey.Encoders;
-import dev.lockstep.jobs.internal.table.FittingRules;
-import dev.lockstep.jobs.internal.table.ReadingProgress;
 import dev.lockstep.model.internal.files.ModelFiles;
 import dev.lockstep.train.Fit;
 import dev.lockstep.train.Listener;
 import dev.lockstep.train.Trainer;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.Function;
-import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Takes a job from its file to a saved model, as one of its ranks. */
 public final class TrainingRun extends FolderRun {
-  /**
-   * What one fit needs.
-   *
-   * @param follows whether the first weights come from a checkpoint or another process
-   * @param fold that of a cross-validation, from 1, or else 0
-   */
-  record Prepared(
-      FittedJob fitted, List<Head> heads, Staging.Staged data, boolean follows, int fold) {
-    /** The job's trainer, with no listeners and no files. */
-    Trainer.Builder trainer() {
-      Trainer.Builder trainer = fitted.trainer(heads, follows);
-      heads.forEach(head -> trainer.loss(head.output(), head.loss()));
-      // Models that start apart gain more from being averaged.
-      return fold > 0 ? trainer.seed(Seeds.next(fitted.job().training().seed(), fold)) : trainer;
-    }
-  }
-
   /** As its file has it, and so the same for every task. */
   private final Job asked;
 
   /** With the defaults of the checkpoints that it resumes, if this task sees them. */
   final Job job;
 
-  private final Tables tables;
+  final Preparation preparation;
   private final EvalMethod evaluation;
   private final @Nullable Function<Group, JobPipeline.Service> dataService;
-  private @Nullable Staging staging;
-  private volatile ReadingProgress progress = ReadingProgress.NONE;
 
   /**
    * Reads and checks the job, but none of its data. With no {@code dataService}, batches are made
@@ -93,7 +62,7 @@ public final class TrainingRun extends FolderRun {
     this.job = request.intent().resume() ? asBegun(job) : job;
     this.evaluation = evaluation;
     this.dataService = dataService;
-    tables = new Tables(this.job.data(), Job.folderOf(request.job()));
+    preparation = new Preparation(this, this.job);
     Require.that(
         !hasFolds() || trainersValidate(),
         "train.folds needs the trainers to validate, so it does not go with an evaluator or with --eval_method none");
@@ -113,7 +82,7 @@ public final class TrainingRun extends FolderRun {
 
   @Override
   public List<Path> files() {
-    return Stream.of(List.of(request.job()), tables.files(), job.files())
+    return Stream.of(List.of(request.job()), preparation.files(), job.files())
         .flatMap(List::stream)
         .toList();
   }
@@ -147,18 +116,20 @@ public final class TrainingRun extends FolderRun {
 
   @Override
   public Path run(Group ranks, Display display, Listener... others) {
-    progress = display;
     ranks.agree(FlatSettings.ofRank(asked.resolved()));
     return together(ranks, display::show, () -> prepareAndTrain(ranks, display, others));
   }
 
   private Path prepareAndTrain(Group ranks, Display display, Listener... others) {
     try (JobPipeline.Service service = dataService == null ? null : dataService.apply(ranks)) {
-      Prepared prepared = prepareInTurn(ranks, service, display::show);
+      PreparedFit prepared = preparation.onAllRanks(ranks, service, display);
       Path written = begin(ranks, display::show);
       if (hasFolds()) {
         new CrossValidation(this, ranks, display, others)
-            .train(prepared, fold -> rows(prepared.fitted(), fold, service, note -> {}), written);
+            .train(
+                prepared,
+                fold -> preparation.rows(prepared.fitted(), fold, service, note -> {}),
+                written);
       } else {
         try (Fit fit = fit(ranks, prepared, written, display, others)) {
           if (ranks.rank() == 0) {
@@ -183,10 +154,7 @@ public final class TrainingRun extends FolderRun {
         Disk.checksum(others)
             + (others.size() < job.files().size() ? " and the folder's model" : "");
     return new CheckpointedJob(
-        job.resolved(),
-        staging(job).checksums(),
-        Map.of("what the model starts from", start),
-        null);
+        job.resolved(), preparation.checksums(), Map.of("what the model starts from", start), null);
   }
 
   @Override
@@ -198,7 +166,7 @@ public final class TrainingRun extends FolderRun {
   }
 
   /** All ranks call it. */
-  Fit fit(Group ranks, Prepared prepared, Path runFolder, Display display, Listener... others) {
+  Fit fit(Group ranks, PreparedFit prepared, Path runFolder, Display display, Listener... others) {
     boolean first = ranks.rank() == 0;
     Trainer trainer =
         leading(prepared, runFolder, first, display, others).communicator(() -> ranks).build();
@@ -212,138 +180,37 @@ public final class TrainingRun extends FolderRun {
 
   /** All ranks call it. Each host stages the data, for later runs to find in its cache. */
   public FittedJob stageAhead(Group ranks, Display display) {
-    progress = display;
-    Supplier<Prepared> prepare = () -> prepare(encoders(display::show), false, display::show);
-    return inTurn(ranks, () -> watched(prepare)).fitted();
-  }
-
-  /** For a task that sees the run folder. */
-  boolean resumes() {
-    return request.out() != null && runFolder().resumes();
-  }
-
-  /** For a task that sees the run folder: those of the checkpoints that it resumes, or new ones. */
-  Encoders encoders(Consumer<Notice> notes) {
-    Optional<CheckpointedJob> saved =
-        resumes() ? CheckpointedJob.ofNewest(checkpointsOf(folder())) : Optional.empty();
-    Optional<String> conflict = saved.flatMap(earlier -> runFolder().job().conflictWith(earlier));
-    if (conflict.isPresent()) {
-      throw new BadInputException(
-          "cannot resume from " + checkpointsOf(folder()) + ": " + conflict.get());
-    }
-    Fitting fitting = new Fitting(job, resumes() ? FittingRules.FORMAT_1 : FittingRules.CURRENT);
-    return saved
-        .map(CheckpointedJob::encoders)
-        .orElseGet(() -> fitting.encoders(fitting.survey(staging(job), notes), notes));
-  }
-
-  /** For a task that does not hold the tables and their state itself. */
-  Prepared prepare(Encoders encoders, boolean follows, Consumer<Notice> notes) {
-    FittedJob fitted = FittedJob.of(job, encoders);
-    new MemoryCheck(fitted).requireDenseWeights();
-    // Frozen weights never come from the servers.
-    return stage(fitted, follows && job.frozen().list().isEmpty(), null, notes);
-  }
-
-  private Prepared prepare(
-      Encoders encoders,
-      Group ranks,
-      JobPipeline.@Nullable Service service,
-      Consumer<Notice> notes) {
-    boolean follows = ranks.rank() > 0 || resumes();
-    FittedJob fitted = FittedJob.of(job, encoders);
-    MemoryCheck memory = new MemoryCheck(fitted);
-    memory.requireTraining(ranks, 1);
-    Prepared prepared = stage(fitted, follows, service, notes);
-    memory.requireTraining(ranks, prepared.data().train().size());
-    return prepared;
-  }
-
-  private Prepared stage(
-      FittedJob fitted,
-      boolean follows,
-      JobPipeline.@Nullable Service service,
-      Consumer<Notice> notes) {
-    // These check the job against the labels, which is worth knowing before the rows are encoded.
-    List<Head> heads = fitted.heads();
-    int fold = hasFolds() ? 1 : 0;
-    return new Prepared(fitted, heads, rows(fitted, fold, service, notes), follows, fold);
-  }
-
-  private Staging.Staged rows(
-      FittedJob fitted, int fold, JobPipeline.@Nullable Service service, Consumer<Notice> notes) {
-    return service == null
-        ? staging(fitted.job()).stage(fitted.encoders(), fold, notes)
-        : JobPipeline.from(
-            service, fitted.job(), fitted.encoders(), fold, Job.folderOf(request.job()));
+    return preparation.stageAhead(ranks, display);
   }
 
   /** The job's trainer, as it runs under the request's way of evaluating. */
-  Trainer.Builder trainer(Prepared prepared) {
+  Trainer.Builder trainer(PreparedFit prepared) {
     return trainersValidate() ? prepared.trainer() : prepared.trainer().withoutValidation();
   }
 
   /** The job's trainer, as it writes to a run folder. */
   Trainer.Builder leading(
-      Prepared prepared, Path runFolder, boolean first, Display display, Listener... others) {
+      PreparedFit prepared, Path runFolder, boolean first, Display display, Listener... others) {
     CheckpointedJob saved =
         first && hasCheckpoints() ? runFolder().job().with(prepared.fitted().encoders()) : null;
     return writing(trainer(prepared), runFolder, prepared.fold(), saved, display, others);
   }
 
   /** What the trainers validate on. */
-  @Nullable Dataset validationOf(Prepared prepared) {
+  @Nullable Dataset validationOf(PreparedFit prepared) {
     return trainersValidate() ? prepared.data().validation() : null;
   }
 
-  void save(Prepared prepared, Fit fit, Path runFolder, Consumer<Notice> notes) {
+  void save(PreparedFit prepared, Fit fit, Path runFolder, Consumer<Notice> notes) {
     // The rows are held out also where an evaluator, or nobody, validated.
     save(prepared, TrainingResult.of(fit, prepared.data().validation()), runFolder, notes);
   }
 
-  void save(Prepared prepared, TrainingResult result, Path runFolder, Consumer<Notice> notes) {
+  void save(PreparedFit prepared, TrainingResult result, Path runFolder, Consumer<Notice> notes) {
     report(result.history(), result.save(prepared, runFolder, this::moved, notes), notes);
   }
 
   private boolean trainersValidate() {
     return evaluation == EvalMethod.ALL || evaluation == EvalMethod.MASTER;
-  }
-
-  /** One for the whole run, so that all its passes are over the same files. */
-  private synchronized Staging staging(Job settled) {
-    if (staging == null) {
-      staging =
-          new Staging(
-              tables.readBy(settled.data()),
-              job.training().seed(),
-              (what, share) -> progress.onReading(what, share));
-    }
-    return staging;
-  }
-
-  /**
-   * Rank 0 gives the encoders, and one rank of each host stages the data. The others wait, and then
-   * find it in the cache.
-   */
-  private Prepared prepareInTurn(
-      Group ranks, JobPipeline.@Nullable Service service, Consumer<Notice> notes) {
-    FailureDetector detector = ranks.detector();
-    Duration usual = detector.setTimeout(STAGING);
-    Supplier<String> fit =
-        () -> ranks.interruptibly(() -> watched(() -> encoders(notes))).toJson().toString();
-    Encoders encoders = Encoders.parse(fromFirst(ranks, "the encoders", fit));
-    detector.setTimeout(usual);
-    return inTurn(ranks, () -> watched(() -> prepare(encoders, ranks, service, notes)));
-  }
-
-  private static Prepared inTurn(Group ranks, Supplier<Prepared> prepare) {
-    FailureDetector detector = ranks.detector();
-    Duration usual = detector.setTimeout(STAGING);
-    Prepared own = ranks.localRank() == 0 ? ranks.interruptibly(prepare) : null;
-    ranks.gather("the end of staging", new byte[0]);
-    Prepared prepared = own != null ? own : ranks.interruptibly(prepare);
-    ranks.gather("the end of staging", new byte[0]);
-    detector.setTimeout(usual);
-    return prepared;
   }
 }

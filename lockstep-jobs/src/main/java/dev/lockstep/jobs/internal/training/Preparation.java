@@ -1,0 +1,159 @@
+package dev.lockstep.jobs.internal.training;
+
+import dev.lockstep.BadInputException;
+import dev.lockstep.comm.internal.Group;
+import dev.lockstep.comm.internal.membership.FailureDetector;
+import dev.lockstep.internal.Notice;
+import dev.lockstep.jobs.internal.folder.FolderRun;
+import dev.lockstep.jobs.internal.scoring.Head;
+import dev.lockstep.jobs.internal.settings.CheckpointedJob;
+import dev.lockstep.jobs.internal.settings.Job;
+import dev.lockstep.jobs.internal.staging.Staging;
+import dev.lockstep.jobs.internal.staging.Tables;
+import dev.lockstep.jobs.internal.survey.Encoders;
+import dev.lockstep.jobs.internal.table.FittingRules;
+import dev.lockstep.jobs.internal.table.ReadingProgress;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** Takes a run's job to its encoders and its staged rows, on one task or on all ranks. */
+final class Preparation {
+  private final FolderRun run;
+  private final Job job;
+  private final Tables tables;
+  private @Nullable Staging staging;
+  private volatile ReadingProgress progress = ReadingProgress.NONE;
+
+  /** Finds the job's tables, and opens none. */
+  Preparation(FolderRun run, Job job) {
+    this.run = run;
+    this.job = job;
+    tables = new Tables(job.data(), Job.folderOf(run.request.job()));
+  }
+
+  /** Those of the tables. */
+  List<Path> files() {
+    return tables.files();
+  }
+
+  /** Those of the tables. */
+  Map<String, String> checksums() {
+    return staging(job).checksums();
+  }
+
+  /** For a task that sees the run folder. */
+  boolean resumes() {
+    return run.request.out() != null && run.runFolder().resumes();
+  }
+
+  /** For a task that sees the run folder: those of the checkpoints that it resumes, or new ones. */
+  Encoders encoders(Consumer<Notice> notes) {
+    Optional<CheckpointedJob> saved =
+        resumes() ? CheckpointedJob.ofNewest(run.checkpointsOf(run.folder())) : Optional.empty();
+    Optional<String> conflict =
+        saved.flatMap(earlier -> run.runFolder().job().conflictWith(earlier));
+    if (conflict.isPresent()) {
+      throw new BadInputException(
+          "cannot resume from " + run.checkpointsOf(run.folder()) + ": " + conflict.get());
+    }
+    Fitting fitting = new Fitting(job, resumes() ? FittingRules.FORMAT_1 : FittingRules.CURRENT);
+    return saved
+        .map(CheckpointedJob::encoders)
+        .orElseGet(() -> fitting.encoders(fitting.survey(staging(job), notes), notes));
+  }
+
+  /** For a task that does not hold the tables and their state itself. */
+  PreparedFit prepare(Encoders encoders, boolean follows, Consumer<Notice> notes) {
+    FittedJob fitted = FittedJob.of(job, encoders);
+    new MemoryCheck(fitted).requireDenseWeights();
+    // Frozen weights never come from the servers.
+    return stage(fitted, follows && job.frozen().list().isEmpty(), null, notes);
+  }
+
+  private PreparedFit prepare(
+      Encoders encoders,
+      Group ranks,
+      JobPipeline.@Nullable Service service,
+      Consumer<Notice> notes) {
+    boolean follows = ranks.rank() > 0 || resumes();
+    FittedJob fitted = FittedJob.of(job, encoders);
+    MemoryCheck memory = new MemoryCheck(fitted);
+    memory.requireTraining(ranks, 1);
+    PreparedFit prepared = stage(fitted, follows, service, notes);
+    memory.requireTraining(ranks, prepared.data().train().size());
+    return prepared;
+  }
+
+  private PreparedFit stage(
+      FittedJob fitted,
+      boolean follows,
+      JobPipeline.@Nullable Service service,
+      Consumer<Notice> notes) {
+    // These check the job against the labels, which is worth knowing before the rows are encoded.
+    List<Head> heads = fitted.heads();
+    int fold = job.data().split().folds() > 0 ? 1 : 0;
+    return new PreparedFit(fitted, heads, rows(fitted, fold, service, notes), follows, fold);
+  }
+
+  /** {@code fold} is as in {@link PreparedFit}. */
+  Staging.Staged rows(
+      FittedJob fitted, int fold, JobPipeline.@Nullable Service service, Consumer<Notice> notes) {
+    return service == null
+        ? staging(fitted.job()).stage(fitted.encoders(), fold, notes)
+        : JobPipeline.from(
+            service, fitted.job(), fitted.encoders(), fold, Job.folderOf(run.request.job()));
+  }
+
+  /** One for the whole run, so that all its passes are over the same files. */
+  private synchronized Staging staging(Job settled) {
+    if (staging == null) {
+      staging =
+          new Staging(
+              tables.readBy(settled.data()),
+              job.training().seed(),
+              (what, share) -> progress.onReading(what, share));
+    }
+    return staging;
+  }
+
+  /**
+   * Rank 0 gives the encoders, and one rank of each host stages the data. The others wait, and then
+   * find it in the cache.
+   */
+  PreparedFit onAllRanks(
+      Group ranks, JobPipeline.@Nullable Service service, FolderRun.Display display) {
+    progress = display;
+    Consumer<Notice> notes = display::show;
+    FailureDetector detector = ranks.detector();
+    Duration usual = detector.setTimeout(FolderRun.STAGING);
+    Supplier<String> fit =
+        () -> ranks.interruptibly(() -> run.watched(() -> encoders(notes))).toJson().toString();
+    Encoders encoders = Encoders.parse(FolderRun.fromFirst(ranks, "the encoders", fit));
+    detector.setTimeout(usual);
+    return inTurn(ranks, () -> run.watched(() -> prepare(encoders, ranks, service, notes)));
+  }
+
+  /** All ranks call it. It fills each host's cache. */
+  FittedJob stageAhead(Group ranks, FolderRun.Display display) {
+    progress = display;
+    Supplier<PreparedFit> prepare = () -> prepare(encoders(display::show), false, display::show);
+    return inTurn(ranks, () -> run.watched(prepare)).fitted();
+  }
+
+  private static PreparedFit inTurn(Group ranks, Supplier<PreparedFit> prepare) {
+    FailureDetector detector = ranks.detector();
+    Duration usual = detector.setTimeout(FolderRun.STAGING);
+    PreparedFit own = ranks.localRank() == 0 ? ranks.interruptibly(prepare) : null;
+    ranks.gather("the end of staging", new byte[0]);
+    PreparedFit prepared = own != null ? own : ranks.interruptibly(prepare);
+    ranks.gather("the end of staging", new byte[0]);
+    detector.setTimeout(usual);
+    return prepared;
+  }
+}

@@ -21,7 +21,7 @@ public enum ColumnType {
   CATEGORY((name, json) -> new CategoryColumn(name, Vocabulary.fromJson(json)), true),
   MULTI_CATEGORY(BagColumn::fromJson, true),
   DATE(DateColumn::fromJson, true),
-  TIME((name, json) -> new TimeColumn(name), false),
+  TIME(TimeColumn::fromJson, true),
   TENSOR(TensorColumn::fromJson, true),
   IGNORE;
 

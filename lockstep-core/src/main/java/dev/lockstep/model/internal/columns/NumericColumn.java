@@ -39,7 +39,7 @@ public record NumericColumn(String name, Scale scale, boolean log, Range range, 
     return Math.copySign(Math.log(1 + Math.abs(value)), value);
   }
 
-  public NumericColumn with(Bins fitted) {
+  public NumericColumn with(@Nullable Bins fitted) {
     return new NumericColumn(name, scale, log, range, fitted);
   }
 

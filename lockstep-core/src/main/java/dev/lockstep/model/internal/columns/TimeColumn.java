@@ -1,6 +1,7 @@
 package dev.lockstep.model.internal.columns;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.internal.Setting;
 import dev.lockstep.model.internal.cells.BadCell;
 import dev.lockstep.model.internal.cells.Dates;
 import dev.lockstep.model.internal.cells.Values;
@@ -8,10 +9,18 @@ import java.nio.ByteBuffer;
 import java.time.LocalTime;
 import java.util.List;
 
-/** A time of day: how far the day has gone, and that as a point on a circle. Nothing is fitted. */
-public record TimeColumn(String name) implements Column {
+/**
+ * A time of day: how far the day has gone, and that as a point on a circle.
+ *
+ * @param clock the range that it is kept within, in seconds
+ */
+public record TimeColumn(String name, Range clock) implements Column {
   /** That of times spread evenly over the day. */
   private static final Scale SHARE_OF_DAY = new Scale(0.5, Math.sqrt(1 / 12.0));
+
+  static TimeColumn fromJson(String name, Setting json) {
+    return new TimeColumn(name, Range.fromJson(json.get("clock")));
+  }
 
   @Override
   public Role role() {
@@ -25,15 +34,19 @@ public record TimeColumn(String name) implements Column {
 
   @Override
   public void encode(Values values, ColumnOutput out) {
-    out.encodeOrZeros(values, width(), this::encode);
+    out.encodeOrZeros(values, width(), (cell, bytes) -> encode(cell, bytes, out));
   }
 
-  private void encode(Object cell, ByteBuffer out) {
+  private void encode(Object cell, ByteBuffer out, ColumnOutput issues) {
     LocalTime time = Dates.timeOfDay(cell);
     if (time == null) {
       throw new BadCell(name, Dates.whyNoTime(cell));
     }
-    double turn = time.toSecondOfDay() / 86_400.0;
+    double seconds = clock.clamp(time.toSecondOfDay());
+    if (seconds != time.toSecondOfDay()) {
+      issues.note(CellIssue.OUT_OF_RANGE);
+    }
+    double turn = seconds / 86_400;
     ColumnOutput.putCircle(out.putFloat(SHARE_OF_DAY.apply(turn)), turn);
   }
 
@@ -49,6 +62,6 @@ public record TimeColumn(String name) implements Column {
 
   @Override
   public ObjectNode toJson() {
-    return ColumnType.TIME.json(name);
+    return clock.addTo(ColumnType.TIME.json(name), "clock");
   }
 }

@@ -152,9 +152,9 @@ public final class CheckpointFolder implements AutoCloseable {
     }
   }
 
-  /** The newest {@code checkpoint.json} in a folder that is sound itself. */
+  /** The newest {@code checkpoint.json} in a folder or its folds that is sound itself. */
   public static Optional<JsonNode> newestState(Path folder) {
-    List<Path> all = new ArrayList<>(checkpointsIn(folder));
+    List<Path> all = new ArrayList<>(checkpointsUnder(folder));
     Collections.reverse(all);
     return all.stream()
         .flatMap(checkpoint -> attachment(checkpoint, STATE).stream())

@@ -10,6 +10,7 @@ import dev.lockstep.model.internal.columns.CategoryColumn;
 import dev.lockstep.model.internal.columns.Column;
 import dev.lockstep.model.internal.columns.ColumnType;
 import dev.lockstep.model.internal.columns.NumericColumn;
+import dev.lockstep.model.internal.columns.TimeColumn;
 import dev.lockstep.model.internal.columns.Vocabulary;
 import java.io.Serializable;
 import java.util.Objects;
@@ -116,6 +117,7 @@ final class ColumnSurvey implements Serializable {
       case TENSOR, MULTI_CATEGORY -> new Finding(cells.lists.fit(), "", false);
       case DATE -> new Finding(cells.dates.fit(name), "", false);
 
+      case TIME -> new Finding(new TimeColumn(name, cells.clock.range(rules)), "", false);
       case AUTO, IGNORE -> new Finding(null, inferred.warning(), false);
       default -> new Finding(spec.as(inferred.kind()).described(name), "", false);
     };
@@ -140,6 +142,10 @@ final class ColumnSurvey implements Serializable {
     } else if (cell != null && spec.kind() == ColumnType.DATE) {
       if (!cells.dates.add(cell, occurrence)) {
         throw new BadCell(name, Dates.whyNoDate(cell));
+      }
+    } else if (cell != null && spec.kind() == ColumnType.TIME) {
+      if (!cells.addTime(cell, occurrence)) {
+        throw new BadCell(name, Dates.whyNoTime(cell));
       }
     } else if (cell != null
         && (earlierWarning == null

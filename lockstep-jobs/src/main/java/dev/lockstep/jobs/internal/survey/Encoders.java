@@ -45,6 +45,10 @@ public record Encoders(
     return new Encoders(features, labels, categories, notation, rules, defaults);
   }
 
+  public Encoders with(ObjectNode otherDefaults) {
+    return new Encoders(features, labels, hidden, notation, rules, otherDefaults);
+  }
+
   public ObjectNode toJson() {
     return ofRows().set("defaults", defaults);
   }

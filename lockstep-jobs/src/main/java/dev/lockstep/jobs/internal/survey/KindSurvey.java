@@ -10,6 +10,7 @@ import dev.lockstep.model.internal.cells.Numeral;
 import dev.lockstep.model.internal.cells.Values;
 import dev.lockstep.model.internal.columns.ColumnType;
 import java.io.Serializable;
+import java.time.LocalTime;
 import java.util.List;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -29,6 +30,9 @@ final class KindSurvey implements Serializable {
   final NumberSurvey numbers;
   final DateSurvey dates;
   final ListSurvey lists;
+
+  /** Of the training rows' times of day, in seconds. */
+  final RangeSurvey clock = new RangeSurvey();
 
   /** Of the cells that are neither numbers nor lists. */
   final ValueCounts tally;
@@ -58,6 +62,7 @@ final class KindSurvey implements Serializable {
     numbers.merge(other.numbers);
     dates.merge(other.dates);
     lists.merge(other.lists);
+    clock.merge(other.clock);
     tally.merge(other.tally);
     texts.merge(other.texts);
     ambiguous.merge(other.ambiguous);
@@ -134,8 +139,17 @@ final class KindSurvey implements Serializable {
       texts.add(cell, occurrence);
       textsAreHex = textsAreHex && HEX.matcher(parsed.key()).matches();
       separated += parsed.key().contains(separator) ? occurrence.count() : 0;
-      times += Dates.timeOfDay(cell) != null ? occurrence.count() : 0;
+      times += addTime(cell, occurrence) ? occurrence.count() : 0;
     }
+  }
+
+  /** Whether the cell is a time of day. */
+  boolean addTime(Object cell, SurveyedRows.Occurrence occurrence) {
+    LocalTime time = Dates.timeOfDay(cell);
+    if (time != null && occurrence.training() > 0) {
+      clock.add(time.toSecondOfDay());
+    }
+    return time != null;
   }
 
   /** Lists stand for {@code TENSOR} here, whether or not they turn out to be one. */

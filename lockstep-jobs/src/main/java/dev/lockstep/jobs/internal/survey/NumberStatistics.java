@@ -15,7 +15,11 @@ public record NumberStatistics(double least, double median, double greatest, Bin
   /** {@code sorted} is a sample of so many {@code rows}. */
   static NumberStatistics of(double[] sorted, long rows, boolean log) {
     double[] own = sorted.length == 0 ? new double[1] : sorted;
-    double[] read = log ? Arrays.stream(own).map(NumericColumn::logarithm).toArray() : own;
+    // The logarithm of a tiny negative number is -0, which a search tells from 0.
+    double[] read =
+        Arrays.stream(own)
+            .map(each -> (log ? NumericColumn.logarithm(each) : each) + 0.0)
+            .toArray();
     return new NumberStatistics(
         own[0], own[(own.length - 1) / 2], own[own.length - 1], Binning.of(read, rows));
   }

@@ -229,7 +229,7 @@ final class Evaluator {
       Require.that(
           CheckpointedJob.in(checkpoint.folder())
               .map(CheckpointedJob::encoders)
-              .map(saved -> saved.toJson().equals(fitted.encoders().toJson()))
+              .map(saved -> saved.ofRows().equals(fitted.encoders().ofRows()))
               .orElse(true),
           checkpoint.folder()
               + " was trained with other encoders than the evaluator has. Start it with the chief's job and flags.");

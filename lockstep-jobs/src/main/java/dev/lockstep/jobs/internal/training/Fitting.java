@@ -19,6 +19,7 @@ import dev.lockstep.model.internal.columns.Column;
 import dev.lockstep.model.internal.columns.DateColumn;
 import dev.lockstep.model.internal.columns.Features;
 import dev.lockstep.model.internal.columns.Label;
+import dev.lockstep.model.internal.columns.NumericColumn;
 import dev.lockstep.model.internal.columns.Task;
 import dev.lockstep.model.internal.columns.Vocabulary;
 import dev.lockstep.model.internal.files.ModelFiles;
@@ -113,6 +114,13 @@ public record Fitting(Job job, FittingRules rules) {
     return encoders;
   }
 
+  /**
+   * A checkpoint's, with the defaults that resuming has added, for the tasks that do not see it.
+   */
+  public Encoders resumed(Encoders saved) {
+    return saved.with(job.with(saved.defaults()).settledDefaults());
+  }
+
   private Optional<InitialModel> earlier() {
     return Optional.ofNullable(job.init())
         .filter(model -> model.hasEncoders() && rules.keepsInitialEncoders());
@@ -140,6 +148,9 @@ public record Fitting(Job job, FittingRules rules) {
       // Dates such as 2030-01-31 have settled no order of day and month.
       if (column instanceof DateColumn date && date.order() == Dates.Order.UNKNOWN) {
         columns.add(date.with(((DateColumn) now).order()).boundedLike(now));
+      } else if (column instanceof NumericColumn number && !job.architecture().binsNumbers()) {
+        // The earlier model may have been of a type that does.
+        columns.add(number.with(null).boundedLike(now));
       } else {
         columns.add(column.boundedLike(now));
       }

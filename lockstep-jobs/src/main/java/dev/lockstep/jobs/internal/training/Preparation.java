@@ -65,6 +65,7 @@ final class Preparation {
     Fitting fitting = new Fitting(job, resumes() ? FittingRules.FORMAT_1 : FittingRules.CURRENT);
     return saved
         .map(CheckpointedJob::encoders)
+        .map(fitting::resumed)
         .orElseGet(() -> fitting.encoders(fitting.survey(staging(job), notes), notes));
   }
 

@@ -54,7 +54,7 @@ final class FrameFitting {
         conflict.isEmpty(),
         "cannot resume from " + request.where().resumeFrom() + ": " + conflict.orElse(""));
     Encoders encoders =
-        earlier.isPresent() ? earlier.get() : fit(fitting, found, frame.schema(), notes);
+        earlier.map(fitting::resumed).orElseGet(() -> fit(fitting, found, frame.schema(), notes));
     checkpointed = asked.with(encoders);
     fitted = FittedJob.of(job, encoders);
     Map<String, Encoding.Packing> tensors = new HashMap<>();

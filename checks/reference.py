@@ -9,6 +9,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import ensemble_twin
 import torch
 import torch.nn.functional as F
 from safetensors.torch import save_file
@@ -155,6 +156,16 @@ def recommenders() -> None:
     ids, bag = torch.tensor([[0, 3], [2, 3], [1, 0], [2, 1]]), torch.tensor([[1, 4], [0, -1], [-1, -1], [4, 4]])
     for kind in ("mlp", "wide_deep", "deepfm", "dcn", "dlrm"):
         layer(kind, Recommender(kind), torch.randn(4, 2), ids, bag)
+
+
+def ensemble() -> None:
+    """Records a loss and its gradients, and the answers, from raw rows and columns as model.json has them."""
+    twin = ensemble_twin.Ensemble()
+    loss = twin.loss()
+    keep("ensemble/state", twin.state)
+    keep("ensemble/gradient", dict(zip(twin.state, torch.autograd.grad(loss, list(twin.state.values())), strict=True)))
+    keep("ensemble", {"loss": loss} | {f"answers/{name}": each for name, each in twin.answers().items()})
+    numbers["ensemble"] = ensemble_twin.DESCRIPTION | {"rows": ensemble_twin.ROWS}
 
 
 def initial_weights() -> None:
@@ -308,7 +319,8 @@ def scores() -> None:
 
 
 if __name__ == "__main__":
-    for part in (layers, embeddings, attention, recommenders, initial_weights, losses, optimizers, schedules, scores):
+    models = (layers, embeddings, attention, recommenders, ensemble, initial_weights)
+    for part in (*models, losses, optimizers, schedules, scores):
         torch.manual_seed(0)
         part()
     save_file(tensors, FOLDER / "tensors.safetensors")

@@ -73,7 +73,7 @@ class ServersTest {
   }
 
   /** The outcomes of the workers, and then of the servers. */
-  private static List<Command> tasks(int workers, int servers, Object... arguments) {
+  static List<Command> tasks(int workers, int servers, Object... arguments) {
     List<String> hosts =
         List.of("--worker_hosts=" + addresses(workers), "--ps_hosts=" + addresses(servers));
     return IntStream.range(0, workers + servers)

@@ -26,6 +26,19 @@ record TableRuns(Path folder, String job) {
     return run(Stream.of("train", file, "--out", folder.resolve(run)), settings);
   }
 
+  Command resume(String run, String... settings) {
+    Path file = Command.write(folder.resolve("job.yaml"), job);
+    return run(Stream.of("train", file, "--out", folder.resolve(run), "--resume"), settings);
+  }
+
+  double[] predictions(String run, Path table, String column) {
+    Path out = folder.resolve("predictions.csv");
+    Command.run("predict", folder.resolve(run), table, "--out", out).succeeded();
+    return Command.sql("SELECT " + column + " FROM '" + out + "'").stream()
+        .mapToDouble(row -> (Double) row.get(0))
+        .toArray();
+  }
+
   Command evaluate(String run, Path table, String... settings) {
     return run(Stream.of("evaluate", folder.resolve(run), table, "--json"), settings);
   }

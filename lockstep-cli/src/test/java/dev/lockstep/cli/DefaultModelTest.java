@@ -5,6 +5,7 @@ import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.internal.Json;
+import dev.lockstep.model.internal.networks.Workload;
 import dev.lockstep.train.internal.checkpoint.CheckpointFolder;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -14,6 +15,8 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** The ensemble, with its dropout and its average of weights, in jobs that name no type. */
 class DefaultModelTest {
@@ -149,6 +152,15 @@ class DefaultModelTest {
             "train={epochs: 2, batch_size: 256}")
         .succeeded();
     assertSameBytes("implied", "spelt");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"{members: 1, hidden: [2]}", "{type: mlp, hidden: [2]}"})
+  void whereAnEpochIsAFewStepsEarlyStoppingWaitsLonger(String model) throws IOException {
+    // No epoch after the first counts as better.
+    runs.train("run", "model=" + model, "train={early_stopping: {min_delta: 10}}").succeeded();
+    assertThat(Command.history(folder.resolve("run")).size() - 1)
+        .isBetween(2 * Workload.USUAL_PATIENCE, 50);
   }
 
   @Test

@@ -99,6 +99,22 @@ class FoldsTest {
   }
 
   @Test
+  void theDefaultModelIsSizedForTheRowsOfOneFoldAndPredicts() throws IOException {
+    train(
+            "run",
+            "--set=model={type: ensemble, members: 2, hidden: [8]}",
+            "--set=train={folds: 2, batch_size: 30, early_stopping: {patience: 1}}")
+        .succeeded();
+    JsonNode job = json("run/model.json").path("job");
+    // A fold trains on 60 rows, which is 2 steps.
+    assertThat(job.at("/schedule/length").asInt()).isEqualTo(2 * job.at("/train/epochs").asInt());
+    assertThat(Arrays.stream(predict("run")).distinct().count()).isGreaterThan(100);
+    assertThat(folder.resolve("run/report.html"))
+        .content()
+        .contains("Learning curves of the last fold");
+  }
+
+  @Test
   void aResumedRunTrainsOnlyWhatWasLeft() throws IOException {
     train("whole").succeeded();
     Command.copy(folder.resolve("whole/checkpoints"), folder.resolve("cut/checkpoints"));

@@ -13,6 +13,7 @@ import java.util.Map;
 import java.util.function.IntFunction;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -35,14 +36,15 @@ class SplitCommandTest {
             .collect(Collectors.joining("\n", "day,shop,x,same,y\n", "\n")));
   }
 
-  private Command train(Path table, String data) {
+  private Command train(Path table, String data, String... more) {
     Path job =
         Command.write(
             folder.resolve("job.yaml"),
             "data: {train: '%s', label: y, %s}\nmodel: {type: mlp, hidden: [4]}\ntrain: {epochs: 1}\n"
                 .formatted(table, data));
-    return Command.run(
-        "train", job, "--out", folder.resolve("run"), "--overwrite", "--replicas", 1);
+    Stream<Object> usual =
+        Stream.of("train", job, "--out", folder.resolve("run"), "--overwrite", "--replicas", 1);
+    return Command.run(Stream.concat(usual, Stream.of(more)).toArray());
   }
 
   private JsonNode column(String name) throws IOException {
@@ -73,6 +75,34 @@ class SplitCommandTest {
         .contains("140 training rows, 60 validation rows")
         .doesNotContain("has dates");
     assertThat(column("shop").path("values")).hasSize(7);
+  }
+
+  /** 100 rows in order of time, of the class "yes" from one up to another. */
+  private Path positiveIn(int from, int to) {
+    return Command.write(
+        folder.resolve("yes-%d-%d.csv".formatted(from, to)),
+        IntStream.range(0, 100)
+            .mapToObj(i -> "%d,s%d,%s".formatted(i, i / 10, i >= from && i < to ? "yes" : "no"))
+            .collect(Collectors.joining("\n", "t,shop,y\n", "\n")));
+  }
+
+  @Test
+  void oneClassToTrainOnIsRefusedAndOneToValidateOnIsWarnedOf() {
+    train(positiveIn(95, 100), "split: {time: t}")
+        .refused("data.split leaves only the class \"no\" of \"y\" to train on");
+    assertThat(train(positiveIn(0, 50), "split: {time: t}").succeeded().err())
+        .contains("warning: the rows that data.split holds out are all of the class \"no\"");
+    assertThat(train(positiveIn(50, 95), "split: {time: t}").succeeded().err())
+        .doesNotContain("all of the class");
+  }
+
+  @Test
+  void soItIsWithFolds() {
+    train(positiveIn(0, 10), "split: {group: shop}", "--set=train.folds=2")
+        .refused("train.folds leaves only the class \"no\"", "in fold");
+    assertThat(train(positiveIn(0, 2), "", "--set=train.folds=3").succeeded().err())
+        .containsPattern("warning: the rows of fold \\d are all of one class")
+        .contains("in 2 folds)");
   }
 
   @Test

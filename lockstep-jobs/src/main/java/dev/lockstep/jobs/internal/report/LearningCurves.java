@@ -40,9 +40,9 @@ final class LearningCurves {
 
   /**
    * {@code periods} are the logging periods of this start. Where there are too few, the epochs
-   * serve.
+   * serve. With {@code folds}, the history is the last one's.
    */
-  static Html of(History history, List<Report> periods, boolean thresholdCameLater) {
+  static Html of(History history, List<Report> periods, boolean thresholdCameLater, boolean folds) {
     List<Report> trained = new ArrayList<>(history.epochs());
     if (periods.size() >= trained.size()) {
       trained.removeIf(epoch -> epoch.step() > periods.get(0).step() - periods.get(0).steps());
@@ -61,7 +61,7 @@ final class LearningCurves {
     }
     Report kept = history.best().orElse(history.last());
     return Html.section(
-        "Learning curves",
+        folds ? "Learning curves of the last fold" : "Learning curves",
         Html.of(
             "<p>The %s weights were kept, from step %s in epoch %s.%s</p>",
             history.best().isPresent() ? "best" : "last",

@@ -174,7 +174,8 @@ public final class Recorder implements Listener {
         folds == null ? Html.NONE : FoldsSection.of(folds),
         Html.all(findings.sections().stream()),
         model == null ? Html.NONE : model.errors(),
-        LearningCurves.of(history, periods, model != null && model.thresholds().choosesAny()),
+        LearningCurves.of(
+            history, periods, model != null && model.thresholds().choosesAny(), folds != null),
         Page.properties("Columns", findings.columns()),
         bottleneck == null ? Html.NONE : Page.time(bottleneck),
         Page.properties("Layout", layout));

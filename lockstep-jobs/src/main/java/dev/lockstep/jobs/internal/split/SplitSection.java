@@ -61,6 +61,11 @@ public record SplitSection(
     return fraction > 0 || folds > 0;
   }
 
+  /** How many of the rows that the columns were {@code fitted} on each model trains on. */
+  public long rowsOfOneFit(long fitted) {
+    return folds > 0 ? fitted - fitted / folds : fitted;
+  }
+
   /**
    * What has to be counted before the rows can be divided. Empty if a {@link RandomSplit} serves.
    *

@@ -98,7 +98,7 @@ public record LabelProfile(
     for (int i = 0; i < values.size(); i++) {
       if (!spellings.add(values.get(i).toLowerCase(Locale.ROOT).replaceFirst("\\.$", ""))) {
         return Optional.of("has classes that differ only in spelling" + MERGING);
-      } else if (counts.get(i) <= 1) {
+      } else if (counts.get(i) == 1) {
         lone.add(values.get(i));
       }
     }

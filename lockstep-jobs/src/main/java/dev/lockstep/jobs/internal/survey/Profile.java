@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Spelling;
+import dev.lockstep.jobs.internal.split.SplitSection;
 import dev.lockstep.jobs.internal.table.FittingRules;
 import dev.lockstep.model.internal.cells.Notation;
 import dev.lockstep.model.internal.columns.Column;
@@ -21,11 +22,13 @@ import java.util.OptionalInt;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.UnaryOperator;
+import java.util.stream.IntStream;
 
 /**
  * What one pass over the training rows found.
  *
- * @param rows how many there are to train on
+ * @param rows how many there are to train on; with folds, those of all folds
+ * @param classParts by label, where the split could keep a class from one side
  * @param names all the columns that were looked at, also those left out of the features
  * @param warnings by column
  * @param lackingRareValues categories whose id for rare values no row would train
@@ -37,6 +40,7 @@ public record Profile(
     long rows,
     Features features,
     List<LabelProfile> labels,
+    List<ClassParts> classParts,
     List<String> names,
     Map<String, String> warnings,
     List<String> lackingRareValues,
@@ -52,12 +56,22 @@ public record Profile(
     Map<String, String> all = new LinkedHashMap<>(warnings);
     all.putAll(more);
     List<String> lacking = lackingRareValues.stream().filter(other.names()::contains).toList();
-    return new Profile(rows, other, labels, names, all, lacking, copies, statistics, decimals);
+    return new Profile(
+        rows, other, labels, classParts, names, all, lacking, copies, statistics, decimals);
   }
 
   public Profile withLabels(List<LabelProfile> others) {
     return new Profile(
-        rows, features, others, names, warnings, lackingRareValues, copies, statistics, decimals);
+        rows,
+        features,
+        others,
+        classParts,
+        names,
+        warnings,
+        lackingRareValues,
+        copies,
+        statistics,
+        decimals);
   }
 
   /** With those of these marks that are of numbers; to a category, they are only text. */
@@ -68,7 +82,16 @@ public record Profile(
     Map<String, String> kept = new TreeMap<>(marks);
     kept.keySet().retainAll(numbers);
     return new Profile(
-        rows, features, labels, names, warnings, lackingRareValues, copies, statistics, kept);
+        rows,
+        features,
+        labels,
+        classParts,
+        names,
+        warnings,
+        lackingRareValues,
+        copies,
+        statistics,
+        kept);
   }
 
   /** The columns that a new model gets. {@code tasks} are by label, where they are not inferred. */
@@ -109,6 +132,15 @@ public record Profile(
     List<Column> rest =
         features.columns().stream().filter(column -> !leaks.containsKey(column.name())).toList();
     return rest.isEmpty() ? this : with(rest, leaks);
+  }
+
+  /** Warns of validation rows that are all of one class, and throws if the training rows are. */
+  public List<Notice> checkClasses(SplitSection split, List<Label> fitted) {
+    return IntStream.range(0, classParts.size())
+        .filter(i -> fitted.get(i).task().hasClasses())
+        .mapToObj(i -> classParts.get(i).check(split))
+        .flatMap(List::stream)
+        .toList();
   }
 
   /** A table of the columns for the user to check, and then the warnings. */

@@ -48,7 +48,7 @@ public record Profiling(
           Chunk chunk = rows.get(0);
           long firstRow = seen.getAndAdd(chunk.rows());
           Supplier<int[]> parts = dividing.plan(rows);
-          Runnable add = () -> survey.add(chunk, firstRow, heldOut(parts.get()));
+          Runnable add = () -> survey.add(chunk, firstRow, parts.get());
           return () -> {
             if (inOrder) {
               return add;
@@ -58,14 +58,5 @@ public record Profiling(
           };
         };
     return source.scan(dividing.columns(), further).labelled().run(verb, pass);
-  }
-
-  /** The folds of a cross-validation share their columns, which are fitted on all rows. */
-  private boolean[] heldOut(int[] parts) {
-    boolean[] held = new boolean[parts.length];
-    for (int row = 0; wanted.split().folds() == 0 && row < parts.length; row++) {
-      held[row] = parts[row] == Split.HELD_OUT;
-    }
-    return held;
   }
 }

@@ -2,6 +2,7 @@ package dev.lockstep.jobs.internal.survey;
 
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Seeds;
+import dev.lockstep.jobs.internal.split.Split;
 import dev.lockstep.jobs.internal.table.FittingRules;
 import dev.lockstep.model.internal.cells.Chunk;
 import dev.lockstep.model.internal.cells.Values;
@@ -38,6 +39,10 @@ public final class Survey implements Serializable {
   private final List<ColumnSurvey> all = new ArrayList<>();
   private final List<LabelSurvey> labels;
   private final @Nullable WeightSurvey weights;
+  private final boolean folded;
+
+  /** By label; none unless the split could keep a class from one side. */
+  private final List<PartSurvey> spread;
 
   /** The surveys that the present pass feeds, in the order of a chunk's columns. */
   private final List<ColumnSurvey> reading = new ArrayList<>();
@@ -67,6 +72,11 @@ public final class Survey implements Serializable {
     this.rules = rules;
     labelNames = data.labels();
     labels = labelNames.stream().map(name -> new LabelSurvey(name, rules)).toList();
+    folded = data.split().folds() > 0;
+    spread =
+        folded || data.split().column().isPresent()
+            ? labelNames.stream().map(name -> new PartSurvey()).toList()
+            : List.of();
     weights = data.weight().map(WeightSurvey::new).orElse(null);
     long read = features.stream().filter(name -> data.spec(name).needsValues()).count();
     int share = (int) (VALUES_TALLIED / Math.max(2, read));
@@ -107,8 +117,14 @@ public final class Survey implements Serializable {
    * FittingRules#surveysInOrder ask for it}, chunks must come in order.
    *
    * @param firstRow the number of the chunk's first row, which no other row of the table has
+   * @param parts each row's, as a {@link Split} gives them
    */
-  public void add(Chunk chunk, long firstRow, boolean[] heldOut) {
+  public void add(Chunk chunk, long firstRow, int[] parts) {
+    // The folds of a cross-validation share their columns, which are fitted on all rows.
+    boolean[] heldOut = new boolean[parts.length];
+    for (int row = 0; !folded && row < parts.length; row++) {
+      heldOut[row] = parts[row] == Split.HELD_OUT;
+    }
     SurveyedRows marks =
         new SurveyedRows(chunk.places(), firstRow, heldOut, rules.surveysInOrder());
     if (!recounting) {
@@ -117,6 +133,7 @@ public final class Survey implements Serializable {
       chunk.forEachColumn(
           labels.size(), 0, label -> labels.get(label).add(labelsIn(chunk, label), marks));
       weigh(chunk, marks);
+      IntStream.range(0, spread.size()).forEach(i -> spread.get(i).add(labelsIn(chunk, i), parts));
       for (Pairing pairing : pairings) {
         pairing.values().add(chunk.column(pairing.column()), labelsIn(chunk, pairing.label()));
       }
@@ -152,6 +169,7 @@ public final class Survey implements Serializable {
   public void merge(Survey other) {
     IntStream.range(0, all.size()).forEach(i -> all.get(i).merge(other.all.get(i)));
     IntStream.range(0, labels.size()).forEach(i -> labels.get(i).merge(other.labels.get(i)));
+    IntStream.range(0, spread.size()).forEach(i -> spread.get(i).merge(other.spread.get(i)));
     IntStream.range(0, pairings.size())
         .forEach(i -> pairings.get(i).values().merge(other.pairings.get(i).values()));
     if (weights != null && other.weights != null) {
@@ -210,6 +228,7 @@ public final class Survey implements Serializable {
         trainingRows.get(),
         new Features(fitted),
         found,
+        IntStream.range(0, spread.size()).mapToObj(i -> spread.get(i).of(found.get(i))).toList(),
         names,
         warnings,
         lacking,

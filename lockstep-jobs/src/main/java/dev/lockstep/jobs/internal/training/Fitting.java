@@ -5,6 +5,7 @@ import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.settings.InitialModel;
 import dev.lockstep.jobs.internal.settings.Job;
+import dev.lockstep.jobs.internal.split.SplitSection;
 import dev.lockstep.jobs.internal.staging.Staging;
 import dev.lockstep.jobs.internal.survey.DataSection;
 import dev.lockstep.jobs.internal.survey.Encoders;
@@ -82,7 +83,9 @@ public record Fitting(Job job, FittingRules rules) {
     List<Label> labels = labels(profile, remarks::add);
     profile.describe(labels).forEach(notes);
     remarks.forEach(notes);
-    job.data().split().adviceOn(profile.features()).ifPresent(notes);
+    SplitSection split = job.data().split();
+    profile.checkClasses(split, labels).forEach(notes);
+    split.adviceOn(profile.features()).ifPresent(notes);
     InitialModel init = job.init();
     if (init != null
         && !init.hasEncoders()
@@ -100,7 +103,8 @@ public record Fitting(Job job, FittingRules rules) {
     List<String> hidden = whole ? List.of() : profile.lackingRareValues();
     Job sized =
         rules.sizesDefaults()
-            ? job.with(job.defaultsFor(profile.rows(), profile.features(), labels))
+            ? job.with(
+                job.defaultsFor(split.rowsOfOneFit(profile.rows()), profile.features(), labels))
             : job;
     Encoders encoders =
         new Encoders(profile.features(), labels, hidden, notation, rules, sized.settledDefaults());

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.within;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Setting;
+import dev.lockstep.jobs.internal.split.Split;
 import dev.lockstep.jobs.internal.table.FittingRules;
 import dev.lockstep.model.internal.cells.ChunkBuilder;
 import dev.lockstep.model.internal.cells.Dates;
@@ -62,13 +63,13 @@ class SurveyTest {
               .mapToInt(name -> name.equals("y") ? names.size() : names.indexOf(name))
               .toArray();
       ChunkBuilder chunk = new ChunkBuilder(places.length, to - from);
-      boolean[] heldOut = new boolean[to - from];
+      int[] parts = new int[to - from];
       for (int row = from; row < to; row++) {
         List<Object> own = cells.get(row);
         chunk.add((values, column) -> values.add(own.get(places[column])));
-        heldOut[row - from] = row % 7 == 3;
+        parts[row - from] = row % 7 == 3 ? Split.HELD_OUT : Split.TRAINING;
       }
-      survey.add(chunk.build(new RowLocations("row ", from, null)), from, heldOut);
+      survey.add(chunk.build(new RowLocations("row ", from, null)), from, parts);
     }
 
     Profile profile(FittingRules rules) {

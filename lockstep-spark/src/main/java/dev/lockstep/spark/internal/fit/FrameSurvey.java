@@ -3,6 +3,7 @@ package dev.lockstep.spark.internal.fit;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.internal.Seeds;
+import dev.lockstep.jobs.internal.split.Split;
 import dev.lockstep.jobs.internal.survey.DataSection;
 import dev.lockstep.jobs.internal.survey.Survey;
 import dev.lockstep.jobs.internal.table.TableReader;
@@ -116,19 +117,19 @@ final class FrameSurvey implements Serializable {
   }
 
   private FrameSurvey read(PartitionReader reader) {
-    boolean[] heldOut =
-        new boolean[Math.max(1, Math.min(CHUNK_ROWS, TableReader.CHUNK_CELLS / nonZeros.length))];
+    int[] parts =
+        new int[Math.max(1, Math.min(CHUNK_ROWS, TableReader.CHUNK_CELLS / nonZeros.length))];
     while (reader.hasNext()) {
       long firstRow = reader.nextRow();
       Chunk chunk =
           reader.next(
-              heldOut.length,
+              parts.length,
               (row, cells, use) -> {
-                heldOut[row] = use == RowPlan.Use.HELD_OUT;
+                parts[row] = use == RowPlan.Use.HELD_OUT ? Split.HELD_OUT : Split.TRAINING;
                 add(cells, use);
               });
       if (!reader.isValidation()) {
-        survey.add(chunk, firstRow, Arrays.copyOf(heldOut, chunk.rows()));
+        survey.add(chunk, firstRow, Arrays.copyOf(parts, chunk.rows()));
       }
     }
     return this;

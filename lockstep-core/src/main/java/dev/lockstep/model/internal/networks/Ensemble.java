@@ -4,6 +4,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
+import dev.lockstep.model.internal.columns.Categorical;
 import dev.lockstep.model.internal.columns.Column;
 import dev.lockstep.model.internal.columns.Features;
 import dev.lockstep.model.internal.columns.Label;
@@ -26,7 +27,7 @@ final class Ensemble implements Architecture {
 
   private static final String DEFAULTS =
       """
-      {"optimizer": {"type": "adamw", "lr": 0.005}}
+      {"optimizer": {"type": "adamw"}}
       """;
 
   private static final String SEARCH_SPACE =
@@ -43,13 +44,14 @@ final class Ensemble implements Architecture {
 
   Ensemble(Setting model) {
     Setting members = model.option(MEMBERS).atMost(MOST_MEMBERS);
+    Setting embedding = model.option("embedding_dim").atMost(MOST_EMBEDDING);
     Setting hidden = model.option("hidden");
     Setting dropout = model.option("dropout");
     // Until the table is known, an open size is no part of the resolved job.
     sizes =
         new Sizes(
             members.isPresent() ? members.count(1) : 1,
-            model.option("embedding_dim").atMost(MOST_EMBEDDING).count(1, 8),
+            embedding.isPresent() ? embedding.count(1) : 1,
             hidden.isPresent() ? hidden.counts(1, List.of()) : List.of(),
             dropout.isPresent()
                 ? dropout.checked(() -> Require.belowOne("it", dropout.number()))
@@ -64,6 +66,13 @@ final class Ensemble implements Architecture {
                 column.role() == Column.Role.BINNED || column.role().holdsIds
                     ? embedding
                     : column.width())
+        .sum();
+  }
+
+  /** The rows of all categories' tables. */
+  static long ids(Features features) {
+    return features.of(Categorical.class).stream()
+        .mapToLong(column -> column.vocabulary().size())
         .sum();
   }
 
@@ -97,7 +106,7 @@ final class Ensemble implements Architecture {
 
   @Override
   public ObjectNode defaults(Workload work) {
-    return new EnsembleSizing(work, sizes.embedding()).defaults();
+    return new EnsembleSizing(work).defaults();
   }
 
   @Override

@@ -21,10 +21,8 @@ import org.jspecify.annotations.Nullable;
  * every embedding, and is trained by its own loss. Their answers are averaged.
  */
 final class EnsembleNetwork extends Module {
-  /** Ids are looked up in small weights and magnified, so that a rare one learns in few steps. */
-  private static final double ID_DEVIATION = 0.1;
-
-  private static final double ID_GAIN = 3;
+  /** Of more ids than this, most are too rare to outgrow a large first value. */
+  private static final int FEW_IDS = 500;
 
   /** A linear layer for each member, with the weight {@code [members, inputs, outputs]}. */
   static final class Layer extends Module {
@@ -57,7 +55,8 @@ final class EnsembleNetwork extends Module {
     int width = Math.multiplyExact(sizes.members(), sizes.embedding());
     List<Bins> bins = features.bins();
     numbers = bins.isEmpty() ? null : child("numbers", new NumberEmbedding(bins, width));
-    table = child("table", new Fields(features, width, ID_DEVIATION));
+    table =
+        child("table", new Fields(features, width, Ensemble.ids(features) <= FEW_IDS ? 1 : 0.1));
     plainInputs =
         features.dense().stream()
             .filter(column -> column.role() != Column.Role.BINNED)
@@ -109,7 +108,7 @@ final class EnsembleNetwork extends Module {
     if (numbers != null) {
       parts.add(byMember(numbers.forward(inputs.get(Column.Role.BINNED.input))));
     }
-    table.embed(inputs).forEach(fields -> parts.add(byMember(fields.mul(ID_GAIN))));
+    table.embed(inputs).forEach(fields -> parts.add(byMember(fields)));
     plainInputs.forEach(
         name -> parts.add(inputs.get(name).flatten(1).expand(sizes.members(), -1, -1)));
     return parts.size() == 1 ? parts.get(0) : Tensor.cat(parts, 2);

@@ -122,13 +122,16 @@ public record Job(
   public ObjectNode defaultsFor(long rows, Features features, List<Label> labels) {
     Setting train = source.text().root().get("train");
     Setting batch = train.get("batch_size");
-    return architecture.defaults(
-        new Workload(
-            rows,
-            features,
-            Target.outputs(labels),
-            batch.isPresent() ? OptionalInt.of(batch.count(1)) : OptionalInt.empty(),
-            !train.get("epochs").isPresent()));
+    ObjectNode defaults =
+        architecture.defaults(
+            new Workload(
+                rows,
+                features,
+                Target.outputs(labels),
+                batch.isPresent() ? OptionalInt.of(batch.count(1)) : OptionalInt.empty(),
+                !train.get("epochs").isPresent()));
+    // A schedule's keys mean something only together.
+    return gives("/schedule") ? defaults.without("schedule") : defaults;
   }
 
   /** Whether the file has a value at a JSON pointer. */

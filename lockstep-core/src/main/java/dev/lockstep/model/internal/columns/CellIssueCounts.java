@@ -1,18 +1,27 @@
 package dev.lockstep.model.internal.columns;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
 import java.io.Serializable;
-import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Comparator;
 import java.util.List;
 import java.util.TreeMap;
+import java.util.function.ToLongFunction;
+import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** How many rows had each {@link CellIssue}, by column. */
 @SuppressWarnings("EnumOrdinal") // It goes only between processes of one build.
 public final class CellIssueCounts implements Serializable {
   private static final long serialVersionUID = 1;
+
+  /** Of one kind. */
+  private static final int MOST_LINES = 3;
 
   private final TreeMap<String, long[]> counts = new TreeMap<>();
 
@@ -56,20 +65,34 @@ public final class CellIssueCounts implements Serializable {
         CellIssue.UNTRAINED_LABEL);
   }
 
-  /** A line for each column and each of these kinds that it has. */
+  /** A line for each of these kinds and each column that has it, or one for many columns. */
   public List<String> describe(CellIssue... kinds) {
-    List<String> lines = new ArrayList<>();
-    for (var column : counts.entrySet()) {
-      String name = Spelling.quote(column.getKey());
-      for (CellIssue kind : kinds) {
-        long rows = column.getValue()[kind.ordinal()];
-        if (rows > 0) {
-          lines.add(
-              "column " + name + ": " + Spelling.count(rows, "row") + " with " + kind.description);
-        }
-      }
+    return Arrays.stream(kinds).flatMap(this::linesOf).toList();
+  }
+
+  private Stream<String> linesOf(CellIssue kind) {
+    ToLongFunction<String> rows = column -> requireNonNull(counts.get(column))[kind.ordinal()];
+    List<String> columns =
+        counts.keySet().stream()
+            .filter(column -> rows.applyAsLong(column) > 0)
+            .sorted(Comparator.comparingLong(rows).reversed())
+            .toList();
+    UnaryOperator<String> count = column -> Spelling.count(rows.applyAsLong(column), "row");
+    if (columns.size() <= MOST_LINES) {
+      return columns.stream()
+          .map(
+              column ->
+                  "column %s: %s with %s"
+                      .formatted(Spelling.quote(column), count.apply(column), kind.description));
     }
-    return lines;
+    List<String> each =
+        columns.stream()
+            .map(column -> Spelling.quote(column) + " in " + count.apply(column))
+            .toList();
+    return Stream.of(
+        "%s have %s: %s"
+            .formatted(
+                Spelling.count(columns.size(), "column"), kind.description, Spelling.list(each)));
   }
 
   private void add(String column, long[] rowsByKind) {

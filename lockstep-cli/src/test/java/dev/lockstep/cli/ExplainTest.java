@@ -46,10 +46,14 @@ class ExplainTest {
   }
 
   private static Path train(String name, String table, String data) {
+    return train(name, table, data, "type: mlp");
+  }
+
+  private static Path train(String name, String table, String data, String model) {
     String job =
-        "{data: {train: %s.parquet, %s}, model: {type: mlp, hidden: [16], embedding_dim: 4},"
+        "{data: {train: %s.parquet, %s}, model: {%s, hidden: [16], embedding_dim: 4},"
             + " optimizer: {type: adam, lr: 0.02}, train: {epochs: 8, batch_size: 128}}";
-    Path file = Command.write(folder.resolve(name + ".yaml"), job.formatted(table, data));
+    Path file = Command.write(folder.resolve(name + ".yaml"), job.formatted(table, data, model));
     Command.run("train", file, "--out", folder.resolve(name)).succeeded();
     return folder.resolve(name);
   }
@@ -86,6 +90,43 @@ class ExplainTest {
     assertThat(Command.run("explain", regression, rows).out())
         .containsPattern(
             "column +importance +std_error +loss=\\S+ +rmse=\\S+\\R=x +1\\.\\d{3} +0\\.0");
+  }
+
+  @Test
+  void anEnsembleIsExplainedByWholeColumnsToo() {
+    String data = "label: y, columns: {high: ignore, band: ignore, w: ignore}";
+    Path run = train("ensemble", "rows", data, "type: ensemble, members: 3, dropout: 0");
+    assertPlanted(importances(Command.run("explain", run, rows, "--json", "--rows", 1500)), 0.15);
+    assertThat(meanEffect(run, "=x", "\"=x\"::DOUBLE > 0.5")).isCloseTo(6 / 4.0, within(0.2));
+  }
+
+  @Test
+  void aDateIsComparedWithDatesLikeThoseOfTraining() {
+    table("dated", "SELECT day, \"=x\", (isodow(day) > 5)::INT * 7 + \"=x\" AS y FROM ROWS");
+    Path run = train("dated", "dated", "label: y");
+    // A weekend is worth 7 more than the other days, and so 5 more than the mean day.
+    assertThat(meanEffect(run, "day", "isodow(day::DATE) > 5")).isCloseTo(5, within(0.3));
+    assertThat(meanEffect(run, "day", "isodow(day::DATE) <= 5")).isCloseTo(-2, within(0.3));
+  }
+
+  /** That of one column, over the rows that meet a condition. */
+  private static double meanEffect(Path run, String column, String condition) {
+    Path out = folder.resolve("effects.parquet");
+    Command.run("predict", run, rows, "--out", out, "--reasons", 2, "--keep", "=x,day").succeeded();
+    String query =
+        "SELECT avg(CASE '%s' WHEN reason_1 THEN reason_1_effect WHEN reason_2 THEN reason_2_effect ELSE 0 END)"
+            + " FROM '%s' WHERE %s";
+    return (Double) Command.sql(query.formatted(column, out, condition)).get(0).get(0);
+  }
+
+  @Test
+  void manyColumnsOutOfRangeAreCountedInOneLine() {
+    table("four", "SELECT y, noise AS a, -noise AS b, \"=x\" AS c, -\"=x\" AS d FROM ROWS");
+    Path run = train("four", "four", "label: y");
+    Path far = table("far", "FROM (VALUES (5, 5, 5, 5), (0.5, -0.5, 5, -0.5)) t(a, b, c, d)");
+    assertThat(Command.run("predict", run, far, "--out", folder.resolve("far.csv")).err())
+        .containsOnlyOnce("outside the range")
+        .contains("4 columns have", "\"c\" in 2 rows, \"a\" in 1 row,");
   }
 
   @Test

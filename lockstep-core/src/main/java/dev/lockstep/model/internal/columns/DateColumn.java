@@ -1,5 +1,7 @@
 package dev.lockstep.model.internal.columns;
 
+import static org.assertj.core.api.Assertions.within;
+
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.internal.Spelling;
@@ -111,7 +113,7 @@ public record DateColumn(
 
   @Override
   public List<TypicalValue> typicalValues() {
-    return TypicalValue.only(null);
+    return TypicalDates.of(scale, range, clock);
   }
 
   @Override

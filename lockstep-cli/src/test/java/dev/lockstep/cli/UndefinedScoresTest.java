@@ -42,6 +42,9 @@ class UndefinedScoresTest {
     TableRuns runs = runs(30, i -> (i < 24 ? "c" : "new") + i);
     String told = "6 rows with a label that training never saw";
     assertThat(runs.train("run").succeeded().err()).contains(told);
+    assertThat(folder.resolve("run/report.html"))
+        .content()
+        .containsPattern("<tr><th>\\(unseen in training\\)</th><td>");
     Command all = runs.evaluate("run", folder.resolve("v.csv"));
     assertThat(all.err()).contains(told);
     Path known = runs.table("known.csv", "x,y", IntStream.range(0, 24), i -> "x" + i + ",c" + i);
@@ -66,7 +69,17 @@ class UndefinedScoresTest {
         "schedule={type: plateau, monitor: val_auc} | the schedule watches val_auc"
       })
   void aMonitorThatIsUndefinedEndsTheRunWithTheReason(String setting, String watching) {
-    runs(2, i -> "c0").train("run", setting).refused(watching, "are all of one class");
+    runs(2, i -> "c0")
+        .train("run", setting)
+        .refused("validation after step 6: " + watching, "are all of one class");
+  }
+
+  @Test
+  void noColumnHasAnImportanceWhereNoRowCounts() {
+    TableRuns runs = runs(30, i -> "new");
+    runs.train("run", "data.validation=").succeeded();
+    Command.run("explain", folder.resolve("run"), folder.resolve("v.csv"))
+        .refused("v.csv", "a label that training never saw");
   }
 
   @Test

@@ -3,6 +3,7 @@ package dev.lockstep.train;
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.strategy.internal.reduce.Votes;
 import dev.lockstep.strategy.internal.step.StepResult;
+import dev.lockstep.train.internal.Evaluated;
 import dev.lockstep.train.internal.ServerStepper;
 import dev.lockstep.train.internal.Stepper;
 import dev.lockstep.train.internal.checkpoint.Checkpointer;
@@ -127,11 +128,14 @@ final class Loop {
       weights.showAverage(true);
       stepper
           .validate(this::givesUp)
-          .ifPresentOrElse(
-              scores -> between(() -> monitor.afterValidation(scores, start)),
-              () -> agreed |= Votes.SUSPEND);
+          .ifPresentOrElse(scores -> afterValidation(scores, start), () -> agreed |= Votes.SUSPEND);
       weights.showAverage(false);
     }
+  }
+
+  private void afterValidation(Evaluated scores, long start) {
+    between("the validation", () -> monitor.addValidation(scores, start));
+    between(() -> monitor.afterValidation(start));
   }
 
   /** Any replica may ask. */

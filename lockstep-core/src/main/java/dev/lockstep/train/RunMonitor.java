@@ -114,7 +114,7 @@ final class RunMonitor implements Checkpointed, AutoCloseable {
   }
 
   /** {@code start} is when the validation began, by {@link System#nanoTime}. */
-  void afterValidation(Evaluated scores, long start) {
+  void addValidation(Evaluated scores, long start) {
     Map<String, Double> values = scores.validated();
     Report report = Report.of(epochs.size() + 1, control.steps(), scores, values, start);
     validations.add(report);
@@ -128,6 +128,11 @@ final class RunMonitor implements Checkpointed, AutoCloseable {
     if (bestWeights == null && settings.checkpoints() != null) {
       UndefinedMonitor.refuse("the choice of the best checkpoint", "val_loss", validations);
     }
+  }
+
+  /** Tells the listeners of the validation that has just been added. */
+  void afterValidation(long start) {
+    Report report = validations.get(validations.size() - 1);
     settings.listeners().forEach(listener -> listener.afterValidation(training, report));
     clock += System.nanoTime() - start;
   }

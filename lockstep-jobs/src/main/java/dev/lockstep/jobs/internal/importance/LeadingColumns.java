@@ -26,7 +26,7 @@ public final class LeadingColumns {
 
   /**
    * Scores each module on the rows at the same place. It is empty if the model is too large for
-   * that, or if there are too few rows.
+   * that, or if there are too few rows that count.
    */
   public static Optional<Importances> measure(
       ModelSpec spec,
@@ -61,6 +61,7 @@ public final class LeadingColumns {
         heads.stream()
             .map(head -> new Head(head.label(), head.output(), head.loss(), List.of()))
             .toList();
-    return Optional.of(importance.measure(Criterion.loss(spec, losses), columns, draws));
+    return Optional.of(importance.measure(Criterion.loss(spec, losses), columns, draws))
+        .filter(found -> !Double.isNaN(found.baseline()));
   }
 }

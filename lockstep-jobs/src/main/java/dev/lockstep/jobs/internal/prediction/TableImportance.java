@@ -75,12 +75,9 @@ public final class TableImportance {
       if (sample.size() > 0) {
         Importances found = measure(Criterion.loss(spec, heads), sample);
         Require.that(
-            target.weight() == null || !Double.isNaN(found.baseline()),
-            "in "
-                + found.describeRows("row")
-                + " of "
-                + run.source.table()
-                + ", every weight is 0");
+            !Double.isNaN(found.baseline()),
+            "the loss is undefined on %s of %s: each has a weight of 0 or a label that training never saw, or else the model answers NaN for one"
+                .formatted(found.describeRows("row"), run.source.table()));
         notes.accept(summary("the rise of the loss", found));
         return found;
       }

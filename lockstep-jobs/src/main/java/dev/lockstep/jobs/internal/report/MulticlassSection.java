@@ -6,6 +6,7 @@ import dev.lockstep.jobs.internal.scoring.OperatingPoint;
 import dev.lockstep.jobs.internal.scoring.ScoreHistogram;
 import dev.lockstep.model.internal.columns.ClassLabel;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -40,6 +41,8 @@ final class MulticlassSection {
     if (names.size() < label.classes().size()) {
       scope += " Only the " + names.size() + " commonest classes are shown.";
       names.add("(all others)");
+    } else if (Arrays.stream(tally.confusion()[names.size()]).sum() > 0) {
+      names.add("(unseen in training)");
     }
     ConfusionMatrix confusion = new ConfusionMatrix(names, tally.confusion());
     Html calibration =

@@ -8,7 +8,7 @@ import java.util.stream.IntStream;
 
 /**
  * The answers for a label of several classes. Those with the most training rows are listed, and the
- * rest share the place after them.
+ * rest share the place after them with any labels that training never saw.
  */
 public final class ClassTally implements LabelTally {
   private static final int MOST_CLASSES = 30;
@@ -27,8 +27,7 @@ public final class ClassTally implements LabelTally {
             .limit(MOST_CLASSES)
             .sorted()
             .toList();
-    int places = Math.min(label.classes().size(), MOST_CLASSES + 1);
-    confusion = new double[places][places];
+    confusion = new double[listed.size() + 1][listed.size() + 1];
     againstRest = listed.stream().map(each -> new ScoreHistogram(MOST_BINS)).toList();
   }
 
@@ -36,10 +35,7 @@ public final class ClassTally implements LabelTally {
   public void add(double[] answer, double actual, double weight) {
     int truth = (int) actual;
     int predicted = ClassLabel.likeliest(answer);
-    // Where all classes are listed, a label that training never saw has no place.
-    if (placeOf(truth) < confusion.length) {
-      confusion[placeOf(truth)][placeOf(predicted)] += weight;
-    }
+    confusion[placeOf(truth)][placeOf(predicted)] += weight;
     confidence.add(answer[predicted], predicted == truth, weight);
     for (int place = 0; place < listed.size(); place++) {
       int each = listed.get(place);

@@ -60,7 +60,12 @@ class WeightColumnTest {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"data.label=[y, cost]", "data.group=kind"})
+  @ValueSource(
+      strings = {
+        "data.label=[y, cost]",
+        "data.group=kind",
+        "model={type: ensemble, members: 3, hidden: [4], dropout: 0.2}"
+      })
   void aWeightIsSoManyCopiesOfTheRowInTrainingAndInEveryScore(String setting) {
     Path table = weighted("t.csv", WeightColumnTest::weight);
     Path repeated = repeated();

@@ -84,6 +84,15 @@ class DefaultModelTest {
   }
 
   @Test
+  void itTrainsOnAsynchronousServers() throws IOException {
+    Path job = Command.write(folder.resolve("job.yaml"), JOB);
+    Path run = folder.resolve("run");
+    ServersTest.tasks(2, 1, "train", job, "--out", run, "--set=cluster.strategy=ps")
+        .forEach(Command::succeeded);
+    assertThat(Command.history(run)).hasSize(2);
+  }
+
+  @Test
   void aRunThatIsResumedWithinAnEpochEndsInTheSameBytes() throws IOException {
     runs.train("whole", "checkpoint={every_steps: 2, keep: 9}").succeeded();
     Path first = oldestCheckpoint("whole");

@@ -163,6 +163,29 @@ class TuneCommandTest {
   }
 
   @Test
+  void trialsAreScoredAtTheThresholdsThatTheyChoose() {
+    String[] job = {"--set=threshold=f1", "--set=data.validation=\"it's: #1.csv\"", SHORT};
+    command("tune", "metric: f1, space: {optimizer.lr: [0.001, 0.00001]}", run, job).succeeded();
+
+    JsonNode scores = Json.parse(Command.run("evaluate", run, table, "--json").succeeded().out());
+    assertThat((Double) trials(run, "max(val_f1)").get(0).get(0))
+        .isCloseTo(scores.findValue("f1").asDouble(), within(1e-12));
+  }
+
+  @Test
+  void theDefaultModelsSpaceIsSearchedOnOneStagingAndItsBestJobTrainsItAgain() {
+    String small = "--set=model={members: 2}";
+    Command search =
+        tune("trials: 2", run, small, "--set=train.epochs=1", "--set=optimizer.lr=1e-9")
+            .succeeded();
+    assertThat(search.err()).containsOnlyOnce("reading ").contains("trial 2 is the best");
+
+    Path again = folder.resolve("again");
+    Command.run("train", run.resolve("best-job.yaml"), "--out", again).succeeded();
+    assertThat(weights(again)).hasSameBinaryContentAs(weights(run));
+  }
+
+  @Test
   void noTrialButTheFirstStartsAfterTheTime() {
     tune("time: 1ms, " + RATES, run).succeeded();
     assertThat(trials(run, "trial")).hasSize(1);

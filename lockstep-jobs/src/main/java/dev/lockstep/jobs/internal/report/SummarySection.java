@@ -7,8 +7,6 @@ import dev.lockstep.jobs.internal.scoring.FoldScores;
 import dev.lockstep.jobs.internal.scoring.LabelTally;
 import dev.lockstep.jobs.internal.scoring.NumberTally;
 import dev.lockstep.jobs.internal.scoring.OperatingPoint;
-import dev.lockstep.jobs.internal.scoring.Thresholds;
-import dev.lockstep.model.internal.columns.ClassLabel;
 import dev.lockstep.model.internal.columns.Label;
 import dev.lockstep.train.History;
 import java.util.ArrayList;
@@ -32,13 +30,8 @@ final class SummarySection {
     FoldScores folds = model.folds();
     Map<String, Double> scores = folds == null ? scoresOf(history) : folds.means();
     boolean validated = !history.validations().isEmpty();
-    for (Label label : labels) {
-      // Training scored these at one half, and the label's own paragraph has them as they are.
-      if (model.thresholds().ruleOf(label).filter(rule -> !rule.isGiven()).isPresent()) {
-        String prefix = labels.size() == 1 ? "val_" : "val_" + label.name() + "_";
-        Thresholds.METRICS.forEach(metric -> scores.remove(prefix + metric));
-      }
-    }
+    // Training scored these at one half, and the label's own paragraph has them as they are.
+    scores.keySet().removeAll(model.scoresAtChosenThresholds().keySet());
     if (!scores.keySet().stream().map(MetricTitles::plain).allMatch(MetricTitles::isLoss)) {
       scores.keySet().removeIf(key -> MetricTitles.isLoss(MetricTitles.plain(key)));
     }
@@ -128,8 +121,8 @@ final class SummarySection {
           label.name(),
           RegressionSection.errorWithin(numbers.pairs(), 0.5),
           RegressionSection.errorWithin(numbers.pairs(), 0.9));
-    } else if (tally instanceof BinaryTally binary) {
-      OperatingPoint at = binary.scores().at(((ClassLabel) label).effectiveThreshold());
+    } else if (tally instanceof BinaryTally) {
+      OperatingPoint at = model.operatingPoint(label);
       String origin =
           model
               .thresholds()

@@ -7,10 +7,13 @@ import dev.lockstep.jobs.internal.scoring.ClassTally;
 import dev.lockstep.jobs.internal.scoring.FoldScores;
 import dev.lockstep.jobs.internal.scoring.LabelTally;
 import dev.lockstep.jobs.internal.scoring.NumberTally;
+import dev.lockstep.jobs.internal.scoring.OperatingPoint;
 import dev.lockstep.jobs.internal.scoring.Thresholds;
 import dev.lockstep.model.internal.columns.ClassLabel;
 import dev.lockstep.model.internal.columns.Label;
 import dev.lockstep.model.internal.networks.ModelSpec;
+import java.util.HashMap;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -29,6 +32,26 @@ public record TrainedModel(
     AnswerTally answers,
     boolean heldOut,
     @Nullable FoldScores folds) {
+
+  /**
+   * The scores that training took at one half, as they are at the thresholds that were chosen
+   * afterwards. They have the names of a history.
+   */
+  public Map<String, Double> scoresAtChosenThresholds() {
+    Map<String, Double> scores = new HashMap<>();
+    for (Label label : spec.labels()) {
+      if (thresholds.ruleOf(label).filter(rule -> !rule.isGiven()).isPresent()) {
+        String prefix = spec.labels().size() == 1 ? "val_" : "val_" + label.name() + "_";
+        operatingPoint(label).metrics().forEach((name, value) -> scores.put(prefix + name, value));
+      }
+    }
+    return scores;
+  }
+
+  /** How a binary label is decided at its saved threshold. */
+  OperatingPoint operatingPoint(Label label) {
+    return ((BinaryTally) answers.of(label)).scores().at(((ClassLabel) label).effectiveThreshold());
+  }
 
   String title() {
     return "Predicting " + String.join(", ", spec.labelNames());

@@ -2,6 +2,8 @@ package dev.lockstep.jobs.internal.scoring;
 
 import java.math.BigDecimal;
 import java.math.MathContext;
+import java.util.HashMap;
+import java.util.Map;
 
 /**
  * The weights of a binary classifier's four outcomes, at any threshold between {@code low} and
@@ -62,6 +64,16 @@ public record OperatingPoint(
 
   public double accuracy() {
     return (truePositives + trueNegatives) / (positives() + negatives());
+  }
+
+  /** The {@link Thresholds#METRICS} as a history has them: 0 for a share of no rows. */
+  public Map<String, Double> metrics() {
+    Map<String, Double> all =
+        new HashMap<>(
+            Map.of(
+                "accuracy", accuracy(), "precision", precision(), "recall", recall(), "f1", f1()));
+    all.replaceAll((name, value) -> value.isNaN() ? 0.0 : value);
+    return all;
   }
 
   public double balancedAccuracy() {

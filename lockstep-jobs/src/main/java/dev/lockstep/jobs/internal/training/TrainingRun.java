@@ -9,6 +9,8 @@ import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
 import dev.lockstep.jobs.internal.folder.FolderRun;
 import dev.lockstep.jobs.internal.folder.RunFolder;
+import dev.lockstep.jobs.internal.report.Recorder;
+import dev.lockstep.jobs.internal.report.TrainedModel;
 import dev.lockstep.jobs.internal.settings.CheckpointedJob;
 import dev.lockstep.jobs.internal.settings.ClusterSection;
 import dev.lockstep.jobs.internal.settings.FlatSettings;
@@ -23,6 +25,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.Stream;
@@ -38,6 +41,7 @@ public final class TrainingRun extends FolderRun {
 
   final Preparation preparation;
   private final EvalMethod evaluation;
+  private @Nullable TrainedModel trained;
   private final @Nullable Function<Group, JobPipeline.Service> dataService;
 
   /**
@@ -207,7 +211,14 @@ public final class TrainingRun extends FolderRun {
   }
 
   void save(PreparedFit prepared, TrainingResult result, Path runFolder, Consumer<Notice> notes) {
-    report(result.history(), result.save(prepared, runFolder, this::moved, notes), notes);
+    Recorder.Findings findings = result.save(prepared, runFolder, this::moved, notes);
+    trained = findings.model();
+    report(result.history(), findings, notes);
+  }
+
+  /** On rank 0, once the run has saved its model. */
+  public TrainedModel trained() {
+    return Objects.requireNonNull(trained);
   }
 
   private boolean trainersValidate() {

@@ -57,9 +57,15 @@ final class Search {
         && best().map(best -> metric.ranking().compare(trial, best) <= 0).orElse(true);
   }
 
-  /** Never the job as it stands, which the result must be no worse than. */
+  /**
+   * Never the job as it stands, which the result must be no worse than, and never by a score that a
+   * threshold will change.
+   */
   boolean prunes(int number, Trial.Point now) {
-    return tune.prunes() && number > 1 && MedianPruner.prunes(now, ranked);
+    return tune.prunes()
+        && number > 1
+        && !metric.awaitsThreshold()
+        && MedianPruner.prunes(now, ranked);
   }
 
   boolean isRunning() {

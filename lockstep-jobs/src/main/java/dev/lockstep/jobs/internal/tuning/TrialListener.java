@@ -4,6 +4,7 @@ import dev.lockstep.LockstepException;
 import dev.lockstep.comm.internal.membership.Failure;
 import dev.lockstep.internal.Notice;
 import dev.lockstep.jobs.internal.folder.FolderRun;
+import dev.lockstep.jobs.internal.report.TrainedModel;
 import dev.lockstep.train.History;
 import dev.lockstep.train.Report;
 import dev.lockstep.train.Training;
@@ -51,8 +52,12 @@ final class TrialListener implements FolderRun.Display {
   }
 
   /** For a run that has saved its model. */
-  Trial saved() {
-    return trial(Trial.State.COMPLETE, means(), null);
+  Trial saved(TrainedModel model) {
+    Map<String, Double> metrics = means();
+    if (search.metric.awaitsThreshold()) {
+      model.scoresAtChosenThresholds().forEach(metrics::replace);
+    }
+    return trial(Trial.State.COMPLETE, metrics, null);
   }
 
   /** For a run that has thrown. */
@@ -96,10 +101,12 @@ final class TrialListener implements FolderRun.Display {
   public void onEnd(Training training, History history) {
     List<Report> validations = history.validations();
     kept.add(history.best().orElse(validations.get(validations.size() - 1)));
-    if (!Double.isFinite(search.metric.in(means()))) {
+    if (search.metric.awaitsThreshold()) {
+      return;
+    } else if (!Double.isFinite(search.metric.in(means()))) {
       throw new LockstepException(search.metric.name() + " is undefined on the validation rows");
     }
-    Trial complete = saved();
+    Trial complete = trial(Trial.State.COMPLETE, means(), null);
     if (kept.size() == folds && !search.isLeading(complete)) {
       throw endAs(complete);
     }

@@ -86,8 +86,9 @@ final class TrialRunner implements AutoCloseable {
     try (Group group = Group.alone(alone)) {
       Job job = source.template().with(changes);
       listener.expectFolds(Math.max(1, job.data().split().folds()));
-      run(job).run(group, listener, source.listeners().toArray(Listener[]::new));
-      return listener.saved();
+      TrainingRun run = run(job);
+      run.run(group, listener, source.listeners().toArray(Listener[]::new));
+      return listener.saved(run.trained());
     } catch (RuntimeException | OutOfMemoryError e) {
       return listener.thrown(e);
     } finally {

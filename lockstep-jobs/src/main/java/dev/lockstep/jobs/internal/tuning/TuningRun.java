@@ -104,6 +104,7 @@ public final class TuningRun extends FolderRun {
   public Path run(Group ranks, Display display, Listener... others) {
     Map<String, String> settings = FlatSettings.ofRank(template.job().resolved());
     settings.putAll(searched());
+    settings.put("tune.time", tune.time() == null ? "none" : Durations.spell(tune.time()));
     settings.put(
         "tune", List.of(tune.trials(), tune.sampler(), tune.prunes(), tune.seed()).toString());
     ranks.agree(settings);

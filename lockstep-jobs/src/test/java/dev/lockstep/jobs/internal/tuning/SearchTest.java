@@ -16,7 +16,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 class SearchTest {
-  private static final SearchMetric ERROR = new SearchMetric("val_rmse", false, Map.of());
+  private static final SearchMetric ERROR = new SearchMetric("val_rmse", false, false, Map.of());
   private static final String SPACE =
       """
       space: {optimizer.lr: {low: 1e-5, high: 1, log: true}, model.dropout: {low: 0, high: 0.9},

@@ -63,13 +63,8 @@ final class SpaceReader {
     // AdamW's decay is a share of the rate, where the others' is added to the gradient.
     tree.set(
         "optimizer.weight_decay",
-        optimizer.equals("adamw") ? logRange(1e-3, 0.5) : logRange(1e-6, 1e-2));
-    ObjectNode own = job.architecture().searchSpace();
-    // Its ranges for an optimizer would not suit another.
-    if (!job.architecture().defaults().at("/optimizer/type").asText(optimizer).equals(optimizer)) {
-      own.properties().removeIf(each -> each.getKey().startsWith("optimizer."));
-    }
-    tree.setAll(own);
+        optimizer.equals("adamw") ? logRange(1e-3, 2) : logRange(1e-6, 1e-2));
+    tree.setAll(job.architecture().searchSpace());
     // Earlier weights fix the shapes, and frozen ones their names.
     if (job.init() != null || job.frozen().isPresent()) {
       tree.properties().removeIf(each -> each.getKey().startsWith("model."));

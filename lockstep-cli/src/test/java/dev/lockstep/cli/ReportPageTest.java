@@ -8,13 +8,14 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Random;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 class ReportPageTest {
   @TempDir Path folder;
 
-  private String report(String label) throws IOException {
+  private String report(String label, String... more) throws IOException {
     Random random = new Random(0);
     StringBuilder text = new StringBuilder("dose,price,sold\n");
     for (int row = 0; row < 200; row++) {
@@ -34,7 +35,8 @@ class ReportPageTest {
             cluster: {replicas: 1}
             """);
     Path run = folder.resolve("run");
-    Command.run("train", job, "--out", run, "--set=data.label=" + label).succeeded();
+    Stream<Object> usual = Stream.of("train", job, "--out", run, "--set=data.label=" + label);
+    Command.run(Stream.concat(usual, Stream.of(more)).toArray()).succeeded();
     return Files.readString(run.resolve("report.html"));
   }
 
@@ -50,6 +52,14 @@ class ReportPageTest {
   void theLossAndTheLogLossShareAChart() throws IOException {
     assertThat(learningCurves(report("sold")))
         .containsExactly("loss = log loss", "AUC", "accuracy");
+  }
+
+  @Test
+  void theFoldsScoresAreSaidToPrecedeAChosenThreshold() throws IOException {
+    String page =
+        report("sold", "--set=data.validation=null", "--set=train.folds=2", "--set=threshold=f1");
+
+    assertThat(page).containsPattern("<h2>Folds</h2><p>[^<]*before the threshold was chosen");
   }
 
   @Test

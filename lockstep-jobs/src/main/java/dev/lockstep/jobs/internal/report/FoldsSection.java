@@ -11,7 +11,7 @@ import java.util.stream.Stream;
 final class FoldsSection {
   private FoldsSection() {}
 
-  static Html of(FoldScores scores) {
+  static Html of(FoldScores scores, boolean thresholdCameLater) {
     Set<String> names = scores.means().keySet();
     List<String> head = new ArrayList<>(List.of("", "rows scored", "epoch kept"));
     names.forEach(name -> head.add(MetricTitles.title(MetricTitles.plain(name))));
@@ -25,7 +25,8 @@ final class FoldsSection {
     return Html.section(
         "Folds",
         Html.of(
-            "<p>The learning curves, times and layout further down are those of the last fold.</p>"),
+            "<p>The learning curves, times and layout further down are those of the last fold.%s</p>",
+            thresholdCameLater ? LearningCurves.BEFORE_THRESHOLD : ""),
         Html.table(head, rows));
   }
 

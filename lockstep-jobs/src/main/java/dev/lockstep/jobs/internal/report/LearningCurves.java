@@ -13,6 +13,9 @@ import java.util.stream.IntStream;
 
 /** The loss and the metrics by step. Those that are one curve share a chart. */
 final class LearningCurves {
+  static final String BEFORE_THRESHOLD =
+      " The scores here are from before the threshold was chosen, and so at 0.5.";
+
   /** Losses are computed in floats, and metrics in doubles. */
   private static final double TOLERANCE = 2e-5;
 
@@ -67,9 +70,7 @@ final class LearningCurves {
             history.best().isPresent() ? "best" : "last",
             kept.step(),
             kept.epoch(),
-            thresholdCameLater
-                ? " These scores are from before the threshold was chosen, and so at 0.5."
-                : ""),
+            thresholdCameLater ? BEFORE_THRESHOLD : ""),
         Html.figures(curves.stream().map(curve -> chart(curve, kept.step())).toArray(Html[]::new)));
   }
 

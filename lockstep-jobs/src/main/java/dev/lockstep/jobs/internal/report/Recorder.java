@@ -164,6 +164,7 @@ public final class Recorder implements Listener {
   public void conclude(History history, Findings findings, Consumer<Notice> notes) {
     TrainedModel model = findings.model();
     FoldScores folds = model == null ? null : model.folds();
+    boolean thresholdCameLater = model != null && model.thresholds().choosesAny();
     Page.write(
         folder,
         model == null ? "Training report" : model.title(),
@@ -171,11 +172,10 @@ public final class Recorder implements Listener {
         model == null
             ? SummarySection.of(history, findings.constant())
             : SummarySection.of(history, findings.constant(), model),
-        folds == null ? Html.NONE : FoldsSection.of(folds),
+        folds == null ? Html.NONE : FoldsSection.of(folds, thresholdCameLater),
         Html.all(findings.sections().stream()),
         model == null ? Html.NONE : model.errors(),
-        LearningCurves.of(
-            history, periods, model != null && model.thresholds().choosesAny(), folds != null),
+        LearningCurves.of(history, periods, thresholdCameLater, folds != null),
         Page.properties("Columns", findings.columns()),
         bottleneck == null ? Html.NONE : Page.time(bottleneck),
         Page.properties("Layout", layout));

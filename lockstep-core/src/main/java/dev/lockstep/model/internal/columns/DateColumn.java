@@ -1,7 +1,5 @@
 package dev.lockstep.model.internal.columns;
 
-import static org.assertj.core.api.Assertions.within;
-
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.internal.Spelling;

@@ -21,7 +21,6 @@ import org.jspecify.annotations.Nullable;
  *
  * @param standardize of a tensor; null to decide from its shape
  * @param log null to decide from the values
- * @param options in JSON, those of a type that is not fitted
  */
 public record ColumnSpec(
     ColumnType kind,
@@ -33,15 +32,14 @@ public record ColumnSpec(
     int minCount,
     String separator,
     int maxLength,
-    Dates.Order order,
-    String options)
+    Dates.Order order)
     implements Serializable {
   private static final Pattern ID_NAME =
       Pattern.compile("(?i:(.*[^a-z])?(id|key|zip|zipcode|postcode))|.*[a-z](Id|ID)");
 
-  static final ColumnSpec INFERRED = read("", Setting.root(Json.object(), path -> path));
+  static final ColumnSpec INFERRED = read(Setting.root(Json.object(), path -> path));
 
-  static ColumnSpec read(String name, Setting setting) {
+  static ColumnSpec read(Setting setting) {
     ColumnType kind = setting.type().choice(ColumnType.class, ColumnType.AUTO);
     // A key of another kind is never asked for, and so is reported as unknown.
     Setting none = Setting.root(Json.object(), path -> path);
@@ -60,22 +58,13 @@ public record ColumnSpec(
         optional(category.option("min_count")),
         bag.option("separator").text("|"),
         optional(bag.option("max_length").atMost(BagColumn.LONGEST)),
-        Dates.Order.read((kind == ColumnType.DATE ? setting : none).option("order")),
-        kind.isFitted() ? "{}" : kind.read(name, setting).toJson().toString());
-  }
-
-  /** The column of a type that is not fitted. */
-  Column described(String name) {
-    return kind.read(name, Setting.root(Json.parse(options), path -> path));
+        Dates.Order.read((kind == ColumnType.DATE ? setting : none).option("order")));
   }
 
   /** What a job would say to have a column read as this one is. */
   public static ObjectNode settingOf(Column column) {
     ObjectNode setting = column.toJson().without("name");
-    Setting type = Setting.root(setting, path -> path).type();
-    if (type.choice(ColumnType.class, ColumnType.AUTO).isFitted()) {
-      setting.retain("type", "shape", "hash_buckets", "order", "separator");
-    }
+    setting.retain("type", "shape", "hash_buckets", "order", "separator");
     if (setting.path("order").asText().equals("unknown")) {
       setting.remove("order");
     }
@@ -94,12 +83,11 @@ public record ColumnSpec(
     if (order != Dates.Order.UNKNOWN) {
       setting.putIfAbsent("order", Json.MAPPER.valueToTree(Setting.spell(order)));
     }
-    ColumnSpec kept = read(fitted.name(), Setting.root(setting, path -> path));
+    ColumnSpec kept = read(Setting.root(setting, path -> path));
     JsonNode saved = fitted.toJson();
     boolean agrees =
         kind == ColumnType.AUTO
             || (kind == kept.kind
-                && options.equals(kept.options)
                 && (hashBuckets == 0 || hashBuckets == kept.hashBuckets)
                 && (shape.isEmpty() || shape.equals(kept.shape))
                 && (!Boolean.TRUE.equals(standardize) || Boolean.TRUE.equals(kept.standardize))
@@ -132,24 +120,13 @@ public record ColumnSpec(
 
   private ColumnSpec as(ColumnType other, String between) {
     return new ColumnSpec(
-        other,
-        shape,
-        scale,
-        standardize,
-        log,
-        hashBuckets,
-        minCount,
-        between,
-        maxLength,
-        order,
-        options);
+        other, shape, scale, standardize, log, hashBuckets, minCount, between, maxLength, order);
   }
 
   /** False where the job has said all that there is to know. */
   boolean needsValues() {
     return (shape.isEmpty() || Boolean.TRUE.equals(standardize))
-        && !(kind == ColumnType.CATEGORY && hashBuckets > 0)
-        && kind.isFitted();
+        && !(kind == ColumnType.CATEGORY && hashBuckets > 0);
   }
 
   private static int optional(Setting count) {

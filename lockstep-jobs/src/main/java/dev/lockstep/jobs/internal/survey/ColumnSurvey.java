@@ -119,7 +119,6 @@ final class ColumnSurvey implements Serializable {
 
       case TIME -> new Finding(new TimeColumn(name, cells.clock.range(rules)), "", false);
       case AUTO, IGNORE -> new Finding(null, inferred.warning(), false);
-      default -> new Finding(spec.as(inferred.kind()).described(name), "", false);
     };
   }
 

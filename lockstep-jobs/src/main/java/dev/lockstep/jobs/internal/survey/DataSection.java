@@ -74,7 +74,7 @@ public final class DataSection {
     separate = validated.isPresent() && Double.isNaN(Cells.number(validated.text()));
     split = readSplit(usualHoldOut, folds);
     for (String name : data.get("columns").keys()) {
-      columns.put(name, ColumnSpec.read(name, data.get("columns").get(name)));
+      columns.put(name, ColumnSpec.read(data.get("columns").get(name)));
     }
   }
 

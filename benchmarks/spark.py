@@ -95,7 +95,8 @@ def large(folder: Path) -> None:
             "label": x[:, 0] + ids % 2 > 0.5,
         }
         pq.write_table(pa.table(columns), folder / f"rows/{part}.parquet", row_group_size=100_000)
-    output = submit(folder, step("fit", {"epochs": 1, "batchSize": 4096}, data="rows", out="run"))
+    params = {"epochs": 1, "batchSize": 4096, "settings": ["model.type=mlp"]}
+    output = submit(folder, step("fit", params, data="rows", out="run"))
     [line] = history(folder / "run")
     seconds = figure("fitted in", output)
     print(

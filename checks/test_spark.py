@@ -50,7 +50,7 @@ class SparkTest(JobTest):
         train, test = (adult("adult.data", 0), adult("adult.test", 1)) if public else (invented(32561, 0), invented(5000, 1))
         pq.write_table(train, self.folder / "train.parquet")
         pq.write_table(test, self.folder / "test.parquet")
-        params = {"labelCols": ["income"], "settings": ["checkpoint.every_steps=20", "train.log_every=10"]}
+        params = {"labelCols": ["income"], "settings": ["model.type=mlp", "checkpoint.every_steps=20", "train.log_every=10"]}
         job = self.submit(
             Spark(),
             TWO_EXECUTORS,

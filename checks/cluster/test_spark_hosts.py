@@ -39,7 +39,8 @@ class StandaloneTest(JobTest):
         pq.write_table(pa.table({"a": x[:, 0], "b": x[:, 1], "label": x.sum(1) > 0}), self.folder / "rows.parquet")
         blocks = PRIVATE / "blocks"
         layouts = {"barrier": {}, "ssh": {"hosts": "node01:1,node02:2"}, "mpi": {"hosts": "all", "launcher": "mpi"}}
-        usual = {"epochs": 3, "batchSize": 1000, "stagingDir": str(blocks), "settings": ["optimizer={type: sgd, lr: 0.5}"]}
+        settings = ["model.type=mlp", "optimizer={type: sgd, lr: 0.5}"]
+        usual = {"epochs": 3, "batchSize": 1000, "stagingDir": str(blocks), "settings": settings}
         steps = [step("fit", usual | params, data=self.folder / "rows.parquet", out=name) for name, params in layouts.items()]
         output = self.start(*spark.submit(self.folder, MASTER, *steps, conf={"driver.host": "node01"}), env=spark.env).finish()
 

@@ -159,7 +159,12 @@ class FoldsTest {
 
   @Test
   void eachOfSeveralLabelsIsAveragedOverFoldsOfGroups() throws IOException {
-    train("run", "--set=data.label=[y, a]", "--set=data.split.group=shop", "--set=train.folds=4")
+    train(
+            "run",
+            "--set=model=",
+            "--set=data.label=[y, a]",
+            "--set=data.split.group=shop",
+            "--set=train.folds=4")
         .succeeded();
     assertThat(json("run/folds.json").findValuesAsText("validation_rows"))
         .containsExactly("40", "40", "20", "20");

@@ -91,6 +91,7 @@ class RetrainingTest {
   @CsvSource({
     "mlp, jan/model.safetensors, abcdef",
     "deepfm, jan, abcdefgh",
+    "ensemble, jan, abcdefgh",
     "dlrm, jan/checkpoints/step-000000000018-epochs-000003, ace"
   })
   void aModelGoesOnWithItsOwnEncodersAndAtFirstPredictsAsItDid(

@@ -37,6 +37,8 @@ class ServersTest {
       train: {epochs: 3, batch_size: 30, clip_norm: 0.3, accumulation: 2}
       cluster: {replicas: 1}
       """;
+  private static final String DEFAULT_MODEL =
+      "{data: {train: rows.csv, label: click}, train: {epochs: 1}, cluster: {replicas: 1}}";
 
   @TempDir Path folder;
   private Path job;
@@ -161,6 +163,25 @@ class ServersTest {
     assertThat(Command.lastEpoch(run).get("val_loss").asDouble())
         .isCloseTo(Command.lastEpoch(oracle).get("val_loss").asDouble(), within(1e-4));
     assertThat(run.resolve(".lockstep-token")).doesNotExist();
+  }
+
+  @Test
+  void serversTakeTheDefaultsThatTheChiefFindsForItsTable() {
+    Command.write(job, DEFAULT_MODEL);
+    succeed(2, 2);
+    assertSameModel(run, alone());
+  }
+
+  @Test
+  void aDataServiceFeedsTheDefaultModelTheSameBatches() {
+    Command.write(job, DEFAULT_MODEL);
+    Path file = folder.resolve("service.json");
+    CompletableFuture<Command> service =
+        Daemons.supply("service", () -> Command.run("data-service", file, "--procs=1"));
+    Command.run(train(run, "--data-service=" + file, "--stop-data-service")).succeeded();
+    Daemons.result(service).succeeded();
+    assertThat(run.resolve("model.safetensors"))
+        .hasSameBinaryContentAs(alone().resolve("model.safetensors"));
   }
 
   @Test

@@ -105,7 +105,8 @@ class TabularTest {
     String draft = Command.run("init", table, "--label", "plan").succeeded().out();
     Path job =
         Command.write(
-            folder.resolve("elsewhere/job.yaml"), draft.replace("model: {type: mlp}\n", QUICK));
+            folder.resolve("elsewhere/job.yaml"),
+            draft.replace("model: {type: ensemble}\n", QUICK));
     Command.run("train", job, "--out", run, "--overwrite").succeeded();
     assertThat(weights()).isEqualTo(inferred);
     assertThat(evaluate(table).get("auc").asDouble()).isGreaterThan(0.97);
@@ -145,7 +146,8 @@ class TabularTest {
     byte[] inferred = weights();
     String draft = Command.run("init", lists, "--label", "y").succeeded().out();
     Path job =
-        Command.write(folder.resolve("draft.yaml"), draft.replace("model: {type: mlp}\n", QUICK));
+        Command.write(
+            folder.resolve("draft.yaml"), draft.replace("model: {type: ensemble}\n", QUICK));
     Command.run("train", job, "--out", run, "--overwrite").succeeded();
     assertThat(weights()).isEqualTo(inferred);
     assertThat(train("train: lists.parquet, label: y, columns: {x: tensor}").succeeded().err())
@@ -451,7 +453,8 @@ class TabularTest {
 
   @Test
   void severalLabelsAreLearntScoredAndPredictedTogether() throws IOException {
-    assertThat(train("train: users.csv, validation: 0.2, label: [plan, city]").succeeded().err())
+    String data = "train: users.csv, validation: 0.2, label: [plan, city]";
+    assertThat(train(data, "--set=model=", "--set=optimizer=").succeeded().err())
         .contains("val_plan_auc", "val_city_accuracy");
     assertThat(evaluate(table).get("plan_auc").asDouble()).isGreaterThan(0.95);
     Path out = folder.resolve("p.csv");

@@ -94,6 +94,31 @@ class TuneCommandTest {
   }
 
   @Test
+  void theFirstTrialShowsTheDefaultsThatTheTableGave() throws IOException {
+    String space = "space: {model.members: [2], model.dropout: [0], train.batch_size: [128]}";
+    tune(space, run, "--set=model=", "--set=train.batch_size=", "--set=train.epochs=1").succeeded();
+    Path plain = folder.resolve("plain");
+    command(
+            "train",
+            "",
+            plain,
+            HELD_OUT,
+            "--set=model=",
+            "--set=train.batch_size=",
+            "--set=train.epochs=1")
+        .succeeded();
+    JsonNode given = Json.parse(Files.readString(plain.resolve("model.json"))).path("architecture");
+    long steps = Command.lastEpoch(plain).path("step").asLong();
+    assertThat(
+            trials(
+                run,
+                "\"model.members\", \"model.dropout\", ceil(192 / \"train.batch_size\")::BIGINT"))
+        .containsExactly(
+            List.of(given.path("members").asLong(), given.path("dropout").asDouble(), steps),
+            List.of(2L, 0.0, 2L));
+  }
+
+  @Test
   void aSearchThatIsResumedWithMoreTrialsEndsAsAnUnbrokenOne() {
     Path whole = folder.resolve("whole");
     tune("trials: 7", whole).succeeded();

@@ -136,7 +136,8 @@ class SparkFailureTest {
     if (what.equals("handed over")) {
       endless
           .setHosts("all")
-          .setSettings("train.log_every=1000000", "train.steps_per_epoch=1000000");
+          .setSettings(
+              "model.type=mlp", "train.log_every=1000000", "train.steps_per_epoch=1000000");
     }
     CompletableFuture<Throwable> thrown = new CompletableFuture<>();
     Thread fitting =

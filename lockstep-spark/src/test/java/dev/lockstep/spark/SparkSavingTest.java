@@ -62,6 +62,19 @@ class SparkSavingTest {
   }
 
   @Test
+  void theDefaultModelLearnsAndAnswersAlikeOnceLoaded(@TempDir Path folder) throws IOException {
+    Dataset<Row> table = Local.colours(300);
+    LockstepModel model = new LockstepEstimator().setVerbose(false).setEpochs(3).fit(table);
+    Dataset<Row> answered = model.transform(table);
+    assertThat(answered.where("prediction = label").count()).isGreaterThan(270);
+    Path saved = folder.resolve("model");
+    model.save(saved.toString());
+    assertThat(saved.resolve("model.json")).content().contains("\"ensemble\"");
+    assertThat(Local.chances(LockstepModel.load(saved.toString()).transform(table)))
+        .containsExactly(Local.chances(answered));
+  }
+
+  @Test
   void aSavedFactoryIsReadOnlyOnceItIsTrusted(@TempDir Path folder) throws IOException {
     String model = folder.resolve("model").toString();
     String pipeline = folder.resolve("pipeline").toString();

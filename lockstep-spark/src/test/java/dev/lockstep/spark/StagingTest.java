@@ -118,7 +118,7 @@ class StagingTest {
                 "date_add('2024-01-01', int(if(id < 200, id % 10, -1))) as day",
                 "if(id % 150 = 0, 2, id % 2) as label");
     LockstepEstimator estimator = quick().setWorkers(1).setEpochs(1).setVerbose(true);
-    estimator.setValidationFraction(0.1).setSettings(setting);
+    estimator.setValidationFraction(0.1).setSettings("model.type=mlp", setting);
     assertThat(Local.printedBy(() -> estimator.fit(rows)))
         .contains("182 training rows, 20 validation rows", remark);
   }

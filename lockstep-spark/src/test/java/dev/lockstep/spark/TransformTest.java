@@ -101,7 +101,10 @@ class TransformTest {
   void theLabelAndTheJobsColumnsAreFoundInAnyCase() {
     Dataset<Row> rows = Local.colours(50).toDF("x", "Colour", "Is.High");
     LockstepModel model =
-        quick().setLabelCol("`is.high`").setSettings("data.columns.COLOUR=ignore").fit(rows);
+        quick()
+            .setLabelCol("`is.high`")
+            .setSettings("model.type=mlp", "data.columns.COLOUR=ignore")
+            .fit(rows);
     assertThat(model.getOrDefault(model.featureCols())).containsExactly("x");
     assertThat(model.getOrDefault(model.task())).isEqualTo("binary");
     assertThat(model.getOrDefault(model.batchSize())).isEqualTo(256);

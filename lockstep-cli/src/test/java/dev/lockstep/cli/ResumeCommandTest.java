@@ -89,7 +89,7 @@ class ResumeCommandTest {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"format-1-rules", "format-2"})
+  @ValueSource(strings = {"format-1-rules", "format-2", "format-2-ensemble"})
   void aCheckpointGoesOnByTheRulesOfFittingThatItBeganWith(String fixture) throws IOException {
     folder = folder.resolve(fixture);
     Command.copy(FORMAT_1.resolveSibling(fixture), folder);
@@ -111,7 +111,11 @@ class ResumeCommandTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"format-1-rules, february.csv", "format-2, train.csv"})
+  @CsvSource({
+    "format-1-rules, february.csv",
+    "format-2, train.csv",
+    "format-2-ensemble, train.csv"
+  })
   void aModelPredictsAsItDid(String fixture, String table) {
     Path saved = FORMAT_1.resolveSibling(fixture);
     Path out = folder.resolve("answers.csv");

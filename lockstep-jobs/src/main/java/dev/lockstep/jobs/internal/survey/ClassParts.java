@@ -65,6 +65,8 @@ public record ClassParts(String label, Map<String, Long> parts) {
   }
 
   private List<String> classesIn(long wanted) {
-    return parts.keySet().stream().filter(each -> (parts.get(each) & wanted) != 0).toList();
+    return parts.keySet().stream()
+        .filter(each -> (parts.getOrDefault(each, 0L) & wanted) != 0)
+        .toList();
   }
 }

@@ -102,10 +102,10 @@ class Ensemble:
         fields = [self.number(index, row[column["name"]]) for index, column in enumerate(of_type("numeric"))]
         first = 0
         for column in of_type("category"):
-            fields.append(3 * self.weight("table.weight")[first + id_of(column, row[column["name"]])])
+            fields.append(self.weight("table.weight")[first + id_of(column, row[column["name"]])])
             first += len(column["values"]) + 1
         tags = [id_of(COLUMNS[3], tag) for tag in row["tags"].split("|")] if row["tags"] else []
-        fields.append(3 * self.weight("table.bag0.weight")[tags].sum(0) / max(1, len(tags)))
+        fields.append(self.weight("table.bag0.weight")[tags].sum(0) / max(1, len(tags)))
         x = torch.cat([field.reshape(MEMBERS, WIDTH)[member] for field in fields] + [date(COLUMNS[4], row["when"])])
         for name in ("hidden0", "hidden1", "head"):
             x = x @ self.weight(f"{name}.weight")[member] + self.weight(f"{name}.bias")[member, 0]

@@ -49,6 +49,13 @@
     <finalName>${project.artifactId}</finalName>
     <plugins>
       <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <configuration>
+          <!-- Arrow needs this for a data service in the tests' own JVM. -->
+          <argLine>--add-opens=java.base/java.nio=ALL-UNNAMED ${test.jit}</argLine>
+        </configuration>
+      </plugin>
+      <plugin>
         <artifactId>maven-dependency-plugin</artifactId>
       </plugin>
     </plugins>

@@ -7,6 +7,7 @@ import java.nio.file.Path;
 import java.time.LocalDate;
 import java.util.List;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -49,8 +50,10 @@ class OutOfRangeTest {
     double[] answers = runs.predictions("run", later, "prediction");
     assertThat(answers).containsOnly(new double[] {answers[0]}, within(1e-6));
     String[] counts =
-        List.of("x", "constant", "day", "clock", "v").stream()
-            .map(name -> "column \"" + name + "\": 1 row with a value outside the range")
+        Stream.concat(
+                Stream.of("5 columns have a value outside the range"),
+                Stream.of("x", "constant", "day", "clock", "v")
+                    .map(name -> "\"" + name + "\" in 1 row"))
             .toArray(String[]::new);
     assertThat(runs.evaluate("run", later).succeeded().err()).contains(counts);
     Path out = folder.resolve("p.csv");

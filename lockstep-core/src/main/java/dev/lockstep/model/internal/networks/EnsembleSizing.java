@@ -16,11 +16,11 @@ record EnsembleSizing(Workload work) {
   private static final int TINY = 2000;
   private static final int SMALL = 10_000;
 
-  private static final double RUN_BUDGET = 4.8e11;
+  private static final double RUN_BUDGET = 3.6e11;
   private static final double LEAST_ROW_BUDGET = 250e3;
 
   /** What the members' weights may come to, since each step's update goes over them all. */
-  private static final double MOST_WEIGHTS = 1e6;
+  private static final double MOST_WEIGHTS = 0.7e6;
 
   private static final double MOST_TABLE_WEIGHTS = 30e6;
   private static final int MOST_MEMBERS = 16;

@@ -90,7 +90,7 @@ record EnsembleSizing(Workload work) {
   /** Enough to pass 1.5 million rows. A table of many millions needs fewer than 10. */
   private long epochs() {
     long least = clamp(Math.round(1e7 / work.rows()), 3, 10);
-    return clamp(Math.round(1.5e6 / work.rows()), least, 100);
+    return clamp(Math.round(1.5e6 / work.rows()), least, 70);
   }
 
   /** How many of this width the budgets allow. */

@@ -241,6 +241,13 @@ class TuneCommandTest {
   }
 
   @Test
+  void aSearchDoesNotReplaceTheModelThatItStartsFrom() {
+    command("train", "", run, SHORT).succeeded();
+    tune("trials: 2", run, "--overwrite", "--set=model.init=" + run)
+        .refused("Choose another --out");
+  }
+
+  @Test
   void aSearchNeedsValidationAndAMetricThatItsTrialsShare() {
     command("tune", "", run, SHORT).refused("data.validation is needed");
     tune("metric: rmse", run).refused("does not fit a binary task");

@@ -9,6 +9,7 @@ import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Durations;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Notice;
+import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Signals;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.folder.FolderRun;
@@ -59,6 +60,12 @@ public final class TuningRun extends FolderRun {
           .get("strategy")
           .error("needs parameter servers, but each trial trains in one process");
     }
+    Path folder = request.out();
+    Require.that(
+        folder == null
+            || template.job().files().stream()
+                .noneMatch(file -> RunFolder.isModelFile(file, folder)),
+        "a search would replace the model that its trials and best-job.yaml start from. Choose another --out.");
     return new TuningRun(request, template, tune, out);
   }
 

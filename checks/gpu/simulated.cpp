@@ -199,12 +199,18 @@ void onCpu(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   // An operator with several outputs returns references to arguments that it has dropped.
   std::vector<c10::IValue> alive(stack->begin() + first, stack->end());
   op.redispatchBoxed(c10::DispatchKeySet(c10::DispatchKey::CPU), stack);
-  auto toDevice = [&](const at::Tensor& result) {
+  auto denseToDevice = [&](const at::Tensor& result) {
     bool dense = result.is_non_overlapping_and_dense();
     at::Tensor moved = dense ? emptyStrided(result.sizes(), result.strides(), result.scalar_type(), {}, place, {})
                              : empty(result.sizes(), result.scalar_type(), {}, place, {}, {});
     onHost(moved).copy_(result);
     return moved;
+  };
+  // A bag's backward pass returns a sparse gradient.
+  auto toDevice = [&](const at::Tensor& result) {
+    if (!result.is_sparse()) return denseToDevice(result);
+    return at::_sparse_coo_tensor_unsafe(denseToDevice(result._indices()), denseToDevice(result._values()), result.sizes(),
+                                         result.options().device(*place));
   };
   for (size_t r = 0; r < schema.returns().size(); r++) {
     c10::IValue& result = (*stack)[first + r];

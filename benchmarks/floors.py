@@ -12,22 +12,24 @@ In the model each host takes the measured step, and sends what one of two proces
 
 import ctypes
 import json
-import math
 import os
 import sys
 import tempfile
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import torch
-from common import IMAGE, sequential, train
-from speed import BUCKETS, DIM, IDS, NUMBERS, WORKLOADS, Dlrm, clicks, write_job
+from common import train
 from torch.utils.flop_counter import FlopCounterMode
+from workloads import WORKLOADS, Clicks, Images, Workload
 
 # Forward and backward read a weight, backward writes its gradient, and Adam reads four arrays and writes three.
 PASSES = 10
+# A moving average reads a weight, and is read and written.
+AVERAGE_PASSES = 3
 HOSTS = [8, 32, 128, 512]
 LINK_BYTES_PER_SECOND, HOP_SECONDS = 25e9 / 8, 30e-6
 SIDES = {"Lockstep": "#e08a1e", "DDP": "#3b82c4", "one process": "#8a8a8a"}
@@ -55,33 +57,32 @@ def sgemm_rates() -> dict[str, float]:
     }
 
 
-def needs(workload: dict) -> tuple[int, int, int]:
+def needs(workload: Workload) -> tuple[int, int, int]:
     """A step's FLOPs and bytes, and the bytes of its dense gradient."""
-    batch = workload["batch"]
-    model: torch.nn.Module
-    if "layers" in workload:
-        shape = workload.get("shape", IMAGE)
-        model, inputs, other = sequential(workload["layers"], shape), [torch.zeros(batch, *shape)], batch * math.prod(shape)
-    else:
-        numbers, ids, _ = map(torch.from_numpy, clicks(batch))
-        model, inputs = Dlrm(), [numbers, ids + torch.arange(IDS) * BUCKETS]
+    twin = replace(workload, rows=workload.batch).twin()
+    # An element is stored in 4 bytes, and a pixel in 1.
+    moved = sum(workload.batch * column.shape[1] * 4 for column in twin.inputs)
+    if isinstance(workload, Images):
+        moved = twin.inputs[0].numel()
+    elif isinstance(workload, Clicks):
         # Each row that is looked up is read, and then it and its state are read and written.
-        other = 4 * (batch * (NUMBERS + IDS) + 5 * DIM * len(inputs[1].unique()))
+        moved += 5 * 4 * workload.DIM * len(twin.inputs[1].unique())
     with FlopCounterMode(display=False) as counter:
-        model(*inputs).sum().backward()
-    dense = 4 * sum(weight.numel() for name, weight in model.named_parameters() if name != "table.weight")
-    return counter.get_total_flops(), PASSES * dense + other, dense
+        twin.model(*twin.inputs).sum().backward()
+    gradients = [weight.grad for weight in twin.model.parameters()]
+    dense = sum(gradient.nbytes for gradient in gradients if gradient is not None and not gradient.is_sparse)
+    return counter.get_total_flops(), (PASSES + AVERAGE_PASSES * bool(twin.average)) * dense + moved, dense
 
 
-def sent_per_step(workload: dict) -> float:
+def sent_per_step(workload: Workload) -> float:
     """What one of two processes sends, each with the workload's batch: loopback's count for two epochs, less that for one."""
 
     def count() -> int:
         return int(Path("/sys/class/net/lo/statistics/tx_bytes").read_text())
 
-    batch, sent = 2 * workload["batch"], []
+    batch, sent = 2 * workload.batch, []
     with tempfile.TemporaryDirectory() as folder:
-        job = write_job(workload | {"rows": 10 * batch, "batch": batch}, Path(folder)) | {"checkpoint": {"enabled": False}}
+        job = replace(workload, rows=10 * batch, batch=batch).write_job(Path(folder)) | {"checkpoint": {"enabled": False}}
         for epochs in 1, 2:
             before = count()
             train(job, Path(folder), f"--procs 2 --set train.epochs={epochs}", out=f"run{epochs}")
@@ -121,7 +122,7 @@ def peak_rates() -> tuple[float, float]:
     return max(sgemm_rates().values()), 2 * source.nbytes / best_seconds(lambda: target.copy_(source))
 
 
-def floor_seconds(workload: dict, flops_per_second: float, bytes_per_second: float) -> float:
+def floor_seconds(workload: Workload, flops_per_second: float, bytes_per_second: float) -> float:
     flops, moved, _ = needs(workload)
     return max(flops / flops_per_second, moved / bytes_per_second)
 
@@ -131,9 +132,9 @@ def main(rounds: Path) -> None:
     print(f"sgemm {peaks[0] / 1e9:.0f} GFLOP/s, copy {peaks[1] / 1e9:.1f} GB/s")
     for name, runs in json.loads(rounds.read_text()).items():
         workload = WORKLOADS[name]
-        steps = workload["batch"] / np.median(runs, 0)
+        steps = workload.batch / np.median(runs, 0)
         sent = sent_per_step(workload)
-        rows = 0 if "layers" in workload else sent - needs(workload)[2]
+        rows = sent - needs(workload)[2] if isinstance(workload, Clicks) else 0
         print(
             f"{name:12}floor {floor_seconds(workload, *peaks) * 1e3:.2f} ms; "
             f"steps take {np.round(steps * 1e3, 2)} ms; {sent / 1e6:.2f} MB sent; modelled efficiency "

@@ -24,6 +24,7 @@ import staging
 import start
 import whole_job
 from running import ROOT
+from workloads import WORKLOADS
 
 PAGES = [ROOT / "docs/performance.md", ROOT / "README.md"]
 PROCESSES = "--procs 2 --replicas 1"
@@ -51,17 +52,17 @@ def span(ratios: Iterable[float]) -> str:
 
 
 def training_speed(args: argparse.Namespace) -> Blocks:
-    workloads = {name: speed.WORKLOADS[name] for name in args.workloads}
+    workloads = {name: WORKLOADS[name] for name in args.workloads}
     runs = {name: speed.compare(name, each, speed.beside_pytorch(), args.rounds) for name, each in workloads.items()}
     peaks = floors.peak_rates()
     rows, shares = [], {}
     for name, workload in workloads.items():
         rates, floor = np.median(runs[name], 0), floors.floor_seconds(workload, *peaks)
-        steps = workload["batch"] / rates
+        steps = workload.batch / rates
         shares[name] = floor / steps
         ratios = [f"{ratio:.2f}x" for ratio in speed.ratios(runs[name])]
         times = [f"{seconds * 1e3:.2f}" for seconds in (steps[0], floor)]
-        rows.append([f"`{name}`", f"{workload['batch']:,}", f"{rates[0]:,.0f}", *ratios, *times])
+        rows.append([f"`{name}`", f"{workload.batch:,}", f"{rates[0]:,.0f}", *ratios, *times])
     (ROOT / "docs/speed.svg").write_text(floors.plot(shares))
     header = ["workload", "batch", "Lockstep, rows/s", "against DDP", "against one process", "a step, ms", "its floor, ms"]
     remark = f"Rounds: {args.rounds}. Its sgemm reaches {peaks[0] / 1e9:.0f} GFLOP/s, and a copy {peaks[1] / 1e9:.1f} GB/s."
@@ -92,14 +93,14 @@ def job(args: argparse.Namespace) -> Blocks:
 
 def processes(args: argparse.Namespace) -> Blocks:
     rows = []
-    for name, layouts in {"mlp-small": [PROCESSES], "mlp-wide": [PROCESSES], "dlrm": [PROCESSES, SERVED]}.items():
-        if name in args.workloads:
-            sides = {flags: speed.lockstep_side(flags) for flags in layouts} | {"DDP": speed.pytorch_side(2)}
-            *ours, ddp = speed.compare(name, speed.WORKLOADS[name], sides, args.rounds).T
-            rows += [
-                [f"`{name}`", f"`{flags}`", f"{np.median(rates):,.0f}", f"{np.median(rates / ddp):.2f}x"]
-                for flags, rates in zip(layouts, ours, strict=True)
-            ]
+    for name in args.workloads:
+        layouts = [PROCESSES, SERVED] if name == "dlrm" else [PROCESSES]
+        sides = {flags: speed.lockstep_side(flags) for flags in layouts} | {"DDP": speed.pytorch_side(2)}
+        *ours, ddp = speed.compare(name, WORKLOADS[name], sides, args.rounds).T
+        rows += [
+            [f"`{name}`", f"`{flags}`", f"{np.median(rates):,.0f}", f"{np.median(rates / ddp):.2f}x"]
+            for flags, rates in zip(layouts, ours, strict=True)
+        ]
     return {"processes": table(["workload", "flags", "Lockstep, rows/s", "against DDP"], rows, f"Rounds: {args.rounds}.")}
 
 
@@ -162,7 +163,7 @@ if __name__ == "__main__":
     parser.add_argument("sections", nargs="*", choices=list(SECTIONS))
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--rows", type=int, default=1_000_000, help=f"of the raw tables; a multiple of {staging.PIECE:,}")
-    parser.add_argument("--workloads", nargs="+", choices=list(speed.WORKLOADS), default=list(speed.WORKLOADS))
+    parser.add_argument("--workloads", nargs="+", choices=list(WORKLOADS), default=list(WORKLOADS))
     arguments = parser.parse_args()
     # A first run builds and archives the classes, which must not count.
     start.first_step()

@@ -22,7 +22,15 @@ MOST_BYTES = 60_000_000
 FASHION = Path("/usr/share/datasets/fashion-mnist")
 IMAGES = 2_000
 MODULES = "java.instrument,java.management,java.naming,java.sql,jdk.management,jdk.net,jdk.unsupported"
-SCRIPTS = ["bin/lockstep", "checks/common.py", "checks/parity.py", "benchmarks/speed.py", "LICENSE", "NOTICE"]
+SCRIPTS = [
+    "bin/lockstep",
+    "checks/common.py",
+    "checks/parity.py",
+    "benchmarks/speed.py",
+    "benchmarks/workloads.py",
+    "LICENSE",
+    "NOTICE",
+]
 UNUSED_JARS = ["mkl-*", "openblas-*", "pytorch-*-linux-x86_64.jar", "netty-tcnative-boringssl-*"]
 TEST_JARS = ["junit-*", "opentest4j-*", "assertj-*", "apiguardian-*", "pytorch-*-gpu.jar", "cuda-*"]
 UNUSED_ENTRIES = [

@@ -1,59 +1,22 @@
 package dev.lockstep.tensor;
 
-import dev.lockstep.internal.Spelling;
 import dev.lockstep.tensor.internal.Gpus;
 import dev.lockstep.tensor.internal.NativeCalls;
-import dev.lockstep.tensor.internal.loading.Libtorch;
+import dev.lockstep.tensor.internal.OperatorSchema;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
-import java.util.Map;
-import java.util.Set;
-import java.util.TreeSet;
-import java.util.concurrent.ConcurrentHashMap;
-import org.bytedeco.javacpp.PointerScope;
-import org.bytedeco.pytorch.Argument;
-import org.bytedeco.pytorch.Dispatcher;
 import org.bytedeco.pytorch.IValueVector;
-import org.bytedeco.pytorch.OperatorHandle;
-import org.bytedeco.pytorch.OperatorHandleOptional;
-import org.bytedeco.pytorch.OperatorName;
-import org.bytedeco.pytorch.global.torch;
 import org.jspecify.annotations.Nullable;
 
 /** Calls libtorch's operators by name, through its dispatcher. */
 final class Operator {
-  private static final Map<String, Operator> BY_NAME = new ConcurrentHashMap<>();
-
-  private final OperatorHandle handle;
-  private final String schema;
-
-  /** The argument that an in-place or {@code out} operator returns, or -1. */
-  private final int written;
-
-  /** The argument whose place the others must have, or -1. */
-  private final int target;
-
-  private final boolean crossesPlaces;
-
-  private final List<OperatorArgument> arguments = new ArrayList<>();
-
-  private Operator(OperatorHandle handle) {
-    this.handle = handle;
-    schema = torch.toString(handle.schema()).getString();
-    Argument declared = handle.schema().arguments();
-    long count = declared == null ? 0 : declared.limit();
-    for (long i = 0; i < count; i++) {
-      arguments.add(new OperatorArgument(declared.position(i)));
-    }
-    written = schema.endsWith("-> Tensor(a!)") ? firstWritten(schema) : -1;
-    target = schema.startsWith("(Tensor(a!)", schema.indexOf('(')) ? 0 : written;
-    crossesPlaces = schema.startsWith("aten::copy_(");
-  }
+  private Operator() {}
 
   /** Calls an operator and returns its results, lists flattened and numbers as scalar tensors. */
   static List<Tensor> all(String name, @Nullable Object... values) {
-    Operator operator = named(name);
-    try (IValueVector stack = operator.invoke(values)) {
+    OperatorSchema operator = OperatorSchema.named(name);
+    try (IValueVector stack = invoke(operator, values)) {
       if (operator.written >= 0 && values[operator.written] instanceof Tensor itself) {
         return List.of(itself);
       }
@@ -67,93 +30,39 @@ final class Operator {
 
   /** Calls an operator whose first result is a tensor. */
   static Tensor first(String name, @Nullable Object... values) {
-    try (IValueVector stack = named(name).invoke(values)) {
+    try (IValueVector stack = invoke(OperatorSchema.named(name), values)) {
       return Tensor.borrowed(stack.get(0).toTensor());
     }
   }
 
   /** Calls an operator for its effect. */
   static void run(String name, @Nullable Object... values) {
-    named(name).invoke(values).close();
+    invoke(OperatorSchema.named(name), values).close();
   }
 
-  private IValueVector invoke(@Nullable Object[] values) {
-    if (!Gpus.inUse() || crossesPlaces) {
-      return invoke(values, Gpus.HOST);
+  private static IValueVector invoke(OperatorSchema operator, @Nullable Object[] values) {
+    if (!Gpus.inUse() || operator.crossesPlaces) {
+      return invoke(operator, values, Gpus.HOST);
     }
-    int place = Operands.placeOf(values, target);
+    int place = Operands.placeOf(values, operator.target);
     try (Scope scope = Scope.open()) {
-      return invoke(Operands.sentTo(place, values), place);
+      return invoke(operator, Operands.sentTo(place, values), place);
     }
   }
 
-  private IValueVector invoke(@Nullable Object[] values, int place) {
-    if (values.length > arguments.size()) {
-      throw new IllegalArgumentException(values.length + " arguments are too many for " + schema);
-    }
-    IValueVector stack = new IValueVector(arguments.size());
-    try {
-      return NativeCalls.checked(
-          () -> {
-            for (int i = 0; i < arguments.size(); i++) {
-              arguments.get(i).put(stack, i, i < values.length ? values[i] : null, place);
-            }
-            handle.callBoxed(stack);
-            return stack;
-          });
-    } catch (RuntimeException e) {
-      stack.close();
-      throw e instanceof IllegalArgumentException
-          ? new IllegalArgumentException(e.getMessage() + " in " + schema, e)
-          : e;
-    }
-  }
-
-  private static int firstWritten(String schema) {
-    String before = schema.substring(0, schema.indexOf("(a!)")).replaceAll("\\[[^]]*]|\\*,", "");
-    return (int) before.chars().filter(c -> c == ',').count();
-  }
-
-  private static Operator named(String name) {
-    Operator known = BY_NAME.get(name);
-    if (known != null) {
-      return known;
-    }
-    Libtorch.load();
-    return BY_NAME.computeIfAbsent(name, Operator::find);
-  }
-
-  private static Operator find(String name) {
-    String qualified = name.contains("::") ? name : "aten::" + name;
-    int dot = qualified.indexOf('.');
-    String base = dot < 0 ? qualified : qualified.substring(0, dot);
-    String overload = dot < 0 ? "" : qualified.substring(dot + 1);
-    try (PointerScope temporaries = new PointerScope()) {
-      OperatorHandleOptional found =
-          Dispatcher.singleton().findSchema(new OperatorName(base, overload));
-      if (!found.has_value()) {
-        throw new IllegalArgumentException(
-            "libtorch has no operator \"" + name + "\". " + hint(base));
-      }
-      return new Operator(NativeCalls.kept(new OperatorHandle(found.get())));
-    }
-  }
-
-  private static String hint(String base) {
-    OperatorName all = Dispatcher.singleton().getAllOpNames();
-    Set<String> names = new TreeSet<>();
-    Set<String> overloads = new TreeSet<>();
-    for (long i = 0, count = all.limit(); i < count; i++) {
-      all.position(i);
-      String name = all.name().getString();
-      names.add(name);
-      if (name.equals(base)) {
-        String overload = all.overload_name().getString();
-        overloads.add(overload.isEmpty() ? name : name + "." + overload);
-      }
-    }
-    return overloads.isEmpty()
-        ? Spelling.hint(base, names)
-        : "Name one of its overloads: " + Spelling.list(overloads) + ".";
+  private static IValueVector invoke(
+      OperatorSchema operator, @Nullable Object[] values, int place) {
+    @Nullable Object[] coded = new Object[values.length];
+    Arrays.setAll(coded, i -> values[i] instanceof DType type ? (Object) type.code : values[i]);
+    return NativeCalls.checked(
+        () -> {
+          IValueVector stack = operator.stackOf(coded, place);
+          try {
+            return operator.call(stack);
+          } catch (RuntimeException e) {
+            stack.close();
+            throw e;
+          }
+        });
   }
 }

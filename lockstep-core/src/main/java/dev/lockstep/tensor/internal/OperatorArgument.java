@@ -1,9 +1,7 @@
-package dev.lockstep.tensor;
+package dev.lockstep.tensor.internal;
 
 import static dev.lockstep.tensor.internal.NativeCalls.kept;
 
-import dev.lockstep.tensor.internal.Handles;
-import dev.lockstep.tensor.internal.ThreadRandom;
 import java.nio.LongBuffer;
 import java.util.Arrays;
 import java.util.Collections;
@@ -83,7 +81,7 @@ final class OperatorArgument {
         throw new IllegalArgumentException("\"" + name + "\" is missing");
       }
       stack.put(index, fallback);
-    } else if (value instanceof Tensor tensor && kind == Kind.TENSOR && elementType == null) {
+    } else if (value instanceof NativeTensor tensor && kind == Kind.TENSOR && elementType == null) {
       stack.put(index, Handles.boxed(tensor));
     } else {
       IValue constant = value == null || kind == Kind.TENSOR ? null : constant(value);
@@ -115,7 +113,7 @@ final class OperatorArgument {
     }
     try (GenericList list = new GenericList(elementType)) {
       for (Object element : elementsOf(value)) {
-        if (element instanceof Tensor tensor && kind == Kind.TENSOR) {
+        if (element instanceof NativeTensor tensor && kind == Kind.TENSOR) {
           list.push_back(Handles.boxed(tensor));
         } else {
           try (IValue converted =
@@ -150,8 +148,6 @@ final class OperatorArgument {
       return new IValue(flag.booleanValue());
     } else if (value instanceof org.bytedeco.pytorch.Tensor foreign && kind == Kind.TENSOR) {
       return new IValue(foreign);
-    } else if (value instanceof DType dtype && kind == Kind.INT) {
-      return new IValue((long) dtype.code);
     } else if (value instanceof String text && kind == Kind.STR) {
       return new IValue(text);
     } else if (value instanceof String text && kind == Kind.DEVICE) {

@@ -85,7 +85,7 @@ def sent_per_step(workload: Workload) -> float:
         job = replace(workload, rows=10 * batch, batch=batch).write_job(Path(folder)) | {"checkpoint": {"enabled": False}}
         for epochs in 1, 2:
             before = count()
-            train(job, Path(folder), f"--procs 2 --set train.epochs={epochs}", out=f"run{epochs}")
+            train(job, Path(folder), f"--procs 2 --set train.epochs={epochs}", "env LOCKSTEP_SHARED_MEMORY=0", out=f"run{epochs}")
             sent.append(count() - before)
     return (sent[1] - sent[0]) / 10 / 2
 

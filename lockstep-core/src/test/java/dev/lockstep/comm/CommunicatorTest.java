@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.lockstep.BadInputException;
 import dev.lockstep.Ranks;
 import dev.lockstep.comm.internal.Group;
+import dev.lockstep.comm.internal.transport.SharedMemoryTransport;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
@@ -41,6 +42,13 @@ class CommunicatorTest {
           });
     }
 
+    static UnaryOperator<Communicator> over(Class<?> transport) {
+      return world -> {
+        assertThat(world.group().transport()).isInstanceOf(transport);
+        return world;
+      };
+    }
+
     @Test
     void allReduceCombinesEveryTypeAndLayout() {
       onEveryRank(
@@ -65,6 +73,22 @@ class CommunicatorTest {
             assertThat(ranks.allReduce(laidOut, Reduction.SUM).toLongArray())
                 .isEqualTo(matrix.mul(size).toLongArray());
             assertThat(ranks.allReduce(Tensor.zeros(0), Reduction.SUM).numel()).isZero();
+          });
+    }
+
+    @Test
+    void megabytesOfAnOddLengthArriveWhole() {
+      onEveryRank(
+          ranks -> {
+            Tensor places = Tensor.arange(200_003);
+            Tensor own = places.mul(ranks.rank() + 1);
+            long factors = ranks.size() * (ranks.size() + 1L) / 2;
+            assertThat(ranks.allReduce(own, Reduction.SUM).ne(places.mul(factors)).sum().item())
+                .isZero();
+            List<Tensor> all = ranks.allGather(own);
+            for (int rank = 0; rank < ranks.size(); rank++) {
+              assertThat(all.get(rank).ne(places.mul(rank + 1)).sum().item()).isZero();
+            }
           });
     }
 
@@ -217,7 +241,20 @@ class CommunicatorTest {
   final class Gloo extends Contract {
     @Override
     void onEveryRank(Consumer<Communicator> check) {
-      run(3, rank -> Map.of(), world -> world, check);
+      // It takes only one rank that does not share memory.
+      run(
+          3,
+          rank -> Map.of("LOCKSTEP_SHARED_MEMORY", rank == 1 ? "0" : "1"),
+          over(dev.lockstep.comm.internal.transport.Gloo.class),
+          check);
+    }
+  }
+
+  @Nested
+  final class SharedMemory extends Contract {
+    @Override
+    void onEveryRank(Consumer<Communicator> check) {
+      run(3, rank -> Map.of(), over(SharedMemoryTransport.class), check);
     }
   }
 

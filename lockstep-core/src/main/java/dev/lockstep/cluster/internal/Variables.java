@@ -36,6 +36,7 @@ public record Variables(Map<String, String> all) {
   public static final String RESTARTS = "LOCKSTEP_RESTARTS";
   public static final String START_TIMEOUT = "LOCKSTEP_START_TIMEOUT";
   public static final String HEARTBEAT_TIMEOUT = "LOCKSTEP_HEARTBEAT_TIMEOUT";
+  public static final String SHARED_MEMORY = "LOCKSTEP_SHARED_MEMORY";
 
   /** Those that a command's flags can set for the code that it runs. */
   private static final List<String> FLAGGED = List.of(COORDINATOR, ADVERTISE, START_TIMEOUT);
@@ -117,6 +118,11 @@ public record Variables(Map<String, String> all) {
   /** How long a rank or host may stay silent. */
   public Duration heartbeatTimeout() {
     return duration(HEARTBEAT_TIMEOUT, Duration.ofSeconds(8));
+  }
+
+  /** Whether the ranks of one host may send each other tensors through shared memory. */
+  public boolean sharesMemory() {
+    return count(SHARED_MEMORY, 0, 1) > 0;
   }
 
   /** The one that the user or our launcher has given, if any. */

@@ -13,6 +13,7 @@ import dev.lockstep.comm.internal.membership.Member;
 import dev.lockstep.comm.internal.rendezvous.Rendezvous;
 import dev.lockstep.comm.internal.transport.Gloo;
 import dev.lockstep.comm.internal.transport.LocalTransport;
+import dev.lockstep.comm.internal.transport.SharedMemoryTransport;
 import dev.lockstep.comm.internal.transport.Store;
 import dev.lockstep.comm.internal.transport.Transport;
 import dev.lockstep.internal.Daemons;
@@ -23,6 +24,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -41,6 +43,7 @@ public final class Session {
   private final Token secret;
   private final int cores;
   private final List<Gloo> transports = new CopyOnWriteArrayList<>();
+  private final AtomicLong offered = new AtomicLong();
   private @Nullable Store store;
 
   private Session(Rendezvous rendezvous, int rank, Variables variables) {
@@ -82,9 +85,9 @@ public final class Session {
     return cores;
   }
 
-  /** The size of all that this rank has handed to Gloo. */
+  /** The size of all that this rank has handed to its transports. */
   public long bytesOffered() {
-    return transports.stream().mapToLong(Gloo::bytesOffered).sum();
+    return offered.get();
   }
 
   /** Names a host that has more ranks than CPUs. */
@@ -118,9 +121,16 @@ public final class Session {
     }
     int rank = group.indexOf(detector.own());
     Duration deadline = variables.startTimeout();
-    Gloo gloo = connecting(() -> new Gloo(store(), name, rank, group.size(), detector, deadline));
+    Gloo gloo =
+        connecting(() -> new Gloo(store(), name, rank, group.size(), detector, deadline, offered));
     transports.add(gloo);
-    return gloo;
+    if (Member.byHost(group).size() > 1) {
+      return gloo;
+    }
+    boolean willing = variables.sharesMemory();
+    return detector.waiting(
+        group,
+        () -> SharedMemoryTransport.over(gloo, rank, group.size(), willing, detector, offered));
   }
 
   void close() {

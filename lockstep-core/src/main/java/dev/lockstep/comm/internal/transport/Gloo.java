@@ -33,15 +33,24 @@ public final class Gloo implements Transport, AutoCloseable {
   private final int rank;
   private final int size;
   private final ReentrantLock inUse = new ReentrantLock();
-  private final AtomicLong offered = new AtomicLong();
+  private final AtomicLong offered;
   private volatile boolean closed;
 
   /**
    * Returns once all of the group's ranks have come. {@code name} must be new to the store. Call it
    * on a thread of its own, since Gloo's threads inherit that one's scheduling.
+   *
+   * @param offered counts the bytes that are handed over
    */
   public Gloo(
-      Store store, String name, int rank, int size, FailureDetector detector, Duration deadline) {
+      Store store,
+      String name,
+      int rank,
+      int size,
+      FailureDetector detector,
+      Duration deadline,
+      AtomicLong offered) {
+    this.offered = offered;
     this.detector = detector;
     this.rank = rank;
     this.size = size;
@@ -59,10 +68,6 @@ public final class Gloo implements Transport, AutoCloseable {
     } catch (RuntimeException e) {
       throw detector.broken(firstLine(e));
     }
-  }
-
-  public long bytesOffered() {
-    return offered.get();
   }
 
   public static String firstLine(RuntimeException e) {

@@ -1,7 +1,7 @@
 #!/usr/bin/env -S sh -c 'exec "$(dirname "$0")/../checks/python" "$0" "$@"'
 """Lockstep on two Spark executors of 1 core and 1 GB. From the project's root, after `mvn verify`, on an idle machine.
 
-file     rows/s after the first epoch, beside `lockstep train --procs 2` on the same job, with that command's JVM flags
+file     rows/s after the first epoch, beside `lockstep train --procs 2` on the same job; Spark has its default flags
 mllib    the time of a whole fit to 0.85 accuracy on Fashion-MNIST, beside MLlib's perceptron of the same shape
 large    five million rows
 """
@@ -26,17 +26,11 @@ LAYERS: list[str | dict] = ["flatten", {"linear": 128}, "relu", {"linear": 10}]
 TARGET = 0.85
 ROUNDS = 3
 USUAL_JVM = "--add-modules=jdk.incubator.vector"  # as spark-submit has it, which gives MLlib its fastest BLAS in Java
-COMMANDS_JVM = "-XX:TieredStopAtLevel=1 -XX:CompileThresholdScaling=0.1 -XX:C1MaxInlineLevel=1 -XX:+UseSerialGC"
 
 
-def submit(folder: Path, *steps: str, jvm: str = USUAL_JVM) -> str:
-    spark = Spark(jvm=jvm)
-    env = (
-        os.environ
-        | spark.env
-        | {"SPARK_LOCAL_IP": "127.0.0.1"}
-        | ({"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"} if jvm == COMMANDS_JVM else {})
-    )
+def submit(folder: Path, *steps: str) -> str:
+    spark = Spark(jvm=USUAL_JVM)
+    env = os.environ | spark.env | {"SPARK_LOCAL_IP": "127.0.0.1"}
     done = subprocess.run(spark.submit(folder, TWO_EXECUTORS, *steps), cwd=folder, env=env, capture_output=True, text=True)
     if done.returncode:
         raise SystemExit(done.stderr[-4000:])
@@ -63,7 +57,7 @@ def file(folder: Path) -> None:
     job = images(folder, 5)
     rates = []
     for index in range(ROUNDS):
-        submit(folder, step("fit", {"job": json.dumps(job)}, data="train.parquet", out=f"spark{index}"), jvm=COMMANDS_JVM)
+        submit(folder, step("fit", {"job": json.dumps(job)}, data="train.parquet", out=f"spark{index}"))
         rates.append(
             (rate(history(folder / f"spark{index}")), rate(train(job, folder, "--procs 2 --replicas 1", out=f"file{index}")))
         )

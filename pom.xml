@@ -36,6 +36,7 @@
     <javacpp.version>1.5.13</javacpp.version>
     <pytorch.version>2.10.0-${javacpp.version}</pytorch.version>
     <openblas.version>0.3.31-${javacpp.version}</openblas.version>
+    <dnnl.version>3.11-${javacpp.version}</dnnl.version>
     <mkl.version>2025.3-${javacpp.version}</mkl.version>
     <cuda.version>13.1-9.19-${javacpp.version}</cuda.version>
     <!-- Only the modules with an API turn it on. -->

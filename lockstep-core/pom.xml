@@ -116,6 +116,20 @@
           <classifier>linux-x86_64-redist</classifier>
           <scope>runtime</scope>
         </dependency>
+        <!-- The planned step's kernels. Exclude it and every model runs eagerly. -->
+        <dependency>
+          <groupId>org.bytedeco</groupId>
+          <artifactId>dnnl</artifactId>
+          <version>${dnnl.version}</version>
+          <classifier>linux-x86_64</classifier>
+          <scope>runtime</scope>
+          <exclusions>
+            <exclusion>
+              <groupId>*</groupId>
+              <artifactId>*</artifactId>
+            </exclusion>
+          </exclusions>
+        </dependency>
       </dependencies>
     </profile>
     <!-- With -Dlockstep.gpu=installed, CUDA's own libraries are the machine's. -->

@@ -1,5 +1,10 @@
 package dev.lockstep.nn;
 
+import dev.lockstep.graph.internal.Aten;
+import dev.lockstep.graph.internal.FeatureNorm;
+import dev.lockstep.graph.internal.Graph;
+import dev.lockstep.graph.internal.Undescribed;
+import dev.lockstep.graph.internal.Value;
 import dev.lockstep.internal.Require;
 import dev.lockstep.nn.internal.BufferUpdates;
 import dev.lockstep.tensor.DType;
@@ -11,7 +16,9 @@ import dev.lockstep.tensor.internal.ops.Autocast;
 import dev.lockstep.tensor.internal.ops.DeviceTensors;
 import java.util.Arrays;
 import java.util.List;
+import java.util.function.BiConsumer;
 import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -85,6 +92,29 @@ public final class BatchNorm extends Module {
     Tensor output = normalise(input, mean, variance, true);
     BufferUpdates.submit(runningMean, moments(count, mean, variance), this::track, false);
     return output;
+  }
+
+  @Override
+  protected Value describe(Value input) {
+    Undescribed.unlessFitting(
+        input.type() == DType.FLOAT32 && input.dim() > 1 && input.size(1) == features, input);
+    Undescribed.unless(!synchronised || !isTraining(), "a batch norm is synchronised");
+    Graph graph = input.graph();
+    long count = input.numel() / features;
+    if (isTraining() && count >= 2) {
+      BiConsumer<Tensor, Tensor> seen =
+          (mean, variance) ->
+              BufferUpdates.submit(runningMean, moments(count, mean, variance), this::track, false);
+      return new FeatureNorm(eps, seen).of(input, graph.weight(weight), graph.weight(bias));
+    }
+    long[] column = LongStream.range(1, input.dim()).map(dim -> dim == 1 ? features : 1).toArray();
+    Value scale =
+        Aten.like("rsqrt.out", graph.state(runningVariance::tensor).add(eps))
+            .mul(graph.weight(weight));
+    return input
+        .sub(graph.state(runningMean::tensor).reshape(column))
+        .mul(scale.reshape(column))
+        .add(graph.weight(bias).reshape(column));
   }
 
   @Override

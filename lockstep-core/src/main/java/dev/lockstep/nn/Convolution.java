@@ -1,5 +1,8 @@
 package dev.lockstep.nn;
 
+import dev.lockstep.graph.internal.Convolve;
+import dev.lockstep.graph.internal.Graph;
+import dev.lockstep.graph.internal.Value;
 import dev.lockstep.internal.Require;
 import dev.lockstep.tensor.Tensor;
 import java.util.Arrays;
@@ -48,5 +51,14 @@ abstract class Convolution extends Module {
     String operator = dims == 2 ? "conv2d" : "conv1d";
     return Kernels.call(
         operator, input, kernel, Kernels.valueOf(bias), stride, padding, dilation, groups);
+  }
+
+  @Override
+  protected final Value describe(Value input) {
+    Graph graph = input.graph();
+    Convolve convolve = new Convolve(Kernels.sliding(stride, padding, dilation), groups);
+    Value kernel = dims == 1 ? graph.weight(weight).unsqueeze(2) : graph.weight(weight);
+    return Kernels.asImage(
+        dims, input, image -> convolve.of(image, kernel, bias == null ? null : graph.weight(bias)));
   }
 }

@@ -1,20 +1,28 @@
 package dev.lockstep.nn;
 
 import dev.lockstep.BadInputException;
+import dev.lockstep.graph.internal.Node;
+import dev.lockstep.graph.internal.Undescribed;
+import dev.lockstep.graph.internal.Value;
 import dev.lockstep.internal.Require;
+import dev.lockstep.nn.internal.DescribedLoss;
 import dev.lockstep.nn.internal.Labels;
+import dev.lockstep.nn.internal.LossSum;
 import dev.lockstep.nn.internal.RowWeights;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.internal.ops.Autocast;
 import java.util.Arrays;
+import java.util.stream.DoubleStream;
+import java.util.stream.IntStream;
+import org.apache.commons.lang3.ArrayUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Cross-entropy of logits {@code [rows, classes, ...]}. Labels are class numbers, or probabilities
  * in the shape of the logits. Immutable.
  */
-public final class CrossEntropy implements LossFunction {
+public final class CrossEntropy extends DescribedLoss implements LossFunction {
   private final double @Nullable [] classWeights;
   private final long ignoredLabel;
   private final double smoothing;
@@ -76,6 +84,52 @@ public final class CrossEntropy implements LossFunction {
       }
     }
     return Loss.of(sum(logits, targets, classes, ignoredLabel, rows), weight);
+  }
+
+  @Override
+  protected Value describe(Value output, Value labels, @Nullable Value weights) {
+    Undescribed.unlessFitting(
+        output.dim() >= 2 && output.geometry().bytes() <= Integer.MAX_VALUE, output);
+    int classes = (int) output.size(1);
+    double[] ofClass =
+        classWeights != null
+            ? weightsOf(classWeights, classes)
+            : DoubleStream.generate(() -> 1).limit(classes).toArray();
+    float[] negated = new float[classes];
+    IntStream.range(0, classes).forEach(i -> negated[i] = (float) -ofClass[i]);
+    Value logProbabilities = classesLast(output).logSoftmax(1);
+    Value ofEachClass = logProbabilities.mul(output.graph().constant(negated, classes));
+    long rows = output.size(0);
+    if (labels.type().isFloatingPoint()
+        && classes > 1
+        && Arrays.equals(labels.shape(), output.shape())) {
+      Value shares = classesLast(labels.to(DType.FLOAT32));
+      Value smoothed = smoothing == 0 ? shares : shares.mul(1 - smoothing).add(smoothing / classes);
+      return LossSum.ofMean(ofEachClass.mul(smoothed).sum(1).reshape(rows, -1), weights);
+    }
+    long[] places = ArrayUtils.remove(output.shape(), 1);
+    Undescribed.unlessFitting(
+        Arrays.equals(labels.shape(), places)
+            || Arrays.equals(labels.shape(), ArrayUtils.insert(1, places, 1)),
+        output,
+        labels);
+    Node picked = new ClassLoss(ofClass, ignoredLabel).of(logProbabilities, labels.reshape(-1));
+    Value losses =
+        smoothing == 0
+            ? picked.output()
+            : picked
+                .output()
+                .mul(1 - smoothing)
+                .add(ofEachClass.sum(1).mul(picked.output(2)).mul(smoothing / classes));
+    return LossSum.of(losses.reshape(rows, -1), picked.output(1).reshape(rows, -1).sum(1), weights);
+  }
+
+  /** From {@code [rows, classes, ...]} to a matrix. */
+  private static Value classesLast(Value values) {
+    return values
+        .reshape(values.size(0), values.size(1), -1)
+        .transpose(1, 2)
+        .reshape(-1, values.size(1));
   }
 
   private Tensor sum(Tensor logits, Tensor targets, long classes, long ignored, RowWeights rows) {

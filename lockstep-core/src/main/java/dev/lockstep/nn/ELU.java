@@ -1,5 +1,7 @@
 package dev.lockstep.nn;
 
+import dev.lockstep.graph.internal.Activation;
+import dev.lockstep.graph.internal.Value;
 import dev.lockstep.tensor.Tensor;
 
 /** {@code x} above 0, and {@code alpha * (exp(x) - 1)} below; the default alpha is 1. */
@@ -17,5 +19,10 @@ public final class ELU extends Module {
   @Override
   public Tensor forward(Tensor input) {
     return Kernels.call("elu", input, alpha);
+  }
+
+  @Override
+  protected Value describe(Value input) {
+    return Activation.ELU.of(input, alpha);
   }
 }

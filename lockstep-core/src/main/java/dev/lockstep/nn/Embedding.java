@@ -1,5 +1,7 @@
 package dev.lockstep.nn;
 
+import dev.lockstep.graph.internal.Lookup;
+import dev.lockstep.graph.internal.Value;
 import dev.lockstep.internal.Require;
 import dev.lockstep.tensor.Tensor;
 
@@ -45,5 +47,10 @@ public final class Embedding extends Module {
   @Override
   public Tensor forward(Tensor ids) {
     return Kernels.lookUp("embedding", weight, ids, paddingId, false, weight.isSparse());
+  }
+
+  @Override
+  protected Value describe(Value ids) {
+    return new Lookup(weight, paddingId).of(ids);
   }
 }

@@ -1,5 +1,8 @@
 package dev.lockstep.nn;
 
+import dev.lockstep.graph.internal.BagLookup;
+import dev.lockstep.graph.internal.Undescribed;
+import dev.lockstep.graph.internal.Value;
 import dev.lockstep.internal.Require;
 import dev.lockstep.tensor.Tensor;
 
@@ -53,6 +56,12 @@ public final class EmbeddingBag extends Module {
     Tensor present = ids.ne(-1);
     Tensor lengths = present.sum(1);
     return forward(ids.maskedSelect(present), lengths.cumsum(0).sub(lengths));
+  }
+
+  @Override
+  protected Value describe(Value ids) {
+    Undescribed.unless(mode != Mode.MAX, "a bag's maximum has no plan");
+    return new BagLookup(weight, mode == Mode.MEAN).of(ids);
   }
 
   /** Bags laid end to end in {@code ids}; {@code offsets} says where each starts. */

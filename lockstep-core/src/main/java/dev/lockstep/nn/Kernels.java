@@ -1,11 +1,16 @@
 package dev.lockstep.nn;
 
+import dev.lockstep.graph.internal.Undescribed;
+import dev.lockstep.graph.internal.Value;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.internal.Gpus;
+import dev.lockstep.tensor.internal.onednn.Primitives;
 import dev.lockstep.tensor.internal.ops.DeviceTensors;
 import java.util.Arrays;
+import java.util.List;
+import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -45,6 +50,23 @@ final class Kernels {
     return pixels.isContiguous()
         ? pixels.flatten(1).reshape(pixels.shape()).permute(0, 3, 1, 2)
         : image;
+  }
+
+  /**
+   * Describes a layer of one or two dimensions by one of two. A sequence is an image of one line.
+   */
+  static Value asImage(int dims, Value input, UnaryOperator<Value> layer) {
+    Undescribed.unlessFitting(input.dim() == dims + 2, input);
+    return dims == 2 ? layer.apply(input) : layer.apply(input.unsqueeze(2)).squeeze(2);
+  }
+
+  static Primitives.Sliding sliding(long[] stride, long[] padding, long[] dilation) {
+    return new Primitives.Sliding(inPlane(stride, 1), inPlane(padding, 0), inPlane(dilation, 1));
+  }
+
+  /** Sizes for the height and the width; {@code height} is that of a sequence. */
+  static List<Long> inPlane(long[] sizes, long height) {
+    return List.of(sizes.length == 2 ? sizes[0] : height, sizes[sizes.length - 1]);
   }
 
   static @Nullable Tensor valueOf(@Nullable Parameter parameter) {

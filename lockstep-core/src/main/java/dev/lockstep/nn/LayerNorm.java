@@ -1,5 +1,7 @@
 package dev.lockstep.nn;
 
+import dev.lockstep.graph.internal.RowNorm;
+import dev.lockstep.graph.internal.Value;
 import dev.lockstep.internal.Require;
 import dev.lockstep.tensor.Tensor;
 
@@ -24,5 +26,10 @@ public final class LayerNorm extends Module {
   @Override
   public Tensor forward(Tensor input) {
     return Kernels.call("layer_norm", input, shape, weight.tensor(), bias.tensor(), eps);
+  }
+
+  @Override
+  protected Value describe(Value input) {
+    return RowNorm.of(input, input.graph().weight(weight), input.graph().weight(bias), eps);
   }
 }

@@ -1,5 +1,7 @@
 package dev.lockstep.nn;
 
+import dev.lockstep.graph.internal.Graph;
+import dev.lockstep.graph.internal.Value;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.internal.Gpus;
 import dev.lockstep.tensor.internal.ops.ManualGradients;
@@ -66,5 +68,12 @@ public final class Linear extends Module {
       record.addProduct(own, used, columns, product);
     }
     return product.transpose(0, 1);
+  }
+
+  @Override
+  protected Value describe(Value input) {
+    Graph graph = input.graph();
+    return input.matmul(
+        graph.weight(weight).transpose(0, 1), bias == null ? null : graph.weight(bias));
   }
 }

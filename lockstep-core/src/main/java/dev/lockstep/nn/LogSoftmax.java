@@ -1,5 +1,6 @@
 package dev.lockstep.nn;
 
+import dev.lockstep.graph.internal.Value;
 import dev.lockstep.tensor.Tensor;
 
 /** Turns one dimension into log-probabilities. */
@@ -12,6 +13,11 @@ public final class LogSoftmax extends Module {
 
   @Override
   public Tensor forward(Tensor input) {
+    return input.logSoftmax(dim);
+  }
+
+  @Override
+  protected Value describe(Value input) {
     return input.logSoftmax(dim);
   }
 }

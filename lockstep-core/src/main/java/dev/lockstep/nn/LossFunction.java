@@ -27,9 +27,6 @@ public interface LossFunction {
 
   /** This loss of labels {@code [rows, 2]} or wider, whose last column is the row's weight. */
   default LossFunction weighted() {
-    return (output, labels) -> {
-      Tensor weights = RowWeights.lastColumn(labels);
-      return apply(output, RowWeights.otherColumns(labels), weights);
-    };
+    return new WeightedLoss(this);
   }
 }

@@ -32,7 +32,7 @@ import java.util.function.BiConsumer;
 @SuppressWarnings("JavaLangClash") // The field's word for it; an import takes precedence.
 public abstract class Module extends ModuleState implements AutoCloseable {
   /** The name of a model's output when it has only one. */
-  public static final String OUTPUT = "output";
+  public static final String OUTPUT = ONLY_OUTPUT;
 
   private final Map<String, Parameter> parameters = new LinkedHashMap<>();
   private final Map<String, Buffer> buffers = new LinkedHashMap<>();

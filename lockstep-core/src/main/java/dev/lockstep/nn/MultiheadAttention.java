@@ -1,5 +1,9 @@
 package dev.lockstep.nn;
 
+import dev.lockstep.graph.internal.Attend;
+import dev.lockstep.graph.internal.Graph;
+import dev.lockstep.graph.internal.Undescribed;
+import dev.lockstep.graph.internal.Value;
 import dev.lockstep.internal.Require;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
@@ -103,5 +107,29 @@ public final class MultiheadAttention extends Module {
     return mask.dtype() == DType.BOOL
         ? Tensor.zeros(mask.shape()).maskedFill(mask, Double.NEGATIVE_INFINITY)
         : mask;
+  }
+
+  @Override
+  protected Value describe(Value input) {
+    Undescribed.unlessFitting(input.dim() == 3, input);
+    Graph graph = input.graph();
+    Value projected =
+        input
+            .matmul(graph.weight(inWeight).transpose(0, 1), graph.weight(inBias))
+            .reshape(input.size(0), input.size(1), 3, heads, width / heads)
+            .permute(2, 0, 3, 1, 4);
+    List<Value> parts = (dropout.isActive() ? projected.contiguous() : projected).unbind(0);
+    Value attended;
+    if (dropout.isActive()) {
+      Value scores =
+          parts
+              .get(0)
+              .matmul(parts.get(1).transpose(2, 3))
+              .mul(1 / Math.sqrt((double) width / heads));
+      attended = describe(dropout, scores.softmax(-1)).matmul(parts.get(2));
+    } else {
+      attended = Attend.of(parts.get(0), parts.get(1), parts.get(2));
+    }
+    return describe(out, attended.transpose(1, 2).flatten(2));
   }
 }

@@ -109,11 +109,6 @@ public final class Parameter extends ParameterState {
     return this;
   }
 
-  /** The rows of {@link #tensor} that hold these rows of the table. */
-  Tensor places(Tensor ids) {
-    return remote == null ? ids : remote.places(ids);
-  }
-
   boolean isRemote() {
     return remote != null;
   }

@@ -1,5 +1,6 @@
 package dev.lockstep.nn;
 
+import dev.lockstep.graph.internal.Value;
 import dev.lockstep.tensor.Tensor;
 import java.util.List;
 
@@ -35,6 +36,15 @@ public final class Sequential extends Module {
       boolean inPlace = layer instanceof ReLU && last instanceof Linear && !value.requiresGrad();
       value = inPlace ? Tensor.call("relu_", value).get(0) : layer.forward(value);
       last = layer;
+    }
+    return value;
+  }
+
+  @Override
+  protected Value describe(Value input) {
+    Value value = input;
+    for (Module layer : layers) {
+      value = describe(layer, value);
     }
     return value;
   }

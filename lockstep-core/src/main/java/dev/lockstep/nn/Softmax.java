@@ -1,5 +1,6 @@
 package dev.lockstep.nn;
 
+import dev.lockstep.graph.internal.Value;
 import dev.lockstep.tensor.Tensor;
 
 /** Turns one dimension into probabilities. The losses and metrics take logits, not these. */
@@ -12,6 +13,11 @@ public final class Softmax extends Module {
 
   @Override
   public Tensor forward(Tensor input) {
+    return input.softmax(dim);
+  }
+
+  @Override
+  protected Value describe(Value input) {
     return input.softmax(dim);
   }
 }

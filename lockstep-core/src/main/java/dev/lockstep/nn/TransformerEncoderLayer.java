@@ -1,5 +1,7 @@
 package dev.lockstep.nn;
 
+import dev.lockstep.graph.internal.Value;
+import dev.lockstep.internal.Require;
 import dev.lockstep.tensor.Tensor;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
@@ -12,7 +14,7 @@ public final class TransformerEncoderLayer extends Module {
   private final LayerNorm norm1;
   private final LayerNorm norm2;
   private final Dropout dropout;
-  private final UnaryOperator<Tensor> activation;
+  private final Module activation;
   private final boolean normFirst;
 
   private TransformerEncoderLayer(Builder settings) {
@@ -45,12 +47,27 @@ public final class TransformerEncoderLayer extends Module {
     return residual(
         attended,
         norm2,
-        x -> linear2.forward(dropout.forward(activation.apply(linear1.forward(x)))));
+        x -> linear2.forward(dropout.forward(activation.forward(linear1.forward(x)))));
   }
 
   private Tensor residual(Tensor input, LayerNorm norm, UnaryOperator<Tensor> block) {
     Tensor sum = input.add(dropout.forward(block.apply(normFirst ? norm.forward(input) : input)));
     return normFirst ? sum : norm.forward(sum);
+  }
+
+  @Override
+  protected Value describe(Value input) {
+    Value attended = residual(input, norm1, x -> describe(attention, x));
+    return residual(
+        attended,
+        norm2,
+        x -> describe(linear2, describe(dropout, describe(activation, describe(linear1, x)))));
+  }
+
+  private Value residual(Value input, LayerNorm norm, UnaryOperator<Value> block) {
+    Value sum =
+        describe(dropout, block.apply(normFirst ? describe(norm, input) : input)).add(input);
+    return normFirst ? sum : describe(norm, sum);
   }
 
   /** Starts from PyTorch's defaults: 2048 wide, dropout 0.1, ReLU, normalising last. */
@@ -59,7 +76,7 @@ public final class TransformerEncoderLayer extends Module {
     private final int heads;
     private long feedForward = 2048;
     private double dropout = 0.1;
-    private UnaryOperator<Tensor> activation = Tensor::relu;
+    private Module activation = new ReLU();
     private boolean normFirst;
 
     private Builder(long width, int heads) {
@@ -77,7 +94,21 @@ public final class TransformerEncoderLayer extends Module {
       return this;
     }
 
-    public Builder activation(UnaryOperator<Tensor> activation) {
+    /** With a function of your own, the layer runs eagerly. */
+    public Builder activation(UnaryOperator<Tensor> function) {
+      return activation(
+          new Module() {
+            @Override
+            public Tensor forward(Tensor input) {
+              return function.apply(input);
+            }
+          });
+    }
+
+    /** A layer without parameters or modes, such as {@link GELU}. */
+    public Builder activation(Module activation) {
+      Require.that(
+          activation.parameters().isEmpty(), "an encoder's activation cannot have parameters");
       this.activation = activation;
       return this;
     }

@@ -34,7 +34,7 @@ final class Evaluation {
                   data,
                   plan,
                   giveUp,
-                  (batch, step) -> objective.score(replica.model(), batch, own));
+                  (batch, step) -> objective.score(replica.model(), replica.planner, batch, own));
           List<Packet.Reader> parts =
               replica.peers().gather("evaluate", whole ? own.write(new Packet()) : new Packet());
           // One replica merges, since a metric's state may be as large as the data.

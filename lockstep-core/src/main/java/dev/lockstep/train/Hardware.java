@@ -11,6 +11,8 @@ import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.internal.Spelling;
+import dev.lockstep.nn.Module;
+import dev.lockstep.nn.internal.Planner;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Device;
 import dev.lockstep.tensor.Tensor;
@@ -28,9 +30,10 @@ import java.util.function.UnaryOperator;
  * What a trainer is to compute on, and in which precision.
  *
  * @param gpusPerProcess 0 if it is not set
+ * @param eager whether nothing is to be planned
  */
-record Hardware(Device device, int gpusPerProcess, Precision precision) {
-  static final Hardware CPU = new Hardware(Device.CPU, 0, Precision.FP32);
+record Hardware(Device device, int gpusPerProcess, Precision precision, boolean eager) {
+  static final Hardware CPU = new Hardware(Device.CPU, 0, Precision.FP32, false);
 
   /**
    * What one process has got.
@@ -56,7 +59,8 @@ record Hardware(Device device, int gpusPerProcess, Precision precision) {
    */
   Taken take(Group ranks, int replicas, boolean trains) {
     if (!trains && precision != Precision.FP32) {
-      return new Hardware(device, gpusPerProcess, Precision.FP32).take(ranks, replicas, false);
+      return new Hardware(device, gpusPerProcess, Precision.FP32, eager)
+          .take(ranks, replicas, false);
     }
     Variables variables = ranks.session().variables();
     // Processes that each train alone, as a search's do, still divide their host's GPUs.
@@ -122,6 +126,20 @@ record Hardware(Device device, int gpusPerProcess, Precision precision) {
                 ? input
                 : DeviceTensors.send(input, place);
     return place == Gpus.HOST ? batch : new Batch(batch.inputs().map(send), batch.labels());
+  }
+
+  /** For one worker. */
+  Planner planner(Module model, boolean onGpu) {
+    boolean bf16 = precision == Precision.BF16;
+    String refusal = null;
+    if (eager) {
+      refusal = "that was asked for";
+    } else if (onGpu) {
+      refusal = "it runs on a GPU";
+    } else if (bf16 && !Cores.haveBf16()) {
+      refusal = "this CPU has no bf16 instructions";
+    }
+    return new Planner(model, bf16, refusal);
   }
 
   <T> T forward(Supplier<T> pass) {

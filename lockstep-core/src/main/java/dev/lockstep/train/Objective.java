@@ -1,7 +1,11 @@
 package dev.lockstep.train;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.lockstep.BadInputException;
 import dev.lockstep.data.Batch;
+import dev.lockstep.graph.internal.Undescribed;
+import dev.lockstep.graph.internal.Value;
 import dev.lockstep.internal.Require;
 import dev.lockstep.metrics.Metric;
 import dev.lockstep.metrics.internal.OutputMetric;
@@ -10,11 +14,14 @@ import dev.lockstep.nn.Loss;
 import dev.lockstep.nn.LossFunction;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.Output;
+import dev.lockstep.nn.internal.DescribedLoss;
+import dev.lockstep.nn.internal.Planner;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
 import dev.lockstep.tensor.internal.ops.Autocast;
 import dev.lockstep.tensor.internal.ops.DeviceTensors;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -29,7 +36,8 @@ import org.jspecify.annotations.Nullable;
 record Objective(
     @Nullable TrainingStep step,
     Map<String, LossFunction> losses,
-    Map<String, List<Metric>> metrics) {
+    Map<String, List<Metric>> metrics)
+    implements Planner.Terms {
   /** Stands for the one output and the one kind of labels, whatever their names. */
   static final String ONLY = "";
 
@@ -41,11 +49,15 @@ record Objective(
   }
 
   /** Adds the model's loss and metrics on one batch. */
-  void score(Module model, Batch batch, Scores into) {
+  void score(Module model, Planner planner, Batch batch, Scores into) {
     Loss loss = step != null ? step.loss(model, batch) : null;
     Tensors outputs;
     if (loss == null || metrics.values().stream().anyMatch(list -> !list.isEmpty())) {
-      Output output = model.forward(batch.inputs(), batch.labels());
+      Output output =
+          planner
+              .infer(batch.inputs())
+              .map(Output::of)
+              .orElseGet(() -> model.forward(batch.inputs(), batch.labels()));
       loss = loss != null ? loss : lossOf(output, batch);
       outputs = output.tensors();
     } else {
@@ -67,6 +79,29 @@ record Objective(
         !loss.terms().isEmpty(),
         "there is no loss: call loss(...) or step(...) on the builder, or have the model return one");
     return loss;
+  }
+
+  @Override
+  public Map<String, Value> describe(Map<String, Value> outputs, Map<String, Value> labels) {
+    Map<String, Value> terms = new LinkedHashMap<>();
+    losses.forEach(
+        (name, loss) ->
+            terms.put(
+                name.isEmpty() ? "loss" : name,
+                DescribedLoss.describe(loss, only(outputs, name), only(labels, name), null)));
+    return terms;
+  }
+
+  /** Null if a step of the user's computes the loss. */
+  Planner.@Nullable Terms terms() {
+    return step == null ? this : null;
+  }
+
+  private static Value only(Map<String, Value> values, String name) {
+    Undescribed.unless(
+        name.isEmpty() ? values.size() == 1 : values.containsKey(name),
+        "a loss has no output or labels");
+    return name.isEmpty() ? values.values().iterator().next() : requireNonNull(values.get(name));
   }
 
   /** The model's own loss, if any, plus those of the loss functions. */

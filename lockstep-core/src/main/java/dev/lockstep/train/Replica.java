@@ -17,9 +17,11 @@ import dev.lockstep.nn.LossFunction;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.internal.BufferUpdates;
 import dev.lockstep.nn.internal.Modes;
+import dev.lockstep.nn.internal.Planner;
 import dev.lockstep.strategy.internal.reduce.DeviceQueue;
 import dev.lockstep.strategy.internal.reduce.StepHeader;
 import dev.lockstep.strategy.internal.reduce.Votes;
+import dev.lockstep.strategy.internal.step.MicroBatch;
 import dev.lockstep.strategy.internal.step.StepResult;
 import dev.lockstep.strategy.internal.step.TrainStep;
 import dev.lockstep.strategy.internal.threads.ReplicaThreads;
@@ -52,6 +54,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Replica {
   final SliceReaders slices;
+  final Planner planner;
   private final Replicas replicas;
   private final ReplicaSettings settings;
   private final ReplicaThreads threads;
@@ -73,12 +76,14 @@ public final class Replica {
       ReplicaThreads threads,
       Workers workers,
       Module model,
+      Planner planner,
       @Nullable TrainStep update,
       long steps) {
     this.replicas = replicas;
     this.threads = threads;
     this.workers = workers;
     this.model = model;
+    this.planner = planner;
     settings = replicas.settings();
     checkpoints = replicas.checkpoints();
     modes = new Modes(model);
@@ -164,12 +169,12 @@ public final class Replica {
    * @return the report of the global batch, with 0 rows since it has seen none
    */
   public Report step(Loss loss) {
-    return reported(() -> step(List.of(() -> loss), 0, 0));
+    return reported(() -> step(List.of(() -> MicroBatch.of(loss)), 0, 0));
   }
 
   /** As {@link #step(Loss)}, but splits the batch into micro-batches, and copes with no rows. */
   public Report step(Batch batch, Function<Batch, Loss> loss) {
-    return reported(() -> stepOn(batch, loss, 0));
+    return reported(() -> stepOn(batch, loss, null, 0));
   }
 
   /**
@@ -268,9 +273,10 @@ public final class Replica {
     return firstSkipped.orElse(steps + 1) - 1;
   }
 
-  StepResult stepOn(Batch batch, Function<Batch, Loss> loss, int votes) {
+  StepResult stepOn(
+      Batch batch, Function<Batch, Loss> loss, Planner.@Nullable Terms terms, int votes) {
     try {
-      return step(settings.microBatches(batch, loss, steps, worker()), batch.rows(), votes);
+      return step(settings.microBatches(batch, loss, terms, steps, worker()), batch.rows(), votes);
     } catch (LockstepException e) {
       if (!Gpus.isOutOfMemory(e)) {
         throw e;
@@ -360,6 +366,7 @@ public final class Replica {
     if (update != null) {
       update.close();
     }
+    planner.close();
   }
 
   private UserCheckpoints requireCheckpoints() {
@@ -369,7 +376,7 @@ public final class Replica {
     return requireNonNull(checkpoints);
   }
 
-  private StepResult step(List<Supplier<Loss>> microBatches, long rows, int votes) {
+  private StepResult step(List<Supplier<MicroBatch>> microBatches, long rows, int votes) {
     threads.beat();
     if (update == null || activity != null) {
       throw new IllegalStateException("a step cannot be taken during " + activity);
@@ -384,8 +391,7 @@ public final class Replica {
   private void seedStep(int taken) {
     long next = steps + taken;
     steps = next;
-    ThreadRandom.seed(Seeds.derive(settings.seed(), Seeds.Use.STEP, next, worker(), 0));
-    ThreadRandom.share(Seeds.derive(settings.seed(), Seeds.Use.STEP, next));
+    settings.seedStep(next, worker(), 0);
   }
 
   /** For a step of the user's own loop. */

@@ -54,6 +54,7 @@ public abstract sealed class ReplicaOptions<B extends ReplicaOptions<B>>
   private Device device = Device.AUTO;
   private int gpusPerProcess;
   private Precision precision = Precision.FP32;
+  private boolean eager;
   private @Nullable Group group;
   private final Map<String, String> facts = new LinkedHashMap<>();
 
@@ -160,6 +161,12 @@ public abstract sealed class ReplicaOptions<B extends ReplicaOptions<B>>
     return self();
   }
 
+  /** Runs the model's own {@code forward} under autograd, even where its step could be planned. */
+  public final B eager(boolean eager) {
+    this.eager = eager;
+    return self();
+  }
+
   /** The threads of each replica. By default the cores are divided among the replicas. */
   public final B threads(int threads) {
     this.threads = Require.positive("threads", threads);
@@ -251,7 +258,7 @@ public abstract sealed class ReplicaOptions<B extends ReplicaOptions<B>>
         strategy,
         compression,
         bucketBytes,
-        new Hardware(device, gpusPerProcess, precision),
+        new Hardware(device, gpusPerProcess, precision, eager),
         group != null ? group : EmbeddedRank.ofThread().map(EmbeddedRank::group).orElse(null),
         new LinkedHashMap<>(facts));
   }

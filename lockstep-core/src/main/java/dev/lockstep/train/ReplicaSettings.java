@@ -15,11 +15,13 @@ import dev.lockstep.internal.Share;
 import dev.lockstep.internal.Versions;
 import dev.lockstep.nn.Loss;
 import dev.lockstep.nn.Module;
+import dev.lockstep.nn.internal.Planner;
 import dev.lockstep.nn.internal.RemoteTable;
 import dev.lockstep.optim.Optimizer;
 import dev.lockstep.optim.ParameterGroup;
 import dev.lockstep.strategy.Compression;
 import dev.lockstep.strategy.Strategy;
+import dev.lockstep.strategy.internal.step.MicroBatch;
 import dev.lockstep.strategy.internal.weights.WeightAverage;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.internal.ThreadRandom;
@@ -165,30 +167,38 @@ record ReplicaSettings(
   }
 
   /**
-   * Each computes the loss of its part of a worker's slice. There are none for a slice with no
-   * rows.
+   * Each seeds this thread, and gives its part of a worker's slice. There are none for a slice with
+   * no rows.
    */
-  List<Supplier<Loss>> microBatches(
-      Batch batch, Function<Batch, Loss> loss, long step, int worker) {
+  List<Supplier<MicroBatch>> microBatches(
+      Batch batch,
+      Function<Batch, Loss> loss,
+      Planner.@Nullable Terms terms,
+      long step,
+      int worker) {
     int rows = batch.rows();
     int count = Math.min(rows, accumulation);
-    List<Supplier<Loss>> microBatches = new ArrayList<>(count);
+    List<Supplier<MicroBatch>> microBatches = new ArrayList<>(count);
     for (int i = 0; i < count; i++) {
       int part = i;
       microBatches.add(
           () -> {
-            // The last of the three parts keeps these streams apart from that of a bare step.
-            ThreadRandom.seed(Seeds.derive(seed, Seeds.Use.STEP, step, worker, part + 1));
-            ThreadRandom.share(Seeds.derive(seed, Seeds.Use.STEP, step));
+            seedStep(step, worker, part + 1);
             Share share = Share.of(rows, part, count);
             Batch own =
                 count == 1
                     ? batch
                     : batch.map(whole -> whole.narrow(0, share.start(), share.length()));
-            return hardware.forward(() -> loss.apply(own));
+            return new MicroBatch(own, () -> hardware.forward(() -> loss.apply(own)), terms);
           });
     }
     return microBatches;
+  }
+
+  /** Seeds this thread. Micro-batches count from 1, and 0 is for a step that is given its loss. */
+  void seedStep(long step, int worker, int microBatch) {
+    ThreadRandom.seed(Seeds.derive(seed, Seeds.Use.STEP, step, worker, microBatch));
+    ThreadRandom.share(Seeds.derive(seed, Seeds.Use.STEP, step));
   }
 
   Layout layout(int cores, int ranks) {

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.data.Batch;
 import dev.lockstep.data.Dataset;
+import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Timeline;
 import dev.lockstep.internal.TimelineSummary;
 import dev.lockstep.metrics.internal.LossTotals;
@@ -47,6 +48,7 @@ final class ReplicaStepper implements Stepper {
   private final @Nullable Dataset validation;
   private final long validationRows;
   private final Follower leader;
+  private boolean announced;
 
   ReplicaStepper(
       Replicas replicas,
@@ -87,6 +89,13 @@ final class ReplicaStepper implements Stepper {
   }
 
   @Override
+  public List<Notice> news() {
+    Optional<String> summary = announced ? Optional.empty() : replicas.first().planner.summary();
+    announced |= summary.isPresent();
+    return summary.map(line -> List.of(Notice.info(line))).orElse(List.of());
+  }
+
+  @Override
   public List<TimelineSummary> timelines(boolean withSpans) {
     return replicas.timelines().gather(withSpans);
   }
@@ -119,7 +128,10 @@ final class ReplicaStepper implements Stepper {
     replica.setLearningRate(rate);
     StepResult result =
         replica.stepOn(
-            slice, rows -> settings.objective().trainingLoss(replica.model(), rows), next.votes());
+            slice,
+            rows -> settings.objective().trainingLoss(replica.model(), rows),
+            settings.objective().terms(),
+            next.votes());
     if (isReported) {
       replica.settle();
     }

@@ -10,6 +10,7 @@ import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Require;
 import dev.lockstep.nn.Module;
+import dev.lockstep.nn.internal.Planner;
 import dev.lockstep.nn.internal.SharedModules;
 import dev.lockstep.strategy.Strategy;
 import dev.lockstep.strategy.internal.reduce.CollectiveReducer;
@@ -23,6 +24,7 @@ import dev.lockstep.strategy.internal.weights.LossScale;
 import dev.lockstep.strategy.internal.weights.ReplicaModels;
 import dev.lockstep.strategy.internal.weights.SharedWeights;
 import dev.lockstep.strategy.internal.weights.UpdateRule;
+import dev.lockstep.strategy.internal.weights.WeightStore;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.internal.Gpus;
 import java.util.ArrayList;
@@ -133,7 +135,8 @@ final class ReplicaWeights implements AutoCloseable {
   }
 
   /** One replica's for one run, in the current scope. Null if the weights are only read. */
-  @Nullable TrainStep newStep(Workers workers, @Nullable RankMessages messages, long taken) {
+  @Nullable TrainStep newStep(
+      Workers workers, Planner planner, @Nullable RankMessages messages, long taken) {
     if (shared == null) {
       return null;
     }
@@ -146,7 +149,8 @@ final class ReplicaWeights implements AutoCloseable {
     } else {
       reducer = new LocalReducer(own, workers);
     }
-    return new TrainStep(own, models.get(workers.replica()), reducer, workers, settings.clipNorm());
+    return new TrainStep(
+        own, models.get(workers.replica()), planner, reducer, workers, settings.clipNorm());
   }
 
   /**

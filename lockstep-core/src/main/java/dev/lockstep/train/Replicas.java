@@ -8,6 +8,7 @@ import dev.lockstep.comm.internal.Group;
 import dev.lockstep.model.Model;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.internal.Modes;
+import dev.lockstep.nn.internal.Planner;
 import dev.lockstep.strategy.internal.reduce.GpuReplicas;
 import dev.lockstep.strategy.internal.reduce.RankMessages;
 import dev.lockstep.strategy.internal.step.TrainStep;
@@ -141,8 +142,9 @@ public final class Replicas implements AutoCloseable {
       new Modes(model).copyFrom(first);
       Workers workers =
           new Workers(group, threads.barrier(), weights.replicasByRank, replicas.size());
-      TrainStep step = weights.newStep(workers, messages, steps);
-      replicas.add(new Replica(this, threads, workers, model, step, steps));
+      Planner planner = settings.hardware().planner(model, weights.hardware.onGpus());
+      TrainStep step = weights.newStep(workers, planner, messages, steps);
+      replicas.add(new Replica(this, threads, workers, model, planner, step, steps));
     }
     try {
       threads.run(replicas, Replica::enter, body, Replica::leave);

@@ -5,11 +5,12 @@ import static java.util.Objects.requireNonNull;
 import dev.lockstep.data.Batch;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.metrics.internal.Scores;
-import dev.lockstep.nn.Loss;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.internal.Modes;
+import dev.lockstep.nn.internal.Planner;
 import dev.lockstep.nn.internal.RemoteTable;
 import dev.lockstep.optim.Sgd;
+import dev.lockstep.strategy.internal.step.MicroBatch;
 import dev.lockstep.strategy.internal.weights.ReplicaModels;
 import dev.lockstep.strategy.internal.weights.SharedWeights;
 import dev.lockstep.strategy.internal.weights.UpdateRule;
@@ -33,6 +34,7 @@ final class StandaloneReplica implements Worker {
   private final ServerParts.Data data;
   private final Module model;
   private final Modes modes;
+  private final Planner planner;
   private final SharedWeights weights;
 
   StandaloneReplica(
@@ -45,6 +47,7 @@ final class StandaloneReplica implements Worker {
     // Frozen weights never come from the servers.
     settings.initialWeights().applyTo(model);
     modes = new Modes(model);
+    planner = settings.hardware().planner(model, place != Gpus.HOST);
     weights =
         new SharedWeights(
             model, UpdateRule.of(model, Sgd.builder().build(), List.of(), WeightAverage.NONE));
@@ -53,6 +56,11 @@ final class StandaloneReplica implements Worker {
   @Override
   public Module model() {
     return model;
+  }
+
+  @Override
+  public Planner planner() {
+    return planner;
   }
 
   @Override
@@ -69,11 +77,12 @@ final class StandaloneReplica implements Worker {
   }
 
   @Override
-  public List<Supplier<Loss>> microBatches(Batch batch, long step, int slice) {
+  public List<Supplier<MicroBatch>> microBatches(Batch batch, long step, int slice) {
     modes.resumeTraining();
     return settings.microBatches(
         Hardware.sendAhead(batch, Gpus.ofThread()),
         rows -> objective.trainingLoss(model, rows),
+        objective.terms(),
         step,
         slice);
   }
@@ -90,7 +99,7 @@ final class StandaloneReplica implements Worker {
         before.accept(batch);
         Autograd.withoutGradients(
             () -> {
-              objective.score(model, Hardware.sendAhead(batch, Gpus.ofThread()), own);
+              objective.score(model, planner, Hardware.sendAhead(batch, Gpus.ofThread()), own);
               return true;
             });
       }
@@ -100,6 +109,7 @@ final class StandaloneReplica implements Worker {
 
   @Override
   public void close() {
+    planner.close();
     weights.close();
     model.close();
   }

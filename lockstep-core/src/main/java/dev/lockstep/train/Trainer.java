@@ -311,7 +311,11 @@ public final class Trainer extends TrainerParts.Whole<Fit> {
       Replica replica, Dataset data, BatchPlan plan, Map<Long, Tensors> slices) {
     ObjLongConsumer<Batch> keep =
         (batch, step) -> {
-          Tensors outputs = replica.model().forward(batch.inputs());
+          Tensors outputs =
+              replica
+                  .planner
+                  .infer(batch.inputs())
+                  .orElseGet(() -> replica.model().forward(batch.inputs()));
           slices.put(
               step * replica.workers() + replica.worker(),
               outputs.map(output -> DeviceTensors.toHost(output.detach()).keep()));

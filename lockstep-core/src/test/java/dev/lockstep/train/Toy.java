@@ -83,7 +83,7 @@ final class Toy {
     return new Listener() {
       @Override
       public void onNotice(Training training, String message) {
-        if (!message.contains("oversubscribed")) {
+        if (!message.contains("oversubscribed") && !message.startsWith("the step is ")) {
           notices.add(message);
         }
       }

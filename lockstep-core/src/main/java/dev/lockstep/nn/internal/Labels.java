@@ -24,7 +24,7 @@ public final class Labels {
     if (Arrays.equals(wanted, given)) {
       return labels;
     }
-    if (!Arrays.equals(withoutLastOne(wanted), withoutLastOne(given))) {
+    if (!fit(wanted, given)) {
       throw misfit(output, labels);
     }
     return labels.reshape(wanted);
@@ -36,13 +36,21 @@ public final class Labels {
       throw misfit(logits, labels);
     }
     if (labels.dtype().isFloatingPoint()) {
-      for (double label : labels.toDoubleArray()) {
-        if (label != Math.rint(label)) {
-          throw new BadInputException("the label " + label + " is not a class number");
-        }
-      }
+      return Arrays.stream(labels.toDoubleArray()).mapToLong(Labels::whole).toArray();
     }
     return labels.toLongArray();
+  }
+
+  /** Whether {@link #shapedLike} takes labels of this shape. */
+  public static boolean fit(long[] output, long[] labels) {
+    return Arrays.equals(withoutLastOne(output), withoutLastOne(labels));
+  }
+
+  public static long whole(double label) {
+    if (label != Math.rint(label)) {
+      throw new BadInputException("the label " + label + " is not a class number");
+    }
+    return (long) label;
   }
 
   public static int inRange(long label, long classes) {

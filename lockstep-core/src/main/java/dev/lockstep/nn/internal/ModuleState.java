@@ -1,9 +1,17 @@
 package dev.lockstep.nn.internal;
 
+import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.graph.internal.Undescribed;
+import dev.lockstep.graph.internal.Value;
 import java.util.Map;
 
-/** What a module keeps out of the API: its mode, which {@link Modes} reads and sets. */
+/**
+ * What a module keeps out of the API: its mode, which {@link Modes} reads and sets, and its nodes.
+ */
 public abstract class ModuleState {
+  protected static final String ONLY_OUTPUT = "output";
+
   Modes.Mode mode = Modes.Mode.TRAINING;
 
   protected ModuleState() {}
@@ -13,4 +21,29 @@ public abstract class ModuleState {
   public abstract Map<String, ? extends ParameterState> parameters();
 
   public abstract Map<String, ? extends BufferState> buffers();
+
+  /** Adds what {@code forward} computes to the input's graph. Only built-in modules can. */
+  public static Value describe(ModuleState module, Value input) {
+    return module.describe(input);
+  }
+
+  /** As for one input, but as in training if the module is in that mode. */
+  public static Map<String, Value> describe(ModuleState module, Map<String, Value> inputs) {
+    return module.describe(inputs);
+  }
+
+  protected Value describe(Value input) {
+    throw new Undescribed("the module " + getClass().getName() + " does not describe itself");
+  }
+
+  protected Map<String, Value> describe(Map<String, Value> inputs) {
+    Undescribed.unless(
+        inputs.size() == 1, "the module " + getClass().getName() + " does not describe itself");
+    return Map.of(ONLY_OUTPUT, describe(inputs.values().iterator().next()));
+  }
+
+  protected static Value input(Map<String, Value> inputs, String name) {
+    Undescribed.unless(inputs.containsKey(name), "an input is missing");
+    return requireNonNull(inputs.get(name));
+  }
 }

@@ -1,5 +1,6 @@
 package dev.lockstep.nn.internal;
 
+import dev.lockstep.graph.internal.Weight;
 import dev.lockstep.internal.Require;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
@@ -8,7 +9,7 @@ import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
 /** What a parameter keeps out of the API: where its value is, which a trainer decides. */
-public abstract class ParameterState {
+public abstract class ParameterState implements Weight {
   protected final long[] shape;
   protected final long seed = ThreadRandom.nextSeed();
 
@@ -23,11 +24,10 @@ public abstract class ParameterState {
     this.shape = shape.clone();
   }
 
-  public abstract Tensor tensor();
-
-  public abstract boolean isSparse();
-
-  public abstract boolean isFrozen();
+  @Override
+  public Tensor places(Tensor ids) {
+    return remote == null ? ids : remote.places(ids);
+  }
 
   /** Makes {@code storage}'s memory the value, without copying it. */
   protected final synchronized void bind(Tensor storage) {

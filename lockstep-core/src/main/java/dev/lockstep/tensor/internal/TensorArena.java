@@ -61,6 +61,13 @@ public final class TensorArena implements AutoCloseable {
     context.arena = outer;
   }
 
+  /** Takes its tensors out of it. Returns what frees them. */
+  public Runnable handOver() {
+    List<NativeTensor> own = tensors.stream().filter(this::owns).toList();
+    own.forEach(TensorArena::release);
+    return () -> own.forEach(Handles::free);
+  }
+
   /** Closes it but frees nothing, as if each of its tensors had been kept. */
   public void abandon() {
     tensors.stream().filter(this::owns).forEach(TensorArena::release);

@@ -1,8 +1,9 @@
 package dev.lockstep.train.internal;
 
 import dev.lockstep.data.Batch;
-import dev.lockstep.nn.Loss;
 import dev.lockstep.nn.Module;
+import dev.lockstep.nn.internal.Planner;
+import dev.lockstep.strategy.internal.step.MicroBatch;
 import dev.lockstep.strategy.internal.weights.SharedWeights;
 import java.util.List;
 import java.util.function.Consumer;
@@ -15,6 +16,8 @@ import java.util.function.Supplier;
 public interface Worker extends AutoCloseable {
   Module model();
 
+  Planner planner();
+
   /** The dense weights, which the servers fill. They have no optimizer state. */
   SharedWeights weights();
 
@@ -22,7 +25,7 @@ public interface Worker extends AutoCloseable {
   Batch read(long step, int slice, int slices);
 
   /** For a {@code TrainStep}. The tables' windows must show the batch's rows. */
-  List<Supplier<Loss>> microBatches(Batch batch, long step, int slice);
+  List<Supplier<MicroBatch>> microBatches(Batch batch, long step, int slice);
 
   /**
    * Scores one share of the validation batches. {@code before} sees each first, to fill the tables'

@@ -3,6 +3,9 @@ package dev.lockstep.model.internal.columns;
 import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.graph.internal.Aten;
+import dev.lockstep.graph.internal.Undescribed;
+import dev.lockstep.graph.internal.Value;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
@@ -16,6 +19,7 @@ import dev.lockstep.model.internal.cells.ValuesBuilder;
 import dev.lockstep.nn.internal.Labels;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.internal.ops.Geometry;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -154,6 +158,24 @@ public record ClassLabel(
     return outputs.size(2) == 1
         ? logSigmoid(outputs).logSumExp(0).sub(logSigmoid(outputs.neg()).logSumExp(0))
         : outputs.logSoftmax(2).logSumExp(0).sub(Math.log((double) outputs.size(0)));
+  }
+
+  @Override
+  public Value average(Value outputs) {
+    return outputs.size(2) == 1
+        ? logSumExp(Aten.like("log_sigmoid.out", outputs.contiguous()))
+            .sub(logSumExp(Aten.like("log_sigmoid.out", outputs.mul(-1).contiguous())))
+        : logSumExp(outputs.logSoftmax(2)).add(-Math.log((double) outputs.size(0)));
+  }
+
+  private static Value logSumExp(Value members) {
+    Undescribed.unless(!members.needsGradient(), "an average of models is being trained");
+    return Aten.call(
+        "logsumexp.out",
+        Geometry.contiguous(DType.FLOAT32, members.size(1), members.size(2)),
+        members,
+        0,
+        false);
   }
 
   private static Tensor logSigmoid(Tensor logits) {

@@ -1,6 +1,7 @@
 package dev.lockstep.model.internal.columns;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.graph.internal.Value;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.model.internal.cells.Values;
 import dev.lockstep.model.internal.cells.ValuesBuilder;
@@ -69,6 +70,9 @@ public interface Label {
    * @param outputs of the shape {@code [networks, rows, outputs]}
    */
   Tensor average(Tensor outputs);
+
+  /** The same, as nodes. */
+  Value average(Value outputs);
 
   /** Of a row's answer, the number of the predicted class, or the number itself. */
   double prediction(double[] answer);

@@ -3,6 +3,7 @@ package dev.lockstep.model.internal.columns;
 import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.graph.internal.Value;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.metrics.Metric;
@@ -38,6 +39,11 @@ public record NumberLabel(String name, Scale scale) implements Label {
   @Override
   public Tensor average(Tensor outputs) {
     return outputs.mean(0);
+  }
+
+  @Override
+  public Value average(Value outputs) {
+    return outputs.sum(0).mul(1.0 / outputs.size(0));
   }
 
   @Override

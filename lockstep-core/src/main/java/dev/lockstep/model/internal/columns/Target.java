@@ -10,7 +10,6 @@ import dev.lockstep.nn.LossFunction;
 import dev.lockstep.nn.internal.RowWeights;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
-import dev.lockstep.tensor.internal.ops.DeviceTensors;
 import java.util.List;
 import java.util.stream.Stream;
 import org.apache.commons.codec.digest.MurmurHash3;
@@ -53,25 +52,7 @@ public record Target(List<Label> labels, @Nullable String group, @Nullable Strin
 
   /** A loss of plain labels, as one of a label's tensor. It leaves out those that are unseen. */
   public LossFunction loss(Label label, LossFunction plain) {
-    LossFunction loss =
-        (output, values) -> {
-          Tensor own = plain(values).to(label.type());
-          return weight == null
-              ? plain.apply(output, own)
-              : plain.apply(output, own, weights(values));
-        };
-    return label.classes().size() > ClassLabel.FEW_CLASSES ? ofSeen(loss) : loss;
-  }
-
-  private LossFunction ofSeen(LossFunction loss) {
-    return (output, values) -> {
-      Tensor seen = Tensor.arange(values.size(0)).maskedSelect(plain(values).ge(0));
-      return seen.numel() == values.size(0)
-          ? loss.apply(output, values)
-          : loss.apply(
-              output.indexSelect(0, DeviceTensors.beside(seen, output)),
-              values.indexSelect(0, seen));
-    };
+    return new TargetLoss(this, label, plain);
   }
 
   /**

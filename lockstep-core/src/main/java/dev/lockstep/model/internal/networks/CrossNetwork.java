@@ -1,5 +1,6 @@
 package dev.lockstep.model.internal.networks;
 
+import dev.lockstep.graph.internal.Value;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.nn.Linear;
 import dev.lockstep.nn.Module;
@@ -7,6 +8,7 @@ import dev.lockstep.nn.Sequential;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Function;
 import java.util.stream.Stream;
 
@@ -41,5 +43,15 @@ final class CrossNetwork extends TabularNetwork {
       crossed = first.mul(layer.forward(crossed)).add(crossed);
     }
     return head.forward(join(List.of(crossed, deep.forward(first))));
+  }
+
+  @Override
+  Value describeLogits(Map<String, Value> inputs, List<Value> dense, List<Value> fields) {
+    Value first = describeFlat(dense, fields);
+    Value crossed = first;
+    for (Module layer : cross.layers()) {
+      crossed = first.mul(describe(layer, crossed)).add(crossed);
+    }
+    return describe(head, Value.cat(List.of(crossed, describe(deep, first)), 1));
   }
 }

@@ -1,10 +1,12 @@
 package dev.lockstep.model.internal.networks;
 
+import dev.lockstep.graph.internal.Value;
 import dev.lockstep.nn.Linear;
 import dev.lockstep.nn.Sequential;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -50,6 +52,30 @@ final class DeepNetwork extends TabularNetwork {
       logits =
           logits.add(
               pairClasses == null ? products.sum(1).unsqueeze(1) : pairClasses.forward(products));
+    }
+    return logits;
+  }
+
+  @Override
+  Value describeLogits(Map<String, Value> inputs, List<Value> dense, List<Value> fields) {
+    Value logits = describe(deep, describeFlat(dense, fields));
+    if (wide != null && !fields.isEmpty()) {
+      logits = logits.add(Value.cat(wide.describeFields(inputs), 1).sum(1));
+    }
+    if (wideDense != null) {
+      logits = logits.add(describe(wideDense, Value.cat(dense, 1)));
+    }
+    if (paired) {
+      Value all = Value.cat(fields, 1);
+      Value sum = all.sum(1);
+      Value products =
+          sum.mul(sum)
+              .sub(all.mul(all).sum(1))
+              .mul(0.5)
+              .withGradient(all, gradient -> sum.unsqueeze(1).sub(all).mul(gradient.unsqueeze(1)));
+      logits =
+          logits.add(
+              pairClasses == null ? products.sum(1).unsqueeze(1) : describe(pairClasses, products));
     }
     return logits;
   }

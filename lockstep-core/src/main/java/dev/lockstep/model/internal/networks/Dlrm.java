@@ -1,5 +1,7 @@
 package dev.lockstep.model.internal.networks;
 
+import dev.lockstep.graph.internal.Indexed;
+import dev.lockstep.graph.internal.Value;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.nn.Module;
@@ -8,6 +10,7 @@ import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
 import dev.lockstep.tensor.internal.ops.DeviceTensors;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Function;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
@@ -57,5 +60,35 @@ final class Dlrm extends TabularNetwork {
     Tensor places = DeviceTensors.beside(Tensor.of(pairs), all).expand(all.size(0), pairs.length);
     Tensor products = all.matmul(all.transpose(1, 2)).flatten(1).gather(1, places);
     return top.forward(flat(summary, List.of(products)));
+  }
+
+  @Override
+  Value describeLogits(Map<String, Value> inputs, List<Value> dense, List<Value> fields) {
+    List<Value> summary =
+        bottom == null ? List.of() : List.of(describe(bottom, Value.cat(dense, 1)));
+    if (pairs.length == 0) {
+      return describe(top, summary.get(0));
+    }
+    Value all =
+        Value.cat(
+            Stream.concat(summary.stream().map(each -> each.unsqueeze(1)), fields.stream())
+                .toList(),
+            1);
+    Value products =
+        Indexed.select(all.matmul(all.transpose(1, 2)).flatten(1), 1, pairs)
+            .withGradient(all, gradient -> symmetric(gradient, (int) all.size(1)).matmul(all));
+    return describe(top, describeFlat(summary, List.of(products)));
+  }
+
+  /** Each pair's value on both sides of a diagonal of zeros. */
+  private Value symmetric(Value ofPairs, int count) {
+    long[] places = new long[count * count];
+    for (int pair = 0; pair < pairs.length; pair++) {
+      places[(int) pairs[pair]] = pair + 1;
+      places[(int) (pairs[pair] % count * count + pairs[pair] / count)] = pair + 1;
+    }
+    Value zeros = ofPairs.graph().constant(0).expand(ofPairs.size(0), 1);
+    return Indexed.select(Value.cat(List.of(zeros, ofPairs), 1), 1, places)
+        .reshape(-1, count, count);
   }
 }

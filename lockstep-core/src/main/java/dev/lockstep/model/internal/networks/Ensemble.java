@@ -10,7 +10,6 @@ import dev.lockstep.model.internal.columns.Features;
 import dev.lockstep.model.internal.columns.Label;
 import dev.lockstep.nn.LossFunction;
 import dev.lockstep.nn.Module;
-import java.util.Arrays;
 import java.util.List;
 import java.util.function.Supplier;
 
@@ -81,17 +80,9 @@ final class Ensemble implements Architecture {
     return () -> new EnsembleNetwork(sizes, features, labels);
   }
 
-  /** In training, the mean of the members' losses. */
   @Override
   public LossFunction loss(Label label, LossFunction usual) {
-    return (output, values) -> {
-      if (output.dim() < 3) {
-        return usual.apply(output, values);
-      }
-      long[] times = new long[values.dim()];
-      Arrays.setAll(times, dim -> dim == 0 ? output.size(1) : 1);
-      return usual.apply(output.transpose(0, 1).reshape(-1, output.size(2)), values.repeat(times));
-    };
+    return new MembersLoss(usual);
   }
 
   @Override

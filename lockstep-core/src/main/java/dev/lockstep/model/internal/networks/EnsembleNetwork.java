@@ -1,5 +1,6 @@
 package dev.lockstep.model.internal.networks;
 
+import dev.lockstep.graph.internal.Value;
 import dev.lockstep.model.internal.columns.Bins;
 import dev.lockstep.model.internal.columns.Column;
 import dev.lockstep.model.internal.columns.Features;
@@ -12,7 +13,9 @@ import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
 import dev.lockstep.tensor.internal.ops.Autocast;
 import java.util.ArrayList;
+import java.util.Iterator;
 import java.util.List;
+import java.util.Map;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
@@ -38,6 +41,11 @@ final class EnsembleNetwork extends Module {
     @Override
     public Tensor forward(Tensor input) {
       return Tensor.call("baddbmm", bias.tensor(), input, weight.tensor()).get(0);
+    }
+
+    @Override
+    protected Value describe(Value input) {
+      return input.matmul(input.graph().weight(weight), input.graph().weight(bias));
     }
   }
 
@@ -120,5 +128,41 @@ final class EnsembleNetwork extends Module {
         .reshape(fields.size(0), fields.size(1), sizes.members(), sizes.embedding())
         .permute(2, 0, 1, 3)
         .flatten(2);
+  }
+
+  @Override
+  protected Map<String, Value> describe(Map<String, Value> inputs) {
+    UnaryOperator<Value> drop =
+        dropout != null && isTraining() ? dropout.describe(inputs) : UnaryOperator.identity();
+    Value hidden = describeEmbedded(inputs);
+    for (Layer layer : layers.subList(0, layers.size() - 1)) {
+      hidden = drop.apply(describe(layer, hidden).relu());
+    }
+    Value all = describe(layers.get(layers.size() - 1), hidden);
+    if (isTraining()) {
+      return Map.of(OUTPUT, all.transpose(0, 1));
+    }
+    Iterator<Value> parts = Heads.split(all, labels).iterator();
+    return Map.of(
+        OUTPUT, Value.cat(labels.stream().map(label -> label.average(parts.next())).toList(), 1));
+  }
+
+  private Value describeEmbedded(Map<String, Value> inputs) {
+    List<Value> fields = new ArrayList<>();
+    if (numbers != null) {
+      fields.add(describe(numbers, input(inputs, Column.Role.BINNED.input)));
+    }
+    fields.addAll(table.describeFields(inputs));
+    fields.replaceAll(
+        each ->
+            each.reshape(each.size(0), each.size(1), sizes.members(), sizes.embedding())
+                .permute(2, 0, 1, 3));
+    List<Value> parts =
+        new ArrayList<>(fields.isEmpty() ? List.of() : List.of(Value.cat(fields, 2).flatten(2)));
+    for (String name : plainInputs) {
+      Value plain = input(inputs, name).flatten(1);
+      parts.add(plain.expand(sizes.members(), plain.size(0), plain.size(1)));
+    }
+    return Value.cat(parts, 2);
   }
 }

@@ -2,6 +2,8 @@ package dev.lockstep.model.internal.networks;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.lockstep.graph.internal.Lookup;
+import dev.lockstep.graph.internal.Value;
 import dev.lockstep.model.internal.columns.BagColumn;
 import dev.lockstep.model.internal.columns.Categorical;
 import dev.lockstep.model.internal.columns.CategoryColumn;
@@ -94,6 +96,18 @@ final class Fields extends Module implements RemoteTable.User {
     }
     bags.forEach(
         (input, bag) -> parts.add(bag.forward(inputs.get(input).to(DType.INT64)).unsqueeze(1)));
+    return parts;
+  }
+
+  /** As {@link #embed}, as nodes. */
+  List<Value> describeFields(Map<String, Value> inputs) {
+    List<Value> parts = new ArrayList<>();
+    if (table != null) {
+      Value ids = input(inputs, Column.Role.CATEGORY.input).to(DType.INT64);
+      parts.add(new Lookup(table, -1).of(ids.add(ids.graph().constant(offsets, offsets.length))));
+    }
+    bags.forEach(
+        (name, bag) -> parts.add(describe(bag, input(inputs, name).to(DType.INT64)).unsqueeze(1)));
     return parts;
   }
 

@@ -1,5 +1,6 @@
 package dev.lockstep.model.internal.networks;
 
+import dev.lockstep.graph.internal.Value;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.model.internal.columns.Label;
 import dev.lockstep.nn.Module;
@@ -58,5 +59,21 @@ public final class FoldAverage extends Module {
       averages.put(spec.labels().size() == 1 ? OUTPUT : label.name(), label.average(stacked));
     }
     return Tensors.of(averages);
+  }
+
+  @Override
+  protected Map<String, Value> describe(Map<String, Value> inputs) {
+    List<Map<String, Value>> outputs =
+        models.stream().map(model -> describe(model, inputs)).toList();
+    Map<String, Value> averages = new LinkedHashMap<>();
+    for (Label label : spec.labels()) {
+      String name = spec.labels().size() == 1 ? OUTPUT : label.name();
+      List<Value> own =
+          outputs.stream()
+              .map(each -> input(each, name).reshape(1, -1, spec.outputs(label)))
+              .toList();
+      averages.put(name, label.average(Value.cat(own, 0)));
+    }
+    return averages;
   }
 }

@@ -1,10 +1,12 @@
 package dev.lockstep.model.internal.networks;
 
+import dev.lockstep.graph.internal.Value;
 import dev.lockstep.model.internal.columns.Label;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.Output;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
+import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -34,6 +36,19 @@ final class Heads extends Module {
   public Output forward(Tensors inputs, Tensors values) {
     Output output = network.forward(inputs, values);
     return new Output(divide(output.tensors()), output.loss());
+  }
+
+  @Override
+  protected Map<String, Value> describe(Map<String, Value> inputs) {
+    Iterator<Value> parts = split(input(describe(network, inputs), OUTPUT), labels).iterator();
+    Map<String, Value> named = new LinkedHashMap<>();
+    labels.forEach(label -> named.put(label.name(), parts.next()));
+    return named;
+  }
+
+  /** Each label's part of the last dimension. */
+  static List<Value> split(Value output, List<Label> labels) {
+    return output.split(output.dim() - 1, labels.stream().mapToLong(Label::outputs).toArray());
   }
 
   private Tensors divide(Tensors output) {

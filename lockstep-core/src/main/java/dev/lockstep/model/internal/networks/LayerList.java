@@ -2,6 +2,7 @@ package dev.lockstep.model.internal.networks;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.LockstepException;
+import dev.lockstep.graph.internal.Value;
 import dev.lockstep.internal.Memory;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.internal.Spelling;
@@ -73,6 +74,26 @@ final class LayerList implements Architecture {
       return Tensors.of(
           OUTPUT,
           forward(Tensor.cat(inputs.stream().map(name -> named.get(name).flatten(1)).toList(), 1)));
+    }
+
+    @Override
+    protected Value describe(Value input) {
+      Value value = input;
+      for (Module layer : layers) {
+        value = describe(layer, value);
+      }
+      return value;
+    }
+
+    @Override
+    protected Map<String, Value> describe(Map<String, Value> named) {
+      if (inputs.size() == 1) {
+        return super.describe(named);
+      }
+      return Map.of(
+          OUTPUT,
+          describe(
+              Value.cat(inputs.stream().map(name -> input(named, name).flatten(1)).toList(), 1)));
     }
   }
 

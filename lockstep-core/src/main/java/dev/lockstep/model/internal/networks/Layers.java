@@ -28,7 +28,6 @@ import dev.lockstep.nn.Softplus;
 import dev.lockstep.nn.Tanh;
 import dev.lockstep.nn.TransformerEncoderLayer;
 import dev.lockstep.nn.Window;
-import dev.lockstep.tensor.Tensor;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -166,7 +165,7 @@ final class Layers {
       return TransformerEncoderLayer.builder(input[2], heads)
           .feedForward(feedForward)
           .dropout(dropout)
-          .activation(gelu ? Tensor::gelu : Tensor::relu)
+          .activation(gelu ? new GELU() : new ReLU())
           .normFirst(normFirst)
           .build();
     };

@@ -17,6 +17,7 @@ import java.util.Collections;
 import java.util.Deque;
 import java.util.IdentityHashMap;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.Lock;
@@ -59,6 +60,10 @@ public final class ModulePool implements AutoCloseable {
     }
 
     private Tensors forward(Tensors inputs) {
+      Optional<Tensors> planned = threadSafe ? planners.infer(inputs) : Optional.empty();
+      if (planned.isPresent()) {
+        return planned.get();
+      }
       Tensors outputs = module.forward(inputs);
       // The next caller may overwrite a tensor that the module keeps.
       return threadSafe ? outputs : outputs.map(Tensor::copy);
@@ -82,6 +87,7 @@ public final class ModulePool implements AutoCloseable {
   private final List<Parameter> parameters;
   private final List<Buffer> buffers;
   private final boolean threadSafe;
+  private final PlannerPool planners;
 
   /** Neither lock is a monitor, which would pin a waiting virtual thread. */
   private final Lock lock = new ReentrantLock();
@@ -103,6 +109,7 @@ public final class ModulePool implements AutoCloseable {
     parameters = List.copyOf(module.parameters().values());
     buffers = List.copyOf(module.buffers().values());
     threadSafe = module.modules().values().stream().allMatch(Module::isThreadSafe);
+    planners = new PlannerPool(module);
     idle.push(source);
   }
 
@@ -193,6 +200,7 @@ public final class ModulePool implements AutoCloseable {
 
   private void freeIfDone() {
     while (closed && borrowed == 0 && !idle.isEmpty()) {
+      planners.close();
       idle.pop().module.close();
     }
   }

@@ -1,5 +1,10 @@
 package dev.lockstep.model.internal.networks;
 
+import dev.lockstep.graph.internal.Aten;
+import dev.lockstep.graph.internal.Graph;
+import dev.lockstep.graph.internal.Indexed;
+import dev.lockstep.graph.internal.Lookup;
+import dev.lockstep.graph.internal.Value;
 import dev.lockstep.model.internal.columns.Bins;
 import dev.lockstep.model.internal.columns.NumericColumn;
 import dev.lockstep.nn.Embedding;
@@ -98,6 +103,33 @@ final class NumberEmbedding extends Module {
       Tensor ids = code.squeeze(2).indexSelect(0, chosen).relu().to(DType.INT64);
       Tensor own = new Embedding(frequent).forward(ids.add(Tensor.of(offsets, coded.length, 1)));
       embedded = Tensor.call("index_add", embedded, 0, chosen, own.to(embedded.dtype())).get(0);
+    }
+    return embedded.relu().transpose(0, 1);
+  }
+
+  @Override
+  protected Value describe(Value binned) {
+    Graph graph = binned.graph();
+    List<Value> parts =
+        binned
+            .reshape(binned.size(0), columns, NumericColumn.BINNED_WIDTH)
+            .transpose(0, 1)
+            .split(2, 1, 1, 1);
+    Value code = parts.get(2);
+    Value ramps =
+        parts
+            .get(1)
+            .contiguous()
+            .mul(graph.constant(sides, columns, 1, bins))
+            .add(graph.constant(starts, columns, 1, bins));
+    Value basis =
+        Value.cat(
+            List.of(parts.get(0), code.mul(-1).relu(), Aten.like("clamp.out", ramps, 0, 1)), 2);
+    Value embedded = basis.matmul(graph.weight(weight), graph.weight(bias));
+    if (frequent != null) {
+      Value ids = Indexed.select(code.squeeze(2), 0, coded).relu().to(DType.INT64);
+      Value own = new Lookup(frequent, -1).of(ids.add(graph.constant(offsets, coded.length, 1)));
+      embedded = Indexed.add(embedded, 0, coded, own);
     }
     return embedded.relu().transpose(0, 1);
   }

@@ -1,6 +1,7 @@
 package dev.lockstep.model.internal.networks;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.graph.internal.Value;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
@@ -17,6 +18,7 @@ import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
@@ -92,6 +94,20 @@ abstract class TabularNetwork extends Module {
 
   /** {@code dense} and {@code fields} are parts to join along dimension 1; either may be empty. */
   abstract Tensor logits(Tensors inputs, List<Tensor> dense, List<Tensor> fields);
+
+  @Override
+  protected final Map<String, Value> describe(Map<String, Value> inputs) {
+    List<Value> dense = denseInputs.stream().map(name -> input(inputs, name).flatten(1)).toList();
+    return Map.of(OUTPUT, describeLogits(inputs, dense, table.describeFields(inputs)));
+  }
+
+  /** As {@link #logits}, as nodes. */
+  abstract Value describeLogits(Map<String, Value> inputs, List<Value> dense, List<Value> fields);
+
+  static Value describeFlat(List<Value> dense, List<Value> fields) {
+    return Value.cat(
+        Stream.concat(dense.stream(), fields.stream().map(part -> part.flatten(1))).toList(), 1);
+  }
 
   final long flatWidth() {
     return denseWidth + (long) table.count() * sizes.embedding();

@@ -44,11 +44,13 @@ public final class Gradients implements AutoCloseable {
     }
   }
 
-  /** A matrix's gradient, as a product that each replica forms its own rows of. */
-  record Factors(Tensor left, Tensor right) {}
-
   /** Other replicas read one parameter's while backward adds another's. */
-  private final Map<Integer, List<Factors>> factored = new ConcurrentHashMap<>();
+  private final Map<Integer, List<RowProduct>> factored = new ConcurrentHashMap<>();
+
+  private final List<Tensor> ownFactors = new ArrayList<>();
+
+  /** The parameters whose dense gradient is not ours to free. */
+  private final BitSet borrowed = new BitSet();
 
   private final @Nullable String term;
   private final double divisor;
@@ -116,6 +118,19 @@ public final class Gradients implements AutoCloseable {
     }
   }
 
+  /** As a parameter's whole gradient, which stays its owner's, and unchanged during the step. */
+  public void borrowDense(int index, Tensor gradient) {
+    dense[index] = gradient;
+    borrowed.set(index);
+  }
+
+  /** Adds what a tensor holds now. */
+  public void accumulate(int index, Tensor gradient) {
+    boolean first = dense[index] == null;
+    addDense(index, first ? gradient.copy() : gradient);
+    summed[index] = true;
+  }
+
   /** A table that something also uses whole, such as a tied output layer, gives all its rows. */
   public void addRows(int index, Tensor gradient) {
     Tensor ids = gradient.isSparse() ? Tensor.call("_indices", gradient).get(0) : null;
@@ -144,13 +159,17 @@ public final class Gradients implements AutoCloseable {
         .add(new Rows(ids, null, values.keep()));
   }
 
+  /** Takes over both matrices. */
   public void addFactors(int index, Tensor left, Tensor right) {
-    factored
-        .computeIfAbsent(index, unused -> new ArrayList<>())
-        .add(new Factors(left.keep(), right.keep()));
+    Collections.addAll(ownFactors, left.keep(), right.keep());
+    addFactors(index, RowProduct.of(left, right));
   }
 
-  List<Factors> factors(int index) {
+  public void addFactors(int index, RowProduct product) {
+    factored.computeIfAbsent(index, unused -> new ArrayList<>()).add(product);
+  }
+
+  List<RowProduct> factors(int index) {
     return factored.getOrDefault(index, List.of());
   }
 
@@ -179,14 +198,13 @@ public final class Gradients implements AutoCloseable {
 
   @Override
   public void close() {
+    borrowed.stream().forEach(index -> dense[index] = null);
     tensors().forEach(Tensor::close);
   }
 
   private Stream<Tensor> tensors() {
     List<@Nullable Tensor> all = new ArrayList<>(Arrays.asList(dense));
-    for (List<Factors> products : factored.values()) {
-      products.forEach(each -> Collections.addAll(all, each.left(), each.right()));
-    }
+    all.addAll(ownFactors);
     for (List<Rows> parts : sparse.values()) {
       parts.forEach(rows -> Collections.addAll(all, rows.values, rows.onGpu));
     }

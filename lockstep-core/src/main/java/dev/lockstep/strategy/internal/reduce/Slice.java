@@ -4,6 +4,8 @@ import dev.lockstep.internal.Share;
 import dev.lockstep.strategy.internal.weights.SharedWeights;
 import dev.lockstep.strategy.internal.weights.WeightStore;
 import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.internal.Gpus;
+import dev.lockstep.tensor.internal.ops.TensorBytes;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -13,12 +15,21 @@ import java.util.List;
  */
 public final class Slice {
   /** The part of one parameter that lies in this slice, and its view of the flat gradient. */
-  private record Piece(SharedWeights.Slot slot, long start, long end, Tensor sum) {
+  private record Piece(SharedWeights.Slot slot, RowProduct.Part part) {
+    Tensor sum() {
+      return part.sum();
+    }
+
+    WeightStore.Span span() {
+      long start = slot.offset() + part.start();
+      return new WeightStore.Span(slot.index(), start, start + part.length());
+    }
+
     /** The same part of a replica's gradient of the whole parameter. */
     Tensor of(Tensor whole) {
-      return end - start == slot.length()
+      return part.length() == slot.length()
           ? whole
-          : slot.flat(whole).narrow(0, start - slot.offset(), end - start);
+          : slot.flat(whole).narrow(0, part.start(), part.length());
     }
   }
 
@@ -36,15 +47,15 @@ public final class Slice {
             end - start == slot.length()
                 ? slot.in(shared.store.gradient)
                 : shared.store.gradient.narrow(0, start, end - start);
-        pieces.add(new Piece(slot, start, end, sum));
+        long address = Gpus.holds(sum) ? 0 : TensorBytes.address(sum);
+        pieces.add(
+            new Piece(slot, new RowProduct.Part(start - slot.offset(), end - start, sum, address)));
       }
     }
   }
 
   List<WeightStore.Span> spans() {
-    return pieces.stream()
-        .map(piece -> new WeightStore.Span(piece.slot().index(), piece.start(), piece.end()))
-        .toList();
+    return pieces.stream().map(Piece::span).toList();
   }
 
   /** Writes the sum, in the order given. What nobody used is left as it is, or made zero. */
@@ -56,11 +67,13 @@ public final class Slice {
     }
   }
 
-  /** A slice's boundary, moved into a slot, and for a matrix to the start of a row. */
+  /** A slice's boundary, moved into a slot, and for matrices to the start of a row in memory. */
   private static long within(SharedWeights.Slot slot, long boundary) {
     long[] shape = slot.parameter().shape();
     long inside = Math.max(0, Math.min(slot.length(), boundary - slot.offset()));
-    return slot.offset() + inside - (shape.length == 2 ? inside % shape[1] : 0);
+    return slot.offset()
+        + inside
+        - (shape.length < 2 ? 0 : inside % shape[slot.byColumns() ? 0 : shape.length - 1]);
   }
 
   /**
@@ -70,18 +83,8 @@ public final class Slice {
   private static boolean addProducts(
       Piece piece, List<Contribution> contributions, boolean started) {
     for (Contribution each : contributions) {
-      for (Gradients.Factors factors : each.gradients().factors(piece.slot().index())) {
-        long width = factors.right().size(1);
-        long rows = (piece.end() - piece.start()) / width;
-        Tensor left =
-            factors.left().narrow(0, (piece.start() - piece.slot().offset()) / width, rows);
-        Tensor.call(
-            "addmm_",
-            piece.sum().reshape(rows, width),
-            left,
-            factors.right(),
-            started ? 1 : 0,
-            each.factor());
+      for (RowProduct product : each.gradients().factors(piece.slot().index())) {
+        product.writeTo(piece.part(), each.factor(), started);
         started = true;
       }
     }

@@ -1,9 +1,9 @@
 package dev.lockstep.strategy.internal.step;
 
 import dev.lockstep.nn.Buffer;
-import dev.lockstep.nn.Loss;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.internal.BufferUpdates;
+import dev.lockstep.nn.internal.Planner;
 import dev.lockstep.strategy.internal.reduce.DeviceQueue;
 import dev.lockstep.strategy.internal.reduce.Gradients;
 import dev.lockstep.strategy.internal.reduce.Reducer;
@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
 
 /** One worker's side of a training step, on any layout. All that share a batch run it together. */
 public final class TrainStep implements AutoCloseable {
-  private final StepProgram program;
+  private final Passes passes;
   private final Reducer reducer;
   private final Shard shard;
   private final List<Buffer> buffers;
@@ -38,12 +38,16 @@ public final class TrainStep implements AutoCloseable {
   public TrainStep(
       SharedWeights weights,
       Module model,
+      Planner planner,
       Reducer reducer,
       @Nullable Workers peers,
       double clipNorm) {
     this.reducer = reducer;
     this.clipNorm = clipNorm;
-    program = new EagerProgram(weights, model, reducer, peers);
+    StepProgram eager = new EagerProgram(weights, model, reducer);
+    passes =
+        new Passes(
+            new PlannedProgram(planner, eager, weights, model, reducer), model, reducer, peers);
     shard = new Shard(weights.store, reducer.partition());
     buffers = ReplicaModels.distinctBuffers(model);
   }
@@ -51,15 +55,16 @@ public final class TrainStep implements AutoCloseable {
   /**
    * Differentiates, adds up, decides and updates.
    *
-   * @param microBatches each computes a loss; a worker with no rows has none
+   * @param microBatches a worker with no rows has none
    * @param own this worker's rows, rate and votes, with no loss yet
    * @param updates where the model's layers leave their changes to buffers
    */
-  public StepResult run(List<Supplier<Loss>> microBatches, StepHeader own, BufferUpdates updates) {
+  public StepResult run(
+      List<Supplier<MicroBatch>> microBatches, StepHeader own, BufferUpdates updates) {
     clear();
     reducer.queue().beforeStep();
     try (Scope scope = Scope.open()) {
-      List<Gradients> gradients = program.run(microBatches, own);
+      List<Gradients> gradients = passes.run(microBatches, own);
       Summed summed =
           reducer.reduce(new ReplicaGradients(own, gradients, updates.drainBy(buffers)));
       StepHeader all = summed.header();
@@ -84,14 +89,14 @@ public final class TrainStep implements AutoCloseable {
 
   /** Frees the gradients, also of a step that failed. No other replica may be reading them. */
   public void clear() {
-    program.clear();
+    passes.clear();
     reducer.clear();
   }
 
   /** Call only once no replica is running. */
   @Override
   public void close() {
-    program.close();
+    passes.close();
     reducer.clear();
   }
 }

@@ -118,9 +118,11 @@ public final class SharedWeights implements AutoCloseable {
     store.updates[names.indexOf(parameter)] = count;
   }
 
-  /** Whether a parameter was trainable at the start. */
-  public boolean isTrainable(int index) {
-    return trainable.get(index);
+  /** For a parameter that is about to get a gradient. */
+  public void requireTrainable(int index) {
+    Require.that(
+        trainable.get(index),
+        "a parameter that was frozen at the start has no optimizer state, and cannot be thawed. Freeze it once training has started instead.");
   }
 
   @Override

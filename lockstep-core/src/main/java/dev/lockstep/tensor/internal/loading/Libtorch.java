@@ -41,7 +41,8 @@ public final class Libtorch {
   /** Those that OpenBLAS had before the first of the running replicas. */
   private static int poolThreads;
 
-  private interface Linking {
+  /** Opens a library. */
+  public interface Linking {
     void run() throws IOException;
   }
 
@@ -135,6 +136,12 @@ public final class Libtorch {
         openblas_nolapack.blas_set_num_threads(callers == 1 ? threads : 1);
       }
     }
+  }
+
+  /** How many threads the caller's operations use. */
+  public static int threads() {
+    load();
+    return torch.get_num_threads();
   }
 
   /** Runs all the work of one of {@code replicas}. After the last, OpenBLAS has its pool back. */
@@ -252,7 +259,8 @@ public final class Libtorch {
     }
   }
 
-  private static synchronized void loadWith(String part, Linking linking, String advice) {
+  /** As {@link #load}, with one more library. {@code advice} ends the message of a failure. */
+  public static synchronized void loadWith(String part, Linking linking, String advice) {
     load();
     try {
       if (!LOADED_PARTS.contains(part)) {

@@ -1,7 +1,6 @@
 package dev.lockstep.tensor.internal.ops;
 
 import dev.lockstep.internal.Seeds;
-import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.internal.Handles;
 import dev.lockstep.tensor.internal.ThreadRandom;
@@ -22,11 +21,15 @@ public final class DropoutMask {
     return Math.min(probability, 1 - probability) * LEVELS >= 50;
   }
 
-  /** Fills a new float32 tensor with 0, or else the inverse of the chance of not being 0. */
-  public static Tensor like(Tensor input, double probability) {
-    Tensor mask = Tensor.call("empty_like", input, DType.FLOAT32).get(0);
+  /** What an element that is kept is multiplied by: the inverse of the chance of that. */
+  public static float scale(double probability) {
+    return (float) LEVELS / (LEVELS - Math.round(probability * LEVELS));
+  }
+
+  /** Fills a float32 tensor that has no gaps with 0 or the {@link #scale}, and returns it. */
+  public static Tensor fill(Tensor mask, double probability) {
     int dropped = (int) Math.round(probability * LEVELS);
-    int kept = Float.floatToRawIntBits((float) LEVELS / (LEVELS - dropped));
+    int kept = Float.floatToRawIntBits(scale(probability));
     int last = dropped - 1;
     long seed = ThreadRandom.nextSeed();
     long count = mask.numel();

@@ -44,12 +44,14 @@ public final class ReferenceEnsemble {
   }
 
   public LossFunction loss(Label label) {
-    LossFunction usual =
-        switch (label.task()) {
-          case BINARY -> Losses.binaryCrossEntropy();
-          case REGRESSION -> Losses.mse();
-          default -> Losses.crossEntropy();
-        };
-    return spec.architecture().loss(label, usual);
+    return spec.architecture().loss(label, usualLoss(label));
+  }
+
+  public static LossFunction usualLoss(Label label) {
+    return switch (label.task()) {
+      case BINARY -> Losses.binaryCrossEntropy();
+      case REGRESSION -> Losses.mse();
+      default -> Losses.crossEntropy();
+    };
   }
 }

@@ -2,6 +2,7 @@ package dev.lockstep.services.internal.servers;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.lockstep.comm.internal.membership.JobOutcome;
 import dev.lockstep.data.Batch;
 import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.Packet;
@@ -81,7 +82,12 @@ final class ServerWorker {
               (item, own) -> idly(() -> ChiefCalls.totals(process.chief(), item, own)));
       try (TrainStep step =
           new TrainStep(
-              worker.weights(), worker.model(), reducer, null, process.parts().clipNorm())) {
+              worker.weights(),
+              worker.model(),
+              worker.planner(),
+              reducer,
+              null,
+              process.parts().clipNorm())) {
         serve(worker, item -> train(worker, item, step, reducer, updates));
       }
     } finally {

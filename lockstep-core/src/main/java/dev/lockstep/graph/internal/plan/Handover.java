@@ -1,0 +1,64 @@
+package dev.lockstep.graph.internal.plan;
+
+import dev.lockstep.graph.internal.Binding;
+import dev.lockstep.graph.internal.MatMul;
+import dev.lockstep.graph.internal.Node;
+import dev.lockstep.graph.internal.Op;
+import dev.lockstep.graph.internal.TableRead;
+import dev.lockstep.graph.internal.Weight;
+import dev.lockstep.tensor.Tensor;
+import java.util.function.Consumer;
+
+/** The end of a weight's way back: a node that gives its inputs to the {@link GradientSink}. */
+sealed interface Handover extends Op {
+  Weight to();
+
+  /** What it does in each backward pass. */
+  Consumer<GradientSink> bind(Node node, PlanBinding on);
+
+  @Override
+  default void bind(Node node, Binding on) {
+    PlanBinding own = (PlanBinding) on;
+    own.handOver(to(), bind(node, own));
+  }
+
+  /** Its input is the gradient. */
+  record Dense(Weight to) implements Handover {
+    @Override
+    public Consumer<GradientSink> bind(Node node, PlanBinding on) {
+      Tensor gradient = on.tensor(node.input(0));
+      return sink -> sink.dense(to, gradient);
+    }
+  }
+
+  /**
+   * Its inputs are those of {@code product}, which would give the gradient in the weight's order.
+   */
+  record Factored(Weight to, Node product) implements Handover {
+    @Override
+    public Consumer<GradientSink> bind(Node node, PlanBinding on) {
+      FactoredGradient gradient =
+          on.own(
+              new FactoredGradient(
+                  MatMul.matrices(on.operand(node.input(0)), product),
+                  MatMul.matrices(on.operand(node.input(1)), product),
+                  on.workspace));
+      return sink -> sink.factored(to, gradient);
+    }
+  }
+
+  /** Its inputs are the ids, and the gradient of what was read. */
+  record Sparse(TableRead read) implements Handover {
+    @Override
+    public Weight to() {
+      return read.table();
+    }
+
+    @Override
+    public Consumer<GradientSink> bind(Node node, PlanBinding on) {
+      Tensor ids = on.tensor(node.input(0));
+      Tensor gradient = on.tensor(node.input(1));
+      return sink -> sink.rows(to(), read.rows(ids, gradient));
+    }
+  }
+}

@@ -1,7 +1,6 @@
 package dev.lockstep.strategy.internal.weights;
 
 import dev.lockstep.optim.internal.WeightUpdate;
-import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
 import dev.lockstep.tensor.internal.ops.DeviceTensors;
@@ -62,11 +61,12 @@ public record WeightAverage(double decay) {
   void beforeUpdate(WeightUpdate update) {
     if (isKept() && isTable(update.state())) {
       long before = update.applied() - 1;
-      Tensor average = update.state().get(AVERAGE);
-      average.copyFrom(
-          Tensor.call("lerp.Tensor", update.weights(), average, kept(update.state(), before))
-              .get(0));
-      update.state().get(AS_OF).fill((double) before);
+      Tensors state = update.state();
+      Tensor.call("lerp_.Tensor", state.get(AVERAGE), update.weights(), missed(state, before));
+      if (update.skipping() != null) {
+        // Otherwise afterUpdate is sure to overwrite it.
+        state.get(AS_OF).fill((double) before);
+      }
     }
   }
 
@@ -90,9 +90,12 @@ public record WeightAverage(double decay) {
   /** Puts the average of weights that have had so many updates in their place. */
   void show(Tensor weights, Tensors state, long updates) {
     state.get(TRAINED).copyFrom(weights);
+    if (updates == 0) {
+      return;
+    }
     if (isTable(state)) {
-      Tensor.call("lerp_.Tensor", weights, state.get(AVERAGE), kept(state, updates));
-    } else if (updates > 0) {
+      Tensor.call("lerp.Tensor_out", state.get(AVERAGE), weights, missed(state, updates), weights);
+    } else {
       weights.copyFrom(state.get(AVERAGE));
     }
   }
@@ -102,16 +105,16 @@ public record WeightAverage(double decay) {
     weights.copyFrom(state.get(TRAINED));
   }
 
-  /** For each row, the share that its noted average still has after so many updates. */
-  private Tensor kept(Tensors state, long updates) {
+  /**
+   * For each row, the share that the updates since its noted average have in the average of so
+   * many: {@code (1 - decay^since) / (1 - decay^updates)}.
+   */
+  private Tensor missed(Tensors state, long updates) {
     double log = Math.log(decay);
-    Tensor asOf = state.get(AS_OF).to(DType.FLOAT64).clamp(0, (double) updates).mul(log);
-    return asOf.mul(-1)
-        .add((double) updates * log)
-        .exp()
-        .mul(Tensor.call("expm1", asOf).get(0))
-        .div(Math.expm1((double) Math.max(1, updates) * log))
-        .to(DType.FLOAT32);
+    Tensor share = state.get(AS_OF).sub((double) updates);
+    Tensor.call("clamp_max_", share, 0);
+    Tensor.call("expm1_", share.mulInPlace(-log));
+    return share.mulInPlace(1 / Math.expm1((double) Math.max(1, updates) * log));
   }
 
   private static boolean isTable(Tensors state) {

@@ -4,35 +4,47 @@ import java.util.Arrays;
 
 /** Numbers distinct ids from 0, in the order that they first come. */
 public final class RowIndex {
-  /** Open addressing from an id to its place in {@link #ids}, plus one. */
-  private final int[] places;
+  /** Open addressing from an id to its place plus one, or to 0. */
+  private final int[] slots;
 
+  /** By place plus one. The first is the id that is being added, so an empty slot matches it. */
   private final long[] ids;
+
   private int count;
 
   /** For at most this many distinct ids. */
   public RowIndex(int capacity) {
-    ids = new long[capacity];
-    places = new int[Math.multiplyExact(Integer.highestOneBit(Math.max(1, capacity)), 4)];
+    ids = new long[capacity + 1];
+    slots = new int[Math.multiplyExact(Integer.highestOneBit(Math.max(1, capacity)), 4)];
   }
 
   public int capacity() {
-    return ids.length;
+    return ids.length - 1;
   }
 
   /** Returns the id's place, which is a new one if it has none yet. */
   public int add(long id) {
-    int probe = probe(id);
-    if (places[probe] == 0) {
-      ids[count++] = id;
-      places[probe] = count;
+    ids[0] = id;
+    int slot = firstSlot(id);
+    while (ids[slots[slot]] != id) {
+      slot = nextSlot(slot);
     }
-    return places[probe] - 1;
+    // All ones or all zeros: a branch on whether the id is new would often be mispredicted.
+    int isNew = (slots[slot] - 1) >> 31;
+    count -= isNew;
+    int entry = slots[slot] | (isNew & count);
+    slots[slot] = entry;
+    ids[entry] = id;
+    return entry - 1;
   }
 
   /** -1 if it has not been added. */
   public int placeOf(long id) {
-    return places[probe(id)] - 1;
+    int slot = firstSlot(id);
+    while (slots[slot] != 0 && ids[slots[slot]] != id) {
+      slot = nextSlot(slot);
+    }
+    return slots[slot] - 1;
   }
 
   public int size() {
@@ -41,20 +53,19 @@ public final class RowIndex {
 
   /** By place. */
   public long[] ids() {
-    return Arrays.copyOf(ids, count);
+    return Arrays.copyOfRange(ids, 1, count + 1);
   }
 
   public void clear() {
     count = 0;
-    Arrays.fill(places, 0);
+    Arrays.fill(slots, 0);
   }
 
-  private int probe(long id) {
-    int mask = places.length - 1;
-    int probe = (int) ((id * 0xBF58476D1CE4E5B9L) >>> 33) & mask;
-    while (places[probe] != 0 && ids[places[probe] - 1] != id) {
-      probe = (probe + 1) & mask;
-    }
-    return probe;
+  private int firstSlot(long id) {
+    return (int) ((id * 0xBF58476D1CE4E5B9L) >>> 33) & (slots.length - 1);
+  }
+
+  private int nextSlot(int slot) {
+    return (slot + 1) & (slots.length - 1);
   }
 }

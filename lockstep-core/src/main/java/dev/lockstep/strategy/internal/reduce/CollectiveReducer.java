@@ -120,7 +120,7 @@ public final class CollectiveReducer extends LocalReducer implements Reducer.Ove
     List<Gradients> rows = barrier.exchange(replica, Workers.STEP, merged);
     List<StepTrailer> trailers =
         fromFirst(() -> messages.group.call(() -> receive(headers, all, rows)));
-    Map<Integer, RowSum> sums =
+    Map<Integer, RowSum.OnHost> sums =
         tables.isEmpty()
             ? Map.of()
             : RowMerger.sums(tables, List.of(new Contribution(fromFirst(() -> gathered), 1)));

@@ -73,6 +73,6 @@ final class GpuRowMerger {
         values.indexSelect(0, sorted.get(1)),
         true,
         true);
-    return Optional.of(new RowSum(order, sums, places));
+    return Optional.of(new RowSum.OnGpu(order, sums, places));
   }
 }

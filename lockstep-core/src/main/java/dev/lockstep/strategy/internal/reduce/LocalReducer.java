@@ -95,7 +95,7 @@ public sealed class LocalReducer implements Reducer permits CollectiveReducer {
     StepHeader total = StepHeader.of(all.stream().map(ReplicaGradients::header).toList());
     List<Contribution> contributions = ReplicaGradients.contributions(all, total.loss());
     slice.add(contributions, false);
-    Map<Integer, RowSum> rows = RowMerger.sums(tables, contributions);
+    Map<Integer, RowSum.OnHost> rows = RowMerger.sums(tables, contributions);
     BufferSums buffers = replica == 0 ? BufferSums.local(buffersOf(all)) : BufferSums.NONE;
     return new Summed(total, Contribution.used(contributions), rows, buffers, List.of());
   }

@@ -1,12 +1,13 @@
 package dev.lockstep.strategy.internal.reduce;
 
 import dev.lockstep.internal.RowIndex;
+import dev.lockstep.strategy.internal.weights.HostMatrix;
 import dev.lockstep.strategy.internal.weights.RowSum;
 import dev.lockstep.strategy.internal.weights.SparseTable;
+import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -15,6 +16,10 @@ import org.jspecify.annotations.Nullable;
 /** Adds up the gradients of those rows of a sparse table that hash to one replica, on the host. */
 public final class RowMerger {
   private static final long OWNER_HASH = 0x9E3779B97F4A7C15L;
+
+  /** Our share of some rows, as the entries of {@link HostMatrix#add}. */
+  @SuppressWarnings("ArrayRecordComponent") // Never compared.
+  private record Part(Gradients.Rows rows, long[] entries, float factor) {}
 
   final int parameter;
   final SparseTable table;
@@ -30,13 +35,13 @@ public final class RowMerger {
   }
 
   /** For each table that has any rows here, by parameter, in the current scope. */
-  public static Map<Integer, RowSum> sums(
+  public static Map<Integer, RowSum.OnHost> sums(
       List<RowMerger> tables, List<Contribution> contributions) {
-    Map<Integer, RowSum> sums = new TreeMap<>();
+    Map<Integer, RowSum.OnHost> sums = new TreeMap<>();
     for (RowMerger each : tables) {
       Tensor sum = each.add(contributions);
       if (sum != null) {
-        sums.put(each.parameter, new RowSum(Tensor.of(each.ids.ids()), sum, null));
+        sums.put(each.parameter, new RowSum.OnHost(each.ids.ids(), sum));
       }
     }
     return sums;
@@ -52,36 +57,40 @@ public final class RowMerger {
 
   /** A row for each of the {@link #ids}, added up in the order given; null if there are none. */
   private @Nullable Tensor add(List<Contribution> contributions) {
-    List<Gradients.Rows> parts = new ArrayList<>();
-    List<Double> factors = new ArrayList<>();
+    List<Part> parts = new ArrayList<>();
+    long lookups = 0;
     for (Contribution each : contributions) {
-      parts.addAll(each.gradients().rows(parameter));
-      factors.addAll(Collections.nCopies(parts.size() - factors.size(), each.factor()));
+      for (Gradients.Rows rows : each.gradients().rows(parameter)) {
+        long[] own = claim(rows.ids);
+        parts.add(new Part(rows, own, (float) each.factor()));
+        lookups += own.length;
+      }
     }
-    reset(
-        Math.toIntExact(
-            Math.min(
-                parts.stream().mapToLong(rows -> rows.ids.length).sum(), table.weights().size(0))));
-    List<long[]> own = parts.stream().map(rows -> claim(rows.ids)).toList();
-    Tensor sum = null;
-    for (int i = 0; i < parts.size() && ids.size() > 0; i++) {
-      Tensor part = SparseTable.merge(parts.get(i).values, own.get(i), ids.size());
-      double factor = factors.get(i);
-      sum =
-          sum != null ? sum.addInPlace(part, factor) : factor == 1 ? part : part.mulInPlace(factor);
+    if (lookups == 0) {
+      return null;
+    }
+    long[] shape = table.weights().shape();
+    reset(Math.toIntExact(Math.min(lookups, shape[0])));
+    parts.forEach(part -> place(part.rows().ids, part.entries()));
+    Tensor sum = Tensor.empty(DType.FLOAT32, ids.size(), shape[1]);
+    HostMatrix into = new HostMatrix(sum);
+    int filled = 0;
+    for (Part part : parts) {
+      filled = into.add(new HostMatrix(part.rows().values), part.entries(), part.factor(), filled);
     }
     return sum;
   }
 
   private void reset(int mostRows) {
     if (mostRows > ids.capacity()) {
-      ids = new RowIndex(mostRows);
+      // With room to spare, since our share differs from step to step.
+      ids = new RowIndex(mostRows + mostRows / 8);
     } else {
       ids.clear();
     }
   }
 
-  /** For each look-up of an id of ours: its row in the high half, and the id's place in the low. */
+  /** The positions of the look-ups whose ids are ours. */
   private long[] claim(long[] lookups) {
     long[] own = new long[lookups.length];
     int found = 0;
@@ -91,9 +100,13 @@ public final class RowMerger {
       int owner = (int) ((((lookups[row] * OWNER_HASH) >>> 32) * replicas) >>> 32);
       found += ((owner ^ replica) - 1) >>> 31;
     }
-    for (int i = 0; i < found; i++) {
+    return Arrays.copyOf(own, found);
+  }
+
+  /** Moves each position to the high half, and puts its id's place in the low. */
+  private void place(long[] lookups, long[] own) {
+    for (int i = 0; i < own.length; i++) {
       own[i] = own[i] << 32 | ids.add(lookups[(int) own[i]]);
     }
-    return Arrays.copyOf(own, found);
   }
 }

@@ -15,7 +15,7 @@ import java.util.Map;
 public record Summed(
     StepHeader header,
     BitSet used,
-    Map<Integer, RowSum> rows,
+    Map<Integer, ? extends RowSum> rows,
     BufferSums buffers,
     List<Long> busyNanos) {
   /** For a step that a vote has cancelled. */

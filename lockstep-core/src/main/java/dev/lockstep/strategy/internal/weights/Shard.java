@@ -10,6 +10,7 @@ import dev.lockstep.tensor.Tensors;
 import dev.lockstep.tensor.internal.loading.Libtorch;
 import java.util.ArrayList;
 import java.util.BitSet;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -32,6 +33,7 @@ public final class Shard {
   /** Made once: on a small model, making views costs more than the arithmetic. */
   private final Views ofWhole;
 
+  private final Map<Integer, RowUpdater> updaters = new HashMap<>();
   private final List<Dense> dense = new ArrayList<>();
   private final List<Rows> rows = new ArrayList<>();
   private BitSet used = new BitSet();
@@ -46,13 +48,18 @@ public final class Shard {
             ? new Span(0, 0, 0)
             : new Span(0, spans.get(0).start(), spans.get(spans.size() - 1).end());
     ofWhole = newViews(whole);
+    store.tables.forEach(
+        (parameter, table) ->
+            updaters.put(
+                parameter,
+                new RowUpdater(table.weights(), store.rule.average().forStep(table.state()))));
   }
 
   /**
    * Notes what the next {@link #apply}, in the same scope, changes, and returns its gradients.
    * Parameters that nobody {@code used} are left as they are.
    */
-  public List<Tensor> select(BitSet used, Map<Integer, RowSum> tables) {
+  public List<Tensor> select(BitSet used, Map<Integer, ? extends RowSum> tables) {
     this.used = used;
     dense.clear();
     rows.clear();
@@ -91,20 +98,17 @@ public final class Shard {
       update(part.run().span().parameter(), part.views(), part.run().step(), verdict, rate);
     }
     for (Rows part : rows) {
-      SparseTable table = requireNonNull(store.tables.get(part.parameter()));
-      Tensor sums = verdict.clip(part.sum().sums());
-      Tensor places = part.sum().places();
-      Tensor gradient = places == null ? sums : sums.indexSelect(0, places);
-      table.update(
-          part.sum().ids(),
-          store.rule.average().forStep(table.state()),
-          (weights, state) ->
-              update(
-                  part.parameter(),
-                  new Views(weights, gradient, state),
-                  part.step(),
-                  verdict,
-                  rate));
+      verdict.clip(part.sum().sums());
+      requireNonNull(updaters.get(part.parameter()))
+          .update(
+              part.sum(),
+              (weights, gradient, state) ->
+                  update(
+                      part.parameter(),
+                      new Views(weights, gradient, state),
+                      part.step(),
+                      verdict,
+                      rate));
     }
   }
 

@@ -49,7 +49,7 @@ final class ServerShard implements AutoCloseable {
   /** With the store's gradient, the sum that is to be applied next. */
   private final BitSet used = new BitSet();
 
-  private Map<Integer, RowSum> rows = Map.of();
+  private Map<Integer, RowSum.OnHost> rows = Map.of();
   private boolean hasBest;
   private long version;
 
@@ -136,7 +136,7 @@ final class ServerShard implements AutoCloseable {
     rows =
         RowMerger.sums(
             mergers, slices.stream().map(slice -> new Contribution(slice.rows(), 1)).toList());
-    rows.values().forEach(sum -> Stream.of(sum.ids(), sum.sums()).forEach(Tensor::keep));
+    rows.values().forEach(sum -> sum.sums().keep());
   }
 
   /** Applies what was added up last. */
@@ -147,7 +147,7 @@ final class ServerShard implements AutoCloseable {
     version++;
     for (TablePart table : tables) {
       Optional.ofNullable(rows.get(table.spec.index()))
-          .ifPresent(sum -> table.noteChange(sum.ids().toLongArray(), version));
+          .ifPresent(sum -> table.noteChange(sum.ids(), version));
     }
     forgetSum();
   }
@@ -196,7 +196,7 @@ final class ServerShard implements AutoCloseable {
 
   private void forgetSum() {
     used.clear();
-    rows.values().forEach(sum -> Stream.of(sum.ids(), sum.sums()).forEach(Tensor::close));
+    rows.values().forEach(sum -> sum.sums().close());
     rows = Map.of();
   }
 

@@ -8,6 +8,7 @@ import java.nio.ByteOrder;
 import java.nio.FloatBuffer;
 import java.util.Arrays;
 import org.bytedeco.javacpp.Pointer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Copies and adds rows of matrices by index, straight in their memory. libtorch's operators for
@@ -16,7 +17,7 @@ import org.bytedeco.javacpp.Pointer;
  */
 public final class HostMatrix {
   /** A buffer ends at 2 GiB, and a table need not. */
-  private static final int MOST_FLOATS = 1 << 28;
+  private static final int MOST_FLOATS = Integer.MAX_VALUE / Float.BYTES;
 
   /** The floats in a cache line. */
   private static final int LINE = 16;
@@ -26,6 +27,9 @@ public final class HostMatrix {
 
   /** Each has 2 to the power of {@link #shift} rows, but for the last. */
   private final FloatBuffer[] pieces;
+
+  /** Null if there are several. With one, the compiler can move its checks out of a loop. */
+  private final @Nullable FloatBuffer only;
 
   private final int shift;
 
@@ -57,28 +61,31 @@ public final class HostMatrix {
               .order(ByteOrder.nativeOrder())
               .asFloatBuffer();
     }
+    only = pieces.length == 1 ? pieces[0] : null;
   }
 
   static boolean suits(Tensor matrix) {
     return !Gpus.holds(matrix) && matrix.isContiguous() && matrix.dtype() == DType.FLOAT32;
   }
 
-  /** Copies the rows {@code ids} to the first rows of {@code part}. */
+  /** Copies the rows {@code ids} to the first rows of {@code part}, which has at most 1 GiB. */
   void gather(long[] ids, HostMatrix part) {
     requireLike(part);
     for (int column = 0; column < width; column += LINE) {
       prefetch(ids, column);
     }
+    FloatBuffer into = part.pieces[0];
     for (int i = 0; i < ids.length; i++) {
-      part.copy(i, this, ids[i]);
+      copy(piece(ids[i]), start(ids[i]), into, i * width, width);
     }
   }
 
-  /** Copies the first rows of {@code part} to the rows {@code ids}. */
+  /** The reverse of {@link #gather}. */
   void scatter(long[] ids, HostMatrix part) {
     requireLike(part);
+    FloatBuffer from = part.pieces[0];
     for (int i = 0; i < ids.length; i++) {
-      copy(ids[i], part, i);
+      copy(from, i * width, piece(ids[i]), start(ids[i]), width);
     }
   }
 
@@ -102,7 +109,7 @@ public final class HostMatrix {
       } else {
         filled++;
         if (factor == 1) {
-          copy(place, values, row);
+          copy(values.piece(row), values.start(row), piece(place), start(place), width);
           continue;
         }
         Arrays.fill(sum, 0);
@@ -135,21 +142,20 @@ public final class HostMatrix {
   }
 
   /** A bulk copy of one float is several times slower. */
-  private void copy(long row, HostMatrix from, long source) {
-    if (width == 1) {
-      piece(row).put(start(row), from.piece(source).get(from.start(source)));
+  private static void copy(FloatBuffer from, int source, FloatBuffer to, int target, int length) {
+    if (length == 1) {
+      to.put(target, from.get(source));
     } else {
-      piece(row).put(start(row), from.piece(source), from.start(source), width);
+      to.put(target, from, source, length);
     }
   }
 
-  /** Few tables have a second, so the compiler can take the checks of the first out of a loop. */
   private FloatBuffer piece(long row) {
-    return row >> shift == 0 ? pieces[0] : pieces[Math.toIntExact(row >> shift)];
+    return only != null ? only : pieces[(int) (row >> shift)];
   }
 
   private int start(long row) {
-    return ((int) row & ((1 << shift) - 1)) * width;
+    return (only != null ? (int) row : (int) row & ((1 << shift) - 1)) * width;
   }
 
   /** Also that neither has been freed, which the buffers would not notice. */

@@ -26,12 +26,12 @@ class HostMatrixTest {
       Tensor table = Tensor.randn(11, width);
       Tensor part = Tensor.zeros(ids.length, width);
 
-      inPieces(table).gather(ids, inPieces(part));
+      inPieces(table).gather(ids, new HostMatrix(part));
       assertThat(part.toBytes()).isEqualTo(table.indexSelect(0, Tensor.of(ids)).toBytes());
 
       Tensor expected =
           Tensor.call("index_copy", table, 0, Tensor.of(ids), part.mulInPlace(2)).get(0);
-      inPieces(table).scatter(ids, inPieces(part));
+      inPieces(table).scatter(ids, new HostMatrix(part));
       assertThat(table.toBytes()).isEqualTo(expected.toBytes());
     }
   }

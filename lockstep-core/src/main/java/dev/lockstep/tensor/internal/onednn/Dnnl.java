@@ -17,7 +17,6 @@ import org.bytedeco.javacpp.Loader;
  * Handles are addresses, and 0 is null. An {@code int} result is a status.
  */
 public final class Dnnl {
-  static final int UNIMPLEMENTED = 3;
   private static final String LIBRARY = "/org/bytedeco/dnnl/linux-x86_64/libdnnl.so.3";
   private static final int CPU = 1;
   private static final int RTLD_LAZY = 1;
@@ -84,8 +83,6 @@ public final class Dnnl {
       long[] made, int dims, long[] shape, int type, long[] strides);
 
   static native int memoryDescCreateWithTag(long[] made, int dims, long[] shape, int type, int tag);
-
-  static native int memoryDescEqual(long first, long second);
 
   static native long memoryDescGetSize(long description);
 

@@ -30,6 +30,7 @@ public final class Primitive implements Runnable, AutoCloseable {
   private static final int POST_OP = 0x8000;
   private static final int SECOND_SOURCE = 0x2;
   private static final int ANY_LAYOUT = 1;
+  private static final int CHANNELS_LAST = 22;
   private static final int USERS_SCRATCHPAD = 1;
   private static final int IN_ORDER = 1;
   private static final int ARGUMENT_LAYOUT = 0xff;
@@ -107,36 +108,33 @@ public final class Primitive implements Runnable, AutoCloseable {
 
   /** Adds an operand, and returns its description; 0 for none. */
   long operand(int role, @Nullable Operand operand) {
-    if (operand == null) {
-      return 0;
-    }
-    long description = layout(operand.geometry());
-    arguments.add(new Argument(role, operand.address(), description));
-    return description;
+    return operand == null ? 0 : add(role, operand, layout(operand.geometry()));
+  }
+
+  /**
+   * As {@link #operand}, for images that lie channels last. With one channel, strides cannot say
+   * so.
+   */
+  long images(int role, Operand operand) {
+    return add(role, operand, tagged(operand.geometry(), CHANNELS_LAST));
   }
 
   /** As {@link #operand}, for the one that each run copies to or from the kernel's best layout. */
   long packedOperand(int role, Operand operand, boolean isResult) {
     packed =
         new Packed(new Argument(role, operand.address(), layout(operand.geometry())), isResult);
-    return anyLayout(operand.geometry());
-  }
-
-  long anyLayout(Geometry of) {
-    return own(
-        made ->
-            Dnnl.memoryDescCreateWithTag(
-                made, of.dim(), padded(of.shape()), code(of.type()), ANY_LAYOUT),
-        Dnnl::memoryDescDestroy);
+    return tagged(operand.geometry(), ANY_LAYOUT);
   }
 
   long layout(Geometry of) {
     long[] strides = of.strides();
-    // A dimension of 1 may have any stride, but the quick kernels are chosen only for these.
+    // A dimension of 1 may have any stride, but only that of a matrix by rows or by columns gets a
+    // quick kernel.
+    boolean byColumns = of.dim() == 2 && of.size(1) > 1 && strides[1] > 1;
     for (int dim = of.dim() - 1; dim >= 0; dim--) {
       if (of.size(dim) == 1) {
         strides[dim] = 1;
-        for (int inner = dim + 1; inner < of.dim(); inner++) {
+        for (int inner = dim + 1; inner < of.dim() && !byColumns; inner++) {
           strides[dim] = Math.max(strides[dim], strides[inner] * of.size(inner));
         }
       }
@@ -146,6 +144,18 @@ public final class Primitive implements Runnable, AutoCloseable {
             Dnnl.memoryDescCreateWithStrides(
                 made, of.dim(), padded(of.shape()), code(of.type()), padded(strides)),
         Dnnl::memoryDescDestroy);
+  }
+
+  private long tagged(Geometry of, int tag) {
+    return own(
+        made ->
+            Dnnl.memoryDescCreateWithTag(made, of.dim(), padded(of.shape()), code(of.type()), tag),
+        Dnnl::memoryDescDestroy);
+  }
+
+  private long add(int role, Operand operand, long description) {
+    arguments.add(new Argument(role, operand.address(), description));
+    return description;
   }
 
   /** Multiplies the source by the number that {@code factor} holds at each run. */

@@ -139,10 +139,10 @@ public record Primitives(Scratchpad scratch) {
           it.append(then, output.geometry().dim());
           return convolution(
               it,
-              it.operand(SOURCE, input),
+              it.images(SOURCE, input),
               it.packedOperand(WEIGHT, weight, false),
               it.operand(BIAS, bias),
-              it.operand(RESULT, output),
+              it.images(RESULT, output),
               by);
         });
   }
@@ -152,9 +152,9 @@ public record Primitives(Scratchpad scratch) {
     return Primitive.of(
         scratch,
         it -> {
-          long input = it.operand(SOURCE_GRADIENT, ofInput);
+          long input = it.images(SOURCE_GRADIENT, ofInput);
           long kernel = it.packedOperand(WEIGHT, weight, false);
-          long output = it.operand(RESULT_GRADIENT, gradient);
+          long output = it.images(RESULT_GRADIENT, gradient);
           return it.describe(
               (made, engine, attributes) ->
                   Dnnl.convolutionBackwardDataPrimitiveDescCreate(
@@ -178,10 +178,10 @@ public record Primitives(Scratchpad scratch) {
     return Primitive.of(
         scratch,
         it -> {
-          long source = it.operand(SOURCE, input);
+          long source = it.images(SOURCE, input);
           long kernel = it.packedOperand(WEIGHT_GRADIENT, ofWeight, true);
           long bias = it.operand(BIAS_GRADIENT, ofBias);
-          long output = it.operand(RESULT_GRADIENT, gradient);
+          long output = it.images(RESULT_GRADIENT, gradient);
           return it.describe(
               (made, engine, attributes) ->
                   Dnnl.convolutionBackwardWeightsPrimitiveDescCreate(

@@ -13,8 +13,8 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The negative log-likelihood of each row's class, from log-probabilities {@code [rows, classes]}
- * and float64 labels. Its further outputs are the class's weight, and whether the row counts.
+ * The cross-entropy of each row's class, from logits {@code [rows, classes]} and float64 labels.
+ * Its further outputs are the class's weight, whether the row counts, and the log-probabilities.
  */
 final class ClassLoss implements Op {
   private final double[] classWeights;
@@ -25,24 +25,25 @@ final class ClassLoss implements Op {
     this.ignoredLabel = ignoredLabel;
   }
 
-  Node of(Value logProbabilities, Value labels) {
+  Node of(Value logits, Value labels) {
     Geometry floats = Geometry.contiguous(DType.FLOAT32, labels.numel());
     Geometry doubles = floats.packed(DType.FLOAT64);
     return labels
         .graph()
         .add(
             this,
-            List.of(logProbabilities, labels.laidOut(doubles)),
-            List.of(floats, doubles, floats));
+            List.of(logits, labels.laidOut(doubles)),
+            List.of(floats, doubles, floats, Geometry.contiguous(DType.FLOAT32, logits.shape())));
   }
 
   @Override
   public void bind(Node node, Binding on) {
-    FloatBuffer logProbabilities = on.bytes(node.input(0)).asFloatBuffer();
     DoubleBuffer labels = on.bytes(node.input(1)).asDoubleBuffer();
     FloatBuffer losses = on.bytes(node.output()).asFloatBuffer();
     DoubleBuffer weights = on.bytes(node.output(1)).asDoubleBuffer();
     FloatBuffer counted = on.bytes(node.output(2)).asFloatBuffer();
+    FloatBuffer logProbabilities = on.bytes(node.output(3)).asFloatBuffer();
+    on.call("_log_softmax.out", node.input(0), 1, false, node.output(3));
     on.run(
         () -> {
           for (int row = 0; row < labels.limit(); row++) {
@@ -59,32 +60,40 @@ final class ClassLoss implements Op {
         });
   }
 
+  /** A row's is its probabilities, less 1 at its class, times its weight. */
   @Override
   public List<@Nullable Value> gradients(Node node, Value gradient) {
+    Value logProbabilities = node.output(3);
+    List<Geometry> outputs =
+        List.of(
+            logProbabilities.geometry(), Geometry.contiguous(DType.FLOAT32, gradient.numel(), 1));
     return Op.some(
         node.graph()
             .add(
                 this::bindBackward,
-                List.of(gradient.contiguous(), node.input(1)),
-                node.input(0).geometry()));
+                List.of(logProbabilities, node.input(1), gradient.contiguous()),
+                outputs)
+            .output());
   }
 
   private void bindBackward(Node node, Binding on) {
-    FloatBuffer ofLosses = on.bytes(node.input(0)).asFloatBuffer();
     DoubleBuffer labels = on.bytes(node.input(1)).asDoubleBuffer();
+    FloatBuffer ofLosses = on.bytes(node.input(2)).asFloatBuffer();
     FloatBuffer gradient = on.bytes(node.output()).asFloatBuffer();
-    on.call("zero_", node.output());
+    FloatBuffer factors = on.bytes(node.output(1)).asFloatBuffer();
+    on.call("exp.out", node.input(0), node.output());
     on.run(
         () -> {
           for (int row = 0; row < labels.limit(); row++) {
             int label = classOf(labels.get(row));
+            factors.put(row, label < 0 ? 0 : (float) classWeights[label] * ofLosses.get(row));
             if (label >= 0) {
-              gradient.put(
-                  row * classWeights.length + label,
-                  (float) -classWeights[label] * ofLosses.get(row));
+              int place = row * classWeights.length + label;
+              gradient.put(place, gradient.get(place) - 1);
             }
           }
         });
+    on.call("mul_.Tensor", node.output(), node.output(1));
   }
 
   /** -1 for the label that is ignored. */

@@ -97,8 +97,8 @@ public final class CrossEntropy extends DescribedLoss implements LossFunction {
             : DoubleStream.generate(() -> 1).limit(classes).toArray();
     float[] negated = new float[classes];
     IntStream.range(0, classes).forEach(i -> negated[i] = (float) -ofClass[i]);
-    Value logProbabilities = classesLast(output).logSoftmax(1);
-    Value ofEachClass = logProbabilities.mul(output.graph().constant(negated, classes));
+    Value logits = classesLast(output);
+    Value ofEachClass = logits.logSoftmax(1).mul(output.graph().constant(negated, classes));
     long rows = output.size(0);
     if (labels.type().isFloatingPoint()
         && classes > 1
@@ -113,7 +113,7 @@ public final class CrossEntropy extends DescribedLoss implements LossFunction {
             || Arrays.equals(labels.shape(), ArrayUtils.insert(1, places, 1)),
         output,
         labels);
-    Node picked = new ClassLoss(ofClass, ignoredLabel).of(logProbabilities, labels.reshape(-1));
+    Node picked = new ClassLoss(ofClass, ignoredLabel).of(logits, labels.reshape(-1));
     Value losses =
         smoothing == 0
             ? picked.output()

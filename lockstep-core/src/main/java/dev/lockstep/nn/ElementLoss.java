@@ -14,7 +14,6 @@ import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.internal.ops.Autocast;
 import java.nio.FloatBuffer;
-import java.util.List;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
@@ -100,30 +99,23 @@ final class ElementLoss extends DescribedLoss implements LossFunction {
     };
   }
 
-  private Value binary(Value logits, Value labels) {
+  private Value binary(Value logits, Value given) {
     Op checked =
         (node, on) -> {
-          FloatBuffer given = on.bytes(labels).asFloatBuffer();
-          on.run(() -> requireProbabilities(given));
-          on.call(
-              kind.operator + ".out",
-              logits,
-              labels,
-              null,
-              setting == 1 ? null : Tensor.scalar(setting),
-              0,
-              node.output());
+          FloatBuffer values = on.bytes(given).asFloatBuffer();
+          on.run(() -> requireProbabilities(values));
+          on.call("copy_", node.output(), given);
         };
-    UnaryOperator<Value> derivative =
-        gradient -> {
-          Value chances = Activation.SIGMOID.of(logits);
-          Value scaled = setting == 1 ? chances : chances.mul(labels.mul(setting - 1).add(1));
-          return scaled.sub(labels.mul(setting)).mul(gradient);
-        };
-    return logits
-        .graph()
-        .add(checked, List.of(logits, labels), labels.geometry().packed(DType.FLOAT32))
-        .withGradient(logits, derivative);
+    Value labels = given.apply(checked, given.geometry().packed(DType.FLOAT32));
+    Value positive = labels.mul(setting);
+    UnaryOperator<Value> weighted =
+        value -> setting == 1 ? value : value.mul(labels.mul(setting - 1).add(1));
+    return weighted
+        .apply(Activation.SOFTPLUS.of(logits))
+        .sub(logits.mul(positive))
+        .withGradient(
+            logits,
+            gradient -> weighted.apply(Activation.SIGMOID.of(logits)).sub(positive).mul(gradient));
   }
 
   private static void requireProbabilities(FloatBuffer labels) {

@@ -20,6 +20,9 @@ import org.jspecify.annotations.Nullable;
  * Threads may read a tensor together, but none may free it while another uses it.
  */
 public final class Tensor extends NativeTensor implements AutoCloseable {
+  /** It never changes, and the binding makes an object each time that it is asked. */
+  private @Nullable DType dtype;
+
   private Tensor(org.bytedeco.pytorch.Tensor handle) {
     super(handle, Tensor::borrowed);
   }
@@ -131,7 +134,12 @@ public final class Tensor extends NativeTensor implements AutoCloseable {
   // Properties and contents
 
   public long[] shape() {
-    return handle().shape();
+    var alive = handle();
+    long[] shape = new long[(int) alive.dim()];
+    for (int dim = 0; dim < shape.length; dim++) {
+      shape[dim] = alive.size(dim);
+    }
+    return shape;
   }
 
   /** The size of one dimension; negative dimensions count from the end. */
@@ -148,7 +156,13 @@ public final class Tensor extends NativeTensor implements AutoCloseable {
   }
 
   public DType dtype() {
-    return DType.ofCode(handle().scalar_type().value);
+    var alive = handle();
+    DType known = dtype;
+    if (known == null) {
+      known = DType.ofCode(alive.scalar_type().value);
+      dtype = known;
+    }
+    return known;
   }
 
   /** Whether the elements lie in memory in row-major order, with no gaps. */

@@ -1,6 +1,7 @@
 package dev.lockstep.train;
 
 import dev.lockstep.data.Batch;
+import dev.lockstep.model.internal.columns.Features;
 import dev.lockstep.train.internal.checkpoint.Checkpointed;
 import java.util.OptionalInt;
 import org.jspecify.annotations.Nullable;
@@ -22,6 +23,11 @@ interface BatchSource extends Checkpointed {
 
   /** For the replica's next step. All workers call it together, with their rank's votes. */
   Next next(Replica replica, int votes);
+
+  /** The columns that still have to {@link Features#finish} each batch, if any. */
+  default @Nullable Features unfinished() {
+    return null;
+  }
 
   /** Whether {@link #next} has found that no more will come. */
   default boolean isDrained() {

@@ -10,11 +10,13 @@ import dev.lockstep.internal.Require;
 import dev.lockstep.metrics.Metric;
 import dev.lockstep.metrics.internal.OutputMetric;
 import dev.lockstep.metrics.internal.Scores;
+import dev.lockstep.model.internal.columns.Features;
 import dev.lockstep.nn.Loss;
 import dev.lockstep.nn.LossFunction;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.Output;
 import dev.lockstep.nn.internal.DescribedLoss;
+import dev.lockstep.nn.internal.ModuleState;
 import dev.lockstep.nn.internal.Planner;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
@@ -32,14 +34,27 @@ import org.jspecify.annotations.Nullable;
  *
  * @param losses by the name that an output shares with its labels, or under {@link #ONLY}
  * @param metrics likewise
+ * @param unfinished the columns that finish each training batch first, if any
  */
 record Objective(
     @Nullable TrainingStep step,
     Map<String, LossFunction> losses,
-    Map<String, List<Metric>> metrics)
+    Map<String, List<Metric>> metrics,
+    @Nullable Features unfinished)
     implements Planner.Terms {
   /** Stands for the one output and the one kind of labels, whatever their names. */
   static final String ONLY = "";
+
+  Objective(
+      @Nullable TrainingStep step,
+      Map<String, LossFunction> losses,
+      Map<String, List<Metric>> metrics) {
+    this(step, losses, metrics, null);
+  }
+
+  Objective finishing(@Nullable Features features) {
+    return new Objective(step, losses, metrics, features);
+  }
 
   List<OutputMetric> scored() {
     List<OutputMetric> all = new ArrayList<>();
@@ -70,7 +85,8 @@ record Objective(
         name -> pick(batch.labels(), name));
   }
 
-  Loss trainingLoss(Module model, Batch batch) {
+  Loss trainingLoss(Module model, Batch given) {
+    Batch batch = unfinished == null ? given : unfinished.finish(given);
     if (step != null) {
       return step.loss(model, batch);
     }
@@ -82,7 +98,10 @@ record Objective(
   }
 
   @Override
-  public Map<String, Value> describe(Map<String, Value> outputs, Map<String, Value> labels) {
+  public Map<String, Value> describe(
+      ModuleState model, Map<String, Value> inputs, Map<String, Value> labels) {
+    Map<String, Value> outputs =
+        ModuleState.describe(model, unfinished == null ? inputs : unfinished.finish(inputs));
     Map<String, Value> terms = new LinkedHashMap<>();
     losses.forEach(
         (name, loss) ->

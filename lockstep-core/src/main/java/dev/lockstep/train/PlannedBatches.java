@@ -9,16 +9,20 @@ import dev.lockstep.data.Dataset;
 import dev.lockstep.data.internal.BatchReader;
 import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Packet;
+import dev.lockstep.model.internal.columns.Features;
+import dev.lockstep.model.internal.columns.FinishedRows;
 import dev.lockstep.strategy.internal.reduce.Votes;
 import java.util.Arrays;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** A dataset's batches, epoch after epoch. The step's number alone says where it stands. */
 final class PlannedBatches implements BatchSource {
   private final Dataset given;
   private final Dataset numbered;
+  private final @Nullable Features unfinished;
   private final BatchPlan plan;
   private final Consumer<Notice> notices;
 
@@ -34,11 +38,15 @@ final class PlannedBatches implements BatchSource {
     this.notices = notices;
     division = RowCounts.byRank(data, ranks);
     plan = settings.trainingPlan(Arrays.stream(division).sum(), replicas.settings());
+    FinishedRows staged =
+        data instanceof FinishedRows rows && !replicas.weights.hardware.onGpus() ? rows : null;
+    unfinished = staged == null ? null : staged.features();
     numbered =
         replicas
             .classes()
             .forTraining(
-                data, own -> Packet.readers(ranks.gather(ClassNames.PURPOSE, own.bytes())));
+                staged == null ? data : staged.stored(),
+                own -> Packet.readers(ranks.gather(ClassNames.PURPOSE, own.bytes())));
   }
 
   @Override
@@ -49,6 +57,11 @@ final class PlannedBatches implements BatchSource {
   @Override
   public long stepsPerEpoch() {
     return plan.stepsPerEpoch();
+  }
+
+  @Override
+  public @Nullable Features unfinished() {
+    return unfinished;
   }
 
   /** A rank that wants to halt brings its vote and no rows, and then nobody takes the step. */

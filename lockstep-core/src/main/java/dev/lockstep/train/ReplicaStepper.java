@@ -45,6 +45,7 @@ final class ReplicaStepper implements Stepper {
   private final Replicas replicas;
   private final LoopSettings settings;
   private final BatchSource source;
+  private final Objective objective;
   private final @Nullable Dataset validation;
   private final long validationRows;
   private final Follower leader;
@@ -59,6 +60,7 @@ final class ReplicaStepper implements Stepper {
     this.replicas = replicas;
     this.settings = settings;
     this.source = source;
+    objective = settings.objective().finishing(source.unfinished());
     this.validation = validation;
     this.validationRows = validationRows;
     leader = Follower.of(replicas.model().module());
@@ -129,8 +131,8 @@ final class ReplicaStepper implements Stepper {
     StepResult result =
         replica.stepOn(
             slice,
-            rows -> settings.objective().trainingLoss(replica.model(), rows),
-            settings.objective().terms(),
+            rows -> objective.trainingLoss(replica.model(), rows),
+            objective.terms(),
             next.votes());
     if (isReported) {
       replica.settle();

@@ -26,7 +26,7 @@ record Copy() implements Op {
     if (REORDERED.containsAll(List.of(from.dtype(), to.dtype()))
         && !source.geometry().isExpanded()
         && from.numel() >= LEAST_REORDERED) {
-      on.primitive(make -> make.copy(source, Operand.of(to)));
+      on.primitive(make -> make.copy(source, null, Operand.of(to)));
     } else {
       on.call("copy_", to, from);
     }

@@ -148,6 +148,14 @@ public final class Value {
         : apply(new Copy(), layout.packed(layout.type()));
   }
 
+  /** As float32, times a number. Bytes take one pass for both. */
+  public Value scaled(double factor) {
+    return type() == DType.UINT8
+        ? contiguous()
+            .apply(new ScaleBytes((float) factor), Geometry.contiguous(DType.FLOAT32, shape()))
+        : to(DType.FLOAT32).mul(factor);
+  }
+
   public Value add(Value other) {
     return Binary.ADD.of(this, other);
   }

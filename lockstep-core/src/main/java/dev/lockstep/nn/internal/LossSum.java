@@ -16,8 +16,8 @@ import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A loss term's sum and its weight, as two doubles. Doubles keep row weights of any scale from
- * overflowing or vanishing.
+ * A loss term's sum, and as a second output its weight, each a double. Doubles keep row weights of
+ * any scale from overflowing or vanishing.
  *
  * @param weighted whether the third input has each row's weight
  */
@@ -36,9 +36,11 @@ public record LossSum(boolean weighted) implements Op {
       Undescribed.unlessFitting(weights.numel() == rows, losses, weights);
       inputs.add(weights.reshape(rows).laidOut(doubles));
     }
+    Geometry number = Geometry.contiguous(DType.FLOAT64, 1);
     return losses
         .graph()
-        .add(new LossSum(weights != null), inputs, Geometry.contiguous(DType.FLOAT64, 2));
+        .add(new LossSum(weights != null), inputs, List.of(number, number))
+        .output();
   }
 
   /** Of which each element counts once. */
@@ -53,7 +55,8 @@ public record LossSum(boolean weighted) implements Op {
     FloatBuffer losses = on.bytes(node.input(0)).asFloatBuffer();
     DoubleBuffer counts = on.bytes(node.input(1)).asDoubleBuffer();
     DoubleBuffer weights = weighted ? on.bytes(node.input(2)).asDoubleBuffer() : null;
-    DoubleBuffer totals = on.bytes(node.output()).asDoubleBuffer();
+    DoubleBuffer total = on.bytes(node.output()).asDoubleBuffer();
+    DoubleBuffer totalWeight = on.bytes(node.output(1)).asDoubleBuffer();
     on.run(
         () -> {
           double sum = 0;
@@ -65,7 +68,8 @@ public record LossSum(boolean weighted) implements Op {
             sum += weight == 0 ? 0 : weight * losses.get(row);
             count += weight * counts.get(row);
           }
-          totals.put(0, sum).put(1, count);
+          total.put(0, sum);
+          totalWeight.put(0, count);
         });
   }
 

@@ -38,9 +38,10 @@ public final class Planner implements AutoCloseable {
   /** Inference pads its rows to one of so many sizes between two powers of two. */
   private static final int SIZES_PER_OCTAVE = 8;
 
-  /** The terms of a loss by name, each a {@link LossSum}, from a model's outputs and the labels. */
+  /** The terms of a loss by name, each a {@link LossSum}, from a model and a batch. */
   public interface Terms {
-    Map<String, Value> describe(Map<String, Value> outputs, Map<String, Value> labels);
+    Map<String, Value> describe(
+        ModuleState model, Map<String, Value> inputs, Map<String, Value> labels);
   }
 
   /** A plan, and the names of its results. */
@@ -87,7 +88,7 @@ public final class Planner implements AutoCloseable {
   /**
    * Runs a training pass forward, in the current scope. Empty if it has to run eagerly.
    *
-   * @param terms null for a loss that only the user's code knows
+   * @param terms the same at each call, or null for a loss that only the user's code knows
    * @param alone whether the step has no other micro-batch
    */
   public Optional<Planned> train(
@@ -108,7 +109,7 @@ public final class Planner implements AutoCloseable {
               Graph graph = new Graph(training);
               Map<String, Value> own = inputsOf(graph, inputs, -1);
               Map<String, Value> truth = inputsOf(graph, labels, -1);
-              Map<String, Value> losses = terms.describe(ModuleState.describe(model, own), truth);
+              Map<String, Value> losses = terms.describe(model, own, truth);
               Undescribed.unless(!losses.isEmpty(), "there is no loss");
               return new Planned(
                   GraphPlan.forwardAndBackward(

@@ -36,7 +36,8 @@ public final class GraphPlan implements AutoCloseable {
   }
 
   /**
-   * With the way back from each of the {@code losses}, whose gradient is one float64.
+   * With the way back from each of the {@code losses}, whose gradient is one float64. The results
+   * are all outputs of their nodes.
    *
    * @param factored whether a weight's gradient may be left as a product
    */
@@ -47,7 +48,12 @@ public final class GraphPlan implements AutoCloseable {
     Map<Value, Value> seeds = new LinkedHashMap<>();
     losses.forEach(loss -> seeds.put(loss, graph.input(DType.FLOAT64, 1)));
     Backward.add(graph, seeds, factored);
-    return new GraphPlan(inputs, losses, List.copyOf(seeds.values()), forwardNodes, workspace);
+    return new GraphPlan(
+        inputs,
+        losses.stream().flatMap(loss -> loss.node().outputs().stream()).toList(),
+        List.copyOf(seeds.values()),
+        forwardNodes,
+        workspace);
   }
 
   private GraphPlan(

@@ -2,6 +2,9 @@ package dev.lockstep.model.internal.columns;
 
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.graph.internal.Aten;
+import dev.lockstep.graph.internal.Graph;
+import dev.lockstep.graph.internal.Value;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.tensor.Tensor;
@@ -69,6 +72,21 @@ public final class ElementScales {
       Tensor.call("clamp_.Tensor", rows, Tensor.of(least, size()), Tensor.of(greatest, size()));
     }
     return rows.addInPlace(Tensor.of(means, size()), -1).div(Tensor.of(deviations, size()));
+  }
+
+  /** The same, as nodes. */
+  Value apply(Value rows) {
+    Graph graph = rows.graph();
+    Value within =
+        least.length == 0
+            ? rows
+            : Aten.like(
+                "clamp.Tensor_out",
+                rows,
+                graph.constant(least, size()),
+                graph.constant(greatest, size()));
+    return Aten.like(
+        "div.out", within.sub(graph.constant(means, size())), graph.constant(deviations, size()));
   }
 
   void addTo(ObjectNode json) {

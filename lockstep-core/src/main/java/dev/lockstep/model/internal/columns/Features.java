@@ -5,6 +5,7 @@ import com.fasterxml.jackson.annotation.JsonValue;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import dev.lockstep.data.Batch;
+import dev.lockstep.graph.internal.Value;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
@@ -104,6 +105,15 @@ public record Features(List<Column> columns) {
       }
     }
     return new Batch(inputs, stored.labels());
+  }
+
+  /** The same for the inputs, as nodes. */
+  public Map<String, Value> finish(Map<String, Value> stored) {
+    Map<String, Value> inputs = new LinkedHashMap<>(stored);
+    of(TensorColumn.class)
+        .forEach(
+            tensor -> inputs.computeIfPresent(tensor.input(), (name, rows) -> tensor.finish(rows)));
+    return inputs;
   }
 
   @JsonValue

@@ -1,6 +1,8 @@
 package dev.lockstep.model.internal.columns;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.graph.internal.Aten;
+import dev.lockstep.graph.internal.Value;
 import dev.lockstep.internal.Decimals;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
@@ -162,13 +164,27 @@ public record TensorColumn(
 
   /** Turns stored rows into what the model takes. */
   Tensor finish(Tensor stored) {
-    long[] full =
-        LongStream.concat(LongStream.of(stored.size(0)), shape.stream().mapToLong(size -> size))
-            .toArray();
     Tensor values =
         pairs > 0 ? spread(stored.reshape(stored.size(0), pairs, 2)) : stored.to(DType.FLOAT32);
     values = standard == null ? values : standard.apply(values);
-    return (scale == 1 ? values : values.mulInPlace(scale)).reshape(full);
+    return (scale == 1 ? values : values.mulInPlace(scale)).reshape(shapeOfRows(stored.size(0)));
+  }
+
+  /** The same, as nodes. */
+  Value finish(Value stored) {
+    long rows = stored.size(0);
+    Value values = stored;
+    if (pairs > 0) {
+      List<Value> parts = stored.reshape(rows, pairs, 2).unbind(2);
+      Value zeros = stored.graph().constant(0).expand(rows, elements());
+      values = Aten.like("scatter_add.out", zeros, 1, parts.get(0).to(DType.INT64), parts.get(1));
+    }
+    values = standard == null ? values : standard.apply(values.to(DType.FLOAT32));
+    return values.scaled(scale).reshape(shapeOfRows(rows));
+  }
+
+  private long[] shapeOfRows(long rows) {
+    return LongStream.concat(LongStream.of(rows), shape.stream().mapToLong(size -> size)).toArray();
   }
 
   @Override

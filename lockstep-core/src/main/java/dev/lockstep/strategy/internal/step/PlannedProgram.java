@@ -56,11 +56,8 @@ final class PlannedProgram implements StepProgram {
   private static Loss lossOf(Planner.Planned planned) {
     Loss loss = Loss.none();
     for (int i = 0; i < planned.names().size(); i++) {
-      Tensor totals = planned.plan().result(i);
-      loss =
-          loss.plus(
-              Loss.of(totals.select(0, 0), totals.toDoubleArray()[1])
-                  .named(planned.names().get(i)));
+      Loss term = Loss.of(planned.plan().result(2 * i), planned.plan().result(2 * i + 1).item());
+      loss = loss.plus(term.named(planned.names().get(i)));
     }
     return loss;
   }

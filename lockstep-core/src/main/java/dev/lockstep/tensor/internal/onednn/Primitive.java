@@ -159,9 +159,11 @@ public final class Primitive implements Runnable, AutoCloseable {
   }
 
   /** Multiplies the source by the number that {@code factor} holds at each run. */
-  void scaleSource(Operand factor) {
-    Dnnl.check(Dnnl.primitiveAttrSetScalesMask(attributes, SOURCE, 0));
-    operand(SCALES | SOURCE, factor.view(1));
+  void scaleSource(@Nullable Operand factor) {
+    if (factor != null) {
+      Dnnl.check(Dnnl.primitiveAttrSetScalesMask(attributes, SOURCE, 0));
+      operand(SCALES | SOURCE, factor.view(1));
+    }
   }
 
   /** For a result of so many dimensions. */

@@ -49,10 +49,14 @@ public record Primitives(Scratchpad scratch) {
   public record Normalised(
       Operand input, Operand weight, Operand mean, Operand variance, double eps) {}
 
-  /** Copies between any layouts and types. */
-  public Primitive copy(Operand from, Operand to) {
+  /** Copies between any layouts and types, times the one float32 that any {@code factor} holds. */
+  public Primitive copy(Operand from, @Nullable Operand factor, Operand to) {
     return Primitive.of(
-        scratch, it -> it.reorder(it.operand(SOURCE, from), it.operand(RESULT, to)));
+        scratch,
+        it -> {
+          it.scaleSource(factor);
+          return it.reorder(it.operand(SOURCE, from), it.operand(RESULT, to));
+        });
   }
 
   /**
@@ -70,9 +74,7 @@ public record Primitives(Scratchpad scratch) {
     return Primitive.of(
         scratch,
         it -> {
-          if (factor != null) {
-            it.scaleSource(factor);
-          }
+          it.scaleSource(factor);
           it.append(then, result.geometry().dim());
           return it.describe(
               (made, engine, attributes) ->

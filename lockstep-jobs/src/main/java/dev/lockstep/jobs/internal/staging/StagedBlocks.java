@@ -9,6 +9,7 @@ import dev.lockstep.internal.Require;
 import dev.lockstep.jobs.internal.survey.Encoders;
 import dev.lockstep.model.internal.columns.Column;
 import dev.lockstep.model.internal.columns.Features;
+import dev.lockstep.model.internal.columns.FinishedRows;
 import dev.lockstep.model.internal.columns.TensorColumn;
 import java.nio.file.Path;
 import java.util.List;
@@ -104,7 +105,7 @@ record StagedBlocks(
     try {
       Dataset blocks = Blocks.open(parts.stream().map(folder::resolve).toList());
       Require.that(blocks.size() == subset.rows(), "some blocks are missing");
-      return new Encoded(blocks.map(stored::finish), subset.checksum());
+      return new FinishedRows(new Encoded(blocks, subset.checksum()), stored);
     } catch (BadInputException e) {
       throw Staging.damaged(folder, e);
     }

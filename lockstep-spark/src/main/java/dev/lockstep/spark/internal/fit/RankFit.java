@@ -26,6 +26,7 @@ import dev.lockstep.jobs.internal.training.FittedJob;
 import dev.lockstep.jobs.internal.training.MemoryCheck;
 import dev.lockstep.launch.internal.agent.Scratch;
 import dev.lockstep.model.internal.columns.Features;
+import dev.lockstep.model.internal.columns.FinishedRows;
 import dev.lockstep.nn.Module;
 import dev.lockstep.spark.internal.UserFactories;
 import dev.lockstep.spark.internal.ranks.DriverEndpoint;
@@ -111,7 +112,7 @@ record RankFit(
     FittedJob fitted = FittedJob.of(asked, encoders);
     Job job = fitted.job();
     Features stored = encoding.stored(encoders);
-    Dataset train = RowShard.open(shards, false, stored, first, stride);
+    FinishedRows train = RowShard.open(shards, false, stored, first, stride);
     Dataset validation =
         job.data().isValidated() ? RowShard.open(shards, true, stored, first, stride) : null;
     // The limit that this executor sees may be its own container's, and not the host's.
@@ -133,8 +134,8 @@ record RankFit(
     Trainer trainer = builder.build();
     try (Fit fit =
         validation == null
-            ? trainer.fit(Datasets.partition(train))
-            : trainer.fit(Datasets.partition(train), Datasets.partition(validation))) {
+            ? trainer.fit(train.asPartition())
+            : trainer.fit(train.asPartition(), Datasets.partition(validation))) {
       AnswerTally answers = fitted.tally(true);
       if (job.thresholds().choosesAny()) {
         tallyOnAll(rank.group(), answers, fit.model().module(), requireNonNull(validation));

@@ -12,6 +12,7 @@ import dev.lockstep.jobs.internal.staging.BlockWriter;
 import dev.lockstep.model.internal.columns.BatchLayout;
 import dev.lockstep.model.internal.columns.EncodedRows;
 import dev.lockstep.model.internal.columns.Features;
+import dev.lockstep.model.internal.columns.FinishedRows;
 import java.io.FileOutputStream;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -89,7 +90,7 @@ final class RowShard {
   }
 
   /** Of the shards' training or validation rows, every {@code stride}-th from {@code first}. */
-  static Dataset open(
+  static FinishedRows open(
       List<Path> folders, boolean validates, Features stored, int first, int stride) {
     for (Path folder : folders) {
       if (!Files.isDirectory(folder)) {
@@ -101,7 +102,7 @@ final class RowShard {
     List<Path> parts =
         folders.stream().map(folder -> part(folder, validates)).filter(Files::exists).toList();
     if (parts.isEmpty()) {
-      return Datasets.ofBatches(0, rows -> Batch.empty());
+      return new FinishedRows(Datasets.ofBatches(0, rows -> Batch.empty()), stored);
     }
     LongStream.Builder starts = LongStream.builder();
     LongStream.Builder places = LongStream.builder();
@@ -116,9 +117,10 @@ final class RowShard {
         rows += Long.parseLong(run[1]);
       }
     }
-    return new Ordered(
-            Blocks.open(parts), starts.build().toArray(), places.build().toArray(), first, stride)
-        .map(stored::finish);
+    return new FinishedRows(
+        new Ordered(
+            Blocks.open(parts), starts.build().toArray(), places.build().toArray(), first, stride),
+        stored);
   }
 
   /**

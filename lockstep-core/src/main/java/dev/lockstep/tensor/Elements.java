@@ -21,6 +21,9 @@ import org.bytedeco.pytorch.global.torch;
 
 /** Allocates tensors, and copies elements between them and Java arrays. */
 final class Elements {
+  /** Wherever it starts, this much has a whole page of 2 MiB in it. */
+  private static final long LEAST_FOR_HUGE_PAGES = 4 << 20;
+
   /** Loaded only once libtorch is. Its objects are never freed. */
   private static final class Native {
     static final MemoryFormatOptional ANY_FORMAT = NativeCalls.kept(new MemoryFormatOptional());
@@ -47,8 +50,13 @@ final class Elements {
 
   static Tensor allocate(DType type, long[] shape) {
     Libtorch.load();
-    return Tensor.result(
-        () -> torch.torch_empty(shape, Native.OPTIONS.get(type), Native.ANY_FORMAT));
+    Tensor tensor =
+        Tensor.result(() -> torch.torch_empty(shape, Native.OPTIONS.get(type), Native.ANY_FORMAT));
+    long bytes = count(shape) * type.bytes();
+    if (bytes >= LEAST_FOR_HUGE_PAGES) {
+      Libtorch.adviseHugePages(tensor.handle().data_ptr().address(), bytes);
+    }
+    return tensor;
   }
 
   static Tensor of(float[] values, long[] shape) {

@@ -2,6 +2,7 @@ package dev.lockstep.tensor;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assumptions.assumeThat;
 
 import dev.lockstep.LockstepException;
 import dev.lockstep.Reference;
@@ -9,10 +10,14 @@ import dev.lockstep.tensor.internal.GradientHook;
 import dev.lockstep.tensor.internal.loading.CudaDriver;
 import dev.lockstep.tensor.internal.loading.Libtorch;
 import dev.lockstep.tensor.internal.ops.ManualGradients;
+import dev.lockstep.tensor.internal.ops.TensorBytes;
+import java.io.IOException;
 import java.lang.management.GarbageCollectorMXBean;
 import java.lang.management.ManagementFactory;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -22,12 +27,29 @@ import java.util.Set;
 import java.util.function.BinaryOperator;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
 class TensorTest {
   private static Tensor matrix() {
     return Tensor.of(new float[] {1, 2, 3, 4}, 2, 2);
+  }
+
+  @Test
+  void aLargeTensorAsksForHugePages() throws IOException {
+    assumeThat(Path.of("/sys/kernel/mm/transparent_hugepage")).exists();
+    try (Tensor large = Tensor.empty(DType.UINT8, 8 << 20)) {
+      long middle = TensorBytes.address(large) + (4 << 20);
+      Pattern mapping = Pattern.compile("(?ms)^(\\p{XDigit}+)-(\\p{XDigit}+) .*?^VmFlags:(.*?)$");
+      assertThat(mapping.matcher(Files.readString(Path.of("/proc/self/smaps"))).results())
+          .filteredOn(
+              each ->
+                  Long.parseUnsignedLong(each.group(1), 16) <= middle
+                      && middle < Long.parseUnsignedLong(each.group(2), 16))
+          .singleElement()
+          .matches(each -> each.group(3).contains(" hg"));
+    }
   }
 
   @Test

@@ -12,6 +12,8 @@ final class Glibc {
   private static final int M_TRIM_THRESHOLD = -1;
   private static final int M_TOP_PAD = -2;
   private static final int M_MMAP_THRESHOLD = -3;
+  private static final int MADV_HUGEPAGE = 14;
+  private static final long HUGE_PAGE_BYTES = 2 << 20;
 
   private Glibc() {}
 
@@ -33,6 +35,13 @@ final class Glibc {
     mallopt.invokeInt(new Object[] {M_TRIM_THRESHOLD, 1 << 30});
     // A thread's arena is a chain of 64 MiB heaps; an empty one is unmapped unless it is padding.
     mallopt.invokeInt(new Object[] {M_TOP_PAD, 64 << 20});
+  }
+
+  /** For the whole huge pages within this memory. A kernel that has none refuses, to no harm. */
+  static void adviseHugePages(long address, long bytes) {
+    long start = (address + HUGE_PAGE_BYTES - 1) & -HUGE_PAGE_BYTES;
+    long end = (address + bytes) & -HUGE_PAGE_BYTES;
+    function("madvise").invokeInt(new Object[] {start, end - start, MADV_HUGEPAGE});
   }
 
   /** Gives back the pages that {@link #keepFreedMemory} has kept. */

@@ -164,6 +164,16 @@ public final class Libtorch {
     }
   }
 
+  /**
+   * Asks for huge pages under memory that has not been touched yet. With small ones, nearly every
+   * look-up in a large table misses the TLB.
+   */
+  public static void adviseHugePages(long address, long bytes) {
+    if (com.sun.jna.Platform.isLinux()) {
+      Glibc.adviseHugePages(address, bytes);
+    }
+  }
+
   /** Keeps a background thread's operations off the other cores. */
   public static void useOneThread() {
     useThreads(1, 0);

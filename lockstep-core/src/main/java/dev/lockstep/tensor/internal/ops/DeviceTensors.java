@@ -29,10 +29,10 @@ public final class DeviceTensors {
     return send(tensor, Gpus.of(other));
   }
 
-  /** float32 elements of one value. */
+  /** float32 elements of one value. Unlike {@link Tensor#full}, a large one gets huge pages. */
   public static Tensor full(int place, double value, long... shape) {
     return place == Gpus.HOST
-        ? Tensor.full(value, DType.FLOAT32, shape)
+        ? Tensor.empty(DType.FLOAT32, shape).fill(value)
         : Tensor.call("full", shape, value, DType.FLOAT32, null, Gpus.name(place)).get(0);
   }
 }

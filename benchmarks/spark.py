@@ -1,7 +1,7 @@
 #!/usr/bin/env -S sh -c 'exec "$(dirname "$0")/../checks/python" "$0" "$@"'
 """Lockstep on two Spark executors of 1 core and 1 GB. From the project's root, after `mvn verify`, on an idle machine.
 
-file     rows/s after the first epoch, beside `lockstep train --procs 2` on the same job; Spark has its default flags
+file     rows/s with Spark's default flags, beside `lockstep train --procs 2`: in epochs 2 to 5, and once the JVMs are warm
 mllib    the time of a whole fit to 0.85 accuracy on Fashion-MNIST, beside MLlib's perceptron of the same shape
 large    five million rows
 """
@@ -25,6 +25,7 @@ from submitting import TWO_EXECUTORS, Spark, step
 LAYERS: list[str | dict] = ["flatten", {"linear": 128}, "relu", {"linear": 10}]
 TARGET = 0.85
 ROUNDS = 3
+PERIODS = {"epochs 2 to 5": slice(1, 5), "epochs 21 to 40": slice(20, 40)}
 USUAL_JVM = "--add-modules=jdk.incubator.vector"  # as spark-submit has it, which gives MLlib its fastest BLAS in Java
 
 
@@ -50,19 +51,20 @@ def images(folder: Path, epochs: int) -> dict:
 
 
 def rate(lines: list[dict]) -> float:
-    return sum(line["rows"] for line in lines[1:]) / sum(line["seconds"] for line in lines[1:])
+    return sum(line["rows"] for line in lines) / sum(line["seconds"] for line in lines)
 
 
 def file(folder: Path) -> None:
-    job = images(folder, 5)
-    rates = []
+    job = images(folder, max(period.stop for period in PERIODS.values()))
+    ratios: dict[str, list[float]] = {name: [] for name in PERIODS}
     for index in range(ROUNDS):
         submit(folder, step("fit", {"job": json.dumps(job)}, data="train.parquet", out=f"spark{index}"))
-        rates.append(
-            (rate(history(folder / f"spark{index}")), rate(train(job, folder, "--procs 2 --replicas 1", out=f"file{index}")))
-        )
-        print("Spark {:.0f} rows/s, from a file {:.0f}".format(*rates[-1]), flush=True)
-    print(f"median ratio {statistics.median(ours / theirs for ours, theirs in rates):.2f}")
+        runs = history(folder / f"spark{index}"), train(job, folder, "--procs 2 --replicas 1", out=f"file{index}")
+        for name, period in PERIODS.items():
+            ours, theirs = (rate(lines[period]) for lines in runs)
+            ratios[name].append(ours / theirs)
+            print(f"{name}: Spark {ours:.0f} rows/s, from a file {theirs:.0f}", flush=True)
+    print("median ratio", ", ".join(f"{statistics.median(each):.2f} in {name}" for name, each in ratios.items()))
 
 
 def mllib(folder: Path) -> None:

@@ -55,6 +55,7 @@ public final class ReplicaThreads {
    * leave}. Returns when all have, or throws the first failure.
    */
   public <R> void run(List<R> replicas, Consumer<R> enter, Consumer<R> body, Consumer<R> leave) {
+    CompilerDirectives.addOnce();
     for (int replica = 0; replica < layout.replicas(); replica++) {
       int index = replica;
       describe(index, () -> "start");

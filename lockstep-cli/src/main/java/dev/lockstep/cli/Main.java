@@ -2,6 +2,7 @@ package dev.lockstep.cli;
 
 import dev.lockstep.internal.Versions;
 import dev.lockstep.tensor.internal.loading.Libtorch;
+import dev.lockstep.tensor.internal.onednn.Dnnl;
 import java.io.PrintWriter;
 import java.nio.charset.Charset;
 import java.util.List;
@@ -73,7 +74,7 @@ final class Main {
     }
     // The other commands first find out whether this process computes, or only starts others.
     if (alone) {
-      Libtorch.preload();
+      Libtorch.preload(Dnnl::preload);
     }
     Main main = new Main();
     main.ownsProcess = true;

@@ -3,6 +3,7 @@ package dev.lockstep.cli;
 import dev.lockstep.cluster.internal.Placement;
 import dev.lockstep.internal.Notice;
 import dev.lockstep.tensor.internal.loading.Libtorch;
+import dev.lockstep.tensor.internal.onednn.Dnnl;
 import java.io.PrintWriter;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Spec;
@@ -30,7 +31,7 @@ abstract class Subcommand implements Runnable {
   /** One of several ranks waits, because OpenMP must not see the CPUs before they are divided. */
   final void preloadIfAlone(Placement placement) {
     if (main().ownsProcess && placement.size() == 1) {
-      Libtorch.preload();
+      Libtorch.preload(Dnnl::preload);
     }
   }
 }

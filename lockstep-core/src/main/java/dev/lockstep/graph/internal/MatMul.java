@@ -8,6 +8,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -89,11 +90,6 @@ public record MatMul() implements Op {
     return of.as(matrices(of.geometry(), node.input(1).dim() > 2).orElseThrow());
   }
 
-  /** One of a batch. */
-  public static Operand matrix(Operand batch, long index) {
-    return batch.narrow(0, index, 1).view(batch.geometry().size(1), batch.geometry().size(2));
-  }
-
   @Override
   public boolean takesPostOps() {
     return true;
@@ -104,28 +100,25 @@ public record MatMul() implements Op {
     Operand left = matrices(on.operand(node.input(0)), node);
     Operand right = matrices(on.operand(node.input(1)), node);
     Operand result = matrices(on.operand(node.output()), node);
-    List<PostOp> then =
-        on.postOps().stream().map(each -> each.map(other -> matrices(other, node))).toList();
     Value bias = node.optionalInput(2);
-    long count = result.geometry().size(0);
-    if (count > 1 && bias == null && isBatch(left.geometry()) && isBatch(right.geometry())) {
-      on.primitive(make -> make.matmul(left, right, null, null, then, result));
-      return;
-    }
     long width = result.geometry().size(2);
-    Operand biases = bias == null ? null : on.operand(bias).view(bias.numel() / width, 1, width);
-    for (long i = 0; i < count; i++) {
-      long index = i;
-      on.primitive(
-          make ->
-              make.matmul(
-                  matrix(left, index),
-                  matrix(right, index),
-                  null,
-                  biases == null ? null : matrix(biases, index % biases.geometry().size(0)),
-                  then.stream().map(each -> each.map(other -> matrix(other, index))).toList(),
-                  matrix(result, index)));
-    }
+    Operand biases =
+        bias == null ? null : on.operand(bias).view(bias.numel() / width, 1, width).eachMatrix();
+    // oneDNN has no quick kernel for a batch with biases, or with gaps.
+    boolean atOnce =
+        result.geometry().size(0) > 1
+            && bias == null
+            && isBatch(left.geometry())
+            && isBatch(right.geometry());
+    UnaryOperator<Operand> taken = batch -> atOnce ? batch : batch.eachMatrix();
+    List<PostOp> then =
+        on.postOps().stream()
+            .map(each -> each.map(other -> taken.apply(matrices(other, node))))
+            .toList();
+    on.primitive(
+        make ->
+            make.matmul(
+                taken.apply(left), taken.apply(right), null, biases, then, taken.apply(result)));
   }
 
   @Override

@@ -32,11 +32,14 @@ import org.jspecify.annotations.Nullable;
  * computes the same bits.
  */
 public final class Planner implements AutoCloseable {
-  private static final int MOST_PLANS = 96;
+  /** Plans beyond so many are kept only while all have no more than {@link #MOST_KERNELS}. */
+  private static final int LEAST_PLANS = 8;
+
+  private static final int MOST_KERNELS = 200;
   private static final long MOST_ROWS = 1024;
 
   /** Inference pads its rows to one of so many sizes between two powers of two. */
-  private static final int SIZES_PER_OCTAVE = 8;
+  private static final int SIZES_PER_OCTAVE = 4;
 
   /** The terms of a loss by name, each a {@link LossSum}, from a model and a batch. */
   public interface Terms {
@@ -224,10 +227,20 @@ public final class Planner implements AutoCloseable {
       } catch (Undescribed e) {
         outcome = new Outcome(null, String.valueOf(e.getMessage()));
       }
-      drop(each -> isStale(each) || plans.size() >= MOST_PLANS);
+      drop(each -> isStale(each) || isFull());
       plans.put(key, outcome);
     }
     return outcome;
+  }
+
+  private boolean isFull() {
+    return plans.size() >= LEAST_PLANS
+        && plans.values().stream()
+                .mapToInt(
+                    each ->
+                        each.planned() == null ? 1 : 1 + each.planned().plan().compiledKernels())
+                .sum()
+            > MOST_KERNELS;
   }
 
   private static boolean isStale(Outcome outcome) {

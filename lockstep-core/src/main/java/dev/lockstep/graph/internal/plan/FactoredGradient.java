@@ -1,6 +1,5 @@
 package dev.lockstep.graph.internal.plan;
 
-import dev.lockstep.graph.internal.MatMul;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.internal.onednn.Operand;
@@ -77,8 +76,8 @@ public final class FactoredGradient implements AutoCloseable {
       long rows = Math.min(height - row % height, length / width - done);
       all.add(
           make.matmul(
-              MatMul.matrix(left, row / height).narrow(0, row % height, rows),
-              MatMul.matrix(right, row / height),
+              left.matrix(row / height).narrow(0, row % height, rows),
+              right.matrix(row / height),
               to.scaled() ? Operand.of(factor) : null,
               null,
               then,

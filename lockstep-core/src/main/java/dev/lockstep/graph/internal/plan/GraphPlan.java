@@ -7,6 +7,7 @@ import dev.lockstep.graph.internal.Weight;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.internal.TensorArena;
+import dev.lockstep.tensor.internal.onednn.Dnnl;
 import java.nio.DoubleBuffer;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -83,6 +84,7 @@ public final class GraphPlan implements AutoCloseable {
       binding.frees.forEach(Runnable::run);
       throw e;
     }
+    Dnnl.releaseCompiler();
   }
 
   /** False once a tensor of the model's has been replaced, or the workspace has grown. */
@@ -93,6 +95,11 @@ public final class GraphPlan implements AutoCloseable {
       }
     }
     return binding.workspace.has(binding.block);
+  }
+
+  /** How many of its kernels are compiled for it, and so take memory. */
+  public int compiledKernels() {
+    return binding.primitives;
   }
 
   /** Where an input is to be written before each run. Null if nothing reads it. */

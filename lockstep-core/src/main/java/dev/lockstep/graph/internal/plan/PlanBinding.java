@@ -43,6 +43,7 @@ final class PlanBinding implements Binding {
   final Map<Tensor, Supplier<Tensor>> stored = new HashMap<>();
 
   final Tensor block;
+  int primitives;
 
   /** Set for each backward pass. */
   @Nullable GradientSink sink;
@@ -112,6 +113,7 @@ final class PlanBinding implements Binding {
   @Override
   public void primitive(Function<Primitives, Primitive> maker) {
     Primitive primitive = maker.apply(new Primitives(workspace.scratch));
+    primitives++;
     frees.add(primitive::close);
     kernels.add(primitive);
   }

@@ -3,11 +3,19 @@ package dev.lockstep.tensor.internal.loading;
 import com.sun.jna.Function;
 import com.sun.jna.NativeLibrary;
 import com.sun.jna.Pointer;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The calls that we make to Linux's C library. */
 final class Glibc {
   static final int RTLD_LAZY_GLOBAL = 0x101;
+  private static final int MADV_DONTNEED = 4;
   private static final int RTLD_NOLOAD = 0x4;
   private static final int M_TRIM_THRESHOLD = -1;
   private static final int M_TOP_PAD = -2;
@@ -58,6 +66,26 @@ final class Glibc {
     // The handlers run last first, and C's streams would otherwise be flushed after them all.
     function("__cxa_atexit")
         .invokeInt(new Object[] {function("fflush"), Pointer.NULL, Pointer.NULL});
+  }
+
+  /**
+   * Unmaps a loaded library's symbols and code until they are next read. Nothing writes to those
+   * two mappings, so the file has all that they hold.
+   */
+  static void releasePagesOf(String library) {
+    Pattern unwritten =
+        Pattern.compile("(\\w+)-(\\w+) (?:r-xp|r--p 0+) .*/" + Pattern.quote(library));
+    try (Stream<String> mappings =
+        Files.lines(Path.of("/proc/self/maps"), StandardCharsets.ISO_8859_1)) {
+      for (Matcher range : mappings.map(unwritten::matcher).filter(Matcher::matches).toList()) {
+        long start = Long.parseLong(range.group(1), 16);
+        function("madvise")
+            .invokeInt(
+                new Object[] {start, Long.parseLong(range.group(2), 16) - start, MADV_DONTNEED});
+      }
+    } catch (IOException e) {
+      // They stay, and the system takes them when it is short of memory.
+    }
   }
 
   /** Offers the symbols of a library that is loaded to all others. */

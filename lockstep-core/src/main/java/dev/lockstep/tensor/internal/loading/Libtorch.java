@@ -58,10 +58,17 @@ public final class Libtorch {
   /**
    * Starts to {@link #load} on another thread; the next call of that reports any failure. Only for
    * a process that is all Lockstep's.
+   *
+   * @param then loads more, on that thread
    */
-  public static void preload() {
+  public static void preload(Runnable then) {
     Future<?> loading =
-        CompletableFuture.runAsync(Libtorch::loadUnasked, work -> Daemons.start("libtorch", work));
+        CompletableFuture.runAsync(
+            () -> {
+              loadUnasked();
+              then.run();
+            },
+            work -> Daemons.start("libtorch", work));
     // An exit would run the destructors of a library whose constructors are still running.
     Runtime.getRuntime()
         .addShutdownHook(new Thread(() -> Daemons.endsWithin(loading, EXIT_DEADLINE)));
@@ -172,6 +179,11 @@ public final class Libtorch {
     if (com.sun.jna.Platform.isLinux()) {
       Glibc.adviseHugePages(address, bytes);
     }
+  }
+
+  /** For Linux. Unmaps the unwritten pages of a loaded library, until they are next read. */
+  public static void releasePagesOf(String library) {
+    Glibc.releasePagesOf(library);
   }
 
   /** Keeps a background thread's operations off the other cores. */

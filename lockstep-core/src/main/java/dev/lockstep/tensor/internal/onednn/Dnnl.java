@@ -7,6 +7,7 @@ import com.sun.jna.NativeLibrary;
 import dev.lockstep.LockstepException;
 import dev.lockstep.tensor.internal.loading.Libtorch;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.util.Locale;
 import java.util.Map;
 import java.util.function.ToIntFunction;
@@ -19,10 +20,12 @@ import org.bytedeco.javacpp.Loader;
 public final class Dnnl {
   private static final String LIBRARY = "/org/bytedeco/dnnl/linux-x86_64/libdnnl.so.3";
   private static final int CPU = 1;
-  private static final int RTLD_LAZY = 1;
 
-  /** Kernels that no plan uses any more stay in memory, up to this many. */
-  private static final int CACHED_PRIMITIVES = 256;
+  /** libtorch holds another version of oneDNN, and exports some symbols of the same names. */
+  private static final int RTLD_LAZY_DEEPBIND = 0x9;
+
+  /** Workers share these latest kernels. A product's takes 300 kB, also once no plan uses it. */
+  private static final int CACHED_PRIMITIVES = 64;
 
   private static volatile long engine;
 
@@ -32,6 +35,24 @@ public final class Dnnl {
   public static boolean isPresent() {
     return com.sun.jna.Platform.RESOURCE_PREFIX.equals("linux-x86-64")
         && Dnnl.class.getResource(LIBRARY) != null;
+  }
+
+  /** Spares the first plan the wait for the library. */
+  public static void preload() {
+    if (isPresent()) {
+      engine();
+      releaseCompiler();
+    }
+  }
+
+  /**
+   * Gives back what loading the library and compiling kernels took: some 30 MB of symbols and of
+   * code that a step does not run. The system maps a page again if it is needed.
+   */
+  public static void releaseCompiler() {
+    if (engine != 0) {
+      Libtorch.releasePagesOf(Path.of(LIBRARY).getFileName().toString());
+    }
   }
 
   /** Loads the library on the first call, after libtorch, so that both use one OpenMP runtime. */
@@ -66,7 +87,11 @@ public final class Dnnl {
         Dnnl.class,
         NativeLibrary.getInstance(
             Loader.cacheResource(Dnnl.class, LIBRARY).getPath(),
-            Map.of(Library.OPTION_FUNCTION_MAPPER, names, Library.OPTION_OPEN_FLAGS, RTLD_LAZY)));
+            Map.of(
+                Library.OPTION_FUNCTION_MAPPER,
+                names,
+                Library.OPTION_OPEN_FLAGS,
+                RTLD_LAZY_DEEPBIND)));
     check(setPrimitiveCacheCapacity(CACHED_PRIMITIVES));
     engine = create(made -> engineCreate(made, CPU, 0));
   }

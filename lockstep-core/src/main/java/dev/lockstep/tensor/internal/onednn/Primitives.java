@@ -1,8 +1,8 @@
 package dev.lockstep.tensor.internal.onednn;
 
-import static dev.lockstep.tensor.internal.onednn.Primitive.RESULT;
-import static dev.lockstep.tensor.internal.onednn.Primitive.SOURCE;
-import static dev.lockstep.tensor.internal.onednn.Primitive.padded;
+import static dev.lockstep.tensor.internal.onednn.PrimitiveBuilder.RESULT;
+import static dev.lockstep.tensor.internal.onednn.PrimitiveBuilder.SOURCE;
+import static dev.lockstep.tensor.internal.onednn.PrimitiveBuilder.padded;
 
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -51,7 +51,7 @@ public record Primitives(Scratchpad scratch) {
 
   /** Copies between any layouts and types, times the one float32 that any {@code factor} holds. */
   public Primitive copy(Operand from, @Nullable Operand factor, Operand to) {
-    return Primitive.of(
+    return PrimitiveBuilder.build(
         scratch,
         it -> {
           it.scaleSource(factor);
@@ -71,7 +71,7 @@ public record Primitives(Scratchpad scratch) {
       @Nullable Operand bias,
       List<PostOp> then,
       Operand result) {
-    return Primitive.of(
+    return PrimitiveBuilder.build(
         scratch,
         it -> {
           it.scaleSource(factor);
@@ -90,7 +90,7 @@ public record Primitives(Scratchpad scratch) {
   }
 
   public Primitive layerNorm(Normalised of, Operand bias, Operand output) {
-    return Primitive.of(
+    return PrimitiveBuilder.build(
         scratch,
         it -> {
           it.operand(SHIFT, bias);
@@ -100,7 +100,7 @@ public record Primitives(Scratchpad scratch) {
 
   public Primitive layerNormBackward(
       Normalised of, Operand gradient, Operand ofInput, Operand ofWeight, Operand ofBias) {
-    return Primitive.of(
+    return PrimitiveBuilder.build(
         scratch,
         it -> {
           long rows = it.operand(RESULT_GRADIENT, gradient);
@@ -135,7 +135,7 @@ public record Primitives(Scratchpad scratch) {
       Sliding by,
       List<PostOp> then,
       Operand output) {
-    return Primitive.of(
+    return PrimitiveBuilder.build(
         scratch,
         it -> {
           it.append(then, output.geometry().dim());
@@ -151,7 +151,7 @@ public record Primitives(Scratchpad scratch) {
 
   public Primitive convolutionInputGradient(
       Operand gradient, Operand weight, Sliding by, Operand ofInput) {
-    return Primitive.of(
+    return PrimitiveBuilder.build(
         scratch,
         it -> {
           long input = it.images(SOURCE_GRADIENT, ofInput);
@@ -177,7 +177,7 @@ public record Primitives(Scratchpad scratch) {
 
   public Primitive convolutionWeightGradient(
       Operand gradient, Operand input, Sliding by, Operand ofWeight, Operand ofBias) {
-    return Primitive.of(
+    return PrimitiveBuilder.build(
         scratch,
         it -> {
           long source = it.images(SOURCE, input);
@@ -203,7 +203,7 @@ public record Primitives(Scratchpad scratch) {
         });
   }
 
-  private static long layerNorm(Primitive it, Normalised of, long output) {
+  private static long layerNorm(PrimitiveBuilder it, Normalised of, long output) {
     long input = it.operand(SOURCE, of.input());
     long statistics = it.operand(MEAN, of.mean());
     it.operand(VARIANCE, of.variance());
@@ -223,7 +223,7 @@ public record Primitives(Scratchpad scratch) {
   }
 
   private static long convolution(
-      Primitive it, long input, long weight, long bias, long output, Sliding by) {
+      PrimitiveBuilder it, long input, long weight, long bias, long output, Sliding by) {
     return it.describe(
         (made, engine, attributes) ->
             Dnnl.convolutionForwardPrimitiveDescCreate(

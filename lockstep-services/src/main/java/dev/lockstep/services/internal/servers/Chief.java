@@ -64,6 +64,8 @@ final class Chief implements ServerStepper, AutoCloseable {
           Comparator.comparing(WorkQueue.Seat::rank).thenComparing(WorkQueue.Seat::replica));
   private Servers.@Nullable Assignment assignment;
   private volatile @Nullable Started started;
+  private String program = "";
+  private boolean announced;
 
   Chief(TaskContext context, ChiefCalls calls) {
     this.context = context;
@@ -199,7 +201,12 @@ final class Chief implements ServerStepper, AutoCloseable {
 
   @Override
   public List<Notice> news() {
-    return heartbeats.takeNews();
+    List<Notice> news = new ArrayList<>(heartbeats.takeNews());
+    if (!announced && !program.isEmpty()) {
+      announced = true;
+      news.add(Notice.info(program));
+    }
+    return news;
   }
 
   @Override
@@ -256,6 +263,7 @@ final class Chief implements ServerStepper, AutoCloseable {
       queue.setBuffers(started().buffers().bytes());
     }
     for (StepReport report : reports) {
+      program = program.isEmpty() ? report.program() : program;
       timelines
           .computeIfAbsent(report.seat(), seat -> new TimelineSummary(seat.rank(), seat.replica()))
           .add(report.timeline(), System.nanoTime());

@@ -181,7 +181,14 @@ final class ServerWorker {
       Map<Integer, double[]> sums = new TreeMap<>();
       reducer.buffers().forEach((index, update) -> sums.put(index, update.sums().toDoubleArray()));
       double norm = result.gradientNorm().getAsDouble();
-      return new StepReport(result.loss(), result.rows(), norm, seat, timeline.drain(true), sums)
+      return new StepReport(
+              result.loss(),
+              result.rows(),
+              norm,
+              seat,
+              timeline.drain(true),
+              worker.planner().summary().orElse(""),
+              sums)
           .bytes();
     } finally {
       fetched.free();

@@ -8,6 +8,7 @@ import java.util.TreeMap;
 /**
  * What a replica tells the chief of a step.
  *
+ * @param program tells the user whether its step is planned; empty until it has had rows
  * @param buffers the sums of each buffer's update, by its index
  */
 @SuppressWarnings("ArrayRecordComponent") // Never compared.
@@ -17,6 +18,7 @@ record StepReport(
     double norm,
     WorkQueue.Seat seat,
     byte[] timeline,
+    String program,
     Map<Integer, double[]> buffers) {
   static StepReport read(byte[] bytes) {
     Packet.Reader in = new Packet.Reader(bytes);
@@ -27,6 +29,7 @@ record StepReport(
             in.number(),
             new WorkQueue.Seat((int) in.whole(), (int) in.whole()),
             in.bytes(),
+            in.text(),
             new TreeMap<>());
     while (in.hasMore()) {
       report.buffers.put((int) in.whole(), in.numbers());
@@ -41,7 +44,8 @@ record StepReport(
             .put(norm)
             .put(seat.rank())
             .put(seat.replica())
-            .put(timeline);
+            .put(timeline)
+            .put(program);
     buffers.forEach((index, sums) -> out.put(index.longValue()).put(sums));
     return out.bytes();
   }

@@ -208,7 +208,7 @@ def losses() -> None:
 
 
 def fit(name: str, model: nn.Module, x: Tensor, make: Callable[..., optim.Optimizer], clip: float = 1e9) -> None:
-    """Records six steps, of five rows each, towards random targets."""
+    """Records steps of five rows each, towards random targets."""
     y = torch.randn(model(x).shape)
     keep(f"fit/{name}", {"x": x, "y": y})
     keep(f"fit/{name}/start", model.state_dict())
@@ -261,6 +261,17 @@ def optimizers() -> None:
         fit(f"sparse_{name}", nn.Embedding(20, 3, sparse=True), torch.randint(12, (30, 2)), partial(make, lr=0.1))
     # SparseAdam places eps differently; at 1e-8 that is far below the tolerance.
     fit("sparse_adam", nn.Embedding(20, 3, sparse=True), torch.randint(12, (30, 2)), partial(optim.SparseAdam, lr=0.1))
+    fit("planned", tied_and_frozen(), torch.randn(21, 4), partial(optim.SGD, lr=0.1, momentum=0.9))
+
+
+def tied_and_frozen() -> nn.Module:
+    """Of built-in layers alone."""
+    first, tied = nn.Linear(12, 12), nn.Linear(12, 12)
+    tied.weight = first.weight
+    frozen = nn.Linear(4, 12).requires_grad_(False)
+    return nn.Sequential(
+        frozen, first, nn.LayerNorm(12), nn.GELU(), tied, nn.Tanh(), nn.Linear(12, 40), nn.ReLU(), nn.Linear(40, 2)
+    )
 
 
 def schedules() -> None:

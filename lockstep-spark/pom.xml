@@ -98,6 +98,12 @@
                   </excludes>
                 </filter>
                 <filter>
+                  <artifact>org.bytedeco:dnnl</artifact>
+                  <includes>
+                    <include>**/libdnnl.so.3</include>
+                  </includes>
+                </filter>
+                <filter>
                   <artifact>org.bytedeco:mkl</artifact>
                   <includes>
                     <include>%regex[.*/libmkl_(rt|core|intel_lp64|gnu_thread|def|mc3|avx2|avx512).so.2]</include>

@@ -31,7 +31,7 @@ SCRIPTS = [
     "LICENSE",
     "NOTICE",
 ]
-UNUSED_JARS = ["mkl-*", "openblas-*", "pytorch-*-linux-x86_64.jar", "netty-tcnative-boringssl-*"]
+UNUSED_JARS = ["dnnl-*", "mkl-*", "openblas-*", "pytorch-*-linux-x86_64.jar", "netty-tcnative-boringssl-*"]
 TEST_JARS = ["junit-*", "opentest4j-*", "assertj-*", "apiguardian-*", "pytorch-*-gpu.jar", "cuda-*"]
 UNUSED_ENTRIES = [
     "*/libtorch*.so",

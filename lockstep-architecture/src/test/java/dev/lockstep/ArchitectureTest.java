@@ -12,13 +12,13 @@ import com.tngtech.archunit.core.importer.ClassFileImporter;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.lang.reflect.Executable;
+import java.lang.reflect.Member;
 import java.lang.reflect.Modifier;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
-import java.util.Set;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -42,6 +42,7 @@ class ArchitectureTest {
           "metrics",
           "optim",
           "nn",
+          "graph",
           "comm",
           "cluster",
           "tensor",
@@ -77,6 +78,12 @@ class ArchitectureTest {
     return type.getModifiers().contains(JavaModifier.PUBLIC)
         && !type.getPackageName().matches(".*\\.(internal|cli)\\b.*")
         && type.getEnclosingClass().map(ArchitectureTest::isApi).orElse(true);
+  }
+
+  /** Nobody outside its package can reach a protected member of a final class. */
+  private static boolean isShown(Class<?> owner, Member member) {
+    return Modifier.isPublic(member.getModifiers())
+        || (Modifier.isProtected(member.getModifiers()) && !Modifier.isFinal(owner.getModifiers()));
   }
 
   @Test
@@ -156,11 +163,7 @@ class ArchitectureTest {
                 .filter(ArchitectureTest::isApi)
                 .filter(type -> type.getPackageName().equals("dev.lockstep.spark") == ofSpark)
                 .flatMap(type -> type.getMembers().stream())
-                .filter(
-                    member ->
-                        !Collections.disjoint(
-                            member.getModifiers(),
-                            Set.of(JavaModifier.PUBLIC, JavaModifier.PROTECTED)))
+                .filter(member -> isShown(member.getOwner().reflect(), (Member) member.reflect()))
                 .flatMap(member -> member.getAllInvolvedRawTypes().stream()))
         .isNotEmpty()
         .allMatch(
@@ -186,12 +189,7 @@ class ArchitectureTest {
                                 type.getDeclaredMethods(),
                                 type.getDeclaredFields())
                             .flatMap(Stream::of)
-                            .filter(
-                                member ->
-                                    !member.isSynthetic()
-                                        && (member.getModifiers()
-                                                & (Modifier.PUBLIC | Modifier.PROTECTED))
-                                            != 0)
+                            .filter(member -> !member.isSynthetic() && isShown(type, member))
                             .map(
                                 member ->
                                     type.getSimpleName()

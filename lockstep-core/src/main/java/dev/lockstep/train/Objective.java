@@ -1,10 +1,8 @@
 package dev.lockstep.train;
 
-import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.BadInputException;
 import dev.lockstep.data.Batch;
-import dev.lockstep.graph.internal.Undescribed;
 import dev.lockstep.graph.internal.Value;
 import dev.lockstep.internal.Require;
 import dev.lockstep.metrics.Metric;
@@ -117,10 +115,9 @@ record Objective(
   }
 
   private static Value only(Map<String, Value> values, String name) {
-    Undescribed.unless(
-        name.isEmpty() ? values.size() == 1 : values.containsKey(name),
-        "a loss has no output or labels");
-    return name.isEmpty() ? values.values().iterator().next() : requireNonNull(values.get(name));
+    return name.isEmpty() && values.size() == 1
+        ? values.values().iterator().next()
+        : Value.named(values, name);
   }
 
   /** The model's own loss, if any, plus those of the loss functions. */

@@ -3,7 +3,9 @@ package dev.lockstep.train;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.assertj.core.api.Assertions.within;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import dev.lockstep.Reference;
 import dev.lockstep.StoppedException;
 import dev.lockstep.data.Dataset;
 import dev.lockstep.data.Datasets;
@@ -12,12 +14,17 @@ import dev.lockstep.model.Model;
 import dev.lockstep.nn.BatchNorm;
 import dev.lockstep.nn.Dropout;
 import dev.lockstep.nn.Embedding;
+import dev.lockstep.nn.GELU;
+import dev.lockstep.nn.LayerNorm;
 import dev.lockstep.nn.Linear;
 import dev.lockstep.nn.Loss;
 import dev.lockstep.nn.Losses;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.Output;
+import dev.lockstep.nn.Parameter;
+import dev.lockstep.nn.ReLU;
 import dev.lockstep.nn.Sequential;
+import dev.lockstep.nn.Tanh;
 import dev.lockstep.optim.Adagrad;
 import dev.lockstep.optim.Adam;
 import dev.lockstep.optim.AdamW;
@@ -40,6 +47,7 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -468,6 +476,75 @@ public abstract class ReducerContract {
     if (repeatsItsBits()) {
       assertThat(Toy.bits(resumed.state())).isEqualTo(Toy.bits(unbroken.state()));
     }
+  }
+
+  /** The last batch has one row. On the CPU, the step is planned. */
+  @ParameterizedTest
+  @ValueSource(ints = {1, 2})
+  void builtInLayersThatAreTiedOrFrozenReachPyTorchsWeights(int accumulation) {
+    Supplier<Module> model =
+        () -> {
+          Linear first = new Linear(12, 12);
+          Sequential all =
+              Sequential.of(
+                  new Linear(4, 12),
+                  first,
+                  new LayerNorm(12),
+                  new GELU(),
+                  new Linear(first.weight(), Parameter.constant(0, 12)),
+                  new Tanh(),
+                  new Linear(12, 40),
+                  new ReLU(),
+                  new Linear(40, 2));
+          all.loadState(Reference.tensors("fit/planned/start"));
+          all.layers().get(0).setFrozen(true);
+          return all;
+        };
+    List<String> notices = new CopyOnWriteArrayList<>();
+    Dataset data = Toy.of(Reference.tensor("fit/planned/x"), Reference.tensor("fit/planned/y"));
+    Scenario planned =
+        new Scenario(
+            trainer ->
+                trainer
+                    .model(model)
+                    .loss(Losses.mse())
+                    .batchSize(5)
+                    .shuffle(false)
+                    .accumulation(accumulation)
+                    .listener(EagerOracle.telling(notices)),
+            Sgd.builder().learningRate(0.1).momentum(0.9).build(),
+            standard.stepTimeout(),
+            data,
+            data);
+
+    Toy.assertClose(fit(planned).state(), Reference.tensors("fit/planned/end"), TOLERANCE);
+    assertThat(notices)
+        .containsAnyOf(
+            EagerOracle.PLANNED,
+            "the step is eager, because it runs on a GPU",
+            "the step is eager, because this installation lacks oneDNN");
+  }
+
+  @Test
+  void aPlannedRunResumesToTheSameBits() {
+    assumeTrue(repeatsItsBits());
+    Scenario planned =
+        standard.with(
+            trainer ->
+                trainer.model(
+                    () ->
+                        Sequential.of(
+                            new Linear(4, 30),
+                            new ReLU(),
+                            new Dropout(0.2),
+                            new Linear(30, 30),
+                            new BatchNorm(30),
+                            new Linear(30, 2))));
+
+    assertThat(failures(resuming(planned).with(after(4, Training::suspend))))
+        .allMatch(StoppedException.class::isInstance);
+
+    assertThat(Toy.bits(fit(resuming(planned)).state())).isEqualTo(Toy.bits(fit(planned).state()));
   }
 
   @Test

@@ -1,10 +1,13 @@
 package dev.lockstep.graph.internal;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.internal.ops.Geometry;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
@@ -127,6 +130,11 @@ public final class Value {
     return split(dim, LongStream.range(0, size(dim)).map(place -> 1).toArray()).stream()
         .map(part -> part.squeeze(dim))
         .toList();
+  }
+
+  public static Value named(Map<String, Value> values, String name) {
+    Undescribed.unless(values.containsKey(name), "an input, output or label is missing");
+    return requireNonNull(values.get(name));
   }
 
   public static Value cat(List<Value> parts, int dim) {

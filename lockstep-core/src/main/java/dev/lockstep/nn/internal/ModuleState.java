@@ -1,6 +1,5 @@
 package dev.lockstep.nn.internal;
 
-import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.graph.internal.Undescribed;
 import dev.lockstep.graph.internal.Value;
@@ -40,10 +39,5 @@ public abstract class ModuleState {
     Undescribed.unless(
         inputs.size() == 1, "the module " + getClass().getName() + " does not describe itself");
     return Map.of(ONLY_OUTPUT, describe(inputs.values().iterator().next()));
-  }
-
-  protected static Value input(Map<String, Value> inputs, String name) {
-    Undescribed.unless(inputs.containsKey(name), "an input is missing");
-    return requireNonNull(inputs.get(name));
   }
 }

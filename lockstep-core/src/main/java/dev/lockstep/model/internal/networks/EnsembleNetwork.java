@@ -150,7 +150,7 @@ final class EnsembleNetwork extends Module {
   private Value describeEmbedded(Map<String, Value> inputs) {
     List<Value> fields = new ArrayList<>();
     if (numbers != null) {
-      fields.add(describe(numbers, input(inputs, Column.Role.BINNED.input)));
+      fields.add(describe(numbers, Value.named(inputs, Column.Role.BINNED.input)));
     }
     fields.addAll(table.describeFields(inputs));
     fields.replaceAll(
@@ -160,7 +160,7 @@ final class EnsembleNetwork extends Module {
     List<Value> parts =
         new ArrayList<>(fields.isEmpty() ? List.of() : List.of(Value.cat(fields, 2).flatten(2)));
     for (String name : plainInputs) {
-      Value plain = input(inputs, name).flatten(1);
+      Value plain = Value.named(inputs, name).flatten(1);
       parts.add(plain.expand(sizes.members(), plain.size(0), plain.size(1)));
     }
     return Value.cat(parts, 2);

@@ -103,11 +103,12 @@ final class Fields extends Module implements RemoteTable.User {
   List<Value> describeFields(Map<String, Value> inputs) {
     List<Value> parts = new ArrayList<>();
     if (table != null) {
-      Value ids = input(inputs, Column.Role.CATEGORY.input).to(DType.INT64);
+      Value ids = Value.named(inputs, Column.Role.CATEGORY.input).to(DType.INT64);
       parts.add(new Lookup(table, -1).of(ids.add(ids.graph().constant(offsets, offsets.length))));
     }
     bags.forEach(
-        (name, bag) -> parts.add(describe(bag, input(inputs, name).to(DType.INT64)).unsqueeze(1)));
+        (name, bag) ->
+            parts.add(describe(bag, Value.named(inputs, name).to(DType.INT64)).unsqueeze(1)));
     return parts;
   }
 

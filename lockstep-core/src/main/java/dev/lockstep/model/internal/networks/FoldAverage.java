@@ -70,7 +70,7 @@ public final class FoldAverage extends Module {
       String name = spec.labels().size() == 1 ? OUTPUT : label.name();
       List<Value> own =
           outputs.stream()
-              .map(each -> input(each, name).reshape(1, -1, spec.outputs(label)))
+              .map(each -> Value.named(each, name).reshape(1, -1, spec.outputs(label)))
               .toList();
       averages.put(name, label.average(Value.cat(own, 0)));
     }

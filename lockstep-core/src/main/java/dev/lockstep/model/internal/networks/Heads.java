@@ -40,7 +40,8 @@ final class Heads extends Module {
 
   @Override
   protected Map<String, Value> describe(Map<String, Value> inputs) {
-    Iterator<Value> parts = split(input(describe(network, inputs), OUTPUT), labels).iterator();
+    Iterator<Value> parts =
+        split(Value.named(describe(network, inputs), OUTPUT), labels).iterator();
     Map<String, Value> named = new LinkedHashMap<>();
     labels.forEach(label -> named.put(label.name(), parts.next()));
     return named;

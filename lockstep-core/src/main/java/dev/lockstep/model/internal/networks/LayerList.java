@@ -93,7 +93,8 @@ final class LayerList implements Architecture {
       return Map.of(
           OUTPUT,
           describe(
-              Value.cat(inputs.stream().map(name -> input(named, name).flatten(1)).toList(), 1)));
+              Value.cat(
+                  inputs.stream().map(name -> Value.named(named, name).flatten(1)).toList(), 1)));
     }
   }
 

@@ -97,7 +97,8 @@ abstract class TabularNetwork extends Module {
 
   @Override
   protected final Map<String, Value> describe(Map<String, Value> inputs) {
-    List<Value> dense = denseInputs.stream().map(name -> input(inputs, name).flatten(1)).toList();
+    List<Value> dense =
+        denseInputs.stream().map(name -> Value.named(inputs, name).flatten(1)).toList();
     return Map.of(OUTPUT, describeLogits(inputs, dense, table.describeFields(inputs)));
   }
 

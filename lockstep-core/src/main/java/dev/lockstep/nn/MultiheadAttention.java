@@ -126,10 +126,10 @@ public final class MultiheadAttention extends Module {
               .get(0)
               .matmul(parts.get(1).transpose(2, 3))
               .mul(1 / Math.sqrt((double) width / heads));
-      attended = describe(dropout, scores.softmax(-1)).matmul(parts.get(2));
+      attended = applied(dropout, scores.softmax(-1)).matmul(parts.get(2));
     } else {
       attended = Attend.of(parts.get(0), parts.get(1), parts.get(2));
     }
-    return describe(out, attended.transpose(1, 2).flatten(2));
+    return applied(out, attended.transpose(1, 2).flatten(2));
   }
 }

@@ -44,7 +44,7 @@ public final class Sequential extends Module {
   protected Value describe(Value input) {
     Value value = input;
     for (Module layer : layers) {
-      value = describe(layer, value);
+      value = applied(layer, value);
     }
     return value;
   }

@@ -57,17 +57,16 @@ public final class TransformerEncoderLayer extends Module {
 
   @Override
   protected Value describe(Value input) {
-    Value attended = residual(input, norm1, x -> describe(attention, x));
+    Value attended = residual(input, norm1, x -> applied(attention, x));
     return residual(
         attended,
         norm2,
-        x -> describe(linear2, describe(dropout, describe(activation, describe(linear1, x)))));
+        x -> applied(linear2, applied(dropout, applied(activation, applied(linear1, x)))));
   }
 
   private Value residual(Value input, LayerNorm norm, UnaryOperator<Value> block) {
-    Value sum =
-        describe(dropout, block.apply(normFirst ? describe(norm, input) : input)).add(input);
-    return normFirst ? sum : describe(norm, sum);
+    Value sum = applied(dropout, block.apply(normFirst ? applied(norm, input) : input)).add(input);
+    return normFirst ? sum : applied(norm, sum);
   }
 
   /** Starts from PyTorch's defaults: 2048 wide, dropout 0.1, ReLU, normalising last. */

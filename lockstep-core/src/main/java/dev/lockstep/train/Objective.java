@@ -1,6 +1,5 @@
 package dev.lockstep.train;
 
-
 import dev.lockstep.BadInputException;
 import dev.lockstep.data.Batch;
 import dev.lockstep.graph.internal.Value;
@@ -99,7 +98,7 @@ record Objective(
   public Map<String, Value> describe(
       ModuleState model, Map<String, Value> inputs, Map<String, Value> labels) {
     Map<String, Value> outputs =
-        ModuleState.describe(model, unfinished == null ? inputs : unfinished.finish(inputs));
+        ModuleState.applied(model, unfinished == null ? inputs : unfinished.finish(inputs));
     Map<String, Value> terms = new LinkedHashMap<>();
     losses.forEach(
         (name, loss) ->

@@ -6,6 +6,7 @@ import java.util.Arrays;
 /** The sum or the mean of the rows of each bag. Bags are the rows of the ids, padded with -1. */
 public record BagLookup(Weight table, boolean mean) implements TableRead {
   /** The ids that are no padding, with the bag of each, and where each bag starts and ends. */
+  @SuppressWarnings("ArrayRecordComponent") // Never compared.
   private record Bags(Tensor places, long[] owners, long[] starts) {}
 
   public Value of(Value ids) {

@@ -15,6 +15,7 @@ import org.jspecify.annotations.Nullable;
  */
 public interface TableRead extends Op {
   /** Gradients of some rows of a table. An id may repeat. */
+  @SuppressWarnings("ArrayRecordComponent") // Never compared.
   record Rows(long[] ids, Tensor values) {}
 
   Weight table();

@@ -23,6 +23,8 @@ import org.jspecify.annotations.Nullable;
  */
 public record LossSum(boolean weighted) implements Op {
   /**
+   * Adds the node.
+   *
    * @param losses their first dimension counts the rows
    * @param counts how much each row counts, as float64, before its own weight
    */

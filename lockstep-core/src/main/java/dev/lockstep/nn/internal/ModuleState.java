@@ -1,6 +1,5 @@
 package dev.lockstep.nn.internal;
 
-
 import dev.lockstep.graph.internal.Undescribed;
 import dev.lockstep.graph.internal.Value;
 import java.util.Map;
@@ -22,12 +21,12 @@ public abstract class ModuleState {
   public abstract Map<String, ? extends BufferState> buffers();
 
   /** Adds what {@code forward} computes to the input's graph. Only built-in modules can. */
-  public static Value describe(ModuleState module, Value input) {
+  public static Value applied(ModuleState module, Value input) {
     return module.describe(input);
   }
 
   /** As for one input, but as in training if the module is in that mode. */
-  public static Map<String, Value> describe(ModuleState module, Map<String, Value> inputs) {
+  public static Map<String, Value> applied(ModuleState module, Map<String, Value> inputs) {
     return module.describe(inputs);
   }
 

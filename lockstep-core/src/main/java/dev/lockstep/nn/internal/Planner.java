@@ -167,7 +167,7 @@ public final class Planner implements AutoCloseable {
                 () -> {
                   Map<String, Value> own =
                       inputsOf(new Graph(Graph.Purpose.INFERENCE), inputs, padded);
-                  Map<String, Value> results = ModuleState.describe(model, own);
+                  Map<String, Value> results = ModuleState.applied(model, own);
                   return new Planned(
                       GraphPlan.forward(
                           List.copyOf(own.values()), List.copyOf(results.values()), workspace),

@@ -50,8 +50,8 @@ final class CrossNetwork extends TabularNetwork {
     Value first = describeFlat(dense, fields);
     Value crossed = first;
     for (Module layer : cross.layers()) {
-      crossed = first.mul(describe(layer, crossed)).add(crossed);
+      crossed = first.mul(applied(layer, crossed)).add(crossed);
     }
-    return describe(head, Value.cat(List.of(crossed, describe(deep, first)), 1));
+    return applied(head, Value.cat(List.of(crossed, applied(deep, first)), 1));
   }
 }

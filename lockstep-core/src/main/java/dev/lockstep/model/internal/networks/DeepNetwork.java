@@ -58,12 +58,12 @@ final class DeepNetwork extends TabularNetwork {
 
   @Override
   Value describeLogits(Map<String, Value> inputs, List<Value> dense, List<Value> fields) {
-    Value logits = describe(deep, describeFlat(dense, fields));
+    Value logits = applied(deep, describeFlat(dense, fields));
     if (wide != null && !fields.isEmpty()) {
       logits = logits.add(Value.cat(wide.describeFields(inputs), 1).sum(1));
     }
     if (wideDense != null) {
-      logits = logits.add(describe(wideDense, Value.cat(dense, 1)));
+      logits = logits.add(applied(wideDense, Value.cat(dense, 1)));
     }
     if (paired) {
       Value all = Value.cat(fields, 1);
@@ -75,7 +75,7 @@ final class DeepNetwork extends TabularNetwork {
               .withGradient(all, gradient -> sum.unsqueeze(1).sub(all).mul(gradient.unsqueeze(1)));
       logits =
           logits.add(
-              pairClasses == null ? products.sum(1).unsqueeze(1) : describe(pairClasses, products));
+              pairClasses == null ? products.sum(1).unsqueeze(1) : applied(pairClasses, products));
     }
     return logits;
   }

@@ -65,9 +65,9 @@ final class Dlrm extends TabularNetwork {
   @Override
   Value describeLogits(Map<String, Value> inputs, List<Value> dense, List<Value> fields) {
     List<Value> summary =
-        bottom == null ? List.of() : List.of(describe(bottom, Value.cat(dense, 1)));
+        bottom == null ? List.of() : List.of(applied(bottom, Value.cat(dense, 1)));
     if (pairs.length == 0) {
-      return describe(top, summary.get(0));
+      return applied(top, summary.get(0));
     }
     Value all =
         Value.cat(
@@ -77,15 +77,15 @@ final class Dlrm extends TabularNetwork {
     Value products =
         Indexed.select(all.matmul(all.transpose(1, 2)).flatten(1), 1, pairs)
             .withGradient(all, gradient -> symmetric(gradient, (int) all.size(1)).matmul(all));
-    return describe(top, describeFlat(summary, List.of(products)));
+    return applied(top, describeFlat(summary, List.of(products)));
   }
 
   /** Each pair's value on both sides of a diagonal of zeros. */
   private Value symmetric(Value ofPairs, int count) {
     long[] places = new long[count * count];
     for (int pair = 0; pair < pairs.length; pair++) {
-      places[(int) pairs[pair]] = pair + 1;
-      places[(int) (pairs[pair] % count * count + pairs[pair] / count)] = pair + 1;
+      places[(int) pairs[pair]] = pair + 1L;
+      places[(int) (pairs[pair] % count * count + pairs[pair] / count)] = pair + 1L;
     }
     Value zeros = ofPairs.graph().constant(0).expand(ofPairs.size(0), 1);
     return Indexed.select(Value.cat(List.of(zeros, ofPairs), 1), 1, places)

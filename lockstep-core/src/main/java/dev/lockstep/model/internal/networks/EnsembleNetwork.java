@@ -136,9 +136,9 @@ final class EnsembleNetwork extends Module {
         dropout != null && isTraining() ? dropout.describe(inputs) : UnaryOperator.identity();
     Value hidden = describeEmbedded(inputs);
     for (Layer layer : layers.subList(0, layers.size() - 1)) {
-      hidden = drop.apply(describe(layer, hidden).relu());
+      hidden = drop.apply(applied(layer, hidden).relu());
     }
-    Value all = describe(layers.get(layers.size() - 1), hidden);
+    Value all = applied(layers.get(layers.size() - 1), hidden);
     if (isTraining()) {
       return Map.of(OUTPUT, all.transpose(0, 1));
     }
@@ -150,7 +150,7 @@ final class EnsembleNetwork extends Module {
   private Value describeEmbedded(Map<String, Value> inputs) {
     List<Value> fields = new ArrayList<>();
     if (numbers != null) {
-      fields.add(describe(numbers, Value.named(inputs, Column.Role.BINNED.input)));
+      fields.add(applied(numbers, Value.named(inputs, Column.Role.BINNED.input)));
     }
     fields.addAll(table.describeFields(inputs));
     fields.replaceAll(

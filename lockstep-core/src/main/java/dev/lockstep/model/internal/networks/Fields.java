@@ -108,7 +108,7 @@ final class Fields extends Module implements RemoteTable.User {
     }
     bags.forEach(
         (name, bag) ->
-            parts.add(describe(bag, Value.named(inputs, name).to(DType.INT64)).unsqueeze(1)));
+            parts.add(applied(bag, Value.named(inputs, name).to(DType.INT64)).unsqueeze(1)));
     return parts;
   }
 

@@ -64,7 +64,7 @@ public final class FoldAverage extends Module {
   @Override
   protected Map<String, Value> describe(Map<String, Value> inputs) {
     List<Map<String, Value>> outputs =
-        models.stream().map(model -> describe(model, inputs)).toList();
+        models.stream().map(model -> applied(model, inputs)).toList();
     Map<String, Value> averages = new LinkedHashMap<>();
     for (Label label : spec.labels()) {
       String name = spec.labels().size() == 1 ? OUTPUT : label.name();

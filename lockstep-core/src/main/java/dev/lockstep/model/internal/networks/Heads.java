@@ -40,8 +40,7 @@ final class Heads extends Module {
 
   @Override
   protected Map<String, Value> describe(Map<String, Value> inputs) {
-    Iterator<Value> parts =
-        split(Value.named(describe(network, inputs), OUTPUT), labels).iterator();
+    Iterator<Value> parts = split(Value.named(applied(network, inputs), OUTPUT), labels).iterator();
     Map<String, Value> named = new LinkedHashMap<>();
     labels.forEach(label -> named.put(label.name(), parts.next()));
     return named;

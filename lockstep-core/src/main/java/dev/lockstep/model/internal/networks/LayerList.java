@@ -80,7 +80,7 @@ final class LayerList implements Architecture {
     protected Value describe(Value input) {
       Value value = input;
       for (Module layer : layers) {
-        value = describe(layer, value);
+        value = applied(layer, value);
       }
       return value;
     }

@@ -94,7 +94,7 @@ final class RowDropout {
       for (int row = 0; row < rows; row++) {
         places.put(
             member * rows + row,
-            (factors[member] * hashes.get(row) >> (Long.SIZE - PLACE_BITS)) + PLACES / 2);
+            ((factors[member] * hashes.get(row)) >> (Long.SIZE - PLACE_BITS)) + PLACES / 2);
       }
     }
   }

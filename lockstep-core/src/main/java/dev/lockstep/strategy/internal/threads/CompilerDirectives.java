@@ -22,7 +22,8 @@ final class CompilerDirectives {
    */
   private static final String DIRECTIVES =
       """
-      [{"match": ["dev/lockstep/strategy/internal/reduce/RowMerger.claim", "dev/lockstep/strategy/internal/reduce/RowMerger.place", "dev/lockstep/strategy/internal/weights/HostMatrix.*"], "c2": {"Exclude": false}},
+      [{"match": ["dev/lockstep/strategy/internal/reduce/RowMerger.claim", "dev/lockstep/strategy/internal/reduce/RowMerger.place", "dev/lockstep/strategy/internal/weights/HostMatrix.*",
+                  "dev/lockstep/tensor/internal/ops/DropoutMask.fill"], "c2": {"Exclude": false}},
        {"match": ["dev/lockstep/comm/*.*", "dev/lockstep/graph/*.*", "dev/lockstep/nn/*.*", "dev/lockstep/optim/*.*",
                   "dev/lockstep/strategy/*.*", "dev/lockstep/tensor/*.*", "dev/lockstep/train/*.*",
                   "dev/lockstep/data/Batch*.*", "dev/lockstep/data/Dataset*.*", "dev/lockstep/data/ColumnDataset*.*",

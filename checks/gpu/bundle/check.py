@@ -112,7 +112,7 @@ def run(command: list[str], seconds: float, variables: dict[str, str], log: Path
     with open(log, "w") as output:
         process = subprocess.Popen(
             command,
-            cwd=HOME / "tests",
+            cwd=HOME / "lockstep-core",
             env=variables,
             stdin=subprocess.DEVNULL,
             stdout=output,

@@ -129,7 +129,7 @@ def pack(archive: Path, most_bytes: int) -> None:
         compile_own(home, scratch)
         run("jlink", "--add-modules", MODULES, "--no-header-files", "--no-man-pages", "--strip-debug", "--output", home / "jre")
         shutil.copytree(CORE / "target/test-classes", home / "tests/classes")
-        shutil.copytree(CORE / "src/test/resources", home / "tests/src/test/resources")
+        shutil.copytree(CORE / "src/test/resources", home / "lockstep-core/src/test/resources")
         sample_images(home / "fashion-mnist")
         for script in SCRIPTS:
             shutil.copy(ROOT / script, home / script)

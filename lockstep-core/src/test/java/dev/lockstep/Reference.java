@@ -16,7 +16,7 @@ import java.util.TreeMap;
 
 /** The values that {@code checks/reference.py} took from PyTorch and scikit-learn. */
 public final class Reference {
-  private static final Path FOLDER = Path.of("src/test/resources/reference");
+  private static final Path FOLDER = Path.of("../lockstep-core/src/test/resources/reference");
   private static final Tensors TENSORS =
       Safetensors.read(FOLDER.resolve("tensors.safetensors")).map(Tensor::keep);
 

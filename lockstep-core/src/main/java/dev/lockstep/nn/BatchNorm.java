@@ -1,7 +1,7 @@
 package dev.lockstep.nn;
 
 import dev.lockstep.graph.internal.Aten;
-import dev.lockstep.graph.internal.FeatureNorm;
+import dev.lockstep.graph.internal.BatchNormalization;
 import dev.lockstep.graph.internal.Graph;
 import dev.lockstep.graph.internal.Undescribed;
 import dev.lockstep.graph.internal.Value;
@@ -105,7 +105,7 @@ public final class BatchNorm extends Module {
       BiConsumer<Tensor, Tensor> seen =
           (mean, variance) ->
               BufferUpdates.submit(runningMean, moments(count, mean, variance), this::track, false);
-      return new FeatureNorm(eps, seen).of(input, graph.weight(weight), graph.weight(bias));
+      return new BatchNormalization(eps, seen).of(input, graph.weight(weight), graph.weight(bias));
     }
     long[] column = LongStream.range(1, input.dim()).map(dim -> dim == 1 ? features : 1).toArray();
     Value scale =

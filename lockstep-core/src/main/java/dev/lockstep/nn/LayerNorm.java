@@ -1,6 +1,6 @@
 package dev.lockstep.nn;
 
-import dev.lockstep.graph.internal.RowNorm;
+import dev.lockstep.graph.internal.LayerNormalization;
 import dev.lockstep.graph.internal.Value;
 import dev.lockstep.internal.Require;
 import dev.lockstep.tensor.Tensor;
@@ -30,6 +30,7 @@ public final class LayerNorm extends Module {
 
   @Override
   protected Value describe(Value input) {
-    return RowNorm.of(input, input.graph().weight(weight), input.graph().weight(bias), eps);
+    return LayerNormalization.of(
+        input, input.graph().weight(weight), input.graph().weight(bias), eps);
   }
 }

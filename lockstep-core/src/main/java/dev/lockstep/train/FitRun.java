@@ -44,7 +44,7 @@ record FitRun(
   }
 
   private SourceFactory planned(Dataset train) {
-    return (replicas, notices) -> new PlannedBatches(train, settings, replicas, notices);
+    return (replicas, notices) -> new DatasetBatches(train, settings, replicas, notices);
   }
 
   /** If it throws on any rank, it throws that on all. */

@@ -13,14 +13,19 @@ import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Seeds;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.model.Model;
+import dev.lockstep.model.internal.columns.ElementScales;
+import dev.lockstep.model.internal.columns.Features;
+import dev.lockstep.model.internal.columns.FinishedRows;
 import dev.lockstep.model.internal.columns.Label;
 import dev.lockstep.model.internal.columns.Target;
+import dev.lockstep.model.internal.columns.TensorColumn;
 import dev.lockstep.model.internal.networks.Architecture;
 import dev.lockstep.model.internal.networks.Architectures;
 import dev.lockstep.model.internal.networks.FoldAverage;
 import dev.lockstep.model.internal.networks.ModelSpec;
 import dev.lockstep.model.internal.networks.ReferenceEnsemble;
 import dev.lockstep.nn.BatchNorm;
+import dev.lockstep.nn.Conv1d;
 import dev.lockstep.nn.Conv2d;
 import dev.lockstep.nn.Embedding;
 import dev.lockstep.nn.Flatten;
@@ -30,9 +35,13 @@ import dev.lockstep.nn.Loss;
 import dev.lockstep.nn.LossFunction;
 import dev.lockstep.nn.Losses;
 import dev.lockstep.nn.Module;
+import dev.lockstep.nn.Parameter;
 import dev.lockstep.nn.ReLU;
 import dev.lockstep.nn.Sequential;
 import dev.lockstep.nn.Tanh;
+import dev.lockstep.nn.Window;
+import dev.lockstep.nn.internal.Labels;
+import dev.lockstep.nn.internal.RemoteTable;
 import dev.lockstep.nn.internal.TensorBinding;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Scope;
@@ -41,11 +50,14 @@ import dev.lockstep.tensor.Tensors;
 import dev.lockstep.tensor.internal.onednn.Dnnl;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Random;
 import java.util.function.Supplier;
+import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
@@ -241,6 +253,114 @@ class PlannedStepTest {
             .containsExactly(module.forward(ids).detach().toDoubleArray(), within(1e-5));
       }
     }
+  }
+
+  /** Nine rows are padded, and the window of a table on servers has only the rows of their ids. */
+  @Test
+  void paddingLooksUpNoOtherRowOfATable() {
+    ReferenceEnsemble reference = new ReferenceEnsemble(0);
+    Tensors nine =
+        reference.rows().inputs().map(all -> all.indexSelect(0, Tensor.full(1, DType.INT64, 9)));
+    try (Module module = RemoteTable.detachAll(reference.spec.factory().get())) {
+      RemoteTable.in(module)
+          .values()
+          .forEach(
+              table -> table.readFrom(ids -> Tensor.randn(ids.length, table.drawing().width())));
+      RemoteTable.showRowsFor(module, nine);
+
+      EagerOracle.assertSameOutputs("tables on servers", module, nine);
+    }
+  }
+
+  @Test
+  void aLastReluAnswersPlainZeros() {
+    try (Model model =
+        Model.of(
+            Sequential.of(new Linear(Parameter.constant(-1, 2, 2), null), new ReLU()), Map.of())) {
+      model.module().setTraining(false);
+
+      assertThat(Arrays.toString(model.predict(Tensor.ones(1, 2)).toFloatArray()))
+          .isEqualTo("[0.0, 0.0]");
+    }
+  }
+
+  /** oneDNN crashes on this one. */
+  @Test
+  void aConvolutionWithWindowsOfPaddingAloneRunsEagerly() {
+    Module wide = new Conv1d(32, 34, Window.of(1).stride(2).padding(3).dilation(3), 2, true);
+    try (Model model = Model.of(wide, Map.of())) {
+      wide.setTraining(false);
+      Tensor input = Tensor.randn(1, 32, 1);
+
+      assertThat(model.predict(input).toBytes()).isEqualTo(wide.forward(input).detach().toBytes());
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void stagedRowsAreFinishedAsInTheEagerStep(boolean sparse) {
+    float[] ones = {1, 1, 2, 2, 1, 1, 2, 2};
+    ElementScales scales =
+        new ElementScales(ones, ones, new float[8], new float[] {9, 9, 9, 9, 9, 9, 9, 9});
+    TensorColumn column =
+        new TensorColumn(
+            "x",
+            List.of(2L, 4L),
+            0.1,
+            sparse ? scales : null,
+            sparse ? DType.FLOAT32 : DType.UINT8,
+            sparse ? 2 : 0);
+    Tensor.manualSeed(0);
+    Tensor stored =
+        sparse
+            ? Tensor.stack(
+                    List.of(
+                        Tensor.randint(0, 8, 21, 2).to(DType.FLOAT32), Tensor.rand(21, 2).mul(12)),
+                    2)
+                .flatten(1)
+            : Tensor.randint(0, 256, 21, 8).to(DType.UINT8);
+    Dataset rows =
+        Datasets.builder()
+            .input(column.input(), stored)
+            .label("y", Tensor.randint(0, 2, 21))
+            .build();
+
+    EagerOracle.assertSameGradients(
+        "staged rows",
+        () ->
+            Toy.classifier()
+                .model(() -> Sequential.of(new Linear(4, 3), new Flatten(), new Linear(6, 2)))
+                .optimizer(Toy.sgd(0.01)),
+        new FinishedRows(rows, new Features(List.of(column))),
+        1e-3);
+  }
+
+  @Test
+  void anUnseenLabelCountsForNothingAsInTheEagerStep() {
+    List<String> classes = IntStream.range(0, 30).mapToObj(Integer::toString).toList();
+    Label label =
+        Label.fromJson(
+            Setting.root(
+                Json.MAPPER.valueToTree(
+                    Map.of(
+                        "name",
+                        "y",
+                        "task",
+                        "multiclass",
+                        "classes",
+                        classes,
+                        "counts",
+                        Collections.nCopies(30, 1))),
+                path -> path));
+    LossFunction loss = new Target(List.of(label), null, null).loss(label, Losses.crossEntropy());
+    Tensor.manualSeed(0);
+    Tensor labels = Tensor.randint(0, 30, 20);
+
+    EagerOracle.assertSameGradients(
+        "unseen labels",
+        () -> Toy.classifier().model(() -> new Linear(4, 30)).loss(loss),
+        Toy.of(Tensor.randn(20, 4), labels.maskedFill(labels.gt(20), Labels.UNSEEN)),
+        1e-3);
   }
 
   @Test

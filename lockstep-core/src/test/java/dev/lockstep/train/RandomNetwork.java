@@ -117,9 +117,14 @@ final class RandomNetwork {
     for (int depth = size(2); depth > 0; depth--) {
       int groups = channels % 2 == 0 ? size(2) : 1;
       long from = channels;
-      long to = channels = groups * (long) size(9);
+      long to = groups * (long) size(9);
+      channels = to;
+      int kernel = size(3);
       Window window =
-          Window.of(size(3)).stride(depth == 1 ? size(2) : 1).padding(size(2)).dilation(size(2));
+          Window.of(kernel)
+              .stride(depth == 1 ? size(2) : 1)
+              .padding(kernel - size(Math.min(2, kernel)))
+              .dilation(size(2));
       boolean bias = random.nextBoolean();
       add(
           "conv" + dims,

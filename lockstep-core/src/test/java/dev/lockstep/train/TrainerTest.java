@@ -240,9 +240,10 @@ class TrainerTest {
   }
 
   @Test
-  void aCustomStepAndACustomLoopReachTheTrainersWeights() {
+  void aCustomStepAndACustomLoopReachTheEagerTrainersWeights() {
     Dataset data = Toy.signs(31);
-    Map<String, String> expected = Toy.bits(Toy.weights(Toy.classifier().epochs(2), data));
+    Map<String, String> expected =
+        Toy.bits(Toy.weights(Toy.classifier().epochs(2).eager(true), data));
     Trainer.Builder custom =
         Trainer.builder()
             .model(Toy::network)

@@ -18,6 +18,14 @@ public record Convolve(Primitives.Sliding sliding, int groups) implements Op {
         input,
         weight);
     DType type = input.graph().productType();
+    for (int dim = 0; dim < 2; dim++) {
+      // oneDNN crashes on some windows that cover only padding.
+      Undescribed.unless(
+          sliding.padding().get(dim) <= sliding.dilation().get(dim) * (weight.size(2 + dim) - 1),
+          "a convolution's padding is wider than its window");
+      // And in bf16 it reads memory that it has not written, for images narrower than a step.
+      type = input.size(2 + dim) < sliding.stride().get(dim) ? DType.FLOAT32 : type;
+    }
     List<Value> inputs =
         new ArrayList<>(List.of(input.laidOut(channelsLast(type, input.shape())), weight.to(type)));
     if (bias != null) {
@@ -74,7 +82,7 @@ public record Convolve(Primitives.Sliding sliding, int groups) implements Op {
     Graph graph = node.graph();
     Value input = node.input(0);
     Value weight = node.input(1);
-    Value gradient = ofOutput.laidOut(channelsLast(graph.productType(), ofOutput.shape()));
+    Value gradient = ofOutput.laidOut(channelsLast(input.type(), ofOutput.shape()));
     Op toInput =
         (own, on) ->
             on.primitive(

@@ -27,14 +27,14 @@ public abstract class ModuleState {
 
   /** As for one input, but as in training if the module is in that mode. */
   public static Map<String, Value> applied(ModuleState module, Map<String, Value> inputs) {
-    return module.describe(inputs);
+    return module.describeNamed(inputs);
   }
 
   protected Value describe(Value input) {
     throw new Undescribed("the module " + getClass().getName() + " does not describe itself");
   }
 
-  protected Map<String, Value> describe(Map<String, Value> inputs) {
+  protected Map<String, Value> describeNamed(Map<String, Value> inputs) {
     Undescribed.unless(
         inputs.size() == 1, "the module " + getClass().getName() + " does not describe itself");
     return Map.of(ONLY_OUTPUT, describe(inputs.values().iterator().next()));

@@ -17,6 +17,7 @@ import java.util.Optional;
 import java.util.concurrent.locks.LockSupport;
 import org.bytedeco.javacpp.BytePointer;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
 
 /**
  * Memory that the ranks of one host have all mapped, as one of them sees it. In a round each writes
@@ -70,6 +71,10 @@ final class SharedSlots {
       ByteBuffer memory = willing && name.matches(PREFIX + "\\d+") ? map(name, size) : null;
       boolean all =
           ranks.gather(new byte[memory == null ? 0 : 1]).stream().allMatch(each -> each.length > 0);
+      if (!all && willing && rank == 0) {
+        LoggerFactory.getLogger(SharedSlots.class)
+            .info("the ranks of this host cannot share {}, so they sum through sockets", FOLDER);
+      }
       return Optional.ofNullable(all ? memory : null)
           .map(mapped -> new SharedSlots(mapped, rank, size, detector));
     } finally {
@@ -92,6 +97,7 @@ final class SharedSlots {
   void meet() {
     detector.throwIfFailed();
     COUNT.setVolatile(memory, rank * RANK_BYTES, ++rounds);
+    boolean interrupted = false;
     long began = System.nanoTime();
     for (int other = 0; other < size; other++) {
       while ((long) COUNT.getVolatile(memory, other * RANK_BYTES) < rounds) {
@@ -100,9 +106,15 @@ final class SharedSlots {
         if (waited < AWAKE_NANOS) {
           Thread.yield();
         } else {
+          // An interrupted thread would not sleep, and only the job's failure may end a round
+          // early.
+          interrupted |= Thread.interrupted();
           LockSupport.parkNanos(this, Math.min(waited / 32, LONGEST_SLEEP_NANOS));
         }
       }
+    }
+    if (interrupted) {
+      Thread.currentThread().interrupt();
     }
   }
 

@@ -3,6 +3,7 @@ package dev.lockstep.graph.internal.plan;
 import dev.lockstep.graph.internal.Graph;
 import dev.lockstep.graph.internal.Node;
 import dev.lockstep.graph.internal.Value;
+import dev.lockstep.tensor.internal.onednn.PostOp;
 import dev.lockstep.tensor.internal.ops.Geometry;
 import java.util.ArrayDeque;
 import java.util.Collection;
@@ -12,6 +13,8 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** A node, with the later ones that its kernel applies as post-ops. */
@@ -33,6 +36,7 @@ record FusedNode(Node node, List<Node> followers) {
         node.operands().forEach(operand -> uses.merge(operand, 1, Integer::sum));
       }
     }
+    Set<Value> answers = results.stream().map(Value::base).collect(Collectors.toSet());
     Map<Node, FusedNode> byLast = new LinkedHashMap<>();
     for (Node node : needed) {
       Optional<FusedNode> leader =
@@ -40,6 +44,10 @@ record FusedNode(Node node, List<Node> followers) {
               .filter(input -> uses.getOrDefault(input, 0) == 1)
               .flatMap(input -> Stream.ofNullable(byLast.get(input.node())))
               .filter(before -> before.takes(node))
+              // A fused ReLU gives -0, which should not be printed.
+              .filter(
+                  before ->
+                      node.op().asPostOp() != PostOp.Kind.RELU || !answers.contains(node.output()))
               .findFirst();
       leader.ifPresent(before -> byLast.remove(before.last()));
       byLast.put(

@@ -7,6 +7,7 @@ import dev.lockstep.graph.internal.Op;
 import dev.lockstep.graph.internal.TableRead;
 import dev.lockstep.graph.internal.Weight;
 import dev.lockstep.tensor.Tensor;
+import java.util.List;
 import java.util.function.Consumer;
 
 /** The end of a weight's way back: a node that gives its inputs to the {@link GradientSink}. */
@@ -14,18 +15,16 @@ sealed interface Handover extends Op {
   Weight to();
 
   /** What it does in each backward pass. */
-  Consumer<GradientSink> bind(Node node, PlanBinding on);
+  Consumer<GradientSink> kernel(Node node, PlanBinding on);
 
+  /** It computes nothing. */
   @Override
-  default void bind(Node node, Binding on) {
-    PlanBinding own = (PlanBinding) on;
-    own.handOver(to(), bind(node, own));
-  }
+  default void bind(Node node, Binding on) {}
 
   /** Its input is the gradient. */
   record Dense(Weight to) implements Handover {
     @Override
-    public Consumer<GradientSink> bind(Node node, PlanBinding on) {
+    public Consumer<GradientSink> kernel(Node node, PlanBinding on) {
       Tensor gradient = on.tensor(node.input(0));
       return sink -> sink.dense(to, gradient);
     }
@@ -36,14 +35,15 @@ sealed interface Handover extends Op {
    */
   record Factored(Weight to, Node product) implements Handover {
     @Override
-    public Consumer<GradientSink> bind(Node node, PlanBinding on) {
+    public Consumer<GradientSink> kernel(Node node, PlanBinding on) {
       FactoredGradient gradient =
           on.own(
               new FactoredGradient(
                   MatMul.matrices(on.operand(node.input(0)), product),
                   MatMul.matrices(on.operand(node.input(1)), product),
                   on.workspace));
-      return sink -> sink.factored(to, gradient);
+      List<Tensor> factors = node.inputs().stream().map(on::tensor).toList();
+      return sink -> sink.factored(to, gradient, factors);
     }
   }
 
@@ -55,7 +55,7 @@ sealed interface Handover extends Op {
     }
 
     @Override
-    public Consumer<GradientSink> bind(Node node, PlanBinding on) {
+    public Consumer<GradientSink> kernel(Node node, PlanBinding on) {
       Tensor ids = on.tensor(node.input(0));
       Tensor gradient = on.tensor(node.input(1));
       return sink -> sink.rows(to(), read.rows(ids, gradient));

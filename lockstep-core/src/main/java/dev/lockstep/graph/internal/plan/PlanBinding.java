@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.graph.internal.Binding;
 import dev.lockstep.graph.internal.Sources;
+import dev.lockstep.graph.internal.Undescribed;
 import dev.lockstep.graph.internal.Value;
 import dev.lockstep.graph.internal.Weight;
 import dev.lockstep.tensor.Tensor;
@@ -60,7 +61,11 @@ final class PlanBinding implements Binding {
 
   void bind(FusedNode next) {
     current = next;
-    next.node().op().bind(next.node(), this);
+    if (next.node().op() instanceof Handover handover) {
+      handOver(handover.to(), handover.kernel(next.node(), this));
+    } else {
+      next.node().op().bind(next.node(), this);
+    }
   }
 
   @Override
@@ -112,7 +117,12 @@ final class PlanBinding implements Binding {
 
   @Override
   public void primitive(Function<Primitives, Primitive> maker) {
-    Primitive primitive = maker.apply(new Primitives(workspace.scratch));
+    Primitive primitive;
+    try {
+      primitive = maker.apply(new Primitives(workspace.scratch));
+    } catch (UnsupportedOperationException e) {
+      throw new Undescribed(String.valueOf(e.getMessage()));
+    }
     primitives++;
     frees.add(primitive::close);
     kernels.add(primitive);
@@ -123,7 +133,7 @@ final class PlanBinding implements Binding {
     kernels.add(kernel);
   }
 
-  void handOver(Weight weight, Consumer<GradientSink> kernel) {
+  private void handOver(Weight weight, Consumer<GradientSink> kernel) {
     if (!weight.isSparse()) {
       weights.add(weight);
     }

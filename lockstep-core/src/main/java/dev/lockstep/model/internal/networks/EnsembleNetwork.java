@@ -131,7 +131,7 @@ final class EnsembleNetwork extends Module {
   }
 
   @Override
-  protected Map<String, Value> describe(Map<String, Value> inputs) {
+  protected Map<String, Value> describeNamed(Map<String, Value> inputs) {
     UnaryOperator<Value> drop =
         dropout != null && isTraining() ? dropout.describe(inputs) : UnaryOperator.identity();
     Value hidden = describeEmbedded(inputs);

@@ -62,7 +62,7 @@ public final class FoldAverage extends Module {
   }
 
   @Override
-  protected Map<String, Value> describe(Map<String, Value> inputs) {
+  protected Map<String, Value> describeNamed(Map<String, Value> inputs) {
     List<Map<String, Value>> outputs =
         models.stream().map(model -> applied(model, inputs)).toList();
     Map<String, Value> averages = new LinkedHashMap<>();

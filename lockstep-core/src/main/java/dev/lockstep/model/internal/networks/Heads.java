@@ -39,7 +39,7 @@ final class Heads extends Module {
   }
 
   @Override
-  protected Map<String, Value> describe(Map<String, Value> inputs) {
+  protected Map<String, Value> describeNamed(Map<String, Value> inputs) {
     Iterator<Value> parts = split(Value.named(applied(network, inputs), OUTPUT), labels).iterator();
     Map<String, Value> named = new LinkedHashMap<>();
     labels.forEach(label -> named.put(label.name(), parts.next()));

@@ -86,9 +86,9 @@ final class LayerList implements Architecture {
     }
 
     @Override
-    protected Map<String, Value> describe(Map<String, Value> named) {
+    protected Map<String, Value> describeNamed(Map<String, Value> named) {
       if (inputs.size() == 1) {
-        return super.describe(named);
+        return super.describeNamed(named);
       }
       return Map.of(
           OUTPUT,

@@ -96,7 +96,7 @@ abstract class TabularNetwork extends Module {
   abstract Tensor logits(Tensors inputs, List<Tensor> dense, List<Tensor> fields);
 
   @Override
-  protected final Map<String, Value> describe(Map<String, Value> inputs) {
+  protected final Map<String, Value> describeNamed(Map<String, Value> inputs) {
     List<Value> dense =
         denseInputs.stream().map(name -> Value.named(inputs, name).flatten(1)).toList();
     return Map.of(OUTPUT, describeLogits(inputs, dense, table.describeFields(inputs)));

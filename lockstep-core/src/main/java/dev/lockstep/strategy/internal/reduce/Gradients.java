@@ -48,6 +48,7 @@ public final class Gradients implements AutoCloseable {
   private final Map<Integer, List<RowProduct>> factored = new ConcurrentHashMap<>();
 
   private final List<Tensor> ownFactors = new ArrayList<>();
+  private final List<Tensor> borrowedFactors = new ArrayList<>();
 
   /** The parameters whose dense gradient is not ours to free. */
   private final BitSet borrowed = new BitSet();
@@ -162,10 +163,16 @@ public final class Gradients implements AutoCloseable {
   /** Takes over both matrices. */
   public void addFactors(int index, Tensor left, Tensor right) {
     Collections.addAll(ownFactors, left.keep(), right.keep());
-    addFactors(index, RowProduct.of(left, right));
+    add(index, RowProduct.of(left, right));
   }
 
-  public void addFactors(int index, RowProduct product) {
+  /** A product whose factors stay their owner's, and unchanged during the step. */
+  public void borrowFactors(int index, List<Tensor> factors, RowProduct product) {
+    borrowedFactors.addAll(factors);
+    add(index, product);
+  }
+
+  private void add(int index, RowProduct product) {
     factored.computeIfAbsent(index, unused -> new ArrayList<>()).add(product);
   }
 
@@ -193,7 +200,7 @@ public final class Gradients implements AutoCloseable {
   }
 
   double squares() {
-    return Verdict.squares(tensors().toList());
+    return Verdict.squares(Stream.concat(tensors(), borrowedFactors.stream()).toList());
   }
 
   @Override

@@ -120,10 +120,11 @@ final class PlannedProgram implements StepProgram {
     }
 
     @Override
-    public void factored(Weight weight, FactoredGradient gradient) {
+    public void factored(Weight weight, FactoredGradient gradient, List<Tensor> factors) {
       int index = indexOf(weight);
-      into.addFactors(
+      into.borrowFactors(
           index,
+          factors,
           (part, factor, added) ->
               gradient.writeTo(part.address(), part.start(), part.length(), factor, added));
       ready(index);

@@ -29,7 +29,9 @@ public final class SparseTable implements AutoCloseable {
   /** A copy of these rows of a table on the host, in the current scope. */
   public Tensor gather(long[] ids) {
     Tensor rows = Tensor.empty(DType.FLOAT32, ids.length, weights.size(1));
-    new HostMatrix(weights).gather(ids, new HostMatrix(rows));
+    if (ids.length > 0) {
+      new HostMatrix(weights).gather(ids, new HostMatrix(rows));
+    }
     return rows;
   }
 

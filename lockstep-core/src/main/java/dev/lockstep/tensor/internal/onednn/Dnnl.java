@@ -10,6 +10,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Locale;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.ToIntFunction;
 import org.bytedeco.javacpp.Loader;
 
@@ -20,12 +21,17 @@ import org.bytedeco.javacpp.Loader;
 public final class Dnnl {
   private static final String LIBRARY = "/org/bytedeco/dnnl/linux-x86_64/libdnnl.so.3";
   private static final int CPU = 1;
+  private static final int OUT_OF_MEMORY = 1;
+  private static final int UNIMPLEMENTED = 3;
 
   /** libtorch holds another version of oneDNN, and exports some symbols of the same names. */
   private static final int RTLD_LAZY_DEEPBIND = 0x9;
 
   /** Workers share these latest kernels. A product's takes 300 kB, also once no plan uses it. */
   private static final int CACHED_PRIMITIVES = 64;
+
+  /** A process that goes on planning needs those pages again and again. */
+  private static final AtomicInteger RELEASES_LEFT = new AtomicInteger(16);
 
   private static volatile long engine;
 
@@ -50,7 +56,7 @@ public final class Dnnl {
    * code that a step does not run. The system maps a page again if it is needed.
    */
   public static void releaseCompiler() {
-    if (engine != 0) {
+    if (engine != 0 && RELEASES_LEFT.getAndUpdate(left -> Math.max(0, left - 1)) > 0) {
       Libtorch.releasePagesOf(Path.of(LIBRARY).getFileName().toString());
     }
   }
@@ -70,12 +76,17 @@ public final class Dnnl {
     return handle[0];
   }
 
+  /** Throws {@link UnsupportedOperationException} if it has no such kernel for this CPU. */
   static void check(int status) {
-    if (status != 0) {
+    if (status == UNIMPLEMENTED) {
+      throw new UnsupportedOperationException("oneDNN has no kernel for a layer on this CPU");
+    } else if (status != 0) {
       throw new LockstepException(
-          status == 1
+          status == OUT_OF_MEMORY
               ? "oneDNN is out of memory"
-              : "oneDNN has failed with status " + status + ". Set train.eager to do without it.");
+              : "oneDNN has failed with status "
+                  + status
+                  + "; docs/planned-step.md says how to do without it");
     }
   }
 

@@ -11,7 +11,10 @@ import org.jspecify.annotations.Nullable;
 public record PostOp(Kind kind, @Nullable Operand operand) {
   /** The operation, with oneDNN's code and parameter for it. */
   public enum Kind {
-    /** A steep hard swish, {@code x * clamp(1e30 x, 0, 1)}: oneDNN's own ReLU turns NaN into 0. */
+    /**
+     * A steep hard swish, {@code x * clamp(1e30 x, 0, 1)}: oneDNN's own ReLU turns NaN into 0. This
+     * one gives -0 below 0, and NaN for a product that has overflowed to minus infinity.
+     */
     RELU(0x34, 1e30f),
     GELU(0x31, 0),
     SILU(0x2c, 1),

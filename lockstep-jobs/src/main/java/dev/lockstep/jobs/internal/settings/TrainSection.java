@@ -24,8 +24,8 @@ final class TrainSection {
         .shuffle(train.get("shuffle").flag(true))
         .accumulation(train.get("accumulation").count(1, 1))
         .precision(train.get("precision").choice(Precision.class, Precision.FP32))
-        .eager(train.get("eager").flag(false))
         .logEvery(train.get("log_every").count(1, 100));
+    train.get("eager").ifPresent(value -> trainer.eager(value.flag(false)));
     train.get("clip_norm").ifPresent(value -> trainer.clipNorm(value.number()));
     train.get("average_weights").ifPresent(value -> trainer.averageWeights(value.number()));
     train.get("steps_per_epoch").ifPresent(value -> trainer.stepsPerEpoch(value.count(1)));

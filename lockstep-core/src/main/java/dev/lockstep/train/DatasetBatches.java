@@ -19,7 +19,7 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** A dataset's batches, epoch after epoch. The step's number alone says where it stands. */
-final class PlannedBatches implements BatchSource {
+final class DatasetBatches implements BatchSource {
   private final Dataset given;
   private final Dataset numbered;
   private final @Nullable Features unfinished;
@@ -32,7 +32,7 @@ final class PlannedBatches implements BatchSource {
   private final Map<Replica, BatchReader<Batch>> readers = new ConcurrentHashMap<>();
 
   /** All ranks call it. */
-  PlannedBatches(Dataset data, LoopSettings settings, Replicas replicas, Consumer<Notice> notices) {
+  DatasetBatches(Dataset data, LoopSettings settings, Replicas replicas, Consumer<Notice> notices) {
     Group ranks = replicas.ranks();
     given = data;
     this.notices = notices;

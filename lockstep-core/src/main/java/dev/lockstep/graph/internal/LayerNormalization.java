@@ -10,7 +10,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Layer norm. Its further outputs are each row's mean and variance. */
-public record RowNorm(double eps) implements Op {
+public record LayerNormalization(double eps) implements Op {
   /** Over the last dimensions of {@code input}, which are those of {@code weight}. */
   public static Value of(Value input, Value weight, Value bias, double eps) {
     int first = input.dim() - weight.dim();
@@ -25,7 +25,7 @@ public record RowNorm(double eps) implements Op {
     return input
         .graph()
         .add(
-            new RowNorm(eps),
+            new LayerNormalization(eps),
             List.of(rows, weight.contiguous(), bias.contiguous()),
             List.of(rows.geometry().packed(DType.FLOAT32), statistics, statistics))
         .output();

@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param seen is lent each batch's mean and unbiased variance
  */
-public record FeatureNorm(double eps, BiConsumer<Tensor, Tensor> seen) implements Op {
+public record BatchNormalization(double eps, BiConsumer<Tensor, Tensor> seen) implements Op {
   public Value of(Value input, Value weight, Value bias) {
     boolean channelsLast =
         input.dim() == 4

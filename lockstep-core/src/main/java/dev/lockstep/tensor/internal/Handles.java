@@ -49,6 +49,11 @@ public final class Handles {
     return new BytePointer(memory).capacity(end).position(start).asByteBuffer().slice();
   }
 
+  /** How many elements of its storage lie before a tensor's first. */
+  public static long offsetOf(NativeTensor tensor) {
+    return of(tensor).storage_offset();
+  }
+
   /** Counts the writes to a tensor and its views, on the host. */
   public static long versionOf(NativeTensor tensor) {
     return of(tensor)._version();

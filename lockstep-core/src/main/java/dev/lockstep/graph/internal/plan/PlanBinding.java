@@ -148,7 +148,7 @@ final class PlanBinding implements Binding {
   private Tensor view(Value value) {
     Geometry own = value.geometry();
     Tensor first = value.equals(value.base()) ? memoryOf(value) : tensor(value.base());
-    long offset = Handles.of(first).storage_offset() + own.offset();
+    long offset = Handles.offsetOf(first) + own.offset();
     return Tensor.call("as_strided", first, own.shape(), own.strides(), offset).get(0);
   }
 

@@ -2,7 +2,7 @@
 """Measures the tables of docs/performance.md on this machine, and rewrites them, docs/speed.svg and the README's figures.
 
 From the project's root, on an idle machine:
-    benchmarks/tables.py [speed] [job] [processes] [start] [accuracy] [--rounds 3]
+    benchmarks/tables.py [speed] [eager] [job] [processes] [start] [accuracy] [--rounds 3]
 
 Each section is written as soon as it is measured. In a page, it replaces what stands between `<!-- NAME -->` and `<!-- end -->`.
 """
@@ -72,6 +72,25 @@ def training_speed(args: argparse.Namespace) -> Blocks:
         "speed in short": f"On {processor()}, {len(runs)} workloads train at {span(over_ddp)} times the speed of PyTorch DDP,\n"
         f"and at {span(over_one)} times that of single-process PyTorch.",
     }
+
+
+def eager_step(args: argparse.Namespace) -> Blocks:
+    sides = [speed.lockstep_side(flags) for flags in ("", "--set train.eager=true")]
+    rows = []
+    for name in args.workloads:
+        workload, figures = WORKLOADS[name], np.empty((args.rounds, 2, 2))
+        with tempfile.TemporaryDirectory() as folder:
+            settings = workload.write_job(Path(folder)) | {"checkpoint": {"enabled": False}}
+            # Staging would count towards the first peak.
+            speed.lockstep_side("--set train.epochs=1 --set train.steps_per_epoch=1")(workload, settings, Path(folder))
+            for index in range(args.rounds):
+                for place in (index % 2, 1 - index % 2):
+                    history = sides[place](workload, settings, Path(folder))
+                    figures[index, place] = speed.rate(history), history[-2]["peak"]
+        peaks = [f"{peak:,.0f}" for peak in np.median(figures[:, :, 1], 0)]
+        rows.append([f"`{name}`", f"{speed.ratios(figures[:, :, 0])[0]:.2f}x", *peaks])
+    header = ["workload", "speed, planned over eager", "peak memory, planned, MiB", "eager, MiB"]
+    return {"eager": table(header, rows, f"Rounds: {args.rounds}.")}
 
 
 def job(args: argparse.Namespace) -> Blocks:
@@ -152,6 +171,7 @@ def rewrite(name: str, block: str) -> None:
 
 SECTIONS: dict[str, Callable[[argparse.Namespace], Blocks]] = {
     "speed": training_speed,
+    "eager": eager_step,
     "job": job,
     "processes": processes,
     "start": starting,

@@ -8,6 +8,7 @@ import dev.lockstep.graph.internal.plan.Workspace;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
+import dev.lockstep.tensor.internal.Gpus;
 import dev.lockstep.tensor.internal.onednn.Dnnl;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -99,7 +100,7 @@ public final class Planner implements AutoCloseable {
   public Optional<Tensors> infer(Tensors inputs) {
     Signature given = Signature.of(inputs);
     long rows = given.rows();
-    if (refusal != null || rows == 0 || plans.isAnyTraining()) {
+    if (refusal != null || rows == 0 || Gpus.ofThread() != Gpus.HOST || plans.isAnyTraining()) {
       return Optional.empty();
     }
     long fitting = MOST_INPUT_BYTES / Math.max(1, given.bytes() / rows);

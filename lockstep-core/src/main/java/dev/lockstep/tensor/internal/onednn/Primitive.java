@@ -2,6 +2,8 @@ package dev.lockstep.tensor.internal.onednn;
 
 import com.sun.jna.Memory;
 import com.sun.jna.Pointer;
+import java.lang.ref.Cleaner;
+import java.lang.ref.Reference;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -15,7 +17,11 @@ public final class Primitive implements Runnable, AutoCloseable {
   /** Of C's {@code dnnl_exec_arg_t}: a role and a handle, each in eight bytes. */
   private static final long ARGUMENT_BYTES = 2L * Long.BYTES;
 
+  /** For the kernels of a model that is dropped without being closed. */
+  private static final Cleaner CLEANER = Cleaner.create();
+
   private final NativeHandles handles = new NativeHandles();
+  private final Cleaner.Cleanable cleanable = CLEANER.register(this, handles::close);
   private final List<Primitive> before = new ArrayList<>();
   private final List<Primitive> after = new ArrayList<>();
   private final long handle;
@@ -45,7 +51,7 @@ public final class Primitive implements Runnable, AutoCloseable {
                 Dnnl::memoryDestroy));
       }
     } catch (RuntimeException e) {
-      handles.close();
+      cleanable.clean();
       throw e;
     }
   }
@@ -58,23 +64,27 @@ public final class Primitive implements Runnable, AutoCloseable {
 
   @Override
   public void run() {
-    before.forEach(Primitive::run);
-    for (int turn = 0; turn < turns; turn++) {
-      Dnnl.check(
-          Dnnl.primitiveExecute(
-              handle,
-              stream,
-              arguments,
-              Pointer.nativeValue(table) + ARGUMENT_BYTES * arguments * turn));
+    try {
+      before.forEach(Primitive::run);
+      for (int turn = 0; turn < turns; turn++) {
+        Dnnl.check(
+            Dnnl.primitiveExecute(
+                handle,
+                stream,
+                arguments,
+                Pointer.nativeValue(table) + ARGUMENT_BYTES * arguments * turn));
+      }
+      after.forEach(Primitive::run);
+    } finally {
+      Reference.reachabilityFence(this);
     }
-    after.forEach(Primitive::run);
   }
 
   @Override
   public void close() {
     before.forEach(Primitive::close);
     after.forEach(Primitive::close);
-    handles.close();
+    cleanable.clean();
     table.close();
   }
 }

@@ -163,7 +163,7 @@ class ArchitectureTest {
                 .filter(ArchitectureTest::isApi)
                 .filter(type -> type.getPackageName().equals("dev.lockstep.spark") == ofSpark)
                 .flatMap(type -> type.getMembers().stream())
-                .filter(member -> isShown(member.getOwner().reflect(), (Member) member.reflect()))
+                .filter(member -> isShown(member.getOwner().reflect(), member.reflect()))
                 .flatMap(member -> member.getAllInvolvedRawTypes().stream()))
         .isNotEmpty()
         .allMatch(

@@ -75,6 +75,18 @@ public record ModelSpec(
     return labels.size() == 1 ? tensors.only() : tensors.get(label.name());
   }
 
+  /** What tells the columns of one label's answers from those of the others. */
+  public String suffix(Label label) {
+    return labels.size() == 1 ? "" : "_" + label.name();
+  }
+
+  /** For each label, the columns in which users get its answers. */
+  public List<List<Label.AnswerColumn>> answerColumns(boolean allProbabilities) {
+    return labels.stream()
+        .map(label -> label.answerColumns(suffix(label), allProbabilities))
+        .toList();
+  }
+
   /** For each label, each row's {@linkplain Label#answers answer}. */
   public List<List<double[]>> answers(Tensors tensors) {
     return labels.stream().map(label -> answers(label, pick(tensors, label))).toList();

@@ -40,7 +40,7 @@ public final class PredictionFile {
   private final @Nullable ReasonColumns reasons;
 
   /** For each label. */
-  private final List<List<Label.AnswerColumn>> answerColumns = new ArrayList<>();
+  private final List<List<Label.AnswerColumn>> answerColumns;
 
   private final Map<String, Class<?>> columns = new LinkedHashMap<>();
 
@@ -52,14 +52,12 @@ public final class PredictionFile {
         !request.allProbabilities() || labels.stream().anyMatch(label -> label.task().hasClasses()),
         "--all-probabilities needs classes, and this model is a regression");
     request.keep().forEach(name -> declare(name, String.class));
-    for (Label label : labels) {
-      answerColumns.add(label.answerColumns(suffix(label), request.allProbabilities()));
-    }
+    answerColumns = run.spec.answerColumns(request.allProbabilities());
     answerColumns.stream().flatMap(List::stream).forEach(each -> declare(each.name(), each.type()));
     reasons = request.reasons() == 0 ? null : new ReasonColumns(run, request.reasons());
     if (reasons != null) {
       for (Label label : labels) {
-        reasons.declare(suffix(label), this::declare);
+        reasons.declare(run.spec.suffix(label), this::declare);
       }
     }
   }
@@ -90,10 +88,6 @@ public final class PredictionFile {
     } catch (UncheckedIOException e) {
       throw requireNonNull(e.getCause());
     }
-  }
-
-  private String suffix(Label label) {
-    return run.spec.labels().size() == 1 ? "" : "_" + label.name();
   }
 
   private void declare(String name, Class<?> type) {

@@ -68,6 +68,12 @@
         <type>pom</type>
         <scope>import</scope>
       </dependency>
+      <!-- For tests. Later versions report their use to their makers. -->
+      <dependency>
+        <groupId>com.microsoft.onnxruntime</groupId>
+        <artifactId>onnxruntime</artifactId>
+        <version>1.24.2</version>
+      </dependency>
       <dependency>
         <groupId>org.slf4j</groupId>
         <artifactId>slf4j-api</artifactId>

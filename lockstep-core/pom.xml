@@ -48,6 +48,23 @@
       <artifactId>commons-codec</artifactId>
       <version>1.23.0</version>
     </dependency>
+    <!-- For ONNX and TensorBoard. Google's runtime uses sun.misc.Unsafe, of which newer JDKs warn. -->
+    <dependency>
+      <groupId>com.fasterxml.jackson.dataformat</groupId>
+      <artifactId>jackson-dataformat-protobuf</artifactId>
+      <exclusions>
+        <!-- The jar has its own copy. -->
+        <exclusion>
+          <groupId>com.squareup</groupId>
+          <artifactId>protoparser</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>com.microsoft.onnxruntime</groupId>
+      <artifactId>onnxruntime</artifactId>
+      <scope>test</scope>
+    </dependency>
     <!-- The GPU bundle runs tests without Maven. -->
     <dependency>
       <groupId>org.junit.platform</groupId>

@@ -22,17 +22,5 @@
       <artifactId>snakeyaml-engine</artifactId>
       <version>2.10</version>
     </dependency>
-    <!-- For TensorBoard. Google's runtime uses sun.misc.Unsafe, of which newer JDKs warn. -->
-    <dependency>
-      <groupId>com.fasterxml.jackson.dataformat</groupId>
-      <artifactId>jackson-dataformat-protobuf</artifactId>
-      <exclusions>
-        <!-- The jar has its own copy. -->
-        <exclusion>
-          <groupId>com.squareup</groupId>
-          <artifactId>protoparser</artifactId>
-        </exclusion>
-      </exclusions>
-    </dependency>
   </dependencies>
 </project>

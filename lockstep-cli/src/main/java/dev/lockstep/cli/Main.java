@@ -34,6 +34,7 @@ final class Main {
           EvaluateCommand.class,
           PredictCommand.class,
           ExplainCommand.class,
+          ExportCommand.class,
           RunCommand.class,
           ClusterCommand.class,
           DataServiceCommand.class,

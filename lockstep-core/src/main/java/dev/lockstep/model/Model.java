@@ -3,11 +3,14 @@ package dev.lockstep.model;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.data.Batch;
+import dev.lockstep.graph.internal.onnx.OnnxFile;
+import dev.lockstep.graph.internal.onnx.OnnxGraph;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Require;
 import dev.lockstep.model.internal.columns.ClassLabel;
 import dev.lockstep.model.internal.columns.Label;
 import dev.lockstep.model.internal.columns.Task;
+import dev.lockstep.model.internal.export.OnnxExport;
 import dev.lockstep.model.internal.files.LoadedModel;
 import dev.lockstep.model.internal.files.ModelFiles;
 import dev.lockstep.model.internal.files.SavedModel;
@@ -15,10 +18,12 @@ import dev.lockstep.model.internal.networks.CustomArchitecture;
 import dev.lockstep.model.internal.networks.ModulePool;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.internal.Modes;
+import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
 import dev.lockstep.tensor.internal.ThreadRandom;
 import java.nio.file.Path;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -211,6 +216,47 @@ public final class Model implements AutoCloseable {
     if (rank == 0) {
       ModelFiles.write(folder, module(), description, job == null ? null : job.spec);
     }
+  }
+
+  /**
+   * Writes a job's model as one ONNX file, which takes each column's raw values and gives the
+   * columns of {@code lockstep predict}. It replaces any such file, whole or not at all.
+   *
+   * @return what to feed to each input, by its name
+   */
+  public Map<String, String> export(Path file) {
+    return export(file, false);
+  }
+
+  /** As {@link #export(Path)}, with a further output for each class if so asked. */
+  public Map<String, String> export(Path file, boolean allProbabilities) {
+    LoadedModel own = job();
+    return export(file, () -> OnnxExport.ofJob(own.spec, own.cleaning, module(), allProbabilities));
+  }
+
+  /**
+   * Writes what {@link #predict(Tensor)} computes as an ONNX file, for a module of built-in layers.
+   * Its {@code input} is like the example, but has any number of rows.
+   */
+  public void export(Path file, Tensor example) {
+    // Only the module's own code words the error for an input that does not fit.
+    try (Scope scope = Scope.open()) {
+      predict(example);
+    }
+    export(file, () -> OnnxExport.ofTensors(module(), example));
+  }
+
+  private Map<String, String> export(Path file, Supplier<OnnxGraph> translation) {
+    return modules.borrowing(
+        unused -> {
+          OnnxGraph graph = translation.get();
+          OnnxFile.write(graph, file);
+          Map<String, String> inputs = new LinkedHashMap<>();
+          graph
+              .inputs()
+              .forEach(port -> inputs.put(port.name(), port.signature() + ": " + port.meaning()));
+          return inputs;
+        });
   }
 
   /** Predictions that are under way finish first. Later ones throw. */

@@ -1,7 +1,6 @@
 package dev.lockstep.nn;
 
 import dev.lockstep.graph.internal.BagLookup;
-import dev.lockstep.graph.internal.Undescribed;
 import dev.lockstep.graph.internal.Value;
 import dev.lockstep.internal.Require;
 import dev.lockstep.tensor.Tensor;
@@ -60,8 +59,7 @@ public final class EmbeddingBag extends Module {
 
   @Override
   protected Value describe(Value ids) {
-    Undescribed.unless(mode != Mode.MAX, "a bag's maximum has no plan");
-    return new BagLookup(weight, mode == Mode.MEAN).of(ids);
+    return new BagLookup(weight, BagLookup.Reduction.valueOf(mode.name())).of(ids);
   }
 
   /** Bags laid end to end in {@code ids}; {@code offsets} says where each starts. */

@@ -1,9 +1,11 @@
 package dev.lockstep.graph.internal;
 
+import dev.lockstep.graph.internal.onnx.OnnxValue;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.internal.onednn.PostOp;
 import dev.lockstep.tensor.internal.ops.Geometry;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** A function of each element, under libtorch's name for it. */
@@ -59,6 +61,22 @@ public enum Activation {
         case SILU -> on.call("silu.out", x, y);
         case SOFTPLUS -> on.call("softplus.out", x, 1, LINEAR_ABOVE, y);
       }
+    }
+
+    @Override
+    public List<OnnxValue> export(Node node, Translation to) {
+      OnnxValue x = to.of(node.input(0));
+      return List.of(
+          switch (function) {
+            case RELU -> x.apply("Relu");
+            case LEAKY_RELU -> x.apply("LeakyRelu", Map.of("alpha", alpha));
+            case ELU -> x.apply("Elu", Map.of("alpha", alpha));
+            case GELU -> x.apply("Gelu");
+            case SIGMOID -> x.apply("Sigmoid");
+            case TANH -> x.apply("Tanh");
+            case SILU -> x.apply("Mul", x.apply("Sigmoid"));
+            case SOFTPLUS -> x.apply("Softplus");
+          });
     }
 
     @Override

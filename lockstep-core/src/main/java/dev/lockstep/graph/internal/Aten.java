@@ -1,9 +1,13 @@
 package dev.lockstep.graph.internal;
 
+import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.graph.internal.onnx.OnnxValue;
 import dev.lockstep.tensor.internal.ops.Geometry;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Objects;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -34,5 +38,28 @@ public record Aten(String operator, List<@Nullable Object> arguments) implements
   @Override
   public void bind(Node node, Binding on) {
     on.call(operator, Stream.concat(arguments.stream(), node.outputs().stream()).toArray());
+  }
+
+  /** Of those that inference uses. */
+  @Override
+  public List<OnnxValue> export(Node node, Translation to) {
+    OnnxValue x = to.of(node.input(0));
+    return List.of(
+        switch (operator) {
+          case "rsqrt.out" -> x.apply("Sqrt").apply("Reciprocal");
+          case "div.out" -> x.apply("Div", to.of(node.input(1)));
+          case "clamp.out" -> x.clip(number(1).doubleValue(), number(2).doubleValue());
+          case "clamp.Tensor_out" ->
+              x.apply("Max", to.of(node.input(1))).apply("Min", to.of(node.input(2)));
+          case "log_sigmoid.out" -> x.apply("Neg").apply("Softplus").apply("Neg");
+          case "logsumexp.out" ->
+              x.reduce(
+                  "ReduceLogSumExp", number(1).intValue(), Objects.equals(arguments.get(2), true));
+          default -> throw new Undescribed("ONNX has no form of libtorch's " + operator);
+        });
+  }
+
+  private Number number(int argument) {
+    return (Number) requireNonNull(arguments.get(argument));
   }
 }

@@ -1,5 +1,6 @@
 package dev.lockstep.graph.internal;
 
+import dev.lockstep.graph.internal.onnx.OnnxValue;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
@@ -8,6 +9,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -29,6 +31,17 @@ public record Attend() implements Op {
   @Override
   public void bind(Node node, Binding on) {
     bind(OPERATOR, node, on);
+  }
+
+  @Override
+  public List<OnnxValue> export(Node node, Translation to) {
+    OnnxValue keys = to.of(node.input(1)).permute(List.of(0, 1, 3, 2));
+    return List.of(
+        to.of(node.input(0))
+            .apply("MatMul", keys)
+            .apply("Mul", 1 / Math.sqrt((double) node.input(0).size(3)))
+            .apply("Softmax", Map.of("axis", 3))
+            .apply("MatMul", to.of(node.input(2))));
   }
 
   @Override

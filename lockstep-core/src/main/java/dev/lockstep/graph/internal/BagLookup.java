@@ -1,16 +1,26 @@
 package dev.lockstep.graph.internal;
 
+import dev.lockstep.graph.internal.onnx.OnnxValue;
 import dev.lockstep.tensor.Tensor;
 import java.util.Arrays;
+import java.util.List;
 
-/** The sum or the mean of the rows of each bag. Bags are the rows of the ids, padded with -1. */
-public record BagLookup(Weight table, boolean mean) implements TableRead {
+/** Pools the rows of each bag. Bags are the rows of the ids, padded with -1. */
+public record BagLookup(Weight table, Reduction reduction) implements TableRead {
+  /** Of an empty bag, each is 0. */
+  public enum Reduction {
+    SUM,
+    MEAN,
+    MAX
+  }
+
   /** The ids that are no padding, with the bag of each, and where each bag starts and ends. */
   @SuppressWarnings("ArrayRecordComponent") // Never compared.
   private record Bags(Tensor places, long[] owners, long[] starts) {}
 
   public Value of(Value ids) {
     Undescribed.unlessFitting(ids.dim() == 2, ids);
+    ids.graph().requireForPlan(reduction != Reduction.MAX, "a bag's maximum has no plan");
     return read(ids, ids.size(0));
   }
 
@@ -28,7 +38,7 @@ public record BagLookup(Weight table, boolean mean) implements TableRead {
                       bags.places(),
                       Tensor.of(bags.starts()),
                       false,
-                      mean ? 1 : 0,
+                      reduction == Reduction.MEAN ? 1 : 0,
                       false,
                       null,
                       true)
@@ -37,11 +47,29 @@ public record BagLookup(Weight table, boolean mean) implements TableRead {
   }
 
   @Override
+  public List<OnnxValue> export(Node node, Translation to) {
+    OnnxValue ids = to.of(node.input(0));
+    OnnxValue present = ids.test("GreaterOrEqual", 0).unsqueeze(2);
+    OnnxValue rows = to.stored(table.tensor()).gather(0, ids.apply("Max", 0));
+    OnnxValue counts = present.to(rows.type()).reduce("ReduceSum", 1, false);
+    if (reduction == Reduction.MAX) {
+      OnnxValue largest =
+          rows.where(present, Double.NEGATIVE_INFINITY).reduce("ReduceMax", 1, false);
+      return List.of(largest.where(counts.test("Greater", 0), 0));
+    }
+    OnnxValue sums = rows.where(present, 0).reduce("ReduceSum", 1, false);
+    return List.of(reduction == Reduction.MEAN ? sums.apply("Div", counts.apply("Max", 1)) : sums);
+  }
+
+  @Override
   public Rows rows(Tensor ids, Tensor gradient) {
     Bags bags = bags(ids);
     float[] shares = new float[bags.starts().length - 1];
     for (int bag = 0; bag < shares.length; bag++) {
-      shares[bag] = mean ? 1f / Math.max(1, bags.starts()[bag + 1] - bags.starts()[bag]) : 1;
+      shares[bag] =
+          reduction == Reduction.MEAN
+              ? 1f / Math.max(1, bags.starts()[bag + 1] - bags.starts()[bag])
+              : 1;
     }
     Tensor scaled = gradient.mul(Tensor.of(shares, shares.length, 1));
     return new Rows(bags.places().toLongArray(), scaled.indexSelect(0, Tensor.of(bags.owners())));

@@ -1,8 +1,10 @@
 package dev.lockstep.graph.internal;
 
+import dev.lockstep.graph.internal.onnx.OnnxValue;
 import dev.lockstep.tensor.internal.onednn.PostOp;
 import dev.lockstep.tensor.internal.ops.Geometry;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -38,6 +40,17 @@ enum Binary implements Op {
     } else {
       on.call("add.out", node.input(0), node.input(1), this == ADD ? 1 : -1, node.output());
     }
+  }
+
+  @Override
+  public List<OnnxValue> export(Node node, Translation to) {
+    String operator =
+        switch (this) {
+          case ADD -> "Add";
+          case SUBTRACT -> "Sub";
+          case MULTIPLY -> "Mul";
+        };
+    return List.of(to.apply(operator, Map.of(), node));
   }
 
   @Override

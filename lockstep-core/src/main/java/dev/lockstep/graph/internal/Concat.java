@@ -1,5 +1,6 @@
 package dev.lockstep.graph.internal;
 
+import dev.lockstep.graph.internal.onnx.OnnxValue;
 import dev.lockstep.tensor.internal.ops.Geometry;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -30,6 +31,11 @@ record Concat(int dim) implements Op {
       Copy.bind(on.tensor(part), on.tensor(node.output()).narrow(dim, start, part.size(dim)), on);
       start += part.size(dim);
     }
+  }
+
+  @Override
+  public List<OnnxValue> export(Node node, Translation to) {
+    return List.of(OnnxValue.cat(to.inputsOf(node), dim));
   }
 
   @Override

@@ -1,11 +1,14 @@
 package dev.lockstep.graph.internal;
 
+import dev.lockstep.graph.internal.onnx.OnnxValue;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.internal.onednn.Operand;
 import dev.lockstep.tensor.internal.onednn.Primitives;
 import dev.lockstep.tensor.internal.ops.Geometry;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A convolution of images {@code [rows, channels, height, width]}, which lie channels last. */
@@ -20,9 +23,12 @@ public record Convolve(Primitives.Sliding sliding, int groups) implements Op {
     DType type = input.graph().productType();
     for (int dim = 0; dim < 2; dim++) {
       // oneDNN crashes on some windows that cover only padding.
-      Undescribed.unless(
-          sliding.padding().get(dim) <= sliding.dilation().get(dim) * (weight.size(2 + dim) - 1),
-          "a convolution's padding is wider than its window");
+      input
+          .graph()
+          .requireForPlan(
+              sliding.padding().get(dim)
+                  <= sliding.dilation().get(dim) * (weight.size(2 + dim) - 1),
+              "a convolution's padding is wider than its window");
       // And in bf16 it reads memory that it has not written, for images narrower than a step.
       type = input.size(2 + dim) < sliding.stride().get(dim) ? DType.FLOAT32 : type;
     }
@@ -58,6 +64,13 @@ public record Convolve(Primitives.Sliding sliding, int groups) implements Op {
     return channelsLast(DType.FLOAT32, shape);
   }
 
+  /** ONNX's attributes for a window, and one more. */
+  static Map<String, Object> attributes(Primitives.Sliding by, String name, Object value) {
+    List<Long> bothSides = Stream.concat(by.padding().stream(), by.padding().stream()).toList();
+    return Map.of(
+        "strides", by.stride(), "pads", bothSides, "dilations", by.dilation(), name, value);
+  }
+
   @Override
   public boolean takesPostOps() {
     return true;
@@ -75,6 +88,11 @@ public record Convolve(Primitives.Sliding sliding, int groups) implements Op {
                 sliding,
                 on.postOps(),
                 on.operand(node.output())));
+  }
+
+  @Override
+  public List<OnnxValue> export(Node node, Translation to) {
+    return List.of(to.apply("Conv", attributes(sliding, "group", groups), node));
   }
 
   @Override

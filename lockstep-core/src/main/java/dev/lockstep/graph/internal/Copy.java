@@ -1,5 +1,7 @@
 package dev.lockstep.graph.internal;
 
+import dev.lockstep.graph.internal.onnx.OnnxType;
+import dev.lockstep.graph.internal.onnx.OnnxValue;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.internal.onednn.Operand;
@@ -30,6 +32,11 @@ record Copy() implements Op {
     } else {
       on.call("copy_", to, from);
     }
+  }
+
+  @Override
+  public List<OnnxValue> export(Node node, Translation to) {
+    return List.of(to.of(node.input(0)).to(OnnxType.of(node.output().type())));
   }
 
   /** Laid out like the input, so that views before this one can be undone without a copy. */

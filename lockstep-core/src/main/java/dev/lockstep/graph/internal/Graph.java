@@ -19,9 +19,15 @@ public final class Graph {
   /** What it is built for. */
   public enum Purpose {
     INFERENCE,
+    /** Inference by another runtime. */
+    EXPORT,
     TRAINING,
     /** With the operands of products rounded to bfloat16. */
-    TRAINING_IN_BF16
+    TRAINING_IN_BF16;
+
+    boolean isTraining() {
+      return this == TRAINING || this == TRAINING_IN_BF16;
+    }
   }
 
   private final Purpose purpose;
@@ -43,7 +49,7 @@ public final class Graph {
 
   /** The same value each time, so that the gradients of a tied weight add up. */
   public Value weight(Weight weight) {
-    Undescribed.unless(!weight.isSparse(), "a sparse table is also used whole");
+    requireForPlan(!weight.isSparse(), "a sparse table is also used whole");
     return weights.computeIfAbsent(weight, own -> stored(new Sources.Stored(own::tensor, own)));
   }
 
@@ -80,12 +86,17 @@ public final class Graph {
       Undescribed.unless(output.numel() > 0, "a tensor has no elements");
     }
     Weight own = op.weight();
-    boolean trained = own != null && !own.isFrozen() && purpose != Purpose.INFERENCE;
+    boolean trained = own != null && !own.isFrozen() && purpose.isTraining();
     Node node =
         new Node(
             this, op, inputs, outputs, trained || inputs.stream().anyMatch(Value::needsGradient));
     nodes.add(node);
     return node;
+  }
+
+  /** For what only our own kernels need, and an export does not. */
+  void requireForPlan(boolean condition, String obstacle) {
+    Undescribed.unless(condition || purpose == Purpose.EXPORT, obstacle);
   }
 
   /** The type of a product's operands. Its result is always float32. */
@@ -95,9 +106,9 @@ public final class Graph {
 
   private Value stored(Sources.Stored source) {
     Tensor tensor = source.tensor().get();
-    Undescribed.unless(!Gpus.holds(tensor), "the model is on a GPU");
+    requireForPlan(!Gpus.holds(tensor), "the model is on a GPU");
     Geometry geometry = Geometry.of(tensor);
-    Undescribed.unless(geometry.isPacked(), "a weight has gaps in memory");
+    requireForPlan(geometry.isPacked(), "a weight has gaps in memory");
     return add(source, List.of(), geometry);
   }
 }

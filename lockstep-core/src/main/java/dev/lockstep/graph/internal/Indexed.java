@@ -1,8 +1,13 @@
 package dev.lockstep.graph.internal;
 
+import dev.lockstep.graph.internal.onnx.OnnxValue;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.internal.ops.Geometry;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** The operations that take or add to fixed places along a dimension. */
@@ -36,6 +41,11 @@ public final class Indexed {
 
   record Select(int dim) implements Op {
     @Override
+    public List<OnnxValue> export(Node node, Translation to) {
+      return List.of(to.of(node.input(0)).gather(dim, to.of(node.input(1))));
+    }
+
+    @Override
     public void bind(Node node, Binding on) {
       on.call("index_select.out", node.input(0), dim, node.input(1), node.output());
     }
@@ -52,6 +62,21 @@ public final class Indexed {
   }
 
   record Add(int dim) implements Op {
+    /** ONNX scatters whole parts only along the first dimension. */
+    @Override
+    public List<OnnxValue> export(Node node, Translation to) {
+      List<Integer> swap =
+          new ArrayList<>(IntStream.range(0, node.output().dim()).boxed().toList());
+      Collections.swap(swap, 0, dim);
+      OnnxValue places = to.of(node.input(1)).unsqueeze(1);
+      OnnxValue parts = to.of(node.input(2)).permute(swap);
+      return List.of(
+          to.of(node.input(0))
+              .permute(swap)
+              .apply("ScatterND", Map.of("reduction", "add"), places, parts)
+              .permute(swap));
+    }
+
     @Override
     public void bind(Node node, Binding on) {
       on.call("index_add.out", node.input(0), dim, node.input(1), node.input(2), 1, node.output());

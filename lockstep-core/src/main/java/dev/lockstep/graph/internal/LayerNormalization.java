@@ -1,5 +1,6 @@
 package dev.lockstep.graph.internal;
 
+import dev.lockstep.graph.internal.onnx.OnnxValue;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.internal.onednn.Operand;
 import dev.lockstep.tensor.internal.onednn.Primitives;
@@ -7,6 +8,7 @@ import dev.lockstep.tensor.internal.ops.Geometry;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** Layer norm. Its further outputs are each row's mean and variance. */
@@ -37,6 +39,12 @@ public record LayerNormalization(double eps) implements Op {
         make ->
             make.layerNorm(
                 normalised(node, on), flat(node.input(2), on), rows(node.output(), node, on)));
+  }
+
+  @Override
+  public List<OnnxValue> export(Node node, Translation to) {
+    return List.of(
+        to.apply("LayerNormalization", Map.of("axis", -node.input(1).dim(), "epsilon", eps), node));
   }
 
   @Override

@@ -1,6 +1,8 @@
 package dev.lockstep.graph.internal;
 
+import dev.lockstep.graph.internal.onnx.OnnxValue;
 import dev.lockstep.tensor.Tensor;
+import java.util.List;
 
 /** A row for each id. */
 public record Lookup(Weight table, long paddingId) implements TableRead {
@@ -14,6 +16,11 @@ public record Lookup(Weight table, long paddingId) implements TableRead {
     Tensor rows = on.tensor(node.output()).reshape(ids.numel(), -1);
     on.run(
         () -> Tensor.call("index_select.out", table.tensor().detach(), 0, table.places(ids), rows));
+  }
+
+  @Override
+  public List<OnnxValue> export(Node node, Translation to) {
+    return List.of(to.stored(table.tensor()).gather(0, to.of(node.input(0))));
   }
 
   @Override

@@ -1,5 +1,6 @@
 package dev.lockstep.graph.internal;
 
+import dev.lockstep.graph.internal.onnx.OnnxValue;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.internal.onednn.Operand;
 import dev.lockstep.tensor.internal.onednn.PostOp;
@@ -119,6 +120,13 @@ public record MatMul() implements Op {
         make ->
             make.matmul(
                 taken.apply(left), taken.apply(right), null, biases, then, taken.apply(result)));
+  }
+
+  @Override
+  public List<OnnxValue> export(Node node, Translation to) {
+    OnnxValue product = to.of(node.input(0)).apply("MatMul", to.of(node.input(1)));
+    Value bias = node.optionalInput(2);
+    return List.of(bias == null ? product : product.apply("Add", to.of(bias)));
   }
 
   @Override

@@ -1,8 +1,10 @@
 package dev.lockstep.graph.internal;
 
+import dev.lockstep.graph.internal.onnx.OnnxValue;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.internal.ops.Geometry;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** Turns one dimension into probabilities, or their logarithms. */
@@ -23,9 +25,10 @@ enum Normalisation {
 
   Value of(Value input, int dim) {
     int index = input.geometry().index(dim);
-    // Over the first dimension, a row's result would depend on the rows that pad its batch.
     Undescribed.unlessFitting(
-        input.type() == DType.FLOAT32 && index > 0 && index < input.dim(), input);
+        input.type() == DType.FLOAT32 && index >= 0 && index < input.dim(), input);
+    // A row's result would depend on the rows that pad its batch.
+    input.graph().requireForPlan(index > 0, "a softmax is over the rows");
     return input
         .contiguous()
         .apply(new Along(this, index), Geometry.contiguous(DType.FLOAT32, input.shape()));
@@ -35,6 +38,12 @@ enum Normalisation {
     @Override
     public void bind(Node node, Binding on) {
       on.call(kind.forward, node.input(0), dim, false, node.output());
+    }
+
+    @Override
+    public List<OnnxValue> export(Node node, Translation to) {
+      String operator = kind == SOFTMAX ? "Softmax" : "LogSoftmax";
+      return List.of(to.of(node.input(0)).apply(operator, Map.of("axis", dim)));
     }
 
     @Override

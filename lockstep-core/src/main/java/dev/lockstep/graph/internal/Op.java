@@ -2,6 +2,7 @@ package dev.lockstep.graph.internal;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.lockstep.graph.internal.onnx.OnnxValue;
 import dev.lockstep.tensor.internal.onednn.PostOp;
 import java.util.Arrays;
 import java.util.List;
@@ -24,6 +25,11 @@ public interface Op {
   /** {@code ofOutputs} has null for those that nothing depends on. */
   default List<@Nullable Value> gradients(Node node, List<@Nullable Value> ofOutputs) {
     return gradients(node, requireNonNull(ofOutputs.get(0)));
+  }
+
+  /** Adds the ONNX nodes that compute the same, and returns those outputs that are read later. */
+  default List<OnnxValue> export(Node node, Translation to) {
+    throw new Undescribed("ONNX has no form of " + getClass().getSimpleName());
   }
 
   /** The weight that it reads directly, and not as an input. */

@@ -1,8 +1,10 @@
 package dev.lockstep.graph.internal;
 
+import dev.lockstep.graph.internal.onnx.OnnxValue;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.internal.onednn.Primitives;
 import dev.lockstep.tensor.internal.ops.Geometry;
+import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -11,19 +13,18 @@ public final class Pools {
   private Pools() {}
 
   public static Value max(Value input, List<Long> window, Primitives.Sliding by) {
-    Geometry output = slide(input, window, by);
+    Value images = images(input);
+    Geometry output = Convolve.slide(images, images.size(1), window, by);
     return input
         .graph()
-        .add(
-            new Max(window, by),
-            List.of(images(input)),
-            List.of(output, output.packed(DType.INT64)))
+        .add(new Max(window, by), List.of(images), List.of(output, output.packed(DType.INT64)))
         .output();
   }
 
   public static Value average(Value input, List<Long> window, Primitives.Sliding by) {
-    Geometry output = slide(input, window, by);
-    return images(input).apply(new Average(window, by), output);
+    Value images = images(input);
+    Geometry output = Convolve.slide(images, images.size(1), window, by);
+    return images.apply(new Average(window, by), output);
   }
 
   /** Down to a given size. */
@@ -39,17 +40,17 @@ public final class Pools {
     return input.laidOut(Convolve.channelsLast(DType.FLOAT32, input.shape()));
   }
 
-  private static Geometry slide(Value input, List<Long> window, Primitives.Sliding by) {
-    Undescribed.unlessFitting(input.dim() == 4, input);
-    return Convolve.slide(input, input.size(1), window, by);
-  }
-
   private static Geometry likeInput(Node node) {
     return Convolve.channelsLast(DType.FLOAT32, node.input(0).shape());
   }
 
   /** Its second output says where each maximum was. */
   record Max(List<Long> window, Primitives.Sliding by) implements Op {
+    @Override
+    public List<OnnxValue> export(Node node, Translation to) {
+      return List.of(to.apply("MaxPool", Convolve.attributes(by, "kernel_shape", window), node));
+    }
+
     @Override
     public void bind(Node node, Binding on) {
       on.call(
@@ -83,6 +84,18 @@ public final class Pools {
 
   record Average(List<Long> window, Primitives.Sliding by) implements Op {
     @Override
+    public List<OnnxValue> export(Node node, Translation to) {
+      // ONNX Runtime's AveragePool miscounts padding that differs between height and width.
+      OnnxValue images = to.of(node.input(0));
+      long channels = node.output().size(1);
+      OnnxValue shares =
+          images
+              .like(1.0 / (window.get(0) * window.get(1)))
+              .apply("Expand", to.target().longs(channels, 1, window.get(0), window.get(1)));
+      return List.of(images.apply("Conv", Convolve.attributes(by, "group", channels), shares));
+    }
+
+    @Override
     public void bind(Node node, Binding on) {
       on.call(
           "avg_pool2d.out",
@@ -115,6 +128,28 @@ public final class Pools {
 
   /** To the output's size. */
   record AdaptiveAverage() implements Op {
+    /** ONNX has no windows of several sizes, so each direction is a product. */
+    @Override
+    public List<OnnxValue> export(Node node, Translation to) {
+      Value input = node.input(0);
+      OnnxValue images = to.of(input);
+      OnnxValue across =
+          averages(images, (int) input.size(3), (int) node.output().size(3)).permute(List.of(1, 0));
+      OnnxValue down = averages(images, (int) input.size(2), (int) node.output().size(2));
+      return List.of(down.apply("MatMul", images.apply("MatMul", across)));
+    }
+
+    /** {@code [outputs, inputs]}, with the share that each input has in each output. */
+    private static OnnxValue averages(OnnxValue like, int inputs, int outputs) {
+      double[] shares = new double[Math.multiplyExact(outputs, inputs)];
+      for (int output = 0; output < outputs; output++) {
+        int start = output * inputs / outputs;
+        int end = -Math.floorDiv(-(output + 1) * inputs, outputs);
+        Arrays.fill(shares, output * inputs + start, output * inputs + end, 1.0 / (end - start));
+      }
+      return like.like(shares, outputs, inputs);
+    }
+
     @Override
     public void bind(Node node, Binding on) {
       on.call(

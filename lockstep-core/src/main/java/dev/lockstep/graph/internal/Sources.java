@@ -1,6 +1,8 @@
 package dev.lockstep.graph.internal;
 
+import dev.lockstep.graph.internal.onnx.OnnxValue;
 import dev.lockstep.tensor.Tensor;
+import java.util.List;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -15,15 +17,31 @@ public final class Sources {
   }
 
   /** Given for each run. */
-  public record Input() implements Source {}
+  public record Input() implements Source {
+    @Override
+    public List<OnnxValue> export(Node node, Translation to) {
+      return List.of(to.of(node.output()));
+    }
+  }
 
   /**
    * A tensor of the model's.
    *
    * @param weight null unless it is a parameter's
    */
-  public record Stored(Supplier<Tensor> tensor, @Nullable Weight weight) implements Source {}
+  public record Stored(Supplier<Tensor> tensor, @Nullable Weight weight) implements Source {
+    @Override
+    public List<OnnxValue> export(Node node, Translation to) {
+      return List.of(to.stored(tensor.get()));
+    }
+  }
 
   /** {@code elements} makes a new tensor of them. */
-  public record Constant(Supplier<Tensor> elements) implements Source {}
+  public record Constant(Supplier<Tensor> elements) implements Source {
+    @Override
+    public List<OnnxValue> export(Node node, Translation to) {
+      Value own = node.output();
+      return List.of(to.target().tensor("constant", own.type(), own.shape(), elements));
+    }
+  }
 }

@@ -1,5 +1,6 @@
 package dev.lockstep.graph.internal;
 
+import dev.lockstep.graph.internal.onnx.OnnxValue;
 import dev.lockstep.tensor.internal.ops.Geometry;
 import java.util.Arrays;
 import java.util.List;
@@ -18,6 +19,12 @@ record Sum(List<Integer> dims) implements Op {
   @Override
   public void bind(Node node, Binding on) {
     on.call("sum.IntList_out", node.input(0), dims, true, null, node.output());
+  }
+
+  @Override
+  public List<OnnxValue> export(Node node, Translation to) {
+    OnnxValue axes = to.target().longs(dims.stream().mapToLong(dim -> dim).toArray());
+    return List.of(to.of(node.input(0)).apply("ReduceSum", axes));
   }
 
   @Override

@@ -65,7 +65,7 @@ public interface TableRead extends Op {
   /** Adds a node that gives a row for each place of {@code shape}. */
   default Value read(Value ids, long... shape) {
     Undescribed.unlessFitting(ids.type() == DType.INT64 || ids.type() == DType.INT32, ids);
-    Undescribed.unless(!Gpus.holds(table().tensor()), "the model is on a GPU");
+    ids.graph().requireForPlan(!Gpus.holds(table().tensor()), "the model is on a GPU");
     List<Value> inputs =
         new ArrayList<>(List.of(ids.laidOut(Geometry.contiguous(DType.INT64, ids.shape()))));
     if (!table().isSparse()) {

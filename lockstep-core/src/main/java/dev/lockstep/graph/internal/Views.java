@@ -1,9 +1,13 @@
 package dev.lockstep.graph.internal;
 
+import dev.lockstep.graph.internal.onnx.OnnxValue;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
+import org.apache.commons.lang3.ArrayUtils;
 import org.jspecify.annotations.Nullable;
 
 /** The operations whose outputs are in the memory of their first input. */
@@ -19,12 +23,22 @@ public final class Views {
   /** To the output's shape. */
   record Reshape() implements View {
     @Override
+    public List<OnnxValue> export(Node node, Translation to) {
+      return List.of(to.of(node.input(0)).reshape(Translation.shapeOf(node.output())));
+    }
+
+    @Override
     public List<@Nullable Value> gradients(Node node, Value gradient) {
       return Op.some(gradient.reshape(node.input(0).shape()));
     }
   }
 
   record Permute(List<Integer> dims) implements View {
+    @Override
+    public List<OnnxValue> export(Node node, Translation to) {
+      return List.of(to.of(node.input(0)).permute(dims));
+    }
+
     @Override
     public List<@Nullable Value> gradients(Node node, Value gradient) {
       return Op.some(
@@ -35,6 +49,16 @@ public final class Views {
   /** To the output's shape. */
   record Expand() implements View {
     @Override
+    public List<OnnxValue> export(Node node, Translation to) {
+      // ONNX broadcasts, so a size of 1 keeps the input's rows.
+      long[] shape = Arrays.stream(Translation.shapeOf(node.output())).map(Math::abs).toArray();
+      Undescribed.unless(
+          ArrayUtils.contains(Translation.shapeOf(node.input(0)), -1),
+          "a constant is repeated for each row");
+      return List.of(to.of(node.input(0)).apply("Expand", to.target().longs(shape)));
+    }
+
+    @Override
     public List<@Nullable Value> gradients(Node node, Value gradient) {
       return Op.some(gradient.sumTo(node.input(0).shape()));
     }
@@ -42,6 +66,14 @@ public final class Views {
 
   /** Into the outputs' sizes. */
   record Split(int dim) implements View {
+    @Override
+    public List<OnnxValue> export(Node node, Translation to) {
+      OnnxValue whole = to.of(node.input(0));
+      long[] sizes = node.outputs().stream().mapToLong(part -> part.size(dim)).toArray();
+      List<OnnxValue> inputs = List.of(whole, to.target().longs(sizes));
+      return to.target().node("Split", Map.of("axis", dim), inputs, whole.type(), sizes.length);
+    }
+
     @Override
     public List<@Nullable Value> gradients(Node node, List<@Nullable Value> ofOutputs) {
       List<Value> parts = new ArrayList<>();
@@ -55,6 +87,11 @@ public final class Views {
 
   /** The first input as it is, but its gradient goes by a shorter way to the second. */
   record Shortcut(UnaryOperator<Value> derivative) implements View {
+    @Override
+    public List<OnnxValue> export(Node node, Translation to) {
+      return List.of(to.of(node.input(0)));
+    }
+
     @Override
     public List<@Nullable Value> gradients(Node node, Value gradient) {
       return Op.some(null, derivative.apply(gradient));

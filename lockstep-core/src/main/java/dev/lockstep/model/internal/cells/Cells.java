@@ -14,6 +14,8 @@ import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.commons.lang3.StringUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -22,7 +24,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Cells {
   /** Up to here float32 holds every whole number. */
-  private static final double EXACT_IN_FLOAT = 1 << 24;
+  public static final double EXACT_IN_FLOAT = 1 << 24;
 
   private static final int FIRST_COMBINING = 0x300;
   private static final Pattern WHOLE = Pattern.compile("(-?\\d+)[.,]0{1,2}");
@@ -111,6 +113,19 @@ public final class Cells {
     return text.equalsIgnoreCase("true") || text.equalsIgnoreCase("false")
         ? text.toLowerCase(Locale.ROOT)
         : text;
+  }
+
+  /** A {@linkplain #key key}, and the other ways in which programs commonly write it. */
+  public static Stream<String> spellings(String key) {
+    if (key.equals("true") || key.equals("false")) {
+      return Stream.of(key, StringUtils.capitalize(key), key.toUpperCase(Locale.ROOT));
+    }
+    String decimal = key + ".0";
+    return Stream.of(
+        key,
+        key(decimal).equals(key)
+            ? decimal
+            : java.text.Normalizer.normalize(key, java.text.Normalizer.Form.NFD));
   }
 
   /** The elements of a list, an array, or text such as {@code [1, 2]}; null for any other cell. */

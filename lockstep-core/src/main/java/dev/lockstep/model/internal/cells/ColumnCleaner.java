@@ -1,11 +1,13 @@
 package dev.lockstep.model.internal.cells;
 
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.BitSet;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.DoubleStream;
 import org.jspecify.annotations.Nullable;
 
 /** What {@link Cleaning} does to one column. A marker that is a number matches by value. */
@@ -31,6 +33,16 @@ public final class ColumnCleaner {
   public @Nullable Object clean(Object cell) {
     String mapped = respellings.isEmpty() ? null : respellings.get(Cells.key(cell));
     return mapped != null ? mapped : isMarker(cell) ? null : cell;
+  }
+
+  /** The texts that mean no value, sorted. */
+  public List<String> markers() {
+    return texts.stream().sorted().toList();
+  }
+
+  /** Those of them that are numbers, by value. */
+  public DoubleStream numericMarkers() {
+    return Arrays.stream(numbers).sorted();
   }
 
   Values clean(Values raw) {

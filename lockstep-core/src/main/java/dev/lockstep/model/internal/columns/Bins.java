@@ -8,6 +8,7 @@ import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
 import java.util.Arrays;
+import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -17,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Bins {
   /** The scaled value tends to this on either side, as in RealMLP (Holzmüller et al., 2024). */
-  private static final double LIMIT = 3;
+  public static final double LIMIT = 3;
 
   private final double[] edges;
   private final int median;
@@ -78,8 +79,25 @@ public final class Bins {
     return median;
   }
 
-  double median() {
+  public double median() {
     return edges[median];
+  }
+
+  public double spread() {
+    return spread;
+  }
+
+  public DoubleStream frequent() {
+    return Arrays.stream(frequent);
+  }
+
+  /** Each bin's lower edge. */
+  public double[] starts() {
+    return Arrays.copyOf(edges, count());
+  }
+
+  public double[] widths() {
+    return IntStream.range(0, count()).mapToDouble(bin -> edges[bin + 1] - edges[bin]).toArray();
   }
 
   /** About the distance from the median in spreads, but never past the limit. */

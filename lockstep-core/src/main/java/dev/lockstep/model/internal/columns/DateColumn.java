@@ -58,6 +58,15 @@ public record DateColumn(
     return new DateColumn(name, scale, other, zone, asWritten, range, clock);
   }
 
+  /** Whether the range goes round the year. */
+  public boolean roundsYear() {
+    return range.length() >= 364 * DAY;
+  }
+
+  public boolean roundsWeek() {
+    return range.length() >= 6 * DAY;
+  }
+
   @Override
   public Column boundedLike(Column later) {
     DateColumn now = (DateColumn) later;
@@ -101,8 +110,8 @@ public record DateColumn(
       issues.note(CellIssue.OUT_OF_RANGE);
     }
     LocalDateTime within = LocalDateTime.ofEpochSecond((long) seconds, 0, ZoneOffset.UTC);
-    LocalDate inYear = (range.length() >= 364 * DAY ? time : within).toLocalDate();
-    LocalDateTime inWeek = range.length() >= 6 * DAY ? time : within;
+    LocalDate inYear = (roundsYear() ? time : within).toLocalDate();
+    LocalDateTime inWeek = roundsWeek() ? time : within;
     out.putFloat(scale.apply(seconds));
     ColumnOutput.putCircle(out, (inYear.getDayOfYear() - 1.0) / inYear.lengthOfYear());
     ColumnOutput.putCircle(out, inWeek.getDayOfWeek().getValue() / 7.0);

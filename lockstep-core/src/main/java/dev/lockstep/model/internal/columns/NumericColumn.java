@@ -39,6 +39,11 @@ public record NumericColumn(String name, Scale scale, boolean log, Range range, 
     return Math.copySign(Math.log(1 + Math.abs(value)), value);
   }
 
+  /** Undoes any logarithm. */
+  public double inUnits(double read) {
+    return log ? Math.copySign(Math.expm1(Math.abs(read)), read) : read;
+  }
+
   public NumericColumn with(@Nullable Bins fitted) {
     return new NumericColumn(name, scale, log, range, fitted);
   }
@@ -83,8 +88,7 @@ public record NumericColumn(String name, Scale scale, boolean log, Range range, 
 
   @Override
   public List<TypicalValue> typicalValues() {
-    double middle = bins == null ? scale.mean() : bins.median();
-    return TypicalValue.only(log ? Math.copySign(Math.expm1(Math.abs(middle)), middle) : middle);
+    return TypicalValue.only(inUnits(bins == null ? scale.mean() : bins.median()));
   }
 
   @Override

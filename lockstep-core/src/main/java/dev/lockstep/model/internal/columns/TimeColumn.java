@@ -16,7 +16,7 @@ import java.util.List;
  */
 public record TimeColumn(String name, Range clock) implements Column {
   /** That of times spread evenly over the day. */
-  private static final Scale SHARE_OF_DAY = new Scale(0.5, Math.sqrt(1 / 12.0));
+  public static final Scale SHARE_OF_DAY = new Scale(0.5, Math.sqrt(1 / 12.0));
 
   static TimeColumn fromJson(String name, Setting json) {
     return new TimeColumn(name, Range.fromJson(json.get("clock")));

@@ -41,7 +41,7 @@ public final class Vocabulary {
 
   /** The same, with a note of the few values that most training rows have. */
   public Vocabulary counted(ToLongFunction<String> rows) {
-    List<String> values = List.copyOf(ids.keySet());
+    List<String> values = values();
     double wanted = TYPICAL_SHARE * values.stream().mapToLong(rows).sum();
     Map<String, Long> most = new LinkedHashMap<>();
     for (String value :
@@ -75,6 +75,11 @@ public final class Vocabulary {
 
   public int size() {
     return buckets > 0 ? buckets : ids.size() + 1;
+  }
+
+  /** In the order of their ids, from 1. None if they are hashed. */
+  public List<String> values() {
+    return List.copyOf(ids.keySet());
   }
 
   public boolean isHashed() {
@@ -115,8 +120,7 @@ public final class Vocabulary {
           .map(each -> new TypicalValue(each.getKey(), each.getValue()))
           .toList();
     }
-    List<String> values =
-        ids.isEmpty() ? ClassLabel.numbered(MOST_TYPICAL) : List.copyOf(ids.keySet());
+    List<String> values = ids.isEmpty() ? ClassLabel.numbered(MOST_TYPICAL) : values();
     int count = Math.min(MOST_TYPICAL, values.size());
     return IntStream.range(0, count)
         .mapToObj(i -> new TypicalValue(values.get((2 * i + 1) * values.size() / (2 * count)), 1))

@@ -30,6 +30,7 @@ public final class LoadedModel {
 
   public final ModelSpec spec;
   public final Inference inference;
+  public final Cleaning cleaning;
 
   /** The caller closes it. */
   public final ModulePool modules;
@@ -43,7 +44,8 @@ public final class LoadedModel {
   public LoadedModel(SavedModel saved, ModelSpec spec) {
     this.spec = spec;
     inference = new Inference(spec, null);
-    clean = new Cleaning(saved.root().get("job").get("data")).of(spec.features().names());
+    cleaning = new Cleaning(saved.root().get("job").get("data"));
+    clean = cleaning.of(spec.features().names());
     // A script's file may be gone, or another, by the time that a twin is wanted.
     modules =
         new ModulePool(

@@ -6,7 +6,6 @@ import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
-import dev.lockstep.jobs.internal.folder.RunFolder;
 import dev.lockstep.jobs.internal.scoring.Thresholds;
 import dev.lockstep.jobs.internal.table.TableFormat;
 import dev.lockstep.model.internal.cells.Chunk;
@@ -15,11 +14,11 @@ import dev.lockstep.model.internal.cells.Values;
 import dev.lockstep.model.internal.cells.ValuesBuilder;
 import dev.lockstep.model.internal.columns.EncodedRows;
 import dev.lockstep.model.internal.columns.Label;
+import dev.lockstep.model.internal.networks.ModelSpec;
 import dev.lockstep.tensor.Tensors;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.math.BigDecimal;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -47,19 +46,22 @@ public final class PredictionFile {
   public PredictionFile(SavedRun run, Request request) {
     this.run = run;
     this.request = request;
-    List<Label> labels = run.spec.labels();
-    Require.that(
-        !request.allProbabilities() || labels.stream().anyMatch(label -> label.task().hasClasses()),
-        "--all-probabilities needs classes, and this model is a regression");
+    requireClasses(run.spec, request.allProbabilities());
     request.keep().forEach(name -> declare(name, String.class));
     answerColumns = run.spec.answerColumns(request.allProbabilities());
     answerColumns.stream().flatMap(List::stream).forEach(each -> declare(each.name(), each.type()));
     reasons = request.reasons() == 0 ? null : new ReasonColumns(run, request.reasons());
     if (reasons != null) {
-      for (Label label : labels) {
+      for (Label label : run.spec.labels()) {
         reasons.declare(run.spec.suffix(label), this::declare);
       }
     }
+  }
+
+  static void requireClasses(ModelSpec spec, boolean allProbabilities) {
+    Require.that(
+        !allProbabilities || spec.labels().stream().anyMatch(label -> label.task().hasClasses()),
+        "--all-probabilities needs classes, and this model is a regression");
   }
 
   /** The file appears whole or not at all. */
@@ -68,7 +70,9 @@ public final class PredictionFile {
       String columns = Spelling.count(reasons.count, "column");
       notes.accept(Notice.info("the model reads only " + columns + ", so each is a reason"));
     }
-    Disk.publish(destination(request.out()), draft -> write(draft, notes));
+    Disk.publish(
+        OutputFile.destination(request.out(), run.source.table().files()),
+        draft -> write(draft, notes));
     Thresholds.describe(run.spec, notes);
   }
 
@@ -97,31 +101,6 @@ public final class PredictionFile {
             + Spelling.quote(name)
             + "; leave that one out");
     columns.put(name, type);
-  }
-
-  /** The file that {@code out} leads to, if nothing of worth would be lost by writing it. */
-  private Path destination(Path out) {
-    Require.that(!Files.isDirectory(out), out + " is a folder; --out takes a file");
-    Require.that(!Files.exists(out) || Files.isRegularFile(out), out + " is not a regular file");
-    Path folder = requireNonNull(out.toAbsolutePath().getParent());
-    Disk.createFolder(folder);
-    try {
-      for (Path input : run.source.table().files()) {
-        Require.that(
-            !Files.exists(out) || !Files.isSameFile(input, out),
-            "--out is the input " + input + ", which would be lost");
-      }
-      Path named = folder.toRealPath().resolve(out.getFileName());
-      Path file = Files.exists(out) ? out.toRealPath() : named;
-      Require.that(
-          !RunFolder.owns(named) && !RunFolder.owns(file),
-          "--out "
-              + out
-              + " is part of a saved model or its run, which would be lost; choose another name");
-      return file;
-    } catch (IOException e) {
-      throw Disk.cannotWrite(out, e);
-    }
   }
 
   private Chunk answered(List<Chunk> batch, EncodedRows encoded, Tensors outputs) {

@@ -59,7 +59,7 @@ record CategoryExport(Cleaning cleaning) implements ColumnExport<Categorical> {
     }
     ColumnCleaner cleaner = cleaning.of(column.name());
     Stream<String> texts = Stream.concat(vocabulary.values().stream(), cleaner.markers().stream());
-    return lookUp(input, texts, text -> vocabulary.idOf(cleaner.clean(text)), true);
+    return lookUp(input, 1, texts, text -> vocabulary.idOf(cleaner.clean(text))).unsqueeze(1);
   }
 
   /** Only the first values count, wherever the padding is. */
@@ -70,9 +70,9 @@ record CategoryExport(Cleaning cleaning) implements ColumnExport<Categorical> {
             ? input.apply("Mod", vocabulary.size()).where(input.test("Greater", PADDING), PADDING)
             : lookUp(
                 input,
+                2,
                 vocabulary.values().stream(),
-                text -> text.isEmpty() ? PADDING : vocabulary.idOf(text),
-                false);
+                text -> text.isEmpty() ? PADDING : vocabulary.idOf(text));
     OnnxValue counts = ids.test("Greater", PADDING).to(OnnxType.INT64).apply("CumSum", 1);
     return ids.where(counts.test("LessOrEqual", column.width()), PADDING);
   }
@@ -80,12 +80,12 @@ record CategoryExport(Cleaning cleaning) implements ColumnExport<Categorical> {
   /**
    * The id of each string, which is 0 unless it is a spelling of one of the {@code texts}.
    *
-   * <p>A split into one part is ONNX's only way to strip spaces. It adds a dimension, which stays
-   * if it is {@code kept}. That has no element if all strings are blank, so ids are counted from
-   * the blank's, and summed over it.
+   * <p>A split into one part is ONNX's only way to strip spaces. It adds a dimension after the
+   * {@code dims} that they have, which is empty if all are blank. So ids are counted from the
+   * blank's, and summed over that dimension.
    */
   private static OnnxValue lookUp(
-      OnnxValue strings, Stream<String> texts, ToIntFunction<String> ids, boolean kept) {
+      OnnxValue strings, int dims, Stream<String> texts, ToIntFunction<String> ids) {
     int blank = ids.applyAsInt("");
     List<String> keys =
         Stream.concat(Stream.of(""), texts.flatMap(Cells::spellings)).distinct().toList();
@@ -102,8 +102,11 @@ record CategoryExport(Cleaning cleaning) implements ColumnExport<Categorical> {
             .graph()
             .node("StringSplit", Map.of("maxsplit", 0), List.of(strings), OnnxType.STRING, 2)
             .get(0);
+    // ONNX Runtime ignores a negative axis of an empty tensor.
     OnnxValue found =
-        stripped.apply(OnnxFile.LABEL_ENCODER, table, OnnxType.INT64).reduce("ReduceSum", -1, kept);
+        stripped
+            .apply(OnnxFile.LABEL_ENCODER, table, OnnxType.INT64)
+            .reduce("ReduceSum", dims, false);
     return blank == 0 ? found : found.apply("Add", blank);
   }
 }

@@ -19,10 +19,11 @@
   <modules>
     <module>lockstep-core</module>
     <module>lockstep-jobs</module>
-    <!-- It takes about as long as the next three, which the second thread builds meanwhile. -->
+    <!-- It takes about as long as the next four, which the second thread builds meanwhile. -->
     <module>lockstep-spark</module>
     <module>lockstep-files</module>
     <module>lockstep-services</module>
+    <module>lockstep-serving</module>
     <module>lockstep-cli</module>
     <module>lockstep-dist</module>
     <module>lockstep-architecture</module>
@@ -73,6 +74,11 @@
         <groupId>com.microsoft.onnxruntime</groupId>
         <artifactId>onnxruntime</artifactId>
         <version>1.24.2</version>
+      </dependency>
+      <dependency>
+        <groupId>de.siegmar</groupId>
+        <artifactId>fastcsv</artifactId>
+        <version>4.2.0</version>
       </dependency>
       <dependency>
         <groupId>org.slf4j</groupId>

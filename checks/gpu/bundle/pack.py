@@ -31,7 +31,15 @@ SCRIPTS = [
     "LICENSE",
     "NOTICE",
 ]
-UNUSED_JARS = ["dnnl-*", "mkl-*", "openblas-*", "pytorch-*-linux-x86_64.jar", "netty-tcnative-boringssl-*"]
+UNUSED_JARS = [
+    "dnnl-*",
+    "mkl-*",
+    "openblas-*",
+    "pytorch-*-linux-x86_64.jar",
+    "netty-tcnative-boringssl-*",
+    "jetty-*",
+    "prometheus-*",
+]
 TEST_JARS = ["junit-*", "opentest4j-*", "assertj-*", "apiguardian-*", "pytorch-*-gpu.jar", "cuda-*"]
 UNUSED_ENTRIES = [
     "*/libtorch*.so",

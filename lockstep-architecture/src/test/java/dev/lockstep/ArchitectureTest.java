@@ -30,6 +30,7 @@ class ArchitectureTest {
   private static final List<String> LAYERS =
       List.of(
           "cli",
+          "serving",
           "services",
           "files",
           "spark",
@@ -139,6 +140,8 @@ class ArchitectureTest {
     "(tensor|comm), org.bytedeco..",
     "files, org.duckdb..",
     "cli, picocli..",
+    "serving, org.eclipse.jetty..",
+    "serving, io.prometheus..",
     "spark, org.apache.(spark|hadoop)..",
     "spark, scala..",
     "services, org.apache.arrow.(flight|memory|vector|c|util|compression)..",

@@ -35,6 +35,7 @@ final class Main {
           PredictCommand.class,
           ExplainCommand.class,
           ExportCommand.class,
+          ServeCommand.class,
           RunCommand.class,
           ClusterCommand.class,
           DataServiceCommand.class,
@@ -74,7 +75,7 @@ final class Main {
       Libtorch.expectThreads(Runtime.getRuntime().availableProcessors());
     }
     // The other commands first find out whether this process computes, or only starts others.
-    if (alone) {
+    if (alone || command.equals("serve")) {
       Libtorch.preload(Dnnl::preload);
     }
     Main main = new Main();

@@ -27,7 +27,7 @@ record RowPredictor(LoadedModel model, int reasons) {
           rows.size() == 1 ? RowLocations.named("") : new RowLocations("row ", first, null);
       Chunk batch =
           chunkOf(rest, Math.min(rows.size() - first, model.inference.batchRows()), places);
-      LoadedModel.Answered answered = model.answer(batch, reasons, forward);
+      LoadedModel.Answered answered = model.answer(model.encode(batch), reasons, forward);
       for (int row = 0; row < batch.rows(); row++) {
         predictions.add(prediction(answered, row));
       }

@@ -98,7 +98,11 @@ public final class Planner implements AutoCloseable {
 
   /** The model's outputs, in the current scope. Empty if it has to run eagerly. */
   public Optional<Tensors> infer(Tensors inputs) {
-    Signature given = Signature.of(inputs);
+    return infer(inputs, Signature.of(inputs));
+  }
+
+  /** As {@link #infer(Tensors)}, for a caller that has the inputs' signature already. */
+  public Optional<Tensors> infer(Tensors inputs, Signature given) {
     long rows = given.rows();
     if (refusal != null || rows == 0 || Gpus.ofThread() != Gpus.HOST || plans.isAnyTraining()) {
       return Optional.empty();

@@ -1,6 +1,7 @@
 package dev.lockstep.model.internal.cells;
 
 import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.core.exc.StreamConstraintsException;
 import com.fasterxml.jackson.core.io.NumberInput;
 import com.fasterxml.jackson.core.json.JsonReadFeature;
 import com.fasterxml.jackson.databind.ObjectReader;
@@ -171,9 +172,12 @@ public final class Cells {
   }
 
   /** JSON and Python's lists; failing that, DuckDB's, which have no quotes, and NumPy's. */
-  private static List<?> parseList(String text) {
+  private static @Nullable List<?> parseList(String text) {
     try {
       return LISTS.readValue(text);
+    } catch (StreamConstraintsException tooDeep) {
+      // Taking off one pair of brackets at a time would overflow the caller's stack.
+      return null;
     } catch (JsonProcessingException e) {
       String inner = text.substring(1, text.length() - 1).strip();
       return List.of(inner.split(inner.contains(",") ? "," : "\\s+", -1));

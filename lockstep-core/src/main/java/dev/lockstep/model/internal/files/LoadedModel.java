@@ -53,12 +53,16 @@ public final class LoadedModel {
             spec.architecture() instanceof ScriptedArchitecture ? null : spec.factory());
   }
 
+  /** Cleans and encodes a batch of the features' raw cells, and refuses any that is bad. */
+  public EncodedRows encode(Chunk raw) {
+    return inference.encode(List.of(clean.apply(raw)));
+  }
+
   /**
-   * Takes a batch of the features' raw cells through {@code forward}, one of the modules', and
-   * finds so many effects on each answer.
+   * Takes a batch through {@code forward}, one of the modules', and finds so many effects on each
+   * answer.
    */
-  public Answered answer(Chunk raw, int count, UnaryOperator<Tensors> forward) {
-    EncodedRows rows = inference.encode(List.of(clean.apply(raw)));
+  public Answered answer(EncodedRows rows, int count, UnaryOperator<Tensors> forward) {
     List<List<double[]>> answers =
         inference.run(rows, forward, (outputs, none) -> spec.answers(outputs));
     return new Answered(

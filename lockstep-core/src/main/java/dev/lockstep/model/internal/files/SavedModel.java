@@ -160,7 +160,7 @@ public final class SavedModel {
   }
 
   /** Changes with each step of a replacement. */
-  private static String versionOf(Path folder) {
+  public static String versionOf(Path folder) {
     StringBuilder version = new StringBuilder();
     for (String name : ModelFiles.NAMES) {
       try {

@@ -51,6 +51,16 @@ public final class Inference {
     return EncodedRows.of(layout, batch);
   }
 
+  /** The rows of all, end to end. Their issues stay with the parts. */
+  public EncodedRows join(List<EncodedRows> parts) {
+    if (parts.size() == 1) {
+      return parts.get(0);
+    }
+    EncodedRows all = new EncodedRows(layout, parts.stream().mapToInt(EncodedRows::rows).sum());
+    parts.forEach(part -> all.add(part, 0, part.rows()));
+    return all;
+  }
+
   /** Returns what {@code receiver} makes of the outputs and the labels, which are in a scope. */
   public <T> T run(
       EncodedRows rows, UnaryOperator<Tensors> model, BiFunction<Tensors, Tensors, T> receiver) {

@@ -137,6 +137,14 @@ public final class ModulePool implements AutoCloseable {
     }
   }
 
+  /**
+   * Runs {@code predictions} often enough that so many callers each find plans for them. Nobody
+   * else may be predicting.
+   */
+  public void warmUp(int callers, Runnable predictions) {
+    planners.warmUp(callers, predictions);
+  }
+
   /** Refuses further predictions, and frees the module once those under way have ended. */
   @Override
   public void close() {

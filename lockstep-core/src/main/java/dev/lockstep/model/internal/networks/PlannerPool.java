@@ -5,7 +5,9 @@ import dev.lockstep.nn.Module;
 import dev.lockstep.nn.internal.Planner;
 import dev.lockstep.nn.internal.Signature;
 import dev.lockstep.tensor.Tensors;
+import java.util.ArrayList;
 import java.util.Deque;
+import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
@@ -34,19 +36,37 @@ final class PlannerPool implements AutoCloseable {
 
   /** See {@link Planner#infer}. */
   Optional<Tensors> infer(Tensors inputs) {
-    if (!isPlanned(Signature.of(inputs))) {
+    Signature signature = Signature.of(inputs);
+    if (!isPlanned(signature)) {
       return Optional.empty();
     }
     awaitTurn();
     Planner own = null;
     try {
       own = Objects.requireNonNullElseGet(idle.poll(), () -> new Planner(module, false, null));
-      return own.infer(inputs);
+      return own.infer(inputs, signature);
     } finally {
       if (own != null) {
         idle.push(own);
       }
       turns.release();
+    }
+  }
+
+  /** See {@link ModulePool#warmUp}. */
+  void warmUp(int callers, Runnable predictions) {
+    List<Planner> warm = new ArrayList<>();
+    try {
+      while (warm.size() < callers) {
+        predictions.run();
+        if (idle.isEmpty()) {
+          return;
+        }
+        // Set aside, so that the next round has to make another.
+        warm.add(idle.pop());
+      }
+    } finally {
+      idle.addAll(warm);
     }
   }
 

@@ -18,6 +18,8 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.IntFunction;
+import java.util.function.LongFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -25,28 +27,34 @@ import org.jspecify.annotations.Nullable;
  * the one that was given, or else saved, or else the one that the file shows. Any number of threads
  * may use it.
  */
-final class DecimalMarks implements AutoCloseable {
+final class DecimalMarks {
   private static final String POINT = ".";
   private static final String COMMA = ",";
   private static final String BOTH = ".,";
   private static final String UNKNOWN = "";
 
-  private final TextFile file;
   private final List<String> names;
   private final String separator;
   private final ReadOptions options;
-  private final MarkLookahead lookahead;
+  private final IntFunction<MarkEvidence> lookahead;
+  private final LongFunction<String> where;
   private final Map<Integer, String> inferred = new ConcurrentHashMap<>();
 
   /** By column, of the rows that have been read. */
   private final Map<Integer, MarkEvidence> shown = new TreeMap<>();
 
-  DecimalMarks(TextFile file, Dialect dialect, ReadOptions options) {
-    this.file = file;
+  /** {@code lookahead} is as {@link MarkLookahead#evidenceFor}, and {@code where} names a line. */
+  DecimalMarks(
+      List<String> names,
+      String separator,
+      ReadOptions options,
+      IntFunction<MarkEvidence> lookahead,
+      LongFunction<String> where) {
     this.options = options;
-    names = dialect.names();
-    separator = dialect.syntax().separator();
-    lookahead = new MarkLookahead(file, dialect, options.rules().readsFilesPlainly());
+    this.names = names;
+    this.separator = separator;
+    this.lookahead = lookahead;
+    this.where = where;
   }
 
   /** The same rows, with a {@link Numeral} for each number that is not plainly written. */
@@ -89,11 +97,6 @@ final class DecimalMarks implements AutoCloseable {
           });
     }
     return new Findings(remarks, marks, doubts);
-  }
-
-  @Override
-  public void close() {
-    lookahead.close();
   }
 
   private Object cell(int column, String text, NumberText number) {
@@ -158,7 +161,7 @@ final class DecimalMarks implements AutoCloseable {
     String settled = settled(column);
     return settled != null
         ? settled
-        : inferred.computeIfAbsent(column, key -> markShownBy(lookahead.evidenceFor(column)));
+        : inferred.computeIfAbsent(column, key -> markShownBy(lookahead.apply(column)));
   }
 
   private @Nullable String settled(int column) {
@@ -219,7 +222,7 @@ final class DecimalMarks implements AutoCloseable {
   }
 
   private Doubt doubt(int column, Ambiguous value, String reason, boolean contradicted) {
-    String place = file.where(value.line()) + ", column " + Spelling.quote(names.get(column));
+    String place = where.apply(value.line()) + ", column " + Spelling.quote(names.get(column));
     String problem = " could have a decimal mark or a thousands separator, and " + reason;
     String advice = ". Set data.decimal to \".\" or \",\".";
     return new Doubt(place + ": " + Spelling.quote(value.text()) + problem + advice, contradicted);

@@ -26,6 +26,7 @@ final class DelimitedReader implements TableReader {
   private final boolean plainly;
   private final List<String> expected;
   private final DelimitedBlocks blocks;
+  private final MarkLookahead lookahead;
   private final DecimalMarks marks;
   private int[] columns = {};
   private @Nullable DelimitedParser parser;
@@ -39,7 +40,14 @@ final class DelimitedReader implements TableReader {
     plainly = options.rules().readsFilesPlainly();
     this.expected = expected;
     blocks = new DelimitedBlocks(buffer, dialect);
-    marks = new DecimalMarks(file, dialect, options);
+    lookahead = new MarkLookahead(file, dialect, plainly);
+    marks =
+        new DecimalMarks(
+            dialect.names(),
+            dialect.syntax().separator(),
+            options,
+            lookahead::evidenceFor,
+            file::where);
   }
 
   @Override
@@ -113,7 +121,7 @@ final class DelimitedReader implements TableReader {
   @Override
   public void close() {
     blocks.close();
-    marks.close();
+    lookahead.close();
   }
 
   private Chunk withNumbers(Chunk text) {

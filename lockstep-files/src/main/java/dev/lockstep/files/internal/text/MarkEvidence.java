@@ -47,6 +47,10 @@ final class MarkEvidence {
     return digits >= 1000 && digits < 1_000_000;
   }
 
+  static MarkEvidence of(Values column, RowLocations places) {
+    return of(column, places, new NumberText[column.dictionary().size()]);
+  }
+
   /** {@code numbers} is filled with the readings of the column's dictionary. */
   static MarkEvidence of(Values column, RowLocations places, @Nullable NumberText[] numbers) {
     MarkEvidence shown = new MarkEvidence();

@@ -1,7 +1,6 @@
 package dev.lockstep.files.internal.text;
 
 import dev.lockstep.model.internal.cells.Chunk;
-import dev.lockstep.model.internal.cells.Values;
 import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -65,9 +64,7 @@ final class MarkLookahead implements AutoCloseable {
     int[] all = IntStream.range(0, shown.size()).toArray();
     Chunk chunk = new DelimitedParser(file, dialect, all, false).parse(block);
     for (int column : all) {
-      Values values = chunk.column(column);
-      NumberText[] numbers = new NumberText[values.dictionary().size()];
-      shown.get(column).add(MarkEvidence.of(values, chunk.places(), numbers));
+      shown.get(column).add(MarkEvidence.of(chunk.column(column), chunk.places()));
     }
   }
 }

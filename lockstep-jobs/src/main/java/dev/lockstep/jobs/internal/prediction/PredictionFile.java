@@ -53,7 +53,7 @@ public final class PredictionFile {
     reasons = request.reasons() == 0 ? null : new ReasonColumns(run, request.reasons());
     if (reasons != null) {
       for (Label label : run.spec.labels()) {
-        reasons.declare(run.spec.suffix(label), this::declare);
+        ReasonColumns.declare(reasons.count, run.spec.suffix(label), this::declare);
       }
     }
   }

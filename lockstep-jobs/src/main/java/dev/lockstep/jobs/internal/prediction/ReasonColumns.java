@@ -4,12 +4,13 @@ import dev.lockstep.model.internal.cells.Values;
 import dev.lockstep.model.internal.cells.ValuesBuilder;
 import dev.lockstep.model.internal.columns.EncodedRows;
 import dev.lockstep.model.internal.explain.ColumnEffects;
-import java.util.ArrayList;
+import java.util.Iterator;
 import java.util.List;
 import java.util.function.BiConsumer;
+import java.util.stream.Stream;
 
 /** The columns that {@code --reasons} adds to a file of predictions. */
-final class ReasonColumns {
+public final class ReasonColumns {
   /** In one batch, so that many reasons for each row take no more memory than a few. */
   private static final int MOST_REASONS = 1 << 16;
 
@@ -26,7 +27,7 @@ final class ReasonColumns {
   }
 
   /** Gives each column's name and type, for the label with this suffix. */
-  void declare(String suffix, BiConsumer<String, Class<?>> column) {
+  public static void declare(int count, String suffix, BiConsumer<String, Class<?>> column) {
     for (int rank = 1; rank <= count; rank++) {
       column.accept("reason_" + rank + suffix, String.class);
       column.accept("reason_" + rank + "_effect" + suffix, Double.class);
@@ -39,18 +40,28 @@ final class ReasonColumns {
 
   /** Their cells for a batch, label by label. */
   List<Values> of(EncodedRows rows, List<List<double[]>> answers) {
-    List<Values> columns = new ArrayList<>();
-    for (var byRow : effects.largest(count, rows, answers, run.module::predict)) {
+    List<ValuesBuilder> columns =
+        Stream.generate(() -> new ValuesBuilder(rows.rows()))
+            .limit(2L * count * answers.size())
+            .toList();
+    append(count, effects.largest(count, rows, answers, run.module::predict), columns.iterator());
+    return columns.stream().map(ValuesBuilder::build).toList();
+  }
+
+  /**
+   * Adds each label's and row's effects to the next of the {@code columns}, as they were declared.
+   */
+  public static void append(
+      int count, List<List<List<ColumnEffects.Effect>>> found, Iterator<ValuesBuilder> columns) {
+    for (var byRow : found) {
       for (int rank = 0; rank < count; rank++) {
-        ValuesBuilder names = new ValuesBuilder(rows.rows());
-        ValuesBuilder sizes = new ValuesBuilder(rows.rows());
+        ValuesBuilder names = columns.next();
+        ValuesBuilder sizes = columns.next();
         for (List<ColumnEffects.Effect> row : byRow) {
           names.add(row.get(rank).column());
           sizes.addDouble(row.get(rank).size());
         }
-        columns.addAll(List.of(names.build(), sizes.build()));
       }
     }
-    return columns;
   }
 }

@@ -145,7 +145,8 @@ final class Predictor implements BatchFunction {
 
   private static void predict(Loaded loaded, Chunk batch, Consumer<InternalRow> results) {
     LoadedModel model = loaded.model();
-    List<List<double[]>> byLabel = model.answer(batch, 0, model.modules::predict).byLabel();
+    List<List<double[]>> byLabel =
+        model.answer(model.encode(batch), 0, model.modules::predict).byLabel();
     for (int row = 0; row < batch.rows(); row++) {
       Object[] values = new Object[loaded.added().size()];
       for (int i = 0; i < values.length; i++) {

@@ -1,0 +1,75 @@
+package dev.lockstep.serving.internal.protocol;
+
+import dev.lockstep.model.internal.cells.Values;
+import java.io.ByteArrayOutputStream;
+import java.nio.BufferUnderflowException;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.charset.CharacterCodingException;
+import java.nio.charset.StandardCharsets;
+
+/** The types of the Open Inference Protocol's tensors, and their binary forms. */
+enum Datatype {
+  BOOL,
+  UINT8,
+  UINT16,
+  UINT32,
+  UINT64,
+  INT8,
+  INT16,
+  INT32,
+  INT64,
+  FP32,
+  FP64,
+  BYTES;
+
+  /** For a field of an {@code AnswerTable}. */
+  static Datatype of(Class<?> type) {
+    return type == String.class ? BYTES : type == Long.class ? INT64 : FP64;
+  }
+
+  /** The next element of a little-endian buffer, as a cell. */
+  Object read(ByteBuffer in) throws CharacterCodingException {
+    return switch (this) {
+      case BOOL -> String.valueOf(in.get() != 0);
+      case UINT8 -> Byte.toUnsignedInt(in.get());
+      case UINT16 -> Short.toUnsignedInt(in.getShort());
+      case UINT32 -> Integer.toUnsignedLong(in.getInt());
+      case UINT64 -> Long.toUnsignedString(in.getLong());
+      case INT8 -> (int) in.get();
+      case INT16 -> (int) in.getShort();
+      case INT32 -> in.getInt();
+      case INT64 -> in.getLong();
+      case FP32 -> in.getFloat();
+      case FP64 -> in.getDouble();
+      case BYTES -> readText(in);
+    };
+  }
+
+  /** The binary form of a column of an {@code AnswerTable}. */
+  static byte[] bytesOf(Values column) {
+    ByteArrayOutputStream out = new ByteArrayOutputStream();
+    ByteBuffer number = ByteBuffer.allocate(Long.BYTES).order(ByteOrder.LITTLE_ENDIAN);
+    for (int row = 0; row < column.size(); row++) {
+      Object cell = column.cell(row);
+      if (cell instanceof String text) {
+        byte[] bytes = text.getBytes(StandardCharsets.UTF_8);
+        out.write(number.putInt(0, bytes.length).array(), 0, Integer.BYTES);
+        out.writeBytes(bytes);
+      } else {
+        out.writeBytes(number.putLong(0, column.bits(row)).array());
+      }
+    }
+    return out.toByteArray();
+  }
+
+  private static String readText(ByteBuffer in) throws CharacterCodingException {
+    int length = in.getInt();
+    if (length < 0 || length > in.remaining()) {
+      throw new BufferUnderflowException();
+    }
+    ByteBuffer text = in.slice(in.position(), length);
+    in.position(in.position() + length);
+    return StandardCharsets.UTF_8.newDecoder().decode(text).toString();
+  }
+}

@@ -4,6 +4,7 @@ import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.dataformat.protobuf.ProtobufMapper;
 import com.fasterxml.jackson.dataformat.protobuf.schema.ProtobufSchemaLoader;
+import dev.lockstep.LockstepException;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Require;
@@ -107,6 +108,10 @@ public final class OnnxFile {
             new ProtobufMapper()
                 .writer(ProtobufSchemaLoader.std.parse(SCHEMA, "Model"))
                 .writeValue(out, model(graph));
+          } catch (OutOfMemoryError e) {
+            throw new LockstepException(
+                "the export needs about %,d MB of Java's heap. Raise -Xmx, for the command in LOCKSTEP_JAVA_OPTS."
+                    .formatted(3 * bytes / 1_000_000));
           }
         });
   }

@@ -7,20 +7,27 @@ import dev.lockstep.cluster.internal.Placement;
 import dev.lockstep.cluster.internal.Roles;
 import dev.lockstep.cluster.internal.Variables;
 import dev.lockstep.internal.Json;
+import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.jobs.internal.folder.FolderRun;
+import dev.lockstep.jobs.internal.settings.Job;
+import dev.lockstep.jobs.internal.settings.JobText;
 import dev.lockstep.jobs.internal.training.TrainingRun;
 import dev.lockstep.launch.internal.Plan;
 import dev.lockstep.launch.internal.Program;
 import dev.lockstep.launch.internal.RankMain;
 import dev.lockstep.tensor.internal.loading.Libtorch;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
 @Command(
@@ -29,8 +36,14 @@ import picocli.CommandLine.Parameters;
     sortOptions = false)
 final class TrainCommand extends FolderCommand {
 
-  @Parameters(paramLabel = "JOB.yaml")
+  @Parameters(paramLabel = "JOB.yaml", description = "Or with --label, a table's file.")
   Path job;
+
+  @Option(
+      names = "--label",
+      paramLabel = "COLUMN",
+      description = "Train on a table with no job file, to predict this column.")
+  @Nullable String label;
 
   @Mixin ExtraRoles extras;
   @Mixin RoleFlags roleFlags;
@@ -61,7 +74,9 @@ final class TrainCommand extends FolderCommand {
     ProcessRole part =
         new ProcessRole(variables, placement, roles.orElse(null), roleFlags, meetingFolder());
     Supplier<TrainingRun> reading =
-        () -> new TrainingRun(request, evaluation, dataService.connection());
+        () ->
+            new TrainingRun(
+                request, read(request.overrides()), evaluation, dataService.connection());
     TrainingRun run =
         plan.isPresent() ? reading.get() : part.read(() -> part.checked(reading.get()));
     if (readsFirst) {
@@ -73,6 +88,7 @@ final class TrainCommand extends FolderCommand {
       if (plan.isPresent()) {
         List<String> more = new ArrayList<>(extras.arguments());
         more.addAll(dataService.arguments());
+        Stream.ofNullable(label).forEach(column -> more.add("--label=" + column));
         more.add("--eval_method=" + Setting.spell(evaluation));
         Program.RankRoles each = extras.rankRoles(plan.get(), run, roleFlags.evaluation());
         startRanks(plan.get(), run, each, extras.compilation(), more);
@@ -87,6 +103,18 @@ final class TrainCommand extends FolderCommand {
         dataService.atEnd(this::show);
       }
     }
+  }
+
+  private Job read(List<String> overrides) {
+    if (label == null) {
+      return Job.read(job, overrides);
+    }
+    Require.that(
+        Files.isRegularFile(job),
+        "--label needs a table in one file, and "
+            + job
+            + " is none. For a folder or a glob, draft a job with init.");
+    return Job.read(JobText.ofTable(job.getFileName(), label, overrides), Job.folderOf(job));
   }
 
   /** Empty for a job whose processes are all alike, and that no platform lists. */

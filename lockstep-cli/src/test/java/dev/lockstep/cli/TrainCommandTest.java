@@ -56,6 +56,25 @@ class TrainCommandTest {
   }
 
   @Test
+  void aTableAndItsLabelTrainAsTheJobThatNamesOnlyThose() {
+    Path job =
+        Command.write(folder.resolve("bare.yaml"), "data: {train: train.parquet, label: label}");
+    Path table = folder.resolve("train.parquet");
+    Command.run("train", job, "--out", run, "--set=train.epochs=1").succeeded();
+    Command.run(
+            "train",
+            table,
+            "--label=label",
+            "--out",
+            folder.resolve("other"),
+            "--set=train.epochs=1")
+        .succeeded();
+    assertThat(folder.resolve("other/model.safetensors"))
+        .hasSameBinaryContentAs(run.resolve("model.safetensors"));
+    Command.run("train", folder, "--label=label").refused("a table in one file");
+  }
+
+  @Test
   void flagsBeatTheFileAndTheHistorySaysWhatRan() throws IOException {
     train(
             "--replicas",

@@ -82,6 +82,15 @@ public final class JobText {
     this.root = root;
   }
 
+  /** The job that names only its table and its label, with these changes. */
+  public static JobText ofTable(Path table, String label, List<String> overrides) {
+    ObjectNode tree = Json.object();
+    tree.putObject("data").put("train", table.toString()).put("label", label);
+    JobText text = new JobText(table.toString(), tree);
+    overrides.forEach(text::set);
+    return text;
+  }
+
   /** One that changes apart from this one, and whose errors name the same places. */
   JobText copy() {
     JobText copy = new JobText(file, root.deepCopy());

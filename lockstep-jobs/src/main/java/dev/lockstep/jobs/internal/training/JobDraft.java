@@ -46,12 +46,8 @@ public final class JobDraft {
       List<String> overrides,
       Consumer<Notice> notes,
       ReadingProgress progress) {
-    ObjectNode tree = Json.object();
-    tree.putObject("data")
-        .put("train", table.toAbsolutePath().normalize().toString())
-        .put("label", labelColumn);
-    JobText text = new JobText(table.toString(), tree);
-    overrides.forEach(text::set);
+    JobText text = JobText.ofTable(table.toAbsolutePath().normalize(), labelColumn, overrides);
+    ObjectNode tree = text.tree();
     Job job = Job.read(text, Path.of(""));
     Fitting fitting = new Fitting(job, FittingRules.CURRENT);
     Staging staging =

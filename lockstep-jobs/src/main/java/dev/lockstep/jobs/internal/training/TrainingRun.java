@@ -44,18 +44,7 @@ public final class TrainingRun extends FolderRun {
   private @Nullable TrainedModel trained;
   private final @Nullable Function<Group, JobPipeline.Service> dataService;
 
-  /**
-   * Reads and checks the job, but none of its data. With no {@code dataService}, batches are made
-   * here.
-   */
-  public TrainingRun(
-      Request request,
-      EvalMethod evaluation,
-      @Nullable Function<Group, JobPipeline.Service> dataService) {
-    this(request, Job.read(request.job(), request.overrides()), evaluation, dataService);
-  }
-
-  /** For a job that has been read already. */
+  /** It reads none of the job's data. With no {@code dataService}, batches are made here. */
   public TrainingRun(
       Request request,
       Job job,
@@ -88,6 +77,7 @@ public final class TrainingRun extends FolderRun {
   public List<Path> files() {
     return Stream.of(List.of(request.job()), preparation.files(), job.files())
         .flatMap(List::stream)
+        .distinct()
         .toList();
   }
 

@@ -175,10 +175,12 @@ public final class Cells {
   private static @Nullable List<?> parseList(String text) {
     try {
       return LISTS.readValue(text);
-    } catch (StreamConstraintsException tooDeep) {
-      // Taking off one pair of brackets at a time would overflow the caller's stack.
-      return null;
     } catch (JsonProcessingException e) {
+      if (e.getCause() instanceof StreamConstraintsException) {
+        // It is too deep. Taking off a pair of brackets at a time would overflow the caller's
+        // stack.
+        return null;
+      }
       String inner = text.substring(1, text.length() - 1).strip();
       return List.of(inner.split(inner.contains(",") ? "," : "\\s+", -1));
     }

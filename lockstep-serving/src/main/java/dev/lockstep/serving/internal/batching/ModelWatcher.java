@@ -83,7 +83,8 @@ public final class ModelWatcher implements AutoCloseable {
     Daemons.endsWithin(ended, LAST_LOAD);
   }
 
-  private void poll() {
+  /** Looks at the files once. After {@link #start}, only that calls it. */
+  public void poll() {
     String before = seen;
     seen = SavedModel.versionOf(folder);
     // Files that have changed since the last poll may still be being written.

@@ -1,6 +1,7 @@
 package dev.lockstep.cli;
 
 import dev.lockstep.cluster.internal.Cores;
+import dev.lockstep.cluster.internal.Variables;
 import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.Durations;
 import dev.lockstep.internal.Notice;
@@ -16,6 +17,7 @@ import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -152,6 +154,10 @@ final class ServeCommand extends Subcommand {
       return AccessPolicy.bearerOf(Token.read(tokenFile));
     } else if (inVariable != null) {
       return AccessPolicy.bearerOf(Token.of(inVariable.strip(), TOKEN_VARIABLE));
+    }
+    Optional<Token> ofJobs = Variables.ofProcess().token();
+    if (ofJobs.isPresent()) {
+      return AccessPolicy.bearerOf(ofJobs.get());
     }
     Require.that(
         address.getAddress().isLoopbackAddress(),

@@ -40,6 +40,9 @@ class ServeLimitsTest {
           served.connect(chunked + ("200\r\n" + " ".repeat(0x200) + "\r\n").repeat(2))) {
         assertThat(LocalServer.rest(endless)).contains(" 413 ");
       }
+      try (Socket eager = served.connect(LocalServer.head(20 << 20) + " ".repeat(20 << 20))) {
+        assertThat(LocalServer.rest(eager)).contains(" 413 ");
+      }
       String three = Orders.records(Orders.RECORD, Orders.RECORD, Orders.RECORD);
       assertThat(LocalServer.predictions(served.invoke(three))).hasSize(3);
       assertThat(served.invoke(three.replace("[{", "[" + Orders.RECORD + ", {")).body())

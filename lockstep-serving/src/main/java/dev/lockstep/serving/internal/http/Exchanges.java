@@ -167,12 +167,7 @@ final class Exchanges {
       reserve(Math.min(reserved, bytes));
       // The idle timeout would let a client that reads a little at a time keep the answer for ever.
       Scheduler.Task deadline =
-          bytes <= FEW_BYTES
-              ? () -> false
-              : request
-                  .getComponents()
-                  .getScheduler()
-                  .schedule(() -> connection.getEndPoint().close(), limits.deadline());
+          bytes <= FEW_BYTES ? () -> false : Responder.closeAfter(limits.deadline(), request);
       Callback sent = Callback.from(() -> end(deadline), done);
       if (answer != null) {
         responder.send(call, HttpStatus.OK_200, answer, sent);

@@ -8,7 +8,9 @@ import dev.lockstep.serving.internal.protocol.Protocol;
 import io.prometheus.metrics.core.metrics.Counter;
 import io.prometheus.metrics.core.metrics.Histogram;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
+import java.time.Duration;
 import java.util.concurrent.CompletionException;
+import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
@@ -16,13 +18,18 @@ import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.eclipse.jetty.http.HttpFields;
 import org.eclipse.jetty.http.HttpHeader;
 import org.eclipse.jetty.http.HttpStatus;
+import org.eclipse.jetty.io.Content;
+import org.eclipse.jetty.io.EndPoint;
 import org.eclipse.jetty.server.Request;
 import org.eclipse.jetty.server.Response;
 import org.eclipse.jetty.util.Callback;
+import org.eclipse.jetty.util.thread.Scheduler;
 
 /** Sends every response without blocking, and counts it. */
 final class Responder {
   static final String JSON_LENGTH = "Inference-Header-Content-Length";
+
+  private static final Duration LINGER = Duration.ofSeconds(5);
 
   /** A request, with the label that it is counted under and the protocol that words its errors. */
   record Call(Request request, Response response, String endpoint, Protocol protocol) {}
@@ -92,11 +99,40 @@ final class Responder {
             failure instanceof CompletionException && failure.getCause() != null
                 ? failure.getCause()
                 : failure);
+    Body body = call.protocol().error(refusal.status, String.valueOf(refusal.getMessage()));
+    Request request = call.request();
+    if (Request.getContentBytesRead(request) >= request.getLength()
+        && !request.getHeaders().contains(HttpHeader.TRANSFER_ENCODING)) {
+      send(call, refusal.status, body, sent);
+      return;
+    }
+    call.response().getHeaders().put(HttpFields.CONNECTION_CLOSE);
+    Executor pool = request.getComponents().getExecutor();
     send(
         call,
         refusal.status,
-        call.protocol().error(refusal.status, String.valueOf(refusal.getMessage())),
-        sent);
+        body,
+        Callback.from(() -> pool.execute(() -> discardBody(request, sent)), sent::failed));
+  }
+
+  /** Closes the request's connection after this time, unless that is cancelled. */
+  static Scheduler.Task closeAfter(Duration time, Request request) {
+    EndPoint socket = request.getConnectionMetaData().getConnection().getEndPoint();
+    return request.getComponents().getScheduler().schedule(socket::close, time);
+  }
+
+  /**
+   * Many clients read only once they have sent all, and would see a reset in place of the error.
+   */
+  private static void discardBody(Request request, Callback done) {
+    Scheduler.Task deadline = closeAfter(LINGER, request);
+    Content.Source.consumeAll(
+        request,
+        Callback.from(
+            () -> {
+              deadline.cancel();
+              done.succeeded();
+            }));
   }
 
   /** The details of a failure that is not the client's go to the log, at most one a second. */

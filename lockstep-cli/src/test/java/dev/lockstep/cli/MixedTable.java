@@ -62,7 +62,7 @@ final class MixedTable {
     number(
         "amount", random.nextBoolean() ? 99_999_999 : Math.exp(5 + 3 * random.nextGaussian()) - 2);
     date("joined", START + (long) (random.nextGaussian() * (later ? 3e9 : 3e7)));
-    number("stamp", START + random.nextInt(5000));
+    number("stamp", (double) (START + random.nextInt(5000)));
     number("probability_left", random.nextDouble());
     date("launch", START + random.nextInt(later ? 30_000_000 : 20_000));
     int second = random.nextInt(later ? 86_400 : 50_000);

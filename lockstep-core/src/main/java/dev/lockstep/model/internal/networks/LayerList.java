@@ -12,6 +12,7 @@ import dev.lockstep.model.internal.columns.Label;
 import dev.lockstep.model.internal.columns.TensorColumn;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.Parameter;
+import dev.lockstep.nn.Sequential;
 import dev.lockstep.nn.internal.TensorBinding;
 import dev.lockstep.tensor.Autograd;
 import dev.lockstep.tensor.DType;
@@ -42,7 +43,9 @@ final class LayerList implements Architecture {
   /** Has the weights' names of a bare {@code Sequential}, and takes the features' inputs. */
   static final class Network extends Module {
     private final List<String> inputs;
-    private final List<Module> layers = new ArrayList<>();
+
+    /** No child, since its name would start those of the weights. */
+    private final Sequential layers;
 
     /** How many values each layer makes of one row; none if that is not known. */
     final double[] widths;
@@ -54,16 +57,15 @@ final class LayerList implements Architecture {
     Network(List<String> inputs, List<Module> made, double[] widths) {
       this.widths = widths;
       this.inputs = inputs;
-      made.forEach(layer -> layers.add(child(Integer.toString(layers.size()), layer)));
+      layers = Sequential.of(made);
+      for (int i = 0; i < made.size(); i++) {
+        child(Integer.toString(i), made.get(i));
+      }
     }
 
     @Override
     public Tensor forward(Tensor input) {
-      Tensor value = input;
-      for (Module layer : layers) {
-        value = layer.forward(value);
-      }
-      return value;
+      return layers.forward(input);
     }
 
     @Override
@@ -78,11 +80,7 @@ final class LayerList implements Architecture {
 
     @Override
     protected Value describe(Value input) {
-      Value value = input;
-      for (Module layer : layers) {
-        value = applied(layer, value);
-      }
-      return value;
+      return applied(layers, input);
     }
 
     @Override

@@ -139,13 +139,26 @@ public record Primitives(Scratchpad scratch) {
         scratch,
         it -> {
           it.append(then, output.geometry().dim());
-          return convolution(
-              it,
-              it.images(SOURCE, input),
-              it.packedOperand(WEIGHT, weight, false),
-              it.operand(BIAS, bias),
-              it.images(RESULT, output),
-              by);
+          long source = it.images(SOURCE, input);
+          long kernel = it.packedOperand(WEIGHT, weight, false);
+          long biases = it.operand(BIAS, bias);
+          long result = it.images(RESULT, output);
+          return it.describe(
+              (made, engine, attributes) ->
+                  Dnnl.convolutionForwardPrimitiveDescCreate(
+                      made,
+                      engine,
+                      FORWARD,
+                      DIRECT,
+                      source,
+                      kernel,
+                      biases,
+                      result,
+                      by.steps(),
+                      by.gaps(),
+                      by.margins(),
+                      by.margins(),
+                      attributes));
         });
   }
 
@@ -219,26 +232,6 @@ public record Primitives(Scratchpad scratch) {
                 statistics,
                 (float) of.eps(),
                 SCALED_AND_SHIFTED,
-                attributes));
-  }
-
-  private static long convolution(
-      PrimitiveBuilder it, long input, long weight, long bias, long output, Sliding by) {
-    return it.describe(
-        (made, engine, attributes) ->
-            Dnnl.convolutionForwardPrimitiveDescCreate(
-                made,
-                engine,
-                FORWARD,
-                DIRECT,
-                input,
-                weight,
-                bias,
-                output,
-                by.steps(),
-                by.gaps(),
-                by.margins(),
-                by.margins(),
                 attributes));
   }
 }

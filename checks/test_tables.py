@@ -99,6 +99,7 @@ class TableTest(unittest.TestCase):
         (self.folder / "net.pt").unlink()
         self.assertIn("--trust", self.lockstep("predict", "run", "train.parquet", "--out=out.parquet", status=2))
         self.lockstep("predict", "run", "train.parquet", "--out=out.parquet", "--trust")
+        self.assertIn("it is a TorchScript module", self.lockstep("export", "run", "--out=model.onnx", status=2))
         self.assertIn("auc", self.lockstep("evaluate", "run", "train.parquet", "--trust", "--procs=2"))
 
         trained = torch.jit.load(self.folder / "run/model.pt")

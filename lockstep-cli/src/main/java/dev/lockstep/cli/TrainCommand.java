@@ -1,5 +1,6 @@
 package dev.lockstep.cli;
 
+import dev.lockstep.BadInputException;
 import dev.lockstep.StoppedException;
 import dev.lockstep.cluster.internal.ClusterEnvironments;
 import dev.lockstep.cluster.internal.EvalMethod;
@@ -106,9 +107,18 @@ final class TrainCommand extends FolderCommand {
   }
 
   private Job read(List<String> overrides) {
+    boolean isNamedAsJob = job.toString().matches("(?is).*\\.ya?ml");
     if (label == null) {
-      return Job.read(job, overrides);
+      try {
+        return Job.read(job, overrides);
+      } catch (BadInputException e) {
+        throw isNamedAsJob
+            ? e
+            : new BadInputException(
+                e.getMessage() + "\nIf it is a table, add --label COLUMN.", e.getCause());
+      }
     }
+    Require.that(!isNamedAsJob, "--label takes a table in place of a job. A job has data.label.");
     Require.that(
         Files.isRegularFile(job),
         "--label needs a table in one file, and "

@@ -8,14 +8,20 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.internal.Json;
 import dev.lockstep.model.Model;
+import dev.lockstep.model.internal.cells.Cells;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.DoubleSummaryStatistics;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.StringJoiner;
+import java.util.function.DoubleSupplier;
+import java.util.function.IntFunction;
+import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeAll;
@@ -115,6 +121,62 @@ class ExportTest {
         .train("images")
         .succeeded();
     assertSameAnswers("images", folder.resolve("images"), table, feeds);
+  }
+
+  /** It takes so many rows for values that recur to get vectors of their own. */
+  @Test
+  void numbersThatFloat32WouldConfuseKeepTheirAnswers() throws Exception {
+    Random random = new Random(0);
+    Map<String, DoubleSupplier> columns = new LinkedHashMap<>();
+    columns.put("day", () -> random.nextInt(5) < 2 ? 0 : 20_240_101 + random.nextInt(28));
+    columns.put("seen", () -> random.nextInt(5) < 2 ? -999.9 : 1.7e9 + random.nextInt(9999));
+    columns.put("limit", () -> random.nextInt(3) == 0 ? 0.1 : 99_999_999 + random.nextInt(2));
+    columns.put("tariff", () -> 0.1 * Math.pow(1.3, random.nextInt(60)));
+    columns.put("prediction", random::nextGaussian);
+    columns.put("prediction_input", random::nextGaussian);
+    ObjectNode feeds = Json.object();
+    IntFunction<String> row =
+        number -> {
+          StringJoiner cells = new StringJoiner(",");
+          columns.forEach(
+              (name, values) -> {
+                double value = values.getAsDouble();
+                cells.add(Cells.text(value));
+                feeds.withArrayProperty(name).add(value);
+              });
+          return cells + "," + number % 5;
+        };
+    TableRuns large =
+        new TableRuns(
+            folder,
+"""
+data: {train: large.csv, label: y, columns: {day: numeric, seen: {type: numeric, missing: [-999.9]}, limit: {type: numeric, log: true}, tariff: {type: numeric, log: true}}}
+task: regression
+model: {members: 2, hidden: [8]}
+optimizer: {lr: 0.1}
+train: {epochs: 1, batch_size: 1000}
+""");
+    String header = String.join(",", columns.keySet()) + ",y";
+    large.table("large.csv", header, IntStream.range(0, 10_000), row);
+    large.train("large").succeeded();
+    assertThat(
+            Json.parse(Files.readString(folder.resolve("large/model.json")))
+                .at("/columns/3/bins/frequent"))
+        .hasSize(60);
+    feeds.removeAll();
+    Path table = large.table("more.csv", header, IntStream.range(0, 200), row);
+    feeds.set("prediction_input_input", feeds.remove("prediction"));
+    assertThat(assertSameAnswers("large", folder.resolve("large"), table, feeds).out())
+        .containsPattern("tariff +float32")
+        .containsPattern("prediction_input_input .*the column \"prediction\"");
+  }
+
+  @Test
+  void aModelOfFormat1Exports() throws Exception {
+    Path table = Command.write(folder.resolve("old.csv"), "size,colour\n1e3,red\n,blue\n-2.5,\n");
+    JsonNode feeds =
+        Json.parse("{\"size\": [1e3, \"NaN\", -2.5], \"colour\": [\"red\", \"blue\", \"\"]}");
+    assertSameAnswers("format-1", Path.of("src/test/resources/format-1/run"), table, feeds);
   }
 
   /** Lord Howe's clocks change by half an hour. */

@@ -59,8 +59,7 @@ final class MixedTable {
             : pick("basic", "pro", "café", "");
     category("plan", plan);
     number("count", random.nextInt(later ? 9 : 6) - 1);
-    number(
-        "amount", random.nextBoolean() ? 99_999_999 : Math.exp(5 + 3 * random.nextGaussian()) - 2);
+    number("amount", random.nextBoolean() ? 99_999 : Math.exp(5 + 3 * random.nextGaussian()) - 2);
     date("joined", START + (long) (random.nextGaussian() * (later ? 3e9 : 3e7)));
     number("stamp", (double) (START + random.nextInt(5000)));
     number("probability_left", random.nextDouble());

@@ -72,6 +72,8 @@ class TrainCommandTest {
     assertThat(folder.resolve("other/model.safetensors"))
         .hasSameBinaryContentAs(run.resolve("model.safetensors"));
     Command.run("train", folder, "--label=label").refused("a table in one file");
+    Command.run("train", job, "--label=label").refused("in place of a job");
+    Command.run("train", table).refused("add --label");
   }
 
   @Test

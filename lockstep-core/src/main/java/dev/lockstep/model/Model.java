@@ -220,7 +220,8 @@ public final class Model implements AutoCloseable {
 
   /**
    * Writes a job's model as one ONNX file, which takes each column's raw values and gives the
-   * columns of {@code lockstep predict}. It replaces any such file, whole or not at all.
+   * columns of {@code lockstep predict}. The file appears whole or not at all, and replaces only
+   * one whose name ends in {@code .onnx}.
    *
    * @return what to feed to each input, by its name
    */

@@ -5,6 +5,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
 
 import dev.lockstep.BadInputException;
+import dev.lockstep.graph.internal.onnx.OnnxFile;
+import dev.lockstep.graph.internal.onnx.OnnxGraph;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.model.Model;
 import dev.lockstep.nn.AdaptiveAvgPool2d;
@@ -100,6 +102,7 @@ class LayerExportTest {
   void whatHasNoGraphIsRefusedByNameAndLeavesTheFileAsItWas(@TempDir Path folder)
       throws IOException {
     Path file = Files.writeString(folder.resolve("model.onnx"), "earlier");
+    Path notes = Files.writeString(folder.resolve("notes.txt"), "mine");
     try (Model own = Model.of(Sequential.of(new Linear(2, 2), new Doubling()), Map.of());
         Model dropping = Model.of(new Dropout(0.5), Map.of());
         Model linear = Model.of(new Linear(2, 2), Map.of())) {
@@ -111,7 +114,14 @@ class LayerExportTest {
           .hasMessageContaining("its Dropout is in training mode");
       assertThatThrownBy(() -> linear.export(file, Tensor.ones(1, 3))).hasMessageContaining("1x3");
     }
-    assertThat(Disk.list(folder)).containsExactly(file);
+    try (Model linear = Model.of(new Linear(2, 2), Map.of())) {
+      assertThatThrownBy(() -> linear.export(notes, Tensor.ones(1, 2)))
+          .hasMessageContaining("would be lost");
+    }
+    OnnxGraph huge = new OnnxGraph(List.of());
+    huge.tensor("table", DType.FLOAT32, new long[] {1 << 20, 1 << 10}, () -> Tensor.ones(1));
+    assertThatThrownBy(() -> OnnxFile.write(huge, file)).hasMessageContaining("takes 4,294 MB");
+    assertThat(Disk.list(folder)).containsExactly(file, notes);
     assertThat(file).hasContent("earlier");
   }
 
@@ -130,6 +140,7 @@ class LayerExportTest {
           .filter(each -> each.dim() == 1 && each.dtype() == DType.FLOAT32)
           .forEach(each -> each.addInPlace(Tensor.rand(each.shape()), 0.3));
       model.export(file, inputs.narrow(0, 0, 2));
+      assertThat(OnnxOracle.run(file, inputs.narrow(0, 0, 0)).size(0)).as(name).isZero();
       for (Tensor rows : List.of(inputs, inputs.narrow(0, 1, 1))) {
         Tensor expected = model.predict(rows);
         Tensor found = OnnxOracle.run(file, rows);

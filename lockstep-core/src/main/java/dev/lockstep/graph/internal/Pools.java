@@ -131,23 +131,31 @@ public final class Pools {
     /** ONNX has no windows of several sizes, so each direction is a product. */
     @Override
     public List<OnnxValue> export(Node node, Translation to) {
-      Value input = node.input(0);
-      OnnxValue images = to.of(input);
-      OnnxValue across =
-          averages(images, (int) input.size(3), (int) node.output().size(3)).permute(List.of(1, 0));
-      OnnxValue down = averages(images, (int) input.size(2), (int) node.output().size(2));
-      return List.of(down.apply("MatMul", images.apply("MatMul", across)));
+      OnnxValue images = to.of(node.input(0));
+      for (int dim = 3; dim >= 2; dim--) {
+        int from = (int) node.input(0).size(dim);
+        int size = (int) node.output().size(dim);
+        long lines = dim == 3 ? node.input(0).size(2) : node.output().size(3);
+        // ONNX Runtime broadcasts no matrix over a batch of no rows.
+        images =
+            images
+                .reshape(-1, from)
+                .apply("MatMul", shares(images, from, size))
+                .reshape(-1, node.output().size(1), lines, size)
+                .permute(List.of(0, 1, 3, 2));
+      }
+      return List.of(images);
     }
 
-    /** {@code [outputs, inputs]}, with the share that each input has in each output. */
-    private static OnnxValue averages(OnnxValue like, int inputs, int outputs) {
+    /** {@code [inputs, outputs]}, with the share that each input has in each output. */
+    private static OnnxValue shares(OnnxValue like, int inputs, int outputs) {
       double[] shares = new double[Math.multiplyExact(outputs, inputs)];
       for (int output = 0; output < outputs; output++) {
         int start = output * inputs / outputs;
         int end = -Math.floorDiv(-(output + 1) * inputs, outputs);
         Arrays.fill(shares, output * inputs + start, output * inputs + end, 1.0 / (end - start));
       }
-      return like.like(shares, outputs, inputs);
+      return like.like(shares, outputs, inputs).permute(List.of(1, 0));
     }
 
     @Override

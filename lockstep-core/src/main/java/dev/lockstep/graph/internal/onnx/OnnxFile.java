@@ -17,6 +17,7 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Locale;
 import java.util.TreeMap;
 import java.util.function.Supplier;
 
@@ -96,6 +97,9 @@ public final class OnnxFile {
 
   /** The file appears whole or not at all. */
   public static void write(OnnxGraph graph, Path file) {
+    Require.that(
+        file.toString().toLowerCase(Locale.ROOT).endsWith(".onnx") || file.toFile().length() == 0,
+        file + " would be lost: an export replaces only a file whose name ends in .onnx");
     long bytes = bytesAtMost(graph);
     Require.that(
         bytes <= MOST_BYTES,

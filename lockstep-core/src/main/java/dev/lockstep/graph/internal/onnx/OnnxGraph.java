@@ -53,14 +53,20 @@ public final class OnnxGraph {
     return List.copyOf(outputs);
   }
 
-  /** Inputs come before all else. One that is named like an output gains {@code _input}. */
-  public OnnxValue input(OnnxPort port) {
-    String name = port.name();
-    while (!names.add(name)) {
-      name += "_input";
+  /** Called once, before all else. An input that is named like an output gains {@code _input}. */
+  public List<OnnxValue> addInputs(List<OnnxPort> ports) {
+    Set<String> ofOutputs = Set.copyOf(names);
+    ports.forEach(port -> names.add(port.name()));
+    for (OnnxPort port : ports) {
+      String name = port.name();
+      if (ofOutputs.contains(name)) {
+        do {
+          name += "_input";
+        } while (!names.add(name));
+      }
+      inputs.add(name.equals(port.name()) ? port : port.renamed(name));
     }
-    inputs.add(port.named(name));
-    return new OnnxValue(this, name, port.type());
+    return inputs.stream().map(port -> new OnnxValue(this, port.name(), port.type())).toList();
   }
 
   /** The port has one of the names that the graph was made with. */

@@ -1,5 +1,6 @@
 package dev.lockstep.graph.internal.onnx;
 
+import dev.lockstep.internal.Spelling;
 import java.util.List;
 import java.util.stream.Stream;
 
@@ -26,7 +27,8 @@ public record OnnxPort(String name, OnnxType type, List<Long> rowShape, String m
     return type + " " + Stream.concat(Stream.of(ROWS), sizes).toList();
   }
 
-  OnnxPort named(String other) {
-    return new OnnxPort(other, type, rowShape, meaning);
+  OnnxPort renamed(String other) {
+    return new OnnxPort(
+        other, type, rowShape, "the column " + Spelling.quote(name) + ": " + meaning);
   }
 }

@@ -19,6 +19,7 @@ import dev.lockstep.model.internal.columns.TensorColumn;
 import dev.lockstep.model.internal.columns.TimeColumn;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -51,10 +52,15 @@ final class FeatureExport {
 
   /** The model's inputs by name, as {@link Features#finish} gives them. */
   Map<String, Value> addTo(OnnxGraph graph, Translation translation) {
+    Iterator<OnnxValue> ports =
+        graph
+            .addInputs(
+                features.columns().stream().map(column -> kindOf(column).input(column)).toList())
+            .iterator();
     Map<String, OnnxValue> fed = new HashMap<>();
     Map<String, List<Column>> byInput = new LinkedHashMap<>();
     for (Column column : features.columns()) {
-      fed.put(column.name(), graph.input(kindOf(column).input(column)));
+      fed.put(column.name(), ports.next());
       byInput.computeIfAbsent(column.input(), name -> new ArrayList<>()).add(column);
     }
     Map<String, Value> inputs = new LinkedHashMap<>();

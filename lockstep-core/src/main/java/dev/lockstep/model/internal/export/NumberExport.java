@@ -21,8 +21,11 @@ import java.util.stream.IntStream;
  * takes few nodes.
  */
 record NumberExport(Cleaning cleaning) implements ColumnExport<NumericColumn> {
-  /** Of values that lie so many spreads from 0, float32 blurs a millionth of a spread. */
-  private static final double CROWDED = 16;
+  /** Of a value that lies so many bins from 0, float32 blurs 4 millionths of a bin. */
+  private static final double CROWDED = 64;
+
+  /** A step of one spread moves an answer about as much as one of so many bins. */
+  private static final double BINS_IN_SPREAD = 4;
 
   @Override
   public OnnxPort input(NumericColumn column) {
@@ -32,45 +35,69 @@ record NumberExport(Cleaning cleaning) implements ColumnExport<NumericColumn> {
         : new OnnxPort(column.name(), OnnxType.FLOAT32, "a number; NaN if missing");
   }
 
-  /** Such as Unix times. Smaller numbers are read as float32 anyway. */
-  private static boolean needsDoubles(NumericColumn column) {
+  /** Whether it tells apart large numbers that float32 does not, such as Unix times. */
+  private boolean needsDoubles(NumericColumn column) {
     Bins bins = column.bins();
-    double middle = Math.abs(bins == null ? column.scale().mean() : bins.median());
-    double spread = bins == null ? column.scale().deviation() : bins.spread();
-    return !column.log() && middle + spread > Cells.EXACT_IN_FLOAT && middle > CROWDED * spread;
+    if (Arrays.stream(markers(column)).anyMatch(NumberExport::isLarge)) {
+      return true;
+    } else if (bins == null) {
+      return isCrowded(column, column.scale().mean(), column.scale().deviation() / BINS_IN_SPREAD);
+    }
+    double[] starts = bins.starts();
+    double[] widths = bins.widths();
+    return bins.frequent().map(column::inUnits).anyMatch(NumberExport::isLarge)
+        || isCrowded(column, bins.median(), bins.spread() / BINS_IN_SPREAD)
+        || IntStream.range(0, starts.length)
+            .anyMatch(bin -> isCrowded(column, starts[bin], widths[bin]));
   }
 
-  /** What a value of the column is once it has been fed. */
-  private static double asFed(NumericColumn column, double value) {
-    return needsDoubles(column) ? value : (float) value;
+  /**
+   * {@code at} and {@code width} are after any logarithm, which makes float32's error the same
+   * everywhere.
+   */
+  private static boolean isCrowded(NumericColumn column, double at, double width) {
+    return isLarge(column.inUnits(Math.abs(at) + width))
+        && (column.log() ? 1 : Math.abs(at)) > CROWDED * width;
+  }
+
+  /** Smaller numbers are read as float32 anyway. */
+  private static boolean isLarge(double value) {
+    return Math.abs(value) >= Cells.EXACT_IN_FLOAT;
   }
 
   @Override
   public OnnxValue encode(List<NumericColumn> columns, List<OnnxValue> inputs) {
-    OnnxType type =
-        columns.stream().anyMatch(NumberExport::needsDoubles) ? OnnxType.FLOAT64 : OnnxType.FLOAT32;
-    OnnxValue given =
-        OnnxValue.cat(inputs.stream().map(each -> each.to(type).unsqueeze(1)).toList(), 1)
-            .to(OnnxType.FLOAT64)
-            .unsqueeze(2);
+    OnnxValue given = stacked(inputs).unsqueeze(2);
     OnnxValue present = given.isFinite();
     if (columns.stream().anyMatch(column -> markers(column).length > 0)) {
       present = present.apply("And", find(given, columns, this::markers).test("Equal", 0));
     }
     OnnxValue within =
         given
-            .apply("Max", each(given, columns, own -> asFed(own, own.range().least())))
-            .apply("Min", each(given, columns, own -> asFed(own, own.range().greatest())));
+            .apply("Max", each(given, columns, own -> own.range().least()))
+            .apply("Min", each(given, columns, own -> own.range().greatest()));
     OnnxValue read = logarithms(within, columns);
     OnnxValue elements =
         columns.get(0).bins() == null
             ? standardised(read, columns).where(present, 0)
-            : binned(within, read, columns, present);
+            : binned(read, columns, present);
     return elements.reshape(-1, columns.stream().mapToLong(Column::width).sum());
   }
 
+  /** As doubles {@code [rows, columns]}, {@linkplain Cells#rounded rounded} as cells are. */
+  private static OnnxValue stacked(List<OnnxValue> inputs) {
+    boolean floats = inputs.stream().allMatch(input -> input.type() == OnnxType.FLOAT32);
+    OnnxType type = floats ? OnnxType.FLOAT32 : OnnxType.FLOAT64;
+    OnnxValue all =
+        OnnxValue.cat(inputs.stream().map(each -> each.to(type).unsqueeze(1)).toList(), 1);
+    OnnxValue rounded = all.to(OnnxType.FLOAT32).to(OnnxType.FLOAT64);
+    return floats
+        ? rounded
+        : rounded.where(all.apply("Abs").test("Less", Cells.EXACT_IN_FLOAT), all);
+  }
+
   private double[] markers(NumericColumn column) {
-    return cleaning.of(column.name()).numericMarkers().map(each -> asFed(column, each)).toArray();
+    return cleaning.of(column.name()).numericMarkers().toArray();
   }
 
   private static OnnxValue logarithms(OnnxValue values, List<NumericColumn> columns) {
@@ -91,8 +118,7 @@ record NumberExport(Cleaning cleaning) implements ColumnExport<NumericColumn> {
         .to(OnnxType.FLOAT32);
   }
 
-  private static OnnxValue binned(
-      OnnxValue within, OnnxValue read, List<NumericColumn> columns, OnnxValue present) {
+  private static OnnxValue binned(OnnxValue read, List<NumericColumn> columns, OnnxValue present) {
     OnnxValue distance =
         read.apply("Sub", each(read, columns, own -> bins(own).median()))
             .apply("Div", each(read, columns, own -> bins(own).spread()));
@@ -104,15 +130,10 @@ record NumberExport(Cleaning cleaning) implements ColumnExport<NumericColumn> {
             .clip(0, 1)
             .reduce("ReduceSum", 2, true)
             .apply("Sub", each(read, columns, own -> bins(own).belowMedian()));
-    OnnxValue code = find(within, columns, NumberExport::frequent);
+    OnnxValue code = find(read, columns, own -> bins(own).frequent().toArray());
     OnnxValue all =
         OnnxValue.cat(List.of(scaled.to(code.type()), position.to(code.type()), code), 2);
     return all.where(present, all.like(new double[] {0, 0, -1}, NumericColumn.BINNED_WIDTH));
-  }
-
-  /** In the table's units, since another library's logarithm may differ in its last bit. */
-  private static double[] frequent(NumericColumn column) {
-    return bins(column).frequent().map(value -> asFed(column, column.inUnits(value))).toArray();
   }
 
   private static Bins bins(NumericColumn column) {
@@ -123,10 +144,17 @@ record NumberExport(Cleaning cleaning) implements ColumnExport<NumericColumn> {
   private static OnnxValue find(
       OnnxValue values, List<NumericColumn> columns, Function<NumericColumn, double[]> lists) {
     double[] places = IntStream.rangeClosed(1, longest(columns, lists)).asDoubleStream().toArray();
+    OnnxValue listed = padded(values, columns, lists, Double.NaN);
+    // Another library's logarithm may differ in its last bits.
+    OnnxValue slack = listed.apply("Abs").apply("Mul", 2 * Math.ulp(1.0));
+    OnnxValue same =
+        values
+            .test("GreaterOrEqual", listed.apply("Sub", slack))
+            .apply("And", values.test("LessOrEqual", listed.apply("Add", slack)));
     return values
         .graph()
         .numbers(OnnxType.FLOAT32, places, places.length)
-        .where(values.test("Equal", padded(values, columns, lists, Double.NaN)), 0)
+        .where(same, 0)
         .reduce("ReduceMax", 2, true);
   }
 

@@ -56,8 +56,8 @@ public final class OnnxExport {
     long[] rowShape = Arrays.copyOfRange(example.shape(), 1, example.dim());
     OnnxGraph graph = new OnnxGraph(List.of(Module.OUTPUT));
     List<Long> sizes = Arrays.stream(rowShape).boxed().toList();
-    OnnxValue input =
-        graph.input(new OnnxPort(Batch.INPUT, OnnxType.of(example.dtype()), sizes, "the input"));
+    OnnxPort port = new OnnxPort(Batch.INPUT, OnnxType.of(example.dtype()), sizes, "the input");
+    OnnxValue input = graph.addInputs(List.of(port)).get(0);
     return translating(
         module,
         graph,

@@ -12,6 +12,7 @@ import dev.lockstep.serving.internal.http.PredictionServer;
 import dev.lockstep.serving.internal.http.ServerLimits;
 import dev.lockstep.serving.internal.http.ServerSettings;
 import java.io.IOException;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.Socket;
 import java.net.URI;
@@ -43,7 +44,7 @@ final class LocalServer implements AutoCloseable {
   }
 
   LocalServer(Path run, ServerLimits limits, AccessPolicy access) {
-    InetSocketAddress address = new InetSocketAddress("127.0.0.1", 0);
+    InetSocketAddress address = new InetSocketAddress(InetAddress.getLoopbackAddress(), 0);
     server =
         new PredictionServer(
             new ServerSettings(run, "orders", false, address, access, 1, limits), log::add);
@@ -77,7 +78,7 @@ final class LocalServer implements AutoCloseable {
 
   /** A connection on which this much has been sent. */
   Socket connect(String sent) throws IOException {
-    Socket socket = new Socket("127.0.0.1", server.port());
+    Socket socket = new Socket(InetAddress.getLoopbackAddress(), server.port());
     socket.setSoTimeout((int) PATIENCE.toMillis());
     socket.getOutputStream().write(sent.getBytes(UTF_8));
     return socket;

@@ -46,10 +46,7 @@ final class BodyReader implements Invocable.Task {
       requireWithinLimit(request.getLength());
       for (Content.Chunk chunk; (chunk = request.read()) != null; ) {
         if (append(chunk)) {
-          ByteBuffer whole = ByteBuffer.wrap(bytes, 0, size);
-          // The request keeps this reader for as long as its client takes to read the answer.
-          bytes = new byte[0];
-          outcome.complete(whole);
+          outcome.complete(ByteBuffer.wrap(bytes, 0, size));
           return;
         }
       }

@@ -38,6 +38,9 @@ final class Exchanges {
   /** What one value of an answer may take besides its name, as a cell and in copies of its text. */
   private static final int ANSWER_BYTES = 160;
 
+  /** All that a small request holds. While its client may still stall, it must hold far less. */
+  private static final int SMALL_REQUEST_BYTES = 1 << 20;
+
   private final ServerLimits limits;
   private final ModelWatcher models;
   private final Batcher batcher;
@@ -112,7 +115,7 @@ final class Exchanges {
       unfinished.incrementAndGet();
       // Time that the model takes is not the client's silence.
       request.addIdleTimeoutListener(timeout -> false);
-      BodyReader.read(request, limits, this::reserve)
+      BodyReader.read(request, limits, bytes -> reserve(bytes, bytes <= FEW_BYTES))
           .thenCompose(this::admit)
           .thenCompose(this::answer)
           .whenComplete(this::respond);
@@ -183,7 +186,11 @@ final class Exchanges {
     }
 
     private void reserve(long bytes) {
-      memory.resize(reserved, bytes);
+      reserve(bytes, bytes <= SMALL_REQUEST_BYTES);
+    }
+
+    private void reserve(long bytes, boolean small) {
+      memory.resize(reserved, bytes, small);
       reserved = bytes;
     }
 

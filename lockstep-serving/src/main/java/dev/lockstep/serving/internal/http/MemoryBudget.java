@@ -5,9 +5,6 @@ import java.util.concurrent.atomic.AtomicLong;
 
 /** Counts the bytes of the heap that requests hold. Any number of threads may use it. */
 final class MemoryBudget {
-  /** Requests that hold no more than this have a quarter of the budget to themselves. */
-  private static final long SMALL_BYTES = 1 << 20;
-
   private final long limit;
   private final AtomicLong used = new AtomicLong();
 
@@ -17,9 +14,10 @@ final class MemoryBudget {
 
   /**
    * Lets a request that has {@code held} so many bytes hold the {@code wanted} ones, or refuses.
+   * The {@code small} requests have a quarter of the budget to themselves.
    */
-  void resize(long held, long wanted) {
-    long most = wanted <= SMALL_BYTES ? limit : limit / 4 * 3;
+  void resize(long held, long wanted, boolean small) {
+    long most = small ? limit : limit / 4 * 3;
     if (wanted > most && wanted > held) {
       throw Refusal.tooLarge("the request needs more memory than this server has; send fewer rows");
     }

@@ -1,7 +1,6 @@
 package dev.lockstep.cli;
 
 import dev.lockstep.cluster.internal.Cores;
-import dev.lockstep.cluster.internal.Variables;
 import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.Durations;
 import dev.lockstep.internal.Notice;
@@ -17,7 +16,6 @@ import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -154,10 +152,6 @@ final class ServeCommand extends Subcommand {
       return AccessPolicy.bearerOf(Token.read(tokenFile));
     } else if (inVariable != null) {
       return AccessPolicy.bearerOf(Token.of(inVariable.strip(), TOKEN_VARIABLE));
-    }
-    Optional<Token> ofJobs = Variables.ofProcess().token();
-    if (ofJobs.isPresent()) {
-      return AccessPolicy.bearerOf(ofJobs.get());
     }
     Require.that(
         address.getAddress().isLoopbackAddress(),

@@ -109,7 +109,8 @@ class ServeLimitsTest {
   @Test
   void stoppingFailsReadinessFirstAndFinishesWhatHasBegun() throws IOException {
     LocalServer served = new LocalServer(Orders.RUN);
-    try (Socket begun = served.connect(LocalServer.head(ONE.length()) + ONE.charAt(0))) {
+    try (Socket unsure = served.connect("POST /invocations HTTP/1.1\r\nHo");
+        Socket begun = served.connect(LocalServer.head(ONE.length()) + ONE.charAt(0))) {
       LocalServer.await(() -> served.metric("reserved_bytes") > 0);
       served.server.beginDraining();
       assertThat(
@@ -128,6 +129,7 @@ class ServeLimitsTest {
       begun.getOutputStream().write(ONE.substring(1).getBytes(UTF_8));
       assertThat(LocalServer.rest(begun)).contains(" 200 ", "prediction_grade");
       closed.join();
+      assertThat(LocalServer.rest(unsure)).doesNotContain(" 500 ");
     }
     assertThat(served.log).isEmpty();
   }

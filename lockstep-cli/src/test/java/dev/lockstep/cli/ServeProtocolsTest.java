@@ -36,7 +36,7 @@ class ServeProtocolsTest {
   private static final List<List<String>> CELLS =
       List.of(
           List.of(
-              "\"1.234,5\"",
+              "\"1234.5\"",
               "90071992547409931",
               "\"Troms\u00f8\"",
               "\"2024-02-03\"",
@@ -111,7 +111,8 @@ class ServeProtocolsTest {
   @Test
   void csvIsReadAsItsFileWouldBe() {
     String quoted = CSV.replaceAll("([^;\n]+)", "\"$1\"").replace(';', ',').replace("\n", "\r\n");
-    for (String text : List.of(CSV, "\ufeff" + quoted + "\r\n")) {
+    for (String text :
+        List.of(CSV, "\ufeff" + quoted + "\r\n", "\nsep=;\n" + CSV.replace("\n", ";\n"))) {
       Orders.assertSameAnswers(
           LocalServer.predictions(served.post("/invocations", "text/csv", text)), expected);
     }
@@ -121,7 +122,7 @@ class ServeProtocolsTest {
             .POST(HttpRequest.BodyPublishers.ofString(CSV, StandardCharsets.ISO_8859_1));
     Orders.assertSameAnswers(LocalServer.predictions(served.send(latin)), expected);
     assertThat(served.send(latin.setHeader("Content-Type", "text/csv")).body())
-        .contains("is not UTF-8");
+        .contains("body:2", "not valid UTF-8");
   }
 
   @Test
@@ -212,6 +213,7 @@ class ServeProtocolsTest {
           [4, 2]          ~ [2, 4]              ~ column "point": it has 2 rows, but column "amount" has 4
           [4, 2]          ~ [4, -2]             ~ /inputs/5/shape/1 must be a whole number
           [4, 1]          ~ [2, 2]              ~ input "amount": its shape must be [rows] or [rows, 1]
+          BYTES           ~ INT32               ~ input "amount": its value 0, "1234.5", is no INT32
           BYTES           ~ TEXT                ~ input "amount": its datatype "TEXT" is not one of
           "id": "first"   ~ "outputs": [{"name": "predictions_grade"}] ~ Did you mean "prediction_grade"?
           "shape": [4, 2] ~ "parameters": {"binary_data_size": 9} ~ input "point": its binary_data_size is 9
@@ -227,17 +229,19 @@ class ServeProtocolsTest {
   void badCsvIsRefusedByLine() {
     Map.of(
             CSV.replace(";c;", ";"),
-            "line 3 has 5 fields, but the header has 6",
+            "body:3",
             CSV.replace("NA;;", "many;;"),
-            "line 4, column \"amount\"",
+            "body:4, column \"amount\"",
             CSV.replace("1.234,5", "1.25"),
             "could have a decimal mark or a thousands separator",
             CSV.replace(";tags", ";tag"),
             "no column \"tags\"",
-            CSV.replace("Bergen", "\"Ber\"gen"),
-            "not valid CSV",
+            CSV.replace("Bergen", "\"Bergen"),
+            "never closed",
+            Orders.HEADER,
+            "--data-binary",
             "",
-            "the body is empty")
+            "body is empty")
         .forEach(
             (text, message) ->
                 assertThat(
@@ -281,6 +285,11 @@ class ServeProtocolsTest {
     assertThat(served.invoke("{}", "Content-Encoding", "gzip").statusCode()).isEqualTo(415);
     assertThat(served.post("/predict", "text/csv", CSV).body())
         .contains("ENDPOINT_NOT_FOUND", "/invocations");
+    assertThat(
+            served
+                .post("/v2/models/orders/versions/1/infer", "application/json", tensors())
+                .statusCode())
+        .isEqualTo(404);
     assertThat(served.get("/v2/models/other/ready").body())
         .startsWith("{\"error\":")
         .contains("orders");

@@ -18,8 +18,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.function.IntFunction;
-import java.util.function.LongFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -27,34 +25,28 @@ import org.jspecify.annotations.Nullable;
  * the one that was given, or else saved, or else the one that the file shows. Any number of threads
  * may use it.
  */
-final class DecimalMarks {
+final class DecimalMarks implements AutoCloseable {
   private static final String POINT = ".";
   private static final String COMMA = ",";
   private static final String BOTH = ".,";
   private static final String UNKNOWN = "";
 
+  private final TextFile file;
   private final List<String> names;
   private final String separator;
   private final ReadOptions options;
-  private final IntFunction<MarkEvidence> lookahead;
-  private final LongFunction<String> where;
+  private final MarkLookahead lookahead;
   private final Map<Integer, String> inferred = new ConcurrentHashMap<>();
 
   /** By column, of the rows that have been read. */
   private final Map<Integer, MarkEvidence> shown = new TreeMap<>();
 
-  /** {@code lookahead} is as {@link MarkLookahead#evidenceFor}, and {@code where} names a line. */
-  DecimalMarks(
-      List<String> names,
-      String separator,
-      ReadOptions options,
-      IntFunction<MarkEvidence> lookahead,
-      LongFunction<String> where) {
+  DecimalMarks(TextFile file, Dialect dialect, ReadOptions options) {
+    this.file = file;
     this.options = options;
-    this.names = names;
-    this.separator = separator;
-    this.lookahead = lookahead;
-    this.where = where;
+    names = dialect.names();
+    separator = dialect.syntax().separator();
+    lookahead = new MarkLookahead(file, dialect, options.rules().readsFilesPlainly());
   }
 
   /** The same rows, with a {@link Numeral} for each number that is not plainly written. */
@@ -97,6 +89,11 @@ final class DecimalMarks {
           });
     }
     return new Findings(remarks, marks, doubts);
+  }
+
+  @Override
+  public void close() {
+    lookahead.close();
   }
 
   private Object cell(int column, String text, NumberText number) {
@@ -161,7 +158,7 @@ final class DecimalMarks {
     String settled = settled(column);
     return settled != null
         ? settled
-        : inferred.computeIfAbsent(column, key -> markShownBy(lookahead.apply(column)));
+        : inferred.computeIfAbsent(column, key -> markShownBy(lookahead.evidenceFor(column)));
   }
 
   private @Nullable String settled(int column) {
@@ -222,7 +219,7 @@ final class DecimalMarks {
   }
 
   private Doubt doubt(int column, Ambiguous value, String reason, boolean contradicted) {
-    String place = where.apply(value.line()) + ", column " + Spelling.quote(names.get(column));
+    String place = file.where(value.line()) + ", column " + Spelling.quote(names.get(column));
     String problem = " could have a decimal mark or a thousands separator, and " + reason;
     String advice = ". Set data.decimal to \".\" or \",\".";
     return new Doubt(place + ": " + Spelling.quote(value.text()) + problem + advice, contradicted);

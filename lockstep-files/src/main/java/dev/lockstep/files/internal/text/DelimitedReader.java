@@ -26,7 +26,6 @@ final class DelimitedReader implements TableReader {
   private final boolean plainly;
   private final List<String> expected;
   private final DelimitedBlocks blocks;
-  private final MarkLookahead lookahead;
   private final DecimalMarks marks;
   private int[] columns = {};
   private @Nullable DelimitedParser parser;
@@ -40,14 +39,7 @@ final class DelimitedReader implements TableReader {
     plainly = options.rules().readsFilesPlainly();
     this.expected = expected;
     blocks = new DelimitedBlocks(buffer, dialect);
-    lookahead = new MarkLookahead(file, dialect, plainly);
-    marks =
-        new DecimalMarks(
-            dialect.names(),
-            dialect.syntax().separator(),
-            options,
-            lookahead::evidenceFor,
-            file::where);
+    marks = new DecimalMarks(file, dialect, options);
   }
 
   @Override
@@ -121,7 +113,7 @@ final class DelimitedReader implements TableReader {
   @Override
   public void close() {
     blocks.close();
-    lookahead.close();
+    marks.close();
   }
 
   private Chunk withNumbers(Chunk text) {

@@ -4,7 +4,6 @@ import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.SequenceInputStream;
-import java.nio.file.Files;
 import org.apache.commons.io.IOUtils;
 import org.apache.commons.io.input.BoundedInputStream;
 
@@ -33,7 +32,7 @@ final class TextBuffer implements AutoCloseable {
   static TextBuffer open(TextFile file, long firstLine) {
     InputStream in = null;
     try {
-      in = Files.newInputStream(file.path());
+      in = file.open();
       TextBuffer buffer = new TextBuffer(file, in);
       in = buffer.text;
       buffer.readMore();
@@ -49,7 +48,7 @@ final class TextBuffer implements AutoCloseable {
 
   private TextBuffer(TextFile file, InputStream in) throws IOException {
     this.file = file;
-    fileBytes = Files.size(file.path());
+    fileBytes = file.size();
     stored = BoundedInputStream.builder().setInputStream(in).get();
     text = file.utf8(stored);
   }

@@ -1,7 +1,9 @@
 package dev.lockstep.files.internal.text;
 
+import com.fasterxml.jackson.databind.util.ByteBufferBackedInputStream;
 import dev.lockstep.BadInputException;
 import dev.lockstep.internal.Disk;
+import dev.lockstep.internal.Require;
 import java.io.BufferedInputStream;
 import java.io.BufferedReader;
 import java.io.EOFException;
@@ -29,14 +31,30 @@ import org.jspecify.annotations.Nullable;
  * A file as UTF-8, whatever its compression and encoding.
  *
  * @param given the encoding of a file with no byte-order mark; null for UTF-8
+ * @param held its bytes, if they are in memory and the path is only their name
  */
-record TextFile(Path path, @Nullable Charset given) {
+record TextFile(Path path, @Nullable Charset given, @Nullable ByteBuffer held) {
   /** The limit on the characters of one field. */
   static final int MAX_FIELD = 1 << 20;
 
   private static final int BUFFER_BYTES = 1 << 16;
   private static final int HEAD_BYTES = 512;
   private static final String UNDECODABLE = "\uffff";
+
+  TextFile(Path path, @Nullable Charset given) {
+    this(path, given, null);
+  }
+
+  /** Its bytes as they are stored. */
+  InputStream open() throws IOException {
+    return held == null
+        ? Files.newInputStream(path)
+        : new ByteBufferBackedInputStream(held.duplicate());
+  }
+
+  long size() throws IOException {
+    return held == null ? Files.size(path) : held.remaining();
+  }
 
   /**
    * The text of {@code stored}, which is this file's bytes. Text that is UTF-8 already is passed on
@@ -85,7 +103,7 @@ record TextFile(Path path, @Nullable Charset given) {
 
   /** A decoder does not say where it failed, so the file is read again up to there. */
   private BadInputException undecodable(CharacterCodingException cause) {
-    try (InputStream stored = Files.newInputStream(path);
+    try (InputStream stored = open();
         BOMInputStream in = unpacked(stored)) {
       Charset encoding = encoding(in);
       CharsetDecoder marking =
@@ -98,7 +116,8 @@ record TextFile(Path path, @Nullable Charset given) {
           where(firstMarkedLine(new BufferedReader(new InputStreamReader(in, marking))))
               + ": the line is not valid "
               + encoding.name()
-              + ". Set data.encoding to the file's encoding, such as cp1252 for Windows in the West.",
+              + (held == null ? ". Set data.encoding to the file's encoding" : ". Name its charset")
+              + ", such as cp1252 for Windows in the West.",
           cause);
     } catch (IOException e) {
       return unreadable(e);
@@ -126,6 +145,8 @@ record TextFile(Path path, @Nullable Charset given) {
     InputStream in = new BufferedInputStream(stored, BUFFER_BYTES);
     TextCodec compression = TextCodec.startingWith(head(in));
     if (compression != TextCodec.NONE) {
+      // Whoever holds the bytes has counted only those against a limit.
+      Require.that(held == null, path + " is compressed; send plain text");
       in = new BufferedInputStream(compression.reading(in), BUFFER_BYTES);
     }
     try {

@@ -4,6 +4,7 @@ import dev.lockstep.jobs.internal.table.EmptyReader;
 import dev.lockstep.jobs.internal.table.ReadOptions;
 import dev.lockstep.jobs.internal.table.TableFormat;
 import dev.lockstep.jobs.internal.table.TableReader;
+import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.util.List;
@@ -38,6 +39,13 @@ public final class TextFormat implements TableFormat {
       text.close();
       throw e;
     }
+  }
+
+  /** Reads delimited text that is in memory, as it would that of a file of this {@code name}. */
+  public static TableReader openDelimited(
+      String name, ByteBuffer bytes, ReadOptions options, List<String> expected) {
+    TextFile held = new TextFile(Path.of(name), options.encoding(), bytes);
+    return new DelimitedReader(TextBuffer.open(held, 1), options, expected);
   }
 
   @Override

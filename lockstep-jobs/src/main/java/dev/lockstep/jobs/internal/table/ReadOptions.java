@@ -76,6 +76,11 @@ public record ReadOptions(
     return new ReadOptions(names, labels, weight, separator, decimal, other, skip, notation, rules);
   }
 
+  /** For text that has a header, and shares only its way of writing values with the job's files. */
+  public ReadOptions forOtherText(Charset own) {
+    return new ReadOptions(List.of(), labels, weight, null, decimal, own, 0, notation, rules);
+  }
+
   public ReadOptions with(Notation settled, FittingRules other) {
     return new ReadOptions(
         names, labels, weight, separator, decimal, encoding, skip, settled, other);

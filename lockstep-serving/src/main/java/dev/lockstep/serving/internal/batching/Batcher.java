@@ -11,6 +11,8 @@ import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReentrantLock;
@@ -37,10 +39,21 @@ public final class Batcher implements AutoCloseable {
       this.query = query;
     }
 
+    CompletableFuture<Void> withinDeadline() {
+      return outcome
+          .orTimeout(deadline.toNanos(), TimeUnit.NANOSECONDS)
+          .exceptionallyCompose(
+              e -> CompletableFuture.failedFuture(e instanceof TimeoutException ? late() : e));
+    }
+
+    private Refusal late() {
+      return Refusal.unavailable(
+          "no answer within " + deadline.toSeconds() + " s; try again, or send fewer rows");
+    }
+
     Chunk nextRows() {
       if (System.nanoTime() - start > deadline.toNanos()) {
-        throw Refusal.unavailable(
-            "no answer within " + deadline.toSeconds() + " s; try again, or send fewer rows");
+        throw late();
       }
       ServedModel model = query.model();
       // Reasons take each row through the model again for each column.
@@ -84,7 +97,10 @@ public final class Batcher implements AutoCloseable {
       int most = Math.min(FEW_ROWS, query.model().batchRows);
       enqueue(query.rows().rows() <= most && query.answers().reasons == 0 ? small : large, pending);
     }
-    return pending.outcome;
+    // A pass through the user's own code may never end.
+    return query.model().spec.architecture().isUserCode()
+        ? pending.withinDeadline()
+        : pending.outcome;
   }
 
   /** Refuses what is left, and waits for the passes that are under way. */

@@ -1,6 +1,7 @@
 package dev.lockstep.serving.internal.batching;
 
 import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.table.FittingRules;
 import dev.lockstep.jobs.internal.table.ReadOptions;
 import dev.lockstep.model.internal.cells.Chunk;
@@ -27,6 +28,8 @@ import java.util.Set;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 import java.util.zip.CRC32C;
+import org.eclipse.jetty.http.HttpStatus;
+import org.jspecify.annotations.Nullable;
 
 /** One loaded model, which lives until its last user has released it. Any thread may use it. */
 public final class ServedModel {
@@ -103,6 +106,16 @@ public final class ServedModel {
   /** Whether some column's name is this, a dot, and more. */
   public boolean isStruct(String name) {
     return structs.contains(name);
+  }
+
+  /** Refuses a request that names another version. */
+  public ServedModel requireVersion(@Nullable String asked) {
+    if (asked != null && !asked.equals(version)) {
+      throw new Refusal(
+          HttpStatus.NOT_FOUND_404,
+          "there is no version " + Spelling.quote(asked) + "; this server has " + version);
+    }
+    return this;
   }
 
   public void release() {

@@ -76,9 +76,9 @@ final class Exchanges {
     gauge("connections", "Open connections", connections::count).register(registry);
   }
 
-  /** Returns at once. */
-  void start(Responder.Call call, Callback done) {
-    new Exchange(call, done).start();
+  /** Returns at once. With no {@code version}, any model may answer. */
+  void start(Responder.Call call, @Nullable String version, Callback done) {
+    new Exchange(call, version, done).start();
   }
 
   /** Whether every request that has begun has had its response. */
@@ -96,6 +96,7 @@ final class Exchanges {
   /** One request. Its steps run one after another, on whichever threads. */
   private final class Exchange {
     private final Responder.Call call;
+    private final @Nullable String version;
     private final Request request;
     private final Connection connection;
     private final Callback done;
@@ -103,7 +104,8 @@ final class Exchanges {
     private boolean queued;
     private @Nullable ServedModel model;
 
-    Exchange(Responder.Call call, Callback done) {
+    Exchange(Responder.Call call, @Nullable String version, Callback done) {
+      this.version = version;
       this.call = call;
       this.done = done;
       request = call.request();
@@ -140,7 +142,7 @@ final class Exchanges {
 
     private Protocol.Decoded decode(Body body) {
       model = models.acquire();
-      return call.protocol().decode(body, model);
+      return call.protocol().decode(body, model.requireVersion(version));
     }
 
     private CompletableFuture<Body> answer(Protocol.Decoded decoded) {

@@ -4,7 +4,6 @@ import dev.lockstep.internal.Spelling;
 import dev.lockstep.internal.Versions;
 import dev.lockstep.serving.internal.batching.ModelWatcher;
 import dev.lockstep.serving.internal.batching.Refusal;
-import dev.lockstep.serving.internal.batching.ServedModel;
 import dev.lockstep.serving.internal.protocol.Body;
 import dev.lockstep.serving.internal.protocol.MlflowProtocol;
 import dev.lockstep.serving.internal.protocol.OpenInferenceProtocol;
@@ -38,8 +37,17 @@ final class Routes extends Handler.Abstract.NonBlocking {
   private static final String HEALTH = "health";
   private static final String OTHER = "other";
 
-  /** {@code page} is the body for a GET, or null for a POST of rows. */
-  private record Route(String endpoint, @Nullable Supplier<Body> page) {}
+  /**
+   * What answers a path.
+   *
+   * @param page the body for a GET, or null for a POST of rows
+   * @param version the only one that may answer those, if the path names one
+   */
+  private record Route(String endpoint, @Nullable Supplier<Body> page, @Nullable String version) {
+    Route(String endpoint, @Nullable Supplier<Body> page) {
+      this(endpoint, page, null);
+    }
+  }
 
   private final AccessPolicy access;
   private final ModelWatcher models;
@@ -99,7 +107,7 @@ final class Routes extends Handler.Abstract.NonBlocking {
       requireMethod(call, page == null);
       if (page == null) {
         requirePlainBody(request);
-        exchanges.start(call, done);
+        exchanges.start(call, route.version(), done);
         return true;
       }
       body = page.get();
@@ -113,7 +121,11 @@ final class Routes extends Handler.Abstract.NonBlocking {
 
   /** For what Jetty itself refuses, such as a header that is too long. */
   boolean handleError(Request request, Response response, Callback done) {
-    int status = response.getStatus();
+    // Stopping cuts off the requests whose headers have yet to arrive.
+    int status =
+        responder.isDraining() && response.getStatus() >= 500
+            ? HttpStatus.SERVICE_UNAVAILABLE_503
+            : response.getStatus();
     Object reason = status < 500 ? request.getAttribute(ErrorHandler.ERROR_MESSAGE) : null;
     Refusal refusal = new Refusal(status, Objects.toString(reason, HttpStatus.getMessage(status)));
     Protocol protocol = protocolOf(String.valueOf(request.getHttpURI().getPath()));
@@ -135,24 +147,25 @@ final class Routes extends Handler.Abstract.NonBlocking {
               + openInference.name()
               + "/infer");
     }
-    ServedModel model = models.current();
     if (!parts.group(1).equals(openInference.name())) {
       return notFound(
           "there is no model "
               + Spelling.quote(parts.group(1))
               + "; this server has "
               + Spelling.quote(openInference.name()));
-    } else if (parts.group(2) != null && !parts.group(2).equals(model.version)) {
-      return notFound(
-          "there is no version "
-              + Spelling.quote(parts.group(2))
-              + "; this server has "
-              + model.version);
     }
     return switch (Objects.requireNonNullElse(parts.group(3), "")) {
-      case "/infer" -> new Route("infer", null);
-      case "/ready" -> readiness(openInference::modelReady);
-      default -> new Route("metadata", () -> openInference.modelMetadata(model));
+      case "/infer" -> new Route("infer", null, parts.group(2));
+      case "/ready" ->
+          readiness(
+              () -> {
+                models.current().requireVersion(parts.group(2));
+                return openInference.modelReady();
+              });
+      default ->
+          new Route(
+              "metadata",
+              () -> openInference.modelMetadata(models.current().requireVersion(parts.group(2))));
     };
   }
 

@@ -1,7 +1,10 @@
 package dev.lockstep.serving.internal.protocol;
 
+import com.fasterxml.jackson.core.JsonParser;
+import com.fasterxml.jackson.core.JsonToken;
 import dev.lockstep.model.internal.cells.Values;
 import java.io.ByteArrayOutputStream;
+import java.io.IOException;
 import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -26,6 +29,18 @@ enum Datatype {
   /** For a field of an {@code AnswerTable}. */
   static Datatype of(Class<?> type) {
     return type == String.class ? BYTES : type == Long.class ? INT64 : FP64;
+  }
+
+  /** Of the parser's scalar. JSON has no NaN, so clients also write that as text. */
+  boolean admits(JsonParser json) throws IOException {
+    JsonToken token = json.currentToken();
+    return token == JsonToken.VALUE_NULL
+        || switch (this) {
+          case BYTES -> true;
+          case BOOL -> token.isBoolean() || token == JsonToken.VALUE_NUMBER_INT;
+          case FP32, FP64 -> token.isNumeric() || json.getText().matches("NaN|-?Infinity");
+          default -> token == JsonToken.VALUE_NUMBER_INT;
+        };
   }
 
   /** The next element of a little-endian buffer, as a cell. */

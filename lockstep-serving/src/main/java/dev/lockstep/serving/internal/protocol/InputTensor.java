@@ -86,7 +86,7 @@ final class InputTensor {
     List<@Nullable Object> elements =
         data == null
             ? decode(type, own.order(ByteOrder.LITTLE_ENDIAN))
-            : parse(data, table.isNumeric(column));
+            : parse(data, type, table.isNumeric(column));
     if (elements.size() != rows * width) {
       throw bad(
           "it has "
@@ -131,7 +131,7 @@ final class InputTensor {
   }
 
   /** The values in row-major order, whether they are nested or flat. */
-  private List<@Nullable Object> parse(JsonCodec array, boolean numeric) {
+  private List<@Nullable Object> parse(JsonCodec array, Datatype type, boolean numeric) {
     List<@Nullable Object> elements = new ArrayList<>();
     array.read(
         json -> {
@@ -139,6 +139,15 @@ final class InputTensor {
             if (token == JsonToken.START_OBJECT) {
               throw bad("its data holds an object");
             } else if (token.isScalarValue()) {
+              if (!type.admits(json)) {
+                throw bad(
+                    "its value "
+                        + elements.size()
+                        + ", "
+                        + Spelling.quote(json.getText())
+                        + ", is no "
+                        + type);
+              }
               elements.add(JsonCells.scalar(json, numeric));
             }
           }

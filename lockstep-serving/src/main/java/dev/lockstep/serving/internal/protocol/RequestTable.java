@@ -1,7 +1,6 @@
 package dev.lockstep.serving.internal.protocol;
 
 import dev.lockstep.BadInputException;
-import dev.lockstep.files.internal.text.TextNumbers;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.model.internal.cells.BadCell;
 import dev.lockstep.model.internal.cells.Chunk;
@@ -124,13 +123,11 @@ final class RequestTable {
   }
 
   Chunk build() {
-    return build(",", new RowLocations("row ", 0, null));
+    return build(new RowLocations("row ", 0, null));
   }
 
-  /** Text in a numeric column is read as in a delimited file with this {@code separator}. */
-  Chunk build(String separator, RowLocations places) {
+  Chunk build(RowLocations places) {
     List<Values> columns = new ArrayList<>(width);
-    List<Integer> written = new ArrayList<>(0);
     for (int column = 0; column < width; column++) {
       if (sizes[column] != sizes[0]) {
         String other = ", but column " + Spelling.quote(name(0)) + " has " + sizes[0];
@@ -138,18 +135,6 @@ final class RequestTable {
             .at("");
       }
       columns.add(cells[column].build());
-      if (isNumeric(column) && columns.get(column).dictionary().size() > 0) {
-        written.add(column);
-      }
-    }
-    if (!written.isEmpty()) {
-      Chunk text = new Chunk(sizes[0], written.stream().map(columns::get).toList(), places);
-      Chunk numbers =
-          TextNumbers.read(
-              text, written.stream().map(this::name).toList(), separator, model.reading);
-      for (int i = 0; i < written.size(); i++) {
-        columns.set(written.get(i), numbers.column(i));
-      }
     }
     return new Chunk(sizes[0], columns, places);
   }

@@ -170,10 +170,21 @@ public final class ReplicaThreads {
     awaitGrace();
   }
 
+  /**
+   * An interrupt does not cut it short, since the caller then removes files that a replica may be
+   * writing.
+   */
   private void awaitGrace() {
-    try {
-      ended.await(GRACE.toNanos(), TimeUnit.NANOSECONDS);
-    } catch (InterruptedException e) {
+    long end = System.nanoTime() + GRACE.toNanos();
+    boolean interrupted = false;
+    while (isAnyAlive() && end - System.nanoTime() > 0) {
+      try {
+        ended.await(end - System.nanoTime(), TimeUnit.NANOSECONDS);
+      } catch (InterruptedException e) {
+        interrupted = true;
+      }
+    }
+    if (interrupted) {
       Thread.currentThread().interrupt();
     }
   }

@@ -99,6 +99,39 @@ def attention() -> None:
     layer("encoder_masked", first, r(2, 3, 4), padding, causal, call=lambda m, x, p, a: m(x, a, p))
 
 
+def transposed_convolutions() -> None:
+    r = torch.randn
+    layer("conv_transpose1d", nn.ConvTranspose1d(2, 3, 3), r(2, 2, 5))
+    layer("conv_transpose1d_options", nn.ConvTranspose1d(4, 6, 3, 3, 2, 1, groups=2, bias=False, dilation=2), r(2, 4, 5))
+    layer("conv_transpose2d", nn.ConvTranspose2d(1, 3, 2), r(2, 1, 4, 3))
+    layer("conv_transpose2d_options", nn.ConvTranspose2d(4, 2, (3, 2), (2, 1), 1, (1, 0), groups=2), r(2, 4, 3, 4))
+
+
+def with_states(module: nn.Module, x: Tensor, lengths: Tensor, *states: Tensor) -> Tensor:
+    """The outputs and the final states of padded rows, in one vector."""
+    packed = nn.utils.rnn.pack_padded_sequence(x, lengths, batch_first=True, enforce_sorted=False)
+    steps, ends = module(packed, states if len(states) == 2 else states[0])
+    output = nn.utils.rnn.pad_packed_sequence(steps, batch_first=True, total_length=x.shape[1])[0]
+    return torch.cat([each.flatten() for each in (output, *(ends if len(states) == 2 else [ends]))])
+
+
+def last_state(module: nn.Module, x: Tensor) -> Tensor:
+    ends = module(x)[1]
+    hidden = ends[0] if isinstance(ends, tuple) else ends
+    return torch.cat([hidden[-2], hidden[-1]], 1)
+
+
+def recurrent() -> None:
+    r = torch.randn
+    for name, kind, states in (("lstm", nn.LSTM, 2), ("gru", nn.GRU, 1)):
+        layer(name, kind(2, 3, batch_first=True), r(2, 4, 2), call=lambda m, x: m(x)[0])
+        deep = partial(kind, 2, 3, num_layers=2, bidirectional=True, batch_first=True)
+        layer(f"{name}_last", deep(bias=False), r(3, 4, 2), call=last_state)
+        for case, lengths in (("states", [5, 5, 5, 5]), ("padded", [2, 4, 1, 2])):
+            starts = [r(4, 4, 3) for _ in range(states)]
+            layer(f"{name}_{case}", deep(), r(4, 5, 2), torch.tensor(lengths), *starts, call=with_states)
+
+
 class Fields(nn.Module):
     """Categories of 3 and 4 ids in one table, and a bag of 5."""
 
@@ -177,6 +210,9 @@ def initial_weights() -> None:
         "embedding": nn.Embedding(1000, 16),
         "bag": nn.EmbeddingBag(1000, 16),
         "encoder": nn.TransformerEncoderLayer(512, 4, 1024),
+        "conv_transpose2d": nn.ConvTranspose2d(8, 1000, 3, groups=2),
+        "lstm": nn.LSTM(20, 100),
+        "gru": nn.GRU(20, 100),
     }
     for name, module in modules.items():
         for key, value in module.named_parameters():
@@ -330,7 +366,7 @@ def scores() -> None:
 
 
 if __name__ == "__main__":
-    models = (layers, embeddings, attention, recommenders, ensemble, initial_weights)
+    models = (layers, embeddings, attention, transposed_convolutions, recurrent, recommenders, ensemble, initial_weights)
     for part in (*models, losses, optimizers, schedules, scores):
         torch.manual_seed(0)
         part()

@@ -11,6 +11,6 @@ public final class Conv1d extends Convolution {
   }
 
   public Conv1d(long inputs, long outputs, Window window, int groups, boolean bias) {
-    super(1, inputs, outputs, window, groups, bias);
+    super(1, false, inputs, outputs, window, groups, bias);
   }
 }

@@ -11,6 +11,6 @@ public final class Conv2d extends Convolution {
   }
 
   public Conv2d(long inputs, long outputs, Window window, int groups, boolean bias) {
-    super(2, inputs, outputs, window, groups, bias);
+    super(2, false, inputs, outputs, window, groups, bias);
   }
 }

@@ -19,6 +19,7 @@ abstract class Pooling extends Module {
   private final long @Nullable [] dilation;
 
   Pooling(String kind, int dims, Window window) {
+    window.requireNoOutputPadding();
     operator = kind + "_pool" + dims + "d";
     maximum = kind.equals("max");
     kernel = window.kernelIn(dims);

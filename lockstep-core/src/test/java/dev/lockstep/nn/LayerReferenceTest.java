@@ -160,6 +160,46 @@ class LayerReferenceTest {
             (layer, in) -> layer.forward(in.get(0), in.get(1), in.get(2))));
   }
 
+  @TestFactory
+  Stream<DynamicTest> transposedConvolutionsHavePyTorchsNamesOutputsAndGradients() {
+    Window dilated = Window.of(3).stride(3).padding(2).outputPadding(1).dilation(2);
+    Window uneven = Window.of(3, 2).stride(2, 1).padding(1).outputPadding(1, 0);
+    return Stream.of(
+        layer("conv_transpose1d", () -> new ConvTranspose1d(2, 3, 3)),
+        layer("conv_transpose1d_options", () -> new ConvTranspose1d(4, 6, dilated, 2, false)),
+        layer("conv_transpose2d", () -> new ConvTranspose2d(1, 3, 2)),
+        layer("conv_transpose2d_options", () -> new ConvTranspose2d(4, 2, uneven, 2, true)));
+  }
+
+  @TestFactory
+  Stream<DynamicTest> recurrentLayersHavePyTorchsNamesOutputsStatesAndGradients() {
+    Supplier<Recurrent.Builder<LSTM>> lstm = () -> LSTM.builder(2, 3).layers(2).bidirectional(true);
+    Supplier<Recurrent.Builder<GRU>> gru = () -> GRU.builder(2, 3).layers(2).bidirectional(true);
+    return Stream.of(
+        layer("lstm", () -> new LSTM(2, 3)),
+        layer("lstm_last", () -> lstm.get().bias(false).lastState(true).build()),
+        layer("lstm_states", lstm.get()::build, LayerReferenceTest::lstmWithStates),
+        layer("lstm_padded", lstm.get()::build, LayerReferenceTest::lstmWithStates),
+        layer("gru", () -> new GRU(2, 3)),
+        layer("gru_last", () -> gru.get().bias(false).lastState(true).build()),
+        layer("gru_states", gru.get()::build, LayerReferenceTest::gruWithStates),
+        layer("gru_padded", gru.get()::build, LayerReferenceTest::gruWithStates));
+  }
+
+  private static Tensor lstmWithStates(LSTM lstm, List<Tensor> in) {
+    LSTM.Result result = lstm.forward(in.get(0), in.get(1), in.get(2), in.get(3));
+    return joined(result.output(), result.hidden(), result.cell());
+  }
+
+  private static Tensor gruWithStates(GRU gru, List<Tensor> in) {
+    GRU.Result result = gru.forward(in.get(0), in.get(1), in.get(2));
+    return joined(result.output(), result.hidden());
+  }
+
+  private static Tensor joined(Tensor... parts) {
+    return Tensor.cat(Stream.of(parts).map(part -> part.reshape(-1)).toList(), 0);
+  }
+
   private static Module recommender(String type) {
     ObjectNode settings =
         Json.object().put("type", type).put("embedding_dim", 3).put("hidden", 4).put("bottom", 5);
@@ -206,6 +246,9 @@ class LayerReferenceTest {
             "linear", new Linear(300, 1000),
             "conv1d", new Conv1d(20, 1000, 5),
             "conv2d", new Conv2d(8, 1000, Window.of(3), 2, true),
+            "conv_transpose2d", new ConvTranspose2d(8, 1000, Window.of(3), 2, true),
+            "lstm", new LSTM(20, 100),
+            "gru", new GRU(20, 100),
             "batch_norm", new BatchNorm(10),
             "embedding", new Embedding(1000, 16),
             "bag", new EmbeddingBag(1000, 16, EmbeddingBag.Mode.SUM),

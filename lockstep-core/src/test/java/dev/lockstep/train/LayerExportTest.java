@@ -14,9 +14,13 @@ import dev.lockstep.nn.AvgPool2d;
 import dev.lockstep.nn.BatchNorm;
 import dev.lockstep.nn.Conv1d;
 import dev.lockstep.nn.Conv2d;
+import dev.lockstep.nn.ConvTranspose1d;
+import dev.lockstep.nn.ConvTranspose2d;
 import dev.lockstep.nn.Dropout;
 import dev.lockstep.nn.Embedding;
 import dev.lockstep.nn.EmbeddingBag;
+import dev.lockstep.nn.GRU;
+import dev.lockstep.nn.LSTM;
 import dev.lockstep.nn.LayerNorm;
 import dev.lockstep.nn.Linear;
 import dev.lockstep.nn.MaxPool2d;
@@ -96,6 +100,30 @@ class LayerExportTest {
     assertSameOutputs("synchronised", BatchNorm.synchronised(2, 0.1, 0.1), images);
     assertSameOutputs("attention", new MultiheadAttention(6, 3), Tensor.randn(3, 5, 6));
     assertSameOutputs("steep", new Softplus(), images.mul(100));
+  }
+
+  @Test
+  void recurrentLayersExport() {
+    Tensor.manualSeed(0);
+    Tensor steps = Tensor.randn(3, 5, 2);
+    assertSameOutputs("lstm", new LSTM(2, 4), steps);
+    assertSameOutputs("gru", GRU.builder(2, 4).layers(2).bidirectional(true).build(), steps);
+    Module deep =
+        LSTM.builder(2, 4).layers(2).dropout(0.5).bidirectional(true).lastState(true).build();
+    assertSameOutputs("lstm-last", Sequential.of(deep, new Linear(8, 2)), steps);
+    Module bare = GRU.builder(2, 1).bias(false).lastState(true).build();
+    assertSameOutputs("gru-of-one-step", bare, steps.narrow(1, 0, 1));
+  }
+
+  @Test
+  void transposedConvolutionsExport() {
+    Tensor.manualSeed(0);
+    Window uneven = Window.of(3, 2).stride(2, 3).padding(1, 0).outputPadding(1, 2).dilation(1, 2);
+    assertSameOutputs(
+        "transposed", new ConvTranspose2d(4, 6, uneven, 2, true), Tensor.randn(3, 4, 3, 5));
+    Window dilated = Window.of(2).padding(4).outputPadding(2).dilation(3);
+    assertSameOutputs(
+        "transposed-line", new ConvTranspose1d(2, 3, dilated, 1, false), Tensor.randn(3, 2, 7));
   }
 
   @Test

@@ -8,6 +8,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Stream;
 import org.bytedeco.javacpp.PointerScope;
 import org.bytedeco.pytorch.Argument;
 import org.bytedeco.pytorch.Dispatcher;
@@ -31,6 +32,7 @@ public final class OperatorSchema {
   /** The argument whose place the others must have, or -1. */
   public final int target;
 
+  /** Whether its tensors stay where they are. A packed sequence's sizes must, on the host. */
   public final boolean crossesPlaces;
 
   private final List<OperatorArgument> arguments = new ArrayList<>();
@@ -45,7 +47,9 @@ public final class OperatorSchema {
     }
     written = schema.endsWith("-> Tensor(a!)") ? firstWritten(schema) : -1;
     target = schema.startsWith("(Tensor(a!)", schema.indexOf('(')) ? 0 : written;
-    crossesPlaces = schema.startsWith("aten::copy_(");
+    crossesPlaces =
+        Stream.of("aten::copy_(", "aten::lstm.data(", "aten::gru.data(")
+            .anyMatch(schema::startsWith);
   }
 
   /** The dispatcher's stack for a call that runs in this place. The caller closes it. */

@@ -196,10 +196,13 @@ final class LayerList implements Architecture {
     }
     long[] output = shapes.get(layers.size());
     if (output.length != 2) {
+      boolean recurrent =
+          layers.stream().map(Layer::name).anyMatch(Set.of("lstm", "gru")::contains);
       throw setting.error(
           "end in the shape "
               + Arrays.toString(ofRow(output))
-              + ", not in one list of outputs. Put flatten before the first linear.");
+              + ", not in one list of outputs. Put flatten before the first linear"
+              + (recurrent ? ", or give the last recurrent layer output: last." : "."));
     }
     return shapes;
   }

@@ -11,10 +11,14 @@ import dev.lockstep.nn.AvgPool2d;
 import dev.lockstep.nn.BatchNorm;
 import dev.lockstep.nn.Conv1d;
 import dev.lockstep.nn.Conv2d;
+import dev.lockstep.nn.ConvTranspose1d;
+import dev.lockstep.nn.ConvTranspose2d;
 import dev.lockstep.nn.Dropout;
 import dev.lockstep.nn.ELU;
 import dev.lockstep.nn.Flatten;
 import dev.lockstep.nn.GELU;
+import dev.lockstep.nn.GRU;
+import dev.lockstep.nn.LSTM;
 import dev.lockstep.nn.LayerNorm;
 import dev.lockstep.nn.LeakyReLU;
 import dev.lockstep.nn.Linear;
@@ -22,6 +26,7 @@ import dev.lockstep.nn.MaxPool1d;
 import dev.lockstep.nn.MaxPool2d;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.ReLU;
+import dev.lockstep.nn.Recurrent;
 import dev.lockstep.nn.SiLU;
 import dev.lockstep.nn.Sigmoid;
 import dev.lockstep.nn.Softplus;
@@ -32,6 +37,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.function.Supplier;
 
@@ -41,6 +47,12 @@ final class Layers {
   interface Maker {
     Module make(long[] input);
   }
+
+  private interface ConvolutionConstructor {
+    Module make(long inputs, long outputs, Window window, int groups, boolean bias);
+  }
+
+  private static final int MOST_RECURRENT_LAYERS = 1000;
 
   private static final Map<String, Function<Setting, Maker>> KINDS = new TreeMap<>();
 
@@ -70,8 +82,16 @@ final class Layers {
         "adaptive_avg_pool2d",
         setting -> with((long) main(setting, "size").count(1, 1), AdaptiveAvgPool2d::new));
     KINDS.put("linear", Layers::linear);
-    KINDS.put("conv1d", setting -> convolution(setting, 1));
-    KINDS.put("conv2d", setting -> convolution(setting, 2));
+    KINDS.put("conv1d", setting -> convolution(setting, 1, Layers::convolutionWindow, Conv1d::new));
+    KINDS.put("conv2d", setting -> convolution(setting, 2, Layers::convolutionWindow, Conv2d::new));
+    KINDS.put(
+        "conv_transpose1d",
+        setting -> convolution(setting, 1, Layers::transposedWindow, ConvTranspose1d::new));
+    KINDS.put(
+        "conv_transpose2d",
+        setting -> convolution(setting, 2, Layers::transposedWindow, ConvTranspose2d::new));
+    KINDS.put("lstm", setting -> recurrent(setting, LSTM::builder));
+    KINDS.put("gru", setting -> recurrent(setting, GRU::builder));
     KINDS.put("batch_norm", Layers::batchNorm);
     KINDS.put("layer_norm", Layers::layerNorm);
     KINDS.put("transformer_encoder", Layers::transformerEncoder);
@@ -112,19 +132,31 @@ final class Layers {
     return input -> new Linear(input[input.length - 1], features, bias);
   }
 
-  private static Maker convolution(Setting setting, int dims) {
+  private static Maker convolution(
+      Setting setting,
+      int dims,
+      Function<Setting, Window> readWindow,
+      ConvolutionConstructor layer) {
     int channels = setting.get("channels").count(1);
-    Window window = window(setting.get("kernel"), setting);
+    Window window = readWindow.apply(setting);
     int groups = setting.get("groups").count(1, 1);
     boolean bias = setting.get("bias").flag(true);
     return input -> {
       Require.that(
           input.length == dims + 2,
           "it takes [channels, " + (dims == 1 ? "length]" : "height, width]"));
-      return dims == 1
-          ? new Conv1d(input[1], channels, window, groups, bias)
-          : new Conv2d(input[1], channels, window, groups, bias);
+      return layer.make(input[1], channels, window, groups, bias);
     };
+  }
+
+  private static Window convolutionWindow(Setting setting) {
+    return window(setting.get("kernel"), setting);
+  }
+
+  private static Window transposedWindow(Setting setting) {
+    Window window = convolutionWindow(setting);
+    Setting added = setting.option("output_padding");
+    return added.isPresent() ? window.outputPadding(added.counts(0)) : window;
   }
 
   private static Window poolWindow(Setting setting) {
@@ -152,6 +184,31 @@ final class Layers {
   private static Maker layerNorm(Setting setting) {
     double eps = setting.get("eps").number(1e-5);
     return input -> new LayerNorm(new long[] {input[input.length - 1]}, eps);
+  }
+
+  private static Maker recurrent(
+      Setting setting, BiFunction<Long, Long, Recurrent.Builder<?>> builder) {
+    long hidden = main(setting, "hidden").count(1);
+    int layers = setting.option("layers").atMost(MOST_RECURRENT_LAYERS).count(1, 1);
+    boolean bidirectional = setting.option("bidirectional").flag(false);
+    boolean bias = setting.option("bias").flag(true);
+    double dropout = Require.fraction("dropout", setting.option("dropout").number(0));
+    if (dropout > 0 && layers == 1) {
+      throw setting.option("dropout").error("acts between layers, so it needs layers: 2 or more");
+    }
+    boolean last =
+        setting.option("output").choice(List.of("sequence", "last"), "sequence").equals("last");
+    return input -> {
+      Require.that(input.length == 3, "it takes [length, width]");
+      return builder
+          .apply(input[2], hidden)
+          .layers(layers)
+          .bidirectional(bidirectional)
+          .bias(bias)
+          .dropout(dropout)
+          .lastState(last)
+          .build();
+    };
   }
 
   private static Maker transformerEncoder(Setting setting) {

@@ -18,8 +18,7 @@ public final class Autocast {
    * Runs a forward pass, on this thread's GPU or else on the CPU, with products in a 16-bit type.
    */
   public static <T> T in(DType type, Supplier<T> forward) {
-    torch.DeviceType device =
-        Gpus.ofThread() == Gpus.HOST ? torch.DeviceType.CPU : torch.DeviceType.CUDA;
+    torch.DeviceType device = device();
     torch.set_autocast_dtype(
         device, type == DType.FLOAT16 ? torch.ScalarType.Half : torch.ScalarType.BFloat16);
     torch.set_autocast_enabled(device, true);
@@ -32,6 +31,25 @@ public final class Autocast {
       // It holds narrow copies of weights that are about to change.
       torch.clear_cache();
     }
+  }
+
+  /** Runs a part of a forward pass in the types of its operands. */
+  public static <T> T suspended(Supplier<T> part) {
+    if (!ThreadContext.current().autocast) {
+      return part.get();
+    }
+    torch.set_autocast_enabled(device(), false);
+    ThreadContext.current().autocast = false;
+    try {
+      return part.get();
+    } finally {
+      ThreadContext.current().autocast = true;
+      torch.set_autocast_enabled(device(), true);
+    }
+  }
+
+  private static torch.DeviceType device() {
+    return Gpus.ofThread() == Gpus.HOST ? torch.DeviceType.CPU : torch.DeviceType.CUDA;
   }
 
   /** A 16-bit result as float32, for what must not be rounded so coarsely, such as a loss. */

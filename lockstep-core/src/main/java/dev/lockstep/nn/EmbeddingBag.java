@@ -59,12 +59,21 @@ public final class EmbeddingBag extends Module {
 
   @Override
   protected Value describe(Value ids) {
-    return new BagLookup(weight, BagLookup.Reduction.valueOf(mode.name())).of(ids);
+    return new BagLookup(weight, BagLookup.Reduction.valueOf(mode.name()), null).of(ids);
   }
 
   /** Bags laid end to end in {@code ids}; {@code offsets} says where each starts. */
   public Tensor forward(Tensor ids, Tensor offsets) {
     return Kernels.lookUp(
         "embedding_bag", weight, ids, offsets, false, mode.code, weight.isSparse());
+  }
+
+  /**
+   * The same in the mode {@code SUM}, with a factor for each id: PyTorch's {@code
+   * per_sample_weights}.
+   */
+  public Tensor forward(Tensor ids, Tensor offsets, Tensor factors) {
+    return Kernels.lookUp(
+        "embedding_bag", weight, ids, offsets, false, mode.code, weight.isSparse(), factors);
   }
 }

@@ -8,6 +8,7 @@ import dev.lockstep.model.internal.columns.CategoryColumn;
 import dev.lockstep.model.internal.columns.Column;
 import dev.lockstep.model.internal.columns.Features;
 import dev.lockstep.model.internal.columns.Label;
+import dev.lockstep.model.internal.columns.NGramColumn;
 import dev.lockstep.model.internal.columns.Target;
 import dev.lockstep.model.internal.columns.TensorColumn;
 import java.util.Collections;
@@ -73,6 +74,7 @@ final class FittedConfig extends java.util.AbstractMap<String, Object> implement
         .of(CategoryColumn.class)
         .forEach(ids -> sizes.put(ids.name(), ids.vocabulary().size()));
     features.of(BagColumn.class).forEach(bag -> sizes.put(bag.name(), bag.vocabulary().size()));
+    features.of(NGramColumn.class).forEach(text -> sizes.put(text.name(), text.ids()));
     return sizes;
   }
 

@@ -1,12 +1,20 @@
 package dev.lockstep.graph.internal;
 
 import dev.lockstep.graph.internal.onnx.OnnxValue;
+import dev.lockstep.internal.RowIndex;
 import dev.lockstep.tensor.Tensor;
 import java.util.Arrays;
 import java.util.List;
+import java.util.function.IntToDoubleFunction;
+import org.jspecify.annotations.Nullable;
 
-/** Pools the rows of each bag. Bags are the rows of the ids, padded with -1. */
-public record BagLookup(Weight table, Reduction reduction) implements TableRead {
+/**
+ * Pools the rows of each bag. Bags are the rows of the ids, padded with -1.
+ *
+ * @param weights null, or for a sum, that of each id. A bag's are scaled to a vector of length 1.
+ */
+public record BagLookup(Weight table, Reduction reduction, @Nullable IntToDoubleFunction weights)
+    implements TableRead {
   /** Of an empty bag, each is 0. */
   public enum Reduction {
     SUM,
@@ -14,9 +22,53 @@ public record BagLookup(Weight table, Reduction reduction) implements TableRead 
     MAX
   }
 
-  /** The ids that are no padding, with the bag of each, and where each bag starts and ends. */
+  /**
+   * Bags end to end, with a factor for each member, and where each bag starts and the last one
+   * ends.
+   */
   @SuppressWarnings("ArrayRecordComponent") // Never compared.
-  private record Bags(Tensor places, long[] owners, long[] starts) {}
+  private record Bags(long[] members, float[] factors, long[] starts) {
+    /** Of these rows of a matrix, which are those of the members. */
+    Tensor sums(Tensor matrix, Tensor places) {
+      return Tensor.call(
+              "embedding_bag",
+              matrix,
+              places,
+              Tensor.of(starts),
+              false,
+              0,
+              false,
+              Tensor.of(factors),
+              true)
+          .get(0);
+    }
+
+    /**
+     * A bag for each of the distinct members, which it adds to {@code index}, of the bags that have
+     * it.
+     */
+    Bags transposed(RowIndex index) {
+      int[] places = new int[members.length];
+      Arrays.setAll(places, i -> index.add(members[i]));
+      long[] ends = new long[index.size() + 1];
+      for (int place : places) {
+        ends[place]++;
+      }
+      for (int place = 1; place < ends.length; place++) {
+        ends[place] += ends[place - 1];
+      }
+      // Filled from the back, which turns each end into a start.
+      Bags owners = new Bags(new long[members.length], new float[members.length], ends);
+      for (int bag = starts.length - 2; bag >= 0; bag--) {
+        for (int i = (int) starts[bag + 1] - 1; i >= starts[bag]; i--) {
+          int at = (int) --ends[places[i]];
+          owners.members[at] = bag;
+          owners.factors[at] = factors[i];
+        }
+      }
+      return owners;
+    }
+  }
 
   public Value of(Value ids) {
     Undescribed.unlessFitting(ids.dim() == 2, ids);
@@ -32,22 +84,13 @@ public record BagLookup(Weight table, Reduction reduction) implements TableRead 
         () -> {
           Bags bags = bags(ids);
           pooled.copyFrom(
-              Tensor.call(
-                      "embedding_bag",
-                      table.tensor().detach(),
-                      bags.places(),
-                      Tensor.of(bags.starts()),
-                      false,
-                      reduction == Reduction.MEAN ? 1 : 0,
-                      false,
-                      null,
-                      true)
-                  .get(0));
+              bags.sums(table.tensor().detach(), table.places(Tensor.of(bags.members()))));
         });
   }
 
   @Override
   public List<OnnxValue> export(Node node, Translation to) {
+    Undescribed.unless(weights == null, "ONNX has no form of a weighted bag");
     OnnxValue ids = to.of(node.input(0));
     OnnxValue present = ids.test("GreaterOrEqual", 0).unsqueeze(2);
     OnnxValue rows = to.stored(table.tensor()).gather(0, ids.apply("Max", 0));
@@ -61,34 +104,51 @@ public record BagLookup(Weight table, Reduction reduction) implements TableRead 
     return List.of(reduction == Reduction.MEAN ? sums.apply("Div", counts.apply("Max", 1)) : sums);
   }
 
+  /** Each row once, since the texts of a batch share most of their n-grams. */
   @Override
   public Rows rows(Tensor ids, Tensor gradient) {
     Bags bags = bags(ids);
-    float[] shares = new float[bags.starts().length - 1];
-    for (int bag = 0; bag < shares.length; bag++) {
-      shares[bag] =
-          reduction == Reduction.MEAN
-              ? 1f / Math.max(1, bags.starts()[bag + 1] - bags.starts()[bag])
-              : 1;
-    }
-    Tensor scaled = gradient.mul(Tensor.of(shares, shares.length, 1));
-    return new Rows(bags.places().toLongArray(), scaled.indexSelect(0, Tensor.of(bags.owners())));
+    RowIndex distinct = new RowIndex(bags.members().length);
+    Bags owners = bags.transposed(distinct);
+    return new Rows(
+        table.places(Tensor.of(distinct.ids())).toLongArray(),
+        owners.sums(gradient, Tensor.of(owners.members())));
   }
 
   private Bags bags(Tensor ids) {
     long[] all = ids.toLongArray();
-    long[] owners = new long[all.length];
     long[] starts = new long[(int) ids.size(0) + 1];
     int length = all.length / (starts.length - 1);
     int count = 0;
-    for (int i = 0; i < all.length; i++) {
-      if (all[i] != -1) {
-        owners[count] = i / length;
-        all[count++] = all[i];
+    for (int bag = 1; bag < starts.length; bag++) {
+      for (int i = (bag - 1) * length; i < bag * length; i++) {
+        if (all[i] != -1) {
+          all[count++] = all[i];
+        }
       }
-      starts[i / length + 1] = count;
+      starts[bag] = count;
     }
-    return new Bags(
-        table.places(Tensor.of(Arrays.copyOf(all, count))), Arrays.copyOf(owners, count), starts);
+    Bags bags = new Bags(Arrays.copyOf(all, count), new float[count], starts);
+    for (int bag = 1; bag < starts.length; bag++) {
+      weigh(bags, (int) starts[bag - 1], (int) starts[bag]);
+    }
+    return bags;
+  }
+
+  private void weigh(Bags bags, int from, int to) {
+    float[] factors = bags.factors();
+    if (weights == null) {
+      Arrays.fill(factors, from, to, reduction == Reduction.MEAN ? 1f / (to - from) : 1);
+      return;
+    }
+    double squares = 0;
+    for (int i = from; i < to; i++) {
+      factors[i] = (float) weights.applyAsDouble((int) bags.members()[i]);
+      squares += factors[i] * factors[i];
+    }
+    float scale = (float) (1 / Math.sqrt(squares));
+    for (int i = from; i < to; i++) {
+      factors[i] *= scale;
+    }
   }
 }

@@ -19,6 +19,7 @@ public enum ColumnType {
   NUMERIC(NumericColumn::fromJson),
   CATEGORY((name, json) -> new CategoryColumn(name, Vocabulary.fromJson(json))),
   MULTI_CATEGORY(BagColumn::fromJson),
+  TEXT(NGramColumn::fromJson),
   DATE(DateColumn::fromJson),
   TIME(TimeColumn::fromJson),
   TENSOR(TensorColumn::fromJson),

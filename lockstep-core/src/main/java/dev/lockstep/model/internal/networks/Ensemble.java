@@ -5,7 +5,6 @@ import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.model.internal.columns.Categorical;
-import dev.lockstep.model.internal.columns.Column;
 import dev.lockstep.model.internal.columns.Features;
 import dev.lockstep.model.internal.columns.Label;
 import dev.lockstep.nn.LossFunction;
@@ -59,13 +58,8 @@ final class Ensemble implements Architecture {
 
   /** The width of a member's first layer's input. */
   static long inputs(Features features, int embedding) {
-    return features.columns().stream()
-        .mapToLong(
-            column ->
-                column.role() == Column.Role.BINNED || column.role().holdsIds
-                    ? embedding
-                    : column.width())
-        .sum();
+    long embedded = (long) features.bins().size() + features.of(Categorical.class).size();
+    return embedded * embedding + DenseInputs.widthOf(features);
   }
 
   /** The rows of all categories' tables. */

@@ -53,7 +53,7 @@ final class EnsembleNetwork extends Module {
   private final List<Label> labels;
   private final @Nullable NumberEmbedding numbers;
   private final Fields table;
-  private final List<String> plainInputs;
+  private final DenseInputs dense;
   private final List<Layer> layers = new ArrayList<>();
   private final @Nullable RowDropout dropout;
 
@@ -65,12 +65,7 @@ final class EnsembleNetwork extends Module {
     numbers = bins.isEmpty() ? null : child("numbers", new NumberEmbedding(bins, width));
     table =
         child("table", new Fields(features, width, Ensemble.ids(features) <= FEW_IDS ? 1 : 0.1));
-    plainInputs =
-        features.dense().stream()
-            .filter(column -> column.role() != Column.Role.BINNED)
-            .map(Column::input)
-            .distinct()
-            .toList();
+    dense = child(DenseInputs.NAME, new DenseInputs(features));
     long inputs = Ensemble.inputs(features, sizes.embedding());
     for (int outputs : sizes.hidden()) {
       layers.add(child("hidden" + layers.size(), new Layer(sizes.members(), inputs, outputs)));
@@ -117,8 +112,7 @@ final class EnsembleNetwork extends Module {
       parts.add(byMember(numbers.forward(inputs.get(Column.Role.BINNED.input))));
     }
     table.embed(inputs).forEach(fields -> parts.add(byMember(fields)));
-    plainInputs.forEach(
-        name -> parts.add(inputs.get(name).flatten(1).expand(sizes.members(), -1, -1)));
+    dense.parts(inputs).forEach(plain -> parts.add(plain.expand(sizes.members(), -1, -1)));
     return parts.size() == 1 ? parts.get(0) : Tensor.cat(parts, 2);
   }
 
@@ -159,8 +153,7 @@ final class EnsembleNetwork extends Module {
                 .permute(2, 0, 1, 3));
     List<Value> parts =
         new ArrayList<>(fields.isEmpty() ? List.of() : List.of(Value.cat(fields, 2).flatten(2)));
-    for (String name : plainInputs) {
-      Value plain = Value.named(inputs, name).flatten(1);
+    for (Value plain : dense.describeParts(inputs)) {
       parts.add(plain.expand(sizes.members(), plain.size(0), plain.size(1)));
     }
     return Value.cat(parts, 2);

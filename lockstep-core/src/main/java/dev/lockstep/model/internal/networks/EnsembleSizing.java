@@ -4,6 +4,8 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.internal.Json;
 import dev.lockstep.model.internal.columns.Bins;
 import dev.lockstep.model.internal.columns.Features;
+import dev.lockstep.model.internal.columns.NGramColumn;
+import java.util.Collections;
 
 /**
  * The sizes of an {@link Ensemble}, and of its training, that follow from a table's.
@@ -31,15 +33,7 @@ record EnsembleSizing(Workload work) {
 
   ObjectNode defaults() {
     ObjectNode job = Json.object();
-    int width = overfitsAtOnce() || members(WIDE) < 2 ? NARROW : WIDE;
-    job.putObject("model")
-        .put("type", Ensemble.TYPE)
-        .put(Ensemble.MEMBERS, Math.max(1, members(width)))
-        .put("embedding_dim", embedding())
-        .put("dropout", work.rows() < SMALL ? 0.2 : 0.1)
-        .putArray("hidden")
-        .add(width)
-        .add(width);
+    job.set("model", model());
     job.putObject("optimizer")
         .put("type", "adamw")
         .put("lr", overfitsAtOnce() ? 0.003 : 0.005)
@@ -60,6 +54,21 @@ record EnsembleSizing(Workload work) {
           .put("floor", 0.1);
     }
     return job;
+  }
+
+  /** Hidden layers soon memorise n-grams, so a text gets fewer, and texts alone a linear model. */
+  private ObjectNode model() {
+    int width = overfitsAtOnce() || members(WIDE) < 2 ? NARROW : WIDE;
+    int texts = work.features().of(NGramColumn.class).size();
+    int depth = texts == 0 ? 2 : texts < work.features().columns().size() ? 1 : 0;
+    ObjectNode model =
+        Json.object()
+            .put("type", Ensemble.TYPE)
+            .put(Ensemble.MEMBERS, depth == 0 ? 1 : Math.max(1, members(width)))
+            .put("embedding_dim", embedding())
+            .put("dropout", texts > 0 ? 0.5 : work.rows() < SMALL ? 0.2 : 0.1);
+    Collections.nCopies(depth, width).forEach(model.putArray("hidden")::add);
+    return model;
   }
 
   /**

@@ -179,7 +179,8 @@ final class LayerList implements Architecture {
     for (Column column : features.columns()) {
       if (column.role().holdsIds) {
         throw setting.error(
-            "cannot take the category "
+            "cannot take the "
+                + (column.role() == Column.Role.TEXT ? "text " : "category ")
                 + Spelling.quote(column.name())
                 + ". Use the model type mlp, or make that column numeric or ignore it under data.columns.");
       }

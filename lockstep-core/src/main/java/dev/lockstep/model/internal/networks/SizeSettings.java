@@ -32,7 +32,9 @@ public final class SizeSettings {
 
   public SizeSettings add(String key, Features features) {
     for (Column column : features.columns()) {
-      add(key + "." + column.name(), column.toJson().retain("hash_buckets", "max_length", "shape"));
+      add(
+          key + "." + column.name(),
+          column.toJson().retain("hash_buckets", "max_length", "shape", "embedding_dim"));
     }
     return this;
   }

@@ -5,7 +5,6 @@ import dev.lockstep.graph.internal.Value;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
-import dev.lockstep.model.internal.columns.Column;
 import dev.lockstep.model.internal.columns.Features;
 import dev.lockstep.model.internal.columns.Label;
 import dev.lockstep.model.internal.columns.Target;
@@ -42,14 +41,14 @@ abstract class TabularNetwork extends Module {
 
   final Sizes sizes;
   final Fields table;
-  final int denseWidth;
-  private final List<String> denseInputs;
+  final long denseWidth;
+  private final DenseInputs dense;
 
   TabularNetwork(Sizes sizes) {
     this.sizes = sizes;
     table = child("table", new Fields(sizes.features(), sizes.embedding()));
-    denseInputs = sizes.features().dense().stream().map(Column::input).distinct().toList();
-    denseWidth = denseInputs.stream().mapToInt(sizes.features()::width).sum();
+    dense = child(DenseInputs.NAME, new DenseInputs(sizes.features()));
+    denseWidth = dense.width;
   }
 
   /** Reads the settings that all such networks have, and then has {@code own} read the rest. */
@@ -88,8 +87,7 @@ abstract class TabularNetwork extends Module {
 
   @Override
   public final Tensors forward(Tensors inputs) {
-    List<Tensor> dense = denseInputs.stream().map(name -> inputs.get(name).flatten(1)).toList();
-    return Tensors.of(OUTPUT, logits(inputs, dense, table.embed(inputs)));
+    return Tensors.of(OUTPUT, logits(inputs, dense.parts(inputs), table.embed(inputs)));
   }
 
   /** {@code dense} and {@code fields} are parts to join along dimension 1; either may be empty. */
@@ -97,9 +95,8 @@ abstract class TabularNetwork extends Module {
 
   @Override
   protected final Map<String, Value> describeNamed(Map<String, Value> inputs) {
-    List<Value> dense =
-        denseInputs.stream().map(name -> Value.named(inputs, name).flatten(1)).toList();
-    return Map.of(OUTPUT, describeLogits(inputs, dense, table.describeFields(inputs)));
+    return Map.of(
+        OUTPUT, describeLogits(inputs, dense.describeParts(inputs), table.describeFields(inputs)));
   }
 
   /** As {@link #logits}, as nodes. */

@@ -32,6 +32,7 @@ public record ColumnSpec(
     int minCount,
     String separator,
     int maxLength,
+    int embedding,
     Dates.Order order)
     implements Serializable {
   private static final Pattern ID_NAME =
@@ -46,6 +47,7 @@ public record ColumnSpec(
     Setting tensor = kind == ColumnType.TENSOR ? setting : none;
     Setting bag = kind == ColumnType.MULTI_CATEGORY ? setting : none;
     Setting category = kind == ColumnType.CATEGORY ? setting : bag;
+    Setting text = kind == ColumnType.TEXT ? setting : none;
     Setting log = (kind == ColumnType.NUMERIC ? setting : none).option("log");
     Setting standardize = tensor.option("standardize");
     return new ColumnSpec(
@@ -55,9 +57,11 @@ public record ColumnSpec(
         kind == ColumnType.AUTO ? null : standardize.isPresent() && standardize.flag(false),
         log.isPresent() ? log.flag(false) : null,
         optional(category.option("hash_buckets")),
-        optional(category.option("min_count")),
+        optional((kind == ColumnType.TEXT ? text : category).option("min_count")),
         bag.option("separator").text("|"),
-        optional(bag.option("max_length").atMost(BagColumn.LONGEST)),
+        optional(
+            (kind == ColumnType.TEXT ? text : bag).option("max_length").atMost(BagColumn.LONGEST)),
+        optional(text.option("embedding_dim")),
         Dates.Order.read((kind == ColumnType.DATE ? setting : none).option("order")));
   }
 
@@ -95,6 +99,7 @@ public record ColumnSpec(
                 && (separator.equals(INFERRED.separator) || separator.equals(kept.separator))
                 && (scale == INFERRED.scale || scale == saved.path("scale").asDouble())
                 && (log == null || log == saved.path("log").asBoolean())
+                && (embedding == 0 || embedding == saved.path("embedding_dim").asInt())
                 && (maxLength == 0 || maxLength == saved.path("max_length").asInt()));
     return agrees ? Optional.of(kept) : Optional.empty();
   }
@@ -120,7 +125,17 @@ public record ColumnSpec(
 
   private ColumnSpec as(ColumnType other, String between) {
     return new ColumnSpec(
-        other, shape, scale, standardize, log, hashBuckets, minCount, between, maxLength, order);
+        other,
+        shape,
+        scale,
+        standardize,
+        log,
+        hashBuckets,
+        minCount,
+        between,
+        maxLength,
+        embedding,
+        order);
   }
 
   /** False where the job has said all that there is to know. */

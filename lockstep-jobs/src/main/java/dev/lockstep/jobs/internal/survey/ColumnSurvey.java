@@ -24,6 +24,9 @@ import org.jspecify.annotations.Nullable;
 final class ColumnSurvey implements Serializable {
   private static final long serialVersionUID = 1;
 
+  private static final String SENTENCES =
+      "has sentences, whose words are not read. If they bear on the label, make it text under data.columns.";
+
   /**
    * The outcome for a column.
    *
@@ -46,12 +49,16 @@ final class ColumnSurvey implements Serializable {
   private final Budget budget;
   private final boolean unasked;
   private final KindSurvey cells;
+  private final NGramSurvey grams;
 
   /** What the pass that chose the kind has to tell the user. Null unless this is a second pass. */
   private @Nullable String earlierWarning;
 
   /** Whether a second pass has so far met only numbers that could be quantities. */
   private boolean amongLeadingNumbers;
+
+  /** Whether the table has more to learn from than sentences. Known after the first pass. */
+  private boolean besideOthers;
 
   /** {@code unasked} is whether the kind in {@code spec} is not the user's choice. */
   ColumnSurvey(String name, ColumnSpec spec, boolean unasked, Budget budget, FittingRules rules) {
@@ -61,6 +68,7 @@ final class ColumnSurvey implements Serializable {
     this.budget = budget;
     this.rules = rules;
     cells = new KindSurvey(name, spec, budget, rules);
+    grams = new NGramSurvey(spec);
   }
 
   synchronized void add(Values values, SurveyedRows rows) {
@@ -76,21 +84,25 @@ final class ColumnSurvey implements Serializable {
 
   void merge(ColumnSurvey other) {
     cells.merge(other.cells);
+    grams.merge(other.grams);
   }
 
   /**
    * A survey for a second pass, if the column has turned out to be of a kind whose values this one
    * has not all counted. Counting every number as text in case it is a code, and taking its
    * logarithm in case the column has a long tail, would cost far more.
+   *
+   * @param alone whether no column of the table is {@linkplain #isInformative informative}
    */
-  Optional<ColumnSurvey> recount() {
+  Optional<ColumnSurvey> recount(boolean alone) {
+    besideOthers = !alone;
     KindSurvey.Inferred inferred = inferred();
 
     boolean lacking =
         switch (inferred.kind()) {
           case NUMERIC -> cells.numbers.lacksLogarithms();
           case CATEGORY -> !cells.hasTalliedAll();
-          case MULTI_CATEGORY -> spec.kind() == ColumnType.AUTO;
+          case MULTI_CATEGORY, TEXT -> spec.kind() == ColumnType.AUTO;
           case TENSOR -> cells.lists.lacksCounts();
           default -> false;
         };
@@ -105,6 +117,19 @@ final class ColumnSurvey implements Serializable {
     return Optional.of(again);
   }
 
+  /** Whether it is neither sentences, nor an id, nor constant. */
+  boolean isInformative() {
+    KindSurvey.Inferred inferred = inferred();
+    return inferred.warning().isEmpty()
+        && switch (inferred.kind()) {
+          case TEXT, IGNORE -> false;
+          case NUMERIC -> !cells.numbers.isConstant();
+          case CATEGORY ->
+              !unasked || !(cells.tally.isAllUnique(rules) || cells.tally.distinct() == 1);
+          default -> true;
+        };
+  }
+
   Finding fit() {
     KindSurvey.Inferred inferred = inferred();
     return switch (inferred.kind()) {
@@ -115,6 +140,7 @@ final class ColumnSurvey implements Serializable {
               false);
       case CATEGORY -> category(inferred.warning());
       case TENSOR, MULTI_CATEGORY -> new Finding(cells.lists.fit(), "", false);
+      case TEXT -> new Finding(grams.fit(name), "", false);
       case DATE -> new Finding(cells.dates.fit(name), "", false);
 
       case TIME -> new Finding(new TimeColumn(name, cells.clock.range(rules)), "", false);
@@ -127,9 +153,15 @@ final class ColumnSurvey implements Serializable {
   }
 
   private KindSurvey.Inferred inferred() {
-    return spec.kind() == ColumnType.AUTO
-        ? cells.infer()
-        : new KindSurvey.Inferred(spec.kind(), Objects.requireNonNullElse(earlierWarning, ""));
+    if (spec.kind() != ColumnType.AUTO) {
+      return new KindSurvey.Inferred(spec.kind(), Objects.requireNonNullElse(earlierWarning, ""));
+    }
+    KindSurvey.Inferred found = cells.infer();
+    // N-grams that say nothing of the label let a model memorise its rows, before it has learnt the
+    // other columns.
+    return found.kind() == ColumnType.TEXT && besideOthers
+        ? new KindSurvey.Inferred(ColumnType.CATEGORY, SENTENCES)
+        : found;
   }
 
   private void addKnown(@Nullable Object cell, SurveyedRows.Occurrence occurrence) {
@@ -138,6 +170,8 @@ final class ColumnSurvey implements Serializable {
       if (cell != null && amongLeadingNumbers) {
         limitLeadingNumbers(cell);
       }
+    } else if (cell != null && spec.kind() == ColumnType.TEXT) {
+      grams.add(cell, occurrence);
     } else if (cell != null && spec.kind() == ColumnType.DATE) {
       if (!cells.dates.add(cell, occurrence)) {
         throw new BadCell(name, Dates.whyNoDate(cell));
@@ -165,7 +199,10 @@ final class ColumnSurvey implements Serializable {
   private Finding category(String remark) {
     boolean unique = cells.tally.isAllUnique(rules);
     if (unique && unasked) {
-      return new Finding(null, "is all unique, like an id, and is left out", false);
+      return new Finding(
+          null,
+          remark.equals(SENTENCES) ? remark : "is all unique, like an id, and is left out",
+          false);
     }
     Vocabulary values = cells.tally.vocabulary(spec);
     boolean constant = spec.needsValues() && cells.tally.distinct() == 1;

@@ -6,6 +6,7 @@ import dev.lockstep.jobs.internal.table.FittingRules;
 import dev.lockstep.model.internal.cells.Cells;
 import dev.lockstep.model.internal.cells.Dates;
 import dev.lockstep.model.internal.cells.Dictionary;
+import dev.lockstep.model.internal.cells.NGrams;
 import dev.lockstep.model.internal.cells.Numeral;
 import dev.lockstep.model.internal.cells.Values;
 import dev.lockstep.model.internal.columns.ColumnType;
@@ -23,6 +24,14 @@ final class KindSurvey implements Serializable {
   private static final long serialVersionUID = 1;
   private static final Pattern HEX = Pattern.compile("[0-9a-fA-F]{8,}");
   private static final double LEAST_LONG_ID = 1e15;
+
+  /** Of a sentence. */
+  private static final int LEAST_WORDS = 3;
+
+  /** The bounds on how many distinct ones a category has. */
+  private static final int FEWEST_PHRASES = 10;
+
+  private static final int MOST_PHRASES = 500;
 
   /** A column's kind, with what to tell the user, which may be nothing. */
   record Inferred(ColumnType kind, String warning) {}
@@ -45,6 +54,7 @@ final class KindSurvey implements Serializable {
   private boolean writtenLikeId;
   private boolean textsAreHex = true;
   private long separated;
+  private long sentences;
   private long times;
   private long infinities;
 
@@ -69,6 +79,7 @@ final class KindSurvey implements Serializable {
     writtenLikeId |= other.writtenLikeId;
     textsAreHex &= other.textsAreHex;
     separated += other.separated;
+    sentences += other.sentences;
     times += other.times;
     infinities += other.infinities;
   }
@@ -139,6 +150,7 @@ final class KindSurvey implements Serializable {
       texts.add(cell, occurrence);
       textsAreHex = textsAreHex && HEX.matcher(parsed.key()).matches();
       separated += parsed.key().contains(separator) ? occurrence.count() : 0;
+      sentences += NGrams.words(parsed.key(), LEAST_WORDS) >= LEAST_WORDS ? occurrence.count() : 0;
       times += addTime(cell, occurrence) ? occurrence.count() : 0;
     }
   }
@@ -167,6 +179,8 @@ final class KindSurvey implements Serializable {
       return new Inferred(ColumnType.DATE, "");
     } else if (times == all && rules.infersNewerKinds()) {
       return new Inferred(ColumnType.TIME, "");
+    } else if (isProse(all) && rules.infersNewerKinds()) {
+      return new Inferred(ColumnType.TEXT, "");
     } else if (writtenLikeId || (texts.count() > 0 && textsAreHex)) {
       return new Inferred(ColumnType.CATEGORY, "");
     } else if (texts.areFaults(plain, numbers.distinct() + tally.distinct())) {
@@ -180,6 +194,12 @@ final class KindSurvey implements Serializable {
       throw ambiguous.error(name, Cells::whyNoNumber);
     }
     return inferOfNumbers();
+  }
+
+  /** A few phrases that recur, as in a survey's answers, are a category. */
+  private boolean isProse(long all) {
+    return 2 * sentences > all
+        && tally.distinct() > Math.max(FEWEST_PHRASES, Math.min(MOST_PHRASES, all / 5));
   }
 
   private Inferred inferOfNumbers() {

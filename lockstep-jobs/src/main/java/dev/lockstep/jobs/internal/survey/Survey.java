@@ -186,8 +186,9 @@ public final class Survey implements Serializable {
   boolean startsRecount() {
     recounting = true;
     reading.clear();
+    boolean alone = all.stream().noneMatch(ColumnSurvey::isInformative);
     for (int i = 0; i < all.size(); i++) {
-      Optional<ColumnSurvey> again = all.get(i).recount();
+      Optional<ColumnSurvey> again = all.get(i).recount(alone);
       if (again.isPresent()) {
         all.set(i, again.get());
         reading.add(again.get());

@@ -1,0 +1,154 @@
+package dev.lockstep.cli;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.within;
+
+import dev.lockstep.model.Model;
+import dev.lockstep.model.internal.cells.NGrams;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class TextColumnTest {
+  private static final List<String> TOPICS = List.of("refund", "delivery", "password");
+  private static final List<String> FILLERS =
+      List.of("please", "help", "my", "the", "today", "again", "why", "is", "not", "thanks");
+
+  @TempDir Path folder;
+
+  private final Random random = new Random(0);
+
+  private String sentence(String topic, List<String> fillers, String space) {
+    List<String> words = new ArrayList<>(List.of(topic));
+    for (int i = 0; i < 5; i++) {
+      words.add(random.nextInt(words.size() + 1), fillers.get(random.nextInt(fillers.size())));
+    }
+    return String.join(space, words);
+  }
+
+  private TableRuns withSize(String job) {
+    TableRuns runs = new TableRuns(folder, job);
+    runs.table(
+        "train.csv",
+        "note,size,y",
+        IntStream.range(0, 400),
+        row -> {
+          double size = random.nextGaussian();
+          String note = row % 9 == 0 ? "" : sentence(TOPICS.get(row % 3), FILLERS, " ");
+          return note + "," + size + "," + (size + (note.isEmpty() ? 0 : 2 * (row % 3)));
+        });
+    return runs;
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "refund delivery password, please help my the today again, ' ', ' my REFUNDS, café!'",
+    "退款 送货 密码, 请问 我的 今天 为什么 谢谢 帮助, '', 我想要退款。",
+    "คืนเงิน จัดส่ง รหัสผ่าน, กรุณา ช่วย วันนี้ ทำไม ขอบคุณ ของฉัน, '', อยากขอคืนเงินครับ"
+  })
+  void sentencesOfAnyScriptAreInferredAndANewOneIsUnderstood(
+      String topics, String fillers, String space, String asked) {
+    TableRuns runs = new TableRuns(folder, "data: {train: train.csv, label: y}");
+    runs.table(
+        "train.csv",
+        "key,note,y",
+        IntStream.range(0, 150),
+        row ->
+            "k"
+                + row
+                + ","
+                + sentence(topics.split(" ", -1)[row % 3], List.of(fillers.split(" ", -1)), space)
+                + ","
+                + TOPICS.get(row % 3));
+    assertThat(runs.train("run", "train.epochs=8").succeeded().err())
+        .containsPattern("note +text, ");
+    try (Model model = Model.load(folder.resolve("run"))) {
+      assertThat(model.predict(Map.of("note", asked)).label()).isEqualTo("refund");
+      assertThat(model.predict(Map.of("note", " ")).probabilities())
+          .isEqualTo(model.predict(Collections.singletonMap("note", null)).probabilities());
+    }
+    Command.run("export", folder.resolve("run"), "--out", folder.resolve("model.onnx"))
+        .refused("\"note\"", "text");
+  }
+
+  @Test
+  void besideOtherColumnsItIsPointedOutAndUsedIfAskedFor() {
+    TableRuns runs = withSize("{data: {train: train.csv, label: y}, train: {epochs: 15}}");
+    assertThat(runs.train("without").succeeded().err())
+        .contains("\"note\" has sentences", "make it text");
+    runs.train("with", "data.columns.note=text").succeeded();
+    Path later =
+        Command.write(
+            folder.resolve("later.csv"),
+            "note,size\nrefund help,0\nthe password again,0\nrefund help,1\n"
+                + "password ".repeat(600)
+                + ",0\n");
+    double[] answers = runs.predictions("with", later, "prediction");
+    assertThat(Arrays.copyOf(answers, 2)).containsExactly(new double[] {0, 4}, within(1.0));
+    assertThat(answers[2]).isGreaterThan(answers[0]);
+    assertThat(
+            Command.run(
+                    "predict",
+                    folder.resolve("with"),
+                    later,
+                    "--out",
+                    folder.resolve("out.csv"),
+                    "--reasons=1")
+                .succeeded()
+                .err())
+        .contains("column \"note\": 1 row with more values or words than max_length");
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "{type: ensemble, members: 2, hidden: [8], dropout: 0}",
+        "{type: deepfm, hidden: [8]}"
+      })
+  void threeReplicasAndTheEagerStepReachTheSameWeights(String model) {
+    TableRuns runs =
+        withSize(
+            """
+        data: {train: train.csv, label: y, columns: {note: {type: text, embedding_dim: 6}}}
+        model: %s
+        optimizer: {type: sgd, lr: 0.3}
+        train: {epochs: 2, batch_size: 50}
+        """
+                .formatted(model));
+    runs.train("one", "cluster.replicas=1").succeeded();
+    runs.train("three", "cluster.replicas=3").succeeded();
+    runs.train("eager", "train.eager=true").succeeded();
+    assertThat(runs.parameters("three")).containsExactly(runs.parameters("one"), within(1e-5));
+    assertThat(runs.parameters("eager")).containsExactly(runs.parameters("one"), within(1e-5));
+  }
+
+  /** Saved models depend on it. The oracle follows the manual's description. */
+  @Test
+  void theBucketsAreThoseThatTheManualDescribes() {
+    IntStream words =
+        Stream.of(" hé ", " ! ", " 字 ", " hé  ! ", " !  字 ").mapToInt(TextColumnTest::bucket);
+    IntStream runs =
+        Stream.of(" h", "hé", "é ", " hé", "hé ", " hé ").mapToInt(run -> bucket(run) + (1 << 20));
+    assertThat(new NGrams("\tＨE\u0301!字 more", 3).buckets())
+        .containsExactly(IntStream.concat(words, runs).sorted().toArray());
+  }
+
+  private static int bucket(String gram) {
+    long hash =
+        gram.codePoints()
+            .asLongStream()
+            .reduce(0xcbf29ce484222325L, (sum, next) -> (sum ^ next) * 0x100000001b3L);
+    return (int) ((hash * 0x9E3779B97F4A7C15L) >>> 44);
+  }
+}

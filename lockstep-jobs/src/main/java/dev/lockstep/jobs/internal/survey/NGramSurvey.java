@@ -1,0 +1,93 @@
+package dev.lockstep.jobs.internal.survey;
+
+import dev.lockstep.model.internal.cells.Cells;
+import dev.lockstep.model.internal.cells.NGrams;
+import dev.lockstep.model.internal.columns.NGramColumn;
+import java.io.Serializable;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.stream.IntStream;
+
+/** Counts the training rows that have each n-gram of a text column. */
+final class NGramSurvey implements Serializable {
+  private static final long serialVersionUID = 1;
+
+  /** Each is a row of a table, and the commonest are kept. */
+  private static final int MOST_IDS = 1 << 17;
+
+  /** Every row is padded to the width, so a few long texts lose runs of characters past these. */
+  private static final int MOST_IN_ROW = 2048;
+
+  private static final int MOST_TIMES_MEAN = 3;
+
+  /** From so many texts on, an n-gram that only one has is left out. */
+  private static final int MANY_TEXTS = 200;
+
+  private final ColumnSpec spec;
+
+  /** By bucket. Empty until there is a text, since every column has such a survey. */
+  private int[] rows = {};
+
+  private long texts;
+  private long grams;
+  private int mostOfWords = 1;
+  private int most;
+
+  NGramSurvey(ColumnSpec spec) {
+    this.spec = spec;
+  }
+
+  void add(Object cell, SurveyedRows.Occurrence occurrence) {
+    int[] buckets = new NGrams(Cells.text(cell), maxLength()).buckets();
+    int ofWords = 0;
+    for (int bucket : buckets) {
+      count(bucket, occurrence.training());
+      ofWords += bucket < NGrams.FIRST_OF_CHARACTERS ? 1 : 0;
+    }
+    texts += occurrence.training();
+    grams += (long) buckets.length * occurrence.training();
+    mostOfWords = Math.max(mostOfWords, ofWords);
+    most = Math.max(most, buckets.length);
+  }
+
+  void merge(NGramSurvey other) {
+    for (int bucket = 0; bucket < other.rows.length; bucket++) {
+      count(bucket, other.rows[bucket]);
+    }
+    texts += other.texts;
+    grams += other.grams;
+    mostOfWords = Math.max(mostOfWords, other.mostOfWords);
+    most = Math.max(most, other.most);
+  }
+
+  NGramColumn fit(String name) {
+    int least = spec.minCount() > 0 ? spec.minCount() : texts < MANY_TEXTS ? 1 : 2;
+    int[] buckets =
+        IntStream.range(0, rows.length)
+            .filter(bucket -> rows[bucket] >= least)
+            .boxed()
+            .sorted(Comparator.comparingInt(bucket -> -rows[bucket]))
+            .limit(MOST_IDS)
+            .mapToInt(bucket -> bucket)
+            .sorted()
+            .toArray();
+    long usual = Math.min(MOST_IN_ROW, MOST_TIMES_MEAN * grams / Math.max(1, texts));
+    int width = (int) Math.max(mostOfWords, Math.min(most, usual));
+    int embedding = spec.embedding() > 0 ? spec.embedding() : NGramColumn.USUAL_EMBEDDING;
+    return new NGramColumn(
+        name,
+        new NGramColumn.Sizes(maxLength(), width, embedding),
+        buckets,
+        Arrays.stream(buckets).mapToLong(bucket -> rows[bucket]).toArray(),
+        texts);
+  }
+
+  private void count(int bucket, int more) {
+    rows = rows.length == 0 ? new int[2 * NGrams.FIRST_OF_CHARACTERS] : rows;
+    rows[bucket] = (int) Math.min(Integer.MAX_VALUE, (long) rows[bucket] + more);
+  }
+
+  private int maxLength() {
+    return spec.maxLength() > 0 ? spec.maxLength() : NGramColumn.USUAL_MAX_LENGTH;
+  }
+}

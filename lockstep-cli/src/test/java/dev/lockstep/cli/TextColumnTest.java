@@ -12,6 +12,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -83,20 +84,19 @@ class TextColumnTest {
   }
 
   @Test
-  void besideOtherColumnsItIsPointedOutAndUsedIfAskedFor() {
+  void besideOtherColumnsTheDefaultModelLearnsFromBoth() {
     TableRuns runs = withSize("{data: {train: train.csv, label: y}, train: {epochs: 15}}");
-    assertThat(runs.train("without").succeeded().err())
+    assertThat(runs.train("without", "model.type=mlp", "train.epochs=1").succeeded().err())
         .contains("\"note\" has sentences", "make it text");
-    runs.train("with", "data.columns.note=text").succeeded();
+    runs.train("with").succeeded();
     Path later =
         Command.write(
             folder.resolve("later.csv"),
-            "note,size\nrefund help,0\nthe password again,0\nrefund help,1\n"
+            "note,size\nwhy is my refund not today,0\nplease help my password again thanks,0\nwhy is my refund not today,1\n"
                 + "password ".repeat(600)
                 + ",0\n");
-    double[] answers = runs.predictions("with", later, "prediction");
-    assertThat(Arrays.copyOf(answers, 2)).containsExactly(new double[] {0, 4}, within(1.0));
-    assertThat(answers[2]).isGreaterThan(answers[0]);
+    assertThat(Arrays.copyOf(runs.predictions("with", later, "prediction"), 3))
+        .containsExactly(new double[] {0, 4, 1}, within(0.7));
     assertThat(
             Command.run(
                     "predict",
@@ -108,6 +108,29 @@ class TextColumnTest {
                 .succeeded()
                 .err())
         .contains("column \"note\": 1 row with more values or words than max_length");
+  }
+
+  @Test
+  void aTextThatSaysNothingLeavesTheDefaultModelAsGoodAsItWas() {
+    TableRuns runs =
+        new TableRuns(
+            folder,
+            "{data: {train: train.csv, label: y}, model: {members: 2, hidden: [16]}, train: {epochs: 20}}");
+    List<String> words =
+        IntStream.range(0, 300)
+            .mapToObj(word -> Long.toString(random.nextLong(1L << 40, 1L << 41), 36))
+            .toList();
+    IntFunction<String> row =
+        number -> {
+          double size = random.nextGaussian();
+          return sentence("about", words, " ") + "," + size + "," + (size + random.nextGaussian());
+        };
+    runs.table("train.csv", "note,size,y", IntStream.range(0, 600), row);
+    Path later = runs.table("later.csv", "note,size,y", IntStream.range(0, 600), row);
+    assertThat(runs.train("with").succeeded().err()).containsPattern("note +text, ");
+    runs.train("without", "data.columns.note=ignore").succeeded();
+    assertThat(TableRuns.scores(runs.evaluate("with", later)).get("rmse"))
+        .isLessThan(1.05 * TableRuns.scores(runs.evaluate("without", later)).get("rmse"));
   }
 
   @ParameterizedTest

@@ -230,6 +230,11 @@ public final class Value {
     return graph().add(new Views.Shortcut(derivative), List.of(this, source), geometry);
   }
 
+  /** The same elements, through which no gradient passes. */
+  public Value detach() {
+    return apply(new Views.Detach(), geometry);
+  }
+
   /** Adds a node whose only input this is. */
   public Value apply(Op op, Geometry output) {
     return graph().add(op, List.of(this), output);

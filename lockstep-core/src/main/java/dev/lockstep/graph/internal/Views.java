@@ -97,4 +97,11 @@ public final class Views {
       return Op.some(null, derivative.apply(gradient));
     }
   }
+
+  record Detach() implements View {
+    @Override
+    public List<@Nullable Value> gradients(Node node, Value gradient) {
+      return Op.some((Value) null);
+    }
+  }
 }

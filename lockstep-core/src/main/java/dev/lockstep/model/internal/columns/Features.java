@@ -77,6 +77,11 @@ public record Features(List<Column> columns) {
     return columns.stream().filter(kind::isInstance).map(kind::cast).toList();
   }
 
+  public Features withoutTexts() {
+    return new Features(
+        columns.stream().filter(column -> column.role() != Column.Role.TEXT).toList());
+  }
+
   /** The same columns, with each tensor changed. */
   public Features withTensors(UnaryOperator<TensorColumn> change) {
     return new Features(

@@ -52,6 +52,11 @@ public interface Architecture {
     return false;
   }
 
+  /** Whether a text that says nothing of the label does it no harm, so that one may be inferred. */
+  default boolean resistsUnrelatedText() {
+    return false;
+  }
+
   /** What a search tries by default beside the optimizer's keys, as in a {@code tune.space}. */
   default ObjectNode searchSpace() {
     return Json.object();

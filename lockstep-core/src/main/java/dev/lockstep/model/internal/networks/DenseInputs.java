@@ -28,7 +28,8 @@ final class DenseInputs extends Module {
   DenseInputs(Features features) {
     inputs = plain(features).map(Column::input).distinct().toList();
     for (NGramColumn column : features.of(NGramColumn.class)) {
-      texts.add(child(Integer.toString(texts.size()), new NGramEmbedding(column)));
+      texts.add(
+          child(Integer.toString(texts.size()), new NGramEmbedding(column, column.embedding())));
     }
     width = widthOf(features);
   }

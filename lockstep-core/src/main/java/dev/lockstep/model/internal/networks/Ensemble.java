@@ -7,6 +7,7 @@ import dev.lockstep.internal.Setting;
 import dev.lockstep.model.internal.columns.Categorical;
 import dev.lockstep.model.internal.columns.Features;
 import dev.lockstep.model.internal.columns.Label;
+import dev.lockstep.model.internal.columns.NGramColumn;
 import dev.lockstep.nn.LossFunction;
 import dev.lockstep.nn.Module;
 import java.util.List;
@@ -57,9 +58,18 @@ final class Ensemble implements Architecture {
   }
 
   /** The width of a member's first layer's input. */
-  static long inputs(Features features, int embedding) {
+  static long inputs(Features features, int embedding, int outputs) {
     long embedded = (long) features.bins().size() + features.of(Categorical.class).size();
-    return embedded * embedding + DenseInputs.widthOf(features);
+    return embedded * embedding
+        + (stacksTexts(features)
+            ? DenseInputs.widthOf(features.withoutTexts()) + outputs
+            : DenseInputs.widthOf(features));
+  }
+
+  /** Whether it has texts, and other columns that {@link TextFolds} must keep them from. */
+  static boolean stacksTexts(Features features) {
+    int texts = features.of(NGramColumn.class).size();
+    return texts > 0 && texts < features.columns().size();
   }
 
   /** The rows of all categories' tables. */
@@ -81,6 +91,11 @@ final class Ensemble implements Architecture {
 
   @Override
   public boolean binsNumbers() {
+    return true;
+  }
+
+  @Override
+  public boolean resistsUnrelatedText() {
     return true;
   }
 

@@ -1,5 +1,7 @@
 package dev.lockstep.model.internal.networks;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.lockstep.graph.internal.Value;
 import dev.lockstep.model.internal.columns.Bins;
 import dev.lockstep.model.internal.columns.Column;
@@ -26,6 +28,9 @@ import org.jspecify.annotations.Nullable;
 final class EnsembleNetwork extends Module {
   /** Of more ids than this, most are too rare to outgrow a large first value. */
   private static final int FEW_IDS = 500;
+
+  /** Logits spread several times as far as the other inputs. */
+  private static final double TEXT_SCALE = 0.25;
 
   /** A linear layer for each member, with the weight {@code [members, inputs, outputs]}. */
   static final class Layer extends Module {
@@ -54,6 +59,11 @@ final class EnsembleNetwork extends Module {
   private final @Nullable NumberEmbedding numbers;
   private final Fields table;
   private final DenseInputs dense;
+  private final @Nullable TextFolds texts;
+
+  /** For each member and output, the share of the texts' own that is added to it. */
+  private final @Nullable Parameter textShare;
+
   private final List<Layer> layers = new ArrayList<>();
   private final @Nullable RowDropout dropout;
 
@@ -65,13 +75,20 @@ final class EnsembleNetwork extends Module {
     numbers = bins.isEmpty() ? null : child("numbers", new NumberEmbedding(bins, width));
     table =
         child("table", new Fields(features, width, Ensemble.ids(features) <= FEW_IDS ? 1 : 0.1));
-    dense = child(DenseInputs.NAME, new DenseInputs(features));
-    long inputs = Ensemble.inputs(features, sizes.embedding());
-    for (int outputs : sizes.hidden()) {
-      layers.add(child("hidden" + layers.size(), new Layer(sizes.members(), inputs, outputs)));
-      inputs = outputs;
+    boolean stacked = Ensemble.stacksTexts(features);
+    int outputs = Target.outputs(labels);
+    dense = child(DenseInputs.NAME, new DenseInputs(stacked ? features.withoutTexts() : features));
+    texts = stacked ? child("text_folds", new TextFolds(features, outputs)) : null;
+    textShare =
+        stacked
+            ? parameter("text_share", Parameter.constant(0.5, sizes.members(), 1, outputs))
+            : null;
+    long inputs = Ensemble.inputs(features, sizes.embedding(), outputs);
+    for (int units : sizes.hidden()) {
+      layers.add(child("hidden" + layers.size(), new Layer(sizes.members(), inputs, units)));
+      inputs = units;
     }
-    layers.add(child("head", new Layer(sizes.members(), inputs, Target.outputs(labels))));
+    layers.add(child("head", new Layer(sizes.members(), inputs, outputs)));
     dropout = sizes.dropout() > 0 ? new RowDropout(sizes.dropout(), sizes.members()) : null;
   }
 
@@ -99,20 +116,29 @@ final class EnsembleNetwork extends Module {
   private Tensor members(Tensors inputs) {
     UnaryOperator<Tensor> drop =
         dropout != null && isTraining() ? dropout.masksOf(inputs) : UnaryOperator.identity();
-    Tensor hidden = embed(inputs);
+    TextFolds.Outputs<Tensor> said = texts == null ? null : texts.outputs(inputs);
+    Tensor hidden = embed(inputs, said);
     for (Layer layer : layers.subList(0, layers.size() - 1)) {
       hidden = drop.apply(layer.forward(hidden).relu());
     }
-    return layers.get(layers.size() - 1).forward(hidden);
+    Tensor all = layers.get(layers.size() - 1).forward(hidden);
+    if (said == null) {
+      return all;
+    }
+    all = said.unseen().mul(requireNonNull(textShare).tensor()).add(all);
+    return isTraining() ? Tensor.cat(List.of(all, said.trained()), 0) : all;
   }
 
-  private Tensor embed(Tensors inputs) {
+  private Tensor embed(Tensors inputs, TextFolds.@Nullable Outputs<Tensor> said) {
     List<Tensor> parts = new ArrayList<>();
     if (numbers != null) {
       parts.add(byMember(numbers.forward(inputs.get(Column.Role.BINNED.input))));
     }
     table.embed(inputs).forEach(fields -> parts.add(byMember(fields)));
     dense.parts(inputs).forEach(plain -> parts.add(plain.expand(sizes.members(), -1, -1)));
+    if (said != null) {
+      parts.add(said.unseen().mul(TEXT_SCALE).expand(sizes.members(), -1, -1));
+    }
     return parts.size() == 1 ? parts.get(0) : Tensor.cat(parts, 2);
   }
 
@@ -128,11 +154,16 @@ final class EnsembleNetwork extends Module {
   protected Map<String, Value> describeNamed(Map<String, Value> inputs) {
     UnaryOperator<Value> drop =
         dropout != null && isTraining() ? dropout.describe(inputs) : UnaryOperator.identity();
-    Value hidden = describeEmbedded(inputs);
+    TextFolds.Outputs<Value> said = texts == null ? null : texts.describeOutputs(inputs);
+    Value hidden = describeEmbedded(inputs, said);
     for (Layer layer : layers.subList(0, layers.size() - 1)) {
       hidden = drop.apply(applied(layer, hidden).relu());
     }
     Value all = applied(layers.get(layers.size() - 1), hidden);
+    if (said != null) {
+      all = all.add(said.unseen().mul(all.graph().weight(requireNonNull(textShare))));
+      all = isTraining() ? Value.cat(List.of(all, said.trained()), 0) : all;
+    }
     if (isTraining()) {
       return Map.of(OUTPUT, all.transpose(0, 1));
     }
@@ -141,7 +172,8 @@ final class EnsembleNetwork extends Module {
         OUTPUT, Value.cat(labels.stream().map(label -> label.average(parts.next())).toList(), 1));
   }
 
-  private Value describeEmbedded(Map<String, Value> inputs) {
+  private Value describeEmbedded(
+      Map<String, Value> inputs, TextFolds.@Nullable Outputs<Value> said) {
     List<Value> fields = new ArrayList<>();
     if (numbers != null) {
       fields.add(applied(numbers, Value.named(inputs, Column.Role.BINNED.input)));
@@ -153,7 +185,11 @@ final class EnsembleNetwork extends Module {
                 .permute(2, 0, 1, 3));
     List<Value> parts =
         new ArrayList<>(fields.isEmpty() ? List.of() : List.of(Value.cat(fields, 2).flatten(2)));
-    for (Value plain : dense.describeParts(inputs)) {
+    List<Value> shared = new ArrayList<>(dense.describeParts(inputs));
+    if (said != null) {
+      shared.add(said.unseen().mul(TEXT_SCALE));
+    }
+    for (Value plain : shared) {
       parts.add(plain.expand(sizes.members(), plain.size(0), plain.size(1)));
     }
     return Value.cat(parts, 2);

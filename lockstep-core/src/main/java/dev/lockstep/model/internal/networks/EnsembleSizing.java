@@ -56,17 +56,17 @@ record EnsembleSizing(Workload work) {
     return job;
   }
 
-  /** Hidden layers soon memorise n-grams, so a text gets fewer, and texts alone a linear model. */
+  /** Hidden layers soon memorise n-grams, so texts alone get a linear model. */
   private ObjectNode model() {
     int width = overfitsAtOnce() || members(WIDE) < 2 ? NARROW : WIDE;
     int texts = work.features().of(NGramColumn.class).size();
-    int depth = texts == 0 ? 2 : texts < work.features().columns().size() ? 1 : 0;
+    int depth = texts < work.features().columns().size() ? 2 : 0;
     ObjectNode model =
         Json.object()
             .put("type", Ensemble.TYPE)
             .put(Ensemble.MEMBERS, depth == 0 ? 1 : Math.max(1, members(width)))
             .put("embedding_dim", embedding())
-            .put("dropout", texts > 0 ? 0.5 : work.rows() < SMALL ? 0.2 : 0.1);
+            .put("dropout", work.rows() < SMALL ? 0.2 : 0.1);
     Collections.nCopies(depth, width).forEach(model.putArray("hidden")::add);
     return model;
   }
@@ -106,7 +106,7 @@ record EnsembleSizing(Workload work) {
   private int members(int width) {
     Features features = work.features();
     double bins = features.bins().stream().mapToInt(Bins::count).sum();
-    double inputs = (double) Ensemble.inputs(features, embedding());
+    double inputs = (double) Ensemble.inputs(features, embedding(), work.outputs());
     double each = bins * embedding() + (inputs + width + work.outputs()) * width;
     double ofRow = Math.max(LEAST_ROW_BUDGET, RUN_BUDGET / work.rows() / epochs());
     double byWork = Math.min(MOST_WEIGHTS, ofRow) / each;

@@ -25,13 +25,10 @@ final class NGramEmbedding extends Module implements RemoteTable.User {
   private final float[] weights;
   private final Parameter table;
 
-  NGramEmbedding(NGramColumn column) {
+  NGramEmbedding(NGramColumn column, int width) {
     input = column.input();
     weights = column.weights();
-    table =
-        parameter(
-            "weight",
-            Parameter.normal(Fields.DEVIATION, column.ids(), column.embedding()).sparse());
+    table = parameter("weight", Parameter.normal(Fields.DEVIATION, column.ids(), width).sparse());
   }
 
   Tensor embed(Tensors inputs) {

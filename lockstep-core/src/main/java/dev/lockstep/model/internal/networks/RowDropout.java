@@ -3,16 +3,13 @@ package dev.lockstep.model.internal.networks;
 import dev.lockstep.graph.internal.Activation;
 import dev.lockstep.graph.internal.Op;
 import dev.lockstep.graph.internal.Value;
-import dev.lockstep.internal.Seeds;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
 import dev.lockstep.tensor.internal.ThreadRandom;
 import dev.lockstep.tensor.internal.ops.DeviceTensors;
 import dev.lockstep.tensor.internal.ops.Geometry;
-import java.nio.IntBuffer;
 import java.nio.LongBuffer;
-import java.util.Arrays;
 import java.util.Map;
 import java.util.SplittableRandom;
 import java.util.function.UnaryOperator;
@@ -39,11 +36,11 @@ final class RowDropout {
 
   /** Each call of the result drops anew from a batch's {@code [members, rows, width]}. */
   UnaryOperator<Tensor> masksOf(Tensors inputs) {
-    Tensor hashes = hashes(inputs);
+    Tensor hashes = RowHash.of(inputs);
     SplittableRandom layers = new SplittableRandom(ThreadRandom.sharedSeed());
     return activations -> {
       int width = (int) activations.size(2);
-      Tensor mixed = Tensor.of(odd(layers.nextLong(), members)).unsqueeze(1).mul(hashes);
+      Tensor mixed = Tensor.of(RowHash.odd(layers.nextLong(), members)).unsqueeze(1).mul(hashes);
       Tensor top =
           Tensor.call("bitwise_right_shift.Tensor_Scalar", mixed, Long.SIZE - PLACE_BITS).get(0);
       Tensor values = DeviceTensors.beside(Tensor.of(sequence(PLACES + width)), hashes);
@@ -55,7 +52,7 @@ final class RowDropout {
 
   /** As {@link #masksOf}, as nodes. */
   UnaryOperator<Value> describe(Map<String, Value> inputs) {
-    Value hashes = describeHashes(inputs);
+    Value hashes = RowHash.describe(inputs);
     int[] layers = {0};
     return activations -> {
       int layer = layers[0]++;
@@ -89,41 +86,13 @@ final class RowDropout {
   private void place(LongBuffer hashes, int layer, LongBuffer places) {
     long seed = new SplittableRandom(ThreadRandom.sharedSeed()).longs(layer + 1L).toArray()[layer];
     int rows = hashes.limit();
-    long[] factors = odd(seed, members);
+    long[] factors = RowHash.odd(seed, members);
     for (int member = 0; member < members; member++) {
       for (int row = 0; row < rows; row++) {
         places.put(
             member * rows + row,
             ((factors[member] * hashes.get(row)) >> (Long.SIZE - PLACE_BITS)) + PLACES / 2);
       }
-    }
-  }
-
-  private static Value describeHashes(Map<String, Value> inputs) {
-    Value any = inputs.values().iterator().next();
-    Value sum = any.graph().constant(new long[] {1}, 1);
-    for (Map.Entry<String, Value> input : inputs.entrySet()) {
-      Op added =
-          (node, on) -> {
-            IntBuffer bits = on.bytes(node.input(0)).asIntBuffer();
-            LongBuffer hashes = on.bytes(node.output()).asLongBuffer();
-            long[] factors = odd(input.getKey().hashCode(), bits.limit() / hashes.limit());
-            on.run(() -> hash(bits, factors, hashes));
-          };
-      sum = input.getValue().apply(added, Geometry.contiguous(DType.INT64, any.size(0))).add(sum);
-    }
-    return sum;
-  }
-
-  private static void hash(IntBuffer bits, long[] factors, LongBuffer hashes) {
-    int[] own = new int[factors.length];
-    for (int row = 0; row < hashes.limit(); row++) {
-      bits.get(row * own.length, own);
-      long sum = 0;
-      for (int i = 0; i < own.length; i++) {
-        sum += own[i] * factors[i];
-      }
-      hashes.put(row, sum);
     }
   }
 
@@ -137,22 +106,5 @@ final class RowDropout {
       }
     }
     return sequence;
-  }
-
-  private static Tensor hashes(Tensors inputs) {
-    Tensor sum = Tensor.full(1, DType.INT64, 1);
-    for (Map.Entry<String, Tensor> input : inputs.asMap().entrySet()) {
-      Tensor rows = input.getValue().flatten(1).contiguous();
-      Tensor bits = Tensor.call("view.dtype", rows, DType.INT32).get(0);
-      sum = bits.mul(Tensor.of(odd(input.getKey().hashCode(), (int) bits.size(1)))).sum(1).add(sum);
-    }
-    return sum;
-  }
-
-  /** Odd numbers, whose products with others have well-mixed top bits. */
-  private static long[] odd(long seed, int count) {
-    long[] odd = new long[count];
-    Arrays.setAll(odd, i -> Seeds.next(seed, i) | 1);
-    return odd;
   }
 }

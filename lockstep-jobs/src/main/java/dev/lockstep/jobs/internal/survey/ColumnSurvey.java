@@ -9,10 +9,12 @@ import dev.lockstep.model.internal.cells.Values;
 import dev.lockstep.model.internal.columns.CategoryColumn;
 import dev.lockstep.model.internal.columns.Column;
 import dev.lockstep.model.internal.columns.ColumnType;
+import dev.lockstep.model.internal.columns.Features;
 import dev.lockstep.model.internal.columns.NumericColumn;
 import dev.lockstep.model.internal.columns.TimeColumn;
 import dev.lockstep.model.internal.columns.Vocabulary;
 import java.io.Serializable;
+import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -23,9 +25,6 @@ import org.jspecify.annotations.Nullable;
  */
 final class ColumnSurvey implements Serializable {
   private static final long serialVersionUID = 1;
-
-  private static final String SENTENCES =
-      "has sentences, whose words are not read. If they bear on the label, make it text under data.columns.";
 
   /**
    * The outcome for a column.
@@ -57,8 +56,8 @@ final class ColumnSurvey implements Serializable {
   /** Whether a second pass has so far met only numbers that could be quantities. */
   private boolean amongLeadingNumbers;
 
-  /** Whether the table has more to learn from than sentences. Known after the first pass. */
-  private boolean besideOthers;
+  /** For a column that was inferred to be text, what it is to a model that does not read those. */
+  private transient Profile.@Nullable Sentences sentences;
 
   /** {@code unasked} is whether the kind in {@code spec} is not the user's choice. */
   ColumnSurvey(String name, ColumnSpec spec, boolean unasked, Budget budget, FittingRules rules) {
@@ -91,11 +90,8 @@ final class ColumnSurvey implements Serializable {
    * A survey for a second pass, if the column has turned out to be of a kind whose values this one
    * has not all counted. Counting every number as text in case it is a code, and taking its
    * logarithm in case the column has a long tail, would cost far more.
-   *
-   * @param alone whether no column of the table is {@linkplain #isInformative informative}
    */
-  Optional<ColumnSurvey> recount(boolean alone) {
-    besideOthers = !alone;
+  Optional<ColumnSurvey> recount() {
     KindSurvey.Inferred inferred = inferred();
 
     boolean lacking =
@@ -112,6 +108,11 @@ final class ColumnSurvey implements Serializable {
     ColumnType kind =
         inferred.kind() == ColumnType.TENSOR ? ColumnType.MULTI_CATEGORY : inferred.kind();
     ColumnSurvey again = new ColumnSurvey(name, spec.as(kind), true, budget, rules);
+    if (kind == ColumnType.TEXT) {
+      Column category = category("").column();
+      again.sentences =
+          new Profile.Sentences(name, category == null ? null : new Features(List.of(category)));
+    }
     again.earlierWarning = inferred.warning();
     again.amongLeadingNumbers = rules.surveysInOrder() && !ColumnSpec.isNamedLikeId(name);
     return Optional.of(again);
@@ -128,6 +129,10 @@ final class ColumnSurvey implements Serializable {
               !unasked || !(cells.tally.isAllUnique(rules) || cells.tally.distinct() == 1);
           default -> true;
         };
+  }
+
+  Optional<Profile.Sentences> sentences() {
+    return Optional.ofNullable(sentences);
   }
 
   Finding fit() {
@@ -153,15 +158,9 @@ final class ColumnSurvey implements Serializable {
   }
 
   private KindSurvey.Inferred inferred() {
-    if (spec.kind() != ColumnType.AUTO) {
-      return new KindSurvey.Inferred(spec.kind(), Objects.requireNonNullElse(earlierWarning, ""));
-    }
-    KindSurvey.Inferred found = cells.infer();
-    // N-grams that say nothing of the label let a model memorise its rows, before it has learnt the
-    // other columns.
-    return found.kind() == ColumnType.TEXT && besideOthers
-        ? new KindSurvey.Inferred(ColumnType.CATEGORY, SENTENCES)
-        : found;
+    return spec.kind() == ColumnType.AUTO
+        ? cells.infer()
+        : new KindSurvey.Inferred(spec.kind(), Objects.requireNonNullElse(earlierWarning, ""));
   }
 
   private void addKnown(@Nullable Object cell, SurveyedRows.Occurrence occurrence) {
@@ -199,10 +198,7 @@ final class ColumnSurvey implements Serializable {
   private Finding category(String remark) {
     boolean unique = cells.tally.isAllUnique(rules);
     if (unique && unasked) {
-      return new Finding(
-          null,
-          remark.equals(SENTENCES) ? remark : "is all unique, like an id, and is left out",
-          false);
+      return new Finding(null, "is all unique, like an id, and is left out", false);
     }
     Vocabulary values = cells.tally.vocabulary(spec);
     boolean constant = spec.needsValues() && cells.tally.distinct() == 1;

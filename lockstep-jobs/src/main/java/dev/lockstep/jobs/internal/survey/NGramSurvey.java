@@ -3,6 +3,9 @@ package dev.lockstep.jobs.internal.survey;
 import dev.lockstep.model.internal.cells.Cells;
 import dev.lockstep.model.internal.cells.NGrams;
 import dev.lockstep.model.internal.columns.NGramColumn;
+import java.io.IOException;
+import java.io.ObjectInputStream;
+import java.io.ObjectOutputStream;
 import java.io.Serializable;
 import java.util.Arrays;
 import java.util.Comparator;
@@ -26,7 +29,7 @@ final class NGramSurvey implements Serializable {
   private final ColumnSpec spec;
 
   /** By bucket. Empty until there is a text, since every column has such a survey. */
-  private int[] rows = {};
+  private transient int[] rows = {};
 
   private long texts;
   private long grams;
@@ -89,5 +92,21 @@ final class NGramSurvey implements Serializable {
 
   private int maxLength() {
     return spec.maxLength() > 0 ? spec.maxLength() : NGramColumn.USUAL_MAX_LENGTH;
+  }
+
+  /** Most buckets are empty, and Spark sends a survey for each partition. */
+  private void writeObject(ObjectOutputStream out) throws IOException {
+    out.defaultWriteObject();
+    int[] used = IntStream.range(0, rows.length).filter(bucket -> rows[bucket] > 0).toArray();
+    out.writeObject(used);
+    out.writeObject(Arrays.stream(used).map(bucket -> rows[bucket]).toArray());
+  }
+
+  private void readObject(ObjectInputStream in) throws IOException, ClassNotFoundException {
+    in.defaultReadObject();
+    rows = new int[0];
+    int[] used = (int[]) in.readObject();
+    int[] counts = (int[]) in.readObject();
+    IntStream.range(0, used.length).forEach(i -> count(used[i], counts[i]));
   }
 }

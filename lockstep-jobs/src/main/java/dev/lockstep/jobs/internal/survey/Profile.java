@@ -23,6 +23,8 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What one pass over the training rows found.
@@ -35,6 +37,7 @@ import java.util.stream.IntStream;
  * @param copies of the columns whose kind was inferred, those that are one-to-one with a label
  * @param statistics by numeric column
  * @param decimals the marks that the files were read with, as in {@link Notation}
+ * @param sentences the columns that were inferred to be text, if the table has more to learn from
  */
 public record Profile(
     long rows,
@@ -46,9 +49,13 @@ public record Profile(
     List<String> lackingRareValues,
     List<Copy> copies,
     Map<String, NumberStatistics> statistics,
-    Map<String, String> decimals) {
+    Map<String, String> decimals,
+    List<Sentences> sentences) {
   /** A column that may be a label under another name. */
   public record Copy(String column, String label) {}
+
+  /** {@code category} is that column alone, or null if its values are all different. */
+  public record Sentences(String column, @Nullable Features category) {}
 
   /** The same rows, with other fitted columns and further warnings. */
   public Profile with(List<Column> columns, Map<String, String> more) {
@@ -57,7 +64,17 @@ public record Profile(
     all.putAll(more);
     List<String> lacking = lackingRareValues.stream().filter(other.names()::contains).toList();
     return new Profile(
-        rows, other, labels, classParts, names, all, lacking, copies, statistics, decimals);
+        rows,
+        other,
+        labels,
+        classParts,
+        names,
+        all,
+        lacking,
+        copies,
+        statistics,
+        decimals,
+        sentences);
   }
 
   public Profile withLabels(List<LabelProfile> others) {
@@ -71,7 +88,8 @@ public record Profile(
         lackingRareValues,
         copies,
         statistics,
-        decimals);
+        decimals,
+        sentences);
   }
 
   /** With those of these marks that are of numbers; to a category, they are only text. */
@@ -91,7 +109,8 @@ public record Profile(
         lackingRareValues,
         copies,
         statistics,
-        kept);
+        kept,
+        sentences);
   }
 
   /** The columns that a new model gets. {@code tasks} are by label, where they are not inferred. */
@@ -99,6 +118,27 @@ public record Profile(
     return rules.refinesColumns()
         ? withoutLeaks(tasks)
         : with(features.withTensors(tensor -> tensor.standardisedBy(null)).columns(), Map.of());
+  }
+
+  /** With each of the {@link #sentences} as a category, or left out. */
+  public Profile withoutInferredTexts() {
+    List<Column> columns = new ArrayList<>(features.columns());
+    Map<String, String> unread = new LinkedHashMap<>();
+    for (Sentences text : sentences) {
+      Features category = text.category();
+      columns =
+          columns.stream()
+              .flatMap(
+                  column ->
+                      !column.name().equals(text.column())
+                          ? Stream.of(column)
+                          : category == null ? Stream.empty() : category.columns().stream())
+              .toList();
+      unread.put(
+          text.column(),
+          "has sentences, whose words only the default model reads unasked. If they bear on the label, make it text under data.columns.");
+    }
+    return with(columns, unread);
   }
 
   /** With each numeric column's bins. */

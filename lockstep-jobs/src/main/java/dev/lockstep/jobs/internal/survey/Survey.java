@@ -186,9 +186,8 @@ public final class Survey implements Serializable {
   boolean startsRecount() {
     recounting = true;
     reading.clear();
-    boolean alone = all.stream().noneMatch(ColumnSurvey::isInformative);
     for (int i = 0; i < all.size(); i++) {
-      Optional<ColumnSurvey> again = all.get(i).recount(alone);
+      Optional<ColumnSurvey> again = all.get(i).recount();
       if (again.isPresent()) {
         all.set(i, again.get());
         reading.add(again.get());
@@ -235,7 +234,16 @@ public final class Survey implements Serializable {
         lacking,
         copies(found),
         statistics,
-        Map.of());
+        Map.of(),
+        sentences());
+  }
+
+  private List<Profile.Sentences> sentences() {
+    List<Profile.Sentences> inferred =
+        all.stream().flatMap(column -> column.sentences().stream()).toList();
+    return inferred.isEmpty() || all.stream().anyMatch(ColumnSurvey::isInformative)
+        ? inferred
+        : List.of();
   }
 
   private List<Profile.Copy> copies(List<LabelProfile> found) {

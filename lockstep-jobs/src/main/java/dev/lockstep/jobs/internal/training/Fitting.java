@@ -67,7 +67,9 @@ public record Fitting(Job job, FittingRules rules) {
   }
 
   private Profile anew(Profile surveyed) {
-    Profile kept = surveyed.under(rules, job.tasks());
+    Profile read =
+        job.architecture().resistsUnrelatedText() ? surveyed : surveyed.withoutInferredTexts();
+    Profile kept = read.under(rules, job.tasks());
     return job.architecture().binsNumbers() ? kept.binned() : kept;
   }
 

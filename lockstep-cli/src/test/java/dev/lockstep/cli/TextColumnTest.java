@@ -156,6 +156,34 @@ class TextColumnTest {
     assertThat(runs.parameters("eager")).containsExactly(runs.parameters("one"), within(1e-5));
   }
 
+  @Test
+  void anotherModelKeepsTheCategoryThatItHadBesideIds() {
+    TableRuns runs =
+        new TableRuns(
+            folder, "{data: {train: train.csv, label: y}, model: mlp, train: {epochs: 1}}");
+    runs.table(
+        "train.csv",
+        "user_id,note,y",
+        IntStream.range(0, 300),
+        row ->
+            row % 7
+                + ","
+                + (row % 5 < 2 ? row % 2 : "one of kind " + row % 97)
+                + ","
+                + row % 11 % 2);
+    runs.train("inferred").succeeded();
+    runs.train("named", "data.columns.note=category").succeeded();
+    assertThat(runs.parameters("inferred")).isEqualTo(runs.parameters("named"));
+  }
+
+  @Test
+  void endlessAccentsAreCutShort() {
+    String piled = "a" + "\u0301".repeat(30);
+    NGrams endless = new NGrams(piled + "\u0301\u0316".repeat(500_000), 512);
+    assertThat(endless.buckets()).isEqualTo(new NGrams(piled, 512).buckets());
+    assertThat(endless.isCut()).isTrue();
+  }
+
   /** Saved models depend on it. The oracle follows the manual's description. */
   @Test
   void theBucketsAreThoseThatTheManualDescribes() {

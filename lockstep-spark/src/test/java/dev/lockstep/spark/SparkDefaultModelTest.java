@@ -5,8 +5,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.lockstep.internal.Disk;
 import java.nio.file.Path;
+import java.util.List;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
+import org.apache.spark.sql.RowFactory;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -30,5 +34,29 @@ class SparkDefaultModelTest {
         slow().setResumeFrom(Disk.list(folder).get(0).toString()).setEpochs(epochs + 1).fit(rows);
     assertThat(resumed.history()).hasSize(epochs + 1);
     assertThat(resumed.history().get(epochs).toString()).contains("val_loss");
+  }
+
+  @Test
+  void aTextIsFittedOverAllPartitionsAndPredictedAsItIsWritten() {
+    List<String> topics = List.of("refund", "delivery");
+    Dataset<Row> rows =
+        Local.frame(
+            "note string, label double",
+            IntStream.range(0, 60)
+                .mapToObj(
+                    row ->
+                        RowFactory.create(
+                            "about the " + topics.get(row / 30) + " of order " + row % 30,
+                            row < 30 ? 0.0 : 1.0)));
+    LockstepModel model =
+        new LockstepEstimator()
+            .setVerbose(false)
+            .setEpochs(10)
+            .setSettings("data.columns.note=text")
+            .fit(rows.repartition(3));
+    Dataset<Row> asked =
+        Local.frame(
+            "note string", Stream.of("Refunds?", "a late DELIVERY").map(RowFactory::create));
+    assertThat(Local.doubles(model.transform(asked), "prediction")).containsExactly(0, 1);
   }
 }

@@ -5,6 +5,7 @@ import java.util.Arrays;
 import java.util.EnumSet;
 import java.util.Locale;
 import java.util.Set;
+import java.util.regex.Pattern;
 
 /**
  * The words, pairs of words and runs of characters in a text, each hashed to a bucket. Saved models
@@ -23,6 +24,13 @@ public final class NGrams {
 
   /** Past this a word goes on as another, since some scripts have no spaces. */
   private static final int LONGEST_WORD = 32;
+
+  /** For each word that may be read. */
+  private static final int MOST_CHARACTERS = 64;
+
+  /** Sorting a run of accents takes the square of its length. Two kana marks become accents. */
+  private static final Pattern MANY_MARKS =
+      Pattern.compile("([\\p{M}\\uFF9E\\uFF9F]{30})[\\p{M}\\uFF9E\\uFF9F]++");
 
   private static final int EDGE = ' ';
   private static final long FNV_BASIS = 0xcbf29ce484222325L;
@@ -50,7 +58,10 @@ public final class NGrams {
 
   /** Of the first {@code mostWords}, where a mark of punctuation or a symbol is a word too. */
   public NGrams(String text, int mostWords) {
-    String plain = Normalizer.normalize(text, Normalizer.Form.NFKC).toLowerCase(Locale.ROOT);
+    int read = (int) Math.min(text.length(), (long) MOST_CHARACTERS * mostWords);
+    cut = read < text.length();
+    String bounded = MANY_MARKS.matcher(text.substring(0, read)).replaceAll("$1");
+    String plain = Normalizer.normalize(bounded, Normalizer.Form.NFKC).toLowerCase(Locale.ROOT);
     int[] word = new int[LONGEST_WORD + 2];
     long previous = 0;
     for (int at = skipBlanks(plain, 0), words = 0;

@@ -111,18 +111,14 @@ public final class NGramColumn implements Column {
   private void encode(String text, ByteBuffer ids, ColumnOutput issues) {
     NGrams grams = new NGrams(text, sizes.maxLength());
     int count = 0;
-    boolean cut = grams.isCut();
     for (int bucket : grams.buckets()) {
       int id = Arrays.binarySearch(buckets, bucket);
-      if (id >= 0 && count == width()) {
-        cut |= bucket < NGrams.FIRST_OF_CHARACTERS;
-        break;
-      } else if (id >= 0) {
+      if (id >= 0 && count < width()) {
         ids.putInt(id);
         count++;
       }
     }
-    if (cut) {
+    if (grams.isCut()) {
       issues.note(CellIssue.TOO_LONG);
     }
     for (; count < width(); count++) {

@@ -92,7 +92,7 @@ final class FeatureExport {
         .orElseThrow(
             () ->
                 new Undescribed(
-                    "ONNX cannot encode the column %s (%s)"
+                    "ONNX cannot encode the column %s (%s). Serve it, or train it with that column as a category or ignored."
                         .formatted(Spelling.quote(column.name()), column.summary())));
   }
 }

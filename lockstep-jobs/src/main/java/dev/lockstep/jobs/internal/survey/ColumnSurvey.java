@@ -56,9 +56,6 @@ final class ColumnSurvey implements Serializable {
   /** Whether a second pass has so far met only numbers that could be quantities. */
   private boolean amongLeadingNumbers;
 
-  /** For a column that was inferred to be text, what it is to a model that does not read those. */
-  private transient Profile.@Nullable Sentences sentences;
-
   /** {@code unasked} is whether the kind in {@code spec} is not the user's choice. */
   ColumnSurvey(String name, ColumnSpec spec, boolean unasked, Budget budget, FittingRules rules) {
     this.name = name;
@@ -108,11 +105,6 @@ final class ColumnSurvey implements Serializable {
     ColumnType kind =
         inferred.kind() == ColumnType.TENSOR ? ColumnType.MULTI_CATEGORY : inferred.kind();
     ColumnSurvey again = new ColumnSurvey(name, spec.as(kind), true, budget, rules);
-    if (kind == ColumnType.TEXT) {
-      Column category = category("").column();
-      again.sentences =
-          new Profile.Sentences(name, category == null ? null : new Features(List.of(category)));
-    }
     again.earlierWarning = inferred.warning();
     again.amongLeadingNumbers = rules.surveysInOrder() && !ColumnSpec.isNamedLikeId(name);
     return Optional.of(again);
@@ -120,19 +112,29 @@ final class ColumnSurvey implements Serializable {
 
   /** Whether it is neither sentences, nor an id, nor constant. */
   boolean isInformative() {
-    KindSurvey.Inferred inferred = inferred();
-    return inferred.warning().isEmpty()
-        && switch (inferred.kind()) {
-          case TEXT, IGNORE -> false;
-          case NUMERIC -> !cells.numbers.isConstant();
-          case CATEGORY ->
-              !unasked || !(cells.tally.isAllUnique(rules) || cells.tally.distinct() == 1);
-          default -> true;
-        };
+    return switch (inferred().kind()) {
+      case TEXT, IGNORE -> false;
+      case NUMERIC ->
+          !cells.numbers.isConstant() && !(cells.numbers.isWhole() && cells.numbers.isAllUnique());
+      case CATEGORY -> !unasked || !(cells.tally.isAllUnique(rules) || cells.tally.distinct() == 1);
+      default -> true;
+    };
   }
 
+  /** Empty unless it was inferred to be text. */
   Optional<Profile.Sentences> sentences() {
-    return Optional.ofNullable(sentences);
+    if (!isInferredText()) {
+      return Optional.empty();
+    }
+    Finding found = category("");
+    Column column = found.column();
+    return Optional.of(
+        new Profile.Sentences(
+            name, column == null ? null : new Features(List.of(column)), found.lacksRareValues()));
+  }
+
+  private boolean isInferredText() {
+    return unasked && spec.kind() == ColumnType.TEXT;
   }
 
   Finding fit() {
@@ -169,8 +171,13 @@ final class ColumnSurvey implements Serializable {
       if (cell != null && amongLeadingNumbers) {
         limitLeadingNumbers(cell);
       }
-    } else if (cell != null && spec.kind() == ColumnType.TEXT) {
-      grams.add(cell, occurrence);
+    } else if (spec.kind() == ColumnType.TEXT) {
+      if (cell != null) {
+        grams.add(cell, occurrence);
+      }
+      if (isInferredText()) {
+        cells.tally.add(cell == null ? "" : Cells.key(cell), occurrence);
+      }
     } else if (cell != null && spec.kind() == ColumnType.DATE) {
       if (!cells.dates.add(cell, occurrence)) {
         throw new BadCell(name, Dates.whyNoDate(cell));

@@ -28,10 +28,8 @@ final class KindSurvey implements Serializable {
   /** Of a sentence. */
   private static final int LEAST_WORDS = 3;
 
-  /** The bounds on how many distinct ones a category has. */
+  /** So many distinct ones are always a category. */
   private static final int FEWEST_PHRASES = 10;
-
-  private static final int MOST_PHRASES = 500;
 
   /** A column's kind, with what to tell the user, which may be nothing. */
   record Inferred(ColumnType kind, String warning) {}
@@ -198,8 +196,7 @@ final class KindSurvey implements Serializable {
 
   /** A few phrases that recur, as in a survey's answers, are a category. */
   private boolean isProse(long all) {
-    return 2 * sentences > all
-        && tally.distinct() > Math.max(FEWEST_PHRASES, Math.min(MOST_PHRASES, all / 5));
+    return 2 * sentences > all && tally.distinct() > Math.max(FEWEST_PHRASES, all / 5);
   }
 
   private Inferred inferOfNumbers() {

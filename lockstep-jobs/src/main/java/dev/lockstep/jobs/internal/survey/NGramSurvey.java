@@ -33,7 +33,6 @@ final class NGramSurvey implements Serializable {
 
   private long texts;
   private long grams;
-  private int mostOfWords = 1;
   private int most;
 
   NGramSurvey(ColumnSpec spec) {
@@ -42,14 +41,11 @@ final class NGramSurvey implements Serializable {
 
   void add(Object cell, SurveyedRows.Occurrence occurrence) {
     int[] buckets = new NGrams(Cells.text(cell), maxLength()).buckets();
-    int ofWords = 0;
     for (int bucket : buckets) {
       count(bucket, occurrence.training());
-      ofWords += bucket < NGrams.FIRST_OF_CHARACTERS ? 1 : 0;
     }
     texts += occurrence.training();
     grams += (long) buckets.length * occurrence.training();
-    mostOfWords = Math.max(mostOfWords, ofWords);
     most = Math.max(most, buckets.length);
   }
 
@@ -59,7 +55,6 @@ final class NGramSurvey implements Serializable {
     }
     texts += other.texts;
     grams += other.grams;
-    mostOfWords = Math.max(mostOfWords, other.mostOfWords);
     most = Math.max(most, other.most);
   }
 
@@ -75,7 +70,8 @@ final class NGramSurvey implements Serializable {
             .sorted()
             .toArray();
     long usual = Math.min(MOST_IN_ROW, MOST_TIMES_MEAN * grams / Math.max(1, texts));
-    int width = (int) Math.max(mostOfWords, Math.min(most, usual));
+    // The words and pairs of any text have room.
+    int width = (int) Math.max(2L * maxLength(), Math.min(most, usual));
     int embedding = spec.embedding() > 0 ? spec.embedding() : NGramColumn.USUAL_EMBEDDING;
     return new NGramColumn(
         name,

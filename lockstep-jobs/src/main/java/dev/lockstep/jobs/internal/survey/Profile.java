@@ -55,7 +55,7 @@ public record Profile(
   public record Copy(String column, String label) {}
 
   /** {@code category} is that column alone, or null if its values are all different. */
-  public record Sentences(String column, @Nullable Features category) {}
+  public record Sentences(String column, @Nullable Features category, boolean lacksRareValues) {}
 
   /** The same rows, with other fitted columns and further warnings. */
   public Profile with(List<Column> columns, Map<String, String> more) {
@@ -138,7 +138,23 @@ public record Profile(
           text.column(),
           "has sentences, whose words only the default model reads unasked. If they bear on the label, make it text under data.columns.");
     }
-    return with(columns, unread);
+    List<String> lacking = new ArrayList<>(lackingRareValues);
+    sentences.stream()
+        .filter(Sentences::lacksRareValues)
+        .forEach(text -> lacking.add(text.column()));
+    return new Profile(
+            rows,
+            features,
+            labels,
+            classParts,
+            names,
+            warnings,
+            lacking,
+            copies,
+            statistics,
+            decimals,
+            List.of())
+        .with(columns, unread);
   }
 
   /** With each numeric column's bins. */

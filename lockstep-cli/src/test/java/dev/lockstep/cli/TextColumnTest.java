@@ -107,7 +107,7 @@ class TextColumnTest {
                     "--reasons=1")
                 .succeeded()
                 .err())
-        .contains("column \"note\": 1 row with more values or words than max_length");
+        .contains("column \"note\": 1 row with more values than max_length");
   }
 
   @Test

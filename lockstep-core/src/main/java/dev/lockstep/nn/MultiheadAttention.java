@@ -5,6 +5,7 @@ import dev.lockstep.graph.internal.Graph;
 import dev.lockstep.graph.internal.Undescribed;
 import dev.lockstep.graph.internal.Value;
 import dev.lockstep.internal.Require;
+import dev.lockstep.nn.internal.Attention;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
 import java.util.List;
@@ -58,7 +59,13 @@ public final class MultiheadAttention extends Module {
     Require.that(query.dim() == 3, "attention takes [rows, length, width], not " + query);
     List<Tensor> projected = project(query, key, value).stream().map(this::splitHeads).toList();
     Tensor mask = mergeMasks(paddingMask, attentionMask);
-    Tensor attended = attend(projected.get(0), projected.get(1), projected.get(2), mask);
+    Tensor attended =
+        Attention.of(
+            projected.get(0),
+            projected.get(1),
+            projected.get(2),
+            mask,
+            dropout.isActive() ? dropout::forward : null);
     return out.forward(attended.transpose(1, 2).flatten(2));
   }
 
@@ -78,17 +85,6 @@ public final class MultiheadAttention extends Module {
     return projected
         .reshape(projected.size(0), projected.size(1), heads, width / heads)
         .transpose(1, 2);
-  }
-
-  private Tensor attend(Tensor query, Tensor key, Tensor value, @Nullable Tensor mask) {
-    if (!dropout.isActive()) {
-      return Kernels.call("scaled_dot_product_attention", query, key, value, mask);
-    }
-    // The fused kernel would draw its mask from the global generator.
-    Tensor scores = query.mul(1 / Math.sqrt((double) width / heads)).matmul(key.transpose(2, 3));
-    Tensor weights =
-        mask == null ? scores.softmax(-1) : Kernels.call("_safe_softmax", scores.add(mask), -1);
-    return dropout.forward(weights).matmul(value);
   }
 
   private @Nullable Tensor mergeMasks(@Nullable Tensor padding, @Nullable Tensor attention) {

@@ -18,11 +18,16 @@ import java.util.OptionalDouble;
  */
 public final class ParameterGroup {
   private final List<String> patterns;
+  private final List<String> exceptions;
   private final OptionalDouble learningRate;
   private final OptionalDouble weightDecay;
 
   private ParameterGroup(
-      List<String> patterns, OptionalDouble learningRate, OptionalDouble weightDecay) {
+      List<String> patterns,
+      List<String> exceptions,
+      OptionalDouble learningRate,
+      OptionalDouble weightDecay) {
+    this.exceptions = exceptions;
     this.patterns = patterns;
     this.learningRate = learningRate;
     this.weightDecay = weightDecay;
@@ -31,17 +36,27 @@ public final class ParameterGroup {
   /** Each pattern names a parameter, or a module with all in it. {@code *} stands for any text. */
   public static ParameterGroup of(String... patterns) {
     Require.that(patterns.length > 0, "a parameter group needs a name or a pattern");
-    return new ParameterGroup(List.of(patterns), OptionalDouble.empty(), OptionalDouble.empty());
+    return new ParameterGroup(
+        List.of(patterns), List.of(), OptionalDouble.empty(), OptionalDouble.empty());
   }
 
   public List<String> patterns() {
     return patterns;
   }
 
+  /** Leaves out the parameters that these patterns name. */
+  public ParameterGroup except(String... others) {
+    return new ParameterGroup(patterns, List.of(others), learningRate, weightDecay);
+  }
+
+  public List<String> exceptions() {
+    return exceptions;
+  }
+
   /** The rate before any schedule, which scales it as it does the optimizer's. */
   public ParameterGroup learningRate(double rate) {
     return new ParameterGroup(
-        patterns, OptionalDouble.of(Require.notNegative("lr", rate)), weightDecay);
+        patterns, exceptions, OptionalDouble.of(Require.notNegative("lr", rate)), weightDecay);
   }
 
   public OptionalDouble learningRate() {
@@ -51,7 +66,10 @@ public final class ParameterGroup {
   /** Only for the built-in optimizers. */
   public ParameterGroup weightDecay(double decay) {
     return new ParameterGroup(
-        patterns, learningRate, OptionalDouble.of(Require.notNegative("weight_decay", decay)));
+        patterns,
+        exceptions,
+        learningRate,
+        OptionalDouble.of(Require.notNegative("weight_decay", decay)));
   }
 
   public OptionalDouble weightDecay() {
@@ -61,6 +79,7 @@ public final class ParameterGroup {
   @Override
   public String toString() {
     return patterns
+        + (exceptions.isEmpty() ? "" : " except " + exceptions)
         + (learningRate.isPresent() ? " at lr " + learningRate.getAsDouble() : "")
         + (weightDecay.isPresent() ? " with weight_decay " + weightDecay.getAsDouble() : "");
   }

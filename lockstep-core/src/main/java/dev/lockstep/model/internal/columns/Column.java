@@ -21,7 +21,7 @@ public interface Column {
     CATEGORY("categories", true),
     /** Ids to look up and pool, padded with -1, in an input of their own. */
     BAG("bag.", true),
-    /** The ids of a text's n-grams, padded with -1, in an input of their own. */
+    /** The ids of a text's n-grams or tokens, padded with -1, in an input of their own. */
     TEXT("text.", true),
     /** Quantities with a shape, in an input of their own. */
     TENSOR("tensor.", false);

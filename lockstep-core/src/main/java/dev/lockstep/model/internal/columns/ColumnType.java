@@ -19,7 +19,11 @@ public enum ColumnType {
   NUMERIC(NumericColumn::fromJson),
   CATEGORY((name, json) -> new CategoryColumn(name, Vocabulary.fromJson(json))),
   MULTI_CATEGORY(BagColumn::fromJson),
-  TEXT(NGramColumn::fromJson),
+  TEXT(
+      (name, json) ->
+          json.has(TokenColumn.ENCODER)
+              ? TokenColumn.fromJson(name, json)
+              : NGramColumn.fromJson(name, json)),
   DATE(DateColumn::fromJson),
   TIME(TimeColumn::fromJson),
   TENSOR(TensorColumn::fromJson),

@@ -61,9 +61,11 @@ public record Features(List<Column> columns) {
     return finish(new Batch(Tensors.of(inputs), Tensors.none())).inputs();
   }
 
-  /** The columns that hold quantities, and not ids to look up. */
+  /** The columns that hold quantities which a model takes as they are. */
   public List<Column> dense() {
-    return columns.stream().filter(column -> !column.role().holdsIds).toList();
+    return columns.stream()
+        .filter(column -> !column.role().holdsIds && !(column instanceof EmbeddedColumn))
+        .toList();
   }
 
   /** Those of the binned columns, in the order of their input. */
@@ -77,9 +79,19 @@ public record Features(List<Column> columns) {
     return columns.stream().filter(kind::isInstance).map(kind::cast).toList();
   }
 
-  public Features withoutTexts() {
+  /**
+   * In the order of a model's encoders. N-grams come last, since not every model has theirs among
+   * them.
+   */
+  public List<EmbeddedColumn> embedded() {
+    return of(EmbeddedColumn.class).stream()
+        .sorted(Comparator.comparing(NGramColumn.class::isInstance))
+        .toList();
+  }
+
+  public Features withoutNGrams() {
     return new Features(
-        columns.stream().filter(column -> column.role() != Column.Role.TEXT).toList());
+        columns.stream().filter(column -> !(column instanceof NGramColumn)).toList());
   }
 
   /** The same columns, with each tensor changed. */

@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  * A text, as the ids of those of its {@link NGrams} that training met, padded with -1. Immutable;
  * the arrays are not copied.
  */
-public final class NGramColumn implements Column {
+public final class NGramColumn implements EmbeddedColumn {
   public static final int USUAL_MAX_LENGTH = 512;
   public static final int USUAL_EMBEDDING = 128;
 
@@ -82,6 +82,7 @@ public final class NGramColumn implements Column {
     return sizes.width();
   }
 
+  @Override
   public int embedding() {
     return sizes.embedding();
   }

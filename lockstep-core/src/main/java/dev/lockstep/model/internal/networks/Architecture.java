@@ -57,6 +57,11 @@ public interface Architecture {
     return false;
   }
 
+  /** Whether its module holds the networks that columns bring. */
+  default boolean runsEncoders() {
+    return false;
+  }
+
   /** What a search tries by default beside the optimizer's keys, as in a {@code tune.space}. */
   default ObjectNode searchSpace() {
     return Json.object();

@@ -2,8 +2,9 @@ package dev.lockstep.model.internal.networks;
 
 import dev.lockstep.graph.internal.Value;
 import dev.lockstep.model.internal.columns.Column;
+import dev.lockstep.model.internal.columns.EmbeddedColumn;
 import dev.lockstep.model.internal.columns.Features;
-import dev.lockstep.model.internal.columns.NGramColumn;
+import dev.lockstep.model.internal.encoders.ColumnEncoder;
 import dev.lockstep.nn.Module;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
@@ -14,36 +15,32 @@ import java.util.stream.Stream;
 
 /**
  * The values that a tabular model takes as they are: those of some columns, and then a vector for
- * each text. Its weights are named {@code 0.weight} and so on, for the texts.
+ * each column that brings a network. Those are its children, from {@code 0} on.
  */
 final class DenseInputs extends Module {
-  /** As the child of a network. */
-  static final String NAME = "text";
-
   final long width;
 
   private final List<String> inputs;
-  private final List<NGramEmbedding> texts = new ArrayList<>();
+  private final List<ColumnEncoder> encoders = new ArrayList<>();
 
   DenseInputs(Features features) {
     inputs = plain(features).map(Column::input).distinct().toList();
-    for (NGramColumn column : features.of(NGramColumn.class)) {
-      texts.add(
-          child(Integer.toString(texts.size()), new NGramEmbedding(column, column.embedding())));
+    for (EmbeddedColumn column : features.embedded()) {
+      encoders.add(child(Integer.toString(encoders.size()), ColumnEncoder.of(column)));
     }
     width = widthOf(features);
   }
 
   static long widthOf(Features features) {
     return plain(features).mapToLong(Column::width).sum()
-        + features.of(NGramColumn.class).stream().mapToLong(NGramColumn::embedding).sum();
+        + features.of(EmbeddedColumn.class).stream().mapToLong(EmbeddedColumn::embedding).sum();
   }
 
   /** Parts {@code [rows, values]} to join; none if there are none. */
   List<Tensor> parts(Tensors given) {
     return Stream.concat(
             inputs.stream().map(name -> given.get(name).flatten(1)),
-            texts.stream().map(text -> text.embed(given)))
+            encoders.stream().map(encoder -> encoder.embed(given)))
         .toList();
   }
 
@@ -51,7 +48,7 @@ final class DenseInputs extends Module {
   List<Value> describeParts(Map<String, Value> given) {
     return Stream.concat(
             inputs.stream().map(name -> Value.named(given, name).flatten(1)),
-            texts.stream().map(text -> text.describeEmbedded(given)))
+            encoders.stream().map(encoder -> encoder.describeEmbedded(given)))
         .toList();
   }
 

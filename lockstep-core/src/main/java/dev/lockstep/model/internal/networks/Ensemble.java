@@ -62,7 +62,7 @@ final class Ensemble implements Architecture {
     long embedded = (long) features.bins().size() + features.of(Categorical.class).size();
     return embedded * embedding
         + (stacksTexts(features)
-            ? DenseInputs.widthOf(features.withoutTexts()) + outputs
+            ? DenseInputs.widthOf(features.withoutNGrams()) + outputs
             : DenseInputs.widthOf(features));
   }
 
@@ -96,6 +96,11 @@ final class Ensemble implements Architecture {
 
   @Override
   public boolean resistsUnrelatedText() {
+    return true;
+  }
+
+  @Override
+  public boolean runsEncoders() {
     return true;
   }
 

@@ -8,6 +8,7 @@ import dev.lockstep.model.internal.columns.Column;
 import dev.lockstep.model.internal.columns.Features;
 import dev.lockstep.model.internal.columns.Label;
 import dev.lockstep.model.internal.columns.Target;
+import dev.lockstep.model.internal.encoders.ColumnEncoder;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.Output;
 import dev.lockstep.nn.Parameter;
@@ -77,7 +78,8 @@ final class EnsembleNetwork extends Module {
         child("table", new Fields(features, width, Ensemble.ids(features) <= FEW_IDS ? 1 : 0.1));
     boolean stacked = Ensemble.stacksTexts(features);
     int outputs = Target.outputs(labels);
-    dense = child(DenseInputs.NAME, new DenseInputs(stacked ? features.withoutTexts() : features));
+    dense =
+        child(ColumnEncoder.PARENT, new DenseInputs(stacked ? features.withoutNGrams() : features));
     texts = stacked ? child("text_folds", new TextFolds(features, outputs)) : null;
     textShare =
         stacked

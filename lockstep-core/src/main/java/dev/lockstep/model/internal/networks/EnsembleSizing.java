@@ -3,8 +3,8 @@ package dev.lockstep.model.internal.networks;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.internal.Json;
 import dev.lockstep.model.internal.columns.Bins;
+import dev.lockstep.model.internal.columns.EmbeddedColumn;
 import dev.lockstep.model.internal.columns.Features;
-import dev.lockstep.model.internal.columns.NGramColumn;
 import java.util.Collections;
 
 /**
@@ -56,11 +56,14 @@ record EnsembleSizing(Workload work) {
     return job;
   }
 
-  /** Hidden layers soon memorise n-grams, so texts alone get a linear model. */
+  /**
+   * Columns that bring their own networks need only a linear layer, and more would memorise
+   * n-grams.
+   */
   private ObjectNode model() {
     int width = overfitsAtOnce() || members(WIDE) < 2 ? NARROW : WIDE;
-    int texts = work.features().of(NGramColumn.class).size();
-    int depth = texts < work.features().columns().size() ? 2 : 0;
+    int embedded = work.features().of(EmbeddedColumn.class).size();
+    int depth = embedded < work.features().columns().size() ? 2 : 0;
     ObjectNode model =
         Json.object()
             .put("type", Ensemble.TYPE)

@@ -33,7 +33,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class Fields extends Module implements RemoteTable.User {
   /** PyTorch's default of 1 drowns what rare ids could teach. */
-  static final double DEVIATION = 0.01;
+  private static final double DEVIATION = 0.01;
 
   private final @Nullable Parameter table;
   private final long[] offsets;

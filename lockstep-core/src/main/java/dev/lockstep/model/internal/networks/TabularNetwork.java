@@ -8,6 +8,7 @@ import dev.lockstep.internal.Setting;
 import dev.lockstep.model.internal.columns.Features;
 import dev.lockstep.model.internal.columns.Label;
 import dev.lockstep.model.internal.columns.Target;
+import dev.lockstep.model.internal.encoders.ColumnEncoder;
 import dev.lockstep.nn.Dropout;
 import dev.lockstep.nn.Linear;
 import dev.lockstep.nn.Module;
@@ -47,7 +48,7 @@ abstract class TabularNetwork extends Module {
   TabularNetwork(Sizes sizes) {
     this.sizes = sizes;
     table = child("table", new Fields(sizes.features(), sizes.embedding()));
-    dense = child(DenseInputs.NAME, new DenseInputs(sizes.features()));
+    dense = child(ColumnEncoder.PARENT, new DenseInputs(sizes.features()));
     denseWidth = dense.width;
   }
 
@@ -76,6 +77,11 @@ abstract class TabularNetwork extends Module {
               .put("patience", Math.min(MOST_PATIENCE, patience));
         }
         return job;
+      }
+
+      @Override
+      public boolean runsEncoders() {
+        return true;
       }
 
       @Override

@@ -18,7 +18,7 @@ public record Workload(
 
   public static final int USUAL_PATIENCE = 5;
 
-  long stepsPerEpoch(int usualBatchSize) {
+  public long stepsPerEpoch(int usualBatchSize) {
     return (rows - 1) / batchSize.orElse(usualBatchSize) + 1;
   }
 }

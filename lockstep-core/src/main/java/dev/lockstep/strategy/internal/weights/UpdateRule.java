@@ -14,6 +14,7 @@ import dev.lockstep.optim.internal.WeightUpdate;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
 import dev.lockstep.tensor.internal.ops.DeviceTensors;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -48,11 +49,10 @@ public record UpdateRule(Optimizer optimizer, List<Overrides> byParameter, Weigh
       Require.that(
           group.weightDecay().isEmpty() || optimizer instanceof BuiltInOptimizer,
           "a group can have a weight decay only with a built-in optimizer");
-      for (String pattern : group.patterns()) {
-        for (Parameter each : matching(model, pattern)) {
-          all.put(each, with(requireNonNull(all.get(each)), group, optimizer));
-        }
-      }
+      Set<Parameter> members = new HashSet<>();
+      group.patterns().forEach(pattern -> members.addAll(matching(model, pattern)));
+      group.exceptions().forEach(pattern -> matching(model, pattern).forEach(members::remove));
+      members.forEach(each -> all.put(each, with(requireNonNull(all.get(each)), group, optimizer)));
     }
     return new UpdateRule(optimizer, List.copyOf(all.values()), average);
   }

@@ -122,16 +122,28 @@ public record Job(
   public ObjectNode defaultsFor(long rows, Features features, List<Label> labels) {
     Setting train = source.text().root().get("train");
     Setting batch = train.get("batch_size");
+    Setting epochs = train.get("epochs");
+    Workload work =
+        new Workload(
+            rows,
+            features,
+            Target.outputs(labels),
+            batch.isPresent() ? OptionalInt.of(batch.count(1)) : OptionalInt.empty(),
+            !epochs.isPresent());
+    OptionalInt given = epochs.isPresent() ? OptionalInt.of(epochs.count(1)) : OptionalInt.empty();
     ObjectNode defaults =
-        architecture.defaults(
-            new Workload(
-                rows,
-                features,
-                Target.outputs(labels),
-                batch.isPresent() ? OptionalInt.of(batch.count(1)) : OptionalInt.empty(),
-                !train.get("epochs").isPresent()));
+        new FineTuning(work, pretrained(), given).over(architecture.defaults(work));
     // A schedule's keys mean something only together.
     return gives("/schedule") ? defaults.without("schedule") : defaults;
+  }
+
+  public PretrainedColumns pretrained() {
+    return new PretrainedColumns(data, source.folder());
+  }
+
+  /** Whether any weight starts from a file. */
+  public boolean hasFirstWeights() {
+    return init != null || pretrained().isAny();
   }
 
   /** Whether the file has a value at a JSON pointer. */
@@ -209,8 +221,11 @@ public record Job(
     return setting.isPresent() ? setting.atMost(FoldAverage.MOST_FOLDS).count(2) : 0;
   }
 
-  /** Freezes the parameters that {@code model.freeze} names. */
+  /**
+   * Freezes the parameters that {@code model.freeze} names, and the columns' encoders that say so.
+   */
   public Module freeze(Module module) {
+    pretrained().freeze(module);
     Map<String, Parameter> parameters = module.parameters();
     for (Setting each : frozen.list()) {
       NamePattern pattern = each.checked(() -> NamePattern.of(each.text()));

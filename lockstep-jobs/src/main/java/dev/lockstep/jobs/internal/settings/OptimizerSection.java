@@ -48,7 +48,9 @@ final class OptimizerSection {
 
   private static ParameterGroup group(Setting section) {
     List<String> patterns = section.get("match").require().texts();
-    ParameterGroup group = ParameterGroup.of(patterns.toArray(String[]::new));
+    ParameterGroup group =
+        ParameterGroup.of(patterns.toArray(String[]::new))
+            .except(section.get("except").texts().toArray(String[]::new));
     Setting rate = section.get("lr");
     Setting decay = section.get("weight_decay");
     Require.that(rate.isPresent() || decay.isPresent(), "a group needs an lr or a weight_decay");

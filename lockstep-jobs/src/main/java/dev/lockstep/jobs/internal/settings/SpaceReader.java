@@ -59,14 +59,18 @@ final class SpaceReader {
     String optimizer = JobTemplate.valueOf(job, "optimizer.type").asText();
     boolean slow = optimizer.equals("sgd") || optimizer.equals("adagrad");
     ObjectNode tree = Json.object();
-    tree.set("optimizer.lr", slow ? logRange(1e-3, 0.5) : logRange(2e-4, 2e-2));
+    tree.set(
+        "optimizer.lr",
+        slow
+            ? logRange(1e-3, 0.5)
+            : job.pretrained().tunesAny() ? logRange(1e-5, 3e-4) : logRange(2e-4, 2e-2));
     // AdamW's decay is a share of the rate, where the others' is added to the gradient.
     tree.set(
         "optimizer.weight_decay",
         optimizer.equals("adamw") ? logRange(1e-3, 2) : logRange(1e-6, 1e-2));
     tree.setAll(job.architecture().searchSpace());
     // Earlier weights fix the shapes, and frozen ones their names.
-    if (job.init() != null || job.frozen().isPresent()) {
+    if (job.hasFirstWeights() || job.frozen().isPresent()) {
       tree.properties().removeIf(each -> each.getKey().startsWith("model."));
     }
     return read(Setting.root(tree, path -> "the default search space"), tree, template);

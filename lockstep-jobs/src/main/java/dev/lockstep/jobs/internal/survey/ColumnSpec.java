@@ -33,7 +33,8 @@ public record ColumnSpec(
     String separator,
     int maxLength,
     int embedding,
-    Dates.Order order)
+    Dates.Order order,
+    EncoderSpec encoder)
     implements Serializable {
   private static final Pattern ID_NAME =
       Pattern.compile("(?i:(.*[^a-z])?(id|key|zip|zipcode|postcode))|.*[a-z](Id|ID)");
@@ -62,13 +63,14 @@ public record ColumnSpec(
         optional(
             (kind == ColumnType.TEXT ? text : bag).option("max_length").atMost(BagColumn.LONGEST)),
         optional(text.option("embedding_dim")),
-        Dates.Order.read((kind == ColumnType.DATE ? setting : none).option("order")));
+        Dates.Order.read((kind == ColumnType.DATE ? setting : none).option("order")),
+        EncoderSpec.read(setting, kind));
   }
 
   /** What a job would say to have a column read as this one is. */
   public static ObjectNode settingOf(Column column) {
     ObjectNode setting = column.toJson().without("name");
-    setting.retain("type", "shape", "hash_buckets", "order", "separator");
+    setting.retain("type", "shape", "hash_buckets", "order", "separator", "encoder");
     if (setting.path("order").asText().equals("unknown")) {
       setting.remove("order");
     }
@@ -92,6 +94,7 @@ public record ColumnSpec(
     boolean agrees =
         kind == ColumnType.AUTO
             || (kind == kept.kind
+                && encoder.agreesWith(saved)
                 && (hashBuckets == 0 || hashBuckets == kept.hashBuckets)
                 && (shape.isEmpty() || shape.equals(kept.shape))
                 && (!Boolean.TRUE.equals(standardize) || Boolean.TRUE.equals(kept.standardize))
@@ -135,12 +138,14 @@ public record ColumnSpec(
         between,
         maxLength,
         embedding,
-        order);
+        order,
+        encoder);
   }
 
   /** False where the job has said all that there is to know. */
   boolean needsValues() {
     return (shape.isEmpty() || Boolean.TRUE.equals(standardize))
+        && encoder.path() == null
         && !(kind == ColumnType.CATEGORY && hashBuckets > 0);
   }
 

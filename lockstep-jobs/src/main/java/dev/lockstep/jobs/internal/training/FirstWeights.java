@@ -30,63 +30,75 @@ import java.util.Set;
 import java.util.UUID;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
 
 /**
- * The weights that a job with {@code model.init} starts from: those that it takes over, with tables
- * grown to its vocabularies, and the rest as its seed gives them. They make one complete file, so
- * that ranks, servers and Spark's tasks all load it as they would any other.
+ * The weights that a job starts from: those that it takes over from {@code model.init}, with tables
+ * grown to its vocabularies; else those of pretrained encoders; and the rest as its seed gives
+ * them. They make one complete file, so that ranks, servers and Spark's tasks all load it as they
+ * would any other.
  */
 final class FirstWeights implements AutoCloseable {
-  private final InitialModel init;
+  /** The job's {@code model.init}, and its weights. */
+  private record Earlier(InitialModel model, StoredTensors stored) {}
+
+  private final @Nullable Earlier init;
   private final Features features;
   private final Features earlier;
   private final Module fresh;
   private final Map<String, TableGrowth> tables;
-  private final StoredTensors stored;
+  private final PretrainedWeights pretrained;
 
-  private FirstWeights(InitialModel init, FittedJob fitted, StoredTensors stored) {
+  private FirstWeights(FittedJob fitted, @Nullable Earlier init) {
     this.init = init;
-    this.stored = stored;
     ModelSpec spec = fitted.spec();
     features = spec.features();
-    Features saved = init.hasEncoders() ? init.features() : features;
+    Features saved =
+        init != null && init.model().hasEncoders() ? init.model().features() : features;
     earlier = kinds(saved).equals(kinds(features)) ? saved : features;
     Module made = ReplicaModels.make(spec.factory(), fitted.job().training().seed());
     // A table may be larger than this process's memory.
     fresh = spec.architecture().isUserCode() ? made : RemoteTable.detachAll(made);
     tables = TableGrowth.of(fresh, earlier);
+    pretrained = new PretrainedWeights(fitted.job().pretrained(), fresh);
   }
 
   /**
-   * What would be taken over. It reads no weight, and throws if the job asks for more than fits.
+   * What would be taken over from {@code model.init}. It reads no weight, and throws if the job
+   * asks for more than fits.
    */
-  static LoadReport report(InitialModel init, FittedJob fitted) {
-    return with(init, fitted, FirstWeights::plan);
+  static LoadReport report(FittedJob fitted) {
+    return with(fitted, first -> first.plan(requireNonNull(first.init)));
   }
 
-  static Path file(InitialModel init, FittedJob fitted) {
-    return with(init, fitted, FirstWeights::write);
+  static Path file(FittedJob fitted) {
+    return with(fitted, FirstWeights::write);
   }
 
-  private static <T> T with(InitialModel init, FittedJob fitted, Function<FirstWeights, T> work) {
+  private static <T> T with(FittedJob fitted, Function<FirstWeights, T> work) {
+    InitialModel init = fitted.job().init();
     try (Scope scope = Scope.open();
-        StoredTensors stored = new StoredTensors(init.weights(), init.shards());
-        FirstWeights first = new FirstWeights(init, fitted, stored)) {
+        StoredTensors stored =
+            init == null ? null : new StoredTensors(init.weights(), init.shards());
+        FirstWeights first =
+            new FirstWeights(
+                fitted, init == null ? null : new Earlier(init, requireNonNull(stored)))) {
       return work.apply(first);
     }
   }
 
   @Override
   public void close() {
+    pretrained.close();
     fresh.close();
   }
 
-  private LoadReport plan() {
+  private LoadReport plan(Earlier from) {
     Map<String, long[]> given = new LinkedHashMap<>();
-    stored.names().forEach(name -> given.put(name, stored.shape(name)));
+    from.stored().names().forEach(name -> given.put(name, from.stored().shape(name)));
     Map<String, long[]> own = shapes();
     tables.forEach((name, table) -> requireNonNull(own.get(name))[0] = table.earlierRows());
-    return init.plan(given, own, fresh);
+    return from.model().plan(given, own, fresh);
   }
 
   private Map<String, long[]> shapes() {
@@ -97,23 +109,36 @@ final class FirstWeights implements AutoCloseable {
   }
 
   private Path write() {
-    Map<String, String> loaded = plan().loaded();
-    Set<String> names = shapes().keySet();
-    if (init.shards() == 0
+    Map<String, String> loaded = init == null ? Map.of() : plan(init).loaded();
+    Map<String, long[]> shapes = shapes();
+    Set<String> names = shapes.keySet();
+    if (init != null
+        && init.model().shards() == 0
         && earlier.toJson().equals(features.toJson())
-        && stored.names().equals(names)
+        && init.stored().names().equals(names)
         && names.stream().allMatch(name -> name.equals(loaded.get(name)))) {
-      return init.weights();
+      return init.model().weights();
     }
     StringBuilder fingerprint =
-        new StringBuilder(Disk.identity(init.weights()) + features.toJson() + loaded);
+        new StringBuilder(
+            (init == null ? "" : Disk.identity(init.model().weights()))
+                + features.toJson()
+                + loaded);
     Map<String, Piecewise> weights = new LinkedHashMap<>();
     Tensors own = fresh.state();
-    for (String name : names) {
+    for (var named : shapes.entrySet()) {
+      String name = named.getKey();
       String source = loaded.get(name);
-      weights.put(name, source != null ? takenOver(name, source) : drawn(name, own, fingerprint));
+      weights.put(
+          name,
+          source != null
+              ? takenOver(requireNonNull(init).stored(), name, source)
+              : pretrained
+                  .find(name, named.getValue())
+                  .orElseGet(() -> drawn(name, own, fingerprint)));
     }
-    Cache.Entry entry = Cache.get(fingerprint.toString(), folder -> write(weights, folder));
+    Cache.Entry entry =
+        Cache.get(fingerprint + pretrained.fingerprint(), folder -> write(weights, folder));
     return entry.folder().resolve(ModelFiles.WEIGHTS);
   }
 
@@ -123,7 +148,7 @@ final class FirstWeights implements AutoCloseable {
         0, () -> SafetensorsWriter.write(folder.resolve(ModelFiles.WEIGHTS), weights));
   }
 
-  private Piecewise takenOver(String name, String source) {
+  private Piecewise takenOver(StoredTensors stored, String name, String source) {
     long[] shape = stored.shape(source);
     TableGrowth table = tables.get(name);
     if (table == null) {

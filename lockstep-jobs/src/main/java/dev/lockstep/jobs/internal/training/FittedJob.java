@@ -40,9 +40,9 @@ public record FittedJob(Job job, Encoders encoders, ModelSpec spec) {
     return job.data().target(encoders);
   }
 
-  /** The file of first weights, if the job has {@code model.init}. */
+  /** The file of first weights, if the job has {@code model.init} or a pretrained encoder. */
   public Optional<Path> firstWeights() {
-    return Optional.ofNullable(job.init()).map(init -> FirstWeights.file(init, this));
+    return job.hasFirstWeights() ? Optional.of(FirstWeights.file(this)) : Optional.empty();
   }
 
   /** Checks the job's loss and metrics against the labels. */

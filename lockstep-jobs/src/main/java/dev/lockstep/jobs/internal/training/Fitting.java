@@ -69,7 +69,11 @@ public record Fitting(Job job, FittingRules rules) {
   private Profile anew(Profile surveyed) {
     Profile read =
         job.architecture().resistsUnrelatedText() ? surveyed : surveyed.withoutInferredTexts();
-    Profile kept = read.under(rules, job.tasks());
+    List<Column> columns =
+        read.features().columns().stream()
+            .map(column -> job.pretrained().read(column.name()).orElse(column))
+            .toList();
+    Profile kept = read.with(columns, Map.of()).under(rules, job.tasks());
     return job.architecture().binsNumbers() ? kept.binned() : kept;
   }
 
@@ -82,6 +86,7 @@ public record Fitting(Job job, FittingRules rules) {
   public Encoders encoders(Profile surveyed, Consumer<Notice> notes) {
     List<Notice> remarks = new ArrayList<>();
     Profile profile = profile(surveyed, remarks::add);
+    job.pretrained().requireFit(profile.features(), job.architecture());
     List<Label> labels = labels(profile, remarks::add);
     profile.describe(labels).forEach(notes);
     remarks.forEach(notes);
@@ -112,7 +117,7 @@ public record Fitting(Job job, FittingRules rules) {
         new Encoders(profile.features(), labels, hidden, notation, rules, sized.settledDefaults());
     // Under older rules this is a resumed run, which has no use for first weights.
     if (init != null && rules.keepsInitialEncoders()) {
-      LoadReport report = FirstWeights.report(init, FittedJob.of(job, encoders));
+      LoadReport report = FirstWeights.report(FittedJob.of(job, encoders));
       if (init.mayDiffer()) {
         notes.accept(Notice.info("model.init: " + report));
       }

@@ -41,7 +41,7 @@ public record RoleRun(TrainingRun run, Roles roles, Variables variables) {
       new Evaluator(run, roles, new ChiefStatusFile.Reader(statusFile, variables), display::show)
           .run();
     } else if (own.serves() && served) {
-      Function<String, Path> first = run.job.init() == null ? null : this::firstWeights;
+      Function<String, Path> first = run.job.hasFirstWeights() ? this::firstWeights : null;
       Servers.load().serve(setup, this::optimizer, first);
     } else if (own.serves()) {
       display.show(

@@ -1,10 +1,9 @@
-package dev.lockstep.model.internal.networks;
+package dev.lockstep.model.internal.encoders;
 
 import dev.lockstep.graph.internal.BagLookup;
 import dev.lockstep.graph.internal.Value;
 import dev.lockstep.model.internal.columns.NGramColumn;
 import dev.lockstep.nn.EmbeddingBag;
-import dev.lockstep.nn.Module;
 import dev.lockstep.nn.Parameter;
 import dev.lockstep.nn.internal.ParameterState;
 import dev.lockstep.nn.internal.RemoteTable;
@@ -19,19 +18,22 @@ import java.util.function.BiConsumer;
  * A text's vector: the sum of its n-grams' rows of {@code weight}, weighted by their TF-IDF vector,
  * which has the length 1. An empty text gives zeros.
  */
-final class NGramEmbedding extends Module implements RemoteTable.User {
+public final class NGramEmbedding extends ColumnEncoder implements RemoteTable.User {
+  private static final double DEVIATION = 0.01;
 
   private final String input;
   private final float[] weights;
   private final Parameter table;
 
-  NGramEmbedding(NGramColumn column, int width) {
+  public NGramEmbedding(NGramColumn column, int width) {
+    super(column);
     input = column.input();
     weights = column.weights();
-    table = parameter("weight", Parameter.normal(Fields.DEVIATION, column.ids(), width).sparse());
+    table = parameter("weight", Parameter.normal(DEVIATION, column.ids(), width).sparse());
   }
 
-  Tensor embed(Tensors inputs) {
+  @Override
+  public Tensor embed(Tensors inputs) {
     Tensor ids = inputs.get(input).to(DType.INT64);
     Tensor present = ids.ne(-1);
     Tensor all =
@@ -46,8 +48,8 @@ final class NGramEmbedding extends Module implements RemoteTable.User {
             DeviceTensors.beside(shares, table.tensor()));
   }
 
-  /** As {@link #embed}, as nodes. */
-  Value describeEmbedded(Map<String, Value> inputs) {
+  @Override
+  public Value describeEmbedded(Map<String, Value> inputs) {
     return new BagLookup(table, BagLookup.Reduction.SUM, id -> weights[id])
         .of(Value.named(inputs, input));
   }

@@ -1,0 +1,105 @@
+package dev.lockstep.model.internal.encoders;
+
+
+import com.fasterxml.jackson.core.JsonProcessingException;
+import dev.lockstep.BadInputException;
+import dev.lockstep.internal.Disk;
+import dev.lockstep.internal.Json;
+import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Setting;
+import dev.lockstep.model.internal.columns.BertConfig;
+import dev.lockstep.model.internal.columns.EncoderFiles;
+import dev.lockstep.model.internal.columns.TokenColumn;
+import dev.lockstep.tensor.internal.ops.StoredTensors;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** A text encoder's folder, as transformers lays it out. */
+public record HuggingFaceFolder(Path folder) {
+  static final String WEIGHTS = "model.safetensors";
+  private static final int USUAL_MAX_LENGTH = 256;
+
+  /** Where sentence-transformers says how to pool. */
+  private static final String POOLING = "1_Pooling/config.json";
+
+  /** {@code maxLength} is 0 and {@code pooling} null where the job leaves them open. */
+  public TokenColumn column(
+      String name, String title, int maxLength, TokenColumn.@Nullable Pooling pooling) {
+    Require.that(
+        Files.isDirectory(folder),
+        "there is no folder "
+            + folder
+            + ". Nothing is downloaded: name a folder with config.json, model.safetensors and tokenizer.json.");
+    require(EncoderFiles.CONFIG, "Name the folder that save_pretrained wrote.");
+    BertConfig config = BertConfig.read(json(EncoderFiles.CONFIG));
+    require(EncoderFiles.TOKENIZER, "In transformers, AutoTokenizer's save_pretrained writes one.");
+    Map<String, String> texts = new LinkedHashMap<>();
+    EncoderFiles.NAMES.stream().filter(this::has).forEach(file -> texts.put(file, text(file)));
+    boolean hasPooler;
+    try (StoredTensors stored = new StoredTensors(weights(), 0)) {
+      hasPooler = BertEncoder.find(BertEncoder.POOLER, stored.names()).isPresent();
+    }
+    TokenColumn column =
+        new TokenColumn(
+            name,
+            new TokenColumn.Encoder(
+                title, EncoderFiles.of(texts), hasPooler, pooling != null ? pooling : pooling()),
+            maxLength > 0 ? maxLength : Math.min(USUAL_MAX_LENGTH, config.longest()));
+    // A damaged tokenizer is to be blamed on this folder, and not on the first row.
+    column.tokenizer();
+    return column;
+  }
+
+  Path weights() {
+    Require.that(
+        has(WEIGHTS) || !has("pytorch_model.bin"),
+        folder
+            + " has only pickled weights, pytorch_model.bin, and to load those could run any code. Get the model's "
+            + WEIGHTS
+            + ", or write one with save_pretrained in transformers.");
+    require(
+        WEIGHTS,
+        has(WEIGHTS + ".index.json")
+            ? "Its weights are in shards: save them again with a larger max_shard_size."
+            : "Copy it from where the model came from.");
+    return folder.resolve(WEIGHTS);
+  }
+
+  private TokenColumn.Pooling pooling() {
+    if (!has(POOLING)) {
+      return TokenColumn.Pooling.MEAN;
+    }
+    Setting said = json(POOLING);
+    boolean first =
+        said.get("pooling_mode_cls_token").flag(false)
+            || said.get("pooling_mode").texts().equals(List.of("cls"));
+    return first ? TokenColumn.Pooling.CLS : TokenColumn.Pooling.MEAN;
+  }
+
+  private boolean has(String file) {
+    return Files.exists(folder.resolve(file));
+  }
+
+  private void require(String file, String advice) {
+    Require.that(has(file), folder + " has no " + file + ". " + advice);
+  }
+
+  private String text(String file) {
+    String text = Disk.reading(folder.resolve(file), () -> Files.readString(folder.resolve(file)));
+    return text.startsWith("\uFEFF") ? text.substring(1) : text;
+  }
+
+  private Setting json(String file) {
+    try {
+      return Setting.root(
+          Json.MAPPER.readTree(text(file)), path -> folder.resolve(file).toString());
+    } catch (JsonProcessingException e) {
+      throw new BadInputException(
+          folder.resolve(file) + " is damaged: " + e.getOriginalMessage(), e);
+    }
+  }
+}

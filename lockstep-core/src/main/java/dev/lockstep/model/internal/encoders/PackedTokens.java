@@ -1,0 +1,115 @@
+package dev.lockstep.model.internal.encoders;
+
+import dev.lockstep.tensor.DType;
+import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.internal.ops.DeviceTensors;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.stream.IntStream;
+
+/**
+ * A batch's real tokens, end to end, so that no layer computes padding.
+ *
+ * <p>Attention alone needs rows of one length. For it, short texts share a row, and a mask keeps
+ * each to itself. The longest text sets the length, and the others go where they first fit, longest
+ * first.
+ */
+final class PackedTokens {
+  /** By token. */
+  final long[] ids;
+
+  /** By token, the row of its text. */
+  final long[] rows;
+
+  /** By row, where its tokens start; and then their number. */
+  final int[] starts;
+
+  private final int length;
+
+  /** By token, its place in attention's rows. */
+  private final long[] places;
+
+  private final int shared;
+
+  /** {@code padded} is {@code [rows, width]}, with -1 after each text. */
+  PackedTokens(Tensor padded) {
+    long[] all = padded.to(DType.INT64).toLongArray();
+    int width = (int) padded.size(1);
+    ids = Arrays.stream(all).filter(id -> id >= 0).toArray();
+    rows =
+        IntStream.range(0, all.length)
+            .filter(at -> all[at] >= 0)
+            .mapToLong(at -> at / width)
+            .toArray();
+    starts = new int[(int) padded.size(0) + 1];
+    Arrays.stream(rows).forEach(row -> starts[(int) row + 1]++);
+    length = Arrays.stream(starts).max().orElseThrow();
+    Arrays.parallelPrefix(starts, Integer::sum);
+    places = new long[ids.length];
+    shared = place();
+  }
+
+  int lengthOf(int row) {
+    return starts[row + 1] - starts[row];
+  }
+
+  /** Returns how many rows attention has. */
+  private int place() {
+    int[] used = new int[starts.length];
+    int count = 0;
+    for (int row :
+        IntStream.range(0, starts.length - 1)
+            .boxed()
+            .sorted(Comparator.comparingInt(each -> -lengthOf(each)))
+            .toList()) {
+      int into = 0;
+      while (used[into] + lengthOf(row) > length) {
+        into++;
+      }
+      for (int token = starts[row]; token < starts[row + 1]; token++) {
+        places[token] = (long) into * length + used[into]++;
+      }
+      count = Math.max(count, into + 1);
+    }
+    return count;
+  }
+
+  /** On the device of {@code like}. There must be a token. */
+  Layout layout(Tensor like) {
+    long[] tokens = new long[shared * length];
+    long[] owners = new long[tokens.length];
+    Arrays.fill(owners, -1);
+    for (int token = 0; token < places.length; token++) {
+      tokens[(int) places[token]] = token;
+      owners[(int) places[token]] = rows[token];
+    }
+    Tensor owner = DeviceTensors.beside(Tensor.of(owners, shared, 1, length, 1), like);
+    Tensor mask = owner.ne(owner.transpose(2, 3));
+    return new Layout(
+        DeviceTensors.beside(Tensor.of(tokens), like),
+        DeviceTensors.beside(Tensor.of(places), like),
+        mask.to(DType.FLOAT32).maskedFill(mask, Double.NEGATIVE_INFINITY));
+  }
+
+  /**
+   * Attention's rows. What is left over at the end of one repeats the first token, sees only
+   * itself, and is dropped.
+   *
+   * @param tokens by place
+   * @param places by token
+   * @param mask {@code [rows, 1, length, length]}, to add to the scores
+   */
+  record Layout(Tensor tokens, Tensor places, Tensor mask) {
+    /** From {@code [tokens, width]} to {@code [rows, heads, length, width / heads]}. */
+    Tensor split(Tensor packed, int heads) {
+      return packed
+          .indexSelect(0, tokens)
+          .reshape(mask.size(0), mask.size(2), heads, -1)
+          .transpose(1, 2);
+    }
+
+    Tensor join(Tensor split) {
+      return split.transpose(1, 2).reshape(tokens.size(0), -1).indexSelect(0, places);
+    }
+  }
+}

@@ -1,0 +1,72 @@
+package dev.lockstep.jobs.internal.settings;
+
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.internal.Json;
+import dev.lockstep.model.internal.columns.EmbeddedColumn;
+import dev.lockstep.model.internal.encoders.ColumnEncoder;
+import dev.lockstep.model.internal.networks.Workload;
+import java.util.List;
+import java.util.OptionalInt;
+
+/**
+ * The defaults of a job with a pretrained encoder, in place of its architecture's for training. The
+ * optimizer's rate is the encoder's, which is low, and a group gives the new layers their own.
+ *
+ * @param epochs the job's own, if it gives a number
+ */
+record FineTuning(Workload work, PretrainedColumns columns, OptionalInt epochs) {
+  private static final int BATCH = 32;
+  private static final double RATE_OF_NEW_LAYERS = 5e-3;
+  private static final int LEAST_EPOCHS = 3;
+  private static final int MOST_EPOCHS = 20;
+
+  /** A small table takes more epochs, to come near so many steps. */
+  private static final int ENOUGH_STEPS = 600;
+
+  /** Returns {@code defaults} themselves if no column is pretrained. */
+  ObjectNode over(ObjectNode defaults) {
+    List<EmbeddedColumn> pretrained =
+        work.features().of(EmbeddedColumn.class).stream()
+            .filter(column -> column.fineTuningRate().isPresent())
+            .toList();
+    if (pretrained.isEmpty()) {
+      return defaults;
+    }
+    List<EmbeddedColumn> tuned =
+        pretrained.stream().filter(column -> !columns.isFrozen(column.name())).toList();
+    long steps = work.stepsPerEpoch(BATCH);
+    long usual = Math.max(LEAST_EPOCHS, Math.min(MOST_EPOCHS, ENOUGH_STEPS / steps));
+    long length = epochs.orElse((int) (tuned.isEmpty() ? 2 * usual : usual));
+
+    ObjectNode job = defaults.deepCopy().retain("model");
+    job.set("optimizer", optimizer(tuned));
+    ObjectNode train = job.putObject("train").put("batch_size", BATCH);
+    if (work.automatic()) {
+      train.put("epochs", length);
+    }
+    ArrayNode schedule = job.putArray("schedule");
+    schedule.addObject().put("type", "warmup").put("length", Math.max(1, length * steps / 10));
+    schedule.addObject().put("type", "cosine");
+    return job;
+  }
+
+  private ObjectNode optimizer(List<EmbeddedColumn> tuned) {
+    ObjectNode optimizer = Json.object().put("type", "adamw");
+    if (tuned.isEmpty()) {
+      return optimizer.put("lr", 2 * RATE_OF_NEW_LAYERS);
+    }
+    optimizer.put(
+        "lr",
+        tuned.stream()
+            .mapToDouble(column -> column.fineTuningRate().orElseThrow())
+            .min()
+            .orElseThrow());
+    ObjectNode rest =
+        optimizer.putArray("groups").addObject().put("match", "*").put("lr", RATE_OF_NEW_LAYERS);
+    ArrayNode except = rest.putArray("except");
+    List<EmbeddedColumn> all = work.features().embedded();
+    tuned.forEach(column -> except.add("*" + ColumnEncoder.PARENT + "." + all.indexOf(column)));
+    return optimizer;
+  }
+}

@@ -32,9 +32,15 @@ abstract class Convolution extends Module {
       Window window,
       int groups,
       boolean bias) {
-    Require.that(
-        groups > 0 && inputs % groups == 0 && outputs % groups == 0,
-        groups + " groups do not divide " + inputs + " input and " + outputs + " output channels");
+    this(
+        dims,
+        transposed,
+        Weights.drawn(transposed, inputs, outputs, window.kernelIn(dims), groups, bias),
+        window,
+        groups);
+  }
+
+  Convolution(int dims, boolean transposed, Weights weights, Window window, int groups) {
     if (!transposed) {
       window.requireNoOutputPadding();
     }
@@ -45,15 +51,33 @@ abstract class Convolution extends Module {
     padding = window.paddingIn(dims);
     dilation = window.dilationIn(dims);
     outputPadding = window.outputPaddingIn(dims);
-    LongStream channels =
-        transposed
-            ? LongStream.of(inputs, outputs / groups)
-            : LongStream.of(outputs, inputs / groups);
-    long[] shape = LongStream.concat(channels, Arrays.stream(window.kernelIn(dims))).toArray();
-    double bound =
-        1 / Math.sqrt((double) Arrays.stream(shape).skip(1).reduce(1, Math::multiplyExact));
-    weight = parameter("weight", Parameter.uniform(bound, shape));
-    this.bias = bias ? parameter("bias", Parameter.uniform(bound, outputs)) : null;
+    weight = parameter("weight", weights.weight());
+    bias = weights.bias() == null ? null : parameter("bias", weights.bias());
+  }
+
+  /** A layer's parameters. */
+  record Weights(Parameter weight, @Nullable Parameter bias) {
+    /** As PyTorch starts them. */
+    static Weights drawn(
+        boolean transposed, long inputs, long outputs, long[] kernel, int groups, boolean bias) {
+      Require.that(
+          groups > 0 && inputs % groups == 0 && outputs % groups == 0,
+          groups
+              + " groups do not divide "
+              + inputs
+              + " input and "
+              + outputs
+              + " output channels");
+      LongStream channels =
+          transposed
+              ? LongStream.of(inputs, outputs / groups)
+              : LongStream.of(outputs, inputs / groups);
+      long[] shape = LongStream.concat(channels, Arrays.stream(kernel)).toArray();
+      double bound =
+          1 / Math.sqrt((double) Arrays.stream(shape).skip(1).reduce(1, Math::multiplyExact));
+      return new Weights(
+          Parameter.uniform(bound, shape), bias ? Parameter.uniform(bound, outputs) : null);
+    }
   }
 
   @Override

@@ -35,10 +35,12 @@ public record HuggingFaceFolder(Path folder) {
             + folder
             + ". Nothing is downloaded: name a folder with config.json, model.safetensors and tokenizer.json.");
     require(EncoderFiles.CONFIG, "Name the folder that save_pretrained wrote.");
-    BertConfig config = BertConfig.read(json(EncoderFiles.CONFIG));
+    BertConfig config = BertConfig.read(json(folder.resolve(EncoderFiles.CONFIG)));
     require(EncoderFiles.TOKENIZER, "In transformers, AutoTokenizer's save_pretrained writes one.");
     Map<String, String> texts = new LinkedHashMap<>();
-    EncoderFiles.NAMES.stream().filter(this::has).forEach(file -> texts.put(file, text(file)));
+    EncoderFiles.NAMES.stream()
+        .filter(this::has)
+        .forEach(file -> texts.put(file, text(folder.resolve(file))));
     boolean hasPooler;
     try (StoredTensors stored = new StoredTensors(weights(), 0)) {
       hasPooler = BertEncoder.find(BertEncoder.POOLER, stored.names()).isPresent();
@@ -73,7 +75,7 @@ public record HuggingFaceFolder(Path folder) {
     if (!has(POOLING)) {
       return TokenColumn.Pooling.MEAN;
     }
-    Setting said = json(POOLING);
+    Setting said = json(folder.resolve(POOLING));
     boolean first =
         said.get("pooling_mode_cls_token").flag(false)
             || said.get("pooling_mode").texts().equals(List.of("cls"));
@@ -88,18 +90,16 @@ public record HuggingFaceFolder(Path folder) {
     Require.that(has(file), folder + " has no " + file + ". " + advice);
   }
 
-  private String text(String file) {
-    String text = Disk.reading(folder.resolve(file), () -> Files.readString(folder.resolve(file)));
+  private static String text(Path file) {
+    String text = Disk.reading(file, () -> Files.readString(file));
     return text.startsWith("\uFEFF") ? text.substring(1) : text;
   }
 
-  private Setting json(String file) {
+  static Setting json(Path file) {
     try {
-      return Setting.root(
-          Json.MAPPER.readTree(text(file)), path -> folder.resolve(file).toString());
+      return Setting.root(Json.MAPPER.readTree(text(file)), path -> file.toString());
     } catch (JsonProcessingException e) {
-      throw new BadInputException(
-          folder.resolve(file) + " is damaged: " + e.getOriginalMessage(), e);
+      throw new BadInputException(file + " is damaged: " + e.getOriginalMessage(), e);
     }
   }
 }

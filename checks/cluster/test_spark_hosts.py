@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+import tiny_encoders
 from running import MARK, JobTest, history
 from safetensors.numpy import load_file
 from submitting import Spark, step
@@ -42,6 +43,13 @@ class StandaloneTest(JobTest):
         settings = ["model.type=mlp", "optimizer={type: sgd, lr: 0.5}"]
         usual = {"epochs": 3, "batchSize": 1000, "stagingDir": str(blocks), "settings": settings}
         steps = [step("fit", usual | params, data=self.folder / "rows.parquet", out=name) for name, params in layouts.items()]
+        notes = [f"about the {'refund' if row % 2 else 'delivery'} of order {row % 7}" for row in range(60)]
+        pq.write_table(pa.table({"note": notes, "label": np.arange(60) % 2.0}), self.folder / "notes.parquet")
+        # The driver's host alone has it.
+        tiny_encoders.write("bert", notes, PRIVATE / "encoder")
+        tuning = {"settings": [f"data.columns.note={{type: text, encoder: {PRIVATE}/encoder}}"], "stagingDir": str(blocks)}
+        steps.append(step("fit", tuning | {"epochs": 20}, data=self.folder / "notes.parquet", out="tuned"))
+        steps.append(step("transform", model="tuned", data=self.folder / "notes.parquet", out=self.folder / "answers"))
         output = self.start(*spark.submit(self.folder, MASTER, *steps, conf={"driver.host": "node01"}), env=spark.env).finish()
 
         self.assertEqual(output.count("has 500 training rows"), 6, output)
@@ -50,5 +58,8 @@ class StandaloneTest(JobTest):
             self.assertEqual([(line["procs"], line["rows"]) for line in history(self.folder / name)], 3 * [(procs, 1000)])
             for key, weights in load_file(self.folder / name / "model.safetensors").items():
                 np.testing.assert_allclose(weights, expected[key], atol=1e-5)
+        self.assertFalse(Path(f"{PRIVATE}-node02/encoder").exists())
+        self.assertEqual(history(self.folder / "tuned")[-1]["procs"], 2)
+        self.assertEqual(pq.read_table(self.folder / "answers")["prediction"].to_pylist(), 30 * [0, 1])
         for host in "node01", "node02":
             self.assertEqual(list(Path(f"{PRIVATE}-{host}/blocks").iterdir()), [])

@@ -38,6 +38,7 @@ UNUSED_JARS = [
     "pytorch-*-linux-x86_64.jar",
     "netty-tcnative-boringssl-*",
     "jetty-*",
+    "tokenizers-*",
     "prometheus-*",
 ]
 TEST_JARS = ["junit-*", "opentest4j-*", "assertj-*", "apiguardian-*", "pytorch-*-gpu.jar", "cuda-*"]

@@ -139,6 +139,7 @@ class ArchitectureTest {
   @CsvSource({
     "(tensor|comm), org.bytedeco..",
     "files, org.duckdb..",
+    "model, ai.djl..",
     "cli, picocli..",
     "serving, org.eclipse.jetty..",
     "serving, io.prometheus..",

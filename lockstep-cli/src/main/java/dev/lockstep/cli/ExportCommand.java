@@ -3,29 +3,48 @@ package dev.lockstep.cli;
 import dev.lockstep.graph.internal.onnx.OnnxGraph;
 import dev.lockstep.graph.internal.onnx.OnnxPort;
 import dev.lockstep.internal.Notice;
+import dev.lockstep.internal.Require;
 import dev.lockstep.internal.text.ControlCharacters;
 import dev.lockstep.jobs.internal.prediction.ExportedRun;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import org.apache.commons.lang3.StringUtils;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
 @Command(
     name = "export",
-    description = "Writes a trained model as one ONNX file, which takes raw values.")
+    description = "Writes a trained model as one ONNX file, or its text encoder for transformers.")
 final class ExportCommand extends Subcommand {
+  enum Format {
+    ONNX,
+    HUGGINGFACE
+  }
+
   @Parameters(index = "0", paramLabel = "RUN_DIR")
   Path folder;
 
   @Option(
       names = "--out",
       required = true,
-      paramLabel = "FILE",
-      description = "Such as model.onnx.")
+      paramLabel = "PATH",
+      description = "Such as model.onnx, or a new folder for an encoder.")
   Path out;
+
+  @Option(
+      names = "--format",
+      paramLabel = "onnx|huggingface",
+      description = "By default onnx: the whole model, which takes raw values.")
+  Format format = Format.ONNX;
+
+  @Option(
+      names = "--column",
+      paramLabel = "COLUMN",
+      description = "The one whose encoder to write, if several have one.")
+  @Nullable String column;
 
   @Option(names = "--all-probabilities", description = "Add an output for each class.")
   boolean allProbabilities;
@@ -38,9 +57,17 @@ final class ExportCommand extends Subcommand {
 
   @Override
   public void run() {
-    OnnxGraph graph = ExportedRun.write(folder, out, allProbabilities, thresholds, this::show);
-    list("inputs", graph.inputs());
-    list("outputs", graph.outputs());
+    if (format == Format.HUGGINGFACE) {
+      Require.that(
+          !allProbabilities && thresholds.isEmpty(),
+          "--all-probabilities and --threshold are for ONNX, since an encoder gives no answers");
+      ExportedRun.writeEncoder(folder, out, column, this::show);
+    } else {
+      Require.that(column == null, "--column is for --format huggingface");
+      OnnxGraph graph = ExportedRun.write(folder, out, allProbabilities, thresholds, this::show);
+      list("inputs", graph.inputs());
+      list("outputs", graph.outputs());
+    }
     show(Notice.info("wrote " + out));
   }
 

@@ -34,6 +34,7 @@ final class Main {
           EvaluateCommand.class,
           PredictCommand.class,
           ExplainCommand.class,
+          EmbedCommand.class,
           ExportCommand.class,
           ServeCommand.class,
           RunCommand.class,
@@ -69,7 +70,7 @@ final class Main {
 
   public static void main(String[] arguments) {
     String command = arguments.length > 0 ? arguments[0] : "";
-    boolean alone = command.equals("predict") || command.equals("explain");
+    boolean alone = List.of("predict", "explain", "embed").contains(command);
     if (alone || command.equals("evaluate")) {
       // A module that is not thread-safe gets all cores for its products.
       Libtorch.expectThreads(Runtime.getRuntime().availableProcessors());

@@ -5,9 +5,6 @@ import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.prediction.PredictionFile;
 import dev.lockstep.jobs.internal.prediction.SavedRun;
-import java.nio.file.Path;
-import java.util.ArrayList;
-import java.util.List;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -16,19 +13,7 @@ import picocli.CommandLine.Option;
 final class PredictCommand extends Subcommand {
   @Mixin ReadingFlags reading;
 
-  @Option(
-      names = "--out",
-      required = true,
-      paramLabel = "FILE",
-      description = "Parquet if it ends in .parquet, TSV in .tsv, and otherwise CSV.")
-  Path out;
-
-  @Option(
-      names = "--keep",
-      split = ",",
-      paramLabel = "COLUMN",
-      description = "Columns to copy into the output.")
-  List<String> keep = new ArrayList<>();
+  @Mixin WritingFlags writing;
 
   @Option(names = "--all-probabilities", description = "Add a column for each class.")
   boolean allProbabilities;
@@ -39,20 +24,15 @@ final class PredictCommand extends Subcommand {
       description = "Add the N columns that moved each answer most, and by how much.")
   int reasons;
 
-  @Option(
-      names = "--raw",
-      description = "Leave text that a spreadsheet would run as a formula as it is.")
-  boolean raw;
-
   @Override
   public void run() {
     Require.atLeast("--reasons", reasons, 0);
-    List<String> kept = keep.stream().map(String::strip).toList();
+
     PredictionFile.Request request =
-        new PredictionFile.Request(out, kept, allProbabilities, reasons, raw);
+        new PredictionFile.Request(writing.destination(), allProbabilities, reasons);
     try (SavedRun run = reading.open(err(), ReadingBar.on(err()))) {
       new PredictionFile(run, request).write(this::show);
-      show(Notice.info("wrote " + Spelling.count(run.rows(), "prediction") + " to " + out));
+      show(Notice.info("wrote " + Spelling.count(run.rows(), "prediction") + " to " + writing.out));
     }
   }
 }

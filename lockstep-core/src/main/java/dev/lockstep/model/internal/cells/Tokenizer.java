@@ -4,16 +4,11 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import ai.djl.huggingface.tokenizers.jni.TokenizersLibrary;
 import dev.lockstep.BadInputException;
-import dev.lockstep.LockstepException;
 import dev.lockstep.internal.Require;
-import java.io.IOException;
+import dev.lockstep.tensor.internal.loading.TokenizersNatives;
 import java.lang.ref.Cleaner;
 import java.lang.ref.Reference;
-import java.net.URL;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.function.LongSupplier;
-import org.bytedeco.javacpp.Loader;
 
 /**
  * Hugging Face's tokenizer for a {@code tokenizer.json}. Any number of threads may use it.
@@ -26,7 +21,6 @@ public final class Tokenizer {
   private static final int MOST_CHARACTERS_OF_TOKEN = 64;
 
   private static final Cleaner CLEANER = Cleaner.create();
-  private static boolean loaded;
 
   /** The ids of a text, with its special tokens, and whether the text had more. */
   public static final class Tokens {
@@ -47,7 +41,7 @@ public final class Tokenizer {
    * ignored.
    */
   public Tokenizer(String json, int maxLength) {
-    load();
+    TokenizersNatives.load(TokenizersLibrary.class);
     this.maxLength = maxLength;
     long made =
         guarded(
@@ -104,34 +98,5 @@ public final class Tokenizer {
     } catch (RuntimeException e) {
       throw new BadInputException(problem + ": " + e.getMessage(), e);
     }
-  }
-
-  private static synchronized void load() {
-    if (loaded) {
-      return;
-    }
-    String platform = Loader.getPlatform();
-    String folder =
-        platform.replace("macosx", "osx").replace("windows", "win").replace("arm64", "aarch64");
-    List<String> files = new ArrayList<>();
-    if (platform.startsWith("windows")) {
-      files.addAll(List.of("libwinpthread-1.dll", "libgcc_s_seh-1.dll", "libstdc++-6.dll"));
-    }
-    files.add(System.mapLibraryName("tokenizers"));
-    for (String name : files) {
-      URL resource = TokenizersLibrary.class.getResource("/native/lib/" + folder + "/cpu/" + name);
-      if (resource == null) {
-        throw new LockstepException(
-            "text encoders do not run on "
-                + platform
-                + ", which has no build of Hugging Face's tokenizers");
-      }
-      try {
-        System.load(Loader.cacheResource(resource).getPath());
-      } catch (IOException e) {
-        throw new LockstepException("cannot unpack " + resource + ": " + e.getMessage(), e);
-      }
-    }
-    loaded = true;
   }
 }

@@ -23,6 +23,8 @@ public final class TokenColumn implements EmbeddedColumn {
   /** The key that tells its JSON from that of n-grams. */
   static final String ENCODER = "encoder";
 
+  private static final int USUAL_TOKENS = 64;
+
   /** How a text's vector comes from those of its tokens. */
   public enum Pooling {
     MEAN,
@@ -109,6 +111,15 @@ public final class TokenColumn implements EmbeddedColumn {
   @Override
   public int embedding() {
     return config.width();
+  }
+
+  @Override
+  public double operations() {
+    double weights =
+        config.layers()
+            * (double) config.width()
+            * (4.0 * config.width() + 2.0 * config.intermediate());
+    return 2 * weights * Math.min(maxLength, USUAL_TOKENS);
   }
 
   /** Wider models take lower rates. */

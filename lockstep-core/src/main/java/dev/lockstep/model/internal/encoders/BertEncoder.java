@@ -13,6 +13,7 @@ import dev.lockstep.nn.Linear;
 import dev.lockstep.nn.internal.ParameterState;
 import dev.lockstep.nn.internal.RemoteTable;
 import dev.lockstep.tensor.DType;
+import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
 import dev.lockstep.tensor.internal.ops.DeviceTensors;
@@ -33,6 +34,9 @@ import org.jspecify.annotations.Nullable;
 final class BertEncoder extends ColumnEncoder implements Pretrained, RemoteTable.User {
   /** A model with a head has the encoder under one of these. */
   private static final List<String> PREFIXES = List.of("", "bert.", "distilbert.", "roberta.");
+
+  /** More would gain no speed, and a batch of long texts would take gigabytes to predict. */
+  private static final int MOST_TOKENS_AT_ONCE = 2048;
 
   static final String POOLER = "pooler.dense.weight";
 
@@ -74,17 +78,28 @@ final class BertEncoder extends ColumnEncoder implements Pretrained, RemoteTable
 
   @Override
   public Tensor embed(Tensors inputs) {
-    Tensor padded = inputs.get(column.input());
-    PackedTokens tokens = new PackedTokens(padded);
+    List<Tensor> parts = new ArrayList<>();
+    for (PackedTokens tokens :
+        PackedTokens.inParts(inputs.get(column.input()), MOST_TOKENS_AT_ONCE)) {
+      try (Scope scope = Scope.open()) {
+        parts.add(scope.escape(embed(tokens)));
+      }
+    }
+    return parts.size() == 1 ? parts.get(0) : Tensor.cat(parts, 0);
+  }
+
+  private Tensor embed(PackedTokens tokens) {
     Tensor like = positions.weight().tensor();
-    Tensor vectors = DeviceTensors.beside(Tensor.zeros(padded.size(0), config.width()), like);
+    Tensor vectors = DeviceTensors.beside(Tensor.zeros(tokens.texts(), config.width()), like);
     if (tokens.ids.length == 0) {
       return vectors;
     }
     Tensor hidden = embedded(tokens);
     PackedTokens.Layout layout = tokens.layout(like);
     for (BertLayer layer : layers) {
-      hidden = layer.forward(hidden, layout);
+      try (Scope scope = Scope.open()) {
+        hidden = scope.escape(layer.forward(hidden, layout));
+      }
     }
     Tensor shares = DeviceTensors.beside(Tensor.of(shares(tokens), tokens.ids.length, 1), like);
     return Tensor.call(

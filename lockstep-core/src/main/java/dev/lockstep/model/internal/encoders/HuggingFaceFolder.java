@@ -20,11 +20,11 @@ import org.jspecify.annotations.Nullable;
 
 /** A text encoder's folder, as transformers lays it out. */
 public record HuggingFaceFolder(Path folder) {
-  static final String WEIGHTS = "model.safetensors";
+  public static final String WEIGHTS = "model.safetensors";
   private static final int USUAL_MAX_LENGTH = 256;
 
   /** Where sentence-transformers says how to pool. */
-  private static final String POOLING = "1_Pooling/config.json";
+  public static final String POOLING = "1_Pooling/config.json";
 
   /** {@code maxLength} is 0 and {@code pooling} null where the job leaves them open. */
   public TokenColumn column(

@@ -3,8 +3,10 @@ package dev.lockstep.model.internal.encoders;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.internal.ops.DeviceTensors;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
+import java.util.List;
 import java.util.stream.IntStream;
 
 /**
@@ -31,22 +33,47 @@ final class PackedTokens {
 
   private final int shared;
 
-  /** {@code padded} is {@code [rows, width]}, with -1 after each text. */
-  PackedTokens(Tensor padded) {
-    long[] all = padded.to(DType.INT64).toLongArray();
-    int width = (int) padded.size(1);
-    ids = Arrays.stream(all).filter(id -> id >= 0).toArray();
-    rows =
-        IntStream.range(0, all.length)
-            .filter(at -> all[at] >= 0)
-            .mapToLong(at -> at / width)
-            .toArray();
-    starts = new int[(int) padded.size(0) + 1];
-    Arrays.stream(rows).forEach(row -> starts[(int) row + 1]++);
-    length = Arrays.stream(starts).max().orElseThrow();
-    Arrays.parallelPrefix(starts, Integer::sum);
+  private PackedTokens(List<long[]> texts) {
+    ids = texts.stream().flatMapToLong(Arrays::stream).toArray();
+    rows = new long[ids.length];
+    starts = new int[texts.size() + 1];
+    for (int row = 0; row < texts.size(); row++) {
+      starts[row + 1] = starts[row] + texts.get(row).length;
+      Arrays.fill(rows, starts[row], starts[row + 1], row);
+    }
+    length = texts.stream().mapToInt(text -> text.length).max().orElse(0);
     places = new long[ids.length];
     shared = place();
+  }
+
+  /**
+   * The rows in order, divided so that a part has at most so many tokens, or one text. There is at
+   * least one part.
+   *
+   * @param padded {@code [rows, width]}, with -1 after each text
+   */
+  static List<PackedTokens> inParts(Tensor padded, int mostTokens) {
+    long[] all = padded.to(DType.INT64).toLongArray();
+    int width = (int) padded.size(1);
+    List<PackedTokens> parts = new ArrayList<>();
+    List<long[]> texts = new ArrayList<>();
+    int tokens = 0;
+    for (int start = 0; start < all.length; start += width) {
+      long[] text = Arrays.stream(all, start, start + width).takeWhile(id -> id >= 0).toArray();
+      if (tokens > 0 && tokens + text.length > mostTokens) {
+        parts.add(new PackedTokens(texts));
+        texts = new ArrayList<>();
+        tokens = 0;
+      }
+      texts.add(text);
+      tokens += text.length;
+    }
+    parts.add(new PackedTokens(texts));
+    return parts;
+  }
+
+  int texts() {
+    return starts.length - 1;
   }
 
   int lengthOf(int row) {
@@ -58,7 +85,7 @@ final class PackedTokens {
     int[] used = new int[starts.length];
     int count = 0;
     for (int row :
-        IntStream.range(0, starts.length - 1)
+        IntStream.range(0, texts())
             .boxed()
             .sorted(Comparator.comparingInt(each -> -lengthOf(each)))
             .toList()) {

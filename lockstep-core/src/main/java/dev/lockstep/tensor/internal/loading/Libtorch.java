@@ -267,7 +267,7 @@ public final class Libtorch {
   }
 
   /** JVMs that fill JavaCPP's cache together map each other's half-written files, and crash. */
-  private static void extractOnce(String part, Linking linking) throws IOException {
+  static void extractOnce(String part, Linking linking) throws IOException {
     Path cache = Loader.getCacheDir().toPath();
     String contents = Versions.all().get("libtorch") + (hasGpuNatives() ? "-gpu" : "") + part;
     Path filled = cache.resolve("lockstep-" + contents + ".filled");

@@ -2,6 +2,7 @@ package dev.lockstep.jobs.internal.importance;
 
 import dev.lockstep.internal.Memory;
 import dev.lockstep.model.internal.columns.Column;
+import dev.lockstep.model.internal.columns.EmbeddedColumn;
 import dev.lockstep.model.internal.networks.ModelSpec;
 import dev.lockstep.nn.Module;
 
@@ -23,7 +24,22 @@ public record WorkBudget(double rows) {
             .mapToDouble(parameter -> Memory.elements(parameter.shape()))
             .sum();
     double elements = spec.features().columns().stream().mapToDouble(Column::width).sum();
-    return new WorkBudget(operations / (2 * weights + PER_ROW + PER_ELEMENT * elements));
+    return new WorkBudget(
+        operations / (2 * weights + PER_ROW + PER_ELEMENT * elements + ofEncoders(spec)));
+  }
+
+  /**
+   * That of so many operations of the networks that columns bring. It is infinite if there are
+   * none.
+   */
+  public static WorkBudget ofEncoders(double operations, ModelSpec spec) {
+    return new WorkBudget(operations / ofEncoders(spec));
+  }
+
+  private static double ofEncoders(ModelSpec spec) {
+    return spec.features().of(EmbeddedColumn.class).stream()
+        .mapToDouble(EmbeddedColumn::operations)
+        .sum();
   }
 
   /** The rows for each of so many columns, and for the pass that shuffles none. */

@@ -47,6 +47,7 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.LongPredicate;
 import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 
 /** A job's model, with a table to run it on. It streams: no table is staged or held. */
@@ -186,13 +187,18 @@ public final class SavedRun implements AutoCloseable {
    * Takes all rows through the model. Their chunks have the features, and then the {@code kept}
    * columns.
    */
-  void predict(List<String> kept, int mostBatchRows, Consumer<Notice> notes, Receiver receiver) {
+  void predict(
+      UnaryOperator<Tensors> model,
+      List<String> kept,
+      int mostBatchRows,
+      Consumer<Notice> notes,
+      Receiver receiver) {
     Inference inference = new Inference(spec, null);
     Scan scan =
         source
             .scan(inference.columns(), kept)
             .inBatchesOf(Math.min(mostBatchRows, inference.batchRows()));
-    infer(scan, inference, "predicting", batch -> true, receiver).remarks().forEach(notes);
+    infer(model, scan, inference, "predicting", batch -> true, receiver).remarks().forEach(notes);
     reportCellIssues(notes);
   }
 
@@ -214,7 +220,8 @@ public final class SavedRun implements AutoCloseable {
     Receiver score =
         (batch, encoded, outputs, labels) ->
             scoring(card, outputs.map(Tensor::keep), labels.map(Tensor::keep));
-    Scan.Result result = infer(scan, inference, "scoring", byFile ? batch -> true : own, score);
+    Scan.Result result =
+        infer(module::predict, scan, inference, "scoring", byFile ? batch -> true : own, score);
     result.remarks().forEach(notes);
     return byFile || ranks.rank() == 0 ? result.unlabelled() : 0;
   }
@@ -235,14 +242,19 @@ public final class SavedRun implements AutoCloseable {
    * batch.
    */
   private Scan.Result infer(
-      Scan scan, Inference inference, String verb, LongPredicate own, Receiver receiver) {
+      UnaryOperator<Tensors> model,
+      Scan scan,
+      Inference inference,
+      String verb,
+      LongPredicate own,
+      Receiver receiver) {
     AtomicLong batches = new AtomicLong();
     Function<List<Chunk>, Runnable> work =
         batch -> {
           EncodedRows encoded = inference.encode(batch);
           BiFunction<Tensors, Tensors, Runnable> receive =
               (outputs, labels) -> receiver.accept(batch, encoded, outputs, labels);
-          Supplier<Runnable> forward = () -> inference.run(encoded, module::predict, receive);
+          Supplier<Runnable> forward = () -> inference.run(encoded, model, receive);
           Runnable answered =
               concurrent ? alone(forward, scan.threads()) : () -> forward.get().run();
           return () -> {

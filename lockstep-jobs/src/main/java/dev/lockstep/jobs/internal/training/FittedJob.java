@@ -3,6 +3,7 @@ package dev.lockstep.jobs.internal.training;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Notice;
+import dev.lockstep.jobs.internal.importance.WorkBudget;
 import dev.lockstep.jobs.internal.scoring.AnswerTally;
 import dev.lockstep.jobs.internal.scoring.Head;
 import dev.lockstep.jobs.internal.settings.FlatSettings;
@@ -29,6 +30,11 @@ public record FittedJob(Job job, Encoders encoders, ModelSpec spec) {
   private static final long REPORTED_HELD_OUT = 100_000;
 
   private static final long REPORTED_TRAINED = 20_000;
+
+  /** Of rows that cost encoders more than this, it takes fewer. */
+  private static final double OPERATIONS_OF_ROW = 4e7;
+
+  private static final long LEAST_REPORTED = 500;
 
   public static FittedJob of(Job asked, Encoders encoders) {
     Job job = asked.with(encoders.defaults());
@@ -67,7 +73,9 @@ public record FittedJob(Job job, Encoders encoders, ModelSpec spec) {
 
   /** An empty tally, for the answers on rows that are {@code heldOut} or were trained on. */
   public AnswerTally tally(boolean heldOut) {
-    long reported = heldOut ? REPORTED_HELD_OUT : REPORTED_TRAINED;
+    long most = heldOut ? REPORTED_HELD_OUT : REPORTED_TRAINED;
+    double affordable = WorkBudget.ofEncoders(most * OPERATIONS_OF_ROW, spec).rows();
+    long reported = (long) Math.max(LEAST_REPORTED, Math.min(most, affordable));
     return new AnswerTally(
         spec, target(), job.thresholds().choosesAny() ? Long.MAX_VALUE : reported);
   }

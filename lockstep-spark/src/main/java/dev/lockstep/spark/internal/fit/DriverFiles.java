@@ -31,6 +31,9 @@ final class DriverFiles implements DriverEndpoint.Service {
   /** The copy of {@code model.init}, which only the driver reads. */
   static final String INITIAL = "initial";
 
+  /** Copies of pretrained encoders that are not on its own disk, which only the driver reads. */
+  static final String ENCODERS = "encoders";
+
   private final Path folder;
   private @Nullable HadoopPath mirror;
 

@@ -1,5 +1,7 @@
 package dev.lockstep.spark.internal.fit;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
@@ -22,11 +24,13 @@ import dev.lockstep.spark.internal.saved.HadoopPath;
 import dev.lockstep.spark.internal.saved.ModelFolder;
 import dev.lockstep.spark.internal.saved.RunFiles;
 import dev.lockstep.train.internal.checkpoint.CheckpointFolder;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.UUID;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
@@ -126,6 +130,11 @@ final class FrameJob {
         section.put(key, copyOfInitial(init, files.part(DriverFiles.INITIAL)).toString());
       }
     }
+    for (JsonNode column : text.tree().at("/data/columns")) {
+      if (column instanceof ObjectNode settings && settings.path("encoder").isTextual()) {
+        settings.put("encoder", localEncoder(settings.path("encoder").asText(), files));
+      }
+    }
     Job job = Job.read(text, inputs, code.architecture()::orElse, code.replacedKeys());
     Require.that(
         job.data().split().folds() == 0,
@@ -146,6 +155,24 @@ final class FrameJob {
       job.withObjectProperty("model").put("init", FIRST_WEIGHTS);
     }
     return job.toString();
+  }
+
+  /** Only the driver reads it. The path is the same in each fit, since a checkpoint keeps it. */
+  private String localEncoder(String given, DriverFiles files) {
+    HadoopPath place = places.apply(given);
+    if (place.local().isPresent()) {
+      return place.local().get().toString();
+    }
+    Path copy =
+        files
+            .part(DriverFiles.ENCODERS)
+            .resolve(UUID.nameUUIDFromBytes(place.toString().getBytes(UTF_8)).toString())
+            .resolve(place.name());
+    if (!Files.exists(copy)) {
+      Disk.createFolder(copy.resolveSibling(""));
+      place.download(copy);
+    }
+    return files.part(DriverFiles.INPUTS).relativize(copy).toString();
   }
 
   /** Weights in a run folder or a checkpoint are copied with what describes them. */

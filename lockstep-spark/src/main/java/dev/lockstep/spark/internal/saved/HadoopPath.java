@@ -77,7 +77,7 @@ public final class HadoopPath {
   }
 
   /** Empty unless it is on this machine's own file system. */
-  Optional<Path> local() {
+  public Optional<Path> local() {
     return system instanceof RawLocalFileSystem raw && raw.getUri().getScheme().equals("file")
         ? Optional.of(raw.pathToFile(path).toPath())
         : Optional.empty();

@@ -1,0 +1,111 @@
+package dev.lockstep.jobs.internal.prediction;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.internal.Disk;
+import dev.lockstep.internal.Notice;
+import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Spelling;
+import dev.lockstep.jobs.internal.table.TableFormat;
+import dev.lockstep.model.internal.cells.Chunk;
+import dev.lockstep.model.internal.cells.RowLocations;
+import dev.lockstep.model.internal.cells.Values;
+import dev.lockstep.model.internal.cells.ValuesBuilder;
+import dev.lockstep.model.internal.columns.EncodedRows;
+import dev.lockstep.tensor.Tensors;
+import java.io.UncheckedIOException;
+import java.math.BigDecimal;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.BiFunction;
+import java.util.function.Consumer;
+import java.util.function.UnaryOperator;
+
+/**
+ * A file with one row for each input row, in order: the kept columns, and then what the model makes
+ * of it.
+ */
+public final class RowFile {
+  /**
+   * What the command line asked for.
+   *
+   * @param raw true to leave text that a spreadsheet would run as a formula as it is
+   */
+  public record Destination(Path out, List<String> keep, boolean raw) {}
+
+  private final SavedRun run;
+  private final Destination to;
+  private final Map<String, Class<?>> columns = new LinkedHashMap<>();
+
+  RowFile(SavedRun run, Destination to) {
+    this.run = run;
+    this.to = to;
+    to.keep().forEach(name -> declare(name, String.class));
+  }
+
+  void declare(String name, Class<?> type) {
+    Require.that(
+        !columns.containsKey(name),
+        "--keep: the output would have two columns named "
+            + Spelling.quote(name)
+            + "; leave that one out");
+    columns.put(name, type);
+  }
+
+  /**
+   * The file appears whole or not at all. {@code cells} gives the declared columns, from a batch
+   * and its outputs.
+   */
+  void write(
+      UnaryOperator<Tensors> model,
+      int mostBatchRows,
+      BiFunction<EncodedRows, Tensors, List<Values>> cells,
+      Consumer<Notice> notes) {
+    String name = String.valueOf(to.out().getFileName());
+    TableFormat format = TableFormat.first(each -> each.writes(name));
+    Disk.publish(
+        OutputFile.destination(to.out(), run.source.table().files()),
+        draft -> {
+          // So that Ctrl-C leaves nothing behind either.
+          draft.resolveSibling("").toFile().deleteOnExit();
+          draft.toFile().deleteOnExit();
+          try (TableFormat.Sink sink = format.create(draft, name, columns, to.raw())) {
+            run.predict(
+                model,
+                to.keep(),
+                mostBatchRows,
+                notes,
+                (batch, encoded, outputs, none) ->
+                    sink.prepare(afterKept(batch, cells.apply(encoded, outputs))));
+            sink.finish();
+          } catch (UncheckedIOException e) {
+            throw requireNonNull(e.getCause());
+          }
+        });
+  }
+
+  private Chunk afterKept(List<Chunk> batch, List<Values> cells) {
+    List<Values> written = new ArrayList<>();
+    int features = run.spec.features().columns().size();
+    for (int kept = 0; kept < to.keep().size(); kept++) {
+      written.add(asText(batch, features + kept));
+    }
+    written.addAll(cells);
+    return new Chunk(Chunk.rowsOf(batch), written, RowLocations.named(""));
+  }
+
+  private static Values asText(List<Chunk> batch, int column) {
+    ValuesBuilder texts = new ValuesBuilder(Chunk.rowsOf(batch));
+    for (Chunk chunk : batch) {
+      for (int row = 0; row < chunk.rows(); row++) {
+        Object cell = chunk.column(column).cell(row);
+        cell = cell instanceof BigDecimal exact ? exact.toPlainString() : cell;
+        texts.addCode(cell == null ? Values.MISSING : texts.define(cell.toString()));
+      }
+    }
+    return texts.build();
+  }
+}

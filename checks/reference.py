@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 
 import ensemble_twin
+import resnet_twin
 import torch
 import torch.nn.functional as F
 from safetensors.torch import save_file
@@ -201,6 +202,29 @@ def ensemble() -> None:
     numbers["ensemble"] = ensemble_twin.DESCRIPTION | {"rows": ensemble_twin.ROWS}
 
 
+def resnets() -> None:
+    """Records each mode's output, gradients and buffers. The last two are joined in order of name, to keep the file small."""
+    twins = {
+        "basic": resnet_twin.ResNet(3, 2, [(1, 2, 2), (2, 3, 3)], None, pooled=True),
+        "bottleneck": resnet_twin.ResNet(1, 2, [(1, 2, 5), (1, 3, 6)], 1, pooled=False),
+        "grouped": resnet_twin.ResNet(1, 3, [(1, 4, 3), (1, 6, 5)], 2, pooled=True),
+    }
+    for name, twin in twins.items():
+        parameters = [each for _, each in sorted(twin.named_parameters())]
+        with torch.no_grad():
+            for each in (*parameters, *(buffer for buffer in twin.buffers() if buffer.is_floating_point())):
+                each.add_(0.1 * torch.randn_like(each))
+        keep(f"resnet/{name}/state", twin.state_dict())
+        pictures = torch.randn(3, twin.conv1.in_channels, 13, 10)
+        weights = torch.randn_like(twin.eval()(pictures))
+        keep(f"resnet/{name}", {"pictures": pictures, "weights": weights})
+        for mode in ("evaluation", "training"):
+            output = twin.train(mode == "training")(pictures)
+            gradients = torch.cat([each.flatten() for each in torch.autograd.grad(output, parameters, weights)])
+            buffers = torch.cat([each.flatten() for _, each in sorted(twin.named_buffers())])
+            keep(f"resnet/{name}/{mode}", {"output": output, "gradients": gradients, "buffers": buffers})
+
+
 def initial_weights() -> None:
     modules = {
         "linear": nn.Linear(300, 1000),
@@ -367,7 +391,7 @@ def scores() -> None:
 
 if __name__ == "__main__":
     models = (layers, embeddings, attention, transposed_convolutions, recurrent, recommenders, ensemble, initial_weights)
-    for part in (*models, losses, optimizers, schedules, scores):
+    for part in (*models, resnets, losses, optimizers, schedules, scores):
         torch.manual_seed(0)
         part()
     save_file(tensors, FOLDER / "tensors.safetensors")

@@ -9,6 +9,7 @@ import dev.lockstep.graph.internal.onnx.OnnxFile;
 import dev.lockstep.graph.internal.onnx.OnnxGraph;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.model.Model;
+import dev.lockstep.model.internal.encoders.TinyResNet;
 import dev.lockstep.nn.AdaptiveAvgPool2d;
 import dev.lockstep.nn.AvgPool2d;
 import dev.lockstep.nn.BatchNorm;
@@ -100,6 +101,15 @@ class LayerExportTest {
     assertSameOutputs("synchronised", BatchNorm.synchronised(2, 0.1, 0.1), images);
     assertSameOutputs("attention", new MultiheadAttention(6, 3), Tensor.randn(3, 5, 6));
     assertSameOutputs("steep", new Softplus(), images.mul(100));
+  }
+
+  @Test
+  void resNetsExport() {
+    Tensor.manualSeed(0);
+    for (TinyResNet network : TinyResNet.values()) {
+      Tensor pictures = Tensor.randn(3, network.shape().channels(), 13, 10);
+      assertSameOutputs("resnet-" + network.ordinal(), network.module("SYNCHRONISED"), pictures);
+    }
   }
 
   @Test

@@ -174,6 +174,9 @@ public record ResNetFile(
   private static List<Double> perChannel(Setting given, List<Double> usual, int channels) {
     List<Double> values =
         given.list().isEmpty() ? usual : given.list().stream().map(Setting::number).toList();
+    if (!List.of(1, usual.size(), channels).contains(values.size())) {
+      throw given.error("must have a number for each of " + Spelling.count(channels, "channel"));
+    }
     return values.size() == channels
         ? values
         : Collections.nCopies(

@@ -38,6 +38,7 @@ record ResNetTensors(Path file, StoredTensors stored) {
           new Variant("a deep stem", "conv1\\.\\d+\\.weight"),
           new Variant("average pooling in its shortcuts", ".*\\.downsample\\.2\\.weight"),
           new Variant("SE or ECA attention in its blocks", "layer.*\\.se(_module)?\\..*"),
+          new Variant("blocks of several branches", "layer1\\.0\\.(convs|conv[12]\\.[^.]+)\\..*"),
           new Variant("blur pooling", ".*\\.filt"),
           new Variant("pre-activation blocks or another layout", "stages\\.0\\.blocks\\.0\\..*"),
           new Variant("the names of transformers", "(resnet\\.)?embedder\\.embedder\\..*"));

@@ -239,6 +239,18 @@ class LayerReferenceTest {
   }
 
   @Test
+  void aConvolutionTakesGivenParametersThatFitItsWindow() {
+    Parameter weight = Parameter.constant(2, 4, 1, 3, 3);
+    try (Scope scope = Scope.open();
+        Module layer = new Conv2d(weight, Parameter.constant(1, 4), Window.of(3), 2)) {
+      assertThat(layer.forward(Tensor.ones(1, 2, 3, 3)).toFloatArray())
+          .containsExactly(19, 19, 19, 19);
+    }
+    assertThatThrownBy(() -> new Conv2d(weight, null, Window.of(5), 1))
+        .hasMessageContaining("[4, 1, 3, 3] does not fit a kernel of [5, 5]");
+  }
+
+  @Test
   void initialWeightsHavePyTorchsDistributions() {
     Tensor.manualSeed(0);
     Map<String, Module> modules =

@@ -4,6 +4,7 @@ import dev.lockstep.graph.internal.Aten;
 import dev.lockstep.graph.internal.Value;
 import dev.lockstep.model.internal.columns.Features;
 import dev.lockstep.model.internal.columns.NGramColumn;
+import dev.lockstep.model.internal.encoders.NGramEmbedding;
 import dev.lockstep.nn.Module;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;

@@ -108,7 +108,7 @@ class LayerExportTest {
     Tensor.manualSeed(0);
     for (TinyResNet network : TinyResNet.values()) {
       Tensor pictures = Tensor.randn(3, network.shape().channels(), 13, 10);
-      assertSameOutputs("resnet-" + network.ordinal(), network.module("SYNCHRONISED"), pictures);
+      assertSameOutputs("resnet-" + network, network.module("SYNCHRONISED"), pictures);
     }
   }
 

@@ -20,7 +20,22 @@ from transformers import AutoModel, AutoTokenizer
 MINILM = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "lockstep-minilm"
 PIECES = [
     *["the", "Card", "REFUND", "isn't", "top-up", "3.14", "[SEP]", "<pad>", "...", "x" * 120, " ", " ", " ", "  "],
-    *["café", "cafe\u0301", "İstanbul", "Straße", "ΟΔΟΣ", "ﬁne", "Ｆull", "привет", "مرحبا", "हिन्दी", "退款", "カード", "한국어", "𠀀"],
+    *[
+        "café",
+        "cafe\u0301",
+        "İstanbul",
+        "Straße",
+        "ΟΔΟΣ",
+        "ﬁne",
+        "Ｆull",
+        "привет",
+        "مرحبا",
+        "हिन्दी",
+        "退款",
+        "カード",
+        "한국어",
+        "𠀀",
+    ],
     *["😀", "👩\u200d👩\u200d👧", "🇫🇷", "🫨", "\x00", "\x07", "\t", "\r\n", "\x85", "\xa0", "\u200b", "\ufeff", "\ufffd"],
 ]
 

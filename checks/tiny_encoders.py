@@ -1,6 +1,6 @@
 """Small Hugging Face folders with random weights, and tokenizers of each kind that are trained on the spot."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import torch
@@ -11,11 +11,13 @@ WORDS = 400
 WIDTH = 24
 SIZES = {"hidden_size": WIDTH, "num_hidden_layers": 2, "num_attention_heads": 3, "intermediate_size": 40}
 NO_DROPOUT = {"hidden_dropout_prob": 0.0, "attention_probs_dropout_prob": 0.0}
-FAMILIES = {
+FAMILIES: dict[str, Mapping[str, object]] = {
     "bert": SIZES | NO_DROPOUT,
     "distilbert": {"dim": WIDTH, "n_layers": 2, "n_heads": 3, "hidden_dim": 40, "dropout": 0.0, "attention_dropout": 0.0},
     "roberta": SIZES | NO_DROPOUT | {"type_vocab_size": 1, "layer_norm_eps": 1e-5, "hidden_act": "gelu_new"},
 }
+transformers.logging.disable_progress_bar()
+transformers.logging.set_verbosity_error()
 
 
 def tokenizer_of(family: str, texts: Sequence[str]) -> Tokenizer:

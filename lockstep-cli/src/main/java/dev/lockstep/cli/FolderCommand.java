@@ -200,7 +200,7 @@ abstract class FolderCommand extends Subcommand {
       List<String> more) {
     Path job = run.request.job();
     Require.that(
-        Files.isRegularFile(job),
+        Files.isRegularFile(job) || Files.isDirectory(job),
         "every process reads the job, so " + job + " must be a regular file");
     if (launch.restarts()) {
       run.requireCheckpoints("restarting");

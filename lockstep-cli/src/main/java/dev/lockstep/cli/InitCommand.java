@@ -1,12 +1,16 @@
 package dev.lockstep.cli;
 
 import dev.lockstep.internal.Json;
+import dev.lockstep.internal.Require;
 import dev.lockstep.jobs.internal.settings.JobYaml;
+import dev.lockstep.jobs.internal.table.DataFiles;
+import dev.lockstep.jobs.internal.table.Table;
 import dev.lockstep.jobs.internal.training.JobDraft;
 import java.nio.charset.Charset;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -20,10 +24,9 @@ final class InitCommand extends Subcommand {
 
   @Option(
       names = "--label",
-      required = true,
       paramLabel = "COLUMN",
-      description = "The column to predict.")
-  String label;
+      description = "The column to predict. A folder of pictures needs none.")
+  @Nullable String label;
 
   @Option(names = "--weight", paramLabel = "COLUMN", description = "A column of row weights.")
   @Nullable String weight;
@@ -50,7 +53,16 @@ final class InitCommand extends Subcommand {
     if (weight != null) {
       changes.add("data.weight=" + Json.MAPPER.valueToTree(weight));
     }
-    String draft = JobDraft.of(data, label, changes, this::show, ReadingBar.on(err()));
+    Require.that(
+        label != null || DataFiles.holdsPictures(data),
+        "name the column to predict with --label COLUMN");
+    String draft =
+        JobDraft.of(
+            data,
+            Objects.requireNonNullElse(label, Table.CLASS),
+            changes,
+            this::show,
+            ReadingBar.on(err()));
     out().print(JobYaml.printable(draft, Charset.defaultCharset()));
     out().flush();
   }

@@ -13,6 +13,7 @@ import dev.lockstep.internal.Setting;
 import dev.lockstep.jobs.internal.folder.FolderRun;
 import dev.lockstep.jobs.internal.settings.Job;
 import dev.lockstep.jobs.internal.settings.JobText;
+import dev.lockstep.jobs.internal.table.DataFiles;
 import dev.lockstep.jobs.internal.training.TrainingRun;
 import dev.lockstep.launch.internal.Plan;
 import dev.lockstep.launch.internal.Program;
@@ -37,7 +38,9 @@ import picocli.CommandLine.Parameters;
     sortOptions = false)
 final class TrainCommand extends FolderCommand {
 
-  @Parameters(paramLabel = "JOB.yaml", description = "Or with --label, a table's file.")
+  @Parameters(
+      paramLabel = "JOB.yaml",
+      description = "Or a folder of pictures, or with --label a table's file.")
   Path job;
 
   @Option(
@@ -108,7 +111,9 @@ final class TrainCommand extends FolderCommand {
 
   private Job read(List<String> overrides) {
     boolean isNamedAsJob = job.toString().matches("(?is).*\\.ya?ml");
-    if (label == null) {
+    if (label == null && Files.isDirectory(job) && DataFiles.holdsPictures(job)) {
+      return Job.read(JobText.ofPictures(job, overrides), Job.folderOf(job));
+    } else if (label == null) {
       try {
         return Job.read(job, overrides);
       } catch (BadInputException e) {

@@ -145,7 +145,8 @@ public final class Model implements AutoCloseable {
 
   /**
    * Predicts one row of raw values, by column name, with a job's model. A value is a string as in a
-   * file, a number, a boolean, a date, a list or array, or null. Other keys are ignored.
+   * file, a number, a boolean, a date, a list or array, or null. A picture is its file's {@code
+   * byte[]} or its {@link Path}. Other keys are ignored.
    */
   public Prediction predict(Map<String, ?> row) {
     return predict(List.of(row)).get(0);

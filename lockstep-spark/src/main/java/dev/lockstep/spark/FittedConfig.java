@@ -9,8 +9,8 @@ import dev.lockstep.model.internal.columns.Column;
 import dev.lockstep.model.internal.columns.Features;
 import dev.lockstep.model.internal.columns.Label;
 import dev.lockstep.model.internal.columns.NGramColumn;
+import dev.lockstep.model.internal.columns.ShapedColumn;
 import dev.lockstep.model.internal.columns.Target;
-import dev.lockstep.model.internal.columns.TensorColumn;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -58,7 +58,7 @@ final class FittedConfig extends java.util.AbstractMap<String, Object> implement
   public Map<String, List<Long>> inputs() {
     Map<String, List<Long>> shapes = new LinkedHashMap<>();
     features.inputs().forEach(input -> shapes.put(input, List.of((long) features.width(input))));
-    features.of(TensorColumn.class).forEach(tensor -> shapes.put(tensor.input(), tensor.shape()));
+    features.of(ShapedColumn.class).forEach(shaped -> shapes.put(shaped.input(), shaped.shape()));
     return shapes;
   }
 

@@ -25,6 +25,7 @@ import org.apache.spark.sql.catalyst.expressions.SpecializedGetters;
 import org.apache.spark.sql.catalyst.util.ArrayData;
 import org.apache.spark.sql.catalyst.util.DateTimeUtils;
 import org.apache.spark.sql.types.ArrayType;
+import org.apache.spark.sql.types.BinaryType;
 import org.apache.spark.sql.types.BooleanType;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DateType;
@@ -60,9 +61,11 @@ public final class SparkCells {
       return ColumnType.DATE;
     } else if (type instanceof ArrayType array && array.elementType() instanceof StringType) {
       return ColumnType.MULTI_CATEGORY;
+    } else if (type instanceof BinaryType) {
+      return ColumnType.IMAGE;
     }
     String advice =
-        ", which cannot be learnt from. Leave it out of featureCols, or make it a number, boolean, string, date, array or vector.";
+        ", which cannot be learnt from. Leave it out of featureCols, or make it a number, boolean, string, date, array, vector or a picture's bytes.";
     Require.that(isVector(type) || holdsNumbers(type), described(field) + advice);
     return ColumnType.TENSOR;
   }

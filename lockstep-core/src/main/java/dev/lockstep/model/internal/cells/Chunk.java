@@ -1,5 +1,6 @@
 package dev.lockstep.model.internal.cells;
 
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -25,6 +26,11 @@ public record Chunk(int rows, List<Values> columns, RowLocations places) {
   /** The same rows, with other columns. */
   public Chunk with(List<Values> others) {
     return new Chunk(rows, others, places);
+  }
+
+  /** The same rows, as those of a file in this folder. */
+  public Chunk in(Path folder) {
+    return new Chunk(rows, columns, places.in(folder));
   }
 
   /** The rows that pass, which are asked in order. */

@@ -24,7 +24,9 @@ public interface Column {
     /** The ids of a text's n-grams or tokens, padded with -1, in an input of their own. */
     TEXT("text.", true),
     /** Quantities with a shape, in an input of their own. */
-    TENSOR("tensor.", false);
+    TENSOR("tensor.", false),
+    /** A picture's pixels, in an input of their own. */
+    IMAGE("image.", false);
 
     /** The name of the input, or what comes before the column's name in it. */
     public final String input;

@@ -2,12 +2,14 @@ package dev.lockstep.model.internal.columns;
 
 import dev.lockstep.model.internal.cells.BadCell;
 import dev.lockstep.model.internal.cells.Occurrences;
+import dev.lockstep.model.internal.cells.RowLocations;
 import dev.lockstep.model.internal.cells.Values;
 import dev.lockstep.tensor.DType;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.nio.file.Path;
 import java.util.BitSet;
 import java.util.EnumMap;
 import java.util.Map;
@@ -27,6 +29,9 @@ public final class ColumnOutput {
     void encode(@Nullable Object cell, ByteBuffer out);
   }
 
+  /** As {@link RowLocations#folder}. */
+  final @Nullable Path folder;
+
   private final byte[] bytes;
   private final int start;
   private final int stride;
@@ -35,7 +40,8 @@ public final class ColumnOutput {
   private int current;
 
   /** {@code offset} is the column's within a row of {@code stride} bytes. */
-  ColumnOutput(byte[] bytes, int firstRow, int stride, int offset) {
+  ColumnOutput(byte[] bytes, int firstRow, int stride, int offset, @Nullable Path folder) {
+    this.folder = folder;
     this.bytes = bytes;
     this.firstRow = firstRow;
     this.stride = stride;

@@ -27,6 +27,7 @@ public enum ColumnType {
   DATE(DateColumn::fromJson),
   TIME(TimeColumn::fromJson),
   TENSOR(TensorColumn::fromJson),
+  IMAGE(ImageColumn::fromJson),
   IGNORE;
 
   /** Null for what only a job can say of a column. */

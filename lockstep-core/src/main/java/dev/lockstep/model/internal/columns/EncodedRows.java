@@ -2,7 +2,6 @@ package dev.lockstep.model.internal.columns;
 
 import dev.lockstep.data.Batch;
 import dev.lockstep.model.internal.cells.Chunk;
-import dev.lockstep.model.internal.cells.Values;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
 import java.nio.ByteBuffer;
@@ -37,15 +36,16 @@ public final class EncodedRows {
 
   private void encode(Chunk chunk) {
     List<BatchLayout.Field> fields = layout.fields;
-    chunk.forEachColumn(
-        fields.size(), 0, at -> encode(fields.get(at), chunk.column(fields.get(at).column())));
+    chunk.forEachColumn(fields.size(), 0, at -> encode(fields.get(at), chunk));
     rows += chunk.rows();
   }
 
-  private void encode(BatchLayout.Field field, Values values) {
+  private void encode(BatchLayout.Field field, Chunk chunk) {
     int slot = field.slot();
-    ColumnOutput out = new ColumnOutput(tensors[slot], rows, rowBytes(slot), field.offset());
-    field.encoder().accept(values, out);
+    ColumnOutput out =
+        new ColumnOutput(
+            tensors[slot], rows, rowBytes(slot), field.offset(), chunk.places().folder());
+    field.encoder().accept(chunk.column(field.column()), out);
     out.issues().forEach((kind, met) -> issues.add(new CellIssue.Rows(field.name(), kind, met)));
   }
 

@@ -117,8 +117,8 @@ public record Features(List<Column> columns) {
   public Batch finish(Batch stored) {
     Tensors inputs = stored.inputs();
     for (Column column : columns) {
-      if (column instanceof TensorColumn tensor) {
-        inputs = inputs.with(tensor.input(), tensor.finish(inputs.get(tensor.input())));
+      if (column instanceof ShapedColumn shaped) {
+        inputs = inputs.with(shaped.input(), shaped.finish(inputs.get(shaped.input())));
       }
     }
     return new Batch(inputs, stored.labels());
@@ -127,9 +127,9 @@ public record Features(List<Column> columns) {
   /** The same for the inputs, as nodes. */
   public Map<String, Value> finish(Map<String, Value> stored) {
     Map<String, Value> inputs = new LinkedHashMap<>(stored);
-    of(TensorColumn.class)
+    of(ShapedColumn.class)
         .forEach(
-            tensor -> inputs.computeIfPresent(tensor.input(), (name, rows) -> tensor.finish(rows)));
+            shaped -> inputs.computeIfPresent(shaped.input(), (name, rows) -> shaped.finish(rows)));
     return inputs;
   }
 

@@ -19,7 +19,6 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
-import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -36,7 +35,7 @@ public record TensorColumn(
     @Nullable ElementScales standard,
     DType type,
     int pairs)
-    implements Column {
+    implements ShapedColumn {
   /** Up to here a float32 holds every position. */
   private static final long MOST_ELEMENTS = 1 << 24;
 
@@ -162,16 +161,16 @@ public record TensorColumn(
     }
   }
 
-  /** Turns stored rows into what the model takes. */
-  Tensor finish(Tensor stored) {
+  @Override
+  public Tensor finish(Tensor stored) {
     Tensor values =
         pairs > 0 ? spread(stored.reshape(stored.size(0), pairs, 2)) : stored.to(DType.FLOAT32);
     values = standard == null ? values : standard.apply(values);
     return (scale == 1 ? values : values.mulInPlace(scale)).reshape(shapeOfRows(stored.size(0)));
   }
 
-  /** The same, as nodes. */
-  Value finish(Value stored) {
+  @Override
+  public Value finish(Value stored) {
     long rows = stored.size(0);
     Value values = stored;
     if (pairs > 0) {
@@ -181,10 +180,6 @@ public record TensorColumn(
     }
     values = standard == null ? values : standard.apply(values.to(DType.FLOAT32));
     return values.scaled(scale).reshape(shapeOfRows(rows));
-  }
-
-  private long[] shapeOfRows(long rows) {
-    return LongStream.concat(LongStream.of(rows), shape.stream().mapToLong(size -> size)).toArray();
   }
 
   @Override

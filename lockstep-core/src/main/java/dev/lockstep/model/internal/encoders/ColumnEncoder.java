@@ -2,6 +2,7 @@ package dev.lockstep.model.internal.encoders;
 
 import dev.lockstep.graph.internal.Value;
 import dev.lockstep.model.internal.columns.EmbeddedColumn;
+import dev.lockstep.model.internal.columns.ImageColumn;
 import dev.lockstep.model.internal.columns.NGramColumn;
 import dev.lockstep.model.internal.columns.TokenColumn;
 import dev.lockstep.nn.Module;
@@ -24,6 +25,8 @@ public abstract class ColumnEncoder extends Module {
   public static ColumnEncoder of(EmbeddedColumn column) {
     if (column instanceof TokenColumn tokens) {
       return new BertEncoder(tokens);
+    } else if (column instanceof ImageColumn pictures) {
+      return new ImageEncoder(pictures);
     }
     return new NGramEmbedding((NGramColumn) column, column.embedding());
   }

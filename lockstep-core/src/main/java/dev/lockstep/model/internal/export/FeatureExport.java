@@ -14,6 +14,7 @@ import dev.lockstep.model.internal.columns.Categorical;
 import dev.lockstep.model.internal.columns.Column;
 import dev.lockstep.model.internal.columns.DateColumn;
 import dev.lockstep.model.internal.columns.Features;
+import dev.lockstep.model.internal.columns.ImageColumn;
 import dev.lockstep.model.internal.columns.NumericColumn;
 import dev.lockstep.model.internal.columns.TensorColumn;
 import dev.lockstep.model.internal.columns.TimeColumn;
@@ -47,7 +48,8 @@ final class FeatureExport {
             new Kind<>(Categorical.class, new CategoryExport(cleaning)),
             new Kind<>(DateColumn.class, new DateExport()),
             new Kind<>(TimeColumn.class, new TimeExport()),
-            new Kind<>(TensorColumn.class, new TensorExport()));
+            new Kind<>(TensorColumn.class, new TensorExport()),
+            new Kind<>(ImageColumn.class, new ImageExport()));
   }
 
   /** The model's inputs by name, as {@link Features#finish} gives them. */

@@ -9,6 +9,7 @@ import dev.lockstep.internal.Spelling;
 import dev.lockstep.model.internal.columns.Column;
 import dev.lockstep.model.internal.columns.Features;
 import dev.lockstep.model.internal.columns.Label;
+import dev.lockstep.model.internal.columns.ShapedColumn;
 import dev.lockstep.model.internal.columns.TensorColumn;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.Parameter;
@@ -28,7 +29,6 @@ import java.util.OptionalInt;
 import java.util.Set;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
-import java.util.stream.LongStream;
 
 /**
  * A {@code sequential}: layers whose input widths are found by running a batch of no rows through
@@ -160,12 +160,11 @@ final class LayerList implements Architecture {
     return new Layer(name, item, item.checked(() -> Layers.read(name, item.get(name))));
   }
 
-  /** One tensor column keeps its shape; otherwise all inputs are flattened, side by side. */
+  /** One tensor or picture keeps its shape; otherwise all inputs are flattened, side by side. */
   private static long[] inputShape(Features features) {
     if (features.columns().size() == 1
-        && features.columns().get(0) instanceof TensorColumn tensor) {
-      return LongStream.concat(LongStream.of(0), tensor.shape().stream().mapToLong(size -> size))
-          .toArray();
+        && features.columns().get(0) instanceof ShapedColumn shaped) {
+      return shaped.shapeOfRows(0);
     }
     return new long[] {0, features.columns().stream().mapToLong(Column::width).sum()};
   }

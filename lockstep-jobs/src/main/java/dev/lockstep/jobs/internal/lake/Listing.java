@@ -20,7 +20,8 @@ public record Listing(
     List<Part> parts, List<Path> files, Set<String> outerKeys, List<Notice> remarks) {
   /** The live parts among the selected files. */
   public static Listing of(Selection selection) {
-    return new ListingBuilder(selection).build();
+    ListingBuilder builder = new ListingBuilder(selection);
+    return selection.pictures().isEmpty() ? builder.build() : builder.ofPictures();
   }
 
   /** Every file as a part, and no folder or log as more than a folder. */

@@ -54,6 +54,19 @@ final class ListingBuilder {
     realBase = Disk.reading(base, base::toRealPath);
   }
 
+  /** One part, which has them all. */
+  Listing ofPictures() {
+    List<Path> pictures = selection.pictures();
+    Set<Path> taken = Set.copyOf(pictures);
+    passOver(
+        selection.files().stream()
+            .filter(file -> !taken.contains(file) && mayBeData(file))
+            .toList(),
+        "by name, as no picture");
+    Part all = new Part(base, Map.of(), null, null, pictures);
+    return new Listing(List.of(all), pictures, Set.of(), List.copyOf(remarks));
+  }
+
   Listing build() {
     Map<Root, List<Path>> tables = new LinkedHashMap<>();
     tables.put(rootOf(base), new ArrayList<>());
@@ -101,6 +114,11 @@ final class ListingBuilder {
     } else {
       throw root.layout().refusal(root.folder());
     }
+  }
+
+  static boolean mayBeData(Path file) {
+    String name = Selection.nameOf(file);
+    return !DESCRIPTION.matcher(name).matches() && !LITTER.matcher(name).matches();
   }
 
   private void addIfData(Path file) {

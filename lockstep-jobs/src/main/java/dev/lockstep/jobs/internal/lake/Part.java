@@ -11,12 +11,14 @@ import org.jspecify.annotations.Nullable;
  *
  * @param partition the columns with one value in all its rows, which is empty if missing
  * @param schema what a log says of the columns; null where the file speaks for itself
+ * @param pictures none, unless {@code file} is a folder of them
  */
 public record Part(
     Path file,
     Map<String, String> partition,
     @Nullable LoggedSchema schema,
-    @Nullable Deletions deletions) {
+    @Nullable Deletions deletions,
+    List<Path> pictures) {
   /** Rows that are still in a file, and no longer in its table. */
   public interface Deletions {
     /** The files that {@link #load} reads. */
@@ -24,6 +26,14 @@ public record Part(
 
     /** Tells for a row, counted from 0, whether it is deleted. Any threads may ask. */
     LongPredicate load();
+  }
+
+  public Part(
+      Path file,
+      Map<String, String> partition,
+      @Nullable LoggedSchema schema,
+      @Nullable Deletions deletions) {
+    this(file, partition, schema, deletions, List.of());
   }
 
   Part(Path file, Map<String, String> partition) {

@@ -1,6 +1,7 @@
 package dev.lockstep.jobs.internal.lake;
 
 import dev.lockstep.BadInputException;
+import dev.lockstep.data.internal.Photo;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
@@ -16,6 +17,7 @@ import java.nio.file.attribute.BasicFileAttributes;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import java.util.regex.PatternSyntaxException;
 
@@ -24,8 +26,10 @@ import java.util.regex.PatternSyntaxException;
  *
  * @param base the deepest folder that the path spells out
  * @param files in the order of their names
+ * @param pictures those of them that are, if at least half are; else none
  */
-public record Selection(Path path, Path base, PathMatcher belowBase, List<Path> files) {
+public record Selection(
+    Path path, Path base, PathMatcher belowBase, List<Path> files, List<Path> pictures) {
   private static final Pattern WILDCARD = Pattern.compile("[*?\\[{]");
 
   /** A file that exists is never taken for a glob. */
@@ -35,7 +39,11 @@ public record Selection(Path path, Path base, PathMatcher belowBase, List<Path> 
           Files.isRegularFile(path),
           path + " is not a regular file; data is read more than once, so save it first");
       return new Selection(
-          path, path.resolveSibling(""), name -> name.equals(path.getFileName()), List.of(path));
+          path,
+          path.resolveSibling(""),
+          name -> name.equals(path.getFileName()),
+          List.of(path),
+          picturesAmong(List.of(path)));
     }
     Path existing = path;
     while (existing != null && !Files.isDirectory(existing)) {
@@ -46,12 +54,27 @@ public record Selection(Path path, Path base, PathMatcher belowBase, List<Path> 
     Require.that(WILDCARD.matcher(pattern).find(), "there is no file " + path);
     PathMatcher matcher = base.equals(path) ? name -> true : glob(pattern);
     int depth = pattern.contains("**") ? Integer.MAX_VALUE : Path.of(pattern).getNameCount();
-    Selection found = new Selection(path, base, matcher, walk(base, depth, matcher));
+    List<Path> files = walk(base, depth, matcher, Selection::isHidden);
+    if (files.isEmpty() || !picturesAmong(files).isEmpty()) {
+      // Cameras write names such as _DSC0001.JPG.
+      List<Path> more =
+          walk(base, depth, matcher, file -> nameOf(file).matches("(?s)\\..*|@eaDir"));
+      files = picturesAmong(more).isEmpty() ? files : more;
+    }
+    Selection found = new Selection(path, base, matcher, files, picturesAmong(files));
     // A clone of a Delta table may have a log and no file of its own.
     if (found.files.isEmpty() && !(found.isFolder() && TableLayout.of(base) == TableLayout.DELTA)) {
       throw found.holdsNoData();
     }
     return found;
+  }
+
+  private static List<Path> picturesAmong(List<Path> files) {
+    List<Path> pictures = files.stream().filter(file -> Photo.isNamedAsOne(nameOf(file))).toList();
+    boolean most =
+        !pictures.isEmpty()
+            && 2L * pictures.size() >= files.stream().filter(ListingBuilder::mayBeData).count();
+    return most ? pictures : List.of();
   }
 
   boolean isFolder() {
@@ -82,20 +105,21 @@ public record Selection(Path path, Path base, PathMatcher belowBase, List<Path> 
     }
   }
 
-  private static List<Path> walk(Path base, int depth, PathMatcher matcher) {
+  private static List<Path> walk(
+      Path base, int depth, PathMatcher matcher, Predicate<Path> hidden) {
     List<Path> files = new ArrayList<>();
     SimpleFileVisitor<Path> visitor =
         new SimpleFileVisitor<>() {
           @Override
           public FileVisitResult preVisitDirectory(Path folder, BasicFileAttributes attributes) {
-            boolean skipped = !folder.equals(base) && isPassedOver(folder);
+            boolean skipped = !folder.equals(base) && isPassedOver(folder, hidden);
             return skipped ? FileVisitResult.SKIP_SUBTREE : FileVisitResult.CONTINUE;
           }
 
           @Override
           public FileVisitResult visitFile(Path file, BasicFileAttributes attributes) {
             if (attributes.isRegularFile()
-                && !isHidden(file)
+                && !hidden.test(file)
                 && matcher.matches(base.relativize(file))) {
               files.add(file);
             }
@@ -104,7 +128,9 @@ public record Selection(Path path, Path base, PathMatcher belowBase, List<Path> 
 
           @Override
           public FileVisitResult visitFileFailed(Path file, IOException e) throws IOException {
-            return isPassedOver(file) ? FileVisitResult.CONTINUE : super.visitFileFailed(file, e);
+            return isPassedOver(file, hidden.or(Selection::isHidden))
+                ? FileVisitResult.CONTINUE
+                : super.visitFileFailed(file, e);
           }
         };
     try {
@@ -115,8 +141,8 @@ public record Selection(Path path, Path base, PathMatcher belowBase, List<Path> 
     return files.stream().sorted().toList();
   }
 
-  private static boolean isPassedOver(Path folder) {
-    return isHidden(folder) && !PartitionColumns.isPartition(folder);
+  private static boolean isPassedOver(Path folder, Predicate<Path> hidden) {
+    return hidden.test(folder) && !PartitionColumns.isPartition(folder);
   }
 
   /** Spark and Hadoop leave markers, checksums and drafts, named with "_" or ".", beside data. */

@@ -25,6 +25,7 @@ import dev.lockstep.model.internal.cells.Notation;
 import dev.lockstep.model.internal.columns.CellIssue;
 import dev.lockstep.model.internal.columns.CellIssueCounts;
 import dev.lockstep.model.internal.columns.EncodedRows;
+import dev.lockstep.model.internal.columns.ImageColumn;
 import dev.lockstep.model.internal.columns.Target;
 import dev.lockstep.model.internal.files.LoadedModel;
 import dev.lockstep.model.internal.files.ModelFiles;
@@ -113,6 +114,10 @@ public final class SavedRun implements AutoCloseable {
     ReadOptions options =
         ReadOptions.read(job.get("data")).with(Notation.of(model.root()), FittingRules.CURRENT);
     Table table = Table.at(input.data(), options);
+    List<ImageColumn> pictures = spec.features().of(ImageColumn.class);
+    if (table.holdsPictures() && pictures.size() == 1) {
+      table = table.with(options.naming(pictures.get(0).name()));
+    }
     source = TableSource.of(table, new Cleaning(job.get("data")), input.progress());
     module = new LoadedModel(model, spec).modules;
     if (place != Gpus.HOST) {

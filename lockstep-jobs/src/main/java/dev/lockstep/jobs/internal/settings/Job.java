@@ -13,6 +13,7 @@ import dev.lockstep.jobs.internal.scoring.Scoring;
 import dev.lockstep.jobs.internal.scoring.Thresholds;
 import dev.lockstep.jobs.internal.survey.DataSection;
 import dev.lockstep.jobs.internal.table.DataFiles;
+import dev.lockstep.jobs.internal.table.Table;
 import dev.lockstep.model.internal.columns.Features;
 import dev.lockstep.model.internal.columns.Label;
 import dev.lockstep.model.internal.columns.Target;
@@ -96,7 +97,18 @@ public record Job(
       TuneSection.read(text, new JobTemplate(text, folder));
     }
     own.tree().remove(TuneSection.KEY);
+    labelPictures(own, folder);
     return read(new Source(own, folder, choose, replaced, Json.object()));
+  }
+
+  /** A folder of pictures needs no label to be named. */
+  private static void labelPictures(JobText text, Path folder) {
+    if (text.tree().path("data") instanceof ObjectNode data
+        && !data.hasNonNull("label")
+        && data.path("train").isTextual()
+        && DataFiles.holdsPictures(DataFiles.resolve(folder, data.path("train").asText()))) {
+      data.put("label", Table.CLASS);
+    }
   }
 
   /** This job, with further defaults for the keys that are still open. */
@@ -132,7 +144,9 @@ public record Job(
             !epochs.isPresent());
     OptionalInt given = epochs.isPresent() ? OptionalInt.of(epochs.count(1)) : OptionalInt.empty();
     ObjectNode defaults =
-        new FineTuning(work, pretrained(), given).over(architecture.defaults(work));
+        architecture.runsEncoders()
+            ? new EncoderDefaults(work, pretrained(), given).over(architecture.defaults(work))
+            : architecture.defaults(work);
     // A schedule's keys mean something only together.
     return gives("/schedule") ? defaults.without("schedule") : defaults;
   }

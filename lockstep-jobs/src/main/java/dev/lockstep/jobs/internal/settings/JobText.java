@@ -10,6 +10,8 @@ import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.internal.Spelling;
+import dev.lockstep.jobs.internal.table.DataFiles;
+import dev.lockstep.jobs.internal.table.Table;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.StringWriter;
@@ -19,9 +21,11 @@ import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.snakeyaml.engine.v2.api.LoadSettings;
 import org.snakeyaml.engine.v2.api.YamlUnicodeReader;
 import org.snakeyaml.engine.v2.api.lowlevel.Compose;
@@ -87,6 +91,26 @@ public final class JobText {
     ObjectNode tree = Json.object();
     tree.putObject("data").put("train", table.toString()).put("label", label);
     JobText text = new JobText(table.toString(), tree);
+    overrides.forEach(text::set);
+    return text;
+  }
+
+  /**
+   * The job of a folder of pictures, whose paths are relative to the folder around that. Its
+   * classes may be in {@code train}, beside others to validate on.
+   */
+  public static JobText ofPictures(Path folder, List<String> overrides) {
+    Path name = Objects.requireNonNullElse(folder.getFileName(), folder);
+    boolean divided = DataFiles.holdsClasses(folder.resolve("train"));
+    JobText text = ofTable(divided ? name.resolve("train") : name, Table.CLASS, List.of());
+    Stream.of("val", "valid", "validation")
+        .filter(part -> divided && Files.isDirectory(folder.resolve(part)))
+        .findFirst()
+        .ifPresent(
+            part ->
+                text.root
+                    .withObjectProperty("data")
+                    .put("validation", name.resolve(part).toString()));
     overrides.forEach(text::set);
     return text;
   }

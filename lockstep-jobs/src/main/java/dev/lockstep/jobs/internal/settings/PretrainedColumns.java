@@ -8,10 +8,12 @@ import dev.lockstep.jobs.internal.survey.DataSection;
 import dev.lockstep.jobs.internal.survey.EncoderSpec;
 import dev.lockstep.jobs.internal.table.DataFiles;
 import dev.lockstep.model.internal.columns.Column;
+import dev.lockstep.model.internal.columns.ColumnType;
 import dev.lockstep.model.internal.columns.EmbeddedColumn;
 import dev.lockstep.model.internal.columns.Features;
 import dev.lockstep.model.internal.encoders.ColumnEncoder;
 import dev.lockstep.model.internal.encoders.HuggingFaceFolder;
+import dev.lockstep.model.internal.encoders.ResNetFile;
 import dev.lockstep.model.internal.networks.Architecture;
 import dev.lockstep.nn.Module;
 import java.nio.file.Path;
@@ -48,6 +50,9 @@ public record PretrainedColumns(DataSection data, Path folder) {
   private Column read(String name, Path path) {
     ColumnSpec spec = data.spec(name);
     String title = EncoderSpec.nameOf(requireNonNull(spec.encoder().path()));
+    if (spec.kind() == ColumnType.IMAGE) {
+      return spec.image().column(name, title, ResNetFile.read(path));
+    }
     return new HuggingFaceFolder(path)
         .column(name, title, spec.maxLength(), spec.encoder().pooling());
   }

@@ -82,7 +82,7 @@ record StagedBlocks(
 
   Staging.Staged open(Path folder, Features features) {
     return new Staging.Staged(
-        open(folder, List.of(TRAIN), features, train),
+        open(folder, List.of(TRAIN), features, train).augmented(),
         validation.rows() > 0 ? open(folder, List.of(VALIDATION), features, validation) : null);
   }
 
@@ -96,11 +96,12 @@ record StagedBlocks(
     Subset held = train.part(folds.get(fold - 1), " fold " + fold);
     Subset rest = train.part(train.rows() - held.rows(), " without fold " + fold);
     return new Staging.Staged(
-        open(folder, others, encoders.features(), rest),
+        open(folder, others, encoders.features(), rest).augmented(),
         open(folder, List.of(foldPart(fold, false, encoders)), encoders.features(), held));
   }
 
-  private static Dataset open(Path folder, List<String> parts, Features features, Subset subset) {
+  private static FinishedRows open(
+      Path folder, List<String> parts, Features features, Subset subset) {
     Features stored = features.withTensors(subset::stored);
     try {
       Dataset blocks = Blocks.open(parts.stream().map(folder::resolve).toList());

@@ -25,6 +25,7 @@ import dev.lockstep.jobs.internal.table.Spool;
 import dev.lockstep.jobs.internal.table.TableSource;
 import dev.lockstep.model.internal.cells.Notation;
 import dev.lockstep.model.internal.columns.Features;
+import dev.lockstep.model.internal.columns.ImageColumn;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -34,7 +35,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -83,14 +86,21 @@ public final class Staging {
    */
   public Profile profile(
       DataSection wanted, Notation notation, FittingRules rules, Consumer<Notice> notes) {
-    Supplier<Profile> survey =
+    AtomicBoolean fresh = new AtomicBoolean();
+    Supplier<Profiling.Found> survey =
         () -> {
+          fresh.set(true);
           TableSource source = train.under(notation, rules).openedBy(spool::record);
           notes.accept(Notice.info("reading " + source.table()));
           return new Profiling(source, wanted, later -> splitOf(source, later)).profile();
         };
-    return cached(
-        PROFILE, fingerprint() + wanted.fingerprint() + notation + rules, Profile.class, survey);
+    Profiling.Found found =
+        cached(
+            PROFILE,
+            fingerprint() + wanted.fingerprint() + notation + rules,
+            Profiling.Found.class,
+            survey);
+    return (found.lasts() || fresh.get() ? found : survey.get()).profile();
   }
 
   /** {@code later} are the columns that the next passes read, so that text is parsed just once. */
@@ -153,7 +163,10 @@ public final class Staging {
   public Staged stage(Encoders encoders, int fold, Consumer<Notice> notes) {
     Cache.Entry entry;
     try (spool) {
-      entry = Cache.get(fingerprint() + encoders.ofRows(), folder -> encode(encoders, folder));
+      entry =
+          Cache.get(
+              fingerprint() + encoders.ofRows() + picturesIdentity(encoders),
+              folder -> encode(encoders, folder));
     }
     StagedBlocks blocks = read(entry.folder().resolve(COUNTS), StagedBlocks.class);
     Staged staged =
@@ -165,6 +178,14 @@ public final class Staging {
     String rows = fold > 0 ? all + " in " + blocks.folds().size() + " folds" : staged.sizes();
     notes.accept(Notice.info(rows + (entry.reused() ? " (reusing staged blocks)" : "")));
     return staged;
+  }
+
+  private String picturesIdentity(Encoders encoders) {
+    return Stream.concat(Stream.of(train), Stream.ofNullable(validation))
+        .filter(source -> !encoders.features().of(ImageColumn.class).isEmpty())
+        .map(source -> source.under(encoders.notation(), encoders.rules()))
+        .map(source -> new NamedPictures(source, encoders.features()).identity())
+        .collect(Collectors.joining());
   }
 
   /** All that decides which rows there are and how they are read. */
@@ -204,10 +225,14 @@ public final class Staging {
             ? separate.table() + " has no rows with a label"
             : training.table()
                 + " has too few rows to hold any out; give data.validation, or train.epochs");
-    Subset trained = Subset.of(encoder.trainingRows, checksumOf(training), stored);
+    Function<TableSource, String> checksum =
+        source -> checksumOf(source) + new NamedPictures(source, stored).checksum();
+    Subset trained = Subset.of(encoder.trainingRows, checksum.apply(training), stored);
     Subset held =
         Subset.of(
-            encoder.validationRows, checksumOf(separate == null ? training : separate), validating);
+            encoder.validationRows,
+            separate == null ? trained.checksum() : checksum.apply(separate),
+            validating);
     write(
         folder.resolve(COUNTS),
         new StagedBlocks(trained, held, encoder.foldRows, encoder.remarks()));

@@ -34,7 +34,8 @@ public record ColumnSpec(
     int maxLength,
     int embedding,
     Dates.Order order,
-    EncoderSpec encoder)
+    EncoderSpec encoder,
+    ImageSpec image)
     implements Serializable {
   private static final Pattern ID_NAME =
       Pattern.compile("(?i:(.*[^a-z])?(id|key|zip|zipcode|postcode))|.*[a-z](Id|ID)");
@@ -64,13 +65,14 @@ public record ColumnSpec(
             (kind == ColumnType.TEXT ? text : bag).option("max_length").atMost(BagColumn.LONGEST)),
         optional(text.option("embedding_dim")),
         Dates.Order.read((kind == ColumnType.DATE ? setting : none).option("order")),
-        EncoderSpec.read(setting, kind));
+        EncoderSpec.read(setting, kind),
+        ImageSpec.read(setting, kind));
   }
 
   /** What a job would say to have a column read as this one is. */
   public static ObjectNode settingOf(Column column) {
     ObjectNode setting = column.toJson().without("name");
-    setting.retain("type", "shape", "hash_buckets", "order", "separator", "encoder");
+    setting.retain("type", "shape", "hash_buckets", "order", "separator", "encoder", "size");
     if (setting.path("order").asText().equals("unknown")) {
       setting.remove("order");
     }
@@ -95,6 +97,7 @@ public record ColumnSpec(
         kind == ColumnType.AUTO
             || (kind == kept.kind
                 && encoder.agreesWith(saved)
+                && image.agreesWith(fitted)
                 && (hashBuckets == 0 || hashBuckets == kept.hashBuckets)
                 && (shape.isEmpty() || shape.equals(kept.shape))
                 && (!Boolean.TRUE.equals(standardize) || Boolean.TRUE.equals(kept.standardize))
@@ -139,13 +142,15 @@ public record ColumnSpec(
         maxLength,
         embedding,
         order,
-        encoder);
+        encoder,
+        image);
   }
 
   /** False where the job has said all that there is to know. */
   boolean needsValues() {
     return (shape.isEmpty() || Boolean.TRUE.equals(standardize))
         && encoder.path() == null
+        && image.size() == 0
         && !(kind == ColumnType.CATEGORY && hashBuckets > 0);
   }
 

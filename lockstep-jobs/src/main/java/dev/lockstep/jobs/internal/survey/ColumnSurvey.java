@@ -95,7 +95,7 @@ final class ColumnSurvey implements Serializable {
         switch (inferred.kind()) {
           case NUMERIC -> cells.numbers.lacksLogarithms();
           case CATEGORY -> !cells.hasTalliedAll();
-          case MULTI_CATEGORY, TEXT -> spec.kind() == ColumnType.AUTO;
+          case MULTI_CATEGORY, TEXT, IMAGE -> spec.kind() == ColumnType.AUTO;
           case TENSOR -> cells.lists.lacksCounts();
           default -> false;
         };
@@ -145,14 +145,27 @@ final class ColumnSurvey implements Serializable {
               cells.numbers.fit(name, spec.log()),
               cells.numbers.isConstant() ? "is constant" : inferred.warning(),
               false);
-      case CATEGORY -> category(inferred.warning());
+      case CATEGORY -> cells.namesPictures() ? unfound(category("")) : category(inferred.warning());
       case TENSOR, MULTI_CATEGORY -> new Finding(cells.lists.fit(), "", false);
       case TEXT -> new Finding(grams.fit(name), "", false);
+      case IMAGE -> new Finding(cells.pictures.fit(name, spec.image()), "", false);
       case DATE -> new Finding(cells.dates.fit(name), "", false);
 
       case TIME -> new Finding(new TimeColumn(name, cells.clock.range(rules)), "", false);
       case AUTO, IGNORE -> new Finding(null, inferred.warning(), false);
     };
+  }
+
+  private static Finding unfound(Finding names) {
+    String warning =
+        "names pictures, but none lies at such a path from the table's own folder, so it is "
+            + (names.column() == null ? "left out" : "read as a category");
+    return new Finding(names.column(), warning, names.lacksRareValues());
+  }
+
+  /** Whether files beside the table have had a say in it. */
+  boolean looksAtFiles() {
+    return cells.pictures.looksAtFiles() || (unasked && spec.kind() == ColumnType.IMAGE);
   }
 
   NumberStatistics statistics(NumericColumn fitted) {
@@ -178,6 +191,8 @@ final class ColumnSurvey implements Serializable {
       if (isInferredText()) {
         cells.tally.add(cell == null ? "" : Cells.key(cell), occurrence);
       }
+    } else if (cell != null && spec.kind() == ColumnType.IMAGE) {
+      cells.pictures.add(name, cell, occurrence);
     } else if (cell != null && spec.kind() == ColumnType.DATE) {
       if (!cells.dates.add(cell, occurrence)) {
         throw new BadCell(name, Dates.whyNoDate(cell));

@@ -21,23 +21,29 @@ public record EncoderSpec(
   static final EncoderSpec NONE = new EncoderSpec(null, false, null);
 
   static EncoderSpec read(Setting column, ColumnType kind) {
-    if (kind != ColumnType.TEXT) {
+    if (kind != ColumnType.TEXT && kind != ColumnType.IMAGE) {
       return NONE;
     }
     Setting path = column.option("encoder");
     Setting freeze = column.option("freeze");
+    EncoderSpec spec =
+        new EncoderSpec(
+            path.isPresent() ? path.text() : null, freeze.isPresent() && freeze.flag(false), null);
+    return kind == ColumnType.TEXT ? spec.ofText(column) : spec;
+  }
+
+  private EncoderSpec ofText(Setting column) {
     Setting pooling = column.option("pooling");
-    for (String key :
-        path.isPresent() ? List.of("min_count", "embedding_dim") : List.of("pooling")) {
+    for (String key : path != null ? List.of("min_count", "embedding_dim") : List.of("pooling")) {
       if (column.option(key).isPresent()) {
         throw column
             .option(key)
-            .error("is for a text " + (path.isPresent() ? "with no" : "with an") + " encoder");
+            .error("is for a text " + (path != null ? "with no" : "with an") + " encoder");
       }
     }
     return new EncoderSpec(
-        path.isPresent() ? path.text() : null,
-        freeze.isPresent() && freeze.flag(false),
+        path,
+        frozen,
         pooling.isPresent()
             ? pooling.choice(TokenColumn.Pooling.class, TokenColumn.Pooling.MEAN)
             : null);

@@ -37,6 +37,7 @@ final class KindSurvey implements Serializable {
   final NumberSurvey numbers;
   final DateSurvey dates;
   final ListSurvey lists;
+  final PictureSurvey pictures = new PictureSurvey();
 
   /** Of the training rows' times of day, in seconds. */
   final RangeSurvey clock = new RangeSurvey();
@@ -70,6 +71,7 @@ final class KindSurvey implements Serializable {
     numbers.merge(other.numbers);
     dates.merge(other.dates);
     lists.merge(other.lists);
+    pictures.merge(other.pictures);
     clock.merge(other.clock);
     tally.merge(other.tally);
     texts.merge(other.texts);
@@ -146,6 +148,7 @@ final class KindSurvey implements Serializable {
       ambiguous.add(cell, occurrence);
     } else if (!dates.add(cell, occurrence)) {
       texts.add(cell, occurrence);
+      pictures.addName(Cells.text(cell), occurrence);
       textsAreHex = textsAreHex && HEX.matcher(parsed.key()).matches();
       separated += parsed.key().contains(separator) ? occurrence.count() : 0;
       sentences += NGrams.words(parsed.key(), LEAST_WORDS) >= LEAST_WORDS ? occurrence.count() : 0;
@@ -170,6 +173,8 @@ final class KindSurvey implements Serializable {
       return new Inferred(ColumnType.IGNORE, "has no values, and is left out");
     } else if (lists.count() * 2 > all) {
       return new Inferred(ColumnType.TENSOR, "");
+    } else if (namesPictures() && pictures.anyExists()) {
+      return new Inferred(ColumnType.IMAGE, "");
     } else if (separated * 10 > all) {
       return new Inferred(ColumnType.MULTI_CATEGORY, "");
     } else if (dates.count() > plain && dates.count() > texts.count()) {
@@ -192,6 +197,11 @@ final class KindSurvey implements Serializable {
       throw ambiguous.error(name, Cells::whyNoNumber);
     }
     return inferOfNumbers();
+  }
+
+  boolean namesPictures() {
+    return pictures.namesMostOf(numbers.count() + dates.count() + texts.count() + lists.count())
+        && rules.infersNewerKinds();
   }
 
   /** A few phrases that recur, as in a survey's answers, are a category. */

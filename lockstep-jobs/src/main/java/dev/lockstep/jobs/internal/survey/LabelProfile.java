@@ -88,6 +88,11 @@ public record LabelProfile(
         name, all, ofEach(all, counts, 0L), sharesOf(all), false, false, whole, scale);
   }
 
+  /** For the names of folders, which are classes even where they are numbers. */
+  LabelProfile asNames() {
+    return new LabelProfile(name, values, counts, shares, tooMany, false, whole, scale);
+  }
+
   /** A warning about classes that look like slips, if there are any. */
   Optional<String> doubt(Label label) {
     if (!label.task().hasClasses()) {

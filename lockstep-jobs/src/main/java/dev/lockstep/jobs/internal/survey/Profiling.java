@@ -20,13 +20,23 @@ import java.util.stream.Stream;
  */
 public record Profiling(
     TableSource source, DataSection wanted, Function<List<String>, Split> splitting) {
+  /**
+   * {@code lasts} is whether the profile holds for as long as the table's own files stay the same.
+   */
+  public record Found(Profile profile, boolean lasts) {}
+
   /** Reads all rows once, and a second time those of any column that needs it. */
-  public Profile profile() {
+  public Found profile() {
     Table table = source.table();
     List<String> names = table.names(wanted.mentioned());
     List<String> features = wanted.featuresAmong(names);
     Survey survey =
-        new Survey(wanted, features, name -> ColumnType.AUTO, true, table.options().rules());
+        new Survey(
+            wanted,
+            features,
+            name -> table.holdsPictures() ? ColumnType.IMAGE : ColumnType.AUTO,
+            true,
+            table.options().rules());
     // With the rest of the target, the spool holds all that encoding will ask for.
     List<String> rest = Stream.ofNullable(DataSection.group(wanted.setting)).toList();
     Split split = splitting.apply(Stream.concat(survey.columns().stream(), rest.stream()).toList());
@@ -36,7 +46,12 @@ public record Profiling(
     }
     Profile profile =
         survey.profile(table.toString()).withDecimals(first.decimals(), wanted.weight());
-    return profile.with(profile.features().columns(), wanted.unkept(names));
+    if (table.holdsPictures()) {
+      profile = profile.withLabels(profile.labels().stream().map(LabelProfile::asNames).toList());
+    }
+    return new Found(
+        profile.with(profile.features().columns(), wanted.unkept(names)),
+        table.holdsPictures() || !survey.looksAtFiles());
   }
 
   private Scan.Result feed(Survey survey, Split split, List<String> further, String verb) {

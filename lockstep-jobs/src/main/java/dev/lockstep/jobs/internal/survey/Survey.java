@@ -196,6 +196,11 @@ public final class Survey implements Serializable {
     return !reading.isEmpty();
   }
 
+  /** Whether files beside the table have had a say in the {@link #profile}. */
+  boolean looksAtFiles() {
+    return all.stream().anyMatch(ColumnSurvey::looksAtFiles);
+  }
+
   /** {@code table} is what errors call the rows. */
   public Profile profile(String table) {
     Require.that(rows.get() > 0, table + " has no rows with a label to train on");

@@ -4,6 +4,7 @@ import dev.lockstep.model.internal.cells.BadCell;
 import dev.lockstep.model.internal.cells.Occurrences;
 import dev.lockstep.model.internal.cells.RowLocations;
 import dev.lockstep.model.internal.cells.Values;
+import java.nio.file.Path;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -49,6 +50,11 @@ final class SurveyedRows {
     for (int row = 0; row < levels.length; row++) {
       levels[row] = RowSample.levelOf(firstRow + row);
     }
+  }
+
+  /** As {@link RowLocations#folder}. */
+  @Nullable Path folder() {
+    return places.folder();
   }
 
   boolean trains(int row) {

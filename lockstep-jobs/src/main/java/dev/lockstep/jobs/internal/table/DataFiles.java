@@ -28,6 +28,22 @@ public final class DataFiles {
     }
   }
 
+  /** Whether a path stands for pictures. False if it stands for nothing. */
+  public static boolean holdsPictures(Path path) {
+    try {
+      return !Selection.of(path).pictures().isEmpty();
+    } catch (BadInputException reportedLater) {
+      return false;
+    }
+  }
+
+  /** Whether a folder has pictures in subfolders. */
+  public static boolean holdsClasses(Path folder) {
+    return holdsPictures(folder)
+        && Selection.of(folder).pictures().stream()
+            .anyMatch(file -> folder.relativize(file).getNameCount() > 1);
+  }
+
   /** As {@link Table#files}, for a caller that will not read them itself. */
   public static List<Path> find(Path path) {
     return Listing.of(Selection.of(path)).files();

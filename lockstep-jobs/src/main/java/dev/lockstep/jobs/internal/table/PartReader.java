@@ -53,6 +53,9 @@ final class PartReader implements ChunkReader {
 
   /** {@code expected} are columns that the caller needs, by which a header can be found. */
   static PartReader open(Part part, ReadOptions options, List<String> expected) {
+    if (!part.pictures().isEmpty()) {
+      return new PartReader(part, new PictureListReader(part, options));
+    }
     Path path = part.file();
     byte[] head;
     try (InputStream in = Files.newInputStream(path)) {

@@ -72,6 +72,12 @@ public record ReadOptions(
     return fitting.isEmpty() ? names : fitting.get(0);
   }
 
+  /** For a folder of pictures, whose paths are to be this column. */
+  public ReadOptions naming(String pictures) {
+    return new ReadOptions(
+        List.of(pictures), labels, weight, separator, decimal, encoding, skip, notation, rules);
+  }
+
   ReadOptions with(Charset other) {
     return new ReadOptions(names, labels, weight, separator, decimal, other, skip, notation, rules);
   }

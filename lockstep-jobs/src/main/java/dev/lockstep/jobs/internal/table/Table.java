@@ -24,6 +24,11 @@ import org.jspecify.annotations.Nullable;
 public final class Table {
   public static final int MAX_COLUMNS = 10_000;
 
+  /** The columns of a folder of pictures, unless the job has other names for them. */
+  public static final String PICTURE = "image";
+
+  public static final String CLASS = "label";
+
   private final Selection selection;
   private final ReadOptions options;
   private final Map<List<String>, ColumnUnion> unions = new HashMap<>();
@@ -52,6 +57,16 @@ public final class Table {
     return options;
   }
 
+  /** Whether it is a picture or a folder of them, which {@link PictureListReader} reads. */
+  public boolean holdsPictures() {
+    return !selection.pictures().isEmpty();
+  }
+
+  /** What the paths in a part's cells are relative to. */
+  Path folderOf(int part) {
+    return listing().parts().get(part).file().resolveSibling("");
+  }
+
   /** Every file that decides the table: its parts, and any log that says which those are. */
   public List<Path> files() {
     return listing().files();
@@ -76,6 +91,7 @@ public final class Table {
       Map<String, String> inner = new LinkedHashMap<>(part.partition());
       inner.keySet().removeAll(own.outerKeys());
       values.append(inner.isEmpty() ? "" : inner.toString());
+      part.pictures().forEach(file -> values.append(part.file().relativize(file)));
     }
     return Disk.checksum(own.files())
         + (values.isEmpty() ? "" : "-" + HexFormat.of().toHexDigits(values.toString().hashCode()));
@@ -148,12 +164,15 @@ public final class Table {
 
   @Override
   public String toString() {
+    if (holdsPictures()) {
+      return selection.path().toString();
+    }
     List<Part> parts = listing().parts();
     return parts.get(0).file() + (parts.size() == 1 ? "" : " and " + (parts.size() - 1) + " more");
   }
 
   boolean isPlain() {
-    return options.rules().readsFilesPlainly();
+    return options.rules().readsFilesPlainly() && !holdsPictures();
   }
 
   private Listing list(Selection files) {

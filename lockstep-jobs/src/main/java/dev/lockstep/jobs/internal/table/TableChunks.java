@@ -3,6 +3,7 @@ package dev.lockstep.jobs.internal.table;
 import dev.lockstep.BadInputException;
 import dev.lockstep.internal.Notice;
 import dev.lockstep.model.internal.cells.Chunk;
+import java.nio.file.Path;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -45,6 +46,7 @@ final class TableChunks implements AutoCloseable {
   /** The one that hands out tasks. */
   private @Nullable ChunkReader reader;
 
+  private Path folder = Path.of("");
   private long readerBytes;
   private long earlierBytes;
   private double progress;
@@ -132,6 +134,7 @@ final class TableChunks implements AutoCloseable {
         int part = parts.nextInt();
         earlierBytes += readerBytes;
         readerBytes = sizes.get(part);
+        folder = source.table().folderOf(part);
         reader = source.opener().open(source.table(), part, columns);
         open.add(reader);
       }
@@ -139,7 +142,8 @@ final class TableChunks implements AutoCloseable {
       double share =
           (earlierBytes + readerBytes * (task == null ? 1 : reader.progress())) / allBytes;
       reader = task == null ? null : reader;
-      return () -> new Made(task == null ? null : prepare.apply(task.get()), share);
+      Path own = folder;
+      return () -> new Made(task == null ? null : prepare.apply(task.get().in(own)), share);
     } catch (BadInputException e) {
       // An earlier row may be at fault too, and goes first.
       failed = true;

@@ -77,6 +77,7 @@ public final class TrainingRun extends FolderRun {
   public List<Path> files() {
     return Stream.of(List.of(request.job()), preparation.files(), job.files())
         .flatMap(List::stream)
+        .filter(file -> !Files.isDirectory(file))
         .distinct()
         .toList();
   }

@@ -10,6 +10,7 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.charset.CharacterCodingException;
 import java.nio.charset.StandardCharsets;
+import org.jspecify.annotations.Nullable;
 
 /** The types of the Open Inference Protocol's tensors, and their binary forms. */
 enum Datatype {
@@ -78,13 +79,25 @@ enum Datatype {
     return out.toByteArray();
   }
 
+  /** The next of the {@link #BYTES}, as they are. With none, it is a missing value. */
+  static byte @Nullable [] readFile(ByteBuffer in) {
+    ByteBuffer own = readBytes(in);
+    byte[] file = new byte[own.remaining()];
+    own.get(file);
+    return file.length == 0 ? null : file;
+  }
+
   private static String readText(ByteBuffer in) throws CharacterCodingException {
+    return StandardCharsets.UTF_8.newDecoder().decode(readBytes(in)).toString();
+  }
+
+  private static ByteBuffer readBytes(ByteBuffer in) {
     int length = in.getInt();
     if (length < 0 || length > in.remaining()) {
       throw new BufferUnderflowException();
     }
-    ByteBuffer text = in.slice(in.position(), length);
+    ByteBuffer own = in.slice(in.position(), length);
     in.position(in.position() + length);
-    return StandardCharsets.UTF_8.newDecoder().decode(text).toString();
+    return own;
   }
 }

@@ -85,7 +85,7 @@ final class InputTensor {
     }
     List<@Nullable Object> elements =
         data == null
-            ? decode(type, own.order(ByteOrder.LITTLE_ENDIAN))
+            ? decode(type, own.order(ByteOrder.LITTLE_ENDIAN), table.takesPictures(column))
             : parse(data, type, table.isNumeric(column));
     if (elements.size() != rows * width) {
       throw bad(
@@ -114,11 +114,12 @@ final class InputTensor {
     }
   }
 
-  private List<@Nullable Object> decode(Datatype type, ByteBuffer bytes) {
+  private List<@Nullable Object> decode(Datatype type, ByteBuffer bytes, boolean pictures) {
     List<@Nullable Object> elements = new ArrayList<>();
     try {
       while (bytes.hasRemaining()) {
-        Object cell = type.read(bytes);
+        Object cell =
+            pictures && type == Datatype.BYTES ? Datatype.readFile(bytes) : type.read(bytes);
         elements.add(
             cell instanceof Number number && Double.isNaN(number.doubleValue()) ? null : cell);
       }

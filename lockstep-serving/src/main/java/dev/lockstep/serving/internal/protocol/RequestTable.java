@@ -101,6 +101,10 @@ final class RequestTable {
     return role == Column.Role.BAG || role == Column.Role.TENSOR;
   }
 
+  boolean takesPictures(int column) {
+    return model.columns().get(column).role() == Column.Role.IMAGE;
+  }
+
   boolean isNumeric(int column) {
     return model.columns().get(column) instanceof NumericColumn;
   }

@@ -141,7 +141,12 @@ final class FrameSurvey implements Serializable {
       boolean inexact =
           cell instanceof List<?>
               || (cell instanceof Number number && number.doubleValue() % 1 != 0);
-      hash = Seeds.next(hash, inexact ? 0 : Objects.hashCode(cell));
+      hash =
+          Seeds.next(
+              hash,
+              cell instanceof byte[] file
+                  ? Arrays.hashCode(file)
+                  : inexact ? 0 : Objects.hashCode(cell));
     }
     checksum += hash;
     if (use == RowPlan.Use.TRAINING) {

@@ -79,6 +79,7 @@ final class PartitionReader {
         Object cell = row.get(i);
         cells[i] = cell == null ? null : cleaners.get(i).clean(cell);
         size += cell instanceof List<?> list ? list.size() : 1;
+        size += cell instanceof byte[] file ? file.length / Double.BYTES : 0;
       }
       requireLabels(row, places, chunk.rows());
       boolean held = plan.indicated() ? Boolean.TRUE.equals(row.get(cells.length)) : isHeldOut();

@@ -112,7 +112,7 @@ record RankFit(
     FittedJob fitted = FittedJob.of(asked, encoders);
     Job job = fitted.job();
     Features stored = encoding.stored(encoders);
-    FinishedRows train = RowShard.open(shards, false, stored, first, stride);
+    FinishedRows train = RowShard.open(shards, false, stored, first, stride).augmented();
     Dataset validation =
         job.data().isValidated() ? RowShard.open(shards, true, stored, first, stride) : null;
     // The limit that this executor sees may be its own container's, and not the host's.

@@ -4,18 +4,20 @@ import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.internal.Json;
 import dev.lockstep.model.internal.columns.EmbeddedColumn;
+import dev.lockstep.model.internal.columns.ImageColumn;
 import dev.lockstep.model.internal.encoders.ColumnEncoder;
 import dev.lockstep.model.internal.networks.Workload;
 import java.util.List;
 import java.util.OptionalInt;
 
 /**
- * The defaults of a job with a pretrained encoder, in place of its architecture's for training. The
- * optimizer's rate is the encoder's, which is low, and a group gives the new layers their own.
+ * The defaults of a job with pictures or a pretrained encoder, in place of its architecture's for
+ * training. The optimizer's rate is a pretrained encoder's, which is low, and a group gives the new
+ * layers their own.
  *
  * @param epochs the job's own, if it gives a number
  */
-record FineTuning(Workload work, PretrainedColumns columns, OptionalInt epochs) {
+record EncoderDefaults(Workload work, PretrainedColumns columns, OptionalInt epochs) {
   private static final int BATCH = 32;
   private static final double RATE_OF_NEW_LAYERS = 5e-3;
   private static final int LEAST_EPOCHS = 3;
@@ -24,23 +26,52 @@ record FineTuning(Workload work, PretrainedColumns columns, OptionalInt epochs) 
   /** A small table takes more epochs, to come near so many steps. */
   private static final int ENOUGH_STEPS = 600;
 
-  /** Returns {@code defaults} themselves if no column is pretrained. */
+  /** The same, for a ResNet that starts from nothing. */
+  private static final int LEAST_EPOCHS_ANEW = 10;
+
+  private static final int MOST_EPOCHS_ANEW = 50;
+  private static final int ENOUGH_STEPS_ANEW = 1200;
+  private static final double DECAY_ANEW = 0.05;
+
+  /** Returns {@code defaults} themselves if no column is pretrained or a picture. */
   ObjectNode over(ObjectNode defaults) {
     List<EmbeddedColumn> pretrained =
         work.features().of(EmbeddedColumn.class).stream()
             .filter(column -> column.fineTuningRate().isPresent())
             .toList();
     if (pretrained.isEmpty()) {
-      return defaults;
+      return work.features().of(ImageColumn.class).isEmpty() ? defaults : anew(defaults);
     }
     List<EmbeddedColumn> tuned =
         pretrained.stream().filter(column -> !columns.isFrozen(column.name())).toList();
     long steps = work.stepsPerEpoch(BATCH);
     long usual = Math.max(LEAST_EPOCHS, Math.min(MOST_EPOCHS, ENOUGH_STEPS / steps));
-    long length = epochs.orElse((int) (tuned.isEmpty() ? 2 * usual : usual));
+    return training(defaults, optimizer(tuned), tuned.isEmpty() ? 2 * usual : usual);
+  }
 
+  private ObjectNode anew(ObjectNode defaults) {
+    long usual =
+        Math.max(
+            LEAST_EPOCHS_ANEW,
+            Math.min(MOST_EPOCHS_ANEW, ENOUGH_STEPS_ANEW / work.stepsPerEpoch(BATCH)));
+    ObjectNode optimizer =
+        Json.object()
+            .put("type", "adamw")
+            .put("lr", RATE_OF_NEW_LAYERS)
+            .put("weight_decay", DECAY_ANEW);
+    ObjectNode job = training(defaults, optimizer, usual);
+    if (work.automatic()) {
+      // While the rate is high, the validation loss says little of where the run will end.
+      job.withObjectProperty("train").putObject("early_stopping").put("patience", usual);
+    }
+    return job;
+  }
+
+  private ObjectNode training(ObjectNode defaults, ObjectNode optimizer, long usualEpochs) {
+    long steps = work.stepsPerEpoch(BATCH);
+    long length = epochs.orElse((int) usualEpochs);
     ObjectNode job = defaults.deepCopy().retain("model");
-    job.set("optimizer", optimizer(tuned));
+    job.set("optimizer", optimizer);
     ObjectNode train = job.putObject("train").put("batch_size", BATCH);
     if (work.automatic()) {
       train.put("epochs", length);

@@ -40,6 +40,7 @@ import javax.imageio.ImageReader;
 import javax.imageio.stream.FileImageInputStream;
 import javax.imageio.stream.ImageInputStream;
 import javax.imageio.stream.MemoryCacheImageInputStream;
+import org.apache.commons.lang3.StringUtils;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
@@ -52,6 +53,7 @@ public record Photo(BufferedImage stored, int orientation) {
   private static final long MOST_PIXELS = 100_000_000;
   private static final int LONGEST_SIDE = 65_535;
   private static final int UPRIGHT = 1;
+  private static final int LONGEST_TITLE = 400;
 
   /** A decoder that may pass over pixels keeps so many, each way, for each one that is wanted. */
   private static final int OVERSAMPLING = 4;
@@ -71,7 +73,8 @@ public record Photo(BufferedImage stored, int orientation) {
 
     public Source(Path file) {
       this.file = file;
-      title = Spelling.printable(file.toString());
+      title =
+          Spelling.printable(StringUtils.abbreviateMiddle(file.toString(), "...", LONGEST_TITLE));
       bytes = new byte[0];
     }
 

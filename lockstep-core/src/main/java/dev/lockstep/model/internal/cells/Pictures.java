@@ -25,8 +25,8 @@ public final class Pictures {
 
   private static final Pattern BESIDES_BASE64 = Pattern.compile("^data:[^,]{0,100},|\\s+");
 
-  /** No picture's text is shorter. */
-  private static final int SHORTEST_TEXT = 40;
+  /** Shorter text may be the name of a file, such as a hash. */
+  private static final int SHORTEST_TEXT = 80;
 
   private Pictures() {}
 

@@ -12,6 +12,7 @@ import dev.lockstep.model.internal.cells.RowLocations;
 import dev.lockstep.model.internal.cells.Values;
 import dev.lockstep.model.internal.cells.ValuesBuilder;
 import dev.lockstep.model.internal.columns.EncodedRows;
+import dev.lockstep.model.internal.columns.ImageColumn;
 import dev.lockstep.tensor.Tensors;
 import java.io.UncheckedIOException;
 import java.math.BigDecimal;
@@ -23,6 +24,7 @@ import java.util.Map;
 import java.util.function.BiFunction;
 import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 
 /**
  * A file with one row for each input row, in order: the kept columns, and then what the model makes
@@ -38,12 +40,23 @@ public final class RowFile {
 
   private final SavedRun run;
   private final Destination to;
+
+  /**
+   * The columns to copy. Pictures in a folder have no order that a user knows, so they are named.
+   */
+  private final List<String> kept;
+
   private final Map<String, Class<?>> columns = new LinkedHashMap<>();
 
   RowFile(SavedRun run, Destination to) {
     this.run = run;
     this.to = to;
-    to.keep().forEach(name -> declare(name, String.class));
+    Stream<String> paths =
+        run.spec.features().of(ImageColumn.class).stream()
+            .map(ImageColumn::name)
+            .filter(name -> run.source.table().holdsPictures() && !to.keep().contains(name));
+    kept = Stream.concat(paths, to.keep().stream()).toList();
+    kept.forEach(name -> declare(name, String.class));
   }
 
   void declare(String name, Class<?> type) {
@@ -75,7 +88,7 @@ public final class RowFile {
           try (TableFormat.Sink sink = format.create(draft, name, columns, to.raw())) {
             run.predict(
                 model,
-                to.keep(),
+                kept,
                 mostBatchRows,
                 notes,
                 (batch, encoded, outputs, none) ->
@@ -90,8 +103,8 @@ public final class RowFile {
   private Chunk afterKept(List<Chunk> batch, List<Values> cells) {
     List<Values> written = new ArrayList<>();
     int features = run.spec.features().columns().size();
-    for (int kept = 0; kept < to.keep().size(); kept++) {
-      written.add(asText(batch, features + kept));
+    for (int column = 0; column < kept.size(); column++) {
+      written.add(asText(batch, features + column));
     }
     written.addAll(cells);
     return new Chunk(Chunk.rowsOf(batch), written, RowLocations.named(""));

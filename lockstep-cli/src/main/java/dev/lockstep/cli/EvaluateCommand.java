@@ -63,7 +63,11 @@ final class EvaluateCommand extends Subcommand {
     Require.that(ModelFiles.existIn(reading.folder), reading.folder + " holds no model");
     Stream<Path> model =
         ModelFiles.NAMES.stream().map(reading.folder::resolve).filter(Files::exists);
-    List<Path> inputs = Stream.concat(model, DataFiles.find(reading.data).stream()).toList();
+    List<Path> inputs =
+        new ArrayList<>(Stream.concat(model, DataFiles.find(reading.data).stream()).toList());
+    if (!plan.isOnThisHost()) {
+      inputs.addAll(SavedRun.namedPictures(reading.folder, reading.input(ReadingProgress.NONE)));
+    }
     Launching.briefly(plan, inputs, this::forRanks);
   }
 

@@ -215,8 +215,9 @@ abstract class FolderCommand extends Subcommand {
           List<Path> outputs =
               saved.startsWith(runFolder) ? List.of(runFolder) : List.of(runFolder, saved);
           Function<Program.Paths, List<String>> arguments = paths -> forRanks(run, more, paths);
-          supervise(
-              plan, run, Launching.command(run.files(), outputs, arguments, roles, compilation));
+          List<Path> inputs = new ArrayList<>(run.files());
+          inputs.addAll(plan.isOnThisHost() ? List.of() : run.namedPictures());
+          supervise(plan, run, Launching.command(inputs, outputs, arguments, roles, compilation));
           return true;
         });
   }

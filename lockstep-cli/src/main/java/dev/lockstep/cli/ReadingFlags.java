@@ -45,7 +45,10 @@ final class ReadingFlags {
   SavedRun open(PrintWriter err, ReadingProgress progress) {
     GpuChoice.Chosen chosen = GpuChoice.forProcess(device, 1, true);
     chosen.cards().forEach(card -> err.println("running on " + card));
-    return SavedRun.open(
-        folder, trust, new SavedRun.Input(data, overrides, thresholds, progress), chosen.place(0));
+    return SavedRun.open(folder, trust, input(progress), chosen.place(0));
+  }
+
+  SavedRun.Input input(ReadingProgress progress) {
+    return new SavedRun.Input(data, overrides, thresholds, progress);
   }
 }

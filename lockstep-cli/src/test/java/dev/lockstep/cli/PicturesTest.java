@@ -9,6 +9,11 @@ import ai.onnxruntime.OrtException;
 import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Json;
+import dev.lockstep.jobs.internal.prediction.SavedRun;
+import dev.lockstep.jobs.internal.settings.Job;
+import dev.lockstep.jobs.internal.settings.JobText;
+import dev.lockstep.jobs.internal.staging.Tables;
+import dev.lockstep.jobs.internal.table.ReadingProgress;
 import dev.lockstep.model.Model;
 import dev.lockstep.tensor.Safetensors;
 import dev.lockstep.tensor.Scope;
@@ -181,6 +186,20 @@ class PicturesTest {
     runs.resume("resumed", "train.epochs=3").refused("data");
     runs.train("changed").succeeded();
     assertThat(runs.parameters("changed")).isNotEqualTo(expected);
+  }
+
+  @Test
+  void aLauncherFindsThePicturesThatAnotherHostNeeds() {
+    table(TABLE);
+    Job job = Job.read(new JobText("the job", TABLE), folder);
+    assertThat(new Tables(job.data(), folder).namedPictures())
+        .hasSize(45)
+        .contains(folder.resolve("tables/img/0.png"));
+    Path later = Command.write(folder.resolve("later.csv"), "image\ntables/img/1.png\n");
+    assertThat(
+            SavedRun.namedPictures(
+                run, new SavedRun.Input(later, List.of(), List.of(), ReadingProgress.NONE)))
+        .containsExactly(folder.resolve("tables/img/1.png"));
   }
 
   @Test

@@ -2,6 +2,7 @@ package dev.lockstep.model.internal.cells;
 
 import dev.lockstep.BadInputException;
 import dev.lockstep.data.internal.Photo;
+import dev.lockstep.internal.PathMapping;
 import dev.lockstep.internal.Spelling;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
@@ -38,7 +39,7 @@ public final class Pictures {
       return Optional.empty();
     }
     try {
-      return Optional.of(folder.resolve(Cells.text(cell)));
+      return Optional.of(PathMapping.of(folder.resolve(Cells.text(cell))));
     } catch (InvalidPathException e) {
       return Optional.empty();
     }

@@ -88,6 +88,11 @@ public abstract class FolderRun {
   /** All files that it reads. */
   public abstract List<Path> files();
 
+  /** Further ones, which only reading its tables shows. Another host needs them too. */
+  public List<Path> namedPictures() {
+    return List.of();
+  }
+
   /** For a rank that has learnt only from its peers that the job has been restarted. */
   public final void noteRestart() {
     RunFolder.Intent asked = request.intent();

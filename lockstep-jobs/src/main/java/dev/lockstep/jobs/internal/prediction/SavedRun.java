@@ -12,6 +12,7 @@ import dev.lockstep.jobs.internal.scoring.Scorecard;
 import dev.lockstep.jobs.internal.scoring.Scoring;
 import dev.lockstep.jobs.internal.scoring.Thresholds;
 import dev.lockstep.jobs.internal.settings.JobText;
+import dev.lockstep.jobs.internal.staging.NamedPictures;
 import dev.lockstep.jobs.internal.survey.DataSection;
 import dev.lockstep.jobs.internal.table.FittingRules;
 import dev.lockstep.jobs.internal.table.ReadOptions;
@@ -25,6 +26,7 @@ import dev.lockstep.model.internal.cells.Notation;
 import dev.lockstep.model.internal.columns.CellIssue;
 import dev.lockstep.model.internal.columns.CellIssueCounts;
 import dev.lockstep.model.internal.columns.EncodedRows;
+import dev.lockstep.model.internal.columns.Features;
 import dev.lockstep.model.internal.columns.ImageColumn;
 import dev.lockstep.model.internal.columns.Target;
 import dev.lockstep.model.internal.files.LoadedModel;
@@ -94,6 +96,28 @@ public final class SavedRun implements AutoCloseable {
   private SavedRun(SavedModel model, ModelSpec spec, Input input, int place) {
     this.spec = Thresholds.ofFlags(input.thresholds(), spec.labelNames()).given(spec);
     weightsChecksum = model.checksum();
+    job = jobOf(model, input);
+    weightIsAsked = input.overrides().stream().anyMatch(each -> each.startsWith("data.weight="));
+    source = sourceOf(model, job, spec.features(), input);
+    module = new LoadedModel(model, spec).modules;
+    if (place != Gpus.HOST) {
+      ReplicaModels.copyTo(module.module(), place);
+    }
+    concurrent = place == Gpus.HOST && module.isConcurrent();
+  }
+
+  /** The pictures that the input's cells name for the model in a folder. It loads no weight. */
+  public static List<Path> namedPictures(Path folder, Input input) {
+    return SavedModel.read(
+        folder,
+        model -> {
+          Features features = ModelSpec.featuresOf(model.root());
+          return NamedPictures.of(sourceOf(model, jobOf(model, input), features, input), features)
+              .files();
+        });
+  }
+
+  private static Setting jobOf(SavedModel model, Input input) {
     model.root().get("job").get("data").require().keys();
     ObjectNode saved = (ObjectNode) model.description().path("job").deepCopy();
     // Another file may have fewer lines above its data, and its first rows would vanish.
@@ -109,22 +133,19 @@ public final class SavedRun implements AutoCloseable {
               + ": only metrics, data.weight and the keys for reading files can change after training");
       text.set(override);
     }
-    job = text.root();
-    weightIsAsked = input.overrides().stream().anyMatch(each -> each.startsWith("data.weight="));
+    return text.root();
+  }
+
+  private static TableSource sourceOf(
+      SavedModel model, Setting job, Features features, Input input) {
     ReadOptions options =
         ReadOptions.read(job.get("data")).with(Notation.of(model.root()), FittingRules.CURRENT);
     Table table = Table.at(input.data(), options);
-    List<ImageColumn> pictures = spec.features().of(ImageColumn.class);
+    List<ImageColumn> pictures = features.of(ImageColumn.class);
     if (table.holdsPictures() && pictures.size() == 1) {
       table = table.with(options.naming(pictures.get(0).name()));
     }
-    source = TableSource.of(table, new Cleaning(job.get("data")), input.progress());
-    module = new LoadedModel(model, spec).modules;
-    if (place != Gpus.HOST) {
-      ReplicaModels.copyTo(module.module(), place);
-    }
-
-    concurrent = place == Gpus.HOST && module.isConcurrent();
+    return TableSource.of(table, new Cleaning(job.get("data")), input.progress());
   }
 
   /**

@@ -184,7 +184,7 @@ public final class Staging {
     return Stream.concat(Stream.of(train), Stream.ofNullable(validation))
         .filter(source -> !encoders.features().of(ImageColumn.class).isEmpty())
         .map(source -> source.under(encoders.notation(), encoders.rules()))
-        .map(source -> new NamedPictures(source, encoders.features()).identity())
+        .map(source -> NamedPictures.of(source, encoders.features()).identity())
         .collect(Collectors.joining());
   }
 
@@ -226,7 +226,7 @@ public final class Staging {
             : training.table()
                 + " has too few rows to hold any out; give data.validation, or train.epochs");
     Function<TableSource, String> checksum =
-        source -> checksumOf(source) + new NamedPictures(source, stored).checksum();
+        source -> checksumOf(source) + NamedPictures.of(source, stored).checksum();
     Subset trained = Subset.of(encoder.trainingRows, checksum.apply(training), stored);
     Subset held =
         Subset.of(

@@ -3,7 +3,10 @@ package dev.lockstep.jobs.internal.staging;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.jobs.internal.survey.DataSection;
 import dev.lockstep.jobs.internal.table.DataFiles;
+import dev.lockstep.jobs.internal.table.FittingRules;
+import dev.lockstep.jobs.internal.table.ReadingProgress;
 import dev.lockstep.jobs.internal.table.Table;
+import dev.lockstep.jobs.internal.table.TableSource;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.Stream;
@@ -37,6 +40,17 @@ public final class Tables {
   public List<Path> files() {
     return Stream.concat(Stream.of(train), Stream.ofNullable(validation))
         .flatMap(table -> table.files().stream())
+        .toList();
+  }
+
+  /** The pictures that they seem to name. This does open them. */
+  public List<Path> namedPictures() {
+    return Stream.concat(Stream.of(train), Stream.ofNullable(validation))
+        .map(
+            table ->
+                TableSource.of(table, data.cleaning(), ReadingProgress.NONE)
+                    .under(FittingRules.CURRENT.notation(), FittingRules.CURRENT))
+        .flatMap(source -> NamedPictures.likely(source, data).files().stream())
         .toList();
   }
 

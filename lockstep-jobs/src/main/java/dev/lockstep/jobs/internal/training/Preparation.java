@@ -42,6 +42,11 @@ final class Preparation {
     return tables.files();
   }
 
+  /** Those that the tables name. */
+  List<Path> namedPictures() {
+    return tables.namedPictures();
+  }
+
   /** Those of the tables. */
   Map<String, String> checksums() {
     return staging(job).checksums();

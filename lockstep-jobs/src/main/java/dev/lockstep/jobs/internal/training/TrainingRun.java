@@ -74,6 +74,11 @@ public final class TrainingRun extends FolderRun {
   }
 
   @Override
+  public List<Path> namedPictures() {
+    return preparation.namedPictures();
+  }
+
+  @Override
   public List<Path> files() {
     return Stream.of(List.of(request.job()), preparation.files(), job.files())
         .flatMap(List::stream)

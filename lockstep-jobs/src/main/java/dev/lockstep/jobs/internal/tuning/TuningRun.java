@@ -86,6 +86,11 @@ public final class TuningRun extends FolderRun {
   }
 
   @Override
+  public List<Path> namedPictures() {
+    return first.namedPictures();
+  }
+
+  @Override
   public List<Path> files() {
     return first.files();
   }

@@ -3,6 +3,7 @@ package dev.lockstep.data;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.BadInputException;
+import dev.lockstep.data.internal.Photo;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Require;

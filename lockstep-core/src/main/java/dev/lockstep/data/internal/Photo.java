@@ -156,7 +156,7 @@ public record Photo(BufferedImage stored, int orientation) {
       for (int x = 0; x < size; x++) {
         centre.setLocation(x + 0.5, y + 0.5);
         turn.transform(centre, centre);
-        int to = (int) centre.getY() * size + (int) centre.getX();
+        int to = ((int) centre.getY()) * size + (int) centre.getX();
         for (int plane = 0; plane < planes.length; plane += size * size) {
           upright[plane + to] = planes[plane + y * size + x];
         }

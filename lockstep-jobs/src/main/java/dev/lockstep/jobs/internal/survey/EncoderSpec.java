@@ -1,6 +1,5 @@
 package dev.lockstep.jobs.internal.survey;
 
-
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.model.internal.columns.ColumnType;

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.within;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.internal.Disk;
+import dev.lockstep.internal.Json;
 import dev.lockstep.model.Model;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -199,6 +200,36 @@ class TextEncoderTest {
         .refused("\"notes\"", "\"note\"");
   }
 
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "{'decoder': {'type': 'WordPi",
+        "{'normalizer': {'type': 'Precompiled', 'precompiled_charsmap': null}}",
+        "{'normalizer': {'type': 'Sequence', 'normalizers': [{'type': 'Precompiled', 'precompiled_charsmap': 'AAAA'}]}}",
+        "{'model': {'type': 'BPE', 'vocab': {'a': 0, 'b': 1}, 'merges': ['a b'], 'continuing_subword_prefix': '##'}}",
+        "{'model': {'type': 'BPE', 'vocab': {}, 'merges': []}, 'post_processor': {'type': 'TemplateProcessing', 'single': [{'SpecialToken': {'id': 'x', 'type_id': 0}}], 'pair': [], 'special_tokens': {}}}",
+        "{'model': {'type': 'BPE', 'vocab': {}, 'merges': []}, 'post_processor': {'type': 'TemplateProcessing', 'single': [{'Sequence': {'id': 'B', 'type_id': 0}}], 'pair': [], 'special_tokens': {}}}"
+      })
+  void aTokenizerThatWouldEndTheProcessIsRefused(String json) {
+    Command.write(bert.folder().resolve("tokenizer.json"), json.replace('\'', '"'));
+    runs.train("run").refused("note.encoder", "tokenizer.json is no tokenizer");
+  }
+
+  @Test
+  void theFoldersPoolingIsTakenOrRefused() throws IOException {
+    Path file = bert.folder().resolve("1_Pooling/config.json");
+    Command.write(file, "{\"pooling_mode_cls_token\": true, \"pooling_mode_mean_tokens\": false}");
+    runs.train("first", "train.epochs=1").succeeded();
+    assertThat(
+            Json.parse(Files.readString(folder.resolve("first/model.json")))
+                .findValuesAsText("pooling"))
+        .containsOnly("cls");
+
+    Command.write(file, "{\"pooling_mode_max_tokens\": true}");
+    runs.train("run").refused("pools by max", "mean or cls");
+    runs.train("run", "data.columns.note.pooling=mean", "train.epochs=1").succeeded();
+  }
+
   @Test
   void whatIsWrongWithTheFolderIsNamed() throws IOException {
     runs.train("run", "data.columns.note.encoder=someone/model")
@@ -220,6 +251,8 @@ class TextEncoderTest {
     runs.train("run").refused("only pickled weights", "save_pretrained");
     Files.delete(bert.folder().resolve("tokenizer.json"));
     runs.train("run").refused("has no tokenizer.json");
+    bert.configure("hidden_dropout_prob", 1.5);
+    runs.train("run").refused("config.json", "hidden_dropout_prob must be from 0 to 1");
     bert.configure("model_type", "mpnet");
     runs.train("run").refused("\"mpnet\"", "distilbert, roberta");
     Command.write(bert.folder().resolve("config.json"), "{");

@@ -41,12 +41,12 @@ public final class Tokenizer {
    * ignored.
    */
   public Tokenizer(String json, int maxLength) {
+    TokenizerFaults.refuse(json);
     TokenizersNatives.load(TokenizersLibrary.class);
     this.maxLength = maxLength;
     long made =
         guarded(
-            "tokenizer.json is no tokenizer",
-            () -> TokenizersLibrary.LIB.createTokenizerFromString(json));
+            TokenizerFaults.PROBLEM, () -> TokenizersLibrary.LIB.createTokenizerFromString(json));
     handle = made;
     CLEANER.register(this, () -> TokenizersLibrary.LIB.deleteTokenizer(made));
     TokenizersLibrary.LIB.disablePadding(handle);

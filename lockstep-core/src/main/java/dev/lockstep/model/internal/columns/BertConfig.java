@@ -86,8 +86,16 @@ public record BertConfig(
         json.get("pad_token_id").count(0, family == Family.ROBERTA ? 1 : 0),
         json.get(distilled ? "activation" : "hidden_act").choice(ACTIVATIONS, "gelu"),
         distilled ? 1e-12 : json.get("layer_norm_eps").number(1e-12),
-        json.get(distilled ? "dropout" : "hidden_dropout_prob").number(0.1),
-        json.get(distilled ? "attention_dropout" : "attention_probs_dropout_prob").number(0.1));
+        probability(json.get(distilled ? "dropout" : "hidden_dropout_prob")),
+        probability(json.get(distilled ? "attention_dropout" : "attention_probs_dropout_prob")));
+  }
+
+  private static double probability(Setting dropout) {
+    double share = dropout.number(0.1);
+    if (share < 0 || share > 1) {
+      throw dropout.error("must be from 0 to 1, not " + share);
+    }
+    return share;
   }
 
   /** RoBERTa counts from past its padding id. */

@@ -6,12 +6,14 @@ import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
+import dev.lockstep.internal.Spelling;
 import dev.lockstep.model.internal.columns.BertConfig;
 import dev.lockstep.model.internal.columns.EncoderFiles;
 import dev.lockstep.model.internal.columns.TokenColumn;
 import dev.lockstep.tensor.internal.ops.StoredTensors;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -21,6 +23,8 @@ import org.jspecify.annotations.Nullable;
 public record HuggingFaceFolder(Path folder) {
   public static final String WEIGHTS = "model.safetensors";
   private static final int USUAL_MAX_LENGTH = 256;
+
+  private static final String MODE_FLAG = "pooling_mode_";
 
   /** Where sentence-transformers says how to pool. */
   public static final String POOLING = "1_Pooling/config.json";
@@ -75,10 +79,23 @@ public record HuggingFaceFolder(Path folder) {
       return TokenColumn.Pooling.MEAN;
     }
     Setting said = json(folder.resolve(POOLING));
-    boolean first =
-        said.get("pooling_mode_cls_token").flag(false)
-            || said.get("pooling_mode").texts().equals(List.of("cls"));
-    return first ? TokenColumn.Pooling.CLS : TokenColumn.Pooling.MEAN;
+    // Older versions have a flag for each mode.
+    List<String> modes = new ArrayList<>(said.get("pooling_mode").texts());
+    for (String key : said.keys()) {
+      if (key.startsWith(MODE_FLAG) && said.get(key).flag(false)) {
+        modes.add(key.substring(MODE_FLAG.length()).replaceFirst("_tokens?$", ""));
+      }
+    }
+    if (modes.stream().allMatch("mean"::equals)) {
+      return TokenColumn.Pooling.MEAN;
+    }
+    Require.that(
+        modes.stream().allMatch("cls"::equals),
+        folder.resolve(POOLING)
+            + " pools by "
+            + Spelling.printable(String.join(" and ", modes))
+            + ", which Lockstep does not. Give the column a pooling of mean or cls.");
+    return TokenColumn.Pooling.CLS;
   }
 
   private boolean has(String file) {

@@ -353,6 +353,7 @@ class PicturesTest {
     body.put(head).putInt(raw.length).put(raw);
     return List.of(
         server.invoke("{\"dataframe_records\": [{\"image\": \"" + text + "\"}]}"),
+        server.invoke("{\"inputs\": [\"data:image/png;base64," + text + "\"]}"),
         server.post("/invocations", "text/csv", "image\n" + text + "\n"),
         server.post(
             LocalServer.INFER,

@@ -46,7 +46,10 @@ public record ImageColumn(
     SYNCHRONISED,
     /** Those of each worker's own rows, so the layout changes the training. */
     PER_WORKER,
-    /** The stored ones, which stay as they are, while the scales and shifts are trained. */
+    /**
+     * The stored ones, which stay as they are, while the scales and shifts are trained. The batch
+     * norms are in evaluation mode, so {@code setTraining(true)} on a parent undoes this.
+     */
     FIXED
   }
 

@@ -16,9 +16,7 @@ final class ImageEncoder extends ColumnEncoder implements Pretrained {
   ImageEncoder(ImageColumn column) {
     super(column);
     ImageColumn.Backbone backbone = column.backbone();
-    network =
-        new ResNet(
-            backbone.shape(), ResNet.Statistics.valueOf(backbone.statistics().name()), this::child);
+    network = new ResNet(backbone.shape(), backbone.statistics(), this::child);
   }
 
   @Override

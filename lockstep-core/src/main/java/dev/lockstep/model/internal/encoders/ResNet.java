@@ -1,6 +1,7 @@
 package dev.lockstep.model.internal.encoders;
 
 import dev.lockstep.graph.internal.Value;
+import dev.lockstep.model.internal.columns.ImageColumn.Statistics;
 import dev.lockstep.model.internal.columns.ResNetShape;
 import dev.lockstep.nn.AdaptiveAvgPool2d;
 import dev.lockstep.nn.BatchNorm;
@@ -29,19 +30,6 @@ import org.jspecify.annotations.Nullable;
  * it. That one calls {@code new ResNet(shape, statistics, this::child)}.
  */
 final class ResNet {
-  /** What the batch norms use in training. The weights are the same, and so are predictions. */
-  enum Statistics {
-    /** Those of all workers' rows. It rules out accumulation and parameter servers. */
-    SYNCHRONISED,
-    /** Those of each worker's own rows, so the layout changes the training. */
-    PER_WORKER,
-    /**
-     * The stored ones, which stay as they are, while the scales and shifts are trained. The batch
-     * norms are in evaluation mode, so {@code setTraining(true)} on a parent undoes this.
-     */
-    FIXED
-  }
-
   private final ResNetShape shape;
   private final Statistics statistics;
   private final Map<String, Module> layers = new LinkedHashMap<>();

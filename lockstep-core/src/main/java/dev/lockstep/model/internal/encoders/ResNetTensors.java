@@ -3,6 +3,7 @@ package dev.lockstep.model.internal.encoders;
 import dev.lockstep.BadInputException;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
+import dev.lockstep.model.internal.columns.ImageColumn;
 import dev.lockstep.model.internal.columns.ResNetShape;
 import dev.lockstep.tensor.internal.ThreadRandom;
 import dev.lockstep.tensor.internal.ops.StoredTensors;
@@ -161,7 +162,7 @@ record ResNetTensors(Path file, StoredTensors stored) {
   private static Map<String, long[]> tensorsOf(ResNetShape shape) {
     Map<String, long[]> shapes = new LinkedHashMap<>();
     try (NamedParts parts = new NamedParts()) {
-      ThreadRandom.withSeed(0, () -> new ResNet(shape, ResNet.Statistics.FIXED, parts::add));
+      ThreadRandom.withSeed(0, () -> new ResNet(shape, ImageColumn.Statistics.FIXED, parts::add));
       parts.parameters().forEach((name, each) -> shapes.put(name, each.shape()));
       parts.buffers().forEach((name, each) -> shapes.put(name, each.tensor().shape()));
     }

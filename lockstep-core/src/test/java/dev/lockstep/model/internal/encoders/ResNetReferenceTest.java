@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.withinPercentage;
 
 import dev.lockstep.Reference;
+import dev.lockstep.model.internal.columns.ImageColumn;
 import dev.lockstep.model.internal.columns.ResNetShape;
 import dev.lockstep.nn.Buffer;
 import dev.lockstep.nn.Module;
@@ -47,7 +48,7 @@ class ResNetReferenceTest {
   })
   void aPresetHasTorchvisionsSize(String name, long weights, int embedding) {
     ResNetShape shape = ResNetShape.named(name, 3);
-    try (Module module = TinyResNet.moduleOf(shape, ResNet.Statistics.FIXED)) {
+    try (Module module = TinyResNet.moduleOf(shape, ImageColumn.Statistics.FIXED)) {
       assertThat(
               module.parameters().values().stream()
                   .mapToLong(each -> Arrays.stream(each.shape()).reduce(1, Math::multiplyExact))
@@ -64,7 +65,7 @@ class ResNetReferenceTest {
     ResNetShape shape =
         new ResNetShape(ResNetShape.Block.BOTTLENECK, ResNetShape.Stem.POOLED, 3, 96, 4, stages);
     try (Scope scope = Scope.open();
-        Module module = TinyResNet.moduleOf(shape, ResNet.Statistics.FIXED)) {
+        Module module = TinyResNet.moduleOf(shape, ImageColumn.Statistics.FIXED)) {
       assertThat(module.state().asMap().values().stream().filter(each -> each.dim() == 4))
           .hasSize(5)
           .allSatisfy(

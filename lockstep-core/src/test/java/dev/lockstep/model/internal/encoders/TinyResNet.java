@@ -2,6 +2,7 @@ package dev.lockstep.model.internal.encoders;
 
 import dev.lockstep.Reference;
 import dev.lockstep.graph.internal.Value;
+import dev.lockstep.model.internal.columns.ImageColumn;
 import dev.lockstep.model.internal.columns.ResNetShape;
 import dev.lockstep.model.internal.columns.ResNetShape.Block;
 import dev.lockstep.model.internal.columns.ResNetShape.Stage;
@@ -44,7 +45,7 @@ public enum TinyResNet {
 
   /** With the twin's weights, and the statistics of this name. */
   public Module module(String statistics) {
-    Module module = moduleOf(shape(), ResNet.Statistics.valueOf(statistics));
+    Module module = moduleOf(shape(), ImageColumn.Statistics.valueOf(statistics));
     module.loadState(state());
     return module;
   }
@@ -61,7 +62,7 @@ public enum TinyResNet {
     return "resnet/" + name().toLowerCase(Locale.ROOT) + "/" + name;
   }
 
-  static Module moduleOf(ResNetShape shape, ResNet.Statistics statistics) {
+  static Module moduleOf(ResNetShape shape, ImageColumn.Statistics statistics) {
     return new Module() {
       private final ResNet network = new ResNet(shape, statistics, this::child);
 

@@ -240,6 +240,8 @@ class TextEncoderTest {
     runs.train("run", "data.columns.note={type: text, freeze: true}")
         .refused("note.freeze", "pretrained");
     runs.train("run", "model={layers: [{linear: 3}]}").refused("note.encoder", "tabular");
+    Command.run("train", folder.resolve("job.yaml"), "--out", bert.folder(), "--overwrite")
+        .refused("model.safetensors");
     bert.configure("num_hidden_layers", 2);
     runs.train("run").refused("has no tensor \"encoder.layer.1.attention.self.query.weight\"");
     bert.configure("intermediate_size", 7);
@@ -257,5 +259,24 @@ class TextEncoderTest {
     runs.train("run").refused("\"mpnet\"", "distilbert, roberta");
     Command.write(bert.folder().resolve("config.json"), "{");
     runs.train("run").refused("config.json is damaged");
+  }
+
+  @Test
+  void anotherOptimizerAndShorterEpochsKeepTheRatesAndTheWarmUp() throws IOException {
+    runs.train("run", "optimizer=adam", "train={epochs: 20, steps_per_epoch: 1}").succeeded();
+    JsonNode job = Json.parse(Files.readString(folder.resolve("run/model.json"))).path("job");
+    assertThat(job.at("/optimizer/type").asText()).isEqualTo("adam");
+    assertThat(job.at("/optimizer/lr").asDouble()).isEqualTo(1e-4);
+    assertThat(job.at("/schedule/0/length").asInt()).isEqualTo(2);
+  }
+
+  @Test
+  void theBestJobOfASearchFindsItsEncoder() {
+    Path job =
+        Command.write(folder.resolve("job.yaml"), JOB + "\ntune: {trials: 1}\ntrain: {epochs: 1}");
+    Command.run("tune", job, "--out", folder.resolve("search"), "--set=data.validation=0.2")
+        .succeeded();
+    Command.run("train", folder.resolve("search/best-job.yaml"), "--out", folder.resolve("run"))
+        .succeeded();
   }
 }

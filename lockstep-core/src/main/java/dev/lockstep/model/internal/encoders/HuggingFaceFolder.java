@@ -1,5 +1,6 @@
 package dev.lockstep.model.internal.encoders;
 
+
 import com.fasterxml.jackson.core.JsonProcessingException;
 import dev.lockstep.BadInputException;
 import dev.lockstep.internal.Disk;
@@ -17,6 +18,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A text encoder's folder, as transformers lays it out. */
@@ -28,6 +30,10 @@ public record HuggingFaceFolder(Path folder) {
 
   /** Where sentence-transformers says how to pool. */
   public static final String POOLING = "1_Pooling/config.json";
+
+  /** All of its files that are read. */
+  public static final List<String> READ =
+      Stream.concat(Stream.of(WEIGHTS, POOLING), EncoderFiles.NAMES.stream()).toList();
 
   /** {@code maxLength} is 0 and {@code pooling} null where the job leaves them open. */
   public TokenColumn column(

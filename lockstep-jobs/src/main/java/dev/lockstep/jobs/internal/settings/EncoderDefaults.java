@@ -3,21 +3,21 @@ package dev.lockstep.jobs.internal.settings;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.internal.Json;
+import dev.lockstep.internal.Setting;
 import dev.lockstep.model.internal.columns.EmbeddedColumn;
 import dev.lockstep.model.internal.columns.ImageColumn;
 import dev.lockstep.model.internal.encoders.ColumnEncoder;
 import dev.lockstep.model.internal.networks.Workload;
 import java.util.List;
-import java.util.OptionalInt;
 
 /**
  * The defaults of a job with pictures or a pretrained encoder, in place of its architecture's for
  * training. The optimizer's rate is a pretrained encoder's, which is low, and a group gives the new
  * layers their own.
  *
- * @param epochs the job's own, if it gives a number
+ * @param given the job's own keys
  */
-record EncoderDefaults(Workload work, PretrainedColumns columns, OptionalInt epochs) {
+record EncoderDefaults(Workload work, PretrainedColumns columns, Setting given) {
   private static final int BATCH = 32;
   private static final double RATE_OF_NEW_LAYERS = 5e-3;
   private static final int LEAST_EPOCHS = 3;
@@ -44,7 +44,7 @@ record EncoderDefaults(Workload work, PretrainedColumns columns, OptionalInt epo
     }
     List<EmbeddedColumn> tuned =
         pretrained.stream().filter(column -> !columns.isFrozen(column.name())).toList();
-    long steps = work.stepsPerEpoch(BATCH);
+    long steps = stepsPerEpoch();
     long usual = Math.max(LEAST_EPOCHS, Math.min(MOST_EPOCHS, ENOUGH_STEPS / steps));
     return training(defaults, optimizer(tuned), tuned.isEmpty() ? 2 * usual : usual);
   }
@@ -52,8 +52,7 @@ record EncoderDefaults(Workload work, PretrainedColumns columns, OptionalInt epo
   private ObjectNode anew(ObjectNode defaults) {
     long usual =
         Math.max(
-            LEAST_EPOCHS_ANEW,
-            Math.min(MOST_EPOCHS_ANEW, ENOUGH_STEPS_ANEW / work.stepsPerEpoch(BATCH)));
+            LEAST_EPOCHS_ANEW, Math.min(MOST_EPOCHS_ANEW, ENOUGH_STEPS_ANEW / stepsPerEpoch()));
     ObjectNode optimizer =
         Json.object()
             .put("type", "adamw")
@@ -68,8 +67,8 @@ record EncoderDefaults(Workload work, PretrainedColumns columns, OptionalInt epo
   }
 
   private ObjectNode training(ObjectNode defaults, ObjectNode optimizer, long usualEpochs) {
-    long steps = work.stepsPerEpoch(BATCH);
-    long length = epochs.orElse((int) usualEpochs);
+    long steps = stepsPerEpoch();
+    long length = given.get("train").get("epochs").count(1, (int) usualEpochs);
     ObjectNode job = defaults.deepCopy().retain("model");
     job.set("optimizer", optimizer);
     ObjectNode train = job.putObject("train").put("batch_size", BATCH);
@@ -83,7 +82,10 @@ record EncoderDefaults(Workload work, PretrainedColumns columns, OptionalInt epo
   }
 
   private ObjectNode optimizer(List<EmbeddedColumn> tuned) {
-    ObjectNode optimizer = Json.object().put("type", "adamw");
+    // These rates suit every optimizer that scales its steps, and a pretrained model is lost at
+    // their usual ones.
+    String type = given.get("optimizer").type().text("adamw");
+    ObjectNode optimizer = Json.object().put("type", type.equals("sgd") ? "adamw" : type);
     if (tuned.isEmpty()) {
       return optimizer.put("lr", 2 * RATE_OF_NEW_LAYERS);
     }
@@ -99,5 +101,10 @@ record EncoderDefaults(Workload work, PretrainedColumns columns, OptionalInt epo
     List<EmbeddedColumn> all = work.features().embedded();
     tuned.forEach(column -> except.add("*" + ColumnEncoder.PARENT + "." + all.indexOf(column)));
     return optimizer;
+  }
+
+  private long stepsPerEpoch() {
+    Setting steps = given.get("train").get("steps_per_epoch");
+    return steps.isPresent() ? steps.count(1) : work.stepsPerEpoch(BATCH);
   }
 }

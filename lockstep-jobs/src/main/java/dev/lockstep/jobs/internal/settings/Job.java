@@ -134,18 +134,18 @@ public record Job(
   public ObjectNode defaultsFor(long rows, Features features, List<Label> labels) {
     Setting train = source.text().root().get("train");
     Setting batch = train.get("batch_size");
-    Setting epochs = train.get("epochs");
+
     Workload work =
         new Workload(
             rows,
             features,
             Target.outputs(labels),
             batch.isPresent() ? OptionalInt.of(batch.count(1)) : OptionalInt.empty(),
-            !epochs.isPresent());
-    OptionalInt given = epochs.isPresent() ? OptionalInt.of(epochs.count(1)) : OptionalInt.empty();
+            !train.get("epochs").isPresent());
     ObjectNode defaults =
         architecture.runsEncoders()
-            ? new EncoderDefaults(work, pretrained(), given).over(architecture.defaults(work))
+            ? new EncoderDefaults(work, pretrained(), source.text().root())
+                .over(architecture.defaults(work))
             : architecture.defaults(work);
     // A schedule's keys mean something only together.
     return gives("/schedule") ? defaults.without("schedule") : defaults;

@@ -58,8 +58,13 @@ public final class JobTemplate {
     for (String key : paths) {
       JsonNode path = changed.tree().at(pointer(key));
       if (path.isTextual()) {
-        String whole = PathMapping.onLauncher(DataFiles.resolve(folder, path.asText())).toString();
-        changed.set(key + "=" + JobYaml.value(Json.object().textNode(whole)));
+
+        changed.set(key + "=" + JobYaml.value(Json.object().textNode(whole(path))));
+      }
+    }
+    for (JsonNode column : changed.tree().at("/data/columns")) {
+      if (column instanceof ObjectNode settings && settings.path("encoder").isTextual()) {
+        settings.put("encoder", whole(settings.path("encoder")));
       }
     }
     // That folder holds the checkpoints of the search.
@@ -93,5 +98,9 @@ public final class JobTemplate {
 
   private static JsonPointer pointer(String key) {
     return JsonPointer.compile("/" + key.replace('.', '/'));
+  }
+
+  private String whole(JsonNode path) {
+    return PathMapping.onLauncher(DataFiles.resolve(folder, path.asText())).toString();
   }
 }

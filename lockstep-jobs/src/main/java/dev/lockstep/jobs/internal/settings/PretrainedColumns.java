@@ -16,9 +16,12 @@ import dev.lockstep.model.internal.encoders.HuggingFaceFolder;
 import dev.lockstep.model.internal.encoders.ResNetFile;
 import dev.lockstep.model.internal.networks.Architecture;
 import dev.lockstep.nn.Module;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Optional;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 
 /**
  * The columns of a job that start from a pretrained {@code encoder}. Its files are read only to
@@ -35,6 +38,17 @@ public record PretrainedColumns(DataSection data, Path folder) {
   /** Whether it names any that is not frozen. */
   boolean tunesAny() {
     return data.mentioned().stream().anyMatch(name -> pathOf(name).isPresent() && !isFrozen(name));
+  }
+
+  /** Those of their files that may be read, and that exist. */
+  public List<Path> files() {
+    return data.mentioned().stream()
+        .flatMap(name -> pathOf(name).stream())
+        .flatMap(
+            path ->
+                Stream.concat(Stream.of(path), HuggingFaceFolder.READ.stream().map(path::resolve)))
+        .filter(Files::isRegularFile)
+        .toList();
   }
 
   public Optional<Path> pathOf(String column) {

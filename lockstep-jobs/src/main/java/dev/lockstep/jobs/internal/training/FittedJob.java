@@ -74,8 +74,8 @@ public record FittedJob(Job job, Encoders encoders, ModelSpec spec) {
   /** An empty tally, for the answers on rows that are {@code heldOut} or were trained on. */
   public AnswerTally tally(boolean heldOut) {
     long most = heldOut ? REPORTED_HELD_OUT : REPORTED_TRAINED;
-    double affordable = WorkBudget.ofEncoders(most * OPERATIONS_OF_ROW, spec).rows();
-    long reported = (long) Math.max(LEAST_REPORTED, Math.min(most, affordable));
+    double affordable = WorkBudget.ofEncoders((double) most * OPERATIONS_OF_ROW, spec).rows();
+    long reported = (long) Math.max(LEAST_REPORTED, Math.min((double) most, affordable));
     return new AnswerTally(
         spec, target(), job.thresholds().choosesAny() ? Long.MAX_VALUE : reported);
   }

@@ -56,6 +56,16 @@ public final class TrainingRun extends FolderRun {
     this.evaluation = evaluation;
     this.dataService = dataService;
     preparation = new Preparation(this, this.job);
+    Path out = request.out();
+    Require.that(
+        out == null
+            || job.pretrained().files().stream()
+                .noneMatch(file -> RunFolder.isModelFile(file, out)),
+        "--out "
+            + out
+            + " holds a column's encoder, whose "
+            + ModelFiles.WEIGHTS
+            + " would be lost. Choose another folder.");
     Require.that(
         !hasFolds() || trainersValidate(),
         "train.folds needs the trainers to validate, so it does not go with an evaluator or with --eval_method none");
@@ -80,7 +90,8 @@ public final class TrainingRun extends FolderRun {
 
   @Override
   public List<Path> files() {
-    return Stream.of(List.of(request.job()), preparation.files(), job.files())
+    return Stream.of(
+            List.of(request.job()), preparation.files(), job.files(), job.pretrained().files())
         .flatMap(List::stream)
         .filter(file -> !Files.isDirectory(file))
         .distinct()

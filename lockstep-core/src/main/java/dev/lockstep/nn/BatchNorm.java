@@ -81,7 +81,7 @@ public final class BatchNorm extends Module {
   @Override
   public Tensor forward(Tensor input) {
     long count = input.numel() / features;
-    if (synchronised && isTraining() && ThreadContext.current().sumOverWorkers != null) {
+    if (addsUpWithOthers()) {
       return normaliseGlobally(input, count);
     }
     if (!isTraining() || count < 2) {
@@ -98,7 +98,7 @@ public final class BatchNorm extends Module {
   protected Value describe(Value input) {
     Undescribed.unlessFitting(
         input.type() == DType.FLOAT32 && input.dim() > 1 && input.size(1) == features, input);
-    Undescribed.unless(!synchronised || !isTraining(), "a batch norm is synchronised");
+    Undescribed.unless(!addsUpWithOthers(), "a batch norm is synchronised");
     Graph graph = input.graph();
     long count = input.numel() / features;
     if (isTraining() && count >= 2) {
@@ -122,6 +122,11 @@ public final class BatchNorm extends Module {
     if (global != null) {
       global.close();
     }
+  }
+
+  /** A lone worker's own rows are all the rows. */
+  private boolean addsUpWithOthers() {
+    return synchronised && isTraining() && ThreadContext.current().sumOverWorkers != null;
   }
 
   private Tensor normaliseGlobally(Tensor input, long count) {

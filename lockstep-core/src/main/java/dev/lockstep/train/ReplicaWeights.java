@@ -216,7 +216,8 @@ final class ReplicaWeights implements AutoCloseable {
     group.agree(facts);
     Require.that(
         settings.accumulation() == 1 || !ReplicaModels.isSynchronised(model),
-        "a synchronised batch norm needs all rows of a batch at once, so accumulation must be 1");
+        "a synchronised batch norm needs all rows of a batch at once, so accumulation must be 1. Or "
+            + ReplicaModels.UNSYNCHRONISE);
     try (Scope scope = Scope.open()) {
       if (group.rank() == 0) {
         loadNotice = settings.initialWeights().applyTo(model).orElse(null);

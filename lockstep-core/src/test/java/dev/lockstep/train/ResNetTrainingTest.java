@@ -25,6 +25,8 @@ class ResNetTrainingTest {
         EagerOracle.assertSameGradients(
             statistics, () -> trainer(network, statistics), data(network, 10), 1e-3);
       }
+      EagerOracle.assertSameGradients(
+          "alone", () -> trainer(network, "SYNCHRONISED").replicas(1), data(network, 10), 1e-3);
       EagerOracle.assertSameOutputs("outputs", module, Tensors.of("x", pictures(network, 5)));
     }
   }

@@ -3,6 +3,7 @@ package dev.lockstep.nn.internal;
 import dev.lockstep.graph.internal.Undescribed;
 import dev.lockstep.graph.internal.plan.GraphPlan;
 import dev.lockstep.graph.internal.plan.Workspace;
+import dev.lockstep.tensor.internal.ThreadContext;
 import dev.lockstep.tensor.internal.loading.Libtorch;
 import java.util.BitSet;
 import java.util.Iterator;
@@ -54,7 +55,9 @@ final class PlanCache implements AutoCloseable {
     return false;
   }
 
-  /** For such a batch, and for the model's modes, frozen weights and threads as they are now. */
+  /**
+   * For such a batch, and for the model's modes, frozen weights, threads and peers as they are now.
+   */
   Outcome find(Object batch, Function<Workspace, Planner.Planned> plan) {
     BitSet switches = new BitSet();
     for (int i = 0; i < modules.size(); i++) {
@@ -63,7 +66,8 @@ final class PlanCache implements AutoCloseable {
     for (int i = 0; i < parameters.size(); i++) {
       switches.set(modules.size() + i, parameters.get(i).isFrozen());
     }
-    List<Object> key = List.of(batch, switches, Libtorch.threads());
+    boolean alone = ThreadContext.current().sumOverWorkers == null;
+    List<Object> key = List.of(batch, switches, Libtorch.threads(), alone);
     Outcome outcome = plans.get(key);
     if (outcome == null || outcome.isStale()) {
       try {

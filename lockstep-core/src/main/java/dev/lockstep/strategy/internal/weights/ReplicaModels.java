@@ -20,6 +20,10 @@ import java.util.function.UnaryOperator;
 
 /** One module per replica, all on the memory of the first. */
 public final class ReplicaModels {
+  /** For whoever refuses a model that {@link #isSynchronised}. */
+  public static final String UNSYNCHRONISE =
+      "let each worker normalise with its own rows: in a job, give a picture's column \"batch_norm: per_worker\", or take \"sync\" off the layer";
+
   private ReplicaModels() {}
 
   /** Calls the supplier for one replica. Every call starts from the same seed. */

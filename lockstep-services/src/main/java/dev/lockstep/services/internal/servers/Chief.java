@@ -99,7 +99,8 @@ final class Chief implements ServerStepper, AutoCloseable {
       Supplier<Watchdog> watchdog) {
     Require.that(
         !ReplicaModels.isSynchronised(model),
-        "a synchronised batch norm does not go with parameter servers");
+        "a synchronised batch norm does not go with parameter servers. Leave them out, or "
+            + ReplicaModels.UNSYNCHRONISE);
     TrainerParts<Fit> parts = requireNonNull(assignment).parts();
     Layout layout = context.layout(parts);
     TaskRegistry.Enrolment own =

@@ -52,6 +52,12 @@ import org.slf4j.LoggerFactory;
 public record Photo(BufferedImage stored, int orientation) {
   private static final long MOST_PIXELS = 100_000_000;
   private static final int LONGEST_SIDE = 65_535;
+
+  /**
+   * Encoders write about 10. Each may be a few bytes long, and costs as much as a whole picture.
+   */
+  private static final int MOST_SCANS = 32;
+
   private static final int UPRIGHT = 1;
   private static final int LONGEST_TITLE = 400;
 
@@ -191,6 +197,7 @@ public record Photo(BufferedImage stored, int orientation) {
           int down = Math.max(1, reader.getHeight(0) / enough);
           ImageReadParam fewer = reader.getDefaultReadParam();
           fewer.setSourceSubsampling(across, down, 0, 0);
+          fewer.setSourceProgressivePasses(0, MOST_SCANS);
           AtomicBoolean cut = new AtomicBoolean();
           reader.addIIOReadWarningListener(
               (from, warning) -> cut.compareAndSet(false, CUT_SHORT.matcher(warning).find()));
@@ -213,6 +220,10 @@ public record Photo(BufferedImage stored, int orientation) {
       try {
         reader.setInput(in, true, true);
         requireSmall(source, reader.getWidth(0), reader.getHeight(0));
+        // A TIFF's tile is decoded whole, and may be larger than the picture.
+        if (reader.isImageTiled(0)) {
+          requireSmall(source, reader.getTileWidth(0), reader.getTileHeight(0));
+        }
         return work.with(reader);
       } catch (BadInputException e) {
         throw e;

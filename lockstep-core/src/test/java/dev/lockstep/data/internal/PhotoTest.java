@@ -1,6 +1,7 @@
 package dev.lockstep.data.internal;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
 
 import java.awt.Transparency;
@@ -12,12 +13,18 @@ import java.awt.image.DataBuffer;
 import java.awt.image.IndexColorModel;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.Base64;
 import java.util.HexFormat;
 import java.util.stream.IntStream;
+import javax.imageio.IIOImage;
 import javax.imageio.ImageIO;
+import javax.imageio.ImageWriteParam;
+import javax.imageio.ImageWriter;
+import javax.imageio.stream.MemoryCacheImageOutputStream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -74,6 +81,35 @@ class PhotoTest {
     assertThat(row[0]).isZero();
     assertThat(Arrays.copyOfRange(row, 3, 8))
         .containsExactly(new double[] {100, 100, 100, 100, 100}, within(5.0));
+  }
+
+  @Test
+  void aTiffWhoseTileIsHugeIsRefused() {
+    ByteBuffer tiff = ByteBuffer.allocate(200).put(HexFormat.of().parseHex("4d4d002a000000080008"));
+    int[] fields = {256, 1, 257, 1, 258, 8, 262, 1, 322, 40_000, 323, 40_000, 324, 150, 325, 1};
+    for (int at = 0; at < fields.length; at += 2) {
+      tiff.putShort((short) fields[at]).putShort((short) 4).putInt(1).putInt(fields[at + 1]);
+    }
+    assertThatThrownBy(() -> pixels(tiff.array(), 1, 8)).hasMessageContaining("40000 by 40000");
+  }
+
+  @Test
+  @Timeout(10)
+  void aJpegOfEndlessScansIsDecodedFromItsFirst() throws IOException {
+    ByteArrayOutputStream out = new ByteArrayOutputStream();
+    ImageWriter writer = ImageIO.getImageWritersByFormatName("jpeg").next();
+    ImageWriteParam progressive = writer.getDefaultWriteParam();
+    progressive.setProgressiveMode(ImageWriteParam.MODE_DEFAULT);
+    try (MemoryCacheImageOutputStream stream = new MemoryCacheImageOutputStream(out)) {
+      writer.setOutput(stream);
+      BufferedImage black = new BufferedImage(1000, 1000, BufferedImage.TYPE_BYTE_GRAY);
+      writer.write(null, new IIOImage(black, null, null), progressive);
+    }
+    String jpeg = HexFormat.of().formatHex(out.toByteArray());
+    int last = jpeg.lastIndexOf("ffda");
+    String scans = jpeg.substring(last, jpeg.length() - 4).repeat(50_000);
+    assertThat(pixels(HexFormat.of().parseHex(jpeg.substring(0, last) + scans + "ffd9"), 1, 8))
+        .containsOnly(0);
   }
 
   /** The stored picture is bright at its top left, and grey at its top right. */

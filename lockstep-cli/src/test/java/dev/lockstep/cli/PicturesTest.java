@@ -15,11 +15,25 @@ import dev.lockstep.jobs.internal.settings.JobText;
 import dev.lockstep.jobs.internal.staging.Tables;
 import dev.lockstep.jobs.internal.table.ReadingProgress;
 import dev.lockstep.model.Model;
+import dev.lockstep.model.internal.columns.Features;
+import dev.lockstep.model.internal.columns.ImageColumn;
+import dev.lockstep.model.internal.columns.ResNetShape;
+import dev.lockstep.model.internal.files.SavedModel;
+import dev.lockstep.model.internal.networks.Inference;
+import dev.lockstep.model.internal.networks.ModelSpec;
+import dev.lockstep.serving.internal.batching.Batcher;
+import dev.lockstep.serving.internal.batching.ModelMetrics;
+import dev.lockstep.serving.internal.batching.ModelWatcher;
+import dev.lockstep.serving.internal.batching.Query;
+import dev.lockstep.serving.internal.protocol.Body;
+import dev.lockstep.serving.internal.protocol.MlflowProtocol;
 import dev.lockstep.tensor.Safetensors;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
+import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.awt.image.BufferedImage;
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
@@ -27,6 +41,7 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.Arrays;
 import java.util.Base64;
 import java.util.HexFormat;
@@ -46,7 +61,7 @@ class PicturesTest {
   private static final int SIDE = 8;
   private static final List<String> CLASSES = List.of("across", "down");
   private static final String TABLE =
-      "{data: {train: tables/rows.csv, label: y}, train: {epochs: 1}}";
+      "{data: {train: tables/rows.csv, label: y}, model: {members: 1}, train: {epochs: 1}, cluster: {replicas: 1}}";
 
   @TempDir static Path shared;
   private static Path pets;
@@ -66,7 +81,17 @@ class PicturesTest {
       Command.write(pets.resolve("train").resolve(litter), "no picture");
     }
     run = shared.resolve("run");
-    printed = Command.run("train", pets, "--out", run, "--set=train.epochs=15").succeeded().err();
+    printed =
+        Command.run(
+                "train",
+                pets,
+                "--out",
+                run,
+                "--set=train.epochs=15",
+                "--set=model.members=1",
+                "--set=cluster.replicas=1")
+            .succeeded()
+            .err();
   }
 
   /** Its stripes run across if {@code number} is even. */
@@ -135,9 +160,7 @@ class PicturesTest {
   @Test
   void aColumnOfPathsIsLearntFromBesideTheOthers() {
     TableRuns runs = table(TABLE);
-    String[] settings = {
-      "train.epochs=30", "task=regression", "model.members=1", "cluster.replicas=1"
-    };
+    String[] settings = {"train.epochs=30", "task=regression"};
     assertThat(runs.train("run", settings).succeeded().err()).containsPattern("photo +picture");
     Path later =
         Command.write(
@@ -179,6 +202,7 @@ class PicturesTest {
         .succeeded();
     Daemons.result(service).succeeded();
     assertThat(runs.parameters("served")).containsExactly(expected, within(1e-4));
+    runs.train("parts", "train.accumulation=2").refused("batch_norm: per_worker");
     runs.train("plain", "data.columns.photo.augment=none").succeeded();
     assertThat(runs.parameters("plain")).isNotEqualTo(expected);
 
@@ -221,7 +245,7 @@ class PicturesTest {
     TableRuns runs =
         new TableRuns(
             folder,
-            "{data: {train: '%s', columns: {image: {type: image, encoder: net}}}, train: {epochs: 1}}"
+            "{data: {train: '%s', columns: {image: {type: image, encoder: net}}}, model: {members: 1}, train: {epochs: 1}, cluster: {replicas: 1}}"
                 .formatted(pets.resolve("train")));
     try (Scope scope = Scope.open()) {
       // From this size on, the small network has torchvision's stem.
@@ -266,6 +290,7 @@ class PicturesTest {
             model: {type: sequential, layers: [{conv2d: {channels: 4, kernel: 3}}, relu, flatten, {linear: 2}]}
             optimizer: {type: adam, lr: 0.02}
             train: {epochs: 15, batch_size: 32}
+            cluster: {replicas: 1}
             """
                 .formatted(pets.resolve("train")));
     runs.train("planned").succeeded();
@@ -339,6 +364,50 @@ class PicturesTest {
         }
       }
     }
+  }
+
+  @Test
+  void picturesThatAreSlowToDecodeEndAtTheDeadline() throws IOException {
+    ByteArrayOutputStream huge = new ByteArrayOutputStream();
+    ImageIO.write(new BufferedImage(8000, 4000, BufferedImage.TYPE_BYTE_BINARY), "png", huge);
+    List<byte[]> distinct =
+        IntStream.range(0, 250)
+            .mapToObj(i -> Arrays.copyOf(huge.toByteArray(), huge.size() + i))
+            .toList();
+    ModelMetrics metrics = new ModelMetrics(new PrometheusRegistry());
+    try (ModelWatcher models = new ModelWatcher(run, false, 1, metrics, note -> {});
+        Batcher hasty = new Batcher(metrics, Duration.ofMillis(50))) {
+      hasty.start(1);
+      ByteBuffer body = ByteBuffer.wrap(Json.MAPPER.writeValueAsBytes(Map.of("inputs", distinct)));
+      Query query =
+          new MlflowProtocol(250)
+              .decode(new Body("application/json", body, -1), models.current())
+              .query();
+      assertThatThrownBy(hasty.submit(query)::join).hasMessageContaining("no answer within");
+    }
+  }
+
+  @Test
+  void aLargeNetworkPredictsFewRowsAtOnce() {
+    ModelSpec small = SavedModel.read(run, saved -> saved.spec(false));
+    ImageColumn own = small.features().of(ImageColumn.class).get(0);
+    ImageColumn large =
+        new ImageColumn(
+            "image",
+            224,
+            own.mean(),
+            own.std(),
+            List.of(),
+            new ImageColumn.Backbone(
+                ResNetShape.named("resnet50", 3), ImageColumn.Statistics.FIXED, null));
+    ModelSpec spec =
+        new ModelSpec(
+            small.architecture(),
+            new Features(List.of(large)),
+            small.labels(),
+            small.outputs(),
+            small.factory());
+    assertThat(new Inference(spec, null).batchRows()).isBetween(2, 8);
   }
 
   private static List<HttpResponse<String>> everyWay(LocalServer server, String text, byte[] raw) {

@@ -119,18 +119,7 @@ public record ImageColumn(
 
   @Override
   public double operations() {
-    ResNetShape shape = backbone.shape();
-    double pixels = (double) size * size / (shape.stem() == ResNetShape.Stem.POOLED ? 16 : 1);
-    double products = 0;
-    for (ResNetShape.Stage stage : shape.stages()) {
-      double ofInner =
-          shape.block() == ResNetShape.Block.BASIC
-              ? 18.0 * stage.width()
-              : 2.0 * stage.width() + 9.0 * stage.inner() / shape.groups();
-      products += pixels * stage.blocks() * stage.inner() * ofInner;
-      pixels /= 4;
-    }
-    return 2 * products;
+    return backbone.shape().operations(size);
   }
 
   @Override

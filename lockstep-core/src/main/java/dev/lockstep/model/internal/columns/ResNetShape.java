@@ -113,6 +113,41 @@ public record ResNetShape(
     return stages.get(stages.size() - 1).width();
   }
 
+  /** Roughly the floating-point operations for one picture of {@code size} pixels a side. */
+  double operations(int size) {
+    double pixels = pixelsAfterStem(size);
+    double products = 0;
+    for (Stage stage : stages) {
+      double ofInner =
+          block == Block.BASIC
+              ? 18.0 * stage.width()
+              : 2.0 * stage.width() + 9.0 * stage.inner() / groups;
+      products += pixels * stage.blocks() * stage.inner() * ofInner;
+      pixels /= 4;
+    }
+    return 2 * products;
+  }
+
+  /**
+   * Roughly the numbers that an eager prediction holds for one such picture: the outputs of the
+   * stem's layers and of each block, and those within the largest block.
+   */
+  public double activations(int size) {
+    double pixels = pixelsAfterStem(size);
+    Stage first = stages.get(0);
+    double held =
+        pixels * ((stem == Stem.POOLED ? 13 : 3) * stemWidth + 6 * (first.inner() + first.width()));
+    for (Stage stage : stages) {
+      held += pixels * stage.blocks() * stage.width();
+      pixels /= 4;
+    }
+    return held;
+  }
+
+  private double pixelsAfterStem(int size) {
+    return (double) size * size / (stem == Stem.POOLED ? 16 : 1);
+  }
+
   public ObjectNode toJson() {
     ObjectNode json =
         Json.object()

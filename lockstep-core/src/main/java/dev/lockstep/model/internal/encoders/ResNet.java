@@ -14,6 +14,7 @@ import dev.lockstep.nn.ReLU;
 import dev.lockstep.nn.Sequential;
 import dev.lockstep.nn.Window;
 import dev.lockstep.nn.internal.ModuleState;
+import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -139,8 +140,11 @@ final class ResNet {
 
     @Override
     public Tensor forward(Tensor input) {
-      Tensor shortcut = downsample == null ? input : downsample.forward(input);
-      return relu.forward(ResNet.forward(branch, input).add(shortcut));
+      // Otherwise every layer's output would live as long as the batch.
+      try (Scope scope = Scope.open()) {
+        Tensor shortcut = downsample == null ? input : downsample.forward(input);
+        return scope.escape(relu.forward(ResNet.forward(branch, input).add(shortcut)));
+      }
     }
 
     @Override

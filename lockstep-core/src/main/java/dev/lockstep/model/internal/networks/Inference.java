@@ -5,6 +5,7 @@ import dev.lockstep.model.internal.cells.Chunk;
 import dev.lockstep.model.internal.columns.BatchLayout;
 import dev.lockstep.model.internal.columns.EncodedRows;
 import dev.lockstep.model.internal.columns.Features;
+import dev.lockstep.model.internal.columns.ImageColumn;
 import dev.lockstep.model.internal.columns.Target;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensors;
@@ -18,6 +19,7 @@ import org.jspecify.annotations.Nullable;
 public final class Inference {
   private static final int BATCH_ROWS = 1024;
   private static final int BATCH_BYTES = 8 << 20;
+  private static final int ACTIVATION_BYTES = 256 << 20;
 
   private final Features features;
   private final @Nullable Target target;
@@ -30,7 +32,13 @@ public final class Inference {
     this.target = target;
     layout = BatchLayout.toScore(features, target);
     int answers = BATCH_BYTES / Double.BYTES / Math.max(1, spec.outputs());
-    batchRows = Math.max(1, Math.min(Math.min(BATCH_ROWS, answers), layout.rowsIn(BATCH_BYTES)));
+    double activations =
+        features.of(ImageColumn.class).stream()
+            .mapToDouble(column -> column.backbone().shape().activations(column.size()))
+            .sum();
+    int held =
+        (int) Math.min(BATCH_ROWS, ACTIVATION_BYTES / Math.max(1, Float.BYTES * activations));
+    batchRows = Math.max(1, Math.min(Math.min(held, answers), layout.rowsIn(BATCH_BYTES)));
   }
 
   public @Nullable Target target() {
@@ -42,7 +50,9 @@ public final class Inference {
     return layout.columns();
   }
 
-  /** The most rows that a batch should have, so that its inputs and its answers stay small. */
+  /**
+   * The most rows that a batch should have, so that its inputs, activations and answers stay small.
+   */
   public int batchRows() {
     return batchRows;
   }

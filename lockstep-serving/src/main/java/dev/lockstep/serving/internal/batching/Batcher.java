@@ -28,6 +28,9 @@ public final class Batcher implements AutoCloseable {
 
   private static final Duration LAST_PASS = Duration.ofSeconds(5);
 
+  /** A slice ends with the picture whose decoding takes it past this. */
+  private static final Duration DECODING_TURN = Duration.ofMillis(100);
+
   /** A query, and how far it has come. One thread at a time has it. */
   private final class Pending {
     final Query query;
@@ -51,7 +54,22 @@ public final class Batcher implements AutoCloseable {
           "no answer within " + deadline.toSeconds() + " s; try again, or send fewer rows");
     }
 
-    Chunk nextRows() {
+    Slice nextSlice() {
+      Chunk rows = nextRows();
+      LoadedModel model = query.model().loaded;
+      if (!query.model().takesPictures) {
+        return new Slice(this, rows, List.of(model.encode(rows)));
+      }
+      // A file of a few kilobytes may take a second to decode.
+      long begun = System.nanoTime();
+      List<EncodedRows> each = new ArrayList<>();
+      do {
+        each.add(model.encode(rows.slice(each.size(), 1)));
+      } while (each.size() < rows.rows() && System.nanoTime() - begun < DECODING_TURN.toNanos());
+      return new Slice(this, rows.slice(0, each.size()), each);
+    }
+
+    private Chunk nextRows() {
       if (System.nanoTime() - start > deadline.toNanos()) {
         throw late();
       }
@@ -63,7 +81,7 @@ public final class Batcher implements AutoCloseable {
     }
   }
 
-  private record Slice(Pending of, Chunk rows, EncodedRows encoded) {}
+  private record Slice(Pending of, Chunk rows, List<EncodedRows> encoded) {}
 
   private final ModelMetrics metrics;
   private final Duration deadline;
@@ -192,8 +210,7 @@ public final class Batcher implements AutoCloseable {
     List<Slice> slices = new ArrayList<>(batch.size());
     for (Pending pending : batch) {
       try {
-        Chunk rows = pending.nextRows();
-        slices.add(new Slice(pending, rows, pending.query.model().loaded.encode(rows)));
+        slices.add(pending.nextSlice());
       } catch (RuntimeException | Error e) {
         pending.outcome.completeExceptionally(e);
       }
@@ -207,7 +224,11 @@ public final class Batcher implements AutoCloseable {
     }
     Query query = slices.get(0).of().query;
     EncodedRows rows =
-        query.model().loaded.inference.join(slices.stream().map(Slice::encoded).toList());
+        query
+            .model()
+            .loaded
+            .inference
+            .join(slices.stream().flatMap(slice -> slice.encoded().stream()).toList());
     LoadedModel.Answered answered;
     try {
       answered = query.model().answer(rows, query.answers().reasons);
@@ -236,7 +257,7 @@ public final class Batcher implements AutoCloseable {
       pending.outcome.completeExceptionally(e);
       return;
     }
-    metrics.countIssues(slice.encoded().issues());
+    slice.encoded().forEach(part -> metrics.countIssues(part.issues()));
     pending.answered += slice.rows().rows();
     if (pending.answered < pending.query.rows().rows()) {
       enqueue(large, pending);

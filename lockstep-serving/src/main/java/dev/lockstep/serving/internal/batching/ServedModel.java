@@ -10,6 +10,7 @@ import dev.lockstep.model.internal.cells.RowLocations;
 import dev.lockstep.model.internal.cells.Values;
 import dev.lockstep.model.internal.columns.Column;
 import dev.lockstep.model.internal.columns.EncodedRows;
+import dev.lockstep.model.internal.columns.ImageColumn;
 import dev.lockstep.model.internal.columns.Label;
 import dev.lockstep.model.internal.files.LoadedModel;
 import dev.lockstep.model.internal.files.SavedModel;
@@ -49,6 +50,8 @@ public final class ServedModel {
   /** A power of two. */
   final int batchRows;
 
+  final boolean takesPictures;
+
   private final Map<String, Integer> indices = new HashMap<>();
   private final Set<String> structs = new HashSet<>();
   private final List<List<Label.AnswerColumn>> usualColumns;
@@ -73,6 +76,7 @@ public final class ServedModel {
     }
     usualColumns = spec.answerColumns(false);
     allColumns = spec.answerColumns(true);
+    takesPictures = !spec.features().of(ImageColumn.class).isEmpty();
     loaded = new LoadedModel(saved, spec);
     batchRows = Integer.highestOneBit(Math.min(MOST_BATCH_ROWS, loaded.inference.batchRows()));
   }

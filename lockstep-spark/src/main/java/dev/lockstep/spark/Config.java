@@ -17,7 +17,8 @@ public interface Config extends Map<String, Object> {
   /**
    * The shape of one row of each of the model's inputs. {@code numbers} has the numbers, booleans
    * and dates, standardised; {@code categories} has the categories' ids; {@code tensor.NAME} is an
-   * array or a vector; and {@code bag.NAME} has the ids of a list of strings.
+   * array or a vector; {@code bag.NAME} has the ids of a list of strings; and {@code sequence.NAME}
+   * those of a history, as its target has them.
    */
   Map<String, List<Long>> inputs();
 

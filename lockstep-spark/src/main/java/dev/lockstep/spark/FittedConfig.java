@@ -9,6 +9,7 @@ import dev.lockstep.model.internal.columns.Column;
 import dev.lockstep.model.internal.columns.Features;
 import dev.lockstep.model.internal.columns.Label;
 import dev.lockstep.model.internal.columns.NGramColumn;
+import dev.lockstep.model.internal.columns.SequenceColumn;
 import dev.lockstep.model.internal.columns.ShapedColumn;
 import dev.lockstep.model.internal.columns.Target;
 import java.util.Collections;
@@ -74,6 +75,9 @@ final class FittedConfig extends java.util.AbstractMap<String, Object> implement
         .of(CategoryColumn.class)
         .forEach(ids -> sizes.put(ids.name(), ids.vocabulary().size()));
     features.of(BagColumn.class).forEach(bag -> sizes.put(bag.name(), bag.vocabulary().size()));
+    features
+        .of(SequenceColumn.class)
+        .forEach(history -> sizes.put(history.name(), history.vocabulary().size()));
     features.of(NGramColumn.class).forEach(text -> sizes.put(text.name(), text.ids()));
     return sizes;
   }

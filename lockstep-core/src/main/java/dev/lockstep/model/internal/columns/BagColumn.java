@@ -52,15 +52,21 @@ public record BagColumn(String name, Vocabulary vocabulary, String separator, in
 
   private void encode(@Nullable Object cell, ByteBuffer ids, ColumnOutput out) {
     List<Object> each = cell == null ? List.of() : values(cell, separator);
+    putIds(each, vocabulary, width, ids, out);
+    if (each.size() > width) {
+      out.note(CellIssue.TOO_LONG);
+    }
+  }
+
+  /** Appends the ids of the first {@code width} values, padded with -1. */
+  static void putIds(
+      List<Object> each, Vocabulary vocabulary, int width, ByteBuffer ids, ColumnOutput out) {
     for (int i = 0; i < width; i++) {
       int id = i < each.size() ? vocabulary.idOf(each.get(i)) : -1;
       ids.putInt(id);
       if (vocabulary.isUnseen(id)) {
         out.note(CellIssue.UNSEEN);
       }
-    }
-    if (each.size() > width) {
-      out.note(CellIssue.TOO_LONG);
     }
   }
 

@@ -8,6 +8,7 @@ public enum CellIssue {
   INFINITE("an infinite value, which is read as missing"),
   OUT_OF_RANGE("a value outside the range of training, which is read as that range's end"),
   TOO_LONG("more values than max_length, of which the later ones are dropped"),
+  LONG_HISTORY("more items than max_length, of which the earliest are dropped"),
   NO_WEIGHT("a weight of 0, which counts for nothing"),
   UNSEEN_LABEL(
       "a label that training never saw, which counts as a miss and is left out of the loss"),

@@ -60,6 +60,7 @@ public final class CellIssueCounts implements Serializable {
     return describe(
         CellIssue.INFINITE,
         CellIssue.TOO_LONG,
+        CellIssue.LONG_HISTORY,
         CellIssue.NO_WEIGHT,
         CellIssue.UNSEEN_LABEL,
         CellIssue.UNTRAINED_LABEL);

@@ -21,6 +21,8 @@ public interface Column {
     CATEGORY("categories", true),
     /** Ids to look up and pool, padded with -1, in an input of their own. */
     BAG("bag.", true),
+    /** Ids of another column's table, oldest first and padded with -1, in an input of their own. */
+    SEQUENCE("sequence.", true),
     /** The ids of a text's n-grams or tokens, padded with -1, in an input of their own. */
     TEXT("text.", true),
     /** Quantities with a shape, in an input of their own. */

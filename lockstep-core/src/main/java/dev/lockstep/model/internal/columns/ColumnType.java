@@ -19,6 +19,7 @@ public enum ColumnType {
   NUMERIC(NumericColumn::fromJson),
   CATEGORY((name, json) -> new CategoryColumn(name, Vocabulary.fromJson(json))),
   MULTI_CATEGORY(BagColumn::fromJson),
+  SEQUENCE(SequenceColumn::fromJson),
   TEXT(
       (name, json) ->
           json.has(TokenColumn.ENCODER)

@@ -22,7 +22,14 @@ import java.util.stream.Stream;
 public record Features(List<Column> columns) {
   public Features {
     Require.that(!columns.isEmpty(), "there is no column to learn from");
-    columns = List.copyOf(columns);
+    List<Column> given = columns;
+    columns =
+        List.copyOf(
+            given.stream()
+                .map(
+                    column ->
+                        column instanceof SequenceColumn history ? history.among(given) : column)
+                .toList());
   }
 
   public static Features fromJson(Setting json) {
@@ -90,8 +97,11 @@ public record Features(List<Column> columns) {
   }
 
   public Features withoutNGrams() {
-    return new Features(
-        columns.stream().filter(column -> !(column instanceof NGramColumn)).toList());
+    return without(NGramColumn.class);
+  }
+
+  public Features without(Class<? extends Column> kind) {
+    return new Features(columns.stream().filter(column -> !kind.isInstance(column)).toList());
   }
 
   /** The same columns, with each tensor changed. */

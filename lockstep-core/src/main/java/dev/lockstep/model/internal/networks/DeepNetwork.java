@@ -1,6 +1,8 @@
 package dev.lockstep.model.internal.networks;
 
 import dev.lockstep.graph.internal.Value;
+import dev.lockstep.model.internal.columns.Features;
+import dev.lockstep.model.internal.columns.SequenceColumn;
 import dev.lockstep.nn.Linear;
 import dev.lockstep.nn.Sequential;
 import dev.lockstep.tensor.Tensor;
@@ -24,7 +26,9 @@ final class DeepNetwork extends TabularNetwork {
   DeepNetwork(Sizes sizes, boolean linear, boolean pairs) {
     super(sizes);
     deep = child("deep", perceptron(flatWidth()));
-    wide = linear ? child("wide", new Fields(sizes.features(), sizes.outputs())) : null;
+    // Attention is not linear.
+    Features plain = sizes.features().without(SequenceColumn.class);
+    wide = linear ? child("wide", new Fields(plain, sizes.outputs())) : null;
     wideDense =
         linear && denseWidth > 0
             ? child("wide_dense", new Linear(denseWidth, sizes.outputs(), false))

@@ -8,6 +8,7 @@ import dev.lockstep.model.internal.columns.Categorical;
 import dev.lockstep.model.internal.columns.Features;
 import dev.lockstep.model.internal.columns.Label;
 import dev.lockstep.model.internal.columns.NGramColumn;
+import dev.lockstep.model.internal.columns.SequenceColumn;
 import dev.lockstep.nn.LossFunction;
 import dev.lockstep.nn.Module;
 import java.util.List;
@@ -59,7 +60,10 @@ final class Ensemble implements Architecture {
 
   /** The width of a member's first layer's input. */
   static long inputs(Features features, int embedding, int outputs) {
-    long embedded = (long) features.bins().size() + features.of(Categorical.class).size();
+    long embedded =
+        (long) features.bins().size()
+            + features.of(Categorical.class).size()
+            + features.of(SequenceColumn.class).size();
     return embedded * embedding
         + (stacksTexts(features)
             ? DenseInputs.widthOf(features.withoutNGrams()) + outputs

@@ -74,8 +74,8 @@ final class EnsembleNetwork extends Module {
     int width = Math.multiplyExact(sizes.members(), sizes.embedding());
     List<Bins> bins = features.bins();
     numbers = bins.isEmpty() ? null : child("numbers", new NumberEmbedding(bins, width));
-    table =
-        child("table", new Fields(features, width, Ensemble.ids(features) <= FEW_IDS ? 1 : 0.1));
+    double deviation = Ensemble.ids(features) <= FEW_IDS ? 1 : 0.1;
+    table = child("table", new Fields(features, sizes.members(), sizes.embedding(), deviation));
     boolean stacked = Ensemble.stacksTexts(features);
     int outputs = Target.outputs(labels);
     dense =

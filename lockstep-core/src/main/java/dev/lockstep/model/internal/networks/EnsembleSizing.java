@@ -112,7 +112,8 @@ record EnsembleSizing(Workload work) {
     double inputs = (double) Ensemble.inputs(features, embedding(), work.outputs());
     double each = bins * embedding() + (inputs + width + work.outputs()) * width;
     double ofRow = Math.max(LEAST_ROW_BUDGET, RUN_BUDGET / work.rows() / epochs());
-    double byWork = Math.min(MOST_WEIGHTS, ofRow) / each;
+    double attention = TargetAttention.multiplications(features, embedding());
+    double byWork = Math.min(MOST_WEIGHTS / each, ofRow / (each + attention));
     double byTables = MOST_TABLE_WEIGHTS / Ensemble.ids(features) / embedding();
     return (int) Math.min(MOST_MEMBERS, Math.min(byWork, byTables));
   }

@@ -2,6 +2,8 @@ package dev.lockstep.model.internal.networks;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.lockstep.graph.internal.Aten;
+import dev.lockstep.graph.internal.Indexed;
 import dev.lockstep.graph.internal.Lookup;
 import dev.lockstep.graph.internal.Value;
 import dev.lockstep.model.internal.columns.BagColumn;
@@ -9,6 +11,7 @@ import dev.lockstep.model.internal.columns.Categorical;
 import dev.lockstep.model.internal.columns.CategoryColumn;
 import dev.lockstep.model.internal.columns.Column;
 import dev.lockstep.model.internal.columns.Features;
+import dev.lockstep.model.internal.columns.SequenceColumn;
 import dev.lockstep.nn.Embedding;
 import dev.lockstep.nn.EmbeddingBag;
 import dev.lockstep.nn.Module;
@@ -25,26 +28,34 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.BiConsumer;
+import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /**
  * What the tabular models share: a table with a row for each value of each category, and a bag for
- * each multi-valued column. Its weights are named {@code weight} and {@code bag0.weight} and so on.
+ * each multi-valued column. A sequence reads its target's rows of that table. Its weights are named
+ * {@code weight} and {@code bag0.weight} and so on.
  */
 final class Fields extends Module implements RemoteTable.User {
   /** PyTorch's default of 1 drowns what rare ids could teach. */
   private static final double DEVIATION = 0.01;
 
+  /** {@code target} is its category's place among the categories. */
+  private record History(SequenceColumn column, int target, TargetAttention attention) {}
+
   private final @Nullable Parameter table;
   private final long[] offsets;
   private final Features features;
   private final Map<String, EmbeddingBag> bags = new LinkedHashMap<>();
+  private final List<History> histories = new ArrayList<>();
 
   Fields(Features features, int width) {
-    this(features, width, DEVIATION);
+    this(features, 1, width, DEVIATION);
   }
 
-  Fields(Features features, int width, double deviation) {
+  /** Each of so many members has {@code memberWidth} elements of every embedding. */
+  Fields(Features features, int members, int memberWidth, double deviation) {
+    int width = Math.multiplyExact(members, memberWidth);
     this.features = features;
     List<CategoryColumn> categories = features.of(CategoryColumn.class);
     offsets = new long[categories.size()];
@@ -60,6 +71,12 @@ final class Fields extends Module implements RemoteTable.User {
       bags.put(
           column.input(),
           child("bag" + bags.size(), new EmbeddingBag(weight, EmbeddingBag.Mode.MEAN)));
+    }
+    List<String> names = categories.stream().map(Column::name).toList();
+    for (SequenceColumn column : features.of(SequenceColumn.class)) {
+      TargetAttention attention =
+          child("sequence" + histories.size(), new TargetAttention(members, memberWidth));
+      histories.add(new History(column, names.indexOf(column.target()), attention));
     }
   }
 
@@ -83,7 +100,7 @@ final class Fields extends Module implements RemoteTable.User {
   }
 
   int count() {
-    return offsets.length + bags.size();
+    return offsets.length + histories.size() + bags.size();
   }
 
   /**
@@ -92,7 +109,17 @@ final class Fields extends Module implements RemoteTable.User {
   List<Tensor> embed(Tensors inputs) {
     List<Tensor> parts = new ArrayList<>();
     if (table != null) {
-      parts.add(new Embedding(table).forward(rows(inputs)));
+      Tensor found = new Embedding(table).forward(rows(inputs));
+      List<Tensor> own =
+          histories.isEmpty()
+              ? List.of(found)
+              : Tensor.call("split_with_sizes", found, lengths(), 1);
+      parts.add(own.get(0));
+      for (History history : histories) {
+        Tensor target = own.get(0).narrow(1, history.target(), 1);
+        Tensor present = inputs.get(history.column().input()).ge(0);
+        parts.add(history.attention().pool(target, own.get(parts.size()), present));
+      }
     }
     bags.forEach(
         (input, bag) -> parts.add(bag.forward(inputs.get(input).to(DType.INT64)).unsqueeze(1)));
@@ -103,8 +130,14 @@ final class Fields extends Module implements RemoteTable.User {
   List<Value> describeFields(Map<String, Value> inputs) {
     List<Value> parts = new ArrayList<>();
     if (table != null) {
-      Value ids = Value.named(inputs, Column.Role.CATEGORY.input).to(DType.INT64);
-      parts.add(new Lookup(table, -1).of(ids.add(ids.graph().constant(offsets, offsets.length))));
+      List<Value> own = new Lookup(table, -1).of(describeRows(inputs)).split(1, lengths());
+      parts.add(own.get(0));
+      for (History history : histories) {
+        Value target = Indexed.select(own.get(0), 1, new long[] {history.target()});
+        Value ids = Value.named(inputs, history.column().input());
+        Value present = Aten.call("ge.Scalar_out", ids.geometry().packed(DType.FLOAT32), ids, 0);
+        parts.add(history.attention().describePooled(target, own.get(parts.size()), present));
+      }
     }
     bags.forEach(
         (name, bag) ->
@@ -121,7 +154,41 @@ final class Fields extends Module implements RemoteTable.User {
         (input, bag) -> tableAndIds.accept(bag.weight(), inputs.get(input).to(DType.INT64)));
   }
 
+  /**
+   * The table's rows for the categories, and then for each sequence. Padding reads the target's
+   * row, since an optimizer moves every row that is read, even if its gradient is 0.
+   */
   private Tensor rows(Tensors inputs) {
-    return inputs.get(Column.Role.CATEGORY.input).add(Tensor.of(offsets));
+    Tensor categories = inputs.get(Column.Role.CATEGORY.input).add(Tensor.of(offsets));
+    List<Tensor> parts = new ArrayList<>(List.of(categories));
+    for (History history : histories) {
+      Tensor ids = inputs.get(history.column().input()).to(DType.INT64);
+      Tensor target = categories.narrow(1, history.target(), 1);
+      parts.add(Tensor.where(ids.ge(0), ids.add(offsets[history.target()]), target));
+    }
+    return TabularNetwork.join(parts);
+  }
+
+  /** As {@link #rows}, as nodes. */
+  private Value describeRows(Map<String, Value> inputs) {
+    Value given = Value.named(inputs, Column.Role.CATEGORY.input).to(DType.INT64);
+    Value categories = given.add(given.graph().constant(offsets, offsets.length));
+    List<Value> parts = new ArrayList<>(List.of(categories));
+    for (History history : histories) {
+      Value ids = Value.named(inputs, history.column().input()).to(DType.INT64);
+      Value target = Indexed.select(categories, 1, new long[] {history.target()});
+      Value present = Aten.call("ge.Scalar_out", ids.geometry(), ids, 0);
+      Value own = ids.add(ids.graph().constant(new long[] {offsets[history.target()]}, 1));
+      parts.add(own.sub(target).mul(present).add(target));
+    }
+    return Value.cat(parts, 1);
+  }
+
+  /** Those of the parts of {@link #rows}. */
+  private long[] lengths() {
+    return LongStream.concat(
+            LongStream.of(offsets.length),
+            histories.stream().mapToLong(history -> history.column().width()))
+        .toArray();
   }
 }

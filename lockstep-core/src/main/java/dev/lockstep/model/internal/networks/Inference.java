@@ -21,6 +21,9 @@ public final class Inference {
   private static final int BATCH_BYTES = 8 << 20;
   private static final int ACTIVATION_BYTES = 256 << 20;
 
+  /** About the floats that attention holds for one item of a sequence, in a large ensemble. */
+  private static final double ITEM_ACTIVATIONS = 1024;
+
   private final Features features;
   private final @Nullable Target target;
   private final BatchLayout layout;
@@ -36,6 +39,7 @@ public final class Inference {
         features.of(ImageColumn.class).stream()
             .mapToDouble(column -> column.backbone().shape().activations(column.size()))
             .sum();
+    activations += ITEM_ACTIVATIONS * TargetAttention.places(features);
     int held =
         (int) Math.min(BATCH_ROWS, ACTIVATION_BYTES / Math.max(1, Float.BYTES * activations));
     batchRows = Math.max(1, Math.min(Math.min(held, answers), layout.rowsIn(BATCH_BYTES)));

@@ -8,10 +8,12 @@ import dev.lockstep.model.internal.cells.Dates;
 import dev.lockstep.model.internal.columns.BagColumn;
 import dev.lockstep.model.internal.columns.Column;
 import dev.lockstep.model.internal.columns.ColumnType;
+import dev.lockstep.model.internal.columns.SequenceColumn;
 import dev.lockstep.model.internal.columns.TensorColumn;
 import java.io.Serializable;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -21,6 +23,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param standardize of a tensor; null to decide from its shape
  * @param log null to decide from the values
+ * @param target the category whose values a sequence holds; null for any other kind
  */
 public record ColumnSpec(
     ColumnType kind,
@@ -32,6 +35,7 @@ public record ColumnSpec(
     int minCount,
     String separator,
     int maxLength,
+    @Nullable String target,
     int embedding,
     Dates.Order order,
     EncoderSpec encoder,
@@ -49,6 +53,7 @@ public record ColumnSpec(
     Setting tensor = kind == ColumnType.TENSOR ? setting : none;
     Setting bag = kind == ColumnType.MULTI_CATEGORY ? setting : none;
     Setting category = kind == ColumnType.CATEGORY ? setting : bag;
+    Setting list = kind == ColumnType.SEQUENCE ? setting : bag;
     Setting text = kind == ColumnType.TEXT ? setting : none;
     Setting log = (kind == ColumnType.NUMERIC ? setting : none).option("log");
     Setting standardize = tensor.option("standardize");
@@ -60,24 +65,36 @@ public record ColumnSpec(
         log.isPresent() ? log.flag(false) : null,
         optional(category.option("hash_buckets")),
         optional((kind == ColumnType.TEXT ? text : category).option("min_count")),
-        bag.option("separator").text("|"),
+        list.option("separator").text("|"),
         optional(
-            (kind == ColumnType.TEXT ? text : bag).option("max_length").atMost(BagColumn.LONGEST)),
+            (kind == ColumnType.TEXT ? text : list).option("max_length").atMost(BagColumn.LONGEST)),
+        kind == ColumnType.SEQUENCE ? targetOf(setting) : null,
         optional(text.option("embedding_dim")),
         Dates.Order.read((kind == ColumnType.DATE ? setting : none).option("order")),
         EncoderSpec.read(setting, kind),
         ImageSpec.read(setting, kind));
   }
 
+  private static String targetOf(Setting sequence) {
+    if (!sequence.option("of").isPresent()) {
+      throw sequence.error(
+          "needs the column whose values it holds, as in {type: sequence, of: product}");
+    }
+    return sequence.option("of").text();
+  }
+
   /** What a job would say to have a column read as this one is. */
   public static ObjectNode settingOf(Column column) {
     ObjectNode setting = column.toJson().without("name");
-    setting.retain("type", "shape", "hash_buckets", "order", "separator", "encoder", "size");
+    setting.retain("type", "shape", "hash_buckets", "order", "separator", "of", "encoder", "size");
     if (setting.path("order").asText().equals("unknown")) {
       setting.remove("order");
     }
     if (column instanceof TensorColumn tensor && tensor.standard() != null) {
       setting.put("standardize", true);
+    } else if (column instanceof SequenceColumn) {
+      // It decides which items are counted.
+      setting.put("max_length", column.width());
     }
     return setting;
   }
@@ -96,6 +113,7 @@ public record ColumnSpec(
     boolean agrees =
         kind == ColumnType.AUTO
             || (kind == kept.kind
+                && Objects.equals(target, kept.target)
                 && encoder.agreesWith(saved)
                 && image.agreesWith(fitted)
                 && (hashBuckets == 0 || hashBuckets == kept.hashBuckets)
@@ -140,6 +158,7 @@ public record ColumnSpec(
         minCount,
         between,
         maxLength,
+        target,
         embedding,
         order,
         encoder,

@@ -126,7 +126,7 @@ final class ColumnSurvey implements Serializable {
     if (!isInferredText()) {
       return Optional.empty();
     }
-    Finding found = category("");
+    Finding found = category("", List.of());
     Column column = found.column();
     return Optional.of(
         new Profile.Sentences(
@@ -137,7 +137,10 @@ final class ColumnSurvey implements Serializable {
     return unasked && spec.kind() == ColumnType.TEXT;
   }
 
-  Finding fit() {
+  /**
+   * {@code table} has the surveys of all columns, since a category's sequences add to its values.
+   */
+  Finding fit(List<ColumnSurvey> table) {
     KindSurvey.Inferred inferred = inferred();
     return switch (inferred.kind()) {
       case NUMERIC ->
@@ -145,8 +148,11 @@ final class ColumnSurvey implements Serializable {
               cells.numbers.fit(name, spec.log()),
               cells.numbers.isConstant() ? "is constant" : inferred.warning(),
               false);
-      case CATEGORY -> cells.namesPictures() ? unfound(category("")) : category(inferred.warning());
-      case TENSOR, MULTI_CATEGORY -> new Finding(cells.lists.fit(), "", false);
+      case CATEGORY ->
+          cells.namesPictures()
+              ? unfound(category("", table))
+              : category(inferred.warning(), table);
+      case TENSOR, MULTI_CATEGORY, SEQUENCE -> new Finding(cells.lists.fit(), "", false);
       case TEXT -> new Finding(grams.fit(name), "", false);
       case IMAGE -> new Finding(cells.pictures.fit(name, spec.image()), "", false);
       case DATE -> new Finding(cells.dates.fit(name), "", false);
@@ -217,17 +223,23 @@ final class ColumnSurvey implements Serializable {
     }
   }
 
-  private Finding category(String remark) {
+  private Finding category(String remark, List<ColumnSurvey> table) {
     boolean unique = cells.tally.isAllUnique(rules);
     if (unique && unasked) {
       return new Finding(null, "is all unique, like an id, and is left out", false);
     }
-    Vocabulary values = cells.tally.vocabulary(spec);
+    ValueCounts counts =
+        cells.tally.plus(
+            table.stream()
+                .filter(other -> name.equals(other.spec.target()))
+                .map(history -> history.cells.lists.tally)
+                .toList());
+    Vocabulary values = counts.vocabulary(spec);
     boolean constant = spec.needsValues() && cells.tally.distinct() == 1;
     return new Finding(
         new CategoryColumn(
             name, rules.notesFrequentValues() ? values.counted(cells.tally::trainingRows) : values),
         constant ? "is constant" : unique ? "is all unique" : remark,
-        cells.tally.lacksRareValues(spec));
+        counts.lacksRareValues(spec));
   }
 }

@@ -3,6 +3,7 @@ package dev.lockstep.jobs.internal.survey;
 import dev.lockstep.BadInputException;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
+import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.split.SplitSection;
 import dev.lockstep.jobs.internal.split.SplitSurvey;
 import dev.lockstep.jobs.internal.table.FittingRules;
@@ -76,6 +77,29 @@ public final class DataSection {
     for (String name : data.get("columns").keys()) {
       columns.put(name, ColumnSpec.read(data.get("columns").get(name)));
     }
+    List.copyOf(columns.keySet()).forEach(this::settleTarget);
+  }
+
+  /** What a sequence is of is a category, whatever its values look like. */
+  private void settleTarget(String column) {
+    String target = spec(column).target();
+    if (target == null) {
+      return;
+    }
+    ColumnType kind = spec(target).kind();
+    if (labels.contains(target) || target.equals(weight)) {
+      throw targetError(
+          column,
+          "is the " + (target.equals(weight) ? "weight" : "label") + ". It must be an input.");
+    } else if (kind != ColumnType.AUTO && kind != ColumnType.CATEGORY) {
+      throw targetError(column, "has the type " + Setting.spell(kind) + ". It must be a category.");
+    }
+    columns.put(target, spec(target).as(ColumnType.CATEGORY));
+  }
+
+  private BadInputException targetError(String column, String problem) {
+    Setting of = setting.get("columns").get(column).get("of");
+    return of.error("names " + Spelling.quote(of.text()) + ", which " + problem);
   }
 
   private SplitSection readSplit(double usualHoldOut, int folds) {
@@ -259,7 +283,14 @@ public final class DataSection {
         && spec(weight).kind() != ColumnType.IGNORE) {
       throw columnError(weight, "is the column of data.weight, which is never an input");
     }
-    return kept.isEmpty() ? names.stream().filter(this::isInput).toList() : kept;
+    List<String> features = kept.isEmpty() ? names.stream().filter(this::isInput).toList() : kept;
+    for (String name : features) {
+      String target = spec(name).target();
+      if (target != null && !features.contains(target)) {
+        throw targetError(name, "is not among the inputs. Add it to them.");
+      }
+    }
+    return features;
   }
 
   private boolean isInput(String name) {

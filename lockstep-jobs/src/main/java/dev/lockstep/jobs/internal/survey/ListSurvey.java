@@ -8,6 +8,7 @@ import dev.lockstep.model.internal.cells.NumberList;
 import dev.lockstep.model.internal.columns.BagColumn;
 import dev.lockstep.model.internal.columns.Column;
 import dev.lockstep.model.internal.columns.ColumnType;
+import dev.lockstep.model.internal.columns.SequenceColumn;
 import dev.lockstep.model.internal.columns.TensorColumn;
 import java.io.Serializable;
 import java.util.Comparator;
@@ -15,7 +16,10 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
-/** Looks at a column's lists, which are a tensor if they are numbers of one shape, or else bags. */
+/**
+ * Looks at a column's lists, which are a tensor if they are numbers of one shape, or else bags,
+ * unless the job makes them sequences.
+ */
 final class ListSurvey implements Serializable {
   private static final long serialVersionUID = 1;
   private static final int USUAL_MAX_LENGTH = 64;
@@ -23,7 +27,7 @@ final class ListSurvey implements Serializable {
   private final String name;
   private final ColumnSpec spec;
   private final FittingRules rules;
-  private final ValueCounts tally;
+  final ValueCounts tally;
   private final ElementSurvey elements = new ElementSurvey();
 
   /** The rows of each shape. A cell that is no list has the empty one. */
@@ -46,6 +50,12 @@ final class ListSurvey implements Serializable {
     count += occurrence.count();
     if (spec.kind() == ColumnType.MULTI_CATEGORY) {
       addBag(BagColumn.values(cell, spec.separator()), occurrence);
+      return;
+    }
+    if (spec.kind() == ColumnType.SEQUENCE) {
+      // An item that is always cut off would get a row that nothing trains.
+      int most = spec.maxLength() > 0 ? spec.maxLength() : USUAL_MAX_LENGTH;
+      addBag(SequenceColumn.latest(BagColumn.values(cell, spec.separator()), most), occurrence);
       return;
     }
     List<?> values = TensorColumn.values(cell);
@@ -97,7 +107,10 @@ final class ListSurvey implements Serializable {
   Column fit() {
     if (!isTensor()) {
       int width = spec.maxLength() > 0 ? spec.maxLength() : Math.min(longest, USUAL_MAX_LENGTH);
-      return new BagColumn(name, tally.vocabulary(spec), spec.separator(), width);
+      String target = spec.target();
+      return target != null
+          ? new SequenceColumn(name, target, spec.separator(), width)
+          : new BagColumn(name, tally.vocabulary(spec), spec.separator(), width);
     }
     List<Long> shape = shape();
     String column = "column " + Spelling.quote(name);

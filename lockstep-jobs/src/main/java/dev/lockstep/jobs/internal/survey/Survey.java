@@ -213,7 +213,7 @@ public final class Survey implements Serializable {
     Map<String, NumberStatistics> statistics = new LinkedHashMap<>();
     List<String> lacking = new ArrayList<>();
     for (ColumnSurvey survey : all) {
-      ColumnSurvey.Finding finding = survey.fit();
+      ColumnSurvey.Finding finding = survey.fit(all);
       Optional.ofNullable(finding.column()).ifPresent(fitted::add);
       if (!finding.warning().isEmpty()) {
         warnings.put(survey.name, finding.warning());

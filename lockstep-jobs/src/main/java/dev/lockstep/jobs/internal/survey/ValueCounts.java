@@ -88,6 +88,19 @@ final class ValueCounts implements Serializable {
     }
   }
 
+  /**
+   * These counts and the others' together. Each has kept to its own limit, so their sum needs none.
+   */
+  ValueCounts plus(List<ValueCounts> others) {
+    if (others.isEmpty()) {
+      return this;
+    }
+    ValueCounts all = new ValueCounts(Integer.MAX_VALUE);
+    all.merge(this);
+    others.forEach(all::merge);
+    return all;
+  }
+
   private DistinctSample sampled() {
     if (sample == null) {
       DistinctSample some = new DistinctSample();
@@ -124,9 +137,9 @@ final class ValueCounts implements Serializable {
     return Vocabulary.of(frequent.stream().sorted().toList());
   }
 
-  /** For a value that the {@link #vocabulary} lists. */
   long trainingRows(String key) {
-    return requireNonNull(counts.get(key)).training;
+    Count count = counts.get(key);
+    return count == null ? 0 : count.training;
   }
 
   /** Whether too few rows have rare values to train the id that those share. */

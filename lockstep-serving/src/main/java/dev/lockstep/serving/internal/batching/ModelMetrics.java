@@ -52,6 +52,7 @@ public final class ModelMetrics {
                 counter("truncated_lists", "Lists with more values than max_length"))
         .forEach(
             (kind, counter) -> issues.put(kind, counter.labelNames("column").register(registry)));
+    issues.put(CellIssue.LONG_HISTORY, issues.get(CellIssue.TOO_LONG));
   }
 
   void countBatch(int size) {

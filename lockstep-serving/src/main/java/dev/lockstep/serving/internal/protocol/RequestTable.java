@@ -98,7 +98,7 @@ final class RequestTable {
 
   boolean takesLists(int column) {
     Column.Role role = model.columns().get(column).role();
-    return role == Column.Role.BAG || role == Column.Role.TENSOR;
+    return role == Column.Role.BAG || role == Column.Role.SEQUENCE || role == Column.Role.TENSOR;
   }
 
   boolean takesPictures(int column) {

@@ -96,6 +96,11 @@ final class FrameJob {
     if (data.get("split") instanceof ObjectNode split) {
       split.properties().forEach(column -> column.setValue(name.apply(column.getValue())));
     }
+    for (JsonNode column : data.path("columns")) {
+      if (column instanceof ObjectNode settings && settings.has("of")) {
+        settings.set("of", name.apply(settings.get("of")));
+      }
+    }
     for (JsonNode node : List.of(data.path("columns"), text.tree().path("task"))) {
       if (node instanceof ObjectNode byColumn) {
         ObjectNode given = byColumn.deepCopy();

@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 
 import ensemble_twin
+import ranking_twin
 import resnet_twin
 import torch
 import torch.nn.functional as F
@@ -202,6 +203,19 @@ def ensemble() -> None:
     numbers["ensemble"] = ensemble_twin.DESCRIPTION | {"rows": ensemble_twin.ROWS}
 
 
+def rankers() -> None:
+    """Records the outputs, the loss and its gradients for models with a sequence, from raw rows."""
+    for kind in ranking_twin.SETTINGS:
+        twin, name = ranking_twin.Ranker(kind), f"ranking/{kind}"
+        outputs = twin.outputs()
+        loss = twin.loss(outputs)
+        keep(f"{name}/state", twin.state)
+        keep(f"{name}/output", outputs)
+        keep(f"{name}/gradient", dict(zip(twin.state, torch.autograd.grad(loss, list(twin.state.values())), strict=True)))
+        keep(name, {"loss": loss})
+        numbers[name] = twin.description()
+
+
 def resnets() -> None:
     """Records each mode's output, gradients and buffers. The last two are joined in order of name, to keep the file small."""
     twins = {
@@ -391,7 +405,7 @@ def scores() -> None:
 
 if __name__ == "__main__":
     models = (layers, embeddings, attention, transposed_convolutions, recurrent, recommenders, ensemble, initial_weights)
-    for part in (*models, resnets, losses, optimizers, schedules, scores):
+    for part in (*models, rankers, resnets, losses, optimizers, schedules, scores):
         torch.manual_seed(0)
         part()
     save_file(tensors, FOLDER / "tensors.safetensors")

@@ -19,6 +19,7 @@ public final class TableCells {
       new ReadOptions(
           List.of(),
           List.of("y"),
+          false,
           null,
           null,
           null,

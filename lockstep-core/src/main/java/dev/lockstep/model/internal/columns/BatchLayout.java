@@ -76,20 +76,23 @@ public final class BatchLayout {
   private void addLabels(Target target, boolean scored) {
     String group = target.group();
     String weight = target.weight();
-    int width = 1 + (group == null ? 0 : 1) + (weight == null ? 0 : 1);
+    int width = 1 + (group == null ? 0 : 1) + (target.hasWeights() ? 1 : 0);
     int first = slots.size();
     for (Label label : target.labels()) {
       var encoder = widened(scored ? label::encodeToScore : label::encode, label.type(), target);
+      if (target.partial()) {
+        encoder = encoder.andThen(Target::encodePresence);
+      }
       fields.add(new Field(label.name(), fields.size(), slots.size(), 0, encoder));
       String name = target.labels().size() == 1 ? Batch.LABEL : label.name();
-      DType type = weight == null ? label.type() : DType.FLOAT64;
+      DType type = target.hasWeights() ? DType.FLOAT64 : label.type();
       slots.add(new Slot(name, true, type, width == 1 ? 0 : width));
     }
     int column = fields.size();
     for (int slot = first; weight != null && slot < slots.size(); slot++) {
       boolean noted = slot == first;
       BiConsumer<Values, ColumnOutput> encoder =
-          (values, out) -> WeightColumn.encode(weight, values, out, noted);
+          (values, out) -> WeightColumn.encode(weight, values, out, noted, target.partial());
       fields.add(new Field(weight, column, slot, (width - 1) * Double.BYTES, encoder));
     }
     if (group != null) {
@@ -101,8 +104,8 @@ public final class BatchLayout {
   /** What lies beside a weight is a double too. */
   private static BiConsumer<Values, ColumnOutput> widened(
       BiConsumer<Values, ColumnOutput> encoder, DType type, Target target) {
-    return target.weight() == null
-        ? encoder
-        : encoder.andThen((values, out) -> out.widen(values.size(), type));
+    return target.hasWeights()
+        ? encoder.andThen((values, out) -> out.widen(values.size(), type))
+        : encoder;
   }
 }

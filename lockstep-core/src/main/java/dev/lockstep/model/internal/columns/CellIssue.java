@@ -10,6 +10,7 @@ public enum CellIssue {
   TOO_LONG("more values than max_length, of which the later ones are dropped"),
   LONG_HISTORY("more items than max_length, of which the earliest are dropped"),
   NO_WEIGHT("a weight of 0, which counts for nothing"),
+  NO_LABEL("no label, which counts only for the other labels"),
   UNSEEN_LABEL(
       "a label that training never saw, which counts as a miss and is left out of the loss"),
   UNTRAINED_LABEL("a label that no training row has, which the model is likely to miss");

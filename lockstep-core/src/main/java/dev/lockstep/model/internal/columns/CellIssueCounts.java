@@ -62,6 +62,7 @@ public final class CellIssueCounts implements Serializable {
         CellIssue.TOO_LONG,
         CellIssue.LONG_HISTORY,
         CellIssue.NO_WEIGHT,
+        CellIssue.NO_LABEL,
         CellIssue.UNSEEN_LABEL,
         CellIssue.UNTRAINED_LABEL);
   }

@@ -1,7 +1,5 @@
 package dev.lockstep.model.internal.columns;
 
-import static java.util.Objects.requireNonNull;
-
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.graph.internal.Aten;
 import dev.lockstep.graph.internal.Undescribed;
@@ -228,14 +226,14 @@ public record ClassLabel(
   @Override
   public void encode(Values values, ColumnOutput out) {
     out.encodeCells(
-        values, (cell, bytes) -> bytes.putLong(numberOf(requireNonNull(cell), out, false)));
+        values, (cell, bytes) -> bytes.putLong(cell == null ? 0 : numberOf(cell, out, false)));
   }
 
   @Override
   public void encodeToScore(Values values, ColumnOutput out) {
     boolean open = classes.size() > FEW_CLASSES;
     out.encodeCells(
-        values, (cell, bytes) -> bytes.putLong(numberOf(requireNonNull(cell), out, open)));
+        values, (cell, bytes) -> bytes.putLong(cell == null ? 0 : numberOf(cell, out, open)));
   }
 
   private int numberOf(Object cell, ColumnOutput out, boolean mayBeUnseen) {

@@ -57,7 +57,16 @@ public final class ColumnOutput {
   }
 
   void putDouble(int row, double value) {
-    LONGS.set(bytes, start + row * stride, Double.doubleToRawLongBits(value));
+    putDouble(row, 0, value);
+  }
+
+  void putDouble(int row, int element, double value) {
+    LONGS.set(
+        bytes, start + row * stride + element * Double.BYTES, Double.doubleToRawLongBits(value));
+  }
+
+  double getDouble(int row) {
+    return Double.longBitsToDouble((long) LONGS.get(bytes, start + row * stride));
   }
 
   /** Turns the long or float that each of so many rows has been given into a double. */

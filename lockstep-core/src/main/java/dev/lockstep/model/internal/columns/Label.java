@@ -34,7 +34,7 @@ public interface Label {
   /** How many outputs a ready-made model needs. */
   int outputs();
 
-  /** No row is missing. */
+  /** A missing label, which only a {@linkplain Target#partial partial} target has, becomes 0. */
   void encode(Values values, ColumnOutput out);
 
   /**

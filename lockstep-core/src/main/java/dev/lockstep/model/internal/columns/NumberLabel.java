@@ -83,7 +83,7 @@ public record NumberLabel(String name, Scale scale) implements Label {
       if (Double.isInfinite(numbers[row])) {
         throw new BadCell(name, Cells.whyNoNumber(requireNonNull(values.cell(row)))).inRow(row);
       }
-      out.putFloat(row, scale.apply(numbers[row]));
+      out.putFloat(row, Double.isNaN(numbers[row]) ? 0 : scale.apply(numbers[row]));
     }
   }
 

@@ -25,8 +25,25 @@ import org.jspecify.annotations.Nullable;
  * @param group a column whose values group the rows, for {@code group_auc}. With one, there is one
  *     label.
  * @param weight a column of how much each row counts
+ * @param partial whether a row may lack some labels. Then each label's tensor has weights, which
+ *     are 0 in the rows that lack it.
  */
-public record Target(List<Label> labels, @Nullable String group, @Nullable String weight) {
+public record Target(
+    List<Label> labels, @Nullable String group, @Nullable String weight, boolean partial) {
+  public Target {
+    partial &= labels.size() > 1;
+  }
+
+  /** For rows that have all their labels. */
+  public Target(List<Label> labels, @Nullable String group, @Nullable String weight) {
+    this(labels, group, weight, false);
+  }
+
+  /** Whether a label's tensor ends with a weight. */
+  public boolean hasWeights() {
+    return weight != null || partial;
+  }
+
   /** How many outputs a ready-made model needs for all these labels. */
   public static int outputs(List<Label> labels) {
     return labels.stream().mapToInt(Label::outputs).sum();
@@ -39,9 +56,9 @@ public record Target(List<Label> labels, @Nullable String group, @Nullable Strin
 
   /** Of a label's tensor, each row's weight as a double: 1 if there are no weights. */
   public Tensor weights(Tensor values) {
-    return weight == null
-        ? Tensor.full(1, DType.FLOAT64, values.size(0))
-        : RowWeights.lastColumn(values);
+    return hasWeights()
+        ? RowWeights.lastColumn(values)
+        : Tensor.full(1, DType.FLOAT64, values.size(0));
   }
 
   /** The columns among the labels and the weight that hold numbers. */
@@ -64,7 +81,18 @@ public record Target(List<Label> labels, @Nullable String group, @Nullable Strin
         grouped
             ? plain
             : plain.on(label::inUnits, values -> label.inUnits(plain(values).to(label.type())));
-    return weight == null ? own : own.weighted();
+    return hasWeights() ? own.weighted() : own;
+  }
+
+  /** Gives each row a weight after its label: 1, or 0 if the label is missing. */
+  static void encodePresence(Values labels, ColumnOutput out) {
+    for (int row = 0; row < labels.size(); row++) {
+      boolean missing = labels.code(row) == Values.MISSING;
+      out.putDouble(row, 1, missing ? 0 : 1);
+      if (missing) {
+        out.note(row, CellIssue.NO_LABEL);
+      }
+    }
   }
 
   static void encodeGroups(Values values, ColumnOutput out) {

@@ -38,9 +38,9 @@ final class TargetLoss extends DescribedLoss implements LossFunction {
 
   private Loss ofAll(Tensor output, Tensor values) {
     Tensor own = target.plain(values).to(label.type());
-    return target.weight() == null
-        ? plain.apply(output, own)
-        : plain.apply(output, own, target.weights(values));
+    return target.hasWeights()
+        ? plain.apply(output, own, target.weights(values))
+        : plain.apply(output, own);
   }
 
   /** A plan has a fixed number of rows, so an unseen label gets a weight of 0. */
@@ -49,8 +49,7 @@ final class TargetLoss extends DescribedLoss implements LossFunction {
     Undescribed.unlessFitting(outer == null, values);
     List<Value> columns = values.dim() == 1 ? List.of(values) : values.unbind(1);
     Value own = columns.get(0).to(label.type());
-    Value weights =
-        target.weight() == null ? null : columns.get(columns.size() - 1).to(DType.FLOAT64);
+    Value weights = target.hasWeights() ? columns.get(columns.size() - 1).to(DType.FLOAT64) : null;
     if (!mayBeUnseen) {
       return describe(plain, output, own, weights);
     }

@@ -28,11 +28,15 @@ public final class WeightColumn {
         .formatted(table, Spelling.quote(column), rows);
   }
 
-  /** Only one of several labels' copies of the weights should be {@code noted}. */
-  static void encode(String column, Values values, ColumnOutput out, boolean noted) {
+  /**
+   * Only one of several labels' copies of the weights should be {@code noted}. Where labels are
+   * {@code partial}, it multiplies what {@link Target#encodePresence} has written.
+   */
+  static void encode(
+      String column, Values values, ColumnOutput out, boolean noted, boolean partial) {
     double[] weights = read(column, values);
     for (int row = 0; row < weights.length; row++) {
-      out.putDouble(row, weights[row]);
+      out.putDouble(row, partial ? weights[row] * out.getDouble(row) : weights[row]);
       if (noted && weights[row] == 0) {
         out.note(row, CellIssue.NO_WEIGHT);
       }

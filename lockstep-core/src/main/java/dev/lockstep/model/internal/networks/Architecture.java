@@ -57,6 +57,11 @@ public interface Architecture {
     return false;
   }
 
+  /** Whether a row that lacks some of several labels is kept, and counts for those that it has. */
+  default boolean takesPartialLabels() {
+    return false;
+  }
+
   /** Whether its module holds the networks that columns bring. */
   default boolean runsEncoders() {
     return false;

@@ -30,6 +30,7 @@ public final class Architectures {
     tabular("deepfm", model -> sizes -> new DeepNetwork(sizes, true, true));
     tabular("dcn", CrossNetwork::read);
     tabular("dlrm", Dlrm::read);
+    BY_TYPE.put("mmoe", (model, files) -> TabularNetwork.read(model, MixtureOfExperts::read, true));
     BY_TYPE.put("sequential", (model, files) -> new LayerList(model.option("layers")));
     BY_TYPE.put(ScriptedArchitecture.TYPE, ScriptedArchitecture::new);
   }
@@ -67,6 +68,6 @@ public final class Architectures {
 
   private static void tabular(
       String type, Function<Setting, Function<TabularNetwork.Sizes, Module>> own) {
-    BY_TYPE.put(type, (model, files) -> TabularNetwork.read(model, own));
+    BY_TYPE.put(type, (model, files) -> TabularNetwork.read(model, own, false));
   }
 }

@@ -27,9 +27,13 @@ import java.util.stream.Stream;
  * A model of embedded categories and dense features. Any column may be of either kind, or absent.
  */
 abstract class TabularNetwork extends Module {
-  /** A job's settings, and how many outputs its label needs. */
+  /** A job's settings, and its columns and labels. */
   record Sizes(
-      Features features, int embedding, List<Integer> hidden, double dropout, int outputs) {}
+      Features features, int embedding, List<Integer> hidden, double dropout, List<Label> labels) {
+    int outputs() {
+      return Target.outputs(labels);
+    }
+  }
 
   private static final int LEAST_PATIENT_STEPS = 100;
   private static final int MOST_PATIENCE = 30;
@@ -53,7 +57,8 @@ abstract class TabularNetwork extends Module {
   }
 
   /** Reads the settings that all such networks have, and then has {@code own} read the rest. */
-  static Architecture read(Setting model, Function<Setting, Function<Sizes, Module>> own) {
+  static Architecture read(
+      Setting model, Function<Setting, Function<Sizes, Module>> own, boolean partialLabels) {
     int embedding = model.option("embedding_dim").count(1, 16);
     List<Integer> hidden = model.option("hidden").counts(1, List.of(256, 128));
     Setting dropout = model.option("dropout");
@@ -62,8 +67,7 @@ abstract class TabularNetwork extends Module {
     return new Architecture() {
       @Override
       public Supplier<Module> factory(Features features, List<Label> labels) {
-        return () ->
-            network.apply(new Sizes(features, embedding, hidden, dropped, Target.outputs(labels)));
+        return () -> network.apply(new Sizes(features, embedding, hidden, dropped, labels));
       }
 
       /** Where an epoch is a few steps, the first validations say little. */
@@ -77,6 +81,11 @@ abstract class TabularNetwork extends Module {
               .put("patience", Math.min(MOST_PATIENCE, patience));
         }
         return job;
+      }
+
+      @Override
+      public boolean takesPartialLabels() {
+        return partialLabels;
       }
 
       @Override

@@ -31,7 +31,12 @@ public final class ReferenceEnsemble {
   }
 
   public Batch rows() {
-    BatchLayout layout = new BatchLayout(spec.features(), new Target(spec.labels(), null, null));
+    return rows(description, spec, new Target(spec.labels(), null, null));
+  }
+
+  /** Those of any twin's description. */
+  static Batch rows(JsonNode description, ModelSpec spec, Target target) {
+    BatchLayout layout = new BatchLayout(spec.features(), target);
     List<String> names = layout.columns();
     ChunkBuilder chunk = new ChunkBuilder(names.size(), description.get("rows").size());
     for (JsonNode row : description.get("rows")) {

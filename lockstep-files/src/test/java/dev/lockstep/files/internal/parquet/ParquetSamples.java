@@ -128,6 +128,7 @@ final class ParquetSamples {
   }
 
   private static ReadOptions options(Notation notation, FittingRules rules) {
-    return new ReadOptions(List.of(), List.of("plan"), null, null, null, null, 0, notation, rules);
+    return new ReadOptions(
+        List.of(), List.of("plan"), false, null, null, null, null, 0, notation, rules);
   }
 }

@@ -36,6 +36,7 @@ record TextTable(List<String> inputs, List<Chunk> chunks, ChunkReader.Findings f
     return new ReadOptions(
         names,
         List.of("y"),
+        false,
         null,
         separator,
         decimal,

@@ -57,7 +57,13 @@ final class BlockTotals {
 
   /** NaN if no row has any weight. */
   double value() {
-    return IntStream.range(0, sums.size()).mapToDouble(this::mean).sum();
+    return weighedTerms().mapToDouble(this::mean).reduce(Double::sum).orElse(Double.NaN);
+  }
+
+  /** Leaves out that of a label which none of the rows has. */
+  private IntStream weighedTerms() {
+    return IntStream.range(0, sums.size())
+        .filter(term -> Arrays.stream(weights.get(term)).sum() > 0);
   }
 
   Map<String, Double> metrics() {
@@ -69,7 +75,7 @@ final class BlockTotals {
   /** The standard error of this value less that of the same rows {@code unshuffled}. */
   double errorOfRise(BlockTotals unshuffled) {
     double[] residuals = new double[blocks];
-    for (int term = 0; term < sums.size(); term++) {
+    for (int term : weighedTerms().toArray()) {
       double rise = mean(term) - unshuffled.mean(term);
       double weight = Arrays.stream(weights.get(term)).sum();
       for (int block = 0; block < blocks; block++) {

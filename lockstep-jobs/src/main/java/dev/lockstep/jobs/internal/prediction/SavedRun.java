@@ -98,7 +98,7 @@ public final class SavedRun implements AutoCloseable {
     weightsChecksum = model.checksum();
     job = jobOf(model, input);
     weightIsAsked = input.overrides().stream().anyMatch(each -> each.startsWith("data.weight="));
-    source = sourceOf(model, job, spec.features(), input);
+    source = sourceOf(model, job, spec.features(), input, spec.architecture().takesPartialLabels());
     module = new LoadedModel(model, spec).modules;
     if (place != Gpus.HOST) {
       ReplicaModels.copyTo(module.module(), place);
@@ -112,7 +112,8 @@ public final class SavedRun implements AutoCloseable {
         folder,
         model -> {
           Features features = ModelSpec.featuresOf(model.root());
-          return NamedPictures.of(sourceOf(model, jobOf(model, input), features, input), features)
+          return NamedPictures.of(
+                  sourceOf(model, jobOf(model, input), features, input, false), features)
               .files();
         });
   }
@@ -137,9 +138,11 @@ public final class SavedRun implements AutoCloseable {
   }
 
   private static TableSource sourceOf(
-      SavedModel model, Setting job, Features features, Input input) {
+      SavedModel model, Setting job, Features features, Input input, boolean partialLabels) {
     ReadOptions options =
-        ReadOptions.read(job.get("data")).with(Notation.of(model.root()), FittingRules.CURRENT);
+        ReadOptions.read(job.get("data"))
+            .withPartialLabels(partialLabels)
+            .with(Notation.of(model.root()), FittingRules.CURRENT);
     Table table = Table.at(input.data(), options);
     List<ImageColumn> pictures = features.of(ImageColumn.class);
     if (table.holdsPictures() && pictures.size() == 1) {
@@ -184,7 +187,9 @@ public final class SavedRun implements AutoCloseable {
 
   /** What these rows are scored against. Rows to test on often lack the weights of training. */
   Target target(Consumer<Notice> notes) {
-    Target unweighted = new Target(spec.labels(), DataSection.group(job.get("data")), null);
+    boolean partial = spec.architecture().takesPartialLabels();
+    Target unweighted =
+        new Target(spec.labels(), DataSection.group(job.get("data")), null, partial);
     String weight = DataSection.weight(job.get("data"));
     if (weight == null) {
       return unweighted;
@@ -192,7 +197,7 @@ public final class SavedRun implements AutoCloseable {
     List<String> others = new Inference(spec, unweighted).columns();
     if (weightIsAsked || source.table().lacking(List.of(weight), others).isEmpty()) {
       notes.accept(Notice.info("rows count by their weights in column " + Spelling.quote(weight)));
-      return new Target(spec.labels(), unweighted.group(), weight);
+      return new Target(spec.labels(), unweighted.group(), weight, partial);
     }
     String lack = source.table() + " has no column " + Spelling.quote(weight) + " of weights";
     notes.accept(Notice.warning(lack + ", so every row counts once"));

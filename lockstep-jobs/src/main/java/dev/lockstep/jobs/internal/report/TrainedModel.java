@@ -70,14 +70,20 @@ public record TrainedModel(
             ? Html.of("On a random %s of the %s.", answers.rows(), offered)
             : Html.of("On all %s.", offered);
     String weights = answers.isWeighted() ? " Every count is a sum of the rows' weights." : "";
+    String counted =
+        answers.rows(label) < answers.rows()
+            ? " This label is scored on " + answers.rows(label) + " of them."
+            : "";
     LabelTally tally = answers.of(label);
     Html body =
-        switch (label.task()) {
-          case BINARY -> BinarySection.of((ClassLabel) label, ((BinaryTally) tally).scores());
-          case MULTICLASS -> MulticlassSection.of((ClassLabel) label, (ClassTally) tally);
-          case REGRESSION -> RegressionSection.of(((NumberTally) tally).pairs());
-        };
+        answers.rows(label) == 0
+            ? Html.NONE
+            : switch (label.task()) {
+              case BINARY -> BinarySection.of((ClassLabel) label, ((BinaryTally) tally).scores());
+              case MULTICLASS -> MulticlassSection.of((ClassLabel) label, (ClassTally) tally);
+              case REGRESSION -> RegressionSection.of(((NumberTally) tally).pairs());
+            };
     String title = spec.labels().size() == 1 ? "Predictions" : "Predictions of " + label.name();
-    return Html.section(title, Html.of("<p>%s%s</p>", scope, weights), body);
+    return Html.section(title, Html.of("<p>%s%s%s</p>", scope, counted, weights), body);
   }
 }

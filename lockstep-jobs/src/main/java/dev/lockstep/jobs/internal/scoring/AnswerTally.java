@@ -31,6 +31,10 @@ public final class AnswerTally {
   private final Target target;
   private final long mostRows;
   private final List<LabelTally> labels;
+
+  /** By label, the rows that count for it. */
+  private final long[] counted;
+
   private long rows;
   private long offered;
 
@@ -40,6 +44,7 @@ public final class AnswerTally {
     this.target = target;
     this.mostRows = mostRows;
     labels = spec.labels().stream().map(LabelTally::of).toList();
+    counted = new long[labels.size()];
   }
 
   /**
@@ -86,6 +91,7 @@ public final class AnswerTally {
       double[] weights = target.weights(values).toDoubleArray();
       for (int row = 0; row < actual.length; row++) {
         labels.get(i).add(answers.get(i).get(row), actual[row], weights[row]);
+        counted[i] += target.partial() && weights[row] == 0 ? 0 : 1;
       }
     }
     rows += answers.get(0).size();
@@ -97,7 +103,7 @@ public final class AnswerTally {
 
   /** All that thresholds are chosen from, for a rank whose peers have other rows. */
   public Packet writeBinary(Packet out) {
-    out.put(rows).put(offered);
+    out.put(rows).put(offered).put(counted);
     binaryScores().forEach(scores -> scores.write(out));
     return out;
   }
@@ -106,6 +112,8 @@ public final class AnswerTally {
   public void mergeBinary(Packet.Reader in) {
     rows += in.whole();
     offered += in.whole();
+    long[] theirs = in.wholes();
+    Arrays.setAll(counted, label -> counted[label] + theirs[label]);
     binaryScores().forEach(scores -> scores.merge(in));
   }
 
@@ -122,6 +130,11 @@ public final class AnswerTally {
   /** How many rows it has seen. */
   public long rows() {
     return rows;
+  }
+
+  /** How many of those count for a label, which a row may lack. */
+  public long rows(Label label) {
+    return counted[spec.labelNames().indexOf(label.name())];
   }
 
   /** How many rows the datasets had. */

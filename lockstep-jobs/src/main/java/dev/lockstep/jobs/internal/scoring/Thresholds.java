@@ -121,9 +121,11 @@ public final class Thresholds {
     }
     OperatingPoint best = rule.choose(((BinaryTally) answers.of(label)).scores()).orElse(null);
     if (best == null) {
-      notes.accept(
-          Notice.warning(
-              subject + " stays at 0.5: none can be chosen on validation rows of only one class"));
+      String why =
+          answers.rows(label) == 0
+              ? "no validation row has that label"
+              : "none can be chosen on validation rows of only one class";
+      notes.accept(Notice.warning(subject + " stays at 0.5: " + why));
       return label;
     } else if (!rule.isMetBy(best)) {
       notes.accept(
@@ -142,7 +144,7 @@ public final class Thresholds {
                 subject,
                 Decimals.exact(best.threshold()),
                 rule.aim(),
-                Spelling.count(answers.rows(), "validation row"),
+                Spelling.count(answers.rows(label), "validation row"),
                 Double.isNaN(best.precision()) ? 0 : best.precision(),
                 best.recall(),
                 best.f1(),

@@ -205,7 +205,7 @@ public record Job(
     int folds = folds(job.get("train").get("folds"), architecture);
     DataSection given = new DataSection(job.get("data"), automatic, folds);
     Map<String, Task> tasks = tasks(job.get("task"), given.labels());
-    DataSection data = given.withTasks(tasks);
+    DataSection data = given.withTasks(tasks).withPartialLabels(architecture.takesPartialLabels());
     Scoring scoring = new Scoring(job);
     Thresholds thresholds =
         Thresholds.read(job.get("threshold"), data.labels(), data.isValidated());

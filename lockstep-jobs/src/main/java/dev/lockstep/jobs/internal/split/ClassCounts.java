@@ -1,7 +1,5 @@
 package dev.lockstep.jobs.internal.split;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.lockstep.model.internal.cells.Cells;
 import dev.lockstep.model.internal.cells.Values;
 import java.io.Serializable;
@@ -45,7 +43,7 @@ final class ClassCounts implements Serializable {
           labels,
           (cell, count) -> {
             if (!tooMany) {
-              count(CellKeys.hash(cell), Cells.number(requireNonNull(cell)), count);
+              count(CellKeys.hash(cell), cell == null ? Double.NaN : Cells.number(cell), count);
             }
           });
     }
@@ -74,10 +72,13 @@ final class ClassCounts implements Serializable {
    * as classes, that takes in class numbers from 0, which a model with as many outputs reads so.
    */
   synchronized boolean areClasses() {
-    long all = rows.values().stream().mapToLong(count -> count).sum();
-    if (tooMany || all == rows.size()) {
+    // The rows that lack the label are a stratum, but no class.
+    Map<Long, Long> classes = new HashMap<>(rows);
+    classes.remove(CellKeys.hash(null));
+    long all = classes.values().stream().mapToLong(count -> count).sum();
+    if (tooMany || all == classes.size()) {
       return false;
-    } else if (numbers.size() < rows.size()) {
+    } else if (numbers.size() < classes.size()) {
       return true;
     }
     int count = numbers.size();

@@ -1,7 +1,5 @@
 package dev.lockstep.jobs.internal.survey;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.lockstep.model.internal.cells.Cells;
 import dev.lockstep.model.internal.cells.Values;
 import java.io.Serializable;
@@ -27,10 +25,11 @@ final class Correspondence implements Serializable {
   synchronized void add(Values cells, Values labels) {
     for (int row = 0; !broken && row < cells.size(); row++) {
       Object cell = cells.cell(row);
+      Object label = labels.cell(row);
       if (cell != null && !(cell instanceof String) && Cells.elements(cell) != null) {
         giveUp();
-      } else {
-        pair(cell == null ? "" : Cells.key(cell), Cells.key(requireNonNull(labels.cell(row))));
+      } else if (label != null) {
+        pair(cell == null ? "" : Cells.key(cell), Cells.key(label));
       }
     }
   }

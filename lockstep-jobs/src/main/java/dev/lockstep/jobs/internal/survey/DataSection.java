@@ -56,16 +56,21 @@ public final class DataSection {
 
   /** {@code folds} is 0 unless the job cross-validates. */
   public DataSection(Setting data, boolean holdsOutByDefault, int folds) {
-    this(data, holdsOutByDefault ? USUAL_HOLD_OUT : 0, folds, Map.of(), List.of());
+    this(data, holdsOutByDefault ? USUAL_HOLD_OUT : 0, folds, Map.of(), List.of(), false);
   }
 
   private DataSection(
-      Setting data, double usualHoldOut, int folds, Map<String, Task> tasks, List<String> kept) {
+      Setting data,
+      double usualHoldOut,
+      int folds,
+      Map<String, Task> tasks,
+      List<String> kept,
+      boolean partialLabels) {
     this.kept = kept;
     this.tasks = tasks;
     setting = data;
     data.get("train").text();
-    options = ReadOptions.read(data);
+    options = ReadOptions.read(data).withPartialLabels(partialLabels);
     cleaning = new Cleaning(data);
     labels = Cleaning.labels(data);
     positive = ofOneLabel(data, "positive");
@@ -123,7 +128,18 @@ public final class DataSection {
 
   /** This section, for a job that gives these labels' tasks. */
   public DataSection withTasks(Map<String, Task> given) {
-    return new DataSection(setting, split.fraction(), split.folds(), Map.copyOf(given), kept);
+    return new DataSection(
+        setting, split.fraction(), split.folds(), Map.copyOf(given), kept, hasPartialLabels());
+  }
+
+  /** This section, for a model that takes or does not take rows with only some of the labels. */
+  public DataSection withPartialLabels(boolean taken) {
+    return new DataSection(setting, split.fraction(), split.folds(), tasks, kept, taken);
+  }
+
+  /** Whether a row that has only some of the labels is kept. */
+  public boolean hasPartialLabels() {
+    return options.partialLabels();
   }
 
   public static @Nullable String group(Setting data) {
@@ -148,7 +164,8 @@ public final class DataSection {
    */
   public DataSection keeping(Features earlier) {
     DataSection copy =
-        new DataSection(setting, split.fraction(), split.folds(), tasks, earlier.names());
+        new DataSection(
+            setting, split.fraction(), split.folds(), tasks, earlier.names(), hasPartialLabels());
     String advice =
         ". A model goes on with its own columns: change the job, or train without model.init.";
     for (Column column : earlier.columns()) {
@@ -193,7 +210,7 @@ public final class DataSection {
   }
 
   public Target target(Encoders encoders) {
-    return new Target(encoders.labels(), group, weight);
+    return new Target(encoders.labels(), group, weight, hasPartialLabels());
   }
 
   public List<String> labels() {
@@ -240,7 +257,7 @@ public final class DataSection {
 
   /** All besides its {@link #setting} that decides how the rows are divided. */
   public String splitFingerprint() {
-    return split + new TreeMap<>(tasks).toString();
+    return split + new TreeMap<>(tasks).toString() + (hasPartialLabels() ? " partial" : "");
   }
 
   /** Whether the validation rows are other than a share of the training rows. */
@@ -263,7 +280,7 @@ public final class DataSection {
     if (group != null && fitted.get(0).task() != Task.BINARY) {
       throw setting.get("group").error("is for group_auc, which needs a binary task");
     }
-    return new Target(fitted, group, weight);
+    return new Target(fitted, group, weight, hasPartialLabels());
   }
 
   /** The class that the job calls positive, if it names one. */

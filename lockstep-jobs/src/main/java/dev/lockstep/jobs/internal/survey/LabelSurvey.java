@@ -1,7 +1,7 @@
 package dev.lockstep.jobs.internal.survey;
 
-import static java.util.Objects.requireNonNull;
-
+import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.table.FittingRules;
 import dev.lockstep.model.internal.cells.BadCell;
 import dev.lockstep.model.internal.cells.Cells;
@@ -36,6 +36,8 @@ final class LabelSurvey implements Serializable {
   private boolean tooMany;
   private boolean whole = true;
   private long numbers;
+  private long present;
+  private boolean trains;
 
   LabelSurvey(String name, FittingRules rules) {
     this.name = name;
@@ -43,8 +45,14 @@ final class LabelSurvey implements Serializable {
     moments = Moments.under(rules);
   }
 
-  /** No row is missing. */
+  /** Rows that lack the label are passed over. */
   synchronized void add(Values labels, SurveyedRows rows) {
+    for (int row = 0; row < labels.size(); row++) {
+      if (labels.code(row) != Values.MISSING) {
+        present++;
+        trains |= rows.trains(row);
+      }
+    }
     if (!tooMany || rules.surveysInOrder()) {
       rows.forEachCell(labels.coded(), this::addCell);
       return;
@@ -63,9 +71,10 @@ final class LabelSurvey implements Serializable {
     weights.add(labels, ofRows, rows, !tooMany);
   }
 
-  private void addCell(@Nullable Object label, SurveyedRows.Occurrence occurrence) {
-    Object cell = requireNonNull(label);
-    if (!(cell instanceof String) && Cells.elements(cell) != null) {
+  private void addCell(@Nullable Object cell, SurveyedRows.Occurrence occurrence) {
+    if (cell == null) {
+      return;
+    } else if (!(cell instanceof String) && Cells.elements(cell) != null) {
       throw new BadCell(name, "a label cannot be a list");
     }
     if (!tooMany) {
@@ -97,6 +106,21 @@ final class LabelSurvey implements Serializable {
     texts.merge(other.texts);
     whole &= other.whole;
     numbers += other.numbers;
+    present += other.present;
+    trains |= other.trains;
+  }
+
+  /** How many rows have it. */
+  long present() {
+    return present;
+  }
+
+  /** For a table that has training rows, which may each have only other labels. */
+  void requireTrained(String table) {
+    Require.that(
+        trains,
+        "%s has no training row with the label %s. Remove it from data.label, or add such rows."
+            .formatted(table, Spelling.quote(name)));
   }
 
   private void count(String key, Value value) {

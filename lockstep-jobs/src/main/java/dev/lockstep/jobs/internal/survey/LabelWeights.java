@@ -1,7 +1,5 @@
 package dev.lockstep.jobs.internal.survey;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.lockstep.model.internal.cells.Cells;
 import dev.lockstep.model.internal.cells.Values;
 import dev.lockstep.model.internal.columns.Scale;
@@ -21,8 +19,9 @@ final class LabelWeights implements Serializable {
   /** {@code byValue} is false once there are too many values to be classes. */
   void add(Values labels, double[] weights, SurveyedRows rows, boolean byValue) {
     for (int row = 0; row < weights.length; row++) {
-      if (weights[row] > 0 && rows.trains(row)) {
-        add(requireNonNull(labels.cell(row)), ExactSum.of(weights[row]), byValue);
+      Object label = weights[row] > 0 && rows.trains(row) ? labels.cell(row) : null;
+      if (label != null) {
+        add(label, ExactSum.of(weights[row]), byValue);
       }
     }
   }

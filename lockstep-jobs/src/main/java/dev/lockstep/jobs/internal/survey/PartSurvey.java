@@ -1,7 +1,5 @@
 package dev.lockstep.jobs.internal.survey;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.lockstep.model.internal.cells.Cells;
 import dev.lockstep.model.internal.cells.Occurrences;
 import dev.lockstep.model.internal.cells.Values;
@@ -28,7 +26,10 @@ final class PartSurvey implements Serializable {
       found[cells.indexOf(row)] |= 1L << ofRows[row];
     }
     for (int i = 0; i < found.length; i++) {
-      note(Cells.key(requireNonNull(values.cell(cells.firstRow(i)))), found[i]);
+      Object label = values.cell(cells.firstRow(i));
+      if (label != null) {
+        note(Cells.key(label), found[i]);
+      }
     }
   }
 

@@ -113,8 +113,8 @@ public final class Survey implements Serializable {
   }
 
   /**
-   * Takes cleaned rows that have their labels. Under rules that {@linkplain
-   * FittingRules#surveysInOrder ask for it}, chunks must come in order.
+   * Takes cleaned rows that have a label. Under rules that {@linkplain FittingRules#surveysInOrder
+   * ask for it}, chunks must come in order.
    *
    * @param firstRow the number of the chunk's first row, which no other row of the table has
    * @param parts each row's, as a {@link Split} gives them
@@ -207,6 +207,9 @@ public final class Survey implements Serializable {
     if (weights != null) {
       weights.requireWeight(table);
     }
+    if (trainingRows.get() > 0) {
+      labels.forEach(label -> label.requireTrained(table));
+    }
     List<LabelProfile> found = labels.stream().map(LabelSurvey::profile).toList();
     List<Column> fitted = new ArrayList<>();
     Map<String, String> warnings = new LinkedHashMap<>();
@@ -256,7 +259,9 @@ public final class Survey implements Serializable {
         // Where no class has a second row, any column of distinct values would pass.
         .filter(
             pairing ->
-                pairing.values().holds() && rows.get() > found.get(pairing.label()).values().size())
+                pairing.values().holds()
+                    && labels.get(pairing.label()).present()
+                        > found.get(pairing.label()).values().size())
         .map(pairing -> new Profile.Copy(pairing.name(), labelNames.get(pairing.label())))
         .toList();
   }

@@ -217,11 +217,11 @@ final class ColumnUnion {
   }
 
   private boolean hasLabels(Group group) {
-    return group.all().containsAll(options.labels());
+    return options.hasLabelsAmong(group.all());
   }
 
   private boolean holdsLabels(Group group) {
-    return !options.labels().isEmpty() && group.header().names().containsAll(options.labels());
+    return !options.labels().isEmpty() && options.hasLabelsAmong(group.header().names());
   }
 
   private long bytes(Group group) {

@@ -19,6 +19,7 @@ import org.jspecify.annotations.Nullable;
  * How files are read. What is null or empty is worked out from each file.
  *
  * @param names the columns of a file with no header
+ * @param partialLabels whether a row that has only some of the labels is kept
  * @param skip lines to pass over before anything else
  * @param notation what training has settled
  * @param rules those of the run, which for an older checkpoint reads its rows as it first did
@@ -26,6 +27,7 @@ import org.jspecify.annotations.Nullable;
 public record ReadOptions(
     List<String> names,
     List<String> labels,
+    boolean partialLabels,
     @Nullable String weight,
     @Nullable String separator,
     @Nullable Character decimal,
@@ -43,6 +45,7 @@ public record ReadOptions(
     return new ReadOptions(
         given,
         Cleaning.labels(data),
+        false,
         data.get("weight").isPresent() ? data.get("weight").text() : null,
         separator(data.get("separator")),
         decimal.isPresent() ? decimal.choice(List.of(".", ",")).charAt(0) : null,
@@ -75,21 +78,42 @@ public record ReadOptions(
   /** For a folder of pictures, whose paths are to be this column. */
   public ReadOptions naming(String pictures) {
     return new ReadOptions(
-        List.of(pictures), labels, weight, separator, decimal, encoding, skip, notation, rules);
+        List.of(pictures),
+        labels,
+        partialLabels,
+        weight,
+        separator,
+        decimal,
+        encoding,
+        skip,
+        notation,
+        rules);
+  }
+
+  public ReadOptions withPartialLabels(boolean kept) {
+    return new ReadOptions(
+        names, labels, kept, weight, separator, decimal, encoding, skip, notation, rules);
+  }
+
+  /** Whether these columns are enough for a row to be trained on. */
+  boolean hasLabelsAmong(Collection<String> columns) {
+    return partialLabels ? !Collections.disjoint(columns, labels) : columns.containsAll(labels);
   }
 
   ReadOptions with(Charset other) {
-    return new ReadOptions(names, labels, weight, separator, decimal, other, skip, notation, rules);
+    return new ReadOptions(
+        names, labels, partialLabels, weight, separator, decimal, other, skip, notation, rules);
   }
 
   /** For text that has a header, and shares only its way of writing values with the job's files. */
   public ReadOptions forOtherText(Charset own) {
-    return new ReadOptions(List.of(), labels, weight, null, decimal, own, 0, notation, rules);
+    return new ReadOptions(
+        List.of(), labels, partialLabels, weight, null, decimal, own, 0, notation, rules);
   }
 
   public ReadOptions with(Notation settled, FittingRules other) {
     return new ReadOptions(
-        names, labels, weight, separator, decimal, encoding, skip, settled, other);
+        names, labels, partialLabels, weight, separator, decimal, encoding, skip, settled, other);
   }
 
   private static @Nullable String separator(Setting setting) {

@@ -11,6 +11,7 @@ import dev.lockstep.model.internal.columns.NumericColumn;
 import dev.lockstep.model.internal.columns.Target;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ExecutorService;
@@ -87,7 +88,10 @@ public final class Scan {
     clean = source.cleaning().of(cleaned);
   }
 
-  /** Drops and counts the rows that lack a label. The labels are among the cleaned columns. */
+  /**
+   * Drops and counts the rows that lack a label or, where {@linkplain ReadOptions#partialLabels
+   * some will do}, all labels. The labels are among the cleaned columns.
+   */
   public Scan labelled() {
     labels = source.table().options().labels().stream().mapToInt(columns::indexOf).toArray();
     return this;
@@ -174,12 +178,21 @@ public final class Scan {
 
   private Chunk prepare(Chunk raw) {
     Chunk chunk = clean.apply(raw);
-    for (int label : labels) {
-      Values values = chunk.column(label);
-      chunk = chunk.filter(row -> values.code(row) != Values.MISSING);
+    if (labels.length > 0) {
+      Values[] values = Arrays.stream(labels).mapToObj(chunk::column).toArray(Values[]::new);
+      int least = source.table().options().partialLabels() ? 1 : labels.length;
+      chunk = chunk.filter(row -> countPresent(values, row) >= least);
     }
     unlabelled.addAndGet(raw.rows() - chunk.rows());
     return chunk;
+  }
+
+  private static int countPresent(Values[] columns, int row) {
+    int count = 0;
+    for (Values column : columns) {
+      count += column.code(row) == Values.MISSING ? 0 : 1;
+    }
+    return count;
   }
 
   /** A task may be inside the model, which the caller is about to free. */

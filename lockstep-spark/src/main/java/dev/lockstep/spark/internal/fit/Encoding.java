@@ -27,6 +27,7 @@ record Encoding(
     String json,
     @Nullable String group,
     @Nullable String weight,
+    boolean partialLabels,
     Map<String, Packing> tensors,
     int blockBytes)
     implements Serializable {
@@ -57,7 +58,7 @@ record Encoding(
   }
 
   private Target target(Encoders encoders) {
-    return new Target(encoders.labels(), group, weight);
+    return new Target(encoders.labels(), group, weight, partialLabels);
   }
 
   /** Changes with the vocabularies, classes and shapes, but not with the rounding of a mean. */

@@ -8,6 +8,7 @@ import dev.lockstep.jobs.internal.settings.Job;
 import dev.lockstep.jobs.internal.survey.Encoders;
 import dev.lockstep.jobs.internal.survey.Profile;
 import dev.lockstep.jobs.internal.table.FittingRules;
+import dev.lockstep.jobs.internal.table.TableSource;
 import dev.lockstep.jobs.internal.training.FittedJob;
 import dev.lockstep.jobs.internal.training.Fitting;
 import dev.lockstep.model.internal.columns.TensorColumn;
@@ -67,8 +68,10 @@ final class FrameFitting {
             json,
             fitted.target().group(),
             fitted.target().weight(),
+            fitted.target().partial(),
             tensors,
             request.where().blockBytes());
+    TableSource.reportUnlabelled(found.unlabelledRows, notes);
     frames.plan.split().remarks().forEach(notes);
     String validating = ", " + Spelling.count(found.validationRows, "validation row");
     String training = Spelling.count(found.trainingRows, "training row");

@@ -63,6 +63,7 @@ final class FrameSurvey implements Serializable {
   final CategoryMasking hiding;
   long trainingRows;
   long validationRows;
+  long unlabelledRows;
 
   /** Those of the separate validation frame's rows that have a weight of 0. */
   long weightlessRows;
@@ -132,6 +133,7 @@ final class FrameSurvey implements Serializable {
         survey.add(chunk, firstRow, Arrays.copyOf(parts, chunk.rows()));
       }
     }
+    unlabelledRows = reader.unlabelled();
     return this;
   }
 
@@ -176,6 +178,7 @@ final class FrameSurvey implements Serializable {
       checksum += other.checksum;
       trainingRows += other.trainingRows;
       validationRows += other.validationRows;
+      unlabelledRows += other.unlabelledRows;
       weightlessRows += other.weightlessRows;
       Arrays.setAll(nonZeros, i -> Math.max(nonZeros[i], other.nonZeros[i]));
       notBytes.or(other.notBytes);

@@ -71,6 +71,7 @@ final class InputFrames {
             job.resolved().path("data").toString(),
             fitting.keptFeatures().map(kept -> kept.toJson().toString()).orElse(null),
             features,
+            job.data().hasPartialLabels(),
             request.indicator() != null,
             training.getNumPartitions(),
             seed,
@@ -87,9 +88,12 @@ final class InputFrames {
   static Map<String, ColumnType> featuresOf(StructType schema, Request request, DataSection data) {
     data.mentioned().forEach(name -> field(schema, name));
     requireTargets(schema, data, FrameColumn.FRAME);
+    boolean usualSteps = request.code().step() == null && request.code().validation() == null;
     Require.that(
-        data.weight().isEmpty()
-            || (request.code().step() == null && request.code().validation() == null),
+        usualSteps || !data.hasPartialLabels() || data.labels().size() == 1,
+        "a training step or validation of your own knows nothing of the labels that mmoe lets a row lack. Give a lossFactory and a metricsFactory instead, or choose another model.");
+    Require.that(
+        usualSteps || data.weight().isEmpty(),
         "a training step or validation of your own knows nothing of the rows' weights. Give a lossFactory and a metricsFactory instead, or leave out weightCol.");
     String indicator = request.indicator();
     Require.that(

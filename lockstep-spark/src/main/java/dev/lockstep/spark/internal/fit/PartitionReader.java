@@ -10,6 +10,7 @@ import dev.lockstep.model.internal.cells.ChunkBuilder;
 import dev.lockstep.model.internal.cells.ColumnCleaner;
 import dev.lockstep.model.internal.cells.RowLocations;
 import dev.lockstep.spark.internal.FrameColumn;
+import java.util.BitSet;
 import java.util.Iterator;
 import java.util.List;
 import java.util.function.LongToIntFunction;
@@ -36,6 +37,7 @@ final class PartitionReader {
 
   private final String place;
   private long count;
+  private long unlabelled;
 
   PartitionReader(RowPlan plan, int partition, Iterator<Row> rows) {
     this.plan = plan;
@@ -67,10 +69,19 @@ final class PartitionReader {
     return ((long) partition << 40) + count;
   }
 
-  /** At most so many rows, with the plan's {@linkplain RowPlan#columns columns}. */
+  /** How many rows have been dropped, as those with no label are where some labels will do. */
+  long unlabelled() {
+    return unlabelled;
+  }
+
+  /**
+   * At most so many rows, with the plan's {@linkplain RowPlan#columns columns}. It may have none.
+   */
   Chunk next(int mostRows, Visitor visitor) {
     RowLocations places = new RowLocations(place, count + 1, null);
     ChunkBuilder chunk = new ChunkBuilder(cells.length, mostRows);
+    BitSet dropped = new BitSet();
+    int kept = 0;
     for (long size = 0;
         chunk.rows() < mostRows && size < TableReader.CHUNK_CELLS && rows.hasNext();
         count++) {
@@ -81,13 +92,30 @@ final class PartitionReader {
         size += cell instanceof List<?> list ? list.size() : 1;
         size += cell instanceof byte[] file ? file.length / Double.BYTES : 0;
       }
-      requireLabels(row, places, chunk.rows());
-      boolean held = plan.indicated() ? Boolean.TRUE.equals(row.get(cells.length)) : isHeldOut();
-      RowPlan.Use use = held ? RowPlan.Use.HELD_OUT : RowPlan.Use.TRAINING;
-      visitor.visit(chunk.rows(), cells, isValidation() ? RowPlan.Use.VALIDATION : use);
+      if (!plan.partialLabels()) {
+        requireLabels(row, places, chunk.rows());
+      }
+      if (hasAnyLabel()) {
+        boolean held = plan.indicated() ? Boolean.TRUE.equals(row.get(cells.length)) : isHeldOut();
+        RowPlan.Use use = held ? RowPlan.Use.HELD_OUT : RowPlan.Use.TRAINING;
+        visitor.visit(kept++, cells, isValidation() ? RowPlan.Use.VALIDATION : use);
+      } else {
+        dropped.set(chunk.rows());
+        unlabelled++;
+      }
       chunk.add((values, column) -> values.add(cells[column]));
     }
-    return chunk.build(places);
+    // Dropped only now, so that the others keep their places in errors.
+    return chunk.build(places).filter(row -> !dropped.get(row));
+  }
+
+  private boolean hasAnyLabel() {
+    for (int i = 0; i < labels.size(); i++) {
+      if (cells[plan.features().size() + i] != null) {
+        return true;
+      }
+    }
+    return false;
   }
 
   private boolean isHeldOut() {

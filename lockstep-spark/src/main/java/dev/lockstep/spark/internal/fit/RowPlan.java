@@ -19,6 +19,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param dataJson the job's resolved {@code data}
  * @param keptJson the columns of the model that the fit goes on from, if there is one
+ * @param partialLabels whether a row needs only one of the labels
  * @param indicated whether a last column says which rows validate
  * @param trainingPartitions those after them are the validation frame's
  * @param split divides the training frame, unless the rows are {@code indicated}
@@ -27,6 +28,7 @@ record RowPlan(
     String dataJson,
     @Nullable String keptJson,
     List<String> features,
+    boolean partialLabels,
     boolean indicated,
     int trainingPartitions,
     long seed,
@@ -41,7 +43,7 @@ record RowPlan(
   }
 
   DataSection data() {
-    DataSection data = new DataSection(parse(dataJson), false);
+    DataSection data = new DataSection(parse(dataJson), false).withPartialLabels(partialLabels);
     return keptJson == null ? data : data.keeping(Features.fromJson(parse(keptJson)));
   }
 
@@ -51,7 +53,15 @@ record RowPlan(
 
   RowPlan with(Split other) {
     return new RowPlan(
-        dataJson, keptJson, features, indicated, trainingPartitions, seed, rules, other);
+        dataJson,
+        keptJson,
+        features,
+        partialLabels,
+        indicated,
+        trainingPartitions,
+        seed,
+        rules,
+        other);
   }
 
   /** The columns that a task cleans. */

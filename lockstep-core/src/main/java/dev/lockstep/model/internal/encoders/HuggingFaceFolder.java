@@ -1,6 +1,5 @@
 package dev.lockstep.model.internal.encoders;
 
-
 import com.fasterxml.jackson.core.JsonProcessingException;
 import dev.lockstep.BadInputException;
 import dev.lockstep.internal.Disk;

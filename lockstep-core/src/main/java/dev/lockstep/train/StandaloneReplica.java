@@ -72,6 +72,8 @@ final class StandaloneReplica implements Worker {
   public Batch read(long step, int slice, int slices) {
     long epoch = step / data.plan().stepsPerEpoch();
     long within = step % data.plan().stepsPerEpoch();
+    // The rows that a model looks up may follow from the step's shared seed.
+    settings.seedStep(step, slice, 0);
     return settings.read(
         data.train(), data.plan().rows(epoch, within, slice, slices), epoch, within, slice);
   }

@@ -8,7 +8,7 @@ import dev.lockstep.nn.internal.Attention;
 import dev.lockstep.tensor.Tensor;
 
 /** One post-norm block, over packed tokens. */
-final class BertLayer {
+public final class BertLayer {
   /** What a family calls the parts of a block. */
   private record Names(
       String query,
@@ -54,7 +54,7 @@ final class BertLayer {
   private final Dropout attentionDropout;
 
   /** Adds its modules to {@code parts}. */
-  BertLayer(BertConfig config, NamedParts parts) {
+  public BertLayer(BertConfig config, NamedParts parts) {
     this.config = config;
     Names names = config.family() == BertConfig.Family.DISTILBERT ? OF_DISTILBERT : OF_BERT;
     int width = config.width();
@@ -71,7 +71,7 @@ final class BertLayer {
   }
 
   /** From and to {@code [tokens, width]}. */
-  Tensor forward(Tensor input, PackedTokens.Layout layout) {
+  public Tensor forward(Tensor input, PackedTokens.Layout layout) {
     Tensor mixed =
         Attention.of(
             layout.split(query.forward(input), config.heads()),

@@ -5,7 +5,7 @@ import java.util.HashMap;
 import java.util.Map;
 
 /** Modules under dotted names, for a network that must call its weights as another library does. */
-final class NamedParts extends Module {
+public final class NamedParts extends Module {
   private final Map<String, NamedParts> groups = new HashMap<>();
 
   <M extends Module> M add(String dottedName, M module) {

@@ -16,15 +16,15 @@ import java.util.stream.IntStream;
  * each to itself. The longest text sets the length, and the others go where they first fit, longest
  * first.
  */
-final class PackedTokens {
+public final class PackedTokens {
   /** By token. */
-  final long[] ids;
+  public final long[] ids;
 
   /** By token, the row of its text. */
-  final long[] rows;
+  public final long[] rows;
 
   /** By row, where its tokens start; and then their number. */
-  final int[] starts;
+  public final int[] starts;
 
   private final int length;
 
@@ -33,7 +33,7 @@ final class PackedTokens {
 
   private final int shared;
 
-  private PackedTokens(List<long[]> texts) {
+  public PackedTokens(List<long[]> texts) {
     ids = texts.stream().flatMapToLong(Arrays::stream).toArray();
     rows = new long[ids.length];
     starts = new int[texts.size() + 1];
@@ -53,13 +53,10 @@ final class PackedTokens {
    * @param padded {@code [rows, width]}, with -1 after each text
    */
   static List<PackedTokens> inParts(Tensor padded, int mostTokens) {
-    long[] all = padded.to(DType.INT64).toLongArray();
-    int width = (int) padded.size(1);
     List<PackedTokens> parts = new ArrayList<>();
     List<long[]> texts = new ArrayList<>();
     int tokens = 0;
-    for (int start = 0; start < all.length; start += width) {
-      long[] text = Arrays.stream(all, start, start + width).takeWhile(id -> id >= 0).toArray();
+    for (long[] text : unpadded(padded)) {
       if (tokens > 0 && tokens + text.length > mostTokens) {
         parts.add(new PackedTokens(texts));
         texts = new ArrayList<>();
@@ -70,6 +67,21 @@ final class PackedTokens {
     }
     parts.add(new PackedTokens(texts));
     return parts;
+  }
+
+  /** The ids of each row, up to its first -1. */
+  public static List<long[]> unpadded(Tensor padded) {
+    long[] all = padded.to(DType.INT64).toLongArray();
+    int width = (int) padded.size(1);
+    List<long[]> rows = new ArrayList<>();
+    for (int start = 0; start < all.length; start += width) {
+      int end = start;
+      while (end < start + width && all[end] >= 0) {
+        end++;
+      }
+      rows.add(Arrays.copyOfRange(all, start, end));
+    }
+    return rows;
   }
 
   int texts() {
@@ -102,7 +114,7 @@ final class PackedTokens {
   }
 
   /** On the device of {@code like}. There must be a token. */
-  Layout layout(Tensor like) {
+  public Layout layout(Tensor like) {
     long[] tokens = new long[shared * length];
     long[] owners = new long[tokens.length];
     Arrays.fill(owners, -1);
@@ -126,16 +138,23 @@ final class PackedTokens {
    * @param places by token
    * @param mask {@code [rows, 1, length, length]}, to add to the scores
    */
-  record Layout(Tensor tokens, Tensor places, Tensor mask) {
+  public record Layout(Tensor tokens, Tensor places, Tensor mask) {
+    /** The same, where no token sees a later one. */
+    public Layout causal() {
+      Tensor later =
+          DeviceTensors.beside(Tensor.ones(mask.size(2), mask.size(2)), mask).triu(1).gt(0);
+      return new Layout(tokens, places, mask.maskedFill(later, Double.NEGATIVE_INFINITY));
+    }
+
     /** From {@code [tokens, width]} to {@code [rows, heads, length, width / heads]}. */
-    Tensor split(Tensor packed, int heads) {
+    public Tensor split(Tensor packed, int heads) {
       return packed
           .indexSelect(0, tokens)
           .reshape(mask.size(0), mask.size(2), heads, -1)
           .transpose(1, 2);
     }
 
-    Tensor join(Tensor split) {
+    public Tensor join(Tensor split) {
       return split.transpose(1, 2).reshape(tokens.size(0), -1).indexSelect(0, places);
     }
   }

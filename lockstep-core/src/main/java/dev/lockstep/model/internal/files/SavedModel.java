@@ -14,6 +14,7 @@ import dev.lockstep.model.internal.networks.Architectures;
 import dev.lockstep.model.internal.networks.FoldAverage;
 import dev.lockstep.model.internal.networks.ModelSpec;
 import dev.lockstep.model.internal.networks.SizeSettings;
+import dev.lockstep.model.internal.recommend.RecommenderSpec;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.internal.Modes;
 import java.io.IOException;
@@ -88,8 +89,16 @@ public final class SavedModel {
     return description.path(ModelFiles.CHECKSUMS.get(ModelFiles.WEIGHTS)).asText();
   }
 
+  public boolean isRecommender() {
+    return RecommenderSpec.isIn(description);
+  }
+
   /** Rebuilds a job's model. One that {@link ModelSpec#holdsCode} must be {@code trusted}. */
   public ModelSpec spec(boolean trusted) {
+    Require.that(
+        !isRecommender(),
+        folder
+            + " holds a recommender. Use lockstep recommend, evaluate, embed or serve, or Recommender.load(folder).");
     Setting root = root();
     Setting model = root.get("architecture").require();
     if (ModelSpec.isCustom(root)) {

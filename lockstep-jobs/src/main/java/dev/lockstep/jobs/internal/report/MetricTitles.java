@@ -24,6 +24,8 @@ final class MetricTitles {
           new Known("rmse", "RMSE", "the root of the mean squared error, in the label's units"),
           new Known("mse", "MSE", "the mean squared error"),
           new Known("mae", "MAE", "the mean error, in the label's units"),
+          new Known("mrr", "MRR", "the mean of 1 over the next item's rank; 1 is best"),
+          new Known("coverage", "coverage", "the share of items that are in somebody's top ten"),
           new Known("loss", "loss", "what training makes low"));
 
   private MetricTitles() {}
@@ -46,7 +48,10 @@ final class MetricTitles {
             known ->
                 name.substring(0, name.length() - known.name.length()).replaceFirst("_$", ": ")
                     + known.title)
-        .orElse(name.replaceFirst("top_(\\d+)$", "top $1"));
+        .orElse(
+            name.replaceFirst("top_(\\d+)$", "top $1")
+                .replaceFirst("^hit_(\\d+)$", "hit rate at $1")
+                .replaceFirst("^ndcg_(\\d+)$", "NDCG at $1"));
   }
 
   static String meaning(String name) {

@@ -8,6 +8,8 @@ import dev.lockstep.cluster.internal.Variables;
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Require;
+import dev.lockstep.jobs.internal.prediction.RecommenderScores;
+import dev.lockstep.jobs.internal.prediction.SavedRecommender;
 import dev.lockstep.jobs.internal.prediction.SavedRun;
 import dev.lockstep.jobs.internal.table.DataFiles;
 import dev.lockstep.jobs.internal.table.ReadingProgress;
@@ -25,10 +27,14 @@ import java.util.stream.Stream;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
 
 @Command(name = "evaluate", description = "Scores a trained model on labelled rows.")
 final class EvaluateCommand extends Subcommand {
   @Mixin ReadingFlags reading;
+
+  @Parameters(index = "1", paramLabel = "DATA", description = "A file, folder or glob.")
+  Path data;
 
   @Option(names = "--json", description = "Print one JSON object.")
   boolean json;
@@ -64,9 +70,10 @@ final class EvaluateCommand extends Subcommand {
     Stream<Path> model =
         ModelFiles.NAMES.stream().map(reading.folder::resolve).filter(Files::exists);
     List<Path> inputs =
-        new ArrayList<>(Stream.concat(model, DataFiles.find(reading.data).stream()).toList());
+        new ArrayList<>(Stream.concat(model, DataFiles.find(data).stream()).toList());
     if (!plan.isOnThisHost()) {
-      inputs.addAll(SavedRun.namedPictures(reading.folder, reading.input(ReadingProgress.NONE)));
+      inputs.addAll(
+          SavedRun.namedPictures(reading.folder, reading.input(data, ReadingProgress.NONE)));
     }
     Launching.briefly(plan, inputs, this::forRanks);
   }
@@ -77,23 +84,40 @@ final class EvaluateCommand extends Subcommand {
     words.addAll(reading.trust ? List.of("--trust") : List.of());
     reading.overrides.forEach(change -> words.add("--set=" + change));
     reading.thresholds.forEach(each -> words.add("--threshold=" + each));
-    words.addAll(List.of("--", paths.of(reading.folder), paths.of(reading.data)));
+    words.addAll(List.of("--", paths.of(reading.folder), paths.of(data)));
     return words;
   }
 
   private boolean evaluate(Group ranks) {
     boolean first = ranks.rank() == 0;
-    try (SavedRun run = reading.open(err(), first ? ReadingBar.on(err()) : ReadingProgress.NONE)) {
+    if (SavedRecommender.isIn(reading.folder)) {
+      Require.that(ranks.size() == 1, "a recommender is evaluated by one process");
+      try (SavedRecommender run =
+          SavedRecommender.open(reading.folder, reading.overrides, ReadingBar.on(err()))) {
+        run.readEvents(data, this::show);
+        RecommenderScores scores = new RecommenderScores(run);
+        print("users", scores.users(), scores.values());
+      }
+      return true;
+    }
+    try (SavedRun run =
+        reading.open(data, err(), first ? ReadingBar.on(err()) : ReadingProgress.NONE)) {
       Map<String, Double> scores = run.evaluate(ranks, first ? this::show : notice -> {});
-      if (first && json) {
-        ObjectNode object = Json.object().put("rows", run.rows());
-        Json.putNumbers(object, scores);
-        out().println(object);
-      } else if (first) {
-        out().printf(Locale.ROOT, "%-26s %d%n", "rows", run.rows());
-        scores.forEach((name, value) -> out().printf(Locale.ROOT, "%-26s %.5g%n", name, value));
+      if (first) {
+        print("rows", run.rows(), scores);
       }
     }
     return true;
+  }
+
+  private void print(String counted, long count, Map<String, Double> scores) {
+    if (json) {
+      ObjectNode object = Json.object().put(counted, count);
+      Json.putNumbers(object, scores);
+      out().println(object);
+    } else {
+      out().printf(Locale.ROOT, "%-26s %d%n", counted, count);
+      scores.forEach((name, value) -> out().printf(Locale.ROOT, "%-26s %.5g%n", name, value));
+    }
   }
 }

@@ -9,6 +9,7 @@ import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.importance.Importances;
 import dev.lockstep.jobs.internal.prediction.SavedRun;
 import dev.lockstep.jobs.internal.prediction.TableImportance;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -23,6 +24,7 @@ import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
 
 @Command(name = "explain", description = "Shows how much a trained model relies on each column.")
 final class ExplainCommand extends Subcommand {
@@ -30,6 +32,9 @@ final class ExplainCommand extends Subcommand {
   private static final int MOST_DECIMALS = 10;
 
   @Mixin ReadingFlags reading;
+
+  @Parameters(index = "1", paramLabel = "DATA", description = "A file, folder or glob.")
+  Path data;
 
   @Option(names = "--json", description = "Print one JSON object, with each column's importance.")
   boolean json;
@@ -44,7 +49,7 @@ final class ExplainCommand extends Subcommand {
   public void run() {
     OptionalInt asked = rows == null ? OptionalInt.empty() : OptionalInt.of(rows);
     asked.ifPresent(count -> Require.atLeast("--rows", count, 2));
-    try (SavedRun run = reading.open(err(), ReadingBar.on(err()))) {
+    try (SavedRun run = reading.open(data, err(), ReadingBar.on(err()))) {
       Importances found = new TableImportance(run, asked).measure(this::show);
       if (json) {
         Map<String, Double> values = new LinkedHashMap<>();

@@ -4,7 +4,7 @@ import dev.lockstep.cluster.internal.EvalMethod;
 import dev.lockstep.cluster.internal.Roles;
 import dev.lockstep.internal.Require;
 import dev.lockstep.jobs.internal.settings.ClusterSection;
-import dev.lockstep.jobs.internal.training.TrainingRun;
+import dev.lockstep.jobs.internal.training.JobRun;
 import dev.lockstep.launch.internal.Plan;
 import dev.lockstep.launch.internal.Program;
 import java.util.List;
@@ -57,7 +57,7 @@ final class ExtraRoles {
   }
 
   /** Checks the job against the ranks that are about to start, and says what each is. */
-  Program.RankRoles rankRoles(Plan plan, TrainingRun run, EvalMethod asked) {
+  Program.RankRoles rankRoles(Plan plan, JobRun run, EvalMethod asked) {
     if (count() == 0) {
       run.strategy(plan.isDistributed() ? 2 : 1, 0);
       return Program.RankRoles.ALIKE;

@@ -34,6 +34,7 @@ final class Main {
           EvaluateCommand.class,
           PredictCommand.class,
           ExplainCommand.class,
+          RecommendCommand.class,
           EmbedCommand.class,
           ExportCommand.class,
           ServeCommand.class,
@@ -70,7 +71,7 @@ final class Main {
 
   public static void main(String[] arguments) {
     String command = arguments.length > 0 ? arguments[0] : "";
-    boolean alone = List.of("predict", "explain", "embed").contains(command);
+    boolean alone = List.of("predict", "explain", "embed", "recommend").contains(command);
     if (alone || command.equals("evaluate")) {
       // A module that is not thread-safe gets all cores for its products.
       Libtorch.expectThreads(Runtime.getRuntime().availableProcessors());

@@ -12,8 +12,8 @@ import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.jobs.internal.folder.FolderRun;
 import dev.lockstep.jobs.internal.training.ExpectedThreads;
+import dev.lockstep.jobs.internal.training.JobRun;
 import dev.lockstep.jobs.internal.training.RoleRun;
-import dev.lockstep.jobs.internal.training.TrainingRun;
 import dev.lockstep.launch.internal.RankMain;
 import dev.lockstep.launch.internal.Shell;
 import dev.lockstep.train.Listener;
@@ -59,7 +59,7 @@ record ProcessRole(
 
   /** Returns the run folder, if this process knows that the model is there. */
   Optional<Path> perform(FolderRun run, Progress progress, Listener other) {
-    if (roles == null || !(run instanceof TrainingRun job)) {
+    if (roles == null || !(run instanceof JobRun job)) {
       ClusterEnvironments.advice(variables).map(Notice::warning).ifPresent(progress::show);
       try (Group ranks = Group.join(placement, variables, folder)) {
         if (ranks.session().variables().restarts() > 0) {
@@ -79,20 +79,20 @@ record ProcessRole(
   }
 
   /** Returns the job, if its strategy suits these processes. */
-  TrainingRun checked(TrainingRun run) {
+  JobRun checked(JobRun run) {
     strategy(run);
     return run;
   }
 
   /** Those that each of this process's matrix products is likely to get. */
-  int threads(TrainingRun run) {
+  int threads(JobRun run) {
     int cores =
         RankMain.cores(roles == null ? Math.max(1, placement.localSize()) : roles.neighbours());
     int trainers = roles == null ? placement.size() : roles.trainers().size();
     return trains() ? ExpectedThreads.of(run, cores, trainers) : cores;
   }
 
-  private String strategy(TrainingRun run) {
+  private String strategy(JobRun run) {
     return roles == null
         ? run.strategy(placement.size(), 0)
         : run.strategy(roles.trainers().size(), roles.servers().size());

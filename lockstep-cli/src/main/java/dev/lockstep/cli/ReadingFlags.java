@@ -11,13 +11,10 @@ import java.util.List;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
-/** A run folder, and a table to run its model on. */
+/** A run folder, and how to run its model on a table. */
 final class ReadingFlags {
   @Parameters(index = "0", paramLabel = "RUN_DIR")
   Path folder;
-
-  @Parameters(index = "1", paramLabel = "DATA", description = "A file, folder or glob.")
-  Path data;
 
   @Option(
       names = "--set",
@@ -42,13 +39,13 @@ final class ReadingFlags {
       description = "Run the code that the folder holds: a TorchScript module.")
   boolean trust;
 
-  SavedRun open(PrintWriter err, ReadingProgress progress) {
+  SavedRun open(Path data, PrintWriter err, ReadingProgress progress) {
     GpuChoice.Chosen chosen = GpuChoice.forProcess(device, 1, true);
     chosen.cards().forEach(card -> err.println("running on " + card));
-    return SavedRun.open(folder, trust, input(progress), chosen.place(0));
+    return SavedRun.open(folder, trust, input(data, progress), chosen.place(0));
   }
 
-  SavedRun.Input input(ReadingProgress progress) {
+  SavedRun.Input input(Path data, ReadingProgress progress) {
     return new SavedRun.Input(data, overrides, thresholds, progress);
   }
 }

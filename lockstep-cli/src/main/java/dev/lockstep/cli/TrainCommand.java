@@ -13,11 +13,15 @@ import dev.lockstep.internal.Setting;
 import dev.lockstep.jobs.internal.folder.FolderRun;
 import dev.lockstep.jobs.internal.settings.Job;
 import dev.lockstep.jobs.internal.settings.JobText;
+import dev.lockstep.jobs.internal.settings.NextItemJob;
 import dev.lockstep.jobs.internal.table.DataFiles;
+import dev.lockstep.jobs.internal.training.JobRun;
+import dev.lockstep.jobs.internal.training.NextItemRun;
 import dev.lockstep.jobs.internal.training.TrainingRun;
 import dev.lockstep.launch.internal.Plan;
 import dev.lockstep.launch.internal.Program;
 import dev.lockstep.launch.internal.RankMain;
+import dev.lockstep.model.internal.recommend.RecommenderSpec;
 import dev.lockstep.tensor.internal.loading.Libtorch;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -77,12 +81,8 @@ final class TrainCommand extends FolderCommand {
     }
     ProcessRole part =
         new ProcessRole(variables, placement, roles.orElse(null), roleFlags, meetingFolder());
-    Supplier<TrainingRun> reading =
-        () ->
-            new TrainingRun(
-                request, read(request.overrides()), evaluation, dataService.connection());
-    TrainingRun run =
-        plan.isPresent() ? reading.get() : part.read(() -> part.checked(reading.get()));
+    Supplier<JobRun> reading = () -> read(request, evaluation);
+    JobRun run = plan.isPresent() ? reading.get() : part.read(() -> part.checked(reading.get()));
     if (readsFirst) {
       Libtorch.expectThreads(part.threads(run));
       preloadIfAlone(placement);
@@ -109,13 +109,14 @@ final class TrainCommand extends FolderCommand {
     }
   }
 
-  private Job read(List<String> overrides) {
+  private JobRun read(FolderRun.Request request, EvalMethod evaluation) {
+    List<String> overrides = request.overrides();
     boolean isNamedAsJob = job.toString().matches("(?is).*\\.ya?ml");
     if (label == null && Files.isDirectory(job) && DataFiles.holdsPictures(job)) {
-      return Job.read(JobText.ofPictures(job, overrides), Job.folderOf(job));
+      return runOf(JobText.ofPictures(job, overrides), request, evaluation);
     } else if (label == null) {
       try {
-        return Job.read(job, overrides);
+        return runOf(new JobText(job, overrides), request, evaluation);
       } catch (BadInputException e) {
         throw isNamedAsJob
             ? e
@@ -129,7 +130,17 @@ final class TrainCommand extends FolderCommand {
         "--label needs a table in one file, and "
             + job
             + " is none. For a folder or a glob, draft a job with init.");
-    return Job.read(JobText.ofTable(job.getFileName(), label, overrides), Job.folderOf(job));
+    return runOf(JobText.ofTable(job.getFileName(), label, overrides), request, evaluation);
+  }
+
+  private JobRun runOf(JobText text, FolderRun.Request request, EvalMethod evaluation) {
+    if (!RecommenderSpec.isIn(text.tree())) {
+      return new TrainingRun(
+          request, Job.read(text, Job.folderOf(job)), evaluation, dataService.connection());
+    }
+    Require.that(
+        dataService.connection() == null, "task: next_item does not go with a data service");
+    return new NextItemRun(request, NextItemJob.read(text, Job.folderOf(job)), evaluation);
   }
 
   /** Empty for a job whose processes are all alike, and that no platform lists. */

@@ -2,11 +2,10 @@ package dev.lockstep.cli;
 
 import dev.lockstep.jobs.internal.prediction.RowFile;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.List;
 import picocli.CommandLine.Option;
 
-/** A file with a row for each row that is read. */
+/** A table to write. */
 final class WritingFlags {
   @Option(
       names = "--out",
@@ -16,18 +15,11 @@ final class WritingFlags {
   Path out;
 
   @Option(
-      names = "--keep",
-      split = ",",
-      paramLabel = "COLUMN",
-      description = "Columns to copy into the output.")
-  List<String> keep = new ArrayList<>();
-
-  @Option(
       names = "--raw",
       description = "Leave text that a spreadsheet would run as a formula as it is.")
   boolean raw;
 
-  RowFile.Destination destination() {
+  RowFile.Destination destination(List<String> keep) {
     return new RowFile.Destination(out, keep.stream().map(String::strip).toList(), raw);
   }
 }

@@ -21,11 +21,11 @@ import dev.lockstep.model.internal.recommend.Catalogue;
 import dev.lockstep.model.internal.recommend.EventColumns;
 import dev.lockstep.model.internal.recommend.NextItemNetwork;
 import dev.lockstep.model.internal.recommend.Popularity;
+import dev.lockstep.model.internal.recommend.RankMetric;
 import dev.lockstep.model.internal.recommend.RecommenderSizes;
 import dev.lockstep.model.internal.recommend.RecommenderSpec;
 import dev.lockstep.model.internal.recommend.ScoredItem;
 import dev.lockstep.nn.Module;
-import dev.lockstep.nn.Output;
 import dev.lockstep.tensor.Autograd;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
@@ -57,10 +57,7 @@ public final class LoadedRecommender implements AutoCloseable {
   public final RecommenderSpec spec;
   public final EventColumns events;
 
-  /** The job's {@code data}, as a table's reader takes it. */
-  public final ObjectNode data;
-
-  public final Cleaning cleaning;
+  private final Cleaning cleaning;
   public final Notation notation;
   private final Setting root;
   private final ModulePool pool;
@@ -72,7 +69,7 @@ public final class LoadedRecommender implements AutoCloseable {
     this.root = root;
     pool = new ModulePool(network, null);
     events = EventColumns.read(root.get("job").get("data"));
-    data = root.get("job").get("data").tree().put("label", events.item());
+    ObjectNode data = root.get("job").get("data").tree().put("label", events.item());
     cleaning = new Cleaning(Setting.root(data, path -> ModelFiles.DESCRIPTION));
     notation = Notation.of(root);
     Catalogue catalogue = spec.catalogue();
@@ -93,11 +90,6 @@ public final class LoadedRecommender implements AutoCloseable {
     Setting kept =
         Setting.root(small.without("items"), path -> ModelFiles.DESCRIPTION + " is damaged");
     return new LoadedRecommender(spec, kept, saved.load(new NextItemNetwork(spec)));
-  }
-
-  /** The job's {@code metrics}. */
-  public Setting metrics() {
-    return root.get("job").get("metrics");
   }
 
   /** A user from raw values. Items that the model does not know are passed over. */
@@ -179,14 +171,19 @@ public final class LoadedRecommender implements AutoCloseable {
     return all;
   }
 
-  /** Gives {@code receiver} the output of an evaluation, for users who each have a history. */
-  public <T> T rank(
-      List<UserHistory> users, long[] targets, int listed, Function<Output, T> receiver) {
-    return using(
-        network ->
-            receiver.apply(
-                network.rank(
-                    vectors(network, users), targets, hidden(users, events.repeats()), listed)));
+  /** Adds to each tally where the targets rank, for users who each have a history. */
+  public void rank(
+      List<UserHistory> users, long[] targets, int listed, List<RankMetric.Tally> tallies) {
+    using(
+        network -> {
+          Tensor ranks =
+              network
+                  .rank(vectors(network, users), targets, hidden(users, events.repeats()), listed)
+                  .tensors()
+                  .only();
+          tallies.forEach(tally -> tally.add(ranks, Tensor.of(targets)));
+          return tallies;
+        });
   }
 
   public Popularity popularity() {

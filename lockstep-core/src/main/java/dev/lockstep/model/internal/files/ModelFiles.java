@@ -8,6 +8,7 @@ import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Versions;
 import dev.lockstep.model.internal.networks.ModelSpec;
 import dev.lockstep.model.internal.networks.ScriptedArchitecture;
+import dev.lockstep.model.internal.recommend.RecommenderSpec;
 import dev.lockstep.nn.Module;
 import java.io.IOException;
 import java.io.InputStream;
@@ -134,6 +135,10 @@ public final class ModelFiles {
   /** Whether the folder has a description of ours that names its weights by their checksum. */
   public static boolean isDescribed(Path folder) {
     return described(folder).has(CHECKSUMS.get(WEIGHTS));
+  }
+
+  public static boolean holdsRecommender(Path folder) {
+    return RecommenderSpec.isIn(described(folder));
   }
 
   /** Whether the folder has such a description, and just the files that it names. */

@@ -5,12 +5,15 @@ import static java.util.Objects.requireNonNull;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Require;
 import dev.lockstep.jobs.internal.folder.RunFolder;
+import dev.lockstep.jobs.internal.table.TableFormat;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 
-/** What {@code --out} may name. */
+/** What {@code --out} may name, and how a table gets there. */
 final class OutputFile {
   private OutputFile() {}
 
@@ -37,5 +40,30 @@ final class OutputFile {
     } catch (IOException e) {
       throw Disk.cannotWrite(out, e);
     }
+  }
+
+  /** What is written to a table. */
+  interface Rows {
+    void writeTo(TableFormat.Sink sink);
+  }
+
+  /** The file appears whole or not at all, in the format that its name asks for. */
+  static void writeTable(
+      Path out, List<Path> inputs, Map<String, Class<?>> columns, boolean raw, Rows rows) {
+    String name = String.valueOf(out.getFileName());
+    TableFormat format = TableFormat.first(each -> each.writes(name));
+    Disk.publish(
+        destination(out, inputs),
+        draft -> {
+          // So that Ctrl-C leaves nothing behind either.
+          draft.resolveSibling("").toFile().deleteOnExit();
+          draft.toFile().deleteOnExit();
+          try (TableFormat.Sink sink = format.create(draft, name, columns, raw)) {
+            rows.writeTo(sink);
+            sink.finish();
+          } catch (UncheckedIOException e) {
+            throw requireNonNull(e.getCause());
+          }
+        });
   }
 }

@@ -1,12 +1,8 @@
 package dev.lockstep.jobs.internal.prediction;
 
-import static java.util.Objects.requireNonNull;
-
-import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
-import dev.lockstep.jobs.internal.table.TableFormat;
 import dev.lockstep.model.internal.cells.Chunk;
 import dev.lockstep.model.internal.cells.RowLocations;
 import dev.lockstep.model.internal.cells.Values;
@@ -14,7 +10,6 @@ import dev.lockstep.model.internal.cells.ValuesBuilder;
 import dev.lockstep.model.internal.columns.EncodedRows;
 import dev.lockstep.model.internal.columns.ImageColumn;
 import dev.lockstep.tensor.Tensors;
-import java.io.UncheckedIOException;
 import java.math.BigDecimal;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -77,27 +72,19 @@ public final class RowFile {
       int mostBatchRows,
       BiFunction<EncodedRows, Tensors, List<Values>> cells,
       Consumer<Notice> notes) {
-    String name = String.valueOf(to.out().getFileName());
-    TableFormat format = TableFormat.first(each -> each.writes(name));
-    Disk.publish(
-        OutputFile.destination(to.out(), run.source.table().files()),
-        draft -> {
-          // So that Ctrl-C leaves nothing behind either.
-          draft.resolveSibling("").toFile().deleteOnExit();
-          draft.toFile().deleteOnExit();
-          try (TableFormat.Sink sink = format.create(draft, name, columns, to.raw())) {
+    OutputFile.writeTable(
+        to.out(),
+        run.source.table().files(),
+        columns,
+        to.raw(),
+        sink ->
             run.predict(
                 model,
-                kept,
+                to.keep(),
                 mostBatchRows,
                 notes,
                 (batch, encoded, outputs, none) ->
-                    sink.prepare(afterKept(batch, cells.apply(encoded, outputs))));
-            sink.finish();
-          } catch (UncheckedIOException e) {
-            throw requireNonNull(e.getCause());
-          }
-        });
+                    sink.prepare(afterKept(batch, cells.apply(encoded, outputs)))));
   }
 
   private Chunk afterKept(List<Chunk> batch, List<Values> cells) {

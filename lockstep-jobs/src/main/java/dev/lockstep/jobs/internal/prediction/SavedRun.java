@@ -96,7 +96,7 @@ public final class SavedRun implements AutoCloseable {
   private SavedRun(SavedModel model, ModelSpec spec, Input input, int place) {
     this.spec = Thresholds.ofFlags(input.thresholds(), spec.labelNames()).given(spec);
     weightsChecksum = model.checksum();
-    job = jobOf(model, input);
+    job = jobOf(model, input.overrides()).root();
     weightIsAsked = input.overrides().stream().anyMatch(each -> each.startsWith("data.weight="));
     source = sourceOf(model, job, spec.features(), input, spec.architecture().takesPartialLabels());
     module = new LoadedModel(model, spec).modules;
@@ -113,19 +113,20 @@ public final class SavedRun implements AutoCloseable {
         model -> {
           Features features = ModelSpec.featuresOf(model.root());
           return NamedPictures.of(
-                  sourceOf(model, jobOf(model, input), features, input, false), features)
+                  sourceOf(model, jobOf(model, input.overrides()).root(), features, input, false),
+                  features)
               .files();
         });
   }
 
-  private static Setting jobOf(SavedModel model, Input input) {
+  static JobText jobOf(SavedModel model, List<String> overrides) {
     model.root().get("job").get("data").require().keys();
     ObjectNode saved = (ObjectNode) model.description().path("job").deepCopy();
     // Another file may have fewer lines above its data, and its first rows would vanish.
     saved.withObjectProperty("data").remove("skip");
     JobText text =
         new JobText(model.weights().resolveSibling(ModelFiles.DESCRIPTION).toString(), saved);
-    for (String override : input.overrides()) {
+    for (String override : overrides) {
       Require.that(
           override.matches(
               "(?s)(metrics|data\\.(weight|names|separator|decimal|encoding|skip|missing|label_map|columns\\..*\\.missing))(\\..*)?=.*"),
@@ -134,7 +135,7 @@ public final class SavedRun implements AutoCloseable {
               + ": only metrics, data.weight and the keys for reading files can change after training");
       text.set(override);
     }
-    return text.root();
+    return text;
   }
 
   private static TableSource sourceOf(

@@ -58,15 +58,20 @@ public final class VectorFile {
   private static List<Values> cells(Tensors vectors) {
     List<Values> columns = new ArrayList<>();
     for (Tensor matrix : vectors.asMap().values()) {
-      float[] all = matrix.toFloatArray();
-      int width = (int) matrix.size(1);
-      for (int element = 0; element < width; element++) {
-        ValuesBuilder column = new ValuesBuilder(all.length / width);
-        for (int at = element; at < all.length; at += width) {
-          column.addDouble(all[at]);
-        }
-        columns.add(column.build());
+      columns.addAll(columnsOf(matrix.toFloatArray(), (int) matrix.size(1)));
+    }
+    return columns;
+  }
+
+  /** Of vectors that lie end to end. */
+  static List<Values> columnsOf(float[] all, int width) {
+    List<Values> columns = new ArrayList<>();
+    for (int element = 0; element < width; element++) {
+      ValuesBuilder column = new ValuesBuilder(all.length / width);
+      for (int at = element; at < all.length; at += width) {
+        column.addDouble(all[at]);
       }
+      columns.add(column.build());
     }
     return columns;
   }

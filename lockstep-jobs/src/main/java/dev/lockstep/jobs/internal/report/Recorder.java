@@ -47,13 +47,14 @@ public final class Recorder implements Listener {
   /**
    * What only the kind of run knows.
    *
-   * @param constant the scores of a constant predictor, by the names that the history has
+   * @param constant the scores of the {@code baseline}, by the names that the history has
    * @param model null for a run that has no labels of a table
    * @param sections to follow the summary
    * @param columns a summary of each by its name
    */
   public record Findings(
       Map<String, Double> constant,
+      Baseline baseline,
       @Nullable TrainedModel model,
       List<Html> sections,
       Map<String, String> columns) {}
@@ -170,7 +171,7 @@ public final class Recorder implements Listener {
         model == null ? "Training report" : model.title(),
         title,
         model == null
-            ? SummarySection.of(history, findings.constant())
+            ? SummarySection.of(history, findings.constant(), findings.baseline())
             : SummarySection.of(history, findings.constant(), model),
         folds == null ? Html.NONE : FoldsSection.of(folds, thresholdCameLater),
         Html.all(findings.sections().stream()),

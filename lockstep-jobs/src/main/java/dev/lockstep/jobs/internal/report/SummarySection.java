@@ -21,8 +21,8 @@ final class SummarySection {
   private SummarySection() {}
 
   /** For a run that has only its scores to show. */
-  static Html of(History history, Map<String, Double> constant) {
-    return Html.section(TITLE, table(scoresOf(history), constant));
+  static Html of(History history, Map<String, Double> constant, Baseline baseline) {
+    return Html.section(TITLE, table(scoresOf(history), constant, baseline));
   }
 
   static Html of(History history, Map<String, Double> constant, TrainedModel model) {
@@ -44,7 +44,7 @@ final class SummarySection {
             Spelling.count(model.trainingRows(), "row"),
             model.source(),
             basis(history, model, validated)),
-        table(scores, constant),
+        table(scores, constant, Baseline.CONSTANT),
         Html.all(labels.stream().map(label -> inWords(label, model))));
   }
 
@@ -89,7 +89,8 @@ final class SummarySection {
     return scores;
   }
 
-  private static Html table(Map<String, Double> scores, Map<String, Double> constant) {
+  private static Html table(
+      Map<String, Double> scores, Map<String, Double> constant, Baseline rival) {
     List<List<?>> rows = new ArrayList<>();
     scores.forEach(
         (key, score) -> {
@@ -102,11 +103,8 @@ final class SummarySection {
                   baseline,
                   MetricTitles.meaning(name)));
         });
-    List<String> head = List.of("", "model", constant.isEmpty() ? "" : "constant predictor", "");
-    String note =
-        constant.isEmpty()
-            ? ""
-            : "A constant predictor gives every row the same answer, and is the score to beat.";
+    List<String> head = List.of("", "model", constant.isEmpty() ? "" : rival.title, "");
+    String note = constant.isEmpty() ? "" : rival.meaning;
     return rows.isEmpty()
         ? Html.NONE
         : Html.of(

@@ -23,6 +23,7 @@ import dev.lockstep.model.internal.networks.Architectures;
 import dev.lockstep.model.internal.networks.FoldAverage;
 import dev.lockstep.model.internal.networks.ScriptedArchitecture;
 import dev.lockstep.model.internal.networks.Workload;
+import dev.lockstep.model.internal.recommend.RecommenderSpec;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.Parameter;
 import java.nio.file.Files;
@@ -92,6 +93,9 @@ public record Job(
    */
   public static Job read(
       JobText text, Path folder, UnaryOperator<Architecture> choose, List<String> replaced) {
+    if (RecommenderSpec.isIn(text.tree())) {
+      throw text.root().get("task").error("is next_item, which only lockstep train runs");
+    }
     JobText own = text.copy();
     if (text.root().get(TuneSection.KEY).isPresent()) {
       TuneSection.read(text, new JobTemplate(text, folder));

@@ -73,7 +73,7 @@ public final class Staging {
   public Staging(Tables tables, long seed, ReadingProgress progress) {
     data = tables.data;
     this.seed = seed;
-    train = TableSource.of(tables.train, data.cleaning(), progress);
+    train = tables.training(progress);
     validation =
         tables.validation == null
             ? null

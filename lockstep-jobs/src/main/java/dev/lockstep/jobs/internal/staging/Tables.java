@@ -37,6 +37,10 @@ public final class Tables {
     return new Tables(settled, train, validation);
   }
 
+  public TableSource training(ReadingProgress progress) {
+    return TableSource.of(train, data.cleaning(), progress);
+  }
+
   public List<Path> files() {
     return Stream.concat(Stream.of(train), Stream.ofNullable(validation))
         .flatMap(table -> table.files().stream())

@@ -65,7 +65,7 @@ public final class Cache {
   /**
    * A file that only this user could open, and that is gone once it is closed or the process ends.
    */
-  static FileChannel openScratchFile() {
+  public static FileChannel openScratchFile() {
     try {
       return FileChannel.open(
           Files.createTempFile(Files.createDirectories(root()), ".spool", ""),
@@ -77,7 +77,7 @@ public final class Cache {
     }
   }
 
-  static LockstepException cannotWrite(IOException cause) {
+  public static LockstepException cannotWrite(IOException cause) {
     return new LockstepException(
         Disk.cannotWrite(root(), cause).getMessage()
             + ". Set LOCKSTEP_CACHE to a folder with room for the staged data.",

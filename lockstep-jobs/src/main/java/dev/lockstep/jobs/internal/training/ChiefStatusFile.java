@@ -100,12 +100,12 @@ final class ChiefStatusFile implements Listener, AutoCloseable {
   }
 
   private final Path file;
-  private final TrainingRun run;
+  private final JobRun run;
   private final ObjectNode state = Json.object();
   private final CompletableFuture<Boolean> closed = new CompletableFuture<>();
   private volatile @Nullable Training training;
 
-  ChiefStatusFile(Path file, TrainingRun run) {
+  ChiefStatusFile(Path file, JobRun run) {
     this.file = file;
     this.run = run;
     Disk.createFolder(file.resolveSibling(""));

@@ -9,12 +9,12 @@ public final class ExpectedThreads {
   private ExpectedThreads() {}
 
   /** Those of each replica, in one of {@code trainers} processes. */
-  public static int of(TrainingRun run, int cores, int trainers) {
-    JsonNode settings = run.job.resolved();
+  public static int of(JobRun run, int cores, int trainers) {
+    JsonNode settings = run.resolved();
     int batchSize = settings.at("/train/batch_size").asInt();
     int replicas = settings.at("/cluster/replicas").asInt();
     int threads = settings.at("/cluster/threads").asInt();
-    String strategy = run.job.training().cluster().strategy();
+    String strategy = run.sections().cluster().strategy();
     return strategy.equals(ClusterSection.ASYNCHRONOUS) && replicas == 0 && threads == 0
         ? cores
         : Layouts.choose(cores, batchSize / trainers, replicas, threads, () -> true).threads();

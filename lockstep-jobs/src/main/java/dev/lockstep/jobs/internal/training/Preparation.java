@@ -152,12 +152,13 @@ final class Preparation {
     return inTurn(ranks, () -> run.watched(prepare)).fitted();
   }
 
-  private static PreparedFit inTurn(Group ranks, Supplier<PreparedFit> prepare) {
+  /** One rank of each host goes first, and the others then find its work in the cache. */
+  static <T> T inTurn(Group ranks, Supplier<T> prepare) {
     FailureDetector detector = ranks.detector();
     Duration usual = detector.setTimeout(FolderRun.STAGING);
-    PreparedFit own = ranks.localRank() == 0 ? ranks.interruptibly(prepare) : null;
+    T own = ranks.localRank() == 0 ? ranks.interruptibly(prepare) : null;
     ranks.gather("the end of staging", new byte[0]);
-    PreparedFit prepared = own != null ? own : ranks.interruptibly(prepare);
+    T prepared = own != null ? own : ranks.interruptibly(prepare);
     ranks.gather("the end of staging", new byte[0]);
     detector.setTimeout(usual);
     return prepared;

@@ -1,12 +1,16 @@
 package dev.lockstep.jobs.internal.training;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.BadInputException;
 import dev.lockstep.cluster.internal.Roles;
 import dev.lockstep.cluster.internal.Variables;
+import dev.lockstep.data.Dataset;
 import dev.lockstep.internal.Notice;
 import dev.lockstep.jobs.internal.settings.ClusterSection;
+import dev.lockstep.jobs.internal.settings.FlatSettings;
 import dev.lockstep.optim.Optimizer;
 import dev.lockstep.train.Fit;
+import dev.lockstep.train.Trainer;
 import dev.lockstep.train.internal.TrainerParts;
 import java.nio.file.Path;
 import java.util.Map;
@@ -32,7 +36,15 @@ public interface Servers {
       Consumer<Notice> notes) {}
 
   /** What a trainer has once its data is staged. All must have the same {@code settings}. */
-  record Assignment(TrainerParts<Fit> parts, Map<String, String> settings) {}
+  record Assignment(TrainerParts<Fit> parts, Map<String, String> settings) {
+    static Assignment of(
+        Trainer trainer, Dataset train, @Nullable Dataset validation, JsonNode job) {
+      TrainerParts<Fit> parts = TrainerParts.of(trainer, train, validation);
+      Map<String, String> settings = FlatSettings.ofRank(job);
+      settings.putAll(parts.facts());
+      return new Assignment(parts, settings);
+    }
+  }
 
   static Servers load() {
     return ServiceLoader.load(Servers.class, Servers.class.getClassLoader())

@@ -3,6 +3,7 @@ package dev.lockstep.jobs.internal.training;
 import dev.lockstep.data.Dataset;
 import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.Notice;
+import dev.lockstep.jobs.internal.report.Baseline;
 import dev.lockstep.jobs.internal.report.Html;
 import dev.lockstep.jobs.internal.report.ImportanceSection;
 import dev.lockstep.jobs.internal.report.Recorder;
@@ -84,7 +85,8 @@ record TrainingResult(
     long trained = folds != null ? answers.offered() : prepared.data().train().size();
     TrainedModel model =
         new TrainedModel(decided.spec(), job.thresholds(), source, trained, answers, unseen, folds);
-    return new Recorder.Findings(baseline, model, List.of(importance), fitted.columns());
+    return new Recorder.Findings(
+        baseline, Baseline.CONSTANT, model, List.of(importance), fitted.columns());
   }
 
   private Map<String, Double> compareWithConstant(PreparedFit prepared, Consumer<Notice> notes) {

@@ -1,13 +1,14 @@
 package dev.lockstep.jobs.internal.training;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.cluster.internal.EvalMethod;
+import dev.lockstep.cluster.internal.Roles;
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.data.Dataset;
 import dev.lockstep.data.Datasets;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
-import dev.lockstep.jobs.internal.folder.FolderRun;
 import dev.lockstep.jobs.internal.folder.RunFolder;
 import dev.lockstep.jobs.internal.report.Recorder;
 import dev.lockstep.jobs.internal.report.TrainedModel;
@@ -16,7 +17,10 @@ import dev.lockstep.jobs.internal.settings.ClusterSection;
 import dev.lockstep.jobs.internal.settings.FlatSettings;
 import dev.lockstep.jobs.internal.settings.Job;
 import dev.lockstep.jobs.internal.settings.ResumedDefaults;
+import dev.lockstep.jobs.internal.settings.TrainingSections;
+import dev.lockstep.jobs.internal.survey.Encoders;
 import dev.lockstep.model.internal.files.ModelFiles;
+import dev.lockstep.optim.Optimizer;
 import dev.lockstep.train.Fit;
 import dev.lockstep.train.Listener;
 import dev.lockstep.train.Trainer;
@@ -26,13 +30,14 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Takes a job from its file to a saved model, as one of its ranks. */
-public final class TrainingRun extends FolderRun {
+public final class TrainingRun extends JobRun {
   /** As its file has it, and so the same for every task. */
   private final Job asked;
 
@@ -98,13 +103,9 @@ public final class TrainingRun extends FolderRun {
         .toList();
   }
 
-  /**
-   * Checks the job's strategy against these numbers of tasks, and returns the one that they use.
-   */
+  @Override
   public String strategy(int trainers, int servers) {
-    String strategy =
-        ClusterSection.resolve(
-            "cluster.strategy", job.training().cluster().strategy(), trainers, servers);
+    String strategy = super.strategy(trainers, servers);
     Require.that(
         dataService == null || !ClusterSection.usesServers(strategy),
         "a data service does not go with parameter servers");
@@ -118,6 +119,7 @@ public final class TrainingRun extends FolderRun {
     return job.data().split().folds() > 0;
   }
 
+  @Override
   public void requireEvaluable() {
     requireCheckpoints("--evaluator");
     Require.that(!hasFolds(), "train.folds does not go with --evaluator");
@@ -230,5 +232,65 @@ public final class TrainingRun extends FolderRun {
 
   private boolean trainersValidate() {
     return evaluation == EvalMethod.ALL || evaluation == EvalMethod.MASTER;
+  }
+
+  @Override
+  TrainingSections sections() {
+    return job.training();
+  }
+
+  @Override
+  JsonNode resolved() {
+    return job.resolved();
+  }
+
+  @Override
+  void evaluate(Roles roles, ChiefStatusFile.Reader chief, Consumer<Notice> notes) {
+    new Evaluator(this, roles, chief, notes).run();
+  }
+
+  @Override
+  void serve(Servers.Setup setup) {
+    Servers.load().serve(setup, this::optimizer, job.hasFirstWeights() ? this::firstWeights : null);
+  }
+
+  private Optimizer optimizer(String encoders) {
+    return job.with(Encoders.parse(encoders).defaults()).training().optimizer();
+  }
+
+  private Path firstWeights(String encoders) {
+    return FittedJob.of(job, Encoders.parse(encoders)).firstWeights().orElseThrow();
+  }
+
+  @Override
+  Servers.Assignment follow(String encoders, Consumer<Notice> notes) {
+    PreparedFit prepared =
+        watched(() -> preparation.prepare(Encoders.parse(encoders), true, notes));
+    return assignment(prepared, trainer(prepared).build());
+  }
+
+  @Override
+  void lead(
+      Function<Servers.Assignment, Fit> training,
+      CompletableFuture<String> fitted,
+      Display display,
+      Listener... others) {
+    Consumer<Notice> notes = display::show;
+    Encoders encoders = preparation.encoders(notes);
+    fitted.complete(encoders.toJson().toString());
+    PreparedFit prepared = preparation.prepare(encoders, preparation.resumes(), notes);
+    runFolder().begin(notes);
+    Trainer trainer = leading(prepared, folder(), true, display, others).build();
+    try (Fit fit = training.apply(assignment(prepared, trainer))) {
+      save(prepared, fit, folder(), notes);
+    }
+  }
+
+  private Servers.Assignment assignment(PreparedFit prepared, Trainer trainer) {
+    return Servers.Assignment.of(
+        trainer,
+        prepared.data().train(),
+        validationOf(prepared),
+        prepared.fitted().job().resolved());
   }
 }

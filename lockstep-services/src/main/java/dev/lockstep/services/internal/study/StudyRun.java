@@ -16,6 +16,7 @@ import dev.lockstep.internal.Spelling;
 import dev.lockstep.internal.Token;
 import dev.lockstep.jobs.internal.folder.FolderRun;
 import dev.lockstep.jobs.internal.folder.RunFolder;
+import dev.lockstep.jobs.internal.report.Baseline;
 import dev.lockstep.jobs.internal.report.Recorder;
 import dev.lockstep.jobs.internal.settings.CheckpointedJob;
 import dev.lockstep.jobs.internal.settings.Job;
@@ -112,7 +113,7 @@ public final class StudyRun extends FolderRun {
           Map<String, Double> constant = constantOn(validation);
           report(
               fit.history(),
-              new Recorder.Findings(constant, null, List.of(), columns),
+              new Recorder.Findings(constant, Baseline.CONSTANT, null, List.of(), columns),
               display::show);
         }
         ranks.detector().setTimeout(STAGING);

@@ -1,0 +1,263 @@
+package dev.lockstep.jobs.internal.events;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.internal.Notice;
+import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Spelling;
+import dev.lockstep.jobs.internal.table.Scan;
+import dev.lockstep.jobs.internal.table.TableSource;
+import dev.lockstep.model.internal.cells.BadCell;
+import dev.lockstep.model.internal.cells.Cells;
+import dev.lockstep.model.internal.cells.Chunk;
+import dev.lockstep.model.internal.cells.Values;
+import dev.lockstep.model.internal.columns.BatchLayout;
+import dev.lockstep.model.internal.columns.EncodedRows;
+import dev.lockstep.model.internal.columns.Features;
+import dev.lockstep.model.internal.recommend.EventColumns;
+import dev.lockstep.model.internal.recommend.EventTime;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.Consumer;
+import java.util.function.IntFunction;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** A table of events, read once and then given by user. Only its items are held in memory. */
+public final class EventLog implements AutoCloseable {
+  private static final long MOST_SORTED_BYTES = 128 << 20;
+  private static final byte[] NONE = {};
+
+  /** One of the table's items. */
+  public static final class LoggedItem {
+    public final String name;
+    final int number;
+    long events;
+    private @Nullable EventTime latest;
+    private byte[] columns = NONE;
+
+    private LoggedItem(String name, int number) {
+      this.name = name;
+      this.number = number;
+    }
+
+    public long events() {
+      return events;
+    }
+  }
+
+  /**
+   * One user's events, oldest first.
+   *
+   * @param items places among the log's {@link #items}
+   * @param columns of the latest event, if the user has any
+   */
+  @SuppressWarnings("ArrayRecordComponent") // Never compared.
+  public record LoggedUser(
+      String name, int[] items, double[] times, @Nullable EncodedRows columns) {}
+
+  private final EventColumns events;
+  private final @Nullable Features ofUsers;
+  private final @Nullable Features ofItems;
+  private final @Nullable BatchLayout userLayout;
+  private final @Nullable BatchLayout itemLayout;
+  private final Map<String, LoggedItem> items = new LinkedHashMap<>();
+  private final EventSorter sorter;
+
+  /** Of the events that lack a user, an item or a time. */
+  private final long[] dropped = new long[3];
+
+  private final List<Notice> remarks = new ArrayList<>();
+  private @Nullable Boolean dated;
+  private long count;
+
+  private EventLog(EventColumns events, @Nullable Features ofUsers, @Nullable Features ofItems) {
+    this.events = events;
+    this.ofUsers = ofUsers;
+    this.ofItems = ofItems;
+    userLayout = ofUsers == null ? null : new BatchLayout(ofUsers, null);
+    itemLayout = ofItems == null ? null : new BatchLayout(ofItems, null);
+    sorter = new EventSorter(Math.min(MOST_SORTED_BYTES, Runtime.getRuntime().maxMemory() / 8));
+  }
+
+  /** With the columns of users and of items that are given. */
+  public static EventLog read(
+      TableSource source,
+      EventColumns events,
+      @Nullable Features ofUsers,
+      @Nullable Features ofItems) {
+    EventLog log = new EventLog(events, ofUsers, ofItems);
+    try {
+      log.fill(source);
+      return log;
+    } catch (RuntimeException e) {
+      log.close();
+      throw e;
+    }
+  }
+
+  /** In the order of their first rows. */
+  public List<LoggedItem> items() {
+    return List.copyOf(items.values());
+  }
+
+  /** As each one's latest event has them. */
+  public EncodedRows columnsOf(List<LoggedItem> some) {
+    EncodedRows all = new EncodedRows(requireNonNull(itemLayout), some.size());
+    some.forEach(
+        item ->
+            all.add(
+                EncodedRows.unpack(requireNonNull(itemLayout), ByteBuffer.wrap(item.columns), 1),
+                0,
+                1));
+    return all;
+  }
+
+  public long count() {
+    return count;
+  }
+
+  /** What the user is to hear of the reading. */
+  public List<Notice> remarks() {
+    return remarks;
+  }
+
+  /** In the order of their names. It may be called again. */
+  public void forEachUser(Consumer<LoggedUser> visitor) {
+    List<EventSorter.Event> own = new ArrayList<>();
+    Runnable finish =
+        () -> {
+          visitor.accept(userOf(own));
+          own.clear();
+        };
+    sorter.forEach(
+        event -> {
+          if (!own.isEmpty() && !own.get(0).user().equals(event.user())) {
+            finish.run();
+          }
+          own.add(event);
+        });
+    finish.run();
+  }
+
+  @Override
+  public void close() {
+    sorter.close();
+  }
+
+  private LoggedUser userOf(List<EventSorter.Event> own) {
+    EventSorter.Event last = own.get(own.size() - 1);
+    return new LoggedUser(
+        last.user(),
+        own.stream().mapToInt(EventSorter.Event::item).toArray(),
+        own.stream().mapToDouble(event -> event.time().coarse()).toArray(),
+        userLayout == null
+            ? null
+            : EncodedRows.unpack(userLayout, ByteBuffer.wrap(last.columns()), 1));
+  }
+
+  private void fill(TableSource source) {
+    List<String> columns = new ArrayList<>(events.names());
+    Stream.of(ofUsers, ofItems)
+        .filter(Objects::nonNull)
+        .forEach(some -> columns.addAll(some.names()));
+    DateOrder order = new DateOrder(source, events);
+    Scan.Result result =
+        source
+            .scan(columns, List.of())
+            .run("sorting the events of", rows -> () -> parse(rows.get(0), order));
+    Stream.of(ofUsers, ofItems)
+        .filter(Objects::nonNull)
+        .forEach(some -> result.requireSureNumbers(some, null));
+    remarks.addAll(result.remarks());
+    for (int i = 0; i < dropped.length; i++) {
+      if (dropped[i] > 0) {
+        remarks.add(
+            Notice.warning(
+                "dropped "
+                    + Spelling.count(dropped[i], "event")
+                    + " with no value in column "
+                    + Spelling.quote(events.names().get(i))));
+      }
+    }
+    Require.that(count > 0, source.table() + " has no event with a user, an item and a time");
+  }
+
+  /** On any thread. What it returns runs in the order of the rows. */
+  private Runnable parse(Chunk all, DateOrder order) {
+    long[] lacking = new long[dropped.length];
+    Chunk chunk =
+        all.filter(
+            row -> {
+              for (int column = 0; column < lacking.length; column++) {
+                if (all.column(column).code(row) == Values.MISSING) {
+                  lacking[column]++;
+                  return false;
+                }
+              }
+              return true;
+            });
+    List<String> users = keys(chunk.column(0));
+    List<String> names = keys(chunk.column(1));
+    List<EventTime> times =
+        IntStream.range(0, chunk.rows()).mapToObj(row -> timeOf(chunk, row, order)).toList();
+    IntFunction<byte[]> ofUser = packed(chunk, userLayout, dropped.length);
+    IntFunction<byte[]> ofItem =
+        packed(
+            chunk, itemLayout, dropped.length + (ofUsers == null ? 0 : ofUsers.columns().size()));
+    return () -> {
+      Arrays.setAll(dropped, i -> dropped[i] + lacking[i]);
+      for (int row = 0; row < chunk.rows(); row++) {
+        EventTime time = times.get(row);
+        if (dated != null && dated != time.dated()) {
+          throw new BadCell(events.time(), "mixes dates and numbers").at(chunk.places().of(row));
+        }
+        dated = time.dated();
+        LoggedItem item =
+            items.computeIfAbsent(names.get(row), name -> new LoggedItem(name, items.size()));
+        item.events++;
+        if (itemLayout != null && (item.latest == null || item.latest.compareTo(time) <= 0)) {
+          item.latest = time;
+          item.columns = ofItem.apply(row);
+        }
+        sorter.add(new EventSorter.Event(users.get(row), time, item.number, ofUser.apply(row)));
+        count++;
+      }
+    };
+  }
+
+  private EventTime timeOf(Chunk chunk, int row, DateOrder order) {
+    try {
+      return EventTime.read(events.time(), requireNonNull(chunk.column(2).cell(row)), order);
+    } catch (BadCell e) {
+      throw e.at(chunk.places().of(row));
+    }
+  }
+
+  private static List<String> keys(Values values) {
+    return IntStream.range(0, values.size())
+        .mapToObj(row -> Cells.key(requireNonNull(values.cell(row))))
+        .toList();
+  }
+
+  /** By row, the encoded columns that start at this place in the chunk. */
+  private static IntFunction<byte[]> packed(Chunk chunk, @Nullable BatchLayout layout, int first) {
+    if (layout == null) {
+      return row -> NONE;
+    }
+    EncodedRows all =
+        EncodedRows.of(
+            layout, List.of(chunk.with(chunk.columns().subList(first, chunk.columns().size()))));
+    return row -> {
+      EncodedRows one = new EncodedRows(layout, 1);
+      one.add(all, row, 1);
+      return one.pack().array();
+    };
+  }
+}

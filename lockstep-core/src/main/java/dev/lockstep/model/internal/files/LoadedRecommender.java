@@ -11,6 +11,7 @@ import dev.lockstep.model.internal.cells.Cells;
 import dev.lockstep.model.internal.cells.Chunk;
 import dev.lockstep.model.internal.cells.ChunkBuilder;
 import dev.lockstep.model.internal.cells.Cleaning;
+import dev.lockstep.model.internal.cells.ColumnCleaner;
 import dev.lockstep.model.internal.cells.Notation;
 import dev.lockstep.model.internal.cells.RowLocations;
 import dev.lockstep.model.internal.columns.BatchLayout;
@@ -36,6 +37,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -57,9 +59,13 @@ public final class LoadedRecommender implements AutoCloseable {
   public final RecommenderSpec spec;
   public final EventColumns events;
 
+  /** The job's section, as a table's reader takes it. */
+  public final Setting data;
+
   private final Cleaning cleaning;
   public final Notation notation;
   private final Setting root;
+  private final Map<String, ColumnCleaner> cleaners = new ConcurrentHashMap<>();
   private final ModulePool pool;
   private final Popularity popularity;
   private final double allEvents;
@@ -69,8 +75,11 @@ public final class LoadedRecommender implements AutoCloseable {
     this.root = root;
     pool = new ModulePool(network, null);
     events = EventColumns.read(root.get("job").get("data"));
-    ObjectNode data = root.get("job").get("data").tree().put("label", events.item());
-    cleaning = new Cleaning(Setting.root(data, path -> ModelFiles.DESCRIPTION));
+    data =
+        Setting.root(
+            root.get("job").get("data").tree().put("label", events.item()),
+            path -> ModelFiles.DESCRIPTION);
+    cleaning = new Cleaning(data);
     notation = Notation.of(root);
     Catalogue catalogue = spec.catalogue();
     popularity = new Popularity(catalogue.size(), catalogue::count);
@@ -94,14 +103,18 @@ public final class LoadedRecommender implements AutoCloseable {
 
   /** A user from raw values. Items that the model does not know are passed over. */
   public UserHistory user(List<?> history, Map<String, ?> columns) {
+    return user(history, chunkOf(spec.users(), List.of(columns)));
+  }
+
+  /** As the other, with one row of the users' columns in their order. */
+  public UserHistory user(List<?> history, Chunk columns) {
     long[] ids =
         history.stream()
             .filter(Objects::nonNull)
             .mapToLong(spec.catalogue()::idOf)
             .filter(id -> id >= 0)
             .toArray();
-    return new UserHistory(
-        ids, spec.users() == null ? null : encode(spec.users(), List.of(columns)));
+    return new UserHistory(ids, spec.users() == null ? null : encode(spec.users(), columns));
   }
 
   /** The fitted columns of items. It throws if there are none. */
@@ -123,7 +136,8 @@ public final class LoadedRecommender implements AutoCloseable {
       }
     }
     return withItems(
-        List.copyOf(added.keySet()), encode(itemColumns(), List.copyOf(added.values())));
+        List.copyOf(added.keySet()),
+        encode(itemColumns(), chunkOf(itemColumns(), List.copyOf(added.values()))));
   }
 
   /**
@@ -141,11 +155,14 @@ public final class LoadedRecommender implements AutoCloseable {
                     more.catalogue(), names.isEmpty() ? null : columns.toBatch().inputs())));
   }
 
-  private EncodedRows encode(Features columns, List<? extends Map<String, ?>> rows) {
-    List<String> names = columns.names();
+  private static Chunk chunkOf(@Nullable Features columns, List<? extends Map<String, ?>> rows) {
+    List<String> names = columns == null ? List.of() : columns.names();
     ChunkBuilder cells = new ChunkBuilder(names.size(), rows.size());
     rows.forEach(row -> cells.add((values, column) -> values.add(row.get(names.get(column)))));
-    Chunk raw = cells.build(RowLocations.named(""));
+    return cells.build(RowLocations.named(""));
+  }
+
+  private EncodedRows encode(Features columns, Chunk raw) {
     return EncodedRows.of(
         new BatchLayout(columns, null), List.of(cleaning.of(columns.names()).apply(raw)));
   }
@@ -184,6 +201,10 @@ public final class LoadedRecommender implements AutoCloseable {
           tallies.forEach(tally -> tally.add(ranks, Tensor.of(targets)));
           return tallies;
         });
+  }
+
+  public Module module() {
+    return pool.module();
   }
 
   public Popularity popularity() {
@@ -236,5 +257,10 @@ public final class LoadedRecommender implements AutoCloseable {
         .takeWhile(id -> spec.catalogue().count(id) > 0)
         .mapToObj(id -> new ScoredItem(id, Math.log(spec.catalogue().count(id) / allEvents)))
         .toList();
+  }
+
+  /** Null for a cell that the job's markers make a missing value. */
+  public @Nullable Object clean(String column, @Nullable Object cell) {
+    return cell == null ? null : cleaners.computeIfAbsent(column, cleaning::of).clean(cell);
   }
 }

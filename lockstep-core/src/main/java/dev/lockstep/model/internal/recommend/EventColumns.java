@@ -4,6 +4,7 @@ import dev.lockstep.internal.Setting;
 import dev.lockstep.model.internal.cells.Dates;
 import java.util.List;
 import java.util.Set;
+import java.util.function.UnaryOperator;
 
 /**
  * What a job's {@code data} says of its events.
@@ -30,5 +31,12 @@ public record EventColumns(
 
   public List<String> names() {
     return List.of(user, item, time);
+  }
+
+  /** Those of a table of recommendations: the user, the rank, the item and the score. */
+  public List<String> recommendationColumns() {
+    UnaryOperator<String> free =
+        name -> name.equals(user) || name.equals(item) ? "recommended_" + name : name;
+    return List.of(user, free.apply("rank"), item, free.apply("score"));
   }
 }

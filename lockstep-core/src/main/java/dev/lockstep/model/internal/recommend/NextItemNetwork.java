@@ -1,5 +1,7 @@
 package dev.lockstep.model.internal.recommend;
 
+import dev.lockstep.graph.internal.Undescribed;
+import dev.lockstep.graph.internal.Value;
 import dev.lockstep.model.internal.encoders.PackedTokens;
 import dev.lockstep.nn.Loss;
 import dev.lockstep.nn.Module;
@@ -14,6 +16,7 @@ import dev.lockstep.tensor.Tensors;
 import dev.lockstep.tensor.internal.ops.DeviceTensors;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.function.BiConsumer;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -145,7 +148,9 @@ public final class NextItemNetwork extends Module implements RemoteTable.User {
     try (Scope scope = Scope.open()) {
       Autograd.withoutGradients(
           () -> {
-            RemoteTable.showRowsFor(this, Tensors.of(HIDDEN, Tensor.zeros(1)));
+            if (!RemoteTable.in(this).isEmpty()) {
+              RemoteTable.showRowsFor(this, Tensors.of(HIDDEN, Tensor.zeros(1)));
+            }
             Tensor known = items.range(0, items.count());
             Tensor all = added == null ? known : Tensor.cat(List.of(known, items.ofNew(added)), 0);
             copy.loadState(state().with("items.table.weight", all));
@@ -179,5 +184,10 @@ public final class NextItemNetwork extends Module implements RemoteTable.User {
       System.arraycopy(rows.get(row), 0, all, row * width, rows.get(row).length);
     }
     return Tensor.of(all, rows.size(), width);
+  }
+
+  @Override
+  protected Map<String, Value> describeNamed(Map<String, Value> inputs) {
+    throw new Undescribed("a recommender's shapes follow each batch's events");
   }
 }

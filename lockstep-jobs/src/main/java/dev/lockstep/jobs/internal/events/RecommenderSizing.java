@@ -24,7 +24,7 @@ public record RecommenderSizing(NextItemJob job, Histories histories) {
   private static final int FEW_EVENTS_OF_ITEM = 50;
 
   /** What a run may spend, as events times the items that each is scored against. */
-  private static final double RUN_BUDGET = 6.5e10;
+  private static final double RUN_BUDGET = 5.5e10;
 
   /** What the rest of an event's pass costs, as so many items. */
   private static final int ITEMS_OF_PASS = 4000;

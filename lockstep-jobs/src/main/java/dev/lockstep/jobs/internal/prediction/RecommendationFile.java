@@ -10,6 +10,7 @@ import dev.lockstep.model.internal.files.LoadedRecommender;
 import dev.lockstep.model.internal.recommend.Catalogue;
 import dev.lockstep.model.internal.recommend.ScoredItem;
 import java.nio.file.Path;
+import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -34,11 +35,9 @@ public final class RecommendationFile {
       Consumer<Notice> notes) {
     LoadedRecommender model = run.model();
     Map<String, Class<?>> columns = new LinkedHashMap<>();
-    List<String> own = List.of(model.events.user(), model.events.item());
-    columns.put(model.events.user(), String.class);
-    columns.put(own.contains("rank") ? "recommended_rank" : "rank", Long.class);
-    columns.put(model.events.item(), String.class);
-    columns.put(own.contains("score") ? "recommended_score" : "score", Double.class);
+    Iterator<Class<?>> types =
+        List.<Class<?>>of(String.class, Long.class, String.class, Double.class).iterator();
+    model.events.recommendationColumns().forEach(name -> columns.put(name, types.next()));
     AtomicLong all = new AtomicLong();
     AtomicLong cold = new AtomicLong();
     OutputFile.writeTable(

@@ -1,37 +1,30 @@
 package dev.lockstep.serving.internal.batching;
 
-import dev.lockstep.jobs.internal.prediction.ReasonColumns;
-import dev.lockstep.model.internal.cells.Chunk;
 import dev.lockstep.model.internal.cells.Values;
 import dev.lockstep.model.internal.cells.ValuesBuilder;
-import dev.lockstep.model.internal.columns.Label;
-import dev.lockstep.model.internal.files.LoadedModel;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
 
-/** The columns that {@code predict} would write for some rows. One thread at a time fills it. */
+/**
+ * The answers for a query's rows. Its model declares the fields, and one thread at a time fills
+ * them.
+ */
 public final class AnswerTable {
-  /** {@code type} is String, Long or Double. */
-  public record Field(String name, Class<?> type) {}
+  /**
+   * @param type String, Long or Double
+   * @param longest 0 for single values, and else the most that a row's list has
+   */
+  public record Field(String name, Class<?> type, int longest) {}
 
-  /** For each label and row. */
-  final int reasons;
+  /** As the model has understood it. */
+  final AnswerRequest request;
 
-  private final List<List<Label.AnswerColumn>> byLabel;
   private final List<Field> fields = new ArrayList<>();
   private final List<ValuesBuilder> cells = new ArrayList<>();
 
-  /** With the columns that {@code predict}'s flags of these names add. */
-  public AnswerTable(ServedModel model, boolean allProbabilities, int reasons) {
-    this.reasons = Math.min(reasons, model.columns().size());
-    byLabel = model.answerColumns(allProbabilities);
-    for (List<Label.AnswerColumn> columns : byLabel) {
-      columns.forEach(column -> declare(column.name(), column.type()));
-    }
-    for (Label label : model.spec.labels()) {
-      ReasonColumns.declare(this.reasons, model.spec.suffix(label), this::declare);
-    }
+  AnswerTable(AnswerRequest request) {
+    this.request = request;
   }
 
   public List<Field> fields() {
@@ -45,40 +38,17 @@ public final class AnswerTable {
     return columns;
   }
 
-  /**
-   * Adds the answers for {@code rows}, which are those of a batch from its row {@code first} on.
-   */
-  void add(Chunk rows, LoadedModel.Answered batch, int first) {
-    Iterator<ValuesBuilder> next = cells.iterator();
-    for (int label = 0; label < byLabel.size(); label++) {
-      List<double[]> answers = batch.byLabel().get(label).subList(first, first + rows.rows());
-      for (int row = 0; row < answers.size(); row++) {
-        if (!isFinite(answers.get(row))) {
-          throw Refusal.badRequest(
-              rows.places().of(row)
-                  + ": the model's answer is not finite. Is a value far too large?");
-        }
-      }
-      for (Label.AnswerColumn column : byLabel.get(label)) {
-        ValuesBuilder out = next.next();
-        answers.forEach(answer -> column.cell().accept(answer, out));
-      }
-    }
-    // A query with reasons has its batches to itself.
-    ReasonColumns.append(reasons, batch.effects(), next);
+  /** Where each field's next cells go. */
+  Iterator<ValuesBuilder> cells() {
+    return cells.iterator();
   }
 
-  static boolean isFinite(double[] answer) {
-    for (double value : answer) {
-      if (!Double.isFinite(value)) {
-        return false;
-      }
-    }
-    return true;
+  void declare(String name, Class<?> type) {
+    declareList(name, type, 0);
   }
 
-  private void declare(String name, Class<?> type) {
-    fields.add(new Field(name, type));
+  void declareList(String name, Class<?> type, int longest) {
+    fields.add(new Field(name, type, longest));
     cells.add(new ValuesBuilder(1));
   }
 }

@@ -2,8 +2,7 @@ package dev.lockstep.serving.internal.batching;
 
 import dev.lockstep.internal.Daemons;
 import dev.lockstep.model.internal.cells.Chunk;
-import dev.lockstep.model.internal.columns.EncodedRows;
-import dev.lockstep.model.internal.files.LoadedModel;
+import dev.lockstep.model.internal.columns.CellIssue;
 import dev.lockstep.tensor.internal.loading.Libtorch;
 import java.time.Duration;
 import java.util.ArrayDeque;
@@ -28,9 +27,6 @@ public final class Batcher implements AutoCloseable {
 
   private static final Duration LAST_PASS = Duration.ofSeconds(5);
 
-  /** A slice ends with the picture whose decoding takes it past this. */
-  private static final Duration DECODING_TURN = Duration.ofMillis(100);
-
   /** A query, and how far it has come. One thread at a time has it. */
   private final class Pending {
     final Query query;
@@ -54,34 +50,19 @@ public final class Batcher implements AutoCloseable {
           "no answer within " + deadline.toSeconds() + " s; try again, or send fewer rows");
     }
 
-    Slice nextSlice() {
-      Chunk rows = nextRows();
-      LoadedModel model = query.model().loaded;
-      if (!query.model().takesPictures) {
-        return new Slice(this, rows, List.of(model.encode(rows)));
-      }
-      // A file of a few kilobytes may take a second to decode.
-      long begun = System.nanoTime();
-      List<EncodedRows> each = new ArrayList<>();
-      do {
-        each.add(model.encode(rows.slice(each.size(), 1)));
-      } while (each.size() < rows.rows() && System.nanoTime() - begun < DECODING_TURN.toNanos());
-      return new Slice(this, rows.slice(0, each.size()), each);
-    }
-
-    private Chunk nextRows() {
+    Chunk nextRows() {
       if (System.nanoTime() - start > deadline.toNanos()) {
         throw late();
       }
       ServedModel model = query.model();
       // Reasons take each row through the model again for each column.
-      int passes = query.answers().reasons == 0 ? 1 : model.columns().size();
-      int rows = Math.min(Math.max(1, model.batchRows / passes), query.rows().rows() - answered);
+      int passes = query.answers().request.reasons() == 0 ? 1 : model.columns().size();
+      int rows = Math.min(Math.max(1, model.batchRows() / passes), query.rows().rows() - answered);
       return rows == query.rows().rows() ? query.rows() : query.rows().slice(answered, rows);
     }
   }
 
-  private record Slice(Pending of, Chunk rows, List<EncodedRows> encoded) {}
+  private record Slice(Pending of, Chunk rows, List<CellIssue.Rows> issues) {}
 
   private final ModelMetrics metrics;
   private final Duration deadline;
@@ -112,13 +93,13 @@ public final class Batcher implements AutoCloseable {
     if (query.rows().rows() == 0) {
       pending.outcome.complete(null);
     } else {
-      int most = Math.min(FEW_ROWS, query.model().batchRows);
-      enqueue(query.rows().rows() <= most && query.answers().reasons == 0 ? small : large, pending);
+      int most = Math.min(FEW_ROWS, query.model().batchRows());
+      enqueue(
+          query.rows().rows() <= most && query.answers().request.reasons() == 0 ? small : large,
+          pending);
     }
     // A pass through the user's own code may never end.
-    return query.model().spec.architecture().isUserCode()
-        ? pending.withinDeadline()
-        : pending.outcome;
+    return query.model().isUserCode() ? pending.withinDeadline() : pending.outcome;
   }
 
   /** Refuses what is left, and waits for the passes that are under way. */
@@ -167,7 +148,7 @@ public final class Batcher implements AutoCloseable {
   private boolean answerNext() {
     List<Pending> batch = take();
     try {
-      answer(encode(batch));
+      answer(batch);
     } catch (RuntimeException | Error e) {
       batch.forEach(pending -> pending.outcome.completeExceptionally(e));
     }
@@ -198,19 +179,46 @@ public final class Batcher implements AutoCloseable {
     for (int rows = 0; !small.isEmpty(); batch.add(small.remove())) {
       Query next = small.element().query;
       rows += next.rows().rows();
-      if (!next.model().equals(model) || rows > model.batchRows) {
+      if (!next.model().equals(model) || rows > model.batchRows()) {
         break;
       }
     }
     return batch;
   }
 
+  private void answer(List<Pending> batch) {
+    if (batch.isEmpty()) {
+      return;
+    }
+    ServedModel.Pass pass = batch.get(0).query.model().newPass();
+    List<Slice> slices = encode(batch, pass);
+    if (slices.isEmpty()) {
+      return;
+    }
+    try {
+      pass.run();
+    } catch (RuntimeException e) {
+      // A user's module may refuse some row, and only a pass for each query can tell whose.
+      if (slices.size() > 1) {
+        slices.forEach(slice -> answer(List.of(slice.of())));
+      } else {
+        slices.get(0).of().outcome.completeExceptionally(e);
+      }
+      return;
+    }
+    metrics.countBatch(slices.stream().mapToInt(slice -> slice.rows().rows()).sum());
+    for (int place = 0; place < slices.size(); place++) {
+      deliver(slices.get(place), pass, place);
+    }
+  }
+
   /** Each is encoded alone, so that a bad cell fails only its own query. */
-  private static List<Slice> encode(List<Pending> batch) {
+  private static List<Slice> encode(List<Pending> batch, ServedModel.Pass pass) {
     List<Slice> slices = new ArrayList<>(batch.size());
     for (Pending pending : batch) {
       try {
-        slices.add(pending.nextSlice());
+        Chunk rows = pending.nextRows();
+        slices.add(new Slice(pending, rows, pass.add(rows, pending.query.answers())));
       } catch (RuntimeException | Error e) {
         pending.outcome.completeExceptionally(e);
       }
@@ -218,46 +226,15 @@ public final class Batcher implements AutoCloseable {
     return slices;
   }
 
-  private void answer(List<Slice> slices) {
-    if (slices.isEmpty()) {
-      return;
-    }
-    Query query = slices.get(0).of().query;
-    EncodedRows rows =
-        query
-            .model()
-            .loaded
-            .inference
-            .join(slices.stream().flatMap(slice -> slice.encoded().stream()).toList());
-    LoadedModel.Answered answered;
-    try {
-      answered = query.model().answer(rows, query.answers().reasons);
-    } catch (RuntimeException e) {
-      // A user's module may refuse some row, and only a pass for each query can tell whose.
-      if (slices.size() > 1) {
-        slices.forEach(slice -> answer(List.of(slice)));
-      } else {
-        slices.get(0).of().outcome.completeExceptionally(e);
-      }
-      return;
-    }
-    metrics.countBatch(rows.rows());
-    int first = 0;
-    for (Slice slice : slices) {
-      deliver(slice, answered, first);
-      first += slice.rows().rows();
-    }
-  }
-
-  private void deliver(Slice slice, LoadedModel.Answered answered, int first) {
+  private void deliver(Slice slice, ServedModel.Pass pass, int place) {
     Pending pending = slice.of();
     try {
-      pending.query.answers().add(slice.rows(), answered, first);
+      pass.deliver(place);
     } catch (Refusal e) {
       pending.outcome.completeExceptionally(e);
       return;
     }
-    slice.encoded().forEach(part -> metrics.countIssues(part.issues()));
+    metrics.countIssues(slice.issues());
     pending.answered += slice.rows().rows();
     if (pending.answered < pending.query.rows().rows()) {
       enqueue(large, pending);

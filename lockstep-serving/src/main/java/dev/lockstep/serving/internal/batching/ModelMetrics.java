@@ -1,7 +1,6 @@
 package dev.lockstep.serving.internal.batching;
 
 import dev.lockstep.model.internal.columns.CellIssue;
-import dev.lockstep.model.internal.columns.Column;
 import io.prometheus.metrics.core.metrics.Counter;
 import io.prometheus.metrics.core.metrics.Gauge;
 import io.prometheus.metrics.core.metrics.Histogram;
@@ -73,9 +72,9 @@ public final class ModelMetrics {
     issues
         .values()
         .forEach(counter -> counter.removeIf(labels -> model.indexOf(labels.get(0)) < 0));
-    for (Column column : model.columns()) {
+    for (ServedInput column : model.columns()) {
       // A series has to start at 0 for its first increase to show.
-      CellIssue likely = column.role().holdsIds ? CellIssue.UNSEEN : CellIssue.OUT_OF_RANGE;
+      CellIssue likely = column.holdsIds() ? CellIssue.UNSEEN : CellIssue.OUT_OF_RANGE;
       Objects.requireNonNull(issues.get(likely)).initLabelValues(column.name());
     }
     version.clear();

@@ -117,7 +117,7 @@ public final class ModelWatcher implements AutoCloseable {
   }
 
   private static void free(ServedModel model) {
-    model.loaded.modules.close();
+    model.free();
     Libtorch.releaseFreedMemory();
   }
 }

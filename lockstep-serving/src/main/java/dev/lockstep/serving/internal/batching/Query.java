@@ -6,6 +6,10 @@ import dev.lockstep.model.internal.cells.Chunk;
 public record Query(ServedModel model, Chunk rows, AnswerTable answers) {
   /** How many values the answer will have. */
   public long answerValues() {
-    return (long) rows.rows() * answers.fields().size();
+    long ofRow = 0;
+    for (AnswerTable.Field field : answers.fields()) {
+      ofRow += Math.max(1, field.longest());
+    }
+    return rows.rows() * ofRow;
   }
 }

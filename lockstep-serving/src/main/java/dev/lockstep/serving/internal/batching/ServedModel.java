@@ -1,25 +1,20 @@
 package dev.lockstep.serving.internal.batching;
 
 import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Setting;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.table.FittingRules;
 import dev.lockstep.jobs.internal.table.ReadOptions;
 import dev.lockstep.model.internal.cells.Chunk;
 import dev.lockstep.model.internal.cells.Notation;
-import dev.lockstep.model.internal.cells.RowLocations;
-import dev.lockstep.model.internal.cells.Values;
-import dev.lockstep.model.internal.columns.Column;
-import dev.lockstep.model.internal.columns.EncodedRows;
-import dev.lockstep.model.internal.columns.ImageColumn;
-import dev.lockstep.model.internal.columns.Label;
-import dev.lockstep.model.internal.files.LoadedModel;
+import dev.lockstep.model.internal.columns.CellIssue;
+import dev.lockstep.model.internal.files.LoadedRecommender;
 import dev.lockstep.model.internal.files.SavedModel;
-import dev.lockstep.model.internal.networks.ModelSpec;
+import dev.lockstep.nn.Module;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.internal.loading.Libtorch;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.HexFormat;
@@ -33,73 +28,103 @@ import org.eclipse.jetty.http.HttpStatus;
 import org.jspecify.annotations.Nullable;
 
 /** One loaded model, which lives until its last user has released it. Any thread may use it. */
-public final class ServedModel {
+public abstract class ServedModel {
   /** A pass is no longer than this, so that whoever waits behind it does not wait long. */
-  private static final int MOST_BATCH_ROWS = 256;
+  static final int MOST_BATCH_ROWS = 256;
+
+  /** Rows of several queries that go through the model together. One thread uses it, once. */
+  interface Pass {
+    /** Encodes the next query's rows, or throws and leaves them out. Returns what that met. */
+    List<CellIssue.Rows> add(Chunk rows, AnswerTable answers);
+
+    void run();
+
+    /**
+     * Adds to its table the answers of the query that was added at this place. It may throw a
+     * {@link Refusal}.
+     */
+    void deliver(int place);
+  }
 
   /** A checksum of its files, so that servers of the same model agree on it. */
   public final String version;
 
-  public final ModelSpec spec;
-
   /** How the training files were read. */
   public final ReadOptions reading;
 
-  final LoadedModel loaded;
-
-  /** A power of two. */
-  final int batchRows;
-
-  final boolean takesPictures;
-
+  private final List<ServedInput> columns;
   private final Map<String, Integer> indices = new HashMap<>();
   private final Set<String> structs = new HashSet<>();
-  private final List<List<Label.AnswerColumn>> usualColumns;
-  private final List<List<Label.AnswerColumn>> allColumns;
   private final AtomicInteger users = new AtomicInteger(1);
   private final Consumer<ServedModel> whenUnused;
 
-  private ServedModel(SavedModel saved, boolean trusted, Consumer<ServedModel> whenUnused) {
+  /** {@code data} is the job's section. */
+  ServedModel(
+      SavedModel saved, Setting data, List<ServedInput> columns, Consumer<ServedModel> whenUnused) {
+    this.columns = columns;
     this.whenUnused = whenUnused;
-    spec = saved.spec(trusted);
     CRC32C checksum = new CRC32C();
     checksum.update(saved.description().toString().getBytes(StandardCharsets.UTF_8));
     version = HexFormat.of().toHexDigits((int) checksum.getValue());
-    reading =
-        ReadOptions.read(saved.root().get("job").get("data"))
-            .with(Notation.of(saved.root()), FittingRules.CURRENT);
-    for (String name : spec.features().names()) {
+    reading = ReadOptions.read(data).with(Notation.of(saved.root()), FittingRules.CURRENT);
+    for (ServedInput column : columns) {
+      String name = column.name();
       indices.put(name, indices.size());
       for (int dot = name.indexOf('.'); dot >= 0; dot = name.indexOf('.', dot + 1)) {
         structs.add(name.substring(0, dot));
       }
     }
-    usualColumns = spec.answerColumns(false);
-    allColumns = spec.answerColumns(true);
-    takesPictures = !spec.features().of(ImageColumn.class).isEmpty();
-    loaded = new LoadedModel(saved, spec);
-    batchRows = Integer.highestOneBit(Math.min(MOST_BATCH_ROWS, loaded.inference.batchRows()));
   }
 
-  /** The caller is its first user. It has plans for every batch, for so many {@code threads}. */
+  /** The caller is its first user. It is ready for so many {@code threads}. */
   static ServedModel load(
       Path folder, boolean trusted, int threads, Consumer<ServedModel> whenUnused) {
     // Plans are made for a number of threads, and so these must be the batcher's.
     Libtorch.useThreads(1, threads);
     ServedModel model =
-        SavedModel.read(folder, saved -> new ServedModel(saved, trusted, whenUnused));
+        SavedModel.read(
+            folder,
+            saved ->
+                saved.isRecommender()
+                    ? new ServedRecommender(saved, LoadedRecommender.of(saved), whenUnused)
+                    : new ServedPredictor(saved, saved.spec(trusted), whenUnused));
     try {
       model.requireNumbers(folder);
-      model.loaded.modules.warmUp(threads, () -> model.answerTypicalRows(folder));
+      model.warmUp(folder, threads);
       return model;
     } catch (RuntimeException | Error e) {
-      model.loaded.modules.close();
+      model.free();
       throw e;
     }
   }
 
-  public List<Column> columns() {
-    return spec.features().columns();
+  /** An empty table for a query's answers. It refuses what this model cannot give. */
+  public abstract AnswerTable tableFor(AnswerRequest request);
+
+  /** Whether an {@link AnswerRequest} may ask for all probabilities. */
+  public boolean hasClasses() {
+    return false;
+  }
+
+  abstract Pass newPass();
+
+  /** The most rows of a pass: a power of two. */
+  abstract int batchRows();
+
+  /** Whether a pass runs the user's own code, and so may never end. */
+  boolean isUserCode() {
+    return false;
+  }
+
+  abstract Module module();
+
+  /** Throws if the model turns out to be damaged. */
+  abstract void warmUp(Path folder, int threads);
+
+  abstract void free();
+
+  public List<ServedInput> columns() {
+    return columns;
   }
 
   /** The place of a column among the {@link #columns}, or -1. */
@@ -133,18 +158,8 @@ public final class ServedModel {
     return users.getAndUpdate(count -> count == 0 ? 0 : count + 1) > 0;
   }
 
-  List<List<Label.AnswerColumn>> answerColumns(boolean allProbabilities) {
-    return allProbabilities ? allColumns : usualColumns;
-  }
-
-  LoadedModel.Answered answer(EncodedRows rows, int reasons) {
-    return loaded.modules.borrowing(forward -> loaded.answer(rows, reasons, forward));
-  }
-
   private void requireNumbers(Path folder) {
-    loaded
-        .modules
-        .module()
+    module()
         .parameters()
         .forEach(
             (name, weights) -> {
@@ -153,23 +168,5 @@ public final class ServedModel {
                 Require.that(!Double.isNaN(sum), folder + " is damaged: " + name + " holds NaN");
               }
             });
-  }
-
-  /** The largest batch goes first, since plans are dropped when their workspace grows. */
-  private void answerTypicalRows(Path folder) {
-    List<Values> typical = new ArrayList<>();
-    for (Column column : columns()) {
-      typical.add(Values.repeating(column.typicalValues().get(0).cell(), batchRows));
-    }
-    Chunk rows = new Chunk(batchRows, typical, RowLocations.named("a typical row"));
-    for (int size = batchRows; size > 0; size /= 2) {
-      boolean finite =
-          answer(loaded.encode(rows.slice(0, size)), 0).byLabel().stream()
-              .allMatch(answers -> AnswerTable.isFinite(answers.get(0)));
-      // A user's own module may have no answer for a row that is only made up.
-      Require.that(
-          finite || spec.architecture().isUserCode(),
-          folder + " is damaged: its answer for a typical row is not finite");
-    }
   }
 }

@@ -7,6 +7,7 @@ import dev.lockstep.jobs.internal.table.TableReader;
 import dev.lockstep.model.internal.cells.Chunk;
 import dev.lockstep.model.internal.cells.RowLocations;
 import dev.lockstep.serving.internal.batching.Refusal;
+import dev.lockstep.serving.internal.batching.ServedInput;
 import java.nio.ByteBuffer;
 import java.nio.charset.Charset;
 import java.util.List;
@@ -18,7 +19,7 @@ final class CsvCells {
   private CsvCells() {}
 
   static Chunk read(ByteBuffer bytes, Charset charset, RequestTable table) {
-    List<String> wanted = table.model.spec.features().names();
+    List<String> wanted = table.model.columns().stream().map(ServedInput::name).toList();
     try (TableReader reader =
         TextFormat.openDelimited(
             "body", bytes, table.model.reading.forOtherText(charset), wanted)) {

@@ -65,10 +65,14 @@ final class InferenceRequest {
 
   /** To name a class's probability among the outputs is to ask for all probabilities. */
   AnswerTable tableFor(ServedModel model) {
-    AnswerTable table = options.tableFor(model);
-    return outputs.isEmpty() || placesIn(table).keySet().containsAll(outputs.keySet())
-        ? table
-        : new AnswerTable(model, true, options.reasons);
+    AnswerTable table = model.tableFor(options.request());
+    if (outputs.isEmpty()
+        || !model.hasClasses()
+        || placesIn(table).keySet().containsAll(outputs.keySet())) {
+      return table;
+    }
+    options.allProbabilities = true;
+    return model.tableFor(options.request());
   }
 
   List<Output> outputsOf(AnswerTable table) {

@@ -18,6 +18,7 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** How both protocols parse and write JSON. */
@@ -163,8 +164,17 @@ final class JsonCodec {
 
   /** Writes one row of an {@code AnswerTable}'s column. */
   static void writeCell(JsonGenerator json, Values column, int row) throws IOException {
-    Object cell = column.cell(row);
-    if (cell instanceof Long whole) {
+    writeCell(json, column.cell(row));
+  }
+
+  private static void writeCell(JsonGenerator json, @Nullable Object cell) throws IOException {
+    if (cell instanceof List<?> list) {
+      json.writeStartArray();
+      for (Object each : list) {
+        writeCell(json, each);
+      }
+      json.writeEndArray();
+    } else if (cell instanceof Long whole) {
       json.writeNumber(whole);
     } else if (cell instanceof Double number) {
       json.writeNumber(number);

@@ -45,7 +45,7 @@ public record MlflowProtocol(int mostRows) implements Protocol {
           HttpStatus.UNSUPPORTED_MEDIA_TYPE_415,
           "the Content-Type must be application/json or text/csv, not " + Spelling.quote(type));
     }
-    Query query = new Query(model, rows, options.tableFor(model));
+    Query query = new Query(model, rows, model.tableFor(options.request()));
     return new Decoded(query, () -> encode(query));
   }
 

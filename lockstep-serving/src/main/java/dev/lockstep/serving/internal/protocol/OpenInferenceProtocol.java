@@ -1,21 +1,24 @@
 package dev.lockstep.serving.internal.protocol;
 
+import static java.util.Objects.requireNonNull;
+
 import com.fasterxml.jackson.core.JsonGenerator;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Versions;
 import dev.lockstep.model.internal.cells.Values;
-import dev.lockstep.model.internal.columns.Column;
-import dev.lockstep.model.internal.columns.NumericColumn;
-import dev.lockstep.model.internal.columns.TensorColumn;
+import dev.lockstep.model.internal.cells.ValuesBuilder;
+import dev.lockstep.serving.internal.batching.AnswerRequest;
 import dev.lockstep.serving.internal.batching.AnswerTable;
 import dev.lockstep.serving.internal.batching.Query;
+import dev.lockstep.serving.internal.batching.ServedInput;
 import dev.lockstep.serving.internal.batching.ServedModel;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -51,19 +54,22 @@ public record OpenInferenceProtocol(String name, int mostRows) implements Protoc
     ObjectNode json = Json.object().put("name", name).put("platform", "lockstep");
     json.putArray("versions").add(model.version);
     ArrayNode inputs = json.putArray("inputs");
-    for (Column column : model.columns()) {
-      if (column instanceof TensorColumn tensor) {
-        tensor.shape().forEach(describe(inputs, column.name(), Datatype.FP32)::add);
+    for (ServedInput column : model.columns()) {
+      if (column.kind() == ServedInput.Kind.TENSOR) {
+        column.shape().forEach(describe(inputs, column.name(), Datatype.FP32)::add);
       } else {
         describe(
             inputs,
             column.name(),
-            column instanceof NumericColumn ? Datatype.FP64 : Datatype.BYTES);
+            column.kind() == ServedInput.Kind.NUMBER ? Datatype.FP64 : Datatype.BYTES);
       }
     }
     ArrayNode outputs = json.putArray("outputs");
-    for (AnswerTable.Field field : new AnswerTable(model, false, 0).fields()) {
-      describe(outputs, field.name(), Datatype.of(field.type()));
+    for (AnswerTable.Field field : model.tableFor(AnswerRequest.USUAL).fields()) {
+      ArrayNode shape = describe(outputs, field.name(), Datatype.of(field.type()));
+      if (field.longest() > 0) {
+        shape.add(-1);
+      }
     }
     return Body.json(json);
   }
@@ -116,13 +122,14 @@ public record OpenInferenceProtocol(String name, int mostRows) implements Protoc
 
   /** Its values are added to {@code binary}, or with none are written in place. */
   private static void writeOutput(
-      JsonGenerator json, AnswerTable.Field field, Values column, @Nullable List<byte[]> binary)
+      JsonGenerator json, AnswerTable.Field field, Values rows, @Nullable List<byte[]> binary)
       throws IOException {
     json.writeStartObject();
     json.writeStringField("name", field.name());
     json.writeStringField("datatype", Datatype.of(field.type()).name());
     json.writeFieldName("shape");
-    json.writeArray(new int[] {column.size()}, 0, 1);
+    json.writeArray(new int[] {rows.size(), field.longest()}, 0, field.longest() > 0 ? 2 : 1);
+    Values column = field.longest() > 0 ? padded(rows, field) : rows;
     if (binary != null) {
       byte[] bytes = Datatype.bytesOf(column);
       binary.add(bytes);
@@ -137,5 +144,17 @@ public record OpenInferenceProtocol(String name, int mostRows) implements Protoc
       json.writeEndArray();
     }
     json.writeEndObject();
+  }
+
+  /** Lists end to end. One that is short is filled with empty strings, or zeros. */
+  private static Values padded(Values lists, AnswerTable.Field field) {
+    ValuesBuilder all = new ValuesBuilder(lists.size() * field.longest());
+    for (int row = 0; row < lists.size(); row++) {
+      List<?> list = (List<?>) requireNonNull(lists.cell(row));
+      list.forEach(all::add);
+      Collections.nCopies(field.longest() - list.size(), field.type() == String.class ? "" : 0.0)
+          .forEach(all::add);
+    }
+    return all.build();
   }
 }

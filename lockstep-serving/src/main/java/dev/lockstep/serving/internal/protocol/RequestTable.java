@@ -7,9 +7,8 @@ import dev.lockstep.model.internal.cells.Chunk;
 import dev.lockstep.model.internal.cells.RowLocations;
 import dev.lockstep.model.internal.cells.Values;
 import dev.lockstep.model.internal.cells.ValuesBuilder;
-import dev.lockstep.model.internal.columns.Column;
-import dev.lockstep.model.internal.columns.NumericColumn;
 import dev.lockstep.serving.internal.batching.Refusal;
+import dev.lockstep.serving.internal.batching.ServedInput;
 import dev.lockstep.serving.internal.batching.ServedModel;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -97,16 +96,16 @@ final class RequestTable {
   }
 
   boolean takesLists(int column) {
-    Column.Role role = model.columns().get(column).role();
-    return role == Column.Role.BAG || role == Column.Role.SEQUENCE || role == Column.Role.TENSOR;
+    ServedInput.Kind kind = model.columns().get(column).kind();
+    return kind == ServedInput.Kind.LIST || kind == ServedInput.Kind.TENSOR;
   }
 
   boolean takesPictures(int column) {
-    return model.columns().get(column).role() == Column.Role.IMAGE;
+    return model.columns().get(column).kind() == ServedInput.Kind.PICTURE;
   }
 
   boolean isNumeric(int column) {
-    return model.columns().get(column) instanceof NumericColumn;
+    return model.columns().get(column).kind() == ServedInput.Kind.NUMBER;
   }
 
   /** Where the column's next cell is to be added. */

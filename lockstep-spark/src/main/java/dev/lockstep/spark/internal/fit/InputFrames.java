@@ -33,7 +33,7 @@ import org.jspecify.annotations.Nullable;
  * A fit's DataFrames, checked against its job, as one RDD with the validation frame's partitions
  * last.
  */
-final class InputFrames {
+public final class InputFrames {
   static final String VALIDATION = "the validation DataFrame";
 
   /** They hold {@linkplain SparkCells#read cells}. */
@@ -152,9 +152,13 @@ final class InputFrames {
     return FrameColumn.named(schema, name, table).field();
   }
 
-  private static JavaRDD<Row> select(
+  /**
+   * These columns, as the cells that encoders read. {@code table} is what errors call the frame.
+   */
+  public static JavaRDD<Row> select(
       Dataset<?> frame, List<String> columns, ZoneId zone, String table) {
-    Require.that(!frame.isStreaming(), "a streaming DataFrame has no end, so it cannot be fitted");
+    Require.that(
+        !frame.isStreaming(), "a streaming DataFrame has no end, so it cannot be read whole");
     Dataset<Row> selected =
         frame.select(
             columns.stream()

@@ -2,11 +2,11 @@ package dev.lockstep.spark.internal.prediction;
 
 import dev.lockstep.internal.Setting;
 import dev.lockstep.model.internal.files.LoadedModel;
+import dev.lockstep.model.internal.files.LoadedRecommender;
 import dev.lockstep.model.internal.files.SavedModel;
 import dev.lockstep.model.internal.networks.ModelSpec;
 import dev.lockstep.spark.internal.UserFactories;
 import dev.lockstep.spark.internal.saved.RunFiles;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -19,10 +19,12 @@ final class ModelCache {
   private static final int KEPT_IDLE = 2;
 
   /** The least recently used comes first. */
-  private static final Map<String, LoadedModel> MODELS = new LinkedHashMap<>(16, 0.75f, true);
+  private static final Map<String, Held> MODELS = new LinkedHashMap<>(16, 0.75f, true);
 
   /** Each model, as often as it has been taken and not yet released. */
-  private static final List<LoadedModel> IN_USE = new ArrayList<>();
+  private static final List<Object> IN_USE = new ArrayList<>();
+
+  private record Held(Object model, Runnable free) {}
 
   private ModelCache() {}
 
@@ -30,22 +32,48 @@ final class ModelCache {
    * The model stays loaded until it is {@linkplain #release released}. {@code key} stands for files
    * and code.
    */
-  static synchronized LoadedModel take(String key, Broadcast<RunFiles> files, UserFactories code) {
-    Function<Path, LoadedModel> read =
-        folder -> SavedModel.read(folder, saved -> load(saved, code));
-    LoadedModel model = MODELS.computeIfAbsent(key, unused -> files.value().unpacked(read));
-    IN_USE.add(model);
-    return model;
+  static LoadedModel take(String key, Broadcast<RunFiles> files, UserFactories code) {
+    return (LoadedModel)
+        take(
+            key,
+            files,
+            saved -> {
+              LoadedModel model = load(saved, code);
+              return new Held(model, model.modules::close);
+            });
   }
 
-  static synchronized void release(LoadedModel model) {
+  /** Likewise. */
+  static LoadedRecommender takeRecommender(String key, Broadcast<RunFiles> files) {
+    return (LoadedRecommender)
+        take(
+            key,
+            files,
+            saved -> {
+              LoadedRecommender model = LoadedRecommender.of(saved);
+              return new Held(model, model::close);
+            });
+  }
+
+  static synchronized void release(Object model) {
     IN_USE.remove(model);
-    List<LoadedModel> idle =
-        MODELS.values().stream().filter(each -> !IN_USE.contains(each)).toList();
-    for (LoadedModel evicted : idle.subList(0, Math.max(0, idle.size() - KEPT_IDLE))) {
+    List<Held> idle =
+        MODELS.values().stream().filter(each -> !IN_USE.contains(each.model())).toList();
+    for (Held evicted : idle.subList(0, Math.max(0, idle.size() - KEPT_IDLE))) {
       MODELS.values().remove(evicted);
-      evicted.modules.close();
+      evicted.free().run();
     }
+  }
+
+  private static synchronized Object take(
+      String key, Broadcast<RunFiles> files, Function<SavedModel, Held> read) {
+    Object model =
+        MODELS
+            .computeIfAbsent(
+                key, unused -> files.value().unpacked(folder -> SavedModel.read(folder, read)))
+            .model();
+    IN_USE.add(model);
+    return model;
   }
 
   private static LoadedModel load(SavedModel saved, UserFactories code) {

@@ -1,0 +1,184 @@
+package dev.lockstep.serving.internal.batching;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.internal.Require;
+import dev.lockstep.jobs.internal.prediction.ReasonColumns;
+import dev.lockstep.model.internal.cells.Chunk;
+import dev.lockstep.model.internal.cells.RowLocations;
+import dev.lockstep.model.internal.cells.Values;
+import dev.lockstep.model.internal.cells.ValuesBuilder;
+import dev.lockstep.model.internal.columns.CellIssue;
+import dev.lockstep.model.internal.columns.Column;
+import dev.lockstep.model.internal.columns.EncodedRows;
+import dev.lockstep.model.internal.columns.Label;
+import dev.lockstep.model.internal.files.LoadedModel;
+import dev.lockstep.model.internal.files.SavedModel;
+import dev.lockstep.model.internal.networks.ModelSpec;
+import dev.lockstep.nn.Module;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Iterator;
+import java.util.List;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** A job's model that answers each row with its labels: the columns of {@code predict}. */
+final class ServedPredictor extends ServedModel {
+  private final ModelSpec spec;
+  private final LoadedModel loaded;
+  private final int batchRows;
+  private final List<List<Label.AnswerColumn>> usualColumns;
+  private final List<List<Label.AnswerColumn>> allColumns;
+
+  ServedPredictor(SavedModel saved, ModelSpec spec, Consumer<ServedModel> whenUnused) {
+    super(
+        saved,
+        saved.root().get("job").get("data"),
+        spec.features().columns().stream().map(ServedInput::of).toList(),
+        whenUnused);
+    this.spec = spec;
+    usualColumns = spec.answerColumns(false);
+    allColumns = spec.answerColumns(true);
+    loaded = new LoadedModel(saved, spec);
+    batchRows = Integer.highestOneBit(Math.min(MOST_BATCH_ROWS, loaded.inference.batchRows()));
+  }
+
+  @Override
+  public AnswerTable tableFor(AnswerRequest asked) {
+    if (asked.allProbabilities() && !hasClasses()) {
+      throw Refusal.badRequest("all_probabilities needs classes, and this model is a regression");
+    } else if (asked.top() > 0 || asked.repeats() != null) {
+      throw Refusal.badRequest("top and repeats are for a recommender");
+    }
+    int reasons = Math.min(asked.reasons(), columns().size());
+    AnswerTable table =
+        new AnswerTable(new AnswerRequest(asked.allProbabilities(), reasons, 0, null));
+    for (List<Label.AnswerColumn> columns : answerColumns(table)) {
+      columns.forEach(column -> table.declare(column.name(), column.type()));
+    }
+    for (Label label : spec.labels()) {
+      ReasonColumns.declare(reasons, spec.suffix(label), table::declare);
+    }
+    return table;
+  }
+
+  @Override
+  public boolean hasClasses() {
+    return spec.labels().stream().anyMatch(label -> label.task().hasClasses());
+  }
+
+  @Override
+  Pass newPass() {
+    return new LabelPass();
+  }
+
+  @Override
+  int batchRows() {
+    return batchRows;
+  }
+
+  @Override
+  boolean isUserCode() {
+    return spec.architecture().isUserCode();
+  }
+
+  @Override
+  Module module() {
+    return loaded.modules.module();
+  }
+
+  /** It then has plans for every batch. */
+  @Override
+  void warmUp(Path folder, int threads) {
+    loaded.modules.warmUp(threads, () -> answerTypicalRows(folder));
+  }
+
+  @Override
+  void free() {
+    loaded.modules.close();
+  }
+
+  private record Added(Chunk rows, AnswerTable answers, int first) {}
+
+  private final class LabelPass implements Pass {
+    private final List<Added> queries = new ArrayList<>();
+    private final List<EncodedRows> parts = new ArrayList<>();
+    private LoadedModel.@Nullable Answered answered;
+    private int count;
+
+    @Override
+    public List<CellIssue.Rows> add(Chunk rows, AnswerTable answers) {
+      EncodedRows encoded = loaded.encode(rows);
+      parts.add(encoded);
+      queries.add(new Added(rows, answers, count));
+      count += rows.rows();
+      return encoded.issues();
+    }
+
+    /** A query with reasons has its passes to itself. */
+    @Override
+    public void run() {
+      answered = answer(loaded.inference.join(parts), queries.get(0).answers().request.reasons());
+    }
+
+    @Override
+    public void deliver(int place) {
+      Added query = queries.get(place);
+      LoadedModel.Answered batch = requireNonNull(answered);
+      List<List<Label.AnswerColumn>> byLabel = answerColumns(query.answers());
+      Iterator<ValuesBuilder> next = query.answers().cells();
+      for (int label = 0; label < byLabel.size(); label++) {
+        List<double[]> answers =
+            batch.byLabel().get(label).subList(query.first(), query.first() + query.rows().rows());
+        for (int row = 0; row < answers.size(); row++) {
+          if (!isFinite(answers.get(row))) {
+            throw Refusal.badRequest(
+                query.rows().places().of(row)
+                    + ": the model's answer is not finite. Is a value far too large?");
+          }
+        }
+        for (Label.AnswerColumn column : byLabel.get(label)) {
+          ValuesBuilder out = next.next();
+          answers.forEach(answer -> column.cell().accept(answer, out));
+        }
+      }
+      ReasonColumns.append(query.answers().request.reasons(), batch.effects(), next);
+    }
+  }
+
+  private List<List<Label.AnswerColumn>> answerColumns(AnswerTable table) {
+    return table.request.allProbabilities() ? allColumns : usualColumns;
+  }
+
+  private LoadedModel.Answered answer(EncodedRows rows, int reasons) {
+    return loaded.modules.borrowing(forward -> loaded.answer(rows, reasons, forward));
+  }
+
+  /** The largest batch goes first, since plans are dropped when their workspace grows. */
+  private void answerTypicalRows(Path folder) {
+    List<Values> typical = new ArrayList<>();
+    for (Column column : spec.features().columns()) {
+      typical.add(Values.repeating(column.typicalValues().get(0).cell(), batchRows));
+    }
+    Chunk rows = new Chunk(batchRows, typical, RowLocations.named("a typical row"));
+    for (int size = batchRows; size > 0; size /= 2) {
+      boolean finite =
+          answer(loaded.encode(rows.slice(0, size)), 0).byLabel().stream()
+              .allMatch(answers -> isFinite(answers.get(0)));
+      // A user's own module may have no answer for a row that is only made up.
+      Require.that(
+          finite || spec.architecture().isUserCode(),
+          folder + " is damaged: its answer for a typical row is not finite");
+    }
+  }
+
+  private static boolean isFinite(double[] answer) {
+    for (double value : answer) {
+      if (!Double.isFinite(value)) {
+        return false;
+      }
+    }
+    return true;
+  }
+}

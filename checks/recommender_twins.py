@@ -30,7 +30,9 @@ def sasrec(weights: Weights, items: torch.Tensor, layers: int = 2, heads: int = 
     x = norm(weights, "users.norm", items + weights["users.positions.weight"][: len(items)])
     for name in (f"users.layer{layer}" for layer in range(layers)):
         parts = (linear(weights, f"{name}.attention.self.{part}", x) for part in ("query", "key", "value"))
-        mixed = F.scaled_dot_product_attention(*(each.unflatten(1, (heads, -1)).transpose(0, 1) for each in parts), is_causal=True)
+        mixed = F.scaled_dot_product_attention(
+            *(each.unflatten(1, (heads, -1)).transpose(0, 1) for each in parts), is_causal=True
+        )
         x = x + linear(weights, f"{name}.attention.output.dense", mixed.transpose(0, 1).flatten(1))
         x = norm(weights, f"{name}.attention.output.LayerNorm", x)
         x = x + linear(weights, f"{name}.output.dense", F.gelu(linear(weights, f"{name}.intermediate.dense", x)))

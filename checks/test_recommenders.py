@@ -17,7 +17,9 @@ class RecommenderTest(JobTest):
         super().setUp()
         draw = random.Random(0)
         self.users = [draw.sample(range(ITEMS), draw.randint(3, LENGTH + 1)) for _ in range(40)]
-        rows = [f"u{user},i{item},{at},k{item % 3},p{user % 2}" for user, own in enumerate(self.users) for at, item in enumerate(own)]
+        rows = [
+            f"u{user},i{item},{at},k{item % 3},p{user % 2}" for user, own in enumerate(self.users) for at, item in enumerate(own)
+        ]
         (self.folder / "events.csv").write_text("\n".join(["who,what,at,kind,plan", *rows]))
 
     def fit(self, name, model, rate, *flags, validation=0, batch=100):
@@ -61,11 +63,15 @@ class RecommenderTest(JobTest):
         items = weights["items.table.weight"]
         if model:
             kinds = saved["item_columns"][0]["values"]
-            items = items + twins.tower(weights, "items.tower", torch.tensor([1 + kinds.index(f"k{int(name[1:]) % 3}") for name in names]))
+            items = items + twins.tower(
+                weights, "items.tower", torch.tensor([1 + kinds.index(f"k{int(name[1:]) % 3}") for name in names])
+            )
 
         def scores(user, ids):
             if model:
-                return twins.user_tower(weights, items[ids], 1 + saved["user_columns"][0]["values"].index(f"p{user % 2}")) @ items.T
+                return (
+                    twins.user_tower(weights, items[ids], 1 + saved["user_columns"][0]["values"].index(f"p{user % 2}")) @ items.T
+                )
             return twins.sasrec(weights, items[ids]) @ items.T
 
         histories = [torch.tensor([names.index(f"i{item}") for item in own]) for own in self.users]

@@ -20,6 +20,8 @@
         <include>clients/*.py</include>
         <include>docs/*</include>
         <include>examples/fashion-mnist.yaml</include>
+        <include>examples/shop.yaml</include>
+        <include>examples/data/shop-events.csv</include>
         <include>examples/cluster/*</include>
         <include>examples/data/*.parquet</include>
         <include>examples/data/README.md</include>

@@ -31,7 +31,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A table of events, read once and then given by user. Only its items are held in memory. */
 public final class EventLog implements AutoCloseable {
-  private static final long MOST_SORTED_BYTES = 128 << 20;
+  private static final long MOST_SORTED_BYTES = 64 << 20;
   private static final byte[] NONE = {};
 
   /** One of the table's items. */

@@ -16,6 +16,11 @@ public record RecommenderSizing(NextItemJob job, Histories histories) {
   private static final int MOST_DESCRIBED_FOR_FULL_SOFTMAX = 2_000;
 
   private static final int NEGATIVES = 1024;
+  private static final long MOST_WEIGHTS_TO_COPY = 1 << 25;
+
+  /** Where windows are long, fewer would not be worth dividing among replicas. */
+  private static final int LEAST_ROWS_OF_LARGE_STEP = 64;
+
   private static final double MOST_EVENTS_OF_STEP = 1536;
   private static final double LEAST_EVENTS_OF_STEP = 64;
   private static final int STEPS_OF_SMALL_EPOCH = 30;
@@ -52,7 +57,10 @@ public record RecommenderSizing(NextItemJob job, Histories histories) {
     long batch =
         given
             .at("/train/batch_size")
-            .asLong(Math.max(8, Math.round(ofStep * histories.train.size() / targets)));
+            .asLong(
+                Math.max(
+                    ofStep < MOST_EVENTS_OF_STEP ? 8 : LEAST_ROWS_OF_LARGE_STEP,
+                    Math.round(ofStep * (double) histories.train.size() / targets)));
     long steps = (histories.train.size() - 1) / batch + 1;
     double affordable =
         RUN_BUDGET / targets / (ITEMS_OF_PASS + (negatives > 0 ? negatives : items));
@@ -70,7 +78,9 @@ public record RecommenderSizing(NextItemJob job, Histories histories) {
           "average_weights",
           Math.round(1e4 - 1e4 / Math.max(4, Math.min(1000, steps * epochs / 10))) / 1e4);
     }
-    if (job.validationUsers() > 0) {
+    // A large table gets few epochs, and its best weights would be another copy, in each checkpoint
+    // too.
+    if (job.validationUsers() > 0 && (long) items * job.sizes().width() <= MOST_WEIGHTS_TO_COPY) {
       // A job that names its epochs runs them all, and keeps the best.
       train
           .putObject("early_stopping")

@@ -16,7 +16,11 @@ public record RecommenderSizing(NextItemJob job, Histories histories) {
   private static final int MOST_DESCRIBED_FOR_FULL_SOFTMAX = 2_000;
 
   private static final int NEGATIVES = 1024;
-  private static final long MOST_WEIGHTS_TO_COPY = 1 << 25;
+
+  /** From so many items on, the table and its optimizer are most of a run's memory. */
+  private static final int LARGE_CATALOGUE = 500_000;
+
+  private static final int WIDTH_OF_LARGE_CATALOGUE = 48;
 
   /** Where windows are long, fewer would not be worth dividing among replicas. */
   private static final int LEAST_ROWS_OF_LARGE_STEP = 64;
@@ -51,6 +55,10 @@ public record RecommenderSizing(NextItemJob job, Histories histories) {
         .put("dropout", targets < (double) FEW_EVENTS_OF_ITEM * items ? 0.5 : 0.2)
         .put("negatives", negatives);
 
+    if (items >= LARGE_CATALOGUE && WIDTH_OF_LARGE_CATALOGUE % job.sizes().heads() == 0) {
+      defaults.withObjectProperty("model").put("embedding_dim", WIDTH_OF_LARGE_CATALOGUE);
+    }
+
     double ofStep =
         Math.max(
             LEAST_EVENTS_OF_STEP, Math.min(MOST_EVENTS_OF_STEP, targets / STEPS_OF_SMALL_EPOCH));
@@ -80,7 +88,7 @@ public record RecommenderSizing(NextItemJob job, Histories histories) {
     }
     // A large table gets few epochs, and its best weights would be another copy, in each checkpoint
     // too.
-    if (job.validationUsers() > 0 && (long) items * job.sizes().width() <= MOST_WEIGHTS_TO_COPY) {
+    if (job.validationUsers() > 0 && items < LARGE_CATALOGUE) {
       // A job that names its epochs runs them all, and keeps the best.
       train
           .putObject("early_stopping")

@@ -2,7 +2,6 @@ package dev.lockstep.serving.internal.batching;
 
 import dev.lockstep.internal.Daemons;
 import dev.lockstep.model.internal.cells.Chunk;
-import dev.lockstep.model.internal.columns.CellIssue;
 import dev.lockstep.tensor.internal.loading.Libtorch;
 import java.time.Duration;
 import java.util.ArrayDeque;
@@ -62,7 +61,11 @@ public final class Batcher implements AutoCloseable {
     }
   }
 
-  private record Slice(Pending of, Chunk rows, List<CellIssue.Rows> issues) {}
+  private record Slice(Pending of, ServedModel.Taken taken) {
+    int rows() {
+      return taken.rows().rows();
+    }
+  }
 
   private final ModelMetrics metrics;
   private final Duration deadline;
@@ -206,7 +209,7 @@ public final class Batcher implements AutoCloseable {
       }
       return;
     }
-    metrics.countBatch(slices.stream().mapToInt(slice -> slice.rows().rows()).sum());
+    metrics.countBatch(slices.stream().mapToInt(Slice::rows).sum());
     for (int place = 0; place < slices.size(); place++) {
       deliver(slices.get(place), pass, place);
     }
@@ -217,8 +220,7 @@ public final class Batcher implements AutoCloseable {
     List<Slice> slices = new ArrayList<>(batch.size());
     for (Pending pending : batch) {
       try {
-        Chunk rows = pending.nextRows();
-        slices.add(new Slice(pending, rows, pass.add(rows, pending.query.answers())));
+        slices.add(new Slice(pending, pass.add(pending.nextRows(), pending.query.answers())));
       } catch (RuntimeException | Error e) {
         pending.outcome.completeExceptionally(e);
       }
@@ -234,8 +236,8 @@ public final class Batcher implements AutoCloseable {
       pending.outcome.completeExceptionally(e);
       return;
     }
-    metrics.countIssues(slice.issues());
-    pending.answered += slice.rows().rows();
+    metrics.countIssues(slice.taken().issues());
+    pending.answered += slice.rows();
     if (pending.answered < pending.query.rows().rows()) {
       enqueue(large, pending);
     } else {

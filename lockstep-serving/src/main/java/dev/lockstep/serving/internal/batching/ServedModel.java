@@ -32,10 +32,13 @@ public abstract class ServedModel {
   /** A pass is no longer than this, so that whoever waits behind it does not wait long. */
   static final int MOST_BATCH_ROWS = 256;
 
+  /** The rows that a pass has taken of a query, and what their encoding met. */
+  record Taken(Chunk rows, List<CellIssue.Rows> issues) {}
+
   /** Rows of several queries that go through the model together. One thread uses it, once. */
   interface Pass {
-    /** Encodes the next query's rows, or throws and leaves them out. Returns what that met. */
-    List<CellIssue.Rows> add(Chunk rows, AnswerTable answers);
+    /** Encodes the next query's rows, or the first of them, or throws and leaves them out. */
+    Taken add(Chunk rows, AnswerTable answers);
 
     void run();
 

@@ -8,15 +8,16 @@ import dev.lockstep.model.internal.cells.Chunk;
 import dev.lockstep.model.internal.cells.RowLocations;
 import dev.lockstep.model.internal.cells.Values;
 import dev.lockstep.model.internal.cells.ValuesBuilder;
-import dev.lockstep.model.internal.columns.CellIssue;
 import dev.lockstep.model.internal.columns.Column;
 import dev.lockstep.model.internal.columns.EncodedRows;
+import dev.lockstep.model.internal.columns.ImageColumn;
 import dev.lockstep.model.internal.columns.Label;
 import dev.lockstep.model.internal.files.LoadedModel;
 import dev.lockstep.model.internal.files.SavedModel;
 import dev.lockstep.model.internal.networks.ModelSpec;
 import dev.lockstep.nn.Module;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
@@ -25,7 +26,11 @@ import org.jspecify.annotations.Nullable;
 
 /** A job's model that answers each row with its labels: the columns of {@code predict}. */
 final class ServedPredictor extends ServedModel {
+  /** A query's turn ends with the picture whose decoding takes it past this. */
+  private static final Duration DECODING_TURN = Duration.ofMillis(100);
+
   private final ModelSpec spec;
+  private final boolean takesPictures;
   private final LoadedModel loaded;
   private final int batchRows;
   private final List<List<Label.AnswerColumn>> usualColumns;
@@ -38,6 +43,7 @@ final class ServedPredictor extends ServedModel {
         spec.features().columns().stream().map(ServedInput::of).toList(),
         whenUnused);
     this.spec = spec;
+    takesPictures = !spec.features().of(ImageColumn.class).isEmpty();
     usualColumns = spec.answerColumns(false);
     allColumns = spec.answerColumns(true);
     loaded = new LoadedModel(saved, spec);
@@ -108,12 +114,18 @@ final class ServedPredictor extends ServedModel {
     private int count;
 
     @Override
-    public List<CellIssue.Rows> add(Chunk rows, AnswerTable answers) {
-      EncodedRows encoded = loaded.encode(rows);
-      parts.add(encoded);
+    public Taken add(Chunk offered, AnswerTable answers) {
+      List<EncodedRows> encoded =
+          takesPictures ? decodeSome(offered) : List.of(loaded.encode(offered));
+      Chunk rows = takesPictures ? offered.slice(0, encoded.size()) : offered;
+      parts.addAll(encoded);
       queries.add(new Added(rows, answers, count));
       count += rows.rows();
-      return encoded.issues();
+      return new Taken(
+          rows,
+          takesPictures
+              ? encoded.stream().flatMap(row -> row.issues().stream()).toList()
+              : encoded.get(0).issues());
     }
 
     /** A query with reasons has its passes to itself. */
@@ -145,6 +157,16 @@ final class ServedPredictor extends ServedModel {
       }
       ReasonColumns.append(query.answers().request.reasons(), batch.effects(), next);
     }
+  }
+
+  /** A row at a time, since a file of a few kilobytes may take a second to decode. */
+  private List<EncodedRows> decodeSome(Chunk rows) {
+    long begun = System.nanoTime();
+    List<EncodedRows> each = new ArrayList<>();
+    do {
+      each.add(loaded.encode(rows.slice(each.size(), 1)));
+    } while (each.size() < rows.rows() && System.nanoTime() - begun < DECODING_TURN.toNanos());
+    return each;
   }
 
   private List<List<Label.AnswerColumn>> answerColumns(AnswerTable table) {

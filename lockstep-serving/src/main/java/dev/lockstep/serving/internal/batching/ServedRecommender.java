@@ -106,7 +106,7 @@ final class ServedRecommender extends ServedModel {
     private final List<Asked> queries = new ArrayList<>();
 
     @Override
-    public List<CellIssue.Rows> add(Chunk rows, AnswerTable answers) {
+    public Taken add(Chunk rows, AnswerTable answers) {
       Asked query = new Asked(new ArrayList<>(), new ArrayList<>(), answers, new ArrayList<>());
       BitSet unseen = new BitSet();
       for (int row = 0; row < rows.rows(); row++) {
@@ -119,7 +119,8 @@ final class ServedRecommender extends ServedModel {
         unseen.set(row, user.items().length < history.size());
       }
       queries.add(query);
-      return List.of(new CellIssue.Rows(columns().get(0).name(), CellIssue.UNSEEN, unseen));
+      return new Taken(
+          rows, List.of(new CellIssue.Rows(columns().get(0).name(), CellIssue.UNSEEN, unseen)));
     }
 
     @Override

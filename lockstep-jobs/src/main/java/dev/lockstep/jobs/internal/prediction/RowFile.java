@@ -80,7 +80,7 @@ public final class RowFile {
         sink ->
             run.predict(
                 model,
-                to.keep(),
+                kept,
                 mostBatchRows,
                 notes,
                 (batch, encoded, outputs, none) ->

@@ -12,6 +12,8 @@ import java.util.List;
  */
 public final class AnswerTable {
   /**
+   * A column of the answers.
+   *
    * @param type String, Long or Double
    * @param longest 0 for single values, and else the most that a row's list has
    */

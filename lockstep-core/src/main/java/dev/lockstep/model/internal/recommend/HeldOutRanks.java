@@ -9,7 +9,7 @@ import java.util.stream.IntStream;
 
 /**
  * Finds where each user's held-out item ranks among all, and its cross-entropy, from the blocks of
- * a {@link Ranking}.
+ * a {@link ItemRanking}.
  */
 final class HeldOutRanks {
   private final long[] targets;

@@ -109,8 +109,8 @@ public final class NextItemNetwork extends Module implements RemoteTable.User {
   /** The output of an evaluation, with so many {@code listed}. */
   public Output rank(Tensor users, long[] targets, List<long[]> hidden, int count) {
     HeldOutRanks held = new HeldOutRanks(users, items, targets);
-    Ranking.Top top =
-        new Ranking(users, items, hidden).top(count, held::addToSum, held::countHigher);
+    ItemRanking.Top top =
+        new ItemRanking(users, items, hidden).top(count, held::addToSum, held::countHigher);
     Tensor ids =
         DeviceTensors.toHost(top.ids().maskedFill(top.scores().isFinite().logicalNot(), -1));
     Tensor ranks = Tensor.of(held.ranks(hidden), targets.length, 1);
@@ -121,7 +121,7 @@ public final class NextItemNetwork extends Module implements RemoteTable.User {
 
   /** For each user, at most so many items that are not {@code hidden}, the best first. */
   public List<List<ScoredItem>> best(Tensor users, List<long[]> hidden, int count) {
-    Ranking.Top top = new Ranking(users, items, hidden).top(count);
+    ItemRanking.Top top = new ItemRanking(users, items, hidden).top(count);
     long[] ids = top.ids().toLongArray();
     float[] scores = top.scores().toFloatArray();
     int width = (int) top.ids().size(1);

@@ -23,7 +23,7 @@ public record ServedInput(String name, Kind kind, List<Long> shape, boolean hold
   static ServedInput of(Column column) {
     Kind kind =
         switch (column.role()) {
-          case BAG -> Kind.LIST;
+          case BAG, SEQUENCE -> Kind.LIST;
           case TENSOR -> Kind.TENSOR;
           case IMAGE -> Kind.PICTURE;
           default -> column instanceof NumericColumn ? Kind.NUMBER : Kind.TEXT;

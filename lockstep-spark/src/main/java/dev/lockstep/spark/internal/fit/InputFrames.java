@@ -8,8 +8,8 @@ import dev.lockstep.jobs.internal.survey.DataSection;
 import dev.lockstep.jobs.internal.training.Fitting;
 import dev.lockstep.model.internal.columns.ColumnType;
 import dev.lockstep.spark.internal.FrameColumn;
+import dev.lockstep.spark.internal.FrameRows;
 import dev.lockstep.spark.internal.SparkCells;
-import dev.lockstep.spark.internal.plan.Catalyst;
 import java.time.ZoneId;
 import java.time.ZoneOffset;
 import java.util.ArrayList;
@@ -19,11 +19,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import org.apache.spark.api.java.JavaRDD;
-import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
-import org.apache.spark.sql.RowFactory;
-import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
@@ -33,7 +30,7 @@ import org.jspecify.annotations.Nullable;
  * A fit's DataFrames, checked against its job, as one RDD with the validation frame's partitions
  * last.
  */
-public final class InputFrames {
+final class InputFrames {
   static final String VALIDATION = "the validation DataFrame";
 
   /** They hold {@linkplain SparkCells#read cells}. */
@@ -56,14 +53,14 @@ public final class InputFrames {
     Optional.ofNullable(request.indicator()).ifPresent(columns::add);
     boolean local = fitting.rules().heedsSparkMetadata();
     ZoneId zone = local ? SparkCells.zoneOf(train.sparkSession()) : ZoneOffset.UTC;
-    JavaRDD<Row> training = select(train, columns, zone, FrameColumn.FRAME);
+    JavaRDD<Row> training = FrameRows.select(train, columns, zone, FrameColumn.FRAME);
     Dataset<?> validation = request.validation();
     if (validation == null) {
       rows = training;
     } else {
       features.forEach(name -> SparkCells.kindOf(field(validation.schema(), name, VALIDATION)));
       requireTargets(validation.schema(), job.data(), VALIDATION);
-      rows = training.union(select(validation, columns, zone, VALIDATION));
+      rows = training.union(FrameRows.select(validation, columns, zone, VALIDATION));
     }
     long seed = job.training().seed();
     RowPlan random =
@@ -150,23 +147,5 @@ public final class InputFrames {
 
   private static StructField field(StructType schema, String name, String table) {
     return FrameColumn.named(schema, name, table).field();
-  }
-
-  /**
-   * These columns, as the cells that encoders read. {@code table} is what errors call the frame.
-   */
-  public static JavaRDD<Row> select(
-      Dataset<?> frame, List<String> columns, ZoneId zone, String table) {
-    Require.that(
-        !frame.isStreaming(), "a streaming DataFrame has no end, so it cannot be read whole");
-    Dataset<Row> selected =
-        frame.select(
-            columns.stream()
-                .map(name -> FrameColumn.named(frame.schema(), name, table).in(frame))
-                .map(Catalyst::column)
-                .toArray(Column[]::new));
-    StructType schema = selected.schema();
-    JavaRDD<InternalRow> rows = selected.queryExecution().toRdd().toJavaRDD();
-    return rows.map(row -> RowFactory.create(SparkCells.read(row, schema, zone)));
   }
 }

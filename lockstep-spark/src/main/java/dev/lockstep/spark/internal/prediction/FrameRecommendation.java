@@ -13,8 +13,8 @@ import dev.lockstep.model.internal.recommend.EventColumns;
 import dev.lockstep.model.internal.recommend.EventTime;
 import dev.lockstep.model.internal.recommend.ScoredItem;
 import dev.lockstep.spark.internal.FrameColumn;
+import dev.lockstep.spark.internal.FrameRows;
 import dev.lockstep.spark.internal.SparkCells;
-import dev.lockstep.spark.internal.fit.InputFrames;
 import dev.lockstep.spark.internal.ranks.Slots;
 import dev.lockstep.spark.internal.saved.RunFiles;
 import dev.lockstep.tensor.internal.loading.Libtorch;
@@ -87,7 +87,7 @@ public final class FrameRecommendation implements Serializable {
     FrameRecommendation work =
         new FrameRecommendation(files, events, top, repeats == null ? named.repeats() : repeats);
     JavaRDD<Row> cells =
-        InputFrames.select(
+        FrameRows.select(
             events, columns, SparkCells.zoneOf(events.sparkSession()), FrameColumn.FRAME);
     JavaRDD<Row> rows =
         cells.mapPartitionsToPair(work::encode).groupByKey().mapPartitions(work::recommend);

@@ -13,7 +13,7 @@ import java.util.List;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
-class RankingTest {
+class ItemRankingTest {
   /** So many users make several blocks, of which the last is ragged. */
   @Test
   void blocksAndGroupsFindWhatAWholeSortDoes() {

@@ -13,7 +13,7 @@ import java.util.stream.IntStream;
  * Scores all items for some users, a block at a time, and keeps each user's best. Use it without
  * gradients.
  */
-final class Ranking {
+final class ItemRanking {
   private static final int SCORES_AT_ONCE = 1 << 22;
 
   /**
@@ -37,7 +37,7 @@ final class Ranking {
   private final List<long[]> hidden;
 
   /** {@code hidden} has, for each user, the items to leave out. */
-  Ranking(Tensor users, ItemVectors items, List<long[]> hidden) {
+  ItemRanking(Tensor users, ItemVectors items, List<long[]> hidden) {
     this.users = users.to(DType.FLOAT32);
     this.items = items;
     this.hidden = hidden;

@@ -4,9 +4,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.internal.Json;
 import dev.lockstep.model.Recommendations;
 import dev.lockstep.model.Recommender;
+import dev.lockstep.model.internal.files.LoadedRecommender;
+import dev.lockstep.model.internal.files.SavedModel;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -201,7 +206,20 @@ class RecommenderTest {
             folder.resolve("asked.csv"),
             "customer,product,bought,hobby,price,age\na,baking-3,1,baking,9,30\nb,fishing-3,1,fishing,9,30\nc,new-tin,1,baking,40,30\n");
     Path more =
-        Command.write(folder.resolve("more.csv"), "product,hobby,price\nnew-rod,fishing,40\n");
+        Command.write(
+            folder.resolve("more.csv"), "product,hobby,price\nnew-rod,fishing,40\n,fishing,5\n");
+    assertThat(
+            Command.run(
+                    "recommend",
+                    trained.resolve("two_tower"),
+                    events,
+                    "--items",
+                    more,
+                    "--out",
+                    folder.resolve("top.csv"))
+                .succeeded()
+                .err())
+        .contains("dropped 1 row of " + more);
     assertThat(recommended("two_tower", events, "a", "--top=18", "--items", more))
         .contains("new-tin")
         .doesNotContain("new-rod");
@@ -336,11 +354,48 @@ class RecommenderTest {
   }
 
   @Test
+  void aTwoTowerTakesIdsThatAreMostlyNumbers() {
+    List<String> rows =
+        walks().stream().map(row -> row.replace(",i7,", ",85123A,").replace(",i", ",")).toList();
+    assertThat(runsOn(rows).train("run", "model=two_tower").succeeded().err())
+        .contains("\"kind\", of the item", "\"age\", of the user");
+  }
+
+  @Test
+  void aUserWithVeryManyItemsMakesBatchesSmaller() {
+    List<String> rows = new ArrayList<>(walks());
+    IntStream.range(0, 1 << 15).forEach(item -> rows.add("robot,r%d,%1$d,,".formatted(item)));
+    rows.add("robot,i0,99999,,");
+    runsOn(rows).train("run", "train.steps_per_epoch=1", "train.batch_size=2").succeeded();
+    assertThat(folder.resolve("run/model.json"))
+        .content()
+        .containsPattern("\"validation_batch_size\" *: *256");
+    try (LoadedRecommender model = SavedModel.read(folder.resolve("run"), LoadedRecommender::of)) {
+      assertThat(model.batchFor(10)).isEqualTo(LoadedRecommender.BATCH);
+      assertThat(model.batchFor(Integer.MAX_VALUE)).isEqualTo(3);
+    }
+  }
+
+  @Test
+  void aModelThatLacksItsArchitectureIsRefused() throws IOException {
+    Command.copy(trained.resolve("sasrec"), folder);
+    Path file = folder.resolve("model.json");
+    Command.write(
+        file, ((ObjectNode) Json.parse(Files.readString(file))).without("architecture").toString());
+    Command.run("recommend", folder, SHOP, "--out", folder.resolve("top.csv"))
+        .refused("damaged", "architecture");
+  }
+
+  @Test
   void whatIsWrongIsNamed() {
     TableRuns runs = runsOn(walks());
     runs.train("run", "data.label=what").refused("data.label", "data.item");
     runs.train("run", "data.time=whenn").refused("\"whenn\"", "\"when\"");
     runs.train("run", "data.time=kind").refused("events.csv:2", "neither a number nor a date");
+    runs.train("run", "task=nextitem").refused("must be next_item");
+    runs.train("run", "task=null").refused("must be next_item");
+    runs.train("run", "data.time=null").refused("numbers its rows");
+    runs.train("run", "data.columns.what=category").refused("always ids");
     runs.train("run", "data.time=who").refused("three different columns");
     runs.train("run", "data.item_columns=[kind]").refused("two_tower");
     runs.train("run", "data.validation=other.csv").refused("lockstep evaluate");

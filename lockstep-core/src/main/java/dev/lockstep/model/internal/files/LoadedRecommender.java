@@ -47,6 +47,8 @@ public final class LoadedRecommender implements AutoCloseable {
   /** So many users' scores are computed together. */
   public static final int BATCH = 256;
 
+  private static final int MOST_ITEMS_OF_BATCH = 1 << 17;
+
   /**
    * One user.
    *
@@ -94,7 +96,7 @@ public final class LoadedRecommender implements AutoCloseable {
     Setting root = saved.root();
     RecommenderSpec spec =
         RecommenderSpec.fromJson(
-            RecommenderSizes.read(root.get("architecture")), saved.description(), root);
+            RecommenderSizes.read(root.get("architecture").require()), saved.description(), root);
     ObjectNode small = Json.object().setAll(saved.description());
     Setting kept =
         Setting.root(small.without("items"), path -> ModelFiles.DESCRIPTION + " is damaged");
@@ -186,6 +188,12 @@ public final class LoadedRecommender implements AutoCloseable {
       batch.forEach(user -> all.add(user.items().length > 0 ? found.next() : popular(count)));
     }
     return all;
+  }
+
+  /** How many users to take together, if each is to get {@code count} items. */
+  public int batchFor(int count) {
+    return Math.max(
+        1, Math.min(BATCH, MOST_ITEMS_OF_BATCH / Math.min(count, spec.catalogue().size())));
   }
 
   /** Adds to each tally where the targets rank, for users who each have a history. */

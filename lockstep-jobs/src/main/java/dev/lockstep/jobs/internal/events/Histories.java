@@ -33,10 +33,16 @@ public final class Histories implements AutoCloseable {
    * What staging found.
    *
    * @param targets the events that are predicted in training
+   * @param mostHidden the most items that are left out of one validating user's ranking
    * @param baseline popularity's scores on the held-out events
    */
   public record Summary(
-      long events, long users, long targets, Map<String, Double> baseline, List<Notice> remarks) {}
+      long events,
+      long users,
+      long targets,
+      long mostHidden,
+      Map<String, Double> baseline,
+      List<Notice> remarks) {}
 
   public final RecommenderSpec spec;
   public final Notation notation;

@@ -51,7 +51,10 @@ record HistoryRows(
       int end = start + (int) where[2 * row + 1];
       latest.add(
           Arrays.copyOfRange(items, Math.max(start, end - job.sizes().maxLength() - 1), end));
-      hidden.add(Arrays.copyOfRange(items, start, job.events().repeats() ? start : end - 1));
+      hidden.add(
+          Arrays.stream(items, start, ranked && !job.events().repeats() ? end - 1 : start)
+              .distinct()
+              .toArray());
       next[row] = items[end - 1];
       start = end;
     }

@@ -106,7 +106,16 @@ final class HistoryStaging {
         job.validationUsers() == 0 || !heldOut.isEmpty(),
         table.table()
             + " has no user with an event to hold out after those to train on. Set data.validation to 0.");
-    return new Histories.Summary(log.count(), split.users, targets, baseline(), remarks);
+    long mostHidden =
+        job.events().repeats()
+            ? 0
+            : heldOut.stream()
+                .mapToLong(
+                    history -> Arrays.stream(history, 0, history.length - 1).distinct().count())
+                .max()
+                .orElse(0);
+    return new Histories.Summary(
+        log.count(), split.users, targets, mostHidden, baseline(), remarks);
   }
 
   /** Windows end at the last event, and each starts with the last event of the one before it. */

@@ -38,6 +38,11 @@ public record RecommenderSizing(NextItemJob job, Histories histories) {
   /** What the rest of an event's pass costs, as so many items. */
   private static final int ITEMS_OF_PASS = 4000;
 
+  private static final int VALIDATED_USERS = 512;
+
+  /** A batch pads the items that each user has had to the most that any has. */
+  private static final int MOST_HIDDEN_OF_BATCH = 1 << 23;
+
   public ObjectNode defaults() {
     int items = histories.spec.catalogue().size();
     double targets = (double) histories.summary.targets();
@@ -79,7 +84,13 @@ public record RecommenderSizing(NextItemJob job, Histories histories) {
             .putObject("train")
             .put("batch_size", batch)
             .put("epochs", epochs)
-            .put("validation_batch_size", 512);
+            .put(
+                "validation_batch_size",
+                Math.max(
+                    1,
+                    Math.min(
+                        VALIDATED_USERS,
+                        MOST_HIDDEN_OF_BATCH / Math.max(1, histories.summary.mostHidden()))));
     if (negatives == 0) {
       // Over a large table, the average would be another copy of it.
       train.put(

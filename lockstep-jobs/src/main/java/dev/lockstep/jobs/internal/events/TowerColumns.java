@@ -6,6 +6,7 @@ import dev.lockstep.internal.Setting;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.settings.NextItemJob;
 import dev.lockstep.jobs.internal.split.RandomSplit;
+import dev.lockstep.jobs.internal.survey.DataSection;
 import dev.lockstep.jobs.internal.survey.Profile;
 import dev.lockstep.jobs.internal.survey.Profiling;
 import dev.lockstep.jobs.internal.table.TableSource;
@@ -63,10 +64,11 @@ record TowerColumns(@Nullable Features users, @Nullable Features items, Notation
     if (wanted.isEmpty()) {
       return new TowerColumns(null, null, Notation.UNSETTLED);
     }
+    DataSection section = job.surveying(wanted, all);
+    TableSource surveyed =
+        TableSource.of(source.table().with(section.options), section.cleaning(), source.progress());
     Profile profile =
-        new Profiling(source, job.surveying(wanted, all), later -> new RandomSplit(0, 0, false))
-            .profile()
-            .profile();
+        new Profiling(surveyed, section, later -> new RandomSplit(0, 0, false)).profile().profile();
     profile
         .warnings()
         .forEach(

@@ -48,6 +48,7 @@ public final class RecommendationFile {
         sink ->
             run.forEachBatch(
                 0,
+                model.batchFor(top),
                 users -> {
                   all.addAndGet(users.names().size());
                   cold.addAndGet(

@@ -7,6 +7,7 @@ import dev.lockstep.model.internal.cells.Chunk;
 import dev.lockstep.model.internal.cells.RowLocations;
 import dev.lockstep.model.internal.cells.Values;
 import dev.lockstep.model.internal.cells.ValuesBuilder;
+import dev.lockstep.model.internal.files.LoadedRecommender;
 import dev.lockstep.model.internal.recommend.Catalogue;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -56,6 +57,7 @@ public record RecommenderVectors(SavedRecommender run, Path out, boolean raw) {
         sink ->
             run.forEachBatch(
                 0,
+                LoadedRecommender.BATCH,
                 users -> {
                   List<Integer> known =
                       IntStream.range(0, users.names().size())

@@ -2,6 +2,7 @@ package dev.lockstep.jobs.internal.prediction;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.lockstep.BadInputException;
 import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Setting;
@@ -104,7 +105,21 @@ public final class SavedRecommender implements AutoCloseable {
     Scan.Result result = source(file).scan(names, List.of()).labelled().run("reading", pass);
     result.requireSureNumbers(model.itemColumns(), null);
     result.remarks().forEach(notes);
-    replace(model.withItems(rows), notes);
+    if (result.unlabelled() > 0) {
+      notes.accept(
+          Notice.warning(
+              "dropped "
+                  + Spelling.count(result.unlabelled(), "row")
+                  + " of "
+                  + file
+                  + " with no value in column "
+                  + Spelling.quote(model.events.item())));
+    }
+    try {
+      replace(model.withItems(rows), notes);
+    } catch (BadInputException e) {
+      throw new BadInputException(file + ": " + e.getMessage(), e);
+    }
   }
 
   /** A model with columns of items takes up the new ones, if the table has those columns. */
@@ -141,8 +156,9 @@ public final class SavedRecommender implements AutoCloseable {
    * on all cores. What it returns runs in the order of their names.
    *
    * @param heldOut how many of each user's last events to leave out of the history
+   * @param size the most users in a batch
    */
-  void forEachBatch(int heldOut, Function<Users, Runnable> work) {
+  void forEachBatch(int heldOut, int size, Function<Users, Runnable> work) {
     long[] ids =
         requireNonNull(log).items().stream()
             .mapToLong(item -> model.spec.catalogue().idOf(item.name))
@@ -168,7 +184,7 @@ public final class SavedRecommender implements AutoCloseable {
           .forEachUser(
               user -> {
                 batch.add(user);
-                if (batch.size() == LoadedRecommender.BATCH) {
+                if (batch.size() == size) {
                   submit.run();
                 }
                 while (working.size() > 2 * threads) {

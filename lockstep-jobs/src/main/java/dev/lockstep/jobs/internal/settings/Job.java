@@ -96,6 +96,7 @@ public record Job(
     if (RecommenderSpec.isIn(text.tree())) {
       throw text.root().get("task").error("is next_item, which only lockstep train runs");
     }
+    NextItemJob.requireNoEvents(text);
     JobText own = text.copy();
     if (text.root().get(TuneSection.KEY).isPresent()) {
       TuneSection.read(text, new JobTemplate(text, folder));

@@ -5,6 +5,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.jobs.internal.survey.DataSection;
+import dev.lockstep.model.internal.columns.ColumnType;
 import dev.lockstep.model.internal.recommend.EventColumns;
 import dev.lockstep.model.internal.recommend.RankMetric;
 import dev.lockstep.model.internal.recommend.RecommenderSizes;
@@ -47,6 +48,16 @@ public record NextItemJob(
     return read(text, folder, Json.object());
   }
 
+  /** Throws for a job of another task, or of none, that names events and no label. */
+  static void requireNoEvents(JobText text) {
+    JsonNode data = text.tree().path("data");
+    if (!data.hasNonNull("label") && data.has("user") && data.has("item")) {
+      throw text.root()
+          .get("task")
+          .error("must be next_item for a job with data.user and data.item");
+    }
+  }
+
   /** This job, with the defaults that follow from its events. */
   public NextItemJob with(ObjectNode defaults) {
     // A schedule's keys mean something only together.
@@ -66,13 +77,25 @@ public record NextItemJob(
                 "does not go with task: next_item, which has data.user, data.item and data.time");
       }
     }
-    JobText text = labelled(asked);
+    if (given.isMap() && given.has("user") && given.has("item") && !given.get("time").isPresent()) {
+      throw given
+          .get("time")
+          .error(
+              "is required. If the table has no times, add a column that numbers its rows, oldest first.");
+    }
+    JobText text = labelled(asked, given.get("item").text());
     text.fillIn((ObjectNode) Json.parse(DEFAULTS));
     text.fillIn(defaults);
     Setting job = text.root();
     job.get("task").text();
     EventColumns events = EventColumns.read(job.get("data"));
     DataSection data = new DataSection(job.get("data"), false);
+    if (data.spec(events.item()).kind() != ColumnType.AUTO) {
+      throw job.get("data")
+          .get("columns")
+          .get(events.item())
+          .error("is the item, whose values are always ids. Remove its type.");
+    }
     int users = validationUsers(data, events);
     RecommenderSizes sizes = RecommenderSizes.read(job.get("model"));
     for (String key : List.of(USER_COLUMNS, ITEM_COLUMNS)) {
@@ -90,11 +113,9 @@ public record NextItemJob(
         data, events, users, sizes, job.get("metrics"), training, resolved, asked, folder);
   }
 
-  private static JobText labelled(JobText asked) {
+  private static JobText labelled(JobText asked, String label) {
     JobText text = asked.copy();
-    text.tree()
-        .withObjectProperty("data")
-        .put("label", asked.root().get("data").get("item").text());
+    text.tree().withObjectProperty("data").put("label", label);
     return text;
   }
 
@@ -112,14 +133,22 @@ public record NextItemJob(
     return validation.isPresent() && data.heldOut() == 0 ? 0 : users;
   }
 
-  /** The section for a survey of just the {@code wanted} of a table's columns, on all rows. */
+  /**
+   * The section for a survey of just the {@code wanted} of a table's columns, on all rows. The time
+   * stands in for its label, since a label may not mix numbers and words as ids do.
+   */
   public DataSection surveying(List<String> wanted, List<String> all) {
-    JobText own = labelled(text);
+    JobText own = labelled(text, events.time());
     ObjectNode section = own.tree().withObjectProperty("data");
     section.remove(List.of("validation", "split"));
     all.stream()
-        .filter(name -> !wanted.contains(name) && !name.equals(events.item()))
+        .filter(name -> !wanted.contains(name) && !name.equals(events.time()))
         .forEach(name -> section.withObjectProperty("columns").put(name, "ignore"));
+    if (section.path("columns").path(events.time()) instanceof ObjectNode time) {
+      time.retain("missing");
+    } else {
+      section.withObjectProperty("columns").remove(events.time());
+    }
     return new DataSection(own.root().get("data"), false);
   }
 }

@@ -178,7 +178,7 @@ public final class FrameRecommendation implements Serializable {
       LoadedRecommender model, Iterator<Tuple2<String, Iterable<byte[]>>> users) {
     List<String> names = new ArrayList<>();
     List<LoadedRecommender.UserHistory> histories = new ArrayList<>();
-    while (names.size() < LoadedRecommender.BATCH && users.hasNext()) {
+    while (names.size() < model.batchFor(top) && users.hasNext()) {
       Tuple2<String, Iterable<byte[]>> user = users.next();
       List<ByteBuffer> events =
           streamOf(user._2().iterator()).map(ByteBuffer::wrap).sorted(IN_TIME).toList();

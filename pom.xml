@@ -22,6 +22,7 @@
     <!-- It takes about as long as the next four, which the second thread builds meanwhile. -->
     <module>lockstep-spark</module>
     <module>lockstep-files</module>
+    <module>lockstep-kafka</module>
     <module>lockstep-services</module>
     <module>lockstep-serving</module>
     <module>lockstep-cli</module>
@@ -42,6 +43,7 @@
     <cuda.version>13.1-9.19-${javacpp.version}</cuda.version>
     <!-- Only the modules with an API turn it on. -->
     <maven.javadoc.skip>true</maven.javadoc.skip>
+    <kafka.version>4.4.0</kafka.version>
     <slf4j.version>2.0.20</slf4j.version>
     <spark.version>4.3.0</spark.version>
     <!-- Otherwise the JVM generates classes for each concatenation when it first runs, which slows every start. -->

@@ -38,6 +38,8 @@ UNUSED_JARS = [
     "pytorch-*-linux-x86_64.jar",
     "netty-tcnative-boringssl-*",
     "jetty-*",
+    "kafka-*",
+    "lockstep-kafka-*",
     "tokenizers-*",
     "prometheus-*",
 ]

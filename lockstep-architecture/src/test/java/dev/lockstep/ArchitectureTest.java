@@ -32,6 +32,7 @@ class ArchitectureTest {
           "cli",
           "serving",
           "services",
+          "kafka",
           "files",
           "spark",
           "jobs",
@@ -139,6 +140,7 @@ class ArchitectureTest {
   @CsvSource({
     "(tensor|comm), org.bytedeco..",
     "files, org.duckdb..",
+    "kafka, org.apache.kafka..",
     "model, ai.djl..",
     "cli, picocli..",
     "serving, org.eclipse.jetty..",

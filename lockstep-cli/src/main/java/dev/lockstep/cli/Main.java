@@ -47,6 +47,7 @@ final class Main {
           CompletionCommand.class);
   private static final int BAD_INPUT = 2;
   private static final String LOG_LEVEL = "org.slf4j.simpleLogger.defaultLogLevel";
+  private static final String KAFKA_LOG_LEVEL = "org.slf4j.simpleLogger.log.org.apache.kafka";
   private static final String TRAINER_LOG_LEVEL =
       "org.slf4j.simpleLogger.log.dev.lockstep.train.Trainer";
 
@@ -123,6 +124,8 @@ final class Main {
 
   private int dispatch(ParseResult parsed) {
     System.getProperties().putIfAbsent(LOG_LEVEL, verbose ? "debug" : "warn");
+    // Kafka's clients warn of every retry, and at lower levels show their properties.
+    System.getProperties().putIfAbsent(KAFKA_LOG_LEVEL, verbose ? "warn" : "off");
     // Only a user's program has no display of ours that shows the trainer's warnings.
     if (!verbose
         && parsed.hasSubcommand()

@@ -2,12 +2,13 @@ package dev.lockstep.train;
 
 import dev.lockstep.data.Batch;
 import dev.lockstep.model.internal.columns.Features;
+import dev.lockstep.train.internal.SampleStream;
 import dev.lockstep.train.internal.checkpoint.Checkpointed;
 import java.util.OptionalInt;
 import org.jspecify.annotations.Nullable;
 
 /** Where one rank's replicas get their training batches: a plan over a dataset, or a stream. */
-interface BatchSource extends Checkpointed {
+interface BatchSource extends Checkpointed, AutoCloseable {
   /**
    * What a worker is to do next.
    *
@@ -38,4 +39,20 @@ interface BatchSource extends Checkpointed {
   default OptionalInt buffered() {
     return OptionalInt.empty();
   }
+
+  /** All ranks call it before the first step, once any checkpoint has been restored. */
+  default void start() {}
+
+  /** Whether a new run needs a checkpoint before its first step, to keep where it has begun. */
+  default boolean savesAtStart() {
+    return false;
+  }
+
+  /** How this rank is to save the model while the run goes on, if it is. */
+  default SampleStream.@Nullable Models models() {
+    return null;
+  }
+
+  @Override
+  default void close() {}
 }

@@ -6,6 +6,7 @@ import dev.lockstep.data.internal.Samples;
 import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Signals;
+import dev.lockstep.train.internal.SampleStream;
 import dev.lockstep.train.internal.ServerStepper;
 import dev.lockstep.train.internal.Stepper;
 import dev.lockstep.train.internal.checkpoint.CheckpointFolder;
@@ -28,22 +29,29 @@ record FitRun(
   }
 
   Fit onDataset(Dataset train) {
-    return fit(planned(train), null, null);
+    return fit(sourceOf(train), null, null);
   }
 
   Fit onStream(Samples samples) {
     return fit(
-        (replicas, notices) -> new StreamBatches(samples, settings.stepsPerEpoch(), replicas),
+        (replicas, notices) ->
+            new StreamBatches(
+                new BufferFeed(samples, replicas), null, settings.stepsPerEpoch(), replicas),
         null,
         null);
   }
 
   /** For the chief. {@code hardware} is what its own workers compute on. */
   Fit onServers(Dataset train, ServerStepper servers, Hardware.Taken hardware) {
-    return fit(planned(train), servers, hardware);
+    return fit(sourceOf(train), servers, hardware);
   }
 
-  private SourceFactory planned(Dataset train) {
+  private SourceFactory sourceOf(Dataset train) {
+    if (train instanceof SampleStream stream) {
+      return (replicas, notices) ->
+          new StreamBatches(
+              stream.feed().apply(replicas.ranks()), stream, settings.stepsPerEpoch(), replicas);
+    }
     return (replicas, notices) -> new DatasetBatches(train, settings, replicas, notices);
   }
 
@@ -67,12 +75,12 @@ record FitRun(
       Hardware.@Nullable Taken hardware) {
     long validationRows = validation == null ? 0 : RowCounts.total(validation, ranks);
     Require.that(validation == null || validationRows > 0, "the validation data has no rows");
-    try (Replicas replicas = new Replicas(replicaSettings, null, ranks, false)) {
-      List<Notice> notices = new ArrayList<>();
-      BatchSource source = data.of(replicas, notices::add);
+    List<Notice> notices = new ArrayList<>();
+    try (Replicas replicas = new Replicas(replicaSettings, null, ranks, false);
+        BatchSource source = data.of(replicas, notices::add)) {
       Dataset scored = validation == null ? null : replicas.classes().forScoring(validation);
       ReplicaStepper local = new ReplicaStepper(replicas, settings, source, scored, validationRows);
-      Stepper stepper = servers != null ? servers : local;
+      Stepper stepper = servers != null ? onServers(servers, source) : local;
       Hardware.Taken own = hardware != null ? hardware : replicas.weights.hardware;
       Training training = new Training(replicas, settings, source, scored != null, stepper, own);
       RunWeights weights =
@@ -87,6 +95,7 @@ record FitRun(
         Optional<CheckpointFolder.Stored> resumed =
             checkpointer.open(training::notice, replicas::confirmNoFailure);
         notices.stream().filter(notice -> ranks.rank() == 0).forEach(training::notice);
+        source.start();
         weights.start(resumed, training.steps());
         replicas.runOnAll(
             new Loop(local, stepper, training, monitor, weights, checkpointer)::runOn);
@@ -95,6 +104,10 @@ record FitRun(
         return new Fit(replicas.release(), monitor.history());
       }
     }
+  }
+
+  private static Stepper onServers(ServerStepper servers, BatchSource source) {
+    return source instanceof StreamBatches stream ? new StreamStepper(servers, stream) : servers;
   }
 
   /** What a checkpoint must match. The ranks must match in that, and in the rest of the loop. */

@@ -4,7 +4,6 @@ import dev.lockstep.comm.internal.Group;
 import dev.lockstep.strategy.internal.reduce.Votes;
 import dev.lockstep.strategy.internal.step.StepResult;
 import dev.lockstep.train.internal.Evaluated;
-import dev.lockstep.train.internal.ServerStepper;
 import dev.lockstep.train.internal.Stepper;
 import dev.lockstep.train.internal.checkpoint.Checkpointer;
 import dev.lockstep.train.internal.checkpoint.RunControl;
@@ -25,6 +24,7 @@ final class Loop {
   private final Training training;
   private final RunControl control;
   private final Group ranks;
+  private final InterimModels models;
   private volatile @Nullable Thread thread;
 
   /** The votes that every rank knows of. */
@@ -47,13 +47,14 @@ final class Loop {
     source = training.source;
     control = training.control;
     ranks = training.replicas.ranks();
+    models = new InterimModels(source.models(), weights, control);
   }
 
   /** For every replica's thread. */
   void runOn(Replica replica) {
     if (replicas.leads(replica)) {
       thread = Thread.currentThread();
-      if (stepper instanceof ServerStepper) {
+      if (!stepper.equals(replicas)) {
         replica.leadAs("the chief", control::steps);
       }
       run();
@@ -66,12 +67,16 @@ final class Loop {
 
   private void run() {
     between(monitor::start);
+    if (source.savesAtStart() && control.steps() == 0) {
+      between("a checkpoint", () -> checkpointer.saveNow(true));
+    }
     agree();
     while (hasEpochsLeft() && goesOn()) {
       epoch();
     }
     if (isSuspended() && (hasEpochsLeft() || control.steps() > monitor.epochStart())) {
       between("a checkpoint", checkpointer::suspend);
+      between("the model", models::write);
       return;
     }
     between("a checkpoint", checkpointer::finish);
@@ -89,6 +94,9 @@ final class Loop {
               control.steps(), nextPause(end), ownVotes(), monitor::rateAfter, this::afterStep);
       validateIfDue();
       between(control.steps() < end && goesOn() ? checkpointer::saveIfDue : () -> {});
+      if (goesOn() && models.isDue()) {
+        between("the model", models::write);
+      }
     }
     if (control.steps() > start) {
       validate();

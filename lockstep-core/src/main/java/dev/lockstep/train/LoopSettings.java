@@ -1,12 +1,14 @@
 package dev.lockstep.train;
 
 import dev.lockstep.data.BatchPlan;
+import dev.lockstep.data.Dataset;
 import dev.lockstep.internal.MetricNames;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.metrics.internal.OutputMetric;
 import dev.lockstep.optim.Schedule;
 import dev.lockstep.train.internal.Evaluated;
+import dev.lockstep.train.internal.SampleStream;
 import dev.lockstep.train.internal.checkpoint.CheckpointSettings;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -87,6 +89,11 @@ record LoopSettings(
         objective.scored().stream().map(OutputMetric::name).toList().toString());
     facts.put("checkpointing", checkpoints == null ? "off" : "on");
     return facts;
+  }
+
+  /** These, or those of a stream if that is what the data stands for. */
+  LoopSettings on(Dataset train) {
+    return train instanceof SampleStream ? forStream() : this;
   }
 
   LoopSettings forStream() {

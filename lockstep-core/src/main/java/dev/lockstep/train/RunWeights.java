@@ -15,6 +15,7 @@ import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -61,6 +62,15 @@ final class RunWeights implements Checkpointed {
   void bringHome() {
     showAverage(true);
     remote().ifPresent(ServerStepper::fetch);
+  }
+
+  /** Between two steps, lets {@code reader} see the model as it would be saved now. */
+  void show(Consumer<Module> reader) {
+    replicas.first().settle();
+    bringHome();
+    replicas.confirmNoFailure();
+    reader.accept(module());
+    showAverage(false);
   }
 
   /** Empty while this process has the weights. */

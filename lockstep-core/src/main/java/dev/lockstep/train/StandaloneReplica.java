@@ -18,6 +18,7 @@ import dev.lockstep.strategy.internal.weights.WeightAverage;
 import dev.lockstep.tensor.Autograd;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.internal.Gpus;
+import dev.lockstep.train.internal.SampleStream;
 import dev.lockstep.train.internal.Worker;
 import java.util.List;
 import java.util.function.Consumer;
@@ -76,6 +77,19 @@ final class StandaloneReplica implements Worker {
     settings.seedStep(step, slice, 0);
     return settings.read(
         data.train(), data.plan().rows(epoch, within, slice, slices), epoch, within, slice);
+  }
+
+  @Override
+  public boolean readsStream() {
+    return data.train() instanceof SampleStream;
+  }
+
+  @Override
+  public Batch batchOf(List<byte[]> samples) {
+    SampleStream stream = (SampleStream) data.train();
+    return samples.isEmpty()
+        ? Batch.empty()
+        : stream.features().finish(stream.layout().batchOf(samples, Batch::new));
   }
 
   @Override

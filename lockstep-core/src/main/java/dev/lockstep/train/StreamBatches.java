@@ -1,7 +1,5 @@
 package dev.lockstep.train;
 
-import static java.util.Objects.requireNonNull;
-
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.LockstepException;
@@ -11,16 +9,19 @@ import dev.lockstep.data.internal.Samples;
 import dev.lockstep.internal.Durations;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.RunningTime;
-import dev.lockstep.internal.Seeds;
 import dev.lockstep.internal.Share;
+import dev.lockstep.model.internal.columns.Features;
 import dev.lockstep.strategy.internal.reduce.Votes;
 import dev.lockstep.strategy.internal.threads.Workers;
 import dev.lockstep.tensor.internal.Gpus;
-import dev.lockstep.train.internal.checkpoint.RunState;
+import dev.lockstep.train.internal.SampleFeed;
+import dev.lockstep.train.internal.SampleStream;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -38,25 +39,50 @@ final class StreamBatches implements BatchSource {
   /** {@code samples} are this rank's part of the batch, or null if there is none to take. */
   private record Draw(@Nullable List<byte[]> samples, int votes) {}
 
-  private final Samples samples;
+  private final SampleFeed samples;
+  private final @Nullable SampleStream stream;
   private final ReplicaSettings settings;
   private final Group ranks;
   private final long stepsPerEpoch;
+  private final boolean onGpus;
   private boolean drained;
   private boolean starved;
   private long starvedAt;
 
-  StreamBatches(Samples samples, long stepsPerEpoch, Replicas replicas) {
+  /** {@code stream} is where the samples come from, if they are a job's. */
+  StreamBatches(
+      SampleFeed samples, @Nullable SampleStream stream, long stepsPerEpoch, Replicas replicas) {
     this.samples = samples;
+    this.stream = stream;
     this.stepsPerEpoch = stepsPerEpoch;
     settings = replicas.settings();
     ranks = replicas.ranks();
-    seed(0);
+    onGpus = replicas.weights.hardware.onGpus();
   }
 
   @Override
   public String describe() {
-    return "a stream";
+    return samples.describe();
+  }
+
+  @Override
+  public void start() {
+    samples.start();
+  }
+
+  @Override
+  public boolean savesAtStart() {
+    return samples.readsLog();
+  }
+
+  @Override
+  public SampleStream.@Nullable Models models() {
+    return stream == null || ranks.rank() > 0 ? null : stream.models();
+  }
+
+  @Override
+  public @Nullable Features unfinished() {
+    return stream == null || onGpus ? null : stream.features();
   }
 
   @Override
@@ -78,7 +104,22 @@ final class StreamBatches implements BatchSource {
     }
     Batch slice =
         samples.layout().batchOf(drawn.subList((int) own.start(), (int) own.end()), Batch::new);
-    return new Next(Hardware.sendAhead(slice, Gpus.ofThread()), draw.votes());
+    Batch sent = stream != null && onGpus ? stream.features().finish(slice) : slice;
+    return new Next(Hardware.sendAhead(sent, Gpus.ofThread()), draw.votes());
+  }
+
+  /**
+   * For a run of one rank: the batches from a step on that are at hand, and at most so many. It
+   * waits a moment for the first.
+   */
+  List<List<byte[]>> drawAlone(long step, long most) {
+    List<List<byte[]>> batches = new ArrayList<>();
+    do {
+      Optional.ofNullable(agree(step + batches.size(), 0).samples()).ifPresent(batches::add);
+    } while (!batches.isEmpty()
+        && batches.size() < most
+        && samples.level().available() >= settings.batchSize());
+    return batches;
   }
 
   @Override
@@ -96,26 +137,19 @@ final class StreamBatches implements BatchSource {
     return true;
   }
 
-  /**
-   * The other ranks wait for rank 0's listeners, so that all which those know of is in a buffer.
-   */
   @Override
   public void save(ObjectNode state, Map<String, byte[]> files) {
-    ranks.gather("the start of a checkpoint", new byte[0]);
-    List<byte[]> buffers = ranks.gather("the buffers", samples.snapshot());
-    state.put("buffers", buffers.size());
-    IntStream.range(0, buffers.size())
-        .forEach(rank -> files.put(RunState.bufferFile(rank), buffers.get(rank)));
+    samples.save(state, files);
   }
 
   @Override
   public void restore(JsonNode state, Map<String, byte[]> files) {
-    samples.restore(
-        IntStream.range(0, state.path("buffers").asInt())
-            .mapToObj(rank -> requireNonNull(files.get(RunState.bufferFile(rank))))
-            .toList(),
-        rank -> rank % ranks.size() == ranks.rank());
-    seed(state.path("step").asLong());
+    samples.restore(state, files);
+  }
+
+  @Override
+  public void close() {
+    samples.close();
   }
 
   /** Equal shares, where those that have more make up for those that have too few. */
@@ -135,10 +169,6 @@ final class StreamBatches implements BatchSource {
     return shares;
   }
 
-  private void seed(long steps) {
-    samples.seed(Seeds.derive(settings.seed(), Seeds.Use.DRAWS, steps, ranks.rank()));
-  }
-
   /**
    * A batch is short only at the end, or when waiting for more would hold up the senders of a full
    * buffer.
@@ -149,13 +179,13 @@ final class StreamBatches implements BatchSource {
             -Math.floorDiv(-settings.batchSize(), ranks.size()),
             starved || ranks.size() == 1 ? WAIT : Duration.ZERO);
     long[] said = {own.available(), own.full() ? 1 : 0, own.ended() ? 1 : 0, ownVotes};
-    List<long[]> all =
-        ranks.gather(PURPOSE, new Packet().put(said).bytes()).stream()
-            .map(bytes -> new Packet.Reader(bytes).wholes())
-            .toList();
+    List<Packet.Reader> heard =
+        Packet.readers(ranks.gather(PURPOSE, new Packet().put(said).put(samples.report()).bytes()));
+    List<long[]> all = heard.stream().map(Packet.Reader::wholes).toList();
     int votes = all.stream().mapToInt(rank -> (int) rank[3]).reduce(0, (a, b) -> a | b);
     long total = all.stream().mapToLong(rank -> rank[0]).sum();
     boolean ended = all.stream().allMatch(rank -> rank[2] == 1);
+    samples.hear(heard.stream().map(Packet.Reader::bytes).toList(), ended && total == 0);
     if (Votes.halt(votes)) {
       return new Draw(null, votes);
     } else if (total >= settings.batchSize()
@@ -176,7 +206,7 @@ final class StreamBatches implements BatchSource {
     drained = ended;
     starvedAt = starved ? starvedAt : RunningTime.now();
     starved = true;
-    if (!ended && RunningTime.hasPassed(settings.stepTimeout(), starvedAt)) {
+    if (!ended && !samples.readsLog() && RunningTime.hasPassed(settings.stepTimeout(), starvedAt)) {
       throw new LockstepException(
           "the stream has given too few samples for a step in "
               + Durations.spell(settings.stepTimeout())

@@ -55,7 +55,9 @@ public final class Trainer extends TrainerParts.Whole<Fit> {
   private final LoopSettings settings;
 
   private Trainer(ReplicaSettings replicaSettings, LoopSettings settings) {
-    super((train, validation) -> new ServerParts(replicaSettings, settings, train, validation));
+    super(
+        (train, validation) ->
+            new ServerParts(replicaSettings, settings.on(train), train, validation));
     this.replicaSettings = replicaSettings;
     this.settings = settings;
   }
@@ -116,8 +118,9 @@ public final class Trainer extends TrainerParts.Whole<Fit> {
   }
 
   private Fit train(Dataset train, @Nullable Dataset validation) {
-    settings.checkMonitors(validation != null);
-    return new FitRun(replicaSettings, settings, validation).onDataset(train);
+    LoopSettings loop = settings.on(train);
+    loop.checkMonitors(validation != null);
+    return new FitRun(replicaSettings, loop, validation).onDataset(train);
   }
 
   private Fit stream(StreamBuffer buffer, @Nullable Dataset validation) {

@@ -1,11 +1,15 @@
 package dev.lockstep.train.internal;
 
 import dev.lockstep.nn.Module;
+import dev.lockstep.strategy.internal.step.StepResult;
 import dev.lockstep.strategy.internal.threads.Watchdog;
 import dev.lockstep.strategy.internal.weights.WeightStore;
 import dev.lockstep.train.internal.checkpoint.CheckpointFolder;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
+import java.util.function.Consumer;
+import java.util.function.LongToDoubleFunction;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -26,6 +30,13 @@ public interface ServerStepper extends Stepper {
       CheckpointFolder.@Nullable Stored checkpoint,
       long steps,
       Supplier<Watchdog> watchdog);
+
+  /**
+   * Takes a step for each of a stream's batches of samples, from {@code first} on, and tells {@code
+   * each} of all.
+   */
+  void takeAll(
+      long first, List<List<byte[]>> batches, LongToDoubleFunction rate, Consumer<StepResult> each);
 
   /** See {@link WeightStore#showAverage}. */
   void showAverage(boolean shown);

@@ -24,6 +24,12 @@ public interface Worker extends AutoCloseable {
   /** A slice of a training step's batch, in the current scope. Any thread may call it. */
   Batch read(long step, int slice, int slices);
 
+  /** Whether the chief has the batches, as samples of a stream, in place of {@link #read}. */
+  boolean readsStream();
+
+  /** Of such samples, in the current scope. Any thread may call it. */
+  Batch batchOf(List<byte[]> samples);
+
   /** For a {@code TrainStep}. The tables' windows must show the batch's rows. */
   List<Supplier<MicroBatch>> microBatches(Batch batch, long step, int slice);
 

@@ -6,6 +6,7 @@ import dev.lockstep.internal.Spelling;
 /** One value cannot be used. Whoever reads the rows adds the file and the line. */
 public final class BadCell extends RuntimeException {
   private int row;
+  private String place = "";
 
   public BadCell(String column, String problem) {
     super("column " + Spelling.quote(column) + ": " + problem, null, false, false);
@@ -21,7 +22,13 @@ public final class BadCell extends RuntimeException {
     return row;
   }
 
+  /** What {@link #at} was told. */
+  public String place() {
+    return place;
+  }
+
   public BadInputException at(String place) {
+    this.place = place;
     return new BadInputException((place.isEmpty() ? "" : place + ", ") + getMessage(), this);
   }
 }

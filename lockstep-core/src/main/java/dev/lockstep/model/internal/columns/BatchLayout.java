@@ -1,9 +1,11 @@
 package dev.lockstep.model.internal.columns;
 
 import dev.lockstep.data.Batch;
+import dev.lockstep.data.internal.SampleLayout;
 import dev.lockstep.model.internal.cells.Values;
 import dev.lockstep.tensor.DType;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -66,6 +68,16 @@ public final class BatchLayout {
         .map(Field::name)
         .limit(fields.get(fields.size() - 1).column() + 1L)
         .toList();
+  }
+
+  /** That of one row as a stream's sample. */
+  public SampleLayout ofSample() {
+    List<SampleLayout.Part> parts = new ArrayList<>();
+    for (Slot slot : slots) {
+      List<Long> shape = Arrays.stream(slot.shape(1)).skip(1).boxed().toList();
+      parts.add(new SampleLayout.Part(slot.name(), slot.label(), slot.type(), shape));
+    }
+    return new SampleLayout(parts);
   }
 
   /** How many rows fit in so many bytes, but at least one. */

@@ -11,6 +11,7 @@ import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.IntStream;
 
 /** Rows as the bytes of a batch's tensors. Used by one thread, and unusable once it has thrown. */
 public final class EncodedRows {
@@ -98,6 +99,20 @@ public final class EncodedRows {
     ByteBuffer packed = ByteBuffer.allocate(views.stream().mapToInt(ByteBuffer::remaining).sum());
     views.forEach(packed::put);
     return packed.flip();
+  }
+
+  /** Each row's bytes end to end, as {@link BatchLayout#ofSample} has them. */
+  public List<byte[]> samples() {
+    int size = IntStream.range(0, tensors.length).map(this::rowBytes).sum();
+    List<byte[]> samples = new ArrayList<>(rows);
+    for (int row = 0; row < rows; row++) {
+      ByteBuffer sample = ByteBuffer.allocate(size);
+      for (int slot = 0; slot < tensors.length; slot++) {
+        sample.put(tensors[slot], row * rowBytes(slot), rowBytes(slot));
+      }
+      samples.add(sample.array());
+    }
+    return samples;
   }
 
   public static EncodedRows unpack(BatchLayout layout, ByteBuffer packed, int rows) {

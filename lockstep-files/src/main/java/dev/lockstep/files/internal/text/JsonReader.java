@@ -108,7 +108,7 @@ final class JsonReader implements TableReader {
         new RowLocations(file.path() + ":", first, lines));
   }
 
-  private static void add(ValuesBuilder column, @Nullable Object cell, PlainDecimal decimal) {
+  static void add(ValuesBuilder column, @Nullable Object cell, PlainDecimal decimal) {
     if (cell instanceof String text
         && !text.isEmpty()
         && text.length() <= LONGEST_DECIMAL

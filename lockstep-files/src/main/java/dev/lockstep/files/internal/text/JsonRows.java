@@ -19,6 +19,8 @@ import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.BiConsumer;
+import java.util.function.Function;
+import java.util.function.LongFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -37,7 +39,8 @@ final class JsonRows {
                   .build())
           .build();
 
-  private final TextFile file;
+  private final LongFunction<String> where;
+  private final Function<IOException, BadInputException> unreadable;
   private final JsonParser parser;
   private final long linesBefore;
   private long line;
@@ -46,12 +49,22 @@ final class JsonRows {
 
   /** {@code text} is UTF-8 that starts in {@code firstLine}. Whoever opened it closes it. */
   JsonRows(TextFile file, InputStream text, long firstLine) {
-    this.file = file;
+    this(file::where, file::unreadable, text, firstLine);
+  }
+
+  /** {@code where} gives what errors call a line. */
+  JsonRows(
+      LongFunction<String> where,
+      Function<IOException, BadInputException> unreadable,
+      InputStream text,
+      long firstLine) {
+    this.where = where;
+    this.unreadable = unreadable;
     linesBefore = firstLine - 1;
     try {
       parser = JSON.createParser(new InputStreamReader(text, StandardCharsets.UTF_8.newDecoder()));
     } catch (IOException e) {
-      throw file.unreadable(e);
+      throw unreadable.apply(e);
     }
   }
 
@@ -70,7 +83,7 @@ final class JsonRows {
       }
       line = linesBefore + parser.currentTokenLocation().getLineNr();
       if (token != JsonToken.START_OBJECT) {
-        throw new BadInputException(file.where(line) + ": a row must be a JSON object");
+        throw new BadInputException(where.apply(line) + ": a row must be a JSON object");
       }
       inRow = true;
       keys = 0;
@@ -80,9 +93,9 @@ final class JsonRows {
     } catch (JsonProcessingException e) {
       long at = inRow ? line : linesBefore + parser.currentLocation().getLineNr();
       String why = e.getOriginalMessage().replaceFirst("(?s) \\(start marker.*|, from `[^`]*`", "");
-      throw new BadInputException(file.where(at) + ": not valid JSON: " + why, e);
+      throw new BadInputException(where.apply(at) + ": not valid JSON: " + why, e);
     } catch (IOException e) {
-      throw file.unreadable(e);
+      throw unreadable.apply(e);
     }
   }
 
@@ -101,7 +114,7 @@ final class JsonRows {
       String name = prefix.isEmpty() ? parser.currentName() : prefix + parser.currentName();
       if (++keys > 2 * Table.MAX_COLUMNS) {
         throw new BadInputException(
-            file.where(line) + ": past the limit of " + Table.MAX_COLUMNS + " columns");
+            where.apply(line) + ": past the limit of " + Table.MAX_COLUMNS + " columns");
       } else if (parser.nextToken() == JsonToken.START_OBJECT) {
         readObject(name + ".", cells);
       } else {
@@ -128,7 +141,7 @@ final class JsonRows {
     while (parser.nextToken() != JsonToken.END_ARRAY) {
       if (elements.size() == TextFile.MAX_FIELD) {
         throw new BadCell(name, "a list may have at most " + TextFile.MAX_FIELD + " values")
-            .at(file.where(line));
+            .at(where.apply(line));
       }
       countListed(name);
       elements.add(value(name));
@@ -140,7 +153,7 @@ final class JsonRows {
   private void countListed(String name) {
     if (++listed > DelimitedRecords.MAX_ROW) {
       String problem = "a row's lists may have at most " + DelimitedRecords.MAX_ROW + " values";
-      throw new BadCell(name, problem).at(file.where(line));
+      throw new BadCell(name, problem).at(where.apply(line));
     }
   }
 }

@@ -140,6 +140,10 @@ public abstract class FolderRun {
   /** What this run's checkpoints in that run folder say of it, before anything is fitted. */
   protected abstract CheckpointedJob describe(Path runFolder);
 
+  protected boolean readsTopic() {
+    return false;
+  }
+
   /** Runs work that has no steps to time, and fails if a file blocks it for a step's time. */
   public final <T> T watched(Supplier<T> work) {
     Duration patience = Collections.max(List.of(sections.cluster().stepTimeout(), SLOW_DISK));
@@ -237,7 +241,7 @@ public abstract class FolderRun {
     trainer.listener(history).listener(display);
     Arrays.stream(others).forEach(trainer::listener);
     // Last, since checkpoints know the others by their places.
-    recorder = new Recorder(runFolder, fold, jobName(), sections.wishes());
+    recorder = new Recorder(runFolder, fold, jobName(), sections.wishes(), readsTopic());
     trainer.listener(recorder);
     if (!hasCheckpoints()) {
       return trainer;

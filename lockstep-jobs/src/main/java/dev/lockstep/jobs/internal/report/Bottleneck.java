@@ -14,7 +14,7 @@ import java.util.stream.Stream;
  *
  * @param ranks the first replica of each, which does its communicating
  */
-record Bottleneck(List<TimelineSummary> ranks, boolean onStream, boolean onGpu) {
+record Bottleneck(List<TimelineSummary> ranks, boolean onStream, boolean onTopic, boolean onGpu) {
   /** Less of anything but computing is not worth a change. */
   private static final double NOTABLE = 0.25;
 
@@ -45,9 +45,11 @@ record Bottleneck(List<TimelineSummary> ranks, boolean onStream, boolean onGpu) 
                   ? "compute: try train.precision: bf16, or more GPUs with --procs"
                   : "compute: try a GPU with --device cuda, or more cores with --hosts";
           case DATA ->
-              onStream
-                  ? "data: raise solver.parallel, or use buffer: reservoir"
-                  : "data: raise train.prefetch, or move the work to a --data-service";
+              onTopic
+                  ? "data: if the run stays behind its topic, add partitions and --procs"
+                  : onStream
+                      ? "data: raise solver.parallel, or use buffer: reservoir"
+                      : "data: raise train.prefetch, or move the work to a --data-service";
           case WAITING -> waitingAdvice();
           case COMMUNICATION ->
               "communication: raise train.batch_size, or set cluster.compression: bf16";

@@ -63,6 +63,7 @@ public final class Recorder implements Listener {
   private final int fold;
   private final String title;
   private final Wishes wishes;
+  private final boolean onTopic;
   private final Map<String, String> layout = new LinkedHashMap<>();
 
   /** Who could use the report and the timeline that this run replaces. */
@@ -74,7 +75,8 @@ public final class Recorder implements Listener {
   private @Nullable Bottleneck bottleneck;
 
   /** {@code fold} is that of a cross-validation, from 1, or else 0. */
-  public Recorder(Path folder, int fold, String title, Wishes wishes) {
+  public Recorder(Path folder, int fold, String title, Wishes wishes, boolean onTopic) {
+    this.onTopic = onTopic;
     this.fold = fold;
     this.folder = folder;
     this.title = title;
@@ -154,7 +156,8 @@ public final class Recorder implements Listener {
     if (lastStep != null) {
       List<TimelineSummary> ranks =
           timelines.stream().filter(each -> each.replica() == 0 && each.seconds() > 0).toList();
-      bottleneck = new Bottleneck(ranks, training.buffered().isPresent(), training.isOnGpus());
+      bottleneck =
+          new Bottleneck(ranks, training.buffered().isPresent(), onTopic, training.isOnGpus());
     }
     if (wishes.trace()) {
       TraceFile.write(folder.resolve(TRACE), timelines);

@@ -8,10 +8,13 @@ import java.util.stream.IntStream;
 
 /** A resolved job as flat names and values, to compare with another rank's or a checkpoint's. */
 public final class FlatSettings {
-  /** Paths, which may differ where the files do not, and what each rank may choose for itself. */
+  /**
+   * Paths, which may differ where the files do not, how a topic is read, and what each rank may
+   * choose for itself.
+   */
   private static final Pattern FREE =
       Pattern.compile(
-          "data\\.train|model\\.(init(\\.from)?|path)|cluster\\.(replicas|threads|device|gpus_per_proc)|checkpoint\\..*");
+          "data\\.(train|kafka\\..*)|model\\.(init(\\.from)?|path)|cluster\\.(replicas|threads|device|gpus_per_proc)|checkpoint\\..*");
 
   /**
    * The keys that say what the model and the data are. The rest may change when a run is resumed.

@@ -33,6 +33,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
@@ -137,6 +138,13 @@ public record Job(
 
   /** The defaults that follow from so many training rows, of these columns and labels. */
   public ObjectNode defaultsFor(long rows, Features features, List<Label> labels) {
+    return topic().isPresent()
+        ? TopicDefaults.over(defaultsFor(TopicDefaults.ROWS, features, labels, false))
+        : defaultsFor(rows, features, labels, true);
+  }
+
+  private ObjectNode defaultsFor(
+      long rows, Features features, List<Label> labels, boolean hasEpochs) {
     Setting train = source.text().root().get("train");
     Setting batch = train.get("batch_size");
 
@@ -146,7 +154,7 @@ public record Job(
             features,
             Target.outputs(labels),
             batch.isPresent() ? OptionalInt.of(batch.count(1)) : OptionalInt.empty(),
-            !train.get("epochs").isPresent());
+            hasEpochs && !train.get("epochs").isPresent());
     ObjectNode defaults =
         architecture.runsEncoders()
             ? new EncoderDefaults(work, pretrained(), source.text().root())
@@ -154,6 +162,11 @@ public record Job(
             : architecture.defaults(work);
     // A schedule's keys mean something only together.
     return gives("/schedule") ? defaults.without("schedule") : defaults;
+  }
+
+  /** Empty unless it trains on a Kafka topic. */
+  public Optional<TopicSection> topic() {
+    return TopicSection.read(data.setting, source.folder());
   }
 
   public PretrainedColumns pretrained() {
@@ -176,7 +189,12 @@ public record Job(
   private static Job read(Source source) {
     JobText text = source.text().copy();
     Path folder = source.folder();
-    boolean automatic = !text.root().get("train").get("epochs").isPresent();
+    boolean streams = TopicSection.isNamedIn(text.tree());
+    boolean automatic = !streams && !text.root().get("train").get("epochs").isPresent();
+    if (streams) {
+      TopicSection.requireOnePass(text.root());
+      text.fillIn(TopicDefaults.checkpoints());
+    }
     text.fillIn(source.defaults());
     Setting job = text.root();
     Setting model = job.get("model");
@@ -209,6 +227,7 @@ public record Job(
     text.fillIn(architecture.defaults());
     int folds = folds(job.get("train").get("folds"), architecture);
     DataSection given = new DataSection(job.get("data"), automatic, folds);
+    Optional<TopicSection> unused = TopicSection.read(given.setting, folder);
     Map<String, Task> tasks = tasks(job.get("task"), given.labels());
     DataSection data = given.withTasks(tasks).withPartialLabels(architecture.takesPartialLabels());
     Scoring scoring = new Scoring(job);

@@ -5,6 +5,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.PathMapping;
+import dev.lockstep.internal.Require;
 import dev.lockstep.jobs.internal.table.DataFiles;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -35,6 +36,9 @@ public final class JobTemplate {
       }
     }
     job = Job.read(text.copy(), folder);
+    Require.that(
+        job.topic().isEmpty(),
+        "tune does not go with a topic, since its trials need the same rows. Tune on a file of its records.");
   }
 
   /** The job as it stands. */

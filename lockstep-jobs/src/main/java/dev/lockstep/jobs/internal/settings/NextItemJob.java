@@ -3,6 +3,7 @@ package dev.lockstep.jobs.internal.settings;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.internal.Json;
+import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.jobs.internal.survey.DataSection;
 import dev.lockstep.model.internal.columns.ColumnType;
@@ -45,6 +46,9 @@ public record NextItemJob(
 
   /** Paths are relative to {@code folder}. */
   public static NextItemJob read(JobText text, Path folder) {
+    Require.that(
+        !TopicSection.isNamedIn(text.tree()),
+        "task: next_item does not go with a topic, since it needs each user's whole history. Train on a file of the events.");
     return read(text, folder, Json.object());
   }
 

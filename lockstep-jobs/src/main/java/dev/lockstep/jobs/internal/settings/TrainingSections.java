@@ -28,13 +28,16 @@ public record TrainingSections(
   }
 
   public static TrainingSections ofStream(Setting root, Path folder, boolean validated) {
-    Setting train = root.get("train");
+    refuseEpochs(root.get("train"));
+    return read(root, folder, validated, false);
+  }
+
+  static void refuseEpochs(Setting train) {
     for (String key : List.of("epochs", "steps_per_epoch", "shuffle")) {
       if (train.has(key)) {
         throw train.get(key).error("means nothing for a stream, which is trained on until it ends");
       }
     }
-    return read(root, folder, validated, false);
   }
 
   /** An {@code automatic} run stops early unless it says otherwise. */

@@ -86,6 +86,10 @@ record StagedBlocks(
         validation.rows() > 0 ? open(folder, List.of(VALIDATION), features, validation) : null);
   }
 
+  Dataset openValidation(Path folder, Features features) {
+    return open(folder, List.of(VALIDATION), features, validation);
+  }
+
   /** {@code fold} validates, and the others train. */
   Staging.Staged openFold(Path folder, int fold, Encoders encoders) {
     List<String> others =

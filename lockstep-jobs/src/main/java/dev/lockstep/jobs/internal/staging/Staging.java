@@ -50,7 +50,7 @@ import org.jspecify.annotations.Nullable;
 public final class Staging {
 
   private static final String PROFILE = "profile.json";
-  private static final String COUNTS = "counts.json";
+  static final String COUNTS = "counts.json";
   private static final String CHECKSUM = "checksum.json";
 
   /** The rows, as the model takes them. */
@@ -139,7 +139,7 @@ public final class Staging {
     return checksums;
   }
 
-  private static String checksumOf(TableSource source) {
+  static String checksumOf(TableSource source) {
     Supplier<String> sum =
         () -> {
           String checksum = source.table().checksum();
@@ -238,11 +238,11 @@ public final class Staging {
         new StagedBlocks(trained, held, encoder.foldRows, encoder.remarks()));
   }
 
-  private static void write(Path file, Object value) {
+  static void write(Path file, Object value) {
     Disk.publish(file, draft -> Files.write(draft, Json.MAPPER.writeValueAsBytes(value)));
   }
 
-  private static <T> T read(Path file, Class<T> type) {
+  static <T> T read(Path file, Class<T> type) {
     try {
       return Json.MAPPER.readValue(Files.readAllBytes(file), type);
     } catch (IOException e) {

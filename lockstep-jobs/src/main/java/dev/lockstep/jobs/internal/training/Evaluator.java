@@ -84,6 +84,7 @@ final class Evaluator {
   }
 
   void run() {
+    run.requireNoTopic();
     if (!run.job.data().isValidated() || !run.hasCheckpoints()) {
       String lacking = run.hasCheckpoints() ? "validation data" : "checkpoints";
       notes.accept(

@@ -215,11 +215,7 @@ public record Fitting(Job job, FittingRules rules) {
     String name = Spelling.quote(earlier.name());
     String was = "the model in model.init has " + name + " as its " + earlier.summary();
     List<String> keys = earlier.classes().stream().map(Cells::key).toList();
-    String positive = job.data().positive().map(Cells::key).orElse(null);
-    boolean samePositive =
-        positive == null || (earlier.task() == Task.BINARY && keys.get(1).equals(positive));
-    if (job.tasks().getOrDefault(earlier.name(), earlier.task()) != earlier.task()
-        || !samePositive) {
+    if (!isAsAsked(job, earlier)) {
       refit(was + ", and the job's task or data.positive says otherwise", "", notes);
       return Optional.empty();
     } else if (!earlier.task().hasClasses()) {
@@ -237,6 +233,15 @@ public record Fitting(Job job, FittingRules rules) {
       }
     }
     return Optional.of(found.withClasses(earlier.task(), earlier.classes()));
+  }
+
+  /** Whether an earlier model's label has the task and the positive class that a job gives. */
+  static boolean isAsAsked(Job job, Label earlier) {
+    String positive = job.data().positive().map(Cells::key).orElse(null);
+    return job.tasks().getOrDefault(earlier.name(), earlier.task()) == earlier.task()
+        && (positive == null
+            || (earlier.task() == Task.BINARY
+                && Cells.key(earlier.classes().get(1)).equals(positive)));
   }
 
   /** Tells why a label is fitted anew, or throws unless the job allows for a different model. */

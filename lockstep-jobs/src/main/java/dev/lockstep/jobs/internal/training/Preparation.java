@@ -1,5 +1,7 @@
 package dev.lockstep.jobs.internal.training;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.lockstep.BadInputException;
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.comm.internal.membership.FailureDetector;
@@ -26,7 +28,11 @@ import org.jspecify.annotations.Nullable;
 final class Preparation {
   private final FolderRun run;
   private final Job job;
-  private final Tables tables;
+
+  /** One of the two is null. */
+  private final @Nullable Tables tables;
+
+  private final @Nullable TopicRows topic;
   private @Nullable Staging staging;
   private volatile ReadingProgress progress = ReadingProgress.NONE;
 
@@ -34,22 +40,24 @@ final class Preparation {
   Preparation(FolderRun run, Job job) {
     this.run = run;
     this.job = job;
-    tables = new Tables(job.data(), Job.folderOf(run.request.job()));
+    ReadingProgress shown = (what, share) -> progress.onReading(what, share);
+    topic = job.topic().map(section -> new TopicRows(run, job, section, shown)).orElse(null);
+    tables = topic != null ? null : new Tables(job.data(), Job.folderOf(run.request.job()));
   }
 
   /** Those of the tables. */
   List<Path> files() {
-    return tables.files();
+    return topic != null ? topic.files() : requireNonNull(tables).files();
   }
 
   /** Those that the tables name. */
   List<Path> namedPictures() {
-    return tables.namedPictures();
+    return tables == null ? List.of() : tables.namedPictures();
   }
 
   /** Those of the tables. */
   Map<String, String> checksums() {
-    return staging(job).checksums();
+    return topic != null ? topic.checksums() : staging(job).checksums();
   }
 
   /** For a task that sees the run folder. */
@@ -71,7 +79,13 @@ final class Preparation {
     return saved
         .map(CheckpointedJob::encoders)
         .map(fitting::resumed)
-        .orElseGet(() -> fitting.encoders(fitting.survey(staging(job), notes), notes));
+        .orElseGet(() -> fit(fitting, notes));
+  }
+
+  private Encoders fit(Fitting fitting, Consumer<Notice> notes) {
+    return topic != null
+        ? topic.encoders(fitting, notes)
+        : fitting.encoders(fitting.survey(staging(job), notes), notes);
   }
 
   /** For a task that does not hold the tables and their state itself. */
@@ -110,6 +124,9 @@ final class Preparation {
   /** {@code fold} is as in {@link PreparedFit}. */
   Staging.Staged rows(
       FittedJob fitted, int fold, JobPipeline.@Nullable Service service, Consumer<Notice> notes) {
+    if (topic != null) {
+      return topic.stage(fitted, notes);
+    }
     return service == null
         ? staging(fitted.job()).stage(fitted.encoders(), fold, notes)
         : JobPipeline.from(
@@ -121,7 +138,7 @@ final class Preparation {
     if (staging == null) {
       staging =
           new Staging(
-              tables.readBy(settled.data()),
+              requireNonNull(tables).readBy(settled.data()),
               job.training().seed(),
               (what, share) -> progress.onReading(what, share));
     }

@@ -17,6 +17,7 @@ import dev.lockstep.tensor.internal.loading.Libtorch;
 import dev.lockstep.train.Fit;
 import dev.lockstep.train.History;
 import dev.lockstep.train.Report;
+import dev.lockstep.train.internal.SampleStream;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -64,6 +65,10 @@ record TrainingResult(
     if (!savesLater) {
       fitted.save(module, runFolder);
     }
+    boolean streamed = prepared.data().train() instanceof SampleStream;
+    if (streamed && history.validations().isEmpty()) {
+      return new Recorder.Findings(Map.of(), Baseline.CONSTANT, null, List.of(), fitted.columns());
+    }
     CompletableFuture<Map<String, Double>> constant =
         Daemons.supply("constant", () -> compareWithConstant(prepared, notes));
     // That takes one of the cores.
@@ -82,7 +87,11 @@ record TrainingResult(
     Html importance =
         ImportanceSection.of(fitted.spec(), prepared.heads(), models, rows, kind, progress);
     String source = job.resolved().at("/data/train").asText();
-    long trained = folds != null ? answers.offered() : prepared.data().train().size();
+    long offered =
+        streamed
+            ? history.epochs().stream().mapToLong(Report::rows).sum()
+            : prepared.data().train().size();
+    long trained = folds != null ? answers.offered() : offered;
     TrainedModel model =
         new TrainedModel(decided.spec(), job.thresholds(), source, trained, answers, unseen, folds);
     return new Recorder.Findings(

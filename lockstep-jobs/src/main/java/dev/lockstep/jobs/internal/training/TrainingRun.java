@@ -72,6 +72,9 @@ public final class TrainingRun extends JobRun {
             + ModelFiles.WEIGHTS
             + " would be lost. Choose another folder.");
     Require.that(
+        !readsTopic() || dataService == null,
+        "a data service does not go with a topic, which each rank reads for itself");
+    Require.that(
         !hasFolds() || trainersValidate(),
         "train.folds needs the trainers to validate, so it does not go with an evaluator or with --eval_method none");
   }
@@ -115,6 +118,18 @@ public final class TrainingRun extends JobRun {
     return strategy;
   }
 
+  @Override
+  protected boolean readsTopic() {
+    return job.topic().isPresent();
+  }
+
+  /** Throws for a job that has an evaluator, and cannot. */
+  void requireNoTopic() {
+    Require.that(
+        !readsTopic(),
+        "an evaluator does not go with a topic. The trainers validate on data.validation.");
+  }
+
   private boolean hasFolds() {
     return job.data().split().folds() > 0;
   }
@@ -122,6 +137,7 @@ public final class TrainingRun extends JobRun {
   @Override
   public void requireEvaluable() {
     requireCheckpoints("--evaluator");
+    requireNoTopic();
     Require.that(!hasFolds(), "train.folds does not go with --evaluator");
     Require.that(
         job.data().isValidated(), "--evaluator needs data.validation, and the job has none");

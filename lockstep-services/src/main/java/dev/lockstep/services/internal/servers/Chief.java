@@ -33,8 +33,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BiPredicate;
 import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
 import java.util.function.LongToDoubleFunction;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
@@ -141,6 +143,27 @@ final class Chief implements ServerStepper, AutoCloseable {
       boolean unused = goOn.test(stepTogether(first, rate.applyAsDouble(first)));
     }
     return votes;
+  }
+
+  @Override
+  public void takeAll(
+      long first,
+      List<List<byte[]>> batches,
+      LongToDoubleFunction rate,
+      Consumer<StepResult> each) {
+    queue.setDrawn(new DrawnBatches(first, batches));
+    AtomicLong done = new AtomicLong(first);
+    Predicate<StepResult> count =
+        result -> {
+          done.incrementAndGet();
+          each.accept(result);
+          return true;
+        };
+    for (long end = first + batches.size(); done.get() < end; ) {
+      advance(done.get(), end, 0, rate, count);
+    }
+    // While the stream is idle, no report is awaited that would tell of this.
+    heartbeats.outcome.throwIfOver();
   }
 
   @Override

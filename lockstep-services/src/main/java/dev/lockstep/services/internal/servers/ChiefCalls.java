@@ -10,6 +10,8 @@ import dev.lockstep.services.internal.rpc.Calls;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -44,6 +46,11 @@ record ChiefCalls(HeartbeatServer heartbeats, TaskRegistry registry, WorkQueue q
           queue
               .next(new WorkQueue.Seat((int) in.whole(), (int) in.whole()), in.whole(), in.bytes())
               .ifPresent(item -> item.write(out).put(queue.buffers()));
+      case "samples" ->
+          queue
+              .drawn()
+              .slice(in.whole(), (int) in.whole(), (int) in.whole())
+              .ifPresent(samples -> samples.forEach(out.put(samples.size())::put));
       case "totals" ->
           queue
               .totals(in.whole(), (int) in.whole(), LossTotals.read(in))
@@ -102,6 +109,14 @@ record ChiefCalls(HeartbeatServer heartbeats, TaskRegistry registry, WorkQueue q
               "next", new Packet().put(seat.rank()).put(seat.replica()).put(-1).put(new byte[0]));
     }
     return answer;
+  }
+
+  /** As {@link DrawnBatches#slice}. */
+  static Optional<List<byte[]>> samples(Calls chief, long step, int part, int parts) {
+    Packet.Reader answer = chief.call("samples", new Packet().put(step).put(part).put(parts));
+    return answer.hasMore()
+        ? Optional.of(Stream.generate(answer::bytes).limit(answer.whole()).toList())
+        : Optional.empty();
   }
 
   /** Waits for the losses of all slices of a step. */

@@ -2,6 +2,7 @@ package dev.lockstep.services.internal.servers;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.lockstep.LockstepException;
 import dev.lockstep.comm.internal.membership.JobOutcome;
 import dev.lockstep.data.Batch;
 import dev.lockstep.internal.Daemons;
@@ -48,7 +49,7 @@ final class ServerWorker {
   private final Timeline timeline = new Timeline();
   private final ExecutorService fetcher =
       Executors.newSingleThreadExecutor(Daemons.named("prefetch"));
-  private @Nullable CompletableFuture<Fetched> ahead;
+  private @Nullable CompletableFuture<Optional<Fetched>> ahead;
   private @Nullable Watchdog watchdog;
 
   /** The step whose rows and dense weights come without its asking, or -1. */
@@ -196,21 +197,31 @@ final class ServerWorker {
   }
 
   private Fetched take(Worker worker, WorkItem item) {
-    Fetched early = ahead == null ? null : Daemons.result(ahead);
+    Fetched early = ahead == null ? null : Daemons.result(ahead).orElse(null);
     ahead = null;
     if (early != null && early.step() == item.step()) {
       return early;
     } else if (early != null) {
       early.free();
     }
-    return fetch(worker, item.step(), item);
+    return fetch(worker, item.step(), item)
+        .orElseThrow(
+            () -> new LockstepException("the chief has given this step to another worker"));
   }
 
-  private Fetched fetch(Worker worker, long step, WorkItem like) {
+  /** Empty for a step of a stream whose batch the chief does not hold now. */
+  private Optional<Fetched> fetch(Worker worker, long step, WorkItem like) {
     try (Scope scope = Scope.open()) {
-      Batch batch = worker.read(step, like.part(), like.parts());
-      TableWindows rows = rowsFor(worker, batch);
-      return new Fetched(step, batch.map(tensor -> tensor.detach().keep()), rows);
+      Optional<Batch> read =
+          worker.readsStream()
+              ? ChiefCalls.samples(process.chief(), step, like.part(), like.parts())
+                  .map(worker::batchOf)
+              : Optional.of(worker.read(step, like.part(), like.parts()));
+      return read.map(
+          batch -> {
+            TableWindows rows = rowsFor(worker, batch);
+            return new Fetched(step, batch.map(tensor -> tensor.detach().keep()), rows);
+          });
     }
   }
 

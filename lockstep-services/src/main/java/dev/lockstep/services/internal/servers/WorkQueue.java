@@ -43,6 +43,7 @@ final class WorkQueue {
   private final CompletableFuture<String> encoders;
   private @Nullable Supply supply;
   private long tickets;
+  private volatile DrawnBatches drawn = DrawnBatches.NONE;
   private volatile byte[] buffers = new byte[0];
 
   WorkQueue(CompletableFuture<String> encoders) {
@@ -123,6 +124,14 @@ final class WorkQueue {
 
   void setBuffers(byte[] bytes) {
     buffers = bytes;
+  }
+
+  DrawnBatches drawn() {
+    return drawn;
+  }
+
+  void setDrawn(DrawnBatches batches) {
+    drawn = batches;
   }
 
   private synchronized <T> Optional<T> await(Supplier<Optional<T>> wanted) {

@@ -400,11 +400,46 @@ class RecommenderTest {
     runs.train("run", "data.item_columns=[kind]").refused("two_tower");
     runs.train("run", "data.validation=other.csv").refused("lockstep evaluate");
     runs.train("run", "metrics=[auc]").refused("\"auc\"", "hit_K");
+    runs.train("run", "train.folds=3").refused("train.folds does not go with");
     runs.train("run", "model.hidden=[8]").refused("unknown key");
     runsOn(List.of("a,x,1,,", "b,y,2,,")).train("run").refused("no user with two events");
     runsOn(List.of("a,x,1,,", "a,y,2026-01-02,,"))
         .train("run")
         .refused("events.csv:3", "mixes dates and numbers");
     runsOn(List.of("a,x,01/02/2026,,", "a,y,02/03/2026,,")).train("run").refused("data.order");
+  }
+
+  @Test
+  void moreEpochsGoOnWithTheDefaultsThatTheRunBeganWith() throws IOException {
+    TableRuns runs = runsOn(walks());
+    runs.train("run").succeeded();
+    runs.resume("run", "train.epochs=30").succeeded();
+    assertThat(Command.history(folder.resolve("run"))).hasSize(30);
+  }
+
+  @Test
+  void aUsersColumnThatNamesTheHeldOutItemTellsValidationNothing() throws IOException {
+    List<String> rows = new ArrayList<>();
+    Random random = new Random(0);
+    for (int user = 0; user < 200; user++) {
+      int last = random.nextInt(4);
+      rows.addAll(
+          List.of(
+              "u%d,a,1,none,0".formatted(user),
+              "u%d,b,2,none,0".formatted(user),
+              "u%d,i%d,3,k%2$d,0".formatted(user, last)));
+    }
+    runsOn(rows)
+        .train(
+            "run",
+            "model.type=two_tower",
+            "data.user_columns=[kind]",
+            "data.item_columns=[]",
+            "data.validation_users=100",
+            "metrics=[hit_1]",
+            "train.epochs=10")
+        .succeeded();
+    assertThat(Command.lastEpoch(folder.resolve("run")).path("val_hit_1").asDouble())
+        .isBetween(0.1, 0.45);
   }
 }

@@ -56,11 +56,16 @@ public final class EventLog implements AutoCloseable {
    * One user's events, oldest first.
    *
    * @param items places among the log's {@link #items}
-   * @param columns of the latest event, if the user has any
+   * @param columnsAt the user's columns in the event at a place, if there are any
    */
   @SuppressWarnings("ArrayRecordComponent") // Never compared.
   public record LoggedUser(
-      String name, int[] items, double[] times, @Nullable EncodedRows columns) {}
+      String name, int[] items, double[] times, IntFunction<@Nullable EncodedRows> columnsAt) {
+    /** As the latest event has them. */
+    public @Nullable EncodedRows columns() {
+      return columnsAt.apply(items.length - 1);
+    }
+  }
 
   private final EventColumns events;
   private final @Nullable Features ofUsers;
@@ -152,14 +157,15 @@ public final class EventLog implements AutoCloseable {
   }
 
   private LoggedUser userOf(List<EventSorter.Event> own) {
-    EventSorter.Event last = own.get(own.size() - 1);
+    List<EventSorter.Event> kept = List.copyOf(own);
     return new LoggedUser(
-        last.user(),
+        own.get(0).user(),
         own.stream().mapToInt(EventSorter.Event::item).toArray(),
         own.stream().mapToDouble(event -> event.time().coarse()).toArray(),
-        userLayout == null
-            ? null
-            : EncodedRows.unpack(userLayout, ByteBuffer.wrap(last.columns()), 1));
+        place ->
+            userLayout == null
+                ? null
+                : EncodedRows.unpack(userLayout, ByteBuffer.wrap(kept.get(place).columns()), 1));
   }
 
   private void fill(TableSource source) {

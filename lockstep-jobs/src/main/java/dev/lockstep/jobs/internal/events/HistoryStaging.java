@@ -125,11 +125,13 @@ final class HistoryStaging {
     Arrays.stream(history, 0, trained).forEach(id -> trainedCounts[(int) id]++);
     int most = job.sizes().maxLength();
     for (int end = trained; end > 1; end -= most) {
-      writer.train.add(Math.max(0, end - most - 1), end, user.columns());
+      int start = Math.max(0, end - most - 1);
+      // A later event's columns may tell what the user has done by then.
+      writer.train.add(start, end, user.columnsAt().apply(start));
     }
     targets += Math.max(0, trained - 1);
     if (split.validates(user)) {
-      writer.validation.add(0, trained + 1, user.columns());
+      writer.validation.add(0, trained + 1, user.columnsAt().apply(trained - 1));
       heldOut.add(Arrays.copyOf(history, trained + 1));
     }
   }

@@ -104,7 +104,7 @@ public record RecommenderSizing(NextItemJob job, Histories histories) {
       train
           .putObject("early_stopping")
           .put("monitor", "val_" + RankMetric.read(job.metrics(), items).get(0).name())
-          .put("patience", given.at("/train/epochs").isValueNode() ? epochs : 10);
+          .put("patience", given.at("/train/epochs").isValueNode() ? Integer.MAX_VALUE : 10);
     }
     ArrayNode schedule = defaults.putArray("schedule");
     schedule.addObject().put("type", "warmup").put("length", Math.min(100, steps));

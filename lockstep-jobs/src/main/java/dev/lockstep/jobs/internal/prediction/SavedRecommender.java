@@ -217,7 +217,7 @@ public final class SavedRecommender implements AutoCloseable {
           .add(
               new LoadedRecommender.UserHistory(
                   Arrays.stream(events, 0, events.length - heldOut).filter(id -> id >= 0).toArray(),
-                  user.columns()));
+                  user.columnsAt().apply(Math.max(0, events.length - 1 - heldOut))));
     }
     return users;
   }

@@ -27,13 +27,23 @@ import org.jspecify.annotations.Nullable;
  * @param data the checksums of the tables, by what errors call them
  * @param start the checksums of the files that the model started from
  * @param encoders null for a run that fits none
+ * @param defaults of such a run, those that followed from its data
  */
 public record CheckpointedJob(
     JsonNode job,
     Map<String, String> data,
     Map<String, String> start,
-    @Nullable Encoders encoders) {
+    @Nullable Encoders encoders,
+    ObjectNode defaults) {
   private static final String NAME = "job.json";
+
+  public CheckpointedJob(
+      JsonNode job,
+      Map<String, String> data,
+      Map<String, String> start,
+      @Nullable Encoders encoders) {
+    this(job, data, start, encoders, Json.object());
+  }
 
   /** What the checkpoints in a folder hold. Empty if there are none, or only those of format 1. */
   public static Optional<CheckpointedJob> ofNewest(Path checkpoints) {
@@ -53,11 +63,19 @@ public record CheckpointedJob(
     Setting root = Setting.root(json, path -> origin + " is damaged");
     Encoders encoders = json.has("columns") ? Encoders.fromJson(root) : null;
     return new CheckpointedJob(
-        json.path("job"), texts(json.path("data")), texts(json.path("start")), encoders);
+        json.path("job"),
+        texts(json.path("data")),
+        texts(json.path("start")),
+        encoders,
+        encoders == null ? root.get("defaults").tree() : Json.object());
   }
 
   public CheckpointedJob with(Encoders fitted) {
     return new CheckpointedJob(job, data, start, fitted);
+  }
+
+  public CheckpointedJob withDefaults(ObjectNode settled) {
+    return new CheckpointedJob(job, data, start, encoders, settled);
   }
 
   public Checkpoints attachTo(Checkpoints checkpoints) {
@@ -102,6 +120,9 @@ public record CheckpointedJob(
     ObjectNode json = Json.object().set("job", job);
     json.set("data", Json.MAPPER.valueToTree(data));
     json.set("start", Json.MAPPER.valueToTree(start));
+    if (!defaults.isEmpty()) {
+      json.set("defaults", defaults);
+    }
     return encoders == null ? json : json.setAll(encoders.toJson());
   }
 

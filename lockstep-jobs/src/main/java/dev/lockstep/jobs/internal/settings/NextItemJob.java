@@ -88,6 +88,15 @@ public record NextItemJob(
               "is required. If the table has no times, add a column that numbers its rows, oldest first.");
     }
     JobText text = labelled(asked, given.get("item").text());
+    for (Setting other :
+        List.of(
+            asked.root().get("tune"),
+            asked.root().get("train").get("folds"),
+            asked.root().get("model").option("init"))) {
+      if (other.isPresent()) {
+        throw other.error("does not go with task: next_item");
+      }
+    }
     text.fillIn((ObjectNode) Json.parse(DEFAULTS));
     text.fillIn(defaults);
     Setting job = text.root();

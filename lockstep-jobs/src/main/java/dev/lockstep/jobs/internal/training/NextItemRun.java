@@ -38,6 +38,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -54,7 +55,7 @@ public final class NextItemRun extends JobRun {
       "task: next_item does not go with an evaluator or with --eval_method none: its trainers validate";
 
   /** The job with all its defaults, and its rows. */
-  private record Staged(NextItemJob job, Histories histories) {
+  private record Staged(NextItemJob job, ObjectNode defaults, Histories histories) {
     RecommenderSpec spec() {
       return histories.spec.with(job.sizes());
     }
@@ -108,10 +109,13 @@ public final class NextItemRun extends JobRun {
   }
 
   private Path train(Group ranks, Display display, Listener... others) {
-    Staged staged = Preparation.inTurn(ranks, () -> watched(() -> stage(display, display::show)));
+    String begun = fromFirst(ranks, "the defaults", this::resumedDefaults);
+    Staged staged =
+        Preparation.inTurn(ranks, () -> watched(() -> stage(begun, display, display::show)));
     try (Histories rows = staged.histories()) {
       Path folder = begin(ranks, display::show);
-      CheckpointedJob saved = ranks.rank() == 0 ? describe(folder) : null;
+      CheckpointedJob saved =
+          ranks.rank() == 0 ? describe(folder).withDefaults(staged.defaults()) : null;
       Trainer trainer =
           writing(trainer(staged), folder, saved, display, others)
               .communicator(() -> ranks)
@@ -133,10 +137,10 @@ public final class NextItemRun extends JobRun {
     Servers.load().serve(setup, fitted -> job.training().optimizer(), null);
   }
 
-  /** The same events give each process the same catalogue and defaults, and they compare those. */
+  /** The same events give each process the same catalogue, and the chief gives the defaults. */
   @Override
   Servers.Assignment follow(String fitted, Consumer<Notice> notes) {
-    Staged staged = watched(() -> stage(ReadingProgress.NONE, notes));
+    Staged staged = watched(() -> stage(fitted, ReadingProgress.NONE, notes));
     return assignment(staged, trainer(staged).build());
   }
 
@@ -146,13 +150,19 @@ public final class NextItemRun extends JobRun {
       CompletableFuture<String> fitted,
       Display display,
       Listener... others) {
-    Staged staged = stage(display, display::show);
+    Staged staged = stage(resumedDefaults(), display, display::show);
     try (Histories rows = staged.histories()) {
       // Workers of this host then find the rows in the cache.
-      fitted.complete(rows.sizes());
+      fitted.complete(staged.defaults().toString());
       runFolder().begin(display::show);
       Trainer trainer =
-          writing(trainer(staged), folder(), describe(folder()), display, others).build();
+          writing(
+                  trainer(staged),
+                  folder(),
+                  describe(folder()).withDefaults(staged.defaults()),
+                  display,
+                  others)
+              .build();
       try (Fit fit = training.apply(assignment(staged, trainer))) {
         save(staged, fit, folder(), display::show);
       }
@@ -166,12 +176,25 @@ public final class NextItemRun extends JobRun {
     return checksums;
   }
 
-  private Staged stage(ReadingProgress progress, Consumer<Notice> notes) {
+  /** On rank 0: as JSON, those that the run began with. They are empty unless it resumes. */
+  private String resumedDefaults() {
+    Optional<CheckpointedJob> saved =
+        request.out() != null && runFolder().resumes()
+            ? CheckpointedJob.ofNewest(checkpointsOf(folder()))
+            : Optional.empty();
+    return saved.map(CheckpointedJob::defaults).orElseGet(Json::object).toString();
+  }
+
+  /** {@code settled} are the defaults as JSON, unless it is empty. */
+  private Staged stage(String settled, ReadingProgress progress, Consumer<Notice> notes) {
     TableSource table = tables.training(progress);
     notes.accept(Notice.info("reading " + table.table()));
     Histories histories = new Histories(job, table, checksums().values().toString());
     histories.summary.remarks().forEach(notes);
-    NextItemJob sized = job.with(new RecommenderSizing(job, histories).defaults());
+    ObjectNode given = (ObjectNode) Json.parse(settled);
+    ObjectNode defaults =
+        given.isEmpty() ? new RecommenderSizing(job, histories).defaults() : given;
+    NextItemJob sized = job.with(defaults);
     int negatives = sized.sizes().negatives();
     notes.accept(Notice.info(histories.sizes()));
     notes.accept(
@@ -179,7 +202,7 @@ public final class NextItemRun extends JobRun {
             Setting.spell(sized.sizes().type())
                 + ", with a softmax over "
                 + (negatives == 0 ? "all items" : Spelling.count(negatives, "sampled item"))));
-    return new Staged(sized, histories);
+    return new Staged(sized, defaults, histories);
   }
 
   private static Trainer.Builder trainer(Staged staged) {

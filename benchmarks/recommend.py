@@ -133,6 +133,10 @@ def beauty(peer_epochs: int) -> None:
     rows = [lockstep(users, "sasrec"), lockstep(users, "two_tower"), pytorch(users, peer_epochs), popularity(users)]
     header = ["model", "HR@10", "NDCG@10", "epochs", "seconds an epoch", "seconds in all"]
     tables.rewrite("beauty", tables.table(header, rows, "One run each."))
+    ours, theirs = (f"{rows[at][2]} in {rows[at][5]} s" for at in (0, 2))
+    tables.rewrite(
+        "beauty in short", f"On Amazon Beauty, its recommender reaches an NDCG@10 of {ours}, and a SASRec in PyTorch {theirs}."
+    )
 
 
 def million() -> None:

@@ -396,6 +396,8 @@ class RecommenderTest {
     runs.train("run", "task=null").refused("must be next_item");
     runs.train("run", "data.time=null").refused("numbers its rows");
     runs.train("run", "data.columns.what=category").refused("always ids");
+    runs.train("run", "model=two_tower", "data.columns.kind={type: sequence, of: what}")
+        .refused("data.columns.kind", "builds the histories itself");
     runs.train("run", "data.time=who").refused("three different columns");
     runs.train("run", "data.item_columns=[kind]").refused("two_tower");
     runs.train("run", "data.validation=other.csv").refused("lockstep evaluate");

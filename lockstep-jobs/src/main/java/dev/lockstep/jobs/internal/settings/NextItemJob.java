@@ -102,6 +102,7 @@ public record NextItemJob(
     Setting job = text.root();
     job.get("task").text();
     EventColumns events = EventColumns.read(job.get("data"));
+    requireNoSequence(job.get("data").get("columns"));
     DataSection data = new DataSection(job.get("data"), false);
     if (data.spec(events.item()).kind() != ColumnType.AUTO) {
       throw job.get("data")
@@ -124,6 +125,16 @@ public record NextItemJob(
     resolved.withObjectProperty("data").put("validation_users", users).remove("label");
     return new NextItemJob(
         data, events, users, sizes, job.get("metrics"), training, resolved, asked, folder);
+  }
+
+  private static void requireNoSequence(Setting columns) {
+    for (String name : columns.keys()) {
+      Setting column = columns.get(name);
+      if (column.type().choice(ColumnType.class, ColumnType.AUTO) == ColumnType.SEQUENCE) {
+        throw column.error(
+            "is a sequence, but task: next_item builds the histories itself. Ignore the column, or make it a multi_category.");
+      }
+    }
   }
 
   private static JobText labelled(JobText asked, String label) {

@@ -2,6 +2,7 @@
 
 import json
 
+import tiny_encoders
 from running import EXAMPLE, LOCKSTEP, ROOT, JobTest, history
 
 SIMULATED = [ROOT / "checks/gpu/with-simulated"]
@@ -49,3 +50,24 @@ class GpuTest(JobTest):
             [line.split(",")[0] for line in (self.folder / f"{name}.csv").read_text().splitlines()] for name in ("cpu", "cuda")
         )
         self.assertEqual((len(cuda), cuda), (1001, cpu))
+
+    def test_texts_histories_and_recommenders_train_as_on_the_cpu(self):
+        notes = [f"about the {'refund' if row % 2 else 'delivery'} of order {row % 7}" for row in range(40)]
+        rows = [f"{note},{note},i{row % 5},i{row % 3}|i{row % 4},{row % 2}" for row, note in enumerate(notes)]
+        (self.folder / "notes.csv").write_text("\n".join(["title,note,item,seen,y", *rows]))
+        tiny_encoders.write("bert", notes, self.folder / "bert")
+        columns = {"title": "text", "note": {"type": "text", "encoder": "bert"}, "seen": {"type": "sequence", "of": "item"}}
+        events = {"train": str(EXAMPLE.parent / "data/shop-events.csv"), "user": "customer", "item": "product", "time": "bought"}
+        jobs = {
+            "texts": {"data": {"train": "notes.csv", "label": "y", "columns": columns, "validation": 0.2}, "model": "mlp"},
+            "sasrec": {"task": "next_item", "data": events, "model": {"dropout": 0}},
+            "towers": {"task": "next_item", "data": events, "model": {"type": "two_tower", "dropout": 0, "negatives": 16}},
+        }
+        for name, job in jobs.items():
+            (self.folder / "job.yaml").write_text(json.dumps(job | {"train": {"epochs": 1, "steps_per_epoch": 2}}))
+            losses = []
+            for device, under in ("cpu", []), ("cuda", SIMULATED):
+                out = self.folder / f"{name}-{device}"
+                self.train(f"--device={device}", job=self.folder / "job.yaml", out=out, under=under).finish()
+                losses.append(history(out)[-1]["val_loss"])
+            self.assertAlmostEqual(*losses, delta=1e-3, msg=name)

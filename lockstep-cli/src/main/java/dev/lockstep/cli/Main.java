@@ -124,12 +124,13 @@ final class Main {
 
   private int dispatch(ParseResult parsed) {
     System.getProperties().putIfAbsent(LOG_LEVEL, verbose ? "debug" : "warn");
+    boolean ours =
+        parsed.hasSubcommand()
+            && !(parsed.subcommand().commandSpec().userObject() instanceof RunCommand);
     // Kafka's clients warn of every retry, and at lower levels show their properties.
-    System.getProperties().putIfAbsent(KAFKA_LOG_LEVEL, verbose ? "warn" : "off");
+    System.getProperties().putIfAbsent(KAFKA_LOG_LEVEL, verbose || !ours ? "warn" : "off");
     // Only a user's program has no display of ours that shows the trainer's warnings.
-    if (!verbose
-        && parsed.hasSubcommand()
-        && !(parsed.subcommand().commandSpec().userObject() instanceof RunCommand)) {
+    if (!verbose && ours) {
       System.getProperties().putIfAbsent(TRAINER_LOG_LEVEL, "error");
     }
     return new CommandLine.RunLast().execute(parsed);

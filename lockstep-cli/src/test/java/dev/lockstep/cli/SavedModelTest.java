@@ -2,6 +2,7 @@ package dev.lockstep.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.within;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.internal.Json;
@@ -11,9 +12,12 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.List;
+import java.util.function.Function;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** What the commands that read a run folder may do to it, and what it may do to them. */
 class SavedModelTest {
@@ -78,5 +82,23 @@ class SavedModelTest {
         .refused("is not a module saved by");
     assertThatThrownBy(() -> Model.loadTrusted(run))
         .hasMessageContaining("is not a module saved by");
+  }
+
+  @ParameterizedTest
+  @CsvSource({"format-2-text, predict, probability", "format-2-recommender, recommend, score"})
+  void textsAndRecommendersOfFormatTwoAnswerAsTheyDid(
+      String name, String command, String column, @TempDir Path scratch) {
+    Path fixture = Path.of("src/test/resources", name);
+    Path out = scratch.resolve("answers.csv");
+    Command.run(command, fixture.resolve("run"), fixture.resolve("train.csv"), "--out", out)
+        .succeeded();
+    Function<Path, double[]> read =
+        file ->
+            Command.sql("SELECT " + column + " FROM '" + file + "'").stream()
+                .mapToDouble(row -> (Double) row.get(0))
+                .toArray();
+    assertThat(read.apply(out))
+        .isNotEmpty()
+        .containsExactly(read.apply(fixture.resolve("answers.csv")), within(1e-5));
   }
 }

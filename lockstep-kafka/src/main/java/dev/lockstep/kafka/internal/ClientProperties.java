@@ -19,9 +19,11 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.Properties;
 import java.util.Set;
+import java.util.regex.MatchResult;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import org.apache.commons.lang3.StringUtils;
 import org.apache.kafka.clients.consumer.ConsumerConfig;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.config.ConfigTransformer;
@@ -83,9 +85,20 @@ final class ClientProperties {
   private void add(String name, String written) {
     String value =
         OURS.matcher(written)
-            .replaceAll(reference -> Matcher.quoteReplacement(resolve(name, reference.group())));
+            .replaceAll(reference -> Matcher.quoteReplacement(inserted(name, written, reference)));
     secrets.addAll(InlineProperties.secretsIn(name, value));
     values.put(name, value);
+  }
+
+  /** A login's options are in quotes, where the value must be escaped. */
+  private String inserted(String name, String written, MatchResult reference) {
+    String value = resolve(name, reference.group());
+    if (!name.equals(InlineProperties.JAAS) || !written.startsWith("\"", reference.start() - 1)) {
+      return value;
+    }
+    String escaped = value.replace("\\", "\\\\").replace("\"", "\\\"");
+    secrets.add(escaped);
+    return escaped;
   }
 
   private String resolve(String name, String reference) {
@@ -107,8 +120,10 @@ final class ClientProperties {
       throw new BadInputException(problem + "cannot be read on this host");
     }
     Require.that(!value.equals(reference), problem + "has no value on this host");
-    secrets.add(value);
-    return value;
+    // A file that holds a secret often ends with a line break.
+    String secret = StringUtils.chomp(value);
+    secrets.add(secret);
+    return secret;
   }
 
   /** The parser's own complaint would quote a part of the text. */

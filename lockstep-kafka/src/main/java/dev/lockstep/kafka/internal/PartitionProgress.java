@@ -15,11 +15,12 @@ record PartitionProgress(
     long trained,
     long malformed,
     long tombstones,
+    long lost,
     @JsonProperty("malformed_offsets") List<Long> malformedOffsets) {
   private static final int MOST_LISTED = 100;
 
   static PartitionProgress from(long offset) {
-    return new PartitionProgress(offset, 0, 0, 0, List.of());
+    return new PartitionProgress(offset, 0, 0, 0, 0, List.of());
   }
 
   PartitionProgress after(PartitionQueues.Entry entry) {
@@ -29,6 +30,7 @@ record PartitionProgress(
         trained + (entry instanceof PartitionQueues.Sample ? 1 : 0),
         malformed + (bad ? 1 : 0),
         tombstones + (entry instanceof PartitionQueues.Tombstone ? 1 : 0),
+        lost + (entry instanceof PartitionQueues.Gap gap ? gap.lost() : 0),
         bad ? listing(entry.offset()) : malformedOffsets);
   }
 

@@ -31,8 +31,11 @@ final class PartitionQueues {
 
   record Tombstone(long offset) implements Entry {}
 
-  /** The last of some offsets that hold no record. */
-  record Gap(long offset) implements Entry {}
+  /**
+   * The last of some offsets that hold no record. Retention has removed so many of them, {@code
+   * lost}.
+   */
+  record Gap(long offset, long lost) implements Entry {}
 
   private final int capacity;
   private final Duration batchWait;

@@ -14,24 +14,28 @@ import java.util.Locale;
  * @param left about how many are known to be still to come
  * @param problem that of a recent malformed one; empty if this process has met none
  */
-record RecordCounts(long trained, long malformed, long tombstones, long left, String problem) {
-  static final RecordCounts NONE = new RecordCounts(0, 0, 0, 0, "");
+record RecordCounts(
+    long trained, long malformed, long tombstones, long lost, long left, String problem) {
+  static final RecordCounts NONE = new RecordCounts(0, 0, 0, 0, 0, "");
 
   /** Until a topic ends, a share is of no fewer records, so that the first few do not decide. */
   private static final long FEWEST_JUDGED = 1000;
 
   static RecordCounts of(Collection<PartitionProgress> partitions, long left, String problem) {
     return partitions.stream()
-        .map(each -> new RecordCounts(each.trained(), each.malformed(), each.tombstones(), 0, ""))
-        .reduce(new RecordCounts(0, 0, 0, left, problem), RecordCounts::plus);
+        .map(
+            each ->
+                new RecordCounts(
+                    each.trained(), each.malformed(), each.tombstones(), each.lost(), 0, ""))
+        .reduce(new RecordCounts(0, 0, 0, 0, left, problem), RecordCounts::plus);
   }
 
   static RecordCounts read(Packet.Reader in) {
-    return new RecordCounts(in.whole(), in.whole(), in.whole(), in.whole(), in.text());
+    return new RecordCounts(in.whole(), in.whole(), in.whole(), in.whole(), in.whole(), in.text());
   }
 
   Packet write(Packet out) {
-    return out.put(trained).put(malformed).put(tombstones).put(left).put(problem);
+    return out.put(trained).put(malformed).put(tombstones).put(lost).put(left).put(problem);
   }
 
   RecordCounts plus(RecordCounts other) {
@@ -39,6 +43,7 @@ record RecordCounts(long trained, long malformed, long tombstones, long left, St
         trained + other.trained,
         malformed + other.malformed,
         tombstones + other.tombstones,
+        lost + other.lost,
         left + other.left,
         problem.isEmpty() ? other.problem : problem);
   }
@@ -65,6 +70,7 @@ record RecordCounts(long trained, long malformed, long tombstones, long left, St
         + Spelling.count(trained, "record")
         + (malformed > 0 ? ", skipped " + Spelling.count(malformed, "malformed record") : "")
         + (tombstones > 0 ? ", skipped " + Spelling.count(tombstones, "tombstone") : "")
+        + (lost > 0 ? ", lost " + Spelling.count(lost, "offset") + " to retention" : "")
         + (left > 0 ? ", and is " + Spelling.count(left, "offset") + " behind" : "");
   }
 }

@@ -31,7 +31,7 @@ record RecordEncoder(FittedJob fitted, BatchLayout layout) {
                   : new PartitionQueues.Sample(record.offset(), samples.next()));
     }
     if (entries.isEmpty() || entries.get(entries.size() - 1).offset() < fetch.next() - 1) {
-      entries.add(new PartitionQueues.Gap(fetch.next() - 1));
+      entries.add(new PartitionQueues.Gap(fetch.next() - 1, fetch.lost()));
     }
     return entries;
   }

@@ -38,9 +38,9 @@ final class TopicCursor implements AutoCloseable {
 
   /**
    * A partition's next records, which may be none. Compaction and transactions leave gaps between
-   * them, and after them up to {@code next}.
+   * them, and after them up to {@code next}. Retention has removed so many offsets, {@code lost}.
    */
-  record Fetch(int partition, List<ConsumerRecord<byte[], byte[]>> records, long next) {}
+  record Fetch(int partition, List<ConsumerRecord<byte[], byte[]>> records, long next, long lost) {}
 
   private final TopicClient client;
   private final TopicSection topic;
@@ -157,7 +157,8 @@ final class TopicCursor implements AutoCloseable {
           new Fetch(
               partition,
               polled.records(next.getKey()).stream().filter(each -> each.offset() < end).toList(),
-              Math.min(end, next.getValue().offset())));
+              Math.min(end, next.getValue().offset()),
+              0));
     }
     return fetches;
   }
@@ -174,7 +175,7 @@ final class TopicCursor implements AutoCloseable {
         topic.skipLost(), lost + ". To go on without them, set data.kafka.skip_lost to true.");
     notes.accept(Notice.warning(lost + "; going on without them"));
     consumer.seek(client.partition(partition), first);
-    return new Fetch(partition, List.of(), first);
+    return new Fetch(partition, List.of(), first, first - offset);
   }
 
   /** For a partition that no longer reaches an offset that has been read. */

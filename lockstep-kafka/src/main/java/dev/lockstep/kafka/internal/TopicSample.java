@@ -170,7 +170,8 @@ final class TopicSample {
         if (parsed.stream().noneMatch(each -> each.reject(e))) {
           throw e;
         }
-        new RecordCounts(counts.trained() - refused, refused, 0, 0, String.valueOf(e.getMessage()))
+        new RecordCounts(
+                counts.trained() - refused, refused, 0, 0, 0, String.valueOf(e.getMessage()))
             .requireFewMalformed(topic, false);
       }
     }
@@ -182,7 +183,7 @@ final class TopicSample {
     List<String> problems =
         parsed.stream().flatMap(each -> each.malformed().values().stream()).toList();
     String first = problems.isEmpty() ? "" : problems.get(0);
-    return new RecordCounts(rows, problems.size(), 0, all - rows - problems.size(), first);
+    return new RecordCounts(rows, problems.size(), 0, 0, all - rows - problems.size(), first);
   }
 
   private List<ConsumerRecord<byte[], byte[]>> recordsOf(int partition) {

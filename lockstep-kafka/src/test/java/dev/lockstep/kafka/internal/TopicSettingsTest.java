@@ -8,6 +8,7 @@ import dev.lockstep.jobs.internal.settings.Job;
 import dev.lockstep.jobs.internal.settings.JobText;
 import dev.lockstep.jobs.internal.settings.NextItemJob;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -82,5 +83,18 @@ class TopicSettingsTest {
     JobText text = new JobText("job", "{task: next_item, data: {train: 'kafka://localhost:1/a'}}");
     assertThatThrownBy(() -> NextItemJob.read(text, folder))
         .hasMessageContaining("next_item does not go with a topic");
+  }
+
+  @Test
+  void aPasswordFromAFileIsEscapedInTheLogin() throws IOException {
+    Files.writeString(folder.resolve("password"), "a\"b\\c\n");
+    Job read =
+        new TopicJob(folder, "localhost:1", "clicks")
+            .read(
+                "data.kafka.properties={sasl.jaas.config: '"
+                    + LocalBroker.login("${directory:" + folder + ":password}")
+                    + "'}");
+    assertThat(new ClientProperties(read.topic().orElseThrow()).values())
+        .containsEntry("sasl.jaas.config", LocalBroker.login("a\\\"b\\\\c"));
   }
 }

@@ -88,7 +88,7 @@ class TopicTrainingTest {
       producer.beginTransaction();
       LocalBroker.send(producer, "gaps", 0, records(7, 2));
       job.run("cluster.replicas=2");
-      assertThat(job.progress(0)).isEqualTo(new PartitionProgress(154, 100, 0, 2, List.of()));
+      assertThat(job.progress(0)).isEqualTo(new PartitionProgress(154, 100, 0, 2, 0, List.of()));
       producer.commitTransaction();
     }
     broker.grow("gaps", 2);
@@ -96,8 +96,8 @@ class TopicTrainingTest {
 
     job.run("data.kafka.until=idle", "data.kafka.idle=500ms");
 
-    assertThat(job.progress(0)).isEqualTo(new PartitionProgress(162, 107, 0, 2, List.of()));
-    assertThat(job.progress(1)).isEqualTo(new PartitionProgress(40, 40, 0, 0, List.of()));
+    assertThat(job.progress(0)).isEqualTo(new PartitionProgress(162, 107, 0, 2, 0, List.of()));
+    assertThat(job.progress(1)).isEqualTo(new PartitionProgress(40, 40, 0, 0, 0, List.of()));
     assertThat(job.rowsOfSteps()).isEqualTo(147);
     job.run();
     assertThat(job.rowsOfSteps()).isEqualTo(147);
@@ -118,7 +118,7 @@ class TopicTrainingTest {
     job.run("data.kafka.sample=900");
 
     assertThat(job.progress(1))
-        .isEqualTo(new PartitionProgress(1000, 994, 6, 0, List.of(3L, 5L, 8L, 13L, 21L, 999L)));
+        .isEqualTo(new PartitionProgress(1000, 994, 6, 0, 0, List.of(3L, 5L, 8L, 13L, 21L, 999L)));
     assertThat(job.rowsOfSteps()).isEqualTo(994);
     assertThat(job.output())
         .contains(
@@ -183,7 +183,7 @@ class TopicTrainingTest {
     assertThat(job.output())
         .contains("kept the weights and the encoders")
         .doesNotContain("fitting");
-    assertThat(job.progress(0)).isEqualTo(new PartitionProgress(50, 30, 0, 0, List.of()));
+    assertThat(job.progress(0)).isEqualTo(new PartitionProgress(50, 30, 0, 0, 0, List.of()));
   }
 
   @Test
@@ -197,7 +197,7 @@ class TopicTrainingTest {
 
     job.run("model={type: mmoe}", "data.label=[click, bought]");
 
-    assertThat(job.progress(0)).isEqualTo(new PartitionProgress(200, 199, 1, 0, List.of(2L)));
+    assertThat(job.progress(0)).isEqualTo(new PartitionProgress(200, 199, 1, 0, 0, List.of(2L)));
   }
 
   @Test
@@ -213,7 +213,7 @@ class TopicTrainingTest {
 
     job.run("data.kafka.start=" + between);
 
-    assertThat(job.progress(0)).isEqualTo(new PartitionProgress(50, 40, 0, 0, List.of()));
+    assertThat(job.progress(0)).isEqualTo(new PartitionProgress(50, 40, 0, 0, 0, List.of()));
     assertThat(job.progress(1)).isEqualTo(PartitionProgress.from(10));
   }
 
@@ -229,7 +229,7 @@ class TopicTrainingTest {
         .isInstanceOf(BadInputException.class)
         .hasMessageContainingAll("offsets 40 to 74 of partition 0", "skip_lost");
     job.run("data.kafka.skip_lost=true");
-    assertThat(job.progress(0)).isEqualTo(new PartitionProgress(100, 65, 0, 0, List.of()));
+    assertThat(job.progress(0)).isEqualTo(new PartitionProgress(100, 65, 0, 0, 35, List.of()));
 
     broker.delete("short");
     broker.create("short", 1);

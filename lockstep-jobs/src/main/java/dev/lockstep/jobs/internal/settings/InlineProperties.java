@@ -39,6 +39,7 @@ public final class InlineProperties {
           "isolation.level",
           "allow.auto.create.topics",
           "enable.metrics.push",
+          "interceptor.classes",
           "key.deserializer",
           "value.deserializer");
 

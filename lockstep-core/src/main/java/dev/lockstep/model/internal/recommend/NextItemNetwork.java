@@ -19,6 +19,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.BiConsumer;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -77,11 +78,7 @@ public final class NextItemNetwork extends Module implements RemoteTable.User {
     PackedTokens events = new PackedTokens(before);
     long[] targets =
         rows.stream().flatMapToLong(row -> Arrays.stream(row, 1, row.length)).toArray();
-    Tensor states = encoder.states(items.of(events.ids), events, inputs);
-    Tensor loss =
-        sampled != null
-            ? sampled.loss(states, items, targets)
-            : FullSoftmax.loss(states, items.range(0, items.count()), targets);
+    Tensor loss = loss(events, targets, inputs);
     return Output.of(Tensors.none(), Loss.of(loss, targets.length));
   }
 
@@ -99,6 +96,22 @@ public final class NextItemNetwork extends Module implements RemoteTable.User {
     Tensor states = encoder.states(items.of(events.ids), events, columns);
     long[] last = Arrays.stream(events.starts).skip(1).mapToLong(end -> end - 1).toArray();
     return states.indexSelect(0, DeviceTensors.beside(Tensor.of(last), states));
+  }
+
+  private Tensor loss(PackedTokens events, long[] targets, Tensors columns) {
+    if (sampled == null) {
+      return FullSoftmax.loss(
+          encoder.states(items.of(events.ids), events, columns),
+          items.range(0, items.count()),
+          targets);
+    }
+    long[] sample = sampled.sample();
+    // One look-up gives one sparse gradient, with none to add up.
+    Tensor all =
+        items.of(Stream.of(events.ids, targets, sample).flatMapToLong(Arrays::stream).toArray());
+    Tensor states = encoder.states(all.narrow(0, 0, targets.length), events, columns);
+    return sampled.loss(
+        states, targets, sample, all.narrow(0, targets.length, targets.length + sample.length));
   }
 
   /** Of the ids from {@code start} up to {@code end}. */

@@ -40,9 +40,11 @@ final class SampledSoftmax {
     return ids;
   }
 
-  /** The sum over the events. */
-  Tensor loss(Tensor states, ItemVectors items, long[] targets) {
-    long[] sample = sample();
+  /**
+   * The sum over the events. {@code items} has the vectors of the targets, and then those of the
+   * {@link #sample}.
+   */
+  Tensor loss(Tensor states, long[] targets, long[] sample, Tensor items) {
     float[] corrections = new float[negatives];
     for (int i = 0; i < negatives; i++) {
       int id = (int) sample[i];
@@ -56,11 +58,11 @@ final class SampledSoftmax {
             .eq(DeviceTensors.beside(Tensor.of(sample), states));
     Tensor others =
         DeviceTensors.beside(Tensor.of(corrections), states)
-            .addmm(states, items.of(sample).transpose(0, 1))
+            .addmm(states, items.narrow(0, targets.length, negatives).transpose(0, 1))
             .to(DType.FLOAT32)
             .maskedFill(hits, -Float.MAX_VALUE)
             .logSumExp(1);
-    return others.sub(states.mul(items.of(targets)).sum(1)).softplus().sum();
+    return others.sub(states.mul(items.narrow(0, 0, targets.length)).sum(1)).softplus().sum();
   }
 
   private double total() {

@@ -1,0 +1,1 @@
+{data: {train: train.csv, label: y, columns: {title: {type: text, embedding_dim: 2}, note: {type: text, encoder: bert}, seen: {type: sequence, of: item}}}, model: {type: mlp, hidden: [4], embedding_dim: 2}, train: {epochs: 5}}

@@ -257,8 +257,14 @@ class TopicTrainingTest {
         .isInstanceOf(BadInputException.class)
         .hasMessageContaining("Authentication failed");
     Files.writeString(secrets, "pw=guess\" work");
-    assertThatThrownBy(job::run)
+    assertThatThrownBy(job::run).hasMessageContaining("Authentication failed");
+    String unquoted =
+        "data.kafka.properties={sasl.jaas.config: 'M required password=${file:"
+            + secrets
+            + ":pw};'}";
+    assertThatThrownBy(() -> job.run(unquoted))
         .hasMessageContaining("must name an allowed login module")
+        .hasMessageNotContaining("guess")
         .hasNoCause();
     Files.writeString(secrets, "other=guesswork");
     assertThatThrownBy(job::run).hasMessageContaining(":pw}, which has no value");

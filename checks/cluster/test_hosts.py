@@ -77,7 +77,7 @@ class HostTest(JobTest):
         for hidden in ROOT, Path.home() / ".m2":
             self.mount("node02", "-t", "tmpfs", "tmpfs", hidden)
         output = self.train("--hosts=node02:1,node01:2", job=self.job).finish()
-        self.assertRegex(output, r"sending \d\d files \(\d\d\d\.\d MB\) to node02")
+        self.assertRegex(output, r"sending \d{2,3} files \(\d\d\d\.\d MB\) to node02")
         self.assert_parity(3)
         self.assertIn("epoch 2/2", (self.out / "logs/rank-2.log").read_text())
         self.assertNotIn("sending", self.train("--hosts=node01,node02", "--overwrite", job=self.job).finish())

@@ -1,5 +1,6 @@
 """A standalone Spark cluster on two test hosts that share no staging folder. It runs as test_hosts.py does."""
 
+import json
 import os
 import shlex
 from pathlib import Path
@@ -8,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import tiny_encoders
-from running import MARK, JobTest, history
+from running import LOCKSTEP, MARK, JobTest, history
 from safetensors.numpy import load_file
 from submitting import Spark, step
 
@@ -47,8 +48,10 @@ class StandaloneTest(JobTest):
         pq.write_table(pa.table({"note": notes, "label": np.arange(60) % 2.0}), self.folder / "notes.parquet")
         # The driver's host alone has it.
         tiny_encoders.write("bert", notes, PRIVATE / "encoder")
-        tuning = {"settings": [f"data.columns.note={{type: text, encoder: {PRIVATE}/encoder}}"], "stagingDir": str(blocks)}
-        steps.append(step("fit", tuning | {"epochs": 20}, data=self.folder / "notes.parquet", out="tuned"))
+        train, optimizer = {"epochs": 60, "batch_size": 60}, {"lr": 0.003}
+        changes = {"data.columns.note": {"type": "text", "encoder": f"{PRIVATE}/encoder"}, "train": train, "optimizer": optimizer}
+        tuning = {"settings": [f"{key}={json.dumps(value)}" for key, value in changes.items()], "stagingDir": str(blocks)}
+        steps.append(step("fit", tuning, data=self.folder / "notes.parquet", out="tuned"))
         steps.append(step("transform", model="tuned", data=self.folder / "notes.parquet", out=self.folder / "answers"))
         output = self.start(*spark.submit(self.folder, MASTER, *steps, conf={"driver.host": "node01"}), env=spark.env).finish()
 
@@ -60,6 +63,17 @@ class StandaloneTest(JobTest):
                 np.testing.assert_allclose(weights, expected[key], atol=1e-5)
         self.assertFalse(Path(f"{PRIVATE}-node02/encoder").exists())
         self.assertEqual(history(self.folder / "tuned")[-1]["procs"], 2)
-        self.assertEqual(pq.read_table(self.folder / "answers")["prediction"].to_pylist(), 30 * [0, 1])
+        # The command, on the same rows from the same folder, is the oracle for the fit and for the answers.
+        data = {
+            "train": "notes.parquet",
+            "label": "label",
+            "columns": {"note": {"type": "text", "encoder": f"{PRIVATE}/encoder"}},
+        }
+        (self.folder / "job.yaml").write_text(json.dumps({"data": data, "train": train, "optimizer": optimizer}))
+        self.start(LOCKSTEP, "train", "job.yaml", "--out=alone").finish()
+        self.start(LOCKSTEP, "predict", "alone", "notes.parquet", "--out=alone.parquet").finish()
+        found, alone = pq.read_table(self.folder / "answers"), pq.read_table(self.folder / "alone.parquet")
+        np.testing.assert_allclose(found["probability"], alone["probability"], atol=1e-4)
+        self.assertEqual(found["prediction"].to_pylist(), 30 * [0, 1])
         for host in "node01", "node02":
             self.assertEqual(list(Path(f"{PRIVATE}-{host}/blocks").iterdir()), [])

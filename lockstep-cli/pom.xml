@@ -11,6 +11,11 @@
   <artifactId>lockstep-cli</artifactId>
   <description>The lockstep command</description>
 
+  <properties>
+    <!-- It is built last, when no other module has use for a core. -->
+    <forkCount>2</forkCount>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.lockstep</groupId>

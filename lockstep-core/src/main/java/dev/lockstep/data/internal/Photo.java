@@ -64,10 +64,6 @@ public record Photo(BufferedImage stored, int orientation) {
   /** A decoder that may pass over pixels keeps so many, each way, for each one that is wanted. */
   private static final int OVERSAMPLING = 4;
 
-  /** Formats with no decoder are here too, so that their files are refused and not passed over. */
-  private static final Set<String> EXTENSIONS =
-      Set.of("png", "jpg", "jpeg", "jfif", "gif", "bmp", "tif", "tiff", "webp", "heic", "avif");
-
   /** JPEG's decoder only warns of these, and fills the rest with grey. */
   private static final Pattern CUT_SHORT = Pattern.compile("(?i)truncated|premature end");
 
@@ -107,14 +103,6 @@ public record Photo(BufferedImage stored, int orientation) {
 
   private interface Decoding<T> {
     T with(ImageReader reader) throws IOException;
-  }
-
-  /** Whether a file's name ends as a picture's does. */
-  public static boolean isNamedAsOne(String name) {
-    int dot = name.lastIndexOf('.');
-    return dot > 0
-        && name.length() - dot <= ".jpeg".length()
-        && EXTENSIONS.contains(name.substring(dot + 1).toLowerCase(Locale.ROOT));
   }
 
   /** It reads only the header. */

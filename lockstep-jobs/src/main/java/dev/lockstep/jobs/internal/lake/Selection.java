@@ -1,7 +1,7 @@
 package dev.lockstep.jobs.internal.lake;
 
 import dev.lockstep.BadInputException;
-import dev.lockstep.data.internal.Photo;
+import dev.lockstep.data.internal.PictureNames;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
@@ -70,7 +70,8 @@ public record Selection(
   }
 
   private static List<Path> picturesAmong(List<Path> files) {
-    List<Path> pictures = files.stream().filter(file -> Photo.isNamedAsOne(nameOf(file))).toList();
+    List<Path> pictures =
+        files.stream().filter(file -> PictureNames.isNamedAsOne(nameOf(file))).toList();
     boolean most =
         !pictures.isEmpty()
             && 2L * pictures.size() >= files.stream().filter(ListingBuilder::mayBeData).count();

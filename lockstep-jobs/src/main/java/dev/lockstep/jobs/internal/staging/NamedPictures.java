@@ -2,7 +2,7 @@ package dev.lockstep.jobs.internal.staging;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.lockstep.data.internal.Photo;
+import dev.lockstep.data.internal.PictureNames;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.jobs.internal.survey.DataSection;
 import dev.lockstep.jobs.internal.table.ChunkReader;
@@ -62,7 +62,7 @@ public record NamedPictures(TableSource source, List<String> columns) {
 
   private static boolean namesAny(Values values) {
     return IntStream.range(0, values.dictionary().size())
-        .anyMatch(code -> Photo.isNamedAsOne(Cells.text(values.dictionary().get(code))));
+        .anyMatch(code -> PictureNames.isNamedAsOne(Cells.text(values.dictionary().get(code))));
   }
 
   /** Those that exist. */

@@ -1,6 +1,7 @@
 package dev.lockstep.jobs.internal.survey;
 
 import dev.lockstep.data.internal.Photo;
+import dev.lockstep.data.internal.PictureNames;
 import dev.lockstep.model.internal.cells.Pictures;
 import dev.lockstep.model.internal.columns.ImageColumn;
 import java.io.Serializable;
@@ -21,7 +22,7 @@ final class PictureSurvey implements Serializable {
   /** Takes a text of a column whose kind is open. */
   void addName(String text, SurveyedRows.Occurrence occurrence) {
     Path folder = occurrence.rows().folder();
-    if (folder != null && Photo.isNamedAsOne(text) && !text.contains("://")) {
+    if (folder != null && PictureNames.isNamedAsOne(text) && !text.contains("://")) {
       named += occurrence.count();
       anyExists = anyExists || Pictures.file(text, folder).filter(Files::isRegularFile).isPresent();
     }

@@ -4,8 +4,10 @@ import dev.lockstep.BadInputException;
 import dev.lockstep.LockstepException;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
+import java.nio.file.attribute.BasicFileAttributes;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.Set;
@@ -16,16 +18,19 @@ import org.jspecify.annotations.Nullable;
 public final class FolderLock implements AutoCloseable {
   private static final String FILE = ".lockstep.lock";
   private static final Duration RETRY = Duration.ofMillis(50);
+  private static final Duration BEFORE_EVICTION = Duration.ofSeconds(1);
 
   /** Closing any channel to a file drops the process's lock on it, so we never open a second. */
   private static final Set<Path> HELD = ConcurrentHashMap.newKeySet();
 
   private final Path file;
   private final FileChannel channel;
+  private final Optional<Object> identity;
 
   private FolderLock(Path file, FileChannel channel) {
     this.file = file;
     this.channel = channel;
+    identity = identityOf(file);
   }
 
   /** Takes the lock unless somebody holds it. */
@@ -70,6 +75,40 @@ public final class FolderLock implements AutoCloseable {
   public static FolderLock claim(Path folder, Duration patience) {
     return poll(folder, patience)
         .orElseThrow(() -> new BadInputException("another job is using " + folder));
+  }
+
+  /**
+   * Frees a folder from a rank that the job has gone on without. One that is frozen would hold it
+   * for ever, so the lock's file is removed, which that rank finds out before it writes again.
+   */
+  public static void evict(Path folder) {
+    if (Files.isDirectory(folder)) {
+      Path file = folder.resolve(FILE);
+      poll(folder, BEFORE_EVICTION)
+          .ifPresentOrElse(
+              FolderLock::close, () -> Disk.writing(file, () -> Files.deleteIfExists(file)));
+    }
+  }
+
+  /** Whether another holder has put its own lock in this one's place. See {@link #evict}. */
+  public boolean isSuperseded() {
+    Optional<Object> now = identityOf(file);
+    return now.isPresent() && !now.equals(identity);
+  }
+
+  /** For just before a write. */
+  public void requireHeld() {
+    if (isSuperseded()) {
+      throw new LockstepException("another process has taken over " + file.getParent());
+    }
+  }
+
+  private static Optional<Object> identityOf(Path file) {
+    try {
+      return Optional.ofNullable(Files.readAttributes(file, BasicFileAttributes.class).fileKey());
+    } catch (IOException e) {
+      return Optional.empty();
+    }
   }
 
   /** File locks offer no wait with a deadline. */

@@ -1,12 +1,14 @@
 package dev.lockstep.train;
 
 import dev.lockstep.comm.internal.Group;
+import dev.lockstep.comm.internal.membership.GroupChange;
 import dev.lockstep.strategy.internal.reduce.Votes;
 import dev.lockstep.strategy.internal.step.StepResult;
 import dev.lockstep.train.internal.Evaluated;
 import dev.lockstep.train.internal.Stepper;
 import dev.lockstep.train.internal.checkpoint.Checkpointer;
 import dev.lockstep.train.internal.checkpoint.RunControl;
+import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -14,6 +16,9 @@ import org.jspecify.annotations.Nullable;
  * watchdog. A vote to stop or suspend counts once all ranks know of it.
  */
 final class Loop {
+  /** How often rank 0 asks whether ranks are to join or leave. */
+  private static final long ASKING_NANOS = Duration.ofMillis(100).toNanos();
+
   private final LoopSettings settings;
   private final ReplicaStepper replicas;
   private final Stepper stepper;
@@ -29,6 +34,10 @@ final class Loop {
 
   /** The votes that every rank knows of. */
   private int agreed;
+
+  private boolean regroups;
+
+  private long askedAt = System.nanoTime();
 
   Loop(
       ReplicaStepper replicas,
@@ -65,23 +74,45 @@ final class Loop {
     replica.barrier();
   }
 
+  /** Once it has ended: throws if that was for ranks to join or leave. */
+  void throwIfRegrouping() {
+    if (regroups) {
+      throw new GroupChange();
+    }
+  }
+
   private void run() {
     between(monitor::start);
     if (source.savesAtStart() && control.steps() == 0) {
       between("a checkpoint", () -> checkpointer.saveNow(true));
     }
     agree();
-    while (hasEpochsLeft() && goesOn()) {
+    if (checkpointer.isBehind() && !isInEpoch()) {
+      between(() -> checkpointer.afterEpoch(isStopped(), !hasEpochsLeft()));
+    }
+    // A run that was handed over may have been stopped before it could end its epoch.
+    while (hasEpochsLeft() && (goesOn() || (isStopped() && isInEpoch()))) {
       epoch();
     }
-    if (isSuspended() && (hasEpochsLeft() || control.steps() > monitor.epochStart())) {
-      between("a checkpoint", checkpointer::suspend);
-      between("the model", models::write);
+    if (isSuspended() && (hasEpochsLeft() || isInEpoch())) {
+      pause();
       return;
     }
     between("a checkpoint", checkpointer::finish);
+    // No rank gives up its last weights before those are saved.
+    agree();
     between(weights::bringHome);
     between(monitor::end);
+  }
+
+  private void pause() {
+    if ((agreed & Votes.SUSPEND) == 0) {
+      between("a checkpoint", checkpointer::beforeRegrouping);
+      regroups = true;
+    } else {
+      between("a checkpoint", checkpointer::suspend);
+      between("the model", models::write);
+    }
   }
 
   private void epoch() {
@@ -151,7 +182,7 @@ final class Loop {
     if (Thread.currentThread().equals(thread)) {
       poll();
     }
-    return !isStopped() && control.isSuspending();
+    return (!isStopped() && control.isSuspending()) || ranks.isRegrouping();
   }
 
   /** The next step after which something is known to be due. */
@@ -166,6 +197,10 @@ final class Loop {
 
   private boolean hasEpochsLeft() {
     return monitor.epochsDone() < settings.epochs() && !source.isDrained();
+  }
+
+  private boolean isInEpoch() {
+    return control.steps() > monitor.epochStart();
   }
 
   private boolean goesOn() {
@@ -205,6 +240,12 @@ final class Loop {
 
   private void poll() {
     checkpointer.poll();
+    if (ranks.rank() == 0 && System.nanoTime() - askedAt >= ASKING_NANOS) {
+      askedAt = System.nanoTime();
+      if (ranks.recovery().wantsChange()) {
+        control.regroup();
+      }
+    }
     if (settings.checkpoints() != null) {
       stepper.suspension().ifPresent(control::suspend);
     }

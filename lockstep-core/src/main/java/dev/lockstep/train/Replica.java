@@ -63,6 +63,7 @@ public final class Replica {
   private final Modes modes;
   private final @Nullable UserCheckpoints checkpoints;
   private final @Nullable TrainStep update;
+  private final long firstStep;
   private @Nullable Scope stepScope;
   private @Nullable BufferUpdates bufferUpdates;
   private double learningRate;
@@ -92,6 +93,7 @@ public final class Replica {
         new SliceReaders(
             settings, threads, workers, update == null ? DeviceQueue.NONE : update.queue());
     this.steps = steps;
+    firstStep = steps;
     learningRate = settings.optimizer().learningRate();
   }
 
@@ -271,6 +273,11 @@ public final class Replica {
   /** After a run: {@link #steps}, less those that a GPU has skipped as not finite. */
   long stepsApplied() {
     return firstSkipped.orElse(steps + 1) - 1;
+  }
+
+  /** After a run: whether its part of the weights is just that after so many steps. */
+  boolean hasApplied(long step) {
+    return requireNonNull(update).hasApplied(step - firstStep);
   }
 
   StepResult stepOn(

@@ -76,14 +76,18 @@ record ReplicaSettings(
     Variables variables = Variables.ofProcess();
     int ranks =
         group != null ? group.size() : ClusterEnvironments.detect(variables, Path.of("")).size();
-    Require.that(
-        strategy != Strategy.MIRRORED || ranks == 1,
-        "the mirrored strategy is for one process, and there are " + ranks + "; use collective");
+    requireSuits(ranks);
     if (group != null) {
       return group;
     }
     ClusterEnvironments.advice(variables).ifPresent(LoggerFactory.getLogger(Trainer.class)::warn);
     return Group.join(variables, Path.of(""));
+  }
+
+  void requireSuits(int ranks) {
+    Require.that(
+        strategy != Strategy.MIRRORED || ranks == 1,
+        "the mirrored strategy is for one process, and there are " + ranks + "; use collective");
   }
 
   /** What a resumed run must have in common with its checkpoint, beside the model. */

@@ -52,12 +52,21 @@ final class ReplicaWeights implements AutoCloseable {
 
   private final ReplicaSettings settings;
   private final Group group;
+  private final Map<String, String> modelFacts;
   private final @Nullable SharedWeights shared;
   private final @Nullable GpuReplicas gpus;
   private @Nullable Notice loadNotice;
 
-  /** For training, or with {@code trained} for reading that module's weights. All ranks call it. */
-  ReplicaWeights(ReplicaSettings settings, @Nullable Module trained, Group group) {
+  /** Whether the group's recovery owns the first module and the store. */
+  private boolean areKept;
+
+  /**
+   * For training, or with {@code trained} for reading that module's weights. All ranks call it.
+   *
+   * @param inherits whether a {@link Handover} is to give the weights their values
+   */
+  ReplicaWeights(
+      ReplicaSettings settings, @Nullable Module trained, Group group, boolean inherits) {
     this.settings = settings;
     this.group = group;
     hardware = settings.hardware().take(group, settings.replicas(), trained == null);
@@ -70,14 +79,18 @@ final class ReplicaWeights implements AutoCloseable {
         group.gather("the start of training", new Packet().put(layout.replicas()).bytes()).stream()
             .map(bytes -> (int) new Packet.Reader(bytes).whole())
             .toList();
-    Module source = trained != null ? trained : makeModel();
+    KeptWeights kept = inherits ? group.recovery().find(KeptWeights.class).orElse(null) : null;
+    areKept = kept != null;
+    Module source = trained != null ? trained : kept != null ? kept.model() : makeModel();
+    modelFacts = kept != null ? kept.facts() : ReplicaModels.facts(source);
     lastingFacts = settings.lastingFacts();
-    lastingFacts.putAll(ReplicaModels.facts(source));
+    lastingFacts.putAll(modelFacts);
     SharedWeights weights = null;
     try {
       if (trained == null) {
         models.add(source);
-        weights = prepare(source);
+        requireAlike(source);
+        weights = kept != null ? kept.shared() : prepare(source, inherits);
       }
       while (models.size() < layout.replicas()) {
         Module twin = makeModel();
@@ -101,7 +114,7 @@ final class ReplicaWeights implements AutoCloseable {
                   summing,
                   this::connectGpus);
     } catch (RuntimeException e) {
-      if (weights != null) {
+      if (weights != null && !areKept) {
         weights.close();
       }
       throw Gpus.isOutOfMemory(e) ? MemoryAdvice.forModel(e) : e;
@@ -167,11 +180,27 @@ final class ReplicaWeights implements AutoCloseable {
     detector.throwIfFailed();
   }
 
+  /** Leaves the first module and the store to the next group. */
+  void keep() {
+    group.recovery().keep(new KeptWeights(module(), shared(), modelFacts));
+    areKept = true;
+  }
+
+  /** Takes back what an earlier group has left, once the run has been handed over. */
+  void reclaim() {
+    Optional<KeptWeights> unused = group.recovery().take(KeptWeights.class);
+    areKept = false;
+  }
+
+  boolean areKept() {
+    return areKept;
+  }
+
   /** Frees all but the first module. */
   @Override
   public void close() {
     gpus().ifPresent(GpuReplicas::close);
-    if (shared != null) {
+    if (shared != null && !areKept) {
       shared.close();
     }
     models.stream().skip(1).forEach(Module::close);
@@ -206,8 +235,8 @@ final class ReplicaWeights implements AutoCloseable {
     return ReplicaModels.make(settings.model(), settings.seed());
   }
 
-  /** Makes sure that all ranks have the same model, and gives them rank 0's first weights. */
-  private SharedWeights prepare(Module model) {
+  /** Makes sure that all ranks have the same model, and can train it. */
+  private void requireAlike(Module model) {
     Map<String, String> facts = new LinkedHashMap<>(lastingFacts);
     facts.putAll(settings.passingFacts());
     facts.put(
@@ -218,11 +247,15 @@ final class ReplicaWeights implements AutoCloseable {
         settings.accumulation() == 1 || !ReplicaModels.isSynchronised(model),
         "a synchronised batch norm needs all rows of a batch at once, so accumulation must be 1. Or "
             + ReplicaModels.UNSYNCHRONISE);
+  }
+
+  /** Gives all ranks rank 0's first weights, unless they are to inherit others. */
+  private SharedWeights prepare(Module model, boolean inherits) {
     try (Scope scope = Scope.open()) {
-      if (group.rank() == 0) {
+      if (group.rank() == 0 && !inherits) {
         loadNotice = settings.initialWeights().applyTo(model).orElse(null);
       }
-      if (group.size() > 1) {
+      if (group.size() > 1 && !inherits) {
         group.overwrite(model.state().asMap().values(), 0);
       }
     }

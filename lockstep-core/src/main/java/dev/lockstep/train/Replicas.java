@@ -69,11 +69,16 @@ public final class Replicas implements AutoCloseable {
 
   /** For training, or with {@code trained} for reading that module's weights. All ranks call it. */
   Replicas(ReplicaSettings settings, @Nullable Module trained, Group group, boolean ownsGroup) {
+    this(new ReplicaWeights(settings, trained, group, false), settings, group, ownsGroup);
+  }
+
+  /** It takes over the weights. */
+  Replicas(ReplicaWeights weights, ReplicaSettings settings, Group group, boolean ownsGroup) {
     this.settings = settings;
     this.group = group;
     this.ownsGroup = ownsGroup;
     classes = new ClassNames(settings.initialWeights().classes());
-    weights = new ReplicaWeights(settings, trained, group);
+    this.weights = weights;
     LOG.info("{}, with {}, on {}", layout(), Libtorch.blas(), weights.hardware);
     timelines = new Timelines(group, layout().replicas());
   }
@@ -199,7 +204,7 @@ public final class Replicas implements AutoCloseable {
     }
     if (!abandoned) {
       weights.close();
-      if (!modelReleased) {
+      if (!modelReleased && !weights.areKept()) {
         // A model lets the predictions that are under way finish.
         Optional.ofNullable(offered.get()).ifPresentOrElse(Model::close, weights.module()::close);
       }
@@ -213,6 +218,11 @@ public final class Replicas implements AutoCloseable {
     }
     modelReleased = true;
     return model();
+  }
+
+  /** Between runs: whether the weights are just those after so many steps. */
+  boolean standAt(long step) {
+    return !abandoned && steps == step && replicas.stream().allMatch(each -> each.hasApplied(step));
   }
 
   /** See {@link ReplicaWeights#confirmNoFailure}. */

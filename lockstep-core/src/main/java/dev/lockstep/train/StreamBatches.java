@@ -133,8 +133,8 @@ final class StreamBatches implements BatchSource {
   }
 
   @Override
-  public boolean isOnEveryRank() {
-    return true;
+  public Optional<String> divided() {
+    return samples.divided();
   }
 
   @Override

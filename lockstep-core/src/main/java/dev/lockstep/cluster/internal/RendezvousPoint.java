@@ -45,6 +45,7 @@ public sealed interface RendezvousPoint {
 
   /**
    * Rank 0 listens on a free port, and the launcher passes its address on. It is empty until then.
+   * Every rank polls {@code read}, which may throw to call the meeting off.
    */
   record Relayed(String by, Token token, Consumer<String> post, Supplier<String> read)
       implements RendezvousPoint {

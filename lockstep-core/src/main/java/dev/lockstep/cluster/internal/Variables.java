@@ -34,12 +34,20 @@ public record Variables(Map<String, String> all) {
   public static final String GPUS = "LOCKSTEP_GPUS";
 
   public static final String RESTARTS = "LOCKSTEP_RESTARTS";
+
+  /** Set for the ranks of a job that may go on with other ranks: how many it needs. */
+  public static final String MIN_PROCS = "LOCKSTEP_MIN_PROCS";
+
+  /** Set by our launcher for a process that is to join ranks which are training already. */
+  public static final String NEWCOMER = "LOCKSTEP_NEWCOMER";
+
   public static final String START_TIMEOUT = "LOCKSTEP_START_TIMEOUT";
   public static final String HEARTBEAT_TIMEOUT = "LOCKSTEP_HEARTBEAT_TIMEOUT";
   public static final String SHARED_MEMORY = "LOCKSTEP_SHARED_MEMORY";
 
   /** Those that a command's flags can set for the code that it runs. */
-  private static final List<String> FLAGGED = List.of(COORDINATOR, ADVERTISE, START_TIMEOUT);
+  private static final List<String> FLAGGED =
+      List.of(COORDINATOR, ADVERTISE, START_TIMEOUT, MIN_PROCS);
 
   public Variables {
     all = Map.copyOf(all);

@@ -6,6 +6,7 @@ import dev.lockstep.cluster.internal.Placement;
 import dev.lockstep.cluster.internal.Variables;
 import dev.lockstep.comm.internal.membership.CollectiveError;
 import dev.lockstep.comm.internal.membership.FailureDetector;
+import dev.lockstep.comm.internal.membership.GroupChange;
 import dev.lockstep.comm.internal.membership.Member;
 import dev.lockstep.comm.internal.transport.ByteGather;
 import dev.lockstep.comm.internal.transport.HierarchicalTransport;
@@ -87,7 +88,11 @@ public final class Group implements AutoCloseable {
   }
 
   public static Group join(Placement placement, Variables variables, Path folder) {
-    Session session = Session.open(placement, variables, folder);
+    return join(placement, variables, folder, Recovery.none());
+  }
+
+  static Group join(Placement placement, Variables variables, Path folder, Recovery recovery) {
+    Session session = Session.open(placement, variables, folder, recovery);
     try {
       return new Group(
           session, session.members(), "world", session.connect("world", session.members()), null);
@@ -111,6 +116,10 @@ public final class Group implements AutoCloseable {
 
   public Session session() {
     return session;
+  }
+
+  public Recovery recovery() {
+    return session.recovery();
   }
 
   public List<Member> members() {
@@ -238,6 +247,11 @@ public final class Group implements AutoCloseable {
     return members.size() == 1 ? work.get() : detector().unlessFailed(Daemons.supply("work", work));
   }
 
+  /** Whether it has lost a rank, and this process is to go on in another group. */
+  public boolean isRegrouping() {
+    return detector().failure().filter(recovery()::survives).isPresent();
+  }
+
   /** Runs {@code work}, and makes an exception the whole job's failure. */
   public <T> T guard(Supplier<T> work) {
     try {
@@ -249,7 +263,8 @@ public final class Group implements AutoCloseable {
 
   /** Makes an exception the whole job's failure, and returns the one to throw: the job's first. */
   public RuntimeException raise(Throwable thrown) {
-    if (members.size() > 1 && !(thrown instanceof StoppedException)) {
+    if (members.size() > 1
+        && !(thrown instanceof StoppedException || thrown instanceof GroupChange)) {
       return session.detector().raise(thrown);
     } else if (thrown instanceof Error error) {
       throw error;

@@ -23,6 +23,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Supplier;
@@ -41,12 +42,15 @@ public final class Session {
   private final FailureDetector detector;
   private final Variables variables;
   private final Token secret;
+  private final Recovery recovery;
   private final int cores;
   private final List<Gloo> transports = new CopyOnWriteArrayList<>();
   private final AtomicLong offered = new AtomicLong();
   private @Nullable Store store;
+  private volatile CompletableFuture<?> connection = CompletableFuture.completedFuture(true);
 
-  private Session(Rendezvous rendezvous, int rank, Variables variables) {
+  private Session(Rendezvous rendezvous, int rank, Variables variables, Recovery recovery) {
+    this.recovery = recovery;
     members = rendezvous.members();
     secret = rendezvous.secret();
     int restarts = members.stream().mapToInt(Member::restarts).max().orElseThrow();
@@ -55,12 +59,12 @@ public final class Session {
     cores =
         isEmbedded()
             ? variables.count(Variables.EMBEDDED_CORES, 1)
-            : takeCores(members, members.get(rank));
+            : recovery.cores(() -> takeCores(members, members.get(rank)));
   }
 
-  static Session open(Placement placement, Variables variables, Path folder) {
+  static Session open(Placement placement, Variables variables, Path folder, Recovery recovery) {
     Rendezvous rendezvous = Rendezvous.meet(placement, variables, folder);
-    Session session = new Session(rendezvous, placement.rank(), variables);
+    Session session = new Session(rendezvous, placement.rank(), variables, recovery);
     if (placement.size() > 1) {
       session.start(rendezvous);
     }
@@ -102,6 +106,10 @@ public final class Session {
     return Optional.empty();
   }
 
+  Recovery recovery() {
+    return recovery;
+  }
+
   Token secret() {
     return secret;
   }
@@ -139,10 +147,13 @@ public final class Session {
     } finally {
       transports.forEach(Gloo::close);
       transports.clear();
-    }
-    // After a failure a thread may still be connecting through the store, which then has to stay.
-    if (store != null && !detector.hasFailed()) {
-      store.close();
+      if (!recovery.isElastic()) {
+        recovery.close();
+      }
+      // After a failure a thread may still be connecting through the store, which then has to stay.
+      if (store != null && connection.isDone()) {
+        store.close();
+      }
     }
   }
 
@@ -162,7 +173,9 @@ public final class Session {
 
   /** Native code cannot be interrupted, so it waits on a thread that a failure leaves behind. */
   private <T> T connecting(Supplier<T> work) {
-    return detector.await(Daemons.supply("connect", work));
+    CompletableFuture<T> started = Daemons.supply("connect", work);
+    connection = started;
+    return detector.await(started);
   }
 
   /** Ends a session that could not be set up. */

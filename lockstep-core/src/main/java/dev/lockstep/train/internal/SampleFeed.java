@@ -5,6 +5,7 @@ import dev.lockstep.data.internal.Samples;
 import dev.lockstep.train.internal.checkpoint.Checkpointed;
 import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
 
 /**
  * One rank's samples of a stream. The loop's thread calls it. What it saves accounts for just the
@@ -45,7 +46,7 @@ public interface SampleFeed extends Checkpointed, AutoCloseable {
   default void close() {}
 
   @Override
-  default boolean isOnEveryRank() {
-    return true;
+  default Optional<String> divided() {
+    return Optional.of("the stream");
   }
 }

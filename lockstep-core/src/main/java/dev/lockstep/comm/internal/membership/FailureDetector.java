@@ -150,6 +150,11 @@ public final class FailureDetector {
     }
   }
 
+  /** Empty until the job has failed. */
+  public Optional<Failure> failure() {
+    return hasFailed() ? outcome.verdict() : Optional.empty();
+  }
+
   /**
    * The job's failure, which must have happened. Rank 0 reports it, or rank 1 if rank 0 is lost.
    */

@@ -145,7 +145,11 @@ final class RendezvousServer {
       Arrival arrival = arrivals.poll(TICK.toMillis(), TimeUnit.MILLISECONDS);
       if (arrival != null) {
         admit(arrival);
-      } else if (--ticksLeft < 0) {
+        continue;
+      } else if (placement.rendezvous() instanceof RendezvousPoint.Relayed relay) {
+        String unused = relay.read().get();
+      }
+      if (--ticksLeft < 0) {
         List<String> missing =
             IntStream.range(0, placement.size())
                 .filter(rank -> !members.containsKey(rank))

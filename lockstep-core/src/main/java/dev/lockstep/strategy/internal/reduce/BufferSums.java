@@ -2,6 +2,7 @@ package dev.lockstep.strategy.internal.reduce;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.lockstep.LockstepException;
 import dev.lockstep.nn.Buffer;
 import dev.lockstep.nn.internal.BufferUpdates.Update;
 import dev.lockstep.strategy.internal.weights.Verdict;
@@ -12,6 +13,7 @@ import dev.lockstep.tensor.internal.ops.DeviceTensors;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
@@ -75,7 +77,18 @@ public record BufferSums(
     }
     List<Tensor> values = buffers.stream().map(Buffer::tensor).toList();
     Runnable undoIfSkipped = verdict.guard(values);
-    byMaker.forEach((maker, changes) -> make(maker, changes, values));
+    // Buffers that still have to travel are put back if a peer is lost meanwhile.
+    List<Tensor> before =
+        byMaker.keySet().equals(Set.of(-1))
+            ? List.of()
+            : values.stream().map(Tensor::copy).toList();
+    try {
+      byMaker.forEach((maker, changes) -> make(maker, changes, values));
+    } catch (LockstepException e) {
+      IntStream.range(0, before.size())
+          .forEach(index -> values.get(index).copyFrom(before.get(index)));
+      throw e;
+    }
     undoIfSkipped.run();
   }
 

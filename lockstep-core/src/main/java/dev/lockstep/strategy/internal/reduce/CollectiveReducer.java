@@ -30,6 +30,7 @@ public final class CollectiveReducer extends LocalReducer implements Reducer.Ove
   private @Nullable BucketProgress progress;
   private long steps;
   private int nextBucket;
+  private boolean sumsBuffers;
 
   /** The tables' rows that this replica has merged. */
   private Gradients merged = Gradients.ofRows();
@@ -97,6 +98,14 @@ public final class CollectiveReducer extends LocalReducer implements Reducer.Ove
     }
   }
 
+  /** Replica 0 is still adding up the buffers' changes with the other ranks. */
+  @Override
+  public void commit() {
+    if (sumsBuffers) {
+      barrier.exchange(replica, Workers.STEP, true);
+    }
+  }
+
   @Override
   public void clear() {
     merged.close();
@@ -130,6 +139,7 @@ public final class CollectiveReducer extends LocalReducer implements Reducer.Ove
             StepTrailer.lengths(trailers),
             messages.group.rank(),
             messages.group::sum);
+    sumsBuffers = trailers.stream().anyMatch(trailer -> !trailer.buffers().isEmpty());
     BitSet used = StepTrailer.used(trailers, total.loss());
     return new Summed(
         total, used, sums, replica == 0 ? buffers : BufferSums.NONE, headers.busyNanos());

@@ -55,6 +55,12 @@ public interface Reducer {
   /** The same on all workers. {@code gradients} are those that this worker is to apply. */
   Verdict verdict(Summed summed, List<Tensor> gradients, double clipNorm);
 
+  /**
+   * Returns once this process needs no more from others to change its weights. A step that fails
+   * before then has changed nothing, so ranks that lose a peer can take it again.
+   */
+  default void commit() {}
+
   /** Returns once this worker may start its next forward pass. */
   void publish(Verdict verdict);
 

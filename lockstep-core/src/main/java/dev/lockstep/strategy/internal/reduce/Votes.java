@@ -6,10 +6,13 @@ public final class Votes {
   public static final int SUSPEND = 2;
   public static final int CHECKPOINT = 4;
 
+  /** The ranks are to meet again, as more or fewer. */
+  public static final int REGROUP = 8;
+
   private Votes() {}
 
   /** A step that carries such a vote is not taken, so the run ends where the voter stands. */
   public static boolean halt(int votes) {
-    return (votes & (STOP | SUSPEND)) != 0;
+    return (votes & (STOP | SUSPEND | REGROUP)) != 0;
   }
 }

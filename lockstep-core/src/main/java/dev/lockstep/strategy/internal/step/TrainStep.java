@@ -28,6 +28,8 @@ public final class TrainStep implements AutoCloseable {
   private final Shard shard;
   private final List<Buffer> buffers;
   private final double clipNorm;
+  private long applied;
+  private boolean isUpdating;
 
   /**
    * Its views live in the current scope.
@@ -75,12 +77,21 @@ public final class TrainStep implements AutoCloseable {
           reducer.verdict(summed, shard.select(summed.used(), summed.rows()), clipNorm);
       // By now every replica has read our gradients.
       clear();
-      shard.apply(verdict, all.rate());
       summed.buffers().apply(buffers, verdict);
+      reducer.commit();
+      isUpdating = true;
+      shard.apply(verdict, all.rate());
+      applied++;
+      isUpdating = false;
       reducer.publish(verdict);
       return new StepResult(
           verdict.loss(), all.rows(), verdict.norm(), all.rate(), all.votes(), summed.busyNanos());
     }
+  }
+
+  /** Once it has stopped: whether it has made just so many updates, and none in part. */
+  public boolean hasApplied(long updates) {
+    return !isUpdating && applied == updates;
   }
 
   public DeviceQueue queue() {

@@ -26,6 +26,7 @@ public final class ReplicaThreads {
 
   private final Layout layout;
   private final Duration timeout;
+  private final Group group;
   private final @Nullable FailureDetector peers;
   private final ReplicaBarrier barrier;
   private final List<Thread> threads = new ArrayList<>();
@@ -38,6 +39,7 @@ public final class ReplicaThreads {
   /** {@code timeout} is how long all replicas together may go without a {@link #beat}. */
   public ReplicaThreads(Layout layout, Duration timeout, Group group) {
     peers = group.size() > 1 ? group.detector() : null;
+    this.group = group;
     this.layout = layout;
     this.timeout = timeout;
     watchdog = new Watchdog(timeout);
@@ -71,7 +73,13 @@ public final class ReplicaThreads {
       return;
     }
     FailureDetector job = peers;
-    Runnable alarm = () -> stopAll(job.exception());
+    // Replicas that are to go on must not be stopped in an update. Their next collective throws.
+    Runnable alarm =
+        () -> {
+          if (!group.isRegrouping()) {
+            stopAll(job.exception());
+          }
+        };
     Duration before = job.setTimeout(timeout);
     job.describe(() -> places.get(0).get() + ": ");
     job.addAlarm(alarm);

@@ -239,6 +239,7 @@ public final class CheckpointFolder implements AutoCloseable {
     if (Files.exists(target)) {
       return target;
     }
+    lock.requireHeld();
     Path draft = folder.resolve(UNFINISHED + nameOf(target));
     try {
       Files.createDirectory(draft);
@@ -260,6 +261,7 @@ public final class CheckpointFolder implements AutoCloseable {
       checksums.append(write(draft, STATE, bytes(text)));
       write(draft, CHECKSUMS, bytes(checksums.toString().getBytes(StandardCharsets.UTF_8)));
       Disk.syncFolder(draft);
+      lock.requireHeld();
       Files.move(draft, target, StandardCopyOption.ATOMIC_MOVE);
       Disk.syncFolder(folder);
       return target;
@@ -298,6 +300,7 @@ public final class CheckpointFolder implements AutoCloseable {
 
   /** Renamed first, so that a crash never leaves half of one under its name. */
   private void discard(Path checkpoint) {
+    lock.requireHeld();
     Disk.deleteFolder(rename(checkpoint, UNFINISHED));
   }
 

@@ -1,6 +1,7 @@
 package dev.lockstep.train.internal.checkpoint;
 
 import dev.lockstep.LockstepException;
+import dev.lockstep.comm.internal.Recovery;
 import dev.lockstep.internal.Daemons;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
@@ -21,13 +22,14 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Writes one checkpoint at a time in the background, from a copy that training does not touch. */
-final class CheckpointWriter implements AutoCloseable {
+final class CheckpointWriter implements Recovery.Kept {
   private static final Logger LOG = LoggerFactory.getLogger(CheckpointWriter.class);
 
-  private final CheckpointFolder folder;
+  final CheckpointFolder folder;
   private final int keep;
   private final Consumer<Path> afterEach;
-  private final Runnable checkCopy;
+  private Runnable checkCopy = () -> {};
+  private long lastStep;
   private final ExecutorService thread =
       Executors.newSingleThreadExecutor(Daemons.named("checkpoints"));
 
@@ -37,13 +39,21 @@ final class CheckpointWriter implements AutoCloseable {
   private CompletableFuture<Optional<Path>> writing =
       CompletableFuture.completedFuture(Optional.empty());
 
-  /** {@code checkCopy} runs once a copy is complete. If it throws, nothing is written. */
-  CheckpointWriter(
-      CheckpointFolder folder, int keep, Consumer<Path> afterEach, Runnable checkCopy) {
-    this.checkCopy = checkCopy;
+  /** It takes over the folder, and closes it. */
+  CheckpointWriter(CheckpointFolder folder, int keep, Consumer<Path> afterEach) {
     this.afterEach = afterEach;
     this.folder = folder;
     this.keep = keep;
+  }
+
+  /** {@code check} runs once a copy is complete. If it throws, nothing is written. */
+  void checkCopiesWith(Runnable check) {
+    checkCopy = check;
+  }
+
+  /** That of the last checkpoint that it has begun to write, or 0. */
+  long lastStep() {
+    return lastStep;
   }
 
   /** False while a write is under way. Throws if the last one failed. */
@@ -59,6 +69,7 @@ final class CheckpointWriter implements AutoCloseable {
     finish();
     content.tensors().replaceAll(this::copy);
     checkCopy.run();
+    lastStep = content.step();
     writing = CompletableFuture.supplyAsync(() -> write(content), thread);
   }
 
@@ -81,6 +92,7 @@ final class CheckpointWriter implements AutoCloseable {
       Thread.currentThread().interrupt();
     }
     writing.whenComplete((path, thrown) -> copies.values().forEach(Tensor::close));
+    folder.close();
   }
 
   private Tensors copy(String file, Tensors tensors) {

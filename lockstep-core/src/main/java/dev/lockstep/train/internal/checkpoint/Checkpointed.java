@@ -13,9 +13,12 @@ public interface Checkpointed {
   /** Rank 0 calls it, in a scope that lasts until {@link #afterCopy}. */
   void save(ObjectNode state, Map<String, byte[]> files);
 
-  /** Whether the other ranks have some of it, and so must call {@link #save} too. */
-  default boolean isOnEveryRank() {
-    return false;
+  /**
+   * What each rank has a share of, if anything, such as "the stream". All must then call {@link
+   * #save}, and a lost rank takes its share with it. It is the same on any layout.
+   */
+  default Optional<String> divided() {
+    return Optional.empty();
   }
 
   /** On rank 0, before any rank restores: why this is not the run that was saved. */

@@ -1,10 +1,11 @@
 package dev.lockstep.train.internal.checkpoint;
 
 import dev.lockstep.cluster.internal.TorchrunAgent;
-import dev.lockstep.cluster.internal.Variables;
 import dev.lockstep.comm.internal.Group;
+import dev.lockstep.comm.internal.membership.CollectiveError;
 import dev.lockstep.comm.internal.membership.Suspension;
 import dev.lockstep.internal.Disk;
+import dev.lockstep.internal.FolderLock;
 import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Signals;
@@ -27,7 +28,7 @@ public final class Checkpointer implements AutoCloseable {
   private final RunState state;
   private final RunControl control;
   private final Group ranks;
-  private @Nullable CheckpointFolder folder;
+
   private @Nullable CheckpointWriter writer;
   private @Nullable Suspension suspension;
   private long savedStep;
@@ -57,29 +58,16 @@ public final class Checkpointer implements AutoCloseable {
   public Optional<CheckpointFolder.Stored> open(
       Consumer<Notice> notices, Runnable confirmNoFailure) {
     if (settings == null) {
+      requireNoRegrouping();
       return Optional.empty();
     }
-    Variables variables = ranks.session().variables();
-    Optional<CheckpointFolder.Stored> stored = Optional.empty();
-    if (ranks.rank() == 0) {
-      folder = new CheckpointFolder(settings.folder, variables.lockPatience());
-      writer = new CheckpointWriter(folder, settings.keep, settings.afterEach, confirmNoFailure);
-      if (settings.resume || variables.restarts() > 0) {
-        stored = folder.newest(warning -> notices.accept(Notice.warning(warning)));
-        if (stored.isEmpty()) {
-          notices.accept(
-              Notice.info(
-                  "there is no checkpoint in "
-                      + settings.folder
-                      + " yet, so training starts afresh"));
-        }
-      } else {
-        Require.that(
-            CheckpointFolder.checkpointsIn(settings.folder).isEmpty(),
-            settings.folder
-                + " holds checkpoints already. Go on from them with resume(true), or choose another folder.");
-      }
+    takeFolder(settings, confirmNoFailure);
+    if (ranks.rank() == 0 && ranks.recovery().hasTrained()) {
+      notices.accept(
+          Notice.info(whyNotFromMemory() + ", so the ranks go on from the last checkpoint"));
     }
+    Optional<CheckpointFolder.Stored> stored =
+        writer == null ? Optional.empty() : toResume(settings, writer, notices);
     try (Scope scope = Scope.open()) {
       state.restore(stored);
     }
@@ -91,10 +79,50 @@ public final class Checkpointer implements AutoCloseable {
               : "";
       notices.accept(Notice.info("resuming after step " + control.steps() + from + end));
     }
-    TorchrunAgent.noteTraining(variables);
+    TorchrunAgent.noteTraining(ranks.session().variables());
     savedStep = control.steps();
     savedAt = System.nanoTime();
     return stored;
+  }
+
+  /** As the other, but the run goes on from the ranks' memory if there is a {@code handover}. */
+  public Optional<CheckpointFolder.Stored> open(
+      Optional<Handover> handover, Consumer<Notice> notices, Runnable confirmNoFailure) {
+    handover.ifPresent(present -> takeOver(present, notices, confirmNoFailure));
+    return handover.isPresent() ? Optional.empty() : open(notices, confirmNoFailure);
+  }
+
+  private void takeOver(Handover handover, Consumer<Notice> notices, Runnable confirmNoFailure) {
+    try (Scope scope = Scope.open()) {
+      handover.restore(state);
+    }
+    if (settings != null) {
+      takeFolder(settings, confirmNoFailure);
+    }
+    if (settings != null && writer != null) {
+      savedStep =
+          CheckpointFolder.checkpointsIn(settings.folder).stream()
+              .mapToLong(CheckpointFolder::stepOf)
+              .reduce(writer.lastStep(), Math::max);
+      // A rank 0 that was lost may have been writing one.
+      control.wantCheckpoint(writer.lastStep() == 0);
+    }
+    if (ranks.rank() == 0) {
+      notices.accept(Notice.info(handover.describe()));
+    }
+  }
+
+  /** Whether a run that was handed over has no checkpoint of its step. */
+  public boolean isBehind() {
+    return writer != null && savedStep < control.steps();
+  }
+
+  /** Before ranks join or leave. What is divided among them is handed over in a checkpoint. */
+  public void beforeRegrouping() {
+    if (state.divided().isPresent()) {
+      save(false);
+    }
+    finish();
   }
 
   /** 0 if it does not save by steps. */
@@ -122,7 +150,7 @@ public final class Checkpointer implements AutoCloseable {
       return;
     }
     boolean due = isDue() && !control.isStopped();
-    if (state.isOnEveryRank()
+    if (state.divided().isPresent()
         ? ranks.fromFirst("a checkpoint", new byte[due ? 1 : 0]).length > 0
         : due) {
       save(false);
@@ -193,14 +221,70 @@ public final class Checkpointer implements AutoCloseable {
     return writer == null ? Optional.empty() : writer.finish();
   }
 
+  /** A rank 0 that regroups goes on writing meanwhile. */
   @Override
   public void close() {
-    if (writer != null) {
+    if (writer != null && ranks.isRegrouping()) {
+      ranks.recovery().keep(writer);
+    } else if (writer != null) {
       writer.close();
     }
-    if (folder != null) {
-      folder.close();
+  }
+
+  private void takeFolder(CheckpointSettings given, Runnable confirmNoFailure) {
+    if (ranks.rank() > 0) {
+      ranks.recovery().discard(CheckpointWriter.class);
+      return;
     }
+    writer = ranks.recovery().take(CheckpointWriter.class).orElseGet(() -> newWriter(given));
+    writer.checkCopiesWith(confirmNoFailure);
+  }
+
+  private CheckpointWriter newWriter(CheckpointSettings given) {
+    if (ranks.recovery().hasLostSilentRank()) {
+      FolderLock.evict(given.folder);
+    }
+    Duration patience = ranks.session().variables().lockPatience();
+    return new CheckpointWriter(
+        new CheckpointFolder(given.folder, patience), given.keep, given.afterEach);
+  }
+
+  private Optional<CheckpointFolder.Stored> toResume(
+      CheckpointSettings given, CheckpointWriter own, Consumer<Notice> notices) {
+    if (!given.resume && ranks.session().variables().restarts() == 0) {
+      Require.that(
+          CheckpointFolder.checkpointsIn(given.folder).isEmpty(),
+          given.folder
+              + " holds checkpoints already. Go on from them with resume(true), or choose another folder.");
+      return Optional.empty();
+    }
+    own.finish();
+    Optional<CheckpointFolder.Stored> stored =
+        own.folder.newest(warning -> notices.accept(Notice.warning(warning)));
+    if (stored.isEmpty()) {
+      notices.accept(
+          Notice.info(
+              "there is no checkpoint in " + given.folder + " yet, so training starts afresh"));
+    }
+    return stored;
+  }
+
+  /** For a run with no checkpoints, which must not start afresh where it was to go on. */
+  private void requireNoRegrouping() {
+    if (ranks.recovery().isElastic() && state.divided().isPresent()) {
+      throw CollectiveError.ofInput(
+          whyNotFromMemory()
+              + ", so going on without a lost rank needs checkpoints, and the job has none");
+    } else if (ranks.rank() == 0 && ranks.recovery().hasTrained()) {
+      throw new CollectiveError(whyNotFromMemory() + ", and the job has no checkpoints");
+    }
+  }
+
+  private String whyNotFromMemory() {
+    return state
+        .divided()
+        .map(what -> "each rank holds a part of " + what)
+        .orElse("no rank that is left holds a whole step");
   }
 
   private void save(boolean stopped) {

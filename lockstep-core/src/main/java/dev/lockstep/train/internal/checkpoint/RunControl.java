@@ -10,6 +10,7 @@ public final class RunControl {
   private final AtomicReference<@Nullable String> suspension = new AtomicReference<>();
   private volatile boolean checkpointWanted;
   private volatile boolean stopped;
+  private volatile boolean regrouping;
   private volatile long steps;
 
   public long steps() {
@@ -28,6 +29,11 @@ public final class RunControl {
     suspension.compareAndSet(null, reason);
   }
 
+  /** Has the ranks leave their group after the current step. */
+  public void regroup() {
+    regrouping = true;
+  }
+
   public void wantCheckpoint(boolean wanted) {
     checkpointWanted = wanted;
   }
@@ -36,6 +42,7 @@ public final class RunControl {
   public int votes(int rank) {
     return (stopped ? Votes.STOP : 0)
         | (isSuspending() ? Votes.SUSPEND : 0)
+        | (regrouping ? Votes.REGROUP : 0)
         | (checkpointWanted && rank > 0 ? Votes.CHECKPOINT : 0);
   }
 

@@ -18,6 +18,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.BiConsumer;
 import java.util.function.Function;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -40,8 +41,9 @@ public record RunState(Group ranks, RunControl control, List<Checkpointed> parts
     return "buffer-" + rank + ".bin";
   }
 
-  boolean isOnEveryRank() {
-    return parts.stream().anyMatch(Checkpointed::isOnEveryRank);
+  /** See {@link Checkpointed#divided}. */
+  public Optional<String> divided() {
+    return parts.stream().flatMap(part -> part.divided().stream()).findFirst();
   }
 
   /** All ranks call it, and only rank 0 has a {@code writer}, which has copied all on return. */
@@ -49,7 +51,7 @@ public record RunState(Group ranks, RunControl control, List<Checkpointed> parts
     ObjectNode state = Json.object().put("step", control.steps()).put("stopped", stopped);
     Map<String, byte[]> files = new LinkedHashMap<>();
     parts.stream()
-        .filter(part -> writer != null || part.isOnEveryRank())
+        .filter(part -> writer != null || part.divided().isPresent())
         .forEach(part -> part.save(state, files));
     if (writer == null) {
       return;
@@ -80,9 +82,38 @@ public record RunState(Group ranks, RunControl control, List<Checkpointed> parts
     Packet.Reader sent =
         new Packet.Reader(
             ranks.fromFirst("resume", stored.map(this::pack).orElseGet(Packet::new).bytes()));
-    if (!sent.hasMore()) {
-      return;
+    if (sent.hasMore()) {
+      restore(
+          sent,
+          (file, tensors) -> {
+            if (stored.isPresent()) {
+              try (StoredTensors saved = stored.get().open(file)) {
+                tensors.asMap().forEach(saved::copyInto);
+              }
+            }
+            ranks.overwrite(tensors.asMap().values(), 0);
+          });
     }
+  }
+
+  /**
+   * For a run that is not {@link #divided}: what a checkpoint would hold now, but for the {@link
+   * #tensors}, which the parts go on showing.
+   */
+  ObjectNode show(Map<String, byte[]> files) {
+    ObjectNode state =
+        Json.object().put("step", control.steps()).put("stopped", control.isStopped());
+    parts.forEach(part -> part.save(state, files));
+    return state;
+  }
+
+  /**
+   * All ranks call it.
+   *
+   * @param sent the state as JSON, and then each file's name and bytes
+   * @param fill gives values to the tensors of one file
+   */
+  void restore(Packet.Reader sent, BiConsumer<String, Tensors> fill) {
     JsonNode state = Json.parse(sent.text());
     Map<String, byte[]> files = new HashMap<>();
     while (sent.hasMore()) {
@@ -90,14 +121,7 @@ public record RunState(Group ranks, RunControl control, List<Checkpointed> parts
     }
     control.setSteps(state.path("step").asLong());
     parts.forEach(part -> part.restore(state, files));
-    for (Map.Entry<String, Tensors> file : tensors().entrySet()) {
-      if (stored.isPresent()) {
-        try (StoredTensors saved = stored.get().open(file.getKey())) {
-          file.getValue().asMap().forEach(saved::copyInto);
-        }
-      }
-      ranks.overwrite(file.getValue().asMap().values(), 0);
-    }
+    tensors().forEach(fill);
     parts.forEach(Checkpointed::afterCopy);
     if (state.path("stopped").asBoolean()) {
       control.stop();
@@ -127,7 +151,7 @@ public record RunState(Group ranks, RunControl control, List<Checkpointed> parts
     return packet;
   }
 
-  private Map<String, Tensors> tensors() {
+  Map<String, Tensors> tensors() {
     Map<String, Tensors> files = new LinkedHashMap<>();
     parts.forEach(part -> files.putAll(part.tensors()));
     return files;

@@ -149,8 +149,6 @@
             </systemPropertyVariables>
             <environmentVariables>
               <LOCKSTEP_CACHE>${project.build.directory}/test-cache</LOCKSTEP_CACHE>
-              <!-- libtorch asks for the name of each address that it connects to, and a lost answer costs 5 s. -->
-              <RES_OPTIONS>timeout:1 attempts:5</RES_OPTIONS>
               <!-- Test JVMs share the cores, where a thread that spins holds up the one that it waits for. -->
               <OMP_WAIT_POLICY>PASSIVE</OMP_WAIT_POLICY>
             </environmentVariables>

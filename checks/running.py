@@ -137,7 +137,7 @@ class JobTest(unittest.TestCase):
     def setUp(self) -> None:
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
         self.out = self.folder / "run"
-        self.env = {"TMPDIR": str(self.folder), "RES_OPTIONS": "timeout:1 attempts:5"}  # as in pom.xml
+        self.env = {"TMPDIR": str(self.folder)}
 
     def start(self, *command: object, env: dict[str, str] | None = None) -> Job:
         job = Job(command, self.folder, self.env | (env or {}))

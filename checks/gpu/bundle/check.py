@@ -77,7 +77,6 @@ def environment(scratch: Path, release: str) -> dict[str, str]:
         "FASHION_MNIST": str(HOME / "fashion-mnist"),
         "PYTHONPATH": ":".join(filter(None, [str(HOME / "checks"), os.environ.get("PYTHONPATH")])),
         "PYTHONUNBUFFERED": "1",
-        "RES_OPTIONS": "timeout:1 attempts:1",  # libtorch asks for the name of each address that it connects to.
     }
 
 

@@ -111,7 +111,8 @@ final class DataServiceCommand extends Subcommand {
             List.of(file),
             List.of(),
             paths -> List.of("data-service", "--join", "--", paths.of(file)),
-            rankRoles);
+            rankRoles,
+            true);
     Predicate<String> applies = reason -> registry != null && registry.stopsWithin(Duration.ZERO);
     Launching.briefly(plan, program, () -> Optional.of("the service's end").filter(applies));
     // All of ours may have died, but others can still join.

@@ -9,7 +9,6 @@ import dev.lockstep.cluster.internal.Placement;
 import dev.lockstep.cluster.internal.Variables;
 import dev.lockstep.comm.internal.membership.Failure;
 import dev.lockstep.internal.Durations;
-import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.internal.Spelling;
@@ -20,7 +19,6 @@ import dev.lockstep.launch.internal.Plan;
 import dev.lockstep.launch.internal.Program;
 import dev.lockstep.launch.internal.RankMain;
 import dev.lockstep.launch.internal.Shell;
-import dev.lockstep.model.internal.files.ModelFiles;
 import dev.lockstep.tensor.Device;
 import dev.lockstep.train.Listener;
 import java.lang.management.ManagementFactory;
@@ -179,9 +177,7 @@ abstract class FolderCommand extends Subcommand {
         run.hasCheckpoints() && main().ownsProcess ? new SignalGuard() : new Listener() {};
     Progress progress = new Progress(err(), part.placement().rank(), !part.trains());
     try {
-      part.perform(run, progress, guard)
-          .map(done -> Notice.info("the model is in " + done.resolve(ModelFiles.WEIGHTS)))
-          .ifPresent(progress::show);
+      part.perform(run, progress, guard);
     } catch (LockstepException e) {
       progress.log(String.valueOf(e.getMessage()));
       throw e;
@@ -202,7 +198,7 @@ abstract class FolderCommand extends Subcommand {
     Require.that(
         Files.isRegularFile(job) || Files.isDirectory(job),
         "every process reads the job, so " + job + " must be a regular file");
-    if (launch.restarts()) {
+    if (launch.restarts() && !(plan.isElastic() && run.regroupsBy().isPresent())) {
       run.requireCheckpoints("restarting");
     }
     run.owning(
@@ -217,7 +213,8 @@ abstract class FolderCommand extends Subcommand {
           Function<Program.Paths, List<String>> arguments = paths -> forRanks(run, more, paths);
           List<Path> inputs = new ArrayList<>(run.files());
           inputs.addAll(plan.isOnThisHost() ? List.of() : run.namedPictures());
-          supervise(plan, run, Launching.command(inputs, outputs, arguments, roles, compilation));
+          Program program = Launching.command(inputs, outputs, arguments, roles, compilation);
+          supervise(plan, run, run.hasCheckpoints() ? program : program.withoutCheckpoints());
           return true;
         });
   }

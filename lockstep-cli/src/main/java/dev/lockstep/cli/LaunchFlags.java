@@ -98,7 +98,7 @@ final class LaunchFlags {
   @Option(
       names = "--min-procs",
       paramLabel = "P",
-      description = "Go on without lost hosts, while so many processes are left.")
+      description = "Go on from memory without lost ranks, while so many are left.")
   @Nullable Integer minProcs;
 
   @Option(
@@ -116,6 +116,12 @@ final class LaunchFlags {
     }
     if (advertise != null) {
       variables = variables.with(Variables.ADVERTISE, advertise);
+    }
+    if (minProcs != null) {
+      variables =
+          variables.with(
+              Variables.MIN_PROCS,
+              Integer.toString(Require.positive("--min-procs", minProcs.intValue())));
     }
     if (startTimeout != null) {
       Duration timeout = parsed("--start-timeout", startTimeout, Durations::parse);
@@ -139,13 +145,20 @@ final class LaunchFlags {
     Variables variables = variables();
     int count = procs == null ? 0 : Require.positive("--procs", procs.intValue());
     List<Hosts.Host> named = namedHosts();
-    boolean asked = !named.isEmpty() || launcher != null || restarts();
+    boolean starts =
+        !named.isEmpty()
+            || launcher != null
+            || discovery != null
+            || (maxRestarts != null && maxRestarts > 0);
     if (placement.size() > 1 || RankMain.isLaunched()) {
       String place = " has started this as rank " + placement.rank() + " of " + placement.size();
       String advice =
           ", so it cannot start or restart processes itself. Leave out --procs, --hosts and the like, or that launcher.";
-      boolean agrees = !asked && (count == 0 || count == placement.size());
+      boolean agrees = !starts && (count == 0 || count == placement.size());
       Require.that(agrees, placement.starter() + place + advice);
+      Require.that(
+          minProcs == null || minProcs <= placement.size(),
+          placement.starter() + place + ", so --min-procs cannot be " + minProcs);
       return Optional.empty();
     }
     List<Hosts.Host> oar =
@@ -155,13 +168,13 @@ final class LaunchFlags {
         new Plan(
             oar.isEmpty() ? named : oar,
             counted ? count : usualProcs,
-            minProcs == null ? 0 : Require.positive("--min-procs", minProcs.intValue()),
+            Objects.requireNonNullElse(minProcs, 0),
             maxRestarts(),
             discovery,
             launcher(variables),
             environment(),
             variables);
-    return plan.isDistributed() || asked || !environment.isEmpty()
+    return plan.isDistributed() || starts || minProcs != null || !environment.isEmpty()
         ? Optional.of(plan)
         : Optional.empty();
   }

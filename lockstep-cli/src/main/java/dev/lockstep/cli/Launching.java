@@ -81,7 +81,8 @@ final class Launching {
     List<String> options = new ArrayList<>(List.of(compilation.options.split(" ")));
     options.addAll(jvmOptions());
     List<Path> classPath = ClassPath.ofLoader(Main.class.getClassLoader());
-    return new Program(Main.class.getName(), classPath, options, inputs, outputs, arguments, roles);
+    return new Program(
+        Main.class.getName(), classPath, options, inputs, outputs, arguments, roles, true);
   }
 
   /** Runs ranks of this command that write no files. Their logs are kept only if they fail. */

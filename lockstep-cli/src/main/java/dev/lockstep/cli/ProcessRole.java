@@ -8,7 +8,10 @@ import dev.lockstep.cluster.internal.Roles;
 import dev.lockstep.cluster.internal.TfConfig;
 import dev.lockstep.cluster.internal.Variables;
 import dev.lockstep.comm.internal.Group;
+import dev.lockstep.comm.internal.Recovery;
+import dev.lockstep.comm.internal.membership.ForeignLauncher;
 import dev.lockstep.internal.Notice;
+import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
 import dev.lockstep.jobs.internal.folder.FolderRun;
 import dev.lockstep.jobs.internal.training.ExpectedThreads;
@@ -16,6 +19,7 @@ import dev.lockstep.jobs.internal.training.JobRun;
 import dev.lockstep.jobs.internal.training.RoleRun;
 import dev.lockstep.launch.internal.RankMain;
 import dev.lockstep.launch.internal.Shell;
+import dev.lockstep.model.internal.files.ModelFiles;
 import dev.lockstep.train.Listener;
 import java.nio.file.Path;
 import java.util.Optional;
@@ -57,17 +61,55 @@ record ProcessRole(
     }
   }
 
-  /** Returns the run folder, if this process knows that the model is there. */
-  Optional<Path> perform(FolderRun run, Progress progress, Listener other) {
-    if (roles == null || !(run instanceof JobRun job)) {
-      ClusterEnvironments.advice(variables).map(Notice::warning).ifPresent(progress::show);
-      try (Group ranks = Group.join(placement, variables, folder)) {
-        if (ranks.session().variables().restarts() > 0) {
-          run.noteRestart();
-        }
-        return Optional.of(ranks.guard(() -> run.run(ranks, progress, other)));
-      }
+  /** Does it, and says where the model is if this process knows. */
+  void perform(FolderRun run, Progress progress, Listener other) {
+    Optional<String> key = roles == null ? run.regroupsBy() : Optional.empty();
+    Require.that(
+        key.isPresent()
+            || !variables.has(Variables.MIN_PROCS)
+            || RankMain.isLaunched()
+            || placement.size() == 1,
+        "under "
+            + placement.starter()
+            + ", --min-procs needs ranks that regroup by themselves. A search, train.folds, a data service and a list of tasks need Lockstep's own launcher for it.");
+    if (roles != null && run instanceof JobRun job) {
+      performRole(job, roles, progress, other).ifPresent(done -> showModel(done, progress));
+      return;
     }
+    ClusterEnvironments.advice(variables).map(Notice::warning).ifPresent(progress::show);
+    Optional<Recovery> elastic = key.flatMap(job -> Recovery.of(variables, job, run.request.out()));
+    if (elastic.isEmpty()) {
+      Path done;
+      try (Group ranks = Group.join(placement, variables, folder)) {
+        done = ranks.guard(() -> runIn(ranks, run, progress, other));
+      }
+      showModel(done, progress);
+      return;
+    }
+    try (Recovery recovery = elastic.get()) {
+      showModel(
+          recovery.run(placement, variables, folder, ranks -> runIn(ranks, run, progress, other)),
+          progress);
+    }
+    if (elastic.get().leavesSilentRank(placement.size()) && !RankMain.isLaunched()) {
+      ForeignLauncher.endStep(variables);
+    }
+  }
+
+  private static Path runIn(Group ranks, FolderRun run, Progress progress, Listener other) {
+    progress.setRank(ranks.rank());
+    if (ranks.session().variables().restarts() > 0) {
+      run.noteRestart();
+    }
+    return run.run(ranks, progress, other);
+  }
+
+  private static void showModel(Path runFolder, Progress progress) {
+    progress.show(Notice.info("the model is in " + runFolder.resolve(ModelFiles.WEIGHTS)));
+  }
+
+  /** Returns the run folder, if this process knows that the model is there. */
+  private Optional<Path> performRole(JobRun job, Roles roles, Progress progress, Listener other) {
     if (!RankMain.isLaunched()) {
       String config = variables.text(TfConfig.VARIABLE).replaceAll("\\p{Cc}", " ");
       progress.printEverywhere("given: TF_CONFIG=" + config + " " + Shell.join(flags.given()));

@@ -10,7 +10,6 @@ import dev.lockstep.train.ProgressLines;
 import dev.lockstep.train.Report;
 import dev.lockstep.train.Training;
 import java.io.PrintWriter;
-import java.io.Writer;
 import java.nio.file.Path;
 import java.util.Locale;
 import me.tongfei.progressbar.ProgressBarBuilder;
@@ -22,6 +21,8 @@ final class Progress implements FolderRun.Display, AutoCloseable {
   private final PrintWriter everywhere;
   private final TerminalBar bar;
   private final ReadingBar reading;
+  private final boolean heard;
+  private volatile int rank;
   private double seconds;
   private double loss;
   private long rows;
@@ -37,11 +38,18 @@ final class Progress implements FolderRun.Display, AutoCloseable {
    */
   Progress(PrintWriter err, int rank, boolean heard) {
     everywhere = err;
-    boolean prints = rank == 0 || heard || RankMain.isLaunched();
-    this.err = EscapingWriter.of(prints ? err : new PrintWriter(Writer.nullWriter()));
-    bar = new TerminalBar(this.err, rank == 0);
+    this.heard = heard || RankMain.isLaunched();
+    this.rank = rank;
+    this.err = EscapingWriter.of(err);
+    bar = new TerminalBar(this.err, () -> this.rank == 0);
     reading = new ReadingBar(bar, this::show, System::nanoTime);
     log = new RankLog(rank);
+  }
+
+  /** For each group that the process is in. Its log keeps its name. */
+  void setRank(int now) {
+    bar.close();
+    rank = now;
   }
 
   /** The run folder, once it is known. */
@@ -51,9 +59,11 @@ final class Progress implements FolderRun.Display, AutoCloseable {
 
   @Override
   public synchronized void show(Notice notice) {
-    synchronized (bar) {
-      bar.erase();
-      err.println(notice.line());
+    if (rank == 0 || heard) {
+      synchronized (bar) {
+        bar.erase();
+        err.println(notice.line());
+      }
     }
     log.add(notice.line());
   }

@@ -35,7 +35,7 @@ final class ReadingBar implements ReadingProgress {
 
   /** For a command that prints nothing else meanwhile. */
   static ReadingBar on(PrintWriter err) {
-    TerminalBar bar = new TerminalBar(EscapingWriter.of(err), true);
+    TerminalBar bar = new TerminalBar(EscapingWriter.of(err), () -> true);
     return new ReadingBar(bar, notice -> err.println(notice.line()), System::nanoTime);
   }
 

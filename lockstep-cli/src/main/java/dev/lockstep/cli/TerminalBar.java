@@ -3,6 +3,7 @@ package dev.lockstep.cli;
 import static java.util.Objects.requireNonNull;
 
 import java.time.Duration;
+import java.util.function.BooleanSupplier;
 import me.tongfei.progressbar.DelegatingProgressBarConsumer;
 import me.tongfei.progressbar.ProgressBar;
 import me.tongfei.progressbar.ProgressBarBuilder;
@@ -17,18 +18,20 @@ final class TerminalBar implements AutoCloseable {
   static final Duration REFRESH = Duration.ofMillis(200);
 
   private final EscapingWriter err;
+  private final BooleanSupplier wanted;
   private final int columns;
   private @Nullable ProgressBar bar;
   private boolean shown;
 
-  TerminalBar(EscapingWriter err, boolean wanted) {
+  TerminalBar(EscapingWriter err, BooleanSupplier wanted) {
     this.err = err;
+    this.wanted = wanted;
     // The script knows whether stderr is a terminal, and how wide; Java 17 cannot tell.
-    columns = wanted ? Integer.getInteger("lockstep.columns", 0) : 0;
+    columns = Integer.getInteger("lockstep.columns", 0);
   }
 
   boolean isPossible() {
-    return columns > 0;
+    return columns > 0 && wanted.getAsBoolean();
   }
 
   boolean isOpen() {

@@ -16,7 +16,7 @@ class ReadingBarTest {
     AtomicLong seconds = new AtomicLong();
     ReadingBar bar =
         new ReadingBar(
-            new TerminalBar(EscapingWriter.of(new PrintWriter(Writer.nullWriter())), false),
+            new TerminalBar(EscapingWriter.of(new PrintWriter(Writer.nullWriter())), () -> false),
             notice -> lines.add(notice.line()),
             () -> seconds.get() * 1_000_000_000);
     for (int length : new int[] {5, 25}) {

@@ -25,7 +25,7 @@ public record Mailbox(String stem) {
   /** Empty until something has been written. */
   public static byte[] read(Path file) {
     try {
-      return Files.exists(file) ? Files.readAllBytes(file) : new byte[0];
+      return Files.readAllBytes(file);
     } catch (IOException e) {
       return new byte[0];
     }

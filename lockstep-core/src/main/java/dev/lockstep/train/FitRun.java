@@ -122,6 +122,9 @@ record FitRun(
         RunState state = new RunState(ranks, training.control, List.of(weights, monitor, source));
         try (Checkpointer checkpointer = new Checkpointer(settings.checkpoints(), state);
             Signals signals = checkpointer.trapSignals()) {
+          if (signals != null) {
+            KeptSignal.passOn(ranks.recovery(), training.control);
+          }
           tell(training, notices);
           Optional<CheckpointFolder.Stored> resumed =
               checkpointer.open(handover, training::notice, replicas::confirmNoFailure);

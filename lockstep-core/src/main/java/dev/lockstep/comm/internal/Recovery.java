@@ -42,6 +42,7 @@ public final class Recovery implements AutoCloseable {
   private @Nullable Failure loss;
   private boolean hasLostSilentRank;
   private @Nullable Member before;
+  private int size;
   private int cores;
 
   /** What outlives a group. */
@@ -97,6 +98,7 @@ public final class Recovery implements AutoCloseable {
           Group.join(place, hasRegrouped ? again(variables) : variables, folder, this)) {
         joined.guard(() -> form(decider, joined));
         met = true;
+        size = joined.size();
         before = joined.detector().own();
         result = joined.guard(() -> work.apply(joined));
 
@@ -162,6 +164,13 @@ public final class Recovery implements AutoCloseable {
   /** Whether a rank has fallen silent, and so may still be there, and hold the job's folders. */
   public boolean hasLostSilentRank() {
     return hasLostSilentRank;
+  }
+
+  /**
+   * On the last rank 0 of a job that began with so many: whether a frozen rank may be left over.
+   */
+  public boolean leavesSilentRank(int first) {
+    return hasLostSilentRank && before != null && before.rank() == 0 && size < first;
   }
 
   /** It holds one of each class, and frees what is left when it is closed. */

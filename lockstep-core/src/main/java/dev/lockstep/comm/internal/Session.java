@@ -1,7 +1,5 @@
 package dev.lockstep.comm.internal;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.lockstep.LockstepException;
 import dev.lockstep.cluster.internal.Affinity;
 import dev.lockstep.cluster.internal.Cores;
@@ -13,8 +11,8 @@ import dev.lockstep.comm.internal.membership.Member;
 import dev.lockstep.comm.internal.rendezvous.Rendezvous;
 import dev.lockstep.comm.internal.transport.Gloo;
 import dev.lockstep.comm.internal.transport.LocalTransport;
+import dev.lockstep.comm.internal.transport.RelayedStore;
 import dev.lockstep.comm.internal.transport.SharedMemoryTransport;
-import dev.lockstep.comm.internal.transport.Store;
 import dev.lockstep.comm.internal.transport.Transport;
 import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.Spelling;
@@ -23,20 +21,15 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Supplier;
-import org.jspecify.annotations.Nullable;
 
 /**
  * What all groups of one rank share, from the rendezvous to the end: the detector, the store, the
  * cores.
  */
 public final class Session {
-
-  /** The first start on a host unpacks libtorch, while heartbeats already show that it is alive. */
-  private static final Duration CONNECTING = Duration.ofMinutes(10);
 
   private final List<Member> members;
   private final FailureDetector detector;
@@ -46,8 +39,7 @@ public final class Session {
   private final int cores;
   private final List<Gloo> transports = new CopyOnWriteArrayList<>();
   private final AtomicLong offered = new AtomicLong();
-  private @Nullable Store store;
-  private volatile CompletableFuture<?> connection = CompletableFuture.completedFuture(true);
+  private final RelayedStore store;
 
   private Session(Rendezvous rendezvous, int rank, Variables variables, Recovery recovery) {
     this.recovery = recovery;
@@ -56,6 +48,7 @@ public final class Session {
     int restarts = members.stream().mapToInt(Member::restarts).max().orElseThrow();
     this.variables = variables.with(Variables.RESTARTS, Integer.toString(restarts));
     detector = new FailureDetector(members, rank, rendezvous.links(), variables.heartbeatTimeout());
+    store = new RelayedStore(detector, members.size());
     cores =
         isEmbedded()
             ? variables.count(Variables.EMBEDDED_CORES, 1)
@@ -66,7 +59,7 @@ public final class Session {
     Rendezvous rendezvous = Rendezvous.meet(placement, variables, folder);
     Session session = new Session(rendezvous, placement.rank(), variables, recovery);
     if (placement.size() > 1) {
-      session.start(rendezvous);
+      session.start();
     }
     return session;
   }
@@ -114,8 +107,8 @@ public final class Session {
     return secret;
   }
 
-  Store store() {
-    return requireNonNull(store);
+  RelayedStore store() {
+    return store;
   }
 
   List<Member> members() {
@@ -147,25 +140,19 @@ public final class Session {
     } finally {
       transports.forEach(Gloo::close);
       transports.clear();
+      store.close();
       if (!recovery.isElastic()) {
         recovery.close();
-      }
-      // After a failure a thread may still be connecting through the store, which then has to stay.
-      if (store != null && connection.isDone()) {
-        store.close();
       }
     }
   }
 
-  private void start(Rendezvous rendezvous) {
+  private void start() {
     detector.addAlarm(() -> transports.forEach(Gloo::abort));
     detector.start();
     ForeignLauncher.watchParent(variables, detector);
-    String host = members.get(0).address();
     try {
-      store =
-          connecting(
-              () -> new Store(host, rendezvous.storePort(), rendezvous.storeSocket(), CONNECTING));
+      detector.await(store.open());
     } catch (RuntimeException e) {
       throw abandon(e);
     }
@@ -173,9 +160,7 @@ public final class Session {
 
   /** Native code cannot be interrupted, so it waits on a thread that a failure leaves behind. */
   private <T> T connecting(Supplier<T> work) {
-    CompletableFuture<T> started = Daemons.supply("connect", work);
-    connection = started;
-    return detector.await(started);
+    return detector.await(Daemons.supply("connect", work));
   }
 
   /** Ends a session that could not be set up. */

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.internal.CacheFolder;
 import dev.lockstep.internal.Daemons;
+import dev.lockstep.internal.Mailbox;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Signals;
 import dev.lockstep.launch.internal.agent.Agent;
@@ -56,7 +57,9 @@ final class AgentJar {
     ByteArrayOutputStream bytes = new ByteArrayOutputStream();
     try (ZipOutputStream jar = new ZipOutputStream(bytes)) {
       List<Class<?>> outer =
-          new ArrayList<>(List.of(CacheFolder.class, Daemons.class, Packet.class, Signals.class));
+          new ArrayList<>(
+              List.of(
+                  CacheFolder.class, Daemons.class, Mailbox.class, Packet.class, Signals.class));
       for (String name : OF_AGENT) {
         String whole = Agent.class.getPackageName() + "." + name;
         outer.add(Class.forName(whole, false, Agent.class.getClassLoader()));

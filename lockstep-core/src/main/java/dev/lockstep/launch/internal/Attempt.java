@@ -2,28 +2,27 @@ package dev.lockstep.launch.internal;
 
 import dev.lockstep.comm.internal.membership.Failure;
 import dev.lockstep.comm.internal.membership.Suspension;
+import dev.lockstep.comm.internal.regrouping.RankStatus;
 import dev.lockstep.internal.Notice;
 import dev.lockstep.launch.internal.agent.Frame;
 import java.time.Duration;
 import java.util.ArrayDeque;
-import java.util.ArrayList;
 import java.util.Collections;
+import java.util.Comparator;
 import java.util.Deque;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.TreeSet;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** One start of all ranks, until the last has ended. */
+/** One start of all ranks, until the last has ended. Ranks may be lost and join meanwhile. */
 final class Attempt {
   private static final Duration TICK = Duration.ofMillis(100);
 
@@ -42,14 +41,13 @@ final class Attempt {
    */
   record StopReason(String words, boolean regroups) {}
 
-  private record Event(HostPool.Allocation allocation, Frame frame) {}
+  private record Event(FileTransfer host, Frame frame) {}
 
-  private final List<HostPool.Allocation> allocations;
   private final Console console;
   private final Program.RankRoles roles;
-  private final List<HostPool.Allocation> allocationOf = new ArrayList<>();
   private final BlockingQueue<Event> events = new LinkedBlockingQueue<>();
-  private final Set<Integer> running = new TreeSet<>();
+  private final RankTable table;
+  private final ElasticGroup group;
   private final Map<Integer, byte[]> results = new TreeMap<>();
 
   /** In the order in which they count, among those of one kind. */
@@ -60,33 +58,35 @@ final class Attempt {
   private @Nullable StopReason stopReason;
   private boolean regroups;
 
-  Attempt(List<HostPool.Allocation> allocations, Console console, Program.RankRoles roles) {
-    this.roles = roles;
-    this.allocations = allocations;
+  /** Starts the ranks. {@link #run} must follow. */
+  Attempt(
+      RankCommand command,
+      HostPool pool,
+      List<HostPool.Allocation> allocations,
+      Restarts restarts,
+      Console console) {
     this.console = console;
-    allocations.forEach(
-        allocation -> allocationOf.addAll(Collections.nCopies(allocation.ranks(), allocation)));
+    roles = command.program().roles();
+    table = new RankTable(command, this::hear);
+    Capacity capacity = new Capacity(pool, table, restarts, console::note);
+    group = new ElasticGroup(command.plan(), table, allocations, capacity, restarts, console::note);
   }
 
   /**
    * Returns the first cause, if the ranks did not all succeed. {@code stop} gives a reason to stop.
    */
-  Optional<Failure> run(RankCommand command, Supplier<Optional<StopReason>> stop)
-      throws InterruptedException {
-    allocations.forEach(allocation -> allocation.agent().listen(frame -> hear(allocation, frame)));
-    for (int rank = 0; rank < allocationOf.size(); rank++) {
-      running.add(rank);
-      HostPool.Allocation host = allocationOf.get(rank);
-      host.agent().send(command.order(host, rank, rank - allocationOf.indexOf(host)));
-    }
-    while (!running.isEmpty()) {
+  Optional<Failure> run(Supplier<Optional<StopReason>> stop) throws InterruptedException {
+    while (!table.all().isEmpty()) {
       Event event = events.poll(TICK.toMillis(), TimeUnit.MILLISECONDS);
       if (event != null) {
-        handle(event.allocation(), event.frame());
+        handle(event.host(), event.frame());
       } else if (--ticksLeft <= 0) {
         giveUp();
       } else if (stopReason == null && failures.isEmpty()) {
         stop.get().ifPresent(this::stop);
+      }
+      if (failures.isEmpty() && !killed) {
+        group.advance().ifPresent(failure -> fail(failure, true));
       }
     }
     return cause();
@@ -102,54 +102,76 @@ final class Attempt {
     return regroups;
   }
 
-  private void hear(HostPool.Allocation allocation, Frame frame) {
+  ElasticGroup group() {
+    return group;
+  }
+
+  private void hear(FileTransfer host, Frame frame) {
     if (frame.type() == Frame.Type.OUT || frame.type() == Frame.Type.ERR) {
-      console.take(frame, allocation.agent().mirror());
+      int rank = table.find(host, frame).map(process -> process.rank).orElse(frame.number(0));
+      console.take(rank, frame, host.agent.mirror());
     } else {
-      events.add(new Event(allocation, frame));
+      events.add(new Event(host, frame));
     }
   }
 
-  private void handle(HostPool.Allocation allocation, Frame frame) {
+  private void handle(FileTransfer host, Frame frame) {
     switch (frame.type()) {
       case RENDEZVOUS ->
-          allocations.stream()
-              .filter(other -> allocation.equals(allocations.get(0)) && !other.equals(allocation))
-              .forEach(other -> other.agent().send(frame));
-      case EXIT -> ended(frame.number(0), frame.number(1), frame.data());
-      case FROZEN -> outOfReach(frame.number(0), "is frozen: a signal has stopped it.");
+          table.all().stream()
+              .map(process -> process.host)
+              .distinct()
+              .filter(other -> host.equals(group.firstHost()) && !other.equals(host))
+              .forEach(other -> other.agent.send(frame));
+      case MAIL -> table.find(host, frame).ifPresent(process -> group.hear(process, frame));
+      case EXIT ->
+          table
+              .find(host, frame)
+              .ifPresent(process -> ended(process, frame.number(1), frame.data()));
+      case FROZEN ->
+          table
+              .find(host, frame)
+              .ifPresent(
+                  process -> outOfReach(List.of(process), "is frozen: a signal has stopped it."));
       default -> {
-        List<Integer> gone =
-            running.stream().filter(rank -> allocationOf.get(rank).equals(allocation)).toList();
-        running.removeAll(gone);
+        List<LaunchedRank> gone = table.on(host);
+        gone.forEach(table::remove);
         if (!gone.isEmpty()) {
-          outOfReach(gone.get(0), "was lost, because " + frame.word(0));
+          outOfReach(gone, "was lost, because " + frame.word(0));
         }
       }
     }
   }
 
-  private void outOfReach(int rank, String how) {
-    fail(new Failure(Failure.Kind.SILENT, rank, name(rank) + " " + how), false);
+  private void outOfReach(List<LaunchedRank> processes, String how) {
+    LaunchedRank first = Collections.min(processes, Comparator.comparing(each -> each.rank));
+    fail(processes, new Failure(Failure.Kind.SILENT, first.rank, name(first) + " " + how), false);
   }
 
-  private void ended(int rank, int status, byte[] report) {
-    running.remove(rank);
+  private void ended(LaunchedRank process, int status, byte[] report) {
+    table.remove(process);
+    int rank = process.rank;
     String lastWords = console.finish(rank);
     Optional<Failure> reported = status == 0 ? Optional.empty() : RankMain.failureIn(report);
-    if (status == 0) {
+    if (process.isDismissed) {
+      return;
+    } else if (status == 0) {
       results.put(rank, report);
+      group.finish(process);
       if (!roles.expendable().isEmpty()
           && !roles.expendable().contains(rank)
-          && roles.expendable().containsAll(running)) {
+          && areOnlyExpendableLeft()) {
         giveUpWithin(Failure.SETTLING);
+      } else if (group.isFinished(Set.of())) {
+        giveUpWithin(DYING);
       }
     } else if (reported.isPresent()) {
-      Failure failure = withoutMirror(reported.get(), rank);
+      Failure failure = withoutMirror(reported.get(), process.host);
       console.log(rank, (failure.message() + "\n" + failure.trace()).strip() + "\n");
       if (failure.kind() != Failure.Kind.STOPPED || rank == 0) {
-        fail(failure, false);
+        fail(List.of(process), failure, false);
       }
+      process.status = RankStatus.AWAY;
     } else if (!killed) {
       Failure.Kind kind =
           Stream.of(Failure.Kind.BAD_INPUT, Failure.Kind.STOPPED)
@@ -157,11 +179,18 @@ final class Attempt {
               .findFirst()
               .orElse(Failure.Kind.DIED);
       boolean fromOutside = status == SIGNALLED + 9 || status == SIGNALLED + 15;
-      String message = name(rank) + " " + describe(status) + "." + (fromOutside ? "" : lastWords);
+      String message =
+          name(process) + " " + describe(status) + "." + (fromOutside ? "" : lastWords);
       // It says more than the other ranks' "ended without a word".
       boolean first =
           failures.stream().noneMatch(each -> each.kind() == kind && each.rank() != rank);
-      fail(new Failure(kind, rank, message), first);
+      fail(List.of(process), new Failure(kind, rank, message), first);
+    }
+  }
+
+  private void fail(List<LaunchedRank> processes, Failure failure, boolean first) {
+    if (!failures.isEmpty() || !group.outlives(processes, failure)) {
+      fail(failure, first);
     }
   }
 
@@ -172,6 +201,7 @@ final class Attempt {
       }
       return;
     }
+    failures.addAll(group.abandon());
     if (first) {
       failures.addFirst(failure);
     } else {
@@ -182,33 +212,37 @@ final class Attempt {
     }
   }
 
+  private boolean areOnlyExpendableLeft() {
+    return table.all().stream().allMatch(each -> roles.expendable().contains(each.rank));
+  }
+
   private void giveUpWithin(Duration time) {
     ticksLeft = Math.min(ticksLeft, time.dividedBy(TICK));
   }
 
   private void stop(StopReason reason) {
     stopReason = reason;
-    ticksLeft =
-        (roles.expendable().containsAll(running) ? Failure.SETTLING : SAVING).dividedBy(TICK);
-    allocations.forEach(allocation -> allocation.agent().send(Frame.of(Frame.Type.STOP)));
+    ticksLeft = (areOnlyExpendableLeft() ? Failure.SETTLING : SAVING).dividedBy(TICK);
+    group.stop();
+    table.sendAll(Frame.of(Frame.Type.STOP));
   }
 
   /** Kills the ranks. If even that has not ended them, their hosts are given up. */
   private void giveUp() {
     if (killed) {
-      running.forEach(rank -> allocationOf.get(rank).agent().close());
-      running.clear();
+      table.all().forEach(process -> process.host.agent.close());
+      table.all().forEach(table::remove);
     }
     killed = true;
     ticksLeft = DYING.dividedBy(TICK);
-    allocations.forEach(allocation -> allocation.agent().send(Frame.of(Frame.Type.KILL)));
+    table.sendAll(Frame.of(Frame.Type.KILL));
   }
 
   private Optional<Failure> cause() {
-    if (IntStream.range(0, allocationOf.size())
-        .allMatch(rank -> results.containsKey(rank) || roles.expendable().contains(rank))) {
+    if (group.isFinished(roles.expendable())) {
       return Optional.empty();
     }
+    failures.addAll(group.abandon());
     // Once rank 0 has saved and stopped, how the others ended no longer matters.
     Failure first =
         failures.stream()
@@ -220,7 +254,7 @@ final class Attempt {
     Suspension saved = first.suspension();
     if (reason != null && saved != null && saved.mayFollowTermination()) {
       regroups = reason.regroups();
-      return Optional.of(withoutMirror(saved.by(reason.words()).toFailure(), 0));
+      return Optional.of(withoutMirror(saved.by(reason.words()).toFailure(), group.firstHost()));
     } else if (reason != null && first.kind() == Failure.Kind.DIED) {
       regroups = reason.regroups();
       String message = "ended by " + reason.words() + ", with no new checkpoint";
@@ -231,15 +265,15 @@ final class Attempt {
   }
 
   /** Has a rank's report name files as the launcher's host does. */
-  private Failure withoutMirror(Failure failure, int rank) {
-    return failure.withMessage(
-        failure.message().replace(allocationOf.get(rank).agent().mirror(), ""));
+  private static Failure withoutMirror(Failure failure, FileTransfer host) {
+    return failure.withMessage(failure.message().replace(host.agent.mirror(), ""));
   }
 
-  private String name(int rank) {
+  private String name(LaunchedRank process) {
+    int rank = process.rank;
     String who =
         roles.names().isEmpty() ? "rank " + rank : roles.names().get(rank) + " (rank " + rank + ")";
-    return who + " on " + allocationOf.get(rank).agent().host.bareName();
+    return who + " on " + process.hostName();
   }
 
   private static String describe(int status) {

@@ -75,8 +75,7 @@ public final class Console implements AutoCloseable {
   }
 
   /** Bytes are held as Latin-1 text, so a character that two frames divide comes through whole. */
-  synchronized void take(Frame frame, String mirror) {
-    int rank = frame.number(0);
+  synchronized void take(int rank, Frame frame, String mirror) {
     String raw = new String(frame.data(), StandardCharsets.ISO_8859_1);
     String text = mirror.isEmpty() ? raw : raw.replace(bytesAsText(mirror), "");
     String lasting = BAR.matcher(text).replaceAll("");

@@ -75,14 +75,21 @@ final class FileTransfer implements Program.Paths {
     if (agent.local) {
       return;
     }
-    List<Path> returned = new ArrayList<>();
-    for (Path output : program.outputs().stream().map(FileTransfer::absolute).toList()) {
-      if (isShared(output)) {
-        sharedOutputs.add(output);
-      } else {
-        returned.add(output);
-      }
+    program.outputs().stream()
+        .map(FileTransfer::absolute)
+        .filter(this::isShared)
+        .forEach(sharedOutputs::add);
+    returnOutputs(notes);
+  }
+
+  /** For the host of a rank that has become rank 0, and that keeps the paths that it was given. */
+  void returnOutputs(Consumer<Notice> notes) {
+    if (agent.local) {
+      return;
     }
+    List<Path> returned =
+        new ArrayList<>(program.outputs().stream().map(FileTransfer::absolute).toList());
+    returned.removeAll(sharedOutputs);
     provide(returned, FileTransfer::isNeitherHiddenNorLog, notes);
     if (worksInMirror) {
       returned.add(folder);
@@ -95,6 +102,14 @@ final class FileTransfer implements Program.Paths {
   void collectOutputs() {
     if (!agent.local) {
       agent.ask(Frame.of(Frame.Type.FLUSH));
+    }
+  }
+
+  /** For a host that has rank 0 no more. */
+  void stopReturning() {
+    if (!agent.local && !agent.isLost()) {
+      collectOutputs();
+      agent.ask(Frame.of(Frame.Type.RETURN));
     }
   }
 

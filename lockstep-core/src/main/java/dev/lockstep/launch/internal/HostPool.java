@@ -80,7 +80,7 @@ final class HostPool implements AutoCloseable {
       return false;
     }
     List<Allocation> now = allocations();
-    return !now.equals(allocations) && ranks(now) >= Math.max(1, plan.minProcs());
+    return !now.equals(allocations) && ranks(now) >= plan.leastRanks();
   }
 
   static int ranks(List<Allocation> allocations) {
@@ -163,7 +163,7 @@ final class HostPool implements AutoCloseable {
   }
 
   private List<Allocation> awaitEnough() {
-    int least = plan.isElastic() ? Math.max(1, plan.minProcs()) : Hosts.ranks(hosts);
+    int least = plan.isElastic() ? plan.leastRanks() : Hosts.ranks(hosts);
     long ticksLeft = plan.discovery() == null ? 0 : plan.variables().startTimeout().dividedBy(TICK);
     List<Allocation> allocations = allocations();
     for (; ranks(allocations) < least; allocations = allocations()) {
@@ -177,7 +177,8 @@ final class HostPool implements AutoCloseable {
     return allocations;
   }
 
-  private List<Allocation> allocations() {
+  /** What the hosts that are ready now can run. */
+  List<Allocation> allocations() {
     Map<String, FileTransfer> alive = new HashMap<>();
     List<Hosts.Host> listed = hosts;
     listed.forEach(host -> ready(host).ifPresent(files -> alive.put(host.name(), files)));

@@ -64,7 +64,12 @@ public record Plan(
         && hosts.stream().allMatch(host -> Addresses.isThisHost(host.bareName()));
   }
 
-  boolean isElastic() {
+  /** For an elastic job. */
+  int leastRanks() {
+    return Math.max(1, minProcs);
+  }
+
+  public boolean isElastic() {
     return minProcs > 0 || discovery != null;
   }
 

@@ -11,6 +11,7 @@ import java.util.function.Function;
  * @param inputs files and folders that every host needs, beside the class path
  * @param outputs folders that rank 0 writes, and may read
  * @param arguments those of {@code main}, with paths as the rank's host spells them
+ * @param resumes false if a restart would throw its training away
  */
 public record Program(
     String mainClass,
@@ -19,7 +20,8 @@ public record Program(
     List<Path> inputs,
     List<Path> outputs,
     Function<Paths, List<String>> arguments,
-    RankRoles roles) {
+    RankRoles roles,
+    boolean resumes) {
 
   /**
    * What the ranks are, where they are not all alike.
@@ -38,7 +40,11 @@ public record Program(
       List<Path> inputs,
       List<Path> outputs,
       Function<Paths, List<String>> arguments) {
-    this(mainClass, classPath, jvmOptions, inputs, outputs, arguments, RankRoles.ALIKE);
+    this(mainClass, classPath, jvmOptions, inputs, outputs, arguments, RankRoles.ALIKE, true);
+  }
+
+  public Program withoutCheckpoints() {
+    return new Program(mainClass, classPath, jvmOptions, inputs, outputs, arguments, roles, false);
   }
 
   /** Translates the launcher's paths for one host. */

@@ -14,7 +14,7 @@ import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 
 /** Words the order that starts one rank. */
-record RankCommand(Plan plan, Program program, int size, int restarts, String jobId, Token token) {
+record RankCommand(Plan plan, Program program, int restarts, String jobId, Token token) {
   /**
    * The launcher's variables that every rank gets. Not CUDA_VISIBLE_DEVICES, which numbers one
    * host's GPUs.
@@ -24,9 +24,12 @@ record RankCommand(Plan plan, Program program, int size, int restarts, String jo
           "(LOCKSTEP|NCCL|TORCH_NCCL|CUBLAS|CUDNN|FI|UCX)_.*|GLIBC_TUNABLES"
               + "|CUDA_(DEVICE_ORDER|LAUNCH_BLOCKING|MODULE_LOADING)|PYTORCH_(CUDA_)?ALLOC_CONF");
 
-  Frame order(HostPool.Allocation allocation, int rank, int localRank) {
+  /** {@code size} is the job's number of ranks. One that {@code joins} finds them at work. */
+  Frame order(HostPool.Allocation allocation, int rank, int localRank, int size, boolean joins) {
     FileTransfer files = allocation.files();
     Map<String, String> variables = variables(allocation, rank, localRank);
+    variables.put(Variables.WORLD_SIZE, Integer.toString(size));
+    variables.put(Variables.NEWCOMER, joins ? "1" : "");
     List<String> words = new ArrayList<>(List.of(Integer.toString(rank), files.workingFolder()));
     words.add(Integer.toString(variables.size()));
     variables.forEach((name, value) -> words.addAll(List.of(name, value)));
@@ -51,7 +54,7 @@ record RankCommand(Plan plan, Program program, int size, int restarts, String jo
     }
 
     variables.put(Variables.RANK, Integer.toString(rank));
-    variables.put(Variables.WORLD_SIZE, Integer.toString(size));
+    variables.put(Variables.MIN_PROCS, plan.isElastic() ? Integer.toString(plan.leastRanks()) : "");
     variables.put(Variables.LOCAL_RANK, Integer.toString(localRank));
     variables.put(Variables.LOCAL_SIZE, Integer.toString(allocation.ranks()));
     variables.put(Variables.HOST, allocation.agent().host.bareName());

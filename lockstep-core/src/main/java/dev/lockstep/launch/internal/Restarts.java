@@ -20,6 +20,13 @@ public final class Restarts {
     return used;
   }
 
+  /** Uses one for a single rank, if one is left. */
+  boolean take() {
+    boolean left = used < most;
+    used += left ? 1 : 0;
+    return left;
+  }
+
   /**
    * Throws the failure, unless a restart may help and one is left. Otherwise it warns of the
    * failure, and returns words such as "restart 1 of 3".

@@ -9,6 +9,7 @@ import dev.lockstep.internal.Token;
 import java.util.List;
 import java.util.Optional;
 import java.util.UUID;
+import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 
 /**
@@ -46,13 +47,22 @@ public final class Supervision {
       starting.run();
       Restarts restarts = new Restarts(plan.maxRestarts(), console::note);
       for (int starts = 0; ; starts++) {
-        Attempt attempt = new Attempt(allocations, console, program.roles());
-        Optional<Failure> failure = run(attempt, pool, allocations, starts);
+        allocations.get(0).files().prepareOutputs(console::note);
+        RankCommand command =
+            new RankCommand(plan, program, starts, UUID.randomUUID().toString(), token);
+        Attempt attempt = new Attempt(command, pool, allocations, restarts, console);
+        Optional<Failure> failure = run(attempt, pool, allocations);
         if (failure.isEmpty()) {
           return attempt.results();
         }
         if (stop.get().isPresent()) {
           throw failure.get().toException(false, null);
+        } else if (!program.resumes() && attempt.group().hasTrained()) {
+          String why =
+              failure.get().isTransient()
+                  ? "\nThe job has no checkpoints, so it cannot start again."
+                  : "";
+          throw failure.get().withMessage(failure.get().message() + why).toException(false, null);
         } else if (attempt.regroups()) {
           console.note(Notice.info("the hosts have changed"));
         }
@@ -67,23 +77,21 @@ public final class Supervision {
   }
 
   private Optional<Failure> run(
-      Attempt attempt, HostPool pool, List<HostPool.Allocation> allocations, int starts)
+      Attempt attempt, HostPool pool, List<HostPool.Allocation> allocations)
       throws InterruptedException {
-    FileTransfer first = allocations.get(0).files();
-    first.prepareOutputs(console::note);
-    int size = HostPool.ranks(allocations);
-    String job = UUID.randomUUID().toString();
-    RankCommand command = new RankCommand(plan, program, size, starts, job, token);
-    Optional<Failure> failure = attempt.run(command, () -> reasonToStop(pool, allocations));
-    if (failure.isEmpty() || !first.agent.isLost()) {
-      first.collectOutputs();
+    ElasticGroup group = attempt.group();
+    Optional<Failure> failure =
+        attempt.run(
+            () -> reasonToStop(() -> !group.takesNewcomers() && pool.hasChangedFrom(allocations)));
+    if (failure.isEmpty() || !group.firstHost().agent.isLost()) {
+      group.firstHost().collectOutputs();
     }
     return failure;
   }
 
-  private Optional<Attempt.StopReason> reasonToStop(HostPool pool, List<HostPool.Allocation> now) {
+  private Optional<Attempt.StopReason> reasonToStop(BooleanSupplier needsOtherHosts) {
     Optional<Attempt.StopReason> asked = stop.get().map(by -> new Attempt.StopReason(by, false));
-    return asked.isEmpty() && pool.hasChangedFrom(now) ? Optional.of(NEW_HOSTS) : asked;
+    return asked.isEmpty() && needsOtherHosts.getAsBoolean() ? Optional.of(NEW_HOSTS) : asked;
   }
 
   private static String describe(List<HostPool.Allocation> allocations) {

@@ -18,6 +18,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -30,6 +31,8 @@ public final class FailureDetector {
 
   /** Lets a rank that is stuck report first, since only it has the stack. */
   private static final Duration GRACE = Duration.ofSeconds(3);
+
+  private static final String BROADCAST = "broadcast";
 
   /** A thread that is waiting for other ranks. */
   private static final class Wait {
@@ -58,6 +61,7 @@ public final class FailureDetector {
   private final Map<Integer, CompletableFuture<Boolean>> confirmations = new ConcurrentHashMap<>();
   private volatile Duration timeout = Duration.ofMinutes(30);
   private volatile Supplier<String> place = () -> "";
+  private volatile Consumer<JsonNode> broadcasts = message -> {};
   private volatile @Nullable Throwable ownCause;
 
   public FailureDetector(
@@ -83,6 +87,16 @@ public final class FailureDetector {
     Duration before = timeout;
     timeout = time;
     return before;
+  }
+
+  /** Sends a message to every other rank, and perhaps back to this one. */
+  public void broadcast(ObjectNode message) {
+    sendAll(message.put("type", BROADCAST));
+  }
+
+  /** Sets who takes those, on a thread that must not be held up. */
+  public void onBroadcast(Consumer<JsonNode> listener) {
+    broadcasts = listener;
   }
 
   /** Sets what goes in front of the news of a lost rank, such as "step 12: ". */
@@ -254,6 +268,12 @@ public final class FailureDetector {
       }
       case "confirmed" ->
           Optional.ofNullable(confirmations.get(rank)).ifPresent(asked -> asked.complete(true));
+      case BROADCAST -> {
+        if (own.rank() == 0) {
+          sendAll(message);
+        }
+        broadcasts.accept(message);
+      }
       case "leaving" -> {
         if (own.rank() == 0) {
           sendAll(message);

@@ -17,17 +17,14 @@ import org.slf4j.LoggerFactory;
  * What the ranks know once all have come.
  *
  * @param links by the rank at the other end: all others for rank 0, and rank 0 for the others
- * @param storePort the port of rank 0's store, through which Gloo finds its peers
- * @param storeSocket on rank 0, the descriptor that listens there
  * @param secret one that all ranks have, and nobody who lacked their tokens
  */
-public record Rendezvous(
-    List<Member> members, Map<Integer, Link> links, int storePort, int storeSocket, Token secret) {
+public record Rendezvous(List<Member> members, Map<Integer, Link> links, Token secret) {
   /** Returns once all ranks have come. {@code folder} is the run folder, or the empty path. */
   public static Rendezvous meet(Placement placement, Variables variables, Path folder) {
     Member own = describe(placement, variables);
     if (placement.size() == 1) {
-      return new Rendezvous(List.of(own), Map.of(), 0, -1, Token.random());
+      return new Rendezvous(List.of(own), Map.of(), Token.random());
     }
     Require.that(com.sun.jna.Platform.isLinux(), "jobs of several processes run on Linux only");
     LoggerFactory.getLogger(Rendezvous.class).debug("{}", placement);

@@ -106,8 +106,6 @@ final class RendezvousClient {
       return new Rendezvous(
           List.of(Json.MAPPER.treeToValue(answer.path("members"), Member[].class)),
           Map.of(0, link),
-          answer.path("store").asInt(),
-          -1,
           Token.of(link.mask(answer.path("secret").binaryValue(), answer.path("salt").asText())));
     } catch (IOException e) {
       link.close();

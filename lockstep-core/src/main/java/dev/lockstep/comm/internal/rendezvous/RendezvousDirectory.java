@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNull;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import dev.lockstep.cluster.internal.Placement;
 import dev.lockstep.cluster.internal.RendezvousPoint;
-import dev.lockstep.comm.internal.transport.Store;
+import dev.lockstep.comm.internal.transport.TorchrunStore;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Token;
@@ -37,7 +37,7 @@ record RendezvousDirectory(
     } else if (placement.rendezvous() instanceof RendezvousPoint.Relayed relay) {
       return new RendezvousDirectory(() -> parse(relay.read().get()), relay.post(), () -> {});
     } else if (placement.rendezvous() instanceof RendezvousPoint.InStore place) {
-      Store store = new Store(place.store().host(), place.store().port(), -1, deadline);
+      TorchrunStore store = new TorchrunStore(place.store().host(), place.store().port(), deadline);
       String key = "lockstep/" + placement.jobId();
       return new RendezvousDirectory(
           () -> parse(store.get(key)), text -> store.set(key, text), store::close);

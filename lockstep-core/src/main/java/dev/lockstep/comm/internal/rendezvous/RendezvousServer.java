@@ -13,7 +13,6 @@ import dev.lockstep.comm.internal.membership.Acceptor;
 import dev.lockstep.comm.internal.membership.Failure;
 import dev.lockstep.comm.internal.membership.Link;
 import dev.lockstep.comm.internal.membership.Member;
-import dev.lockstep.comm.internal.transport.Sockets;
 import dev.lockstep.internal.Durations;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Require;
@@ -196,13 +195,13 @@ final class RendezvousServer {
         members.values().stream()
             .map(each -> each.address().isEmpty() ? each.at(here) : each)
             .toList();
-    Sockets.Listening store = Sockets.listen(Addresses.resolve(here).get(0));
+
     byte[] secret = Token.challenge();
     String salt = UUID.randomUUID().toString();
-    ObjectNode result = Link.message("members").put("store", store.port()).put("salt", salt);
+    ObjectNode result = Link.message("members").put("salt", salt);
     result.set("members", Json.MAPPER.valueToTree(all));
     links.values().forEach(link -> link.send(result.put("secret", link.mask(secret, salt))));
-    return new Rendezvous(all, links, store.port(), store.descriptor(), Token.of(secret));
+    return new Rendezvous(all, links, Token.of(secret));
   }
 
   private LockstepException turnAway(LockstepException cause) {

@@ -43,7 +43,7 @@ public final class Gloo implements Transport, AutoCloseable {
    * @param offered counts the bytes that are handed over
    */
   public Gloo(
-      Store store,
+      RelayedStore store,
       String name,
       int rank,
       int size,

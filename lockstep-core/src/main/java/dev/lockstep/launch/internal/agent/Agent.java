@@ -23,6 +23,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.Stream;
 
 /**
  * Starts a host's ranks and speaks for them, over its standard input and output. When that input
@@ -147,9 +148,20 @@ public final class Agent {
               StandardCopyOption.ATOMIC_MOVE);
       case START -> start(command);
       case STOP -> ranks.values().forEach(RankProcess::stop);
-      case KILL -> ranks.values().forEach(RankProcess::kill);
+      case KILL -> addressed(command).forEach(RankProcess::kill);
+      case MAIL -> {
+        for (RankProcess rank : addressed(command)) {
+          rank.deliver(command.data());
+        }
+      }
       default -> throw new IOException("the agent does not know the order " + command.type());
     }
+  }
+
+  private List<RankProcess> addressed(Frame command) {
+    return command.words().isEmpty()
+        ? List.copyOf(ranks.values())
+        : Stream.ofNullable(ranks.get(command.number(0))).toList();
   }
 
   private synchronized void start(Frame command) throws IOException {
@@ -157,12 +169,13 @@ public final class Agent {
     ranks.put(command.number(0), new RankProcess(command, scratch.folder(), this::send));
   }
 
-  /** Passes on rank 0's address, and notices a rank that has been stopped. */
+  /** Passes on rank 0's address and the ranks' mail, and notices a rank that has been stopped. */
   private void poll() {
     byte[] posted = new byte[0];
     while (true) {
       Daemons.pause(TICK);
       ranks.values().forEach(rank -> rank.checkFrozen(silenceTicks));
+      ranks.values().forEach(RankProcess::collectMail);
       Path file = scratch.folder().resolve(RENDEZVOUS);
       try {
         byte[] now = ranks.containsKey(0) && Files.exists(file) ? Files.readAllBytes(file) : posted;

@@ -48,8 +48,10 @@ public record Frame(Type type, List<String> words, byte[] data) {
     START,
     /** Down: SIGTERM for every rank. */
     STOP,
-    /** Down: SIGKILL for every rank. */
+    /** Down: SIGKILL for the rank that it names, or else for every rank. */
     KILL,
+    /** Either way: a rank, and the new content of one side of its mailbox. */
+    MAIL,
     /** Up: the agent's scratch folder. */
     HELLO,
     /** Up: so many more bytes have been read. */

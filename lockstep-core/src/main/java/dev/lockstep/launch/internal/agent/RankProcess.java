@@ -1,6 +1,7 @@
 package dev.lockstep.launch.internal.agent;
 
 import dev.lockstep.internal.Daemons;
+import dev.lockstep.internal.Mailbox;
 import dev.lockstep.internal.Token;
 import java.io.File;
 import java.io.IOException;
@@ -23,6 +24,8 @@ final class RankProcess {
   private final int rank;
   private final Process process;
   private final Consumer<Frame> up;
+  private final Mailbox mailbox;
+  private byte[] collected = new byte[0];
   private long stoppedTicks;
 
   /** See {@link Frame.Type#START}. */
@@ -46,6 +49,10 @@ final class RankProcess {
     }
     Path report = scratch.resolve("report-" + rank);
     Files.deleteIfExists(report);
+    mailbox = new Mailbox(scratch.resolve("mail-" + rank).toString());
+    Files.deleteIfExists(mailbox.toRank());
+    Files.deleteIfExists(mailbox.fromRank());
+    variables.put(Mailbox.VARIABLE, mailbox.stem());
     // A platform takes that file for the word of the process that it started.
     variables.remove("TF_WRITE_WORKER_STATUS_FILE");
     variables.put(Agent.REPORT_VARIABLE, report.toString());
@@ -78,6 +85,19 @@ final class RankProcess {
       List<ProcessHandle> descendants = process.descendants().toList();
       process.toHandle().destroyForcibly();
       descendants.forEach(ProcessHandle::destroyForcibly);
+    }
+  }
+
+  void deliver(byte[] mail) throws IOException {
+    Mailbox.write(mailbox.toRank(), mail);
+  }
+
+  /** Passes on what the rank has to say, if that is new. */
+  void collectMail() {
+    byte[] mail = Mailbox.read(mailbox.fromRank());
+    if (mail.length > 0 && !Arrays.equals(mail, collected) && process.isAlive()) {
+      collected = mail;
+      up.accept(Frame.of(Frame.Type.MAIL, rank).with(mail));
     }
   }
 

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.comm.internal.Group;
+import dev.lockstep.comm.internal.Recovery;
 import dev.lockstep.internal.Notice;
 import dev.lockstep.internal.Require;
 import dev.lockstep.jobs.internal.report.Recorder;
@@ -12,6 +13,7 @@ import dev.lockstep.jobs.internal.settings.TrainingSections;
 import dev.lockstep.jobs.internal.table.ReadingProgress;
 import dev.lockstep.strategy.internal.threads.WatchedCall;
 import dev.lockstep.train.Checkpoints;
+import dev.lockstep.train.Fit;
 import dev.lockstep.train.History;
 import dev.lockstep.train.Listener;
 import dev.lockstep.train.Trainer;
@@ -23,6 +25,7 @@ import java.time.Instant;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
@@ -62,6 +65,14 @@ public abstract class FolderRun {
     void onFolder(Path folder);
   }
 
+  /** What one rank has at the end of training. */
+  private record Trained(Fit fit, int rank) implements Recovery.Kept {
+    @Override
+    public void close() {
+      fit.close();
+    }
+  }
+
   public Request request;
   private final TrainingSections sections;
   private @Nullable Path folder;
@@ -96,18 +107,27 @@ public abstract class FolderRun {
   /** For a rank that has learnt only from its peers that the job has been restarted. */
   public final void noteRestart() {
     RunFolder.Intent asked = request.intent();
+    Path out = request.out() != null ? request.out() : folder;
     request =
         new Request(
             request.job(),
-            request.out(),
+            out,
             request.checkpoints(),
-            new RunFolder.Intent(asked.overwrite(), request.out() != null, true),
+            new RunFolder.Intent(asked.overwrite(), out != null, true),
             request.deadline(),
             request.overrides());
   }
 
   /** All ranks call it. Returns rank 0's run folder. */
   public abstract Path run(Group ranks, Display display, Listener... others);
+
+  /**
+   * If its ranks can regroup in their processes, and {@link #run} be called again: the settings
+   * that a process must have to join them.
+   */
+  public Optional<String> regroupsBy() {
+    return Optional.empty();
+  }
 
   public final boolean hasCheckpoints() {
     return sections.checkpoint().enabled();
@@ -173,6 +193,10 @@ public abstract class FolderRun {
    * exists is taken first, so that nobody waits for the data only to be refused.
    */
   public final <T> T owning(Consumer<Notice> notes, Supplier<T> work) {
+    return owning(notes, work, RunFolder::close);
+  }
+
+  private <T> T owning(Consumer<Notice> notes, Supplier<T> work, Consumer<RunFolder> release) {
     try {
       return watched(
           () -> {
@@ -184,30 +208,76 @@ public abstract class FolderRun {
             return result;
           });
     } finally {
-      if (held != null) {
-        held.close();
-      }
+      Optional.ofNullable(held).ifPresent(release);
     }
   }
 
-  /** All ranks call it. Each does the work, and rank 0 does so {@link #owning} the folder. */
+  /**
+   * All ranks call it. Each does the work, and rank 0 does so {@link #owning} the folder. It holds
+   * that from one group to the next, for as long as it is rank 0.
+   */
   protected final <T> T together(Group ranks, Consumer<Notice> notes, Supplier<T> work) {
     waitsForPeers = ranks.detector()::isWaiting;
     tellPeers = ranks.detector()::moved;
-    return ranks.rank() == 0 ? owning(notes, work) : watched(work);
+    Recovery recovery = ranks.recovery();
+    if (ranks.rank() > 0) {
+      recovery.discard(RunFolder.class);
+      held = null;
+      return watched(work);
+    } else if (recovery.hasRegrouped() && recovery.take(RunFolder.class).isEmpty()) {
+      runFolder().takeOver(recovery.hasLostSilentRank());
+    }
+    return owning(notes, work, recovery.isElastic() ? recovery::keep : RunFolder::close);
   }
 
   /** Keeps the other ranks patient while this one does long work alone. */
   protected final void moved() {
+    requireFolder();
     tellPeers.run();
+  }
+
+  /**
+   * For rank 0, before it writes: throws if it was frozen, and another rank has taken its place.
+   */
+  public final void requireFolder() {
+    Optional.ofNullable(held).ifPresent(RunFolder::requireHeld);
   }
 
   /** All ranks call it when training is about to start. Returns rank 0's run folder. */
   protected final Path begin(Group ranks, Consumer<Notice> notes) {
-    if (ranks.rank() == 0) {
+    if (ranks.rank() == 0 && !ranks.recovery().hasRegrouped()) {
       runFolder().begin(notes);
     }
-    return Path.of(fromFirst(ranks, "the run folder", () -> folder().toString()));
+    Path first = Path.of(fromFirst(ranks, "the run folder", () -> folder().toString()));
+    folder = request.out() == null ? first : folder;
+    return first;
+  }
+
+  /**
+   * All ranks call it, after {@link #begin}. They train, and rank 0 saves. Where ranks can regroup,
+   * all keep the trained model until it is saved, so that another can do that.
+   */
+  protected final void trainAndSave(Group ranks, Supplier<Fit> training, Consumer<Fit> save) {
+    Recovery recovery = ranks.recovery();
+    Supplier<String> own = () -> Boolean.toString(recovery.find(Trained.class).isPresent());
+    if (!recovery.hasRegrouped()
+        || !Boolean.parseBoolean(fromFirst(ranks, "whether training has ended", own))) {
+      recovery.discard(Trained.class);
+      recovery.keep(new Trained(training.get(), ranks.rank()));
+    }
+    if (ranks.rank() == 0) {
+      Trained trained = recovery.find(Trained.class).orElseThrow();
+      requireFolder();
+      if (trained.rank() > 0) {
+        requireNonNull(history).replace(folder().resolve(HistoryFile.NAME));
+        recorder = newRecorder(folder(), 0);
+      }
+      save.accept(trained.fit());
+    }
+    if (recovery.isElastic()) {
+      ranks.gather("the end of saving", new byte[0]);
+    }
+    recovery.discard(Trained.class);
   }
 
   public static String fromFirst(Group ranks, String what, Supplier<String> text) {
@@ -235,13 +305,13 @@ public abstract class FolderRun {
       Listener... others) {
     if (history == null || fold <= 1) {
       display.onFolder(runFolder);
-      history = new HistoryFile(runFolder);
+      history = new HistoryFile(runFolder, this::requireFolder);
     }
     history = fold > 0 ? history.nextFold() : history;
     trainer.listener(history).listener(display);
     Arrays.stream(others).forEach(trainer::listener);
     // Last, since checkpoints know the others by their places.
-    recorder = new Recorder(runFolder, fold, jobName(), sections.wishes(), readsTopic());
+    recorder = newRecorder(runFolder, fold);
     trainer.listener(recorder);
     if (!hasCheckpoints()) {
       return trainer;
@@ -261,5 +331,9 @@ public abstract class FolderRun {
   /** On rank 0, once the model of a trainer from {@link #writing} is saved. */
   protected final void report(History trained, Recorder.Findings findings, Consumer<Notice> notes) {
     requireNonNull(recorder).conclude(trained, findings, notes);
+  }
+
+  private Recorder newRecorder(Path runFolder, int fold) {
+    return new Recorder(runFolder, fold, jobName(), sections.wishes(), readsTopic());
   }
 }

@@ -15,12 +15,13 @@ import java.nio.file.Path;
 
 /**
  * Writes {@code history.jsonl}. Its lines are part of a checkpoint, so a resumed run has just
- * those.
+ * those. Every rank has them, since any may become rank 0.
  */
 public final class HistoryFile implements Listener {
   public static final String NAME = "history.jsonl";
 
   private final Path file;
+  private final Runnable beforeWrite;
   private final int fold;
 
   /** Those of the folds before this one. */
@@ -30,10 +31,16 @@ public final class HistoryFile implements Listener {
   private boolean written;
 
   public HistoryFile(Path folder) {
-    this(folder.resolve(NAME), 0, "");
+    this(folder, () -> {});
   }
 
-  private HistoryFile(Path file, int fold, String earlier) {
+  /** {@code beforeWrite} throws if the folder is no longer this rank's. */
+  HistoryFile(Path folder, Runnable beforeWrite) {
+    this(folder.resolve(NAME), beforeWrite, 0, "");
+  }
+
+  private HistoryFile(Path file, Runnable beforeWrite, int fold, String earlier) {
+    this.beforeWrite = beforeWrite;
     this.file = file;
     this.fold = fold;
     this.earlier = earlier;
@@ -41,22 +48,19 @@ public final class HistoryFile implements Listener {
 
   /** For the first or the next fold of a cross-validation, whose lines follow these. */
   HistoryFile nextFold() {
-    return new HistoryFile(file, fold + 1, earlier + lines);
+    return new HistoryFile(file, beforeWrite, fold + 1, earlier + lines);
   }
 
   /** A new run replaces an older history only with its first line, in case it fails before then. */
   @Override
   public void onStart(Training training) {
     if (training.steps() > 0 && training.communicator().rank() == 0) {
-      replace();
+      replace(file);
     }
   }
 
   @Override
   public void afterEpoch(Training training, Report epoch) {
-    if (training.communicator().rank() > 0) {
-      return;
-    }
     ObjectNode line =
         (fold > 0 ? Json.object().put("fold", fold) : Json.object())
             .put("epoch", epoch.epoch())
@@ -67,10 +71,13 @@ public final class HistoryFile implements Listener {
             .put("seconds", epoch.seconds());
     Json.putNumbers(line, epoch.metrics());
     lines.append(line).append('\n');
-    if (!written) {
-      replace();
+    if (training.communicator().rank() > 0) {
+      return;
+    } else if (!written) {
+      replace(file);
       return;
     }
+    beforeWrite.run();
     Disk.writing(file, () -> Files.writeString(file, line + "\n", CREATE, APPEND));
   }
 
@@ -84,8 +91,10 @@ public final class HistoryFile implements Listener {
     lines.append(new String(state, StandardCharsets.UTF_8));
   }
 
-  private void replace() {
-    Disk.publish(file, draft -> Files.writeString(draft, earlier + lines));
+  /** Writes all lines so far. */
+  void replace(Path target) {
+    beforeWrite.run();
+    Disk.publish(target, draft -> Files.writeString(draft, earlier + lines));
     written = true;
   }
 }

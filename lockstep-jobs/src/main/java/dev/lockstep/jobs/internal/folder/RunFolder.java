@@ -2,6 +2,7 @@ package dev.lockstep.jobs.internal.folder;
 
 import dev.lockstep.BadInputException;
 import dev.lockstep.cluster.internal.Variables;
+import dev.lockstep.comm.internal.Recovery;
 import dev.lockstep.internal.Disk;
 import dev.lockstep.internal.FolderLock;
 import dev.lockstep.internal.Notice;
@@ -28,7 +29,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The folder that a run writes. One run holds it at a time, and what it holds is safe. */
-public final class RunFolder implements AutoCloseable {
+public final class RunFolder implements Recovery.Kept {
   public static final String LOGS = "logs";
   public static final String STOP_FILE = "STOP";
   public static final Path RUNS = Path.of("runs");
@@ -150,6 +151,25 @@ public final class RunFolder implements AutoCloseable {
     if (decides && afresh && overwrites && replacement.isNeeded()) {
       replacement.announce(job());
     }
+  }
+
+  /**
+   * In place of {@link #claim} and {@link #begin}, for a rank that has become rank 0 in the middle
+   * of the run. With {@code evicts}, the one before it may still be there.
+   */
+  void takeOver(boolean evicts) {
+    Disk.createFolder(folder);
+    if (evicts) {
+      FolderLock.evict(folder);
+    }
+    lock = FolderLock.claim(folder, patience);
+    claimed = true;
+    Disk.deleteDrafts(folder);
+  }
+
+  /** Throws if another rank has {@linkplain #takeOver taken over}. */
+  void requireHeld() {
+    Optional.ofNullable(lock).ifPresent(FolderLock::requireHeld);
   }
 
   /** For when training is about to start: moves away what would mislead this run. */
@@ -294,7 +314,7 @@ public final class RunFolder implements AutoCloseable {
   @Override
   public void close() {
     try {
-      if (claimed && decides) {
+      if (claimed && decides && (lock == null || !lock.isSuperseded())) {
         replacement.undo(run.records(folder));
       }
     } finally {

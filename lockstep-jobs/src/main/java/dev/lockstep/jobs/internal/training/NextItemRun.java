@@ -6,6 +6,7 @@ import dev.lockstep.BadInputException;
 import dev.lockstep.cluster.internal.EvalMethod;
 import dev.lockstep.cluster.internal.Roles;
 import dev.lockstep.comm.internal.Group;
+import dev.lockstep.comm.internal.Recovery;
 import dev.lockstep.internal.Decimals;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Notice;
@@ -42,6 +43,7 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -55,14 +57,21 @@ public final class NextItemRun extends JobRun {
       "task: next_item does not go with an evaluator or with --eval_method none: its trainers validate";
 
   /** The job with all its defaults, and its rows. */
-  private record Staged(NextItemJob job, ObjectNode defaults, Histories histories) {
+  private record Staged(NextItemJob job, ObjectNode defaults, Histories histories)
+      implements Recovery.Kept {
     RecommenderSpec spec() {
       return histories.spec.with(job.sizes());
+    }
+
+    @Override
+    public void close() {
+      histories.close();
     }
   }
 
   private final NextItemJob job;
   private final Tables tables;
+  private final Object staging = new Object();
   private @Nullable Map<String, String> checksums;
 
   public NextItemRun(Request request, NextItemJob job, EvalMethod evaluation) {
@@ -108,27 +117,47 @@ public final class NextItemRun extends JobRun {
     return together(ranks, display::show, () -> train(ranks, display, others));
   }
 
+  @Override
+  public Optional<String> regroupsBy() {
+    return Optional.of(FlatSettings.ofRank(job.resolved()).toString());
+  }
+
   private Path train(Group ranks, Display display, Listener... others) {
-    String begun = fromFirst(ranks, "the defaults", this::resumedDefaults);
+    Recovery recovery = ranks.recovery();
+    Supplier<String> own =
+        () ->
+            recovery
+                .find(Staged.class)
+                .map(kept -> kept.defaults().toString())
+                .orElseGet(this::resumedDefaults);
+    String begun = fromFirst(ranks, "the defaults", own);
     Staged staged =
-        Preparation.inTurn(ranks, () -> watched(() -> stage(begun, display, display::show)));
-    try (Histories rows = staged.histories()) {
-      Path folder = begin(ranks, display::show);
-      CheckpointedJob saved =
-          ranks.rank() == 0 ? describe(folder).withDefaults(staged.defaults()) : null;
-      Trainer trainer =
-          writing(trainer(staged), folder, saved, display, others)
-              .communicator(() -> ranks)
-              .build();
-      try (Fit fit =
-          rows.validation == null
-              ? trainer.fit(rows.train)
-              : trainer.fit(rows.train, rows.validation)) {
-        if (ranks.rank() == 0) {
-          save(staged, fit, folder, display::show);
-        }
-      }
-      return folder;
+        Preparation.inTurn(ranks, () -> watched(() -> stageOnce(recovery, begun, display)));
+    Path folder = begin(ranks, display::show);
+    trainAndSave(
+        ranks,
+        () -> fit(ranks, staged, folder, display, others),
+        fit -> save(staged, fit, folder, display::show));
+    return folder;
+  }
+
+  private Fit fit(Group ranks, Staged staged, Path folder, Display display, Listener... others) {
+    CheckpointedJob saved =
+        ranks.rank() == 0 ? describe(folder).withDefaults(staged.defaults()) : null;
+    Trainer trainer =
+        writing(trainer(staged), folder, saved, display, others).communicator(() -> ranks).build();
+    Histories rows = staged.histories();
+    return rows.validation == null
+        ? trainer.fit(rows.train)
+        : trainer.fit(rows.train, rows.validation);
+  }
+
+  /** A group that has failed leaves this work running, and the next one waits for its result. */
+  private Staged stageOnce(Recovery recovery, String defaults, Display display) {
+    synchronized (staging) {
+      return recovery
+          .find(Staged.class)
+          .orElseGet(() -> recovery.keep(stage(defaults, display, display::show)));
     }
   }
 

@@ -15,6 +15,7 @@ import dev.lockstep.jobs.internal.staging.Tables;
 import dev.lockstep.jobs.internal.survey.Encoders;
 import dev.lockstep.jobs.internal.table.FittingRules;
 import dev.lockstep.jobs.internal.table.ReadingProgress;
+import dev.lockstep.train.internal.checkpoint.CheckpointFolder;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -34,6 +35,12 @@ final class Preparation {
 
   private final @Nullable TopicRows topic;
   private @Nullable Staging staging;
+
+  /** What a rank takes from one group to the next. */
+  private @Nullable String fittedEncoders;
+
+  private @Nullable PreparedFit prepared;
+  private final Object preparing = new Object();
   private volatile ReadingProgress progress = ReadingProgress.NONE;
 
   /** Finds the job's tables, and opens none. */
@@ -101,13 +108,25 @@ final class Preparation {
       Group ranks,
       JobPipeline.@Nullable Service service,
       Consumer<Notice> notes) {
-    boolean follows = ranks.rank() > 0 || resumes();
-    FittedJob fitted = FittedJob.of(job, encoders);
-    MemoryCheck memory = new MemoryCheck(fitted);
-    memory.requireTraining(ranks, 1);
-    PreparedFit prepared = stage(fitted, follows, service, notes);
-    memory.requireTraining(ranks, prepared.data().train().size());
-    return prepared;
+    boolean follows =
+        ranks.rank() > 0 || (ranks.recovery().hasRegrouped() ? hasSaved() : resumes());
+    // A group that has failed leaves this work running, and the next one waits for its result.
+    synchronized (preparing) {
+      if (prepared == null) {
+        FittedJob fitted = FittedJob.of(job, encoders);
+        MemoryCheck memory = new MemoryCheck(fitted);
+        memory.requireTraining(ranks, 1);
+        PreparedFit staged = stage(fitted, follows, service, notes);
+        memory.requireTraining(ranks, staged.data().train().size());
+        prepared = staged;
+      }
+      return new PreparedFit(
+          prepared.fitted(), prepared.heads(), prepared.data(), follows, prepared.fold());
+    }
+  }
+
+  private boolean hasSaved() {
+    return !CheckpointFolder.checkpointsIn(run.checkpointsOf(run.folder())).isEmpty();
   }
 
   private PreparedFit stage(
@@ -157,7 +176,9 @@ final class Preparation {
     Duration usual = detector.setTimeout(FolderRun.STAGING);
     Supplier<String> fit =
         () -> ranks.interruptibly(() -> run.watched(() -> encoders(notes))).toJson().toString();
-    Encoders encoders = Encoders.parse(FolderRun.fromFirst(ranks, "the encoders", fit));
+    String known = fittedEncoders;
+    fittedEncoders = FolderRun.fromFirst(ranks, "the encoders", known == null ? fit : () -> known);
+    Encoders encoders = Encoders.parse(fittedEncoders);
     detector.setTimeout(usual);
     return inTurn(ranks, () -> run.watched(() -> prepare(encoders, ranks, service, notes)));
   }

@@ -81,6 +81,7 @@ final class TopicRows {
     BatchLayout layout = new BatchLayout(features, fitted.target());
     Consumer<Module> write =
         module -> {
+          run.requireFolder();
           fitted.save(module, run.folder());
           notes.accept(Notice.info("wrote the model to " + run.folder()));
         };

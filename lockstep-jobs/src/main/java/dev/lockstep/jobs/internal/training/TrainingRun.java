@@ -30,6 +30,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -118,6 +119,16 @@ public final class TrainingRun extends JobRun {
     return strategy;
   }
 
+  /**
+   * Only rank 0 has the folds that have ended, and a service divides its work among fixed ranks.
+   */
+  @Override
+  public Optional<String> regroupsBy() {
+    return hasFolds() || dataService != null
+        ? Optional.empty()
+        : Optional.of(FlatSettings.ofRank(asked.resolved()).toString());
+  }
+
   @Override
   protected boolean readsTopic() {
     return job.topic().isPresent();
@@ -160,11 +171,10 @@ public final class TrainingRun extends JobRun {
                 fold -> preparation.rows(prepared.fitted(), fold, service, note -> {}),
                 written);
       } else {
-        try (Fit fit = fit(ranks, prepared, written, display, others)) {
-          if (ranks.rank() == 0) {
-            save(prepared, fit, written, display::show);
-          }
-        }
+        trainAndSave(
+            ranks,
+            () -> fit(ranks, prepared, written, display, others),
+            fit -> save(prepared, fit, written, display::show));
       }
       if (service != null) {
         // A rank may hold the others' dispatcher.

@@ -5,25 +5,20 @@ import dev.lockstep.tensor.internal.loading.Libtorch;
 import java.time.Duration;
 import org.bytedeco.javacpp.PointerScope;
 import org.bytedeco.javacpp.chrono.Milliseconds;
-import org.bytedeco.pytorch.IntOptional;
-import org.bytedeco.pytorch.PrefixStore;
 import org.bytedeco.pytorch.StringVector;
 import org.bytedeco.pytorch.TCPStore;
 import org.bytedeco.pytorch.TCPStoreOptions;
 
-/** libtorch's key-value store over TCP, as a server or a client. */
-public final class Store implements AutoCloseable {
+/** A client of the key-value store that torchrun's agent serves. */
+public final class TorchrunStore implements AutoCloseable {
   private final TCPStore store;
 
-  /** Serves on the descriptor {@code listening}, or connects if that is -1. */
-  public Store(String host, int port, int listening, Duration deadline) {
+  public TorchrunStore(String host, int port, Duration deadline) {
     Libtorch.loadGloo();
     try (PointerScope scope = new PointerScope()) {
       TCPStoreOptions options = new TCPStoreOptions();
       options.port((short) port).waitWorkers(false).timeout(new Milliseconds(deadline.toMillis()));
-      if (listening >= 0) {
-        options.isServer(true).masterListenFd(new IntOptional(listening));
-      }
+
       store = new TCPStore(host, options).retainReference();
     } catch (RuntimeException e) {
       throw new LockstepException(
@@ -40,14 +35,6 @@ public final class Store implements AutoCloseable {
 
   public void set(String key, String value) {
     store.set(key, value);
-  }
-
-  /** A view for one group to own. C++ and Java must never both own a store, hence the clones. */
-  public synchronized org.bytedeco.pytorch.Store under(String prefix) {
-    try (org.bytedeco.pytorch.Store client = store.clone();
-        PrefixStore view = new PrefixStore(prefix, client)) {
-      return view.clone();
-    }
   }
 
   @Override

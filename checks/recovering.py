@@ -5,7 +5,8 @@ import re
 import socket
 from pathlib import Path
 
-from running import EXAMPLE, Job, until
+from parity import TOLERANCE
+from running import EXAMPLE, Job, JobTest, error, history, until
 
 ENDLESS = "--set=train.epochs=100000"
 ROWS, BATCH = 6000, 60
@@ -58,3 +59,31 @@ class Follower:
 def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as server:
         return int(server.getsockname()[1])
+
+
+class RecoveringTest(JobTest):
+    def setUp(self) -> None:
+        super().setUp()
+        self.job = smooth_job(self.folder)
+        self.env["LOCKSTEP_HEARTBEAT_TIMEOUT"] = "3s"
+
+    def assert_as_if_unbroken(self, *given: str) -> None:
+        """The model, or else the checkpoint of a run that was stopped, and every line of the history."""
+        lines, oracle = history(self.out), self.folder / "unbroken"
+        self.assertEqual([(line["step"], line["rows"]) for line in lines], [(STEPS * (n + 1), ROWS) for n in range(len(lines))])
+        flags = [*given, "--replicas=1", "--threads=1", "--set=checkpoint.keep=9999"]
+        if (self.out / "model.safetensors").exists():
+            self.train(*flags, job=self.job, out=oracle).finish()
+            found, expected = self.out, oracle
+        else:
+            found = max(self.out.glob("checkpoints/step-*"))
+            step = int(found.name.split("-")[1])
+            flags += [f"--set=train.epochs={step // STEPS + 1}", f"--set=checkpoint.every_steps={step}"]
+            self.train(*flags, job=self.job, out=oracle).finish()
+            [expected] = oracle.glob(f"checkpoints/step-{step:012}-*")
+        # Against one epoch's movement, so that a single step among thousands would show.
+        [start] = oracle.glob(f"checkpoints/step-{lines[-1]['step'] - STEPS:012}-*")
+        self.assertLess(error(found, expected, start), TOLERANCE)
+        for line, unbroken in zip(lines, history(oracle), strict=False):
+            self.assertAlmostEqual(line["loss"], unbroken["loss"], 4)
+            self.assertAlmostEqual(line["val_loss"], unbroken["val_loss"], 4)

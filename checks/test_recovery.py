@@ -4,19 +4,13 @@ import os
 import re
 import signal
 
-from parity import TOLERANCE
-from recovering import ENDLESS, ROWS, STEPS, Follower, free_port, smooth_job
-from running import LOCKSTEP, ROOT, JobTest, error, history, until
+from recovering import ENDLESS, Follower, RecoveringTest, free_port
+from running import LOCKSTEP, ROOT, history, until
 
 NO_CHECKPOINTS = "--set=checkpoint.enabled=false"
 
 
-class RecoveryTest(JobTest):
-    def setUp(self):
-        super().setUp()
-        self.job = smooth_job(self.folder)
-        self.env["LOCKSTEP_HEARTBEAT_TIMEOUT"] = "3s"
-
+class RecoveryTest(RecoveringTest):
     def launch(self, *flags):
         return self.train("--procs=3", "--min-procs=2", *flags, job=self.job)
 
@@ -25,28 +19,6 @@ class RecoveryTest(JobTest):
         self.port = getattr(self, "port", None) or free_port()
         place = {"LOCKSTEP_RANK": str(rank), "LOCKSTEP_WORLD_SIZE": "3", "LOCKSTEP_COORDINATOR": f"127.0.0.1:{self.port}"}
         return self.start(LOCKSTEP, "train", self.job, "--out", self.out, f"--min-procs={least}", *flags, env=place)
-
-    def assert_as_if_unbroken(self, *flags):
-        """The model, or else the checkpoint of a run that was stopped, and every line of the history."""
-        lines, oracle = history(self.out), self.folder / "unbroken"
-        self.assertEqual([(line["step"], line["rows"]) for line in lines], [(STEPS * (n + 1), ROWS) for n in range(len(lines))])
-        flags = [*flags, "--replicas=1", "--threads=1", "--set=checkpoint.keep=9999"]
-        if (self.out / "model.safetensors").exists():
-            self.train(*flags, job=self.job, out=oracle).finish()
-            found, expected = self.out, oracle
-        else:
-            found = max(self.out.glob("checkpoints/step-*"))
-            step = int(found.name.split("-")[1])
-            flags += [f"--set=train.epochs={step // STEPS + 1}", f"--set=checkpoint.every_steps={step}"]
-            self.train(*flags, job=self.job, out=oracle).finish()
-            [expected] = oracle.glob(f"checkpoints/step-{step:012}-*")
-        # Against one epoch's movement, so that a single step among thousands would show.
-        last = sorted(oracle.glob("checkpoints/step-*"))
-        start = [each for each in last if int(each.name.split("-")[1]) <= lines[-1]["step"] - STEPS][-1]
-        self.assertLess(error(found, expected, start), TOLERANCE)
-        for line, unbroken in zip(lines, history(oracle), strict=False):
-            self.assertAlmostEqual(line["loss"], unbroken["loss"], 4)
-            self.assertAlmostEqual(line["val_loss"], unbroken["val_loss"], 4)
 
     def test_our_launcher_outlives_rank_0_replaces_it_and_outlives_a_frozen_rank(self):
         flags = [ENDLESS, "--set=train.average_weights=0.9"]

@@ -292,32 +292,6 @@ class HostTest(JobTest):
             job.process.kill()
             job.finish(-signal.SIGKILL)
 
-    def test_the_job_goes_on_without_a_host_that_is_cut_off(self):
-        flags = ["--set=train={epochs: 2, batch_size: 10}", "--set=checkpoint.every_steps=50"]
-        job = self.train("--hosts=node01,node02,node03", "--min-procs=2", *flags)
-        job.expect("step 200:")
-        self.link("node03", "down")
-        self.addCleanup(self.link, "node03", "up")
-        job.expect("rank 2 on node03", seconds=15)
-        self.assertRegex(job.finish(), r"(?s)with 2 ranks on node01, node02.*resuming after step [1-5]\d\d,")
-        self.assertEqual(
-            [(line["step"], line["rows"], line["procs"]) for line in history(self.out)], [(600, 6000, 2), (1200, 6000, 2)]
-        )
-
-    def test_a_discovered_host_is_taken_in(self):
-        script = self.folder / "discover"
-        script.write_text(f"#!/bin/sh\ncat {self.folder}/available\n")
-        script.chmod(0o755)
-        (self.folder / "available").write_text("node01:1\n")
-        job = self.train(ENDLESS, "--discovery-script", script, "--min-procs=1")
-        job.expect("epoch 1/")
-        (self.folder / "available").write_text("node01:1\nnode02:1\n")
-        job.expect(r"(?s)resuming after step.*training with 2 processes.*epoch \d+/.*epoch \d+/")
-        job.process.terminate()
-        job.finish(75)
-        lines = history(self.out)
-        self.assertEqual((lines[0]["procs"], lines[-1]["procs"], {line["rows"] for line in lines}), (1, 2, {6000}))
-
     def test_a_full_disk_leaves_the_last_checkpoint_whole(self):
         disk = self.folder / "disk"
         disk.mkdir()

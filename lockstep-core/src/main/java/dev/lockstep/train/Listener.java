@@ -7,6 +7,7 @@ import dev.lockstep.internal.Notice;
  * that it makes are freed afterwards. An exception ends the run.
  */
 public interface Listener {
+  /** Also each time that the ranks have regrouped under {@code --min-procs}, as for a resume. */
   default void onStart(Training training) {}
 
   /**

@@ -30,6 +30,7 @@ import java.time.ZoneId;
 import java.time.format.DateTimeFormatter;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -108,6 +109,9 @@ abstract class FolderCommand extends Subcommand {
 
   private @Nullable Path folder;
 
+  /** Null unless this process has been a rank. After a regrouping it is not the one it began as. */
+  private @Nullable Integer lastRank;
+
   /** {@code more} are changes to the file that other flags ask for. */
   FolderRun.Request request(Path job, List<String> more) {
     boolean restarted = launch.variables().restarts() > 0;
@@ -149,7 +153,8 @@ abstract class FolderCommand extends Subcommand {
     String again =
         placement.size() > 1 ? "\n(alone, or under " + placement.starter() + " again)" : "";
     String message = stop.getMessage() + "\nTo go on: " + resumeCommand() + again;
-    return new Failure(Failure.Kind.STOPPED, 0, message).toException(placement.rank() > 0, stop);
+    boolean echo = Objects.requireNonNullElse(lastRank, placement.rank()) > 0;
+    return new Failure(Failure.Kind.STOPPED, 0, message).toException(echo, stop);
   }
 
   /** The whole command, for a run whose ranks have no roles and no further arguments. */
@@ -183,6 +188,7 @@ abstract class FolderCommand extends Subcommand {
       throw e;
     } finally {
       folder = progress.folder();
+      lastRank = progress.rank();
       progress.close();
     }
   }

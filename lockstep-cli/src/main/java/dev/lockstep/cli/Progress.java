@@ -52,6 +52,10 @@ final class Progress implements FolderRun.Display, AutoCloseable {
     rank = now;
   }
 
+  int rank() {
+    return rank;
+  }
+
   /** The run folder, once it is known. */
   @Nullable Path folder() {
     return folder;

@@ -41,8 +41,11 @@ public final class Recovery implements AutoCloseable {
   private boolean hasTrained;
   private @Nullable Failure loss;
   private boolean hasLostSilentRank;
+
+  /** This process in the last group that it was in. */
   private @Nullable Member before;
-  private int size;
+
+  private int lastSize;
   private int cores;
 
   /** What outlives a group. */
@@ -92,16 +95,16 @@ public final class Recovery implements AutoCloseable {
     }
     for (Failure cause = null; ; hasRegrouped = true) {
       Placement place = hasRegrouped ? decider.next(cause) : first;
+      hasLostSilentRank |= decider.hasLeftOutSilentRank();
       boolean met = false;
       T result = null;
       try (Group joined =
           Group.join(place, hasRegrouped ? again(variables) : variables, folder, this)) {
         joined.guard(() -> form(decider, joined));
         met = true;
-        size = joined.size();
+        lastSize = joined.size();
         before = joined.detector().own();
         result = joined.guard(() -> work.apply(joined));
-
       } catch (GroupChange e) {
         cause = null;
       } catch (LockstepException e) {
@@ -170,7 +173,7 @@ public final class Recovery implements AutoCloseable {
    * On the last rank 0 of a job that began with so many: whether a frozen rank may be left over.
    */
   public boolean leavesSilentRank(int first) {
-    return hasLostSilentRank && before != null && before.rank() == 0 && size < first;
+    return hasLostSilentRank && before != null && before.rank() == 0 && lastSize < first;
   }
 
   /** It holds one of each class, and frees what is left when it is closed. */

@@ -32,6 +32,11 @@ public interface Arbiter extends AutoCloseable {
   /** Whether the group is to end after this step, so that ranks can join or leave. */
   boolean wantsChange();
 
+  /** Whether it has left out a rank that fell silent between two groups, and may still be there. */
+  default boolean hasLeftOutSilentRank() {
+    return false;
+  }
+
   /** Whether it tells the user of a loss itself. */
   boolean reportsLosses();
 

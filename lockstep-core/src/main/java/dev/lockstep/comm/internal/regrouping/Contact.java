@@ -48,6 +48,10 @@ final class Contact {
     return reach;
   }
 
+  boolean isSilent() {
+    return reach == Reach.SILENT;
+  }
+
   boolean isGone() {
     return reach == Reach.GONE;
   }

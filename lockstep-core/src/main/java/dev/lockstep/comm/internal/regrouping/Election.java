@@ -1,5 +1,7 @@
 package dev.lockstep.comm.internal.regrouping;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.lockstep.internal.Daemons;
 import dev.lockstep.internal.RunningTime;
 import dev.lockstep.internal.Spelling;
@@ -66,6 +68,13 @@ final class Election {
       Daemons.pause(PERIOD);
     }
     return Optional.empty();
+  }
+
+  /** Whether {@code group} lacks a peer that has fallen silent, besides the one that was lost. */
+  boolean leavesOutSilentPeer(Roster group) {
+    return contacts.keySet().stream()
+        .filter(id -> !id.equals(suspect) && group.rankOf(id) < 0)
+        .anyMatch(id -> requireNonNull(contacts.get(id)).isSilent());
   }
 
   /** Why {@link #hold} found none. */

@@ -15,15 +15,13 @@ import dev.lockstep.internal.Json;
 import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Token;
 import java.io.IOException;
+import java.net.ConnectException;
 import java.nio.file.Path;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -36,6 +34,9 @@ public final class MajorityArbiter implements Arbiter {
   /** A process whose groups keep failing to meet gives up. */
   private static final int MOST_MEETINGS = 5;
 
+  private static final String TURNED_AWAY =
+      " If it has missed a meeting of theirs, they answer it no more: start it again.";
+
   /** What the file holds. Only its owner can read it. */
   private record Posting(String secret, Roster roster) {}
 
@@ -44,14 +45,12 @@ public final class MajorityArbiter implements Arbiter {
   private final @Nullable Path file;
   private final VotingRecord votes = new VotingRecord();
 
-  /** Newcomers with which a meeting has failed. They would spoil the next one too. */
-  private final Set<String> turnedAway = new HashSet<>();
-
   private Roster.Voter own = new Roster.Voter(UUID.randomUUID().toString(), "", 0);
   private String secret = "";
   private @Nullable VoterPort port;
   private @Nullable Failure firstCause;
   private int meetings;
+  private boolean hasLeftOutSilentRank;
   private volatile @Nullable Roster proposed;
   private volatile String address = "";
   private volatile boolean isWaiting;
@@ -93,8 +92,9 @@ public final class MajorityArbiter implements Arbiter {
     isWaiting = true;
     firstCause = firstCause != null ? firstCause : cause;
     List<String> last = votes.latest().ids();
-    if (cause != null && !cause.isLoss()) {
-      last.stream().filter(id -> votes.formed().rankOf(id) < 0).forEach(turnedAway::add);
+    if (cause != null && !cause.isLoss() && port != null) {
+      // Newcomers with which a meeting has failed would spoil the next one too.
+      last.stream().filter(id -> votes.formed().rankOf(id) < 0).forEach(port::turnAway);
     }
     boolean blames = cause != null && cause.isLoss() && cause.rank() < last.size();
     Election election =
@@ -110,6 +110,7 @@ public final class MajorityArbiter implements Arbiter {
     }
     Roster group =
         election.hold(variables.startTimeout()).orElseThrow(() -> refusal(election.obstacle()));
+    hasLeftOutSilentRank |= election.leavesOutSilentPeer(group);
     int rank = group.rankOf(own.id());
     address = "";
     proposed = rank == 0 ? group : null;
@@ -147,6 +148,7 @@ public final class MajorityArbiter implements Arbiter {
             .toList();
     votes.noteFormed(new Roster(Math.max(0, votes.generation()), all));
     port.forgetFollowers();
+    port.admit(votes.formed());
     proposed = null;
     firstCause = null;
     meetings = 0;
@@ -165,6 +167,11 @@ public final class MajorityArbiter implements Arbiter {
   }
 
   @Override
+  public boolean hasLeftOutSilentRank() {
+    return hasLeftOutSilentRank;
+  }
+
+  @Override
   public boolean reportsLosses() {
     return false;
   }
@@ -172,33 +179,48 @@ public final class MajorityArbiter implements Arbiter {
   @Override
   public void close() {
     Optional.ofNullable(port).ifPresent(VoterPort::close);
-    if (posting().filter(posting -> posting.roster().rankOf(own.id()) == 0).isPresent()) {
+    // A rank 0 that the others have gone on without leaves their posting alone.
+    Roster last = votes.formed();
+    if (last.rankOf(own.id()) == 0
+        && posting()
+            .filter(
+                posting ->
+                    posting.secret().equals(secret)
+                        && posting.roster().generation() <= last.generation())
+            .isPresent()) {
       Disk.deleteFolder(requireNonNull(file));
     }
   }
 
   private List<VoterPort.Question> followers() {
-    return Stream.ofNullable(port)
-        .flatMap(each -> each.followers().stream())
-        .filter(each -> !turnedAway.contains(each.caller().id()))
-        .toList();
+    return port == null ? List.of() : port.followers();
   }
 
   /** Where rank 0 has this group meet, or empty until it listens. Throws if it has given up. */
   private String addressOf(Roster group) {
-    return ask(group.voters().get(0), tokenOf(secret))
-        .filter(answer -> group.equals(answer.proposed()))
-        .orElseThrow(() -> new LockstepException("rank 0 was lost while the ranks were meeting"))
-        .address();
+    try {
+      VoterPort.Answer answer = VoterPort.ask(group.voters().get(0), tokenOf(secret), question());
+      if (!group.equals(answer.proposed())) {
+        throw new LockstepException("rank 0 has called off the meeting");
+      }
+      return answer.address();
+    } catch (IOException e) {
+      Failure.Kind kind = e instanceof ConnectException ? Failure.Kind.DIED : Failure.Kind.SILENT;
+      throw new Failure(kind, 0, "rank 0 was lost while the ranks were meeting")
+          .toException(false, e);
+    }
   }
 
   private Optional<VoterPort.Answer> ask(Roster.Voter peer, Token token) {
     try {
-      return Optional.of(
-          VoterPort.ask(peer, token, new VoterPort.Question(own, votes.generation(), false)));
+      return Optional.of(VoterPort.ask(peer, token, question()));
     } catch (IOException e) {
       return Optional.empty();
     }
+  }
+
+  private VoterPort.Question question() {
+    return new VoterPort.Question(own, votes.generation(), false);
   }
 
   /** A process of another job, or without the user's token, is not let in. */
@@ -216,8 +238,9 @@ public final class MajorityArbiter implements Arbiter {
     }
   }
 
-  private LockstepException refusal(String why) {
+  private LockstepException refusal(String obstacle) {
     Failure cause = firstCause;
+    String why = votes.formed().rankOf(own.id()) < 0 ? obstacle + TURNED_AWAY : obstacle;
     return cause == null
         ? new LockstepException(why)
         : new Failure(Failure.Kind.ERROR, cause.rank(), cause.message() + "\n" + why)

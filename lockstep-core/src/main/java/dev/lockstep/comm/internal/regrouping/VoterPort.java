@@ -14,6 +14,7 @@ import java.net.ServerSocket;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
@@ -46,6 +47,7 @@ final class VoterPort implements AutoCloseable {
   private record Heard(Question question, long at) {}
 
   private final Map<String, Heard> followers = new ConcurrentHashMap<>();
+  private final Set<String> turnedAway = ConcurrentHashMap.newKeySet();
   private final Supplier<Answer> answer;
   private final Acceptor acceptor;
   private final int port;
@@ -80,6 +82,17 @@ final class VoterPort implements AutoCloseable {
     return new TreeMap<>(followers).values().stream().map(Heard::question).toList();
   }
 
+  /** That process gets no more answers, and so gives up by its own deadline. */
+  void turnAway(String id) {
+    turnedAway.add(id);
+    followers.remove(id);
+  }
+
+  /** Answers all of this group again, since another rank may have let them in. */
+  void admit(Roster group) {
+    group.ids().forEach(turnedAway::remove);
+  }
+
   void forgetFollowers() {
     followers.clear();
   }
@@ -92,7 +105,9 @@ final class VoterPort implements AutoCloseable {
   private void serve(Link link) {
     try (link) {
       Question question = Json.MAPPER.treeToValue(link.receive(PATIENCE), Question.class);
-      if (question.follows()) {
+      if (turnedAway.contains(question.caller().id())) {
+        return;
+      } else if (question.follows()) {
         followers.put(question.caller().id(), new Heard(question, RunningTime.now()));
       }
       link.send(Json.MAPPER.valueToTree(answer.get()));

@@ -146,6 +146,7 @@ final class RendezvousServer {
         admit(arrival);
         continue;
       } else if (placement.rendezvous() instanceof RendezvousPoint.Relayed relay) {
+        // It throws if the meeting has been called off.
         String unused = relay.read().get();
       }
       if (--ticksLeft < 0) {
@@ -195,7 +196,6 @@ final class RendezvousServer {
         members.values().stream()
             .map(each -> each.address().isEmpty() ? each.at(here) : each)
             .toList();
-
     byte[] secret = Token.challenge();
     String salt = UUID.randomUUID().toString();
     ObjectNode result = Link.message("members").put("salt", salt);

@@ -18,7 +18,6 @@ public final class TorchrunStore implements AutoCloseable {
     try (PointerScope scope = new PointerScope()) {
       TCPStoreOptions options = new TCPStoreOptions();
       options.port((short) port).waitWorkers(false).timeout(new Milliseconds(deadline.toMillis()));
-
       store = new TCPStore(host, options).retainReference();
     } catch (RuntimeException e) {
       throw new LockstepException(

@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
 /** Keeps a SIGINT or SIGTERM that comes between two groups for the next one, which then saves. */
 final class KeptSignal implements Recovery.Kept {
   private volatile @Nullable String name;
-  private final Signals trap = Signals.trap(signal -> name = signal);
+  private final Signals trap = Signals.trap(this::hear);
 
   /** For a run that signals suspend, once it traps them itself. */
   static void passOn(Recovery recovery, RunControl control) {
@@ -23,5 +23,14 @@ final class KeptSignal implements Recovery.Kept {
   @Override
   public void close() {
     trap.close();
+  }
+
+  /** A second Ctrl-C does not wait for a next group, which may never form. */
+  private synchronized void hear(String signal) {
+    if (name == null) {
+      name = signal;
+    } else if (signal.equals("SIGINT") && signal.equals(name)) {
+      System.exit(130);
+    }
   }
 }

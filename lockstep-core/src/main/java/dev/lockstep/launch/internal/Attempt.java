@@ -68,7 +68,7 @@ final class Attempt {
     this.console = console;
     roles = command.program().roles();
     table = new RankTable(command, this::hear);
-    Capacity capacity = new Capacity(pool, table, restarts, console::note);
+    Capacity capacity = new Capacity(pool, table, restarts);
     group = new ElasticGroup(command.plan(), table, allocations, capacity, restarts, console::note);
   }
 

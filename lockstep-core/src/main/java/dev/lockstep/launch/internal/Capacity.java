@@ -5,30 +5,28 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Consumer;
 
 /** Holds the processes of an elastic job to what its hosts can run now. */
 final class Capacity {
   private final HostPool pool;
   private final RankTable table;
   private final Restarts restarts;
-  private final Consumer<Notice> notes;
+  private final List<Notice> news = new ArrayList<>();
 
   /** By host, the slots that are to stay empty. */
   private final Map<FileTransfer, Integer> closed = new HashMap<>();
 
-  Capacity(HostPool pool, RankTable table, Restarts restarts, Consumer<Notice> notes) {
+  Capacity(HostPool pool, RankTable table, Restarts restarts) {
     this.pool = pool;
     this.table = table;
     this.restarts = restarts;
-    this.notes = notes;
   }
 
   /** A process in the place of one that was lost counts as a restart. */
   void vacate(LaunchedRank lost) {
     if (!lost.host.agent.isLost() && !restarts.take()) {
       close(lost);
-      notes.accept(
+      news.add(
           Notice.info(
               "the job has no restart left, so no process takes the place of the lost one"));
     }
@@ -46,7 +44,7 @@ final class Capacity {
     for (HostPool.Allocation allocation : allocations) {
       int slots = allocation.ranks() - closed.getOrDefault(allocation.files(), 0);
       for (int free = slots - table.on(allocation.files()).size(); free > 0; free--) {
-        notes.accept(
+        news.add(
             Notice.info(
                 "starting a process on "
                     + allocation.agent().host.name()
@@ -55,6 +53,13 @@ final class Capacity {
       }
     }
     return started;
+  }
+
+  /** What it has done since the last call, for the user. */
+  List<Notice> takeNews() {
+    List<Notice> untold = List.copyOf(news);
+    news.clear();
+    return untold;
   }
 
   /** Those of these that their hosts have no slot for any more; of a host's, the last. */

@@ -136,6 +136,7 @@ final class ElasticGroup {
   /** For an attempt that fails. Returns the losses that it has not reported. */
   List<Failure> abandon() {
     stop();
+    capacity.takeNews().forEach(notes);
     List<Failure> untold = List.copyOf(losses);
     losses.clear();
     return untold;
@@ -158,6 +159,10 @@ final class ElasticGroup {
 
   /** To be called often. Returns why the ranks cannot go on, if they cannot. */
   Optional<Failure> advance() {
+    // What follows from a loss is told after it.
+    if (losses.isEmpty()) {
+      capacity.takeNews().forEach(notes);
+    }
     for (LaunchedRank late : List.copyOf(newcomers)) {
       Duration limit = plan.variables().startTimeout();
       if (!isWaiting(late) && RunningTime.hasPassed(limit, late.startedAt)) {
@@ -356,6 +361,7 @@ final class ElasticGroup {
   private void tellLosses() {
     losses.forEach(loss -> notes.accept(Notice.ofLines(Notice.Level.WARNING, loss.message())));
     losses.clear();
+    capacity.takeNews().forEach(notes);
   }
 
   private boolean canRegroup(List<LaunchedRank> ranks) {

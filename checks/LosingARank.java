@@ -1,3 +1,4 @@
+import dev.lockstep.comm.Communicator;
 import dev.lockstep.data.Dataset;
 import dev.lockstep.data.Datasets;
 import dev.lockstep.nn.BatchNorm;
@@ -13,7 +14,10 @@ import dev.lockstep.train.Report;
 import dev.lockstep.train.Trainer;
 import dev.lockstep.train.Training;
 
-/** Fits twice, with no checkpoints. The rank that the argument names dies in the first fit. */
+/**
+ * Fits twice, with no checkpoints, and then meets once more. The rank that the argument names dies
+ * in the first fit.
+ */
 public final class LosingARank {
   private LosingARank() {}
 
@@ -52,6 +56,9 @@ public final class LosingARank {
       try (Fit trained = trainer.fit(rows, rows)) {
         System.out.println("fit " + fit + ": loss " + trained.history().last().metric("val_loss"));
       }
+    }
+    try (Communicator world = Communicator.join()) {
+      System.out.println("met as rank " + world.rank() + " of " + world.size());
     }
   }
 }

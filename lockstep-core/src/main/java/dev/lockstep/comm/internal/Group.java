@@ -8,6 +8,7 @@ import dev.lockstep.comm.internal.membership.CollectiveError;
 import dev.lockstep.comm.internal.membership.FailureDetector;
 import dev.lockstep.comm.internal.membership.GroupChange;
 import dev.lockstep.comm.internal.membership.Member;
+import dev.lockstep.comm.internal.regrouping.LauncherArbiter;
 import dev.lockstep.comm.internal.transport.ByteGather;
 import dev.lockstep.comm.internal.transport.HierarchicalTransport;
 import dev.lockstep.comm.internal.transport.Transport;
@@ -79,7 +80,10 @@ public final class Group implements AutoCloseable {
    * no coordinator, and find their token there if it gives them none.
    */
   public static Group join(Variables variables, Path folder) {
-    return join(ClusterEnvironments.detect(variables, folder), variables, folder);
+    Placement placement =
+        LauncherArbiter.placeAfterRegrouping(variables)
+            .orElseGet(() -> ClusterEnvironments.detect(variables, folder));
+    return join(placement, variables, folder);
   }
 
   /** For a job with no run folder. */

@@ -35,6 +35,18 @@ public final class LauncherArbiter implements Arbiter {
     generation = order().map(RankOrder::generation).orElse(0);
   }
 
+  /**
+   * For an ordinary group of a program whose ranks have regrouped before, so that their variables
+   * no longer say where they stand. Empty for any other.
+   */
+  public static Optional<Placement> placeAfterRegrouping(Variables variables) {
+    return Optional.of(variables)
+        .filter(given -> given.has(Variables.MIN_PROCS) && given.has(Mailbox.VARIABLE))
+        .map(given -> new LauncherArbiter(given, false))
+        .filter(LauncherArbiter::isUnderWay)
+        .map(arbiter -> arbiter.next(null));
+  }
+
   @Override
   public boolean isUnderWay() {
     return generation > 0 || variables.has(Variables.NEWCOMER);

@@ -44,7 +44,7 @@ class RecoveryTest(RecoveringTest):
         job = self.launch(*flags, NO_CHECKPOINTS, "--max-restarts=0")
         Follower(job).expect("epoch 2/")
         os.kill(job.pid_of(0), signal.SIGKILL)
-        self.assertRegex(job.finish(), "(?s)no restart left.*with 2 ranks.*kept the best weights.*the model is in")
+        self.assertRegex(job.finish(), "(?s)was killed.*no restart left.*with 2 ranks.*kept the best weights.*the model is in")
         self.assertEqual((history(self.out)[0]["procs"], history(self.out)[-1]["procs"]), (3, 2))
         self.assert_as_if_unbroken(*flags)
 
@@ -58,6 +58,14 @@ class RecoveryTest(RecoveringTest):
         self.assertRegex(job.finish(), "(?s)rank 0 .* was killed.*the report is in")
         self.assertTrue((self.out / "report.html").exists())
         self.assert_as_if_unbroken(*flags)
+
+    def test_rank_0_saves_once_when_another_rank_dies_meanwhile(self):
+        job = self.train("--procs=2", "--min-procs=1", job=self.job)
+        job.expect("step 10:")
+        other = job.pid_of(1)
+        until((self.out / "model.json").exists, 60, job.output, pause=0.001)
+        os.kill(other, signal.SIGKILL)
+        self.assertEqual(job.finish().count("the report is in"), 1)
 
     def test_too_few_ranks_with_no_checkpoints_end_the_job(self):
         job = self.train("--procs=2", "--min-procs=2", "--max-restarts=0", ENDLESS, NO_CHECKPOINTS, job=self.job)
@@ -85,6 +93,7 @@ class RecoveryTest(RecoveringTest):
         newcomer.process.terminate()
         for job in ranks[0], ranks[1], newcomer:
             self.assertNotIn("resuming", job.finish(75))
+        self.assertEqual(["To go on" in job.output() for job in (ranks[0], ranks[1], newcomer)], [False, True, False])
         self.assertFalse((self.out / ".lockstep-ranks").exists())
         self.assert_as_if_unbroken(ENDLESS)
 
@@ -106,6 +115,7 @@ class RecoveryTest(RecoveringTest):
         output = self.start(LOCKSTEP, "run", "--procs=3", "--min-procs=2", "--class-path", classes, "LosingARank", "1").finish()
         unbroken = self.start(LOCKSTEP, "run", "--class-path", classes, "LosingARank", "-1").finish()
         self.assertEqual(len(re.findall("^started", output, re.M)), 3)
+        self.assertEqual(sorted(re.findall(r"^met as rank (\d) of 2", output, re.M)), ["0", "1"])
         for fit in 1, 2:
             found, [expected] = (re.findall(rf"^fit {fit}: loss (\S+)", text, re.M) for text in (output, unbroken))
             self.assertEqual(found, 2 * found[:1])

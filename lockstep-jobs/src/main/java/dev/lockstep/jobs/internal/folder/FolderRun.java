@@ -65,7 +65,7 @@ public abstract class FolderRun {
     void onFolder(Path folder);
   }
 
-  /** What one rank has at the end of training. */
+  /** What one rank has at the end of training, and the {@code rank} that it had then. */
   private record Trained(Fit fit, int rank) implements Recovery.Kept {
     @Override
     public void close() {
@@ -79,6 +79,7 @@ public abstract class FolderRun {
   private @Nullable RunFolder held;
   private @Nullable Recorder recorder;
   private @Nullable HistoryFile history;
+  private @Nullable Trained lastSaved;
   private volatile BooleanSupplier waitsForPeers = () -> false;
   private volatile Runnable tellPeers = () -> {};
 
@@ -265,7 +266,7 @@ public abstract class FolderRun {
       recovery.discard(Trained.class);
       recovery.keep(new Trained(training.get(), ranks.rank()));
     }
-    if (ranks.rank() == 0) {
+    if (ranks.rank() == 0 && !recovery.find(Trained.class).orElseThrow().equals(lastSaved)) {
       Trained trained = recovery.find(Trained.class).orElseThrow();
       requireFolder();
       if (trained.rank() > 0) {
@@ -273,6 +274,7 @@ public abstract class FolderRun {
         recorder = newRecorder(folder(), 0);
       }
       save.accept(trained.fit());
+      lastSaved = trained;
     }
     if (recovery.isElastic()) {
       ranks.gather("the end of saving", new byte[0]);

@@ -71,13 +71,15 @@ final class Backward {
     Node product = gradient.base().node();
     if (node.op() instanceof TableRead read) {
       graph.add(
-          new Handover.Sparse(read), List.of(node.input(0), gradient.contiguous()), List.of());
+          new GradientHandover.Sparse(read),
+          List.of(node.input(0), gradient.contiguous()),
+          List.of());
     } else if (factored
         && gradient.geometry().liesLike(layout)
         && isWorthFactoring(product, layout)) {
-      graph.add(new Handover.Factored(weight, product), product.inputs(), List.of());
+      graph.add(new GradientHandover.Factored(weight, product), product.inputs(), List.of());
     } else {
-      graph.add(new Handover.Dense(weight), List.of(gradient.laidOut(layout)), List.of());
+      graph.add(new GradientHandover.Dense(weight), List.of(gradient.laidOut(layout)), List.of());
     }
   }
 

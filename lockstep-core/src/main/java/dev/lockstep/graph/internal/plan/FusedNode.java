@@ -31,7 +31,8 @@ record FusedNode(Node node, List<Node> followers) {
     Deque<Node> needed = new ArrayDeque<>();
     for (int i = graph.nodes().size() - 1; i >= 0; i--) {
       Node node = graph.nodes().get(i);
-      if (node.op() instanceof Handover || node.outputs().stream().anyMatch(uses::containsKey)) {
+      if (node.op() instanceof GradientHandover
+          || node.outputs().stream().anyMatch(uses::containsKey)) {
         needed.addFirst(node);
         node.operands().forEach(operand -> uses.merge(operand, 1, Integer::sum));
       }

@@ -47,7 +47,7 @@ final class MemoryPlan {
         Interval read = intervals.get(operand.base());
         if (read != null) {
           boolean stays =
-              op instanceof Handover || (at >= repeatedFrom && read.first < repeatedFrom);
+              op instanceof GradientHandover || (at >= repeatedFrom && read.first < repeatedFrom);
           read.last = Math.max(read.last, stays ? end : at);
         }
       }

@@ -61,7 +61,7 @@ final class PlanBinding implements Binding {
 
   void bind(FusedNode next) {
     current = next;
-    if (next.node().op() instanceof Handover handover) {
+    if (next.node().op() instanceof GradientHandover handover) {
       handOver(handover.to(), handover.kernel(next.node(), this));
     } else {
       next.node().op().bind(next.node(), this);

@@ -11,7 +11,7 @@ import java.util.List;
 import java.util.function.Consumer;
 
 /** The end of a weight's way back: a node that gives its inputs to the {@link GradientSink}. */
-sealed interface Handover extends Op {
+sealed interface GradientHandover extends Op {
   Weight to();
 
   /** What it does in each backward pass. */
@@ -22,7 +22,7 @@ sealed interface Handover extends Op {
   default void bind(Node node, Binding on) {}
 
   /** Its input is the gradient. */
-  record Dense(Weight to) implements Handover {
+  record Dense(Weight to) implements GradientHandover {
     @Override
     public Consumer<GradientSink> kernel(Node node, PlanBinding on) {
       Tensor gradient = on.tensor(node.input(0));
@@ -33,7 +33,7 @@ sealed interface Handover extends Op {
   /**
    * Its inputs are those of {@code product}, which would give the gradient in the weight's order.
    */
-  record Factored(Weight to, Node product) implements Handover {
+  record Factored(Weight to, Node product) implements GradientHandover {
     @Override
     public Consumer<GradientSink> kernel(Node node, PlanBinding on) {
       FactoredGradient gradient =
@@ -48,7 +48,7 @@ sealed interface Handover extends Op {
   }
 
   /** Its inputs are the ids, and the gradient of what was read. */
-  record Sparse(TableRead read) implements Handover {
+  record Sparse(TableRead read) implements GradientHandover {
     @Override
     public Weight to() {
       return read.table();

@@ -119,6 +119,8 @@ public final class Recovery implements AutoCloseable {
       if (result != null) {
         return result;
       }
+      // The next group's threads would not reuse what this one's have freed.
+      Libtorch.releaseFreedMemory();
     }
   }
 

@@ -20,18 +20,27 @@ public final class Memory {
    * @param subject what needs the bytes, as the start of a sentence
    */
   public static void require(double bytes, Supplier<String> subject) {
-    if (bytes > SURELY_THERE) {
-      OperatingSystemMXBean system =
-          ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class);
-      double total = (double) system.getTotalMemorySize() + system.getTotalSwapSpaceSize();
-      if (bytes > total) {
-        String sizes = gigabytes(bytes) + " of memory, and this machine has " + gigabytes(total);
-        throw new BadInputException(subject.get() + " needs at least " + sizes);
-      }
+    require(bytes, subject, "");
+  }
+
+  /** {@code advice} ends the error. */
+  public static void require(double bytes, Supplier<String> subject, String advice) {
+    if (!fits(bytes)) {
+      String sizes = gigabytes(bytes) + " of memory, and this machine has " + gigabytes(total());
+      throw new BadInputException(subject.get() + " needs at least " + sizes + advice);
     }
   }
 
-  private static String gigabytes(double bytes) {
+  public static boolean fits(double bytes) {
+    return bytes <= SURELY_THERE || bytes <= total();
+  }
+
+  private static double total() {
+    OperatingSystemMXBean system = ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class);
+    return (double) system.getTotalMemorySize() + system.getTotalSwapSpaceSize();
+  }
+
+  public static String gigabytes(double bytes) {
     return String.format(Locale.ROOT, "%,.1f GB", bytes / 1e9);
   }
 

@@ -16,7 +16,8 @@ public final class Seeds {
     ROWS(8),
     DRAWS(9),
     PARAMETERS(10),
-    TRIALS(11);
+    TRIALS(11),
+    POWER_SGD(12);
 
     private final int code;
 

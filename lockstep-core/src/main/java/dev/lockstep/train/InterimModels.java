@@ -1,5 +1,6 @@
 package dev.lockstep.train;
 
+import dev.lockstep.comm.internal.Group;
 import dev.lockstep.train.internal.SampleStream;
 import dev.lockstep.train.internal.checkpoint.RunControl;
 import org.jspecify.annotations.Nullable;
@@ -14,24 +15,41 @@ final class InterimModels {
   /** From 0 also in a resumed run, whose folder's model may be older than its checkpoint. */
   private long writtenStep;
 
-  /** With null {@code models}, as on all ranks but the first, it does nothing. */
+  /** Null unless the other ranks have to lend rank 0 their shares of the model. */
+  private @Nullable Group lenders;
+
+  /** With null {@code models}, as on all ranks but the first, it writes nothing. */
   InterimModels(SampleStream.@Nullable Models models, RunWeights weights, RunControl control) {
     this.models = models;
     this.weights = weights;
     this.control = control;
   }
 
+  /** All ranks call it before the first step. */
+  void start(Group ranks) {
+    lenders = weights.showsTogether() && firstSays(ranks, models != null) ? ranks : null;
+  }
+
   boolean isDue() {
-    return models != null
-        && control.steps() > writtenStep
-        && System.nanoTime() - writtenAt >= models.every().toNanos();
+    return agreed(
+        models != null
+            && control.steps() > writtenStep
+            && System.nanoTime() - writtenAt >= models.every().toNanos());
   }
 
   void write() {
-    if (models != null && control.steps() > writtenStep) {
-      weights.show(models.write());
+    if (agreed(models != null && control.steps() > writtenStep)) {
+      weights.show(models != null ? models.write() : model -> {});
       writtenStep = control.steps();
       writtenAt = System.nanoTime();
     }
+  }
+
+  private boolean agreed(boolean own) {
+    return lenders == null ? own : firstSays(lenders, own);
+  }
+
+  private static boolean firstSays(Group ranks, boolean own) {
+    return ranks.fromFirst("an interim model", new byte[own ? 1 : 0]).length > 0;
   }
 }

@@ -83,6 +83,7 @@ final class Loop {
 
   private void run() {
     between(monitor::start);
+    models.start(ranks);
     if (source.savesAtStart() && control.steps() == 0) {
       between("a checkpoint", () -> checkpointer.saveNow(true));
     }

@@ -6,6 +6,7 @@ import dev.lockstep.comm.internal.EmbeddedRank;
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.comm.internal.GroupView;
 import dev.lockstep.internal.Require;
+import dev.lockstep.internal.Setting;
 import dev.lockstep.model.Model;
 import dev.lockstep.model.internal.files.WeightFiles;
 import dev.lockstep.nn.Module;
@@ -15,6 +16,7 @@ import dev.lockstep.optim.Optimizer;
 import dev.lockstep.optim.ParameterGroup;
 import dev.lockstep.strategy.Compression;
 import dev.lockstep.strategy.Strategy;
+import dev.lockstep.strategy.internal.reduce.PowerSgd;
 import dev.lockstep.strategy.internal.weights.WeightAverage;
 import dev.lockstep.tensor.Device;
 import java.nio.file.Path;
@@ -50,6 +52,8 @@ public abstract sealed class ReplicaOptions<B extends ReplicaOptions<B>>
 
   private Strategy strategy = Strategy.COLLECTIVE;
   private Compression compression = Compression.NONE;
+  private int powerSgdRank;
+  private boolean shardsOptimizer;
   private long bucketBytes;
   private Device device = Device.AUTO;
   private int gpusPerProcess;
@@ -220,6 +224,25 @@ public abstract sealed class ReplicaOptions<B extends ReplicaOptions<B>>
   }
 
   /**
+   * The rank of {@link Compression#POWERSGD}'s factors: a higher one sends more, and leaves out
+   * less. By default 8.
+   */
+  public final B powerSgdRank(int rank) {
+    this.powerSgdRank = Require.positive("powersgd_rank", rank);
+    return self();
+  }
+
+  /**
+   * Has each process keep and update only its share of the optimizer's state and of the weights'
+   * average: less memory, the same update. Sparse tables keep theirs whole. It is for CPUs, and
+   * changes nothing in a single process. By default off.
+   */
+  public final B shardOptimizer(boolean sharded) {
+    this.shardsOptimizer = sharded;
+    return self();
+  }
+
+  /**
    * How many bytes of gradients are collected before they are sent. By default 4 MiB between hosts,
    * and all within one, where sending takes the very cores that backward needs.
    */
@@ -241,6 +264,9 @@ public abstract sealed class ReplicaOptions<B extends ReplicaOptions<B>>
     if (model == null) {
       throw new BadInputException("there is no model: call model(() -> ...) on the builder");
     }
+    Require.that(
+        powerSgdRank == 0 || compression == Compression.POWERSGD,
+        "powersgd_rank is set, but the compression is " + Setting.spell(compression));
     return new ReplicaSettings(
         model,
         optimizer,
@@ -257,6 +283,8 @@ public abstract sealed class ReplicaOptions<B extends ReplicaOptions<B>>
         stepTimeout,
         strategy,
         compression,
+        powerSgdRank == 0 ? PowerSgd.USUAL_RANK : powerSgdRank,
+        shardsOptimizer,
         bucketBytes,
         new Hardware(device, gpusPerProcess, precision, eager),
         group != null ? group : EmbeddedRank.ofThread().map(EmbeddedRank::group).orElse(null),

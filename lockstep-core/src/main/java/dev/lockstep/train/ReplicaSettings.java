@@ -63,6 +63,8 @@ record ReplicaSettings(
     Duration stepTimeout,
     Strategy strategy,
     Compression compression,
+    int powerSgdRank,
+    boolean shardsOptimizer,
     long bucketBytes,
     Hardware hardware,
     @Nullable Group group,
@@ -115,12 +117,37 @@ record ReplicaSettings(
     all.put("clip_norm", Double.toString(clipNorm));
     all.put("the strategy", Setting.spell(strategy));
     all.put("the compression", Setting.spell(compression));
+    all.put("powersgd_rank", Integer.toString(powerSgdRank));
+    all.put("shard_optimizer", Boolean.toString(shardsOptimizer));
     all.put("the size of a bucket", bucketBytes == 0 ? "not set" : Long.toString(bucketBytes));
     all.put("Lockstep's version", Versions.all().getOrDefault("lockstep", ""));
     return all;
   }
 
+  boolean usesPowerSgd() {
+    return compression == Compression.POWERSGD;
+  }
+
+  /** Refuses what only ranks on CPUs can do. One worker has nobody to shard with. */
+  void requireSuitsGpus(int workers) {
+    String advice = ", and this job would train on GPUs. Turn it off, or set the device to cpu.";
+    Require.that(!usesPowerSgd(), "the compression powersgd is for CPUs" + advice);
+    Require.that(!shardsOptimizer || workers == 1, "shard_optimizer is for CPUs" + advice);
+  }
+
+  void requireSuitsServers() {
+    Require.that(
+        !usesPowerSgd(),
+        "the compression powersgd does not go with parameter servers. Turn it off, or leave them out.");
+    Require.that(
+        !shardsOptimizer,
+        "shard_optimizer does not go with parameter servers, which divide the optimizer's state already. Turn it off.");
+  }
+
   long bucketBytes(Group ranks) {
+    if (usesPowerSgd()) {
+      return Long.MAX_VALUE;
+    }
     return bucketBytes > 0
         ? bucketBytes
         : ranks.localSize() == ranks.size() ? Long.MAX_VALUE : 4 << 20;
@@ -144,6 +171,8 @@ record ReplicaSettings(
         stepTimeout,
         strategy,
         compression,
+        powerSgdRank,
+        shardsOptimizer,
         bucketBytes,
         Hardware.CPU,
         alone,

@@ -16,17 +16,21 @@ import dev.lockstep.strategy.Strategy;
 import dev.lockstep.strategy.internal.reduce.CollectiveReducer;
 import dev.lockstep.strategy.internal.reduce.GpuReplicas;
 import dev.lockstep.strategy.internal.reduce.LocalReducer;
+import dev.lockstep.strategy.internal.reduce.PowerSgd;
 import dev.lockstep.strategy.internal.reduce.RankMessages;
 import dev.lockstep.strategy.internal.reduce.Reducer;
 import dev.lockstep.strategy.internal.step.TrainStep;
 import dev.lockstep.strategy.internal.threads.Workers;
 import dev.lockstep.strategy.internal.weights.LossScale;
 import dev.lockstep.strategy.internal.weights.ReplicaModels;
+import dev.lockstep.strategy.internal.weights.ShardedState;
 import dev.lockstep.strategy.internal.weights.SharedWeights;
+import dev.lockstep.strategy.internal.weights.StateShares;
 import dev.lockstep.strategy.internal.weights.UpdateRule;
 import dev.lockstep.strategy.internal.weights.WeightStore;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.internal.Gpus;
+import dev.lockstep.train.internal.Scaling;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -55,6 +59,7 @@ final class ReplicaWeights implements AutoCloseable {
   private final Map<String, String> modelFacts;
   private final @Nullable SharedWeights shared;
   private final @Nullable GpuReplicas gpus;
+  private final @Nullable PowerSgd powerSgd;
   private @Nullable Notice loadNotice;
 
   /** Whether the group's recovery owns the first module and the store. */
@@ -79,6 +84,9 @@ final class ReplicaWeights implements AutoCloseable {
         group.gather("the start of training", new Packet().put(layout.replicas()).bytes()).stream()
             .map(bytes -> (int) new Packet.Reader(bytes).whole())
             .toList();
+    if (trained == null && hardware.onGpus()) {
+      settings.requireSuitsGpus(Workers.before(group.size(), replicasByRank));
+    }
     KeptWeights kept = inherits ? group.recovery().find(KeptWeights.class).orElse(null) : null;
     areKept = kept != null;
     Module source = trained != null ? trained : kept != null ? kept.model() : makeModel();
@@ -90,6 +98,10 @@ final class ReplicaWeights implements AutoCloseable {
       if (trained == null) {
         models.add(source);
         requireAlike(source);
+      }
+      summing =
+          trained == null && settings.strategy() == Strategy.HIERARCHICAL ? group.byHost() : group;
+      if (trained == null) {
         weights = kept != null ? kept.shared() : prepare(source, inherits);
       }
       while (models.size() < layout.replicas()) {
@@ -102,8 +114,7 @@ final class ReplicaWeights implements AutoCloseable {
         }
         models.add(twin);
       }
-      summing =
-          weights != null && settings.strategy() == Strategy.HIERARCHICAL ? group.byHost() : group;
+
       gpus =
           weights == null || !hardware.onGpus()
               ? null
@@ -113,6 +124,10 @@ final class ReplicaWeights implements AutoCloseable {
                   hardware.precision() == Precision.FP16,
                   summing,
                   this::connectGpus);
+      powerSgd =
+          weights == null || !settings.usesPowerSgd()
+              ? null
+              : new PowerSgd(summing, weights, settings.powerSgdRank(), settings.seed());
     } catch (RuntimeException e) {
       if (weights != null && !areKept) {
         weights.close();
@@ -137,14 +152,39 @@ final class ReplicaWeights implements AutoCloseable {
     return Optional.ofNullable(loadNotice);
   }
 
-  /** For all steps of one run, in the current scope. Null unless CPUs add up with other ranks. */
+  Optional<PowerSgd> powerSgd() {
+    return Optional.ofNullable(powerSgd);
+  }
+
+  /** Empty unless this rank has only a share of the optimizer's state. */
+  Optional<ShardedState> shardedState() {
+    return Optional.ofNullable(shared)
+        .map(weights -> weights.store.shares)
+        .map(shares -> new ShardedState(shared(), shares));
+  }
+
+  /** Whether {@link #showAverage} needs all ranks. */
+  boolean sharesAverage() {
+    return settings.average().isKept() && shardedState().isPresent();
+  }
+
+  Scaling scaling() {
+    double sentShare = PowerSgd.sentShare(shared().slots, settings.powerSgdRank());
+    return new Scaling(
+        settings.compression(), settings.shardsOptimizer(), shared().store.stateBytes(), sentShare);
+  }
+
+  /**
+   * For all steps of one run, in the current scope. Null unless CPUs add up with other ranks, or
+   * compress as if they did.
+   */
   @Nullable RankMessages newMessages() {
-    if (shared == null || gpus != null || group.size() == 1) {
+    if (shared == null || gpus != null || (group.size() == 1 && powerSgd == null)) {
       return null;
     }
     long bucket = settings.bucketBytes(group);
     return new RankMessages(
-        summing, shared, module(), models.size(), settings.compression(), bucket);
+        summing, shared, module(), models.size(), settings.compression(), powerSgd, bucket);
   }
 
   /** One replica's for one run, in the current scope. Null if the weights are only read. */
@@ -200,6 +240,7 @@ final class ReplicaWeights implements AutoCloseable {
   @Override
   public void close() {
     gpus().ifPresent(GpuReplicas::close);
+    powerSgd().ifPresent(PowerSgd::close);
     if (shared != null && !areKept) {
       shared.close();
     }
@@ -263,7 +304,16 @@ final class ReplicaWeights implements AutoCloseable {
       ReplicaModels.copyTo(model, hardware.chosen().place(0));
     }
     return new SharedWeights(
-        model, UpdateRule.of(model, settings.optimizer(), settings.groups(), settings.average()));
+        model,
+        UpdateRule.of(model, settings.optimizer(), settings.groups(), settings.average()),
+        this::divide);
+  }
+
+  private Optional<StateShares> divide(List<SharedWeights.Slot> slots) {
+    return settings.shardsOptimizer() && group.size() > 1
+        ? Optional.of(
+            new StateShares(summing, SharedWeights.inBuckets(slots, settings.bucketBytes(group))))
+        : Optional.empty();
   }
 
   private void settleUpdateCounts() {

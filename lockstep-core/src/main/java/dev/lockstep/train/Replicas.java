@@ -120,7 +120,9 @@ public final class Replicas implements AutoCloseable {
         checkpoints.run(settled);
       }
     } finally {
-      if (!abandoned && weights.gpus().map(GpuReplicas::hasSoundWeights).orElse(true)) {
+      // An average that the ranks share is lost with their group.
+      boolean lost = weights.sharesAverage() && group.detector().failure().isPresent();
+      if (!abandoned && !lost && weights.gpus().map(GpuReplicas::hasSoundWeights).orElse(true)) {
         weights.showAverage(true);
       }
     }

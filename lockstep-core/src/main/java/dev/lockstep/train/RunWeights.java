@@ -1,17 +1,24 @@
 package dev.lockstep.train;
 
+import static java.util.Objects.requireNonNull;
+
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.internal.Json;
 import dev.lockstep.internal.SettingsDiff;
 import dev.lockstep.nn.Module;
+import dev.lockstep.strategy.internal.reduce.PowerSgd;
+import dev.lockstep.strategy.internal.weights.ShardedState;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensors;
+import dev.lockstep.tensor.internal.ops.StoredTensors;
 import dev.lockstep.train.internal.ServerStepper;
 import dev.lockstep.train.internal.checkpoint.CheckpointFolder;
 import dev.lockstep.train.internal.checkpoint.Checkpointed;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
@@ -21,6 +28,9 @@ import org.jspecify.annotations.Nullable;
 
 /** The weights of a run, wherever they are, with all else that the next update follows from. */
 final class RunWeights implements Checkpointed {
+  /** The key of how many ranks have a residual of PowerSGD in a checkpoint. */
+  private static final String RESIDUALS = "residuals";
+
   private final Replicas replicas;
   private final @Nullable ServerStepper servers;
   private final Map<String, String> facts;
@@ -73,6 +83,11 @@ final class RunWeights implements Checkpointed {
     showAverage(false);
   }
 
+  /** Whether all ranks must {@link #show} the model together. */
+  boolean showsTogether() {
+    return replicas.weights.sharesAverage();
+  }
+
   /** Empty while this process has the weights. */
   Optional<ServerStepper> remote() {
     return Optional.ofNullable(areRemote ? servers : null);
@@ -82,6 +97,18 @@ final class RunWeights implements Checkpointed {
     return replicas.weights.module();
   }
 
+  @Override
+  public Optional<String> divided() {
+    List<String> parts = new ArrayList<>();
+    if (replicas.settings().shardsOptimizer()) {
+      parts.add("the optimizer's state");
+    }
+    if (replicas.settings().usesPowerSgd()) {
+      parts.add("PowerSGD's residual");
+    }
+    return parts.isEmpty() ? Optional.empty() : Optional.of(String.join(" and of ", parts));
+  }
+
   /** The model's file has the average, for whoever reads a checkpoint as a model. */
   @Override
   public void save(ObjectNode state, Map<String, byte[]> files) {
@@ -89,6 +116,9 @@ final class RunWeights implements Checkpointed {
     bringHome();
     state.put(CheckpointFolder.SHARDS, remote().map(ServerStepper::shards).orElse(0));
     replicas.weights.lossScale().ifPresent(scale -> state.set("loss_scale", scale.toJson()));
+    if (replicas.weights.powerSgd().filter(PowerSgd::compressesAny).isPresent()) {
+      state.put(RESIDUALS, replicas.ranks().size());
+    }
     state.set("updates", Json.MAPPER.valueToTree(replicas.weights.updateCounts()));
     state.set("facts", Json.MAPPER.valueToTree(facts));
   }
@@ -121,6 +151,42 @@ final class RunWeights implements Checkpointed {
   }
 
   @Override
+  public void gather(Copies into) {
+    replicas
+        .weights
+        .shardedState()
+        .ifPresent(
+            state ->
+                state.gather((name, values) -> into.add(CheckpointFolder.OPTIMIZER, name, values)));
+    replicas
+        .weights
+        .powerSgd()
+        .ifPresent(
+            state ->
+                state.gather((name, values) -> into.add(CheckpointFolder.POWER_SGD, name, values)));
+  }
+
+  /**
+   * PowerSGD starts afresh from a checkpoint that had none, and a run that has none drops the
+   * residuals.
+   */
+  @Override
+  public void scatter(JsonNode state, Optional<CheckpointFolder.Stored> from) {
+    Optional<ShardedState> sharded = replicas.weights.shardedState();
+    if (sharded.isPresent()) {
+      try (StoredTensors saved = open(from, CheckpointFolder.OPTIMIZER)) {
+        sharded.get().scatter((name, into) -> requireNonNull(saved).copyInto(name, into));
+      }
+    }
+    Optional<PowerSgd> powerSgd = replicas.weights.powerSgd();
+    if (powerSgd.isPresent() && state.has(RESIDUALS)) {
+      try (StoredTensors saved = open(from, CheckpointFolder.POWER_SGD)) {
+        powerSgd.get().scatter(saved, state.path(RESIDUALS).asInt());
+      }
+    }
+  }
+
+  @Override
   public Optional<Function<Path, Map<String, Long>>> shards() {
     return remote().map(there -> there::saveTables);
   }
@@ -128,5 +194,10 @@ final class RunWeights implements Checkpointed {
   @Override
   public void afterCopy() {
     showAverage(false);
+  }
+
+  private static @Nullable StoredTensors open(
+      Optional<CheckpointFolder.Stored> checkpoint, String file) {
+    return checkpoint.map(stored -> stored.open(file)).orElse(null);
   }
 }

@@ -35,6 +35,7 @@ final class ServerParts implements TrainerParts<Fit> {
       LoopSettings settings,
       Dataset train,
       @Nullable Dataset validation) {
+    replicas.requireSuitsServers();
     settings.checkMonitors(validation != null);
     this.replicas = replicas;
     this.settings = settings;

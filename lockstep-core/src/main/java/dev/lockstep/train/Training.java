@@ -32,7 +32,7 @@ public final class Training extends TimelineSource {
       boolean isValidated,
       Stepper stepper,
       Hardware.Taken hardware) {
-    super(stepper);
+    super(stepper, replicas.weights.scaling());
     this.replicas = replicas;
     this.settings = settings;
     this.source = source;
@@ -118,6 +118,7 @@ public final class Training extends TimelineSource {
 
   void noticeStart() {
     hardware.notices().forEach(this::notice);
+    replicas.weights.powerSgd().ifPresent(state -> notice(Notice.info(state.describe())));
     // A checkpoint has replaced the initial weights.
     replicas.weights.loadNotice().filter(unused -> steps() == 0).ifPresent(this::notice);
   }

@@ -28,6 +28,7 @@ import dev.lockstep.optim.Adam;
 import dev.lockstep.optim.Optimizer;
 import dev.lockstep.optim.RmsProp;
 import dev.lockstep.optim.Sgd;
+import dev.lockstep.strategy.Compression;
 import dev.lockstep.strategy.internal.weights.LossScale;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Device;
@@ -87,6 +88,15 @@ class GpuTest extends OnGpus {
         .input("id", Tensor.randint(0, 7, count))
         .label("y", x.select(1, 0).gt(0).to(DType.INT64))
         .build();
+  }
+
+  @Test
+  void whatIsForCpusIsRefusedByName() {
+    assertThatThrownBy(
+            () -> Toy.weights(mixed(Device.CUDA, 1).compression(Compression.POWERSGD), rows(10)))
+        .hasMessageContaining("powersgd is for CPUs");
+    assertThatThrownBy(() -> Toy.weights(mixed(Device.CUDA, 2).shardOptimizer(true), rows(10)))
+        .hasMessageContaining("shard_optimizer is for CPUs");
   }
 
   private static Trainer.Builder mixed(Device device, int replicas) {

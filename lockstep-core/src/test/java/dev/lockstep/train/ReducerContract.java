@@ -77,6 +77,16 @@ public abstract class ReducerContract {
     return true;
   }
 
+  /** Adds what this layout does to the training itself, which the oracle must then do too. */
+  protected Trainer.Builder withMethod(Trainer.Builder trainer) {
+    return trainer;
+  }
+
+  /** Whether the update follows the exact gradient, as PyTorch's does. */
+  protected boolean isExact() {
+    return true;
+  }
+
   static Stream<Optimizer> optimizers() {
     return Stream.of(
         Sgd.builder().learningRate(0.05).momentum(0.9).weightDecay(0.01).build(),
@@ -517,7 +527,8 @@ public abstract class ReducerContract {
             data,
             data);
 
-    Toy.assertClose(fit(planned).state(), Reference.tensors("fit/planned/end"), TOLERANCE);
+    Tensors expected = isExact() ? Reference.tensors("fit/planned/end") : alone(planned).state();
+    Toy.assertClose(fit(planned).state(), expected, TOLERANCE);
     assertThat(notices)
         .containsAnyOf(
             EagerOracle.PLANNED,
@@ -598,8 +609,8 @@ public abstract class ReducerContract {
     return thrown;
   }
 
-  private static Result alone(Scenario scenario) {
-    return scenario.fit(trainer -> trainer.device(Device.CPU).replicas(1));
+  private Result alone(Scenario scenario) {
+    return scenario.fit(trainer -> withMethod(trainer).device(Device.CPU).replicas(1));
   }
 
   private Scenario resuming(Scenario scenario) {

@@ -15,6 +15,9 @@ import dev.lockstep.optim.Sgd;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
+import dev.lockstep.tensor.internal.ops.StoredTensors;
+import dev.lockstep.train.internal.checkpoint.CheckpointFolder;
+import java.nio.file.Path;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
@@ -56,6 +59,16 @@ final class Toy {
   static Tensors weights(Trainer.Builder trainer, Dataset data) {
     try (Fit fit = trainer.build().fit(data)) {
       return fit.model().module().state();
+    }
+  }
+
+  /** One file of the newest checkpoint in a folder. */
+  static Tensors saved(Path checkpoints, String file) {
+    List<Path> all = CheckpointFolder.checkpointsIn(checkpoints);
+    try (StoredTensors stored = CheckpointFolder.stored(all.get(all.size() - 1)).open(file)) {
+      Map<String, Tensor> tensors = new TreeMap<>();
+      stored.names().forEach(name -> tensors.put(name, stored.read(name)));
+      return Tensors.of(tensors);
     }
   }
 

@@ -29,7 +29,7 @@ public record ExecutorMemory(SparkConf conf) {
    * @param workers 0 for every slot
    */
   public void checkTraining(
-      Supplier<Module> model, int states, int workers, Consumer<Notice> notes) {
+      Supplier<Module> model, ModelSize.States states, int workers, Consumer<Notice> notes) {
     if (!isLimited()) {
       return;
     }

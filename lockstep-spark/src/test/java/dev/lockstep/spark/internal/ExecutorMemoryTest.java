@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.lockstep.BadInputException;
+import dev.lockstep.model.internal.networks.ModelSize;
 import dev.lockstep.nn.Linear;
 import java.util.ArrayList;
 import java.util.List;
@@ -15,7 +16,11 @@ class ExecutorMemoryTest {
   private static List<String> check(SparkConf conf) {
     List<String> notes = new ArrayList<>();
     new ExecutorMemory(conf)
-        .checkTraining(() -> new Linear(4095, 4096), 2, 0, notice -> notes.add(notice.line()));
+        .checkTraining(
+            () -> new Linear(4095, 4096),
+            new ModelSize.States(2, 2),
+            0,
+            notice -> notes.add(notice.line()));
     return notes;
   }
 

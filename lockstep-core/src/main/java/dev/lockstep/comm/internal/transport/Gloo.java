@@ -76,6 +76,16 @@ public final class Gloo implements Transport, AutoCloseable {
   }
 
   @Override
+  public int rank() {
+    return rank;
+  }
+
+  @Override
+  public int size() {
+    return size;
+  }
+
+  @Override
   public void allReduce(Tensor values, Op op) {
     ReduceOp.RedOpType type =
         switch (op) {

@@ -5,6 +5,16 @@ import dev.lockstep.tensor.Tensor;
 /** The transport of a group of one. */
 public final class LocalTransport implements Transport {
   @Override
+  public int rank() {
+    return 0;
+  }
+
+  @Override
+  public int size() {
+    return 1;
+  }
+
+  @Override
   public void allReduce(Tensor values, Op op) {}
 
   @Override

@@ -8,6 +8,8 @@ import dev.lockstep.internal.Share;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.internal.Handles;
+import java.util.Arrays;
+import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
 import org.bytedeco.javacpp.BytePointer;
 
@@ -51,6 +53,16 @@ public final class SharedMemoryTransport implements Transport {
   }
 
   @Override
+  public int rank() {
+    return rank;
+  }
+
+  @Override
+  public int size() {
+    return size;
+  }
+
+  @Override
   public void allReduce(Tensor values, Op op) {
     if (op != Op.SUM) {
       network.allReduce(values, op);
@@ -86,6 +98,55 @@ public final class SharedMemoryTransport implements Transport {
     return all;
   }
 
+  /** A slot has a cell for each rank that is to read it. */
+  @Override
+  public void reduceScatter(List<Tensor> parts) {
+    Tensor own = parts.get(rank);
+    int width = own.dtype().bytes();
+    long cell = SLOT_BYTES / size / width * width;
+    long[] bytes = bytesOfEach(parts);
+    long longest = Arrays.stream(bytes).max().orElseThrow();
+    offered.addAndGet(Arrays.stream(bytes).sum() - bytes[rank]);
+    for (long done = 0; done < longest; done += cell) {
+      for (int to = 0; to < size; to++) {
+        if (to != rank && done < bytes[to]) {
+          memcpy(
+              slots.outgoing(to * cell),
+              bytesOf(parts.get(to)).position(done),
+              Math.min(cell, bytes[to] - done));
+        }
+      }
+      slots.meet();
+      if (done < bytes[rank]) {
+        addIncoming(own, done / width, Math.min(cell, bytes[rank] - done) / width, rank * cell);
+      }
+    }
+  }
+
+  @Override
+  public void allGatherParts(List<Tensor> parts) {
+    long[] bytes = bytesOfEach(parts);
+    long longest = Arrays.stream(bytes).max().orElseThrow();
+    offered.addAndGet(bytes[rank]);
+    for (long done = 0; done < longest; done += SLOT_BYTES) {
+      if (done < bytes[rank]) {
+        memcpy(
+            slots.outgoing(0),
+            bytesOf(parts.get(rank)).position(done),
+            Math.min(SLOT_BYTES, bytes[rank] - done));
+      }
+      slots.meet();
+      for (int from = 0; from < size; from++) {
+        if (from != rank && done < bytes[from]) {
+          memcpy(
+              bytesOf(parts.get(from)).position(done),
+              slots.incoming(from, 0),
+              Math.min(SLOT_BYTES, bytes[from] - done));
+        }
+      }
+    }
+  }
+
   @Override
   public void broadcast(Tensor values, int root) {
     network.broadcast(values, root);
@@ -107,16 +168,7 @@ public final class SharedMemoryTransport implements Transport {
     memcpy(slots.outgoing(end), bytes.position(end), count * width - end);
     slots.meet();
     if (own.length() > 0) {
-      try (Scope scope = Scope.open()) {
-        Tensor sum = piece.narrow(0, own.start(), own.length());
-        Tensor term = Tensor.empty(piece.dtype(), own.length());
-        for (int from = 0; from < size; from++) {
-          if (from != rank) {
-            memcpy(bytesOf(term), slots.incoming(from, start), end - start);
-            Tensor.call("add_.Tensor", sum, term);
-          }
-        }
-      }
+      addIncoming(piece, own.start(), own.length(), start);
     }
     memcpy(slots.outgoing(0), bytes.position(start), end - start);
     slots.meet();
@@ -127,6 +179,25 @@ public final class SharedMemoryTransport implements Transport {
             bytes.position(share.start() * width), slots.incoming(from, 0), share.length() * width);
       }
     }
+  }
+
+  /** Adds what the others' slots hold from the byte {@code offset} on to some of the values. */
+  private void addIncoming(Tensor values, long first, long count, long offset) {
+    try (Scope scope = Scope.open()) {
+      Tensor sum = values.narrow(0, first, count);
+      Tensor term = Tensor.empty(values.dtype(), count);
+      long bytes = count * values.dtype().bytes();
+      for (int from = 0; from < size; from++) {
+        if (from != rank) {
+          memcpy(bytesOf(term), slots.incoming(from, offset), bytes);
+          Tensor.call("add_.Tensor", sum, term);
+        }
+      }
+    }
+  }
+
+  private static long[] bytesOfEach(List<Tensor> parts) {
+    return parts.stream().mapToLong(part -> part.numel() * part.dtype().bytes()).toArray();
   }
 
   private static BytePointer bytesOf(Tensor values) {

@@ -19,6 +19,11 @@ public interface Transport {
     MAX
   }
 
+  /** This process's number among those that the transport connects. */
+  int rank();
+
+  int size();
+
   /** In place. */
   void allReduce(Tensor values, Op op);
 
@@ -36,6 +41,46 @@ public interface Transport {
 
   /** Sends so many elements to each rank in turn, and gives those received, end to end. */
   Tensor allToAll(Tensor values, long[] sent, long[] received);
+
+  /**
+   * Leaves in each rank's own part its sum over all ranks, and in the others anything. With {@link
+   * #allGatherParts} it sends what an all-reduce does, while Gloo's own reduce-scatter sends that
+   * much alone.
+   *
+   * @param parts one-dimensional, by rank, and of the same lengths on all ranks
+   */
+  default void reduceScatter(List<Tensor> parts) {
+    new PartExchange(this, parts, size())
+        .run((from, to) -> to, (sum, term) -> sum.addInPlace(term, 1));
+  }
+
+  /** Overwrites each of the other ranks' parts with that rank's. */
+  default void allGatherParts(List<Tensor> parts) {
+    new PartExchange(this, parts, size()).run((from, to) -> from, Tensor::copyFrom);
+  }
+
+  /** As {@link #allGatherParts}, on rank 0 alone. */
+  default void gather(List<Tensor> parts) {
+    new PartExchange(this, parts, size())
+        .run((from, to) -> to == 0 ? from : PartExchange.NONE, Tensor::copyFrom);
+  }
+
+  /** Overwrites each rank's own part with what rank 0 has there. */
+  default void scatter(List<Tensor> parts) {
+    new PartExchange(this, parts, size())
+        .run((from, to) -> from == 0 ? to : PartExchange.NONE, Tensor::copyFrom);
+  }
+
+  /**
+   * Overwrites one rank's one-dimensional values with another's. All ranks call it, with equally
+   * many.
+   */
+  default void send(Tensor values, int sender, int receiver) {
+    new PartExchange(this, List.of(values), 1)
+        .run(
+            (from, to) -> from == sender && to == receiver ? 0 : PartExchange.NONE,
+            Tensor::copyFrom);
+  }
 
   /** Broadcasts into a tensor of any layout and device, as bytes, since Gloo lacks some types. */
   default Tensor overwrite(Tensor values, int root) {

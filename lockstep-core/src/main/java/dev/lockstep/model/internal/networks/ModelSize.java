@@ -39,10 +39,19 @@ public record ModelSize(
     return dense + tables;
   }
 
-  /** With the gradient, the activations, and so many {@code states} of each trained weight. */
-  public double bytesToTrain(int states, double rowsAtOnce) {
+  /**
+   * How many numbers a process keeps beside each trained weight. It may have only a share of a
+   * dense one's.
+   */
+  public record States(double dense, int tables) {}
+
+  /** With the gradient, the activations, and the states. */
+  public double bytesToTrain(States states, double rowsAtOnce) {
     return Float.BYTES
-        * (weights() + trained * (1 + states) + trainedTables * states + activations * rowsAtOnce);
+        * (weights()
+            + trained * (1 + states.dense())
+            + trainedTables * states.tables()
+            + activations * rowsAtOnce);
   }
 
   private static double count(Module module, Predicate<Parameter> which) {

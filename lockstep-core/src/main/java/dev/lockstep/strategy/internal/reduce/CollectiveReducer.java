@@ -2,10 +2,17 @@ package dev.lockstep.strategy.internal.reduce;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.lockstep.internal.Packet;
 import dev.lockstep.metrics.internal.LossTotals;
 import dev.lockstep.strategy.internal.threads.Workers;
+import dev.lockstep.strategy.internal.weights.Partition;
 import dev.lockstep.strategy.internal.weights.RowSum;
 import dev.lockstep.strategy.internal.weights.SharedWeights;
+import dev.lockstep.strategy.internal.weights.StateShares;
+import dev.lockstep.strategy.internal.weights.Verdict;
+import dev.lockstep.strategy.internal.weights.WeightStore;
+import dev.lockstep.tensor.Tensor;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.List;
@@ -17,10 +24,11 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The sum over several processes on CPUs. The replicas add up their rank's gradients, bucket by
- * bucket, and replica 0 speaks for them.
+ * bucket, and replica 0 speaks for them. A {@link GradientExchange} takes the buckets across.
  */
 public final class CollectiveReducer extends LocalReducer implements Reducer.Overlap {
   private final RankMessages messages;
+  private final WeightStore store;
   private final List<Slice> slices;
   private final int[] bucketOf;
 
@@ -31,6 +39,7 @@ public final class CollectiveReducer extends LocalReducer implements Reducer.Ove
   private long steps;
   private int nextBucket;
   private boolean sumsBuffers;
+  private BitSet used = new BitSet();
 
   /** The tables' rows that this replica has merged. */
   private Gradients merged = Gradients.ofRows();
@@ -42,6 +51,7 @@ public final class CollectiveReducer extends LocalReducer implements Reducer.Ove
   public CollectiveReducer(SharedWeights shared, Workers workers, RankMessages messages) {
     super(shared, workers);
     this.messages = messages;
+    store = shared.store;
     slices =
         messages.buckets.stream()
             .map(bucket -> new Slice(shared, bucket.slots(), replica, barrier.size()))
@@ -53,6 +63,14 @@ public final class CollectiveReducer extends LocalReducer implements Reducer.Ove
         bucketOf[slot.index()] = bucket;
       }
     }
+  }
+
+  @Override
+  public Partition partition() {
+    StateShares shares = store.shares;
+    return shares == null
+        ? super.partition()
+        : new Partition(shares.spans(store.spans, replica, barrier.size()), true, replica == 0);
   }
 
   @Override
@@ -98,11 +116,25 @@ public final class CollectiveReducer extends LocalReducer implements Reducer.Ove
     }
   }
 
-  /** Replica 0 is still adding up the buffers' changes with the other ranks. */
   @Override
   public void commit() {
     if (sumsBuffers) {
+      // Replica 0 is still adding up the buffers' changes with the other ranks.
       barrier.exchange(replica, Workers.STEP, true);
+    }
+    messages.exchange.commit(workers, used);
+  }
+
+  @Override
+  public void publish(Verdict verdict) {
+    super.publish(verdict);
+    StateShares shares = store.shares;
+    if (shares != null) {
+      fromFirst(
+          () -> {
+            shares.allGather(store.weights);
+            return true;
+          });
     }
   }
 
@@ -140,9 +172,29 @@ public final class CollectiveReducer extends LocalReducer implements Reducer.Ove
             messages.group.rank(),
             messages.group::sum);
     sumsBuffers = trailers.stream().anyMatch(trailer -> !trailer.buffers().isEmpty());
-    BitSet used = StepTrailer.used(trailers, total.loss());
+    used = StepTrailer.used(trailers, total.loss());
+    messages.exchange.complete(workers, used);
     return new Summed(
         total, used, sums, replica == 0 ? buffers : BufferSums.NONE, headers.busyNanos());
+  }
+
+  @Override
+  double squares(Summed summed, List<Tensor> gradients, double clipNorm) {
+    boolean divided = messages.exchange.dividesNorm();
+    int dense = gradients.size() - summed.rows().size();
+    List<Tensor> measured =
+        new ArrayList<>(messages.exchange.measured(workers, gradients.subList(0, dense)));
+    if (!divided || messages.group.rank() == 0) {
+      // Every rank has all of the tables' rows.
+      measured.addAll(gradients.subList(dense, gradients.size()));
+    }
+    double own = super.squares(summed, measured, clipNorm);
+    if (!divided && clipNorm == Double.POSITIVE_INFINITY) {
+      return own;
+    }
+    List<Packet.Reader> all = workers.gatherByRank(Workers.STEP, new Packet().put(own));
+    // Ranks that each have the whole sum may round it differently, and would clip differently.
+    return divided ? all.stream().mapToDouble(Packet.Reader::number).sum() : all.get(0).number();
   }
 
   private List<StepTrailer> receive(

@@ -2,7 +2,6 @@ package dev.lockstep.strategy.internal.reduce;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.lockstep.internal.Packet;
 import dev.lockstep.internal.Timeline;
 import dev.lockstep.metrics.internal.LossTotals;
 import dev.lockstep.nn.internal.BufferUpdates;
@@ -45,7 +44,7 @@ public sealed class LocalReducer implements Reducer permits CollectiveReducer {
   }
 
   @Override
-  public final Partition partition() {
+  public Partition partition() {
     return new Partition(slice.spans(), true, replica == 0);
   }
 
@@ -72,21 +71,13 @@ public sealed class LocalReducer implements Reducer permits CollectiveReducer {
 
   @Override
   public final Verdict verdict(Summed summed, List<Tensor> gradients, double clipNorm) {
-    double squares = 0;
-    double ours = Timeline.during(Timeline.Phase.OPTIMIZER, () -> Verdict.squares(gradients));
-    for (double each : barrier.exchange(replica, Workers.STEP, ours)) {
-      squares += each;
-    }
-    // Ranks that divide the sum differently round it differently, and would clip differently.
-    if (clipNorm < Double.POSITIVE_INFINITY && workers.group().size() > 1) {
-      squares = workers.gatherByRank(Workers.STEP, new Packet().put(squares)).get(0).number();
-    }
+    double squares = squares(summed, gradients, clipNorm);
     LossTotals loss = summed.header().loss();
     return Verdict.of(loss, squares, clipNorm, () -> culprits(loss));
   }
 
   @Override
-  public final void publish(Verdict verdict) {
+  public void publish(Verdict verdict) {
     barrier.exchange(replica, Workers.STEP, true);
   }
 
@@ -98,6 +89,16 @@ public sealed class LocalReducer implements Reducer permits CollectiveReducer {
     Map<Integer, RowSum.OnHost> rows = RowMerger.sums(tables, contributions);
     BufferSums buffers = replica == 0 ? BufferSums.local(buffersOf(all)) : BufferSums.NONE;
     return new Summed(total, Contribution.used(contributions), rows, buffers, List.of());
+  }
+
+  /** The square of the whole gradient's norm. */
+  double squares(Summed summed, List<Tensor> gradients, double clipNorm) {
+    double squares = 0;
+    double ours = Timeline.during(Timeline.Phase.OPTIMIZER, () -> Verdict.squares(gradients));
+    for (double each : barrier.exchange(replica, Workers.STEP, ours)) {
+      squares += each;
+    }
+    return squares;
   }
 
   static List<Map<Integer, BufferUpdates.Update>> buffersOf(List<ReplicaGradients> all) {

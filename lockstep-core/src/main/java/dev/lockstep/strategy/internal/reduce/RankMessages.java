@@ -8,8 +8,8 @@ import dev.lockstep.strategy.Compression;
 import dev.lockstep.strategy.internal.threads.Workers;
 import dev.lockstep.strategy.internal.weights.ReplicaModels;
 import dev.lockstep.strategy.internal.weights.SharedWeights;
+import dev.lockstep.strategy.internal.weights.StateShares;
 import dev.lockstep.tensor.DType;
-import dev.lockstep.tensor.Tensor;
 import java.util.BitSet;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -17,7 +17,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * What one rank sends and receives in its steps. Each step is a header, the buckets in order, the
- * trailers unless the header had them all, the tables' rows, and the buffers' sums.
+ * trailers unless the header had them all, the tables' rows, any factors of PowerSGD, the norm if
+ * it is needed, the buffers' sums, and any shares of the new weights.
  */
 public final class RankMessages {
   /**
@@ -30,6 +31,7 @@ public final class RankMessages {
   final Group group;
   final List<Bucket> buckets;
   final DType wire;
+  final GradientExchange exchange;
 
   /** Whether buckets leave during backward. The header then leaves before it. */
   final boolean overlaps;
@@ -39,19 +41,28 @@ public final class RankMessages {
   private @Nullable BucketProgress progress;
   private long busyBefore;
 
-  /** The buckets' views live in the current scope. */
+  /** Its views live in the current scope. {@code powerSgd} is null for any other compression. */
   public RankMessages(
       Group group,
       SharedWeights shared,
       Module model,
       int replicas,
       Compression compression,
+      @Nullable PowerSgd powerSgd,
       long bucketBytes) {
     this.group = group;
     this.replicas = replicas;
     parameters = ReplicaModels.distinctParameters(model);
     buckets = Bucket.divide(shared, bucketBytes);
     wire = wireOf(compression);
+    StateShares shares = shared.store.shares;
+    if (powerSgd != null) {
+      exchange = new PowerSgdExchange(group, powerSgd, replicas);
+    } else if (shares != null) {
+      exchange = new GradientExchange.ReduceScatter(group, wire, shares);
+    } else {
+      exchange = new GradientExchange.AllReduce(group, wire);
+    }
     // Such a layer sends during backward too, and the two would interleave differently on each
     // rank.
     overlaps = buckets.size() > 1 && !ReplicaModels.isSynchronised(model);
@@ -59,7 +70,7 @@ public final class RankMessages {
 
   static DType wireOf(Compression compression) {
     return switch (compression) {
-      case NONE -> DType.FLOAT32;
+      case NONE, POWERSGD -> DType.FLOAT32;
       case FP16 -> DType.FLOAT16;
       case BF16 -> DType.BFLOAT16;
     };
@@ -104,15 +115,7 @@ public final class RankMessages {
 
   /** Returns true, to be a supplier. */
   boolean sendBucket(int bucket) {
-    Tensor gradient = buckets.get(bucket).gradient();
-    if (wire == DType.FLOAT32) {
-      group.transport().sum(gradient);
-      return true;
-    }
-    try (Tensor narrow = gradient.to(wire)) {
-      group.transport().sum(narrow);
-      gradient.copyFrom(narrow);
-      return true;
-    }
+    exchange.send(buckets.get(bucket).gradient());
+    return true;
   }
 }

@@ -22,16 +22,20 @@ public final class Shard {
 
   private record Views(Tensor weights, Tensor gradient, Tensors state) {}
 
+  private record Stretch(long end, Views views) {}
+
   private record Dense(Run run, Views views) {}
 
   private record Rows(int parameter, RowSum sum, long step) {}
 
   private final WeightStore store;
   private final Partition partition;
-  private final Span whole;
 
-  /** Made once: on a small model, making views costs more than the arithmetic. */
-  private final Views ofWhole;
+  /**
+   * Those of each unbroken stretch of the partition, by its start. On a small model, making views
+   * costs more than the arithmetic.
+   */
+  private final Map<Long, Stretch> stretches = new HashMap<>();
 
   private final Map<Integer, RowUpdater> updaters = new HashMap<>();
   private final List<Dense> dense = new ArrayList<>();
@@ -43,11 +47,14 @@ public final class Shard {
     this.store = store;
     this.partition = partition;
     List<Span> spans = partition.spans();
-    whole =
-        spans.isEmpty()
-            ? new Span(0, 0, 0)
-            : new Span(0, spans.get(0).start(), spans.get(spans.size() - 1).end());
-    ofWhole = newViews(whole);
+    int first = 0;
+    for (int next = 1; next <= spans.size(); next++) {
+      if (next == spans.size() || !areNeighbours(spans.get(next - 1), spans.get(next))) {
+        Span whole = new Span(0, spans.get(first).start(), spans.get(next - 1).end());
+        stretches.put(whole.start(), new Stretch(whole.end(), newViews(whole)));
+        first = next;
+      }
+    }
     store.tables.forEach(
         (parameter, table) ->
             updaters.put(
@@ -56,8 +63,8 @@ public final class Shard {
   }
 
   /**
-   * Notes what the next {@link #apply}, in the same scope, changes, and returns its gradients.
-   * Parameters that nobody {@code used} are left as they are.
+   * Notes what the next {@link #apply}, in the same scope, changes, and returns its gradients, the
+   * tables' last. Parameters that nobody {@code used} are left as they are.
    */
   public List<Tensor> select(BitSet used, Map<Integer, ? extends RowSum> tables) {
     this.used = used;
@@ -66,8 +73,8 @@ public final class Shard {
     List<Tensor> gradients = new ArrayList<>();
     for (Run run : runs()) {
       Span span = run.span();
-      Views views =
-          span.start() == whole.start() && span.end() == whole.end() ? ofWhole : newViews(span);
+      Stretch whole = stretches.get(span.start());
+      Views views = whole != null && whole.end() == span.end() ? whole.views() : newViews(span);
       dense.add(new Dense(run, views));
       gradients.add(views.gradient());
     }
@@ -136,13 +143,17 @@ public final class Shard {
   }
 
   /** The padding between parameters has zero weights and gradients, so a run may cross it. */
+  private static boolean areNeighbours(Span before, Span after) {
+    return after.start() - before.end() < SharedWeights.ALIGNMENT;
+  }
+
   private boolean joins(Run last, Run next) {
     List<UpdateRule.Overrides> overrides = store.rule.byParameter();
     UpdateRule.Overrides before = overrides.get(last.span().parameter());
     UpdateRule.Overrides after = overrides.get(next.span().parameter());
     return partition.joined()
         && last.step() == next.step()
-        && next.span().start() - last.span().end() < SharedWeights.ALIGNMENT
+        && areNeighbours(last.span(), next.span())
         && before.rateFactor() == after.rateFactor()
         && Objects.equals(before.weightDecay(), after.weightDecay());
   }
@@ -151,6 +162,6 @@ public final class Shard {
     return new Views(
         span.of(store.weights),
         span.of(store.gradient),
-        store.rule.average().forStep(store.state).map(span::of));
+        store.rule.average().forStep(store.stateOf(span)));
   }
 }

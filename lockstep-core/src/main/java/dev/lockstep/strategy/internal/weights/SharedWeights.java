@@ -14,6 +14,8 @@ import java.util.BitSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 
 /**
@@ -56,6 +58,12 @@ public final class SharedWeights implements AutoCloseable {
 
   /** Moves the parameters of {@code model} into the store. Frozen ones are left out. */
   public SharedWeights(Module model, UpdateRule rule) {
+    this(model, rule, slots -> Optional.empty());
+  }
+
+  /** {@code divide} says how ranks share the state of these slots, if they do. */
+  public SharedWeights(
+      Module model, UpdateRule rule, Function<List<Slot>, Optional<StateShares>> divide) {
     Map<Parameter, String> distinct = new LinkedHashMap<>();
     model.parameters().forEach((name, parameter) -> distinct.putIfAbsent(parameter, name));
     names = List.copyOf(distinct.values());
@@ -77,7 +85,7 @@ public final class SharedWeights implements AutoCloseable {
     }
     try (Scope scope = Scope.open()) {
 
-      store = new WeightStore(rule, spans, place, length);
+      store = new WeightStore(rule, spans, place, length, divide.apply(slots).orElse(null));
       for (Slot slot : slots) {
         TensorBinding.bind(
             slot.parameter(), slot.in(store.weights).copyFrom(slot.parameter().tensor().detach()));
@@ -91,14 +99,38 @@ public final class SharedWeights implements AutoCloseable {
     }
   }
 
-  /** Views in the current scope, named and shaped by parameter: {@code 0.weight.exp_avg}. */
+  /**
+   * Neighbouring slots that cross the network together. They go from the last parameters to the
+   * first, which is roughly the order in which backward ends.
+   */
+  public static List<List<Slot>> inBuckets(List<Slot> slots, long leastBytes) {
+    List<List<Slot>> buckets = new ArrayList<>();
+    int end = slots.size();
+    for (int first = end - 1; first >= 0; first--) {
+      long length = slots.get(end - 1).paddedEnd() - slots.get(first).offset();
+      if (first == 0 || length * Float.BYTES >= leastBytes) {
+        buckets.add(slots.subList(first, end));
+        end = first;
+      }
+    }
+    return buckets;
+  }
+
+  /** What a checkpoint calls one kind of a parameter's state. */
+  public String nameOf(Slot slot, String kind) {
+    return names.get(slot.index()) + "." + kind;
+  }
+
+  /**
+   * Views in the current scope, named and shaped by parameter: {@code 0.weight.exp_avg}. They leave
+   * out a {@link ShardedState}.
+   */
   public Tensors optimizerState() {
     Map<String, Tensor> views = new LinkedHashMap<>();
-    for (Slot slot : slots) {
-      store
-          .state
-          .asMap()
-          .forEach((kind, flat) -> views.put(names.get(slot.index()) + "." + kind, slot.in(flat)));
+    if (store.shares == null) {
+      for (Slot slot : slots) {
+        store.state.asMap().forEach((kind, flat) -> views.put(nameOf(slot, kind), slot.in(flat)));
+      }
     }
     for (Map.Entry<Integer, SparseTable> table : store.tables.entrySet()) {
       String name = names.get(table.getKey());

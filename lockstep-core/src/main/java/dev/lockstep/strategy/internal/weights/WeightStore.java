@@ -9,6 +9,7 @@ import java.util.List;
 import java.util.NavigableMap;
 import java.util.TreeMap;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Trainable weights with their gradient, state and counts of updates: a model's, or a server's part
@@ -30,6 +31,13 @@ public final class WeightStore implements AutoCloseable {
 
   public final Tensor weights;
   public final Tensor gradient;
+
+  /** Null unless the ranks divide the dense parameters' state. */
+  public final @Nullable StateShares shares;
+
+  /** The spans, or parts of them, whose state is here. */
+  final List<Span> held;
+
   final Tensors state;
 
   /** How often each distinct parameter has been updated. One shard counts, while no other reads. */
@@ -39,12 +47,30 @@ public final class WeightStore implements AutoCloseable {
 
   /** Its weights start as zeros, on a GPU or the host. */
   public WeightStore(UpdateRule rule, List<Span> spans, int place, long length) {
+    this(rule, spans, place, length, null);
+  }
+
+  WeightStore(
+      UpdateRule rule, List<Span> spans, int place, long length, @Nullable StateShares shares) {
+    this.shares = shares;
+    held = shares == null ? spans : shares.spans(spans, 0, 1);
     this.rule = rule;
     this.spans = spans;
     updates = new long[rule.byParameter().size()];
     weights = DeviceTensors.full(place, 0, length).keep();
     gradient = DeviceTensors.full(place, 0, length).keep();
-    state = rule.newState(place, length);
+    state = rule.newState(place, shares == null ? length : shares.length());
+  }
+
+  /** Views of the state of a span that is {@link #held}, or of neighbouring ones. */
+  Tensors stateOf(Span span) {
+    long start = shares == null ? span.start() : shares.placeOf(span.start());
+    return state.map(flat -> flat.narrow(0, start, span.end() - span.start()));
+  }
+
+  /** The size of the dense parameters' state that is here. */
+  public long stateBytes() {
+    return state.asMap().values().stream().mapToLong(Tensor::numel).sum() * Float.BYTES;
   }
 
   /** Takes over a table's weights, and gives them state. */
@@ -61,25 +87,34 @@ public final class WeightStore implements AutoCloseable {
 
   /**
    * Puts the weights' average, if one is kept, in their place, or puts them back. Nothing may be
-   * using them. Returns whether it changed anything.
+   * using them. Ranks that have {@link #shares} call it together. Returns whether it changed
+   * anything.
    */
   public boolean showAverage(boolean shown) {
     WeightAverage average = rule.average();
     if (!average.isKept() || shown == showsAverage) {
       return false;
     }
+    if (shares != null) {
+      shares.group.gather(
+          shown ? "the showing of the weights' average" : "the return to the trained weights",
+          new byte[0]);
+    }
     try (Scope scope = Scope.open()) {
       if (shown) {
-        spans.forEach(
-            span -> average.show(span.of(weights), state.map(span::of), updates[span.parameter()]));
+        held.forEach(
+            span -> average.show(span.of(weights), stateOf(span), updates[span.parameter()]));
         tables.forEach(
             (index, table) -> average.show(table.weights(), table.state(), updates[index]));
       } else {
-        average.hide(weights, state);
+        held.forEach(span -> average.hide(span.of(weights), stateOf(span)));
         tables.values().forEach(table -> average.hide(table.weights(), table.state()));
       }
     }
     showsAverage = shown;
+    if (shares != null) {
+      shares.allGather(weights);
+    }
     return true;
   }
 

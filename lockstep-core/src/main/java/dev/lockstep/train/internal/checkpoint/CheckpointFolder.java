@@ -46,6 +46,7 @@ public final class CheckpointFolder implements AutoCloseable {
   public static final String MODEL = "model.safetensors";
   public static final String OPTIMIZER = "optimizer.safetensors";
   public static final String BEST = "best.safetensors";
+  public static final String POWER_SGD = "powersgd.safetensors";
   public static final String SCORE = "score";
   public static final String SHARDS = "shards";
 
@@ -134,7 +135,8 @@ public final class CheckpointFolder implements AutoCloseable {
   /** Whether an attachment may have this name. */
   public static boolean isFree(String name) {
     return name.matches("[\\w-]+\\.\\w+")
-        && !name.matches("(model|optimizer|best|checkpoint|checksums|listener|buffer)\\b.*");
+        && !name.matches(
+            "(model|optimizer|best|powersgd|checkpoint|checksums|listener|buffer)\\b.*");
   }
 
   /** A checkpoint's file of this name, unless it is absent or damaged. */

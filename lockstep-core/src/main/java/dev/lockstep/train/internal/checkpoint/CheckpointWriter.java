@@ -64,10 +64,24 @@ final class CheckpointWriter implements Recovery.Kept {
     return writing.isDone();
   }
 
-  /** Waits for the write before, replaces the content's tensors by copies, and returns. */
-  void start(CheckpointFolder.Content content) {
+  /**
+   * Waits for the write before, replaces the content's tensors by copies, has {@code gather} add
+   * those that other ranks hold, and returns.
+   */
+  void start(CheckpointFolder.Content content, Consumer<Checkpointed.Copies> gather) {
     finish();
-    content.tensors().replaceAll(this::copy);
+    Map<String, Map<String, Tensor>> files = new LinkedHashMap<>();
+    Checkpointed.Copies into =
+        (file, name, values) ->
+            files
+                .computeIfAbsent(file, unused -> new LinkedHashMap<>())
+                .put(name, room(file, name, values).copyFrom(values));
+    content
+        .tensors()
+        .forEach(
+            (file, own) -> own.asMap().forEach((name, values) -> into.add(file, name, values)));
+    gather.accept(into);
+    files.forEach((file, copied) -> content.tensors().put(file, Tensors.of(copied)));
     checkCopy.run();
     lastStep = content.step();
     writing = CompletableFuture.supplyAsync(() -> write(content), thread);
@@ -93,12 +107,6 @@ final class CheckpointWriter implements Recovery.Kept {
     }
     writing.whenComplete((path, thrown) -> copies.values().forEach(Tensor::close));
     folder.close();
-  }
-
-  private Tensors copy(String file, Tensors tensors) {
-    Map<String, Tensor> own = new LinkedHashMap<>(tensors.asMap());
-    own.replaceAll((name, tensor) -> room(file, name, tensor).copyFrom(tensor));
-    return Tensors.of(own);
   }
 
   private Tensor room(String file, String name, Tensor like) {

@@ -2,6 +2,7 @@ package dev.lockstep.train.internal.checkpoint;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
 import java.nio.file.Path;
 import java.util.Map;
@@ -10,12 +11,18 @@ import java.util.function.Function;
 
 /** A part of a run that a checkpoint holds. Its form fits any layout. */
 public interface Checkpointed {
+  /** Takes tensors for a checkpoint's files, and has copied each on return. */
+  interface Copies {
+    void add(String file, String name, Tensor values);
+  }
+
   /** Rank 0 calls it, in a scope that lasts until {@link #afterCopy}. */
   void save(ObjectNode state, Map<String, byte[]> files);
 
   /**
    * What each rank has a share of, if anything, such as "the stream". All must then call {@link
-   * #save}, and a lost rank takes its share with it. It is the same on any layout.
+   * #save} and {@link #afterCopy}, and a lost rank takes its share with it. It is the same on any
+   * layout.
    */
   default Optional<String> divided() {
     return Optional.empty();
@@ -33,6 +40,18 @@ public interface Checkpointed {
   default Map<String, Tensors> tensors() {
     return Map.of();
   }
+
+  /**
+   * For tensors of which each rank holds a share. All ranks call it after {@link #save}, and rank 0
+   * gives each of them to {@code into}.
+   */
+  default void gather(Copies into) {}
+
+  /**
+   * Gives each rank its share again, after the {@link #tensors}. All call it, and rank 0 has the
+   * checkpoint.
+   */
+  default void scatter(JsonNode state, Optional<CheckpointFolder.Stored> from) {}
 
   /** If other processes write some of it: has them do so, and gives their files' checksums. */
   default Optional<Function<Path, Map<String, Long>>> shards() {

@@ -19,6 +19,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.BiConsumer;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -50,10 +51,12 @@ public record RunState(Group ranks, RunControl control, List<Checkpointed> parts
   void save(boolean stopped, Map<String, byte[]> attachments, @Nullable CheckpointWriter writer) {
     ObjectNode state = Json.object().put("step", control.steps()).put("stopped", stopped);
     Map<String, byte[]> files = new LinkedHashMap<>();
-    parts.stream()
-        .filter(part -> writer != null || part.divided().isPresent())
-        .forEach(part -> part.save(state, files));
+    List<Checkpointed> saving =
+        parts.stream().filter(part -> writer != null || part.divided().isPresent()).toList();
+    saving.forEach(part -> part.save(state, files));
     if (writer == null) {
+      saving.forEach(part -> part.gather((file, name, values) -> {}));
+      saving.forEach(Checkpointed::afterCopy);
       return;
     }
     state.set("versions", Json.MAPPER.valueToTree(Versions.all()));
@@ -67,7 +70,8 @@ public record RunState(Group ranks, RunControl control, List<Checkpointed> parts
             state,
             tensors(),
             files,
-            shards.orElse(folder -> Map.of())));
+            shards.orElse(folder -> Map.of())),
+        copies -> parts.forEach(part -> part.gather(copies)));
     if (shards.isPresent()) {
       // Servers write from their tables, having no room for a copy.
       writer.finish();
@@ -92,7 +96,8 @@ public record RunState(Group ranks, RunControl control, List<Checkpointed> parts
               }
             }
             ranks.overwrite(tensors.asMap().values(), 0);
-          });
+          },
+          state -> parts.forEach(part -> part.scatter(state, stored)));
     }
   }
 
@@ -114,6 +119,11 @@ public record RunState(Group ranks, RunControl control, List<Checkpointed> parts
    * @param fill gives values to the tensors of one file
    */
   void restore(Packet.Reader sent, BiConsumer<String, Tensors> fill) {
+    restore(sent, fill, state -> {});
+  }
+
+  private void restore(
+      Packet.Reader sent, BiConsumer<String, Tensors> fill, Consumer<JsonNode> scatter) {
     JsonNode state = Json.parse(sent.text());
     Map<String, byte[]> files = new HashMap<>();
     while (sent.hasMore()) {
@@ -122,6 +132,7 @@ public record RunState(Group ranks, RunControl control, List<Checkpointed> parts
     control.setSteps(state.path("step").asLong());
     parts.forEach(part -> part.restore(state, files));
     tensors().forEach(fill);
+    scatter.accept(state);
     parts.forEach(Checkpointed::afterCopy);
     if (state.path("stopped").asBoolean()) {
       control.stop();

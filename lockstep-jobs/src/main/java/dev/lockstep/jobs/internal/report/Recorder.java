@@ -1,5 +1,6 @@
 package dev.lockstep.jobs.internal.report;
 
+import dev.lockstep.comm.internal.Group;
 import dev.lockstep.comm.internal.membership.Member;
 import dev.lockstep.internal.Decimals;
 import dev.lockstep.internal.Disk;
@@ -138,7 +139,8 @@ public final class Recorder implements Listener {
     if (training.communicator().rank() > 0) {
       return;
     }
-    List<Member> members = training.communicator().group().members();
+    Group group = training.communicator().group();
+    List<Member> members = group.members();
     String hosts = Spelling.list(members.stream().map(Member::host).distinct().toList());
     String where = training.ranks() == members.size() ? "on " + hosts : "with parameter servers";
     layout.put("processes", training.ranks() + ", " + where);
@@ -157,7 +159,14 @@ public final class Recorder implements Listener {
       List<TimelineSummary> ranks =
           timelines.stream().filter(each -> each.replica() == 0 && each.seconds() > 0).toList();
       bottleneck =
-          new Bottleneck(ranks, training.buffered().isPresent(), onTopic, training.isOnGpus());
+          new Bottleneck(
+              ranks,
+              training.buffered().isPresent(),
+              onTopic,
+              training.isOnGpus(),
+              TimelineSource.scaling(training),
+              new Bottleneck.Cluster(
+                  group.size(), group.localSize(), group.recovery().isElastic()));
     }
     if (wishes.trace()) {
       TraceFile.write(folder.resolve(TRACE), timelines);
@@ -188,6 +197,7 @@ public final class Recorder implements Listener {
     if (bottleneck != null) {
       notes.accept(Notice.info(bottleneck.shares()));
       notes.accept(Notice.info(bottleneck.advice()));
+      bottleneck.suggestions().forEach(line -> notes.accept(Notice.info(line)));
     }
     String timeline = wishes.trace() ? ", and the timeline in " + folder.resolve(TRACE) : "";
     notes.accept(Notice.info("the report is in " + folder.resolve(PAGE) + timeline));

@@ -6,6 +6,7 @@ import dev.lockstep.internal.Setting;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.strategy.Compression;
 import dev.lockstep.strategy.Strategy;
+import dev.lockstep.strategy.internal.reduce.PowerSgd;
 import dev.lockstep.tensor.Device;
 import dev.lockstep.train.Trainer;
 import java.time.Duration;
@@ -29,14 +30,21 @@ public record ClusterSection(String strategy, int maxStaleness, Duration stepTim
         cluster.get("strategy").text("").isEmpty()
             ? ""
             : cluster.get("strategy").choice(STRATEGIES);
-    trainer
-        .strategy(
-            switch (name) {
-              case MIRRORED -> Strategy.MIRRORED;
-              case "hierarchical", "ess" -> Strategy.HIERARCHICAL;
-              default -> Strategy.COLLECTIVE;
-            })
-        .compression(cluster.get("compression").choice(Compression.class, Compression.NONE));
+    trainer.strategy(
+        switch (name) {
+          case MIRRORED -> Strategy.MIRRORED;
+          case "hierarchical", "ess" -> Strategy.HIERARCHICAL;
+          default -> Strategy.COLLECTIVE;
+        });
+    readCompression(cluster, name, trainer);
+    Setting sharding = cluster.get("shard_optimizer");
+    if (sharding.isPresent() && sharding.flag(false)) {
+      if (usesServers(name)) {
+        throw sharding.error(
+            "does not go with parameter servers, which divide the optimizer's state already");
+      }
+      trainer.shardOptimizer(true);
+    }
     cluster.get("bucket_mb").ifPresent(value -> trainer.bucketBytes(bucketBytes(value)));
     trainer.device(cluster.get("device").choice(Device.class, Device.AUTO));
     cluster.get("gpus_per_proc").ifPresent(value -> trainer.gpusPerProcess(value.count(1)));
@@ -74,6 +82,21 @@ public record ClusterSection(String strategy, int maxStaleness, Duration stepTim
         field
             + " is mirrored, which is for one process. Use collective, or give --replicas alone.");
     return !asked.isEmpty() ? asked : servers > 0 ? SYNCHRONOUS : "collective";
+  }
+
+  private static void readCompression(Setting cluster, String strategy, Trainer.Builder trainer) {
+    Setting setting = cluster.get("compression");
+    Compression compression = setting.choice(Compression.class, Compression.NONE);
+    trainer.compression(compression);
+    Setting rank = cluster.get("powersgd_rank");
+    if (compression == Compression.POWERSGD) {
+      if (usesServers(strategy)) {
+        throw setting.error("is powersgd, which does not go with parameter servers");
+      }
+      trainer.powerSgdRank(rank.count(1, PowerSgd.USUAL_RANK));
+    } else if (rank.isPresent()) {
+      throw rank.error("is for the compression powersgd");
+    }
   }
 
   private static long bucketBytes(Setting megabytes) {

@@ -22,9 +22,10 @@ public final class FlatSettings {
   private static final Pattern LASTING =
       Pattern.compile("(data|model|task|loss|optimizer\\.type|train\\.folds)\\b.*");
 
-  /** The keys that only say how a run is watched. */
-  private static final Pattern WATCHING =
-      Pattern.compile("train\\.(trace|tensorboard|log_every)|cluster\\.step_timeout");
+  /** The keys that only say how a run is watched, or where its state lies. */
+  private static final Pattern INCIDENTAL =
+      Pattern.compile(
+          "train\\.(trace|tensorboard|log_every)|cluster\\.(step_timeout|shard_optimizer)");
 
   private FlatSettings() {}
 
@@ -41,7 +42,7 @@ public final class FlatSettings {
   /** All that the trained model depends on, the layout aside. */
   static Map<String, String> ofResult(JsonNode job) {
     Map<String, String> settings = ofRank(job);
-    settings.keySet().removeIf(WATCHING.asMatchPredicate());
+    settings.keySet().removeIf(INCIDENTAL.asMatchPredicate());
     return settings;
   }
 

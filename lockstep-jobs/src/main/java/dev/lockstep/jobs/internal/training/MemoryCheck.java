@@ -9,6 +9,7 @@ import dev.lockstep.model.internal.columns.Features;
 import dev.lockstep.model.internal.networks.ModelSize;
 import dev.lockstep.model.internal.networks.SizeSettings;
 import dev.lockstep.optim.Optimizer;
+import dev.lockstep.strategy.Compression;
 import dev.lockstep.strategy.internal.weights.WeightAverage;
 import dev.lockstep.tensor.Device;
 import dev.lockstep.tensor.internal.loading.Libtorch;
@@ -25,10 +26,25 @@ public final class MemoryCheck {
     size = fitted.spec().size(job::freeze);
   }
 
-  /** How many numbers the optimizer and the job's average keep beside each trained weight. */
-  public static int states(Job job, Optimizer optimizer) {
+  /**
+   * What the optimizer, the job's average and PowerSGD keep in each of so many ranks.
+   *
+   * @param ranks 0 if that is not known yet, and so may be many
+   */
+  public static ModelSize.States states(Job job, Optimizer optimizer, int ranks) {
+    boolean sharded = job.resolved().at("/cluster/shard_optimizer").asBoolean();
+    return statesWithShare(job, optimizer, !sharded ? 1 : ranks == 0 ? 0 : 1.0 / ranks);
+  }
+
+  private static ModelSize.States statesWithShare(Job job, Optimizer optimizer, double share) {
     double decay = job.resolved().at("/train/average_weights").asDouble();
-    return optimizer.initialState().size() + new WeightAverage(decay).copies();
+    int whole = optimizer.initialState().size() + new WeightAverage(decay).copies();
+    boolean hasResidual =
+        job.resolved()
+            .at("/cluster/compression")
+            .asText()
+            .equals(Setting.spell(Compression.POWERSGD));
+    return new ModelSize.States(whole * share + (hasResidual ? 1 : 0), whole);
   }
 
   /** Parameter servers hold the tables, and every worker the rest. */
@@ -56,13 +72,22 @@ public final class MemoryCheck {
     JsonNode train = job.resolved().path("train");
     long batch = Math.min(rows, train.path("batch_size").asLong());
     double rowsAtOnce = (double) batch / ranks.size() / train.path("accumulation").asLong(1);
+    Optimizer optimizer = job.training().optimizer();
+    double sharded =
+        processes
+            * size.bytesToTrain(statesWithShare(job, optimizer, 1.0 / ranks.size()), rowsAtOnce);
     Memory.require(
-        processes * size.bytesToTrain(states(job, job.training().optimizer()), rowsAtOnce),
+        processes * size.bytesToTrain(states(job, optimizer, ranks.size()), rowsAtOnce),
         () ->
             settings().largest()
                 + ", so training"
                 + (batch > 1 ? " with a train.batch_size of " + train.path("batch_size") : "")
-                + (processes > 1 ? " in " + processes + " processes" : ""));
+                + (processes > 1 ? " in " + processes + " processes" : ""),
+        Memory.fits(sharded)
+            ? ". With cluster.shard_optimizer: true, that would be "
+                + Memory.gigabytes(sharded)
+                + "."
+            : "");
   }
 
   private SizeSettings settings() {

@@ -14,6 +14,7 @@ import dev.lockstep.nn.ReLU;
 import dev.lockstep.optim.Adam;
 import dev.lockstep.optim.AdamW;
 import dev.lockstep.optim.Optimizer;
+import dev.lockstep.strategy.internal.reduce.PowerSgd;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -93,6 +94,34 @@ class JobTest {
     assertThatThrownBy(() -> read(JOB.replace(from, to)))
         .isInstanceOf(BadInputException.class)
         .hasMessageContaining(message);
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          {powersgd_rank: 4} | cluster.powersgd_rank is for the compression powersgd
+          {compression: powersgd, powersgd_rank: 0} | cluster.powersgd_rank must be at least 1
+          {compression: powersgd, strategy: ps} | powersgd, which does not go with parameter servers
+          {shard_optimizer: true, strategy: ps-sync} | cluster.shard_optimizer does not go with parameter servers
+          {shard_optimizer: half} | cluster.shard_optimizer must be true or false
+          """)
+  void aSettingForScaleIsRefusedWhereItCannotApply(String cluster, String message) {
+    assertThatThrownBy(() -> read(JOB + "cluster: " + cluster))
+        .isInstanceOf(BadInputException.class)
+        .hasMessageContaining(message);
+  }
+
+  @Test
+  void theSettingsForScaleStayOutOfOtherJobsAndShardingLeavesTheResult() throws IOException {
+    JsonNode plain = read(JOB).resolved();
+    JsonNode lowRank = read(JOB, "cluster.compression=powersgd").resolved();
+    assertThat(plain.toString()).doesNotContain("shard_optimizer", "powersgd");
+    assertThat(lowRank.at("/cluster/powersgd_rank").asInt()).isEqualTo(PowerSgd.USUAL_RANK);
+    assertThat(FlatSettings.ofCheckpoint(lowRank)).isEqualTo(FlatSettings.ofCheckpoint(plain));
+    assertThat(FlatSettings.ofResult(read(JOB, "cluster.shard_optimizer=true").resolved()))
+        .isEqualTo(FlatSettings.ofResult(plain));
   }
 
   @Test

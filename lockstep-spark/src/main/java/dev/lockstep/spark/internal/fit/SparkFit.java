@@ -10,6 +10,7 @@ import dev.lockstep.jobs.internal.training.FittedJob;
 import dev.lockstep.jobs.internal.training.MemoryCheck;
 import dev.lockstep.launch.internal.agent.Scratch;
 import dev.lockstep.model.internal.columns.Task;
+import dev.lockstep.model.internal.networks.ModelSize;
 import dev.lockstep.spark.internal.ExecutorMemory;
 import dev.lockstep.spark.internal.UserFactories;
 import dev.lockstep.spark.internal.prediction.Answers;
@@ -119,7 +120,8 @@ public record SparkFit(Request request, Consumer<Notice> notes) {
     UserFactories code = request.code();
     code.trainer(fitted, code.heads(fitted)).build();
     if (request.where().hosts() == null) {
-      int states = MemoryCheck.states(fitted.job(), code.optimizer(fitted));
+      ModelSize.States states =
+          MemoryCheck.states(fitted.job(), code.optimizer(fitted), request.where().workers());
       new ExecutorMemory(spark.getConf())
           .checkTraining(fitted.spec().factory(), states, request.where().workers(), notes);
     }

@@ -6,18 +6,19 @@
 A floor is the longer of two times: a step's FLOPs at the best rate of a large sgemm on all cores, and the bytes of its input,
 weights, gradients and optimizer state at the rate of a large copy. Activations are taken to stay in the cache.
 
-In the model each host takes the measured step, and sends what one of two processes sends on loopback. It assumes rings, links of
-25 Gbit/s, 30 µs a hop, no overlap with backward, and no stragglers. A figure is the share of the time spent computing.
+In the model each host takes a measured step, and then sends. It assumes rings, 30 µs a hop, no overlap with backward, and no
+stragglers. A figure is the share of the time spent computing, on links of 25 Gbit/s. links.py checks the model against runs.
 """
 
 import ctypes
 import json
+import math
 import os
 import sys
 import tempfile
 import time
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -31,7 +32,11 @@ PASSES = 10
 # A moving average reads a weight, and is read and written.
 AVERAGE_PASSES = 3
 HOSTS = [8, 32, 128, 512]
-LINK_BYTES_PER_SECOND, HOP_SECONDS = 25e9 / 8, 30e-6
+HOP_SECONDS = 30e-6
+# What an Ethernet frame of 1,514 bytes carries over TCP.
+PAYLOAD = 1448 / 1514
+HEADER_BYTES = 256
+POWERSGD_RANK = 16
 SIDES = {"Lockstep": "#e08a1e", "DDP": "#3b82c4", "one process": "#8a8a8a"}
 
 
@@ -90,10 +95,52 @@ def sent_per_step(workload: Workload) -> float:
     return (sent[1] - sent[0]) / 10 / 2
 
 
-def efficiency(step: float, dense: float, rows: float, hosts: int) -> float:
-    """Rings, with no overlap: an all-gather of the header, an all-reduce of the dense gradient, and two gathers for tables."""
-    hops = (hosts - 1) * (5 if rows else 3)
-    return step / (step + hops * HOP_SECONDS + (hosts - 1) * (2 * dense / hosts + rows) / LINK_BYTES_PER_SECOND)
+def factored(shape: tuple[int, ...]) -> int:
+    """How many numbers PowerSGD sends of a parameter."""
+    whole = math.prod(shape)
+    heights = (math.prod(shape[:dims]) for dims in range(1, len(shape)))
+    factors = (POWERSGD_RANK * (height + whole // height) for height in heights)
+    return next((numbers for numbers in factors if 2 * numbers <= whole), whole)
+
+
+@dataclass(frozen=True)
+class Host:
+    """One host's part of a step, in the model.
+
+    `seconds` is the step of one process on that host's rows, with PowerSGD if `compression` is that, and `optimizer` is the
+    update's part of those. `shapes` are the dense parameters', and `rows` the bytes of the tables' rows that it looks up.
+    """
+
+    seconds: float
+    shapes: list[tuple[int, ...]]
+    compression: str = "none"
+    sharded: bool = False
+    optimizer: float = 0
+    rows: float = 0
+
+    def sent(self, hosts: int) -> float:
+        """In bytes. Each half of an all-reduce sends (N - 1) / N of the gradient, and with shards the second is the weights."""
+        weights = 4 * sum(map(math.prod, self.shapes))
+        width = 0.5 if self.compression in ("fp16", "bf16") else 1
+        if self.compression == "powersgd":
+            dense = 2 * 4 * sum(map(factored, self.shapes)) + weights * self.sharded
+        else:
+            dense = width * weights + (weights if self.sharded else width * weights)
+        return (hosts - 1) * (dense / hosts + width * self.rows + HEADER_BYTES * (1 + self.sharded))
+
+    def computing(self, hosts: int) -> float:
+        return self.seconds - self.optimizer * self.sharded * (1 - 1 / hosts)
+
+    def step(self, hosts: int, bits_per_second: float) -> float:
+        """In seconds. The header takes one ring, an all-reduce two, the tables two, and the shards' norm one."""
+        rings = 3 + 2 * (self.compression == "powersgd") + 2 * bool(self.rows) + self.sharded
+        return self.computing(hosts) + rings * (hosts - 1) * HOP_SECONDS + 8 * self.sent(hosts) / PAYLOAD / bits_per_second
+
+
+def dense_shapes(workload: Workload) -> list[tuple[int, ...]]:
+    modules = replace(workload, rows=workload.batch).twin().model.modules()
+    dense = (module for module in modules if not getattr(module, "sparse", False))
+    return [tuple(weight.shape) for module in dense for weight in module.parameters(recurse=False)]
 
 
 def plot(shares: dict[str, np.ndarray]) -> str:
@@ -135,10 +182,11 @@ def main(rounds: Path) -> None:
         steps = workload.batch / np.median(runs, 0)
         sent = sent_per_step(workload)
         rows = sent - needs(workload)[2] if isinstance(workload, Clicks) else 0
+        host = Host(steps[0], dense_shapes(workload), rows=rows)
         print(
             f"{name:12}floor {floor_seconds(workload, *peaks) * 1e3:.2f} ms; "
             f"steps take {np.round(steps * 1e3, 2)} ms; {sent / 1e6:.2f} MB sent; modelled efficiency "
-            + ", ".join(f"{efficiency(steps[0], sent - rows, rows, hosts):.0%} on {hosts}" for hosts in HOSTS)
+            + ", ".join(f"{host.seconds / host.step(hosts, 25e9):.0%} on {hosts}" for hosts in HOSTS)
         )
 
 

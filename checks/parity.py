@@ -3,6 +3,7 @@
 
 From the project's root:
     checks/parity.py '--replicas 1' '--replicas 3' '--procs 2'
+    checks/parity.py --sparse '--procs 3 --set cluster.shard_optimizer=true'
     checks/parity.py --launcher 'mpirun -n 2' ''
 """
 

@@ -54,7 +54,7 @@ class SeeingTest(JobTest):
             self.assertAlmostEqual(values["epoch/rows_per_second"][line["step"]] * line["seconds"], line["rows"], delta=1)
         self.assertAlmostEqual(values["train/learning_rate"][140], 0.002)
         self.assert_timeline(2, {"data", "compute", "waiting", "communication", "optimizer", "validation"})
-        self.assertRegex("\n".join(output.splitlines()[-4:]), r"time: .*compute \d+%.*\nthe bottleneck is \w+")
+        self.assertRegex("\n".join(output.splitlines()[-5:]), r"time: .*compute \d+%.*\nthe bottleneck is \w+")
         self.assertLessEqual(
             {"rank 0", "rank 1", "constant predictor", "On all 1,000 validation rows."}, set(Page(self.out).texts)
         )

@@ -225,7 +225,7 @@ public abstract sealed class ReplicaOptions<B extends ReplicaOptions<B>>
 
   /**
    * The rank of {@link Compression#POWERSGD}'s factors: a higher one sends more, and leaves out
-   * less. By default 8.
+   * less. By default 16.
    */
   public final B powerSgdRank(int rank) {
     this.powerSgdRank = Require.positive("powersgd_rank", rank);

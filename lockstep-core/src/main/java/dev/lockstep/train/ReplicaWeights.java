@@ -98,11 +98,10 @@ final class ReplicaWeights implements AutoCloseable {
       if (trained == null) {
         models.add(source);
         requireAlike(source);
-      }
-      summing =
-          trained == null && settings.strategy() == Strategy.HIERARCHICAL ? group.byHost() : group;
-      if (trained == null) {
+        summing = settings.strategy() == Strategy.HIERARCHICAL ? group.byHost() : group;
         weights = kept != null ? kept.shared() : prepare(source, inherits);
+      } else {
+        summing = group;
       }
       while (models.size() < layout.replicas()) {
         Module twin = makeModel();
@@ -114,7 +113,6 @@ final class ReplicaWeights implements AutoCloseable {
         }
         models.add(twin);
       }
-
       gpus =
           weights == null || !hardware.onGpus()
               ? null

@@ -21,11 +21,22 @@ class CpuReducersTest {
     }
   }
 
+  /** The ranks have different numbers of replicas, and send many buckets. */
   @Nested
   class SeveralRanks extends ReducerContract {
     @Override
     protected List<CompletableFuture<Scenario.Result>> run(Scenario scenario) {
-      return onThreeRanks(scenario, trainer -> trainer);
+      return Ranks.outcomes(
+          3,
+          rank -> Map.of("LOCKSTEP_HOST", "host" + rank / 2),
+          world ->
+              scenario.fit(
+                  trainer ->
+                      trainer
+                          .device(Device.CPU)
+                          .communicator(world)
+                          .replicas(1 + world.rank() % 2)
+                          .bucketBytes(64)));
     }
   }
 
@@ -33,7 +44,7 @@ class CpuReducersTest {
   class Sharded extends ReducerContract {
     @Override
     protected List<CompletableFuture<Scenario.Result>> run(Scenario scenario) {
-      return onThreeRanks(scenario, trainer -> trainer.shardOptimizer(true));
+      return onTwoHosts(scenario, trainer -> trainer.shardOptimizer(true));
     }
   }
 
@@ -41,7 +52,7 @@ class CpuReducersTest {
   class LowRank extends ReducerContract {
     @Override
     protected List<CompletableFuture<Scenario.Result>> run(Scenario scenario) {
-      return onThreeRanks(scenario, this::withMethod);
+      return onTwoHosts(scenario, this::withMethod);
     }
 
     /** The test models' matrices are too thin for a higher rank. */
@@ -56,12 +67,11 @@ class CpuReducersTest {
     }
   }
 
-  /** The ranks have different numbers of replicas, and send many buckets. */
-  private static List<CompletableFuture<Scenario.Result>> onThreeRanks(
+  private static List<CompletableFuture<Scenario.Result>> onTwoHosts(
       Scenario scenario, UnaryOperator<Trainer.Builder> settings) {
     return Ranks.outcomes(
-        3,
-        rank -> Map.of("LOCKSTEP_HOST", "host" + rank / 2),
+        2,
+        rank -> Map.of("LOCKSTEP_HOST", "host" + rank),
         world ->
             scenario.fit(
                 trainer ->
@@ -69,7 +79,7 @@ class CpuReducersTest {
                         .apply(trainer)
                         .device(Device.CPU)
                         .communicator(world)
-                        .replicas(1 + world.rank() % 2)
+                        .replicas(2)
                         .bucketBytes(64)));
   }
 }

@@ -102,7 +102,11 @@ class PowerSgdTest {
 
   private static Tensors fit(int ranks, Supplier<Trainer.Builder> trainer, Dataset rows) {
     List<Tensors> all =
-        Ranks.run(ranks, world -> Toy.weights(trainer.get().communicator(world), rows));
+        Ranks.run(
+            ranks,
+            world ->
+                Toy.weights(
+                    trainer.get().communicator(world).replicas(1 + world.rank() % 2), rows));
     assertThat(all.stream().map(Toy::bits).distinct()).as("the ranks' weights").hasSize(1);
     return all.get(0);
   }

@@ -119,6 +119,22 @@ class ShardingTest {
   }
 
   @Test
+  void ranksMayHaveDifferentNumbersOfReplicas() {
+    Tensors expected = Toy.weights(awkward(), data);
+    on(
+            "aab",
+            world ->
+                Toy.weights(
+                    awkward()
+                        .shardOptimizer(true)
+                        .communicator(world)
+                        .replicas(1 + world.rank())
+                        .bucketBytes(64),
+                    data))
+        .forEach(found -> Toy.assertClose(found, expected, 2e-5));
+  }
+
+  @Test
   void ranksThatGetNoShareStillServeASynchronisedBatchNorm() {
     Supplier<Trainer.Builder> trainer =
         () ->

@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  * so far. {@link PowerSgdExchange} takes the steps.
  */
 public final class PowerSgd implements AutoCloseable {
-  public static final int USUAL_RANK = 8;
+  public static final int USUAL_RANK = 16;
 
   private static final String Q = "q";
 

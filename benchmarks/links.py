@@ -39,6 +39,7 @@ from workloads import WORKLOADS, Workload
 WIDE = WORKLOADS["mlp-wide"]
 CPUS = sorted(os.sched_getaffinity(0))
 GIGABIT = 1e9
+DDP_SECONDS = 40
 # The kernel's largest packet fits the bucket, which spares the cores cutting it into frames, as a network card would.
 BURST = "72kb"
 # Each has a compression, and whether the optimizer is sharded.
@@ -112,12 +113,19 @@ def lockstep(workload: Workload, job: dict, folder: Path, hosts: int, setting: s
     return measured(workload, history, samples, folder / out / "model.safetensors")
 
 
-def ddp(folder: Path, powersgd_rank: int, seed: int) -> Run:
+def ddp(folder: Path, powersgd_rank: int, seed: int, tries: int = 3) -> Run:
+    """With the hook, a run now and then does not end."""
     store = folder / f"store-{uuid.uuid4()}"
     arguments = [sys.executable, __file__, "--ddp", str(store), str(powersgd_rank), str(seed)]
     first, other = ([*pinned(rank, GLOO_SOCKET_IFNAME="eth0"), *arguments, str(rank)] for rank in range(2))
-    with beside([other]) as samples:
-        history = json.loads(subprocess.check_output(first, text=True, timeout=300).splitlines()[-1])
+    try:
+        with beside([other]) as samples:
+            history = json.loads(subprocess.check_output(first, text=True, timeout=DDP_SECONDS).splitlines()[-1])
+    except subprocess.TimeoutExpired:
+        if tries == 1:
+            raise
+        print(f"DDP has not ended after {DDP_SECONDS} s, and runs again", flush=True)
+        return ddp(folder, powersgd_rank, seed, tries - 1)
     return measured(WIDE, history, samples, store.with_suffix(".safetensors"))
 
 

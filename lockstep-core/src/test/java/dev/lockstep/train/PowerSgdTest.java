@@ -12,7 +12,7 @@ import dev.lockstep.nn.Module;
 import dev.lockstep.nn.Parameter;
 import dev.lockstep.nn.Sequential;
 import dev.lockstep.nn.Tanh;
-import dev.lockstep.optim.Sgd;
+import dev.lockstep.optim.Adam;
 import dev.lockstep.strategy.Compression;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
@@ -96,7 +96,7 @@ class PowerSgdTest {
                     new Linear(260, 30),
                     new Tanh(),
                     new Linear(30, 2)))
-        .optimizer(Sgd.builder().learningRate(0.1).momentum(0.9).build())
+        .optimizer(Adam.builder().learningRate(0.003).eps(1e-2).build())
         .replicas(1);
   }
 

@@ -6,8 +6,10 @@ import static org.assertj.core.api.Assertions.within;
 
 import dev.lockstep.Ranks;
 import dev.lockstep.comm.Communicator;
+import dev.lockstep.comm.internal.Group;
 import dev.lockstep.data.Batch;
 import dev.lockstep.data.Dataset;
+import dev.lockstep.internal.Daemons;
 import dev.lockstep.nn.BatchNorm;
 import dev.lockstep.nn.Linear;
 import dev.lockstep.nn.Loss;
@@ -30,6 +32,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -321,6 +324,32 @@ class ShardingTest {
       assertThat(new RunWeights(replicas, null, Map.of()).divided())
           .contains("the optimizer's state");
     }
+  }
+
+  @Test
+  void aRankThatFailsEndsTheWaitForItsShare() {
+    List<CompletableFuture<Boolean>> ranks =
+        Ranks.outcomes(
+            3,
+            rank -> Map.of("LOCKSTEP_HOST", "host" + rank),
+            world -> {
+              Group group = world.group();
+              return group.guard(
+                  () ->
+                      group.call(
+                          () -> {
+                            group.transport().sum(Tensor.zeros(1));
+                            if (world.rank() == 2) {
+                              throw new ArithmeticException("planted");
+                            }
+                            group.transport().allGatherParts(Tensor.zeros(12).chunk(3, 0));
+                            return true;
+                          }));
+            });
+    assertThat(ranks)
+        .allSatisfy(
+            rank ->
+                assertThatThrownBy(() -> Daemons.result(rank)).hasStackTraceContaining("planted"));
   }
 
   @Test

@@ -2,18 +2,21 @@ package dev.lockstep.comm.internal.transport;
 
 import com.sun.jna.NativeLibrary;
 import dev.lockstep.comm.internal.membership.FailureDetector;
+import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.internal.Handles;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Supplier;
+import java.util.stream.IntStream;
 import org.bytedeco.javacpp.PointerScope;
 import org.bytedeco.javacpp.chrono.Milliseconds;
 import org.bytedeco.pytorch.AllreduceOptions;
 import org.bytedeco.pytorch.BroadcastOptions;
-import org.bytedeco.pytorch.LongVector;
 import org.bytedeco.pytorch.ProcessGroupGloo;
 import org.bytedeco.pytorch.ReduceOp;
 import org.bytedeco.pytorch.TensorVector;
@@ -26,6 +29,7 @@ import org.bytedeco.pytorch.Work;
 public final class Gloo implements Transport, AutoCloseable {
   private static final Duration NEVER = Duration.ofDays(20);
   private static final int UNUSED_TAG = 0x4c4b;
+  private static final int ALL_TO_ALL_TAG = 1;
   private static final int SCHED_BATCH = 3;
 
   private final ProcessGroupGloo group;
@@ -122,17 +126,39 @@ public final class Gloo implements Transport, AutoCloseable {
     return all.reshape(size, values.numel());
   }
 
+  /**
+   * It posts every receive before any send. Gloo's own all-to-all sends first, so that its word of
+   * being ready to receive queues behind its data, and a link carries one direction at a time.
+   */
   @Override
   public Tensor allToAll(Tensor values, long[] sent, long[] received) {
     Tensor all = Tensor.empty(values.dtype(), Arrays.stream(received).sum());
-    complete(
-        values,
-        () ->
-            group.alltoall_base(
-                Handles.of(all),
-                Handles.of(values),
-                new LongVector(received),
-                new LongVector(sent)));
+    try (Scope scope = Scope.open()) {
+      List<Tensor> outgoing = Tensor.call("split_with_sizes", values.detach(), sent);
+      List<Tensor> incoming = Tensor.call("split_with_sizes", all, received);
+      incoming.get(rank).copyFrom(outgoing.get(rank));
+      int[] peers = IntStream.range(1, size).map(step -> (rank + step) % size).toArray();
+      completeAll(
+          values,
+          () -> {
+            List<Work> posted = new ArrayList<>();
+            for (int peer : peers) {
+              if (received[peer] > 0) {
+                posted.add(
+                    group.recv(
+                        new TensorVector(Handles.of(incoming.get(peer))), peer, ALL_TO_ALL_TAG));
+              }
+            }
+            for (int peer : peers) {
+              if (sent[peer] > 0) {
+                posted.add(
+                    group.send(
+                        new TensorVector(Handles.of(outgoing.get(peer))), peer, ALL_TO_ALL_TAG));
+              }
+            }
+            return posted;
+          });
+    }
     return all;
   }
 
@@ -180,8 +206,12 @@ public final class Gloo implements Transport, AutoCloseable {
         .invokeInt(new Object[] {0, SCHED_BATCH, new int[] {0}});
   }
 
-  /** The scope matters: a {@code Work} that is left open keeps the sockets open too. */
   private void complete(Tensor values, Supplier<Work> operation) {
+    completeAll(values, () -> List.of(operation.get()));
+  }
+
+  /** The scope matters: a {@code Work} that is left open keeps the sockets open too. */
+  private void completeAll(Tensor values, Supplier<List<Work>> operations) {
     offered.addAndGet(values.numel() * values.dtype().bytes());
     detector.throwIfFailed();
     inUse.lock();
@@ -190,7 +220,7 @@ public final class Gloo implements Transport, AutoCloseable {
         throw new IllegalStateException("this communicator is closed");
       }
       try (PointerScope scope = new PointerScope()) {
-        operation.get()._wait();
+        operations.get().forEach(Work::_wait);
       } catch (RuntimeException e) {
         throw detector.broken(firstLine(e));
       }

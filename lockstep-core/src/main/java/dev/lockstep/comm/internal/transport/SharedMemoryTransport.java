@@ -103,7 +103,7 @@ public final class SharedMemoryTransport implements Transport {
   public void reduceScatter(List<Tensor> parts) {
     Tensor own = parts.get(rank);
     int width = own.dtype().bytes();
-    long cell = SLOT_BYTES / size / width * width;
+    long cell = (long) SLOT_BYTES / size / width * width;
     long[] bytes = bytesOfEach(parts);
     long longest = Arrays.stream(bytes).max().orElseThrow();
     offered.addAndGet(Arrays.stream(bytes).sum() - bytes[rank]);

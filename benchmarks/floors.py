@@ -123,7 +123,7 @@ class Host:
         weights = 4 * sum(map(math.prod, self.shapes))
         width = 0.5 if self.compression in ("fp16", "bf16") else 1
         if self.compression == "powersgd":
-            dense = 2 * 4 * sum(map(factored, self.shapes)) + weights * self.sharded
+            dense: float = 2 * 4 * sum(map(factored, self.shapes)) + weights * self.sharded
         else:
             dense = width * weights + (weights if self.sharded else width * weights)
         return (hosts - 1) * (dense / hosts + width * self.rows + HEADER_BYTES * (1 + self.sharded))

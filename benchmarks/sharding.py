@@ -23,7 +23,8 @@ from tables import rewrite, table
 from workloads import Images
 
 RANKS = 4
-LAYERS: list[Layer] = ["flatten", *5 * [{"linear": 4904}, "relu"], {"linear": 10}]
+BLOCK: list[Layer] = [{"linear": 4904}, "relu"]
+LAYERS: list[Layer] = ["flatten", *5 * BLOCK, {"linear": 10}]
 CASES = {"off": ["--set=checkpoint.enabled=false"], "on": [], "on, and resumed": ["--resume", "--set=train.epochs=2"]}
 
 

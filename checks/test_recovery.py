@@ -4,7 +4,7 @@ import os
 import re
 import signal
 
-from recovering import ENDLESS, Follower, RecoveringTest, free_port
+from recovering import ENDLESS, ROWS, STEPS, Follower, RecoveringTest, free_port
 from running import LOCKSTEP, ROOT, history, until
 
 NO_CHECKPOINTS = "--set=checkpoint.enabled=false"
@@ -66,6 +66,26 @@ class RecoveryTest(RecoveringTest):
         until((self.out / "model.json").exists, 60, job.output, pause=0.001)
         os.kill(other, signal.SIGKILL)
         self.assertEqual(job.finish().count("the report is in"), 1)
+
+    def test_ranks_that_each_hold_a_part_go_back_to_the_checkpoint_and_say_so(self):
+        flags = [ENDLESS, "--set=cluster={shard_optimizer: true, compression: powersgd, powersgd_rank: 4}"]
+        job = self.launch(*flags)
+        log = Follower(job)
+        log.expect("step 350:")
+        survivor = job.pid_of(1)
+        os.kill(job.pid_of(0), signal.SIGKILL)
+        log.expect(r"each rank holds a part of .*?resuming after step \d*00,.*?training with 2 processes")
+        stopped = log.expect(r"resuming after step (\d+),.*?training with 3 processes")
+        shown = re.findall(r"step (\d+): loss", job.output()[: stopped.start()])
+        self.assertGreaterEqual(int(stopped[1]), int(shown[-1]), "a join must cost no step")
+        self.assertEqual(job.pid_of(1), survivor)
+        log.expect("epoch ")
+        job.process.terminate()
+        job.finish(75)
+        lines = history(self.out)
+        self.assertEqual([(line["step"], line["rows"]) for line in lines], [(STEPS * (n + 1), ROWS) for n in range(len(lines))])
+        refused = self.train("--procs=2", "--min-procs=1", *flags, NO_CHECKPOINTS, job=self.job, out=self.folder / "other")
+        self.assertIn("going on without a lost rank needs checkpoints", refused.finish(2))
 
     def test_too_few_ranks_with_no_checkpoints_end_the_job(self):
         job = self.train("--procs=2", "--min-procs=2", "--max-restarts=0", ENDLESS, NO_CHECKPOINTS, job=self.job)

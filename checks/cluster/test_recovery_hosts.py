@@ -30,13 +30,14 @@ class RecoveryOnHostsTest(RecoveringTest):
         self.assert_as_if_unbroken(ENDLESS)
 
     def test_our_launcher_goes_on_without_a_host_that_is_cut_off(self):
-        job = self.train("--hosts=node01,node02,node03", "--min-procs=2", ENDLESS, job=self.job)
+        flags = ["--hosts=node01:2,node02:1,node03:1", "--min-procs=2", "--set=cluster.strategy=hierarchical"]
+        job = self.train(*flags, ENDLESS, job=self.job)
         log = Follower(job)
         log.expect("epoch 2/")
         ip("node03", "link", "set", "eth0", "down")
         self.addCleanup(ip, "node03", "link", "set", "eth0", "up")
-        log.expect("warning: .*rank 2 on node03", seconds=15)
-        log.goes_on(2)
+        log.expect("warning: .*rank 3 on node03", seconds=15)
+        log.goes_on(3)
         self.stop(job)
 
     def test_our_launcher_keeps_the_larger_side_of_a_partition_and_gets_its_files(self):

@@ -395,6 +395,10 @@ class ServersTest {
     Command.run(train(run, "--set=cluster.strategy=ps")).refused("cluster.strategy", "--ps");
     Command.run(train(run, "--ps=1", "--set=cluster.strategy=collective")).refused("uses none");
     Command.run(train(run, "--ps=1", "--hosts=a,b")).refused("one machine");
+    for (String setting : List.of("shard_optimizer=true", "compression=powersgd")) {
+      Command.run(train(run, "--ps=1", "--set=cluster." + setting))
+          .refused("does not go with parameter servers");
+    }
     Command.run(train(run, "--evaluator", "--set=data.validation=")).refused("data.validation");
     Command.run(train(run, "--set=cluster.max_staleness=1")).refused("max_staleness");
   }

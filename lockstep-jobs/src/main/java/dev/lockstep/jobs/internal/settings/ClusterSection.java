@@ -1,5 +1,6 @@
 package dev.lockstep.jobs.internal.settings;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.cluster.Layout;
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Setting;
@@ -36,13 +37,10 @@ public record ClusterSection(String strategy, int maxStaleness, Duration stepTim
           case "hierarchical", "ess" -> Strategy.HIERARCHICAL;
           default -> Strategy.COLLECTIVE;
         });
-    readCompression(cluster, name, trainer);
+    readCompression(cluster, trainer);
     Setting sharding = cluster.get("shard_optimizer");
     if (sharding.isPresent() && sharding.flag(false)) {
-      if (usesServers(name)) {
-        throw sharding.error(
-            "does not go with parameter servers, which divide the optimizer's state already");
-      }
+
       trainer.shardOptimizer(true);
     }
     cluster.get("bucket_mb").ifPresent(value -> trainer.bucketBytes(bucketBytes(value)));
@@ -84,15 +82,23 @@ public record ClusterSection(String strategy, int maxStaleness, Duration stepTim
     return !asked.isEmpty() ? asked : servers > 0 ? SYNCHRONOUS : "collective";
   }
 
-  private static void readCompression(Setting cluster, String strategy, Trainer.Builder trainer) {
-    Setting setting = cluster.get("compression");
-    Compression compression = setting.choice(Compression.class, Compression.NONE);
+  /** For a resolved job, once its tasks have shown that it uses parameter servers. */
+  public static void requireSuitsServers(JsonNode job) {
+    Require.that(
+        !job.at("/cluster/shard_optimizer").asBoolean(),
+        "cluster.shard_optimizer does not go with parameter servers, which divide the optimizer's state already");
+    Require.that(
+        !job.at("/cluster/compression").asText().equals(Setting.spell(Compression.POWERSGD)),
+        "cluster.compression is powersgd, which does not go with parameter servers");
+  }
+
+  private static void readCompression(Setting cluster, Trainer.Builder trainer) {
+    Compression compression =
+        cluster.get("compression").choice(Compression.class, Compression.NONE);
     trainer.compression(compression);
     Setting rank = cluster.get("powersgd_rank");
     if (compression == Compression.POWERSGD) {
-      if (usesServers(strategy)) {
-        throw setting.error("is powersgd, which does not go with parameter servers");
-      }
+
       trainer.powerSgdRank(rank.count(1, PowerSgd.USUAL_RANK));
     } else if (rank.isPresent()) {
       throw rank.error("is for the compression powersgd");

@@ -31,8 +31,13 @@ public abstract class JobRun extends FolderRun {
    * Checks the job's strategy against these numbers of tasks, and returns the one that they use.
    */
   public String strategy(int trainers, int servers) {
-    return ClusterSection.resolve(
-        "cluster.strategy", sections().cluster().strategy(), trainers, servers);
+    String strategy =
+        ClusterSection.resolve(
+            "cluster.strategy", sections().cluster().strategy(), trainers, servers);
+    if (ClusterSection.usesServers(strategy)) {
+      ClusterSection.requireSuitsServers(resolved());
+    }
+    return strategy;
   }
 
   /** Throws unless an evaluator can score its checkpoints. */

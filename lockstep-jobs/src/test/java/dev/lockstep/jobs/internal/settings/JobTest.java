@@ -103,8 +103,6 @@ class JobTest {
           """
           {powersgd_rank: 4} | cluster.powersgd_rank is for the compression powersgd
           {compression: powersgd, powersgd_rank: 0} | cluster.powersgd_rank must be at least 1
-          {compression: powersgd, strategy: ps} | powersgd, which does not go with parameter servers
-          {shard_optimizer: true, strategy: ps-sync} | cluster.shard_optimizer does not go with parameter servers
           {shard_optimizer: half} | cluster.shard_optimizer must be true or false
           """)
   void aSettingForScaleIsRefusedWhereItCannotApply(String cluster, String message) {

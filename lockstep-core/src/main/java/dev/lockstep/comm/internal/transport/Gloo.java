@@ -40,6 +40,11 @@ public final class Gloo implements Transport, AutoCloseable {
   private final AtomicLong offered;
   private volatile boolean closed;
 
+  /** The sends and receives that a thread is waiting for. Guarded by this, as is the next. */
+  private List<Work> transfers = List.of();
+
+  private boolean aborted;
+
   /**
    * Returns once all of the group's ranks have come. {@code name} must be new to the store. Call it
    * on a thread of its own, since Gloo's threads inherit that one's scheduling.
@@ -138,7 +143,7 @@ public final class Gloo implements Transport, AutoCloseable {
       List<Tensor> incoming = Tensor.call("split_with_sizes", all, received);
       incoming.get(rank).copyFrom(outgoing.get(rank));
       int[] peers = IntStream.range(1, size).map(step -> (rank + step) % size).toArray();
-      completeAll(
+      perform(
           values,
           () -> {
             List<Work> posted = new ArrayList<>();
@@ -156,7 +161,7 @@ public final class Gloo implements Transport, AutoCloseable {
                         new TensorVector(Handles.of(outgoing.get(peer))), peer, ALL_TO_ALL_TAG));
               }
             }
-            return posted;
+            awaitTransfers(posted);
           });
     }
     return all;
@@ -179,6 +184,9 @@ public final class Gloo implements Transport, AutoCloseable {
         }
       }
     }
+    aborted = true;
+    // A closed connection does not wake the receiver of a message that has come in part.
+    transfers.forEach(Work::abort);
   }
 
   /** A group that another thread is still inside is left alone. */
@@ -207,11 +215,32 @@ public final class Gloo implements Transport, AutoCloseable {
   }
 
   private void complete(Tensor values, Supplier<Work> operation) {
-    completeAll(values, () -> List.of(operation.get()));
+    perform(values, () -> operation.get()._wait());
+  }
+
+  /** Unless it is told otherwise, a send or receive keeps the timeout of the group's start. */
+  private void awaitTransfers(List<Work> posted) {
+    setTransfers(posted);
+    try {
+      for (Work transfer : posted) {
+        if (!transfer._wait(new Milliseconds(NEVER.toMillis()))) {
+          throw new IllegalStateException("the transfer was aborted");
+        }
+      }
+    } finally {
+      setTransfers(List.of());
+    }
+  }
+
+  private synchronized void setTransfers(List<Work> posted) {
+    transfers = posted;
+    if (aborted) {
+      transfers.forEach(Work::abort);
+    }
   }
 
   /** The scope matters: a {@code Work} that is left open keeps the sockets open too. */
-  private void completeAll(Tensor values, Supplier<List<Work>> operations) {
+  private void perform(Tensor values, Runnable operation) {
     offered.addAndGet(values.numel() * values.dtype().bytes());
     detector.throwIfFailed();
     inUse.lock();
@@ -220,7 +249,7 @@ public final class Gloo implements Transport, AutoCloseable {
         throw new IllegalStateException("this communicator is closed");
       }
       try (PointerScope scope = new PointerScope()) {
-        operations.get().forEach(Work::_wait);
+        operation.run();
       } catch (RuntimeException e) {
         throw detector.broken(firstLine(e));
       }

@@ -335,6 +335,18 @@ class ServersTest {
   }
 
   @Test
+  void anEvaluatorFollowsRanksThatShardAndCompress() throws IOException {
+    succeed(
+        3,
+        0,
+        "--eval_method=separate",
+        "--set=cluster.shard_optimizer=true",
+        "--set=cluster.compression=powersgd",
+        "--set=cluster.powersgd_rank=1");
+    assertThat(evaluations()).hasSize(3);
+  }
+
+  @Test
   void anEvaluatorEndsAnEndlessRunAndLeavesTheBestModel() throws IOException {
     succeed(
         2,

@@ -35,13 +35,17 @@ final class ServerParts implements TrainerParts<Fit> {
       LoopSettings settings,
       Dataset train,
       @Nullable Dataset validation) {
-    replicas.requireSuitsServers();
     settings.checkMonitors(validation != null);
     this.replicas = replicas;
     this.settings = settings;
     BatchPlan plan = settings.trainingPlan(train.size(), replicas);
     BatchPlan scored = validation == null ? plan : settings.validationPlan(validation.size());
     data = new Data(train, plan, validation, scored);
+  }
+
+  @Override
+  public void requireSuitsServers() {
+    replicas.requireSuitsServers();
   }
 
   @Override

@@ -368,7 +368,8 @@ class ShardingTest {
 
   @Test
   void parameterServersRefuseIt() {
-    assertThatThrownBy(() -> TrainerParts.of(awkward().shardOptimizer(true).build(), data, null))
+    TrainerParts<Fit> parts = TrainerParts.of(awkward().shardOptimizer(true).build(), data, null);
+    assertThatThrownBy(parts::requireSuitsServers)
         .hasMessageContaining("shard_optimizer does not go with parameter servers");
   }
 }

@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 from recovering import ENDLESS, Follower, RecoveringTest
@@ -52,6 +53,22 @@ class RecoveryOnHostsTest(RecoveringTest):
         self.stop(job)
         self.assertEqual(history(self.out)[-1]["procs"], 2)
         self.assertLessEqual(len(list(self.out.glob("checkpoints/step-*"))), 4)
+
+    def test_a_rank_that_dies_in_the_middle_of_a_message_holds_up_nobody(self):
+        for host in "node02", "node03":
+            shaping = ["tc", "-n", host, "qdisc", "add", "dev", "eth0", "root", "tbf", "rate", "200mbit", "burst", "32kb"]
+            subprocess.run([*shaping, "latency", "50ms"], check=True, timeout=30)
+            self.addCleanup(subprocess.run, ["tc", "-n", host, "qdisc", "del", "dev", "eth0", "root"], check=True, timeout=30)
+        wide = ["--set=model.layers=[flatten, {linear: 1024}, tanh, {linear: 10}]", "--set=train.log_every=1"]
+        job = self.train("--hosts=node01,node02,node03", "--min-procs=2", *wide, ENDLESS, job=self.job)
+        log = Follower(job)
+        for rank in 1, 2:
+            log.expect(r"training with 3 processes.*?step \d+: loss")
+            time.sleep(0.05)
+            os.kill(job.pid_of(rank), signal.SIGKILL)
+            log.expect("going on from memory .* with 2 ranks", seconds=10)
+        job.process.terminate()
+        self.assertNotIn("resuming", job.finish(75))
 
     def test_a_discovered_host_gets_the_state_and_then_takes_over(self):
         script, available = self.folder / "discover", self.folder / "available"

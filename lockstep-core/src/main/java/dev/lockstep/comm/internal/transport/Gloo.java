@@ -28,6 +28,7 @@ import org.bytedeco.pytorch.Work;
  */
 public final class Gloo implements Transport, AutoCloseable {
   private static final Duration NEVER = Duration.ofDays(20);
+  private static final Duration LOOKING_UP = Duration.ofMillis(200);
   private static final int UNUSED_TAG = 0x4c4b;
   private static final int ALL_TO_ALL_TAG = 1;
   private static final int SCHED_BATCH = 3;
@@ -39,6 +40,7 @@ public final class Gloo implements Transport, AutoCloseable {
   private final ReentrantLock inUse = new ReentrantLock();
   private final AtomicLong offered;
   private volatile boolean closed;
+  private volatile boolean isStuck;
 
   /** The sends and receives that a thread is waiting for. Guarded by this, as is the next. */
   private List<Work> transfers = List.of();
@@ -192,7 +194,7 @@ public final class Gloo implements Transport, AutoCloseable {
   /** A group that another thread is still inside is left alone. */
   @Override
   public synchronized void close() {
-    if (inUse.tryLock()) {
+    if (!isStuck && inUse.tryLock()) {
       try {
         closed = true;
         group.deallocate();
@@ -215,7 +217,34 @@ public final class Gloo implements Transport, AutoCloseable {
   }
 
   private void complete(Tensor values, Supplier<Work> operation) {
-    perform(values, () -> operation.get()._wait());
+    perform(values, () -> await(operation.get()));
+  }
+
+  /**
+   * Gloo's thread never wakes if a connection ends in the middle of a message. So this one looks up
+   * now and then, and after a failure leaves that one behind. With the connections closed, nothing
+   * more is written to its tensors.
+   */
+  private void await(Work work) {
+    while (!endsSoon(work)) {
+      if (detector.hasFailed()) {
+        abort();
+        if (!endsSoon(work)) {
+          isStuck = true;
+          throw new IllegalStateException("the operation was aborted");
+        }
+      }
+    }
+    work._wait();
+  }
+
+  /** A wait that times out throws, and leaves the operation running. */
+  private static boolean endsSoon(Work work) {
+    try {
+      return work._wait(new Milliseconds(LOOKING_UP.toMillis()));
+    } catch (RuntimeException e) {
+      return work.isCompleted();
+    }
   }
 
   /** Unless it is told otherwise, a send or receive keeps the timeout of the group's start. */

@@ -12,15 +12,17 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
-import org.junit.jupiter.api.RepeatedTest;
+import java.util.function.BiConsumer;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /**
- * The all-to-all is made of Gloo's sends and receives, which end otherwise than its collectives.
+ * How Gloo's waits end. The all-to-all is made of its sends and receives, and the rest are its own.
  */
-class AllToAllTest {
+class GlooTest {
   @Test
-  void itWaitsForALateRankBeyondTheTimeoutOfTheStart() {
+  void anAllToAllWaitsForALateRankBeyondTheTimeoutOfTheStart() {
     // A first start loads libtorch, which must not count against the short timeout.
     Ranks.run(2, world -> swap(world.group(), Tensor.ones(2)));
     List<Double> sums =
@@ -35,16 +37,32 @@ class AllToAllTest {
   }
 
   /** The messages are so long that a failure mostly finds one on its way. */
-  @RepeatedTest(4)
-  void aFailureEndsTheWaitForAMessageThatHasComeInPart() {
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "allToAll",
+        "allToAll",
+        "allToAll",
+        "broadcast",
+        "broadcast",
+        "broadcast",
+        "allReduce"
+      })
+  void aFailureEndsTheWaitForAMessageThatHasComeInPart(String operation) {
+    BiConsumer<Group, Tensor> send =
+        switch (operation) {
+          case "allToAll" -> GlooTest::swap;
+          case "broadcast" -> (group, values) -> group.overwrite(List.of(values), 0);
+          default -> Group::sum;
+        };
     List<CompletableFuture<Boolean>> ranks =
         Ranks.outcomes(
             2,
-            rank -> Map.of(),
+            rank -> Map.of("LOCKSTEP_SHARED_MEMORY", "0"),
             world -> {
               Group group = world.group();
               try (Tensor values = Tensor.zeros(32 << 20)) {
-                swap(group, values);
+                send.accept(group, values);
                 if (world.rank() == 1) {
                   CompletableFuture<Void> unused =
                       Daemons.run(
@@ -57,7 +75,7 @@ class AllToAllTest {
                 return group.guard(
                     () -> {
                       while (true) {
-                        swap(group, values);
+                        send.accept(group, values);
                       }
                     });
               }

@@ -142,6 +142,8 @@ class HostTest(JobTest):
         terminal = "script -qfc 'srun -N2 -n2 --pty bash --norc' /dev/null < <(cat keys; sleep 300)"
         job = self.start("bash", "-c", terminal)
         self.assertEqual(job.expect(r"ended (\d+)")[1], "0")
+        # An srun that is killed before it has ended keeps its nodes from later tests.
+        until(lambda: not sh("squeue", "--noheader"), 30, lambda: sh("squeue"))
         self.assertIn("put srun in front", job.output())
         for name, procs in ("step", 2), ("typed", 1), ("batch", 1):
             self.assert_parity(procs, self.folder / name)
@@ -166,7 +168,13 @@ class HostTest(JobTest):
     def test_the_example_batch_script(self):
         (self.folder / "lockstep").symlink_to(LOCKSTEP)
         self.env["PATH"] = f"{self.folder}:{os.environ['PATH']}"
-        self.start("sbatch", "--wait", ROOT / "examples/cluster/train.sbatch", self.job, self.out).finish()
+        job = self.start("sbatch", "--wait", ROOT / "examples/cluster/train.sbatch", self.job, self.out)
+
+        def state():
+            return sh("squeue", "--long") + sh("sinfo", "-Nl") + "".join(log.read_text() for log in self.folder.glob("slurm-*"))
+
+        until(lambda: job.process.poll() is not None, 150, state)
+        job.finish()
         self.assert_parity(2)
 
     def test_tf_config_with_a_loopback_name_a_docker_bridge_and_other_interface_names(self):

@@ -25,7 +25,8 @@ public record Mailbox(String stem) {
   /** Empty until something has been written. */
   public static byte[] read(Path file) {
     try {
-      return Files.readAllBytes(file);
+      // Most jobs never write one, and their agent looks twenty times a second.
+      return file.toFile().exists() ? Files.readAllBytes(file) : new byte[0];
     } catch (IOException e) {
       return new byte[0];
     }

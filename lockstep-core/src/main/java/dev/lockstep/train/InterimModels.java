@@ -7,6 +7,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Saves the model of a run that may never end, whenever it is due and has changed. */
 final class InterimModels {
+  private static final String PURPOSE = "an interim model";
+
   private final SampleStream.@Nullable Models models;
   private final RunWeights weights;
   private final RunControl control;
@@ -27,7 +29,7 @@ final class InterimModels {
 
   /** All ranks call it before the first step. */
   void start(Group ranks) {
-    lenders = weights.showsTogether() && firstSays(ranks, models != null) ? ranks : null;
+    lenders = weights.showsTogether() && ranks.fromFirst(PURPOSE, models != null) ? ranks : null;
   }
 
   boolean isDue() {
@@ -46,10 +48,6 @@ final class InterimModels {
   }
 
   private boolean agreed(boolean own) {
-    return lenders == null ? own : firstSays(lenders, own);
-  }
-
-  private static boolean firstSays(Group ranks, boolean own) {
-    return ranks.fromFirst("an interim model", new byte[own ? 1 : 0]).length > 0;
+    return lenders == null ? own : lenders.fromFirst(PURPOSE, own);
   }
 }

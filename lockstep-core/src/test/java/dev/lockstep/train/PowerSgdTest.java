@@ -70,12 +70,15 @@ class PowerSgdTest {
   }
 
   private Trainer.Builder probing(boolean byColumns, long... shape) {
-    return compressed(Trainer.builder())
+    return compressed(plainProbing(byColumns, shape)).replicas(2);
+  }
+
+  private Trainer.Builder plainProbing(boolean byColumns, long... shape) {
+    return Trainer.builder()
         .model(() -> new Probe(byColumns, shape))
         .step((model, batch) -> Loss.mean(model.forward(batch.inputs().only())))
         .optimizer(Toy.sgd(RATE))
         .shuffle(false)
-        .replicas(2)
         .checkpoints(Checkpoints.in(folder).resume(true));
   }
 
@@ -238,15 +241,7 @@ class PowerSgdTest {
     IntFunction<Trainer.Builder> trainer =
         epochs -> probing(false, 20, 20).batchSize(1).epochs(epochs);
     IntFunction<Trainer.Builder> plain =
-        epochs ->
-            Trainer.builder()
-                .model(() -> new Probe(false, 20, 20))
-                .step((model, batch) -> Loss.mean(model.forward(batch.inputs().only())))
-                .optimizer(Toy.sgd(RATE))
-                .shuffle(false)
-                .batchSize(1)
-                .epochs(epochs)
-                .checkpoints(Checkpoints.in(folder).resume(true));
+        epochs -> plainProbing(false, 20, 20).batchSize(1).epochs(epochs);
     Tensor epoch = gradients.sum(0).mul(-RATE);
 
     Toy.weights(plain.apply(1), rows(gradients));

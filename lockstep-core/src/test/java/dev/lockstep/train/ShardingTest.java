@@ -68,6 +68,16 @@ class ShardingTest {
         .replicas(1);
   }
 
+  private static Replicas sharingAnAverage(Communicator world) {
+    return Replicas.builder()
+        .model(Toy::network)
+        .averageWeights(0.5)
+        .replicas(1)
+        .shardOptimizer(true)
+        .communicator(world)
+        .build();
+  }
+
   /** {@code hosts} has a letter for each rank. */
   private static <T> List<T> on(String hosts, Function<Communicator, T> body) {
     return Ranks.run(
@@ -254,14 +264,7 @@ class ShardingTest {
             Ranks.failures(
                 2,
                 world -> {
-                  try (Replicas replicas =
-                      Replicas.builder()
-                          .model(Toy::network)
-                          .averageWeights(0.5)
-                          .replicas(1)
-                          .shardOptimizer(true)
-                          .communicator(world)
-                          .build()) {
+                  try (Replicas replicas = sharingAnAverage(world)) {
                     replicas.run(
                         replica -> {
                           if (world.rank() == 1) {
@@ -285,14 +288,7 @@ class ShardingTest {
         on(
             "aa",
             world -> {
-              try (Replicas replicas =
-                  Replicas.builder()
-                      .model(Toy::network)
-                      .averageWeights(0.5)
-                      .replicas(1)
-                      .shardOptimizer(true)
-                      .communicator(world)
-                      .build()) {
+              try (Replicas replicas = sharingAnAverage(world)) {
                 RunControl control = new RunControl();
                 InterimModels interim =
                     new InterimModels(

@@ -213,6 +213,11 @@ public final class Group implements AutoCloseable {
     return gather(purpose, rank == 0 ? payload : new byte[0]).get(0);
   }
 
+  /** Rank 0's answer. */
+  public boolean fromFirst(String purpose, boolean own) {
+    return fromFirst(purpose, new byte[own ? 1 : 0]).length > 0;
+  }
+
   /**
    * Overwrites tensors, of any layout in memory, with those of {@code root}. Their shapes must
    * agree.

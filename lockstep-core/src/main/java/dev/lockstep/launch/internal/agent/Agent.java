@@ -1,6 +1,7 @@
 package dev.lockstep.launch.internal.agent;
 
 import dev.lockstep.internal.Daemons;
+import dev.lockstep.internal.Mailbox;
 import dev.lockstep.internal.Signals;
 import java.io.BufferedInputStream;
 import java.io.DataInputStream;
@@ -13,7 +14,6 @@ import java.io.InputStream;
 import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
@@ -141,11 +141,7 @@ public final class Agent {
         uploader.flush();
         answer(List.of());
       }
-      case RENDEZVOUS ->
-          Files.move(
-              Files.write(scratch.folder().resolve(RENDEZVOUS + ".new"), command.data()),
-              scratch.folder().resolve(RENDEZVOUS),
-              StandardCopyOption.ATOMIC_MOVE);
+      case RENDEZVOUS -> Mailbox.write(scratch.folder().resolve(RENDEZVOUS), command.data());
       case START -> start(command);
       case STOP -> ranks.values().forEach(RankProcess::stop);
       case KILL -> addressed(command).forEach(RankProcess::kill);

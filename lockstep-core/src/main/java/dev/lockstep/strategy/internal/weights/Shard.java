@@ -22,7 +22,7 @@ public final class Shard {
 
   private record Views(Tensor weights, Tensor gradient, Tensors state) {}
 
-  private record Stretch(long end, Views views) {}
+  private record CachedViews(long end, Views views) {}
 
   private record Dense(Run run, Views views) {}
 
@@ -32,10 +32,10 @@ public final class Shard {
   private final Partition partition;
 
   /**
-   * Those of each unbroken stretch of the partition, by its start. On a small model, making views
+   * Those of each contiguous range of the partition, by its start. On a small model, making views
    * costs more than the arithmetic.
    */
-  private final Map<Long, Stretch> stretches = new HashMap<>();
+  private final Map<Long, CachedViews> cached = new HashMap<>();
 
   private final Map<Integer, RowUpdater> updaters = new HashMap<>();
   private final List<Dense> dense = new ArrayList<>();
@@ -51,7 +51,7 @@ public final class Shard {
     for (int next = 1; next <= spans.size(); next++) {
       if (next == spans.size() || !areNeighbours(spans.get(next - 1), spans.get(next))) {
         Span whole = new Span(0, spans.get(first).start(), spans.get(next - 1).end());
-        stretches.put(whole.start(), new Stretch(whole.end(), newViews(whole)));
+        cached.put(whole.start(), new CachedViews(whole.end(), newViews(whole)));
         first = next;
       }
     }
@@ -73,7 +73,7 @@ public final class Shard {
     List<Tensor> gradients = new ArrayList<>();
     for (Run run : runs()) {
       Span span = run.span();
-      Stretch whole = stretches.get(span.start());
+      CachedViews whole = cached.get(span.start());
       Views views = whole != null && whole.end() == span.end() ? whole.views() : newViews(span);
       dense.add(new Dense(run, views));
       gradients.add(views.gradient());

@@ -28,6 +28,7 @@ public final class Checkpointer implements AutoCloseable {
   private final RunState state;
   private final RunControl control;
   private final Group ranks;
+  private final Optional<String> divided;
 
   private @Nullable CheckpointWriter writer;
   private @Nullable Suspension suspension;
@@ -41,6 +42,7 @@ public final class Checkpointer implements AutoCloseable {
     this.state = state;
     control = state.control();
     ranks = state.ranks();
+    divided = state.divided();
   }
 
   /** Has SIGINT and SIGTERM suspend the run until the result is closed. Null if they are not to. */
@@ -119,7 +121,7 @@ public final class Checkpointer implements AutoCloseable {
 
   /** Before ranks join or leave. What is divided among them is handed over in a checkpoint. */
   public void beforeRegrouping() {
-    if (state.divided().isPresent()) {
+    if (divided.isPresent()) {
       save(false);
     }
     finish();
@@ -150,9 +152,7 @@ public final class Checkpointer implements AutoCloseable {
       return;
     }
     boolean due = isDue() && !control.isStopped();
-    if (state.divided().isPresent()
-        ? ranks.fromFirst("a checkpoint", new byte[due ? 1 : 0]).length > 0
-        : due) {
+    if (divided.isPresent() ? ranks.fromFirst("a checkpoint", due) : due) {
       save(false);
     }
   }
@@ -271,7 +271,7 @@ public final class Checkpointer implements AutoCloseable {
 
   /** For a run with no checkpoints, which must not start afresh where it was to go on. */
   private void requireNoRegrouping() {
-    if (ranks.recovery().isElastic() && state.divided().isPresent()) {
+    if (ranks.recovery().isElastic() && divided.isPresent()) {
       throw CollectiveError.ofInput(
           whyNotFromMemory()
               + ", so going on without a lost rank needs checkpoints, and the job has none");
@@ -281,8 +281,7 @@ public final class Checkpointer implements AutoCloseable {
   }
 
   private String whyNotFromMemory() {
-    return state
-        .divided()
+    return divided
         .map(what -> "each rank holds a part of " + what)
         .orElse("no rank that is left holds a whole step");
   }

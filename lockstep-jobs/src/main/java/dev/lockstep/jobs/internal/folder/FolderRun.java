@@ -260,14 +260,13 @@ public abstract class FolderRun {
    */
   protected final void trainAndSave(Group ranks, Supplier<Fit> training, Consumer<Fit> save) {
     Recovery recovery = ranks.recovery();
-    Supplier<String> own = () -> Boolean.toString(recovery.find(Trained.class).isPresent());
-    if (!recovery.hasRegrouped()
-        || !Boolean.parseBoolean(fromFirst(ranks, "whether training has ended", own))) {
+    boolean hasEnded = recovery.find(Trained.class).isPresent();
+    if (!recovery.hasRegrouped() || !ranks.fromFirst("whether training has ended", hasEnded)) {
       recovery.discard(Trained.class);
       recovery.keep(new Trained(training.get(), ranks.rank()));
     }
-    if (ranks.rank() == 0 && !recovery.find(Trained.class).orElseThrow().equals(lastSaved)) {
-      Trained trained = recovery.find(Trained.class).orElseThrow();
+    Trained trained = ranks.rank() == 0 ? recovery.find(Trained.class).orElseThrow() : null;
+    if (trained != null && !trained.equals(lastSaved)) {
       requireFolder();
       if (trained.rank() > 0) {
         requireNonNull(history).replace(folder().resolve(HistoryFile.NAME));

@@ -85,11 +85,20 @@ public record ClusterSection(String strategy, int maxStaleness, Duration stepTim
   /** For a resolved job, once its tasks have shown that it uses parameter servers. */
   public static void requireSuitsServers(JsonNode job) {
     Require.that(
-        !job.at("/cluster/shard_optimizer").asBoolean(),
+        !shardsOptimizer(job),
         "cluster.shard_optimizer does not go with parameter servers, which divide the optimizer's state already");
     Require.that(
-        !job.at("/cluster/compression").asText().equals(Setting.spell(Compression.POWERSGD)),
+        !usesPowerSgd(job),
         "cluster.compression is powersgd, which does not go with parameter servers");
+  }
+
+  /** Of a resolved job, as is the next. */
+  public static boolean shardsOptimizer(JsonNode job) {
+    return job.at("/cluster/shard_optimizer").asBoolean();
+  }
+
+  public static boolean usesPowerSgd(JsonNode job) {
+    return job.at("/cluster/compression").asText().equals(Setting.spell(Compression.POWERSGD));
   }
 
   private static void readCompression(Setting cluster, Trainer.Builder trainer) {

@@ -4,12 +4,12 @@ import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.comm.internal.Group;
 import dev.lockstep.internal.Memory;
 import dev.lockstep.internal.Setting;
+import dev.lockstep.jobs.internal.settings.ClusterSection;
 import dev.lockstep.jobs.internal.settings.Job;
 import dev.lockstep.model.internal.columns.Features;
 import dev.lockstep.model.internal.networks.ModelSize;
 import dev.lockstep.model.internal.networks.SizeSettings;
 import dev.lockstep.optim.Optimizer;
-import dev.lockstep.strategy.Compression;
 import dev.lockstep.strategy.internal.weights.WeightAverage;
 import dev.lockstep.tensor.Device;
 import dev.lockstep.tensor.internal.loading.Libtorch;
@@ -32,18 +32,14 @@ public final class MemoryCheck {
    * @param ranks 0 if that is not known yet, and so may be many
    */
   public static ModelSize.States states(Job job, Optimizer optimizer, int ranks) {
-    boolean sharded = job.resolved().at("/cluster/shard_optimizer").asBoolean();
+    boolean sharded = ClusterSection.shardsOptimizer(job.resolved());
     return statesWithShare(job, optimizer, !sharded ? 1 : ranks == 0 ? 0 : 1.0 / ranks);
   }
 
   private static ModelSize.States statesWithShare(Job job, Optimizer optimizer, double share) {
     double decay = job.resolved().at("/train/average_weights").asDouble();
     int whole = optimizer.initialState().size() + new WeightAverage(decay).copies();
-    boolean hasResidual =
-        job.resolved()
-            .at("/cluster/compression")
-            .asText()
-            .equals(Setting.spell(Compression.POWERSGD));
+    boolean hasResidual = ClusterSection.usesPowerSgd(job.resolved());
     return new ModelSize.States(whole * share + (hasResidual ? 1 : 0), whole);
   }
 

@@ -135,15 +135,6 @@ record ReplicaSettings(
     Require.that(!shardsOptimizer || workers == 1, "shard_optimizer is for CPUs" + advice);
   }
 
-  void requireSuitsServers() {
-    Require.that(
-        !usesPowerSgd(),
-        "the compression powersgd does not go with parameter servers. Turn it off, or leave them out.");
-    Require.that(
-        !shardsOptimizer,
-        "shard_optimizer does not go with parameter servers, which divide the optimizer's state already. Turn it off.");
-  }
-
   long bucketBytes(Group ranks) {
     if (usesPowerSgd()) {
       return Long.MAX_VALUE;

@@ -44,11 +44,6 @@ final class ServerParts implements TrainerParts<Fit> {
   }
 
   @Override
-  public void requireSuitsServers() {
-    replicas.requireSuitsServers();
-  }
-
-  @Override
   public Map<String, String> facts() {
     Map<String, String> facts =
         settings.lastingFacts(

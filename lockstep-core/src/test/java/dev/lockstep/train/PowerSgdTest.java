@@ -291,7 +291,5 @@ class PowerSgdTest {
             "PowerSGD of rank 3 compresses nothing, since no matrix of this model is large enough");
     assertThatThrownBy(() -> Toy.classifier().powerSgdRank(2).build())
         .hasMessage("powersgd_rank is set, but the compression is none");
-    assertThatThrownBy(() -> TrainerParts.of(network().build(), data, null).requireSuitsServers())
-        .hasMessageContaining("powersgd does not go with parameter servers");
   }
 }

@@ -361,11 +361,4 @@ class ShardingTest {
                 assertThat(thrown)
                     .hasMessageContainingAll("the ranks disagree", "shard_optimizer is true"));
   }
-
-  @Test
-  void parameterServersRefuseIt() {
-    TrainerParts<Fit> parts = TrainerParts.of(awkward().shardOptimizer(true).build(), data, null);
-    assertThatThrownBy(parts::requireSuitsServers)
-        .hasMessageContaining("shard_optimizer does not go with parameter servers");
-  }
 }

@@ -30,9 +30,6 @@ public interface TrainerParts<F> {
     return trainer.parts.apply(train, validation);
   }
 
-  /** Refuses the settings that parameter servers cannot train with. An evaluator takes any. */
-  void requireSuitsServers();
-
   /** What all processes must have in common. */
   Map<String, String> facts();
 

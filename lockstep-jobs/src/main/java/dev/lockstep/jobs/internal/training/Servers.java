@@ -40,7 +40,6 @@ public interface Servers {
     static Assignment of(
         Trainer trainer, Dataset train, @Nullable Dataset validation, JsonNode job) {
       TrainerParts<Fit> parts = TrainerParts.of(trainer, train, validation);
-      parts.requireSuitsServers();
       Map<String, String> settings = FlatSettings.ofRank(job);
       settings.putAll(parts.facts());
       return new Assignment(parts, settings);

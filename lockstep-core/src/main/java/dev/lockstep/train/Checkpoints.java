@@ -2,8 +2,8 @@ package dev.lockstep.train;
 
 import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
-import dev.lockstep.train.internal.checkpoint.CheckpointFolder;
 import dev.lockstep.train.internal.checkpoint.CheckpointSettings;
+import dev.lockstep.train.internal.checkpoint.StoredCheckpoint;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
@@ -89,7 +89,7 @@ public final class Checkpoints {
    */
   public Checkpoints attach(String name, byte[] content) {
     Require.that(
-        CheckpointFolder.isFree(name),
+        StoredCheckpoint.isFree(name),
         Spelling.quote(name) + " cannot name a file in a checkpoint");
     Map<String, byte[]> all = new TreeMap<>(settings.attachments);
     all.put(name, content.clone());

@@ -16,10 +16,10 @@ import dev.lockstep.internal.Signals;
 import dev.lockstep.train.internal.SampleStream;
 import dev.lockstep.train.internal.ServerStepper;
 import dev.lockstep.train.internal.Stepper;
-import dev.lockstep.train.internal.checkpoint.CheckpointFolder;
 import dev.lockstep.train.internal.checkpoint.Checkpointer;
 import dev.lockstep.train.internal.checkpoint.Handover;
 import dev.lockstep.train.internal.checkpoint.RunState;
+import dev.lockstep.train.internal.checkpoint.StoredCheckpoint;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -126,7 +126,7 @@ record FitRun(
             KeptSignal.passOn(ranks.recovery(), training.control);
           }
           tell(training, notices);
-          Optional<CheckpointFolder.Stored> resumed =
+          Optional<StoredCheckpoint> resumed =
               checkpointer.open(handover, training::notice, replicas::confirmNoFailure);
           models.reclaim();
           tell(training, notices);

@@ -14,10 +14,10 @@ import dev.lockstep.strategy.internal.reduce.Votes;
 import dev.lockstep.strategy.internal.step.StepResult;
 import dev.lockstep.tensor.Tensors;
 import dev.lockstep.train.internal.Evaluated;
-import dev.lockstep.train.internal.checkpoint.CheckpointFolder;
 import dev.lockstep.train.internal.checkpoint.Checkpointed;
 import dev.lockstep.train.internal.checkpoint.RunControl;
 import dev.lockstep.train.internal.checkpoint.RunState;
+import dev.lockstep.train.internal.checkpoint.StoredCheckpoint;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -182,7 +182,7 @@ final class RunMonitor implements Checkpointed, AutoCloseable {
   public Map<String, Tensors> tensors() {
     return Optional.ofNullable(bestWeights)
         .flatMap(BestWeights::weights)
-        .map(best -> Map.of(CheckpointFolder.BEST, best))
+        .map(best -> Map.of(StoredCheckpoint.BEST, best))
         .orElse(Map.of());
   }
 
@@ -194,7 +194,7 @@ final class RunMonitor implements Checkpointed, AutoCloseable {
           bestWeights != null
               ? bestWeights.patience.score(last)
               : -last.metrics().getOrDefault("val_loss", Double.NaN);
-      json.put(CheckpointFolder.SCORE, Double.isFinite(score) ? score : null);
+      json.put(StoredCheckpoint.SCORE, Double.isFinite(score) ? score : null);
     }
     json.set("epoch_sums", epoch.toJson());
     json.set("period_sums", period.toJson());

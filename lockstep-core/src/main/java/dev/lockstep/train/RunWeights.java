@@ -13,8 +13,8 @@ import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.Tensors;
 import dev.lockstep.tensor.internal.ops.StoredTensors;
 import dev.lockstep.train.internal.ServerStepper;
-import dev.lockstep.train.internal.checkpoint.CheckpointFolder;
 import dev.lockstep.train.internal.checkpoint.Checkpointed;
+import dev.lockstep.train.internal.checkpoint.StoredCheckpoint;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -47,7 +47,7 @@ final class RunWeights implements Checkpointed {
   }
 
   /** Hands them to the servers, if there are any, once a checkpoint has been restored. */
-  void start(Optional<CheckpointFolder.Stored> checkpoint, long steps) {
+  void start(Optional<StoredCheckpoint> checkpoint, long steps) {
     if (servers != null) {
       try (Scope scope = Scope.open()) {
         servers.start(
@@ -114,7 +114,7 @@ final class RunWeights implements Checkpointed {
   public void save(ObjectNode state, Map<String, byte[]> files) {
     replicas.first().settle();
     bringHome();
-    state.put(CheckpointFolder.SHARDS, remote().map(ServerStepper::shards).orElse(0));
+    state.put(StoredCheckpoint.SHARDS, remote().map(ServerStepper::shards).orElse(0));
     replicas.weights.lossScale().ifPresent(scale -> state.set("loss_scale", scale.toJson()));
     if (replicas.weights.powerSgd().filter(PowerSgd::compressesAny).isPresent()) {
       state.put(RESIDUALS, replicas.ranks().size());
@@ -145,8 +145,8 @@ final class RunWeights implements Checkpointed {
 
   @Override
   public Map<String, Tensors> tensors() {
-    Map<String, Tensors> files = new TreeMap<>(Map.of(CheckpointFolder.MODEL, module().state()));
-    files.put(CheckpointFolder.OPTIMIZER, replicas.weights.shared().optimizerState());
+    Map<String, Tensors> files = new TreeMap<>(Map.of(StoredCheckpoint.MODEL, module().state()));
+    files.put(StoredCheckpoint.OPTIMIZER, replicas.weights.shared().optimizerState());
     return files;
   }
 
@@ -157,13 +157,13 @@ final class RunWeights implements Checkpointed {
         .shardedState()
         .ifPresent(
             state ->
-                state.gather((name, values) -> into.add(CheckpointFolder.OPTIMIZER, name, values)));
+                state.gather((name, values) -> into.add(StoredCheckpoint.OPTIMIZER, name, values)));
     replicas
         .weights
         .powerSgd()
         .ifPresent(
             state ->
-                state.gather((name, values) -> into.add(CheckpointFolder.POWER_SGD, name, values)));
+                state.gather((name, values) -> into.add(StoredCheckpoint.POWER_SGD, name, values)));
   }
 
   /**
@@ -171,16 +171,16 @@ final class RunWeights implements Checkpointed {
    * residuals.
    */
   @Override
-  public void scatter(JsonNode state, Optional<CheckpointFolder.Stored> from) {
+  public void scatter(JsonNode state, Optional<StoredCheckpoint> from) {
     Optional<ShardedState> sharded = replicas.weights.shardedState();
     if (sharded.isPresent()) {
-      try (StoredTensors saved = open(from, CheckpointFolder.OPTIMIZER)) {
+      try (StoredTensors saved = open(from, StoredCheckpoint.OPTIMIZER)) {
         sharded.get().scatter((name, into) -> requireNonNull(saved).copyInto(name, into));
       }
     }
     Optional<PowerSgd> powerSgd = replicas.weights.powerSgd();
     if (powerSgd.isPresent() && state.has(RESIDUALS)) {
-      try (StoredTensors saved = open(from, CheckpointFolder.POWER_SGD)) {
+      try (StoredTensors saved = open(from, StoredCheckpoint.POWER_SGD)) {
         powerSgd.get().scatter(saved, state.path(RESIDUALS).asInt());
       }
     }
@@ -196,8 +196,7 @@ final class RunWeights implements Checkpointed {
     showAverage(false);
   }
 
-  private static @Nullable StoredTensors open(
-      Optional<CheckpointFolder.Stored> checkpoint, String file) {
+  private static @Nullable StoredTensors open(Optional<StoredCheckpoint> checkpoint, String file) {
     return checkpoint.map(stored -> stored.open(file)).orElse(null);
   }
 }

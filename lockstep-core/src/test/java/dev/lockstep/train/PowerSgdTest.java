@@ -17,8 +17,7 @@ import dev.lockstep.strategy.Compression;
 import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
-import dev.lockstep.train.internal.TrainerParts;
-import dev.lockstep.train.internal.checkpoint.CheckpointFolder;
+import dev.lockstep.train.internal.checkpoint.StoredCheckpoint;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -115,7 +114,7 @@ class PowerSgdTest {
   }
 
   private Tensors saved() {
-    return Toy.saved(folder, CheckpointFolder.POWER_SGD);
+    return Toy.saved(folder, StoredCheckpoint.POWER_SGD);
   }
 
   /**

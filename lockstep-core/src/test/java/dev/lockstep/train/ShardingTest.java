@@ -23,9 +23,8 @@ import dev.lockstep.strategy.Strategy;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
 import dev.lockstep.train.internal.SampleStream;
-import dev.lockstep.train.internal.TrainerParts;
-import dev.lockstep.train.internal.checkpoint.CheckpointFolder;
 import dev.lockstep.train.internal.checkpoint.RunControl;
+import dev.lockstep.train.internal.checkpoint.StoredCheckpoint;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -204,7 +203,7 @@ class ShardingTest {
   }
 
   private Map<String, String> optimizerState(String run) {
-    return Toy.bits(Toy.saved(folder.resolve(run), CheckpointFolder.OPTIMIZER));
+    return Toy.bits(Toy.saved(folder.resolve(run), StoredCheckpoint.OPTIMIZER));
   }
 
   @Test

@@ -17,6 +17,7 @@ import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
 import dev.lockstep.tensor.internal.ops.StoredTensors;
 import dev.lockstep.train.internal.checkpoint.CheckpointFolder;
+import dev.lockstep.train.internal.checkpoint.StoredCheckpoint;
 import java.nio.file.Path;
 import java.util.HexFormat;
 import java.util.List;
@@ -65,7 +66,7 @@ final class Toy {
   /** One file of the newest checkpoint in a folder. */
   static Tensors saved(Path checkpoints, String file) {
     List<Path> all = CheckpointFolder.checkpointsIn(checkpoints);
-    try (StoredTensors stored = CheckpointFolder.stored(all.get(all.size() - 1)).open(file)) {
+    try (StoredTensors stored = StoredCheckpoint.verified(all.get(all.size() - 1)).open(file)) {
       Map<String, Tensor> tensors = new TreeMap<>();
       stored.names().forEach(name -> tensors.put(name, stored.read(name)));
       return Tensors.of(tensors);

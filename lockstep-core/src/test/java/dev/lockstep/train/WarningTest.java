@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.lockstep.train.internal.checkpoint.CheckpointFolder;
+import dev.lockstep.train.internal.checkpoint.StoredCheckpoint;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.PrintStream;
@@ -24,7 +25,7 @@ class WarningTest {
         Toy.classifier().epochs(2).checkpoints(Checkpoints.in(folder).resume(true));
     Toy.weights(trainer, Toy.signs(10));
     Files.writeString(
-        Collections.max(CheckpointFolder.checkpointsIn(folder)).resolve(CheckpointFolder.MODEL),
+        Collections.max(CheckpointFolder.checkpointsIn(folder)).resolve(StoredCheckpoint.MODEL),
         "damaged");
 
     List<String> notices = new ArrayList<>();

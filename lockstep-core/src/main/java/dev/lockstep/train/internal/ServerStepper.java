@@ -4,7 +4,7 @@ import dev.lockstep.nn.Module;
 import dev.lockstep.strategy.internal.step.StepResult;
 import dev.lockstep.strategy.internal.threads.Watchdog;
 import dev.lockstep.strategy.internal.weights.WeightStore;
-import dev.lockstep.train.internal.checkpoint.CheckpointFolder;
+import dev.lockstep.train.internal.checkpoint.StoredCheckpoint;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -27,7 +27,7 @@ public interface ServerStepper extends Stepper {
   void start(
       Module model,
       WeightStore dense,
-      CheckpointFolder.@Nullable Stored checkpoint,
+      @Nullable StoredCheckpoint checkpoint,
       long steps,
       Supplier<Watchdog> watchdog);
 

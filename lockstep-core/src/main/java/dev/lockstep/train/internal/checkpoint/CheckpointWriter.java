@@ -68,7 +68,7 @@ final class CheckpointWriter implements Recovery.Kept {
    * Waits for the write before, replaces the content's tensors by copies, has {@code gather} add
    * those that other ranks hold, and returns.
    */
-  void start(CheckpointFolder.Content content, Consumer<Checkpointed.Copies> gather) {
+  void start(StoredCheckpoint.Content content, Consumer<Checkpointed.Copies> gather) {
     finish();
     Map<String, Map<String, Tensor>> files = new LinkedHashMap<>();
     Checkpointed.Copies into =
@@ -114,9 +114,9 @@ final class CheckpointWriter implements Recovery.Kept {
         List.of(file, name), key -> Tensor.empty(like.dtype(), like.shape()).keep());
   }
 
-  private Optional<Path> write(CheckpointFolder.Content content) {
+  private Optional<Path> write(StoredCheckpoint.Content content) {
     Libtorch.useOneThread();
-    Tensors model = content.tensors().getOrDefault(CheckpointFolder.MODEL, Tensors.none());
+    Tensors model = content.tensors().getOrDefault(StoredCheckpoint.MODEL, Tensors.none());
     if (model.asMap().values().stream().anyMatch(CheckpointWriter::hasNan)) {
       LOG.warn("step {} was not saved, because the model holds a NaN", content.step());
       return Optional.empty();

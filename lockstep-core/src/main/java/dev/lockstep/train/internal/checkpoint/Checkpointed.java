@@ -51,7 +51,7 @@ public interface Checkpointed {
    * Gives each rank its share again, after the {@link #tensors}. All call it, and rank 0 has the
    * checkpoint.
    */
-  default void scatter(JsonNode state, Optional<CheckpointFolder.Stored> from) {}
+  default void scatter(JsonNode state, Optional<StoredCheckpoint> from) {}
 
   /** If other processes write some of it: has them do so, and gives their files' checksums. */
   default Optional<Function<Path, Map<String, Long>>> shards() {

@@ -57,8 +57,7 @@ public final class Checkpointer implements AutoCloseable {
    *
    * @param confirmNoFailure throws if weights that have just been copied cannot be trusted
    */
-  public Optional<CheckpointFolder.Stored> open(
-      Consumer<Notice> notices, Runnable confirmNoFailure) {
+  public Optional<StoredCheckpoint> open(Consumer<Notice> notices, Runnable confirmNoFailure) {
     if (settings == null) {
       requireNoRegrouping();
       return Optional.empty();
@@ -68,7 +67,7 @@ public final class Checkpointer implements AutoCloseable {
       notices.accept(
           Notice.info(whyNotFromMemory() + ", so the ranks go on from the last checkpoint"));
     }
-    Optional<CheckpointFolder.Stored> stored =
+    Optional<StoredCheckpoint> stored =
         writer == null ? Optional.empty() : toResume(settings, writer, notices);
     try (Scope scope = Scope.open()) {
       state.restore(stored);
@@ -88,7 +87,7 @@ public final class Checkpointer implements AutoCloseable {
   }
 
   /** As the other, but the run goes on from the ranks' memory if there is a {@code handover}. */
-  public Optional<CheckpointFolder.Stored> open(
+  public Optional<StoredCheckpoint> open(
       Optional<Handover> handover, Consumer<Notice> notices, Runnable confirmNoFailure) {
     handover.ifPresent(present -> takeOver(present, notices, confirmNoFailure));
     return handover.isPresent() ? Optional.empty() : open(notices, confirmNoFailure);
@@ -249,7 +248,7 @@ public final class Checkpointer implements AutoCloseable {
         new CheckpointFolder(given.folder, patience), given.keep, given.afterEach);
   }
 
-  private Optional<CheckpointFolder.Stored> toResume(
+  private Optional<StoredCheckpoint> toResume(
       CheckpointSettings given, CheckpointWriter own, Consumer<Notice> notices) {
     if (!given.resume && ranks.session().variables().restarts() == 0) {
       Require.that(
@@ -259,7 +258,7 @@ public final class Checkpointer implements AutoCloseable {
       return Optional.empty();
     }
     own.finish();
-    Optional<CheckpointFolder.Stored> stored =
+    Optional<StoredCheckpoint> stored =
         own.folder.newest(warning -> notices.accept(Notice.warning(warning)));
     if (stored.isEmpty()) {
       notices.accept(

@@ -64,7 +64,7 @@ public record RunState(Group ranks, RunControl control, List<Checkpointed> parts
     Optional<Function<Path, Map<String, Long>>> shards =
         parts.stream().flatMap(part -> part.shards().stream()).findFirst();
     writer.start(
-        new CheckpointFolder.Content(
+        new StoredCheckpoint.Content(
             control.steps(),
             state.path(ORDINAL).asInt(state.path("epochs").size()),
             state,
@@ -82,7 +82,7 @@ public record RunState(Group ranks, RunControl control, List<Checkpointed> parts
   /**
    * All ranks call it. Rank 0 gives the checkpoint, if there is one, and sends it to the others.
    */
-  void restore(Optional<CheckpointFolder.Stored> stored) {
+  void restore(Optional<StoredCheckpoint> stored) {
     Packet.Reader sent =
         new Packet.Reader(
             ranks.fromFirst("resume", stored.map(this::pack).orElseGet(Packet::new).bytes()));
@@ -140,7 +140,7 @@ public record RunState(Group ranks, RunControl control, List<Checkpointed> parts
   }
 
   /** Checks that the checkpoint is this run's, and packs all of it but the tensors. */
-  private Packet pack(CheckpointFolder.Stored checkpoint) {
+  private Packet pack(StoredCheckpoint checkpoint) {
     for (Checkpointed part : parts) {
       Optional<String> obstacle = part.obstacle(checkpoint.state());
       if (obstacle.isPresent()) {

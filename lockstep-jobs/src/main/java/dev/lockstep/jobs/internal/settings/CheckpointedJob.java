@@ -10,6 +10,7 @@ import dev.lockstep.internal.SettingsDiff;
 import dev.lockstep.jobs.internal.survey.Encoders;
 import dev.lockstep.train.Checkpoints;
 import dev.lockstep.train.internal.checkpoint.CheckpointFolder;
+import dev.lockstep.train.internal.checkpoint.StoredCheckpoint;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -53,7 +54,7 @@ public record CheckpointedJob(
   }
 
   public static Optional<CheckpointedJob> in(Path checkpoint) {
-    return CheckpointFolder.attachment(checkpoint, NAME)
+    return StoredCheckpoint.attachment(checkpoint, NAME)
         .map(content -> parse(new String(content, UTF_8), checkpoint.resolve(NAME).toString()));
   }
 

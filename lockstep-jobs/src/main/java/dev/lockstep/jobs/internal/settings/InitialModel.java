@@ -19,6 +19,7 @@ import dev.lockstep.nn.LoadReport;
 import dev.lockstep.nn.Module;
 import dev.lockstep.nn.PartialLoad;
 import dev.lockstep.train.internal.checkpoint.CheckpointFolder;
+import dev.lockstep.train.internal.checkpoint.StoredCheckpoint;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -74,9 +75,9 @@ public final class InitialModel {
     Path folder = whole ? path : path.resolveSibling("");
     boolean named = whole || String.valueOf(path.getFileName()).equals(ModelFiles.WEIGHTS);
     if (named && CheckpointFolder.isName(String.valueOf(folder.getFileName()))) {
-      CheckpointFolder.Stored checkpoint = CheckpointFolder.stored(folder);
+      StoredCheckpoint checkpoint = StoredCheckpoint.verified(folder);
       return new Found(
-          folder.resolve(CheckpointFolder.MODEL),
+          folder.resolve(StoredCheckpoint.MODEL),
           checkpoint.shards(),
           Disk.list(folder),
           CheckpointedJob.in(folder).map(CheckpointedJob::asDescription).orElseGet(Json::object));

@@ -33,6 +33,7 @@ import dev.lockstep.tensor.internal.ops.StoredTensors;
 import dev.lockstep.train.internal.TrainerParts;
 import dev.lockstep.train.internal.Worker;
 import dev.lockstep.train.internal.checkpoint.CheckpointFolder;
+import dev.lockstep.train.internal.checkpoint.StoredCheckpoint;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -226,7 +227,7 @@ final class Evaluator {
       }
     }
 
-    private void evaluate(CheckpointFolder.Stored checkpoint) {
+    private void evaluate(StoredCheckpoint checkpoint) {
       Require.that(
           CheckpointedJob.in(checkpoint.folder())
               .map(CheckpointedJob::encoders)
@@ -235,7 +236,7 @@ final class Evaluator {
           checkpoint.folder()
               + " was trained with other encoders than the evaluator has. Start it with the chief's job and flags.");
       long step = CheckpointFolder.stepOf(checkpoint.folder());
-      try (StoredTensors weights = checkpoint.open(CheckpointFolder.MODEL)) {
+      try (StoredTensors weights = checkpoint.open(StoredCheckpoint.MODEL)) {
         Module model = worker.model();
         WeightFiles.load(weights, model);
         Consumer<Batch> beforeBatch =

@@ -9,6 +9,7 @@ import dev.lockstep.internal.Require;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.settings.CheckpointedJob;
 import dev.lockstep.train.internal.checkpoint.CheckpointFolder;
+import dev.lockstep.train.internal.checkpoint.StoredCheckpoint;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -55,7 +56,7 @@ final class SearchCheckpoints implements AutoCloseable {
 
   /** The newest sound one. It puts the archive back. */
   Saved restore(Consumer<Notice> notes) {
-    Optional<CheckpointFolder.Stored> newest =
+    Optional<StoredCheckpoint> newest =
         folder.newest(warning -> notes.accept(Notice.warning(warning)));
     if (newest.isEmpty()) {
       return Saved.NOTHING;
@@ -78,7 +79,7 @@ final class SearchCheckpoints implements AutoCloseable {
     ObjectNode state = Json.object().set(SEARCH, Json.MAPPER.valueToTree(search));
     Path written =
         folder.publish(
-            new CheckpointFolder.Content(
+            new StoredCheckpoint.Content(
                 search.trials().size(), 0, state, Map.of(), job.asFiles(), this::addBest));
     folder.prune(KEPT);
     return written;

@@ -24,7 +24,7 @@ import dev.lockstep.train.Fit;
 import dev.lockstep.train.internal.Evaluated;
 import dev.lockstep.train.internal.ServerStepper;
 import dev.lockstep.train.internal.TrainerParts;
-import dev.lockstep.train.internal.checkpoint.CheckpointFolder;
+import dev.lockstep.train.internal.checkpoint.StoredCheckpoint;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -96,7 +96,7 @@ final class Chief implements ServerStepper, AutoCloseable {
   public void start(
       Module model,
       WeightStore dense,
-      CheckpointFolder.@Nullable Stored checkpoint,
+      @Nullable StoredCheckpoint checkpoint,
       long steps,
       Supplier<Watchdog> watchdog) {
     Require.that(

@@ -15,7 +15,7 @@ import dev.lockstep.strategy.internal.weights.WeightStore;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.internal.ops.StoredTensors;
 import dev.lockstep.tensor.internal.safetensors.SafetensorsWriter;
-import dev.lockstep.train.internal.checkpoint.CheckpointFolder;
+import dev.lockstep.train.internal.checkpoint.StoredCheckpoint;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
@@ -38,7 +38,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class ServerShard implements AutoCloseable {
   private static final List<String> FILES =
-      List.of(CheckpointFolder.MODEL, CheckpointFolder.OPTIMIZER, CheckpointFolder.BEST);
+      List.of(StoredCheckpoint.MODEL, StoredCheckpoint.OPTIMIZER, StoredCheckpoint.BEST);
 
   final List<TablePart> tables = new ArrayList<>();
   final WeightStore store;
@@ -70,13 +70,13 @@ final class ServerShard implements AutoCloseable {
     store.tables.forEach((index, table) -> mergers.add(new RowMerger(index, table, 0, 1)));
     if (!spec.checkpoint().isEmpty() && !tables.isEmpty()) {
       Path folder = visible(spec.checkpoint());
-      hasBest = Files.exists(folder.resolve(CheckpointFolder.BEST));
+      hasBest = Files.exists(folder.resolve(StoredCheckpoint.BEST));
       // A checkpoint has the average in the place of the weights.
       store.showAverage(true);
       files().forEach(file -> load(folder.resolve(file), spec.shards(), file));
       store.showAverage(false);
     } else if (first != null && !tables.isEmpty()) {
-      load(first.get(), 0, CheckpointFolder.MODEL);
+      load(first.get(), 0, StoredCheckpoint.MODEL);
     } else {
       tables.forEach(TablePart::draw);
     }

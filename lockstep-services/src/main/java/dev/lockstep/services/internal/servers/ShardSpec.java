@@ -15,7 +15,7 @@ import dev.lockstep.strategy.internal.weights.UpdateRule;
 import dev.lockstep.strategy.internal.weights.WeightAverage;
 import dev.lockstep.strategy.internal.weights.WeightStore;
 import dev.lockstep.tensor.internal.Gpus;
-import dev.lockstep.train.internal.checkpoint.CheckpointFolder;
+import dev.lockstep.train.internal.checkpoint.StoredCheckpoint;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -42,7 +42,7 @@ record ShardSpec(
   record Table(String name, int index, RemoteTable.Drawing drawing, boolean trainable) {}
 
   static ShardSpec of(
-      Module model, WeightStore dense, CheckpointFolder.@Nullable Stored checkpoint, long steps) {
+      Module model, WeightStore dense, @Nullable StoredCheckpoint checkpoint, long steps) {
     List<Parameter> parameters = ReplicaModels.distinctParameters(model);
     List<Table> tables = new ArrayList<>();
     RemoteTable.in(model)

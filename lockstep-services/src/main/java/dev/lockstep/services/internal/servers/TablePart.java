@@ -10,7 +10,7 @@ import dev.lockstep.tensor.DType;
 import dev.lockstep.tensor.Tensor;
 import dev.lockstep.tensor.Tensors;
 import dev.lockstep.tensor.internal.ops.StoredTensors;
-import dev.lockstep.train.internal.checkpoint.CheckpointFolder;
+import dev.lockstep.train.internal.checkpoint.StoredCheckpoint;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -73,8 +73,8 @@ final class TablePart implements AutoCloseable {
   Map<String, Tensor> contents(String file) {
     Map<String, Tensor> contents = new LinkedHashMap<>();
     switch (file) {
-      case CheckpointFolder.MODEL -> contents.put(spec.name(), table.weights());
-      case CheckpointFolder.OPTIMIZER ->
+      case StoredCheckpoint.MODEL -> contents.put(spec.name(), table.weights());
+      case StoredCheckpoint.OPTIMIZER ->
           table
               .state()
               .asMap()
@@ -86,7 +86,7 @@ final class TablePart implements AutoCloseable {
 
   /** {@code file} says which of a checkpoint's files this is. */
   void load(StoredTensors stored, String file) {
-    if (file.equals(CheckpointFolder.BEST)) {
+    if (file.equals(StoredCheckpoint.BEST)) {
       keep();
     }
     contents(file)

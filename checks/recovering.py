@@ -2,7 +2,6 @@
 
 import json
 import re
-import socket
 from pathlib import Path
 
 from parity import TOLERANCE
@@ -56,21 +55,20 @@ class Follower:
         self.expect(rf"going on from memory after step \d+, with {ranks} rank.*?step \d+: loss")
 
 
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return int(server.getsockname()[1])
-
-
 class RecoveringTest(JobTest):
     def setUp(self) -> None:
         super().setUp()
         self.job = smooth_job(self.folder)
         self.env["LOCKSTEP_HEARTBEAT_TIMEOUT"] = "3s"
 
+    def assert_every_step_once(self) -> None:
+        lines = history(self.out)
+        self.assertEqual([(line["step"], line["rows"]) for line in lines], [(STEPS * (n + 1), ROWS) for n in range(len(lines))])
+
     def assert_as_if_unbroken(self, *given: str) -> None:
         """The model, or else the checkpoint of a run that was stopped, and every line of the history."""
         lines, oracle = history(self.out), self.folder / "unbroken"
-        self.assertEqual([(line["step"], line["rows"]) for line in lines], [(STEPS * (n + 1), ROWS) for n in range(len(lines))])
+        self.assert_every_step_once()
         flags = [*given, "--replicas=1", "--threads=1", "--set=checkpoint.keep=9999"]
         if (self.out / "model.safetensors").exists():
             self.train(*flags, job=self.job, out=oracle).finish()

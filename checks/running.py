@@ -6,6 +6,7 @@ import json
 import os
 import re
 import signal
+import socket
 import subprocess
 import tempfile
 import time
@@ -31,6 +32,11 @@ def until(condition: Callable[[], object], seconds: float, what: Callable[[], st
         if time.monotonic() > deadline:
             raise AssertionError(f"not within {seconds} s: {what()}")
         time.sleep(pause)
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return int(server.getsockname()[1])
 
 
 def history(run: Path, *without: str) -> list[dict]:

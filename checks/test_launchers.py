@@ -1,17 +1,11 @@
 """Launchers that need no second host: torchrun's agents on loopback, and the variables of Kubeflow's pods."""
 
-import socket
 import sys
 from pathlib import Path
 
-from running import JobTest, history
+from running import JobTest, free_port, history
 
 JOB = "--set=train={epochs: 1, batch_size: 200}", "--set=model.layers=[flatten, {linear: 10}]"
-
-
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
 
 
 class LauncherTest(JobTest):

@@ -4,8 +4,8 @@ import os
 import re
 import signal
 
-from recovering import ENDLESS, ROWS, STEPS, Follower, RecoveringTest, free_port
-from running import LOCKSTEP, ROOT, history, until
+from recovering import ENDLESS, Follower, RecoveringTest
+from running import LOCKSTEP, ROOT, free_port, history, until
 
 NO_CHECKPOINTS = "--set=checkpoint.enabled=false"
 
@@ -82,8 +82,7 @@ class RecoveryTest(RecoveringTest):
         log.expect("epoch ")
         job.process.terminate()
         job.finish(75)
-        lines = history(self.out)
-        self.assertEqual([(line["step"], line["rows"]) for line in lines], [(STEPS * (n + 1), ROWS) for n in range(len(lines))])
+        self.assert_every_step_once()
         refused = self.train("--procs=2", "--min-procs=1", *flags, NO_CHECKPOINTS, job=self.job, out=self.folder / "other")
         self.assertIn("going on without a lost rank needs checkpoints", refused.finish(2))
 

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import tempfile
 import time
+from itertools import groupby
 from pathlib import Path
 
 from recovering import ENDLESS, Follower, RecoveringTest
@@ -24,6 +25,14 @@ class RecoveryOnHostsTest(RecoveringTest):
     def cut(self):
         self.partition("add")
         self.addCleanup(self.partition, "del")
+
+    def discovery(self):
+        """The script, and the file that it prints, which lists node01."""
+        script, available = self.folder / "discover", self.folder / "available"
+        script.write_text(f"#!/bin/sh\ncat {available}\n")
+        script.chmod(0o755)
+        available.write_text("node01:1\n")
+        return script, available
 
     def stop(self, job):
         job.process.terminate()
@@ -71,10 +80,7 @@ class RecoveryOnHostsTest(RecoveringTest):
         self.assertNotIn("resuming", job.finish(75))
 
     def test_a_discovered_host_gets_the_state_and_then_takes_over(self):
-        script, available = self.folder / "discover", self.folder / "available"
-        script.write_text(f"#!/bin/sh\ncat {available}\n")
-        script.chmod(0o755)
-        available.write_text("node01:1\n")
+        script, available = self.discovery()
         job = self.train(ENDLESS, "--discovery-script", script, "--min-procs=1", job=self.job)
         log = Follower(job)
         log.expect("epoch 2/")
@@ -82,6 +88,25 @@ class RecoveryOnHostsTest(RecoveringTest):
         log.expect("with 2 ranks; rank 1 on node02 got the state from rank 0")
         log.goes_on(1)
         self.stop(job)
+
+    def test_a_job_that_cannot_regroup_is_restarted_for_a_new_host_and_without_a_lost_one(self):
+        script, available = self.discovery()
+        folds = ["--set=data.validation=", "--set=train.folds=2"]
+        job = self.train(ENDLESS, *folds, "--discovery-script", script, "--min-procs=1", job=self.job)
+        log = Follower(job)
+        log.expect("epoch 2/")
+        available.write_text("node01:1\nnode02:1\n")
+        log.expect(r"the hosts have changed.*?resuming after step.*?training with 2 processes(.*?epoch \d+/){3}")
+        ip("node02", "link", "set", "eth0", "down")
+        self.addCleanup(ip, "node02", "link", "set", "eth0", "up")
+        log.expect("rank 1 on node02", seconds=15)
+        log.expect(r"with 1 rank on node01.*?resuming after step(.*?epoch \d+/){2}")
+        job.process.terminate()
+        self.assertNotIn("from memory", job.finish(75))
+        lines = history(self.out)
+        self.assertEqual([procs for procs, _ in groupby(line["procs"] for line in lines)], [1, 2, 1])
+        self.assertEqual([line["step"] for line in lines], [lines[0]["step"] * (n + 1) for n in range(len(lines))])
+        self.assertEqual(len({line["rows"] for line in lines}), 1)
 
     def test_the_majority_of_a_partition_goes_on_and_the_rest_joins_when_it_heals(self):
         def rank(number, host):

@@ -7,7 +7,10 @@ import dev.lockstep.jobs.internal.table.FittingRules;
 import dev.lockstep.jobs.internal.table.ReadOptions;
 import dev.lockstep.model.internal.cells.Chunk;
 import dev.lockstep.model.internal.cells.Notation;
+import dev.lockstep.model.internal.cells.RowLocations;
+import dev.lockstep.model.internal.cells.Values;
 import dev.lockstep.model.internal.columns.CellIssue;
+import dev.lockstep.model.internal.columns.Column;
 import dev.lockstep.model.internal.files.LoadedRecommender;
 import dev.lockstep.model.internal.files.SavedModel;
 import dev.lockstep.nn.Module;
@@ -159,6 +162,18 @@ public abstract class ServedModel {
   /** False if it is too late for that. */
   boolean retain() {
     return users.getAndUpdate(count -> count == 0 ? 0 : count + 1) > 0;
+  }
+
+  static Chunk typicalRows(List<Column> columns, int count) {
+    List<Values> typical =
+        columns.stream()
+            .map(column -> Values.repeating(column.typicalValues().get(0).cell(), count))
+            .toList();
+    return new Chunk(count, typical, RowLocations.named("a typical row"));
+  }
+
+  static void requireFinite(boolean typicalAnswer, Path folder) {
+    Require.that(typicalAnswer, folder + " is damaged: its answer for a typical row is not finite");
   }
 
   private void requireNumbers(Path folder) {

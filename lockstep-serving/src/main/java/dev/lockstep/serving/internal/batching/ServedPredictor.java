@@ -2,13 +2,10 @@ package dev.lockstep.serving.internal.batching;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.lockstep.internal.Require;
 import dev.lockstep.jobs.internal.prediction.ReasonColumns;
 import dev.lockstep.model.internal.cells.Chunk;
-import dev.lockstep.model.internal.cells.RowLocations;
-import dev.lockstep.model.internal.cells.Values;
 import dev.lockstep.model.internal.cells.ValuesBuilder;
-import dev.lockstep.model.internal.columns.Column;
+import dev.lockstep.model.internal.columns.EmbeddedColumn;
 import dev.lockstep.model.internal.columns.EncodedRows;
 import dev.lockstep.model.internal.columns.ImageColumn;
 import dev.lockstep.model.internal.columns.Label;
@@ -29,6 +26,9 @@ final class ServedPredictor extends ServedModel {
   /** A query's turn ends with the picture whose decoding takes it past this. */
   private static final Duration DECODING_TURN = Duration.ofMillis(100);
 
+  /** What a pass may spend in the networks of texts and pictures: about a second of one core. */
+  private static final double PASS_OPERATIONS = 5e10;
+
   private final ModelSpec spec;
   private final boolean takesPictures;
   private final LoadedModel loaded;
@@ -47,7 +47,13 @@ final class ServedPredictor extends ServedModel {
     usualColumns = spec.answerColumns(false);
     allColumns = spec.answerColumns(true);
     loaded = new LoadedModel(saved, spec);
-    batchRows = Integer.highestOneBit(Math.min(MOST_BATCH_ROWS, loaded.inference.batchRows()));
+    double operations =
+        spec.features().of(EmbeddedColumn.class).stream()
+            .mapToDouble(EmbeddedColumn::operations)
+            .sum();
+    int held = Math.min(MOST_BATCH_ROWS, loaded.inference.batchRows());
+    batchRows =
+        Integer.highestOneBit((int) Math.max(1, Math.min(held, PASS_OPERATIONS / operations)));
   }
 
   @Override
@@ -179,19 +185,13 @@ final class ServedPredictor extends ServedModel {
 
   /** The largest batch goes first, since plans are dropped when their workspace grows. */
   private void answerTypicalRows(Path folder) {
-    List<Values> typical = new ArrayList<>();
-    for (Column column : spec.features().columns()) {
-      typical.add(Values.repeating(column.typicalValues().get(0).cell(), batchRows));
-    }
-    Chunk rows = new Chunk(batchRows, typical, RowLocations.named("a typical row"));
+    Chunk rows = typicalRows(spec.features().columns(), batchRows);
     for (int size = batchRows; size > 0; size /= 2) {
       boolean finite =
           answer(loaded.encode(rows.slice(0, size)), 0).byLabel().stream()
               .allMatch(answers -> isFinite(answers.get(0)));
       // A user's own module may have no answer for a row that is only made up.
-      Require.that(
-          finite || spec.architecture().isUserCode(),
-          folder + " is damaged: its answer for a typical row is not finite");
+      requireFinite(finite || spec.architecture().isUserCode(), folder);
     }
   }
 

@@ -1,8 +1,8 @@
 package dev.lockstep.serving.internal.batching;
 
-import dev.lockstep.model.internal.cells.Cells;
 import dev.lockstep.model.internal.cells.Chunk;
 import dev.lockstep.model.internal.cells.ValuesBuilder;
+import dev.lockstep.model.internal.columns.BagColumn;
 import dev.lockstep.model.internal.columns.CellIssue;
 import dev.lockstep.model.internal.files.LoadedRecommender;
 import dev.lockstep.model.internal.files.SavedModel;
@@ -13,7 +13,6 @@ import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.Iterator;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Consumer;
@@ -87,8 +86,12 @@ final class ServedRecommender extends ServedModel {
 
   @Override
   void warmUp(Path folder, int threads) {
-    loaded.recommend(
-        List.of(loaded.user(List.of(loaded.spec.catalogue().name(0)), Map.of())), 1, false);
+    Chunk typical =
+        typicalRows(loaded.spec.users() == null ? List.of() : loaded.spec.users().columns(), 1);
+    LoadedRecommender.UserHistory user =
+        loaded.user(List.of(loaded.spec.catalogue().name(0)), typical);
+    List<ScoredItem> best = loaded.recommend(List.of(user), 1, true).get(0);
+    requireFinite(!best.isEmpty() && Double.isFinite(best.get(0).score()), folder);
   }
 
   @Override
@@ -109,6 +112,7 @@ final class ServedRecommender extends ServedModel {
     public Taken add(Chunk rows, AnswerTable answers) {
       Asked query = new Asked(new ArrayList<>(), new ArrayList<>(), answers, new ArrayList<>());
       BitSet unseen = new BitSet();
+      List<CellIssue.Rows> issues = new ArrayList<>();
       for (int row = 0; row < rows.rows(); row++) {
         List<?> history = historyOf(rows.column(0).cell(row));
         Chunk own = rows.slice(row, 1);
@@ -117,10 +121,11 @@ final class ServedRecommender extends ServedModel {
         query.users().add(user);
         query.unknown().add(history.size() - user.items().length);
         unseen.set(row, user.items().length < history.size());
+        Optional.ofNullable(user.columns()).ifPresent(encoded -> issues.addAll(encoded.issues()));
       }
       queries.add(query);
-      return new Taken(
-          rows, List.of(new CellIssue.Rows(columns().get(0).name(), CellIssue.UNSEEN, unseen)));
+      issues.add(new CellIssue.Rows(columns().get(0).name(), CellIssue.UNSEEN, unseen));
+      return new Taken(rows, issues);
     }
 
     @Override
@@ -156,12 +161,13 @@ final class ServedRecommender extends ServedModel {
     }
   }
 
-  /** A tensor pads with empty strings. */
-  private static List<?> historyOf(@Nullable Object cell) {
-    List<?> elements =
-        cell == null
-            ? List.of()
-            : Optional.<List<?>>ofNullable(Cells.elements(cell)).orElse(List.of(cell));
-    return elements.stream().filter(item -> item != null && !item.equals("")).toList();
+  /** A list in any form that a {@code sequence} takes, or the name of one item. */
+  private List<?> historyOf(@Nullable Object cell) {
+    if (cell == null) {
+      return List.of();
+    }
+    return cell instanceof String && loaded.spec.catalogue().idOf(cell) >= 0
+        ? List.of(cell)
+        : BagColumn.values(cell, "|");
   }
 }

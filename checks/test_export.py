@@ -5,7 +5,7 @@ import unittest
 
 from running import ROOT
 
-ARCHITECTURES = ["ensemble", "mlp", "wide_deep", "deepfm", "dcn", "dlrm", "folds", "images"]
+ARCHITECTURES = ["ensemble", "mlp", "wide_deep", "deepfm", "dcn", "dlrm", "mmoe", "folds", "images"]
 
 
 class ExportTest(unittest.TestCase):

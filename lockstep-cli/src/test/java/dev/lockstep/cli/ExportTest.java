@@ -57,7 +57,7 @@ class ExportTest {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"ensemble", "mlp", "wide_deep", "deepfm", "dcn", "dlrm"})
+  @ValueSource(strings = {"ensemble", "mlp", "wide_deep", "deepfm", "dcn", "dlrm", "mmoe"})
   void onnxRuntimeAnswersAsPredictDoes(String type) throws Exception {
     runs.train(type, "model.type=" + type).succeeded();
     ObjectNode feeds = LATER.feeds.deepCopy();

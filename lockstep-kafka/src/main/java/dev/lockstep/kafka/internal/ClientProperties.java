@@ -37,6 +37,7 @@ import org.apache.kafka.common.security.JaasContext;
 /** What Kafka's clients are made from. It is the only holder of the secrets. */
 final class ClientProperties {
   private static final Pattern OURS = Pattern.compile("\\$\\{(env|file|directory):[^}]*\\}");
+  private static final Pattern QUOTED = Pattern.compile("([\"'])(?:\\\\.|(?!\\1)[^\\\\])*+\\1");
   private static final String HIDDEN = "[hidden]";
 
   private final Map<String, Object> values = new HashMap<>();
@@ -93,10 +94,11 @@ final class ClientProperties {
   /** A login's options are in quotes, where the value must be escaped. */
   private String inserted(String name, String written, MatchResult reference) {
     String value = resolve(name, reference.group());
-    if (!name.equals(InlineProperties.JAAS) || !written.startsWith("\"", reference.start() - 1)) {
+    String open = QUOTED.matcher(written.substring(0, reference.start())).replaceAll("");
+    if (!name.equals(InlineProperties.JAAS) || !StringUtils.containsAny(open, '"', '\'')) {
       return value;
     }
-    String escaped = value.replace("\\", "\\\\").replace("\"", "\\\"");
+    String escaped = value.replaceAll("[\\\\\"']", "\\\\$0");
     secrets.add(escaped);
     return escaped;
   }

@@ -258,6 +258,15 @@ class TopicTrainingTest {
         .hasMessageContaining("Authentication failed");
     Files.writeString(secrets, "pw=guess\" work");
     assertThatThrownBy(job::run).hasMessageContaining("Authentication failed");
+    Files.writeString(secrets, "pw=guess' work");
+    String login = LocalBroker.login("${file:" + secrets + ":pw}").replace('"', '\'');
+    assertThatThrownBy(
+            () ->
+                job.run(
+                    "data.kafka.properties={sasl.mechanism: PLAIN, sasl.jaas.config: \""
+                        + login
+                        + "\"}"))
+        .hasMessageContaining("Authentication failed");
     String unquoted =
         "data.kafka.properties={sasl.jaas.config: 'M required password=${file:"
             + secrets

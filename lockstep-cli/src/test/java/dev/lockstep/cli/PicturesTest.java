@@ -12,6 +12,7 @@ import dev.lockstep.internal.Json;
 import dev.lockstep.jobs.internal.prediction.SavedRun;
 import dev.lockstep.jobs.internal.settings.Job;
 import dev.lockstep.jobs.internal.settings.JobText;
+import dev.lockstep.jobs.internal.settings.PretrainedColumns;
 import dev.lockstep.jobs.internal.staging.Tables;
 import dev.lockstep.jobs.internal.table.ReadingProgress;
 import dev.lockstep.model.Model;
@@ -51,6 +52,7 @@ import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import javax.imageio.ImageIO;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -155,6 +157,36 @@ class PicturesTest {
     new TableRuns(folder, "data: {train: '" + pets + "'}")
         .train("run")
         .refused("not its classes", pets.resolve("train").toString());
+    for (String parts :
+        List.of("Training/cat Testing/cat", "seg_train/cat seg_test/cat", "train test")) {
+      Path set = folder.resolve("set" + parts.length());
+      Stream.of(parts.split(" ", -1)).forEach(part -> draw(set.resolve(part + "/a.png"), 0));
+      Command.run("init", set).refused("not its classes");
+    }
+  }
+
+  @Test
+  void aClassMayHaveAnyName() {
+    List<String> names = List.of("NA", "bullet_train", "test_tube");
+    IntStream.range(0, 30)
+        .forEach(i -> draw(folder.resolve("set/" + names.get(i % 3) + "/" + i + ".png"), i));
+    assertThat(
+            new TableRuns(folder, "{data: {train: set}, model: {members: 1}, train: {epochs: 1}}")
+                .train("run")
+                .succeeded()
+                .err())
+        .contains("3 classes")
+        .doesNotContain("dropped");
+  }
+
+  @Test
+  void theBytesOfAWebPAreNoPath() {
+    Path table =
+        Command.parquet(
+            folder.resolve("webp.parquet"),
+            "SELECT from_hex('52494646ff00000057454250' || repeat('ff', 50)) AS image");
+    Command.run("predict", run, table, "--out", folder.resolve("out.csv"))
+        .refused("is not an image");
   }
 
   @Test
@@ -224,6 +256,12 @@ class PicturesTest {
             SavedRun.namedPictures(
                 run, new SavedRun.Input(later, List.of(), List.of(), ReadingProgress.NONE)))
         .containsExactly(folder.resolve("tables/img/1.png"));
+    Path weights = Command.write(folder.resolve("net/model.safetensors"), "");
+    Path config = Command.write(folder.resolve("net/config.json"), "{}");
+    JobText tuned = new JobText("the job", TABLE);
+    tuned.set("data.columns.photo={type: image, encoder: net/model.safetensors}");
+    assertThat(new PretrainedColumns(Job.read(tuned, folder).data(), folder).files())
+        .containsExactly(weights, config);
   }
 
   @Test

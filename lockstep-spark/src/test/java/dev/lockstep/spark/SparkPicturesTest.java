@@ -1,6 +1,7 @@
 package dev.lockstep.spark;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.awt.image.BufferedImage;
 import java.io.IOException;
@@ -36,5 +37,21 @@ class SparkPicturesTest {
             .fit(files)
             .transform(files);
     assertThat(answered.where("prediction = label").count()).isEqualTo(32);
+  }
+
+  @Test
+  void theConfigurationBesideAResNetsWeightsIsReadFromAnotherFileSystem(@TempDir Path folder)
+      throws IOException {
+    Path weights = Files.writeString(folder.resolve("model.safetensors"), "");
+    Files.writeString(folder.resolve("config.json"), "{damaged");
+    Dataset<Row> files =
+        Local.SPARK.sql("SELECT X'89504e47' AS content, id % 2 AS label FROM range(8)");
+    LockstepEstimator estimator =
+        new LockstepEstimator()
+            .setVerbose(false)
+            .setSettings(
+                "data.columns.content={type: image, encoder: '%s'}"
+                    .formatted(FailingFileSystem.pathOf(weights)));
+    assertThatThrownBy(() -> estimator.fit(files)).hasMessageContaining("config.json");
   }
 }

@@ -23,9 +23,13 @@ public final class Cleaning {
   private final Map<String, String> labelMap = new HashMap<>();
 
   public Cleaning(Setting data) {
+    this(data, USUAL_MARKERS);
+  }
+
+  private Cleaning(Setting data, List<String> usual) {
     this.data = data;
     labels = labels(data);
-    markers = data.get("missing").isPresent() ? texts(data.get("missing")) : USUAL_MARKERS;
+    markers = data.get("missing").isPresent() ? texts(data.get("missing")) : usual;
     Setting map = data.get("label_map");
     map.keys().forEach(from -> labelMap.put(Cells.key(from), map.get(from).text()));
     data.get("columns").keys().forEach(this::ownMarkers);
@@ -39,6 +43,11 @@ public final class Cleaning {
       throw setting.error(names.isEmpty() ? "is empty" : "has a name twice");
     }
     return names;
+  }
+
+  /** For cells that are names of folders, among which {@code NA} is one like any other. */
+  public Cleaning withoutUsualMarkers() {
+    return new Cleaning(data, List.of());
   }
 
   /** The cleaner of one column. Any number of threads may use it. */

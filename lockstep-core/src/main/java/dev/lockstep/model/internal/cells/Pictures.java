@@ -18,11 +18,16 @@ import org.jspecify.annotations.Nullable;
  * only in a table's own file, whose {@code folder} is given. So a request can name no file.
  */
 public final class Pictures {
-  /** How PNG, JPEG, GIF, BMP and TIFF files start in hexadecimal, as Parquet's bytes are read. */
-  private static final Pattern HEX = Pattern.compile("89504e47|ffd8ff|474946|424d|49492a|4d4d00");
+  /**
+   * How PNG, JPEG, GIF, BMP and TIFF files start in hexadecimal, as Parquet's bytes are read. WebP,
+   * HEIC and AVIF follow, so that the decoder can refuse them.
+   */
+  private static final Pattern HEX =
+      Pattern.compile("89504e47|ffd8ff|474946|424d|49492a|4d4d00|52494646|000000..66747970");
 
   /** The same in Base64, or a data URL. */
-  private static final Pattern BASE64 = Pattern.compile("iVBORw|/9j/|R0lGOD|Qk|SUkq|TU0A|data:");
+  private static final Pattern BASE64 =
+      Pattern.compile("iVBORw|/9j/|R0lGOD|Qk|SUkq|TU0A|UklGR|AAAA..Z0eX|data:");
 
   private static final Pattern BESIDES_BASE64 = Pattern.compile("^data:[^,]{0,100},|\\s+");
 

@@ -127,13 +127,19 @@ public record ResNetFile(
             + " in Python: safetensors.torch.save_file(torch.load(FILE, weights_only=True), \"model.safetensors\").");
   }
 
-  /** Empty unless the weights lie in a model's own folder. */
+  /** Where the configuration of these weights is, if they are named as in a model's own folder. */
+  public static Optional<Path> configBeside(Path weights) {
+    return weights.endsWith(HuggingFaceFolder.WEIGHTS)
+        ? Optional.of(weights.resolveSibling(CONFIG))
+        : Optional.empty();
+  }
+
   private static Setting configOf(Path weights) {
-    Path file = weights.resolveSibling(CONFIG);
-    boolean present = weights.endsWith(HuggingFaceFolder.WEIGHTS) && Files.exists(file);
-    return present
-        ? HuggingFaceFolder.json(file)
-        : Setting.root(Json.object(), path -> file.toString());
+    return configBeside(weights)
+        .filter(Files::exists)
+        .map(HuggingFaceFolder::json)
+        .orElseGet(
+            () -> Setting.root(Json.object(), path -> weights.resolveSibling(CONFIG).toString()));
   }
 
   /** Refuses the variants that the tensors do not show. */

@@ -46,7 +46,11 @@ public record PretrainedColumns(DataSection data, Path folder) {
         .flatMap(name -> pathOf(name).stream())
         .flatMap(
             path ->
-                Stream.concat(Stream.of(path), HuggingFaceFolder.READ.stream().map(path::resolve)))
+                Stream.of(
+                        Stream.of(path),
+                        ResNetFile.configBeside(path).stream(),
+                        HuggingFaceFolder.READ.stream().map(path::resolve))
+                    .flatMap(each -> each))
         .filter(Files::isRegularFile)
         .toList();
   }

@@ -10,6 +10,8 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.function.Supplier;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -18,6 +20,9 @@ import org.jspecify.annotations.Nullable;
  */
 final class PictureListReader implements TableReader {
   private static final int CHUNK_ROWS = 1024;
+  private static final Pattern TRAINING =
+      Pattern.compile("(?i)(.*[ _-])?train(ing)?([ _-].*|\\d+)?");
+  private static final Pattern HELD_OUT = Pattern.compile("(?i)test(ing)?\\d*|val(id|idation)?");
 
   private final Part part;
   private final List<String> names = new ArrayList<>();
@@ -54,13 +59,19 @@ final class PictureListReader implements TableReader {
 
   /** Otherwise a model would learn to tell the training pictures from the others. */
   private void requireClasses() {
+    boolean tested =
+        part.pictures().stream()
+            .flatMap(file -> Stream.ofNullable(classOf(file)))
+            .anyMatch(HELD_OUT.asMatchPredicate());
     for (Path file : part.pictures()) {
       Path inner = part.file().relativize(file);
-      if (inner.getNameCount() > 2 && inner.startsWith("train")) {
+      String name = inner.getName(0).toString();
+      // A class may be of trains, too.
+      if (inner.getNameCount() > (tested ? 1 : 2) && TRAINING.matcher(name).matches()) {
         throw new BadInputException(
             part.file()
                 + " holds the parts of a data set, and not its classes. Name one of them, such as "
-                + part.file().resolve("train"));
+                + part.file().resolve(name));
       }
     }
   }

@@ -36,7 +36,12 @@ public record TableSource(
   /** For one pass. */
   public static TableSource of(Table table, Cleaning cleaning, ReadingProgress progress) {
     return new TableSource(
-        table, cleaning, table.identity(), progress, Table::open, new HashMap<>());
+        table,
+        table.holdsPictures() ? cleaning.withoutUsualMarkers() : cleaning,
+        table.identity(),
+        progress,
+        Table::open,
+        new HashMap<>());
   }
 
   /** A pass over the {@code cleaned} columns, followed by the {@code raw} ones. */

@@ -18,6 +18,7 @@ import dev.lockstep.jobs.internal.survey.DataSection;
 import dev.lockstep.jobs.internal.training.FittedJob;
 import dev.lockstep.model.internal.cells.Cells;
 import dev.lockstep.model.internal.columns.Task;
+import dev.lockstep.model.internal.encoders.ResNetFile;
 import dev.lockstep.model.internal.files.ModelFiles;
 import dev.lockstep.spark.internal.UserFactories;
 import dev.lockstep.spark.internal.saved.HadoopPath;
@@ -172,10 +173,20 @@ final class FrameJob {
         files
             .part(DriverFiles.ENCODERS)
             .resolve(UUID.nameUUIDFromBytes(place.toString().getBytes(UTF_8)).toString())
+            // A ResNet's variant may show only in the name of its folder.
+            .resolve(place.parent().name())
             .resolve(place.name());
     if (!Files.exists(copy)) {
       Disk.createFolder(copy.resolveSibling(""));
       place.download(copy);
+      ResNetFile.configBeside(copy)
+          .ifPresent(
+              config -> {
+                HadoopPath original = place.parent().child(String.valueOf(config.getFileName()));
+                if (original.exists()) {
+                  original.download(config);
+                }
+              });
     }
     return files.part(DriverFiles.INPUTS).relativize(copy).toString();
   }

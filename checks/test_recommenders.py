@@ -90,7 +90,26 @@ class RecommenderTest(JobTest):
         return weights
 
     def test_ranks_and_servers_reach_the_weights_of_one_worker(self):
-        model, usual = {"type": "two_tower", "negatives": 8}, {"validation": 100, "batch": 9}
-        start, alone = (self.fit(f"rate{rate}", model, rate, "--replicas=1", **usual) for rate in (0, 0.3))
-        for name, flags in {"ranks": ["--procs=3"], "servers": ["--procs=2", "--ps=1"]}.items():
-            self.assertLess(error(self.fit(name, model, 0.3, *flags, **usual), alone, start), 1e-4, name)
+        for kind in "two_tower", "sasrec":
+            model, usual = {"type": kind, "negatives": 8}, {"validation": 100, "batch": 9}
+            start, alone = (self.fit(f"{kind}-{rate}", model, rate, "--replicas=1", **usual) for rate in (0, 0.3))
+            for name, flags in {f"{kind}-ranks": ["--procs=3"], f"{kind}-servers": ["--procs=2", "--ps=1"]}.items():
+                self.assertLess(error(self.fit(name, model, 0.3, *flags, **usual), alone, start), 1e-4, name)
+
+    def test_ranks_reach_one_workers_weights_for_a_history_and_labels_that_rows_lack(self):
+        rows = [
+            f"{'|'.join(f'i{item}' for item in own[:-1])},i{own[-1]},{user % 2},{user % 7 + 0.5 if user % 5 == 0 else ''}"
+            for user, own in enumerate(self.users)
+        ]
+        (self.folder / "clicks.csv").write_text("\n".join(["seen,product,click,price", *rows]))
+        columns = {"seen": {"type": "sequence", "of": "product"}, "product": "category"}
+        job = {
+            "data": {"train": "clicks.csv", "label": ["click", "price"], "validation": 0, "columns": columns},
+            "model": {"type": "mmoe", "hidden": [8], "embedding_dim": 4},
+            "optimizer": {"type": "sgd", "lr": 0.1},
+            "train": {"epochs": 2, "batch_size": 9},
+        }
+        (self.folder / "job.yaml").write_text(json.dumps(job))
+        for name, flag in {"start": "--set=optimizer.lr=0", "alone": "--replicas=1", "ranks": "--procs=3"}.items():
+            self.start(LOCKSTEP, "train", "job.yaml", "--out", name, flag).finish()
+        self.assertLess(error(*(self.folder / name for name in ("ranks", "alone", "start"))), 1e-4)

@@ -1,6 +1,7 @@
 package dev.lockstep.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -10,14 +11,20 @@ import dev.lockstep.model.Recommendations;
 import dev.lockstep.model.Recommender;
 import dev.lockstep.model.internal.files.LoadedRecommender;
 import dev.lockstep.model.internal.files.SavedModel;
+import dev.lockstep.tensor.Safetensors;
+import dev.lockstep.tensor.Scope;
+import dev.lockstep.tensor.Tensor;
+import dev.lockstep.tensor.Tensors;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.function.Function;
 import java.util.function.IntFunction;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -249,6 +256,8 @@ class RecommenderTest {
             "--out",
             folder.resolve("top.csv"))
         .refused("only a two_tower");
+    Command.run("export", trained.resolve("sasrec"), "--out", folder.resolve("m.onnx"))
+        .refused("holds a recommender");
   }
 
   @Test
@@ -311,7 +320,8 @@ class RecommenderTest {
         List.of(
             time -> "%02d/%02d/2026".formatted(1 + time / 10 * 3 % 27, 1 + time / 90),
             time -> "2026-01-05T10:00:00.%03d+01:00".formatted(time),
-            time -> Long.toString((1L << 60) + time));
+            time -> Long.toString((1L << 60) + time),
+            time -> "45123.%05d".formatted(time));
     for (IntFunction<String> spelling : spellings) {
       List<String> other =
           new ArrayList<>(rows.stream().map(row -> withTime(row, spelling)).toList());
@@ -443,5 +453,125 @@ class RecommenderTest {
         .succeeded();
     assertThat(Command.lastEpoch(folder.resolve("run")).path("val_hit_1").asDouble())
         .isBetween(0.1, 0.45);
+  }
+
+  @Test
+  void aServerTakesAUsersColumnsAndAHistoryAsText() {
+    runsOn(walks().stream().map(row -> row.replaceAll("\\d+$", "\"[$0, 1]\"")).toList())
+        .train(
+            "run",
+            "model.type=two_tower",
+            "data.user_columns=[kind, age]",
+            "data.item_columns=[]",
+            "data.columns.age={type: tensor, shape: [2]}")
+        .succeeded();
+    try (LocalServer server = new LocalServer(folder.resolve("run"))) {
+      String row = "{\"history\": %s, \"kind\": \"new\", \"age\": [25, 1]}";
+      JsonNode answers =
+          LocalServer.predictions(
+              server.invoke(
+                  "{\"instances\": [%s, %s]}"
+                      .formatted(row.formatted("[\"i1\", \"i2\"]"), row.formatted("\"i1|i2\""))));
+      assertThat(answers.at("/1/unknown").asInt()).isZero();
+      assertThat(answers.at("/1/items")).hasSize(10).isEqualTo(answers.at("/0/items"));
+      assertThat(server.metric("unseen_categories_total{column=\"kind\"}")).isEqualTo(2);
+    }
+  }
+
+  @Test
+  void aServerRefusesARecommenderWithNoFiniteScore() throws IOException {
+    Command.copy(trained.resolve("sasrec"), folder);
+    Path weights = folder.resolve("model.safetensors");
+    try (Scope scope = Scope.open()) {
+      Tensors all = Safetensors.read(weights).map(Tensor::copy);
+      all.get("items.table.weight").fill(Double.POSITIVE_INFINITY);
+      Safetensors.write(weights, all);
+    }
+    Path file = folder.resolve("model.json");
+    Command.write(
+        file,
+        ((ObjectNode) Json.parse(Files.readString(file))).without("weights_crc32c").toString());
+    assertThatThrownBy(() -> new LocalServer(folder).close()).hasMessageContaining("not finite");
+  }
+
+  @Test
+  void laterTablesAreReadInTheOrderOfDayAndMonthThatTrainingFound() {
+    runsOn(walks().stream().map(row -> withTime(row, time -> (1 + time / 4) + "/01/2026")).toList())
+        .train("run")
+        .succeeded();
+    Function<String, String> top =
+        dates -> {
+          String[] words = dates.split(" ", -1);
+          Path events =
+              Command.write(
+                  folder.resolve("later.csv"),
+                  "who,what,when\nu,i1,%s\nu,i2,%s\n".formatted(words[0], words[1]));
+          Path out = folder.resolve("top.csv");
+          Object[] command = {"recommend", folder.resolve("run"), events, "--out", out};
+          Command done =
+              Command.run(
+                  ArrayUtils.addAll(
+                      command, (Object[]) Arrays.copyOfRange(words, 2, words.length)));
+          return done.status() == 0
+              ? Command.sql("SELECT * FROM '" + out + "'").toString()
+              : done.err();
+        };
+    assertThat(top.apply("01/02/2026 02/01/2026")).isEqualTo(top.apply("2 1"));
+    assertThat(top.apply("01/02/2026 02/01/2026 --set=data.order=month_first"))
+        .isEqualTo(top.apply("1 2"))
+        .isNotEqualTo(top.apply("2 1"));
+    assertThat(top.apply("01/02/2026 01/20/2026")).contains("later.csv:3", "Set data.order");
+  }
+
+  @Test
+  void theColumnsOfHeldOutEventsDoNotReachTheItemsTower() {
+    String[] settings = {
+      "model.type=two_tower",
+      "data.item_columns=[kind]",
+      "data.user_columns=[]",
+      "data.validation=0.06"
+    };
+    List<String> rows = new ArrayList<>(walks());
+    IntStream.range(0, 4).forEach(i -> rows.add("u%d,i%d,999,kind%%d,20".formatted(8, i)));
+    List<double[]> weights = new ArrayList<>();
+    for (int shift = 0; shift < 2; shift++) {
+      int[] next = {shift};
+      TableRuns runs =
+          runsOn(
+              rows.stream()
+                  .map(row -> row.contains("%") ? row.formatted(next[0]++ % 4) : row)
+                  .toList());
+      runs.train("run" + shift, settings).succeeded();
+      weights.add(runs.parameters("run" + shift));
+    }
+    assertThat(weights.get(1)).isEqualTo(weights.get(0));
+  }
+
+  @Test
+  void newItemsThatTieAreNotAllHits() {
+    Path events =
+        new TableRuns(folder, JOB)
+            .table(
+                "asked.csv",
+                "customer,product,bought,hobby,price,age",
+                IntStream.range(0, 100),
+                i -> "u%d,baking-3,1,baking,9,30\nu%1$d,new%1$d,2,baking,40,30".formatted(i));
+    assertThat(
+            TableRuns.scores(
+                    Command.run(
+                        "evaluate",
+                        trained.resolve("two_tower"),
+                        events,
+                        "--json",
+                        "--set=metrics=[hit_50]"))
+                .get("hit_50"))
+        .isBetween(0.3, 0.5);
+  }
+
+  @Test
+  void heldOutEventsBreakNoTieOfPopularity() {
+    List<String> rows = List.of("u,a,1,,", "u,b,2,,", "u,z,3,,", "v,c,1,,", "v,z,2,,");
+    assertThat(runsOn(rows).train("run", "metrics=[mrr]").succeeded().err())
+        .contains("popularity has val_mrr 0.5");
   }
 }

@@ -36,15 +36,17 @@ public final class Cells {
 
   /** The cell as a number, or NaN if it is none. */
   public static double number(Object cell) {
-    double value;
+    return rounded(exactNumber(cell));
+  }
+
+  /** The same, with all the digits that a double holds. */
+  public static double exactNumber(Object cell) {
     if (cell instanceof String text) {
-      value = parse(strip(text));
+      return parse(strip(text));
     } else if (cell instanceof Number number) {
-      value = number.doubleValue();
-    } else {
-      value = cell instanceof Numeral numeral ? numeral.value() : Double.NaN;
+      return number.doubleValue();
     }
-    return rounded(value);
+    return cell instanceof Numeral numeral ? numeral.value() : Double.NaN;
   }
 
   /** So that 0.1 stored as float32 equals 0.1 written out. */

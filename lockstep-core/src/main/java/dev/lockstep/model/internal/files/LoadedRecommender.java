@@ -84,7 +84,7 @@ public final class LoadedRecommender implements AutoCloseable {
     cleaning = new Cleaning(data);
     notation = Notation.of(root);
     Catalogue catalogue = spec.catalogue();
-    popularity = new Popularity(catalogue.size(), catalogue::count);
+    popularity = new Popularity(catalogue.size(), catalogue::count, catalogue::name);
     allEvents = (double) IntStream.range(0, catalogue.size()).mapToLong(catalogue::count).sum();
   }
 

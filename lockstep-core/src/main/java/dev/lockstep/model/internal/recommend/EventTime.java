@@ -24,7 +24,7 @@ public record EventTime(double coarse, long fine, boolean dated) implements Comp
 
   /** {@code order} is asked only about a date whose day and month could be swapped. */
   public static EventTime read(String column, Object cell, Supplier<Dates.Order> order) {
-    double number = Cells.number(cell);
+    double number = Cells.exactNumber(cell);
     if (Double.isFinite(number)) {
       return new EventTime(
           number + 0.0,
@@ -42,7 +42,9 @@ public record EventTime(double coarse, long fine, boolean dated) implements Comp
           Spelling.quote(Cells.text(cell))
               + (either
                   ? " could have the day or the month first. Set data.order to day_first or month_first."
-                  : " is neither a number nor a date like the column's others"));
+                  : both.in(Dates.Order.UNKNOWN) != null
+                      ? " has its day and month in the other order than the job's dates. Set data.order for this table."
+                      : " is neither a number nor a date like the column's others"));
     }
     Instant instant = Dates.instant(cell, own);
     Matcher fraction = FRACTION.matcher(cell.toString());

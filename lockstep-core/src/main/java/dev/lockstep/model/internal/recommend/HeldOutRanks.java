@@ -12,7 +12,13 @@ import java.util.stream.IntStream;
  * a {@link ItemRanking}.
  */
 final class HeldOutRanks {
+  /** Two scores tie if they differ by less than this share of the sum of their terms' sizes. */
+  private static final double ROUNDING = 1e-6;
+
   private final long[] targets;
+
+  /** {@code [users, 1]}. */
+  private final Tensor margin;
 
   /**
    * Each {@code [users]}: the target's score, the log of the sum over all, and how many score
@@ -25,7 +31,9 @@ final class HeldOutRanks {
 
   HeldOutRanks(Tensor users, ItemVectors items, long[] targets) {
     this.targets = targets;
-    own = users.mul(items.of(targets)).sum(1).to(DType.FLOAT32);
+    Tensor terms = users.mul(items.of(targets));
+    own = terms.sum(1).to(DType.FLOAT32);
+    margin = terms.abs().sum(1).to(DType.FLOAT32).mul(ROUNDING).unsqueeze(1);
     all = own.zerosLike().fill(Double.NEGATIVE_INFINITY);
     higher = own.zerosLike().to(DType.FLOAT64);
   }
@@ -35,9 +43,14 @@ final class HeldOutRanks {
     all.copyFrom(Tensor.stack(List.of(all, scores.logSumExp(1)), 1).logSumExp(1));
   }
 
+  /** Items that tie, as new ones with the same columns do, rank in the order of their ids. */
   void countHigher(int start, Tensor scores) {
     long width = scores.size(1);
-    Tensor counted = scores.gt(own.unsqueeze(1));
+    Tensor earlier =
+        DeviceTensors.beside(Tensor.arange(width).add((long) start), scores)
+            .lt(DeviceTensors.beside(Tensor.of(targets, targets.length, 1), scores));
+    Tensor target = own.unsqueeze(1);
+    Tensor counted = scores.gt(Tensor.where(earlier, target.sub(margin), target.add(margin)));
     // The target's score here may round otherwise than its own.
     long[] itself =
         IntStream.range(0, targets.length)

@@ -3,6 +3,7 @@ package dev.lockstep.model.internal.recommend;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
+import java.util.function.IntFunction;
 import java.util.function.IntToLongFunction;
 import java.util.stream.IntStream;
 
@@ -17,11 +18,14 @@ public final class Popularity {
   /** By id, its place in that order. */
   private final int[] places;
 
-  public Popularity(int items, IntToLongFunction count) {
+  /** Ties go by name, since the order of ids follows counts that include held-out events. */
+  public Popularity(int items, IntToLongFunction count, IntFunction<String> name) {
     order =
         IntStream.range(0, items)
             .boxed()
-            .sorted(Comparator.comparingLong(id -> -count.applyAsLong(id)))
+            .sorted(
+                Comparator.<Integer>comparingLong(id -> -count.applyAsLong(id))
+                    .thenComparing(name::apply))
             .mapToInt(id -> id)
             .toArray();
     places = new int[items];

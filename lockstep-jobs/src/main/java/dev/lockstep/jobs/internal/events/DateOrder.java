@@ -49,6 +49,11 @@ final class DateOrder implements Supplier<Dates.Order> {
     return found;
   }
 
+  /** Unknown if no date has needed it. */
+  synchronized Dates.Order soFar() {
+    return found == null ? Dates.Order.UNKNOWN : found;
+  }
+
   private static Dates.Order orderOf(Values times) {
     for (int row = 0; row < times.size(); row++) {
       Object cell = times.cell(row);

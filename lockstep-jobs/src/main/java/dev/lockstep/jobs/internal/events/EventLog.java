@@ -10,6 +10,7 @@ import dev.lockstep.jobs.internal.table.TableSource;
 import dev.lockstep.model.internal.cells.BadCell;
 import dev.lockstep.model.internal.cells.Cells;
 import dev.lockstep.model.internal.cells.Chunk;
+import dev.lockstep.model.internal.cells.Dates;
 import dev.lockstep.model.internal.cells.Values;
 import dev.lockstep.model.internal.columns.BatchLayout;
 import dev.lockstep.model.internal.columns.EncodedRows;
@@ -25,6 +26,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.function.Consumer;
 import java.util.function.IntFunction;
+import java.util.function.ToDoubleFunction;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -41,6 +43,7 @@ public final class EventLog implements AutoCloseable {
     long events;
     private @Nullable EventTime latest;
     private byte[] columns = NONE;
+    private boolean changes;
 
     private LoggedItem(String name, int number) {
       this.name = name;
@@ -49,6 +52,14 @@ public final class EventLog implements AutoCloseable {
 
     public long events() {
       return events;
+    }
+
+    private void describe(EventTime time, byte[] own) {
+      changes |= latest != null && !Arrays.equals(columns, own);
+      if (latest == null || latest.compareTo(time) <= 0) {
+        latest = time;
+        columns = own;
+      }
     }
   }
 
@@ -67,6 +78,12 @@ public final class EventLog implements AutoCloseable {
     }
   }
 
+  /** An event with its encoded columns, of the user and of the item. */
+  @SuppressWarnings("ArrayRecordComponent") // Never compared.
+  private record EventRow(String user, String item, EventTime time, byte[] ofUser, byte[] ofItem) {}
+
+  private final TableSource source;
+  private final DateOrder order;
   private final EventColumns events;
   private final @Nullable Features ofUsers;
   private final @Nullable Features ofItems;
@@ -75,14 +92,17 @@ public final class EventLog implements AutoCloseable {
   private final Map<String, LoggedItem> items = new LinkedHashMap<>();
   private final EventSorter sorter;
 
-  /** Of the events that lack a user, an item or a time. */
-  private final long[] dropped = new long[3];
-
   private final List<Notice> remarks = new ArrayList<>();
   private @Nullable Boolean dated;
   private long count;
 
-  private EventLog(EventColumns events, @Nullable Features ofUsers, @Nullable Features ofItems) {
+  private EventLog(
+      TableSource source,
+      EventColumns events,
+      @Nullable Features ofUsers,
+      @Nullable Features ofItems) {
+    this.source = source;
+    order = new DateOrder(source, events);
     this.events = events;
     this.ofUsers = ofUsers;
     this.ofItems = ofItems;
@@ -97,9 +117,9 @@ public final class EventLog implements AutoCloseable {
       EventColumns events,
       @Nullable Features ofUsers,
       @Nullable Features ofItems) {
-    EventLog log = new EventLog(events, ofUsers, ofItems);
+    EventLog log = new EventLog(source, events, ofUsers, ofItems);
     try {
-      log.fill(source);
+      log.fill();
       return log;
     } catch (RuntimeException e) {
       log.close();
@@ -112,7 +132,7 @@ public final class EventLog implements AutoCloseable {
     return List.copyOf(items.values());
   }
 
-  /** As each one's latest event has them. */
+  /** As each one's latest event has them, or the latest that it was rewound to. */
   public EncodedRows columnsOf(List<LoggedItem> some) {
     EncodedRows all = new EncodedRows(requireNonNull(itemLayout), some.size());
     some.forEach(
@@ -122,6 +142,33 @@ public final class EventLog implements AutoCloseable {
                 0,
                 1));
     return all;
+  }
+
+  /**
+   * Has each item forget the columns of its events after a time, which is not before its first. The
+   * table is read again only if that can change any.
+   */
+  void rewindItems(ToDoubleFunction<LoggedItem> until) {
+    if (items.values().stream()
+        .anyMatch(
+            item ->
+                item.changes && requireNonNull(item.latest).coarse() > until.applyAsDouble(item))) {
+      items.values().forEach(item -> item.latest = null);
+      scan(
+          "reading the items of",
+          new long[events.names().size()],
+          row -> {
+            LoggedItem item = requireNonNull(items.get(row.item()));
+            if (row.time().coarse() <= until.applyAsDouble(item)) {
+              item.describe(row.time(), row.ofItem());
+            }
+          });
+    }
+  }
+
+  /** Of the day and the month. It is unknown if no date has needed it. */
+  Dates.Order dateOrder() {
+    return order.soFar();
   }
 
   public long count() {
@@ -168,16 +215,9 @@ public final class EventLog implements AutoCloseable {
                 : EncodedRows.unpack(userLayout, ByteBuffer.wrap(kept.get(place).columns()), 1));
   }
 
-  private void fill(TableSource source) {
-    List<String> columns = new ArrayList<>(events.names());
-    Stream.of(ofUsers, ofItems)
-        .filter(Objects::nonNull)
-        .forEach(some -> columns.addAll(some.names()));
-    DateOrder order = new DateOrder(source, events);
-    Scan.Result result =
-        source
-            .scan(columns, List.of())
-            .run("sorting the events of", rows -> () -> parse(rows.get(0), order));
+  private void fill() {
+    long[] dropped = new long[events.names().size()];
+    Scan.Result result = scan("sorting the events of", dropped, this::add);
     Stream.of(ofUsers, ofItems)
         .filter(Objects::nonNull)
         .forEach(some -> result.requireSureNumbers(some, null));
@@ -195,8 +235,29 @@ public final class EventLog implements AutoCloseable {
     Require.that(count > 0, source.table() + " has no event with a user, an item and a time");
   }
 
+  private void add(EventRow row) {
+    LoggedItem item = items.computeIfAbsent(row.item(), name -> new LoggedItem(name, items.size()));
+    item.events++;
+    if (itemLayout != null) {
+      item.describe(row.time(), row.ofItem());
+    }
+    sorter.add(new EventSorter.Event(row.user(), row.time(), item.number, row.ofUser()));
+    count++;
+  }
+
+  /** {@code dropped} counts the events that lack a user, an item or a time. */
+  private Scan.Result scan(String doing, long[] dropped, Consumer<EventRow> inOrder) {
+    List<String> columns = new ArrayList<>(events.names());
+    Stream.of(ofUsers, ofItems)
+        .filter(Objects::nonNull)
+        .forEach(some -> columns.addAll(some.names()));
+    return source
+        .scan(columns, List.of())
+        .run(doing, rows -> () -> parse(rows.get(0), dropped, inOrder));
+  }
+
   /** On any thread. What it returns runs in the order of the rows. */
-  private Runnable parse(Chunk all, DateOrder order) {
+  private Runnable parse(Chunk all, long[] dropped, Consumer<EventRow> inOrder) {
     long[] lacking = new long[dropped.length];
     Chunk chunk =
         all.filter(
@@ -212,7 +273,7 @@ public final class EventLog implements AutoCloseable {
     List<String> users = keys(chunk.column(0));
     List<String> names = keys(chunk.column(1));
     List<EventTime> times =
-        IntStream.range(0, chunk.rows()).mapToObj(row -> timeOf(chunk, row, order)).toList();
+        IntStream.range(0, chunk.rows()).mapToObj(row -> timeOf(chunk, row)).toList();
     IntFunction<byte[]> ofUser = packed(chunk, userLayout, dropped.length);
     IntFunction<byte[]> ofItem =
         packed(
@@ -225,20 +286,14 @@ public final class EventLog implements AutoCloseable {
           throw new BadCell(events.time(), "mixes dates and numbers").at(chunk.places().of(row));
         }
         dated = time.dated();
-        LoggedItem item =
-            items.computeIfAbsent(names.get(row), name -> new LoggedItem(name, items.size()));
-        item.events++;
-        if (itemLayout != null && (item.latest == null || item.latest.compareTo(time) <= 0)) {
-          item.latest = time;
-          item.columns = ofItem.apply(row);
-        }
-        sorter.add(new EventSorter.Event(users.get(row), time, item.number, ofUser.apply(row)));
-        count++;
+        inOrder.accept(
+            new EventRow(
+                users.get(row), names.get(row), time, ofUser.apply(row), ofItem.apply(row)));
       }
     };
   }
 
-  private EventTime timeOf(Chunk chunk, int row, DateOrder order) {
+  private EventTime timeOf(Chunk chunk, int row) {
     try {
       return EventTime.read(events.time(), requireNonNull(chunk.column(2).cell(row)), order);
     } catch (BadCell e) {

@@ -11,6 +11,7 @@ import dev.lockstep.internal.Spelling;
 import dev.lockstep.jobs.internal.settings.NextItemJob;
 import dev.lockstep.jobs.internal.table.Cache;
 import dev.lockstep.jobs.internal.table.TableSource;
+import dev.lockstep.model.internal.cells.Dates;
 import dev.lockstep.model.internal.cells.Notation;
 import dev.lockstep.model.internal.recommend.RecommenderSizes;
 import dev.lockstep.model.internal.recommend.RecommenderSpec;
@@ -41,6 +42,7 @@ public final class Histories implements AutoCloseable {
       long users,
       long targets,
       long mostHidden,
+      Dates.Order dateOrder,
       Map<String, Double> baseline,
       List<Notice> remarks) {}
 

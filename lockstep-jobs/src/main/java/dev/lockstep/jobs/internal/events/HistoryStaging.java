@@ -40,6 +40,10 @@ final class HistoryStaging {
   private final List<EventLog.LoggedItem> items;
 
   private final long[] trainedCounts;
+
+  /** By an item's number in the log, the time of its last trained event, or else of its first. */
+  private final double[] knownUntil;
+
   private final List<long[]> heldOut = new ArrayList<>();
   private long targets;
 
@@ -56,6 +60,8 @@ final class HistoryStaging {
                     .thenComparing(item -> item.name))
             .toList();
     trainedCounts = new long[items.size()];
+    knownUntil = new double[items.size()];
+    Arrays.fill(knownUntil, Double.POSITIVE_INFINITY);
   }
 
   static void write(NextItemJob job, TableSource table, Path folder) {
@@ -67,6 +73,8 @@ final class HistoryStaging {
           new HistoryStaging(job, log, new HistoryWriter(folder, columns.users()), remarks);
       Histories.Summary summary = staging.writeHistories(table);
       if (columns.items() != null) {
+        // A held-out event's columns may tell what is about to happen.
+        log.rewindItems(item -> staging.knownUntil[item.number]);
         staging.writeItems(columns.items(), folder.resolve(Histories.ITEMS));
       }
       Catalogue catalogue =
@@ -115,14 +123,23 @@ final class HistoryStaging {
                 .max()
                 .orElse(0);
     return new Histories.Summary(
-        log.count(), split.users, targets, mostHidden, baseline(), remarks);
+        log.count(), split.users, targets, mostHidden, log.dateOrder(), baseline(), remarks);
   }
 
   /** Windows end at the last event, and each starts with the last event of the one before it. */
   private void add(EventLog.LoggedUser user, long[] history, EventHoldOut split) {
     int trained = split.trained(user);
     writer.add(history);
-    Arrays.stream(history, 0, trained).forEach(id -> trainedCounts[(int) id]++);
+    for (int at = 0; at < history.length; at++) {
+      int id = (int) history[at];
+      int number = user.items()[at];
+      double time = user.times()[at];
+      if (at < trained) {
+        knownUntil[number] = trainedCounts[id]++ == 0 ? time : Math.max(knownUntil[number], time);
+      } else if (trainedCounts[id] == 0) {
+        knownUntil[number] = Math.min(knownUntil[number], time);
+      }
+    }
     int most = job.sizes().maxLength();
     for (int end = trained; end > 1; end -= most) {
       int start = Math.max(0, end - most - 1);
@@ -138,7 +155,8 @@ final class HistoryStaging {
 
   /** Popularity's scores on the held-out events. */
   private Map<String, Double> baseline() {
-    Popularity popularity = new Popularity(items.size(), id -> trainedCounts[id]);
+    Popularity popularity =
+        new Popularity(items.size(), id -> trainedCounts[id], id -> items.get(id).name);
     List<RankMetric> metrics =
         heldOut.isEmpty() ? List.of() : RankMetric.read(job.metrics(), items.size());
     List<RankMetric.Tally> tallies = metrics.stream().map(RankMetric::newState).toList();

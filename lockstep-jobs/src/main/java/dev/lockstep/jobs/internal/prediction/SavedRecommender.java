@@ -20,6 +20,7 @@ import dev.lockstep.model.internal.columns.Features;
 import dev.lockstep.model.internal.files.LoadedRecommender;
 import dev.lockstep.model.internal.files.ModelFiles;
 import dev.lockstep.model.internal.files.SavedModel;
+import dev.lockstep.model.internal.recommend.EventColumns;
 import dev.lockstep.tensor.internal.loading.Libtorch;
 import java.nio.file.Path;
 import java.util.ArrayDeque;
@@ -129,7 +130,11 @@ public final class SavedRecommender implements AutoCloseable {
     boolean describes =
         items != null && source.table().lacking(items.names(), model.events.names()).isEmpty();
     EventLog read =
-        EventLog.read(source, model.events, model.spec.users(), describes ? items : null);
+        EventLog.read(
+            source,
+            EventColumns.read(job.get("data")),
+            model.spec.users(),
+            describes ? items : null);
     log = read;
     read.remarks().forEach(notes);
     List<EventLog.LoggedItem> unknown =

@@ -128,8 +128,9 @@ public final class SavedRun implements AutoCloseable {
         new JobText(model.weights().resolveSibling(ModelFiles.DESCRIPTION).toString(), saved);
     for (String override : overrides) {
       Require.that(
-          override.matches(
-              "(?s)(metrics|data\\.(weight|names|separator|decimal|encoding|skip|missing|label_map|columns\\..*\\.missing))(\\..*)?=.*"),
+          (model.isRecommender() && override.startsWith("data.order="))
+              || override.matches(
+                  "(?s)(metrics|data\\.(weight|names|separator|decimal|encoding|skip|missing|label_map|columns\\..*\\.missing))(\\..*)?=.*"),
           "--set "
               + override
               + ": only metrics, data.weight and the keys for reading files can change after training");

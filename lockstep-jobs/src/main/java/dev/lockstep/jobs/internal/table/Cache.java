@@ -31,7 +31,7 @@ public final class Cache {
   /**
    * Part of every fingerprint. Raise it when the same files and settings would stage differently.
    */
-  private static final int LAYOUT = 11;
+  private static final int LAYOUT = 12;
 
   private static final Duration KEPT_UNUSED = Duration.ofDays(7);
   private static final Pattern OURS = Pattern.compile("[0-9a-f]{32}(\\.[0-9a-f-]{36})?");

@@ -26,6 +26,7 @@ import dev.lockstep.jobs.internal.staging.Tables;
 import dev.lockstep.jobs.internal.table.ReadingProgress;
 import dev.lockstep.jobs.internal.table.TableSource;
 import dev.lockstep.metrics.Metric;
+import dev.lockstep.model.internal.cells.Dates;
 import dev.lockstep.model.internal.files.ModelFiles;
 import dev.lockstep.model.internal.recommend.NextItemNetwork;
 import dev.lockstep.model.internal.recommend.RankMetric;
@@ -257,11 +258,21 @@ public final class NextItemRun extends JobRun {
         trainer, staged.histories().train, staged.histories().validation, staged.job().resolved());
   }
 
+  /** With the order of day and month that training found, which a later table may not show. */
+  private static JsonNode savedJob(Staged staged) {
+    JsonNode saved = staged.job().resolved().deepCopy();
+    Dates.Order order = staged.histories().summary.dateOrder();
+    if (order != Dates.Order.UNKNOWN) {
+      saved.withObjectProperty("data").put("order", Setting.spell(order));
+    }
+    return saved;
+  }
+
   private void save(Staged staged, Fit fit, Path folder, Consumer<Notice> notes) {
     RecommenderSpec spec = staged.spec();
     ObjectNode description =
         Json.object().set("architecture", staged.job().resolved().path("model"));
-    description.put("seed", job.training().seed()).set("job", staged.job().resolved());
+    description.put("seed", job.training().seed()).set("job", savedJob(staged));
     staged.histories().notation.addTo(description).setAll(spec.toJson());
     NextItemNetwork trained = (NextItemNetwork) fit.model().module();
     try (Module settled = spec.items() == null ? null : trained.settled(spec.catalogue(), null)) {

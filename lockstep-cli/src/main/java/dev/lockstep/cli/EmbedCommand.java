@@ -69,7 +69,7 @@ final class EmbedCommand extends Subcommand {
         SavedRecommender.open(reading.folder, reading.overrides, ReadingBar.on(err()))) {
       RecommenderVectors vectors = new RecommenderVectors(run, writing.out, writing.raw);
       if (data != null) {
-        run.readEvents(data, this::show);
+        run.readEvents(data, 0, this::show);
       }
       String written =
           data == null

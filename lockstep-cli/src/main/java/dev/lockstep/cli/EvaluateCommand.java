@@ -94,7 +94,7 @@ final class EvaluateCommand extends Subcommand {
       Require.that(ranks.size() == 1, "a recommender is evaluated by one process");
       try (SavedRecommender run =
           SavedRecommender.open(reading.folder, reading.overrides, ReadingBar.on(err()))) {
-        run.readEvents(data, this::show);
+        run.readEvents(data, 1, this::show);
         RecommenderScores scores = new RecommenderScores(run);
         print("users", scores.users(), scores.values());
       }

@@ -57,7 +57,7 @@ final class RecommendCommand extends Subcommand {
       if (items != null) {
         run.addItems(items, this::show);
       }
-      run.readEvents(events, this::show);
+      run.readEvents(events, 0, this::show);
       long users =
           RecommendationFile.write(run, writing.out, writing.raw, top, repeats, this::show);
       show(

@@ -136,6 +136,9 @@ class MixtureOfExpertsTest {
     assertThat(Command.run("explain", folder.resolve("run"), unclicked).succeeded().err())
         .contains("the rise of the loss");
     runs.train("none", "data.train=v.csv").refused("has no training row with the label \"click\"");
+    runs.table("ones.csv", HEADER, IntStream.range(0, ROWS), i -> row(i).replace(",0,", ",,"));
+    runs.train("none", "data.train=ones.csv")
+        .refused("one class", "column \"click\"", "empty cell");
     runs.train("none", "model.hidden=[]").refused("model.hidden", "needs at least one");
   }
 

@@ -158,7 +158,11 @@ class PicturesTest {
         .train("run")
         .refused("not its classes", pets.resolve("train").toString());
     for (String parts :
-        List.of("Training/cat Testing/cat", "seg_train/cat seg_test/cat", "train test")) {
+        List.of(
+            "Training/cat Testing/cat",
+            "seg_train/cat seg_test/cat",
+            "train test",
+            "train_images test_images")) {
       Path set = folder.resolve("set" + parts.length());
       Stream.of(parts.split(" ", -1)).forEach(part -> draw(set.resolve(part + "/a.png"), 0));
       Command.run("init", set).refused("not its classes");
@@ -167,7 +171,7 @@ class PicturesTest {
 
   @Test
   void aClassMayHaveAnyName() {
-    List<String> names = List.of("NA", "bullet_train", "test_tube");
+    List<String> names = List.of("NA", "bullet_train/2021", "test_tube");
     IntStream.range(0, 30)
         .forEach(i -> draw(folder.resolve("set/" + names.get(i % 3) + "/" + i + ".png"), i));
     assertThat(

@@ -574,4 +574,20 @@ class RecommenderTest {
     assertThat(runsOn(rows).train("run", "metrics=[mrr]").succeeded().err())
         .contains("popularity has val_mrr 0.5");
   }
+
+  @Test
+  void evaluatePlacesANewItemByWhatWasKnownBeforeItsHeldOutEvents() {
+    List<Map<String, Double>> scores = new ArrayList<>();
+    for (String later : List.of("baking", "fishing")) {
+      Path events =
+          Command.write(
+              folder.resolve("asked.csv"),
+              "customer,product,bought,hobby,price,age\na,new,2,baking,9,30\na,baking-3,3,baking,9,30\n"
+                  + "b,baking-3,1,baking,9,30\nb,new,2,%s,9,30\n".formatted(later));
+      scores.add(
+          TableRuns.scores(
+              Command.run("evaluate", trained.resolve("two_tower"), events, "--json")));
+    }
+    assertThat(scores.get(1)).isEqualTo(scores.get(0));
+  }
 }

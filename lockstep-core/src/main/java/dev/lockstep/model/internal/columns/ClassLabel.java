@@ -72,7 +72,16 @@ public record ClassLabel(
     String these = classes.size() == 1 ? "one class " : classes.size() + " classes ";
     Require.that(
         countFits && numbers.size() == classes.size(),
-        "a " + task + " task cannot have the " + these + Spelling.list(classes));
+        "a "
+            + task
+            + " task cannot have the "
+            + these
+            + Spelling.list(classes)
+            + (classes.size() == 1
+                ? ", which is all that column "
+                    + Spelling.quote(name)
+                    + " has. An empty cell is missing, and no class."
+                : ""));
   }
 
   /** The classes 0 to {@code count - 1}. */

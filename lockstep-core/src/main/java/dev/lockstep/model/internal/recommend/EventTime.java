@@ -43,7 +43,7 @@ public record EventTime(double coarse, long fine, boolean dated) implements Comp
               + (either
                   ? " could have the day or the month first. Set data.order to day_first or month_first."
                   : both.in(Dates.Order.UNKNOWN) != null
-                      ? " has its day and month in the other order than the job's dates. Set data.order for this table."
+                      ? " has its day and month in the other order than the job's dates. Set data.order for this table, or give its times as timestamps."
                       : " is neither a number nor a date like the column's others"));
     }
     Instant instant = Dates.instant(cell, own);

@@ -20,13 +20,14 @@ import dev.lockstep.model.internal.recommend.EventTime;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.Consumer;
 import java.util.function.IntFunction;
-import java.util.function.ToDoubleFunction;
+import java.util.function.ToIntFunction;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -82,6 +83,16 @@ public final class EventLog implements AutoCloseable {
   @SuppressWarnings("ArrayRecordComponent") // Never compared.
   private record EventRow(String user, String item, EventTime time, byte[] ofUser, byte[] ofItem) {}
 
+  /** One event of an item. */
+  private record Sighting(String user, double time, boolean heldOut) {
+    Sighting better(Sighting other) {
+      if (heldOut != other.heldOut) {
+        return heldOut ? other : this;
+      }
+      return (other.time < time) == heldOut ? other : this;
+    }
+  }
+
   private final TableSource source;
   private final DateOrder order;
   private final EventColumns events;
@@ -132,7 +143,7 @@ public final class EventLog implements AutoCloseable {
     return List.copyOf(items.values());
   }
 
-  /** As each one's latest event has them, or the latest that it was rewound to. */
+  /** As each one's latest event has them, unless they were {@linkplain #rewindItems rewound}. */
   public EncodedRows columnsOf(List<LoggedItem> some) {
     EncodedRows all = new EncodedRows(requireNonNull(itemLayout), some.size());
     some.forEach(
@@ -145,25 +156,40 @@ public final class EventLog implements AutoCloseable {
   }
 
   /**
-   * Has each item forget the columns of its events after a time, which is not before its first. The
-   * table is read again only if that can change any.
+   * Gives each item the columns of its latest event that is not held out, or else of its first,
+   * since those of a held-out event may tell what is about to happen. The table is read again only
+   * if that can change any.
+   *
+   * @param kept how many of a user's first events are not held out
    */
-  void rewindItems(ToDoubleFunction<LoggedItem> until) {
-    if (items.values().stream()
-        .anyMatch(
-            item ->
-                item.changes && requireNonNull(item.latest).coarse() > until.applyAsDouble(item))) {
-      items.values().forEach(item -> item.latest = null);
-      scan(
-          "reading the items of",
-          new long[events.names().size()],
-          row -> {
-            LoggedItem item = requireNonNull(items.get(row.item()));
-            if (row.time().coarse() <= until.applyAsDouble(item)) {
-              item.describe(row.time(), row.ofItem());
-            }
-          });
+  public void rewindItems(ToIntFunction<LoggedUser> kept) {
+    List<LoggedItem> all = items();
+    if (all.stream().noneMatch(item -> item.changes)) {
+      return;
     }
+    Map<String, Sighting> chosen = new HashMap<>();
+    forEachUser(
+        user -> {
+          int known = kept.applyAsInt(user);
+          for (int at = 0; at < user.items().length; at++) {
+            LoggedItem item = all.get(user.items()[at]);
+            if (item.changes) {
+              chosen.merge(
+                  item.name,
+                  new Sighting(user.name(), user.times()[at], at >= known),
+                  Sighting::better);
+            }
+          }
+        });
+    scan(
+        "reading the items of",
+        new long[events.names().size()],
+        row -> {
+          Sighting own = chosen.get(row.item());
+          if (own != null && own.user().equals(row.user()) && own.time() == row.time().coarse()) {
+            requireNonNull(items.get(row.item())).columns = row.ofItem();
+          }
+        });
   }
 
   /** Of the day and the month. It is unknown if no date has needed it. */

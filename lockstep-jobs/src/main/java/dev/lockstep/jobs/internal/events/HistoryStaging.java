@@ -40,10 +40,6 @@ final class HistoryStaging {
   private final List<EventLog.LoggedItem> items;
 
   private final long[] trainedCounts;
-
-  /** By an item's number in the log, the time of its last trained event, or else of its first. */
-  private final double[] knownUntil;
-
   private final List<long[]> heldOut = new ArrayList<>();
   private long targets;
 
@@ -60,8 +56,6 @@ final class HistoryStaging {
                     .thenComparing(item -> item.name))
             .toList();
     trainedCounts = new long[items.size()];
-    knownUntil = new double[items.size()];
-    Arrays.fill(knownUntil, Double.POSITIVE_INFINITY);
   }
 
   static void write(NextItemJob job, TableSource table, Path folder) {
@@ -73,8 +67,6 @@ final class HistoryStaging {
           new HistoryStaging(job, log, new HistoryWriter(folder, columns.users()), remarks);
       Histories.Summary summary = staging.writeHistories(table);
       if (columns.items() != null) {
-        // A held-out event's columns may tell what is about to happen.
-        log.rewindItems(item -> staging.knownUntil[item.number]);
         staging.writeItems(columns.items(), folder.resolve(Histories.ITEMS));
       }
       Catalogue catalogue =
@@ -101,6 +93,9 @@ final class HistoryStaging {
         user ->
             add(user, Arrays.stream(user.items()).mapToLong(item -> ids[item]).toArray(), split));
     writer.finish();
+    if (job.validationUsers() > 0) {
+      log.rewindItems(split::trained);
+    }
     Require.that(
         items.size() > 1, table.table() + " has only one item, so there is nothing to rank");
     Require.that(
@@ -130,16 +125,7 @@ final class HistoryStaging {
   private void add(EventLog.LoggedUser user, long[] history, EventHoldOut split) {
     int trained = split.trained(user);
     writer.add(history);
-    for (int at = 0; at < history.length; at++) {
-      int id = (int) history[at];
-      int number = user.items()[at];
-      double time = user.times()[at];
-      if (at < trained) {
-        knownUntil[number] = trainedCounts[id]++ == 0 ? time : Math.max(knownUntil[number], time);
-      } else if (trainedCounts[id] == 0) {
-        knownUntil[number] = Math.min(knownUntil[number], time);
-      }
-    }
+    Arrays.stream(history, 0, trained).forEach(id -> trainedCounts[(int) id]++);
     int most = job.sizes().maxLength();
     for (int end = trained; end > 1; end -= most) {
       int start = Math.max(0, end - most - 1);

@@ -123,8 +123,12 @@ public final class SavedRecommender implements AutoCloseable {
     }
   }
 
-  /** A model with columns of items takes up the new ones, if the table has those columns. */
-  public void readEvents(Path file, Consumer<Notice> notes) {
+  /**
+   * A model with columns of items takes up the new ones, if the table has those columns.
+   *
+   * @param heldOut how many of each user's last events are to be predicted
+   */
+  public void readEvents(Path file, int heldOut, Consumer<Notice> notes) {
     TableSource source = source(file);
     Features items = model.spec.items();
     boolean describes =
@@ -140,6 +144,9 @@ public final class SavedRecommender implements AutoCloseable {
     List<EventLog.LoggedItem> unknown =
         read.items().stream().filter(item -> model.spec.catalogue().idOf(item.name) < 0).toList();
     if (describes && !unknown.isEmpty()) {
+      if (heldOut > 0) {
+        read.rewindItems(user -> user.items().length - heldOut);
+      }
       replace(
           model.withItems(
               unknown.stream().map(item -> item.name).toList(), read.columnsOf(unknown)),

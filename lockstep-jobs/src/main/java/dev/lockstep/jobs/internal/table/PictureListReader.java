@@ -9,8 +9,13 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.Set;
 import java.util.function.Supplier;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -20,9 +25,8 @@ import org.jspecify.annotations.Nullable;
  */
 final class PictureListReader implements TableReader {
   private static final int CHUNK_ROWS = 1024;
-  private static final Pattern TRAINING =
-      Pattern.compile("(?i)(.*[ _-])?train(ing)?([ _-].*|\\d+)?");
-  private static final Pattern HELD_OUT = Pattern.compile("(?i)test(ing)?\\d*|val(id|idation)?");
+  private static final Pattern TRAINING = Pattern.compile("train(ing)?");
+  private static final Pattern HELD_OUT = Pattern.compile("test(ing)?|val(id(ation)?)?");
 
   private final Part part;
   private final List<String> names = new ArrayList<>();
@@ -59,21 +63,33 @@ final class PictureListReader implements TableReader {
 
   /** Otherwise a model would learn to tell the training pictures from the others. */
   private void requireClasses() {
-    boolean tested =
+    Set<String> heldOut =
         part.pictures().stream()
             .flatMap(file -> Stream.ofNullable(classOf(file)))
-            .anyMatch(HELD_OUT.asMatchPredicate());
+            .distinct()
+            .flatMap(name -> without(HELD_OUT, name).stream())
+            .collect(Collectors.toSet());
     for (Path file : part.pictures()) {
       Path inner = part.file().relativize(file);
       String name = inner.getName(0).toString();
-      // A class may be of trains, too.
-      if (inner.getNameCount() > (tested ? 1 : 2) && TRAINING.matcher(name).matches()) {
+      // seg_train is a part only beside seg_test, since a class may be of trains.
+      if (inner.getNameCount() > 1
+          && without(TRAINING, name)
+              .filter(
+                  rest -> heldOut.contains(rest) || (rest.isEmpty() && inner.getNameCount() > 2))
+              .isPresent()) {
         throw new BadInputException(
             part.file()
                 + " holds the parts of a data set, and not its classes. Name one of them, such as "
                 + part.file().resolve(name));
       }
     }
+  }
+
+  /** The rest of a name that has this word, in lower case. */
+  private static Optional<String> without(Pattern word, String name) {
+    Matcher found = word.matcher(name.toLowerCase(Locale.ROOT));
+    return found.find() ? Optional.of(found.replaceFirst("")) : Optional.empty();
   }
 
   @Override

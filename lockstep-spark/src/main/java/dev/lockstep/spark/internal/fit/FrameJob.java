@@ -18,6 +18,7 @@ import dev.lockstep.jobs.internal.survey.DataSection;
 import dev.lockstep.jobs.internal.training.FittedJob;
 import dev.lockstep.model.internal.cells.Cells;
 import dev.lockstep.model.internal.columns.Task;
+import dev.lockstep.model.internal.encoders.HuggingFaceFolder;
 import dev.lockstep.model.internal.encoders.ResNetFile;
 import dev.lockstep.model.internal.files.ModelFiles;
 import dev.lockstep.spark.internal.UserFactories;
@@ -174,7 +175,7 @@ final class FrameJob {
             .part(DriverFiles.ENCODERS)
             .resolve(UUID.nameUUIDFromBytes(place.toString().getBytes(UTF_8)).toString())
             // A ResNet's variant may show only in the name of its folder.
-            .resolve(place.parent().name())
+            .resolve(place.name().equals(HuggingFaceFolder.WEIGHTS) ? place.parent().name() : "")
             .resolve(place.name());
     if (!Files.exists(copy)) {
       Disk.createFolder(copy.resolveSibling(""));

@@ -32,8 +32,21 @@ public final class LosingARank {
           @Override
           public void afterStep(Training training, Report step) {
             // Its last batch has fewer rows than there are workers.
-            if (step.step() == 310 && arguments[0].equals(System.getenv("LOCKSTEP_RANK"))) {
-              Runtime.getRuntime().halt(9);
+            if (step.step() == 310) {
+              training.communicator().barrier();
+              if (arguments[0].equals(System.getenv("LOCKSTEP_RANK"))) {
+                Runtime.getRuntime().halt(9);
+              }
+              training.communicator().barrier();
+            }
+          }
+        };
+    Listener later =
+        new Listener() {
+          @Override
+          public void afterStep(Training training, Report step) {
+            if (step.step() == 310) {
+              System.out.println("heard of the step");
             }
           }
         };
@@ -52,6 +65,7 @@ public final class LosingARank {
               .replicas(2)
               .epochs(12 / fit)
               .listener(faults)
+              .listener(later)
               .build();
       try (Fit trained = trainer.fit(rows, rows)) {
         System.out.println("fit " + fit + ": loss " + trained.history().last().metric("val_loss"));

@@ -33,7 +33,10 @@ public interface Listener {
     onNotice(training, Notice.warning(message).line());
   }
 
-  /** What a checkpoint should hold for this listener. Only rank 0's is asked. */
+  /**
+   * What a checkpoint should hold for this listener. A checkpoint has rank 0's; ranks that regroup
+   * are all asked.
+   */
   default byte[] saveState() {
     return new byte[0];
   }

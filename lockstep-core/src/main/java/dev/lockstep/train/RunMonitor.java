@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.LockstepException;
 import dev.lockstep.internal.Spelling;
 import dev.lockstep.nn.Parameter;
 import dev.lockstep.nn.internal.Modes;
@@ -24,6 +25,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -106,7 +108,7 @@ final class RunMonitor implements Checkpointed, AutoCloseable {
     period.add(result, seconds);
     Report report = RunningTotals.ofStep(epochs.size() + 1, step, result, seconds);
     schedule = schedule.after(Interval.STEP, report.metrics());
-    settings.listeners().forEach(listener -> listener.afterStep(training, report));
+    tell(listener -> listener.afterStep(training, report));
     if (period.steps() >= settings.logEvery()) {
       log(period.report(report.epoch(), step, Map.of("learning_rate", result.rate())));
       period = new RunningTotals();
@@ -133,7 +135,7 @@ final class RunMonitor implements Checkpointed, AutoCloseable {
   /** Tells the listeners of the validation that has just been added. */
   void afterValidation(long start) {
     Report report = validations.get(validations.size() - 1);
-    settings.listeners().forEach(listener -> listener.afterValidation(training, report));
+    tell(listener -> listener.afterValidation(training, report));
     clock += System.nanoTime() - start;
   }
 
@@ -147,7 +149,7 @@ final class RunMonitor implements Checkpointed, AutoCloseable {
     schedule.monitored().forEach(report::metric);
     schedule = schedule.after(Interval.EPOCH, report.metrics());
     LOG.info("epoch {}: {}", report.epoch(), report);
-    settings.listeners().forEach(listener -> listener.afterEpoch(training, report));
+    tell(listener -> listener.afterEpoch(training, report));
   }
 
   void end() {
@@ -272,12 +274,32 @@ final class RunMonitor implements Checkpointed, AutoCloseable {
     }
   }
 
+  /**
+   * The event will not come again, so a loss that interrupts one listener is kept from the rest.
+   */
+  private void tell(Consumer<Listener> event) {
+    LockstepException loss = null;
+    for (Listener listener : settings.listeners()) {
+      try {
+        event.accept(listener);
+      } catch (LockstepException e) {
+        if (!training.replicas.ranks().isRegrouping()) {
+          throw e;
+        }
+        loss = e;
+      }
+    }
+    if (loss != null) {
+      throw loss;
+    }
+  }
+
   private void log(Report report) {
     LOG.info(
         "step {}: {}, {} ms/step",
         report.step(),
         report,
         Math.round(report.seconds() * 1e5 / report.steps()) / 100.0);
-    settings.listeners().forEach(listener -> listener.onLog(training, report));
+    tell(listener -> listener.onLog(training, report));
   }
 }

@@ -14,11 +14,11 @@ class RecoveryTest(RecoveringTest):
     def launch(self, *flags):
         return self.train("--procs=3", "--min-procs=2", *flags, job=self.job)
 
-    def rank(self, rank, *flags, least=2):
+    def rank(self, rank, *flags, least=2, out=None):
         """As a launcher that knows nothing of Lockstep would start it."""
         self.port = getattr(self, "port", None) or free_port()
         place = {"LOCKSTEP_RANK": str(rank), "LOCKSTEP_WORLD_SIZE": "3", "LOCKSTEP_COORDINATOR": f"127.0.0.1:{self.port}"}
-        return self.start(LOCKSTEP, "train", self.job, "--out", self.out, f"--min-procs={least}", *flags, env=place)
+        return self.start(LOCKSTEP, "train", self.job, "--out", out or self.out, f"--min-procs={least}", *flags, env=place)
 
     def test_our_launcher_outlives_rank_0_replaces_it_and_outlives_a_frozen_rank(self):
         flags = [ENDLESS, "--set=train.average_weights=0.9"]
@@ -114,7 +114,24 @@ class RecoveryTest(RecoveringTest):
             self.assertNotIn("resuming", job.finish(75))
         self.assertEqual(["To go on" in job.output() for job in (ranks[0], ranks[1], newcomer)], [False, True, False])
         self.assertFalse((self.out / ".lockstep-ranks").exists())
+        self.assertEqual(list(self.out.rglob("earlier-*")), [])
         self.assert_as_if_unbroken(ENDLESS)
+
+    def test_a_new_rank_0_neither_resumes_nor_replaces_an_earlier_run_that_it_alone_sees(self):
+        flags = ["--set=train.epochs=6", "--set=cluster.shard_optimizer=true"]
+        own = self.folder / "own"
+        self.train(*flags, "--set=optimizer.lr=0.5", job=self.job, out=own).finish()
+        earlier = (own / "model.safetensors").read_bytes()
+        self.env["LOCKSTEP_TOKEN_FILE"] = str(self.folder / "token")
+        (self.folder / "token").touch(0o600)
+        (self.folder / "token").write_text(32 * "t")
+        ranks = [self.rank(rank, *flags, out=own if rank else self.out) for rank in range(3)]
+        ranks[0].expect("epoch 1/")
+        ranks[0].process.kill()
+        self.assertRegex(ranks[1].finish(), "(?s)held an earlier run.*starts afresh")
+        self.assertEqual(next(own.glob("earlier-*/model.safetensors")).read_bytes(), earlier)
+        self.out = own
+        self.assert_as_if_unbroken(*flags)
 
     def test_a_minority_does_not_go_on(self):
         ranks = [self.rank(rank, ENDLESS, least=1) for rank in range(3)]
@@ -134,6 +151,7 @@ class RecoveryTest(RecoveringTest):
         output = self.start(LOCKSTEP, "run", "--procs=3", "--min-procs=2", "--class-path", classes, "LosingARank", "1").finish()
         unbroken = self.start(LOCKSTEP, "run", "--class-path", classes, "LosingARank", "-1").finish()
         self.assertEqual(len(re.findall("^started", output, re.M)), 3)
+        self.assertEqual(len(re.findall("^heard of the step", output, re.M)), 2)
         self.assertEqual(sorted(re.findall(r"^met as rank (\d) of 2", output, re.M)), ["0", "1"])
         for fit in 1, 2:
             found, [expected] = (re.findall(rf"^fit {fit}: loss (\S+)", text, re.M) for text in (output, unbroken))

@@ -80,6 +80,7 @@ public abstract class FolderRun {
   private @Nullable Recorder recorder;
   private @Nullable HistoryFile history;
   private @Nullable Trained lastSaved;
+  private RunMark mark = RunMark.random();
   private volatile BooleanSupplier waitsForPeers = () -> false;
   private volatile Runnable tellPeers = () -> {};
 
@@ -221,12 +222,15 @@ public abstract class FolderRun {
     waitsForPeers = ranks.detector()::isWaiting;
     tellPeers = ranks.detector()::moved;
     Recovery recovery = ranks.recovery();
+    if (recovery.isElastic()) {
+      mark = new RunMark(fromFirst(ranks, "the run's mark", mark::id));
+    }
     if (ranks.rank() > 0) {
       recovery.discard(RunFolder.class);
       held = null;
       return watched(work);
     } else if (recovery.hasRegrouped() && recovery.take(RunFolder.class).isEmpty()) {
-      runFolder().takeOver(recovery.hasLostSilentRank());
+      runFolder().takeOver(recovery.hasLostSilentRank(), mark, notes);
     }
     return owning(notes, work, recovery.isElastic() ? recovery::keep : RunFolder::close);
   }
@@ -248,6 +252,9 @@ public abstract class FolderRun {
   protected final Path begin(Group ranks, Consumer<Notice> notes) {
     if (ranks.rank() == 0 && !ranks.recovery().hasRegrouped()) {
       runFolder().begin(notes);
+    }
+    if (ranks.rank() == 0 && ranks.recovery().isElastic()) {
+      runFolder().leave(mark);
     }
     Path first = Path.of(fromFirst(ranks, "the run folder", () -> folder().toString()));
     folder = request.out() == null ? first : folder;

@@ -169,7 +169,7 @@ final class Replacement {
   }
 
   /** Each path gets the place under {@code to} that it has under {@code from}. */
-  private static void move(List<Path> paths, Path from, Path to) throws IOException {
+  static void move(List<Path> paths, Path from, Path to) throws IOException {
     for (Path path : paths) {
       Path target = to.resolve(from.relativize(path));
       Files.createDirectories(target.resolveSibling(""));

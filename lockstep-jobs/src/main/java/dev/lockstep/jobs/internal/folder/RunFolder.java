@@ -17,6 +17,7 @@ import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.time.Instant;
 import java.time.LocalDateTime;
 import java.time.ZoneId;
 import java.time.format.DateTimeFormatter;
@@ -157,7 +158,7 @@ public final class RunFolder implements Recovery.Kept {
    * In place of {@link #claim} and {@link #begin}, for a rank that has become rank 0 in the middle
    * of the run. With {@code evicts}, the one before it may still be there.
    */
-  void takeOver(boolean evicts) {
+  void takeOver(boolean evicts, RunMark mark, Consumer<Notice> notes) {
     Disk.createFolder(folder);
     if (evicts) {
       FolderLock.evict(folder);
@@ -165,6 +166,42 @@ public final class RunFolder implements Recovery.Kept {
     lock = FolderLock.claim(folder, patience);
     claimed = true;
     Disk.deleteDrafts(folder);
+    if (decides && !mark.isIn(folder)) {
+      Stream<Path> named =
+          Stream.concat(ModelFiles.NAMES.stream(), Stream.of(HistoryFile.NAME))
+              .map(folder::resolve);
+      setAside(folder, Stream.concat(named, run.records(folder).stream()).toList(), notes);
+    }
+    if (decides && !mark.isIn(checkpoints)) {
+      setAside(checkpoints, CheckpointFolder.checkpointsUnder(checkpoints), notes);
+    }
+    leave(mark);
+  }
+
+  /** So that a rank which takes over can tell whether it sees these very folders. */
+  void leave(RunMark mark) {
+    if (decides) {
+      mark.leaveIn(folder);
+      if (run.hasCheckpoints()) {
+        mark.leaveIn(checkpoints);
+      }
+    }
+  }
+
+  /** Nobody has been asked about an earlier run on this host, so it is neither used nor lost. */
+  private void setAside(Path from, List<Path> files, Consumer<Notice> notes) {
+    List<Path> found =
+        files.stream()
+            .filter(Files::exists)
+            .filter(file -> !run.files().contains(file))
+            .distinct()
+            .toList();
+    if (!found.isEmpty()) {
+      Path aside = from.resolve("earlier-" + Instant.now().getEpochSecond());
+      Disk.writing(aside, () -> Replacement.move(found, from, aside));
+      notes.accept(
+          Notice.warning(from + " on this host held an earlier run, which is now in " + aside));
+    }
   }
 
   /** Throws if another rank has {@linkplain #takeOver taken over}. */

@@ -243,7 +243,7 @@ class ServersTest {
     for (CompletableFuture<List<Command>> layout : layouts) {
       assertThat(Daemons.endsWithin(layout, Duration.ofSeconds(60))).isTrue();
       assertThat(layout.join().get(0).err())
-          .contains("the run has made no progress", "CheckpointFolder");
+          .contains("the run has made no progress", "StoredCheckpoint");
     }
   }
 

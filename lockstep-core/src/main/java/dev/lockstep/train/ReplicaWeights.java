@@ -30,6 +30,7 @@ import dev.lockstep.strategy.internal.weights.UpdateRule;
 import dev.lockstep.strategy.internal.weights.WeightStore;
 import dev.lockstep.tensor.Scope;
 import dev.lockstep.tensor.internal.Gpus;
+import dev.lockstep.tensor.internal.loading.Libtorch;
 import dev.lockstep.train.internal.Scaling;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -133,6 +134,10 @@ final class ReplicaWeights implements AutoCloseable {
       throw Gpus.isOutOfMemory(e) ? MemoryAdvice.forModel(e) : e;
     }
     shared = weights;
+    if (trained == null) {
+      // The modules' first tensors are freed, and the replicas' threads would seldom reuse them.
+      Libtorch.releaseFreedMemory();
+    }
   }
 
   /** The first replica's. */

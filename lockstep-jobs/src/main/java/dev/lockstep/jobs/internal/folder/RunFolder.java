@@ -190,10 +190,11 @@ public final class RunFolder implements Recovery.Kept {
 
   /** Nobody has been asked about an earlier run on this host, so it is neither used nor lost. */
   private void setAside(Path from, List<Path> files, Consumer<Notice> notes) {
+    List<Path> inputs = run.files();
     List<Path> found =
         files.stream()
             .filter(Files::exists)
-            .filter(file -> !run.files().contains(file))
+            .filter(file -> inputWithin(List.of(file), inputs).isEmpty())
             .distinct()
             .toList();
     if (!found.isEmpty()) {
@@ -284,11 +285,10 @@ public final class RunFolder implements Recovery.Kept {
     if (!ModelFiles.existIn(folder)) {
       written.add(folder.resolve(ModelFiles.SCRIPT));
     }
-    List<Path> real = written.stream().filter(Files::exists).map(RunFolder::realPath).toList();
-    for (Path input : run.files()) {
-      Require.that(
-          !Files.isRegularFile(input) || real.stream().noneMatch(realPath(input)::startsWith),
-          "the run would replace its own input " + input + ". Choose another --out.");
+    Optional<Path> input = inputWithin(written, run.files());
+    if (input.isPresent()) {
+      throw new BadInputException(
+          "the run would replace its own input " + input.get() + ". Choose another --out.");
     }
     if (!overwrites && !mayResume()) {
       Require.that(
@@ -311,6 +311,15 @@ public final class RunFolder implements Recovery.Kept {
     return ModelFiles.NAMES.contains(String.valueOf(file.getFileName()))
         && Files.exists(folder)
         && realPath(file.toAbsolutePath().resolveSibling("")).equals(realPath(folder));
+  }
+
+  /** The first of the inputs that is, or lies under, one of these, however each is spelt. */
+  private static Optional<Path> inputWithin(List<Path> written, List<Path> inputs) {
+    List<Path> real = written.stream().filter(Files::exists).map(RunFolder::realPath).toList();
+    return inputs.stream()
+        .filter(Files::isRegularFile)
+        .filter(input -> real.stream().anyMatch(realPath(input)::startsWith))
+        .findFirst();
   }
 
   private static Path realPath(Path path) {

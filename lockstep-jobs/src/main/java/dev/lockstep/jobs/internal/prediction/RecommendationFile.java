@@ -47,7 +47,6 @@ public final class RecommendationFile {
         raw,
         sink ->
             run.forEachBatch(
-                0,
                 model.batchFor(top),
                 users -> {
                   all.addAndGet(users.names().size());

@@ -25,7 +25,7 @@ public final class RecommenderScores {
     metrics = RankMetric.read(run.metrics(), run.model().spec.catalogue().size());
     own = metrics.stream().map(RankMetric::newState).toList();
     popular = metrics.stream().map(RankMetric::newState).toList();
-    run.forEachBatch(1, LoadedRecommender.BATCH, this::score);
+    run.forEachBatch(LoadedRecommender.BATCH, this::score);
     Require.that(users > 0, "no user has two events: one to predict, and one before it");
   }
 

@@ -56,7 +56,6 @@ public record RecommenderVectors(SavedRecommender run, Path out, boolean raw) {
         raw,
         sink ->
             run.forEachBatch(
-                0,
                 LoadedRecommender.BATCH,
                 users -> {
                   List<Integer> known =

@@ -52,6 +52,7 @@ public final class SavedRecommender implements AutoCloseable {
   private final List<Path> inputs = new ArrayList<>();
   private LoadedRecommender model;
   private @Nullable EventLog log;
+  private int heldOut;
 
   private SavedRecommender(SavedModel saved, List<String> overrides, ReadingProgress progress) {
     this.progress = progress;
@@ -126,7 +127,8 @@ public final class SavedRecommender implements AutoCloseable {
   /**
    * A model with columns of items takes up the new ones, if the table has those columns.
    *
-   * @param heldOut how many of each user's last events are to be predicted
+   * @param heldOut how many of each user's last events are to be predicted, and so are no part of
+   *     the history
    */
   public void readEvents(Path file, int heldOut, Consumer<Notice> notes) {
     TableSource source = source(file);
@@ -140,6 +142,7 @@ public final class SavedRecommender implements AutoCloseable {
             model.spec.users(),
             describes ? items : null);
     log = read;
+    this.heldOut = heldOut;
     read.remarks().forEach(notes);
     List<EventLog.LoggedItem> unknown =
         read.items().stream().filter(item -> model.spec.catalogue().idOf(item.name) < 0).toList();
@@ -167,10 +170,9 @@ public final class SavedRecommender implements AutoCloseable {
    * Takes the users of the {@linkplain #readEvents events} through {@code work}, a batch at a time
    * on all cores. What it returns runs in the order of their names.
    *
-   * @param heldOut how many of each user's last events to leave out of the history
    * @param size the most users in a batch
    */
-  void forEachBatch(int heldOut, int size, Function<Users, Runnable> work) {
+  void forEachBatch(int size, Function<Users, Runnable> work) {
     long[] ids =
         requireNonNull(log).items().stream()
             .mapToLong(item -> model.spec.catalogue().idOf(item.name))
